@@ -1,0 +1,16 @@
+cmake_minimum_required(VERSION 3.25)
+project(pinncheck VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "Measures how wrong a physics-informed neural network is")
+
+option(BUILD_TESTING "Build the tests" ON)
+option(PINNCHECK_WERROR "Treat compiler warnings as errors" OFF)
+
+include(cmake/compiler.cmake)
+include(cmake/dependencies.cmake)
+
+add_subdirectory(source)
+add_subdirectory(applications)
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,4 @@
+add_executable(pinncheck_main pinncheck/main.cpp)
+set_target_properties(pinncheck_main PROPERTIES OUTPUT_NAME pinncheck)
+target_link_libraries(pinncheck_main PRIVATE pinncheck CLI11::CLI11 nlohmann_json::nlohmann_json)
+pinncheck_enable_warnings(pinncheck_main)

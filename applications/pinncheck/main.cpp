@@ -1,0 +1,149 @@
+#include <pinncheck/commands.h>
+#include <pinncheck/session.h>
+
+#include <CLI/CLI.hpp>
+#include <nlohmann/json.hpp>
+
+#include <functional>
+#include <iostream>
+#include <memory>
+
+namespace {
+
+using namespace pinncheck;
+
+constexpr const char* overview = R"(Examples:
+  pinncheck verify problem.toml network.onnx
+  pinncheck verify problem.toml network.onnx --require l2.relative=1e-3
+  pinncheck solve problem.toml --at points.csv --out results
+  pinncheck eval network.onnx --at points.csv --order 2
+
+Exit status: 0 done; 1 a requirement is not met; 2 bad input; 3 no answer was reached.
+'pinncheck COMMAND --help' lists a command's options.)";
+
+/// The command line, parsed.
+struct Call {
+  bool json = false;
+  int threads = 0;
+  std::function<Outcome()> run;
+};
+
+/// Adds a command with the options that all share. Its own go into the struct that is returned.
+template <class Options>
+std::pair<CLI::App*, Options*> add_command(CLI::App& app, Call& call, Outcome (*function)(const Options&),
+                                           const std::string& name, const std::string& summary,
+                                           const std::string& examples) {
+  const auto options = std::make_shared<Options>();
+  CLI::App* command = app.add_subcommand(name, summary)->footer("Examples:\n" + examples);
+  command->add_flag("--json", call.json, "Print one JSON object, and nothing else");
+  command->add_option("--out", options->out, "Write the result's files to this folder")->type_name("DIR");
+  command->add_option("--threads", call.threads, "Threads for each process (default: all cores)")
+      ->check(CLI::Range(1, 4096))
+      ->option_text("N");
+  command->callback([=, &call] { call.run = [=] { return function(*options); }; });
+  return {command, options.get()};
+}
+
+void add_problem(CLI::App& command, ProblemOptions& options) {
+  command.add_option("PROBLEM", options.file, "The problem file (TOML)")->required()->type_name("");
+  command.add_option("--mesh", options.mesh, "Use this mesh in place of the file's domain")
+      ->type_name("FILE");
+  command.add_option("--set", options.definitions, "Override an entry of [define]; repeatable")
+      ->type_name("NAME=VALUE")
+      ->allow_extra_args(false);
+  command.add_option("--max-unknowns", options.max_unknowns, "Cap the size of the reference")
+      ->check(CLI::Range(1LL, 2'000'000'000LL))
+      ->option_text("N");
+}
+
+void add_verify(CLI::App& app, Call& call) {
+  const auto [command, options] =
+      add_command(app, call, verify, "verify", "Measure how far a network is from the solution",
+                  "  pinncheck verify problem.toml network.onnx --out results\n"
+                  "  pinncheck verify problem.toml network.onnx --set k=2 --require p.c0.value=0.01");
+  add_problem(*command, options->problem);
+  command->add_option("NETWORK", options->networks, "The trained network (ONNX)")->required()->type_name("");
+  command
+      ->add_option("--require", options->requirements,
+                   "Exit 1 unless this holds, as in l2.relative=1e-3; repeatable")
+      ->type_name("[FIELD.]NORM.value|relative=LIMIT")
+      ->allow_extra_args(false);
+}
+
+void add_solve(CLI::App& app, Call& call) {
+  const auto [command, options] =
+      add_command(app, call, solve, "solve", "Compute the finite element reference alone",
+                  "  pinncheck solve problem.toml --at points.csv --tolerance 1e-8");
+  add_problem(*command, options->problem);
+  command->add_option("--at", options->points, "Give the solution at these points, one a row")
+      ->type_name("POINTS.csv");
+  command->add_option("--tolerance", options->tolerance, "The relative error in L2 (default: 1e-5)")
+      ->type_name("T");
+}
+
+void add_eval(CLI::App& app, Call& call) {
+  const auto [command, options] =
+      add_command(app, call, eval, "eval", "Evaluate a network and its derivatives",
+                  "  pinncheck eval network.onnx --at points.csv --order 2 --json");
+  command->add_option("NETWORK", options->network, "The network (ONNX)")->required()->type_name("");
+  command->add_option("--at", options->points, "The network's inputs, one point a row")
+      ->required()
+      ->type_name("POINTS.csv");
+  command->add_option("--order", options->order, "Derivatives up to this order, at most 4 (default: 0)")
+      ->type_name("N");
+}
+
+int print(const Outcome& outcome, bool json) {
+  if (Session::is_leader()) {
+    std::cout << (json ? outcome.json : outcome.text) << std::flush;
+    for (const std::string& warning : outcome.warnings)
+      std::cerr << "note: " << warning << '\n';
+    if (!outcome.error.empty())
+      std::cerr << "error: " << outcome.error << '\n';
+    if (!std::cout) {
+      std::cerr << "error: the result cannot be written to standard output.\n";
+      return static_cast<int>(Status::bad_input);
+    }
+  }
+  return static_cast<int>(outcome.status);
+}
+
+int run(int argc, char** argv) {
+  CLI::App app("pinncheck tells you how wrong a physics-informed neural network is.", "pinncheck");
+  app.footer(overview)->set_version_flag("--version", "pinncheck " + version());
+  app.require_subcommand(0, 1);
+  Call call;
+  add_verify(app, call);
+  add_solve(app, call);
+  add_eval(app, call);
+  try {
+    app.parse(argc, argv);
+    if (!call.run)
+      throw CLI::RequiredError("A command");
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    const std::string message = error.what() + std::string(". See 'pinncheck --help'.");
+    const nlohmann::ordered_json json{
+        {"format_version", 1}, {"error", message}, {"warnings", nlohmann::json::array()}};
+    return print({Status::bad_input,
+                  json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n",
+                  "",
+                  {},
+                  message},
+                 std::find(argv, argv + argc, std::string_view("--json")) != argv + argc);
+  }
+  const Session session(call.threads);
+  return print(call.run(), call.json);
+}
+
+} // namespace
+
+int main(int argc, char** argv) {
+  try {
+    return run(argc, argv);
+  } catch (const std::exception& error) {
+    std::cerr << "error: " << error.what() << '\n';
+    return static_cast<int>(Status::no_answer);
+  }
+}

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+/// The commands of the program, as functions. They need a Session, and throw nothing.
+///
+/// Later versions may add members at the end of these structs. An empty path is an option that is not given.
+namespace pinncheck {
+
+/// The program's exit statuses.
+enum class Status { done = 0, requirement_failed = 1, bad_input = 2, no_answer = 3 };
+
+struct Outcome {
+  Status status = Status::done;
+  /// One JSON object.
+  std::string json;
+  /// The same results, for people.
+  std::string text;
+  std::vector<std::string> warnings;
+  /// Why the status is `bad_input` or `no_answer`.
+  std::string error;
+};
+
+struct ProblemOptions {
+  std::filesystem::path file;
+  /// In place of the file's own domain.
+  std::filesystem::path mesh = {};
+  /// "NAME=VALUE", in place of entries of [define].
+  std::vector<std::string> definitions = {};
+  std::optional<long long> max_unknowns = {};
+};
+
+struct VerifyOptions {
+  ProblemOptions problem;
+  std::vector<std::filesystem::path> networks;
+  /// Such as "l2.relative=1e-3".
+  std::vector<std::string> requirements = {};
+  /// The folder for the result's files.
+  std::filesystem::path out = {};
+};
+
+struct SolveOptions {
+  ProblemOptions problem;
+  /// A table of points to give the solution at.
+  std::filesystem::path points = {};
+  /// Relative, in L2.
+  double tolerance = 1e-5;
+  std::filesystem::path out = {};
+};
+
+struct EvalOptions {
+  std::filesystem::path network;
+  std::filesystem::path points;
+  /// Of the derivatives, from 0 to 4.
+  int order = 0;
+  std::filesystem::path out = {};
+};
+
+Outcome verify(const VerifyOptions& options);
+Outcome solve(const SolveOptions& options);
+Outcome eval(const EvalOptions& options);
+
+} // namespace pinncheck

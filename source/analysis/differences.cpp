@@ -1,0 +1,141 @@
+#include "analysis/differences.h"
+
+#include "expression/calculus.h"
+#include "support/parallel.h"
+#include "support/text.h"
+
+#include <numeric>
+
+namespace pinncheck {
+namespace {
+
+/// The noise in a solution's nodal values, relative to the largest.
+constexpr double roughness = 2e-15;
+
+double on_leaf(const double* squares, const Sample& at, Part part) {
+  return part == Part::largest ? *std::max_element(squares, squares + at.size())
+                               : std::inner_product(at.weight.begin(), at.weight.end(), squares, 0.0);
+}
+
+double squared_norm(const Table& values, int first, int end, const Sample& at) {
+  double sum = 0;
+  for (int row = first; row < end; ++row)
+    for (int q = 0; q < at.size(); ++q)
+      sum += at.weight[q] * values[row][q] * values[row][q];
+  return sum;
+}
+
+/// For each block, the expressions of its natural norm.
+std::vector<Exprs> natural_norms(const Problem& problem, bool has_energy) {
+  std::vector<Exprs> norms;
+  for (const Block& block : problem.form.blocks) {
+    Exprs rows;
+    for (int c = block.first; c < block.first + block.size; ++c)
+      rows.push_back(field(c));
+    const Exprs curl =
+        block.role == Role::edge ? apply_function("curl", {vector_of(rows)}, problem.dim()).entries : Exprs{};
+    for (Expr& row : rows)
+      row = row / diameter(problem.domain.mesh);
+    append(rows, curl);
+    for (int axis = 0; axis < problem.dim() && has_energy && block.role == Role::primal; ++axis)
+      rows.push_back(field(block.first, {axis}));
+    if (has_energy || block.role != Role::multiplier)
+      norms.push_back(rows);
+  }
+  return norms;
+}
+
+/// The largest mean of any component on any leaf.
+double amplitude_of(const Piecewise& fields, int components) {
+  double largest = 0;
+  for (const Polynomial& piece : fields.pieces)
+    for (int c = 0; c < components; ++c)
+      largest = std::max(largest, std::abs(piece.coefficients[c][0]));
+  return parallel::max(largest);
+}
+
+/// `jets` disturbed as rounding would: each derivative amplifies the noise by the resolution.
+Jets disturbed(Jets jets, double amplitude, double resolution) {
+  const std::vector<Partial> partials = partials_up_to(jets.variables, jets.order);
+  for (int row = 0; row < jets.table.rows(); ++row) {
+    const double noise = roughness * amplitude * std::pow(resolution, count(partials[row % jets.partials()]));
+    for (int q = 0; q < jets.points(); ++q)
+      jets.table[row][q] += (row * row + q) % 3 == 0 ? -noise : noise;
+  }
+  return jets;
+}
+
+} // namespace
+
+Differences compare_levels(const Problem& problem, const Measures& measures,
+                           const std::vector<Solution>& levels, bool has_energy) {
+  const Solution& best = levels.back();
+  const int leaves = count(best.fields.leaves);
+  const Table blank(measures.size(), leaves);
+  Differences result{blank, blank, blank, blank, std::vector<double>(leaves)};
+  Exprs rows = measures.rows();
+  std::vector<int> starts{count(rows)};
+  for (const Exprs& norm : natural_norms(problem, has_energy)) {
+    append(rows, norm);
+    starts.push_back(count(rows));
+  }
+  const Tape tape(rows);
+  const int order = field_order(rows);
+  const double amplitude = amplitude_of(best.fields, problem.components());
+  Table natural(count(starts) - 1, leaves);
+  parallel::for_each_together(leaves, [&](int leaf) {
+    const Sample at = sample(problem.domain, best.fields.leaves[leaf], inset_lobatto(best.degree + 2));
+    const auto record = [&](const Table& values, Table& table) {
+      const Table squares = measures.squares(values, at);
+      for (int m = 0; m < measures.size(); ++m)
+        table[m][leaf] = on_leaf(squares[m], at, measures.all()[m].part);
+    };
+    const auto level = [&](int back) {
+      return evaluate(tape, at, levels[count(levels) - 1 - back].fields.on(leaf, at, order));
+    };
+    const Jets jets = best.fields.on(leaf, at, order);
+    const Table highest = evaluate(tape, at, jets);
+    const Table middle = level(1);
+    const Table latest = highest - middle;
+    record(highest, result.size);
+    record(latest, result.latest);
+    if (levels.size() > 2)
+      record(middle - level(2), result.earlier);
+    record(evaluate(tape, at, disturbed(jets, amplitude, best.degree * best.degree / at.longest_edge)) -
+               highest,
+           result.rounding);
+    for (int k = 0; k < natural.rows(); ++k)
+      natural[k][leaf] = squared_norm(latest, starts[k], starts[k + 1], at);
+  });
+  for (int k = 0; k < natural.rows(); ++k) {
+    const double sum = std::pow(total(natural, k, Part::value), 2);
+    for (int leaf = 0; leaf < leaves && sum > 0; ++leaf)
+      result.drive[leaf] += natural[k][leaf] / sum;
+  }
+  return result;
+}
+
+double total(const Table& squares, int row, Part part) {
+  const double* first = squares[row];
+  const double* last = first + squares.points();
+  if (part == Part::largest)
+    return std::sqrt(parallel::max(first == last ? 0 : *std::max_element(first, last)));
+  return std::sqrt(parallel::sum(std::accumulate(first, last, 0.0)));
+}
+
+Table compare_fields(const Problem& problem, const Piecewise& a, const Piecewise& b) {
+  Table squares(2, count(a.leaves));
+  parallel::for_each_together(count(a.leaves), [&](int leaf) {
+    const Sample at = sample(problem.domain, a.leaves[leaf], gauss(a.pieces[leaf].degree + 1));
+    const Table own = a.on(leaf, at, 0).table;
+    const Table difference = own - b.on(leaf, at, 0).table;
+    for (int c = 0; c < problem.components(); ++c)
+      if (problem.form.roles[c] != Role::multiplier) {
+        squares[0][leaf] += squared_norm(own, c, c + 1, at);
+        squares[1][leaf] += squared_norm(difference, c, c + 1, at);
+      }
+  });
+  return squares;
+}
+
+} // namespace pinncheck

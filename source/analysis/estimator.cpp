@@ -1,0 +1,139 @@
+#include "analysis/estimator.h"
+
+#include "support/parallel.h"
+#include "support/text.h"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+namespace pinncheck {
+namespace {
+
+/// Where a norm does not exist, a degree shrinks the difference by a factor of 0.85 at best; where the
+/// solution is smooth, by far more.
+constexpr double rough_ratio = 0.7;
+/// An exponent this near to a norm's threshold cannot be told from one below it.
+constexpr double exponent_margin = 0.15;
+
+/// The sum of all further differences relative to the latest, doubled, if each is `ratio` times the last.
+double tail_factor(double ratio) {
+  return std::max(1.0, 2 * ratio / (1 - ratio));
+}
+
+double least_exponent(const Regularity& regularity) {
+  double least = regularity.value_jumps.empty() ? HUGE_VAL : 1;
+  for (const Ridge& ridge : regularity.ridges)
+    least = std::min(least, ridge.exponent);
+  return least;
+}
+
+} // namespace
+
+std::vector<Accuracy> Estimator::estimate(const std::vector<Solution>& levels,
+                                          const Differences& differences) {
+  const int degree = levels.back().degree;
+  if (std::exchange(degree_, degree) != degree)
+    history_.assign(history_.size(), {});
+  double noise = 0;
+  for (const Solution& level : levels)
+    noise = std::max(noise, level.noise);
+  // At a corner r^e, the error falls only as degree^(-2e), however fast the first differences do.
+  const double corner_ratio = std::pow((degree - 1.0) / degree, 2 * least_exponent(regularity_));
+
+  std::vector<Accuracy> accuracies;
+  for (int m = 0; m < measures_.size(); ++m) {
+    const Measure& measure = measures_.all()[m];
+    const double size = total(differences.size, m, measure.part);
+    const double latest = total(differences.latest, m, measure.part);
+    const double earlier = total(differences.earlier, m, measure.part);
+    const double rounding = 4 * total(differences.rounding, m, measure.part) + (10 * noise + 1e-13) * size;
+    Accuracy accuracy{size, rounding, 0, std::max(latest, earlier) <= rounding, measure.absence};
+    if (!accuracy.at_rounding) {
+      accuracy.ratio = levels.size() < 3 ? 0.5 : latest / std::max(earlier, rounding);
+      // A symmetry can hide a whole degree, so the latest difference counts as no less than the trend
+      // suggests.
+      const double trend =
+          earlier *
+          std::pow(std::min(1.0, earlier / std::max(size, earlier + rounding)), 1.0 / (degree - 1)) / 2;
+      accuracy.error +=
+          std::max(latest, trend) *
+          tail_factor(std::max(std::min(accuracy.ratio, 0.9), measure.excess <= 0 ? corner_ratio : 0));
+      accuracy.at_rounding = std::max(latest, trend) <= rounding;
+    }
+    if (measure.excess > 0 && accuracy.absence.empty())
+      accuracy.absence = rough_ridge(m, levels, differences);
+    if (!accuracy.at_rounding && accuracy.absence.empty() && accuracy.ratio > rough_ratio &&
+        measure.excess > 0)
+      follow_hotspot(m, levels.back().fields.leaves, differences, accuracy);
+    accuracies.push_back(accuracy);
+  }
+  return accuracies;
+}
+
+std::string Estimator::rough_ridge(int m, const std::vector<Solution>& levels,
+                                   const Differences& differences) const {
+  const Measure& measure = measures_.all()[m];
+  std::vector<Ridge> suspects = regularity_.ridges;
+  std::erase_if(suspects,
+                [&](const Ridge& ridge) { return ridge.exponent > measure.excess + exponent_margin; });
+  const int n = count(suspects);
+  std::vector<double> sums(3UL * n);
+  const auto touched = touching(suspects, levels.back().fields.leaves);
+  for (int leaf = 0; leaf < count(touched); ++leaf)
+    for (const int ridge : touched[leaf]) {
+      sums[ridge] += differences.latest[m][leaf];
+      sums[n + ridge] += differences.earlier[m][leaf];
+      sums[2 * n + ridge] += differences.rounding[m][leaf];
+    }
+  sums = parallel::sum(sums);
+  // Far below the differences elsewhere, those at a ridge are their echo.
+  const double least = 1e-4 * std::pow(total(differences.latest, m, measure.part), 2) +
+                       std::pow(1e-9 * total(differences.size, m, measure.part), 2);
+  int worst = -1;
+  for (int ridge = 0; ridge < n; ++ridge)
+    if (sums[ridge] >
+            std::max({rough_ratio * rough_ratio * sums[n + ridge], 1e4 * sums[2 * n + ridge], least}) &&
+        (worst < 0 || sums[ridge] > sums[worst]))
+      worst = ridge;
+  if (worst < 0)
+    return "";
+  const std::string place = fmt::format("the {} at {}", problem_.dim() == 2 ? "corner" : "edge",
+                                        describe(suspects[worst].at, problem_.dim()));
+  return levels.size() < 3
+             ? fmt::format("the solution may be singular at {}, and two degrees cannot tell", place)
+             : fmt::format("the solution is singular at {}", place);
+}
+
+void Estimator::follow_hotspot(int m, const std::vector<Patch>& leaves, const Differences& differences,
+                               Accuracy& accuracy) {
+  Hotspot own;
+  if (!leaves.empty()) {
+    const auto leaf = std::max_element(differences.latest[m], differences.latest[m] + count(leaves)) -
+                      differences.latest[m];
+    const Sample centre = sample(problem_.domain, leaves[leaf], gauss(1));
+    own = {differences.latest[m][leaf], centre.longest_edge, centre.x[0]};
+  }
+  const std::vector<Hotspot> all = parallel::gather(std::vector{own});
+  Hotspot now = *std::max_element(all.begin(), all.end(),
+                                  [](const auto& a, const auto& b) { return a.weight < b.weight; });
+  now.difference = total(differences.latest, m, measures_.all()[m].part);
+
+  // A norm that exists gains from three halvings of the leaves where its difference is largest.
+  std::vector<Hotspot>& history = history_[m];
+  const auto before = std::find_if(history.rbegin(), history.rend(),
+                                   [&](const Hotspot& h) { return h.leaf_size > 6 * now.leaf_size; });
+  const std::string place = describe(now.at, problem_.dim());
+  if (before == history.rend()) {
+    accuracy.is_open = true;
+    accuracy.absence = fmt::format("it did not settle near {} within the cap on the unknowns", place);
+  } else if (now.difference > 0.75 * before->difference) {
+    // A thin layer looks the same until it is resolved, so the search goes on for a while.
+    accuracy.is_open = now.leaf_size > 1e-5 * diameter(problem_.domain.mesh);
+    accuracy.absence =
+        fmt::format("it does not settle under refinement near {}, where the solution seems singular", place);
+  }
+  history.push_back(now);
+}
+
+} // namespace pinncheck

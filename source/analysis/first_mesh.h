@@ -1,0 +1,31 @@
+#pragma once
+
+#include "analysis/measures.h"
+#include "fem/forest.h"
+
+namespace pinncheck {
+
+/// The degrees and the size that a reference may have.
+struct Budget {
+  int lowest_degree = 1;
+  int first_degree = 4;
+  int highest_degree = 8;
+  double most_unknowns = 0;
+  /// The unknowns of a leaf are about this times its degree to the power of the dimension.
+  int components = 1;
+  int dim = 1;
+
+  [[nodiscard]] double unknowns(double leaves, int degree) const {
+    return leaves * components * std::pow(degree, dim);
+  }
+};
+
+/// From the problem's [discretization] and its size. Throws if even the lowest degrees are far too large.
+Budget make_budget(const Problem& problem);
+
+/// Collective. Refines where the data and the shape alone show a need: a mesh of very few cells, narrow
+/// features in the data, singular corners, and jumps in the boundary values.
+void prepare_mesh(Forest& forest, const Problem& problem, const Regularity& regularity,
+                  const Measures& measures, const Budget& budget);
+
+} // namespace pinncheck

@@ -1,0 +1,91 @@
+#include "analysis/maximize.h"
+
+#include "support/parallel.h"
+#include "support/text.h"
+
+namespace pinncheck {
+namespace {
+
+/// (how many candidates go on, for how many steps)
+constexpr std::array<std::pair<int, int>, 2> stages{{{24, 4}, {3, 20}}};
+
+/// The best point so far within one piece, and the window that it was found in.
+struct Candidate {
+  int piece = 0;
+  Patch window = {};
+  Point unit = {};
+  Peak peak = {-1};
+};
+
+void keep_best(const Sample& at, const double* values, Candidate& candidate) {
+  const double before = candidate.peak.value;
+  for (int q = 0; q < at.size(); ++q)
+    if (values[q] > candidate.peak.value) {
+      candidate.peak.value = values[q];
+      candidate.peak.at = at.x[q];
+      candidate.unit = grid_point(at.grid, q);
+    }
+  candidate.peak.error = before < 0 ? 0 : candidate.peak.error / 2 + candidate.peak.value - before;
+  candidate.window = at.patch;
+}
+
+/// A window of half the size, about the best point, within the piece.
+Patch closer(const Candidate& candidate, const Patch& piece, int dim) {
+  Patch window = candidate.window;
+  window.size /= 2;
+  for (int axis = 0; axis < dim; ++axis)
+    window.lower[axis] = std::clamp(candidate.unit[axis] - window.size / 2, piece.lower[axis],
+                                    piece.lower[axis] + piece.size - window.size);
+  return window;
+}
+
+Peak best_of(std::vector<Candidate> candidates, const Domain& domain, const std::vector<Piece>& pieces,
+             const Density& density, int row) {
+  const auto is_higher = [](const Candidate& a, const Candidate& b) { return a.peak.value > b.peak.value; };
+  for (const auto& stage : stages) {
+    std::stable_sort(candidates.begin(), candidates.end(), is_higher);
+    candidates.resize(std::min(count(candidates), stage.first));
+    parallel::for_each(count(candidates), [&](int i) {
+      Candidate& own = candidates[i];
+      const Piece& piece = pieces[own.piece];
+      for (int step = 0; step < stage.second && own.peak.value > 0 && std::isfinite(own.peak.value); ++step) {
+        const Sample at = sample(domain, closer(own, piece.patch, domain.dim()), uniform(5));
+        keep_best(at, density(piece.origin, at)[row], own);
+      }
+    });
+  }
+  return candidates.empty() ? Peak{-1}
+                            : std::min_element(candidates.begin(), candidates.end(), is_higher)->peak;
+}
+
+} // namespace
+
+std::vector<Peak> maximize(const Domain& domain, const std::vector<Piece>& pieces, const Density& density,
+                           int rows) {
+  std::vector<std::vector<Candidate>> candidates(rows, std::vector<Candidate>(pieces.size()));
+  std::vector<Peak> peaks;
+  parallel::together([&] {
+    parallel::for_each(count(pieces), [&](int i) {
+      const bool is_solid = domain.dim() == 3 && pieces[i].patch.side < 0;
+      const Sample at = sample(domain, pieces[i].patch, uniform(is_solid ? 5 : 9));
+      const Table values = density(pieces[i].origin, at);
+      for (int row = 0; row < rows; ++row) {
+        candidates[row][i].piece = i;
+        keep_best(at, values[row], candidates[row][i]);
+      }
+    });
+    for (int row = 0; row < rows; ++row)
+      peaks.push_back(best_of(candidates[row], domain, pieces, density, row));
+  });
+  const std::vector<Peak> all = parallel::gather(peaks);
+  for (int i = 0; i < count(all); ++i)
+    if (i < rows || all[i].value > peaks[i % rows].value)
+      peaks[i % rows] = all[i];
+  for (Peak& peak : peaks) {
+    peak.value = std::max(peak.value, 0.0);
+    peak.is_unbounded = !std::isfinite(peak.value) || peak.error > 0.02 * peak.value;
+  }
+  return peaks;
+}
+
+} // namespace pinncheck

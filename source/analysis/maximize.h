@@ -1,0 +1,21 @@
+#pragma once
+
+#include "analysis/integrate.h"
+
+namespace pinncheck {
+
+struct Peak {
+  /// A value that the function takes, so it errs low.
+  double value = 0;
+  /// What the last steps of the search gained.
+  double error = 0;
+  Point at = {};
+  bool is_unbounded = false;
+};
+
+/// Collective. The largest value of each of `rows` functions, none negative, on closed pieces. It samples
+/// each piece, then zooms in on the best. NaN is passed over, as it may stand for a removable singularity.
+std::vector<Peak> maximize(const Domain& domain, const std::vector<Piece>& pieces, const Density& density,
+                           int rows);
+
+} // namespace pinncheck

@@ -1,0 +1,116 @@
+#include "analysis/residuals.h"
+
+#include "analysis/interfaces.h"
+#include "analysis/maximize.h"
+#include "support/text.h"
+
+#include <fmt/format.h>
+
+namespace pinncheck {
+namespace {
+
+/// Fills in `misfits`, whose squares are the rows of `density`.
+void measure(const Domain& domain, const std::vector<Patch>& patches, const Density& density,
+             std::vector<Misfit>& misfits, std::vector<std::string>& warnings) {
+  std::vector<Piece> pieces = pieces_of(patches, domain.dim());
+  const std::vector<Integral> integrals = integrate(
+      domain, pieces, density, {domain.dim() == 3 ? 4 : 6, 1e-3, std::vector<double>(misfits.size(), 1e-28)});
+  const std::vector<Peak> peaks = maximize(domain, pieces, density, count(misfits));
+  for (int k = 0; k < count(misfits); ++k) {
+    Misfit& misfit = misfits[k];
+    misfit.at = peaks[k].at;
+    if (!integrals[k].diverges)
+      misfit.l2 = integrals[k].root();
+    if (!peaks[k].is_unbounded && std::isfinite(integrals[k].value))
+      misfit.max = std::sqrt(peaks[k].value);
+    if (k + 1 == count(misfits))
+      continue;
+    if (!misfit.l2 || !misfit.max)
+      warnings.push_back(fmt::format("The residual of '{}' has no {}: it is unbounded or NaN near {}.",
+                                     misfit.name,
+                                     misfit.l2    ? "largest value"
+                                     : misfit.max ? "L2 norm"
+                                                  : "L2 norm and no largest value",
+                                     describe(misfit.at, domain.dim())));
+    else if (integrals[k].root_error() > 0.01 * *misfit.l2 && *misfit.l2 > 1e-10)
+      warnings.push_back(
+          fmt::format("The L2 norm of the residual of '{}' is known only to {:.0f}%: it varies too fast.",
+                      misfit.name, 100 * integrals[k].root_error() / *misfit.l2));
+  }
+}
+
+void measure_interior(const Problem& problem, const Ansatz& ansatz, const std::vector<Patch>& leaves,
+                      Residuals& result) {
+  std::vector<int> sizes;
+  for (int f = 0; f < count(problem.fields()); ++f) {
+    result.equations.push_back({problem.equations[f].source.text, problem.fields()[f].name});
+    sizes.push_back(problem.fields()[f].size);
+  }
+  result.equations.emplace_back();
+  const Formula formula(ansatz, problem.residuals());
+  measure(
+      problem.domain, leaves, [&](int, const Sample& at) { return grouped_squares(formula(at), sizes); },
+      result.equations, result.warnings);
+  result.interior = result.equations.back();
+  result.equations.pop_back();
+}
+
+void measure_boundary(const Problem& problem, const Ansatz& ansatz, const std::vector<Patch>& leaves,
+                      Residuals& result) {
+  const Boundary& boundary = problem.boundary;
+  for (const Condition& condition : boundary.conditions)
+    result.conditions.push_back({condition.source.text, condition.part});
+  result.conditions.emplace_back();
+  std::vector<Formula> formulas;
+  std::vector<std::vector<int>> sizes;
+  for (const FaceRule& rule : boundary.rules) {
+    Exprs rows;
+    sizes.emplace_back(boundary.conditions.size());
+    for (const auto& [condition, residual] : std::map(rule.measured.begin(), rule.measured.end())) {
+      append(rows, residual);
+      sizes.back()[condition] = count(residual);
+    }
+    formulas.emplace_back(ansatz, rows);
+  }
+  std::vector<Patch> sides;
+  for (const Patch& leaf : leaves)
+    append(sides, boundary_sides(problem.domain, leaf));
+  const auto density = [&](int, const Sample& at) {
+    const int rule = boundary.rule_of(problem.domain, at.patch);
+    return grouped_squares(formulas[rule](at), sizes[rule]);
+  };
+  measure(problem.domain, sides, density, result.conditions, result.warnings);
+  result.boundary = result.conditions.back();
+  result.conditions.pop_back();
+}
+
+} // namespace
+
+Table grouped_squares(const Table& values, const std::vector<int>& sizes) {
+  Table sums(count(sizes) + 1, values.points());
+  for (int group = 0, row = 0; group < count(sizes); ++group)
+    for (const int end = row + sizes[group]; row < end; ++row)
+      for (int q = 0; q < values.points(); ++q) {
+        sums[group][q] += values[row][q] * values[row][q];
+        sums[count(sizes)][q] += values[row][q] * values[row][q];
+      }
+  return sums;
+}
+
+Residuals measure_residuals(const Problem& problem, const Regularity& regularity, const Ansatz& ansatz,
+                            const std::vector<Patch>& leaves) {
+  Residuals result;
+  measure_interior(problem, ansatz, leaves, result);
+  measure_boundary(problem, ansatz, leaves, result);
+  result.interfaces = flux_jumps(problem, regularity, ansatz);
+  for (const Misfit& interface : result.interfaces)
+    if (!interface.l2)
+      result.warnings.push_back(
+          fmt::format("A coefficient jumps inside a cell, near {}. The jump in flux there has a "
+                      "largest sampled value but no L2 norm. A mesh that follows the interface "
+                      "gives both, and a far better reference.",
+                      describe(interface.at, problem.dim())));
+  return result;
+}
+
+} // namespace pinncheck

@@ -1,0 +1,78 @@
+#include "commands/command.h"
+
+#include "support/errors.h"
+#include "support/files.h"
+#include "support/parallel.h"
+#include "support/progress.h"
+#include "support/text.h"
+
+namespace pinncheck {
+namespace {
+
+Json complete(Json json, const Findings& findings) {
+  if (!findings.error.empty())
+    json["error"] = findings.error;
+  std::vector<std::string> warnings = findings.warnings;
+  if (!findings.error.empty() && findings.status == Status::no_answer)
+    warnings.push_back(findings.error);
+  json["warnings"] = warnings;
+  return json;
+}
+
+void on_leader(const std::function<void()>& work) {
+  parallel::together([&] {
+    if (parallel::rank() == 0)
+      work();
+  });
+}
+
+} // namespace
+
+Outcome run_command(const std::filesystem::path& out, const std::function<void(Findings&)>& work) {
+  Findings findings;
+  const auto fail = [&](Status status, const std::string& message) {
+    findings = {.warnings = findings.warnings, .status = status, .error = message};
+  };
+  try {
+    if (!out.empty())
+      on_leader([&] { check_folder(out); });
+    work(findings);
+    findings.files.emplace_back("result.json", json_text(complete(findings.json, findings)));
+    if (!out.empty())
+      on_leader([&] { write_files(out, findings.files); });
+  } catch (const InputError& error) {
+    fail(Status::bad_input, error.what());
+  } catch (const ComputationError& error) {
+    fail(Status::no_answer, error.what());
+  } catch (const std::bad_alloc&) {
+    fail(Status::no_answer, "the memory ran out. Lower --max-unknowns, or use a coarser mesh.");
+  } catch (const std::exception& error) {
+    fail(Status::no_answer, std::string("the computation failed: ") + error.what());
+  }
+  show_progress("");
+  return {findings.status, json_text(complete(findings.json, findings)), to_text(findings.sections),
+          findings.warnings, findings.error};
+}
+
+ProblemFile load_problem_file(const ProblemOptions& options) {
+  ProblemFile file;
+  parallel::together([&] { file = read_problem_file(options.file); });
+  if (!options.mesh.empty())
+    file.mesh = options.mesh;
+  if (options.max_unknowns)
+    file.discretization.max_unknowns = options.max_unknowns;
+  for (const std::string& definition : options.definitions)
+    override_definition(file, definition);
+  return file;
+}
+
+Problem load_problem(const ProblemFile& file, Findings& findings) {
+  std::optional<Problem> problem;
+  parallel::together([&] { problem = make_problem(file); });
+  for (const std::string& warning : problem.value().warnings)
+    if (!contains(findings.warnings, warning))
+      findings.warnings.push_back(warning);
+  return std::move(problem).value();
+}
+
+} // namespace pinncheck

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "problem/problem.h"
+#include "report/json.h"
+#include "report/text_table.h"
+
+#include <pinncheck/commands.h>
+
+#include <functional>
+
+/// What all commands share.
+namespace pinncheck {
+
+/// What a command has found so far.
+struct Findings {
+  Json json = result_object();
+  std::vector<Section> sections = {};
+  std::vector<std::string> warnings = {};
+  Status status = Status::done;
+  std::string error = {};
+  /// For the output folder, beside result.json: (name, content).
+  std::vector<std::pair<std::string, std::string>> files = {};
+};
+
+/// Checks that `out` can be written, runs `work`, and writes the files. An error becomes the outcome.
+Outcome run_command(const std::filesystem::path& out, const std::function<void(Findings&)>& work);
+
+/// Collective. The problem file, with the options in place of its own entries.
+ProblemFile load_problem_file(const ProblemOptions& options);
+
+/// Collective. Its warnings go to `findings`.
+Problem load_problem(const ProblemFile& file, Findings& findings);
+
+} // namespace pinncheck

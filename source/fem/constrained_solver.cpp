@@ -1,0 +1,67 @@
+#include "fem/constrained_solver.h"
+
+#include "fem/coefficients.h"
+#include "numerics/dense.h"
+#include "support/text.h"
+
+namespace pinncheck {
+namespace {
+
+/// A free unknown of a component, on a largest leaf: a pin on a tiny one would hold little.
+Dof pin_of(const Discretization& discretization, int component) {
+  const Space& space = discretization.space();
+  const auto element = std::find_if(space.elements.begin(), space.elements.end(),
+                                    [&](const BlockElement& e) { return e.block.first == component; });
+  std::pair<double, Dof> best{0, 0};
+  for (int leaf = 0; leaf < count(space.leaves); ++leaf)
+    for (int i = element->offset; i < element->offset + element->size && space.leaves[leaf].size > best.first;
+         ++i)
+      if (!discretization.system().is_constrained(space.dofs[leaf][i]))
+        best = {space.leaves[leaf].size, space.dofs[leaf][i]};
+  return static_cast<Dof>(parallel::max(parallel::max(best.first) == best.first ? best.second : 0.0));
+}
+
+} // namespace
+
+ConstrainedSolver::ConstrainedSolver(const Discretization& discretization, Matrix matrix)
+    : discretization_(discretization), matrix_(std::move(matrix)) {
+  const Problem& problem = discretization.problem();
+  for (const int component : problem.floating) {
+    pins_.push_back(pin_of(discretization, component));
+    stiffen(matrix_, pins_.back());
+  }
+  solver_ = std::make_unique<LinearSolver>(matrix_, discretization.multigrid_modes());
+  for (const int component : problem.floating) {
+    Exprs source(problem.components());
+    source[component] = 1.0;
+    responses_.push_back(
+        solver_->solve(discretization.residual(load_form(problem, source), discretization.zero()), 1e-11));
+  }
+}
+
+double ConstrainedSolver::entry(const Coefficients& x, Dof dof) const {
+  const Space& space = discretization_.space();
+  return parallel::sum(space.owns(dof) ? x[dof - space.first_owned] : 0);
+}
+
+ConstrainedSolver::Result ConstrainedSolver::solve(const Coefficients& right, double tolerance) {
+  Coefficients x = solver_->solve(right, tolerance);
+  const Coefficients correction = solver_->solve(plus(right, -1, times(matrix_, x)), 0.1);
+  const double size = euclidean_norm(x);
+  if (!std::isfinite(size))
+    throw SingularMatrix();
+  Result result{plus(x, 1, correction), {}, size == 0 ? 0 : euclidean_norm(correction) / size};
+  Table at_pins(count(pins_), count(pins_));
+  for (int i = 0; i < count(pins_); ++i) {
+    result.imbalance.push_back(entry(result.x, pins_[i]));
+    for (int k = 0; k < count(pins_); ++k)
+      at_pins[i][k] = entry(responses_[k], pins_[i]);
+  }
+  result.imbalance = solve_dense(at_pins, result.imbalance);
+  for (int k = 0; k < count(pins_); ++k)
+    result.x = plus(result.x, -result.imbalance[k], responses_[k]);
+  result.x = discretization_.system().completed(result.x, 0);
+  return result;
+}
+
+} // namespace pinncheck

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "fem/discretization.h"
+#include "fem/linear_solver.h"
+
+namespace pinncheck {
+
+/// Solves with a Jacobian of a discretization, whose floating components make it singular. All methods are
+/// collective.
+///
+/// For each floating component one unknown is held at zero, and its equation gets the uniform source that
+/// makes the system solvable. That source vanishes with refinement if the data are compatible.
+class ConstrainedSolver {
+public:
+  ConstrainedSolver(const Discretization& discretization, Matrix matrix);
+
+  struct Result {
+    /// It meets the constraints, without their constants.
+    Coefficients x;
+    /// For each floating component: the source that had to be taken away.
+    std::vector<double> imbalance;
+    /// The relative size of a step of iterative refinement. It nears 1 for a matrix that is singular to
+    /// rounding.
+    double noise = 0;
+  };
+  Result solve(const Coefficients& right, double tolerance = 1e-11);
+
+  [[nodiscard]] bool is_direct() const { return solver_->is_direct(); }
+
+private:
+  [[nodiscard]] double entry(const Coefficients& x, Dof dof) const;
+
+  const Discretization& discretization_;
+  Matrix matrix_;
+  std::unique_ptr<LinearSolver> solver_;
+  std::vector<Dof> pins_;
+  /// For each floating component: the solution for its uniform source.
+  std::vector<Coefficients> responses_;
+};
+
+} // namespace pinncheck

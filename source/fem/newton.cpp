@@ -1,0 +1,191 @@
+#include "fem/newton.h"
+
+#include "fem/coefficients.h"
+#include "support/progress.h"
+#include "support/text.h"
+
+#include <fmt/format.h>
+
+namespace pinncheck {
+namespace {
+
+constexpr int most_steps = 30;
+constexpr int most_jacobians = 250;
+constexpr double least_damping = 1.0 / 64;
+constexpr double least_stride = 1e-3;
+
+class Newton {
+public:
+  Newton(const Discretization& discretization, const Coefficients& start)
+      : discretization_(discretization), form_(weak_form(discretization.problem(), discretization.degree())),
+        start_(start), start_lift_(lift(start)) {}
+
+  Root linear() {
+    const Assembled at = discretization_.linearize(form_, start_, start_lift_);
+    auto solver = std::make_unique<ConstrainedSolver>(discretization_, at.matrix);
+    ConstrainedSolver::Result result = solver->solve(plus(scaled(-1, at.vectors[0]), -1, at.vectors[1]));
+    result.x = plus(plus(start_, 1, start_lift_), 1, result.x);
+    return {result, std::move(solver)};
+  }
+
+  Root nonlinear(bool continuation) {
+    start_residual_ = discretization_.residual(form_, start_);
+    Coefficients reached = start_;
+    double share = 0;
+    for (double stride = 1; stride >= least_stride && jacobians_ < most_jacobians;) {
+      const double goal = std::min(1.0, share + stride);
+      std::optional<Root> root = attempt(reached, goal, continuation && stride < 1 ? 0.2 : least_damping);
+      if (root && goal == 1)
+        return std::move(*root);
+      if (!continuation)
+        break;
+      stride = (goal - share) * (root ? 2 : 0.25);
+      if (root)
+        std::tie(reached, share) = std::pair{root->solution.x, goal};
+    }
+    throw NoConvergence(report(share), share);
+  }
+
+private:
+  /// What moves `u` onto its essential conditions.
+  [[nodiscard]] Coefficients lift(const Coefficients& u) const {
+    return plus(discretization_.system().completed(u, 1), -1, u);
+  }
+
+  /// A Jacobian, which gives corrections for the problem with a share of its data.
+  struct Tangent {
+    std::unique_ptr<ConstrainedSolver> solver;
+    Coefficients lift;
+    Coefficients along_lift;
+    double share;
+  };
+
+  /// `remaining` is the part of the tangent's lift that the state still lacks.
+  ConstrainedSolver::Result correction(const Tangent& tangent, const Coefficients& residual,
+                                       double remaining) const {
+    const Coefficients defect = plus(residual, tangent.share - 1, start_residual_);
+    ConstrainedSolver::Result result =
+        tangent.solver->solve(plus(scaled(-1, defect), -remaining, tangent.along_lift), 1e-7);
+    result.x = plus(result.x, remaining, tangent.lift);
+    return result;
+  }
+
+  [[nodiscard]] std::optional<ConstrainedSolver::Result>
+  correction_at(const Tangent& tangent, const Coefficients& u, double remaining) const {
+    try {
+      return correction(tangent, discretization_.residual(form_, u), remaining);
+    } catch (const NotFinite&) {
+      return std::nullopt;
+    } catch (const SingularMatrix&) {
+      return std::nullopt;
+    }
+  }
+
+  std::optional<Root> attempt(const Coefficients& u, double share, double damping_limit) {
+    history_.push_back(fmt::format("with {:.3g}% of the data:", 100 * share));
+    try {
+      return iterate(u, share, damping_limit);
+    } catch (const NotFinite&) {
+      history_.back() += " NaN";
+    } catch (const SingularMatrix&) {
+      history_.back() += " singular Jacobian";
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Root> iterate(Coefficients u, double share, double damping_limit) {
+    const double tolerance = share == 1 ? 1e-12 : 1e-3;
+    for (int step = 0; step < most_steps; ++step, ++jacobians_) {
+      const Coefficients own_lift = plus(lift(u), share - 1, start_lift_);
+      const Assembled at = discretization_.linearize(form_, u, own_lift);
+      const double residual =
+          euclidean_norm(plus(plus(at.vectors[0], share - 1, start_residual_), 1, at.vectors[1]));
+      history_.back() += fmt::format(" {:.1e}", residual);
+      show_progress(fmt::format("Newton with {} unknowns and {:.3g}% of the data: residual {:.1e}",
+                                discretization_.space().size, 100 * share, residual));
+      Tangent tangent{std::make_unique<ConstrainedSolver>(discretization_, at.matrix), own_lift,
+                      at.vectors[1], share};
+      ConstrainedSolver::Result next = correction(tangent, at.vectors[0], 1);
+      const Progress progress = advance(tangent, u, next, tolerance, damping_limit);
+      if (progress == Progress::stalled)
+        return std::nullopt;
+      if (progress == Progress::converged) {
+        const double size = euclidean_norm(u);
+        next.noise = size == 0 ? 0 : euclidean_norm(next.x) / size;
+        next.x = plus(u, 1, next.x);
+        return Root{next, std::move(tangent.solver)};
+      }
+    }
+    return std::nullopt;
+  }
+
+  enum class Progress { stalled, moved, converged };
+
+  /// Moves `u` along `next`, and on with the same Jacobian for as long as that gains a digit a step.
+  Progress advance(const Tangent& tangent, Coefficients& u, ConstrainedSolver::Result& next, double tolerance,
+                   double damping_limit) const {
+    bool is_fresh = true;
+    for (double damping = 1; damping >= damping_limit;) {
+      const double length = euclidean_norm(next.x);
+      const double size = euclidean_norm(u);
+      if (length <= tolerance * size)
+        return Progress::converged;
+      const Coefficients trial = plus(u, damping, next.x);
+      const auto after = correction_at(tangent, trial, is_fresh ? 1 - damping : 0);
+      const double contraction = after ? euclidean_norm(after->x) / length : HUGE_VAL;
+      if (contraction <= 1 - damping / 4) {
+        u = trial;
+        next = *after;
+        if (damping < 1 || contraction > 0.1)
+          return Progress::moved;
+        is_fresh = false;
+      } else if (length <= 1e-8 * size) {
+        return Progress::converged; // Rounding stops it here, and `noise` will say so.
+      } else if (!is_fresh) {
+        return Progress::moved;
+      } else {
+        damping /= 2;
+      }
+    }
+    return Progress::stalled;
+  }
+
+  [[nodiscard]] std::string report(double share) const {
+    constexpr int shown = 3;
+    std::vector<std::string> lines = history_;
+    if (count(lines) > 2 * shown)
+      *lines.erase(lines.begin() + shown, lines.end() - shown - 1) = "...";
+    return fmt::format(
+        "Newton's method did not converge with {} unknowns; it reached {:.3g}% of the data. The problem "
+        "may have no solution; if it has, give a start near it in [initial]. History of the residual\n  {}",
+        discretization_.space().size, 100 * share, joined(lines, "\n  "));
+  }
+
+  const Discretization& discretization_;
+  WeakForm form_;
+  Coefficients start_;
+  Coefficients start_lift_;
+  Coefficients start_residual_;
+  std::vector<std::string> history_;
+  int jacobians_ = 0;
+};
+
+} // namespace
+
+Root find_root(const Discretization& discretization, const Coefficients& start, bool continuation) {
+  Newton newton(discretization, start);
+  const std::string file = discretization.problem().file.path.string();
+  try {
+    return discretization.problem().is_linear ? newton.linear() : newton.nonlinear(continuation);
+  } catch (const NotFinite& error) {
+    if (discretization.problem().is_linear)
+      throw InputError(
+          fmt::format("{}: {}. Look for a division by zero, or the root or logarithm of a negative "
+                      "number.",
+                      file, error.what()));
+    throw ComputationError(fmt::format(
+        "{}: where Newton's method starts, {}. Give another start in [initial].", file, error.what()));
+  }
+}
+
+} // namespace pinncheck

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "fem/forest.h"
+#include "fem/piecewise.h"
+#include "problem/problem.h"
+
+namespace pinncheck {
+
+/// The finite element solution of one degree on one forest.
+struct Solution {
+  /// A floating component has mean zero, unless a condition fixes its constant.
+  Piecewise fields;
+  int degree = 0;
+  long long unknowns = 0;
+  /// The relative error that solving left in the coefficients.
+  double noise = 0;
+  /// For each floating component: the uniform source by which its data miss being compatible.
+  std::vector<double> imbalance = {};
+  /// The linearised problem's response to a fixed irregular load. It settles under refinement exactly if that
+  /// problem is not singular, whatever the true load.
+  std::optional<Piecewise> probe = {};
+};
+
+struct SolveSettings {
+  /// Where a nonlinear problem starts; if empty, from [initial] or zero.
+  FieldFunction start = {};
+  bool continuation = true;
+  bool wants_probe = false;
+  /// See `Discretization`.
+  bool sees_rims = false;
+};
+
+/// Collective. Throws SingularMatrix or NoConvergence if there is no solution to be had.
+Solution solve_on(const Problem& problem, const Forest& forest, int degree,
+                  const SolveSettings& settings = {});
+
+/// The floating components whose constant no condition fixes. They are compared without their mean.
+std::vector<int> mean_free_components(const Problem& problem);
+
+} // namespace pinncheck

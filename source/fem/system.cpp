@@ -1,0 +1,171 @@
+#include "fem/system.h"
+
+#include "support/parallel.h"
+#include "support/text.h"
+
+#include <deal.II/lac/affine_constraints.h>
+#include <deal.II/lac/dynamic_sparsity_pattern.h>
+#include <deal.II/lac/full_matrix.h>
+#include <deal.II/lac/sparsity_tools.h>
+#include <deal.II/lac/trilinos_sparse_matrix.h>
+#include <deal.II/lac/trilinos_sparsity_pattern.h>
+#include <deal.II/lac/trilinos_vector.h>
+#include <deal.II/lac/vector.h>
+
+namespace pinncheck {
+namespace {
+
+using Distributed = dealii::TrilinosWrappers::MPI::Vector;
+
+bool is_symmetric(const Table& matrix) {
+  double largest = 0;
+  double skew = 0;
+  for (int i = 0; i < matrix.rows(); ++i)
+    for (int j = 0; j <= i; ++j) {
+      largest = std::max(largest, std::abs(matrix[i][j]));
+      skew = std::max(skew, std::abs(matrix[i][j] - matrix[j][i]));
+    }
+  return skew <= 1e-12 * largest;
+}
+
+} // namespace
+
+struct System::Data {
+  dealii::IndexSet owned;
+  dealii::IndexSet relevant;
+  dealii::AffineConstraints<double> constraints;
+  /// Made when first needed.
+  std::unique_ptr<dealii::TrilinosWrappers::SparsityPattern> pattern;
+
+  /// A copy that also holds the relevant entries of other ranks.
+  [[nodiscard]] Distributed ghosted(const Coefficients& values) const {
+    Distributed vector(owned, MPI_COMM_WORLD);
+    std::copy(values.begin(), values.end(), vector.begin());
+    Distributed wider(owned, relevant, MPI_COMM_WORLD);
+    wider = vector;
+    return wider;
+  }
+
+  const dealii::TrilinosWrappers::SparsityPattern& sparsity(const Space& space) {
+    if (!pattern) {
+      dealii::DynamicSparsityPattern entries(relevant);
+      for (const std::vector<Dof>& dofs : space.dofs)
+        constraints.add_entries_local_to_global(dofs, entries, false);
+      if (parallel::ranks() > 1)
+        dealii::SparsityTools::distribute_sparsity_pattern(entries, owned, MPI_COMM_WORLD, relevant);
+      pattern = std::make_unique<dealii::TrilinosWrappers::SparsityPattern>();
+      pattern->reinit(owned, owned, entries, MPI_COMM_WORLD);
+    }
+    return *pattern;
+  }
+};
+
+System::System(const Space& space, const std::vector<Constraint>& essential)
+    : space_(space), data_(std::make_unique<Data>()) {
+  data_->owned.set_size(space.size);
+  data_->owned.add_range(space.first_owned, space.first_owned + space.owned);
+  data_->relevant.set_size(space.size);
+  data_->relevant.add_indices(space.relevant.begin(), space.relevant.end());
+  data_->relevant.compress();
+  dealii::AffineConstraints<double>& constraints = data_->constraints;
+  constraints.reinit(data_->relevant);
+  for (const std::vector<Constraint>* lines : {&space.ties, &essential})
+    for (const Constraint& line : *lines)
+      if (data_->relevant.is_element(line.dof) && !constraints.is_constrained(line.dof)) {
+        constraints.add_line(line.dof);
+        constraints.add_entries(line.dof, line.terms);
+        constraints.set_inhomogeneity(line.dof, line.constant);
+      }
+  constraints.close();
+}
+
+System::~System() = default;
+
+bool System::is_constrained(Dof dof) const {
+  return data_->constraints.is_constrained(dof);
+}
+
+Assembled System::assemble(bool with_matrix, int vectors,
+                           const std::function<Contribution(int)>& contribute) const {
+  const int n = space_.local_size();
+  const int leaves = count(space_.leaves);
+  const auto matrix = std::make_shared<dealii::TrilinosWrappers::SparseMatrix>();
+  if (with_matrix)
+    matrix->reinit(data_->sparsity(space_));
+  std::vector<Distributed> sums;
+  sums.reserve(vectors);
+  for (int k = 0; k < vectors; ++k)
+    sums.emplace_back(data_->owned, MPI_COMM_WORLD);
+
+  // Leaves are added in their order, so the result does not depend on the threads.
+  const int batch = std::clamp(4'000'000 / (n * n), 16, 1024);
+  bool symmetric = true;
+  dealii::FullMatrix<double> local(with_matrix ? n : 0);
+  parallel::together([&] {
+    for (int first = 0; first < leaves; first += batch) {
+      std::vector<Contribution> parts(std::min(batch, leaves - first));
+      parallel::for_each(count(parts), [&](int i) { parts[i] = contribute(first + i); });
+      for (int i = 0; i < count(parts); ++i) {
+        const std::vector<Dof>& dofs = space_.dofs[first + i];
+        for (int k = 0; k < vectors; ++k)
+          data_->constraints.distribute_local_to_global(
+              dealii::Vector<double>(parts[i].vectors[k], parts[i].vectors[k] + n), dofs, sums[k]);
+        if (!with_matrix)
+          continue;
+        symmetric = symmetric && is_symmetric(parts[i].matrix);
+        std::copy_n(parts[i].matrix[0], n * n, &local(0, 0));
+        data_->constraints.distribute_local_to_global(local, dofs, *matrix);
+      }
+    }
+  });
+
+  Assembled result;
+  for (Distributed& sum : sums) {
+    sum.compress(dealii::VectorOperation::add);
+    result.vectors.emplace_back(sum.begin(), sum.end());
+  }
+  if (with_matrix) {
+    matrix->compress(dealii::VectorOperation::add);
+    // deal.II gives its Trilinos matrix as const, and the solvers take it as mutable.
+    result.matrix = {{matrix, const_cast<Epetra_CrsMatrix*>(&matrix->trilinos_matrix())},
+                     !parallel::any(!symmetric)};
+  }
+  return result;
+}
+
+Coefficients System::completed(const Coefficients& u, double share) const {
+  Coefficients result = u;
+  const Distributed ghosted = data_->ghosted(u);
+  for (const auto& line : data_->constraints.get_lines())
+    if (space_.owns(line.index)) {
+      double& value = result[line.index - space_.first_owned] = share * line.inhomogeneity;
+      for (const auto& [other, weight] : line.entries)
+        value += weight * ghosted(other);
+    }
+  return result;
+}
+
+Table System::by_leaf(const Coefficients& u) const {
+  const Distributed ghosted = data_->ghosted(u);
+  Table values(count(space_.leaves), space_.local_size());
+  for (int leaf = 0; leaf < values.rows(); ++leaf)
+    ghosted.extract_subvector_to(space_.dofs[leaf].begin(), space_.dofs[leaf].end(), values[leaf]);
+  return values;
+}
+
+Coefficients System::averaged(const Table& by_leaf) const {
+  Distributed sums(data_->owned, MPI_COMM_WORLD);
+  Distributed counts(data_->owned, MPI_COMM_WORLD);
+  const std::vector<double> ones(space_.local_size(), 1);
+  for (int leaf = 0; leaf < by_leaf.rows(); ++leaf) {
+    sums.add(ones.size(), space_.dofs[leaf].data(), by_leaf[leaf]);
+    counts.add(space_.dofs[leaf], ones);
+  }
+  sums.compress(dealii::VectorOperation::add);
+  counts.compress(dealii::VectorOperation::add);
+  Coefficients means(space_.owned);
+  std::transform(sums.begin(), sums.end(), counts.begin(), means.begin(), std::divides());
+  return means;
+}
+
+} // namespace pinncheck

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "fem/space.h"
+
+#include <memory>
+
+class Epetra_CrsMatrix;
+
+namespace pinncheck {
+
+/// A Trilinos matrix, shared out by rows.
+struct Matrix {
+  std::shared_ptr<Epetra_CrsMatrix> entries;
+  bool is_symmetric = true;
+};
+
+/// What one leaf adds to a matrix, and to some vectors: one row of `vectors` for each.
+struct Contribution {
+  Table matrix;
+  Table vectors;
+};
+
+struct Assembled {
+  Matrix matrix;
+  std::vector<Coefficients> vectors;
+};
+
+/// The vectors and matrices of a space under constraints. All methods are collective.
+///
+/// A constrained unknown keeps its row: a positive diagonal in a matrix, and zero in a vector.
+class System {
+public:
+  /// A hanging node ignores its entry in `essential`.
+  System(const Space& space, const std::vector<Constraint>& essential);
+  ~System();
+  System(const System&) = delete;
+  System& operator=(const System&) = delete;
+
+  /// Not collective. `dof` must be relevant.
+  [[nodiscard]] bool is_constrained(Dof dof) const;
+
+  /// Calls `contribute` for each leaf, on all threads. It must give a matrix exactly if `with_matrix`.
+  [[nodiscard]] Assembled assemble(bool with_matrix, int vectors,
+                                   const std::function<Contribution(int)>& contribute) const;
+
+  /// `u` with its constrained entries worked out from the others, and `share` of their constants.
+  [[nodiscard]] Coefficients completed(const Coefficients& u, double share) const;
+
+  /// One row for each leaf, with the values of its unknowns.
+  [[nodiscard]] Table by_leaf(const Coefficients& u) const;
+  /// The reverse: each unknown gets the mean of the values that its leaves give it.
+  [[nodiscard]] Coefficients averaged(const Table& by_leaf) const;
+
+private:
+  struct Data;
+  const Space& space_;
+  std::unique_ptr<Data> data_;
+};
+
+} // namespace pinncheck

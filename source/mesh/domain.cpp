@@ -1,0 +1,186 @@
+#include "mesh/domain.h"
+
+#include "mesh/cell_shape.h"
+#include "mesh/orientation.h"
+#include "mesh/sample.h"
+#include "support/text.h"
+
+#include "support/errors.h"
+
+#include <fmt/format.h>
+
+namespace pinncheck {
+namespace {
+
+/// For each vertex of a box, the corners of the cell that it is the middle of.
+using Outline = std::vector<Corners>;
+
+/// The whole cell, seen from one of its corners.
+Outline whole_cell(int dim, int origin) {
+  Outline outline;
+  for (int vertex = 0; vertex < 1 << dim; ++vertex)
+    outline.push_back(1U << (vertex ^ origin));
+  return outline;
+}
+
+Outline corner_part(const Cell& cell, int dim, int corner) {
+  Outline outline{1U << corner};
+  for (int axis = 0; axis < dim; ++axis)
+    for (int vertex = 0; vertex < 1 << axis; ++vertex) {
+      Corners wider = outline[vertex];
+      if (is_simplex(cell, dim))
+        wider |= 1U << ((corner + axis + 1) % (dim + 1));
+      else
+        wider |= (corner & (1 << axis)) != 0 ? wider >> (1 << axis) : wider << (1 << axis);
+      outline.push_back(wider);
+    }
+  return outline;
+}
+
+class Splitter {
+public:
+  explicit Splitter(Domain& domain) : domain_(domain), mesh_(domain.mesh), dim_(mesh_.dim) {
+    domain_.vertices = mesh_.nodes;
+    for (int face = 0; face < count(mesh_.faces); ++face)
+      face_index_[mesh_.faces[face].nodes] = face;
+  }
+
+  void add(int cell, Outline outline) {
+    if (turns_backward(cell, outline)) {
+      if (dim_ == 1)
+        std::swap(outline[0], outline[1]);
+      for (int vertex = 1; vertex + 2 < count(outline); vertex += 4)
+        std::swap(outline[vertex], outline[vertex + 1]);
+    }
+    Box box{.cell = cell, .map = map_of(cell, outline)};
+    for (int vertex = 0; vertex < count(outline); ++vertex)
+      box.vertices[vertex] = vertex_at(nodes_at(mesh_.cells[cell], outline[vertex]));
+    box.neighbours.fill(-1);
+    domain_.boxes.push_back(box);
+    for (int side = 0; side < 2 * dim_; ++side)
+      join(side, outline);
+  }
+
+private:
+  [[nodiscard]] bool turns_backward(int cell, const Outline& outline) const {
+    std::array<Point, 3> edges{Point(1, 0, 0), Point(0, 1, 0), Point(0, 0, 1)};
+    const auto at = [&](int vertex) { return middle_of(nodes_at(mesh_.cells[cell], outline[vertex])); };
+    for (int axis = 0; axis < dim_; ++axis)
+      edges[axis] = at(1 << axis) - at(0);
+    return dot(cross(edges[0], edges[1]), edges[2]) < 0;
+  }
+
+  [[nodiscard]] Point middle_of(const std::vector<int>& nodes) const {
+    // Offsets from one node keep a coordinate exact that all the nodes share.
+    const Point& first = mesh_.nodes[nodes[0]];
+    Point offset;
+    for (const int node : nodes)
+      offset = offset + (mesh_.nodes[node] - first);
+    return first + (1.0 / count(nodes)) * offset;
+  }
+
+  int vertex_at(const std::vector<int>& nodes) {
+    if (nodes.size() == 1)
+      return nodes[0];
+    const auto [entry, is_new] = vertex_index_.try_emplace(nodes, count(domain_.vertices));
+    if (is_new)
+      domain_.vertices.push_back(middle_of(nodes));
+    return entry->second;
+  }
+
+  [[nodiscard]] Polynomial map_of(int cell, const Outline& outline) const {
+    std::array<Point, 8> corners;
+    for (int vertex = 0; vertex < count(outline); ++vertex)
+      corners[vertex] = reference_middle(mesh_.cells[cell], dim_, outline[vertex]);
+    const int degree = map_degree(mesh_, cell);
+    const std::vector<Point> points = multilinear(corners, dim_, tensor_grid(dim_, gauss(degree + 1).nodes));
+    Table values(dim_, count(points));
+    for (int q = 0; q < count(points); ++q) {
+      const Point x = position(mesh_, cell, points[q]);
+      for (int axis = 0; axis < dim_; ++axis)
+        values[axis][q] = x[axis];
+    }
+    return interpolate(dim_, degree, values);
+  }
+
+  /// Finds the face and the neighbour at one side of the latest box.
+  void join(int side, const Outline& outline) {
+    const int index = count(domain_.boxes) - 1;
+    Box& box = domain_.boxes.back();
+    Corners corners = 0;
+    std::vector<int> vertices;
+    for (int vertex = 0; vertex < count(outline); ++vertex)
+      if (((vertex >> (side / 2)) & 1) == side % 2) {
+        corners |= outline[vertex];
+        vertices.push_back(box.vertices[vertex]);
+      }
+    const auto face = face_index_.find(nodes_at(mesh_.cells[box.cell], corners));
+    box.faces[side] = face == face_index_.end() ? -1 : face->second;
+    std::sort(vertices.begin(), vertices.end());
+    const auto [entry, is_new] = open_sides_.try_emplace(vertices, index, side);
+    if (is_new)
+      return;
+    std::tie(box.neighbours[side], box.neighbour_sides[side]) = entry->second;
+    Box& other = domain_.boxes[entry->second.first];
+    other.neighbours[entry->second.second] = index;
+    other.neighbour_sides[entry->second.second] = side;
+    open_sides_.erase(entry);
+  }
+
+  Domain& domain_;
+  const Mesh& mesh_;
+  int dim_;
+  std::map<std::vector<int>, int> face_index_;
+  std::map<std::vector<int>, int> vertex_index_;
+  std::map<std::vector<int>, std::pair<int, int>> open_sides_;
+};
+
+void check_box(const Domain& domain, int index) {
+  const Box& box = domain.boxes[index];
+  const int dim = domain.dim();
+  const auto fail = [&](std::string_view what) {
+    throw InputError(fmt::format("{}: element {}, near {}, {} Mesh again.", domain.mesh.source,
+                                 domain.mesh.cells[box.cell].number,
+                                 describe(domain.vertices[box.vertices[0]], dim), what));
+  };
+  const Sample nodes = sample(domain, {index}, uniform(box.map.degree == 1 ? 3 : 7));
+  const double size = length(nodes.x.back() - nodes.x.front()) + length(nodes.x[1] - nodes.x[0]);
+  for (const double weight : nodes.weight)
+    if (!(weight * nodes.size() > 1e-11 * std::pow(size, dim)))
+      fail("is degenerate: it is flat, twisted or not convex.");
+  for (int side = 0; side < 2 * dim; ++side) {
+    if (box.neighbours[side] < 0 || box.neighbours[side] > index || box.faces[side] < 0)
+      continue;
+    const Patch own{.box = index, .side = side};
+    if (dot(sample(domain, own, gauss(1)).normal[0],
+            sample(domain, opposite(domain, own), gauss(1)).normal[0]) > 0)
+      fail("is folded over its neighbour.");
+  }
+}
+
+} // namespace
+
+Domain make_domain(Mesh mesh) {
+  Domain domain{std::move(mesh)};
+  const std::vector<Cell>& cells = domain.mesh.cells;
+  const int dim = domain.dim();
+  const bool all_boxes =
+      std::none_of(cells.begin(), cells.end(), [&](const Cell& c) { return is_simplex(c, dim); });
+  if (dim == 3 && !all_boxes &&
+      !std::all_of(cells.begin(), cells.end(), [](const Cell& c) { return is_simplex(c, 3); }))
+    throw InputError(domain.mesh.source +
+                     ": tetrahedra and hexahedra cannot share faces. Mesh with one kind.");
+  const auto origins = all_boxes ? consistent_origins(domain.mesh) : std::nullopt;
+  Splitter splitter(domain);
+  for (int cell = 0; cell < count(cells); ++cell) {
+    if (origins)
+      splitter.add(cell, whole_cell(dim, (*origins)[cell]));
+    for (int corner = 0; corner < count(cells[cell].nodes) && !origins; ++corner)
+      splitter.add(cell, corner_part(cells[cell], dim, corner));
+  }
+  for (int box = 0; box < count(domain.boxes); ++box)
+    check_box(domain, box);
+  return domain;
+}
+
+} // namespace pinncheck

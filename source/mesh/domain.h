@@ -1,0 +1,37 @@
+#pragma once
+
+#include "mesh/mesh.h"
+#include "numerics/polynomial.h"
+
+namespace pinncheck {
+
+/// A cell of the mesh, or the part of one next to a corner, as an image of the unit box with a positive
+/// Jacobian. Side 2a of a box is where its coordinate a is 0, and side 2a + 1 where it is 1.
+struct Box {
+  int cell = 0;
+  /// Vertex k lies at the binary digits of k.
+  std::array<int, 8> vertices = {};
+  /// For each side: the mesh's face that it lies in, or -1 inside the cell.
+  std::array<int, 6> faces = {};
+  /// For each side: the box beyond it, or -1 on the boundary; and that box's side.
+  std::array<int, 6> neighbours = {};
+  std::array<int, 6> neighbour_sides = {};
+  /// The coordinates in space.
+  Polynomial map = {};
+};
+
+/// A mesh, and the boxes that all computing is done on. Boxes that share an edge run along it the same way.
+struct Domain {
+  Mesh mesh;
+  /// The mesh's nodes come first. Further vertices lie where they would if all cells were straight.
+  std::vector<Point> vertices = {};
+  std::vector<Box> boxes = {};
+
+  [[nodiscard]] int dim() const { return mesh.dim; }
+};
+
+/// Keeps quadrilaterals and hexahedra whole where it can, and else cuts every cell into one box a corner.
+/// Refuses degenerate and folded cells.
+Domain make_domain(Mesh mesh);
+
+} // namespace pinncheck

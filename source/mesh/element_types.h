@@ -1,0 +1,18 @@
+#pragma once
+
+#include "mesh/mesh.h"
+
+namespace pinncheck {
+
+/// A kind of element of first or second order.
+struct ElementType {
+  int dim = 0;
+  int corners = 1;
+  /// For each node, in Gmsh's order: the corners that it is the middle of.
+  std::vector<Corners> nodes = {};
+};
+
+/// The kind that Gmsh numbers `type`; null for prisms, pyramids and orders above two.
+const ElementType* element_type(int type);
+
+} // namespace pinncheck

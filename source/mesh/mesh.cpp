@@ -1,0 +1,30 @@
+#include "mesh/mesh.h"
+
+#include "support/text.h"
+
+#include <boost/pending/disjoint_sets.hpp>
+
+namespace pinncheck {
+
+double diameter(const Mesh& mesh) {
+  Point lower = mesh.nodes.front();
+  Point upper = lower;
+  for (const Point& node : mesh.nodes)
+    for (int axis = 0; axis < 3; ++axis) {
+      lower[axis] = std::min(lower[axis], node[axis]);
+      upper[axis] = std::max(upper[axis], node[axis]);
+    }
+  return length(upper - lower);
+}
+
+int count_pieces(const Mesh& mesh) {
+  boost::disjoint_sets_with_storage<> sets(mesh.cells.size());
+  for (const Face& face : mesh.faces)
+    sets.union_set(face.cells.front(), face.cells.back());
+  int pieces = 0;
+  for (int cell = 0; cell < count(mesh.cells); ++cell)
+    pieces += sets.find_set(cell) == cell ? 1 : 0;
+  return pieces;
+}
+
+} // namespace pinncheck

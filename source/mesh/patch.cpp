@@ -1,0 +1,79 @@
+#include "mesh/patch.h"
+
+#include "support/text.h"
+
+namespace pinncheck {
+
+std::vector<Patch> all_boxes(const Domain& domain) {
+  std::vector<Patch> patches(domain.boxes.size());
+  for (int box = 0; box < count(patches); ++box)
+    patches[box].box = box;
+  return patches;
+}
+
+std::vector<Patch> children(const Patch& patch, int dim) {
+  std::vector<Patch> parts;
+  for (int corner = 0; corner < 1 << dim; ++corner) {
+    if (patch.side >= 0 && ((corner >> (patch.side / 2)) & 1) != patch.side % 2)
+      continue;
+    Patch part = patch;
+    part.size /= 2;
+    for (int axis = 0; axis < dim; ++axis)
+      part.lower[axis] += ((corner >> axis) & 1) * part.size;
+    parts.push_back(part);
+  }
+  return parts;
+}
+
+Patch parent(const Patch& patch) {
+  Patch whole{patch.box, patch.lower, 2 * patch.size};
+  for (double& coordinate : whole.lower)
+    coordinate = std::floor(coordinate / whole.size) * whole.size;
+  return whole;
+}
+
+std::vector<Patch> boundary_sides(const Domain& domain, const Patch& cube) {
+  std::vector<Patch> sides;
+  for (int side = 0; side < 2 * domain.dim(); ++side)
+    if (domain.boxes[cube.box].neighbours[side] < 0 &&
+        cube.lower[side / 2] + side % 2 * cube.size == side % 2)
+      sides.push_back({cube.box, cube.lower, cube.size, side});
+  return sides;
+}
+
+std::vector<Patch> boundary_sides(const Domain& domain) {
+  std::vector<Patch> sides;
+  for (const Patch& box : all_boxes(domain))
+    for (const Patch& side : boundary_sides(domain, box))
+      sides.push_back(side);
+  return sides;
+}
+
+Patch opposite(const Domain& domain, const Patch& side) {
+  const Box& box = domain.boxes[side.box];
+  return {.box = box.neighbours[side.side], .side = box.neighbour_sides[side.side]};
+}
+
+Grid grid_on(const Patch& patch, int dim, const std::vector<double>& nodes) {
+  Grid grid = tensor_grid(dim, nodes);
+  if (patch.side >= 0)
+    grid[patch.side / 2] = {static_cast<double>(patch.side % 2)};
+  for (int axis = 0; axis < dim; ++axis)
+    for (double& t : grid[axis])
+      t = patch.lower[axis] + patch.size * t;
+  return grid;
+}
+
+Grid relative_to(const Patch& cube, int dim, Grid grid) {
+  for (int axis = 0; axis < dim; ++axis)
+    for (double& t : grid[axis])
+      t = (t - cube.lower[axis]) / cube.size;
+  return grid;
+}
+
+Point grid_point(const Grid& grid, int index) {
+  const int row = index / count(grid[0]);
+  return {grid[0][index % count(grid[0])], grid[1][row % count(grid[1])], grid[2][row / count(grid[1])]};
+}
+
+} // namespace pinncheck

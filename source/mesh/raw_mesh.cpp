@@ -1,0 +1,188 @@
+#include "mesh/raw_mesh.h"
+
+#include "mesh/cell_shape.h"
+#include "mesh/element_types.h"
+#include "support/text.h"
+
+#include "support/errors.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <unordered_map>
+
+namespace pinncheck {
+namespace {
+
+/// Relative to the size of the mesh or of a cell, what is only the noise of printed coordinates.
+constexpr double noise = 1e-9;
+
+class Connector {
+public:
+  Connector(const RawMesh& raw, const std::string& source) : raw_(raw), mesh_{source} {}
+
+  Mesh run() {
+    mesh_.dim = 0;
+    for (const Element& element : raw_.elements)
+      mesh_.dim = std::max(mesh_.dim, type_of(element).dim);
+    if (mesh_.dim == 0)
+      fail("the mesh is empty: it has no cells. Mesh the geometry before saving it.");
+    for (const Element& element : raw_.elements)
+      if (type_of(element).dim == mesh_.dim)
+        add_cell(element);
+    flatten();
+    find_faces();
+    for (const Element& element : raw_.elements)
+      if (type_of(element).dim == mesh_.dim - 1)
+        tag_face(element);
+    warn_of_twin_nodes();
+    return std::move(mesh_);
+  }
+
+private:
+  [[noreturn]] void fail(const std::string& message) const {
+    throw InputError(mesh_.source + ": " + message);
+  }
+
+  [[nodiscard]] const ElementType& type_of(const Element& element) const {
+    const ElementType* type = element_type(element.type);
+    if (type == nullptr)
+      fail(fmt::format("element {} is a prism, a pyramid, or of an order above two (Gmsh type {}). Mesh with "
+                       "lines, triangles, quadrilaterals, tetrahedra or hexahedra of order 1 or 2.",
+                       element.number, element.type));
+    if (type->nodes.size() != element.nodes.size())
+      fail(fmt::format("element {} has {}, but its kind needs {}. Export the mesh again.", element.number,
+                       counted(count(element.nodes), "node"), type->nodes.size()));
+    return *type;
+  }
+
+  [[nodiscard]] Point point(const Element& element, int k) const {
+    const auto found = raw_.nodes.find(element.nodes[k]);
+    if (found == raw_.nodes.end())
+      fail(fmt::format("element {} uses node {}, which does not exist. Export the mesh again.",
+                       element.number, element.nodes[k]));
+    const auto [x, y, z] = found->second;
+    if (!std::isfinite(x * x + y * y + z * z))
+      fail(fmt::format("node {} has a coordinate that is NaN or too large. Mend it.", element.nodes[k]));
+    return {x, y, z};
+  }
+
+  void add_groups(const Element& element, std::vector<int>& groups, std::map<int, std::string>& names) const {
+    for (const int id : element.groups) {
+      if (const auto at = std::lower_bound(groups.begin(), groups.end(), id); at == groups.end() || *at != id)
+        groups.insert(at, id);
+      const auto name = raw_.group_names.find({type_of(element).dim, id});
+      names[id] = name == raw_.group_names.end() ? "" : name->second;
+    }
+  }
+
+  void add_cell(const Element& element) {
+    const ElementType& type = type_of(element);
+    Cell cell{.nodes = std::vector<int>(type.corners), .number = element.number};
+    for (int k = 0; k < type.corners; ++k) {
+      const auto [entry, is_new] = node_index_.try_emplace(element.nodes[k], count(mesh_.nodes));
+      if (is_new)
+        mesh_.nodes.push_back(point(element, k));
+      cell.nodes[std::countr_zero(type.nodes[k])] = entry->second;
+    }
+    const std::vector<int> key = nodes_at(cell, ~0U);
+    if (std::adjacent_find(key.begin(), key.end()) != key.end())
+      fail(fmt::format("element {} is degenerate: it uses a node twice. Mesh again.", element.number));
+    // Some formats write a cell once for each of its groups.
+    const auto [entry, is_new] = cell_index_.try_emplace(key, count(mesh_.cells));
+    if (is_new) {
+      mesh_.cells.push_back(cell);
+      add_bulges(element, entry->second);
+    }
+    add_groups(element, mesh_.cells[entry->second].groups, mesh_.regions);
+  }
+
+  void add_bulges(const Element& element, int index) {
+    const ElementType& type = type_of(element);
+    Cell& cell = mesh_.cells[index];
+    const double size = length(point(element, 1) - point(element, 0));
+    for (int k = type.corners; k < count(type.nodes); ++k) {
+      const Point shift =
+          point(element, k) - position(mesh_, index, reference_middle(cell, mesh_.dim, type.nodes[k]));
+      if (length(shift) > noise * size)
+        cell.bulges.push_back({type.nodes[k], shift});
+    }
+  }
+
+  /// A mesh of fewer dimensions must lie along the first axes.
+  void flatten() {
+    const double size = diameter(mesh_);
+    for (Point& node : mesh_.nodes)
+      for (int axis = mesh_.dim; axis < 3; ++axis) {
+        if (std::abs(node[axis]) > noise * size)
+          fail(fmt::format(
+              "the mesh has no {1} cells, and its {0} leave the {2}, as at {3}. If it has physical "
+              "groups, add a physical {1}: Gmsh saves only the elements of groups. Otherwise move "
+              "the mesh into the {2}.",
+              mesh_.dim == 1 ? "lines" : "faces", mesh_.dim == 1 ? "surface" : "volume",
+              mesh_.dim == 1 ? "x axis" : "plane z = 0", describe(node, 3)));
+        node[axis] = 0;
+      }
+  }
+
+  void find_faces() {
+    for (int cell = 0; cell < count(mesh_.cells); ++cell)
+      for (const Corners corners : faces_of(mesh_.cells[cell], mesh_.dim)) {
+        const auto [entry, is_new] =
+            face_index_.try_emplace(nodes_at(mesh_.cells[cell], corners), count(mesh_.faces));
+        if (is_new)
+          mesh_.faces.push_back({entry->first});
+        Face& face = mesh_.faces[entry->second];
+        face.cells.push_back(cell);
+        if (face.cells.size() > 2)
+          fail(fmt::format("element {} and two others share one face, near {}: cells overlap. Mesh again.",
+                           mesh_.cells[cell].number, describe(mesh_.nodes[face.nodes[0]], mesh_.dim)));
+      }
+  }
+
+  void tag_face(const Element& element) {
+    std::vector<int> key;
+    for (int k = 0; k < type_of(element).corners; ++k) {
+      static_cast<void>(point(element, k));
+      const auto found = node_index_.find(element.nodes[k]);
+      key.push_back(found == node_index_.end() ? -1 : found->second);
+    }
+    std::sort(key.begin(), key.end());
+    if (const auto face = face_index_.find(key); face != face_index_.end())
+      add_groups(element, mesh_.faces[face->second].groups, mesh_.parts);
+  }
+
+  /// Parts that were meshed apart have twin nodes, and the seam between them would pass for a wall.
+  void warn_of_twin_nodes() {
+    const double step = noise * diameter(mesh_);
+    std::map<Point, int> seen;
+    for (const Face& face : mesh_.faces)
+      for (int k = 0; k < count(face.nodes) && face.on_boundary(); ++k) {
+        Point key = mesh_.nodes[face.nodes[k]];
+        for (double& coordinate : key)
+          coordinate = std::round(coordinate / step);
+        if (seen.try_emplace(key, face.nodes[k]).first->second == face.nodes[k])
+          continue;
+        mesh_.warnings.push_back(fmt::format(
+            "{}: two nodes lie at {}, so the domain has a slit there. If none is meant, merge the nodes (in "
+            "Gmsh: Coherence, or BooleanFragments).",
+            mesh_.source, describe(mesh_.nodes[face.nodes[k]], mesh_.dim)));
+        return;
+      }
+  }
+
+  const RawMesh& raw_;
+  Mesh mesh_;
+  std::unordered_map<long long, int> node_index_;
+  std::map<std::vector<int>, int> cell_index_;
+  std::map<std::vector<int>, int> face_index_;
+};
+
+} // namespace
+
+Mesh connect(const RawMesh& raw, const std::string& source) {
+  return Connector(raw, source).run();
+}
+
+} // namespace pinncheck

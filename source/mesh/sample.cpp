@@ -1,0 +1,188 @@
+#include "mesh/sample.h"
+
+#include "support/text.h"
+
+#include <algorithm>
+
+namespace pinncheck {
+namespace {
+
+/// In unit coordinates: well above the noise in a mesh file's nodes, and below anything that is resolved.
+constexpr double hair = 1e-8;
+
+Point between(const Point& a, const Point& b, double t) {
+  return t == 1 ? b : a + t * (b - a);
+}
+
+void add_positions(const Domain& domain, Sample& at) {
+  const Box& box = domain.boxes[at.patch.box];
+  if (box.map.degree == 1) {
+    std::array<Point, 8> vertices;
+    for (int vertex = 0; vertex < 1 << at.dim; ++vertex)
+      vertices[vertex] = domain.vertices[box.vertices[vertex]];
+    at.x = multilinear(vertices, at.dim, at.grid);
+    return;
+  }
+  at.x.resize(at.map.points());
+  for (int q = 0; q < at.size(); ++q)
+    for (int i = 0; i < at.dim; ++i)
+      at.x[q][i] = at.map.row(i)[q];
+}
+
+Point just_inside(const Domain& domain, const Sample& at, int q) {
+  const Patch& patch = at.patch;
+  const bool on_boundary = patch.side >= 0 && domain.boxes[patch.box].neighbours[patch.side] < 0;
+  const double margin = std::min(hair, patch.size / 4);
+  const Point t = grid_point(at.grid, q);
+  Point result = at.x[q];
+  for (int axis = 0; axis < at.dim; ++axis) {
+    const double step =
+        std::clamp(t[axis], patch.lower[axis] + margin, patch.lower[axis] + patch.size - margin) - t[axis];
+    if (step == 0 || (on_boundary && axis == patch.side / 2))
+      continue;
+    for (int i = 0; i < at.dim; ++i)
+      if (const double move = step * at.map.row(i, 1 + axis)[q]; std::abs(move) > 1e-15 * std::abs(result[i]))
+        result[i] += move;
+  }
+  return result;
+}
+
+/// The weights are the elements of volume or area alone.
+Sample sample_on(const Domain& domain, const Patch& patch, Grid grid) {
+  const int dim = domain.dim();
+  const Box& box = domain.boxes[patch.box];
+  Sample at{dim, patch, std::move(grid), &domain.mesh.cells[box.cell].groups, longest_edge(domain, patch)};
+  at.map = evaluate(box.map, at.grid, 2);
+  add_positions(domain, at);
+  at.inverse = Table(dim * dim, at.size());
+  at.inside.reserve(at.size());
+  at.weight.reserve(at.size());
+  for (int q = 0; q < at.size(); ++q) {
+    std::array<Point, 3> tangents{Point(1, 0, 0), Point(0, 1, 0), Point(0, 0, 1)};
+    for (int axis = 0; axis < dim; ++axis)
+      for (int i = 0; i < dim; ++i)
+        tangents[axis][i] = at.map.row(i, 1 + axis)[q];
+    const std::array<Point, 3> across{cross(tangents[1], tangents[2]), cross(tangents[2], tangents[0]),
+                                      cross(tangents[0], tangents[1])};
+    const double volume = dot(tangents[0], across[0]);
+    for (int axis = 0; axis < dim; ++axis)
+      for (int i = 0; i < dim; ++i)
+        at.inverse[axis * dim + i][q] = across[axis][i] / volume;
+    at.weight.push_back(patch.side < 0 ? volume : length(across[patch.side / 2]));
+    if (patch.side >= 0)
+      at.normal.push_back((patch.side % 2 == 0 ? -1 : 1) * unit(across[patch.side / 2]));
+    at.inside.push_back(just_inside(domain, at, q));
+  }
+  return at;
+}
+
+void add_product(int n, double scale, const double* a, const double* b, double* __restrict sum) {
+  for (int q = 0; q < n; ++q)
+    sum[q] += scale * a[q] * b[q];
+}
+
+/// The position in a jet of the second derivative by two variables.
+int second(int dim, int a, int b) {
+  const auto [low, high] = std::minmax(a, b);
+  return 1 + dim + low * dim - low * (low + 1) / 2 + high;
+}
+
+void add_hessian(const Jets& jets, const Sample& at, double size, int f, Jets& result) {
+  const int dim = at.dim;
+  const int n = at.size();
+  // What remains of each second derivative once the map's own bending is taken out.
+  Table straight(jets.partials(), n);
+  for (int pair = 1 + dim; pair < jets.partials(); ++pair) {
+    std::transform(jets.row(f, pair), jets.row(f, pair) + n, straight[pair],
+                   [&](double value) { return value / (size * size); });
+    for (int i = 0; i < dim; ++i)
+      add_product(n, -1, result.row(f, 1 + i), at.map.row(i, pair), straight[pair]);
+  }
+  Table half(dim * dim, n);
+  for (int a = 0; a < dim; ++a)
+    for (int j = 0; j < dim; ++j) {
+      for (int b = 0; b < dim; ++b)
+        add_product(n, 1, straight[second(dim, a, b)], at.inverse[b * dim + j], half[a * dim + j]);
+      for (int i = 0; i <= j; ++i)
+        add_product(n, 1, at.inverse[a * dim + i], half[a * dim + j], result.row(f, second(dim, i, j)));
+    }
+}
+
+} // namespace
+
+Sample sample(const Domain& domain, const Patch& patch, const Rule& rule) {
+  const int dim = domain.dim();
+  Sample at = sample_on(domain, patch, grid_on(patch, dim, rule.nodes));
+  Grid weights{{{1.0}, {1.0}, {1.0}}};
+  double scale = 1;
+  for (int axis = 0; axis < dim; ++axis)
+    if (patch.side < 0 || axis != patch.side / 2) {
+      weights[axis] = rule.weights;
+      scale *= patch.size;
+    }
+  auto weight = at.weight.begin();
+  for (const double w2 : weights[2])
+    for (const double w1 : weights[1])
+      for (const double w0 : weights[0])
+        *weight++ *= scale * w0 * w1 * w2;
+  return at;
+}
+
+Sample sample_at(const Domain& domain, const Patch& patch, const Point& unit_point) {
+  return sample_on(domain, patch, {{{unit_point[0]}, {unit_point[1]}, {unit_point[2]}}});
+}
+
+Jets to_physical(const Jets& jets, const Sample& at, double size) {
+  const int dim = at.dim;
+  Jets result = Jets::zero(dim, jets.order, jets.functions(), at.size());
+  for (int f = 0; f < jets.functions(); ++f) {
+    std::copy_n(jets.row(f), at.size(), result.row(f));
+    for (int i = 0; i < dim && jets.order > 0; ++i)
+      for (int a = 0; a < dim; ++a)
+        add_product(at.size(), 1 / size, jets.row(f, 1 + a), at.inverse[a * dim + i], result.row(f, 1 + i));
+    if (jets.order > 1)
+      add_hessian(jets, at, size, f, result);
+  }
+  return result;
+}
+
+std::vector<int> matching_points(const Sample& own, const Sample& other) {
+  std::vector<int> matches;
+  for (const Point& x : own.x) {
+    const auto nearest =
+        std::min_element(other.x.begin(), other.x.end(), [&](const Point& a, const Point& b) {
+          return dot(a - x, a - x) < dot(b - x, b - x);
+        });
+    matches.push_back(static_cast<int>(nearest - other.x.begin()));
+  }
+  return matches;
+}
+
+double longest_edge(const Domain& domain, const Patch& patch) {
+  const Box& box = domain.boxes[patch.box];
+  double longest = 0;
+  for (int vertex = 0; vertex < 1 << domain.dim(); ++vertex)
+    for (int axis = 0; axis < domain.dim(); ++axis)
+      longest = std::max(longest, length(domain.vertices[box.vertices[vertex]] -
+                                         domain.vertices[box.vertices[vertex | (1 << axis)]]));
+  return longest * patch.size;
+}
+
+std::vector<Point> multilinear(const std::array<Point, 8>& vertices, int dim, const Grid& grid) {
+  std::vector<Point> points;
+  points.reserve(grid[0].size() * grid[1].size() * grid[2].size());
+  for (const double t2 : grid[2]) {
+    std::array<Point, 4> plane;
+    for (int k = 0; k < 4; ++k)
+      plane[k] = dim > 2 ? between(vertices[k], vertices[k + 4], t2) : vertices[k];
+    for (const double t1 : grid[1]) {
+      const Point from = between(plane[0], plane[2], t1);
+      const Point to = between(plane[1], plane[3], t1);
+      for (const double t0 : grid[0])
+        points.push_back(between(from, to, t0));
+    }
+  }
+  return points;
+}
+
+} // namespace pinncheck

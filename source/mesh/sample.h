@@ -1,0 +1,49 @@
+#pragma once
+
+#include "mesh/patch.h"
+#include "numerics/quadrature.h"
+
+namespace pinncheck {
+
+/// The geometry at a grid of points on one patch.
+struct Sample {
+  int dim = 1;
+  Patch patch = {};
+  /// In the box's unit coordinates.
+  Grid grid = {};
+  /// The ids of the regions that the cell belongs to.
+  const std::vector<int>* regions = nullptr;
+  double longest_edge = 0;
+  std::vector<Point> x = {};
+  /// As `x`, but a hair's breadth from the patch's rim. Points of the boundary stay on it.
+  std::vector<Point> inside = {};
+  /// On a side: the outward unit normal.
+  std::vector<Point> normal = {};
+  /// The rule's weight times the element of volume or area.
+  std::vector<double> weight = {};
+  /// The coordinates in space, with two derivatives by the box's unit coordinates.
+  Jets map = {};
+  /// Row a * dim + i is the derivative of unit coordinate a by x_i.
+  Table inverse = {};
+
+  [[nodiscard]] int size() const { return static_cast<int>(x.size()); }
+};
+
+Sample sample(const Domain& domain, const Patch& patch, const Rule& rule);
+
+/// One point of a patch, given in the box's unit coordinates. Its weight means nothing.
+Sample sample_at(const Domain& domain, const Patch& patch, const Point& unit_point);
+
+/// Turns derivatives by the coordinates of a cube of `size` into derivatives in space, up to order 2.
+Jets to_physical(const Jets& jets, const Sample& at, double size);
+
+/// For samples of one face from its two sides: the point of `other` that matches each point of `own`.
+std::vector<int> matching_points(const Sample& own, const Sample& other);
+
+/// The length of the patch's longest edge.
+double longest_edge(const Domain& domain, const Patch& patch);
+
+/// The multilinear map with these vertices, on a grid. A coordinate that a side's vertices share is exact.
+std::vector<Point> multilinear(const std::array<Point, 8>& vertices, int dim, const Grid& grid);
+
+} // namespace pinncheck

@@ -1,0 +1,97 @@
+#include "network/channels.h"
+
+#include "support/text.h"
+
+#include <map>
+#include <set>
+#include <stdexcept>
+
+namespace pinncheck {
+namespace {
+
+using Product = std::vector<Partial>;
+
+/// Differentiates by one variable after another. Each goes to one of the factors, or, if `may_grow`, starts
+/// a new one.
+std::vector<Product> spread(const Partial& partial, const Product& start, bool may_grow) {
+  std::vector<Product> products{start};
+  for (const int variable : partial) {
+    std::vector<Product> next;
+    for (const Product& product : products) {
+      for (int k = 0; k < count(product); ++k)
+        next.emplace_back(product)[k] = with_variable(product[k], variable);
+      if (may_grow)
+        next.emplace_back(product).push_back({variable});
+    }
+    products = std::move(next);
+  }
+  return products;
+}
+
+std::vector<Summand> summands(const Channels& channels, const Product& start, bool is_chain) {
+  std::map<std::pair<int, std::vector<int>>, double> merged;
+  const auto add = [&](int target, const Partial& partial, double weight) {
+    for (const Product& product : spread(partial, start, is_chain)) {
+      std::vector<int> factors;
+      for (const Partial& factor : product)
+        factors.push_back(factor == partial ? target : channels.index_of(factor));
+      if (is_chain)
+        std::sort(factors.begin(), factors.end());
+      // The combined channel of a factor already holds the weights, and enters once.
+      const bool whole = std::find(factors.begin(), factors.end(), target) != factors.end();
+      double& coefficient = merged[{target, factors}];
+      coefficient = whole ? 1 : coefficient + weight;
+    }
+  };
+  for (int channel = 0; channel < count(channels.partials); ++channel)
+    add(channel, channels.partials[channel], 1);
+  for (const auto& [partial, weight] : channels.combined)
+    add(channels.size() - 1, partial, weight);
+  std::vector<Summand> result;
+  for (const auto& [key, coefficient] : merged) {
+    result.push_back({key.first, coefficient, count(key.second)});
+    std::copy(key.second.begin(), key.second.end(), result.back().factors.begin());
+  }
+  return result;
+}
+
+} // namespace
+
+Channels Channels::holding(const std::vector<Partial>& wanted,
+                           const std::vector<std::pair<Partial, double>>& combined) {
+  std::set<Partial> all{{}};
+  for (const Partial& partial : wanted) {
+    if (count(partial) > highest_order)
+      throw std::invalid_argument("derivatives of a network stop at order 4");
+    for (const Product& product : spread(partial, {{}, {}}, false))
+      all.insert(product.front());
+  }
+  for (const auto& term : combined)
+    for (const int variable : term.first)
+      all.insert({variable});
+  Channels channels{{all.begin(), all.end()}, combined};
+  std::stable_sort(channels.partials.begin(), channels.partials.end(),
+                   [](const Partial& a, const Partial& b) { return a.size() < b.size(); });
+  return channels;
+}
+
+int Channels::order() const {
+  return std::max(count(partials.back()), combined.empty() ? 0 : 2);
+}
+
+int Channels::index_of(const Partial& partial) const {
+  const auto found = std::find(partials.begin(), partials.end(), partial);
+  if (found == partials.end())
+    throw std::invalid_argument("no channel carries this derivative");
+  return static_cast<int>(found - partials.begin());
+}
+
+std::vector<Summand> chain_summands(const Channels& channels) {
+  return summands(channels, {}, true);
+}
+
+std::vector<Summand> product_summands(const Channels& channels) {
+  return summands(channels, {{}, {}}, false);
+}
+
+} // namespace pinncheck

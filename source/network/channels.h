@@ -1,0 +1,43 @@
+#pragma once
+
+#include "support/partial.h"
+
+#include <array>
+
+namespace pinncheck {
+
+/// The derivatives that an evaluation carries beside the value: one channel each.
+struct Channels {
+  /// By rising order, the value first. With each partial, all those that lead to it are here too.
+  std::vector<Partial> partials = {{}};
+  /// If not empty, one last channel carries the sum of these second derivatives, each times its weight.
+  std::vector<std::pair<Partial, double>> combined = {};
+
+  /// The fewest channels that hold `wanted` and `combined`.
+  static Channels holding(const std::vector<Partial>& wanted,
+                          const std::vector<std::pair<Partial, double>>& combined = {});
+
+  [[nodiscard]] int size() const { return static_cast<int>(partials.size()) + (combined.empty() ? 0 : 1); }
+  [[nodiscard]] int order() const;
+  [[nodiscard]] int index_of(const Partial& partial) const;
+};
+
+constexpr int highest_order = 4;
+
+/// One summand of a rule of differentiation: `coefficient` times a product of channels.
+struct Summand {
+  /// The channel that it adds to.
+  int target = 0;
+  double coefficient = 1;
+  int size = 0;
+  std::array<int, highest_order> factors = {};
+};
+
+/// Faà di Bruno's formula for f(z), ordered by target. Each summand is also multiplied by derivative `size`
+/// of f at the value of z.
+std::vector<Summand> chain_summands(const Channels& channels);
+
+/// Leibniz's formula for a * b, ordered by target. The two factors are a channel of a and one of b.
+std::vector<Summand> product_summands(const Channels& channels);
+
+} // namespace pinncheck

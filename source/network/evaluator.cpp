@@ -1,0 +1,143 @@
+#include "network/evaluator.h"
+
+#include "network/kernel.h"
+#include "support/parallel.h"
+#include "support/text.h"
+
+#include <boost/align/aligned_allocator.hpp>
+
+#include <map>
+#include <utility>
+
+namespace pinncheck {
+namespace {
+
+void scale_and_shift(const Step& step, int channels, int stride, const double* in, double* out) {
+  for (int channel = 0; channel < channels; ++channel)
+    for (int i = 0; i < step.width; ++i, in += stride, out += stride) {
+      const double scale = step.weights[i];
+      const double shift = channel == 0 ? step.bias[i] : 0;
+      std::transform(in, in + stride, out, [=](double x) { return scale * x + shift; });
+    }
+}
+
+void choose(int channels, int length, const double* test, const double* yes, const double* no, double* out) {
+  for (int channel = 0; channel < channels; ++channel, yes += length, no += length, out += length)
+    for (int i = 0; i < length; ++i)
+      out[i] = test[i] > 0 ? yes[i] : test[i] <= 0 ? no[i] : test[i];
+}
+
+} // namespace
+
+Evaluator::Evaluator(std::shared_ptr<const Program> program, Channels channels)
+    : program_(std::move(program)), channels_(std::move(channels)), chain_(chain_summands(channels_)),
+      leibniz_(product_summands(channels_)) {
+  const std::vector<Step>& steps = program_->steps;
+  std::vector<int> readers(steps.size());
+  for (const Step& step : steps)
+    for (const int source : step.sources)
+      ++readers[source];
+  std::multimap<int, long> free_blocks;
+  for (const Step& step : steps) {
+    packed_.push_back(step.kind == Step::Kind::dense ? kernel::pack(step.weights, step.width)
+                                                     : std::vector<double>{});
+    if (const auto block = free_blocks.find(step.width); block != free_blocks.end()) {
+      offsets_.push_back(block->second);
+      free_blocks.erase(block);
+    } else {
+      offsets_.push_back(std::exchange(elements_, elements_ + step.width));
+    }
+    for (const int source : step.sources)
+      if (--readers[source] == 0)
+        free_blocks.emplace(steps[source].width, offsets_[source]);
+  }
+}
+
+void Evaluator::run(int index, const Panel& panel) const {
+  const Step& step = program_->steps[index];
+  const int channels = channels_.size();
+  const int stride = panel.stride;
+  const int length = step.width * stride;
+  const auto in = [&](int k) -> const double* { return panel.blocks[step.sources[k]]; };
+  const auto row_of = [&](int source, int channel, int element) {
+    return panel.blocks[source] + (channel * program_->steps[source].width + element) * stride;
+  };
+  double* out = panel.blocks[index];
+  switch (step.kind) {
+  case Step::Kind::input: break;
+  case Step::Kind::dense:
+    for (int c = 0; c < channels; ++c)
+      kernel::multiply(packed_[index].data(), c == 0 ? step.bias.data() : nullptr, step.width,
+                       program_->steps[step.sources[0]].width, stride, row_of(step.sources[0], c, 0),
+                       row_of(index, c, 0));
+    break;
+  case Step::Kind::gather:
+    for (int c = 0; c < channels; ++c)
+      for (const Pick& pick : step.picks)
+        out = pick.step < 0 ? std::fill_n(out, stride, c == 0 ? pick.constant : 0)
+                            : std::copy_n(row_of(pick.step, c, pick.index), stride, out);
+    break;
+  case Step::Kind::affine: scale_and_shift(step, channels, stride, in(0), out); break;
+  case Step::Kind::apply: kernel::compose(step, chain_, channels_.order(), length, in(0), out); break;
+  case Step::Kind::add: std::transform(in(0), in(0) + channels * length, in(1), out, std::plus()); break;
+  case Step::Kind::subtract:
+    std::transform(in(0), in(0) + channels * length, in(1), out, std::minus());
+    break;
+  case Step::Kind::multiply: kernel::product(leibniz_, length, in(0), in(1), out); break;
+  case Step::Kind::choose: choose(channels, length, in(0), in(1), in(2), out); break;
+  }
+}
+
+Table Evaluator::operator()(const Table& inputs) const {
+  const int channels = channels_.size();
+  const int lanes = kernel::lanes();
+  const int most = kernel::panel_points();
+  thread_local std::vector<double, boost::alignment::aligned_allocator<double, 64>> memory;
+  memory.resize(std::max<std::size_t>(memory.size(), elements_ * channels * most));
+  Panel panel;
+  for (const long offset : offsets_)
+    panel.blocks.push_back(&memory[offset * channels * most]);
+
+  Table outputs(program_->outputs() * channels, inputs.points());
+  for (int first = 0; first < inputs.points(); first += most) {
+    const int points = std::min(most, inputs.points() - first);
+    panel.stride = (points + lanes - 1) / lanes * lanes;
+    double* block = panel.blocks.front();
+    for (int c = 0; c < channels; ++c)
+      for (int i = 0; i < program_->inputs(); ++i) {
+        const double* row = inputs[i * channels + c] + first;
+        block = std::fill_n(std::copy_n(row, points, block), panel.stride - points, row[0]);
+      }
+    for (int index = 1; index < count(offsets_); ++index)
+      run(index, panel);
+    block = panel.blocks.back();
+    for (int c = 0; c < channels; ++c)
+      for (int i = 0; i < program_->outputs(); ++i, block += panel.stride)
+        std::copy_n(block, points, outputs[i * channels + c] + first);
+  }
+  return outputs;
+}
+
+Table evaluate_at(const std::shared_ptr<const Program>& program, const Channels& channels,
+                  const Table& points) {
+  constexpr int batch = 256;
+  const Evaluator evaluator(program, channels);
+  Table result(program->outputs() * channels.size(), points.points());
+  parallel::for_each((points.points() + batch - 1) / batch, [&](int index) {
+    const int first = index * batch;
+    const int size = std::min(batch, points.points() - first);
+    Table inputs(points.rows() * channels.size(), size);
+    for (int i = 0; i < points.rows(); ++i) {
+      std::copy_n(points[i] + first, size, inputs[i * channels.size()]);
+      for (int c = 1; c < count(channels.partials); ++c)
+        if (channels.partials[c] == Partial{i})
+          std::fill_n(inputs[i * channels.size() + c], size, 1.0);
+    }
+    const Table outputs = evaluator(inputs);
+    for (int row = 0; row < outputs.rows(); ++row)
+      std::copy_n(outputs[row], size, result[row] + first);
+  });
+  return result;
+}
+
+} // namespace pinncheck

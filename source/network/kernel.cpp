@@ -1,0 +1,174 @@
+#include "network/kernel.h"
+
+#include "support/text.h"
+
+#include <utility>
+
+// Vectors of unknown size cannot be kept in arrays, so Arm runs NEON.
+#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128)
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "network/kernel.cpp"
+#include <hwy/foreach_target.h>
+
+#include "network/kernel_functions-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace pinncheck::kernel::HWY_NAMESPACE {
+
+/// The sums of a tile of rows by vectors fill most of the registers: 32 of them with AVX-512, else 16.
+constexpr int tile_vectors = width >= 8 ? 4 : 2;
+
+int lanes() {
+  return width;
+}
+int panel_points() {
+  return tile_vectors * width;
+}
+
+template <int Rows, int Vectors>
+HWY_INLINE void multiply_tile(const double* HWY_RESTRICT packed, const double* bias, int columns,
+                              const double* HWY_RESTRICT in, double* HWY_RESTRICT out) {
+  Vector sums[Rows][Vectors]; // NOLINT(modernize-avoid-c-arrays): std::array drops a vector's attributes
+#pragma GCC unroll 8
+  for (int r = 0; r < Rows; ++r)
+#pragma GCC unroll 4
+    for (int v = 0; v < Vectors; ++v)
+      sums[r][v] = all(bias == nullptr ? 0 : bias[r]);
+  for (int k = 0; k < columns; ++k, packed += Rows, in += Vectors * width)
+#pragma GCC unroll 8
+    for (int r = 0; r < Rows; ++r)
+#pragma GCC unroll 4
+      for (int v = 0; v < Vectors; ++v)
+        sums[r][v] = hn::MulAdd(all(packed[r]), hn::Load(tag, in + v * width), sums[r][v]);
+#pragma GCC unroll 8
+  for (int r = 0; r < Rows; ++r)
+#pragma GCC unroll 4
+    for (int v = 0; v < Vectors; ++v)
+      hn::Store(sums[r][v], tag, out + (r * Vectors + v) * width);
+}
+
+/// Takes as many tiles of `Rows` rows as fit, then goes on with smaller ones.
+template <int Rows, int Vectors>
+HWY_INLINE void multiply_rows(const double* packed, const double* bias, int rows, int columns,
+                              const double* in, double* out) {
+  for (; rows >= Rows; rows -= Rows) {
+    multiply_tile<Rows, Vectors>(packed, bias, columns, in, out);
+    packed += Rows * columns;
+    out += Rows * Vectors * width;
+    bias = bias == nullptr ? nullptr : bias + Rows;
+  }
+  if constexpr (Rows > 1)
+    multiply_rows<Rows - 1, Vectors>(packed, bias, rows, columns, in, out);
+}
+
+void multiply(const double* packed, const double* bias, int rows, int columns, int stride, const double* in,
+              double* out) {
+  switch (stride / width) {
+  case 1: return multiply_rows<tile_rows, 1>(packed, bias, rows, columns, in, out);
+  case 2: return multiply_rows<tile_rows, 2>(packed, bias, rows, columns, in, out);
+  case 3: return multiply_rows<tile_rows, std::min(3, tile_vectors)>(packed, bias, rows, columns, in, out);
+  default: return multiply_rows<tile_rows, tile_vectors>(packed, bias, rows, columns, in, out);
+  }
+}
+
+using Rows = std::array<const double*, highest_order + 1>;
+
+template <int Factors>
+HWY_INLINE void add_product_of(double coefficient, const Rows factors, bool is_first, int n,
+                               double* HWY_RESTRICT out) {
+  for (int i = 0; i < n; i += width) {
+    Vector term = all(coefficient);
+    for (int k = 1; k < Factors; ++k)
+      term = term * hn::Load(tag, factors[k] + i);
+    const Vector last = hn::Load(tag, factors[0] + i);
+    hn::Store(is_first ? term * last : hn::MulAdd(term, last, hn::Load(tag, out + i)), tag, out + i);
+  }
+}
+
+/// out += coefficient times the product of the first `size` factors; or out = that, if `is_first`.
+HWY_INLINE void add_product(double coefficient, const Rows& factors, int size, bool is_first, int n,
+                            double* out) {
+  switch (size) {
+  case 1: return add_product_of<1>(coefficient, factors, is_first, n, out);
+  case 2: return add_product_of<2>(coefficient, factors, is_first, n, out);
+  case 3: return add_product_of<3>(coefficient, factors, is_first, n, out);
+  case 4: return add_product_of<4>(coefficient, factors, is_first, n, out);
+  default: return add_product_of<5>(coefficient, factors, is_first, n, out);
+  }
+}
+
+void compose(const Step& step, const std::vector<Summand>& chain, int order, int length, const double* in,
+             double* out) {
+  Derivatives d;
+  for (int start = 0; start < length; start += chunk, in += chunk, out += chunk) {
+    const int n = std::min(chunk, length - start);
+    differentiate(step, order, n, in, d);
+    int target = -1;
+    for (const Summand& summand : chain) {
+      Rows factors{d.rows[summand.size].data()};
+      for (int k = 0; k < summand.size; ++k)
+        factors[k + 1] = in + summand.factors[k] * length;
+      const bool is_first = std::exchange(target, summand.target) != summand.target;
+      add_product(summand.coefficient, factors, summand.size + 1, is_first, n, out + target * length);
+    }
+  }
+}
+
+void product(const std::vector<Summand>& leibniz, int length, const double* a, const double* b, double* out) {
+  for (int start = 0; start < length; start += chunk, a += chunk, b += chunk, out += chunk) {
+    int target = -1;
+    for (const Summand& summand : leibniz) {
+      const bool is_first = std::exchange(target, summand.target) != summand.target;
+      add_product_of<2>(summand.coefficient,
+                        {a + summand.factors[0] * length, b + summand.factors[1] * length}, is_first,
+                        std::min(chunk, length - start), out + target * length);
+    }
+  }
+}
+
+} // namespace pinncheck::kernel::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace pinncheck::kernel {
+
+HWY_EXPORT(lanes);
+HWY_EXPORT(panel_points);
+HWY_EXPORT(multiply);
+HWY_EXPORT(compose);
+HWY_EXPORT(product);
+
+int lanes() {
+  return HWY_DYNAMIC_DISPATCH(lanes)();
+}
+int panel_points() {
+  return HWY_DYNAMIC_DISPATCH(panel_points)();
+}
+
+std::vector<double> pack(const std::vector<double>& weights, int rows) {
+  const int columns = count(weights) / rows;
+  std::vector<double> packed;
+  packed.reserve(weights.size());
+  for (int first = 0; first < rows; first += tile_rows)
+    for (int column = 0; column < columns; ++column)
+      for (int row = first; row < std::min(rows, first + tile_rows); ++row)
+        packed.push_back(weights[row * columns + column]);
+  return packed;
+}
+
+void multiply(const double* packed, const double* bias, int rows, int columns, int stride, const double* in,
+              double* out) {
+  HWY_DYNAMIC_DISPATCH(multiply)(packed, bias, rows, columns, stride, in, out);
+}
+
+void compose(const Step& step, const std::vector<Summand>& chain, int order, int length, const double* in,
+             double* out) {
+  HWY_DYNAMIC_DISPATCH(compose)(step, chain, order, length, in, out);
+}
+
+void product(const std::vector<Summand>& leibniz, int length, const double* a, const double* b, double* out) {
+  HWY_DYNAMIC_DISPATCH(product)(leibniz, length, a, b, out);
+}
+
+} // namespace pinncheck::kernel
+#endif

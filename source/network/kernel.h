@@ -1,0 +1,31 @@
+#pragma once
+
+#include "network/channels.h"
+#include "network/program.h"
+
+/// The evaluator's inner loops, compiled for each instruction set and chosen at run time.
+///
+/// They work on a panel: up to `panel_points()` points, padded to a `stride` that is a multiple of `lanes()`.
+/// The result of a step is a block [channel][element][stride], aligned to 64 bytes.
+namespace pinncheck::kernel {
+
+constexpr int tile_rows = 6;
+
+int lanes();
+int panel_points();
+
+/// The weights of a matrix as `multiply` reads them: blocks of rows, column by column within a block.
+std::vector<double> pack(const std::vector<double>& weights, int rows);
+
+/// out = matrix * in + bias, for one channel. `bias` may be null.
+void multiply(const double* packed, const double* bias, int rows, int columns, int stride, const double* in,
+              double* out);
+
+/// The jets of f(in). Each channel holds `length` numbers.
+void compose(const Step& step, const std::vector<Summand>& chain, int order, int length, const double* in,
+             double* out);
+
+/// The jets of a * b. Each channel holds `length` numbers.
+void product(const std::vector<Summand>& leibniz, int length, const double* a, const double* b, double* out);
+
+} // namespace pinncheck::kernel

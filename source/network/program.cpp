@@ -1,0 +1,46 @@
+#include "network/program.h"
+
+#include "support/text.h"
+
+#include <algorithm>
+
+namespace pinncheck {
+
+bool has_branches(const Program& program) {
+  return std::any_of(program.steps.begin(), program.steps.end(), [](const Step& step) {
+    return step.kind == Step::Kind::choose ||
+           (step.kind == Step::Kind::apply && step.function == Function::positive);
+  });
+}
+
+long long count_parameters(const Program& program) {
+  long long parameters = 0;
+  for (const Step& step : program.steps)
+    if (step.kind == Step::Kind::dense)
+      parameters += count(step.weights) + count(step.bias);
+  return parameters;
+}
+
+Program pruned(const Program& program, int output) {
+  std::vector<bool> needed(output + 1);
+  needed.front() = needed.back() = true;
+  for (int index = output; index > 0; --index)
+    for (const int source : program.steps[index].sources)
+      needed[source] = needed[source] || needed[index];
+  Program result;
+  std::vector<int> renumbered(output + 1);
+  for (int index = 0; index <= output; ++index) {
+    if (!needed[index])
+      continue;
+    renumbered[index] = count(result.steps);
+    Step& step = result.steps.emplace_back(program.steps[index]);
+    for (int& source : step.sources)
+      source = renumbered[source];
+    for (Pick& pick : step.picks)
+      if (pick.step >= 0)
+        pick.step = renumbered[pick.step];
+  }
+  return result;
+}
+
+} // namespace pinncheck

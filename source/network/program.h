@@ -1,0 +1,66 @@
+#pragma once
+
+#include <vector>
+
+namespace pinncheck {
+
+/// The functions that a step can apply to each element. `positive` is 1 above zero and 0 elsewhere.
+enum class Function { tanh, sigmoid, softplus, sin, cos, exp, log, erf, power, positive };
+
+/// One element of the result of a step, or a constant.
+struct Pick {
+  /// Negative for a constant.
+  int step = -1;
+  int index = 0;
+  double constant = 0;
+
+  bool operator==(const Pick&) const = default;
+};
+
+/// Computes a vector of `width` numbers from the results of earlier steps.
+struct Step {
+  enum class Kind {
+    input,
+    /// weights * source + bias, with `width` rows of weights.
+    dense,
+    /// weights[i] * source[i] + bias[i]
+    affine,
+    /// The `picks`, side by side.
+    gather,
+    /// `function` of each element.
+    apply,
+    add,
+    subtract,
+    multiply,
+    /// The second source where the first is above zero, else the third.
+    choose
+  };
+  Kind kind = Kind::input;
+  int width = 0;
+  std::vector<int> sources = {};
+  std::vector<double> weights = {};
+  std::vector<double> bias = {};
+  std::vector<Pick> picks = {};
+  Function function = Function::tanh;
+  /// Of `Function::power`.
+  double exponent = 0;
+};
+
+/// A network, as a function of one point. The first step is its input, and the last its output.
+struct Program {
+  std::vector<Step> steps;
+
+  [[nodiscard]] int inputs() const { return steps.front().width; }
+  [[nodiscard]] int outputs() const { return steps.back().width; }
+};
+
+/// Whether the network chooses between branches, and so may have kinks or jumps.
+bool has_branches(const Program& program);
+
+/// The number of weights and biases in dense steps.
+long long count_parameters(const Program& program);
+
+/// `program` with step `output` as its last, and without the steps that this does not need.
+Program pruned(const Program& program, int output);
+
+} // namespace pinncheck

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "network/program.h"
+
+#include <filesystem>
+#include <string>
+
+namespace pinncheck {
+
+/// Lowers the ONNX model in `bytes`, which came from `path`. Several inputs or outputs are joined in order.
+/// The first axis of an input counts the points, unless it is the only axis and of a fixed length up to 16.
+Program read_onnx(const std::string& bytes, const std::filesystem::path& path);
+
+} // namespace pinncheck

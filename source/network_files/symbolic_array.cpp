@@ -1,0 +1,259 @@
+#include "network_files/symbolic_array.h"
+
+#include "network_files/stored_numbers.h"
+#include "support/text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+namespace pinncheck {
+namespace {
+
+Picks slice(const Picks& elements, long first, long size) {
+  return {elements.begin() + first, elements.begin() + first + size};
+}
+
+bool all_known(const Picks& x) {
+  return std::all_of(x.begin(), x.end(), is_known);
+}
+bool any_foreign(const Picks& x) {
+  return std::any_of(x.begin(), x.end(), is_foreign);
+}
+
+/// Each of `rows` times each of `columns`. Both are lists of vectors of `inner` elements.
+Picks inner_products(Builder& builder, const Picks& rows, const Picks& columns, int inner) {
+  const int width = count(columns) / inner;
+  const bool fixed = all_known(columns);
+  const std::vector<double> weights = fixed ? known_values({{}, columns}) : std::vector(inner, 1.0);
+  Picks result;
+  for (int first = 0; first < count(rows); first += inner) {
+    const Picks row = slice(rows, first, inner);
+    if (any_foreign(row)) {
+      result.insert(result.end(), width, foreign);
+    } else if (fixed) {
+      const Picks products = builder.dense(row, weights);
+      result.insert(result.end(), products.begin(), products.end());
+    } else {
+      for (int j = 0; j < count(columns); j += inner) {
+        const Picks column = slice(columns, j, inner);
+        result.push_back(any_foreign(column) ? foreign
+                                             : builder.dense(builder.multiply(row, column), weights)[0]);
+      }
+    }
+  }
+  return result;
+}
+
+Array transposed(const Array& matrices) {
+  Shape axes(matrices.rank());
+  std::iota(axes.begin(), axes.end(), 0);
+  std::swap(axes.back(), axes[axes.size() - 2]);
+  return permuted(matrices, axes);
+}
+
+Array batched_product(Builder& builder, const Array& a, const Array& b) {
+  if (all_known(a.elements) && !all_known(b.elements))
+    return transposed(batched_product(builder, transposed(b), transposed(a)));
+  const Shape batch =
+      common_shape({a.shape.begin(), a.shape.end() - 2}, {b.shape.begin(), b.shape.end() - 2});
+  const auto with = [&](long long rows, long long columns) {
+    Shape shape = batch;
+    shape.insert(shape.end(), {rows, columns});
+    return shape;
+  };
+  const long long rows = a.shape[a.rank() - 2];
+  const int inner = static_cast<int>(a.shape.back());
+  const long long columns = b.shape.back();
+  if (inner != b.shape[b.rank() - 2] || a.elements.empty() || b.elements.empty())
+    throw GraphError(fmt::format("shapes [{}] and [{}] cannot be multiplied", fmt::join(a.shape, ", "),
+                                 fmt::join(b.shape, ", ")));
+  Array result{with(rows, columns)};
+  result.elements.reserve(size_of(result.shape));
+  const int products = b.rank() == 2 ? 1 : size_of(batch);
+  const Picks left = broadcast(a, with(rows, inner)).elements;
+  const Picks right = transposed(b.rank() == 2 ? b : broadcast(b, with(inner, columns))).elements;
+  const long left_size = count(left) / products;
+  const long right_size = count(right) / products;
+  for (int k = 0; k < products; ++k) {
+    const Picks part = inner_products(builder, slice(left, k * left_size, left_size),
+                                      slice(right, k * right_size, right_size), inner);
+    result.elements.insert(result.elements.end(), part.begin(), part.end());
+  }
+  return result;
+}
+
+} // namespace
+
+int size_of(const Shape& shape) {
+  constexpr int highest_rank = 16;
+  double size = 1;
+  for (const long long extent : shape)
+    size *= static_cast<double>(std::max(extent, 1LL));
+  if (size > most_tensor_elements || count(shape) > highest_rank)
+    throw GraphError(fmt::format("a tensor is larger than the limit of {} numbers or {} axes. If that is the "
+                                 "batch, export with a batch of one point",
+                                 most_tensor_elements, highest_rank));
+  if (std::any_of(shape.begin(), shape.end(), [](long long extent) { return extent < 0; }))
+    throw GraphError("a tensor has a negative extent");
+  return std::count(shape.begin(), shape.end(), 0) > 0 ? 0 : static_cast<int>(size);
+}
+
+int axis_of(long long axis, int rank) {
+  if (axis < -rank || axis >= rank)
+    throw GraphError(fmt::format("there is no axis {} in a tensor of rank {}", axis, rank));
+  return static_cast<int>(axis < 0 ? axis + rank : axis);
+}
+
+std::vector<double> known_values(const Array& array) {
+  if (!all_known(array.elements))
+    throw GraphError("a shape, an index or an exponent depends on the input, which is not supported");
+  std::vector<double> values;
+  for (const Pick& pick : array.elements)
+    values.push_back(pick.constant);
+  return values;
+}
+
+Shape known_integers(const Array& array) {
+  Shape integers;
+  for (const double value : known_values(array)) {
+    if (value != std::floor(value))
+      throw GraphError("a shape or an index is not a whole number");
+    integers.push_back(static_cast<long long>(std::clamp(value, -1e9, 1e9)));
+  }
+  return integers;
+}
+
+Shape strides_of(const Shape& shape) {
+  Shape strides(shape.size(), 1);
+  for (int axis = count(shape) - 1; axis > 0; --axis)
+    strides[axis - 1] = strides[axis] * shape[axis];
+  return strides;
+}
+
+Array strided(const Array& source, const Shape& shape, const Shape& strides, long long offset) {
+  Array result{shape, Picks(size_of(shape)), source.is_integer};
+  Shape index(shape.size());
+  for (Pick& element : result.elements) {
+    element = source.elements.at(offset);
+    for (int axis = count(shape) - 1; axis >= 0; --axis) {
+      offset += strides[axis];
+      if (++index[axis] < shape[axis])
+        break;
+      offset -= strides[axis] * std::exchange(index[axis], 0);
+    }
+  }
+  return result;
+}
+
+Array permuted(const Array& source, const Shape& axes) {
+  Shape rising(source.rank());
+  std::iota(rising.begin(), rising.end(), 0);
+  if (!std::is_permutation(axes.begin(), axes.end(), rising.begin(), rising.end()))
+    throw GraphError("its axes are no permutation");
+  const Shape old_strides = strides_of(source.shape);
+  Shape shape;
+  Shape strides;
+  for (const long long axis : axes) {
+    shape.push_back(source.shape[axis]);
+    strides.push_back(old_strides[axis]);
+  }
+  return strided(source, shape, strides);
+}
+
+Shape common_shape(const Shape& a, const Shape& b) {
+  if (a.size() < b.size())
+    return common_shape(b, a);
+  Shape shape = a;
+  for (int k = 1; k <= count(b); ++k) {
+    long long& extent = shape[count(a) - k];
+    const long long other = b[count(b) - k];
+    if (extent != other && extent != 1 && other != 1)
+      throw GraphError(
+          fmt::format("shapes [{}] and [{}] do not fit", fmt::join(a, ", "), fmt::join(b, ", ")));
+    extent = extent == 1 ? other : extent;
+  }
+  return shape;
+}
+
+Array broadcast(const Array& source, const Shape& shape) {
+  const Shape wider = common_shape(source.shape, shape);
+  Shape strides = strides_of(source.shape);
+  for (int axis = 0; axis < source.rank(); ++axis)
+    strides[axis] *= source.shape[axis] == 1 ? 0 : 1;
+  strides.insert(strides.begin(), wider.size() - strides.size(), 0);
+  return strided(source, wider, strides);
+}
+
+Array elementwise(const std::vector<Array>& operands,
+                  const std::function<Picks(const std::vector<Picks>&)>& formula) {
+  Array result{{}, {}, operands.back().is_integer};
+  for (const Array& operand : operands)
+    result.shape = common_shape(result.shape, operand.shape);
+  result.elements.assign(size_of(result.shape), foreign);
+  std::vector<Picks> full;
+  for (const Array& operand : operands)
+    full.push_back(broadcast(operand, result.shape).elements);
+
+  // Constants go in a list apart, so that they stay constants.
+  std::array<std::vector<int>, 2> groups;
+  for (int i = 0; i < count(result.elements); ++i)
+    if (std::none_of(full.begin(), full.end(), [&](const Picks& x) { return is_foreign(x[i]); }))
+      groups[std::all_of(full.begin(), full.end(), [&](const Picks& x) { return is_known(x[i]); }) ? 1 : 0]
+          .push_back(i);
+  for (const std::vector<int>& positions : groups) {
+    if (positions.empty())
+      continue;
+    std::vector<Picks> lists(full.size());
+    for (int k = 0; k < count(full); ++k)
+      for (const int i : positions)
+        lists[k].push_back(full[k][i]);
+    const Picks values = formula(lists);
+    for (int k = 0; k < count(positions); ++k)
+      result.elements[positions[k]] = values[k];
+  }
+  return result;
+}
+
+Array matrix_product(Builder& builder, Array a, Array b) {
+  if (a.rank() == 0 || b.rank() == 0)
+    throw GraphError("a scalar is no matrix");
+  const bool is_row = a.rank() == 1;
+  const bool is_column = b.rank() == 1;
+  if (is_row)
+    a.shape.insert(a.shape.begin(), 1);
+  if (is_column)
+    b.shape.push_back(1);
+  Array result = batched_product(builder, a, b);
+  if (is_row)
+    result.shape.erase(result.shape.end() - 2);
+  if (is_column)
+    result.shape.pop_back();
+  return result;
+}
+
+Array summed(Builder& builder, const Array& source, const Shape& axes) {
+  Array result{source.shape, {}, source.is_integer};
+  std::array<Shape, 2> kept_and_summed;
+  int inner = 1;
+  for (int axis = 0; axis < source.rank(); ++axis) {
+    const bool is_summed =
+        std::any_of(axes.begin(), axes.end(), [&](long long a) { return axis_of(a, source.rank()) == axis; });
+    kept_and_summed[is_summed ? 1 : 0].push_back(axis);
+    if (is_summed)
+      inner *= static_cast<int>(std::exchange(result.shape[axis], 1));
+  }
+  if (source.elements.empty())
+    throw GraphError("it sums an empty tensor");
+  Shape order = kept_and_summed[0];
+  order.insert(order.end(), kept_and_summed[1].begin(), kept_and_summed[1].end());
+  result.elements =
+      inner_products(builder, permuted(source, order).elements, Picks(inner, constant_pick(1)), inner);
+  return result;
+}
+
+} // namespace pinncheck

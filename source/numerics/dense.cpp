@@ -1,0 +1,64 @@
+#include "numerics/dense.h"
+
+#include "support/errors.h"
+
+// Fortran passes the length of each character argument last.
+extern "C" {
+// NOLINTBEGIN(readability-identifier-naming)
+void dgemm_(const char*, const char*, const int*, const int*, const int*, const double*, const double*,
+            const int*, const double*, const int*, const double*, double*, const int*, std::size_t,
+            std::size_t);
+void dgetrf_(const int*, const int*, double*, const int*, int*, int*);
+void dgetrs_(const char*, const int*, const int*, const double*, const int*, const int*, double*, const int*,
+             int*, std::size_t);
+void dsyev_(const char*, const char*, const int*, double*, const int*, double*, double*, const int*, int*,
+            std::size_t, std::size_t);
+// NOLINTEND(readability-identifier-naming)
+}
+
+namespace pinncheck {
+
+Table times_transposed(const Table& a, const Table& b) {
+  Table result(a.rows(), b.rows());
+  const int rows = a.rows();
+  const int columns = b.rows();
+  const int inner = a.points();
+  const double one = 1;
+  const double zero = 0;
+  if (rows > 0 && columns > 0 && inner > 0)
+    dgemm_("T", "N", &columns, &rows, &inner, &one, b[0], &inner, a[0], &inner, &zero, result[0], &columns, 1,
+           1);
+  return result;
+}
+
+std::vector<double> solve_dense(Table a, std::vector<double> right) {
+  const int n = a.rows();
+  if (n == 0)
+    return right;
+  const int one = 1;
+  int status = 0;
+  std::vector<int> pivots(n);
+  dgetrf_(&n, &n, a[0], &n, pivots.data(), &status);
+  if (status != 0)
+    throw ComputationError("a small linear system is singular.");
+  dgetrs_("T", &n, &one, a[0], &n, pivots.data(), right.data(), &n, &status, 1);
+  return right;
+}
+
+std::vector<double> symmetric_eigenvalues(const Table& a) {
+  const int n = a.rows();
+  Table symmetric(n, n);
+  for (int i = 0; i < n; ++i)
+    for (int j = 0; j < n; ++j)
+      symmetric[i][j] = (a[i][j] + a[j][i]) / 2;
+  const int room = 3 * n;
+  int status = 0;
+  std::vector<double> values(n);
+  std::vector<double> work(room);
+  dsyev_("N", "U", &n, symmetric[0], &n, values.data(), work.data(), &room, &status, 1, 1);
+  if (status != 0)
+    throw ComputationError("the eigenvalues of a coefficient matrix were not found.");
+  return values;
+}
+
+} // namespace pinncheck

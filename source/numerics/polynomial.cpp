@@ -1,0 +1,106 @@
+#include "numerics/polynomial.h"
+
+#include "numerics/quadrature.h"
+#include "support/text.h"
+
+namespace pinncheck {
+namespace {
+
+/// out[o][q][i] = sum over k of matrix[k][q] in[o][k][i], for o < outer and i < inner.
+void contract(const Table& matrix, int outer, int inner, const double* in, double* __restrict out) {
+  const int from = matrix.rows();
+  const int to = matrix.points();
+  std::fill_n(out, outer * to * inner, 0.0);
+  for (int o = 0; o < outer; ++o, out += to * inner)
+    for (int k = 0; k < from; ++k, in += inner) {
+      const double* factors = matrix[k];
+      if (inner == 1)
+        for (int q = 0; q < to; ++q)
+          out[q] += factors[q] * in[0];
+      else
+        for (int q = 0; q < to; ++q)
+          for (int i = 0; i < inner; ++i)
+            out[q * inner + i] += factors[q] * in[i];
+    }
+}
+
+/// Applies one matrix along each axis, to every row of `in`. `place(row)` says where a result goes.
+template <class Place>
+void transform(int dim, const std::array<const Table*, 3>& matrices, const Table& in, const Place& place) {
+  int largest = 1;
+  for (int axis = 0; axis < dim; ++axis)
+    largest *= std::max(matrices[axis]->rows(), matrices[axis]->points());
+  Table scratch(2, largest);
+  for (int row = 0; row < in.rows(); ++row) {
+    const double* source = in[row];
+    int outer = in.points();
+    int inner = 1;
+    for (int axis = 0; axis < dim; ++axis) {
+      double* target = axis == dim - 1 ? place(row) : scratch[axis];
+      outer /= matrices[axis]->rows();
+      contract(*matrices[axis], outer, inner, source, target);
+      inner *= matrices[axis]->points();
+      source = target;
+    }
+  }
+}
+
+Table basis_at(int degree, int derivative, const std::vector<double>& nodes) {
+  Table basis(degree + 1, count(nodes));
+  for (int q = 0; q < count(nodes); ++q) {
+    const std::vector<double> values = legendre(degree, derivative, nodes[q]);
+    for (int k = 0; k <= degree; ++k)
+      basis[k][q] = values[k];
+  }
+  return basis;
+}
+
+} // namespace
+
+Grid tensor_grid(int dim, const std::vector<double>& nodes) {
+  Grid grid;
+  for (int axis = 0; axis < 3; ++axis)
+    grid[axis] = axis < dim ? nodes : std::vector{0.0};
+  return grid;
+}
+
+Polynomial interpolate(int dim, int degree, const Table& values) {
+  const Rule& rule = gauss(degree + 1);
+  const Table basis = basis_at(degree, 0, rule.nodes);
+  Table projection(degree + 1, degree + 1);
+  for (int q = 0; q <= degree; ++q)
+    for (int k = 0; k <= degree; ++k)
+      projection[q][k] = (2 * k + 1) * rule.weights[q] * basis[k][q];
+  // The first value is set aside, so that rounding scales with the variation and not with the size.
+  Table variation = values;
+  for (int row = 0; row < values.rows(); ++row)
+    for (int q = 0; q < values.points(); ++q)
+      variation[row][q] -= values[row][0];
+  Polynomial result{dim, degree, Table(values.rows(), values.points())};
+  transform(dim, {&projection, &projection, &projection}, variation,
+            [&](int row) { return result.coefficients[row]; });
+  for (int row = 0; row < values.rows(); ++row)
+    result.coefficients[row][0] += values[row][0];
+  return result;
+}
+
+Jets evaluate(const Polynomial& polynomial, const Grid& grid, int order) {
+  const int dim = polynomial.dim;
+  std::array<std::vector<Table>, 3> bases;
+  for (int axis = 0; axis < dim; ++axis)
+    for (int derivative = 0; derivative <= order; ++derivative)
+      bases[axis].push_back(basis_at(polynomial.degree, derivative, grid[axis]));
+  Jets result = Jets::zero(dim, order, polynomial.coefficients.rows(),
+                           count(grid[0]) * count(grid[1]) * count(grid[2]));
+  int position = 0;
+  for (const Partial& partial : partials_up_to(dim, order)) {
+    std::array<const Table*, 3> matrices{};
+    for (int axis = 0; axis < dim; ++axis)
+      matrices[axis] = &bases[axis][std::count(partial.begin(), partial.end(), axis)];
+    transform(dim, matrices, polynomial.coefficients, [&](int row) { return result.row(row, position); });
+    ++position;
+  }
+  return result;
+}
+
+} // namespace pinncheck

@@ -1,0 +1,121 @@
+#include "problem/ansatz.h"
+
+#include "expression/calculus.h"
+#include "support/text.h"
+
+#include "support/errors.h"
+
+#include <fmt/format.h>
+
+namespace pinncheck {
+namespace {
+
+Exprs read_inputs(const Problem& problem, const Network& network) {
+  Exprs inputs;
+  Scope scope(problem.vocabulary);
+  const std::vector<SourceText>& sources = problem.file.network.inputs;
+  for (const SourceText& source : sources)
+    append(inputs, read_tensor(scope, source, scope.expression(source).shape, uses::field | uses::normal,
+                               "an input"));
+  for (int axis = 0; axis < problem.dim() && sources.empty(); ++axis)
+    inputs.push_back(coordinate(axis));
+  if (count(inputs) != network.program->inputs())
+    throw InputError(
+        fmt::format("{}: the network takes {}, but {} gives it {}. List them in order under [network], "
+                    "as in inputs = [\"x\", \"y\", \"k\"].",
+                    network.source, counted(network.program->inputs(), "input"),
+                    sources.empty() ? problem.file.path.string() : sources[0].place, inputs.size()));
+  return inputs;
+}
+
+Exprs read_output(Scope& scope, const NamedText& entry, const std::vector<int>& shape) {
+  Exprs entries =
+      read_tensor(scope, entry.source, shape, uses::field | uses::normal, "the output " + entry.name);
+  for (const Symbol& symbol : symbols_of(entries, Symbol::Kind::output))
+    if (count(symbol.partial) > highest_order - 2)
+      fail_in(entry.source, "an output may use derivatives of 'out' up to order two.");
+  return entries;
+}
+
+} // namespace
+
+Exprs all_components(int components) {
+  Exprs entries;
+  for (int c = 0; c < components; ++c)
+    entries.push_back(field(c));
+  return entries;
+}
+
+Expr Ansatz::inserted(Expr expression) const {
+  return substitute(expanded(expression), [&](const Symbol& symbol) {
+    return symbol.kind == Symbol::Kind::field ? spatial_derivative(components[symbol.index], symbol.partial)
+                                              : Expr(symbol);
+  });
+}
+
+Exprs Ansatz::entries_of(const Quantity& quantity) const {
+  const auto found = direct.find(quantity.name);
+  return found == direct.end() ? quantity.entries : found->second;
+}
+
+bool Ansatz::has_branches() const {
+  constexpr unsigned piecewise = uses::branch | uses::region;
+  return any_has(components, piecewise) || any_has(inputs, piecewise) ||
+         (program && pinncheck::has_branches(*program));
+}
+
+Ansatz network_ansatz(const Problem& problem, const Network& network) {
+  Ansatz ansatz{problem.dim(), {}, network.program, read_inputs(problem, network), {}, network.source};
+  Vocabulary vocabulary = problem.vocabulary;
+  const int outputs = vocabulary.network_outputs = network.program->outputs();
+  Scope scope(vocabulary);
+  const std::vector<NamedText>& given = problem.file.network.outputs;
+  for (const Field& f : problem.fields()) {
+    if (const NamedText* entry = find_named(given, f.name)) {
+      append(ansatz.components, read_output(scope, *entry, f.shape()));
+      continue;
+    }
+    if (given.empty() ? outputs != problem.components() : outputs < f.first + f.size)
+      throw InputError(fmt::format(
+          "{}: the network has {}, but the fields of {} have {}. Say under [network] which "
+          "is which, as in outputs = {{ {} = \"{}\" }}.",
+          network.source, counted(outputs, "output"), problem.file.path.string(),
+          counted(problem.components(), "component"), f.name, f.is_vector ? "[out[0], out[1]]" : "out[0]"));
+    for (int c = f.first; c < f.first + f.size; ++c)
+      ansatz.components.emplace_back(Symbol{Symbol::Kind::output, c});
+  }
+  for (const NamedText& entry : given)
+    if (vocabulary.definitions.contains(entry.name))
+      ansatz.direct[entry.name] = read_output(scope, entry, scope.definition(entry.name).shape);
+  return ansatz;
+}
+
+Formula::Formula(const Ansatz& ansatz, const Exprs& expressions) {
+  Exprs inserted;
+  for (const Expr expression : expressions)
+    inserted.push_back(ansatz.inserted(expression));
+  tape_ = Tape(inserted);
+  std::vector<Partial> wanted;
+  for (const Symbol& symbol : symbols_of(inserted, Symbol::Kind::output))
+    wanted.push_back(symbol.partial);
+  if (wanted.empty())
+    return;
+  evaluator_.emplace(ansatz.program, Channels::holding(wanted));
+  Exprs rows;
+  for (const Expr input : ansatz.inputs)
+    for (const Partial& partial : evaluator_->channels().partials)
+      rows.push_back(spatial_derivative(input, partial));
+  inputs_ = Tape(rows);
+}
+
+Table Formula::operator()(const Sample& at) const {
+  if (!evaluator_)
+    return evaluate(tape_, at);
+  const Table outputs = (*evaluator_)(evaluate(inputs_, at));
+  const Channels& channels = evaluator_->channels();
+  return evaluate(tape_, at, [&](const Symbol& symbol, double* row) {
+    std::copy_n(outputs[symbol.index * channels.size() + channels.index_of(symbol.partial)], at.size(), row);
+  });
+}
+
+} // namespace pinncheck

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "network/evaluator.h"
+#include "network_files/network_file.h"
+#include "problem/pointwise.h"
+#include "problem/problem.h"
+
+namespace pinncheck {
+
+/// Fields given by formulas: a network between its transforms, or plain expressions.
+struct Ansatz {
+  int dim = 1;
+  /// Each component, in the coordinates and the network's outputs.
+  Exprs components = {};
+  /// Null if there is no network.
+  std::shared_ptr<const Program> program = {};
+  Exprs inputs = {};
+  /// The quantities that the network gives itself, and not through the fields.
+  std::map<std::string, Exprs> direct = {};
+  /// What to call it in messages.
+  std::string name = {};
+
+  /// `expression` with the fields replaced by their formulas.
+  [[nodiscard]] Expr inserted(Expr expression) const;
+  /// The entries of a quantity, as this ansatz gives them.
+  [[nodiscard]] Exprs entries_of(const Quantity& quantity) const;
+  /// Whether it may have kinks or jumps.
+  [[nodiscard]] bool has_branches() const;
+};
+
+/// Applies the problem's [network] table, and checks that the network fits it.
+Ansatz network_ansatz(const Problem& problem, const Network& network);
+
+/// Expressions in the fields, compiled for one ansatz. The network carries only the derivatives they need.
+class Formula {
+public:
+  Formula(const Ansatz& ansatz, const Exprs& expressions);
+
+  /// One row for each expression.
+  Table operator()(const Sample& at) const;
+
+private:
+  Tape tape_;
+  Tape inputs_;
+  std::optional<Evaluator> evaluator_;
+};
+
+/// The first `components` components of the fields.
+Exprs all_components(int components);
+
+} // namespace pinncheck

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "expression/scope.h"
+#include "mesh/domain.h"
+#include "problem/problem_file.h"
+
+namespace pinncheck {
+
+/// A condition on part of the boundary, written or implied.
+struct Condition {
+  SourceText source;
+  /// The part that it holds on, as the user would name it.
+  std::string part;
+  Exprs residual;
+  /// Measured on the network, and not imposed on the reference.
+  bool is_check = false;
+};
+
+struct Conditions {
+  std::vector<Condition> all;
+  /// For each face of the mesh: which of `all` hold there. One that is written twice counts once.
+  std::vector<std::vector<int>> on_face;
+};
+
+Conditions read_conditions(const std::vector<BoundaryEntry>& entries, const Domain& domain, Scope& scope);
+
+/// The faces of the boundary that a name, an id or "all" stands for.
+std::vector<int> faces_named(const SourceText& name, const Mesh& mesh);
+
+/// The names of the parts that these faces belong to, for messages.
+std::string describe_faces(const std::vector<int>& faces, const Mesh& mesh);
+
+} // namespace pinncheck

@@ -1,0 +1,131 @@
+#include "problem/problem_file.h"
+
+#include "problem/toml_value.h"
+#include "support/files.h"
+#include "support/text.h"
+
+#include "support/errors.h"
+
+#include <fmt/format.h>
+
+namespace pinncheck {
+namespace {
+
+std::vector<NamedText> named_expressions(const std::optional<TomlValue>& table) {
+  std::vector<NamedText> named;
+  for (const TomlValue& entry : table ? table->entries() : std::vector<TomlValue>{})
+    named.push_back({entry.key(), entry.expression()});
+  return named;
+}
+
+std::vector<SourceText> expressions(const std::optional<TomlValue>& list) {
+  std::vector<SourceText> texts;
+  for (const TomlValue& item : list ? list->items() : std::vector<TomlValue>{})
+    texts.push_back(item.expression());
+  return texts;
+}
+
+BoundaryEntry read_boundary(const TomlValue& table) {
+  table.allow_keys({"on", "where", "conditions", "checks"});
+  BoundaryEntry entry{table.place(), expressions(table.find("on")), std::nullopt,
+                      expressions(table.find("conditions")), expressions(table.find("checks"))};
+  if (const auto where = table.find("where"))
+    entry.where = where->text();
+  if (entry.on.empty() && !entry.where)
+    table.fail(R"(says not where it holds. Add on = "all", a part's name, or where = "x < 0".)");
+  if (entry.conditions.empty() && entry.checks.empty())
+    table.fail(R"(has no condition. Add one, as in conditions = ["u = 0"].)");
+  return entry;
+}
+
+NetworkTable read_network_table(const TomlValue& table) {
+  table.allow_keys({"inputs", "outputs", "activation"});
+  NetworkTable network{expressions(table.find("inputs")), named_expressions(table.find("outputs")), {}};
+  if (const auto activation = table.find("activation"))
+    network.activation = activation->text();
+  return network;
+}
+
+DiscretizationTable read_discretization(const TomlValue& table, const std::vector<NamedText>& fields) {
+  table.allow_keys({"degree", "element", "max_unknowns"});
+  DiscretizationTable result;
+  if (const auto degree = table.find("degree"))
+    result.degree = static_cast<int>(degree->integer(2, 10));
+  if (const auto cap = table.find("max_unknowns"))
+    result.max_unknowns = cap->integer(1, 2'000'000'000);
+  const std::vector<std::string> kinds{"lagrange", "nedelec"};
+  const auto element = table.find("element");
+  if (element && element->is_table()) {
+    element->allow_keys(names_of(fields));
+    for (const TomlValue& entry : element->entries())
+      result.elements.push_back({entry.key(), entry.one_of(kinds)});
+  } else if (element) {
+    for (const NamedText& field : fields)
+      result.elements.push_back({field.name, element->one_of(kinds)});
+  }
+  return result;
+}
+
+} // namespace
+
+ProblemFile read_problem_file(const std::filesystem::path& path) {
+  return parse_problem_file(read_text_file(path, "problem"), path);
+}
+
+ProblemFile parse_problem_file(const std::string& text, const std::filesystem::path& path) {
+  const toml::table table = parse_toml(text, path.string());
+  const TomlValue root(table, path.string(), "");
+  root.allow_keys({"mesh", "fields", "equations", "define", "boundary", "exact", "initial", "quantities",
+                   "network", "discretization"});
+  ProblemFile file{path};
+  if (const auto mesh = root.find("mesh"))
+    file.mesh = path.parent_path() / mesh->text().text;
+  if (const auto fields = root.find("fields"))
+    for (const TomlValue& entry : fields->entries())
+      file.fields.push_back({entry.key(), entry.one_of({"scalar", "vector"})});
+  if (file.fields.empty())
+    file.fields = {{"u", {"scalar", path.string()}}};
+  file.equations = named_expressions(root.find("equations"));
+  file.definitions = named_expressions(root.find("define"));
+  file.exact = named_expressions(root.find("exact"));
+  file.initial = named_expressions(root.find("initial"));
+  file.quantities = named_expressions(root.find("quantities"));
+  if (const auto boundaries = root.find("boundary"))
+    for (const TomlValue& item : boundaries->items())
+      file.boundaries.push_back(read_boundary(item));
+  if (const auto network = root.find("network"))
+    file.network = read_network_table(*network);
+  if (const auto discretization = root.find("discretization"))
+    file.discretization = read_discretization(*discretization, file.fields);
+  return file;
+}
+
+void override_definition(ProblemFile& file, const std::string& setting, const std::string& option) {
+  const auto sign = setting.find('=');
+  if (sign == std::string::npos)
+    throw InputError(fmt::format("{} {}: write NAME=VALUE, as in k=2.", option, setting));
+  const std::string name(trimmed(setting.substr(0, sign)));
+  for (NamedText& definition : file.definitions)
+    if (definition.name == name) {
+      definition.source = {setting.substr(sign + 1), option + " " + name};
+      return;
+    }
+  throw InputError(fmt::format("{} {}: {} has no '{}' in [define].{} Add it there first.", option, setting,
+                               file.path.string(), name, suggestion(name, names_of(file.definitions))));
+}
+
+const NamedText* find_named(const std::vector<NamedText>& entries, const std::string& name) {
+  const auto found =
+      std::find_if(entries.begin(), entries.end(), [&](const NamedText& e) { return e.name == name; });
+  return found == entries.end() ? nullptr : &*found;
+}
+
+std::vector<std::string> names_of(const std::vector<NamedText>& entries) {
+  std::vector<std::string> names;
+  names.reserve(entries.size());
+  for (const NamedText& entry : entries)
+    names.push_back(entry.name);
+  return names;
+}
+
+} // namespace pinncheck

@@ -1,0 +1,69 @@
+#pragma once
+
+#include "expression/source_text.h"
+
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+namespace pinncheck {
+
+struct NamedText {
+  std::string name;
+  SourceText source;
+};
+
+/// One [[boundary]] table.
+struct BoundaryEntry {
+  std::string place;
+  std::vector<SourceText> on = {};
+  std::optional<SourceText> where = {};
+  std::vector<SourceText> conditions = {};
+  std::vector<SourceText> checks = {};
+};
+
+struct NetworkTable {
+  std::vector<SourceText> inputs;
+  std::vector<NamedText> outputs;
+  std::optional<SourceText> activation;
+};
+
+struct DiscretizationTable {
+  std::optional<int> degree;
+  std::optional<long long> max_unknowns;
+  /// "lagrange" or "nedelec", by field.
+  std::vector<NamedText> elements;
+};
+
+/// A problem file with its keys and types checked, and its expressions still text. Lists keep the file's
+/// order.
+struct ProblemFile {
+  std::filesystem::path path;
+  /// Empty if the file names none.
+  std::filesystem::path mesh = {};
+  /// "scalar" or "vector", by field.
+  std::vector<NamedText> fields = {};
+  std::vector<NamedText> equations = {};
+  std::vector<NamedText> definitions = {};
+  std::vector<BoundaryEntry> boundaries = {};
+  std::vector<NamedText> exact = {};
+  std::vector<NamedText> initial = {};
+  std::vector<NamedText> quantities = {};
+  NetworkTable network = {};
+  DiscretizationTable discretization = {};
+};
+
+ProblemFile read_problem_file(const std::filesystem::path& path);
+
+/// Reads the text of a problem file as if it lay at `path`.
+ProblemFile parse_problem_file(const std::string& text, const std::filesystem::path& path);
+
+/// Replaces a definition, given as "NAME=VALUE". `option` names where that came from.
+void override_definition(ProblemFile& file, const std::string& setting, const std::string& option = "--set");
+
+/// The entry called `name`, or null.
+const NamedText* find_named(const std::vector<NamedText>& entries, const std::string& name);
+
+std::vector<std::string> names_of(const std::vector<NamedText>& entries);
+
+} // namespace pinncheck

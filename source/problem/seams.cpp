@@ -1,0 +1,183 @@
+#include "problem/seams.h"
+
+#include "expression/calculus.h"
+#include "support/text.h"
+
+namespace pinncheck {
+namespace {
+
+/// Jumps below this share of a function's size are put down to rounded constants.
+constexpr double negligible = 1e-7;
+/// In unit coordinates. Points keep this far from the rim, where a branch may hold for the rim alone.
+constexpr double margin = 1e-9;
+constexpr int most_segments = 400;
+
+/// A point of a sample, with the functions there.
+struct End {
+  const Sample* at;
+  const Jets* jets;
+  int q = 0;
+
+  [[nodiscard]] Point x() const { return at->x[q]; }
+  [[nodiscard]] double value(int f) const { return jets->row(f)[q]; }
+  [[nodiscard]] Point gradient(int f) const {
+    Point result;
+    for (int i = 0; i < at->dim; ++i)
+      result[i] = jets->row(f, 1 + i)[q];
+    return result;
+  }
+};
+
+/// What the trapezoid rule on the gradient leaves unexplained. A jump keeps it up as the ends close in.
+double defect(const End& a, const End& b) {
+  double largest = 0;
+  for (int f = 0; f < a.jets->functions(); ++f)
+    largest = std::fmax(
+        largest, std::abs(b.value(f) - a.value(f) - dot(a.gradient(f) + b.gradient(f), b.x() - a.x()) / 2));
+  return largest;
+}
+
+bool jumps(const End& a, const End& b, double scale) {
+  for (int f = 0; f < a.jets->functions(); ++f) {
+    const double slope = std::max(length(a.gradient(f)), length(b.gradient(f)));
+    if (std::abs(b.value(f) - a.value(f)) > negligible * scale + 10 * slope * length(b.x() - a.x()))
+      return true;
+  }
+  return false;
+}
+
+struct Segment {
+  double defect = 0;
+  Patch patch;
+  Point from;
+  Point to;
+};
+
+struct Probe {
+  Point unit;
+  Sample at;
+  Jets jets;
+
+  [[nodiscard]] End end() const { return {&at, &jets}; }
+};
+
+Probe probe(const Domain& domain, const Patch& patch, const Point& unit, const Differentiable& f) {
+  Sample at = sample_at(domain, patch, unit);
+  at.inside = at.x;
+  Jets jets = f(at);
+  return {unit, std::move(at), std::move(jets)};
+}
+
+std::optional<Seam> bisect(const Domain& domain, const Segment& segment, const Differentiable& f,
+                           double scale) {
+  Probe a = probe(domain, segment.patch, segment.from, f);
+  Probe b = probe(domain, segment.patch, segment.to, f);
+  while (length(b.unit - a.unit) > margin) {
+    if (defect(a.end(), b.end()) <= negligible * scale)
+      return std::nullopt;
+    Probe middle = probe(domain, segment.patch, 0.5 * (a.unit + b.unit), f);
+    const bool is_left = defect(a.end(), middle.end()) > defect(middle.end(), b.end());
+    (is_left ? b : a) = std::move(middle);
+  }
+  return jumps(a.end(), b.end(), scale) ? std::optional(Seam{a.at, b.at}) : std::nullopt;
+}
+
+/// The segments between neighbouring grid points that are least well explained, and the size of `f`.
+std::pair<std::vector<Segment>, double> suspects(const Domain& domain, const std::vector<Patch>& patches,
+                                                 const Differentiable& f) {
+  Rule rule = uniform(domain.dim() == 3 ? 4 : 9);
+  for (double& node : rule.nodes)
+    node = std::clamp(node + 0.03 * node * (1 - node), margin, 1 - margin);
+  std::vector<Segment> segments;
+  const auto keep_worst = [&] {
+    std::stable_sort(segments.begin(), segments.end(),
+                     [](const auto& a, const auto& b) { return a.defect > b.defect; });
+    segments.resize(std::min(count(segments), most_segments));
+  };
+  double scale = 0;
+  for (const Patch& patch : patches) {
+    Sample at = sample(domain, patch, rule);
+    at.inside = at.x;
+    const Jets jets = f(at);
+    for (int q = 0; q < at.size(); ++q) {
+      for (int k = 0; k < jets.functions(); ++k)
+        scale = std::isfinite(jets.row(k)[q]) ? std::max(scale, std::abs(jets.row(k)[q])) : scale;
+      for (int axis = 0, stride = 1; axis < at.dim; stride *= count(at.grid[axis++]))
+        if (q / stride % count(at.grid[axis]) > 0)
+          segments.push_back({defect({&at, &jets, q - stride}, {&at, &jets, q}), patch,
+                              grid_point(at.grid, q - stride), grid_point(at.grid, q)});
+    }
+    if (count(segments) > 10 * most_segments)
+      keep_worst();
+  }
+  keep_worst();
+  return {segments, scale};
+}
+
+std::vector<Seam> bisect_all(const Domain& domain, const std::vector<Segment>& segments,
+                             const Differentiable& f, double scale) {
+  std::vector<Seam> seams;
+  for (const Segment& segment : segments)
+    if (auto seam = bisect(domain, segment, f, scale))
+      seams.push_back(std::move(*seam));
+  return seams;
+}
+
+/// Points a hair's breadth inside the box from one of its sides.
+Sample beside(const Domain& domain, const Patch& side) {
+  Patch moved = side;
+  moved.lower[side.side / 2] += side.side % 2 == 0 ? margin : -margin;
+  Sample at = sample(domain, moved, gauss(3));
+  at.inside = at.x;
+  return at;
+}
+
+std::optional<Seam> across(const Domain& domain, const Patch& side, const Differentiable& f, double scale) {
+  const Patch other = opposite(domain, side);
+  const Sample near = beside(domain, side);
+  const Sample far = beside(domain, other);
+  const Jets near_jets = f(near);
+  const Jets far_jets = f(far);
+  const std::vector<int> matches = matching_points(near, far);
+  for (int q = 0; q < near.size(); ++q)
+    if (jumps({&near, &near_jets, q}, {&far, &far_jets, matches[q]}, scale))
+      return Seam{sample_at(domain, side, grid_point(near.grid, q)),
+                  sample_at(domain, other, grid_point(far.grid, matches[q])), true};
+  return std::nullopt;
+}
+
+} // namespace
+
+std::vector<Seam> seams_within(const Domain& domain, const std::vector<Patch>& patches,
+                               const Differentiable& f) {
+  const auto [segments, scale] = suspects(domain, patches, f);
+  return bisect_all(domain, segments, f, scale);
+}
+
+std::vector<Seam> seams_of(const Domain& domain, const Differentiable& f) {
+  const auto [segments, scale] = suspects(domain, all_boxes(domain), f);
+  std::vector<Seam> seams = bisect_all(domain, segments, f, scale);
+  for (int box = 0; box < count(domain.boxes); ++box)
+    for (int side = 0; side < 2 * domain.dim(); ++side)
+      if (domain.boxes[box].neighbours[side] > box)
+        if (auto seam = across(domain, {.box = box, .side = side}, f, scale))
+          seams.push_back(std::move(*seam));
+  return seams;
+}
+
+std::vector<Seam> seams_of(const Domain& domain, const Exprs& expressions) {
+  if (!any_has(expressions, uses::branch | uses::region))
+    return {};
+  return seams_of(domain, differentiable(expressions, domain.dim()));
+}
+
+Differentiable differentiable(const Exprs& expressions, int dim) {
+  Exprs frozen;
+  for (const Expr expression : expressions)
+    frozen.push_back(at_generic_state(expression, dim));
+  return [tape = Tape(with_partials(frozen, dim, 1))](const Sample& at) {
+    return Jets{at.dim, 1, evaluate(tape, at)};
+  };
+}
+
+} // namespace pinncheck

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "problem/pointwise.h"
+
+/// Finds jumps by sampling. A feature much smaller than a cell can escape it.
+namespace pinncheck {
+
+/// Two points a hair's breadth apart, between which a function jumps.
+struct Seam {
+  Sample near;
+  Sample far;
+  /// Whether it lies between two boxes, and not within one.
+  bool on_face = false;
+};
+
+/// Some functions with their gradients.
+using Differentiable = std::function<Jets(const Sample&)>;
+
+/// Jumps of `f` within each of `patches`.
+std::vector<Seam> seams_within(const Domain& domain, const std::vector<Patch>& patches,
+                               const Differentiable& f);
+
+/// Jumps of `f` anywhere in the domain.
+std::vector<Seam> seams_of(const Domain& domain, const Differentiable& f);
+
+/// Jumps of `expressions` in the generic state of the fields.
+std::vector<Seam> seams_of(const Domain& domain, const Exprs& expressions);
+
+/// `expressions` in the generic state, with their gradients.
+Differentiable differentiable(const Exprs& expressions, int dim);
+
+} // namespace pinncheck

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "analysis/verification.h"
+#include "report/vtu.h"
+
+namespace pinncheck {
+
+/// Each field of `fields`, under its own name.
+Drawing draw_fields(const Problem& problem, const std::vector<Patch>& leaves, const FieldFunction& fields);
+
+/// For each field: NAME_network, NAME_residual and, if there is a solution, NAME_reference and NAME_error.
+Drawing draw_verdict(const Problem& problem, const Verification& verification, const Verdict& verdict);
+
+} // namespace pinncheck

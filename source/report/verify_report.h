@@ -1,0 +1,21 @@
+#pragma once
+
+#include "analysis/requirements.h"
+#include "analysis/verification.h"
+#include "report/json.h"
+#include "report/text_table.h"
+
+namespace pinncheck {
+
+/// The keys of one network's result, but for its warnings.
+Json verdict_json(const Problem& problem, const Verification& verification, const Verdict& verdict);
+std::vector<Section> verdict_sections(const Problem& problem, const Verification& verification,
+                                      const Verdict& verdict);
+
+Json reference_json(const Problem& problem, const Reference* reference);
+Section reference_section(const Problem& problem, const Reference& reference);
+
+Json judgements_json(const std::vector<Judgement>& judgements);
+Section judgements_section(const std::vector<Judgement>& judgements);
+
+} // namespace pinncheck

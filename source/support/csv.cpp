@@ -1,0 +1,151 @@
+#include "support/csv.h"
+
+#include "support/files.h"
+#include "support/text.h"
+
+#include "support/errors.h"
+
+#include <boost/algorithm/string/replace.hpp>
+#include <boost/tokenizer.hpp>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <sstream>
+
+namespace pinncheck {
+namespace {
+
+struct Line {
+  int number = 0;
+  std::string text;
+};
+
+std::vector<Line> content_lines(const std::string& text) {
+  std::vector<Line> lines;
+  std::istringstream stream(text);
+  int number = 0;
+  for (std::string line; std::getline(stream, line);) {
+    ++number;
+    const auto first = line.find_first_not_of(" \t,;\"");
+    if (first != std::string::npos && line[first] != '#' && line[first] != '%')
+      lines.push_back({number, line});
+  }
+  return lines;
+}
+
+std::vector<std::string> cells_of(const std::string& line, char separator) {
+  const boost::escaped_list_separator<char> rule("", separator == ' ' ? " \t" : std::string(1, separator),
+                                                 "\"");
+  std::vector<std::string> cells;
+  for (const std::string& cell : boost::tokenizer(line, rule))
+    if (separator != ' ' || !cell.empty())
+      cells.emplace_back(trimmed(cell));
+  return cells;
+}
+
+std::optional<double> number_in(std::string cell) {
+  boost::replace_all(cell, "\u2212", "-");
+  boost::replace_first(cell, ",", ".");
+  return parse_number(cell);
+}
+
+bool is_data(const std::vector<std::string>& cells, int columns) {
+  return count(cells) >= columns && std::all_of(cells.begin(), cells.begin() + columns,
+                                                [](const auto& cell) { return number_in(cell).has_value(); });
+}
+
+/// The separator with which the most rows are rows of numbers. The comma comes late, as it may be a decimal
+/// mark; it wins over spaces only where it reads more, as in "0.5, 1".
+char separator_of(const std::vector<Line>& lines, int columns) {
+  char best = ',';
+  long most = 0;
+  const auto sample = lines.end() - std::min(count(lines), 50);
+  for (const char separator : {';', '\t', ',', ' '}) {
+    const long rows = std::count_if(sample, lines.end(), [&](const Line& line) {
+      const auto cells = cells_of(line.text, separator);
+      return (separator == ',' || cells.size() > 1) && is_data(cells, columns);
+    });
+    if (rows > most) {
+      most = rows;
+      best = separator;
+    }
+  }
+  return best;
+}
+
+/// A header that shows the coordinates elsewhere than first would otherwise be misread in silence.
+void check_header(const std::string& place, const std::vector<std::string>& cells, int columns) {
+  const std::vector<std::string> names{"x", "y", "z"};
+  if (columns > count(names))
+    return;
+  std::vector<int> positions;
+  for (int i = 0; i < columns; ++i) {
+    const auto found = std::find_if(cells.begin(), cells.end(),
+                                    [&](const std::string& cell) { return lower_case(cell) == names[i]; });
+    if (found == cells.end())
+      return;
+    positions.push_back(static_cast<int>(found - cells.begin()));
+  }
+  for (int i = 0; i < columns; ++i)
+    if (positions[i] != i)
+      throw InputError(
+          fmt::format("{}: '{}' is column {}, but it is read from column {}. Put the coordinates "
+                      "first and in order (pandas: to_csv(index=False)).",
+                      place, names[i], positions[i] + 1, i + 1));
+}
+
+/// Rows such as "0,5" in a table of one coordinate are 0.5, or 0 and a further column.
+void check_commas(const std::string& place, const std::vector<std::string>& cells, int columns, int named) {
+  const bool whole_numbers = std::all_of(cells.begin(), cells.end(), [](const std::string& cell) {
+    return !cell.empty() && cell.find_first_not_of("+-0123456789") == std::string::npos;
+  });
+  if (whole_numbers && count(cells) > columns && count(cells) <= 2 * columns && count(cells) != named)
+    throw InputError(fmt::format("{}: these commas could be decimal marks or separators. Write decimal "
+                                 "points, or add a header that names every column.",
+                                 place));
+}
+
+} // namespace
+
+std::vector<PointRow> read_points(const std::filesystem::path& path, int columns) {
+  const std::vector<Line> lines = content_lines(read_text_file(path, "points"));
+  const char separator = separator_of(lines, columns);
+  const bool has_points = std::any_of(
+      lines.begin(), lines.end(), [](const Line& line) { return line.text.find('.') != std::string::npos; });
+  std::vector<PointRow> rows;
+  int named = 0;
+  for (const Line& line : lines) {
+    const std::string place = fmt::format("{}:{}", path.string(), line.number);
+    const std::vector<std::string> cells = cells_of(line.text, separator);
+    const auto leading_end = cells.begin() + std::min(columns, count(cells));
+    const bool words = std::none_of(cells.begin(), leading_end, [](const std::string& cell) {
+      const std::string word = lower_case(cell);
+      return number_in(cell) || word == "nan" || word == "inf" || word == "-inf";
+    });
+    if (rows.empty() && words) {
+      check_header(place, cells, columns);
+      named = count(cells);
+      continue;
+    }
+    if (count(cells) < columns)
+      throw InputError(fmt::format("{}: this row has {}, but a point needs {}.", place,
+                                   counted(count(cells), "column"), counted(columns, "coordinate")));
+    if (separator == ',' && !has_points)
+      check_commas(place, cells, columns, named);
+    rows.push_back({line.number, {}});
+    for (int i = 0; i < columns; ++i) {
+      const auto value = number_in(cells[i]);
+      if (!value)
+        throw InputError(fmt::format("{}: column {} holds '{}', which is not a finite number. Mend or remove "
+                                     "the row.",
+                                     place, i + 1, cells[i]));
+      rows.back().coordinates.push_back(*value);
+    }
+  }
+  if (rows.empty())
+    throw InputError(fmt::format("{}: there is no row of numbers. Write one point a row, with {} first.",
+                                 path.string(), counted(columns, "coordinate")));
+  return rows;
+}
+
+} // namespace pinncheck
