@@ -11,6 +11,8 @@ find_package(Protobuf REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
+find_library(CHOLMOD_LIBRARY cholmod REQUIRED)
+find_path(CHOLMOD_FOLDER cholmod.h PATH_SUFFIXES suitesparse REQUIRED)
 find_library(GMSH_LIBRARY gmsh REQUIRED)
 find_library(ONNX_PROTO_LIBRARY onnx_proto REQUIRED)
 

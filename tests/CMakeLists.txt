@@ -1,0 +1,19 @@
+find_package(Boost 1.74 REQUIRED COMPONENTS unit_test_framework)
+find_library(ONNX_LIBRARY onnx REQUIRED)
+
+# Each NAME_test.cpp holds the suite NAME_test, and is one test of ctest.
+file(GLOB suites CONFIGURE_DEPENDS *_test.cpp)
+add_executable(pinncheck_tests main.cpp fixtures.cpp program.cpp ${suites})
+target_include_directories(pinncheck_tests PRIVATE ${PROJECT_SOURCE_DIR}/source)
+target_compile_definitions(pinncheck_tests PRIVATE ONNX_ML ONNX_NAMESPACE=onnx
+  PROJECT_FOLDER="${PROJECT_SOURCE_DIR}" PROGRAM="$<TARGET_FILE:pinncheck_main>" MPIEXEC="${MPIEXEC_EXECUTABLE}")
+target_compile_options(pinncheck_tests PRIVATE -O1)
+target_link_libraries(pinncheck_tests PRIVATE pinncheck Boost::unit_test_framework fmt::fmt hwy::hwy
+  nlohmann_json::nlohmann_json ${ONNX_LIBRARY} ${ONNX_PROTO_LIBRARY} protobuf::libprotobuf)
+add_dependencies(pinncheck_tests pinncheck_main)
+
+foreach(file ${suites})
+  cmake_path(GET file STEM suite)
+  add_test(NAME ${suite} COMMAND pinncheck_tests --run_test=${suite})
+  set_tests_properties(${suite} PROPERTIES TIMEOUT 1500)
+endforeach()

@@ -17,9 +17,8 @@ constexpr double rough_ratio = 0.7;
 constexpr double exponent_margin = 0.15;
 
 /// The sum of all further differences relative to the latest, doubled, if each is `ratio` times the last.
-double tail_factor(double ratio) {
-  return std::max(1.0, 2 * ratio / (1 - ratio));
-}
+/// Its floor allows for a ratio that is about to grow.
+double tail_factor(double ratio) { return std::max(0.3, 2 * ratio / (1 - ratio)); }
 
 double least_exponent(const Regularity& regularity) {
   double least = regularity.value_jumps.empty() ? HUGE_VAL : 1;
@@ -55,7 +54,7 @@ std::vector<Accuracy> Estimator::estimate(const std::vector<Solution>& levels,
       // suggests.
       const double trend =
           earlier *
-          std::pow(std::min(1.0, earlier / std::max(size, earlier + rounding)), 1.0 / (degree - 1)) / 2;
+          std::pow(std::min(1.0, earlier / std::max(size, earlier + rounding)), 1.0 / std::max(1, degree - 1 - measure.order)) / 4;
       accuracy.error +=
           std::max(latest, trend) *
           tail_factor(std::max(std::min(accuracy.ratio, 0.9), measure.excess <= 0 ? corner_ratio : 0));

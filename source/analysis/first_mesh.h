@@ -23,6 +23,13 @@ struct Budget {
 /// From the problem's [discretization] and its size. Throws if even the lowest degrees are far too large.
 Budget make_budget(const Problem& problem);
 
+/// Collective. Halves the leaves at corners and edges with an exponent below `exponent`, for up to `rounds`
+/// rounds. `exponent` falls as 1 / round if `tapers`, so that weaker singularities get fewer levels.
+void grade_to_ridges(Forest& forest, const Regularity& regularity, const Budget& budget, double exponent, int rounds, bool tapers);
+
+/// Collective. Refines a mesh of very few cells, and narrow features in the data.
+void resolve_data(Forest& forest, const Problem& problem, const Budget& budget);
+
 /// Collective. Refines where the data and the shape alone show a need: a mesh of very few cells, narrow
 /// features in the data, singular corners, and jumps in the boundary values.
 void prepare_mesh(Forest& forest, const Problem& problem, const Regularity& regularity,

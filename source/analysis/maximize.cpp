@@ -6,8 +6,8 @@
 namespace pinncheck {
 namespace {
 
-/// (how many candidates go on, for how many steps)
-constexpr std::array<std::pair<int, int>, 2> stages{{{24, 4}, {3, 20}}};
+/// (how many candidates go on, for how many steps). Half are the highest, and half the most promising.
+constexpr std::array<std::pair<int, int>, 2> stages{{{32, 4}, {4, 20}}};
 
 /// The best point so far within one piece, and the window that it was found in.
 struct Candidate {
@@ -15,14 +15,30 @@ struct Candidate {
   Patch window = {};
   Point unit = {};
   Peak peak = {-1};
+  /// What a finer search might add.
+  double promise = 0;
 };
+
+/// Along each axis, half the smaller drop to a neighbour: nothing on a plateau, and much on a sharp peak.
+double promise_at(const Sample& at, const double* values, int q) {
+  double promise = 0;
+  for (int axis = 0, stride = 1; axis < at.dim; stride *= count(at.grid[axis++])) {
+    const int index = q / stride % count(at.grid[axis]);
+    const double below = index > 0 ? values[q - stride] : NAN;
+    const double above = index + 1 < count(at.grid[axis]) ? values[q + stride] : NAN;
+    promise += std::fmax(0, values[q] - std::fmax(below, above)) / 2;
+  }
+  return promise;
+}
 
 void keep_best(const Sample& at, const double* values, Candidate& candidate) {
   const double before = candidate.peak.value;
+  candidate.promise /= 2;
   for (int q = 0; q < at.size(); ++q)
     if (values[q] > candidate.peak.value) {
       candidate.peak.value = values[q];
       candidate.peak.at = at.x[q];
+      candidate.promise = promise_at(at, values, q);
       candidate.unit = grid_point(at.grid, q);
     }
   candidate.peak.error = before < 0 ? 0 : candidate.peak.error / 2 + candidate.peak.value - before;
@@ -44,6 +60,8 @@ Peak best_of(std::vector<Candidate> candidates, const Domain& domain, const std:
   const auto is_higher = [](const Candidate& a, const Candidate& b) { return a.peak.value > b.peak.value; };
   for (const auto& stage : stages) {
     std::stable_sort(candidates.begin(), candidates.end(), is_higher);
+    const auto kept = candidates.begin() + std::min(count(candidates), stage.first / 2);
+    std::stable_sort(kept, candidates.end(), [](const Candidate& a, const Candidate& b) { return a.peak.value + a.promise > b.peak.value + b.promise; });
     candidates.resize(std::min(count(candidates), stage.first));
     parallel::for_each(count(candidates), [&](int i) {
       Candidate& own = candidates[i];

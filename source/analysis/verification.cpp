@@ -66,8 +66,9 @@ void warn_of_doubt(const Verification& verification, Verdict& verdict) {
 }
 
 void warn_of_kinks(const Problem& problem, const Regularity& regularity, Verdict& verdict) {
+  const auto& program = verdict.ansatz.program;
   for (const Seam& seam : seams_of(problem.domain, verdict.ansatz, all_components(problem.components()), 1))
-    if (!seam.on_face && (regularity.flux_seams.empty() || has_branches(*verdict.ansatz.program))) {
+    if (!seam.on_face && (regularity.flux_seams.empty() || (program && has_branches(*program)))) {
       verdict.warnings.push_back(fmt::format("The network's gradient jumps, as at {}: an activation such as "
                                              "ReLU has no second derivative. The residual "
                                              "misses these kinks, so it says little about the error. Train "

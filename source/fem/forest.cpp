@@ -262,14 +262,15 @@ long long Forest::count_leaves() const {
   return std::llround(parallel::sum(count(leaves_)));
 }
 
-bool Forest::is_uniform() const {
-  return dim_ == 3 &&
-         std::any_of(blocks_.begin(), blocks_.end(), [](const Block& b) { return b.role == Role::edge; });
+bool Forest::has_edges() const {
+  return std::any_of(blocks_.begin(), blocks_.end(), [](const Block& b) { return b.role == Role::edge; });
 }
 
-// p4est stops at level 29 in 2D and at 18 in 3D.
+bool Forest::is_uniform() const { return dim_ == 3 && has_edges(); }
+
+// p4est stops at level 29 in 2D and at 18 in 3D. With edge elements, rounding grows with each level by 4.
 bool Forest::can_refine(const Patch& leaf) const {
-  return leaf.size > (dim_ == 3 ? 0x1p-17 : 0x1p-28);
+  return leaf.size > (has_edges() ? 0x1p-12 : dim_ == 3 ? 0x1p-17 : 0x1p-28);
 }
 
 void Forest::refine(const std::vector<bool>& marked) {

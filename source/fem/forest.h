@@ -34,6 +34,8 @@ public:
   class Trees;
 
 private:
+  [[nodiscard]] bool has_edges() const;
+
   int dim_;
   std::vector<Block> blocks_;
   std::unique_ptr<Trees> trees_;

@@ -7,6 +7,7 @@
 #include <AztecOO.h>
 #include <Epetra_CrsMatrix.h>
 #include <Epetra_LinearProblem.h>
+#include <Epetra_RowMatrixTransposer.h>
 #include <Epetra_Vector.h>
 #include <ml_MultiLevelPreconditioner.h>
 
@@ -153,10 +154,17 @@ Coefficients LinearSolver::precondition(const Coefficients& right) {
   return direct_ ? direct_->solve(right) : multigrid_->apply(right);
 }
 
-Coefficients times(const Matrix& matrix, const Coefficients& x, bool transposed) {
+Coefficients times(const Matrix& matrix, const Coefficients& x, bool by_transpose) {
   Epetra_Vector product(matrix.entries->RangeMap());
-  matrix.entries->Multiply(transposed, copy_of(x, *matrix.entries), product);
+  matrix.entries->Multiply(by_transpose, copy_of(x, *matrix.entries), product);
   return values_of(product);
+}
+
+Matrix transposed(const Matrix& matrix) {
+  Epetra_CrsMatrix* result = nullptr;
+  Epetra_Map rows = matrix.entries->RowMap();
+  Epetra_RowMatrixTransposer(matrix.entries.get()).CreateTranspose(true, result, &rows);
+  return {std::shared_ptr<Epetra_CrsMatrix>(result), matrix.is_symmetric};
 }
 
 void stiffen(Matrix& matrix, Dof row) {

@@ -40,7 +40,9 @@ private:
   int iterations_ = 0;
 };
 
-Coefficients times(const Matrix& matrix, const Coefficients& x, bool transposed = false);
+Coefficients times(const Matrix& matrix, const Coefficients& x, bool by_transpose = false);
+
+Matrix transposed(const Matrix& matrix);
 
 /// Adds the largest entry of a row to its diagonal. Only the rank that owns the row does anything.
 void stiffen(Matrix& matrix, Dof row);

@@ -3,6 +3,7 @@
 #include "expression/scope.h"
 #include "mesh/domain.h"
 #include "problem/problem_file.h"
+#include "support/errors.h"
 
 namespace pinncheck {
 
@@ -47,6 +48,12 @@ struct Form {
   [[nodiscard]] Expr normal_flux(int component) const;
   [[nodiscard]] Exprs all_fluxes() const;
   [[nodiscard]] bool has(Role role) const;
+};
+
+/// An equation whose second-order part vanishes or changes sign.
+class NotElliptic : public ComputationError {
+public:
+  using ComputationError::ComputationError;
 };
 
 /// Throws a ComputationError if the equations are not an elliptic system of second order.

@@ -190,6 +190,7 @@ void add_weak_form(Problem& problem, const Conditions& conditions) {
         make_form(problem.equations, problem.fields(), problem.domain, problem.file.discretization.elements);
   } catch (const ComputationError& error) {
     problem.obstacle = error.what();
+    problem.is_elliptic = dynamic_cast<const NotElliptic*>(&error) == nullptr;
     problem.boundary = measuring_boundary(conditions, problem.domain.mesh);
     return;
   }

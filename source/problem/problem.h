@@ -20,6 +20,8 @@ struct Problem {
   std::vector<Equation> equations = {};
   /// If not empty: why no reference can be computed. Then `form` is empty, and `boundary` only measures.
   std::string obstacle = {};
+  /// False if the obstacle is that an equation is not elliptic.
+  bool is_elliptic = true;
   Form form = {};
   Boundary boundary = {};
   bool is_linear = true;

@@ -1,0 +1,183 @@
+#include "fixtures.h"
+
+#include "mesh/mesh_file.h"
+#include "mesh/raw_mesh.h"
+#include "network/builder.h"
+
+namespace pinncheck::testing {
+namespace {
+
+/// The cells of one grid box, whose corner k is `c[k]`.
+void add_cells(Cells cells, const std::array<long long, 8>& c, int parity, int region, RawMesh& raw) {
+  const auto add = [&](int type, const std::vector<int>& corners) {
+    raw.elements.push_back({type, {}, {region}, count(raw.elements) + 1});
+    for (const int corner : corners)
+      raw.elements.back().nodes.push_back(c[corner]);
+  };
+  if (cells == Cells::lines) {
+    add(1, {parity, 1 - parity});
+  } else if (cells == Cells::quadrilaterals || (cells == Cells::mixed && parity == 0)) {
+    add(3, parity == 0 ? std::vector{0, 1, 3, 2} : std::vector{3, 1, 0, 2});
+  } else if (cells == Cells::hexahedra) {
+    add(5, parity == 0 ? std::vector{0, 1, 3, 2, 4, 5, 7, 6} : std::vector{5, 7, 3, 1, 4, 6, 2, 0});
+  } else if (cells == Cells::tetrahedra) {
+    std::array<int, 3> steps{1, 2, 4};
+    do
+      add(4, {0, steps[0], steps[0] + steps[1], 7});
+    while (std::next_permutation(steps.begin(), steps.end()));
+  } else {
+    add(2, {0, 1, 3});
+    add(2, {0, 2, 3});
+  }
+}
+
+void name_sides(Mesh& mesh) {
+  const std::array<std::string, 6> names{"left", "right", "bottom", "top", "back", "front"};
+  for (int side = 0; side < 2 * mesh.dim; ++side) {
+    mesh.parts[side + 1] = names[side];
+    for (Face& face : mesh.faces)
+      if (std::all_of(face.nodes.begin(), face.nodes.end(),
+                      [&](int node) { return mesh.nodes[node][side / 2] == side % 2; }))
+        face.groups.push_back(side + 1);
+  }
+}
+
+} // namespace
+
+int dimension_of(Cells cells) {
+  return cells == Cells::lines ? 1 : cells < Cells::tetrahedra ? 2 : 3;
+}
+
+Mesh box_mesh(Cells cells, int n, double wobble) {
+  const int dim = dimension_of(cells);
+  RawMesh raw;
+  raw.group_names = {{{dim, 1}, "soft"}, {{dim, 2}, "hard"}};
+  const int m = n + 1;
+  for (int node = 0; node < std::pow(m, dim); ++node) {
+    const std::array<int, 3> index{node % m, node / m % m, node / m / m};
+    const bool is_inner =
+        std::all_of(index.begin(), index.begin() + dim, [&](int i) { return i > 0 && i < n; });
+    for (int axis = 0; axis < dim; ++axis)
+      raw.nodes[node][axis] =
+          (index[axis] +
+           (is_inner && (axis > 0 || 2 * index[0] != n) ? wobble * std::sin(7 * node + axis) : 0)) /
+          n;
+    std::array<long long, 8> corners{};
+    for (int k = 0; k < 8; ++k)
+      corners[k] = node + k % 2 + k / 2 % 2 * m + k / 4 * m * m;
+    if (!contains(index, n))
+      add_cells(cells, corners, (index[0] + index[1] + index[2]) % 2, 2 * index[0] < n ? 1 : 2, raw);
+  }
+  Mesh mesh = connect(raw, "box");
+  name_sides(mesh);
+  return mesh;
+}
+
+Mesh stored_mesh(const std::string& name) {
+  return read_mesh(PROJECT_FOLDER "/meshes/" + name + ".msh");
+}
+
+std::string boundaries(const std::vector<std::pair<std::string, std::string>>& conditions) {
+  std::string text;
+  for (const auto& [part, condition] : conditions)
+    text += fmt::format("[[boundary]]\non = '{}'\nconditions = ['{}']\n", part, condition);
+  return text;
+}
+
+std::string scalar_problem(const std::string& equation,
+                           const std::vector<std::pair<std::string, std::string>>& conditions,
+                           const std::string& definitions) {
+  return fmt::format("equations = {{ u = '{}' }}\n[define]\n{}\n{}", equation, definitions,
+                     boundaries(conditions));
+}
+
+Problem problem_of(const std::string& text, Mesh mesh) {
+  return make_problem(parse_problem_file(text, "test.toml"), std::move(mesh));
+}
+
+Ansatz formulas(const Problem& problem, const std::vector<std::string>& texts) {
+  Scope scope(problem.vocabulary);
+  Ansatz ansatz{.dim = problem.dim(), .name = "formula"};
+  for (const std::string& text : texts)
+    append(ansatz.components, scope.expression({text, "test"}).entries);
+  return ansatz;
+}
+
+Network random_network(const std::vector<int>& widths, const std::string& activation, unsigned seed,
+                       double scale) {
+  std::mt19937 random(seed);
+  std::uniform_real_distribution<double> uniform(-1, 1);
+  Builder builder(widths[0]);
+  Picks x = builder.input();
+  for (int layer = 1; layer < count(widths); ++layer) {
+    std::vector<double> weights(x.size() * widths[layer]);
+    Picks bias(widths[layer]);
+    for (double& weight : weights)
+      weight = scale * uniform(random) * std::sqrt(3.0 / count(x));
+    for (Pick& pick : bias)
+      pick.constant = uniform(random);
+    x = builder.add(builder.dense(x, weights), bias);
+    x = layer + 1 < count(widths) ? builder.activate(activation, x) : x;
+  }
+  return {"random", std::make_shared<const Program>(builder.finish(x))};
+}
+
+Verdict verdict_on(const Problem& problem, const std::vector<std::string>& texts) {
+  const Verification verification = verify_networks(problem, {formulas(problem, texts)});
+  if (!verification.failure.empty())
+    throw ComputationError(verification.failure);
+  return verification.verdicts[0];
+}
+
+NormError error_in(const Verdict& verdict, const std::string& norm, int quantity) {
+  for (const NormError& error : verdict.errors.at(quantity).norms)
+    if (error.norm == norm)
+      return error;
+  throw std::out_of_range(norm);
+}
+
+double l2_distance(const Problem& problem, const Piecewise& solution, const Ansatz& truth, int field) {
+  const Field& own = problem.fields()[field];
+  const Formula formula(truth, problem.quantities[field].entries);
+  double sum = 0;
+  for (int leaf = 0; leaf < count(solution.leaves); ++leaf) {
+    const Sample at = sample(problem.domain, solution.leaves[leaf], gauss(solution.pieces[leaf].degree + 3));
+    const Table wanted = formula(at);
+    const Jets found = solution.on(leaf, at, 0);
+    for (int c = 0; c < own.size; ++c)
+      for (int q = 0; q < at.size(); ++q)
+        sum += at.weight[q] * std::pow(wanted[c][q] - found.row(own.first + c)[q], 2);
+  }
+  return std::sqrt(sum);
+}
+
+double convergence_rate(const Problem& problem, const std::vector<std::string>& truth, int degree,
+                        int field) {
+  BOOST_REQUIRE_MESSAGE(problem.obstacle.empty(), problem.obstacle);
+  Forest forest(problem.domain, problem.form.blocks);
+  const auto error = [&] {
+    return l2_distance(problem, solve_on(problem, forest, degree).fields, formulas(problem, truth), field);
+  };
+  const double coarse = error();
+  forest.refine_all();
+  return std::log2(coarse / error());
+}
+
+bool mentions(const std::vector<std::string>& texts, const std::string& words) {
+  return joined(texts).find(words) != std::string::npos;
+}
+
+void check_mentions(const std::string& text, const std::vector<std::string>& words) {
+  for (const std::string& word : words)
+    BOOST_CHECK_MESSAGE(mentions({text}, word), "'" << word << "' is missing from: " << text);
+}
+
+void check_error(const NormError& error, double truth, double share) {
+  BOOST_CHECK_MESSAGE(error.absence.empty() &&
+                          std::abs(error.value - truth) <= error.uncertainty + 1e-9 * truth &&
+                          error.uncertainty <= share * truth,
+                      error.norm << " is " << error.value << " +- " << error.uncertainty << ", and should be "
+                                 << truth << ". " << error.absence);
+}
+
+} // namespace pinncheck::testing

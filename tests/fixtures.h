@@ -1,0 +1,74 @@
+#pragma once
+
+#include "analysis/verification.h"
+#include "support/errors.h"
+#include "support/text.h"
+
+#include <boost/test/unit_test.hpp>
+#include <fmt/format.h>
+
+#include <numbers>
+#include <random>
+
+namespace pinncheck::testing {
+
+using std::numbers::pi;
+
+enum class Cells { lines, triangles, quadrilaterals, mixed, tetrahedra, hexahedra };
+
+int dimension_of(Cells cells);
+
+/// The unit box with `n` cells along each axis. Its sides are left, right, bottom, top, back and front, and
+/// its regions "soft" for x < 0.5 and "hard". Inner nodes off the plane x = 0.5 are displaced by up to
+/// `wobble` cells.
+Mesh box_mesh(Cells cells, int n, double wobble = 0);
+
+/// One of the project's meshes, by name.
+Mesh stored_mesh(const std::string& name);
+
+/// The text of a problem file with one scalar equation. Conditions are (part, condition).
+std::string scalar_problem(const std::string& equation,
+                           const std::vector<std::pair<std::string, std::string>>& conditions,
+                           const std::string& definitions = "");
+/// [[boundary]] tables.
+std::string boundaries(const std::vector<std::pair<std::string, std::string>>& conditions);
+
+Problem problem_of(const std::string& text, Mesh mesh);
+
+/// Formulas that stand in for a network, one for each field.
+Ansatz formulas(const Problem& problem, const std::vector<std::string>& texts);
+
+/// A multilayer perceptron with seeded weights.
+Network random_network(const std::vector<int>& widths, const std::string& activation, unsigned seed,
+                       double scale = 1);
+
+/// The error of a formula as `verify` finds it.
+Verdict verdict_on(const Problem& problem, const std::vector<std::string>& texts);
+NormError error_in(const Verdict& verdict, const std::string& norm, int quantity = 0);
+
+/// The L2 distance of a field of a solution from that of `truth`, by a rule of our own choice.
+double l2_distance(const Problem& problem, const Piecewise& solution, const Ansatz& truth, int field = 0);
+
+/// The order with which that distance falls under uniform refinement.
+double convergence_rate(const Problem& problem, const std::vector<std::string>& truth, int degree,
+                        int field = 0);
+
+bool mentions(const std::vector<std::string>& texts, const std::string& words);
+
+/// The message of the `Error` that `work` throws.
+template <class Error = InputError, class Work>
+std::string message_of(const Work& work) {
+  try {
+    work();
+  } catch (const Error& error) {
+    return error.what();
+  }
+  return "(nothing was thrown)";
+}
+
+void check_mentions(const std::string& text, const std::vector<std::string>& words);
+
+/// The true value must lie within the uncertainty, and that within `share` of it.
+void check_error(const NormError& error, double truth, double share = 0.0125);
+
+} // namespace pinncheck::testing

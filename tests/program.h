@@ -1,0 +1,26 @@
+#pragma once
+
+#include "support/files.h"
+
+#include <nlohmann/json.hpp>
+
+namespace pinncheck::testing {
+
+struct Run {
+  int status = 0;
+  std::string out;
+  std::string err;
+
+  [[nodiscard]] nlohmann::json json() const { return nlohmann::json::parse(out); }
+};
+
+/// Runs a shell command in the project's folder.
+Run run_shell(const std::string& command);
+
+/// Runs the program there. With more than one rank, under mpirun.
+Run run_program(const std::string& arguments, int ranks = 1);
+
+/// The arguments that name an example's problem and network.
+std::string example(const std::string& name);
+
+} // namespace pinncheck::testing
