@@ -16,6 +16,7 @@ constexpr const char* overview = R"(Examples:
   pinncheck verify problem.toml network.onnx
   pinncheck verify problem.toml network.onnx --require l2.relative=1e-3
   pinncheck solve problem.toml --at points.csv --out results
+  pinncheck coercivity problem.toml
   pinncheck eval network.onnx --at points.csv --order 2
 
 Exit status: 0 done; 1 a requirement is not met; 2 bad input; 3 no answer was reached.
@@ -68,6 +69,25 @@ void add_verify(CLI::App& app, Call& call) {
                    "Exit 1 unless this holds, as in l2.relative=1e-3; repeatable")
       ->type_name("[FIELD.]NORM.value|relative=LIMIT")
       ->allow_extra_args(false);
+  command->add_option("--sweep", options->sweep, "Repeat over values of a definition, and name the worst")
+      ->type_name("NAME=FROM:TO:COUNT");
+  command->add_option("--within", options->within, "Measure errors only where this holds")
+      ->type_name("COMPARISON");
+}
+
+void add_coercivity(CLI::App& app, Call& call) {
+  const auto [command, options] =
+      add_command(app, call, coercivity, "coercivity", "Compute an operator's constants",
+                  "  pinncheck coercivity problem.toml --sweep k=0:10:11\n"
+                  "  pinncheck coercivity mesh.msh --norm l2    (the Laplacian's least eigenvalue)");
+  add_problem(*command, options->problem);
+  command->add_option("--norm", options->norm, "The norm (default: h1, or hcurl for a curl-curl field)")
+      ->type_name("h1|h1_semi|l2|hcurl");
+  command->add_option("--at-network", options->at_network, "Linearise at this network, not at the reference")
+      ->type_name("NETWORK");
+  command
+      ->add_option("--sweep", options->sweep, "Tabulate over a definition, and find where coercivity is lost")
+      ->type_name("NAME=FROM:TO:COUNT");
 }
 
 void add_solve(CLI::App& app, Call& call) {
@@ -115,6 +135,7 @@ int run(int argc, char** argv) {
   Call call;
   add_verify(app, call);
   add_solve(app, call);
+  add_coercivity(app, call);
   add_eval(app, call);
   try {
     app.parse(argc, argv);

@@ -40,6 +40,21 @@ struct VerifyOptions {
   std::vector<std::string> requirements = {};
   /// The folder for the result's files.
   std::filesystem::path out = {};
+  /// "NAME=FROM:TO:COUNT": one run for each value of a definition.
+  std::string sweep = {};
+  /// A comparison of coordinates: errors are measured only where it holds.
+  std::string within = {};
+};
+
+struct CoercivityOptions {
+  /// Its file may be a mesh, which stands for the Laplacian with u = 0 on the boundary.
+  ProblemOptions problem;
+  /// "h1", "h1_semi", "l2" or "hcurl"; empty for the problem's own.
+  std::string norm = {};
+  /// Where a nonlinear problem is linearised, in place of the reference.
+  std::filesystem::path at_network = {};
+  std::string sweep = {};
+  std::filesystem::path out = {};
 };
 
 struct SolveOptions {
@@ -60,6 +75,7 @@ struct EvalOptions {
 };
 
 Outcome verify(const VerifyOptions& options);
+Outcome coercivity(const CoercivityOptions& options);
 Outcome solve(const SolveOptions& options);
 Outcome eval(const EvalOptions& options);
 

@@ -1,6 +1,7 @@
 #include "analysis/verification.h"
 
 #include "analysis/exact.h"
+#include "expression/calculus.h"
 #include "expression/printer.h"
 #include "support/parallel.h"
 #include "support/progress.h"
@@ -12,12 +13,6 @@
 
 namespace pinncheck {
 namespace {
-
-FieldFunction as_function(const Problem& problem, const Ansatz& ansatz) {
-  return [formula = Formula(ansatz, all_components(problem.components()))](const Sample& at, int) {
-    return Jets{at.dim, 0, formula(at)};
-  };
-}
 
 std::vector<std::string> floating_notes(const Problem& problem) {
   std::vector<std::string> notes;
@@ -83,7 +78,7 @@ void seek_other_solution(const Problem& problem, const Reference& reference, Ver
   const NormError& error = verdict.errors[0].norms[0];
   if (problem.is_linear || error.value < 0.05 * error.size)
     return;
-  const FieldFunction network = as_function(problem, verdict.ansatz);
+  const FieldFunction network = as_function(verdict.ansatz);
   Solution other;
   try {
     other = solve_on(problem, *reference.forest, reference.solution.degree, {network, false});
@@ -167,7 +162,7 @@ private:
       defect = std::max(defect, check_exact(problem_, regularity_, result_.leaves));
     }
     const Candidate exact = make_candidate(problem_, measures_, exact_ansatz(problem_));
-    result_.solution = as_function(problem_, exact.ansatz);
+    result_.solution = as_function(exact.ansatz);
     // The defect is relative to terms that are larger than the solution's share in them.
     Truth truth{
         result_.leaves,
@@ -208,6 +203,15 @@ private:
 };
 
 } // namespace
+
+FieldFunction as_function(const Ansatz& ansatz) {
+  const Exprs fields = all_components(count(ansatz.components));
+  return
+      [formulas = std::array{Formula(ansatz, fields), Formula(ansatz, with_partials(fields, ansatz.dim, 1))}](
+          const Sample& at, int order) {
+        return Jets{at.dim, order, formulas.at(order)(at)};
+      };
+}
 
 Verification verify_networks(const Problem& problem, const std::vector<Ansatz>& networks, Expr window) {
   return Verifier(problem, window).run(networks);

@@ -34,6 +34,9 @@ Verification verify_networks(const Problem& problem, const std::vector<Ansatz>& 
 /// Collective. A reference whose estimated relative error in L2, over all fields, is below `tolerance`.
 Reference solve_problem(const Problem& problem, double tolerance, std::vector<std::string>& warnings);
 
+/// With derivatives up to order 1.
+FieldFunction as_function(const Ansatz& ansatz);
+
 /// Throws an InputError if the ansatz is NaN or infinite at a point of the domain.
 void check_finite(const Problem& problem, const Ansatz& ansatz);
 

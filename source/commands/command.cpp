@@ -9,16 +9,6 @@
 namespace pinncheck {
 namespace {
 
-Json complete(Json json, const Findings& findings) {
-  if (!findings.error.empty())
-    json["error"] = findings.error;
-  std::vector<std::string> warnings = findings.warnings;
-  if (!findings.error.empty() && findings.status == Status::no_answer)
-    warnings.push_back(findings.error);
-  json["warnings"] = warnings;
-  return json;
-}
-
 void on_leader(const std::function<void()>& work) {
   parallel::together([&] {
     if (parallel::rank() == 0)
@@ -27,6 +17,17 @@ void on_leader(const std::function<void()>& work) {
 }
 
 } // namespace
+
+Json complete_json(const Findings& findings) {
+  Json json = findings.json;
+  if (!findings.error.empty())
+    json["error"] = findings.error;
+  std::vector<std::string> warnings = findings.warnings;
+  if (!findings.error.empty() && findings.status == Status::no_answer)
+    warnings.push_back(findings.error);
+  json["warnings"] = warnings;
+  return json;
+}
 
 Outcome run_command(const std::filesystem::path& out, const std::function<void(Findings&)>& work) {
   Findings findings;
@@ -37,7 +38,7 @@ Outcome run_command(const std::filesystem::path& out, const std::function<void(F
     if (!out.empty())
       on_leader([&] { check_folder(out); });
     work(findings);
-    findings.files.emplace_back("result.json", json_text(complete(findings.json, findings)));
+    findings.files.emplace_back("result.json", json_text(complete_json(findings)));
     if (!out.empty())
       on_leader([&] { write_files(out, findings.files); });
   } catch (const InputError& error) {
@@ -50,13 +51,11 @@ Outcome run_command(const std::filesystem::path& out, const std::function<void(F
     fail(Status::no_answer, std::string("the computation failed: ") + error.what());
   }
   show_progress("");
-  return {findings.status, json_text(complete(findings.json, findings)), to_text(findings.sections),
-          findings.warnings, findings.error};
+  return {findings.status, json_text(complete_json(findings)), to_text(findings.sections), findings.warnings,
+          findings.error};
 }
 
-ProblemFile load_problem_file(const ProblemOptions& options) {
-  ProblemFile file;
-  parallel::together([&] { file = read_problem_file(options.file); });
+ProblemFile with_options(ProblemFile file, const ProblemOptions& options) {
   if (!options.mesh.empty())
     file.mesh = options.mesh;
   if (options.max_unknowns)
@@ -64,6 +63,18 @@ ProblemFile load_problem_file(const ProblemOptions& options) {
   for (const std::string& definition : options.definitions)
     override_definition(file, definition);
   return file;
+}
+
+ProblemFile load_problem_file(const ProblemOptions& options) {
+  ProblemFile file;
+  parallel::together([&] { file = read_problem_file(options.file); });
+  return with_options(file, options);
+}
+
+Network load_network(const std::filesystem::path& path, const ProblemFile& /*file*/) {
+  Network network;
+  parallel::together([&] { network = read_network(path); });
+  return network;
 }
 
 Problem load_problem(const ProblemFile& file, Findings& findings) {

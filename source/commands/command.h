@@ -1,5 +1,6 @@
 #pragma once
 
+#include "network_files/network_file.h"
 #include "problem/problem.h"
 #include "report/json.h"
 #include "report/text_table.h"
@@ -25,8 +26,17 @@ struct Findings {
 /// Checks that `out` can be written, runs `work`, and writes the files. An error becomes the outcome.
 Outcome run_command(const std::filesystem::path& out, const std::function<void(Findings&)>& work);
 
+/// The object with its warnings, and its error if it has one.
+Json complete_json(const Findings& findings);
+
+/// `file` with the options in place of its own entries.
+ProblemFile with_options(ProblemFile file, const ProblemOptions& options);
+
 /// Collective. The problem file, with the options in place of its own entries.
 ProblemFile load_problem_file(const ProblemOptions& options);
+
+/// Collective.
+Network load_network(const std::filesystem::path& path, const ProblemFile& file);
 
 /// Collective. Its warnings go to `findings`.
 Problem load_problem(const ProblemFile& file, Findings& findings);

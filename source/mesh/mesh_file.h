@@ -6,6 +6,9 @@
 
 namespace pinncheck {
 
+/// Whether the name ends as that of a mesh does, in any letter case.
+bool is_mesh_name(const std::filesystem::path& path);
+
 Mesh read_mesh(const std::filesystem::path& path);
 
 } // namespace pinncheck

@@ -11,6 +11,10 @@ void dgemm_(const char*, const char*, const int*, const int*, const int*, const 
 void dgetrf_(const int*, const int*, double*, const int*, int*, int*);
 void dgetrs_(const char*, const int*, const int*, const double*, const int*, const int*, double*, const int*,
              int*, std::size_t);
+void dpotrf_(const char*, const int*, double*, const int*, int*, std::size_t);
+void dtrsm_(const char*, const char*, const char*, const char*, const int*, const int*, const double*,
+            const double*, const int*, double*, const int*, std::size_t, std::size_t, std::size_t,
+            std::size_t);
 void dsyev_(const char*, const char*, const int*, double*, const int*, double*, double*, const int*, int*,
             std::size_t, std::size_t);
 // NOLINTEND(readability-identifier-naming)
@@ -43,6 +47,22 @@ std::vector<double> solve_dense(Table a, std::vector<double> right) {
     throw ComputationError("a small linear system is singular.");
   dgetrs_("T", &n, &one, a[0], &n, pivots.data(), right.data(), &n, &status, 1);
   return right;
+}
+
+std::vector<double> inverse_forms(Table a, Table vectors) {
+  const int n = a.rows();
+  const int columns = vectors.points();
+  const double one = 1;
+  int status = 0;
+  dpotrf_("U", &n, a[0], &n, &status, 1);
+  if (status != 0)
+    throw ComputationError("a Gram matrix is not positive definite.");
+  dtrsm_("R", "U", "N", "N", &columns, &n, &one, a[0], &n, vectors[0], &columns, 1, 1, 1, 1);
+  std::vector<double> forms(columns);
+  for (int i = 0; i < n; ++i)
+    for (int k = 0; k < columns; ++k)
+      forms[k] += vectors[i][k] * vectors[i][k];
+  return forms;
 }
 
 std::vector<double> symmetric_eigenvalues(const Table& a) {

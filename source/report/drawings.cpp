@@ -23,9 +23,10 @@ Table stacked(const std::vector<Table>& tables) {
 
 } // namespace
 
-Drawing draw_fields(const Problem& problem, const std::vector<Patch>& leaves, const FieldFunction& fields) {
+Drawing draw_fields(const Problem& problem, const std::vector<Patch>& leaves, const FieldFunction& fields,
+                    const std::string& suffix) {
   Drawing drawing{leaves, {}, [fields](const Sample& at) { return fields(at, 0).table; }};
-  add_columns(problem, "", drawing);
+  add_columns(problem, suffix, drawing);
   return drawing;
 }
 

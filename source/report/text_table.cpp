@@ -48,6 +48,10 @@ std::string figure(const std::optional<double>& value, int digits) {
   return !value ? "-" : *value == 0 ? "0" : fmt::format("{:.{}e}", *value, digits - 1);
 }
 
+std::string percent(const std::optional<double>& share) {
+  return share ? fmt::format("{:.3g}%", 100 * *share) : "-";
+}
+
 std::string one_line(const std::string& text) {
   constexpr int longest = 48;
   std::string line;

@@ -22,6 +22,8 @@ std::string to_text(const std::vector<Section>& sections);
 /// A number with some significant digits, or "-" if there is none.
 std::string figure(const std::optional<double>& value, int digits = 4);
 
+std::string percent(const std::optional<double>& share);
+
 /// A user's text on one line, without control characters, and cut short if it is long.
 std::string one_line(const std::string& text);
 

@@ -59,10 +59,8 @@ Section errors_section(const Problem& problem, const QuantityErrors& quantity) {
       section.rows.push_back({error.norm, "-", "-", "-"});
       continue;
     }
-    const auto relative = error.relative();
-    section.rows.push_back({error.norm, figure(error.value),
-                            relative ? fmt::format("{:.3g}%", 100 * *relative) : "-",
-                            figure(error.uncertainty, 2)});
+    section.rows.push_back(
+        {error.norm, figure(error.value), percent(error.relative()), figure(error.uncertainty, 2)});
     if (error.norm == "c0")
       section.rows.back().push_back("at " + describe(quantity.worst, problem.dim()));
   }

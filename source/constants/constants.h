@@ -1,0 +1,59 @@
+#pragma once
+
+#include "constants/energy_norm.h"
+#include "fem/forest.h"
+#include "fem/piecewise.h"
+
+namespace pinncheck {
+
+/// Where a nonlinear problem is linearised. `state` must be known on the forest's leaves.
+struct Linearization {
+  std::shared_ptr<Forest> forest = {};
+  FieldFunction state = {};
+};
+
+/// A constant that was extrapolated from several meshes, with an estimate of its error.
+struct Estimated {
+  double value = 0;
+  double error = 0;
+};
+
+/// One row of the refinement table.
+struct Level {
+  long long unknowns = 0;
+  int degree = 0;
+  double alpha = 0;
+};
+
+/// Each figure is empty if it does not exist or was not established; `warnings` says why.
+struct Constants {
+  EnergyNorm norm = EnergyNorm::h1;
+  std::vector<Level> levels = {};
+  std::optional<Estimated> alpha = {};
+  /// What rounding may move alpha by.
+  double rounding = 0;
+  std::optional<bool> is_coercive = {};
+  /// Proven.
+  std::optional<double> alpha_lower = {};
+  std::optional<Estimated> continuity = {};
+  std::optional<Estimated> inf_sup = {};
+  std::optional<bool> is_well_posed = {};
+  std::optional<Estimated> poincare = {};
+  std::optional<double> embedding = {};
+  /// The function that minimises a(v, v) / |v|^2 on the finest mesh.
+  Piecewise mode = {};
+  std::vector<std::string> warnings = {};
+};
+
+enum class Effort {
+  /// One discrete alpha, of low degree on the forest as it is.
+  glance,
+  /// alpha, extrapolated.
+  alpha,
+  all
+};
+
+/// Collective.
+Constants compute_constants(const Problem& problem, EnergyNorm norm, const Linearization& at, Effort effort);
+
+} // namespace pinncheck

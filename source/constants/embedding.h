@@ -1,0 +1,11 @@
+#pragma once
+
+#include "mesh/domain.h"
+
+namespace pinncheck {
+
+/// Collective. The least C with sup|v| <= C |v| for all v, with no boundary condition: in H1 in 1D, where it
+/// has a closed form, and else in H2. There it is the value over polynomials of high degree, and so errs low.
+double embedding_constant(const Domain& domain);
+
+} // namespace pinncheck

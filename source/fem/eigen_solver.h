@@ -1,0 +1,36 @@
+#pragma once
+
+#include "fem/space.h"
+
+namespace pinncheck {
+
+using LinearMap = std::function<Coefficients(const Coefficients&)>;
+
+/// a x = value * b x, for symmetric maps. `b` and the preconditioner are positive definite.
+struct Pencil {
+  LinearMap a;
+  LinearMap b;
+  LinearMap preconditioner;
+  /// 1 at the unknowns that take part, and 0 at the others.
+  Coefficients mask;
+  /// Vectors, orthogonal in `b`, that x must be orthogonal to.
+  std::vector<Coefficients> deflated = {};
+  /// Eigenvalues above this form a cluster. The iteration gives up on them early.
+  double cluster = HUGE_VAL;
+};
+
+struct Eigenpair {
+  /// A Rayleigh quotient, and so never below the least eigenvalue.
+  double value = 0;
+  /// Of length 1 in `b`.
+  Coefficients vector = {};
+  /// An estimate of what further iterations would take off the value.
+  double slack = 0;
+};
+
+/// Collective. The least eigenvalue, by Anasazi's LOBPCG.
+Eigenpair least_eigenpair(const Pencil& pencil);
+
+Coefficients masked(Coefficients x, const Coefficients& mask);
+
+} // namespace pinncheck

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "problem/problem.h"
+#include "proof/unproven.h"
+
+namespace pinncheck {
+
+/// A linear scalar operator, by its quadratic form:
+/// a(v, v) = the integral of dot(A grad v, grad v) + sigma v^2, plus that of beta v^2 over the natural faces.
+struct ScalarModel {
+  /// The symmetric part of A, row by row.
+  Exprs diffusion;
+  Expr sigma;
+  /// For each rule of the boundary; empty where the value is given.
+  std::vector<std::optional<Expr>> beta;
+};
+
+/// Throws Unproven if the problem is not of this kind.
+ScalarModel scalar_model(const Problem& problem);
+
+} // namespace pinncheck

@@ -1,0 +1,233 @@
+#include "proof/simplices.h"
+
+#include "mesh/cell_shape.h"
+#include "mesh/sample.h"
+#include "proof/unproven.h"
+#include "support/text.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+namespace pinncheck {
+namespace {
+
+IntervalPoint difference(const IntervalPoint& a, const IntervalPoint& b) {
+  return {a[0] - b[0], a[1] - b[1], a[2] - b[2]};
+}
+
+IntervalPoint cross(const IntervalPoint& a, const IntervalPoint& b) {
+  return {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]};
+}
+
+/// Adds means of vertices, each once.
+class Means {
+public:
+  explicit Means(Simplices& simplices) : simplices_(simplices) {}
+
+  int of(std::vector<int> vertices) {
+    std::sort(vertices.begin(), vertices.end());
+    const auto [entry, is_new] = known_.try_emplace(vertices, count(simplices_.vertices));
+    if (!is_new)
+      return entry->second;
+    // By offsets from one vertex, a coordinate that all share stays exact.
+    const IntervalPoint first = simplices_.vertices[vertices[0]];
+    IntervalPoint mean = first;
+    std::set<int> support;
+    for (const int vertex : vertices) {
+      for (int axis = 0; axis < simplices_.dim && vertex != vertices[0]; ++axis)
+        mean[axis] = mean[axis] +
+                     (simplices_.vertices[vertex][axis] - first[axis]) / static_cast<double>(vertices.size());
+      support.insert(simplices_.supports[vertex].begin(), simplices_.supports[vertex].end());
+    }
+    simplices_.vertices.push_back(mean);
+    simplices_.supports.emplace_back(support.begin(), support.end());
+    return entry->second;
+  }
+
+private:
+  Simplices& simplices_;
+  std::map<std::vector<int>, int> known_;
+};
+
+void check_flat_faces(const Mesh& mesh) {
+  for (const Face& face : mesh.faces) {
+    if (face.nodes.size() != 4 ||
+        (!face.on_boundary() && mesh.cells[face.cells[0]].groups == mesh.cells[face.cells[1]].groups))
+      continue;
+    const auto edge = [&](int k) { return mesh.nodes[face.nodes[k]] - mesh.nodes[face.nodes[0]]; };
+    if (std::abs(dot(unit(cross(edge(1), edge(2))), edge(3))) >
+        1e-14 * (diameter(mesh) + length(mesh.nodes[face.nodes[0]])))
+      throw Unproven(fmt::format("the face of a hexahedron at {} is warped, so no tetrahedra fill the domain",
+                                 describe(mesh.nodes[face.nodes[0]], 3)));
+  }
+}
+
+/// Each edge of each face makes a tetrahedron with the middles of the face and of the cell.
+void cut_hexahedron(const Cell& cell, int index, Means& means, Simplices& simplices) {
+  const std::vector<Corners> faces = faces_of(cell, 3);
+  for (const Corners face : faces)
+    for (const Corners other : faces)
+      if (const std::vector<int> edge = nodes_at(cell, face & other); edge.size() == 2)
+        simplices.cells.push_back(
+            {{edge[0], edge[1], means.of(nodes_at(cell, face)), means.of(cell.nodes)}, index});
+}
+
+/// How far a box may lie from the multilinear map through the vertices of a patch of size 1; it falls as
+/// size^2.
+double bending(const Polynomial& map) {
+  double bound = 0;
+  for (int i = 0; i < map.dim; ++i)
+    for (int k = 0; k < map.coefficients.points(); ++k)
+      for (int axis = 0, rest = k; axis < map.dim; ++axis, rest /= map.degree + 1) {
+        const double n = rest % (map.degree + 1);
+        bound += std::abs(map.coefficients[i][k]) * (n - 1) * n * (n + 1) * (n + 2) / 16;
+      }
+  return bound;
+}
+
+/// The cubes of a grid that the domain may reach into, by their lowest corner.
+std::set<std::array<int, 3>> reached_cubes(const Domain& domain, double step) {
+  std::set<std::array<int, 3>> cubes;
+  const int dim = domain.dim();
+  for (std::vector<Patch> open = all_boxes(domain); !open.empty();) {
+    const Patch patch = open.back();
+    open.pop_back();
+    if (longest_edge(domain, patch) > step / (dim == 2 ? 2 : 1)) {
+      append(open, children(patch, dim));
+      continue;
+    }
+    const IntervalPoint box = bounding_box(sample(domain, patch, uniform(2)).x);
+    const double margin = 1.01 * bending(domain.boxes[patch.box].map) * patch.size * patch.size + 1e-6 * step;
+    const auto low = [&](int axis) {
+      return axis < dim ? static_cast<int>(std::floor((box[axis].lower - margin) / step)) : 0;
+    };
+    const auto high = [&](int axis) {
+      return axis < dim ? static_cast<int>(std::floor((box[axis].upper + margin) / step)) : 0;
+    };
+    for (int i = low(0); i <= high(0); ++i)
+      for (int j = low(1); j <= high(1); ++j)
+        for (int k = low(2); k <= high(2); ++k)
+          cubes.insert({i, j, k});
+  }
+  return cubes;
+}
+
+} // namespace
+
+Interval dot(const IntervalPoint& a, const IntervalPoint& b) {
+  return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+}
+
+Simplices to_simplices(const Mesh& mesh) {
+  check_flat_faces(mesh);
+  Simplices simplices{mesh.dim};
+  for (int node = 0; node < count(mesh.nodes); ++node) {
+    simplices.vertices.push_back(bounding_box({mesh.nodes[node]}));
+    simplices.supports.push_back({node});
+  }
+  Means means(simplices);
+  for (int index = 0; index < count(mesh.cells); ++index) {
+    const std::vector<int>& n = mesh.cells[index].nodes;
+    if (count(n) == mesh.dim + 1)
+      std::copy(n.begin(), n.end(), simplices.cells.emplace_back(Simplex{{}, index}).vertices.begin());
+    else if (mesh.dim == 2)
+      append(simplices.cells, {{{n[0], n[1], n[3]}, index}, {{n[0], n[2], n[3]}, index}});
+    else
+      cut_hexahedron(mesh.cells[index], index, means, simplices);
+  }
+  return simplices;
+}
+
+Simplices covering(const Domain& domain, int wanted) {
+  const int dim = domain.dim();
+  double volume = 0;
+  for (const Patch& box : all_boxes(domain))
+    volume += sample(domain, box, gauss(1)).weight[0];
+  const double step = std::pow(volume * (dim == 2 ? 2 : 6) / wanted, 1.0 / dim);
+  Simplices simplices{dim};
+  std::map<std::array<int, 3>, int> known;
+  const auto vertex_at = [&](const std::array<int, 3>& corner) {
+    const auto [entry, is_new] = known.try_emplace(corner, count(known));
+    if (is_new)
+      simplices.vertices.push_back({step * corner[0], step * corner[1], step * corner[2]});
+    return entry->second;
+  };
+  // Each order of the axes is a path from a cube's lowest corner to its highest, and so one simplex.
+  for (const std::array<int, 3>& cube : reached_cubes(domain, step)) {
+    std::array<int, 3> axes{0, 1, 2};
+    do {
+      std::array<int, 3> corner = cube;
+      Simplex& simplex = simplices.cells.emplace_back(Simplex{{vertex_at(corner)}});
+      for (int k = 0; k < dim; ++k) {
+        ++corner[axes[k]];
+        simplex.vertices[k + 1] = vertex_at(corner);
+      }
+    } while (std::next_permutation(axes.begin(), axes.begin() + dim));
+  }
+  return simplices;
+}
+
+Simplices refined(const Simplices& coarse) {
+  Simplices fine{coarse.dim, coarse.vertices, coarse.supports};
+  Means means(fine);
+  for (const auto& [v, cell] : coarse.cells) {
+    const auto middle = [&means, &vertices = v](int i, int j) {
+      return i == j ? vertices[i] : means.of({vertices[i], vertices[j]});
+    };
+    for (int i = 0; i <= fine.dim; ++i) {
+      Simplex& corner = fine.cells.emplace_back(Simplex{{}, cell});
+      for (int j = 0; j <= fine.dim; ++j)
+        corner.vertices[j] = middle(i, j);
+    }
+    if (fine.dim == 2)
+      fine.cells.push_back({{middle(0, 1), middle(1, 2), middle(0, 2)}, cell});
+    if (fine.dim < 3)
+      continue;
+    // The octahedron in the middle is cut about its shortest diagonal.
+    std::array<std::array<int, 2>, 3> diagonals{
+        {{middle(0, 1), middle(2, 3)}, {middle(0, 2), middle(1, 3)}, {middle(0, 3), middle(1, 2)}}};
+    const auto squared_length = [&](const std::array<int, 2>& ends) {
+      const IntervalPoint along = difference(fine.vertices[ends[0]], fine.vertices[ends[1]]);
+      return dot(along, along).upper;
+    };
+    std::sort(diagonals.begin(), diagonals.end(),
+              [&](const auto& a, const auto& b) { return squared_length(a) < squared_length(b); });
+    for (int k = 0; k < 4; ++k)
+      fine.cells.push_back(
+          {{diagonals[0][0], diagonals[0][1], diagonals[1][k / 2], diagonals[2][k % 2]}, cell});
+  }
+  return fine;
+}
+
+SimplexGeometry geometry_of(const Simplices& simplices, const Simplex& simplex) {
+  const int dim = simplices.dim;
+  const auto edge = [&](int from, int to) {
+    return difference(simplices.vertices[simplex.vertices[to]], simplices.vertices[simplex.vertices[from]]);
+  };
+  std::array<IntervalPoint, 3> edges{{{1.0, 0.0, 0.0}, {0.0, 1.0, 0.0}, {0.0, 0.0, 1.0}}};
+  SimplexGeometry geometry;
+  // Each gradient comes from the edges of its own face, so that it is exactly normal to a face along an axis.
+  for (int i = 0; i <= dim; ++i) {
+    const int base = (i + 1) % (dim + 1);
+    for (int k = 1; k < dim; ++k)
+      edges[k] = edge(base, (base + k) % (dim + 1));
+    const IntervalPoint across = cross(edges[1], edges[2]);
+    const Interval height = dot(across, edge(base, i));
+    geometry.gradients[i] = {across[0] / height, across[1] / height, across[2] / height};
+    geometry.volume = abs(height) / (dim == 3 ? 6.0 : dim);
+    for (int j = 0; j < i; ++j)
+      geometry.squared_diameter = std::max(geometry.squared_diameter, dot(edge(i, j), edge(i, j)).upper);
+  }
+  return geometry;
+}
+
+IntervalPoint bounds_of(const Simplices& simplices, const Simplex& simplex, int without) {
+  IntervalPoint box = simplices.vertices[simplex.vertices[without == 0 ? 1 : 0]];
+  for (int i = 0; i <= simplices.dim; ++i)
+    for (int axis = 0; axis < 3 && i != without; ++axis)
+      box[axis] = hull(box[axis], simplices.vertices[simplex.vertices[i]][axis]);
+  return box;
+}
+
+} // namespace pinncheck

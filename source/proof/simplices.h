@@ -1,0 +1,50 @@
+#pragma once
+
+#include "mesh/domain.h"
+#include "problem/enclose.h"
+
+namespace pinncheck {
+
+struct Simplex {
+  std::array<int, 4> vertices = {};
+  /// The cell of the mesh that it lies in.
+  int cell = 0;
+};
+
+/// A conforming mesh of simplices. Vertices that were computed are enclosed, so rounding does not move the
+/// domain.
+struct Simplices {
+  int dim = 1;
+  std::vector<IntervalPoint> vertices = {};
+  /// For each vertex, in rising order: the nodes of the mesh that it is a mean of.
+  std::vector<std::vector<int>> supports = {};
+  std::vector<Simplex> cells = {};
+};
+
+/// The cells of a mesh of first order, cut into simplices.
+/// Throws Unproven if a hexahedron has a warped face on the boundary or between regions.
+Simplices to_simplices(const Mesh& mesh);
+
+/// Simplices of a grid of about `wanted` that cover a curved domain, and have no `supports`.
+Simplices covering(const Domain& domain, int wanted);
+
+/// Halves every edge.
+Simplices refined(const Simplices& coarse);
+
+/// The shape of one simplex.
+struct SimplexGeometry {
+  Interval volume;
+  /// Of the barycentric coordinates.
+  std::array<IntervalPoint, 4> gradients = {};
+  /// At least the square of the longest edge.
+  double squared_diameter = 0;
+};
+
+SimplexGeometry geometry_of(const Simplices& simplices, const Simplex& simplex);
+
+/// The box round a simplex, or round its face opposite one vertex.
+IntervalPoint bounds_of(const Simplices& simplices, const Simplex& simplex, int without = -1);
+
+Interval dot(const IntervalPoint& a, const IntervalPoint& b);
+
+} // namespace pinncheck

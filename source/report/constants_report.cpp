@@ -1,0 +1,123 @@
+#include "report/constants_report.h"
+
+#include "support/text.h"
+
+#include <fmt/format.h>
+
+namespace pinncheck {
+namespace {
+
+std::optional<double> discrete(const Constants& constants) {
+  return constants.levels.empty() ? std::nullopt : std::optional(constants.levels.back().alpha);
+}
+
+/// The order in the unknowns with which the steps between levels shrink.
+std::optional<double> rate_at(const Constants& constants, int k) {
+  const std::vector<Level>& levels = constants.levels;
+  if (k < 2 || levels[k - 1].alpha - levels[k].alpha <= constants.rounding ||
+      levels[k - 2].alpha <= levels[k - 1].alpha)
+    return std::nullopt;
+  return std::log((levels[k - 2].alpha - levels[k - 1].alpha) / (levels[k - 1].alpha - levels[k].alpha)) /
+         std::log(static_cast<double>(levels[k - 1].unknowns) / static_cast<double>(levels[k - 2].unknowns));
+}
+
+std::string subject(const Problem& problem) {
+  return fmt::format("{}{}", problem.form.has(Role::multiplier) ? "the leading block of " : "",
+                     problem.is_linear ? "the operator" : "the linearised operator");
+}
+
+std::string verdict(const Problem& problem, const Constants& constants) {
+  if (!constants.is_coercive)
+    return "Coercivity is not defined in this norm.";
+  if (*constants.is_coercive)
+    return fmt::format("Coercive: {} is, {}.", subject(problem),
+                       constants.alpha_lower.value_or(0) > 0 ? "by proof"
+                                                             : "by the estimate; it is not proven");
+  const std::string posed = !constants.is_well_posed ? ""
+                            : *constants.is_well_posed
+                                ? " The problem is still well posed: inf-sup is positive."
+                                : " Nor is the problem well posed: inf-sup cannot be told from zero.";
+  return fmt::format("Not coercive: alpha of {} is not positive beyond its error.{}", subject(problem),
+                     posed);
+}
+
+} // namespace
+
+std::string answer(const std::optional<bool>& truth) {
+  return !truth ? "-" : *truth ? "yes" : "no";
+}
+
+std::optional<double> value_of(const std::optional<Estimated>& constant) {
+  return constant ? std::optional(constant->value) : std::nullopt;
+}
+
+std::optional<double> printable_lower(const Constants& constants) {
+  const auto& lower = constants.alpha_lower;
+  return lower ? std::optional(*lower - 1e-6 * std::abs(*lower)) : std::nullopt;
+}
+
+Json constants_json(const Constants& constants) {
+  const auto truth = [](const std::optional<bool>& value) { return value ? Json(*value) : Json(); };
+  Json json = result_object();
+  json["norm"] = name_of(constants.norm);
+  json["coercive"] = truth(constants.is_coercive);
+  json["well_posed"] = truth(constants.is_well_posed);
+  json["alpha"] = {{"discrete", or_null(discrete(constants))},
+                   {"estimate", or_null(value_of(constants.alpha))},
+                   {"uncertainty", constants.alpha ? Json(constants.alpha->error) : Json()},
+                   {"lower", or_null(constants.alpha_lower)}};
+  json["continuity"] = or_null(value_of(constants.continuity));
+  json["inf_sup"] = or_null(value_of(constants.inf_sup));
+  json["poincare"] = or_null(value_of(constants.poincare));
+  json["embedding"] = or_null(constants.embedding);
+  json["levels"] = Json::array();
+  for (int k = 0; k < count(constants.levels); ++k) {
+    const Level& level = constants.levels[k];
+    json["levels"].push_back({{"dofs", level.unknowns}, {"degree", level.degree}, {"alpha", level.alpha}});
+  }
+  return json;
+}
+
+std::vector<Section> constants_sections(const Problem& problem, const Constants& constants) {
+  Section table{"Refinement", {{"unknowns", "degree", "alpha", "rate"}}};
+  for (int k = 0; k < count(constants.levels); ++k) {
+    const Level& level = constants.levels[k];
+    const auto rate = rate_at(constants, k);
+    table.rows.push_back({std::to_string(level.unknowns), std::to_string(level.degree),
+                          figure(level.alpha, 10), rate ? fmt::format("{:.1f}", *rate) : "-"});
+  }
+  Section all{fmt::format("Constants in {}", name_of(constants.norm)),
+              {{"constant", "value", "kind"}},
+              {verdict(problem, constants)}};
+  const auto add = [&](const std::string& name, const std::optional<Estimated>& constant) {
+    all.rows.push_back({name, figure(value_of(constant), 7),
+                        !constant             ? ""
+                        : constant->error > 0 ? "estimated, to " + figure(constant->error, 1)
+                                              : "estimated"});
+  };
+  all.rows.push_back({"alpha, discrete", figure(discrete(constants), 7),
+                      "measured: an upper bound, which proves nothing if positive"});
+  add("alpha, estimate", constants.alpha);
+  const auto lower = printable_lower(constants);
+  all.rows.push_back({"alpha, lower", figure(lower, 7), lower ? "proven" : ""});
+  add("continuity", constants.continuity);
+  add(problem.form.has(Role::multiplier) ? "inf-sup of the constraint" : "inf-sup", constants.inf_sup);
+  add("Poincare", constants.poincare);
+  all.rows.push_back({problem.dim() == 1 ? "embedding of H1 in C0" : "embedding of H2 in C0",
+                      figure(constants.embedding, 5),
+                      problem.dim() == 1 ? "closed form" : "estimated, from below"});
+  return {table, all};
+}
+
+Json glance_json(const Constants& constants) {
+  return {{"norm", name_of(constants.norm)}, {"alpha", or_null(discrete(constants))}};
+}
+
+Section glance_section(const Problem& problem, const Constants& constants) {
+  return {"Coercivity",
+          {},
+          {fmt::format("alpha of {} in {} is at most {:.4g} (measured on a coarse mesh)", subject(problem),
+                       name_of(constants.norm), discrete(constants).value_or(NAN))}};
+}
+
+} // namespace pinncheck
