@@ -17,3 +17,9 @@ foreach(file ${suites})
   add_test(NAME ${suite} COMMAND pinncheck_tests --run_test=${suite})
   set_tests_properties(${suite} PROPERTIES TIMEOUT 1500)
 endforeach()
+
+add_test(NAME fuzz COMMAND ${PROJECT_SOURCE_DIR}/scripts/fuzz)
+set_tests_properties(fuzz PROPERTIES LABELS slow TIMEOUT 3600)
+# Never built here, but listed so that clang-tidy knows how to read it.
+add_library(fuzz_source OBJECT EXCLUDE_FROM_ALL fuzz/parsers.cpp)
+target_include_directories(fuzz_source PRIVATE ${PROJECT_SOURCE_DIR}/source)

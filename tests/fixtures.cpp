@@ -1,7 +1,7 @@
 #include "fixtures.h"
 
-#include "mesh/mesh_file.h"
 #include "mesh/raw_mesh.h"
+#include "mesh_files/mesh_file.h"
 #include "network/builder.h"
 
 namespace pinncheck::testing {

@@ -1,6 +1,6 @@
 #include "fixtures.h"
 #include "mesh/locate.h"
-#include "mesh/mesh_file.h"
+#include "mesh_files/mesh_file.h"
 #include "support/files.h"
 
 using namespace pinncheck;

@@ -13,6 +13,7 @@ namespace {
 using namespace pinncheck;
 
 constexpr const char* overview = R"(Examples:
+  pinncheck init
   pinncheck verify problem.toml network.onnx
   pinncheck verify problem.toml network.onnx --require l2.relative=1e-3
   pinncheck solve problem.toml --at points.csv --out results
@@ -57,13 +58,24 @@ void add_problem(CLI::App& command, ProblemOptions& options) {
       ->option_text("N");
 }
 
+void add_activation(CLI::App& command, std::string& activation) {
+  command
+      .add_option("--activation", activation,
+                  "For weights alone: tanh, sin, sigmoid, silu, gelu, softplus, elu, relu")
+      ->type_name("NAME");
+}
+
 void add_verify(CLI::App& app, Call& call) {
   const auto [command, options] =
       add_command(app, call, verify, "verify", "Measure how far a network is from the solution",
                   "  pinncheck verify problem.toml network.onnx --out results\n"
                   "  pinncheck verify problem.toml network.onnx --set k=2 --require p.c0.value=0.01");
   add_problem(*command, options->problem);
-  command->add_option("NETWORK", options->networks, "The trained network (ONNX)")->required()->type_name("");
+  command
+      ->add_option("NETWORK", options->networks,
+                   "ONNX, .pt, .safetensors or .npz; several are ranked. Or a table of predictions")
+      ->required()
+      ->type_name("");
   command
       ->add_option("--require", options->requirements,
                    "Exit 1 unless this holds, as in l2.relative=1e-3; repeatable")
@@ -73,6 +85,10 @@ void add_verify(CLI::App& app, Call& call) {
       ->type_name("NAME=FROM:TO:COUNT");
   command->add_option("--within", options->within, "Measure errors only where this holds")
       ->type_name("COMPARISON");
+  command
+      ->add_option("--confirm", options->confirm, "Stop unless the network gives these predictions of yours")
+      ->type_name("PREDICTIONS.csv");
+  add_activation(*command, options->problem.activation);
 }
 
 void add_coercivity(CLI::App& app, Call& call) {
@@ -85,6 +101,7 @@ void add_coercivity(CLI::App& app, Call& call) {
       ->type_name("h1|h1_semi|l2|hcurl");
   command->add_option("--at-network", options->at_network, "Linearise at this network, not at the reference")
       ->type_name("NETWORK");
+  add_activation(*command, options->problem.activation);
   command
       ->add_option("--sweep", options->sweep, "Tabulate over a definition, and find where coercivity is lost")
       ->type_name("NAME=FROM:TO:COUNT");
@@ -105,12 +122,21 @@ void add_eval(CLI::App& app, Call& call) {
   const auto [command, options] =
       add_command(app, call, eval, "eval", "Evaluate a network and its derivatives",
                   "  pinncheck eval network.onnx --at points.csv --order 2 --json");
-  command->add_option("NETWORK", options->network, "The network (ONNX)")->required()->type_name("");
+  command->add_option("NETWORK", options->network, "ONNX, .pt, .safetensors or .npz")
+      ->required()
+      ->type_name("");
   command->add_option("--at", options->points, "The network's inputs, one point a row")
       ->required()
       ->type_name("POINTS.csv");
   command->add_option("--order", options->order, "Derivatives up to this order, at most 4 (default: 0)")
       ->type_name("N");
+  add_activation(*command, options->activation);
+}
+
+void add_init(CLI::App& app, Call& call) {
+  const auto [command, options] = add_command(app, call, init, "init", "Write a problem file to start from",
+                                              "  pinncheck init heat.toml");
+  command->add_option("FILE", options->file, "Its name (default: problem.toml)")->type_name("");
 }
 
 int print(const Outcome& outcome, bool json) {
@@ -137,6 +163,7 @@ int run(int argc, char** argv) {
   add_solve(app, call);
   add_coercivity(app, call);
   add_eval(app, call);
+  add_init(app, call);
   try {
     app.parse(argc, argv);
     if (!call.run)

@@ -31,10 +31,13 @@ struct ProblemOptions {
   /// "NAME=VALUE", in place of entries of [define].
   std::vector<std::string> definitions = {};
   std::optional<long long> max_unknowns = {};
+  /// For a network's weights alone, in place of that under [network].
+  std::string activation = {};
 };
 
 struct VerifyOptions {
   ProblemOptions problem;
+  /// Or one table of predictions.
   std::vector<std::filesystem::path> networks;
   /// Such as "l2.relative=1e-3".
   std::vector<std::string> requirements = {};
@@ -44,6 +47,8 @@ struct VerifyOptions {
   std::string sweep = {};
   /// A comparison of coordinates: errors are measured only where it holds.
   std::string within = {};
+  /// A table of the user's own predictions, which the network must reproduce.
+  std::filesystem::path confirm = {};
 };
 
 struct CoercivityOptions {
@@ -71,6 +76,13 @@ struct EvalOptions {
   std::filesystem::path points;
   /// Of the derivatives, from 0 to 4.
   int order = 0;
+  std::string activation = {};
+  std::filesystem::path out = {};
+};
+
+struct InitOptions {
+  /// It must not exist yet.
+  std::filesystem::path file = "problem.toml";
   std::filesystem::path out = {};
 };
 
@@ -78,5 +90,6 @@ Outcome verify(const VerifyOptions& options);
 Outcome coercivity(const CoercivityOptions& options);
 Outcome solve(const SolveOptions& options);
 Outcome eval(const EvalOptions& options);
+Outcome init(const InitOptions& options);
 
 } // namespace pinncheck

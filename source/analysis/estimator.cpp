@@ -18,7 +18,9 @@ constexpr double exponent_margin = 0.15;
 
 /// The sum of all further differences relative to the latest, doubled, if each is `ratio` times the last.
 /// Its floor allows for a ratio that is about to grow.
-double tail_factor(double ratio) { return std::max(0.3, 2 * ratio / (1 - ratio)); }
+double tail_factor(double ratio) {
+  return std::max(0.3, 2 * ratio / (1 - ratio));
+}
 
 double least_exponent(const Regularity& regularity) {
   double least = regularity.value_jumps.empty() ? HUGE_VAL : 1;
@@ -52,9 +54,10 @@ std::vector<Accuracy> Estimator::estimate(const std::vector<Solution>& levels,
       accuracy.ratio = levels.size() < 3 ? 0.5 : latest / std::max(earlier, rounding);
       // A symmetry can hide a whole degree, so the latest difference counts as no less than the trend
       // suggests.
-      const double trend =
-          earlier *
-          std::pow(std::min(1.0, earlier / std::max(size, earlier + rounding)), 1.0 / std::max(1, degree - 1 - measure.order)) / 4;
+      const double trend = earlier *
+                           std::pow(std::min(1.0, earlier / std::max(size, earlier + rounding)),
+                                    1.0 / std::max(1, degree - 1 - measure.order)) /
+                           4;
       accuracy.error +=
           std::max(latest, trend) *
           tail_factor(std::max(std::min(accuracy.ratio, 0.9), measure.excess <= 0 ? corner_ratio : 0));

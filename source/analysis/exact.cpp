@@ -76,6 +76,8 @@ public:
           compare(residual, sides[rule], fmt::format("'{}' on {}", condition.source.text, condition.part));
     if (problem_.obstacle.empty())
       check_interfaces(regularity);
+    for (const Period& period : problem_.domain.mesh.periods)
+      check_period(period);
     return defect_;
   }
 
@@ -112,6 +114,20 @@ private:
       refuse(fmt::format("it misses {} by {:.3g} on average, most at {}", what, found[0].value,
                          describe(found[0].worst, problem_.dim())));
     defect_ = std::max(defect_, found[0].value == 0 ? 0 : found[0].value / found[1].value);
+  }
+
+  void check_period(const Period& period) {
+    Exprs rows = all_components(problem_.components());
+    append(rows, problem_.form.all_fluxes());
+    const double size = means(problem_.domain, leaves_, Formula(exact_, {terms_of(rows)}), 1)[0].value;
+    const PeriodicMisfit misfit(problem_, exact_);
+    for (const Patch& box : all_boxes(problem_.domain))
+      for (const Patch& side : periodic_sides(problem_.domain, box, period)) {
+        const Table values = misfit(period, sample(problem_.domain, side, gauss(3)));
+        if (std::any_of(values[0], values[values.rows()],
+                        [&](double x) { return std::abs(x) > largest_defect * size; }))
+          refuse("it is not periodic between " + period.name);
+      }
   }
 
   void check_interfaces(const Regularity& regularity) {

@@ -96,10 +96,12 @@ Budget make_budget(const Problem& problem) {
   return budget;
 }
 
-void grade_to_ridges(Forest& forest, const Regularity& regularity, const Budget& budget, double exponent, int rounds, bool tapers) {
+void grade_to_ridges(Forest& forest, const Regularity& regularity, const Budget& budget, double exponent,
+                     int rounds, bool tapers) {
   std::vector<Ridge> suspects = regularity.ridges;
   for (int round = 1; round <= rounds && !forest.is_uniform(); ++round) {
-    std::erase_if(suspects, [&](const Ridge& ridge) { return ridge.exponent > exponent / (tapers ? round : 1); });
+    std::erase_if(suspects,
+                  [&](const Ridge& ridge) { return ridge.exponent > exponent / (tapers ? round : 1); });
     std::vector<bool> marked;
     for (const std::vector<int>& ridges : touching(suspects, forest.leaves()))
       marked.push_back(!ridges.empty());
@@ -110,15 +112,17 @@ void grade_to_ridges(Forest& forest, const Regularity& regularity, const Budget&
 
 void resolve_data(Forest& forest, const Problem& problem, const Budget& budget) {
   constexpr int fewest_leaves = 24;
-  while (forest.count_leaves() < fewest_leaves && refine_within(forest, std::vector<bool>(forest.leaves().size(), true), budget)) {
+  while (forest.count_leaves() < fewest_leaves &&
+         refine_within(forest, std::vector<bool>(forest.leaves().size(), true), budget)) {
   }
   resolve_features(forest, problem, budget);
 }
 
-void prepare_mesh(Forest& forest, const Problem& problem, const Regularity& regularity, const Measures& measures,
-                  const Budget& budget) {
+void prepare_mesh(Forest& forest, const Problem& problem, const Regularity& regularity,
+                  const Measures& measures, const Budget& budget) {
   resolve_data(forest, problem, budget);
-  // Small leaves at a corner show whether the solution is singular there, and save the cycles that would find it.
+  // Small leaves at a corner show whether the solution is singular there, and save the cycles that would find
+  // it.
   grade_to_ridges(forest, regularity, budget, 1.15, budget.dim == 2 ? 4 : 1, false);
   if (problem.dim() == 2)
     grade_to_jumps(forest, problem, regularity.value_jumps, measures.hole_radius() / 100, budget);

@@ -25,7 +25,8 @@ Budget make_budget(const Problem& problem);
 
 /// Collective. Halves the leaves at corners and edges with an exponent below `exponent`, for up to `rounds`
 /// rounds. `exponent` falls as 1 / round if `tapers`, so that weaker singularities get fewer levels.
-void grade_to_ridges(Forest& forest, const Regularity& regularity, const Budget& budget, double exponent, int rounds, bool tapers);
+void grade_to_ridges(Forest& forest, const Regularity& regularity, const Budget& budget, double exponent,
+                     int rounds, bool tapers);
 
 /// Collective. Refines a mesh of very few cells, and narrow features in the data.
 void resolve_data(Forest& forest, const Problem& problem, const Budget& budget);

@@ -83,7 +83,32 @@ std::optional<Point> normal_of(const Seam& seam, const Tape& levels) {
   return std::nullopt;
 }
 
+Exprs periodic_rows(const Problem& problem) {
+  Exprs rows;
+  for (int c = 0; c < problem.components(); ++c) {
+    if (problem.form.roles.empty() || problem.form.roles[c] != Role::multiplier)
+      rows.push_back(field(c));
+    if (!problem.form.roles.empty())
+      rows.push_back(problem.form.normal_flux(c));
+  }
+  return rows;
+}
+
 } // namespace
+
+PeriodicMisfit::PeriodicMisfit(const Problem& problem, const Ansatz& ansatz)
+    : domain_(problem.domain), formula_(ansatz, periodic_rows(problem)) {}
+
+Table PeriodicMisfit::operator()(const Period& period, const Sample& at) const {
+  Sample twin = at;
+  twin.regions = &domain_.mesh.cells[domain_.boxes[opposite(domain_, at.patch).box].cell].groups;
+  for (int q = 0; q < at.size(); ++q) {
+    twin.x[q] = at.x[q] + period.shift;
+    twin.inside[q] =
+        at.inside[q] + period.shift - 2 * dot(at.inside[q] - at.x[q], at.normal[q]) * at.normal[q];
+  }
+  return formula_(at) - formula_(twin);
+}
 
 std::vector<Misfit> flux_jumps(const Problem& problem, const Regularity& regularity, const Ansatz& ansatz) {
   if (!problem.obstacle.empty())
@@ -93,6 +118,11 @@ std::vector<Misfit> flux_jumps(const Problem& problem, const Regularity& regular
   std::vector<Seam> seams = seams_of(problem.domain, ansatz, all, 0);
   std::erase_if(seams, [](const Seam& seam) { return !seam.on_face; });
   append(seams, regularity.flux_seams);
+  // What happens across a period counts as boundary misfit.
+  std::erase_if(seams, [&](const Seam& seam) {
+    const int face = seam.on_face ? face_of(problem.domain, seam.near.patch) : -1;
+    return face >= 0 && problem.domain.mesh.faces[face].is_periodic;
+  });
   const Tape levels = level_sets(all, problem.dim());
 
   std::map<std::string, Misfit> misfits;

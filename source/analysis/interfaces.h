@@ -9,4 +9,18 @@ namespace pinncheck {
 /// coefficient inside cells.
 std::vector<Misfit> flux_jumps(const Problem& problem, const Regularity& regularity, const Ansatz& ansatz);
 
+/// The differences of the values, and of the normal fluxes, across a period. Multipliers count through the
+/// flux.
+class PeriodicMisfit {
+public:
+  PeriodicMisfit(const Problem& problem, const Ansatz& ansatz);
+
+  /// `at` lies on the period's first part.
+  Table operator()(const Period& period, const Sample& at) const;
+
+private:
+  const Domain& domain_;
+  Formula formula_;
+};
+
 } // namespace pinncheck

@@ -19,14 +19,18 @@ struct Candidate {
   double promise = 0;
 };
 
-/// Along each axis, half the smaller drop to a neighbour: nothing on a plateau, and much on a sharp peak.
+/// Along each axis, what a parabola through three points adds, doubled. A plateau or a step promises nothing.
 double promise_at(const Sample& at, const double* values, int q) {
   double promise = 0;
   for (int axis = 0, stride = 1; axis < at.dim; stride *= count(at.grid[axis++])) {
-    const int index = q / stride % count(at.grid[axis]);
-    const double below = index > 0 ? values[q - stride] : NAN;
-    const double above = index + 1 < count(at.grid[axis]) ? values[q + stride] : NAN;
-    promise += std::fmax(0, values[q] - std::fmax(below, above)) / 2;
+    const int size = count(at.grid[axis]);
+    if (size < 3)
+      continue;
+    const int index = q / stride % size;
+    const double* middle = values + q + (std::clamp(index, 1, size - 2) - index) * stride;
+    const double neighbour = middle == values + q ? std::max(middle[-stride], middle[stride]) : *middle;
+    promise +=
+        std::fmax(0, std::min((2 * *middle - middle[-stride] - middle[stride]) / 4, values[q] - neighbour));
   }
   return promise;
 }
@@ -61,7 +65,9 @@ Peak best_of(std::vector<Candidate> candidates, const Domain& domain, const std:
   for (const auto& stage : stages) {
     std::stable_sort(candidates.begin(), candidates.end(), is_higher);
     const auto kept = candidates.begin() + std::min(count(candidates), stage.first / 2);
-    std::stable_sort(kept, candidates.end(), [](const Candidate& a, const Candidate& b) { return a.peak.value + a.promise > b.peak.value + b.promise; });
+    std::stable_sort(kept, candidates.end(), [](const Candidate& a, const Candidate& b) {
+      return a.peak.value + a.promise > b.peak.value + b.promise;
+    });
     candidates.resize(std::min(count(candidates), stage.first));
     parallel::for_each(count(candidates), [&](int i) {
       Candidate& own = candidates[i];

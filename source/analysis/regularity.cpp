@@ -32,7 +32,7 @@ std::vector<int> rim_key(const Domain& domain, const Patch& side, const Point& u
     for (int axis = 0; axis < domain.dim(); ++axis)
       weight *= ((v >> axis) & 1) != 0 ? unit[axis] : 1 - unit[axis];
     if (weight > 0)
-      weights.emplace_back(domain.boxes[side.box].vertices[v], std::lround(weight));
+      weights.emplace_back(domain.identities[domain.boxes[side.box].vertices[v]], std::lround(weight));
   }
   std::sort(weights.begin(), weights.end());
   return weights.size() > 2 ? std::vector<int>{}

@@ -63,7 +63,7 @@ double limit_of(const std::string& text) {
   return *limit;
 }
 
-Requirement parse_requirement(const std::string& text, const Problem& problem) {
+Requirement parse_requirement(const std::string& text, const Problem& problem, bool is_sampled) {
   std::vector<std::string> words;
   boost::split(words, trimmed(std::string_view(text).substr(0, text.find('='))),
                [](char c) { return c == '.'; });
@@ -73,11 +73,13 @@ Requirement parse_requirement(const std::string& text, const Problem& problem) {
     refuse(text, "write NORM.value=LIMIT or NORM.relative=LIMIT, as in l2.relative=1e-3 or p.c0.value=0.01.");
   std::vector<std::string> names;
   for (const Quantity& quantity : problem.quantities)
-    names.push_back(quantity.name);
+    if (quantity.is_field || !is_sampled)
+      names.push_back(quantity.name);
   if (!words[0].empty())
     check_among(words[0], names, "a field or a quantity", text);
   boost::replace_all(words[1], "-", "_");
-  check_among(words[1], norms_of(problem, words[0]), "a norm here", text);
+  check_among(words[1], is_sampled ? std::vector<std::string>{"rms", "max"} : norms_of(problem, words[0]),
+              "a norm here", text);
   check_among(words[2], {"value", "relative"}, "a figure", text);
   return {words[0], words[1], words[2] == "relative", limit_of(text)};
 }

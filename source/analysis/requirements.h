@@ -16,7 +16,8 @@ struct Requirement {
 /// The norms that a quantity has; for an empty name, those that any field has.
 std::vector<std::string> norms_of(const Problem& problem, const std::string& quantity);
 
-Requirement parse_requirement(const std::string& text, const Problem& problem);
+/// If `is_sampled`, the norms are rms and max.
+Requirement parse_requirement(const std::string& text, const Problem& problem, bool is_sampled = false);
 
 enum class Ruling { met, undecided, failed };
 

@@ -60,12 +60,16 @@ void measure_boundary(const Problem& problem, const Ansatz& ansatz, const std::v
   const Boundary& boundary = problem.boundary;
   for (const Condition& condition : boundary.conditions)
     result.conditions.push_back({condition.source.text, condition.part});
+  const std::vector<Period>& periods = problem.domain.mesh.periods;
+  for (const Period& period : periods)
+    result.conditions.push_back({"periodic value and flux", period.name});
+  const int groups = count(result.conditions);
   result.conditions.emplace_back();
   std::vector<Formula> formulas;
   std::vector<std::vector<int>> sizes;
   for (const FaceRule& rule : boundary.rules) {
     Exprs rows;
-    sizes.emplace_back(boundary.conditions.size());
+    sizes.emplace_back(groups);
     for (const auto& [condition, residual] : std::map(rule.measured.begin(), rule.measured.end())) {
       append(rows, residual);
       sizes.back()[condition] = count(residual);
@@ -73,9 +77,20 @@ void measure_boundary(const Problem& problem, const Ansatz& ansatz, const std::v
     formulas.emplace_back(ansatz, rows);
   }
   std::vector<Patch> sides;
-  for (const Patch& leaf : leaves)
+  for (const Patch& leaf : leaves) {
     append(sides, boundary_sides(problem.domain, leaf));
+    for (const Period& period : periods)
+      append(sides, periodic_sides(problem.domain, leaf, period));
+  }
+  const PeriodicMisfit periodic(problem, ansatz);
   const auto density = [&](int, const Sample& at) {
+    for (int k = 0; k < count(periods); ++k)
+      if (periods[k].faces.contains(face_of(problem.domain, at.patch))) {
+        const Table misfit = periodic(periods[k], at);
+        std::vector<int> own(groups);
+        own[count(boundary.conditions) + k] = misfit.rows();
+        return grouped_squares(misfit, own);
+      }
     const int rule = boundary.rule_of(problem.domain, at.patch);
     return grouped_squares(formulas[rule](at), sizes[rule]);
   };

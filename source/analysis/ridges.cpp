@@ -83,7 +83,7 @@ private:
     std::set<int> vertices;
     for (int v = 0; v < 1 << dim_; ++v)
       if (((v >> (wedge[1] / 2)) & 1) == wedge[1] % 2 && ((v >> (wedge[2] / 2)) & 1) == wedge[2] % 2)
-        vertices.insert(domain_.boxes[wedge[0]].vertices[v]);
+        vertices.insert(domain_.identities[domain_.boxes[wedge[0]].vertices[v]]);
     return vertices;
   }
 

@@ -1,7 +1,7 @@
 #include "analysis/verification.h"
 #include "commands/sweep.h"
 #include "expression/calculus.h"
-#include "mesh/mesh_file.h"
+#include "mesh_files/mesh_file.h"
 #include "report/constants_report.h"
 #include "report/drawings.h"
 #include "support/parallel.h"
@@ -29,7 +29,8 @@ ProblemFile operator_file(const ProblemOptions& options) {
 
 Linearization linearization(const Problem& problem, const CoercivityOptions& options, Findings& findings) {
   if (!options.at_network.empty()) {
-    const Ansatz ansatz = network_ansatz(problem, load_network(options.at_network, problem.file));
+    const Ansatz ansatz = network_ansatz(
+        problem, load_network(options.at_network, options.problem.activation, problem.file, findings));
     check_finite(problem, ansatz);
     if (!problem.is_linear)
       return {nullptr, as_function(ansatz)};

@@ -71,9 +71,20 @@ ProblemFile load_problem_file(const ProblemOptions& options) {
   return with_options(file, options);
 }
 
-Network load_network(const std::filesystem::path& path, const ProblemFile& /*file*/) {
+Network load_network(const std::filesystem::path& path, const std::string& activation,
+                     const ProblemFile& file, Findings& findings) {
   Network network;
-  parallel::together([&] { network = read_network(path); });
+  parallel::together([&] {
+    network = read_network(path, activation.empty() && file.network.activation ? file.network.activation->text
+                                                                               : activation);
+  });
+  if (!network.inferred.empty())
+    findings.warnings.push_back(
+        network.source +
+        " holds weights alone. They are read as a plain multilayer perceptron: " + network.inferred + ".");
+  else if (!activation.empty())
+    findings.warnings.push_back(network.source +
+                                " holds its own activations, so --activation changes nothing.");
   return network;
 }
 

@@ -35,8 +35,10 @@ ProblemFile with_options(ProblemFile file, const ProblemOptions& options);
 /// Collective. The problem file, with the options in place of its own entries.
 ProblemFile load_problem_file(const ProblemOptions& options);
 
-/// Collective.
-Network load_network(const std::filesystem::path& path, const ProblemFile& file);
+/// Collective. Says in `findings` what architecture was inferred. An empty `activation` stands for the
+/// file's.
+Network load_network(const std::filesystem::path& path, const std::string& activation,
+                     const ProblemFile& file, Findings& findings);
 
 /// Collective. Its warnings go to `findings`.
 Problem load_problem(const ProblemFile& file, Findings& findings);

@@ -46,7 +46,7 @@ Section jets_section(const Table& points, const Table& jets, const std::vector<P
 
 Outcome eval(const EvalOptions& options) {
   return run_command(options.out, [&](Findings& findings) {
-    const Network network = read_network(options.network);
+    const Network network = load_network(options.network, options.activation, {}, findings);
     const int inputs = network.program->inputs();
     if (options.order < 0 || options.order > highest_order || std::pow(inputs, options.order) > 1e5)
       throw InputError(

@@ -77,8 +77,7 @@ Expr read_window(const Problem& problem, const std::string& text) {
 }
 
 std::vector<Run> verify_problem(const ProblemFile& file, const std::vector<Network>& networks,
-                                const VerifyOptions& options) {
-  Findings common;
+                                const VerifyOptions& options, Findings common) {
   const Problem problem = load_problem(file, common);
   std::vector<Requirement> requirements;
   for (const std::string& text : options.requirements)
@@ -86,6 +85,14 @@ std::vector<Run> verify_problem(const ProblemFile& file, const std::vector<Netwo
   std::vector<Ansatz> ansatzes;
   for (const Network& network : networks)
     ansatzes.push_back(network_ansatz(problem, network));
+
+  if (!options.confirm.empty()) {
+    const Predictions predictions = read_predictions(problem, options.confirm);
+    for (const Ansatz& ansatz : ansatzes)
+      common.warnings.push_back(fmt::format("{} gives the predictions in {}, to {:.0e} of their size.",
+                                            ansatz.name, predictions.source,
+                                            confirm(problem, ansatz, predictions)));
+  }
 
   const Verification verification = verify_networks(problem, ansatzes, read_window(problem, options.within));
   const Constants constants = glance(problem, verification);
@@ -113,6 +120,31 @@ std::vector<Run> verify_problem(const ProblemFile& file, const std::vector<Netwo
     runs.push_back({verdict.ansatz.name, std::move(findings), verdict.errors});
   }
   return runs;
+}
+
+void verify_table(const ProblemFile& file, const VerifyOptions& options, Findings& findings) {
+  if (options.networks.size() > 1 || !options.sweep.empty() || !options.confirm.empty())
+    throw InputError(options.networks[0].string() +
+                     ": a table of predictions is checked alone, without --sweep or --confirm.");
+  const Problem problem = load_problem(file, findings);
+  std::vector<Requirement> requirements;
+  for (const std::string& text : options.requirements)
+    requirements.push_back(parse_requirement(text, problem, true));
+  const Predictions predictions = read_predictions(problem, options.networks[0]);
+  const SampledErrors sampled =
+      compare_predictions(problem, predictions, read_window(problem, options.within));
+  findings.json = sampled_json(problem, sampled);
+  findings.sections = sampled_sections(problem, sampled);
+  findings.warnings.emplace_back("Predictions alone give errors sampled at their points. There are no norms "
+                                 "and no residuals: those need the network.");
+  append(findings.warnings, sampled.warnings);
+  add_judgements(judge(requirements, sampled.errors), findings);
+  if (!options.out.empty() && sampled.reference) {
+    const Piecewise& fields = sampled.reference->solution.fields;
+    findings.files.emplace_back(
+        "fields.vtu",
+        to_vtu(problem.domain, draw_fields(problem, fields.leaves, as_function(fields), "_reference")));
+  }
 }
 
 Section comparison(const std::string& title, const std::vector<const Run*>& runs) {
@@ -163,11 +195,14 @@ Outcome verify(const VerifyOptions& options) {
     if (options.networks.empty())
       throw InputError("verify needs a network.");
     const ProblemFile file = load_problem_file(options.problem);
+    if (is_table_name(options.networks[0]))
+      return verify_table(file, options, findings);
+    Findings loaded;
     std::vector<Network> networks;
     for (const std::filesystem::path& path : options.networks)
-      networks.push_back(load_network(path, file));
+      networks.push_back(load_network(path, options.problem.activation, file, loaded));
     if (options.sweep.empty()) {
-      std::vector<Run> runs = verify_problem(file, networks, options);
+      std::vector<Run> runs = verify_problem(file, networks, options, loaded);
       if (runs.size() > 1)
         return combine(runs, false, findings);
       findings = std::move(runs[0].findings);
@@ -176,7 +211,7 @@ Outcome verify(const VerifyOptions& options) {
     const Sweep sweep = parse_sweep(options.sweep, file);
     std::vector<Run> runs;
     for (const double value : sweep.values)
-      for (Run& run : verify_problem(swept(file, sweep, value), networks, options)) {
+      for (Run& run : verify_problem(swept(file, sweep, value), networks, options, loaded)) {
         run.label =
             fmt::format("{} = {:g}{}", sweep.name, value, networks.size() > 1 ? ", " + run.label : "");
         run.findings.json["set"] = {{sweep.name, value}};

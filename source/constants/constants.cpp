@@ -35,10 +35,10 @@ public:
     budget_.first_degree = std::min(budget_.first_degree, problem.dim() == 3 ? 3 : 4);
     if (!at.forest)
       resolve_data(*forest_, problem, budget_);
-    // A corner r^e costs an eigenvalue about 4^(-e levels).
+    // A corner r^e costs an eigenvalue about 4^(-e levels). With edge elements, rounding grows as fast.
     if (effort != Effort::glance)
-      grade_to_ridges(*forest_, {find_ridges(problem), {}, {}, {}}, budget_, problem.dim() == 2 ? 6 : 1.4, 24,
-                      true);
+      grade_to_ridges(*forest_, {find_ridges(problem), {}, {}, {}}, budget_, problem.dim() == 2 ? 6 : 1.4,
+                      problem.form.has(Role::edge) ? 5 : 24, true);
     if (!state_)
       forest_->rebalance();
     symbol_ = symbol_range(problem, norm, forest_->leaves(), state_);

@@ -10,7 +10,7 @@ namespace pinncheck {
 namespace {
 
 double shortest_piece(const Domain& domain) {
-  double shortest = HUGE_VAL;
+  double shortest = diameter(domain.mesh);
   for (const Patch& end : boundary_sides(domain)) {
     double length = 0;
     for (int box = end.box; box >= 0; box = domain.boxes[box].neighbours[1 - end.side])
@@ -105,6 +105,9 @@ double embedding_constant(const Domain& domain) {
   std::vector<Point> points;
   for (const Patch& side : boundary_sides(domain))
     append(points, sample(domain, side, uniform(2)).x);
+  for (const Face& face : domain.mesh.faces)
+    for (int k = 0; k < count(face.nodes) && face.is_periodic; ++k)
+      points.push_back(domain.mesh.nodes[face.nodes[k]]);
   std::sort(points.begin(), points.end());
   points.erase(std::unique(points.begin(), points.end()), points.end());
   const std::vector<double> kernel =

@@ -1,5 +1,6 @@
 #include "expression/parser.h"
 
+#include "support/limits.h"
 #include "support/text.h"
 
 #include <fmt/format.h>
@@ -10,8 +11,6 @@
 
 namespace pinncheck {
 namespace {
-
-constexpr int deepest_nesting = 200;
 
 bool is_digit(char c) {
   return c >= '0' && c <= '9';
@@ -27,7 +26,11 @@ bool continues_name(char c) {
 /// minus, powers, indices.
 class Parser {
 public:
-  explicit Parser(const SourceText& source) : source_(source), text_(source.text) {}
+  explicit Parser(const SourceText& source) : source_(source), text_(source.text) {
+    if (count(text_) > limits::expression_length)
+      fail_in(source, fmt::format("this is longer than the limit of {} characters. Move parts into [define].",
+                                  limits::expression_length));
+  }
 
   Postfix expression() {
     disjunction();
@@ -107,9 +110,9 @@ private:
   }
 
   void nested(void (Parser::*rule)()) {
-    if (++depth_ > deepest_nesting)
+    if (++depth_ > limits::nesting)
       fail_at(source_, position_,
-              fmt::format("this is nested more than {} deep. Move parts into [define].", deepest_nesting));
+              fmt::format("this is nested more than {} deep. Move parts into [define].", limits::nesting));
     (this->*rule)();
     --depth_;
   }
@@ -117,7 +120,7 @@ private:
   void disjunction() { left_associative({"or"}, &Parser::conjunction); }
   void conjunction() { left_associative({"and"}, &Parser::negation); }
   void sum() { left_associative({"+", "-"}, &Parser::product); }
-  void product() { left_associative({"*", "/"}, &Parser::signed_power); }
+  void product() { left_associative({"*", "/", "&"}, &Parser::signed_power); }
 
   void negation() {
     const auto sign = accept({"not"});

@@ -79,22 +79,27 @@ Tensor Scope::definition(const std::string& name) {
   return known_[name] = std::move(value);
 }
 
+Tensor Scope::step(const SourceText& source, const Term& term, const std::vector<Tensor>& operands) {
+  try {
+    switch (term.kind) {
+    case Term::Kind::number: return scalar(term.number);
+    case Term::Kind::name: return named(source, term);
+    case Term::Kind::region: return region(source, term);
+    case Term::Kind::list: return stacked(operands);
+    case Term::Kind::call: break;
+    }
+    return apply_function(term.text, operands, vocabulary_.dim);
+  } catch (const OperandError& error) {
+    fail_at(source, term.offset, fmt::format("'{}' {}", term.text.empty() ? "[" : term.text, error.what()));
+  }
+}
+
 Tensor Scope::run(const SourceText& source, const Postfix& terms) {
   std::vector<Tensor> stack;
   for (const Term& term : terms) {
     const std::vector<Tensor> operands(stack.end() - term.operands, stack.end());
     stack.resize(stack.size() - term.operands);
-    try {
-      switch (term.kind) {
-      case Term::Kind::number: stack.push_back(scalar(term.number)); break;
-      case Term::Kind::name: stack.push_back(named(source, term)); break;
-      case Term::Kind::region: stack.push_back(region(source, term)); break;
-      case Term::Kind::list: stack.push_back(stacked(operands)); break;
-      case Term::Kind::call: stack.push_back(apply_function(term.text, operands, vocabulary_.dim)); break;
-      }
-    } catch (const OperandError& error) {
-      fail_at(source, term.offset, fmt::format("'{}' {}", term.text.empty() ? "[" : term.text, error.what()));
-    }
+    stack.push_back(step(source, term, operands));
     for (const Expr entry : stack.back().entries)
       if (entry.is_constant() && !std::isfinite(entry.value()))
         fail_at(source, term.offset,

@@ -45,6 +45,8 @@ public:
   /// The left side minus the right side.
   Tensor residual(const SourceText& source);
   Tensor definition(const std::string& name);
+  /// One term of `source`, on its operands.
+  Tensor step(const SourceText& source, const Term& term, const std::vector<Tensor>& operands);
 
 private:
   Tensor run(const SourceText& source, const Postfix& terms);

@@ -295,6 +295,8 @@ std::vector<std::string> function_names() {
 
 Tensor apply_function(const std::string& name, const std::vector<Tensor>& operands, int dim) {
   const auto found = functions().find(name);
+  if (name == "&")
+    throw OperandError("intersects shapes in [geometry] only. To join comparisons, write 'and'.");
   if (found == functions().end()) {
     const std::string hint = suggestion(name, function_names());
     throw OperandError("is not a function." +

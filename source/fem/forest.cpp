@@ -101,13 +101,16 @@ public:
       tria_->signals.create.connect([this] { share_out(); });
       tria_->signals.post_refinement.connect([this] { share_out(); });
     }
-    std::vector<dealii::Point<Dim>> vertices(domain.vertices.size());
-    for (int vertex = 0; vertex < count(vertices); ++vertex)
+    // deal.II is asked for topology alone, so a periodic domain is simply closed up.
+    std::vector<dealii::Point<Dim>> vertices(
+        1 + *std::max_element(domain.identities.begin(), domain.identities.end()));
+    for (int vertex = 0; vertex < count(domain.vertices); ++vertex)
       for (int axis = 0; axis < Dim; ++axis)
-        vertices[vertex][axis] = domain.vertices[vertex][axis];
+        vertices[domain.identities[vertex]][axis] = domain.vertices[vertex][axis];
     std::vector<dealii::CellData<Dim>> cells(domain.boxes.size());
     for (int box = 0; box < count(cells); ++box)
-      std::copy_n(domain.boxes[box].vertices.begin(), 1 << Dim, cells[box].vertices.begin());
+      for (int vertex = 0; vertex < 1 << Dim; ++vertex)
+        cells[box].vertices[vertex] = domain.identities[domain.boxes[box].vertices[vertex]];
     tria_->create_triangulation(vertices, cells, {});
   }
 
@@ -266,7 +269,9 @@ bool Forest::has_edges() const {
   return std::any_of(blocks_.begin(), blocks_.end(), [](const Block& b) { return b.role == Role::edge; });
 }
 
-bool Forest::is_uniform() const { return dim_ == 3 && has_edges(); }
+bool Forest::is_uniform() const {
+  return dim_ == 3 && has_edges();
+}
 
 // p4est stops at level 29 in 2D and at 18 in 3D. With edge elements, rounding grows with each level by 4.
 bool Forest::can_refine(const Patch& leaf) const {

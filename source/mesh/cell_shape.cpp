@@ -30,6 +30,42 @@ double weight(const Cell& cell, int dim, Corners corners, const Point& reference
   return result;
 }
 
+/// How far the exact edge or face lies from the cell's map without it, spread smoothly into the simplex: the
+/// gap is divided by the bubble of the edge or face, and multiplied by the same product in the cell.
+Point round_shift(const Mesh& mesh, const Cell& cell, const Round& round,
+                  const std::array<double, 4>& barycentric) {
+  const int size = std::popcount(round.corners);
+  std::vector<int> corners;
+  double rest = 1;
+  for (int corner = 0; corner <= mesh.dim; ++corner)
+    if (has_bit(round.corners, corner)) {
+      corners.push_back(corner);
+      rest -= barycentric[corner];
+    }
+  std::array<double, 4> on_it{};
+  Point flat;
+  double ratio = 1;
+  for (const int corner : corners) {
+    on_it[corner] = barycentric[corner] + rest / size;
+    ratio *= barycentric[corner] / on_it[corner];
+    flat = flat + on_it[corner] * (mesh.nodes[cell.nodes[corner]] - round.centre);
+  }
+  if (!(ratio > 0))
+    return {};
+  const Point a = mesh.nodes[cell.nodes[corners[0]]] - round.centre;
+  const Point b = mesh.nodes[cell.nodes[corners[1]]] - round.centre;
+  if (size == 2) {
+    const double angle = std::atan2(length(cross(a, b)), dot(a, b));
+    return ratio * ((1 / std::sin(angle)) *
+                        (std::sin(on_it[corners[0]] * angle) * a + std::sin(on_it[corners[1]] * angle) * b) -
+                    flat);
+  }
+  for (const Round& edge : cell.rounds)
+    if (edge.corners != round.corners && (edge.corners & ~round.corners) == 0)
+      flat = flat + round_shift(mesh, cell, edge, on_it);
+  return ratio * (length(a) / length(flat) - 1) * flat;
+}
+
 } // namespace
 
 bool is_simplex(const Cell& cell, int dim) {
@@ -72,7 +108,8 @@ bool is_curved(const Mesh& mesh, int cell) {
 }
 
 int map_degree(const Mesh& mesh, int cell) {
-  return mesh.cells[cell].bulges.empty() ? 1 : 2;
+  const Cell& own = mesh.cells[cell];
+  return !own.rounds.empty() ? 9 : own.bulges.empty() ? 1 : 2;
 }
 
 Point position(const Mesh& mesh, int cell, const Point& reference) {
@@ -84,6 +121,10 @@ Point position(const Mesh& mesh, int cell, const Point& reference) {
         offset + weight(own, mesh.dim, 1U << corner, reference) * (mesh.nodes[own.nodes[corner]] - origin);
   for (const Bulge& bulge : own.bulges)
     offset = offset + weight(own, mesh.dim, bulge.corners, reference) * bulge.shift;
+  for (const Round& round : own.rounds)
+    offset = offset + round_shift(mesh, own, round,
+                                  {1 - reference[0] - reference[1] - reference[2], reference[0], reference[1],
+                                   reference[2]});
   return origin + offset;
 }
 

@@ -7,6 +7,7 @@
 
 #include "support/errors.h"
 
+#include <boost/pending/disjoint_sets.hpp>
 #include <fmt/format.h>
 
 namespace pinncheck {
@@ -61,6 +62,37 @@ public:
       join(side, outline);
   }
 
+  /// Makes neighbours of the boxes on periodic faces, and finds the vertices' identities.
+  void close() {
+    boost::disjoint_sets_with_storage<> sets(domain_.vertices.size());
+    std::vector<std::vector<int>> nodes_of(domain_.vertices.size());
+    for (const auto& [nodes, vertex] : vertex_index_)
+      nodes_of[vertex] = nodes;
+    for (const auto& [vertices, own] : open_sides_)
+      for (const Period& period : mesh_.periods) {
+        if (!period.faces.contains(domain_.boxes[own.first].faces[own.second]))
+          continue;
+        std::vector<int> twins;
+        for (const int vertex : vertices)
+          sets.union_set(vertex, twins.emplace_back(vertex_at(period.shifted(
+                                     nodes_of[vertex].empty() ? std::vector{vertex} : nodes_of[vertex]))));
+        std::sort(twins.begin(), twins.end());
+        link(own, open_sides_.at(twins));
+      }
+    std::map<int, int> numbers;
+    for (int vertex = 0; vertex < count(domain_.vertices); ++vertex)
+      domain_.identities.push_back(numbers.try_emplace(sets.find_set(vertex), count(numbers)).first->second);
+    for (const Cell& cell : mesh_.cells) {
+      std::set<int> distinct;
+      for (const int node : cell.nodes)
+        distinct.insert(domain_.identities[node]);
+      if (distinct.size() < cell.nodes.size())
+        throw InputError(
+            fmt::format("{}: element {} spans a whole period. Mesh with at least two cells across it.",
+                        mesh_.source, cell.number));
+    }
+  }
+
 private:
   [[nodiscard]] bool turns_backward(int cell, const Outline& outline) const {
     std::array<Point, 3> edges{Point(1, 0, 0), Point(0, 1, 0), Point(0, 0, 1)};
@@ -103,6 +135,13 @@ private:
     return interpolate(dim_, degree, values);
   }
 
+  /// Each is (box, side).
+  void link(std::pair<int, int> a, std::pair<int, int> b) {
+    for (int turn = 0; turn < 2; ++turn, std::swap(a, b))
+      std::tie(domain_.boxes[a.first].neighbours[a.second],
+               domain_.boxes[a.first].neighbour_sides[a.second]) = b;
+  }
+
   /// Finds the face and the neighbour at one side of the latest box.
   void join(int side, const Outline& outline) {
     const int index = count(domain_.boxes) - 1;
@@ -120,10 +159,7 @@ private:
     const auto [entry, is_new] = open_sides_.try_emplace(vertices, index, side);
     if (is_new)
       return;
-    std::tie(box.neighbours[side], box.neighbour_sides[side]) = entry->second;
-    Box& other = domain_.boxes[entry->second.first];
-    other.neighbours[entry->second.second] = index;
-    other.neighbour_sides[entry->second.second] = side;
+    link({index, side}, entry->second);
     open_sides_.erase(entry);
   }
 
@@ -170,7 +206,8 @@ Domain make_domain(Mesh mesh) {
       !std::all_of(cells.begin(), cells.end(), [](const Cell& c) { return is_simplex(c, 3); }))
     throw InputError(domain.mesh.source +
                      ": tetrahedra and hexahedra cannot share faces. Mesh with one kind.");
-  const auto origins = all_boxes ? consistent_origins(domain.mesh) : std::nullopt;
+  const auto origins =
+      all_boxes && domain.mesh.periods.empty() ? consistent_origins(domain.mesh) : std::nullopt;
   Splitter splitter(domain);
   for (int cell = 0; cell < count(cells); ++cell) {
     if (origins)
@@ -178,9 +215,22 @@ Domain make_domain(Mesh mesh) {
     for (int corner = 0; corner < count(cells[cell].nodes) && !origins; ++corner)
       splitter.add(cell, corner_part(cells[cell], dim, corner));
   }
+  splitter.close();
   for (int box = 0; box < count(domain.boxes); ++box)
     check_box(domain, box);
   return domain;
+}
+
+double least_evenness(const Domain& domain) {
+  const Rule nodes{uniform(5).nodes, std::vector(5, 1.0)};
+  double least = 1;
+  for (const Patch& box : all_boxes(domain))
+    if (domain.boxes[box.box].map.degree > 1) {
+      const std::vector<double> jacobians = sample(domain, box, nodes).weight;
+      const auto [smallest, largest] = std::minmax_element(jacobians.begin(), jacobians.end());
+      least = std::min(least, *smallest / *largest);
+    }
+  return least;
 }
 
 } // namespace pinncheck

@@ -26,6 +26,8 @@ struct Domain {
   /// The mesh's nodes come first. Further vertices lie where they would if all cells were straight.
   std::vector<Point> vertices = {};
   std::vector<Box> boxes = {};
+  /// For each vertex: a number from 0 up that it shares with its periodic copies, and with no other.
+  std::vector<int> identities = {};
 
   [[nodiscard]] int dim() const { return mesh.dim; }
 };
@@ -33,5 +35,8 @@ struct Domain {
 /// Keeps quadrilaterals and hexahedra whole where it can, and else cuts every cell into one box a corner.
 /// Refuses degenerate and folded cells.
 Domain make_domain(Mesh mesh);
+
+/// Over the curved boxes, the least ratio of a box's smallest Jacobian to its largest; 1 if there is none.
+double least_evenness(const Domain& domain);
 
 } // namespace pinncheck

@@ -6,6 +6,13 @@
 
 namespace pinncheck {
 
+std::vector<int> Period::shifted(std::vector<int> nodes) const {
+  for (int& node : nodes)
+    node = twins.at(node);
+  std::sort(nodes.begin(), nodes.end());
+  return nodes;
+}
+
 double diameter(const Mesh& mesh) {
   Point lower = mesh.nodes.front();
   Point upper = lower;

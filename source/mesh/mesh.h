@@ -3,6 +3,7 @@
 #include "support/point.h"
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,12 @@ struct Bulge {
   Point shift = {};
 };
 
+/// An edge that is an arc of a circle, or a face that is a piece of a sphere.
+struct Round {
+  Corners corners = 0;
+  Point centre = {};
+};
+
 /// A line, triangle, quadrilateral, tetrahedron or hexahedron, turning either way.
 struct Cell {
   /// Of a quadrilateral or hexahedron, corner k lies at the binary digits of k in the unit box.
@@ -25,6 +32,8 @@ struct Cell {
   std::vector<int> groups = {};
   /// Empty unless the cell is of second order.
   std::vector<Bulge> bulges = {};
+  /// Of a simplex only. Its edges come before its faces.
+  std::vector<Round> rounds = {};
   /// Its number in the file.
   long long number = 0;
 };
@@ -35,8 +44,22 @@ struct Face {
   /// One on the boundary, else two.
   std::vector<int> cells = {};
   std::vector<int> groups = {};
+  /// It has one cell, but is tied to another face and so is no boundary.
+  bool is_periodic = false;
 
-  [[nodiscard]] bool on_boundary() const { return cells.size() == 1; }
+  [[nodiscard]] bool on_boundary() const { return cells.size() == 1 && !is_periodic; }
+};
+
+/// Faces that are tied to their copies, a shift away.
+struct Period {
+  std::string name;
+  Point shift = {};
+  std::set<int> faces = {};
+  /// The copy of each of their nodes.
+  std::map<int, int> twins = {};
+
+  /// The copies of some nodes, in rising order.
+  [[nodiscard]] std::vector<int> shifted(std::vector<int> nodes) const;
 };
 
 /// A conforming mesh, as it was read. All nodes are in use.
@@ -50,6 +73,7 @@ struct Mesh {
   /// The physical groups of cells and of faces, by id. A name may be empty.
   std::map<int, std::string> regions = {};
   std::map<int, std::string> parts = {};
+  std::vector<Period> periods = {};
   std::vector<std::string> warnings = {};
 };
 

@@ -3,6 +3,19 @@
 #include "support/text.h"
 
 namespace pinncheck {
+namespace {
+
+/// The sides of a cube that lie in those sides of its box that are `chosen`.
+template <class Chosen>
+std::vector<Patch> rim_sides(const Patch& cube, int dim, const Chosen& chosen) {
+  std::vector<Patch> sides;
+  for (int side = 0; side < 2 * dim; ++side)
+    if (cube.lower[side / 2] + side % 2 * cube.size == side % 2 && chosen(side))
+      sides.push_back({cube.box, cube.lower, cube.size, side});
+  return sides;
+}
+
+} // namespace
 
 std::vector<Patch> all_boxes(const Domain& domain) {
   std::vector<Patch> patches(domain.boxes.size());
@@ -33,12 +46,12 @@ Patch parent(const Patch& patch) {
 }
 
 std::vector<Patch> boundary_sides(const Domain& domain, const Patch& cube) {
-  std::vector<Patch> sides;
-  for (int side = 0; side < 2 * domain.dim(); ++side)
-    if (domain.boxes[cube.box].neighbours[side] < 0 &&
-        cube.lower[side / 2] + side % 2 * cube.size == side % 2)
-      sides.push_back({cube.box, cube.lower, cube.size, side});
-  return sides;
+  return rim_sides(cube, domain.dim(), [&](int side) { return domain.boxes[cube.box].neighbours[side] < 0; });
+}
+
+std::vector<Patch> periodic_sides(const Domain& domain, const Patch& cube, const Period& period) {
+  return rim_sides(cube, domain.dim(),
+                   [&](int side) { return period.faces.contains(domain.boxes[cube.box].faces[side]); });
 }
 
 std::vector<Patch> boundary_sides(const Domain& domain) {

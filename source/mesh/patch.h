@@ -31,6 +31,9 @@ Patch parent(const Patch& patch);
 /// The sides of a cube that lie on the boundary of the domain.
 std::vector<Patch> boundary_sides(const Domain& domain, const Patch& cube);
 
+/// The sides of a cube that lie on the first of two periodic parts.
+std::vector<Patch> periodic_sides(const Domain& domain, const Patch& cube, const Period& period);
+
 /// The whole boundary, by the sides of boxes.
 std::vector<Patch> boundary_sides(const Domain& domain);
 

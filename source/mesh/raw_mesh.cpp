@@ -2,6 +2,7 @@
 
 #include "mesh/cell_shape.h"
 #include "mesh/element_types.h"
+#include "support/limits.h"
 #include "support/text.h"
 
 #include "support/errors.h"
@@ -23,6 +24,10 @@ public:
   Connector(const RawMesh& raw, const std::string& source) : raw_(raw), mesh_{source} {}
 
   Mesh run() {
+    if (count(raw_.elements) > limits::cells)
+      fail(fmt::format(
+          "it has more than the limit of {} elements. Give a coarse mesh: it is refined as needed.",
+          limits::cells));
     mesh_.dim = 0;
     for (const Element& element : raw_.elements)
       mesh_.dim = std::max(mesh_.dim, type_of(element).dim);
@@ -36,6 +41,8 @@ public:
     for (const Element& element : raw_.elements)
       if (type_of(element).dim == mesh_.dim - 1)
         tag_face(element);
+    for (const auto& [id, nodes] : raw_.node_sets)
+      tag_faces_among(id, nodes);
     warn_of_twin_nodes();
     return std::move(mesh_);
   }
@@ -48,9 +55,9 @@ private:
   [[nodiscard]] const ElementType& type_of(const Element& element) const {
     const ElementType* type = element_type(element.type);
     if (type == nullptr)
-      fail(fmt::format("element {} is a prism, a pyramid, or of an order above two (Gmsh type {}). Mesh with "
+      fail(fmt::format("element {} is a prism, a pyramid, a polygon, or of an order above two. Mesh with "
                        "lines, triangles, quadrilaterals, tetrahedra or hexahedra of order 1 or 2.",
-                       element.number, element.type));
+                       element.number));
     if (type->nodes.size() != element.nodes.size())
       fail(fmt::format("element {} has {}, but its kind needs {}. Export the mesh again.", element.number,
                        counted(count(element.nodes), "node"), type->nodes.size()));
@@ -94,6 +101,7 @@ private:
     if (is_new) {
       mesh_.cells.push_back(cell);
       add_bulges(element, entry->second);
+      add_rounds(element, mesh_.cells.back());
     }
     add_groups(element, mesh_.cells[entry->second].groups, mesh_.regions);
   }
@@ -108,6 +116,19 @@ private:
       if (length(shift) > noise * size)
         cell.bulges.push_back({type.nodes[k], shift});
     }
+  }
+
+  void add_rounds(const Element& element, Cell& cell) const {
+    for (int size = 2; size <= 3 && !raw_.rounds.empty(); ++size)
+      for (Corners corners = 0; corners < 1U << cell.nodes.size(); ++corners) {
+        std::vector<long long> key;
+        for (int k = 0; k < count(cell.nodes); ++k)
+          if (((corners >> k) & 1U) != 0)
+            key.push_back(element.nodes[k]);
+        std::sort(key.begin(), key.end());
+        if (const auto found = raw_.rounds.find(key); found != raw_.rounds.end() && count(key) == size)
+          cell.rounds.push_back({corners, {found->second[0], found->second[1], found->second[2]}});
+      }
   }
 
   /// A mesh of fewer dimensions must lie along the first axes.
@@ -151,6 +172,19 @@ private:
     std::sort(key.begin(), key.end());
     if (const auto face = face_index_.find(key); face != face_index_.end())
       add_groups(element, mesh_.faces[face->second].groups, mesh_.parts);
+  }
+
+  void tag_faces_among(int id, const std::vector<long long>& numbers) {
+    std::set<int> nodes;
+    for (const long long number : numbers)
+      if (const auto found = node_index_.find(number); found != node_index_.end())
+        nodes.insert(found->second);
+    for (Face& face : mesh_.faces)
+      if (face.on_boundary() &&
+          std::all_of(face.nodes.begin(), face.nodes.end(), [&](int node) { return nodes.contains(node); })) {
+        face.groups.push_back(id);
+        mesh_.parts[id] = raw_.group_names.at({mesh_.dim - 1, id});
+      }
   }
 
   /// Parts that were meshed apart have twin nodes, and the seam between them would pass for a wall.

@@ -24,10 +24,14 @@ struct RawMesh {
   std::vector<Element> elements;
   /// By dimension and id.
   std::map<std::pair<int, int>, std::string> group_names;
+  /// By id: groups that hold the faces of the boundary whose nodes are all listed.
+  std::map<int, std::vector<long long>> node_sets = {};
+  /// The centre of the circle or sphere that an edge or a face lies on, by its nodes in rising order.
+  std::map<std::vector<long long>, std::array<double, 3>> rounds = {};
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive& nodes& elements& group_names;
+    archive& nodes& elements& group_names& node_sets& rounds;
   }
 };
 

@@ -148,7 +148,12 @@ Jets to_physical(const Jets& jets, const Sample& at, double size) {
 
 std::vector<int> matching_points(const Sample& own, const Sample& other) {
   std::vector<int> matches;
-  for (const Point& x : own.x) {
+  // Across a periodic face the two lie a period apart.
+  Point shift;
+  for (int q = 0; q < own.size(); ++q)
+    shift = shift + (1.0 / own.size()) * (other.x[q] - own.x[q]);
+  for (Point x : own.x) {
+    x = x + shift;
     const auto nearest =
         std::min_element(other.x.begin(), other.x.end(), [&](const Point& a, const Point& b) {
           return dot(a - x, a - x) < dot(b - x, b - x);

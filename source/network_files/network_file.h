@@ -12,8 +12,12 @@ struct Network {
   /// The file's name, for messages.
   std::string source;
   std::shared_ptr<const Program> program;
+  /// For a file of weights alone: the architecture that was inferred.
+  std::string inferred = {};
 };
 
-Network read_network(const std::filesystem::path& path);
+/// Reads ONNX, or weights alone from PyTorch, safetensors or NumPy, by what the file holds. Weights alone
+/// need an `activation`, which is never guessed.
+Network read_network(const std::filesystem::path& path, const std::string& activation = "");
 
 } // namespace pinncheck

@@ -2,7 +2,7 @@
 
 #include "network_files/onnx_node.h"
 #include "network_files/onnx_tensor.h"
-#include "network_files/stored_numbers.h"
+#include "support/limits.h"
 #include "support/text.h"
 
 #include "support/errors.h"
@@ -18,7 +18,7 @@ namespace {
 /// An input of one axis no longer than this is one point.
 constexpr int longest_point = 16;
 /// The elements that all traced tensors together may have.
-constexpr long long most_traced = 10 * most_parameters;
+constexpr long long most_traced = 10 * limits::parameters;
 
 const Operators& operators() {
   static const Operators all = [] {

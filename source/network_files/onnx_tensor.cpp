@@ -1,6 +1,6 @@
 #include "network_files/onnx_tensor.h"
 
-#include "network_files/stored_numbers.h"
+#include "support/stored_numbers.h"
 #include "support/text.h"
 
 #include <fmt/format.h>

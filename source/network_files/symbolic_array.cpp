@@ -1,6 +1,6 @@
 #include "network_files/symbolic_array.h"
 
-#include "network_files/stored_numbers.h"
+#include "support/limits.h"
 #include "support/text.h"
 
 #include <fmt/format.h>
@@ -94,10 +94,10 @@ int size_of(const Shape& shape) {
   double size = 1;
   for (const long long extent : shape)
     size *= static_cast<double>(std::max(extent, 1LL));
-  if (size > most_tensor_elements || count(shape) > highest_rank)
+  if (size > limits::tensor_elements || count(shape) > highest_rank)
     throw GraphError(fmt::format("a tensor is larger than the limit of {} numbers or {} axes. If that is the "
                                  "batch, export with a batch of one point",
-                                 most_tensor_elements, highest_rank));
+                                 limits::tensor_elements, highest_rank));
   if (std::any_of(shape.begin(), shape.end(), [](long long extent) { return extent < 0; }))
     throw GraphError("a tensor has a negative extent");
   return std::count(shape.begin(), shape.end(), 0) > 0 ? 0 : static_cast<int>(size);

@@ -106,6 +106,10 @@ std::vector<int> faces_named(const SourceText& name, const Mesh& mesh) {
     const Face& face = mesh.faces[index];
     const bool is_in =
         std::find_first_of(ids.begin(), ids.end(), face.groups.begin(), face.groups.end()) != ids.end();
+    if (is_in && face.is_periodic)
+      throw InputError(fmt::format("{}: part '{}' is periodic at {}, and so takes no other condition. Name "
+                                   "the other sides one by one.",
+                                   name.place, name.text, describe(middle_of(face, mesh), mesh.dim)));
     if (is_in && !face.on_boundary())
       throw InputError(
           fmt::format("{}: part '{}' lies inside the domain, at {}. Conditions hold on the boundary "

@@ -202,10 +202,11 @@ private:
         sign = sign != 0 ? sign : std::copysign(1.0, spectrum.front() + spectrum.back());
         const double least = sign > 0 ? spectrum[is_curl ? 1 : 0] : -spectrum[dim - (is_curl ? 2 : 1)];
         if (least <= 1e-14 * (spectrum.back() - spectrum.front()))
-          throw NotElliptic(fmt::format("{}: the equation of {} is not elliptic at {}: its second-order part vanishes or "
-                             "changes sign there. Time-dependent and hyperbolic problems are not supported. "
-                             "Check the signs, and that the coefficient is set in every region.",
-                             places_[c], component_name(c, fields_), describe(at.x[q], dim)));
+          throw NotElliptic(
+              fmt::format("{}: the equation of {} is not elliptic at {}: its second-order part vanishes or "
+                          "changes sign there. Time-dependent and hyperbolic problems are not supported. "
+                          "Check the signs, and that the coefficient is set in every region.",
+                          places_[c], component_name(c, fields_), describe(at.x[q], dim)));
       }
     }
     return sign == 0 ? 1 : sign;

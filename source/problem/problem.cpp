@@ -1,7 +1,7 @@
 #include "problem/problem.h"
 
 #include "expression/calculus.h"
-#include "mesh/mesh_file.h"
+#include "problem/domain_reader.h"
 #include "problem/pointwise.h"
 #include "support/text.h"
 
@@ -221,13 +221,11 @@ Exprs read_tensor(Scope& scope, const SourceText& source, const std::vector<int>
 }
 
 Problem make_problem(const ProblemFile& file) {
-  if (file.mesh.empty())
-    throw InputError(file.path.string() +
-                     ": there is no domain. Add mesh = \"NAME.msh\" at the top, or pass --mesh.");
-  return make_problem(file, read_mesh(file.mesh));
+  return make_problem(file, mesh_of(file));
 }
 
 Problem make_problem(const ProblemFile& file, Mesh mesh) {
+  tie_periodic(file, mesh);
   Problem problem{file, make_domain(std::move(mesh))};
   problem.warnings = problem.domain.mesh.warnings;
   problem.vocabulary = make_vocabulary(file, problem.domain.mesh);

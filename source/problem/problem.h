@@ -41,7 +41,7 @@ struct Problem {
   [[nodiscard]] Exprs residuals() const;
 };
 
-/// Reads the mesh that the file names.
+/// Reads the mesh that the file names, or meshes its geometry.
 Problem make_problem(const ProblemFile& file);
 Problem make_problem(const ProblemFile& file, Mesh mesh);
 

@@ -69,17 +69,28 @@ DiscretizationTable read_discretization(const TomlValue& table, const std::vecto
 } // namespace
 
 ProblemFile read_problem_file(const std::filesystem::path& path) {
-  return parse_problem_file(read_text_file(path, "problem"), path);
+  return parse_problem_file(read_text_file(path, "problem", limits::problem_bytes), path);
 }
 
 ProblemFile parse_problem_file(const std::string& text, const std::filesystem::path& path) {
   const toml::table table = parse_toml(text, path.string());
   const TomlValue root(table, path.string(), "");
-  root.allow_keys({"mesh", "fields", "equations", "define", "boundary", "exact", "initial", "quantities",
-                   "network", "discretization"});
+  root.allow_keys({"mesh", "geometry", "periodic", "fields", "equations", "define", "boundary", "exact",
+                   "initial", "quantities", "network", "discretization"});
   ProblemFile file{path};
   if (const auto mesh = root.find("mesh"))
     file.mesh = path.parent_path() / mesh->text().text;
+  file.geometry = named_expressions(root.find("geometry"));
+  if (!file.geometry.empty() && !file.mesh.empty())
+    throw InputError(file.geometry[0].source.place +
+                     ": the file has both a mesh and a [geometry]. Keep one.");
+  if (const auto periodic = root.find("periodic"))
+    for (const TomlValue& pair : periodic->items()) {
+      const std::vector<SourceText> parts = expressions(pair);
+      if (parts.size() != 2)
+        pair.fail(R"(must list pairs of parts, as in [["plate.left", "plate.right"]].)");
+      file.periodic.push_back({parts[0], parts[1]});
+    }
   if (const auto fields = root.find("fields"))
     for (const TomlValue& entry : fields->entries())
       file.fields.push_back({entry.key(), entry.one_of({"scalar", "vector"})});

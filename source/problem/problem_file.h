@@ -2,6 +2,7 @@
 
 #include "expression/source_text.h"
 
+#include <array>
 #include <filesystem>
 #include <optional>
 #include <vector>
@@ -41,6 +42,8 @@ struct ProblemFile {
   std::filesystem::path path;
   /// Empty if the file names none.
   std::filesystem::path mesh = {};
+  std::vector<NamedText> geometry = {};
+  std::vector<std::array<SourceText, 2>> periodic = {};
   /// "scalar" or "vector", by field.
   std::vector<NamedText> fields = {};
   std::vector<NamedText> equations = {};

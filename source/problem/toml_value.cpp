@@ -1,5 +1,6 @@
 #include "problem/toml_value.h"
 
+#include "support/limits.h"
 #include "support/text.h"
 
 #include "support/errors.h"
@@ -103,6 +104,16 @@ long long TomlValue::integer(long long least, long long most) const {
 }
 
 toml::table parse_toml(const std::string& text, const std::string& file) {
+  // The parser limits the nesting of values, but not that of dotted keys.
+  int dots = 0;
+  for (std::size_t at = 0, start = 0; at < text.size(); ++at) {
+    const bool ends_key = std::string_view("\n=,()+*").find(text[at]) != std::string_view::npos;
+    start = text[at] == '\n' ? at + 1 : start;
+    dots = ends_key ? 0 : dots + (text[at] == '.' && text[start] != '#' ? 1 : 0);
+    if (dots > limits::nesting)
+      throw InputError(fmt::format("{}:{}: a key is nested more than {} deep.", file,
+                                   1 + std::count(text.data(), &text[at], '\n'), limits::nesting));
+  }
   try {
     return toml::parse(text);
   } catch (const toml::parse_error& error) {

@@ -53,6 +53,8 @@ Table matrix_below(const std::vector<Interval>& ranges, int dim) {
 Simplices simplices_for(const Problem& problem, const ScalarModel& model) {
   const Mesh& mesh = problem.domain.mesh;
   const int most = most_simplices.at(mesh.dim - 1);
+  if (!mesh.periods.empty())
+    throw Unproven("the method does not cover periodic parts");
   bool is_straight = true;
   for (int cell = 0; cell < count(mesh.cells); ++cell)
     is_straight = is_straight && !is_curved(mesh, cell);

@@ -14,7 +14,7 @@ Json norm_json(const NormError& error, const Point& worst, int dim) {
   Json json{{"value", exists ? Json(error.value) : Json()},
             {"relative", or_null(error.relative())},
             {"uncertainty", exists ? Json(error.uncertainty) : Json()}};
-  if (error.norm == "c0")
+  if (error.norm == "c0" || error.norm == "max")
     json["at"] = exists ? coordinates(worst, dim) : Json();
   return json;
 }
@@ -61,7 +61,7 @@ Section errors_section(const Problem& problem, const QuantityErrors& quantity) {
     }
     section.rows.push_back(
         {error.norm, figure(error.value), percent(error.relative()), figure(error.uncertainty, 2)});
-    if (error.norm == "c0")
+    if (error.norm == "c0" || error.norm == "max")
       section.rows.back().push_back("at " + describe(quantity.worst, problem.dim()));
   }
   return section;
@@ -110,6 +110,27 @@ std::vector<Section> verdict_sections(const Problem& problem, const Verification
     sections.push_back({"Reference", {}, {"[exact], which satisfies the equations and the conditions"}});
   else if (verification.reference)
     sections.push_back(reference_section(problem, *verification.reference));
+  return sections;
+}
+
+Json sampled_json(const Problem& problem, const SampledErrors& sampled) {
+  Json json = verdict_json(problem, {}, {});
+  json.erase("network");
+  json["reference"] = reference_json(problem, sampled.reference ? &*sampled.reference : nullptr);
+  json["points"] = sampled.points;
+  for (const QuantityErrors& quantity : sampled.errors)
+    for (const NormError& error : quantity.norms)
+      json["sampled"][quantity.name][error.norm] = norm_json(error, quantity.worst, problem.dim());
+  return json;
+}
+
+std::vector<Section> sampled_sections(const Problem& problem, const SampledErrors& sampled) {
+  std::vector<Section> sections;
+  for (const QuantityErrors& quantity : sampled.errors)
+    sections.emplace_back(errors_section(problem, quantity)).title =
+        fmt::format("Error of {} (sampled at {})", quantity.name, counted(sampled.points, "point"));
+  if (sampled.reference)
+    sections.push_back(reference_section(problem, *sampled.reference));
   return sections;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "analysis/predictions.h"
 #include "analysis/requirements.h"
 #include "analysis/verification.h"
 #include "report/json.h"
@@ -11,6 +12,9 @@ namespace pinncheck {
 Json verdict_json(const Problem& problem, const Verification& verification, const Verdict& verdict);
 std::vector<Section> verdict_sections(const Problem& problem, const Verification& verification,
                                       const Verdict& verdict);
+
+Json sampled_json(const Problem& problem, const SampledErrors& sampled);
+std::vector<Section> sampled_sections(const Problem& problem, const SampledErrors& sampled);
 
 Json reference_json(const Problem& problem, const Reference* reference);
 Section reference_section(const Problem& problem, const Reference& reference);

@@ -10,6 +10,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 #include <sstream>
 
 namespace pinncheck {
@@ -105,15 +106,56 @@ void check_commas(const std::string& place, const std::vector<std::string>& cell
                                  place));
 }
 
+/// Where the values stand in rows of `width` cells. DeepXDE writes the true values, if it has any, before its
+/// own.
+std::vector<int> value_columns(const std::string& place, const std::vector<std::string>& header, int width,
+                               int columns, const std::vector<std::string>& names, bool is_deepxde) {
+  const auto plain = [](const std::string& name) {
+    std::string word = lower_case(name);
+    std::erase_if(word, [](char c) { return c == '[' || c == ']' || c == '_'; });
+    return word;
+  };
+  std::vector<int> predicted;
+  std::vector<int> named;
+  for (int k = columns; k < count(header); ++k)
+    if (plain(header[k]).find("pred") != std::string::npos)
+      predicted.push_back(k);
+  for (const std::string& name : names)
+    for (int k = columns; k < count(header); ++k)
+      if (plain(header[k]) == plain(name))
+        named.push_back(k);
+  if (predicted.size() == names.size() || named.size() == names.size())
+    return predicted.size() == names.size() ? predicted : named;
+  if (width != columns + count(names) && !(is_deepxde && width == columns + 2 * count(names)))
+    throw InputError(
+        fmt::format("{}: this row has {}. Write {} and then {}, or add a header with those names.", place,
+                    counted(width, "column"), counted(columns, "coordinate"), joined(names)));
+  std::vector<int> last(names.size());
+  std::iota(last.begin(), last.end(), width - count(names));
+  return last;
+}
+
+double number_at(const std::string& place, const std::vector<std::string>& cells, int column) {
+  const auto value = column < count(cells) ? number_in(cells[column]) : std::nullopt;
+  if (!value)
+    throw InputError(
+        fmt::format("{}: column {} holds '{}', which is not a finite number. Mend or remove the row.", place,
+                    column + 1, column < count(cells) ? cells[column] : ""));
+  return *value;
+}
+
 } // namespace
 
-std::vector<PointRow> read_points(const std::filesystem::path& path, int columns) {
-  const std::vector<Line> lines = content_lines(read_text_file(path, "points"));
-  const char separator = separator_of(lines, columns);
+std::vector<PointRow> read_points(const std::filesystem::path& path, int columns,
+                                  const std::vector<std::string>& values) {
+  const std::string text = read_text_file(path, "table");
+  const std::vector<Line> lines = content_lines(text);
+  const char separator = separator_of(lines, columns + count(values));
   const bool has_points = std::any_of(
       lines.begin(), lines.end(), [](const Line& line) { return line.text.find('.') != std::string::npos; });
   std::vector<PointRow> rows;
-  int named = 0;
+  std::vector<std::string> header;
+  std::vector<int> chosen;
   for (const Line& line : lines) {
     const std::string place = fmt::format("{}:{}", path.string(), line.number);
     const std::vector<std::string> cells = cells_of(line.text, separator);
@@ -124,23 +166,22 @@ std::vector<PointRow> read_points(const std::filesystem::path& path, int columns
     });
     if (rows.empty() && words) {
       check_header(place, cells, columns);
-      named = count(cells);
+      header = cells;
       continue;
     }
     if (count(cells) < columns)
       throw InputError(fmt::format("{}: this row has {}, but a point needs {}.", place,
                                    counted(count(cells), "column"), counted(columns, "coordinate")));
     if (separator == ',' && !has_points)
-      check_commas(place, cells, columns, named);
+      check_commas(place, cells, columns + count(values), count(header));
+    if (rows.empty() && !values.empty())
+      chosen = value_columns(place, header, count(cells), columns, values,
+                             text.find("y_true, y_pred") != std::string::npos);
     rows.push_back({line.number, {}});
-    for (int i = 0; i < columns; ++i) {
-      const auto value = number_in(cells[i]);
-      if (!value)
-        throw InputError(fmt::format("{}: column {} holds '{}', which is not a finite number. Mend or remove "
-                                     "the row.",
-                                     place, i + 1, cells[i]));
-      rows.back().coordinates.push_back(*value);
-    }
+    for (int i = 0; i < columns; ++i)
+      rows.back().coordinates.push_back(number_at(place, cells, i));
+    for (const int column : chosen)
+      rows.back().values.push_back(number_at(place, cells, column));
   }
   if (rows.empty())
     throw InputError(fmt::format("{}: there is no row of numbers. Write one point a row, with {} first.",

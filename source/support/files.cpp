@@ -37,7 +37,7 @@ bool write_all(int descriptor, std::string_view content) {
 
 } // namespace
 
-std::string read_file(const fs::path& path, std::string_view role) {
+std::string read_file(const fs::path& path, std::string_view role, long long most_bytes) {
   const auto fail = [&](std::string_view what) {
     return InputError(fmt::format("{}: the {} file {}", path.string(), role, what));
   };
@@ -47,6 +47,9 @@ std::string read_file(const fs::path& path, std::string_view role) {
     throw fail("is a folder. Name the file itself.");
   if (fs::is_character_file(status) || fs::is_block_file(status))
     throw fail("is a device. Name a regular file.");
+  if (fs::is_regular_file(status) && fs::file_size(path, ignored) > static_cast<std::uintmax_t>(most_bytes))
+    throw fail(fmt::format("is larger than the limit of {} MB. Check that it is the right file.",
+                           most_bytes / 1000000));
   std::ifstream stream(path, std::ios::binary);
   if (!stream)
     throw fail(fmt::format("cannot be opened: {}. Check the path.", last_error()));
@@ -57,8 +60,8 @@ std::string read_file(const fs::path& path, std::string_view role) {
   return std::move(bytes).str();
 }
 
-std::string read_text_file(const fs::path& path, std::string_view role) {
-  const std::string bytes = read_file(path, role);
+std::string read_text_file(const fs::path& path, std::string_view role, long long most_bytes) {
+  const std::string bytes = read_file(path, role, most_bytes);
   if (bytes.find('\0') != std::string::npos)
     throw InputError(fmt::format("{}: the {} file is not UTF-8 text: it is binary or UTF-16. Check that this "
                                  "is the right file, and save it as UTF-8.",

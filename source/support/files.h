@@ -1,5 +1,7 @@
 #pragma once
 
+#include "support/limits.h"
+
 #include <filesystem>
 #include <string>
 #include <string_view>
@@ -9,10 +11,12 @@
 namespace pinncheck {
 
 /// The bytes of a file that is not empty. `role` names it in errors: "mesh", "network".
-std::string read_file(const std::filesystem::path& path, std::string_view role);
+std::string read_file(const std::filesystem::path& path, std::string_view role,
+                      long long most_bytes = limits::file_bytes);
 
 /// As `read_file`, as UTF-8 without a byte-order mark and with '\n' ending the lines.
-std::string read_text_file(const std::filesystem::path& path, std::string_view role);
+std::string read_text_file(const std::filesystem::path& path, std::string_view role,
+                           long long most_bytes = limits::file_bytes);
 
 /// Checks that files can be written in `folder`, or that it can be created. It leaves nothing behind.
 void check_folder(const std::filesystem::path& folder);

@@ -1,9 +1,13 @@
-#include "network_files/stored_numbers.h"
+#include "support/stored_numbers.h"
 
+#include "support/text.h"
+
+#include <array>
 #include <bit>
 #include <cmath>
 #include <cstdint>
 #include <cstring>
+#include <map>
 
 namespace pinncheck {
 namespace {
@@ -58,10 +62,36 @@ int size_of(NumberType type) {
   return 8;
 }
 
-std::vector<double> decode(std::string_view bytes, NumberType type) {
-  std::vector<double> values(bytes.size() / size_of(type));
-  for (std::size_t i = 0; i < values.size(); ++i)
-    values[i] = decode_one(&bytes[i * size_of(type)], type);
+std::optional<NumberType> number_type(std::string_view name) {
+  static const std::map<NumberType, std::vector<std::string>> names{
+      {NumberType::float16, {"float16", "f16", "torch.halfstorage"}},
+      {NumberType::bfloat16, {"bf16", "torch.bfloat16storage"}},
+      {NumberType::float32, {"float32", "float", "f32", "torch.floatstorage"}},
+      {NumberType::float64, {"float64", "double", "f64", "torch.doublestorage"}},
+      {NumberType::int8, {"int8", "char", "vtktypeint8", "i8"}},
+      {NumberType::uint8, {"uint8", "unsigned_char", "vtktypeuint8", "u8"}},
+      {NumberType::int16, {"int16", "uint16", "short", "unsigned_short", "vtktypeint16", "i16"}},
+      {NumberType::int32,
+       {"int32", "uint32", "int", "unsigned_int", "vtkidtype", "vtktypeint32", "vtktypeuint32", "i32",
+        "torch.intstorage"}},
+      {NumberType::int64,
+       {"int64", "uint64", "long", "unsigned_long", "vtktypeint64", "vtktypeuint64", "i64",
+        "torch.longstorage"}}};
+  for (const auto& [type, own] : names)
+    if (contains(own, lower_case(name)))
+      return type;
+  return std::nullopt;
+}
+
+std::vector<double> decode(std::string_view bytes, NumberType type, bool is_big_endian) {
+  const int size = size_of(type);
+  std::vector<double> values(bytes.size() / size);
+  std::array<char, 8> word{};
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    std::copy_n(&bytes[i * size], size, word.begin());
+    std::reverse(word.begin(), word.begin() + (is_big_endian ? size : 0));
+    values[i] = decode_one(word.data(), type);
+  }
   return values;
 }
 

@@ -1,4 +1,4 @@
-#include "mesh/gmsh_model.h"
+#include "mesh_files/gmsh_model.h"
 
 #include "support/child_process.h"
 #include "support/text.h"

@@ -1,0 +1,72 @@
+#include "commands/command.h"
+#include "support/errors.h"
+#include "support/files.h"
+#include "support/parallel.h"
+
+#include <fmt/format.h>
+
+namespace pinncheck {
+namespace {
+
+constexpr auto problem_text = R"toml(# A problem for pinncheck. It runs as it is; change it into yours.
+
+# The unknowns, each "scalar" or "vector", and one equation for each, as it stands in your loss.
+fields = { u = "scalar" }
+equations = { u = "-div(k*grad(u)) = f" }
+
+# In place of [geometry] you may name a mesh here:
+# mesh = "plate.msh"
+
+# Shapes: interval, rectangle, box, disk, ball, polygon. Join them with +, - and &.
+[geometry]
+plate = "rectangle([-1, -1], [1, 1])"
+hole = "disk([0, 0], radius)"
+domain = "plate - hole"
+
+# Numbers and expressions, in any order. --set radius=0.2 overrides one.
+[define]
+radius = 0.3
+k = "1 + x^2"
+f = 1
+
+# A part with no condition has zero flux.
+[[boundary]]
+on = "plate"
+conditions = ["u = 0"]
+
+[[boundary]]
+on = "hole"
+conditions = ["dot(k*grad(u), n) + 2*u = 1"]
+
+# What the network's file does not say.
+[network]
+# activation = "tanh"                                  # for a file of weights alone
+# inputs = ["x", "y"]                                  # scale them here if your code does
+# outputs = { u = "(1 - x^2)*(1 - y^2)*out[0]" }       # a condition that is built in
+)toml";
+
+} // namespace
+
+Outcome init(const InitOptions& options) {
+  return run_command(options.out, [&](Findings& findings) {
+    parallel::together([&] {
+      if (parallel::rank() != 0)
+        return;
+      std::error_code ignored;
+      if (std::filesystem::exists(std::filesystem::symlink_status(options.file, ignored)))
+        throw InputError(
+            options.file.string() +
+            ": this file exists already, and is left as it is. Name another: pinncheck init NAME.toml");
+      write_files(std::filesystem::absolute(options.file).parent_path(),
+                  {{options.file.filename().string(), problem_text}});
+    });
+    const std::string name = options.file.string();
+    findings.json["file"] = name;
+    findings.sections = {{"Wrote " + name,
+                          {},
+                          {"Try it:    pinncheck solve " + name,
+                           fmt::format("Then:      pinncheck verify {} network.onnx", name)}}};
+  });
+}
+
+} // namespace pinncheck

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "mesh/raw_mesh.h"
+
+/// Each reads the bytes of one format. `source` names the file in messages.
+namespace pinncheck {
+
+/// Gmsh 2.2 and 4.1, ASCII or binary.
+RawMesh read_msh(const std::string& bytes, const std::string& source);
+/// I-DEAS universal files.
+RawMesh read_unv(const std::string& bytes, const std::string& source);
+/// Medit. An element's reference is its group.
+RawMesh read_medit(const std::string& bytes, const std::string& source);
+/// An unstructured grid in VTK's legacy format, or in its XML format.
+RawMesh read_vtk(const std::string& bytes, const std::string& source);
+RawMesh read_vtu(const std::string& bytes, const std::string& source);
+/// Abaqus input of one part. Element sets, node sets and surfaces are its groups.
+RawMesh read_inp(const std::string& bytes, const std::string& source);
+
+} // namespace pinncheck

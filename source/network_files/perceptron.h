@@ -1,0 +1,20 @@
+#pragma once
+
+#include "network_files/weights.h"
+
+namespace pinncheck {
+
+struct Perceptron {
+  Program program;
+  /// Its widths and layers, in words.
+  std::string description;
+};
+
+/// The activations that weights alone can be given.
+const std::vector<std::string>& activation_names();
+
+/// Chains dense layers by their names and shapes, with `activation` after each but the last.
+/// Throws GraphError if the weights are not those of a plain multilayer perceptron.
+Perceptron to_perceptron(const Weights& weights, const std::string& activation);
+
+} // namespace pinncheck

@@ -1,0 +1,127 @@
+#include "network_files/state_dict.h"
+
+#include "support/limits.h"
+#include "support/stored_numbers.h"
+#include "support/text.h"
+
+#include <fmt/format.h>
+
+#include <map>
+#include <set>
+
+namespace pinncheck {
+namespace {
+
+using Kind = Pickled::Kind;
+
+class StateReader {
+public:
+  StateReader(const Pickle& pickle, const std::function<std::string(const std::string&)>& storage)
+      : pickle_(pickle), storage_(storage) {}
+
+  Weights run() {
+    const std::map<int, std::string> found = state_dicts();
+    if (found.empty())
+      throw GraphError(
+          "it holds no state dict. A whole pickled module cannot be read, since its forward method is code. "
+          "Save model.state_dict() if the model is a plain multilayer perceptron. " +
+          export_advice());
+    std::vector<std::string> keys;
+    for (const auto& entry : found)
+      keys.push_back(entry.second.substr(0, 60));
+    if (found.size() > 1)
+      throw GraphError(
+          fmt::format("it holds several state dicts ({}). Save the one to be checked alone", joined(keys)));
+    Weights weights;
+    for (const auto& [key, value] : at(found.begin()->first).entries)
+      if (const Pickled* arguments = tensor_arguments(at(value)))
+        weights.push_back({at(key).text, tensor(*arguments)});
+    return weights;
+  }
+
+private:
+  [[nodiscard]] const Pickled& at(int index) const { return pickle_.values[index]; }
+
+  [[nodiscard]] const Pickled& item(const Pickled& value, int k) const {
+    if (k >= count(value.items))
+      throw GraphError("a tensor in it is damaged. Save it again with torch.save");
+    return at(value.items[k]);
+  }
+
+  /// (storage, offset, shape, strides, ...) if the value is a tensor or a parameter.
+  [[nodiscard]] const Pickled* tensor_arguments(const Pickled& value, bool may_be_parameter = true) const {
+    if (value.kind != Kind::call)
+      return nullptr;
+    const std::string& function = item(value, 0).text;
+    if (may_be_parameter && function.starts_with("torch._utils._rebuild_parameter"))
+      return tensor_arguments(item(item(value, 1), 0), false);
+    return function == "torch._utils._rebuild_tensor_v2" || function == "torch._utils._rebuild_tensor"
+               ? &item(value, 1)
+               : nullptr;
+  }
+
+  /// The dicts that hold a tensor named as a layer's weight is, each with the key that leads to it.
+  [[nodiscard]] std::map<int, std::string> state_dicts() const {
+    std::map<int, std::string> found;
+    std::set<int> seen;
+    for (std::vector<std::pair<int, std::string>> open{{pickle_.root, "the file"}}; !open.empty();) {
+      const auto [index, name] = open.back();
+      open.pop_back();
+      if (!seen.insert(index).second)
+        continue;
+      for (const auto& [key, value] : at(index).entries) {
+        if (at(key).text.find("weight") != std::string::npos && tensor_arguments(at(value)) != nullptr &&
+            count(item(*tensor_arguments(at(value)), 2).items) >= 2)
+          found[index] = name;
+        open.emplace_back(value, at(key).text.substr(0, 60));
+      }
+      for (int k = 0; k < count(at(index).items) && at(index).kind == Kind::list; ++k)
+        open.emplace_back(at(index).items[k], name);
+    }
+    return found;
+  }
+
+  [[nodiscard]] Shape integers(const std::vector<int>& indices) const {
+    Picks numbers;
+    for (const int index : indices)
+      numbers.push_back(constant_pick(at(index).kind == Kind::number ? at(index).number : NAN));
+    return known_integers({{}, numbers});
+  }
+
+  Array tensor(const Pickled& arguments) {
+    const Pickled& id = item(item(arguments, 0), 0);
+    const auto type = number_type(item(id, 1).text);
+    const Shape shape = integers(item(arguments, 2).items);
+    const Shape strides = integers(item(arguments, 3).items);
+    const long long offset = integers({arguments.items[1]})[0];
+    if (!type || (total_ += size_of(shape)) > limits::parameters)
+      throw GraphError("a tensor is not of a real number type, or is past the limit on parameters");
+    const auto [entry, is_new] = storages_.try_emplace(item(id, 2).text);
+    if (is_new) {
+      const std::string bytes = storage_(entry->first);
+      const Shape flat{static_cast<long long>(bytes.size()) / size_of(*type)};
+      size_of(flat);
+      entry->second = array_of(flat, decode(bytes, *type));
+    }
+    try {
+      if (strides.size() == shape.size())
+        return strided(entry->second, shape, strides, offset);
+    } catch (const std::out_of_range&) {
+      // Reported below.
+    }
+    throw GraphError("a tensor reaches past its storage: the file is truncated or damaged. Save it again");
+  }
+
+  const Pickle& pickle_;
+  const std::function<std::string(const std::string&)>& storage_;
+  std::map<std::string, Array> storages_;
+  long long total_ = 0;
+};
+
+} // namespace
+
+Weights read_state_dict(const Pickle& pickle, const std::function<std::string(const std::string&)>& storage) {
+  return StateReader(pickle, storage).run();
+}
+
+} // namespace pinncheck

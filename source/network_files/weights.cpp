@@ -1,0 +1,22 @@
+#include "network_files/weights.h"
+
+#include "support/text.h"
+
+namespace pinncheck {
+
+std::string export_advice() {
+  return "Export the model as ONNX, which holds what it computes:\n"
+         "    x = torch.zeros(1, inputs, dtype=next(model.parameters()).dtype)\n"
+         "    torch.onnx.export(model.eval(), (x,), \"network.onnx\")\n"
+         "Then give that file";
+}
+
+Array array_of(const Shape& shape, const std::vector<double>& values) {
+  if (size_of(shape) != count(values))
+    throw GraphError("a tensor is truncated: it has other numbers than its shape needs. Save it again");
+  Array array{shape};
+  std::transform(values.begin(), values.end(), std::back_inserter(array.elements), constant_pick);
+  return array;
+}
+
+} // namespace pinncheck

@@ -1,0 +1,148 @@
+#include "constants/constants.h"
+#include "fixtures.h"
+#include "program.h"
+
+using namespace pinncheck;
+using namespace pinncheck::testing;
+
+BOOST_AUTO_TEST_SUITE(geometry_test)
+
+Problem shaped(const std::string& shapes, const std::string& rest, const std::string& top = "") {
+  return make_problem(parse_problem_file(top + "\n" + rest + "[geometry]\n" + shapes, "test.toml"));
+}
+
+std::string poisson() {
+  return scalar_problem("-laplacian(u) = 1", {{"all", "u = 0"}}, "r = 0.25");
+}
+
+double measure_of(const Problem& problem, const std::vector<Patch>& patches,
+                  const std::string& weight = "1") {
+  const Tape tape(Scope(problem.vocabulary).expression({weight, ""}).entries);
+  double sum = 0;
+  for (const Patch& patch : patches) {
+    const Sample at = sample(problem.domain, patch, gauss(9));
+    const Table values = evaluate(tape, at);
+    for (int q = 0; q < at.size(); ++q)
+      sum += at.weight[q] * values[0][q];
+  }
+  return sum;
+}
+
+double part_size(const Problem& problem, const std::string& name) {
+  const std::vector<int> faces = faces_named({name, ""}, problem.domain.mesh);
+  std::vector<Patch> sides = boundary_sides(problem.domain);
+  std::erase_if(sides, [&](const Patch& side) { return !contains(faces, face_of(problem.domain, side)); });
+  return measure_of(problem, sides);
+}
+
+BOOST_AUTO_TEST_CASE(shapes_have_their_exact_sizes) {
+  const std::vector<std::tuple<std::string, double, std::string, double>> cases{
+      {"a = 'interval(0, 3)'\nb = 'interval(1, 1 + r)'\ndomain = 'a - b'", 2.75, "a.right", 1},
+      {"plate = 'rectangle([-1, -1], [1, 1])'\nhole = 'disk([0.7, 0], r)'\ndomain = 'plate - hole'",
+       4 - pi / 16, "hole", pi / 2},
+      {"a = 'rectangle([0, 0], [2e-6, 2e-6])'\ndomain = 'a & disk([0, 0], 1e-6)'", pi / 4 * 1e-12, "a.left",
+       1e-6},
+      {"a = 'rectangle([0, 0], [2, 1])'\ndomain = 'a + disk([2, 0.5], 0.5)'", 2 + pi / 8, "a", 5},
+      {"domain = 'polygon([[0, 0], [0, 3], [4, 0]])'", 6, "domain", 12},
+      {"domain = 'ball([1, 2, 3], 2)'", 32 * pi / 3, "all", 16 * pi},
+      {"a = 'box([0, 0, 0], [1, 1, 1])'\nb = 'ball([0.5, 0.5, 1.1], 0.3)'\ndomain = 'a - b'",
+       1 - pi * 0.04 * 0.7 / 3, "a.front", 1 - 0.08 * pi}};
+  for (const auto& [shapes, volume, part, area] : cases)
+    BOOST_TEST_CONTEXT(shapes) {
+      const Problem problem = shaped(shapes, poisson());
+      BOOST_CHECK_CLOSE(measure_of(problem, all_boxes(problem.domain)), volume, 1e-7);
+      BOOST_CHECK_CLOSE(part_size(problem, part), area, 1e-7);
+    }
+  const Problem inclusion =
+      shaped("domain = 'rectangle([0, 0], [1, 1])'\ncore = 'disk([0.5, 0.5], r)'", poisson());
+  BOOST_CHECK_CLOSE(measure_of(inclusion, all_boxes(inclusion.domain), "region('core')"), pi / 16, 1e-9);
+}
+
+BOOST_AUTO_TEST_CASE(a_disk_and_a_ball_converge_at_full_order) {
+  const std::string text = scalar_problem("-laplacian(u) + u = -laplacian(s) + s", {}, "s = 'sin(2*x + y)'") +
+                           "[[boundary]]\nwhere = 'x > 0'\nconditions = ['u = s']\n[[boundary]]\nwhere = 'x "
+                           "<= 0'\nconditions = ['dot(grad(u - s), n) = 0']\n";
+  BOOST_TEST(convergence_rate(shaped("domain = 'disk([0, 0], 1)'", text), {"s"}, 4) > 4.7);
+  BOOST_TEST(convergence_rate(shaped("domain = 'ball([0, 0, 0], 1)'", text), {"s"}, 2) > 2.7);
+}
+
+BOOST_AUTO_TEST_CASE(the_disk_is_no_polygon) {
+  const Problem problem = shaped("domain = 'disk([0, 0], 1)'", poisson());
+  const Verdict verdict = verdict_on(problem, {"(1 - x^2 - y^2)/4 + 1e-7"});
+  check_error(error_in(verdict, "l2"), 1e-7 * std::sqrt(pi));
+  BOOST_TEST(error_in(verdict, "h2").absence == "");
+  const Constants constants = compute_constants(problem, EnergyNorm::l2, {}, Effort::all);
+  BOOST_CHECK_CLOSE(constants.alpha.value().value, 5.783185963, 1e-4);
+  BOOST_TEST((constants.alpha_lower.value() <= 5.783185963 && *constants.alpha_lower > 5.5),
+             *constants.alpha_lower);
+  BOOST_TEST(
+      !compute_constants(shaped("domain = 'disk([0, 0], 1)'", scalar_problem("-laplacian(u) + u = 0", {})),
+                         EnergyNorm::h1, {}, Effort::all)
+           .alpha_lower);
+}
+
+BOOST_AUTO_TEST_CASE(periodic_parts_are_tied_and_measured) {
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"a = 'interval(0, 1)'", ""},
+      {"a = 'rectangle([0, 0], [1, 1])'", ", ['a.top', 'a.bottom']"},
+      {"a = 'box([0, 0, 0], [1, 1, 1])'", ", ['a.back', 'a.front']"}};
+  for (const auto& [shape, more] : cases) {
+    const Problem problem =
+        shaped(shape, scalar_problem("-laplacian(u) + u = (1 + 4*pi^2)*sin(2*pi*x + 1)", {}),
+               "periodic = [['a.left', 'a.right']" + more + "]");
+    BOOST_TEST(convergence_rate(problem, {"sin(2*pi*x + 1)"}, 2) > 2.7);
+    if (problem.dim() == 3)
+      continue;
+    const Verdict verdict = verdict_on(problem, {"sin(2*pi*x + 1) + 0.01*x^2"});
+    check_error(error_in(verdict, "c0"), 0.01);
+    BOOST_CHECK_CLOSE(verdict.residuals.boundary.l2.value(), std::hypot(0.01, 0.02), 1e-4);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(checks_are_measured_and_not_imposed) {
+  const Verdict verdict = verdict_on(shaped("a = 'interval(0, 1)'", poisson() + "checks = ['u_xx = 2']\n"),
+                                     {"x*(1 - x)/2 + 1e-3*x*(1 - x)"});
+  check_error(error_in(verdict, "c0"), 2.5e-4);
+  BOOST_CHECK_CLOSE(verdict.residuals.boundary.max.value(), 3.002, 1e-9);
+}
+
+BOOST_AUTO_TEST_CASE(a_window_keeps_away_from_a_corner) {
+  const Problem problem = shaped("domain = 'rectangle([-1, -1], [1, 1]) - rectangle([0, 0], [1, 1])'",
+                                 scalar_problem("laplacian(u) = 0", {{"all", "u = s"}},
+                                                "s = '(x^2 + y^2)^(1/3)*cos(2*atan2(x - y, -x - y)/3)'"));
+  const Expr window = Scope(problem.vocabulary).expression({"x^2 + y^2 > 0.04", ""}).entries[0];
+  const Verdict verdict = verify_networks(problem, {formulas(problem, {"s + 0.01"})}, window).verdicts[0];
+  check_error(error_in(verdict, "l2"), 0.01 * std::sqrt(3 - 0.03 * pi));
+  check_error(error_in(verdict, "h2"), 0.01 * std::sqrt(3 - 0.03 * pi), 0.025);
+}
+
+BOOST_AUTO_TEST_CASE(bad_shapes_are_refused) {
+  const std::string disk = "a = 'disk([0, 0], 1)'\n";
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"a = 'disk([0, 0], -1)'", "positive radius"},
+      {"a = 'rectangle([1, 1], [0, 0])'", "lower corner first"},
+      {"a = 'circle([0, 0], 1)'", "no shape"},
+      {"a = 'polygon([[0, 0], [1, 1], [1, 0], [0, 1]])'", "cross itself"},
+      {disk + "domain = 'a - a'", "empty"},
+      {disk + "domain = 'a - ball([0, 0, 0], 1)'", "another dimension"},
+      {disk + "domain = 'a - hoel'\nhole = 'a'", "Did you mean 'hole'"},
+      {disk + "b = 'a'", "what the domain is"},
+      {"domain = 'domain'", "cycle"},
+      {disk + "domain = '2*a'", "joined only"}};
+  for (const auto& entry : cases)
+    check_mentions(message_of([&] { shaped(entry.first, poisson()); }), {"test.toml:", entry.second});
+  check_mentions(message_of([&] {
+                   shaped("a = 'rectangle([0, 0], [2, 1])'", poisson(), "periodic = [['a.left', 'a.top']]");
+                 }),
+                 {"not shifted copies"});
+}
+
+BOOST_AUTO_TEST_CASE(init_writes_a_problem_that_runs_and_never_overwrites) {
+  const TemporaryFolder folder;
+  const std::string file = (folder.path() / "p.toml").string();
+  BOOST_TEST(run_program("init " + file).status == 0);
+  BOOST_TEST(run_program("init " + file).status == 2);
+  BOOST_TEST(run_program("verify " + file + " examples/overfit/network.onnx").status == 0);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
