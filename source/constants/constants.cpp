@@ -96,7 +96,8 @@ private:
   [[nodiscard]] Estimated alpha() const {
     const Estimated found = extrapolated(alphas_);
     return alphas_.back().value >= symbol_.least
-               ? Estimated{symbol_.least, std::min(found.error, 1e-6 * std::abs(symbol_.least))}
+               ? Estimated{symbol_.least,
+                           std::min(alphas_.back().value - symbol_.least, std::abs(symbol_.least) / 2)}
                : found;
   }
 

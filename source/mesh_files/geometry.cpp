@@ -75,8 +75,11 @@ std::optional<Point> circle_of(int curve) {
 /// Cuts space along the outlines of all primitives, keeps the fragments of the domain, and meshes them.
 class Mesher {
 public:
-  explicit Mesher(const Geometry& geometry)
-      : geometry_(geometry), dim_(geometry.dim), members_(geometry.solids.size()) {}
+  /// Unless `bends_inside`, circles inside the domain become polygons, and the shapes they bound are no
+  /// regions.
+  Mesher(const Geometry& geometry, bool bends_inside)
+      : geometry_(geometry), dim_(geometry.dim), bends_inside_(bends_inside),
+        members_(geometry.solids.size()) {}
 
   RawMesh run(double fineness) {
     fragment();
@@ -145,11 +148,18 @@ private:
     groups_[{dim, tag}].push_back(ids_.try_emplace(name, count(ids_) + 1).first->second);
   }
 
+  [[nodiscard]] bool is_round(int s) const {
+    const Solid& solid = geometry_.solids[s];
+    return solid.points.empty() ? is_round(solid.operands[0]) || is_round(solid.operands[1])
+                                : solid.kind == Kind::ball;
+  }
+
   void find_groups() {
     const std::set<int> boundary = outline(members_[geometry_.domain]);
     for (const auto& [name, s] : geometry_.names) {
       for (const int fragment : members_[s])
-        add_group(name, dim_, fragment);
+        if (bends_inside_ || s == geometry_.domain || !is_round(s))
+          add_group(name, dim_, fragment);
       for (const int face : outline(members_[s])) {
         if (!boundary.contains(face))
           continue;
@@ -208,7 +218,12 @@ private:
   /// Circles come before spheres: an edge that lies on both follows its circle.
   void add_rounds(int dim, RawMesh& raw) const {
     gmsh::vectorpair entities;
-    gmsh::model::getEntities(entities, dim);
+    for (const int face : outline(members_[geometry_.domain]))
+      entities.emplace_back(dim_ - 1, face);
+    if (bends_inside_)
+      gmsh::model::getEntities(entities, dim);
+    else if (dim < dim_ - 1)
+      gmsh::model::getBoundary(gmsh::vectorpair(entities), entities, false, false);
     for (const auto& entity : entities) {
       std::vector<std::size_t> numbers;
       std::vector<std::size_t> nodes;
@@ -237,6 +252,7 @@ private:
 
   const Geometry& geometry_;
   int dim_;
+  bool bends_inside_;
   gmsh::vectorpair fragments_;
   /// For each solid, its fragments.
   std::vector<std::set<int>> members_;
@@ -267,8 +283,11 @@ Mesh mesh_geometry(const Geometry& geometry) {
   const std::string failure = geometry.source + ": the geometry cannot be meshed";
   const std::string mend = "Look for shapes that only touch, and for a polygon that crosses itself.";
   // A cell that is large beside a gap folds when its side is bent, so finer meshes are tried.
-  for (const double fineness : {1.0, 1.5, 2.3, 3.5}) {
-    RawMesh raw = with_gmsh([&] { return Mesher(scaled).run(fineness); }, failure, mend);
+  // No mesh helps where a circle inside the domain touches a side, as in a rectangle with a rounded end.
+  const std::vector<std::pair<double, bool>> attempts{{1, true},  {1.5, true}, {2.3, true},
+                                                      {1, false}, {3.5, true}, {2.3, false}};
+  for (const auto& attempt : attempts) {
+    RawMesh raw = with_gmsh([&] { return Mesher(scaled, attempt.second).run(attempt.first); }, failure, mend);
     for (auto& node : raw.nodes)
       for (double& coordinate : node.second)
         coordinate *= unit;
@@ -277,7 +296,7 @@ Mesh mesh_geometry(const Geometry& geometry) {
         coordinate *= unit;
     try {
       Mesh mesh = connect(raw, geometry.source);
-      if (mesh.dim == geometry.dim && least_evenness(make_domain(mesh)) > (fineness < 2 ? 0.03 : 0))
+      if (mesh.dim == geometry.dim && least_evenness(make_domain(mesh)) > (attempt.first < 2 ? 0.03 : 1e-4))
         return mesh;
     } catch (const InputError&) {
       continue;

@@ -30,9 +30,8 @@ std::string verdict(const Problem& problem, const Constants& constants) {
   if (!constants.is_coercive)
     return "Coercivity is not defined in this norm.";
   if (*constants.is_coercive)
-    return fmt::format("Coercive: {} is, {}.", subject(problem),
-                       constants.alpha_lower.value_or(0) > 0 ? "by proof"
-                                                             : "by the estimate; it is not proven");
+    return fmt::format("Coercivity of {} is {}.", subject(problem),
+                       constants.alpha_lower.value_or(0) > 0 ? "proven" : "estimated, not proven");
   const std::string posed = !constants.is_well_posed ? ""
                             : *constants.is_well_posed
                                 ? " The problem is still well posed: inf-sup is positive."

@@ -49,7 +49,7 @@ std::string figure(const std::optional<double>& value, int digits) {
 }
 
 std::string percent(const std::optional<double>& share) {
-  return share ? fmt::format("{:.3g}%", 100 * *share) : "-";
+  return share ? fmt::format("{:.{}g}%", 100 * *share, *share < 9.99 ? 3 : 4) : "-";
 }
 
 std::string one_line(const std::string& text) {
