@@ -85,10 +85,11 @@ BOOST_AUTO_TEST_CASE(tables_read_alike_however_they_were_saved) {
     BOOST_TEST(rows.at(0).coordinates == (std::vector{0.5, -1.0}));
     BOOST_TEST(rows.at(1).coordinates == (std::vector{2.0, 3.25}));
   }
-  for (const std::string text : {"x,y\n0.5,nan\n", "x,y\n0.5\n", "1.5,2\n0.5,abc\n"})
+  for (const std::string text :
+       {"x,y\n0.5,nan\n", "x,y\n0.5\n", "x,y\n#N/A,0.5\n1.0,2\n", "1.5,2\n0.5,abc\n"})
     check_mentions(message_of([&] { read_points(folder.store("p.csv", text), 2); }), {"p.csv:2"});
-  check_mentions(message_of([&] { read_points(folder.store("p.csv", ",x,y\n0,0.5,0.5\n"), 2); }),
-                 {"index=False"});
+  BOOST_TEST(read_points(folder.store("p.csv", ",y,x\n0,0.25,0.5\n"), 2).at(0).coordinates ==
+             (std::vector{0.5, 0.25}));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -107,6 +107,25 @@ void add_coercivity(CLI::App& app, Call& call) {
       ->type_name("NAME=FROM:TO:COUNT");
 }
 
+void add_certify(CLI::App& app, Call& call) {
+  const auto [command, options] =
+      add_command(app, call, certify, "certify", "Prove bounds on a network's residuals and error",
+                  "  pinncheck certify problem.toml network.onnx --require c0_error=1e-2");
+  add_problem(*command, options->problem);
+  command->add_option("NETWORK", options->network, "ONNX, .pt, .safetensors or .npz")
+      ->required()
+      ->type_name("");
+  command->add_option("--gap", options->gap, "The wanted ratio of upper to lower bounds (default: 1.02)")
+      ->type_name("RATIO");
+  command->add_option("--time-limit", options->time_limit, "Stop with wider bounds after this (default: 150)")
+      ->type_name("SECONDS");
+  command
+      ->add_option("--require", options->requirements, "Exit 0 if proven, 1 if disproven, else 3; repeatable")
+      ->type_name("FIGURE=LIMIT")
+      ->allow_extra_args(false);
+  add_activation(*command, options->problem.activation);
+}
+
 void add_solve(CLI::App& app, Call& call) {
   const auto [command, options] =
       add_command(app, call, solve, "solve", "Compute the finite element reference alone",
@@ -162,6 +181,7 @@ int run(int argc, char** argv) {
   add_verify(app, call);
   add_solve(app, call);
   add_coercivity(app, call);
+  add_certify(app, call);
   add_eval(app, call);
   add_init(app, call);
   try {

@@ -62,6 +62,18 @@ struct CoercivityOptions {
   std::filesystem::path out = {};
 };
 
+struct CertifyOptions {
+  ProblemOptions problem;
+  std::filesystem::path network;
+  /// The wanted ratio of the upper to the lower bound of a residual.
+  double gap = 1.02;
+  /// In seconds. Stopping early gives bounds that are wider, and still valid.
+  double time_limit = 150;
+  /// Such as "c0_error=1e-3".
+  std::vector<std::string> requirements = {};
+  std::filesystem::path out = {};
+};
+
 struct SolveOptions {
   ProblemOptions problem;
   /// A table of points to give the solution at.
@@ -88,6 +100,7 @@ struct InitOptions {
 
 Outcome verify(const VerifyOptions& options);
 Outcome coercivity(const CoercivityOptions& options);
+Outcome certify(const CertifyOptions& options);
 Outcome solve(const SolveOptions& options);
 Outcome eval(const EvalOptions& options);
 Outcome init(const InitOptions& options);

@@ -1,5 +1,6 @@
 #include "commands/command.h"
 
+#include "report/verify_report.h"
 #include "support/errors.h"
 #include "support/files.h"
 #include "support/parallel.h"
@@ -27,6 +28,23 @@ Json complete_json(const Findings& findings) {
     warnings.push_back(findings.error);
   json["warnings"] = warnings;
   return json;
+}
+
+void add_judgements(const std::vector<Judgement>& judgements, Findings& findings) {
+  findings.json["requirements"] = judgements_json(judgements);
+  if (!judgements.empty())
+    findings.sections.push_back(judgements_section(judgements));
+  const auto any = [&](Ruling ruling) {
+    return std::any_of(judgements.begin(), judgements.end(),
+                       [&](const Judgement& j) { return j.ruling == ruling; });
+  };
+  if (any(Ruling::failed)) {
+    findings.status = Status::requirement_failed;
+  } else if (any(Ruling::undecided)) {
+    findings.status = Status::no_answer;
+    findings.error =
+        "a requirement is undecided: its limit lies within the uncertainty, or there is no such figure.";
+  }
 }
 
 Outcome run_command(const std::filesystem::path& out, const std::function<void(Findings&)>& work) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "analysis/requirements.h"
 #include "network_files/network_file.h"
 #include "problem/problem.h"
 #include "report/json.h"
@@ -25,6 +26,9 @@ struct Findings {
 
 /// Checks that `out` can be written, runs `work`, and writes the files. An error becomes the outcome.
 Outcome run_command(const std::filesystem::path& out, const std::function<void(Findings&)>& work);
+
+/// Adds them to the results, and sets the status by them.
+void add_judgements(const std::vector<Judgement>& judgements, Findings& findings);
 
 /// The object with its warnings, and its error if it has one.
 Json complete_json(const Findings& findings);

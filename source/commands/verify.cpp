@@ -28,23 +28,6 @@ struct Run {
   }
 };
 
-void add_judgements(const std::vector<Judgement>& judgements, Findings& findings) {
-  findings.json["requirements"] = judgements_json(judgements);
-  if (!judgements.empty())
-    findings.sections.push_back(judgements_section(judgements));
-  const auto any = [&](Ruling ruling) {
-    return std::any_of(judgements.begin(), judgements.end(),
-                       [&](const Judgement& j) { return j.ruling == ruling; });
-  };
-  if (any(Ruling::failed)) {
-    findings.status = Status::requirement_failed;
-  } else if (any(Ruling::undecided)) {
-    findings.status = Status::no_answer;
-    findings.error =
-        "a requirement is undecided: its limit lies within the uncertainty, or its norm does not exist.";
-  }
-}
-
 /// The coercivity constant, cheaply. If there is none, `warnings` says why.
 Constants glance(const Problem& problem, const Verification& verification) {
   show_progress("Estimating the coercivity constant");

@@ -116,6 +116,10 @@ Interval operator/(const Interval& a, const Interval& b) {
   return b.contains(0) ? Interval::whole() : of_finite(a, b, std::divides());
 }
 
+Interval pi_interval() {
+  return out(lib::pi<Boost>());
+}
+
 Interval hull(const Interval& a, const Interval& b) {
   return {std::min(a.lower, b.lower), std::max(a.upper, b.upper)};
 }

@@ -35,6 +35,8 @@ inline Interval operator-(const Interval& a) {
   return {-a.upper, -a.lower};
 }
 
+Interval pi_interval();
+
 Interval hull(const Interval& a, const Interval& b);
 Interval min(const Interval& a, const Interval& b);
 Interval max(const Interval& a, const Interval& b);

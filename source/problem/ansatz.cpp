@@ -58,6 +58,21 @@ Exprs Ansatz::entries_of(const Quantity& quantity) const {
   return found == direct.end() ? quantity.entries : found->second;
 }
 
+Exprs Ansatz::input_rows(const Channels& channels) const {
+  Exprs rows;
+  for (const Expr input : inputs)
+    for (const Partial& partial : channels.partials)
+      rows.push_back(spatial_derivative(input, partial));
+  return rows;
+}
+
+Channels channels_for(const Exprs& expressions) {
+  std::vector<Partial> wanted;
+  for (const Symbol& symbol : symbols_of(expressions, Symbol::Kind::output))
+    wanted.push_back(symbol.partial);
+  return Channels::holding(wanted);
+}
+
 bool Ansatz::has_branches() const {
   constexpr unsigned piecewise = uses::branch | uses::region;
   return any_has(components, piecewise) || any_has(inputs, piecewise) ||
@@ -95,17 +110,10 @@ Formula::Formula(const Ansatz& ansatz, const Exprs& expressions) {
   for (const Expr expression : expressions)
     inserted.push_back(ansatz.inserted(expression));
   tape_ = Tape(inserted);
-  std::vector<Partial> wanted;
-  for (const Symbol& symbol : symbols_of(inserted, Symbol::Kind::output))
-    wanted.push_back(symbol.partial);
-  if (wanted.empty())
+  if (!any_has(inserted, uses::output))
     return;
-  evaluator_.emplace(ansatz.program, Channels::holding(wanted));
-  Exprs rows;
-  for (const Expr input : ansatz.inputs)
-    for (const Partial& partial : evaluator_->channels().partials)
-      rows.push_back(spatial_derivative(input, partial));
-  inputs_ = Tape(rows);
+  evaluator_.emplace(ansatz.program, channels_for(inserted));
+  inputs_ = Tape(ansatz.input_rows(evaluator_->channels()));
 }
 
 Table Formula::operator()(const Sample& at) const {

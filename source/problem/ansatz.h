@@ -24,12 +24,17 @@ struct Ansatz {
   [[nodiscard]] Expr inserted(Expr expression) const;
   /// The entries of a quantity, as this ansatz gives them.
   [[nodiscard]] Exprs entries_of(const Quantity& quantity) const;
+  /// The channels of the network's inputs, as an Evaluator takes them.
+  [[nodiscard]] Exprs input_rows(const Channels& channels) const;
   /// Whether it may have kinks or jumps.
   [[nodiscard]] bool has_branches() const;
 };
 
 /// Applies the problem's [network] table, and checks that the network fits it.
 Ansatz network_ansatz(const Problem& problem, const Network& network);
+
+/// The derivatives of the network's outputs that these expressions need.
+Channels channels_for(const Exprs& expressions);
 
 /// Expressions in the fields, compiled for one ansatz. The network carries only the derivatives they need.
 class Formula {

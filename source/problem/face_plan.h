@@ -27,7 +27,7 @@ struct FacePlan {
   /// Whether some direction of the flux has no condition.
   bool has_free_flux = false;
 
-  auto operator<=>(const FacePlan&) const = default;
+  auto operator<=>(const FacePlan&) const = default; // NOLINT(modernize-use-nullptr)
 };
 
 /// Sorts the rows of one set of conditions, face by face: whether `u_x = 0` gives the flux depends on the

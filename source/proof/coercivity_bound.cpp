@@ -1,7 +1,6 @@
 #include "proof/coercivity_bound.h"
 
 #include "mesh/cell_shape.h"
-#include "numerics/dense.h"
 #include "proof/definite.h"
 #include "proof/simplices.h"
 #include "support/parallel.h"
@@ -33,21 +32,6 @@ struct CellBound {
 
 std::string place_of(const IntervalPoint& x, int dim) {
   return describe({x[0].middle(), x[1].middle(), x[2].middle()}, dim);
-}
-
-/// A constant symmetric matrix below every symmetric one with entries in `ranges`, by Gershgorin's theorem.
-Table matrix_below(const std::vector<Interval>& ranges, int dim) {
-  Table matrix(dim, dim);
-  for (int i = 0; i < dim; ++i) {
-    Interval diagonal = ranges[i * dim + i].lower;
-    for (int j = 0; j < dim; ++j) {
-      const Interval& range = ranges[std::min(i, j) * dim + std::max(i, j)];
-      matrix[i][j] = range.middle();
-      diagonal = i == j ? diagonal : diagonal - range.radius();
-    }
-    matrix[i][i] = diagonal.lower;
-  }
-  return matrix;
 }
 
 Simplices simplices_for(const Problem& problem, const ScalarModel& model) {
@@ -197,12 +181,10 @@ private:
     if (!std::all_of(ranges.begin(), ranges.end(), [](const Interval& range) { return range.is_finite(); }))
       throw Unproven(fmt::format("a coefficient may be unbounded near {}", place_of(x, dim_)));
     const Table below = matrix_below(ranges, dim_);
-    const std::vector<double> spectrum = symmetric_eigenvalues(below);
     const SimplexGeometry geometry = geometry_of(simplices_, simplex);
     CellBound& cell = cells_[k];
     cell.volume = geometry.volume;
-    // LAPACK's eigenvalues are those of a matrix within a few roundings of this one.
-    cell.least_diffusion = spectrum.front() - 1e-13 * std::max(-spectrum.front(), spectrum.back());
+    cell.least_diffusion = least_eigenvalue(below);
     cell.least_sigma = ranges.back().lower;
     cell.resolution = (1.0 / (square(Interval(kappa.at(dim_ - 1))) * geometry.squared_diameter)).lower;
     const Interval weight = geometry.volume * static_cast<double>(dim_ * dim_);

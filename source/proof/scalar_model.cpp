@@ -1,19 +1,12 @@
 #include "proof/scalar_model.h"
 
 #include "expression/calculus.h"
+#include "numerics/dense.h"
 #include "problem/pointwise.h"
 #include "support/text.h"
 
 namespace pinncheck {
 namespace {
-
-/// Whether an expression could jump. abs, min and max are continuous.
-bool may_jump(Expr expression) {
-  const Exprs nodes = nodes_of({expression});
-  return expression.has(uses::region) || std::any_of(nodes.begin(), nodes.end(), [](Expr node) {
-           return contains(std::array{Op::less, Op::less_equal, Op::equal, Op::select, Op::atan2}, node.op());
-         });
-}
 
 void check_no_tangential_part(const Problem& problem, int rule) {
   std::vector<Patch> sides = boundary_sides(problem.domain);
@@ -32,6 +25,33 @@ void check_no_tangential_part(const Problem& problem, int rule) {
 }
 
 } // namespace
+
+bool may_jump(Expr expression) {
+  const Exprs nodes = nodes_of({expression});
+  return expression.has(uses::region) || std::any_of(nodes.begin(), nodes.end(), [](Expr node) {
+           return contains(std::array{Op::less, Op::less_equal, Op::equal, Op::select, Op::atan2}, node.op());
+         });
+}
+
+Table matrix_below(const std::vector<Interval>& ranges, int dim) {
+  Table matrix(dim, dim);
+  for (int i = 0; i < dim; ++i) {
+    Interval diagonal = ranges[i * dim + i].lower;
+    for (int j = 0; j < dim; ++j) {
+      const Interval& range = ranges[std::min(i, j) * dim + std::max(i, j)];
+      matrix[i][j] = range.middle();
+      diagonal = i == j ? diagonal : diagonal - range.radius();
+    }
+    matrix[i][i] = diagonal.lower;
+  }
+  return matrix;
+}
+
+double least_eigenvalue(const Table& matrix) {
+  // LAPACK's eigenvalues are those of a matrix within a few roundings of this one.
+  const std::vector<double> spectrum = symmetric_eigenvalues(matrix);
+  return spectrum.front() - 1e-13 * std::max(-spectrum.front(), spectrum.back());
+}
 
 ScalarModel scalar_model(const Problem& problem) {
   if (!problem.obstacle.empty())

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "numerics/interval.h"
 #include "problem/problem.h"
 #include "proof/unproven.h"
 
@@ -17,5 +18,14 @@ struct ScalarModel {
 
 /// Throws Unproven if the problem is not of this kind.
 ScalarModel scalar_model(const Problem& problem);
+
+/// Whether an expression could jump. abs, min and max are continuous.
+bool may_jump(Expr expression);
+
+/// A constant symmetric matrix below every symmetric one with entries in `ranges`, by Gershgorin's theorem.
+Table matrix_below(const std::vector<Interval>& ranges, int dim);
+
+/// A lower bound on the eigenvalues of a small symmetric matrix.
+double least_eigenvalue(const Table& matrix);
 
 } // namespace pinncheck

@@ -10,6 +10,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 #include <sstream>
 
@@ -21,6 +22,14 @@ struct Line {
   std::string text;
 };
 
+/// A spreadsheet's error starts with '#' too, and its row must not go missing.
+bool is_comment(std::string_view line) {
+  constexpr std::array errors{"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"};
+  return line[0] == '%' ||
+         (line[0] == '#' && std::none_of(errors.begin(), errors.end(),
+                                         [&](const char* error) { return line.starts_with(error); }));
+}
+
 std::vector<Line> content_lines(const std::string& text) {
   std::vector<Line> lines;
   std::istringstream stream(text);
@@ -28,7 +37,7 @@ std::vector<Line> content_lines(const std::string& text) {
   for (std::string line; std::getline(stream, line);) {
     ++number;
     const auto first = line.find_first_not_of(" \t,;\"");
-    if (first != std::string::npos && line[first] != '#' && line[first] != '%')
+    if (first != std::string::npos && !is_comment(std::string_view(line).substr(first)))
       lines.push_back({number, line});
   }
   return lines;
@@ -74,25 +83,30 @@ char separator_of(const std::vector<Line>& lines, int columns) {
   return best;
 }
 
-/// A header that shows the coordinates elsewhere than first would otherwise be misread in silence.
-void check_header(const std::string& place, const std::vector<std::string>& cells, int columns) {
-  const std::vector<std::string> names{"x", "y", "z"};
-  if (columns > count(names))
-    return;
-  std::vector<int> positions;
+/// If a header names the coordinates elsewhere than first: their columns, then those of the other names.
+std::vector<int> column_order(const std::vector<std::string>& header, int columns) {
+  std::vector<int> order;
   for (int i = 0; i < columns; ++i) {
-    const auto found = std::find_if(cells.begin(), cells.end(),
-                                    [&](const std::string& cell) { return lower_case(cell) == names[i]; });
-    if (found == cells.end())
-      return;
-    positions.push_back(static_cast<int>(found - cells.begin()));
+    const auto found = std::find_if(header.begin(), header.end(), [&](const std::string& cell) {
+      return i < 3 && lower_case(cell) == std::string(1, "xyz"[i]);
+    });
+    if (found == header.end())
+      return {};
+    order.push_back(static_cast<int>(found - header.begin()));
   }
-  for (int i = 0; i < columns; ++i)
-    if (positions[i] != i)
-      throw InputError(
-          fmt::format("{}: '{}' is column {}, but it is read from column {}. Put the coordinates "
-                      "first and in order (pandas: to_csv(index=False)).",
-                      place, names[i], positions[i] + 1, i + 1));
+  if (std::is_sorted(order.begin(), order.end()) && order.back() == columns - 1)
+    return {};
+  for (int k = 0; k < count(header); ++k)
+    if (!header[k].empty() && !contains(order, k))
+      order.push_back(k);
+  return order;
+}
+
+std::vector<std::string> reordered(const std::vector<std::string>& cells, const std::vector<int>& order) {
+  std::vector<std::string> result;
+  for (const int k : order)
+    result.push_back(k < count(cells) ? cells[k] : "");
+  return order.empty() ? cells : result;
 }
 
 /// Rows such as "0,5" in a table of one coordinate are 0.5, or 0 and a further column.
@@ -155,18 +169,19 @@ std::vector<PointRow> read_points(const std::filesystem::path& path, int columns
       lines.begin(), lines.end(), [](const Line& line) { return line.text.find('.') != std::string::npos; });
   std::vector<PointRow> rows;
   std::vector<std::string> header;
+  std::vector<int> order;
   std::vector<int> chosen;
   for (const Line& line : lines) {
     const std::string place = fmt::format("{}:{}", path.string(), line.number);
-    const std::vector<std::string> cells = cells_of(line.text, separator);
+    const std::vector<std::string> cells = reordered(cells_of(line.text, separator), order);
     const auto leading_end = cells.begin() + std::min(columns, count(cells));
     const bool words = std::none_of(cells.begin(), leading_end, [](const std::string& cell) {
       const std::string word = lower_case(cell);
-      return number_in(cell) || word == "nan" || word == "inf" || word == "-inf";
+      return number_in(cell) || word.starts_with('#') || word == "nan" || word == "inf" || word == "-inf";
     });
     if (rows.empty() && words) {
-      check_header(place, cells, columns);
-      header = cells;
+      order = column_order(cells_of(line.text, separator), columns);
+      header = reordered(cells_of(line.text, separator), order);
       continue;
     }
     if (count(cells) < columns)

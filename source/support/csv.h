@@ -13,6 +13,7 @@ struct PointRow {
 };
 
 /// The first `columns` numbers of each row of a table of points; further columns are ignored.
+/// If a header names x, y and z, the numbers come from those columns.
 ///
 /// Cells are separated by commas, semicolons, tabs or spaces; with the last three a comma is a decimal
 /// mark. Empty rows, comments (# or %) and rows of words above the first number are passed over.

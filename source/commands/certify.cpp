@@ -1,0 +1,95 @@
+#include "analysis/verification.h"
+#include "commands/command.h"
+#include "proof/certificate.h"
+#include "report/verify_report.h"
+#include "support/text.h"
+
+#include <fmt/format.h>
+
+namespace pinncheck {
+namespace {
+
+const std::vector<std::string>& figure_names() {
+  static const std::vector<std::string> names{"residual_sup", "boundary_sup", "c0_error", "energy_error"};
+  return names;
+}
+
+/// The figure that a requirement names.
+int figure_of(const std::string& text) {
+  const std::string name(trimmed(std::string_view(text).substr(0, text.find('='))));
+  const auto found = std::find(figure_names().begin(), figure_names().end(), name);
+  if (found == figure_names().end())
+    throw InputError(fmt::format("--require {}: '{}' is no figure here.{} Write one of: {}.", text, name,
+                                 suggestion(name, figure_names()), joined(figure_names())));
+  return static_cast<int>(found - figure_names().begin());
+}
+
+std::optional<double> upper_of(const Enclosure& enclosure) {
+  return std::isfinite(enclosure.upper) ? std::optional(enclosure.upper) : std::nullopt;
+}
+
+void add_enclosures(const Problem& problem, const std::vector<Enclosure>& enclosures, Findings& findings) {
+  const auto has = [&](auto member) {
+    return std::any_of(problem.domain.mesh.cells.begin(), problem.domain.mesh.cells.end(),
+                       [&](const Cell& cell) { return !(cell.*member).empty(); });
+  };
+  const std::string domain = has(&Cell::rounds)   ? "the shapes, with exact circles and spheres"
+                             : has(&Cell::bulges) ? "the mesh, with its cells of second order"
+                                                  : "the mesh, with its straight cells";
+  Section table{"Enclosures (proven)", {{"figure", "lower", "upper"}}, {"They are about " + domain + "."}};
+  for (int k = 0; k < count(enclosures); ++k) {
+    const std::optional<double> upper = upper_of(enclosures[k]);
+    findings.json[figure_names()[k]] = {{"lower", enclosures[k].lower}, {"upper", or_null(upper)}};
+    // Widened, so that the printed figures are bounds too.
+    table.rows.push_back({figure_names()[k], figure(enclosures[k].lower * (1 - 1e-4), 5),
+                          upper ? figure(*upper * (1 + 1e-4), 5) : "-"});
+  }
+  findings.json["domain"] = domain;
+  findings.sections.push_back(table);
+}
+
+void add_hypotheses(const std::vector<Hypothesis>& hypotheses, Findings& findings) {
+  Section table{"Hypotheses of c0_error", {{"hypothesis", "established by"}}};
+  findings.json["hypotheses"] = Json::array();
+  for (const auto& [claim, evidence] : hypotheses) {
+    findings.json["hypotheses"].push_back({{"claim", claim}, {"evidence", evidence}});
+    table.rows.push_back({claim, evidence});
+  }
+  if (!hypotheses.empty())
+    findings.sections.push_back(table);
+}
+
+} // namespace
+
+Outcome certify(const CertifyOptions& options) {
+  return run_command(options.out, [&](Findings& findings) {
+    if (!(options.gap > 1 && options.gap < 1e6) || !(options.time_limit > 0 && options.time_limit < 1e7))
+      throw InputError(
+          "--gap is a ratio above 1, as 1.05 is, and --time-limit a positive number of seconds.");
+    std::vector<std::pair<int, double>> limits;
+    for (const std::string& text : options.requirements)
+      limits.emplace_back(figure_of(text), limit_of(text));
+    const Problem problem = load_problem(load_problem_file(options.problem), findings);
+    const Ansatz ansatz = network_ansatz(
+        problem, load_network(options.network, options.problem.activation, problem.file, findings));
+    check_finite(problem, ansatz);
+
+    const Certificate certificate = certify_network(problem, ansatz, options.gap, options.time_limit);
+    append(findings.warnings, certificate.warnings);
+    findings.warnings.emplace_back("energy_error has no upper bound: pinncheck has no proof for it. 'verify' "
+                                   "estimates the error in H1.");
+    const std::vector<Enclosure> enclosures{
+        certificate.residual, certificate.boundary, certificate.uniform_error, {}};
+    add_enclosures(problem, enclosures, findings);
+    add_hypotheses(certificate.hypotheses, findings);
+    std::vector<Judgement> judgements;
+    for (const auto& [k, limit] : limits)
+      judgements.push_back({figure_names()[k], limit, upper_of(enclosures[k]),
+                            enclosures[k].upper <= limit  ? Ruling::met
+                            : enclosures[k].lower > limit ? Ruling::failed
+                                                          : Ruling::undecided});
+    add_judgements(judgements, findings);
+  });
+}
+
+} // namespace pinncheck

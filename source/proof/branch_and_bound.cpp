@@ -1,0 +1,186 @@
+#include "proof/branch_and_bound.h"
+
+#include "mesh/sample.h"
+#include "proof/taylor_arithmetic.h"
+#include "support/parallel.h"
+#include "support/progress.h"
+#include "support/text.h"
+
+#include <fmt/format.h>
+
+#include <numeric>
+
+namespace pinncheck {
+namespace {
+
+constexpr int model_order = 4;
+constexpr double smallest_patch = 0x1p-36;
+constexpr double most_patches = 5e6;
+/// Below this an upper bound is mostly rounding, and halving gains nothing.
+constexpr double negligible = 5e-11;
+
+struct Bounded {
+  Patch patch;
+  /// Of the supremum, or of the integral of the square.
+  Interval bounds = {};
+};
+
+TaylorModel squared_length(const std::vector<TaylorModel>& rows) {
+  TaylorModel sum;
+  for (const TaylorModel& row : rows)
+    sum = sum + row * row;
+  return sum;
+}
+
+Interval length_of(const std::vector<TaylorModel>& rows,
+                   const std::function<Interval(const TaylorModel&)>& values) {
+  Interval sum;
+  for (const TaylorModel& row : rows)
+    sum = sum + square(values(row));
+  return sum.is_finite() ? sqrt(max(sum, 0.0)) : Interval(0, HUGE_VAL);
+}
+
+Interval supremum_on(const EnclosedPatch& patch, const std::vector<std::vector<TaylorModel>>& cases) {
+  Interval bounds;
+  for (const std::vector<TaylorModel>& rows : cases) {
+    double upper = length_of(rows, &TaylorModel::range).upper;
+    if (const Interval squares = rows.size() > 1 ? squared_length(rows).range() : Interval::whole();
+        squares.is_finite())
+      upper = std::min(upper, sqrt(max(squares, 0.0)).upper);
+    bounds.upper = std::max(bounds.upper, upper);
+  }
+  const Grid corners = tensor_grid(patch.variables, {-1, 0, 1});
+  for (int k = 0; k < std::pow(3, patch.variables); ++k) {
+    double least = HUGE_VAL;
+    for (const std::vector<TaylorModel>& rows : cases)
+      least = std::min(least, length_of(rows, [&](const TaylorModel& row) {
+                                return row.at(grid_point(corners, k));
+                              }).lower);
+    bounds.lower = std::max(bounds.lower, least);
+  }
+  return bounds;
+}
+
+Interval integral_on(const EnclosedPatch& patch, const std::vector<std::vector<TaylorModel>>& cases) {
+  TaylorModel squares = squared_length(cases[0]);
+  for (int k = 1; k < count(cases); ++k)
+    squares = hull(squares, squared_length(cases[k]));
+  const Interval integral = (squares * patch.volume).mean();
+  return integral.is_finite() ? max(integral, 0.0) : Interval(0, HUGE_VAL);
+}
+
+/// Keeps a cover of the domain by patches with bounds, and halves those that `urgency` ranks highest.
+class Search {
+public:
+  Search(const Domain& domain, const std::vector<Patch>& patches, std::function<Interval(const Patch&)> bound)
+      : domain_(domain), bound_(std::move(bound)) {
+    add(parallel::share(patches));
+  }
+
+  [[nodiscard]] const std::vector<Bounded>& cover() const { return cover_; }
+
+  /// False if no patch is urgent, or the time is up.
+  bool refine(const std::function<double(const Interval&)>& urgency, const Stopping& stopping) {
+    constexpr int most_at_once = 256;
+    const auto rank = [&](const Bounded& b) {
+      return b.patch.size > smallest_patch && (b.patch.side < 0 || domain_.dim() > 1) ? urgency(b.bounds) : 0;
+    };
+    const auto urgent =
+        std::partition(cover_.begin(), cover_.end(), [&](const Bounded& b) { return !(rank(b) > 0); });
+    const auto first =
+        cover_.end() - std::min<long>(cover_.end() - urgent, std::clamp(count(cover_) / 32, 8, most_at_once));
+    std::nth_element(urgent, first, cover_.end(), [&](const Bounded& a, const Bounded& b) {
+      return std::pair(rank(a), b.patch.size * (std::isinf(rank(a)) ? 1 : 0)) <
+             std::pair(rank(b), a.patch.size * (std::isinf(rank(b)) ? 1 : 0));
+    });
+    // A bound that stays infinite on the smallest patch marks a pole, and no further work would remove it.
+    const bool has_pole =
+        std::any_of(cover_.begin(), urgent, [](const Bounded& b) { return std::isinf(b.bounds.upper); });
+    if (!parallel::any(first != cover_.end()) ||
+        parallel::any(has_pole || std::chrono::steady_clock::now() > stopping.deadline ||
+                      looked_at_ > most_patches))
+      return false;
+    std::vector<Patch> parts;
+    for (auto next = first; next != cover_.end(); ++next)
+      append(parts, children(next->patch, domain_.dim()));
+    cover_.erase(first, cover_.end());
+    add(parts);
+    return true;
+  }
+
+  /// Fills in where the upper bound is largest, and the work that was done.
+  [[nodiscard]] Enclosure described(const Interval& bounds) const {
+    const auto worst = std::max_element(cover_.begin(), cover_.end(), [](const Bounded& a, const Bounded& b) {
+      return std::pair(a.bounds.upper, -a.patch.size) < std::pair(b.bounds.upper, -b.patch.size);
+    });
+    std::vector<std::array<double, 4>> own;
+    if (worst != cover_.end()) {
+      const Point x = sample(domain_, worst->patch, gauss(1)).x[0];
+      own.push_back({worst->bounds.upper, x[0], x[1], x[2]});
+    }
+    own = parallel::gather(own);
+    const auto best = own.empty() ? std::array<double, 4>{} : *std::max_element(own.begin(), own.end());
+    return {bounds.lower, bounds.upper, {best[1], best[2], best[3]}, std::llround(parallel::sum(looked_at_))};
+  }
+
+private:
+  void add(const std::vector<Patch>& patches) {
+    const int before = count(cover_);
+    cover_.resize(cover_.size() + patches.size());
+    parallel::for_each_together(count(patches), [&](int i) {
+      cover_[before + i] = {patches[i], bound_(patches[i])};
+    });
+    looked_at_ += count(patches);
+  }
+
+  const Domain& domain_;
+  std::function<Interval(const Patch&)> bound_;
+  std::vector<Bounded> cover_;
+  double looked_at_ = 0;
+};
+
+} // namespace
+
+Enclosure enclose_supremum(const Domain& domain, const std::vector<Patch>& patches, const FormulaOn& formula,
+                           const Stopping& stopping) {
+  const PatchEncloser encloser(domain, model_order);
+  Search search(domain, patches, [&](const Patch& patch) {
+    const EnclosedPatch enclosed = encloser(patch);
+    return supremum_on(enclosed, formula(patch)(enclosed));
+  });
+  Interval bounds;
+  do {
+    bounds.upper = 0;
+    for (const Bounded& own : search.cover())
+      bounds = {std::max(bounds.lower, own.bounds.lower), std::max(bounds.upper, own.bounds.upper)};
+    bounds = {parallel::max(bounds.lower), parallel::max(bounds.upper)};
+    show_progress(fmt::format("A supremum lies between {:.4g} and {:.4g}", bounds.lower, bounds.upper));
+  } while (search.refine(
+      [&](const Interval& own) { return own.upper - std::max(stopping.gap * bounds.lower, negligible); },
+      stopping));
+  return search.described(bounds);
+}
+
+Enclosure enclose_l2(const Domain& domain, const EnclosedFormula& formula, const Stopping& stopping) {
+  const PatchEncloser encloser(domain, model_order + (domain.dim() < 3 ? 2 : 0));
+  Search search(domain, all_boxes(domain), [&](const Patch& patch) {
+    const EnclosedPatch enclosed = encloser(patch);
+    return integral_on(enclosed, formula(enclosed));
+  });
+  Interval norm;
+  const auto urgency = [&](const Interval& own) {
+    return norm.upper > std::max(stopping.gap * norm.lower, negligible) ? own.upper - own.lower : 0;
+  };
+  do {
+    Interval sum;
+    for (const Bounded& own : search.cover())
+      sum = sum + own.bounds;
+    const std::vector<Interval> sums = parallel::gather(std::vector{sum});
+    sum = std::accumulate(sums.begin(), sums.end(), Interval());
+    norm = sum.is_finite() ? sqrt(max(sum, 0.0)) : Interval(0, HUGE_VAL);
+    show_progress(fmt::format("An L2 norm lies between {:.4g} and {:.4g}", norm.lower, norm.upper));
+  } while (search.refine(urgency, stopping));
+  return search.described(norm);
+}
+
+} // namespace pinncheck

@@ -1,0 +1,135 @@
+#include "proof/enclosed_network.h"
+
+#include "numerics/dense.h"
+#include "proof/taylor_arithmetic.h"
+#include "support/text.h"
+
+namespace pinncheck {
+namespace {
+
+/// Derivatives 0 to `order` of the step's function.
+std::vector<TaylorModel> derivatives_of(const Step& step, const TaylorModel& x, int order) {
+  using Kind = Elementary::Kind;
+  switch (step.function) {
+  case Function::tanh: return compose({Kind::tanh}, x, order);
+  case Function::sigmoid: return compose({Kind::sigmoid}, x, order);
+  case Function::softplus: return compose({Kind::softplus}, x, order);
+  case Function::sin: return compose({Kind::sin}, x, order);
+  case Function::cos: return compose({Kind::cos}, x, order);
+  case Function::exp: return compose({Kind::exp}, x, order);
+  case Function::log: return compose({Kind::log}, x, order);
+  case Function::erf: return compose({Kind::erf}, x, order);
+  case Function::power: return compose({Kind::power, step.exponent}, x, order);
+  case Function::positive: break;
+  }
+  std::vector<TaylorModel> step_function(order + 1);
+  step_function[0] = Arithmetic<TaylorModel>::less(0.0, x);
+  return step_function;
+}
+
+} // namespace
+
+EnclosedNetwork::EnclosedNetwork(std::shared_ptr<const Program> program, Channels channels)
+    : program_(std::move(program)), channels_(std::move(channels)), chain_(chain_summands(channels_)),
+      leibniz_(product_summands(channels_)) {}
+
+EnclosedNetwork::Models EnclosedNetwork::dense(int index, const Models& in) const {
+  const Step& step = program_->steps[index];
+  const int channels = channels_.size();
+  const int columns = count(in) / channels;
+  const TaylorModel& longest = *std::max_element(
+      in.begin(), in.end(), [](const auto& a, const auto& b) { return a.size() < b.size(); });
+  const int terms = longest.size();
+  // A sum of n products is off by at most n epsilon times the sum of their sizes, in any order.
+  const double rounding = (columns + 2) * 0x1p-52;
+  Table coefficients(channels * terms, columns);
+  Table doubts(channels, columns);
+  for (int k = 0; k < count(in); ++k) {
+    for (int t = 0; t < in[k].size(); ++t)
+      coefficients[k % channels * terms + t][k / channels] = in[k].coefficients[t];
+    doubts[k % channels][k / channels] = in[k].remainder + rounding * in[k].weight();
+  }
+  Table weights(step.width, columns);
+  std::copy(step.weights.begin(), step.weights.end(), weights[0]);
+  const Table sums = times_transposed(weights, coefficients);
+  std::transform(weights[0], weights[step.width], weights[0], [](double w) { return std::abs(w); });
+  const Table remainders = times_transposed(weights, doubts);
+
+  Models out(static_cast<std::size_t>(step.width) * channels);
+  for (int k = 0; k < count(out); ++k) {
+    const double* first = sums[k / channels] + k % channels * terms;
+    out[k].monomials = longest.monomials;
+    out[k].coefficients.assign(first, first + terms);
+    out[k].remainder = rounded_up(remainders[0][k], columns + 4);
+    if (!std::isfinite(out[k].remainder + out[k].weight()))
+      out[k] = Interval::whole();
+    if (k % channels == 0)
+      out[k] = out[k] + step.bias[k / channels];
+  }
+  return out;
+}
+
+void EnclosedNetwork::add_element(const Step& step, int i, const std::vector<Models>& results,
+                                  Models& out) const {
+  const int channels = channels_.size();
+  const auto in = [&](int source, int channel) -> const TaylorModel& {
+    return results[step.sources[source]][i * channels + channel];
+  };
+  const auto each = [&](const auto& formula) {
+    for (int c = 0; c < channels; ++c)
+      out[i * channels + c] = formula(c);
+  };
+  const auto add = [&](const Summand& summand, const TaylorModel& term) {
+    TaylorModel& sum = out[i * channels + summand.target];
+    sum = sum + summand.coefficient * term;
+  };
+  switch (step.kind) {
+  case Step::Kind::affine:
+    return each([&](int c) { return step.weights[i] * in(0, c) + (c == 0 ? step.bias[i] : 0); });
+  case Step::Kind::add: return each([&](int c) { return in(0, c) + in(1, c); });
+  case Step::Kind::subtract: return each([&](int c) { return in(0, c) - in(1, c); });
+  case Step::Kind::gather: {
+    const Pick& pick = step.picks[i];
+    return each([&](int c) {
+      return pick.step >= 0 ? results[pick.step][pick.index * channels + c] : c == 0 ? pick.constant : 0;
+    });
+  }
+  case Step::Kind::choose: {
+    const TaylorModel test = Arithmetic<TaylorModel>::less(0.0, in(0, 0));
+    return each([&](int c) { return Arithmetic<TaylorModel>::select(test, in(1, c), in(2, c)); });
+  }
+  case Step::Kind::multiply:
+    for (const Summand& summand : leibniz_)
+      add(summand, in(0, summand.factors[0]) * in(1, summand.factors[1]));
+    return;
+  case Step::Kind::apply: {
+    const std::vector<TaylorModel> derivatives = derivatives_of(step, in(0, 0), channels_.order());
+    for (const Summand& summand : chain_) {
+      TaylorModel term = 1.0;
+      for (int k = 0; k < summand.size; ++k)
+        term = term * in(0, summand.factors[k]);
+      add(summand, term * derivatives[summand.size]);
+    }
+    return;
+  }
+  case Step::Kind::input:
+  case Step::Kind::dense: return;
+  }
+}
+
+EnclosedNetwork::Models EnclosedNetwork::operator()(Models inputs) const {
+  std::vector<Models> results;
+  results.push_back(std::move(inputs));
+  for (int index = 1; index < count(program_->steps); ++index) {
+    const Step& step = program_->steps[index];
+    const bool is_dense = step.kind == Step::Kind::dense;
+    Models out = is_dense ? dense(index, results[step.sources[0]])
+                          : Models(static_cast<std::size_t>(step.width) * channels_.size());
+    for (int i = 0; i < step.width && !is_dense; ++i)
+      add_element(step, i, results, out);
+    results.push_back(std::move(out));
+  }
+  return std::move(results.back());
+}
+
+} // namespace pinncheck

@@ -1,0 +1,68 @@
+#pragma once
+
+#include "proof/taylor_series.h"
+#include "support/point.h"
+
+#include <boost/container/small_vector.hpp>
+
+namespace pinncheck {
+
+/// The monomials up to one order in up to three variables, by rising degree.
+struct Monomials {
+  int variables = 0;
+  int order = 0;
+  std::vector<std::array<int, 3>> exponents = {};
+  std::vector<int> degrees = {};
+  /// products[i][j] is monomial i times monomial j, for those j that keep it within the order.
+  std::vector<std::vector<int>> products = {};
+
+  /// They live as long as the process.
+  static const Monomials& of(int variables, int order);
+  [[nodiscard]] int size() const { return static_cast<int>(degrees.size()); }
+};
+
+/// A function on [-1, 1]^variables that lies within `remainder` of a polynomial. Every operation's result
+/// holds the exact result, rounding included. An infinite remainder says that the function may be undefined.
+struct TaylorModel {
+  /// Null for a constant.
+  const Monomials* monomials = nullptr;
+  /// Missing coefficients are zero. There is always the first.
+  boost::container::small_vector<double, 35> coefficients = {0.0};
+  double remainder = 0;
+
+  TaylorModel() = default;
+  TaylorModel(double value) : coefficients{value} {}
+  TaylorModel(const Interval& values);
+  static TaylorModel variable(const Monomials& monomials, int index);
+
+  [[nodiscard]] int size() const { return static_cast<int>(coefficients.size()); }
+  [[nodiscard]] bool is(double value) const {
+    return size() == 1 && remainder == 0 && coefficients[0] == value;
+  }
+  /// At least the sum of the coefficients' absolute values.
+  [[nodiscard]] double weight() const;
+  [[nodiscard]] Interval range() const;
+  /// Each coordinate of `corner` is -1, 0 or 1.
+  [[nodiscard]] Interval at(const Point& corner) const;
+  [[nodiscard]] Interval mean() const;
+};
+
+/// At least `x` after `operations` roundings of sums and products of numbers that are not negative.
+inline double rounded_up(double x, int operations = 200) {
+  return x * (1 + (operations + 2) * 0x1p-52) + 1e-150;
+}
+
+TaylorModel operator+(const TaylorModel& a, const TaylorModel& b);
+TaylorModel operator-(TaylorModel a);
+inline TaylorModel operator-(const TaylorModel& a, const TaylorModel& b) {
+  return a + -b;
+}
+TaylorModel operator*(const TaylorModel& a, const TaylorModel& b);
+
+/// Models of f(x), f'(x), ..., up to the derivative `derivatives`.
+std::vector<TaylorModel> compose(const Elementary& f, const TaylorModel& x, int derivatives);
+
+/// A model of any function that equals one of the two at each point.
+TaylorModel hull(const TaylorModel& a, const TaylorModel& b);
+
+} // namespace pinncheck

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "numerics/interval.h"
+
+#include <vector>
+
+namespace pinncheck {
+
+/// A smooth function of one variable.
+struct Elementary {
+  enum class Kind { exp, log, sin, cos, tanh, sigmoid, softplus, erf, atan, power };
+  Kind kind = Kind::exp;
+  double exponent = 0;
+};
+
+/// Entry k holds f^(k)(x) / k! for every x in `at`, for k up to `order`.
+/// A power that is no whole number is taken where it is defined: a negative base counts as zero.
+std::vector<Interval> taylor_series(const Elementary& f, const Interval& at, int order);
+
+} // namespace pinncheck
