@@ -151,7 +151,7 @@ BOOST_AUTO_TEST_CASE(the_jacobian_matches_differences_on_random_operators) {
   std::uniform_real_distribution<double> uniform(-0.3, 0.3);
   const std::vector<std::string> terms{"a", "b", "a_x", "b_y", "a_y", "x*y", "sin(a*b)", "exp(b_x)", "b^2"};
   const auto term = [&] {
-    const std::string first = terms[random() % terms.size()];
+    const std::string& first = terms[random() % terms.size()];
     return fmt::format("0.1*{}*tanh({})", first, terms[random() % terms.size()]);
   };
   for (int trial = 0; trial < 20; ++trial) {

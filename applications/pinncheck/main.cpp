@@ -18,6 +18,7 @@ constexpr const char* overview = R"(Examples:
   pinncheck verify problem.toml network.onnx --require l2.relative=1e-3
   pinncheck solve problem.toml --at points.csv --out results
   pinncheck coercivity problem.toml
+  pinncheck certify problem.toml network.onnx
   pinncheck eval network.onnx --at points.csv --order 2
 
 Exit status: 0 done; 1 a requirement is not met; 2 bad input; 3 no answer was reached.

@@ -98,8 +98,8 @@ public:
     return values_of(x);
   }
 
-  /// The solution and the number of iterations; no solution if they do not converge.
-  std::pair<std::optional<Coefficients>, int> solve(const Coefficients& right, double tolerance) {
+  /// Nothing if the iteration does not converge.
+  std::optional<Coefficients> solve(const Coefficients& right, double tolerance) {
     Epetra_Vector b = copy_of(right, *matrix_.entries);
     Epetra_Vector x(matrix_.entries->DomainMap());
     AztecOO solver(matrix_.entries.get(), &x, &b);
@@ -110,7 +110,7 @@ public:
     solver.SetAztecOption(AZ_diagnostics, AZ_none);
     solver.Iterate(most_iterations, tolerance);
     const bool converged = solver.TrueResidual() <= std::max(100 * tolerance, 1e-9) * euclidean_norm(right);
-    return {converged ? std::optional(values_of(x)) : std::nullopt, solver.NumIters()};
+    return converged ? std::optional(values_of(x)) : std::nullopt;
   }
 
 private:
@@ -140,9 +140,7 @@ Coefficients LinearSolver::solve(const Coefficients& right, double tolerance) {
   if (size == 0)
     return right;
   if (!direct_) {
-    const auto [solution, iterations] = multigrid_->solve(scaled(1 / size, right), tolerance);
-    iterations_ = iterations;
-    if (solution)
+    if (const auto solution = multigrid_->solve(scaled(1 / size, right), tolerance))
       return scaled(size, *solution);
     multigrid_.reset();
     direct_ = std::make_unique<Direct>(*matrix_.entries);

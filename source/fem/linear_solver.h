@@ -28,8 +28,6 @@ public:
   Coefficients precondition(const Coefficients& right);
 
   [[nodiscard]] bool is_direct() const;
-  /// Those of the latest solve.
-  [[nodiscard]] int iterations() const { return iterations_; }
 
 private:
   class Direct;
@@ -37,7 +35,6 @@ private:
   Matrix matrix_;
   std::unique_ptr<Direct> direct_;
   std::unique_ptr<Multigrid> multigrid_;
-  int iterations_ = 0;
 };
 
 Coefficients times(const Matrix& matrix, const Coefficients& x, bool by_transpose = false);

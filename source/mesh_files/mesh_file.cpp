@@ -27,6 +27,8 @@ Mesh read_mesh(const std::filesystem::path& path) {
   std::string bytes = read_file(path, "mesh");
   if (bytes.starts_with("\xEF\xBB\xBF"))
     bytes.erase(0, 3);
+  if (bytes.find('\n') == std::string::npos)
+    std::replace(bytes.begin(), bytes.end(), '\r', '\n');
   return connect((is_mesh_name(path) ? reader_for(path) : read_msh)(bytes, path.string()), path.string());
 }
 

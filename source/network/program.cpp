@@ -13,14 +13,6 @@ bool has_branches(const Program& program) {
   });
 }
 
-long long count_parameters(const Program& program) {
-  long long parameters = 0;
-  for (const Step& step : program.steps)
-    if (step.kind == Step::Kind::dense)
-      parameters += count(step.weights) + count(step.bias);
-  return parameters;
-}
-
 Program pruned(const Program& program, int output) {
   std::vector<bool> needed(output + 1);
   needed.front() = needed.back() = true;

@@ -57,9 +57,6 @@ struct Program {
 /// Whether the network chooses between branches, and so may have kinks or jumps.
 bool has_branches(const Program& program);
 
-/// The number of weights and biases in dense steps.
-long long count_parameters(const Program& program);
-
 /// `program` with step `output` as its last, and without the steps that this does not need.
 Program pruned(const Program& program, int output);
 

@@ -122,12 +122,25 @@ std::vector<int> faces_named(const SourceText& name, const Mesh& mesh) {
 }
 
 std::string describe_faces(const std::vector<int>& faces, const Mesh& mesh) {
+  std::map<int, int> sizes;
+  std::map<int, int> chosen;
+  for (const Face& face : mesh.faces)
+    for (const int id : face.groups)
+      ++sizes[id];
+  for (const int face : faces)
+    for (const int id : mesh.faces[face].groups)
+      ++chosen[id];
+  // Each face goes by its smallest part.
   std::set<std::string> names;
   std::string unnamed;
   for (const int face : faces) {
-    for (const int id : mesh.faces[face].groups)
-      names.insert(mesh.parts.at(id).empty() ? std::to_string(id) : mesh.parts.at(id));
-    if (mesh.faces[face].groups.empty() && unnamed.empty())
+    const std::vector<int>& groups = mesh.faces[face].groups;
+    const auto id =
+        std::min_element(groups.begin(), groups.end(), [&](int a, int b) { return sizes[a] < sizes[b]; });
+    if (id != groups.end())
+      names.insert((chosen[*id] < sizes[*id] ? "some of " : "") +
+                   (mesh.parts.at(*id).empty() ? std::to_string(*id) : mesh.parts.at(*id)));
+    else if (unnamed.empty())
       unnamed = "faces such as the one at " + describe(middle_of(mesh.faces[face], mesh), mesh.dim);
   }
   std::vector<std::string> words(names.begin(), names.end());

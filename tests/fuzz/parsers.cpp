@@ -17,7 +17,7 @@ namespace {
 
 using namespace pinncheck;
 
-void run(Program program) {
+void run(const Program& program) {
   if (program.inputs() < 10)
     evaluate_at(std::make_shared<const Program>(program), {{{}, {0}}}, Table(program.inputs(), 3));
 }
