@@ -179,8 +179,7 @@ BOOST_AUTO_TEST_CASE(a_deep_network_with_a_steep_front) {
       network_ansatz(problem, random_network({2, 20, 20, 20, 20, 20, 20, 20, 20, 1}, "tanh", 9));
   const Residuals sampled = measure_residuals(problem, {}, ansatz, all_boxes(problem.domain));
   const EnclosedFormula formula(ansatz, problem.residuals());
-  check_encloses(enclose_supremum(problem.domain, all_boxes(problem.domain),
-                                  [&](const Patch&) -> const EnclosedFormula& { return formula; }, {1.05}),
+  check_encloses(enclose_supremum(problem.domain, all_boxes(problem.domain), formula, {1.05}),
                  sampled.interior.max.value());
 }
 

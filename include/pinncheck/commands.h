@@ -65,7 +65,7 @@ struct CoercivityOptions {
 struct CertifyOptions {
   ProblemOptions problem;
   std::filesystem::path network;
-  /// The wanted ratio of the upper to the lower bound of a residual.
+  /// The wanted ratio of the upper to the lower bounds.
   double gap = 1.02;
   /// In seconds. Stopping early gives bounds that are wider, and still valid.
   double time_limit = 150;

@@ -83,6 +83,8 @@ std::optional<Point> normal_of(const Seam& seam, const Tape& levels) {
   return std::nullopt;
 }
 
+} // namespace
+
 Exprs periodic_rows(const Problem& problem) {
   Exprs rows;
   for (int c = 0; c < problem.components(); ++c) {
@@ -93,8 +95,6 @@ Exprs periodic_rows(const Problem& problem) {
   }
   return rows;
 }
-
-} // namespace
 
 PeriodicMisfit::PeriodicMisfit(const Problem& problem, const Ansatz& ansatz)
     : domain_(problem.domain), formula_(ansatz, periodic_rows(problem)) {}

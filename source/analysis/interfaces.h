@@ -9,8 +9,10 @@ namespace pinncheck {
 /// coefficient inside cells.
 std::vector<Misfit> flux_jumps(const Problem& problem, const Regularity& regularity, const Ansatz& ansatz);
 
-/// The differences of the values, and of the normal fluxes, across a period. Multipliers count through the
-/// flux.
+/// What must agree across a period: the values and the normal fluxes. Multipliers count through the flux.
+Exprs periodic_rows(const Problem& problem);
+
+/// The differences of those.
 class PeriodicMisfit {
 public:
   PeriodicMisfit(const Problem& problem, const Ansatz& ansatz);

@@ -49,7 +49,7 @@ void add_enclosures(const Problem& problem, const std::vector<Enclosure>& enclos
 }
 
 void add_hypotheses(const std::vector<Hypothesis>& hypotheses, Findings& findings) {
-  Section table{"Hypotheses of c0_error", {{"hypothesis", "established by"}}};
+  Section table{"Hypotheses of the bounds on the error", {{"hypothesis", "established by"}}};
   findings.json["hypotheses"] = Json::array();
   for (const auto& [claim, evidence] : hypotheses) {
     findings.json["hypotheses"].push_back({{"claim", claim}, {"evidence", evidence}});
@@ -76,10 +76,8 @@ Outcome certify(const CertifyOptions& options) {
 
     const Certificate certificate = certify_network(problem, ansatz, options.gap, options.time_limit);
     append(findings.warnings, certificate.warnings);
-    findings.warnings.emplace_back("energy_error has no upper bound: pinncheck has no proof for it. 'verify' "
-                                   "estimates the error in H1.");
-    const std::vector<Enclosure> enclosures{
-        certificate.residual, certificate.boundary, certificate.uniform_error, {}};
+    const std::vector<Enclosure> enclosures{certificate.residual, certificate.boundary,
+                                            certificate.uniform_error, certificate.energy_error};
     add_enclosures(problem, enclosures, findings);
     add_hypotheses(certificate.hypotheses, findings);
     std::vector<Judgement> judgements;

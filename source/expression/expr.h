@@ -19,7 +19,8 @@ struct Symbol {
     region,
     /// The longest edge of the cell.
     cell_size,
-    /// A component of the unknown fields, or a derivative of it.
+    /// A component of the unknown fields, or a derivative of it. A negative index is left for the caller to
+    /// bind.
     field,
     /// An output of the network, or a derivative of it with respect to the coordinates.
     output

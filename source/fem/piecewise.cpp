@@ -1,5 +1,6 @@
 #include "fem/piecewise.h"
 
+#include "support/parallel.h"
 #include "support/text.h"
 
 #include <stdexcept>
@@ -38,6 +39,19 @@ FieldFunction as_function(Piecewise fields) {
       throw std::logic_error("a function is asked for outside this rank's leaves");
     return own.on(leaf, at, order);
   };
+}
+
+Piecewise gathered(const Piecewise& fields, int dim, int degree) {
+  std::vector<double> numbers;
+  for (const Polynomial& piece : fields.pieces)
+    numbers.insert(numbers.end(), piece.coefficients[0], piece.coefficients[1]);
+  numbers = parallel::gather(numbers);
+  Piecewise all{parallel::gather(fields.leaves), {}};
+  const int size = count(numbers) / count(all.leaves);
+  for (int leaf = 0; leaf < count(all.leaves); ++leaf)
+    std::copy_n(&numbers[leaf * size], size,
+                all.pieces.emplace_back(Polynomial{dim, degree, Table(1, size)}).coefficients[0]);
+  return all;
 }
 
 } // namespace pinncheck

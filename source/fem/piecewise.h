@@ -36,4 +36,8 @@ private:
 /// `fields` on samples of its leaves or of patches that were halved from them.
 FieldFunction as_function(Piecewise fields);
 
+/// Collective. The pieces of all ranks, in order of rank. They must be alike in shape, with one function
+/// each.
+Piecewise gathered(const Piecewise& fields, int dim, int degree);
+
 } // namespace pinncheck

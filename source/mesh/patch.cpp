@@ -10,7 +10,7 @@ template <class Chosen>
 std::vector<Patch> rim_sides(const Patch& cube, int dim, const Chosen& chosen) {
   std::vector<Patch> sides;
   for (int side = 0; side < 2 * dim; ++side)
-    if (cube.lower[side / 2] + side % 2 * cube.size == side % 2 && chosen(side))
+    if (is_on_rim({cube.box, cube.lower, cube.size, side}) && chosen(side))
       sides.push_back({cube.box, cube.lower, cube.size, side});
   return sides;
 }
@@ -65,6 +65,35 @@ std::vector<Patch> boundary_sides(const Domain& domain) {
 Patch opposite(const Domain& domain, const Patch& side) {
   const Box& box = domain.boxes[side.box];
   return {.box = box.neighbours[side.side], .side = box.neighbour_sides[side.side]};
+}
+
+Point point_beyond(const Domain& domain, const Patch& side, const Point& unit) {
+  if (!is_on_rim(side))
+    return unit;
+  const Patch other = opposite(domain, side);
+  const auto corner_beyond = [&](int corner) {
+    int k = 0;
+    while (((k >> (other.side / 2)) & 1) != other.side % 2 ||
+           domain.identities[domain.boxes[other.box].vertices[k]] !=
+               domain.identities[domain.boxes[side.box].vertices[corner]])
+      ++k;
+    return Point(k & 1, (k >> 1) & 1, k >> 2);
+  };
+  const int origin = side.side % 2 << (side.side / 2);
+  Point result = corner_beyond(origin);
+  for (int axis = 0; axis < domain.dim(); ++axis)
+    if (axis != side.side / 2)
+      result = result + unit[axis] * (corner_beyond(origin | 1 << axis) - corner_beyond(origin));
+  return result;
+}
+
+Patch facing(const Domain& domain, const Patch& side) {
+  Patch other = is_on_rim(side) ? opposite(domain, side) : Patch{.box = side.box, .side = side.side ^ 1};
+  const Point centre = point_beyond(domain, side, grid_point(grid_on(side, domain.dim(), {0.5}), 0));
+  other.size = side.size;
+  for (int axis = 0; axis < domain.dim(); ++axis)
+    other.lower[axis] = centre[axis] - side.size * (axis == other.side / 2 ? other.side % 2 : 0.5);
+  return other;
 }
 
 Grid grid_on(const Patch& patch, int dim, const std::vector<double>& nodes) {

@@ -19,6 +19,11 @@ struct Patch {
   }
 };
 
+/// Whether a side of a cube lies in a side of its box.
+inline bool is_on_rim(const Patch& side) {
+  return side.lower[side.side / 2] + side.side % 2 * side.size == side.side % 2;
+}
+
 /// Every box, whole.
 std::vector<Patch> all_boxes(const Domain& domain);
 
@@ -44,6 +49,12 @@ inline int face_of(const Domain& domain, const Patch& side) {
 
 /// The whole side of a box, seen from the box beyond it.
 Patch opposite(const Domain& domain, const Patch& side);
+
+/// A point on the side of a cube, in the unit coordinates of the box that lies beyond that side.
+Point point_beyond(const Domain& domain, const Patch& side, const Point& unit);
+
+/// The side of the cube of the same size that a side touches, which must not lie on the boundary.
+Patch facing(const Domain& domain, const Patch& side);
 
 /// The grid with `nodes`, given on [0, 1], along each axis of the patch.
 Grid grid_on(const Patch& patch, int dim, const std::vector<double>& nodes);

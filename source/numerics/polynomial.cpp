@@ -2,6 +2,8 @@
 
 #include "numerics/quadrature.h"
 #include "support/text.h"
+#include <cmath>
+#include <numeric>
 
 namespace pinncheck {
 namespace {
@@ -101,6 +103,12 @@ Jets evaluate(const Polynomial& polynomial, const Grid& grid, int order) {
     ++position;
   }
   return result;
+}
+
+double weight_of(const Polynomial& polynomial) {
+  const Table& all = polynomial.coefficients;
+  return std::accumulate(all[0], all[all.rows()], 0.0,
+                         [](double sum, double c) { return sum + std::abs(c); });
 }
 
 } // namespace pinncheck

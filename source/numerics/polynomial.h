@@ -25,4 +25,7 @@ Polynomial interpolate(int dim, int degree, const Table& values);
 
 Jets evaluate(const Polynomial& polynomial, const Grid& grid, int order);
 
+/// The sum of the coefficients' absolute values, which no value on the unit box exceeds.
+double weight_of(const Polynomial& polynomial);
+
 } // namespace pinncheck

@@ -48,8 +48,9 @@ Exprs all_components(int components) {
 
 Expr Ansatz::inserted(Expr expression) const {
   return substitute(expanded(expression), [&](const Symbol& symbol) {
-    return symbol.kind == Symbol::Kind::field ? spatial_derivative(components[symbol.index], symbol.partial)
-                                              : Expr(symbol);
+    return symbol.kind == Symbol::Kind::field && symbol.index >= 0
+               ? spatial_derivative(components[symbol.index], symbol.partial)
+               : Expr(symbol);
   });
 }
 

@@ -9,15 +9,13 @@
 #include <fmt/format.h>
 
 #include <numeric>
+#include <span>
 
 namespace pinncheck {
 namespace {
 
-constexpr int model_order = 4;
 constexpr double smallest_patch = 0x1p-36;
 constexpr double most_patches = 5e6;
-/// Below this an upper bound is mostly rounding, and halving gains nothing.
-constexpr double negligible = 5e-11;
 
 struct Bounded {
   Patch patch;
@@ -25,48 +23,22 @@ struct Bounded {
   Interval bounds = {};
 };
 
-TaylorModel squared_length(const std::vector<TaylorModel>& rows) {
-  TaylorModel sum;
-  for (const TaylorModel& row : rows)
-    sum = sum + row * row;
-  return sum;
+using Rows = std::span<const TaylorModel>;
+
+Rows rows_of(const Case& own, int first, int end) {
+  return Rows(own.rows).subspan(first, end - first);
 }
 
-Interval length_of(const std::vector<TaylorModel>& rows,
-                   const std::function<Interval(const TaylorModel&)>& values) {
+Interval root_of(const Interval& squares) {
+  return squares.is_finite() ? sqrt(max(squares, 0.0)) : Interval(0, HUGE_VAL);
+}
+
+template <class Values>
+Interval squares_of(Rows rows, const Values& values) {
   Interval sum;
   for (const TaylorModel& row : rows)
-    sum = sum + square(values(row));
-  return sum.is_finite() ? sqrt(max(sum, 0.0)) : Interval(0, HUGE_VAL);
-}
-
-Interval supremum_on(const EnclosedPatch& patch, const std::vector<std::vector<TaylorModel>>& cases) {
-  Interval bounds;
-  for (const std::vector<TaylorModel>& rows : cases) {
-    double upper = length_of(rows, &TaylorModel::range).upper;
-    if (const Interval squares = rows.size() > 1 ? squared_length(rows).range() : Interval::whole();
-        squares.is_finite())
-      upper = std::min(upper, sqrt(max(squares, 0.0)).upper);
-    bounds.upper = std::max(bounds.upper, upper);
-  }
-  const Grid corners = tensor_grid(patch.variables, {-1, 0, 1});
-  for (int k = 0; k < std::pow(3, patch.variables); ++k) {
-    double least = HUGE_VAL;
-    for (const std::vector<TaylorModel>& rows : cases)
-      least = std::min(least, length_of(rows, [&](const TaylorModel& row) {
-                                return row.at(grid_point(corners, k));
-                              }).lower);
-    bounds.lower = std::max(bounds.lower, least);
-  }
-  return bounds;
-}
-
-Interval integral_on(const EnclosedPatch& patch, const std::vector<std::vector<TaylorModel>>& cases) {
-  TaylorModel squares = squared_length(cases[0]);
-  for (int k = 1; k < count(cases); ++k)
-    squares = hull(squares, squared_length(cases[k]));
-  const Interval integral = (squares * patch.volume).mean();
-  return integral.is_finite() ? max(integral, 0.0) : Interval(0, HUGE_VAL);
+    sum = sum + square(std::invoke(values, row));
+  return sum;
 }
 
 /// Keeps a cover of the domain by patches with bounds, and halves those that `urgency` ranks highest.
@@ -97,8 +69,7 @@ public:
     const bool has_pole =
         std::any_of(cover_.begin(), urgent, [](const Bounded& b) { return std::isinf(b.bounds.upper); });
     if (!parallel::any(first != cover_.end()) ||
-        parallel::any(has_pole || std::chrono::steady_clock::now() > stopping.deadline ||
-                      looked_at_ > most_patches))
+        parallel::any(has_pole || stopping.is_late() || looked_at_ > most_patches))
       return false;
     std::vector<Patch> parts;
     for (auto next = first; next != cover_.end(); ++next)
@@ -141,12 +112,60 @@ private:
 
 } // namespace
 
-Enclosure enclose_supremum(const Domain& domain, const std::vector<Patch>& patches, const FormulaOn& formula,
-                           const Stopping& stopping) {
-  const PatchEncloser encloser(domain, model_order);
+Interval supremum_on(const EnclosedPatch& patch, const Cases& cases, int first, int end) {
+  Interval bounds;
+  for (const Case& own : cases) {
+    double upper = root_of(squares_of(rows_of(own, first, end), &TaylorModel::range)).upper;
+    if (end - first > 1) {
+      TaylorModel squares;
+      for (const TaylorModel& row : rows_of(own, first, end))
+        squares = squares + row * row;
+      upper = std::min(upper, root_of(squares.range()).upper);
+    }
+    bounds.upper = std::max(bounds.upper, upper);
+  }
+  const Grid corners = tensor_grid(patch.variables, {-1, 0, 1});
+  for (int k = 0; k < std::pow(3, patch.variables); ++k) {
+    const auto at_corner = [&](const TaylorModel& row) { return row.at(grid_point(corners, k)); };
+    double least = HUGE_VAL;
+    for (const Case& own : cases)
+      least = std::min(least, root_of(squares_of(rows_of(own, first, end), at_corner)).lower);
+    bounds.lower = std::max(bounds.lower, least);
+  }
+  return bounds;
+}
+
+Interval integral_on(const EnclosedPatch& patch, const Cases& cases, int first, int end) {
+  const TaylorModel weight = sqrt(patch.measure());
+  const auto integral = [&](Rows rows) {
+    return squares_of(rows, [&](const TaylorModel& row) { return (row * weight).rms(); });
+  };
+  const auto peak = [&](Rows rows) { return squares_of(rows, &TaylorModel::range) * square(weight.range()); };
+  const Case& likeliest = *std::max_element(cases.begin(), cases.end(),
+                                            [](const Case& a, const Case& b) { return a.share < b.share; });
+  const Rows likely = rows_of(likeliest, first, end);
+  Interval bounds = integral(likely);
+  // Another case either holds on a sliver, or is near the likeliest.
+  std::vector<TaylorModel> hulls(likely.begin(), likely.end());
+  for (const Case& own : cases)
+    if (const Rows rows = rows_of(own, first, end); &own != &likeliest) {
+      bounds = bounds + own.share * Interval(-peak(likely).upper, peak(rows).upper);
+      std::transform(rows.begin(), rows.end(), hulls.begin(), hulls.begin(),
+                     [](const TaylorModel& a, const TaylorModel& b) { return hull(a, b); });
+    }
+  if (cases.size() > 1 && bounds.is_finite())
+    if (const Interval near = integral(hulls); near.is_finite())
+      bounds = {std::max(bounds.lower, near.lower), std::min(bounds.upper, near.upper)};
+  return bounds.is_finite() ? max(bounds, 0.0) : Interval(0, HUGE_VAL);
+}
+
+Enclosure enclose_supremum(const Domain& domain, const std::vector<Patch>& patches, const Enclosing& rows,
+                           const Stopping& stopping, int order) {
+  const PatchEncloser encloser(domain, order);
   Search search(domain, patches, [&](const Patch& patch) {
     const EnclosedPatch enclosed = encloser(patch);
-    return supremum_on(enclosed, formula(patch)(enclosed));
+    const Cases cases = rows(enclosed);
+    return supremum_on(enclosed, cases, 0, count(cases[0].rows));
   });
   Interval bounds;
   do {
@@ -156,20 +175,22 @@ Enclosure enclose_supremum(const Domain& domain, const std::vector<Patch>& patch
     bounds = {parallel::max(bounds.lower), parallel::max(bounds.upper)};
     show_progress(fmt::format("A supremum lies between {:.4g} and {:.4g}", bounds.lower, bounds.upper));
   } while (search.refine(
-      [&](const Interval& own) { return own.upper - std::max(stopping.gap * bounds.lower, negligible); },
+      [&](const Interval& own) { return own.upper - (stopping.gap * bounds.lower + stopping.slack); },
       stopping));
   return search.described(bounds);
 }
 
-Enclosure enclose_l2(const Domain& domain, const EnclosedFormula& formula, const Stopping& stopping) {
-  const PatchEncloser encloser(domain, model_order + (domain.dim() < 3 ? 2 : 0));
-  Search search(domain, all_boxes(domain), [&](const Patch& patch) {
+Enclosure enclose_l2(const Domain& domain, const std::vector<Patch>& patches, const Enclosing& rows,
+                     const Stopping& stopping) {
+  const PatchEncloser encloser(domain, domain.dim() < 3 ? 6 : 4);
+  Search search(domain, patches, [&](const Patch& patch) {
     const EnclosedPatch enclosed = encloser(patch);
-    return integral_on(enclosed, formula(enclosed));
+    const Cases cases = rows(enclosed);
+    return integral_on(enclosed, cases, 0, count(cases[0].rows));
   });
   Interval norm;
   const auto urgency = [&](const Interval& own) {
-    return norm.upper > std::max(stopping.gap * norm.lower, negligible) ? own.upper - own.lower : 0;
+    return stopping.is_met(norm.lower, norm.upper) ? 0 : own.upper - own.lower;
   };
   do {
     Interval sum;
@@ -177,7 +198,7 @@ Enclosure enclose_l2(const Domain& domain, const EnclosedFormula& formula, const
       sum = sum + own.bounds;
     const std::vector<Interval> sums = parallel::gather(std::vector{sum});
     sum = std::accumulate(sums.begin(), sums.end(), Interval());
-    norm = sum.is_finite() ? sqrt(max(sum, 0.0)) : Interval(0, HUGE_VAL);
+    norm = root_of(sum);
     show_progress(fmt::format("An L2 norm lies between {:.4g} and {:.4g}", norm.lower, norm.upper));
   } while (search.refine(urgency, stopping));
   return search.described(norm);

@@ -22,16 +22,32 @@ struct Stopping {
   /// The wanted ratio of the two bounds.
   double gap = 1.02;
   std::chrono::steady_clock::time_point deadline = std::chrono::steady_clock::time_point::max();
+  /// How far the upper bound may lie beyond that ratio. Below the default it is mostly rounding.
+  double slack = 5e-11;
+
+  [[nodiscard]] bool is_met(double lower, double upper) const { return upper <= gap * lower + slack; }
+  [[nodiscard]] bool is_late() const { return std::chrono::steady_clock::now() > deadline; }
+  /// The same, with one of `parts` equal parts of the time that is left.
+  [[nodiscard]] Stopping part(int parts) const {
+    const auto now = std::chrono::steady_clock::now();
+    return {gap, now + (deadline - now) / parts, slack};
+  }
 };
 
-/// The formula that holds on a patch.
-using FormulaOn = std::function<const EnclosedFormula&(const Patch&)>;
+/// Models of some functions on any patch.
+using Enclosing = std::function<Cases(const EnclosedPatch&)>;
 
-/// Collective. The supremum of the Euclidean length of the formula's rows. Every rank gives all `patches`.
-Enclosure enclose_supremum(const Domain& domain, const std::vector<Patch>& patches, const FormulaOn& formula,
-                           const Stopping& stopping);
+/// On one patch: the supremum of the Euclidean length of the rows from `first` to before `end`, and the
+/// integral of its square.
+Interval supremum_on(const EnclosedPatch& patch, const Cases& cases, int first, int end);
+Interval integral_on(const EnclosedPatch& patch, const Cases& cases, int first, int end);
 
-/// Collective. Their L2 norm over the domain.
-Enclosure enclose_l2(const Domain& domain, const EnclosedFormula& formula, const Stopping& stopping);
+/// Collective. The supremum of the Euclidean length of the rows. Every rank gives all `patches`.
+Enclosure enclose_supremum(const Domain& domain, const std::vector<Patch>& patches, const Enclosing& rows,
+                           const Stopping& stopping, int order = 4);
+
+/// Collective. Their L2 norm, over cubes and sides alike.
+Enclosure enclose_l2(const Domain& domain, const std::vector<Patch>& patches, const Enclosing& rows,
+                     const Stopping& stopping);
 
 } // namespace pinncheck

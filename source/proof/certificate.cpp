@@ -1,6 +1,8 @@
 #include "proof/certificate.h"
 
-#include "expression/calculus.h"
+#include "analysis/interfaces.h"
+#include "proof/barrier.h"
+#include "proof/error_bounds.h"
 #include "support/text.h"
 
 #include <fmt/format.h>
@@ -8,106 +10,153 @@
 namespace pinncheck {
 namespace {
 
+/// Both hold, so their overlap does.
+Enclosure overlap(Enclosure a, const Enclosure& b) {
+  a.lower = std::max(a.lower, b.lower);
+  a.upper = std::min(a.upper, b.upper);
+  return a;
+}
+
 class Certifier {
 public:
-  Certifier(const Problem& problem, const Ansatz& ansatz, double gap, double seconds)
-      : problem_(problem), ansatz_(ansatz), gap_(gap),
-        end_(std::chrono::steady_clock::now() + std::chrono::milliseconds(std::llround(1000 * seconds))) {}
+  Certifier(const Problem& problem, const Ansatz& ansatz, const Stopping& stopping)
+      : problem_(problem), domain_(problem.domain), ansatz_(ansatz), stopping_(stopping) {}
 
   Certificate run() {
-    result_.boundary = on_boundary(3, [](const FaceRule& rule) {
-      Exprs rows;
-      for (const auto& condition : rule.measured)
-        append(rows, condition.second);
-      return rows;
-    });
-    if (problem_.domain.mesh.periods.empty()) {
-      explain("boundary_sup", result_.boundary);
-    } else {
-      result_.boundary.upper = HUGE_VAL;
-      result_.warnings.emplace_back(
-          "boundary_sup has no upper bound: the misfit across periodic parts is not enclosed.");
+    result_.boundary = enclose_on_boundary(problem_, ansatz_, measured_rows, stopping_.part(5));
+    for (const Period& period : domain_.mesh.periods)
+      add_period(period);
+    explain("boundary_sup", result_.boundary, stopping_.gap);
+    result_.residual = enclose_supremum(domain_, all_boxes(domain_),
+                                        EnclosedFormula(ansatz_, problem_.residuals()), stopping_.part(2));
+    explain("residual_sup", result_.residual, stopping_.gap);
+
+    if (problem_.components() == 1 && problem_.obstacle.empty()) {
+      misfit_ = enclose_on_boundary(problem_, ansatz_, value_misfit, stopping_.part(6));
+      result_.uniform_error.lower = misfit_.lower;
     }
-    result_.residual = inside(2, problem_.residuals());
-    explain("residual_sup", result_.residual);
     try {
-      bound_error();
+      const ScalarModel model = scalar_model(problem_);
+      use_surrogate(model);
+      if (!stopping_.is_met(result_.uniform_error.lower, result_.uniform_error.upper / stopping_.gap))
+        use_maximum_principle(model);
     } catch (const Unproven& reason) {
-      result_.warnings.push_back(fmt::format("c0_error has no upper bound: {}.", reason.what()));
+      no_uniform_ = no_energy_ = reason.what();
     }
+    // Each error is a distance, plus or minus the surrogate's own error.
+    const double gap = std::pow(stopping_.gap, domain_.dim() == 3 ? 10 : 4);
+    explain("c0_error", result_.uniform_error, gap, no_uniform_);
+    explain("energy_error", result_.energy_error, gap, no_energy_);
     return result_;
   }
 
 private:
-  /// One of `parts` equal parts of the time that is left.
-  [[nodiscard]] Stopping stopping(int parts, double gap) const {
-    const auto now = std::chrono::steady_clock::now();
-    return {gap, now + (end_ - now) / parts};
-  }
-
-  [[nodiscard]] Enclosure inside(int parts, const Exprs& rows) const {
-    const EnclosedFormula formula(ansatz_, rows);
-    return enclose_supremum(
-        problem_.domain, all_boxes(problem_.domain),
-        [&](const Patch&) -> const EnclosedFormula& { return formula; }, stopping(parts, gap_));
-  }
-
-  [[nodiscard]] Enclosure on_boundary(int parts, const std::function<Exprs(const FaceRule&)>& rows_of) const {
-    std::vector<EnclosedFormula> formulas;
-    for (const FaceRule& rule : problem_.boundary.rules)
-      formulas.emplace_back(ansatz_, rows_of(rule));
-    const auto formula = [&](const Patch& side) -> const EnclosedFormula& {
-      return formulas[problem_.boundary.rule_of(problem_.domain, side)];
+  void add_period(const Period& period) {
+    const EnclosedFormula formula(ansatz_, periodic_rows(problem_));
+    std::vector<Patch> sides;
+    for (const Patch& box : all_boxes(domain_))
+      append(sides, periodic_sides(domain_, box, period));
+    const auto misfit = [&](const EnclosedPatch& side) {
+      EnclosedPatch twin = side;
+      twin.regions = &domain_.mesh.cells[domain_.boxes[opposite(domain_, side.patch).box].cell].groups;
+      for (int axis = 0; axis < domain_.dim(); ++axis)
+        twin.x[axis] = twin.x[axis] + period.shift[axis];
+      return difference(formula(side), formula(twin));
     };
-    return enclose_supremum(problem_.domain, boundary_sides(problem_.domain), formula, stopping(parts, gap_));
+    const Enclosure own = enclose_supremum(domain_, sides, misfit, stopping_.part(5));
+    result_.boundary.lower = std::max(result_.boundary.lower, own.lower);
+    result_.boundary.upper = std::max(result_.boundary.upper, own.upper);
   }
 
-  void explain(const std::string& name, const Enclosure& enclosure) {
+  void explain(const std::string& name, const Enclosure& enclosure, double gap,
+               const std::string& reason = "") {
     if (std::isinf(enclosure.upper))
       result_.warnings.push_back(
-          fmt::format("{} has no upper bound: there may be a pole near {}, or the time ran out.", name,
-                      describe(enclosure.at, problem_.dim())));
-    else if (enclosure.upper > gap_ * enclosure.lower)
-      result_.warnings.push_back(fmt::format("The bounds on {} are valid but wider than asked: it is near "
-                                             "rounding, or jumps, or the time ran out.",
-                                             name));
+          fmt::format("{} has no upper bound: {}.", name,
+                      !reason.empty() ? reason
+                                      : fmt::format("there may be a pole near {}, or the time ran out",
+                                                    describe(enclosure.at, domain_.dim()))));
+    else if (!Stopping{gap}.is_met(enclosure.lower, enclosure.upper))
+      result_.warnings.push_back(fmt::format("The bounds on {} are valid but wider than asked: {}.", name,
+                                             !reason.empty()
+                                                 ? "they come from the residual alone, since " + reason
+                                                 : "it is near rounding, or jumps, or the time ran out"));
   }
 
-  void bound_error() {
-    if (problem_.components() > 1 || !problem_.obstacle.empty())
-      throw Unproven("the maximum principle covers scalar elliptic problems only");
-    const Enclosure misfit = on_boundary(3, [](const FaceRule& rule) {
-      return rule.target.empty() ? Exprs{} : Exprs{field(0) - rule.target[0]};
-    });
-    result_.uniform_error.lower = misfit.lower;
-    const UniformConstants constants = uniform_constants(problem_, ansatz_);
-    if (std::isinf(misfit.upper) || std::isinf(result_.residual.upper))
-      throw Unproven("the residual or the misfit on the boundary has none");
-    // With no factor that jumps, the equation as written is the normalised one up to its sign.
-    const Exprs residuals = problem_.residuals();
-    if (expanded(residuals[0]) != problem_.form.strong[0] &&
-        -expanded(residuals[0]) != problem_.form.strong[0])
-      throw Unproven("a coefficient that jumps stands outside div");
+  void rely_on(const std::vector<Hypothesis>& hypotheses) {
+    for (const Hypothesis& hypothesis : hypotheses)
+      if (!contains(result_.hypotheses, hypothesis))
+        result_.hypotheses.push_back(hypothesis);
+  }
+
+  void use_surrogate(const ScalarModel& model) {
+    try {
+      const ErrorBounds bounds = bound_errors(problem_, model, ansatz_, stopping_);
+      result_.energy_error = bounds.energy;
+      result_.uniform_error = overlap(bounds.uniform, result_.uniform_error);
+      std::tie(no_energy_, no_uniform_) = std::tie(bounds.no_energy, bounds.no_uniform);
+      rely_on(bounds.hypotheses);
+    } catch (const Unproven& reason) {
+      no_uniform_ = no_energy_ = reason.what();
+    }
+  }
+
+  /// What the residuals add to the misfit of the values.
+  double by_ball(const BallConstants& ball) {
+    const Stopping rough{std::max(stopping_.gap, 1.2), stopping_.deadline};
     const double l2 =
-        enclose_l2(problem_.domain, EnclosedFormula(ansatz_, residuals), stopping(1, std::max(gap_, 1.2)))
-            .upper;
-    const double inner = std::min((Interval(constants.from_l2) * l2).upper,
-                                  (Interval(constants.from_supremum) * result_.residual.upper).upper);
-    result_.uniform_error.upper = (Interval(misfit.upper) + inner).upper;
-    result_.hypotheses = constants.hypotheses;
+        enclose_l2(domain_, all_boxes(domain_), EnclosedFormula(ansatz_, problem_.residuals()), rough).upper;
+    rely_on(ball.hypotheses);
+    return rounded_up(std::min(ball.from_l2 * l2, ball.from_supremum * result_.residual.upper));
+  }
+
+  double by_barrier(const Barrier& barrier) {
+    const auto rows = [&](const FaceRule& rule) { return flux_misfit(problem_.form, rule); };
+    const double flux = enclose_on_boundary(problem_, ansatz_, rows, stopping_).upper;
+    rely_on(barrier.hypotheses);
+    return rounded_up(std::max(barrier.from_residual * result_.residual.upper, barrier.from_flux * flux));
+  }
+
+  void use_maximum_principle(const ScalarModel& model) {
+    try {
+      const Hypothesis smooth = check_no_interface(problem_, ansatz_);
+      std::optional<BallConstants> ball;
+      try {
+        ball = ball_constants(problem_, model);
+      } catch (const Unproven&) { // A barrier needs less.
+      }
+      const double inner = ball ? by_ball(*ball) : by_barrier(find_barrier(problem_, model, stopping_));
+      result_.uniform_error.upper = std::min(result_.uniform_error.upper, rounded_up(misfit_.upper + inner));
+      rely_on({smooth});
+    } catch (const Unproven& reason) {
+      if (!no_uniform_.empty() && no_uniform_ != reason.what())
+        no_uniform_ += fmt::format(", and {}", reason.what());
+    }
   }
 
   const Problem& problem_;
+  const Domain& domain_;
   const Ansatz& ansatz_;
-  double gap_;
-  std::chrono::steady_clock::time_point end_;
+  Stopping stopping_;
+  Enclosure misfit_;
+  /// Why the surrogate gave no bound.
+  std::string no_uniform_;
+  std::string no_energy_;
   Certificate result_;
 };
 
 } // namespace
 
+Exprs measured_rows(const FaceRule& rule) {
+  Exprs rows;
+  for (const auto& condition : rule.measured)
+    append(rows, condition.second);
+  return rows;
+}
+
 Certificate certify_network(const Problem& problem, const Ansatz& ansatz, double gap, double seconds) {
-  return Certifier(problem, ansatz, gap, seconds).run();
+  const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(std::llround(1000 * seconds));
+  return Certifier(problem, ansatz, {gap, end}).run();
 }
 
 } // namespace pinncheck

@@ -9,12 +9,16 @@ struct Certificate {
   Enclosure residual;
   Enclosure boundary;
   Enclosure uniform_error;
-  /// Those of the bound on `uniform_error`.
+  Enclosure energy_error;
+  /// Those of the bounds on the errors.
   std::vector<Hypothesis> hypotheses;
   std::vector<std::string> warnings;
 };
 
-/// Collective. `gap` is the wanted ratio of the bounds on each supremum of a residual.
+/// Collective. `gap` is the wanted ratio of each pair of bounds.
 Certificate certify_network(const Problem& problem, const Ansatz& ansatz, double gap, double seconds);
+
+/// The residuals of all conditions and checks of a rule.
+Exprs measured_rows(const FaceRule& rule);
 
 } // namespace pinncheck

@@ -1,6 +1,7 @@
 #include "proof/coercivity_bound.h"
 
 #include "mesh/cell_shape.h"
+#include "proof/coefficient_range.h"
 #include "proof/definite.h"
 #include "proof/simplices.h"
 #include "support/parallel.h"
@@ -34,11 +35,8 @@ std::string place_of(const IntervalPoint& x, int dim) {
   return describe({x[0].middle(), x[1].middle(), x[2].middle()}, dim);
 }
 
-Simplices simplices_for(const Problem& problem, const ScalarModel& model) {
+Simplices simplices_for(const Problem& problem, const ScalarModel& model, int most) {
   const Mesh& mesh = problem.domain.mesh;
-  const int most = most_simplices.at(mesh.dim - 1);
-  if (!mesh.periods.empty())
-    throw Unproven("the method does not cover periodic parts");
   bool is_straight = true;
   for (int cell = 0; cell < count(mesh.cells); ++cell)
     is_straight = is_straight && !is_curved(mesh, cell);
@@ -49,8 +47,7 @@ Simplices simplices_for(const Problem& problem, const ScalarModel& model) {
     return simplices;
   }
   // A function that vanishes on the whole boundary extends by zero to any larger domain.
-  if (std::any_of(model.beta.begin(), model.beta.end(), [](const auto& beta) { return beta.has_value(); }) ||
-      any_has(model.diffusion, uses::region) || model.sigma.has(uses::region))
+  if (model.has_natural_part() || any_has(model.diffusion, uses::region) || model.sigma.has(uses::region))
     throw Unproven(
         "on a curved domain the method needs values on the whole boundary, and coefficients without region");
   return covering(problem.domain, 2 * most);
@@ -58,9 +55,9 @@ Simplices simplices_for(const Problem& problem, const ScalarModel& model) {
 
 class Prover {
 public:
-  Prover(const Problem& problem, NormParts norm)
-      : problem_(problem), dim_(problem.dim()), norm_(norm), model_(scalar_model(problem)),
-        simplices_(simplices_for(problem, model_)) {
+  Prover(const Problem& problem, ScalarModel model, NormParts norm, int most)
+      : problem_(problem), dim_(problem.dim()), norm_(norm), model_(std::move(model)),
+        simplices_(simplices_for(problem, model_, most)) {
     Exprs rows = model_.diffusion;
     rows.push_back(model_.sigma);
     coefficients_ = Tape(rows);
@@ -217,7 +214,9 @@ private:
 } // namespace
 
 double prove_coercivity(const Problem& problem, NormParts norm, double ceiling) {
-  Prover prover(problem, norm);
+  if (!problem.is_linear)
+    throw Unproven("the problem is nonlinear");
+  Prover prover(problem, scalar_model(problem), norm, most_simplices.at(problem.dim() - 1));
   double failed = std::min(ceiling, prover.limit());
   const double scale = std::max(std::abs(failed), 1e-3 * prover.scale());
   const double top = failed;
@@ -235,6 +234,20 @@ double prove_coercivity(const Problem& problem, NormParts norm, double ceiling) 
   }
   throw Unproven(
       "the coefficients vary too fast, or come too near to zero, for the simplices that it can afford");
+}
+
+double prove_least_eigenvalue(const Problem& problem, const ScalarModel& model) {
+  Prover prover(problem, model, {false, true}, most_simplices.at(problem.dim() - 1) / 4);
+  // Bisection of the logarithm, over 24 powers of ten.
+  double proven = 1e-12 * prover.scale();
+  double failed = 1e12 * prover.scale();
+  if (!prover.proves(proven))
+    throw Unproven("the operator is not proven to be coercive");
+  while (failed > 1.2 * proven) {
+    const double middle = std::sqrt(proven * failed);
+    (prover.proves(middle) ? proven : failed) = middle;
+  }
+  return proven;
 }
 
 } // namespace pinncheck

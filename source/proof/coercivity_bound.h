@@ -18,4 +18,7 @@ struct NormParts {
 /// the rest can be minimised out, which leaves a matrix whose definiteness is then proven.
 double prove_coercivity(const Problem& problem, NormParts norm, double ceiling);
 
+/// By the same method, coarsely: a positive t with a(v, v) >= t |v|^2 in L2, for the form of `model`.
+double prove_least_eigenvalue(const Problem& problem, const ScalarModel& model);
+
 } // namespace pinncheck

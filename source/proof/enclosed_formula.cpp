@@ -4,6 +4,7 @@
 #include "support/text.h"
 
 #include <unordered_map>
+#include <utility>
 
 namespace pinncheck {
 namespace {
@@ -17,8 +18,30 @@ TaylorModel geometric(const Symbol& symbol, const EnclosedPatch& patch) {
   case Symbol::Kind::inside: return patch.x[symbol.index];
   case Symbol::Kind::normal: return patch.normal[symbol.index];
   case Symbol::Kind::region: return contains(*patch.regions, symbol.index) ? 1.0 : 0.0;
+  case Symbol::Kind::field: return patch.given.at(-1 - symbol.index);
   default: return Interval::whole();
   }
+}
+
+/// At least the share of the patch on which `level` <= 0. Its multilinear part is least at a corner, and
+/// rises towards the highest corner at least as the product of the coordinates does.
+double share_below_zero(const TaylorModel& level) {
+  TaylorModel multilinear = level;
+  for (int i = 1; i < level.size(); ++i)
+    if (const auto& e = level.monomials->exponents[i]; std::max({e[0], e[1], e[2]}) > 1)
+      multilinear.remainder =
+          rounded_up(multilinear.remainder + std::abs(std::exchange(multilinear.coefficients[i], 0)), 1);
+  double least = HUGE_VAL;
+  double most = -HUGE_VAL;
+  for (int corner = 0; corner < 8; ++corner) {
+    const double value = multilinear.at(grid_point(tensor_grid(3, {-1, 1}), corner)).lower;
+    least = std::min(least, value);
+    most = std::max(most, value);
+  }
+  if (!(most > 0 && least < 0 && std::isfinite(least)))
+    return 1;
+  const double depth = -least / (most - least);
+  return std::min(1.0, 1.01 * depth * std::pow(1 - std::log(depth), 2));
 }
 
 } // namespace
@@ -36,8 +59,7 @@ EnclosedFormula::EnclosedFormula(const Ansatz& ansatz, const Exprs& expressions)
   nodes_ = nodes_of(all);
 }
 
-std::vector<TaylorModel> EnclosedFormula::one_case(const EnclosedPatch& patch,
-                                                   std::vector<bool>& choices) const {
+Case EnclosedFormula::one_case(const EnclosedPatch& patch, std::vector<bool>& choices) const {
   std::unordered_map<int, TaylorModel> values;
   const auto values_of = [&](const Exprs& expressions) {
     std::vector<TaylorModel> models;
@@ -47,6 +69,7 @@ std::vector<TaylorModel> EnclosedFormula::one_case(const EnclosedPatch& patch,
   };
   std::vector<TaylorModel> outputs;
   int open = 0;
+  double share = 1;
   for (const Expr node : nodes_) {
     TaylorModel& value = values[node.id()];
     if (node.is_constant()) {
@@ -67,14 +90,18 @@ std::vector<TaylorModel> EnclosedFormula::one_case(const EnclosedPatch& patch,
     if (contains(std::array{Op::less, Op::less_equal, Op::equal}, node.op()) && value.remainder > 0 &&
         open < most_choices) {
       choices.resize(std::max(count(choices), open + 1));
-      value = choices[open++] ? 1.0 : 0.0;
+      const bool holds = choices[open++];
+      value = holds ? 1.0 : 0.0;
+      const TaylorModel level = values.at(node.arguments()[0].id()) - values.at(node.arguments()[1].id());
+      if (holds || node.op() != Op::equal)
+        share = std::min(share, share_below_zero(holds ? level : -level));
     }
   }
-  return values_of(rows_);
+  return {values_of(rows_), share};
 }
 
-std::vector<std::vector<TaylorModel>> EnclosedFormula::operator()(const EnclosedPatch& patch) const {
-  std::vector<std::vector<TaylorModel>> cases;
+Cases EnclosedFormula::operator()(const EnclosedPatch& patch) const {
+  Cases cases;
   for (std::vector<bool> choices;; choices.back() = true) {
     cases.push_back(one_case(patch, choices));
     while (!choices.empty() && choices.back())
@@ -82,6 +109,17 @@ std::vector<std::vector<TaylorModel>> EnclosedFormula::operator()(const Enclosed
     if (choices.empty())
       return cases;
   }
+}
+
+Cases difference(const Cases& a, const Cases& b) {
+  Cases cases;
+  for (const Case& first : a)
+    for (const Case& second : b) {
+      Case& both = cases.emplace_back(Case{first.rows, std::min(first.share, second.share)});
+      std::transform(both.rows.begin(), both.rows.end(), second.rows.begin(), both.rows.begin(),
+                     std::minus());
+    }
+  return cases;
 }
 
 } // namespace pinncheck

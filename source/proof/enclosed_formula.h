@@ -6,20 +6,31 @@
 
 namespace pinncheck {
 
+/// Models of some expressions, for one way in which the comparisons that are open on a patch can fall.
+struct Case {
+  std::vector<TaylorModel> rows;
+  /// At least the share of the patch's coordinates on which they fall so.
+  double share = 1;
+};
+
+/// At each point, one of these holds. Taking cases apart keeps a coefficient and its data on the same side.
+using Cases = std::vector<Case>;
+
+/// Stands for entry `k` of `EnclosedPatch::given`.
+inline Expr given(int k) {
+  return field(-1 - k);
+}
+
 /// A `Formula` on Taylor models.
 class EnclosedFormula {
 public:
   EnclosedFormula(const Ansatz& ansatz, const Exprs& expressions);
 
-  /// Models of the expressions, for each way in which the comparisons that are open on the patch can fall. At
-  /// each point, one of these cases holds. Taking cases apart keeps a coefficient and its data on the same
-  /// side.
-  [[nodiscard]] std::vector<std::vector<TaylorModel>> operator()(const EnclosedPatch& patch) const;
+  [[nodiscard]] Cases operator()(const EnclosedPatch& patch) const;
 
 private:
   /// `choices` settles open comparisons in the order in which they come up; further ones are added as false.
-  [[nodiscard]] std::vector<TaylorModel> one_case(const EnclosedPatch& patch,
-                                                  std::vector<bool>& choices) const;
+  [[nodiscard]] Case one_case(const EnclosedPatch& patch, std::vector<bool>& choices) const;
 
   Exprs inputs_;
   Exprs rows_;
@@ -27,5 +38,8 @@ private:
   Exprs nodes_;
   std::optional<EnclosedNetwork> network_;
 };
+
+/// The rows of `a` less those of `b`, for each pair of cases.
+Cases difference(const Cases& a, const Cases& b);
 
 } // namespace pinncheck

@@ -1,20 +1,33 @@
 #pragma once
 
-#include "mesh/patch.h"
-#include "proof/taylor_model.h"
+#include "proof/enclosed_polynomial.h"
 
 namespace pinncheck {
 
+using ModelVector = std::array<TaylorModel, 3>;
+
+ModelVector cross(const ModelVector& a, const ModelVector& b);
+TaylorModel dot(const ModelVector& a, const ModelVector& b);
+
 /// A patch, by Taylor models in its own coordinates, each from -1 to 1.
 struct EnclosedPatch {
-  /// The number of those coordinates.
-  int variables = 0;
-  std::array<TaylorModel, 3> x = {};
-  /// On a side: the outward unit normal.
-  std::array<TaylorModel, 3> normal = {};
-  /// Of a cube: its volume is the mean of this.
-  TaylorModel volume = {};
+  Patch patch;
   const std::vector<int>* regions = nullptr;
+  /// The number of those coordinates, and the order of the models.
+  int variables = 0;
+  int order = 0;
+  ModelVector x = {};
+  /// The derivatives of `x` by the box's coordinates. Unit vectors fill in for the missing dimensions.
+  std::array<ModelVector, 3> tangents = {};
+  /// On a side: the outward unit normal.
+  ModelVector normal = {};
+  /// The element of volume, or on a side that of area, in the box's coordinates.
+  TaylorModel stretch = {};
+  /// The values of the symbols `given(k)`.
+  std::vector<TaylorModel> given = {};
+
+  /// The patch's volume or area is the mean of this.
+  [[nodiscard]] TaylorModel measure() const { return std::pow(patch.size, variables) * stretch; }
 };
 
 /// Encloses patches of the true domain. The boxes' maps are polynomials, so the models are widened by a
@@ -24,6 +37,8 @@ public:
   PatchEncloser(const Domain& domain, int order);
 
   EnclosedPatch operator()(const Patch& patch) const;
+  /// Any frame in a box, with no normal and no `stretch`.
+  EnclosedPatch operator()(int box, const Frame& frame) const;
 
 private:
   const Domain& domain_;

@@ -3,16 +3,15 @@
 #include "expression/calculus.h"
 #include "numerics/dense.h"
 #include "problem/pointwise.h"
+#include "proof/coefficient_range.h"
+#include "proof/continuity.h"
 #include "support/text.h"
 
 namespace pinncheck {
 namespace {
 
 void check_no_tangential_part(const Problem& problem, int rule) {
-  std::vector<Patch> sides = boundary_sides(problem.domain);
-  std::erase_if(sides,
-                [&](const Patch& side) { return problem.boundary.rule_of(problem.domain, side) != rule; });
-  const std::vector<Sample> points = survey(problem.domain, sides);
+  const std::vector<Sample> points = survey(problem.domain, sides_of_rule(problem, rule));
   // In 1D the only derivative is the normal one, which the flux was matched in.
   for (int axis = 0; axis < problem.dim() && problem.dim() > 1; ++axis) {
     const Expr given = derivative(problem.boundary.rules[rule].flux[0], field(0, {axis}));
@@ -24,33 +23,60 @@ void check_no_tangential_part(const Problem& problem, int rule) {
   }
 }
 
+/// 1 if an expression is never negative, whatever the fields are; -1 if it is never positive; else 0.
+int sign_of(const Domain& domain, Expr e) {
+  if (!e.has(uses::field))
+    return least_over(domain, all_boxes(domain), e).value >= 0    ? 1
+           : least_over(domain, all_boxes(domain), -e).value >= 0 ? -1
+                                                                  : 0;
+  const auto part = [&](int k) { return sign_of(domain, e.arguments()[k]); };
+  switch (e.op()) {
+  case Op::exp:
+  case Op::cosh:
+  case Op::abs:
+  case Op::sqrt: return 1;
+  case Op::negate: return -part(0);
+  case Op::power:
+    return e.arguments()[1].is_constant() && std::fmod(e.arguments()[1].value(), 2) == 0
+               ? 1
+               : std::max(part(0), 0);
+  case Op::multiply:
+  case Op::divide: return e.arguments()[0] == e.arguments()[1] ? 1 : part(0) * part(1);
+  case Op::add: return (part(0) + part(1)) / 2;
+  case Op::subtract: return (part(0) - part(1)) / 2;
+  default: return 0;
+  }
+}
+
+/// The summands of `slope` that hold no field. Throws Unproven unless the others are never negative.
+Expr linear_part(const Domain& domain, Expr slope) {
+  if (!slope.has(uses::field))
+    return slope;
+  if (slope.op() == Op::add || slope.op() == Op::subtract)
+    return linear_part(domain, slope.arguments()[0]) +
+           linear_part(domain, slope.op() == Op::add ? slope.arguments()[1] : -slope.arguments()[1]);
+  if (sign_of(domain, slope) <= 0)
+    throw Unproven(
+        "the nonlinear term is not seen to rise with the solution, so there may be several solutions");
+  return 0.0;
+}
+
+void check_semilinear(const Problem& problem) {
+  Exprs affine = problem.form.flux[0];
+  for (const FaceRule& rule : problem.boundary.rules)
+    append(affine, rule.imposed);
+  for (int axis = 0; axis < problem.dim(); ++axis)
+    affine.push_back(derivative(problem.form.source[0], field(0, {axis})) * field(0));
+  const Exprs tests = branch_tests(problem.form.source);
+  if (!std::all_of(affine.begin(), affine.end(), is_affine) ||
+      (any_has(tests, uses::field) && may_jump(problem.form.source[0])))
+    throw Unproven("the problem is nonlinear beyond a continuous term in the solution's value");
+}
+
 } // namespace
 
-bool may_jump(Expr expression) {
-  const Exprs nodes = nodes_of({expression});
-  return expression.has(uses::region) || std::any_of(nodes.begin(), nodes.end(), [](Expr node) {
-           return contains(std::array{Op::less, Op::less_equal, Op::equal, Op::select, Op::atan2}, node.op());
-         });
-}
-
-Table matrix_below(const std::vector<Interval>& ranges, int dim) {
-  Table matrix(dim, dim);
-  for (int i = 0; i < dim; ++i) {
-    Interval diagonal = ranges[i * dim + i].lower;
-    for (int j = 0; j < dim; ++j) {
-      const Interval& range = ranges[std::min(i, j) * dim + std::max(i, j)];
-      matrix[i][j] = range.middle();
-      diagonal = i == j ? diagonal : diagonal - range.radius();
-    }
-    matrix[i][i] = diagonal.lower;
-  }
-  return matrix;
-}
-
-double least_eigenvalue(const Table& matrix) {
-  // LAPACK's eigenvalues are those of a matrix within a few roundings of this one.
-  const std::vector<double> spectrum = symmetric_eigenvalues(matrix);
-  return spectrum.front() - 1e-13 * std::max(-spectrum.front(), spectrum.back());
+bool ScalarModel::has_natural_part() const {
+  return std::any_of(beta.begin(), beta.end(), [](const auto& own) { return own.has_value(); });
 }
 
 ScalarModel scalar_model(const Problem& problem) {
@@ -58,11 +84,14 @@ ScalarModel scalar_model(const Problem& problem) {
     throw Unproven("the problem has no weak form");
   if (problem.components() > 1)
     throw Unproven("the method covers scalar problems only");
+  if (!problem.domain.mesh.periods.empty())
+    throw Unproven("the method does not cover periodic parts");
   if (!problem.is_linear)
-    throw Unproven("the problem is nonlinear");
+    check_semilinear(problem);
   const int dim = problem.dim();
   const Exprs& flux = problem.form.flux[0];
-  ScalarModel model{{}, derivative(problem.form.source[0], field(0)), {}};
+  const Expr reaction = linear_part(problem.domain, derivative(problem.form.source[0], field(0)));
+  ScalarModel model{{}, reaction, {}, reaction};
   Expr outflow;
   for (int i = 0; i < dim; ++i) {
     for (int j = 0; j < dim; ++j) {

@@ -14,18 +14,14 @@ struct ScalarModel {
   Expr sigma;
   /// For each rule of the boundary; empty where the value is given.
   std::vector<std::optional<Expr>> beta;
+  /// The source's derivative by the solution, or for a semilinear problem a lower bound on that.
+  Expr reaction;
+
+  [[nodiscard]] bool has_natural_part() const;
 };
 
-/// Throws Unproven if the problem is not of this kind.
+/// Throws Unproven if the problem is not of this kind. A further term in the source that rises with the
+/// solution is allowed and left out: the difference of two states then meets a larger sigma.
 ScalarModel scalar_model(const Problem& problem);
-
-/// Whether an expression could jump. abs, min and max are continuous.
-bool may_jump(Expr expression);
-
-/// A constant symmetric matrix below every symmetric one with entries in `ranges`, by Gershgorin's theorem.
-Table matrix_below(const std::vector<Interval>& ranges, int dim);
-
-/// A lower bound on the eigenvalues of a small symmetric matrix.
-double least_eigenvalue(const Table& matrix);
 
 } // namespace pinncheck

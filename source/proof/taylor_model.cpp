@@ -116,6 +116,22 @@ Interval TaylorModel::mean() const {
   });
 }
 
+Interval TaylorModel::rms() const {
+  if (!std::isfinite(remainder))
+    return {0, HUGE_VAL};
+  double sum = coefficients[0] * coefficients[0];
+  for (int i = 1; i < size(); ++i)
+    for (int j = 0; j <= i; ++j) {
+      const std::array<int, 3>& a = monomials->exponents[i];
+      const std::array<int, 3>& b = monomials->exponents[j];
+      if (const std::array e{a[0] + b[0], a[1] + b[1], a[2] + b[2]}; is_even(e))
+        sum += (i == j ? 1 : 2) * coefficients[i] * coefficients[j] / ((e[0] + 1) * (e[1] + 1) * (e[2] + 1));
+    }
+  const double rounding = rounded_up((size() * size() + 3) * epsilon * weight() * weight());
+  const Interval root = sqrt(max(sum + Interval(-rounding, rounding), 0.0)) + Interval(-remainder, remainder);
+  return root.is_finite() ? max(root, 0.0) : Interval(0, HUGE_VAL);
+}
+
 TaylorModel operator+(const TaylorModel& a, const TaylorModel& b) {
   if (a.size() < b.size())
     return b + a;

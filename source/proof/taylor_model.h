@@ -45,6 +45,8 @@ struct TaylorModel {
   /// Each coordinate of `corner` is -1, 0 or 1.
   [[nodiscard]] Interval at(const Point& corner) const;
   [[nodiscard]] Interval mean() const;
+  /// The root of the mean square.
+  [[nodiscard]] Interval rms() const;
 };
 
 /// At least `x` after `operations` roundings of sums and products of numbers that are not negative.

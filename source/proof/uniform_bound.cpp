@@ -1,8 +1,8 @@
 #include "proof/uniform_bound.h"
 
 #include "expression/calculus.h"
-#include "problem/enclose.h"
-#include "proof/scalar_model.h"
+#include "proof/coefficient_range.h"
+#include "proof/continuity.h"
 #include "support/text.h"
 
 #include <fmt/format.h>
@@ -10,74 +10,57 @@
 namespace pinncheck {
 namespace {
 
-/// The rows are A, then c and c - div b, then the gradient of A, for -div(A grad u) + dot(b, grad u) + c u.
-Exprs coefficient_rows(const Problem& problem, const ScalarModel& model) {
-  const Form& form = problem.form;
-  Expr reaction = derivative(form.source[0], field(0));
-  Expr spread;
-  Exprs slopes;
-  for (int axis = 0; axis < problem.dim(); ++axis) {
-    const Expr carried = derivative(form.flux[0][axis], field(0));
-    if (may_jump(carried) || may_jump(at_zero_fields(form.flux[0][axis])))
-      throw Unproven("the flux may jump, which no residual inside the cells sees");
-    reaction = reaction - spatial_derivative(carried, axis);
-    spread = spread + spatial_derivative(derivative(form.source[0], field(0, {axis})) - carried, axis);
-    for (int j = 0; j < problem.dim(); ++j) {
-      const Expr entry = derivative(form.flux[0][axis], field(0, {j}));
-      if (may_jump(entry))
-        throw Unproven(
-            "a coefficient may jump, and no residual inside the cells sees the flux across the jump");
-      append(slopes, with_partials({entry}, problem.dim(), 1));
-    }
-  }
-  Exprs rows = model.diffusion;
-  append(rows, {reaction, reaction - spread});
-  append(rows, slopes);
-  return rows;
+/// The part of the flux that the solution's value carries.
+Expr carried(const Problem& problem, int axis) {
+  return derivative(problem.form.flux[0][axis], field(0));
 }
 
-/// A lower bound on A's eigenvalues over a patch, if that is positive and the other hypotheses hold there.
-double diffusion_on(const PatchEncloser& encloser, const Tape& tape, const Patch& patch, int dim) {
-  const EnclosedPatch enclosed = encloser(patch);
-  const IntervalPoint x{enclosed.x[0].range(), enclosed.x[1].range(), enclosed.x[2].range()};
-  const std::vector<Interval> ranges = enclose(tape, x, {}, *enclosed.regions);
-  const bool is_bounded =
-      std::all_of(ranges.begin(), ranges.end(), [](const Interval& range) { return range.is_finite(); });
-  const bool is_damped = ranges[dim * dim].lower >= 0 && ranges[dim * dim + 1].lower >= 0;
-  const double least = is_bounded ? least_eigenvalue(matrix_below(ranges, dim)) : 0;
-  if (is_damped && least > 0)
-    return least;
-  if (patch.size > 0x1p-4) {
-    double finer = HUGE_VAL;
-    for (const Patch& child : children(patch, dim))
-      finer = std::min(finer, diffusion_on(encloser, tape, child, dim));
-    return finer;
-  }
-  throw Unproven(fmt::format("{} near {}",
-                             !is_bounded ? "a coefficient or its gradient may be unbounded"
-                             : is_damped ? "the diffusion may vanish"
-                                         : "c or c - div(b) may be negative",
-                             describe({x[0].middle(), x[1].middle(), x[2].middle()}, dim)));
+void check_nonnegative(const Domain& domain, Expr expression, const std::string& name) {
+  if (const Least least = least_over(domain, all_boxes(domain), expression); !(least.value >= 0))
+    throw Unproven(fmt::format("{} may be negative near {}", name, describe(least.at, domain.dim())));
 }
 
 } // namespace
 
-UniformConstants uniform_constants(const Problem& problem, const Ansatz& ansatz) {
-  const ScalarModel model = scalar_model(problem);
-  if (std::any_of(model.beta.begin(), model.beta.end(), [](const auto& beta) { return beta.has_value(); }) ||
-      !problem.domain.mesh.periods.empty())
-    throw Unproven("the maximum principle needs values on the whole boundary");
-  if (ansatz.has_branches())
-    throw Unproven("the network has branches, so its gradient may jump");
-  const int dim = problem.dim();
-  const Tape tape(coefficient_rows(problem, model));
-  const PatchEncloser encloser(problem.domain, 4);
-  double diffusion = HUGE_VAL;
-  Interval volume;
-  for (const Patch& box : all_boxes(problem.domain)) {
-    diffusion = std::min(diffusion, diffusion_on(encloser, tape, box, dim));
-    volume = volume + encloser(box).volume.mean();
+double BallConstants::from_flux(double supremum, double l2) const {
+  // The supremum serves on sets smaller than the ball of radius s, and the L2 norm on the rest.
+  double best = HUGE_VAL;
+  for (int halvings = 0; halvings < 60; ++halvings) {
+    const Interval s = std::ldexp(radius.lower, -halvings);
+    const Interval rest = dim == 1   ? (radius - s) / 2.0
+                          : dim == 2 ? log(radius / s) / (2.0 * pi_interval())
+                                     : (1.0 / s - 1.0 / radius) / (4.0 * pi_interval());
+    best = std::min(best, ((s * supremum + sqrt(max(rest, 0.0)) * l2) / diffusion).upper);
   }
+  return best;
+}
+
+Expr nonnegative_reaction(const Problem& problem, const ScalarModel& model) {
+  Expr reaction = model.reaction;
+  for (int axis = 0; axis < problem.dim(); ++axis) {
+    if (may_jump(carried(problem, axis)))
+      throw Unproven("the advection may jump, which would hide a term on the interface");
+    reaction = reaction - spatial_derivative(carried(problem, axis), axis);
+  }
+  check_nonnegative(problem.domain, reaction, "c");
+  return reaction;
+}
+
+BallConstants ball_constants(const Problem& problem, const ScalarModel& model) {
+  if (model.has_natural_part())
+    throw Unproven("values are not given on the whole boundary");
+  const int dim = problem.dim();
+  Expr damping = nonnegative_reaction(problem, model);
+  for (int axis = 0; axis < dim; ++axis)
+    damping =
+        damping - spatial_derivative(
+                      derivative(problem.form.source[0], field(0, {axis})) - carried(problem, axis), axis);
+  check_nonnegative(problem.domain, damping, "c - div(b)");
+  const double diffusion = least_diffusion(problem.domain, model.diffusion);
+  const PatchEncloser encloser(problem.domain, 4);
+  Interval volume;
+  for (const Patch& box : all_boxes(problem.domain))
+    volume = volume + encloser(box).measure().mean();
   const Interval pi = pi_interval();
   const Interval radius = pow(volume.upper / (dim == 1   ? Interval(2)
                                               : dim == 2 ? pi
@@ -86,13 +69,56 @@ UniformConstants uniform_constants(const Problem& problem, const Ansatz& ansatz)
   const Interval squared = dim == 1   ? radius * square(radius) / 6.0
                            : dim == 2 ? square(radius) / (8.0 * pi)
                                       : radius / (12.0 * pi);
-  return {(sqrt(squared) / diffusion).upper,
+  return {dim,
+          radius,
+          diffusion,
+          (sqrt(squared) / diffusion).upper,
           (square(radius) / (2.0 * dim) / diffusion).upper,
-          {{"linear and scalar, with values on the whole boundary", "read from the equations"},
-           {"the network and the coefficients have no jump", "their formulas have no branch"},
-           {fmt::format("the diffusion is at least about {:.3g}, with a bounded gradient", diffusion),
-            "intervals on every cell"},
+          {{"values are given on the whole boundary", "the conditions"},
            {"c >= 0 and c - div(b) >= 0", "intervals on every cell"}}};
+}
+
+Hypothesis check_no_interface(const Problem& problem, const Ansatz& ansatz) {
+  if (ansatz.has_branches())
+    throw Unproven("the network has branches, so its gradient may jump");
+  Exprs coefficients;
+  for (const Expr flux : problem.form.flux[0]) {
+    if (may_jump(flux))
+      throw Unproven(
+          "a coefficient may jump, and no residual inside the cells sees the flux across the jump");
+    for (int j = 0; j < problem.dim(); ++j)
+      append(coefficients, with_partials({derivative(flux, field(0, {j}))}, problem.dim(), 1));
+  }
+  const Least bounded =
+      least_over(problem.domain, all_boxes(problem.domain), coefficients, [](const auto&) { return 0; });
+  if (bounded.value < 0)
+    throw Unproven("the diffusion or its gradient may be unbounded near " +
+                   describe(bounded.at, problem.dim()));
+  // With no factor that jumps, the equation as written is the normalised one up to its sign.
+  if (const Expr written = expanded(problem.residuals()[0]);
+      written != problem.form.strong[0] && -written != problem.form.strong[0])
+    throw Unproven("a coefficient that jumps stands outside div");
+  return {"neither the network's gradient nor the flux jumps", "their formulas have no branch"};
+}
+
+Enclosure enclose_on_boundary(const Problem& problem, const Ansatz& ansatz,
+                              const std::function<Exprs(const FaceRule&)>& rows_of,
+                              const Stopping& stopping) {
+  std::vector<EnclosedFormula> formulas;
+  for (const FaceRule& rule : problem.boundary.rules)
+    formulas.emplace_back(ansatz, rows_of(rule));
+  const auto rows = [&](const EnclosedPatch& side) {
+    return formulas[problem.boundary.rule_of(problem.domain, side.patch)](side);
+  };
+  return enclose_supremum(problem.domain, boundary_sides(problem.domain), rows, stopping);
+}
+
+Exprs value_misfit(const FaceRule& rule) {
+  return rule.target.empty() ? Exprs{} : Exprs{field(0) - rule.target[0]};
+}
+
+Exprs flux_misfit(const Form& form, const FaceRule& rule) {
+  return rule.target.empty() ? Exprs{form.normal_flux(0) - rule.flux[0]} : Exprs{};
 }
 
 } // namespace pinncheck

@@ -1,26 +1,43 @@
 #pragma once
 
+#include "problem/ansatz.h"
 #include "proof/branch_and_bound.h"
+#include "proof/scalar_model.h"
 #include "proof/unproven.h"
 
 namespace pinncheck {
 
-/// A hypothesis of a proof, and how it was established.
-struct Hypothesis {
-  std::string claim;
-  std::string evidence;
-};
-
-/// The maximum principle's bound: sup|error| <= sup|misfit| + min(from_l2 |r|_L2, from_supremum sup|r|),
-/// with r the residual and the misfit that of the values on the boundary.
-struct UniformConstants {
+/// Bounds on the largest value of the w with L w = r - div F that vanishes on the boundary, from comparing
+/// with the ball of the same volume (Talenti's symmetrisation).
+struct BallConstants {
+  int dim = 1;
+  Interval radius;
+  double diffusion = 0;
+  /// Without F: sup|w| <= min(from_l2 |r|_L2, from_supremum sup|r|).
   double from_l2 = 0;
   double from_supremum = 0;
   std::vector<Hypothesis> hypotheses = {};
+
+  /// What an F with this supremum and this L2 norm adds.
+  [[nodiscard]] double from_flux(double supremum, double l2) const;
 };
 
-/// The constants come from comparing with the ball of the same volume (Talenti's symmetrisation).
 /// Throws Unproven if a hypothesis fails.
-UniformConstants uniform_constants(const Problem& problem, const Ansatz& ansatz);
+BallConstants ball_constants(const Problem& problem, const ScalarModel& model);
+
+/// What multiplies the solution's value in the equation, worked out. Throws Unproven unless it is nowhere
+/// negative, which the maximum principle needs.
+Expr nonnegative_reaction(const Problem& problem, const ScalarModel& model);
+
+/// Throws Unproven unless the residual inside the cells is the whole residual: no flux may jump.
+Hypothesis check_no_interface(const Problem& problem, const Ansatz& ansatz);
+
+/// Collective. The supremum over the boundary of the rows that each rule gives.
+Enclosure enclose_on_boundary(const Problem& problem, const Ansatz& ansatz,
+                              const std::function<Exprs(const FaceRule&)>& rows_of, const Stopping& stopping);
+
+/// For a scalar problem: by how much the values miss the given ones, and the flux the given flux.
+Exprs value_misfit(const FaceRule& rule);
+Exprs flux_misfit(const Form& form, const FaceRule& rule);
 
 } // namespace pinncheck

@@ -1,8 +1,17 @@
 #pragma once
 
 #include <stdexcept>
+#include <string>
 
 namespace pinncheck {
+
+/// A hypothesis of a proof, and how it was established.
+struct Hypothesis {
+  std::string claim;
+  std::string evidence;
+
+  bool operator==(const Hypothesis&) const = default;
+};
 
 /// A hypothesis of a proof fails, or cannot be checked. The message says which, as a clause.
 class Unproven : public std::runtime_error {

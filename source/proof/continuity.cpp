@@ -1,0 +1,117 @@
+#include "proof/continuity.h"
+
+#include "network/builder.h"
+#include "support/text.h"
+
+#include <map>
+
+namespace pinncheck {
+namespace {
+
+bool is_comparison(Expr node) {
+  return node.op() == Op::less || node.op() == Op::less_equal;
+}
+
+bool has_cut(Expr expression) {
+  const Exprs nodes = nodes_of({expression});
+  return std::any_of(nodes.begin(), nodes.end(), [](Expr node) {
+    return is_comparison(node) || contains(std::array{Op::equal, Op::select, Op::atan2}, node.op());
+  });
+}
+
+Expr replaced(Expr root, Expr from, Expr to) {
+  return fold(
+      root, [&](Expr node, const Exprs& arguments) { return node == from ? to : rebuilt(node, arguments); });
+}
+
+Expr on_coordinates(Expr expression) {
+  return substitute(expression, [](const Symbol& symbol) {
+    return symbol.kind == Symbol::Kind::inside ? coordinate(symbol.index) : Expr(symbol);
+  });
+}
+
+bool agree_where_it_turns(Expr expression, Expr test) {
+  Expr from = on_coordinates(test.arguments()[0]);
+  Expr to = on_coordinates(test.arguments()[1]);
+  if (from.is_constant())
+    std::swap(from, to);
+  const auto side = [&](double truth) {
+    return replaced(on_coordinates(replaced(expression, test, truth)), from, to);
+  };
+  const Expr yes = side(1);
+  const Expr no = side(0);
+  return yes == no || (yes.is_constant() && no.is_constant() &&
+                       std::abs(yes.value() - no.value()) <= 0x1p-50 * std::abs(no.value()));
+}
+
+/// Element `i` of a step where that of step `test` is zero; NaN if that does not decide it.
+double value_where_zero(const Program& program, int index, int test, int i) {
+  const Step& step = program.steps[index];
+  const Step& turning = program.steps[test];
+  if (index == test)
+    return 0;
+  if (turning.kind == Step::Kind::affine && turning.sources[0] == index && std::abs(turning.weights[i]) == 1)
+    return -turning.bias[i] * turning.weights[i];
+  switch (step.kind) {
+  case Step::Kind::gather: return step.picks[i].step < 0 ? step.picks[i].constant : NAN;
+  case Step::Kind::affine:
+    return step.weights[i] * value_where_zero(program, step.sources[0], test, i) + step.bias[i];
+  case Step::Kind::apply:
+    return value_of(step.function, value_where_zero(program, step.sources[0], test, i), step.exponent);
+  default: return NAN;
+  }
+}
+
+bool is_continuous(const Program& program, const Step& step) {
+  if (step.kind != Step::Kind::choose)
+    return step.kind != Step::Kind::apply || step.function != Function::positive;
+  const Step& test = program.steps[step.sources[0]];
+  if (test.kind == Step::Kind::subtract &&
+      std::is_permutation(test.sources.begin(), test.sources.end(), step.sources.begin() + 1))
+    return true;
+  for (int i = 0; i < step.width; ++i)
+    if (value_where_zero(program, step.sources[1], step.sources[0], i) !=
+        value_where_zero(program, step.sources[2], step.sources[0], i))
+      return false;
+  return true;
+}
+
+} // namespace
+
+bool may_jump(Expr expression) {
+  return expression.has(uses::region) || has_cut(expression);
+}
+
+bool is_continuous(Expr expression) {
+  const Exprs nodes = nodes_of({expression});
+  // What a choice tests must be made of comparisons and regions alone.
+  const auto is_settled = [](Expr test) {
+    return fold(test,
+                [](Expr node, const Exprs& arguments) {
+                  const bool is_region = node.op() == Op::symbol && node.has(uses::region);
+                  return is_region || is_comparison(node) ? Expr(1.0) : rebuilt(node, arguments);
+                })
+        .is_constant();
+  };
+  return std::all_of(nodes.begin(), nodes.end(), [&](Expr node) {
+    if (is_comparison(node))
+      return !has_cut(node.arguments()[0]) && !has_cut(node.arguments()[1]) &&
+             agree_where_it_turns(expression, node);
+    return node.op() == Op::select  ? is_settled(node.arguments()[0])
+           : node.op() == Op::equal ? is_settled(node)
+                                    : node.op() != Op::atan2;
+  });
+}
+
+bool is_continuous(const Ansatz& ansatz) {
+  Exprs formulas = ansatz.components;
+  append(formulas, ansatz.inputs);
+  if (ansatz.has_branches() && channels_for(ansatz.components).size() > 1)
+    return false;
+  return std::all_of(formulas.begin(), formulas.end(), [](Expr e) { return is_continuous(e); }) &&
+         (!ansatz.program ||
+          std::all_of(ansatz.program->steps.begin(), ansatz.program->steps.end(),
+                      [&](const Step& step) { return is_continuous(*ansatz.program, step); }));
+}
+
+} // namespace pinncheck

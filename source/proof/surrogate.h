@@ -1,0 +1,57 @@
+#pragma once
+
+#include "fem/equilibration.h"
+#include "proof/lifting.h"
+
+namespace pinncheck {
+
+/// What stands in for the solution in a proof: a continuous function w with exactly the given boundary
+/// values, and a flux y with a continuous normal part. They are a finite element solution and its balanced
+/// flux, plus corrections of which only bounds are known. The proofs hold for any such pair, however it was
+/// computed.
+class Surrogate {
+public:
+  /// `solution` holds the leaves of all ranks. `stiffness` is as for `equilibrate`.
+  Surrogate(const Problem& problem, Piecewise solution, double stiffness);
+
+  [[nodiscard]] const std::vector<Patch>& leaves() const { return solution_.leaves; }
+  /// About the largest value of w.
+  [[nodiscard]] double scale() const { return scale_; }
+  /// For each leaf: how far the slope of the finite element solution is from that of the given values.
+  [[nodiscard]] const std::vector<double>& misfits() const { return misfits_; }
+
+  /// `patch`, within a leaf, with the symbols below bound. w may be off by `more` besides.
+  [[nodiscard]] EnclosedPatch bind(EnclosedPatch patch, const Allowance& more = {}) const;
+
+  /// Derivatives carry the map's Jacobian as a factor, so that they cancel before anything is divided by it.
+  static Expr value() { return given(0); }
+  static Expr jacobian() { return given(1); }
+  static Expr scaled_gradient(int axis) { return given(2 + axis); }
+  static Expr scaled_flux(int axis) { return given(5 + axis); }
+  static Expr scaled_divergence() { return given(8); }
+  /// On a side: dot(y, n).
+  static Expr outflow() { return given(9); }
+
+  /// The Jacobian times an expression at w. It must be affine in the gradient.
+  static Expr scaled(Expr expression);
+
+private:
+  void lift_misfit();
+  [[nodiscard]] Allowance misfit_on(const EnclosedPatch& side, const EnclosedFormula& values) const;
+  [[nodiscard]] bool is_within_reach(const Patch& patch) const;
+
+  const Problem& problem_;
+  Piecewise solution_;
+  LeafIndex index_;
+  BalancedFlux flux_;
+  double scale_ = 0;
+  /// How far the stored pieces may be from a function that is exactly continuous.
+  double rounding_ = 0;
+  std::vector<double> misfits_;
+  /// What lifts the misfit on the boundary, within `reach_` of the sides that have these vertices.
+  Allowance lifting_;
+  double reach_ = 0.5;
+  std::vector<bool> has_value_;
+};
+
+} // namespace pinncheck
