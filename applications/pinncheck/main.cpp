@@ -19,6 +19,8 @@ constexpr const char* overview = R"(Examples:
   pinncheck solve problem.toml --at points.csv --out results
   pinncheck coercivity problem.toml
   pinncheck certify problem.toml network.onnx
+  pinncheck stability problem.toml network.onnx
+  pinncheck train problem.toml -o network.onnx
   pinncheck eval network.onnx --at points.csv --order 2
 
 Exit status: 0 done; 1 a requirement is not met; 2 bad input; 3 no answer was reached.
@@ -64,6 +66,16 @@ void add_activation(CLI::App& command, std::string& activation) {
       .add_option("--activation", activation,
                   "For weights alone: tanh, sin, sigmoid, silu, gelu, softplus, elu, relu")
       ->type_name("NAME");
+}
+
+void add_network(CLI::App& command, std::filesystem::path& network) {
+  command.add_option("NETWORK", network, "ONNX, .pt, .safetensors or .npz")->required()->type_name("");
+}
+
+void add_seed(CLI::App& command, unsigned long long& seed) {
+  command.add_option("--seed", seed, "Of the random numbers (default: 0)")
+      ->check(CLI::NonNegativeNumber)
+      ->option_text("N");
 }
 
 void add_verify(CLI::App& app, Call& call) {
@@ -113,9 +125,7 @@ void add_certify(CLI::App& app, Call& call) {
       add_command(app, call, certify, "certify", "Prove bounds on a network's residuals and error",
                   "  pinncheck certify problem.toml network.onnx --require c0_error=1e-2");
   add_problem(*command, options->problem);
-  command->add_option("NETWORK", options->network, "ONNX, .pt, .safetensors or .npz")
-      ->required()
-      ->type_name("");
+  add_network(*command, options->network);
   command->add_option("--gap", options->gap, "The wanted ratio of upper to lower bounds (default: 1.02)")
       ->type_name("RATIO");
   command->add_option("--time-limit", options->time_limit, "Stop with wider bounds after this (default: 150)")
@@ -125,6 +135,59 @@ void add_certify(CLI::App& app, Call& call) {
       ->type_name("FIGURE=LIMIT")
       ->allow_extra_args(false);
   add_activation(*command, options->problem.activation);
+}
+
+void add_stability(CLI::App& app, Call& call) {
+  const auto [command, options] = add_command(
+      app, call, stability, "stability", "Bound how a network's loss moves, and what it says of the error",
+      "  pinncheck stability problem.toml network.onnx --shape \"x*y\" --confidence 0.99");
+  add_problem(*command, options->problem);
+  add_network(*command, options->network);
+  add_seed(*command, options->seed);
+  command->add_option("--tolerance", options->tolerance, "The change in the loss to allow (default: 1e-3)")
+      ->type_name("EPS");
+  command->add_option("--confidence", options->confidence, "Of the probabilistic bounds (default: 0.95)")
+      ->type_name("P");
+  command->add_option("--shape", options->shape, "Perturb the network by this, besides sines")
+      ->type_name("EXPRESSION");
+  command->add_option("--time-limit", options->time_limit, "For each proven supremum (default: 60)")
+      ->type_name("SECONDS");
+  add_activation(*command, options->problem.activation);
+}
+
+void add_train(CLI::App& app, Call& call) {
+  const auto [command, options] =
+      add_command(app, call, train, "train", "Train a PINN",
+                  "  pinncheck train problem.toml -o network.onnx --widths 32,32 --seed 1");
+  add_problem(*command, options->problem);
+  command->add_option("-o,--output", options->network, "The network to write")
+      ->required()
+      ->type_name("FILE.onnx");
+  add_seed(*command, options->seed);
+  command->add_option("--widths", options->widths, "Of the hidden layers (default: 20,20,20)")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->option_text("N,N,...");
+  command
+      ->add_option("--activation", options->problem.activation,
+                   "tanh (default), sin, sigmoid, softplus, silu, gelu")
+      ->type_name("NAME");
+  const auto add = [&own = *command](const char* name, auto& value, const char* kind, const char* help) {
+    own.add_option(name, value, help)->type_name(kind);
+  };
+  add("--points", options->points, "N", "Inside the domain (default: from [loss], or 1000)");
+  add("--boundary-points", options->boundary_points, "N", "On the boundary (default: from [loss], or 200)");
+  add("--residual-weight", options->residual_weight, "W", "Of the equations (default: from [loss], or 1)");
+  add("--boundary-weight", options->boundary_weight, "W", "Of the conditions (likewise)");
+  add("--data-weight", options->data_weight, "W", "Of the supervised values (likewise)");
+  add("--design", options->design, "NAME", "Of the points: sobol (default), latin, random");
+  add("--sobolev-order", options->sobolev_order, "S",
+      "Add the residuals' derivatives up to this order (default: 0)");
+  add("--adam-steps", options->adam_steps, "N", "Of the first stage (default: 1000)");
+  add("--learning-rate", options->learning_rate, "R", "Adam's (default: 1e-3)");
+  add("--optimizer", options->optimizer, "NAME",
+      "The second stage: gauss-newton, lbfgs, or by size (default: auto)");
+  add("--steps", options->steps, "N", "Of the second stage (default: 200, or 5000 of L-BFGS)");
 }
 
 void add_solve(CLI::App& app, Call& call) {
@@ -142,9 +205,7 @@ void add_eval(CLI::App& app, Call& call) {
   const auto [command, options] =
       add_command(app, call, eval, "eval", "Evaluate a network and its derivatives",
                   "  pinncheck eval network.onnx --at points.csv --order 2 --json");
-  command->add_option("NETWORK", options->network, "ONNX, .pt, .safetensors or .npz")
-      ->required()
-      ->type_name("");
+  add_network(*command, options->network);
   command->add_option("--at", options->points, "The network's inputs, one point a row")
       ->required()
       ->type_name("POINTS.csv");
@@ -183,6 +244,8 @@ int run(int argc, char** argv) {
   add_solve(app, call);
   add_coercivity(app, call);
   add_certify(app, call);
+  add_stability(app, call);
+  add_train(app, call);
   add_eval(app, call);
   add_init(app, call);
   try {

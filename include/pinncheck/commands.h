@@ -74,6 +74,44 @@ struct CertifyOptions {
   std::filesystem::path out = {};
 };
 
+struct StabilityOptions {
+  ProblemOptions problem;
+  std::filesystem::path network;
+  unsigned long long seed = 0;
+  /// For a change in the loss.
+  double tolerance = 1e-3;
+  double confidence = 0.95;
+  /// An expression to perturb the network by: a scalar, or a list with one entry for each component.
+  std::string shape = {};
+  /// In seconds, for each proven supremum.
+  double time_limit = 60;
+  std::filesystem::path out = {};
+};
+
+struct TrainOptions {
+  ProblemOptions problem;
+  /// The ONNX file to write.
+  std::filesystem::path network;
+  unsigned long long seed = 0;
+  /// Of the hidden layers. Their activation is `problem.activation`, or the file's, or tanh.
+  std::vector<int> widths = {20, 20, 20};
+  /// In place of those under [loss].
+  std::optional<double> residual_weight = {};
+  std::optional<double> boundary_weight = {};
+  std::optional<double> data_weight = {};
+  std::optional<int> points = {};
+  std::optional<int> boundary_points = {};
+  /// "random", "latin" or "sobol".
+  std::string design = "sobol";
+  int sobolev_order = 0;
+  int adam_steps = 1000;
+  double learning_rate = 1e-3;
+  /// The second stage: "gauss-newton", "lbfgs", or "auto" to choose by size.
+  std::string optimizer = "auto";
+  std::optional<int> steps = {};
+  std::filesystem::path out = {};
+};
+
 struct SolveOptions {
   ProblemOptions problem;
   /// A table of points to give the solution at.
@@ -101,6 +139,9 @@ struct InitOptions {
 Outcome verify(const VerifyOptions& options);
 Outcome coercivity(const CoercivityOptions& options);
 Outcome certify(const CertifyOptions& options);
+Outcome stability(const StabilityOptions& options);
+/// While it runs, SIGINT and SIGTERM end the training and keep the best network.
+Outcome train(const TrainOptions& options);
 Outcome solve(const SolveOptions& options);
 Outcome eval(const EvalOptions& options);
 Outcome init(const InitOptions& options);

@@ -99,15 +99,19 @@ Exprs periodic_rows(const Problem& problem) {
 PeriodicMisfit::PeriodicMisfit(const Problem& problem, const Ansatz& ansatz)
     : domain_(problem.domain), formula_(ansatz, periodic_rows(problem)) {}
 
-Table PeriodicMisfit::operator()(const Period& period, const Sample& at) const {
+Sample periodic_twin(const Domain& domain, const Period& period, const Sample& at) {
   Sample twin = at;
-  twin.regions = &domain_.mesh.cells[domain_.boxes[opposite(domain_, at.patch).box].cell].groups;
+  twin.regions = &domain.mesh.cells[domain.boxes[opposite(domain, at.patch).box].cell].groups;
   for (int q = 0; q < at.size(); ++q) {
     twin.x[q] = at.x[q] + period.shift;
     twin.inside[q] =
         at.inside[q] + period.shift - 2 * dot(at.inside[q] - at.x[q], at.normal[q]) * at.normal[q];
   }
-  return formula_(at) - formula_(twin);
+  return twin;
+}
+
+Table PeriodicMisfit::operator()(const Period& period, const Sample& at) const {
+  return formula_(at) - formula_(periodic_twin(domain_, period, at));
 }
 
 std::vector<Misfit> flux_jumps(const Problem& problem, const Regularity& regularity, const Ansatz& ansatz) {

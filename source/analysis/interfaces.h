@@ -12,7 +12,10 @@ std::vector<Misfit> flux_jumps(const Problem& problem, const Regularity& regular
 /// What must agree across a period: the values and the normal fluxes. Multipliers count through the flux.
 Exprs periodic_rows(const Problem& problem);
 
-/// The differences of those.
+/// The copies of points on a period's first part.
+Sample periodic_twin(const Domain& domain, const Period& period, const Sample& at);
+
+/// The differences of those rows.
 class PeriodicMisfit {
 public:
   PeriodicMisfit(const Problem& problem, const Ansatz& ansatz);

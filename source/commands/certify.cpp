@@ -24,8 +24,22 @@ int figure_of(const std::string& text) {
   return static_cast<int>(found - figure_names().begin());
 }
 
-std::optional<double> upper_of(const Enclosure& enclosure) {
-  return std::isfinite(enclosure.upper) ? std::optional(enclosure.upper) : std::nullopt;
+/// Widened, so that the printed figures are bounds too.
+std::string lower_text(const Enclosure& enclosure) {
+  return figure(enclosure.lower * (1 - 1e-4), 5);
+}
+std::string upper_text(const Enclosure& enclosure) {
+  return figure(if_finite(enclosure.upper * (1 + 1e-4)), 5);
+}
+
+std::string verdict_on(const Certificate& found) {
+  for (const auto& [name, enclosure] : {std::pair{"largest error", found.uniform_error},
+                                        {"error in the energy norm", found.energy_error},
+                                        {"error has no proven bound; the largest residual", found.residual}})
+    if (std::isfinite(enclosure.upper))
+      return fmt::format("The {} is proven to lie between {} and {}.", name, lower_text(enclosure),
+                         upper_text(enclosure));
+  return "Neither the error nor the residual has a proven upper bound.";
 }
 
 void add_enclosures(const Problem& problem, const std::vector<Enclosure>& enclosures, Findings& findings) {
@@ -38,11 +52,9 @@ void add_enclosures(const Problem& problem, const std::vector<Enclosure>& enclos
                                                   : "the mesh, with its straight cells";
   Section table{"Enclosures (proven)", {{"figure", "lower", "upper"}}, {"They are about " + domain + "."}};
   for (int k = 0; k < count(enclosures); ++k) {
-    const std::optional<double> upper = upper_of(enclosures[k]);
+    const std::optional<double> upper = if_finite(enclosures[k].upper);
     findings.json[figure_names()[k]] = {{"lower", enclosures[k].lower}, {"upper", or_null(upper)}};
-    // Widened, so that the printed figures are bounds too.
-    table.rows.push_back({figure_names()[k], figure(enclosures[k].lower * (1 - 1e-4), 5),
-                          upper ? figure(*upper * (1 + 1e-4), 5) : "-"});
+    table.rows.push_back({figure_names()[k], lower_text(enclosures[k]), upper_text(enclosures[k])});
   }
   findings.json["domain"] = domain;
   findings.sections.push_back(table);
@@ -82,11 +94,17 @@ Outcome certify(const CertifyOptions& options) {
     add_hypotheses(certificate.hypotheses, findings);
     std::vector<Judgement> judgements;
     for (const auto& [k, limit] : limits)
-      judgements.push_back({figure_names()[k], limit, upper_of(enclosures[k]),
+      judgements.push_back({figure_names()[k], limit, if_finite(enclosures[k].upper),
                             enclosures[k].upper <= limit  ? Ruling::met
                             : enclosures[k].lower > limit ? Ruling::failed
                                                           : Ruling::undecided});
     add_judgements(judgements, findings);
+    findings.verdict = verdict_on(certificate);
+    if (!options.out.empty()) {
+      const Verification verification = verify_networks(problem, {ansatz});
+      add_drawing(problem, verification, verification.verdicts[0], findings);
+      findings.warnings.emplace_back("The pictures and fields.vtu are estimates, and no part of the proof.");
+    }
   });
 }
 

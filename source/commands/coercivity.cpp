@@ -7,6 +7,7 @@
 #include "support/parallel.h"
 #include "support/text.h"
 
+#include "report/plot.h"
 #include <boost/math/tools/toms748_solve.hpp>
 #include <fmt/format.h>
 
@@ -81,6 +82,7 @@ void run_sweep(const ProblemFile& file, const CoercivityOptions& options, Findin
   const Sweep sweep = parse_sweep(options.sweep, file);
   Section table{"Sweep (estimated, but for the proven lower bound)",
                 {{sweep.name, "alpha", "lower", "continuity", "inf-sup", "coercive"}}};
+  Plot plot{"Constants over the sweep", sweep.name, false, {{"alpha (estimated)"}, {"inf-sup (estimated)"}}};
   std::vector<double> margins;
   for (const double value : sweep.values) {
     Findings run;
@@ -92,6 +94,9 @@ void run_sweep(const ProblemFile& file, const CoercivityOptions& options, Findin
     }
     run.json["set"] = {{sweep.name, value}};
     add_run(run, fmt::format("{} = {:g}", sweep.name, value), findings);
+    findings.inputs = run.inputs.empty() ? findings.inputs : run.inputs;
+    plot.series[0].points.emplace_back(value, value_of(constants.alpha).value_or(NAN));
+    plot.series[1].points.emplace_back(value, value_of(constants.inf_sup).value_or(NAN));
     margins.push_back(constants.is_coercive ? margin(constants) : NAN);
     table.rows.push_back({fmt::format("{:g}", value), figure(value_of(constants.alpha), 6),
                           figure(printable_lower(constants), 7), figure(value_of(constants.continuity)),
@@ -106,7 +111,12 @@ void run_sweep(const ProblemFile& file, const CoercivityOptions& options, Findin
       table.notes.push_back(
           fmt::format("Coercivity is lost at {} = {:.6g} (estimated).", sweep.name, threshold));
     }
+  findings.verdict =
+      fmt::format("The operator is coercive at {} of the {} values of {} (estimated).",
+                  std::count_if(margins.begin(), margins.end(), [](double own) { return own > 0; }),
+                  margins.size(), sweep.name);
   findings.sections = {table};
+  findings.plots = {to_figure("Sweep", plot)};
 }
 
 } // namespace
@@ -119,10 +129,15 @@ Outcome coercivity(const CoercivityOptions& options) {
     const Problem problem = load_problem(file, findings);
     const Constants constants = constants_of(problem, options, Effort::all, findings);
     findings.sections = constants_sections(problem, constants);
-    if (!options.out.empty() && constants.alpha)
-      findings.files.emplace_back("fields.vtu",
-                                  to_vtu(problem.domain, draw_fields(problem, constants.mode.leaves,
-                                                                     as_function(constants.mode), "_mode")));
+    findings.verdict = constants_verdict(problem, constants);
+    if (options.out.empty() || !constants.alpha)
+      return;
+    add_drawing(problem, draw_fields(problem, constants.mode.leaves, as_function(constants.mode), "mode"),
+                findings);
+    Plot plot{"Convergence of alpha", "unknowns", true, {{"discrete less estimated alpha"}}};
+    for (const Level& level : constants.levels)
+      plot.series[0].points.emplace_back(level.unknowns, level.alpha - constants.alpha->value);
+    findings.plots = {to_figure("Refinement", plot)};
   });
 }
 

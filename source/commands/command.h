@@ -8,6 +8,8 @@
 
 #include <pinncheck/commands.h>
 
+#include "report/drawings.h"
+#include "report/figure.h"
 #include <functional>
 
 /// What all commands share.
@@ -20,8 +22,13 @@ struct Findings {
   std::vector<std::string> warnings = {};
   Status status = Status::done;
   std::string error = {};
-  /// For the output folder, beside result.json: (name, content).
+  /// For the output folder, beside result.json and the report: (name, content).
   std::vector<std::pair<std::string, std::string>> files = {};
+  /// The result in one sentence, and what else the report shows.
+  std::string verdict = {};
+  std::vector<Figure> pictures = {};
+  std::vector<Figure> plots = {};
+  std::vector<std::filesystem::path> inputs = {};
 };
 
 /// Checks that `out` can be written, runs `work`, and writes the files. An error becomes the outcome.
@@ -46,5 +53,18 @@ Network load_network(const std::filesystem::path& path, const std::string& activ
 
 /// Collective. Its warnings go to `findings`.
 Problem load_problem(const ProblemFile& file, Findings& findings);
+
+/// Collective. Runs `work` on one rank, and gives all its error.
+void on_leader(const std::function<void()>& work);
+
+/// Names a file among the report's inputs.
+void add_input(const std::filesystem::path& path, Findings& findings);
+
+/// Collective. Adds fields.vtu and the pictures.
+void add_drawing(const Problem& problem, const Drawing& drawing, Findings& findings);
+
+/// Collective. Those of a network, and the reference's convergence.
+void add_drawing(const Problem& problem, const Verification& verification, const Verdict& verdict,
+                 Findings& findings);
 
 } // namespace pinncheck

@@ -52,8 +52,12 @@ Outcome solve(const SolveOptions& options) {
     if (!rows.empty())
       add_values(problem, rows, values_at(problem.domain, leaves, fields, problem.components(), places),
                  findings);
-    if (!options.out.empty())
-      findings.files.emplace_back("fields.vtu", to_vtu(problem.domain, draw_fields(problem, leaves, fields)));
+    findings.verdict = fmt::format("The reference has a relative L2 error of {} (estimated).",
+                                   figure(reference.history.back().error, 2));
+    if (!options.out.empty()) {
+      add_drawing(problem, draw_fields(problem, leaves, fields), findings);
+      findings.plots = {convergence_plot(reference)};
+    }
   });
 }
 

@@ -71,6 +71,7 @@ std::vector<Run> verify_problem(const ProblemFile& file, const std::vector<Netwo
 
   if (!options.confirm.empty()) {
     const Predictions predictions = read_predictions(problem, options.confirm);
+    add_input(options.confirm, common);
     for (const Ansatz& ansatz : ansatzes)
       common.warnings.push_back(fmt::format("{} gives the predictions in {}, to {:.0e} of their size.",
                                             ansatz.name, predictions.source,
@@ -97,11 +98,15 @@ std::vector<Run> verify_problem(const ProblemFile& file, const std::vector<Netwo
     add_judgements(judge(requirements, verdict.errors), findings);
     if (!verification.failure.empty())
       std::tie(findings.status, findings.error) = std::pair{Status::no_answer, verification.failure};
-    if (!options.out.empty())
-      findings.files.emplace_back("fields.vtu",
-                                  to_vtu(problem.domain, draw_verdict(problem, verification, verdict)));
+    findings.verdict = errors_verdict(problem, verdict.errors);
+    findings.inputs = common.inputs;
     runs.push_back({verdict.ansatz.name, std::move(findings), verdict.errors});
   }
+  // Only the best network is shown in full, or the worst of a sweep.
+  const auto [best, worst] = std::minmax_element(
+      runs.begin(), runs.end(), [](const Run& a, const Run& b) { return a.rank() < b.rank(); });
+  if (const auto shown = options.sweep.empty() ? best : worst; !options.out.empty())
+    add_drawing(problem, verification, verification.verdicts[shown - runs.begin()], shown->findings);
   return runs;
 }
 
@@ -116,6 +121,8 @@ void verify_table(const ProblemFile& file, const VerifyOptions& options, Finding
   const Predictions predictions = read_predictions(problem, options.networks[0]);
   const SampledErrors sampled =
       compare_predictions(problem, predictions, read_window(problem, options.within));
+  add_input(options.networks[0], findings);
+  findings.verdict = errors_verdict(problem, sampled.errors);
   findings.json = sampled_json(problem, sampled);
   findings.sections = sampled_sections(problem, sampled);
   findings.warnings.emplace_back("Predictions alone give errors sampled at their points. There are no norms "
@@ -124,9 +131,7 @@ void verify_table(const ProblemFile& file, const VerifyOptions& options, Finding
   add_judgements(judge(requirements, sampled.errors), findings);
   if (!options.out.empty() && sampled.reference) {
     const Piecewise& fields = sampled.reference->solution.fields;
-    findings.files.emplace_back(
-        "fields.vtu",
-        to_vtu(problem.domain, draw_fields(problem, fields.leaves, as_function(fields), "_reference")));
+    add_drawing(problem, draw_fields(problem, fields.leaves, as_function(fields), "reference"), findings);
   }
 }
 
@@ -168,7 +173,12 @@ void combine(const std::vector<Run>& runs, bool is_sweep, Findings& findings) {
   findings.sections[0].notes = {fmt::format("The {} in relative L2 is {}. Its figures follow.",
                                             is_sweep ? "worst case" : "best", shown.label)};
   append(findings.sections, shown.findings.sections);
+  findings.verdict = fmt::format("{}, the {} of {}: {}", shown.label, is_sweep ? "worst" : "best",
+                                 runs.size(), shown.findings.verdict);
   findings.files = shown.findings.files;
+  findings.pictures = shown.findings.pictures;
+  findings.plots = shown.findings.plots;
+  findings.inputs = shown.findings.inputs;
 }
 
 } // namespace

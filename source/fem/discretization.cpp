@@ -84,6 +84,17 @@ Coefficients Discretization::residual(const WeakForm& form, const Coefficients& 
   return assemble(form, combine, false, nullptr).vectors[0];
 }
 
+Coefficients Discretization::residual(const WeakForm& form, const FieldFunction& state,
+                                      const Coefficients& shift) const {
+  const Table values = system_.by_leaf(shift);
+  const auto shifted = [&](int leaf, const ShapeTables& tables, const Shapes& shapes) {
+    Jets jets = state(shapes.at, 1);
+    jets.table -= tables.combine(shapes, values[leaf]).table;
+    return jets;
+  };
+  return assemble(form, shifted, false, nullptr).vectors[0];
+}
+
 Assembled Discretization::linearize(const WeakForm& form, const Coefficients& state,
                                     const Coefficients& lift) const {
   const Table values = system_.by_leaf(state);

@@ -30,6 +30,10 @@ public:
 
   /// The form's value at `state` for each test function.
   [[nodiscard]] Coefficients residual(const WeakForm& form, const Coefficients& state) const;
+  /// The same at any function less `shift`.
+  [[nodiscard]] Coefficients residual(const WeakForm& form, const FieldFunction& state,
+                                      const Coefficients& shift) const;
+
   /// The Jacobian at `state`, and two vectors: the residual, and its derivative along `lift`, which need not
   /// vanish where the unknowns are constrained.
   [[nodiscard]] Assembled linearize(const WeakForm& form, const Coefficients& state,

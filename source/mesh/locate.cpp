@@ -71,6 +71,8 @@ std::vector<std::optional<Location>> locate(const Domain& domain, const std::vec
       if (const auto [t, distance] = nearest_in(domain, candidate.second, points[i]); distance < least) {
         least = distance;
         found[i] = {candidate.second, t};
+        if (distance < 1e-8 * reach)
+          break;
       }
   });
   return found;

@@ -1,5 +1,6 @@
 #include "mesh/patch.h"
 
+#include "mesh/cell_shape.h"
 #include "support/text.h"
 
 namespace pinncheck {
@@ -116,6 +117,15 @@ Grid relative_to(const Patch& cube, int dim, Grid grid) {
 Point grid_point(const Grid& grid, int index) {
   const int row = index / count(grid[0]);
   return {grid[0][index % count(grid[0])], grid[1][row % count(grid[1])], grid[2][row / count(grid[1])]};
+}
+
+const Round* round_of(const Domain& domain, const Patch& side) {
+  const Cell& cell = domain.mesh.cells[domain.boxes[side.box].cell];
+  const int face = face_of(domain, side);
+  for (const Round& round : cell.rounds)
+    if (face >= 0 && nodes_at(cell, round.corners) == domain.mesh.faces[face].nodes)
+      return &round;
+  return nullptr;
 }
 
 } // namespace pinncheck

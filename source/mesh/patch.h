@@ -65,4 +65,7 @@ Grid relative_to(const Patch& cube, int dim, Grid grid);
 /// Point `index` of a grid.
 Point grid_point(const Grid& grid, int index);
 
+/// The circle or sphere that a side of a box lies on, if there is one.
+const Round* round_of(const Domain& domain, const Patch& side);
+
 } // namespace pinncheck

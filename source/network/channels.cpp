@@ -2,6 +2,7 @@
 
 #include "support/text.h"
 
+#include "support/errors.h"
 #include <map>
 #include <set>
 #include <stdexcept>
@@ -62,7 +63,7 @@ Channels Channels::holding(const std::vector<Partial>& wanted,
   std::set<Partial> all{{}};
   for (const Partial& partial : wanted) {
     if (count(partial) > highest_order)
-      throw std::invalid_argument("derivatives of a network stop at order 4");
+      throw ComputationError("derivatives of a network stop at order 4");
     for (const Product& product : spread(partial, {{}, {}}, false))
       all.insert(product.front());
   }
@@ -81,7 +82,7 @@ int Channels::order() const {
 
 int Channels::index_of(const Partial& partial) const {
   const auto found = std::find(partials.begin(), partials.end(), partial);
-  if (found == partials.end())
+  if (found == partials.end() && (combined.empty() || combined[0].first != partial))
     throw std::invalid_argument("no channel carries this derivative");
   return static_cast<int>(found - partials.begin());
 }
@@ -92,6 +93,35 @@ std::vector<Summand> chain_summands(const Channels& channels) {
 
 std::vector<Summand> product_summands(const Channels& channels) {
   return summands(channels, {{}, {}}, false);
+}
+
+std::vector<Adjoint> chain_adjoints(const Channels& channels) {
+  std::vector<Adjoint> all;
+  for (const Summand& summand : chain_summands(channels)) {
+    all.push_back(
+        {{0, summand.coefficient, summand.size, summand.factors}, summand.size + 1, summand.target});
+    for (int k = 0; k < summand.size; ++k) {
+      if (k > 0 && summand.factors[k] == summand.factors[k - 1]) {
+        all.back().summand.coefficient += summand.coefficient;
+        continue;
+      }
+      Summand rest{summand.factors[k], summand.coefficient, summand.size - 1, summand.factors};
+      rest.factors[k] = summand.factors[rest.size];
+      all.push_back({rest, summand.size, summand.target});
+    }
+  }
+  std::stable_sort(all.begin(), all.end(),
+                   [](const Adjoint& a, const Adjoint& b) { return a.summand.target < b.summand.target; });
+  return all;
+}
+
+std::vector<Summand> product_adjoints(const Channels& channels) {
+  std::vector<Summand> all = product_summands(channels);
+  for (Summand& summand : all)
+    std::swap(summand.target, summand.factors[0]);
+  std::stable_sort(all.begin(), all.end(),
+                   [](const Summand& a, const Summand& b) { return a.target < b.target; });
+  return all;
 }
 
 } // namespace pinncheck

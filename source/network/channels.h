@@ -19,6 +19,7 @@ struct Channels {
 
   [[nodiscard]] int size() const { return static_cast<int>(partials.size()) + (combined.empty() ? 0 : 1); }
   [[nodiscard]] int order() const;
+  /// The first of the combined partials stands for the combined channel.
   [[nodiscard]] int index_of(const Partial& partial) const;
 };
 
@@ -39,5 +40,19 @@ std::vector<Summand> chain_summands(const Channels& channels);
 
 /// Leibniz's formula for a * b, ordered by target. The two factors are a channel of a and one of b.
 std::vector<Summand> product_summands(const Channels& channels);
+
+/// One summand of the chain rule's transpose. It is multiplied by derivative `derivative` of f, and by the
+/// slope of channel `source` of the result.
+struct Adjoint {
+  Summand summand;
+  int derivative = 0;
+  int source = 0;
+};
+
+/// The slopes by the channels of z, from those by the channels of f(z). Ordered by target.
+std::vector<Adjoint> chain_adjoints(const Channels& channels);
+
+/// The slopes by the channels of a, from those by a * b. The factors are a channel of those, and one of b.
+std::vector<Summand> product_adjoints(const Channels& channels);
 
 } // namespace pinncheck

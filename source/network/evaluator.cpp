@@ -4,8 +4,6 @@
 #include "support/parallel.h"
 #include "support/text.h"
 
-#include <boost/align/aligned_allocator.hpp>
-
 #include <map>
 #include <utility>
 
@@ -29,9 +27,10 @@ void choose(int channels, int length, const double* test, const double* yes, con
 
 } // namespace
 
-Evaluator::Evaluator(std::shared_ptr<const Program> program, Channels channels)
-    : program_(std::move(program)), channels_(std::move(channels)), chain_(chain_summands(channels_)),
+Evaluator::Evaluator(std::shared_ptr<const Program> program, Channels channels, bool keeps_steps)
+    : channels_(std::move(channels)), chain_(chain_summands(channels_)),
       leibniz_(product_summands(channels_)) {
+  set_weights(std::move(program));
   const std::vector<Step>& steps = program_->steps;
   std::vector<int> readers(steps.size());
   for (const Step& step : steps)
@@ -39,8 +38,6 @@ Evaluator::Evaluator(std::shared_ptr<const Program> program, Channels channels)
       ++readers[source];
   std::multimap<int, long> free_blocks;
   for (const Step& step : steps) {
-    packed_.push_back(step.kind == Step::Kind::dense ? kernel::pack(step.weights, step.width)
-                                                     : std::vector<double>{});
     if (const auto block = free_blocks.find(step.width); block != free_blocks.end()) {
       offsets_.push_back(block->second);
       free_blocks.erase(block);
@@ -48,7 +45,7 @@ Evaluator::Evaluator(std::shared_ptr<const Program> program, Channels channels)
       offsets_.push_back(std::exchange(elements_, elements_ + step.width));
     }
     for (const int source : step.sources)
-      if (--readers[source] == 0)
+      if (--readers[source] == 0 && !keeps_steps)
         free_blocks.emplace(steps[source].width, offsets_[source]);
   }
 }
@@ -88,32 +85,52 @@ void Evaluator::run(int index, const Panel& panel) const {
   }
 }
 
-Table Evaluator::operator()(const Table& inputs) const {
-  const int channels = channels_.size();
-  const int lanes = kernel::lanes();
-  const int most = kernel::panel_points();
-  thread_local std::vector<double, boost::alignment::aligned_allocator<double, 64>> memory;
-  memory.resize(std::max<std::size_t>(memory.size(), elements_ * channels * most));
+void Evaluator::set_weights(std::shared_ptr<const Program> program) {
+  program_ = std::move(program);
+  packed_.clear();
+  for (const Step& step : program_->steps)
+    packed_.push_back(step.kind == Step::Kind::dense ? kernel::pack(step.weights, step.width)
+                                                     : std::vector<double>{});
+}
+
+Panel Evaluator::panel_in(AlignedNumbers& memory) const {
+  const int row = channels_.size() * kernel::panel_points();
+  memory.resize(std::max<std::size_t>(memory.size(), elements_ * row));
   Panel panel;
   for (const long offset : offsets_)
-    panel.blocks.push_back(&memory[offset * channels * most]);
+    panel.blocks.push_back(&memory[offset * row]);
+  return panel;
+}
 
-  Table outputs(program_->outputs() * channels, inputs.points());
-  for (int first = 0; first < inputs.points(); first += most) {
-    const int points = std::min(most, inputs.points() - first);
-    panel.stride = (points + lanes - 1) / lanes * lanes;
-    double* block = panel.blocks.front();
-    for (int c = 0; c < channels; ++c)
-      for (int i = 0; i < program_->inputs(); ++i) {
-        const double* row = inputs[i * channels + c] + first;
-        block = std::fill_n(std::copy_n(row, points, block), panel.stride - points, row[0]);
-      }
-    for (int index = 1; index < count(offsets_); ++index)
-      run(index, panel);
-    block = panel.blocks.back();
-    for (int c = 0; c < channels; ++c)
-      for (int i = 0; i < program_->outputs(); ++i, block += panel.stride)
-        std::copy_n(block, points, outputs[i * channels + c] + first);
+void Evaluator::run(const Table& inputs, int first, Panel& panel) const {
+  const int channels = channels_.size();
+  const int lanes = kernel::lanes();
+  panel.points = std::min(kernel::panel_points(), inputs.points() - first);
+  panel.stride = (panel.points + lanes - 1) / lanes * lanes;
+  double* block = panel.blocks.front();
+  for (int c = 0; c < channels; ++c)
+    for (int i = 0; i < program_->inputs(); ++i) {
+      const double* row = inputs[i * channels + c] + first;
+      block = std::fill_n(std::copy_n(row, panel.points, block), panel.stride - panel.points, row[0]);
+    }
+  for (int index = 1; index < count(offsets_); ++index)
+    run(index, panel);
+}
+
+void Evaluator::read(const Panel& panel, int first, Table& outputs) const {
+  const double* block = panel.blocks.back();
+  for (int c = 0; c < channels_.size(); ++c)
+    for (int i = 0; i < program_->outputs(); ++i, block += panel.stride)
+      std::copy_n(block, panel.points, outputs[i * channels_.size() + c] + first);
+}
+
+Table Evaluator::operator()(const Table& inputs) const {
+  thread_local AlignedNumbers memory;
+  Panel panel = panel_in(memory);
+  Table outputs(program_->outputs() * channels_.size(), inputs.points());
+  for (int first = 0; first < inputs.points(); first += panel.points) {
+    run(inputs, first, panel);
+    read(panel, first, outputs);
   }
   return outputs;
 }

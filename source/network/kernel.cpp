@@ -71,7 +71,7 @@ void multiply(const double* packed, const double* bias, int rows, int columns, i
   }
 }
 
-using Rows = std::array<const double*, highest_order + 1>;
+using Rows = std::array<const double*, highest_order + 2>;
 
 template <int Factors>
 HWY_INLINE void add_product_of(double coefficient, const Rows factors, bool is_first, int n,
@@ -93,7 +93,8 @@ HWY_INLINE void add_product(double coefficient, const Rows& factors, int size, b
   case 2: return add_product_of<2>(coefficient, factors, is_first, n, out);
   case 3: return add_product_of<3>(coefficient, factors, is_first, n, out);
   case 4: return add_product_of<4>(coefficient, factors, is_first, n, out);
-  default: return add_product_of<5>(coefficient, factors, is_first, n, out);
+  case 5: return add_product_of<5>(coefficient, factors, is_first, n, out);
+  default: return add_product_of<6>(coefficient, factors, is_first, n, out);
   }
 }
 
@@ -126,6 +127,75 @@ void product(const std::vector<Summand>& leibniz, int length, const double* a, c
   }
 }
 
+void pull_back(const Step& step, const std::vector<Adjoint>& adjoints, int order, int length,
+               const double* in, const double* result, const double* slopes, double* out) {
+  Derivatives d;
+  for (int start = 0; start < length; start += chunk) {
+    const int n = std::min(chunk, length - start);
+    if (step.function == Function::tanh) {
+      std::copy_n(result + start, n, d.rows[0].data());
+      riccati(1, 0, 0, order + 1, n, d);
+    } else {
+      differentiate(step, order + 1, n, in + start, d);
+    }
+    int target = -1;
+    for (const auto& [summand, derivative, source] : adjoints) {
+      Rows factors{d.rows[derivative].data(), slopes + source * length + start};
+      for (int k = 0; k < summand.size; ++k)
+        factors[k + 2] = in + summand.factors[k] * length + start;
+      const bool is_first = std::exchange(target, summand.target) != summand.target;
+      add_product(summand.coefficient, factors, summand.size + 2, is_first, n, out + target * length + start);
+    }
+  }
+}
+
+/// The sizes of `add_outer`.
+struct Outer {
+  int rows;
+  int columns;
+  int channels;
+  int stride;
+};
+
+template <int Height, int Vectors>
+HWY_INLINE void add_outer_tile(const Outer& sizes, const double* left, const double* right,
+                               double* HWY_RESTRICT out) {
+  Vector sums[Height][Vectors]; // NOLINT(modernize-avoid-c-arrays): as above
+#pragma GCC unroll 16
+  for (int k = 0; k < Height * Vectors; ++k)
+    sums[k / Vectors][k % Vectors] = hn::Load(tag, out + k / Vectors * sizes.columns + k % Vectors * width);
+  for (int c = 0; c < sizes.channels; ++c, left += sizes.rows * sizes.stride)
+    for (int p = 0; p < sizes.stride; ++p, right += sizes.columns)
+#pragma GCC unroll 8
+      for (int r = 0; r < Height; ++r)
+#pragma GCC unroll 4
+        for (int v = 0; v < Vectors; ++v)
+          sums[r][v] =
+              hn::MulAdd(all(left[r * sizes.stride + p]), hn::Load(tag, right + v * width), sums[r][v]);
+#pragma GCC unroll 16
+  for (int k = 0; k < Height * Vectors; ++k)
+    hn::Store(sums[k / Vectors][k % Vectors], tag, out + k / Vectors * sizes.columns + k % Vectors * width);
+}
+
+template <int Height, int Vectors>
+HWY_INLINE void add_outer_rows(const Outer& sizes, int row, const double* left, const double* right,
+                               double* sums) {
+  for (; row + Height <= sizes.rows; row += Height)
+    add_outer_tile<Height, Vectors>(sizes, left + row * sizes.stride, right, sums + row * sizes.columns);
+  if constexpr (Height > 1)
+    add_outer_rows<Height / 2, Vectors>(sizes, row, left, right, sums);
+}
+
+void add_outer(const double* left, const double* right, int rows, int columns, int channels, int stride,
+               double* sums) {
+  const Outer sizes{rows, columns, channels, stride};
+  int column = 0;
+  for (; column + 2 * width <= columns; column += 2 * width)
+    add_outer_rows<5, 2>(sizes, 0, left, right + column, sums + column);
+  if (column < columns)
+    add_outer_rows<8, 1>(sizes, 0, left, right + column, sums + column);
+}
+
 } // namespace pinncheck::kernel::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -137,6 +207,8 @@ HWY_EXPORT(panel_points);
 HWY_EXPORT(multiply);
 HWY_EXPORT(compose);
 HWY_EXPORT(product);
+HWY_EXPORT(pull_back);
+HWY_EXPORT(add_outer);
 
 int lanes() {
   return HWY_DYNAMIC_DISPATCH(lanes)();
@@ -168,6 +240,16 @@ void compose(const Step& step, const std::vector<Summand>& chain, int order, int
 
 void product(const std::vector<Summand>& leibniz, int length, const double* a, const double* b, double* out) {
   HWY_DYNAMIC_DISPATCH(product)(leibniz, length, a, b, out);
+}
+
+void pull_back(const Step& step, const std::vector<Adjoint>& adjoints, int order, int length,
+               const double* in, const double* result, const double* slopes, double* out) {
+  HWY_DYNAMIC_DISPATCH(pull_back)(step, adjoints, order, length, in, result, slopes, out);
+}
+
+void add_outer(const double* left, const double* right, int rows, int columns, int channels, int stride,
+               double* sums) {
+  HWY_DYNAMIC_DISPATCH(add_outer)(left, right, rows, columns, channels, stride, sums);
 }
 
 } // namespace pinncheck::kernel

@@ -28,4 +28,13 @@ void compose(const Step& step, const std::vector<Summand>& chain, int order, int
 /// The jets of a * b. Each channel holds `length` numbers.
 void product(const std::vector<Summand>& leibniz, int length, const double* a, const double* b, double* out);
 
+/// The transpose of `compose`, which gave `result`: turns slopes by that into slopes by `in`.
+void pull_back(const Step& step, const std::vector<Adjoint>& adjoints, int order, int length,
+               const double* in, const double* result, const double* slopes, double* out);
+
+/// sums[i][j] += left[c][i][p] * right[c][p][j], summed over the channels c and the points p. `columns` is a
+/// multiple of `lanes()`.
+void add_outer(const double* left, const double* right, int rows, int columns, int channels, int stride,
+               double* sums);
+
 } // namespace pinncheck::kernel

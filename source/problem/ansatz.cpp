@@ -11,14 +11,8 @@ namespace pinncheck {
 namespace {
 
 Exprs read_inputs(const Problem& problem, const Network& network) {
-  Exprs inputs;
-  Scope scope(problem.vocabulary);
+  Exprs inputs = network_inputs(problem);
   const std::vector<SourceText>& sources = problem.file.network.inputs;
-  for (const SourceText& source : sources)
-    append(inputs, read_tensor(scope, source, scope.expression(source).shape, uses::field | uses::normal,
-                               "an input"));
-  for (int axis = 0; axis < problem.dim() && sources.empty(); ++axis)
-    inputs.push_back(coordinate(axis));
   if (count(inputs) != network.program->inputs())
     throw InputError(
         fmt::format("{}: the network takes {}, but {} gives it {}. List them in order under [network], "
@@ -61,9 +55,14 @@ Exprs Ansatz::entries_of(const Quantity& quantity) const {
 
 Exprs Ansatz::input_rows(const Channels& channels) const {
   Exprs rows;
-  for (const Expr input : inputs)
+  for (const Expr input : inputs) {
     for (const Partial& partial : channels.partials)
       rows.push_back(spatial_derivative(input, partial));
+    if (!channels.combined.empty())
+      rows.emplace_back();
+    for (const auto& [partial, weight] : channels.combined)
+      rows.back() = rows.back() + weight * spatial_derivative(input, partial);
+  }
   return rows;
 }
 
@@ -72,6 +71,46 @@ Channels channels_for(const Exprs& expressions) {
   for (const Symbol& symbol : symbols_of(expressions, Symbol::Kind::output))
     wanted.push_back(symbol.partial);
   return Channels::holding(wanted);
+}
+
+Channels fewest_channels(Exprs& expressions) {
+  Channels plain = channels_for(expressions);
+  std::vector<Partial> lower;
+  std::vector<std::pair<Partial, double>> second;
+  for (const Partial& partial : plain.partials)
+    if (partial.size() < 2)
+      lower.push_back(partial);
+    else
+      second.emplace_back(partial, 1);
+  if (plain.order() != 2 || second.size() < 2)
+    return plain;
+  for (const Symbol& symbol : symbols_of(expressions, Symbol::Kind::output))
+    for (const Expr expression : expressions)
+      for (const auto& other : second)
+        if (symbol.partial.size() == 2 &&
+            derivative(expression, Expr(symbol)) !=
+                derivative(expression, Expr(Symbol{symbol.kind, symbol.index, other.first})))
+          return plain;
+  for (Expr& expression : expressions)
+    expression = substitute(expression, [&](const Symbol& symbol) {
+      return symbol.kind == Symbol::Kind::output && symbol.partial.size() == 2 &&
+                     symbol.partial != second[0].first
+                 ? Expr(0.0)
+                 : Expr(symbol);
+    });
+  return Channels::holding(lower, second);
+}
+
+Exprs network_inputs(const Problem& problem) {
+  Exprs inputs;
+  Scope scope(problem.vocabulary);
+  const std::vector<SourceText>& sources = problem.file.network.inputs;
+  for (const SourceText& source : sources)
+    append(inputs, read_tensor(scope, source, scope.expression(source).shape, uses::field | uses::normal,
+                               "an input"));
+  for (int axis = 0; axis < problem.dim() && sources.empty(); ++axis)
+    inputs.push_back(coordinate(axis));
+  return inputs;
 }
 
 bool Ansatz::has_branches() const {
@@ -110,10 +149,11 @@ Formula::Formula(const Ansatz& ansatz, const Exprs& expressions) {
   Exprs inserted;
   for (const Expr expression : expressions)
     inserted.push_back(ansatz.inserted(expression));
+  const Channels channels = fewest_channels(inserted);
   tape_ = Tape(inserted);
   if (!any_has(inserted, uses::output))
     return;
-  evaluator_.emplace(ansatz.program, channels_for(inserted));
+  evaluator_.emplace(ansatz.program, channels);
   inputs_ = Tape(ansatz.input_rows(evaluator_->channels()));
 }
 

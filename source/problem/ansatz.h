@@ -36,6 +36,13 @@ Ansatz network_ansatz(const Problem& problem, const Network& network);
 /// The derivatives of the network's outputs that these expressions need.
 Channels channels_for(const Exprs& expressions);
 
+/// The same, but where second derivatives enter through their sum alone, as in a Laplacian, one channel
+/// carries that sum, and `expressions` are rewritten to read it.
+Channels fewest_channels(Exprs& expressions);
+
+/// What the problem feeds into a network.
+Exprs network_inputs(const Problem& problem);
+
 /// Expressions in the fields, compiled for one ansatz. The network carries only the derivatives they need.
 class Formula {
 public:

@@ -163,4 +163,11 @@ Boundary measuring_boundary(const Conditions& conditions, const Mesh& mesh) {
   return boundary;
 }
 
+Exprs measured_rows(const FaceRule& rule) {
+  Exprs rows;
+  for (const auto& condition : rule.measured)
+    append(rows, condition.second);
+  return rows;
+}
+
 } // namespace pinncheck

@@ -22,6 +22,9 @@ struct FaceRule {
   Exprs gauges = {};
 };
 
+/// The residuals of all conditions and checks of a rule.
+Exprs measured_rows(const FaceRule& rule);
+
 struct Boundary {
   /// Those that were written, then those that are implied.
   std::vector<Condition> conditions;

@@ -46,6 +46,31 @@ NetworkTable read_network_table(const TomlValue& table) {
   return network;
 }
 
+LossTable read_loss(const TomlValue& table, const std::filesystem::path& folder) {
+  table.allow_keys({"residual", "boundary", "data"});
+  const auto weight_in = [](const TomlValue& term) {
+    const auto weight = term.find("weight");
+    return weight ? weight->number(0, 1e30) : 1;
+  };
+  LossTable loss;
+  for (const auto& [name, own] : {std::pair{"residual", &loss.residual}, {"boundary", &loss.boundary}})
+    if (const auto term = table.find(name)) {
+      term->allow_keys({"weight", "points"});
+      own->weight = weight_in(*term);
+      if (const auto points = term->find("points"))
+        own->points = static_cast<int>(points->integer(2, limits::points));
+    }
+  if (const auto data = table.find("data")) {
+    data->allow_keys({"weight", "file"});
+    const auto file = data->find("file");
+    if (!file)
+      data->fail(R"(names no file. Add one, as in file = "measured.csv".)");
+    loss.data_weight = weight_in(*data);
+    loss.data = folder / file.value().text().text;
+  }
+  return loss;
+}
+
 DiscretizationTable read_discretization(const TomlValue& table, const std::vector<NamedText>& fields) {
   table.allow_keys({"degree", "element", "max_unknowns"});
   DiscretizationTable result;
@@ -76,7 +101,7 @@ ProblemFile parse_problem_file(const std::string& text, const std::filesystem::p
   const toml::table table = parse_toml(text, path.string());
   const TomlValue root(table, path.string(), "");
   root.allow_keys({"mesh", "geometry", "periodic", "fields", "equations", "define", "boundary", "exact",
-                   "initial", "quantities", "network", "discretization"});
+                   "initial", "quantities", "network", "discretization", "loss"});
   ProblemFile file{path};
   if (const auto mesh = root.find("mesh"))
     file.mesh = path.parent_path() / mesh->text().text;
@@ -108,6 +133,8 @@ ProblemFile parse_problem_file(const std::string& text, const std::filesystem::p
     file.network = read_network_table(*network);
   if (const auto discretization = root.find("discretization"))
     file.discretization = read_discretization(*discretization, file.fields);
+  if (const auto loss = root.find("loss"))
+    file.loss = read_loss(*loss, path.parent_path());
   return file;
 }
 

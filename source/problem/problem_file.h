@@ -36,6 +36,20 @@ struct DiscretizationTable {
   std::vector<NamedText> elements;
 };
 
+/// One term of a PINN's loss: its weight times the mean square of its residual over some points.
+struct LossWeight {
+  double weight = 1;
+  int points = 0;
+};
+
+struct LossTable {
+  LossWeight residual = {1, 1000};
+  LossWeight boundary = {1, 200};
+  double data_weight = 1;
+  /// Supervised values. Empty if there are none.
+  std::filesystem::path data = {};
+};
+
 /// A problem file with its keys and types checked, and its expressions still text. Lists keep the file's
 /// order.
 struct ProblemFile {
@@ -54,6 +68,7 @@ struct ProblemFile {
   std::vector<NamedText> quantities = {};
   NetworkTable network = {};
   DiscretizationTable discretization = {};
+  LossTable loss = {};
 };
 
 ProblemFile read_problem_file(const std::filesystem::path& path);

@@ -34,6 +34,10 @@ struct Stopping {
   }
 };
 
+inline std::chrono::steady_clock::time_point deadline_in(double seconds) {
+  return std::chrono::steady_clock::now() + std::chrono::milliseconds(std::llround(1000 * seconds));
+}
+
 /// Models of some functions on any patch.
 using Enclosing = std::function<Cases(const EnclosedPatch&)>;
 

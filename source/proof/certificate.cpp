@@ -1,6 +1,5 @@
 #include "proof/certificate.h"
 
-#include "analysis/interfaces.h"
 #include "proof/barrier.h"
 #include "proof/error_bounds.h"
 #include "support/text.h"
@@ -23,12 +22,9 @@ public:
       : problem_(problem), domain_(problem.domain), ansatz_(ansatz), stopping_(stopping) {}
 
   Certificate run() {
-    result_.boundary = enclose_on_boundary(problem_, ansatz_, measured_rows, stopping_.part(5));
-    for (const Period& period : domain_.mesh.periods)
-      add_period(period);
+    result_.boundary = enclose_boundary(problem_, ansatz_, stopping_.part(5));
     explain("boundary_sup", result_.boundary, stopping_.gap);
-    result_.residual = enclose_supremum(domain_, all_boxes(domain_),
-                                        EnclosedFormula(ansatz_, problem_.residuals()), stopping_.part(2));
+    result_.residual = enclose_residual(problem_, ansatz_, stopping_.part(2));
     explain("residual_sup", result_.residual, stopping_.gap);
 
     if (problem_.components() == 1 && problem_.obstacle.empty()) {
@@ -51,23 +47,6 @@ public:
   }
 
 private:
-  void add_period(const Period& period) {
-    const EnclosedFormula formula(ansatz_, periodic_rows(problem_));
-    std::vector<Patch> sides;
-    for (const Patch& box : all_boxes(domain_))
-      append(sides, periodic_sides(domain_, box, period));
-    const auto misfit = [&](const EnclosedPatch& side) {
-      EnclosedPatch twin = side;
-      twin.regions = &domain_.mesh.cells[domain_.boxes[opposite(domain_, side.patch).box].cell].groups;
-      for (int axis = 0; axis < domain_.dim(); ++axis)
-        twin.x[axis] = twin.x[axis] + period.shift[axis];
-      return difference(formula(side), formula(twin));
-    };
-    const Enclosure own = enclose_supremum(domain_, sides, misfit, stopping_.part(5));
-    result_.boundary.lower = std::max(result_.boundary.lower, own.lower);
-    result_.boundary.upper = std::max(result_.boundary.upper, own.upper);
-  }
-
   void explain(const std::string& name, const Enclosure& enclosure, double gap,
                const std::string& reason = "") {
     if (std::isinf(enclosure.upper))
@@ -147,16 +126,8 @@ private:
 
 } // namespace
 
-Exprs measured_rows(const FaceRule& rule) {
-  Exprs rows;
-  for (const auto& condition : rule.measured)
-    append(rows, condition.second);
-  return rows;
-}
-
 Certificate certify_network(const Problem& problem, const Ansatz& ansatz, double gap, double seconds) {
-  const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(std::llround(1000 * seconds));
-  return Certifier(problem, ansatz, {gap, end}).run();
+  return Certifier(problem, ansatz, {gap, deadline_in(seconds)}).run();
 }
 
 } // namespace pinncheck

@@ -18,7 +18,4 @@ struct Certificate {
 /// Collective. `gap` is the wanted ratio of each pair of bounds.
 Certificate certify_network(const Problem& problem, const Ansatz& ansatz, double gap, double seconds);
 
-/// The residuals of all conditions and checks of a rule.
-Exprs measured_rows(const FaceRule& rule);
-
 } // namespace pinncheck

@@ -49,7 +49,7 @@ double share_below_zero(const TaylorModel& level) {
 EnclosedFormula::EnclosedFormula(const Ansatz& ansatz, const Exprs& expressions) {
   for (const Expr expression : expressions)
     rows_.push_back(ansatz.inserted(expression));
-  const Channels channels = channels_for(rows_);
+  const Channels channels = fewest_channels(rows_);
   if (any_has(rows_, uses::output)) {
     network_.emplace(ansatz.program, channels);
     inputs_ = ansatz.input_rows(channels);

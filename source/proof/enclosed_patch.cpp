@@ -16,16 +16,6 @@ ModelVector offset(const ModelVector& x, const Point& centre) {
   return {x[0] - centre[0], x[1] - centre[1], x[2] - centre[2]};
 }
 
-/// The circle or sphere that a side of a box lies on, if there is one.
-const Round* round_of(const Domain& domain, const Patch& side) {
-  const Cell& cell = domain.mesh.cells[domain.boxes[side.box].cell];
-  const int face = face_of(domain, side);
-  for (const Round& round : cell.rounds)
-    if (face >= 0 && nodes_at(cell, round.corners) == domain.mesh.faces[face].nodes)
-      return &round;
-  return nullptr;
-}
-
 } // namespace
 
 ModelVector cross(const ModelVector& a, const ModelVector& b) {
@@ -100,6 +90,14 @@ EnclosedPatch PatchEncloser::operator()(const Patch& patch) const {
   for (int i = 0; i < dim; ++i)
     result.normal[i] = scale * outward[i];
   return result;
+}
+
+Interval volume_of(const Domain& domain) {
+  const PatchEncloser encloser(domain, 4);
+  Interval volume;
+  for (const Patch& box : all_boxes(domain))
+    volume = volume + encloser(box).measure().mean();
+  return volume;
 }
 
 } // namespace pinncheck

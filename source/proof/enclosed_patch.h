@@ -47,4 +47,6 @@ private:
   double slack_ = 0;
 };
 
+Interval volume_of(const Domain& domain);
+
 } // namespace pinncheck

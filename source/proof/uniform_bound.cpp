@@ -57,10 +57,7 @@ BallConstants ball_constants(const Problem& problem, const ScalarModel& model) {
                       derivative(problem.form.source[0], field(0, {axis})) - carried(problem, axis), axis);
   check_nonnegative(problem.domain, damping, "c - div(b)");
   const double diffusion = least_diffusion(problem.domain, model.diffusion);
-  const PatchEncloser encloser(problem.domain, 4);
-  Interval volume;
-  for (const Patch& box : all_boxes(problem.domain))
-    volume = volume + encloser(box).measure().mean();
+  const Interval volume = volume_of(problem.domain);
   const Interval pi = pi_interval();
   const Interval radius = pow(volume.upper / (dim == 1   ? Interval(2)
                                               : dim == 2 ? pi
@@ -99,26 +96,6 @@ Hypothesis check_no_interface(const Problem& problem, const Ansatz& ansatz) {
       written != problem.form.strong[0] && -written != problem.form.strong[0])
     throw Unproven("a coefficient that jumps stands outside div");
   return {"neither the network's gradient nor the flux jumps", "their formulas have no branch"};
-}
-
-Enclosure enclose_on_boundary(const Problem& problem, const Ansatz& ansatz,
-                              const std::function<Exprs(const FaceRule&)>& rows_of,
-                              const Stopping& stopping) {
-  std::vector<EnclosedFormula> formulas;
-  for (const FaceRule& rule : problem.boundary.rules)
-    formulas.emplace_back(ansatz, rows_of(rule));
-  const auto rows = [&](const EnclosedPatch& side) {
-    return formulas[problem.boundary.rule_of(problem.domain, side.patch)](side);
-  };
-  return enclose_supremum(problem.domain, boundary_sides(problem.domain), rows, stopping);
-}
-
-Exprs value_misfit(const FaceRule& rule) {
-  return rule.target.empty() ? Exprs{} : Exprs{field(0) - rule.target[0]};
-}
-
-Exprs flux_misfit(const Form& form, const FaceRule& rule) {
-  return rule.target.empty() ? Exprs{form.normal_flux(0) - rule.flux[0]} : Exprs{};
 }
 
 } // namespace pinncheck

@@ -2,6 +2,7 @@
 
 #include "problem/ansatz.h"
 #include "proof/branch_and_bound.h"
+#include "proof/residual_bounds.h"
 #include "proof/scalar_model.h"
 #include "proof/unproven.h"
 
@@ -31,13 +32,5 @@ Expr nonnegative_reaction(const Problem& problem, const ScalarModel& model);
 
 /// Throws Unproven unless the residual inside the cells is the whole residual: no flux may jump.
 Hypothesis check_no_interface(const Problem& problem, const Ansatz& ansatz);
-
-/// Collective. The supremum over the boundary of the rows that each rule gives.
-Enclosure enclose_on_boundary(const Problem& problem, const Ansatz& ansatz,
-                              const std::function<Exprs(const FaceRule&)>& rows_of, const Stopping& stopping);
-
-/// For a scalar problem: by how much the values miss the given ones, and the flux the given flux.
-Exprs value_misfit(const FaceRule& rule);
-Exprs flux_misfit(const Form& form, const FaceRule& rule);
 
 } // namespace pinncheck

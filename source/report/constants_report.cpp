@@ -26,11 +26,14 @@ std::string subject(const Problem& problem) {
                      problem.is_linear ? "the operator" : "the linearised operator");
 }
 
-std::string verdict(const Problem& problem, const Constants& constants) {
+} // namespace
+
+std::string constants_verdict(const Problem& problem, const Constants& constants) {
   if (!constants.is_coercive)
     return "Coercivity is not defined in this norm.";
   if (*constants.is_coercive)
-    return fmt::format("Coercivity of {} is {}.", subject(problem),
+    return fmt::format("Coercivity of {}, with alpha about {:.4g} in {}, is {}.", subject(problem),
+                       value_of(constants.alpha).value_or(NAN), name_of(constants.norm),
                        constants.alpha_lower.value_or(0) > 0 ? "proven" : "estimated, not proven");
   const std::string posed = !constants.is_well_posed ? ""
                             : *constants.is_well_posed
@@ -39,8 +42,6 @@ std::string verdict(const Problem& problem, const Constants& constants) {
   return fmt::format("Not coercive: alpha of {} is not positive beyond its error.{}", subject(problem),
                      posed);
 }
-
-} // namespace
 
 std::string answer(const std::optional<bool>& truth) {
   return !truth ? "-" : *truth ? "yes" : "no";
@@ -85,9 +86,7 @@ std::vector<Section> constants_sections(const Problem& problem, const Constants&
     table.rows.push_back({std::to_string(level.unknowns), std::to_string(level.degree),
                           figure(level.alpha, 10), rate ? fmt::format("{:.1f}", *rate) : "-"});
   }
-  Section all{fmt::format("Constants in {}", name_of(constants.norm)),
-              {{"constant", "value", "kind"}},
-              {verdict(problem, constants)}};
+  Section all{fmt::format("Constants in {}", name_of(constants.norm)), {{"constant", "value", "kind"}}};
   const auto add = [&](const std::string& name, const std::optional<Estimated>& constant) {
     all.rows.push_back({name, figure(value_of(constant), 7),
                         !constant             ? ""

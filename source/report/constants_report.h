@@ -6,6 +6,7 @@
 
 namespace pinncheck {
 
+std::string constants_verdict(const Problem& problem, const Constants& constants);
 Json constants_json(const Constants& constants);
 std::vector<Section> constants_sections(const Problem& problem, const Constants& constants);
 

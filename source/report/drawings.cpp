@@ -5,9 +5,9 @@
 namespace pinncheck {
 namespace {
 
-void add_columns(const Problem& problem, const std::string& suffix, Drawing& drawing) {
+void add_columns(const Problem& problem, const std::string& kind, Drawing& drawing) {
   for (const Field& f : problem.fields())
-    drawing.columns.push_back({f.name + suffix, f.is_vector});
+    drawing.columns.push_back({f.name, kind, f.is_vector});
 }
 
 Table stacked(const std::vector<Table>& tables) {
@@ -24,28 +24,35 @@ Table stacked(const std::vector<Table>& tables) {
 } // namespace
 
 Drawing draw_fields(const Problem& problem, const std::vector<Patch>& leaves, const FieldFunction& fields,
-                    const std::string& suffix) {
+                    const std::string& kind) {
   Drawing drawing{leaves, {}, [fields](const Sample& at) { return fields(at, 0).table; }};
-  add_columns(problem, suffix, drawing);
+  add_columns(problem, kind, drawing);
   return drawing;
 }
 
 Drawing draw_verdict(const Problem& problem, const Verification& verification, const Verdict& verdict) {
   const auto values = [&verification, network = Formula(verdict.ansatz, all_components(problem.components())),
                        residual = Formula(verdict.ansatz, problem.residuals())](const Sample& at) {
-    std::vector<Table> tables{network(at), residual(at)};
+    std::vector<Table> tables{network(at)};
     if (verification.solution) {
       tables.push_back(verification.solution(at, 0).table);
-      tables.push_back(tables[0] - tables[2]);
+      tables.push_back(tables[0] - tables[1]);
     }
+    tables.push_back(residual(at));
     return stacked(tables);
   };
   Drawing drawing{verification.leaves, {}, values};
-  for (const char* suffix : {"_network", "_residual"})
-    add_columns(problem, suffix, drawing);
-  for (const char* suffix : {"_reference", "_error"})
-    if (verification.solution)
-      add_columns(problem, suffix, drawing);
+  for (const std::string_view kind : {"network", "reference", "error", "residual"})
+    if (verification.solution || kind == "network" || kind == "residual")
+      add_columns(problem, std::string(kind), drawing);
+  for (int k = 0; k < count(drawing.columns); ++k) {
+    const int f = k % count(problem.fields());
+    Column& column = drawing.columns[k];
+    if (column.kind == "residual")
+      column.worst = verdict.residuals.equations[f].at;
+    else if (column.kind == "error" && verdict.errors[f].norms.back().absence.empty())
+      column.worst = verdict.errors[f].worst;
+  }
   return drawing;
 }
 

@@ -21,6 +21,11 @@ inline Json or_null(const std::optional<double>& value) {
   return value ? Json(*value) : Json();
 }
 
+/// Empty if it is infinite or NaN.
+inline std::optional<double> if_finite(double value) {
+  return std::isfinite(value) ? std::optional(value) : std::nullopt;
+}
+
 inline Json coordinates(const Point& point, int dim) {
   return std::vector<double>(point.begin(), point.begin() + dim);
 }

@@ -2,6 +2,7 @@
 
 #include "support/text.h"
 
+#include "report/plot.h"
 #include <fmt/format.h>
 
 namespace pinncheck {
@@ -175,6 +176,35 @@ Section judgements_section(const std::vector<Judgement>& judgements) {
     section.rows.push_back({judgement.key, figure(judgement.value), fmt::format("{}", judgement.limit),
                             std::string(rulings.at(static_cast<int>(judgement.ruling)))});
   return section;
+}
+
+std::string errors_verdict(const Problem& problem, const std::vector<QuantityErrors>& errors) {
+  if (errors.empty())
+    return "The error is not known, since there is no reference; the residuals are measured below.";
+  const QuantityErrors& worst = *std::max_element(
+      errors.begin(), errors.begin() + count(problem.fields()),
+      [](const auto& a, const auto& b) { return a.norms[0].relative() < b.norms[0].relative(); });
+  const NormError& mean = worst.norms.front();
+  const NormError& largest = worst.norms.back();
+  if (!mean.absence.empty())
+    return fmt::format("The error of {} is not known: {}.", worst.name, mean.absence);
+  return fmt::format("{}{} is off by {} in {}{} ({}).",
+                     problem.fields().size() > 1 ? "Of the fields, the worst is " + worst.name + ", which"
+                                                 : "The network's ",
+                     problem.fields().size() > 1 ? "" : worst.name,
+                     mean.relative() ? percent(mean.relative()) : figure(mean.value, 3),
+                     mean.norm == "l2" ? "L2" : "root mean square",
+                     largest.absence.empty() ? fmt::format(", and by up to {:.3g} at {}", largest.value,
+                                                           describe(worst.worst, problem.dim()))
+                                             : "",
+                     mean.norm == "l2" ? "estimated" : "sampled");
+}
+
+Figure convergence_plot(const Reference& reference) {
+  Plot plot{"Convergence of the reference", "unknowns", true, {{"relative L2 error (estimated)"}}};
+  for (const Cycle& cycle : reference.history)
+    plot.series[0].points.emplace_back(cycle.unknowns, cycle.error);
+  return to_figure("Reference", plot);
 }
 
 } // namespace pinncheck

@@ -3,6 +3,7 @@
 #include "analysis/predictions.h"
 #include "analysis/requirements.h"
 #include "analysis/verification.h"
+#include "report/figure.h"
 #include "report/json.h"
 #include "report/text_table.h"
 
@@ -21,5 +22,10 @@ Section reference_section(const Problem& problem, const Reference& reference);
 
 Json judgements_json(const std::vector<Judgement>& judgements);
 Section judgements_section(const std::vector<Judgement>& judgements);
+
+/// One sentence, on the field with the largest relative error.
+std::string errors_verdict(const Problem& problem, const std::vector<QuantityErrors>& errors);
+
+Figure convergence_plot(const Reference& reference);
 
 } // namespace pinncheck

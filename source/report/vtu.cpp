@@ -40,9 +40,9 @@ std::string write(const std::vector<Column>& columns, const std::vector<float>& 
       vectors;
   for (const Column& column : columns) {
     if (column.is_vector)
-      vectors.emplace_back(names.size(), names.size() + Dim - 1, column.name,
+      vectors.emplace_back(names.size(), names.size() + Dim - 1, column.name(),
                            dealii::DataComponentInterpretation::component_is_part_of_vector);
-    names.insert(names.end(), column.is_vector ? Dim : 1, column.name); // NOLINT(bugprone-branch-clone)
+    names.insert(names.end(), column.is_vector ? Dim : 1, column.name()); // NOLINT(bugprone-branch-clone)
   }
   const std::size_t points = dealii::Utilities::fixed_power<Dim>(cuts + 1);
   const std::size_t rows = names.size() + Dim;

@@ -3,13 +3,20 @@
 #include "mesh/sample.h"
 
 #include <functional>
+#include <optional>
 
 namespace pinncheck {
 
 /// A scalar, or a vector with one component for each dimension.
 struct Column {
-  std::string name;
+  std::string field;
+  /// "network", "error" and so on; may be empty.
+  std::string kind;
   bool is_vector = false;
+  /// A point to mark, and in 3D to slice through.
+  std::optional<Point> worst = {};
+
+  [[nodiscard]] std::string name() const { return kind.empty() ? field : field + "_" + kind; }
 };
 
 /// Functions to be drawn. `values` gives the rows of all columns in order.

@@ -10,6 +10,8 @@ constexpr long long cells = 5'000'000;
 constexpr long long tensor_elements = 20'000'000;
 constexpr long long parameters = 50'000'000;
 constexpr int expression_length = 100'000;
+/// Of one term of a loss.
+constexpr int points = 1'000'000;
 constexpr int nesting = 200;
 
 } // namespace pinncheck::limits

@@ -1,0 +1,60 @@
+#include "stability/advice.h"
+
+#include "support/text.h"
+#include <fmt/format.h>
+
+namespace pinncheck {
+namespace {
+
+std::string on_the_loss(const Stability& found) {
+  const auto part = [&](int t) { return found.terms[t].weight * found.means[t]; };
+  const int largest =
+      std::max({Loss::residual, Loss::boundary, Loss::data}, [&](int a, int b) { return part(a) < part(b); });
+  const double total = found.sobolev_losses[0].value_or(0);
+  return total == 0
+             ? "The loss is zero on these points."
+             : fmt::format("The {} term makes up {:.0f}% of the loss on fresh points. If your training loss "
+                           "was far below {:.1e}, the network fits its own points only: train on more.",
+                           found.terms[largest].name, 100 * part(largest) / total, total);
+}
+
+std::string on_the_source(double from_boundary, double whole, const std::string& bound) {
+  return from_boundary > whole / 2
+             ? fmt::format("The misfit on the boundary gives {:.0f}% of {}. Raise its weight, or build the "
+                           "boundary values into [network] outputs.",
+                           100 * from_boundary / whole, bound)
+             : fmt::format("The residuals give {:.0f}% of {}, and the boundary values the rest. Train "
+                           "longer, with a second-order optimiser or a larger network.",
+                           100 - 100 * from_boundary / whole, bound);
+}
+
+} // namespace
+
+std::vector<std::string> advice_from(const Stability& found) {
+  std::vector<std::string> advice{on_the_loss(found)};
+  if (found.chain && found.chain->bound.value_or(0) > 0)
+    advice.push_back(on_the_source(found.chain->lifting, found.chain->bound.value_or(0),
+                                   "the estimate in " + found.chain->norm));
+  else if (found.uniform)
+    advice.push_back(
+        on_the_source(found.uniform->from_boundary, found.uniform->value(), "the uniform bound"));
+  if (!found.verification.verdicts[0].residuals.interfaces.empty())
+    advice.emplace_back("The loss does not see the jump in flux at an interface. Add that jump to it, or the "
+                        "error can stay large while the loss falls.");
+  const Concentration& bounds = found.concentration;
+  const double loss = found.sobolev_losses[0].value_or(0);
+  if (const double deviation = std::min(bounds.mcdiarmid, bounds.bernstein);
+      std::isfinite(deviation) && deviation > loss)
+    advice.push_back(fmt::format("The bound on the loss's deviation is {:.2g} times the loss: the residual "
+                                 "has peaks that few points see. Add points where it is largest.",
+                                 deviation / loss));
+  const std::vector<Spread>& sobol = found.spreads[static_cast<int>(Design::sobol)];
+  if (const double gain = found.spreads[0][sobol.size() - 1].deviation / sobol.back().deviation;
+      gain > 2 && std::isfinite(gain))
+    advice.push_back(fmt::format(
+        "Sobol points made the loss {:.2g} times steadier than random ones, though no bound covers them.",
+        gain));
+  return advice;
+}
+
+} // namespace pinncheck

@@ -1,0 +1,54 @@
+#include "stability/concentration.h"
+
+#include "stability/inequalities.h"
+#include "support/parallel.h"
+#include "support/text.h"
+
+namespace pinncheck {
+
+Spread spread_of(const Loss& loss, const Ansatz& ansatz, int points, Design design, int draws,
+                 unsigned long long seed) {
+  std::vector<double> losses(draws);
+  for (const int t : {Loss::residual, Loss::boundary}) {
+    const LossTerm& term = loss.terms[t];
+    const TermFormula formula(term, ansatz);
+    const int own =
+        std::max(2, static_cast<int>(1.0 * term.points * points / loss.terms[Loss::residual].points));
+    parallel::for_each(term.weight > 0 ? draws : 0, [&](int draw) {
+      Random random = random_stream(seed + 1000003ULL * points, 100 + 2 * draw + t);
+      losses[draw] += term.weight * mean_of(squared_lengths(formula(loss.draw(t, own, design, random))));
+    });
+  }
+  return {points, std::sqrt(variance_of(losses))};
+}
+
+Concentration concentrate(const Loss& loss, const std::array<double, 2>& suprema,
+                          const std::array<std::vector<double>, 2>& squares, double tolerance,
+                          double failure) {
+  Concentration result{suprema};
+  std::array<double, 2> ranges{};
+  std::array<double, 2> spreads{};
+  for (const int t : {Loss::residual, Loss::boundary}) {
+    const LossTerm& term = loss.terms[t];
+    if (term.points == 0 || term.weight == 0)
+      continue;
+    ranges[t] = term.weight * suprema[t] * suprema[t];
+    spreads[t] = ranges[t] * ranges[t] / term.points;
+    // Two terms, with two sides each.
+    result.bernstein +=
+        bernstein(ranges[t], term.weight * term.weight * variance_of(squares[t]), term.points, failure / 4);
+  }
+  result.mcdiarmid = mcdiarmid(spreads[0] + spreads[1], failure / 2);
+  result.mcdiarmid_residual = mcdiarmid(spreads[0], failure / 2);
+  result.published = published_mcdiarmid(spreads[0] + spreads[1], failure);
+  for (int t = 0; t < 2; ++t)
+    result.points_needed[t] = points_needed(ranges[t], ranges[0] + ranges[1], tolerance, failure);
+  return result;
+}
+
+double mean_ceiling(const std::vector<double>& numbers, double range, double failure) {
+  return mean_of(numbers) + std::min(mcdiarmid(range * range / count(numbers), failure / 2),
+                                     bernstein(range, variance_of(numbers), count(numbers), failure / 2));
+}
+
+} // namespace pinncheck

@@ -1,0 +1,104 @@
+#include "stability/perturbation.h"
+
+#include "analysis/maximize.h"
+#include "analysis/residuals.h"
+#include "problem/enclose.h"
+#include "stability/inequalities.h"
+#include "support/errors.h"
+#include "support/parallel.h"
+#include "support/text.h"
+#include <fmt/format.h>
+#include <numbers>
+
+namespace pinncheck {
+
+Shape normalized_shape(const Problem& problem, const std::string& name, Exprs entries) {
+  entries.resize(problem.components(), entries[0]);
+  const Formula formula(Ansatz{}, entries);
+  const Density squares = [&](int, const Sample& at) {
+    return grouped_squares(formula(at), {count(entries)});
+  };
+  const Peak peak = maximize(
+      problem.domain, pieces_of(parallel::share(all_boxes(problem.domain)), problem.dim()), squares, 2)[0];
+  if (peak.is_unbounded || !(peak.value > 0 && std::isfinite(peak.value)))
+    throw InputError(fmt::format(
+        "--shape {}: it is zero or unbounded in the domain. Write a bounded one, as in \"sin(pi*x)\".",
+        name));
+  for (Expr& entry : entries)
+    entry = entry / std::sqrt(peak.value);
+  return {name, entries};
+}
+
+Shape sine_shape(const Problem& problem, int half_waves) {
+  const IntervalPoint box = bounding_box(problem.domain.mesh.nodes);
+  Expr product = 1.0;
+  for (int axis = 0; axis < problem.dim(); ++axis)
+    product = product * call(Op::sin, half_waves * std::numbers::pi / (box[axis].upper - box[axis].lower) *
+                                          (coordinate(axis) - box[axis].lower));
+  return normalized_shape(problem, "sine, " + counted(half_waves, "half wave"), {product});
+}
+
+Response respond(const Loss& loss, const std::array<Batches, 3>& points, const Ansatz& ansatz,
+                 const Shape& shape, double delta) {
+  Ansatz moved = ansatz;
+  for (int c = 0; c < count(shape.entries); ++c)
+    moved.components[c] = moved.components[c] + delta * shape.entries[c];
+  Response response{delta};
+  double before = 0;
+  double distance = 0;
+  for (int t = 0; t < count(points); ++t) {
+    const LossTerm& term = loss.terms[t];
+    if (term.points == 0)
+      continue;
+    const std::vector<Table> residuals = TermFormula(term, ansatz)(points[t]);
+    std::vector<Table> changes = TermFormula(term, moved)(points[t]);
+    for (int k = 0; k < count(changes); ++k) {
+      changes[k] -= residuals[k];
+      for (int i = 0; i < changes[k].rows() * changes[k].points(); ++i)
+        response.change +=
+            term.weight / term.points * changes[k][0][i] * (2 * residuals[k][0][i] + changes[k][0][i]);
+    }
+    const std::vector<double> moves = squared_lengths(changes);
+    std::vector<double> lengths = squared_lengths(residuals);
+    before += term.weight * mean_of(lengths);
+    distance += term.weight * mean_of(moves);
+    for (double& own : lengths)
+      own = std::sqrt(own);
+    response.c[t] = std::sqrt(*std::max_element(moves.begin(), moves.end())) / delta;
+    const double s = term.weight * response.c[t] * mean_of(lengths);
+    const double q = term.weight * response.c[t] * response.c[t];
+    response.s += s;
+    response.q += q;
+    (t == Loss::residual ? response.physics_bound : response.data_bound) += perturbation_bound(s, q, delta);
+  }
+  response.change = std::abs(response.change);
+  response.sharper_bound = 2 * std::sqrt(before * distance) + distance;
+  return response;
+}
+
+Perturbation perturb(const Loss& loss, const std::array<Batches, 3>& points, const Ansatz& ansatz,
+                     const Shape& shape, double tolerance) {
+  Perturbation result{shape.name, {}, {}};
+  for (const double delta : {1e-5, 1e-4, 1e-3, 3e-3, 1e-2, 0.05, 0.1})
+    if (const Response response = respond(loss, points, ansatz, shape, delta);
+        std::isfinite(response.change + response.bound()))
+      result.responses.push_back(response);
+  // S and Q depend on the amplitude if the problem is nonlinear. So seek a fixed point, and then step back.
+  double delta = 1e-3;
+  for (int round = 0; round < 60; ++round) {
+    result.admissible = respond(loss, points, ansatz, shape, delta);
+    const double allowed = admissible_amplitude(result.admissible.s, result.admissible.q, tolerance);
+    if (result.admissible.q == 0 ||
+        (allowed >= delta * (1 - 1e-10) && (allowed <= 1.01 * delta || round > 10))) {
+      result.admissible.delta = result.admissible.q == 0 ? HUGE_VAL : std::min(delta, allowed);
+      return result;
+    }
+    delta = !std::isfinite(allowed) ? delta / 10
+            : round < 2             ? allowed
+            : round < 10            ? std::sqrt(delta * allowed)
+                                    : 0.95 * std::min(delta, allowed);
+  }
+  throw ComputationError("the loss is NaN or infinite at a random point, with or without a perturbation.");
+}
+
+} // namespace pinncheck

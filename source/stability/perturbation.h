@@ -1,0 +1,49 @@
+#pragma once
+
+#include "loss/loss.h"
+
+namespace pinncheck {
+
+/// What the loss does when `delta` times a shape is added to the network, on fixed points.
+struct Response {
+  double delta = 0;
+  /// Measured.
+  double change = 0;
+  /// S and Q of the bound, and for each term the largest change of a residual over delta.
+  double s = 0;
+  double q = 0;
+  std::array<double, 3> c = {};
+  /// The bound's parts from the equations and from the conditions and data, and a sharper bound on the whole.
+  double physics_bound = 0;
+  double data_bound = 0;
+  double sharper_bound = 0;
+
+  [[nodiscard]] double bound() const { return physics_bound + data_bound; }
+};
+
+/// One entry for each component. Its largest length is 1.
+struct Shape {
+  std::string name;
+  Exprs entries;
+};
+
+/// Collective. A single entry stands for every component. Throws an InputError if it is zero or unbounded.
+Shape normalized_shape(const Problem& problem, const std::string& name, Exprs entries);
+
+/// Collective. The product of sines with this many half waves across the box round the domain.
+Shape sine_shape(const Problem& problem, int half_waves);
+
+Response respond(const Loss& loss, const std::array<Batches, 3>& points, const Ansatz& ansatz,
+                 const Shape& shape, double delta);
+
+struct Perturbation {
+  std::string shape;
+  /// At an amplitude whose bound is within the tolerance: the largest, for a linear problem.
+  Response admissible;
+  std::vector<Response> responses;
+};
+
+Perturbation perturb(const Loss& loss, const std::array<Batches, 3>& points, const Ansatz& ansatz,
+                     const Shape& shape, double tolerance);
+
+} // namespace pinncheck

@@ -1,0 +1,129 @@
+#include "stability/stability.h"
+
+#include "proof/residual_bounds.h"
+#include "proof/unproven.h"
+#include "support/progress.h"
+#include "support/text.h"
+#include <fmt/format.h>
+
+namespace pinncheck {
+namespace {
+
+constexpr int draws = 30;
+
+void add_spreads(const Loss& loss, const Ansatz& ansatz, Stability& result) {
+  const int usual = std::clamp(loss.terms[Loss::residual].points, 160, 4000);
+  for (const Design design : {Design::random, Design::latin, Design::sobol})
+    for (int points = usual / 16, k = 0; k < (design == Design::random ? 4 : 3);
+         points = usual * (1 << 2 * ++k) / 16) {
+      show_progress(fmt::format("Drawing {} {} points, {} times", points,
+                                design_names()[static_cast<int>(design)], draws));
+      result.spreads[static_cast<int>(design)].push_back(
+          spread_of(loss, ansatz, points, design, draws, result.settings.seed));
+    }
+}
+
+void add_bounds(const Problem& problem, const Ansatz& ansatz, const Loss& loss,
+                const std::array<Batches, 3>& points, Stability& result) {
+  const auto stopping = [&] { return Stopping{1.02, deadline_in(result.settings.seconds)}; };
+  const double failure = 1 - result.settings.confidence;
+  const std::array suprema{enclose_residual(problem, ansatz, stopping()).upper,
+                           enclose_boundary(problem, ansatz, stopping()).upper};
+  if (!std::isfinite(suprema[0] + suprema[1]))
+    result.warnings.emplace_back("There is no bound on the loss's deviation: a residual has no proven "
+                                 "supremum. There may be a pole, or the time ran out.");
+  std::array<std::vector<double>, 2> squares;
+  for (int t = 0; t < 2; ++t)
+    squares[t] = squared_lengths(TermFormula(loss.terms[t], ansatz)(points[t]));
+  result.concentration = concentrate(loss, suprema, squares, result.settings.tolerance, failure);
+  try {
+    result.uniform = uniform_bound(problem, ansatz, suprema[0],
+                                   mean_ceiling(squares[0], suprema[0] * suprema[0], failure), stopping());
+  } catch (const Unproven& reason) {
+    result.warnings.push_back(fmt::format("There is no c0_bound: {}.", reason.what()));
+  }
+}
+
+void add_sobolev_losses(const Problem& problem, const Ansatz& ansatz, Stability& result) {
+  for (int order = 1; order < count(result.sobolev_losses); ++order)
+    try {
+      if (ansatz.has_branches())
+        throw ComputationError("the network has branches, so its residual may jump");
+      const Loss loss(problem, order);
+      Random random = random_stream(result.settings.seed, 2);
+      const double value = weighted_sum(loss, mean_squares(loss, ansatz, loss.draw(Design::random, random)));
+      if (!std::isfinite(value))
+        throw ComputationError("a derivative of the residual is not finite");
+      result.sobolev_losses[order] = value;
+    } catch (const ComputationError& reason) {
+      result.warnings.push_back(
+          fmt::format("There is no Sobolev loss of order {}: {}.", order, reason.what()));
+    }
+}
+
+/// `norm_of` names the norm for each field.
+std::optional<double> over_fields(const Problem& problem, const Verdict& verdict,
+                                  const std::function<std::string(Role)>& norm_of) {
+  double all = 0;
+  for (int f = 0; f < count(problem.fields()); ++f)
+    for (const NormError& error : verdict.errors[f].norms) {
+      if (error.norm !=
+          norm_of(problem.obstacle.empty() ? problem.form.roles[problem.fields()[f].first] : Role::primal))
+        continue;
+      if (!error.absence.empty())
+        return std::nullopt;
+      all = error.norm == "c0" ? std::max(all, error.value) : std::hypot(all, error.value);
+    }
+  return all;
+}
+
+void add_chain(const Problem& problem, const Ansatz& ansatz, Stability& result) {
+  const Verification& verification = result.verification = verify_networks(problem, {ansatz});
+  const Verdict& verdict = verification.verdicts[0];
+  append(result.warnings, verdict.warnings);
+  try {
+    if (!verification.failure.empty())
+      throw ComputationError(verification.failure);
+    for (const char* norm : {"l2", "h1", "h2", "c0"})
+      result.errors[norm] = over_fields(problem, verdict, [&](Role) { return norm; });
+    if (!problem.obstacle.empty())
+      throw ComputationError(problem.obstacle);
+    result.errors["chain"] = over_fields(problem, verdict, [](Role role) {
+      return role == Role::primal ? "h1" : role == Role::edge ? "hcurl" : "l2";
+    });
+    if (!result.errors["chain"])
+      throw ComputationError("The error has no finite norm of that kind.");
+    result.chain = follow_chain(problem, ansatz, verification);
+    if (!result.chain->bound)
+      result.warnings.emplace_back("The weak residual gives no bound on the error: the operator's constants "
+                                   "do not show it to be well posed.");
+  } catch (const ComputationError& reason) {
+    result.warnings.push_back(
+        fmt::format("There is no chain from the weak residual to the error. {}", reason.what()));
+  }
+}
+
+} // namespace
+
+Stability analyze_stability(const Problem& problem, const Ansatz& ansatz, const StabilitySettings& settings) {
+  const Loss loss(problem);
+  Random random = random_stream(settings.seed, 2);
+  const std::array<Batches, 3> points = loss.draw(Design::random, random);
+  Stability result{settings, loss.terms, mean_squares(loss, ansatz, points)};
+  result.sobolev_losses[0] = weighted_sum(loss, result.means);
+  if (settings.shape)
+    result.perturbations.push_back(perturb(loss, points, ansatz, *settings.shape, settings.tolerance));
+  for (const int half_waves : {1, 2, 4})
+    result.perturbations.push_back(
+        perturb(loss, points, ansatz, sine_shape(problem, half_waves), settings.tolerance));
+  if (result.perturbations[0].admissible.q == 0)
+    result.warnings.emplace_back(
+        "There is no admissible amplitude: the loss does not see this shape at all.");
+  add_spreads(loss, ansatz, result);
+  add_bounds(problem, ansatz, loss, points, result);
+  add_sobolev_losses(problem, ansatz, result);
+  add_chain(problem, ansatz, result);
+  return result;
+}
+
+} // namespace pinncheck

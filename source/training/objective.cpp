@@ -1,0 +1,171 @@
+#include "training/objective.h"
+
+#include "expression/calculus.h"
+#include "problem/pointwise.h"
+#include "support/parallel.h"
+#include "support/text.h"
+#include <numeric>
+
+namespace pinncheck {
+namespace {
+
+/// Gradients are summed in at most this many fixed shares.
+constexpr int most_shares = 32;
+
+/// `row` with each largest part that holds no output moved to `known`. Field -1 - k stands for entry k.
+Expr hoisted(Expr row, Exprs& known) {
+  const auto stand_in = [&](Expr part) {
+    if (part.is_constant() || part.has(uses::output))
+      return part;
+    if (!contains(known, part))
+      known.push_back(part);
+    return field(-1 - static_cast<int>(std::find(known.begin(), known.end(), part) - known.begin()));
+  };
+  return stand_in(fold(row, [&](Expr node, Exprs arguments) {
+    if (!node.has(uses::output))
+      return node;
+    std::transform(arguments.begin(), arguments.end(), arguments.begin(), stand_in);
+    return rebuilt(node, arguments);
+  }));
+}
+
+} // namespace
+
+Objective::Set Objective::compile(const Exprs& rows, const Ansatz& ansatz) {
+  Exprs all;
+  for (const Expr row : rows)
+    all.push_back(ansatz.inserted(row));
+  const Channels channels = fewest_channels(all);
+  Set set{count(rows), Reverser(ansatz.program, channels), Tape(ansatz.input_rows(channels))};
+  for (int row = 0; row < set.rows; ++row)
+    for (const Symbol& symbol : symbols_of({all[row]}, Symbol::Kind::output)) {
+      all.push_back(derivative(all[row], Expr(symbol)));
+      set.places.emplace_back(row, symbol.index * channels.size() + channels.index_of(symbol.partial));
+    }
+  Exprs known;
+  for (Expr& row : all)
+    row = hoisted(row, known);
+  set.known = Tape(known);
+  set.values = Tape(all);
+  return set;
+}
+
+Objective::Objective(const std::array<LossTerm, 3>& terms, const std::array<Batches, 3>& points,
+                     const Ansatz& ansatz)
+    : program_(*ansatz.program) {
+  for (int t = 0; t < count(terms); ++t) {
+    if (terms[t].weight == 0 || terms[t].points == 0)
+      continue;
+    const int first_set = count(sets_);
+    for (const Exprs& rows : terms[t].sets)
+      sets_.push_back(compile(rows, ansatz));
+    for (const Batch& batch : points[t]) {
+      Part& part = parts_.emplace_back(
+          Part{first_set + batch.set, std::sqrt(terms[t].weight / terms[t].points), size_, batch.targets});
+      for (const Sample& site : batch.sites) {
+        part.inputs.push_back(evaluate(sets_[part.set].inputs, site));
+        part.known.push_back(evaluate(sets_[part.set].known, site));
+      }
+      size_ += sets_[part.set].rows * batch.sites[0].size();
+    }
+  }
+}
+
+void Objective::load(const std::vector<double>& parameters) {
+  const auto program = std::make_shared<const Program>(with_parameters(program_, parameters));
+  for (Set& set : sets_)
+    set.reverser.set_weights(program);
+}
+
+std::vector<ReversePass> Objective::sweep(const Part& part, std::vector<double>& residuals,
+                                          const Visitor& visit) const {
+  const Set& set = sets_[part.set];
+  const Channels& channels = set.reverser.evaluator().channels();
+  const int size = part.inputs[0].points();
+  std::vector<ReversePass> passes;
+  passes.reserve(part.inputs.size());
+  while (passes.size() < part.inputs.size())
+    passes.emplace_back(set.reverser);
+  std::vector<Table> values(passes.size());
+  for (int first = 0; first < size; first += values[0].points()) {
+    for (int site = 0; site < count(passes); ++site) {
+      const Table outputs = passes[site].forward(part.inputs[site], first);
+      Table& own = values[site] =
+          set.values.run<double>(outputs.points(), [&](const Symbol& symbol, double* row) {
+            std::copy_n(symbol.kind == Symbol::Kind::field
+                            ? part.known[site][-1 - symbol.index] + first
+                            : outputs[symbol.index * channels.size() + channels.index_of(symbol.partial)],
+                        outputs.points(), row);
+          });
+      std::for_each(own[0], own[own.rows()],
+                    [&](double& value) { value *= site == 0 ? part.scale : -part.scale; });
+      for (int row = 0; row < set.rows; ++row)
+        for (int q = 0; q < own.points(); ++q)
+          residuals[part.first + row * size + first + q] +=
+              own[row][q] - (part.targets.rows() > 0 ? part.scale * part.targets[row][first + q] : 0);
+    }
+    for (int site = 0; site < count(passes) && visit; ++site)
+      visit(passes[site], values[site], first);
+  }
+  return passes;
+}
+
+std::vector<double> Objective::residuals(const std::vector<double>& parameters) {
+  load(parameters);
+  std::vector<double> all(size_);
+  parallel::for_each(count(parts_), [&](int k) { sweep(parts_[k], all, {}); });
+  return all;
+}
+
+std::vector<double> Objective::residuals(const std::vector<double>& parameters, Table& jacobian) {
+  load(parameters);
+  std::vector<double> all(size_);
+  if (jacobian.rows() != size_)
+    jacobian = Table(size_, count(parameters));
+  parallel::for_each(count(parts_), [&](int index) {
+    const Part& part = parts_[index];
+    const Set& set = sets_[part.set];
+    const int size = part.inputs[0].points();
+    std::fill(jacobian[part.first], jacobian[part.first + set.rows * size], 0.0);
+    sweep(part, all, [&](ReversePass& pass, const Table& values, int first) {
+      for (int row = 0; row < set.rows; ++row) {
+        Table slopes(program_.outputs() * set.reverser.evaluator().channels().size(), values.points());
+        for (int k = 0; k < count(set.places); ++k)
+          if (set.places[k].first == row)
+            std::copy_n(values[set.rows + k], values.points(), slopes[set.places[k].second]);
+        pass.add_rows(slopes, part.first + row * size + first, jacobian);
+      }
+    });
+  });
+  return all;
+}
+
+double Objective::gradient(const std::vector<double>& parameters, std::vector<double>& slopes) {
+  load(parameters);
+  std::vector<double> all(size_);
+  std::vector<std::vector<double>> shares(std::min(count(parts_), most_shares));
+  parallel::for_each(count(shares), [&](int share) {
+    shares[share].resize(parameters.size());
+    for (int index = share; index < count(parts_); index += count(shares)) {
+      const Part& part = parts_[index];
+      const Set& set = sets_[part.set];
+      const auto add = [&](ReversePass& pass, const Table& values, int first) {
+        Table seeds(program_.outputs() * set.reverser.evaluator().channels().size(), values.points());
+        for (int k = 0; k < count(set.places); ++k) {
+          const double* own = &all[part.first + set.places[k].first * part.inputs[0].points() + first];
+          for (int q = 0; q < values.points(); ++q)
+            seeds[set.places[k].second][q] += 2 * own[q] * values[set.rows + k][q];
+        }
+        pass.add_gradient(seeds);
+      };
+      for (const ReversePass& pass : sweep(part, all, add))
+        pass.collect(shares[share]);
+    }
+  });
+  slopes.assign(parameters.size(), 0);
+  for (const std::vector<double>& share : shares)
+    std::transform(share.begin(), share.end(), slopes.begin(), slopes.begin(), std::plus());
+  return std::inner_product(all.begin(), all.end(), all.begin(), 0.0);
+}
+
+} // namespace pinncheck
