@@ -10,6 +10,7 @@ include(cmake/dependencies.cmake)
 
 add_subdirectory(source)
 add_subdirectory(applications)
+include(cmake/install.cmake)
 if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests)

@@ -10,7 +10,7 @@ target_compile_definitions(pinncheck_tests PRIVATE ONNX_ML ONNX_NAMESPACE=onnx
 target_compile_options(pinncheck_tests PRIVATE -O1)
 target_link_libraries(pinncheck_tests PRIVATE pinncheck Boost::unit_test_framework fmt::fmt hwy::hwy
   nlohmann_json::nlohmann_json ${ONNX_LIBRARY} ${ONNX_PROTO_LIBRARY} protobuf::libprotobuf)
-add_dependencies(pinncheck_tests pinncheck_main)
+add_dependencies(pinncheck_tests pinncheck_main pinncheck_paper)
 
 foreach(file ${suites})
   cmake_path(GET file STEM suite)
@@ -18,8 +18,12 @@ foreach(file ${suites})
   set_tests_properties(${suite} PROPERTIES TIMEOUT 1500)
 endforeach()
 
+foreach(way tree package clone)
+  add_test(NAME install_${way} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install.sh ${way} ${PROJECT_BINARY_DIR})
+endforeach()
+
 add_test(NAME fuzz COMMAND ${PROJECT_SOURCE_DIR}/scripts/fuzz)
-set_tests_properties(fuzz PROPERTIES LABELS slow TIMEOUT 3600)
-# Never built here, but listed so that clang-tidy knows how to read it.
-add_library(fuzz_source OBJECT EXCLUDE_FROM_ALL fuzz/parsers.cpp)
-target_include_directories(fuzz_source PRIVATE ${PROJECT_SOURCE_DIR}/source)
+set_tests_properties(fuzz install_package install_clone PROPERTIES LABELS slow TIMEOUT 3600)
+# Never built here, but listed so that clang-tidy knows how to read them.
+add_library(other_sources OBJECT EXCLUDE_FROM_ALL fuzz/parsers.cpp consumer/main.cpp)
+target_include_directories(other_sources PRIVATE ${PROJECT_SOURCE_DIR}/source ${PROJECT_SOURCE_DIR}/include)

@@ -1,12 +1,4 @@
-#include <pinncheck/commands.h>
-#include <pinncheck/session.h>
-
-#include <CLI/CLI.hpp>
-#include <nlohmann/json.hpp>
-
-#include <functional>
-#include <iostream>
-#include <memory>
+#include "front.h"
 
 namespace {
 
@@ -26,13 +18,6 @@ constexpr const char* overview = R"(Examples:
 Exit status: 0 done; 1 a requirement is not met; 2 bad input; 3 no answer was reached.
 'pinncheck COMMAND --help' lists a command's options.)";
 
-/// The command line, parsed.
-struct Call {
-  bool json = false;
-  int threads = 0;
-  std::function<Outcome()> run;
-};
-
 /// Adds a command with the options that all share. Its own go into the struct that is returned.
 template <class Options>
 std::pair<CLI::App*, Options*> add_command(CLI::App& app, Call& call, Outcome (*function)(const Options&),
@@ -40,11 +25,8 @@ std::pair<CLI::App*, Options*> add_command(CLI::App& app, Call& call, Outcome (*
                                            const std::string& examples) {
   const auto options = std::make_shared<Options>();
   CLI::App* command = app.add_subcommand(name, summary)->footer("Examples:\n" + examples);
-  command->add_flag("--json", call.json, "Print one JSON object, and nothing else");
+  add_shared_options(*command, call);
   command->add_option("--out", options->out, "Write the result's files to this folder")->type_name("DIR");
-  command->add_option("--threads", call.threads, "Threads for each process (default: all cores)")
-      ->check(CLI::Range(1, 4096))
-      ->option_text("N");
   command->callback([=, &call] { call.run = [=] { return function(*options); }; });
   return {command, options.get()};
 }
@@ -220,26 +202,8 @@ void add_init(CLI::App& app, Call& call) {
   command->add_option("FILE", options->file, "Its name (default: problem.toml)")->type_name("");
 }
 
-int print(const Outcome& outcome, bool json) {
-  if (Session::is_leader()) {
-    std::cout << (json ? outcome.json : outcome.text) << std::flush;
-    for (const std::string& warning : outcome.warnings)
-      std::cerr << "note: " << warning << '\n';
-    if (!outcome.error.empty())
-      std::cerr << "error: " << outcome.error << '\n';
-    if (!std::cout) {
-      std::cerr << "error: the result cannot be written to standard output.\n";
-      return static_cast<int>(Status::bad_input);
-    }
-  }
-  return static_cast<int>(outcome.status);
-}
-
-int run(int argc, char** argv) {
-  CLI::App app("pinncheck tells you how wrong a physics-informed neural network is.", "pinncheck");
-  app.footer(overview)->set_version_flag("--version", "pinncheck " + version());
-  app.require_subcommand(0, 1);
-  Call call;
+void describe(CLI::App& app, Call& call) {
+  app.footer(overview)->require_subcommand(0, 1);
   add_verify(app, call);
   add_solve(app, call);
   add_coercivity(app, call);
@@ -248,34 +212,11 @@ int run(int argc, char** argv) {
   add_train(app, call);
   add_eval(app, call);
   add_init(app, call);
-  try {
-    app.parse(argc, argv);
-    if (!call.run)
-      throw CLI::RequiredError("A command");
-  } catch (const CLI::Success& request) {
-    return app.exit(request);
-  } catch (const CLI::ParseError& error) {
-    const std::string message = error.what() + std::string(". See 'pinncheck --help'.");
-    const nlohmann::ordered_json json{
-        {"format_version", 1}, {"error", message}, {"warnings", nlohmann::json::array()}};
-    return print({Status::bad_input,
-                  json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n",
-                  "",
-                  {},
-                  message},
-                 std::find(argv, argv + argc, std::string_view("--json")) != argv + argc);
-  }
-  const Session session(call.threads);
-  return print(call.run(), call.json);
 }
 
 } // namespace
 
 int main(int argc, char** argv) {
-  try {
-    return run(argc, argv);
-  } catch (const std::exception& error) {
-    std::cerr << "error: " << error.what() << '\n';
-    return static_cast<int>(Status::no_answer);
-  }
+  return run_program(argc, argv, "pinncheck",
+                     "pinncheck tells you how wrong a physics-informed neural network is.", describe);
 }

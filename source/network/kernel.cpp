@@ -149,6 +149,21 @@ void pull_back(const Step& step, const std::vector<Adjoint>& adjoints, int order
   }
 }
 
+double spin(int rounds) {
+  constexpr int chains = 12;
+  Vector sums[chains]; // NOLINT(modernize-avoid-c-arrays): as above
+  for (int k = 0; k < chains; ++k)
+    sums[k] = all(k);
+  for (int round = 0; round < rounds; ++round)
+#pragma GCC unroll 12
+    for (Vector& sum : sums)
+      sum = hn::MulAdd(sum, all(0.999), all(0.001));
+  double total = 0;
+  for (const Vector& sum : sums)
+    total += hn::GetLane(sum);
+  return total > 0 ? 2.0 * chains * width * rounds : 0;
+}
+
 /// The sizes of `add_outer`.
 struct Outer {
   int rows;
@@ -207,11 +222,15 @@ HWY_EXPORT(panel_points);
 HWY_EXPORT(multiply);
 HWY_EXPORT(compose);
 HWY_EXPORT(product);
+HWY_EXPORT(spin);
 HWY_EXPORT(pull_back);
 HWY_EXPORT(add_outer);
 
 int lanes() {
   return HWY_DYNAMIC_DISPATCH(lanes)();
+}
+double spin(int rounds) {
+  return HWY_DYNAMIC_DISPATCH(spin)(rounds);
 }
 int panel_points() {
   return HWY_DYNAMIC_DISPATCH(panel_points)();

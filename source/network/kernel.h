@@ -28,6 +28,9 @@ void compose(const Step& step, const std::vector<Summand>& chain, int order, int
 /// The jets of a * b. Each channel holds `length` numbers.
 void product(const std::vector<Summand>& leibniz, int length, const double* a, const double* b, double* out);
 
+/// Does nothing but fused multiply-adds, as fast as a core can, and returns their floating-point operations.
+double spin(int rounds);
+
 /// The transpose of `compose`, which gave `result`: turns slopes by that into slopes by `in`.
 void pull_back(const Step& step, const std::vector<Adjoint>& adjoints, int order, int length,
                const double* in, const double* result, const double* slopes, double* out);

@@ -51,7 +51,7 @@ Json perturbation_json(const Perturbation& own, double tolerance) {
                                 {"bound", row.bound()},
                                 {"physics_bound", row.physics_bound},
                                 {"data_bound", row.data_bound},
-                                {"sharper_bound", row.sharper_bound}});
+                                {"rms_bound", row.rms_bound}});
   return json;
 }
 
@@ -86,10 +86,10 @@ std::vector<Section> perturbation_sections(const Stability& found) {
                            figure(if_finite(at.delta * (1 - 5e-4))), figure(if_finite(2 * at.s / at.q))});
   }
   Section response{"Response to " + one_line(found.perturbations[0].shape),
-                   {{"delta", "change", "bound", "physics part", "data part", "sharper bound"}}};
+                   {{"delta", "change", "bound", "physics part", "data part", "rms bound"}}};
   for (const Response& row : found.perturbations[0].responses)
     response.rows.push_back({fmt::format("{:g}", row.delta), figure(row.change), figure(row.bound()),
-                             figure(row.physics_bound), figure(row.data_bound), figure(row.sharper_bound)});
+                             figure(row.physics_bound), figure(row.data_bound), figure(row.rms_bound)});
   return {shapes, response};
 }
 
@@ -210,11 +210,11 @@ Figure response_plot(const std::string& group, const Perturbation& perturbation)
             true,
             {{"change in the loss (measured)"},
              {"bound", Series::Style::line},
-             {"sharper bound", Series::Style::dashed}}};
+             {"rms bound", Series::Style::dashed}}};
   for (const Response& row : perturbation.responses) {
     plot.series[0].points.emplace_back(row.delta, row.change);
     plot.series[1].points.emplace_back(row.delta, row.bound());
-    plot.series[2].points.emplace_back(row.delta, row.sharper_bound);
+    plot.series[2].points.emplace_back(row.delta, row.rms_bound);
   }
   return to_figure(group, plot);
 }

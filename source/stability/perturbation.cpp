@@ -72,7 +72,7 @@ Response respond(const Loss& loss, const std::array<Batches, 3>& points, const A
     (t == Loss::residual ? response.physics_bound : response.data_bound) += perturbation_bound(s, q, delta);
   }
   response.change = std::abs(response.change);
-  response.sharper_bound = 2 * std::sqrt(before * distance) + distance;
+  response.rms_bound = 2 * std::sqrt(before * distance) + distance;
   return response;
 }
 

@@ -13,10 +13,11 @@ struct Response {
   double s = 0;
   double q = 0;
   std::array<double, 3> c = {};
-  /// The bound's parts from the equations and from the conditions and data, and a sharper bound on the whole.
+  /// The bound's parts from the equations and from the conditions and data, and a bound on the whole from
+  /// root mean squares.
   double physics_bound = 0;
   double data_bound = 0;
-  double sharper_bound = 0;
+  double rms_bound = 0;
 
   [[nodiscard]] double bound() const { return physics_bound + data_bound; }
 };

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <pinncheck/commands.h>
+
+#include <CLI/CLI.hpp>
+
+#include <functional>
+
+namespace pinncheck {
+
+/// The command line, parsed.
+struct Call {
+  bool json = false;
+  int threads = 0;
+  std::function<Outcome()> run;
+};
+
+/// Adds --json and --threads.
+void add_shared_options(CLI::App& command, Call& call);
+
+/// The whole of a program: `describe` adds its options and sets what to run. Returns the exit status.
+int run_program(int argc, char** argv, const char* name, const char* summary,
+                void (*describe)(CLI::App&, Call&));
+
+} // namespace pinncheck

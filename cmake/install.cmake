@@ -1,0 +1,37 @@
+# What `cmake --install` installs, and the Debian package that `cpack` makes of it.
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+
+set(programs pinncheck_main pinncheck_paper pinncheck_bench)
+file(RELATIVE_PATH to_library ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_target_properties(${programs} PROPERTIES INSTALL_RPATH $ORIGIN/${to_library})
+set_target_properties(pinncheck PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+set_target_properties(pinncheck_main PROPERTIES EXPORT_NAME program)
+target_compile_features(pinncheck INTERFACE cxx_std_17)
+
+install(TARGETS pinncheck pinncheck_main EXPORT pinncheck INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS pinncheck_paper pinncheck_bench)
+install(DIRECTORY include/ TYPE INCLUDE)
+install(DIRECTORY examples meshes DESTINATION ${CMAKE_INSTALL_DATADIR}/pinncheck)
+install(DIRECTORY docs TYPE DOC)
+install(FILES README.md TYPE DOC)
+
+set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/pinncheck)
+write_basic_package_version_file(pinncheck-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(EXPORT pinncheck NAMESPACE pinncheck:: FILE pinncheck-targets.cmake DESTINATION ${config_folder})
+install(FILES cmake/pinncheck-config.cmake ${PROJECT_BINARY_DIR}/pinncheck-config-version.cmake DESTINATION ${config_folder})
+
+add_custom_command(OUTPUT pinncheck.1 DEPENDS pinncheck_main cmake/manual.cmake
+  COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:pinncheck_main> -DVERSION=${PROJECT_VERSION} -P ${PROJECT_SOURCE_DIR}/cmake/manual.cmake)
+add_custom_target(manual ALL DEPENDS pinncheck.1)
+install(FILES ${PROJECT_BINARY_DIR}/pinncheck.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The pinncheck developers")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "It compares the network with a finite element reference, and proves bounds on its error.")
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libopenblas0-pthread, openmpi-bin")
+include(CPack)

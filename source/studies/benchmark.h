@@ -1,0 +1,10 @@
+#pragma once
+
+#include <pinncheck/commands.h>
+
+namespace pinncheck {
+
+/// Times the evaluator and the loss gradient, as docs/performance.md describes.
+Outcome benchmark();
+
+} // namespace pinncheck

@@ -1,0 +1,38 @@
+#!/bin/sh
+# Usage: install.sh tree|package|clone BUILD_FOLDER
+# Installs in one of three ways, then runs the main job and builds a user's project outside the checkout.
+set -eu
+root=$(cd "$(dirname "$0")/.." && pwd)
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+prefix=$work/usr
+
+case $1 in
+tree) cmake --install "$2" --prefix "$prefix" >/dev/null ;;
+package)
+  cpack --config "$2/CPackConfig.cmake" -B "$work"
+  for needed in libdeal.ii libgmsh liblbfgs libopenblas openmpi-bin; do
+    dpkg-deb --field pinncheck_*.deb Depends | grep -qF "$needed"
+  done
+  apt-get install --simulate ./pinncheck_*.deb >/dev/null
+  dpkg-deb --extract pinncheck_*.deb .
+  ;;
+clone)
+  git clone --quiet "file://$root" clone
+  cmake -S clone -B clone/build -G Ninja -DBUILD_TESTING=OFF
+  cmake --build clone/build --parallel "$(nproc)"
+  cmake --install clone/build --prefix "$prefix" >/dev/null
+  rm -rf clone
+  ;;
+*) exit 2 ;;
+esac
+
+examples=$prefix/share/pinncheck/examples
+ldd "$prefix/bin/pinncheck" | grep libpinncheck | grep -qF "$prefix"
+"$prefix/bin/pinncheck" verify "$examples/lshape/problem.toml" "$examples/lshape/network.onnx" | grep -F '18.1%'
+grep -q '^.SH CERTIFY' "$prefix/share/man/man1/pinncheck.1"
+cp -r "$root/tests/consumer" .
+cmake -S consumer -B consumer/build -G Ninja -DCMAKE_PREFIX_PATH="$prefix" -DEXAMPLE="$examples/poisson1d"
+cmake --build consumer/build
+ctest --test-dir consumer/build --output-on-failure --no-tests=error

@@ -1,0 +1,124 @@
+#include "fixtures.h"
+#include "program.h"
+#include "report/colours.h"
+#include "report/figure.h"
+#include <regex>
+#include <unistd.h>
+
+using namespace pinncheck;
+using namespace pinncheck::testing;
+
+BOOST_AUTO_TEST_SUITE(report_test)
+
+/// Runs in the page, and leaves what it sees as the page's text.
+constexpr auto probe = R"js(<script>addEventListener('load', async () => {
+  const pixel = async (image, x, y) => {
+    const picture = new Image();
+    await new Promise(done => { picture.onload = done; picture.src = image.getAttribute('href'); });
+    const canvas = document.createElement('canvas').getContext('2d');
+    canvas.drawImage(picture, 0, 0, 100, 100);
+    return [...canvas.getImageData(x, y, 1, 1).data];
+  };
+  const figures = [...document.querySelectorAll('svg')];
+  const error = figures[2].querySelector('image');
+  const seen = {
+    first: document.body.firstElementChild.textContent, text: document.body.textContent,
+    tops: figures.map(f => f.getBoundingClientRect().top), rings: figures[2].querySelectorAll('circle').length,
+    hole: await pixel(error, 50, 50), left: await pixel(error, 3, 50), right: await pixel(error, 96, 50),
+    injected: document.querySelectorAll('b, img').length,
+    overflows: document.documentElement.scrollWidth > innerWidth,
+    fetched: performance.getEntriesByType('resource').length};
+  document.body.textContent = 'SEEN' + btoa(JSON.stringify(seen).replace(/[^ -~]/g, '?')) + 'END';
+});</script>)js";
+
+nlohmann::json seen_in_browser(TemporaryFolder& folder, const std::string& html) {
+  const auto page =
+      folder.store("probe.html", std::regex_replace(html, std::regex("<meta http-equiv[^>]*>"), "") + probe);
+  return run_shell(fmt::format("chromium --headless --disable-gpu --disable-quic --no-first-run "
+                               "--disable-background-networking --disable-component-update --disable-sync {} "
+                               "--user-data-dir={}/profile "
+                               "--window-size=1400,900 --virtual-time-budget=5000 --dump-dom file://{} | sed "
+                               "-n 's/.*SEEN\\(.*\\)END.*/\\1/p' | base64 -d",
+                               ::geteuid() == 0 ? "--no-sandbox" : "", folder.path().string(), page.string()))
+      .json();
+}
+
+BOOST_AUTO_TEST_CASE(a_browser_shows_the_error_on_the_true_domain) {
+  TemporaryFolder folder;
+  // The error is x / 10.
+  const std::string problem =
+      folder
+          .store("<b>&.toml",
+                 scalar_problem("laplacian(u) = 0", {{"all", "u = y"}}) +
+                     "[geometry]\na = 'rectangle([-1, -1], [1, 1])'\nb = 'disk([0, 0], 0.4)'\ndomain = 'a - "
+                     "b'\n[network]\noutputs = { u = 'y + x/10 + 0*out[0]' }")
+          .string();
+  const std::string out = (folder.path() / "out").string();
+  BOOST_REQUIRE(
+      run_program(fmt::format("verify '{}' examples/lshape/network.onnx --out {}", problem, out), 2).status ==
+      0);
+  const auto seen = seen_in_browser(folder, read_file(out + "/report.html", ""));
+  check_mentions(seen["first"], {"off by 10%", "estimated"});
+  check_mentions(seen["text"], {"<b>&.toml", "Convergence of the reference", "pinncheck 0.", " verify ",
+                                run_shell("sha256sum examples/lshape/network.onnx").out.substr(0, 64)});
+  BOOST_TEST((seen["tops"][0] == seen["tops"][3] && seen["rings"] > 0));
+  BOOST_TEST(
+      (seen["hole"][3] == 0 && seen["left"][2] > seen["left"][0] && seen["right"][0] > seen["right"][2]));
+  BOOST_TEST((seen["injected"] == 0 && seen["overflows"] == false && seen["fetched"] == 0));
+}
+
+BOOST_AUTO_TEST_CASE(each_command_writes_its_files) {
+  for (const std::string& arguments : {"certify " + example("poisson1d"), "stability " + example("poisson1d"),
+                                       std::string("coercivity meshes/interval.msh")}) {
+    const TemporaryFolder folder;
+    BOOST_TEST(run_program(fmt::format("{} --out {}", arguments, folder.path().string())).status == 0);
+    const std::string names = run_shell("ls -A " + folder.path().string()).out;
+    check_mentions(names, {"report.html", "result.json", "fields.vtu", "figure-01-u-"});
+    const std::string html = read_file(folder.path() / "report.html", "");
+    BOOST_TEST((html.find("nan") == std::string::npos && names.find(".pinncheck") == std::string::npos));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_full_disk_leaves_the_old_report) {
+  TemporaryFolder folder;
+  folder.store("report.html", "old");
+  // A limit on the size of files stands in for a full disk.
+  const Run run = run_shell(fmt::format("trap '' XFSZ; ulimit -f 1000; '{}' verify {} --out {}", PROGRAM,
+                                        example("lshape"), folder.path().string()));
+  BOOST_TEST(run.status == 2);
+  check_mentions(run.err, {"cannot write"});
+  BOOST_TEST(run_shell(fmt::format("cd {} && ls -A && cat report.html", folder.path().string())).out ==
+             "report.html\nold");
+}
+
+BOOST_AUTO_TEST_CASE(text_stays_text) {
+  BOOST_TEST(escaped("<a b=\"c\">&'\x01\xff") == "&#60;a b=&#34;c&#34;&#62;&#38;&#39; \xEF\xBF\xBD");
+  BOOST_TEST(base64("pinn") == "cGlubg==");
+}
+
+BOOST_AUTO_TEST_CASE(colours_are_even_in_lightness) {
+  // CIE's L*, which the scales were not built from.
+  const auto lightness = [](double share, bool diverges) {
+    const Colour c = colour_at(share, diverges);
+    return 116 * std::cbrt(0.2126 * std::pow(c[0] / 255.0, 2.2) + 0.7152 * std::pow(c[1] / 255.0, 2.2) +
+                           0.0722 * std::pow(c[2] / 255.0, 2.2)) -
+           16;
+  };
+  for (int k = 0; k < 10; ++k) {
+    BOOST_CHECK_CLOSE(lightness((k + 1) / 10.0, false) - lightness(k / 10.0, false),
+                      (lightness(1, false) - lightness(0, false)) / 10, 30);
+    BOOST_TEST(std::abs(lightness(k / 20.0, true) - lightness(1 - k / 20.0, true)) < 4);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(the_tutorial_runs_in_an_empty_folder) {
+  const TemporaryFolder folder;
+  const Run run = run_shell(fmt::format("sed -n '/^```sh/,/^```$/p' docs/tutorial.md | grep -v '^```' "
+                                        ">{0}/steps && cd {0} && PATH=\"$(dirname '{1}'):$PATH\" sh -e steps",
+                                        folder.path().string(), PROGRAM));
+  BOOST_TEST(run.status == 0, run.err);
+  check_mentions(run.out, {"is off by", "is proven to lie between", "Advice"});
+  BOOST_TEST(std::filesystem::exists(folder.path() / "results/report.html"));
+}
+
+BOOST_AUTO_TEST_SUITE_END()

@@ -1,0 +1,190 @@
+#include "expression/calculus.h"
+#include "fixtures.h"
+#include "proof/enclosed_network.h"
+#include "proof/enclosed_polynomial.h"
+#include "proof/taylor_arithmetic.h"
+#include <boost/multiprecision/cpp_bin_float.hpp>
+
+using namespace pinncheck;
+using namespace pinncheck::testing;
+
+BOOST_AUTO_TEST_SUITE(taylor_model_test)
+
+using Exact =
+    boost::multiprecision::number<boost::multiprecision::cpp_bin_float<50>, boost::multiprecision::et_off>;
+using Kind = Elementary::Kind;
+
+Exact polynomial_at(const TaylorModel& model, const Exact& s, const Exact& t) {
+  Exact sum = model.coefficients[0];
+  for (int i = 1; i < model.size(); ++i)
+    sum += model.coefficients[i] * pow(s, model.monomials->exponents[i][0]) *
+           pow(t, model.monomials->exponents[i][1]);
+  return sum;
+}
+
+/// The function must lie within the remainder of the polynomial, and within the range, at corners and inside.
+void check_holds(const TaylorModel& model, const std::function<Exact(const Exact&, const Exact&)>& f,
+                 const std::string& what) {
+  for (const auto& [s, t] : {std::pair<double, double>{-1, -1}, {1, 1}, {1, -1}, {0, 0}, {0.37, -0.81}}) {
+    const Exact value = f(s, t);
+    const bool holds =
+        std::isinf(model.remainder) ||
+        (abs(value - polynomial_at(model, s, t)) <= model.remainder + Exact(1e-28) &&
+         value >= model.range().lower - Exact(1e-28) && value <= model.range().upper + Exact(1e-28));
+    BOOST_TEST(holds, what << " is " << static_cast<double>(value) << ", outside [" << model.range().lower
+                           << ", " << model.range().upper << "]");
+  }
+}
+
+Exact second_difference(const std::function<Exact(const Exact&)>& f, const Exact& x) {
+  const Exact h = pow(Exact(2), -54);
+  return round((f(x + h) - 2 * f(x) + f(x - h)) / (h * h) * 1e40) / 1e40;
+}
+
+BOOST_AUTO_TEST_CASE(every_operation_holds_its_exact_result) {
+  const std::vector<std::string> texts{"x + y",
+                                       "x - y",
+                                       "x*y",
+                                       "x/y",
+                                       "x^3",
+                                       "y^-2",
+                                       "y^0.7",
+                                       "y^x",
+                                       "sin(9*x)",
+                                       "cos(9*x)",
+                                       "tan(x)",
+                                       "exp(x)",
+                                       "log(y)",
+                                       "sqrt(y)",
+                                       "abs(x)",
+                                       "tanh(x)",
+                                       "sinh(x)",
+                                       "cosh(x)",
+                                       "atan(x)",
+                                       "atan2(x, y - 1)",
+                                       "min(x, y)",
+                                       "max(x, y)",
+                                       "if(x < y - 1, x, y)"};
+  std::mt19937 random(5);
+  std::uniform_real_distribution<double> uniform(-1, 1);
+  for (int trial = 0; trial < 40; ++trial) {
+    const Monomials& monomials = Monomials::of(2, 2 + trial % 5);
+    const double width = std::pow(10, -0.3 - 0.25 * trial);
+    const std::array<double, 2> centre{trial % 4 == 0 ? width / 3 : 2 * uniform(random),
+                                       1.6 + uniform(random)};
+    const TaylorModel s = TaylorModel::variable(monomials, 0);
+    const TaylorModel t = TaylorModel::variable(monomials, 1);
+    const std::array<TaylorModel, 2> models{centre[0] + width * s, centre[1] + width * (s * t)};
+    for (const std::string& text : texts) {
+      const Tape tape(Scope({2}).expression({text, ""}).entries);
+      const TaylorModel model = tape.run<TaylorModel>(
+          1, [&](const Symbol& symbol, TaylorModel* row) { *row = models[symbol.index]; })[0][0];
+      check_holds(
+          model,
+          [&](const Exact& a, const Exact& b) {
+            return tape.run<Exact>(1, [&](const Symbol& symbol, Exact* row) {
+              *row = centre[symbol.index] + width * (symbol.index == 0 ? a : a * b);
+            })[0][0];
+          },
+          text);
+      if (trial > 15 && trial % 4 != 0)
+        BOOST_TEST(model.remainder < 1e-8 * (1 + model.weight()), text);
+    }
+  }
+}
+
+/// The evaluator's program for a perceptron, in 50 digits.
+Exact exact_output(const Program& program, const Exact& x, const Exact& y) {
+  std::vector<std::vector<Exact>> results{{x, y}};
+  for (auto step = program.steps.begin() + 1; step != program.steps.end(); ++step) {
+    const std::vector<Exact> in = results[step->sources[0]];
+    std::vector<Exact> out(step->width);
+    for (int i = 0; i < step->width; ++i) {
+      if (step->kind == Step::Kind::dense)
+        out[i] = std::inner_product(in.begin(), in.end(), step->weights.begin() + i * count(in),
+                                    Exact(step->bias[i]));
+      else if (step->kind == Step::Kind::affine)
+        out[i] = step->weights[i] * in[i] + step->bias[i];
+      else if (step->kind == Step::Kind::multiply)
+        out[i] = in[i] * results[step->sources[1]][i];
+      else if (step->function == Function::tanh || step->function == Function::sin)
+        out[i] = step->function == Function::tanh ? tanh(in[i]) : sin(in[i]);
+      else if (step->function == Function::erf)
+        out[i] = erf(in[i]);
+      else
+        out[i] = step->function == Function::sigmoid ? 1 / (1 + exp(-in[i])) : log(1 + exp(in[i]));
+    }
+    results.push_back(out);
+  }
+  return results.back()[0];
+}
+
+BOOST_AUTO_TEST_CASE(random_networks_are_enclosed_with_their_derivatives) {
+  const Monomials& monomials = Monomials::of(2, 4);
+  unsigned seed = 0;
+  for (const std::string activation : {"tanh", "sin", "silu", "softplus", "gelu"})
+    for (const double width : {0.5, 0.03, 1e-9}) {
+      const Network network = random_network({2, 6, 5, 1}, activation, ++seed, 2);
+      const EnclosedNetwork enclosed(network.program, Channels::holding({{0, 0}}));
+      const auto models = enclosed({0.3 + width * TaylorModel::variable(monomials, 0), 1.0, 0.0,
+                                    width * TaylorModel::variable(monomials, 1), 0.0, 0.0});
+      const auto value = [&](const Exact& x, const Exact& t) {
+        return exact_output(*network.program, x, width * t);
+      };
+      check_holds(
+          models[0], [&](const Exact& s, const Exact& t) { return value(0.3 + width * s, t); }, activation);
+      // The difference quotient is itself good to 1e-17 only.
+      check_holds(
+          models[2] + Interval(-1e-16, 1e-16),
+          [&](const Exact& s, const Exact& t) {
+            return second_difference([&](const Exact& x) { return value(x, t); }, 0.3 + width * s);
+          },
+          activation + "''");
+      if (width < 1e-3)
+        BOOST_TEST(models[2].remainder < 1e-11);
+    }
+}
+
+Exact exact_legendre(int degree, const Exact& t) {
+  std::array<Exact, 2> last{1, 2 * t - 1};
+  for (int k = 1; k <= degree; ++k)
+    last = {last[1], ((2 * k + 1) * (2 * t - 1) * last[1] - k * last[0]) / (k + 1)};
+  return last[0];
+}
+
+BOOST_AUTO_TEST_CASE(polynomials_are_enclosed_on_any_frame) {
+  std::mt19937 random(3);
+  std::uniform_real_distribution<double> uniform(-1, 1);
+  for (int trial = 0; trial < 24; ++trial) {
+    const int n = 2 + trial % 6;
+    Polynomial polynomial{2, n - 1, Table(1, n * n)};
+    std::generate_n(polynomial.coefficients[0], n * n, [&] { return uniform(random); });
+    const double half = std::ldexp(1, -1 - trial);
+    const Frame frame{{half, 1 - half, 0}, {half, half, 0}};
+    const auto exact = [&](const Exact& s, const Exact& t) {
+      Exact sum;
+      for (int k = 0; k < n * n; ++k)
+        sum += polynomial.coefficients[0][k] * exact_legendre(k % n, half + half * s) *
+               exact_legendre(k / n, 1 - half + half * t);
+      return sum;
+    };
+    const PolynomialEncloser enclose(frame, 2, n - 1, 2 + trial % 5);
+    check_holds(enclose(polynomial, 0), exact, "value");
+    const Exact h = pow(Exact(2), -60);
+    check_holds(
+        enclose(polynomial, 0, 1),
+        [&](const Exact& s, const Exact& t) { return (exact(s, t + h) - exact(s, t - h)) / (2 * h * half); },
+        "slope");
+  }
+}
+
+BOOST_AUTO_TEST_CASE(the_root_mean_square_is_enclosed) {
+  const Monomials& monomials = Monomials::of(2, 8);
+  // The mean of exp(s + t/2) over the square.
+  const double truth = std::sqrt(std::sinh(1.0) * std::sinh(0.5) / 0.5);
+  const Interval found =
+      exp(0.5 * TaylorModel::variable(monomials, 0) + 0.25 * TaylorModel::variable(monomials, 1)).rms();
+  BOOST_TEST((found.contains(truth) && found.radius() < 1e-6));
+}
+
+BOOST_AUTO_TEST_SUITE_END()

@@ -1,0 +1,154 @@
+#include "fixtures.h"
+#include "network/reverse.h"
+#include "network_files/network_file.h"
+#include "network_files/onnx_writer.h"
+#include "numerics/dense.h"
+#include "program.h"
+#include "training/objective.h"
+#include "training/trainer.h"
+#include <hwy/targets.h>
+#include <onnx/checker.h>
+
+using namespace pinncheck;
+using namespace pinncheck::testing;
+
+BOOST_AUTO_TEST_SUITE(training_test)
+
+struct Setting {
+  std::string text;
+  Cells cells;
+  std::string activation;
+  int order = 0;
+};
+
+BOOST_AUTO_TEST_CASE(gradient_and_jacobian_match_finite_differences) {
+  TemporaryFolder folder;
+  const std::string points =
+      "[loss]\nresidual = { weight = 2, points = 21 }\nboundary = { weight = 3, points = 13 }\n";
+  const std::string robin =
+      scalar_problem("-laplacian(u) + u*u_x = 1", {{"left", "u = y"}, {"right", "u_x + u^2 = 1"}});
+  const std::string data = folder.store("data.csv", "0.2,0.3,1\n0.9,0.5,-1\n").string();
+  const std::vector<Setting> settings{
+      {robin + points + "data = { weight = 5, file = '" + data + "' }", Cells::triangles, "tanh"},
+      {robin + points + "[network]\ninputs = ['x*y', 'sin(y)', '2']\noutputs = { u = 'x*out[0]*out[1]' }",
+       Cells::mixed, "silu", 1},
+      {robin + points, Cells::triangles, "sin", 2},
+      {"periodic = [['left', 'right']]\n" + scalar_problem("-laplacian(u) + u = x", {}) + points,
+       Cells::quadrilaterals, "gelu"},
+      {"fields = { v = 'vector' }\nequations = { v = 'div(sym(grad(v))) = [1, 0, x]' }\n" +
+           boundaries({{"left", "v = 0"}}) + points,
+       Cells::hexahedra, "softplus"}};
+  for (const int64_t target : hwy::SupportedAndGeneratedTargets())
+    for (const auto& [text, cells, activation, order] : settings) {
+      hwy::SetSupportedTargetsForTest(target);
+      const Problem problem = problem_of(text, box_mesh(cells, 4));
+      const Loss loss(problem, order);
+      Random random(1);
+      const auto drawn = loss.draw(Design::random, random);
+      Ansatz ansatz = untrained(problem, {{7, 9}, activation});
+      Objective objective(loss.terms, drawn, ansatz);
+      std::vector<double> x = parameters_of(*ansatz.program);
+      for (double& weight : x)
+        weight += 0.2 * uniform_number(random);
+      const auto loss_at = [&](const std::vector<double>& at) {
+        ansatz.program = std::make_shared<const Program>(with_parameters(*ansatz.program, at));
+        return weighted_sum(loss, mean_squares(loss, ansatz, drawn));
+      };
+      std::vector<double> slopes;
+      const double value = objective.gradient(x, slopes);
+      BOOST_CHECK_CLOSE(value, loss_at(x), 1e-9);
+      Table jacobian;
+      const std::vector<double> residuals = objective.residuals(x, jacobian);
+      const std::vector<double> halves = times(jacobian, residuals, true);
+      for (int k = 0; k < count(x); k += 3) {
+        std::array<std::vector<double>, 2> moved{x, x};
+        moved[0][k] += 1e-5;
+        moved[1][k] -= 1e-5;
+        BOOST_TEST(std::abs(slopes[k] - (loss_at(moved[0]) - loss_at(moved[1])) / 2e-5) < 1e-6 * value,
+                   activation << " parameter " << k);
+        BOOST_TEST(std::abs(slopes[k] - 2 * halves[k]) < 1e-11 * value);
+      }
+    }
+  hwy::SetSupportedTargetsForTest(0);
+}
+
+BOOST_AUTO_TEST_CASE(each_optimizer_nears_the_solution) {
+  const Problem problem = problem_of(
+      scalar_problem("u_xx = -pi^2*sin(pi*x)", {{"all", "u = 0"}}) +
+          "[exact]\nu = 'sin(pi*x)'\n[loss]\nresidual = { points = 60 }\nboundary = { points = 2 }",
+      box_mesh(Cells::lines, 2));
+  const auto error_of = [&](const Recipe& recipe) {
+    return error_in(verify_networks(problem, {train_network(problem, recipe).ansatz}).verdicts[0], "c0")
+        .value;
+  };
+  BOOST_TEST(error_of({.widths = {12, 12}, .adam_steps = 4000, .steps = 0}) < 1e-2);
+  BOOST_TEST(error_of({.widths = {12, 12}, .optimizer = Optimizer::lbfgs, .steps = 500}) < 1e-3);
+  BOOST_TEST(error_of({.widths = {12, 12}, .steps = 100}) < 1e-6);
+}
+
+BOOST_AUTO_TEST_CASE(the_file_is_valid_onnx_and_the_same_function) {
+  const Problem problem =
+      problem_of(scalar_problem("laplacian(u) = 0", {{"all", "u = 0"}}), box_mesh(Cells::triangles, 2));
+  TemporaryFolder folder;
+  for (const std::string& activation : smooth_activations()) {
+    const Ansatz ansatz = untrained(problem, {{5, 4}, activation});
+    const std::string path = folder.store("a.onnx", to_onnx(*ansatz.program)).string();
+    BOOST_CHECK_NO_THROW(onnx::checker::check_model(path));
+    const Sample at = sample(problem.domain, {}, gauss(1));
+    BOOST_CHECK_CLOSE(Formula(network_ansatz(problem, read_network(path)), {field(0)})(at)[0][0],
+                      Formula(ansatz, {field(0)})(at)[0][0], 1e-11);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(the_seed_alone_decides_and_transforms_apply_once) {
+  TemporaryFolder folder;
+  const std::string problem = folder
+                                  .store("a.toml", scalar_problem("u_xx = 2", {{"all", "u = 0"}}) +
+                                                       "[geometry]\na = 'interval(0, 1)'\n[network]\ninputs "
+                                                       "= ['3*x']\noutputs = { u = 'x*(1 - x)*out[0]' }")
+                                  .string();
+  const auto trained = [&](const std::string& options) {
+    BOOST_TEST(run_program(fmt::format("train {0} -o {0}.onnx --widths 8 --adam-steps 50 --steps 30 {1}",
+                                       problem, options))
+                   .status == 0);
+    return read_file(problem + ".onnx", "");
+  };
+  const std::string first = trained("--seed 1 --threads 1");
+  BOOST_TEST((trained("--seed 1 --threads 2") == first));
+  BOOST_TEST((trained("--seed 2") != first));
+  BOOST_TEST(run_program(fmt::format("verify {0} {0}.onnx --require c0.value=1e-4", problem)).status == 0);
+}
+
+BOOST_AUTO_TEST_CASE(an_interrupt_keeps_the_best_network) {
+  const TemporaryFolder folder;
+  const Run run = run_shell(fmt::format(
+      "PINNCHECK_LOG=1 '{0}' train examples/poisson1d/problem.toml -o {1}/a.onnx --json --adam-steps 9999999 "
+      "2>{1}/log & "
+      "until grep -qs 'step 50,' {1}/log || ! kill -0 $!; do sleep 0.1; done; kill -TERM $!; wait $!",
+      PROGRAM, folder.path().string()));
+  BOOST_TEST((run.status == 0 && run.json()["interrupted"] == true && run.json()["steps"] >= 50));
+  BOOST_TEST(read_network(folder.path() / "a.onnx").program->inputs() == 1);
+}
+
+BOOST_AUTO_TEST_CASE(bad_options_are_refused_before_any_work) {
+  for (const auto& [options, words] : {std::pair{"-o a.toml", ".onnx"},
+                                       {"-o README.md/a.onnx", "cannot write"},
+                                       {"-o a.onnx --activation relu", "tanh"},
+                                       {"-o a.onnx --widths 0", "--widths"},
+                                       {"-o a.onnx --design sobel", "sobol"},
+                                       {"-o a.onnx --points 1", "--points"},
+                                       {"-o a.onnx --residual-weight 0 --boundary-weight 0", "zero"},
+                                       {"-o a.onnx --learning-rate nan", "--learning-rate"}}) {
+    const Run run = run_program(std::string("train examples/poisson1d/problem.toml ") + options);
+    BOOST_TEST(run.status == 2, options);
+    check_mentions(run.err, {words});
+  }
+  for (const auto& [table, words] : {std::pair{"residual = { point = 5 }", "points"},
+                                     {"boundary = { weight = -1 }", "weight"},
+                                     {"data = { weight = 1 }", "file"}})
+    check_mentions(
+        message_of([text = std::string("[loss]\n") + table] { parse_problem_file(text, "a.toml"); }),
+        {"a.toml:2", words});
+}
+
+BOOST_AUTO_TEST_SUITE_END()
