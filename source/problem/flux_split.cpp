@@ -48,6 +48,9 @@ FluxSplit split_flux(Expr residual, const SplitRules& rules) {
   FluxSplit split{Exprs(rules.dim), expanded(residual)};
   if (!split.source.has(uses::field_hessian))
     return split;
+  if (any_has(branch_tests({split.source}), uses::field_hessian))
+    throw ComputationError("a branch depends on a second derivative, so the equation has no weak form. Write "
+                           "its second-order part as div(...).");
   residual = without_loose_terms(residual);
   split.source = fold(residual, [&](Expr node, const Exprs& arguments) {
     return as_divergence(node, rules).empty() ? rebuilt(node, arguments) : Expr(0.0);

@@ -42,6 +42,7 @@ public:
       for (const Expr entry : splits_[c].flux)
         form_.flux.back().push_back(sign * entry);
       form_.source.push_back(sign * splits_[c].source);
+      append(form_.outer_factors, splits_[c].outer_factors);
       form_.strong.push_back(sign * expanded(residuals_[c]));
     }
     return form_;

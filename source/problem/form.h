@@ -42,6 +42,8 @@ struct Form {
   /// The components of curl-curl vectors, whatever element they were given; each vector's in a run.
   std::vector<int> curl_components;
   std::vector<std::string> warnings;
+  /// What stood outside a second derivative. The flux is right only if these do not jump, which was sampled.
+  Exprs outer_factors = {};
 
   [[nodiscard]] int components() const { return static_cast<int>(source.size()); }
   /// The flux of a component through the boundary.

@@ -182,7 +182,7 @@ Enclosure enclose_supremum(const Domain& domain, const std::vector<Patch>& patch
 
 Enclosure enclose_l2(const Domain& domain, const std::vector<Patch>& patches, const Enclosing& rows,
                      const Stopping& stopping) {
-  const PatchEncloser encloser(domain, domain.dim() < 3 ? 6 : 4);
+  const PatchEncloser encloser(domain, 6);
   Search search(domain, patches, [&](const Patch& patch) {
     const EnclosedPatch enclosed = encloser(patch);
     const Cases cases = rows(enclosed);

@@ -27,14 +27,13 @@ public:
     result_.residual = enclose_residual(problem_, ansatz_, stopping_.part(2));
     explain("residual_sup", result_.residual, stopping_.gap);
 
-    if (problem_.components() == 1 && problem_.obstacle.empty()) {
+    try {
+      check_scalar_conditions(problem_);
       misfit_ = enclose_on_boundary(problem_, ansatz_, value_misfit, stopping_.part(6));
       result_.uniform_error.lower = misfit_.lower;
-    }
-    try {
       const ScalarModel model = scalar_model(problem_);
       use_surrogate(model);
-      if (!stopping_.is_met(result_.uniform_error.lower, result_.uniform_error.upper / stopping_.gap))
+      if (!Stopping{1.5}.is_met(result_.uniform_error.lower, result_.uniform_error.upper))
         use_maximum_principle(model);
     } catch (const Unproven& reason) {
       no_uniform_ = no_energy_ = reason.what();
@@ -56,10 +55,10 @@ private:
                                       : fmt::format("there may be a pole near {}, or the time ran out",
                                                     describe(enclosure.at, domain_.dim()))));
     else if (!Stopping{gap}.is_met(enclosure.lower, enclosure.upper))
-      result_.warnings.push_back(fmt::format("The bounds on {} are valid but wider than asked: {}.", name,
-                                             !reason.empty()
-                                                 ? "they come from the residual alone, since " + reason
-                                                 : "it is near rounding, or jumps, or the time ran out"));
+      result_.warnings.push_back(fmt::format(
+          "The bounds on {} are valid but wider than asked: {}.", name,
+          !reason.empty() ? "they come from the residual alone, since " + reason
+                          : "it is near rounding or jumps, or closer bounds would outlast the time limit"));
   }
 
   void rely_on(const std::vector<Hypothesis>& hypotheses) {

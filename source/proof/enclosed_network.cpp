@@ -81,7 +81,7 @@ void EnclosedNetwork::add_element(const Step& step, int i, const std::vector<Mod
   };
   const auto add = [&](const Summand& summand, const TaylorModel& term) {
     TaylorModel& sum = out[i * channels + summand.target];
-    sum = sum + summand.coefficient * term;
+    sum = summand.coefficient == 1 ? sum + term : sum + summand.coefficient * term;
   };
   switch (step.kind) {
   case Step::Kind::affine:
@@ -105,10 +105,11 @@ void EnclosedNetwork::add_element(const Step& step, int i, const std::vector<Mod
   case Step::Kind::apply: {
     const std::vector<TaylorModel> derivatives = derivatives_of(step, in(0, 0), channels_.order());
     for (const Summand& summand : chain_) {
-      TaylorModel term = 1.0;
-      for (int k = 0; k < summand.size; ++k)
+      TaylorModel term =
+          summand.size == 0 ? derivatives[0] : derivatives[summand.size] * in(0, summand.factors[0]);
+      for (int k = 1; k < summand.size; ++k)
         term = term * in(0, summand.factors[k]);
-      add(summand, term * derivatives[summand.size]);
+      add(summand, term);
     }
     return;
   }

@@ -48,7 +48,7 @@ public:
     const double gap = 1 + (stopping_.gap - 1) / 2;
     if (result_.no_uniform.empty()) {
       const EnclosedFormula error(ansatz_, {field(0) - Surrogate::value()});
-      const auto rows = [&](const EnclosedPatch& patch) { return error(surrogate.bind(patch)); };
+      const auto rows = [&](const EnclosedPatch& patch) { return surrogate.enclose(error, patch); };
       result_.uniform =
           widened(enclose_supremum(problem_.domain, surrogate.leaves(), rows,
                                    {gap, stopping_.part(3).deadline, 2 * bound_.uniform + stopping_.slack}),

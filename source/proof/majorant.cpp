@@ -77,13 +77,14 @@ private:
 
   [[nodiscard]] Bounds bounds_on(const Patch& patch) const {
     const int dim = problem_.dim();
-    const EnclosedPatch enclosed = surrogate_.bind(encloser_(patch));
+    const EnclosedPatch enclosed = encloser_(patch);
     if (patch.side >= 0) {
-      const Interval natural =
-          integral_on(enclosed, natural_[problem_.boundary.rule_of(problem_.domain, patch)](enclosed), 0, 1);
+      const Interval natural = integral_on(
+          enclosed, surrogate_.enclose(natural_[problem_.boundary.rule_of(problem_.domain, patch)], enclosed),
+          0, 1);
       return {{.natural = natural.lower}, {.natural = natural.upper}};
     }
-    const Cases cases = inner_(enclosed);
+    const Cases cases = surrogate_.enclose(inner_, enclosed);
     const Interval weighted = integral_on(enclosed, cases, 0, dim);
     const Interval source = integral_on(enclosed, cases, 2 * dim, 2 * dim + 1);
     return {{.weighted_flux = weighted.lower, .source = source.lower},
@@ -169,8 +170,9 @@ Enclosure energy_distance(const Problem& problem, const ScalarModel& model, cons
   for (const Patch& leaf : surrogate.leaves())
     append(patches, natural_sides(problem, leaf));
   const auto enclosing = [&](const EnclosedPatch& own) {
-    return (own.patch.side < 0 ? inner : natural[problem.boundary.rule_of(problem.domain, own.patch)])(
-        surrogate.bind(own, jumps));
+    return surrogate.enclose(
+        own.patch.side < 0 ? inner : natural[problem.boundary.rule_of(problem.domain, own.patch)], own,
+        jumps);
   };
   return enclose_l2(problem.domain, patches, enclosing, stopping);
 }

@@ -2,7 +2,9 @@
 
 #include "expression/calculus.h"
 #include "numerics/dense.h"
+#include "problem/flux_match.h"
 #include "problem/pointwise.h"
+#include "proof/branch_and_bound.h"
 #include "proof/coefficient_range.h"
 #include "proof/continuity.h"
 #include "support/text.h"
@@ -10,17 +12,32 @@
 namespace pinncheck {
 namespace {
 
+/// A coefficient that is proven to be below 1e-9 of the flux's own counts as rounding.
 void check_no_tangential_part(const Problem& problem, int rule) {
-  const std::vector<Sample> points = survey(problem.domain, sides_of_rule(problem, rule));
   // In 1D the only derivative is the normal one, which the flux was matched in.
   for (int axis = 0; axis < problem.dim() && problem.dim() > 1; ++axis) {
     const Expr given = derivative(problem.boundary.rules[rule].flux[0], field(0, {axis}));
-    Expr size;
-    for (const Expr flux : problem.form.flux[0])
-      size = size + call(Op::abs, derivative(flux, field(0, {axis})));
-    if (!given.is(0) && !vanishes((given + 1e-2 * size) - 1e-2 * size, points))
-      throw Unproven("a natural condition has a tangential derivative");
+    const Expr size = derivative(problem.form.flux[0][axis], field(0, {axis}));
+    if (!given.is(0) &&
+        !(enclose_supremum(problem.domain, sides_of_rule(problem, rule), EnclosedFormula({}, {given / size}),
+                           {2, deadline_in(20), 3e-10}, 8)
+              .upper < 1e-9))
+      throw Unproven("a natural condition may have a tangential derivative");
   }
+}
+
+/// Whether a node is undefined, or jumps, for some value of the solution.
+bool has_gap(Expr node) {
+  if (!node.has(uses::field))
+    return false;
+  if (node.op() == Op::divide)
+    return node.arguments()[1].has(uses::field);
+  if (node.op() != Op::power)
+    return contains(std::array{Op::tan, Op::log, Op::sqrt, Op::atan2}, node.op());
+  const Expr exponent = node.arguments()[1];
+  return node.arguments()[0].has(uses::field) &&
+         !(exponent.is_constant() && exponent.value() >= 0 &&
+           (std::fmod(exponent.value(), 1) == 0 || node.arguments()[0].op() == Op::abs));
 }
 
 /// 1 if an expression is never negative, whatever the fields are; -1 if it is never positive; else 0.
@@ -68,7 +85,9 @@ void check_semilinear(const Problem& problem) {
   for (int axis = 0; axis < problem.dim(); ++axis)
     affine.push_back(derivative(problem.form.source[0], field(0, {axis})) * field(0));
   const Exprs tests = branch_tests(problem.form.source);
+  const Exprs nodes = nodes_of(problem.form.source);
   if (!std::all_of(affine.begin(), affine.end(), is_affine) ||
+      std::any_of(nodes.begin(), nodes.end(), has_gap) ||
       (any_has(tests, uses::field) && may_jump(problem.form.source[0])))
     throw Unproven("the problem is nonlinear beyond a continuous term in the solution's value");
 }
@@ -79,11 +98,30 @@ bool ScalarModel::has_natural_part() const {
   return std::any_of(beta.begin(), beta.end(), [](const auto& own) { return own.has_value(); });
 }
 
-ScalarModel scalar_model(const Problem& problem) {
+void check_scalar_conditions(const Problem& problem) {
   if (!problem.obstacle.empty())
     throw Unproven("the problem has no weak form");
   if (problem.components() > 1)
     throw Unproven("the method covers scalar problems only");
+  // Their kind was found at one point of each face.
+  for (int k = 0; k < count(problem.boundary.rules); ++k) {
+    const FaceRule& rule = problem.boundary.rules[k];
+    for (const Expr written : rule.imposed) {
+      const Expr row = expanded(written);
+      const Expr slope =
+          rule.target.empty() ? by_normal_derivative(row, 0, problem.dim()) : derivative(row, field(0));
+      if (slope.has(uses::field) || (!rule.target.empty() && row.has(uses::field_derivative)) ||
+          !(least_over(problem.domain, sides_of_rule(problem, k), call(Op::abs, slope) - 1e-100).value >= 0))
+        throw Unproven("a condition may change its kind within a face");
+    }
+  }
+}
+
+ScalarModel scalar_model(const Problem& problem) {
+  check_scalar_conditions(problem);
+  for (const Expr factor : problem.form.outer_factors)
+    if (factor.has(uses::region) || !is_continuous(factor))
+      throw Unproven("a coefficient that may jump stands outside div");
   if (!problem.domain.mesh.periods.empty())
     throw Unproven("the method does not cover periodic parts");
   if (!problem.is_linear)

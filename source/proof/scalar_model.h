@@ -20,8 +20,12 @@ struct ScalarModel {
   [[nodiscard]] bool has_natural_part() const;
 };
 
-/// Throws Unproven if the problem is not of this kind. A further term in the source that rises with the
-/// solution is allowed and left out: the difference of two states then meets a larger sigma.
+/// Throws Unproven unless the problem is scalar, and each face has either its value or its flux given all
+/// over.
+void check_scalar_conditions(const Problem& problem);
+
+/// Collective. Throws Unproven if the problem is not of this kind. A further term in the source that rises
+/// with the solution is allowed and left out: the difference of two states then meets a larger sigma.
 ScalarModel scalar_model(const Problem& problem);
 
 } // namespace pinncheck

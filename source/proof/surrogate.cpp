@@ -32,16 +32,16 @@ Allowance Surrogate::misfit_on(const EnclosedPatch& side, const EnclosedFormula&
   const int leaf = index_.holding(side.patch);
   const Polynomial& piece = solution_.pieces[leaf];
   const double size = leaves()[leaf].size;
-  const PolynomialEncloser enclose(frame_of(side.patch, dim, leaves()[leaf]), dim, piece.degree, side.order);
+  const PolynomialEncloser model_of(frame_of(side.patch, dim, leaves()[leaf]), dim, piece.degree, side.order);
   Allowance misfit;
   for (Case& own : values(side)) {
     own.rows.resize(4);
     misfit.value =
-        std::max(misfit.value, widened(own.rows[0] - enclose(piece, 0), rounding_).range().magnitude());
+        std::max(misfit.value, widened(own.rows[0] - model_of(piece, 0), rounding_).range().magnitude());
     for (int axis = 0; axis < dim; ++axis)
       if (axis != side.patch.side / 2) {
         const TaylorModel slope = dot({own.rows[1], own.rows[2], own.rows[3]}, side.tangents[axis]) -
-                                  1 / size * enclose(piece, 0, axis);
+                                  1 / size * model_of(piece, 0, axis);
         misfit.slope =
             std::max(misfit.slope,
                      widened(slope, 2 * piece.degree * piece.degree * rounding_ / size).range().magnitude());
@@ -118,30 +118,46 @@ EnclosedPatch Surrogate::bind(EnclosedPatch patch, const Allowance& more) const 
   const Polynomial& w = solution_.pieces[leaf];
   const Polynomial& y = flux_.pieces[leaf];
   const double size = leaves()[leaf].size;
-  const PolynomialEncloser enclose(frame_of(patch.patch, dim, leaves()[leaf]), dim, y.degree, patch.order);
-  const Allowance lifting = is_within_reach(patch.patch) ? lifting_ : Allowance{};
+  const PolynomialEncloser model_of(frame_of(patch.patch, dim, leaves()[leaf]), dim, y.degree, patch.order);
+
   // By Markov's inequality, a polynomial's derivative is at most 2 degree^2 times its size.
-  const double slope_doubt = 2 * w.degree * w.degree * rounding_ / size + lifting.slope + more.slope;
+  const double slope_doubt = 2 * w.degree * w.degree * rounding_ / size + more.slope;
   // A jump in the normal flux is taken away by a term that falls linearly across the leaf.
   const double jump = flux_.jumps[leaf];
 
   std::vector<TaylorModel>& given = patch.given = std::vector<TaylorModel>(10);
   const std::array<ModelVector, 3>& tangents = patch.tangents;
-  given[0] = widened(enclose(w, 0), rounding_ + lifting.value + more.value);
+  given[0] = widened(model_of(w, 0), rounding_ + more.value);
   given[1] = dot(tangents[0], cross(tangents[1], tangents[2]));
   for (int a = 0; a < dim; ++a) {
-    const TaylorModel slope = widened(1 / size * enclose(w, 0, a), slope_doubt);
-    const TaylorModel flux = widened(enclose(y, a), jump);
+    const TaylorModel slope = widened(1 / size * model_of(w, 0, a), slope_doubt);
+    const TaylorModel flux = widened(model_of(y, a), jump);
     const ModelVector across = cross(tangents[(a + 1) % 3], tangents[(a + 2) % 3]);
     for (int i = 0; i < dim; ++i) {
       given[2 + i] = given[2 + i] + across[i] * slope;
       given[5 + i] = given[5 + i] + tangents[a][i] * flux;
     }
-    given[8] = given[8] + 1 / size * widened(enclose(y, a, a), 2 * jump);
+    given[8] = given[8] + 1 / size * widened(model_of(y, a, a), 2 * jump);
     if (patch.patch.side >= 0 && patch.patch.side / 2 == a)
       given[9] = (patch.patch.side % 2 == 0 ? -flux : flux) / patch.stretch;
   }
   return patch;
+}
+
+Cases Surrogate::enclose(const EnclosedFormula& formula, const EnclosedPatch& patch,
+                         const Allowance& more) const {
+  if (!is_within_reach(patch.patch))
+    return formula(bind(patch, more));
+  Cases cases = formula(
+      bind(patch, {rounded_up(more.value + lifting_.value), rounded_up(more.slope + lifting_.slope)}));
+  // A kink in the given values leaves a lifting that is steep, but on a thin layer only.
+  if (const double layer = rounded_up(2 * problem_.dim() * reach_ / patch.patch.size);
+      layer < 1e-3 && patch.patch.side < 0) {
+    for (Case& own : cases)
+      own.share = std::min(own.share, layer);
+    append(cases, formula(bind(patch, more)));
+  }
+  return cases;
 }
 
 Expr Surrogate::scaled(Expr expression) {

@@ -20,8 +20,9 @@ public:
   /// For each leaf: how far the slope of the finite element solution is from that of the given values.
   [[nodiscard]] const std::vector<double>& misfits() const { return misfits_; }
 
-  /// `patch`, within a leaf, with the symbols below bound. w may be off by `more` besides.
-  [[nodiscard]] EnclosedPatch bind(EnclosedPatch patch, const Allowance& more = {}) const;
+  /// A formula in the symbols below, on a patch within a leaf. w may be off by `more` besides.
+  [[nodiscard]] Cases enclose(const EnclosedFormula& formula, const EnclosedPatch& patch,
+                              const Allowance& more = {}) const;
 
   /// Derivatives carry the map's Jacobian as a factor, so that they cancel before anything is divided by it.
   static Expr value() { return given(0); }
@@ -36,6 +37,7 @@ public:
   static Expr scaled(Expr expression);
 
 private:
+  [[nodiscard]] EnclosedPatch bind(EnclosedPatch patch, const Allowance& more) const;
   void lift_misfit();
   [[nodiscard]] Allowance misfit_on(const EnclosedPatch& side, const EnclosedFormula& values) const;
   [[nodiscard]] bool is_within_reach(const Patch& patch) const;

@@ -46,7 +46,11 @@ inline TaylorModel cosh(const TaylorModel& x) {
 
 inline TaylorModel abs(const TaylorModel& x) {
   const Interval range = x.range();
-  return range.lower >= 0 ? x : range.upper <= 0 ? -x : TaylorModel(abs(range));
+  // Where the other sign barely occurs, as with a kink on the rim, the model keeps its shape.
+  const double overshoot = std::max(0.0, std::min(-range.lower, range.upper));
+  if (!(overshoot <= range.magnitude() / 4) || !range.is_finite())
+    return abs(range);
+  return (range.middle() >= 0 ? x : -x) + Interval(0, 2 * overshoot);
 }
 
 inline TaylorModel atan2(const TaylorModel& y, const TaylorModel& x) {

@@ -14,16 +14,23 @@ constexpr double epsilon = 0x1p-52;
 
 Monomials make_monomials(int variables, int order) {
   Monomials result{variables, order};
-  const std::vector<Partial> all = partials_up_to(variables, order);
-  for (const Partial& monomial : all) {
+  for (int degree = -1; degree <= order; ++degree)
+    result.firsts.push_back(count_partials(variables, degree));
+  for (const Partial& monomial : partials_up_to(variables, order)) {
     std::array<int, 3>& exponents = result.exponents.emplace_back();
     for (const int variable : monomial)
       ++exponents[variable];
-    result.degrees.push_back(count(monomial));
-    std::vector<int>& products = result.products.emplace_back();
-    for (int j = 0; j < count_partials(variables, order - count(monomial)); ++j)
-      products.push_back(partial_position(
-          variables, std::accumulate(all[j].begin(), all[j].end(), monomial, with_variable)));
+  }
+  for (const std::array<int, 3>& product : result.exponents) {
+    for (int i = 0; i < result.size(); ++i) {
+      const std::array<int, 3>& e = result.exponents[i];
+      const auto rest = std::find(result.exponents.begin(), result.exponents.end(),
+                                  std::array{product[0] - e[0], product[1] - e[1], product[2] - e[2]});
+      if (rest != result.exponents.end())
+        result.pairs.push_back(
+            {static_cast<unsigned char>(i), static_cast<unsigned char>(rest - result.exponents.begin())});
+    }
+    result.starts.push_back(count(result.pairs));
   }
   return result;
 }
@@ -32,9 +39,106 @@ bool is_even(const std::array<int, 3>& exponents) {
   return (exponents[0] | exponents[1] | exponents[2]) % 2 == 0;
 }
 
+/// Of the terms from `first` to before `end`. Several sums hide the latency of an addition.
+double sum_of_sizes(const double* first, const double* end) {
+  std::array<double, 4> sums{};
+  for (; end - first >= 4; first += 4)
+    for (int k = 0; k < 4; ++k)
+      sums[k] += std::abs(first[k]);
+  for (; first < end; ++first)
+    sums[0] += std::abs(*first);
+  return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+}
+
+/// All coefficients of a model, and for each degree the weight of its terms.
+struct Unpacked {
+  std::array<double, count_partials(3, highest_model_order)> terms;
+  std::array<double, highest_model_order + 1> weights = {};
+
+  Unpacked(const TaylorModel& model, const Monomials& monomials) {
+    std::fill(std::copy(model.coefficients.begin(), model.coefficients.end(), terms.begin()),
+              terms.begin() + monomials.size(), 0.0);
+    for (int k = 0; k <= monomials.order; ++k)
+      weights[k] = sum_of_sizes(terms.data() + monomials.firsts[k], terms.data() + monomials.firsts[k + 1]);
+  }
+};
+
+/// Sets the terms of a * b within the order, and returns the weight of the others.
+double multiply_terms(const TaylorModel& a, const TaylorModel& b, TaylorModel& product) {
+  const Monomials& monomials = *b.monomials;
+  const Unpacked left(a, monomials);
+  const Unpacked right(b, monomials);
+  product.coefficients.resize(monomials.size(), boost::container::default_init);
+  double* out = product.coefficients.data();
+  const auto* pair = monomials.pairs.data();
+  const auto term = [&](const auto& own) { return left.terms[own[0]] * right.terms[own[1]]; };
+  for (int k = 0; k < monomials.size(); ++k) {
+    const auto* end = monomials.pairs.data() + monomials.starts[k + 1];
+    double even = 0;
+    double odd = 0;
+    for (; end - pair >= 2; pair += 2) {
+      even += term(pair[0]);
+      odd += term(pair[1]);
+    }
+    out[k] = even + odd + (pair < end ? term(*pair++) : 0);
+  }
+  double dropped = 0;
+  double tail = 0;
+  for (int k = 1; k <= monomials.order; ++k)
+    dropped += left.weights[k] * (tail += right.weights[monomials.order + 1 - k]);
+  return dropped;
+}
+
 /// Overflow and NaN end in an infinite remainder.
-TaylorModel checked(TaylorModel model) {
-  return std::isfinite(model.remainder) ? std::move(model) : Interval::whole();
+void check(TaylorModel& model) {
+  if (!std::isfinite(model.remainder))
+    model = Interval::whole();
+}
+
+TaylorModel sum_of(const TaylorModel& longer, const TaylorModel& shorter) {
+  TaylorModel sum = longer;
+  double* first = sum.coefficients.data();
+  std::transform(first, first + shorter.size(), shorter.coefficients.data(), first, std::plus());
+  sum.remainder = rounded_up(longer.remainder + shorter.remainder +
+                             epsilon * sum_of_sizes(first, first + shorter.size()));
+  check(sum);
+  return sum;
+}
+
+TaylorModel product_of(const TaylorModel& shorter, const TaylorModel& longer) {
+  TaylorModel product;
+  product.monomials = longer.monomials;
+  double dropped = 0;
+  if (shorter.size() > 1) {
+    dropped = multiply_terms(shorter, longer, product);
+  } else {
+    product.coefficients.resize(longer.size(), boost::container::default_init);
+    std::transform(longer.coefficients.begin(), longer.coefficients.end(), product.coefficients.data(),
+                   [factor = shorter.coefficients[0]](double c) { return factor * c; });
+  }
+  const double a = shorter.weight();
+  const double b = longer.weight();
+  product.remainder = rounded_up(dropped + a * longer.remainder + shorter.remainder * (b + longer.remainder) +
+                                     (shorter.size() + 1) * epsilon * a * b,
+                                 500);
+  check(product);
+  return product;
+}
+
+/// sum += factor * term. The remainder may end as NaN.
+void add_multiple(const Interval& factor, const TaylorModel& term, TaylorModel& sum) {
+  if (sum.size() < term.size()) {
+    sum.monomials = term.monomials;
+    sum.coefficients.resize(term.size(), 0.0);
+  }
+  const double middle = factor.middle();
+  double* first = sum.coefficients.data();
+  std::transform(first, first + term.size(), term.coefficients.data(), first,
+                 [=](double a, double b) { return a + middle * b; });
+  const double size = factor.magnitude();
+  const double weight = term.weight();
+  sum.remainder = rounded_up(sum.remainder + size * term.remainder + factor.radius() * weight +
+                             epsilon * (size * weight + sum.weight()));
 }
 
 /// The sum of coefficient * factor(monomial), for exact factors of size at most 1.
@@ -82,10 +186,7 @@ TaylorModel TaylorModel::variable(const Monomials& monomials, int index) {
 }
 
 double TaylorModel::weight() const {
-  double sum = 0;
-  for (const double coefficient : coefficients)
-    sum += std::abs(coefficient);
-  return rounded_up(sum);
+  return rounded_up(sum_of_sizes(coefficients.data(), coefficients.data() + size()));
 }
 
 Interval TaylorModel::range() const {
@@ -139,12 +240,7 @@ TaylorModel operator+(const TaylorModel& a, const TaylorModel& b) {
     return a.is(0) ? b : a;
   if (a.size() == 1)
     return a.range() + b.range();
-  TaylorModel sum = a;
-  double size = 0;
-  for (int i = 0; i < b.size(); ++i)
-    size += std::abs(sum.coefficients[i] += b.coefficients[i]);
-  sum.remainder = rounded_up(a.remainder + b.remainder + epsilon * size);
-  return checked(std::move(sum));
+  return sum_of(a, b);
 }
 
 TaylorModel operator-(TaylorModel a) {
@@ -160,33 +256,7 @@ TaylorModel operator*(const TaylorModel& a, const TaylorModel& b) {
     return a.range() * b.range();
   if (a.is(0) || a.is(1))
     return a.is(0) && std::isfinite(b.remainder) ? a : b;
-  TaylorModel product = b;
-  double dropped = 0;
-  if (a.size() == 1) {
-    for (double& coefficient : product.coefficients)
-      coefficient *= a.coefficients[0];
-  } else {
-    const Monomials& monomials = *b.monomials;
-    // tails[k] is the weight of b's terms of degree k and above.
-    std::array<double, highest_model_order + 2> tails{};
-    for (int j = 0; j < b.size(); ++j)
-      tails[monomials.degrees[j]] += std::abs(b.coefficients[j]);
-    std::partial_sum(tails.rbegin(), tails.rend(), tails.rbegin());
-    product.coefficients.assign(monomials.size(), 0.0);
-    for (int i = 0; i < a.size(); ++i) {
-      const std::vector<int>& places = monomials.products[i];
-      const double factor = a.coefficients[i];
-      for (int j = 0, end = std::min(b.size(), count(places)); j < end; ++j)
-        product.coefficients[places[j]] += factor * b.coefficients[j];
-      dropped += std::abs(factor) * tails[monomials.order + 1 - monomials.degrees[i]];
-    }
-  }
-  const double a_weight = a.weight();
-  const double b_weight = b.weight();
-  product.remainder = rounded_up(dropped + a_weight * b.remainder + a.remainder * (b_weight + b.remainder) +
-                                     (a.size() + 1) * epsilon * a_weight * b_weight,
-                                 500);
-  return checked(std::move(product));
+  return product_of(a, b);
 }
 
 std::vector<TaylorModel> compose(const Elementary& f, const TaylorModel& x, int derivatives) {
@@ -195,21 +265,24 @@ std::vector<TaylorModel> compose(const Elementary& f, const TaylorModel& x, int 
   const std::vector<Interval> over = taylor_series(f, range, order + derivatives + 1);
   const std::vector<Interval> centre =
       order == 0 ? over : taylor_series(f, x.coefficients[0], order + derivatives);
-  std::vector<TaylorModel> powers{1.0, x};
+  std::vector<TaylorModel> powers(std::max(order, 1) + 1);
+  powers[1] = x;
   powers[1].coefficients[0] = 0;
   for (int k = 2; k <= order; ++k)
-    powers.push_back(powers[k / 2] * powers[k - k / 2]);
+    powers[k] = powers[k / 2] * powers[k - k / 2];
   const Interval reach = pow(Interval(powers[1].range().magnitude()), order + 1.0);
-
-  std::vector<TaylorModel> models;
+  std::vector<TaylorModel> models(derivatives + 1);
   for (int j = 0; j <= derivatives; ++j) {
-    TaylorModel sum =
-        Interval(-1, 1) * reach * shifted(over, j, order + 1).magnitude(); // Lagrange's remainder
-    for (int k = order; k >= 0 && order > 0; --k)
-      sum = sum + TaylorModel(shifted(centre, j, k)) * powers[k];
+    TaylorModel& sum = models[j];
+    if (order > 0) {
+      sum = shifted(centre, j, 0) +
+            Interval(-1, 1) * reach * shifted(over, j, order + 1).magnitude(); // Lagrange's remainder
+      for (int k = order; k > 0; --k)
+        add_multiple(shifted(centre, j, k), powers[k], sum);
+    }
     // On a wide range, or near a singularity, the plain interval is the better model.
-    const TaylorModel plain = shifted(over, j, 0);
-    models.push_back(order > 0 && sum.remainder < plain.remainder ? sum : plain);
+    if (const Interval plain = shifted(over, j, 0); order == 0 || !(sum.remainder < plain.radius()))
+      sum = plain;
   }
   return models;
 }

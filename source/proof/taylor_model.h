@@ -12,13 +12,15 @@ struct Monomials {
   int variables = 0;
   int order = 0;
   std::vector<std::array<int, 3>> exponents = {};
-  std::vector<int> degrees = {};
-  /// products[i][j] is monomial i times monomial j, for those j that keep it within the order.
-  std::vector<std::vector<int>> products = {};
+  /// The first monomial of each degree, and last their number.
+  std::vector<int> firsts = {};
+  /// The pairs of monomials whose product is monomial k stand from starts[k] to before starts[k + 1].
+  std::vector<std::array<unsigned char, 2>> pairs = {};
+  std::vector<int> starts = {0};
 
   /// They live as long as the process.
   static const Monomials& of(int variables, int order);
-  [[nodiscard]] int size() const { return static_cast<int>(degrees.size()); }
+  [[nodiscard]] int size() const { return static_cast<int>(exponents.size()); }
 };
 
 /// A function on [-1, 1]^variables that lies within `remainder` of a polynomial. Every operation's result
@@ -27,7 +29,7 @@ struct TaylorModel {
   /// Null for a constant.
   const Monomials* monomials = nullptr;
   /// Missing coefficients are zero. There is always the first.
-  boost::container::small_vector<double, 35> coefficients = {0.0};
+  boost::container::small_vector<double, 84> coefficients = {0.0};
   double remainder = 0;
 
   TaylorModel() = default;

@@ -41,7 +41,7 @@ Interval softplus(const Interval& x) {
 
 Series power_series(double p, Interval x, int order) {
   if (p != std::floor(p) && x.is_finite())
-    x = max(x, 0.0);
+    x = x.upper < 0 ? Interval::whole() : max(x, 0.0);
   Series series;
   Interval binomial = 1.0;
   for (int k = 0; k <= order; ++k) {

@@ -14,7 +14,7 @@ struct Elementary {
 };
 
 /// Entry k holds f^(k)(x) / k! for every x in `at`, for k up to `order`.
-/// A power that is no whole number is taken where it is defined: a negative base counts as zero.
+/// A power that is no whole number is taken where it is defined: the negative part of a base counts as zero.
 std::vector<Interval> taylor_series(const Elementary& f, const Interval& at, int order);
 
 } // namespace pinncheck

@@ -87,10 +87,11 @@ Perturbation perturb(const Loss& loss, const std::array<Batches, 3>& points, con
   double delta = 1e-3;
   for (int round = 0; round < 60; ++round) {
     result.admissible = respond(loss, points, ansatz, shape, delta);
-    const double allowed = admissible_amplitude(result.admissible.s, result.admissible.q, tolerance);
-    if (result.admissible.q == 0 ||
-        (allowed >= delta * (1 - 1e-10) && (allowed <= 1.01 * delta || round > 10))) {
-      result.admissible.delta = result.admissible.q == 0 ? HUGE_VAL : std::min(delta, allowed);
+    const double allowed = std::isfinite(result.admissible.change)
+                               ? admissible_amplitude(result.admissible.s, result.admissible.q, tolerance)
+                               : NAN;
+    if (std::isinf(allowed) || (allowed >= delta * (1 - 1e-10) && (allowed <= 1.01 * delta || round > 10))) {
+      result.admissible.delta = std::isinf(allowed) ? allowed : std::min(delta, allowed);
       return result;
     }
     delta = !std::isfinite(allowed) ? delta / 10

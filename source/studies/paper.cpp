@@ -48,7 +48,10 @@ Problem with_points(Problem problem, int inside, int on_boundary) {
 /// At 100 equally spaced points of the unit interval, or 30 by 30 of the square.
 double grid_error(const Problem& problem, const Ansatz& ansatz) {
   const int side = problem.dim() == 1 ? 100 : 30;
-  const Grid grid = tensor_grid(problem.dim(), uniform(side).nodes);
+  std::vector<double> nodes;
+  for (int k = 0; k < side; ++k)
+    nodes.push_back(k / (side - 1.0));
+  const Grid grid = tensor_grid(problem.dim(), nodes);
   Sample at{problem.dim()};
   for (int k = 0; k < (problem.dim() == 1 ? side : side * side); ++k)
     at.x.push_back(grid_point(grid, k));
