@@ -124,4 +124,18 @@ std::vector<Summand> product_adjoints(const Channels& channels) {
   return all;
 }
 
+Pattern pattern_of(const Channels& channels) {
+  for (int variables = 1; variables <= 3; ++variables) {
+    std::vector<std::pair<Partial, double>> laplacian;
+    for (int axis = 0; axis < variables; ++axis)
+      laplacian.push_back({{axis, axis}, 1});
+    if (channels.partials == partials_up_to(variables, 2) && channels.combined.empty())
+      return {variables, variables == 1 ? Pattern::Second::sum : Pattern::Second::all};
+    if (channels.partials == partials_up_to(variables, 1) &&
+        (channels.combined.empty() || channels.combined == laplacian))
+      return {variables, channels.combined.empty() ? Pattern::Second::none : Pattern::Second::sum};
+  }
+  return {};
+}
+
 } // namespace pinncheck

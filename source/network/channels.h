@@ -23,6 +23,18 @@ struct Channels {
   [[nodiscard]] int index_of(const Partial& partial) const;
 };
 
+/// The usual sets of channels, which have kernels of their own: the value, the derivatives by some variables,
+/// and all second derivatives, or their plain sum over the variables, or none.
+struct Pattern {
+  enum class Second { none, sum, all };
+
+  /// From 1 to 3; 0 for any other set.
+  int variables = 0;
+  Second second = Second::none;
+};
+
+Pattern pattern_of(const Channels& channels);
+
 constexpr int highest_order = 4;
 
 /// One summand of a rule of differentiation: `coefficient` times a product of channels.

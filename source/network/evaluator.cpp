@@ -28,7 +28,7 @@ void choose(int channels, int length, const double* test, const double* yes, con
 } // namespace
 
 Evaluator::Evaluator(std::shared_ptr<const Program> program, Channels channels, bool keeps_steps)
-    : channels_(std::move(channels)), chain_(chain_summands(channels_)),
+    : channels_(std::move(channels)), pattern_(pattern_of(channels_)), chain_(chain_summands(channels_)),
       leibniz_(product_summands(channels_)) {
   set_weights(std::move(program));
   const std::vector<Step>& steps = program_->steps;
@@ -75,7 +75,9 @@ void Evaluator::run(int index, const Panel& panel) const {
                             : std::copy_n(row_of(pick.step, c, pick.index), stride, out);
     break;
   case Step::Kind::affine: scale_and_shift(step, channels, stride, in(0), out); break;
-  case Step::Kind::apply: kernel::compose(step, chain_, channels_.order(), length, in(0), out); break;
+  case Step::Kind::apply:
+    kernel::compose(step, chain_, pattern_, channels_.order(), length, in(0), out);
+    break;
   case Step::Kind::add: std::transform(in(0), in(0) + channels * length, in(1), out, std::plus()); break;
   case Step::Kind::subtract:
     std::transform(in(0), in(0) + channels * length, in(1), out, std::minus());

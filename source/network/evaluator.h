@@ -48,6 +48,7 @@ private:
 
   std::shared_ptr<const Program> program_;
   Channels channels_;
+  Pattern pattern_;
   std::vector<Summand> chain_;
   std::vector<Summand> leibniz_;
   std::vector<std::vector<double>> packed_;

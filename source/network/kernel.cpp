@@ -11,6 +11,7 @@
 #include <hwy/foreach_target.h>
 
 #include "network/kernel_functions-inl.h"
+#include "network/kernel_patterns-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace pinncheck::kernel::HWY_NAMESPACE {
@@ -34,6 +35,7 @@ HWY_INLINE void multiply_tile(const double* HWY_RESTRICT packed, const double* b
 #pragma GCC unroll 4
     for (int v = 0; v < Vectors; ++v)
       sums[r][v] = all(bias == nullptr ? 0 : bias[r]);
+#pragma GCC unroll 2
   for (int k = 0; k < columns; ++k, packed += Rows, in += Vectors * width)
 #pragma GCC unroll 8
     for (int r = 0; r < Rows; ++r)
@@ -51,7 +53,7 @@ HWY_INLINE void multiply_tile(const double* HWY_RESTRICT packed, const double* b
 template <int Rows, int Vectors>
 HWY_INLINE void multiply_rows(const double* packed, const double* bias, int rows, int columns,
                               const double* in, double* out) {
-  for (; rows >= Rows; rows -= Rows) {
+  for (; block_height(rows) == Rows; rows -= Rows) {
     multiply_tile<Rows, Vectors>(packed, bias, columns, in, out);
     packed += Rows * columns;
     out += Rows * Vectors * width;
@@ -98,12 +100,16 @@ HWY_INLINE void add_product(double coefficient, const Rows& factors, int size, b
   }
 }
 
-void compose(const Step& step, const std::vector<Summand>& chain, int order, int length, const double* in,
-             double* out) {
+void compose(const Step& step, const std::vector<Summand>& chain, Pattern pattern, int order, int length,
+             const double* in, double* out) {
   Derivatives d;
   for (int start = 0; start < length; start += chunk, in += chunk, out += chunk) {
     const int n = std::min(chunk, length - start);
     differentiate(step, order, n, in, d);
+    if (pattern.variables > 0) {
+      compose_usual(pattern, d, n, length, in, out);
+      continue;
+    }
     int target = -1;
     for (const Summand& summand : chain) {
       Rows factors{d.rows[summand.size].data()};
@@ -127,7 +133,7 @@ void product(const std::vector<Summand>& leibniz, int length, const double* a, c
   }
 }
 
-void pull_back(const Step& step, const std::vector<Adjoint>& adjoints, int order, int length,
+void pull_back(const Step& step, const std::vector<Adjoint>& adjoints, Pattern pattern, int order, int length,
                const double* in, const double* result, const double* slopes, double* out) {
   Derivatives d;
   for (int start = 0; start < length; start += chunk) {
@@ -137,6 +143,10 @@ void pull_back(const Step& step, const std::vector<Adjoint>& adjoints, int order
       riccati(1, 0, 0, order + 1, n, d);
     } else {
       differentiate(step, order + 1, n, in + start, d);
+    }
+    if (pattern.second == Pattern::Second::sum) {
+      pull_back_usual(pattern, d, n, length, in + start, slopes + start, out + start);
+      continue;
     }
     int target = -1;
     for (const auto& [summand, derivative, source] : adjoints) {
@@ -164,6 +174,23 @@ double spin(int rounds) {
   return total > 0 ? 2.0 * chains * width * rounds : 0;
 }
 
+void transpose(const double* HWY_RESTRICT in, int rows, int stride, int length, double* HWY_RESTRICT out) {
+  int i = 0;
+#if HWY_TARGET != HWY_SCALAR
+  const hn::FixedTag<double, 2> two;
+  for (; i + 2 <= rows; i += 2)
+    for (int p = 0; p < stride; p += 2) {
+      const auto upper = hn::Load(two, in + i * stride + p);
+      const auto lower = hn::Load(two, in + (i + 1) * stride + p);
+      hn::Store(hn::InterleaveLower(two, upper, lower), two, out + p * length + i);
+      hn::Store(hn::InterleaveUpper(two, upper, lower), two, out + (p + 1) * length + i);
+    }
+#endif
+  for (; i < rows; ++i)
+    for (int p = 0; p < stride; ++p)
+      out[p * length + i] = in[i * stride + p];
+}
+
 /// The sizes of `add_outer`.
 struct Outer {
   int rows;
@@ -180,6 +207,8 @@ HWY_INLINE void add_outer_tile(const Outer& sizes, const double* left, const dou
   for (int k = 0; k < Height * Vectors; ++k)
     sums[k / Vectors][k % Vectors] = hn::Load(tag, out + k / Vectors * sizes.columns + k % Vectors * width);
   for (int c = 0; c < sizes.channels; ++c, left += sizes.rows * sizes.stride)
+
+#pragma GCC unroll 2
     for (int p = 0; p < sizes.stride; ++p, right += sizes.columns)
 #pragma GCC unroll 8
       for (int r = 0; r < Height; ++r)
@@ -205,6 +234,10 @@ void add_outer(const double* left, const double* right, int rows, int columns, i
                double* sums) {
   const Outer sizes{rows, columns, channels, stride};
   int column = 0;
+  if (columns % (2 * width) != 0 && columns > width) {
+    add_outer_rows<4, 3>(sizes, 0, left, right, sums);
+    column = 3 * width;
+  }
   for (; column + 2 * width <= columns; column += 2 * width)
     add_outer_rows<5, 2>(sizes, 0, left, right + column, sums + column);
   if (column < columns)
@@ -222,6 +255,7 @@ HWY_EXPORT(panel_points);
 HWY_EXPORT(multiply);
 HWY_EXPORT(compose);
 HWY_EXPORT(product);
+HWY_EXPORT(transpose);
 HWY_EXPORT(spin);
 HWY_EXPORT(pull_back);
 HWY_EXPORT(add_outer);
@@ -229,6 +263,10 @@ HWY_EXPORT(add_outer);
 int lanes() {
   return HWY_DYNAMIC_DISPATCH(lanes)();
 }
+void transpose(const double* in, int rows, int stride, int length, double* out) {
+  HWY_DYNAMIC_DISPATCH(transpose)(in, rows, stride, length, out);
+}
+
 double spin(int rounds) {
   return HWY_DYNAMIC_DISPATCH(spin)(rounds);
 }
@@ -240,9 +278,9 @@ std::vector<double> pack(const std::vector<double>& weights, int rows) {
   const int columns = count(weights) / rows;
   std::vector<double> packed;
   packed.reserve(weights.size());
-  for (int first = 0; first < rows; first += tile_rows)
+  for (int first = 0; first < rows; first += block_height(rows - first))
     for (int column = 0; column < columns; ++column)
-      for (int row = first; row < std::min(rows, first + tile_rows); ++row)
+      for (int row = first; row < first + block_height(rows - first); ++row)
         packed.push_back(weights[row * columns + column]);
   return packed;
 }
@@ -252,18 +290,18 @@ void multiply(const double* packed, const double* bias, int rows, int columns, i
   HWY_DYNAMIC_DISPATCH(multiply)(packed, bias, rows, columns, stride, in, out);
 }
 
-void compose(const Step& step, const std::vector<Summand>& chain, int order, int length, const double* in,
-             double* out) {
-  HWY_DYNAMIC_DISPATCH(compose)(step, chain, order, length, in, out);
+void compose(const Step& step, const std::vector<Summand>& chain, Pattern pattern, int order, int length,
+             const double* in, double* out) {
+  HWY_DYNAMIC_DISPATCH(compose)(step, chain, pattern, order, length, in, out);
 }
 
 void product(const std::vector<Summand>& leibniz, int length, const double* a, const double* b, double* out) {
   HWY_DYNAMIC_DISPATCH(product)(leibniz, length, a, b, out);
 }
 
-void pull_back(const Step& step, const std::vector<Adjoint>& adjoints, int order, int length,
+void pull_back(const Step& step, const std::vector<Adjoint>& adjoints, Pattern pattern, int order, int length,
                const double* in, const double* result, const double* slopes, double* out) {
-  HWY_DYNAMIC_DISPATCH(pull_back)(step, adjoints, order, length, in, result, slopes, out);
+  HWY_DYNAMIC_DISPATCH(pull_back)(step, adjoints, pattern, order, length, in, result, slopes, out);
 }
 
 void add_outer(const double* left, const double* right, int rows, int columns, int channels, int stride,

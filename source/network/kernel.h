@@ -11,6 +11,11 @@ namespace pinncheck::kernel {
 
 constexpr int tile_rows = 6;
 
+/// The height of the next block, with `rows` left. Blocks of 5 make up for a rest, since lower ones are slow.
+constexpr int block_height(int rows) {
+  return rows < tile_rows ? rows : (rows % 5 == 0 && rows < 30) ? 5 : tile_rows;
+}
+
 int lanes();
 int panel_points();
 
@@ -22,8 +27,8 @@ void multiply(const double* packed, const double* bias, int rows, int columns, i
               double* out);
 
 /// The jets of f(in). Each channel holds `length` numbers.
-void compose(const Step& step, const std::vector<Summand>& chain, int order, int length, const double* in,
-             double* out);
+void compose(const Step& step, const std::vector<Summand>& chain, Pattern pattern, int order, int length,
+             const double* in, double* out);
 
 /// The jets of a * b. Each channel holds `length` numbers.
 void product(const std::vector<Summand>& leibniz, int length, const double* a, const double* b, double* out);
@@ -32,8 +37,11 @@ void product(const std::vector<Summand>& leibniz, int length, const double* a, c
 double spin(int rounds);
 
 /// The transpose of `compose`, which gave `result`: turns slopes by that into slopes by `in`.
-void pull_back(const Step& step, const std::vector<Adjoint>& adjoints, int order, int length,
+void pull_back(const Step& step, const std::vector<Adjoint>& adjoints, Pattern pattern, int order, int length,
                const double* in, const double* result, const double* slopes, double* out);
+
+/// out[p * length + i] = in[i * stride + p], for `rows` values of i. `length` is a multiple of `lanes()`.
+void transpose(const double* in, int rows, int stride, int length, double* out);
 
 /// sums[i][j] += left[c][i][p] * right[c][p][j], summed over the channels c and the points p. `columns` is a
 /// multiple of `lanes()`.

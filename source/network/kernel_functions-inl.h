@@ -52,9 +52,37 @@ HWY_INLINE void seed(Function f, double range, const Fast& fast, int n, const do
   }
 }
 
-struct FastTanh {
-  Vector operator()(Vector x) const { return hn::Tanh(tag, x); }
-};
+/// Fills row 0 with tanh(x), as e / (e + 2) with e = exp(2|x|) - 1, to a few units in the last place. In
+/// three short passes it is several times faster than Highway's own.
+inline void seed_tanh(int n, const double* x, Derivatives& d) {
+  // Adding this rounds to a whole number k, and leaves k plus the bias of an exponent in the lowest bits.
+  const Vector shifter = all(0x1.8p52 + 1023);
+  for (int i = 0; i < n; i += width) {
+    const Vector size = hn::Abs(hn::Load(tag, x + i));
+    const Vector t = hn::IfThenElse(hn::Gt(size, all(20)), all(40), size + size);
+    const Vector shifted = hn::MulAdd(t, all(std::numbers::log2e), shifter);
+    const Vector k = shifted - shifter;
+    d.set(0, i, hn::NegMulAdd(k, all(0x1.a39ef35793c76p-33), hn::NegMulAdd(k, all(0x1.62e42feep-1), t)));
+    d.set(1, i, hn::BitCast(tag, hn::ShiftLeft<52>(hn::BitCast(hn::RebindToUnsigned<Tag>(), shifted))));
+  }
+  for (int i = 0; i < n; i += width) {
+    // Taylor's series of exp(r) - 1, for |r| <= log(2) / 2.
+    const Vector r = d.get(0, i);
+    const Vector r2 = r * r;
+    const Vector r4 = r2 * r2;
+    const auto pair = [&](double first, double next)
+                          HWY_ATTR { return hn::MulAdd(r, all(1 / (first * next)), all(1 / first)); };
+    const Vector low = hn::MulAdd(r2, pair(24, 5), pair(2, 3));
+    const Vector middle = hn::MulAdd(r2, pair(40320, 9), pair(720, 7));
+    const Vector high = hn::MulAdd(r2, pair(479001600, 13), pair(3628800, 11));
+    d.set(0, i, hn::MulAdd(r2, hn::MulAdd(r4, hn::MulAdd(r4, high, middle), low), r));
+  }
+  for (int i = 0; i < n; i += width) {
+    const Vector e = hn::MulAdd(d.get(1, i), d.get(0, i), d.get(1, i) - all(1));
+    d.set(0, i, hn::CopySignToAbs(e, hn::Load(tag, x + i)) / (e + all(2)));
+  }
+}
+
 struct FastSigmoid {
   Vector operator()(Vector x) const { return all(1) / (all(1) + hn::Exp(tag, hn::Neg(x))); }
 };
@@ -129,9 +157,7 @@ inline void power_derivatives(double p, int first, int order, int n, const doubl
 inline void differentiate(const Step& step, int order, int n, const double* x, Derivatives& d) {
   const Function f = step.function;
   switch (f) {
-  case Function::tanh:
-    seed(f, exp_range / 2, FastTanh(), n, x, d.rows[0].data());
-    return riccati(1, 0, 0, order, n, d);
+  case Function::tanh: seed_tanh(n, x, d); return riccati(1, 0, 0, order, n, d);
   case Function::sigmoid:
     seed(f, exp_range, FastSigmoid(), n, x, d.rows[0].data());
     return riccati(0, 1, 0, order, n, d);

@@ -43,7 +43,7 @@ Program with_parameters(Program program, const std::vector<double>& parameters) 
 }
 
 Reverser::Reverser(const std::shared_ptr<const Program>& program, const Channels& channels)
-    : evaluator_(program, channels, true), chain_(chain_adjoints(channels)),
+    : evaluator_(program, channels, true), pattern_(pattern_of(channels)), chain_(chain_adjoints(channels)),
       leibniz_(product_adjoints(channels)) {
   int start = 0;
   for (const Step& step : program->steps) {
@@ -99,8 +99,9 @@ void ReversePass::send_back(int index, int which, double* out) const {
       out[k] = step.weights[k % length / stride] * slopes[k];
     return;
   case Step::Kind::apply:
-    return kernel::pull_back(step, reverser_.chain_, reverser_.evaluator_.channels().order(), length,
-                             values_.blocks[step.sources[0]], values_.blocks[index], slopes, out);
+    return kernel::pull_back(step, reverser_.chain_, reverser_.pattern_,
+                             reverser_.evaluator_.channels().order(), length, values_.blocks[step.sources[0]],
+                             values_.blocks[index], slopes, out);
   case Step::Kind::multiply:
     return kernel::product(reverser_.leibniz_, length, slopes, values_.blocks[step.sources[1 - which]], out);
   default: throw std::logic_error("reverse mode does not cover this step");
@@ -132,14 +133,11 @@ int ReversePass::transpose_source(int index) {
   const int stride = values_.stride;
   const double* source = values_.blocks[steps_[index].sources[0]];
   double* row = scratch_.data();
-  for (int c = 0; c < channels_; ++c, source += columns * stride)
-    for (int p = 0; p < stride; ++p, row += padded) {
-#pragma GCC unroll 4
-      for (int j = 0; j < columns; ++j)
-        row[j] = source[j * stride + p];
-      for (int j = columns; j < padded; ++j)
-        row[j] = c == 0 ? 1 : 0;
-    }
+  for (int c = 0; c < channels_; ++c, source += columns * stride) {
+    kernel::transpose(source, columns, stride, padded, row);
+    for (int p = 0; p < stride; ++p, row += padded)
+      row[columns] = c == 0 ? 1 : 0;
+  }
   return padded;
 }
 

@@ -21,6 +21,7 @@ private:
   friend class ReversePass;
 
   Evaluator evaluator_;
+  Pattern pattern_;
   std::vector<Adjoint> chain_;
   std::vector<Summand> leibniz_;
   /// For each step: its transposed weights, packed; and its first parameter, which is 0 until there is one.

@@ -213,7 +213,7 @@ Outcome reproduce_paper(const PaperOptions& options) {
     study_points("poisson", "Largest error, Poisson", trials, options.seeds, findings);
 
     recipe.widths = {16, 16};
-    recipe.adam_steps = options.steps * 3 / 10;
+
     const Problem square = make_problem(parse_problem_file(elasticity, "elasticity"));
     study_points("elasticity", "Largest error, elasticity",
                  run_trials(square, {10, 40, 160}, {4, 16, 64}, options.seeds, recipe), options.seeds,

@@ -7,7 +7,7 @@ namespace pinncheck {
 struct PaperOptions {
   /// Each experiment is repeated with the seeds from 1 to this.
   int seeds = 4;
-  /// Of Adam on the interval. The system takes 30% of them.
+  /// Of Adam.
   int steps = 10000;
   std::filesystem::path out = {};
 };
