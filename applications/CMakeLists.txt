@@ -13,6 +13,18 @@ endfunction()
 add_application(pinncheck_main pinncheck pinncheck)
 add_application(pinncheck_paper paper pinncheck-paper)
 add_application(pinncheck_bench bench pinncheck-bench)
+# The loader seeks each of 300000 symbols through 200 libraries in turn. Naming first those that define the most
+# halves the time to start.
+set(busiest_libraries)
+foreach(name deal.ii openblas TKSTEPBase TKSTEPAttr TKernel TKMath TKIGES TKXSBase TKGeomAlgo TKGeomBase TKV3d TKSTEP TKG3d
+             TKTopAlgo TKBool TKService)
+  find_library(BUSY_${name} ${name})
+  if(BUSY_${name} AND CMAKE_BUILD_TYPE STREQUAL "Release")
+    list(APPEND busiest_libraries ${BUSY_${name}})
+  endif()
+endforeach()
+target_link_libraries(pinncheck_main PRIVATE -Wl,--push-state,--no-as-needed ${busiest_libraries} -Wl,--pop-state)
+
 # These two are no part of the installed interface.
 target_include_directories(pinncheck_paper PRIVATE ${PROJECT_SOURCE_DIR}/source)
 target_include_directories(pinncheck_bench PRIVATE ${PROJECT_SOURCE_DIR}/source)

@@ -52,7 +52,7 @@ def measure_scale(programs: Path) -> None:
         found, seconds, _ = run(*launcher, ranks, *command)
         print(
             f"{found['unknowns']} unknowns on {ranks} ranks: {seconds:.1f} s, {found['megabytes']:.0f} MB a rank, "
-            f"{found['iterations']} iterations, L2 error {found['error']:.6e}"
+            f"{found['iterations']} iterations, largest error {found['error']:.6e}"
         )
 
 

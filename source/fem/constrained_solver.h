@@ -22,6 +22,8 @@ public:
     /// The relative size of a step of iterative refinement. It nears 1 for a matrix that is singular to
     /// rounding.
     double noise = 0;
+    /// Of a solver without a matrix.
+    int iterations = 0;
   };
   Result solve(const Coefficients& right, double tolerance = 1e-11);
 

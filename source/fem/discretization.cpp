@@ -159,6 +159,17 @@ std::vector<Coefficients> Discretization::multigrid_modes() const {
       problem_.form.curl_components.empty())
     for (int block = 0; block < count(space_.elements); ++block)
       modes.push_back(indicator(block));
+  // Elasticity barely resists a rotation either. Up to degree 2, a node's three unknowns stand side by side.
+  for (int axis = 0; axis < 3 && !modes.empty() && degree_ <= 2 && problem_.components() == 3; ++axis)
+    modes.push_back(approximate([&](const Sample& at, int) {
+      Jets rotation = Jets::zero(3, 0, 3, at.size());
+      for (int q = 0; q < at.size(); ++q) {
+        const Point arm = at.x[q] - problem_.domain.vertices[0];
+        rotation.row((axis + 1) % 3)[q] = -arm[(axis + 2) % 3];
+        rotation.row((axis + 2) % 3)[q] = arm[(axis + 1) % 3];
+      }
+      return rotation;
+    }));
   return modes;
 }
 

@@ -86,6 +86,8 @@ public:
     parameters.set("smoother: Chebyshev alpha", 10.0);
     parameters.set("coarse: type", "Amesos-KLU");
     parameters.set("coarse: max size", 1000);
+    if (modes.size() == 6 && matrix.entries->NumGlobalRows() % 3 == 0)
+      parameters.set("PDE equations", 3);
     parameters.set("null space: type", "pre-computed");
     parameters.set("null space: dimension", count(modes));
     parameters.set("null space: vectors", modes_.data());

@@ -2,6 +2,7 @@
 
 #include "expression/calculus.h"
 #include "fem/coefficients.h"
+#include "fem/matrix_free.h"
 #include "fem/newton.h"
 #include "problem/pointwise.h"
 #include "support/text.h"
@@ -75,6 +76,44 @@ Piecewise settled(const Discretization& discretization, const Coefficients& u) {
   return fields;
 }
 
+Coefficients probing_load(const Discretization& discretization) {
+  return discretization.residual(
+      load_form(discretization.problem(), irregular_load(discretization.problem())), discretization.zero());
+}
+
+/// Nothing if that does not suit the problem, or fails.
+std::optional<Solution> solve_without_matrix(const Discretization& discretization, const Forest& forest,
+                                             bool wants_probe) {
+  if (!MatrixFreeSolver::suits(discretization.problem()))
+    return std::nullopt;
+  try {
+    const WeakForm form = weak_form(discretization.problem());
+    MatrixFreeSolver solver(discretization, forest, form);
+    if (!solver.is_ready())
+      return std::nullopt;
+    const Coefficients lift = discretization.system().completed(discretization.zero(), 1);
+    const auto found = solver.solve(discretization.residual(form, lift), 1e-11);
+    if (!found)
+      return std::nullopt;
+    Solution solution{settled(discretization, plus(lift, -1, found->x)),
+                      discretization.degree(),
+                      discretization.space().size,
+                      found->noise,
+                      {},
+                      {},
+                      found->iterations};
+    if (!wants_probe)
+      return solution;
+    const auto response = solver.solve(probing_load(discretization), 1e-4);
+    if (!response)
+      return std::nullopt;
+    solution.probe = settled(discretization, response->x);
+    return solution;
+  } catch (const ComputationError&) {
+    return std::nullopt; // The solver with a matrix will say what is wrong.
+  }
+}
+
 Coefficients start_of(const Discretization& discretization, const SolveSettings& settings) {
   const Problem& problem = discretization.problem();
   if (problem.is_linear || (!settings.start && problem.initial.empty()))
@@ -89,15 +128,16 @@ Coefficients start_of(const Discretization& discretization, const SolveSettings&
 
 Solution solve_on(const Problem& problem, const Forest& forest, int degree, const SolveSettings& settings) {
   const Discretization discretization(problem, forest, degree, settings.sees_rims);
+  if (!settings.sees_rims)
+    if (auto solution = solve_without_matrix(discretization, forest, settings.wants_probe))
+      return std::move(*solution);
   const Root root = find_root(discretization, start_of(discretization, settings), settings.continuation);
   Solution solution{settled(discretization, root.solution.x), degree, discretization.space().size,
                     root.solution.noise, root.solution.imbalance};
   if (solution.noise > singular_noise)
     throw SingularMatrix();
   if (settings.wants_probe) {
-    const Coefficients load =
-        discretization.residual(load_form(problem, irregular_load(problem)), discretization.zero());
-    const ConstrainedSolver::Result response = root.solver->solve(load, 1e-5);
+    const ConstrainedSolver::Result response = root.solver->solve(probing_load(discretization), 1e-5);
     if (root.solver->is_direct() && response.noise > singular_noise)
       throw SingularMatrix();
     solution.probe = settled(discretization, response.x);

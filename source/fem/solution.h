@@ -19,6 +19,8 @@ struct Solution {
   /// The linearised problem's response to a fixed irregular load. It settles under refinement exactly if that
   /// problem is not singular, whatever the true load.
   std::optional<Piecewise> probe = {};
+  /// Those that a solver without a matrix took.
+  int iterations = 0;
 };
 
 struct SolveSettings {

@@ -85,6 +85,13 @@ bool System::is_constrained(Dof dof) const {
   return data_->constraints.is_constrained(dof);
 }
 
+std::vector<Constraint> System::constraints() const {
+  std::vector<Constraint> lines;
+  for (const auto& line : data_->constraints.get_lines())
+    lines.push_back({line.index, line.entries, line.inhomogeneity});
+  return lines;
+}
+
 Assembled System::assemble(bool with_matrix, int vectors,
                            const std::function<Contribution(int)>& contribute) const {
   const int n = space_.local_size();

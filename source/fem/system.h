@@ -39,6 +39,9 @@ public:
   /// Not collective. `dof` must be relevant.
   [[nodiscard]] bool is_constrained(Dof dof) const;
 
+  /// Not collective. Those of the relevant unknowns, each in terms of free ones.
+  [[nodiscard]] std::vector<Constraint> constraints() const;
+
   /// Calls `contribute` for each leaf, on all threads. It must give a matrix exactly if `with_matrix`.
   [[nodiscard]] Assembled assemble(bool with_matrix, int vectors,
                                    const std::function<Contribution(int)>& contribute) const;

@@ -63,10 +63,14 @@ void Evaluator::run(int index, const Panel& panel) const {
   switch (step.kind) {
   case Step::Kind::input: break;
   case Step::Kind::dense:
-    for (int c = 0; c < channels; ++c)
-      kernel::multiply(packed_[index].data(), c == 0 ? step.bias.data() : nullptr, step.width,
-                       program_->steps[step.sources[0]].width, stride, row_of(step.sources[0], c, 0),
-                       row_of(index, c, 0));
+    // A band of a wide matrix stays in the cache for all channels.
+    for (int first = 0, rows = 0; first < step.width; first += rows) {
+      const int columns = program_->steps[step.sources[0]].width;
+      rows = kernel::band_height(step.width - first);
+      for (int c = 0; c < channels; ++c)
+        kernel::multiply(&packed_[index][first * columns], c == 0 ? &step.bias[first] : nullptr, rows,
+                         columns, stride, row_of(step.sources[0], c, 0), row_of(index, c, first));
+    }
     break;
   case Step::Kind::gather:
     for (int c = 0; c < channels; ++c)

@@ -16,6 +16,11 @@ constexpr int block_height(int rows) {
   return rows < tile_rows ? rows : (rows % 5 == 0 && rows < 30) ? 5 : tile_rows;
 }
 
+/// A number of the `rows` that are left which `multiply` can take on their own.
+constexpr int band_height(int rows) {
+  return rows < 66 ? rows : 6 * tile_rows;
+}
+
 int lanes();
 int panel_points();
 

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "fem/constrained_solver.h"
+
+namespace pinncheck {
+
+/// Solves a large symmetric linear problem in 3D without its matrix, by conjugate gradients. Their
+/// preconditioner smooths with Chebyshev's iteration, and corrects in a space of degree 1 or 2, whose matrix
+/// gets algebraic multigrid. All methods are collective.
+class MatrixFreeSolver {
+public:
+  /// Whether the problem is of a kind that may be solved so, if it turns out symmetric and definite.
+  static bool suits(const Problem& problem);
+
+  MatrixFreeSolver(const Discretization& discretization, const Forest& forest, const WeakForm& form);
+  ~MatrixFreeSolver();
+  MatrixFreeSolver(const MatrixFreeSolver&) = delete;
+  MatrixFreeSolver& operator=(const MatrixFreeSolver&) = delete;
+
+  /// False if the problem or the space does not suit.
+  [[nodiscard]] bool is_ready() const { return data_ != nullptr; }
+
+  /// Nothing if the iteration does not converge.
+  std::optional<ConstrainedSolver::Result> solve(const Coefficients& right, double tolerance);
+
+private:
+  struct Data;
+  std::unique_ptr<Data> data_;
+};
+
+} // namespace pinncheck
