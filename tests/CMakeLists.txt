@@ -10,7 +10,7 @@ target_compile_definitions(pinncheck_tests PRIVATE ONNX_ML ONNX_NAMESPACE=onnx
 target_compile_options(pinncheck_tests PRIVATE -O1)
 target_link_libraries(pinncheck_tests PRIVATE pinncheck Boost::unit_test_framework fmt::fmt hwy::hwy
   nlohmann_json::nlohmann_json ${ONNX_LIBRARY} ${ONNX_PROTO_LIBRARY} protobuf::libprotobuf)
-add_dependencies(pinncheck_tests pinncheck_main pinncheck_paper)
+add_dependencies(pinncheck_tests pinncheck_main pinncheck_paper pinncheck_bench)
 
 foreach(file ${suites})
   cmake_path(GET file STEM suite)

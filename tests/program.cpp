@@ -23,12 +23,12 @@ Run run_shell(const std::string& command) {
   return {WEXITSTATUS(status), content("out"), content("err")};
 }
 
-Run run_program(const std::string& arguments, int ranks) {
+Run run_program(const std::string& arguments, int ranks, const std::string& ending) {
   const std::string launcher =
       ranks == 1 ? ""
                  : fmt::format("{} --allow-run-as-root --oversubscribe --mca plm_rsh_agent false -n {}",
                                MPIEXEC, ranks);
-  return run_shell(fmt::format("{} '{}' {}", launcher, PROGRAM, arguments));
+  return run_shell(fmt::format("{} '{}{}' {}", launcher, PROGRAM, ending, arguments));
 }
 
 std::string example(const std::string& name) {

@@ -17,8 +17,8 @@ struct Run {
 /// Runs a shell command in the project's folder.
 Run run_shell(const std::string& command);
 
-/// Runs the program there. With more than one rank, under mpirun.
-Run run_program(const std::string& arguments, int ranks = 1);
+/// Runs the program there. With more than one rank, under mpirun. `ending` names a sibling, as "-bench" does.
+Run run_program(const std::string& arguments, int ranks = 1, const std::string& ending = "");
 
 /// The arguments that name an example's problem and network.
 std::string example(const std::string& name);

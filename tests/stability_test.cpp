@@ -211,8 +211,7 @@ BOOST_AUTO_TEST_CASE(the_command_covers_systems_and_ranks) {
 
 BOOST_AUTO_TEST_CASE(the_paper_is_rerun) {
   const TemporaryFolder folder;
-  const auto table = run_shell(fmt::format("'{}-paper' --json --seeds 2 --steps 300 --out {}", PROGRAM,
-                                           folder.path().string()))
+  const auto table = run_program("--json --seeds 2 --steps 300 --out " + folder.path().string(), 1, "-paper")
                          .json()["table"];
   for (const char* key : {"change_over_bound", "change_over_rms_bound"})
     for (const double ratio : table[key]["ours"])

@@ -8,6 +8,8 @@
 
 #include <fmt/format.h>
 
+#include "fem/matrix_free.h"
+#include "support/memory.h"
 #include <set>
 
 namespace pinncheck {
@@ -18,6 +20,17 @@ double default_cap(const Problem& problem) {
     return problem.dim() == 1 ? 1e5 : 4e5;
   // These have no multigrid, and a factorisation in 3D grows fast.
   return problem.form.has(Role::multiplier) || !problem.form.curl_components.empty() ? 1.2e5 : 3e5;
+}
+
+/// Of a whole run at the highest degree, with room to spare.
+double bytes_per_unknown(const Problem& problem) {
+  if (problem.dim() < 3)
+    return 2500.0 * (1 + problem.components());
+  if (MatrixFreeSolver::suits(problem))
+    return 2000;
+  return problem.form.has(Role::multiplier) || !problem.form.curl_components.empty()
+             ? 6e4
+             : 1.2e4 * problem.components();
 }
 
 /// Refines the marked leaves, unless there are none or they would take more than half the budget.
@@ -71,6 +84,9 @@ Budget make_budget(const Problem& problem) {
                 wishes.max_unknowns ? static_cast<double>(*wishes.max_unknowns) : default_cap(problem),
                 problem.components(),
                 problem.dim()};
+  const double fitting = available_memory() / bytes_per_unknown(problem);
+  budget.is_set_by_memory = fitting < budget.most_unknowns;
+  budget.most_unknowns = std::min(budget.most_unknowns, fitting);
   const auto leaves = static_cast<double>(problem.domain.boxes.size());
   if (problem.dim() == 3 && problem.form.has(Role::edge))
     budget.highest_degree = budget.first_degree = 3;
@@ -88,11 +104,12 @@ Budget make_budget(const Problem& problem) {
          budget.unknowns(leaves, budget.first_degree) > budget.most_unknowns)
     --budget.first_degree;
   if (const double least = budget.unknowns(leaves, budget.first_degree);
-      least > 5 * std::max(budget.most_unknowns, default_cap(problem)))
+      least > std::min(5 * std::max(budget.most_unknowns, default_cap(problem)), 2 * fitting + 1e4))
     throw ComputationError(
         fmt::format("{}: with its {} cells, the coarsest reference has about {:.2g} unknowns. Give a "
-                    "coarser mesh, which is refined as needed, or raise --max-unknowns.",
-                    problem.domain.mesh.source, problem.domain.mesh.cells.size(), least));
+                    "coarser mesh, which is refined as needed, or {}.",
+                    problem.domain.mesh.source, problem.domain.mesh.cells.size(), least,
+                    least > 2 * fitting ? "more memory" : "raise --max-unknowns"));
   return budget;
 }
 
@@ -124,6 +141,8 @@ void prepare_mesh(Forest& forest, const Problem& problem, const Regularity& regu
   // Small leaves at a corner show whether the solution is singular there, and save the cycles that would find
   // it.
   grade_to_ridges(forest, regularity, budget, 1.15, budget.dim == 2 ? 4 : 1, false);
+  if (problem.dim() == 2 && !problem.form.has(Role::edge))
+    grade_to_ridges(forest, regularity, budget, 0.9, 4, false);
   if (problem.dim() == 2)
     grade_to_jumps(forest, problem, regularity.value_jumps, measures.hole_radius() / 100, budget);
   forest.rebalance();

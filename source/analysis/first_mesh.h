@@ -14,13 +14,16 @@ struct Budget {
   /// The unknowns of a leaf are about this times its degree to the power of the dimension.
   int components = 1;
   int dim = 1;
+  /// Whether the memory sets `most_unknowns`, and not the cap.
+  bool is_set_by_memory = false;
 
   [[nodiscard]] double unknowns(double leaves, int degree) const {
     return leaves * components * std::pow(degree, dim);
   }
 };
 
-/// From the problem's [discretization] and its size. Throws if even the lowest degrees are far too large.
+/// Collective. From the problem's [discretization], its size and the memory. Throws if even the lowest
+/// degrees are far too large.
 Budget make_budget(const Problem& problem);
 
 /// Collective. Halves the leaves at corners and edges with an exponent below `exponent`, for up to `rounds`

@@ -40,8 +40,9 @@ public:
       if (is_regular_ && unmet().empty())
         break;
       if (count(reference.history) == most_cycles || !advance()) {
-        reference.shortfall = fmt::format("it stopped at {} unknowns; raise the cap with --max-unknowns",
-                                          levels_.back().unknowns);
+        reference.shortfall = fmt::format("it stopped at {} unknowns; {}", levels_.back().unknowns,
+                                          budget_.is_set_by_memory ? "more would not fit in the memory"
+                                                                   : "raise the cap with --max-unknowns");
         break;
       }
     }

@@ -31,7 +31,7 @@ public:
         forest_(at.forest ? at.forest : std::make_shared<Forest>(problem.domain, problem.form.blocks)),
         result_{norm} {
     if (!problem.file.discretization.max_unknowns)
-      budget_.most_unknowns = problem.dim() == 3 ? 6e4 : 8e4;
+      budget_.most_unknowns = std::min(budget_.most_unknowns, problem.dim() == 3 ? 6e4 : 8e4);
     budget_.first_degree = std::min(budget_.first_degree, problem.dim() == 3 ? 3 : 4);
     if (!at.forest)
       resolve_data(*forest_, problem, budget_);

@@ -8,22 +8,35 @@
 namespace pinncheck {
 namespace {
 
-/// out[o][q][i] = sum over k of matrix[k][q] in[o][k][i], for o < outer and i < inner.
-void contract(const Table& matrix, int outer, int inner, const double* in, double* __restrict out) {
-  const int from = matrix.rows();
+/// `From` is the number of the matrix's rows, or 0 if that is not known when compiling.
+template <int From>
+void contract_rows(const Table& matrix, int outer, int inner, const double* __restrict in,
+                   double* __restrict out) {
+  const int from = From > 0 ? From : matrix.rows();
   const int to = matrix.points();
-  std::fill_n(out, outer * to * inner, 0.0);
-  for (int o = 0; o < outer; ++o, out += to * inner)
-    for (int k = 0; k < from; ++k, in += inner) {
-      const double* factors = matrix[k];
-      if (inner == 1)
-        for (int q = 0; q < to; ++q)
-          out[q] += factors[q] * in[0];
-      else
-        for (int q = 0; q < to; ++q)
-          for (int i = 0; i < inner; ++i)
-            out[q * inner + i] += factors[q] * in[i];
-    }
+  const double* __restrict factors = matrix[0];
+  const auto sum = [&](int q, int i) {
+    double total = 0;
+#pragma GCC unroll 9
+    for (int k = 0; k < from; ++k)
+      total += factors[k * to + q] * in[k * inner + i];
+    return total;
+  };
+  for (int o = 0; o < outer; ++o, in += from * inner, out += to * inner)
+    if (inner == 1)
+      for (int q = 0; q < to; ++q)
+        out[q] = sum(q, 0);
+    else
+      for (int q = 0; q < to; ++q)
+        for (int i = 0; i < inner; ++i)
+          out[q * inner + i] = sum(q, i);
+}
+
+/// out[o][q][i] = sum over k of matrix[k][q] in[o][k][i], for o < outer and i < inner.
+void contract(const Table& matrix, int outer, int inner, const double* in, double* out) {
+  constexpr std::array kernels{contract_rows<0>, contract_rows<1>, contract_rows<2>, contract_rows<3>,
+                               contract_rows<4>, contract_rows<5>, contract_rows<6>, contract_rows<7>};
+  kernels[matrix.rows() < count(kernels) ? matrix.rows() : 0](matrix, outer, inner, in, out);
 }
 
 /// Applies one matrix along each axis, to every row of `in`. `place(row)` says where a result goes.
@@ -32,7 +45,9 @@ void transform(int dim, const std::array<const Table*, 3>& matrices, const Table
   int largest = 1;
   for (int axis = 0; axis < dim; ++axis)
     largest *= std::max(matrices[axis]->rows(), matrices[axis]->points());
-  Table scratch(2, largest);
+  thread_local Table scratch;
+  if (scratch.points() < largest)
+    scratch = Table(2, largest);
   for (int row = 0; row < in.rows(); ++row) {
     const double* source = in[row];
     int outer = in.points();
@@ -49,8 +64,9 @@ void transform(int dim, const std::array<const Table*, 3>& matrices, const Table
 
 Table basis_at(int degree, int derivative, const std::vector<double>& nodes) {
   Table basis(degree + 1, count(nodes));
+  std::vector<double> values;
   for (int q = 0; q < count(nodes); ++q) {
-    const std::vector<double> values = legendre(degree, derivative, nodes[q]);
+    values = legendre(degree, derivative, nodes[q], std::move(values));
     for (int k = 0; k <= degree; ++k)
       basis[k][q] = values[k];
   }
@@ -97,9 +113,14 @@ Jets evaluate(const Polynomial& polynomial, const Grid& grid, int order) {
   int position = 0;
   for (const Partial& partial : partials_up_to(dim, order)) {
     std::array<const Table*, 3> matrices{};
-    for (int axis = 0; axis < dim; ++axis)
-      matrices[axis] = &bases[axis][std::count(partial.begin(), partial.end(), axis)];
-    transform(dim, matrices, polynomial.coefficients, [&](int row) { return result.row(row, position); });
+    bool is_zero = false;
+    for (int axis = 0; axis < dim; ++axis) {
+      const auto derivative = std::count(partial.begin(), partial.end(), axis);
+      matrices[axis] = &bases[axis][derivative];
+      is_zero = is_zero || derivative > polynomial.degree;
+    }
+    if (!is_zero)
+      transform(dim, matrices, polynomial.coefficients, [&](int row) { return result.row(row, position); });
     ++position;
   }
   return result;

@@ -85,8 +85,9 @@ const Rule& uniform(int points) {
   return rules.at(points);
 }
 
-std::vector<double> legendre(int degree, int derivative, double t) {
-  std::vector<double> p(degree + 1, 1.0);
+std::vector<double> legendre(int degree, int derivative, double t, std::vector<double> room) {
+  std::vector<double> p = std::move(room);
+  p.assign(degree + 1, 1.0);
   for (int k = 1; k <= degree; ++k)
     p[k] = ((2 * k - 1) * (2 * t - 1) * p[k - 1] - (k > 1 ? (k - 1) * p[k - 2] : 0)) / k;
   // P'(k) = P'(k - 2) + 2 (2k - 1) P(k - 1), and likewise for each further derivative.

@@ -21,6 +21,7 @@ const Rule& inset_lobatto(int points);
 const Rule& uniform(int points);
 
 /// The Legendre polynomials on [0, 1] up to `degree`, or their derivatives of one order, at `t`.
-std::vector<double> legendre(int degree, int derivative, double t);
+/// The result takes over the memory of `room`.
+std::vector<double> legendre(int degree, int derivative, double t, std::vector<double> room = {});
 
 } // namespace pinncheck
