@@ -50,9 +50,7 @@ def perceptron(activate: Callable[[Any], Any], layers: Layers, x: Any) -> Any:
 def torch_hessian(activation: str, layers: Layers, x: Any, for_training: bool = False) -> list[Any]:
     value = perceptron(getattr(torch.nn.functional, activation), layers, x)
     slopes = torch.autograd.grad(value.sum(), x, create_graph=True)[0]
-    return [
-        torch.autograd.grad(slope.sum(), x, create_graph=for_training, retain_graph=True)[0] for slope in slopes.T
-    ]
+    return [torch.autograd.grad(slope.sum(), x, create_graph=for_training, retain_graph=True)[0] for slope in slopes.T]
 
 
 def time_torch() -> dict[str, float]:
@@ -97,7 +95,9 @@ def time_jax() -> dict[str, float]:
         for name, (widths, activation) in NETWORKS.items()
     }
     widths = NETWORKS["jets"][0]
-    return rates | {"training": max(timed(jax.grad(partial(jax_loss, mode)), widths, TRAINING_POINTS) for mode in modes)}
+    return rates | {
+        "training": max(timed(jax.grad(partial(jax_loss, mode)), widths, TRAINING_POINTS) for mode in modes)
+    }
 
 
 if __name__ == "__main__":

@@ -39,7 +39,9 @@ def coefficients(case: str, point: Any) -> Coefficients:
     if case == "transport":
         k, s = 0.5 + x * y / 4, np.sin(2 * x) * np.exp(-y)
         f = 3 * k * s + (1 + 0.75 * y) * (2 * np.cos(2 * x) * np.exp(-y) + y) - 0.75 * x * (x - s)
-        return Coefficients(k, np.array([y, x]) / 4, np.array([1 + y, -x / 2]), 1 + x, f + (1 + x) * (s + x * y), s + x * y)
+        return Coefficients(
+            k, np.array([y, x]) / 4, np.array([1 + y, -x / 2]), 1 + x, f + (1 + x) * (s + x * y), s + x * y
+        )
     if case == "cube":
         s, product = np.sin(np.pi * x) * np.cos(2 * y) * np.exp(point[2]), x * y * point[2]
         return Coefficients(c=4, f=(np.pi**2 + 7) * s + 4 * product, g=s + product)

@@ -27,7 +27,9 @@ def compare_autodiff(programs: Path) -> None:
     peers = run("taskset", "-c", 0, sys.executable, HERE / "autodiff.py")[0]
     for key, value in ours.items():
         if isinstance(value, float):
-            ratios = [f"{value / own[key]:.2f} times {name} ({own[key]:.4g})" for name, own in peers.items() if key in own]
+            ratios = [
+                f"{value / own[key]:.2f} times {name} ({own[key]:.4g})" for name, own in peers.items() if key in own
+            ]
             print(f"{key:26}{value:<12.4g}{', '.join(ratios)}")
 
 
