@@ -1,6 +1,7 @@
 #include "fixtures.h"
 #include "program.h"
 #include "proof/unproven.h"
+#include "stability/advice.h"
 #include "stability/inequalities.h"
 #include "stability/stability.h"
 
@@ -191,6 +192,16 @@ BOOST_AUTO_TEST_CASE(the_chain_is_sharp_for_the_weakest_mode) {
     BOOST_TEST((found.uniform.value_or(UniformBound{}).value() > t &&
                 found.uniform.value_or(UniformBound{}).value() < 1.3 * t));
   }
+}
+
+BOOST_AUTO_TEST_CASE(what_the_loss_cannot_see_is_named) {
+  const Problem problem = on_interval("-div(q) = 0", "u = x", "[define]\nq = 'grad(u)'");
+  Ansatz ansatz = formulas(problem, {"if(x < 0.4, 0, 1)"});
+  ansatz.direct["q"] = {5.0};
+  const Stability found = analyze_stability(problem, ansatz, {1, 0.1, 0.95, 600});
+  BOOST_TEST((found.sobolev_losses[0] == 0 && !found.uniform));
+  check_mentions(joined(found.warnings), {"own q", "no ratio"});
+  check_mentions(joined(advice_from(found)), {"jump"});
 }
 
 BOOST_AUTO_TEST_CASE(the_command_covers_systems_and_ranks) {

@@ -119,6 +119,17 @@ BOOST_AUTO_TEST_CASE(the_seed_alone_decides_and_transforms_apply_once) {
   BOOST_TEST(run_program(fmt::format("verify {0} {0}.onnx --require c0.value=1e-4", problem)).status == 0);
 }
 
+BOOST_AUTO_TEST_CASE(a_loss_that_is_small_by_its_weights_gets_a_note) {
+  TemporaryFolder folder;
+  const std::string problem = folder
+                                  .store("a.toml", scalar_problem("-u_xx = 8e-6", {{"all", "u = 0"}}) +
+                                                       "[geometry]\na = 'interval(0, 1000)'")
+                                  .string();
+  check_mentions(
+      run_program(fmt::format("train {0} -o {0}.onnx --widths 4 --adam-steps 100 --steps 0", problem)).err,
+      {"hardly smaller", "--residual-weight 1e+12"});
+}
+
 BOOST_AUTO_TEST_CASE(an_interrupt_keeps_the_best_network) {
   const TemporaryFolder folder;
   const Run run = run_shell(fmt::format(

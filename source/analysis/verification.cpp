@@ -178,6 +178,7 @@ private:
 
   Verdict judge(const Ansatz& network, const Candidate& candidate, const std::optional<Truth>& truth) const {
     Verdict verdict{candidate.ansatz, {}, {}, notes_};
+    append(verdict.warnings, network.notes());
     warn_of_kinks(problem_, regularity_, verdict);
     show_progress("Measuring the residuals of " + network.name);
     verdict.residuals = measure_residuals(problem_, regularity_, network, result_.leaves);

@@ -87,6 +87,7 @@ Outcome certify(const CertifyOptions& options) {
     check_finite(problem, ansatz);
 
     const Certificate certificate = certify_network(problem, ansatz, options.gap, options.time_limit);
+    append(findings.warnings, ansatz.notes());
     append(findings.warnings, certificate.warnings);
     const std::vector<Enclosure> enclosures{certificate.residual, certificate.boundary,
                                             certificate.uniform_error, certificate.energy_error};

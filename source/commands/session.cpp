@@ -47,6 +47,8 @@ Session::Session(int threads) {
   if (std::getenv("OMPI_COMM_WORLD_SIZE") == nullptr && std::getenv("PMIX_RANK") == nullptr) {
     ::setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
     ::setenv("OMPI_MCA_btl", "self", 0);
+    // Nor does it need the plugins that look for devices.
+    ::setenv("HWLOC_PLUGINS_PATH", "/dev/null", 0);
   }
   ::setenv("OMPI_MCA_pml", "ob1", 0);
   // PETSc would read the real arguments.

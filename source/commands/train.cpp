@@ -69,6 +69,34 @@ std::filesystem::path folder_of(const std::filesystem::path& network) {
   return network.has_parent_path() ? network.parent_path() : ".";
 }
 
+Trained train_until_interrupted(const Problem& problem, const Recipe& recipe) {
+  try {
+    return train_network(problem, recipe, [](const std::string& progress) {
+      show_progress(progress);
+      return !InterruptGuard::is_raised();
+    });
+  } catch (const UnknownDerivative& error) {
+    throw InputError(fmt::format("--sobolev-order {}: {}. Lower it.", recipe.sobolev_order, error.what()));
+  }
+}
+
+/// A small loss can come from its weights alone.
+void warn_of_balance(const Problem& problem, const Loss& loss, const Trained& trained,
+                     const std::array<double, 3>& means, Findings& findings) {
+  const std::array<double, 3> idle =
+      mean_squares(loss, {problem.dim(), Exprs(problem.components())}, trained.points);
+  for (int t = 0; t < count(means); ++t)
+    if (idle[t] > 0 && means[t] > idle[t] / 4 && loss.terms[t].weight > 0)
+      findings.warnings.push_back(fmt::format("The {0} term is hardly smaller than for fields that are zero. "
+                                              "Train longer, or raise --{0}-weight.",
+                                              loss.terms[t].name));
+  if (const double size = diameter(problem.domain.mesh);
+      (size < 0.05 || size > 50) && loss.terms[Loss::residual].weight == loss.terms[Loss::boundary].weight)
+    findings.warnings.push_back(fmt::format("The domain is {:.2g} across, which unbalances equal weights. "
+                                            "With coefficients near 1, try --residual-weight {:.0e}.",
+                                            size, std::pow(size, 4)));
+}
+
 void report(const Problem& problem, const Recipe& recipe, const Trained& trained, Findings& findings) {
   const Loss loss(problem, recipe.sobolev_order);
   Random random = random_stream(recipe.seed, 2);
@@ -94,6 +122,7 @@ void report(const Problem& problem, const Recipe& recipe, const Trained& trained
   findings.verdict =
       fmt::format("After {} of Adam and {}, the loss is {} (measured); 'pinncheck verify' tells the error.",
                   counted(count(trained.history) - 1, "step"), optimizer, figure(weighted_sum(loss, own), 2));
+  warn_of_balance(problem, loss, trained, own, findings);
   if (weighted_sum(loss, fresh) > 100 * weighted_sum(loss, own))
     findings.warnings.emplace_back(
         "The loss is over 100 times larger on fresh points. Train on more points.");
@@ -121,10 +150,7 @@ Outcome train(const TrainOptions& options) {
 
     // Every rank trains the same network.
     const InterruptGuard guard;
-    const Trained trained = train_network(problem, recipe, [](const std::string& progress) {
-      show_progress(progress);
-      return !InterruptGuard::is_raised();
-    });
+    const Trained trained = train_until_interrupted(problem, recipe);
     on_leader([&] {
       write_files(folder_of(options.network),
                   {{options.network.filename().string(), to_onnx(*trained.ansatz.program)}});

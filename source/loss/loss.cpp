@@ -116,7 +116,7 @@ void Loss::add_boundary(int order) {
         kind.first < 0 ? periodic_rows(problem_) : measured_rows(problem_.boundary.rules[kind.first]);
     if (order + (any_has(rows, uses::normal) ? 1 : 0) > 1 && order > 0 && round_of(domain, side) == nullptr &&
         !is_flat(domain, side))
-      throw ComputationError(
+      throw UnknownDerivative(
           "derivatives along a curved face need its curvature, which only circles and spheres have");
     set_of_face_[face_of(domain, side)] =
         static_cast<int>(std::find(kinds.begin(), kinds.end(), kind) - kinds.begin());

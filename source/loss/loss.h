@@ -35,7 +35,7 @@ public:
   static constexpr int data = 2;
 
   /// A Sobolev `order` above 0 adds the residuals' derivatives up to it, on the boundary the tangential ones.
-  /// Throws a ComputationError where those are not known.
+  /// Throws UnknownDerivative where those are not known.
   explicit Loss(const Problem& problem, int order = 0);
 
   std::array<LossTerm, 3> terms;

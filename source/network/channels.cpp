@@ -2,7 +2,6 @@
 
 #include "support/text.h"
 
-#include "support/errors.h"
 #include <map>
 #include <set>
 #include <stdexcept>
@@ -63,7 +62,7 @@ Channels Channels::holding(const std::vector<Partial>& wanted,
   std::set<Partial> all{{}};
   for (const Partial& partial : wanted) {
     if (count(partial) > highest_order)
-      throw ComputationError("derivatives of a network stop at order 4");
+      throw UnknownDerivative("derivatives of a network stop at order 4");
     for (const Product& product : spread(partial, {{}, {}}, false))
       all.insert(product.front());
   }

@@ -2,6 +2,7 @@
 
 #include "support/partial.h"
 
+#include "support/errors.h"
 #include <array>
 
 namespace pinncheck {
@@ -36,6 +37,12 @@ struct Pattern {
 Pattern pattern_of(const Channels& channels);
 
 constexpr int highest_order = 4;
+
+/// A derivative that cannot be had. The message is a clause.
+class UnknownDerivative : public ComputationError {
+public:
+  using ComputationError::ComputationError;
+};
 
 /// One summand of a rule of differentiation: `coefficient` times a product of channels.
 struct Summand {

@@ -113,6 +113,15 @@ Exprs network_inputs(const Problem& problem) {
   return inputs;
 }
 
+std::vector<std::string> Ansatz::notes() const {
+  std::vector<std::string> all;
+  for (const auto& entry : direct)
+    all.push_back(fmt::format("The residuals take {0} from its definition in the fields, not from the "
+                              "network's own {0}. Only the error of {0} in verify judges that.",
+                              entry.first));
+  return all;
+}
+
 bool Ansatz::has_branches() const {
   constexpr unsigned piecewise = uses::branch | uses::region;
   return any_has(components, piecewise) || any_has(inputs, piecewise) ||

@@ -26,6 +26,9 @@ struct Ansatz {
   [[nodiscard]] Exprs entries_of(const Quantity& quantity) const;
   /// The channels of the network's inputs, as an Evaluator takes them.
   [[nodiscard]] Exprs input_rows(const Channels& channels) const;
+  /// For each of `direct`, a sentence that the residuals do not use it.
+  [[nodiscard]] std::vector<std::string> notes() const;
+
   /// Whether it may have kinks or jumps.
   [[nodiscard]] bool has_branches() const;
 };

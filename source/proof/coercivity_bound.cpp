@@ -47,9 +47,10 @@ Simplices simplices_for(const Problem& problem, const ScalarModel& model, int mo
     return simplices;
   }
   // A function that vanishes on the whole boundary extends by zero to any larger domain.
-  if (model.has_natural_part() || any_has(model.diffusion, uses::region) || model.sigma.has(uses::region))
-    throw Unproven(
-        "on a curved domain the method needs values on the whole boundary, and coefficients without region");
+  if (model.has_natural_part())
+    throw Unproven("on a curved domain, the proof of coercivity needs values on the whole boundary");
+  if (any_has(model.diffusion, uses::region) || model.sigma.has(uses::region))
+    throw Unproven("on a curved domain, the proof of coercivity needs coefficients without region");
   return covering(problem.domain, 2 * most);
 }
 

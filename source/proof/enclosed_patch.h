@@ -10,7 +10,7 @@ ModelVector cross(const ModelVector& a, const ModelVector& b);
 TaylorModel dot(const ModelVector& a, const ModelVector& b);
 
 /// A patch, by Taylor models in its own coordinates, each from -1 to 1.
-struct EnclosedPatch {
+struct EnclosedPatch { // NOLINT(bugprone-exception-escape): as for TaylorModel
   Patch patch;
   const std::vector<int>* regions = nullptr;
   /// The number of those coordinates, and the order of the models.

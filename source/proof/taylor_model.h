@@ -25,7 +25,7 @@ struct Monomials {
 
 /// A function on [-1, 1]^variables that lies within `remainder` of a polynomial. Every operation's result
 /// holds the exact result, rounding included. An infinite remainder says that the function may be undefined.
-struct TaylorModel {
+struct TaylorModel { // NOLINT(bugprone-exception-escape): moving a small_vector never allocates
   /// Null for a constant.
   const Monomials* monomials = nullptr;
   /// Missing coefficients are zero. There is always the first.

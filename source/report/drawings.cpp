@@ -48,7 +48,7 @@ Drawing draw_verdict(const Problem& problem, const Verification& verification, c
   for (int k = 0; k < count(drawing.columns); ++k) {
     const int f = k % count(problem.fields());
     Column& column = drawing.columns[k];
-    if (column.kind == "residual")
+    if (column.kind == "residual" && verdict.residuals.equations[f].max > 0)
       column.worst = verdict.residuals.equations[f].at;
     else if (column.kind == "error" && verdict.errors[f].norms.back().absence.empty())
       column.worst = verdict.errors[f].worst;

@@ -108,6 +108,9 @@ std::vector<Layer> layers_of(const View& view, const Drawing& drawing, const std
         continue;
       layer.low = std::min(layer.low, layer.diverges ? -std::abs(value) : is_deviation ? 0 : value);
       layer.high = std::max(layer.high, layer.diverges ? std::abs(value) : value);
+      // Rounding in one component should not look like a feature.
+      for (int k = 0; k < end - first && !is_deviation; ++k)
+        layer.high = std::max(layer.high, layer.low + 1e-6 * std::abs(own[k]));
     }
   }
   for (Layer& layer : layers)
@@ -230,8 +233,9 @@ std::vector<Figure> pictures_of(const Domain& domain, const Drawing& drawing) {
                                        {box,
                                         {k == 2 ? 1 : 0, k == 0 ? 1 : 2},
                                         slicing_point(domain, drawing, column.field, box)});
-      const std::string group = dim == 3           ? fmt::format("{} on the plane {} = {:.3g}", column.field,
-                                                                 static_cast<char>('z' - k), view.through[2 - k])
+      const std::string group = dim == 3 ? fmt::format("{} on the plane {} = {:.3g}", column.field,
+                                                       static_cast<char>('z' - k), view.through[2 - k])
+                                : drawing.columns.back().kind == column.kind ? "Fields"
                                 : column.is_vector ? fmt::format("{}[{}]", column.field, k)
                                                    : column.field;
       for (const Layer& layer : layers_of(view, drawing, column.field,

@@ -105,8 +105,8 @@ std::vector<Section> concentration_sections(const Stability& found) {
                   {"the same, as published", ceiling(own.published), "published form, wasteful"},
                   {"empirical Bernstein, whole loss", ceiling(own.bernstein), "probabilistic"}}};
   if (std::isfinite(own.mcdiarmid))
-    bounds.notes = {fmt::format("For a deviation within {:g}, {:.6g} points inside and {:.6g} on the "
-                                "boundary suffice. Each bound holds at that confidence on its own.",
+    bounds.notes = {fmt::format("The points needed for a deviation within {:g}: {:.0f} inside and {:.0f} on "
+                                "the boundary. Each bound holds at that confidence on its own.",
                                 found.settings.tolerance, own.points_needed[0], own.points_needed[1])};
   Section spread{"Standard deviation of the loss between draws (measured)",
                  {{"points inside", "random", "latin", "sobol"}},
@@ -148,7 +148,7 @@ std::vector<Section> error_sections(const Stability& found) {
             {"inf-sup", figure(value_of(chain.constants.inf_sup))},
             {"bound that they give", figure(chain.bound)},
             {"error", figure(error_in(found, "chain"))}},
-           {"For a nonlinear problem the constants are those at the network, and only an indication."}}};
+           chain.notes}};
 }
 
 } // namespace

@@ -188,7 +188,11 @@ std::string errors_verdict(const Problem& problem, const std::vector<QuantityErr
   const NormError& largest = worst.norms.back();
   if (!mean.absence.empty())
     return fmt::format("The error of {} is not known: {}.", worst.name, mean.absence);
-  return fmt::format("{}{} is off by {} in {}{} ({}).",
+  std::string others;
+  for (const QuantityErrors& quantity : errors)
+    if (!quantity.is_field && quantity.norms[0].relative() > mean.relative())
+      others += fmt::format("; {} is off by {}", quantity.name, percent(quantity.norms[0].relative()));
+  return fmt::format("{}{} is off by {} in {}{}{} ({}).",
                      problem.fields().size() > 1 ? "Of the fields, the worst is " + worst.name + ", which"
                                                  : "The network's ",
                      problem.fields().size() > 1 ? "" : worst.name,
@@ -197,14 +201,14 @@ std::string errors_verdict(const Problem& problem, const std::vector<QuantityErr
                      largest.absence.empty() ? fmt::format(", and by up to {:.3g} at {}", largest.value,
                                                            describe(worst.worst, problem.dim()))
                                              : "",
-                     mean.norm == "l2" ? "estimated" : "sampled");
+                     others, mean.norm == "l2" ? "estimated" : "sampled");
 }
 
 Figure convergence_plot(const Reference& reference) {
   Plot plot{"Convergence of the reference", "unknowns", true, {{"relative L2 error (estimated)"}}};
   for (const Cycle& cycle : reference.history)
     plot.series[0].points.emplace_back(cycle.unknowns, cycle.error);
-  return to_figure("Reference", plot);
+  return to_figure("Convergence", plot);
 }
 
 } // namespace pinncheck

@@ -18,33 +18,36 @@ std::string on_the_loss(const Stability& found) {
                            found.terms[largest].name, 100 * part(largest) / total, total);
 }
 
-std::string on_the_source(double from_boundary, double whole, const std::string& bound) {
-  return from_boundary > whole / 2
-             ? fmt::format("The misfit on the boundary gives {:.0f}% of {}. Raise its weight, or build the "
-                           "boundary values into [network] outputs.",
-                           100 * from_boundary / whole, bound)
-             : fmt::format("The residuals give {:.0f}% of {}, and the boundary values the rest. Train "
-                           "longer, with a second-order optimiser or a larger network.",
-                           100 - 100 * from_boundary / whole, bound);
+/// `share` is that of the misfit on the boundary in `whole`.
+std::string on_the_source(double share, const std::string& whole) {
+  return fmt::format("The misfit on the boundary accounts for {:.0f}% of {}. {}", 100 * std::min(share, 1.0),
+                     whole,
+                     share > 0.5 ? "Raise its weight, or build the boundary values into [network] outputs."
+                                 : "The rest comes from the residuals: raise their weight, or train longer, "
+                                   "with a second-order optimiser or a larger network.");
 }
 
 } // namespace
 
 std::vector<std::string> advice_from(const Stability& found) {
   std::vector<std::string> advice{on_the_loss(found)};
-  if (found.chain && found.chain->bound.value_or(0) > 0)
-    advice.push_back(on_the_source(found.chain->lifting, found.chain->bound.value_or(0),
-                                   "the estimate in " + found.chain->norm));
-  else if (found.uniform)
-    advice.push_back(
-        on_the_source(found.uniform->from_boundary, found.uniform->value(), "the uniform bound"));
-  if (!found.verification.verdicts[0].residuals.interfaces.empty())
+  const Verdict& verdict = found.verification.verdicts[0];
+  if (!verdict.residuals.interfaces.empty())
     advice.emplace_back("The loss does not see the jump in flux at an interface. Add that jump to it, or the "
                         "error can stay large while the loss falls.");
+  else if (verdict.ansatz.has_branches())
+    advice.emplace_back("The network has branches, and the loss sees no jump or kink between them. Use "
+                        "smooth activations and transforms.");
+  else if (found.chain && found.errors.at("chain") > 0)
+    advice.push_back(on_the_source(found.chain->lifting / found.errors.at("chain").value_or(1),
+                                   "the error in " + found.chain->norm));
+  else if (found.uniform)
+    advice.push_back(
+        on_the_source(found.uniform->from_boundary / found.uniform->value(), "the uniform bound"));
   const Concentration& bounds = found.concentration;
   const double loss = found.sobolev_losses[0].value_or(0);
   if (const double deviation = std::min(bounds.mcdiarmid, bounds.bernstein);
-      std::isfinite(deviation) && deviation > loss)
+      std::isfinite(deviation / loss) && deviation > loss && loss > 1e-20)
     advice.push_back(fmt::format("The bound on the loss's deviation is {:.2g} times the loss: the residual "
                                  "has peaks that few points see. Add points where it is largest.",
                                  deviation / loss));

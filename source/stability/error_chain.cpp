@@ -15,8 +15,8 @@ namespace {
 
 /// The error is rougher than the solution, so a small space is refined further.
 std::shared_ptr<Forest> forest_for(const Problem& problem, const Verification& verification, int degree) {
-  const auto forest = verification.reference ? verification.reference->forest
-                                             : std::make_shared<Forest>(problem.domain, problem.form.blocks);
+  auto forest = verification.reference ? verification.reference->forest
+                                       : std::make_shared<Forest>(problem.domain, problem.form.blocks);
   while (make_budget(problem).unknowns(static_cast<double>(forest->count_leaves() << problem.dim()),
                                        degree) <= (problem.dim() == 1 ? 2e3 : 3e4))
     forest->refine_all();
@@ -89,6 +89,10 @@ ErrorChain follow_chain(const Problem& problem, const Ansatz& ansatz, const Veri
   if (const auto inner = bound_from(problem, chain.constants, std::sqrt(std::abs(squares[0])),
                                     std::sqrt(std::abs(squares[1]))))
     chain.bound = chain.lifting + *inner;
+  if (!problem.is_linear)
+    chain.notes.emplace_back("The constants are those at the network, and so only an indication.");
+  if (problem.form.has(Role::multiplier))
+    chain.notes.emplace_back("A pressure counts in l2.");
   return chain;
 }
 

@@ -17,6 +17,8 @@ struct ErrorChain {
   Constants constants = {};
   /// Empty if the constants do not show the problem to be well posed.
   std::optional<double> bound = {};
+  /// On how to read the figures.
+  std::vector<std::string> notes = {};
 };
 
 /// Collective. `verification` must have a solution. Its forest may be refined.

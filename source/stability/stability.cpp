@@ -95,8 +95,11 @@ void add_chain(const Problem& problem, const Ansatz& ansatz, Stability& result) 
       throw ComputationError("The error has no finite norm of that kind.");
     result.chain = follow_chain(problem, ansatz, verification);
     if (!result.chain->bound)
-      result.warnings.emplace_back("The weak residual gives no bound on the error: the operator's constants "
-                                   "do not show it to be well posed.");
+      result.warnings.push_back(
+          fmt::format("The weak residual gives no bound on the error: {}.",
+                      problem.floating.empty() || problem.form.has(Role::multiplier)
+                          ? "the operator's constants do not show it to be well posed"
+                          : "a field is fixed only up to a constant, for which alpha is zero"));
   } catch (const ComputationError& reason) {
     result.warnings.push_back(
         fmt::format("There is no chain from the weak residual to the error. {}", reason.what()));
@@ -119,6 +122,8 @@ Stability analyze_stability(const Problem& problem, const Ansatz& ansatz, const 
   if (result.perturbations[0].admissible.q == 0)
     result.warnings.emplace_back(
         "There is no admissible amplitude: the loss does not see this shape at all.");
+  if (result.sobolev_losses[0] == 0)
+    result.warnings.emplace_back("The loss is zero, so the errors have no ratio to it.");
   add_spreads(loss, ansatz, result);
   add_bounds(problem, ansatz, loss, points, result);
   add_sobolev_losses(problem, ansatz, result);

@@ -93,7 +93,7 @@ Trained train_network(const Problem& problem, const Recipe& recipe,
         loss.draw(t, loss.terms[t].points, t == Loss::boundary ? Design::latin : recipe.design, random);
   Objective objective(loss.terms, result.points, result.ansatz);
   if (objective.size() == 0)
-    throw InputError(problem.file.path.string() + ": every weight in [loss] is zero. Raise one.");
+    throw InputError("every weight of the loss is zero. Raise one, by its option or under [loss].");
 
   std::vector<double> best = parameters_of(*result.ansatz.program);
   const double entries = 1.0 * objective.size() * count(best);
