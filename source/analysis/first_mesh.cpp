@@ -33,14 +33,15 @@ double bytes_per_unknown(const Problem& problem) {
              : 1.2e4 * problem.components();
 }
 
-/// Refines the marked leaves, unless there are none or they would take more than half the budget.
+/// Refines the marked leaves, unless there are none or the budget is half used. A few may use all of it.
 bool refine_within(Forest& forest, std::vector<bool> marked, const Budget& budget) {
   for (int leaf = 0; leaf < count(marked); ++leaf)
     marked[leaf] = marked[leaf] && forest.can_refine(forest.leaves()[leaf]);
   const double chosen = parallel::sum(static_cast<double>(std::count(marked.begin(), marked.end(), true)));
   const auto leaves = static_cast<double>(forest.count_leaves());
   const double added = (forest.is_uniform() ? leaves : chosen) * ((1 << budget.dim) - 1);
-  if (chosen == 0 || budget.unknowns(leaves + added, budget.first_degree) > budget.most_unknowns / 2)
+  if (chosen == 0 || budget.unknowns(leaves + added, budget.first_degree) >
+                         budget.most_unknowns / (added < leaves / 200 ? 1 : 2))
     return false;
   forest.refine(marked);
   return true;
