@@ -45,7 +45,7 @@ public:
   ErrorBounds run() {
     adapt(stopping_.part(2));
     const Surrogate& surrogate = *best_;
-    const double gap = 1 + (stopping_.gap - 1) / 2;
+    const double gap = 1 + (stopping_.gap - 1) * (problem_.dim() == 3 ? 4 : 0.5);
     if (result_.no_uniform.empty()) {
       const EnclosedFormula error(ansatz_, {field(0) - Surrogate::value()});
       const auto rows = [&](const EnclosedPatch& patch) { return surrogate.enclose(error, patch); };
