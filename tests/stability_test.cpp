@@ -195,7 +195,8 @@ BOOST_AUTO_TEST_CASE(the_chain_is_sharp_for_the_weakest_mode) {
 }
 
 BOOST_AUTO_TEST_CASE(what_the_loss_cannot_see_is_named) {
-  const Problem problem = on_interval("-div(q) = 0", "u = x", "[define]\nq = 'grad(u)'");
+  const Problem problem = problem_of(scalar_problem("-div(q) = 0", {{"all", "u = x"}}, "q = 'grad(u)'"),
+                                     box_mesh(Cells::lines, 4));
   Ansatz ansatz = formulas(problem, {"if(x < 0.4, 0, 1)"});
   ansatz.direct["q"] = {5.0};
   const Stability found = analyze_stability(problem, ansatz, {1, 0.1, 0.95, 600});
