@@ -14,7 +14,7 @@ add_application(pinncheck_main pinncheck pinncheck)
 add_application(pinncheck_paper paper pinncheck-paper)
 add_application(pinncheck_bench bench pinncheck-bench)
 # The loader seeks each of 300000 symbols through 200 libraries in turn. Naming first those that define the most
-# halves the time to start.
+# shortens the start.
 set(busiest_libraries)
 foreach(name deal.ii openblas TKSTEPBase TKSTEPAttr TKernel TKMath TKIGES TKXSBase TKGeomAlgo TKGeomBase TKV3d TKSTEP TKG3d
              TKTopAlgo TKBool TKService)

@@ -1,7 +1,6 @@
 #include "commands/command.h"
 #include "support/errors.h"
 #include "support/files.h"
-#include "support/parallel.h"
 
 #include <fmt/format.h>
 
@@ -49,9 +48,7 @@ conditions = ["dot(k*grad(u), n) + 2*u = 1"]
 
 Outcome init(const InitOptions& options) {
   return run_command(options.out, [&](Findings& findings) {
-    parallel::together([&] {
-      if (parallel::rank() != 0)
-        return;
+    on_leader([&] {
       std::error_code ignored;
       if (std::filesystem::exists(std::filesystem::symlink_status(options.file, ignored)))
         throw InputError(

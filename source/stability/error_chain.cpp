@@ -17,8 +17,9 @@ namespace {
 std::shared_ptr<Forest> forest_for(const Problem& problem, const Verification& verification, int degree) {
   auto forest = verification.reference ? verification.reference->forest
                                        : std::make_shared<Forest>(problem.domain, problem.form.blocks);
-  while (make_budget(problem).unknowns(static_cast<double>(forest->count_leaves() << problem.dim()),
-                                       degree) <= (problem.dim() == 1 ? 2e3 : 3e4))
+  const Budget budget = make_budget(problem);
+  while (budget.unknowns(static_cast<double>(forest->count_leaves() << problem.dim()), degree) <=
+         (problem.dim() == 1 ? 2e3 : 3e4))
     forest->refine_all();
   return forest;
 }

@@ -4,7 +4,7 @@
 
 namespace pinncheck {
 
-/// The inequalities of docs/paper.md. `failure` is the probability that is allowed for a bound to fail.
+/// The inequalities of docs/stability.md. `failure` is the probability that is allowed for a bound to fail.
 
 /// The loss changes by at most this under a perturbation of amplitude `delta`.
 inline double perturbation_bound(double s, double q, double delta) {
