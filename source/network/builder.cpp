@@ -42,10 +42,22 @@ double value_of(Function function, double x, double exponent) {
   case Function::softplus: return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x)));
   case Function::sin: return std::sin(x);
   case Function::cos: return std::cos(x);
+  case Function::sinh: return std::sinh(x);
+  case Function::cosh: return std::cosh(x);
+  case Function::asin: return std::asin(x);
+  case Function::acos: return std::acos(x);
+  case Function::atan: return std::atan(x);
+  case Function::asinh: return std::asinh(x);
+  case Function::acosh: return std::acosh(x);
+  case Function::atanh: return std::atanh(x);
   case Function::exp: return std::exp(x);
   case Function::log: return std::log(x);
   case Function::erf: return std::erf(x);
   case Function::power: return exponent == 0.5 ? std::sqrt(x) : std::pow(x, exponent);
+  case Function::not_negative: return x >= 0 ? 1 : 0;
+  case Function::is_nan: return std::isnan(x) ? 1 : 0;
+  case Function::floor: return std::floor(x);
+  case Function::round: return std::nearbyint(x);
   case Function::positive: break;
   }
   return x > 0 ? 1 : 0;

@@ -9,6 +9,7 @@
 
 #include "network/builder.h"
 #include "network/channels.h"
+#include "network/inverse_slope.h"
 
 #include <hwy/contrib/math/math-inl.h>
 #include <hwy/highway.h>
@@ -153,6 +154,30 @@ inline void power_derivatives(double p, int first, int order, int n, const doubl
   }
 }
 
+inline void hyperbolic_derivatives(bool is_cosh, int order, int n, const double* x, Derivatives& d) {
+  for (int i = 0; i < n; ++i) {
+    d.rows[is_cosh ? 1 : 0][i] = std::sinh(x[i]);
+    d.rows[is_cosh ? 0 : 1][i] = std::cosh(x[i]);
+  }
+  for (int k = 2; k <= order; ++k)
+    d.rows[k] = d.rows[k - 2];
+}
+
+/// The rows of an inverse trigonometric or hyperbolic function f, by the recurrence of `InverseSlope`.
+inline void inverse_derivatives(Function f, int order, int n, const double* x, Derivatives& d) {
+  const auto [sign, a, b, p] = inverse_slope(f);
+  for (int i = 0; i < n; ++i) {
+    d.rows[0][i] = value_of(f, x[i], 0);
+    // As a product, x^2 - 1 keeps its digits near 1.
+    const double q = a == b ? 1 + x[i] * x[i] : b * (x[i] - 1) * (x[i] + 1);
+    d.rows[1][i] = std::isnan(d.rows[0][i]) ? NAN : sign / (p == -1 ? q : std::sqrt(q));
+    for (int k = 0; k + 2 <= order; ++k) {
+      const double before = k == 0 ? 0 : k * (2 * p - k + 1) * d.rows[k][i];
+      d.rows[k + 2][i] = b * (2 * (p - k) * x[i] * d.rows[k + 1][i] + before) / q;
+    }
+  }
+}
+
 /// Derivatives 0 to `order` of the step's function at `n` numbers.
 inline void differentiate(const Step& step, int order, int n, const double* x, Derivatives& d) {
   const Function f = step.function;
@@ -167,6 +192,14 @@ inline void differentiate(const Step& step, int order, int n, const double* x, D
     return riccati(0, 1, 1, order, n, d);
   case Function::sin:
   case Function::cos: return sine_derivatives(f == Function::cos, order, n, x, d);
+  case Function::sinh:
+  case Function::cosh: return hyperbolic_derivatives(f == Function::cosh, order, n, x, d);
+  case Function::asin:
+  case Function::acos:
+  case Function::atan:
+  case Function::asinh:
+  case Function::acosh:
+  case Function::atanh: return inverse_derivatives(f, order, n, x, d);
   case Function::exp:
     seed(f, exp_range, FastExp(), n, x, d.rows[0].data());
     std::fill_n(d.rows.begin() + 1, order, d.rows[0]);
@@ -174,7 +207,11 @@ inline void differentiate(const Step& step, int order, int n, const double* x, D
   case Function::erf: return erf_derivatives(order, n, x, d);
   case Function::power: return power_derivatives(step.exponent, 0, order, n, x, d);
   case Function::log:
-  case Function::positive: break;
+  case Function::positive:
+  case Function::not_negative:
+  case Function::is_nan:
+  case Function::floor:
+  case Function::round: break;
   }
   for (int i = 0; i < n; ++i)
     d.rows[0][i] = value_of(f, x[i], 0);

@@ -3,13 +3,19 @@
 #include "support/text.h"
 
 #include <algorithm>
+#include <array>
 
 namespace pinncheck {
+
+bool is_piecewise_constant(Function function) {
+  using enum Function;
+  return contains(std::array{positive, not_negative, is_nan, floor, round}, function);
+}
 
 bool has_branches(const Program& program) {
   return std::any_of(program.steps.begin(), program.steps.end(), [](const Step& step) {
     return step.kind == Step::Kind::choose ||
-           (step.kind == Step::Kind::apply && step.function == Function::positive);
+           (step.kind == Step::Kind::apply && is_piecewise_constant(step.function));
   });
 }
 

@@ -4,8 +4,36 @@
 
 namespace pinncheck {
 
-/// The functions that a step can apply to each element. `positive` is 1 above zero and 0 elsewhere.
-enum class Function { tanh, sigmoid, softplus, sin, cos, exp, log, erf, power, positive };
+/// The functions that a step can apply to each element.
+enum class Function {
+  tanh,
+  sigmoid,
+  softplus,
+  sin,
+  cos,
+  sinh,
+  cosh,
+  asin,
+  acos,
+  atan,
+  asinh,
+  acosh,
+  atanh,
+  exp,
+  log,
+  erf,
+  power,
+  /// The three tests are 1 where they hold and 0 elsewhere. NaN is neither positive nor `not_negative`.
+  positive,
+  not_negative,
+  is_nan,
+  floor,
+  /// To the nearest whole number, and a half to the even one.
+  round
+};
+
+/// Whether the function is constant between jumps. Its derivatives count as zero.
+bool is_piecewise_constant(Function function);
 
 /// One element of the result of a step, or a constant.
 struct Pick {
@@ -44,6 +72,8 @@ struct Step {
   Function function = Function::tanh;
   /// Of `Function::power`.
   double exponent = 0;
+
+  bool operator==(const Step&) const = default;
 };
 
 /// A network, as a function of one point. The first step is its input, and the last its output.

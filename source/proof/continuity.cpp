@@ -64,7 +64,7 @@ double value_where_zero(const Program& program, int index, int test, int i) {
 
 bool is_continuous(const Program& program, const Step& step) {
   if (step.kind != Step::Kind::choose)
-    return step.kind != Step::Kind::apply || step.function != Function::positive;
+    return step.kind != Step::Kind::apply || !is_piecewise_constant(step.function);
   const Step& test = program.steps[step.sources[0]];
   if (test.kind == Step::Kind::subtract &&
       std::is_permutation(test.sources.begin(), test.sources.end(), step.sources.begin() + 1))

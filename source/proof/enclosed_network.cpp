@@ -7,8 +7,36 @@
 namespace pinncheck {
 namespace {
 
+/// The values of a piecewise constant function for arguments in `x`. An argument that `may_be_nan` fails
+/// every comparison.
+Interval levels_of(Function function, const Interval& x, bool may_be_nan) {
+  using Ranges = Arithmetic<Interval>;
+  // floor and round rise, and are computed without error, so the ends of x give their range.
+  if (function == Function::floor)
+    return {std::floor(x.lower), std::floor(x.upper)};
+  if (function == Function::round)
+    return {std::nearbyint(x.lower), std::nearbyint(x.upper)};
+  if (may_be_nan || !x.is_finite())
+    return {0, 1};
+  if (function == Function::is_nan)
+    return 0.0;
+  return function == Function::positive ? Ranges::less(0.0, x) : Ranges::less_equal(0.0, x);
+}
+
+/// Whether a step takes a root of what may be negative. Its model then holds its values where it is defined,
+/// and is finite although the rest are NaN. Every other function gives the whole line outside its domain.
+bool may_hide_nan(const Step& step, const std::vector<TaylorModel>& source, int channels) {
+  if (step.kind != Step::Kind::apply || step.function != Function::power ||
+      step.exponent == std::floor(step.exponent))
+    return false;
+  for (int i = 0; i < step.width; ++i)
+    if (source[i * channels].range().lower < 0)
+      return true;
+  return false;
+}
+
 /// Derivatives 0 to `order` of the step's function.
-std::vector<TaylorModel> derivatives_of(const Step& step, const TaylorModel& x, int order) {
+std::vector<TaylorModel> derivatives_of(const Step& step, const TaylorModel& x, int order, bool may_be_nan) {
   using Kind = Elementary::Kind;
   switch (step.function) {
   case Function::tanh: return compose({Kind::tanh}, x, order);
@@ -16,14 +44,26 @@ std::vector<TaylorModel> derivatives_of(const Step& step, const TaylorModel& x, 
   case Function::softplus: return compose({Kind::softplus}, x, order);
   case Function::sin: return compose({Kind::sin}, x, order);
   case Function::cos: return compose({Kind::cos}, x, order);
+  case Function::sinh: return compose({Kind::sinh}, x, order);
+  case Function::cosh: return compose({Kind::cosh}, x, order);
+  case Function::asin: return compose({Kind::asin}, x, order);
+  case Function::acos: return compose({Kind::acos}, x, order);
+  case Function::atan: return compose({Kind::atan}, x, order);
+  case Function::asinh: return compose({Kind::asinh}, x, order);
+  case Function::acosh: return compose({Kind::acosh}, x, order);
+  case Function::atanh: return compose({Kind::atanh}, x, order);
   case Function::exp: return compose({Kind::exp}, x, order);
   case Function::log: return compose({Kind::log}, x, order);
   case Function::erf: return compose({Kind::erf}, x, order);
   case Function::power: return compose({Kind::power, step.exponent}, x, order);
-  case Function::positive: break;
+  case Function::positive:
+  case Function::not_negative:
+  case Function::is_nan:
+  case Function::floor:
+  case Function::round: break;
   }
   std::vector<TaylorModel> step_function(order + 1);
-  step_function[0] = Arithmetic<TaylorModel>::less(0.0, x);
+  step_function[0] = levels_of(step.function, x.range(), may_be_nan);
   return step_function;
 }
 
@@ -31,7 +71,7 @@ std::vector<TaylorModel> derivatives_of(const Step& step, const TaylorModel& x, 
 
 EnclosedNetwork::EnclosedNetwork(std::shared_ptr<const Program> program, Channels channels)
     : program_(std::move(program)), channels_(std::move(channels)), chain_(chain_summands(channels_)),
-      leibniz_(product_summands(channels_)) {}
+      leibniz_(product_summands(channels_)), has_branches_(has_branches(*program_)) {}
 
 EnclosedNetwork::Models EnclosedNetwork::dense(int index, const Models& in) const {
   const Step& step = program_->steps[index];
@@ -70,7 +110,7 @@ EnclosedNetwork::Models EnclosedNetwork::dense(int index, const Models& in) cons
 }
 
 void EnclosedNetwork::add_element(const Step& step, int i, const std::vector<Models>& results,
-                                  Models& out) const {
+                                  bool may_be_nan, Models& out) const {
   const int channels = channels_.size();
   const auto in = [&](int source, int channel) -> const TaylorModel& {
     return results[step.sources[source]][i * channels + channel];
@@ -103,7 +143,8 @@ void EnclosedNetwork::add_element(const Step& step, int i, const std::vector<Mod
       add(summand, in(0, summand.factors[0]) * in(1, summand.factors[1]));
     return;
   case Step::Kind::apply: {
-    const std::vector<TaylorModel> derivatives = derivatives_of(step, in(0, 0), channels_.order());
+    const std::vector<TaylorModel> derivatives =
+        derivatives_of(step, in(0, 0), channels_.order(), may_be_nan);
     for (const Summand& summand : chain_) {
       TaylorModel term =
           summand.size == 0 ? derivatives[0] : derivatives[summand.size] * in(0, summand.factors[0]);
@@ -121,13 +162,17 @@ void EnclosedNetwork::add_element(const Step& step, int i, const std::vector<Mod
 EnclosedNetwork::Models EnclosedNetwork::operator()(Models inputs) const {
   std::vector<Models> results;
   results.push_back(std::move(inputs));
+  std::vector<bool> may_be_nan(program_->steps.size());
   for (int index = 1; index < count(program_->steps); ++index) {
     const Step& step = program_->steps[index];
+    for (const int source : step.sources)
+      if (may_be_nan[source] || (has_branches_ && may_hide_nan(step, results[source], channels_.size())))
+        may_be_nan[index] = true;
     const bool is_dense = step.kind == Step::Kind::dense;
     Models out = is_dense ? dense(index, results[step.sources[0]])
                           : Models(static_cast<std::size_t>(step.width) * channels_.size());
     for (int i = 0; i < step.width && !is_dense; ++i)
-      add_element(step, i, results, out);
+      add_element(step, i, results, may_be_nan[index], out);
     results.push_back(std::move(out));
   }
   return std::move(results.back());

@@ -22,12 +22,14 @@ public:
 
 private:
   [[nodiscard]] Models dense(int index, const Models& in) const;
-  void add_element(const Step& step, int i, const std::vector<Models>& results, Models& out) const;
+  void add_element(const Step& step, int i, const std::vector<Models>& results, bool may_be_nan,
+                   Models& out) const;
 
   std::shared_ptr<const Program> program_;
   Channels channels_;
   std::vector<Summand> chain_;
   std::vector<Summand> leibniz_;
+  bool has_branches_;
 };
 
 } // namespace pinncheck

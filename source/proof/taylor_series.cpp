@@ -1,5 +1,7 @@
 #include "proof/taylor_series.h"
 
+#include "network/inverse_slope.h"
+
 #include <cmath>
 
 namespace pinncheck {
@@ -74,6 +76,41 @@ Series cyclic(const Series& cycle, int order) {
   return series;
 }
 
+/// The value of an inverse function at one point of its domain, from atan2 and log. For asin and acos, the
+/// point (sqrt(1 - t^2), t) lies on the right half of the unit circle, far from the cut of atan2.
+Interval inverse_at(Function f, double point) {
+  const Interval t = point;
+  const auto root = [](const Interval& x) { return sqrt(max(x, 0.0)); };
+  switch (f) {
+  case Function::asin: return atan2(t, root((1.0 - t) * (1.0 + t)));
+  case Function::acos: return 0.5 * pi_interval() - inverse_at(Function::asin, point);
+  case Function::asinh: return std::copysign(1.0, point) * log(abs(t) + root(square(t) + 1.0));
+  case Function::acosh: return log(t + root((t - 1.0) * (t + 1.0)));
+  default: return 0.5 * log((1.0 + t) / (1.0 - t));
+  }
+}
+
+/// Of asin, acos, asinh, acosh or atanh. Each is monotone on its domain, so its ends give its range. At an
+/// end of the domain q holds zero, and the derivatives are the whole line.
+Series inverse_series(Function f, const Interval& x, int order) {
+  const auto [sign, a, b, p] = inverse_slope(f);
+  const bool is_inside = f == Function::asinh || (f == Function::acosh ? x.lower >= 1 : x.magnitude() <= 1);
+  if (!x.is_finite() || !is_inside) {
+    Series undefined(order + 1, Interval::whole());
+    return undefined;
+  }
+  const Interval q = a + b * square(x);
+  // For the coefficients c_k = g^(k) / k!, the recurrence of InverseSlope reads
+  //   q (k + 1) c_(k+1) = b (2 (p - k) x c_k + (2 p - k + 1) c_(k-1)).
+  // Its factors 2 (p - k) and 2 p - k + 1 are small whole numbers, and so exact.
+  Series slope{sign / (p == -1 ? q : sqrt(q))};
+  for (int k = 0; k + 1 < order; ++k) {
+    const Interval before = k > 0 ? slope[k - 1] : 0.0;
+    slope.push_back(b * (2 * (p - k) * x * slope[k] + (2 * p - k + 1) * before) / (q * (k + 1.0)));
+  }
+  return integrated(hull(inverse_at(f, x.lower), inverse_at(f, x.upper)), slope, order);
+}
+
 } // namespace
 
 Series taylor_series(const Elementary& f, const Interval& at, int order) {
@@ -85,6 +122,13 @@ Series taylor_series(const Elementary& f, const Interval& at, int order) {
     const Interval c = cos(at);
     return cyclic(f.kind == Kind::sin ? Series{s, c, -s, -c} : Series{c, -s, -c, s}, order);
   }
+  case Kind::sinh: return cyclic({sinh(at), cosh(at)}, order);
+  case Kind::cosh: return cyclic({cosh(at), sinh(at)}, order);
+  case Kind::asin: return inverse_series(Function::asin, at, order);
+  case Kind::acos: return inverse_series(Function::acos, at, order);
+  case Kind::asinh: return inverse_series(Function::asinh, at, order);
+  case Kind::acosh: return inverse_series(Function::acosh, at, order);
+  case Kind::atanh: return inverse_series(Function::atanh, at, order);
   case Kind::tanh: return riccati(tanh(at), 1, 0, order);
   case Kind::sigmoid: return riccati(sigmoid(at), 0, 1, order);
   case Kind::softplus: return integrated(softplus(at), riccati(sigmoid(at), 0, 1, order), order);

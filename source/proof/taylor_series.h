@@ -8,7 +8,25 @@ namespace pinncheck {
 
 /// A smooth function of one variable.
 struct Elementary {
-  enum class Kind { exp, log, sin, cos, tanh, sigmoid, softplus, erf, atan, power };
+  enum class Kind {
+    exp,
+    log,
+    sin,
+    cos,
+    sinh,
+    cosh,
+    tanh,
+    sigmoid,
+    softplus,
+    erf,
+    asin,
+    acos,
+    atan,
+    asinh,
+    acosh,
+    atanh,
+    power
+  };
   Kind kind = Kind::exp;
   double exponent = 0;
 };
