@@ -2,32 +2,15 @@
 #include "support/text.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <utility>
 
 namespace pinncheck {
 namespace {
 
-Shape required(const Node& node, const std::string& name, int index) {
-  const auto list = node.integers(name, index);
-  if (!list)
-    throw GraphError("it lacks its '" + name + "'");
-  return *list;
-}
-
-Array reshaped(Array x, Shape shape) {
-  if (size_of(shape) != count(x.elements))
-    throw GraphError("the new shape holds another number of elements");
-  x.shape = std::move(shape);
-  return x;
-}
-
-int size_between(const Shape& shape, int from, int to) {
-  return size_of({shape.begin() + from, shape.begin() + to});
-}
-
 Array constant(const Node& node) {
-  if (node.attributes.size() != 1)
+  if (node.attributes.size() != 1 || !node.texts.empty())
     throw GraphError("its value is not numeric");
   return node.attributes.begin()->second;
 }
@@ -36,17 +19,12 @@ Array constant_of_shape(const Node& node) {
   const Shape shape = known_integers(node.input(0));
   const auto value = node.attributes.find("value");
   return {shape, Picks(size_of(shape), constant_pick(node.number("value", 0))),
-          value != node.attributes.end() && value->second.is_integer};
-}
-
-/// An index that may count from the end, brought into [lowest, highest].
-long long clamped(long long index, long long extent, long long lowest, long long highest) {
-  return std::max(lowest, std::min(index < 0 ? index + extent : index, highest));
+          value == node.attributes.end() ? ElementType::real : value->second.type};
 }
 
 Array shape(const Node& node) {
   const Array& x = node.input(0);
-  Array result{{}, {}, true};
+  Array result{{}, {}, ElementType::whole};
   const long long end = clamped(node.integer("end", x.rank()), x.rank(), 0, x.rank());
   for (long long axis = clamped(node.integer("start", 0), x.rank(), 0, x.rank()); axis < end; ++axis)
     result.elements.push_back(constant_pick(static_cast<double>(x.shape[axis])));
@@ -56,7 +34,7 @@ Array shape(const Node& node) {
 
 Array reshape(const Node& node) {
   const Array& x = node.input(0);
-  Shape shape = required(node, "shape", 1);
+  Shape shape = node.required_integers("shape", 1);
   for (int axis = 0; axis < count(shape); ++axis)
     if (shape[axis] == 0 && node.integer("allowzero", 0) == 0)
       shape[axis] = x.shape.at(axis);
@@ -85,7 +63,7 @@ Array squeeze(const Node& node) {
 
 Array unsqueeze(const Node& node) {
   Shape shape = node.input(0).shape;
-  Shape axes = required(node, "axes", 1);
+  Shape axes = node.required_integers("axes", 1);
   for (long long& axis : axes)
     axis = axis_of(axis, count(shape) + count(axes));
   std::sort(axes.begin(), axes.end());
@@ -100,62 +78,9 @@ Array transpose(const Node& node) {
   return permuted(node.input(0), node.integers("perm").value_or(reversed));
 }
 
-Array concat(const Node& node) {
-  Array result{node.input(0).shape, {}, node.input(0).is_integer};
-  const int axis = axis_of(node.integer("axis", 0), result.rank());
-  for (int k = 1; k < count(node.inputs); ++k) {
-    Shape others = node.input(k).shape;
-    result.shape[axis] += std::exchange(others.at(axis), 0);
-    others[axis] = result.shape[axis];
-    if (others != result.shape)
-      throw GraphError("the shapes of its inputs do not fit");
-  }
-  result.elements.reserve(size_of(result.shape));
-  const int outer = size_between(result.shape, 0, axis);
-  for (long o = 0; o < outer; ++o)
-    for (const Array* part : node.inputs) {
-      const int run = count(part->elements) / outer;
-      std::copy_n(part->elements.begin() + o * run, run, std::back_inserter(result.elements));
-    }
-  return result;
-}
-
-Array gather(const Node& node) {
-  const Array& x = node.input(0);
-  const int axis = axis_of(node.integer("axis", 0), x.rank());
-  const long long extent = x.shape[axis];
-  const Shape indices = known_integers(node.input(1));
-  Array result{x.shape, {}, x.is_integer};
-  result.shape.insert(result.shape.erase(result.shape.begin() + axis), node.input(1).shape.begin(),
-                      node.input(1).shape.end());
-  result.elements.reserve(size_of(result.shape));
-  const int run = size_between(x.shape, axis + 1, x.rank());
-  for (int o = 0, outer = size_between(x.shape, 0, axis); o < outer; ++o)
-    for (const long long index : indices) {
-      if (index < -extent || index >= extent)
-        throw GraphError("an index is out of range");
-      std::copy_n(x.elements.begin() + (o * extent + (index + extent) % extent) * run, run,
-                  std::back_inserter(result.elements));
-    }
-  return result;
-}
-
-Array sliced(const Array& x, int axis, long long start, long long end, long long step) {
-  if (step == 0)
-    throw GraphError("its step is zero");
-  Shape shape = x.shape;
-  Shape strides = strides_of(shape);
-  const long long extent = shape[axis];
-  start = clamped(start, extent, 0, step > 0 ? extent : extent - 1);
-  end = step > 0 ? clamped(end, extent, 0, extent) : clamped(end, extent, -1, extent - 1);
-  shape[axis] = std::max(0LL, (end - start + step - (step > 0 ? 1 : -1)) / step);
-  const long long offset = start * std::exchange(strides[axis], strides[axis] * step);
-  return strided(x, shape, strides, offset);
-}
-
 Array slice(const Node& node) {
-  const Shape starts = required(node, "starts", 1);
-  const Shape ends = required(node, "ends", 2);
+  const Shape starts = node.required_integers("starts", 1);
+  const Shape ends = node.required_integers("ends", 2);
   const auto axes = node.integers("axes", 3);
   const auto steps = node.integers("steps", 4);
   Array x = node.input(0);
@@ -166,42 +91,203 @@ Array slice(const Node& node) {
 
 std::vector<Array> split(const Node& node, Builder& /*builder*/) {
   const Array& x = node.input(0);
-  const int axis = axis_of(node.integer("axis", 0), x.rank());
-  const Shape even(node.outputs, (x.shape[axis] + node.outputs - 1) / std::max(1, node.outputs));
+  const int axis = node.axis(0);
+  const long long extent = x.shape[axis];
+  // Where the parts cannot be equal, the last is smaller.
+  Shape even(node.outputs, (extent + node.outputs - 1) / std::max(1, node.outputs));
+  if (!even.empty())
+    even.back() = extent - even.back() * (node.outputs - 1);
+  const Shape sizes = node.integers("split", 1).value_or(even);
+  if (count(sizes) != node.outputs || node.integer("num_outputs", node.outputs) != node.outputs ||
+      std::accumulate(sizes.begin(), sizes.end(), 0LL) != extent)
+    throw GraphError("its sizes do not fit");
   std::vector<Array> parts;
   long long start = 0;
-  for (const long long size : node.integers("split", 1).value_or(even)) {
-    if (size < 0 || count(parts) == node.outputs)
+  for (const long long size : sizes) {
+    if (size < 0)
       throw GraphError("its sizes do not fit");
-    parts.push_back(sliced(x, axis, start, start + size, 1));
+    parts.push_back(sliced(x, axis, start, start + size));
     start += size;
   }
   return parts;
 }
 
-Operator single(Array (*f)(const Node&)) {
-  return [f](const Node& node, Builder&) { return std::vector{f(node)}; };
+/// Its results are the items of one sequence.
+std::vector<Array> split_to_sequence(const Node& node, Builder& builder) {
+  constexpr int most_items = 100'000;
+  const Array& x = node.input(0);
+  const int axis = node.axis(0);
+  Shape sizes = node.integers("split", 1).value_or(Shape{1});
+  if (!node.has_input(1) || node.input(1).rank() == 0) {
+    const long long size = std::max(1LL, sizes.at(0));
+    sizes.assign(x.shape[axis] / size, size);
+    if (x.shape[axis] % size != 0)
+      sizes.push_back(x.shape[axis] % size);
+  }
+  if (count(sizes) > most_items)
+    throw GraphError("the sequence is longer than the limit");
+  Node plain{{&x}, count(sizes), node.opset, {{"axis", scalar(axis)}}};
+  for (const long long size : sizes)
+    plain.attributes["split"].elements.push_back(constant_pick(static_cast<double>(size)));
+  std::vector<Array> parts = split(plain, builder);
+  if (!node.has_input(1) && !node.flag("keepdims", true))
+    for (Array& part : parts)
+      part.shape.erase(part.shape.begin() + axis);
+  return parts;
+}
+
+Array concat(const Node& node) {
+  std::vector<const Array*> parts;
+  for (int k = 0; k < count(node.inputs); ++k)
+    parts.push_back(&node.input(k));
+  return concatenated(parts, node.integer("axis", 0));
+}
+
+/// Its inputs are the items of one sequence.
+Array concat_from_sequence(const Node& node) {
+  if (!node.flag("new_axis"))
+    return concat(node);
+  std::vector<Array> layers;
+  layers.reserve(node.inputs.size());
+  Node stack = node;
+  for (int k = 0; k < count(node.inputs); ++k) {
+    Array& layer = layers.emplace_back(node.input(k));
+    layer.shape.insert(layer.shape.begin() + axis_of(node.integer("axis", 0), layer.rank() + 1), 1);
+    stack.inputs[k] = &layer;
+  }
+  return concat(stack);
+}
+
+Array tile(const Node& node) {
+  const Array& x = node.input(0);
+  Shape shape = known_integers(node.input(1));
+  if (count(shape) != x.rank())
+    throw GraphError("it needs one count for each axis");
+  std::transform(shape.begin(), shape.end(), x.shape.begin(), shape.begin(), std::multiplies());
+  return tabulated(shape, x.type, [&](Shape index) {
+    std::transform(index.begin(), index.end(), x.shape.begin(), index.begin(), std::modulus());
+    return x.elements[position_of(x.shape, index)];
+  });
+}
+
+/// The index within `extent` whose value a padded array repeats at `index`.
+long long repeated_index(long long index, long long extent, const std::string& mode) {
+  if (mode == "edge" || extent == 1)
+    return std::clamp(index, 0LL, extent - 1);
+  const long long period = mode == "wrap" ? extent : 2 * extent - 2;
+  const long long phase = (index % period + period) % period;
+  return phase < extent ? phase : period - phase;
+}
+
+Array pad(const Node& node) {
+  const std::string mode = node.choice("mode", {"constant", "reflect", "edge", "wrap"});
+  const Shape pads = node.required_integers("pads", 1);
+  const Pick filling =
+      node.has_input(2) ? node.input(2).elements.at(0) : constant_pick(node.number("value", 0));
+  Array x = node.input(0);
+  const Shape axes = node.integers("axes", 3).value_or(axes_from(0, x.rank()));
+  if (pads.size() != 2 * axes.size())
+    throw GraphError("it needs two pads for each axis");
+  for (int k = 0; k < count(axes); ++k) {
+    const int axis = axis_of(axes[k], x.rank());
+    const long long before = pads[k];
+    const long long after = pads[k + count(axes)];
+    // A negative pad crops.
+    x = sliced(x, axis, std::max(0LL, -before), std::max(0LL, x.shape[axis] + std::min(0LL, after)));
+    const long long extent = x.shape[axis];
+    Shape shape = x.shape;
+    shape[axis] += std::max(0LL, before) + std::max(0LL, after);
+    x = tabulated(shape, x.type, [&](Shape index) {
+      index[axis] -= std::max(0LL, before);
+      if (extent == 0 || (mode == "constant" && (index[axis] < 0 || index[axis] >= extent)))
+        return filling;
+      index[axis] = repeated_index(index[axis], extent, mode);
+      return x.elements[position_of(x.shape, index)];
+    });
+  }
+  return x;
+}
+
+Array range(const Node& node) {
+  const auto given = [&](int index) { return known_values(node.input(index)).at(0); };
+  const double start = given(0);
+  const double step = given(2);
+  const double size = std::ceil((given(1) - start) / step);
+  if (!std::isfinite(size))
+    throw GraphError("it has no end");
+  return tabulated(
+      {static_cast<long long>(std::clamp(size, 0.0, 1e9))}, node.input(0).type,
+      [&](const Shape& index) { return constant_pick(start + static_cast<double>(index[0]) * step); });
+}
+
+Array eye_like(const Node& node) {
+  const Array& x = node.input(0);
+  const long long diagonal = node.integer("k", 0);
+  const ElementType type =
+      node.attributes.contains("dtype") ? element_type(node.integer("dtype", 0)) : x.type;
+  return tabulated(x.shape, type, [&](const Shape& index) {
+    return constant_pick(index.at(1) - index.at(0) == diagonal ? 1 : 0);
+  });
+}
+
+Array triangle(const Node& node) {
+  const Array& x = node.input(0);
+  const int rows = axis_of(-2, x.rank());
+  const long long diagonal = node.integers("k", 1).value_or(Shape{0}).at(0);
+  const bool is_upper = node.flag("upper", true);
+  return tabulated(x.shape, x.type, [&](const Shape& index) {
+    const long long above = index.back() - index[rows] - diagonal;
+    return (is_upper ? above >= 0 : above <= 0) ? x.elements[position_of(x.shape, index)] : constant_pick(0);
+  });
+}
+
+Array identity(const Node& node) {
+  return node.input(0);
+}
+
+std::vector<Array> dropout(const Node& node, Builder& /*builder*/) {
+  const bool is_training = node.has_input(2) && known_values(node.input(2)).at(0) != 0;
+  if (is_training && (!node.has_input(1) || known_values(node.input(1)).at(0) != 0))
+    throw GraphError("it is in training mode, and so is random. Call model.eval() before the export");
+  return {node.input(0), broadcast(scalar(1, ElementType::truth), node.input(0).shape)};
+}
+
+Array expand(const Node& node) {
+  const Shape shape = known_integers(node.input(1));
+  size_of(shape);
+  return broadcast(node.input(0), shape);
+}
+
+Array size(const Node& node) {
+  return scalar(count(node.input(0).elements), ElementType::whole);
 }
 
 } // namespace
 
 Operators layout_operators() {
   return {
-      {"Identity", single([](const Node& node) { return node.input(0); })},
-      {"Expand",
-       single([](const Node& node) { return broadcast(node.input(0), known_integers(node.input(1))); })},
-      {"Constant", single(constant)},
-      {"ConstantOfShape", single(constant_of_shape)},
-      {"Shape", single(shape)},
-      {"Reshape", single(reshape)},
-      {"Flatten", single(flatten)},
-      {"Squeeze", single(squeeze)},
-      {"Unsqueeze", single(unsqueeze)},
-      {"Transpose", single(transpose)},
-      {"Concat", single(concat)},
-      {"Gather", single(gather)},
-      {"Slice", single(slice)},
-      {"Split", split},
+      {"Concat", {concat, any_number, {"axis"}}},
+      {"ConcatFromSequence", {concat_from_sequence, 1, {"axis", "new_axis"}}},
+      {"Constant", {constant, 0, {"value", "value_float", "value_floats", "value_int", "value_ints"}}},
+      {"ConstantOfShape", {constant_of_shape, 1, {"value"}}},
+      {"Dropout", {dropout, 3, {"ratio", "seed"}}},
+      {"Expand", {expand, 2}},
+      {"EyeLike", {eye_like, 1, {"dtype", "k"}}},
+      {"Flatten", {flatten, 1, {"axis"}}},
+      {"Identity", {identity, 1}},
+      {"Pad", {pad, 4, {"mode", "pads", "value"}}},
+      {"Range", {range, 3}},
+      {"Reshape", {reshape, 2, {"allowzero"}}},
+      {"Shape", {shape, 1, {"start", "end"}}},
+      {"Size", {size, 1}},
+      {"Slice", {slice, 5, {"starts", "ends", "axes"}}},
+      {"Split", {split, 2, {"axis", "split", "num_outputs"}}},
+      {"SplitToSequence", {split_to_sequence, 2, {"axis", "keepdims"}}},
+      {"Squeeze", {squeeze, 2, {"axes"}}},
+      {"Tile", {tile, 2}},
+      {"Transpose", {transpose, 1, {"perm"}}},
+      {"Trilu", {triangle, 2, {"upper"}}},
+      {"Unsqueeze", {unsqueeze, 2, {"axes"}}},
   };
 }
 

@@ -2,6 +2,8 @@
 
 #include "support/text.h"
 
+#include <array>
+
 namespace pinncheck {
 
 bool Node::has_input(int index) const {
@@ -27,6 +29,56 @@ std::optional<Shape> Node::integers(const std::string& name, int index) const {
   if (const auto found = attributes.find(name); found != attributes.end())
     return known_integers(found->second);
   return has_input(index) ? std::optional(known_integers(input(index))) : std::nullopt;
+}
+
+Shape Node::required_integers(const std::string& name, int index) const {
+  const auto list = integers(name, index);
+  if (!list)
+    throw GraphError("it lacks its '" + name + "'");
+  return *list;
+}
+
+bool Node::flag(const std::string& name, bool otherwise) const {
+  return integer(name, otherwise ? 1 : 0) != 0;
+}
+
+std::string Node::choice(const std::string& name, const std::vector<std::string>& choices) const {
+  const auto found = texts.find(name);
+  if (found == texts.end())
+    return choices.front();
+  if (!contains(choices, found->second))
+    throw GraphError(name + " = '" + found->second + "' is not supported, only " + joined(choices));
+  return found->second;
+}
+
+int Node::axis(long long otherwise) const {
+  return axis_of(integer("axis", otherwise), input(0).rank());
+}
+
+Operator::Operator(Several function, int inputs, std::vector<std::string> names)
+    : run(std::move(function)), most_inputs(inputs), attributes(std::move(names)) {}
+
+Operator::Operator(const Single& function, int inputs, std::vector<std::string> names)
+    : Operator(
+          [function](const Node& node, Builder& builder) { return std::vector{function(node, builder)}; },
+          inputs, std::move(names)) {}
+
+Operator::Operator(Array (*function)(const Node&), int inputs, std::vector<std::string> names)
+    : Operator([function](const Node& node, Builder&) { return std::vector{function(node)}; }, inputs,
+               std::move(names)) {}
+
+ElementType element_type(long long data_type) {
+  constexpr std::array reals{1, 10, 11, 16};
+  constexpr std::array wholes{2, 3, 4, 5, 6, 7, 12, 13};
+  constexpr int boolean = 9;
+  if (contains(reals, data_type))
+    return ElementType::real;
+  if (contains(wholes, data_type))
+    return ElementType::whole;
+  if (data_type != boolean)
+    throw GraphError("type " + std::to_string(data_type) +
+                     " is no plain number. Export as float32 or float64");
+  return ElementType::truth;
 }
 
 } // namespace pinncheck

@@ -9,6 +9,7 @@ namespace pinncheck {
 
 /// Lowers the ONNX model in `bytes`, which came from `path`. Several inputs or outputs are joined in order.
 /// The first axis of an input counts the points, unless it is the only axis and of a fixed length up to 16.
+/// A graph in which one point depends on another is refused.
 Program read_onnx(const std::string& bytes, const std::filesystem::path& path);
 
 } // namespace pinncheck

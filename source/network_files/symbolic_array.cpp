@@ -18,11 +18,15 @@ Picks slice(const Picks& elements, long first, long size) {
   return {elements.begin() + first, elements.begin() + first + size};
 }
 
-bool all_known(const Picks& x) {
-  return std::all_of(x.begin(), x.end(), is_known);
+/// Of two elements that something is computed from: the foreign element that results, or else `a`.
+Pick joined_origin(const Pick& a, const Pick& b) {
+  if (!is_foreign(b))
+    return a;
+  return is_foreign(a) && a != b ? of_several_points : b;
 }
-bool any_foreign(const Picks& x) {
-  return std::any_of(x.begin(), x.end(), is_foreign);
+
+Pick origin_of(const Picks& x) {
+  return std::accumulate(x.begin(), x.end(), Pick(), joined_origin);
 }
 
 /// Each of `rows` times each of `columns`. Both are lists of vectors of `inner` elements.
@@ -33,25 +37,23 @@ Picks inner_products(Builder& builder, const Picks& rows, const Picks& columns, 
   Picks result;
   for (int first = 0; first < count(rows); first += inner) {
     const Picks row = slice(rows, first, inner);
-    if (any_foreign(row)) {
-      result.insert(result.end(), width, foreign);
-    } else if (fixed) {
-      const Picks products = builder.dense(row, weights);
-      result.insert(result.end(), products.begin(), products.end());
-    } else {
-      for (int j = 0; j < count(columns); j += inner) {
-        const Picks column = slice(columns, j, inner);
-        result.push_back(any_foreign(column) ? foreign
-                                             : builder.dense(builder.multiply(row, column), weights)[0]);
-      }
+    const Pick row_origin = origin_of(row);
+    if (fixed) {
+      append(result, is_foreign(row_origin) ? Picks(width, row_origin) : builder.dense(row, weights));
+      continue;
+    }
+    for (int j = 0; j < count(columns); j += inner) {
+      const Picks column = slice(columns, j, inner);
+      const Pick origin = joined_origin(row_origin, origin_of(column));
+      result.push_back(is_foreign(origin) ? origin
+                                          : builder.dense(builder.multiply(row, column), weights)[0]);
     }
   }
   return result;
 }
 
 Array transposed(const Array& matrices) {
-  Shape axes(matrices.rank());
-  std::iota(axes.begin(), axes.end(), 0);
+  Shape axes = axes_from(0, matrices.rank());
   std::swap(axes.back(), axes[axes.size() - 2]);
   return permuted(matrices, axes);
 }
@@ -72,7 +74,7 @@ Array batched_product(Builder& builder, const Array& a, const Array& b) {
   if (inner != b.shape[b.rank() - 2] || a.elements.empty() || b.elements.empty())
     throw GraphError(fmt::format("shapes [{}] and [{}] cannot be multiplied", fmt::join(a.shape, ", "),
                                  fmt::join(b.shape, ", ")));
-  Array result{with(rows, columns)};
+  Array result{with(rows, columns), {}, a.type};
   result.elements.reserve(size_of(result.shape));
   const int products = b.rank() == 2 ? 1 : size_of(batch);
   const Picks left = broadcast(a, with(rows, inner)).elements;
@@ -89,6 +91,14 @@ Array batched_product(Builder& builder, const Array& a, const Array& b) {
 
 } // namespace
 
+bool all_known(const Picks& x) {
+  return std::all_of(x.begin(), x.end(), is_known);
+}
+
+Array scalar(double value, ElementType type) {
+  return {{}, {constant_pick(value)}, type};
+}
+
 int size_of(const Shape& shape) {
   constexpr int highest_rank = 16;
   double size = 1;
@@ -103,6 +113,16 @@ int size_of(const Shape& shape) {
   return std::count(shape.begin(), shape.end(), 0) > 0 ? 0 : static_cast<int>(size);
 }
 
+int size_between(const Shape& shape, int from, int to) {
+  return size_of({shape.begin() + from, shape.begin() + to});
+}
+
+Shape axes_from(int first, int rank) {
+  Shape axes(std::max(0, rank - first));
+  std::iota(axes.begin(), axes.end(), first);
+  return axes;
+}
+
 int axis_of(long long axis, int rank) {
   if (axis < -rank || axis >= rank)
     throw GraphError(fmt::format("there is no axis {} in a tensor of rank {}", axis, rank));
@@ -111,7 +131,9 @@ int axis_of(long long axis, int rank) {
 
 std::vector<double> known_values(const Array& array) {
   if (!all_known(array.elements))
-    throw GraphError("a shape, an index or an exponent depends on the input, which is not supported");
+    throw GraphError(
+        "a shape, an index or a condition depends on the input, which is not supported. In place "
+        "of a mask as an index or of an if, use torch.where");
   std::vector<double> values;
   for (const Pick& pick : array.elements)
     values.push_back(pick.constant);
@@ -136,7 +158,7 @@ Shape strides_of(const Shape& shape) {
 }
 
 Array strided(const Array& source, const Shape& shape, const Shape& strides, long long offset) {
-  Array result{shape, Picks(size_of(shape)), source.is_integer};
+  Array result{shape, Picks(size_of(shape)), source.type};
   Shape index(shape.size());
   for (Pick& element : result.elements) {
     element = source.elements.at(offset);
@@ -150,9 +172,78 @@ Array strided(const Array& source, const Shape& shape, const Shape& strides, lon
   return result;
 }
 
+Array tabulated(const Shape& shape, ElementType type, const std::function<Pick(const Shape&)>& element) {
+  Array result{shape, Picks(size_of(shape)), type};
+  Shape index(shape.size());
+  for (Pick& pick : result.elements) {
+    pick = element(index);
+    for (int axis = count(shape) - 1; axis >= 0; --axis) {
+      if (++index[axis] < shape[axis])
+        break;
+      index[axis] = 0;
+    }
+  }
+  return result;
+}
+
+int position_of(const Shape& shape, const Shape& index) {
+  if (index.size() != shape.size())
+    throw GraphError("the shapes of its inputs do not fit");
+  long long position = 0;
+  for (int axis = 0; axis < count(shape); ++axis) {
+    if (index[axis] < -shape[axis] || index[axis] >= shape[axis])
+      throw GraphError("an index is out of range");
+    position = position * shape[axis] + (index[axis] < 0 ? index[axis] + shape[axis] : index[axis]);
+  }
+  return static_cast<int>(position);
+}
+
+long long clamped(long long index, long long extent, long long lowest, long long highest) {
+  return std::max(lowest, std::min(index < 0 ? index + extent : index, highest));
+}
+
+Array sliced(const Array& x, int axis, long long start, long long end, long long step) {
+  if (step == 0)
+    throw GraphError("its step is zero");
+  Shape shape = x.shape;
+  Shape strides = strides_of(shape);
+  const long long extent = shape[axis];
+  start = clamped(start, extent, 0, step > 0 ? extent : extent - 1);
+  end = step > 0 ? clamped(end, extent, 0, extent) : clamped(end, extent, -1, extent - 1);
+  shape[axis] = std::clamp((end - start + step - (step > 0 ? 1 : -1)) / step, 0LL, extent);
+  const long long offset = start * std::exchange(strides[axis], strides[axis] * step);
+  return strided(x, shape, strides, offset);
+}
+
+Array concatenated(const std::vector<const Array*>& parts, long long axis) {
+  Array result{parts.at(0)->shape, {}, parts[0]->type};
+  const int along = axis_of(axis, result.rank());
+  for (int k = 1; k < count(parts); ++k) {
+    Shape others = parts[k]->shape;
+    result.shape[along] += others.at(along);
+    others[along] = result.shape[along];
+    if (others != result.shape)
+      throw GraphError("the shapes of its inputs do not fit");
+  }
+  result.elements.reserve(size_of(result.shape));
+  const int outer = size_between(result.shape, 0, along);
+  for (long o = 0; o < outer; ++o)
+    for (const Array* part : parts) {
+      const int run = count(part->elements) / outer;
+      std::copy_n(part->elements.begin() + o * run, run, std::back_inserter(result.elements));
+    }
+  return result;
+}
+
+Array reshaped(Array x, Shape shape) {
+  if (size_of(shape) != count(x.elements))
+    throw GraphError("the new shape holds another number of elements");
+  x.shape = std::move(shape);
+  return x;
+}
+
 Array permuted(const Array& source, const Shape& axes) {
-  Shape rising(source.rank());
-  std::iota(rising.begin(), rising.end(), 0);
+  const Shape rising = axes_from(0, source.rank());
   if (!std::is_permutation(axes.begin(), axes.end(), rising.begin(), rising.end()))
     throw GraphError("its axes are no permutation");
   const Shape old_strides = strides_of(source.shape);
@@ -191,20 +282,25 @@ Array broadcast(const Array& source, const Shape& shape) {
 
 Array elementwise(const std::vector<Array>& operands,
                   const std::function<Picks(const std::vector<Picks>&)>& formula) {
-  Array result{{}, {}, operands.back().is_integer};
+  Array result{{}, {}, operands.front().type};
   for (const Array& operand : operands)
     result.shape = common_shape(result.shape, operand.shape);
-  result.elements.assign(size_of(result.shape), foreign);
+  result.elements.resize(size_of(result.shape));
   std::vector<Picks> full;
   for (const Array& operand : operands)
     full.push_back(broadcast(operand, result.shape).elements);
 
   // Constants go in a list apart, so that they stay constants.
   std::array<std::vector<int>, 2> groups;
-  for (int i = 0; i < count(result.elements); ++i)
-    if (std::none_of(full.begin(), full.end(), [&](const Picks& x) { return is_foreign(x[i]); }))
-      groups[std::all_of(full.begin(), full.end(), [&](const Picks& x) { return is_known(x[i]); }) ? 1 : 0]
-          .push_back(i);
+  for (int i = 0; i < count(result.elements); ++i) {
+    bool is_constant = true;
+    for (const Picks& x : full) {
+      result.elements[i] = joined_origin(result.elements[i], x[i]);
+      is_constant = is_constant && is_known(x[i]);
+    }
+    if (!is_foreign(result.elements[i]))
+      groups[is_constant ? 1 : 0].push_back(i);
+  }
   for (const std::vector<int>& positions : groups) {
     if (positions.empty())
       continue;
@@ -237,8 +333,10 @@ Array matrix_product(Builder& builder, Array a, Array b) {
 }
 
 Array summed(Builder& builder, const Array& source, const Shape& axes) {
-  Array result{source.shape, {}, source.is_integer};
+  Array result{source.shape, {}, source.type};
   std::array<Shape, 2> kept_and_summed;
+  for (const long long axis : axes)
+    axis_of(axis, source.rank());
   int inner = 1;
   for (int axis = 0; axis < source.rank(); ++axis) {
     const bool is_summed =

@@ -15,28 +15,46 @@ public:
 
 using Shape = std::vector<long long>;
 
+enum class ElementType { real, whole, truth };
+
 /// A tensor of a graph that is being lowered, in row-major order.
 ///
-/// The graph is traced on a whole batch, but only the batch's first point becomes a program. An element that
-/// depends on any other point is `foreign`, so that a graph that mixes points is found out.
+/// The graph is traced on a whole batch, but only one of its points becomes a program. An element that
+/// depends on any other point is foreign, so that a graph that mixes points is found out.
 struct Array {
   Shape shape;
   Picks elements = {};
-  bool is_integer = false;
+  ElementType type = ElementType::real;
 
   [[nodiscard]] int rank() const { return static_cast<int>(shape.size()); }
 };
 
-constexpr Pick foreign{.step = -2};
+/// A foreign element that depends on one point of the batch, and one that depends on several.
+constexpr Pick of_point(int point) {
+  return {.step = -2, .index = point};
+}
+constexpr Pick of_several_points = of_point(-1);
+
 inline bool is_foreign(const Pick& pick) {
-  return pick.step == foreign.step;
+  return pick.step == of_several_points.step;
 }
 inline bool is_known(const Pick& pick) {
   return pick.step == Pick().step;
 }
 
+bool all_known(const Picks& x);
+
+/// A constant of rank 0.
+Array scalar(double value, ElementType type = ElementType::real);
+
 /// The number of elements. Refuses negative extents and too many elements.
 int size_of(const Shape& shape);
+
+/// The product of the extents from axis `from` to before axis `to`.
+int size_between(const Shape& shape, int from, int to);
+
+/// The axes from `first` to the last.
+Shape axes_from(int first, int rank);
 
 /// An axis of a tensor of `rank`, which may be counted from the end.
 int axis_of(long long axis, int rank);
@@ -50,11 +68,26 @@ Shape strides_of(const Shape& shape);
 /// The array of `shape` whose element at an index is `source`'s element offset + sum(index * strides).
 Array strided(const Array& source, const Shape& shape, const Shape& strides, long long offset = 0);
 
+/// The array of `shape` with `element(index)` at each index.
+Array tabulated(const Shape& shape, ElementType type, const std::function<Pick(const Shape&)>& element);
+
+/// The place of an element in row-major order. Each entry of `index` may count from the end.
+int position_of(const Shape& shape, const Shape& index);
+
+/// An index that may count from the end, brought into [lowest, highest].
+long long clamped(long long index, long long extent, long long lowest, long long highest);
+
+/// As Python's x[start:end:step] along an axis.
+Array sliced(const Array& x, int axis, long long start, long long end, long long step = 1);
+
+Array concatenated(const std::vector<const Array*>& parts, long long axis);
+Array reshaped(Array x, Shape shape);
 Array permuted(const Array& source, const Shape& axes);
 Shape common_shape(const Shape& a, const Shape& b);
 Array broadcast(const Array& source, const Shape& shape);
 
-/// Broadcasts the operands, and calls `formula` on lists of their elements.
+/// Broadcasts the operands, and calls `formula` on lists of their elements. The result has the type of
+/// the first operand.
 Array elementwise(const std::vector<Array>& operands,
                   const std::function<Picks(const std::vector<Picks>&)>& formula);
 
