@@ -1,62 +1,16 @@
 #include "network_files/state_dict.h"
+#include "network_files/zip_archive.h"
 #include "support/limits.h"
 #include "support/stored_numbers.h"
 #include "support/text.h"
 
 #include <fmt/format.h>
-#include <zip.h>
 
-#include <memory>
 #include <numeric>
 #include <regex>
 
 namespace pinncheck {
 namespace {
-
-/// A zip archive in memory. Nothing is ever unpacked to disk.
-class Zip {
-public:
-  explicit Zip(const std::string& bytes) : archive_(nullptr, zip_discard) {
-    zip_source_t* source = zip_source_buffer_create(bytes.data(), bytes.size(), 0, nullptr);
-    archive_.reset(zip_open_from_source(source, ZIP_RDONLY, nullptr));
-    if (!archive_) {
-      zip_source_free(source);
-      damaged();
-    }
-    for (zip_int64_t k = 0; k < zip_get_num_entries(archive_.get(), 0); ++k)
-      if (const char* name = zip_get_name(archive_.get(), k, 0))
-        names_.emplace_back(name);
-  }
-
-  [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
-
-  std::string read(const std::string& name) {
-    zip_stat_t status;
-    if (zip_stat(archive_.get(), name.c_str(), 0, &status) != 0)
-      damaged();
-    if (status.size > left_)
-      throw GraphError(fmt::format("it unpacks to more than the limit of {} bytes", limits::file_bytes));
-    left_ -= status.size;
-    const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> file(zip_fopen(archive_.get(), name.c_str(), 0),
-                                                                 zip_fclose);
-    // Reading past the end makes libzip check the checksum.
-    std::string bytes(status.size + 1, '\0');
-    if (!file || zip_fread(file.get(), bytes.data(), status.size) != static_cast<zip_int64_t>(status.size) ||
-        zip_fread(file.get(), &bytes.back(), 1) != 0)
-      damaged();
-    bytes.pop_back();
-    return bytes;
-  }
-
-private:
-  [[noreturn]] static void damaged() {
-    throw GraphError("the archive is truncated or damaged. Save or copy it again");
-  }
-
-  std::unique_ptr<zip_t, void (*)(zip_t*)> archive_;
-  std::vector<std::string> names_;
-  zip_uint64_t left_ = limits::file_bytes;
-};
 
 Array read_npy(const std::string& name, const std::string& bytes) {
   const auto unreadable = [&] {
@@ -112,14 +66,14 @@ Weights read_archive(const std::string& bytes) {
     return read_state_dict(read_pickle(zip.read(*pickle)),
                            [&](const std::string& key) { return zip.read(folder + key); });
   }
-  Weights weights;
+  Weights weights{.tensors = {}, .is_as_defined = true};
   long long total = 0;
   for (const std::string& name : zip.names()) {
     if (!name.ends_with(".npy"))
-      throw GraphError("the archive was written neither by torch.save nor by numpy.savez. " +
+      throw GraphError("the archive was written by none of torch.save, numpy.savez and Keras 3. " +
                        export_advice());
-    weights.push_back({name.substr(0, name.size() - 4), read_npy(name, zip.read(name))});
-    if ((total += count(weights.back().array.elements)) > limits::parameters)
+    weights.tensors.push_back({name.substr(0, name.size() - 4), read_npy(name, zip.read(name))});
+    if ((total += count(weights.tensors.back().array.elements)) > limits::parameters)
       throw GraphError(fmt::format("it has more than the limit of {} parameters", limits::parameters));
   }
   return weights;

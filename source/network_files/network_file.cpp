@@ -1,7 +1,9 @@
 #include "network_files/network_file.h"
 
+#include "network_files/keras.h"
 #include "network_files/onnx_reader.h"
 #include "network_files/perceptron.h"
+#include "network_files/zip_archive.h"
 #include "support/files.h"
 #include "support/text.h"
 
@@ -30,15 +32,22 @@ void check_finite(const Program& program, const std::string& source) {
 }
 
 /// Nothing if the bytes are to be read as ONNX.
-std::optional<Weights> weights_in(const std::string& bytes, const std::string& extension) {
+std::optional<Weights> weights_in(const std::string& bytes, const std::filesystem::path& path) {
+  const std::string extension = lower_case(path.extension().string());
   if (bytes.starts_with("PK"))
     return read_archive(bytes);
   if (extension == ".safetensors" || (bytes.size() > 8 && bytes[7] == '\0' && bytes[8] == '{'))
     return read_safetensors(bytes);
-  if (bytes.starts_with("\x80") || bytes.starts_with("\x89HDF"))
-    throw GraphError("it is a bare pickle or an HDF5 file. Save the state dict with torch.save of PyTorch "
-                     "1.6 or later. Or: " +
-                     export_advice());
+  if (bytes.starts_with("\x89HDF"))
+    return read_keras_weights(bytes, path.string());
+  if (bytes.starts_with("\x80"))
+    throw GraphError(
+        "it is a bare pickle. Save the state dict with torch.save of PyTorch 1.6 or later. Or: " +
+        export_advice());
+  // A map of msgpack starts with one of these bytes, and an ONNX model with none.
+  const auto first = static_cast<unsigned char>(bytes[0]);
+  if ((first > 0x80 && first <= 0x8F) || first == 0xDE || extension == ".msgpack")
+    return read_flax(bytes);
   return std::nullopt;
 }
 
@@ -53,15 +62,24 @@ std::string known_activation(const std::string& given, const std::string& source
   return name;
 }
 
+/// The description is empty if the file says what the network computes.
+Perceptron network_in(const std::string& bytes, const std::filesystem::path& path,
+                      const std::string& activation) {
+  if (bytes.starts_with("PK"))
+    if (Zip zip(bytes); contains(zip.names(), "config.json"))
+      return {read_keras_model(zip.read("config.json"), zip.read("model.weights.h5"), path.string()), ""};
+  if (const auto weights = weights_in(bytes, path))
+    return to_perceptron(*weights, known_activation(activation, path.string()));
+  return {read_onnx(bytes, path), ""};
+}
+
 } // namespace
 
 Network read_network(const std::filesystem::path& path, const std::string& activation) {
   const std::string bytes = read_file(path, "network");
   Perceptron found;
   try {
-    const auto weights = weights_in(bytes, lower_case(path.extension().string()));
-    found = weights ? to_perceptron(*weights, known_activation(activation, path.string()))
-                    : Perceptron{read_onnx(bytes, path), ""};
+    found = network_in(bytes, path, activation);
   } catch (const GraphError& error) {
     throw InputError(fmt::format("{}: {}.", path.string(), error.what()));
   }

@@ -1,7 +1,6 @@
 #include "network_files/onnx_writer.h"
 
 #include "support/text.h"
-#include <map>
 #include <onnx/onnx_pb.h>
 
 namespace pinncheck {
@@ -36,15 +35,69 @@ std::string add_node(onnx::GraphProto& graph, const std::string& operation,
   return node.output(0);
 }
 
+/// Adds an attribute to the last node.
+void add_integer(onnx::GraphProto& graph, const std::string& name, int value, bool is_list = false) {
+  onnx::AttributeProto& attribute = *graph.mutable_node()->rbegin()->add_attribute();
+  attribute.set_name(name);
+  attribute.set_type(is_list ? onnx::AttributeProto::INTS : onnx::AttributeProto::INT);
+  if (is_list)
+    attribute.add_ints(value);
+  else
+    attribute.set_i(value);
+}
+
+std::string add_integers(onnx::GraphProto& graph, const std::vector<int>& values) {
+  onnx::TensorProto& tensor = *graph.add_initializer();
+  tensor.set_name("constant" + std::to_string(graph.initializer_size()));
+  tensor.set_data_type(onnx::TensorProto::INT64);
+  tensor.add_dims(count(values));
+  tensor.mutable_int64_data()->Add(values.begin(), values.end());
+  return tensor.name();
+}
+
+std::string add_cast(onnx::GraphProto& graph, const std::string& source, int type) {
+  std::string result = add_node(graph, "Cast", {source});
+  add_integer(graph, "to", type);
+  return result;
+}
+
+/// ONNX Runtime has Erf for float32 alone. pinncheck's reader never lowers the precision.
+std::string add_erf(onnx::GraphProto& graph, const std::string& source) {
+  const std::string single = add_cast(graph, source, onnx::TensorProto::FLOAT);
+  return add_cast(graph, add_node(graph, "Erf", {single}), onnx::TensorProto::DOUBLE);
+}
+
+/// As log(exp(0) + exp(x)), since not every ONNX Runtime has Softplus for float64.
+std::string add_softplus(onnx::GraphProto& graph, const std::string& source) {
+  const std::string column = add_node(graph, "Unsqueeze", {source, add_integers(graph, {2})});
+  const std::string pair = add_node(graph, "Pad", {column, add_integers(graph, {0, 0, 1, 0, 0, 0})});
+  std::string result = add_node(graph, "ReduceLogSumExp", {pair});
+  add_integer(graph, "axes", 2, true);
+  add_integer(graph, "keepdims", 0);
+  return result;
+}
+
+/// Max of one input changes nothing. Without it, ONNX Runtime fuses x * Sigmoid(x) into an operator that it
+/// has for float32 alone.
+std::string add_sigmoid(onnx::GraphProto& graph, const std::string& source) {
+  return add_node(graph, "Max", {add_node(graph, "Sigmoid", {source})});
+}
+
+std::string add_function(onnx::GraphProto& graph, Function function, const std::string& source) {
+  switch (function) {
+  case Function::tanh: return add_node(graph, "Tanh", {source});
+  case Function::sin: return add_node(graph, "Sin", {source});
+  case Function::sigmoid: return add_sigmoid(graph, source);
+  case Function::softplus: return add_softplus(graph, source);
+  case Function::erf: return add_erf(graph, source);
+  default: throw std::logic_error("this function cannot be written as ONNX");
+  }
+}
+
 std::string add_step(onnx::GraphProto& graph, const Step& step, const std::vector<std::string>& names) {
-  static const std::map<Function, std::string> functions{{Function::tanh, "Tanh"},
-                                                         {Function::sigmoid, "Sigmoid"},
-                                                         {Function::softplus, "Softplus"},
-                                                         {Function::sin, "Sin"},
-                                                         {Function::erf, "Erf"}};
   const std::string& source = names[step.sources[0]];
   if (step.kind == Step::Kind::apply)
-    return add_node(graph, functions.at(step.function), {source});
+    return add_function(graph, step.function, source);
   if (step.kind == Step::Kind::multiply)
     return add_node(graph, "Mul", {source, names[step.sources[1]]});
   const std::string bias = add_constant(graph, step.bias, {step.width});
@@ -57,10 +110,7 @@ std::string add_step(onnx::GraphProto& graph, const Step& step, const std::vecto
   std::string result = add_node(
       graph, "Gemm",
       {source, add_constant(graph, step.weights, {step.width, count(step.weights) / step.width}), bias});
-  onnx::AttributeProto& transposes = *graph.mutable_node()->rbegin()->add_attribute();
-  transposes.set_name("transB");
-  transposes.set_type(onnx::AttributeProto::INT);
-  transposes.set_i(1);
+  add_integer(graph, "transB", 1);
   return result;
 }
 

@@ -1,11 +1,11 @@
 #include "network_files/perceptron.h"
 
+#include "network_files/layer_order.h"
 #include "support/text.h"
 
 #include <fmt/format.h>
 
 #include <cmath>
-#include <map>
 #include <numeric>
 
 namespace pinncheck {
@@ -40,68 +40,46 @@ void add_tensor(const Weight& weight, std::vector<Layer>& layers) {
                                    [&](const auto& e) { return weight.name.ends_with(e.first); });
   if (ending == endings.end() || weight.array.elements.empty())
     not_plain(fmt::format("'{}' is not named as a layer's weight, kernel or bias", weight.name));
-  if (!std::all_of(weight.array.elements.begin(), weight.array.elements.end(),
-                   [](const Pick& p) { return std::isfinite(p.constant); }))
-    throw GraphError(fmt::format(
-        "tensor '{}' holds NaN or infinity: the training diverged. Give an earlier checkpoint", weight.name));
+  check_trained(weight.name, weight.array);
   const std::size_t stem = weight.name.size() - ending->first.size();
   const std::string name = weight.name.substr(0, stem == 0 ? 0 : stem - 1);
   auto layer = std::find_if(layers.begin(), layers.end(), [&](const Layer& l) { return l.name == name; });
   Layer& own = layer != layers.end() ? *layer : layers.emplace_back(Layer{name});
-  if (ending->second == Use::bias || ending->second == Use::lengths)
-    (ending->second == Use::bias ? own.bias : own.lengths) = weight.array;
-  else if (weight.array.rank() == 2 && own.matrix.elements.empty())
+  if (ending->second == Use::bias || ending->second == Use::lengths) {
+    std::optional<Array>& place = ending->second == Use::bias ? own.bias : own.lengths;
+    if (place)
+      not_plain(fmt::format("layer '{}' has a second tensor of the kind of '{}'", name, weight.name));
+    place = weight.array;
+  } else if (weight.array.rank() == 2 && own.matrix.elements.empty()) {
     own.matrix = permuted(weight.array, ending->second == Use::matrix ? Shape{0, 1} : Shape{1, 0});
-  else
+  } else {
     not_plain(fmt::format("'{}' is not the one matrix of a dense layer", weight.name));
-}
-
-/// A name as its letters, and the numbers between them.
-std::pair<std::string, std::vector<double>> split_numbers(const std::string& name) {
-  std::pair<std::string, std::vector<double>> parts;
-  for (const char c : name) {
-    const bool is_digit = c >= '0' && c <= '9';
-    if (is_digit && (parts.first.empty() || parts.first.back() != '\0'))
-      parts.second.push_back(0);
-    if (!is_digit || parts.first.empty() || parts.first.back() != '\0')
-      parts.first += is_digit ? '\0' : c;
-    if (is_digit)
-      parts.second.back() = 10 * parts.second.back() + (c - '0');
   }
-  return parts;
 }
 
-bool chains(const std::vector<const Layer*>& layers) {
-  return std::adjacent_find(layers.begin(), layers.end(), [](const Layer* a, const Layer* b) {
-           return a->matrix.shape[0] != b->matrix.shape[1];
-         }) == layers.end();
-}
-
-/// Layers whose names differ only in numbers run in the order of those. Such runs are chained by their
-/// shapes, from the narrowest input; if that leaves a choice, nothing in the file settles it.
-std::vector<const Layer*> in_order(const std::vector<Layer>& layers) {
-  constexpr int most_runs = 7;
-  std::map<std::string, std::multimap<std::vector<double>, const Layer*>> by_letters;
+LayerOrder order_of(const std::vector<Layer>& layers, bool is_as_defined) {
+  std::vector<LayerShape> shapes;
   for (const Layer& layer : layers)
-    by_letters[split_numbers(layer.name).first].emplace(split_numbers(layer.name).second, &layer);
-  if (count(by_letters) > most_runs)
-    not_plain("the order of the layers cannot be told from their names");
-  std::vector<int> order(by_letters.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::multimap<long long, std::vector<const Layer*>> by_input;
-  do {
-    std::vector<const Layer*> chain;
-    for (const int run : order)
-      for (const auto& entry : std::next(by_letters.begin(), run)->second)
-        chain.push_back(entry.second);
-    if (chains(chain))
-      by_input.emplace(chain[0]->matrix.shape[1], chain);
-  } while (std::next_permutation(order.begin(), order.end()));
-  if (by_input.empty())
-    not_plain("the shapes of the layers form no chain");
-  if (by_input.count(by_input.begin()->first) > 1)
-    not_plain("the order of the layers cannot be told from their names and shapes");
-  return by_input.begin()->second;
+    shapes.push_back({layer.name, layer.matrix.shape[1], layer.matrix.shape[0]});
+  try {
+    return order_layers(shapes, is_as_defined);
+  } catch (const GraphError& error) {
+    not_plain(error.what());
+  }
+}
+
+std::string unread_note(const std::vector<std::string>& names) {
+  constexpr int most_named = 40;
+  constexpr int longest_name = 60;
+  std::vector<std::string> quoted;
+  for (int k = 0; k < std::min(count(names), most_named); ++k)
+    quoted.push_back("'" + names[k].substr(0, longest_name) + "'");
+  if (count(names) > most_named)
+    quoted.push_back(fmt::format("{} more", count(names) - most_named));
+  return fmt::format(
+      "The file also holds what is not used here: {}. If the model scales its inputs, outputs or "
+      "activations by that, write so under [network], or export it as ONNX",
+      joined(quoted));
 }
 
 std::vector<double> matrix_of(const Layer& layer) {
@@ -126,10 +104,10 @@ const std::vector<std::string>& activation_names() {
 
 Perceptron to_perceptron(const Weights& weights, const std::string& activation) {
   constexpr int most_tensors = 3000;
-  if (weights.empty() || count(weights) > most_tensors)
-    not_plain(fmt::format("there are {} tensors", weights.size()));
+  if (weights.tensors.empty() || count(weights.tensors) > most_tensors)
+    not_plain(fmt::format("there are {} tensors", weights.tensors.size()));
   std::vector<Layer> layers;
-  for (const Weight& weight : weights)
+  for (const Weight& weight : weights.tensors)
     add_tensor(weight, layers);
   for (const Layer& layer : layers)
     if (layer.matrix.elements.empty() ||
@@ -137,7 +115,10 @@ Perceptron to_perceptron(const Weights& weights, const std::string& activation) 
         (layer.lengths && layer.lengths->shape != Shape{layer.matrix.shape[0], 1}))
       not_plain(
           fmt::format("layer '{}' has no matrix, or one that does not fit its other tensors", layer.name));
-  const std::vector<const Layer*> chain = in_order(layers);
+  const LayerOrder order = order_of(layers, weights.is_as_defined);
+  std::vector<const Layer*> chain;
+  for (const int index : order.layers)
+    chain.push_back(&layers[index]);
   Builder builder(static_cast<int>(chain[0]->matrix.shape[1]));
   Picks x = builder.input();
   std::vector<int> widths{count(x)};
@@ -146,8 +127,14 @@ Perceptron to_perceptron(const Weights& weights, const std::string& activation) 
     x = layer->bias ? builder.add(x, layer->bias->elements) : x;
     widths.push_back(count(x));
   }
-  return {builder.finish(x), fmt::format("{} with {}, from layer '{}' to '{}'", fmt::join(widths, "-"),
-                                         activation, chain.front()->name, chain.back()->name)};
+  std::vector<std::string> sentences{fmt::format("{} with {}, from layer '{}' to '{}'",
+                                                 fmt::join(widths, "-"), activation, chain.front()->name,
+                                                 chain.back()->name)};
+  if (!order.doubt.empty())
+    sentences.push_back(order.doubt);
+  if (!weights.unread.empty())
+    sentences.push_back(unread_note(weights.unread));
+  return {builder.finish(x), joined(sentences, ". ")};
 }
 
 } // namespace pinncheck

@@ -6,7 +6,7 @@ namespace pinncheck {
 
 struct Perceptron {
   Program program;
-  /// Its widths and layers, in words.
+  /// Its widths and layers in words, and what of the file was left out. The last full stop is missing.
   std::string description;
 };
 

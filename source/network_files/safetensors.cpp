@@ -26,8 +26,12 @@ Weights read_safetensors(const std::string& bytes) {
     };
     const nlohmann::json header = nlohmann::json::parse(part(8, start), is_shallow);
     for (const auto& [name, entry] : header.items()) {
-      if (name == "__metadata__")
+      if (name == "__metadata__") {
+        for (const auto& item : entry.items())
+          if (item.key() != "format" && !is_bookkeeping(item.key()))
+            weights.unread.push_back(item.key());
         continue;
+      }
       const auto type = number_type(entry.at("dtype").get<std::string>());
       Shape shape;
       for (const auto& extent : entry.at("shape"))
@@ -36,9 +40,9 @@ Weights read_safetensors(const std::string& bytes) {
         throw GraphError("tensor '" + name +
                          "' is not of a real number type, or is past the limit on parameters");
       const auto& offsets = entry.at("data_offsets");
-      weights.push_back({name, array_of(shape, decode(part(start + offsets.at(0).get<double>(),
-                                                           start + offsets.at(1).get<double>()),
-                                                      *type))});
+      weights.tensors.push_back({name, array_of(shape, decode(part(start + offsets.at(0).get<double>(),
+                                                                   start + offsets.at(1).get<double>()),
+                                                              *type))});
     }
   } catch (const nlohmann::json::exception&) {
     throw damaged();

@@ -7,7 +7,6 @@
 #include <fmt/format.h>
 
 #include <map>
-#include <set>
 
 namespace pinncheck {
 namespace {
@@ -32,15 +31,43 @@ public:
     if (found.size() > 1)
       throw GraphError(
           fmt::format("it holds several state dicts ({}). Save the one to be checked alone", joined(keys)));
-    Weights weights;
-    for (const auto& [key, value] : at(found.begin()->first).entries)
+    const int state = found.begin()->first;
+    Weights weights{.tensors = {}, .is_as_defined = true};
+    for (const auto& [key, value] : at(state).entries)
       if (const Pickled* arguments = tensor_arguments(at(value)))
-        weights.push_back({at(key).text, tensor(*arguments)});
+        weights.tensors.push_back({at(key).text, tensor(*arguments)});
+      else
+        add_unread(name_of(key), value, weights);
+    // All else in the containers around the state dict.
+    for (int inner = state; inner != pickle_.root; inner = parents_.at(inner)) {
+      const Pickled& outer = at(parents_.at(inner));
+      for (const auto& [key, value] : outer.entries)
+        if (value != inner)
+          add_unread(name_of(key), value, weights);
+      for (int k = 0; k < count(outer.items) && outer.kind == Kind::list; ++k)
+        if (outer.items[k] != inner)
+          add_unread(fmt::format("item {}", k), outer.items[k], weights);
+    }
     return weights;
   }
 
 private:
   [[nodiscard]] const Pickled& at(int index) const { return pickle_.values[index]; }
+
+  [[nodiscard]] std::string name_of(int key) const {
+    return at(key).kind == Kind::number ? fmt::format("{}", at(key).number) : at(key).text.substr(0, 60);
+  }
+
+  /// The state of an optimiser or of its scheduler is told by its keys.
+  void add_unread(const std::string& name, int value, Weights& weights) const {
+    constexpr int keys_to_search = 100;
+    const auto& entries = at(value).entries;
+    for (int k = 0; k < std::min(count(entries), keys_to_search); ++k)
+      if (const std::string& key = at(entries[k].first).text; key == "param_groups" || key == "last_epoch")
+        return;
+    if (!is_bookkeeping(name))
+      weights.unread.push_back(name);
+  }
 
   [[nodiscard]] const Pickled& item(const Pickled& value, int k) const {
     if (k >= count(value.items))
@@ -61,22 +88,22 @@ private:
   }
 
   /// The dicts that hold a tensor named as a layer's weight is, each with the key that leads to it.
-  [[nodiscard]] std::map<int, std::string> state_dicts() const {
+  std::map<int, std::string> state_dicts() {
     std::map<int, std::string> found;
-    std::set<int> seen;
+    parents_ = {{pickle_.root, pickle_.root}};
     for (std::vector<std::pair<int, std::string>> open{{pickle_.root, "the file"}}; !open.empty();) {
       const auto [index, name] = open.back();
       open.pop_back();
-      if (!seen.insert(index).second)
-        continue;
       for (const auto& [key, value] : at(index).entries) {
         if (at(key).text.find("weight") != std::string::npos && tensor_arguments(at(value)) != nullptr &&
             count(item(*tensor_arguments(at(value)), 2).items) >= 2)
           found[index] = name;
-        open.emplace_back(value, at(key).text.substr(0, 60));
+        if (parents_.emplace(value, index).second)
+          open.emplace_back(value, name_of(key));
       }
       for (int k = 0; k < count(at(index).items) && at(index).kind == Kind::list; ++k)
-        open.emplace_back(at(index).items[k], name);
+        if (parents_.emplace(at(index).items[k], index).second)
+          open.emplace_back(at(index).items[k], name);
     }
     return found;
   }
@@ -114,6 +141,8 @@ private:
 
   const Pickle& pickle_;
   const std::function<std::string(const std::string&)>& storage_;
+  /// The container in which each value was first found.
+  std::map<int, int> parents_;
   std::map<std::string, Array> storages_;
   long long total_ = 0;
 };

@@ -2,7 +2,22 @@
 
 #include "support/text.h"
 
+#include <cmath>
+
 namespace pinncheck {
+
+bool is_bookkeeping(const std::string& name) {
+  static const std::vector<std::string> names{"epoch",     "epochs", "step",      "global_step",
+                                              "iteration", "loss",   "best_loss", "lr"};
+  return contains(names, lower_case(name));
+}
+
+void check_trained(const std::string& name, const Array& tensor) {
+  for (const Pick& pick : tensor.elements)
+    if (!std::isfinite(pick.constant))
+      throw GraphError("tensor '" + name +
+                       "' holds NaN or infinity: the training diverged. Give an earlier checkpoint");
+}
 
 std::string export_advice() {
   return "Export the model as ONNX, which holds what it computes:\n"

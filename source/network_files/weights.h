@@ -13,13 +13,28 @@ struct Weight {
   Array array;
 };
 
-/// In the order of the file.
-using Weights = std::vector<Weight>;
+struct Weights {
+  /// In the order of the file.
+  std::vector<Weight> tensors;
+  /// Whether that is the order in which the model defines them. Most formats sort them by name.
+  bool is_as_defined = false;
+  /// The names of what else the file holds that the model may use.
+  std::vector<std::string> unread = {};
+};
 
 Weights read_safetensors(const std::string& bytes);
 
+/// What flax.serialization.to_bytes wrote: parameters, alone or in a training state.
+Weights read_flax(const std::string& bytes);
+
 /// An .npz file of NumPy, or what torch.save wrote: a state dict, alone or in a checkpoint.
 Weights read_archive(const std::string& bytes);
+
+/// Whether a checkpoint's entry of this name is a record of the training, such as "epoch".
+bool is_bookkeeping(const std::string& name);
+
+/// Refuses a tensor that holds NaN or infinity.
+void check_trained(const std::string& name, const Array& tensor);
 
 /// The lines of Python that export a model as ONNX, for messages.
 std::string export_advice();
