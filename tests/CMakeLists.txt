@@ -23,7 +23,9 @@ foreach(way tree package clone)
 endforeach()
 
 add_test(NAME fuzz COMMAND ${PROJECT_SOURCE_DIR}/scripts/fuzz)
-set_tests_properties(fuzz install_package install_clone PROPERTIES LABELS slow TIMEOUT 3600)
+add_test(NAME onnx_runtime
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/onnx_runtime.sh $<TARGET_FILE:pinncheck_main> ${PROJECT_BINARY_DIR}/onnxruntime)
+set_tests_properties(fuzz onnx_runtime install_package install_clone PROPERTIES LABELS slow TIMEOUT 3600)
 # Never built here, but listed so that clang-tidy knows how to read them.
 add_library(other_sources OBJECT EXCLUDE_FROM_ALL fuzz/parsers.cpp consumer/main.cpp)
 target_include_directories(other_sources PRIVATE ${PROJECT_SOURCE_DIR}/source ${PROJECT_SOURCE_DIR}/include)

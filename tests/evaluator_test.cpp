@@ -63,6 +63,28 @@ BOOST_AUTO_TEST_CASE(functions_match_symbolic_derivatives_on_every_instruction_s
   hwy::SetSupportedTargetsForTest(0);
 }
 
+BOOST_AUTO_TEST_CASE(inverse_and_hyperbolic_functions_match_their_formulas) {
+  // Each is applied to 0.5 s + shift, which its formula calls "@".
+  const std::vector<std::tuple<Function, double, std::string>> cases{
+      {Function::sinh, -0.5, "(exp(@) - exp(-@))/2"},
+      {Function::cosh, -0.5, "(exp(@) + exp(-@))/2"},
+      {Function::atan, -0.5, "atan(@)"},
+      {Function::asin, -0.5, "atan(@/sqrt(1 - @^2))"},
+      {Function::acos, -0.5, "pi/2 - atan(@/sqrt(1 - @^2))"},
+      {Function::asinh, -0.5, "log(@ + sqrt(@^2 + 1))"},
+      {Function::acosh, 1.5, "log(@ + sqrt(@^2 - 1))"},
+      {Function::atanh, -0.5, "log((1 + @)/(1 - @))/2"}};
+  for (const auto& entry : cases) {
+    const double shift = std::get<1>(entry);
+    std::string text;
+    for (const char c : std::get<2>(entry))
+      text += c == '@' ? fmt::format("(0.5*s + ({}))", shift) : std::string(1, c);
+    compare_with_symbols(
+        [&](Builder& b, const Picks& s) { return b.apply(std::get<0>(entry), b.affine(s, 0.5, shift)); },
+        text);
+  }
+}
+
 BOOST_AUTO_TEST_CASE(each_order_is_the_difference_of_the_one_below) {
   const std::vector<Partial> partials = partials_up_to(3, 4);
   unsigned seed = 0;

@@ -1,5 +1,7 @@
 #include "fixtures.h"
 #include "network_files/onnx_reader.h"
+#include "network_files/onnx_writer.h"
+#include "proof/enclosed_network.h"
 #include "support/files.h"
 
 #include <onnx/defs/parser.h>
@@ -10,16 +12,22 @@ using namespace pinncheck::testing;
 BOOST_AUTO_TEST_SUITE(onnx_test)
 
 /// A model in ONNX's text syntax, from x, of shape `shape`, to y.
-onnx::ModelProto model_of(const std::string& body, const std::string& shape = "N, 2") {
+onnx::ModelProto model_of(const std::string& body, const std::string& shape = "N, 2", int opset = 17,
+                          const std::string& functions = "") {
   onnx::ModelProto model;
-  const std::string text =
-      fmt::format("<ir_version: 8, opset_import: [\"\" : 17]> g (double[{}] x) => (double[N, M] y) {{ {} }}",
-                  shape, body);
+  const std::string text = fmt::format(
+      "<ir_version: 8, opset_import: [\"\" : {}]> g (double[{}] x) => (double[N, M] y) {{ {} }} {}", opset,
+      shape, body, functions);
   const auto status = onnx::OnnxParser::Parse(model, text.c_str());
   BOOST_REQUIRE_MESSAGE(status.IsOK(), status.ErrorMessage());
   return model;
 }
 
+std::shared_ptr<const Program> program_of(const std::string& body) {
+  return std::make_shared<const Program>(read_onnx(model_of(body).SerializeAsString(), "test.onnx"));
+}
+
+/// At the point (0.5, -2).
 std::vector<double> outputs_at(const onnx::ModelProto& model,
                                const std::filesystem::path& path = "test.onnx") {
   Table point(2, 1);
@@ -32,6 +40,25 @@ std::vector<double> outputs_at(const onnx::ModelProto& model,
 
 std::string numbers(const std::string& name, const std::string& tensor) {
   return name + " = Constant<value = " + tensor + ">() ";
+}
+
+std::string integers(const std::string& name, const std::vector<int>& values) {
+  return numbers(name, fmt::format("int64[{}] {{{}}}", values.size(), fmt::join(values, ", ")));
+}
+
+std::string real(const std::string& name, double value) {
+  return numbers(name, fmt::format("double {{{:.3f}}}", value));
+}
+
+using Cases = std::vector<std::pair<std::string, std::vector<double>>>;
+
+void check_values(const Cases& cases, const std::vector<std::string>& shapes = {"N, 2", "1, 2", "7, 2"}) {
+  for (const auto& [body, wanted] : cases)
+    for (const std::string& shape : shapes)
+      BOOST_TEST_CONTEXT(body << " on " << shape) {
+        BOOST_TEST(outputs_at(model_of(body, shape)) == wanted, boost::test_tools::tolerance(1e-14)
+                                                                    << boost::test_tools::per_element());
+      }
 }
 
 BOOST_AUTO_TEST_CASE(operators_give_their_defined_values) {
@@ -57,18 +84,283 @@ BOOST_AUTO_TEST_CASE(operators_give_their_defined_values) {
       {"s = Shape(x) k = ConstantOfShape<value = double[1] {2.0}>(s) r = Reshape(x, s) y = Add(r, k)",
        {2.5, 0}},
       {c + "y = LayerNormalization<epsilon = 0.0>(x, c)", {1, 1}}};
-  for (const auto& [body, wanted] : cases)
+  check_values(cases);
+}
+
+BOOST_AUTO_TEST_CASE(functions_of_each_element_give_their_defined_values) {
+  using std::exp, std::log, std::tanh;
+  const std::string quarter = real("q", 0.25) + "t = Mul(x, q) ";
+  check_values(
+      {{"y = Tan(x)", {std::tan(0.5), std::tan(-2)}},
+       {quarter + "y = Asin(t)", {std::asin(0.125), -pi / 6}},
+       {quarter + "y = Acos(t)", {std::acos(0.125), 2 * pi / 3}},
+       {quarter + "y = Atanh(t)", {log(9.0 / 7) / 2, -log(3) / 2}},
+       {"c = Cosh(x) y = Acosh(c)", {0.5, 2}},
+       {"s = Sinh(x) y = Asinh(s)", {0.5, -2}},
+       {"y = Floor(x)", {0, -2}},
+       {"y = Ceil(x)", {1, -2}},
+       {real("k", 5) + "t = Mul(x, k) y = Round(t)", {2, -10}},
+       {"y = Sign(x)", {1, -1}},
+       {real("m", 0.375) + "y = Mod<fmod = 1>(x, m)", {0.125, -0.125}},
+       {"y = Selu<alpha = 2.0, gamma = 3.0>(x)", {1.5, 6 * (exp(-2) - 1)}},
+       {"y = Celu<alpha = 2.0>(x)", {0.5, 2 * (exp(-1) - 1)}},
+       {real("s", 0.25) + "y = PRelu(x, s)", {0.5, -0.5}},
+       {"y = Mish(x)", {0.5 * tanh(log(1 + exp(0.5))), -2 * tanh(log(1 + exp(-2)))}},
+       {"y = Softsign(x)", {1.0 / 3, -2.0 / 3}},
+       {"y = HardSigmoid<alpha = 0.5>(x)", {0.75, 0}},
+       {"y = HardSwish(x)", {3.5 / 12, -1.0 / 3}},
+       {"y = Shrink<lambd = 1.0, bias = 0.25>(x)", {0, -1.75}},
+       {"y = ThresholdedRelu<alpha = 0.25>(x)", {0.5, 0}},
+       {"r = Sqrt(x) n = IsNaN(r) y = Where(n, x, r)", {std::sqrt(0.5), -2}},
+       {"r = Sqrt(x) e = Equal(r, r) g = GreaterOrEqual(r, x) y = Concat<axis = 1>(e, g)", {1, 0, 1, 0}}});
+}
+
+BOOST_AUTO_TEST_CASE(whole_numbers_and_floats_keep_their_types) {
+  const std::string two = numbers("two", "int64 {2}");
+  const std::string eighth = real("eight", 8) + "y = Div(p, eight)";
+  check_values(
+      {{two + real("l", 1.5) + real("eight", 8) + "p = Pow(l, two) q = Div(p, eight) y = Mul(x, q)",
+        {0.140625, -0.5625}},
+       {two + "p = Pow(x, two) " + eighth, {0.03125, 0.5}},
+       {"g = Greater(x, x) n = Not(g) p = CastLike(n, x) " + eighth, {0.125, 0.125}},
+       {"g = Greater(x, x) p = Where(g, x, x) " + eighth, {0.0625, -0.25}},
+       {real("k", 1.75) + "t = Mul(x, k) y = Cast<to = 7>(t)", {0, -3}},
+       {real("k", 98) + numbers("d", "int64 {49}") + "t = Mul(x, k) i = Cast<to = 7>(t) y = Div(i, d)",
+        {1, -4}},
+       {numbers("d", "int64 {3}") + "i = Cast<to = 7>(x) y = Mod(i, d)", {0, 1}},
+       {integers("v", {1, 2}) + "m = ReduceMean(v) f = CastLike(m, x) y = Mul(x, f)", {0.5, -2}},
+       {integers("v", {1, 2}) + two + "m = MatMul(v, v) h = Div(m, two) f = CastLike(h, x) y = Mul(x, f)",
+        {1, -4}},
+       {two + real("e", 0.5) + "r = Pow(two, e) f = CastLike(r, x) y = Mul(x, f)", {0.5, -2}}});
+}
+
+BOOST_AUTO_TEST_CASE(operators_along_axes_give_their_defined_values) {
+  const std::string one = integers("one", {1});
+  const std::string c = numbers("c", "double[2] {1.0, 4.0}");
+  const std::string w = numbers("w", "double[2, 2] {1.0, 2.0, 3.0, 4.0}");
+  const std::string column = integers("two", {2}) + "u = Unsqueeze(x, two) ";
+  const double share = 1 / (1 + std::exp(-2.5));
+  check_values(
+      {{"y = Softmax(x)", {share, 1 - share}},
+       {real("k", 1e6) + "t = Mul(x, k) y = Softmax(t)", {1, 0}},
+       {"y = LogSoftmax(x)", {std::log(share), std::log(share) - 2.5}},
+       {"y = ReduceLogSumExp<axes = [1]>(x)", {0.5 - std::log(share)}},
+       {"p = ReduceProd<axes = [1]>(x) a = ReduceMin<axes = [1]>(x) b = ReduceMax<axes = [-1]>(x) "
+        "l = ReduceL1<axes = [1]>(x) y = Concat<axis = 1>(p, a, b, l)",
+        {-1, -2, 0.5, 2.5}},
+       {one + "y = CumSum<reverse = 1>(x, one)", {-1.5, -2}},
+       {one + "y = CumSum<exclusive = 1>(x, one)", {0, 0.5}},
+       {"i = ArgMin<axis = 1>(x) y = GatherElements<axis = 1>(x, i)", {-2}},
+       {w + "i = ArgMin<axis = 1>(x) y = GatherND(w, i)", {3, 4}},
+       {w + "i = Cast<to = 7>(x) y = Gather(w, i)", {1, 2, 1, 2}},
+       {integers("k", {2}) + "v, i = TopK<largest = 0>(x, k) y = Concat<axis = 1>(v, i)", {-2, 0.5, 1, 0}},
+       {c + "y = BatchNormalization<epsilon = 0.0>(x, c, c, c, c)", {0.5, -8}},
+       {"y = LpNormalization<p = 1>(x)", {0.2, -0.8}},
+       {w + R"(y = Einsum<equation = "bi,ji->bj">(x, w))", {-3.5, -6.5}},
+       {w + R"(y = Einsum<equation = "...i,ii,...j->...j">(x, w, x))", {-3.75, 15}},
+       {w + R"(y = Einsum<equation = "ai,ib">(x, w))", {-5.5, -7}},
+       {column + c + numbers("k", "double[2, 2, 1] {1.0, 2.0, 3.0, 4.0}") + "y = Conv(u, k, c)",
+        {-2.5, -2.5}},
+       {column + numbers("k", "double[2, 1, 1] {2.0, 3.0}") + "y = Conv<group = 2>(u, k)", {1, -6}},
+       {integers("r", {1, 2}) + "y = Tile(x, r)", {0.5, -2, 0.5, -2}},
+       {integers("p", {0, 1, 0, 2}) + R"(y = Pad<mode = "reflect">(x, p))", {-2, 0.5, -2, 0.5, -2}},
+       {one + "s = SplitToSequence<axis = 1>(x) a = SequenceAt(s, one) t = SequenceInsert(s, a) "
+              "y = ConcatFromSequence<axis = 1>(t)",
+        {0.5, -2, -2}},
+       {numbers("i", "int64[1, 1] {1}") + "t = Transpose(x) g = GatherND(t, i) n = Neg(g) "
+                                          R"(s = ScatterND<reduction = "mul">(t, i, n) y = Transpose(s))",
+        {0.5, -4}}});
+  // Before opset 13, a softmax spans the axes from 1 on.
+  BOOST_TEST(outputs_at(model_of(column + "y = Softmax(u)"))[0] == 1, boost::test_tools::tolerance(1e-14));
+  BOOST_TEST(outputs_at(model_of(column + "y = Softmax(u)", "N, 2", 12))[0] == share,
+             boost::test_tools::tolerance(1e-14));
+}
+
+BOOST_AUTO_TEST_CASE(a_batch_of_one_may_stand_in_the_constants) {
+  const std::string one = integers("one", {1});
+  check_values(
+      {{numbers("i", "int64[1, 2] {0, 1}") + numbers("j", "int64 {0}") +
+            "c = Gather<axis = 1>(x, j) y = ScatterND(x, i, c)",
+        {0.5, 0.5}},
+       {numbers("i", "int64[1, 2] {1, 0}") + "g = GatherElements<axis = 1>(x, i) y = Mul(g, x)", {-1, -1}},
+       {integers("s", {1, 1, 2}) + one +
+            "r = Reshape(x, s) m = ReduceSum<keepdims = 0>(r, one) y = Add(m, x)",
+        {1, -4}},
+       {integers("a", {0, 1}) + integers("b", {1, 2}) + "s = Slice(x, a, b) y = Mul(s, x)", {-1, 4}},
+       {"n = Neg(x) c = Concat<axis = 0>(x, n) e = Abs(c) a, b = Split(e) s = Add(a, b) y = Mul(s, x)",
+        {0.5, -8}},
+       {numbers("z", "int64 {0}") + "p = Gather(x, z) y = ReduceSum(p)", {-1.5}}},
+      {"1, 2"});
+}
+
+BOOST_AUTO_TEST_CASE(graphs_that_mix_points_are_refused) {
+  const std::string zero = integers("zero", {0});
+  const std::string c = numbers("c", "double[2] {1.0, 4.0}");
+  const std::vector<std::string> bodies{
+      "m = ReduceMean<axes = [0]>(x) y = Sub(x, m)",
+      "m = ReduceMax(x) y = Div(x, m)",
+      "y = Softmax<axis = 0>(x)",
+      "y = LpNormalization<axis = 0>(x)",
+      c + "y = LayerNormalization<axis = 0>(x, c)",
+      zero + "y = CumSum(x, zero)",
+      "t = Transpose(x) g = MatMul(t, x) y = MatMul(x, g)",
+      R"(y = Einsum<equation = "ai,bi->ai">(x, x))",
+      numbers("i", "int64 {0}") + "f = Gather(x, i) y = Sub(x, f)",
+      zero + integers("one", {1}) + "f = Slice(x, zero, one, zero) t = Tanh(f) y = Sub(x, t)",
+      zero + integers("b", {-1}) + integers("e", {-100}) + "f = Slice(x, b, e, zero, b) y = Add(x, f)",
+      integers("s", {-1}) + "r = Reshape(x, s) m = ReduceMean<axes = [0]>(r) y = Sub(x, m)",
+      "p = ReduceProd<axes = [1]>(x) s = Squeeze(p) m = ReduceMean(s) y = Sub(s, m)",
+      c + "y = BatchNormalization<training_mode = 1>(x, c, c, c, c)"};
+  for (const std::string& body : bodies)
     for (const std::string shape : {"N, 2", "1, 2", "7, 2"})
       BOOST_TEST_CONTEXT(body << " on " << shape) {
-        BOOST_TEST(outputs_at(model_of(body, shape)) == wanted, boost::test_tools::tolerance(1e-14)
-                                                                    << boost::test_tools::per_element());
+        check_mentions(message_of([&] { outputs_at(model_of(body, shape)); }), {"batch"});
       }
+  check_mentions(message_of([] { program_of("s = Size(x) f = CastLike(s, x) y = Div(x, f)"); }),
+                 {"size of the batch"});
+  // The constants of a batch of one do not hide what follows them.
+  const std::string late = integers("s", {1, 2, 1}) + "r = Reshape(x, s) y = Softmax<axis = 0>(r)";
+  check_mentions(message_of([&] { outputs_at(model_of(late, "1, 2")); }), {"batch", "Softmax"});
+}
+
+BOOST_AUTO_TEST_CASE(functions_branches_and_loops_are_unrolled) {
+  const std::string head = R"(<domain: "local", opset_import: ["" : 17, "local" : 1]> )";
+  const std::string functions =
+      head + "leak<slope>(a) => (b) { b = LeakyRelu<alpha: float = @slope>(a) } " + head +
+      "twice(x) => (y) { t = local.leak<slope = 0.5>(x) y = local.leak<slope = 0.25>(t) } " + head +
+      "endless(x) => (y) { y = local.endless(x) }";
+  BOOST_TEST(outputs_at(model_of("t = local.twice(x) y = Add(t, x)", "N, 2", 17, functions)) ==
+                 (std::vector{1.0, -2.25}),
+             boost::test_tools::per_element());
+  check_mentions(message_of([&] { outputs_at(model_of("y = local.endless(x)", "N, 2", 17, functions)); }),
+                 {"limit"});
+  const std::string branches = "y = If<then_branch = a () => (double[N, 2] p) { p = Neg(x) }, "
+                               "else_branch = b () => (double[N, 2] q) { q = Abs(x) }>(c)";
+  check_values(
+      {{real("k", 1) + "c = Equal(k, k) " + branches, {-0.5, 2}},
+       {real("k", 1) + "c = Less(k, k) " + branches, {0.5, 2}},
+       {numbers("n", "int64 {3}") + "c = Equal(n, n) y = Loop<body = b (int64 i, bool go, double[N, 2] p) => "
+                                    "(bool on, double[N, 2] q) { on = Identity(go) q = Mul(p, x) }>(n, c, x)",
+        {0.0625, 16}}});
+  check_values({{"s = SequenceConstruct(x, x) t = SequenceMap<body = b (double[N, 2] p, double[N, 2] k) => "
+                 "(double[N, 2] q) { q = Mul(p, k) }>(s, x) y = ConcatFromSequence<axis = 1>(t)",
+                 {0.25, 4, 0.25, 4}}});
+  check_mentions(message_of([&] { program_of("c = Less(x, x) " + branches); }), {"depends on the input"});
+}
+
+/// atan2(x[1], x[0]), as PyTorch writes it but for the digits of pi.
+std::string exported_atan2() {
+  return real("z", 0) + real("p", 3.125) +
+         "a, b = Split<axis = 1>(x) q = Div(b, a) t = Atan(q) g = Greater(b, z) up = Add(t, p) down = Sub(t, "
+         "p) "
+         "w = Where(g, up, down) l = Less(a, z) v = Where(l, w, t) n = IsNaN(v) y = Where(n, z, v)";
+}
+
+BOOST_AUTO_TEST_CASE(an_angle_has_its_derivatives_on_the_vertical_axis) {
+  Table points(2, 2);
+  points[0][1] = 1e-17;
+  points[1][0] = points[1][1] = 2;
+  const Table jets = evaluate_at(program_of(exported_atan2()), {partials_up_to(2, 2)}, points);
+  const std::vector<double> wanted{pi / 2, -0.5, 0, 0, 0.25, 0};
+  for (int k = 0; k < 12; ++k)
+    BOOST_TEST(std::abs(jets[k / 2][k % 2] - wanted[k / 2]) < 1e-15);
+}
+
+BOOST_AUTO_TEST_CASE(enclosures_hold_across_poles_cuts_jumps_and_kinks) {
+  std::vector<std::string> bodies{exported_atan2(),
+                                  real("m", 0.375) + "y = Mod<fmod = 1>(x, m)",
+                                  "y = ReduceMin<axes = [1]>(x)",
+                                  "y = Cast<to = 7>(x)",
+                                  real("k", 5) + "r = Sqrt(x) n = IsNaN(r) y = Where(n, k, r)",
+                                  real("k", 5) + "r = Sqrt(x) y = Less(r, k)",
+                                  real("k", 1) + "y = GreaterOrEqual(x, k)"};
+  for (const std::string name :
+       {"Tan", "Asin", "Acos", "Atan", "Sinh", "Cosh", "Asinh", "Acosh", "Atanh", "Floor", "Ceil", "Round",
+        "Sign", "Softsign", "Mish", "Selu", "HardSwish", "Softmax"})
+    bodies.push_back("y = " + name + "(x)");
+  const Channels channels{partials_up_to(2, 4)};
+  const Monomials& monomials = Monomials::of(2, 3);
+  std::mt19937 random(7);
+  for (const std::string& body : bodies) {
+    const auto program = program_of(body);
+    const EnclosedNetwork enclosed(program, channels);
+    int tight = 0;
+    for (int trial = 0; trial < 60; ++trial) {
+      // Some boxes lie across the quarters, where these functions break, and some clear of them.
+      const double width = std::array{0.3, 0.05, 0x1p-16}[trial % 3];
+      EnclosedNetwork::Models inputs(2L * channels.size());
+      Table points(2, 9);
+      for (int axis = 0; axis < 2; ++axis) {
+        const double centre =
+            0.25 * (static_cast<int>(random() % 15) - 7) + (trial % 2 == 0 ? width / 2 : 0.1);
+        inputs[axis * channels.size()] = centre + width * TaylorModel::variable(monomials, axis);
+        inputs[axis * channels.size() + 1 + axis] = 1.0;
+        for (int q = 0; q < 9; ++q)
+          points[axis][q] = centre + width * ((axis == 0 ? q % 3 : q / 3) - 1);
+      }
+      const auto models = enclosed(inputs);
+      const Table jets = evaluate_at(program, channels, points);
+      int misses = 0;
+      for (int k = 0; k < 9 * count(models); ++k) {
+        const auto [row, q] = std::div(k, 9);
+        const auto [second, first] = std::div(q, 3);
+        const Interval range = models[row].at({first - 1.0, second - 1.0, 0});
+        const double value = jets[row][q];
+        const double rounding = 1e-9 * (1 + std::abs(value)); // Of the evaluator.
+        // Past a root of a negative number, a derivative of zero is evaluated as 0 times NaN.
+        const bool is_excused = std::isnan(value) && row % channels.size() > 0 && mentions({body}, "Sqrt");
+        if (range.is_finite() && !is_excused &&
+            !(range.lower - rounding <= value && value <= range.upper + rounding))
+          ++misses;
+      }
+      BOOST_TEST(misses == 0, body << " in trial " << trial);
+      tight += models[0].remainder < 1e-10 ? 1 : 0;
+    }
+    BOOST_TEST(tight > 0, body);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(enclosures_of_inverse_functions_hold_their_last_digits) {
+  using Kind = Elementary::Kind;
+  const std::vector<std::pair<Kind, long double (*)(long double)>> functions{{Kind::asin, asinl},
+                                                                             {Kind::acos, acosl},
+                                                                             {Kind::asinh, asinhl},
+                                                                             {Kind::acosh, acoshl},
+                                                                             {Kind::atanh, atanhl}};
+  for (const auto& [kind, f] : functions)
+    for (const double x : {-1e8, -1.0, -1 + 1e-16, -0.3, 0.0, 1e-20, 0.7, 1 - 1e-15, 1.0, 1 + 1e-15, 3.0}) {
+      const Interval range = taylor_series({kind}, x, 2)[0];
+      BOOST_TEST_CONTEXT(static_cast<int>(kind) << " at " << x) {
+        BOOST_TEST(range.is_finite() == std::isfinite(f(x)));
+        BOOST_TEST(
+            (!range.is_finite() || (range.lower <= f(x) && f(x) <= range.upper && range.radius() < 1e-13)));
+      }
+    }
+}
+
+BOOST_AUTO_TEST_CASE(a_written_network_is_read_back_smooth_and_in_full_precision) {
+  Table point(2, 1);
+  point[0][0] = 0.3;
+  for (const std::string activation : {"tanh", "sin", "sigmoid", "softplus", "silu", "gelu"}) {
+    const auto written = random_network({2, 5, 4, 2}, activation, 3, 4).program;
+    const auto read = std::make_shared<const Program>(read_onnx(to_onnx(*written), "a.onnx"));
+    BOOST_TEST(!has_branches(*read));
+    const Table wanted = evaluate_at(written, {partials_up_to(2, 2)}, point);
+    const Table found = evaluate_at(read, {partials_up_to(2, 2)}, point);
+    BOOST_CHECK_EQUAL_COLLECTIONS(found[0], found[12], wanted[0], wanted[12]);
+  }
 }
 
 BOOST_AUTO_TEST_CASE(bad_graphs_are_refused) {
   const std::vector<std::pair<std::string, std::string>> cases{
-      {"y = Conv(x, x)", "Conv is not supported"},
-      {"m = ReduceMean<axes = [0]>(x) y = Sub(x, m)", "other points of the batch"},
+      {"y = LSTM(x, x, x)", "LSTM is not supported"},
+      {integers("i", {1}) + numbers("k", "double[1, 1, 2] {1.0, 2.0}") + "u = Unsqueeze(x, i) y = Conv(u, k)",
+       "kernel of size 1"},
+      {"y = Tanh<alpha = 2.0>(x)", "attribute 'alpha'"},
+      {"y = Tanh(x, x)", "2 inputs"},
+      {R"(y = Gelu<approximate = "sigmoid">(x))", "'sigmoid' is not supported"},
+      {"y = Cast<to = 8>(x)", "no plain number"},
+      {real("r", 0.5) + "t = Equal(r, r) y = Dropout(x, r, t)", "model.eval()"},
       {numbers("w", "double[3] {1.0, 2.0, 3.0}") + "y = Add(x, w)", "do not fit"},
       {numbers("i", "int64[1] {2}") + "y = Gather<axis = 1>(x, i)", "out of range"},
       {numbers("s", "int64[2] {100000, 100000}") + "y = ConstantOfShape(s)", "limit"},

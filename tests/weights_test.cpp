@@ -1,8 +1,11 @@
 #include "analysis/predictions.h"
 #include "fixtures.h"
+#include "network_files/layer_order.h"
 #include "network_files/perceptron.h"
 #include "network_files/pickle.h"
 #include "program.h"
+
+#include <fstream>
 
 using namespace pinncheck;
 using namespace pinncheck::testing;
@@ -38,11 +41,11 @@ BOOST_AUTO_TEST_CASE(what_is_no_plain_perceptron_is_refused) {
     check_mentions(message_of([&] { read_network(stored(name), "tanh"); }), {name, "torch.onnx.export"});
   const Array matrix = array_of({1, 1}, {2});
   check_mentions(message_of<GraphError>([&] {
-                   to_perceptron({{"0.weight", matrix}, {"frequencies", matrix}}, "sin");
+                   to_perceptron({{{"0.weight", matrix}, {"frequencies", matrix}}}, "sin");
                  }),
                  {"'frequencies'"});
   check_mentions(message_of<GraphError>([&] {
-                   to_perceptron({{"a.weight", matrix}, {"b.weight", matrix}}, "sin");
+                   to_perceptron({{{"a.weight", matrix}, {"b.weight", matrix}}}, "sin");
                  }),
                  {"order"});
   TemporaryFolder folder;
@@ -52,6 +55,83 @@ BOOST_AUTO_TEST_CASE(what_is_no_plain_perceptron_is_refused) {
       check_mentions(message_of([&] { read_network(folder.store(name, bytes.substr(0, size)), "silu"); }),
                      {"truncated"});
   }
+}
+
+/// Compares with the rows "x y outputs..." that the network's own framework wrote, in single precision.
+Network check_against_framework(const std::string& name, const std::string& table,
+                                const std::string& activation = "") {
+  Network network = read_network(stored(name), activation);
+  std::ifstream rows(stored(table));
+  Table point(2, 1);
+  int compared = 0;
+  while (rows >> point[0][0] >> point[1][0]) {
+    const Table found = evaluate_at(network.program, {}, point);
+    for (int k = 0; k < found.rows(); ++k, ++compared) {
+      double wanted = 0;
+      rows >> wanted;
+      BOOST_TEST(std::abs(found[k][0] - wanted) < 2e-6, name << ": " << found[k][0] << " for " << wanted);
+    }
+  }
+  BOOST_TEST(compared >= 5);
+  return network;
+}
+
+BOOST_AUTO_TEST_CASE(flax_and_keras_files_give_what_their_frameworks_predicted) {
+  const Network flax = check_against_framework("frameworks/state.msgpack", "frameworks/state.txt", "tanh");
+  BOOST_TEST(!mentions({flax.inferred}, "not used"));
+  BOOST_TEST(check_against_framework("frameworks/graph.keras", "frameworks/graph.txt").inferred.empty());
+  check_against_framework("frameworks/deep.keras", "frameworks/deep.txt");
+  check_against_framework("frameworks/deep.weights.h5", "frameworks/deep.txt", "tanh");
+  check_mentions(message_of([] { read_network(stored("frameworks/lambda.keras")); }), {"Lambda", "ONNX"});
+  check_mentions(read_network(stored("frameworks/lambda.weights.h5"), "tanh").inferred,
+                 {"not used", "layers/lambda"});
+  TemporaryFolder folder;
+  const std::string bytes = read_file(stored("frameworks/state.msgpack"), "");
+  for (std::size_t size = 1; size < bytes.size(); size += 97)
+    check_mentions(
+        message_of([&] { read_network(folder.store("a.msgpack", bytes.substr(0, size)), "tanh"); }),
+        {"truncated"});
+}
+
+BOOST_AUTO_TEST_CASE(what_lies_beside_the_weights_is_named) {
+  const std::string note = read_network(stored("frameworks/beside.pt"), "tanh").inferred;
+  check_mentions(note, {"'input_lb'", "'bounds'", "'omega'", "'slopes'"});
+  BOOST_TEST(!mentions({note}, "epoch"));
+  BOOST_TEST(!mentions({note}, "adam"));
+}
+
+BOOST_AUTO_TEST_CASE(layers_run_as_their_names_and_shapes_say) {
+  using Layers = std::vector<LayerShape>;
+  const auto order = [](const Layers& layers, bool is_as_defined) {
+    std::vector<std::string> names;
+    for (const int index : order_layers(layers, is_as_defined).layers)
+      names.push_back(layers[index].name);
+    return joined(names, " ");
+  };
+  BOOST_TEST(order({{"fc1", 2, 6}, {"fc2", 6, 6}, {"out", 6, 1}, {"fc1_1", 6, 6}}, true) ==
+             "fc1 fc1_1 fc2 out");
+  BOOST_TEST(order({{"fc", 6, 1}, {"fc1", 2, 6}, {"fc1b", 6, 6}, {"fc2", 6, 6}}, false) == "fc1 fc1b fc2 fc");
+  BOOST_TEST(order({{"hidden", 6, 6}, {"last", 6, 2}, {"start", 2, 6}}, true) == "start hidden last");
+  BOOST_TEST(order({{"b.0.down", 8, 4}, {"b.0.up", 4, 8}, {"b.1.down", 8, 4}, {"b.1.up", 4, 8}, {"in", 2, 4}},
+                   false) == "in b.0.up b.0.down b.1.up b.1.down");
+  BOOST_TEST(order({{"decoder.0", 2, 6}, {"decoder.2", 6, 3}, {"encoder.0", 3, 5}, {"encoder.2", 5, 2}},
+                   false) == "encoder.0 encoder.2 decoder.0 decoder.2");
+  BOOST_TEST(order({{"h1", 16, 32}, {"h2", 32, 16}, {"in", 2, 16}, {"out", 16, 2}}, false) == "in h1 h2 out");
+  const Layers ring{{"q.0", 3, 6}, {"q.2", 6, 2}, {"p.0", 2, 6}, {"p.2", 6, 3}};
+  BOOST_TEST(order(ring, true) == "q.0 q.2 p.0 p.2");
+  check_mentions(message_of<GraphError>([&] { order(ring, false); }), {"order"});
+  check_mentions(message_of<GraphError>([&] {
+                   order({{"l1", 2, 6}, {"l3", 6, 6}, {"l2", 6, 6}, {"l4", 6, 1}}, true);
+                 }),
+                 {"'l3' is stored before 'l2'"});
+  const std::vector<Layers> side_by_side{
+      {{"nets.0.0", 2, 6}, {"nets.0.2", 6, 2}, {"nets.1.0", 2, 6}, {"nets.1.2", 6, 2}},
+      {{"uv1", 2, 6}, {"uv2", 6, 2}, {"p1", 2, 6}, {"p2", 6, 1}},
+      {{"Dense_0", 1, 6}, {"Dense_1", 6, 1}, {"Dense_2", 1, 6}, {"Dense_3", 6, 1}}};
+  for (const Layers& layers : side_by_side)
+    check_mentions(message_of<GraphError>([&] { order(layers, true); }), {"second network"});
+  check_mentions(order_layers({{"0", 2, 6}, {"2", 6, 2}, {"4", 2, 6}, {"6", 6, 1}}, true).doubt,
+                 {"second network"});
 }
 
 BOOST_AUTO_TEST_CASE(a_call_in_a_pickle_is_only_written_down) {

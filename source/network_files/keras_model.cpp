@@ -250,7 +250,7 @@ private:
     next_variable_ = 0;
     group_ = group;
     const Json& config = layer.at("config");
-    Array result = is_operation(layer) ? operation(type, inputs) : builtin(type, config, inputs);
+    Array result = is_operation(layer) ? operation(type, config, inputs) : builtin(type, config, inputs);
     if (result.rank() != 2 || result.shape[0] != 1 || result.elements.empty())
       unsupported("a result of " + type + " that is not one row for each point");
     return {result};
@@ -279,13 +279,15 @@ private:
   }
 
   /// A function of keras.ops.
-  Array operation(const std::string& type, const Arrays& inputs) {
+  Array operation(const std::string& type, const Json& config, const Arrays& inputs) {
     static const std::map<std::string, std::string> onnx_names{
         {"Add", "Add"},        {"Subtract", "Sub"},    {"Multiply", "Mul"}, {"Divide", "Div"},
         {"TrueDivide", "Div"}, {"Power", "Pow"},       {"Negative", "Neg"}, {"Sin", "Sin"},
         {"Cos", "Cos"},        {"Tan", "Tan"},         {"Sinh", "Sinh"},    {"Cosh", "Cosh"},
         {"Tanh", "Tanh"},      {"Exp", "Exp"},         {"Log", "Log"},      {"Sqrt", "Sqrt"},
         {"Absolute", "Abs"},   {"Sigmoid", "Sigmoid"}, {"Maximum", "Max"},  {"Minimum", "Min"}};
+    if (type == "Concatenate" && config.contains("axis"))
+      return merged(type, config, inputs);
     if (type == "Square")
       return applied(builder_, Function::power, inputs.at(0), 2);
     if (!onnx_names.contains(type))

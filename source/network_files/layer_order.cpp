@@ -111,15 +111,18 @@ bool name_has(const LayerShape& layer, std::string_view word) {
   return lower_case(layer.name).find(word) != std::string::npos;
 }
 
-/// Layers whose shapes close to a ring form a chain from each of them. A network widens its input, so a chain
-/// that does not is set aside. Between the others, the order of definition or the word "encoder" decides.
+/// Layers whose shapes close to a ring form a chain from each of them. A network has few inputs and widens
+/// them, so other chains are set aside. Between the rest, the order of definition or the word "encoder"
+/// decides.
 Chain likeliest(const Layers& layers, Chains chains, const Chain& as_defined) {
+  constexpr int most_inputs = 8; // Space, time and a few parameters.
   const auto inputs = [&](const Chain& chain) { return layers[chain[0]].inputs; };
   std::stable_sort(chains.begin(), chains.end(),
                    [&](const Chain& a, const Chain& b) { return inputs(a) < inputs(b); });
   const long long narrowest = inputs(chains[0]);
   std::erase_if(chains, [&](const Chain& chain) {
-    return inputs(chain) > narrowest && layers[chain[0]].outputs <= inputs(chain);
+    return inputs(chain) > narrowest &&
+           (inputs(chain) > most_inputs || layers[chain[0]].outputs <= inputs(chain));
   });
   if (chains.size() == 1)
     return chains[0];

@@ -107,9 +107,20 @@ Slices slices_at(const Array& x, const Array& indices, long long shared) {
   return slices;
 }
 
-Array gather_nd(const Node& node) {
-  const Slices slices = slices_at(node.input(0), node.input(1), node.integer("batch_dims", 0));
-  return taken(node.input(0), slices.positions, slices.shape);
+Array gather_nd(const Node& node, Builder& builder) {
+  const Array& x = node.input(0);
+  const Array& indices = node.input(1);
+  const long long shared = node.integer("batch_dims", 0);
+  const auto take = [&](const Array& known) {
+    const Slices slices = slices_at(x, known, shared);
+    return taken(x, slices.positions, slices.shape);
+  };
+  if (all_known(indices.elements) || indices.shape.at(indices.rank() - 1) != 1)
+    return take(indices);
+  const int axis = axis_of(shared, x.rank());
+  Shape aligned(indices.shape.begin(), indices.shape.end() - 1);
+  aligned.insert(aligned.end(), x.rank() - axis - 1, 1);
+  return looked_up(builder, indices, x.shape[axis], take, aligned);
 }
 
 /// Input 0 with input 2 written to the slices, or joined to what stands there.

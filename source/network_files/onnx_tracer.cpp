@@ -40,7 +40,8 @@ const std::map<std::string, std::vector<std::string>>& structural_operators() {
                                                                    {"SequenceConstruct", {}},
                                                                    {"SequenceEmpty", {"dtype"}},
                                                                    {"SequenceInsert", {}},
-                                                                   {"SequenceLength", {}}};
+                                                                   {"SequenceLength", {}},
+                                                                   {"SequenceMap", {"body"}}};
   return all;
 }
 
@@ -238,8 +239,11 @@ private:
       check_attributes(attributes, structural_operators().at(name));
       if (name == "If")
         return run(attributes.at(holds(inputs.at(0)) ? "then_branch" : "else_branch")->g(), within(scope));
-      return name == "Loop" ? loop(attributes.at("body")->g(), inputs, scope)
-                            : Values{on_sequence(name, inputs)};
+      if (name == "Loop")
+        return loop(attributes.at("body")->g(), inputs, scope);
+      if (name == "SequenceMap")
+        return mapped(attributes.at("body")->g(), inputs, scope);
+      return {on_sequence(name, inputs)};
     }
     const Operator& op = operators().at(name);
     check_attributes(attributes, op.attributes);
@@ -343,6 +347,23 @@ private:
       append(results, apply(stacking, operators().at(stacking),
                             {{}, 1, scope.opset, {{"new_axis", scalar(1)}}}, stack));
     return results;
+  }
+
+  /// Runs the body on each item of the first input, with the same item of any other sequence.
+  Values mapped(const onnx::GraphProto& body, const Values& inputs, const Scope& scope) {
+    if (body.input_size() != count(inputs))
+      throw GraphError("its body does not fit its inputs");
+    Values sequences(body.output_size(), Value{{}, true});
+    for (int item = 0; item < count(inputs.at(0).items); ++item) {
+      Scope inner = within(scope);
+      for (int k = 0; k < count(inputs); ++k)
+        inner.values[body.input(k).name()] =
+            inputs[k].is_sequence ? Value{{inputs[k].items.at(item)}} : inputs[k];
+      const Values results = run(body, inner);
+      for (int k = 0; k < count(results); ++k)
+        sequences[k].items.push_back(results[k].items.at(0));
+    }
+    return sequences;
   }
 
   static Values items_of(const Value& sequence) {

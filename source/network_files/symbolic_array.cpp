@@ -34,6 +34,12 @@ Picks inner_products(Builder& builder, const Picks& rows, const Picks& columns, 
   const int width = count(columns) / inner;
   const bool fixed = all_known(columns);
   const std::vector<double> weights = fixed ? known_values({{}, columns}) : std::vector(inner, 1.0);
+  // Each row of the traced point takes its own copy of the weights.
+  const auto own_elements =
+      std::count_if(rows.begin(), rows.end(), [](const Pick& pick) { return pick.step >= 0; });
+  if (own_elements * width > limits::parameters)
+    throw GraphError(
+        fmt::format("it takes more than the limit of {} products for one point", limits::parameters));
   Picks result;
   for (int first = 0; first < count(rows); first += inner) {
     const Picks row = slice(rows, first, inner);
