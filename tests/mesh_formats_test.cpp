@@ -71,7 +71,7 @@ BOOST_AUTO_TEST_CASE(no_format_runs_a_script) {
   TemporaryFolder folder;
   const auto trace = folder.path() / "trace";
   const std::string script = fmt::format("Printf(\"ran\") > \"{}\";\n", trace.string());
-  for (const std::string name : {"m.msh", "m.geo", "m.unv", "m.mesh", "m.vtk", "m.vtu", "m.inp"})
+  for (const std::string name : {"m.msh", "m.geo", "m.unv", "m.mesh", "m.vtk", "m.vtu", "m.inp", "m.xdmf"})
     for (const std::string& text :
          {script, "-1\n" + script + "-1\n", "MeshVersionFormatted = 1;\n" + script + "End = 1;\n"})
       check_mentions(message_of([&] { read_mesh(folder.store(name, text)); }), {name});

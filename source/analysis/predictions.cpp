@@ -77,13 +77,17 @@ bool is_table_name(const std::filesystem::path& path) {
   return contains(std::array{".csv", ".tsv", ".dat", ".txt"}, lower_case(path.extension().string()));
 }
 
-Predictions read_predictions(const Problem& problem, const std::filesystem::path& path) {
+Predictions read_predictions(const Problem& problem, const std::filesystem::path& path, ValueKind kind) {
   std::vector<std::string> names;
   for (int c = 0; c < problem.components(); ++c)
     names.push_back(component_name(c, problem.fields()));
-  const std::vector<PointRow> rows = read_points(path, problem.dim(), names);
-  Predictions predictions{
-      path.string(), {}, locate_rows(problem.domain, rows, path.string()), Table(count(rows), count(names))};
+  Predictions predictions{path.string()};
+  std::vector<PointRow> rows;
+  parallel::together([&] {
+    rows = read_points(path, problem.dim(), names, &predictions.notes, kind);
+    predictions.places = locate_rows(problem.domain, rows, path.string());
+  });
+  predictions.values = Table(count(rows), count(names));
   for (const PointRow& row : rows) {
     std::copy(row.values.begin(), row.values.end(), predictions.values[count(predictions.lines)]);
     predictions.lines.push_back(row.line);
@@ -126,7 +130,7 @@ SampledErrors compare_predictions(const Problem& problem, const Predictions& pre
     return differences(problem, own,
                        values_at(problem.domain, leaves, fields, problem.components(), own.places));
   };
-  SampledErrors result{{}, count(own.places)};
+  SampledErrors result{{}, count(own.places), {}, predictions.notes};
   const std::vector<Patch> boxes = parallel::share(all_boxes(problem.domain));
   const double defect = problem.exact.empty() ? 0 : check_exact(problem, regularity, boxes);
   // The reference's largest error bounds what it adds to either figure. With [exact] it only shows

@@ -2,6 +2,7 @@
 
 #include "analysis/norms.h"
 #include "mesh/locate.h"
+#include "support/csv.h"
 
 #include <filesystem>
 
@@ -14,12 +15,16 @@ struct Predictions {
   std::vector<Location> places = {};
   /// One row for each point, with all components.
   Table values = {};
+  /// What the user should know of how the table was read.
+  std::vector<std::string> notes = {};
 };
 
 /// Whether the name ends as that of a table does, in any letter case.
 bool is_table_name(const std::filesystem::path& path);
 
-Predictions read_predictions(const Problem& problem, const std::filesystem::path& path);
+/// Collective.
+Predictions read_predictions(const Problem& problem, const std::filesystem::path& path,
+                             ValueKind kind = ValueKind::predicted);
 
 /// Throws an InputError unless the ansatz gives these values. Returns the largest relative difference.
 double confirm(const Problem& problem, const Ansatz& ansatz, const Predictions& predictions);

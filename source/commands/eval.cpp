@@ -3,6 +3,7 @@
 #include "network_files/network_file.h"
 #include "support/csv.h"
 #include "support/errors.h"
+#include "support/parallel.h"
 #include "support/text.h"
 
 #include <fmt/format.h>
@@ -52,7 +53,8 @@ Outcome eval(const EvalOptions& options) {
       throw InputError(
           fmt::format("--order {}: it must be from 0 to {}, and give at most 100000 derivatives.",
                       options.order, highest_order));
-    const std::vector<PointRow> rows = read_points(options.points, inputs);
+    std::vector<PointRow> rows;
+    parallel::together([&] { rows = read_points(options.points, inputs, {}, &findings.warnings); });
     Table points(inputs, count(rows));
     for (int q = 0; q < count(rows); ++q)
       for (int i = 0; i < inputs; ++i)

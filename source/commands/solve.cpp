@@ -40,9 +40,12 @@ Outcome solve(const SolveOptions& options) {
                       options.tolerance));
     const Problem problem = load_problem(load_problem_file(options.problem), findings);
     std::vector<PointRow> rows;
+    std::vector<Location> places;
     if (!options.points.empty())
-      parallel::together([&] { rows = read_points(options.points, problem.dim()); });
-    const std::vector<Location> places = locate_rows(problem.domain, rows, options.points.string());
+      parallel::together([&] {
+        rows = read_points(options.points, problem.dim(), {}, &findings.warnings);
+        places = locate_rows(problem.domain, rows, options.points.string());
+      });
 
     const Reference reference = solve_problem(problem, options.tolerance, findings.warnings);
     const std::vector<Patch>& leaves = reference.solution.fields.leaves;

@@ -15,4 +15,8 @@ struct ElementType {
 /// The kind that Gmsh numbers `type`; null for prisms, pyramids and orders above two.
 const ElementType* element_type(int type);
 
+/// The mend that ends each message about an element of another kind.
+constexpr std::string_view supported_kinds =
+    "Mesh with lines, triangles, quadrilaterals, tetrahedra or hexahedra of order 1 or 2.";
+
 } // namespace pinncheck

@@ -1,7 +1,9 @@
 #include "mesh/raw_mesh.h"
 
 #include "mesh/cell_shape.h"
+#include "mesh/conformity.h"
 #include "mesh/element_types.h"
+#include "mesh/pinches.h"
 #include "support/limits.h"
 #include "support/text.h"
 
@@ -23,7 +25,8 @@ class Connector {
 public:
   Connector(const RawMesh& raw, const std::string& source) : raw_(raw), mesh_{source} {}
 
-  Mesh run() {
+  Mesh run(Origin origin) {
+    mesh_.warnings = raw_.warnings;
     if (count(raw_.elements) > limits::cells)
       fail(fmt::format(
           "it has more than the limit of {} elements. Give a coarse mesh: it is refined as needed.",
@@ -41,9 +44,13 @@ public:
     for (const Element& element : raw_.elements)
       if (type_of(element).dim == mesh_.dim - 1)
         tag_face(element);
-    for (const auto& [id, nodes] : raw_.node_sets)
-      tag_faces_among(id, nodes);
-    warn_of_twin_nodes();
+    for (const auto& [id, set] : raw_.node_sets)
+      tag_faces_among(id, set);
+    if (origin == Origin::file) {
+      check_conformity(mesh_);
+      warn_of_stray_faces();
+    }
+    separate_pinches(mesh_);
     return std::move(mesh_);
   }
 
@@ -55,9 +62,8 @@ private:
   [[nodiscard]] const ElementType& type_of(const Element& element) const {
     const ElementType* type = element_type(element.type);
     if (type == nullptr)
-      fail(fmt::format("element {} is a prism, a pyramid, a polygon, or of an order above two. Mesh with "
-                       "lines, triangles, quadrilaterals, tetrahedra or hexahedra of order 1 or 2.",
-                       element.number));
+      fail(fmt::format("element {} is a prism, a pyramid, a polygon, or of an order above two. {}",
+                       element.number, supported_kinds));
     if (type->nodes.size() != element.nodes.size())
       fail(fmt::format("element {} has {}, but its kind needs {}. Export the mesh again.", element.number,
                        counted(count(element.nodes), "node"), type->nodes.size()));
@@ -172,38 +178,49 @@ private:
     std::sort(key.begin(), key.end());
     if (const auto face = face_index_.find(key); face != face_index_.end())
       add_groups(element, mesh_.faces[face->second].groups, mesh_.parts);
+    else
+      strays_.push_back(&element);
   }
 
-  void tag_faces_among(int id, const std::vector<long long>& numbers) {
-    std::set<int> nodes;
-    for (const long long number : numbers)
+  /// They may be all that is left of cells that were not saved, and no condition can hold on them.
+  void warn_of_stray_faces() {
+    constexpr std::array kinds{"point", "line", "face"};
+    if (!strays_.empty())
+      mesh_.warnings.push_back(fmt::format("{}: the mesh has {} on the side of no cell, such as element {} "
+                                           "at {}. These are left out, of their "
+                                           "groups too. Check that all cells were saved.",
+                                           mesh_.source, counted(count(strays_), kinds.at(mesh_.dim - 1)),
+                                           strays_[0]->number, describe(point(*strays_[0], 0), mesh_.dim)));
+  }
+
+  void tag_faces_among(int id, const NodeSet& set) {
+    std::vector<bool> is_listed(mesh_.nodes.size());
+    for (const long long number : set.nodes)
       if (const auto found = node_index_.find(number); found != node_index_.end())
-        nodes.insert(found->second);
+        is_listed[found->second] = true;
+    if (mesh_.parts.contains(id)) {
+      warn_of_further_nodes(id, set.name, is_listed);
+      return;
+    }
     for (Face& face : mesh_.faces)
       if (face.on_boundary() &&
-          std::all_of(face.nodes.begin(), face.nodes.end(), [&](int node) { return nodes.contains(node); })) {
-        face.groups.push_back(id);
-        mesh_.parts[id] = raw_.group_names.at({mesh_.dim - 1, id});
+          std::all_of(face.nodes.begin(), face.nodes.end(), [&](int node) { return is_listed[node]; })) {
+        face.groups.insert(std::lower_bound(face.groups.begin(), face.groups.end(), id), id);
+        mesh_.parts[id] = set.name;
       }
   }
 
-  /// Parts that were meshed apart have twin nodes, and the seam between them would pass for a wall.
-  void warn_of_twin_nodes() {
-    const double step = noise * diameter(mesh_);
-    std::map<Point, int> seen;
+  /// Writers often give a group both as faces and as their nodes. The nodes add nothing then.
+  void warn_of_further_nodes(int id, const std::string& name, std::vector<bool> is_listed) {
     for (const Face& face : mesh_.faces)
-      for (int k = 0; k < count(face.nodes) && face.on_boundary(); ++k) {
-        Point key = mesh_.nodes[face.nodes[k]];
-        for (double& coordinate : key)
-          coordinate = std::round(coordinate / step);
-        if (seen.try_emplace(key, face.nodes[k]).first->second == face.nodes[k])
-          continue;
-        mesh_.warnings.push_back(fmt::format(
-            "{}: two nodes lie at {}, so the domain has a slit there. If none is meant, merge the nodes (in "
-            "Gmsh: Coherence, or BooleanFragments).",
-            mesh_.source, describe(mesh_.nodes[face.nodes[k]], mesh_.dim)));
-        return;
-      }
+      if (contains(face.groups, id))
+        for (const int node : face.nodes)
+          is_listed[node] = false;
+    if (contains(is_listed, true))
+      mesh_.warnings.push_back(
+          fmt::format("{}: '{}' names both some faces and a set of other nodes. It is taken "
+                      "to mean the faces. Rename one of the two to use the nodes.",
+                      mesh_.source, name));
   }
 
   const RawMesh& raw_;
@@ -211,12 +228,21 @@ private:
   std::unordered_map<long long, int> node_index_;
   std::map<std::vector<int>, int> cell_index_;
   std::map<std::vector<int>, int> face_index_;
+  std::vector<const Element*> strays_;
 };
 
 } // namespace
 
-Mesh connect(const RawMesh& raw, const std::string& source) {
-  return Connector(raw, source).run();
+Element reordered(Element element, const std::vector<int>& order) {
+  const std::vector<long long> nodes = element.nodes;
+  if (order.size() == nodes.size())
+    for (int k = 0; k < count(order); ++k)
+      element.nodes[k] = nodes[order[k]];
+  return element;
+}
+
+Mesh connect(const RawMesh& raw, const std::string& source, Origin origin) {
+  return Connector(raw, source).run(origin);
 }
 
 } // namespace pinncheck

@@ -18,24 +18,43 @@ struct Element {
   }
 };
 
+/// The element with `nodes[order[k]]` as its k-th node. An `order` of another length changes nothing.
+Element reordered(Element element, const std::vector<int>& order);
+
+/// A group that holds the faces of the boundary whose corners are all listed.
+struct NodeSet {
+  std::string name;
+  std::vector<long long> nodes;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive& name& nodes;
+  }
+};
+
 /// What a mesh file holds, unchecked. Every format's reader gives this.
 struct RawMesh {
   std::map<long long, std::array<double, 3>> nodes;
   std::vector<Element> elements;
   /// By dimension and id.
   std::map<std::pair<int, int>, std::string> group_names;
-  /// By id: groups that hold the faces of the boundary whose nodes are all listed.
-  std::map<int, std::vector<long long>> node_sets = {};
+  /// By id. One yields to faces that are listed as elements of the same group.
+  std::map<int, NodeSet> node_sets = {};
   /// The centre of the circle or sphere that an edge or a face lies on, by its nodes in rising order.
   std::map<std::vector<long long>, std::array<double, 3>> rounds = {};
+  /// Of what the reader passed over, or had to choose.
+  std::vector<std::string> warnings = {};
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive& nodes& elements& group_names& node_sets& rounds;
+    archive& nodes& elements& group_names& node_sets& rounds& warnings;
   }
 };
 
-/// Finds the cells and their faces, and refuses what is no conforming mesh. `source` names it in messages.
-Mesh connect(const RawMesh& raw, const std::string& source);
+/// A mesh that the program made itself is known to conform. One from a file is checked: see conformity.h.
+enum class Origin { generated, file };
+
+/// Finds the cells and their faces, and refuses elements that make no mesh. `source` names it in messages.
+Mesh connect(const RawMesh& raw, const std::string& source, Origin origin = Origin::generated);
 
 } // namespace pinncheck

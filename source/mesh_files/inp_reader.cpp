@@ -1,84 +1,78 @@
 #include "mesh/element_types.h"
+#include "mesh_files/inp_elements.h"
+#include "mesh_files/inp_keywords.h"
+#include "mesh_files/inp_model.h"
 #include "mesh_files/readers.h"
-#include "mesh_files/vtk_grid.h"
+#include "mesh_files/words.h"
 #include "support/errors.h"
 #include "support/limits.h"
 #include "support/text.h"
 
-#include <boost/algorithm/string.hpp>
+#include <boost/math/special_functions/cos_pi.hpp>
+#include <boost/math/special_functions/sin_pi.hpp>
 #include <fmt/format.h>
-
-#include <regex>
-#include <sstream>
 
 namespace pinncheck {
 namespace {
 
 using Words = std::vector<std::string>;
+using Sets = std::map<std::string, InpSet>;
 
-/// VTK's type and the number of nodes for one of Abaqus's; both formats order nodes alike, but for lines.
-std::pair<int, int> vtk_type_of(const std::string& name) {
-  std::smatch match;
-  if (std::regex_match(name, match, std::regex("b[23]([12])[a-z]*")))
-    return match[1] == "1" ? std::pair{3, 2} : std::pair{21, 3};
-  if (!std::regex_match(name, match, std::regex(".*[a-z]([0-9]{1,2})[a-z]*")))
-    return {0, 0};
-  const int nodes = std::stoi(match[1]);
-  const int dim = name.find("c3d") != std::string::npos                       ? 3
-                  : std::regex_search(name, std::regex("^(t[23]d|dc1d|r2d)")) ? 1
-                                                                              : 2;
-  static const std::map<std::pair<int, int>, int> types{
-      {{1, 2}, 3},  {{1, 3}, 21}, {{2, 3}, 5},  {{2, 4}, 9},   {{2, 6}, 22}, {{2, 8}, 23},
-      {{2, 9}, 28}, {{3, 4}, 10}, {{3, 8}, 12}, {{3, 10}, 24}, {{3, 20}, 25}};
-  const auto found = types.find({dim, nodes});
-  return {found == types.end() ? 0 : found->second, nodes};
+constexpr long long most_members = 4 * limits::cells;
+
+/// They make or move nodes and elements, or take them from elsewhere.
+constexpr std::array unsupported_keywords{"elcopy",
+                                          "elgen",
+                                          "imperfection",
+                                          "import",
+                                          "include",
+                                          "ncopy",
+                                          "nfill",
+                                          "ngen",
+                                          "nmap",
+                                          "parametershapevariation",
+                                          "symmetricmodelgeneration"};
+
+/// They join or remove parts of a mesh during an analysis.
+constexpr std::array constraint_keywords{"embeddedelement", "equation", "modelchange", "mpc", "tie"};
+
+/// These are exact at multiples of 90 degrees, so that a side stays on its axis.
+double cos_degrees(double angle) {
+  return boost::math::cos_pi(angle / 180);
+}
+double sin_degrees(double angle) {
+  return boost::math::sin_pi(angle / 180);
 }
 
-/// The face S1, S2, ... of an element, as an element of its own. It has no nodes if there is no such face.
-Element side_of(const Element& element, int side) {
-  static const std::map<std::pair<int, int>, std::vector<std::vector<int>>> sides{
-      {{2, 3}, {{0, 1}, {1, 2}, {2, 0}}},
-      {{2, 4}, {{0, 1}, {1, 2}, {2, 3}, {3, 0}}},
-      {{3, 4}, {{0, 1, 2}, {0, 3, 1}, {1, 3, 2}, {2, 3, 0}}},
-      {{3, 8}, {{0, 1, 2, 3}, {4, 7, 6, 5}, {0, 4, 5, 1}, {1, 5, 6, 2}, {2, 6, 7, 3}, {3, 7, 4, 0}}}};
-  const ElementType& type = *element_type(element.type);
-  const auto found = sides.find({type.dim, type.corners});
-  Element face{.number = element.number};
-  if (found != sides.end() && side >= 1 && side <= count(found->second))
-    for (const int corner : found->second[side - 1])
-      face.nodes.push_back(element.nodes[corner]);
-  face.type = count(face.nodes) - 1;
-  return face;
-}
+/// The local system of *SYSTEM.
+struct Frame {
+  Point origin;
+  std::array<Point, 3> axes{Point(1, 0, 0), Point(0, 1, 0), Point(0, 0, 1)};
+};
 
 class InpReader {
 public:
   explicit InpReader(const std::string& source) : source_(source) {}
 
-  RawMesh run(const std::string& text) {
-    std::istringstream lines(text);
-    for (std::string line; std::getline(lines, line);) {
-      ++line_;
-      Words words;
-      boost::split(words, line, [](char c) { return c == ','; });
-      for (std::string& word : words)
-        word = std::string(trimmed(word));
-      std::erase(words, "");
-      if (words.empty() || words[0].starts_with("**"))
-        continue;
-      if (words[0].starts_with('*'))
-        keyword(words);
-      else
-        data(words);
+  RawMesh run(std::string_view text) {
+    for (const Keyword& keyword : keywords_of(text))
+      read(keyword);
+    if (instances_.empty() && parts_.size() == 1)
+      instances_ = parts_;
+    const InpScope* meshed = &model_;
+    for (const auto& [key, scope] : instances_.empty() ? parts_ : instances_) {
+      if (!scope.elements.empty() && !meshed->elements.empty())
+        throw InputError(source_ +
+                         ": more than one part or instance has elements, which is not supported. Merge "
+                         "them into one, or write one flat file, without parts and assemblies.");
+      if (!scope.elements.empty())
+        meshed = &scope;
     }
-    keyword({"*end"});
-    for (const auto& [name, numbers] : element_sets_)
-      for (const long long number : numbers)
-        element(number).groups.push_back(group(name));
-    for (const auto& [name, numbers] : node_sets_)
-      if (!element_sets_.contains(name))
-        raw_.node_sets[group(name)] = numbers;
-    return raw_;
+    RawMesh raw =
+        meshed == &model_ ? to_raw_mesh(model_, {}, source_) : to_raw_mesh(*meshed, model_, source_);
+    for (const auto& [kind, warning] : warnings_)
+      raw.warnings.push_back(warning);
+    return raw;
   }
 
 private:
@@ -86,132 +80,338 @@ private:
     throw InputError(fmt::format("{}:{}: {}", source_, line_, message));
   }
 
-  [[nodiscard]] double number(const std::string& word) const {
-    const auto value = parse_number(boost::ireplace_first_copy(word, "d", "e"));
+  /// Once for each `kind`.
+  void warn(const std::string& kind, const std::string& message) {
+    warnings_.try_emplace(kind, fmt::format("{}:{}: {}", source_, line_, message));
+  }
+
+  Words fields(const DataLine& line) {
+    line_ = line.number;
+    return line.fields();
+  }
+
+  /// A blank or missing field is zero.
+  [[nodiscard]] double number(const Words& words, int k) const {
+    if (k >= count(words) || words[k].empty())
+      return 0;
+    const std::optional<double> value = fortran_number(words[k]);
     if (!value || std::abs(*value) > 1e15)
-      fail(fmt::format("'{}' stands where a number should. Export the mesh again.", word.substr(0, 30)));
+      fail(fmt::format("'{:.30}' stands where a number should. Export the mesh again.", words[k]));
     return *value;
   }
 
-  Element& element(long long number) {
-    const auto found = element_index_.find(number);
-    if (found == element_index_.end())
-      fail(fmt::format("a set holds element {}, which does not exist. Export the mesh again.", number));
-    return raw_.elements[found->second];
+  [[nodiscard]] long long label(const Words& words, int k) const { return std::llround(number(words, k)); }
+
+  [[nodiscard]] Point point(const Words& words, int first) const {
+    return {number(words, first), number(words, first + 1), number(words, first + 2)};
   }
 
-  int group(const std::string& name) {
-    const int id = ids_.try_emplace(name, count(ids_) + 1).first->second;
-    for (int dim = 0; dim <= 3; ++dim)
-      raw_.group_names[{dim, id}] = name;
-    return id;
+  void read(const Keyword& keyword) {
+    line_ = keyword.line;
+    const std::string& name = keyword.name;
+    const bool defines_mesh = contains(std::array{"node", "element", "nset", "elset", "surface"}, name);
+    if (contains(unsupported_keywords, name) ||
+        (defines_mesh && (keyword.has("input") || keyword.has("file"))))
+      fail(fmt::format("*{} makes or moves nodes or elements, or reads another file, which is not supported. "
+                       "Write one flat file that lists them all.",
+                       name));
+    if (contains(constraint_keywords, name))
+      warn(name,
+           fmt::format("*{} is not applied: cells are joined only where they share their nodes.", name));
+    if (name == "part")
+      open_scope(parts_, keyword, {});
+    else if (name == "instance")
+      open_instance(keyword);
+    else if (name == "endpart" || name == "endinstance")
+      close_scope();
+    else if (name == "system")
+      read_system(keyword);
+    else if (name == "node")
+      read_nodes(keyword);
+    else if (name == "element")
+      read_elements(keyword);
+    else if (name == "nset" || name == "elset")
+      read_set(keyword);
+    else if (name == "surface")
+      read_surface(keyword);
   }
 
-  void keyword(const Words& words) {
-    if (!pending_.empty())
+  void open_scope(std::map<std::string, InpScope>& scopes, const Keyword& keyword, InpScope content) {
+    content.name = keyword.value("name");
+    const auto [entry, is_new] = scopes.try_emplace(lower_case(content.name), std::move(content));
+    if (!is_new || scope_ != &model_)
+      fail("this name is taken, or the last part or instance was not ended. Export the mesh again.");
+    scope_ = &entry->second;
+    frame_ = {};
+  }
+
+  void open_instance(const Keyword& keyword) {
+    const auto part = parts_.find(lower_case(keyword.value("part")));
+    if (part == parts_.end())
+      fail("the part of this instance is not defined above it. Write one file that holds the whole model.");
+    count_members(count(part->second.nodes) + count(part->second.elements));
+    open_scope(instances_, keyword, part->second);
+    placement_ = keyword.data;
+  }
+
+  /// An instance is shifted by its first data line, and then turned about the axis a-b of its second.
+  void close_scope() {
+    const Point shift = placement_.empty() ? Point() : point(fields(placement_[0]), 0);
+    const Words turn = placement_.size() > 1 ? fields(placement_[1]) : Words{};
+    const double angle = number(turn, 6);
+    const Point a = point(turn, 0);
+    const Point axis = unit(point(turn, 3) - a);
+    for (auto& [node, coordinates] : scope_->nodes) {
+      Point x = Point(coordinates[0], coordinates[1], coordinates[2]) + shift;
+      if (angle != 0) {
+        const Point along = dot(axis, x - a) * axis;
+        const Point across = x - a - along;
+        x = a + along + cos_degrees(angle) * across + sin_degrees(angle) * cross(axis, across);
+      }
+      coordinates = x;
+    }
+    placement_.clear();
+    scope_ = &model_;
+    frame_ = {};
+  }
+
+  /// The data are the origin a, a point b on the first axis, and a point c in the plane of the first two.
+  void read_system(const Keyword& keyword) {
+    frame_ = {};
+    const Words first = keyword.data.empty() ? Words{} : fields(keyword.data[0]);
+    frame_.origin = point(first, 0);
+    if (first.size() <= 3)
+      return;
+    const Point along = point(first, 3) - frame_.origin;
+    auto& [e1, e2, e3] = frame_.axes;
+    if (keyword.data.size() > 1)
+      e3 = unit(cross(along, point(fields(keyword.data[1]), 0) - frame_.origin));
+    e2 = unit(cross(e3, along));
+    e1 = cross(e2, e3);
+  }
+
+  /// In a cylindrical system a node is (r, theta, z). In a spherical one it is (r, theta, phi), where phi is
+  /// measured from the plane z = 0.
+  void read_nodes(const Keyword& keyword) {
+    const std::string system = lower_case(keyword.value("system").substr(0, 1));
+    if (!contains(std::array{"", "r", "c", "s"}, system))
+      fail("SYSTEM must be R, C or S. Export the mesh again.");
+    if (keyword.has("nset"))
+      add_members(scope_->node_sets, keyword.value("nset"), {});
+    for (const DataLine& line : keyword.data) {
+      const Words words = fields(line);
+      Point x = point(words, 1);
+      if (system == "s")
+        x = {x[0] * cos_degrees(x[2]), x[1], x[0] * sin_degrees(x[2])};
+      if (system == "s" || system == "c")
+        x = {x[0] * cos_degrees(x[1]), x[0] * sin_degrees(x[1]), x[2]};
+      x = frame_.origin + x[0] * frame_.axes[0] + x[1] * frame_.axes[1] + x[2] * frame_.axes[2];
+      const auto [entry, is_new] = scope_->nodes.try_emplace(label(words, 0), x);
+      if (!is_new && entry->second != x)
+        warn("twice",
+             fmt::format("node {} is defined again, in another place. The last is taken.", entry->first));
+      entry->second = x;
+      if (keyword.has("nset") && !is_outside_mesh(keyword))
+        add_members(scope_->node_sets, keyword.value("nset"), {entry->first});
+    }
+  }
+
+  void read_elements(const Keyword& keyword) {
+    const std::string type = lower_case(keyword.value("type").substr(0, 20));
+    const bool is_connector = is_abaqus_connector(type);
+    const auto shape = is_connector ? std::pair{0, 0} : abaqus_shape(type);
+    if (!shape || keyword.has("offset") || keyword.has("solidelementnumbering"))
+      fail(fmt::format("elements of type '{:.20}'{} are not supported. {}", keyword.value("type"),
+                       shape ? " with an offset or another numbering" : "", supported_kinds));
+    if (is_connector)
+      warn("connector",
+           fmt::format("elements such as {} are no cells, and are left out.", keyword.value("type")));
+    if (keyword.has("elset"))
+      add_members(scope_->element_sets, keyword.value("elset"), {});
+    // An element's number and nodes may run over several lines.
+    std::vector<long long> pending;
+    for (const DataLine& line : keyword.data) {
+      const Words words = fields(line);
+      for (int k = 0; k < (is_connector ? 1 : count(words)); ++k)
+        if (!words[k].empty())
+          pending.push_back(label(words, k));
+      if (count(pending) <= shape->second)
+        continue;
+      const std::vector<long long> nodes(pending.begin() + 1, pending.end());
+      if (scope_->index.contains(pending[0]))
+        warn("again",
+             fmt::format("element {} is defined again. Both are kept, and sets mean the last.", pending[0]));
+      scope_->index[pending[0]] = is_connector ? -1 : count(scope_->elements);
+      if (!is_connector)
+        scope_->elements.emplace_back(element_of(type, *shape, nodes)).number = pending[0];
+      if (keyword.has("elset") && !is_outside_mesh(keyword))
+        add_members(scope_->element_sets, keyword.value("elset"), {pending[0]});
+      pending.clear();
+    }
+    if (!pending.empty())
       fail("the file is truncated: an element lacks nodes. Export the mesh again.");
-    keyword_ = lower_case(words[0]);
-    options_.clear();
-    for (const std::string& word : words) {
-      const auto sign = std::min(word.find('='), word.size());
-      options_[lower_case(trimmed(word.substr(0, sign)))] =
-          boost::trim_copy_if(word.substr(std::min(sign + 1, word.size())), boost::is_any_of(" \""));
-    }
-    instances_ += keyword_ == "*instance" ? 1 : 0;
-    parts_ += keyword_ == "*part" ? 1 : 0;
-    if (instances_ > 1 || parts_ > 1 || options_.contains("input") ||
-        contains(std::array{"*ngen", "*elgen", "*nfill", "*ncopy", "*system"}, keyword_))
-      fail(fmt::format("{} is not supported here. Write one flat file, without parts and assemblies.",
-                       words[0]));
-    if (keyword_ == "*element" &&
-        (type_ = vtk_type_of(lower_case(options_["type"].substr(0, 20)))).first == 0)
-      fail(fmt::format("elements of type '{}' are not supported. Mesh with lines, triangles, quadrilaterals, "
-                       "tetrahedra or hexahedra.",
-                       options_["type"]));
   }
 
-  void add_element() {
-    std::vector<long long> nodes(pending_.begin() + 1, pending_.end());
-    if (count(nodes) != type_.second)
+  [[nodiscard]] Element element_of(const std::string& type, std::pair<int, int> shape,
+                                   const std::vector<long long>& nodes) const {
+    // meshio gives its lines of second order this name, and lists their ends first.
+    if (type == "b33h" && nodes.size() == 3)
+      return {8, nodes};
+    if (count(nodes) != shape.second)
       fail(fmt::format("this element has {} nodes, but its type has {}. Export the mesh again.", nodes.size(),
-                       type_.second));
-    if (type_.first == 21)
-      std::swap(nodes[1], nodes[2]);
-    element_index_[pending_[0]] = count(raw_.elements);
-    raw_.elements.emplace_back(from_vtk(type_.first, nodes)).number = pending_[0];
-    if (options_.contains("elset"))
-      element_sets_[options_["elset"]].push_back(pending_[0]);
-    pending_.clear();
+                       shape.second));
+    return from_abaqus(shape.first, nodes);
   }
 
-  /// A number, or the members of the set that `word` names.
-  [[nodiscard]] std::vector<long long>
-  members(const std::string& word, const std::map<std::string, std::vector<long long>>& sets) const {
-    const auto found = sets.find(word);
-    return found != sets.end() ? found->second : std::vector{std::llround(number(word))};
+  /// Whether the plain numbers under a keyword are those of a reference point, a connector or a rigid
+  /// surface, beside an instance that holds the mesh.
+  [[nodiscard]] bool is_outside_mesh(const Keyword& keyword) const {
+    if (keyword.has("instance"))
+      return instance(keyword.value("instance")).elements.empty();
+    return scope_ == &model_ && model_.elements.empty() &&
+           std::any_of(instances_.begin(), instances_.end(),
+                       [](const auto& entry) { return !entry.second.elements.empty(); });
   }
 
-  void add_to_set(const Words& words, std::map<std::string, std::vector<long long>>& sets,
-                  const std::string& name) {
-    std::vector<long long> added;
-    if (options_.contains("generate") && words.size() >= 2) {
-      const long long step = words.size() > 2 ? std::max(1LL, std::llround(number(words[2]))) : 1;
-      for (long long k = std::llround(number(words[0])), last = std::llround(number(words[1]));
-           k <= last && count(added) <= 4 * limits::cells; k += step)
-        added.push_back(k);
+  [[nodiscard]] const InpScope& instance(const std::string& name) const {
+    const auto found = instances_.find(lower_case(name));
+    if (found == instances_.end())
+      fail(fmt::format("the instance '{:.80}' is not defined above this line. Export the mesh again.", name));
+    return found->second;
+  }
+
+  void count_members(long long more) {
+    if ((members_ += more) > most_members)
+      fail(fmt::format("the sets and instances have more than the limit of {} members.", most_members));
+  }
+
+  void add_members(Sets& sets, const std::string& name, const std::vector<long long>& members) {
+    count_members(count(members));
+    append(sets.try_emplace(lower_case(name), InpSet{name}).first->second.members, members);
+  }
+
+  /// Whether a number in a set is that of the mesh's node or element.
+  [[nodiscard]] bool is_in_mesh(const Keyword& keyword, long long number, bool of_nodes) const {
+    if (!is_outside_mesh(keyword))
+      return true;
+    return !keyword.has("instance") &&
+           !(of_nodes ? model_.nodes.contains(number) : model_.index.contains(number));
+  }
+
+  /// What a number or a set's name stands for. Outside an instance, either may follow "INSTANCE.".
+  [[nodiscard]] std::vector<long long> members(const Keyword& keyword, const std::string& word,
+                                               bool of_nodes) const {
+    std::vector<const InpScope*> scopes{scope_};
+    std::string key = lower_case(word);
+    const std::size_t dot = key.rfind('.', key.size() - 2);
+    if (keyword.has("instance")) {
+      scopes.insert(scopes.begin(), &instance(keyword.value("instance")));
+    } else if (dot != std::string::npos && instances_.contains(key.substr(0, dot))) {
+      scopes = {&instance(key.substr(0, dot))};
+      key.erase(0, dot + 1);
+      if (scopes[0]->elements.empty())
+        return {};
+      if (fortran_number(key))
+        return {label({key}, 0)};
+    } else if (scope_ == &model_) {
+      for (const auto& entry : instances_.empty() ? parts_ : instances_)
+        scopes.push_back(&entry.second);
     }
-    for (int k = 0; k < count(words) && !options_.contains("generate") && count(added) <= 4 * limits::cells;
-         ++k)
-      append(added, members(words[k], sets));
-    if ((members_ += count(added)) > 4 * limits::cells)
-      fail(fmt::format("the sets have more than the limit of {} members.", 4 * limits::cells));
-    append(sets[name], added);
+    for (const InpScope* scope : scopes)
+      if (const Sets& sets = of_nodes ? scope->node_sets : scope->element_sets; sets.contains(key))
+        return sets.at(key).members;
+    if (!fortran_number(word))
+      fail(fmt::format("'{:.80}' is no number, nor a set that is defined above. Export the mesh again.",
+                       word));
+    const long long number = label({word}, 0);
+    return is_in_mesh(keyword, number, of_nodes) ? std::vector{number} : std::vector<long long>{};
   }
 
-  void add_surface(const Words& words) {
-    for (const long long number : members(words[0], element_sets_)) {
-      Element face = side_of(element(number), words[1].size() == 2 ? words[1][1] - '0' : 0);
-      face.groups = {group(options_["name"])};
-      if (!face.nodes.empty())
-        raw_.elements.push_back(face);
-    }
+  [[nodiscard]] std::vector<long long> generated(const Keyword& keyword, const Words& words, bool of_nodes) {
+    const long long first = label(words, 0);
+    const long long last = words.size() > 1 ? label(words, 1) : first;
+    const long long step = std::max(1LL, label(words, 2));
+    if (last < first || (last - first) / step > most_members)
+      fail(fmt::format("this range runs backward, or over more than the limit of {} members.", most_members));
+    std::vector<long long> numbers;
+    for (long long number = first; number <= last; number += step)
+      if (is_in_mesh(keyword, number, of_nodes))
+        numbers.push_back(number);
+    return numbers;
   }
 
-  void data(const Words& words) {
-    if (keyword_ == "*node") {
-      std::array<double, 3>& node = raw_.nodes[std::llround(number(words[0]))];
-      for (int k = 1; k < std::min(count(words), 4); ++k)
-        node[k - 1] = number(words[k]);
-    } else if (keyword_ == "*element") {
+  void read_set(const Keyword& keyword) {
+    const bool of_nodes = keyword.name == "nset";
+    Sets& sets = of_nodes ? scope_->node_sets : scope_->element_sets;
+    const std::string name = keyword.value(keyword.name);
+    add_members(sets, name, {});
+    if (of_nodes && keyword.has("elset"))
+      add_members(sets, name, nodes_of(members(keyword, keyword.value("elset"), false)));
+    for (const DataLine& line : keyword.data) {
+      const Words words = fields(line);
+      if (keyword.has("generate")) {
+        add_members(sets, name, generated(keyword, words, of_nodes));
+        continue;
+      }
       for (const std::string& word : words)
-        pending_.push_back(std::llround(number(word)));
-      if (count(pending_) > type_.second)
-        add_element();
-    } else if (keyword_ == "*elset" || keyword_ == "*nset") {
-      add_to_set(words, keyword_ == "*elset" ? element_sets_ : node_sets_, options_[keyword_.substr(1)]);
-    } else if (keyword_ == "*surface" && words.size() == 2 && lower_case(options_["type"]) != "node") {
-      add_surface(words);
-    } else if (keyword_ == "*instance") {
-      fail("an instance that is moved or turned is not supported. Write one flat file, without parts and "
-           "assemblies.");
+        if (!word.empty())
+          add_members(sets, name, members(keyword, word, of_nodes));
     }
+  }
+
+  [[nodiscard]] std::vector<long long> nodes_of(const std::vector<long long>& elements) const {
+    const InpScope* meshed = scope_;
+    for (const auto& entry : instances_.empty() ? parts_ : instances_)
+      if (meshed->elements.empty())
+        meshed = &entry.second;
+    std::set<long long> nodes;
+    for (const long long number : elements) {
+      const auto found = meshed->index.find(number);
+      if (found == meshed->index.end())
+        fail(fmt::format("element {} is not defined above this line. Export the mesh again.", number));
+      if (found->second >= 0)
+        nodes.insert(meshed->elements[found->second].nodes.begin(),
+                     meshed->elements[found->second].nodes.end());
+    }
+    return {nodes.begin(), nodes.end()};
+  }
+
+  void read_surface(const Keyword& keyword) {
+    const std::string type = lower_case(keyword.value("type"));
+    InpSurface surface{keyword.value("name")};
+    if (!contains(std::array{"", "element", "node"}, type) || keyword.has("combine") || keyword.has("crop")) {
+      warn(surface.name,
+           fmt::format("the surface '{}' is not listed by elements or nodes, so it is no part of "
+                       "the boundary here.",
+                       surface.name));
+      return;
+    }
+    for (const DataLine& line : keyword.data) {
+      const Words words = fields(line);
+      const std::vector<long long> numbers = members(keyword, words[0], type == "node");
+      count_members(count(numbers));
+      for (const long long number : numbers) {
+        if (type == "node")
+          surface.nodes.push_back(number);
+        else
+          surface.faces.push_back({number, words.size() > 1 ? lower_case(words[1].substr(0, 30)) : ""});
+      }
+    }
+    scope_->surfaces.push_back(surface);
   }
 
   const std::string& source_;
   int line_ = 0;
-  int instances_ = 0;
-  int parts_ = 0;
   long long members_ = 0;
-  std::string keyword_;
-  std::map<std::string, std::string> options_;
-  std::pair<int, int> type_;
-  /// An element's number and nodes, which may run over several lines.
-  std::vector<long long> pending_;
-  std::map<long long, int> element_index_;
-  std::map<std::string, std::vector<long long>> element_sets_;
-  std::map<std::string, std::vector<long long>> node_sets_;
-  std::map<std::string, int> ids_;
-  RawMesh raw_;
+  /// By name, in lower case.
+  std::map<std::string, InpScope> parts_;
+  std::map<std::string, InpScope> instances_;
+  /// All outside them: a flat file's mesh, or the sets of an assembly.
+  InpScope model_;
+  InpScope* scope_ = &model_;
+  std::vector<DataLine> placement_;
+  Frame frame_;
+  std::map<std::string, std::string> warnings_;
 };
 
 } // namespace

@@ -10,9 +10,9 @@ namespace {
 using Reader = RawMesh (*)(const std::string&, const std::string&);
 
 Reader reader_for(const std::filesystem::path& path) {
-  static const std::map<std::string, Reader> readers{{".msh", read_msh}, {".vtk", read_vtk},
-                                                     {".vtu", read_vtu}, {".inp", read_inp},
-                                                     {".unv", read_unv}, {".mesh", read_medit}};
+  static const std::map<std::string, Reader> readers{
+      {".msh", read_msh}, {".vtk", read_vtk},    {".vtu", read_vtu},   {".inp", read_inp},
+      {".unv", read_unv}, {".mesh", read_medit}, {".xdmf", read_xdmf}, {".xmf", read_xdmf}};
   const auto found = readers.find(lower_case(path.extension().string()));
   return found == readers.end() ? nullptr : found->second;
 }
@@ -29,7 +29,8 @@ Mesh read_mesh(const std::filesystem::path& path) {
     bytes.erase(0, 3);
   if (bytes.find('\n') == std::string::npos)
     std::replace(bytes.begin(), bytes.end(), '\r', '\n');
-  return connect((is_mesh_name(path) ? reader_for(path) : read_msh)(bytes, path.string()), path.string());
+  return connect((is_mesh_name(path) ? reader_for(path) : read_msh)(bytes, path.string()), path.string(),
+                 Origin::file);
 }
 
 } // namespace pinncheck

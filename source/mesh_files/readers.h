@@ -7,14 +7,16 @@ namespace pinncheck {
 
 /// Gmsh 2.2 and 4.1, ASCII or binary.
 RawMesh read_msh(const std::string& bytes, const std::string& source);
-/// I-DEAS universal files.
+/// I-DEAS universal files, as Salome and Gmsh write them too.
 RawMesh read_unv(const std::string& bytes, const std::string& source);
 /// Medit. An element's reference is its group.
 RawMesh read_medit(const std::string& bytes, const std::string& source);
 /// An unstructured grid in VTK's legacy format, or in its XML format.
 RawMesh read_vtk(const std::string& bytes, const std::string& source);
 RawMesh read_vtu(const std::string& bytes, const std::string& source);
-/// Abaqus input of one part. Element sets, node sets and surfaces are its groups.
+/// XDMF. `source` is also its path, beside which its HDF5 or binary files lie.
+RawMesh read_xdmf(const std::string& bytes, const std::string& source);
+/// Abaqus input with one meshed part. Element sets, node sets and surfaces are its groups.
 RawMesh read_inp(const std::string& bytes, const std::string& source);
 
 } // namespace pinncheck

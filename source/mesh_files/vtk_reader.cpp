@@ -94,8 +94,8 @@ private:
 
   void data(const std::string& name, double size, const std::string& type) {
     std::vector<double> values = array(size, type);
-    if (is_cell_data_ && number_type(type) > NumberType::float64)
-      grid_.labels.emplace_back(name, std::move(values));
+    if (is_cell_data_)
+      grid_.labels.push_back({name, std::move(values), number_type(type) > NumberType::float64});
   }
 
   void section(const std::string& key) {

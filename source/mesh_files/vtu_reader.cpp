@@ -58,9 +58,16 @@ public:
                  cells("offsets"),
                  cells("types"),
                  {}};
-    for (const pugi::xml_node data : piece.child("CellData").children("DataArray"))
-      if (number_type(data.attribute("type").value()) > NumberType::float64)
-        grid.labels.emplace_back(data.attribute("Name").value(), array(data));
+    for (const pugi::xml_node data : piece.child("CellData").children("DataArray")) {
+      const std::string name = data.attribute("Name").value();
+      const bool is_integer = number_type(data.attribute("type").value()) > NumberType::float64;
+      if (is_integer || names_groups(name))
+        grid.labels.push_back({name, array(data), is_integer});
+    }
+    if (piece.attribute("NumberOfCells").as_int(count(grid.types)) != count(grid.types) ||
+        3 * piece.attribute("NumberOfPoints").as_double(std::floor(count(grid.points) / 3.0)) !=
+            count(grid.points))
+      fail("it does not have the numbers of points and cells that it announces");
     return grid;
   }
 

@@ -12,14 +12,15 @@ struct PointRow {
   std::vector<double> values = {};
 };
 
-/// The first `columns` numbers of each row of a table of points; further columns are ignored.
-/// If a header names x, y and z, the numbers come from those columns.
-///
-/// Cells are separated by commas, semicolons, tabs or spaces; with the last three a comma is a decimal
-/// mark. Empty rows, comments (# or %) and rows of words above the first number are passed over.
-///
-/// `values` names further columns to read. They follow the coordinates in order, unless a header places them.
-std::vector<PointRow> read_points(const std::filesystem::path& path, int columns,
-                                  const std::vector<std::string>& values = {});
+/// Which to take of two columns such as u_pred and u_true.
+enum class ValueKind { predicted, measured };
+
+/// The rows of a table of points with `dim` coordinates, and in each the components that `values` names, as
+/// "p" or "v[0]". Columns are found by the names in the header, or else in that order: docs/tables.md has the
+/// rules. `notes` gets what the user should know of how the table was read.
+std::vector<PointRow> read_points(const std::filesystem::path& path, int dim,
+                                  const std::vector<std::string>& values = {},
+                                  std::vector<std::string>* notes = nullptr,
+                                  ValueKind kind = ValueKind::predicted);
 
 } // namespace pinncheck

@@ -38,7 +38,14 @@ void pickle(const std::string& bytes) {
 void table(const std::string& text) {
   static TemporaryFolder folder;
   read_points(folder.store("table.csv", text), 2,
-              text.size() % 2 == 0 ? std::vector<std::string>{} : std::vector<std::string>{"u"});
+              text.size() % 2 == 0 ? std::vector<std::string>{}
+                                   : std::vector<std::string>{"v[0]", "v[1]", "u"});
+}
+
+/// The folder does not exist, so no input can name a file to read.
+template <RawMesh (*Reader)(const std::string&, const std::string&)>
+void mesh(const std::string& bytes) {
+  connect(Reader(bytes, "none/mesh"), "", Origin::file);
 }
 
 const std::map<std::string, void (*)(const std::string&)> targets{
@@ -48,8 +55,11 @@ const std::map<std::string, void (*)(const std::string&)> targets{
     {"onnx", [](const std::string& bytes) { run(read_onnx(bytes, "none/m.onnx")); }},
     {"safetensors",
      [](const std::string& bytes) { run(to_perceptron(read_safetensors(bytes), "silu").program); }},
-    {"vtk", [](const std::string& bytes) { connect(read_vtk(bytes, ""), ""); }},
-    {"inp", [](const std::string& bytes) { connect(read_inp(bytes, ""), ""); }}};
+    {"vtk", mesh<read_vtk>},
+    {"inp", mesh<read_inp>},
+    {"medit", mesh<read_medit>},
+    {"unv", mesh<read_unv>},
+    {"xdmf", mesh<read_xdmf>}};
 
 } // namespace
 

@@ -1,0 +1,222 @@
+#include "fixtures.h"
+#include "mesh/sample.h"
+#include "mesh_files/mesh_file.h"
+#include "support/files.h"
+
+#include <boost/algorithm/string/replace.hpp>
+
+using namespace pinncheck;
+using namespace pinncheck::testing;
+
+/// What each format says of coordinates, kinds of cells and groups, judged by closed forms of volumes and
+/// places.
+BOOST_AUTO_TEST_SUITE(mesh_groups_test)
+
+std::filesystem::path stored(const std::string& name) {
+  return PROJECT_FOLDER "/tests/data/meshes/" + name;
+}
+
+Mesh mesh_from(const std::string& name, const std::string& text) {
+  TemporaryFolder folder;
+  return read_mesh(folder.store(name, text));
+}
+
+std::string refusal(const std::string& name, const std::string& text) {
+  return message_of([&] { mesh_from(name, text); });
+}
+
+std::string edited(const std::string& name, const std::string& from, const std::string& to) {
+  return boost::replace_first_copy(read_file(stored(name), "test"), from, to);
+}
+
+double volume(const Mesh& mesh) {
+  const Domain domain = make_domain(mesh);
+  double sum = 0;
+  for (const Patch& box : all_boxes(domain))
+    for (const double weight : sample(domain, box, gauss(4)).weight)
+      sum += weight;
+  return sum;
+}
+
+/// The opposite corners of the box round the cells or faces in a group, given by its name or number.
+template <class Item>
+std::string extent(const Mesh& mesh, const std::vector<Item>& items, const std::map<int, std::string>& groups,
+                   const std::string& name) {
+  Point lower(9, 9, 9);
+  Point upper(-9, -9, -9);
+  for (const auto& [id, group_name] : groups)
+    for (const Item& item : items)
+      if ((group_name == name || std::to_string(id) == name) && contains(item.groups, id))
+        for (const int node : item.nodes)
+          for (int axis = 0; axis < 3; ++axis) {
+            lower[axis] = std::min(lower[axis], mesh.nodes[node][axis] + 0.0);
+            upper[axis] = std::max(upper[axis], mesh.nodes[node][axis] + 0.0);
+          }
+  return describe(lower, mesh.dim) + describe(upper, mesh.dim);
+}
+
+std::string part(const Mesh& mesh, const std::string& name) {
+  return extent(mesh, mesh.faces, mesh.parts, name);
+}
+
+std::string region(const Mesh& mesh, const std::string& name) {
+  return extent(mesh, mesh.cells, mesh.regions, name);
+}
+
+const std::string left = "(0, 0)(0, 1)";
+const std::string right = "(1, 0)(1, 1)";
+
+BOOST_AUTO_TEST_CASE(curved_hexahedra_keep_their_shape) {
+  // The integral of 1 + x^2 over the unit square.
+  for (const std::string name : {"hex20", "hex27"})
+    for (const std::string ending : {".unv", ".mesh", ".inp", ".xdmf"}) {
+      const Mesh mesh = read_mesh(stored(name + ending));
+      BOOST_TEST(std::abs(volume(mesh) - 4.0 / 3) < 1e-12, name + ending);
+      BOOST_TEST(mesh.warnings.empty());
+      BOOST_TEST(part(mesh, std::to_string(mesh.parts.begin()->first)) == "(0, 0, 0)(1, 1, 0)");
+    }
+  BOOST_TEST(std::abs(volume(mesh_from("m.mesh", edited("hex27.mesh", "Hexahedra", "HexahedraQ2"))) -
+                      4.0 / 3) < 1e-12);
+}
+
+BOOST_AUTO_TEST_CASE(partitions_change_no_group) {
+  for (const std::string name : {"parted_msh22.msh", "parted_msh41.msh"}) {
+    const Mesh mesh = read_mesh(stored(name));
+    BOOST_TEST(part(mesh, "left") == left);
+    BOOST_TEST(region(mesh, "square") == "(0, 0)(1, 1)");
+    BOOST_TEST(mesh.parts.size() == 4);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(universal_files_give_their_groups) {
+  const Mesh mesh = read_mesh(stored("salome.unv"));
+  BOOST_TEST(part(mesh, "cold") == left);
+  BOOST_TEST(part(mesh, "1") == left);
+  BOOST_TEST(part(mesh, "hot") == right);
+  BOOST_TEST(region(mesh, "steel") == "(0.5, 0)(1, 1)");
+  const std::string text = read_file(stored("salome.unv"), "test");
+  BOOST_TEST(
+      part(mesh_from("m.unv", text + "    -1\n  2417\n9 0 0 0 0 0 0 3\nthe top\n7 5 7 6 7 9\n    -1\n"),
+           "the top") == "(0, 1)(1, 1)");
+  check_mentions(refusal("m.unv", text + "    -1\n  2412\n20 119 1 1 7 5\n1 2 3 4 5\n    -1\n"),
+                 {"element 20", "descriptor 119"});
+  check_mentions(refusal("m.unv", text.substr(0, text.size() - 20)), {"truncated"});
+}
+
+BOOST_AUTO_TEST_CASE(medit_files_lose_no_cells) {
+  // The parabola under the triangle adds 2/3 * 1 * 0.15.
+  const std::string head = "# comment\nMeshVersionFormatted 2\nDimension 2\nVertices 6\n0 0 4\n1 0 4\n0 1 4\n"
+                           ".5 -.15 0\n.5 .5 0\n0 .5 0\nCorners 1 1\nEdgesP2 1\n1 3 6 8\n";
+  for (const std::string cells :
+       {"TrianglesP2 1\n1 2 3 4 5 6 7\n",
+        "TrianglesP2Ordering 6\n2 0 0 1 1 0 0 2 0 1 0 1 0 1 1 0 0 2\nTrianglesP2 1\n1 4 2 6 5 3 7\n"}) {
+    const Mesh mesh = mesh_from("m.mesh", head + cells + "End\n");
+    BOOST_TEST(std::abs(volume(mesh) - 0.6) < 1e-13);
+    BOOST_TEST(part(mesh, "8") == left);
+    BOOST_TEST(mesh.warnings.empty());
+  }
+  const std::string plain = head + "Triangles 1\n1 2 3 0\n";
+  check_mentions(refusal("m.mesh", plain + "Pyramids 1\n1 2 3 4 5 0\nEnd"), {"m.mesh:16", "pyramids"});
+  check_mentions(refusal("m.mesh", plain + "1 2\nEnd"), {"m.mesh:14", "triangles"});
+  BOOST_TEST(mentions(mesh_from("m.mesh", plain + "Novelties 1 1\nEnd").warnings, "novelties"));
+}
+
+BOOST_AUTO_TEST_CASE(abaqus_names_and_numbers_have_scopes) {
+  const Mesh mesh = read_mesh(stored("assembly.inp"));
+  BOOST_TEST(part(mesh, "Set-1") == left);
+  BOOST_TEST(part(mesh, "Part-1-1.Set-1") == right);
+  BOOST_TEST(mentions(mesh.warnings, "Part-1-1.Set-1"));
+  const Mesh more = mesh_from("m.inp", edited("assembly.inp", "*End Assembly", R"(*Node
+1, -3, -3
+*Nset, nset=RP
+1, Part-1-1.4
+*Element, type=MASS, elset=Weight
+1, 1
+*Elset, elset=Edge,
+ instance=Part-1-1, gen
+2, 4, 2
+*Nset, nset=Edge
+part-1-1.set-1
+*Nset, nset=Half, elset=EDGE
+*Surface, name=Skin
+edge,
+*Surface, type=NODE, name=Cloud
+SET-1, 1.
+*End Assembly)"));
+  BOOST_TEST(std::abs(volume(more) - 1) < 1e-13);
+  BOOST_TEST(part(more, "RP") == part(more, "no such name"));
+  BOOST_TEST(region(more, "Weight") == region(more, "no such name"));
+  BOOST_TEST(part(more, "Edge") == right);
+  BOOST_TEST(part(more, "Cloud") == left);
+  for (const std::string& half : {region(more, "Edge"), part(more, "Half"), part(more, "Skin")})
+    BOOST_TEST(half == "(0.5, 0)(1, 1)");
+  BOOST_TEST(mentions(more.warnings, "MASS"));
+}
+
+BOOST_AUTO_TEST_CASE(abaqus_nodes_are_placed) {
+  const std::string cell = "*Element, type=S3R, elset=c\n1, 1, 2, 3\n";
+  const std::map<std::string, std::string> places{
+      {"*Node\n1\n2, 2\n3, , 1\n", "(0, 0)(2, 1)"},
+      {"*NODE, SYSTEM=C\n1, 1, 0\n2, 2, 90\n3, 3, 180\n", "(-3, 0)(1, 2)"},
+      {"*System\n1, 1, 0, 1, 2, 0\n*Node\n1, 0, 0\n2, 2, 0\n3, 0, 1\n", "(0, 1)(1, 3)"},
+      {"*System\n0, 0, 0, 1, 0, 0\n0, 0, -1\n*Node, system=S\n1, 0\n2, 2, 0, 0\n3, 1, 0, 90\n",
+       "(0, 0)(2, 1)"}};
+  for (const auto& [nodes, box] : places)
+    BOOST_TEST(region(mesh_from("m.inp", nodes + cell), "c") == box);
+  // The right side is shifted to x = 3, and then turned by a right angle about the origin.
+  const Mesh moved = mesh_from(
+      "m.inp", edited("assembly.inp", "*End Instance", "2, 0, 0\n0, 0, 0, 0, 0, 1, 90\n*End Instance"));
+  BOOST_TEST(part(moved, "Part-1-1.Set-1") == "(-1, 3)(0, 3)");
+}
+
+BOOST_AUTO_TEST_CASE(abaqus_keywords_that_change_the_mesh_are_not_ignored) {
+  const std::string text = read_file(stored("assembly.inp"), "test");
+  for (const std::string keyword : {"*NMAP, type=scale", "*Elcopy", "*Include, input=a.inp", "*Imperfection",
+                                    "*Element, type=CINPE4", "*Element, type=C3D6", "*Node, input=b.inp"})
+    check_mentions(refusal("m.inp", keyword + "\n" + text), {"m.inp:1", "not supported"});
+  check_mentions(refusal("m.inp", text + "*Instance, name=B, part=Part-1\n*End Instance\n"),
+                 {"more than one"});
+  BOOST_TEST(mentions(mesh_from("m.inp", text + "*Tie, name=t\na, b\n").warnings, "*tie is not applied"));
+}
+
+BOOST_AUTO_TEST_CASE(xdmf_gives_its_tags) {
+  const Mesh mesh = read_mesh(stored("square.xdmf"));
+  BOOST_TEST(mesh.cells.size() == 8);
+  BOOST_TEST(part(mesh, "3") == left);
+  BOOST_TEST(part(mesh, "4") == right);
+  BOOST_TEST(region(mesh, "2") == "(0.5, 0)(1, 1)");
+  check_mentions(refusal("m.xdmf", read_file(stored("square.xdmf"), "test")),
+                 {"square.h5", "cannot be opened"});
+  check_mentions(refusal("m.xdmf", edited("square.xdmf", "square.h5:/Mesh/mesh/g", "../square.h5:/")),
+                 {"outside"});
+}
+
+BOOST_AUTO_TEST_CASE(xdmf_grids_share_one_geometry) {
+  const auto tags = [](const std::string& name, const std::string& nodes) {
+    return fmt::format(R"(<Grid><Geometry Reference="XML">/Xdmf/Domain/Grid/Geometry</Geometry>
+<Topology Type="PolyLine" BaseOffset="1"><DataItem>{}</DataItem></Topology>
+<Attribute Name="{}" Center="Cell"><DataItem>5</DataItem></Attribute></Grid>)",
+                       nodes, name);
+  };
+  const std::string head = R"x(<Xdmf><Domain><Grid>
+<Geometry GeometryType="X_Y"><DataItem>0 1 1 0</DataItem><DataItem>0 0 1 1</DataItem></Geometry>
+<Topology TopologyType="Mixed"><DataItem Dimensions="9">4 0 1 2 3 3 0 2 3</DataItem></Topology></Grid>
+<Grid GridType="Collection" CollectionType="Temporal"><Grid>
+<xi:include xpointer="xpointer(/Xdmf/Domain/Grid[1]/*[self::Topology or self::Geometry])"/>
+<Attribute Name="u" Center="Cell"><DataItem>1 2</DataItem></Attribute></Grid></Grid>)x";
+  const std::string text = head + tags("walls", "1 4") + tags("ports", "2 3") + "</Domain></Xdmf>";
+  const Mesh mesh = mesh_from("m.xdmf", text);
+  BOOST_TEST(std::abs(volume(mesh) - 1) < 1e-13);
+  BOOST_TEST(mesh.regions.empty());
+  BOOST_TEST(part(mesh, "5") == left);
+  BOOST_TEST(part(mesh, "ports:5") == right);
+  check_mentions(refusal("m.xdmf", boost::replace_first_copy(text, "\"9\"", "\"12\"")), {"Dimensions"});
+  check_mentions(refusal("m.xdmf", boost::replace_first_copy(text, ">4 0", ">8 0")),
+                 {"type 8", "not supported"});
+  check_mentions(
+      refusal("m.xdmf", boost::replace_first_copy(text, R"( Reference="XML">/Xdmf/Domain/Grid/Geometry)",
+                                                  "><DataItem>0 0 0</DataItem>")),
+      {"several meshes"});
+}
+
+BOOST_AUTO_TEST_SUITE_END()

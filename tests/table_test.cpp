@@ -1,0 +1,120 @@
+#include "fixtures.h"
+#include "support/csv.h"
+#include "support/files.h"
+
+#include <numeric>
+
+using namespace pinncheck;
+using namespace pinncheck::testing;
+
+BOOST_AUTO_TEST_SUITE(table_test)
+
+using Names = std::vector<std::string>;
+const Names flow{"v[0]", "v[1]", "p"};
+
+struct Reading {
+  /// The first row's coordinates, then its values.
+  std::vector<double> numbers;
+  int rows = 0;
+  Names notes = {};
+};
+
+Reading read(const std::string& text, const Names& values, int dim = 2,
+             ValueKind kind = ValueKind::predicted) {
+  TemporaryFolder folder;
+  Names notes;
+  const std::vector<PointRow> rows = read_points(folder.store("t.csv", text), dim, values, &notes, kind);
+  Reading reading{rows[0].coordinates, count(rows), notes};
+  append(reading.numbers, rows[0].values);
+  return reading;
+}
+
+/// Each table has one row, which gives 1.5, 2, 3 and so on if it is read rightly.
+void check_tables(const Names& texts, const Names& values, int dim = 2) {
+  std::vector<double> expected(dim + values.size());
+  std::iota(expected.begin(), expected.end(), 1.0);
+  expected[0] = 1.5;
+  for (const std::string& text : texts)
+    BOOST_TEST_CONTEXT(text) {
+      Reading reading;
+      BOOST_TEST(message_of([&] { reading = read(text, values, dim); }) == "(nothing was thrown)");
+      BOOST_TEST(reading.numbers == expected, boost::test_tools::per_element());
+      BOOST_TEST(reading.rows == 1);
+    }
+}
+
+BOOST_AUTO_TEST_CASE(columns_are_found_by_name_in_any_order) {
+  const std::vector<Names> headers{{"x", "y", "v[0]", "v[1]", "p"},
+                                   {"X", "Y", "Vx", "Vy", "P"},
+                                   {"x", "y", "v_x_pred", "v_pred_y", "predicted_p", "p_true", "p_error"},
+                                   {"x1", "x2", "v1", "v2", "p_hat", "p"},
+                                   {"x_0", "x_1", "v_0", "v_1", "pPINN"},
+                                   {"Points:0", "Points:1", "v:0", "v:1", "p", "Points:2", "v:2"},
+                                   {"x [m]", "y (m)", "u [m/s]", "v [m/s]", "p [Pa]", "t"}};
+  std::mt19937 random(1);
+  for (const Names& header : headers)
+    for (const std::string separator : {",", ";", "\t", " "})
+      for (const std::string mark : {"", "# ", "%"}) {
+        std::vector<int> order(header.size());
+        std::iota(order.begin(), order.end(), 0);
+        std::shuffle(order.begin(), order.end(), random);
+        Names names;
+        Names cells;
+        for (const int k : order) {
+          names.push_back(header[k]);
+          cells.push_back(k == 0 ? "1.5" : std::to_string(k + 1));
+        }
+        check_tables({mark + joined(names, separator) + "\n" + joined(cells, separator) + "\n"}, flow);
+      }
+}
+
+BOOST_AUTO_TEST_CASE(tables_are_read_as_programs_write_them) {
+  check_tables({"# y,x,p,u\n2 1.5 4 3\n", "# columns: y x p u\n2,1.5,4,3\n", "y x p u\n2,1.5,4,3\n",
+                "Run 7\ntime,0.5\ny,x,p,u\nm,m,Pa,K\n2,1.5,4,3\n", ",0,1,2,3\n0,1.5,2,3,4\n",
+                "\"x\" \"y\" \"p\" \"u\"\n\"1\" 1.5 2 4 3\n", "name,x,y,p,u\nA,1.5,2,4,3\n",
+                "# x, y_true, y_pred\n1.5 2 9 9 3 4\n", "x,y,out0,out1\n1.5,2,3,4\n", "r,z,p,u\n1.5,2,4,3\n",
+                "x,y,pressure,u\n1.5,2,4,3\n", "x,y,u,p,pred_0,pred_1\n1.5,2,9,9,3,4\n",
+                "x,y,p(x,y),u(x,y)\n1.5,2,4,3\n", "# p and u here\n1.5 2 3 4\n", "u\n1.5,2,3,4,\n",
+                "1.5D+00 2.0D+00 3.0D+00 40.0D-01\n"},
+               {"u", "p"});
+  check_tables({"x,y,t,T\n1.5,2,4,3\n", "x,y,t_pred,T_pred\n1.5,2,4,3\n"}, {"T", "t"});
+  check_tables({"x,t,T\n1.5,9,2\n", "x,y\n1.5,2\n", "x,T_x,T\n1.5,9,2\n", "x,y_true,y_pred\n1.5,9,2\n"},
+               {"T"}, 1);
+  check_tables({"t,x\n1.5,2\n", "id,a,b\n7,1.5,2\n", "1.5,2,a remark\n"}, {});
+}
+
+BOOST_AUTO_TEST_CASE(measurements_are_not_predictions) {
+  const std::string text = "x,u_pred,u_true\n0.5,1,2\n";
+  BOOST_TEST(read(text, {"u"}, 1).numbers[1] == 1);
+  BOOST_TEST(read(text, {"u"}, 1, ValueKind::measured).numbers[1] == 2);
+}
+
+BOOST_AUTO_TEST_CASE(what_was_matched_is_said) {
+  BOOST_TEST(read("x,y,u\n0.5,1,2\n", {"u"}).notes.empty());
+  check_mentions(joined(read("x,y,u,u_nn\n0.5,1,2,3\n", {"u"}).notes),
+                 {"t.csv:1", "u from 'u_nn'", "Not used: 'u'"});
+  check_mentions(joined(read("0.5,1,2,3\n", {"u", "p"}).notes), {"order x, y, u, p"});
+  check_mentions(joined(read("0,1,2\n0.5,1,2\n", {"u"}).notes), {"t.csv:1", "pandas"});
+  check_mentions(joined(read("x,u\nO.5,7\n0.5,1\n", {"u"}, 1).notes), {"t.csv:2", "passed over"});
+}
+
+BOOST_AUTO_TEST_CASE(ambiguous_columns_are_refused) {
+  for (const std::string header : {"x,y,pressure,vel_x,vel_y", "x,y,b_y,b_x,p", "x,y,p,a,b",
+                                   "x,y,vx,vy,p_error", "x,y,vx,v0,p", "t,x,vx,vy,p", "x,x,vx,vy,p"})
+    check_mentions(message_of([&] { read(header + "\n0.5,1,2,3,4\n", flow); }),
+                   {"t.csv:1", "x, y, v[0], v[1], p"});
+  check_mentions(message_of([] { read("x,y,u_nn,u_pinn\n0.5,1,2,3\n", {"u"}); }), {"'u_nn' and 'u_pinn'"});
+}
+
+BOOST_AUTO_TEST_CASE(a_damaged_row_is_refused_wherever_it_stands) {
+  for (const std::string row : {",0.5,7.5", ",,7.5", "0.5,7.5", "NA,NA,NA", "abc,0.5,7.5", "0,5,0.5,7.5"})
+    for (const std::string header : {"x,y,u\n", "\n"}) {
+      const std::string good = "0.5,0.5,1\n0.25,0.5,1\n";
+      check_mentions(message_of([&] { read(header + row + "\n" + good, {"u"}); }), {"t.csv:2"});
+      check_mentions(message_of([&] { read(header + good + row, {"u"}); }), {"t.csv:4"});
+    }
+  check_mentions(message_of([] { read("x y u t\n0.5 1 9\n0.5 0.5 1 9\n0.5 0.5 1 9\n", {"u"}); }),
+                 {"t.csv:2"});
+}
+
+BOOST_AUTO_TEST_SUITE_END()
