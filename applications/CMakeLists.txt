@@ -1,6 +1,6 @@
-add_library(pinncheck_front OBJECT front.cpp)
-target_include_directories(pinncheck_front PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(pinncheck_front PUBLIC pinncheck CLI11::CLI11 PRIVATE nlohmann_json::nlohmann_json)
+add_library(pinncheck_front OBJECT front.cpp options.cpp)
+target_include_directories(pinncheck_front PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} PRIVATE ${PROJECT_SOURCE_DIR}/source)
+target_link_libraries(pinncheck_front PUBLIC pinncheck CLI11::CLI11 PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
 pinncheck_enable_warnings(pinncheck_front)
 
 function(add_application target folder name)

@@ -1,21 +1,35 @@
 #include "front.h"
 
+#include "commands/output_folder.h"
+#include "report/json.h"
+#include "support/errors.h"
+#include "support/printable.h"
+#include "support/text.h"
+
 #include <pinncheck/session.h>
 
-#include <nlohmann/json.hpp>
+#include <boost/algorithm/string/replace.hpp>
 
 #include <iostream>
 
 namespace pinncheck {
 namespace {
 
-int print(const Outcome& outcome, bool json) {
+/// An error has line breaks of its own, round an excerpt. Those within an argument are spelled out.
+std::string printable_error(std::string error, const std::vector<std::string>& arguments) {
+  for (const std::string& argument : arguments)
+    if (!trimmed(argument).empty())
+      boost::replace_all(error, argument, printable(argument));
+  return printable_lines(error);
+}
+
+int print(const Outcome& outcome, bool json, const std::vector<std::string>& arguments) {
   if (Session::is_leader()) {
-    std::cout << (json ? outcome.json : outcome.text) << std::flush;
+    std::cout << printable_lines(json ? outcome.json : outcome.text) << std::flush;
     for (const std::string& warning : outcome.warnings)
-      std::cerr << "note: " << warning << '\n';
+      std::cerr << "note: " << printable(warning) << '\n';
     if (!outcome.error.empty())
-      std::cerr << "error: " << outcome.error << '\n';
+      std::cerr << "error: " << printable_error(outcome.error, arguments) << '\n';
     if (!std::cout) {
       std::cerr << "error: the result cannot be written to standard output.\n";
       return static_cast<int>(Status::bad_input);
@@ -24,26 +38,52 @@ int print(const Outcome& outcome, bool json) {
   return static_cast<int>(outcome.status);
 }
 
-int parse_and_run(int argc, char** argv, CLI::App& app, const Call& call) {
+Outcome with_warnings(Outcome outcome, const std::vector<std::string>& warnings) {
+  if (warnings.empty())
+    return outcome;
+  append(outcome.warnings, warnings);
+  Json json = Json::parse(outcome.json);
+  for (const std::string& warning : warnings)
+    json["warnings"].push_back(warning);
+  outcome.json = json_text(json);
+  return outcome;
+}
+
+/// For a call that fails before its command starts. Earlier results must not read as its own either.
+int refuse(const std::string& message, const std::vector<std::string>& arguments) {
+  const std::string out = value_of("--out", arguments);
+  const std::vector<std::string> warnings =
+      out.empty() ? std::vector<std::string>{} : abandon_results(out, {arguments.begin(), arguments.end()});
+  Json json = result_object();
+  json["error"] = message;
+  json["warnings"] = warnings;
+  return print({Status::bad_input, json_text(json), "", warnings, message}, contains(arguments, "--json"),
+               arguments);
+}
+
+int parse_and_run(const std::vector<std::string>& arguments, CLI::App& app, const Call& call) {
+  std::vector<std::string> warnings;
+  guard_empty_values(app, warnings);
   try {
-    app.parse(argc, argv);
+    app.parse(std::vector<std::string>(arguments.rbegin(), arguments.rend()));
     if (!call.run)
       throw CLI::RequiredError("A command");
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
-    const std::string message = error.what() + (". See '" + app.get_name() + " --help'.");
-    const nlohmann::ordered_json json{
-        {"format_version", 1}, {"error", message}, {"warnings", nlohmann::json::array()}};
-    return print({Status::bad_input,
-                  json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n",
-                  "",
-                  {},
-                  message},
-                 std::find(argv, argv + argc, std::string_view("--json")) != argv + argc);
+    return refuse(error.what() + (". See '" + app.get_name() + " --help'."), arguments);
   }
-  const Session session(call.threads);
-  return print(call.run(), call.json);
+  std::error_code ignored;
+  if (const char* folder = std::getenv("TMPDIR");
+      folder != nullptr && *folder != '\0' && !std::filesystem::exists(folder, ignored))
+    warnings.push_back(std::string("TMPDIR named a folder that did not exist: ") + folder + ".");
+  std::optional<Session> session;
+  try {
+    session.emplace(call.threads);
+  } catch (const InputError& error) {
+    return refuse(error.what(), arguments);
+  }
+  return print(with_warnings(call.run(), warnings), call.json, arguments);
 }
 
 } // namespace
@@ -51,6 +91,7 @@ int parse_and_run(int argc, char** argv, CLI::App& app, const Call& call) {
 void add_shared_options(CLI::App& command, Call& call) {
   command.add_flag("--json", call.json, "Print one JSON object, and nothing else");
   command.add_option("--threads", call.threads, "Threads for each process (default: all cores)")
+      ->transform(whole_number())
       ->check(CLI::Range(1, 4096))
       ->option_text("N");
 }
@@ -62,9 +103,9 @@ int run_program(int argc, char** argv, const char* name, const char* summary,
     app.set_version_flag("--version", name + (" " + version()));
     Call call;
     describe(app, call);
-    return parse_and_run(argc, argv, app, call);
+    return parse_and_run(arguments_of(argc, argv), app, call);
   } catch (const std::exception& error) {
-    std::cerr << "error: " << error.what() << '\n';
+    std::cerr << "error: " << printable_lines(error.what()) << '\n';
     return static_cast<int>(Status::no_answer);
   }
 }

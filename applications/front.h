@@ -1,5 +1,7 @@
 #pragma once
 
+#include "options.h"
+
 #include <pinncheck/commands.h>
 
 #include <CLI/CLI.hpp>

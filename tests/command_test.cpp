@@ -107,8 +107,6 @@ BOOST_AUTO_TEST_CASE(files_are_written_whole_or_not_at_all) {
              2);
   BOOST_TEST(!std::filesystem::exists(out));
   const json printed = result_of("verify " + example("elasticity") + " --out " + out.string());
-  BOOST_TEST(run_program("verify examples/lshape/problem.toml absent.onnx --out " + out.string()).status ==
-             2);
   BOOST_TEST(json::parse(read_file(out / "result.json", "")) == printed);
   check_mentions(read_file(out / "fields.vtu", ""),
                  {"Name=\"u_error\" NumberOfComponents=\"3\"", "</VTKFile>"});

@@ -23,11 +23,15 @@ Run run_shell(const std::string& command) {
   return {WEXITSTATUS(status), content("out"), content("err")};
 }
 
+std::string mpirun(const TemporaryFolder& folder) {
+  return fmt::format(
+      "{} --allow-run-as-root --oversubscribe --mca plm_rsh_agent false --mca orte_tmpdir_base '{}'", MPIEXEC,
+      folder.path().string());
+}
+
 Run run_program(const std::string& arguments, int ranks, const std::string& ending) {
-  const std::string launcher =
-      ranks == 1 ? ""
-                 : fmt::format("{} --allow-run-as-root --oversubscribe --mca plm_rsh_agent false -n {}",
-                               MPIEXEC, ranks);
+  const TemporaryFolder folder;
+  const std::string launcher = ranks == 1 ? "" : fmt::format("{} -n {}", mpirun(folder), ranks);
   return run_shell(fmt::format("{} '{}{}' {}", launcher, PROGRAM, ending, arguments));
 }
 

@@ -17,6 +17,9 @@ struct Run {
 /// Runs a shell command in the project's folder.
 Run run_shell(const std::string& command);
 
+/// The start of a command line. It keeps its session in `folder`, since launchers that share one race.
+std::string mpirun(const TemporaryFolder& folder);
+
 /// Runs the program there. With more than one rank, under mpirun. `ending` names a sibling, as "-bench" does.
 Run run_program(const std::string& arguments, int ranks = 1, const std::string& ending = "");
 

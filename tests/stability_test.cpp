@@ -93,9 +93,48 @@ BOOST_AUTO_TEST_CASE(the_spread_falls_as_the_root_of_the_points) {
   // The squared residual is x^2, whose variance is 4/45.
   const Problem problem = on_interval("u_xx = x", "u = 0");
   for (const int points : {20, 200})
-    BOOST_CHECK_CLOSE(
-        spread_of(Loss(problem), formulas(problem, {"0"}), points, Design::random, 400, 1).deviation,
-        std::sqrt(4.0 / 45 / points), 12);
+    BOOST_CHECK_CLOSE(drawn_spread(Loss(problem), formulas(problem, {"0"}), points, Design::random, 400, 1)
+                          .measured.deviation,
+                      std::sqrt(4.0 / 45 / points), 12);
+}
+
+Stability stability_of(const Problem& problem, const std::string& formula) {
+  return analyze_stability(problem, formulas(problem, {formula}), {1, 0.1, 0.95, 600});
+}
+
+BOOST_AUTO_TEST_CASE(the_spread_holds_peaks_that_draws_miss) {
+  // Two Gaussians of width w, each with an integral of w sqrt(pi / p) for its power p. 4000 points miss both.
+  const double w = 1e-7;
+  const Problem problem =
+      on_interval(fmt::format("u_xx = exp(-((x - 0.3137)/{0})^2) + exp(-((x - 0.7719)/{0})^2)", w), "u = 0",
+                  "[loss]\nresidual = { weight = 3, points = 1000 }");
+  const double variance = 2 * w * std::sqrt(pi / 4) - std::pow(2 * w * std::sqrt(pi / 2), 2);
+  const Stability found = stability_of(problem, "0");
+  for (const Spread& spread : found.spreads[static_cast<int>(Design::random)])
+    BOOST_CHECK_CLOSE(spread.deviation, 3 * std::sqrt(variance / spread.points), 0.5);
+  BOOST_TEST(std::isnan(found.spreads[static_cast<int>(Design::sobol)][0].deviation));
+  check_mentions(joined(found.warnings), {"too seldom"});
+}
+
+BOOST_AUTO_TEST_CASE(the_spread_sums_both_terms) {
+  // The squared residual is 36 x^2. The squared misfit is 0 at one end and 1 at the other, with variance 1/4.
+  const Problem problem = on_interval("u_xx = 0", "u = 0", "[loss]\nboundary = { weight = 5, points = 200 }");
+  const Spread spread = stability_of(problem, "x^3").spreads[static_cast<int>(Design::random)][2];
+  BOOST_TEST(spread.points == 1000);
+  BOOST_CHECK_CLOSE(spread.deviation, std::sqrt(36 * 36 * 4.0 / 45 / 1000 + 25 * 0.25 / 200), 1e-6);
+}
+
+BOOST_AUTO_TEST_CASE(variances_have_their_closed_forms) {
+  const auto variance = [](const Problem& problem, int term, const std::string& formula) {
+    const Loss loss(problem);
+    return pointwise_variance(problem.domain, loss, term, formulas(problem, {formula}), loss.patches(term));
+  };
+  // On a circle of radius 2, x^2 is 2 + 2 cos(2 t).
+  BOOST_CHECK_CLOSE(variance(shaped("a = 'disk([0, 0], 2)'"), Loss::boundary, "x"), 2, 1e-3);
+  // The mean of x^p is 1 / (1 + p) for p > -1, and else infinite.
+  BOOST_CHECK_CLOSE(variance(on_interval("u_xx = x^(-1/8)", "u = 0"), Loss::residual, "0"), 2 - 16.0 / 9, 1);
+  BOOST_TEST(std::isnan(variance(on_interval("u_xx = x^(-1/3)", "u = 0"), Loss::residual, "0")));
+  BOOST_TEST(variance(on_interval("u_xx = 1e9", "u = 0"), Loss::residual, "0") < 1e-20 * 1e36);
 }
 
 BOOST_AUTO_TEST_CASE(probabilistic_bounds_fail_no_more_often_than_stated) {
@@ -136,8 +175,9 @@ BOOST_AUTO_TEST_CASE(other_designs_break_the_bound) {
   BOOST_CHECK_CLOSE(mcdiarmid(0.5, 0.7358 / 2), 0.5, 0.1);
   // Sobol's 16 points, shifted alike, all see one value of this residual, so the spread does not fall.
   const Problem wave = on_interval("u_xx = sin(16*pi*x)", "u = 0");
-  BOOST_CHECK_CLOSE(spread_of(Loss(wave), formulas(wave, {"0"}), 16, Design::sobol, 200, 1).deviation,
-                    std::sqrt(0.125), 10);
+  BOOST_CHECK_CLOSE(
+      drawn_spread(Loss(wave), formulas(wave, {"0"}), 16, Design::sobol, 200, 1).measured.deviation,
+      std::sqrt(0.125), 10);
 }
 
 BOOST_AUTO_TEST_CASE(sobolev_losses_have_their_closed_forms) {

@@ -9,6 +9,7 @@ int main(int argc, char** argv) {
         add_shared_options(app, call);
         const auto unknowns = std::make_shared<long long>(0);
         app.add_option("--solve", *unknowns, "Instead, solve on a cube with about so many unknowns")
+            ->transform(whole_number())
             ->check(CLI::Range(1000LL, 1'000'000'000LL))
             ->option_text("N");
         const CLI::Option* elastic =

@@ -39,6 +39,7 @@ void add_problem(CLI::App& command, ProblemOptions& options) {
       ->type_name("NAME=VALUE")
       ->allow_extra_args(false);
   command.add_option("--max-unknowns", options.max_unknowns, "Cap the size of the reference")
+      ->transform(whole_number())
       ->check(CLI::Range(1LL, 2'000'000'000LL))
       ->option_text("N");
 }
@@ -56,6 +57,7 @@ void add_network(CLI::App& command, std::filesystem::path& network) {
 
 void add_seed(CLI::App& command, unsigned long long& seed) {
   command.add_option("--seed", seed, "Of the random numbers (default: 0)")
+      ->transform(whole_number())
       ->check(CLI::NonNegativeNumber)
       ->option_text("N");
 }
@@ -148,6 +150,7 @@ void add_train(CLI::App& app, Call& call) {
   add_seed(*command, options->seed);
   command->add_option("--widths", options->widths, "Of the hidden layers (default: 20,20,20)")
       ->delimiter(',')
+      ->transform(whole_number())
       ->allow_extra_args(false)
       ->option_text("N,N,...");
   command
@@ -155,21 +158,25 @@ void add_train(CLI::App& app, Call& call) {
                    "tanh (default), sin, sigmoid, softplus, silu, gelu")
       ->type_name("NAME");
   const auto add = [&own = *command](const char* name, auto& value, const char* kind, const char* help) {
-    own.add_option(name, value, help)->type_name(kind);
+    return own.add_option(name, value, help)->type_name(kind);
   };
-  add("--points", options->points, "N", "Inside the domain (default: from [loss], or 1000)");
-  add("--boundary-points", options->boundary_points, "N", "On the boundary (default: from [loss], or 200)");
+  const auto add_whole = [&](const char* name, auto& value, const char* kind, const char* help) {
+    add(name, value, kind, help)->transform(whole_number());
+  };
+  add_whole("--points", options->points, "N", "Inside the domain (default: from [loss], or 1000)");
+  add_whole("--boundary-points", options->boundary_points, "N",
+            "On the boundary (default: from [loss], or 200)");
   add("--residual-weight", options->residual_weight, "W", "Of the equations (default: from [loss], or 1)");
   add("--boundary-weight", options->boundary_weight, "W", "Of the conditions (likewise)");
   add("--data-weight", options->data_weight, "W", "Of the supervised values (likewise)");
   add("--design", options->design, "NAME", "Of the points: sobol (default), latin, random");
-  add("--sobolev-order", options->sobolev_order, "S",
-      "Add the residuals' derivatives up to this order (default: 0)");
-  add("--adam-steps", options->adam_steps, "N", "Of the first stage (default: 1000)");
+  add_whole("--sobolev-order", options->sobolev_order, "S",
+            "Add the residuals' derivatives up to this order (default: 0)");
+  add_whole("--adam-steps", options->adam_steps, "N", "Of the first stage (default: 1000)");
   add("--learning-rate", options->learning_rate, "R", "Adam's (default: 1e-3)");
   add("--optimizer", options->optimizer, "NAME",
       "The second stage: gauss-newton, lbfgs, or by size (default: auto)");
-  add("--steps", options->steps, "N", "Of the second stage (default: 200, or 5000 of L-BFGS)");
+  add_whole("--steps", options->steps, "N", "Of the second stage (default: 200, or 5000 of L-BFGS)");
 }
 
 void add_solve(CLI::App& app, Call& call) {
@@ -192,6 +199,7 @@ void add_eval(CLI::App& app, Call& call) {
       ->required()
       ->type_name("POINTS.csv");
   command->add_option("--order", options->order, "Derivatives up to this order, at most 4 (default: 0)")
+      ->transform(whole_number())
       ->type_name("N");
   add_activation(*command, options->activation);
 }

@@ -138,9 +138,10 @@ struct InitOptions {
 
 Outcome verify(const VerifyOptions& options);
 Outcome coercivity(const CoercivityOptions& options);
+/// While it runs, SIGINT and SIGTERM end the proofs and keep the bounds so far.
 Outcome certify(const CertifyOptions& options);
 Outcome stability(const StabilityOptions& options);
-/// While it runs, SIGINT and SIGTERM end the training and keep the best network.
+/// While it runs, SIGINT and SIGTERM end the training and keep the best network, beside an earlier file.
 Outcome train(const TrainOptions& options);
 Outcome solve(const SolveOptions& options);
 Outcome eval(const EvalOptions& options);

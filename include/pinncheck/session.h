@@ -9,6 +9,7 @@ namespace pinncheck {
 class Session {
 public:
   /// `threads` is for each rank; 0 shares the machine's cores among its ranks.
+  /// Throws a std::runtime_error that names TMPDIR if no temporary file can be written.
   explicit Session(int threads = 0);
   ~Session();
   Session(const Session&) = delete;

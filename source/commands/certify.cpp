@@ -1,7 +1,9 @@
 #include "analysis/verification.h"
 #include "commands/command.h"
+#include "proof/attempt.h"
 #include "proof/certificate.h"
 #include "report/verify_report.h"
+#include "support/interrupt.h"
 #include "support/text.h"
 
 #include <fmt/format.h>
@@ -71,6 +73,24 @@ void add_hypotheses(const std::vector<Hypothesis>& hypotheses, Findings& finding
     findings.sections.push_back(table);
 }
 
+/// They need the reference, which the proof does not. So nothing that goes wrong here touches the bounds.
+void add_pictures(const Problem& problem, const Ansatz& ansatz, Findings& findings) {
+  std::string failure;
+  try {
+    failure = failure_of([&] {
+      const Verification verification = verify_networks(problem, {ansatz});
+      add_drawing(problem, verification, verification.verdicts[0], findings);
+    });
+  } catch (const InputError& error) {
+    failure = error.what();
+  }
+  if (failure.empty())
+    findings.warnings.emplace_back("The pictures and fields.vtu are estimates, and no part of the proof.");
+  else
+    findings.warnings.push_back("The report has no pictures: " + failure +
+                                (failure.ends_with('.') ? "" : "."));
+}
+
 } // namespace
 
 Outcome certify(const CertifyOptions& options) {
@@ -86,6 +106,7 @@ Outcome certify(const CertifyOptions& options) {
         problem, load_network(options.network, options.problem.activation, problem.file, findings));
     check_finite(problem, ansatz);
 
+    const InterruptGuard guard(InterruptGuard::Effect::unwind);
     const Certificate certificate = certify_network(problem, ansatz, options.gap, options.time_limit);
     append(findings.warnings, ansatz.notes());
     append(findings.warnings, certificate.warnings);
@@ -101,11 +122,11 @@ Outcome certify(const CertifyOptions& options) {
                                                           : Ruling::undecided});
     add_judgements(judgements, findings);
     findings.verdict = verdict_on(certificate);
-    if (!options.out.empty()) {
-      const Verification verification = verify_networks(problem, {ansatz});
-      add_drawing(problem, verification, verification.verdicts[0], findings);
-      findings.warnings.emplace_back("The pictures and fields.vtu are estimates, and no part of the proof.");
-    }
+    findings.json["interrupted"] = certificate.is_interrupted;
+    if (certificate.is_interrupted)
+      findings.warnings.emplace_back("The proofs were interrupted. The bounds so far are valid.");
+    if (!options.out.empty())
+      add_pictures(problem, ansatz, findings);
   });
 }
 

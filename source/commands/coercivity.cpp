@@ -94,7 +94,6 @@ void run_sweep(const ProblemFile& file, const CoercivityOptions& options, Findin
     }
     run.json["set"] = {{sweep.name, value}};
     add_run(run, fmt::format("{} = {:g}", sweep.name, value), findings);
-    findings.inputs = run.inputs.empty() ? findings.inputs : run.inputs;
     plot.series[0].points.emplace_back(value, value_of(constants.alpha).value_or(NAN));
     plot.series[1].points.emplace_back(value, value_of(constants.inf_sup).value_or(NAN));
     margins.push_back(constants.is_coercive ? margin(constants) : NAN);

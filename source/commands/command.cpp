@@ -1,14 +1,18 @@
 #include "commands/command.h"
 
+#include "commands/output_folder.h"
 #include "report/html.h"
 #include "report/pictures.h"
 #include "report/verify_report.h"
 #include "support/errors.h"
 #include "support/files.h"
 #include "support/parallel.h"
+#include "support/printable.h"
 #include "support/progress.h"
+#include "support/rank_errors.h"
 #include "support/text.h"
 #include <boost/algorithm/string/replace.hpp>
+#include <fmt/format.h>
 #include <fstream>
 #include <pinncheck/session.h>
 
@@ -26,14 +30,62 @@ std::string command_line() {
   return joined(words, " ");
 }
 
-void write_results(const std::filesystem::path& out, Findings& findings) {
+std::vector<std::filesystem::path> paths_of(const std::vector<InputFile>& inputs) {
+  std::vector<std::filesystem::path> paths;
+  for (const InputFile& input : inputs)
+    paths.push_back(input.path);
+  return paths;
+}
+
+std::vector<std::pair<std::string, std::string>> result_files(const Findings& findings,
+                                                              const std::vector<InputFile>& inputs) {
   const Json json = complete_json(findings);
-  findings.files.emplace_back("result.json", json_text(json));
+  std::vector<std::pair<std::string, std::string>> files = findings.files;
+  files.emplace_back("result.json", json_text(json));
   if (!findings.verdict.empty())
-    append(findings.files, report_files({findings.verdict, findings.pictures, findings.plots,
-                                         findings.sections, json["warnings"].get<std::vector<std::string>>(),
-                                         findings.inputs, version(), command_line()}));
-  write_files(out, findings.files);
+    append(files, report_files({findings.verdict, findings.pictures, findings.plots, findings.sections,
+                                json["warnings"].get<std::vector<std::string>>(), inputs, version(),
+                                command_line()}));
+  return files;
+}
+
+void write_results(const std::filesystem::path& out, const std::vector<InputFile>& inputs,
+                   Findings& findings) {
+  std::vector<std::pair<std::string, std::string>> files = result_files(findings, inputs);
+  std::vector<std::string> warnings;
+  for (const auto& file : files)
+    if (const std::filesystem::path path = out / file.first; is_other_file(path))
+      warnings.push_back(fmt::format("{} was not known as a result of pinncheck. It is kept as {}.",
+                                     path.string(), backup_path(path).string()));
+  // The files themselves hold the warnings.
+  if (!warnings.empty()) {
+    Findings warned = findings;
+    append(warned.warnings, warnings);
+    files = result_files(warned, inputs);
+  }
+  finish_results(out, files, paths_of(inputs));
+  append(findings.warnings, warnings);
+}
+
+/// Collective. If `work` throws, this sets the status and the error of `findings`, and returns false.
+bool succeeds(const std::function<void()>& work, Findings& findings) {
+  const auto fail = [&](Status status, const std::string& message) {
+    findings.status = status;
+    findings.error = message;
+    return false;
+  };
+  try {
+    parallel::together_or_abort(work);
+    return true;
+  } catch (const InputError& error) {
+    return fail(Status::bad_input, error.what());
+  } catch (const ComputationError& error) {
+    return fail(Status::no_answer, error.what());
+  } catch (const std::bad_alloc&) {
+    return fail(Status::no_answer, "the memory ran out. Lower --max-unknowns, or use a coarser mesh.");
+  } catch (const std::exception& error) {
+    return fail(Status::no_answer, std::string("the computation failed: ") + error.what());
+  }
 }
 
 } // namespace
@@ -68,27 +120,33 @@ void add_judgements(const std::vector<Judgement>& judgements, Findings& findings
 
 Outcome run_command(const std::filesystem::path& out, const std::function<void(Findings&)>& work) {
   Findings findings;
-  const auto fail = [&](Status status, const std::string& message) {
-    findings = {.warnings = findings.warnings, .status = status, .error = message};
-  };
-  try {
+  std::vector<InputFile> inputs;
+  const ReadWatcher watcher([&](const std::filesystem::path& path, std::string_view bytes) {
+    if (out.empty())
+      return;
+    if (const InputFile input = input_file(path, bytes); !contains(inputs, input))
+      inputs.push_back(input);
+    check_not_replaced(path, out);
+  });
+  const auto compute = [&] {
     if (!out.empty())
-      on_leader([&] { check_folder(out); });
+      on_leader([&] { begin_results(out); });
     work(findings);
-    if (!out.empty())
-      on_leader([&] { write_results(out, findings); });
-  } catch (const InputError& error) {
-    fail(Status::bad_input, error.what());
-  } catch (const ComputationError& error) {
-    fail(Status::no_answer, error.what());
-  } catch (const std::bad_alloc&) {
-    fail(Status::no_answer, "the memory ran out. Lower --max-unknowns, or use a coarser mesh.");
-  } catch (const std::exception& error) {
-    fail(Status::no_answer, std::string("the computation failed: ") + error.what());
+  };
+  const auto write = [&] { on_leader([&] { write_results(out, inputs, findings); }); };
+
+  // Results that cannot be written are still printed. Those of work that broke off are not whole, and go.
+  const bool is_computed = succeeds(compute, findings);
+  if (!is_computed)
+    findings = {.warnings = findings.warnings, .status = findings.status, .error = findings.error};
+  if (!out.empty()) {
+    const bool is_written = is_computed && succeeds(write, findings);
+    if (!is_written && parallel::rank() == 0)
+      append(findings.warnings, abandon_results(out, paths_of(inputs)));
   }
   show_progress("");
   return {findings.status, json_text(complete_json(findings)),
-          (findings.verdict.empty() ? "" : findings.verdict + "\n\n") + to_text(findings.sections),
+          (findings.verdict.empty() ? "" : printable(findings.verdict) + "\n\n") + to_text(findings.sections),
           findings.warnings, findings.error};
 }
 
@@ -115,7 +173,6 @@ Network load_network(const std::filesystem::path& path, const std::string& activ
     network = read_network(path, activation.empty() && file.network.activation ? file.network.activation->text
                                                                                : activation);
   });
-  add_input(path, findings);
   if (!network.inferred.empty())
     findings.warnings.push_back(
         network.source +
@@ -129,8 +186,6 @@ Network load_network(const std::filesystem::path& path, const std::string& activ
 Problem load_problem(const ProblemFile& file, Findings& findings) {
   std::optional<Problem> problem;
   parallel::together([&] { problem = make_problem(file); });
-  add_input(file.path, findings);
-  add_input(file.mesh, findings);
   for (const std::string& warning : problem.value().warnings)
     if (!contains(findings.warnings, warning))
       findings.warnings.push_back(warning);
@@ -142,11 +197,6 @@ void on_leader(const std::function<void()>& work) {
     if (parallel::rank() == 0)
       work();
   });
-}
-
-void add_input(const std::filesystem::path& path, Findings& findings) {
-  if (!path.empty() && !contains(findings.inputs, path))
-    findings.inputs.push_back(path);
 }
 
 void add_drawing(const Problem& problem, const Drawing& drawing, Findings& findings) {

@@ -28,10 +28,10 @@ struct Findings {
   std::string verdict = {};
   std::vector<Figure> pictures = {};
   std::vector<Figure> plots = {};
-  std::vector<std::filesystem::path> inputs = {};
 };
 
-/// Checks that `out` can be written, runs `work`, and writes the files. An error becomes the outcome.
+/// Collective. Checks that `out` can be written, runs `work`, and writes the files. An error becomes the
+/// outcome. The report lists every file that `work` reads, and none of them is overwritten.
 Outcome run_command(const std::filesystem::path& out, const std::function<void(Findings&)>& work);
 
 /// Adds them to the results, and sets the status by them.
@@ -56,9 +56,6 @@ Problem load_problem(const ProblemFile& file, Findings& findings);
 
 /// Collective. Runs `work` on one rank, and gives all its error.
 void on_leader(const std::function<void()>& work);
-
-/// Names a file among the report's inputs.
-void add_input(const std::filesystem::path& path, Findings& findings);
 
 /// Collective. Adds fields.vtu and the pictures.
 void add_drawing(const Problem& problem, const Drawing& drawing, Findings& findings);

@@ -1,5 +1,7 @@
 #include <pinncheck/session.h>
 
+#include "commands/error_kinds.h"
+#include "support/files.h"
 #include "support/parallel.h"
 
 #include <deal.II/base/mpi.h>
@@ -40,24 +42,46 @@ void keep_blas_serial() {
     reinterpret_cast<void (*)(int)>(function)(1);
 }
 
+/// Whether mpirun, srun or the like started this process.
+bool is_launched() {
+  return std::getenv("OMPI_COMM_WORLD_SIZE") != nullptr || std::getenv("PMIX_RANK") != nullptr ||
+         std::getenv("PMI_RANK") != nullptr;
+}
+
+void start_mpi(int threads) {
+  // PETSc would read the real arguments, and reset the handlers of signals.
+  static std::string name = "pinncheck";
+  static std::string option = "-no_signal_handler";
+  static std::array<char*, 3> words{name.data(), option.data(), nullptr};
+  int argc = 2;
+  char** argv = words.data();
+  runtime().mpi.emplace(argc, argv, threads);
+}
+
+/// For a process on its own. Under a launcher, the transports and folders are the cluster's to choose.
+void start_mpi_alone(int threads) {
+  // Without these, Open MPI needs ssh, and probes for networks and devices.
+  ::setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
+  ::setenv("OMPI_MCA_btl", "self", 0);
+  ::setenv("OMPI_MCA_pml", "ob1", 0);
+  ::setenv("HWLOC_PLUGINS_PATH", "/dev/null", 0);
+  // By default all processes of a user share one session folder, which one removes as another creates it.
+  // One rank keeps nothing there, so its own can go at once, and no signal can leave it behind.
+  const TemporaryFolder folder;
+  ::setenv("OMPI_MCA_orte_tmpdir_base", std::filesystem::absolute(folder.path()).c_str(), 1);
+  start_mpi(threads);
+  ::unsetenv("OMPI_MCA_orte_tmpdir_base");
+}
+
 } // namespace
 
 Session::Session(int threads) {
-  // Without these, a process that mpirun did not start needs ssh, and probes for networks.
-  if (std::getenv("OMPI_COMM_WORLD_SIZE") == nullptr && std::getenv("PMIX_RANK") == nullptr) {
-    ::setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
-    ::setenv("OMPI_MCA_btl", "self", 0);
-    // Nor does it need the plugins that look for devices.
-    ::setenv("HWLOC_PLUGINS_PATH", "/dev/null", 0);
-  }
-  ::setenv("OMPI_MCA_pml", "ob1", 0);
-  // PETSc would read the real arguments.
-  static std::string name = "pinncheck";
-  static std::array<char*, 2> words{name.data(), nullptr};
-  int argc = 1;
-  char** argv = words.data();
   const int cores = tbb::info::default_concurrency();
-  runtime().mpi.emplace(argc, argv, std::max(threads, cores));
+  if (is_launched())
+    start_mpi(std::max(threads, cores));
+  else
+    start_mpi_alone(std::max(threads, cores));
+  add_error_kinds();
   const int machine_share = static_cast<int>(::sysconf(_SC_NPROCESSORS_ONLN)) / ranks_on_this_machine();
   runtime().threads.emplace(tbb::global_control::max_allowed_parallelism,
                             threads > 0 ? threads : std::clamp(machine_share, 1, cores));

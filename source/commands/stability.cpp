@@ -33,7 +33,6 @@ Outcome stability(const StabilityOptions& options) {
     const Ansatz ansatz = network_ansatz(
         problem, load_network(options.network, options.problem.activation, problem.file, findings));
     check_finite(problem, ansatz);
-    add_input(problem.file.loss.data, findings);
     StabilitySettings settings{options.seed, options.tolerance, options.confidence, options.time_limit};
     if (!options.shape.empty())
       settings.shape = read_shape(problem, options.shape);

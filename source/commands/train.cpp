@@ -69,6 +69,25 @@ std::filesystem::path folder_of(const std::filesystem::path& network) {
   return network.has_parent_path() ? network.parent_path() : ".";
 }
 
+void check_destination(const std::filesystem::path& network) {
+  std::error_code ignored;
+  if (std::filesystem::is_directory(network, ignored))
+    throw InputError(fmt::format("-o {}: this is a folder. Name a file.", network.string()));
+  check_folder(folder_of(network));
+}
+
+/// A network whose training was cut short may be worse than the one that it replaces, so that one is kept.
+void write_network(const std::filesystem::path& path, const Program& program, bool is_interrupted,
+                   Findings& findings) {
+  std::error_code ignored;
+  const bool keeps = is_interrupted && std::filesystem::is_regular_file(path, ignored);
+  const std::filesystem::path backup = backup_path(path);
+  write_files(folder_of(path), {{path.filename().string(), to_onnx(program)}},
+              keeps ? Existing::keep : Existing::replace);
+  if (keeps)
+    findings.warnings.push_back(fmt::format("The earlier {} is kept as {}.", path.string(), backup.string()));
+}
+
 Trained train_until_interrupted(const Problem& problem, const Recipe& recipe) {
   try {
     return train_network(problem, recipe, [](const std::string& progress) {
@@ -142,22 +161,24 @@ Outcome train(const TrainOptions& options) {
     if (lower_case(options.network.extension().string()) != ".onnx")
       throw InputError(fmt::format("-o {}: the network is written as ONNX. End its name with .onnx.",
                                    options.network.string()));
+    const ReadWatcher watcher([&](const std::filesystem::path& input, std::string_view) {
+      if (is_same_file(input, options.network))
+        throw InputError(fmt::format("-o {}: this would overwrite the input {}. Name another file.",
+                                     options.network.string(), input.string()));
+    });
     const ProblemFile file = with_loss(load_problem_file(options.problem), options);
     const Recipe recipe = recipe_of(options, file);
-    on_leader([&] { check_folder(folder_of(options.network)); });
+    on_leader([&] { check_destination(options.network); });
     const Problem problem = load_problem(file, findings);
-    add_input(file.loss.data, findings);
 
     // Every rank trains the same network.
     const InterruptGuard guard;
     const Trained trained = train_until_interrupted(problem, recipe);
-    on_leader([&] {
-      write_files(folder_of(options.network),
-                  {{options.network.filename().string(), to_onnx(*trained.ansatz.program)}});
-    });
+    const bool is_interrupted = parallel::any(InterruptGuard::is_raised());
+    on_leader([&] { write_network(options.network, *trained.ansatz.program, is_interrupted, findings); });
     report(problem, recipe, trained, findings);
-    findings.json["interrupted"] = InterruptGuard::is_raised();
-    if (InterruptGuard::is_raised())
+    findings.json["interrupted"] = is_interrupted;
+    if (is_interrupted)
       findings.warnings.emplace_back("The training was interrupted. The file holds the best network so far.");
     if (!options.out.empty())
       add_drawing(problem,

@@ -71,7 +71,6 @@ std::vector<Run> verify_problem(const ProblemFile& file, const std::vector<Netwo
 
   if (!options.confirm.empty()) {
     const Predictions predictions = read_predictions(problem, options.confirm);
-    add_input(options.confirm, common);
     for (const Ansatz& ansatz : ansatzes)
       common.warnings.push_back(fmt::format("{} gives the predictions in {}, to {:.0e} of their size.",
                                             ansatz.name, predictions.source,
@@ -99,7 +98,6 @@ std::vector<Run> verify_problem(const ProblemFile& file, const std::vector<Netwo
     if (!verification.failure.empty())
       std::tie(findings.status, findings.error) = std::pair{Status::no_answer, verification.failure};
     findings.verdict = errors_verdict(problem, verdict.errors);
-    findings.inputs = common.inputs;
     runs.push_back({verdict.ansatz.name, std::move(findings), verdict.errors});
   }
   // Only the best network is shown in full, or the worst of a sweep.
@@ -121,7 +119,6 @@ void verify_table(const ProblemFile& file, const VerifyOptions& options, Finding
   const Predictions predictions = read_predictions(problem, options.networks[0]);
   const SampledErrors sampled =
       compare_predictions(problem, predictions, read_window(problem, options.within));
-  add_input(options.networks[0], findings);
   findings.verdict = errors_verdict(problem, sampled.errors);
   findings.json = sampled_json(problem, sampled);
   findings.sections = sampled_sections(problem, sampled);
@@ -178,7 +175,6 @@ void combine(const std::vector<Run>& runs, bool is_sweep, Findings& findings) {
   findings.files = shown.findings.files;
   findings.pictures = shown.findings.pictures;
   findings.plots = shown.findings.plots;
-  findings.inputs = shown.findings.inputs;
 }
 
 } // namespace

@@ -182,21 +182,35 @@ std::array<Batches, 3> Loss::draw(Design design, Random& random) const {
   return all;
 }
 
+Batch Loss::batch_on(int term, const Sample& at) const {
+  if (term == residual)
+    return {0, {at}};
+  const Domain& domain = problem_.domain;
+  const int face = face_of(domain, at.patch);
+  Batch batch{set_of_face_.at(face), {at}};
+  for (const Period& period : domain.mesh.periods)
+    if (period.faces.contains(face))
+      batch.sites.push_back(periodic_twin(domain, period, at));
+  return batch;
+}
+
 TermFormula::TermFormula(const LossTerm& term, const Ansatz& ansatz) {
   for (const Exprs& rows : term.sets)
     formulas_.emplace_back(ansatz, rows);
 }
 
+Table TermFormula::operator()(const Batch& batch) const {
+  Table table = formulas_[batch.set](batch.sites[0]);
+  if (batch.sites.size() > 1)
+    table -= formulas_[batch.set](batch.sites[1]);
+  if (batch.targets.rows() > 0)
+    table -= batch.targets;
+  return table;
+}
+
 std::vector<Table> TermFormula::operator()(const Batches& batches) const {
   std::vector<Table> tables(batches.size());
-  parallel::for_each(count(batches), [&](int k) {
-    const Batch& batch = batches[k];
-    tables[k] = formulas_[batch.set](batch.sites[0]);
-    if (batch.sites.size() > 1)
-      tables[k] -= formulas_[batch.set](batch.sites[1]);
-    if (batch.targets.rows() > 0)
-      tables[k] -= batch.targets;
-  });
+  parallel::for_each(count(batches), [&](int k) { tables[k] = (*this)(batches[k]); });
   return tables;
 }
 

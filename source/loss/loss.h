@@ -46,6 +46,12 @@ public:
   /// For each term, as many as it has.
   [[nodiscard]] std::array<Batches, 3> draw(Design design, Random& random) const;
 
+  /// Where the points of the residual or of the boundary term lie.
+  [[nodiscard]] const std::vector<Patch>& patches(int term) const { return samplers_[term].patches(); }
+
+  /// The points of `at`, which lies within one of those patches.
+  [[nodiscard]] Batch batch_on(int term, const Sample& at) const;
+
 private:
   void add_boundary(int order);
   void add_data();
@@ -62,6 +68,8 @@ private:
 class TermFormula {
 public:
   TermFormula(const LossTerm& term, const Ansatz& ansatz);
+
+  Table operator()(const Batch& batch) const;
 
   /// One table for each batch. Runs on all threads.
   std::vector<Table> operator()(const Batches& batches) const;

@@ -31,6 +31,8 @@ public:
   /// the box round the domain and keep what falls inside, and on sides they stratify the choice of the side.
   void draw(int points, Design design, Random& random, const std::function<void(const Sample&)>& take) const;
 
+  [[nodiscard]] const std::vector<Patch>& patches() const { return patches_; }
+
 private:
   /// Nothing if the point is rejected. `place`, in [0, 1), chooses the patch.
   [[nodiscard]] std::optional<Sample> propose(double place, Random& random) const;

@@ -2,6 +2,7 @@
 
 #include "mesh/sample.h"
 #include "proof/taylor_arithmetic.h"
+#include "support/interrupt.h"
 #include "support/parallel.h"
 #include "support/progress.h"
 #include "support/text.h"
@@ -46,12 +47,12 @@ class Search {
 public:
   Search(const Domain& domain, const std::vector<Patch>& patches, std::function<Interval(const Patch&)> bound)
       : domain_(domain), bound_(std::move(bound)) {
-    add(parallel::share(patches));
+    cover_ = bounded(parallel::share(patches));
   }
 
   [[nodiscard]] const std::vector<Bounded>& cover() const { return cover_; }
 
-  /// False if no patch is urgent, or the time is up.
+  /// False if no patch is urgent, the time is up, or the run is interrupted.
   bool refine(const std::function<double(const Interval&)>& urgency, const Stopping& stopping) {
     constexpr int most_at_once = 256;
     const auto rank = [&](const Bounded& b) {
@@ -74,13 +75,18 @@ public:
     std::vector<Patch> parts;
     for (auto next = first; next != cover_.end(); ++next)
       append(parts, children(next->patch, domain_.dim()));
-    cover_.erase(first, cover_.end());
-    add(parts);
+    try {
+      const std::vector<Bounded> finer = bounded(parts);
+      cover_.erase(first, cover_.end());
+      append(cover_, finer);
+    } catch (const Interrupted&) {
+      return false;
+    }
     return true;
   }
 
   /// Fills in where the upper bound is largest, and the work that was done.
-  [[nodiscard]] Enclosure described(const Interval& bounds) const {
+  [[nodiscard]] Enclosure described(const Interval& bounds, const Stopping& stopping) const {
     const auto worst = std::max_element(cover_.begin(), cover_.end(), [](const Bounded& a, const Bounded& b) {
       return std::pair(a.bounds.upper, -a.patch.size) < std::pair(b.bounds.upper, -b.patch.size);
     });
@@ -91,17 +97,20 @@ public:
     }
     own = parallel::gather(own);
     const auto best = own.empty() ? std::array<double, 4>{} : *std::max_element(own.begin(), own.end());
-    return {bounds.lower, bounds.upper, {best[1], best[2], best[3]}, std::llround(parallel::sum(looked_at_))};
+    Enclosure result{
+        bounds.lower, bounds.upper, {best[1], best[2], best[3]}, std::llround(parallel::sum(looked_at_))};
+    if (stopping.keeps_cover)
+      for (const Bounded& part : cover_)
+        result.cover.push_back(part.patch);
+    return result;
   }
 
 private:
-  void add(const std::vector<Patch>& patches) {
-    const int before = count(cover_);
-    cover_.resize(cover_.size() + patches.size());
-    parallel::for_each_together(count(patches), [&](int i) {
-      cover_[before + i] = {patches[i], bound_(patches[i])};
-    });
+  std::vector<Bounded> bounded(const std::vector<Patch>& patches) {
+    std::vector<Bounded> result(patches.size());
+    parallel::for_each_together(count(patches), [&](int i) { result[i] = {patches[i], bound_(patches[i])}; });
     looked_at_ += count(patches);
+    return result;
   }
 
   const Domain& domain_;
@@ -177,7 +186,7 @@ Enclosure enclose_supremum(const Domain& domain, const std::vector<Patch>& patch
   } while (search.refine(
       [&](const Interval& own) { return own.upper - (stopping.gap * bounds.lower + stopping.slack); },
       stopping));
-  return search.described(bounds);
+  return search.described(bounds, stopping);
 }
 
 Enclosure enclose_l2(const Domain& domain, const std::vector<Patch>& patches, const Enclosing& rows,
@@ -201,7 +210,7 @@ Enclosure enclose_l2(const Domain& domain, const std::vector<Patch>& patches, co
     norm = root_of(sum);
     show_progress(fmt::format("An L2 norm lies between {:.4g} and {:.4g}", norm.lower, norm.upper));
   } while (search.refine(urgency, stopping));
-  return search.described(norm);
+  return search.described(norm, stopping);
 }
 
 } // namespace pinncheck

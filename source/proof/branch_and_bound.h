@@ -15,22 +15,26 @@ struct Enclosure {
   Point at = {};
   /// The patches that were looked at.
   long long patches = 0;
+  /// This rank's part of the last partition, if `Stopping` asked for it. It is fine round the highest peaks.
+  std::vector<Patch> cover = {};
 };
 
-/// When to stop. The bounds hold whenever that is.
+/// When to stop. The bounds hold whenever that is. An interrupt stops a search too, and one that has no
+/// bounds yet then throws Interrupted.
 struct Stopping {
   /// The wanted ratio of the two bounds.
   double gap = 1.02;
   std::chrono::steady_clock::time_point deadline = std::chrono::steady_clock::time_point::max();
   /// How far the upper bound may lie beyond that ratio. Below the default it is mostly rounding.
   double slack = 5e-11;
+  bool keeps_cover = false;
 
   [[nodiscard]] bool is_met(double lower, double upper) const { return upper <= gap * lower + slack; }
   [[nodiscard]] bool is_late() const { return std::chrono::steady_clock::now() > deadline; }
   /// The same, with one of `parts` equal parts of the time that is left.
   [[nodiscard]] Stopping part(int parts) const {
     const auto now = std::chrono::steady_clock::now();
-    return {gap, now + (deadline - now) / parts, slack};
+    return {gap, now + (deadline - now) / parts, slack, keeps_cover};
   }
 };
 

@@ -13,9 +13,11 @@ struct Certificate {
   /// Those of the bounds on the errors.
   std::vector<Hypothesis> hypotheses;
   std::vector<std::string> warnings;
+  bool is_interrupted = false;
 };
 
-/// Collective. `gap` is the wanted ratio of each pair of bounds.
+/// Collective. `gap` is the wanted ratio of each pair of bounds. A stage that fails, or is interrupted,
+/// leaves the bounds of the others as they are.
 Certificate certify_network(const Problem& problem, const Ansatz& ansatz, double gap, double seconds);
 
 } // namespace pinncheck

@@ -1,15 +1,26 @@
 #include "proof/definite.h"
 
+#include "proof/unproven.h"
 #include "support/text.h"
 
 #include <cholmod.h>
 
 #include <cmath>
-#include <new>
 
 namespace pinncheck {
 
+constexpr auto no_memory = "the memory ran out in a Cholesky factorisation";
+
 struct DefinitenessTest::Solver {
+  Solver() { cholmod_start(&common); }
+  ~Solver() {
+    cholmod_free_factor(&factor, &common);
+    cholmod_free_sparse(&matrix, &common);
+    cholmod_finish(&common);
+  }
+  Solver(const Solver&) = delete;
+  Solver& operator=(const Solver&) = delete;
+
   cholmod_common common{};
   cholmod_sparse* matrix = nullptr;
   cholmod_factor* factor = nullptr;
@@ -29,13 +40,12 @@ DefinitenessTest::DefinitenessTest(int size, const std::vector<std::pair<int, in
                                          places_.begin()));
 
   cholmod_common* common = &solver_->common;
-  cholmod_start(common);
   common->print = 0;
   common->supernodal = CHOLMOD_SUPERNODAL;
   common->quick_return_if_not_posdef = 1;
   solver_->matrix = cholmod_allocate_sparse(size, size, places_.size(), 1, 1, -1, CHOLMOD_REAL, common);
   if (solver_->matrix == nullptr)
-    throw std::bad_alloc();
+    throw Unproven(no_memory);
   int* starts = static_cast<int*>(solver_->matrix->p);
   for (int k = 0; k < count(places_); ++k) {
     static_cast<int*>(solver_->matrix->i)[k] = places_[k].first;
@@ -43,14 +53,10 @@ DefinitenessTest::DefinitenessTest(int size, const std::vector<std::pair<int, in
   }
   solver_->factor = cholmod_analyze(solver_->matrix, common);
   if (solver_->factor == nullptr)
-    throw std::bad_alloc();
+    throw Unproven(no_memory);
 }
 
-DefinitenessTest::~DefinitenessTest() {
-  cholmod_free_factor(&solver_->factor, &solver_->common);
-  cholmod_free_sparse(&solver_->matrix, &solver_->common);
-  cholmod_finish(&solver_->common);
-}
+DefinitenessTest::~DefinitenessTest() = default;
 
 double DefinitenessTest::factorise(double shift) {
   for (int k = 0; k < count(places_); ++k)

@@ -4,6 +4,7 @@
 #include "analysis/integrate.h"
 #include "expression/calculus.h"
 #include "fem/solution.h"
+#include "proof/attempt.h"
 #include "proof/majorant.h"
 #include "support/parallel.h"
 #include "support/progress.h"
@@ -28,8 +29,9 @@ Enclosure widened(Enclosure distance, double by) {
 
 class Bounder {
 public:
-  Bounder(const Problem& problem, const ScalarModel& model, const Ansatz& ansatz, const Stopping& stopping)
-      : problem_(problem), model_(model), ansatz_(ansatz), stopping_(stopping),
+  Bounder(const Problem& problem, const ScalarModel& model, const Ansatz& ansatz, const Stopping& stopping,
+          const AuxiliarySolver& solver)
+      : problem_(problem), model_(model), ansatz_(ansatz), stopping_(stopping), solver_(solver),
         constants_(energy_constants(problem, model)), budget_(make_budget(problem)),
         forest_(problem.domain, problem.form.blocks), degree_(budget_.first_degree) {
     result_.hypotheses = constants_.hypotheses;
@@ -43,31 +45,37 @@ public:
   }
 
   ErrorBounds run() {
-    adapt(stopping_.part(2));
-    const Surrogate& surrogate = *best_;
-    const double gap = 1 + (stopping_.gap - 1) * (problem_.dim() == 3 ? 4 : 0.5);
-    if (result_.no_uniform.empty()) {
-      const EnclosedFormula error(ansatz_, {field(0) - Surrogate::value()});
-      const auto rows = [&](const EnclosedPatch& patch) { return surrogate.enclose(error, patch); };
-      result_.uniform =
-          widened(enclose_supremum(problem_.domain, surrogate.leaves(), rows,
-                                   {gap, stopping_.part(3).deadline, 2 * bound_.uniform + stopping_.slack}),
-                  bound_.uniform);
-    }
-    try {
-      const double negligible = std::max(1e-3 * goal_.energy, 1e-11 * surrogate.scale());
-      const Allowance jumps =
-          lift_jumps(problem_.domain, ansatz_, negligible, stopping_.part(3), result_.hypotheses);
-      const Stopping stopping{gap, stopping_.deadline, 2 * bound_.energy + stopping_.slack};
-      result_.energy =
-          widened(energy_distance(problem_, model_, surrogate, ansatz_, jumps, stopping), bound_.energy);
-    } catch (const Unproven& reason) {
-      result_.no_energy = reason.what();
-    }
+    const std::string failure = failure_of([&] { adapt(stopping_.part(2)); });
+    if (!best_ || !std::isfinite(bound_.energy))
+      throw Unproven(failure.empty() ? "the data may be unbounded" : failure);
+    result_.no_refinement = failure;
+    if (result_.no_uniform.empty())
+      result_.no_uniform = failure_of([&] { enclose_uniform_error(*best_); });
+    result_.no_energy = failure_of([&] { enclose_energy_error(*best_); });
     return result_;
   }
 
 private:
+  /// For the network's distance from the surrogate.
+  [[nodiscard]] double gap() const { return 1 + (stopping_.gap - 1) * (problem_.dim() == 3 ? 4 : 0.5); }
+
+  void enclose_uniform_error(const Surrogate& surrogate) {
+    const EnclosedFormula error(ansatz_, {field(0) - Surrogate::value()});
+    const auto rows = [&](const EnclosedPatch& patch) { return surrogate.enclose(error, patch); };
+    const Stopping stopping{gap(), stopping_.part(3).deadline, 2 * bound_.uniform + stopping_.slack};
+    result_.uniform =
+        widened(enclose_supremum(problem_.domain, surrogate.leaves(), rows, stopping), bound_.uniform);
+  }
+
+  void enclose_energy_error(const Surrogate& surrogate) {
+    const double negligible = std::max(1e-3 * goal_.energy, 1e-11 * surrogate.scale());
+    const Allowance jumps =
+        lift_jumps(problem_.domain, ansatz_, negligible, stopping_.part(3), result_.hypotheses);
+    const Stopping stopping{gap(), stopping_.deadline, 2 * bound_.energy + stopping_.slack};
+    result_.energy =
+        widened(energy_distance(problem_, model_, surrogate, ansatz_, jumps, stopping), bound_.energy);
+  }
+
   /// A share of the network's error, by sampling. It only steers the work.
   [[nodiscard]] Pair goal_for(const Piecewise& fields) const {
     const int dim = problem_.dim();
@@ -105,7 +113,7 @@ private:
 
   [[nodiscard]] Piecewise solve() const {
     try {
-      return solve_on(problem_, forest_, degree_).fields;
+      return solver_(problem_, forest_, degree_);
     } catch (const ComputationError& error) {
       throw Unproven(fmt::format("no auxiliary solution was found ({})", error.what()));
     }
@@ -144,8 +152,6 @@ private:
       if (is_met || parallel::any(now + 3 * (now - start) > stopping.deadline) || !refine(marked, gain))
         break;
     }
-    if (!std::isfinite(bound_.energy))
-      throw Unproven("the data may be unbounded");
   }
 
   /// Of this rank's leaves: those that make up most of the bound, and those that miss the given values most.
@@ -186,6 +192,7 @@ private:
   const ScalarModel& model_;
   const Ansatz& ansatz_;
   Stopping stopping_;
+  const AuxiliarySolver& solver_;
   EnergyConstants constants_;
   std::optional<BallConstants> ball_;
   Budget budget_;
@@ -200,9 +207,13 @@ private:
 
 } // namespace
 
+Piecewise auxiliary_solution(const Problem& problem, const Forest& forest, int degree) {
+  return solve_on(problem, forest, degree).fields;
+}
+
 ErrorBounds bound_errors(const Problem& problem, const ScalarModel& model, const Ansatz& ansatz,
-                         const Stopping& stopping) {
-  return Bounder(problem, model, ansatz, stopping).run();
+                         const Stopping& stopping, const AuxiliarySolver& solver) {
+  return Bounder(problem, model, ansatz, stopping, solver).run();
 }
 
 } // namespace pinncheck

@@ -37,6 +37,7 @@ Enclosure enclose_boundary(const Problem& problem, const Ansatz& ansatz, const S
     const Enclosure own = enclose_on_period(problem, ansatz, period, stopping.part(count(periods)));
     all.lower = std::max(all.lower, own.lower);
     all.upper = std::max(all.upper, own.upper);
+    append(all.cover, own.cover);
   }
   return all;
 }

@@ -1,6 +1,5 @@
 #include "report/html.h"
 
-#include "support/files.h"
 #include "support/text.h"
 #include <array>
 #include <fmt/format.h>
@@ -59,16 +58,6 @@ std::string to_html(const std::vector<Figure>& figures) {
   return html;
 }
 
-/// A pipe cannot be read again.
-std::string checksum(const std::filesystem::path& path) {
-  if (!std::filesystem::is_regular_file(path))
-    return "none: not a regular file";
-  const std::string bytes = read_file(path, "input");
-  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-  SHA256(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), digest.data());
-  return fmt::format("{:02x}", fmt::join(digest, ""));
-}
-
 /// The letters and digits of a title, with dashes between.
 std::string slug(const std::string& title) {
   std::string name;
@@ -82,6 +71,12 @@ std::string slug(const std::string& title) {
 
 } // namespace
 
+InputFile input_file(const std::filesystem::path& path, std::string_view bytes) {
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+  SHA256(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), digest.data());
+  return {path, fmt::format("{:02x}", fmt::join(digest, ""))};
+}
+
 std::vector<std::pair<std::string, std::string>> report_files(const Page& page) {
   std::string html = head + element("h1", page.verdict) + "\n" + to_html(page.pictures);
   if (!page.pictures.empty())
@@ -93,8 +88,8 @@ std::vector<std::pair<std::string, std::string>> report_files(const Page& page) 
   if (!page.warnings.empty())
     html += to_html(Section{"Notes and warnings", {}, page.warnings});
   Section inputs{"Inputs", {{"file", "SHA-256"}}, {"pinncheck " + page.version, page.command}};
-  for (const std::filesystem::path& path : page.inputs)
-    inputs.rows.push_back({path.string(), checksum(path)});
+  for (const InputFile& input : page.inputs)
+    inputs.rows.push_back({input.path.string(), input.sha256});
   if (page.inputs.empty())
     inputs.rows.clear();
   std::vector<std::pair<std::string, std::string>> files{

@@ -6,6 +6,17 @@
 
 namespace pinncheck {
 
+/// A file that a run read.
+struct InputFile {
+  std::filesystem::path path;
+  /// Of the bytes that were read, in hexadecimal.
+  std::string sha256;
+
+  bool operator==(const InputFile&) const = default;
+};
+
+InputFile input_file(const std::filesystem::path& path, std::string_view bytes);
+
 struct Page {
   /// One sentence.
   std::string verdict;
@@ -14,7 +25,7 @@ struct Page {
   std::vector<Figure> plots;
   std::vector<Section> sections;
   std::vector<std::string> warnings;
-  std::vector<std::filesystem::path> inputs;
+  std::vector<InputFile> inputs;
   std::string version;
   std::string command;
 };

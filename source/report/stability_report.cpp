@@ -108,13 +108,13 @@ std::vector<Section> concentration_sections(const Stability& found) {
     bounds.notes = {fmt::format("The points needed for a deviation within {:g}: {:.0f} inside and {:.0f} on "
                                 "the boundary. Each bound holds at that confidence on its own.",
                                 found.settings.tolerance, own.points_needed[0], own.points_needed[1])};
-  Section spread{"Standard deviation of the loss between draws (measured)",
-                 {{"points inside", "random", "latin", "sobol"}},
+  Section spread{"Standard deviation of the loss between draws",
+                 {{"points inside", "random (estimated)", "latin (measured)", "sobol (measured)"}},
                  {"The bounds cover random points only."}};
   for (int k = 0; k < count(found.spreads[0]); ++k) {
     spread.rows.push_back({std::to_string(found.spreads[0][k].points)});
     for (const std::vector<Spread>& design : found.spreads)
-      spread.rows.back().push_back(k < count(design) ? figure(design[k].deviation, 2) : "-");
+      spread.rows.back().push_back(k < count(design) ? figure(if_finite(design[k].deviation), 2) : "-");
   }
   return {bounds, spread};
 }

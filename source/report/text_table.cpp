@@ -1,5 +1,6 @@
 #include "report/text_table.h"
 
+#include "support/printable.h"
 #include "support/text.h"
 
 #include <fmt/format.h>
@@ -15,7 +16,9 @@ int width_of(const std::string& text) {
   return static_cast<int>(std::count_if(text.begin(), text.end(), starts_character));
 }
 
-std::string aligned(const Rows& rows) {
+std::string aligned(Rows rows) {
+  for (auto& row : rows)
+    std::transform(row.begin(), row.end(), row.begin(), printable);
   std::vector<int> widths;
   for (const auto& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
@@ -37,9 +40,9 @@ std::string aligned(const Rows& rows) {
 std::string to_text(const std::vector<Section>& sections) {
   std::vector<std::string> parts;
   for (const Section& section : sections) {
-    parts.push_back(section.title + "\n" + aligned(section.rows));
+    parts.push_back(printable(section.title) + "\n" + aligned(section.rows));
     for (const std::string& note : section.notes)
-      parts.back() += "  " + note + "\n";
+      parts.back() += "  " + printable(note) + "\n";
   }
   return joined(parts, "\n");
 }

@@ -60,7 +60,10 @@ std::string write(const std::vector<Column>& columns, const std::vector<float>& 
   flags.compression_level = out::VtkFlags::best_speed;
   std::ostringstream stream;
   out::write_vtu(patches, names, vectors, flags, stream);
-  return std::move(stream).str();
+  // After the XML declaration: the mark by which a later run tells this file from a user's own.
+  std::string text = std::move(stream).str();
+  text.insert(text.find('\n') + 1, "<!-- pinncheck fields -->\n");
+  return text;
 }
 
 } // namespace

@@ -1,26 +1,9 @@
 #include "stability/concentration.h"
 
 #include "stability/inequalities.h"
-#include "support/parallel.h"
 #include "support/text.h"
 
 namespace pinncheck {
-
-Spread spread_of(const Loss& loss, const Ansatz& ansatz, int points, Design design, int draws,
-                 unsigned long long seed) {
-  std::vector<double> losses(draws);
-  for (const int t : {Loss::residual, Loss::boundary}) {
-    const LossTerm& term = loss.terms[t];
-    const TermFormula formula(term, ansatz);
-    const int own =
-        std::max(2, static_cast<int>(1.0 * term.points * points / loss.terms[Loss::residual].points));
-    parallel::for_each(term.weight > 0 ? draws : 0, [&](int draw) {
-      Random random = random_stream(seed + 1000003ULL * points, 100 + 2 * draw + t);
-      losses[draw] += term.weight * mean_of(squared_lengths(formula(loss.draw(t, own, design, random))));
-    });
-  }
-  return {points, std::sqrt(variance_of(losses))};
-}
 
 Concentration concentrate(const Loss& loss, const std::array<double, 2>& suprema,
                           const std::array<std::vector<double>, 2>& squares, double tolerance,

@@ -4,16 +4,6 @@
 
 namespace pinncheck {
 
-/// How the loss varies between draws of its points. The boundary's points keep their ratio to `points`.
-struct Spread {
-  int points = 0;
-  double deviation = 0;
-};
-
-/// Measured, over `draws` draws.
-Spread spread_of(const Loss& loss, const Ansatz& ansatz, int points, Design design, int draws,
-                 unsigned long long seed);
-
 /// Each deviation bounds |loss - its expectation| but with probability `failure`, for independent points that
 /// are uniform in measure and drawn after the network is fixed. It is infinite without a supremum.
 struct Concentration {

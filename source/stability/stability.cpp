@@ -1,7 +1,8 @@
 #include "stability/stability.h"
 
+#include "proof/attempt.h"
 #include "proof/residual_bounds.h"
-#include "proof/unproven.h"
+#include "support/parallel.h"
 #include "support/progress.h"
 #include "support/text.h"
 #include <fmt/format.h>
@@ -10,25 +11,65 @@ namespace pinncheck {
 namespace {
 
 constexpr int draws = 30;
+/// Draws give a figure only if their points show the residual's pointwise deviation to within this factor.
+constexpr double largest_mismatch = 1.5;
 
-void add_spreads(const Loss& loss, const Ansatz& ansatz, Stability& result) {
+/// Collective. Of the residual and the boundary term.
+std::array<Enclosure, 2> suprema_of(const Problem& problem, const Ansatz& ansatz, double seconds) {
+  const auto stopping = [&] { return Stopping{.deadline = deadline_in(seconds), .keeps_cover = true}; };
+  return {enclose_residual(problem, ansatz, stopping()), enclose_boundary(problem, ansatz, stopping())};
+}
+
+/// Collective. The quadrature starts on the patches that proved the supremum, which are fine round any narrow
+/// peak that comes near it. Without a supremum it starts on whole cells, and finds out whether a pole
+/// diverges.
+std::array<double, 2> variances_of(const Problem& problem, const Ansatz& ansatz, const Loss& loss,
+                                   const std::array<Enclosure, 2>& suprema) {
+  show_progress("Integrating the variance of the loss");
+  std::array<double, 2> variances{};
+  for (const int t : {Loss::residual, Loss::boundary}) {
+    const std::vector<Patch> patches =
+        std::isfinite(suprema[t].upper) ? suprema[t].cover : parallel::share(loss.patches(t));
+    variances[t] = pointwise_variance(problem.domain, loss, t, ansatz, patches);
+  }
+  return variances;
+}
+
+void add_spreads(const Loss& loss, const Ansatz& ansatz, const std::array<double, 2>& variances,
+                 Stability& result) {
   const int usual = std::clamp(loss.terms[Loss::residual].points, 160, 4000);
-  for (const Design design : {Design::random, Design::latin, Design::sobol})
-    for (int points = usual / 16, k = 0; k < (design == Design::random ? 4 : 3);
-         points = usual * (1 << 2 * ++k) / 16) {
+  for (const int points : {usual / 16, usual / 4, usual, 4 * usual})
+    result.spreads[static_cast<int>(Design::random)].push_back(independent_spread(loss, variances, points));
+  // These designs have no formula for their spread.
+  bool has_gap = false;
+  for (const Design design : {Design::latin, Design::sobol})
+    for (const int points : {usual / 16, usual / 4, usual}) {
       show_progress(fmt::format("Drawing {} {} points, {} times", points,
                                 design_names()[static_cast<int>(design)], draws));
-      result.spreads[static_cast<int>(design)].push_back(
-          spread_of(loss, ansatz, points, design, draws, result.settings.seed));
+      const DrawnSpread drawn = drawn_spread(loss, ansatz, points, design, draws, result.settings.seed);
+      const double seen = drawn.if_independent.deviation;
+      const double truth = independent_spread(loss, variances, points).deviation;
+      const double rounding = 1e-10 * weighted_sum(loss, result.means);
+      const bool is_fair =
+          seen <= largest_mismatch * truth + rounding && truth <= largest_mismatch * seen + rounding;
+      result.spreads[static_cast<int>(design)].push_back(is_fair ? drawn.measured : Spread{points, NAN});
+      has_gap = has_gap || !is_fair;
     }
+  if (std::isnan(variances[0] + variances[1]))
+    result.warnings.emplace_back(
+        "The loss has no figure for its spread: a residual has a pole that makes the "
+        "variance infinite, or varies too fast for quadrature, as rounding does.");
+  else if (has_gap)
+    result.warnings.push_back(
+        fmt::format("Some spreads for Latin and Sobol points have no figure: the residual "
+                    "has peaks that {} draws meet too seldom to measure them.",
+                    draws));
 }
 
 void add_bounds(const Problem& problem, const Ansatz& ansatz, const Loss& loss,
-                const std::array<Batches, 3>& points, Stability& result) {
-  const auto stopping = [&] { return Stopping{1.02, deadline_in(result.settings.seconds)}; };
+                const std::array<Batches, 3>& points, const std::array<double, 2>& suprema,
+                Stability& result) {
   const double failure = 1 - result.settings.confidence;
-  const std::array suprema{enclose_residual(problem, ansatz, stopping()).upper,
-                           enclose_boundary(problem, ansatz, stopping()).upper};
   if (!std::isfinite(suprema[0] + suprema[1]))
     result.warnings.emplace_back("There is no bound on the loss's deviation: a residual has no proven "
                                  "supremum. There may be a pole, or the time ran out.");
@@ -36,12 +77,13 @@ void add_bounds(const Problem& problem, const Ansatz& ansatz, const Loss& loss,
   for (int t = 0; t < 2; ++t)
     squares[t] = squared_lengths(TermFormula(loss.terms[t], ansatz)(points[t]));
   result.concentration = concentrate(loss, suprema, squares, result.settings.tolerance, failure);
-  try {
-    result.uniform = uniform_bound(problem, ansatz, suprema[0],
-                                   mean_ceiling(squares[0], suprema[0] * suprema[0], failure), stopping());
-  } catch (const Unproven& reason) {
-    result.warnings.push_back(fmt::format("There is no c0_bound: {}.", reason.what()));
-  }
+  const std::string reason = failure_of([&] {
+    result.uniform =
+        uniform_bound(problem, ansatz, suprema[0], mean_ceiling(squares[0], suprema[0] * suprema[0], failure),
+                      {.deadline = deadline_in(result.settings.seconds)});
+  });
+  if (!reason.empty())
+    result.warnings.push_back(fmt::format("There is no c0_bound: {}.", reason));
 }
 
 void add_sobolev_losses(const Problem& problem, const Ansatz& ansatz, Stability& result) {
@@ -103,6 +145,12 @@ void add_chain(const Problem& problem, const Ansatz& ansatz, Stability& result) 
   } catch (const ComputationError& reason) {
     result.warnings.push_back(
         fmt::format("There is no chain from the weak residual to the error. {}", reason.what()));
+  } catch (const std::bad_alloc&) {
+    // Other ranks would go on without this one.
+    if (parallel::ranks() > 1)
+      throw;
+    result.warnings.emplace_back(
+        "There is no chain from the weak residual to the error: the memory ran out.");
   }
 }
 
@@ -124,8 +172,9 @@ Stability analyze_stability(const Problem& problem, const Ansatz& ansatz, const 
         "There is no admissible amplitude: the loss does not see this shape at all.");
   if (result.sobolev_losses[0] == 0)
     result.warnings.emplace_back("The loss is zero, so the errors have no ratio to it.");
-  add_spreads(loss, ansatz, result);
-  add_bounds(problem, ansatz, loss, points, result);
+  const std::array<Enclosure, 2> suprema = suprema_of(problem, ansatz, settings.seconds);
+  add_spreads(loss, ansatz, variances_of(problem, ansatz, loss, suprema), result);
+  add_bounds(problem, ansatz, loss, points, {suprema[0].upper, suprema[1].upper}, result);
   add_sobolev_losses(problem, ansatz, result);
   add_chain(problem, ansatz, result);
   return result;

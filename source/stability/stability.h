@@ -4,6 +4,7 @@
 #include "stability/error_chain.h"
 #include "stability/generalization.h"
 #include "stability/perturbation.h"
+#include "stability/spread.h"
 
 namespace pinncheck {
 
@@ -26,7 +27,7 @@ struct Stability {
   std::array<double, 3> means = {};
   std::vector<Perturbation> perturbations = {};
   Concentration concentration = {};
-  /// For each design, by rising number of points.
+  /// For each design, by rising number of points. By quadrature for random points, and else between draws.
   std::array<std::vector<Spread>, 3> spreads = {};
   /// By order. The first is the loss.
   std::array<std::optional<double>, 3> sobolev_losses = {};

@@ -143,7 +143,8 @@ void study_spread(const Problem& problem, const std::vector<Trial>& trials, Find
     Series& series = plot.series.emplace_back(Series{fmt::format("seed {}", trial.seed)});
     for (const int points : {20, 50, 100, 200})
       series.points.emplace_back(
-          points, spread_of(loss, trial.trained.ansatz, points, Design::random, 50, trial.seed).deviation);
+          points, drawn_spread(loss, trial.trained.ansatz, points, Design::random, 50, trial.seed)
+                      .measured.deviation);
     values[0].push_back(series.points.front().second);
     values[1].push_back(series.points.back().second);
     values[2].push_back(values[0].back() / values[1].back());

@@ -1,8 +1,10 @@
 #include "support/child_process.h"
 
 #include "support/errors.h"
+#include "support/interrupt.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -43,9 +45,29 @@ constexpr int replied = 42;
   ::_exit(replied);
 }
 
+/// What the child sends. It is killed if this process is told to end meanwhile.
+std::string receive(int channel, pid_t child) {
+  constexpr int poll_milliseconds = 100;
+  std::string reply;
+  std::array<char, 65536> buffer{};
+  while (!SignalDelay::is_pending()) {
+    pollfd request{channel, POLLIN, 0};
+    if (::poll(&request, 1, poll_milliseconds) <= 0)
+      continue;
+    const ssize_t got = ::read(channel, buffer.data(), buffer.size());
+    if (got > 0)
+      reply.append(buffer.data(), got);
+    else if (got == 0 || errno != EINTR)
+      return reply;
+  }
+  ::kill(child, SIGKILL);
+  return reply;
+}
+
 } // namespace
 
 std::optional<std::string> in_child_process(const std::function<std::string()>& work, unsigned seconds) {
+  const SignalDelay delay;
   std::array<int, 2> ends{};
   const pid_t child = ::pipe(ends.data()) == 0 ? ::fork() : -1;
   if (child < 0)
@@ -53,18 +75,13 @@ std::optional<std::string> in_child_process(const std::function<std::string()>& 
   if (child == 0)
     serve(work, ends[1], seconds);
   ::close(ends[1]);
-  std::string reply;
-  std::array<char, 65536> buffer{};
-  for (ssize_t got = 0; (got = ::read(ends[0], buffer.data(), buffer.size())) != 0;) {
-    if (got > 0)
-      reply.append(buffer.data(), got);
-    else if (errno != EINTR)
-      break;
-  }
+  std::string reply = receive(ends[0], child);
   ::close(ends[0]);
   int status = 0;
   while (::waitpid(child, &status, 0) < 0 && errno == EINTR) {
   }
+  if (SignalDelay::is_pending())
+    throw Interrupted("the run was interrupted");
   if (!WIFEXITED(status) || WEXITSTATUS(status) != replied || reply.empty())
     return std::nullopt;
   const char mark = reply.back();

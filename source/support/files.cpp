@@ -7,14 +7,16 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <cstdlib>
 #include <fstream>
-#include <sstream>
 
 namespace pinncheck {
 namespace fs = std::filesystem;
 namespace {
+
+thread_local std::vector<const ReadWatcher::Callback*> watchers;
 
 std::string last_error() {
   return std::generic_category().message(errno);
@@ -47,17 +49,34 @@ std::string read_file(const fs::path& path, std::string_view role, long long mos
     throw fail("is a folder. Name the file itself.");
   if (fs::is_character_file(status) || fs::is_block_file(status))
     throw fail("is a device. Name a regular file.");
-  if (fs::is_regular_file(status) && fs::file_size(path, ignored) > static_cast<std::uintmax_t>(most_bytes))
-    throw fail(fmt::format("is larger than the limit of {} MB. Check that it is the right file.",
-                           most_bytes / 1000000));
+  const auto check_size = [&](std::uintmax_t size) {
+    if (size > static_cast<std::uintmax_t>(most_bytes))
+      throw fail(fmt::format("is larger than the limit of {} MB. Check that it is the right file.",
+                             most_bytes / 1000000));
+  };
   std::ifstream stream(path, std::ios::binary);
   if (!stream)
     throw fail(fmt::format("cannot be opened: {}. Check the path.", last_error()));
-  std::ostringstream bytes;
-  bytes << stream.rdbuf();
-  if (bytes.view().empty())
+  std::string bytes;
+  if (fs::is_regular_file(status)) {
+    const std::uintmax_t size = fs::file_size(path, ignored);
+    check_size(size);
+    bytes.reserve(size);
+  }
+  // The size of a pipe shows only as it is read.
+  std::array<char, 65536> buffer{};
+  while (stream) {
+    stream.read(buffer.data(), buffer.size());
+    check_size(bytes.size() + stream.gcount());
+    bytes.append(buffer.data(), stream.gcount());
+  }
+  if (stream.bad())
+    throw fail(fmt::format("cannot be read to its end: {}. Copy it again.", last_error()));
+  if (bytes.empty())
     throw fail("is empty. Save it again.");
-  return std::move(bytes).str();
+  for (const ReadWatcher::Callback* watcher : watchers)
+    (*watcher)(path, bytes);
+  return bytes;
 }
 
 std::string read_text_file(const fs::path& path, std::string_view role, long long most_bytes) {
@@ -76,6 +95,31 @@ std::string read_text_file(const fs::path& path, std::string_view role, long lon
   return text;
 }
 
+ReadWatcher::ReadWatcher(Callback callback) : callback_(std::move(callback)) {
+  watchers.push_back(&callback_);
+}
+
+ReadWatcher::~ReadWatcher() {
+  std::erase(watchers, &callback_);
+}
+
+bool is_same_file(const fs::path& a, const fs::path& b) {
+  std::error_code ignored;
+  return fs::equivalent(a, b, ignored);
+}
+
+fs::path backup_path(const fs::path& file) {
+  const auto name_for = [&](int number) {
+    return fs::path(file).replace_extension(fmt::format(
+        ".previous{}{}", number == 1 ? "" : fmt::format("-{}", number), file.extension().string()));
+  };
+  std::error_code ignored;
+  int number = 1;
+  while (fs::exists(fs::symlink_status(name_for(number), ignored)))
+    ++number;
+  return name_for(number);
+}
+
 void check_folder(const fs::path& folder) {
   std::error_code error;
   fs::path existing = fs::absolute(folder, error);
@@ -86,7 +130,8 @@ void check_folder(const fs::path& folder) {
   const TemporaryFolder trial(existing);
 }
 
-void write_files(const fs::path& folder, const std::vector<std::pair<std::string, std::string>>& files) {
+void write_files(const fs::path& folder, const std::vector<std::pair<std::string, std::string>>& files,
+                 Existing existing) {
   std::error_code error;
   fs::create_directories(folder, error);
   if (error)
@@ -98,17 +143,50 @@ void write_files(const fs::path& folder, const std::vector<std::pair<std::string
     staging.store(name, content);
   }
   for (const auto& file : files) {
-    fs::rename(staging.path() / file.first, folder / file.first, error);
+    const fs::path target = folder / file.first;
+    std::error_code ignored;
+    if (existing == Existing::keep && fs::is_regular_file(target, ignored))
+      fs::rename(target, backup_path(target), error);
+    if (!error)
+      fs::rename(staging.path() / file.first, target, error);
     if (error)
       cannot_write(folder, error.message());
   }
 }
 
+TemporaryFolder::TemporaryFolder() : variable_("TMPDIR") {
+  fs::path parent = "/tmp";
+  for (const char* variable : {"TMPDIR", "TEMP", "TMP"}) {
+    const char* value = std::getenv(variable);
+    if (value != nullptr && *value != '\0') {
+      variable_ = variable;
+      parent = value;
+      break;
+    }
+  }
+  std::error_code ignored;
+  fs::create_directories(parent, ignored);
+  create(parent);
+}
+
 TemporaryFolder::TemporaryFolder(const fs::path& parent) {
-  std::string pattern = (parent / ".pinncheck-XXXXXX").string();
+  create(parent);
+}
+
+void TemporaryFolder::create(const fs::path& parent) {
+  path_ = parent / ".pinncheck-XXXXXX";
+  std::string pattern = path_.string();
   if (::mkdtemp(pattern.data()) == nullptr)
-    cannot_write(parent, last_error());
+    fail(last_error());
   path_ = pattern;
+}
+
+void TemporaryFolder::fail(const std::string& reason) const {
+  if (variable_.empty())
+    cannot_write(path_.parent_path(), reason);
+  throw InputError(fmt::format("{}: temporary files cannot be written here: {}. Set {} to a folder with room "
+                               "that you can write to.",
+                               path_.parent_path().string(), reason, variable_));
 }
 
 TemporaryFolder::~TemporaryFolder() {
@@ -124,7 +202,7 @@ fs::path TemporaryFolder::store(const std::string& name, std::string_view conten
   if (descriptor >= 0)
     ::close(descriptor);
   if (!written)
-    cannot_write(path_.parent_path(), reason);
+    fail(reason);
   return file;
 }
 

@@ -1,6 +1,6 @@
 #include "support/parallel.h"
 
-#include "support/errors.h"
+#include "support/interrupt.h"
 
 #include <mpi.h>
 #include <tbb/parallel_for.h>
@@ -64,31 +64,13 @@ void for_each(int count, const std::function<void(int)>& body) {
     std::rethrow_exception(error);
 }
 
-void together(const std::function<void()>& work) {
-  if (ranks() == 1) {
-    work();
-    return;
-  }
-  // A failure travels as a letter for its kind, the message, and a closing zero.
-  std::string failure;
-  try {
-    work();
-  } catch (const InputError& error) {
-    failure = std::string("I") + error.what() + '\0';
-  } catch (const std::exception& error) {
-    failure = std::string("C") + error.what() + '\0';
-  }
-  const std::string failures = gather_bytes(failure);
-  if (failures.empty())
-    return;
-  const std::string message = failures.substr(1, failures.find('\0') - 1);
-  if (failures.front() == 'I')
-    throw InputError(message);
-  throw ComputationError(message);
-}
-
 void for_each_together(int count, const std::function<void(int)>& body) {
-  together([&] { for_each(count, body); });
+  together([&] {
+    for_each(count, [&](int i) {
+      InterruptGuard::unwind_if_raised();
+      body(i);
+    });
+  });
 }
 
 std::vector<double> sum(std::vector<double> values) {

@@ -1,0 +1,31 @@
+#include "proof/attempt.h"
+
+#include "proof/unproven.h"
+#include "support/errors.h"
+#include "support/interrupt.h"
+#include "support/parallel.h"
+#include "support/rank_errors.h"
+
+#include <fmt/format.h>
+
+namespace pinncheck {
+
+std::string failure_of(const std::function<void()>& stage) {
+  try {
+    parallel::together(InterruptGuard::unwind_if_raised);
+    parallel::together_or_abort(stage);
+    return "";
+  } catch (const InputError&) {
+    throw;
+  } catch (const Unproven& reason) {
+    return reason.what();
+  } catch (const Interrupted& reason) {
+    return reason.what();
+  } catch (const std::bad_alloc&) {
+    return "the memory ran out";
+  } catch (const std::exception& error) {
+    return fmt::format("a computation failed ({})", error.what());
+  }
+}
+
+} // namespace pinncheck

@@ -1,0 +1,85 @@
+#include "fixtures.h"
+#include "program.h"
+
+#include "proof/attempt.h"
+#include "proof/error_bounds.h"
+#include "support/interrupt.h"
+
+#include <pinncheck/commands.h>
+
+#include <atomic>
+
+using namespace pinncheck;
+using namespace pinncheck::testing;
+
+/// What is proven stays, whatever becomes of later work.
+BOOST_AUTO_TEST_SUITE(stages_test)
+
+BOOST_AUTO_TEST_CASE(a_failed_factorisation_leaves_the_coarser_surrogate) {
+  // The solution is sin(3 pi x), so the error is sin(pi x) / 10. A fine gap asks for several surrogates.
+  const Problem problem =
+      problem_of(scalar_problem("-u_xx = 9*pi^2*sin(3*pi*x)", {{"all", "u = 0"}}), box_mesh(Cells::lines, 2));
+  const Ansatz ansatz = formulas(problem, {"sin(3*pi*x) + sin(pi*x)/10"});
+  const std::vector<std::exception_ptr> failures{std::make_exception_ptr(ComputationError("a zero pivot")),
+                                                 std::make_exception_ptr(std::bad_alloc())};
+  for (const std::exception_ptr& failure : failures) {
+    int solved = 0;
+    const auto solver = [&](const Problem& same, const Forest& forest, int degree) {
+      if (++solved > 1)
+        std::rethrow_exception(failure);
+      return auxiliary_solution(same, forest, degree);
+    };
+    const ErrorBounds bounds = bound_errors(problem, scalar_model(problem), ansatz, {1.00001}, solver);
+    BOOST_TEST((solved == 2 && !bounds.no_refinement.empty()));
+    const double energy = pi / std::sqrt(200.0);
+    BOOST_TEST((bounds.energy.lower <= energy && energy <= bounds.energy.upper && bounds.energy.upper < 10));
+    BOOST_TEST((bounds.uniform.lower <= 0.1 && 0.1 <= bounds.uniform.upper && bounds.uniform.upper < 10));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(an_interrupted_search_keeps_valid_bounds) {
+  // The largest value is 1, and no search would meet a gap of 1.
+  const Problem problem =
+      problem_of(scalar_problem("u_xx = sin(3*x)", {{"all", "u = 0"}}), box_mesh(Cells::lines, 4));
+  const EnclosedFormula residual(formulas(problem, {"0"}), problem.residuals());
+  const InterruptGuard guard(InterruptGuard::Effect::unwind);
+  std::atomic<int> patches = 0;
+  const auto rows = [&](const EnclosedPatch& patch) {
+    if (++patches == 7)
+      std::raise(SIGINT);
+    return residual(patch);
+  };
+  const Enclosure found =
+      enclose_supremum(problem.domain, all_boxes(problem.domain), rows, {.gap = 1, .slack = -1});
+  BOOST_TEST((0.9 < found.lower && found.lower <= 1 && 1 <= found.upper && found.upper < 1.1));
+  BOOST_TEST(patches < 50);
+  BOOST_TEST(failure_of([] {}) == "the run was interrupted");
+}
+
+constexpr auto network = PROJECT_FOLDER "/examples/poisson1d/network.onnx";
+
+/// The residual is 2 everywhere.
+std::string zero_network_problem() {
+  return scalar_problem("-u_xx = 2", {{"all", "u = 0"}}) +
+         "[geometry]\na = 'interval(0, 1)'\n[network]\noutputs = { u = '0*out[0]' }\n";
+}
+
+BOOST_AUTO_TEST_CASE(pictures_that_fail_leave_the_proof) {
+  TemporaryFolder folder;
+  const auto problem = folder.store("p.toml", zero_network_problem() + "[exact]\nu = 'x'");
+  const Outcome outcome = certify({.problem = {problem}, .network = network, .out = folder.path()});
+  BOOST_TEST((outcome.status == Status::done));
+  BOOST_CHECK_CLOSE(nlohmann::json::parse(outcome.json)["c0_error"]["upper"].get<double>(), 0.25, 5);
+  check_mentions(read_file(folder.path() / "report.html", ""), {"no pictures", "does not satisfy"});
+}
+
+BOOST_AUTO_TEST_CASE(results_that_cannot_be_written_are_still_given) {
+  TemporaryFolder folder;
+  const auto problem = folder.store("p.toml", zero_network_problem());
+  std::filesystem::create_directory(folder.path() / "report.html");
+  const Outcome outcome = certify({.problem = {problem}, .network = network, .out = folder.path()});
+  BOOST_TEST((outcome.status == Status::bad_input));
+  BOOST_CHECK_CLOSE(nlohmann::json::parse(outcome.json)["residual_sup"]["upper"].get<double>(), 2, 2);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
