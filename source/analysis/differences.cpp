@@ -9,7 +9,7 @@
 namespace pinncheck {
 namespace {
 
-/// The noise in a solution's nodal values, relative to the largest.
+/// The noise in a solution's nodal values, relative to their amplitude.
 constexpr double roughness = 2e-15;
 
 double on_leaf(const double* squares, const Sample& at, Part part) {
@@ -45,22 +45,23 @@ std::vector<Exprs> natural_norms(const Problem& problem, bool has_energy) {
   return norms;
 }
 
-/// The largest mean of any component on any leaf.
-double amplitude_of(const Piecewise& fields, int components) {
-  double largest = 0;
-  for (const Polynomial& piece : fields.pieces)
-    for (int c = 0; c < components; ++c)
-      largest = std::max(largest, std::abs(piece.coefficients[c][0]));
-  return parallel::max(largest);
-}
-
-/// `jets` disturbed as rounding would: each derivative amplifies the noise by the resolution.
-Jets disturbed(Jets jets, double amplitude, double resolution) {
+/// `jets` of `solution`, disturbed as rounding would. Each derivative amplifies the noise by the resolution
+/// along its axis, which across a flat cell is far higher than along it.
+Jets disturbed(Jets jets, const Solution& solution, const Sample& at) {
   const std::vector<Partial> partials = partials_up_to(jets.variables, jets.order);
-  for (int row = 0; row < jets.table.rows(); ++row) {
-    const double noise = roughness * amplitude * std::pow(resolution, count(partials[row % jets.partials()]));
-    for (int q = 0; q < jets.points(); ++q)
+  // Markov's inequality bounds a polynomial's derivative by the square of its degree.
+  const double markov = solution.degree * solution.degree / at.patch.size;
+  for (int q = 0; q < jets.points(); ++q) {
+    Point resolution;
+    for (int entry = 0; entry < at.dim * at.dim; ++entry)
+      resolution[entry % at.dim] =
+          std::max(resolution[entry % at.dim], markov * std::abs(at.inverse[entry][q]));
+    for (int row = 0; row < jets.table.rows(); ++row) {
+      double noise = roughness * solution.amplitudes[row / jets.partials()];
+      for (const int axis : partials[row % jets.partials()])
+        noise *= resolution[axis];
       jets.table[row][q] += (row * row + q) % 3 == 0 ? -noise : noise;
+    }
   }
   return jets;
 }
@@ -81,7 +82,6 @@ Differences compare_levels(const Problem& problem, const Measures& measures,
   }
   const Tape tape(rows);
   const int order = field_order(rows);
-  const double amplitude = amplitude_of(best.fields, problem.components());
   Table natural(count(starts) - 1, leaves);
   parallel::for_each_together(leaves, [&](int leaf) {
     const Sample at = sample(problem.domain, best.fields.leaves[leaf], inset_lobatto(best.degree + 2));
@@ -101,9 +101,7 @@ Differences compare_levels(const Problem& problem, const Measures& measures,
     record(latest, result.latest);
     if (levels.size() > 2)
       record(middle - level(2), result.earlier);
-    record(evaluate(tape, at, disturbed(jets, amplitude, best.degree * best.degree / at.longest_edge)) -
-               highest,
-           result.rounding);
+    record(evaluate(tape, at, disturbed(jets, best, at)) - highest, result.rounding);
     for (int k = 0; k < natural.rows(); ++k)
       natural[k][leaf] = squared_norm(latest, starts[k], starts[k + 1], at);
   });
@@ -123,16 +121,18 @@ double total(const Table& squares, int row, Part part) {
   return std::sqrt(parallel::sum(std::accumulate(first, last, 0.0)));
 }
 
-Table compare_fields(const Problem& problem, const Piecewise& a, const Piecewise& b) {
+Table compare_fields(const Problem& problem, const Piecewise& a, const Piecewise& b,
+                     const std::vector<double>& units) {
   Table squares(2, count(a.leaves));
   parallel::for_each_together(count(a.leaves), [&](int leaf) {
     const Sample at = sample(problem.domain, a.leaves[leaf], gauss(a.pieces[leaf].degree + 1));
     const Table own = a.on(leaf, at, 0).table;
     const Table difference = own - b.on(leaf, at, 0).table;
     for (int c = 0; c < problem.components(); ++c)
-      if (problem.form.roles[c] != Role::multiplier) {
-        squares[0][leaf] += squared_norm(own, c, c + 1, at);
-        squares[1][leaf] += squared_norm(difference, c, c + 1, at);
+      if (const double unit = units.empty() ? 1 : units[c];
+          problem.form.roles[c] != Role::multiplier && unit > 0) {
+        squares[0][leaf] += squared_norm(own, c, c + 1, at) / (unit * unit);
+        squares[1][leaf] += squared_norm(difference, c, c + 1, at) / (unit * unit);
       }
   });
   return squares;

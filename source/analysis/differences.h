@@ -27,7 +27,9 @@ Differences compare_levels(const Problem& problem, const Measures& measures,
 /// Collective. The norm over all leaves, from one row of such a table.
 double total(const Table& squares, int row, Part part);
 
-/// Collective. For each leaf: the squared L2 norm of `a`, and that of its difference from `b`.
-Table compare_fields(const Problem& problem, const Piecewise& a, const Piecewise& b);
+/// Collective. For each leaf: the squared L2 norm of `a`, and that of its difference from `b`. Each
+/// component is divided by its entry of `units`, if there are any. Multipliers do not count.
+Table compare_fields(const Problem& problem, const Piecewise& a, const Piecewise& b,
+                     const std::vector<double>& units = {});
 
 } // namespace pinncheck

@@ -22,6 +22,15 @@ double tail_factor(double ratio) {
   return std::max(0.3, 2 * ratio / (1 - ratio));
 }
 
+/// The rounding in second derivatives is far below its `worst` case as a rule. Each degree rounds in its own
+/// way, so the latest difference shows it: as a bound, or as a small part while the differences still fall
+/// fast.
+double seen_rounding(double worst, double latest, double earlier) {
+  constexpr double fast_ratio = 0.2;
+  constexpr double least_share = 1e-3;
+  return std::clamp(latest < fast_ratio * earlier ? latest / 2 : 2 * latest, least_share * worst, worst);
+}
+
 double least_exponent(const Regularity& regularity) {
   double least = regularity.value_jumps.empty() ? HUGE_VAL : 1;
   for (const Ridge& ridge : regularity.ridges)
@@ -48,8 +57,12 @@ std::vector<Accuracy> Estimator::estimate(const std::vector<Solution>& levels,
     const double size = total(differences.size, m, measure.part);
     const double latest = total(differences.latest, m, measure.part);
     const double earlier = total(differences.earlier, m, measure.part);
-    const double rounding = 4 * total(differences.rounding, m, measure.part) + (10 * noise + 1e-13) * size;
+    const double worst_rounding =
+        4 * total(differences.rounding, m, measure.part) + (10 * noise + 1e-13) * size;
+    const double rounding =
+        measure.order == 2 ? seen_rounding(worst_rounding, latest, earlier) : worst_rounding;
     Accuracy accuracy{size, rounding, 0, std::max(latest, earlier) <= rounding, measure.absence};
+    accuracy.rounding = worst_rounding;
     if (!accuracy.at_rounding) {
       accuracy.ratio = levels.size() < 3 ? 0.5 : latest / std::max(earlier, rounding);
       // A symmetry can hide a whole degree, so the latest difference counts as no less than the trend

@@ -18,6 +18,8 @@ struct Accuracy {
   std::string absence = {};
   /// Further refinement can tell whether it exists.
   bool is_open = false;
+  /// The part of `error` that is put down to rounding.
+  double rounding = 0;
 };
 
 /// Estimates errors from the differences between degrees, and tells a norm that converges slowly from one

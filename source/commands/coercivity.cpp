@@ -52,30 +52,42 @@ Constants constants_of(const Problem& problem, const CoercivityOptions& options,
   return constants;
 }
 
-/// Positive where the operator is coercive.
+/// One value of a sweep with a verdict.
+struct Decided {
+  double value = 0;
+  bool is_coercive = false;
+  double margin = 0;
+};
+
+/// A number that is positive where the operator is, or seems, coercive, and that follows alpha where it can.
 double margin(const Constants& constants) {
-  if (!constants.alpha)
+  if (!std::isfinite(constants.alpha_guess))
     return -1;
-  const double beyond = constants.alpha->value - constants.rounding;
-  return constants.is_coercive == true ? beyond : std::min(beyond, -constants.rounding);
+  if (constants.is_coercive != false)
+    return constants.alpha_guess;
+  return std::min({constants.alpha_guess, -constants.rounding, -std::numeric_limits<double>::min()});
 }
 
-/// The value between two of the sweep at which coercivity is lost.
-double find_threshold(const ProblemFile& file, const Sweep& sweep, int k, const std::vector<double>& margins,
-                      const CoercivityOptions& options) {
+/// The value between two of the sweep at which coercivity is lost. Nothing if on the way alpha does not
+/// converge well enough to tell.
+std::optional<double> find_threshold(const ProblemFile& file, const Sweep& sweep, Decided low, Decided high,
+                                     const CoercivityOptions& options) {
+  bool is_known = true;
   const auto margin_at = [&](double value) {
     Findings ignored;
-    return margin(
-        constants_of(load_problem(swept(file, sweep, value), ignored), options, Effort::alpha, ignored));
+    const Constants constants =
+        constants_of(load_problem(swept(file, sweep, value), ignored), options, Effort::alpha, ignored);
+    is_known = is_known && (constants.alpha || constants.is_coercive);
+    return is_known ? margin(constants) : 0; // A zero ends the search.
   };
-  const int low = sweep.values[k] < sweep.values[k + 1] ? k : k + 1;
-  const int high = 2 * k + 1 - low;
-  const double width = sweep.values[high] - sweep.values[low];
+  if (low.value > high.value)
+    std::swap(low, high);
+  const double width = high.value - low.value;
   std::uintmax_t most_steps = 20;
   const auto [from, to] = boost::math::tools::toms748_solve(
-      margin_at, sweep.values[low], sweep.values[high], margins[low], margins[high],
+      margin_at, low.value, high.value, low.margin, high.margin,
       [&](double a, double b) { return b - a < 1e-5 * width; }, most_steps);
-  return (from + to) / 2;
+  return is_known ? std::optional((from + to) / 2) : std::nullopt;
 }
 
 void run_sweep(const ProblemFile& file, const CoercivityOptions& options, Findings& findings) {
@@ -83,7 +95,7 @@ void run_sweep(const ProblemFile& file, const CoercivityOptions& options, Findin
   Section table{"Sweep (estimated, but for the proven lower bound)",
                 {{sweep.name, "alpha", "lower", "continuity", "inf-sup", "coercive"}}};
   Plot plot{"Constants over the sweep", sweep.name, false, {{"alpha (estimated)"}, {"inf-sup (estimated)"}}};
-  std::vector<double> margins;
+  std::vector<Decided> decided;
   for (const double value : sweep.values) {
     Findings run;
     Constants constants;
@@ -96,24 +108,34 @@ void run_sweep(const ProblemFile& file, const CoercivityOptions& options, Findin
     add_run(run, fmt::format("{} = {:g}", sweep.name, value), findings);
     plot.series[0].points.emplace_back(value, value_of(constants.alpha).value_or(NAN));
     plot.series[1].points.emplace_back(value, value_of(constants.inf_sup).value_or(NAN));
-    margins.push_back(constants.is_coercive ? margin(constants) : NAN);
+    if (constants.is_coercive)
+      decided.push_back({value, *constants.is_coercive, margin(constants)});
     table.rows.push_back({fmt::format("{:g}", value), figure(value_of(constants.alpha), 6),
                           figure(printable_lower(constants), 7), figure(value_of(constants.continuity)),
                           figure(value_of(constants.inf_sup)), answer(constants.is_coercive)});
   }
   findings.json["sweep"] = {
       {"name", sweep.name}, {"values", sweep.values}, {"coercivity_lost_at", Json::array()}};
-  for (int k = 0; k + 1 < count(margins); ++k)
-    if (margins[k] * margins[k + 1] < 0) {
-      const double threshold = find_threshold(file, sweep, k, margins, options);
-      findings.json["sweep"]["coercivity_lost_at"].push_back(threshold);
+  for (int k = 0; k + 1 < count(decided); ++k) {
+    if (decided[k].is_coercive == decided[k + 1].is_coercive)
+      continue;
+    if (const auto threshold = find_threshold(file, sweep, decided[k], decided[k + 1], options)) {
+      findings.json["sweep"]["coercivity_lost_at"].push_back(*threshold);
       table.notes.push_back(
-          fmt::format("Coercivity is lost at {} = {:.6g} (estimated).", sweep.name, threshold));
+          fmt::format("Coercivity is lost at {} = {:.6g} (estimated).", sweep.name, *threshold));
+    } else {
+      findings.warnings.push_back(fmt::format(
+          "Coercivity is lost between {} = {:g} and {:g}, but alpha does not converge well enough "
+          "to say where.",
+          sweep.name, decided[k].value, decided[k + 1].value));
     }
-  findings.verdict =
-      fmt::format("The operator is coercive at {} of the {} values of {} (estimated).",
-                  std::count_if(margins.begin(), margins.end(), [](double own) { return own > 0; }),
-                  margins.size(), sweep.name);
+  }
+  const int undecided = count(sweep.values) - count(decided);
+  findings.verdict = fmt::format(
+      "The operator is coercive at {} of the {} values of {}{} (estimated).",
+      std::count_if(decided.begin(), decided.end(), [](const Decided& run) { return run.is_coercive; }),
+      sweep.values.size(), sweep.name,
+      undecided > 0 ? fmt::format(", with no verdict at {}", undecided) : "");
   findings.sections = {table};
   findings.plots = {to_figure("Sweep", plot)};
 }
@@ -129,10 +151,12 @@ Outcome coercivity(const CoercivityOptions& options) {
     const Constants constants = constants_of(problem, options, Effort::all, findings);
     findings.sections = constants_sections(problem, constants);
     findings.verdict = constants_verdict(problem, constants);
-    if (options.out.empty() || !constants.alpha)
+    if (options.out.empty() || constants.levels.empty())
       return;
     add_drawing(problem, draw_fields(problem, constants.mode.leaves, as_function(constants.mode), "mode"),
                 findings);
+    if (!constants.alpha)
+      return;
     Plot plot{"Convergence of alpha", "unknowns", true, {{"discrete less estimated alpha"}}};
     for (const Level& level : constants.levels)
       plot.series[0].points.emplace_back(level.unknowns, level.alpha - constants.alpha->value);

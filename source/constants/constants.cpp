@@ -2,6 +2,7 @@
 
 #include "analysis/first_mesh.h"
 #include "constants/embedding.h"
+#include "constants/evidence.h"
 #include "constants/operator_spectrum.h"
 #include "proof/coercivity_bound.h"
 #include "support/parallel.h"
@@ -13,56 +14,71 @@
 namespace pinncheck {
 namespace {
 
-/// The limit of values that fall, with ever smaller steps, as spaces grow.
-Estimated extrapolated(const std::vector<Eigenpair>& values) {
-  const int n = count(values);
-  const double latest = n > 1 ? values[n - 2].value - values[n - 1].value : HUGE_VAL;
-  const double earlier = n > 2 ? values[n - 3].value - values[n - 2].value : 0;
-  const double ratio = earlier > 0 && latest > 0 ? std::min(latest / earlier, 0.8) : 0;
-  const double tail = ratio > 0 ? latest * ratio / (1 - ratio) : 0;
-  return {values.back().value - tail,
-          std::max(2 * tail, std::abs(latest) * (ratio > 0 ? 0.1 : 1)) + values.back().slack};
-}
+/// A space whose dispersion is larger says nothing of the inf-sup constant, and is not tried.
+constexpr double hopeless_dispersion = 0.05;
 
+/// The constants to compute in one space.
+struct Tasks {
+  bool alpha = false;
+  bool continuity = false;
+  bool inf_sup = false;
+  bool poincare = false;
+
+  [[nodiscard]] bool any() const { return alpha || continuity || inf_sup || poincare; }
+};
+
+/// Computes each constant in ever finer spaces, until that constant is settled or the spaces grow too large.
 class ConstantsFinder {
 public:
   ConstantsFinder(const Problem& problem, EnergyNorm norm, const Linearization& at, Effort effort)
-      : problem_(problem), state_(at.state), effort_(effort), budget_(make_budget(problem)),
+      : problem_(problem), dim_(problem.dim()), state_(at.state), effort_(effort),
+        budget_(make_budget(problem)), most_for_waves_(budget_.most_unknowns), goal_(dim_ == 3 ? 3e-5 : 2e-6),
         forest_(at.forest ? at.forest : std::make_shared<Forest>(problem.domain, problem.form.blocks)),
-        result_{norm} {
-    if (!problem.file.discretization.max_unknowns)
-      budget_.most_unknowns = std::min(budget_.most_unknowns, problem.dim() == 3 ? 6e4 : 8e4);
-    budget_.first_degree = std::min(budget_.first_degree, problem.dim() == 3 ? 3 : 4);
+        evidence_{norm, problem.form.has(Role::multiplier)}, result_{norm} {
+    if (!problem.file.discretization.max_unknowns) {
+      budget_.most_unknowns = std::min(budget_.most_unknowns, dim_ == 3 ? 6e4 : 8e4);
+      most_for_waves_ = std::min(most_for_waves_, dim_ == 3 ? 6e4 : 1.6e5);
+    }
+    budget_.first_degree = std::min(budget_.first_degree, dim_ == 3 ? 3 : 4);
     if (!at.forest)
       resolve_data(*forest_, problem, budget_);
     // A corner r^e costs an eigenvalue about 4^(-e levels). With edge elements, rounding grows as fast.
     if (effort != Effort::glance)
-      grade_to_ridges(*forest_, {find_ridges(problem), {}, {}, {}}, budget_, problem.dim() == 2 ? 6 : 1.4,
+      grade_to_ridges(*forest_, {find_ridges(problem), {}, {}, {}}, budget_, dim_ == 2 ? 6 : 1.4,
                       problem.form.has(Role::edge) ? 5 : 24, true);
+    evidence_.symbol = symbol_range(problem, norm, forest_->leaves(), state_);
+    // The operator annihilates that constant exactly, which rounding in its matrix would hide.
+    if (has_floating_component() && effort != Effort::glance) {
+      evidence_.symbol.nearest_zero = {0, 0};
+      if (evidence_.symbol.least.value > 0)
+        evidence_.symbol.least = {0, 0};
+    }
+    if (effort != Effort::glance) {
+      evidence_.poles = find_poles(problem, evidence_.symbol.least_stiffness);
+      grade_to_poles(*forest_, evidence_.poles, dim_,
+                     budget_.most_unknowns / budget_.unknowns(1, budget_.first_degree + 2));
+    }
     if (!state_)
       forest_->rebalance();
-    symbol_ = symbol_range(problem, norm, forest_->leaves(), state_);
-    result_.rounding = 1e-10 * std::min(symbol_.scale, std::abs(symbol_.least)) + 1e-13 * symbol_.scale;
   }
 
   Constants run() {
-    int degree = effort_ == Effort::glance ? std::max(budget_.lowest_degree, unknowns(2) < 2e4 ? 2 : 1)
-                                           : std::max(budget_.lowest_degree, budget_.first_degree - 2);
-    while (add_level(degree) && effort_ != Effort::glance && !is_settled()) {
-      if (degree < budget_.highest_degree &&
-          (alphas_.size() < 2 || unknowns(degree + 1) <= budget_.most_unknowns))
-        ++degree;
-      else if (unknowns(degree) * (1 << problem_.dim()) <= budget_.most_unknowns)
-        forest_->refine_all();
-      else
-        break;
-    }
-    if (alphas_.empty())
+    degree_ = std::max(budget_.lowest_degree, budget_.first_degree - 2);
+    if (effort_ == Effort::glance)
+      degree_ = std::max(budget_.lowest_degree, unknowns(2) < 2e4 ? 2 : 1);
+    if (!add_level() || effort_ == Effort::glance)
       return result_;
-    result_.alpha = alpha();
-    result_.is_coercive = result_.alpha->value > result_.alpha->error + result_.rounding;
+    try {
+      while (advance())
+        add_level();
+    } catch (const OutOfMemory& error) {
+      result_.warnings.push_back(fmt::format("Refinement stopped early: {}", error.what()));
+    }
     if (effort_ == Effort::all)
-      add_the_rest(degree);
+      prove_lower_bound();
+    report_alpha();
+    if (effort_ == Effort::all)
+      report_the_rest();
     return result_;
   }
 
@@ -70,128 +86,193 @@ private:
   [[nodiscard]] double unknowns(int degree) const {
     return budget_.unknowns(static_cast<double>(forest_->count_leaves()), degree);
   }
-  [[nodiscard]] bool wants_poincare() const {
-    return effort_ == Effort::all && !problem_.form.has(Role::edge);
+  [[nodiscard]] bool has_floating_component() const {
+    return std::any_of(problem_.floating.begin(), problem_.floating.end(),
+                       [&](int c) { return problem_.form.roles[c] == Role::primal; });
   }
 
-  bool add_level(int degree) {
-    show_progress(fmt::format("Eigenvalues with degree {} on {} cells", degree, forest_->count_leaves()));
-    const Discretization discretization(problem_, *forest_, degree);
-    const OperatorSpectrum spectrum(discretization, result_.norm, state_, symbol_);
+  /// For one scalar or one edge field, a(v, v) is the integral of two terms that the symbol bounds one by
+  /// one.
+  [[nodiscard]] bool is_symbol_least(const ShortWaves& waves) const {
+    if (problem_.form.blocks.size() > 1 || waves.has_other_sources())
+      return false;
+    const double least = evidence_.symbol.least.value;
+    return problem_.form.has(Role::edge) ||
+           waves.least_reaction() >= (result_.norm == EnergyNorm::h1_semi ? 0 : least);
+  }
+
+  [[nodiscard]] Conclusion alpha() const { return conclude_alpha(evidence_, goal_, dim_); }
+  [[nodiscard]] Conclusion poincare() const {
+    if (problem_.form.has(Role::edge))
+      return {.absence = "a curl-curl field need not have a gradient", .is_settled = true};
+    return conclude_poincare(evidence_, goal_, diameter(problem_.domain.mesh));
+  }
+
+  /// What is worth computing in a space of this size, after alpha has been in one.
+  [[nodiscard]] Tasks tasks_for(double size) const {
+    const auto wants = [&](const Conclusion& found, double cap) {
+      return !found.is_settled && (size <= cap || levels_ < 2);
+    };
+    // Factorisations are slow in large spaces, so they go there only for a figure, and not for more digits.
+    const auto wants_factorised = [&](const Conclusion& found, double cap) {
+      return wants(found, found.absence.empty() ? std::min(cap, dim_ == 3 ? 1.5e4 : 4e4) : cap);
+    };
+    const double cap = budget_.most_unknowns;
+    Tasks tasks{wants(alpha(), cap)};
+    if (effort_ != Effort::all)
+      return tasks;
+    tasks.continuity = wants_factorised(conclude_continuity(evidence_, dim_), cap);
+    tasks.inf_sup = wants_factorised(conclude_inf_sup(evidence_, alpha()),
+                                     evidence_.dispersions[1] > 0 ? most_for_waves_ : cap);
+    tasks.poincare = wants(poincare(), cap);
+    return tasks;
+  }
+
+  /// Moves on to the next space, unless nothing is worth computing there.
+  bool advance() {
+    if (degree_ < budget_.highest_degree && tasks_for(unknowns(degree_ + 1)).any()) {
+      ++degree_;
+      return true;
+    }
+    // Short waves gain from halved cells even at the price of a degree or two, which still raises the
+    // resolution.
+    const bool is_for_waves = evidence_.dispersions[1] > 0 && tasks_for(0).inf_sup;
+    for (int degree = degree_; degree >= (is_for_waves && degree_ == 8 ? 6 : degree_); --degree)
+      if (tasks_for(unknowns(degree) * (1 << dim_)).any()) {
+        forest_->refine_all();
+        waves_.reset();
+        ++halvings_;
+        degree_ = degree;
+        return true;
+      }
+    return false;
+  }
+
+  [[nodiscard]] Sequence::Term term_of(const DiscreteConstant& found) const {
+    return {std::ldexp(degree_ * degree_, halvings_), found.value, found.slack, found.rounding};
+  }
+
+  /// Returns false if the norm is none.
+  bool add_level() {
+    show_progress(fmt::format("Constants with degree {} on {} cells", degree_, forest_->count_leaves()));
+    if (!waves_)
+      waves_.emplace(problem_, result_.norm, forest_->leaves(), state_);
+    const double size = unknowns(degree_);
+    const Discretization discretization(problem_, *forest_, degree_);
+    OperatorSpectrum spectrum(discretization, result_.norm, state_, evidence_.symbol);
     if (result_.norm == EnergyNorm::h1_semi && spectrum.admits_constants()) {
       result_.warnings.emplace_back(
           "There are no constants in h1_semi: with no condition on the values it is no norm. Use --norm h1.");
       return false;
     }
-    alphas_.push_back(spectrum.alpha());
-    result_.levels.push_back({discretization.space().size, degree, alphas_.back().value});
-    if (effort_ == Effort::all)
-      result_.mode = discretization.to_piecewise(discretization.system().completed(alphas_.back().vector, 0));
-    if (wants_poincare() && !is_precise(laplacians_, 0))
-      laplacians_.push_back(spectrum.laplacian());
+    evidence_.is_symmetric = spectrum.is_symmetric();
+    evidence_.only_absorbs = waves_->only_absorbs() && !has_floating_component();
+    evidence_.symbol_is_least = is_symbol_least(waves_.value());
+    if (levels_ == 0 || tasks_for(size).alpha)
+      add_alpha(discretization, spectrum);
+    const Tasks tasks = tasks_for(size);
+    if (tasks.continuity) {
+      evidence_.continuities.add(term_of(spectrum.continuity()));
+      evidence_.short_wave_continuity = waves_->continuity(degree_);
+    }
+    if (tasks.inf_sup)
+      add_inf_sup(spectrum);
+    if (tasks.poincare)
+      evidence_.laplacians.add(term_of(spectrum.laplacian()));
+    ++levels_;
     return true;
   }
 
-  /// Fast waves reach the symbol's least value, which meshes only creep towards.
-  [[nodiscard]] Estimated alpha() const {
-    const Estimated found = extrapolated(alphas_);
-    return alphas_.back().value >= symbol_.least
-               ? Estimated{symbol_.least,
-                           std::min(alphas_.back().value - symbol_.least, std::abs(symbol_.least) / 2)}
-               : found;
-  }
-
-  [[nodiscard]] bool is_precise(const std::vector<Eigenpair>& values, double floor) const {
-    return values.size() >= 3 &&
-           extrapolated(values).error <=
-               (problem_.dim() == 3 ? 3e-5 : 2e-6) * std::abs(values.back().value) + floor;
-  }
-
-  [[nodiscard]] bool is_settled() const {
-    const double above = alphas_.back().value - symbol_.least;
-    const bool is_at_symbol =
-        alphas_.size() >= 3 && above >= 0 && above <= 0.02 * std::abs(symbol_.least) + result_.rounding;
-    return (is_at_symbol || is_precise(alphas_, result_.rounding)) &&
-           (!wants_poincare() || is_precise(laplacians_, 0));
-  }
-
-  /// These need factorisations, so they take lower degrees where the last one would be slow.
-  void add_singular_values(int degree) {
-    while (degree > budget_.lowest_degree + 1 && unknowns(degree) > (problem_.dim() == 3 ? 2.5e4 : 4e4))
-      --degree;
-    const bool is_saddle = problem_.form.has(Role::multiplier);
-    // The discrete constant of a velocity and a pressure falls with the degree, whatever the true one.
-    degree = is_saddle ? std::min(degree, 3) : degree;
-    std::vector<Eigenpair> largest;
-    std::vector<Eigenpair> least;
-    for (int own = std::max(budget_.lowest_degree, degree - 1); own <= degree; ++own) {
-      show_progress(fmt::format("Continuity and inf-sup with degree {}", own));
-      const Discretization discretization(problem_, *forest_, own);
-      OperatorSpectrum spectrum(discretization, result_.norm, state_, symbol_);
-      if (result_.norm != EnergyNorm::l2)
-        largest.push_back(spectrum.continuity());
-      if (!is_saddle && spectrum.is_symmetric() && result_.alpha.value().value >= -result_.rounding)
-        result_.inf_sup = {std::max(0.0, result_.alpha->value), result_.alpha->error};
-      else if (!is_saddle || result_.norm != EnergyNorm::l2)
-        least.push_back(spectrum.inf_sup());
+  void add_alpha(const Discretization& discretization, const OperatorSpectrum& spectrum) {
+    const DiscreteConstant found = spectrum.alpha(waves_->least_reaction());
+    evidence_.alphas.add(term_of(found));
+    evidence_.alpha_terms = found.terms;
+    if (evidence_.poles.hardy > 0) {
+      // Polynomials of degree p resolve about 1 / p^2 of a leaf at its end.
+      const double finest =
+          leaf_size_at(evidence_.poles.worst, *forest_, problem_.domain) / (degree_ * degree_);
+      evidence_.truncation = evidence_.poles.truncation(std::log(diameter(problem_.domain.mesh) / finest));
     }
-    const auto latest = [](const std::vector<Eigenpair>& values) {
-      return Estimated{values.back().value,
-                       std::abs(values.back().value - values.front().value) + values.back().slack};
-    };
-    if (!largest.empty())
-      result_.continuity =
-          largest.back().value <= symbol_.most ? Estimated{symbol_.most, 0} : latest(largest);
-    if (!least.empty())
-      result_.inf_sup = !is_saddle && least.back().value >= std::abs(symbol_.least)
-                            ? Estimated{std::abs(symbol_.least), 0}
-                            : latest(least);
+    result_.levels.push_back({discretization.space().size, degree_, found.value});
+    if (effort_ == Effort::all)
+      result_.mode = discretization.to_piecewise(discretization.system().completed(found.vector, 0));
   }
 
-  void add_the_rest(int degree) {
-    add_singular_values(degree);
-    if (result_.inf_sup)
-      result_.is_well_posed = result_.inf_sup->value > result_.inf_sup->error + result_.rounding;
-    if (problem_.form.has(Role::multiplier) && result_.is_well_posed == true &&
-        result_.is_coercive == false) {
-      result_.is_well_posed.reset();
-      result_.warnings.emplace_back("Whether the problem is well posed is left open: the constraint is "
-                                    "stable, but the leading block is not coercive.");
+  void add_inf_sup(OperatorSpectrum& spectrum) {
+    const ShortWaves::Dispersion dispersion =
+        evidence_.is_saddle ? ShortWaves::Dispersion{} : waves_.value().dispersion(degree_);
+    if (dispersion.relative <= hopeless_dispersion) {
+      const DiscreteConstant found = spectrum.inf_sup();
+      evidence_.inf_sups.add(term_of(found));
+      evidence_.inf_sup_terms = found.terms > 0 ? found.terms : evidence_.inf_sup_terms;
     }
-    if (!result_.continuity)
-      result_.warnings.emplace_back(
-          result_.inf_sup ? "There is no continuity constant in l2: the operator is unbounded there."
-                          : "There is no continuity and no inf-sup constant in l2: the operator and its "
-                            "constraint are unbounded there.");
-    if (wants_poincare()) {
-      const Estimated lambda = extrapolated(laplacians_);
-      if (lambda.value > lambda.error + 1e-9 * std::pow(diameter(problem_.domain.mesh), -2))
-        result_.poincare = {1 / std::sqrt(lambda.value), lambda.error / 2 * std::pow(lambda.value, -1.5)};
-    }
-    if (!result_.poincare)
-      result_.warnings.emplace_back(
-          wants_poincare()
-              ? "There is no Poincare constant: a piece of the domain has no condition on the values."
-              : "There is no Poincare constant: a curl-curl field need not have a gradient.");
-    result_.embedding = embedding_constant(problem_.domain);
+    evidence_.dispersions = {evidence_.dispersions[1], dispersion.absolute};
+  }
+
+  void prove_lower_bound() {
     show_progress("Proving a lower bound");
     try {
-      const bool has_gradient = result_.norm != EnergyNorm::l2;
-      result_.alpha_lower = prove_coercivity(problem_, {has_gradient, result_.norm != EnergyNorm::h1_semi},
-                                             std::min(alphas_.back().value, symbol_.least));
+      evidence_.alpha_lower = result_.alpha_lower =
+          prove_coercivity(problem_, {result_.norm != EnergyNorm::l2, result_.norm != EnergyNorm::h1_semi},
+                           std::min(evidence_.alphas.last().value, evidence_.symbol.least.value));
     } catch (const Unproven& reason) {
       result_.warnings.push_back(fmt::format("No lower bound on alpha is proven: {}.", reason.what()));
     }
   }
 
+  /// The figure, or a warning that says why there is none.
+  std::optional<Estimated> figure_of(const Conclusion& found, const std::string& name) {
+    if (found.absence.empty())
+      return found.estimate;
+    result_.warnings.push_back(fmt::format("There is no {}: {}.", name, found.absence));
+    return std::nullopt;
+  }
+
+  void report_alpha() {
+    const Conclusion found = alpha();
+    result_.alpha = figure_of(found, "estimate of alpha");
+    result_.alpha_guess = found.estimate.value;
+    result_.rounding = alpha_rounding(evidence_);
+    result_.is_coercive = found.is_positive;
+    if (!result_.is_coercive)
+      result_.warnings.emplace_back(
+          "Whether the operator is coercive is left open: zero lies within the uncertainty of alpha.");
+  }
+
+  void report_the_rest() {
+    result_.continuity = figure_of(conclude_continuity(evidence_, dim_), "continuity constant");
+    const Conclusion inf_sup = conclude_inf_sup(evidence_, alpha());
+    result_.inf_sup = figure_of(inf_sup, "inf-sup constant");
+    result_.is_well_posed = inf_sup.is_positive;
+    if (evidence_.is_saddle && result_.is_well_posed == true && result_.is_coercive != true) {
+      result_.is_well_posed.reset();
+      result_.warnings.emplace_back("Whether the problem is well posed is left open: the constraint is "
+                                    "stable, but the leading block is not seen to be coercive.");
+    } else if (!result_.is_well_posed) {
+      result_.warnings.emplace_back(
+          "Whether the problem is well posed is left open: inf-sup is not known to be positive, or zero.");
+    }
+    result_.poincare = figure_of(poincare(), "Poincare constant");
+    result_.embedding =
+        figure_of(conclude_embedding(embedding_constant(problem_.domain)), "embedding constant");
+  }
+
   const Problem& problem_;
+  int dim_;
   FieldFunction state_;
   Effort effort_;
   Budget budget_;
+  /// The cap on the unknowns for an inf-sup constant that short waves decide.
+  double most_for_waves_;
+  /// The relative error at which alpha and the Poincare constant are settled.
+  double goal_;
   std::shared_ptr<Forest> forest_;
-  SymbolRange symbol_;
-  std::vector<Eigenpair> alphas_;
-  std::vector<Eigenpair> laplacians_;
+  /// Of the forest as it is.
+  std::optional<ShortWaves> waves_;
+  int degree_ = 1;
+  int halvings_ = 0;
+  int levels_ = 0;
+  Evidence evidence_;
   Constants result_;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "constants/convergence.h"
 #include "constants/energy_norm.h"
 #include "fem/forest.h"
 #include "fem/piecewise.h"
@@ -12,12 +13,6 @@ struct Linearization {
   FieldFunction state = {};
 };
 
-/// A constant that was extrapolated from several meshes, with an estimate of its error.
-struct Estimated {
-  double value = 0;
-  double error = 0;
-};
-
 /// One row of the refinement table.
 struct Level {
   long long unknowns = 0;
@@ -25,13 +20,16 @@ struct Level {
   double alpha = 0;
 };
 
-/// Each figure is empty if it does not exist or was not established; `warnings` says why.
+/// Each figure is empty if it does not exist or did not converge, and so is a verdict that lies within the
+/// error; `warnings` says why.
 struct Constants {
   EnergyNorm norm = EnergyNorm::h1;
   std::vector<Level> levels = {};
   std::optional<Estimated> alpha = {};
   /// What rounding may move alpha by.
   double rounding = 0;
+  /// The best guess at alpha, even where that has no figure. It may be infinite, or NaN if there is none.
+  double alpha_guess = NAN;
   std::optional<bool> is_coercive = {};
   /// Proven.
   std::optional<double> alpha_lower = {};
@@ -39,7 +37,7 @@ struct Constants {
   std::optional<Estimated> inf_sup = {};
   std::optional<bool> is_well_posed = {};
   std::optional<Estimated> poincare = {};
-  std::optional<double> embedding = {};
+  std::optional<Estimated> embedding = {};
   /// The function that minimises a(v, v) / |v|^2 on the finest mesh.
   Piecewise mode = {};
   std::vector<std::string> warnings = {};

@@ -6,8 +6,15 @@
 #include "support/parallel.h"
 #include "support/text.h"
 
+#include <map>
+
 namespace pinncheck {
 namespace {
+
+/// The function that attains the constant decays within a few units of length. What lies farther than this
+/// from its peak changes the constant by less than `window_error` of itself.
+constexpr double window_radius = 3.5;
+constexpr double window_error = 0.005;
 
 double shortest_piece(const Domain& domain) {
   double shortest = diameter(domain.mesh);
@@ -20,11 +27,10 @@ double shortest_piece(const Domain& domain) {
   return shortest;
 }
 
-/// Products of Legendre polynomials on the box round the domain, up to a total degree.
+/// Products of Legendre polynomials on a box, up to a total degree.
 class Basis {
 public:
-  explicit Basis(const Domain& domain)
-      : dim_(domain.dim()), degree_(dim_ == 2 ? 20 : 9), bounds_(bounding_box(domain.vertices)) {
+  Basis(int dim, const IntervalPoint& bounds) : dim_(dim), degree_(dim_ == 2 ? 20 : 9), bounds_(bounds) {
     for (const Partial& monomial : partials_up_to(dim_, degree_))
       degrees_.push_back(counts(monomial));
   }
@@ -69,9 +75,9 @@ private:
   std::vector<std::array<int, 3>> degrees_;
 };
 
-Table gram_matrix(const Domain& domain, const Basis& basis) {
-  const std::vector<Patch> boxes = parallel::share(all_boxes(domain));
-  const double size = diameter(domain.mesh);
+/// Over `patches`, whose union has the diameter `size`.
+Table gram_matrix(const Domain& domain, const std::vector<Patch>& patches, double size, const Basis& basis) {
+  const std::vector<Patch> boxes = parallel::share(patches);
   const int n = basis.size();
   constexpr int lanes = 8;
   std::vector<std::vector<double>> sums(lanes, std::vector<double>(static_cast<std::size_t>(n) * n));
@@ -94,14 +100,38 @@ Table gram_matrix(const Domain& domain, const Basis& basis) {
   return gram;
 }
 
-} // namespace
+/// The constant of the union of `patches`, for values at `points`. Its square is the largest value on the
+/// diagonal of the reproducing kernel.
+Estimated constant_of(const Domain& domain, const std::vector<Patch>& patches,
+                      const std::vector<Point>& points) {
+  std::vector<Point> corners;
+  for (const Patch& patch : patches)
+    append(corners, sample(domain, patch, uniform(2)).x);
+  const IntervalPoint bounds = bounding_box(corners);
+  Point diagonal;
+  for (int axis = 0; axis < domain.dim(); ++axis)
+    diagonal[axis] = bounds[axis].upper - bounds[axis].lower;
+  const Basis basis(domain.dim(), bounds);
+  const Table gram = gram_matrix(domain, patches, length(diagonal), basis);
+  const Table values = basis.at(points, std::vector(points.size(), 1.0), 0);
+  // The functions stand by rising degree. It rises by two, as a symmetry may hide the odd or the even ones.
+  Sequence constants;
+  for (int degree = basis.degree() - 4; degree <= basis.degree(); degree += 2) {
+    const int n = count_partials(domain.dim(), degree);
+    Table leading(n, n);
+    Table rows(n, values.points());
+    for (int i = 0; i < n; ++i) {
+      std::copy_n(gram[i], n, leading[i]);
+      std::copy_n(values[i], values.points(), rows[i]);
+    }
+    const std::vector<double> kernel = inverse_forms(leading, rows);
+    constants.add({1.0 * degree * degree, std::sqrt(*std::max_element(kernel.begin(), kernel.end()))});
+  }
+  return {constants.last().value, constants.limit().error};
+}
 
-double embedding_constant(const Domain& domain) {
-  if (domain.dim() == 1)
-    return std::sqrt(1 / std::tanh(shortest_piece(domain)));
-  // The square of the constant is the largest value on the diagonal of the reproducing kernel.
-  const Basis basis(domain);
-  const Table gram = gram_matrix(domain, basis);
+/// The points at which the constant is sought.
+std::vector<Point> outline_of(const Domain& domain) {
   std::vector<Point> points;
   for (const Patch& side : boundary_sides(domain))
     append(points, sample(domain, side, uniform(2)).x);
@@ -110,9 +140,82 @@ double embedding_constant(const Domain& domain) {
       points.push_back(domain.mesh.nodes[face.nodes[k]]);
   std::sort(points.begin(), points.end());
   points.erase(std::unique(points.begin(), points.end()), points.end());
-  const std::vector<double> kernel =
-      inverse_forms(gram, basis.at(points, std::vector(points.size(), 1.0), 0));
-  return std::sqrt(*std::max_element(kernel.begin(), kernel.end()));
+  return points;
+}
+
+/// The angle between two edges, or the solid angle between three.
+double angle_between(const std::vector<Point>& edges) {
+  if (edges.size() == 2)
+    return std::acos(dot(edges[0], edges[1]));
+  return 2 * std::atan2(std::abs(dot(edges[0], cross(edges[1], edges[2]))),
+                        1 + dot(edges[0], edges[1]) + dot(edges[1], edges[2]) + dot(edges[2], edges[0]));
+}
+
+/// The vertex at which the domain fills the least angle. Nothing if a box is far thinner than the window,
+/// since a narrow part may then matter more than a corner.
+std::optional<Point> sharpest_corner(const Domain& domain) {
+  const int dim = domain.dim();
+  std::map<int, std::pair<double, Point>> angles;
+  for (const Patch& box : all_boxes(domain)) {
+    const Sample at = sample(domain, box, uniform(2));
+    for (int v = 0; v < at.size(); ++v) {
+      std::vector<Point> edges;
+      for (int axis = 0; axis < dim; ++axis) {
+        Point edge;
+        for (int i = 0; i < dim; ++i) {
+          edge[i] = at.map.row(i, 1 + axis)[v];
+          if (std::abs(at.inverse[axis * dim + i][v]) > 2 * window_radius)
+            return std::nullopt;
+        }
+        edges.push_back((((v >> axis) & 1) == 0 ? 1 : -1) * unit(edge));
+      }
+      auto& [angle, place] = angles[domain.boxes[box.box].vertices[v]];
+      angle += angle_between(edges);
+      place = at.x[v];
+    }
+  }
+  return std::min_element(angles.begin(), angles.end(),
+                          [](const auto& a, const auto& b) { return a.second.first < b.second.first; })
+      ->second.second;
+}
+
+/// Patches that about fill the part of the domain within the window round a point. Nothing if the boxes are
+/// so flat that too many would be needed.
+std::vector<Patch> window_round(const Domain& domain, const Point& point) {
+  constexpr int most_patches = 4000;
+  std::vector<Patch> window;
+  std::vector<Patch> open = all_boxes(domain);
+  while (!open.empty() && count(window) < most_patches) {
+    const Patch patch = open.back();
+    open.pop_back();
+    const Sample centre = sample(domain, patch, gauss(1));
+    const double distance = length(centre.x[0] - point);
+    if (centre.longest_edge <= window_radius / 2) {
+      if (distance < window_radius)
+        window.push_back(patch);
+    } else if (distance < window_radius + domain.dim() * centre.longest_edge / 2) {
+      append(open, children(patch, domain.dim()));
+    }
+  }
+  return open.empty() ? window : std::vector<Patch>{};
+}
+
+} // namespace
+
+Estimated embedding_constant(const Domain& domain) {
+  if (domain.dim() == 1)
+    return {std::sqrt(1 / std::tanh(shortest_piece(domain))), 0};
+  const Estimated whole = constant_of(domain, all_boxes(domain), outline_of(domain));
+  const bool is_large = diameter(domain.mesh) > 3 * window_radius;
+  if (!is_large || whole.error <= window_error * whole.value)
+    return whole;
+  // Polynomials on a large domain cannot peak within a unit of length, but those on a window can.
+  const std::optional<Point> corner = sharpest_corner(domain);
+  const std::vector<Patch> window = corner ? window_round(domain, *corner) : std::vector<Patch>{};
+  if (window.empty())
+    return whole;
+  const Estimated local = constant_of(domain, window, {*corner});
+  return {local.value, local.error + window_error * local.value};
 }
 
 } // namespace pinncheck

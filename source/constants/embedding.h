@@ -1,11 +1,13 @@
 #pragma once
 
+#include "constants/convergence.h"
 #include "mesh/domain.h"
 
 namespace pinncheck {
 
 /// Collective. The least C with sup|v| <= C |v| for all v, with no boundary condition: in H1 in 1D, where it
 /// has a closed form, and else in H2. There it is the value over polynomials of high degree, and so errs low.
-double embedding_constant(const Domain& domain);
+/// Its error comes from those of lower degrees.
+Estimated embedding_constant(const Domain& domain);
 
 } // namespace pinncheck

@@ -51,13 +51,15 @@ WeakForm gram_form(const Problem& problem, EnergyNorm norm, double weight) {
   for (const Block& block : problem.form.blocks)
     for (int c = block.first; c < block.first + block.size; ++c) {
       flux.push_back(norm == EnergyNorm::l2 ? Exprs(problem.dim()) : unit_flux(block, c, problem.dim()));
-      source.push_back(norm == EnergyNorm::h1_semi && block.role == Role::primal ? Expr(0.0)
-                                                                                 : weight * field(c));
+      if (block.role == Role::multiplier)
+        source.push_back(field(c));
+      else
+        source.push_back(norm == EnergyNorm::h1_semi && block.role == Role::primal ? 0.0 : weight * field(c));
     }
   return {Integrand(flux, source, problem.form.blocks, problem.dim())};
 }
 
-WeakForm preconditioning_form(const Problem& problem) {
+WeakForm preconditioning_form(const Problem& problem, double shift) {
   const int dim = problem.dim();
   const Form& form = problem.form;
   const auto coefficient = [&](Expr term, Expr by) { return at_generic_state(derivative(term, by), dim); };
@@ -69,7 +71,9 @@ WeakForm preconditioning_form(const Problem& problem) {
     for (int c = block.first; c < block.first + block.size; ++c) {
       for (int axis = 0; axis < dim; ++axis)
         stiffness = stiffness + coefficient(form.flux[c][axis], field(c, {axis})) / (dim * block.size);
-      reaction = reaction + call(Op::abs, coefficient(form.source[c], field(c))) / block.size;
+      // Only the positive part counts: the smoothest functions minimise a negative one, whatever its size.
+      const Expr excess = coefficient(form.source[c], field(c)) - shift;
+      reaction = reaction + (excess + call(Op::abs, excess)) / (2 * block.size);
     }
     for (int c = block.first; c < block.first + block.size; ++c) {
       Exprs& own = flux.emplace_back(unit_flux(block, c, dim));

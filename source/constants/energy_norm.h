@@ -13,10 +13,10 @@ std::string name_of(EnergyNorm norm);
 /// Throws an InputError if it does not suit the fields.
 EnergyNorm energy_norm(const std::string& name, const Problem& problem);
 
-/// The form whose Jacobian is the norm's Gram matrix. `weight` scales its L2 part.
+/// The form whose Jacobian is the norm's Gram matrix. `weight` scales its L2 part, but for a multiplier's.
 WeakForm gram_form(const Problem& problem, EnergyNorm norm, double weight = 1);
 
-/// A symmetric positive definite form that resembles the operator.
-WeakForm preconditioning_form(const Problem& problem);
+/// A symmetric positive definite form that resembles the operator less `shift` times the identity.
+WeakForm preconditioning_form(const Problem& problem, double shift);
 
 } // namespace pinncheck

@@ -7,6 +7,14 @@
 
 namespace pinncheck {
 
+/// One constant in one finite element space.
+struct DiscreteConstant : Eigenpair {
+  /// What rounding in the matrices may move the value by.
+  double rounding = 0;
+  /// The size of the terms that cancel in the value, if it is near zero.
+  double terms = 0;
+};
+
 /// An operator's discrete constants in one finite element space. All methods are collective.
 ///
 /// With K the form's matrix and N the norm's: alpha is the least eigenvalue of ((K + K^T)/2, N), and
@@ -21,20 +29,30 @@ public:
   /// Whether a constant in some component meets the essential conditions.
   [[nodiscard]] bool admits_constants() const { return !constants_.empty(); }
 
-  /// At a saddle point: that of the block without the multipliers.
-  [[nodiscard]] Eigenpair alpha() const;
-  [[nodiscard]] Eigenpair continuity();
+  /// At a saddle point: that of the block without the multipliers. `least_reaction` speeds up the iteration.
+  [[nodiscard]] DiscreteConstant alpha(double least_reaction) const;
+  [[nodiscard]] DiscreteConstant continuity();
   /// At a saddle point: that of the constraint, with the multipliers in L2 and without their constants.
-  [[nodiscard]] Eigenpair inf_sup();
+  [[nodiscard]] DiscreteConstant inf_sup();
   /// The Laplacian's least eigenvalue under the essential conditions, constants aside.
-  [[nodiscard]] Eigenpair laplacian() const;
+  [[nodiscard]] DiscreteConstant laplacian() const;
 
 private:
-  [[nodiscard]] Eigenpair constraint_inf_sup();
-  LinearMap inverse_gram();
+  [[nodiscard]] DiscreteConstant constraint_inf_sup();
+  [[nodiscard]] LinearMap gram() const;
+  [[nodiscard]] LinearMap schur_preconditioner();
+  /// It is `exact`, or may be a cycle of multigrid.
+  LinearMap inverse_gram(bool exact);
+  /// The projection that takes the mean out of each of `constants_`, and its transpose.
+  [[nodiscard]] Coefficients without_means(Coefficients x) const;
+  [[nodiscard]] Coefficients without_sums(Coefficients load) const;
+  [[nodiscard]] DiscreteConstant with_rounding(const Eigenpair& pair) const;
 
   const Discretization& discretization_;
+  EnergyNorm norm_;
   SymbolRange symbol_;
+  /// That of the L2 part in `gram_`: see `mass_weight`.
+  double weight_;
   Matrix operator_;
   Matrix gram_;
   std::unique_ptr<LinearSolver> gram_solver_;
@@ -43,6 +61,9 @@ private:
   Coefficients multipliers_;
   std::vector<Coefficients> constants_;
   std::vector<Coefficients> multiplier_constants_;
+  /// In h1: the mass matrix times each of `constants_`. On a small domain the mass matrix is lost in the
+  /// rounding of the stiffness matrix, and with it the norm of a constant. So constants are split off.
+  std::vector<Coefficients> masses_;
 };
 
 } // namespace pinncheck

@@ -34,7 +34,34 @@ struct Extremes {
   void add(double value) { *this = {std::fmin(least, value), std::fmax(most, value)}; }
 };
 
-/// The Rayleigh quotients of plane waves, over the components that have a flux.
+/// The kinds of range that plane waves have.
+enum Kind {
+  /// The Rayleigh quotients of waves with a gradient or a curl.
+  stiff,
+  /// Those of an edge field's waves that have no curl. They see only the term of order zero.
+  soft,
+  /// The singular values of the first kind, with the multipliers.
+  singular,
+  kinds
+};
+using Ranges = std::array<Extremes, kinds>;
+
+bool is_finite(const Table& matrix) {
+  return std::all_of(matrix[0], matrix[matrix.rows()], [](double x) { return std::isfinite(x); });
+}
+
+/// In rising order. They are the eigenvalues of [0 M; M^T 0] that are not negative.
+std::vector<double> singular_values(const Table& matrix) {
+  const int n = matrix.rows();
+  Table doubled(2 * n, 2 * n);
+  for (int i = 0; i < n; ++i)
+    for (int j = 0; j < n; ++j)
+      doubled[i][n + j] = doubled[n + j][i] = matrix[i][j];
+  const std::vector<double> spectrum = symmetric_eigenvalues(doubled);
+  return {spectrum.begin() + n, spectrum.end()};
+}
+
+/// What an operator makes of plane waves.
 class PlaneWaves {
 public:
   explicit PlaneWaves(const Problem& problem) : dim_(problem.dim()) {
@@ -45,14 +72,14 @@ public:
         components.push_back(c);
         axes_.push_back(block.role == Role::edge ? c - block.first : -1);
       }
+    for (int c = 0; c < form.components(); ++c)
+      if (form.roles[c] == Role::multiplier)
+        components.push_back(c);
+    size_ = count(components);
     gradients_ = static_cast<int>(std::count(axes_.begin(), axes_.end(), 0));
     Exprs rows;
-    for (const int c : components)
-      for (const int k : components) {
-        for (int i = 0; i < dim_ * dim_; ++i)
-          rows.push_back(derivative(form.flux[c][i / dim_], field(k, {i % dim_})));
-        rows.push_back(form.roles[c] == Role::edge ? derivative(form.source[c], field(k)) : Expr(0.0));
-      }
+    for (int entry = 0; entry < size_ * size_; ++entry)
+      add_terms(form, components, entry / size_, entry % size_, rows);
     tape_ = Tape(rows);
     directions_ = directions(dim_, (varies() ? 4 : 400) * dim_);
   }
@@ -60,38 +87,73 @@ public:
   [[nodiscard]] bool varies() const { return tape_.has(uses::position | uses::field); }
   [[nodiscard]] const Tape& tape() const { return tape_; }
 
-  /// At point q of the tape's values: the quotients of waves with a gradient or a curl, and those of the
-  /// waves of an edge field that have no curl. These see only the term of order zero.
-  [[nodiscard]] std::array<Extremes, 2> at(const Table& values, int q) const {
-    const int n = count(axes_);
-    const int stride = dim_ * dim_ + 1;
-    std::array<Extremes, 2> found;
-    if (n == 1) {
+  /// At point q of the tape's values.
+  [[nodiscard]] Ranges at(const Table& values, int q) const {
+    Ranges found;
+    if (size_ == 1) {
       Table matrix(dim_, dim_);
-      for (int i = 0; i < dim_ * dim_; ++i)
-        matrix[0][i] = values[i][q];
-      add_spectrum(matrix, found[0]);
+      for (int row = 0; row < count(terms_); ++row)
+        matrix[terms_[row].test_axis][terms_[row].trial_axis] = values[row][q];
+      add_spectrum(matrix, found[stiff]);
+      found[singular] = found[stiff];
       return found;
     }
-    for (const Point& xi : directions_) {
-      Table matrix(n, n);
-      double along = 0;
-      for (int entry = 0; entry < n * n; ++entry) {
-        for (int i = 0; i < dim_ * dim_; ++i)
-          matrix[0][entry] += values[entry * stride + i][q] * xi[i / dim_] * xi[i % dim_];
-        if (axes_[entry / n] >= 0 && axes_[entry % n] >= 0)
-          along += values[entry * stride + stride - 1][q] * xi[axes_[entry / n]] * xi[axes_[entry % n]];
-      }
-      add_spectrum(matrix, found[0]);
-      if (gradients_ == 1)
-        found[1].add(along);
-    }
+    for (const Point& xi : directions_)
+      add_direction(values, q, xi, found);
     return found;
   }
 
 private:
+  /// A row of the tape: a coefficient between two components. An axis of -1 stands for the value.
+  struct Term {
+    int test = 0;
+    int trial = 0;
+    int test_axis = 0;
+    int trial_axis = 0;
+  };
+
+  /// A multiplier's value weighs as much as another component's gradient.
+  void add_terms(const Form& form, const std::vector<int>& components, int test, int trial, Exprs& rows) {
+    const int n = count(axes_);
+    const bool are_edges = test < n && trial < n && axes_[test] >= 0 && axes_[trial] >= 0;
+    for (int i = -1; i < dim_; ++i)
+      for (int j = -1; j < dim_; ++j) {
+        const bool is_leading = (i < 0) == (test >= n) && (j < 0) == (trial >= n);
+        if (!is_leading && !(are_edges && i < 0 && j < 0))
+          continue;
+        const int c = components[test];
+        terms_.push_back({test, trial, i, j});
+        rows.push_back(derivative(i < 0 ? form.source[c] : form.flux[c][i],
+                                  field(components[trial], j < 0 ? Partial{} : Partial{j})));
+      }
+  }
+
+  void add_direction(const Table& values, int q, const Point& xi, Ranges& found) const {
+    const int n = count(axes_);
+    Table whole(size_, size_);
+    double along = 0;
+    for (int row = 0; row < count(terms_); ++row) {
+      const auto [test, trial, i, j] = terms_[row];
+      if (i < 0 && test < n)
+        along += values[row][q] * xi[axes_[test]] * xi[axes_[trial]];
+      else
+        whole[test][trial] += values[row][q] * (i < 0 ? 1 : xi[i]) * (j < 0 ? 1 : xi[j]);
+    }
+    if (gradients_ == 1)
+      found[soft].add(along);
+    Table leading(n, n);
+    for (int i = 0; i < n; ++i)
+      std::copy_n(whole[i], n, leading[i]);
+    add_spectrum(leading, found[stiff]);
+    if (!is_finite(whole))
+      return;
+    const std::vector<double> sizes = singular_values(whole);
+    found[singular].add(sizes[gradients_]);
+    found[singular].add(sizes.back());
+  }
+
   void add_spectrum(const Table& matrix, Extremes& extremes) const {
-    if (!std::all_of(matrix[0], matrix[matrix.rows()], [](double x) { return std::isfinite(x); }))
+    if (!is_finite(matrix))
       return;
     const std::vector<double> spectrum = symmetric_eigenvalues(matrix);
     extremes.add(spectrum[gradients_]);
@@ -99,61 +161,104 @@ private:
   }
 
   int dim_;
-  /// For each component: its axis in an edge field, or -1.
+  /// The number of components. Those with a flux come first.
+  int size_ = 0;
+  /// For each of those: its axis in an edge field, or -1.
   std::vector<int> axes_;
   /// The number of edge fields: each has one wave without a curl.
   int gradients_ = 0;
+  std::vector<Term> terms_;
   Tape tape_;
   std::vector<Point> directions_;
 };
 
-/// Collective. The extremes of both kinds of wave over the domain.
-std::array<Extremes, 2> extremes_over(const Problem& problem, const std::vector<Patch>& leaves,
-                                      const FieldFunction& state) {
+/// The largest value of a function that exceeds `first` by `excess`.
+Estimated raised_by(double first, const Peak& excess) {
+  // A search that still gains, this far above the first value, is climbing a pole.
+  constexpr double pole_height = 4;
+  // A sum that is this small beside its terms is a coefficient that vanishes, as cos(pi / 2) does.
+  constexpr double cancelled = 1e-14;
+  if (excess.is_unbounded && excess.value > pole_height * std::abs(first))
+    return {HUGE_VAL, 0};
+  const double value = first + excess.value;
+  if (std::abs(value) < cancelled * std::abs(first))
+    return {0, 0};
+  return {value, 2 * excess.error};
+}
+
+/// Collective. Over the domain, for each kind of wave: minus the least value, and the largest.
+std::vector<Estimated> extremes_over(const Problem& problem, const std::vector<Patch>& leaves,
+                                     const FieldFunction& state) {
+  constexpr int rows = 2 * kinds;
   const PlaneWaves waves(problem);
   const auto signed_extremes = [&](const Sample& at) {
     const Table values = evaluate(waves.tape(), at, state ? state(at, 1) : Jets{});
-    Table rows(4, at.size());
+    Table table(rows, at.size());
     for (int q = 0; q < at.size(); ++q) {
-      const auto found = waves.at(values, q);
-      for (int k = 0; k < 2; ++k)
-        std::tie(rows[2 * k][q], rows[2 * k + 1][q]) = std::pair{-found[k].least, found[k].most};
+      const Ranges found = waves.at(values, q);
+      for (int k = 0; k < kinds; ++k)
+        std::tie(table[2 * k][q], table[2 * k + 1][q]) = std::pair{-found[k].least, found[k].most};
     }
-    return rows;
+    return table;
   };
-  std::vector<double> largest(4, -HUGE_VAL);
+  std::vector<double> largest(rows, -HUGE_VAL);
   std::set<std::vector<int>> seen;
   for (const Patch& leaf : leaves)
     if (const Sample centre = sample(problem.domain, leaf, gauss(1)); seen.insert(*centre.regions).second) {
-      const Table rows = signed_extremes(centre);
-      std::transform(largest.begin(), largest.end(), rows[0], largest.begin(),
+      const Table table = signed_extremes(centre);
+      std::transform(largest.begin(), largest.end(), table[0], largest.begin(),
                      [](double a, double b) { return std::max(a, b); });
     }
   largest = parallel::max(largest);
+  std::vector<Peak> peaks(rows);
   if (waves.varies()) {
     // The search wants functions that are not negative: it gets what each exceeds its first value by.
     const auto excess = [&](int, const Sample& at) {
-      Table rows = signed_extremes(at);
-      for (int i = 0; i < 4 * at.size(); ++i)
-        rows[0][i] =
-            std::isfinite(largest[i / at.size()]) ? std::max(0.0, rows[0][i] - largest[i / at.size()]) : 0;
-      return rows;
+      Table table = signed_extremes(at);
+      for (int i = 0; i < rows * at.size(); ++i)
+        table[0][i] =
+            std::isfinite(largest[i / at.size()]) ? std::max(0.0, table[0][i] - largest[i / at.size()]) : 0;
+      return table;
     };
-    const std::vector<Peak> peaks = maximize(problem.domain, pieces_of(leaves, problem.dim()), excess, 4);
-    for (int row = 0; row < 4; ++row)
-      largest[row] += peaks[row].value;
+    peaks = maximize(problem.domain, pieces_of(leaves, problem.dim()), excess, rows);
   }
-  return {{{-largest[0], largest[1]}, {-largest[2], largest[3]}}};
+  std::vector<Estimated> extremes;
+  for (int row = 0; row < rows; ++row)
+    extremes.push_back(raised_by(largest[row], peaks[row]));
+  return extremes;
+}
+
+Estimated lesser(const Estimated& a, const Estimated& b) {
+  return b.value < a.value ? b : a;
+}
+
+Estimated greater(const Estimated& a, const Estimated& b) {
+  return b.value > a.value ? b : a;
+}
+
+Estimated negated(const Estimated& a) {
+  return {0 - a.value, a.error};
 }
 
 } // namespace
 
 SymbolRange symbol_range(const Problem& problem, EnergyNorm norm, const std::vector<Patch>& leaves,
                          const FieldFunction& state) {
-  const auto [stiff, soft] = extremes_over(problem, leaves, state);
+  const std::vector<Estimated> extremes = extremes_over(problem, leaves, state);
+  const auto least = [&](Kind kind) { return negated(extremes[2 * kind]); };
+  const auto most = [&](Kind kind) { return extremes[2 * kind + 1]; };
+  SymbolRange range{least(soft), {HUGE_VAL, 0}, {HUGE_VAL, 0}, least(stiff).value};
+  // A coefficient that changes sign may jump over zero, and then bounds nothing.
+  if (least(soft).value >= 0 || most(soft).value <= 0) {
+    range.nearest_zero = greater(least(soft), negated(most(soft)));
+    range.least_reaction = range.nearest_zero.value;
+  }
   if (norm == EnergyNorm::l2)
-    return {soft.least, HUGE_VAL, stiff.most / std::pow(diameter(problem.domain.mesh), 2)};
-  return {std::min(stiff.least, soft.least), std::max({stiff.most, soft.most, -soft.least}), stiff.most};
+    return range;
+  range.least = lesser(range.least, least(stiff));
+  range.nearest_zero = lesser(range.nearest_zero, least(singular));
+  range.most = greater(most(singular), greater(most(soft), negated(least(soft))));
+  return range;
 }
 
 } // namespace pinncheck

@@ -7,6 +7,13 @@
 namespace pinncheck {
 namespace {
 
+/// Defect correction ends with a step this small, which is some tens of roundings, or with one that is not
+/// this much shorter than the last.
+constexpr double settled_change = 1e-14;
+constexpr double slowest_contraction = 0.5;
+/// An iterative solver need gain only a few digits in each step.
+constexpr double correction_tolerance = 1e-4;
+
 /// A free unknown of a component, on a largest leaf: a pin on a tiny one would hold little.
 Dof pin_of(const Discretization& discretization, int component) {
   const Space& space = discretization.space();
@@ -47,10 +54,10 @@ double ConstrainedSolver::entry(const Coefficients& x, Dof dof) const {
 ConstrainedSolver::Result ConstrainedSolver::solve(const Coefficients& right, double tolerance) {
   Coefficients x = solver_->solve(right, tolerance);
   const Coefficients correction = solver_->solve(plus(right, -1, times(matrix_, x)), 0.1);
-  const double size = euclidean_norm(x);
-  if (!std::isfinite(size))
+  if (!std::isfinite(euclidean_norm(x)))
     throw SingularMatrix();
-  Result result{plus(x, 1, correction), {}, size == 0 ? 0 : euclidean_norm(correction) / size};
+  Result result{
+      plus(x, 1, correction), {}, relative_norm(discretization_.space(), correction, amplitudes(x))};
   Table at_pins(count(pins_), count(pins_));
   for (int i = 0; i < count(pins_); ++i) {
     result.imbalance.push_back(entry(result.x, pins_[i]));
@@ -62,6 +69,24 @@ ConstrainedSolver::Result ConstrainedSolver::solve(const Coefficients& right, do
     result.x = plus(result.x, -result.imbalance[k], responses_[k]);
   result.x = discretization_.system().completed(result.x, 0);
   return result;
+}
+
+void ConstrainedSolver::correct(Result& result,
+                                const std::function<Coefficients(const Coefficients&)>& residual) {
+  double last_change = 1;
+  while (last_change > settled_change) {
+    const Result step = solve(scaled(-1, residual(result.x)), correction_tolerance);
+    result.noise = relative_norm(discretization_.space(), step.x, amplitudes(result.x));
+    if (!(result.noise < slowest_contraction * last_change))
+      return;
+    result.x = plus(result.x, 1, step.x);
+    result.imbalance = step.imbalance;
+    last_change = result.noise;
+  }
+}
+
+std::vector<double> ConstrainedSolver::amplitudes(const Coefficients& x) const {
+  return amplitudes_of(matrix_.scaling.gains, block_norms(discretization_.space(), x));
 }
 
 } // namespace pinncheck

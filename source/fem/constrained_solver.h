@@ -19,14 +19,23 @@ public:
     Coefficients x;
     /// For each floating component: the source that had to be taken away.
     std::vector<double> imbalance;
-    /// The relative size of a step of iterative refinement. It nears 1 for a matrix that is singular to
-    /// rounding.
+    /// The size of a step of iterative refinement, relative to each block's amplitude. It nears 1 for a
+    /// matrix that is singular to rounding.
     double noise = 0;
     /// Of a solver without a matrix.
     int iterations = 0;
   };
   Result solve(const Coefficients& right, double tolerance = 1e-11);
 
+  /// Takes the noise out of `result` by defect correction. `residual` must be affine, with the matrix as its
+  /// derivative. Integrated from the weak form, it is far more accurate than a product with the matrix: on a
+  /// flat cell, rounding in the entries for the short direction swamps those for the long one.
+  void correct(Result& result, const std::function<Coefficients(const Coefficients&)>& residual);
+
+  /// Those of the blocks of `x`; see `amplitudes_of`.
+  [[nodiscard]] std::vector<double> amplitudes(const Coefficients& x) const;
+
+  [[nodiscard]] const Scaling& scaling() const { return matrix_.scaling; }
   [[nodiscard]] bool is_direct() const { return solver_->is_direct(); }
 
 private:

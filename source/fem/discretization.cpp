@@ -1,6 +1,7 @@
 #include "fem/discretization.h"
 
 #include "fem/essential.h"
+#include "fem/flatness.h"
 #include "numerics/dense.h"
 #include "problem/pointwise.h"
 #include "support/parallel.h"
@@ -16,6 +17,8 @@ namespace {
 
 /// In 3D a factorisation is the faster way below this many unknowns; in 1D and 2D it always is.
 constexpr Dof fewest_for_multigrid = 12000;
+/// A mesher's slivers are fewer than this share of the leaves.
+constexpr double many_leaves = 0.02;
 
 Rule assembly_rule(const Problem& problem, int degree, bool sees_rims) {
   const int points = degree + (problem.dim() == 3 && problem.is_linear ? 1 : 2);
@@ -31,6 +34,20 @@ bool needs_upwinding(const Problem& problem, const WeakForm& form, const Patch& 
 
 Jets zero_state(const Problem& problem, const Shapes& shapes) {
   return Jets::zero(problem.dim(), 2, problem.components(), shapes.at.size());
+}
+
+/// A vector's components have one unit, and conditions may mix them where no equation does.
+void join_components(const Problem& problem, Table& gains) {
+  const std::vector<Block>& blocks = problem.form.blocks;
+  for (const Field& vector : problem.fields()) {
+    const auto is_within = [&](int b) {
+      return blocks[b].first >= vector.first && blocks[b].first < vector.first + vector.size;
+    };
+    for (int a = 0; a < count(blocks); ++a)
+      for (int b = 0; b < count(blocks); ++b)
+        if (is_within(a) && is_within(b))
+          gains[a][b] = 1;
+  }
 }
 
 } // namespace
@@ -73,6 +90,8 @@ Assembled Discretization::assemble(const WeakForm& form, const State& state, boo
   if (faults = parallel::gather(faults); !faults.empty())
     throw NotFinite(fmt::format("an equation or a condition gives NaN or infinity at {}",
                                 describe(faults[0], problem_.dim())));
+  if (with_matrix)
+    join_components(problem_, result.matrix.scaling.gains);
   return result;
 }
 
@@ -153,10 +172,14 @@ Coefficients Discretization::indicator(int block) const {
   return result;
 }
 
+bool Discretization::has_flat_leaves() const {
+  return flat_share(problem_.domain, space_.leaves) > many_leaves;
+}
+
 std::vector<Coefficients> Discretization::multigrid_modes() const {
   std::vector<Coefficients> modes;
   if (problem_.dim() == 3 && space_.size >= fewest_for_multigrid && !problem_.form.has(Role::multiplier) &&
-      problem_.form.curl_components.empty())
+      problem_.form.curl_components.empty() && !has_flat_leaves())
     for (int block = 0; block < count(space_.elements); ++block)
       modes.push_back(indicator(block));
   // Elasticity barely resists a rotation either. Up to degree 2, a node's three unknowns stand side by side.

@@ -47,6 +47,8 @@ public:
 
   /// 1 at each unknown of a block, and 0 elsewhere.
   [[nodiscard]] Coefficients indicator(int block) const;
+  /// Whether many leaves are far thinner than they are long. Multigrid does not converge on those.
+  [[nodiscard]] bool has_flat_leaves() const;
   /// What multigrid needs to know of the space; nothing where a factorisation is better.
   [[nodiscard]] std::vector<Coefficients> multigrid_modes() const;
 

@@ -21,9 +21,16 @@ namespace {
 using Vectors = Epetra_MultiVector;
 using Teuchos::rcp;
 
+/// Convergence is tested after this many iterations.
 constexpr int stride = 5;
 constexpr int most_iterations = 400;
 constexpr int most_in_cluster = 40;
+constexpr int most_restarts = 3;
+/// The slack at which the iteration stops: relative to the value, or if that is near zero to a typical one.
+constexpr double relative_slack = 1e-10;
+constexpr double absolute_slack = 1e-14;
+/// A value this near to a cluster, relative to it, counts as within it.
+constexpr double cluster_margin = 1e-5;
 
 Coefficients column(const Vectors& vectors, int k) {
   return {vectors[k], vectors[k] + vectors.MyLength()};
@@ -76,70 +83,130 @@ Eigenpair pair_of(const Pencil& pencil, const Coefficients& x) {
   return {inner_product(x, pencil.a(x)) / size, scaled(1 / std::sqrt(size), x)};
 }
 
+/// Collective. Minimises the Rayleigh quotient of one pencil.
+class Minimiser {
+public:
+  explicit Minimiser(const Pencil& pencil)
+      : pencil_(pencil), project_(projection(pencil)), layout_(-1, count(pencil.mask), 0, communicator_) {
+    std::mt19937 random(parallel::rank());
+    Coefficients start(pencil.mask.size());
+    std::generate(start.begin(), start.end(),
+                  [&] { return std::uniform_real_distribution(-1.0, 1.0)(random); });
+    start = precondition(pencil.b(precondition(start)));
+    best_ = pair_of(pencil, pencil.head_start ? project_(pencil.head_start(start)) : start);
+    if (!std::isfinite(best_.value))
+      throw ComputationError(
+          "an eigenproblem has no free unknown, or its matrices are not finite. Refine the mesh.");
+    typical_ = std::abs(best_.value);
+  }
+
+  Eigenpair run() {
+    // LOBPCG fails when its search directions become dependent. They do so at convergence, but not only
+    // there.
+    bool is_finished = false;
+    for (int attempt = 0; attempt <= most_restarts && !is_finished; ++attempt)
+      is_finished = iterate() || is_stationary();
+    if (!is_finished)
+      best_.slack = HUGE_VAL;
+    best_.typical = typical_;
+    return best_;
+  }
+
+private:
+  [[nodiscard]] double tolerance() const {
+    return relative_slack * std::abs(best_.value) + absolute_slack * typical_;
+  }
+
+  [[nodiscard]] Coefficients normalised(const Coefficients& x) const {
+    const double size = std::sqrt(inner_product(x, pencil_.b(x)));
+    return scaled(size > 0 ? 1 / size : 1, x);
+  }
+
+  [[nodiscard]] Coefficients precondition(const Coefficients& x) const {
+    return normalised(project_(pencil_.preconditioner(masked(x, pencil_.mask))));
+  }
+
+  /// Runs LOBPCG from the best vector so far. Returns false if it breaks down.
+  bool iterate() {
+    const auto within = [&](const LinearMap& map, double factor) {
+      const LinearMap restricted = [this, &map, factor](const Coefficients& x) {
+        return scaled(factor, masked(map(masked(x, pencil_.mask)), pencil_.mask));
+      };
+      return rcp(new Operator(restricted, layout_));
+    };
+    const auto initial = rcp(new Vectors(layout_, 1));
+    std::copy(best_.vector.begin(), best_.vector.end(), (*initial)[0]);
+    const auto mass = within(pencil_.b, 1);
+    const auto problem = rcp(new Anasazi::BasicEigenproblem<double, Vectors, Epetra_Operator>(
+        within(pencil_.a, typical_ > 0 ? 1 / typical_ : 1), mass, initial));
+    problem->setPrec(rcp(new Operator([&](const Coefficients& x) { return precondition(x); }, layout_)));
+    problem->setHermitian(true);
+    problem->setNEV(1);
+    problem->setProblem();
+    const auto limit = rcp(new Anasazi::StatusTestMaxIters<double, Vectors, Epetra_Operator>(0));
+    Teuchos::ParameterList parameters;
+    parameters.set("Block Size", 1);
+    parameters.set("Full Ortho", true);
+    Anasazi::LOBPCG<double, Vectors, Epetra_Operator> solver(
+        problem, rcp(new Anasazi::BasicSort<double>("SR")), rcp(new Anasazi::BasicOutputManager<double>()),
+        limit, rcp(new Anasazi::SVQBOrthoManager<double, Vectors, Epetra_Operator>(mass)), parameters);
+    for (int done = stride; done <= most_iterations; done += stride) {
+      bool has_failed = false;
+      try {
+        limit->setMaxIters(done);
+        solver.iterate();
+      } catch (const Anasazi::AnasaziError&) {
+        has_failed = true;
+      }
+      const Eigenpair next = pair_of(pencil_, project_(column(*solver.getRitzVectors(), 0)));
+      const double gain = best_.value - next.value;
+      if (gain > 0)
+        best_ = next;
+      if (has_failed || std::isnan(gain))
+        return false;
+      // Near a cluster the value falls only as 1 / iterations^2, and half of `done` such gains remain.
+      best_.slack = std::max(gain, 0.0) * done / stride;
+      if (best_.slack <= tolerance() ||
+          (done >= most_in_cluster &&
+           best_.value - best_.slack / 2 > pencil_.cluster - cluster_margin * std::abs(pencil_.cluster)))
+        break;
+    }
+    return true;
+  }
+
+  /// What the quotient falls by in the plane of the best vector and `direction`.
+  [[nodiscard]] double gain_along(const Coefficients& direction) const {
+    const Coefficients across =
+        normalised(plus(direction, -inner_product(direction, pencil_.b(best_.vector)), best_.vector));
+    const Coefficients image = plus(pencil_.a(across), -best_.value, pencil_.b(across));
+    const double half_gap = inner_product(across, image) / 2;
+    return std::hypot(half_gap, inner_product(best_.vector, image)) - half_gap;
+  }
+
+  /// Whether steepest descent gains nothing, with the preconditioner or without it.
+  bool is_stationary() {
+    const Coefficients residual =
+        masked(plus(pencil_.a(best_.vector), -best_.value, pencil_.b(best_.vector)), pencil_.mask);
+    best_.slack = gain_along(precondition(residual)) + gain_along(project_(residual));
+    return best_.slack <= tolerance();
+  }
+
+  const Pencil& pencil_;
+  LinearMap project_;
+  Epetra_MpiComm communicator_{MPI_COMM_WORLD};
+  Epetra_Map layout_;
+  Eigenpair best_;
+  double typical_ = 0;
+};
+
 } // namespace
 
 Coefficients masked(Coefficients x, const Coefficients& mask) {
-  std::transform(x.begin(), x.end(), mask.begin(), x.begin(), std::multiplies());
-  return x;
+  return multiplied(std::move(x), mask);
 }
 
 Eigenpair least_eigenpair(const Pencil& pencil) {
-  const LinearMap project = projection(pencil);
-  const auto within = [&](const LinearMap& map) -> LinearMap {
-    return [&](const Coefficients& x) { return masked(map(masked(x, pencil.mask)), pencil.mask); };
-  };
-  const LinearMap precondition = [&](const Coefficients& x) {
-    const Coefficients y = project(pencil.preconditioner(masked(x, pencil.mask)));
-    const double size = std::sqrt(inner_product(y, pencil.b(y)));
-    return scaled(size > 0 ? 1 / size : 1, y);
-  };
-  std::mt19937 random(parallel::rank());
-  Coefficients start(pencil.mask.size());
-  std::generate(start.begin(), start.end(),
-                [&] { return std::uniform_real_distribution(-1.0, 1.0)(random); });
-  Eigenpair best = pair_of(pencil, precondition(pencil.b(precondition(start))));
-  if (!std::isfinite(best.value))
-    throw ComputationError(
-        "an eigenproblem has no free unknown, or its matrices are not finite. Refine the mesh.");
-  const double scale = std::abs(best.value);
-
-  const Epetra_MpiComm communicator(MPI_COMM_WORLD);
-  const Epetra_Map layout(-1, count(start), 0, communicator);
-  const auto initial = rcp(new Vectors(layout, 1));
-  std::copy(best.vector.begin(), best.vector.end(), (*initial)[0]);
-  const auto mass = rcp(new Operator(within(pencil.b), layout));
-  const auto problem = rcp(new Anasazi::BasicEigenproblem<double, Vectors, Epetra_Operator>(
-      rcp(new Operator(within(pencil.a), layout)), mass, initial));
-  problem->setPrec(rcp(new Operator(precondition, layout)));
-  problem->setHermitian(true);
-  problem->setNEV(1);
-  problem->setProblem();
-  const auto limit = rcp(new Anasazi::StatusTestMaxIters<double, Vectors, Epetra_Operator>(0));
-  Teuchos::ParameterList parameters;
-  parameters.set("Block Size", 1);
-  parameters.set("Full Ortho", true);
-  Anasazi::LOBPCG<double, Vectors, Epetra_Operator> solver(
-      problem, rcp(new Anasazi::BasicSort<double>("SR")), rcp(new Anasazi::BasicOutputManager<double>()),
-      limit, rcp(new Anasazi::SVQBOrthoManager<double, Vectors, Epetra_Operator>(mass)), parameters);
-  for (int done = stride; done <= most_iterations; done += stride) {
-    bool is_exhausted = false;
-    try {
-      limit->setMaxIters(done);
-      solver.iterate();
-    } catch (const Anasazi::AnasaziError&) {
-      is_exhausted = true; // The search directions have become dependent, as they do at convergence.
-    }
-    const Eigenpair next = pair_of(pencil, project(column(*solver.getRitzVectors(), 0)));
-    const double gain = best.value - next.value;
-    best = gain > 0 ? next : best;
-    // Near a cluster the value falls only as 1 / iterations^2, and half of `done` such gains remain.
-    best.slack = std::fmax(gain, 0) * done / stride;
-    if (is_exhausted || best.slack <= 1e-10 * std::abs(best.value) + 1e-14 * scale ||
-        (done >= most_in_cluster &&
-         best.value - best.slack / 2 > pencil.cluster - 1e-5 * std::abs(pencil.cluster)))
-      break;
-  }
-  return best;
+  return Minimiser(pencil).run();
 }
 
 } // namespace pinncheck

@@ -17,6 +17,8 @@ struct Pencil {
   std::vector<Coefficients> deflated = {};
   /// Eigenvalues above this form a cluster. The iteration gives up on them early.
   double cluster = HUGE_VAL;
+  /// If given: turns a random vector into one that is nearer to the eigenvector.
+  LinearMap head_start = {};
 };
 
 struct Eigenpair {
@@ -24,8 +26,10 @@ struct Eigenpair {
   double value = 0;
   /// Of length 1 in `b`.
   Coefficients vector = {};
-  /// An estimate of what further iterations would take off the value.
+  /// An estimate of what further iterations would take off the value. It is infinite if they broke down.
   double slack = 0;
+  /// The size of the quotient of a smoothed random vector.
+  double typical = 0;
 };
 
 /// Collective. The least eigenvalue, by Anasazi's LOBPCG.

@@ -1,9 +1,14 @@
 #include "fem/linear_solver.h"
 
 #include "fem/coefficients.h"
+#include "support/memory.h"
 #include "support/text.h"
 
-#include <Amesos.h>
+// Before Amesos, whose header opens the namespace Teuchos and so hides names that fmt uses.
+#include <fmt/format.h>
+
+#include <Amesos_Klu.h>
+#include <Amesos_Mumps.h>
 #include <AztecOO.h>
 #include <Epetra_CrsMatrix.h>
 #include <Epetra_LinearProblem.h>
@@ -19,6 +24,11 @@ namespace {
 /// Below this size, KLU's lack of overhead beats MUMPS's dense kernels.
 constexpr int largest_for_klu = 3000;
 constexpr int most_iterations = 600;
+
+/// The values of INFOG(1), from "Error diagnostics" in MUMPS's user's guide.
+constexpr std::array singular_errors{-6, -10};
+constexpr std::array allocation_errors{-5, -7, -13, -19};
+constexpr std::array workspace_errors{-8, -9, -11, -12, -14, -15, -17, -20};
 
 Epetra_Vector copy_of(const Coefficients& values, const Epetra_CrsMatrix& matrix) {
   Epetra_Vector vector(matrix.RangeMap());
@@ -36,31 +46,85 @@ class LinearSolver::Direct {
 public:
   explicit Direct(Epetra_CrsMatrix& matrix)
       : x_(matrix.DomainMap()), b_(matrix.RangeMap()), problem_(&matrix, &x_, &b_) {
-    // MUMPS gives up if pivoting outgrows its estimate of the memory, as it may at a saddle point.
-    for (const int spare_percent : {50, 400})
-      if (matrix.NumGlobalRows() > largest_for_klu && factorise("Amesos_Mumps", spare_percent))
-        return;
-    if (matrix.NumGlobalRows() > 20 * largest_for_klu || !factorise("Amesos_Klu", 0))
-      throw SingularMatrix();
+    try {
+      if (matrix.NumGlobalRows() > largest_for_klu)
+        factorise_with_mumps();
+      else
+        factorise_with_klu();
+    } catch (const std::bad_alloc&) {
+      // Another rank cannot be told of this, so only a single one may go on.
+      if (parallel::ranks() > 1)
+        throw;
+      throw out_of_memory();
+    }
   }
 
   Coefficients solve(const Coefficients& right) {
     std::copy(right.begin(), right.end(), b_.Values());
     if (parallel::any(solver_->Solve() != 0))
-      throw SingularMatrix();
+      throw_failure();
     return values_of(x_);
   }
 
 private:
-  bool factorise(const char* name, int spare_percent) {
-    solver_.reset(Amesos().Create(name, problem_));
-    Teuchos::ParameterList parameters;
-    parameters.set("OutputLevel", 0);
-    parameters.set("MaxProcs", -3);
-    parameters.sublist("mumps").set("ICNTL(14)", spare_percent);
-    solver_->SetParameters(parameters);
-    return !parallel::any(solver_->SymbolicFactorization() != 0) &&
-           !parallel::any(solver_->NumericFactorization() != 0);
+  void factorise_with_klu() {
+    solver_ = std::make_unique<Amesos_Klu>(problem_);
+    if (parallel::any(solver_->SymbolicFactorization() != 0) ||
+        parallel::any(solver_->NumericFactorization() != 0))
+      throw SingularMatrix();
+  }
+
+  void factorise_with_mumps() {
+    // MUMPS gives up if pivoting outgrows its estimate of the workspace, as it may at a saddle point.
+    for (const int spare_percent : {50, 400, 2000}) {
+      solver_ = std::make_unique<Amesos_Mumps>(problem_);
+      Teuchos::ParameterList parameters;
+      parameters.set("OutputLevel", 0);
+      parameters.set("MaxProcs", -3);
+      parameters.sublist("mumps").set("ICNTL(14)", spare_percent);
+      solver_->SetParameters(parameters);
+      if (parallel::any(solver_->SymbolicFactorization() != 0))
+        throw_failure();
+      // The kernel grants memory that it does not have, and kills the process that then uses it.
+      if (sizeof(double) * mumps_factor_entries() > available_memory())
+        throw out_of_memory();
+      if (!parallel::any(solver_->NumericFactorization() != 0))
+        return;
+      if (!contains(workspace_errors, mumps_info(1)))
+        break;
+    }
+    throw_failure();
+  }
+
+  /// INFOG(`number`), which all ranks share.
+  [[nodiscard]] int mumps_info(int number) const {
+    return dynamic_cast<Amesos_Mumps&>(*solver_).GetINFOG()[number - 1];
+  }
+
+  /// As the analysis estimates them. A negative count is in millions.
+  [[nodiscard]] double mumps_factor_entries() const {
+    const double entries = mumps_info(3);
+    return entries < 0 ? -1e6 * entries : entries;
+  }
+
+  [[nodiscard]] OutOfMemory out_of_memory() const {
+    return OutOfMemory(
+        fmt::format("the factorisation of a system with {} unknowns does not fit in the memory. "
+                    "Lower --max-unknowns, or give a coarser mesh or more memory.",
+                    x_.GlobalLength()));
+  }
+
+  [[noreturn]] void throw_failure() const {
+    if (x_.GlobalLength() <= largest_for_klu)
+      throw SingularMatrix();
+    const int code = mumps_info(1);
+    if (contains(singular_errors, code))
+      throw SingularMatrix();
+    if (contains(allocation_errors, code) || contains(workspace_errors, code))
+      throw out_of_memory();
+    throw ComputationError(fmt::format("MUMPS failed on a system with {} unknowns, with INFOG(1) = {} and "
+                                       "INFOG(2) = {}.",
+                                       x_.GlobalLength(), code, mumps_info(2)));
   }
 
   Epetra_Vector x_;
@@ -73,7 +137,7 @@ class LinearSolver::Multigrid {
 public:
   Multigrid(const Matrix& matrix, const std::vector<Coefficients>& modes) : matrix_(matrix) {
     for (const Coefficients& mode : modes)
-      append(modes_, mode);
+      append(modes_, divided(mode, matrix.scaling.columns));
     modes_.push_back(0); // ML needs an address even on a rank with no rows.
     Teuchos::ParameterList parameters;
     ML_Epetra::SetDefaults(matrix.is_symmetric ? "SA" : "NSSA", parameters);
@@ -138,33 +202,46 @@ bool LinearSolver::is_direct() const {
 
 Coefficients LinearSolver::solve(const Coefficients& right, double tolerance) {
   // The iteration has absolute thresholds for its breakdown, so it gets a right side of length one.
-  const double size = euclidean_norm(right);
+  const Coefficients balanced = multiplied(right, matrix_.scaling.rows);
+  const double size = euclidean_norm(balanced);
   if (size == 0)
     return right;
   if (!direct_) {
-    if (const auto solution = multigrid_->solve(scaled(1 / size, right), tolerance))
-      return scaled(size, *solution);
+    if (const auto solution = multigrid_->solve(scaled(1 / size, balanced), tolerance))
+      return multiplied(scaled(size, *solution), matrix_.scaling.columns);
     multigrid_.reset();
     direct_ = std::make_unique<Direct>(*matrix_.entries);
   }
-  return direct_->solve(right);
+  return precondition(right);
 }
 
 Coefficients LinearSolver::precondition(const Coefficients& right) {
-  return direct_ ? direct_->solve(right) : multigrid_->apply(right);
+  const Coefficients balanced = multiplied(right, matrix_.scaling.rows);
+  return multiplied(direct_ ? direct_->solve(balanced) : multigrid_->apply(balanced),
+                    matrix_.scaling.columns);
 }
 
 Coefficients times(const Matrix& matrix, const Coefficients& x, bool by_transpose) {
   Epetra_Vector product(matrix.entries->RangeMap());
-  matrix.entries->Multiply(by_transpose, copy_of(x, *matrix.entries), product);
-  return values_of(product);
+  const Coefficients& before = by_transpose ? matrix.scaling.rows : matrix.scaling.columns;
+  const Coefficients& after = by_transpose ? matrix.scaling.columns : matrix.scaling.rows;
+  matrix.entries->Multiply(by_transpose, copy_of(divided(x, before), *matrix.entries), product);
+  return divided(values_of(product), after);
+}
+
+Coefficients diagonal_of(const Matrix& matrix) {
+  Epetra_Vector diagonal(matrix.entries->RowMap());
+  matrix.entries->ExtractDiagonalCopy(diagonal);
+  return divided(divided(values_of(diagonal), matrix.scaling.rows), matrix.scaling.columns);
 }
 
 Matrix transposed(const Matrix& matrix) {
   Epetra_CrsMatrix* result = nullptr;
   Epetra_Map rows = matrix.entries->RowMap();
   Epetra_RowMatrixTransposer(matrix.entries.get()).CreateTranspose(true, result, &rows);
-  return {std::shared_ptr<Epetra_CrsMatrix>(result), matrix.is_symmetric};
+  return {std::shared_ptr<Epetra_CrsMatrix>(result),
+          matrix.is_symmetric,
+          {matrix.scaling.columns, matrix.scaling.rows}};
 }
 
 void stiffen(Matrix& matrix, Dof row) {

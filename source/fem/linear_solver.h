@@ -6,10 +6,16 @@
 
 namespace pinncheck {
 
-/// A matrix that cannot be factorised.
+/// A matrix whose factorisation meets a zero pivot, or whose solutions rounding decides.
 class SingularMatrix : public ComputationError {
 public:
   SingularMatrix() : ComputationError("the linear system is singular.") {}
+};
+
+/// A factorisation that does not fit in the memory. It says nothing about the matrix.
+class OutOfMemory : public ComputationError {
+public:
+  using ComputationError::ComputationError;
 };
 
 /// Solves with one matrix many times. All methods are collective.
@@ -39,9 +45,11 @@ private:
 
 Coefficients times(const Matrix& matrix, const Coefficients& x, bool by_transpose = false);
 
+Coefficients diagonal_of(const Matrix& matrix);
+
 Matrix transposed(const Matrix& matrix);
 
-/// Adds the largest entry of a row to its diagonal. Only the rank that owns the row does anything.
+/// Adds the largest scaled entry of a row to its diagonal. Only the rank that owns the row does anything.
 void stiffen(Matrix& matrix, Dof row);
 
 } // namespace pinncheck

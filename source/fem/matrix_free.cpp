@@ -135,7 +135,8 @@ class TwoLevels {
 public:
   TwoLevels(const Discretization& fine, const WeakForm& form, const Discretization& coarse,
             const Matrix& matrix)
-      : system_(fine.system()), leaves_(fine, form, coarse.space().elements[0]), fine_(fine), coarse_(coarse),
+      : space_(fine.space()), system_(fine.system()), gains_(matrix.scaling.gains),
+        leaves_(fine, form, coarse.space().elements[0]), fine_(fine), coarse_(coarse),
         shares_(fine_.shares()), operator_(leaves_, fine_, fine.space().size),
         coarse_solver_(matrix, coarse.multigrid_modes()), defect_(fine_.zero()),
         coarse_vector_(coarse_.zero()) {
@@ -185,13 +186,15 @@ public:
     operator_.vmult(rest, x);
     rest.sadd(-1, b);
     vmult(b, rest);
-    const double size = x.l2_norm();
-    const double noise = size == 0 ? 0 : 10 * b.l2_norm() / size;
+    const double noise = 10 * relative_norm(space_, {b.begin(), b.end()},
+                                            amplitudes_of(gains_, block_norms(space_, {x.begin(), x.end()})));
     if (!(noise < 1e-6 + 100 * tolerance))
       return std::nullopt;
     return ConstrainedSolver::Result{
         system_.completed({x.begin(), x.end()}, 0), {}, noise, static_cast<int>(control.last_step())};
   }
+
+  [[nodiscard]] const Table& gains() const { return gains_; }
 
 private:
   using Smoother = dealii::PreconditionChebyshev<Operator, Vector>;
@@ -202,7 +205,9 @@ private:
     return values;
   }
 
+  const Space& space_;
   const System& system_;
+  Table gains_;
   LeafOperator leaves_;
   mutable LeafMap fine_;
   mutable LeafMap coarse_;
@@ -230,7 +235,7 @@ MatrixFreeSolver::MatrixFreeSolver(const Discretization& discretization, const F
                                    const WeakForm& form) {
   const int degree = discretization.degree();
   if (degree < 2 || degree > LeafOperator::highest_degree || discretization.space().size < fewest_unknowns ||
-      !suits(discretization.problem()))
+      !suits(discretization.problem()) || discretization.has_flat_leaves())
     return;
   const Discretization coarse(discretization.problem(), forest, degree < 4 ? 1 : 2);
   if (const Matrix matrix = coarse.jacobian(form); matrix.is_symmetric)
@@ -238,6 +243,10 @@ MatrixFreeSolver::MatrixFreeSolver(const Discretization& discretization, const F
 }
 
 MatrixFreeSolver::~MatrixFreeSolver() = default;
+
+const Table& MatrixFreeSolver::gains() const {
+  return data_->gains();
+}
 
 std::optional<ConstrainedSolver::Result> MatrixFreeSolver::solve(const Coefficients& right,
                                                                  double tolerance) {

@@ -20,6 +20,9 @@ public:
   /// False if the problem or the space does not suit.
   [[nodiscard]] bool is_ready() const { return data_ != nullptr; }
 
+  /// See `Scaling`. The solver must be ready.
+  [[nodiscard]] const Table& gains() const;
+
   /// Nothing if the iteration does not converge.
   std::optional<ConstrainedSolver::Result> solve(const Coefficients& right, double tolerance);
 

@@ -13,6 +13,18 @@ constexpr int most_steps = 30;
 constexpr int most_jacobians = 250;
 constexpr double least_damping = 1.0 / 64;
 constexpr double least_stride = 1e-3;
+/// A well-conditioned system is solved to this, by a factorisation and by an iteration.
+constexpr double usual_direct_noise = 1e-11;
+constexpr double usual_iterative_noise = 1e-8;
+/// A correction this short, relative to the solution, that does not contract has met rounding.
+constexpr double rounding_step = 1e-8;
+
+/// Entry by entry.
+std::vector<double> larger(std::vector<double> a, const std::vector<double>& b) {
+  for (int i = 0; i < count(a); ++i)
+    a[i] = std::max(a[i], b[i]);
+  return a;
+}
 
 class Newton {
 public:
@@ -25,6 +37,8 @@ public:
     auto solver = std::make_unique<ConstrainedSolver>(discretization_, at.matrix);
     ConstrainedSolver::Result result = solver->solve(plus(scaled(-1, at.vectors[0]), -1, at.vectors[1]));
     result.x = plus(plus(start_, 1, start_lift_), 1, result.x);
+    if (result.noise > (solver->is_direct() ? usual_direct_noise : usual_iterative_noise))
+      solver->correct(result, [&](const Coefficients& u) { return discretization_.residual(form_, u); });
     return {result, std::move(solver)};
   }
 
@@ -106,12 +120,17 @@ private:
       Tangent tangent{std::make_unique<ConstrainedSolver>(discretization_, at.matrix), own_lift,
                       at.vectors[1], share};
       ConstrainedSolver::Result next = correction(tangent, at.vectors[0], 1);
-      const Progress progress = advance(tangent, u, next, tolerance, damping_limit);
+      Progress progress = advance(tangent, u, next, tolerance, damping_limit);
+      // A field that the others drive only to second order, as Joule's heat, lags one step behind them. Its
+      // amplitude shows only in the second correction.
+      if (progress == Progress::stalled && count(discretization_.space().elements) > 1)
+        if (const auto after = correction_at(tangent, plus(u, 1, next.x), 0))
+          progress =
+              advance(tangent, u, next, tolerance, damping_limit, tangent.solver->amplitudes(after->x));
       if (progress == Progress::stalled)
         return std::nullopt;
       if (progress == Progress::converged) {
-        const double size = euclidean_norm(u);
-        next.noise = size == 0 ? 0 : euclidean_norm(next.x) / size;
+        next.noise = relative_norm(discretization_.space(), next.x, tangent.solver->amplitudes(u));
         next.x = plus(u, 1, next.x);
         return Root{next, std::move(tangent.solver)};
       }
@@ -122,24 +141,29 @@ private:
   enum class Progress { stalled, moved, converged };
 
   /// Moves `u` along `next`, and on with the same Jacobian for as long as that gains a digit a step.
+  /// Corrections are measured block by block against the amplitudes, which are at least `floors` if given.
   Progress advance(const Tangent& tangent, Coefficients& u, ConstrainedSolver::Result& next, double tolerance,
-                   double damping_limit) const {
+                   double damping_limit, const std::vector<double>& floors = {}) const {
+    const Space& space = discretization_.space();
     bool is_fresh = true;
     for (double damping = 1; damping >= damping_limit;) {
-      const double length = euclidean_norm(next.x);
-      const double size = euclidean_norm(u);
-      if (length <= tolerance * size)
+      const std::vector<double> amplitudes =
+          larger(tangent.solver->amplitudes(u), tangent.solver->amplitudes(plus(u, 1, next.x)));
+      const double length = relative_norm(space, next.x, amplitudes);
+      if (length <= tolerance)
         return Progress::converged;
+      const std::vector<double> units = floors.empty() ? amplitudes : larger(amplitudes, floors);
       const Coefficients trial = plus(u, damping, next.x);
       const auto after = correction_at(tangent, trial, is_fresh ? 1 - damping : 0);
-      const double contraction = after ? euclidean_norm(after->x) / length : HUGE_VAL;
+      const double contraction =
+          after ? relative_norm(space, after->x, units) / relative_norm(space, next.x, units) : HUGE_VAL;
       if (contraction <= 1 - damping / 4) {
         u = trial;
         next = *after;
         if (damping < 1 || contraction > 0.1)
           return Progress::moved;
         is_fresh = false;
-      } else if (length <= 1e-8 * size) {
+      } else if (length <= rounding_step) {
         return Progress::converged; // Rounding stops it here, and `noise` will say so.
       } else if (!is_fresh) {
         return Progress::moved;

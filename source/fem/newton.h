@@ -22,9 +22,9 @@ struct Root {
 
 /// Collective. Solves the problem's equations on a discretization, from `start`.
 ///
-/// Steps are damped until the next Newton correction is shorter, a test that does not depend on how the
-/// equations are scaled. Where that stalls and `continuation` allows, the data are raised step by step from
-/// those that `start` solves to the true ones.
+/// Steps are damped until the next Newton correction is shorter, a test that does not depend on the
+/// units of the equations or of the fields. Where that stalls and `continuation` allows, the data are raised
+/// step by step from those that `start` solves to the true ones.
 Root find_root(const Discretization& discretization, const Coefficients& start, bool continuation);
 
 } // namespace pinncheck

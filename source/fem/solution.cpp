@@ -26,7 +26,7 @@ Exprs irregular_load(const Problem& problem) {
     for (int wave = 1; wave <= 4 && problem.form.roles[c] != Role::multiplier; ++wave) {
       Expr phase = 3 * next();
       for (int axis = 0; axis < problem.dim(); ++axis)
-        phase = phase + 3 * wave * next() / size * coordinate(axis);
+        phase = phase + 3 * wave * next() / size * (coordinate(axis) - problem.domain.vertices[0][axis]);
       load[c] = load[c] + call(Op::sin, phase);
     }
   return load;
@@ -81,6 +81,44 @@ Coefficients probing_load(const Discretization& discretization) {
       load_form(discretization.problem(), irregular_load(discretization.problem())), discretization.zero());
 }
 
+/// `fields` are those of the coefficients `u`.
+std::vector<double> component_amplitudes(const Discretization& discretization, const Table& gains,
+                                         const Coefficients& u, const Piecewise& fields) {
+  const std::vector<double> norms = block_norms(discretization.space(), u);
+  const std::vector<double> raised = amplitudes_of(gains, norms);
+  std::vector<double> amplitudes = largest_means(discretization.problem(), fields);
+  for (int b = 0; b < count(norms); ++b) {
+    const Block& block = discretization.space().elements[b].block;
+    const auto first = amplitudes.begin() + block.first;
+    const double largest = *std::max_element(first, first + block.size);
+    std::fill_n(first, block.size, norms[b] > 0 ? largest * (raised[b] / norms[b]) : 0);
+  }
+  return amplitudes;
+}
+
+/// The linearised problem's response to the irregular load. Throws SingularMatrix if rounding decides it.
+Coefficients probe_of(const Discretization& discretization, const Root& root) {
+  ConstrainedSolver& solver = *root.solver;
+  // In the scaled system, every equation gets a load of one size.
+  const Coefficients load = divided(probing_load(discretization), solver.scaling().rows);
+  ConstrainedSolver::Result response = solver.solve(load, 1e-5);
+  if (!solver.is_direct() || response.noise <= singular_noise)
+    return response.x;
+  if (discretization.problem().is_linear) {
+    // The operator is the residual less that of the data, which would swamp a far smaller response.
+    const WeakForm form = weak_form(discretization.problem(), discretization.degree());
+    const Coefficients data = discretization.residual(form, discretization.zero());
+    const double factor = std::max(1.0, euclidean_norm(root.solution.x) / euclidean_norm(response.x));
+    solver.correct(response, [&](const Coefficients& x) {
+      return plus(scaled(-1, load), 1 / factor,
+                  plus(discretization.residual(form, scaled(factor, x)), -1, data));
+    });
+  }
+  if (!(response.noise <= singular_noise))
+    throw SingularMatrix();
+  return response.x;
+}
+
 /// Nothing if that does not suit the problem, or fails.
 std::optional<Solution> solve_without_matrix(const Discretization& discretization, const Forest& forest,
                                              bool wants_probe) {
@@ -95,13 +133,15 @@ std::optional<Solution> solve_without_matrix(const Discretization& discretizatio
     const auto found = solver.solve(discretization.residual(form, lift), 1e-11);
     if (!found)
       return std::nullopt;
-    Solution solution{settled(discretization, plus(lift, -1, found->x)),
+    const Coefficients u = plus(lift, -1, found->x);
+    Solution solution{settled(discretization, u),
                       discretization.degree(),
                       discretization.space().size,
                       found->noise,
                       {},
                       {},
                       found->iterations};
+    solution.amplitudes = component_amplitudes(discretization, solver.gains(), u, solution.fields);
     if (!wants_probe)
       return solution;
     const auto response = solver.solve(probing_load(discretization), 1e-4);
@@ -134,15 +174,21 @@ Solution solve_on(const Problem& problem, const Forest& forest, int degree, cons
   const Root root = find_root(discretization, start_of(discretization, settings), settings.continuation);
   Solution solution{settled(discretization, root.solution.x), degree, discretization.space().size,
                     root.solution.noise, root.solution.imbalance};
-  if (solution.noise > singular_noise)
+  if (!(solution.noise <= singular_noise))
     throw SingularMatrix();
-  if (settings.wants_probe) {
-    const ConstrainedSolver::Result response = root.solver->solve(probing_load(discretization), 1e-5);
-    if (root.solver->is_direct() && response.noise > singular_noise)
-      throw SingularMatrix();
-    solution.probe = settled(discretization, response.x);
-  }
+  solution.amplitudes =
+      component_amplitudes(discretization, root.solver->scaling().gains, root.solution.x, solution.fields);
+  if (settings.wants_probe)
+    solution.probe = settled(discretization, probe_of(discretization, root));
   return solution;
+}
+
+std::vector<double> largest_means(const Problem& problem, const Piecewise& fields) {
+  std::vector<double> largest(problem.components());
+  for (const Polynomial& piece : fields.pieces)
+    for (int c = 0; c < count(largest); ++c)
+      largest[c] = std::max(largest[c], std::abs(piece.coefficients[c][0]));
+  return parallel::max(largest);
 }
 
 std::vector<int> mean_free_components(const Problem& problem) {

@@ -21,6 +21,9 @@ struct Solution {
   std::optional<Piecewise> probe = {};
   /// Those that a solver without a matrix took.
   int iterations = 0;
+  /// For each component: the size that its rounding is relative to. That is its largest mean on a leaf, or
+  /// what the other components drive in it if that is more.
+  std::vector<double> amplitudes = {};
 };
 
 struct SolveSettings {
@@ -32,9 +35,12 @@ struct SolveSettings {
   bool sees_rims = false;
 };
 
-/// Collective. Throws SingularMatrix or NoConvergence if there is no solution to be had.
+/// Collective. Throws SingularMatrix, NoConvergence or OutOfMemory if there is no solution to be had.
 Solution solve_on(const Problem& problem, const Forest& forest, int degree,
                   const SolveSettings& settings = {});
+
+/// Collective. For each component: the largest size of its mean on a leaf.
+std::vector<double> largest_means(const Problem& problem, const Piecewise& fields);
 
 /// The floating components whose constant no condition fixes. They are compared without their mean.
 std::vector<int> mean_free_components(const Problem& problem);

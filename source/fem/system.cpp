@@ -3,6 +3,7 @@
 #include "support/parallel.h"
 #include "support/text.h"
 
+#include <Epetra_Vector.h>
 #include <deal.II/lac/affine_constraints.h>
 #include <deal.II/lac/dynamic_sparsity_pattern.h>
 #include <deal.II/lac/full_matrix.h>
@@ -17,15 +18,60 @@ namespace {
 
 using Distributed = dealii::TrilinosWrappers::MPI::Vector;
 
-bool is_symmetric(const Table& matrix) {
-  double largest = 0;
-  double skew = 0;
-  for (int i = 0; i < matrix.rows(); ++i)
-    for (int j = 0; j <= i; ++j) {
-      largest = std::max(largest, std::abs(matrix[i][j]));
-      skew = std::max(skew, std::abs(matrix[i][j] - matrix[j][i]));
-    }
-  return skew <= 1e-12 * largest;
+/// Rounding in a leaf's matrix stays below this, relative to the largest entry of a block.
+constexpr double symmetry_tolerance = 1e-12;
+
+/// What the leaves' matrices show of each pair of blocks.
+class BlockSurvey {
+public:
+  explicit BlockSurvey(const Space& space)
+      : elements_(space.elements), sizes_(elements_.size() * elements_.size()) {}
+
+  void add(const Table& matrix) {
+    const int n = count(elements_);
+    for (int a = 0; a < n; ++a)
+      for (int b = 0; b < n; ++b) {
+        double largest = 0;
+        double skew = 0;
+        for (int i = elements_[a].offset; i < elements_[a].offset + elements_[a].size; ++i)
+          for (int j = elements_[b].offset; j < elements_[b].offset + elements_[b].size; ++j) {
+            largest = std::max(largest, std::abs(matrix[i][j]));
+            skew = std::max(skew, std::abs(matrix[i][j] - matrix[j][i]));
+          }
+        sizes_[a * n + b] = std::max(sizes_[a * n + b], largest);
+        is_symmetric_ = is_symmetric_ && skew <= symmetry_tolerance * largest;
+      }
+  }
+
+  /// Collective. The largest entry of each block.
+  [[nodiscard]] Table sizes() const {
+    const std::vector<double> all = parallel::max(sizes_);
+    Table sizes(count(elements_), count(elements_));
+    std::copy(all.begin(), all.end(), sizes[0]);
+    return sizes;
+  }
+
+  /// Collective.
+  [[nodiscard]] bool is_symmetric() const { return !parallel::any(!is_symmetric_); }
+
+private:
+  const std::vector<BlockElement>& elements_;
+  std::vector<double> sizes_;
+  bool is_symmetric_ = true;
+};
+
+Matrix scaled_matrix(const std::shared_ptr<dealii::TrilinosWrappers::SparseMatrix>& assembled,
+                     const Space& space, const BlockSurvey& survey) {
+  // deal.II gives its Trilinos matrix as const, and the solvers take it as mutable.
+  Matrix matrix{{assembled, const_cast<Epetra_CrsMatrix*>(&assembled->trilinos_matrix())},
+                survey.is_symmetric()};
+  matrix.scaling = make_scaling(space, survey.sizes(), matrix.is_symmetric);
+  Epetra_Vector factors(matrix.entries->RangeMap());
+  std::copy(matrix.scaling.rows.begin(), matrix.scaling.rows.end(), factors.Values());
+  matrix.entries->LeftScale(factors);
+  std::copy(matrix.scaling.columns.begin(), matrix.scaling.columns.end(), factors.Values());
+  matrix.entries->RightScale(factors);
+  return matrix;
 }
 
 } // namespace
@@ -106,7 +152,7 @@ Assembled System::assemble(bool with_matrix, int vectors,
 
   // Leaves are added in their order, so the result does not depend on the threads.
   const int batch = std::clamp(4'000'000 / (n * n), 16, 1024);
-  bool symmetric = true;
+  BlockSurvey survey(space_);
   dealii::FullMatrix<double> local(with_matrix ? n : 0);
   parallel::together([&] {
     for (int first = 0; first < leaves; first += batch) {
@@ -119,7 +165,7 @@ Assembled System::assemble(bool with_matrix, int vectors,
               dealii::Vector<double>(parts[i].vectors[k], parts[i].vectors[k] + n), dofs, sums[k]);
         if (!with_matrix)
           continue;
-        symmetric = symmetric && is_symmetric(parts[i].matrix);
+        survey.add(parts[i].matrix);
         std::copy_n(parts[i].matrix[0], n * n, &local(0, 0));
         data_->constraints.distribute_local_to_global(local, dofs, *matrix);
       }
@@ -133,9 +179,7 @@ Assembled System::assemble(bool with_matrix, int vectors,
   }
   if (with_matrix) {
     matrix->compress(dealii::VectorOperation::add);
-    // deal.II gives its Trilinos matrix as const, and the solvers take it as mutable.
-    result.matrix = {{matrix, const_cast<Epetra_CrsMatrix*>(&matrix->trilinos_matrix())},
-                     !parallel::any(!symmetric)};
+    result.matrix = scaled_matrix(matrix, space_, survey);
   }
   return result;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "fem/space.h"
+#include "fem/scaling.h"
 
 #include <memory>
 
@@ -10,8 +10,10 @@ namespace pinncheck {
 
 /// A Trilinos matrix, shared out by rows.
 struct Matrix {
+  /// They are stored with `scaling` applied. The functions of linear_solver.h take it off again.
   std::shared_ptr<Epetra_CrsMatrix> entries;
   bool is_symmetric = true;
+  Scaling scaling = {};
 };
 
 /// What one leaf adds to a matrix, and to some vectors: one row of `vectors` for each.

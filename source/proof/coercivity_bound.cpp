@@ -103,10 +103,10 @@ public:
     return norm_.gradient ? least : HUGE_VAL;
   }
 
-  /// The size of the operator, in the units of t.
+  /// About the quotient of the diffusion alone, for a function as smooth as the domain allows.
   [[nodiscard]] double scale() const {
     return std::abs(cells_[0].least_diffusion) /
-           (norm_.gradient ? 1 : std::pow(diameter(problem_.domain.mesh), 2));
+           ((norm_.gradient ? 1 : 0) + (norm_.value ? std::pow(diameter(problem_.domain.mesh), 2) : 0));
   }
 
 private:

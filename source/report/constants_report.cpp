@@ -21,6 +21,10 @@ std::optional<double> rate_at(const Constants& constants, int k) {
          std::log(static_cast<double>(levels[k - 1].unknowns) / static_cast<double>(levels[k - 2].unknowns));
 }
 
+Json uncertainty_of(const std::optional<Estimated>& constant) {
+  return constant ? Json(constant->error) : Json();
+}
+
 std::string subject(const Problem& problem) {
   return fmt::format("{}{}", problem.form.has(Role::multiplier) ? "the leading block of " : "",
                      problem.is_linear ? "the operator" : "the linearised operator");
@@ -29,18 +33,23 @@ std::string subject(const Problem& problem) {
 } // namespace
 
 std::string constants_verdict(const Problem& problem, const Constants& constants) {
-  if (!constants.is_coercive)
+  if (!constants.is_coercive && constants.levels.empty())
     return "Coercivity is not defined in this norm.";
-  if (*constants.is_coercive)
-    return fmt::format("Coercivity of {}, with alpha about {:.4g} in {}, is {}.", subject(problem),
-                       value_of(constants.alpha).value_or(NAN), name_of(constants.norm),
+  if (constants.is_coercive == true) {
+    const std::string size = constants.alpha ? fmt::format(", with alpha about {:.4g} in {},",
+                                                           constants.alpha->value, name_of(constants.norm))
+                                             : "";
+    return fmt::format("Coercivity of {}{} is {}.", subject(problem), size,
                        constants.alpha_lower.value_or(0) > 0 ? "proven" : "estimated, not proven");
-  const std::string posed = !constants.is_well_posed ? ""
-                            : *constants.is_well_posed
-                                ? " The problem is still well posed: inf-sup is positive."
-                                : " Nor is the problem well posed: inf-sup cannot be told from zero.";
-  return fmt::format("Not coercive: alpha of {} is not positive beyond its error.{}", subject(problem),
-                     posed);
+  }
+  std::string posed;
+  if (constants.is_well_posed == true)
+    posed = " The problem is still well posed: inf-sup is positive.";
+  else if (constants.is_well_posed == false)
+    posed = " The problem is not well posed: inf-sup is zero.";
+  if (!constants.is_coercive)
+    return fmt::format("Undecided: alpha of {} cannot be told from zero.{}", subject(problem), posed);
+  return fmt::format("Not coercive: alpha of {} is not positive.{}", subject(problem), posed);
 }
 
 std::string answer(const std::optional<bool>& truth) {
@@ -64,12 +73,16 @@ Json constants_json(const Constants& constants) {
   json["well_posed"] = truth(constants.is_well_posed);
   json["alpha"] = {{"discrete", or_null(discrete(constants))},
                    {"estimate", or_null(value_of(constants.alpha))},
-                   {"uncertainty", constants.alpha ? Json(constants.alpha->error) : Json()},
+                   {"uncertainty", uncertainty_of(constants.alpha)},
                    {"lower", or_null(constants.alpha_lower)}};
   json["continuity"] = or_null(value_of(constants.continuity));
   json["inf_sup"] = or_null(value_of(constants.inf_sup));
   json["poincare"] = or_null(value_of(constants.poincare));
-  json["embedding"] = or_null(constants.embedding);
+  json["embedding"] = or_null(value_of(constants.embedding));
+  json["uncertainty"] = {{"continuity", uncertainty_of(constants.continuity)},
+                         {"inf_sup", uncertainty_of(constants.inf_sup)},
+                         {"poincare", uncertainty_of(constants.poincare)},
+                         {"embedding", uncertainty_of(constants.embedding)}};
   json["levels"] = Json::array();
   for (int k = 0; k < count(constants.levels); ++k) {
     const Level& level = constants.levels[k];
@@ -101,9 +114,10 @@ std::vector<Section> constants_sections(const Problem& problem, const Constants&
   add("continuity", constants.continuity);
   add(problem.form.has(Role::multiplier) ? "inf-sup of the constraint" : "inf-sup", constants.inf_sup);
   add("Poincare", constants.poincare);
-  all.rows.push_back({problem.dim() == 1 ? "embedding of H1 in C0" : "embedding of H2 in C0",
-                      figure(constants.embedding, 5),
-                      problem.dim() == 1 ? "closed form" : "estimated, from below"});
+  if (problem.dim() == 1)
+    all.rows.push_back({"embedding of H1 in C0", figure(value_of(constants.embedding), 7), "closed form"});
+  else
+    add("embedding of H2 in C0", constants.embedding);
   return {table, all};
 }
 
