@@ -37,9 +37,46 @@ std::vector<double> apply_rule(const Domain& domain, const Piece& piece, const D
   return sums;
 }
 
+/// The sums by a rule that comes close to the faces of the piece, and so sees a jump or a layer there. Close
+/// to a face, rounding may destroy an integrand that is 0/0 on it. Halving would then only bring the Gauss
+/// points as close, so such a row gets the next Gauss rule.
+std::vector<double> second_opinion(const Domain& domain, const Piece& piece, const Density& density,
+                                   int points, const std::vector<double>& first) {
+  // Rules that agree to this fraction need no explanation.
+  constexpr double agreement = 1e-2;
+  // A ten-thousandth of the distance from the outer nodes to the faces. It changes the rounding and little
+  // else.
+  constexpr double jitter = 1e-9;
+  // Rounding is to blame if the jitter makes up this fraction of the disagreement.
+  constexpr double blame = 0.02;
+
+  Rule rule = inset_lobatto(points + 1);
+  std::vector<double> sums = apply_rule(domain, piece, density, rule);
+  std::vector<int> doubtful;
+  for (int row = 0; row < count(sums); ++row)
+    if (std::abs(sums[row] - first[row]) > agreement * std::abs(first[row]))
+      doubtful.push_back(row);
+  if (doubtful.empty())
+    return sums;
+
+  for (double& node : rule.nodes)
+    node += jitter;
+  const std::vector<double> jittered = apply_rule(domain, piece, density, rule);
+  std::erase_if(doubtful, [&](int row) {
+    return std::abs(jittered[row] - sums[row]) <= blame * std::abs(sums[row] - first[row]);
+  });
+  if (doubtful.empty())
+    return sums;
+
+  const std::vector<double> inner = apply_rule(domain, piece, density, gauss(points + 1));
+  for (const int row : doubtful)
+    sums[row] = inner[row];
+  return sums;
+}
+
 Entry measure(const Domain& domain, const Piece& piece, const Density& density, int points) {
   const std::vector<double> first = apply_rule(domain, piece, density, gauss(points));
-  const std::vector<double> second = apply_rule(domain, piece, density, inset_lobatto(points + 1));
+  const std::vector<double> second = second_opinion(domain, piece, density, points, first);
   Entry entry{piece};
   for (int row = 0; row < count(first); ++row) {
     const double error = std::abs(first[row] - (std::isfinite(second[row]) ? second[row] : 0));

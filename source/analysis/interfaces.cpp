@@ -59,10 +59,8 @@ void add_face(const Domain& domain, const Formula& fluxes, const Seam& seam, Mis
 Tape level_sets(const Exprs& expressions, int dim) {
   Exprs rows;
   for (const Expr test : branch_tests(expressions)) {
-    const Expr level = substitute(
-        at_generic_state(test.arguments()[0] - test.arguments()[1], dim), [](const Symbol& symbol) {
-          return symbol.kind == Symbol::Kind::inside ? coordinate(symbol.index) : Expr(symbol);
-        });
+    const Expr level = with_positions(at_generic_state(test.arguments()[0] - test.arguments()[1], dim),
+                                      Symbol::Kind::coordinate);
     rows.push_back(at_generic_state(test, dim));
     for (int axis = 0; axis < dim; ++axis)
       rows.push_back(spatial_derivative(level, axis));
@@ -101,6 +99,8 @@ PeriodicMisfit::PeriodicMisfit(const Problem& problem, const Ansatz& ansatz)
 
 Sample periodic_twin(const Domain& domain, const Period& period, const Sample& at) {
   Sample twin = at;
+  twin.normal_points_inward = true;
+  twin.interfaces = {};
   twin.regions = &domain.mesh.cells[domain.boxes[opposite(domain, at.patch).box].cell].groups;
   for (int q = 0; q < at.size(); ++q) {
     twin.x[q] = at.x[q] + period.shift;

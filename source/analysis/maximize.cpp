@@ -1,5 +1,6 @@
 #include "analysis/maximize.h"
 
+#include "analysis/credibility.h"
 #include "support/parallel.h"
 #include "support/text.h"
 
@@ -59,28 +60,106 @@ Patch closer(const Candidate& candidate, const Patch& piece, int dim) {
   return window;
 }
 
-Peak best_of(std::vector<Candidate> candidates, const Domain& domain, const std::vector<Piece>& pieces,
-             const Density& density, int row) {
-  const auto is_higher = [](const Candidate& a, const Candidate& b) { return a.peak.value > b.peak.value; };
-  for (const auto& stage : stages) {
-    std::stable_sort(candidates.begin(), candidates.end(), is_higher);
-    const auto kept = candidates.begin() + std::min(count(candidates), stage.first / 2);
-    std::stable_sort(kept, candidates.end(), [](const Candidate& a, const Candidate& b) {
-      return a.peak.value + a.promise > b.peak.value + b.promise;
-    });
-    candidates.resize(std::min(count(candidates), stage.first));
-    parallel::for_each(count(candidates), [&](int i) {
-      Candidate& own = candidates[i];
-      const Piece& piece = pieces[own.piece];
-      for (int step = 0; step < stage.second && own.peak.value > 0 && std::isfinite(own.peak.value); ++step) {
-        const Sample at = sample(domain, closer(own, piece.patch, domain.dim()), uniform(5));
-        keep_best(at, density(piece.origin, at)[row], own);
-      }
-    });
-  }
-  return candidates.empty() ? Peak{-1}
-                            : std::min_element(candidates.begin(), candidates.end(), is_higher)->peak;
+const Rule& first_grid(const Domain& domain, const Patch& piece) {
+  const bool is_solid = domain.dim() == 3 && piece.side < 0;
+  return uniform(is_solid ? 5 : 9);
 }
+
+/// The search for the largest value of one row, on this rank's pieces.
+class Search {
+public:
+  Search(const Domain& domain, const std::vector<Piece>& pieces, const Density& density, int row)
+      : domain_(domain), pieces_(pieces), density_(density), row_(row) {}
+
+  /// `candidates` hold the best point of each piece's first grid.
+  [[nodiscard]] Peak run(const std::vector<Candidate>& candidates) const {
+    if (candidates.empty())
+      return {-1};
+    const Candidate best = best_of(candidates, Values::all);
+    return is_credible(best) ? best.peak : without_noise();
+  }
+
+private:
+  enum class Values { all, smooth };
+
+  [[nodiscard]] PieceFunction on(int piece) const { return {domain_, density_, pieces_[piece], row_}; }
+
+  [[nodiscard]] bool is_credible(const Candidate& candidate) const {
+    return candidate.peak.value <= 0 ||
+           is_approached(on(candidate.piece), candidate.unit, candidate.peak.value);
+  }
+
+  void zoom(Candidate& candidate, int steps, Values values) const {
+    const Piece& piece = pieces_[candidate.piece];
+    const double least_window = values == Values::smooth ? 64 * probing_step(domain_, piece.patch) : 0;
+    for (int step = 0; step < steps; ++step) {
+      if (!(candidate.peak.value > 0) || std::isinf(candidate.peak.value) ||
+          candidate.window.size < least_window)
+        return;
+      const Patch window = closer(candidate, piece.patch, domain_.dim());
+      const Sample at = sample(domain_, window, uniform(5));
+      if (values == Values::smooth)
+        keep_best(at, smooth_values(on(candidate.piece), window, uniform(5)).data(), candidate);
+      else
+        keep_best(at, density_(piece.origin, at)[row_], candidate);
+    }
+  }
+
+  [[nodiscard]] Candidate best_of(std::vector<Candidate> candidates, Values values) const {
+    const auto is_higher = [](const Candidate& a, const Candidate& b) { return a.peak.value > b.peak.value; };
+    for (const auto& stage : stages) {
+      std::stable_sort(candidates.begin(), candidates.end(), is_higher);
+      const auto kept = candidates.begin() + std::min(count(candidates), stage.first / 2);
+      std::stable_sort(kept, candidates.end(), [](const Candidate& a, const Candidate& b) {
+        return a.peak.value + a.promise > b.peak.value + b.promise;
+      });
+      candidates.resize(std::min(count(candidates), stage.first));
+      parallel::for_each(count(candidates), [&](int i) { zoom(candidates[i], stage.second, values); });
+    }
+    return *std::min_element(candidates.begin(), candidates.end(), is_higher);
+  }
+
+  /// The median over the centres of the pieces. It stands for a function that is rounding all over.
+  [[nodiscard]] Peak typical() const {
+    constexpr int most_pieces = 200;
+    std::vector<Peak> centres;
+    for (int i = 0; i < count(pieces_); i += 1 + count(pieces_) / most_pieces) {
+      const Sample at = sample(domain_, pieces_[i].patch, gauss(1));
+      const double value = density_(pieces_[i].origin, at)[row_][0];
+      centres.push_back({std::isfinite(value) ? value : 0, 0, at.x[0]});
+    }
+    const auto median = centres.begin() + count(centres) / 2;
+    std::nth_element(centres.begin(), median, centres.end(),
+                     [](const Peak& a, const Peak& b) { return a.value < b.value; });
+    return *median;
+  }
+
+  /// Searches again, among the values that are smooth. That costs four times as much.
+  [[nodiscard]] Peak without_noise() const {
+    std::vector<Candidate> candidates(pieces_.size());
+    parallel::for_each(count(pieces_), [&](int i) {
+      const Patch& patch = pieces_[i].patch;
+      const Rule& rule = first_grid(domain_, patch);
+      candidates[i].piece = i;
+      keep_best(sample(domain_, patch, rule), smooth_values(on(i), patch, rule).data(), candidates[i]);
+    });
+    Candidate smooth = best_of(std::move(candidates), Values::smooth);
+    if (const Peak level = typical(); level.value >= smooth.peak.value)
+      return level;
+    // A true cusp or pole is not smooth either, and the search has stopped just short of it.
+    Candidate sharp = smooth;
+    zoom(sharp, stages.back().second, Values::all);
+    if (is_credible(sharp))
+      return sharp.peak;
+    smooth.peak.is_unbounded = is_steep(on(smooth.piece), smooth.unit, smooth.peak.value);
+    return smooth.peak;
+  }
+
+  const Domain& domain_;
+  const std::vector<Piece>& pieces_;
+  const Density& density_;
+  int row_;
+};
 
 } // namespace
 
@@ -90,8 +169,7 @@ std::vector<Peak> maximize(const Domain& domain, const std::vector<Piece>& piece
   std::vector<Peak> peaks;
   parallel::together([&] {
     parallel::for_each(count(pieces), [&](int i) {
-      const bool is_solid = domain.dim() == 3 && pieces[i].patch.side < 0;
-      const Sample at = sample(domain, pieces[i].patch, uniform(is_solid ? 5 : 9));
+      const Sample at = sample(domain, pieces[i].patch, first_grid(domain, pieces[i].patch));
       const Table values = density(pieces[i].origin, at);
       for (int row = 0; row < rows; ++row) {
         candidates[row][i].piece = i;
@@ -99,7 +177,7 @@ std::vector<Peak> maximize(const Domain& domain, const std::vector<Piece>& piece
       }
     });
     for (int row = 0; row < rows; ++row)
-      peaks.push_back(best_of(candidates[row], domain, pieces, density, row));
+      peaks.push_back(Search(domain, pieces, density, row).run(candidates[row]));
   });
   const std::vector<Peak> all = parallel::gather(peaks);
   for (int i = 0; i < count(all); ++i)
@@ -107,7 +185,7 @@ std::vector<Peak> maximize(const Domain& domain, const std::vector<Piece>& piece
       peaks[i % rows] = all[i];
   for (Peak& peak : peaks) {
     peak.value = std::max(peak.value, 0.0);
-    peak.is_unbounded = !std::isfinite(peak.value) || peak.error > 0.02 * peak.value;
+    peak.is_unbounded = peak.is_unbounded || !std::isfinite(peak.value) || peak.error > 0.02 * peak.value;
   }
   return peaks;
 }

@@ -15,6 +15,7 @@ struct Peak {
 
 /// Collective. The largest value of each of `rows` functions, none negative, on closed pieces. It samples
 /// each piece, then zooms in on the best. NaN is passed over, as it may stand for a removable singularity.
+/// So is a value that those close by do not lead up to: it is rounding, or a branch from beyond a face.
 std::vector<Peak> maximize(const Domain& domain, const std::vector<Piece>& pieces, const Density& density,
                            int rows);
 

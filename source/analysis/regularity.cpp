@@ -2,6 +2,7 @@
 
 #include "expression/calculus.h"
 #include "numerics/span.h"
+#include "problem/one_sided_limits.h"
 #include "support/text.h"
 
 namespace pinncheck {
@@ -111,7 +112,16 @@ std::vector<Seam> seams_of(const Domain& domain, const Ansatz& ansatz, const Exp
       if (count(partial) == order)
         derivatives.push_back(spatial_derivative(expression, partial));
   const Formula formula(ansatz, with_partials(derivatives, domain.dim(), 1));
-  return seams_of(domain, [&](const Sample& at) { return Jets{at.dim, 1, formula(at)}; });
+  double blur = 0;
+  if (ansatz.program && has_branches(*ansatz.program))
+    for (const Point& node : domain.mesh.nodes)
+      blur = std::max(blur, threshold_rounding(node));
+  return seams_of(
+      domain,
+      [&](const Sample& at) {
+        return Jets{at.dim, 1, formula(at)};
+      },
+      blur);
 }
 
 } // namespace pinncheck

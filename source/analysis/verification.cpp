@@ -1,5 +1,6 @@
 #include "analysis/verification.h"
 
+#include "analysis/cut_uncertainty.h"
 #include "analysis/exact.h"
 #include "expression/calculus.h"
 #include "expression/printer.h"
@@ -44,6 +45,16 @@ void explain_gaps(const std::vector<QuantityErrors>& errors, std::vector<std::st
           fmt::format("{} has no relative error in {}: the solution's own norm cannot be told from zero.",
                       quantity.name, joined(nil)));
   }
+}
+
+/// Where cells are cut, a figure that is hardly above its uncertainty may belong to quite another solution.
+void withhold_if_cut(const std::string& cut, std::vector<QuantityErrors>& errors) {
+  constexpr double largest_uncertainty = 0.5;
+  for (QuantityErrors& quantity : errors)
+    for (NormError& norm : quantity.norms)
+      if (!cut.empty() && norm.absence.empty() && norm.uncertainty > largest_uncertainty * norm.value)
+        norm.absence = fmt::format("it is at most about {:.2g}, and no more can be said, since {}",
+                                   norm.value + norm.uncertainty, cut);
 }
 
 void warn_of_doubt(const Verification& verification, Verdict& verdict) {
@@ -139,8 +150,9 @@ private:
       }
       return least;
     };
-    const Reference& reference =
+    Reference& reference =
         result_.reference.emplace(compute_reference(problem_, regularity_, measures_, goals));
+    cut_ = allow_for_cuts(problem_, measures_, reference);
     result_.leaves = reference.solution.fields.leaves;
     result_.solution = as_function(reference.solution.fields);
     return computed_truth(measures_, reference.solution, reference.accuracy);
@@ -188,6 +200,7 @@ private:
     show_progress("Measuring the errors of " + network.name);
     append(verdict.warnings, floating_notes(problem_));
     verdict.errors = measure_errors(problem_, measures_, candidate, *truth);
+    withhold_if_cut(cut_, verdict.errors);
     explain_gaps(verdict.errors, verdict.warnings);
     warn_of_doubt(result_, verdict);
     if (result_.reference)
@@ -200,6 +213,8 @@ private:
   Measures measures_;
   std::vector<Candidate> candidates_;
   std::vector<std::string> notes_;
+  /// If not empty: where the data jump inside a cell of the reference.
+  std::string cut_;
   Verification result_;
 };
 
@@ -231,6 +246,14 @@ Reference solve_problem(const Problem& problem, double tolerance, std::vector<st
     return std::vector<double>(measures.size(), is_met ? HUGE_VAL : allowed / std::sqrt(measures.size()));
   };
   Reference reference = compute_reference(problem, regularity, measures, goals);
+  // Beyond this relative error, the values at a point say nothing.
+  constexpr double largest_error = 0.1;
+  const std::string cut = allow_for_cuts(problem, measures, reference);
+  if (!cut.empty() && reference.history.back().error > std::max(largest_error, tolerance))
+    throw ComputationError(
+        fmt::format("{}: there is no reference, since {}.", problem.file.path.string(), cut));
+  if (reference.shortfall == cut && reference.history.back().error <= tolerance)
+    reference.shortfall.clear();
   append(warnings, floating_notes(problem));
   for (int m = 0; m < measures.size(); ++m)
     if (!reference.accuracy[m].absence.empty())

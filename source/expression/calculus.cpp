@@ -58,7 +58,8 @@ Expr spatial_derivative(Expr expression, int axis) {
     const Symbol& symbol = node.symbol();
     if (symbol.kind == Symbol::Kind::field || symbol.kind == Symbol::Kind::output)
       return Expr(Symbol{symbol.kind, symbol.index, with_variable(symbol.partial, axis)});
-    return symbol.kind == Symbol::Kind::coordinate && symbol.index == axis ? 1.0 : 0.0;
+    const bool varies = symbol.kind == Symbol::Kind::coordinate || symbol.kind == Symbol::Kind::limit;
+    return varies && symbol.index == axis ? 1.0 : 0.0;
   });
 }
 
@@ -89,8 +90,9 @@ bool is_affine(Expr expression) {
   const Exprs nodes = nodes_of({expression});
   // A step has the derivative zero, and is not affine for all that.
   const auto is_step = [](Expr node) {
-    return node.has(uses::field) &&
-           (node.op() == Op::less || node.op() == Op::less_equal || node.op() == Op::equal);
+    if (node.op() == Op::select)
+      return node.arguments()[0].has(uses::field);
+    return compares(node) && node.has(uses::field);
   };
   return std::none_of(nodes.begin(), nodes.end(), is_step) &&
          std::none_of(symbols.begin(), symbols.end(), [&](const Symbol& symbol) {

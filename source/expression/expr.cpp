@@ -28,6 +28,8 @@ namespace {
 unsigned uses_of(const Symbol& symbol) {
   switch (symbol.kind) {
   case Symbol::Kind::coordinate:
+  case Symbol::Kind::limit:
+  case Symbol::Kind::on_boundary:
   case Symbol::Kind::cell_size:
   case Symbol::Kind::inside: return uses::position;
   case Symbol::Kind::normal: return uses::normal;
@@ -184,9 +186,22 @@ bool Expr::has(unsigned mask) const {
 }
 
 Expr compare(Op op, Expr a, Expr b) {
-  return substitute(Expr::make(op, {a, b}), [](Symbol symbol) {
-    if (symbol.kind == Symbol::Kind::coordinate)
-      symbol.kind = Symbol::Kind::inside;
+  return with_positions(Expr::make(op, {a, b}), Symbol::Kind::inside);
+}
+
+bool compares(Expr node) {
+  return node.op() == Op::less || node.op() == Op::less_equal || node.op() == Op::equal;
+}
+
+bool is_position(const Symbol& symbol) {
+  using Kind = Symbol::Kind;
+  return contains(std::array{Kind::coordinate, Kind::limit, Kind::inside, Kind::on_boundary}, symbol.kind);
+}
+
+Expr with_positions(Expr expression, Symbol::Kind kind) {
+  return substitute(expression, [&](Symbol symbol) {
+    if (is_position(symbol))
+      symbol.kind = kind;
     return Expr(symbol);
   });
 }

@@ -12,9 +12,15 @@ namespace pinncheck {
 struct Symbol {
   enum class Kind {
     coordinate,
-    /// A coordinate of a point just inside the cell or face. Comparisons test this one, so that a closed
-    /// cell keeps its own branch of `if` up to its rim.
+    /// A coordinate that is moved into the cell by a few roundings. `atan2` takes this one, so that on its
+    /// cut it gives the limit from within the cell.
+    limit,
+    /// A coordinate of a point just inside the cell. Comparisons test this one, so that a closed cell keeps
+    /// its own branch of `if` up to its faces.
     inside,
+    /// As `inside`, but a point of the boundary stays on it. A comparison that picks out a part of the
+    /// boundary, as `y == 1` does, tests this one.
+    on_boundary,
     normal,
     region,
     /// The longest edge of the cell.
@@ -152,6 +158,15 @@ inline Expr field(int component, Partial partial = {}) {
 
 /// `a op b` for one of the three comparisons, tested just inside the cell.
 Expr compare(Op op, Expr a, Expr b);
+
+/// Whether a node is one of the three comparisons.
+bool compares(Expr node);
+
+/// Whether a symbol is a coordinate of any kind.
+bool is_position(const Symbol& symbol);
+
+/// `expression` with every coordinate made one of this kind.
+Expr with_positions(Expr expression, Symbol::Kind kind);
 
 /// Whether any of `expressions` has any of the `uses` bits in `mask`.
 bool any_has(const Exprs& expressions, unsigned mask);

@@ -26,10 +26,15 @@ struct Printed {
 std::string symbol_text(const Symbol& symbol, const Vocabulary& vocabulary) {
   switch (symbol.kind) {
   case Symbol::Kind::coordinate:
+  case Symbol::Kind::limit:
+  case Symbol::Kind::on_boundary:
   case Symbol::Kind::inside: return {static_cast<char>('x' + symbol.index)};
   case Symbol::Kind::cell_size: return "h";
   case Symbol::Kind::normal: return fmt::format("n[{}]", symbol.index);
   case Symbol::Kind::region: {
+    for (const Material& material : vocabulary.materials)
+      if (material.region == symbol.index)
+        return "(" + to_text(material.test, vocabulary) + ")";
     std::string name;
     for (const auto& [key, index] : vocabulary.regions)
       if (index == symbol.index)

@@ -20,6 +20,14 @@ struct Field {
   [[nodiscard]] std::vector<int> shape() const { return is_vector ? std::vector{size} : std::vector<int>{}; }
 };
 
+/// The cells in which a test on the coordinates holds, where the mesh follows that test.
+struct Material {
+  /// The id of the region that those cells make up. No region of the mesh has it.
+  int region = 0;
+  /// 1 or 0, as it was typed.
+  Expr test;
+};
+
 /// What the names in one problem's expressions mean.
 struct Vocabulary {
   int dim = 1;
@@ -29,6 +37,9 @@ struct Vocabulary {
   std::map<std::string, int> regions = {};
   /// The length of `out`. Zero where no network is at hand.
   int network_outputs = 0;
+  std::vector<Material> materials = {};
+  /// By id: expressions that are constant on each cell, written with the regions of `materials`.
+  std::map<int, Expr> cellwise = {};
 };
 
 /// Why `name` cannot be given to a field or a definition; empty if it can.

@@ -191,6 +191,15 @@ Function of_scalars(const std::function<Expr(Expr, Expr)>& f) {
   return {2, [f](const Operands& x, int) { return scalar(f(only(x[0]), only(x[1]))); }};
 }
 
+/// The coordinates in comparisons are limits already.
+Expr with_positions_as_limits(Expr expression) {
+  return substitute(expression, [](Symbol symbol) {
+    if (symbol.kind == Symbol::Kind::coordinate)
+      symbol.kind = Symbol::Kind::limit;
+    return Expr(symbol);
+  });
+}
+
 Function entrywise(Op op) {
   return {2, [op](const Operands& x, int) {
             return zipped(x[0], x[1], [op](Expr a, Expr b) { return Expr::make(op, {a, b}); });
@@ -240,7 +249,9 @@ const std::map<std::string, Function>& functions() {
       {"sinh", elementary(Op::sinh)},
       {"cosh", elementary(Op::cosh)},
       {"atan", elementary(Op::atan)},
-      {"atan2", elementary(Op::atan2, 2)},
+      {"atan2", of_scalars([](Expr y, Expr x) {
+         return with_positions_as_limits(Expr::make(Op::atan2, {y, x}));
+       })},
       {"min", elementary(Op::min, 2)},
       {"max", elementary(Op::max, 2)},
       {"grad", {1, [](X x, int dim) { return grad(x[0], dim); }}},

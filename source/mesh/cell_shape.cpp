@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <climits>
 
 namespace pinncheck {
 namespace {
@@ -103,13 +104,33 @@ std::vector<int> nodes_at(const Cell& cell, Corners corners) {
   return nodes;
 }
 
+double bulge_weight(const Cell& cell, int dim, const Bulge& bulge, const Point& reference) {
+  double result = weight(cell, dim, bulge.corners, reference);
+  if (bulge.powers == std::array{0, 0})
+    return result;
+  // Cells that share the edge or the face agree on the order of its nodes.
+  std::array<std::pair<int, double>, 4> barycentric;
+  for (int corner = 0; corner < count(barycentric); ++corner)
+    barycentric[corner] = has_bit(bulge.corners, corner)
+                              ? std::pair{cell.nodes[corner], weight(cell, dim, 1U << corner, reference)}
+                              : std::pair{INT_MAX, 0.0};
+  std::sort(barycentric.begin(), barycentric.end());
+  for (int k = 0; k < 2; ++k)
+    for (int power = 0; power < bulge.powers[k]; ++power)
+      result *= barycentric[k + 1].second - barycentric[0].second;
+  return result;
+}
+
 bool is_curved(const Mesh& mesh, int cell) {
   return map_degree(mesh, cell) > 1;
 }
 
 int map_degree(const Mesh& mesh, int cell) {
   const Cell& own = mesh.cells[cell];
-  return !own.rounds.empty() ? 9 : own.bulges.empty() ? 1 : 2;
+  const auto is_of_higher_order = [](const Bulge& bulge) { return bulge.powers != std::array{0, 0}; };
+  if (!own.rounds.empty() || std::any_of(own.bulges.begin(), own.bulges.end(), is_of_higher_order))
+    return curved_degree;
+  return own.bulges.empty() ? 1 : 2;
 }
 
 Point position(const Mesh& mesh, int cell, const Point& reference) {
@@ -120,7 +141,7 @@ Point position(const Mesh& mesh, int cell, const Point& reference) {
     offset =
         offset + weight(own, mesh.dim, 1U << corner, reference) * (mesh.nodes[own.nodes[corner]] - origin);
   for (const Bulge& bulge : own.bulges)
-    offset = offset + weight(own, mesh.dim, bulge.corners, reference) * bulge.shift;
+    offset = offset + bulge_weight(own, mesh.dim, bulge, reference) * bulge.shift;
   for (const Round& round : own.rounds)
     offset = offset + round_shift(mesh, own, round,
                                   {1 - reference[0] - reference[1] - reference[2], reference[0], reference[1],

@@ -17,6 +17,12 @@ std::vector<Corners> faces_of(const Cell& cell, int dim);
 /// The nodes at some corners, in rising order: a key that neighbouring cells agree on.
 std::vector<int> nodes_at(const Cell& cell, Corners corners);
 
+/// That of the polynomials that stand in for circles, spheres and other curved interfaces.
+constexpr int curved_degree = 9;
+
+/// The factor of a bulge's shift at a point of the reference cell.
+double bulge_weight(const Cell& cell, int dim, const Bulge& bulge, const Point& reference);
+
 bool is_curved(const Mesh& mesh, int cell);
 
 /// The degree of a polynomial that gives `position` to rounding, in each variable of a box within the cell.

@@ -3,6 +3,8 @@
 #include "mesh/mesh.h"
 #include "numerics/polynomial.h"
 
+#include <tuple>
+
 namespace pinncheck {
 
 /// A cell of the mesh, or the part of one next to a corner, as an image of the unit box with a positive
@@ -28,6 +30,10 @@ struct Domain {
   std::vector<Box> boxes = {};
   /// For each vertex: a number from 0 up that it shares with its periodic copies, and with no other.
   std::vector<int> identities = {};
+  /// For some patches, each by its box, size, lowest corner and side: one point that decides the comparisons
+  /// on all of it. That fills a cell with one of the materials that cut it. It is empty in a problem as it
+  /// was posed.
+  std::map<std::tuple<int, double, Point, int>, Point> deciding_points = {};
 
   [[nodiscard]] int dim() const { return mesh.dim; }
 };

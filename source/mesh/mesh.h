@@ -16,6 +16,10 @@ using Corners = unsigned;
 struct Bulge {
   Corners corners = 0;
   Point shift = {};
+  /// Of a simplex that is fitted to a curved interface: the term of higher order that is meant. With l0, l1
+  /// and l2 the corners' barycentric coordinates by rising node, the bubble is multiplied by
+  /// (l1 - l0)^powers[0] (l2 - l0)^powers[1].
+  std::array<int, 2> powers = {};
 };
 
 /// An edge that is an arc of a circle, or a face that is a piece of a sphere.
@@ -30,7 +34,7 @@ struct Cell {
   std::vector<int> nodes;
   /// The ids of its physical groups.
   std::vector<int> groups = {};
-  /// Empty unless the cell is of second order.
+  /// Empty unless the cell is of second order, or fitted to a curved interface.
   std::vector<Bulge> bulges = {};
   /// Of a simplex only. Its edges come before its faces.
   std::vector<Round> rounds = {};

@@ -9,6 +9,8 @@ namespace {
 
 /// In unit coordinates: well above the noise in a mesh file's nodes, and below anything that is resolved.
 constexpr double hair = 1e-8;
+/// The same where a polynomial stands in for a curved interface. The meshes of shapes are made to meet it.
+constexpr double fitted_hair = 1e-5;
 
 Point between(const Point& a, const Point& b, double t) {
   return t == 1 ? b : a + t * (b - a);
@@ -32,7 +34,7 @@ void add_positions(const Domain& domain, Sample& at) {
 Point just_inside(const Domain& domain, const Sample& at, int q) {
   const Patch& patch = at.patch;
   const bool on_boundary = patch.side >= 0 && domain.boxes[patch.box].neighbours[patch.side] < 0;
-  const double margin = std::min(hair, patch.size / 4);
+  const double margin = std::min(interface_tolerance(domain, patch.box), patch.size / 4);
   const Point t = grid_point(at.grid, q);
   Point result = at.x[q];
   for (int axis = 0; axis < at.dim; ++axis) {
@@ -73,6 +75,12 @@ Sample sample_on(const Domain& domain, const Patch& patch, Grid grid) {
       at.normal.push_back((patch.side % 2 == 0 ? -1 : 1) * unit(across[patch.side / 2]));
     at.inside.push_back(just_inside(domain, at, q));
   }
+  for (int side = 0; side < 2 * dim; ++side)
+    if (const int beyond = box.neighbours[side]; beyond >= 0 && box.faces[side] >= 0)
+      at.interfaces[side] = domain.mesh.cells[domain.boxes[beyond].cell].groups != *at.regions;
+  const auto deciding = domain.deciding_points.find({patch.box, patch.size, patch.lower, patch.side});
+  if (deciding != domain.deciding_points.end())
+    at.inside.assign(at.size(), deciding->second);
   return at;
 }
 
@@ -126,6 +134,12 @@ Sample sample(const Domain& domain, const Patch& patch, const Rule& rule) {
       for (const double w0 : weights[0])
         *weight++ *= scale * w0 * w1 * w2;
   return at;
+}
+
+double interface_tolerance(const Domain& domain, int box) {
+  const Box& own = domain.boxes[box];
+  const bool is_fitted = own.map.degree > 2 && !domain.mesh.cells[own.cell].bulges.empty();
+  return is_fitted ? fitted_hair : hair;
 }
 
 Sample sample_at(const Domain& domain, const Patch& patch, const Point& unit_point) {

@@ -25,11 +25,20 @@ struct Sample {
   Jets map = {};
   /// Row a * dim + i is the derivative of unit coordinate a by x_i.
   Table inverse = {};
+  /// For each side of the box: whether other regions lie beyond it.
+  std::array<bool, 6> interfaces = {};
+  /// The copy of a periodic face keeps the normal of the original, which points into the copy's cell.
+  bool normal_points_inward = false;
 
   [[nodiscard]] int size() const { return static_cast<int>(x.size()); }
+  /// On a side: the unit normal that points into the cell.
+  [[nodiscard]] Point inward_normal(int q) const { return (normal_points_inward ? 1 : -1) * normal[q]; }
 };
 
 Sample sample(const Domain& domain, const Patch& patch, const Rule& rule);
+
+/// In unit coordinates: how far the true interface may lie from a side of this box that follows it.
+double interface_tolerance(const Domain& domain, int box);
 
 /// One point of a patch, given in the box's unit coordinates. Its weight means nothing.
 Sample sample_at(const Domain& domain, const Patch& patch, const Point& unit_point);

@@ -1,7 +1,9 @@
 #include "mesh_files/geometry.h"
 
+#include "mesh/curved_faces.h"
 #include "mesh/domain.h"
 #include "mesh_files/gmsh_model.h"
+#include "mesh_files/interface_pieces.h"
 #include "support/errors.h"
 #include "support/text.h"
 
@@ -13,135 +15,85 @@
 namespace pinncheck {
 namespace {
 
-namespace occ = gmsh::model::occ;
 using Kind = Solid::Kind;
 
-/// Lengths this small, in a geometry scaled to about 1, count as zero.
-constexpr double tolerance = 1e-7;
 constexpr std::array<std::string_view, 6> side_names{"left", "right", "bottom", "top", "back", "front"};
 
-int add_polygon(const std::vector<Point>& points) {
-  std::vector<int> corners;
-  std::vector<int> lines;
-  for (const Point& x : points)
-    corners.push_back(occ::addPoint(x[0], x[1], x[2]));
-  for (int k = 0; k < count(corners); ++k)
-    lines.push_back(occ::addLine(corners[k], corners[(k + 1) % corners.size()]));
-  return occ::addPlaneSurface({occ::addCurveLoop(lines)});
-}
-
-int add_primitive(const Solid& solid, int dim) {
-  const Point& x = solid.points[0];
-  if (solid.kind == Kind::ball)
-    return dim == 2 ? occ::addDisk(x[0], x[1], 0, solid.radius, solid.radius)
-                    : occ::addSphere(x[0], x[1], x[2], solid.radius);
-  if (solid.kind == Kind::polygon)
-    return add_polygon(solid.points);
-  const Point size = solid.points[1] - x;
-  if (dim == 1)
-    return occ::addLine(occ::addPoint(x[0], 0, 0), occ::addPoint(solid.points[1][0], 0, 0));
-  return dim == 2 ? occ::addRectangle(x[0], x[1], 0, size[0], size[1])
-                  : occ::addBox(x[0], x[1], x[2], size[0], size[1], size[2]);
-}
-
-Point centre_of(int dim, int tag) {
-  Point centre;
-  std::vector<double> xyz;
-  if (dim == 0)
-    gmsh::model::getValue(0, tag, {}, xyz);
-  else
-    occ::getCenterOfMass(dim, tag, centre[0], centre[1], centre[2]);
-  std::copy(xyz.begin(), xyz.end(), centre.begin());
-  return centre;
-}
-
-/// The centre of the circle that a curve runs on; nothing for a straight one.
+/// The centre of the circle that a curve runs on; nothing for a straight one, or for any other.
 std::optional<Point> circle_of(int curve) {
-  std::vector<double> from;
-  std::vector<double> to;
-  std::vector<double> x;
-  gmsh::model::getParametrizationBounds(1, curve, from, to);
-  gmsh::model::getValue(1, curve, {from[0], std::lerp(from[0], to[0], 0.4), std::lerp(from[0], to[0], 0.8)},
-                        x);
-  const Point origin(x[0], x[1], x[2]);
-  const Point a = Point(x[3], x[4], x[5]) - origin;
-  const Point b = Point(x[6], x[7], x[8]) - origin;
+  const std::vector<Point> x = points_along(curve, {0, 0.4, 0.8, 0.2, 0.6});
+  const Point a = x[1] - x[0];
+  const Point b = x[2] - x[0];
   const Point normal = cross(a, b);
-  if (length(normal) <= tolerance * dot(b, b))
+  if (length(normal) <= kernel_tolerance * dot(b, b))
     return std::nullopt;
-  return origin + (0.5 / dot(normal, normal)) * cross(dot(a, a) * b - dot(b, b) * a, normal);
+  const Point centre = x[0] + (0.5 / dot(normal, normal)) * cross(dot(a, a) * b - dot(b, b) * a, normal);
+  const auto is_on_it = [&](const Point& y) {
+    return std::abs(length(y - centre) - length(x[0] - centre)) <= kernel_tolerance * length(b);
+  };
+  return is_on_it(x[3]) && is_on_it(x[4]) ? std::optional(centre) : std::nullopt;
 }
 
-/// Cuts space along the outlines of all primitives, keeps the fragments of the domain, and meshes them.
+/// The group that marks the elements on an interface. It is negative, and so no shape's. It is its own
+/// inverse.
+int interface_group(int interface) {
+  return -1 - interface;
+}
+
+/// Cuts space along the outlines of all primitives and the jumps, keeps the fragments of the domain, and
+/// meshes them. The mesh is in the kernel's coordinates.
 class Mesher {
 public:
   /// Unless `bends_inside`, circles inside the domain become polygons, and the shapes they bound are no
   /// regions.
   Mesher(const Geometry& geometry, bool bends_inside)
-      : geometry_(geometry), dim_(geometry.dim), bends_inside_(bends_inside),
-        members_(geometry.solids.size()) {}
+      : geometry_(geometry), dim_(geometry.dim), bends_inside_(bends_inside), coordinates_(geometry) {}
 
   RawMesh run(double fineness) {
-    fragment();
-    if (members_[geometry_.domain].empty())
+    cut();
+    const std::set<int>& inside = fragments_.of_solid[geometry_.domain];
+    if (inside.empty())
       throw InputError(geometry_.source +
                        ": the domain is empty. Check the order of the shapes about '-', and their sizes.");
     find_groups();
     gmsh::vectorpair outside;
-    for (const auto& entity : fragments_)
-      if (!members_[geometry_.domain].contains(entity.second))
-        outside.push_back(entity);
+    gmsh::model::getEntities(outside, dim_);
+    std::erase_if(outside, [&](const Entity& entity) { return inside.contains(entity.second); });
     gmsh::model::removeEntities(outside, true);
     tie_periodic_parts();
     gmsh::option::setNumber("Mesh.MeshSizeMax", domain_size() / fineness / (dim_ == 3 ? 3.5 : 7));
     gmsh::option::setNumber("Mesh.MeshSizeFromPoints", 0);
-    gmsh::option::setNumber("Mesh.MeshSizeFromCurvature", fineness * (dim_ == 3 ? 7 : 12));
+    gmsh::option::setNumber("Mesh.MeshSizeFromCurvature", fineness * edges_per_turn());
     gmsh::model::mesh::generate(dim_);
     RawMesh raw = current_gmsh_mesh([&](int dim, int tag) { return groups_[{dim, tag}]; });
     for (const auto& [name, id] : ids_)
       raw.group_names[{dim_, id}] = raw.group_names[{dim_ - 1, id}] = name;
     for (int dim = 1; dim < dim_; ++dim)
       add_rounds(dim, raw);
-    snap(raw);
     return raw;
   }
 
 private:
-  void fragment() {
-    gmsh::vectorpair primitives;
-    for (const Solid& solid : geometry_.solids)
-      if (!solid.points.empty())
-        primitives.emplace_back(dim_, add_primitive(solid, dim_));
-    std::vector<gmsh::vectorpair> parts{primitives};
-    if (primitives.size() > 1)
-      occ::fragment({primitives[0]}, {primitives.begin() + 1, primitives.end()}, fragments_, parts);
-    occ::synchronize();
-    gmsh::model::getEntities(fragments_, dim_);
-    for (int s = 0, primitive = 0; s < count(members_); ++s) {
-      const Solid& solid = geometry_.solids[s];
-      primitive += solid.points.empty() ? 0 : 1;
-      for (const auto& entity : fragments_) {
-        const bool a = members_[solid.operands[0]].contains(entity.second);
-        const bool b = members_[solid.operands[1]].contains(entity.second);
-        if (!solid.points.empty()     ? contains(parts[primitive - 1], entity)
-            : solid.kind == Kind::sum ? a || b
-                                      : a && b == (solid.kind == Kind::intersection))
-          members_[s].insert(entity.second);
-      }
-    }
+  void cut() {
+    pieces_ = add_interface_pieces(geometry_);
+    std::vector<Entity> cuts;
+    for (const InterfacePiece& piece : pieces_)
+      cuts.push_back(piece.entity);
+    fragments_ = fragment(geometry_, cuts);
+    for (int k = 0; k < count(pieces_); ++k)
+      for (const Entity& entity : fragments_.of_cut[k])
+        if (pieces_[k].interface >= 0)
+          groups_[entity].push_back(interface_group(pieces_[k].interface));
   }
 
-  /// The entities that bound a set of fragments.
-  [[nodiscard]] std::set<int> outline(const std::set<int>& fragments) const {
-    std::set<int> odd;
-    for (const int fragment : fragments) {
-      gmsh::vectorpair faces;
-      gmsh::model::getBoundary({{dim_, fragment}}, faces, false, false);
-      for (const auto& face : faces)
-        if (!odd.insert(std::abs(face.second)).second)
-          odd.erase(std::abs(face.second));
-    }
-    return odd;
+  /// A polynomial follows a curve closely only along a shorter edge than an exact circle needs.
+  [[nodiscard]] double edges_per_turn() const {
+    const auto is_approximated = [&](const InterfacePiece& piece) {
+      return piece.interface >= 0 && piece.entity.first == dim_ - 1 &&
+             !geometry_.jumps.interfaces[piece.interface].is_exact();
+    };
+    const double usual = dim_ == 3 ? 7 : 12;
+    return std::any_of(pieces_.begin(), pieces_.end(), is_approximated) ? 1.5 * usual : usual;
   }
 
   void add_group(const std::string& name, int dim, int tag) {
@@ -155,18 +107,19 @@ private:
   }
 
   void find_groups() {
-    const std::set<int> boundary = outline(members_[geometry_.domain]);
+    const std::set<int> boundary = fragments_.outline(geometry_.domain);
     for (const auto& [name, s] : geometry_.names) {
-      for (const int fragment : members_[s])
+      for (const int fragment : fragments_.of_solid[s])
         if (bends_inside_ || s == geometry_.domain || !is_round(s))
           add_group(name, dim_, fragment);
-      for (const int face : outline(members_[s])) {
+      for (const int face : fragments_.outline(s)) {
         if (!boundary.contains(face))
           continue;
         add_group(name, dim_ - 1, face);
         for (int side = 0; side < 2 * dim_ && geometry_.solids[s].kind == Kind::box; ++side)
-          if (std::abs(centre_of(dim_ - 1, face)[side / 2] - geometry_.solids[s].points[side % 2][side / 2]) <
-              tolerance)
+          if (std::abs(centre_of({dim_ - 1, face})[side / 2] -
+                       coordinates_.to_kernel(geometry_.solids[s].points[side % 2])[side / 2]) <
+              kernel_tolerance)
             add_group(fmt::format("{}.{}", name, side_names.at(side)), dim_ - 1, face);
       }
     }
@@ -183,42 +136,54 @@ private:
   void tie_periodic_parts() {
     for (const auto& pair : geometry_.periodic) {
       std::array<std::vector<int>, 2> faces;
-      Point shift;
+      std::array<Point, 2> lowest{Point(HUGE_VAL, HUGE_VAL, HUGE_VAL), Point(HUGE_VAL, HUGE_VAL, HUGE_VAL)};
       for (const auto& [entity, groups] : groups_)
         for (int k = 0; k < 2 && entity.first == dim_ - 1; ++k)
           if (ids_.contains(pair[k]) && contains(groups, ids_[pair[k]])) {
             faces[k].push_back(entity.second);
-            shift = shift + (2 * k - 1) * centre_of(dim_ - 1, entity.second);
+            lowest[k] = extent_of({lowest[k], centre_of(entity)}).lower;
           }
-      shift = (1.0 / count(faces[0])) * shift;
+      const Point shift = lowest[1] - lowest[0];
       for (const int from : faces[0])
         for (const int to : faces[1])
-          if (dim_ > 1 && length(centre_of(dim_ - 1, to) - centre_of(dim_ - 1, from) - shift) < tolerance)
+          if (dim_ > 1 &&
+              length(centre_of({dim_ - 1, to}) - centre_of({dim_ - 1, from}) - shift) < kernel_tolerance)
             gmsh::model::mesh::setPeriodic(
                 dim_ - 1, {to}, {from},
                 {1, 0, 0, shift[0], 0, 1, 0, shift[1], 0, 0, 1, shift[2], 0, 0, 0, 1});
     }
   }
 
-  /// The centre of the ball whose surface an entity lies on, if there is one.
+  /// The centre of the ball or the spherical interface that a surface lies on, if there is one.
   [[nodiscard]] std::optional<Point> sphere_of(int surface, const std::vector<std::size_t>& nodes,
                                                const RawMesh& raw) const {
     std::string type;
     gmsh::model::getType(2, surface, type);
+    if (type == "Plane")
+      return std::nullopt;
+    std::vector<std::pair<Point, double>> spheres;
     for (const Solid& solid : geometry_.solids)
-      if (type != "Plane" && solid.kind == Kind::ball &&
-          std::all_of(nodes.begin(), nodes.end(), [&](std::size_t node) {
-            const auto [x, y, z] = raw.nodes.at(static_cast<long long>(node));
-            return std::abs(length(Point(x, y, z) - solid.points[0]) - solid.radius) < 10 * tolerance;
-          }))
-        return solid.points[0];
+      if (solid.kind == Kind::ball)
+        spheres.emplace_back(coordinates_.to_kernel(solid.points[0]), solid.radius / coordinates_.unit());
+    for (const Interface& interface : geometry_.jumps.interfaces)
+      if (interface.kind == Interface::Kind::sphere)
+        spheres.emplace_back(coordinates_.to_kernel(interface.point),
+                             interface.radii[0] / coordinates_.unit());
+    for (const auto& sphere : spheres) {
+      const auto is_on_it = [&](std::size_t node) {
+        const auto [x, y, z] = raw.nodes.at(static_cast<long long>(node));
+        return std::abs(length(Point(x, y, z) - sphere.first) - sphere.second) < 2 * kernel_tolerance;
+      };
+      if (std::all_of(nodes.begin(), nodes.end(), is_on_it))
+        return sphere.first;
+    }
     return std::nullopt;
   }
 
   /// Circles come before spheres: an edge that lies on both follows its circle.
   void add_rounds(int dim, RawMesh& raw) const {
     gmsh::vectorpair entities;
-    for (const int face : outline(members_[geometry_.domain]))
+    for (const int face : fragments_.outline(geometry_.domain))
       entities.emplace_back(dim_ - 1, face);
     if (bends_inside_)
       gmsh::model::getEntities(entities, dim);
@@ -241,27 +206,55 @@ private:
     }
   }
 
-  /// Nodes on a side of a box get its coordinate exactly, so that `x == 1` holds there.
-  void snap(RawMesh& raw) const {
-    for (const Solid& solid : geometry_.solids)
-      for (int side = 0; side < 2 * dim_ && solid.kind == Kind::box; ++side)
-        for (auto& node : raw.nodes)
-          if (std::abs(node.second[side / 2] - solid.points[side % 2][side / 2]) < 1e-12)
-            node.second[side / 2] = solid.points[side % 2][side / 2];
-  }
-
   const Geometry& geometry_;
   int dim_;
   bool bends_inside_;
-  gmsh::vectorpair fragments_;
-  /// For each solid, its fragments.
-  std::vector<std::set<int>> members_;
-  std::map<std::pair<int, int>, std::vector<int>> groups_;
+  CadCoordinates coordinates_;
+  std::vector<InterfacePiece> pieces_;
+  Fragments fragments_;
+  std::map<Entity, std::vector<int>> groups_;
   std::map<std::string, int> ids_;
 };
 
-/// A power of two near the geometry's size. Scaling by it rounds nothing.
-double unit_of(const Geometry& geometry) {
+void move_to_space(RawMesh& raw, const CadCoordinates& coordinates) {
+  for (auto& [number, x] : raw.nodes)
+    x = coordinates.to_space({x[0], x[1], x[2]});
+  for (auto& [nodes, centre] : raw.rounds)
+    centre = coordinates.to_space({centre[0], centre[1], centre[2]});
+}
+
+/// Connects a mesh, and bends it to the curved interfaces. Nothing if it is too coarse for them.
+std::optional<Mesh> connect_and_bend(RawMesh raw, const Geometry& geometry) {
+  std::vector<std::pair<int, std::vector<long long>>> marked;
+  for (Element& element : raw.elements) {
+    for (const int group : element.groups)
+      if (group < 0)
+        marked.emplace_back(interface_group(group), element.nodes);
+    std::erase_if(element.groups, [](int group) { return group < 0; });
+  }
+  Mesh mesh = connect(raw, geometry.source);
+  std::map<std::array<double, 3>, int> indices;
+  for (int node = 0; node < count(mesh.nodes); ++node)
+    indices[mesh.nodes[node]] = node;
+  std::vector<Facet> facets;
+  for (const auto& [interface, numbers] : marked) {
+    Facet& facet = facets.emplace_back(Facet{interface, {}});
+    for (const long long number : numbers) {
+      const auto found = indices.find(raw.nodes.at(number));
+      if (found == indices.end())
+        return std::nullopt;
+      facet.nodes.push_back(found->second);
+    }
+    std::sort(facet.nodes.begin(), facet.nodes.end());
+  }
+  if (mesh.dim != geometry.dim || !bend_to_interfaces(mesh, facets, geometry.jumps.interfaces))
+    return std::nullopt;
+  return mesh;
+}
+
+} // namespace
+
+double size_of(const Geometry& geometry) {
   double size = 0;
   for (const Solid& solid : geometry.solids)
     for (const Point& x : solid.points)
@@ -269,17 +262,7 @@ double unit_of(const Geometry& geometry) {
   return std::exp2(std::round(std::log2(size)));
 }
 
-} // namespace
-
 Mesh mesh_geometry(const Geometry& geometry) {
-  // The geometry kernel's tolerances are absolute.
-  const double unit = unit_of(geometry);
-  Geometry scaled = geometry;
-  for (Solid& solid : scaled.solids) {
-    solid.radius /= unit;
-    for (Point& x : solid.points)
-      x = (1 / unit) * x;
-  }
   const std::string failure = geometry.source + ": the geometry cannot be meshed";
   const std::string mend = "Look for shapes that only touch, and for a polygon that crosses itself.";
   // A cell that is large beside a gap folds when its side is bent, so finer meshes are tried.
@@ -287,17 +270,13 @@ Mesh mesh_geometry(const Geometry& geometry) {
   const std::vector<std::pair<double, bool>> attempts{{1, true},  {1.5, true}, {2.3, true},
                                                       {1, false}, {3.5, true}, {2.3, false}};
   for (const auto& attempt : attempts) {
-    RawMesh raw = with_gmsh([&] { return Mesher(scaled, attempt.second).run(attempt.first); }, failure, mend);
-    for (auto& node : raw.nodes)
-      for (double& coordinate : node.second)
-        coordinate *= unit;
-    for (auto& round : raw.rounds)
-      for (double& coordinate : round.second)
-        coordinate *= unit;
+    RawMesh raw =
+        with_gmsh([&] { return Mesher(geometry, attempt.second).run(attempt.first); }, failure, mend);
+    move_to_space(raw, CadCoordinates(geometry));
     try {
-      Mesh mesh = connect(raw, geometry.source);
-      if (mesh.dim == geometry.dim && least_evenness(make_domain(mesh)) > (attempt.first < 2 ? 0.03 : 1e-4))
-        return mesh;
+      const std::optional<Mesh> mesh = connect_and_bend(std::move(raw), geometry);
+      if (mesh && least_evenness(make_domain(*mesh)) > (attempt.first < 2 ? 0.03 : 1e-4))
+        return *mesh;
     } catch (const InputError&) {
       continue;
     }

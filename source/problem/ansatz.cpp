@@ -1,11 +1,15 @@
 #include "problem/ansatz.h"
 
 #include "expression/calculus.h"
+#include "problem/built_in_conditions.h"
+#include "problem/one_sided_limits.h"
 #include "support/text.h"
 
 #include "support/errors.h"
 
 #include <fmt/format.h>
+
+#include <set>
 
 namespace pinncheck {
 namespace {
@@ -29,6 +33,51 @@ Exprs read_output(Scope& scope, const NamedText& entry, const std::vector<int>& 
     if (count(symbol.partial) > highest_order - 2)
       fail_in(entry.source, "an output may use derivatives of 'out' up to order two.");
   return entries;
+}
+
+/// Whether a node is linear in those of its arguments that `varies`, with factors that do not vary.
+bool is_linear_in(Expr node, const std::function<bool(Expr)>& varies) {
+  const Exprs& arguments = node.arguments();
+  switch (node.op()) {
+  case Op::add:
+  case Op::subtract:
+  case Op::negate: return true;
+  case Op::multiply: return !varies(arguments[0]) || !varies(arguments[1]);
+  case Op::divide: return !varies(arguments[1]);
+  case Op::select: return !varies(arguments[0]);
+  default: return false;
+  }
+}
+
+/// Whether `expressions` depend on the `second` derivatives of each output through their sum alone.
+///
+/// A linear function does so exactly if its derivatives by the summands are equal. Equal derivatives say
+/// nothing of a function that may jump: those of `u_xx > 0` are all zero. So the test is also made of each
+/// argument of each nonlinear operation. By induction from the leaves, every such operation then is a
+/// function of the sums, and each expression is linear in those functions and in the sums.
+bool depends_on_sum_alone(const Exprs& expressions, const std::vector<std::pair<Partial, double>>& second) {
+  std::vector<Symbol> symbols;
+  std::set<int> varying;
+  const auto varies = [&](Expr node) { return varying.contains(node.id()); };
+  Exprs to_test = expressions;
+  for (const Expr node : nodes_of(expressions)) {
+    const Symbol& symbol = node.symbol();
+    if (node.op() == Op::symbol && symbol.kind == Symbol::Kind::output && symbol.partial.size() == 2) {
+      symbols.push_back(symbol);
+      varying.insert(node.id());
+    } else if (std::any_of(node.arguments().begin(), node.arguments().end(), varies)) {
+      varying.insert(node.id());
+      if (!is_linear_in(node, varies))
+        append(to_test, node.arguments());
+    }
+  }
+  for (const Expr expression : to_test)
+    for (const Symbol& symbol : symbols)
+      for (const auto& other : second)
+        if (derivative(expression, Expr(symbol)) !=
+            derivative(expression, Expr(Symbol{symbol.kind, symbol.index, other.first})))
+          return false;
+  return true;
 }
 
 } // namespace
@@ -82,15 +131,8 @@ Channels fewest_channels(Exprs& expressions) {
       lower.push_back(partial);
     else
       second.emplace_back(partial, 1);
-  if (plain.order() != 2 || second.size() < 2)
+  if (plain.order() != 2 || second.size() < 2 || !depends_on_sum_alone(expressions, second))
     return plain;
-  for (const Symbol& symbol : symbols_of(expressions, Symbol::Kind::output))
-    for (const Expr expression : expressions)
-      for (const auto& other : second)
-        if (symbol.partial.size() == 2 &&
-            derivative(expression, Expr(symbol)) !=
-                derivative(expression, Expr(Symbol{symbol.kind, symbol.index, other.first})))
-          return plain;
   for (Expr& expression : expressions)
     expression = substitute(expression, [&](const Symbol& symbol) {
       return symbol.kind == Symbol::Kind::output && symbol.partial.size() == 2 &&
@@ -151,6 +193,7 @@ Ansatz network_ansatz(const Problem& problem, const Network& network) {
   for (const NamedText& entry : given)
     if (vocabulary.definitions.contains(entry.name))
       ansatz.direct[entry.name] = read_output(scope, entry, scope.definition(entry.name).shape);
+  check_built_in_conditions(problem, ansatz);
   return ansatz;
 }
 
@@ -160,16 +203,26 @@ Formula::Formula(const Ansatz& ansatz, const Exprs& expressions) {
     inserted.push_back(ansatz.inserted(expression));
   const Channels channels = fewest_channels(inserted);
   tape_ = Tape(inserted);
+  needs_limits_ = !is_entire(inserted);
   if (!any_has(inserted, uses::output))
     return;
   evaluator_.emplace(ansatz.program, channels);
   inputs_ = Tape(ansatz.input_rows(evaluator_->channels()));
+  needs_limits_ = needs_limits_ || !is_entire(inputs_.expressions()) || !is_entire(*ansatz.program);
 }
 
 Table Formula::operator()(const Sample& at) const {
+  if (!needs_limits_ || at.normal.empty())
+    return values_at(at);
+  return limits_on_face(at, [&](const Sample& points) { return values_at(points); });
+}
+
+Table Formula::values_at(const Sample& at) const {
   if (!evaluator_)
     return evaluate(tape_, at);
-  const Table outputs = (*evaluator_)(evaluate(inputs_, at));
+  const std::optional<Sample> moved =
+      has_branches(evaluator_->program()) ? clear_of_interfaces(at) : std::nullopt;
+  const Table outputs = (*evaluator_)(evaluate(inputs_, moved ? *moved : at));
   const Channels& channels = evaluator_->channels();
   return evaluate(tape_, at, [&](const Symbol& symbol, double* row) {
     std::copy_n(outputs[symbol.index * channels.size() + channels.index_of(symbol.partial)], at.size(), row);

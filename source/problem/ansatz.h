@@ -33,7 +33,8 @@ struct Ansatz {
   [[nodiscard]] bool has_branches() const;
 };
 
-/// Applies the problem's [network] table, and checks that the network fits it.
+/// Applies the problem's [network] table, and checks that the network fits it and that the problem holds the
+/// conditions that are built into it.
 Ansatz network_ansatz(const Problem& problem, const Network& network);
 
 /// The derivatives of the network's outputs that these expressions need.
@@ -51,10 +52,14 @@ class Formula {
 public:
   Formula(const Ansatz& ansatz, const Exprs& expressions);
 
-  /// One row for each expression.
+  /// One row for each expression. A value on a face is the limit from the sample's own cell.
   Table operator()(const Sample& at) const;
 
 private:
+  [[nodiscard]] Table values_at(const Sample& at) const;
+
+  /// Whether its value on a face can be other than its limit there.
+  bool needs_limits_ = false;
   Tape tape_;
   Tape inputs_;
   std::optional<Evaluator> evaluator_;

@@ -64,7 +64,6 @@ public:
   }
 
 private:
-  static constexpr std::string_view zero_flux = "zero flux";
   static constexpr std::string_view outflow = "no normal derivative of the tangential velocity";
 
   int rule_for(const Patch& side, const std::vector<int>& chosen) {

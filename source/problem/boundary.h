@@ -22,6 +22,9 @@ struct FaceRule {
   Exprs gauges = {};
 };
 
+/// The text of the condition that is implied where none is written.
+constexpr std::string_view zero_flux = "zero flux";
+
 /// The residuals of all conditions and checks of a rule.
 Exprs measured_rows(const FaceRule& rule);
 

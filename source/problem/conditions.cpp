@@ -1,6 +1,8 @@
 #include "problem/conditions.h"
 
 #include "expression/calculus.h"
+#include "expression/steps.h"
+#include "problem/face_selection.h"
 #include "problem/pointwise.h"
 #include "support/text.h"
 
@@ -13,50 +15,64 @@
 namespace pinncheck {
 namespace {
 
-Point middle_of(const Face& face, const Mesh& mesh) {
-  Point offset;
-  for (const int node : face.nodes)
-    offset = offset + (mesh.nodes[node] - mesh.nodes[face.nodes[0]]);
-  return mesh.nodes[face.nodes[0]] + (1.0 / count(face.nodes)) * offset;
-}
-
-/// The geometry at the centre of each face of the boundary.
-std::map<int, Sample> face_centres(const Domain& domain) {
-  std::map<int, Sample> centres;
-  for (const Patch& side : boundary_sides(domain)) {
-    const int face = face_of(domain, side);
-    const Point middle = middle_of(domain.mesh.faces[face], domain.mesh);
-    // Of a cell that was split, the face's centre is the far vertex of each of its sides.
-    const bool is_split = domain.boxes.size() > domain.mesh.cells.size();
-    Sample at = sample_at(domain, side, grid_point(grid_on(side, domain.dim(), {is_split ? 1 : 0.5}), 0));
-    if (domain.boxes[side.box].map.degree == 1)
-      at.x = {middle};
-    at.inside = at.x;
-    centres.try_emplace(face, std::move(at));
+/// Decides where the tests in a condition are made.
+///
+/// One that divides the domain, or that the equations hold too, marks materials. On the boundary it is the
+/// limit from inside. Any other, such as `y >= 1` on a lid, picks out a part of the boundary, and is made
+/// right on it.
+class BoundaryTests {
+public:
+  BoundaryTests(const Domain& domain, const Exprs& equations) : domain_(domain) {
+    for (const Expr equation : equations)
+      append(in_equations_, nodes_of({expanded(equation)}));
   }
-  return centres;
-}
 
-std::set<int> select_faces(const BoundaryEntry& entry, const Domain& domain, Scope& scope) {
-  std::set<int> faces;
-  for (const SourceText& name : entry.on.empty() ? std::vector{SourceText{"all", entry.place}} : entry.on)
-    for (const int face : faces_named(name, domain.mesh))
-      faces.insert(face);
-  if (!entry.where)
-    return faces;
-  const Tensor test = scope.expression(*entry.where);
-  if (test.rank() != 0 || test.entries[0].has(uses::field))
-    fail_in(*entry.where, "'where' must be one comparison of coordinates, as in \"x > 1 - 1e-9\".");
-  const Tape tape(test.entries);
-  const std::map<int, Sample> centres = face_centres(domain);
-  std::erase_if(faces, [&](int face) { return evaluate(tape, centres.at(face))[0][0] == 0; });
-  if (faces.empty())
-    fail_in(*entry.where,
-            "this selects no face of the boundary. It is tested at the centres of faces: allow for "
-            "rounding, as in \"x > 1 - 1e-9\". A condition at a single point is not supported; a "
-            "pressure needs none.");
-  return faces;
-}
+  [[nodiscard]] Expr placed(Expr residual) const {
+    std::map<int, Expr> selectors;
+    for (const Expr node : nodes_of({residual}))
+      if (compares(node) && node.has(uses::position) && !marks_materials(node))
+        selectors[node.id()] = with_positions(node, Symbol::Kind::on_boundary);
+    return replaced(residual, selectors);
+  }
+
+  /// Whether a test in `residuals` comes out otherwise on one of these faces than just inside.
+  [[nodiscard]] bool differ_from_limits(const Exprs& residuals, const std::set<int>& faces) const {
+    Exprs rows;
+    for (const Expr step : steps_in(residuals))
+      if (!contains(in_equations_, step))
+        rows.push_back(step - with_positions(step, Symbol::Kind::on_boundary));
+    if (rows.empty())
+      return false;
+    const Tape tape({dot(rows, rows)});
+    const std::vector<Patch> sides = boundary_sides(domain_);
+    return std::any_of(sides.begin(), sides.end(), [&](const Patch& side) {
+      return faces.contains(face_of(domain_, side)) &&
+             evaluate(tape, sample(domain_, side, gauss(1)))[0][0] != 0;
+    });
+  }
+
+private:
+  [[nodiscard]] bool marks_materials(Expr test) const {
+    if (contains(in_equations_, test))
+      return true;
+    // An angle is a limit wherever it stands, and a test of it must agree with its value.
+    const Exprs nodes = nodes_of({test});
+    if (std::any_of(nodes.begin(), nodes.end(), [](Expr node) { return node.op() == Op::atan2; }))
+      return true;
+    if (test.op() == Op::equal || !is_geometric(test))
+      return false;
+    const Tape tape({test});
+    std::set<double> truths;
+    for (const Sample& at : survey(domain_, all_boxes(domain_))) {
+      const Table values = evaluate(tape, at);
+      truths.insert(values[0], values[0] + at.size());
+    }
+    return truths.size() > 1;
+  }
+
+  const Domain& domain_;
+  Exprs in_equations_;
+};
 
 std::string part_name(const BoundaryEntry& entry) {
   std::vector<std::string> words;
@@ -67,10 +83,11 @@ std::string part_name(const BoundaryEntry& entry) {
   return joined(words);
 }
 
-Condition read_condition(const SourceText& source, const BoundaryEntry& entry, bool is_check, Scope& scope) {
+Condition read_condition(const SourceText& source, const BoundaryEntry& entry, bool is_check, Scope& scope,
+                         const BoundaryTests& tests) {
   Condition condition{source, part_name(entry), scope.residual(source).entries, is_check};
   for (Expr& row : condition.residual)
-    row = expanded(row);
+    row = tests.placed(replaced(expanded(row), scope.vocabulary().cellwise));
   if (!any_has(condition.residual, uses::field))
     fail_in(source, "this condition holds no field. Name one, as in \"u = 0\".");
   if (field_order(condition.residual) > (is_check ? 2 : 1))
@@ -149,13 +166,21 @@ std::string describe_faces(const std::vector<int>& faces, const Mesh& mesh) {
   return joined(words);
 }
 
-Conditions read_conditions(const std::vector<BoundaryEntry>& entries, const Domain& domain, Scope& scope) {
+Conditions read_conditions(const std::vector<BoundaryEntry>& entries, const Domain& domain, Scope& scope,
+                           const Exprs& equations) {
   Conditions conditions{{}, std::vector<std::vector<int>>(domain.mesh.faces.size())};
+  const BoundaryTests tests(domain, equations);
   for (const BoundaryEntry& entry : entries) {
-    const std::set<int> faces = select_faces(entry, domain, scope);
+    const std::set<int> faces = select_faces(entry, domain, scope, conditions.warnings);
     for (const bool is_check : {false, true})
       for (const SourceText& source : is_check ? entry.checks : entry.conditions) {
-        const Condition& added = conditions.all.emplace_back(read_condition(source, entry, is_check, scope));
+        const Condition& added =
+            conditions.all.emplace_back(read_condition(source, entry, is_check, scope, tests));
+        if (tests.differ_from_limits(added.residual, faces))
+          conditions.warnings.push_back(fmt::format(
+              "{}: a test in '{}' changes right on the boundary, and counts there as it does just inside the "
+              "domain. To pick out that part of the boundary, use 'on' or 'where'.",
+              source.place, source.text));
         const auto is_twin = [&](int other) {
           return conditions.all[other].residual == added.residual &&
                  conditions.all[other].is_check == is_check;

@@ -20,9 +20,12 @@ struct Conditions {
   std::vector<Condition> all;
   /// For each face of the mesh: which of `all` hold there. One that is written twice counts once.
   std::vector<std::vector<int>> on_face;
+  std::vector<std::string> warnings = {};
 };
 
-Conditions read_conditions(const std::vector<BoundaryEntry>& entries, const Domain& domain, Scope& scope);
+/// `equations` are the residuals of the equations: a test that they hold means the same in a condition.
+Conditions read_conditions(const std::vector<BoundaryEntry>& entries, const Domain& domain, Scope& scope,
+                           const Exprs& equations);
 
 /// The faces of the boundary that a name, an id or "all" stands for.
 std::vector<int> faces_named(const SourceText& name, const Mesh& mesh);

@@ -1,8 +1,6 @@
 #include "problem/domain_reader.h"
 
 #include "mesh/periodic.h"
-#include "mesh_files/geometry.h"
-#include "mesh_files/mesh_file.h"
 #include "problem/conditions.h"
 #include "support/errors.h"
 #include "support/limits.h"
@@ -46,6 +44,15 @@ bool crosses_itself(const std::vector<Point>& corners) {
   return false;
 }
 
+/// Outlines from `linspace` repeat their first corner to rounding, and so do two arcs where they meet.
+void drop_repeated_corners(std::vector<Point>& corners) {
+  const double rounding = geometry_resolution * extent_of(corners).diagonal();
+  const auto is_same = [&](const Point& a, const Point& b) { return length(a - b) <= rounding; };
+  corners.erase(std::unique(corners.begin(), corners.end(), is_same), corners.end());
+  if (is_same(corners.front(), corners.back()))
+    corners.pop_back();
+}
+
 /// The solid that these numbers describe; nothing if they describe none.
 std::optional<Solid> primitive(const Spelling& spelling, const std::vector<Tensor>& operands) {
   std::vector<double> numbers;
@@ -64,8 +71,8 @@ std::optional<Solid> primitive(const Spelling& spelling, const std::vector<Tenso
   Solid solid{spelling.kind, {}, spelling.kind == Kind::ball ? numbers.back() : 0};
   for (int first = 0; first + dim <= count(numbers); first += dim)
     std::copy_n(numbers.begin() + first, dim, solid.points.emplace_back().begin());
-  if (solid.kind == Kind::polygon && solid.points.front() == solid.points.back())
-    solid.points.pop_back();
+  if (solid.kind == Kind::polygon)
+    drop_repeated_corners(solid.points);
   bool is_proper = solid.kind == Kind::ball ? solid.radius > 0
                                             : solid.kind == Kind::box ||
                                                   (solid.points.size() > 2 && !crosses_itself(solid.points));
@@ -193,14 +200,12 @@ private:
 
 } // namespace
 
-Mesh mesh_of(const ProblemFile& file) {
-  if (!file.mesh.empty())
-    return read_mesh(file.mesh);
+Geometry read_geometry(const ProblemFile& file) {
   if (file.geometry.empty())
     throw InputError(
         file.path.string() +
         ": there is no domain. Add a [geometry], or mesh = \"NAME.msh\" at the top, or pass --mesh.");
-  return mesh_geometry(GeometryReader(file).run());
+  return GeometryReader(file).run();
 }
 
 void tie_periodic(const ProblemFile& file, Mesh& mesh) {

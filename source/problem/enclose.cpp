@@ -17,6 +17,8 @@ std::vector<Interval> enclose(const Tape& tape, const IntervalPoint& x, const In
   const auto values = tape.run<Interval>(1, [&](const Symbol& symbol, Interval* row) {
     switch (symbol.kind) {
     case Symbol::Kind::coordinate:
+    case Symbol::Kind::limit:
+    case Symbol::Kind::on_boundary:
     case Symbol::Kind::inside: *row = x[symbol.index]; break;
     case Symbol::Kind::normal: *row = normal[symbol.index]; break;
     case Symbol::Kind::region: *row = contains(regions, symbol.index) ? 1.0 : 0.0; break;

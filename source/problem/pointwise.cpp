@@ -3,11 +3,28 @@
 #include "expression/calculus.h"
 #include "support/text.h"
 
+#include <limits>
+
 namespace pinncheck {
 namespace {
 
 double generic_value(int component, int partial) {
   return 0.25 + 0.5 * std::fmod(0.6180339887 * (1 + 10 * component + partial), 1.0);
+}
+
+/// A distance that is sure to outweigh the rounding in a point's coordinates, and little more.
+double rounding_depth(const Sample& at, int q) {
+  return 8 * std::numeric_limits<double>::epsilon() * length(at.x[q]) + 1e-13 * at.longest_edge;
+}
+
+/// A point of the boundary, moved into the domain by that distance. Any other point stays.
+Point off_boundary(const Sample& at, int q, const Point& x) {
+  return at.normal.empty() ? x : x + rounding_depth(at, q) * at.inward_normal(q);
+}
+
+Point limit_point(const Sample& at, int q) {
+  const Point inward = at.inside[q] - at.x[q];
+  return off_boundary(at, q, length(inward) > 0 ? at.x[q] + rounding_depth(at, q) * unit(inward) : at.x[q]);
 }
 
 } // namespace
@@ -17,9 +34,15 @@ Table evaluate(const Tape& tape, const Sample& at, const Binder& unknowns) {
     const auto copy = [&](const std::vector<Point>& points) {
       std::transform(points.begin(), points.end(), row, [&](const Point& x) { return x[symbol.index]; });
     };
+    const auto fill = [&](const auto& point) {
+      for (int q = 0; q < at.size(); ++q)
+        row[q] = point(q)[symbol.index];
+    };
     switch (symbol.kind) {
     case Symbol::Kind::coordinate: return copy(at.x);
-    case Symbol::Kind::inside: return copy(at.inside);
+    case Symbol::Kind::limit: return fill([&](int q) { return limit_point(at, q); });
+    case Symbol::Kind::inside: return fill([&](int q) { return off_boundary(at, q, at.inside[q]); });
+    case Symbol::Kind::on_boundary: return copy(at.inside);
     case Symbol::Kind::normal: return copy(at.normal);
     case Symbol::Kind::region:
       return std::fill(row, row + at.size(), contains(*at.regions, symbol.index) ? 1 : 0);

@@ -1,7 +1,11 @@
 #include "problem/problem.h"
 
 #include "expression/calculus.h"
+#include "expression/steps.h"
+#include "mesh_files/mesh_file.h"
 #include "problem/domain_reader.h"
+#include "problem/fitted_mesh.h"
+#include "problem/materials.h"
 #include "problem/pointwise.h"
 #include "support/text.h"
 
@@ -70,6 +74,12 @@ Exprs checked(const Tensor& tensor, const SourceText& source, const std::vector<
   return is_zero ? Exprs(size) : tensor.entries;
 }
 
+Exprs with_materials(Exprs expressions, const Vocabulary& vocabulary) {
+  for (Expr& expression : expressions)
+    expression = replaced(expression, vocabulary.cellwise);
+  return expressions;
+}
+
 std::vector<Equation> read_equations(const ProblemFile& file, Scope& scope) {
   check_fields(file.equations, file, "equations", true);
   std::vector<Equation> equations;
@@ -115,7 +125,7 @@ std::vector<Quantity> read_quantities(const ProblemFile& file, Scope& scope) {
       fail_in(entry.source, fmt::format("'{}' is reported already. Choose another name.", entry.name));
     if (any_has(value.entries, uses::normal) || field_order(value.entries) > 2)
       fail_in(entry.source, "a quantity cannot use the normal n, nor a derivative of order above two.");
-    quantities.push_back({entry.name, value.entries});
+    quantities.push_back({entry.name, with_materials(value.entries, scope.vocabulary())});
   };
   for (const NamedText& entry : file.network.outputs) {
     if (find_named(file.definitions, entry.name) != nullptr)
@@ -206,6 +216,37 @@ void add_weak_form(Problem& problem, const Conditions& conditions) {
   append(problem.warnings, problem.boundary.warnings);
 }
 
+/// Reads the equations, and writes the steps that the mesh follows as regions.
+void add_equations(Problem& problem, Exprs followed) {
+  Scope scope(problem.vocabulary);
+  problem.equations = read_equations(problem.file, scope);
+  Exprs others = steps_in(problem.residuals());
+  std::erase_if(others, [&](Expr step) { return contains(followed, step); });
+  append(followed, steps_followed_by(problem.domain, others));
+  add_materials(followed, problem.domain, problem.vocabulary);
+  for (Equation& equation : problem.equations)
+    equation.residual = with_materials(equation.residual, problem.vocabulary);
+}
+
+Problem problem_on(const ProblemFile& file, FittedMesh fitted) {
+  tie_periodic(file, fitted.mesh);
+  Problem problem{file, make_domain(std::move(fitted.mesh))};
+  problem.warnings = problem.domain.mesh.warnings;
+  problem.vocabulary = make_vocabulary(file, problem.domain.mesh);
+  add_equations(problem, fitted.followed);
+  Scope scope(problem.vocabulary);
+  for (const NamedText& definition : file.definitions)
+    scope.definition(definition.name);
+  problem.exact = read_state(file.exact, file, "exact", scope);
+  problem.initial = read_state(file.initial, file, "initial", scope);
+  problem.quantities = read_quantities(file, scope);
+  const Conditions conditions = read_conditions(file.boundaries, problem.domain, scope, problem.residuals());
+  append(problem.warnings, conditions.warnings);
+  check_data(problem, conditions);
+  add_weak_form(problem, conditions);
+  return problem;
+}
+
 } // namespace
 
 Exprs Problem::residuals() const {
@@ -217,29 +258,35 @@ Exprs Problem::residuals() const {
 
 Exprs read_tensor(Scope& scope, const SourceText& source, const std::vector<int>& shape, unsigned forbidden,
                   const std::string& what) {
-  return checked(scope.expression(source), source, shape, forbidden, what);
+  return with_materials(checked(scope.expression(source), source, shape, forbidden, what),
+                        scope.vocabulary());
 }
 
 Problem make_problem(const ProblemFile& file) {
-  return make_problem(file, mesh_of(file));
+  if (!file.mesh.empty())
+    return make_problem(file, read_mesh(file.mesh));
+  const Geometry geometry = read_geometry(file);
+  const Mesh plain = mesh_geometry(geometry);
+  Scope scope(make_vocabulary(file, plain));
+  try {
+    return problem_on(file, fit_mesh(file, geometry, plain, scope, true));
+  } catch (const InputError&) {
+    // With wide room for rounding, as in "x > 0.99", a `where` reaches round a corner into other conditions.
+    // It then goes by whole faces, with a warning.
+    const auto has_where = [](const BoundaryEntry& entry) { return entry.where.has_value(); };
+    if (std::none_of(file.boundaries.begin(), file.boundaries.end(), has_where))
+      throw;
+    const std::exception_ptr first = std::current_exception();
+    try {
+      return problem_on(file, fit_mesh(file, geometry, plain, scope, false));
+    } catch (const InputError&) {
+      std::rethrow_exception(first);
+    }
+  }
 }
 
 Problem make_problem(const ProblemFile& file, Mesh mesh) {
-  tie_periodic(file, mesh);
-  Problem problem{file, make_domain(std::move(mesh))};
-  problem.warnings = problem.domain.mesh.warnings;
-  problem.vocabulary = make_vocabulary(file, problem.domain.mesh);
-  Scope scope(problem.vocabulary);
-  problem.equations = read_equations(file, scope);
-  for (const NamedText& definition : file.definitions)
-    scope.definition(definition.name);
-  problem.exact = read_state(file.exact, file, "exact", scope);
-  problem.initial = read_state(file.initial, file, "initial", scope);
-  problem.quantities = read_quantities(file, scope);
-  const Conditions conditions = read_conditions(file.boundaries, problem.domain, scope);
-  check_data(problem, conditions);
-  add_weak_form(problem, conditions);
-  return problem;
+  return problem_on(file, {std::move(mesh)});
 }
 
 } // namespace pinncheck

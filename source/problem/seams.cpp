@@ -8,8 +8,8 @@ namespace {
 
 /// Jumps below this share of a function's size are put down to rounded constants.
 constexpr double negligible = 1e-7;
-/// In unit coordinates. Points keep this far from the rim, where a branch may hold for the rim alone.
-constexpr double margin = 1e-9;
+/// In unit coordinates: how closely a jump is bracketed.
+constexpr double bracket = 1e-9;
 constexpr int most_segments = 400;
 
 /// A point of a sample, with the functions there.
@@ -37,10 +37,11 @@ double defect(const End& a, const End& b) {
   return largest;
 }
 
-bool jumps(const End& a, const End& b, double scale) {
+bool jumps(const End& a, const End& b, double scale, double blur = 0) {
   for (int f = 0; f < a.jets->functions(); ++f) {
     const double slope = std::max(length(a.gradient(f)), length(b.gradient(f)));
-    if (std::abs(b.value(f) - a.value(f)) > negligible * scale + 10 * slope * length(b.x() - a.x()))
+    if (std::abs(b.value(f) - a.value(f)) >
+        negligible * scale + slope * (10 * length(b.x() - a.x()) + 2 * blur))
       return true;
   }
   return false;
@@ -72,7 +73,7 @@ std::optional<Seam> bisect(const Domain& domain, const Segment& segment, const D
                            double scale) {
   Probe a = probe(domain, segment.patch, segment.from, f);
   Probe b = probe(domain, segment.patch, segment.to, f);
-  while (length(b.unit - a.unit) > margin) {
+  while (length(b.unit - a.unit) > bracket) {
     if (defect(a.end(), b.end()) <= negligible * scale)
       return std::nullopt;
     Probe middle = probe(domain, segment.patch, 0.5 * (a.unit + b.unit), f);
@@ -85,9 +86,6 @@ std::optional<Seam> bisect(const Domain& domain, const Segment& segment, const D
 /// The segments between neighbouring grid points that are least well explained, and the size of `f`.
 std::pair<std::vector<Segment>, double> suspects(const Domain& domain, const std::vector<Patch>& patches,
                                                  const Differentiable& f) {
-  Rule rule = uniform(domain.dim() == 3 ? 4 : 9);
-  for (double& node : rule.nodes)
-    node = std::clamp(node + 0.03 * node * (1 - node), margin, 1 - margin);
   std::vector<Segment> segments;
   const auto keep_worst = [&] {
     std::stable_sort(segments.begin(), segments.end(),
@@ -96,6 +94,11 @@ std::pair<std::vector<Segment>, double> suspects(const Domain& domain, const std
   };
   double scale = 0;
   for (const Patch& patch : patches) {
+    // Points keep off the faces, where a branch may hold for the face alone.
+    const double margin = interface_tolerance(domain, patch.box);
+    Rule rule = uniform(domain.dim() == 3 ? 4 : 9);
+    for (double& node : rule.nodes)
+      node = std::clamp(node + 0.03 * node * (1 - node), margin, 1 - margin);
     Sample at = sample(domain, patch, rule);
     at.inside = at.x;
     const Jets jets = f(at);
@@ -125,6 +128,7 @@ std::vector<Seam> bisect_all(const Domain& domain, const std::vector<Segment>& s
 
 /// Points a hair's breadth inside the box from one of its sides.
 Sample beside(const Domain& domain, const Patch& side) {
+  const double margin = interface_tolerance(domain, side.box);
   Patch moved = side;
   moved.lower[side.side / 2] += side.side % 2 == 0 ? margin : -margin;
   Sample at = sample(domain, moved, gauss(3));
@@ -132,7 +136,8 @@ Sample beside(const Domain& domain, const Patch& side) {
   return at;
 }
 
-std::optional<Seam> across(const Domain& domain, const Patch& side, const Differentiable& f, double scale) {
+std::optional<Seam> across(const Domain& domain, const Patch& side, const Differentiable& f, double scale,
+                           double blur) {
   const Patch other = opposite(domain, side);
   const Sample near = beside(domain, side);
   const Sample far = beside(domain, other);
@@ -140,7 +145,7 @@ std::optional<Seam> across(const Domain& domain, const Patch& side, const Differ
   const Jets far_jets = f(far);
   const std::vector<int> matches = matching_points(near, far);
   for (int q = 0; q < near.size(); ++q)
-    if (jumps({&near, &near_jets, q}, {&far, &far_jets, matches[q]}, scale))
+    if (jumps({&near, &near_jets, q}, {&far, &far_jets, matches[q]}, scale, blur))
       return Seam{sample_at(domain, side, grid_point(near.grid, q)),
                   sample_at(domain, other, grid_point(far.grid, matches[q])), true};
   return std::nullopt;
@@ -154,13 +159,13 @@ std::vector<Seam> seams_within(const Domain& domain, const std::vector<Patch>& p
   return bisect_all(domain, segments, f, scale);
 }
 
-std::vector<Seam> seams_of(const Domain& domain, const Differentiable& f) {
+std::vector<Seam> seams_of(const Domain& domain, const Differentiable& f, double blur) {
   const auto [segments, scale] = suspects(domain, all_boxes(domain), f);
   std::vector<Seam> seams = bisect_all(domain, segments, f, scale);
   for (int box = 0; box < count(domain.boxes); ++box)
     for (int side = 0; side < 2 * domain.dim(); ++side)
       if (domain.boxes[box].neighbours[side] > box)
-        if (auto seam = across(domain, {.box = box, .side = side}, f, scale))
+        if (auto seam = across(domain, {.box = box, .side = side}, f, scale, blur))
           seams.push_back(std::move(*seam));
   return seams;
 }

@@ -20,8 +20,8 @@ using Differentiable = std::function<Jets(const Sample&)>;
 std::vector<Seam> seams_within(const Domain& domain, const std::vector<Patch>& patches,
                                const Differentiable& f);
 
-/// Jumps of `f` anywhere in the domain.
-std::vector<Seam> seams_of(const Domain& domain, const Differentiable& f);
+/// Jumps of `f` anywhere in the domain. `f` may be taken up to `blur` away from where it is asked for.
+std::vector<Seam> seams_of(const Domain& domain, const Differentiable& f, double blur = 0);
 
 /// Jumps of `expressions` in the generic state of the fields.
 std::vector<Seam> seams_of(const Domain& domain, const Exprs& expressions);

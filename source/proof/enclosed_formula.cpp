@@ -15,6 +15,8 @@ constexpr int most_choices = 3;
 TaylorModel geometric(const Symbol& symbol, const EnclosedPatch& patch) {
   switch (symbol.kind) {
   case Symbol::Kind::coordinate:
+  case Symbol::Kind::limit:
+  case Symbol::Kind::on_boundary:
   case Symbol::Kind::inside: return patch.x[symbol.index];
   case Symbol::Kind::normal: return patch.normal[symbol.index];
   case Symbol::Kind::region: return contains(*patch.regions, symbol.index) ? 1.0 : 0.0;
@@ -87,8 +89,7 @@ Case EnclosedFormula::one_case(const EnclosedPatch& patch, std::vector<bool>& ch
       };
       apply(node.op(), 1, argument(0), argument(1), argument(2), &value);
     }
-    if (contains(std::array{Op::less, Op::less_equal, Op::equal}, node.op()) && value.remainder > 0 &&
-        open < most_choices) {
+    if (compares(node) && value.remainder > 0 && open < most_choices) {
       choices.resize(std::max(count(choices), open + 1));
       const bool holds = choices[open++];
       value = holds ? 1.0 : 0.0;

@@ -1,0 +1,154 @@
+#include "analysis/credibility.h"
+
+#include "support/text.h"
+
+namespace pinncheck {
+namespace {
+
+/// Values agree if they differ by less than this fraction. They are mostly squares, so their roots then
+/// differ by a twentieth of the 1% that figures are promised to.
+constexpr double agreement = 1e-3;
+
+/// A half-line from a point of a piece, along a diagonal of its unit coordinates.
+class Ray {
+public:
+  Ray(const PieceFunction& f, const Point& origin, const Point& direction)
+      : f_(f), origin_(origin), direction_(direction) {}
+
+  /// How far it stays within the piece.
+  [[nodiscard]] double room() const {
+    const Patch& patch = f_.piece.patch;
+    double least = patch.size;
+    for (int axis = 0; axis < f_.domain.dim(); ++axis) {
+      const double offset = origin_[axis] - patch.lower[axis];
+      if (direction_[axis] != 0)
+        least = std::min(least, direction_[axis] > 0 ? patch.size - offset : offset);
+    }
+    return least;
+  }
+
+  [[nodiscard]] Sample point(double distance) const {
+    return sample_at(f_.domain, f_.piece.patch, origin_ + distance * direction_);
+  }
+
+  [[nodiscard]] double value(double distance) const {
+    return f_.density(f_.piece.origin, point(distance))[f_.row][0];
+  }
+
+private:
+  const PieceFunction& f_;
+  Point origin_;
+  Point direction_;
+};
+
+/// Those that stay within the piece for at least `reach`.
+std::vector<Ray> rays_from(const PieceFunction& f, const Point& unit, double reach) {
+  const int dim = f.domain.dim();
+  const int side = f.piece.patch.side;
+  std::vector<Ray> rays;
+  for (int signs = 0; signs < 1 << dim; ++signs) {
+    Point direction;
+    for (int axis = 0; axis < dim; ++axis)
+      direction[axis] = ((signs >> axis) & 1) != 0 ? 1 : -1;
+    if (side >= 0) {
+      if (direction[side / 2] > 0)
+        continue;
+      direction[side / 2] = 0;
+    }
+    if (const Ray ray(f, unit, direction); ray.room() >= reach)
+      rays.push_back(ray);
+  }
+  return rays;
+}
+
+bool agree(double a, double b) {
+  return std::abs(a - b) <= agreement * b && std::isfinite(b);
+}
+
+/// Walks away from the ray's origin in geometric steps. A true singularity falls off a little at each. Noise
+/// goes up and down, and a wrong branch is left in one step.
+bool falls_steadily(const Ray& ray, double step, double value) {
+  // With this ratio no step holds a third of the fall of a power, an exponential or a Gaussian.
+  const double ratio = std::exp2(0.25);
+  // Relative to the cell and to the coordinates. Nearer than this, the distance itself has too few digits.
+  constexpr double nearest = 1e-13;
+  // A fall by this fraction shows a singularity, whatever the value at the origin is.
+  constexpr double marked_fall = 0.05;
+
+  const Sample origin = ray.point(0);
+  const double box_edge = origin.longest_edge / origin.patch.size;
+  double distance = nearest * (1 + length(origin.x[0]) / box_edge);
+  const double farthest = std::min(64 * step, ray.room());
+  const double first = ray.value(distance);
+  double latest = first;
+  double largest_drop = 0;
+  while (latest > first / 4 && ratio * distance <= farthest) {
+    distance *= ratio;
+    const double next = ray.value(distance);
+    if (!(next <= (1 + agreement) * latest))
+      return false;
+    largest_drop = std::max(largest_drop, latest - next);
+    latest = next;
+  }
+  const double fall = first - latest;
+  return std::isfinite(first) && largest_drop < 0.7 * fall &&
+         (fall > marked_fall * first || agree(first, value));
+}
+
+} // namespace
+
+double probing_step(const Domain& domain, const Patch& piece) {
+  // Rounding gives wrong values that look smooth up to about its own root, 1e-8, from a 0/0.
+  constexpr double usual = 1e-6;
+  return std::min(std::max(usual, interface_tolerance(domain, piece.box)), piece.size / 16);
+}
+
+bool is_approached(const PieceFunction& f, const Point& unit, double value) {
+  if (f.domain.dim() == 1 && f.piece.patch.side >= 0)
+    return true;
+  const double step = probing_step(f.domain, f.piece.patch);
+  const std::vector<Ray> rays = rays_from(f, unit, 3 * step);
+  const auto stays = [&](const Ray& ray) {
+    return agree(ray.value(step), value) && agree(ray.value(2 * step), value) &&
+           agree(ray.value(3 * step), value);
+  };
+  return std::any_of(rays.begin(), rays.end(), stays) ||
+         std::any_of(rays.begin(), rays.end(),
+                     [&](const Ray& ray) { return falls_steadily(ray, step, value); });
+}
+
+bool is_steep(const PieceFunction& f, const Point& unit, double value) {
+  // Twice the 1% that figures are promised to, since the values are squares.
+  constexpr double fall = 0.02;
+  const double reach = std::min(100 * probing_step(f.domain, f.piece.patch), f.piece.patch.size / 2);
+  bool falls = false;
+  for (const Ray& ray : rays_from(f, unit, reach)) {
+    const double halfway = ray.value(reach / 2);
+    const double end = ray.value(reach);
+    if (std::abs(end - value) <= fall * value)
+      return false;
+    falls = falls || (end < halfway && halfway < value);
+  }
+  return falls;
+}
+
+std::vector<double> smooth_values(const PieceFunction& f, const Patch& window, const Rule& rule) {
+  const double step = probing_step(f.domain, f.piece.patch) / window.size;
+  std::array<Table, 4> shifted;
+  for (int k = 0; k < count(shifted); ++k) {
+    Rule moved = rule;
+    for (double& node : moved.nodes)
+      node += (node < 0.5 ? k : -k) * step;
+    shifted[k] = f.density(f.piece.origin, sample(f.domain, window, moved));
+  }
+  std::vector<double> values;
+  for (int q = 0; q < shifted[0].points(); ++q) {
+    const auto v = [&](int k) { return shifted[k][f.row][q]; };
+    // Two differences, since noise passes one by chance too often.
+    const double roughness = std::abs(v(0) - 2 * v(1) + v(2)) + std::abs(v(1) - 2 * v(2) + v(3));
+    values.push_back(roughness <= agreement * v(0) && std::isfinite(v(0)) ? v(0) : NAN);
+  }
+  return values;
+}
+
+} // namespace pinncheck

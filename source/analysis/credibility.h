@@ -1,0 +1,32 @@
+#pragma once
+
+#include "analysis/integrate.h"
+
+/// Tells the values of a function from what rounding makes of them near a 0/0, and from the wrong branch that
+/// it takes on a face. The function is not negative, and is known by its values alone.
+namespace pinncheck {
+
+/// One row of a density, on one piece.
+struct PieceFunction {
+  const Domain& domain;
+  const Density& density;
+  Piece piece;
+  int row = 0;
+};
+
+/// In unit coordinates: the distance at which values on this piece are compared.
+double probing_step(const Domain& domain, const Patch& piece);
+
+/// Whether `value`, found at `unit`, is approached from within the piece. That is so if the values close by
+/// agree with it, or climb to it steadily, as they do at a cusp, a pole or a thin layer.
+bool is_approached(const PieceFunction& f, const Point& unit, double value);
+
+/// Whether the function falls off within a hundred steps of `unit`, whichever way one goes: it may have a
+/// pole.
+bool is_steep(const PieceFunction& f, const Point& unit, double value);
+
+/// The function at the points of `rule` on a window within the piece, with NaN where it is not smooth over a
+/// few steps. The window must be at least 8 steps wide.
+std::vector<double> smooth_values(const PieceFunction& f, const Patch& window, const Rule& rule);
+
+} // namespace pinncheck

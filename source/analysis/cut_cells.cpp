@@ -1,0 +1,249 @@
+#include "analysis/cut_cells.h"
+
+#include "expression/calculus.h"
+#include "problem/enclose.h"
+#include "problem/pointwise.h"
+#include "support/parallel.h"
+#include "support/text.h"
+
+namespace pinncheck {
+namespace {
+
+/// In unit coordinates: the distances from a face within which a jump may be found to stay. The first is
+/// rounding. The last allows for nodes with six digits, and for polynomials that follow a curve. Beyond it, a
+/// cell is cut.
+constexpr std::array<double, 6> misfits{1e-10, 1e-9, 1e-8, 1e-7, 1e-6, 1e-5};
+
+/// One number for the coefficients of some terms, and one for their loads. Each jumps where one of those
+/// does.
+struct Data {
+  Expr coefficients;
+  Expr loads;
+};
+
+Data data_of(const Exprs& terms, int dim) {
+  Data data;
+  // Weights that are all unlike keep two jumps from cancelling.
+  double weight = 1;
+  const auto add = [&](Expr datum, Expr& sum) {
+    weight = 1 + std::fmod(weight * std::sqrt(2.0), 1.0);
+    if (datum.has(uses::branch))
+      sum = sum + weight * datum;
+  };
+  for (const Expr term : terms) {
+    add(is_affine(term) ? at_zero_fields(term) : at_generic_state(term, dim), data.loads);
+    for (const Symbol& symbol : symbols_of({term}, Symbol::Kind::field))
+      add(at_generic_state(derivative(term, Expr(symbol)), dim), data.coefficients);
+  }
+  return data;
+}
+
+bool tests_position(Expr datum) {
+  return !symbols_of({datum}, Symbol::Kind::inside).empty() ||
+         !symbols_of({datum}, Symbol::Kind::on_boundary).empty();
+}
+
+/// The lowest and the highest value that were seen, and where.
+struct Range {
+  std::array<double, 2> values{HUGE_VAL, -HUGE_VAL};
+  std::array<Point, 2> at = {};
+
+  void add(double value, const Point& x) {
+    if (value < values[0])
+      std::tie(values[0], at[0]) = std::pair{value, x};
+    if (value > values[1])
+      std::tie(values[1], at[1]) = std::pair{value, x};
+  }
+  [[nodiscard]] bool varies() const { return values[0] < values[1]; }
+  [[nodiscard]] double excess(const Interval& other) const {
+    return std::max(other.upper - values[1], values[0] - other.lower);
+  }
+};
+
+/// A datum on one patch, with its smooth parts frozen at the centre. What is left is a step function of the
+/// point that decides its comparisons.
+class FrozenDatum {
+public:
+  FrozenDatum(const Domain& domain, const Tape& tape, const Patch& patch)
+      : domain_(domain), tape_(tape), patch_(patch), centre_(sample(domain, patch, gauss(1))) {}
+
+  /// On a grid that keeps `margin` from the faces of the patch. A negative margin looks into the neighbours.
+  [[nodiscard]] Range range(double margin) const {
+    Rule rule = uniform(domain_.dim() == 3 ? 5 : 9);
+    rule.nodes.front() = std::clamp(margin / patch_.size, -0.1, 0.1);
+    rule.nodes.back() = 1 - rule.nodes.front();
+    const Sample at = sample(domain_, patch_, rule);
+    const Table values = decided_at(at.x);
+    Range result;
+    for (int q = 0; q < at.size(); ++q)
+      if (!is_beyond_boundary(grid_point(at.grid, q)))
+        result.add(values[0][q], at.x[q]);
+    return result;
+  }
+
+  /// Whether the datum surely has one value on the patch.
+  [[nodiscard]] bool is_uniform() const {
+    const double value = decided_at(centre_.x)[0][0];
+    return domain_.boxes[patch_.box].map.degree == 1 && !may_leave(patch_, {{value, value}});
+  }
+
+  /// A point with a value beyond `known`. The search goes depth first into parts whose enclosure reaches
+  /// there.
+  [[nodiscard]] std::optional<std::pair<double, Point>> find_beyond(const Range& known) const {
+    constexpr int most_parts = 300;
+    constexpr double smallest_part = 1e-12;
+    std::vector<Patch> open{patch_};
+    for (int visited = 0; visited < most_parts && !open.empty(); ++visited) {
+      const Patch part = open.back();
+      open.pop_back();
+      if (part.size < smallest_part || !may_leave(part, known))
+        continue;
+      const Sample at = sample(domain_, part, gauss(3));
+      const Table values = decided_at(at.x);
+      for (int q = 0; q < at.size(); ++q)
+        if (known.excess(values[0][q]) > 0)
+          return std::pair{values[0][q], at.x[q]};
+      append(open, children(part, domain_.dim()));
+    }
+    return std::nullopt;
+  }
+
+private:
+  template <class Number, class Coordinate>
+  [[nodiscard]] BasicTable<Number> run(int points, const Coordinate& tested) const {
+    return tape_.run<Number>(points, [&](const Symbol& symbol, Number* row) {
+      for (int q = 0; q < points; ++q)
+        if (symbol.kind == Symbol::Kind::inside || symbol.kind == Symbol::Kind::on_boundary)
+          row[q] = tested(q, symbol.index);
+        else if (symbol.kind == Symbol::Kind::region)
+          row[q] = contains(*centre_.regions, symbol.index) ? 1.0 : 0.0;
+        else
+          row[q] = (symbol.kind == Symbol::Kind::normal ? centre_.normal : centre_.x)[0][symbol.index];
+    });
+  }
+
+  [[nodiscard]] Table decided_at(const std::vector<Point>& points) const {
+    return run<double>(count(points), [&](int q, int axis) { return points[q][axis]; });
+  }
+
+  [[nodiscard]] bool may_leave(const Patch& part, const Range& known) const {
+    // The enclosure of a single value is this wide, from rounding outward.
+    constexpr double rounding = 1e-12;
+    const IntervalPoint box =
+        bounding_box(sample(domain_, part, uniform(domain_.boxes[part.box].map.degree > 1 ? 5 : 2)).x);
+    const Interval values = run<Interval>(1, [&](int, int axis) { return box[axis]; })[0][0];
+    return !(known.excess(values) <=
+             rounding * std::max(std::abs(known.values[0]), std::abs(known.values[1])));
+  }
+
+  [[nodiscard]] bool is_beyond_boundary(const Point& unit) const {
+    const Box& box = domain_.boxes[patch_.box];
+    for (int axis = 0; axis < domain_.dim(); ++axis)
+      if ((unit[axis] < 0 && box.neighbours[2 * axis] < 0) ||
+          (unit[axis] > 1 && box.neighbours[2 * axis + 1] < 0))
+        return true;
+    return false;
+  }
+
+  const Domain& domain_;
+  const Tape& tape_;
+  Patch patch_;
+  Sample centre_;
+};
+
+/// What one datum does on one patch.
+struct Finding {
+  /// Over the patch but for slivers along its faces. It varies if the patch is cut.
+  Range range = {};
+  bool hides_film = false;
+  /// In unit coordinates: the thickness of those slivers.
+  double misfit = 0;
+};
+
+Finding examine(const Domain& domain, const Tape& tape, const Patch& patch) {
+  if (!tests_position(tape.expressions()[0]))
+    return {};
+  const FrozenDatum datum(domain, tape, patch);
+  if (datum.is_uniform())
+    return {};
+  Finding finding;
+  for (const double misfit : misfits) {
+    finding.range = datum.range(misfit);
+    if (!finding.range.varies()) {
+      finding.misfit = misfit == misfits.front() ? 0 : misfit;
+      break;
+    }
+  }
+  // A sliver of a neighbour's material only moves the interface. A film of another can block the flux.
+  Range known = datum.range(-2 * misfits.back());
+  for (int end = 0; end < 2; ++end)
+    known.add(finding.range.values[end], finding.range.at[end]);
+  if (const auto film = datum.find_beyond(known)) {
+    finding.range = datum.range(misfits.back());
+    finding.range.add(film->first, film->second);
+    finding.hides_film = true;
+  }
+  return finding;
+}
+
+/// Whether the data are finite all over a patch, if its comparisons are decided at `x`.
+bool extends_over(const Domain& domain, const Tape& tape, const Patch& patch, const Point& x) {
+  Sample at = sample(domain, patch, uniform(5));
+  at.inside.assign(at.size(), x);
+  const Table values = evaluate(tape, at);
+  return std::all_of(values[0], values[0] + at.size(), [](double value) { return std::isfinite(value); });
+}
+
+void add_cuts(const Domain& domain, const Exprs& terms, const std::vector<Patch>& patches, Cuts& cuts) {
+  const Data data = data_of(terms, domain.dim());
+  if (!tests_position(data.coefficients) && !tests_position(data.loads))
+    return;
+  const std::array<Tape, 2> tapes{Tape({data.coefficients}), Tape({data.loads})};
+  std::vector<std::array<Finding, 2>> findings(patches.size());
+  parallel::for_each(count(patches), [&](int i) {
+    findings[i] = {examine(domain, tapes[0], patches[i]), examine(domain, tapes[1], patches[i])};
+  });
+  const double size = diameter(domain.mesh);
+  for (int i = 0; i < count(patches); ++i) {
+    const auto& [coefficients, loads] = findings[i];
+    const double misfit = std::max(coefficients.misfit, loads.misfit);
+    cuts.misfit = std::max(cuts.misfit, misfit * longest_edge(domain, {patches[i].box}) / size);
+    const int leading = coefficients.range.varies() ? 0 : 1;
+    const Finding& finding = findings[i][leading];
+    if (!finding.range.varies())
+      continue;
+    CutPatch cut{patches[i], finding.range.at, leading == 1 && !loads.hides_film};
+    // A branch such as sqrt(1 - x^2) ends at the jump, and cannot fill the cell.
+    for (int end = 0; end < 2; ++end)
+      if (!extends_over(domain, tapes[leading], cut.patch, cut.materials[end]))
+        cut.materials[end] = cut.materials[1 - end];
+    cuts.patches.push_back(cut);
+  }
+}
+
+} // namespace
+
+Cuts find_cuts(const Problem& problem, const std::vector<Patch>& leaves) {
+  Cuts cuts;
+  Exprs terms = problem.form.all_fluxes();
+  append(terms, problem.form.source);
+  add_cuts(problem.domain, terms, leaves, cuts);
+  if (problem.dim() == 1)
+    return cuts;
+  std::vector<std::vector<Patch>> sides(problem.boundary.rules.size());
+  for (const Patch& leaf : leaves)
+    for (const Patch& side : boundary_sides(problem.domain, leaf))
+      sides[problem.boundary.rule_of(problem.domain, side)].push_back(side);
+  for (int rule = 0; rule < count(sides); ++rule)
+    add_cuts(problem.domain, problem.boundary.rules[rule].flux, sides[rule], cuts);
+  return cuts;
+}
+
+Problem with_cuts_filled(Problem problem, const Cuts& cuts, int end) {
+  for (const CutPatch& cut : cuts.patches)
+    problem.domain.deciding_points[{cut.patch.box, cut.patch.size, cut.patch.lower, cut.patch.side}] =
+        cut.materials.at(end);
+  return problem;
+}
+
+} // namespace pinncheck

@@ -1,0 +1,107 @@
+#include "analysis/cut_uncertainty.h"
+
+#include "analysis/cut_cells.h"
+#include "support/parallel.h"
+#include "support/progress.h"
+#include "support/text.h"
+
+#include <fmt/format.h>
+
+namespace pinncheck {
+namespace {
+
+/// A rule that sees both sides of a step misplaces it by at most half of its largest weight, which is 0.22 of
+/// the cell for the coarsest rule in use. One of the two fillings moves the step by at least half a cell.
+constexpr double mild_fraction = 0.45;
+
+/// The change that a shift of an interface makes, over the shift and the solution's size, each relative. That
+/// of a gradient's norm is the larger, as the sliver holds the whole kink.
+constexpr double value_sensitivity = 10;
+constexpr double derivative_sensitivity = 100;
+
+/// For each measure: how far the solution moves. It is infinite if there is none any more.
+std::vector<double> change_by_filling(const Problem& problem, const Measures& measures,
+                                      const Reference& reference, const Cuts& cuts, int end) {
+  const Solution& solution = reference.solution;
+  std::vector<double> changes(measures.size(), HUGE_VAL);
+  SolveSettings settings;
+  if (!problem.is_linear)
+    settings.start = as_function(solution.fields);
+  Solution filled;
+  try {
+    filled = solve_on(with_cuts_filled(problem, cuts, end), *reference.forest, solution.degree, settings);
+  } catch (const ComputationError&) {
+    return changes;
+  }
+  const Differences differences = compare_levels(problem, measures, {filled, solution}, true);
+  for (int m = 0; m < measures.size(); ++m)
+    changes[m] = total(differences.latest, m, measures.all()[m].part);
+  return changes;
+}
+
+/// Collective. Where the largest cut cell lies; nothing if there is none.
+std::optional<Point> largest_cut(const Domain& domain, const Cuts& cuts) {
+  struct Place {
+    double size = 0;
+    Point at = {};
+  };
+  const auto is_smaller = [](const Place& a, const Place& b) {
+    return std::tie(a.size, a.at) < std::tie(b.size, b.at);
+  };
+  Place own;
+  for (const CutPatch& cut : cuts.patches)
+    own = std::max(own, {longest_edge(domain, cut.patch), sample(domain, cut.patch, gauss(1)).x[0]},
+                   is_smaller);
+  const std::vector<Place> all = parallel::gather(std::vector{own});
+  const Place largest = *std::max_element(all.begin(), all.end(), is_smaller);
+  return largest.size > 0 ? std::optional(largest.at) : std::nullopt;
+}
+
+/// Collective. For each measure: what the cut cells can do.
+std::vector<double> effects_of(const Cuts& cuts, const Problem& problem, const Measures& measures,
+                               const Reference& reference) {
+  show_progress("Reference: solving with the cut cells filled");
+  const bool is_mild = !parallel::any(std::any_of(cuts.patches.begin(), cuts.patches.end(),
+                                                  [](const CutPatch& cut) { return !cut.is_mild; }));
+  std::vector<double> effects(measures.size());
+  for (int end = 0; end < 2; ++end) {
+    const std::vector<double> changes = change_by_filling(problem, measures, reference, cuts, end);
+    for (int m = 0; m < measures.size(); ++m)
+      effects[m] = std::max(effects[m], (is_mild ? mild_fraction : 1) * changes[m]);
+  }
+  return effects;
+}
+
+} // namespace
+
+std::string allow_for_cuts(const Problem& problem, const Measures& measures, Reference& reference) {
+  const Cuts cuts = find_cuts(problem, reference.solution.fields.leaves);
+  const double misfit = parallel::max(cuts.misfit);
+  const std::optional<Point> place = largest_cut(problem.domain, cuts);
+  std::vector<double> effects(measures.size());
+  std::string clause;
+  if (place) {
+    effects = effects_of(cuts, problem, measures, reference);
+    clause = fmt::format("the data jump inside a cell, as near {}. Give a mesh that follows the jump",
+                         describe(*place, problem.dim()));
+  }
+  for (int m = 0; m < measures.size(); ++m) {
+    const Measure& measure = measures.all()[m];
+    Accuracy& accuracy = reference.accuracy[m];
+    const double sensitivity = measure.order > 0 ? derivative_sensitivity : value_sensitivity;
+    const double effect = effects[m] + sensitivity * misfit * accuracy.size;
+    if (!accuracy.absence.empty())
+      continue;
+    if (effects[m] > accuracy.error)
+      reference.shortfall = clause;
+    if (measure.part == Part::value && measure.quantity < count(problem.fields()) && accuracy.size > 0)
+      reference.history.back().error += effect / accuracy.size;
+    if (std::isfinite(effect))
+      accuracy.error += effect;
+    else
+      accuracy.absence = clause;
+  }
+  return clause;
+}
+
+} // namespace pinncheck

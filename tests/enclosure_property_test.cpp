@@ -1,0 +1,145 @@
+#include "expression/calculus.h"
+#include "fixtures.h"
+#include "network/builder.h"
+#include "proof/certificate.h"
+
+using namespace pinncheck;
+using namespace pinncheck::testing;
+
+BOOST_AUTO_TEST_SUITE(enclosure_property_test)
+
+/// Texts of the problem file's language, in a field u of two variables.
+class RandomExpressions {
+public:
+  explicit RandomExpressions(unsigned seed) : random_(seed) {}
+
+  std::string next(int depth) {
+    if (depth == 0)
+      return pick({"x", "y", "0.3", "(-1.7)", "u", "u_x", "u_y", "u_xx", "u_yy", "u_xy", "laplacian(u)",
+                   "laplacian(u)"});
+    const std::string form = pick({"({0} + {1})",
+                                   "({0} - {1})",
+                                   "({0} * {1})",
+                                   "({0} / (2 + sin({1})))",
+                                   "({0} / {1})",
+                                   "({0})^2",
+                                   "({0})^3",
+                                   "(1 + ({0})^2)^sin({1})",
+                                   "sin({0})",
+                                   "cos({0})",
+                                   "tan({0})",
+                                   "exp(tanh({0}))",
+                                   "log(1 + ({0})^2)",
+                                   "sqrt(abs({0}))",
+                                   "abs({0})",
+                                   "sinh(atan({0}))",
+                                   "cosh(sin({0}))",
+                                   "atan2({0}, {1})",
+                                   "min({0}, {1})",
+                                   "max({0}, {1})",
+                                   "({0} < {1})",
+                                   "({0} >= {1})",
+                                   "({0} == {1})",
+                                   "({0} > 0 and {1} < 0.5)",
+                                   "(not {0})",
+                                   "if({0} > 0, {1}, {2})",
+                                   "if({0}, {1}, {2})",
+                                   "(laplacian(u) + ({0} > 0))",
+                                   "(laplacian(u) + if({0} < {1}, 1, 8))"});
+    const std::array<std::string, 3> parts{next(depth - 1), next(depth - 1), next(depth - 1)};
+    return fmt::format(fmt::runtime(form), parts[0], parts[1], parts[2]);
+  }
+
+  std::string pick(const std::vector<std::string>& texts) { return texts[random_() % texts.size()]; }
+  double fraction() { return std::uniform_real_distribution<double>(0, 1)(random_); }
+
+private:
+  std::mt19937 random_;
+};
+
+/// By the plain evaluator with all channels up to order two, and the expression as it was typed.
+double plain_value(Expr expression, const Network& network, const Sample& at) {
+  const Channels channels = Channels::holding(partials_up_to(2, 2));
+  Table point(2, 1);
+  std::copy_n(at.x[0].begin(), 2, point[0]);
+  const Table jet = evaluate_at(network.program, channels, point);
+  return evaluate(Tape({expression}), at, [&](const Symbol& symbol, double* row) {
+    *row = jet[channels.index_of(symbol.partial)][0];
+  })[0][0];
+}
+
+/// The plain value has rounding of its own.
+bool holds(const Interval& enclosure, double value) {
+  const double rounding = 1e-10 * (1 + std::abs(value));
+  return enclosure.lower - rounding <= value && value <= enclosure.upper + rounding;
+}
+
+BOOST_AUTO_TEST_CASE(enclosures_hold_the_values_of_random_expressions_and_networks) {
+  const Problem problem =
+      problem_of(scalar_problem("-laplacian(u) = 0", {{"all", "u = 0"}}), box_mesh(Cells::mixed, 2, 0.2));
+  const PatchEncloser encloser(problem.domain, 4);
+  RandomExpressions random(1);
+  int narrow = 0;
+  for (unsigned trial = 0; trial < 1500; ++trial) {
+    const std::string text = random.next(1 + static_cast<int>(trial % 3));
+    const std::string activation = random.pick({"tanh", "sin", "gelu", "silu", "softplus", "relu", "elu"});
+    const Network network = random_network({2, 5, 4, 1}, activation, trial, 2);
+    Expr expression;
+    try {
+      expression = expanded(Scope(problem.vocabulary).expression({text, ""}).entries[0]);
+    } catch (const InputError&) {
+      // It divides by a constant zero.
+      continue;
+    }
+    const Ansatz ansatz = network_ansatz(problem, network);
+    Patch patch{static_cast<int>(trial % problem.domain.boxes.size())};
+    for (unsigned halving = 0; halving < trial % 7; ++halving)
+      patch = children(patch, 2)[static_cast<int>(4 * random.fraction())];
+    const Cases cases = EnclosedFormula(ansatz, {expression})(encloser(patch));
+    const Formula formula(ansatz, {expression});
+    narrow += cases[0].rows[0].remainder < 1e-3 ? 1 : 0;
+    for (int point = 0; point < 8; ++point) {
+      const Sample at = sample_at(problem.domain, patch,
+                                  patch.lower + patch.size * Point(random.fraction(), random.fraction(), 0));
+      const double value = plain_value(expression, network, at);
+      if (!std::isfinite(value))
+        continue;
+      BOOST_TEST_CONTEXT(text << " with " << activation << ", trial " << trial << ": " << value) {
+        BOOST_TEST(std::any_of(cases.begin(), cases.end(),
+                               [&](const Case& c) { return holds(c.rows[0].range(), value); }));
+        // Training and `verify` use fewer channels too.
+        BOOST_TEST(std::abs(formula(at)[0][0] - value) <= 1e-6 * (1 + std::abs(value)));
+      }
+    }
+  }
+  // Wide enclosures would hold anything.
+  BOOST_TEST(narrow > 600);
+}
+
+BOOST_AUTO_TEST_CASE(a_compared_second_derivative_is_not_summed) {
+  const Problem problem = problem_of(scalar_problem("-laplacian(u) + 8*(u_xx > 0) = 4", {{"all", "u = 0"}}),
+                                     box_mesh(Cells::triangles, 2));
+  // The network is x^2 - 3 y^2, so the residual is 4 + 8 - 4.
+  Builder builder(2);
+  const Picks output = builder.dense(builder.multiply(builder.input(), builder.input()), {1, -3});
+  const Ansatz ansatz =
+      network_ansatz(problem, {"saddle", std::make_shared<const Program>(builder.finish(output))});
+  const Enclosure residual = certify_network(problem, ansatz, 1.02, 600).residual;
+  BOOST_TEST((residual.lower <= 8 && 8 <= residual.upper && residual.upper < 1.02 * residual.lower));
+}
+
+BOOST_AUTO_TEST_CASE(a_laplacian_takes_one_channel_inside_any_function) {
+  const Problem problem =
+      problem_of(scalar_problem("-laplacian(u) = 0", {{"all", "u = 0"}}), box_mesh(Cells::triangles, 2));
+  const Ansatz ansatz = network_ansatz(problem, random_network({2, 5, 1}, "tanh", 1));
+  const auto is_summed = [&](const std::string& text) {
+    Exprs rows{ansatz.inserted(Scope(problem.vocabulary).expression({text, ""}).entries[0])};
+    return !fewest_channels(rows).combined.empty();
+  };
+  BOOST_TEST(is_summed("(1 + x)*laplacian(u) + u*u_x"));
+  BOOST_TEST(is_summed("sin(laplacian(u)) + (laplacian(u) > x)"));
+  BOOST_TEST(!is_summed("laplacian(u) + (u_yy < 1)"));
+  BOOST_TEST(!is_summed("laplacian(u) + if(u_xx, 1, 2)"));
+}
+
+BOOST_AUTO_TEST_SUITE_END()

@@ -1,0 +1,281 @@
+#include "analysis/cut_cells.h"
+#include "proof/certificate.h"
+#include "shapes.h"
+
+using namespace pinncheck;
+using namespace pinncheck::testing;
+
+BOOST_AUTO_TEST_SUITE(fitted_mesh_test)
+
+constexpr auto square = "rectangle([0, 0], [1, 1])";
+constexpr auto cube = "box([0, 0, 0], [1, 1, 1])";
+
+Problem with_material(const std::string& shape, const std::string& test) {
+  return on_shape(shape, scalar_problem("-div(if(" + test + ", 10, 1)*grad(u)) = 1", {{"all", "u = 0"}}));
+}
+
+struct Inclusion {
+  std::string shape;
+  std::string test;
+  double volume = 0;
+};
+
+/// A Gauss rule integrates a step exactly only on cells that follow it.
+void check_followed(const Inclusion& inclusion, double tolerance, bool becomes_region) {
+  BOOST_TEST_CONTEXT(inclusion.test) {
+    const Problem problem = with_material(inclusion.shape, inclusion.test);
+    const std::vector<Patch> cells = all_boxes(problem.domain);
+    BOOST_TEST(joined(problem.warnings) == "");
+    BOOST_TEST(integral_of(problem, inclusion.test, cells) == inclusion.volume,
+               boost::test_tools::tolerance(tolerance));
+    BOOST_TEST(find_cuts(problem, cells).patches.empty());
+    BOOST_TEST(any_has(problem.residuals(), uses::branch) == !becomes_region);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(straight_and_circular_jumps_are_followed_exactly) {
+  const std::vector<Inclusion> inclusions{
+      {"interval(0, 2)", "x^3 - x > 0.528", 0.8},
+      {"interval(0, 1)", "sin(9*pi*x) > 0", 5.0 / 9},
+      {square, "y > 0.37", 0.63},
+      {square, "x > 0.3 and x < 0.301", 0.001},
+      {square, "abs(x - 0.3) < 1e-5", 2e-5},
+      {square, "(x - 0.3)^2 <= 0.01", 0.2},
+      {square, "y < 0.2 + x/2", 0.45},
+      {square, "max(abs(x - 0.4), abs(y - 0.55)) < 0.01", 4e-4},
+      {square, "abs(x - 0.5) + abs(y - 0.5) < 0.3", 0.18},
+      {square, "sin(3*pi*x)*sin(3*pi*y) > 0", 5.0 / 9},
+      {square, "(x - 0.4)^2 + (y - 0.5)^2 < 0.04", 0.04 * pi},
+      {square, "sqrt(x*x + y*y) < 0.7", 0.49 * pi / 4},
+      {square, "exp(-((x - 0.7)^2 + (y - 0.2)^2)/1e-4) > exp(-1)", 1e-4 * pi},
+      {"disk([0, 0], 1)", "x^2 + y^2 < 0.25 and y > 0", pi / 8},
+      {"disk([0, 0], 1)", "abs(atan2(y, x)) < 1", 1},
+      {"rectangle([0, 0], [3e-9, 1e-9])", "x < 1.1e-9", 1.1e-18},
+      {"rectangle([5000, 7000], [5001, 7001])", "x + y < 12000.5", 0.125},
+      {cube, "z > 0.37", 0.63},
+      {cube, "x > 0.2 and x < 0.6 and y > 0.3 and y < 0.5 and z > 0.7", 0.024},
+      {cube, "(x - 0.5)^2 + (y - 0.5)^2 + (z - 0.5)^2 < 0.09", 0.036 * pi}};
+  for (const Inclusion& inclusion : inclusions)
+    check_followed(inclusion, 1e-9, true);
+}
+
+BOOST_AUTO_TEST_CASE(other_jumps_are_followed_to_a_tolerance) {
+  const std::vector<Inclusion> inclusions{
+      {square, "((x - 0.5)/0.3)^2 + ((y - 0.5)/0.15)^2 < 1", 0.045 * pi},
+      {square, "y < 0.4 + 0.1*sin(2*pi*x)", 0.4},
+      {square, "y < x^2 + 0.1 and x < 0.6", 0.132},
+      {square, "x*y > 0.25", 0.75 - 0.25 * std::log(4)},
+      {"rectangle([-1, -1], [1, 1])", "sqrt(x^2 + y^2) < 0.5 + 0.1*cos(5*atan2(y, x))", 0.255 * pi},
+      {cube, "(x - 0.5)^2 + (z - 0.5)^2 < 0.09", 0.09 * pi},
+      {cube, "z < 0.3 + 0.4*x^2", 0.3 + 0.4 / 3},
+      {cube, "z < 0.3 + 0.4*x*y", 0.4},
+      {cube, "((x - 0.5)/0.3)^2 + ((y - 0.5)/0.25)^2 + ((z - 0.5)/0.35)^2 < 1", 0.035 * pi}};
+  for (const Inclusion& inclusion : inclusions)
+    check_followed(inclusion, 1e-6, false);
+}
+
+BOOST_AUTO_TEST_CASE(random_half_planes_and_disks_are_followed) {
+  std::mt19937 random(3);
+  std::uniform_real_distribution<double> uniform(0.25, 0.75);
+  for (int trial = 0; trial < 5; ++trial) {
+    const double a = uniform(random);
+    const double b = uniform(random);
+    const double radius = uniform(random) / 4;
+    check_followed({square, fmt::format("y < {} + {}*x", a, b - a), (a + b) / 2}, 1e-9, true);
+    check_followed(
+        {square, fmt::format("(x - {})^2 + (y - {})^2 < {}^2", a, b, radius), pi * radius * radius}, 1e-9,
+        true);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(lines_end_where_they_stop_to_matter) {
+  // Beyond the small square, the line x = 0.3 would touch the hole.
+  const Problem problem = make_problem(parse_problem_file(
+      scalar_problem("-laplacian(u) = (x < 0.3 and y < 0.1)", {{"all", "u = 0"}}) +
+          "[geometry]\na = 'rectangle([0, 0], [1, 1])'\ndomain = 'a - disk([0.5, 0.5], 0.2)'",
+      "test.toml"));
+  BOOST_TEST(joined(problem.warnings) == "");
+  BOOST_TEST(!any_has(problem.residuals(), uses::branch));
+}
+
+BOOST_AUTO_TEST_CASE(periodic_sides_are_divided_alike) {
+  const Problem problem = on_shape(square, "periodic = [['s.left', 's.right']]\n" +
+                                               scalar_problem("-laplacian(u) = (y < 0.2 + x/3)",
+                                                              {{"s.top", "u = 0"}, {"s.bottom", "u = 0"}}));
+  BOOST_TEST(joined(problem.warnings) == "");
+  BOOST_TEST(integral_of(problem, "y < 0.2 + x/3", all_boxes(problem.domain)) == 0.2 + 1.0 / 6,
+             boost::test_tools::tolerance(1e-12));
+}
+
+/// The length or area on which the first condition holds.
+double size_of_first_part(const Problem& problem) {
+  std::vector<Patch> sides = boundary_sides(problem.domain);
+  std::erase_if(sides, [&](const Patch& side) {
+    return problem.boundary.rules[problem.boundary.rule_of(problem.domain, side)].measured[0].first != 0;
+  });
+  return integral_of(problem, "1", sides);
+}
+
+std::string heated_where(const std::string& test) {
+  return scalar_problem("-laplacian(u) + u = 0", {}) + "[[boundary]]\nwhere = '" + test +
+         "'\nconditions = ['u = 1']\n";
+}
+
+BOOST_AUTO_TEST_CASE(where_ends_where_its_test_changes) {
+  const std::vector<Inclusion> parts{
+      {square, "y > 1 - 1e-9 and x < 0.3", 0.3},
+      {square, "y == 0 and abs(x - 0.315) < 0.005", 0.01},
+      {square, "x + y < 0.25", 0.5},
+      {square, "y < 1e-9 and x*exp(x) < 0.5*exp(0.5 - y)", 0.5},
+      // These leave room for rounding, and mean one side.
+      {square, "x > 1 - 1e-9", 1},
+      {square, "abs(x - 1) < 1e-5", 1},
+      {square, "x > 0.9999", 1},
+      {"disk([0, 0], 2)", "abs(atan2(y, x) - 1) < 0.1", 0.4},
+      {"disk([0, 0], 1)", "x^2 + y^2 > 1 - 1e-6 and y > 0.5", 2 * pi / 3},
+      {cube, "z > 1 - 1e-9 and x < 0.3 and y > 0.55", 0.135},
+      {cube, "z == 1 and (x - 0.5)^2 + (y - 0.5)^2 < 0.04", 0.04 * pi},
+      {cube, "z == 1 and (x - 0.5)^2 + 2*(y - 0.5)^2 < 0.08", 0.08 * pi / std::sqrt(2)},
+      {"ball([0, 0, 0], 1)", "z > 0.4", 1.2 * pi}};
+  for (const Inclusion& part : parts)
+    BOOST_TEST_CONTEXT(part.test) {
+      const Problem problem = on_shape(part.shape, heated_where(part.test));
+      BOOST_TEST(size_of_first_part(problem) == part.volume, boost::test_tools::tolerance(1e-6));
+      BOOST_TEST(!mentions(problem.warnings, "changes inside"), joined(problem.warnings));
+    }
+}
+
+BOOST_AUTO_TEST_CASE(where_on_a_given_mesh_says_what_it_took) {
+  const Problem problem = problem_of(heated_where("y < 1e-9 and x < 0.4"), box_mesh(Cells::triangles, 4));
+  BOOST_TEST(size_of_first_part(problem) == 0.5, boost::test_tools::tolerance(1e-12));
+  check_mentions(joined(problem.warnings),
+                 {"changes inside 1 face", "2 faces", "to (0.5, 0)", "length of 0.1 ", "up to 0.1 off"});
+  BOOST_TEST(
+      !mentions(problem_of(heated_where("y < 1e-9 and x < 0.5"), box_mesh(Cells::triangles, 4)).warnings,
+                "changes inside"));
+}
+
+BOOST_AUTO_TEST_CASE(where_with_wide_room_keeps_clear_of_other_conditions) {
+  const Problem problem = on_shape(square, heated_where("x > 0.99") + boundaries({{"s.top", "u = 0"}}));
+  BOOST_TEST(size_of_first_part(problem) == 1, boost::test_tools::tolerance(1e-12));
+  BOOST_TEST(mentions(problem.warnings, "changes inside 2 faces"));
+}
+
+BOOST_AUTO_TEST_CASE(a_heater_on_a_part_of_one_side) {
+  // By a cosine series, u = sum of g_m cos(m pi x) cosh(r (1 - y)) / (r sinh r), with r^2 = 1 + (m pi)^2.
+  double squared_norm = 0;
+  for (int m = 0; m < 4000; ++m) {
+    const double r = std::hypot(1, m * pi);
+    const double g = m == 0 ? 0.3 : 2 * std::sin(0.3 * m * pi) / (m * pi);
+    squared_norm += (m == 0 ? 1 : 0.5) * std::pow(g / r, 2) *
+                    (std::pow(std::sinh(std::min(r, 300.0)), -2) + 1 / (r * std::tanh(r))) / 2;
+  }
+  const std::string equation = scalar_problem("-laplacian(u) + u = 0", {});
+  for (const std::string& boundary :
+       {std::string("[[boundary]]\non = 's.bottom'\nwhere = 'x < 0.3'\nconditions = ['u_y = -1']"),
+        boundaries({{"s.bottom", "u_y = if(x < 0.3, -1, 0)"}})})
+    check_error(error_in(verdict_on(on_shape(square, equation, boundary), {"0*x"}), "l2"),
+                std::sqrt(squared_norm));
+}
+
+/// A film of conductivity `width` between x = 0.3 and 0.3 + `width`.
+std::string film(double width, const std::string& prefix) {
+  return scalar_problem("-div(k*grad(u)) = 0", {{prefix + "left", "u = 0"}, {prefix + "right", "u = 1"}},
+                        fmt::format("k = 'if(x > 0.3 and x < 0.3 + {0}, {0}, 1)'", width));
+}
+
+/// The L2 distance of its solution from x. The film and the rest are resistances in series.
+double film_error(double width) {
+  const double slope = 1 / (2 - width);
+  const double before = 0.3 * (1 - slope);
+  const double after = -(0.7 - width) * (1 - slope);
+  return std::sqrt((0.3 * before * before + width * (before * before + before * after + after * after) +
+                    (0.7 - width) * after * after) /
+                   3);
+}
+
+BOOST_AUTO_TEST_CASE(a_thin_layer_is_not_short_circuited) {
+  for (const double width : {1e-3, 1e-5})
+    check_error(error_in(verdict_on(on_shape(square, film(width, "s.")), {"x"}), "l2"), film_error(width));
+}
+
+BOOST_AUTO_TEST_CASE(a_layer_inside_cells_gives_no_figure) {
+  const std::string cap = "[discretization]\nmax_unknowns = 5000\n";
+  for (const Problem& problem : {problem_of(film(1e-3, "") + cap, box_mesh(Cells::triangles, 4)),
+                                 problem_of(film(1e-7, "") + cap, box_mesh(Cells::quadrilaterals, 4)),
+                                 on_shape(square, film(1e-9, "s."), cap)}) {
+    check_mentions(error_in(verdict_on(problem, {"x"}), "l2").absence, {"inside a cell"});
+    std::vector<std::string> warnings;
+    check_mentions(message_of<ComputationError>([&] { solve_problem(problem, 1e-3, warnings); }),
+                   {"inside a cell"});
+  }
+}
+
+BOOST_AUTO_TEST_CASE(the_uncertainty_covers_a_jump_inside_cells) {
+  const std::string cap = "[discretization]\nmax_unknowns = 8000\n";
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"-div(if(x > 0.37, 400, 1)*grad(u)) = 0", "(min(x, 0.37) + max(x - 0.37, 0)/400)/(0.37 + 0.63/400)"},
+      {"-laplacian(u) = if(x > 0.37, 20, 0)", "x*(1 + 10*0.63^2) - 10*max(x - 0.37, 0)^2"}};
+  for (const auto& [equation, solution] : cases) {
+    const Problem problem =
+        problem_of(scalar_problem(equation, {{"left", "u = 0"}, {"right", "u = 1"}}) + cap,
+                   box_mesh(Cells::triangles, 2));
+    const Verdict verdict = verdict_on(problem, {solution + " + 0.2*y"});
+    check_error(error_in(verdict, "l2"), 0.2 / std::sqrt(3), 0.5);
+    check_error(error_in(verdict, "c0"), 0.2, 0.5);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_circular_inclusion_has_its_closed_form) {
+  const std::string definitions = "r2 = 'x^2 + y^2'\nk = 'if(r2 < 0.16, 50, 1)'";
+  const Problem problem =
+      on_shape("disk([0, 0], 1)", scalar_problem("-div(k*grad(u)) = 4", {{"all", "u = 0"}}, definitions));
+  const Ansatz network =
+      typed_formula(problem, "if(r2 >= 0.16, 1 - r2, 0.84 + (0.16 - r2)/50) + 0.01*(1 - r2)");
+  const Verdict verdict = verdict_of(problem, network);
+  check_error(error_in(verdict, "l2"), 0.01 * std::sqrt(pi / 3));
+  check_error(error_in(verdict, "h1_semi"), 0.01 * std::sqrt(2 * pi));
+  check_error(error_in(verdict, "c0"), 0.01);
+
+  const Certificate found = certify_network(problem, network, 1.02, 600);
+  const double energy = 0.01 * std::sqrt(2 * pi * (1 + 49 * 0.16 * 0.16));
+  BOOST_TEST((found.energy_error.lower <= energy && energy <= found.energy_error.upper));
+  BOOST_TEST(found.energy_error.upper < 1.05 * found.energy_error.lower);
+  BOOST_TEST(
+      (found.residual.lower <= 2 * (1 + 1e-12) && 2 <= found.residual.upper && found.residual.upper < 2.1));
+}
+
+BOOST_AUTO_TEST_CASE(an_elliptic_inclusion_has_its_closed_form) {
+  // The flux of this solution is minus the gradient of `level` on both sides.
+  const std::string definitions = "level = '(x/0.6)^2 + (y/0.3)^2 - 1'\nk = 'if(level < 0, 20, 1)'";
+  const Problem problem =
+      on_shape("rectangle([-1, -1], [1, 1])",
+               scalar_problem("div(k*grad(u)) = laplacian(level)", {{"all", "u = level"}}, definitions));
+  const Verdict verdict = verdict_of(problem, typed_formula(problem, "level/k + 0.01*x"));
+  check_error(error_in(verdict, "l2"), 0.01 * std::sqrt(4.0 / 3));
+  check_error(error_in(verdict, "h1_semi"), 0.02);
+  check_error(error_in(verdict, "c0"), 0.01);
+  BOOST_TEST(!mentions(verdict.warnings, "inside a cell"), joined(verdict.warnings));
+}
+
+BOOST_AUTO_TEST_CASE(a_given_mesh_that_follows_a_test_gets_regions) {
+  const auto is_region = [](const std::string& test) {
+    const Problem problem =
+        problem_of(scalar_problem("-div(if(" + test + ", 10, 1)*grad(u)) = 1", {{"all", "u = 0"}}),
+                   box_mesh(Cells::triangles, 4, 0.2));
+    return !any_has(problem.residuals(), uses::branch);
+  };
+  BOOST_TEST(is_region("x < 0.5"));
+  BOOST_TEST(!is_region("x < 0.5 + 1e-11"));
+  BOOST_TEST(!is_region("x < 0.5 or abs(x - 0.8) < 1e-12"));
+  BOOST_TEST(!is_region("x < 0.5 or (x - 0.8)^2 + (y - 0.3)^2 < 1e-10"));
+}
+
+BOOST_AUTO_TEST_CASE(a_polygon_may_close_to_rounding) {
+  const Problem problem =
+      on_shape("polygon([[1, 0], [0, 1], [1e-17, 1], [-1, 1.2e-16], [0, -1], [1, -2.4e-16]])",
+               scalar_problem("-laplacian(u) = 1", {{"all", "u = 0"}}));
+  BOOST_TEST(integral_of(problem, "1", all_boxes(problem.domain)) == 2, boost::test_tools::tolerance(1e-12));
+}
+
+BOOST_AUTO_TEST_SUITE_END()

@@ -1,0 +1,151 @@
+#include "analysis/maximize.h"
+#include "network/builder.h"
+#include "shapes.h"
+
+using namespace pinncheck;
+using namespace pinncheck::testing;
+
+BOOST_AUTO_TEST_SUITE(limits_test)
+
+Problem laplace(const std::vector<std::pair<std::string, std::string>>& conditions,
+                Cells cells = Cells::triangles, const std::string& more = "") {
+  return problem_of(scalar_problem("-laplacian(u) = 0", conditions) + more, box_mesh(cells, 2));
+}
+
+Peak peak_of(const std::string& text) {
+  const Problem problem = laplace({{"all", "u = 0"}});
+  const Formula formula(formulas(problem, {text}), {field(0) * field(0)});
+  Peak peak = maximize(
+      problem.domain, pieces_of(all_boxes(problem.domain), 2),
+      [&](int, const Sample& at) { return formula(at); }, 1)[0];
+  peak.value = std::sqrt(peak.value);
+  return peak;
+}
+
+BOOST_AUTO_TEST_CASE(rounding_wins_no_maximum) {
+  const std::vector<std::pair<std::string, double>> cases{
+      {"sin(pi*x)/(1 - x)", pi},
+      {"(1 - cos(1 - x))/(1 - x)^2", 0.5},
+      {"(exp(x - 0.5) - 1 - (x - 0.5))/(x - 0.5)^2", 4 * (std::exp(0.5) - 1.5)},
+      {"(sinh(x - y) - (x - y))/(x - y)^3 + 0*x", std::sinh(1) - 1},
+      {"(y + 0.1 - 0.1)/(y + 1e-30) + x", 2}};
+  for (const auto& [text, truth] : cases) {
+    const Peak peak = peak_of(text);
+    BOOST_TEST((!peak.is_unbounded && std::abs(peak.value / truth - 1) < 2e-3), text << ": " << peak.value);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(cusps_layers_and_poles_are_no_rounding) {
+  for (const std::string text :
+       {"1 - x^0.1", "1 - (x^2 + y^2)^0.25", "exp(-x/1e-8)", "1 - tanh((1 - y)/1e-7)"}) {
+    const Peak peak = peak_of(text);
+    BOOST_TEST((!peak.is_unbounded && std::abs(peak.value - 1) < 1e-3), text << ": " << peak.value);
+  }
+  for (const std::string text : {"1/x", "log(x + y)", "1/sqrt((x - 0.3137)^2 + (y - 0.71)^2)",
+                                 "1/y^0.1 + sin(pi*x)/(1 - x)", "(1 - cos(x))/x^3"})
+    BOOST_TEST(peak_of(text).is_unbounded, text);
+}
+
+BOOST_AUTO_TEST_CASE(a_distance_that_is_zero_over_zero_on_the_boundary) {
+  // The error is 0.1 sin(pi x) sin(pi y), written so that rounding destroys it on all four sides.
+  const Problem problem = laplace({{"all", "u = x*y"}}, Cells::mixed);
+  const Verdict verdict =
+      verdict_on(problem, {"x*y + 0.1*(1 - cos(2*pi*x))/(2*sin(pi*x))*(1 - cos(2*pi*y))/(2*sin(pi*y))"});
+  check_error(error_in(verdict, "c0"), 0.1);
+  check_error(error_in(verdict, "l2"), 0.05);
+  check_error(error_in(verdict, "h1_semi"), 0.05 * pi * std::sqrt(2));
+  BOOST_TEST(verdict.residuals.interior.l2.value_or(0) == 0.1 * pi * pi, boost::test_tools::tolerance(0.01));
+  BOOST_TEST(verdict.residuals.interior.max.value_or(0) == 0.2 * pi * pi, boost::test_tools::tolerance(0.01));
+  BOOST_TEST(verdict.residuals.boundary.max.value_or(1) < 1e-6);
+}
+
+BOOST_AUTO_TEST_CASE(an_angle_at_its_cut_is_the_limit_from_inside) {
+  // Below the negative x axis the angle tends to -pi, in the network and in the data.
+  for (const std::string angle : {"atan2(y, x)", "if(atan2(y, x) < 0, atan2(y, x) + 2*pi, atan2(y, x))"}) {
+    const Problem problem = on_shape("rectangle([-2, -1], [-1, 0])",
+                                     scalar_problem("laplacian(u) = 0", {{"all", "u = " + angle}}));
+    const Verdict verdict = verdict_on(problem, {angle + " + 0.01*x"});
+    check_error(error_in(verdict, "c0"), 0.02);
+    check_error(error_in(verdict, "h1_semi"), 0.01);
+    BOOST_TEST(verdict.residuals.boundary.max.value_or(0) == 0.02, boost::test_tools::tolerance(1e-6));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_test_that_picks_out_a_side_is_made_on_it) {
+  for (const std::string lid : {"y == 1", "y >= 1", "not (y < 1)", "y > 1 - 1e-14"}) {
+    const Problem problem =
+        on_shape("rectangle([0, 0], [1, 1])",
+                 scalar_problem("laplacian(u) = 0", {{"all", "u = if(" + lid + ", sin(pi*x), 0)"}}));
+    check_error(error_in(verdict_on(problem, {"0*x"}), "c0"), 1);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_coefficient_on_the_boundary_is_that_of_its_cell) {
+  // The test fails right on the top, where the cells have k = 2. So u = y / 2.
+  const Problem problem =
+      problem_of(scalar_problem("-div(k*grad(u)) = 0", {{"bottom", "u = 0"}, {"top", "k*u_y = 1"}},
+                                "k = 'if(y < 1, 2, 7)'"),
+                 box_mesh(Cells::triangles, 2));
+  const Verdict verdict = verdict_on(problem, {"0.505*y"});
+  check_error(error_in(verdict, "c0"), 0.005);
+  BOOST_TEST(verdict.residuals.boundary.max.value_or(0) == 0.01, boost::test_tools::tolerance(1e-6));
+}
+
+/// x^2 - 0.09 left of `threshold`, and a tenth of that right of it.
+Network two_networks(double threshold, int inputs) {
+  Builder builder(inputs);
+  const Picks x{builder.input()[0]};
+  const Picks left = builder.affine(builder.multiply(x, x), 1, -0.09);
+  const Picks chosen = builder.choose(builder.affine(x, -1, threshold), left, builder.affine(left, 0.1, 0));
+  return {"two", std::make_shared<const Program>(builder.finish(chosen))};
+}
+
+BOOST_AUTO_TEST_CASE(each_network_meets_its_own_material) {
+  const std::string text =
+      scalar_problem("div(k*grad(u)) = 1.8", {{"all", "u = (x^2 - 0.09)/k"}}, "k = 'if(x > 0.3, 10, 1)'");
+  for (const auto& [shape, dim] : {std::pair{"interval(0, 1)", 1}, {"rectangle([0, 0], [1, 1])", 2}})
+    for (const double threshold : {0.3, static_cast<double>(0.3F), 0.3 - 2e-8}) {
+      const Problem problem = on_shape(shape, text);
+      const Verdict verdict = verdict_of(problem, network_ansatz(problem, two_networks(threshold, dim)));
+      BOOST_TEST(verdict.residuals.interior.max.value_or(0) == 0.2, boost::test_tools::tolerance(1e-6));
+      BOOST_TEST(verdict.residuals.interior.l2.value_or(0) == 0.2, boost::test_tools::tolerance(1e-6));
+      BOOST_TEST(verdict.residuals.interfaces.at(0).max.value_or(1) < 1e-5);
+      BOOST_TEST(error_in(verdict, "h1").absence == "");
+    }
+}
+
+std::string refusal_of(const Problem& problem, const Network& network) {
+  return message_of([&] { network_ansatz(problem, network); });
+}
+
+BOOST_AUTO_TEST_CASE(a_condition_that_is_built_in_is_asked_for) {
+  const auto with_output = [](const std::string& output, Cells cells) {
+    return laplace({{"left", "u = 0"}}, cells, "[network]\noutputs = { u = '" + output + "' }");
+  };
+  const Network line = random_network({1, 8, 1}, "tanh", 1);
+  const Network plane = random_network({2, 8, 1}, "tanh", 1);
+  check_mentions(refusal_of(with_output("x + x*(1 - x)*out[0]", Cells::lines), line),
+                 {"no condition on u", "right"});
+  check_mentions(refusal_of(with_output("sin(pi*x) + 0*out[0]", Cells::lines), line), {"right"});
+  check_mentions(refusal_of(with_output("3 + y*out[0]", Cells::triangles), plane), {"given on bottom,"});
+  check_mentions(refusal_of(with_output("sin(x) + (1 - y)*out[0]", Cells::triangles), plane),
+                 {"given on top,"});
+  // A plain network, and one whose flux is zero by construction.
+  check_mentions(refusal_of(with_output("x*out[0]", Cells::lines), line), {"nothing was thrown"});
+  check_mentions(refusal_of(with_output("x*out[0]", Cells::triangles), plane), {"nothing was thrown"});
+  check_mentions(refusal_of(with_output("y^2*out[0]", Cells::triangles), plane), {"nothing was thrown"});
+}
+
+BOOST_AUTO_TEST_CASE(a_condition_that_is_built_into_the_graph_is_asked_for) {
+  Builder builder(1);
+  const Picks x = builder.input();
+  const Picks hidden = builder.activate("tanh", builder.dense(x, {1, -2, 0.5, 3, 0.7}));
+  const Picks bubble = builder.multiply(x, builder.affine(x, -1, 1));
+  const Picks output =
+      builder.affine(builder.multiply(bubble, builder.dense(hidden, {1, 1, 1, 1, 1})), 1, 293);
+  check_mentions(refusal_of(laplace({{"left", "u = 293"}}, Cells::lines),
+                            {"graph", std::make_shared<const Program>(builder.finish(output))}),
+                 {"no condition on u", "right"});
+}
+
+BOOST_AUTO_TEST_SUITE_END()
