@@ -48,7 +48,7 @@ BOOST_AUTO_TEST_CASE(the_laplacian) {
       BOOST_CHECK_CLOSE(found.poincare.value().value, 1 / std::sqrt(lambda), 0.005);
       BOOST_CHECK_CLOSE(found.continuity.value().value, 1, 1e-6);
       if (embedding > 0)
-        BOOST_CHECK_CLOSE(found.embedding.value(), embedding, 1);
+        BOOST_CHECK_CLOSE(found.embedding.value().value, embedding, 1);
     }
   check_alpha(constants_of(clamped("laplacian(u)"), square(), EnergyNorm::h1_semi), 1);
 }

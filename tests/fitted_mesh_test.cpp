@@ -1,5 +1,7 @@
 #include "analysis/cut_cells.h"
 #include "proof/certificate.h"
+#include "proof/coercivity_bound.h"
+#include "proof/simplices.h"
 #include "shapes.h"
 
 using namespace pinncheck;
@@ -220,9 +222,9 @@ BOOST_AUTO_TEST_CASE(the_uncertainty_covers_a_jump_inside_cells) {
     const Problem problem =
         problem_of(scalar_problem(equation, {{"left", "u = 0"}, {"right", "u = 1"}}) + cap,
                    box_mesh(Cells::triangles, 2));
-    const Verdict verdict = verdict_on(problem, {solution + " + 0.2*y"});
-    check_error(error_in(verdict, "l2"), 0.2 / std::sqrt(3), 0.5);
-    check_error(error_in(verdict, "c0"), 0.2, 0.5);
+    const Verdict verdict = verdict_on(problem, {solution + " + y"});
+    check_error(error_in(verdict, "l2"), 1 / std::sqrt(3), 0.5);
+    check_error(error_in(verdict, "c0"), 1, 0.5);
   }
 }
 
@@ -243,6 +245,17 @@ BOOST_AUTO_TEST_CASE(a_circular_inclusion_has_its_closed_form) {
   BOOST_TEST(found.energy_error.upper < 1.05 * found.energy_error.lower);
   BOOST_TEST(
       (found.residual.lower <= 2 * (1 + 1e-12) && 2 <= found.residual.upper && found.residual.upper < 2.1));
+}
+
+BOOST_AUTO_TEST_CASE(coercivity_is_proven_with_a_circular_inclusion) {
+  const std::string k = "if((x - 0.3)^2 + (y - 0.5)^2 < 0.04, 0.9, 1)";
+  const Problem problem =
+      on_shape(square, scalar_problem("-div(" + k + "*grad(u)) = 1", {{"s.left", "u = 0"}}));
+  // The least eigenvalue lies between 0.9 times that for k = 1, and the Rayleigh quotient of sin(pi x / 2).
+  const double quotient = integral_of(problem, k + "*(pi/2*cos(pi*x/2))^2", all_boxes(problem.domain)) / 0.5;
+  const double proven = prove_least_eigenvalue(problem, scalar_model(problem));
+  BOOST_TEST((0.9 * pi * pi / 4 / 1.2 < proven && proven <= quotient), proven);
+  BOOST_TEST(!may_be_straightened(with_material("disk([0, 0], 1)", "x > 0").domain.mesh));
 }
 
 BOOST_AUTO_TEST_CASE(an_elliptic_inclusion_has_its_closed_form) {
@@ -269,6 +282,33 @@ BOOST_AUTO_TEST_CASE(a_given_mesh_that_follows_a_test_gets_regions) {
   BOOST_TEST(!is_region("x < 0.5 + 1e-11"));
   BOOST_TEST(!is_region("x < 0.5 or abs(x - 0.8) < 1e-12"));
   BOOST_TEST(!is_region("x < 0.5 or (x - 0.8)^2 + (y - 0.3)^2 < 1e-10"));
+}
+
+BOOST_AUTO_TEST_CASE(a_material_that_the_mesh_may_lose_stays_a_test) {
+  const std::vector<std::pair<std::string, std::string>> slivers{
+      {square, "x > 0.3 and y > 0.3 and x + y < 0.6 + 6e-7"},
+      {square, "(x - 0.5)^2 + (y - 0.5)^2 < 0.04 and y > 0.7 - 4e-7"},
+      {square, "(x - 0.53)^2 + (y + 0.2 - 5e-8)^2 < 0.04"},
+      {square, "(x - 0.3)^2 + (y - 0.5)^2 < 0.04 and (x - 0.6 + 1e-7)^2 + (y - 0.5)^2 < 0.01"},
+      {square, "x + y < 1e-7"},
+      {"disk([0, 0], 1)", "x + y > sqrt(2) - 1e-7"},
+      {cube, "x > 0.3 and y > 0.3 and z > 0.3 and x + y + z < 0.9 + 6e-7"},
+      {cube, "(x - 0.5)^2 + (y + 0.3)^2 + (z + 0.4)^2 < (0.5 + 1e-7)^2"},
+      {square, "if(max(0, 1e-3 - abs(x - 0.37)), 1, 0) == 1"},
+      {square, "if(max(0, 1e-4 - abs(x - 0.37)), y, -y) > 0"},
+      {square, "atan2(0, abs(x - 0.37) - 1e-4) == pi"}};
+  for (const auto& [shape, test] : slivers)
+    BOOST_TEST(any_has(with_material(shape, test).residuals(), uses::branch), test);
+}
+
+BOOST_AUTO_TEST_CASE(a_tiny_source_is_not_proven_away) {
+  const Problem problem =
+      on_shape(square,
+               scalar_problem("-laplacian(u) = if(x > 0.3 and y > 0.3 and x + y < 0.6 + 6e-7, 1e12, 0)",
+                              {{"all", "u = 0"}}),
+               "[discretization]\nmax_unknowns = 5000\n");
+  BOOST_TEST(certify_network(problem, typed_formula(problem, "0*x"), 2, 1).residual.upper >= 1e12);
+  BOOST_TEST(!find_cuts(problem, all_boxes(problem.domain)).patches.empty());
 }
 
 BOOST_AUTO_TEST_CASE(a_polygon_may_close_to_rounding) {

@@ -1,5 +1,6 @@
 #include "analysis/maximize.h"
 #include "network/builder.h"
+#include "proof/coercivity_bound.h"
 #include "shapes.h"
 
 using namespace pinncheck;
@@ -42,7 +43,7 @@ BOOST_AUTO_TEST_CASE(cusps_layers_and_poles_are_no_rounding) {
     BOOST_TEST((!peak.is_unbounded && std::abs(peak.value - 1) < 1e-3), text << ": " << peak.value);
   }
   for (const std::string text : {"1/x", "log(x + y)", "1/sqrt((x - 0.3137)^2 + (y - 0.71)^2)",
-                                 "1/y^0.1 + sin(pi*x)/(1 - x)", "(1 - cos(x))/x^3"})
+                                 "1/y^0.1 + sin(pi*x)/(1 - x)", "(1 - cos(x))/x^3", "1/(x + y + 1e-20)"})
     BOOST_TEST(peak_of(text).is_unbounded, text);
 }
 
@@ -89,6 +90,16 @@ BOOST_AUTO_TEST_CASE(a_coefficient_on_the_boundary_is_that_of_its_cell) {
   const Verdict verdict = verdict_on(problem, {"0.505*y"});
   check_error(error_in(verdict, "c0"), 0.005);
   BOOST_TEST(verdict.residuals.boundary.max.value_or(0) == 0.01, boost::test_tools::tolerance(1e-6));
+}
+
+BOOST_AUTO_TEST_CASE(the_proof_of_coercivity_takes_limits_too) {
+  // The test holds on two faces, and nowhere inside. The Rayleigh quotient of 1 is 0.01 * 4 / 0.75.
+  const Problem problem =
+      on_shape("polygon([[0, 0], [1, 0], [1, 0.5], [0.5, 0.5], [0.5, 1], [0, 1]])",
+               scalar_problem("-laplacian(u) = 1",
+                              {{"all", "dot(grad(u), n) + if(y >= 0.5 and x >= 0.5, 100, 0.01)*u = 0"}}));
+  const double proven = prove_least_eigenvalue(problem, scalar_model(problem));
+  BOOST_TEST((0.04 < proven && proven <= 0.04 / 0.75), proven);
 }
 
 /// x^2 - 0.09 left of `threshold`, and a tenth of that right of it.

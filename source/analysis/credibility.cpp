@@ -9,6 +9,13 @@ namespace {
 /// differ by a twentieth of the 1% that figures are promised to.
 constexpr double agreement = 1e-3;
 
+/// How far a limit may lie above its extrapolation, relative to it. A cusp is a sum of powers once it is squared.
+constexpr double extrapolation_error = 0.05;
+
+/// Of the distances on a walk along a ray. No step holds a third of the fall of a power, an exponential or a
+/// Gaussian.
+constexpr double stride = 1.19;
+
 /// A half-line from a point of a piece, along a diagonal of its unit coordinates.
 class Ray {
 public:
@@ -65,25 +72,42 @@ bool agree(double a, double b) {
   return std::abs(a - b) <= agreement * b && std::isfinite(b);
 }
 
-/// Walks away from the ray's origin in geometric steps. A true singularity falls off a little at each. Noise
-/// goes up and down, and a wrong branch is left in one step.
-bool falls_steadily(const Ray& ray, double step, double value) {
-  // With this ratio no step holds a third of the fall of a power, an exponential or a Gaussian.
-  const double ratio = std::exp2(0.25);
+/// The least distance from the ray's origin at which a value means something.
+double nearest_distance(const Ray& ray) {
   // Relative to the cell and to the coordinates. Nearer than this, the distance itself has too few digits.
   constexpr double nearest = 1e-13;
+  const Sample origin = ray.point(0);
+  const double box_edge = origin.longest_edge / origin.patch.size;
+  return nearest * (1 + length(origin.x[0]) / box_edge);
+}
+
+/// The value that a ray tends to at its origin, from its last three values by Aitken's extrapolation. It is
+/// infinite if the last step gains as much as the one before, as for a logarithm or a negative power.
+double limit_along(const Ray& ray) {
+  // Over steps of a factor 16, the gains of a cusp 1 - d^a shrink by more than this for any a above 0.02.
+  constexpr double shrinking = 0.95;
+  const double distance = nearest_distance(ray);
+  const std::array<double, 3> values{ray.value(distance), ray.value(16 * distance), ray.value(256 * distance)};
+  const double last_gain = values[0] - values[1];
+  const double ratio = last_gain / (values[1] - values[2]);
+  if (!(last_gain > agreement * values[0]))
+    return values[0];
+  return ratio > 0 && ratio < shrinking ? values[0] + last_gain * ratio / (1 - ratio) : HUGE_VAL;
+}
+
+/// Walks away from the ray's origin in geometric steps, until the function is down to `fraction` of itself. A
+/// true singularity falls off a little at each. Noise goes up and down, and a wrong branch is left in one step.
+bool falls_steadily(const Ray& ray, double step, double value, double fraction) {
   // A fall by this fraction shows a singularity, whatever the value at the origin is.
   constexpr double marked_fall = 0.05;
 
-  const Sample origin = ray.point(0);
-  const double box_edge = origin.longest_edge / origin.patch.size;
-  double distance = nearest * (1 + length(origin.x[0]) / box_edge);
+  double distance = nearest_distance(ray);
   const double farthest = std::min(64 * step, ray.room());
   const double first = ray.value(distance);
   double latest = first;
   double largest_drop = 0;
-  while (latest > first / 4 && ratio * distance <= farthest) {
-    distance *= ratio;
+  while (latest > fraction * first && stride * distance <= farthest) {
+    distance *= stride;
     const double next = ray.value(distance);
     if (!(next <= (1 + agreement) * latest))
       return false;
@@ -103,31 +127,44 @@ double probing_step(const Domain& domain, const Patch& piece) {
   return std::min(std::max(usual, interface_tolerance(domain, piece.box)), piece.size / 16);
 }
 
-bool is_approached(const PieceFunction& f, const Point& unit, double value) {
+Approach approach_to(const PieceFunction& f, const Point& unit, double value) {
   if (f.domain.dim() == 1 && f.piece.patch.side >= 0)
-    return true;
+    return Approach::bounded;
   const double step = probing_step(f.domain, f.piece.patch);
   const std::vector<Ray> rays = rays_from(f, unit, 3 * step);
   const auto stays = [&](const Ray& ray) {
     return agree(ray.value(step), value) && agree(ray.value(2 * step), value) &&
            agree(ray.value(3 * step), value);
   };
-  return std::any_of(rays.begin(), rays.end(), stays) ||
-         std::any_of(rays.begin(), rays.end(),
-                     [&](const Ray& ray) { return falls_steadily(ray, step, value); });
+  if (std::any_of(rays.begin(), rays.end(), stays))
+    return Approach::bounded;
+  for (const Ray& ray : rays) {
+    // Where a numerator has been rounded to zero, a 0/0 looks like a pole. So a pole must fall all the way out,
+    // through the distances at which rounding would show as noise. A layer may end in anything.
+    const double limit = limit_along(ray);
+    if (std::isinf(limit) && falls_steadily(ray, step, value, 0))
+      return Approach::unbounded;
+    if (std::isfinite(limit) && value <= (1 + extrapolation_error) * limit &&
+        falls_steadily(ray, step, value, 0.25))
+      return Approach::bounded;
+  }
+  return Approach::none;
 }
 
 bool is_steep(const PieceFunction& f, const Point& unit, double value) {
   // Twice the 1% that figures are promised to, since the values are squares.
   constexpr double fall = 0.02;
+  constexpr int walk_steps = 12;
   const double reach = std::min(100 * probing_step(f.domain, f.piece.patch), f.piece.patch.size / 2);
   bool falls = false;
   for (const Ray& ray : rays_from(f, unit, reach)) {
-    const double halfway = ray.value(reach / 2);
-    const double end = ray.value(reach);
-    if (std::abs(end - value) <= fall * value)
+    if (std::abs(ray.value(reach) - value) <= fall * value)
       return false;
-    falls = falls || (end < halfway && halfway < value);
+    // Noise may have a falling envelope too, but does not fall at every step.
+    std::vector<double> profile{value};
+    for (int k = -walk_steps; k <= 0; ++k)
+      profile.push_back(ray.value(reach * std::pow(stride, k)));
+    falls = falls || std::adjacent_find(profile.begin(), profile.end(), std::less_equal()) == profile.end();
   }
   return falls;
 }

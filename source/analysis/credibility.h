@@ -17,9 +17,18 @@ struct PieceFunction {
 /// In unit coordinates: the distance at which values on this piece are compared.
 double probing_step(const Domain& domain, const Patch& piece);
 
-/// Whether `value`, found at `unit`, is approached from within the piece. That is so if the values close by
-/// agree with it, or climb to it steadily, as they do at a cusp, a pole or a thin layer.
-bool is_approached(const PieceFunction& f, const Point& unit, double value);
+/// How a value is reached from within the piece.
+enum class Approach {
+  /// It is not: the value is rounding, or a branch from beyond a face.
+  none,
+  /// The values close by agree with it, or climb to it steadily, as they do at a cusp or a thin layer.
+  bounded,
+  /// They climb steadily and do not level off. The value is only where rounding stopped them.
+  unbounded
+};
+
+/// `value` was found at `unit`.
+Approach approach_to(const PieceFunction& f, const Point& unit, double value);
 
 /// Whether the function falls off within a hundred steps of `unit`, whichever way one goes: it may have a
 /// pole.

@@ -104,4 +104,13 @@ std::string allow_for_cuts(const Problem& problem, const Measures& measures, Ref
   return clause;
 }
 
+void withhold_if_cut(const std::string& cut, std::vector<QuantityErrors>& errors) {
+  constexpr double largest_uncertainty = 0.5;
+  for (QuantityErrors& quantity : errors)
+    for (NormError& norm : quantity.norms)
+      if (!cut.empty() && norm.absence.empty() && norm.uncertainty > largest_uncertainty * norm.value)
+        norm.absence = fmt::format("it is at most about {:.2g}, and no more can be said, since {}",
+                                   norm.value + norm.uncertainty, cut);
+}
+
 } // namespace pinncheck

@@ -75,8 +75,8 @@ public:
   [[nodiscard]] Peak run(const std::vector<Candidate>& candidates) const {
     if (candidates.empty())
       return {-1};
-    const Candidate best = best_of(candidates, Values::all);
-    return is_credible(best) ? best.peak : without_noise();
+    const std::optional<Peak> best = if_credible(best_of(candidates, Values::all));
+    return best ? *best : without_noise();
   }
 
 private:
@@ -84,9 +84,13 @@ private:
 
   [[nodiscard]] PieceFunction on(int piece) const { return {domain_, density_, pieces_[piece], row_}; }
 
-  [[nodiscard]] bool is_credible(const Candidate& candidate) const {
-    return candidate.peak.value <= 0 ||
-           is_approached(on(candidate.piece), candidate.unit, candidate.peak.value);
+  [[nodiscard]] std::optional<Peak> if_credible(const Candidate& candidate) const {
+    Peak peak = candidate.peak;
+    if (peak.value <= 0)
+      return peak;
+    const Approach approach = approach_to(on(candidate.piece), candidate.unit, peak.value);
+    peak.is_unbounded = approach == Approach::unbounded;
+    return approach == Approach::none ? std::nullopt : std::optional(peak);
   }
 
   void zoom(Candidate& candidate, int steps, Values values) const {
@@ -149,8 +153,8 @@ private:
     // A true cusp or pole is not smooth either, and the search has stopped just short of it.
     Candidate sharp = smooth;
     zoom(sharp, stages.back().second, Values::all);
-    if (is_credible(sharp))
-      return sharp.peak;
+    if (const std::optional<Peak> peak = if_credible(sharp))
+      return *peak;
     smooth.peak.is_unbounded = is_steep(on(smooth.piece), smooth.unit, smooth.peak.value);
     return smooth.peak;
   }

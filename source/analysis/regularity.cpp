@@ -116,6 +116,9 @@ std::vector<Seam> seams_of(const Domain& domain, const Ansatz& ansatz, const Exp
   if (ansatz.program && has_branches(*ansatz.program))
     for (const Point& node : domain.mesh.nodes)
       blur = std::max(blur, threshold_rounding(node));
+  // Of a domain far from the origin, single precision would excuse real jumps.
+  constexpr double largest_blur = 1e-5;
+  blur = std::min(blur, largest_blur * diameter(domain.mesh));
   return seams_of(
       domain,
       [&](const Sample& at) {

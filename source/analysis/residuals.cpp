@@ -34,7 +34,8 @@ void measure(const Domain& domain, const std::vector<Patch>& patches, const Dens
                                      describe(misfit.at, domain.dim())));
     else if (integrals[k].root_error() > 0.01 * *misfit.l2 && *misfit.l2 > 1e-10)
       warnings.push_back(
-          fmt::format("The L2 norm of the residual of '{}' is known only to {:.0f}%: it varies too fast.",
+          fmt::format("The L2 norm of the residual of '{}' is known only to {:.0f}%: it varies too fast, "
+                      "or is only rounding.",
                       misfit.name, 100 * integrals[k].root_error() / *misfit.l2));
   }
 }

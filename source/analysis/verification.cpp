@@ -47,16 +47,6 @@ void explain_gaps(const std::vector<QuantityErrors>& errors, std::vector<std::st
   }
 }
 
-/// Where cells are cut, a figure that is hardly above its uncertainty may belong to quite another solution.
-void withhold_if_cut(const std::string& cut, std::vector<QuantityErrors>& errors) {
-  constexpr double largest_uncertainty = 0.5;
-  for (QuantityErrors& quantity : errors)
-    for (NormError& norm : quantity.norms)
-      if (!cut.empty() && norm.absence.empty() && norm.uncertainty > largest_uncertainty * norm.value)
-        norm.absence = fmt::format("it is at most about {:.2g}, and no more can be said, since {}",
-                                   norm.value + norm.uncertainty, cut);
-}
-
 void warn_of_doubt(const Verification& verification, Verdict& verdict) {
   std::vector<std::string> loose;
   for (const QuantityErrors& quantity : verdict.errors)

@@ -49,9 +49,11 @@ void add_enclosures(const Problem& problem, const std::vector<Enclosure>& enclos
     return std::any_of(problem.domain.mesh.cells.begin(), problem.domain.mesh.cells.end(),
                        [&](const Cell& cell) { return !(cell.*member).empty(); });
   };
-  const std::string domain = has(&Cell::rounds)   ? "the shapes, with exact circles and spheres"
-                             : has(&Cell::bulges) ? "the mesh, with its cells of second order"
-                                                  : "the mesh, with its straight cells";
+  std::string domain = "the mesh, with its straight cells";
+  if (has(&Cell::rounds))
+    domain = "the shapes, with exact circles and spheres";
+  else if (has(&Cell::bulges))
+    domain = problem.file.mesh.empty() ? "the shapes" : "the mesh, with its cells of second order";
   Section table{"Enclosures (proven)", {{"figure", "lower", "upper"}}, {"They are about " + domain + "."}};
   for (int k = 0; k < count(enclosures); ++k) {
     const std::optional<double> upper = if_finite(enclosures[k].upper);

@@ -88,11 +88,11 @@ bool is_affine(Expr expression) {
   expression = expanded(expression);
   const std::vector<Symbol> symbols = symbols_of({expression}, Symbol::Kind::field);
   const Exprs nodes = nodes_of({expression});
-  // A step has the derivative zero, and is not affine for all that.
+  // A step, as atan2(0, u) is too, has the derivative zero, and is not affine for all that.
   const auto is_step = [](Expr node) {
     if (node.op() == Op::select)
       return node.arguments()[0].has(uses::field);
-    return compares(node) && node.has(uses::field);
+    return (compares(node) || node.op() == Op::atan2) && node.has(uses::field);
   };
   return std::none_of(nodes.begin(), nodes.end(), is_step) &&
          std::none_of(symbols.begin(), symbols.end(), [&](const Symbol& symbol) {

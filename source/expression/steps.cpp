@@ -68,6 +68,10 @@ bool is_geometric(Expr expression) {
   return expression.has(uses::position) && !expression.has(~(uses::position | uses::branch));
 }
 
+bool is_step(Expr expression) {
+  return piecewise_constants({expression}).contains(expression.id());
+}
+
 Exprs steps_in(const Exprs& roots) {
   const Exprs worked_out = all_expanded(roots);
   const std::set<int> ids = piecewise_constants(worked_out);

@@ -12,6 +12,9 @@ namespace pinncheck {
 /// Whether an expression depends on the coordinates and on nothing else.
 bool is_geometric(Expr expression);
 
+/// Whether an expression is a step function or a constant.
+bool is_step(Expr expression);
+
 /// The largest step functions within `roots`, less the constants that only scale them: of
 /// `2*if(x > 0 and y > 0, 400, 1)` that is the test with its `and`. `roots` can jump only where one of them
 /// does.

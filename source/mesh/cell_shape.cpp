@@ -13,6 +13,10 @@ bool has_bit(unsigned bits, int bit) {
   return ((bits >> bit) & 1U) != 0;
 }
 
+std::array<double, 4> barycentric(const Point& reference) {
+  return {1 - reference[0] - reference[1] - reference[2], reference[0], reference[1], reference[2]};
+}
+
 /// The function of lowest degree that is 1 in the middle of `corners`, and 0 on each face without them all.
 double weight(const Cell& cell, int dim, Corners corners, const Point& reference) {
   double result = 1;
@@ -31,24 +35,54 @@ double weight(const Cell& cell, int dim, Corners corners, const Point& reference
   return result;
 }
 
+/// The factors that all bulges of one edge, face or cell share, at one point.
+class Bubble {
+public:
+  Bubble(const Cell& cell, int dim, Corners corners, const Point& reference) {
+    const double lowest = weight(cell, dim, corners, reference);
+    powers_[0][0] = lowest;
+    powers_[1][0] = 1;
+    if (!is_simplex(cell, dim))
+      return;
+    // Cells that share the edge or the face agree on the order of its nodes.
+    const std::array<double, 4> all = barycentric(reference);
+    std::array<std::pair<int, double>, 4> own;
+    for (int corner = 0; corner < count(own); ++corner)
+      own[corner] =
+          has_bit(corners, corner) ? std::pair{cell.nodes[corner], all[corner]} : std::pair{INT_MAX, 0.0};
+    std::sort(own.begin(), own.end());
+    for (int k = 0; k < 2; ++k)
+      for (int power = 1; power < curved_degree; ++power)
+        powers_[k][power] = powers_[k][power - 1] * (own[k + 1].second - own[0].second);
+  }
+
+  [[nodiscard]] double weight_of(const Bulge& bulge) const {
+    return powers_[0][bulge.powers[0]] * powers_[1][bulge.powers[1]];
+  }
+
+private:
+  /// The first row holds the bubble of lowest degree as a factor.
+  std::array<std::array<double, curved_degree>, 2> powers_ = {};
+};
+
 /// How far the exact edge or face lies from the cell's map without it, spread smoothly into the simplex: the
 /// gap is divided by the bubble of the edge or face, and multiplied by the same product in the cell.
 Point round_shift(const Mesh& mesh, const Cell& cell, const Round& round,
-                  const std::array<double, 4>& barycentric) {
+                  const std::array<double, 4>& weights) {
   const int size = std::popcount(round.corners);
   std::vector<int> corners;
   double rest = 1;
   for (int corner = 0; corner <= mesh.dim; ++corner)
     if (has_bit(round.corners, corner)) {
       corners.push_back(corner);
-      rest -= barycentric[corner];
+      rest -= weights[corner];
     }
   std::array<double, 4> on_it{};
   Point flat;
   double ratio = 1;
   for (const int corner : corners) {
-    on_it[corner] = barycentric[corner] + rest / size;
-    ratio *= barycentric[corner] / on_it[corner];
+    on_it[corner] = weights[corner] + rest / size;
+    ratio *= weights[corner] / on_it[corner];
     flat = flat + on_it[corner] * (mesh.nodes[cell.nodes[corner]] - round.centre);
   }
   if (!(ratio > 0))
@@ -105,24 +139,18 @@ std::vector<int> nodes_at(const Cell& cell, Corners corners) {
 }
 
 double bulge_weight(const Cell& cell, int dim, const Bulge& bulge, const Point& reference) {
-  double result = weight(cell, dim, bulge.corners, reference);
-  if (bulge.powers == std::array{0, 0})
-    return result;
-  // Cells that share the edge or the face agree on the order of its nodes.
-  std::array<std::pair<int, double>, 4> barycentric;
-  for (int corner = 0; corner < count(barycentric); ++corner)
-    barycentric[corner] = has_bit(bulge.corners, corner)
-                              ? std::pair{cell.nodes[corner], weight(cell, dim, 1U << corner, reference)}
-                              : std::pair{INT_MAX, 0.0};
-  std::sort(barycentric.begin(), barycentric.end());
-  for (int k = 0; k < 2; ++k)
-    for (int power = 0; power < bulge.powers[k]; ++power)
-      result *= barycentric[k + 1].second - barycentric[0].second;
-  return result;
+  return Bubble(cell, dim, bulge.corners, reference).weight_of(bulge);
 }
 
 bool is_curved(const Mesh& mesh, int cell) {
   return map_degree(mesh, cell) > 1;
+}
+
+bool has_curved_cells(const Mesh& mesh) {
+  for (int cell = 0; cell < count(mesh.cells); ++cell)
+    if (is_curved(mesh, cell))
+      return true;
+  return false;
 }
 
 int map_degree(const Mesh& mesh, int cell) {
@@ -140,12 +168,14 @@ Point position(const Mesh& mesh, int cell, const Point& reference) {
   for (int corner = 1; corner < count(own.nodes); ++corner)
     offset =
         offset + weight(own, mesh.dim, 1U << corner, reference) * (mesh.nodes[own.nodes[corner]] - origin);
-  for (const Bulge& bulge : own.bulges)
-    offset = offset + bulge_weight(own, mesh.dim, bulge, reference) * bulge.shift;
+  for (auto bulge = own.bulges.begin(); bulge != own.bulges.end();) {
+    const Corners corners = bulge->corners;
+    const Bubble bubble(own, mesh.dim, corners, reference);
+    for (; bulge != own.bulges.end() && bulge->corners == corners; ++bulge)
+      offset = offset + bubble.weight_of(*bulge) * bulge->shift;
+  }
   for (const Round& round : own.rounds)
-    offset = offset + round_shift(mesh, own, round,
-                                  {1 - reference[0] - reference[1] - reference[2], reference[0], reference[1],
-                                   reference[2]});
+    offset = offset + round_shift(mesh, own, round, barycentric(reference));
   return origin + offset;
 }
 

@@ -24,6 +24,7 @@ constexpr int curved_degree = 9;
 double bulge_weight(const Cell& cell, int dim, const Bulge& bulge, const Point& reference);
 
 bool is_curved(const Mesh& mesh, int cell);
+bool has_curved_cells(const Mesh& mesh);
 
 /// The degree of a polynomial that gives `position` to rounding, in each variable of a box within the cell.
 int map_degree(const Mesh& mesh, int cell);

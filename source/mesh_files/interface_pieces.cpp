@@ -68,8 +68,14 @@ private:
 
   [[nodiscard]] bool separates_materials(int face, const LevelSet& level) const {
     const Point x = project({level}, point_on(face));
-    const Point across = geometry_resolution * coordinates_.unit() * unit(level(x).gradient);
-    return jumps_.material(x - across) != jumps_.material(x + across);
+    const auto differs_across = [&](double distance) {
+      const Point across = distance * unit(level(x).gradient);
+      return jumps_.material(x - across) != jumps_.material(x + across);
+    };
+    // The short probe is just beyond rounding, and sees a material that is thin here. The long one sees the
+    // interfaces that were merged into this one.
+    return differs_across(1e-12 * (coordinates_.unit() + length(x))) ||
+           differs_across(geometry_resolution * coordinates_.unit());
   }
 
   void judge(const Entity& piece, int interface) {

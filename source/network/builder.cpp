@@ -53,7 +53,10 @@ double value_of(Function function, double x, double exponent) {
   case Function::exp: return std::exp(x);
   case Function::log: return std::log(x);
   case Function::erf: return std::erf(x);
-  case Function::power: return exponent == 0.5 ? std::sqrt(x) : std::pow(x, exponent);
+  case Function::power:
+    if (exponent == -1)
+      return 1 / x;
+    return exponent == 0.5 ? std::sqrt(x) : std::pow(x, exponent);
   case Function::not_negative: return x >= 0 ? 1 : 0;
   case Function::is_nan: return std::isnan(x) ? 1 : 0;
   case Function::floor: return std::floor(x);

@@ -148,8 +148,13 @@ inline void erf_derivatives(int order, int n, const double* x, Derivatives& d) {
 inline void power_derivatives(double p, int first, int order, int n, const double* x, Derivatives& d) {
   double factor = 1;
   for (int k = first; k <= order; ++k) {
-    for (int i = 0; i < n; ++i)
-      d.rows[k][i] = factor == 0 ? 0 : factor * value_of(Function::power, x[i], p);
+    for (int i = 0; i < n; ++i) {
+      // A division is several times as fast as a power, but cannot recover from an underflow or an overflow.
+      if (k > first && std::isnormal(d.rows[k - 1][i]) && std::isnormal(x[i]))
+        d.rows[k][i] = (p + 1) * d.rows[k - 1][i] / x[i];
+      else
+        d.rows[k][i] = factor == 0 ? 0 : factor * value_of(Function::power, x[i], p);
+    }
     factor *= p--;
   }
 }

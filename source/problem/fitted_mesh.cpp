@@ -2,6 +2,7 @@
 
 #include "expression/steps.h"
 #include "mesh/cell_shape.h"
+#include "mesh/near_coincidence.h"
 #include "problem/domain_reader.h"
 #include "problem/face_selection.h"
 #include "problem/zero_sets.h"
@@ -67,13 +68,13 @@ public:
         rounding_(1e-13 * (extent_.diagonal() + length(extent_.centre()))) {
     for (const Face& face : plain.faces)
       if (face.cells.size() == 1 || plain.cells[face.cells[0]].groups != plain.cells[face.cells[1]].groups)
-        outlines_.push_back(surface_of(face, plain));
+        add_outline(surface_of(face, plain));
   }
 
   [[nodiscard]] const std::vector<Interface>& interfaces() const { return interfaces_; }
 
-  /// True if the step changes exactly on them, or on the outlines. A surface near one of the `selectable`
-  /// faces is taken to mean that face.
+  /// True if the step changes exactly on them, or on the outlines, and marks no sliver that the mesh may
+  /// lose. A surface near one of the `selectable` faces is taken to mean that face.
   bool add(Expr step, const std::set<int>& selectable = {}) {
     // A circle reaches beyond the nodes on it, by 4% of its radius in 2D and 10% in 3D.
     const ZeroSets sets = zero_sets_of(step, plain_.dim, extent_.padded(0.1));
@@ -85,10 +86,20 @@ public:
           interface = surface;
       is_exact = add(interface) <= rounding_ && is_exact;
     }
-    return is_exact;
+    // A piece that is thinner than the resolution has a vertex within three times that of another surface.
+    return is_exact && count(interfaces_) <= most_interfaces.at(plain_.dim - 1) &&
+           !nearly_coincide(sets.interfaces, outlines_, plain_.dim, extent_, {rounding_, 3 * resolution_});
   }
 
 private:
+  void add_outline(const Interface& surface) {
+    const auto is_it = [&](const Interface& known) {
+      return gap_between(surface, known, extent_) <= rounding_;
+    };
+    if (std::none_of(outlines_.begin(), outlines_.end(), is_it))
+      outlines_.push_back(surface);
+  }
+
   [[nodiscard]] bool is_allowance(const Interface& test, const Interface& face) const {
     double width = 2 * face.radii[0];
     for (int axis = 0; axis < 3; ++axis)
@@ -138,7 +149,7 @@ private:
   double resolution_;
   /// What rounding leaves in the position of a surface.
   double rounding_;
-  /// Of each face that bounds the domain or a region.
+  /// The surfaces that bound the domain or a region.
   std::vector<Interface> outlines_;
   std::vector<Interface> interfaces_;
 };

@@ -110,9 +110,8 @@ void add_step(Expr step, const std::vector<double>& by_cell, Mesh& mesh, Vocabul
 
 Exprs steps_followed_by(const Domain& domain, const Exprs& steps) {
   const Mesh& mesh = domain.mesh;
-  for (int cell = 0; cell < count(mesh.cells); ++cell)
-    if (is_curved(mesh, cell))
-      return {};
+  if (has_curved_cells(mesh))
+    return {};
   const Extent extent = extent_of(mesh.nodes);
   const auto is_followed = [&](const Interface& interface) {
     return interface.kind == Interface::Kind::plane &&

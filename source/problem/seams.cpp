@@ -37,7 +37,7 @@ double defect(const End& a, const End& b) {
   return largest;
 }
 
-bool jumps(const End& a, const End& b, double scale, double blur = 0) {
+bool jumps(const End& a, const End& b, double scale, double blur) {
   for (int f = 0; f < a.jets->functions(); ++f) {
     const double slope = std::max(length(a.gradient(f)), length(b.gradient(f)));
     if (std::abs(b.value(f) - a.value(f)) >
@@ -70,7 +70,7 @@ Probe probe(const Domain& domain, const Patch& patch, const Point& unit, const D
 }
 
 std::optional<Seam> bisect(const Domain& domain, const Segment& segment, const Differentiable& f,
-                           double scale) {
+                           double scale, double blur) {
   Probe a = probe(domain, segment.patch, segment.from, f);
   Probe b = probe(domain, segment.patch, segment.to, f);
   while (length(b.unit - a.unit) > bracket) {
@@ -80,7 +80,7 @@ std::optional<Seam> bisect(const Domain& domain, const Segment& segment, const D
     const bool is_left = defect(a.end(), middle.end()) > defect(middle.end(), b.end());
     (is_left ? b : a) = std::move(middle);
   }
-  return jumps(a.end(), b.end(), scale) ? std::optional(Seam{a.at, b.at}) : std::nullopt;
+  return jumps(a.end(), b.end(), scale, blur) ? std::optional(Seam{a.at, b.at}) : std::nullopt;
 }
 
 /// The segments between neighbouring grid points that are least well explained, and the size of `f`.
@@ -118,10 +118,10 @@ std::pair<std::vector<Segment>, double> suspects(const Domain& domain, const std
 }
 
 std::vector<Seam> bisect_all(const Domain& domain, const std::vector<Segment>& segments,
-                             const Differentiable& f, double scale) {
+                             const Differentiable& f, double scale, double blur) {
   std::vector<Seam> seams;
   for (const Segment& segment : segments)
-    if (auto seam = bisect(domain, segment, f, scale))
+    if (auto seam = bisect(domain, segment, f, scale, blur))
       seams.push_back(std::move(*seam));
   return seams;
 }
@@ -156,12 +156,12 @@ std::optional<Seam> across(const Domain& domain, const Patch& side, const Differ
 std::vector<Seam> seams_within(const Domain& domain, const std::vector<Patch>& patches,
                                const Differentiable& f) {
   const auto [segments, scale] = suspects(domain, patches, f);
-  return bisect_all(domain, segments, f, scale);
+  return bisect_all(domain, segments, f, scale, 0);
 }
 
 std::vector<Seam> seams_of(const Domain& domain, const Differentiable& f, double blur) {
   const auto [segments, scale] = suspects(domain, all_boxes(domain), f);
-  std::vector<Seam> seams = bisect_all(domain, segments, f, scale);
+  std::vector<Seam> seams = bisect_all(domain, segments, f, scale, blur);
   for (int box = 0; box < count(domain.boxes); ++box)
     for (int side = 0; side < 2 * domain.dim(); ++side)
       if (domain.boxes[box].neighbours[side] > box)

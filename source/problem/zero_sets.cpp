@@ -150,14 +150,12 @@ public:
 
   ZeroSets run(Expr step) {
     for (const Expr node : nodes_of({step})) {
-      if (!compares(node))
-        continue;
-      const Expr level = with_positions(node.arguments()[0] - node.arguments()[1], Symbol::Kind::coordinate);
-      // An equality of steps changes where they do. Any other holds on a surface alone, and bounds no
-      // material.
-      if (node.op() != Op::equal)
-        add(level);
-      else if (!spatial_gradient_vanishes(level))
+      // An equality of steps, or a choice by a step, changes where they do. Any other asks whether a function
+      // is zero, which it may be on a surface or on a whole material. Neither is found here.
+      if (node.op() == Op::less || node.op() == Op::less_equal)
+        add(with_positions(node.arguments()[0] - node.arguments()[1], Symbol::Kind::coordinate));
+      else if ((node.op() == Op::select && !is_step(node.arguments()[0])) ||
+               (node.op() == Op::equal && !(is_step(node.arguments()[0]) && is_step(node.arguments()[1]))))
         result_.is_exact = false;
     }
     for (const Interface& interface : result_.interfaces)
@@ -166,11 +164,6 @@ public:
   }
 
 private:
-  [[nodiscard]] bool spatial_gradient_vanishes(Expr level) const {
-    const Exprs jet = with_partials({level}, dim_, 1);
-    return std::all_of(jet.begin() + 1, jet.end(), [](Expr e) { return e.is(0); });
-  }
-
   void add(Expr level) {
     // Each kink doubles the branches.
     constexpr int most_branches = 1000;

@@ -1,6 +1,7 @@
 #include "proof/coercivity_bound.h"
 
 #include "mesh/cell_shape.h"
+#include "problem/materials.h"
 #include "proof/coefficient_range.h"
 #include "proof/definite.h"
 #include "proof/simplices.h"
@@ -35,12 +36,28 @@ std::string place_of(const IntervalPoint& x, int dim) {
   return describe({x[0].middle(), x[1].middle(), x[2].middle()}, dim);
 }
 
+bool takes_limits(const Exprs& expressions) {
+  return !symbols_of(expressions, Symbol::Kind::inside).empty() ||
+         !symbols_of(expressions, Symbol::Kind::limit).empty();
+}
+
+/// Straight simplices do not follow a curved interface, so there the materials are told by their tests again.
+ScalarModel for_straight_simplices(ScalarModel model, const Problem& problem) {
+  if (!has_curved_cells(problem.domain.mesh))
+    return model;
+  const auto restore_tests = [&](Expr& coefficient) {
+    coefficient = as_typed(coefficient, problem.vocabulary);
+  };
+  std::for_each(model.diffusion.begin(), model.diffusion.end(), restore_tests);
+  restore_tests(model.sigma);
+  if (any_has(model.diffusion, uses::region) || model.sigma.has(uses::region))
+    throw Unproven("with curved cells, the proof of coercivity needs coefficients without region");
+  return model;
+}
+
 Simplices simplices_for(const Problem& problem, const ScalarModel& model, int most) {
   const Mesh& mesh = problem.domain.mesh;
-  bool is_straight = true;
-  for (int cell = 0; cell < count(mesh.cells); ++cell)
-    is_straight = is_straight && !is_curved(mesh, cell);
-  if (is_straight) {
+  if (may_be_straightened(mesh)) {
     Simplices simplices = to_simplices(mesh);
     while (count(simplices.cells) << mesh.dim <= most)
       simplices = refined(simplices);
@@ -49,15 +66,14 @@ Simplices simplices_for(const Problem& problem, const ScalarModel& model, int mo
   // A function that vanishes on the whole boundary extends by zero to any larger domain.
   if (model.has_natural_part())
     throw Unproven("on a curved domain, the proof of coercivity needs values on the whole boundary");
-  if (any_has(model.diffusion, uses::region) || model.sigma.has(uses::region))
-    throw Unproven("on a curved domain, the proof of coercivity needs coefficients without region");
   return covering(problem.domain, 2 * most);
 }
 
 class Prover {
 public:
   Prover(const Problem& problem, ScalarModel model, NormParts norm, int most)
-      : problem_(problem), dim_(problem.dim()), norm_(norm), model_(std::move(model)),
+      : problem_(problem), dim_(problem.dim()), norm_(norm),
+        model_(for_straight_simplices(std::move(model), problem)),
         simplices_(simplices_for(problem, model_, most)) {
     Exprs rows = model_.diffusion;
     rows.push_back(model_.sigma);
@@ -162,7 +178,12 @@ private:
       return 0.0;
     const IntervalPoint& inward = geometry.gradients[i];
     const Interval size = sqrt(square(inward[0]) + square(inward[1]) + square(inward[2]));
-    const IntervalPoint x = bounds_of(simplices_, simplices_.cells[k], i);
+    IntervalPoint x = bounds_of(simplices_, simplices_.cells[k], i);
+    // A limit from inside lies in the enclosure over any neighbourhood of the face, but not in that over the
+    // face.
+    if (takes_limits(betas_[found->second].expressions()))
+      for (Interval& range : x)
+        range = {std::nextafter(range.lower, -HUGE_VAL), std::nextafter(range.upper, HUGE_VAL)};
     const Interval beta = enclose(betas_[found->second], x,
                                   {-inward[0] / size, -inward[1] / size, -inward[2] / size}, regions)[0];
     if (!(beta.lower >= 0))

@@ -25,9 +25,7 @@ Expr replaced(Expr root, Expr from, Expr to) {
 }
 
 Expr on_coordinates(Expr expression) {
-  return substitute(expression, [](const Symbol& symbol) {
-    return symbol.kind == Symbol::Kind::inside ? coordinate(symbol.index) : Expr(symbol);
-  });
+  return with_positions(expression, Symbol::Kind::coordinate);
 }
 
 bool agree_where_it_turns(Expr expression, Expr test) {

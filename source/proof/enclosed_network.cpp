@@ -135,7 +135,8 @@ void EnclosedNetwork::add_element(const Step& step, int i, const std::vector<Mod
     });
   }
   case Step::Kind::choose: {
-    const TaylorModel test = Arithmetic<TaylorModel>::less(0.0, in(0, 0));
+    const TaylorModel test =
+        may_be_nan ? TaylorModel(Interval(0, 1)) : Arithmetic<TaylorModel>::less(0.0, in(0, 0));
     return each([&](int c) { return Arithmetic<TaylorModel>::select(test, in(1, c), in(2, c)); });
   }
   case Step::Kind::multiply:
@@ -171,8 +172,10 @@ EnclosedNetwork::Models EnclosedNetwork::operator()(Models inputs) const {
     const bool is_dense = step.kind == Step::Kind::dense;
     Models out = is_dense ? dense(index, results[step.sources[0]])
                           : Models(static_cast<std::size_t>(step.width) * channels_.size());
+    // What a step tests is its first source.
+    const bool may_test_nan = !step.sources.empty() && may_be_nan[step.sources[0]];
     for (int i = 0; i < step.width && !is_dense; ++i)
-      add_element(step, i, results, may_be_nan[index], out);
+      add_element(step, i, results, may_test_nan, out);
     results.push_back(std::move(out));
   }
   return std::move(results.back());

@@ -113,7 +113,54 @@ std::set<std::array<int, 3>> reached_cubes(const Domain& domain, double step) {
   return cubes;
 }
 
+/// The nodes of each edge or face that is not straight.
+std::vector<std::vector<int>> curved_sides(const Mesh& mesh, int index) {
+  const Cell& cell = mesh.cells[index];
+  std::vector<std::vector<int>> sides;
+  for (const Round& round : cell.rounds)
+    sides.push_back(nodes_at(cell, round.corners));
+  for (const Bulge& bulge : cell.bulges)
+    sides.push_back(nodes_at(cell, bulge.corners));
+  return sides;
+}
+
+/// Whether the two straight simplices at an inner face lie on opposite sides of it.
+bool separates(const Face& face, const Mesh& mesh) {
+  const auto edge_to = [&](int node) {
+    return difference(bounding_box({mesh.nodes[node]}), bounding_box({mesh.nodes[face.nodes[0]]}));
+  };
+  const IntervalPoint normal =
+      cross(edge_to(face.nodes[1]), mesh.dim == 3 ? edge_to(face.nodes[2]) : IntervalPoint{0.0, 0.0, 1.0});
+  Interval product = 1.0;
+  for (const int cell : face.cells)
+    for (const int node : mesh.cells[cell].nodes)
+      if (!contains(face.nodes, node))
+        product = product * dot(normal, edge_to(node));
+  return product.upper < 0;
+}
+
 } // namespace
+
+// Straightening is a continuous map that leaves the boundary as it is. If it folds at no face, it is one to
+// one.
+bool may_be_straightened(const Mesh& mesh) {
+  if (!has_curved_cells(mesh))
+    return true;
+  const auto is_a_simplex = [&](const Cell& cell) { return is_simplex(cell, mesh.dim); };
+  if (!std::all_of(mesh.cells.begin(), mesh.cells.end(), is_a_simplex))
+    return false;
+  for (const Face& face : mesh.faces) {
+    if (face.cells.size() == 2) {
+      if (!separates(face, mesh))
+        return false;
+      continue;
+    }
+    for (const std::vector<int>& side : curved_sides(mesh, face.cells[0]))
+      if (std::includes(face.nodes.begin(), face.nodes.end(), side.begin(), side.end()))
+        return false;
+  }
+  return true;
+}
 
 Interval dot(const IntervalPoint& a, const IntervalPoint& b) {
   return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];

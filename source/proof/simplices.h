@@ -21,7 +21,11 @@ struct Simplices {
   std::vector<Simplex> cells = {};
 };
 
-/// The cells of a mesh of first order, cut into simplices.
+/// Whether the cells fill the same domain, with the same faces on its boundary, if their sides are taken to
+/// be straight. It is known only of straight cells, and of simplices that are curved inside the domain alone.
+bool may_be_straightened(const Mesh& mesh);
+
+/// The cells of a mesh, with straight sides, cut into simplices.
 /// Throws Unproven if a hexahedron has a warped face on the boundary or between regions.
 Simplices to_simplices(const Mesh& mesh);
 
