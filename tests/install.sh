@@ -12,7 +12,7 @@ case $1 in
 tree) cmake --install "$2" --prefix "$prefix" >/dev/null ;;
 package)
   cpack --config "$2/CPackConfig.cmake" -B "$work"
-  for needed in libdeal.ii libgmsh liblbfgs libopenblas openmpi-bin; do
+  for needed in libdeal.ii libgmsh libhdf5 libboost-serialization liblbfgs libopenblas openmpi-bin; do
     dpkg-deb --field pinncheck_*.deb Depends | grep -qF "$needed"
   done
   apt-get install --simulate ./pinncheck_*.deb >/dev/null

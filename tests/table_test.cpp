@@ -1,4 +1,7 @@
+#include "analysis/predictions.h"
 #include "fixtures.h"
+#include "network/builder.h"
+#include "program.h"
 #include "support/csv.h"
 #include "support/files.h"
 
@@ -98,9 +101,31 @@ BOOST_AUTO_TEST_CASE(what_was_matched_is_said) {
   check_mentions(joined(read("x,u\nO.5,7\n0.5,1\n", {"u"}, 1).notes), {"t.csv:2", "passed over"});
 }
 
+BOOST_AUTO_TEST_CASE(every_command_says_what_it_matched) {
+  TemporaryFolder folder;
+  const std::string table = folder.store("t.csv", "u_pred,u_true,x\n1,3,0.5\n").string();
+  const std::string problem =
+      folder
+          .store("p.toml",
+                 scalar_problem("u_xx = 0", {{"all", "u = 2*x"}}) +
+                     "[geometry]\na = 'interval(0, 1)'\n[network]\noutputs = { u = '1 + 0*out[0]' }\n"
+                     "[loss]\ndata = { file = 't.csv' }")
+          .string();
+  const std::string both = problem + " examples/poisson1d/network.onnx";
+  check_mentions(run_program("verify " + problem + " " + table).err, {"u from 'u_pred'"});
+  check_mentions(run_program("verify " + both + " --confirm " + table).err, {"u from 'u_pred'"});
+  check_mentions(run_program("solve " + problem + " --at " + table).err, {"x from 'x'"});
+  check_mentions(run_program(fmt::format("train {0} -o {0}.onnx --adam-steps 1 --steps 0", problem)).err,
+                 {"u from 'u_true'"});
+  const Run run = run_program("stability --json " + both);
+  check_mentions(run.err, {"u from 'u_true'"});
+  BOOST_TEST(run.json()["loss"]["data"]["mean"] == (3 - 1) * (3 - 1));
+}
+
 BOOST_AUTO_TEST_CASE(ambiguous_columns_are_refused) {
-  for (const std::string header : {"x,y,pressure,vel_x,vel_y", "x,y,b_y,b_x,p", "x,y,p,a,b",
-                                   "x,y,vx,vy,p_error", "x,y,vx,v0,p", "t,x,vx,vy,p", "x,x,vx,vy,p"})
+  for (const std::string header :
+       {"x,y,pressure,vel_x,vel_y", "x,y,b_y,b_x,p", "x,y,p,a,b", "x,y,vx,vy,p_error", "x,y,vx,vy,error",
+        "x,y,vx,v0,p", "t,x,vx,vy,p", "x,x,vx,vy,p"})
     check_mentions(message_of([&] { read(header + "\n0.5,1,2,3,4\n", flow); }),
                    {"t.csv:1", "x, y, v[0], v[1], p"});
   check_mentions(message_of([] { read("x,y,u_nn,u_pinn\n0.5,1,2,3\n", {"u"}); }), {"'u_nn' and 'u_pinn'"});
@@ -115,6 +140,42 @@ BOOST_AUTO_TEST_CASE(a_damaged_row_is_refused_wherever_it_stands) {
     }
   check_mentions(message_of([] { read("x y u t\n0.5 1 9\n0.5 0.5 1 9\n0.5 0.5 1 9\n", {"u"}); }),
                  {"t.csv:2"});
+}
+
+/// With u = 0 on the left and u = 1 on the right, on a mesh that ignores the data.
+SampledErrors errors_on_cut_cells(const std::string& equation, const std::string& table) {
+  const Problem problem = problem_of(scalar_problem(equation, {{"left", "u = 0"}, {"right", "u = 1"}}) +
+                                         "[discretization]\nmax_unknowns = 3000\n",
+                                     box_mesh(Cells::quadrilaterals, 4));
+  TemporaryFolder folder;
+  return compare_predictions(problem, read_predictions(problem, folder.store("t.csv", table)), 1.0);
+}
+
+BOOST_AUTO_TEST_CASE(the_uncertainty_of_predictions_covers_cut_cells) {
+  // The film has half of all resistance, so u(0.5) = 0.75. A reference that misses it has 0.5.
+  const SampledErrors film =
+      errors_on_cut_cells("div(if(x > 0.3 and x < 0.3000001, 1e-7, 1)*grad(u)) = 0", "0.5,0.5,0.51\n");
+  for (const NormError& error : film.errors[0].norms)
+    check_mentions(error.absence, {"inside a cell"});
+  check_mentions(joined(film.warnings), {"no sampled error in rms", "no sampled error in max"});
+  // Left of the source, u = (1 + 10 * 0.63^2) x.
+  const SampledErrors source = errors_on_cut_cells("-laplacian(u) = if(x > 0.37, 20, 0)", "0.2,0.5,2\n");
+  check_error(source.errors[0].norms[0], 2 - 0.2 * (1 + 10 * 0.63 * 0.63), 0.5);
+}
+
+BOOST_AUTO_TEST_CASE(a_prediction_on_an_interface_has_the_networks_own_branch) {
+  const Problem problem =
+      problem_of(scalar_problem("laplacian(u) = 0", {{"all", "u = 0"}}), box_mesh(Cells::quadrilaterals, 2));
+  TemporaryFolder folder;
+  const Predictions predictions = read_predictions(problem, folder.store("t.csv", "0.5,0.25,0.5\n"));
+  // The network is x + 1 on one side of x = 0.5, and x on the other and on that line.
+  for (const double side : {1, -1}) {
+    Builder builder(2);
+    const Picks x{builder.input()[0]};
+    const Picks u = builder.choose(builder.affine(x, side, -side / 2), builder.affine(x, 1, 1), x);
+    const Network network{"two", std::make_shared<const Program>(builder.finish(u))};
+    BOOST_TEST(confirm(problem, network_ansatz(problem, network), predictions) < 1e-12);
+  }
 }
 
 BOOST_AUTO_TEST_SUITE_END()

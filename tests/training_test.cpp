@@ -72,6 +72,33 @@ BOOST_AUTO_TEST_CASE(gradient_and_jacobian_match_finite_differences) {
   hwy::SetSupportedTargetsForTest(0);
 }
 
+BOOST_AUTO_TEST_CASE(the_boundary_term_takes_limits_from_inside) {
+  // The factor is 0/0 at x = 0. It tends to 1 there, and is sin(1) at x = 1, so the data are met.
+  const Problem problem =
+      problem_of(scalar_problem("u_xx = 0", {{"left", "u = 1"}, {"right", "u = sin(1)"}}) +
+                     "[network]\noutputs = { u = 'sin(x)/x + x*(1 - x)*out[0]' }\n"
+                     "[loss]\nresidual = { weight = 0, points = 2 }",
+                 box_mesh(Cells::lines, 2));
+  const Loss loss(problem);
+  Random random(1);
+  const auto drawn = loss.draw(Design::random, random);
+  const Ansatz ansatz = untrained(problem, {{3}, "tanh"});
+  BOOST_TEST(mean_squares(loss, ansatz, drawn)[Loss::boundary] < 1e-20);
+  std::vector<double> slopes;
+  BOOST_TEST(Objective(loss.terms, drawn, ansatz).gradient(parameters_of(*ansatz.program), slopes) < 1e-20);
+}
+
+BOOST_AUTO_TEST_CASE(only_a_condition_that_is_built_in_stops_the_training) {
+  const auto refusal_with = [](const std::string& output) {
+    const Problem problem = problem_of(scalar_problem("-laplacian(u) = 1", {{"left", "u = 0"}}) +
+                                           "[network]\noutputs = { u = '" + output + "' }",
+                                       box_mesh(Cells::triangles, 2));
+    return message_of([&] { untrained(problem, {{5}, "tanh"}); });
+  };
+  BOOST_TEST(refusal_with("x*(y + out[1])") == "(nothing was thrown)");
+  check_mentions(refusal_with("x*y*out[1]"), {"no condition on u is given on bottom,"});
+}
+
 BOOST_AUTO_TEST_CASE(each_optimizer_nears_the_solution) {
   const Problem problem = problem_of(
       scalar_problem("u_xx = -pi^2*sin(pi*x)", {{"all", "u = 0"}}) +

@@ -1,5 +1,6 @@
 #include "analysis/predictions.h"
 
+#include "analysis/cut_uncertainty.h"
 #include "analysis/exact.h"
 #include "analysis/point_values.h"
 #include "analysis/verification.h"
@@ -71,6 +72,16 @@ std::vector<QuantityErrors> differences(const Problem& problem, const Prediction
   return errors;
 }
 
+/// Where cells are cut, a figure that is hardly above its uncertainty may belong to quite another solution.
+void withhold_if_cut(const std::string& cut, std::vector<QuantityErrors>& errors) {
+  constexpr double largest_uncertainty = 0.5;
+  for (QuantityErrors& quantity : errors)
+    for (NormError& norm : quantity.norms)
+      if (!cut.empty() && norm.absence.empty() && norm.uncertainty > largest_uncertainty * norm.value)
+        norm.absence = fmt::format("it is at most about {:.2g}, and no more can be said, since {}",
+                                   norm.value + norm.uncertainty, cut);
+}
+
 } // namespace
 
 bool is_table_name(const std::filesystem::path& path) {
@@ -99,8 +110,12 @@ double confirm(const Problem& problem, const Ansatz& ansatz, const Predictions& 
   const FieldFunction network = as_function(ansatz);
   const Table& theirs = predictions.values;
   Table ours(theirs.rows(), theirs.points());
-  for (int i = 0; i < ours.rows(); ++i)
-    std::copy_n(network(sample_of(problem, predictions.places[i]), 0).row(0), ours.points(), ours[i]);
+  for (int i = 0; i < ours.rows(); ++i) {
+    Sample at = sample_of(problem, predictions.places[i]);
+    // On an interface the user's program took the network's own branch, and not that of some cell.
+    at.interfaces = {};
+    std::copy_n(network(at, 0).row(0), ours.points(), ours[i]);
+  }
   double largest = 0;
   for (const Field& f : problem.fields()) {
     double scale = 0;
@@ -142,13 +157,14 @@ SampledErrors compare_predictions(const Problem& problem, const Predictions& pre
       allowed[measures.find(f, Part::largest)] = 0.008 * errors[f].norms[0].value;
     return allowed;
   };
+  std::string cut;
   if (!problem.exact.empty()) {
     if (problem.obstacle.empty() && problem.is_linear)
       compute_reference(problem, regularity, measures, goals);
     result.errors = against(boxes, as_function(exact_ansatz(problem)));
   } else {
-    const Reference& reference =
-        result.reference.emplace(compute_reference(problem, regularity, measures, goals));
+    Reference& reference = result.reference.emplace(compute_reference(problem, regularity, measures, goals));
+    cut = allow_for_cuts(problem, measures, reference);
     result.errors = against(reference.solution.fields.leaves, as_function(reference.solution.fields));
     if (!reference.shortfall.empty())
       result.warnings.push_back(fmt::format(
@@ -161,11 +177,14 @@ SampledErrors compare_predictions(const Problem& problem, const Predictions& pre
           result.reference ? result.reference->accuracy[measures.find(f, Part::largest)] : Accuracy{};
       error.uncertainty = error.size_uncertainty = accuracy.error + (20 * defect + 1e-14) * error.size;
       error.absence = accuracy.absence;
-      if (!error.absence.empty() && error.norm == "max")
-        result.warnings.push_back(
-            fmt::format("{} has no sampled error: {}. Keep away from there with --within.",
-                        result.errors[f].name, error.absence));
     }
+  withhold_if_cut(cut, result.errors);
+  for (const QuantityErrors& quantity : result.errors)
+    for (const NormError& error : quantity.norms)
+      if (!error.absence.empty())
+        result.warnings.push_back(fmt::format("{} has no sampled error in {}: {}.{}", quantity.name,
+                                              error.norm, error.absence,
+                                              cut.empty() ? " Keep away from there with --within." : ""));
   for (const int c : mean_free_components(problem))
     result.warnings.push_back(
         fmt::format("{} is fixed only up to a constant, so its mean over the points is removed.",

@@ -118,6 +118,7 @@ void warn_of_balance(const Problem& problem, const Loss& loss, const Trained& tr
 
 void report(const Problem& problem, const Recipe& recipe, const Trained& trained, Findings& findings) {
   const Loss loss(problem, recipe.sobolev_order);
+  append(findings.warnings, loss.notes);
   Random random = random_stream(recipe.seed, 2);
   const std::array<double, 3> own = mean_squares(loss, trained.ansatz, trained.points);
   const std::array<double, 3> fresh = mean_squares(loss, trained.ansatz, loss.draw(Design::random, random));

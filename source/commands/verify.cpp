@@ -71,6 +71,7 @@ std::vector<Run> verify_problem(const ProblemFile& file, const std::vector<Netwo
 
   if (!options.confirm.empty()) {
     const Predictions predictions = read_predictions(problem, options.confirm);
+    append(common.warnings, predictions.notes);
     for (const Ansatz& ansatz : ansatzes)
       common.warnings.push_back(fmt::format("{} gives the predictions in {}, to {:.0e} of their size.",
                                             ansatz.name, predictions.source,

@@ -13,10 +13,14 @@ namespace {
 
 constexpr int batch_points = 128;
 
-/// Appends one point, with as much of it as expressions read.
+/// Appends one point, with as much of it as expressions and their limits on a face read. The smallest cell
+/// sets the depth from which those limits are taken, so that each point stays in its own.
 void add_point(const Sample& point, Sample& points) {
   points.dim = point.dim;
   points.regions = point.regions;
+  points.longest_edge =
+      points.x.empty() ? point.longest_edge : std::min(points.longest_edge, point.longest_edge);
+  points.normal_points_inward = point.normal_points_inward;
   append(points.x, point.x);
   append(points.inside, point.inside);
   append(points.normal, point.normal);
@@ -130,7 +134,8 @@ void Loss::add_boundary(int order) {
 }
 
 void Loss::add_data() {
-  const Predictions table = read_predictions(problem_, problem_.file.loss.data);
+  const Predictions table = read_predictions(problem_, problem_.file.loss.data, ValueKind::measured);
+  notes = table.notes;
   terms[data].points = count(table.places);
   std::map<std::pair<int, std::vector<int>>, int> open;
   std::map<int, std::vector<int>> members;

@@ -39,6 +39,8 @@ public:
   explicit Loss(const Problem& problem, int order = 0);
 
   std::array<LossTerm, 3> terms;
+  /// How the table of data was read.
+  std::vector<std::string> notes;
 
   /// New points of one term. Those of the data are always the same.
   [[nodiscard]] Batches draw(int term, int points, Design design, Random& random) const;

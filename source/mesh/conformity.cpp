@@ -56,6 +56,15 @@ std::vector<int> near_to(const Tree& tree, const Bounds& bounds) {
   return indices;
 }
 
+/// The cell's corners that are among `nodes`.
+Corners corners_among(const Cell& cell, const std::vector<int>& nodes) {
+  Corners corners = 0;
+  for (int corner = 0; corner < count(cell.nodes); ++corner)
+    if (contains(nodes, cell.nodes[corner]))
+      corners |= 1U << corner;
+  return corners;
+}
+
 /// A face with one cell.
 struct OuterFace {
   int face = 0;
@@ -117,11 +126,10 @@ private:
   [[nodiscard]] OuterFace outer_face(int face) const {
     OuterFace outer{face, mesh_.faces[face].cells[0]};
     const Cell& cell = mesh_.cells[outer.cell];
+    outer.corners = corners_among(cell, mesh_.faces[face].nodes);
     for (int corner = 0; corner < count(cell.nodes); ++corner)
-      if (contains(mesh_.faces[face].nodes, cell.nodes[corner])) {
-        outer.corners |= 1U << corner;
+      if ((outer.corners & 1U << corner) != 0)
         outer.reference.push_back(reference_middle(cell, mesh_.dim, 1U << corner));
-      }
     return outer;
   }
 
@@ -133,11 +141,7 @@ private:
   /// Whether two cells have a face in common. If they overlap too, one is folded, which is refused later.
   [[nodiscard]] bool are_neighbours(int a, int b) const {
     const Cell& cell = mesh_.cells[a];
-    Corners common = 0;
-    for (int corner = 0; corner < count(cell.nodes); ++corner)
-      if (contains(mesh_.cells[b].nodes, cell.nodes[corner]))
-        common |= 1U << corner;
-    return contains(faces_of(cell, mesh_.dim), common);
+    return contains(faces_of(cell, mesh_.dim), corners_among(cell, mesh_.cells[b].nodes));
   }
 
   const std::vector<Plane>& planes_of(int cell) {
@@ -278,8 +282,7 @@ private:
       if (!is_slit)
         throw InputError(fmt::format(
             "{}: elements {} and {} touch at {}, but their faces do not match, as at a hanging node. The "
-            "seam "
-            "would pass for a wall. Mesh so that neighbours share whole faces and their nodes (in Gmsh: "
+            "seam would pass for a wall. Mesh so that neighbours share whole faces and their nodes (in Gmsh: "
             "BooleanFragments). If a slit is meant, mesh its two sides alike.",
             mesh_.source, mesh_.cells[outer.cell].number, mesh_.cells[cells[0]].number,
             describe(position(mesh_, outer.cell, middle), mesh_.dim)));
@@ -309,11 +312,8 @@ void check_curved_faces(const Mesh& mesh) {
     std::array<Point, 2> middles;
     for (int k = 0; k < 2; ++k) {
       const Cell& cell = mesh.cells[cells[k]];
-      Corners corners = 0;
-      for (int corner = 0; corner < count(cell.nodes); ++corner)
-        if (contains(face.nodes, cell.nodes[corner]))
-          corners |= 1U << corner;
-      middles[k] = position(mesh, cells[k], reference_middle(cell, mesh.dim, corners));
+      middles[k] =
+          position(mesh, cells[k], reference_middle(cell, mesh.dim, corners_among(cell, face.nodes)));
     }
     if (length(middles[0] - middles[1]) > widest_gap * length(mesh.nodes[face.nodes.back()] - middles[0]) &&
         mesh.dim > 1)

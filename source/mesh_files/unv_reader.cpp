@@ -91,8 +91,7 @@ public:
     if (std::any_of(node_systems_.begin(), node_systems_.end(),
                     [&](int id) { return local_systems_.contains(id); }))
       warn("some nodes name a local coordinate system. Their coordinates are taken as global and Cartesian, "
-           "as "
-           "the format prescribes");
+           "as the format prescribes");
     return std::move(raw_);
   }
 

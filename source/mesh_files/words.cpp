@@ -10,9 +10,9 @@ namespace pinncheck {
 std::vector<std::string_view> lines_of(std::string_view text) {
   std::vector<std::string_view> lines;
   while (!text.empty()) {
-    const std::size_t end = std::min(text.find_first_of("\r\n"), text.size());
+    const std::size_t end = std::min(text.find('\n'), text.size());
     lines.push_back(text.substr(0, end));
-    text.remove_prefix(std::min(text.size(), end + (text.substr(end).starts_with("\r\n") ? 2 : 1)));
+    text.remove_prefix(std::min(text.size(), end + 1));
   }
   return lines;
 }

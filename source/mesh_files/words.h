@@ -7,7 +7,7 @@
 /// The pieces of a mesh file's text. The views point into that text.
 namespace pinncheck {
 
-/// Without their endings, of any kind.
+/// What line feeds separate. A carriage return stays, as white space.
 std::vector<std::string_view> lines_of(std::string_view text);
 
 /// What white space separates.

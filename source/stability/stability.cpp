@@ -161,6 +161,7 @@ Stability analyze_stability(const Problem& problem, const Ansatz& ansatz, const 
   Random random = random_stream(settings.seed, 2);
   const std::array<Batches, 3> points = loss.draw(Design::random, random);
   Stability result{settings, loss.terms, mean_squares(loss, ansatz, points)};
+  append(result.warnings, loss.notes);
   result.sobolev_losses[0] = weighted_sum(loss, result.means);
   if (settings.shape)
     result.perturbations.push_back(perturb(loss, points, ansatz, *settings.shape, settings.tolerance));

@@ -308,6 +308,8 @@ private:
     if (columns.size() != open.size())
       fail(doubt);
     for (int k = 0; k < count(open); ++k) {
+      if (role_in(words_[columns[k]], "") == Role::error)
+        fail(doubt);
       if (open.size() > 1 && hints_elsewhere(columns[k], open[k] - wanted_.dim))
         fail(doubt);
       choose(open[k], {columns[k]});

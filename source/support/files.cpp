@@ -9,6 +9,7 @@
 
 #include <array>
 #include <cerrno>
+#include <cstdio>
 #include <cstdlib>
 #include <fstream>
 
@@ -154,16 +155,9 @@ void write_files(const fs::path& folder, const std::vector<std::pair<std::string
   }
 }
 
-TemporaryFolder::TemporaryFolder() : variable_("TMPDIR") {
-  fs::path parent = "/tmp";
-  for (const char* variable : {"TMPDIR", "TEMP", "TMP"}) {
-    const char* value = std::getenv(variable);
-    if (value != nullptr && *value != '\0') {
-      variable_ = variable;
-      parent = value;
-      break;
-    }
-  }
+TemporaryFolder::TemporaryFolder() : is_in_tmpdir_(true) {
+  const char* named = std::getenv("TMPDIR");
+  const fs::path parent = named != nullptr && *named != '\0' ? named : P_tmpdir;
   std::error_code ignored;
   fs::create_directories(parent, ignored);
   create(parent);
@@ -182,11 +176,11 @@ void TemporaryFolder::create(const fs::path& parent) {
 }
 
 void TemporaryFolder::fail(const std::string& reason) const {
-  if (variable_.empty())
+  if (!is_in_tmpdir_)
     cannot_write(path_.parent_path(), reason);
-  throw InputError(fmt::format("{}: temporary files cannot be written here: {}. Set {} to a folder with room "
-                               "that you can write to.",
-                               path_.parent_path().string(), reason, variable_));
+  throw InputError(fmt::format("{}: temporary files cannot be written here: {}. Set TMPDIR to a folder with "
+                               "room that you can write to.",
+                               path_.parent_path().string(), reason));
 }
 
 TemporaryFolder::~TemporaryFolder() {

@@ -73,8 +73,7 @@ private:
   [[noreturn]] void fail(const std::string& reason) const;
 
   SignalDelay delay_;
-  /// The variable of the environment that names its parent, if it lies among temporary files.
-  std::string variable_;
+  bool is_in_tmpdir_ = false;
   std::filesystem::path path_;
 };
 

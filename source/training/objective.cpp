@@ -1,6 +1,7 @@
 #include "training/objective.h"
 
 #include "expression/calculus.h"
+#include "problem/one_sided_limits.h"
 #include "problem/pointwise.h"
 #include "support/parallel.h"
 #include "support/text.h"
@@ -27,6 +28,14 @@ Expr hoisted(Expr row, Exprs& known) {
     std::transform(arguments.begin(), arguments.end(), arguments.begin(), stand_in);
     return rebuilt(node, arguments);
   }));
+}
+
+/// On a face these are the limits from inside, as in the loss that is reported.
+Table values_of(const Tape& tape, const Sample& site) {
+  const auto values_at = [&](const Sample& at) { return evaluate(tape, at); };
+  if (site.normal.empty() || is_entire(tape.expressions()))
+    return values_at(site);
+  return limits_on_face(site, values_at);
 }
 
 } // namespace
@@ -63,8 +72,8 @@ Objective::Objective(const std::array<LossTerm, 3>& terms, const std::array<Batc
       Part& part = parts_.emplace_back(
           Part{first_set + batch.set, std::sqrt(terms[t].weight / terms[t].points), size_, batch.targets});
       for (const Sample& site : batch.sites) {
-        part.inputs.push_back(evaluate(sets_[part.set].inputs, site));
-        part.known.push_back(evaluate(sets_[part.set].known, site));
+        part.inputs.push_back(values_of(sets_[part.set].inputs, site));
+        part.known.push_back(values_of(sets_[part.set].known, site));
       }
       size_ += sets_[part.set].rows * batch.sites[0].size();
     }

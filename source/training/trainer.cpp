@@ -36,7 +36,9 @@ Picks scaled_inputs(const Problem& problem, const Exprs& inputs, Builder& builde
 }
 
 /// The fewest outputs with which the problem's [network] can be read.
-int count_outputs(const Problem& problem, int inputs) {
+int count_outputs(Problem problem, int inputs) {
+  // The trial networks have widths and no values, so nothing may probe them for conditions that are built in.
+  problem.boundary.rules.clear();
   const auto try_with = [&](int outputs) {
     network_ansatz(problem, {"the new network", std::make_shared<const Program>(
                                                     Program{{{.width = inputs}, {.width = outputs}}})});
