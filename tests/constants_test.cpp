@@ -84,6 +84,80 @@ BOOST_AUTO_TEST_CASE(helmholtz_about_its_first_resonance) {
   BOOST_TEST(!resonant.is_well_posed.value());
 }
 
+/// The truth must lie within the error, and that within `share` of it.
+void check_estimate(const std::optional<Estimated>& found, double truth, double share = 0.02) {
+  BOOST_REQUIRE(found.has_value());
+  BOOST_TEST(std::abs(found->value - truth) <= found->error + 1e-9 * std::abs(truth),
+             found->value << " +- " << found->error << " for " << truth);
+  BOOST_TEST(found->error <= share * std::abs(truth));
+}
+
+BOOST_AUTO_TEST_CASE(the_laplacian_on_2000_km_in_metres) {
+  constexpr double side = 2e6;
+  const Problem problem = make_problem(parse_problem_file(
+      clamped("-laplacian(u)") + fmt::format("[geometry]\ns = 'rectangle([0, 0], [{0}, {0}])'", side), "test.toml"));
+  const Constants found = compute_constants(problem, EnergyNorm::h1, {}, Effort::all);
+  const double lambda = 2 * std::pow(pi / side, 2);
+  check_alpha(found, lambda / (1 + lambda));
+  check_estimate(found.poincare, 1 / std::sqrt(lambda));
+  BOOST_TEST(found.is_well_posed.value());
+}
+
+BOOST_AUTO_TEST_CASE(hardy_potentials_on_either_side_of_the_limit) {
+  // By Hardy's inequality, the integral of v'^2 is at least a quarter of that of v^2 / x^2, and no more.
+  const Mesh line = box_mesh(Cells::lines, 4);
+  for (const double strength : {0.1, 0.249, 0.252, 0.5}) {
+    const std::string text = clamped(fmt::format("-u_xx - {}*u/x^2", strength));
+    const Constants found = constants_of(text, line, EnergyNorm::h1_semi);
+    check_estimate(found.alpha, 1 - 4 * strength);
+    BOOST_TEST(found.is_coercive.value() == (strength < 0.25));
+  }
+  const Constants stronger = constants_of(clamped("-u_xx - 1e-6*u/x^3"), line);
+  BOOST_TEST((stronger.is_coercive == false && !stronger.alpha && !stronger.continuity));
+  check_mentions(joined(stronger.warnings), {"unbounded below"});
+}
+
+BOOST_AUTO_TEST_CASE(the_inf_sup_constant_of_short_waves) {
+  for (const double k : {150.0, 1000.0}) {
+    double inf_sup = 1;
+    for (int m = 1; m < k; ++m)
+      inf_sup = std::min(inf_sup, std::abs(std::pow(m * pi, 2) - k * k) / (1 + std::pow(m * pi, 2)));
+    const std::string text = clamped(fmt::format("-u_xx - {}*u", k * k));
+    const Constants found = constants_of(text, box_mesh(Cells::lines, 4));
+    check_estimate(found.inf_sup, inf_sup);
+    BOOST_TEST(found.is_well_posed.value());
+    const Constants capped = constants_of(text + "[discretization]\nmax_unknowns = 100", box_mesh(Cells::lines, 4));
+    BOOST_TEST((!capped.inf_sup && !capped.is_well_posed));
+    check_mentions(joined(capped.warnings), {"waves are too short"});
+  }
+}
+
+BOOST_AUTO_TEST_CASE(the_uncertainty_covers_a_jump_inside_cells) {
+  // The lowest mode is sin(2 w x), then a multiple of sin(w (1 - x)), with a continuous flux at x = 0.2:
+  // cot(0.4 w) = -2 cot(0.8 w). So tan(0.4 w) = sqrt(2), and the eigenvalue is 4 w^2.
+  const std::string text = scalar_problem("-div(if(x > 0.2, 4, 1)*grad(u)) = 0", {{"left", "u = 0"}, {"right", "u = 0"}});
+  for (const Cells cells : {Cells::lines, Cells::quadrilaterals}) {
+    const Constants found = constants_of(text, box_mesh(cells, 2), EnergyNorm::l2);
+    check_estimate(found.alpha, std::pow(5 * std::atan(std::sqrt(2.0)), 2));
+    BOOST_TEST(found.is_coercive.value());
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_film_inside_cells_gives_no_false_constant) {
+  // The film acts as -10 v(0.3)^2, so the hat function makes alpha 1 - 10 * 0.3 * 0.7, which is negative.
+  const Constants found =
+      constants_of(scalar_problem("-laplacian(u) - if(x > 0.3 and x < 0.3 + 1e-7, 1e8, 0)*u = 0",
+                                  {{"left", "u = 0"}, {"right", "u = 0"}}) +
+                       "[discretization]\nmax_unknowns = 2000",
+                   square(), EnergyNorm::h1_semi);
+  BOOST_TEST((!found.alpha && found.is_coercive != true));
+  check_mentions(joined(found.warnings), {"inside a cell"});
+  // A load that jumps there changes no constant.
+  check_alpha(constants_of(scalar_problem("-u_xx = if(x > 0.3 and x < 0.3 + 1e-7, 1e8, 0)", {{"all", "u = 0"}}),
+                           box_mesh(Cells::lines, 4), EnergyNorm::l2),
+              pi * pi);
+}
+
 BOOST_AUTO_TEST_CASE(natural_conditions) {
   // u = sin(k (1 - x)), with tan k = -k.
   check_alpha(constants_of(scalar_problem("-u_xx = 0", {{"left", "u_x = u"}, {"right", "u = 0"}}),

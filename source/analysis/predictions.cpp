@@ -72,16 +72,6 @@ std::vector<QuantityErrors> differences(const Problem& problem, const Prediction
   return errors;
 }
 
-/// Where cells are cut, a figure that is hardly above its uncertainty may belong to quite another solution.
-void withhold_if_cut(const std::string& cut, std::vector<QuantityErrors>& errors) {
-  constexpr double largest_uncertainty = 0.5;
-  for (QuantityErrors& quantity : errors)
-    for (NormError& norm : quantity.norms)
-      if (!cut.empty() && norm.absence.empty() && norm.uncertainty > largest_uncertainty * norm.value)
-        norm.absence = fmt::format("it is at most about {:.2g}, and no more can be said, since {}",
-                                   norm.value + norm.uncertainty, cut);
-}
-
 } // namespace
 
 bool is_table_name(const std::filesystem::path& path) {

@@ -395,13 +395,4 @@ Goals relative_goals(const Problem& problem, const Measures& measures, double to
   };
 }
 
-double over_fields(const Problem& problem, const Measures& measures, const std::vector<Accuracy>& accuracy,
-                   double Accuracy::*member) {
-  double sum = 0;
-  for (int f = 0; f < count(problem.fields()); ++f)
-    if (const Accuracy& own = accuracy[measures.find(f, Part::value)]; own.absence.empty())
-      sum += own.*member * own.*member;
-  return std::sqrt(sum);
-}
-
 } // namespace pinncheck

@@ -37,8 +37,4 @@ Reference compute_reference(const Problem& problem, const Regularity& regularity
 /// from zero beside the others has none. The arguments must outlive the result.
 Goals relative_goals(const Problem& problem, const Measures& measures, double tolerance);
 
-/// The root of the summed squares of one member of `accuracy`, over the fields' L2 norms that exist.
-double over_fields(const Problem& problem, const Measures& measures, const std::vector<Accuracy>& accuracy,
-                   double Accuracy::*member);
-
 } // namespace pinncheck

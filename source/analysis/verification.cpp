@@ -230,12 +230,8 @@ Reference solve_problem(const Problem& problem, double tolerance, std::vector<st
   const Measures measures(problem, regularity, 1.0, true);
   if (!problem.exact.empty())
     check_exact(problem, regularity, parallel::share(all_boxes(problem.domain)));
-  const auto goals = [&](const Solution&, const std::vector<Accuracy>& accuracy) {
-    const double allowed = tolerance * over_fields(problem, measures, accuracy, &Accuracy::size);
-    const bool is_met = over_fields(problem, measures, accuracy, &Accuracy::error) <= allowed;
-    return std::vector<double>(measures.size(), is_met ? HUGE_VAL : allowed / std::sqrt(measures.size()));
-  };
-  Reference reference = compute_reference(problem, regularity, measures, goals);
+  Reference reference =
+      compute_reference(problem, regularity, measures, relative_goals(problem, measures, tolerance));
   // Beyond this relative error, the values at a point say nothing.
   constexpr double largest_error = 0.1;
   const std::string cut = allow_for_cuts(problem, measures, reference);

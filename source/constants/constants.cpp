@@ -3,6 +3,7 @@
 #include "analysis/first_mesh.h"
 #include "constants/embedding.h"
 #include "constants/evidence.h"
+#include "constants/operator_cuts.h"
 #include "constants/operator_spectrum.h"
 #include "proof/coercivity_bound.h"
 #include "support/parallel.h"
@@ -16,6 +17,15 @@ namespace {
 
 /// A space whose dispersion is larger says nothing of the inf-sup constant, and is not tried.
 constexpr double hopeless_dispersion = 0.05;
+
+/// The relative error at which alpha is settled with cut leaves filled. It only sets an uncertainty.
+constexpr double filled_goal = 1e-3;
+
+/// Caps on the unknowns, below 3D and in it: for any constant; for more digits of one that needs a
+/// factorisation; and for an inf-sup constant that short waves decide.
+constexpr std::array usual_caps{8e4, 6e4};
+constexpr std::array factorised_caps{4e4, 1.5e4};
+constexpr std::array wave_caps{1.6e5, 6e4};
 
 /// The constants to compute in one space.
 struct Tasks {
@@ -36,53 +46,119 @@ public:
         forest_(at.forest ? at.forest : std::make_shared<Forest>(problem.domain, problem.form.blocks)),
         evidence_{norm, problem.form.has(Role::multiplier)}, result_{norm} {
     if (!problem.file.discretization.max_unknowns) {
-      budget_.most_unknowns = std::min(budget_.most_unknowns, dim_ == 3 ? 6e4 : 8e4);
-      most_for_waves_ = std::min(most_for_waves_, dim_ == 3 ? 6e4 : 1.6e5);
+      budget_.most_unknowns = std::min(budget_.most_unknowns, for_dimension(usual_caps));
+      most_for_waves_ = std::min(most_for_waves_, for_dimension(wave_caps));
     }
     budget_.first_degree = std::min(budget_.first_degree, dim_ == 3 ? 3 : 4);
     if (!at.forest)
       resolve_data(*forest_, problem, budget_);
-    // A corner r^e costs an eigenvalue about 4^(-e levels). With edge elements, rounding grows as fast.
+    read_symbol();
     if (effort != Effort::glance)
-      grade_to_ridges(*forest_, {find_ridges(problem), {}, {}, {}}, budget_, dim_ == 2 ? 6 : 1.4,
-                      problem.form.has(Role::edge) ? 5 : 24, true);
-    evidence_.symbol = symbol_range(problem, norm, forest_->leaves(), state_);
+      grade_mesh();
+    if (!state_)
+      forest_->rebalance();
+    if (effort != Effort::glance)
+      cuts_ = find_operator_cuts(problem, *forest_);
+    // Higher degrees hardly shrink what a cut can do, and everything is computed three times.
+    if (cuts_.place && !problem.file.discretization.max_unknowns)
+      budget_.most_unknowns = std::min(budget_.most_unknowns, for_dimension(factorised_caps));
+  }
+
+  /// For `filled`: the problem of `whole` with each cut leaf filled by one material.
+  ConstantsFinder(const Problem& filled, const ConstantsFinder& whole)
+      : problem_(filled), dim_(whole.dim_), state_(whole.state_), effort_(whole.effort_),
+        budget_(whole.budget_), most_for_waves_(whole.most_for_waves_), goal_(filled_goal),
+        forest_(whole.forest_), cuts_(whole.cuts_), is_filled_(true),
+        evidence_{whole.evidence_.norm, whole.evidence_.is_saddle}, result_{whole.result_.norm} {
+    evidence_.poles = whole.evidence_.poles;
+    read_symbol();
+  }
+
+  Constants run() {
+    if (effort_ == Effort::glance) {
+      constexpr double most_for_quadratics = 2e4;
+      degree_ = std::max(budget_.lowest_degree, unknowns(2) < most_for_quadratics ? 2 : 1);
+      add_level();
+      return result_;
+    }
+    if (!add_levels())
+      return result_;
+    if (effort_ == Effort::all)
+      prove_lower_bound();
+    const OperatorConclusions found = allowing_for_misfit(with_cuts(conclusions()), cuts_.own.misfit);
+    report_alpha(found.alpha);
+    if (effort_ == Effort::all)
+      report_the_rest(found);
+    return result_;
+  }
+
+private:
+  [[nodiscard]] double for_dimension(const std::array<double, 2>& caps) const {
+    return caps[dim_ == 3 ? 1 : 0];
+  }
+
+  void read_symbol() {
+    evidence_.symbol = symbol_range(problem_, result_.norm, forest_->leaves(), state_);
     // The operator annihilates that constant exactly, which rounding in its matrix would hide.
-    if (has_floating_component() && effort != Effort::glance) {
+    if (has_floating_component() && effort_ != Effort::glance) {
       evidence_.symbol.nearest_zero = {0, 0};
       if (evidence_.symbol.least.value > 0)
         evidence_.symbol.least = {0, 0};
     }
-    if (effort != Effort::glance) {
-      evidence_.poles = find_poles(problem, evidence_.symbol.least_stiffness);
-      grade_to_poles(*forest_, evidence_.poles, dim_,
-                     budget_.most_unknowns / budget_.unknowns(1, budget_.first_degree + 2));
-    }
-    if (!state_)
-      forest_->rebalance();
   }
 
-  Constants run() {
+  /// Towards corners, poles and jumps inside cells. It leaves room for three degrees.
+  void grade_mesh() {
+    // A corner r^e costs an eigenvalue about 4^(-e levels). With edge elements, rounding grows as fast.
+    grade_to_ridges(*forest_, {find_ridges(problem_), {}, {}, {}}, budget_, dim_ == 2 ? 6 : 1.4,
+                    problem_.form.has(Role::edge) ? 5 : 24, true);
+    evidence_.poles = find_poles(problem_, evidence_.symbol.least_stiffness);
+    grade_to_poles(*forest_, evidence_.poles, dim_,
+                   budget_.most_unknowns / budget_.unknowns(1, budget_.first_degree + 2));
+    grade_to_cuts(*forest_, problem_,
+                  std::min(budget_.most_unknowns, for_dimension(factorised_caps)) /
+                      budget_.unknowns(1, budget_.first_degree));
+  }
+
+  /// Returns false if the norm is none.
+  bool add_levels() {
     degree_ = std::max(budget_.lowest_degree, budget_.first_degree - 2);
-    if (effort_ == Effort::glance)
-      degree_ = std::max(budget_.lowest_degree, unknowns(2) < 2e4 ? 2 : 1);
-    if (!add_level() || effort_ == Effort::glance)
-      return result_;
+    if (!add_level())
+      return false;
     try {
       while (advance())
         add_level();
     } catch (const OutOfMemory& error) {
       result_.warnings.push_back(fmt::format("Refinement stopped early: {}", error.what()));
     }
-    if (effort_ == Effort::all)
-      prove_lower_bound();
-    report_alpha();
-    if (effort_ == Effort::all)
-      report_the_rest();
-    return result_;
+    return true;
   }
 
-private:
+  [[nodiscard]] OperatorConclusions conclusions() const {
+    if (effort_ != Effort::all)
+      return {alpha()};
+    return {alpha(), conclude_continuity(evidence_, dim_), conclude_inf_sup(evidence_, alpha())};
+  }
+
+  /// All degrees may misplace a jump inside a leaf alike, or miss a film. So the constants are computed again
+  /// with each cut leaf filled by its lowest material, and by its highest.
+  [[nodiscard]] OperatorConclusions with_cuts(const OperatorConclusions& found) const {
+    if (!cuts_.place)
+      return found;
+    std::array<OperatorConclusions, 2> ends;
+    for (const int end : {0, 1}) {
+      const Problem filled = with_cuts_filled(problem_, cuts_.own, end);
+      try {
+        ConstantsFinder finder(filled, *this);
+        finder.add_levels();
+        ends.at(end) = finder.conclusions();
+      } catch (const ComputationError&) {
+        ends.at(end) = {}; // Its errors are infinite.
+      }
+    }
+    return allowing_for_cuts(found, ends, describe(*cuts_.place, dim_));
+  }
+
   [[nodiscard]] double unknowns(int degree) const {
     return budget_.unknowns(static_cast<double>(forest_->count_leaves()), degree);
   }
@@ -115,7 +191,7 @@ private:
     };
     // Factorisations are slow in large spaces, so they go there only for a figure, and not for more digits.
     const auto wants_factorised = [&](const Conclusion& found, double cap) {
-      return wants(found, found.absence.empty() ? std::min(cap, dim_ == 3 ? 1.5e4 : 4e4) : cap);
+      return wants(found, found.absence.empty() ? std::min(cap, for_dimension(factorised_caps)) : cap);
     };
     const double cap = budget_.most_unknowns;
     Tasks tasks{wants(alpha(), cap)};
@@ -124,7 +200,7 @@ private:
     tasks.continuity = wants_factorised(conclude_continuity(evidence_, dim_), cap);
     tasks.inf_sup = wants_factorised(conclude_inf_sup(evidence_, alpha()),
                                      evidence_.dispersions[1] > 0 ? most_for_waves_ : cap);
-    tasks.poincare = wants(poincare(), cap);
+    tasks.poincare = !is_filled_ && wants(poincare(), cap);
     return tasks;
   }
 
@@ -134,10 +210,14 @@ private:
       ++degree_;
       return true;
     }
+    // The cuts are known on these leaves only.
+    if (cuts_.place)
+      return false;
     // Short waves gain from halved cells even at the price of a degree or two, which still raises the
     // resolution.
     const bool is_for_waves = evidence_.dispersions[1] > 0 && tasks_for(0).inf_sup;
-    for (int degree = degree_; degree >= (is_for_waves && degree_ == 8 ? 6 : degree_); --degree)
+    const int lowest = is_for_waves && degree_ == 8 ? 6 : degree_;
+    for (int degree = degree_; degree >= lowest; --degree)
       if (tasks_for(unknowns(degree) * (1 << dim_)).any()) {
         forest_->refine_all();
         waves_.reset();
@@ -228,22 +308,20 @@ private:
     return std::nullopt;
   }
 
-  void report_alpha() {
-    const Conclusion found = alpha();
+  void report_alpha(const Conclusion& found) {
     result_.alpha = figure_of(found, "estimate of alpha");
     result_.alpha_guess = found.estimate.value;
     result_.rounding = alpha_rounding(evidence_);
-    result_.is_coercive = found.is_positive;
+    result_.is_coercive = result_.alpha_lower > 0 ? true : found.is_positive;
     if (!result_.is_coercive)
       result_.warnings.emplace_back(
           "Whether the operator is coercive is left open: zero lies within the uncertainty of alpha.");
   }
 
-  void report_the_rest() {
-    result_.continuity = figure_of(conclude_continuity(evidence_, dim_), "continuity constant");
-    const Conclusion inf_sup = conclude_inf_sup(evidence_, alpha());
-    result_.inf_sup = figure_of(inf_sup, "inf-sup constant");
-    result_.is_well_posed = inf_sup.is_positive;
+  void report_the_rest(const OperatorConclusions& found) {
+    result_.continuity = figure_of(found.continuity, "continuity constant");
+    result_.inf_sup = figure_of(found.inf_sup, "inf-sup constant");
+    result_.is_well_posed = found.inf_sup.is_positive;
     if (evidence_.is_saddle && result_.is_well_posed == true && result_.is_coercive != true) {
       result_.is_well_posed.reset();
       result_.warnings.emplace_back("Whether the problem is well posed is left open: the constraint is "
@@ -267,6 +345,8 @@ private:
   /// The relative error at which alpha and the Poincare constant are settled.
   double goal_;
   std::shared_ptr<Forest> forest_;
+  OperatorCuts cuts_;
+  bool is_filled_ = false;
   /// Of the forest as it is.
   std::optional<ShortWaves> waves_;
   int degree_ = 1;

@@ -41,13 +41,13 @@ std::string not_converged(const Sequence& values, const Estimated& estimate) {
       estimate.value, 100 * estimate.error / std::abs(estimate.value));
 }
 
-/// Whether the error is below the goal, or is mostly rounding, which finer spaces only raise.
+/// Whether the error is below the goal, or is mostly rounding or a breakdown, which finer spaces do not mend.
 bool meets(const Sequence& values, const Estimated& estimate, double goal, double floor = 0) {
   if (values.size() < fewest_levels)
     return false;
   const Sequence::Term& last = values.last();
   return estimate.error <= goal * std::abs(estimate.value) + floor + 3 * last.rounding ||
-         last.rounding > std::abs(last.value);
+         last.rounding > std::abs(last.value) || std::isinf(last.slack);
 }
 
 /// Whether a constant that is not positive beyond its error is zero, as far as that can be computed.
@@ -128,7 +128,44 @@ Estimated inf_sup_estimate(const Evidence& evidence, const Estimated& ceiling) {
   return {ceiling.value, ceiling.error + std::max(0.0, doubt)};
 }
 
+Conclusion allowing_for_filling(Conclusion found, const Conclusion& filled, const std::string& place) {
+  Estimated& estimate = found.estimate;
+  if (filled.is_positive != found.is_positive)
+    found.is_positive.reset();
+  const double shift = std::abs(filled.estimate.value - estimate.value);
+  const bool is_near = shift <= std::max(figure_tolerance * std::abs(estimate.value), estimate.error);
+  // Unless it has none for a reason that no mesh would mend.
+  if ((found.absence.empty() || !found.is_settled) && !(is_near && filled.absence.empty()))
+    found.absence = fmt::format(
+        "the coefficients jump inside a cell, as near {}. Give a mesh that follows the jump", place);
+  estimate.error = std::max(estimate.error, shift + filled.estimate.error);
+  return found;
+}
+
 } // namespace
+
+OperatorConclusions allowing_for_cuts(OperatorConclusions found,
+                                      const std::array<OperatorConclusions, 2>& ends,
+                                      const std::string& place) {
+  for (const OperatorConclusions& end : ends)
+    found = {allowing_for_filling(found.alpha, end.alpha, place),
+             allowing_for_filling(found.continuity, end.continuity, place),
+             allowing_for_filling(found.inf_sup, end.inf_sup, place)};
+  // An indefinite operator may pass through a resonance between the two fillings.
+  if (found.alpha.is_positive != true && found.inf_sup.is_positive == true &&
+      !(found.inf_sup.estimate.value > found.inf_sup.estimate.error))
+    found.inf_sup.is_positive.reset();
+  return found;
+}
+
+OperatorConclusions allowing_for_misfit(OperatorConclusions found, double misfit) {
+  // The relative change in an eigenvalue over that in the width of a material is 2 where it fills the domain.
+  constexpr double sensitivity = 10;
+  for (Conclusion* conclusion : {&found.alpha, &found.continuity, &found.inf_sup})
+    if (std::isfinite(conclusion->estimate.value))
+      conclusion->estimate.error += sensitivity * misfit * std::abs(conclusion->estimate.value);
+  return found;
+}
 
 double alpha_rounding(const Evidence& evidence) {
   return solver_zero * evidence.alpha_terms + evidence.alphas.last().rounding;

@@ -59,6 +59,22 @@ Conclusion conclude_inf_sup(const Evidence& evidence, const Conclusion& alpha);
 Conclusion conclude_poincare(const Evidence& evidence, double goal, double diameter);
 Conclusion conclude_embedding(const Estimated& found);
 
+/// The constants that depend on the coefficients.
+struct OperatorConclusions {
+  Conclusion alpha = {};
+  Conclusion continuity = {};
+  Conclusion inf_sup = {};
+};
+
+/// Widens `found` to hold the constants of `ends`, for which the cut leaves were filled with their lowest and
+/// their highest material. Withholds a figure that they move too far, and a verdict that they do not share.
+OperatorConclusions allowing_for_cuts(OperatorConclusions found,
+                                      const std::array<OperatorConclusions, 2>& ends,
+                                      const std::string& place);
+
+/// Widens `found` for a jump that lies this far from the faces, relative to the domain.
+OperatorConclusions allowing_for_misfit(OperatorConclusions found, double misfit);
+
 /// A smaller alpha is zero to rounding.
 double alpha_rounding(const Evidence& evidence);
 

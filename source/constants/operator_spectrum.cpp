@@ -17,6 +17,11 @@ constexpr double least_mass_weight = 1e-6;
 /// matrix.
 constexpr int power_steps = 8;
 
+/// Iterations are dear in 3D, and no space that fits there gives more than five digits.
+double slack_for(const Problem& problem) {
+  return problem.dim() == 3 ? 1e-7 : Pencil{}.tolerance;
+}
+
 LinearMap product_with(const Matrix& matrix) {
   return [matrix](const Coefficients& x) { return times(matrix, x); };
 }
@@ -152,6 +157,7 @@ DiscreteConstant OperatorSpectrum::alpha(double least_reaction) const {
   const Matrix similar = discretization_.jacobian(preconditioning_form(discretization_.problem(), shift));
   Pencil pencil{symmetric_part, gram(), approximate_inverse(discretization_, similar),
                 leading_,       {},     symbol_.least.value};
+  pencil.tolerance = slack_for(discretization_.problem());
   DiscreteConstant alpha = with_rounding(least_eigenpair(pencil));
   // On a small domain a constant has so small a norm that the iteration can overlook it.
   for (const Coefficients& constant : constants_) {
@@ -247,9 +253,10 @@ DiscreteConstant OperatorSpectrum::laplacian() const {
       admits_constants() ? discretization_.jacobian(gram_form(problem, EnergyNorm::h1,
                                                               std::pow(diameter(problem.domain.mesh), -2)))
                          : stiffness;
-  const Eigenpair pair =
-      least_eigenpair({product_with(stiffness), product_with(mass),
-                       approximate_inverse(discretization_, similar), leading_, constants_});
+  Pencil pencil{product_with(stiffness), product_with(mass), approximate_inverse(discretization_, similar),
+                leading_, constants_};
+  pencil.tolerance = slack_for(problem);
+  const Eigenpair pair = least_eigenpair(pencil);
   return {pair, entry_rounding * diagonal_terms(stiffness, pair.vector)};
 }
 

@@ -103,19 +103,22 @@ private:
   bool follow_ray(const Sample& from, int q, const Point& direction, Growth& growth) const {
     Sample at = sample_at(domain_, {from.patch.box}, grid_point(from.grid, q));
     std::array<double, 2> kappa{};
+    double rounding = 0;
     Table values;
     for (const int k : {0, 1}) {
       const double r = (k == 0 ? far_distance : near_distance) * at.longest_edge;
       at.x = at.inside = {from.x[q] + r * direction};
       values = evaluate(coefficients_, at);
       kappa.at(k) = r * r * values[0][0];
+      // The coordinates' rounding blurs the distance, whose square is in kappa.
+      rounding = 4 * std::numeric_limits<double>::epsilon() * length(at.x[0]) / r * std::abs(kappa.at(k));
     }
     const double power = 2 + std::log(std::abs(kappa[1] / kappa[0])) / std::log(far_distance / near_distance);
     if (!(power > least_power) || kappa[0] == 0)
       return false;
     // A term of the next order falls with the distance, which gives its share in the nearer value.
     const double next_order = std::abs(kappa[1] - kappa[0]) * 2 * near_distance / far_distance;
-    const double margin = std::abs(power - 2) <= power_margin ? next_order : 0;
+    const double margin = std::abs(power - 2) <= power_margin ? next_order + rounding : 0;
     growth.power = std::max(growth.power, power);
     growth.kappa = {std::min(growth.kappa[0], kappa[1] - margin),
                     std::max(growth.kappa[1], kappa[1] + margin)};

@@ -26,8 +26,7 @@ constexpr int stride = 5;
 constexpr int most_iterations = 400;
 constexpr int most_in_cluster = 40;
 constexpr int most_restarts = 3;
-/// The slack at which the iteration stops: relative to the value, or if that is near zero to a typical one.
-constexpr double relative_slack = 1e-10;
+/// For a value near zero, the iteration stops at this slack, relative to a typical value.
 constexpr double absolute_slack = 1e-14;
 /// A value this near to a cluster, relative to it, counts as within it.
 constexpr double cluster_margin = 1e-5;
@@ -114,7 +113,7 @@ public:
 
 private:
   [[nodiscard]] double tolerance() const {
-    return relative_slack * std::abs(best_.value) + absolute_slack * typical_;
+    return pencil_.tolerance * std::abs(best_.value) + absolute_slack * typical_;
   }
 
   [[nodiscard]] Coefficients normalised(const Coefficients& x) const {

@@ -19,6 +19,8 @@ struct Pencil {
   double cluster = HUGE_VAL;
   /// If given: turns a random vector into one that is nearer to the eigenvector.
   LinearMap head_start = {};
+  /// The iteration stops at this slack, relative to the value.
+  double tolerance = 1e-10;
 };
 
 struct Eigenpair {

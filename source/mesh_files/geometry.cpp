@@ -61,7 +61,10 @@ public:
     std::erase_if(outside, [&](const Entity& entity) { return inside.contains(entity.second); });
     gmsh::model::removeEntities(outside, true);
     tie_periodic_parts();
-    gmsh::option::setNumber("Mesh.MeshSizeMax", domain_size() / fineness / (dim_ == 3 ? 3.5 : 7));
+    const double cell_size = domain_size() / fineness / (dim_ == 3 ? 3.5 : 7);
+    gmsh::option::setNumber("Mesh.MeshSizeMax", cell_size);
+    if (is_thin_box(cell_size))
+      lay_grid(cell_size);
     gmsh::option::setNumber("Mesh.MeshSizeFromPoints", 0);
     gmsh::option::setNumber("Mesh.MeshSizeFromCurvature", fineness * edges_per_turn());
     gmsh::model::mesh::generate(dim_);
@@ -84,6 +87,35 @@ private:
       for (const Entity& entity : fragments_.of_cut[k])
         if (pieces_[k].interface >= 0)
           groups_[entity].push_back(interface_group(pieces_[k].interface));
+  }
+
+  /// Whether the domain is one uncut box that is far thinner than a cell is long.
+  [[nodiscard]] bool is_thin_box(double cell_size) const {
+    constexpr double flat_aspect = 4;
+    const Solid& solid = geometry_.solids[0];
+    if (dim_ == 1 || geometry_.solids.size() > 1 || solid.kind != Kind::box || !pieces_.empty() ||
+        !geometry_.periodic.empty())
+      return false;
+    const Point sides = coordinates_.to_kernel(solid.points[1]) - coordinates_.to_kernel(solid.points[0]);
+    return flat_aspect * *std::min_element(sides.begin(), sides.begin() + dim_) < cell_size;
+  }
+
+  /// Flat simplices have angles near 180 degrees, at which elements converge badly. Flat boxes have none.
+  static void lay_grid(double cell_size) {
+    gmsh::vectorpair entities;
+    gmsh::model::getEntities(entities);
+    for (const auto& [dim, tag] : entities) {
+      if (dim == 1) {
+        const std::vector<Point> ends = points_along(tag, {0, 1});
+        const int cells = static_cast<int>(std::ceil(length(ends[1] - ends[0]) / cell_size));
+        gmsh::model::mesh::setTransfiniteCurve(tag, cells + 1);
+      } else if (dim == 2) {
+        gmsh::model::mesh::setTransfiniteSurface(tag);
+        gmsh::model::mesh::setRecombine(2, tag);
+      } else if (dim == 3) {
+        gmsh::model::mesh::setTransfiniteVolume(tag);
+      }
+    }
   }
 
   /// A polynomial follows a curve closely only along a shorter edge than an exact circle needs.

@@ -1,0 +1,89 @@
+#include "fem/coefficients.h"
+#include "fem/discretization.h"
+#include "fem/eigen_solver.h"
+#include "fem/linear_solver.h"
+#include "fixtures.h"
+#include "support/memory.h"
+
+#include <fstream>
+#include <sys/resource.h>
+#include <unistd.h>
+
+using namespace pinncheck;
+using namespace pinncheck::testing;
+
+BOOST_AUTO_TEST_SUITE(solver_failure_test)
+
+/// While it lives, the process can map only `bytes` more.
+class MemoryLimit {
+public:
+  explicit MemoryLimit(rlim_t bytes) {
+    rlim_t pages = 0;
+    std::ifstream("/proc/self/statm") >> pages;
+    ::getrlimit(RLIMIT_AS, &before_);
+    const rlimit limit{pages * ::sysconf(_SC_PAGESIZE) + bytes, before_.rlim_max};
+    BOOST_REQUIRE(::setrlimit(RLIMIT_AS, &limit) == 0);
+  }
+  ~MemoryLimit() { ::setrlimit(RLIMIT_AS, &before_); }
+  MemoryLimit(const MemoryLimit&) = delete;
+  MemoryLimit& operator=(const MemoryLimit&) = delete;
+
+private:
+  rlimit before_{};
+};
+
+/// The Laplacian's matrix, or one of zeros with its pattern.
+Matrix matrix_of(Cells cells, int n, int degree, bool is_zero = false) {
+  const Problem problem = problem_of(scalar_problem("-laplacian(u) = 0", {{"left", "u = 0"}}), box_mesh(cells, n));
+  const Forest forest(problem.domain, problem.form.blocks);
+  return Discretization(problem, forest, degree).jacobian(is_zero ? load_form(problem, {1.0}) : weak_form(problem));
+}
+
+BOOST_AUTO_TEST_CASE(a_factorisation_out_of_memory_is_not_singular) {
+  // The factors of these 50653 unknowns take some 400 MB.
+  const Matrix matrix = matrix_of(Cells::hexahedra, 18, 2);
+  // It is read once. So the limit is not foreseen, and MUMPS itself fails.
+  BOOST_REQUIRE(available_memory() > 0);
+  std::string message;
+  {
+    const MemoryLimit limit(150'000'000);
+    message = message_of<OutOfMemory>([&] { const LinearSolver solver(matrix); });
+  }
+  check_mentions(message, {"50653 unknowns", "does not fit in the memory"});
+}
+
+BOOST_AUTO_TEST_CASE(a_zero_pivot_is_singular) {
+  // The first is small enough for KLU, and the second goes to MUMPS.
+  for (const int cells : {10, 4000}) {
+    const Matrix matrix = matrix_of(Cells::lines, cells, 1, true);
+    BOOST_CHECK_THROW(LinearSolver{matrix}, SingularMatrix);
+  }
+}
+
+/// The matrix diag(1, 2, ..., 50).
+Pencil diagonal_pencil(const LinearMap& preconditioner) {
+  Coefficients diagonal(50);
+  std::iota(diagonal.begin(), diagonal.end(), 1.0);
+  return {[=](const Coefficients& x) { return multiplied(x, diagonal); },
+          [](const Coefficients& x) { return x; }, preconditioner, Coefficients(diagonal.size(), 1.0)};
+}
+
+BOOST_AUTO_TEST_CASE(a_breakdown_of_the_eigensolver_is_not_convergence) {
+  const Eigenpair sound = least_eigenpair(diagonal_pencil([](const Coefficients& x) { return x; }));
+  BOOST_CHECK_CLOSE(sound.value, 1, 1e-7);
+  BOOST_TEST(sound.slack < 1e-9);
+  // A preconditioner of rank one gives no new direction, so the quotient stays at the mean of the diagonal.
+  const Eigenpair stuck =
+      least_eigenpair(diagonal_pencil([](const Coefficients& x) { return Coefficients(x.size(), 1.0); }));
+  BOOST_TEST(stuck.value - stuck.slack <= 1, stuck.value << " with a slack of " << stuck.slack);
+}
+
+BOOST_AUTO_TEST_CASE(a_breakdown_at_the_eigenvector_is_convergence) {
+  Coefficients eigenvector(50);
+  eigenvector[0] = 1;
+  const Eigenpair found = least_eigenpair(diagonal_pencil([&](const Coefficients&) { return eigenvector; }));
+  BOOST_TEST(found.value == 1);
+  BOOST_TEST(found.slack < 1e-9);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
