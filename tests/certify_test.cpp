@@ -4,6 +4,7 @@
 #include "program.h"
 #include "proof/barrier.h"
 #include "proof/certificate.h"
+#include "proof/continuity.h"
 
 using namespace pinncheck;
 using namespace pinncheck::testing;
@@ -141,6 +142,8 @@ BOOST_AUTO_TEST_CASE(a_failed_hypothesis_gives_no_figure) {
       {"-u_xx - 12*u = 1", "0", "0", "coercive"},
       {"-u_xx + if(x < 0.5, -20, 20)*u_x = 1", "0", "0", "advection may jump"},
       {"u_xx = 0", "x", "x + if(x < 0.3, 0, 1)", "may jump"},
+      {"u_xx = 0", "x", "x + if(x <= 0.3, 0, if(x > 0.3, 1, 0))", "may jump"},
+      {"u_xx = 0", "x", "x + if(x <= 0.25, 0, if(4*x > 1, 1, 0))", "may jump"},
       {"u_xx = 0", "x", "x + region(\"hard\")", "jumps between regions"}};
   for (const auto& [equation, value, network, reason] : cases) {
     const Certificate found =
@@ -166,6 +169,17 @@ BOOST_AUTO_TEST_CASE(no_proof_rests_on_sampling) {
     BOOST_TEST((std::isinf(found.energy_error.upper) && std::isinf(found.uniform_error.upper)));
     check_mentions(joined(found.warnings), {reason});
   }
+}
+
+BOOST_AUTO_TEST_CASE(branches_that_meet_are_continuous) {
+  for (const std::string hat :
+       {"if(x < 0.25, x, if(x < 0.5, 0.25, 0.75 - x))", "if(x <= 0.5, x, 0) + if(x > 0.5, 1 - x, 0)"})
+    BOOST_TEST(is_continuous(formulas(poisson("0"), {hat})), hat);
+}
+
+BOOST_AUTO_TEST_CASE(a_test_of_an_undefined_root_is_false) {
+  const Problem problem = poisson("if(sqrt(x - 1e-6) < 5, 0, 100)", Cells::lines);
+  BOOST_TEST(certify_network(problem, formulas(problem, {"0"}), 2, 1).residual.upper >= 100);
 }
 
 BOOST_AUTO_TEST_CASE(a_period_counts_as_boundary) {

@@ -296,6 +296,9 @@ BOOST_AUTO_TEST_CASE(a_material_that_the_mesh_may_lose_stays_a_test) {
       {cube, "(x - 0.5)^2 + (y + 0.3)^2 + (z + 0.4)^2 < (0.5 + 1e-7)^2"},
       {square, "if(max(0, 1e-3 - abs(x - 0.37)), 1, 0) == 1"},
       {square, "if(max(0, 1e-4 - abs(x - 0.37)), y, -y) > 0"},
+      {square, "abs(sqrt((x - 0.5)^2 + (y - 0.5)^2) - 1e-4) < 5e-12"},
+      {square, "abs(sqrt(x^2 + (y + 6371000)^2) - 6371000.37) < 1e-8"},
+      {square, "abs(1e6 + x + y - 1000000.77) < 4e-9"},
       {square, "atan2(0, abs(x - 0.37) - 1e-4) == pi"}};
   for (const auto& [shape, test] : slivers)
     BOOST_TEST(any_has(with_material(shape, test).residuals(), uses::branch), test);

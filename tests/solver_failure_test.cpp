@@ -34,9 +34,11 @@ private:
 
 /// The Laplacian's matrix, or one of zeros with its pattern.
 Matrix matrix_of(Cells cells, int n, int degree, bool is_zero = false) {
-  const Problem problem = problem_of(scalar_problem("-laplacian(u) = 0", {{"left", "u = 0"}}), box_mesh(cells, n));
+  const Problem problem =
+      problem_of(scalar_problem("-laplacian(u) = 0", {{"left", "u = 0"}}), box_mesh(cells, n));
   const Forest forest(problem.domain, problem.form.blocks);
-  return Discretization(problem, forest, degree).jacobian(is_zero ? load_form(problem, {1.0}) : weak_form(problem));
+  return Discretization(problem, forest, degree)
+      .jacobian(is_zero ? load_form(problem, {1.0}) : weak_form(problem));
 }
 
 BOOST_AUTO_TEST_CASE(a_factorisation_out_of_memory_is_not_singular) {
@@ -44,6 +46,8 @@ BOOST_AUTO_TEST_CASE(a_factorisation_out_of_memory_is_not_singular) {
   const Matrix matrix = matrix_of(Cells::hexahedra, 18, 2);
   // It is read once. So the limit is not foreseen, and MUMPS itself fails.
   BOOST_REQUIRE(available_memory() > 0);
+  // OpenBLAS retries for ever if it cannot map its buffer, so a first factorisation must make it do so.
+  const LinearSolver first(matrix_of(Cells::hexahedra, 8, 2));
   std::string message;
   {
     const MemoryLimit limit(150'000'000);

@@ -18,13 +18,13 @@ struct Units {
   std::array<double, 2> equations = {1, 1};
 
   [[nodiscard]] std::string definitions() const {
-    return fmt::format("L = {:.17e}\nx0 = {:.17e}\nU = {:.17e}\nP = {:.17e}\nE = {:.17e}\nF = {:.17e}\n", length,
-                       origin, fields[0], fields[1], equations[0], equations[1]);
+    return fmt::format("L = {:.17e}\nx0 = {:.17e}\nU = {:.17e}\nP = {:.17e}\nE = {:.17e}\nF = {:.17e}\n",
+                       length, origin, fields[0], fields[1], equations[0], equations[1]);
   }
 };
 
-/// Each factor lies between 1e-9 and 1e9, and is at an end of that range every other time. The origin is up to
-/// 1e4 lengths away, which costs four of a coordinate's digits.
+/// Each factor lies between 1e-9 and 1e9, and is at an end of that range every other time. The origin is up
+/// to 1e4 lengths away, which costs four of a coordinate's digits.
 Units random_units(std::mt19937& random) {
   const auto factor = [&] {
     return std::pow(10, std::clamp(std::uniform_real_distribution(-18.0, 18.0)(random), -9.0, 9.0));
@@ -47,14 +47,15 @@ struct Model {
 constexpr auto line = "interval(x0, x0 + L)";
 constexpr auto square = "rectangle([x0, x0], [x0 + L, x0 + L])";
 constexpr auto disk = "disk([x0, x0], L)";
-constexpr auto corner = "polygon([[x0, x0], [x0 + L, x0], [x0 + L, x0 + L], [x0 - L, x0 + L], [x0 - L, x0 - L], "
-                        "[x0, x0 - L]])";
+constexpr auto corner =
+    "polygon([[x0, x0], [x0 + L, x0], [x0 + L, x0 + L], [x0 - L, x0 + L], [x0 - L, x0 - L], "
+    "[x0, x0 - L]])";
 
 Problem in_units(const Model& model, const Units& units) {
   const std::string coordinates = model.shape == line ? "" : "Y = '(y - x0)/L'\n";
   return make_problem(parse_problem_file(
-      fmt::format("{}\n[geometry]\ns = '{}'\n[define]\n{}X = '(x - x0)/L'\n{}{}", model.equations, model.shape,
-                  units.definitions(), coordinates, boundaries(model.conditions)),
+      fmt::format("{}\n[geometry]\ns = '{}'\n[define]\n{}X = '(x - x0)/L'\n{}{}", model.equations,
+                  model.shape, units.definitions(), coordinates, boundaries(model.conditions)),
       "test.toml"));
 }
 
@@ -69,10 +70,10 @@ void in_random_units(const Model& model, int trials, std::mt19937& random, const
     const Units units = random_units(random);
     BOOST_TEST_CONTEXT(model.equations << "\n" << units.definitions()) {
       try {
- check(in_units(model, units), units);
- } catch (const std::runtime_error& error) {
- BOOST_ERROR(error.what());
- }
+        check(in_units(model, units), units);
+      } catch (const std::runtime_error& error) {
+        BOOST_ERROR(error.what());
+      }
     }
   }
 }
@@ -88,7 +89,8 @@ void check_same_errors(const Verdict& found, const Verdict& plain) {
         continue;
       // Each is promised to 1%.
       BOOST_CHECK_CLOSE(own.relative().value(), other.relative().value(), 1);
-      BOOST_TEST(own.uncertainty <= 0.0125 * own.value, norm << " is uncertain by " << own.uncertainty / own.value);
+      BOOST_TEST(own.uncertainty <= 0.0125 * own.value,
+                 norm << " is uncertain by " << own.uncertainty / own.value);
     }
     BOOST_TEST(error_in(found, "h2", field).absence.empty() == error_in(plain, "h2", field).absence.empty());
   }
@@ -96,12 +98,16 @@ void check_same_errors(const Verdict& found, const Verdict& plain) {
 }
 
 BOOST_AUTO_TEST_CASE(errors_have_no_units) {
-  const std::string flow = "fields = { v = 'vector', p = 'scalar' }\nequations = { p = 'F*L/U*div(v) = 0', v = ";
+  const std::string flow =
+      "fields = { v = 'vector', p = 'scalar' }\nequations = { p = 'F*L/U*div(v) = 0', v = ";
   const std::vector<std::pair<std::string, std::string>> channel{
       {"s.top", "v = 0"}, {"s.bottom", "v = 0"}, {"s.left", "v = [U*Y*(1 - Y), 0]"}, {"s.right", "p = 0"}};
   const std::vector<std::string> near_poiseuille{"U*[Y*(1 - Y) + 0.01*X, 0.01*Y^2]", "P*(2 - 2*X + 0.03*Y)"};
   const std::vector<Model> models{
-      {line, scalar("-L^2*u_xx + 30*L*u_x", "U"), {{"s.left", "u = 0"}, {"s.right", "L*u_x + 2*u = U"}}, {"U*X/30"}},
+      {line,
+       scalar("-L^2*u_xx + 30*L*u_x", "U"),
+       {{"s.left", "u = 0"}, {"s.right", "L*u_x + 2*u = U"}},
+       {"U*X/30"}},
       {line, scalar("-L^2*u_xx/U", "2*exp(u/U)"), {{"all", "u = 0"}}, {"1.3*U*X*(1 - X)"}},
       {line, scalar("-L^2*div(if(X < 0.3, 10, 1)*grad(u))", "U"), {{"all", "u = 0"}}, {"U*X*(1 - X)/5"}},
       {line,
@@ -116,7 +122,8 @@ BOOST_AUTO_TEST_CASE(errors_have_no_units) {
       {square, flow + "'E*(-L^2/U*laplacian(v) + 20*L/U^2*dot(grad(v), v) + L/P*grad(p)) = 0' }", channel,
        near_poiseuille},
       {square,
-       "fields = { v = 'vector' }\nequations = { v = 'E*(L^2*curl(curl(v)) - v) = E*U*(pi^2 - 1)*[sin(pi*Y), 0]' }",
+       "fields = { v = 'vector' }\nequations = { v = 'E*(L^2*curl(curl(v)) - v) = E*U*(pi^2 - 1)*[sin(pi*Y), "
+       "0]' }",
        {{"all", "cross(n, v) = 0"}},
        {"U*[sin(pi*Y), 0.01*X^2]"}}};
   std::mt19937 random(1);
@@ -144,7 +151,10 @@ BOOST_AUTO_TEST_CASE(stokes_flow_in_the_mantle) {
       "fields = { v = 'vector', p = 'scalar' }\n"
       "equations = { v = '-1e21*laplacian(v) + grad(p) = 0', p = 'div(v) = 0' }\n"
       "[geometry]\ns = 'rectangle([0, 0], [2e6, 5e5])'\n[define]\nprofile = '4e-9*y*(5e5 - y)/5e5^2'\n" +
-          boundaries({{"s.top", "v = 0"}, {"s.bottom", "v = 0"}, {"s.left", "v = [profile, 0]"}, {"s.right", "p = 0"}}),
+          boundaries({{"s.top", "v = 0"},
+                      {"s.bottom", "v = 0"},
+                      {"s.left", "v = [profile, 0]"},
+                      {"s.right", "p = 0"}}),
       "test.toml"));
   const Verdict verdict = verdict_on(problem, {"[1.01*profile, 0]", "1.02*32*(2e6 - x)"});
   check_error(error_in(verdict, "l2"), 1e-11 * std::sqrt(1e12 * 8 / 15));
@@ -154,13 +164,14 @@ BOOST_AUTO_TEST_CASE(stokes_flow_in_the_mantle) {
 }
 
 BOOST_AUTO_TEST_CASE(the_tolerance_of_solve_holds_for_a_small_field_too) {
-  const Problem problem = problem_of(
-      "fields = { u = 'scalar', w = 'scalar' }\nequations = { u = '-u_xx = 1e9', w = '-w_xx = 1e-9*(40*pi)^2*sin(40*pi*x)' }\n" +
-          boundaries({{"all", "u = 0"}, {"all", "w = 0"}}),
-      box_mesh(Cells::lines, 4));
+  const Problem problem = problem_of("fields = { u = 'scalar', w = 'scalar' }\nequations = { u = '-u_xx = "
+                                     "1e9', w = '-w_xx = 1e-9*(40*pi)^2*sin(40*pi*x)' }\n" +
+                                         boundaries({{"all", "u = 0"}, {"all", "w = 0"}}),
+                                     box_mesh(Cells::lines, 4));
   std::vector<std::string> warnings;
   const Piecewise fields = solve_problem(problem, 1e-6, warnings).solution.fields;
-  BOOST_TEST(l2_distance(problem, fields, formulas(problem, {"0*x", "1e-9*sin(40*pi*x)"}), 1) < 1e-6 * 1e-9 / std::sqrt(2));
+  BOOST_TEST(l2_distance(problem, fields, formulas(problem, {"0*x", "1e-9*sin(40*pi*x)"}), 1) <
+             1e-6 * 1e-9 / std::sqrt(2));
 }
 
 BOOST_AUTO_TEST_CASE(a_thin_strip_is_not_refined_into_rounding) {
@@ -186,7 +197,8 @@ struct Operator {
 
 void check_constant(const std::optional<Estimated>& found, double unit, double truth) {
   BOOST_REQUIRE(found.has_value());
-  BOOST_TEST(std::abs(found->value / unit - truth) <= found->error / unit + 1e-7, found->value / unit << " for " << truth);
+  BOOST_TEST(std::abs(found->value / unit - truth) <= found->error / unit + 1e-7,
+             found->value / unit << " for " << truth);
   BOOST_TEST(found->error / unit <= 0.02 * std::abs(truth) + 1e-6);
 }
 
@@ -197,12 +209,19 @@ BOOST_AUTO_TEST_CASE(constants_have_no_units) {
   const std::vector<Operator> operators{
       {{line, scalar("-L^2*div((1 + X)*grad(u))"), clamped}, 1, 2, 1, 1 / pi},
       {{line, scalar("-L^2*u_xx - 9.8*u"), clamped}, 1 - 9.8 / lambda, 1, 1 - 9.8 / lambda, 1 / pi},
-      {{line, scalar("-L^2*u_xx - 50*u"), clamped}, 1 - 50 / lambda, 50 / lambda - 1, 50 / lambda / 4 - 1, 1 / pi},
+      {{line, scalar("-L^2*u_xx - 50*u"), clamped},
+       1 - 50 / lambda,
+       50 / lambda - 1,
+       50 / lambda / 4 - 1,
+       1 / pi},
       {{line, scalar("-L^2*u_xx - 4*pi^2*u"), clamped}, -3, 3, 0, 1 / pi},
       {{line, scalar("-L^2*u_xx - 0.2*u/X^2"), clamped}, 0.2, 1, 0.2, 1 / pi},
       {{line, scalar("-L^2*u_xx - 0.26*u/X^2"), clamped}, -0.04, 1, 0, 1 / pi},
       {{square, scalar("-L^2*laplacian(u) - 25*u"), clamped},
-       1 - 12.5 / lambda, 1, 12.5 / lambda - 1, 1 / std::sqrt(2 * lambda)}};
+       1 - 12.5 / lambda,
+       1,
+       12.5 / lambda - 1,
+       1 / std::sqrt(2 * lambda)}};
   std::mt19937 random(3);
   for (const Operator& known : operators)
     in_random_units(known.model, 3, random, [&](const Problem& problem, const Units& units) {
@@ -213,10 +232,11 @@ BOOST_AUTO_TEST_CASE(constants_have_no_units) {
       check_constant(found.inf_sup, stiffness, known.inf_sup);
       check_constant(found.poincare, units.length, known.poincare);
       // The full norm weighs values against gradients, which changes the constants but not their signs.
-      for (const Constants& constants : {found, compute_constants(problem, EnergyNorm::h1, {}, Effort::all)}) {
+      for (const Constants& constants :
+           {found, compute_constants(problem, EnergyNorm::h1, {}, Effort::all)}) {
         BOOST_TEST((constants.is_coercive == (known.alpha > 0)), joined(constants.warnings));
         BOOST_TEST((constants.is_well_posed == (known.inf_sup > 0)), joined(constants.warnings));
-        BOOST_TEST(constants.alpha_lower.has_value() == found.alpha_lower.has_value());
+        BOOST_TEST((constants.alpha_lower > 0) == (found.alpha_lower > 0));
       }
     });
 }

@@ -12,6 +12,11 @@ namespace {
 /// The noise in a solution's nodal values, relative to their amplitude.
 constexpr double roughness = 2e-15;
 
+/// The same on a domain far from the origin, where the data are taken at coordinates with fewer digits.
+double roughness_on(const Domain& domain) {
+  return roughness * std::max(1.0, remoteness(domain.mesh));
+}
+
 double on_leaf(const double* squares, const Sample& at, Part part) {
   return part == Part::largest ? *std::max_element(squares, squares + at.size())
                                : std::inner_product(at.weight.begin(), at.weight.end(), squares, 0.0);
@@ -47,7 +52,7 @@ std::vector<Exprs> natural_norms(const Problem& problem, bool has_energy) {
 
 /// `jets` of `solution`, disturbed as rounding would. Each derivative amplifies the noise by the resolution
 /// along its axis, which across a flat cell is far higher than along it.
-Jets disturbed(Jets jets, const Solution& solution, const Sample& at) {
+Jets disturbed(Jets jets, const Solution& solution, const Sample& at, double relative_noise) {
   const std::vector<Partial> partials = partials_up_to(jets.variables, jets.order);
   // Markov's inequality bounds a polynomial's derivative by the square of its degree.
   const double markov = solution.degree * solution.degree / at.patch.size;
@@ -57,7 +62,7 @@ Jets disturbed(Jets jets, const Solution& solution, const Sample& at) {
       resolution[entry % at.dim] =
           std::max(resolution[entry % at.dim], markov * std::abs(at.inverse[entry][q]));
     for (int row = 0; row < jets.table.rows(); ++row) {
-      double noise = roughness * solution.amplitudes[row / jets.partials()];
+      double noise = relative_noise * solution.amplitudes[row / jets.partials()];
       for (const int axis : partials[row % jets.partials()])
         noise *= resolution[axis];
       jets.table[row][q] += (row * row + q) % 3 == 0 ? -noise : noise;
@@ -82,6 +87,7 @@ Differences compare_levels(const Problem& problem, const Measures& measures,
   }
   const Tape tape(rows);
   const int order = field_order(rows);
+  const double noise = roughness_on(problem.domain);
   Table natural(count(starts) - 1, leaves);
   parallel::for_each_together(leaves, [&](int leaf) {
     const Sample at = sample(problem.domain, best.fields.leaves[leaf], inset_lobatto(best.degree + 2));
@@ -101,7 +107,7 @@ Differences compare_levels(const Problem& problem, const Measures& measures,
     record(latest, result.latest);
     if (levels.size() > 2)
       record(middle - level(2), result.earlier);
-    record(evaluate(tape, at, disturbed(jets, best, at)) - highest, result.rounding);
+    record(evaluate(tape, at, disturbed(jets, best, at, noise)) - highest, result.rounding);
     for (int k = 0; k < natural.rows(); ++k)
       natural[k][leaf] = squared_norm(latest, starts[k], starts[k + 1], at);
   });

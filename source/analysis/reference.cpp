@@ -1,9 +1,11 @@
 #include "analysis/reference.h"
 
+#include "analysis/cut_cells.h"
 #include "analysis/first_mesh.h"
 #include "analysis/integrate.h"
 #include "analysis/solvability.h"
 #include "expression/calculus.h"
+#include "fem/coefficients.h"
 #include "fem/flatness.h"
 #include "fem/newton.h"
 #include "support/parallel.h"
@@ -26,6 +28,8 @@ constexpr double rounding_reach = 30;
 constexpr double same_error = 1.05;
 /// Refinement stops once rounding has outweighed its gain this often.
 constexpr int most_setbacks = 2;
+/// What cut cells can do is added to the errors afterwards. On a line it costs little to leave room for that.
+constexpr double share_beside_cuts = 0.25;
 
 constexpr auto limit_of_precision = "it reached the limit of double precision";
 
@@ -72,6 +76,8 @@ public:
         forest_(std::make_shared<Forest>(problem.domain, problem.form.blocks)),
         estimator_(problem, regularity, measures), degree_(budget_.first_degree) {
     prepare_mesh(*forest_, problem, regularity, measures, budget_);
+    if (problem.dim() == 1 && parallel::any(!find_cuts(problem, forest_->leaves()).patches.empty()))
+      goal_share_ = share_beside_cuts;
   }
 
   Reference run(const Goals& goals) {
@@ -85,7 +91,7 @@ public:
       check_balance(problem_, levels_);
       differences_ = compare_levels(problem_, measures_, levels_, regularity_.value_jumps.empty());
       accuracy_ = estimator_.estimate(levels_, differences_);
-      allowed_ = goals(levels_.back(), accuracy_);
+      allowed_ = scaled(goal_share_, goals(levels_.back(), accuracy_));
       read_probe();
       reference.history.push_back(report());
       const bool is_setback = keep_if_best(reference);
@@ -107,7 +113,7 @@ public:
   }
 
 private:
-  [[nodiscard]] Solution solve(int degree, const FieldFunction& start) const {
+  Solution solve(int degree, const FieldFunction& start) {
     show_progress(
         fmt::format("Reference: solving with degree {} on {} cells", degree, forest_->count_leaves()));
     const bool is_piecewise =
@@ -115,7 +121,12 @@ private:
         std::any_of(problem_.boundary.rules.begin(), problem_.boundary.rules.end(),
                     [](const FaceRule& rule) { return any_has(rule.flux, uses::branch); });
     const bool wants_probe = degree >= degree_ - 1 && (!is_regular_ || problem_.dim() < 3);
-    return solve_on(problem_, *forest_, degree, {start, true, wants_probe, is_piecewise && degree % 2 == 1});
+    SolveSettings settings{start, true, wants_probe, is_piecewise && degree % 2 == 1};
+    settings.probe_divisors = probe_divisors_;
+    Solution solution = solve_on(problem_, *forest_, degree, settings);
+    if (solution.probe)
+      probe_divisors_ = solution.probe_divisors;
+    return solution;
   }
 
   /// Solves at the degrees that are missing. A nonlinear problem starts from the best solution so far.
@@ -251,12 +262,25 @@ private:
     return cycle;
   }
 
+  /// Whether a measure of second derivatives is near its rounding, while rounding already keeps the values or
+  /// the gradient of its field from their goals. Finer references then only trade one error for the other.
+  [[nodiscard]] bool is_past_precision(int m) const {
+    const Measure& measure = measures_.all()[m];
+    if (measure.order < 2 || accuracy_[m].error > accuracy_[m].rounding)
+      return false;
+    for (int other = 0; other < measures_.size(); ++other)
+      if (measures_.all()[other].quantity == measure.quantity && accuracy_[other].at_rounding &&
+          accuracy_[other].error > allowed_[other])
+        return true;
+    return false;
+  }
+
   /// The measures that a finer reference must and can improve.
   [[nodiscard]] std::vector<int> unmet() const {
     std::vector<int> list;
     for (int m = 0; m < measures_.size(); ++m) {
       const Accuracy& own = accuracy_[m];
-      if (std::isfinite(allowed_[m]) &&
+      if (std::isfinite(allowed_[m]) && !is_past_precision(m) &&
           (own.is_open || (own.absence.empty() && !own.at_rounding && own.error > allowed_[m])))
         list.push_back(m);
     }
@@ -348,7 +372,7 @@ private:
         reference.shortfall = limit_of_precision;
       if (own.error <= own.size || own.error <= 100 * allowed_[m])
         continue;
-      if (!own.at_rounding)
+      if (!own.at_rounding && !is_past_precision(m))
         own.absence = "the reference does not resolve it within the cap on the unknowns";
       else if (is_thin_domain && measures_.all()[m].order == 2)
         own.absence = "rounding swamps the reference's second derivatives across so thin a domain";
@@ -369,7 +393,9 @@ private:
   Differences differences_;
   std::vector<Accuracy> accuracy_;
   std::vector<double> allowed_;
+  double goal_share_ = 1;
   Table probe_;
+  std::optional<std::vector<double>> probe_divisors_;
   bool is_regular_ = false;
   std::vector<Refinement> refinements_;
   /// The best solution so far that was seen to be unique, and the cycles since then.

@@ -67,7 +67,7 @@ Scaling make_scaling(const Space& space, Table sizes, bool is_symmetric) {
   std::transform(rows.begin(), rows.end(), rows.begin(), nearest_power_of_16);
   std::transform(columns.begin(), columns.end(), columns.begin(), nearest_power_of_16);
 
-  Scaling scaling{{}, {}, Table(n, n)};
+  Scaling scaling{{}, {}, Table(n, n), rows};
   for (const int block : blocks_of_unknowns(space)) {
     scaling.rows.push_back(rows[block]);
     scaling.columns.push_back(columns[block]);

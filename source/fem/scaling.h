@@ -15,6 +15,8 @@ struct Scaling {
   /// Entry (a, b): the size of block a's unknowns that balances, in the equations, those of block b of
   /// size 1.
   Table gains = {};
+  /// What `rows` holds for the unknowns of each block.
+  std::vector<double> block_rows = {};
 };
 
 /// `sizes` holds the largest entry of each block of the matrix. A symmetric matrix stays symmetric.

@@ -76,9 +76,16 @@ Piecewise settled(const Discretization& discretization, const Coefficients& u) {
   return fields;
 }
 
-Coefficients probing_load(const Discretization& discretization) {
-  return discretization.residual(
-      load_form(discretization.problem(), irregular_load(discretization.problem())), discretization.zero());
+/// `divisors` has an entry for each block of equations.
+Coefficients probing_load(const Discretization& discretization, const std::vector<double>& divisors) {
+  const Problem& problem = discretization.problem();
+  Exprs load = irregular_load(problem);
+  for (int b = 0; b < count(divisors); ++b) {
+    const Block& block = discretization.space().elements[b].block;
+    for (int c = block.first; c < block.first + block.size; ++c)
+      load[c] = load[c] / divisors[b];
+  }
+  return discretization.residual(load_form(problem, load), discretization.zero());
 }
 
 /// `fields` are those of the coefficients `u`.
@@ -97,12 +104,15 @@ std::vector<double> component_amplitudes(const Discretization& discretization, c
 }
 
 /// The linearised problem's response to the irregular load. Throws SingularMatrix if rounding decides it.
-Coefficients probe_of(const Discretization& discretization, const Root& root) {
+Coefficients probe_of(const Discretization& discretization, const Root& root, const Coefficients& load) {
   ConstrainedSolver& solver = *root.solver;
-  // In the scaled system, every equation gets a load of one size.
-  const Coefficients load = divided(probing_load(discretization), solver.scaling().rows);
   ConstrainedSolver::Result response = solver.solve(load, 1e-5);
-  if (!solver.is_direct() || response.noise <= singular_noise)
+  // Far from the origin, rounding has changed the domain's size by more than it changes the matrix. The cap
+  // keeps the threshold above the noise of problems that are only ill conditioned.
+  constexpr double most_remote = 1e4;
+  const double tolerated =
+      singular_noise / std::clamp(remoteness(discretization.problem().domain.mesh), 1.0, most_remote);
+  if (!solver.is_direct() || response.noise <= tolerated)
     return response.x;
   if (discretization.problem().is_linear) {
     // The operator is the residual less that of the data, which would swamp a far smaller response.
@@ -114,14 +124,14 @@ Coefficients probe_of(const Discretization& discretization, const Root& root) {
                   plus(discretization.residual(form, scaled(factor, x)), -1, data));
     });
   }
-  if (!(response.noise <= singular_noise))
+  if (!(response.noise <= tolerated))
     throw SingularMatrix();
   return response.x;
 }
 
 /// Nothing if that does not suit the problem, or fails.
 std::optional<Solution> solve_without_matrix(const Discretization& discretization, const Forest& forest,
-                                             bool wants_probe) {
+                                             const SolveSettings& settings) {
   if (!MatrixFreeSolver::suits(discretization.problem()))
     return std::nullopt;
   try {
@@ -142,9 +152,10 @@ std::optional<Solution> solve_without_matrix(const Discretization& discretizatio
                       {},
                       found->iterations};
     solution.amplitudes = component_amplitudes(discretization, solver.gains(), u, solution.fields);
-    if (!wants_probe)
+    if (!settings.wants_probe)
       return solution;
-    const auto response = solver.solve(probing_load(discretization), 1e-4);
+    solution.probe_divisors = settings.probe_divisors.value_or(std::vector<double>());
+    const auto response = solver.solve(probing_load(discretization, solution.probe_divisors), 1e-4);
     if (!response)
       return std::nullopt;
     solution.probe = settled(discretization, response->x);
@@ -169,7 +180,7 @@ Coefficients start_of(const Discretization& discretization, const SolveSettings&
 Solution solve_on(const Problem& problem, const Forest& forest, int degree, const SolveSettings& settings) {
   const Discretization discretization(problem, forest, degree, settings.sees_rims);
   if (!settings.sees_rims)
-    if (auto solution = solve_without_matrix(discretization, forest, settings.wants_probe))
+    if (auto solution = solve_without_matrix(discretization, forest, settings))
       return std::move(*solution);
   const Root root = find_root(discretization, start_of(discretization, settings), settings.continuation);
   Solution solution{settled(discretization, root.solution.x), degree, discretization.space().size,
@@ -178,8 +189,12 @@ Solution solve_on(const Problem& problem, const Forest& forest, int degree, cons
     throw SingularMatrix();
   solution.amplitudes =
       component_amplitudes(discretization, root.solver->scaling().gains, root.solution.x, solution.fields);
-  if (settings.wants_probe)
-    solution.probe = settled(discretization, probe_of(discretization, root));
+  if (settings.wants_probe) {
+    // In the scaled system, every equation then gets a load of one size.
+    solution.probe_divisors = settings.probe_divisors.value_or(root.solver->scaling().block_rows);
+    const Coefficients load = probing_load(discretization, solution.probe_divisors);
+    solution.probe = settled(discretization, probe_of(discretization, root, load));
+  }
   return solution;
 }
 

@@ -24,6 +24,8 @@ struct Solution {
   /// For each component: the size that its rounding is relative to. That is its largest mean on a leaf, or
   /// what the other components drive in it if that is more.
   std::vector<double> amplitudes = {};
+  /// What the load of `probe` was divided by, for each block of equations. Empty if by nothing.
+  std::vector<double> probe_divisors = {};
 };
 
 struct SolveSettings {
@@ -33,6 +35,8 @@ struct SolveSettings {
   bool wants_probe = false;
   /// See `Discretization`.
   bool sees_rims = false;
+  /// Those of an earlier solution, if the probes are to be compared. Otherwise they are chosen.
+  std::optional<std::vector<double>> probe_divisors = {};
 };
 
 /// Collective. Throws SingularMatrix, NoConvergence or OutOfMemory if there is no solution to be had.

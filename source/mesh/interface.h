@@ -62,6 +62,8 @@ struct Extent {
 
   [[nodiscard]] Point centre() const { return 0.5 * (lower + upper); }
   [[nodiscard]] double diagonal() const { return length(upper - lower); }
+  /// What rounding may leave in the position of a surface within it.
+  [[nodiscard]] double rounding() const { return 1e-13 * (diagonal() + length(centre())); }
   [[nodiscard]] bool holds(const Point& x, double margin = 0) const;
   /// Wider on each side by this fraction of its width along that axis.
   [[nodiscard]] Extent padded(double fraction) const;

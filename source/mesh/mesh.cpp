@@ -24,6 +24,10 @@ double diameter(const Mesh& mesh) {
   return length(upper - lower);
 }
 
+double remoteness(const Mesh& mesh) {
+  return length(mesh.nodes.front()) / diameter(mesh);
+}
+
 int count_pieces(const Mesh& mesh) {
   boost::disjoint_sets_with_storage<> sets(mesh.cells.size());
   for (const Face& face : mesh.faces)

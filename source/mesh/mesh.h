@@ -84,6 +84,9 @@ struct Mesh {
 /// The diagonal of the box round the mesh.
 double diameter(const Mesh& mesh);
 
+/// How many diameters it lies from the origin. Its coordinates are coarser by that factor.
+double remoteness(const Mesh& mesh);
+
 /// The number of pieces that share no face.
 int count_pieces(const Mesh& mesh);
 

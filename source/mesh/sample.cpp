@@ -16,6 +16,24 @@ Point between(const Point& a, const Point& b, double t) {
   return t == 1 ? b : a + t * (b - a);
 }
 
+/// A curved cell's map leaves rounding in the coordinate that is constant on a flat face. A test such as
+/// `z == 1` needs that coordinate exactly.
+void snap_to_flat_side(const Domain& domain, Sample& at) {
+  const Box& box = domain.boxes[at.patch.box];
+  const int side = at.patch.side;
+  const std::vector<int>& nodes = domain.mesh.faces[box.faces[side]].nodes;
+  const double rounding = 1e-13 * (length(domain.mesh.nodes[nodes[0]]) + at.longest_edge / at.patch.size);
+  for (int i = 0; i < at.dim; ++i) {
+    const double plane = domain.mesh.nodes[nodes[0]][i];
+    if (std::any_of(nodes.begin(), nodes.end(),
+                    [&](int node) { return domain.mesh.nodes[node][i] != plane; }))
+      continue;
+    for (Point& x : at.x)
+      if (std::abs(x[i] - plane) <= rounding)
+        x[i] = plane;
+  }
+}
+
 void add_positions(const Domain& domain, Sample& at) {
   const Box& box = domain.boxes[at.patch.box];
   if (box.map.degree == 1) {
@@ -29,6 +47,8 @@ void add_positions(const Domain& domain, Sample& at) {
   for (int q = 0; q < at.size(); ++q)
     for (int i = 0; i < at.dim; ++i)
       at.x[q][i] = at.map.row(i)[q];
+  if (at.patch.side >= 0 && box.neighbours[at.patch.side] < 0)
+    snap_to_flat_side(domain, at);
 }
 
 Point just_inside(const Domain& domain, const Sample& at, int q) {
@@ -42,8 +62,11 @@ Point just_inside(const Domain& domain, const Sample& at, int q) {
         std::clamp(t[axis], patch.lower[axis] + margin, patch.lower[axis] + patch.size - margin) - t[axis];
     if (step == 0 || (on_boundary && axis == patch.side / 2))
       continue;
+    // A move that is only rounding would take the point off a flat face.
+    const double rounding = 1e-17 * at.longest_edge / patch.size;
     for (int i = 0; i < at.dim; ++i)
-      if (const double move = step * at.map.row(i, 1 + axis)[q]; std::abs(move) > 1e-15 * std::abs(result[i]))
+      if (const double move = step * at.map.row(i, 1 + axis)[q];
+          std::abs(move) > std::max(rounding, 1e-15 * std::abs(result[i])))
         result[i] += move;
   }
   return result;

@@ -65,7 +65,7 @@ class InterfaceList {
 public:
   InterfaceList(const Geometry& geometry, const Mesh& plain)
       : plain_(plain), extent_(extent_of(plain.nodes)), resolution_(geometry_resolution * size_of(geometry)),
-        rounding_(1e-13 * (extent_.diagonal() + length(extent_.centre()))) {
+        rounding_(extent_.rounding()) {
     for (const Face& face : plain.faces)
       if (face.cells.size() == 1 || plain.cells[face.cells[0]].groups != plain.cells[face.cells[1]].groups)
         add_outline(surface_of(face, plain));
@@ -147,7 +147,6 @@ private:
   const Mesh& plain_;
   Extent extent_;
   double resolution_;
-  /// What rounding leaves in the position of a surface.
   double rounding_;
   /// The surfaces that bound the domain or a region.
   std::vector<Interface> outlines_;

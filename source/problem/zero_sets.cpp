@@ -6,6 +6,7 @@
 #include "problem/surface_tracing.h"
 #include "support/text.h"
 
+#include <limits>
 #include <numbers>
 #include <optional>
 #include <set>
@@ -96,9 +97,10 @@ Expr variable() {
 }
 
 struct Roots {
-  std::vector<double> values;
-  /// Whether each is known to rounding.
-  bool is_sharp = true;
+  /// Each holds one root, or several that could not be told apart.
+  std::vector<Interval> clusters;
+  /// False if the function seems undefined somewhere, and roots were not sought there.
+  bool is_complete = true;
 };
 
 /// Where in `range` a function of `variable()` may change its sign, poles and jumps included. On the rest its
@@ -106,15 +108,15 @@ struct Roots {
 std::optional<Roots> roots_of(Expr function, const Interval& range) {
   // Enough for some hundreds of roots.
   constexpr int most_enclosures = 100000;
-  // Relative to the range: where bisection ends, and the widest cluster that still is a root to rounding.
-  constexpr double narrowest = 0x1p-56;
-  constexpr double sharp = 1e-14;
+  // Relative to the range: where bisection ends about zero, and the widest gap within one cluster.
+  constexpr double narrowest = 0x1p-80;
+  constexpr double widest_gap = 1e-14;
 
   const Tape tape({function});
   const auto on = [&](const Interval& part) { return enclose(tape, {}, {part}, {})[0]; };
   const double scale = range.magnitude();
   Roots roots;
-  std::vector<Interval> clusters;
+  std::vector<Interval>& clusters = roots.clusters;
   std::vector<Interval> open{range};
   for (int spent = 0; !open.empty(); ++spent) {
     if (spent == most_enclosures)
@@ -127,20 +129,29 @@ std::optional<Roots> roots_of(Expr function, const Interval& range) {
     const double middle = part.middle();
     if (!on(part.lower).is_finite() && !on(part.upper).is_finite() && !on(middle).is_finite()) {
       // The function is undefined here, or so it seems from three points.
-      roots.is_sharp = false;
+      roots.is_complete = false;
     } else if (part.upper - part.lower > narrowest * scale && part.lower < middle && middle < part.upper) {
       append(open, {{middle, part.upper}, {part.lower, middle}});
-    } else if (!clusters.empty() && part.lower <= clusters.back().upper + sharp * scale) {
+    } else if (!clusters.empty() && part.lower <= clusters.back().upper + widest_gap * scale) {
       clusters.back().upper = part.upper;
     } else {
       clusters.push_back(part);
     }
   }
-  for (const Interval& cluster : clusters) {
-    roots.values.push_back(cluster.middle());
-    roots.is_sharp = roots.is_sharp && cluster.radius() <= sharp * scale;
-  }
   return roots;
+}
+
+/// Over the extent, how far apart two level sets of one function may lie, with the rounding of their own
+/// parameters. That of a huge circle is large.
+double spread_between(const Interface& a, const Interface& b, const Extent& extent) {
+  return length(a.point - b.point) + length(a.radii - b.radii) +
+         length(a.normal - b.normal) * extent.diagonal() +
+         std::numeric_limits<double>::epsilon() * (length(a.point) + length(a.radii));
+}
+
+/// What rounding leaves in the value of `expression` at a point.
+double rounding_at(Expr expression, const Point& x) {
+  return enclose(Tape({expression}), bounding_box({x}), {}, {})[0].radius();
 }
 
 /// Each method adds surfaces that hold every point at which `level` may change its sign.
@@ -192,13 +203,20 @@ private:
     return false;
   }
 
-  bool add_roots(Expr function, const Interval& range, const std::function<Interface(double)>& surface_at) {
+  /// `surface_at` gives the level set of the argument at a value, or at one that is off by up to `blur`.
+  bool add_roots(Expr function, const Interval& range, double blur,
+                 const std::function<Interface(double)>& surface_at) {
     const std::optional<Roots> roots = range.is_finite() ? roots_of(function, range) : std::nullopt;
     if (!roots)
       return false;
-    result_.is_exact = result_.is_exact && roots->is_sharp;
-    for (const double root : roots->values)
-      result_.interfaces.push_back(surface_at(root));
+    result_.is_exact = result_.is_exact && roots->is_complete;
+    for (const Interval& cluster : roots->clusters) {
+      // A cluster that is narrow in the argument may still be a whole film in space.
+      if (!(spread_between(surface_at(cluster.lower - blur), surface_at(cluster.upper + blur), extent_) <=
+            extent_.rounding()))
+        result_.is_exact = false;
+      result_.interfaces.push_back(surface_at(cluster.middle()));
+    }
     return true;
   }
 
@@ -208,7 +226,8 @@ private:
       return false;
     Interval range = enclose(Tape({argument}), bounding_box({extent_.lower, extent_.upper}), {}, {})[0];
     if (q->is_affine())
-      return add_roots(function, range, [&](double root) { return plane_of(*q, root); });
+      return add_roots(function, range, rounding_at(argument, q->origin),
+                       [&](double root) { return plane_of(*q, root); });
     const std::optional<Quadratic> centred = about_centre(*q, argument, dim_);
     if (!centred)
       return false;
@@ -217,7 +236,8 @@ private:
       range.lower = std::max(range.lower, centred->value);
     else
       range.upper = std::min(range.upper, centred->value);
-    return add_roots(function, range, [&](double root) { return ellipsoid_of(*centred, root, dim_); });
+    return add_roots(function, range, rounding_at(argument, centred->origin),
+                     [&](double root) { return ellipsoid_of(*centred, root, dim_); });
   }
 
   /// atan2(b, a) = t lies on the plane b cos t = a sin t. The angle also jumps, on the plane b = 0.
@@ -233,8 +253,12 @@ private:
       const double s = std::sin(t);
       return plane_of({a->origin, c * b->value - s * a->value, c * b->gradient - s * a->gradient}, 0);
     };
-    if (!add_roots(function, {-std::numbers::pi, std::numbers::pi}, plane_at))
+    if (!add_roots(function, {-std::numbers::pi, std::numbers::pi}, 0, plane_at))
       return false;
+    // The planes are placed by the values of a and b at one point.
+    const double misplacement = rounding_at(argument.arguments()[0], b->origin) / length(b->gradient) +
+                                rounding_at(argument.arguments()[1], a->origin) / length(a->gradient);
+    result_.is_exact = result_.is_exact && misplacement <= extent_.rounding();
     // The plane a = 0 cuts the others at the axis, so that each half is judged by itself.
     append(result_.interfaces, {plane_of(*b, 0), plane_of(*a, 0)});
     return true;

@@ -19,27 +19,43 @@ bool has_cut(Expr expression) {
   });
 }
 
-Expr replaced(Expr root, Expr from, Expr to) {
-  return fold(
-      root, [&](Expr node, const Exprs& arguments) { return node == from ? to : rebuilt(node, arguments); });
+/// Whether a comparison's arguments are constants that rounding cannot have put in the wrong order.
+bool is_decided(const Exprs& arguments) {
+  constexpr double margin = 1e-12;
+  return arguments[0].is_constant() && arguments[1].is_constant() &&
+         std::abs(arguments[0].value() - arguments[1].value()) > margin * std::abs(arguments[0].value());
 }
 
-Expr on_coordinates(Expr expression) {
-  return with_positions(expression, Symbol::Kind::coordinate);
+/// The limit of `expression` on the surface `from` = `to`, from where `from` - `to` has this `sign`. All
+/// comparisons of these two turn together. Any other that may turn there too stays as it is, and so stands
+/// for both of its values.
+Expr limit_on_surface(Expr expression, Expr from, Expr to, double sign) {
+  return fold(expression, [&](Expr node, const Exprs& arguments) {
+    if (node == from)
+      return to;
+    if (is_comparison(node) && node.arguments() == Exprs{from, to})
+      return rebuilt(node, {sign, 0.0});
+    if (is_comparison(node) && node.arguments() == Exprs{to, from})
+      return rebuilt(node, {0.0, sign});
+    return is_comparison(node) && !is_decided(arguments) ? node : rebuilt(node, arguments);
+  });
 }
 
+/// Whether the branches agree on the surface of `test`, however the other tests that turn there fall. If that
+/// holds for each test, then any two branches that meet at a point agree, by turning one test at a time.
 bool agree_where_it_turns(Expr expression, Expr test) {
-  Expr from = on_coordinates(test.arguments()[0]);
-  Expr to = on_coordinates(test.arguments()[1]);
+  Expr from = test.arguments()[0];
+  Expr to = test.arguments()[1];
   if (from.is_constant())
     std::swap(from, to);
-  const auto side = [&](double truth) {
-    return replaced(on_coordinates(replaced(expression, test, truth)), from, to);
+  // The tie counts too: with min or max, it may hold on an open set.
+  const Expr tie = limit_on_surface(expression, from, to, 0);
+  const auto agrees = [&](double sign) {
+    const Expr side = limit_on_surface(expression, from, to, sign);
+    return side == tie || (side.is_constant() && tie.is_constant() &&
+                           std::abs(side.value() - tie.value()) <= 0x1p-50 * std::abs(tie.value()));
   };
-  const Expr yes = side(1);
-  const Expr no = side(0);
-  return yes == no || (yes.is_constant() && no.is_constant() &&
-                       std::abs(yes.value() - no.value()) <= 0x1p-50 * std::abs(no.value()));
+  return agrees(-1) && agrees(1);
 }
 
 /// Element `i` of a step where that of step `test` is zero; NaN if that does not decide it.
@@ -80,7 +96,8 @@ bool may_jump(Expr expression) {
   return expression.has(uses::region) || has_cut(expression);
 }
 
-bool is_continuous(Expr expression) {
+bool is_continuous(Expr typed) {
+  const Expr expression = with_positions(typed, Symbol::Kind::coordinate);
   const Exprs nodes = nodes_of({expression});
   // What a choice tests must be made of comparisons and regions alone.
   const auto is_settled = [](Expr test) {

@@ -3,6 +3,7 @@
 #include "proof/taylor_arithmetic.h"
 #include "support/text.h"
 
+#include <set>
 #include <unordered_map>
 #include <utility>
 
@@ -46,6 +47,34 @@ double share_below_zero(const TaylorModel& level) {
   return std::min(1.0, 1.01 * depth * std::pow(1 - std::log(depth), 2));
 }
 
+/// Whether its form alone shows it, as that of a sum of squares does.
+bool is_never_negative(Expr node) {
+  const Exprs& x = node.arguments();
+  switch (node.op()) {
+  case Op::constant: return node.value() >= 0;
+  case Op::abs:
+  case Op::exp:
+  case Op::sqrt: return true;
+  case Op::power: return x[1].is_constant() && std::fmod(x[1].value(), 2) == 0;
+  case Op::multiply:
+    if (x[0] == x[1])
+      return true;
+    [[fallthrough]];
+  case Op::add:
+  case Op::divide: return is_never_negative(x[0]) && is_never_negative(x[1]);
+  default: return false;
+  }
+}
+
+/// Whether a node is a root of what may be negative. Its model then holds its values where it is defined, and
+/// is finite although the rest are NaN.
+bool may_hide_nan(Expr node, const std::unordered_map<int, TaylorModel>& values) {
+  const Exprs& x = node.arguments();
+  const bool is_root = node.op() == Op::sqrt ||
+                       (node.op() == Op::power && !(x[1].is_constant() && std::fmod(x[1].value(), 1) == 0));
+  return is_root && values.at(x[0].id()).range().lower < 0 && !is_never_negative(x[0]);
+}
+
 } // namespace
 
 EnclosedFormula::EnclosedFormula(const Ansatz& ansatz, const Exprs& expressions) {
@@ -70,6 +99,11 @@ Case EnclosedFormula::one_case(const EnclosedPatch& patch, std::vector<bool>& ch
     return models;
   };
   std::vector<TaylorModel> outputs;
+  std::set<int> may_be_nan;
+  const auto takes_nan = [&](const Exprs& arguments) {
+    return std::any_of(arguments.begin(), arguments.end(),
+                       [&](Expr e) { return may_be_nan.contains(e.id()); });
+  };
   int open = 0;
   double share = 1;
   for (const Expr node : nodes_) {
@@ -78,7 +112,7 @@ Case EnclosedFormula::one_case(const EnclosedPatch& patch, std::vector<bool>& ch
       value = node.value();
     } else if (node.op() == Op::symbol && node.symbol().kind == Symbol::Kind::output) {
       if (outputs.empty())
-        outputs = network_.value()(values_of(inputs_));
+        outputs = network_.value()(values_of(inputs_), takes_nan(inputs_));
       value = outputs[node.symbol().index * network_->channels().size() +
                       network_->channels().index_of(node.symbol().partial)];
     } else if (node.op() == Op::symbol) {
@@ -89,7 +123,13 @@ Case EnclosedFormula::one_case(const EnclosedPatch& patch, std::vector<bool>& ch
       };
       apply(node.op(), 1, argument(0), argument(1), argument(2), &value);
     }
-    if (compares(node) && value.remainder > 0 && open < most_choices) {
+    const bool is_doubtful = takes_nan(node.arguments());
+    if (!compares(node) && (is_doubtful || may_hide_nan(node, values)))
+      may_be_nan.insert(node.id());
+    if (compares(node) && is_doubtful) {
+      // A comparison with NaN is false, whatever the model says.
+      value = Interval(0, 1);
+    } else if (compares(node) && value.remainder > 0 && open < most_choices) {
       choices.resize(std::max(count(choices), open + 1));
       const bool holds = choices[open++];
       value = holds ? 1.0 : 0.0;

@@ -160,10 +160,11 @@ void EnclosedNetwork::add_element(const Step& step, int i, const std::vector<Mod
   }
 }
 
-EnclosedNetwork::Models EnclosedNetwork::operator()(Models inputs) const {
+EnclosedNetwork::Models EnclosedNetwork::operator()(Models inputs, bool may_take_nan) const {
   std::vector<Models> results;
   results.push_back(std::move(inputs));
   std::vector<bool> may_be_nan(program_->steps.size());
+  may_be_nan[0] = may_take_nan;
   for (int index = 1; index < count(program_->steps); ++index) {
     const Step& step = program_->steps[index];
     for (const int source : step.sources)

@@ -18,7 +18,7 @@ public:
 
   /// Model i * channels().size() + c is channel c of element i.
   using Models = std::vector<TaylorModel>;
-  [[nodiscard]] Models operator()(Models inputs) const;
+  [[nodiscard]] Models operator()(Models inputs, bool may_take_nan = false) const;
 
 private:
   [[nodiscard]] Models dense(int index, const Models& in) const;
