@@ -32,13 +32,12 @@ private:
   rlimit before_{};
 };
 
-/// The Laplacian's matrix, or one of zeros with its pattern.
-Matrix matrix_of(Cells cells, int n, int degree, bool is_zero = false) {
+/// The mass matrix with a weight.
+Matrix matrix_of(Cells cells, int n, int degree, Expr weight = 1.0) {
   const Problem problem =
       problem_of(scalar_problem("-laplacian(u) = 0", {{"left", "u = 0"}}), box_mesh(cells, n));
   const Forest forest(problem.domain, problem.form.blocks);
-  return Discretization(problem, forest, degree)
-      .jacobian(is_zero ? load_form(problem, {1.0}) : weak_form(problem));
+  return Discretization(problem, forest, degree).jacobian(load_form(problem, {weight * field(0)}));
 }
 
 BOOST_AUTO_TEST_CASE(a_factorisation_out_of_memory_is_not_singular) {
@@ -58,8 +57,8 @@ BOOST_AUTO_TEST_CASE(a_factorisation_out_of_memory_is_not_singular) {
 
 BOOST_AUTO_TEST_CASE(a_zero_pivot_is_singular) {
   // The first is small enough for KLU, and the second goes to MUMPS.
-  for (const int cells : {10, 4000}) {
-    const Matrix matrix = matrix_of(Cells::lines, cells, 1, true);
+  for (const int cells : {20, 4000}) {
+    const Matrix matrix = matrix_of(Cells::lines, cells, 1, compare(Op::less, coordinate(0), 0.9));
     BOOST_CHECK_THROW(LinearSolver{matrix}, SingularMatrix);
   }
 }

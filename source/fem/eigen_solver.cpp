@@ -5,11 +5,11 @@
 #include "support/text.h"
 
 #include <AnasaziBasicEigenproblem.hpp>
+#include <AnasaziBasicOrthoManager.hpp>
 #include <AnasaziBasicOutputManager.hpp>
 #include <AnasaziBasicSort.hpp>
 #include <AnasaziEpetraAdapter.hpp>
 #include <AnasaziLOBPCG.hpp>
-#include <AnasaziSVQBOrthoManager.hpp>
 #include <AnasaziStatusTestMaxIters.hpp>
 #include <Epetra_MpiComm.h>
 
@@ -146,9 +146,10 @@ private:
     Teuchos::ParameterList parameters;
     parameters.set("Block Size", 1);
     parameters.set("Full Ortho", true);
+    // Gram-Schmidt gives up on dependent directions. SVQB, the usual choice, can loop on them for ever.
     Anasazi::LOBPCG<double, Vectors, Epetra_Operator> solver(
         problem, rcp(new Anasazi::BasicSort<double>("SR")), rcp(new Anasazi::BasicOutputManager<double>()),
-        limit, rcp(new Anasazi::SVQBOrthoManager<double, Vectors, Epetra_Operator>(mass)), parameters);
+        limit, rcp(new Anasazi::BasicOrthoManager<double, Vectors, Epetra_Operator>(mass)), parameters);
     for (int done = stride; done <= most_iterations; done += stride) {
       bool has_failed = false;
       try {

@@ -120,8 +120,13 @@ private:
     const int code = mumps_info(1);
     if (contains(singular_errors, code))
       throw SingularMatrix();
-    if (contains(allocation_errors, code) || contains(workspace_errors, code))
+    if (contains(allocation_errors, code))
       throw out_of_memory();
+    if (contains(workspace_errors, code))
+      throw ComputationError(
+          fmt::format("MUMPS ran out of workspace on a system with {} unknowns, as most of its pivots are "
+                      "too small. Check that no coefficient vanishes where it should not.",
+                      x_.GlobalLength()));
     throw ComputationError(fmt::format("MUMPS failed on a system with {} unknowns, with INFOG(1) = {} and "
                                        "INFOG(2) = {}.",
                                        x_.GlobalLength(), code, mumps_info(2)));

@@ -127,10 +127,13 @@ std::optional<Roots> roots_of(Expr function, const Interval& range) {
     if (!values.contains(0) || values.magnitude() == 0)
       continue;
     const double middle = part.middle();
+    const double width = part.upper - part.lower;
+    const bool is_blurred =
+        width <= widest_gap * scale && on(part.lower).contains(0) && on(part.upper).contains(0);
     if (!on(part.lower).is_finite() && !on(part.upper).is_finite() && !on(middle).is_finite()) {
       // The function is undefined here, or so it seems from three points.
       roots.is_complete = false;
-    } else if (part.upper - part.lower > narrowest * scale && part.lower < middle && middle < part.upper) {
+    } else if (!is_blurred && width > narrowest * scale && part.lower < middle && middle < part.upper) {
       append(open, {{middle, part.upper}, {part.lower, middle}});
     } else if (!clusters.empty() && part.lower <= clusters.back().upper + widest_gap * scale) {
       clusters.back().upper = part.upper;
