@@ -58,9 +58,16 @@ BOOST_AUTO_TEST_CASE(a_factorisation_out_of_memory_is_not_singular) {
 BOOST_AUTO_TEST_CASE(a_zero_pivot_is_singular) {
   // The first is small enough for KLU, and the second goes to MUMPS.
   for (const int cells : {20, 4000}) {
-    const Matrix matrix = matrix_of(Cells::lines, cells, 1, compare(Op::less, coordinate(0), 0.9));
+    const Matrix matrix =
+        matrix_of(Cells::lines, cells, 1, compare(Op::less, coordinate(0), 1 - 2.0 / cells));
     BOOST_CHECK_THROW(LinearSolver{matrix}, SingularMatrix);
   }
+}
+
+BOOST_AUTO_TEST_CASE(many_zero_pivots_are_no_lack_of_memory) {
+  const Matrix matrix = matrix_of(Cells::lines, 4000, 1, 0.0);
+  check_mentions(message_of<ComputationError>([&] { const LinearSolver solver(matrix); }),
+                 {"pivots are too small"});
 }
 
 /// The matrix diag(1, 2, ..., 50).
