@@ -34,6 +34,26 @@ Interval sampled_range(const Tape& tape, const Sample& at) {
   return {*least, *most};
 }
 
+/// The range of a datum over the box round a grid on `part`.
+Interval enclosed_range(const Domain& domain, const Tape& tape, const Patch& part) {
+  const Box& box = domain.boxes[part.box];
+  const Rule& rule = uniform(box.map.degree > 1 ? 3 : 2);
+  if (part.side >= 0 || box.map.degree == 1) {
+    const Sample at = sample(domain, part, rule);
+    const IntervalPoint normal = at.normal.empty() ? IntervalPoint{} : bounding_box(at.normal);
+    return enclose(tape, bounding_box(at.x), normal, *at.regions)[0];
+  }
+  // A whole sample has the map's derivatives too, which take nine tenths of its time.
+  const Jets positions = evaluate(box.map, grid_on(part, domain.dim(), rule.nodes), 0);
+  IntervalPoint x{};
+  for (int axis = 0; axis < domain.dim(); ++axis) {
+    const auto [least, most] =
+        std::minmax_element(positions.row(axis), positions.row(axis) + positions.points());
+    x[axis] = {*least, *most};
+  }
+  return enclose(tape, x, {}, domain.mesh.cells[box.cell].groups)[0];
+}
+
 /// Follows the parts of `patch` whose enclosure leaves `allowed` most, to a point that does.
 bool escapes(const Domain& domain, const Tape& tape, const Patch& patch, const Interval& allowed) {
   const auto excess = [&](const Interval& range) {
@@ -41,9 +61,7 @@ bool escapes(const Domain& domain, const Tape& tape, const Patch& patch, const I
   };
   std::priority_queue<std::pair<double, Patch>> open;
   const auto consider = [&](const Patch& part) {
-    const Sample at = sample(domain, part, uniform(domain.boxes[part.box].map.degree > 1 ? 3 : 2));
-    const IntervalPoint normal = at.normal.empty() ? IntervalPoint{} : bounding_box(at.normal);
-    if (const double beyond = excess(enclose(tape, bounding_box(at.x), normal, *at.regions)[0]); beyond > 0)
+    if (const double beyond = excess(enclosed_range(domain, tape, part)); beyond > 0)
       open.emplace(beyond, part);
   };
   consider(patch);

@@ -17,7 +17,7 @@ void contract_rows(const Table& matrix, int outer, int inner, const double* __re
   const double* __restrict factors = matrix[0];
   const auto sum = [&](int q, int i) {
     double total = 0;
-#pragma GCC unroll 9
+#pragma GCC unroll 10
     for (int k = 0; k < from; ++k)
       total += factors[k * to + q] * in[k * inner + i];
     return total;
@@ -35,13 +35,16 @@ void contract_rows(const Table& matrix, int outer, int inner, const double* __re
 /// out[o][q][i] = sum over k of matrix[k][q] in[o][k][i], for o < outer and i < inner.
 void contract(const Table& matrix, int outer, int inner, const double* in, double* out) {
   constexpr std::array kernels{contract_rows<0>, contract_rows<1>, contract_rows<2>, contract_rows<3>,
-                               contract_rows<4>, contract_rows<5>, contract_rows<6>, contract_rows<7>};
+                               contract_rows<4>, contract_rows<5>, contract_rows<6>, contract_rows<7>,
+                               contract_rows<8>, contract_rows<9>, contract_rows<10>};
   kernels[matrix.rows() < count(kernels) ? matrix.rows() : 0](matrix, outer, inner, in, out);
 }
 
-/// Applies one matrix along each axis, to every row of `in`. `place(row)` says where a result goes.
+/// Applies one matrix along each axis to every row of `in`, from `first_axis` on, which is 0 or 1.
+/// `place(row)` says where a result goes.
 template <class Place>
-void transform(int dim, const std::array<const Table*, 3>& matrices, const Table& in, const Place& place) {
+void transform(int dim, const std::array<const Table*, 3>& matrices, const Table& in, const Place& place,
+               int first_axis = 0) {
   int largest = 1;
   for (int axis = 0; axis < dim; ++axis)
     largest *= std::max(matrices[axis]->rows(), matrices[axis]->points());
@@ -50,9 +53,9 @@ void transform(int dim, const std::array<const Table*, 3>& matrices, const Table
     scratch = Table(2, largest);
   for (int row = 0; row < in.rows(); ++row) {
     const double* source = in[row];
-    int outer = in.points();
-    int inner = 1;
-    for (int axis = 0; axis < dim; ++axis) {
+    int inner = first_axis == 0 ? 1 : matrices[0]->points();
+    int outer = in.points() / inner;
+    for (int axis = first_axis; axis < dim; ++axis) {
       double* target = axis == dim - 1 ? place(row) : scratch[axis];
       outer /= matrices[axis]->rows();
       contract(*matrices[axis], outer, inner, source, target);
@@ -110,6 +113,13 @@ Jets evaluate(const Polynomial& polynomial, const Grid& grid, int order) {
       bases[axis].push_back(basis_at(polynomial.degree, derivative, grid[axis]));
   Jets result = Jets::zero(dim, order, polynomial.coefficients.rows(),
                            count(grid[0]) * count(grid[1]) * count(grid[2]));
+  // On few points the pass along the first axis is the dearest. The partials share it.
+  std::vector<Table> first_passes;
+  const int lines = polynomial.coefficients.points() / (polynomial.degree + 1);
+  for (int derivative = 0; derivative <= order && dim == 3 && !grid[0].empty(); ++derivative) {
+    Table& pass = first_passes.emplace_back(polynomial.coefficients.rows(), lines * count(grid[0]));
+    contract(bases[0][derivative], pass.rows() * lines, 1, polynomial.coefficients[0], pass[0]);
+  }
   int position = 0;
   for (const Partial& partial : partials_up_to(dim, order)) {
     std::array<const Table*, 3> matrices{};
@@ -119,8 +129,11 @@ Jets evaluate(const Polynomial& polynomial, const Grid& grid, int order) {
       matrices[axis] = &bases[axis][derivative];
       is_zero = is_zero || derivative > polynomial.degree;
     }
-    if (!is_zero)
-      transform(dim, matrices, polynomial.coefficients, [&](int row) { return result.row(row, position); });
+    const auto place = [&](int row) { return result.row(row, position); };
+    if (!is_zero && !first_passes.empty())
+      transform(dim, matrices, first_passes[std::count(partial.begin(), partial.end(), 0)], place, 1);
+    else if (!is_zero)
+      transform(dim, matrices, polynomial.coefficients, place);
     ++position;
   }
   return result;
