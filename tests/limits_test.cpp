@@ -60,6 +60,20 @@ BOOST_AUTO_TEST_CASE(a_distance_that_is_zero_over_zero_on_the_boundary) {
   BOOST_TEST(verdict.residuals.boundary.max.value_or(1) < 1e-6);
 }
 
+BOOST_AUTO_TEST_CASE(singular_terms_that_cancel_leave_no_residual) {
+  const std::string harmonic = "(x^2 + y^2)^(1/3)*sin(2/3*atan2(y, x))";
+  const Problem problem = laplace({{"all", "u = " + harmonic}});
+  const Verdict verdict = verdict_on(problem, {harmonic + " + 0.01*x*(1 - x)"});
+  // Near the corner, the rounding of terms like r^(-4/3) is far above this residual.
+  BOOST_TEST(verdict.residuals.interior.l2.value_or(1) == 0.02, boost::test_tools::tolerance(0.01));
+  BOOST_TEST(verdict.residuals.interior.max.value_or(1) == 0.02, boost::test_tools::tolerance(0.02));
+
+  // The Laplacian of r^(3/2) is 9/4 r^(-1/2): a true pole stays.
+  const Misfit pole = verdict_on(problem, {harmonic + " + (x^2 + y^2)^0.75"}).residuals.interior;
+  BOOST_TEST(!pole.max);
+  BOOST_TEST(pole.l2.value_or(1) == 2.25 * std::sqrt(2 * std::asinh(1)), boost::test_tools::tolerance(0.01));
+}
+
 BOOST_AUTO_TEST_CASE(an_angle_at_its_cut_is_the_limit_from_inside) {
   // Below the negative x axis the angle tends to -pi, in the network and in the data.
   for (const std::string angle : {"atan2(y, x)", "if(atan2(y, x) < 0, atan2(y, x) + 2*pi, atan2(y, x))"}) {

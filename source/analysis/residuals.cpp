@@ -2,6 +2,7 @@
 
 #include "analysis/interfaces.h"
 #include "analysis/maximize.h"
+#include "expression/calculus.h"
 #include "support/text.h"
 
 #include <fmt/format.h>
@@ -21,23 +22,41 @@ void measure(const Domain& domain, const std::vector<Patch>& patches, const Dens
     misfit.at = peaks[k].at;
     if (!integrals[k].diverges)
       misfit.l2 = integrals[k].root();
-    if (!peaks[k].is_unbounded && std::isfinite(integrals[k].value))
+    if (!peaks[k].is_unbounded && !integrals[k].diverges && std::isfinite(integrals[k].value))
       misfit.max = std::sqrt(peaks[k].value);
     if (k + 1 == count(misfits))
       continue;
     if (!misfit.l2 || !misfit.max)
-      warnings.push_back(fmt::format("The residual of '{}' has no {}: it is unbounded or NaN near {}.",
-                                     misfit.name,
-                                     misfit.l2    ? "largest value"
-                                     : misfit.max ? "L2 norm"
-                                                  : "L2 norm and no largest value",
-                                     describe(misfit.at, domain.dim())));
+      warnings.push_back(fmt::format(
+          "The residual of '{}' has no {}: it is unbounded or NaN near {}.", misfit.name,
+          misfit.l2 ? "largest value" : "L2 norm and no largest value", describe(misfit.at, domain.dim())));
     else if (integrals[k].root_error() > 0.01 * *misfit.l2 && *misfit.l2 > 1e-10)
       warnings.push_back(
           fmt::format("The L2 norm of the residual of '{}' is known only to {:.0f}%: it varies too fast, "
                       "or is only rounding.",
                       misfit.name, 100 * integrals[k].root_error() / *misfit.l2));
   }
+}
+
+/// `expression` with `atan2` taken at the point itself, and not a few roundings inside the cell.
+Expr without_limits(Expr expression) {
+  return substitute(expression, [](const Symbol& symbol) {
+    return symbol.kind == Symbol::Kind::limit ? coordinate(symbol.index) : Expr(symbol);
+  });
+}
+
+/// The sizes of the network's `residuals`, but zero where they are only what rounding leaves of their terms.
+Exprs without_rounding(Exprs residuals, const Ansatz& ansatz) {
+  // Some hundred roundings of the terms.
+  constexpr double cancelled = 1e-13;
+  for (Expr& residual : residuals) {
+    const Expr value = ansatz.inserted(residual);
+    // Near the origin of an `atan2`, its step into the cell keeps the terms from cancelling. On its cut, the
+    // smaller of the two errs low, and the points beside the cut give the maximum.
+    const Expr size = Expr::make(Op::min, {call(Op::abs, value), call(Op::abs, without_limits(value))});
+    residual = select(Expr::make(Op::less, {size, cancelled * magnitude(value)}), 0.0, size);
+  }
+  return residuals;
 }
 
 void measure_interior(const Problem& problem, const Ansatz& ansatz, const std::vector<Patch>& leaves,
@@ -48,10 +67,16 @@ void measure_interior(const Problem& problem, const Ansatz& ansatz, const std::v
     sizes.push_back(problem.fields()[f].size);
   }
   result.equations.emplace_back();
-  const Formula formula(ansatz, problem.residuals());
-  measure(
-      problem.domain, leaves, [&](int, const Sample& at) { return grouped_squares(formula(at), sizes); },
-      result.equations, result.warnings);
+  const auto measured = [&](const Exprs& residuals) {
+    Residuals found = result;
+    const Formula formula(ansatz, residuals);
+    const auto density = [&](int, const Sample& at) { return grouped_squares(formula(at), sizes); };
+    measure(problem.domain, leaves, density, found.equations, found.warnings);
+    return found;
+  };
+  // A network with a corner's singular function built in has terms that grow without bound, and cancel.
+  const Residuals plain = measured(problem.residuals());
+  result = plain.equations.back().max ? plain : measured(without_rounding(problem.residuals(), ansatz));
   result.interior = result.equations.back();
   result.equations.pop_back();
 }
