@@ -133,6 +133,8 @@ BOOST_AUTO_TEST_CASE(where_ends_where_its_test_changes) {
       {square, "x > 1 - 1e-9", 1},
       {square, "abs(x - 1) < 1e-5", 1},
       {square, "x > 0.9999", 1},
+      // Beside the strip's width, this one does not.
+      {"rectangle([0, 0], [100, 1])", "x > 99.95", 1.1},
       {"disk([0, 0], 2)", "abs(atan2(y, x) - 1) < 0.1", 0.4},
       {"disk([0, 0], 1)", "x^2 + y^2 > 1 - 1e-6 and y > 0.5", 2 * pi / 3},
       {cube, "z > 1 - 1e-9 and x < 0.3 and y > 0.55", 0.135},
@@ -175,9 +177,36 @@ BOOST_AUTO_TEST_CASE(a_heater_on_a_part_of_one_side) {
   const std::string equation = scalar_problem("-laplacian(u) + u = 0", {});
   for (const std::string& boundary :
        {std::string("[[boundary]]\non = 's.bottom'\nwhere = 'x < 0.3'\nconditions = ['u_y = -1']"),
-        boundaries({{"s.bottom", "u_y = if(x < 0.3, -1, 0)"}})})
-    check_error(error_in(verdict_on(on_shape(square, equation, boundary), {"0*x"}), "l2"),
-                std::sqrt(squared_norm));
+        boundaries({{"s.bottom", "u_y = if(x < 0.3, -1, 0)"}})}) {
+    const Verdict verdict = verdict_on(on_shape(square, equation, boundary), {"0*x"});
+    check_error(error_in(verdict, "l2"), std::sqrt(squared_norm));
+    check_mentions(error_in(verdict, "h2").absence, {"flux on the boundary jumps at (0.3"});
+  }
+}
+
+BOOST_AUTO_TEST_CASE(only_a_jump_along_a_side_voids_h2) {
+  const auto jumps = [](const std::vector<std::pair<std::string, std::string>>& conditions, Cells cells) {
+    const Problem problem =
+        problem_of(scalar_problem("-laplacian(u) + u = 0", conditions), box_mesh(cells, 2));
+    return !find_regularity(problem).given_flux_seams.empty();
+  };
+  for (const Cells cells : {Cells::triangles, Cells::hexahedra}) {
+    BOOST_TEST(jumps({{"top", "u_y = if(x < 0.43, 1, 0)"}}, cells));
+    BOOST_TEST(jumps({{"top", "dot(grad(u), n) = if(x < 0.5, 1, 0)"}}, cells));
+    BOOST_TEST(!jumps({{"top", "u_y = 1"}, {"left", "u_x = 3"}}, cells));
+    BOOST_TEST(!jumps({{"top", "u_y = abs(x - 0.5)"}}, cells));
+    BOOST_TEST(!jumps({{"top", "u_y + if(x < 0.5, 1, 2)*u = if(x < 0.5, 1, 2)"}}, cells));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_step_inside_a_divergence_is_followed) {
+  // The flux u_x + step is constant, so u is a hat of height 0.3 * 0.7.
+  const Problem problem = on_shape(square, scalar_problem("-div(grad(u) + [if(x > 0.3, 1, 0), 0]) = 0",
+                                                          {{"s.left", "u = 0"}, {"s.right", "u = 0"}}));
+  const Verdict verdict = verdict_on(problem, {"0*x"});
+  check_error(error_in(verdict, "c0"), 0.21);
+  check_error(error_in(verdict, "h1_semi"), std::sqrt(0.21));
+  BOOST_TEST(find_cuts(problem, all_boxes(problem.domain)).patches.empty());
 }
 
 /// A film of conductivity `width` between x = 0.3 and 0.3 + `width`.
@@ -199,6 +228,53 @@ double film_error(double width) {
 BOOST_AUTO_TEST_CASE(a_thin_layer_is_not_short_circuited) {
   for (const double width : {1e-3, 1e-5})
     check_error(error_in(verdict_on(on_shape(square, film(width, "s.")), {"x"}), "l2"), film_error(width));
+}
+
+BOOST_AUTO_TEST_CASE(a_film_too_thin_to_follow_gives_no_false_figure) {
+  for (const double width : {3e-7, 1e-7, 1e-9}) {
+    const NormError error = error_in(verdict_on(on_shape("interval(0, 1)", film(width, "s.")), {"x"}), "l2");
+    if (error.absence.empty())
+      check_error(error, film_error(width), 0.5);
+    else
+      check_mentions(error.absence, {"inside a cell"});
+  }
+}
+
+/// The unit disk with a source of 4, and a ring of conductivity `width` from r = 0.5 to 0.5 + `width`.
+Problem insulated_core(double width, bool by_names) {
+  const std::string material = by_names ? "region('outer') and not region('inner')"
+                                        : fmt::format("r2 > 0.25 and r2 < (0.5 + {})^2", width);
+  std::string text = scalar_problem("-div(k*grad(u)) = 4", {{"all", "u = 0"}},
+                                    fmt::format("r2 = 'x^2 + y^2'\nk = \"if({}, {}, 1)\"", material, width));
+  text += "[geometry]\ndomain = 'disk([0, 0], 1)'\n";
+  if (by_names)
+    text += fmt::format("inner = 'disk([0, 0], 0.5)'\nouter = 'disk([0, 0], {})'\n", 0.5 + width);
+  return make_problem(parse_problem_file(text, "test.toml"));
+}
+
+/// The flux is -2 r everywhere. So u exceeds 1 - r^2 by this much in the core, and not at all outside the
+/// ring.
+double rise_in_core(double width) {
+  return (1 / width - 1) * (width + width * width);
+}
+
+BOOST_AUTO_TEST_CASE(a_thin_ring_is_followed) {
+  for (const double width : {1e-2, 1e-4})
+    for (const bool by_names : {false, true}) {
+      const Verdict verdict = verdict_on(insulated_core(width, by_names), {"1 - r2"});
+      check_error(error_in(verdict, "c0"), rise_in_core(width));
+      BOOST_TEST(!mentions(verdict.warnings, "inside a cell"), joined(verdict.warnings));
+    }
+}
+
+BOOST_AUTO_TEST_CASE(the_proofs_hold_on_a_thin_ring) {
+  constexpr double width = 0.01;
+  const Problem problem = insulated_core(width, false);
+  const Certificate found = certify_network(problem, typed_formula(problem, "1 - r2"), 1.5, 600);
+  // The error has the gradient 2 r (1 / width - 1) in the ring, and none elsewhere.
+  const double energy = (1 / width - 1) * std::sqrt(2 * pi * width * (std::pow(0.5 + width, 4) - 0.0625));
+  BOOST_TEST((found.energy_error.lower <= energy && energy <= found.energy_error.upper));
+  BOOST_TEST(found.energy_error.upper < 2 * energy);
 }
 
 BOOST_AUTO_TEST_CASE(a_layer_inside_cells_gives_no_figure) {

@@ -81,6 +81,28 @@ public:
     return result;
   }
 
+  /// As `range`, but only the faces of the cell get a margin, and one that is thin beside the leaf.
+  /// Refinement may bring the face of a leaf near a jump by chance, and the sliver between them may then be
+  /// much of a thin film.
+  [[nodiscard]] Range range_within_cell(double misfit) const {
+    constexpr double thickest_sliver = 0.01;
+    const double margin = std::min(misfit, thickest_sliver * patch_.size);
+    // In unit coordinates: what rounding leaves of a jump that lies on a face of the leaf.
+    constexpr double on_face = 1e-13;
+    Range result = range(margin);
+    if (patch_.size == 1)
+      return result;
+    const Point& centre = centre_.x[0];
+    const double rounding = on_face * (1 + length(centre) * patch_.size / centre_.longest_edge);
+    const double near = std::min(rounding / patch_.size, 0.1);
+    const Sample at = sample(domain_, patch_, {{near, 0.5, 1 - near}, {0, 1, 0}});
+    const Table values = decided_at(at.x);
+    for (int q = 0; q < at.size(); ++q)
+      if (!is_near_face(grid_point(at.grid, q), margin))
+        result.add(values[0][q], at.x[q]);
+    return result;
+  }
+
   /// Whether the datum surely has one value on the patch.
   [[nodiscard]] bool is_uniform() const {
     const double value = decided_at(centre_.x)[0][0];
@@ -136,6 +158,13 @@ private:
              rounding * std::max(std::abs(known.values[0]), std::abs(known.values[1])));
   }
 
+  [[nodiscard]] bool is_near_face(const Point& unit, double margin) const {
+    for (int axis = 0; axis < domain_.dim(); ++axis)
+      if ((patch_.side < 0 || axis != patch_.side / 2) && std::min(unit[axis], 1 - unit[axis]) < margin)
+        return true;
+    return false;
+  }
+
   [[nodiscard]] bool is_beyond_boundary(const Point& unit) const {
     const Box& box = domain_.boxes[patch_.box];
     for (int axis = 0; axis < domain_.dim(); ++axis)
@@ -168,7 +197,7 @@ Finding examine(const Domain& domain, const Tape& tape, const Patch& patch) {
     return {};
   Finding finding;
   for (const double misfit : misfits) {
-    finding.range = datum.range(misfit);
+    finding.range = datum.range_within_cell(misfit);
     if (!finding.range.varies()) {
       finding.misfit = misfit == misfits.front() ? 0 : misfit;
       break;

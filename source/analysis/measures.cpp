@@ -96,6 +96,10 @@ std::string Measures::why_absent(const Measure& measure) const {
       seam != regularity_.flux_seams.end() && !is_largest && measure.excess >= 1)
     return fmt::format("a coefficient jumps at {}, so the solution has a kink there",
                        describe(seam->near.x[0], dim));
+  if (const auto seam = seen(regularity_.given_flux_seams);
+      seam != regularity_.given_flux_seams.end() && measure.excess >= 1)
+    return fmt::format("the flux on the boundary jumps at {}, so the solution is not smooth there",
+                       describe(seam->near.x[0], dim));
   const int needed = problem_.form.has(Role::edge) ? 1 : 2;
   if (const auto seam = seen(regularity_.source_seams);
       seam != regularity_.source_seams.end() && !is_largest && measure.excess >= needed)

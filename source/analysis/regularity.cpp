@@ -96,11 +96,67 @@ std::vector<Point> find_value_jumps(const Problem& problem) {
   return points;
 }
 
+/// Whether a rule gives the flux of every component at these points. Under a Robin condition, the solution's
+/// values decide whether the flux jumps.
+bool gives_fluxes(const FaceRule& rule, const std::vector<Sample>& points) {
+  if (!rule.target.empty())
+    return false;
+  for (const Expr flux : rule.flux)
+    for (const Symbol& symbol : symbols_of({flux}, Symbol::Kind::field))
+      if (symbol.partial.empty() && !vanishes(derivative(flux, Expr(symbol)), points))
+        return false;
+  return true;
+}
+
+/// Where a given flux jumps along a smooth part of the boundary. The solution is like r log r there.
+std::vector<Seam> given_flux_seams(const Problem& problem) {
+  // Of unit normals. At a true corner, fluxes may differ and the solution still be smooth.
+  constexpr double same_normal = 1e-9;
+  if (problem.dim() == 1 || problem.form.has(Role::edge))
+    return {};
+  const Domain& domain = problem.domain;
+  std::vector<std::vector<Patch>> sides(problem.boundary.rules.size());
+  for (const Patch& side : boundary_sides(domain))
+    sides[problem.boundary.rule_of(domain, side)].push_back(side);
+  std::vector<Seam> seams;
+  double scale = 0;
+  // For each point on the rim of a side: its samples from all sides through it, and their fluxes.
+  std::map<std::vector<int>, std::vector<std::pair<Sample, Table>>> rims;
+  for (int rule = 0; rule < count(sides); ++rule) {
+    if (!gives_fluxes(problem.boundary.rules[rule], survey(domain, sides[rule])))
+      continue;
+    Exprs flux = problem.boundary.rules[rule].flux;
+    std::transform(flux.begin(), flux.end(), flux.begin(), at_zero_fields);
+    const Differentiable with_slopes = differentiable(flux, problem.dim());
+    scale = std::max(scale, scale_of(problem, sides[rule], with_slopes));
+    if (any_has(flux, uses::branch))
+      append(seams, seams_within(domain, sides[rule], with_slopes));
+    const Tape tape(flux);
+    for (const Patch& side : sides[rule]) {
+      const Grid grid = grid_on(side, problem.dim(), {0, 1});
+      for (int corner = 0; corner < 1 << (problem.dim() - 1); ++corner) {
+        const Sample at = sample_at(domain, side, grid_point(grid, corner));
+        rims[rim_key(domain, side, grid_point(grid, corner))].emplace_back(at, evaluate_limits(tape, at));
+      }
+    }
+  }
+  for (const auto& [key, samples] : rims) {
+    const auto& [first, first_flux] = samples.front();
+    for (const auto& [other, flux] : samples)
+      for (int c = 0; c < flux.rows(); ++c)
+        if (length(first.normal[0] - other.normal[0]) < same_normal &&
+            std::abs(flux[c][0] - first_flux[c][0]) > negligible_step * scale)
+          seams.push_back({first, other, true});
+  }
+  return seams;
+}
+
 } // namespace
 
 Regularity find_regularity(const Problem& problem) {
   return {find_ridges(problem), seams_of(problem.domain, problem.form.all_fluxes()),
-          seams_of(problem.domain, problem.form.source), find_value_jumps(problem)};
+          seams_of(problem.domain, problem.form.source), given_flux_seams(problem),
+          find_value_jumps(problem)};
 }
 
 std::vector<Seam> seams_of(const Domain& domain, const Ansatz& ansatz, const Exprs& expressions, int order) {

@@ -12,6 +12,8 @@ struct Regularity {
   /// Where a coefficient in the flux jumps, and where one in the source does.
   std::vector<Seam> flux_seams;
   std::vector<Seam> source_seams;
+  /// Where a flux that is given on a smooth part of the boundary jumps.
+  std::vector<Seam> given_flux_seams;
   /// Where the values on the boundary jump.
   std::vector<Point> value_jumps;
 };

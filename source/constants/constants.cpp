@@ -110,7 +110,7 @@ private:
   /// Towards corners, poles and jumps inside cells. It leaves room for three degrees.
   void grade_mesh() {
     // A corner r^e costs an eigenvalue about 4^(-e levels). With edge elements, rounding grows as fast.
-    grade_to_ridges(*forest_, {find_ridges(problem_), {}, {}, {}}, budget_, dim_ == 2 ? 6 : 1.4,
+    grade_to_ridges(*forest_, {find_ridges(problem_), {}, {}, {}, {}}, budget_, dim_ == 2 ? 6 : 1.4,
                     problem_.form.has(Role::edge) ? 5 : 24, true);
     evidence_.poles = find_poles(problem_, evidence_.symbol.least_stiffness);
     grade_to_poles(*forest_, evidence_.poles, dim_,

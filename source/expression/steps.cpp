@@ -52,9 +52,14 @@ Expr core_of(Expr step, const std::set<int>& steps) {
   }
 }
 
-Exprs all_expanded(Exprs roots) {
-  std::transform(roots.begin(), roots.end(), roots.begin(), expanded);
-  return roots;
+/// `roots` worked out, and the fluxes within them too: a step that is added to a flux has no derivative.
+Exprs with_fluxes(const Exprs& roots) {
+  Exprs all = roots;
+  for (const Expr node : nodes_of(roots))
+    if (node.op() == Op::divergence_term)
+      all.push_back(node.arguments()[0]);
+  std::transform(all.begin(), all.end(), all.begin(), expanded);
+  return all;
 }
 
 void add_once(Expr expression, Exprs& list) {
@@ -73,7 +78,7 @@ bool is_step(Expr expression) {
 }
 
 Exprs steps_in(const Exprs& roots) {
-  const Exprs worked_out = all_expanded(roots);
+  const Exprs worked_out = with_fluxes(roots);
   const std::set<int> ids = piecewise_constants(worked_out);
   Exprs steps;
   for (const Expr node : nodes_outside(worked_out, ids))
@@ -83,7 +88,7 @@ Exprs steps_in(const Exprs& roots) {
 }
 
 Exprs kinks_in(const Exprs& roots) {
-  const Exprs worked_out = all_expanded(roots);
+  const Exprs worked_out = with_fluxes(roots);
   const std::set<int> ids = piecewise_constants(worked_out);
   Exprs tests;
   for (const Expr node : nodes_outside(worked_out, ids)) {

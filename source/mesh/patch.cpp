@@ -122,8 +122,15 @@ Point grid_point(const Grid& grid, int index) {
 const Round* round_of(const Domain& domain, const Patch& side) {
   const Cell& cell = domain.mesh.cells[domain.boxes[side.box].cell];
   const int face = face_of(domain, side);
+  if (face < 0)
+    return nullptr;
+  // Within one material, a bent edge may be a spiral through a thin ring, and its shape does not matter.
+  const auto& cells = domain.mesh.faces[face].cells;
+  if (!domain.mesh.faces[face].on_boundary() && cells.size() == 2 &&
+      domain.mesh.cells[cells[0]].groups == domain.mesh.cells[cells[1]].groups)
+    return nullptr;
   for (const Round& round : cell.rounds)
-    if (face >= 0 && nodes_at(cell, round.corners) == domain.mesh.faces[face].nodes)
+    if (nodes_at(cell, round.corners) == domain.mesh.faces[face].nodes)
       return &round;
   return nullptr;
 }

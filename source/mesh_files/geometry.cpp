@@ -2,6 +2,7 @@
 
 #include "mesh/curved_faces.h"
 #include "mesh/domain.h"
+#include "mesh/rings.h"
 #include "mesh_files/gmsh_model.h"
 #include "mesh_files/interface_pieces.h"
 #include "support/errors.h"
@@ -10,6 +11,7 @@
 #include <fmt/format.h>
 #include <gmsh.h>
 
+#include <numbers>
 #include <set>
 
 namespace pinncheck {
@@ -32,6 +34,39 @@ std::optional<Point> circle_of(int curve) {
     return std::abs(length(y - centre) - length(x[0] - centre)) <= kernel_tolerance * length(b);
   };
   return is_on_it(x[3]) && is_on_it(x[4]) ? std::optional(centre) : std::nullopt;
+}
+
+/// The two arcs of a thin ring get equally many edges, so that their nodes face each other.
+void align_thin_rings(double cell_size, double edges_per_turn) {
+  struct Arc {
+    int curve = 0;
+    Point centre;
+    double radius = 0;
+  };
+  gmsh::vectorpair curves;
+  gmsh::model::getEntities(curves, 1);
+  std::vector<Arc> arcs;
+  for (const auto& [dim, curve] : curves)
+    if (const std::optional<Point> centre = circle_of(curve))
+      arcs.push_back({curve, *centre, length(points_along(curve, {0})[0] - *centre)});
+  for (const Arc& arc : arcs) {
+    double outer_radius = 0;
+    for (const Arc& other : arcs) {
+      const double gap = std::abs(other.radius - arc.radius);
+      if (length(other.centre - arc.centre) < kernel_tolerance && gap > kernel_tolerance &&
+          gap < thin_ring * arc.radius)
+        outer_radius = std::max({outer_radius, arc.radius, other.radius});
+    }
+    if (outer_radius == 0)
+      continue;
+    double arc_length = 0;
+    gmsh::model::occ::getMass(1, arc.curve, arc_length);
+    // A spiral edge keeps within a thinner ring if it is shorter.
+    const double per_radian = std::max(2 * edges_per_turn / (2 * std::numbers::pi), outer_radius / cell_size);
+    // Rounding must not part two arcs whose count is a whole number.
+    const int edges = static_cast<int>(std::ceil(0.999 * per_radian * arc_length / arc.radius));
+    gmsh::model::mesh::setTransfiniteCurve(arc.curve, edges + 1);
+  }
 }
 
 /// The group that marks the elements on an interface. It is negative, and so no shape's. It is its own
@@ -65,6 +100,8 @@ public:
     gmsh::option::setNumber("Mesh.MeshSizeMax", cell_size);
     if (is_thin_box(cell_size))
       lay_grid(cell_size);
+    if (dim_ == 2)
+      align_thin_rings(cell_size, fineness * edges_per_turn());
     gmsh::option::setNumber("Mesh.MeshSizeFromPoints", 0);
     gmsh::option::setNumber("Mesh.MeshSizeFromCurvature", fineness * edges_per_turn());
     gmsh::model::mesh::generate(dim_);
@@ -281,6 +318,7 @@ std::optional<Mesh> connect_and_bend(RawMesh raw, const Geometry& geometry) {
   }
   if (mesh.dim != geometry.dim || !bend_to_interfaces(mesh, facets, geometry.jumps.interfaces))
     return std::nullopt;
+  bend_within_rings(mesh, facets);
   return mesh;
 }
 

@@ -17,7 +17,7 @@ namespace {
 using Kind = Interface::Kind;
 
 /// `where = "x > 0.999"` means the side x = 1, with room for rounding, and not slivers of the sides next to
-/// it. That is assumed up to this fraction of the domain's width.
+/// it. That is assumed up to this fraction of the domain's least width.
 constexpr double where_allowance = 1.001e-3;
 
 /// By dimension. With more interfaces, the coarsest reference would pass the cap on the unknowns.
@@ -101,9 +101,9 @@ private:
   }
 
   [[nodiscard]] bool is_allowance(const Interface& test, const Interface& face) const {
-    double width = 2 * face.radii[0];
-    for (int axis = 0; axis < 3; ++axis)
-      width += std::abs(face.normal[axis]) * (extent_.upper[axis] - extent_.lower[axis]);
+    double width = face.kind == Kind::sphere ? 2 * face.radii[0] : HUGE_VAL;
+    for (int axis = 0; axis < plain_.dim && face.kind != Kind::sphere; ++axis)
+      width = std::min(width, extent_.upper[axis] - extent_.lower[axis]);
     return gap_between(test, face, extent_) <= where_allowance * width;
   }
 
