@@ -95,7 +95,8 @@ void check_estimate(const std::optional<Estimated>& found, double truth, double 
 BOOST_AUTO_TEST_CASE(the_laplacian_on_2000_km_in_metres) {
   constexpr double side = 2e6;
   const Problem problem = make_problem(parse_problem_file(
-      clamped("-laplacian(u)") + fmt::format("[geometry]\ns = 'rectangle([0, 0], [{0}, {0}])'", side), "test.toml"));
+      clamped("-laplacian(u)") + fmt::format("[geometry]\ns = 'rectangle([0, 0], [{0}, {0}])'", side),
+      "test.toml"));
   const Constants found = compute_constants(problem, EnergyNorm::h1, {}, Effort::all);
   const double lambda = 2 * std::pow(pi / side, 2);
   check_alpha(found, lambda / (1 + lambda));
@@ -126,7 +127,8 @@ BOOST_AUTO_TEST_CASE(the_inf_sup_constant_of_short_waves) {
     const Constants found = constants_of(text, box_mesh(Cells::lines, 4));
     check_estimate(found.inf_sup, inf_sup);
     BOOST_TEST(found.is_well_posed.value());
-    const Constants capped = constants_of(text + "[discretization]\nmax_unknowns = 100", box_mesh(Cells::lines, 4));
+    const Constants capped =
+        constants_of(text + "[discretization]\nmax_unknowns = 100", box_mesh(Cells::lines, 4));
     BOOST_TEST((!capped.inf_sup && !capped.is_well_posed));
     check_mentions(joined(capped.warnings), {"waves are too short"});
   }
@@ -135,7 +137,8 @@ BOOST_AUTO_TEST_CASE(the_inf_sup_constant_of_short_waves) {
 BOOST_AUTO_TEST_CASE(the_uncertainty_covers_a_jump_inside_cells) {
   // The lowest mode is sin(2 w x), then a multiple of sin(w (1 - x)), with a continuous flux at x = 0.2:
   // cot(0.4 w) = -2 cot(0.8 w). So tan(0.4 w) = sqrt(2), and the eigenvalue is 4 w^2.
-  const std::string text = scalar_problem("-div(if(x > 0.2, 4, 1)*grad(u)) = 0", {{"left", "u = 0"}, {"right", "u = 0"}});
+  const std::string text =
+      scalar_problem("-div(if(x > 0.2, 4, 1)*grad(u)) = 0", {{"left", "u = 0"}, {"right", "u = 0"}});
   for (const Cells cells : {Cells::lines, Cells::quadrilaterals}) {
     const Constants found = constants_of(text, box_mesh(cells, 2), EnergyNorm::l2);
     check_estimate(found.alpha, std::pow(5 * std::atan(std::sqrt(2.0)), 2));
@@ -153,9 +156,10 @@ BOOST_AUTO_TEST_CASE(a_film_inside_cells_gives_no_false_constant) {
   BOOST_TEST((!found.alpha && found.is_coercive != true));
   check_mentions(joined(found.warnings), {"inside a cell"});
   // A load that jumps there changes no constant.
-  check_alpha(constants_of(scalar_problem("-u_xx = if(x > 0.3 and x < 0.3 + 1e-7, 1e8, 0)", {{"all", "u = 0"}}),
-                           box_mesh(Cells::lines, 4), EnergyNorm::l2),
-              pi * pi);
+  check_alpha(
+      constants_of(scalar_problem("-u_xx = if(x > 0.3 and x < 0.3 + 1e-7, 1e8, 0)", {{"all", "u = 0"}}),
+                   box_mesh(Cells::lines, 4), EnergyNorm::l2),
+      pi * pi);
 }
 
 BOOST_AUTO_TEST_CASE(natural_conditions) {

@@ -9,7 +9,8 @@ namespace {
 /// differ by a twentieth of the 1% that figures are promised to.
 constexpr double agreement = 1e-3;
 
-/// How far a limit may lie above its extrapolation, relative to it. A cusp is a sum of powers once it is squared.
+/// How far a limit may lie above its extrapolation, relative to it. A cusp is a sum of powers once it is
+/// squared.
 constexpr double extrapolation_error = 0.05;
 
 /// Of the distances on a walk along a ray. No step holds a third of the fall of a power, an exponential or a
@@ -87,7 +88,8 @@ double limit_along(const Ray& ray) {
   // Over steps of a factor 16, the gains of a cusp 1 - d^a shrink by more than this for any a above 0.02.
   constexpr double shrinking = 0.95;
   const double distance = nearest_distance(ray);
-  const std::array<double, 3> values{ray.value(distance), ray.value(16 * distance), ray.value(256 * distance)};
+  const std::array<double, 3> values{ray.value(distance), ray.value(16 * distance),
+                                     ray.value(256 * distance)};
   const double last_gain = values[0] - values[1];
   const double ratio = last_gain / (values[1] - values[2]);
   if (!(last_gain > agreement * values[0]))
@@ -96,7 +98,8 @@ double limit_along(const Ray& ray) {
 }
 
 /// Walks away from the ray's origin in geometric steps, until the function is down to `fraction` of itself. A
-/// true singularity falls off a little at each. Noise goes up and down, and a wrong branch is left in one step.
+/// true singularity falls off a little at each. Noise goes up and down, and a wrong branch is left in one
+/// step.
 bool falls_steadily(const Ray& ray, double step, double value, double fraction) {
   // A fall by this fraction shows a singularity, whatever the value at the origin is.
   constexpr double marked_fall = 0.05;
@@ -139,8 +142,8 @@ Approach approach_to(const PieceFunction& f, const Point& unit, double value) {
   if (std::any_of(rays.begin(), rays.end(), stays))
     return Approach::bounded;
   for (const Ray& ray : rays) {
-    // Where a numerator has been rounded to zero, a 0/0 looks like a pole. So a pole must fall all the way out,
-    // through the distances at which rounding would show as noise. A layer may end in anything.
+    // Where a numerator has been rounded to zero, a 0/0 looks like a pole. So a pole must fall all the way
+    // out, through the distances at which rounding would show as noise. A layer may end in anything.
     const double limit = limit_along(ray);
     if (std::isinf(limit) && falls_steadily(ray, step, value, 0))
       return Approach::unbounded;

@@ -10,8 +10,8 @@
 namespace pinncheck {
 namespace {
 
-/// Relative to a cell. A jump within 1e-5 of a cell from a face counts as followed, so in much smaller leaves a
-/// film would be misplaced unnoticed.
+/// Relative to a cell. A jump within 1e-5 of a cell from a face counts as followed, so in much smaller leaves
+/// a film would be misplaced unnoticed.
 constexpr double smallest_leaf = 1.0 / 4096;
 
 /// It has the coefficients of `term`, and no load.
