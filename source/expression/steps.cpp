@@ -3,6 +3,7 @@
 #include "expression/calculus.h"
 #include "support/text.h"
 
+#include <boost/range/adaptor/reversed.hpp>
 #include <set>
 
 namespace pinncheck {
@@ -27,9 +28,9 @@ Exprs nodes_outside(const Exprs& roots, const std::set<int>& steps) {
   for (const Expr root : roots)
     reached.insert(root.id());
   Exprs nodes = nodes_of(roots);
-  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node)
-    if (reached.contains(node->id()) && !steps.contains(node->id()))
-      for (const Expr argument : node->arguments())
+  for (const Expr node : boost::adaptors::reverse(nodes))
+    if (reached.contains(node.id()) && !steps.contains(node.id()))
+      for (const Expr argument : node.arguments())
         reached.insert(argument.id());
   std::erase_if(nodes, [&](Expr node) { return !reached.contains(node.id()); });
   return nodes;

@@ -101,9 +101,9 @@ private:
       return;
     gmsh::vectorpair copies;
     occ::copy({entity}, copies);
-    if (shift != Point())
+    if (!is_zero(shift))
       occ::translate(copies, shift[0], shift[1], shift[2]);
-    kept_.push_back({copies[0], shift == Point() ? interface : -1});
+    kept_.push_back({copies[0], is_zero(shift) ? interface : -1});
   }
 
   void keep_periodic_copies(const Entity& trace, int interface) {

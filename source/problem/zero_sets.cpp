@@ -6,6 +6,7 @@
 #include "problem/surface_tracing.h"
 #include "support/text.h"
 
+#include <boost/range/adaptor/reversed.hpp>
 #include <limits>
 #include <numbers>
 #include <optional>
@@ -22,7 +23,7 @@ struct Quadratic {
   Point gradient = {};
   Point squares = {};
 
-  [[nodiscard]] bool is_affine() const { return squares == Point(); }
+  [[nodiscard]] bool is_affine() const { return is_zero(squares); }
 };
 
 std::optional<Quadratic> as_quadratic(Expr expression, int dim, const Point& origin) {
@@ -225,7 +226,7 @@ private:
 
   bool add_polynomial(Expr argument, Expr function) {
     const std::optional<Quadratic> q = as_quadratic(argument, dim_, extent_.centre());
-    if (!q || (q->is_affine() && q->gradient == Point()))
+    if (!q || (q->is_affine() && is_zero(q->gradient)))
       return false;
     Interval range = enclose(Tape({argument}), bounding_box({extent_.lower, extent_.upper}), {}, {})[0];
     if (q->is_affine())
@@ -249,7 +250,7 @@ private:
       return false;
     const std::optional<Quadratic> b = as_quadratic(argument.arguments()[0], dim_, extent_.centre());
     const std::optional<Quadratic> a = as_quadratic(argument.arguments()[1], dim_, extent_.centre());
-    if (!a || !b || !a->is_affine() || !b->is_affine() || cross(a->gradient, b->gradient) == Point())
+    if (!a || !b || !a->is_affine() || !b->is_affine() || is_zero(cross(a->gradient, b->gradient)))
       return false;
     const auto plane_at = [&](double t) {
       const double c = std::cos(t);
@@ -279,19 +280,19 @@ private:
   /// changes, and `run` visits that too.
   bool add_branches(Expr level) {
     const Exprs nodes = nodes_of({level});
-    for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
-      const Exprs& x = node->arguments();
+    for (const Expr node : boost::adaptors::reverse(nodes)) {
+      const Exprs& x = node.arguments();
       Exprs branches;
-      if (node->op() == Op::abs)
+      if (node.op() == Op::abs)
         branches = {x[0], -x[0]};
-      else if (node->op() == Op::min || node->op() == Op::max)
+      else if (node.op() == Op::min || node.op() == Op::max)
         branches = x;
-      else if (node->op() == Op::select)
+      else if (node.op() == Op::select)
         branches = {x[1], x[2]};
-      else if (compares(*node))
+      else if (compares(node))
         branches = {0.0, 1.0};
       for (const Expr branch : branches)
-        add(replaced(level, {{node->id(), branch}}));
+        add(replaced(level, {{node.id(), branch}}));
       if (!branches.empty())
         return true;
     }

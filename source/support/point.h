@@ -27,6 +27,9 @@ inline double dot(const Point& a, const Point& b) {
 inline Point cross(const Point& a, const Point& b) {
   return {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]};
 }
+inline bool is_zero(const Point& a) {
+  return a[0] == 0 && a[1] == 0 && a[2] == 0;
+}
 inline double length(const Point& a) {
   return std::sqrt(dot(a, a));
 }
