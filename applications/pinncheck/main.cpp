@@ -51,8 +51,10 @@ void add_activation(CLI::App& command, std::string& activation) {
       ->type_name("NAME");
 }
 
+constexpr auto network_formats = "ONNX, .keras, or weights (.pt, .safetensors, .npz, .msgpack, .weights.h5)";
+
 void add_network(CLI::App& command, std::filesystem::path& network) {
-  command.add_option("NETWORK", network, "ONNX, .pt, .safetensors or .npz")->required()->type_name("");
+  command.add_option("NETWORK", network, network_formats)->required()->type_name("");
 }
 
 void add_seed(CLI::App& command, unsigned long long& seed) {
@@ -70,7 +72,7 @@ void add_verify(CLI::App& app, Call& call) {
   add_problem(*command, options->problem);
   command
       ->add_option("NETWORK", options->networks,
-                   "ONNX, .pt, .safetensors or .npz; several are ranked. Or a table of predictions")
+                   std::string(network_formats) + "; several are ranked. Or a table of predictions")
       ->required()
       ->type_name("");
   command

@@ -16,8 +16,8 @@ struct Network {
   std::string inferred = {};
 };
 
-/// Reads ONNX, or weights alone from PyTorch, safetensors or NumPy, by what the file holds. Weights alone
-/// need an `activation`, which is never guessed.
+/// Reads ONNX or a Keras 3 model, or weights alone from PyTorch, Flax, Keras, safetensors or NumPy, by what
+/// the file holds. Weights alone need an `activation`, which is never guessed.
 Network read_network(const std::filesystem::path& path, const std::string& activation = "");
 
 } // namespace pinncheck
