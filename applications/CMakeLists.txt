@@ -4,7 +4,8 @@ target_link_libraries(pinncheck_front PUBLIC pinncheck CLI11::CLI11 PRIVATE fmt:
 pinncheck_enable_warnings(pinncheck_front)
 
 function(add_application target folder name)
-  add_executable(${target} ${folder}/main.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_executable(${target} ${sources})
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name})
   target_link_libraries(${target} PRIVATE pinncheck_front)
   pinncheck_enable_warnings(${target})
@@ -26,5 +27,7 @@ endforeach()
 target_link_libraries(pinncheck_main PRIVATE -Wl,--push-state,--no-as-needed ${busiest_libraries} -Wl,--pop-state)
 
 # These two are no part of the installed interface.
-target_include_directories(pinncheck_paper PRIVATE ${PROJECT_SOURCE_DIR}/source)
-target_include_directories(pinncheck_bench PRIVATE ${PROJECT_SOURCE_DIR}/source)
+foreach(target pinncheck_paper pinncheck_bench)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/source)
+  target_link_libraries(${target} PRIVATE fmt::fmt nlohmann_json::nlohmann_json TBB::tbb)
+endforeach()

@@ -2,6 +2,7 @@
 
 #include "commands/output_folder.h"
 #include "report/json.h"
+#include "support/containers.h"
 #include "support/errors.h"
 #include "support/printable.h"
 #include "support/text.h"
@@ -42,10 +43,10 @@ Outcome with_warnings(Outcome outcome, const std::vector<std::string>& warnings)
   if (warnings.empty())
     return outcome;
   append(outcome.warnings, warnings);
-  Json json = Json::parse(outcome.json);
+  report::Json json = report::Json::parse(outcome.json);
   for (const std::string& warning : warnings)
     json["warnings"].push_back(warning);
-  outcome.json = json_text(json);
+  outcome.json = report::json_text(json);
   return outcome;
 }
 
@@ -53,12 +54,13 @@ Outcome with_warnings(Outcome outcome, const std::vector<std::string>& warnings)
 int refuse(const std::string& message, const std::vector<std::string>& arguments) {
   const std::string out = value_of("--out", arguments);
   const std::vector<std::string> warnings =
-      out.empty() ? std::vector<std::string>{} : abandon_results(out, {arguments.begin(), arguments.end()});
-  Json json = result_object();
+      out.empty() ? std::vector<std::string>{}
+                  : commands::abandon_results(out, {arguments.begin(), arguments.end()});
+  report::Json json = report::result_object();
   json["error"] = message;
   json["warnings"] = warnings;
-  return print({Status::bad_input, json_text(json), "", warnings, message}, contains(arguments, "--json"),
-               arguments);
+  return print({Status::bad_input, report::json_text(json), "", warnings, message},
+               contains(arguments, "--json"), arguments);
 }
 
 int parse_and_run(const std::vector<std::string>& arguments, CLI::App& app, const Call& call) {

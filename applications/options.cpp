@@ -1,5 +1,6 @@
 #include "options.h"
 
+#include "support/containers.h"
 #include "support/text.h"
 
 #include <fmt/format.h>

@@ -7,7 +7,7 @@ target_include_directories(pinncheck SYSTEM PRIVATE ${CHOLMOD_FOLDER} ${HDF5_C_I
 target_compile_definitions(pinncheck PRIVATE ONNX_ML ONNX_NAMESPACE=onnx BOOST_ALLOW_DEPRECATED_HEADERS)
 target_compile_options(pinncheck PRIVATE -fno-semantic-interposition)
 target_link_libraries(pinncheck PRIVATE
-  pinncheck_deal MPI::MPI_CXX TBB::tbb LAPACK::LAPACK Boost::serialization fmt::fmt hwy::hwy
+  pinncheck_deal MPI::MPI_CXX TBB::tbb LAPACK::LAPACK Eigen3::Eigen Boost::serialization fmt::fmt hwy::hwy
   ${ONNX_PROTO_LIBRARY} protobuf::libprotobuf tomlplusplus::tomlplusplus nlohmann_json::nlohmann_json
   ${GMSH_LIBRARY} ${CHOLMOD_LIBRARY} ${ZIP_LIBRARY} pugixml::pugixml ZLIB::ZLIB
   PNG::PNG OpenSSL::Crypto ${LBFGS_LIBRARY} ${HDF5_C_LIBRARIES} ${CMAKE_DL_LIBS})

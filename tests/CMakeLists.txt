@@ -8,6 +8,7 @@ target_include_directories(pinncheck_tests PRIVATE ${PROJECT_SOURCE_DIR}/source)
 target_compile_definitions(pinncheck_tests PRIVATE ONNX_ML ONNX_NAMESPACE=onnx
   PROJECT_FOLDER="${PROJECT_SOURCE_DIR}" PROGRAM="$<TARGET_FILE:pinncheck_main>" MPIEXEC="${MPIEXEC_EXECUTABLE}")
 target_compile_options(pinncheck_tests PRIVATE -O1)
+pinncheck_enable_warnings(pinncheck_tests)
 target_link_libraries(pinncheck_tests PRIVATE pinncheck Boost::unit_test_framework fmt::fmt hwy::hwy
   nlohmann_json::nlohmann_json ${ONNX_LIBRARY} ${ONNX_PROTO_LIBRARY} protobuf::libprotobuf)
 add_dependencies(pinncheck_tests pinncheck_main pinncheck_paper pinncheck_bench)

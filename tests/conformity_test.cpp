@@ -17,18 +17,18 @@ struct Block {
   int family = 0;
 };
 
-RawMesh raw_mesh(Cells kind, const std::vector<Block>& blocks) {
+mesh::RawMesh raw_mesh(Cells kind, const std::vector<Block>& blocks) {
   const std::map<Cells, int> types{{Cells::lines, 1},
                                    {Cells::triangles, 2},
                                    {Cells::quadrilaterals, 3},
                                    {Cells::tetrahedra, 4},
                                    {Cells::hexahedra, 5}};
-  RawMesh raw;
+  mesh::RawMesh raw;
   std::map<std::pair<int, Point>, long long> numbers;
   for (const Block& block : blocks) {
-    const Mesh unit_box = box_mesh(kind, block.n);
-    for (const Cell& cell : unit_box.cells) {
-      Element element{.type = types.at(kind), .number = count(raw.elements)};
+    const mesh::Mesh unit_box = box_mesh(kind, block.n);
+    for (const mesh::Cell& cell : unit_box.cells) {
+      mesh::Element element{.type = types.at(kind), .number = count(raw.elements)};
       for (const int node : cell.nodes) {
         Point x;
         for (int axis = 0; axis < unit_box.dim; ++axis)
@@ -45,9 +45,9 @@ RawMesh raw_mesh(Cells kind, const std::vector<Block>& blocks) {
 }
 
 /// The refusal, or the warnings.
-std::string outcome(const RawMesh& raw) {
+std::string outcome(const mesh::RawMesh& raw) {
   try {
-    return "accepted " + joined(connect(raw, "m", Origin::file).warnings);
+    return "accepted " + joined(mesh::connect(raw, "m", mesh::Origin::file).warnings);
   } catch (const InputError& error) {
     return std::string("refused ") + error.what();
   }
@@ -59,7 +59,7 @@ void check_blocks(const std::vector<Block>& blocks, const std::vector<std::strin
   std::uniform_real_distribution<double> uniform(-1, 1);
   for (const Cells kind : kinds)
     for (const double scale : {1e-9, 1.0, 1e9}) {
-      RawMesh raw = raw_mesh(kind, blocks);
+      mesh::RawMesh raw = raw_mesh(kind, blocks);
       const double angle = scale == 1 ? 0 : pi * uniform(random);
       const Point shift(1e4 * uniform(random), 1e4 * uniform(random), 0);
       for (auto& [number, x] : raw.nodes)
@@ -111,7 +111,7 @@ BOOST_AUTO_TEST_CASE(slits_are_kept_and_named) {
 
 BOOST_AUTO_TEST_CASE(a_slit_may_have_sides_that_differ) {
   // A fan round node 0, open along the positive x axis. Node 6 halves the slit's lower side.
-  RawMesh raw;
+  mesh::RawMesh raw;
   raw.nodes = {{0, {0, 0, 0}},  {1, {1, 0, 0}}, {2, {0, 1, 0}},  {3, {-1, 0, 0}},
                {4, {0, -1, 0}}, {5, {1, 0, 0}}, {6, {0.5, 0, 0}}};
   raw.elements = {{2, {0, 1, 2}}, {2, {0, 2, 3}}, {2, {0, 3, 4}}, {2, {0, 4, 6}}, {2, {6, 4, 5}}};
@@ -122,7 +122,7 @@ BOOST_AUTO_TEST_CASE(a_slit_may_have_sides_that_differ) {
 
 BOOST_AUTO_TEST_CASE(curved_cells_are_judged_by_their_true_shape) {
   // The upper cell's chord cuts the lower cell, but its curved side clears it.
-  RawMesh raw;
+  mesh::RawMesh raw;
   raw.nodes = {{0, {-1, 0, 0}},   {1, {1, 0, 0}},   {2, {0, 2, 0}},     {3, {0, 0.3, 0}}, {4, {0.5, 1, 0}},
                {5, {-0.5, 1, 0}}, {6, {0, 0.2, 0}}, {7, {-0.5, -1, 0}}, {8, {0.5, -1, 0}}};
   raw.elements = {{9, {0, 1, 2, 3, 4, 5}}, {2, {6, 7, 8}}};
@@ -134,12 +134,18 @@ BOOST_AUTO_TEST_CASE(curved_cells_are_judged_by_their_true_shape) {
 }
 
 BOOST_AUTO_TEST_CASE(nothing_passes_through_a_point) {
-  const Mesh mesh = connect(raw_mesh(Cells::triangles, {cube, {{1, 1, 0}, {2, 2, 0}, 2}}), "m", Origin::file);
+  const mesh::Mesh mesh =
+      mesh::connect(raw_mesh(Cells::triangles, {cube, {{1, 1, 0}, {2, 2, 0}, 2}}), "m", mesh::Origin::file);
   BOOST_TEST(mentions(mesh.warnings, "not joined"));
   // Each square has a constant of its own, which no function that is continuous at (1, 1) could take.
-  const Problem problem = problem_of(scalar_problem("-laplacian(u) + u = if(x < 1, 1, 2)", {}), mesh);
-  BOOST_TEST(l2_distance(problem, solve_on(problem, Forest(problem.domain, problem.form.blocks), 2).fields,
-                         formulas(problem, {"if(x < 1, 1, 2)"})) < 1e-10);
+  const forms::Formulation formulation =
+      problem_of(scalar_problem("-laplacian(u) + u = if(x < 1, 1, 2)", {}), mesh);
+  BOOST_TEST(
+      l2_distance(formulation,
+                  fem::solve_on(formulation,
+                                fem::Triangulation(formulation.coarse_mesh(), formulation.form.blocks), 2)
+                      .fields,
+                  formulas(formulation, {"if(x < 1, 1, 2)"})) < 1e-10);
 }
 
 BOOST_AUTO_TEST_CASE(an_edge_that_cannot_be_parted_is_named) {
@@ -150,7 +156,7 @@ BOOST_AUTO_TEST_CASE(an_edge_that_cannot_be_parted_is_named) {
 }
 
 BOOST_AUTO_TEST_CASE(faces_that_bound_no_cell_are_named) {
-  RawMesh raw = raw_mesh(Cells::quadrilaterals, {cube});
+  mesh::RawMesh raw = raw_mesh(Cells::quadrilaterals, {cube});
   raw.nodes[99] = {5, 5, 0};
   raw.elements.push_back({1, {0, 99}, {4}, 77});
   check_mentions(outcome(raw), {"accepted", "1 line", "element 77"});

@@ -1,10 +1,10 @@
 #include "constants/constants.h"
 #include "constants/embedding.h"
+#include "enclosure/definite.h"
 #include "fixtures.h"
 #include "mesh/raw_mesh.h"
 #include "program.h"
 #include "proof/coercivity_bound.h"
-#include "proof/definite.h"
 
 using namespace pinncheck;
 using namespace pinncheck::testing;
@@ -13,20 +13,21 @@ BOOST_AUTO_TEST_SUITE(constants_test)
 
 constexpr double lshape_eigenvalue = 9.6397238440219;
 
-Constants constants_of(const std::string& text, const Mesh& mesh, EnergyNorm norm = EnergyNorm::h1) {
-  return compute_constants(problem_of(text, mesh), norm, {}, Effort::all);
+constants::Constants constants_of(const std::string& text, const mesh::Mesh& mesh,
+                                  constants::EnergyNorm norm = constants::EnergyNorm::h1) {
+  return constants::compute_constants(problem_of(text, mesh), norm, {}, constants::Effort::all);
 }
 
 std::string clamped(const std::string& equation) {
   return scalar_problem(equation + " = 0", {{"all", "u = 0"}});
 }
 
-Mesh square() {
+mesh::Mesh square() {
   return box_mesh(Cells::quadrilaterals, 4);
 }
 
 /// The estimate must hit `truth`, and the two bounds hold it, the lower within `gap`.
-void check_alpha(const Constants& found, double truth, double gap = 0.01) {
+void check_alpha(const constants::Constants& found, double truth, double gap = 0.01) {
   BOOST_CHECK_CLOSE(found.alpha.value().value, truth, 0.01);
   BOOST_TEST(found.levels.back().alpha >= truth - 1e-7 * std::abs(truth));
   BOOST_TEST(found.is_coercive.value() == (truth > 0));
@@ -43,19 +44,20 @@ BOOST_AUTO_TEST_CASE(the_laplacian) {
                                                                    {"lshape", lshape_eigenvalue, 0}};
   for (const auto& [mesh, lambda, embedding] : cases)
     BOOST_TEST_CONTEXT(mesh) {
-      const Constants found = constants_of(clamped("-laplacian(u)"), stored_mesh(mesh));
+      const constants::Constants found = constants_of(clamped("-laplacian(u)"), stored_mesh(mesh));
       check_alpha(found, lambda / (1 + lambda));
       BOOST_CHECK_CLOSE(found.poincare.value().value, 1 / std::sqrt(lambda), 0.005);
       BOOST_CHECK_CLOSE(found.continuity.value().value, 1, 1e-6);
       if (embedding > 0)
         BOOST_CHECK_CLOSE(found.embedding.value().value, embedding, 1);
     }
-  check_alpha(constants_of(clamped("laplacian(u)"), square(), EnergyNorm::h1_semi), 1);
+  check_alpha(constants_of(clamped("laplacian(u)"), square(), constants::EnergyNorm::h1_semi), 1);
 }
 
 BOOST_AUTO_TEST_CASE(an_infimum_that_is_not_attained) {
   check_alpha(constants_of(clamped("-laplacian(u) + 2*u"), square()), 1);
-  const Constants found = constants_of(clamped("-div((1 + x)*grad(u))"), square(), EnergyNorm::h1_semi);
+  const constants::Constants found =
+      constants_of(clamped("-div((1 + x)*grad(u))"), square(), constants::EnergyNorm::h1_semi);
   check_alpha(found, 1);
   BOOST_CHECK_CLOSE(found.continuity.value().value, 2, 1e-6);
 }
@@ -70,7 +72,8 @@ BOOST_AUTO_TEST_CASE(advection_at_any_scale) {
 BOOST_AUTO_TEST_CASE(helmholtz_about_its_first_resonance) {
   const double lambda = 2 * pi * pi;
   for (const double k2 : {10.0, 19.739, 19.7395, 30.0, 400.0}) {
-    const Constants found = constants_of(clamped(fmt::format("-laplacian(u) - {}*u", k2)), square());
+    const constants::Constants found =
+        constants_of(clamped(fmt::format("-laplacian(u) - {}*u", k2)), square());
     check_alpha(found, (lambda - k2) / (1 + lambda), std::abs(k2 - lambda) > 1 ? 0.01 : 0);
     double inf_sup = 1;
     for (int i = 0; i < 400; ++i) {
@@ -80,12 +83,12 @@ BOOST_AUTO_TEST_CASE(helmholtz_about_its_first_resonance) {
     BOOST_TEST(std::abs(found.inf_sup.value().value - inf_sup) <= found.inf_sup->error + 1e-4 * inf_sup);
     BOOST_TEST(found.is_well_posed.value(), k2);
   }
-  const Constants resonant = constants_of(clamped("-laplacian(u) - 5*pi^2*u"), square());
+  const constants::Constants resonant = constants_of(clamped("-laplacian(u) - 5*pi^2*u"), square());
   BOOST_TEST(!resonant.is_well_posed.value());
 }
 
 /// The truth must lie within the error, and that within `share` of it.
-void check_estimate(const std::optional<Estimated>& found, double truth, double share = 0.02) {
+void check_estimate(const std::optional<constants::Estimated>& found, double truth, double share = 0.02) {
   BOOST_REQUIRE(found.has_value());
   BOOST_TEST(std::abs(found->value - truth) <= found->error + 1e-9 * std::abs(truth),
              found->value << " +- " << found->error << " for " << truth);
@@ -94,10 +97,11 @@ void check_estimate(const std::optional<Estimated>& found, double truth, double 
 
 BOOST_AUTO_TEST_CASE(the_laplacian_on_2000_km_in_metres) {
   constexpr double side = 2e6;
-  const Problem problem = make_problem(parse_problem_file(
+  const forms::Formulation formulation = forms::load_formulation(io::parse_problem_file(
       clamped("-laplacian(u)") + fmt::format("[geometry]\ns = 'rectangle([0, 0], [{0}, {0}])'", side),
       "test.toml"));
-  const Constants found = compute_constants(problem, EnergyNorm::h1, {}, Effort::all);
+  const constants::Constants found =
+      constants::compute_constants(formulation, constants::EnergyNorm::h1, {}, constants::Effort::all);
   const double lambda = 2 * std::pow(pi / side, 2);
   check_alpha(found, lambda / (1 + lambda));
   check_estimate(found.poincare, 1 / std::sqrt(lambda));
@@ -106,14 +110,14 @@ BOOST_AUTO_TEST_CASE(the_laplacian_on_2000_km_in_metres) {
 
 BOOST_AUTO_TEST_CASE(hardy_potentials_on_either_side_of_the_limit) {
   // By Hardy's inequality, the integral of v'^2 is at least a quarter of that of v^2 / x^2, and no more.
-  const Mesh line = box_mesh(Cells::lines, 4);
+  const mesh::Mesh line = box_mesh(Cells::lines, 4);
   for (const double strength : {0.1, 0.249, 0.252, 0.5}) {
     const std::string text = clamped(fmt::format("-u_xx - {}*u/x^2", strength));
-    const Constants found = constants_of(text, line, EnergyNorm::h1_semi);
+    const constants::Constants found = constants_of(text, line, constants::EnergyNorm::h1_semi);
     check_estimate(found.alpha, 1 - 4 * strength);
     BOOST_TEST(found.is_coercive.value() == (strength < 0.25));
   }
-  const Constants stronger = constants_of(clamped("-u_xx - 1e-6*u/x^3"), line);
+  const constants::Constants stronger = constants_of(clamped("-u_xx - 1e-6*u/x^3"), line);
   BOOST_TEST((stronger.is_coercive == false && !stronger.alpha && !stronger.continuity));
   check_mentions(joined(stronger.warnings), {"unbounded below"});
 }
@@ -124,10 +128,10 @@ BOOST_AUTO_TEST_CASE(the_inf_sup_constant_of_short_waves) {
     for (int m = 1; m < k; ++m)
       inf_sup = std::min(inf_sup, std::abs(std::pow(m * pi, 2) - k * k) / (1 + std::pow(m * pi, 2)));
     const std::string text = clamped(fmt::format("-u_xx - {}*u", k * k));
-    const Constants found = constants_of(text, box_mesh(Cells::lines, 4));
+    const constants::Constants found = constants_of(text, box_mesh(Cells::lines, 4));
     check_estimate(found.inf_sup, inf_sup);
     BOOST_TEST(found.is_well_posed.value());
-    const Constants capped =
+    const constants::Constants capped =
         constants_of(text + "[discretization]\nmax_unknowns = 100", box_mesh(Cells::lines, 4));
     BOOST_TEST((!capped.inf_sup && !capped.is_well_posed));
     check_mentions(joined(capped.warnings), {"waves are too short"});
@@ -140,7 +144,7 @@ BOOST_AUTO_TEST_CASE(the_uncertainty_covers_a_jump_inside_cells) {
   const std::string text =
       scalar_problem("-div(if(x > 0.2, 4, 1)*grad(u)) = 0", {{"left", "u = 0"}, {"right", "u = 0"}});
   for (const Cells cells : {Cells::lines, Cells::quadrilaterals}) {
-    const Constants found = constants_of(text, box_mesh(cells, 2), EnergyNorm::l2);
+    const constants::Constants found = constants_of(text, box_mesh(cells, 2), constants::EnergyNorm::l2);
     check_estimate(found.alpha, std::pow(5 * std::atan(std::sqrt(2.0)), 2));
     BOOST_TEST(found.is_coercive.value());
   }
@@ -148,33 +152,35 @@ BOOST_AUTO_TEST_CASE(the_uncertainty_covers_a_jump_inside_cells) {
 
 BOOST_AUTO_TEST_CASE(a_film_inside_cells_gives_no_false_constant) {
   // The film acts as -10 v(0.3)^2, so the hat function makes alpha 1 - 10 * 0.3 * 0.7, which is negative.
-  const Constants found =
+  const constants::Constants found =
       constants_of(scalar_problem("-laplacian(u) - if(x > 0.3 and x < 0.3 + 1e-7, 1e8, 0)*u = 0",
                                   {{"left", "u = 0"}, {"right", "u = 0"}}) +
                        "[discretization]\nmax_unknowns = 2000",
-                   square(), EnergyNorm::h1_semi);
+                   square(), constants::EnergyNorm::h1_semi);
   BOOST_TEST((!found.alpha && found.is_coercive != true));
   check_mentions(joined(found.warnings), {"inside a cell"});
   // A load that jumps there changes no constant.
   check_alpha(
       constants_of(scalar_problem("-u_xx = if(x > 0.3 and x < 0.3 + 1e-7, 1e8, 0)", {{"all", "u = 0"}}),
-                   box_mesh(Cells::lines, 4), EnergyNorm::l2),
+                   box_mesh(Cells::lines, 4), constants::EnergyNorm::l2),
       pi * pi);
 }
 
 BOOST_AUTO_TEST_CASE(natural_conditions) {
   // u = sin(k (1 - x)), with tan k = -k.
   check_alpha(constants_of(scalar_problem("-u_xx = 0", {{"left", "u_x = u"}, {"right", "u = 0"}}),
-                           box_mesh(Cells::lines, 3), EnergyNorm::l2),
+                           box_mesh(Cells::lines, 3), constants::EnergyNorm::l2),
               std::pow(2.028757838110434, 2));
   check_alpha(constants_of(scalar_problem("-(2*u_xx + u_yy) = 0", {{"left", "u = 0"}, {"right", "u_x = 0"}}),
-                           box_mesh(Cells::mixed, 3), EnergyNorm::l2),
+                           box_mesh(Cells::mixed, 3), constants::EnergyNorm::l2),
               pi * pi / 2);
-  const Constants free = constants_of(scalar_problem("-laplacian(u) = 0", {}), square());
+  const constants::Constants free = constants_of(scalar_problem("-laplacian(u) = 0", {}), square());
   BOOST_TEST(!free.is_coercive.value());
   BOOST_TEST(!free.is_well_posed.value());
   BOOST_CHECK_CLOSE(free.poincare.value().value, 1 / pi, 0.001);
-  BOOST_TEST(!constants_of(scalar_problem("-laplacian(u) + u = 0", {}), square(), EnergyNorm::h1_semi).alpha);
+  BOOST_TEST(
+      !constants_of(scalar_problem("-laplacian(u) + u = 0", {}), square(), constants::EnergyNorm::h1_semi)
+           .alpha);
   BOOST_TEST(!constants_of(scalar_problem("-u_xx = 0", {{"left", "u = 0"}, {"right", "u_x = u/2"}}),
                            box_mesh(Cells::lines, 3))
                   .alpha_lower);
@@ -182,8 +188,8 @@ BOOST_AUTO_TEST_CASE(natural_conditions) {
 
 BOOST_AUTO_TEST_CASE(advection_that_jumps_is_not_proven_coercive) {
   // a(v, v) is the integral of v'^2 less 20 v(1/2)^2, least for the hat function: 1 - 20/4.
-  const Constants found = constants_of(clamped("-u_xx + if(x > 0.5, 20, -20)*u_x"), box_mesh(Cells::lines, 4),
-                                       EnergyNorm::h1_semi);
+  const constants::Constants found = constants_of(clamped("-u_xx + if(x > 0.5, 20, -20)*u_x"),
+                                                  box_mesh(Cells::lines, 4), constants::EnergyNorm::h1_semi);
   check_alpha(found, -4, 0);
   BOOST_TEST(!found.alpha_lower);
   check_mentions(joined(found.warnings), {"advection may jump"});
@@ -191,25 +197,27 @@ BOOST_AUTO_TEST_CASE(advection_that_jumps_is_not_proven_coercive) {
 
 BOOST_AUTO_TEST_CASE(systems) {
   const std::string vector = "fields = { v = 'vector' }\nequations = { v = '";
-  const Constants elastic =
+  const constants::Constants elastic =
       constants_of(vector + "div(sym(grad(v)) + 3*div(v)*I) = 0' }\n" + boundaries({{"all", "v = 0"}}),
-                   square(), EnergyNorm::h1_semi);
+                   square(), constants::EnergyNorm::h1_semi);
   check_alpha(elastic, 0.5, 0);
   BOOST_CHECK_CLOSE(elastic.continuity.value().value, 4, 0.01);
   const std::string walls = boundaries({{"all", "cross(n, v) = 0"}});
-  check_alpha(constants_of(vector + "curl(curl(v)) + 0.5*v = 0' }\n" + walls, square(), EnergyNorm::hcurl),
-              0.5, 0);
+  check_alpha(
+      constants_of(vector + "curl(curl(v)) + 0.5*v = 0' }\n" + walls, square(), constants::EnergyNorm::hcurl),
+      0.5, 0);
   // Below the least nonzero eigenvalue of curl curl, inf-sup is (lambda - 1) / (lambda + 1).
   for (const auto& [mesh, lambda] : {std::pair{"square", pi * pi}, {"lshape", 1.47562182408}}) {
-    const Constants found =
-        constants_of(vector + "curl(curl(v)) - v = 0' }\n" + walls, stored_mesh(mesh), EnergyNorm::hcurl);
+    const constants::Constants found = constants_of(vector + "curl(curl(v)) - v = 0' }\n" + walls,
+                                                    stored_mesh(mesh), constants::EnergyNorm::hcurl);
     check_alpha(found, -1, 0);
     BOOST_CHECK_CLOSE(found.inf_sup.value().value, (lambda - 1) / (lambda + 1), 0.01);
   }
-  const Constants stokes = constants_of("fields = { v = 'vector', p = 'scalar' }\nequations = { v = 'grad(p) "
-                                        "= 3*laplacian(v)', p = 'div(v) = 0' }\n" +
-                                            boundaries({{"all", "v = 0"}}),
-                                        square(), EnergyNorm::h1_semi);
+  const constants::Constants stokes =
+      constants_of("fields = { v = 'vector', p = 'scalar' }\nequations = { v = 'grad(p) "
+                   "= 3*laplacian(v)', p = 'div(v) = 0' }\n" +
+                       boundaries({{"all", "v = 0"}}),
+                   square(), constants::EnergyNorm::h1_semi);
   check_alpha(stokes, 3, 0);
   BOOST_TEST((stokes.inf_sup.value().value > 0.35 && stokes.inf_sup->value < 0.47), stokes.inf_sup->value);
 }
@@ -218,7 +226,7 @@ BOOST_AUTO_TEST_CASE(the_proven_bound_is_below_the_discrete_one_on_random_polygo
   std::mt19937 random(11);
   std::uniform_real_distribution<double> uniform(0, 1);
   for (int trial = 0; trial < 6; ++trial) {
-    RawMesh raw{{{0, {0, 0, 0}}}, {}, {}};
+    mesh::RawMesh raw{{{0, {0, 0, 0}}}, {}, {}};
     const int corners = 4 + trial;
     for (int k = 1; k <= corners; ++k) {
       const double radius = 0.4 + uniform(random);
@@ -237,19 +245,21 @@ BOOST_AUTO_TEST_CASE(the_proven_bound_is_below_the_discrete_one_on_random_polygo
                 ? "u = 0']"
                 : fmt::format("dot(dot([[2 + sin({}*x*y), {}], [0, 1 + y^2]], grad(u)), n) + {}*u = 0']",
                               5 * c[0], c[1], 1 + c[4]);
-    const Problem problem = problem_of(text, connect(raw, "polygon"));
-    const auto norm = static_cast<EnergyNorm>(trial % 3);
-    const double discrete = compute_constants(problem, norm, {}, Effort::alpha).levels.back().alpha;
+    const forms::Formulation formulation = problem_of(text, mesh::connect(raw, "polygon"));
+    const auto norm = static_cast<constants::EnergyNorm>(trial % 3);
+    const double discrete =
+        constants::compute_constants(formulation, norm, {}, constants::Effort::alpha).levels.back().alpha;
     // The search starts well above the discrete value, so nothing but the proof keeps it below.
-    const double lower = prove_coercivity(problem, {norm != EnergyNorm::l2, norm != EnergyNorm::h1_semi},
-                                          discrete + 0.02 * (1 + std::abs(discrete)));
+    const double lower = proof::prove_coercivity(
+        formulation, {norm != constants::EnergyNorm::l2, norm != constants::EnergyNorm::h1_semi},
+        discrete + 0.02 * (1 + std::abs(discrete)));
     BOOST_TEST((lower <= discrete && lower > discrete - 0.15 * (1 + std::abs(discrete))),
                lower << " for " << discrete);
   }
 }
 
 BOOST_AUTO_TEST_CASE(definiteness_is_proven_only_with_room_for_rounding) {
-  DefinitenessTest test(2, {{0, 0}, {1, 0}, {1, 1}});
+  enclosure::DefinitenessTest test(2, {{0, 0}, {1, 0}, {1, 1}});
   BOOST_TEST(test.proves({1.0, 1.0, 1 + 1e-9}));
   BOOST_TEST(!test.proves({1.0, 1.0, 1.0}));
   BOOST_TEST(!test.proves({0.1, 0.3, 0.3 * 0.3 / 0.1}));

@@ -1,5 +1,6 @@
 #include "expression/calculus.h"
 #include "fixtures.h"
+#include "forms/built_in_conditions.h"
 #include "network/builder.h"
 #include "proof/certificate.h"
 
@@ -58,12 +59,12 @@ private:
 };
 
 /// By the plain evaluator with all channels up to order two, and the expression as it was typed.
-double plain_value(Expr expression, const Network& network, const Sample& at) {
-  const Channels channels = Channels::holding(partials_up_to(2, 2));
+double plain_value(Expr expression, const network::Network& network, const mesh::MappedPoints& at) {
+  const network::DerivativeSet channels = network::DerivativeSet::holding(partials_up_to(2, 2));
   Table point(2, 1);
   std::copy_n(at.x[0].begin(), 2, point[0]);
-  const Table jet = evaluate_at(network.program, channels, point);
-  return evaluate(Tape({expression}), at, [&](const Symbol& symbol, double* row) {
+  const Table jet = network::evaluate_at(network.graph, channels, point);
+  return problem::evaluate(Tape({expression}), at, [&](const Symbol& symbol, double* row) {
     *row = jet[channels.index_of(symbol.partial)][0];
   })[0][0];
 }
@@ -75,38 +76,39 @@ bool holds(const Interval& enclosure, double value) {
 }
 
 BOOST_AUTO_TEST_CASE(enclosures_hold_the_values_of_random_expressions_and_networks) {
-  const Problem problem =
+  const forms::Formulation formulation =
       problem_of(scalar_problem("-laplacian(u) = 0", {{"all", "u = 0"}}), box_mesh(Cells::mixed, 2, 0.2));
-  const PatchEncloser encloser(problem.domain, 4);
+  const enclosure::GeometryEncloser encloser(formulation.coarse_mesh(), 4);
   RandomExpressions random(1);
   int narrow = 0;
   for (unsigned trial = 0; trial < 1500; ++trial) {
     const std::string text = random.next(1 + static_cast<int>(trial % 3));
     const std::string activation = random.pick({"tanh", "sin", "gelu", "silu", "softplus", "relu", "elu"});
-    const Network network = random_network({2, 5, 4, 1}, activation, trial, 2);
+    const network::Network network = random_network({2, 5, 4, 1}, activation, trial, 2);
     Expr expression;
     try {
-      expression = expanded(Scope(problem.vocabulary).expression({text, ""}).entries[0]);
+      expression = expanded(Scope(formulation.problem.vocabulary).expression({text, ""}).entries[0]);
     } catch (const InputError&) {
       // It divides by a constant zero.
       continue;
     }
-    const Ansatz ansatz = network_ansatz(problem, network);
-    Patch patch{static_cast<int>(trial % problem.domain.boxes.size())};
+    const problem::Ansatz ansatz = forms::checked_ansatz(formulation, network);
+    mesh::Subcell patch{static_cast<int>(trial % formulation.coarse_mesh().cells.size())};
     for (unsigned halving = 0; halving < trial % 7; ++halving)
-      patch = children(patch, 2)[static_cast<int>(4 * random.fraction())];
-    const Cases cases = EnclosedFormula(ansatz, {expression})(encloser(patch));
-    const Formula formula(ansatz, {expression});
+      patch = mesh::children(patch, 2)[static_cast<int>(4 * random.fraction())];
+    const enclosure::Cases cases = enclosure::EnclosedFormula(ansatz, {expression})(encloser(patch));
+    const problem::Formula formula(ansatz, {expression});
     narrow += cases[0].rows[0].remainder < 1e-3 ? 1 : 0;
     for (int point = 0; point < 8; ++point) {
-      const Sample at = sample_at(problem.domain, patch,
-                                  patch.lower + patch.size * Point(random.fraction(), random.fraction(), 0));
+      const mesh::MappedPoints at =
+          mesh::mapped_point(formulation.coarse_mesh(), patch,
+                             patch.lower + patch.size * Point(random.fraction(), random.fraction(), 0));
       const double value = plain_value(expression, network, at);
       if (!std::isfinite(value))
         continue;
       BOOST_TEST_CONTEXT(text << " with " << activation << ", trial " << trial << ": " << value) {
         BOOST_TEST(std::any_of(cases.begin(), cases.end(),
-                               [&](const Case& c) { return holds(c.rows[0].range(), value); }));
+                               [&](const enclosure::Case& c) { return holds(c.rows[0].range(), value); }));
         // Training and `verify` use fewer channels too.
         BOOST_TEST(std::abs(formula(at)[0][0] - value) <= 1e-6 * (1 + std::abs(value)));
       }
@@ -117,24 +119,24 @@ BOOST_AUTO_TEST_CASE(enclosures_hold_the_values_of_random_expressions_and_networ
 }
 
 BOOST_AUTO_TEST_CASE(a_compared_second_derivative_is_not_summed) {
-  const Problem problem = problem_of(scalar_problem("-laplacian(u) + 8*(u_xx > 0) = 4", {{"all", "u = 0"}}),
-                                     box_mesh(Cells::triangles, 2));
+  const forms::Formulation formulation = problem_of(
+      scalar_problem("-laplacian(u) + 8*(u_xx > 0) = 4", {{"all", "u = 0"}}), box_mesh(Cells::triangles, 2));
   // The network is x^2 - 3 y^2, so the residual is 4 + 8 - 4.
-  Builder builder(2);
-  const Picks output = builder.dense(builder.multiply(builder.input(), builder.input()), {1, -3});
-  const Ansatz ansatz =
-      network_ansatz(problem, {"saddle", std::make_shared<const Program>(builder.finish(output))});
-  const Enclosure residual = certify_network(problem, ansatz, 1.02, 600).residual;
+  network::GraphBuilder builder(2);
+  const network::Operands output = builder.dense(builder.multiply(builder.input(), builder.input()), {1, -3});
+  const problem::Ansatz ansatz = forms::checked_ansatz(
+      formulation, {"saddle", std::make_shared<const network::Graph>(builder.finish(output))});
+  const enclosure::Enclosure residual = proof::certify_network(formulation, ansatz, 1.02, 600).residual;
   BOOST_TEST((residual.lower <= 8 && 8 <= residual.upper && residual.upper < 1.02 * residual.lower));
 }
 
 BOOST_AUTO_TEST_CASE(a_laplacian_takes_one_channel_inside_any_function) {
-  const Problem problem =
+  const forms::Formulation formulation =
       problem_of(scalar_problem("-laplacian(u) = 0", {{"all", "u = 0"}}), box_mesh(Cells::triangles, 2));
-  const Ansatz ansatz = network_ansatz(problem, random_network({2, 5, 1}, "tanh", 1));
+  const problem::Ansatz ansatz = forms::checked_ansatz(formulation, random_network({2, 5, 1}, "tanh", 1));
   const auto is_summed = [&](const std::string& text) {
-    Exprs rows{ansatz.inserted(Scope(problem.vocabulary).expression({text, ""}).entries[0])};
-    return !fewest_channels(rows).combined.empty();
+    Exprs rows{ansatz.substituted(Scope(formulation.problem.vocabulary).expression({text, ""}).entries[0])};
+    return !problem::smallest_derivative_set(rows).combined.empty();
   };
   BOOST_TEST(is_summed("(1 + x)*laplacian(u) + u*u_x"));
   BOOST_TEST(is_summed("sin(laplacian(u)) + (laplacian(u) > x)"));

@@ -1,5 +1,6 @@
 #include "expression/calculus.h"
 #include "fixtures.h"
+#include "forms/built_in_conditions.h"
 #include "network/builder.h"
 
 #include <hwy/targets.h>
@@ -9,21 +10,21 @@ using namespace pinncheck::testing;
 
 BOOST_AUTO_TEST_SUITE(evaluator_test)
 
-using Layer = std::function<Picks(Builder&, const Picks&)>;
+using Layer = std::function<network::Operands(network::GraphBuilder&, const network::Operands&)>;
 
 /// Compares f(0.7 x y + 0.3 x + 0.1), to order 4, with the symbolic derivatives of `text` in s.
 void compare_with_symbols(const Layer& layer, const std::string& text) {
-  Builder builder(2);
-  const Picks in = builder.input();
-  const Picks s = builder.multiply({in[0]}, builder.affine({in[1]}, 0.7, 0.3));
-  const auto program =
-      std::make_shared<const Program>(builder.finish(layer(builder, builder.affine(s, 1, 0.1))));
+  network::GraphBuilder builder(2);
+  const network::Operands in = builder.input();
+  const network::Operands s = builder.multiply({in[0]}, builder.affine({in[1]}, 0.7, 0.3));
+  const auto graph =
+      std::make_shared<const network::Graph>(builder.finish(layer(builder, builder.affine(s, 1, 0.1))));
   Table points(2, 37);
   for (int q = 0; q < 37; ++q) {
     points[0][q] = 0.1 * q + 0.05;
     points[1][q] = std::cos(q) / 3;
   }
-  const Table found = evaluate_at(program, {partials_up_to(2, 4)}, points);
+  const Table found = network::evaluate_at(graph, {partials_up_to(2, 4)}, points);
   Scope scope({2, {}, {{"s", {"0.7*x*y + 0.3*x + 0.1", ""}}}});
   const Table wanted = Tape(with_partials(scope.expression({text, ""}).entries, 2, 4))
                            .run<double>(37, [&](const Symbol& symbol, double* row) {
@@ -51,36 +52,51 @@ BOOST_AUTO_TEST_CASE(functions_match_symbolic_derivatives_on_every_instruction_s
         if (text[at] == 't' && text.compare(at, 4, "tanh") != 0)
           text.replace(at, 1, "(s - 0.5)");
       compare_with_symbols(
-          [&](Builder& b, const Picks& s) { return b.activate(entry.first, b.affine(s, 1, -0.5)); }, text);
+          [&](network::GraphBuilder& b, const network::Operands& s) {
+            return b.activate(entry.first, b.affine(s, 1, -0.5));
+          },
+          text);
     }
-    compare_with_symbols([](Builder& b, const Picks& s) { return b.apply(Function::cos, s); }, "cos(s)");
-    compare_with_symbols([](Builder& b, const Picks& s) { return b.apply(Function::log, s); }, "log(s)");
-    compare_with_symbols([](Builder& b, const Picks& s) { return b.apply(Function::power, s, -1.5); },
-                         "s^-1.5");
-    compare_with_symbols([](Builder& b, const Picks& s) { return b.divide(b.apply(Function::exp, s), s); },
-                         "exp(s)/s");
+    compare_with_symbols([](network::GraphBuilder& b,
+                            const network::Operands& s) { return b.apply(network::Function::cos, s); },
+                         "cos(s)");
+    compare_with_symbols([](network::GraphBuilder& b,
+                            const network::Operands& s) { return b.apply(network::Function::log, s); },
+                         "log(s)");
+    compare_with_symbols(
+        [](network::GraphBuilder& b, const network::Operands& s) {
+          return b.apply(network::Function::power, s, -1.5);
+        },
+        "s^-1.5");
+    compare_with_symbols(
+        [](network::GraphBuilder& b, const network::Operands& s) {
+          return b.divide(b.apply(network::Function::exp, s), s);
+        },
+        "exp(s)/s");
   }
   hwy::SetSupportedTargetsForTest(0);
 }
 
 BOOST_AUTO_TEST_CASE(inverse_and_hyperbolic_functions_match_their_formulas) {
   // Each is applied to 0.5 s + shift, which its formula calls "@".
-  const std::vector<std::tuple<Function, double, std::string>> cases{
-      {Function::sinh, -0.5, "(exp(@) - exp(-@))/2"},
-      {Function::cosh, -0.5, "(exp(@) + exp(-@))/2"},
-      {Function::atan, -0.5, "atan(@)"},
-      {Function::asin, -0.5, "atan(@/sqrt(1 - @^2))"},
-      {Function::acos, -0.5, "pi/2 - atan(@/sqrt(1 - @^2))"},
-      {Function::asinh, -0.5, "log(@ + sqrt(@^2 + 1))"},
-      {Function::acosh, 1.5, "log(@ + sqrt(@^2 - 1))"},
-      {Function::atanh, -0.5, "log((1 + @)/(1 - @))/2"}};
+  const std::vector<std::tuple<network::Function, double, std::string>> cases{
+      {network::Function::sinh, -0.5, "(exp(@) - exp(-@))/2"},
+      {network::Function::cosh, -0.5, "(exp(@) + exp(-@))/2"},
+      {network::Function::atan, -0.5, "atan(@)"},
+      {network::Function::asin, -0.5, "atan(@/sqrt(1 - @^2))"},
+      {network::Function::acos, -0.5, "pi/2 - atan(@/sqrt(1 - @^2))"},
+      {network::Function::asinh, -0.5, "log(@ + sqrt(@^2 + 1))"},
+      {network::Function::acosh, 1.5, "log(@ + sqrt(@^2 - 1))"},
+      {network::Function::atanh, -0.5, "log((1 + @)/(1 - @))/2"}};
   for (const auto& entry : cases) {
     const double shift = std::get<1>(entry);
     std::string text;
     for (const char c : std::get<2>(entry))
       text += c == '@' ? fmt::format("(0.5*s + ({}))", shift) : std::string(1, c);
     compare_with_symbols(
-        [&](Builder& b, const Picks& s) { return b.apply(std::get<0>(entry), b.affine(s, 0.5, shift)); },
+        [&](network::GraphBuilder& b, const network::Operands& s) {
+          return b.apply(std::get<0>(entry), b.affine(s, 0.5, shift));
+        },
         text);
   }
 }
@@ -89,14 +105,14 @@ BOOST_AUTO_TEST_CASE(each_order_is_the_difference_of_the_one_below) {
   const std::vector<Partial> partials = partials_up_to(3, 4);
   unsigned seed = 0;
   for (const std::string activation : {"tanh", "gelu", "gelu_tanh", "silu", "sin"}) {
-    const Network network = random_network({3, 13, 7, 50, 2}, activation, ++seed);
+    const network::Network network = random_network({3, 13, 7, 50, 2}, activation, ++seed);
     Table points(3, 7);
     for (int axis = 0; axis < 3; ++axis) {
       std::fill_n(points[axis], 7, 0.2 * axis - 0.1);
       points[axis][1 + axis] += 1e-5;
       points[axis][4 + axis] -= 1e-5;
     }
-    const Table jets = evaluate_at(network.program, {partials}, points);
+    const Table jets = network::evaluate_at(network.graph, {partials}, points);
     for (int k = 0; k < count_partials(3, 3); ++k)
       for (int axis = 0; axis < 3; ++axis) {
         const double difference = (jets[k][1 + axis] - jets[k][4 + axis]) / 2e-5;
@@ -107,51 +123,57 @@ BOOST_AUTO_TEST_CASE(each_order_is_the_difference_of_the_one_below) {
 }
 
 BOOST_AUTO_TEST_CASE(a_combined_channel_is_the_weighted_sum) {
-  const Network network = random_network({2, 9, 9, 1}, "silu", 5);
+  const network::Network network = random_network({2, 9, 9, 1}, "silu", 5);
   Table point(2, 1);
   point[0][0] = 0.4;
-  const Table full = evaluate_at(network.program, {partials_up_to(2, 2)}, point);
-  const Channels few = Channels::holding({}, {{{0, 0}, 2}, {{0, 1}, -1}, {{1, 1}, 3}});
+  const Table full = network::evaluate_at(network.graph, {partials_up_to(2, 2)}, point);
+  const network::DerivativeSet few =
+      network::DerivativeSet::holding({}, {{{0, 0}, 2}, {{0, 1}, -1}, {{1, 1}, 3}});
   BOOST_TEST(few.size() == 4);
-  BOOST_TEST(std::abs(evaluate_at(network.program, few, point)[3][0] -
+  BOOST_TEST(std::abs(network::evaluate_at(network.graph, few, point)[3][0] -
                       (2 * full[3][0] - full[4][0] + 3 * full[5][0])) < 1e-13);
 }
 
 BOOST_AUTO_TEST_CASE(huge_arguments_saturate) {
-  Builder builder(1);
-  const Picks x = builder.input();
-  const Picks outputs{builder.activate("tanh", x)[0], builder.activate("softplus", x)[0],
-                      builder.activate("sin", x)[0]};
+  network::GraphBuilder builder(1);
+  const network::Operands x = builder.input();
+  const network::Operands outputs{builder.activate("tanh", x)[0], builder.activate("softplus", x)[0],
+                                  builder.activate("sin", x)[0]};
   Table points(1, 2);
   points[0][0] = 1e6;
   points[0][1] = -1e6;
-  const Table jets =
-      evaluate_at(std::make_shared<const Program>(builder.finish(outputs)), {{{}, {0}}}, points);
+  const Table jets = network::evaluate_at(std::make_shared<const network::Graph>(builder.finish(outputs)),
+                                          {{{}, {0}}}, points);
   const std::vector<double> wanted{
       1, -1, 0, 0, 1e6, 0, 1, 0, std::sin(1e6), -std::sin(1e6), std::cos(1e6), std::cos(1e6)};
   BOOST_CHECK_EQUAL_COLLECTIONS(jets[0], jets[6], wanted.begin(), wanted.end());
 }
 
 BOOST_AUTO_TEST_CASE(derivatives_pass_through_the_transforms) {
-  Builder builder(2);
-  const Picks in = builder.input();
-  const Network network{"net", std::make_shared<const Program>(builder.finish(
-                                   builder.multiply({in[0]}, builder.activate("sin", {in[1]}))))};
+  network::GraphBuilder builder(2);
+  const network::Operands in = builder.input();
+  const network::Network network{"net", std::make_shared<const network::Graph>(builder.finish(
+                                            builder.multiply({in[0]}, builder.activate("sin", {in[1]}))))};
   const std::string text = scalar_problem("-laplacian(u) = 0", {{"all", "u = 0"}});
-  const Problem problem =
+  const forms::Formulation formulation =
       problem_of(text + "[network]\ninputs = ['x^2', 'x*y']\noutputs = { u = 'y*grad(out[0])[1]' }",
                  box_mesh(Cells::triangles, 1));
-  const Sample at = sample(problem.domain, {0}, gauss(2));
-  const Table found = Formula(network_ansatz(problem, network), problem.residuals())(at);
-  const Table wanted = Formula(formulas(problem, {"y*x^3*cos(x*y)"}), problem.residuals())(at);
+  const mesh::MappedPoints at =
+      mesh::mapped_quadrature(formulation.coarse_mesh(), mesh::Subcell{0}, gauss(2));
+  const Table found =
+      problem::Formula(forms::checked_ansatz(formulation, network), formulation.problem.residuals())(at);
+  const Table wanted =
+      problem::Formula(formulas(formulation, {"y*x^3*cos(x*y)"}), formulation.problem.residuals())(at);
   for (int q = 0; q < at.size(); ++q)
     BOOST_TEST(std::abs(found[0][q] - wanted[0][q]) < 1e-13);
-  check_mentions(message_of([&] { network_ansatz(problem_of(text, box_mesh(Cells::lines, 2)), network); }),
-                 {"takes 2 inputs", "gives it 1"});
-  check_mentions(message_of([&] {
-                   network_ansatz(problem_of(text, box_mesh(Cells::mixed, 2)), random_network({2, 3}, "", 1));
-                 }),
-                 {"3 outputs", "1 component"});
+  check_mentions(
+      message_of([&] { forms::checked_ansatz(problem_of(text, box_mesh(Cells::lines, 2)), network); }),
+      {"takes 2 inputs", "gives it 1"});
+  check_mentions(
+      message_of([&] {
+        forms::checked_ansatz(problem_of(text, box_mesh(Cells::mixed, 2)), random_network({2, 3}, "", 1));
+      }),
+      {"3 outputs", "1 component"});
 }
 
 BOOST_AUTO_TEST_SUITE_END()

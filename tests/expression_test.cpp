@@ -80,7 +80,8 @@ BOOST_AUTO_TEST_CASE(intervals_hold_every_value) {
     const double x = uniform(random);
     const double y = uniform(random);
     const double width = std::pow(10, uniform(random) - 2);
-    const Interval range = enclose(Tape({e}), {Interval(x, x + width), Interval(y, y + width)}, {}, {})[0];
+    const Interval range =
+        problem::enclose(Tape({e}), {Interval(x, x + width), Interval(y, y + width)}, {}, {})[0];
     for (const double t : {0.0, 0.3, 1.0})
       BOOST_TEST(range.contains(value_at(e, x + t * width, y + (1 - t) * width)));
   }

@@ -1,7 +1,7 @@
-#include "analysis/cut_cells.h"
+#include "enclosure/simplices.h"
+#include "measure/cut_cells.h"
 #include "proof/certificate.h"
 #include "proof/coercivity_bound.h"
-#include "proof/simplices.h"
 #include "shapes.h"
 
 using namespace pinncheck;
@@ -12,7 +12,7 @@ BOOST_AUTO_TEST_SUITE(fitted_mesh_test)
 constexpr auto square = "rectangle([0, 0], [1, 1])";
 constexpr auto cube = "box([0, 0, 0], [1, 1, 1])";
 
-Problem with_material(const std::string& shape, const std::string& test) {
+forms::Formulation with_material(const std::string& shape, const std::string& test) {
   return on_shape(shape, scalar_problem("-div(if(" + test + ", 10, 1)*grad(u)) = 1", {{"all", "u = 0"}}));
 }
 
@@ -25,13 +25,13 @@ struct Inclusion {
 /// A Gauss rule integrates a step exactly only on cells that follow it.
 void check_followed(const Inclusion& inclusion, double tolerance, bool becomes_region) {
   BOOST_TEST_CONTEXT(inclusion.test) {
-    const Problem problem = with_material(inclusion.shape, inclusion.test);
-    const std::vector<Patch> cells = all_boxes(problem.domain);
-    BOOST_TEST(joined(problem.warnings) == "");
-    BOOST_TEST(integral_of(problem, inclusion.test, cells) == inclusion.volume,
+    const forms::Formulation formulation = with_material(inclusion.shape, inclusion.test);
+    const std::vector<mesh::Subcell> cells = mesh::all_coarse_cells(formulation.coarse_mesh());
+    BOOST_TEST(joined(formulation.warnings) == "");
+    BOOST_TEST(integral_of(formulation, inclusion.test, cells) == inclusion.volume,
                boost::test_tools::tolerance(tolerance));
-    BOOST_TEST(find_cuts(problem, cells).patches.empty());
-    BOOST_TEST(any_has(problem.residuals(), uses::branch) == !becomes_region);
+    BOOST_TEST(measure::find_cuts(formulation, cells).cells.empty());
+    BOOST_TEST(any_has(formulation.problem.residuals(), uses::branch) == !becomes_region);
   }
 }
 
@@ -92,30 +92,34 @@ BOOST_AUTO_TEST_CASE(random_half_planes_and_disks_are_followed) {
 
 BOOST_AUTO_TEST_CASE(lines_end_where_they_stop_to_matter) {
   // Beyond the small square, the line x = 0.3 would touch the hole.
-  const Problem problem = make_problem(parse_problem_file(
+  const forms::Formulation formulation = forms::load_formulation(io::parse_problem_file(
       scalar_problem("-laplacian(u) = (x < 0.3 and y < 0.1)", {{"all", "u = 0"}}) +
           "[geometry]\na = 'rectangle([0, 0], [1, 1])'\ndomain = 'a - disk([0.5, 0.5], 0.2)'",
       "test.toml"));
-  BOOST_TEST(joined(problem.warnings) == "");
-  BOOST_TEST(!any_has(problem.residuals(), uses::branch));
+  BOOST_TEST(joined(formulation.warnings) == "");
+  BOOST_TEST(!any_has(formulation.problem.residuals(), uses::branch));
 }
 
 BOOST_AUTO_TEST_CASE(periodic_sides_are_divided_alike) {
-  const Problem problem = on_shape(square, "periodic = [['s.left', 's.right']]\n" +
-                                               scalar_problem("-laplacian(u) = (y < 0.2 + x/3)",
-                                                              {{"s.top", "u = 0"}, {"s.bottom", "u = 0"}}));
-  BOOST_TEST(joined(problem.warnings) == "");
-  BOOST_TEST(integral_of(problem, "y < 0.2 + x/3", all_boxes(problem.domain)) == 0.2 + 1.0 / 6,
+  const forms::Formulation formulation =
+      on_shape(square, "periodic = [['s.left', 's.right']]\n" +
+                           scalar_problem("-laplacian(u) = (y < 0.2 + x/3)",
+                                          {{"s.top", "u = 0"}, {"s.bottom", "u = 0"}}));
+  BOOST_TEST(joined(formulation.warnings) == "");
+  BOOST_TEST(integral_of(formulation, "y < 0.2 + x/3", mesh::all_coarse_cells(formulation.coarse_mesh())) ==
+                 0.2 + 1.0 / 6,
              boost::test_tools::tolerance(1e-12));
 }
 
 /// The length or area on which the first condition holds.
-double size_of_first_part(const Problem& problem) {
-  std::vector<Patch> sides = boundary_sides(problem.domain);
-  std::erase_if(sides, [&](const Patch& side) {
-    return problem.boundary.rules[problem.boundary.rule_of(problem.domain, side)].measured[0].first != 0;
+double size_of_first_part(const forms::Formulation& formulation) {
+  std::vector<mesh::Subface> sides = mesh::boundary_faces(formulation.coarse_mesh());
+  std::erase_if(sides, [&](const mesh::Subface& side) {
+    return formulation.boundary.condition_sets[formulation.boundary.set_of(formulation.coarse_mesh(), side)]
+               .measured[0]
+               .first != 0;
   });
-  return integral_of(problem, "1", sides);
+  return integral_of(formulation, "1", sides);
 }
 
 std::string heated_where(const std::string& test) {
@@ -143,16 +147,17 @@ BOOST_AUTO_TEST_CASE(where_ends_where_its_test_changes) {
       {"ball([0, 0, 0], 1)", "z > 0.4", 1.2 * pi}};
   for (const Inclusion& part : parts)
     BOOST_TEST_CONTEXT(part.test) {
-      const Problem problem = on_shape(part.shape, heated_where(part.test));
-      BOOST_TEST(size_of_first_part(problem) == part.volume, boost::test_tools::tolerance(1e-6));
-      BOOST_TEST(!mentions(problem.warnings, "changes inside"), joined(problem.warnings));
+      const forms::Formulation formulation = on_shape(part.shape, heated_where(part.test));
+      BOOST_TEST(size_of_first_part(formulation) == part.volume, boost::test_tools::tolerance(1e-6));
+      BOOST_TEST(!mentions(formulation.warnings, "changes inside"), joined(formulation.warnings));
     }
 }
 
 BOOST_AUTO_TEST_CASE(where_on_a_given_mesh_says_what_it_took) {
-  const Problem problem = problem_of(heated_where("y < 1e-9 and x < 0.4"), box_mesh(Cells::triangles, 4));
-  BOOST_TEST(size_of_first_part(problem) == 0.5, boost::test_tools::tolerance(1e-12));
-  check_mentions(joined(problem.warnings),
+  const forms::Formulation formulation =
+      problem_of(heated_where("y < 1e-9 and x < 0.4"), box_mesh(Cells::triangles, 4));
+  BOOST_TEST(size_of_first_part(formulation) == 0.5, boost::test_tools::tolerance(1e-12));
+  check_mentions(joined(formulation.warnings),
                  {"changes inside 1 face", "2 faces", "to (0.5, 0)", "length of 0.1 ", "up to 0.1 off"});
   BOOST_TEST(
       !mentions(problem_of(heated_where("y < 1e-9 and x < 0.5"), box_mesh(Cells::triangles, 4)).warnings,
@@ -160,9 +165,10 @@ BOOST_AUTO_TEST_CASE(where_on_a_given_mesh_says_what_it_took) {
 }
 
 BOOST_AUTO_TEST_CASE(where_with_wide_room_keeps_clear_of_other_conditions) {
-  const Problem problem = on_shape(square, heated_where("x > 0.99") + boundaries({{"s.top", "u = 0"}}));
-  BOOST_TEST(size_of_first_part(problem) == 1, boost::test_tools::tolerance(1e-12));
-  BOOST_TEST(mentions(problem.warnings, "changes inside 2 faces"));
+  const forms::Formulation formulation =
+      on_shape(square, heated_where("x > 0.99") + boundaries({{"s.top", "u = 0"}}));
+  BOOST_TEST(size_of_first_part(formulation) == 1, boost::test_tools::tolerance(1e-12));
+  BOOST_TEST(mentions(formulation.warnings, "changes inside 2 faces"));
 }
 
 BOOST_AUTO_TEST_CASE(a_heater_on_a_part_of_one_side) {
@@ -178,7 +184,7 @@ BOOST_AUTO_TEST_CASE(a_heater_on_a_part_of_one_side) {
   for (const std::string& boundary :
        {std::string("[[boundary]]\non = 's.bottom'\nwhere = 'x < 0.3'\nconditions = ['u_y = -1']"),
         boundaries({{"s.bottom", "u_y = if(x < 0.3, -1, 0)"}})}) {
-    const Verdict verdict = verdict_on(on_shape(square, equation, boundary), {"0*x"});
+    const reference::Verification verdict = verification_of(on_shape(square, equation, boundary), {"0*x"});
     check_error(error_in(verdict, "l2"), std::sqrt(squared_norm));
     check_mentions(error_in(verdict, "h2").absence, {"flux on the boundary jumps at (0.3"});
   }
@@ -186,9 +192,9 @@ BOOST_AUTO_TEST_CASE(a_heater_on_a_part_of_one_side) {
 
 BOOST_AUTO_TEST_CASE(only_a_jump_along_a_side_voids_h2) {
   const auto jumps = [](const std::vector<std::pair<std::string, std::string>>& conditions, Cells cells) {
-    const Problem problem =
+    const forms::Formulation formulation =
         problem_of(scalar_problem("-laplacian(u) + u = 0", conditions), box_mesh(cells, 2));
-    return !find_regularity(problem).given_flux_seams.empty();
+    return !measure::find_regularity(formulation).given_flux_discontinuities.empty();
   };
   for (const Cells cells : {Cells::triangles, Cells::hexahedra}) {
     BOOST_TEST(jumps({{"top", "u_y = if(x < 0.43, 1, 0)"}}, cells));
@@ -201,12 +207,14 @@ BOOST_AUTO_TEST_CASE(only_a_jump_along_a_side_voids_h2) {
 
 BOOST_AUTO_TEST_CASE(a_step_inside_a_divergence_is_followed) {
   // The flux u_x + step is constant, so u is a hat of height 0.3 * 0.7.
-  const Problem problem = on_shape(square, scalar_problem("-div(grad(u) + [if(x > 0.3, 1, 0), 0]) = 0",
-                                                          {{"s.left", "u = 0"}, {"s.right", "u = 0"}}));
-  const Verdict verdict = verdict_on(problem, {"0*x"});
+  const forms::Formulation formulation =
+      on_shape(square, scalar_problem("-div(grad(u) + [if(x > 0.3, 1, 0), 0]) = 0",
+                                      {{"s.left", "u = 0"}, {"s.right", "u = 0"}}));
+  const reference::Verification verdict = verification_of(formulation, {"0*x"});
   check_error(error_in(verdict, "c0"), 0.21);
   check_error(error_in(verdict, "h1_semi"), std::sqrt(0.21));
-  BOOST_TEST(find_cuts(problem, all_boxes(problem.domain)).patches.empty());
+  BOOST_TEST(
+      measure::find_cuts(formulation, mesh::all_coarse_cells(formulation.coarse_mesh())).cells.empty());
 }
 
 /// A film of conductivity `width` between x = 0.3 and 0.3 + `width`.
@@ -227,12 +235,14 @@ double film_error(double width) {
 
 BOOST_AUTO_TEST_CASE(a_thin_layer_is_not_short_circuited) {
   for (const double width : {1e-3, 1e-5})
-    check_error(error_in(verdict_on(on_shape(square, film(width, "s.")), {"x"}), "l2"), film_error(width));
+    check_error(error_in(verification_of(on_shape(square, film(width, "s.")), {"x"}), "l2"),
+                film_error(width));
 }
 
 BOOST_AUTO_TEST_CASE(a_film_too_thin_to_follow_gives_no_false_figure) {
   for (const double width : {3e-7, 1e-7, 1e-9}) {
-    const NormError error = error_in(verdict_on(on_shape("interval(0, 1)", film(width, "s.")), {"x"}), "l2");
+    const reference::NormError error =
+        error_in(verification_of(on_shape("interval(0, 1)", film(width, "s.")), {"x"}), "l2");
     if (error.absence.empty())
       check_error(error, film_error(width), 0.5);
     else
@@ -241,7 +251,7 @@ BOOST_AUTO_TEST_CASE(a_film_too_thin_to_follow_gives_no_false_figure) {
 }
 
 /// The unit disk with a source of 4, and a ring of conductivity `width` from r = 0.5 to 0.5 + `width`.
-Problem insulated_core(double width, bool by_names) {
+forms::Formulation insulated_core(double width, bool by_names) {
   const std::string material = by_names ? "region('outer') and not region('inner')"
                                         : fmt::format("r2 > 0.25 and r2 < (0.5 + {})^2", width);
   std::string text = scalar_problem("-div(k*grad(u)) = 4", {{"all", "u = 0"}},
@@ -249,7 +259,7 @@ Problem insulated_core(double width, bool by_names) {
   text += "[geometry]\ndomain = 'disk([0, 0], 1)'\n";
   if (by_names)
     text += fmt::format("inner = 'disk([0, 0], 0.5)'\nouter = 'disk([0, 0], {})'\n", 0.5 + width);
-  return make_problem(parse_problem_file(text, "test.toml"));
+  return forms::load_formulation(io::parse_problem_file(text, "test.toml"));
 }
 
 /// The flux is -2 r everywhere. So u exceeds 1 - r^2 by this much in the core, and not at all outside the
@@ -261,7 +271,7 @@ double rise_in_core(double width) {
 BOOST_AUTO_TEST_CASE(a_thin_ring_is_followed) {
   for (const double width : {1e-2, 1e-4})
     for (const bool by_names : {false, true}) {
-      const Verdict verdict = verdict_on(insulated_core(width, by_names), {"1 - r2"});
+      const reference::Verification verdict = verification_of(insulated_core(width, by_names), {"1 - r2"});
       check_error(error_in(verdict, "c0"), rise_in_core(width));
       BOOST_TEST(!mentions(verdict.warnings, "inside a cell"), joined(verdict.warnings));
     }
@@ -269,8 +279,9 @@ BOOST_AUTO_TEST_CASE(a_thin_ring_is_followed) {
 
 BOOST_AUTO_TEST_CASE(the_proofs_hold_on_a_thin_ring) {
   constexpr double width = 0.01;
-  const Problem problem = insulated_core(width, false);
-  const Certificate found = certify_network(problem, typed_formula(problem, "1 - r2"), 1.5, 600);
+  const forms::Formulation formulation = insulated_core(width, false);
+  const proof::Certificate found =
+      proof::certify_network(formulation, typed_formula(formulation, "1 - r2"), 1.5, 600);
   // The error has the gradient 2 r (1 / width - 1) in the ring, and none elsewhere.
   const double energy = (1 / width - 1) * std::sqrt(2 * pi * width * (std::pow(0.5 + width, 4) - 0.0625));
   BOOST_TEST((found.energy_error.lower <= energy && energy <= found.energy_error.upper));
@@ -279,13 +290,15 @@ BOOST_AUTO_TEST_CASE(the_proofs_hold_on_a_thin_ring) {
 
 BOOST_AUTO_TEST_CASE(a_layer_inside_cells_gives_no_figure) {
   const std::string cap = "[discretization]\nmax_unknowns = 5000\n";
-  for (const Problem& problem : {problem_of(film(1e-3, "") + cap, box_mesh(Cells::triangles, 4)),
-                                 problem_of(film(1e-7, "") + cap, box_mesh(Cells::quadrilaterals, 4)),
-                                 on_shape(square, film(1e-9, "s."), cap)}) {
-    check_mentions(error_in(verdict_on(problem, {"x"}), "l2").absence, {"inside a cell"});
+  for (const forms::Formulation& formulation :
+       {problem_of(film(1e-3, "") + cap, box_mesh(Cells::triangles, 4)),
+        problem_of(film(1e-7, "") + cap, box_mesh(Cells::quadrilaterals, 4)),
+        on_shape(square, film(1e-9, "s."), cap)}) {
+    check_mentions(error_in(verification_of(formulation, {"x"}), "l2").absence, {"inside a cell"});
     std::vector<std::string> warnings;
-    check_mentions(message_of<ComputationError>([&] { solve_problem(problem, 1e-3, warnings); }),
-                   {"inside a cell"});
+    check_mentions(
+        message_of<ComputationError>([&] { reference::solve_problem(formulation, 1e-3, warnings); }),
+        {"inside a cell"});
   }
 }
 
@@ -295,10 +308,10 @@ BOOST_AUTO_TEST_CASE(the_uncertainty_covers_a_jump_inside_cells) {
       {"-div(if(x > 0.37, 400, 1)*grad(u)) = 0", "(min(x, 0.37) + max(x - 0.37, 0)/400)/(0.37 + 0.63/400)"},
       {"-laplacian(u) = if(x > 0.37, 20, 0)", "x*(1 + 10*0.63^2) - 10*max(x - 0.37, 0)^2"}};
   for (const auto& [equation, solution] : cases) {
-    const Problem problem =
+    const forms::Formulation formulation =
         problem_of(scalar_problem(equation, {{"left", "u = 0"}, {"right", "u = 1"}}) + cap,
                    box_mesh(Cells::triangles, 2));
-    const Verdict verdict = verdict_on(problem, {solution + " + y"});
+    const reference::Verification verdict = verification_of(formulation, {solution + " + y"});
     check_error(error_in(verdict, "l2"), 1 / std::sqrt(3), 0.5);
     check_error(error_in(verdict, "c0"), 1, 0.5);
   }
@@ -306,16 +319,16 @@ BOOST_AUTO_TEST_CASE(the_uncertainty_covers_a_jump_inside_cells) {
 
 BOOST_AUTO_TEST_CASE(a_circular_inclusion_has_its_closed_form) {
   const std::string definitions = "r2 = 'x^2 + y^2'\nk = 'if(r2 < 0.16, 50, 1)'";
-  const Problem problem =
+  const forms::Formulation formulation =
       on_shape("disk([0, 0], 1)", scalar_problem("-div(k*grad(u)) = 4", {{"all", "u = 0"}}, definitions));
-  const Ansatz network =
-      typed_formula(problem, "if(r2 >= 0.16, 1 - r2, 0.84 + (0.16 - r2)/50) + 0.01*(1 - r2)");
-  const Verdict verdict = verdict_of(problem, network);
+  const problem::Ansatz network =
+      typed_formula(formulation, "if(r2 >= 0.16, 1 - r2, 0.84 + (0.16 - r2)/50) + 0.01*(1 - r2)");
+  const reference::Verification verdict = verdict_of(formulation, network);
   check_error(error_in(verdict, "l2"), 0.01 * std::sqrt(pi / 3));
   check_error(error_in(verdict, "h1_semi"), 0.01 * std::sqrt(2 * pi));
   check_error(error_in(verdict, "c0"), 0.01);
 
-  const Certificate found = certify_network(problem, network, 1.02, 600);
+  const proof::Certificate found = proof::certify_network(formulation, network, 1.02, 600);
   const double energy = 0.01 * std::sqrt(2 * pi * (1 + 49 * 0.16 * 0.16));
   BOOST_TEST((found.energy_error.lower <= energy && energy <= found.energy_error.upper));
   BOOST_TEST(found.energy_error.upper < 1.05 * found.energy_error.lower);
@@ -325,22 +338,26 @@ BOOST_AUTO_TEST_CASE(a_circular_inclusion_has_its_closed_form) {
 
 BOOST_AUTO_TEST_CASE(coercivity_is_proven_with_a_circular_inclusion) {
   const std::string k = "if((x - 0.3)^2 + (y - 0.5)^2 < 0.04, 0.9, 1)";
-  const Problem problem =
+  const forms::Formulation formulation =
       on_shape(square, scalar_problem("-div(" + k + "*grad(u)) = 1", {{"s.left", "u = 0"}}));
   // The least eigenvalue lies between 0.9 times that for k = 1, and the Rayleigh quotient of sin(pi x / 2).
-  const double quotient = integral_of(problem, k + "*(pi/2*cos(pi*x/2))^2", all_boxes(problem.domain)) / 0.5;
-  const double proven = prove_least_eigenvalue(problem, scalar_model(problem));
+  const double quotient = integral_of(formulation, k + "*(pi/2*cos(pi*x/2))^2",
+                                      mesh::all_coarse_cells(formulation.coarse_mesh())) /
+                          0.5;
+  const double proven = proof::prove_least_eigenvalue(formulation, proof::scalar_model(formulation));
   BOOST_TEST((0.9 * pi * pi / 4 / 1.2 < proven && proven <= quotient), proven);
-  BOOST_TEST(!may_be_straightened(with_material("disk([0, 0], 1)", "x > 0").domain.mesh));
+  BOOST_TEST(
+      !enclosure::may_be_straightened(with_material("disk([0, 0], 1)", "x > 0").problem.coarse_mesh.input));
 }
 
 BOOST_AUTO_TEST_CASE(an_elliptic_inclusion_has_its_closed_form) {
   // The flux of this solution is minus the gradient of `level` on both sides.
   const std::string definitions = "level = '(x/0.6)^2 + (y/0.3)^2 - 1'\nk = 'if(level < 0, 20, 1)'";
-  const Problem problem =
+  const forms::Formulation formulation =
       on_shape("rectangle([-1, -1], [1, 1])",
                scalar_problem("div(k*grad(u)) = laplacian(level)", {{"all", "u = level"}}, definitions));
-  const Verdict verdict = verdict_of(problem, typed_formula(problem, "level/k + 0.01*x"));
+  const reference::Verification verdict =
+      verdict_of(formulation, typed_formula(formulation, "level/k + 0.01*x"));
   check_error(error_in(verdict, "l2"), 0.01 * std::sqrt(4.0 / 3));
   check_error(error_in(verdict, "h1_semi"), 0.02);
   check_error(error_in(verdict, "c0"), 0.01);
@@ -349,10 +366,10 @@ BOOST_AUTO_TEST_CASE(an_elliptic_inclusion_has_its_closed_form) {
 
 BOOST_AUTO_TEST_CASE(a_given_mesh_that_follows_a_test_gets_regions) {
   const auto is_region = [](const std::string& test) {
-    const Problem problem =
+    const forms::Formulation formulation =
         problem_of(scalar_problem("-div(if(" + test + ", 10, 1)*grad(u)) = 1", {{"all", "u = 0"}}),
                    box_mesh(Cells::triangles, 4, 0.2));
-    return !any_has(problem.residuals(), uses::branch);
+    return !any_has(formulation.problem.residuals(), uses::branch);
   };
   BOOST_TEST(is_region("x < 0.5"));
   BOOST_TEST(!is_region("x < 0.5 + 1e-11"));
@@ -377,24 +394,27 @@ BOOST_AUTO_TEST_CASE(a_material_that_the_mesh_may_lose_stays_a_test) {
       {square, "abs(1e6 + x + y - 1000000.77) < 4e-9"},
       {square, "atan2(0, abs(x - 0.37) - 1e-4) == pi"}};
   for (const auto& [shape, test] : slivers)
-    BOOST_TEST(any_has(with_material(shape, test).residuals(), uses::branch), test);
+    BOOST_TEST(any_has(with_material(shape, test).problem.residuals(), uses::branch), test);
 }
 
 BOOST_AUTO_TEST_CASE(a_tiny_source_is_not_proven_away) {
-  const Problem problem =
+  const forms::Formulation formulation =
       on_shape(square,
                scalar_problem("-laplacian(u) = if(x > 0.3 and y > 0.3 and x + y < 0.6 + 6e-7, 1e12, 0)",
                               {{"all", "u = 0"}}),
                "[discretization]\nmax_unknowns = 5000\n");
-  BOOST_TEST(certify_network(problem, typed_formula(problem, "0*x"), 2, 1).residual.upper >= 1e12);
-  BOOST_TEST(!find_cuts(problem, all_boxes(problem.domain)).patches.empty());
+  BOOST_TEST(proof::certify_network(formulation, typed_formula(formulation, "0*x"), 2, 1).residual.upper >=
+             1e12);
+  BOOST_TEST(
+      !measure::find_cuts(formulation, mesh::all_coarse_cells(formulation.coarse_mesh())).cells.empty());
 }
 
 BOOST_AUTO_TEST_CASE(a_polygon_may_close_to_rounding) {
-  const Problem problem =
+  const forms::Formulation formulation =
       on_shape("polygon([[1, 0], [0, 1], [1e-17, 1], [-1, 1.2e-16], [0, -1], [1, -2.4e-16]])",
                scalar_problem("-laplacian(u) = 1", {{"all", "u = 0"}}));
-  BOOST_TEST(integral_of(problem, "1", all_boxes(problem.domain)) == 2, boost::test_tools::tolerance(1e-12));
+  BOOST_TEST(integral_of(formulation, "1", mesh::all_coarse_cells(formulation.coarse_mesh())) == 2,
+             boost::test_tools::tolerance(1e-12));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -1,14 +1,14 @@
 #include "fixtures.h"
 
+#include "io/meshes/mesh_file.h"
 #include "mesh/raw_mesh.h"
-#include "mesh_files/mesh_file.h"
 #include "network/builder.h"
 
 namespace pinncheck::testing {
 namespace {
 
 /// The cells of one grid box, whose corner k is `c[k]`.
-void add_cells(Cells cells, const std::array<long long, 8>& c, int parity, int region, RawMesh& raw) {
+void add_cells(Cells cells, const std::array<long long, 8>& c, int parity, int region, mesh::RawMesh& raw) {
   const auto add = [&](int type, const std::vector<int>& corners) {
     raw.elements.push_back({type, {}, {region}, count(raw.elements) + 1});
     for (const int corner : corners)
@@ -31,11 +31,11 @@ void add_cells(Cells cells, const std::array<long long, 8>& c, int parity, int r
   }
 }
 
-void name_sides(Mesh& mesh) {
+void name_sides(mesh::Mesh& mesh) {
   const std::array<std::string, 6> names{"left", "right", "bottom", "top", "back", "front"};
   for (int side = 0; side < 2 * mesh.dim; ++side) {
     mesh.parts[side + 1] = names[side];
-    for (Face& face : mesh.faces)
+    for (mesh::Face& face : mesh.faces)
       if (std::all_of(face.nodes.begin(), face.nodes.end(),
                       [&](int node) { return mesh.nodes[node][side / 2] == side % 2; }))
         face.groups.push_back(side + 1);
@@ -48,9 +48,9 @@ int dimension_of(Cells cells) {
   return cells == Cells::lines ? 1 : cells < Cells::tetrahedra ? 2 : 3;
 }
 
-Mesh box_mesh(Cells cells, int n, double wobble) {
+mesh::Mesh box_mesh(Cells cells, int n, double wobble) {
   const int dim = dimension_of(cells);
-  RawMesh raw;
+  mesh::RawMesh raw;
   raw.group_names = {{{dim, 1}, "soft"}, {{dim, 2}, "hard"}};
   const int m = n + 1;
   for (int node = 0; node < std::pow(m, dim); ++node) {
@@ -68,13 +68,13 @@ Mesh box_mesh(Cells cells, int n, double wobble) {
     if (!contains(index, n))
       add_cells(cells, corners, (index[0] + index[1] + index[2]) % 2, 2 * index[0] < n ? 1 : 2, raw);
   }
-  Mesh mesh = connect(raw, "box");
+  mesh::Mesh mesh = mesh::connect(raw, "box");
   name_sides(mesh);
   return mesh;
 }
 
-Mesh stored_mesh(const std::string& name) {
-  return read_mesh(PROJECT_FOLDER "/meshes/" + name + ".msh");
+mesh::Mesh stored_mesh(const std::string& name) {
+  return io::read_mesh(PROJECT_FOLDER "/meshes/" + name + ".msh");
 }
 
 std::string boundaries(const std::vector<std::pair<std::string, std::string>>& conditions) {
@@ -91,75 +91,80 @@ std::string scalar_problem(const std::string& equation,
                      boundaries(conditions));
 }
 
-Problem problem_of(const std::string& text, Mesh mesh) {
-  return make_problem(parse_problem_file(text, "test.toml"), std::move(mesh));
+forms::Formulation problem_of(const std::string& text, mesh::Mesh mesh) {
+  return forms::formulate(problem::make_problem(io::parse_problem_file(text, "test.toml"), std::move(mesh)));
 }
 
-Ansatz formulas(const Problem& problem, const std::vector<std::string>& texts) {
-  Scope scope(problem.vocabulary);
-  Ansatz ansatz{.dim = problem.dim(), .name = "formula"};
+problem::Ansatz formulas(const forms::Formulation& formulation, const std::vector<std::string>& texts) {
+  Scope scope(formulation.problem.vocabulary);
+  problem::Ansatz ansatz{.dim = formulation.dim(), .name = "formula"};
   for (const std::string& text : texts)
     append(ansatz.components, scope.expression({text, "test"}).entries);
   return ansatz;
 }
 
-Network random_network(const std::vector<int>& widths, const std::string& activation, unsigned seed,
-                       double scale) {
+network::Network random_network(const std::vector<int>& widths, const std::string& activation, unsigned seed,
+                                double scale) {
   std::mt19937 random(seed);
   std::uniform_real_distribution<double> uniform(-1, 1);
-  Builder builder(widths[0]);
-  Picks x = builder.input();
+  network::GraphBuilder builder(widths[0]);
+  network::Operands x = builder.input();
   for (int layer = 1; layer < count(widths); ++layer) {
     std::vector<double> weights(x.size() * widths[layer]);
-    Picks bias(widths[layer]);
+    network::Operands bias(widths[layer]);
     for (double& weight : weights)
       weight = scale * uniform(random) * std::sqrt(3.0 / count(x));
-    for (Pick& pick : bias)
+    for (network::Operand& pick : bias)
       pick.constant = uniform(random);
     x = builder.add(builder.dense(x, weights), bias);
     x = layer + 1 < count(widths) ? builder.activate(activation, x) : x;
   }
-  return {"random", std::make_shared<const Program>(builder.finish(x))};
+  return {"random", std::make_shared<const network::Graph>(builder.finish(x))};
 }
 
-Verdict verdict_on(const Problem& problem, const std::vector<std::string>& texts) {
-  const Verification verification = verify_networks(problem, {formulas(problem, texts)});
+reference::Verification verification_of(const forms::Formulation& formulation,
+                                        const std::vector<std::string>& texts) {
+  const reference::JointVerification verification =
+      reference::verify_networks(formulation, {formulas(formulation, texts)});
   if (!verification.failure.empty())
     throw ComputationError(verification.failure);
-  return verification.verdicts[0];
+  return verification.verifications[0];
 }
 
-NormError error_in(const Verdict& verdict, const std::string& norm, int quantity) {
-  for (const NormError& error : verdict.errors.at(quantity).norms)
+reference::NormError error_in(const reference::Verification& verdict, const std::string& norm, int quantity) {
+  for (const reference::NormError& error : verdict.errors.at(quantity).norms)
     if (error.norm == norm)
       return error;
   throw std::out_of_range(norm);
 }
 
-double l2_distance(const Problem& problem, const Piecewise& solution, const Ansatz& truth, int field) {
-  const Field& own = problem.fields()[field];
-  const Formula formula(truth, problem.quantities[field].entries);
+double l2_distance(const forms::Formulation& formulation, const fem::PiecewisePolynomial& solution,
+                   const problem::Ansatz& truth, int field) {
+  const Field& own = formulation.fields()[field];
+  const problem::Formula formula(truth, formulation.problem.quantities[field].entries);
   double sum = 0;
-  for (int leaf = 0; leaf < count(solution.leaves); ++leaf) {
-    const Sample at = sample(problem.domain, solution.leaves[leaf], gauss(solution.pieces[leaf].degree + 3));
+  for (int leaf = 0; leaf < count(solution.active_cells); ++leaf) {
+    const mesh::MappedPoints at = mesh::mapped_quadrature(
+        formulation.coarse_mesh(), solution.active_cells[leaf], gauss(solution.pieces[leaf].degree + 3));
     const Table wanted = formula(at);
     const Jets found = solution.on(leaf, at, 0);
     for (int c = 0; c < own.size; ++c)
       for (int q = 0; q < at.size(); ++q)
-        sum += at.weight[q] * std::pow(wanted[c][q] - found.row(own.first + c)[q], 2);
+        sum += at.JxW[q] * std::pow(wanted[c][q] - found.row(own.first + c)[q], 2);
   }
   return std::sqrt(sum);
 }
 
-double convergence_rate(const Problem& problem, const std::vector<std::string>& truth, int degree,
-                        int field) {
-  BOOST_REQUIRE_MESSAGE(problem.obstacle.empty(), problem.obstacle);
-  Forest forest(problem.domain, problem.form.blocks);
+double convergence_rate(const forms::Formulation& formulation, const std::vector<std::string>& truth,
+                        int degree, int field) {
+  BOOST_REQUIRE_MESSAGE(!formulation.obstacle, formulation.obstacle.value_or(forms::Obstacle()).reason);
+  fem::Triangulation triangulation(formulation.coarse_mesh(), formulation.form.blocks);
   const auto error = [&] {
-    return l2_distance(problem, solve_on(problem, forest, degree).fields, formulas(problem, truth), field);
+    return l2_distance(formulation, fem::solve_on(formulation, triangulation, degree).fields,
+                       formulas(formulation, truth), field);
   };
   const double coarse = error();
-  forest.refine_all();
+  triangulation.refine_all();
   return std::log2(coarse / error());
 }
 
@@ -172,7 +177,7 @@ void check_mentions(const std::string& text, const std::vector<std::string>& wor
     BOOST_CHECK_MESSAGE(mentions({text}, word), "'" << word << "' is missing from: " << text);
 }
 
-void check_error(const NormError& error, double truth, double share) {
+void check_error(const reference::NormError& error, double truth, double share) {
   BOOST_CHECK_MESSAGE(error.absence.empty() &&
                           std::abs(error.value - truth) <= error.uncertainty + 1e-9 * truth &&
                           error.uncertainty <= share * truth,

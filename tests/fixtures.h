@@ -1,6 +1,8 @@
 #pragma once
 
-#include "analysis/verification.h"
+#include "io/problems/problem_reader.h"
+#include "reference/verification.h"
+#include "support/containers.h"
 #include "support/errors.h"
 #include "support/text.h"
 
@@ -21,10 +23,10 @@ int dimension_of(Cells cells);
 /// The unit box with `n` cells along each axis. Its sides are left, right, bottom, top, back and front, and
 /// its regions "soft" for x < 0.5 and "hard". Inner nodes off the plane x = 0.5 are displaced by up to
 /// `wobble` cells.
-Mesh box_mesh(Cells cells, int n, double wobble = 0);
+mesh::Mesh box_mesh(Cells cells, int n, double wobble = 0);
 
 /// One of the project's meshes, by name.
-Mesh stored_mesh(const std::string& name);
+mesh::Mesh stored_mesh(const std::string& name);
 
 /// The text of a problem file with one scalar equation. Conditions are (part, condition).
 std::string scalar_problem(const std::string& equation,
@@ -33,25 +35,28 @@ std::string scalar_problem(const std::string& equation,
 /// [[boundary]] tables.
 std::string boundaries(const std::vector<std::pair<std::string, std::string>>& conditions);
 
-Problem problem_of(const std::string& text, Mesh mesh);
+forms::Formulation problem_of(const std::string& text, mesh::Mesh mesh);
 
 /// Formulas that stand in for a network, one for each field.
-Ansatz formulas(const Problem& problem, const std::vector<std::string>& texts);
+problem::Ansatz formulas(const forms::Formulation& formulation, const std::vector<std::string>& texts);
 
 /// A multilayer perceptron with seeded weights.
-Network random_network(const std::vector<int>& widths, const std::string& activation, unsigned seed,
-                       double scale = 1);
+network::Network random_network(const std::vector<int>& widths, const std::string& activation, unsigned seed,
+                                double scale = 1);
 
 /// The error of a formula as `verify` finds it.
-Verdict verdict_on(const Problem& problem, const std::vector<std::string>& texts);
-NormError error_in(const Verdict& verdict, const std::string& norm, int quantity = 0);
+reference::Verification verification_of(const forms::Formulation& formulation,
+                                        const std::vector<std::string>& texts);
+reference::NormError error_in(const reference::Verification& verdict, const std::string& norm,
+                              int quantity = 0);
 
 /// The L2 distance of a field of a solution from that of `truth`, by a rule of our own choice.
-double l2_distance(const Problem& problem, const Piecewise& solution, const Ansatz& truth, int field = 0);
+double l2_distance(const forms::Formulation& formulation, const fem::PiecewisePolynomial& solution,
+                   const problem::Ansatz& truth, int field = 0);
 
 /// The order with which that distance falls under uniform refinement.
-double convergence_rate(const Problem& problem, const std::vector<std::string>& truth, int degree,
-                        int field = 0);
+double convergence_rate(const forms::Formulation& formulation, const std::vector<std::string>& truth,
+                        int degree, int field = 0);
 
 bool mentions(const std::vector<std::string>& texts, const std::string& words);
 
@@ -69,6 +74,6 @@ std::string message_of(const Work& work) {
 void check_mentions(const std::string& text, const std::vector<std::string>& words);
 
 /// The true value must lie within the uncertainty, and that within `share` of it.
-void check_error(const NormError& error, double truth, double share = 0.0125);
+void check_error(const reference::NormError& error, double truth, double share = 0.0125);
 
 } // namespace pinncheck::testing

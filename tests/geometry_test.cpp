@@ -7,32 +7,35 @@ using namespace pinncheck::testing;
 
 BOOST_AUTO_TEST_SUITE(geometry_test)
 
-Problem shaped(const std::string& shapes, const std::string& rest, const std::string& top = "") {
-  return make_problem(parse_problem_file(top + "\n" + rest + "[geometry]\n" + shapes, "test.toml"));
+forms::Formulation shaped(const std::string& shapes, const std::string& rest, const std::string& top = "") {
+  return forms::load_formulation(
+      io::parse_problem_file(top + "\n" + rest + "[geometry]\n" + shapes, "test.toml"));
 }
 
 std::string poisson() {
   return scalar_problem("-laplacian(u) = 1", {{"all", "u = 0"}}, "r = 0.25");
 }
 
-double measure_of(const Problem& problem, const std::vector<Patch>& patches,
+double measure_of(const forms::Formulation& formulation, const mesh::CellsOrFaces& patches,
                   const std::string& weight = "1") {
-  const Tape tape(Scope(problem.vocabulary).expression({weight, ""}).entries);
+  const Tape tape(Scope(formulation.problem.vocabulary).expression({weight, ""}).entries);
   double sum = 0;
-  for (const Patch& patch : patches) {
-    const Sample at = sample(problem.domain, patch, gauss(9));
-    const Table values = evaluate(tape, at);
+  for (const mesh::CellOrFace& patch : patches) {
+    const mesh::MappedPoints at = mesh::mapped_quadrature(formulation.coarse_mesh(), patch, gauss(9));
+    const Table values = problem::evaluate(tape, at);
     for (int q = 0; q < at.size(); ++q)
-      sum += at.weight[q] * values[0][q];
+      sum += at.JxW[q] * values[0][q];
   }
   return sum;
 }
 
-double part_size(const Problem& problem, const std::string& name) {
-  const std::vector<int> faces = faces_named({name, ""}, problem.domain.mesh);
-  std::vector<Patch> sides = boundary_sides(problem.domain);
-  std::erase_if(sides, [&](const Patch& side) { return !contains(faces, face_of(problem.domain, side)); });
-  return measure_of(problem, sides);
+double part_size(const forms::Formulation& formulation, const std::string& name) {
+  const std::vector<int> faces = problem::faces_named({name, ""}, formulation.coarse_mesh().input);
+  std::vector<mesh::Subface> sides = mesh::boundary_faces(formulation.coarse_mesh());
+  std::erase_if(sides, [&](const mesh::Subface& side) {
+    return !contains(faces, mesh::input_face_of(formulation.coarse_mesh(), side));
+  });
+  return measure_of(formulation, sides);
 }
 
 BOOST_AUTO_TEST_CASE(shapes_have_their_exact_sizes) {
@@ -49,13 +52,16 @@ BOOST_AUTO_TEST_CASE(shapes_have_their_exact_sizes) {
        1 - pi * 0.04 * 0.7 / 3, "a.front", 1 - 0.08 * pi}};
   for (const auto& [shapes, volume, part, area] : cases)
     BOOST_TEST_CONTEXT(shapes) {
-      const Problem problem = shaped(shapes, poisson());
-      BOOST_CHECK_CLOSE(measure_of(problem, all_boxes(problem.domain)), volume, 1e-7);
-      BOOST_CHECK_CLOSE(part_size(problem, part), area, 1e-7);
+      const forms::Formulation formulation = shaped(shapes, poisson());
+      BOOST_CHECK_CLOSE(measure_of(formulation, mesh::all_coarse_cells(formulation.coarse_mesh())), volume,
+                        1e-7);
+      BOOST_CHECK_CLOSE(part_size(formulation, part), area, 1e-7);
     }
-  const Problem inclusion =
+  const forms::Formulation inclusion =
       shaped("domain = 'rectangle([0, 0], [1, 1])'\ncore = 'disk([0.5, 0.5], r)'", poisson());
-  BOOST_CHECK_CLOSE(measure_of(inclusion, all_boxes(inclusion.domain), "region('core')"), pi / 16, 1e-9);
+  BOOST_CHECK_CLOSE(
+      measure_of(inclusion, mesh::all_coarse_cells(inclusion.problem.coarse_mesh), "region('core')"), pi / 16,
+      1e-9);
 }
 
 BOOST_AUTO_TEST_CASE(a_disk_and_a_ball_converge_at_full_order) {
@@ -67,18 +73,19 @@ BOOST_AUTO_TEST_CASE(a_disk_and_a_ball_converge_at_full_order) {
 }
 
 BOOST_AUTO_TEST_CASE(the_disk_is_no_polygon) {
-  const Problem problem = shaped("domain = 'disk([0, 0], 1)'", poisson());
-  const Verdict verdict = verdict_on(problem, {"(1 - x^2 - y^2)/4 + 1e-7"});
+  const forms::Formulation formulation = shaped("domain = 'disk([0, 0], 1)'", poisson());
+  const reference::Verification verdict = verification_of(formulation, {"(1 - x^2 - y^2)/4 + 1e-7"});
   check_error(error_in(verdict, "l2"), 1e-7 * std::sqrt(pi));
   BOOST_TEST(error_in(verdict, "h2").absence == "");
-  const Constants constants = compute_constants(problem, EnergyNorm::l2, {}, Effort::all);
+  const constants::Constants constants =
+      constants::compute_constants(formulation, constants::EnergyNorm::l2, {}, constants::Effort::all);
   BOOST_CHECK_CLOSE(constants.alpha.value().value, 5.783185963, 1e-4);
   BOOST_TEST((constants.alpha_lower.value() <= 5.783185963 && *constants.alpha_lower > 5.5),
              *constants.alpha_lower);
-  BOOST_TEST(
-      !compute_constants(shaped("domain = 'disk([0, 0], 1)'", scalar_problem("-laplacian(u) + u = 0", {})),
-                         EnergyNorm::h1, {}, Effort::all)
-           .alpha_lower);
+  BOOST_TEST(!constants::compute_constants(
+                  shaped("domain = 'disk([0, 0], 1)'", scalar_problem("-laplacian(u) + u = 0", {})),
+                  constants::EnergyNorm::h1, {}, constants::Effort::all)
+                  .alpha_lower);
 }
 
 BOOST_AUTO_TEST_CASE(periodic_parts_are_tied_and_measured) {
@@ -87,31 +94,34 @@ BOOST_AUTO_TEST_CASE(periodic_parts_are_tied_and_measured) {
       {"a = 'rectangle([0, 0], [1, 1])'", ", ['a.top', 'a.bottom']"},
       {"a = 'box([0, 0, 0], [1, 1, 1])'", ", ['a.back', 'a.front']"}};
   for (const auto& [shape, more] : cases) {
-    const Problem problem =
+    const forms::Formulation formulation =
         shaped(shape, scalar_problem("-laplacian(u) + u = (1 + 4*pi^2)*sin(2*pi*x + 1)", {}),
                "periodic = [['a.left', 'a.right']" + more + "]");
-    BOOST_TEST(convergence_rate(problem, {"sin(2*pi*x + 1)"}, 2) > 2.7);
-    if (problem.dim() == 3)
+    BOOST_TEST(convergence_rate(formulation, {"sin(2*pi*x + 1)"}, 2) > 2.7);
+    if (formulation.dim() == 3)
       continue;
-    const Verdict verdict = verdict_on(problem, {"sin(2*pi*x + 1) + 0.01*x^2"});
+    const reference::Verification verdict = verification_of(formulation, {"sin(2*pi*x + 1) + 0.01*x^2"});
     check_error(error_in(verdict, "c0"), 0.01);
     BOOST_CHECK_CLOSE(verdict.residuals.boundary.l2.value(), std::hypot(0.01, 0.02), 1e-4);
   }
 }
 
 BOOST_AUTO_TEST_CASE(checks_are_measured_and_not_imposed) {
-  const Verdict verdict = verdict_on(shaped("a = 'interval(0, 1)'", poisson() + "checks = ['u_xx = 2']\n"),
-                                     {"x*(1 - x)/2 + 1e-3*x*(1 - x)"});
+  const reference::Verification verdict =
+      verification_of(shaped("a = 'interval(0, 1)'", poisson() + "checks = ['u_xx = 2']\n"),
+                      {"x*(1 - x)/2 + 1e-3*x*(1 - x)"});
   check_error(error_in(verdict, "c0"), 2.5e-4);
   BOOST_CHECK_CLOSE(verdict.residuals.boundary.max.value(), 3.002, 1e-9);
 }
 
 BOOST_AUTO_TEST_CASE(a_window_keeps_away_from_a_corner) {
-  const Problem problem = shaped("domain = 'rectangle([-1, -1], [1, 1]) - rectangle([0, 0], [1, 1])'",
-                                 scalar_problem("laplacian(u) = 0", {{"all", "u = s"}},
-                                                "s = '(x^2 + y^2)^(1/3)*cos(2*atan2(x - y, -x - y)/3)'"));
-  const Expr window = Scope(problem.vocabulary).expression({"x^2 + y^2 > 0.04", ""}).entries[0];
-  const Verdict verdict = verify_networks(problem, {formulas(problem, {"s + 0.01"})}, window).verdicts[0];
+  const forms::Formulation formulation =
+      shaped("domain = 'rectangle([-1, -1], [1, 1]) - rectangle([0, 0], [1, 1])'",
+             scalar_problem("laplacian(u) = 0", {{"all", "u = s"}},
+                            "s = '(x^2 + y^2)^(1/3)*cos(2*atan2(x - y, -x - y)/3)'"));
+  const Expr window = Scope(formulation.problem.vocabulary).expression({"x^2 + y^2 > 0.04", ""}).entries[0];
+  const reference::Verification verdict =
+      reference::verify_networks(formulation, {formulas(formulation, {"s + 0.01"})}, window).verifications[0];
   check_error(error_in(verdict, "l2"), 0.01 * std::sqrt(3 - 0.03 * pi));
   check_error(error_in(verdict, "h2"), 0.01 * std::sqrt(3 - 0.03 * pi), 0.025);
 }

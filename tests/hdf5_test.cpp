@@ -1,6 +1,6 @@
 #include "fixtures.h"
+#include "io/hdf5_file.h"
 #include "support/files.h"
-#include "support/hdf5_file.h"
 
 using namespace pinncheck;
 using namespace pinncheck::testing;
@@ -12,7 +12,7 @@ std::string sample_bytes() {
 }
 
 BOOST_AUTO_TEST_CASE(numbers_names_and_attributes_are_read) {
-  const Hdf5File file(sample_bytes(), "s.h5");
+  const io::Hdf5File file(sample_bytes(), "s.h5");
   BOOST_TEST(file.array("/layer/kernel").shape == (std::vector{2LL, 3LL}));
   BOOST_TEST(file.array("/layer/kernel").values == (std::vector{0.0, 0.25, 0.5, 0.75, 1.0, 1.25}));
   BOOST_TEST(file.array("layer/half").shape.empty());
@@ -22,24 +22,24 @@ BOOST_AUTO_TEST_CASE(numbers_names_and_attributes_are_read) {
   BOOST_TEST(file.text_attribute("layer", "fixed").value_or("") == "tanh");
   BOOST_TEST(!file.text_attribute("layer", "units"));
   BOOST_TEST(!file.text_attribute("/", "name"));
-  std::map<Hdf5Member::Kind, std::vector<std::string>> paths;
-  for (const Hdf5Member& member : file.members())
+  std::map<io::Hdf5Member::Kind, std::vector<std::string>> paths;
+  for (const io::Hdf5Member& member : file.members())
     paths[member.kind].push_back(member.path);
-  BOOST_TEST(joined(paths[Hdf5Member::Kind::group]) == "layer");
-  BOOST_TEST(joined(paths[Hdf5Member::Kind::other]) == "link");
-  BOOST_TEST(paths[Hdf5Member::Kind::dataset].size() == 9);
+  BOOST_TEST(joined(paths[io::Hdf5Member::Kind::group]) == "layer");
+  BOOST_TEST(joined(paths[io::Hdf5Member::Kind::other]) == "link");
+  BOOST_TEST(paths[io::Hdf5Member::Kind::dataset].size() == 9);
   BOOST_TEST(file.members("/layer").at(1).path == "layer/ids");
 }
 
 BOOST_AUTO_TEST_CASE(what_is_not_in_the_file_is_refused) {
-  const Hdf5File file(sample_bytes(), "s.h5");
+  const io::Hdf5File file(sample_bytes(), "s.h5");
   const std::map<std::string, std::string> reasons{
       {"link", "not followed"}, {"external", "other files"}, {"virtual", "other files"},
       {"plugin", "filter"},     {"huge", "limit"},           {"unwritten", "never written"},
       {"words", "no array"},    {"layer", "no array"},       {"absent", "missing"}};
   for (const auto& entry : reasons)
     check_mentions(message_of([&] { return file.array(entry.first); }), {"s.h5", entry.first, entry.second});
-  check_mentions(message_of([] { return Hdf5File(sample_bytes().substr(0, 1500), "s.h5").members(); }),
+  check_mentions(message_of([] { return io::Hdf5File(sample_bytes().substr(0, 1500), "s.h5").members(); }),
                  {"s.h5", "truncated"});
 }
 

@@ -1,4 +1,5 @@
-#include "analysis/maximize.h"
+#include "forms/built_in_conditions.h"
+#include "measure/maximize.h"
 #include "network/builder.h"
 #include "proof/coercivity_bound.h"
 #include "shapes.h"
@@ -8,17 +9,17 @@ using namespace pinncheck::testing;
 
 BOOST_AUTO_TEST_SUITE(limits_test)
 
-Problem laplace(const std::vector<std::pair<std::string, std::string>>& conditions,
-                Cells cells = Cells::triangles, const std::string& more = "") {
+forms::Formulation laplace(const std::vector<std::pair<std::string, std::string>>& conditions,
+                           Cells cells = Cells::triangles, const std::string& more = "") {
   return problem_of(scalar_problem("-laplacian(u) = 0", conditions) + more, box_mesh(cells, 2));
 }
 
-Peak peak_of(const std::string& text) {
-  const Problem problem = laplace({{"all", "u = 0"}});
-  const Formula formula(formulas(problem, {text}), {field(0) * field(0)});
-  Peak peak = maximize(
-      problem.domain, pieces_of(all_boxes(problem.domain), 2),
-      [&](int, const Sample& at) { return formula(at); }, 1)[0];
+measure::Peak peak_of(const std::string& text) {
+  const forms::Formulation formulation = laplace({{"all", "u = 0"}});
+  const problem::Formula formula(formulas(formulation, {text}), {field(0) * field(0)});
+  measure::Peak peak = measure::maximize(
+      formulation.coarse_mesh(), measure::pieces_of(mesh::all_coarse_cells(formulation.coarse_mesh()), 2),
+      [&](int, const mesh::MappedPoints& at) { return formula(at); }, 1)[0];
   peak.value = std::sqrt(peak.value);
   return peak;
 }
@@ -31,7 +32,7 @@ BOOST_AUTO_TEST_CASE(rounding_wins_no_maximum) {
       {"(sinh(x - y) - (x - y))/(x - y)^3 + 0*x", std::sinh(1) - 1},
       {"(y + 0.1 - 0.1)/(y + 1e-30) + x", 2}};
   for (const auto& [text, truth] : cases) {
-    const Peak peak = peak_of(text);
+    const measure::Peak peak = peak_of(text);
     BOOST_TEST((!peak.is_unbounded && std::abs(peak.value / truth - 1) < 2e-3), text << ": " << peak.value);
   }
 }
@@ -39,7 +40,7 @@ BOOST_AUTO_TEST_CASE(rounding_wins_no_maximum) {
 BOOST_AUTO_TEST_CASE(cusps_layers_and_poles_are_no_rounding) {
   for (const std::string text :
        {"1 - x^0.1", "1 - (x^2 + y^2)^0.25", "exp(-x/1e-8)", "1 - tanh((1 - y)/1e-7)"}) {
-    const Peak peak = peak_of(text);
+    const measure::Peak peak = peak_of(text);
     BOOST_TEST((!peak.is_unbounded && std::abs(peak.value - 1) < 1e-3), text << ": " << peak.value);
   }
   for (const std::string text : {"1/x", "log(x + y)", "1/sqrt((x - 0.3137)^2 + (y - 0.71)^2)",
@@ -49,9 +50,9 @@ BOOST_AUTO_TEST_CASE(cusps_layers_and_poles_are_no_rounding) {
 
 BOOST_AUTO_TEST_CASE(a_distance_that_is_zero_over_zero_on_the_boundary) {
   // The error is 0.1 sin(pi x) sin(pi y), written so that rounding destroys it on all four sides.
-  const Problem problem = laplace({{"all", "u = x*y"}}, Cells::mixed);
-  const Verdict verdict =
-      verdict_on(problem, {"x*y + 0.1*(1 - cos(2*pi*x))/(2*sin(pi*x))*(1 - cos(2*pi*y))/(2*sin(pi*y))"});
+  const forms::Formulation formulation = laplace({{"all", "u = x*y"}}, Cells::mixed);
+  const reference::Verification verdict = verification_of(
+      formulation, {"x*y + 0.1*(1 - cos(2*pi*x))/(2*sin(pi*x))*(1 - cos(2*pi*y))/(2*sin(pi*y))"});
   check_error(error_in(verdict, "c0"), 0.1);
   check_error(error_in(verdict, "l2"), 0.05);
   check_error(error_in(verdict, "h1_semi"), 0.05 * pi * std::sqrt(2));
@@ -62,14 +63,15 @@ BOOST_AUTO_TEST_CASE(a_distance_that_is_zero_over_zero_on_the_boundary) {
 
 BOOST_AUTO_TEST_CASE(singular_terms_that_cancel_leave_no_residual) {
   const std::string harmonic = "(x^2 + y^2)^(1/3)*sin(2/3*atan2(y, x))";
-  const Problem problem = laplace({{"all", "u = " + harmonic}});
-  const Verdict verdict = verdict_on(problem, {harmonic + " + 0.01*x*(1 - x)"});
+  const forms::Formulation formulation = laplace({{"all", "u = " + harmonic}});
+  const reference::Verification verdict = verification_of(formulation, {harmonic + " + 0.01*x*(1 - x)"});
   // Near the corner, the rounding of terms like r^(-4/3) is far above this residual.
   BOOST_TEST(verdict.residuals.interior.l2.value_or(1) == 0.02, boost::test_tools::tolerance(0.01));
   BOOST_TEST(verdict.residuals.interior.max.value_or(1) == 0.02, boost::test_tools::tolerance(0.02));
 
   // The Laplacian of r^(3/2) is 9/4 r^(-1/2): a true pole stays.
-  const Misfit pole = verdict_on(problem, {harmonic + " + (x^2 + y^2)^0.75"}).residuals.interior;
+  const measure::ResidualNorms pole =
+      verification_of(formulation, {harmonic + " + (x^2 + y^2)^0.75"}).residuals.interior;
   BOOST_TEST(!pole.max);
   BOOST_TEST(pole.l2.value_or(1) == 2.25 * std::sqrt(2 * std::asinh(1)), boost::test_tools::tolerance(0.01));
 }
@@ -77,9 +79,9 @@ BOOST_AUTO_TEST_CASE(singular_terms_that_cancel_leave_no_residual) {
 BOOST_AUTO_TEST_CASE(an_angle_at_its_cut_is_the_limit_from_inside) {
   // Below the negative x axis the angle tends to -pi, in the network and in the data.
   for (const std::string angle : {"atan2(y, x)", "if(atan2(y, x) < 0, atan2(y, x) + 2*pi, atan2(y, x))"}) {
-    const Problem problem = on_shape("rectangle([-2, -1], [-1, 0])",
-                                     scalar_problem("laplacian(u) = 0", {{"all", "u = " + angle}}));
-    const Verdict verdict = verdict_on(problem, {angle + " + 0.01*x"});
+    const forms::Formulation formulation = on_shape(
+        "rectangle([-2, -1], [-1, 0])", scalar_problem("laplacian(u) = 0", {{"all", "u = " + angle}}));
+    const reference::Verification verdict = verification_of(formulation, {angle + " + 0.01*x"});
     check_error(error_in(verdict, "c0"), 0.02);
     check_error(error_in(verdict, "h1_semi"), 0.01);
     BOOST_TEST(verdict.residuals.boundary.max.value_or(0) == 0.02, boost::test_tools::tolerance(1e-6));
@@ -88,41 +90,42 @@ BOOST_AUTO_TEST_CASE(an_angle_at_its_cut_is_the_limit_from_inside) {
 
 BOOST_AUTO_TEST_CASE(a_test_that_picks_out_a_side_is_made_on_it) {
   for (const std::string lid : {"y == 1", "y >= 1", "not (y < 1)", "y > 1 - 1e-14"}) {
-    const Problem problem =
+    const forms::Formulation formulation =
         on_shape("rectangle([0, 0], [1, 1])",
                  scalar_problem("laplacian(u) = 0", {{"all", "u = if(" + lid + ", sin(pi*x), 0)"}}));
-    check_error(error_in(verdict_on(problem, {"0*x"}), "c0"), 1);
+    check_error(error_in(verification_of(formulation, {"0*x"}), "c0"), 1);
   }
 }
 
 BOOST_AUTO_TEST_CASE(a_coefficient_on_the_boundary_is_that_of_its_cell) {
   // The test fails right on the top, where the cells have k = 2. So u = y / 2.
-  const Problem problem =
+  const forms::Formulation formulation =
       problem_of(scalar_problem("-div(k*grad(u)) = 0", {{"bottom", "u = 0"}, {"top", "k*u_y = 1"}},
                                 "k = 'if(y < 1, 2, 7)'"),
                  box_mesh(Cells::triangles, 2));
-  const Verdict verdict = verdict_on(problem, {"0.505*y"});
+  const reference::Verification verdict = verification_of(formulation, {"0.505*y"});
   check_error(error_in(verdict, "c0"), 0.005);
   BOOST_TEST(verdict.residuals.boundary.max.value_or(0) == 0.01, boost::test_tools::tolerance(1e-6));
 }
 
 BOOST_AUTO_TEST_CASE(the_proof_of_coercivity_takes_limits_too) {
   // The test holds on two faces, and nowhere inside. The Rayleigh quotient of 1 is 0.01 * 4 / 0.75.
-  const Problem problem =
+  const forms::Formulation formulation =
       on_shape("polygon([[0, 0], [1, 0], [1, 0.5], [0.5, 0.5], [0.5, 1], [0, 1]])",
                scalar_problem("-laplacian(u) = 1",
                               {{"all", "dot(grad(u), n) + if(y >= 0.5 and x >= 0.5, 100, 0.01)*u = 0"}}));
-  const double proven = prove_least_eigenvalue(problem, scalar_model(problem));
+  const double proven = proof::prove_least_eigenvalue(formulation, proof::scalar_model(formulation));
   BOOST_TEST((0.04 < proven && proven <= 0.04 / 0.75), proven);
 }
 
 /// x^2 - 0.09 left of `threshold`, and a tenth of that right of it.
-Network two_networks(double threshold, int inputs) {
-  Builder builder(inputs);
-  const Picks x{builder.input()[0]};
-  const Picks left = builder.affine(builder.multiply(x, x), 1, -0.09);
-  const Picks chosen = builder.choose(builder.affine(x, -1, threshold), left, builder.affine(left, 0.1, 0));
-  return {"two", std::make_shared<const Program>(builder.finish(chosen))};
+network::Network two_networks(double threshold, int inputs) {
+  network::GraphBuilder builder(inputs);
+  const network::Operands x{builder.input()[0]};
+  const network::Operands left = builder.affine(builder.multiply(x, x), 1, -0.09);
+  const network::Operands chosen =
+      builder.choose(builder.affine(x, -1, threshold), left, builder.affine(left, 0.1, 0));
+  return {"two", std::make_shared<const network::Graph>(builder.finish(chosen))};
 }
 
 BOOST_AUTO_TEST_CASE(each_network_meets_its_own_material) {
@@ -130,8 +133,9 @@ BOOST_AUTO_TEST_CASE(each_network_meets_its_own_material) {
       scalar_problem("div(k*grad(u)) = 1.8", {{"all", "u = (x^2 - 0.09)/k"}}, "k = 'if(x > 0.3, 10, 1)'");
   for (const auto& [shape, dim] : {std::pair{"interval(0, 1)", 1}, {"rectangle([0, 0], [1, 1])", 2}})
     for (const double threshold : {0.3, static_cast<double>(0.3F), 0.3 - 2e-8}) {
-      const Problem problem = on_shape(shape, text);
-      const Verdict verdict = verdict_of(problem, network_ansatz(problem, two_networks(threshold, dim)));
+      const forms::Formulation formulation = on_shape(shape, text);
+      const reference::Verification verdict =
+          verdict_of(formulation, forms::checked_ansatz(formulation, two_networks(threshold, dim)));
       BOOST_TEST(verdict.residuals.interior.max.value_or(0) == 0.2, boost::test_tools::tolerance(1e-6));
       BOOST_TEST(verdict.residuals.interior.l2.value_or(0) == 0.2, boost::test_tools::tolerance(1e-6));
       BOOST_TEST(verdict.residuals.interfaces.at(0).max.value_or(1) < 1e-5);
@@ -139,16 +143,16 @@ BOOST_AUTO_TEST_CASE(each_network_meets_its_own_material) {
     }
 }
 
-std::string refusal_of(const Problem& problem, const Network& network) {
-  return message_of([&] { network_ansatz(problem, network); });
+std::string refusal_of(const forms::Formulation& formulation, const network::Network& network) {
+  return message_of([&] { forms::checked_ansatz(formulation, network); });
 }
 
 BOOST_AUTO_TEST_CASE(a_condition_that_is_built_in_is_asked_for) {
   const auto with_output = [](const std::string& output, Cells cells) {
     return laplace({{"left", "u = 0"}}, cells, "[network]\noutputs = { u = '" + output + "' }");
   };
-  const Network line = random_network({1, 8, 1}, "tanh", 1);
-  const Network plane = random_network({2, 8, 1}, "tanh", 1);
+  const network::Network line = random_network({1, 8, 1}, "tanh", 1);
+  const network::Network plane = random_network({2, 8, 1}, "tanh", 1);
   check_mentions(refusal_of(with_output("x + x*(1 - x)*out[0]", Cells::lines), line),
                  {"no condition on u", "right"});
   check_mentions(refusal_of(with_output("sin(pi*x) + 0*out[0]", Cells::lines), line), {"right"});
@@ -162,14 +166,14 @@ BOOST_AUTO_TEST_CASE(a_condition_that_is_built_in_is_asked_for) {
 }
 
 BOOST_AUTO_TEST_CASE(a_condition_that_is_built_into_the_graph_is_asked_for) {
-  Builder builder(1);
-  const Picks x = builder.input();
-  const Picks hidden = builder.activate("tanh", builder.dense(x, {1, -2, 0.5, 3, 0.7}));
-  const Picks bubble = builder.multiply(x, builder.affine(x, -1, 1));
-  const Picks output =
+  network::GraphBuilder builder(1);
+  const network::Operands x = builder.input();
+  const network::Operands hidden = builder.activate("tanh", builder.dense(x, {1, -2, 0.5, 3, 0.7}));
+  const network::Operands bubble = builder.multiply(x, builder.affine(x, -1, 1));
+  const network::Operands output =
       builder.affine(builder.multiply(bubble, builder.dense(hidden, {1, 1, 1, 1, 1})), 1, 293);
   check_mentions(refusal_of(laplace({{"left", "u = 293"}}, Cells::lines),
-                            {"graph", std::make_shared<const Program>(builder.finish(output))}),
+                            {"graph", std::make_shared<const network::Graph>(builder.finish(output))}),
                  {"no condition on u", "right"});
 }
 

@@ -1,5 +1,5 @@
 #include "fixtures.h"
-#include "mesh_files/mesh_file.h"
+#include "io/meshes/mesh_file.h"
 #include "support/files.h"
 
 using namespace pinncheck;
@@ -35,12 +35,16 @@ BOOST_AUTO_TEST_CASE(each_format_gives_its_cells_and_groups) {
   TemporaryFolder folder;
   for (const auto& [name, text] : squares())
     BOOST_TEST_CONTEXT(name) {
-      const Problem problem = problem_of(scalar_problem("-laplacian(u) = region(7)", {{"5", "u = 0"}}),
-                                         read_mesh(folder.store(name, text)));
-      BOOST_TEST(problem.domain.mesh.cells.size() == 2);
-      BOOST_TEST(l2_distance(problem,
-                             solve_on(problem, Forest(problem.domain, problem.form.blocks), 2).fields,
-                             formulas(problem, {"y - y^2/2"})) < 1e-12);
+      const forms::Formulation formulation =
+          problem_of(scalar_problem("-laplacian(u) = region(7)", {{"5", "u = 0"}}),
+                     io::read_mesh(folder.store(name, text)));
+      BOOST_TEST(formulation.coarse_mesh().input.cells.size() == 2);
+      BOOST_TEST(
+          l2_distance(formulation,
+                      fem::solve_on(formulation,
+                                    fem::Triangulation(formulation.coarse_mesh(), formulation.form.blocks), 2)
+                          .fields,
+                      formulas(formulation, {"y - y^2/2"})) < 1e-12);
     }
 }
 
@@ -50,7 +54,7 @@ BOOST_AUTO_TEST_CASE(a_cut_file_is_refused_or_has_all_its_cells) {
     for (std::size_t size = 0; size < text.size() && !name.ends_with(".inp"); size += 7) {
       std::size_t cells = 2;
       const auto path = folder.store(name, text.substr(0, size));
-      const std::string message = message_of([&] { cells = read_mesh(path).cells.size(); });
+      const std::string message = message_of([&] { cells = io::read_mesh(path).cells.size(); });
       BOOST_TEST(cells == 2, name << " cut at " << size << ": " << message);
     }
 }
@@ -58,13 +62,13 @@ BOOST_AUTO_TEST_CASE(a_cut_file_is_refused_or_has_all_its_cells) {
 BOOST_AUTO_TEST_CASE(second_order_nodes_keep_their_places) {
   // In VTK's order the last node of this tetrahedron is the middle of edge 2-3. It alone is moved.
   TemporaryFolder folder;
-  const Mesh mesh =
-      read_mesh(folder.store("t.vtk", "# vtk DataFile Version 2.0\n\nASCII\nDATASET "
-                                      "UNSTRUCTURED_GRID\nPOINTS 10 double\n0 0 0 1 0 0 0 1 0 0 0 1\n"
-                                      ".5 0 0 .5 .5 0 0 .5 0 0 0 .5 .5 0 .5 0 .6 .6\nCELLS 1 11\n10 0 1 2 3 "
-                                      "4 5 6 7 8 9\nCELL_TYPES 1\n24\n"));
-  BOOST_TEST(mesh.cells[0].bulges.size() == 1);
-  BOOST_TEST(mesh.cells[0].bulges.at(0).corners == 0b1100U);
+  const mesh::Mesh mesh = io::read_mesh(
+      folder.store("t.vtk", "# vtk DataFile Version 2.0\n\nASCII\nDATASET "
+                            "UNSTRUCTURED_GRID\nPOINTS 10 double\n0 0 0 1 0 0 0 1 0 0 0 1\n"
+                            ".5 0 0 .5 .5 0 0 .5 0 0 0 .5 .5 0 .5 0 .6 .6\nCELLS 1 11\n10 0 1 2 3 "
+                            "4 5 6 7 8 9\nCELL_TYPES 1\n24\n"));
+  BOOST_TEST(mesh.cells[0].node_offsets.size() == 1);
+  BOOST_TEST(mesh.cells[0].node_offsets.at(0).corners == 0b1100U);
 }
 
 BOOST_AUTO_TEST_CASE(no_format_runs_a_script) {
@@ -74,7 +78,7 @@ BOOST_AUTO_TEST_CASE(no_format_runs_a_script) {
   for (const std::string name : {"m.msh", "m.geo", "m.unv", "m.mesh", "m.vtk", "m.vtu", "m.inp", "m.xdmf"})
     for (const std::string& text :
          {script, "-1\n" + script + "-1\n", "MeshVersionFormatted = 1;\n" + script + "End = 1;\n"})
-      check_mentions(message_of([&] { read_mesh(folder.store(name, text)); }), {name});
+      check_mentions(message_of([&] { io::read_mesh(folder.store(name, text)); }), {name});
   BOOST_TEST(!std::filesystem::exists(trace));
 }
 

@@ -1,6 +1,6 @@
 #include "fixtures.h"
-#include "mesh/sample.h"
-#include "mesh_files/mesh_file.h"
+#include "io/meshes/mesh_file.h"
+#include "mesh/mapped_points.h"
 #include "support/files.h"
 
 #include <boost/algorithm/string/replace.hpp>
@@ -16,9 +16,9 @@ std::filesystem::path stored(const std::string& name) {
   return PROJECT_FOLDER "/tests/data/meshes/" + name;
 }
 
-Mesh mesh_from(const std::string& name, const std::string& text) {
+mesh::Mesh mesh_from(const std::string& name, const std::string& text) {
   TemporaryFolder folder;
-  return read_mesh(folder.store(name, text));
+  return io::read_mesh(folder.store(name, text));
 }
 
 std::string refusal(const std::string& name, const std::string& text) {
@@ -29,19 +29,19 @@ std::string edited(const std::string& name, const std::string& from, const std::
   return boost::replace_first_copy(read_file(stored(name), "test"), from, to);
 }
 
-double volume(const Mesh& mesh) {
-  const Domain domain = make_domain(mesh);
+double volume(const mesh::Mesh& mesh) {
+  const mesh::CoarseMesh coarse_mesh = mesh::make_coarse_mesh(mesh);
   double sum = 0;
-  for (const Patch& box : all_boxes(domain))
-    for (const double weight : sample(domain, box, gauss(4)).weight)
+  for (const mesh::Subcell& box : mesh::all_coarse_cells(coarse_mesh))
+    for (const double weight : mesh::mapped_quadrature(coarse_mesh, box, gauss(4)).JxW)
       sum += weight;
   return sum;
 }
 
 /// The opposite corners of the box round the cells or faces in a group, given by its name or number.
 template <class Item>
-std::string extent(const Mesh& mesh, const std::vector<Item>& items, const std::map<int, std::string>& groups,
-                   const std::string& name) {
+std::string extent(const mesh::Mesh& mesh, const std::vector<Item>& items,
+                   const std::map<int, std::string>& groups, const std::string& name) {
   Point lower(9, 9, 9);
   Point upper(-9, -9, -9);
   for (const auto& [id, group_name] : groups)
@@ -55,11 +55,11 @@ std::string extent(const Mesh& mesh, const std::vector<Item>& items, const std::
   return describe(lower, mesh.dim) + describe(upper, mesh.dim);
 }
 
-std::string part(const Mesh& mesh, const std::string& name) {
+std::string part(const mesh::Mesh& mesh, const std::string& name) {
   return extent(mesh, mesh.faces, mesh.parts, name);
 }
 
-std::string region(const Mesh& mesh, const std::string& name) {
+std::string region(const mesh::Mesh& mesh, const std::string& name) {
   return extent(mesh, mesh.cells, mesh.regions, name);
 }
 
@@ -70,7 +70,7 @@ BOOST_AUTO_TEST_CASE(curved_hexahedra_keep_their_shape) {
   // The integral of 1 + x^2 over the unit square.
   for (const std::string name : {"hex20", "hex27"})
     for (const std::string ending : {".unv", ".mesh", ".inp", ".xdmf"}) {
-      const Mesh mesh = read_mesh(stored(name + ending));
+      const mesh::Mesh mesh = io::read_mesh(stored(name + ending));
       BOOST_TEST(std::abs(volume(mesh) - 4.0 / 3) < 1e-12, name + ending);
       BOOST_TEST(mesh.warnings.empty());
       BOOST_TEST(part(mesh, std::to_string(mesh.parts.begin()->first)) == "(0, 0, 0)(1, 1, 0)");
@@ -81,7 +81,7 @@ BOOST_AUTO_TEST_CASE(curved_hexahedra_keep_their_shape) {
 
 BOOST_AUTO_TEST_CASE(partitions_change_no_group) {
   for (const std::string name : {"parted_msh22.msh", "parted_msh41.msh"}) {
-    const Mesh mesh = read_mesh(stored(name));
+    const mesh::Mesh mesh = io::read_mesh(stored(name));
     BOOST_TEST(part(mesh, "left") == left);
     BOOST_TEST(region(mesh, "square") == "(0, 0)(1, 1)");
     BOOST_TEST(mesh.parts.size() == 4);
@@ -89,7 +89,7 @@ BOOST_AUTO_TEST_CASE(partitions_change_no_group) {
 }
 
 BOOST_AUTO_TEST_CASE(universal_files_give_their_groups) {
-  const Mesh mesh = read_mesh(stored("salome.unv"));
+  const mesh::Mesh mesh = io::read_mesh(stored("salome.unv"));
   BOOST_TEST(part(mesh, "cold") == left);
   BOOST_TEST(part(mesh, "1") == left);
   BOOST_TEST(part(mesh, "hot") == right);
@@ -110,7 +110,7 @@ BOOST_AUTO_TEST_CASE(medit_files_lose_no_cells) {
   for (const std::string cells :
        {"TrianglesP2 1\n1 2 3 4 5 6 7\n",
         "TrianglesP2Ordering 6\n2 0 0 1 1 0 0 2 0 1 0 1 0 1 1 0 0 2\nTrianglesP2 1\n1 4 2 6 5 3 7\n"}) {
-    const Mesh mesh = mesh_from("m.mesh", head + cells + "End\n");
+    const mesh::Mesh mesh = mesh_from("m.mesh", head + cells + "End\n");
     BOOST_TEST(std::abs(volume(mesh) - 0.6) < 1e-13);
     BOOST_TEST(part(mesh, "8") == left);
     BOOST_TEST(mesh.warnings.empty());
@@ -122,11 +122,11 @@ BOOST_AUTO_TEST_CASE(medit_files_lose_no_cells) {
 }
 
 BOOST_AUTO_TEST_CASE(abaqus_names_and_numbers_have_scopes) {
-  const Mesh mesh = read_mesh(stored("assembly.inp"));
+  const mesh::Mesh mesh = io::read_mesh(stored("assembly.inp"));
   BOOST_TEST(part(mesh, "Set-1") == left);
   BOOST_TEST(part(mesh, "Part-1-1.Set-1") == right);
   BOOST_TEST(mentions(mesh.warnings, "Part-1-1.Set-1"));
-  const Mesh more = mesh_from("m.inp", edited("assembly.inp", "*End Assembly", R"(*Node
+  const mesh::Mesh more = mesh_from("m.inp", edited("assembly.inp", "*End Assembly", R"(*Node
 1, -3, -3
 *Nset, nset=RP
 1, Part-1-1.4
@@ -164,7 +164,7 @@ BOOST_AUTO_TEST_CASE(abaqus_nodes_are_placed) {
   for (const auto& [nodes, box] : places)
     BOOST_TEST(region(mesh_from("m.inp", nodes + cell), "c") == box);
   // The right side is shifted to x = 3, and then turned by a right angle about the origin.
-  const Mesh moved = mesh_from(
+  const mesh::Mesh moved = mesh_from(
       "m.inp", edited("assembly.inp", "*End Instance", "2, 0, 0\n0, 0, 0, 0, 0, 1, 90\n*End Instance"));
   BOOST_TEST(part(moved, "Part-1-1.Set-1") == "(-1, 3)(0, 3)");
 }
@@ -180,7 +180,7 @@ BOOST_AUTO_TEST_CASE(abaqus_keywords_that_change_the_mesh_are_not_ignored) {
 }
 
 BOOST_AUTO_TEST_CASE(xdmf_gives_its_tags) {
-  const Mesh mesh = read_mesh(stored("square.xdmf"));
+  const mesh::Mesh mesh = io::read_mesh(stored("square.xdmf"));
   BOOST_TEST(mesh.cells.size() == 8);
   BOOST_TEST(part(mesh, "3") == left);
   BOOST_TEST(part(mesh, "4") == right);
@@ -205,7 +205,7 @@ BOOST_AUTO_TEST_CASE(xdmf_grids_share_one_geometry) {
 <xi:include xpointer="xpointer(/Xdmf/Domain/Grid[1]/*[self::Topology or self::Geometry])"/>
 <Attribute Name="u" Center="Cell"><DataItem>1 2</DataItem></Attribute></Grid></Grid>)x";
   const std::string text = head + tags("walls", "1 4") + tags("ports", "2 3") + "</Domain></Xdmf>";
-  const Mesh mesh = mesh_from("m.xdmf", text);
+  const mesh::Mesh mesh = mesh_from("m.xdmf", text);
   BOOST_TEST(std::abs(volume(mesh) - 1) < 1e-13);
   BOOST_TEST(mesh.regions.empty());
   BOOST_TEST(part(mesh, "5") == left);

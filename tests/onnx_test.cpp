@@ -1,7 +1,7 @@
+#include "enclosure/enclosed_network.h"
 #include "fixtures.h"
-#include "network_files/onnx_reader.h"
-#include "network_files/onnx_writer.h"
-#include "proof/enclosed_network.h"
+#include "io/networks/onnx_reader.h"
+#include "io/networks/onnx_writer.h"
 #include "support/files.h"
 
 #include <onnx/defs/parser.h>
@@ -23,8 +23,9 @@ onnx::ModelProto model_of(const std::string& body, const std::string& shape = "N
   return model;
 }
 
-std::shared_ptr<const Program> program_of(const std::string& body) {
-  return std::make_shared<const Program>(read_onnx(model_of(body).SerializeAsString(), "test.onnx"));
+std::shared_ptr<const network::Graph> program_of(const std::string& body) {
+  return std::make_shared<const network::Graph>(
+      io::read_onnx(model_of(body).SerializeAsString(), "test.onnx"));
 }
 
 /// At the point (0.5, -2).
@@ -33,8 +34,8 @@ std::vector<double> outputs_at(const onnx::ModelProto& model,
   Table point(2, 1);
   point[0][0] = 0.5;
   point[1][0] = -2;
-  const Table values =
-      evaluate_at(std::make_shared<const Program>(read_onnx(model.SerializeAsString(), path)), {}, point);
+  const Table values = network::evaluate_at(
+      std::make_shared<const network::Graph>(io::read_onnx(model.SerializeAsString(), path)), {}, point);
   return {values[0], values[values.rows()]};
 }
 
@@ -260,7 +261,7 @@ BOOST_AUTO_TEST_CASE(an_angle_has_its_derivatives_on_the_vertical_axis) {
   Table points(2, 2);
   points[0][1] = 1e-17;
   points[1][0] = points[1][1] = 2;
-  const Table jets = evaluate_at(program_of(exported_atan2()), {partials_up_to(2, 2)}, points);
+  const Table jets = network::evaluate_at(program_of(exported_atan2()), {partials_up_to(2, 2)}, points);
   const std::vector<double> wanted{pi / 2, -0.5, 0, 0, 0.25, 0};
   for (int k = 0; k < 12; ++k)
     BOOST_TEST(std::abs(jets[k / 2][k % 2] - wanted[k / 2]) < 1e-15);
@@ -278,17 +279,17 @@ BOOST_AUTO_TEST_CASE(enclosures_hold_across_poles_cuts_jumps_and_kinks) {
        {"Tan", "Asin", "Acos", "Atan", "Sinh", "Cosh", "Asinh", "Acosh", "Atanh", "Floor", "Ceil", "Round",
         "Sign", "Softsign", "Mish", "Selu", "HardSwish", "Softmax"})
     bodies.push_back("y = " + name + "(x)");
-  const Channels channels{partials_up_to(2, 4)};
+  const network::DerivativeSet channels{partials_up_to(2, 4)};
   const Monomials& monomials = Monomials::of(2, 3);
   std::mt19937 random(7);
   for (const std::string& body : bodies) {
-    const auto program = program_of(body);
-    const EnclosedNetwork enclosed(program, channels);
+    const auto graph = program_of(body);
+    const enclosure::EnclosedNetwork enclosed(graph, channels);
     int tight = 0;
     for (int trial = 0; trial < 60; ++trial) {
       // Some boxes lie across the quarters, where these functions break, and some clear of them.
       const double width = std::array{0.3, 0.05, 0x1p-16}[trial % 3];
-      EnclosedNetwork::Models inputs(2L * channels.size());
+      enclosure::EnclosedNetwork::Models inputs(2L * channels.size());
       Table points(2, 9);
       for (int axis = 0; axis < 2; ++axis) {
         const double centre =
@@ -299,7 +300,7 @@ BOOST_AUTO_TEST_CASE(enclosures_hold_across_poles_cuts_jumps_and_kinks) {
           points[axis][q] = centre + width * ((axis == 0 ? q % 3 : q / 3) - 1);
       }
       const auto models = enclosed(inputs);
-      const Table jets = evaluate_at(program, channels, points);
+      const Table jets = network::evaluate_at(graph, channels, points);
       int misses = 0;
       for (int k = 0; k < 9 * count(models); ++k) {
         const auto [row, q] = std::div(k, 9);
@@ -342,11 +343,11 @@ BOOST_AUTO_TEST_CASE(a_written_network_is_read_back_smooth_and_in_full_precision
   Table point(2, 1);
   point[0][0] = 0.3;
   for (const std::string activation : {"tanh", "sin", "sigmoid", "softplus", "silu", "gelu"}) {
-    const auto written = random_network({2, 5, 4, 2}, activation, 3, 4).program;
-    const auto read = std::make_shared<const Program>(read_onnx(to_onnx(*written), "a.onnx"));
-    BOOST_TEST(!has_branches(*read));
-    const Table wanted = evaluate_at(written, {partials_up_to(2, 2)}, point);
-    const Table found = evaluate_at(read, {partials_up_to(2, 2)}, point);
+    const auto written = random_network({2, 5, 4, 2}, activation, 3, 4).graph;
+    const auto read = std::make_shared<const network::Graph>(io::read_onnx(io::to_onnx(*written), "a.onnx"));
+    BOOST_TEST(!network::has_branches(*read));
+    const Table wanted = network::evaluate_at(written, {partials_up_to(2, 2)}, point);
+    const Table found = network::evaluate_at(read, {partials_up_to(2, 2)}, point);
     BOOST_CHECK_EQUAL_COLLECTIONS(found[0], found[12], wanted[0], wanted[12]);
   }
 }
@@ -369,7 +370,7 @@ BOOST_AUTO_TEST_CASE(bad_graphs_are_refused) {
     check_mentions(message_of([&] { outputs_at(model_of(entry.first)); }), {"test.onnx", entry.second});
   const std::string bytes = model_of("y = Tanh(x)").SerializeAsString();
   for (std::size_t size = 1; size < bytes.size(); ++size)
-    check_mentions(message_of([&] { read_onnx(bytes.substr(0, size), "cut.onnx"); }), {"truncated"});
+    check_mentions(message_of([&] { io::read_onnx(bytes.substr(0, size), "cut.onnx"); }), {"truncated"});
 }
 
 BOOST_AUTO_TEST_CASE(external_data_lies_beside_the_model) {

@@ -1,6 +1,5 @@
 #include "fixtures.h"
 #include "program.h"
-
 #include "support/child_process.h"
 #include "support/printable.h"
 

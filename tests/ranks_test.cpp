@@ -1,9 +1,8 @@
-#include "fixtures.h"
-#include "program.h"
-
+#include "enclosure/unproven.h"
 #include "fem/linear_solver.h"
 #include "fem/newton.h"
-#include "proof/unproven.h"
+#include "fixtures.h"
+#include "program.h"
 #include "support/parallel.h"
 #include "support/rank_errors.h"
 
@@ -36,14 +35,14 @@ BOOST_AUTO_TEST_CASE(an_error_on_one_rank_keeps_its_kind_on_all) {
     return;
   }
   check_thrown_on_all(InputError("input"));
-  check_thrown_on_all(SingularMatrix());
-  check_thrown_on_all(Unproven("unproven"));
+  check_thrown_on_all(fem::SingularMatrix());
+  check_thrown_on_all(enclosure::Unproven("unproven"));
   check_thrown_on_all(std::bad_alloc());
   double share = 0;
   try {
-    parallel::together([] { throw NoConvergence("stalled", 0.25); });
-  } catch (const NoConvergence& error) {
-    share = error.share;
+    parallel::together([] { throw fem::NoConvergence("stalled", 0.25); });
+  } catch (const fem::NoConvergence& error) {
+    share = error.load_factor;
   }
   BOOST_TEST(share == 0.25);
 }

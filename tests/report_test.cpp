@@ -92,14 +92,14 @@ BOOST_AUTO_TEST_CASE(a_full_disk_leaves_the_old_report) {
 }
 
 BOOST_AUTO_TEST_CASE(text_stays_text) {
-  BOOST_TEST(escaped("<a b=\"c\">&'\x01\xff") == "&#60;a b=&#34;c&#34;&#62;&#38;&#39; \xEF\xBF\xBD");
-  BOOST_TEST(base64("pinn") == "cGlubg==");
+  BOOST_TEST(report::escaped("<a b=\"c\">&'\x01\xff") == "&#60;a b=&#34;c&#34;&#62;&#38;&#39; \xEF\xBF\xBD");
+  BOOST_TEST(report::base64("pinn") == "cGlubg==");
 }
 
 BOOST_AUTO_TEST_CASE(colours_are_even_in_lightness) {
   // CIE's L*, which the scales were not built from.
   const auto lightness = [](double share, bool diverges) {
-    const Colour c = colour_at(share, diverges);
+    const report::Colour c = report::colour_at(share, diverges);
     return 116 * std::cbrt(0.2126 * std::pow(c[0] / 255.0, 2.2) + 0.7152 * std::pow(c[1] / 255.0, 2.2) +
                            0.0722 * std::pow(c[2] / 255.0, 2.2)) -
            16;

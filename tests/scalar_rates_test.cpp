@@ -75,16 +75,17 @@ BOOST_AUTO_TEST_CASE(quasilinear) {
 
 BOOST_AUTO_TEST_CASE(higher_degrees_with_hanging_nodes) {
   for (const Cells cells : {Cells::triangles, Cells::tetrahedra}) {
-    const Problem problem =
+    const forms::Formulation formulation =
         problem_of(scalar_problem("-laplacian(u) = -laplacian(s)", {{"all", "u = s"}}, "s = 'x^4 - 2*x*y^3'"),
                    box_mesh(cells, 1));
-    Forest forest(problem.domain, problem.form.blocks);
+    fem::Triangulation triangulation(formulation.coarse_mesh(), formulation.form.blocks);
     for (int round = 0; round < 2; ++round) {
-      std::vector<bool> marked(forest.leaves().size());
+      std::vector<bool> marked(triangulation.active_cells().size());
       marked[round] = true;
-      forest.refine(marked);
+      triangulation.refine(marked);
     }
-    BOOST_TEST(l2_distance(problem, solve_on(problem, forest, 4).fields, formulas(problem, {"s"})) < 1e-7);
+    BOOST_TEST(l2_distance(formulation, fem::solve_on(formulation, triangulation, 4).fields,
+                           formulas(formulation, {"s"})) < 1e-7);
   }
 }
 

@@ -1,4 +1,4 @@
-#include "fem/coefficients.h"
+#include "fem/dof_vector.h"
 #include "fem/matrix_free.h"
 #include "fem/solution.h"
 #include "fixtures.h"
@@ -19,33 +19,35 @@ BOOST_AUTO_TEST_CASE(the_solver_without_a_matrix_agrees_with_the_one_with) {
            boundaries({{"left", "v = [0, 0, y]"}, {"top", "dot(v, n) = 0"}}),
        3}};
   for (const auto& [text, degree] : cases) {
-    const Problem problem = problem_of(text, box_mesh(Cells::hexahedra, 4, 0.2));
-    Forest forest(problem.domain, problem.form.blocks);
-    std::vector<bool> marked(forest.leaves().size());
+    const forms::Formulation formulation = problem_of(text, box_mesh(Cells::hexahedra, 4, 0.2));
+    fem::Triangulation triangulation(formulation.coarse_mesh(), formulation.form.blocks);
+    std::vector<bool> marked(triangulation.active_cells().size());
     for (int leaf = 0; leaf < count(marked); leaf += 5)
       marked[leaf] = true;
-    forest.refine(marked);
-    const Discretization discretization(problem, forest, degree);
-    const WeakForm form = weak_form(problem);
-    const Coefficients right =
-        discretization.residual(form, discretization.system().completed(discretization.zero(), 1));
-    const auto found = MatrixFreeSolver(discretization, forest, form)
+    triangulation.refine(marked);
+    const fem::Discretization discretization(formulation, triangulation, degree);
+    const fem::WeakForm form = fem::weak_form(formulation);
+    const fem::DofVector right =
+        discretization.residual(form, discretization.assembler().completed(discretization.zero(), 1));
+    const auto found = fem::MatrixFreeSolver(discretization, triangulation, form)
                            .solve(right, 1e-11)
-                           .value_or(ConstrainedSolver::Result{});
+                           .value_or(fem::ConstrainedSolver::Result{});
     BOOST_REQUIRE(found.iterations > 0);
-    const Coefficients truth =
-        ConstrainedSolver(discretization, discretization.jacobian(form)).solve(right).x;
-    BOOST_TEST(euclidean_norm(plus(found.x, -1, truth)) < (found.noise + 1e-12) * euclidean_norm(truth));
-    BOOST_TEST(found.noise < 1e-8);
+    const fem::DofVector truth =
+        fem::ConstrainedSolver(discretization, discretization.jacobian(form)).solve(right).x;
+    BOOST_TEST(fem::euclidean_norm(fem::plus(found.x, -1, truth)) <
+               (found.algebraic_error + 1e-12) * fem::euclidean_norm(truth));
+    BOOST_TEST(found.algebraic_error < 1e-8);
   }
 }
 
 BOOST_AUTO_TEST_CASE(an_indefinite_problem_is_still_solved) {
-  const Problem problem =
+  const forms::Formulation formulation =
       problem_of(scalar_problem("laplacian(u) + 70*u = 69*sin(x)", {{"all", "u = sin(x)"}}),
                  box_mesh(Cells::hexahedra, 6));
-  const Forest forest(problem.domain, problem.form.blocks);
-  BOOST_TEST(l2_distance(problem, solve_on(problem, forest, 4).fields, formulas(problem, {"sin(x)"})) < 1e-7);
+  const fem::Triangulation triangulation(formulation.coarse_mesh(), formulation.form.blocks);
+  BOOST_TEST(l2_distance(formulation, fem::solve_on(formulation, triangulation, 4).fields,
+                         formulas(formulation, {"sin(x)"})) < 1e-7);
 }
 
 BOOST_AUTO_TEST_CASE(iterations_stay_flat_and_ranks_agree) {

@@ -5,33 +5,38 @@
 namespace pinncheck::testing {
 
 /// A problem on a shape, which is named `s`. `more` holds further tables.
-inline Problem on_shape(const std::string& shape, const std::string& text, const std::string& more = "") {
-  return make_problem(parse_problem_file(text + more + "\n[geometry]\ns = '" + shape + "'", "test.toml"));
+inline forms::Formulation on_shape(const std::string& shape, const std::string& text,
+                                   const std::string& more = "") {
+  return forms::load_formulation(
+      io::parse_problem_file(text + more + "\n[geometry]\ns = '" + shape + "'", "test.toml"));
 }
 
 /// A formula as a problem file would give it for a network's output.
-inline Ansatz typed_formula(const Problem& problem, const std::string& text) {
-  Scope scope(problem.vocabulary);
-  return {
-      .dim = problem.dim(), .components = read_tensor(scope, {text, "test"}, {}, 0, "it"), .name = "formula"};
+inline problem::Ansatz typed_formula(const forms::Formulation& formulation, const std::string& text) {
+  Scope scope(formulation.problem.vocabulary);
+  return {.dim = formulation.dim(),
+          .components = problem::read_tensor(scope, {text, "test"}, {}, 0, "it"),
+          .name = "formula"};
 }
 
-inline Verdict verdict_of(const Problem& problem, const Ansatz& ansatz) {
-  const Verification verification = verify_networks(problem, {ansatz});
+inline reference::Verification verdict_of(const forms::Formulation& formulation,
+                                          const problem::Ansatz& ansatz) {
+  const reference::JointVerification verification = reference::verify_networks(formulation, {ansatz});
   BOOST_REQUIRE_MESSAGE(verification.failure.empty(), verification.failure);
-  return verification.verdicts[0];
+  return verification.verifications[0];
 }
 
 /// The integral of an expression in the coordinates, by a Gauss rule on each patch.
-inline double integral_of(const Problem& problem, const std::string& text,
-                          const std::vector<Patch>& patches) {
-  const Tape tape(Scope(problem.vocabulary).expression({text, ""}).entries);
+inline double integral_of(const forms::Formulation& formulation, const std::string& text,
+                          const mesh::CellsOrFaces& patches) {
+  const Tape tape(Scope(formulation.problem.vocabulary).expression({text, ""}).entries);
   double sum = 0;
-  for (const Patch& patch : patches) {
-    const Sample at = sample(problem.domain, patch, gauss(problem.dim() == 3 ? 6 : 9));
-    const Table values = evaluate(tape, at);
+  for (const mesh::CellOrFace& patch : patches) {
+    const mesh::MappedPoints at =
+        mesh::mapped_quadrature(formulation.coarse_mesh(), patch, gauss(formulation.dim() == 3 ? 6 : 9));
+    const Table values = problem::evaluate(tape, at);
     for (int q = 0; q < at.size(); ++q)
-      sum += at.weight[q] * values[0][q];
+      sum += at.JxW[q] * values[0][q];
   }
   return sum;
 }

@@ -1,6 +1,5 @@
 #include "fixtures.h"
 #include "program.h"
-
 #include "proof/attempt.h"
 #include "proof/error_bounds.h"
 #include "support/interrupt.h"
@@ -17,19 +16,21 @@ BOOST_AUTO_TEST_SUITE(stages_test)
 
 BOOST_AUTO_TEST_CASE(a_failed_factorisation_leaves_the_coarser_surrogate) {
   // The solution is sin(3 pi x), so the error is sin(pi x) / 10. A fine gap asks for several surrogates.
-  const Problem problem =
+  const forms::Formulation formulation =
       problem_of(scalar_problem("-u_xx = 9*pi^2*sin(3*pi*x)", {{"all", "u = 0"}}), box_mesh(Cells::lines, 2));
-  const Ansatz ansatz = formulas(problem, {"sin(3*pi*x) + sin(pi*x)/10"});
+  const problem::Ansatz ansatz = formulas(formulation, {"sin(3*pi*x) + sin(pi*x)/10"});
   const std::vector<std::exception_ptr> failures{std::make_exception_ptr(ComputationError("a zero pivot")),
                                                  std::make_exception_ptr(std::bad_alloc())};
   for (const std::exception_ptr& failure : failures) {
     int solved = 0;
-    const auto solver = [&](const Problem& same, const Forest& forest, int degree) {
+    const auto solver = [&](const forms::Formulation& same, const fem::Triangulation& triangulation,
+                            int degree) {
       if (++solved > 1)
         std::rethrow_exception(failure);
-      return auxiliary_solution(same, forest, degree);
+      return proof::auxiliary_solution(same, triangulation, degree);
     };
-    const ErrorBounds bounds = bound_errors(problem, scalar_model(problem), ansatz, {1.00001}, solver);
+    const proof::ErrorBounds bounds =
+        proof::bound_errors(formulation, proof::scalar_model(formulation), ansatz, {1.00001}, solver);
     BOOST_TEST((solved == 2 && !bounds.no_refinement.empty()));
     const double energy = pi / std::sqrt(200.0);
     BOOST_TEST((bounds.energy.lower <= energy && energy <= bounds.energy.upper && bounds.energy.upper < 10));
@@ -39,21 +40,22 @@ BOOST_AUTO_TEST_CASE(a_failed_factorisation_leaves_the_coarser_surrogate) {
 
 BOOST_AUTO_TEST_CASE(an_interrupted_search_keeps_valid_bounds) {
   // The largest value is 1, and no search would meet a gap of 1.
-  const Problem problem =
+  const forms::Formulation formulation =
       problem_of(scalar_problem("u_xx = sin(3*x)", {{"all", "u = 0"}}), box_mesh(Cells::lines, 4));
-  const EnclosedFormula residual(formulas(problem, {"0"}), problem.residuals());
+  const enclosure::EnclosedFormula residual(formulas(formulation, {"0"}), formulation.problem.residuals());
   const InterruptGuard guard(InterruptGuard::Effect::unwind);
   std::atomic<int> patches = 0;
-  const auto rows = [&](const EnclosedPatch& patch) {
+  const auto rows = [&](const enclosure::EnclosedGeometry& patch) {
     if (++patches == 7)
       std::raise(SIGINT);
     return residual(patch);
   };
-  const Enclosure found =
-      enclose_supremum(problem.domain, all_boxes(problem.domain), rows, {.gap = 1, .slack = -1});
+  const enclosure::Enclosure found = enclosure::enclose_supremum(
+      formulation.coarse_mesh(), mesh::all_coarse_cells(formulation.coarse_mesh()), rows,
+      {.gap = 1, .slack = -1});
   BOOST_TEST((0.9 < found.lower && found.lower <= 1 && 1 <= found.upper && found.upper < 1.1));
   BOOST_TEST(patches < 50);
-  BOOST_TEST(failure_of([] {}) == "the run was interrupted");
+  BOOST_TEST(proof::failure_of([] {}) == "the run was interrupted");
 }
 
 constexpr auto network = PROJECT_FOLDER "/examples/poisson1d/network.onnx";

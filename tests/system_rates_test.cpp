@@ -1,4 +1,4 @@
-#include "fem/coefficients.h"
+#include "fem/dof_vector.h"
 #include "fem/newton.h"
 #include "fixtures.h"
 
@@ -9,8 +9,8 @@ BOOST_AUTO_TEST_SUITE(system_rates_test)
 
 using Sides = std::vector<std::pair<std::string, std::string>>;
 
-Problem vector_problem(const std::string& equation, const Sides& conditions, const std::string& definitions,
-                       Mesh mesh) {
+forms::Formulation vector_problem(const std::string& equation, const Sides& conditions,
+                                  const std::string& definitions, mesh::Mesh mesh) {
   const std::string solution =
       mesh.dim == 2 ? "[sin(x + 2*y), cos(2*x)*exp(y)]" : "[sin(x + 2*y), cos(2*z)*exp(y), sin(x*z + y)]";
   return problem_of(
@@ -19,8 +19,8 @@ Problem vector_problem(const std::string& equation, const Sides& conditions, con
       std::move(mesh));
 }
 
-Problem flow_problem(const std::string& equation, const Sides& conditions,
-                     Mesh mesh = box_mesh(Cells::mixed, 4, 0.1)) {
+forms::Formulation flow_problem(const std::string& equation, const Sides& conditions,
+                                mesh::Mesh mesh = box_mesh(Cells::mixed, 4, 0.1)) {
   const std::string solution =
       mesh.dim == 2 ? "curl(sin(x + 1)*exp(y))" : "curl([sin(y*z), sin(x + z), cos(x)*exp(y)])";
   return problem_of(
@@ -32,11 +32,12 @@ Problem flow_problem(const std::string& equation, const Sides& conditions,
       std::move(mesh));
 }
 
-void check_rate(const Problem& problem, const std::vector<std::string>& truth, int degree, int field,
-                double order) {
-  const double rate = convergence_rate(problem, truth, degree, field);
-  BOOST_TEST((rate > order - 0.35 && rate < order + 1.2),
-             problem.equations[0].source.text << " in " << problem.dim() << "D has order " << rate);
+void check_rate(const forms::Formulation& formulation, const std::vector<std::string>& truth, int degree,
+                int field, double order) {
+  const double rate = convergence_rate(formulation, truth, degree, field);
+  BOOST_TEST((rate > order - 0.35 && rate < order + 1.2), formulation.problem.equations[0].source.text
+                                                              << " in " << formulation.dim() << "D has order "
+                                                              << rate);
 }
 
 std::string hooke(double lam) {
@@ -77,30 +78,31 @@ BOOST_AUTO_TEST_CASE(nearly_incompressible) {
 BOOST_AUTO_TEST_CASE(stokes_and_navier_stokes) {
   for (const Cells cells : {Cells::mixed, Cells::hexahedra})
     for (const std::string inertia : {"", "dot(grad(v), v) - dot(grad(s), s)"}) {
-      const Problem problem =
+      const forms::Formulation formulation =
           flow_problem(inertia + " - nu*laplacian(v) + grad(p) = -div(load)", {{"all", "v = s"}},
                        box_mesh(cells, cells == Cells::mixed ? 4 : 3, 0.1));
-      check_rate(problem, {"s", "q"}, 2, 0, 3);
-      check_rate(problem, {"s", "q"}, 2, 1, 2);
+      check_rate(formulation, {"s", "q"}, 2, 0, 3);
+      check_rate(formulation, {"s", "q"}, 2, 1, 2);
     }
 }
 
 BOOST_AUTO_TEST_CASE(a_traction_beside_the_laplacian_equals_the_stress_form) {
   for (const std::string equation :
        {"-div(stress) = -div(load)", "-nu*laplacian(v) + grad(p) = -div(load)"}) {
-    const Problem problem = flow_problem(equation, {{"left", "v = s"},
-                                                    {"bottom", "v = s"},
-                                                    {"top", "dot(stress, n) = dot(load, n)"},
-                                                    {"right", "dot(stress, n) = dot(load, n)"}});
-    BOOST_TEST(problem.floating.empty());
-    check_rate(problem, {"s", "q"}, 3, 0, 4);
-    check_rate(problem, {"s", "q"}, 3, 1, 3);
+    const forms::Formulation formulation =
+        flow_problem(equation, {{"left", "v = s"},
+                                {"bottom", "v = s"},
+                                {"top", "dot(stress, n) = dot(load, n)"},
+                                {"right", "dot(stress, n) = dot(load, n)"}});
+    BOOST_TEST(formulation.constant_null_space.empty());
+    check_rate(formulation, {"s", "q"}, 3, 0, 4);
+    check_rate(formulation, {"s", "q"}, 3, 1, 3);
   }
 }
 
 BOOST_AUTO_TEST_CASE(slip_on_slanted_walls) {
   const Sides conditions{{"wall", "dot(v, n) = dot(s, n)"}, {"wall", "cross(n, dot(stress - load, n)) = 0"}};
-  Mesh mesh = stored_mesh("lshape");
+  mesh::Mesh mesh = stored_mesh("lshape");
   for (Point& x : mesh.nodes)
     x = {0.8 * x[0] - 0.6 * x[1], 0.6 * x[0] + 0.8 * x[1], 0};
   check_rate(vector_problem("-div(stress) = -div(load)", conditions, hooke(1), mesh), {"s"}, 2, 0, 3);
@@ -118,14 +120,15 @@ BOOST_AUTO_TEST_CASE(every_usual_outlet_gives_poiseuille_flow) {
     for (Sides conditions : outlets) {
       for (const std::string wall : {"left", "top", "bottom"})
         append(conditions, {{wall, "u = y*(1 - y)"}, {wall, "v = 0"}});
-      const Problem problem = problem_of(
+      const forms::Formulation formulation = problem_of(
           "fields = { u = 'scalar', v = 'scalar', p = 'scalar' }\n[equations]\np = 'u_x + v_y = 0'\n" +
               viscous + "\n" + boundaries(conditions),
           box_mesh(Cells::triangles, 2));
-      const Solution solution = solve_on(problem, Forest(problem.domain, problem.form.blocks), 2);
+      const fem::Solution solution = fem::solve_on(
+          formulation, fem::Triangulation(formulation.coarse_mesh(), formulation.form.blocks), 2);
       for (int field = 0; field < 3; ++field)
-        BOOST_TEST(l2_distance(problem, solution.fields, formulas(problem, {"y*(1 - y)", "0", "5 - 2*x"}),
-                               field) < 1e-10,
+        BOOST_TEST(l2_distance(formulation, solution.fields,
+                               formulas(formulation, {"y*(1 - y)", "0", "5 - 2*x"}), field) < 1e-10,
                    boundaries(conditions));
     }
 }
@@ -138,7 +141,7 @@ BOOST_AUTO_TEST_CASE(maxwell) {
                      {"right", "cross(n, curl(v - s)) = 0"}};
     if (dimension_of(cells) == 3)
       append(conditions, {{"back", "v = s"}, {"front", "cross(n, curl(v - s)) = cross(n, cross(n, v - s))"}});
-    const Mesh mesh = box_mesh(cells, cells == Cells::tetrahedra ? 1 : 2, 0.1);
+    const mesh::Mesh mesh = box_mesh(cells, cells == Cells::tetrahedra ? 1 : 2, 0.1);
     for (const int degree : {2, 3})
       check_rate(
           vector_problem("curl((1 + x)*curl(v)) + v = curl((1 + x)*curl(s)) + s", conditions, "", mesh),
@@ -157,23 +160,26 @@ BOOST_AUTO_TEST_CASE(the_jacobian_matches_differences_on_random_operators) {
   for (int trial = 0; trial < 20; ++trial) {
     std::vector<std::string> t(7);
     std::generate(t.begin(), t.end(), term);
-    const Problem problem = problem_of(
+    const forms::Formulation formulation = problem_of(
         fmt::format("fields = {{ a = 'scalar', b = 'scalar' }}\n[equations]\na = '-div(3*grad(a) + [{}, {}]) "
                     "+ {} = 1'\nb = '(3 + a^2)*laplacian(b) = {} + {}'\n",
                     t[0], t[1], t[2], t[3], t[4]) +
             boundaries({{"left", "a = y"}, {"right", "a_x + a*b = " + t[5]}, {"right", "b_x = " + t[6]}}),
         box_mesh(Cells::mixed, 2, 0.1));
-    const Forest forest(problem.domain, problem.form.blocks);
-    const Discretization space(problem, forest, 2);
-    const WeakForm form = weak_form(problem);
-    std::array<Coefficients, 2> vectors{space.zero(), space.zero()};
-    for (Coefficients& vector : vectors)
+    const fem::Triangulation triangulation(formulation.coarse_mesh(), formulation.form.blocks);
+    const fem::Discretization space(formulation, triangulation, 2);
+    const fem::WeakForm form = fem::weak_form(formulation);
+    std::array<fem::DofVector, 2> vectors{space.zero(), space.zero()};
+    for (fem::DofVector& vector : vectors)
       std::generate(vector.begin(), vector.end(), [&] { return uniform(random) / 5; });
-    const Coefficients direction = space.system().completed(vectors[1], 0);
-    const Coefficients difference = plus(space.residual(form, plus(vectors[0], 1e-6, direction)), -1,
-                                         space.residual(form, plus(vectors[0], -1e-6, direction)));
-    const Coefficients product = times(space.linearize(form, vectors[0], space.zero()).matrix, direction);
-    BOOST_TEST(euclidean_norm(plus(product, -0.5e6, difference)) < 1e-7 * euclidean_norm(product));
+    const fem::DofVector direction = space.assembler().completed(vectors[1], 0);
+    const fem::DofVector difference =
+        fem::plus(space.residual(form, fem::plus(vectors[0], 1e-6, direction)), -1,
+                  space.residual(form, fem::plus(vectors[0], -1e-6, direction)));
+    const fem::DofVector product =
+        fem::times(space.linearize(form, vectors[0], space.zero()).matrix, direction);
+    BOOST_TEST(fem::euclidean_norm(fem::plus(product, -0.5e6, difference)) <
+               1e-7 * fem::euclidean_norm(product));
   }
 }
 

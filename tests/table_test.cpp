@@ -1,8 +1,9 @@
-#include "analysis/predictions.h"
 #include "fixtures.h"
+#include "forms/built_in_conditions.h"
+#include "io/tables/csv.h"
 #include "network/builder.h"
 #include "program.h"
-#include "support/csv.h"
+#include "reference/predictions.h"
 #include "support/files.h"
 
 #include <numeric>
@@ -23,10 +24,11 @@ struct Reading {
 };
 
 Reading read(const std::string& text, const Names& values, int dim = 2,
-             ValueKind kind = ValueKind::predicted) {
+             io::ValueKind kind = io::ValueKind::predicted) {
   TemporaryFolder folder;
   Names notes;
-  const std::vector<PointRow> rows = read_points(folder.store("t.csv", text), dim, values, &notes, kind);
+  const std::vector<io::PointRow> rows =
+      io::read_points(folder.store("t.csv", text), dim, values, &notes, kind);
   Reading reading{rows[0].coordinates, count(rows), notes};
   append(reading.numbers, rows[0].values);
   return reading;
@@ -89,7 +91,7 @@ BOOST_AUTO_TEST_CASE(tables_are_read_as_programs_write_them) {
 BOOST_AUTO_TEST_CASE(measurements_are_not_predictions) {
   const std::string text = "x,u_pred,u_true\n0.5,1,2\n";
   BOOST_TEST(read(text, {"u"}, 1).numbers[1] == 1);
-  BOOST_TEST(read(text, {"u"}, 1, ValueKind::measured).numbers[1] == 2);
+  BOOST_TEST(read(text, {"u"}, 1, io::ValueKind::measured).numbers[1] == 2);
 }
 
 BOOST_AUTO_TEST_CASE(what_was_matched_is_said) {
@@ -143,38 +145,44 @@ BOOST_AUTO_TEST_CASE(a_damaged_row_is_refused_wherever_it_stands) {
 }
 
 /// With u = 0 on the left and u = 1 on the right, on a mesh that ignores the data.
-SampledErrors errors_on_cut_cells(const std::string& equation, const std::string& table) {
-  const Problem problem = problem_of(scalar_problem(equation, {{"left", "u = 0"}, {"right", "u = 1"}}) +
-                                         "[discretization]\nmax_unknowns = 3000\n",
-                                     box_mesh(Cells::quadrilaterals, 4));
+reference::SampledErrors errors_on_cut_cells(const std::string& equation, const std::string& table) {
+  const forms::Formulation formulation =
+      problem_of(scalar_problem(equation, {{"left", "u = 0"}, {"right", "u = 1"}}) +
+                     "[discretization]\nmax_unknowns = 3000\n",
+                 box_mesh(Cells::quadrilaterals, 4));
   TemporaryFolder folder;
-  return compare_predictions(problem, read_predictions(problem, folder.store("t.csv", table)), 1.0);
+  return reference::compare_predictions(
+      formulation, reference::read_predictions(formulation.problem, folder.store("t.csv", table)), 1.0);
 }
 
 BOOST_AUTO_TEST_CASE(the_uncertainty_of_predictions_covers_cut_cells) {
   // The film has half of all resistance, so u(0.5) = 0.75. A reference that misses it has 0.5.
-  const SampledErrors film =
+  const reference::SampledErrors film =
       errors_on_cut_cells("div(if(x > 0.3 and x < 0.3000001, 1e-7, 1)*grad(u)) = 0", "0.5,0.5,0.51\n");
-  for (const NormError& error : film.errors[0].norms)
+  for (const reference::NormError& error : film.errors[0].norms)
     check_mentions(error.absence, {"inside a cell"});
   check_mentions(joined(film.warnings), {"no sampled error in rms", "no sampled error in max"});
   // Left of the source, u = (1 + 10 * 0.63^2) x.
-  const SampledErrors source = errors_on_cut_cells("-laplacian(u) = if(x > 0.37, 20, 0)", "0.2,0.5,2\n");
+  const reference::SampledErrors source =
+      errors_on_cut_cells("-laplacian(u) = if(x > 0.37, 20, 0)", "0.2,0.5,2\n");
   check_error(source.errors[0].norms[0], 2 - 0.2 * (1 + 10 * 0.63 * 0.63), 0.5);
 }
 
 BOOST_AUTO_TEST_CASE(a_prediction_on_an_interface_has_the_networks_own_branch) {
-  const Problem problem =
+  const forms::Formulation formulation =
       problem_of(scalar_problem("laplacian(u) = 0", {{"all", "u = 0"}}), box_mesh(Cells::quadrilaterals, 2));
   TemporaryFolder folder;
-  const Predictions predictions = read_predictions(problem, folder.store("t.csv", "0.5,0.25,0.5\n"));
+  const reference::Predictions predictions =
+      reference::read_predictions(formulation.problem, folder.store("t.csv", "0.5,0.25,0.5\n"));
   // The network is x + 1 on one side of x = 0.5, and x on the other and on that line.
   for (const double side : {1, -1}) {
-    Builder builder(2);
-    const Picks x{builder.input()[0]};
-    const Picks u = builder.choose(builder.affine(x, side, -side / 2), builder.affine(x, 1, 1), x);
-    const Network network{"two", std::make_shared<const Program>(builder.finish(u))};
-    BOOST_TEST(confirm(problem, network_ansatz(problem, network), predictions) < 1e-12);
+    network::GraphBuilder builder(2);
+    const network::Operands x{builder.input()[0]};
+    const network::Operands u =
+        builder.choose(builder.affine(x, side, -side / 2), builder.affine(x, 1, 1), x);
+    const network::Network network{"two", std::make_shared<const network::Graph>(builder.finish(u))};
+    BOOST_TEST(reference::confirm(formulation.problem, forms::checked_ansatz(formulation, network),
+                                  predictions) < 1e-12);
   }
 }
 

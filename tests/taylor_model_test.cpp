@@ -1,8 +1,8 @@
+#include "enclosure/enclosed_network.h"
+#include "enclosure/enclosed_polynomial.h"
 #include "expression/calculus.h"
+#include "expression/taylor_arithmetic.h"
 #include "fixtures.h"
-#include "proof/enclosed_network.h"
-#include "proof/enclosed_polynomial.h"
-#include "proof/taylor_arithmetic.h"
 #include <boost/multiprecision/cpp_bin_float.hpp>
 
 using namespace pinncheck;
@@ -88,31 +88,31 @@ BOOST_AUTO_TEST_CASE(every_operation_holds_its_exact_result) {
           },
           text);
       if (trial > 15 && trial % 4 != 0)
-        BOOST_TEST(model.remainder < 1e-8 * (1 + model.weight()), text);
+        BOOST_TEST(model.remainder < 1e-8 * (1 + model.absolute_sum()), text);
     }
   }
 }
 
 /// The evaluator's program for a perceptron, in 50 digits.
-Exact exact_output(const Program& program, const Exact& x, const Exact& y) {
+Exact exact_output(const network::Graph& graph, const Exact& x, const Exact& y) {
   std::vector<std::vector<Exact>> results{{x, y}};
-  for (auto step = program.steps.begin() + 1; step != program.steps.end(); ++step) {
+  for (auto step = graph.steps.begin() + 1; step != graph.steps.end(); ++step) {
     const std::vector<Exact> in = results[step->sources[0]];
     std::vector<Exact> out(step->width);
     for (int i = 0; i < step->width; ++i) {
-      if (step->kind == Step::Kind::dense)
+      if (step->kind == network::Step::Kind::dense)
         out[i] = std::inner_product(in.begin(), in.end(), step->weights.begin() + i * count(in),
                                     Exact(step->bias[i]));
-      else if (step->kind == Step::Kind::affine)
+      else if (step->kind == network::Step::Kind::affine)
         out[i] = step->weights[i] * in[i] + step->bias[i];
-      else if (step->kind == Step::Kind::multiply)
+      else if (step->kind == network::Step::Kind::multiply)
         out[i] = in[i] * results[step->sources[1]][i];
-      else if (step->function == Function::tanh || step->function == Function::sin)
-        out[i] = step->function == Function::tanh ? tanh(in[i]) : sin(in[i]);
-      else if (step->function == Function::erf)
+      else if (step->function == network::Function::tanh || step->function == network::Function::sin)
+        out[i] = step->function == network::Function::tanh ? tanh(in[i]) : sin(in[i]);
+      else if (step->function == network::Function::erf)
         out[i] = erf(in[i]);
       else
-        out[i] = step->function == Function::sigmoid ? 1 / (1 + exp(-in[i])) : log(1 + exp(in[i]));
+        out[i] = step->function == network::Function::sigmoid ? 1 / (1 + exp(-in[i])) : log(1 + exp(in[i]));
     }
     results.push_back(out);
   }
@@ -124,12 +124,12 @@ BOOST_AUTO_TEST_CASE(random_networks_are_enclosed_with_their_derivatives) {
   unsigned seed = 0;
   for (const std::string activation : {"tanh", "sin", "silu", "softplus", "gelu"})
     for (const double width : {0.5, 0.03, 1e-9}) {
-      const Network network = random_network({2, 6, 5, 1}, activation, ++seed, 2);
-      const EnclosedNetwork enclosed(network.program, Channels::holding({{0, 0}}));
+      const network::Network network = random_network({2, 6, 5, 1}, activation, ++seed, 2);
+      const enclosure::EnclosedNetwork enclosed(network.graph, network::DerivativeSet::holding({{0, 0}}));
       const auto models = enclosed({0.3 + width * TaylorModel::variable(monomials, 0), 1.0, 0.0,
                                     width * TaylorModel::variable(monomials, 1), 0.0, 0.0});
       const auto value = [&](const Exact& x, const Exact& t) {
-        return exact_output(*network.program, x, width * t);
+        return exact_output(*network.graph, x, width * t);
       };
       check_holds(
           models[0], [&](const Exact& s, const Exact& t) { return value(0.3 + width * s, t); }, activation);
@@ -160,7 +160,7 @@ BOOST_AUTO_TEST_CASE(polynomials_are_enclosed_on_any_frame) {
     Polynomial polynomial{2, n - 1, Table(1, n * n)};
     std::generate_n(polynomial.coefficients[0], n * n, [&] { return uniform(random); });
     const double half = std::ldexp(1, -1 - trial);
-    const Frame frame{{half, 1 - half, 0}, {half, half, 0}};
+    const enclosure::Frame frame{{half, 1 - half, 0}, {half, half, 0}};
     const auto exact = [&](const Exact& s, const Exact& t) {
       Exact sum;
       for (int k = 0; k < n * n; ++k)
@@ -168,7 +168,7 @@ BOOST_AUTO_TEST_CASE(polynomials_are_enclosed_on_any_frame) {
                exact_legendre(k / n, 1 - half + half * t);
       return sum;
     };
-    const PolynomialEncloser enclose(frame, 2, n - 1, 2 + trial % 5);
+    const enclosure::PolynomialEncloser enclose(frame, 2, n - 1, 2 + trial % 5);
     check_holds(enclose(polynomial, 0), exact, "value");
     const Exact h = pow(Exact(2), -60);
     check_holds(

@@ -1,7 +1,8 @@
 #include "fixtures.h"
+#include "forms/built_in_conditions.h"
+#include "io/networks/network_file.h"
+#include "io/networks/onnx_writer.h"
 #include "network/reverse.h"
-#include "network_files/network_file.h"
-#include "network_files/onnx_writer.h"
 #include "numerics/dense.h"
 #include "program.h"
 #include "training/objective.h"
@@ -41,18 +42,18 @@ BOOST_AUTO_TEST_CASE(gradient_and_jacobian_match_finite_differences) {
   for (const int64_t target : hwy::SupportedAndGeneratedTargets())
     for (const auto& [text, cells, activation, order] : settings) {
       hwy::SetSupportedTargetsForTest(target);
-      const Problem problem = problem_of(text, box_mesh(cells, 4));
-      const Loss loss(problem, order);
-      Random random(1);
-      const auto drawn = loss.draw(Design::random, random);
-      Ansatz ansatz = untrained(problem, {{7, 9}, activation});
-      Objective objective(loss.terms, drawn, ansatz);
-      std::vector<double> x = parameters_of(*ansatz.program);
+      const forms::Formulation formulation = problem_of(text, box_mesh(cells, 4));
+      const loss::Loss loss(formulation, order);
+      loss::Random random(1);
+      const auto drawn = loss.draw(loss::Design::random, random);
+      problem::Ansatz ansatz = training::untrained(formulation, {{7, 9}, activation});
+      training::Objective objective(loss.terms, drawn, ansatz);
+      std::vector<double> x = network::parameters_of(*ansatz.graph);
       for (double& weight : x)
-        weight += 0.2 * uniform_number(random);
+        weight += 0.2 * loss::uniform_number(random);
       const auto loss_at = [&](const std::vector<double>& at) {
-        ansatz.program = std::make_shared<const Program>(with_parameters(*ansatz.program, at));
-        return weighted_sum(loss, mean_squares(loss, ansatz, drawn));
+        ansatz.graph = std::make_shared<const network::Graph>(network::with_parameters(*ansatz.graph, at));
+        return loss::weighted_sum(loss, loss::mean_squares(loss, ansatz, drawn));
       };
       std::vector<double> slopes;
       const double value = objective.gradient(x, slopes);
@@ -74,56 +75,63 @@ BOOST_AUTO_TEST_CASE(gradient_and_jacobian_match_finite_differences) {
 
 BOOST_AUTO_TEST_CASE(the_boundary_term_takes_limits_from_inside) {
   // The factor is 0/0 at x = 0. It tends to 1 there, and is sin(1) at x = 1, so the data are met.
-  const Problem problem =
+  const forms::Formulation formulation =
       problem_of(scalar_problem("u_xx = 0", {{"left", "u = 1"}, {"right", "u = sin(1)"}}) +
                      "[network]\noutputs = { u = 'sin(x)/x + x*(1 - x)*out[0]' }\n"
                      "[loss]\nresidual = { weight = 0, points = 2 }",
                  box_mesh(Cells::lines, 2));
-  const Loss loss(problem);
-  Random random(1);
-  const auto drawn = loss.draw(Design::random, random);
-  const Ansatz ansatz = untrained(problem, {{3}, "tanh"});
-  BOOST_TEST(mean_squares(loss, ansatz, drawn)[Loss::boundary] < 1e-20);
+  const loss::Loss loss(formulation);
+  loss::Random random(1);
+  const auto drawn = loss.draw(loss::Design::random, random);
+  const problem::Ansatz ansatz = training::untrained(formulation, {{3}, "tanh"});
+  BOOST_TEST(loss::mean_squares(loss, ansatz, drawn)[loss::Loss::boundary] < 1e-20);
   std::vector<double> slopes;
-  BOOST_TEST(Objective(loss.terms, drawn, ansatz).gradient(parameters_of(*ansatz.program), slopes) < 1e-20);
+  BOOST_TEST(
+      training::Objective(loss.terms, drawn, ansatz).gradient(network::parameters_of(*ansatz.graph), slopes) <
+      1e-20);
 }
 
 BOOST_AUTO_TEST_CASE(only_a_condition_that_is_built_in_stops_the_training) {
   const auto refusal_with = [](const std::string& output) {
-    const Problem problem = problem_of(scalar_problem("-laplacian(u) = 1", {{"left", "u = 0"}}) +
-                                           "[network]\noutputs = { u = '" + output + "' }",
-                                       box_mesh(Cells::triangles, 2));
-    return message_of([&] { untrained(problem, {{5}, "tanh"}); });
+    const forms::Formulation formulation =
+        problem_of(scalar_problem("-laplacian(u) = 1", {{"left", "u = 0"}}) + "[network]\noutputs = { u = '" +
+                       output + "' }",
+                   box_mesh(Cells::triangles, 2));
+    return message_of([&] { training::untrained(formulation, {{5}, "tanh"}); });
   };
   BOOST_TEST(refusal_with("x*(y + out[1])") == "(nothing was thrown)");
   check_mentions(refusal_with("x*y*out[1]"), {"no condition on u is given on bottom,"});
 }
 
 BOOST_AUTO_TEST_CASE(each_optimizer_nears_the_solution) {
-  const Problem problem = problem_of(
+  const forms::Formulation formulation = problem_of(
       scalar_problem("u_xx = -pi^2*sin(pi*x)", {{"all", "u = 0"}}) +
           "[exact]\nu = 'sin(pi*x)'\n[loss]\nresidual = { points = 60 }\nboundary = { points = 2 }",
       box_mesh(Cells::lines, 2));
-  const auto error_of = [&](const Recipe& recipe) {
-    return error_in(verify_networks(problem, {train_network(problem, recipe).ansatz}).verdicts[0], "c0")
+  const auto error_of = [&](const training::Recipe& recipe) {
+    return error_in(
+               reference::verify_networks(formulation, {training::train_network(formulation, recipe).ansatz})
+                   .verifications[0],
+               "c0")
         .value;
   };
   BOOST_TEST(error_of({.widths = {12, 12}, .adam_steps = 4000, .steps = 0}) < 1e-2);
-  BOOST_TEST(error_of({.widths = {12, 12}, .optimizer = Optimizer::lbfgs, .steps = 500}) < 1e-3);
+  BOOST_TEST(error_of({.widths = {12, 12}, .optimizer = training::Optimizer::lbfgs, .steps = 500}) < 1e-3);
   BOOST_TEST(error_of({.widths = {12, 12}, .steps = 100}) < 1e-6);
 }
 
 BOOST_AUTO_TEST_CASE(the_file_is_valid_onnx_and_the_same_function) {
-  const Problem problem =
+  const forms::Formulation formulation =
       problem_of(scalar_problem("laplacian(u) = 0", {{"all", "u = 0"}}), box_mesh(Cells::triangles, 2));
   TemporaryFolder folder;
-  for (const std::string& activation : smooth_activations()) {
-    const Ansatz ansatz = untrained(problem, {{5, 4}, activation});
-    const std::string path = folder.store("a.onnx", to_onnx(*ansatz.program)).string();
+  for (const std::string& activation : training::smooth_activations()) {
+    const problem::Ansatz ansatz = training::untrained(formulation, {{5, 4}, activation});
+    const std::string path = folder.store("a.onnx", io::to_onnx(*ansatz.graph)).string();
     BOOST_CHECK_NO_THROW(onnx::checker::check_model(path));
-    const Sample at = sample(problem.domain, {}, gauss(1));
-    BOOST_CHECK_CLOSE(Formula(network_ansatz(problem, read_network(path)), {field(0)})(at)[0][0],
-                      Formula(ansatz, {field(0)})(at)[0][0], 1e-11);
+    const mesh::MappedPoints at = mesh::mapped_quadrature(formulation.coarse_mesh(), {}, gauss(1));
+    BOOST_CHECK_CLOSE(
+        problem::Formula(forms::checked_ansatz(formulation, io::read_network(path)), {field(0)})(at)[0][0],
+        problem::Formula(ansatz, {field(0)})(at)[0][0], 1e-11);
   }
 }
 
@@ -165,7 +173,7 @@ BOOST_AUTO_TEST_CASE(an_interrupt_keeps_the_best_network) {
       "until grep -qs 'step 50,' {1}/log || ! kill -0 $!; do sleep 0.1; done; kill -TERM $!; wait $!",
       PROGRAM, folder.path().string()));
   BOOST_TEST((run.status == 0 && run.json()["interrupted"] == true && run.json()["steps"] >= 50));
-  BOOST_TEST(read_network(folder.path() / "a.onnx").program->inputs() == 1);
+  BOOST_TEST(io::read_network(folder.path() / "a.onnx").graph->inputs() == 1);
 }
 
 BOOST_AUTO_TEST_CASE(bad_options_are_refused_before_any_work) {
@@ -185,7 +193,7 @@ BOOST_AUTO_TEST_CASE(bad_options_are_refused_before_any_work) {
                                      {"boundary = { weight = -1 }", "weight"},
                                      {"data = { weight = 1 }", "file"}})
     check_mentions(
-        message_of([text = std::string("[loss]\n") + table] { parse_problem_file(text, "a.toml"); }),
+        message_of([text = std::string("[loss]\n") + table] { io::parse_problem_file(text, "a.toml"); }),
         {"a.toml:2", words});
 }
 

@@ -51,9 +51,9 @@ constexpr auto corner =
     "polygon([[x0, x0], [x0 + L, x0], [x0 + L, x0 + L], [x0 - L, x0 + L], [x0 - L, x0 - L], "
     "[x0, x0 - L]])";
 
-Problem in_units(const Model& model, const Units& units) {
+forms::Formulation in_units(const Model& model, const Units& units) {
   const std::string coordinates = model.shape == line ? "" : "Y = '(y - x0)/L'\n";
-  return make_problem(parse_problem_file(
+  return forms::load_formulation(io::parse_problem_file(
       fmt::format("{}\n[geometry]\ns = '{}'\n[define]\n{}X = '(x - x0)/L'\n{}{}", model.equations,
                   model.shape, units.definitions(), coordinates, boundaries(model.conditions)),
       "test.toml"));
@@ -78,12 +78,12 @@ void in_random_units(const Model& model, int trials, std::mt19937& random, const
   }
 }
 
-void check_same_errors(const Verdict& found, const Verdict& plain) {
+void check_same_errors(const reference::Verification& found, const reference::Verification& plain) {
   for (int field = 0; field < count(plain.errors); ++field) {
     // The other norms add terms of unlike units.
     for (const std::string norm : {"l2", "h1_semi", "c0"}) {
-      const NormError own = error_in(found, norm, field);
-      const NormError other = error_in(plain, norm, field);
+      const reference::NormError own = error_in(found, norm, field);
+      const reference::NormError other = error_in(plain, norm, field);
       BOOST_TEST(own.relative().has_value() == other.relative().has_value(), norm << ": " << own.absence);
       if (!own.relative() || !other.relative())
         continue;
@@ -132,11 +132,12 @@ BOOST_AUTO_TEST_CASE(errors_have_no_units) {
        {"U*[sin(pi*Y), 0.01*X^2]"}}};
   std::mt19937 random(1);
   for (const Model& model : models) {
-    const Verdict plain = verdict_on(in_units(model, {}), model.formulas);
+    const reference::Verification plain = verification_of(in_units(model, {}), model.formulas);
     BOOST_TEST(error_in(plain, "l2").relative().has_value());
-    in_random_units(model, model.shape == line ? 6 : 2, random, [&](const Problem& problem, const Units&) {
-      check_same_errors(verdict_on(problem, model.formulas), plain);
-    });
+    in_random_units(model, model.shape == line ? 6 : 2, random,
+                    [&](const forms::Formulation& formulation, const Units&) {
+                      check_same_errors(verification_of(formulation, model.formulas), plain);
+                    });
   }
 }
 
@@ -144,14 +145,15 @@ BOOST_AUTO_TEST_CASE(a_singular_problem_is_singular_in_any_units) {
   std::mt19937 random(2);
   for (const Model& model : {Model{line, scalar("-L^2*u_xx - 4*pi^2*u", "U"), {{"all", "u = 0"}}},
                              Model{square, scalar("-L^2*laplacian(u)", "U"), {}}})
-    in_random_units(model, 3, random, [](const Problem& problem, const Units&) {
-      check_mentions(message_of<ComputationError>([&] { verdict_on(problem, {"U*X"}); }), {"singular"});
+    in_random_units(model, 3, random, [](const forms::Formulation& formulation, const Units&) {
+      check_mentions(message_of<ComputationError>([&] { verification_of(formulation, {"U*X"}); }),
+                     {"singular"});
     });
 }
 
 BOOST_AUTO_TEST_CASE(stokes_flow_in_the_mantle) {
   // Poiseuille's flow, 500 km deep, at 3 cm a year, with a viscosity of 1e21 Pa s.
-  const Problem problem = make_problem(parse_problem_file(
+  const forms::Formulation formulation = forms::load_formulation(io::parse_problem_file(
       "fields = { v = 'vector', p = 'scalar' }\n"
       "equations = { v = '-1e21*laplacian(v) + grad(p) = 0', p = 'div(v) = 0' }\n"
       "[geometry]\ns = 'rectangle([0, 0], [2e6, 5e5])'\n[define]\nprofile = '4e-9*y*(5e5 - y)/5e5^2'\n" +
@@ -160,7 +162,8 @@ BOOST_AUTO_TEST_CASE(stokes_flow_in_the_mantle) {
                       {"s.left", "v = [profile, 0]"},
                       {"s.right", "p = 0"}}),
       "test.toml"));
-  const Verdict verdict = verdict_on(problem, {"[1.01*profile, 0]", "1.02*32*(2e6 - x)"});
+  const reference::Verification verdict =
+      verification_of(formulation, {"[1.01*profile, 0]", "1.02*32*(2e6 - x)"});
   check_error(error_in(verdict, "l2"), 1e-11 * std::sqrt(1e12 * 8 / 15));
   check_error(error_in(verdict, "c0"), 1e-11);
   check_error(error_in(verdict, "l2", 1), 0.02 * 32 * 2e6 * std::sqrt(1e12 / 3));
@@ -168,23 +171,25 @@ BOOST_AUTO_TEST_CASE(stokes_flow_in_the_mantle) {
 }
 
 BOOST_AUTO_TEST_CASE(the_tolerance_of_solve_holds_for_a_small_field_too) {
-  const Problem problem = problem_of("fields = { u = 'scalar', w = 'scalar' }\nequations = { u = '-u_xx = "
-                                     "1e9', w = '-w_xx = 1e-9*(40*pi)^2*sin(40*pi*x)' }\n" +
-                                         boundaries({{"all", "u = 0"}, {"all", "w = 0"}}),
-                                     box_mesh(Cells::lines, 4));
+  const forms::Formulation formulation =
+      problem_of("fields = { u = 'scalar', w = 'scalar' }\nequations = { u = '-u_xx = "
+                 "1e9', w = '-w_xx = 1e-9*(40*pi)^2*sin(40*pi*x)' }\n" +
+                     boundaries({{"all", "u = 0"}, {"all", "w = 0"}}),
+                 box_mesh(Cells::lines, 4));
   std::vector<std::string> warnings;
-  const Piecewise fields = solve_problem(problem, 1e-6, warnings).solution.fields;
-  BOOST_TEST(l2_distance(problem, fields, formulas(problem, {"0*x", "1e-9*sin(40*pi*x)"}), 1) <
+  const fem::PiecewisePolynomial fields =
+      reference::solve_problem(formulation, 1e-6, warnings).solution.fields;
+  BOOST_TEST(l2_distance(formulation, fields, formulas(formulation, {"0*x", "1e-9*sin(40*pi*x)"}), 1) <
              1e-6 * 1e-9 / std::sqrt(2));
 }
 
 BOOST_AUTO_TEST_CASE(a_thin_strip_is_not_refined_into_rounding) {
   for (const double width : {1e-3, 1e-4, 1e-5}) {
-    const Problem problem = make_problem(parse_problem_file(
+    const forms::Formulation formulation = forms::load_formulation(io::parse_problem_file(
         scalar_problem("-laplacian(u) = pi^2*sin(pi*x)", {{"s.left", "u = 0"}, {"s.right", "u = 0"}}) +
             fmt::format("[geometry]\ns = 'rectangle([0, 0], [1, {}])'", width),
         "test.toml"));
-    const Verdict verdict = verdict_on(problem, {"1.001*sin(pi*x)"});
+    const reference::Verification verdict = verification_of(formulation, {"1.001*sin(pi*x)"});
     check_error(error_in(verdict, "l2"), 1e-3 * std::sqrt(width / 2));
     check_error(error_in(verdict, "c0"), 1e-3);
   }
@@ -199,7 +204,7 @@ struct Operator {
   double poincare = 0;
 };
 
-void check_constant(const std::optional<Estimated>& found, double unit, double truth) {
+void check_constant(const std::optional<constants::Estimated>& found, double unit, double truth) {
   BOOST_REQUIRE(found.has_value());
   BOOST_TEST(std::abs(found->value / unit - truth) <= found->error / unit + 1e-7,
              found->value / unit << " for " << truth);
@@ -228,16 +233,18 @@ BOOST_AUTO_TEST_CASE(constants_have_no_units) {
        1 / std::sqrt(2 * lambda)}};
   std::mt19937 random(3);
   for (const Operator& known : operators)
-    in_random_units(known.model, 3, random, [&](const Problem& problem, const Units& units) {
+    in_random_units(known.model, 3, random, [&](const forms::Formulation& formulation, const Units& units) {
       const double stiffness = units.equations[0] * units.length * units.length;
-      const Constants found = compute_constants(problem, EnergyNorm::h1_semi, {}, Effort::all);
+      const constants::Constants found = constants::compute_constants(
+          formulation, constants::EnergyNorm::h1_semi, {}, constants::Effort::all);
       check_constant(found.alpha, stiffness, known.alpha);
       check_constant(found.continuity, stiffness, known.continuity);
       check_constant(found.inf_sup, stiffness, known.inf_sup);
       check_constant(found.poincare, units.length, known.poincare);
       // The full norm weighs values against gradients, which changes the constants but not their signs.
-      for (const Constants& constants :
-           {found, compute_constants(problem, EnergyNorm::h1, {}, Effort::all)}) {
+      for (const constants::Constants& constants :
+           {found, constants::compute_constants(formulation, constants::EnergyNorm::h1, {},
+                                                constants::Effort::all)}) {
         BOOST_TEST((constants.is_coercive == (known.alpha > 0)), joined(constants.warnings));
         BOOST_TEST((constants.is_well_posed == (known.inf_sup > 0)), joined(constants.warnings));
         BOOST_TEST((constants.alpha_lower > 0) == (found.alpha_lower > 0));

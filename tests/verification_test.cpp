@@ -1,12 +1,13 @@
-#include "analysis/point_values.h"
 #include "fixtures.h"
+#include "forms/built_in_conditions.h"
+#include "measure/point_values.h"
 
 using namespace pinncheck;
 using namespace pinncheck::testing;
 
 BOOST_AUTO_TEST_SUITE(verification_test)
 
-Mesh square() {
+mesh::Mesh square() {
   return box_mesh(Cells::triangles, 2);
 }
 
@@ -17,10 +18,10 @@ constexpr auto corner =
 BOOST_AUTO_TEST_CASE(a_known_error_is_found_in_every_norm) {
   for (const Cells cells : {Cells::lines, Cells::mixed, Cells::hexahedra})
     for (const std::string exact : {"", "[exact]\nu = 's'"}) {
-      const Problem problem = problem_of(
+      const forms::Formulation formulation = problem_of(
           scalar_problem("-laplacian(u) = -laplacian(s)", {{"all", "u = s"}}, "s = 'exp(x)'") + exact,
           box_mesh(cells, 2));
-      const Verdict verdict = verdict_on(problem, {"s + 1e-3*sin(pi*x)"});
+      const reference::Verification verdict = verification_of(formulation, {"s + 1e-3*sin(pi*x)"});
       const double l2 = 1e-3 / std::sqrt(2);
       check_error(error_in(verdict, "l2"), l2);
       check_error(error_in(verdict, "h1_semi"), pi * l2);
@@ -30,7 +31,7 @@ BOOST_AUTO_TEST_CASE(a_known_error_is_found_in_every_norm) {
       BOOST_CHECK_CLOSE(error_in(verdict, "l2").relative().value(), l2 / std::sqrt(std::expm1(2) / 2), 1);
       BOOST_CHECK_CLOSE(verdict.residuals.interior.l2.value(), pi * pi * l2, 0.1);
       BOOST_CHECK_CLOSE(verdict.residuals.interior.max.value(), pi * pi * 1e-3, 0.1);
-      BOOST_CHECK_SMALL(verdict.residuals.boundary.l2.value() - l2 * std::sqrt(2.0 * (problem.dim() - 1)),
+      BOOST_CHECK_SMALL(verdict.residuals.boundary.l2.value() - l2 * std::sqrt(2.0 * (formulation.dim() - 1)),
                         1e-6);
     }
 }
@@ -44,7 +45,7 @@ BOOST_AUTO_TEST_CASE(the_uncertainty_holds_on_random_problems) {
     const double size = std::pow(10, -1 - 4 * c[0]);
     const std::string definitions = fmt::format("s = 'sin({}*x*y + y)/(1 + {}*x^2)'\nk = '{}*(1 + x*y)'",
                                                 9 * c[1], 20 * c[2], std::pow(10, 18 * c[3] - 9));
-    const Verdict verdict = verdict_on(
+    const reference::Verification verdict = verification_of(
         problem_of(scalar_problem("div(k*grad(u)) = div(k*grad(s))", {{"all", "u = s"}}, definitions),
                    box_mesh(Cells::mixed, 2, 0.2)),
         {fmt::format("s + {}*x", size)});
@@ -57,10 +58,10 @@ BOOST_AUTO_TEST_CASE(the_uncertainty_holds_on_random_problems) {
 BOOST_AUTO_TEST_CASE(h2_exists_at_a_corner_only_if_the_solution_is_smooth) {
   for (const std::string exact : {"", "[exact]\nu = 's'"})
     for (const std::string solution : {"singular", "exp(x)*sin(y)", "exp(x)*sin(y) + 1e-3*singular"}) {
-      const Problem problem = problem_of(
+      const forms::Formulation formulation = problem_of(
           scalar_problem("laplacian(u) = 0", {{"all", "u = s"}}, corner + ("s = '" + solution + "'")) + exact,
           stored_mesh("lshape"));
-      const Verdict verdict = verdict_on(problem, {"s + 0.01*x"});
+      const reference::Verification verdict = verification_of(formulation, {"s + 0.01*x"});
       check_error(error_in(verdict, "h1_semi"), 0.01 * std::sqrt(3));
       check_error(error_in(verdict, "c0"), 0.01);
       BOOST_TEST(error_in(verdict, "h2").absence.empty() == !mentions({solution}, "singular"),
@@ -69,7 +70,7 @@ BOOST_AUTO_TEST_CASE(h2_exists_at_a_corner_only_if_the_solution_is_smooth) {
 }
 
 BOOST_AUTO_TEST_CASE(singular_data_void_h2) {
-  const Verdict verdict = verdict_on(
+  const reference::Verification verdict = verification_of(
       problem_of(scalar_problem("-u_xx = 0.1875*x^-1.25", {{"all", "u = x"}}), box_mesh(Cells::lines, 4)),
       {"x"});
   check_error(error_in(verdict, "l2"), std::sqrt(1 / 2.5 - 2 / 2.75 + 1 / 3.0));
@@ -80,10 +81,11 @@ BOOST_AUTO_TEST_CASE(singular_data_void_h2) {
 
 BOOST_AUTO_TEST_CASE(an_interface_shows_what_the_residual_misses) {
   for (const Cells cells : {Cells::lines, Cells::triangles}) {
-    const Verdict verdict = verdict_on(problem_of(scalar_problem("div(if(x < 0.5, 1, 10)*grad(u)) = 0",
-                                                                 {{"left", "u = 0"}, {"right", "u = 1"}}),
-                                                  box_mesh(cells, 2)),
-                                       {"x"});
+    const reference::Verification verdict =
+        verification_of(problem_of(scalar_problem("div(if(x < 0.5, 1, 10)*grad(u)) = 0",
+                                                  {{"left", "u = 0"}, {"right", "u = 1"}}),
+                                   box_mesh(cells, 2)),
+                        {"x"});
     check_error(error_in(verdict, "c0"), 9.0 / 22);
     BOOST_TEST(verdict.residuals.interior.max.value() == 0);
     BOOST_CHECK_CLOSE(verdict.residuals.interfaces.at(0).l2.value(), 9, 1e-6);
@@ -92,10 +94,10 @@ BOOST_AUTO_TEST_CASE(an_interface_shows_what_the_residual_misses) {
 }
 
 BOOST_AUTO_TEST_CASE(an_interface_inside_a_cell) {
-  const Verdict verdict =
-      verdict_on(problem_of(scalar_problem("div(if(x < 0.3, 1, 10)*grad(u)) = 0", {{"all", "u = x"}}),
-                            box_mesh(Cells::lines, 2)),
-                 {"x"});
+  const reference::Verification verdict =
+      verification_of(problem_of(scalar_problem("div(if(x < 0.3, 1, 10)*grad(u)) = 0", {{"all", "u = x"}}),
+                                 box_mesh(Cells::lines, 2)),
+                      {"x"});
   check_error(error_in(verdict, "c0"), 0.3 / 0.37 - 0.3);
   check_error(error_in(verdict, "h1_semi"),
               std::sqrt(0.3 * std::pow(1 / 0.37 - 1, 2) + 0.7 * std::pow(0.1 / 0.37 - 1, 2)));
@@ -103,18 +105,18 @@ BOOST_AUTO_TEST_CASE(an_interface_inside_a_cell) {
 }
 
 BOOST_AUTO_TEST_CASE(a_factor_that_jumps_outside_div_is_taken_literally) {
-  const Problem problem = problem_of(scalar_problem("if(x < 0.5, 1, 10)*u_xx = 0", {{"all", "u = x"}}),
-                                     box_mesh(Cells::lines, 2));
-  check_error(error_in(verdict_on(problem, {"x + 0.1"}), "c0"), 0.1);
+  const forms::Formulation formulation = problem_of(
+      scalar_problem("if(x < 0.5, 1, 10)*u_xx = 0", {{"all", "u = x"}}), box_mesh(Cells::lines, 2));
+  check_error(error_in(verification_of(formulation, {"x + 0.1"}), "c0"), 0.1);
 }
 
 BOOST_AUTO_TEST_CASE(jumping_boundary_values_void_h1) {
-  const Problem problem = problem_of(
+  const forms::Formulation formulation = problem_of(
       scalar_problem("laplacian(u) = 0",
                      {{"left", "u = 1"}, {"bottom", "u = 0"}, {"top", "u = s"}, {"right", "u = s"}},
                      "s = '2/pi*atan2(y, x)'"),
       square());
-  const Verdict verdict = verdict_on(problem, {"0.25"});
+  const reference::Verification verdict = verification_of(formulation, {"0.25"});
   check_error(error_in(verdict, "c0"), 0.75);
   // In polar coordinates, the integral of (2 t/pi - 1/4)^2 / (2 max(cos t, sin t)^2).
   double sum = 0;
@@ -133,9 +135,9 @@ BOOST_AUTO_TEST_CASE(thin_layers_and_narrow_sources_are_resolved) {
       {Cells::lines, "-1e-8*u_xx + u = 0", "exp(-x/1e-4)"},
       {Cells::triangles, "laplacian(u) = laplacian(s)", "exp(-((x - 0.41)^2 + (y - 0.63)^2)/1e-6)"}};
   for (const auto& [cells, equation, solution] : cases) {
-    const Problem problem = problem_of(scalar_problem(equation, {{"all", "u = s"}}, "s = '" + solution + "'"),
-                                       box_mesh(cells, 2));
-    const Verdict verdict = verdict_on(problem, {"0"});
+    const forms::Formulation formulation = problem_of(
+        scalar_problem(equation, {{"all", "u = s"}}, "s = '" + solution + "'"), box_mesh(cells, 2));
+    const reference::Verification verdict = verification_of(formulation, {"0"});
     const double width = cells == Cells::triangles        ? pi * 1e-6
                          : cells == Cells::quadrilaterals ? 2e-3
                          : mentions({equation}, "u_x =")  ? 1e-6
@@ -147,9 +149,9 @@ BOOST_AUTO_TEST_CASE(thin_layers_and_narrow_sources_are_resolved) {
 }
 
 BOOST_AUTO_TEST_CASE(a_floating_field_loses_its_mean) {
-  const Verdict verdict =
-      verdict_on(problem_of(scalar_problem("-laplacian(u) = pi^2*cos(pi*x)", {}), square()),
-                 {"cos(pi*x) + 70 + 0.01*y"});
+  const reference::Verification verdict =
+      verification_of(problem_of(scalar_problem("-laplacian(u) = pi^2*cos(pi*x)", {}), square()),
+                      {"cos(pi*x) + 70 + 0.01*y"});
   check_error(error_in(verdict, "c0"), 0.005);
   BOOST_CHECK_CLOSE(error_in(verdict, "l2").size, std::sqrt(0.5), 0.01);
 }
@@ -167,30 +169,31 @@ BOOST_AUTO_TEST_CASE(singular_problems_give_no_figure) {
        "gradients"},
       {scalar_problem("-laplacian(u) = 10*exp(u)", {{"all", "u = 0"}}), "History of the residual"}};
   for (const auto& [text, words] : cases) {
-    const Problem problem = problem_of(text, square());
-    const Verification verification =
-        verify_networks(problem, {formulas(problem, {problem.components() == 1 ? "x" : "[x, y]"})});
+    const forms::Formulation formulation = problem_of(text, square());
+    const reference::JointVerification verification = reference::verify_networks(
+        formulation, {formulas(formulation, {formulation.components() == 1 ? "x" : "[x, y]"})});
     check_mentions(verification.failure, {words});
-    BOOST_TEST(verification.verdicts[0].errors.empty());
-    BOOST_TEST(verification.verdicts[0].residuals.interior.l2.has_value());
+    BOOST_TEST(verification.verifications[0].errors.empty());
+    BOOST_TEST(verification.verifications[0].residuals.interior.l2.has_value());
   }
 }
 
 BOOST_AUTO_TEST_CASE(near_resonance_is_no_singularity) {
-  const Problem problem = problem_of(scalar_problem("-laplacian(u) - (2*pi^2 - 1e-4)*u = 1e-4*s",
-                                                    {{"all", "u = 0"}}, "s = 'sin(pi*x)*sin(pi*y)'"),
-                                     square());
-  check_error(error_in(verdict_on(problem, {"0.9*s"}), "l2"), 0.05);
+  const forms::Formulation formulation =
+      problem_of(scalar_problem("-laplacian(u) - (2*pi^2 - 1e-4)*u = 1e-4*s", {{"all", "u = 0"}},
+                                "s = 'sin(pi*x)*sin(pi*y)'"),
+                 square());
+  check_error(error_in(verification_of(formulation, {"0.9*s"}), "l2"), 0.05);
 }
 
 BOOST_AUTO_TEST_CASE(rounding_and_the_cap_widen_the_uncertainty) {
   const std::string text =
       scalar_problem("-laplacian(u) = -laplacian(s)", {{"all", "u = s"}}, "s = 'sin(5*x*y)'");
-  const Verdict capped =
-      verdict_on(problem_of(text + "[discretization]\nmax_unknowns = 300", square()), {"s + 1e-4"});
+  const reference::Verification capped =
+      verification_of(problem_of(text + "[discretization]\nmax_unknowns = 300", square()), {"s + 1e-4"});
   check_error(error_in(capped, "l2"), 1e-4, 1e3);
   check_mentions(joined(capped.warnings), {"--max-unknowns"});
-  const Verdict perfect = verdict_on(problem_of(text, square()), {"s"});
+  const reference::Verification perfect = verification_of(problem_of(text, square()), {"s"});
   BOOST_TEST(error_in(perfect, "l2").value <= error_in(perfect, "l2").uncertainty);
   BOOST_TEST(error_in(perfect, "l2").uncertainty < 1e-11);
   check_mentions(joined(perfect.warnings), {"double precision"});
@@ -205,18 +208,20 @@ BOOST_AUTO_TEST_CASE(a_wrong_exact_solution_is_refused) {
                                                                {"'x'", "flux jumps by 2"},
                                                                {"'x > 0.5'", "it jumps"}};
   for (const auto& entry : cases)
-    check_mentions(message_of([&] { verdict_on(problem_of(text + entry.first, square()), {"x"}); }),
+    check_mentions(message_of([&] { verification_of(problem_of(text + entry.first, square()), {"x"}); }),
                    {"[exact]", entry.second});
-  check_error(error_in(verdict_on(problem_of(text + "'min(1.5*x, 0.5 + x/2)'", square()), {"x"}), "c0"),
+  check_error(error_in(verification_of(problem_of(text + "'min(1.5*x, 0.5 + x/2)'", square()), {"x"}), "c0"),
               0.25);
 }
 
 BOOST_AUTO_TEST_CASE(relu_has_no_h2_and_elu_has) {
-  const Problem problem = problem_of(scalar_problem("-laplacian(u) = 0", {{"all", "u = x"}}), square());
+  const forms::Formulation formulation =
+      problem_of(scalar_problem("-laplacian(u) = 0", {{"all", "u = x"}}), square());
   for (const std::string activation : {"relu", "elu"}) {
-    const Verdict verdict =
-        verify_networks(problem, {network_ansatz(problem, random_network({2, 12, 1}, activation, 4))})
-            .verdicts[0];
+    const reference::Verification verdict =
+        reference::verify_networks(
+            formulation, {forms::checked_ansatz(formulation, random_network({2, 12, 1}, activation, 4))})
+            .verifications[0];
     BOOST_TEST(mentions(verdict.warnings, "ReLU") == (activation == "relu"));
     BOOST_TEST(error_in(verdict, "h2").absence.empty() == (activation == "elu"));
     BOOST_TEST(error_in(verdict, "h1").absence == "");
@@ -228,48 +233,55 @@ BOOST_AUTO_TEST_CASE(edge_elements_are_right_at_a_corner_where_nodal_ones_are_no
       "fields = { E = 'vector' }\nequations = { E = 'curl(curl(E)) + E = grad(singular)' }\n[define]\n" +
       std::string(corner) +
       boundaries({{"all", "cross(n, E) = if(r < 0.9999, 0, cross(n, grad(singular)))"}});
-  const Problem problem = problem_of(text, stored_mesh("lshape"));
-  const Verdict verdict = verdict_on(problem, {"grad(singular) + [0.2, 0]"});
+  const forms::Formulation formulation = problem_of(text, stored_mesh("lshape"));
+  const reference::Verification verdict = verification_of(formulation, {"grad(singular) + [0.2, 0]"});
   check_error(error_in(verdict, "hcurl"), 0.2 * std::sqrt(3));
   BOOST_TEST(!error_in(verdict, "h1").absence.empty());
   BOOST_TEST(!error_in(verdict, "c0").absence.empty());
-  const Problem nodal = problem_of(text + "[discretization]\nelement = 'lagrange'", stored_mesh("lshape"));
-  const auto distance = [](const Problem& own) {
-    Forest forest(own.domain, own.form.blocks);
-    forest.refine_all();
-    return l2_distance(own, solve_on(own, forest, 4).fields, formulas(own, {"grad(singular)"}));
+  const forms::Formulation nodal =
+      problem_of(text + "[discretization]\nelement = 'lagrange'", stored_mesh("lshape"));
+  const auto distance = [](const forms::Formulation& own) {
+    fem::Triangulation triangulation(own.problem.coarse_mesh, own.form.blocks);
+    triangulation.refine_all();
+    return l2_distance(own, fem::solve_on(own, triangulation, 4).fields, formulas(own, {"grad(singular)"}));
   };
-  BOOST_TEST(distance(nodal) > 3 * distance(problem));
+  BOOST_TEST(distance(nodal) > 3 * distance(formulation));
 }
 
 BOOST_AUTO_TEST_CASE(the_other_solution_of_bratu_is_pointed_out) {
   // u = 2 log(cosh(t/4)/cosh(t (x - 1/2)/2)) for each root t of t = sqrt(2) cosh(t/4).
-  const Problem problem = problem_of(
+  const forms::Formulation formulation = problem_of(
       scalar_problem("u_xx + exp(u) = 0", {{"all", "u = 0"}}, "t = 10.9387028"), box_mesh(Cells::lines, 4));
-  const Verdict verdict = verdict_on(problem, {"2*log(cosh(t/4)/cosh(t*(x - 0.5)/2))"});
+  const reference::Verification verdict =
+      verification_of(formulation, {"2*log(cosh(t/4)/cosh(t*(x - 0.5)/2))"});
   BOOST_CHECK_CLOSE(error_in(verdict, "c0").value, 4.091467 - 0.140539, 1e-3);
   check_mentions(joined(verdict.warnings), {"another solution"});
-  BOOST_TEST(!mentions(verdict_on(problem, {"0"}).warnings, "another solution"));
+  BOOST_TEST(!mentions(verification_of(formulation, {"0"}).warnings, "another solution"));
 }
 
 BOOST_AUTO_TEST_CASE(derived_quantities_are_compared) {
-  const Problem problem =
+  const forms::Formulation formulation =
       problem_of(scalar_problem("-div(flux) = -2", {{"all", "u = x^2"}}, "flux = 'grad(u)'") +
                      "[quantities]\ntwice = '2*u'\n[network]\noutputs = { u = 'x^2 + 0.1 + 0*out[0]', flux = "
                      "'[2*x, 0.3]' }",
                  square());
-  const Verdict verdict =
-      verify_networks(problem, {network_ansatz(problem, random_network({2, 1}, "", 1))}).verdicts[0];
+  const reference::Verification verdict =
+      reference::verify_networks(formulation,
+                                 {forms::checked_ansatz(formulation, random_network({2, 1}, "", 1))})
+          .verifications[0];
   check_error(error_in(verdict, "l2", 1), 0.3);
   check_error(error_in(verdict, "c0", 2), 0.2);
 }
 
 BOOST_AUTO_TEST_CASE(the_cavity_converges_unaided_at_reynolds_1000) {
-  const Problem problem = make_problem(read_problem_file(PROJECT_FOLDER "/examples/cavity/problem.toml"));
+  const forms::Formulation formulation =
+      forms::load_formulation(io::read_problem_file(PROJECT_FOLDER "/examples/cavity/problem.toml"));
   std::vector<std::string> warnings;
-  const Piecewise fields = solve_problem(problem, 2e-3, warnings).solution.fields;
-  const Table values = values_at(problem.domain, fields.leaves, as_function(fields), 3,
-                                 locate_rows(problem.domain, {{1, {0.5, 0.1717}}, {2, {0.1578, 0.5}}}, ""));
+  const fem::PiecewisePolynomial fields =
+      reference::solve_problem(formulation, 2e-3, warnings).solution.fields;
+  const Table values = measure::values_at(
+      formulation.coarse_mesh(), fields.active_cells, fem::as_function(fields), 3,
+      measure::locate_rows(formulation.coarse_mesh(), {{1, {0.5, 0.1717}}, {2, {0.1578, 0.5}}}, ""));
   // Botella and Peyret, Computers & Fluids 27 (1998): the extreme speeds on the centre lines.
   BOOST_CHECK_CLOSE(values[0][0], -0.3885698, 0.3);
   BOOST_CHECK_CLOSE(values[1][1], 0.3769447, 0.3);

@@ -1,9 +1,11 @@
-#include "analysis/predictions.h"
 #include "fixtures.h"
-#include "network_files/layer_order.h"
-#include "network_files/perceptron.h"
-#include "network_files/pickle.h"
+#include "forms/built_in_conditions.h"
+#include "io/networks/layer_order.h"
+#include "io/networks/network_file.h"
+#include "io/networks/perceptron.h"
+#include "io/networks/pickle.h"
 #include "program.h"
+#include "reference/predictions.h"
 
 #include <fstream>
 
@@ -16,56 +18,60 @@ std::string stored(const std::string& name) {
   return PROJECT_FOLDER "/tests/data/" + name;
 }
 
-Problem on_square(const std::string& more = "") {
+forms::Formulation on_square(const std::string& more = "") {
   return problem_of(scalar_problem("laplacian(u) = 0", {{"all", "u = x*y"}}) + more,
                     box_mesh(Cells::triangles, 2));
 }
 
 BOOST_AUTO_TEST_CASE(each_format_gives_what_pytorch_predicted) {
-  const Problem problem = on_square();
-  const Predictions predictions = read_predictions(problem, stored("predictions.csv"));
+  const forms::Formulation formulation = on_square();
+  const reference::Predictions predictions =
+      reference::read_predictions(formulation.problem, stored("predictions.csv"));
   for (const std::string name : {"plain.safetensors", "flax.npz", "normalised.pt"}) {
-    const Network network = read_network(stored(name), "SiLU");
+    const network::Network network = io::read_network(stored(name), "SiLU");
     check_mentions(network.inferred, {"2-3-3-3-3-3-3-3-3-3-3-1 with silu"});
-    BOOST_TEST(confirm(problem, network_ansatz(problem, network), predictions) < 1e-5);
-    const Problem scaled = on_square("[network]\ninputs = ['2*x - 1', 'y']");
-    check_mentions(message_of([&] { confirm(scaled, network_ansatz(scaled, network), predictions); }),
+    BOOST_TEST(reference::confirm(formulation.problem, forms::checked_ansatz(formulation, network),
+                                  predictions) < 1e-5);
+    const forms::Formulation scaled = on_square("[network]\ninputs = ['2*x - 1', 'y']");
+    check_mentions(message_of([&] {
+                     reference::confirm(scaled.problem, forms::checked_ansatz(scaled, network), predictions);
+                   }),
                    {"predictions.csv:", "transform"});
   }
 }
 
 BOOST_AUTO_TEST_CASE(what_is_no_plain_perceptron_is_refused) {
-  check_mentions(message_of([] { read_network(stored("flax.npz")); }), {"never guessed", "--activation"});
-  check_mentions(message_of([] { read_network(stored("flax.npz"), "tahn"); }), {"Did you mean 'tanh'"});
+  check_mentions(message_of([] { io::read_network(stored("flax.npz")); }), {"never guessed", "--activation"});
+  check_mentions(message_of([] { io::read_network(stored("flax.npz"), "tahn"); }), {"Did you mean 'tanh'"});
   for (const std::string name : {"module.pt", "gated.pt"})
-    check_mentions(message_of([&] { read_network(stored(name), "tanh"); }), {name, "torch.onnx.export"});
-  const Array matrix = array_of({1, 1}, {2});
-  check_mentions(message_of<GraphError>([&] {
-                   to_perceptron({{{"0.weight", matrix}, {"frequencies", matrix}}}, "sin");
+    check_mentions(message_of([&] { io::read_network(stored(name), "tanh"); }), {name, "torch.onnx.export"});
+  const io::Array matrix = io::array_of({1, 1}, {2});
+  check_mentions(message_of<io::GraphError>([&] {
+                   io::to_perceptron({{{"0.weight", matrix}, {"frequencies", matrix}}}, "sin");
                  }),
                  {"'frequencies'"});
-  check_mentions(message_of<GraphError>([&] {
-                   to_perceptron({{{"a.weight", matrix}, {"b.weight", matrix}}}, "sin");
+  check_mentions(message_of<io::GraphError>([&] {
+                   io::to_perceptron({{{"a.weight", matrix}, {"b.weight", matrix}}}, "sin");
                  }),
                  {"order"});
   TemporaryFolder folder;
   for (const std::string name : {"plain.safetensors", "flax.npz", "normalised.pt"}) {
     const std::string bytes = read_file(stored(name), "");
     for (std::size_t size = 5; size < bytes.size(); size += 97)
-      check_mentions(message_of([&] { read_network(folder.store(name, bytes.substr(0, size)), "silu"); }),
+      check_mentions(message_of([&] { io::read_network(folder.store(name, bytes.substr(0, size)), "silu"); }),
                      {"truncated"});
   }
 }
 
 /// Compares with the rows "x y outputs..." that the network's own framework wrote, in single precision.
-Network check_against_framework(const std::string& name, const std::string& table,
-                                const std::string& activation = "") {
-  Network network = read_network(stored(name), activation);
+network::Network check_against_framework(const std::string& name, const std::string& table,
+                                         const std::string& activation = "") {
+  network::Network network = io::read_network(stored(name), activation);
   std::ifstream rows(stored(table));
   Table point(2, 1);
   int compared = 0;
   while (rows >> point[0][0] >> point[1][0]) {
-    const Table found = evaluate_at(network.program, {}, point);
+    const Table found = network::evaluate_at(network.graph, {}, point);
     for (int k = 0; k < found.rows(); ++k, ++compared) {
       double wanted = 0;
       rows >> wanted;
@@ -77,34 +83,35 @@ Network check_against_framework(const std::string& name, const std::string& tabl
 }
 
 BOOST_AUTO_TEST_CASE(flax_and_keras_files_give_what_their_frameworks_predicted) {
-  const Network flax = check_against_framework("frameworks/state.msgpack", "frameworks/state.txt", "tanh");
+  const network::Network flax =
+      check_against_framework("frameworks/state.msgpack", "frameworks/state.txt", "tanh");
   BOOST_TEST(!mentions({flax.inferred}, "not used"));
   BOOST_TEST(check_against_framework("frameworks/graph.keras", "frameworks/graph.txt").inferred.empty());
   check_against_framework("frameworks/deep.keras", "frameworks/deep.txt");
   check_against_framework("frameworks/deep.weights.h5", "frameworks/deep.txt", "tanh");
-  check_mentions(message_of([] { read_network(stored("frameworks/lambda.keras")); }), {"Lambda", "ONNX"});
-  check_mentions(read_network(stored("frameworks/lambda.weights.h5"), "tanh").inferred,
+  check_mentions(message_of([] { io::read_network(stored("frameworks/lambda.keras")); }), {"Lambda", "ONNX"});
+  check_mentions(io::read_network(stored("frameworks/lambda.weights.h5"), "tanh").inferred,
                  {"not used", "layers/lambda"});
   TemporaryFolder folder;
   const std::string bytes = read_file(stored("frameworks/state.msgpack"), "");
   for (std::size_t size = 1; size < bytes.size(); size += 97)
     check_mentions(
-        message_of([&] { read_network(folder.store("a.msgpack", bytes.substr(0, size)), "tanh"); }),
+        message_of([&] { io::read_network(folder.store("a.msgpack", bytes.substr(0, size)), "tanh"); }),
         {"truncated"});
 }
 
 BOOST_AUTO_TEST_CASE(what_lies_beside_the_weights_is_named) {
-  const std::string note = read_network(stored("frameworks/beside.pt"), "tanh").inferred;
+  const std::string note = io::read_network(stored("frameworks/beside.pt"), "tanh").inferred;
   check_mentions(note, {"'input_lb'", "'bounds'", "'omega'", "'slopes'"});
   BOOST_TEST(!mentions({note}, "epoch"));
   BOOST_TEST(!mentions({note}, "adam"));
 }
 
 BOOST_AUTO_TEST_CASE(layers_run_as_their_names_and_shapes_say) {
-  using Layers = std::vector<LayerShape>;
+  using Layers = std::vector<io::LayerShape>;
   const auto order = [](const Layers& layers, bool is_as_defined) {
     std::vector<std::string> names;
-    for (const int index : order_layers(layers, is_as_defined).layers)
+    for (const int index : io::order_layers(layers, is_as_defined).layers)
       names.push_back(layers[index].name);
     return joined(names, " ");
   };
@@ -119,8 +126,8 @@ BOOST_AUTO_TEST_CASE(layers_run_as_their_names_and_shapes_say) {
   BOOST_TEST(order({{"h1", 16, 32}, {"h2", 32, 16}, {"in", 2, 16}, {"out", 16, 2}}, false) == "in h1 h2 out");
   const Layers ring{{"q.0", 3, 6}, {"q.2", 6, 2}, {"p.0", 2, 6}, {"p.2", 6, 3}};
   BOOST_TEST(order(ring, true) == "q.0 q.2 p.0 p.2");
-  check_mentions(message_of<GraphError>([&] { order(ring, false); }), {"order"});
-  check_mentions(message_of<GraphError>([&] {
+  check_mentions(message_of<io::GraphError>([&] { order(ring, false); }), {"order"});
+  check_mentions(message_of<io::GraphError>([&] {
                    order({{"l1", 2, 6}, {"l3", 6, 6}, {"l2", 6, 6}, {"l4", 6, 1}}, true);
                  }),
                  {"'l3' is stored before 'l2'"});
@@ -129,36 +136,40 @@ BOOST_AUTO_TEST_CASE(layers_run_as_their_names_and_shapes_say) {
       {{"uv1", 2, 6}, {"uv2", 6, 2}, {"p1", 2, 6}, {"p2", 6, 1}},
       {{"Dense_0", 1, 6}, {"Dense_1", 6, 1}, {"Dense_2", 1, 6}, {"Dense_3", 6, 1}}};
   for (const Layers& layers : side_by_side)
-    check_mentions(message_of<GraphError>([&] { order(layers, true); }), {"second network"});
-  check_mentions(order_layers({{"0", 2, 6}, {"2", 6, 2}, {"4", 2, 6}, {"6", 6, 1}}, true).doubt,
+    check_mentions(message_of<io::GraphError>([&] { order(layers, true); }), {"second network"});
+  check_mentions(io::order_layers({{"0", 2, 6}, {"2", 6, 2}, {"4", 2, 6}, {"6", 6, 1}}, true).doubt,
                  {"second network"});
 }
 
 BOOST_AUTO_TEST_CASE(a_call_in_a_pickle_is_only_written_down) {
-  const Pickle pickle = read_pickle("\x80\x02"
-                                    "cbuiltins\nprint\nU\x02hi\x85R.");
-  const Pickled& call = pickle.values[pickle.root];
-  BOOST_CHECK(call.kind == Pickled::Kind::call);
+  const io::Pickle pickle = io::read_pickle("\x80\x02"
+                                            "cbuiltins\nprint\nU\x02hi\x85R.");
+  const io::Pickled& call = pickle.values[pickle.root];
+  BOOST_CHECK(call.kind == io::Pickled::Kind::call);
   BOOST_TEST(pickle.values[call.items[0]].text == "builtins.print");
 }
 
 BOOST_AUTO_TEST_CASE(predictions_alone_give_sampled_errors) {
   TemporaryFolder folder;
-  const Problem problem = on_square();
+  const forms::Formulation formulation = on_square();
   // They miss x y by 0.3 and by -0.4.
   for (const std::string text :
        {"0.5,0.5,0.55\n1.0,0.5,0.1\n", "# x, y_true, y_pred\n0.5 0.5 9 0.55\n1 0.5 9 0.1\n",
         "X;Y;u_true;U_pred\n0,5;0,5;9;0,55\n1;0,5;9;0,1\n"}) {
-    const SampledErrors found =
-        compare_predictions(problem, read_predictions(problem, folder.store("p.dat", text)), 1.0);
+    const reference::SampledErrors found = reference::compare_predictions(
+        formulation, reference::read_predictions(formulation.problem, folder.store("p.dat", text)), 1.0);
     check_error(found.errors[0].norms[0], 0.5 / std::sqrt(2));
     check_error(found.errors[0].norms[1], 0.4);
   }
-  check_mentions(message_of([&] { read_predictions(problem, folder.store("p.csv", "0.5,0.5,1,2\n")); }),
+  check_mentions(message_of([&] {
+                   reference::read_predictions(formulation.problem, folder.store("p.csv", "0.5,0.5,1,2\n"));
+                 }),
                  {"4 columns", "header"});
-  check_mentions(
-      message_of([&] { read_predictions(problem, folder.store("p.csv", "0.5,0.5,1\n1.5,0.25,1\n")); }),
-      {"p.csv:2", "(1.5, 0.25)", "outside"});
+  check_mentions(message_of([&] {
+                   reference::read_predictions(formulation.problem,
+                                               folder.store("p.csv", "0.5,0.5,1\n1.5,0.25,1\n"));
+                 }),
+                 {"p.csv:2", "(1.5, 0.25)", "outside"});
   const Run run = run_program(
       "verify --json examples/overfit/problem.toml tests/data/predictions.csv --require rms.value=1e-9");
   BOOST_TEST(run.status == 1);
@@ -170,21 +181,22 @@ BOOST_AUTO_TEST_CASE(limits_refuse_at_once) {
   TemporaryFolder folder;
   const auto path = folder.store("huge.toml", "#");
   std::filesystem::resize_file(path, limits::file_bytes + 1);
-  check_mentions(message_of([&] { read_network(path); }), {"limit"});
-  check_mentions(message_of([&] { read_problem_file(path); }), {"limit"});
+  check_mentions(message_of([&] { io::read_network(path); }), {"limit"});
+  check_mentions(message_of([&] { io::read_problem_file(path); }), {"limit"});
   check_mentions(message_of([&] {
                    on_square("[quantities]\nq = '" + joined(std::vector<std::string>(60000, "u"), "+") + "'");
                  }),
                  {"limit"});
   check_mentions(message_of([&] {
-                   parse_problem_file(joined(std::vector<std::string>(60000, "a"), ".") + " = 1",
-                                      "deep.toml");
+                   io::parse_problem_file(joined(std::vector<std::string>(60000, "a"), ".") + " = 1",
+                                          "deep.toml");
                  }),
                  {"deep.toml:1", "nested"});
   const std::string header =
       R"({"0.weight": {"dtype": "F32", "shape": [100000, 100000], "data_offsets": [0, 0]}})";
   const std::string bytes = std::string(1, static_cast<char>(header.size())) + std::string(7, '\0') + header;
-  check_mentions(message_of([&] { read_network(folder.store("w.safetensors", bytes), "tanh"); }), {"limit"});
+  check_mentions(message_of([&] { io::read_network(folder.store("w.safetensors", bytes), "tanh"); }),
+                 {"limit"});
 }
 
 BOOST_AUTO_TEST_SUITE_END()

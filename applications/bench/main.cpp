@@ -1,5 +1,5 @@
+#include "bench/benchmark.h"
 #include "front.h"
-#include "studies/benchmark.h"
 
 using namespace pinncheck;
 

@@ -1,5 +1,5 @@
 #include "front.h"
-#include "studies/paper.h"
+#include "paper/paper.h"
 
 using namespace pinncheck;
 

@@ -1,9 +1,11 @@
 #include "commands/command.h"
 
 #include "commands/output_folder.h"
+#include "io/problems/problem_reader.h"
 #include "report/html.h"
 #include "report/pictures.h"
 #include "report/verify_report.h"
+#include "support/containers.h"
 #include "support/errors.h"
 #include "support/files.h"
 #include "support/parallel.h"
@@ -16,7 +18,7 @@
 #include <fstream>
 #include <pinncheck/session.h>
 
-namespace pinncheck {
+namespace pinncheck::commands {
 namespace {
 
 /// As it was typed, but for its quotes.
@@ -30,28 +32,28 @@ std::string command_line() {
   return joined(words, " ");
 }
 
-std::vector<std::filesystem::path> paths_of(const std::vector<InputFile>& inputs) {
+std::vector<std::filesystem::path> paths_of(const std::vector<report::InputFile>& inputs) {
   std::vector<std::filesystem::path> paths;
-  for (const InputFile& input : inputs)
+  for (const report::InputFile& input : inputs)
     paths.push_back(input.path);
   return paths;
 }
 
-std::vector<std::pair<std::string, std::string>> result_files(const Findings& findings,
-                                                              const std::vector<InputFile>& inputs) {
-  const Json json = complete_json(findings);
-  std::vector<std::pair<std::string, std::string>> files = findings.files;
-  files.emplace_back("result.json", json_text(json));
-  if (!findings.verdict.empty())
-    append(files, report_files({findings.verdict, findings.pictures, findings.plots, findings.sections,
-                                json["warnings"].get<std::vector<std::string>>(), inputs, version(),
-                                command_line()}));
+std::vector<std::pair<std::string, std::string>> result_files(const CommandOutput& output,
+                                                              const std::vector<report::InputFile>& inputs) {
+  const report::Json json = complete_json(output);
+  std::vector<std::pair<std::string, std::string>> files = output.files;
+  files.emplace_back("result.json", report::json_text(json));
+  if (!output.summary.empty())
+    append(files, report::report_files({output.summary, output.pictures, output.plots, output.sections,
+                                        json["warnings"].get<std::vector<std::string>>(), inputs, version(),
+                                        command_line()}));
   return files;
 }
 
-void write_results(const std::filesystem::path& out, const std::vector<InputFile>& inputs,
-                   Findings& findings) {
-  std::vector<std::pair<std::string, std::string>> files = result_files(findings, inputs);
+void write_results(const std::filesystem::path& out, const std::vector<report::InputFile>& inputs,
+                   CommandOutput& output) {
+  std::vector<std::pair<std::string, std::string>> files = result_files(output, inputs);
   std::vector<std::string> warnings;
   for (const auto& file : files)
     if (const std::filesystem::path path = out / file.first; is_other_file(path))
@@ -59,19 +61,19 @@ void write_results(const std::filesystem::path& out, const std::vector<InputFile
                                      path.string(), backup_path(path).string()));
   // The files themselves hold the warnings.
   if (!warnings.empty()) {
-    Findings warned = findings;
+    CommandOutput warned = output;
     append(warned.warnings, warnings);
     files = result_files(warned, inputs);
   }
   finish_results(out, files, paths_of(inputs));
-  append(findings.warnings, warnings);
+  append(output.warnings, warnings);
 }
 
 /// Collective. If `work` throws, this sets the status and the error of `findings`, and returns false.
-bool succeeds(const std::function<void()>& work, Findings& findings) {
+bool succeeds(const std::function<void()>& work, CommandOutput& output) {
   const auto fail = [&](Status status, const std::string& message) {
-    findings.status = status;
-    findings.error = message;
+    output.status = status;
+    output.error = message;
     return false;
   };
   try {
@@ -90,106 +92,108 @@ bool succeeds(const std::function<void()>& work, Findings& findings) {
 
 } // namespace
 
-Json complete_json(const Findings& findings) {
-  Json json = findings.json;
-  if (!findings.error.empty())
-    json["error"] = findings.error;
-  std::vector<std::string> warnings = findings.warnings;
-  if (!findings.error.empty() && findings.status == Status::no_answer)
-    warnings.push_back(findings.error);
+report::Json complete_json(const CommandOutput& output) {
+  report::Json json = output.json;
+  if (!output.error.empty())
+    json["error"] = output.error;
+  std::vector<std::string> warnings = output.warnings;
+  if (!output.error.empty() && output.status == Status::no_answer)
+    warnings.push_back(output.error);
   json["warnings"] = warnings;
   return json;
 }
 
-void add_judgements(const std::vector<Judgement>& judgements, Findings& findings) {
-  findings.json["requirements"] = judgements_json(judgements);
+void add_requirement_checks(const std::vector<reference::RequirementCheck>& judgements,
+                            CommandOutput& output) {
+  output.json["requirements"] = report::requirements_json(judgements);
   if (!judgements.empty())
-    findings.sections.push_back(judgements_section(judgements));
-  const auto any = [&](Ruling ruling) {
+    output.sections.push_back(report::requirements_section(judgements));
+  const auto any = [&](reference::Ruling ruling) {
     return std::any_of(judgements.begin(), judgements.end(),
-                       [&](const Judgement& j) { return j.ruling == ruling; });
+                       [&](const reference::RequirementCheck& j) { return j.ruling == ruling; });
   };
-  if (any(Ruling::failed)) {
-    findings.status = Status::requirement_failed;
-  } else if (any(Ruling::undecided)) {
-    findings.status = Status::no_answer;
-    findings.error =
+  if (any(reference::Ruling::failed)) {
+    output.status = Status::requirement_failed;
+  } else if (any(reference::Ruling::undecided)) {
+    output.status = Status::no_answer;
+    output.error =
         "a requirement is undecided: its limit lies within the uncertainty, or there is no such figure.";
   }
 }
 
-Outcome run_command(const std::filesystem::path& out, const std::function<void(Findings&)>& work) {
-  Findings findings;
-  std::vector<InputFile> inputs;
+Outcome run_command(const std::filesystem::path& out, const std::function<void(CommandOutput&)>& work) {
+  CommandOutput output;
+  std::vector<report::InputFile> inputs;
   const ReadWatcher watcher([&](const std::filesystem::path& path, std::string_view bytes) {
     if (out.empty())
       return;
-    if (const InputFile input = input_file(path, bytes); !contains(inputs, input))
+    if (const report::InputFile input = report::input_file(path, bytes); !contains(inputs, input))
       inputs.push_back(input);
     check_not_replaced(path, out);
   });
   const auto compute = [&] {
     if (!out.empty())
       on_leader([&] { begin_results(out); });
-    work(findings);
+    work(output);
   };
-  const auto write = [&] { on_leader([&] { write_results(out, inputs, findings); }); };
+  const auto write = [&] { on_leader([&] { write_results(out, inputs, output); }); };
 
   // Results that cannot be written are still printed. Those of work that broke off are not whole, and go.
-  const bool is_computed = succeeds(compute, findings);
+  const bool is_computed = succeeds(compute, output);
   if (!is_computed)
-    findings = {.warnings = findings.warnings, .status = findings.status, .error = findings.error};
+    output = {.warnings = output.warnings, .status = output.status, .error = output.error};
   if (!out.empty()) {
-    const bool is_written = is_computed && succeeds(write, findings);
+    const bool is_written = is_computed && succeeds(write, output);
     if (!is_written && parallel::rank() == 0)
-      append(findings.warnings, abandon_results(out, paths_of(inputs)));
+      append(output.warnings, abandon_results(out, paths_of(inputs)));
   }
   show_progress("");
-  return {findings.status, json_text(complete_json(findings)),
-          (findings.verdict.empty() ? "" : printable(findings.verdict) + "\n\n") + to_text(findings.sections),
-          findings.warnings, findings.error};
+  return {output.status, report::json_text(complete_json(output)),
+          (output.summary.empty() ? "" : printable(output.summary) + "\n\n") +
+              report::to_text(output.sections),
+          output.warnings, output.error};
 }
 
-ProblemFile with_options(ProblemFile file, const ProblemOptions& options) {
+problem::ProblemFile with_options(problem::ProblemFile file, const ProblemOptions& options) {
   if (!options.mesh.empty())
     file.mesh = options.mesh;
   if (options.max_unknowns)
     file.discretization.max_unknowns = options.max_unknowns;
   for (const std::string& definition : options.definitions)
-    override_definition(file, definition);
+    problem::override_definition(file, definition);
   return file;
 }
 
-ProblemFile load_problem_file(const ProblemOptions& options) {
-  ProblemFile file;
-  parallel::together([&] { file = read_problem_file(options.file); });
+problem::ProblemFile load_problem_file(const ProblemOptions& options) {
+  problem::ProblemFile file;
+  parallel::together([&] { file = io::read_problem_file(options.file); });
   return with_options(file, options);
 }
 
-Network load_network(const std::filesystem::path& path, const std::string& activation,
-                     const ProblemFile& file, Findings& findings) {
-  Network network;
+network::Network load_network(const std::filesystem::path& path, const std::string& activation,
+                              const problem::ProblemFile& file, CommandOutput& output) {
+  network::Network network;
   parallel::together([&] {
-    network = read_network(path, activation.empty() && file.network.activation ? file.network.activation->text
-                                                                               : activation);
+    network = io::read_network(
+        path, activation.empty() && file.network.activation ? file.network.activation->text : activation);
   });
   if (!network.inferred.empty())
-    findings.warnings.push_back(
+    output.warnings.push_back(
         network.source +
         " holds weights alone. They are read as a plain multilayer perceptron: " + network.inferred + ".");
   else if (!activation.empty())
-    findings.warnings.push_back(network.source +
-                                " holds its own activations, so --activation changes nothing.");
+    output.warnings.push_back(network.source +
+                              " holds its own activations, so --activation changes nothing.");
   return network;
 }
 
-Problem load_problem(const ProblemFile& file, Findings& findings) {
-  std::optional<Problem> problem;
-  parallel::together([&] { problem = make_problem(file); });
-  for (const std::string& warning : problem.value().warnings)
-    if (!contains(findings.warnings, warning))
-      findings.warnings.push_back(warning);
-  return std::move(problem).value();
+forms::Formulation load_problem(const problem::ProblemFile& file, CommandOutput& output) {
+  std::optional<forms::Formulation> formulation;
+  parallel::together([&] { formulation = forms::load_formulation(file); });
+  for (const std::string& warning : formulation.value().warnings)
+    if (!contains(output.warnings, warning))
+      output.warnings.push_back(warning);
+  return std::move(formulation).value();
 }
 
 void on_leader(const std::function<void()>& work) {
@@ -199,17 +203,18 @@ void on_leader(const std::function<void()>& work) {
   });
 }
 
-void add_drawing(const Problem& problem, const Drawing& drawing, Findings& findings) {
+void add_drawing(const forms::Formulation& formulation, const report::Drawing& drawing,
+                 CommandOutput& output) {
   show_progress("Drawing");
-  findings.files.emplace_back("fields.vtu", to_vtu(problem.domain, drawing));
-  findings.pictures = pictures_of(problem.domain, drawing);
+  output.files.emplace_back("fields.vtu", report::to_vtu(formulation.coarse_mesh(), drawing));
+  output.pictures = report::pictures_of(formulation.coarse_mesh(), drawing);
 }
 
-void add_drawing(const Problem& problem, const Verification& verification, const Verdict& verdict,
-                 Findings& findings) {
-  add_drawing(problem, draw_verdict(problem, verification, verdict), findings);
-  if (verification.reference && problem.exact.empty())
-    findings.plots.push_back(convergence_plot(*verification.reference));
+void add_drawing(const forms::Formulation& formulation, const reference::JointVerification& verification,
+                 const reference::Verification& verdict, CommandOutput& output) {
+  add_drawing(formulation, report::draw_verification(formulation.problem, verification, verdict), output);
+  if (verification.reference && formulation.problem.exact.empty())
+    output.plots.push_back(report::convergence_plot(*verification.reference));
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::commands

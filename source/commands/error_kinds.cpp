@@ -1,24 +1,24 @@
 #include "commands/error_kinds.h"
 
+#include "enclosure/unproven.h"
 #include "fem/discretization.h"
 #include "fem/linear_solver.h"
 #include "fem/newton.h"
-#include "network/channels.h"
-#include "problem/form.h"
-#include "proof/unproven.h"
+#include "forms/divergence_form.h"
+#include "network/derivative_set.h"
 #include "support/rank_errors.h"
 
-namespace pinncheck {
+namespace pinncheck::commands {
 
 void add_error_kinds() {
   using parallel::add_error_kind;
   using parallel::error_kind;
-  add_error_kind(error_kind<NotElliptic>());
-  add_error_kind(error_kind<NotFinite>());
-  add_error_kind(error_kind<SingularMatrix>());
-  add_error_kind(error_kind<NoConvergence>(0.0));
-  add_error_kind(error_kind<UnknownDerivative>());
-  add_error_kind(error_kind<Unproven>());
+  add_error_kind(error_kind<forms::NotElliptic>());
+  add_error_kind(error_kind<fem::NotFinite>());
+  add_error_kind(error_kind<fem::SingularMatrix>());
+  add_error_kind(error_kind<fem::NoConvergence>(0.0));
+  add_error_kind(error_kind<network::UnknownDerivative>());
+  add_error_kind(error_kind<enclosure::Unproven>());
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::commands

@@ -1,9 +1,9 @@
 #pragma once
 
-namespace pinncheck {
+namespace pinncheck::commands {
 
 /// Tells `parallel::together` of each class of errors that code catches by name, so that all ranks take the
 /// same handler when only one has thrown.
 void add_error_kinds();
 
-} // namespace pinncheck
+} // namespace pinncheck::commands

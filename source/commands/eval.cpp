@@ -1,31 +1,32 @@
 #include "commands/command.h"
+#include "io/networks/network_file.h"
+#include "io/tables/csv.h"
 #include "network/evaluator.h"
-#include "network_files/network_file.h"
-#include "support/csv.h"
+#include "support/containers.h"
 #include "support/errors.h"
 #include "support/parallel.h"
-#include "support/text.h"
 
 #include <fmt/format.h>
 
-namespace pinncheck {
+namespace pinncheck::commands {
 namespace {
 
 /// The full tensor of one output's derivatives at one point, from `prefix` on to `order` indices.
-Json tensor(const Table& jets, int first_row, int point, int inputs, int order, const Partial& prefix = {}) {
+report::Json tensor(const Table& jets, int first_row, int point, int inputs, int order,
+                    const Partial& prefix = {}) {
   if (count(prefix) == order)
     return jets[first_row + partial_position(inputs, prefix)][point];
-  Json entries = Json::array();
+  report::Json entries = report::Json::array();
   for (int i = 0; i < inputs; ++i)
     entries.push_back(tensor(jets, first_row, point, inputs, order, with_variable(prefix, i)));
   return entries;
 }
 
-Section jets_section(const Table& points, const Table& jets, const std::vector<Partial>& partials) {
+report::Section jets_section(const Table& points, const Table& jets, const std::vector<Partial>& partials) {
   const auto input = [&](int i) {
     return points.rows() <= 3 ? std::string(1, static_cast<char>('x' + i)) : fmt::format("[{}]", i);
   };
-  Section section{"Values of the network", {{}}};
+  report::Section section{"Values of the network", {{}}};
   for (int i = 0; i < points.rows(); ++i)
     section.rows[0].push_back(input(i));
   for (int row = 0; row < jets.rows(); ++row) {
@@ -44,35 +45,38 @@ Section jets_section(const Table& points, const Table& jets, const std::vector<P
 }
 
 } // namespace
+} // namespace pinncheck::commands
+
+namespace pinncheck {
 
 Outcome eval(const EvalOptions& options) {
-  return run_command(options.out, [&](Findings& findings) {
-    const Network network = load_network(options.network, options.activation, {}, findings);
-    const int inputs = network.program->inputs();
-    if (options.order < 0 || options.order > highest_order || std::pow(inputs, options.order) > 1e5)
+  return commands::run_command(options.out, [&](commands::CommandOutput& output) {
+    const network::Network network = commands::load_network(options.network, options.activation, {}, output);
+    const int inputs = network.graph->inputs();
+    if (options.order < 0 || options.order > network::highest_order || std::pow(inputs, options.order) > 1e5)
       throw InputError(
           fmt::format("--order {}: it must be from 0 to {}, and give at most 100000 derivatives.",
-                      options.order, highest_order));
-    std::vector<PointRow> rows;
-    parallel::together([&] { rows = read_points(options.points, inputs, {}, &findings.warnings); });
+                      options.order, network::highest_order));
+    std::vector<io::PointRow> rows;
+    parallel::together([&] { rows = io::read_points(options.points, inputs, {}, &output.warnings); });
     Table points(inputs, count(rows));
     for (int q = 0; q < count(rows); ++q)
       for (int i = 0; i < inputs; ++i)
         points[i][q] = rows[q].coordinates[i];
 
     const std::vector<Partial> partials = partials_up_to(inputs, options.order);
-    const Table jets = evaluate_at(network.program, {partials}, points);
+    const Table jets = network::evaluate_at(network.graph, {partials}, points);
     constexpr std::array keys{"values", "gradients", "hessians", "third", "fourth"};
     for (int order = 0; order <= options.order; ++order)
       for (int q = 0; q < count(rows); ++q)
-        for (int output = 0; output < network.program->outputs(); ++output)
-          findings.json[keys.at(order)][q].push_back(
-              tensor(jets, output * count(partials), q, inputs, order));
-    findings.sections = {jets_section(points, jets, partials)};
+        for (int k = 0; k < network.graph->outputs(); ++k)
+          output.json[keys.at(order)][q].push_back(
+              commands::tensor(jets, k * count(partials), q, inputs, order));
+    output.sections = {commands::jets_section(points, jets, partials)};
     if (const double* bad =
             std::find_if(jets[0], jets[jets.rows()], [](double x) { return !std::isfinite(x); });
         bad != jets[jets.rows()])
-      findings.warnings.push_back(
+      output.warnings.push_back(
           fmt::format("{}:{}: the network or a derivative is NaN or infinite at this point.",
                       options.points.string(), rows[(bad - jets[0]) % count(rows)].line));
   });

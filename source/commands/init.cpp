@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-namespace pinncheck {
+namespace pinncheck::commands {
 namespace {
 
 constexpr auto problem_text = R"toml(# A problem for pinncheck. It runs as it is; change it into yours.
@@ -45,24 +45,27 @@ conditions = ["dot(k*grad(u), n) + 2*u = 1"]
 )toml";
 
 } // namespace
+} // namespace pinncheck::commands
+
+namespace pinncheck {
 
 Outcome init(const InitOptions& options) {
-  return run_command(options.out, [&](Findings& findings) {
-    on_leader([&] {
+  return commands::run_command(options.out, [&](commands::CommandOutput& output) {
+    commands::on_leader([&] {
       std::error_code ignored;
       if (std::filesystem::exists(std::filesystem::symlink_status(options.file, ignored)))
         throw InputError(
             options.file.string() +
             ": this file exists already, and is left as it is. Name another: pinncheck init NAME.toml");
       write_files(std::filesystem::absolute(options.file).parent_path(),
-                  {{options.file.filename().string(), problem_text}});
+                  {{options.file.filename().string(), commands::problem_text}});
     });
     const std::string name = options.file.string();
-    findings.json["file"] = name;
-    findings.sections = {{"Wrote " + name,
-                          {},
-                          {"Try it:    pinncheck solve " + name,
-                           fmt::format("Then:      pinncheck verify {} network.onnx", name)}}};
+    output.json["file"] = name;
+    output.sections = {{"Wrote " + name,
+                        {},
+                        {"Try it:    pinncheck solve " + name,
+                         fmt::format("Then:      pinncheck verify {} network.onnx", name)}}};
   });
 }
 

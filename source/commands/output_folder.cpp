@@ -2,14 +2,13 @@
 
 #include "support/errors.h"
 #include "support/files.h"
-#include "support/text.h"
 
 #include <fmt/format.h>
 
 #include <fstream>
 #include <regex>
 
-namespace pinncheck {
+namespace pinncheck::commands {
 namespace fs = std::filesystem;
 namespace {
 
@@ -116,4 +115,4 @@ void finish_results(const fs::path& out, const std::vector<std::pair<std::string
     fs::remove(out / aside_name, ignored);
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::commands

@@ -10,7 +10,7 @@
 /// A file counts as a result only if both its name and its first bytes are those that pinncheck gives one.
 /// No other file is removed. A run sets earlier results aside when it starts, so that they do not read as its
 /// own if it fails or is killed, and removes them once its own are on disk.
-namespace pinncheck {
+namespace pinncheck::commands {
 
 /// Throws an InputError if a result in `out` would take the place of `input`, through links too.
 void check_not_replaced(const std::filesystem::path& input, const std::filesystem::path& out);
@@ -32,4 +32,4 @@ void finish_results(const std::filesystem::path& out,
                     const std::vector<std::pair<std::string, std::string>>& files,
                     const std::vector<std::filesystem::path>& inputs);
 
-} // namespace pinncheck
+} // namespace pinncheck::commands

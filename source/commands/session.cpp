@@ -14,7 +14,7 @@
 #include <cstdlib>
 #include <optional>
 
-namespace pinncheck {
+namespace pinncheck::commands {
 namespace {
 
 struct Runtime {
@@ -74,23 +74,27 @@ void start_mpi_alone(int threads) {
 }
 
 } // namespace
+} // namespace pinncheck::commands
+
+namespace pinncheck {
 
 Session::Session(int threads) {
   const int cores = tbb::info::default_concurrency();
-  if (is_launched())
-    start_mpi(std::max(threads, cores));
+  if (commands::is_launched())
+    commands::start_mpi(std::max(threads, cores));
   else
-    start_mpi_alone(std::max(threads, cores));
-  add_error_kinds();
-  const int machine_share = static_cast<int>(::sysconf(_SC_NPROCESSORS_ONLN)) / ranks_on_this_machine();
-  runtime().threads.emplace(tbb::global_control::max_allowed_parallelism,
-                            threads > 0 ? threads : std::clamp(machine_share, 1, cores));
-  keep_blas_serial();
+    commands::start_mpi_alone(std::max(threads, cores));
+  commands::add_error_kinds();
+  const int machine_share =
+      static_cast<int>(::sysconf(_SC_NPROCESSORS_ONLN)) / commands::ranks_on_this_machine();
+  commands::runtime().threads.emplace(tbb::global_control::max_allowed_parallelism,
+                                      threads > 0 ? threads : std::clamp(machine_share, 1, cores));
+  commands::keep_blas_serial();
 }
 
 Session::~Session() {
-  runtime().threads.reset();
-  runtime().mpi.reset();
+  commands::runtime().threads.reset();
+  commands::runtime().mpi.reset();
 }
 
 bool Session::is_leader() {

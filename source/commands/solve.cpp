@@ -1,65 +1,73 @@
-#include "analysis/point_values.h"
 #include "commands/command.h"
 #include "expression/printer.h"
+#include "measure/point_values.h"
 #include "report/drawings.h"
 #include "report/verify_report.h"
+#include "support/containers.h"
 #include "support/errors.h"
 #include "support/parallel.h"
-#include "support/text.h"
 
 #include <fmt/format.h>
 
-namespace pinncheck {
+namespace pinncheck::commands {
 namespace {
 
-void add_values(const Problem& problem, const std::vector<PointRow>& rows, const Table& values,
-                Findings& findings) {
-  Section section{"Values of the reference", {{}}};
-  for (int axis = 0; axis < problem.dim(); ++axis)
+void add_values(const forms::Formulation& formulation, const std::vector<io::PointRow>& rows,
+                const Table& values, CommandOutput& output) {
+  report::Section section{"Values of the reference", {{}}};
+  for (int axis = 0; axis < formulation.dim(); ++axis)
     section.rows[0].emplace_back(1, static_cast<char>('x' + axis));
-  for (int c = 0; c < problem.components(); ++c)
-    section.rows[0].push_back(component_name(c, problem.fields()));
+  for (int c = 0; c < formulation.components(); ++c)
+    section.rows[0].push_back(component_name(c, formulation.fields()));
   for (int i = 0; i < count(rows); ++i) {
     const std::vector<double> own(values[i], values[i] + values.points());
-    findings.json["values"].push_back(own);
+    output.json["values"].push_back(own);
     std::vector<std::string>& cells = section.rows.emplace_back();
     for (const auto* numbers : {&rows[i].coordinates, &own})
       for (const double number : *numbers)
         cells.push_back(fmt::format("{:.10g}", number));
   }
-  findings.sections.push_back(section);
+  output.sections.push_back(section);
 }
 
 } // namespace
+} // namespace pinncheck::commands
+
+namespace pinncheck {
 
 Outcome solve(const SolveOptions& options) {
-  return run_command(options.out, [&](Findings& findings) {
+  return commands::run_command(options.out, [&](commands::CommandOutput& output) {
     if (!(options.tolerance > 0 && options.tolerance < 1))
       throw InputError(
           fmt::format("--tolerance {}: it is relative, so it must lie between 0 and 1, as 1e-5 does.",
                       options.tolerance));
-    const Problem problem = load_problem(load_problem_file(options.problem), findings);
-    std::vector<PointRow> rows;
-    std::vector<Location> places;
+    const forms::Formulation formulation =
+        commands::load_problem(commands::load_problem_file(options.problem), output);
+    std::vector<io::PointRow> rows;
+    std::vector<mesh::Location> places;
     if (!options.points.empty())
       parallel::together([&] {
-        rows = read_points(options.points, problem.dim(), {}, &findings.warnings);
-        places = locate_rows(problem.domain, rows, options.points.string());
+        rows = io::read_points(options.points, formulation.dim(), {}, &output.warnings);
+        places = measure::locate_rows(formulation.coarse_mesh(), rows, options.points.string());
       });
 
-    const Reference reference = solve_problem(problem, options.tolerance, findings.warnings);
-    const std::vector<Patch>& leaves = reference.solution.fields.leaves;
-    const FieldFunction fields = as_function(reference.solution.fields);
-    findings.json["reference"] = reference_json(problem, &reference);
-    findings.sections = {reference_section(problem, reference)};
+    const reference::Reference reference =
+        reference::solve_problem(formulation, options.tolerance, output.warnings);
+    const std::vector<mesh::Subcell>& active_cells = reference.solution.fields.active_cells;
+    const fem::FieldFunction fields = fem::as_function(reference.solution.fields);
+    output.json["reference"] = report::reference_json(formulation, &reference);
+    output.sections = {report::reference_section(formulation, reference)};
     if (!rows.empty())
-      add_values(problem, rows, values_at(problem.domain, leaves, fields, problem.components(), places),
-                 findings);
-    findings.verdict = fmt::format("The reference has a relative L2 error of {} (estimated).",
-                                   figure(reference.history.back().error, 2));
+      commands::add_values(formulation, rows,
+                           measure::values_at(formulation.coarse_mesh(), active_cells, fields,
+                                              formulation.components(), places),
+                           output);
+    output.summary = fmt::format("The reference has a relative L2 error of {} (estimated).",
+                                 report::figure(reference.history.back().error, 2));
     if (!options.out.empty()) {
-      add_drawing(problem, draw_fields(problem, leaves, fields), findings);
-      findings.plots = {convergence_plot(reference)};
+      commands::add_drawing(formulation, report::draw_fields(formulation.problem, active_cells, fields),
+                            output);
+      output.plots = {report::convergence_plot(reference)};
     }
   });
 }

@@ -1,14 +1,15 @@
 #include "commands/sweep.h"
 
+#include "support/containers.h"
 #include "support/errors.h"
 #include "support/text.h"
 
 #include <boost/algorithm/string.hpp>
 #include <fmt/format.h>
 
-namespace pinncheck {
+namespace pinncheck::commands {
 
-Sweep parse_sweep(const std::string& text, const ProblemFile& file) {
+Sweep parse_sweep(const std::string& text, const problem::ProblemFile& file) {
   constexpr int most_values = 1000;
   std::vector<std::string> words;
   boost::split(words, text, [](char c) { return c == '=' || c == ':'; });
@@ -27,12 +28,12 @@ Sweep parse_sweep(const std::string& text, const ProblemFile& file) {
   return sweep;
 }
 
-ProblemFile swept(ProblemFile file, const Sweep& sweep, double value) {
-  override_definition(file, fmt::format("{}={}", sweep.name, value), "--sweep");
+problem::ProblemFile swept(problem::ProblemFile file, const Sweep& sweep, double value) {
+  problem::override_definition(file, fmt::format("{}={}", sweep.name, value), "--sweep");
   return file;
 }
 
-void add_run(const Findings& run, const std::string& label, Findings& all) {
+void add_run(const CommandOutput& run, const std::string& label, CommandOutput& all) {
   all.json["runs"].push_back(complete_json(run));
   for (const std::string& warning : run.warnings)
     if (std::none_of(all.warnings.begin(), all.warnings.end(),
@@ -45,4 +46,4 @@ void add_run(const Findings& run, const std::string& label, Findings& all) {
   }
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::commands

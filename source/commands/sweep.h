@@ -2,7 +2,7 @@
 
 #include "commands/command.h"
 
-namespace pinncheck {
+namespace pinncheck::commands {
 
 /// Equally spaced values of one definition.
 struct Sweep {
@@ -11,12 +11,12 @@ struct Sweep {
 };
 
 /// Reads "NAME=FROM:TO:COUNT".
-Sweep parse_sweep(const std::string& text, const ProblemFile& file);
+Sweep parse_sweep(const std::string& text, const problem::ProblemFile& file);
 
 /// `file` with the swept definition at one value.
-ProblemFile swept(ProblemFile file, const Sweep& sweep, double value);
+problem::ProblemFile swept(problem::ProblemFile file, const Sweep& sweep, double value);
 
 /// Adds one run's object to `runs` in `all`, with its warnings under `label`, and keeps the worse status.
-void add_run(const Findings& run, const std::string& label, Findings& all);
+void add_run(const CommandOutput& run, const std::string& label, CommandOutput& all);
 
-} // namespace pinncheck
+} // namespace pinncheck::commands

@@ -1,18 +1,17 @@
 #include "constants/constants.h"
 
-#include "analysis/first_mesh.h"
 #include "constants/embedding.h"
 #include "constants/evidence.h"
 #include "constants/operator_cuts.h"
 #include "constants/operator_spectrum.h"
 #include "proof/coercivity_bound.h"
+#include "reference/first_mesh.h"
 #include "support/parallel.h"
 #include "support/progress.h"
-#include "support/text.h"
 
 #include <fmt/format.h>
 
-namespace pinncheck {
+namespace pinncheck::constants {
 namespace {
 
 /// A space whose dispersion is larger says nothing of the inf-sup constant, and is not tried.
@@ -40,44 +39,48 @@ struct Tasks {
 /// Computes each constant in ever finer spaces, until that constant is settled or the spaces grow too large.
 class ConstantsFinder {
 public:
-  ConstantsFinder(const Problem& problem, EnergyNorm norm, const Linearization& at, Effort effort)
-      : problem_(problem), dim_(problem.dim()), state_(at.state), effort_(effort),
-        budget_(make_budget(problem)), most_for_waves_(budget_.most_unknowns), goal_(dim_ == 3 ? 3e-5 : 2e-6),
-        forest_(at.forest ? at.forest : std::make_shared<Forest>(problem.domain, problem.form.blocks)),
-        evidence_{norm, problem.form.has(Role::multiplier)}, result_{norm} {
-    if (!problem.file.discretization.max_unknowns) {
-      budget_.most_unknowns = std::min(budget_.most_unknowns, for_dimension(usual_caps));
+  ConstantsFinder(const forms::Formulation& formulation, EnergyNorm norm, const Linearization& at,
+                  Effort effort)
+      : formulation_(formulation), dim_(formulation.dim()), state_(at.state), effort_(effort),
+        limits_(reference::refinement_limits(formulation)), most_for_waves_(limits_.max_dofs),
+        goal_(dim_ == 3 ? 3e-5 : 2e-6),
+        triangulation_(at.triangulation ? at.triangulation
+                                        : std::make_shared<fem::Triangulation>(formulation.coarse_mesh(),
+                                                                               formulation.form.blocks)),
+        evidence_{norm, formulation.form.has(forms::Role::multiplier)}, result_{norm} {
+    if (!formulation.problem.file.discretization.max_unknowns) {
+      limits_.max_dofs = std::min(limits_.max_dofs, for_dimension(usual_caps));
       most_for_waves_ = std::min(most_for_waves_, for_dimension(wave_caps));
     }
-    budget_.first_degree = std::min(budget_.first_degree, dim_ == 3 ? 3 : 4);
-    if (!at.forest)
-      resolve_data(*forest_, problem, budget_);
+    limits_.first_degree = std::min(limits_.first_degree, dim_ == 3 ? 3 : 4);
+    if (!at.triangulation)
+      reference::resolve_data(*triangulation_, formulation, limits_);
     read_symbol();
-    if (effort != Effort::glance)
+    if (effort != Effort::coarse_estimate)
       grade_mesh();
     if (!state_)
-      forest_->rebalance();
-    if (effort != Effort::glance)
-      cuts_ = find_operator_cuts(problem, *forest_);
+      triangulation_->rebalance();
+    if (effort != Effort::coarse_estimate)
+      cuts_ = find_operator_cuts(formulation, *triangulation_);
     // Higher degrees hardly shrink what a cut can do, and everything is computed three times.
-    if (cuts_.place && !problem.file.discretization.max_unknowns)
-      budget_.most_unknowns = std::min(budget_.most_unknowns, for_dimension(factorised_caps));
+    if (cuts_.place && !formulation.problem.file.discretization.max_unknowns)
+      limits_.max_dofs = std::min(limits_.max_dofs, for_dimension(factorised_caps));
   }
 
   /// For `filled`: the problem of `whole` with each cut leaf filled by one material.
-  ConstantsFinder(const Problem& filled, const ConstantsFinder& whole)
-      : problem_(filled), dim_(whole.dim_), state_(whole.state_), effort_(whole.effort_),
-        budget_(whole.budget_), most_for_waves_(whole.most_for_waves_), goal_(filled_goal),
-        forest_(whole.forest_), cuts_(whole.cuts_), is_filled_(true),
+  ConstantsFinder(const forms::Formulation& filled, const ConstantsFinder& whole)
+      : formulation_(filled), dim_(whole.dim_), state_(whole.state_), effort_(whole.effort_),
+        limits_(whole.limits_), most_for_waves_(whole.most_for_waves_), goal_(filled_goal),
+        triangulation_(whole.triangulation_), cuts_(whole.cuts_), is_filled_(true),
         evidence_{whole.evidence_.norm, whole.evidence_.is_saddle}, result_{whole.result_.norm} {
     evidence_.poles = whole.evidence_.poles;
     read_symbol();
   }
 
   Constants run() {
-    if (effort_ == Effort::glance) {
+    if (effort_ == Effort::coarse_estimate) {
       constexpr double most_for_quadratics = 2e4;
-      degree_ = std::max(budget_.lowest_degree, unknowns(2) < most_for_quadratics ? 2 : 1);
+      degree_ = std::max(limits_.lowest_degree, unknowns(2) < most_for_quadratics ? 2 : 1);
       add_level();
       return result_;
     }
@@ -98,9 +101,9 @@ private:
   }
 
   void read_symbol() {
-    evidence_.symbol = symbol_range(problem_, result_.norm, forest_->leaves(), state_);
+    evidence_.symbol = symbol_range(formulation_, result_.norm, triangulation_->active_cells(), state_);
     // The operator annihilates that constant exactly, which rounding in its matrix would hide.
-    if (has_floating_component() && effort_ != Effort::glance) {
+    if (has_floating_component() && effort_ != Effort::coarse_estimate) {
       evidence_.symbol.nearest_zero = {0, 0};
       if (evidence_.symbol.least.value > 0)
         evidence_.symbol.least = {0, 0};
@@ -110,25 +113,26 @@ private:
   /// Towards corners, poles and jumps inside cells. It leaves room for three degrees.
   void grade_mesh() {
     // A corner r^e costs an eigenvalue about 4^(-e levels). With edge elements, rounding grows as fast.
-    grade_to_ridges(*forest_, {find_ridges(problem_), {}, {}, {}, {}}, budget_, dim_ == 2 ? 6 : 1.4,
-                    problem_.form.has(Role::edge) ? 5 : 24, true);
-    evidence_.poles = find_poles(problem_, evidence_.symbol.least_stiffness);
-    grade_to_poles(*forest_, evidence_.poles, dim_,
-                   budget_.most_unknowns / budget_.unknowns(1, budget_.first_degree + 2));
-    grade_to_cuts(*forest_, problem_,
-                  std::min(budget_.most_unknowns, for_dimension(factorised_caps)) /
-                      budget_.unknowns(1, budget_.first_degree));
+    reference::grade_to_corners(*triangulation_,
+                                {measure::find_corner_singularities(formulation_), {}, {}, {}, {}}, limits_,
+                                dim_ == 2 ? 6 : 1.4, formulation_.form.has(forms::Role::edge) ? 5 : 24, true);
+    evidence_.poles = find_poles(formulation_, evidence_.symbol.least_stiffness);
+    grade_to_poles(*triangulation_, evidence_.poles, dim_,
+                   limits_.max_dofs / limits_.predicted_dofs(1, limits_.first_degree + 2));
+    grade_to_cuts(*triangulation_, formulation_,
+                  std::min(limits_.max_dofs, for_dimension(factorised_caps)) /
+                      limits_.predicted_dofs(1, limits_.first_degree));
   }
 
   /// Returns false if the norm is none.
   bool add_levels() {
-    degree_ = std::max(budget_.lowest_degree, budget_.first_degree - 2);
+    degree_ = std::max(limits_.lowest_degree, limits_.first_degree - 2);
     if (!add_level())
       return false;
     try {
       while (advance())
         add_level();
-    } catch (const OutOfMemory& error) {
+    } catch (const fem::OutOfMemory& error) {
       result_.warnings.push_back(fmt::format("Refinement stopped early: {}", error.what()));
     }
     return true;
@@ -147,7 +151,7 @@ private:
       return found;
     std::array<OperatorConclusions, 2> ends;
     for (const int end : {0, 1}) {
-      const Problem filled = with_cuts_filled(problem_, cuts_.own, end);
+      const forms::Formulation filled = measure::with_cuts_filled(formulation_, cuts_.own, end);
       try {
         ConstantsFinder finder(filled, *this);
         finder.add_levels();
@@ -160,28 +164,28 @@ private:
   }
 
   [[nodiscard]] double unknowns(int degree) const {
-    return budget_.unknowns(static_cast<double>(forest_->count_leaves()), degree);
+    return limits_.predicted_dofs(static_cast<double>(triangulation_->n_global_active_cells()), degree);
   }
   [[nodiscard]] bool has_floating_component() const {
-    return std::any_of(problem_.floating.begin(), problem_.floating.end(),
-                       [&](int c) { return problem_.form.roles[c] == Role::primal; });
+    return std::any_of(formulation_.constant_null_space.begin(), formulation_.constant_null_space.end(),
+                       [&](int c) { return formulation_.form.roles[c] == forms::Role::primal; });
   }
 
   /// For one scalar or one edge field, a(v, v) is the integral of two terms that the symbol bounds one by
   /// one.
   [[nodiscard]] bool is_symbol_least(const ShortWaves& waves) const {
-    if (problem_.form.blocks.size() > 1 || waves.has_other_sources())
+    if (formulation_.form.blocks.size() > 1 || waves.has_other_sources())
       return false;
     const double least = evidence_.symbol.least.value;
-    return problem_.form.has(Role::edge) ||
+    return formulation_.form.has(forms::Role::edge) ||
            waves.least_reaction() >= (result_.norm == EnergyNorm::h1_semi ? 0 : least);
   }
 
   [[nodiscard]] Conclusion alpha() const { return conclude_alpha(evidence_, goal_, dim_); }
   [[nodiscard]] Conclusion poincare() const {
-    if (problem_.form.has(Role::edge))
+    if (formulation_.form.has(forms::Role::edge))
       return {.absence = "a curl-curl field need not have a gradient", .is_settled = true};
-    return conclude_poincare(evidence_, goal_, diameter(problem_.domain.mesh));
+    return conclude_poincare(evidence_, goal_, mesh::diameter(formulation_.coarse_mesh().input));
   }
 
   /// What is worth computing in a space of this size, after alpha has been in one.
@@ -193,7 +197,7 @@ private:
     const auto wants_factorised = [&](const Conclusion& found, double cap) {
       return wants(found, found.absence.empty() ? std::min(cap, for_dimension(factorised_caps)) : cap);
     };
-    const double cap = budget_.most_unknowns;
+    const double cap = limits_.max_dofs;
     Tasks tasks{wants(alpha(), cap)};
     if (effort_ != Effort::all)
       return tasks;
@@ -206,7 +210,7 @@ private:
 
   /// Moves on to the next space, unless nothing is worth computing there.
   bool advance() {
-    if (degree_ < budget_.highest_degree && tasks_for(unknowns(degree_ + 1)).any()) {
+    if (degree_ < limits_.highest_degree && tasks_for(unknowns(degree_ + 1)).any()) {
       ++degree_;
       return true;
     }
@@ -219,7 +223,7 @@ private:
     const int lowest = is_for_waves && degree_ == 8 ? 6 : degree_;
     for (int degree = degree_; degree >= lowest; --degree)
       if (tasks_for(unknowns(degree) * (1 << dim_)).any()) {
-        forest_->refine_all();
+        triangulation_->refine_all();
         waves_.reset();
         ++halvings_;
         degree_ = degree;
@@ -234,11 +238,12 @@ private:
 
   /// Returns false if the norm is none.
   bool add_level() {
-    show_progress(fmt::format("Constants with degree {} on {} cells", degree_, forest_->count_leaves()));
+    show_progress(fmt::format("Constants with degree {} on {} cells", degree_,
+                              triangulation_->n_global_active_cells()));
     if (!waves_)
-      waves_.emplace(problem_, result_.norm, forest_->leaves(), state_);
+      waves_.emplace(formulation_, result_.norm, triangulation_->active_cells(), state_);
     const double size = unknowns(degree_);
-    const Discretization discretization(problem_, *forest_, degree_);
+    const fem::Discretization discretization(formulation_, *triangulation_, degree_);
     OperatorSpectrum spectrum(discretization, result_.norm, state_, evidence_.symbol);
     if (result_.norm == EnergyNorm::h1_semi && spectrum.admits_constants()) {
       result_.warnings.emplace_back(
@@ -263,19 +268,20 @@ private:
     return true;
   }
 
-  void add_alpha(const Discretization& discretization, const OperatorSpectrum& spectrum) {
+  void add_alpha(const fem::Discretization& discretization, const OperatorSpectrum& spectrum) {
     const DiscreteConstant found = spectrum.alpha(waves_->least_reaction());
     evidence_.alphas.add(term_of(found));
     evidence_.alpha_terms = found.terms;
     if (evidence_.poles.hardy > 0) {
       // Polynomials of degree p resolve about 1 / p^2 of a leaf at its end.
-      const double finest =
-          leaf_size_at(evidence_.poles.worst, *forest_, problem_.domain) / (degree_ * degree_);
-      evidence_.truncation = evidence_.poles.truncation(std::log(diameter(problem_.domain.mesh) / finest));
+      const double finest = cell_size_at(evidence_.poles.worst, *triangulation_, formulation_.coarse_mesh()) /
+                            (degree_ * degree_);
+      evidence_.truncation =
+          evidence_.poles.truncation(std::log(mesh::diameter(formulation_.coarse_mesh().input) / finest));
     }
-    result_.levels.push_back({discretization.space().size, degree_, found.value});
+    result_.levels.push_back({discretization.space().n_dofs, degree_, found.value});
     if (effort_ == Effort::all)
-      result_.mode = discretization.to_piecewise(discretization.system().completed(found.vector, 0));
+      result_.mode = discretization.to_piecewise(discretization.assembler().completed(found.vector, 0));
   }
 
   void add_inf_sup(OperatorSpectrum& spectrum) {
@@ -292,10 +298,10 @@ private:
   void prove_lower_bound() {
     show_progress("Proving a lower bound");
     try {
-      evidence_.alpha_lower = result_.alpha_lower =
-          prove_coercivity(problem_, {result_.norm != EnergyNorm::l2, result_.norm != EnergyNorm::h1_semi},
-                           std::min(evidence_.alphas.last().value, evidence_.symbol.least.value));
-    } catch (const Unproven& reason) {
+      evidence_.alpha_lower = result_.alpha_lower = proof::prove_coercivity(
+          formulation_, {result_.norm != EnergyNorm::l2, result_.norm != EnergyNorm::h1_semi},
+          std::min(evidence_.alphas.last().value, evidence_.symbol.least.value));
+    } catch (const enclosure::Unproven& reason) {
       result_.warnings.push_back(fmt::format("No lower bound on alpha is proven: {}.", reason.what()));
     }
   }
@@ -332,19 +338,19 @@ private:
     }
     result_.poincare = figure_of(poincare(), "Poincare constant");
     result_.embedding =
-        figure_of(conclude_embedding(embedding_constant(problem_.domain)), "embedding constant");
+        figure_of(conclude_embedding(embedding_constant(formulation_.coarse_mesh())), "embedding constant");
   }
 
-  const Problem& problem_;
+  const forms::Formulation& formulation_;
   int dim_;
-  FieldFunction state_;
+  fem::FieldFunction state_;
   Effort effort_;
-  Budget budget_;
+  reference::RefinementLimits limits_;
   /// The cap on the unknowns for an inf-sup constant that short waves decide.
   double most_for_waves_;
   /// The relative error at which alpha and the Poincare constant are settled.
   double goal_;
-  std::shared_ptr<Forest> forest_;
+  std::shared_ptr<fem::Triangulation> triangulation_;
   OperatorCuts cuts_;
   bool is_filled_ = false;
   /// Of the forest as it is.
@@ -358,14 +364,16 @@ private:
 
 } // namespace
 
-Constants compute_constants(const Problem& problem, EnergyNorm norm, const Linearization& at, Effort effort) {
-  if (!problem.is_elliptic && norm != EnergyNorm::l2)
-    return {.norm = norm,
-            .is_coercive = false,
-            .warnings = {"The operator is not coercive, and has no constants. " + problem.obstacle}};
-  if (!problem.obstacle.empty())
-    throw ComputationError(problem.obstacle);
-  return ConstantsFinder(problem, norm, at, effort).run();
+Constants compute_constants(const forms::Formulation& formulation, EnergyNorm norm, const Linearization& at,
+                            Effort effort) {
+  if (formulation.obstacle && !formulation.obstacle->is_elliptic && norm != EnergyNorm::l2)
+    return {
+        .norm = norm,
+        .is_coercive = false,
+        .warnings = {"The operator is not coercive, and has no constants. " + formulation.obstacle->reason}};
+  if (formulation.obstacle)
+    throw ComputationError(formulation.obstacle->reason);
+  return ConstantsFinder(formulation, norm, at, effort).run();
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::constants

@@ -2,20 +2,20 @@
 
 #include "constants/convergence.h"
 #include "constants/energy_norm.h"
-#include "fem/forest.h"
 #include "fem/piecewise.h"
+#include "fem/triangulation.h"
 
-namespace pinncheck {
+namespace pinncheck::constants {
 
 /// Where a nonlinear problem is linearised. `state` must be known on the forest's leaves.
 struct Linearization {
-  std::shared_ptr<Forest> forest = {};
-  FieldFunction state = {};
+  std::shared_ptr<fem::Triangulation> triangulation = {};
+  fem::FieldFunction state = {};
 };
 
 /// One row of the refinement table.
 struct Level {
-  long long unknowns = 0;
+  long long n_dofs = 0;
   int degree = 0;
   double alpha = 0;
 };
@@ -39,19 +39,20 @@ struct Constants {
   std::optional<Estimated> poincare = {};
   std::optional<Estimated> embedding = {};
   /// The function that minimises a(v, v) / |v|^2 on the finest mesh.
-  Piecewise mode = {};
+  fem::PiecewisePolynomial mode = {};
   std::vector<std::string> warnings = {};
 };
 
 enum class Effort {
   /// One discrete alpha, of low degree on the forest as it is.
-  glance,
+  coarse_estimate,
   /// alpha, extrapolated.
   alpha,
   all
 };
 
 /// Collective.
-Constants compute_constants(const Problem& problem, EnergyNorm norm, const Linearization& at, Effort effort);
+Constants compute_constants(const forms::Formulation& formulation, EnergyNorm norm, const Linearization& at,
+                            Effort effort);
 
-} // namespace pinncheck
+} // namespace pinncheck::constants

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace pinncheck {
+namespace pinncheck::constants {
 namespace {
 
 /// The range of powers that is searched. The lowest is slower than 1 / log(h)^2 on any mesh that can be had.
@@ -53,4 +53,4 @@ Estimated Sequence::limit() const {
           std::max(tail_safety * std::abs(tail), least_step_share * std::abs(latest)) + noise};
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::constants

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-namespace pinncheck {
+namespace pinncheck::constants {
 
 /// A constant that was extrapolated from several spaces, with an estimate of its error.
 struct Estimated {
@@ -37,4 +37,4 @@ private:
   std::vector<Term> terms_;
 };
 
-} // namespace pinncheck
+} // namespace pinncheck::constants

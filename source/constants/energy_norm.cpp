@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-namespace pinncheck {
+namespace pinncheck::constants {
 namespace {
 
 const std::vector<std::string>& names() {
@@ -15,11 +15,11 @@ const std::vector<std::string>& names() {
 }
 
 /// The flux whose form is the inner product of gradients, or for an edge block that of curls.
-Exprs unit_flux(const Block& block, int c, int dim) {
+Exprs unit_flux(const forms::Block& block, int c, int dim) {
   Exprs flux(dim);
-  for (int axis = 0; axis < dim && block.role != Role::multiplier; ++axis)
+  for (int axis = 0; axis < dim && block.role != forms::Role::multiplier; ++axis)
     flux[axis] = field(c, {axis}) -
-                 (block.role == Role::edge ? field(block.first + axis, {c - block.first}) : Expr(0.0));
+                 (block.role == forms::Role::edge ? field(block.first + axis, {c - block.first}) : Expr(0.0));
   return flux;
 }
 
@@ -29,8 +29,8 @@ std::string name_of(EnergyNorm norm) {
   return names().at(static_cast<int>(norm));
 }
 
-EnergyNorm energy_norm(const std::string& name, const Problem& problem) {
-  const bool has_edges = problem.form.has(Role::edge);
+EnergyNorm energy_norm(const std::string& name, const forms::Formulation& formulation) {
+  const bool has_edges = formulation.form.has(forms::Role::edge);
   if (name.empty())
     return has_edges ? EnergyNorm::hcurl : EnergyNorm::h1;
   const auto found = std::find(names().begin(), names().end(), name == "h1-semi" ? "h1_semi" : name);
@@ -38,34 +38,38 @@ EnergyNorm energy_norm(const std::string& name, const Problem& problem) {
     throw InputError(fmt::format("--norm {}: there is no such norm.{} Write one of: {}.", name,
                                  suggestion(name, names()), joined(names())));
   const auto norm = static_cast<EnergyNorm>(found - names().begin());
-  if (norm != EnergyNorm::l2 && (norm == EnergyNorm::hcurl) != has_edges && problem.obstacle.empty())
+  if (norm != EnergyNorm::l2 && (norm == EnergyNorm::hcurl) != has_edges && !formulation.obstacle)
     throw InputError(fmt::format("--norm {}: {}", name,
                                  has_edges ? "a curl-curl field need not have a gradient. Use hcurl or l2."
                                            : "the problem has no curl-curl field. Use h1, h1_semi or l2."));
   return norm;
 }
 
-WeakForm gram_form(const Problem& problem, EnergyNorm norm, double weight) {
+fem::WeakForm gram_form(const forms::Formulation& formulation, EnergyNorm norm, double weight) {
   std::vector<Exprs> flux;
   Exprs source;
-  for (const Block& block : problem.form.blocks)
+  for (const forms::Block& block : formulation.form.blocks)
     for (int c = block.first; c < block.first + block.size; ++c) {
-      flux.push_back(norm == EnergyNorm::l2 ? Exprs(problem.dim()) : unit_flux(block, c, problem.dim()));
-      if (block.role == Role::multiplier)
+      flux.push_back(norm == EnergyNorm::l2 ? Exprs(formulation.dim())
+                                            : unit_flux(block, c, formulation.dim()));
+      if (block.role == forms::Role::multiplier)
         source.push_back(field(c));
       else
-        source.push_back(norm == EnergyNorm::h1_semi && block.role == Role::primal ? 0.0 : weight * field(c));
+        source.push_back(
+            norm == EnergyNorm::h1_semi && block.role == forms::Role::primal ? 0.0 : weight * field(c));
     }
-  return {Integrand(flux, source, problem.form.blocks, problem.dim())};
+  return {fem::CompiledIntegrand(flux, source, formulation.form.blocks, formulation.dim())};
 }
 
-WeakForm preconditioning_form(const Problem& problem, double shift) {
-  const int dim = problem.dim();
-  const Form& form = problem.form;
-  const auto coefficient = [&](Expr term, Expr by) { return at_generic_state(derivative(term, by), dim); };
+fem::WeakForm preconditioning_form(const forms::Formulation& formulation, double shift) {
+  const int dim = formulation.dim();
+  const forms::DivergenceForm& form = formulation.form;
+  const auto coefficient = [&](Expr term, Expr by) {
+    return problem::at_generic_state(derivative(term, by), dim);
+  };
   std::vector<Exprs> flux;
   Exprs source;
-  for (const Block& block : form.blocks) {
+  for (const forms::Block& block : form.blocks) {
     Expr stiffness;
     Expr reaction;
     for (int c = block.first; c < block.first + block.size; ++c) {
@@ -78,20 +82,21 @@ WeakForm preconditioning_form(const Problem& problem, double shift) {
     for (int c = block.first; c < block.first + block.size; ++c) {
       Exprs& own = flux.emplace_back(unit_flux(block, c, dim));
       for (int i = 0; i < dim; ++i) {
-        own[i] = block.role == Role::edge ? stiffness * own[i] : Expr(0.0);
-        for (int j = 0; j < dim && block.role == Role::primal; ++j)
+        own[i] = block.role == forms::Role::edge ? stiffness * own[i] : Expr(0.0);
+        for (int j = 0; j < dim && block.role == forms::Role::primal; ++j)
           own[i] = own[i] + 0.5 *
                                 (coefficient(form.flux[c][i], field(c, {j})) +
                                  coefficient(form.flux[c][j], field(c, {i}))) *
                                 field(c, {j});
       }
-      source.push_back((block.role == Role::multiplier
-                            ? Expr(1.0)
-                            : reaction + stiffness / std::pow(diameter(problem.domain.mesh), 2)) *
-                       field(c));
+      source.push_back(
+          (block.role == forms::Role::multiplier
+               ? Expr(1.0)
+               : reaction + stiffness / std::pow(mesh::diameter(formulation.coarse_mesh().input), 2)) *
+          field(c));
     }
   }
-  return {Integrand(flux, source, form.blocks, dim)};
+  return {fem::CompiledIntegrand(flux, source, form.blocks, dim)};
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::constants

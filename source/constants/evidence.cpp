@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-namespace pinncheck {
+namespace pinncheck::constants {
 namespace {
 
 /// A constant with a larger relative error has not converged, and gets no figure.
@@ -321,4 +321,4 @@ Conclusion conclude_embedding(const Estimated& found) {
                       found.value)};
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::constants

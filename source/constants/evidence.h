@@ -4,7 +4,7 @@
 #include "constants/short_waves.h"
 #include "constants/symbol_range.h"
 
-namespace pinncheck {
+namespace pinncheck::constants {
 
 /// All that has been found of an operator's constants.
 struct Evidence {
@@ -78,4 +78,4 @@ OperatorConclusions allowing_for_misfit(OperatorConclusions found, double misfit
 /// A smaller alpha is zero to rounding.
 double alpha_rounding(const Evidence& evidence);
 
-} // namespace pinncheck
+} // namespace pinncheck::constants

@@ -1,13 +1,12 @@
 #include "constants/operator_cuts.h"
 
 #include "expression/calculus.h"
-#include "mesh/sample.h"
+#include "mesh/mapped_points.h"
 #include "support/parallel.h"
-#include "support/text.h"
 
 #include <set>
 
-namespace pinncheck {
+namespace pinncheck::constants {
 namespace {
 
 /// Relative to a cell. A jump within 1e-5 of a cell from a face counts as followed, so in much smaller leaves
@@ -22,47 +21,51 @@ Expr homogeneous_part(Expr term) {
   return sum;
 }
 
-Problem without_loads(Problem problem) {
+forms::Formulation without_loads(forms::Formulation formulation) {
   const auto strip = [](Exprs& terms) {
     std::transform(terms.begin(), terms.end(), terms.begin(), homogeneous_part);
   };
-  strip(problem.form.source);
-  for (Exprs& flux : problem.form.flux)
+  strip(formulation.form.source);
+  for (Exprs& flux : formulation.form.flux)
     strip(flux);
-  for (FaceRule& rule : problem.boundary.rules)
+  for (forms::BoundaryConditions& rule : formulation.boundary.condition_sets)
     strip(rule.flux);
-  return problem;
+  return formulation;
 }
 
 } // namespace
 
-OperatorCuts find_operator_cuts(const Problem& problem, const Forest& forest) {
-  OperatorCuts cuts{find_cuts(without_loads(problem), forest.leaves())};
+OperatorCuts find_operator_cuts(const forms::Formulation& formulation,
+                                const fem::Triangulation& triangulation) {
+  OperatorCuts cuts{measure::find_cuts(without_loads(formulation), triangulation.active_cells())};
   cuts.own.misfit = parallel::max(cuts.own.misfit);
   std::vector<Point> places;
-  if (!cuts.own.patches.empty())
-    places.push_back(sample(problem.domain, cuts.own.patches[0].patch, gauss(1)).x[0]);
+  if (!cuts.own.cells.empty())
+    places.push_back(mesh::mapped_quadrature(formulation.coarse_mesh(), cuts.own.cells[0].on, gauss(1)).x[0]);
   places = parallel::gather(places);
   if (!places.empty())
     cuts.place = places[0];
   return cuts;
 }
 
-void grade_to_cuts(Forest& forest, const Problem& problem, double most_leaves) {
-  const Problem operator_alone = without_loads(problem);
-  while (!forest.is_uniform()) {
-    std::set<Patch> cut_leaves;
-    for (const CutPatch& cut : find_cuts(operator_alone, forest.leaves()).patches)
-      cut_leaves.insert({cut.patch.box, cut.patch.lower, cut.patch.size});
+void grade_to_cuts(fem::Triangulation& triangulation, const forms::Formulation& formulation,
+                   double most_leaves) {
+  const forms::Formulation operator_alone = without_loads(formulation);
+  while (!triangulation.is_uniform()) {
+    std::set<mesh::Subcell> cut_leaves;
+    for (const measure::CutCell& cut : measure::find_cuts(operator_alone, triangulation.active_cells()).cells)
+      cut_leaves.insert({cut.on.cell.coarse_cell, cut.on.cell.lower, cut.on.cell.size});
     std::vector<bool> marked;
-    for (const Patch& leaf : forest.leaves())
-      marked.push_back(cut_leaves.contains(leaf) && leaf.size > smallest_leaf && forest.can_refine(leaf));
+    for (const mesh::Subcell& leaf : triangulation.active_cells())
+      marked.push_back(cut_leaves.contains(leaf) && leaf.size > smallest_leaf &&
+                       triangulation.can_refine(leaf));
     const double chosen = parallel::sum(static_cast<double>(std::count(marked.begin(), marked.end(), true)));
     if (chosen == 0 ||
-        static_cast<double>(forest.count_leaves()) + chosen * (1 << problem.dim()) > most_leaves)
+        static_cast<double>(triangulation.n_global_active_cells()) + chosen * (1 << formulation.dim()) >
+            most_leaves)
       return;
-    forest.refine(marked);
+    triangulation.refine(marked);
   }
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::constants

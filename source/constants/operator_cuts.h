@@ -1,22 +1,24 @@
 #pragma once
 
-#include "analysis/cut_cells.h"
-#include "fem/forest.h"
+#include "fem/triangulation.h"
+#include "measure/cut_cells.h"
 
-namespace pinncheck {
+namespace pinncheck::constants {
 
 /// The leaves within which an operator's coefficients jump. Its loads do not count.
 struct OperatorCuts {
   /// This rank's.
-  Cuts own = {};
+  measure::Cuts own = {};
   /// A point of one such leaf, on which all ranks agree. Empty if no rank has any.
   std::optional<Point> place = {};
 };
 
 /// Collective.
-OperatorCuts find_operator_cuts(const Problem& problem, const Forest& forest);
+OperatorCuts find_operator_cuts(const forms::Formulation& formulation,
+                                const fem::Triangulation& triangulation);
 
 /// Collective. Halves those leaves, as long as there will be no more than about `most_leaves`.
-void grade_to_cuts(Forest& forest, const Problem& problem, double most_leaves);
+void grade_to_cuts(fem::Triangulation& triangulation, const forms::Formulation& formulation,
+                   double most_leaves);
 
-} // namespace pinncheck
+} // namespace pinncheck::constants

@@ -5,10 +5,10 @@
 #include "fem/eigen_solver.h"
 #include "fem/linear_solver.h"
 
-namespace pinncheck {
+namespace pinncheck::constants {
 
 /// One constant in one finite element space.
-struct DiscreteConstant : Eigenpair {
+struct DiscreteConstant : fem::Eigenpair {
   /// What rounding in the matrices may move the value by.
   double rounding = 0;
   /// The size of the terms that cancel in the value, if it is near zero.
@@ -22,8 +22,8 @@ struct DiscreteConstant : Eigenpair {
 class OperatorSpectrum {
 public:
   /// A nonlinear problem is linearised at `state`.
-  OperatorSpectrum(const Discretization& discretization, EnergyNorm norm, const FieldFunction& state,
-                   const SymbolRange& symbol);
+  OperatorSpectrum(const fem::Discretization& discretization, EnergyNorm norm,
+                   const fem::FieldFunction& state, const SymbolRange& symbol);
 
   [[nodiscard]] bool is_symmetric() const { return operator_.is_symmetric; }
   /// Whether a constant in some component meets the essential conditions.
@@ -39,31 +39,31 @@ public:
 
 private:
   [[nodiscard]] DiscreteConstant constraint_inf_sup();
-  [[nodiscard]] LinearMap gram() const;
-  [[nodiscard]] LinearMap schur_preconditioner();
+  [[nodiscard]] fem::LinearMap gram() const;
+  [[nodiscard]] fem::LinearMap schur_preconditioner();
   /// It is `exact`, or may be a cycle of multigrid.
-  LinearMap inverse_gram(bool exact);
+  fem::LinearMap inverse_gram(bool exact);
   /// The projection that takes the mean out of each of `constants_`, and its transpose.
-  [[nodiscard]] Coefficients without_means(Coefficients x) const;
-  [[nodiscard]] Coefficients without_sums(Coefficients load) const;
-  [[nodiscard]] DiscreteConstant with_rounding(const Eigenpair& pair) const;
+  [[nodiscard]] fem::DofVector without_means(fem::DofVector x) const;
+  [[nodiscard]] fem::DofVector without_sums(fem::DofVector load) const;
+  [[nodiscard]] DiscreteConstant with_rounding(const fem::Eigenpair& pair) const;
 
-  const Discretization& discretization_;
+  const fem::Discretization& discretization_;
   EnergyNorm norm_;
   SymbolRange symbol_;
   /// That of the L2 part in `gram_`: see `mass_weight`.
   double weight_;
-  Matrix operator_;
-  Matrix gram_;
-  std::unique_ptr<LinearSolver> gram_solver_;
+  fem::Matrix operator_;
+  fem::Matrix gram_;
+  std::unique_ptr<fem::LinearSolver> gram_solver_;
   /// The free unknowns of the components with a flux, and those of the multipliers.
-  Coefficients leading_;
-  Coefficients multipliers_;
-  std::vector<Coefficients> constants_;
-  std::vector<Coefficients> multiplier_constants_;
+  fem::DofVector leading_;
+  fem::DofVector multipliers_;
+  std::vector<fem::DofVector> constants_;
+  std::vector<fem::DofVector> multiplier_constants_;
   /// In h1: the mass matrix times each of `constants_`. On a small domain the mass matrix is lost in the
   /// rounding of the stiffness matrix, and with it the norm of a constant. So constants are split off.
-  std::vector<Coefficients> masses_;
+  std::vector<fem::DofVector> masses_;
 };
 
-} // namespace pinncheck
+} // namespace pinncheck::constants

@@ -4,14 +4,14 @@
 #include "numerics/dense.h"
 #include "problem/enclose.h"
 #include "problem/pointwise.h"
+#include "support/containers.h"
 #include "support/parallel.h"
-#include "support/text.h"
 
 #include <numbers>
 #include <numeric>
 #include <set>
 
-namespace pinncheck {
+namespace pinncheck::constants {
 namespace {
 
 using std::numbers::pi;
@@ -54,7 +54,7 @@ struct PointPole {
 };
 
 /// c - div(b) / 2 of one component, and then its second-order coefficients.
-Exprs coefficients_of(const Form& form, int c, int dim) {
+Exprs coefficients_of(const forms::DivergenceForm& form, int c, int dim) {
   Exprs rows{derivative(form.source[c], field(c))};
   for (int i = 0; i < dim; ++i) {
     const Expr velocity = derivative(form.source[c], field(c, {i})) + derivative(form.flux[c][i], field(c));
@@ -69,26 +69,26 @@ Exprs coefficients_of(const Form& form, int c, int dim) {
 
 class PoleFinder {
 public:
-  PoleFinder(const Problem& problem, int component, double least_stiffness, Poles& poles)
-      : problem_(problem), domain_(problem.domain), dim_(problem.dim()), component_(component),
-        least_stiffness_(problem.components() > 1 ? least_stiffness : HUGE_VAL),
-        coefficients_(coefficients_of(problem.form, component, dim_)),
+  PoleFinder(const forms::Formulation& formulation, int component, double least_stiffness, Poles& poles)
+      : formulation_(formulation), coarse_mesh_(formulation.coarse_mesh()), dim_(formulation.dim()),
+        component_(component), least_stiffness_(formulation.components() > 1 ? least_stiffness : HUGE_VAL),
+        coefficients_(coefficients_of(formulation.form, component, dim_)),
         potential_({coefficients_.expressions()[0]}), poles_(poles) {}
 
   void run() {
     if (!potential_.has(uses::position))
       return;
-    std::vector<Patch> suspects = all_boxes(domain_);
-    std::erase_if(suspects, [&](const Patch& box) {
-      const Sample at = sample(domain_, box, uniform(3));
-      return enclose(potential_, bounding_box(at.x), {}, *at.regions)[0].is_finite();
+    std::vector<mesh::Subcell> suspects = mesh::all_coarse_cells(coarse_mesh_);
+    std::erase_if(suspects, [&](const mesh::Subcell& box) {
+      const mesh::MappedPoints at = mesh::mapped_quadrature(coarse_mesh_, box, uniform(3));
+      return problem::enclose(potential_, problem::bounding_box(at.x), {}, *at.regions)[0].is_finite();
     });
-    for (const Patch& box : suspects)
-      for (const Patch& side : boundary_sides(domain_, box))
+    for (const mesh::Subcell& box : suspects)
+      for (const mesh::Subface& side : mesh::boundary_faces(coarse_mesh_, box))
         if (dim_ > 1)
           search_side(side);
-    for (const Patch& box : suspects) {
-      const std::array<int, 8>& vertices = domain_.boxes[box.box].vertices;
+    for (const mesh::Subcell& box : suspects) {
+      const std::array<int, 8>& vertices = coarse_mesh_.cells[box.coarse_cell].vertices;
       if (std::none_of(vertices.begin(), vertices.begin() + (1 << dim_),
                        [&](int vertex) { return on_singular_sides_.contains(vertex); }))
         search_box(box);
@@ -100,15 +100,16 @@ public:
 private:
   /// Adds the ray from point `q` of `from` to `growth`. Returns false if the coefficient does not grow along
   /// it.
-  bool follow_ray(const Sample& from, int q, const Point& direction, Growth& growth) const {
-    Sample at = sample_at(domain_, {from.patch.box}, grid_point(from.grid, q));
+  bool follow_ray(const mesh::MappedPoints& from, int q, const Point& direction, Growth& growth) const {
+    mesh::MappedPoints at = mesh::mapped_point(coarse_mesh_, mesh::Subcell{from.on.cell.coarse_cell},
+                                               mesh::grid_point(from.grid, q));
     std::array<double, 2> kappa{};
     double rounding = 0;
     Table values;
     for (const int k : {0, 1}) {
       const double r = (k == 0 ? far_distance : near_distance) * at.longest_edge;
       at.x = at.inside = {from.x[q] + r * direction};
-      values = evaluate(coefficients_, at);
+      values = problem::evaluate(coefficients_, at);
       kappa.at(k) = r * r * values[0][0];
       // The coordinates' rounding blurs the distance, whose square is in kappa.
       rounding = 4 * std::numeric_limits<double>::epsilon() * length(at.x[0]) / r * std::abs(kappa.at(k));
@@ -128,17 +129,18 @@ private:
     return true;
   }
 
-  [[nodiscard]] bool is_essential(const Patch& side) const {
-    const FaceRule& rule = problem_.boundary.rules[problem_.boundary.rule_of(domain_, side)];
-    if (rule.projector.empty())
+  [[nodiscard]] bool is_essential(const mesh::Subface& side) const {
+    const forms::BoundaryConditions& rule =
+        formulation_.boundary.condition_sets[formulation_.boundary.set_of(coarse_mesh_, side)];
+    if (rule.dirichlet_projector.empty())
       return false;
-    const Tape entry({rule.projector[component_ * (problem_.components() + 1)]});
-    return evaluate(entry, sample(domain_, side, gauss(1)))[0][0] > same;
+    const Tape entry({rule.dirichlet_projector[component_ * (formulation_.components() + 1)]});
+    return problem::evaluate(entry, mesh::mapped_quadrature(coarse_mesh_, side, gauss(1)))[0][0] > same;
   }
 
   /// Looks for a pole all along a side of the boundary. The ends are left out, as two sides may meet there.
-  void search_side(const Patch& side) {
-    const Sample at = sample(domain_, side, inset_rule_);
+  void search_side(const mesh::Subface& side) {
+    const mesh::MappedPoints at = mesh::mapped_quadrature(coarse_mesh_, side, inset_rule_);
     std::vector<Growth> growths(at.size());
     for (int q = 0; q < at.size(); ++q)
       if (!follow_ray(at, q, -1 * at.normal[q], growths[q]))
@@ -148,23 +150,23 @@ private:
     for (int q = 0; q < at.size(); ++q)
       add_quotients({at.x[q], side}, growths[q], {hardy, hardy}, at.normal[q]);
     for (int v = 0; v < 1 << dim_; ++v)
-      if (((v >> (side.side / 2)) & 1) == side.side % 2)
-        on_singular_sides_.insert(domain_.boxes[side.box].vertices[v]);
+      if (side.face.has_vertex(v))
+        on_singular_sides_.insert(coarse_mesh_.cells[side.cell.coarse_cell].vertices[v]);
   }
 
   /// The point of a box at which the coefficient is largest in size, by zooming in.
-  [[nodiscard]] Point summit_of(const Patch& box) const {
+  [[nodiscard]] Point summit_of(const mesh::Subcell& box) const {
     constexpr int halvings = 46;
     Point best = box.lower;
     double largest = -1;
-    Patch window = box;
+    mesh::Subcell window = box;
     for (int step = 0; step < halvings && std::isfinite(largest); ++step) {
-      const Sample at = sample(domain_, window, uniform(5));
-      const Table values = evaluate(potential_, at);
+      const mesh::MappedPoints at = mesh::mapped_quadrature(coarse_mesh_, window, uniform(5));
+      const Table values = problem::evaluate(potential_, at);
       for (int q = 0; q < at.size(); ++q)
         if (std::abs(values[0][q]) > largest) {
           largest = std::abs(values[0][q]);
-          best = grid_point(at.grid, q);
+          best = mesh::grid_point(at.grid, q);
         }
       window.size /= 2;
       for (int axis = 0; axis < dim_; ++axis)
@@ -173,15 +175,15 @@ private:
     return best;
   }
 
-  void search_box(const Patch& box) {
+  void search_box(const mesh::Subcell& box) {
     const Point summit = summit_of(box);
-    const Sample at = sample_at(domain_, box, summit);
+    const mesh::MappedPoints at = mesh::mapped_point(coarse_mesh_, box, summit);
     const auto known = std::find_if(points_.begin(), points_.end(), [&](const PointPole& point) {
       return length(point.places[0].at - at.x[0]) < same * at.longest_edge;
     });
     PointPole point = known == points_.end() ? PointPole{} : *known;
     bool grows = false;
-    for (const Point& target : sample(domain_, box, gauss(2)).x)
+    for (const Point& target : mesh::mapped_quadrature(coarse_mesh_, box, gauss(2)).x)
       grows = follow_ray(at, 0, unit(target - at.x[0]), point.growth) || grows;
     if (!grows)
       return;
@@ -190,9 +192,9 @@ private:
     for (int side = 0; side < 2 * dim_; ++side) {
       if (std::abs(summit[side / 2] - side % 2) > same)
         continue;
-      const Patch face{.box = box.box, .side = side};
-      normals.push_back(sample_at(domain_, face, summit).normal[0]);
-      if (domain_.boxes[box.box].neighbours[side] < 0)
+      const mesh::Subface face{{box.coarse_cell}, {side}};
+      normals.push_back(mesh::mapped_point(coarse_mesh_, face, summit).normal[0]);
+      if (coarse_mesh_.cells[box.coarse_cell].neighbours[side] < 0)
         point.walls.push_back({normals.back(), is_essential(face)});
     }
     point.angle += normals.size() == 2 ? std::acos(-dot(normals[0], normals[1])) : (2 - count(normals)) * pi;
@@ -217,7 +219,9 @@ private:
         is_orthant = is_orthant && (is_same || std::abs(cosine) < same);
       }
       for (const Pole& place : point.places)
-        is_orthant = is_orthant && dot(sample(domain_, place.box, gauss(1)).x[0] - place.at, wall.normal) < 0;
+        is_orthant =
+            is_orthant &&
+            dot(mesh::mapped_quadrature(coarse_mesh_, place.box, gauss(1)).x[0] - place.at, wall.normal) < 0;
       if (is_new)
         walls.push_back(wall);
     }
@@ -310,23 +314,23 @@ private:
     poles_.least = {std::min(poles_.least[0], least[0]), std::min(poles_.least[1], least[1])};
   }
 
-  const Problem& problem_;
-  const Domain& domain_;
+  const forms::Formulation& formulation_;
+  const mesh::CoarseMesh& coarse_mesh_;
   int dim_;
   int component_;
   double least_stiffness_;
   Tape coefficients_;
   Tape potential_;
   /// Where a side is sampled.
-  Rule inset_rule_{{0.01, 0.5, 0.99}, {0, 0, 0}};
+  Quadrature inset_rule_{{0.01, 0.5, 0.99}, {0, 0, 0}};
   Poles& poles_;
   std::vector<PointPole> points_;
   std::set<int> on_singular_sides_;
 };
 
-bool touches(const Patch& leaf, const Pole& pole, int dim) {
-  if (pole.box.side >= 0)
-    return is_on_rim({leaf.box, leaf.lower, leaf.size, pole.box.side});
+bool touches(const mesh::Subcell& leaf, const Pole& pole, int dim) {
+  if (pole.box.is_face())
+    return mesh::is_in_coarse_face({leaf, *pole.box.face});
   for (int axis = 0; axis < dim; ++axis)
     if (std::abs(pole.unit[axis] - leaf.lower[axis] - leaf.size / 2) > (0.5 + same) * leaf.size)
       return false;
@@ -341,41 +345,42 @@ double Poles::truncation(double span) const {
   return hardy > 0 ? std::abs(kappa) * (1 / hardy - 1 / (hardy + lowest_mode)) : 0;
 }
 
-Poles find_poles(const Problem& problem, double least_stiffness) {
+Poles find_poles(const forms::Formulation& formulation, double least_stiffness) {
   Poles poles;
-  for (int c = 0; c < problem.components(); ++c)
-    if (problem.form.roles[c] == Role::primal)
-      PoleFinder(problem, c, least_stiffness, poles).run();
+  for (int c = 0; c < formulation.components(); ++c)
+    if (formulation.form.roles[c] == forms::Role::primal)
+      PoleFinder(formulation, c, least_stiffness, poles).run();
   return poles;
 }
 
-void grade_to_poles(Forest& forest, const Poles& poles, int dim, double most_leaves) {
+void grade_to_poles(fem::Triangulation& triangulation, const Poles& poles, int dim, double most_leaves) {
   std::multimap<int, Pole> by_box;
   for (const Pole& pole : poles.all)
-    by_box.emplace(pole.box.box, pole);
+    by_box.emplace(pole.box.cell.coarse_cell, pole);
   while (true) {
     std::vector<bool> marked;
-    for (const Patch& leaf : forest.leaves()) {
-      const auto [first, end] = by_box.equal_range(leaf.box);
-      marked.push_back(forest.can_refine(leaf) && std::any_of(first, end, [&](const auto& entry) {
+    for (const mesh::Subcell& leaf : triangulation.active_cells()) {
+      const auto [first, end] = by_box.equal_range(leaf.coarse_cell);
+      marked.push_back(triangulation.can_refine(leaf) && std::any_of(first, end, [&](const auto& entry) {
                          return leaf.size > std::exp2(-entry.second.depth) &&
                                 touches(leaf, entry.second, dim);
                        }));
     }
     const double chosen = parallel::sum(static_cast<double>(std::count(marked.begin(), marked.end(), true)));
-    if (chosen == 0 || forest.is_uniform() ||
-        static_cast<double>(forest.count_leaves()) + chosen * (1 << dim) > most_leaves)
+    if (chosen == 0 || triangulation.is_uniform() ||
+        static_cast<double>(triangulation.n_global_active_cells()) + chosen * (1 << dim) > most_leaves)
       return;
-    forest.refine(marked);
+    triangulation.refine(marked);
   }
 }
 
-double leaf_size_at(const Pole& pole, const Forest& forest, const Domain& domain) {
-  double least = longest_edge(domain, {pole.box.box});
-  for (const Patch& leaf : forest.leaves())
-    if (leaf.box == pole.box.box && touches(leaf, pole, domain.dim()))
-      least = std::min(least, longest_edge(domain, leaf));
+double cell_size_at(const Pole& pole, const fem::Triangulation& triangulation,
+                    const mesh::CoarseMesh& coarse_mesh) {
+  double least = mesh::longest_edge(coarse_mesh, mesh::Subcell{pole.box.cell.coarse_cell});
+  for (const mesh::Subcell& leaf : triangulation.active_cells())
+    if (leaf.coarse_cell == pole.box.cell.coarse_cell && touches(leaf, pole, coarse_mesh.dim()))
+      least = std::min(least, mesh::longest_edge(coarse_mesh, leaf));
   return -parallel::max(-least);
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::constants

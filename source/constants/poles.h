@@ -1,16 +1,16 @@
 #pragma once
 
-#include "fem/forest.h"
-#include "problem/problem.h"
+#include "fem/triangulation.h"
+#include "forms/formulation.h"
 
-namespace pinncheck {
+namespace pinncheck::constants {
 
 /// A place at which an operator's coefficient of order zero grows like a power of 1 / r, with r the distance
 /// from a point or from the boundary.
 struct Pole {
   Point at = {};
   /// A box that it touches, with the side that it covers or else its unit coordinates.
-  Patch box = {};
+  mesh::CellOrFace box = {};
   Point unit = {};
   /// How many halvings of the cells towards it are of use.
   int depth = 0;
@@ -37,12 +37,13 @@ struct Poles {
 
 /// Every rank finds them all. A nonlinear problem's are those of its linear part. `least_stiffness` is a
 /// lower bound on the second-order part of a system.
-Poles find_poles(const Problem& problem, double least_stiffness);
+Poles find_poles(const forms::Formulation& formulation, double least_stiffness);
 
 /// Collective. Halves the leaves at the poles, as long as there will be no more than `most_leaves`.
-void grade_to_poles(Forest& forest, const Poles& poles, int dim, double most_leaves);
+void grade_to_poles(fem::Triangulation& triangulation, const Poles& poles, int dim, double most_leaves);
 
 /// Collective. The longest edge of the smallest leaf at a pole.
-double leaf_size_at(const Pole& pole, const Forest& forest, const Domain& domain);
+double cell_size_at(const Pole& pole, const fem::Triangulation& triangulation,
+                    const mesh::CoarseMesh& coarse_mesh);
 
-} // namespace pinncheck
+} // namespace pinncheck::constants

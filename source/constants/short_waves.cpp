@@ -2,21 +2,21 @@
 
 #include "expression/calculus.h"
 #include "problem/pointwise.h"
+#include "support/containers.h"
 #include "support/parallel.h"
-#include "support/text.h"
 
 #include <numeric>
 
-namespace pinncheck {
+namespace pinncheck::constants {
 namespace {
 
 /// Elements of degree p on cells of size h carry wave numbers up to about this times p / h.
 constexpr double carried_waves = 2;
 
-std::vector<int> components_with_flux(const Form& form) {
+std::vector<int> components_with_flux(const forms::DivergenceForm& form) {
   std::vector<int> components;
   for (int c = 0; c < form.components(); ++c)
-    if (form.roles[c] != Role::multiplier)
+    if (form.roles[c] != forms::Role::multiplier)
       components.push_back(c);
   return components;
 }
@@ -32,11 +32,11 @@ double eigenvalue_error(double kh, int degree) {
 
 } // namespace
 
-ShortWaves::ShortWaves(const Problem& problem, EnergyNorm norm, const std::vector<Patch>& leaves,
-                       const FieldFunction& state)
-    : norm_(norm), leaves_(leaves.size()) {
-  read_inside(problem, leaves, state);
-  read_boundary(problem, leaves, state);
+ShortWaves::ShortWaves(const forms::Formulation& formulation, EnergyNorm norm,
+                       const std::vector<mesh::Subcell>& active_cells, const fem::FieldFunction& state)
+    : norm_(norm), leaves_(active_cells.size()) {
+  read_inside(formulation, active_cells, state);
+  read_boundary(formulation, active_cells, state);
   double least = HUGE_VAL;
   bool has_source = false;
   bool has_sink = false;
@@ -51,10 +51,11 @@ ShortWaves::ShortWaves(const Problem& problem, EnergyNorm norm, const std::vecto
   only_absorbs_ = parallel::any(has_sink) && !parallel::any(has_source);
 }
 
-void ShortWaves::read_inside(const Problem& problem, const std::vector<Patch>& leaves,
-                             const FieldFunction& state) {
-  const Form& form = problem.form;
-  const int dim = problem.dim();
+void ShortWaves::read_inside(const forms::Formulation& formulation,
+                             const std::vector<mesh::Subcell>& active_cells,
+                             const fem::FieldFunction& state) {
+  const forms::DivergenceForm& form = formulation.form;
+  const int dim = formulation.dim();
   const std::vector<int> components = components_with_flux(form);
   // For each component: c, the square of b, and a along each axis.
   Exprs rows;
@@ -69,18 +70,19 @@ void ShortWaves::read_inside(const Problem& problem, const std::vector<Patch>& l
       rows.push_back(derivative(form.flux[c][axis], field(c, {axis})));
   }
   const Tape tape(rows);
-  parallel::for_each_together(count(leaves), [&](int i) {
-    const Sample at = sample(problem.domain, leaves[i], gauss(2));
-    const Table values = evaluate(tape, at, state ? state(at, 1) : Jets{});
+  parallel::for_each_together(count(active_cells), [&](int i) {
+    const mesh::MappedPoints at =
+        mesh::mapped_quadrature(formulation.coarse_mesh(), active_cells[i], gauss(2));
+    const Table values = problem::evaluate(tape, at, state ? state(at, 1) : Jets{});
     Leaf& leaf = leaves_[i];
     leaf.size = at.longest_edge;
     for (int k = 0; k < dim * at.size(); ++k) {
       Point edge;
       for (int axis = 0; axis < dim; ++axis)
-        edge[axis] = at.map.row(axis, 1 + k % dim)[k / dim];
-      leaf.edges.push_back(leaves[i].size * length(edge));
+        edge[axis] = at.mapping.row(axis, 1 + k % dim)[k / dim];
+      leaf.edges.push_back(active_cells[i].size * length(edge));
     }
-    leaf.volume = std::accumulate(at.weight.begin(), at.weight.end(), 0.0);
+    leaf.volume = std::accumulate(at.JxW.begin(), at.JxW.end(), 0.0);
     for (int first = 0; first < values.rows(); first += 2 + dim)
       for (int q = 0; q < at.size(); ++q) {
         const double c = values[first][q];
@@ -99,21 +101,23 @@ void ShortWaves::read_inside(const Problem& problem, const std::vector<Patch>& l
   });
 }
 
-void ShortWaves::read_boundary(const Problem& problem, const std::vector<Patch>& leaves,
-                               const FieldFunction& state) {
+void ShortWaves::read_boundary(const forms::Formulation& formulation,
+                               const std::vector<mesh::Subcell>& active_cells,
+                               const fem::FieldFunction& state) {
   std::vector<Tape> tapes;
-  for (const FaceRule& rule : problem.boundary.rules) {
+  for (const forms::BoundaryConditions& rule : formulation.boundary.condition_sets) {
     Exprs betas;
     for (int c = 0; c < count(rule.flux); ++c)
-      if (problem.form.roles[c] == Role::primal)
+      if (formulation.form.roles[c] == forms::Role::primal)
         betas.push_back(-derivative(rule.flux[c], field(c)));
     tapes.emplace_back(betas);
   }
-  parallel::for_each_together(count(leaves), [&](int i) {
-    for (const Patch& side : boundary_sides(problem.domain, leaves[i])) {
-      const Sample at = sample(problem.domain, side, gauss(2));
+  parallel::for_each_together(count(active_cells), [&](int i) {
+    for (const mesh::Subface& side : mesh::boundary_faces(formulation.coarse_mesh(), active_cells[i])) {
+      const mesh::MappedPoints at = mesh::mapped_quadrature(formulation.coarse_mesh(), side, gauss(2));
       const Table values =
-          evaluate(tapes[problem.boundary.rule_of(problem.domain, side)], at, state ? state(at, 1) : Jets{});
+          problem::evaluate(tapes[formulation.boundary.set_of(formulation.coarse_mesh(), side)], at,
+                            state ? state(at, 1) : Jets{});
       std::array<double, 2>& beta = leaves_[i].beta;
       for (int k = 0; k < values.rows() * at.size(); ++k)
         beta = {std::fmin(beta[0], values[0][k]), std::fmax(beta[1], values[0][k])};
@@ -167,4 +171,4 @@ double ShortWaves::continuity(int degree) const {
   return parallel::max(largest);
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::constants

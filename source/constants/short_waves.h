@@ -3,7 +3,7 @@
 #include "constants/energy_norm.h"
 #include "fem/piecewise.h"
 
-namespace pinncheck {
+namespace pinncheck::constants {
 
 /// What a mesh misses of an operator's constants because it cannot carry short waves. Successive spaces do
 /// not show that: they agree on what none of them sees. So it is estimated from plane waves, leaf by leaf.
@@ -11,8 +11,8 @@ namespace pinncheck {
 class ShortWaves {
 public:
   /// A nonlinear problem is linearised at `state`.
-  ShortWaves(const Problem& problem, EnergyNorm norm, const std::vector<Patch>& leaves,
-             const FieldFunction& state);
+  ShortWaves(const forms::Formulation& formulation, EnergyNorm norm,
+             const std::vector<mesh::Subcell>& active_cells, const fem::FieldFunction& state);
 
   /// The error of elements of one degree in the waves that the operator annihilates, as Helmholtz's does.
   struct Dispersion {
@@ -50,8 +50,10 @@ private:
   };
 
   [[nodiscard]] double squared_norm(double wave_number) const;
-  void read_inside(const Problem& problem, const std::vector<Patch>& leaves, const FieldFunction& state);
-  void read_boundary(const Problem& problem, const std::vector<Patch>& leaves, const FieldFunction& state);
+  void read_inside(const forms::Formulation& formulation, const std::vector<mesh::Subcell>& active_cells,
+                   const fem::FieldFunction& state);
+  void read_boundary(const forms::Formulation& formulation, const std::vector<mesh::Subcell>& active_cells,
+                     const fem::FieldFunction& state);
 
   EnergyNorm norm_;
   std::vector<Leaf> leaves_;
@@ -60,4 +62,4 @@ private:
   bool has_other_sources_ = false;
 };
 
-} // namespace pinncheck
+} // namespace pinncheck::constants

@@ -1,16 +1,16 @@
 #include "constants/symbol_range.h"
 
-#include "analysis/maximize.h"
 #include "expression/calculus.h"
+#include "measure/maximize.h"
 #include "numerics/dense.h"
 #include "problem/pointwise.h"
+#include "support/containers.h"
 #include "support/parallel.h"
-#include "support/text.h"
 
 #include <numbers>
 #include <set>
 
-namespace pinncheck {
+namespace pinncheck::constants {
 namespace {
 
 /// The axes, then directions spread over a half circle or a half sphere.
@@ -64,16 +64,16 @@ std::vector<double> singular_values(const Table& matrix) {
 /// What an operator makes of plane waves.
 class PlaneWaves {
 public:
-  explicit PlaneWaves(const Problem& problem) : dim_(problem.dim()) {
-    const Form& form = problem.form;
+  explicit PlaneWaves(const forms::Formulation& formulation) : dim_(formulation.dim()) {
+    const forms::DivergenceForm& form = formulation.form;
     std::vector<int> components;
-    for (const Block& block : form.blocks)
-      for (int c = block.first; c < block.first + block.size && block.role != Role::multiplier; ++c) {
+    for (const forms::Block& block : form.blocks)
+      for (int c = block.first; c < block.first + block.size && block.role != forms::Role::multiplier; ++c) {
         components.push_back(c);
-        axes_.push_back(block.role == Role::edge ? c - block.first : -1);
+        axes_.push_back(block.role == forms::Role::edge ? c - block.first : -1);
       }
     for (int c = 0; c < form.components(); ++c)
-      if (form.roles[c] == Role::multiplier)
+      if (form.roles[c] == forms::Role::multiplier)
         components.push_back(c);
     size_ = count(components);
     gradients_ = static_cast<int>(std::count(axes_.begin(), axes_.end(), 0));
@@ -113,7 +113,8 @@ private:
   };
 
   /// A multiplier's value weighs as much as another component's gradient.
-  void add_terms(const Form& form, const std::vector<int>& components, int test, int trial, Exprs& rows) {
+  void add_terms(const forms::DivergenceForm& form, const std::vector<int>& components, int test, int trial,
+                 Exprs& rows) {
     const int n = count(axes_);
     const bool are_edges = test < n && trial < n && axes_[test] >= 0 && axes_[trial] >= 0;
     for (int i = -1; i < dim_; ++i)
@@ -173,7 +174,7 @@ private:
 };
 
 /// The largest value of a function that exceeds `first` by `excess`.
-Estimated raised_by(double first, const Peak& excess) {
+Estimated raised_by(double first, const measure::Peak& excess) {
   // A search that still gains, this far above the first value, is climbing a pole.
   constexpr double pole_height = 4;
   // A sum that is this small beside its terms is a coefficient that vanishes, as cos(pi / 2) does.
@@ -187,12 +188,13 @@ Estimated raised_by(double first, const Peak& excess) {
 }
 
 /// Collective. Over the domain, for each kind of wave: minus the least value, and the largest.
-std::vector<Estimated> extremes_over(const Problem& problem, const std::vector<Patch>& leaves,
-                                     const FieldFunction& state) {
+std::vector<Estimated> extremes_over(const forms::Formulation& formulation,
+                                     const std::vector<mesh::Subcell>& active_cells,
+                                     const fem::FieldFunction& state) {
   constexpr int rows = 2 * kinds;
-  const PlaneWaves waves(problem);
-  const auto signed_extremes = [&](const Sample& at) {
-    const Table values = evaluate(waves.tape(), at, state ? state(at, 1) : Jets{});
+  const PlaneWaves waves(formulation);
+  const auto signed_extremes = [&](const mesh::MappedPoints& at) {
+    const Table values = problem::evaluate(waves.tape(), at, state ? state(at, 1) : Jets{});
     Table table(rows, at.size());
     for (int q = 0; q < at.size(); ++q) {
       const Ranges found = waves.at(values, q);
@@ -203,24 +205,26 @@ std::vector<Estimated> extremes_over(const Problem& problem, const std::vector<P
   };
   std::vector<double> largest(rows, -HUGE_VAL);
   std::set<std::vector<int>> seen;
-  for (const Patch& leaf : leaves)
-    if (const Sample centre = sample(problem.domain, leaf, gauss(1)); seen.insert(*centre.regions).second) {
+  for (const mesh::Subcell& leaf : active_cells)
+    if (const mesh::MappedPoints centre = mesh::mapped_quadrature(formulation.coarse_mesh(), leaf, gauss(1));
+        seen.insert(*centre.regions).second) {
       const Table table = signed_extremes(centre);
       std::transform(largest.begin(), largest.end(), table[0], largest.begin(),
                      [](double a, double b) { return std::max(a, b); });
     }
   largest = parallel::max(largest);
-  std::vector<Peak> peaks(rows);
+  std::vector<measure::Peak> peaks(rows);
   if (waves.varies()) {
     // The search wants functions that are not negative: it gets what each exceeds its first value by.
-    const auto excess = [&](int, const Sample& at) {
+    const auto excess = [&](int, const mesh::MappedPoints& at) {
       Table table = signed_extremes(at);
       for (int i = 0; i < rows * at.size(); ++i)
         table[0][i] =
             std::isfinite(largest[i / at.size()]) ? std::max(0.0, table[0][i] - largest[i / at.size()]) : 0;
       return table;
     };
-    peaks = maximize(problem.domain, pieces_of(leaves, problem.dim()), excess, rows);
+    peaks = measure::maximize(formulation.coarse_mesh(), measure::pieces_of(active_cells, formulation.dim()),
+                              excess, rows);
   }
   std::vector<Estimated> extremes;
   for (int row = 0; row < rows; ++row)
@@ -242,9 +246,9 @@ Estimated negated(const Estimated& a) {
 
 } // namespace
 
-SymbolRange symbol_range(const Problem& problem, EnergyNorm norm, const std::vector<Patch>& leaves,
-                         const FieldFunction& state) {
-  const std::vector<Estimated> extremes = extremes_over(problem, leaves, state);
+SymbolRange symbol_range(const forms::Formulation& formulation, EnergyNorm norm,
+                         const std::vector<mesh::Subcell>& active_cells, const fem::FieldFunction& state) {
+  const std::vector<Estimated> extremes = extremes_over(formulation, active_cells, state);
   const auto least = [&](Kind kind) { return negated(extremes[2 * kind]); };
   const auto most = [&](Kind kind) { return extremes[2 * kind + 1]; };
   SymbolRange range{least(soft), {HUGE_VAL, 0}, {HUGE_VAL, 0}, least(stiff).value};
@@ -261,4 +265,4 @@ SymbolRange symbol_range(const Problem& problem, EnergyNorm norm, const std::vec
   return range;
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::constants

@@ -4,7 +4,7 @@
 #include "constants/energy_norm.h"
 #include "fem/piecewise.h"
 
-namespace pinncheck {
+namespace pinncheck::constants {
 
 /// What functions that oscillate ever faster about one point tell of an operator: the range of their
 /// Rayleigh quotients. No mesh attains it, and eigenvalues cluster there.
@@ -22,7 +22,7 @@ struct SymbolRange {
 };
 
 /// Collective. By sampling points of `leaves` and directions. A nonlinear problem is linearised at `state`.
-SymbolRange symbol_range(const Problem& problem, EnergyNorm norm, const std::vector<Patch>& leaves,
-                         const FieldFunction& state);
+SymbolRange symbol_range(const forms::Formulation& formulation, EnergyNorm norm,
+                         const std::vector<mesh::Subcell>& active_cells, const fem::FieldFunction& state);
 
-} // namespace pinncheck
+} // namespace pinncheck::constants

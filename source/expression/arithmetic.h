@@ -5,7 +5,7 @@
 #include <cmath>
 #include <stdexcept>
 
-namespace pinncheck {
+namespace pinncheck::inline expression {
 
 /// What an expression needs of a number type beyond + - * / and the functions of <cmath>, which are found
 /// by argument-dependent lookup. Specialise it for a type that has no total order, such as an interval.
@@ -68,4 +68,4 @@ void apply(Op op, int n, const Number* a, const Number* b, const Number* c, Numb
   throw std::logic_error("this operation has no numerical value of its own");
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::inline expression

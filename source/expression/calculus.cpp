@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-namespace pinncheck {
+namespace pinncheck::inline expression {
 namespace {
 
 /// The derivative of an operation, given the derivatives `d` of its arguments.
@@ -151,4 +151,4 @@ Exprs branch_tests(const Exprs& roots) {
   return tests;
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::inline expression

@@ -3,7 +3,7 @@
 #include "expression/expr.h"
 
 /// Symbolic differentiation. Derivatives are piecewise: a jump of `if` or `region` adds nothing to them.
-namespace pinncheck {
+namespace pinncheck::inline expression {
 
 /// d expression / d variable, with everything else held fixed. `variable` is a symbol or a divergence term.
 Expr derivative(Expr expression, Expr variable);
@@ -35,4 +35,4 @@ Expr magnitude(Expr expression);
 /// Expressions that are 0 or 1, and change wherever one of `roots` changes branch.
 Exprs branch_tests(const Exprs& roots);
 
-} // namespace pinncheck
+} // namespace pinncheck::inline expression

@@ -1,7 +1,7 @@
 #include "expression/expr.h"
 
 #include "expression/arithmetic.h"
-#include "support/text.h"
+#include "support/containers.h"
 
 #include <array>
 #include <bit>
@@ -12,7 +12,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-namespace pinncheck {
+namespace pinncheck::inline expression {
 
 struct Expr::Node {
   Op op = Op::constant;
@@ -261,4 +261,4 @@ std::vector<Symbol> symbols_of(const Exprs& roots, Symbol::Kind kind) {
   return symbols;
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::inline expression

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "support/partial.h"
+#include "numerics/partial.h"
 
 #include <functional>
 #include <string>
 #include <vector>
 
-namespace pinncheck {
+namespace pinncheck::inline expression {
 
 /// A free variable of an expression.
 struct Symbol {
@@ -186,4 +186,4 @@ Expr substitute(Expr root, const std::function<Expr(const Symbol&)>& replacement
 /// The symbols of one kind that occur in `roots`.
 std::vector<Symbol> symbols_of(const Exprs& roots, Symbol::Kind kind);
 
-} // namespace pinncheck
+} // namespace pinncheck::inline expression

@@ -3,7 +3,7 @@
 #include "expression/arithmetic.h"
 #include "numerics/interval.h"
 
-namespace pinncheck {
+namespace pinncheck::inline expression {
 
 /// A comparison that the intervals do not decide gives [0, 1], and a choice on it the hull of both sides.
 template <>
@@ -23,9 +23,9 @@ struct Arithmetic<Interval> {
       return yes;
     return test.magnitude() == 0 ? no : hull(yes, no);
   }
-  static Interval min(const Interval& a, const Interval& b) { return pinncheck::min(a, b); }
-  static Interval max(const Interval& a, const Interval& b) { return pinncheck::max(a, b); }
+  static Interval min(const Interval& a, const Interval& b) { return numerics::min(a, b); }
+  static Interval max(const Interval& a, const Interval& b) { return numerics::max(a, b); }
   static Interval power(const Interval& base, const Interval& exponent) { return pow(base, exponent); }
 };
 
-} // namespace pinncheck
+} // namespace pinncheck::inline expression

@@ -1,5 +1,6 @@
 #include "expression/parser.h"
 
+#include "support/containers.h"
 #include "support/limits.h"
 #include "support/text.h"
 
@@ -9,7 +10,7 @@
 #include <initializer_list>
 #include <optional>
 
-namespace pinncheck {
+namespace pinncheck::inline expression {
 namespace {
 
 bool is_digit(char c) {
@@ -265,4 +266,4 @@ bool is_name(const std::string& text) {
   return !text.empty() && starts_name(text.front()) && std::all_of(text.begin(), text.end(), continues_name);
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::inline expression

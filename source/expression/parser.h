@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace pinncheck {
+namespace pinncheck::inline expression {
 
 /// One step of an expression in postfix order. Steps that take operands pop `operands` values.
 struct Term {
@@ -37,4 +37,4 @@ Postfix parse_equation(const SourceText& source);
 /// Whether `text` has the form of a name.
 bool is_name(const std::string& text);
 
-} // namespace pinncheck
+} // namespace pinncheck::inline expression

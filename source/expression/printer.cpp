@@ -1,13 +1,14 @@
 #include "expression/printer.h"
 
 #include "expression/calculus.h"
+#include "support/containers.h"
 #include "support/text.h"
 
 #include <fmt/format.h>
 
 #include <unordered_map>
 
-namespace pinncheck {
+namespace pinncheck::inline expression {
 namespace {
 
 constexpr int longest = 600;
@@ -111,4 +112,4 @@ std::string component_name(int component, const std::vector<Field>& fields) {
   throw std::out_of_range("no field has this component");
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::inline expression

@@ -1,5 +1,6 @@
 #include "expression/scope.h"
 
+#include "support/containers.h"
 #include "support/text.h"
 
 #include <fmt/format.h>
@@ -7,7 +8,7 @@
 #include <algorithm>
 #include <numbers>
 
-namespace pinncheck {
+namespace pinncheck::inline expression {
 namespace {
 
 constexpr int longest_chain = 500;
@@ -197,4 +198,4 @@ void Scope::unknown(const SourceText& source, const Term& term) const {
                       hint.empty() ? " Give it a value in [define], or list it in 'fields'." : hint));
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::inline expression

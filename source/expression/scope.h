@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-namespace pinncheck {
+namespace pinncheck::inline expression {
 
 /// An unknown of the problem. The components of all fields are numbered in one row.
 struct Field {
@@ -72,4 +72,4 @@ private:
   std::vector<std::string> open_;
 };
 
-} // namespace pinncheck
+} // namespace pinncheck::inline expression

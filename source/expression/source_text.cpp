@@ -1,14 +1,14 @@
 #include "expression/source_text.h"
 
-#include "support/text.h"
-
+#include "support/containers.h"
 #include "support/errors.h"
+#include "support/text.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-namespace pinncheck {
+namespace pinncheck::inline expression {
 namespace {
 
 constexpr int reach = 60;
@@ -47,4 +47,4 @@ void fail_in(const SourceText& source, std::string_view message) {
                                count(source.text) > 2 * reach ? "..." : ""));
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::inline expression

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-namespace pinncheck {
+namespace pinncheck::inline expression {
 
 /// An expression as the user wrote it, and where.
 struct SourceText {
@@ -18,4 +18,4 @@ struct SourceText {
 /// Throws an InputError about the text as a whole.
 [[noreturn]] void fail_in(const SourceText& source, std::string_view message);
 
-} // namespace pinncheck
+} // namespace pinncheck::inline expression

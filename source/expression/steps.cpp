@@ -1,12 +1,12 @@
 #include "expression/steps.h"
 
 #include "expression/calculus.h"
-#include "support/text.h"
+#include "support/containers.h"
 
 #include <boost/range/adaptor/reversed.hpp>
 #include <set>
 
-namespace pinncheck {
+namespace pinncheck::inline expression {
 namespace {
 
 /// The ids of the nodes below `roots` that are constants or step functions.
@@ -118,4 +118,4 @@ std::vector<double> values_at(const Tape& tape, const Point& x) {
   return {values[0], values[0] + values.rows()};
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::inline expression

@@ -1,13 +1,13 @@
 #pragma once
 
 #include "expression/tape.h"
-#include "support/point.h"
+#include "numerics/point.h"
 
 #include <map>
 
 /// Step functions of position: expressions that depend on the coordinates through comparisons alone, and on
 /// nothing else. They are how `if` marks materials, sources and parts of the boundary.
-namespace pinncheck {
+namespace pinncheck::inline expression {
 
 /// Whether an expression depends on the coordinates and on nothing else.
 bool is_geometric(Expr expression);
@@ -29,4 +29,4 @@ Expr replaced(Expr root, const std::map<int, Expr>& replacements);
 /// Geometric expressions at one point, with every comparison decided right there.
 std::vector<double> values_at(const Tape& tape, const Point& x);
 
-} // namespace pinncheck
+} // namespace pinncheck::inline expression

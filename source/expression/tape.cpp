@@ -1,11 +1,11 @@
 #include "expression/tape.h"
 
 #include "expression/calculus.h"
-#include "support/text.h"
+#include "support/containers.h"
 
 #include <unordered_map>
 
-namespace pinncheck {
+namespace pinncheck::inline expression {
 
 Tape::Tape(const Exprs& expressions) {
   for (const Expr expression : expressions)
@@ -40,4 +40,4 @@ Tape::Tape(const Exprs& expressions) {
     results_.push_back(slot_of[expression.id()]);
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::inline expression

@@ -2,11 +2,11 @@
 
 #include "expression/arithmetic.h"
 #include "expression/expr.h"
-#include "support/table.h"
+#include "numerics/table.h"
 
 #include <array>
 
-namespace pinncheck {
+namespace pinncheck::inline expression {
 
 /// Expressions compiled to one list of instructions, which runs on a batch of points over any number type.
 class Tape {
@@ -50,4 +50,4 @@ private:
   int slots_ = 0;
 };
 
-} // namespace pinncheck
+} // namespace pinncheck::inline expression

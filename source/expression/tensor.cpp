@@ -2,13 +2,14 @@
 
 #include "expression/calculus.h"
 #include "expression/parser.h"
+#include "support/containers.h"
 #include "support/text.h"
 
 #include <fmt/format.h>
 
 #include <map>
 
-namespace pinncheck {
+namespace pinncheck::inline expression {
 namespace {
 
 using Operands = std::vector<Tensor>;
@@ -319,4 +320,4 @@ Tensor apply_function(const std::string& name, const std::vector<Tensor>& operan
   return found->second.apply(operands, dim);
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::inline expression

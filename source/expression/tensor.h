@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-namespace pinncheck {
+namespace pinncheck::inline expression {
 
 /// A scalar, vector or matrix of expressions. The last index runs fastest.
 struct Tensor {
@@ -41,4 +41,4 @@ std::vector<std::string> function_names();
 /// Applies a function, or an operator as the parser names it, in `dim` space dimensions.
 Tensor apply_function(const std::string& name, const std::vector<Tensor>& operands, int dim);
 
-} // namespace pinncheck
+} // namespace pinncheck::inline expression

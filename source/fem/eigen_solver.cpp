@@ -1,8 +1,8 @@
 #include "fem/eigen_solver.h"
 
-#include "fem/coefficients.h"
+#include "fem/dof_vector.h"
+#include "support/containers.h"
 #include "support/errors.h"
-#include "support/text.h"
 
 #include <AnasaziBasicEigenproblem.hpp>
 #include <AnasaziBasicOrthoManager.hpp>
@@ -15,7 +15,7 @@
 
 #include <random>
 
-namespace pinncheck {
+namespace pinncheck::fem {
 namespace {
 
 using Vectors = Epetra_MultiVector;
@@ -31,7 +31,7 @@ constexpr double absolute_slack = 1e-14;
 /// A value this near to a cluster, relative to it, counts as within it.
 constexpr double cluster_margin = 1e-5;
 
-Coefficients column(const Vectors& vectors, int k) {
+DofVector column(const Vectors& vectors, int k) {
   return {vectors[k], vectors[k] + vectors.MyLength()};
 }
 
@@ -41,7 +41,7 @@ public:
 
   int Apply(const Vectors& x, Vectors& y) const override {
     for (int k = 0; k < x.NumVectors(); ++k) {
-      const Coefficients result = map_(column(x, k));
+      const DofVector result = map_(column(x, k));
       std::copy(result.begin(), result.end(), y[k]);
     }
     return 0;
@@ -63,13 +63,13 @@ private:
 
 /// Maps onto the masked vectors that are orthogonal to the deflated ones.
 LinearMap projection(const Pencil& pencil) {
-  std::vector<Coefficients> duals;
-  for (const Coefficients& z : pencil.deflated) {
-    const Coefficients bz = pencil.b(z);
+  std::vector<DofVector> duals;
+  for (const DofVector& z : pencil.deflated) {
+    const DofVector bz = pencil.b(z);
     duals.push_back(scaled(1 / inner_product(bz, z), bz));
   }
-  return [&pencil, duals](const Coefficients& given) {
-    Coefficients x = masked(given, pencil.mask);
+  return [&pencil, duals](const DofVector& given) {
+    DofVector x = masked(given, pencil.mask);
     for (int k = 0; k < count(duals); ++k)
       x = plus(x, -inner_product(duals[k], x), pencil.deflated[k]);
     return x;
@@ -77,7 +77,7 @@ LinearMap projection(const Pencil& pencil) {
 }
 
 /// The Rayleigh quotient of `x`, worked out anew so that it owes nothing to the iteration's recurrences.
-Eigenpair pair_of(const Pencil& pencil, const Coefficients& x) {
+Eigenpair pair_of(const Pencil& pencil, const DofVector& x) {
   const double size = inner_product(x, pencil.b(x));
   return {inner_product(x, pencil.a(x)) / size, scaled(1 / std::sqrt(size), x)};
 }
@@ -88,7 +88,7 @@ public:
   explicit Minimiser(const Pencil& pencil)
       : pencil_(pencil), project_(projection(pencil)), layout_(-1, count(pencil.mask), 0, communicator_) {
     std::mt19937 random(parallel::rank());
-    Coefficients start(pencil.mask.size());
+    DofVector start(pencil.mask.size());
     std::generate(start.begin(), start.end(),
                   [&] { return std::uniform_real_distribution(-1.0, 1.0)(random); });
     start = precondition(pencil.b(precondition(start)));
@@ -116,19 +116,19 @@ private:
     return pencil_.tolerance * std::abs(best_.value) + absolute_slack * typical_;
   }
 
-  [[nodiscard]] Coefficients normalised(const Coefficients& x) const {
+  [[nodiscard]] DofVector normalised(const DofVector& x) const {
     const double size = std::sqrt(inner_product(x, pencil_.b(x)));
     return scaled(size > 0 ? 1 / size : 1, x);
   }
 
-  [[nodiscard]] Coefficients precondition(const Coefficients& x) const {
+  [[nodiscard]] DofVector precondition(const DofVector& x) const {
     return normalised(project_(pencil_.preconditioner(masked(x, pencil_.mask))));
   }
 
   /// Runs LOBPCG from the best vector so far. Returns false if it breaks down.
   bool iterate() {
     const auto within = [&](const LinearMap& map, double factor) {
-      const LinearMap restricted = [this, &map, factor](const Coefficients& x) {
+      const LinearMap restricted = [this, &map, factor](const DofVector& x) {
         return scaled(factor, masked(map(masked(x, pencil_.mask)), pencil_.mask));
       };
       return rcp(new Operator(restricted, layout_));
@@ -138,7 +138,7 @@ private:
     const auto mass = within(pencil_.b, 1);
     const auto problem = rcp(new Anasazi::BasicEigenproblem<double, Vectors, Epetra_Operator>(
         within(pencil_.a, typical_ > 0 ? 1 / typical_ : 1), mass, initial));
-    problem->setPrec(rcp(new Operator([&](const Coefficients& x) { return precondition(x); }, layout_)));
+    problem->setPrec(rcp(new Operator([&](const DofVector& x) { return precondition(x); }, layout_)));
     problem->setHermitian(true);
     problem->setNEV(1);
     problem->setProblem();
@@ -175,17 +175,17 @@ private:
   }
 
   /// What the quotient falls by in the plane of the best vector and `direction`.
-  [[nodiscard]] double gain_along(const Coefficients& direction) const {
-    const Coefficients across =
+  [[nodiscard]] double gain_along(const DofVector& direction) const {
+    const DofVector across =
         normalised(plus(direction, -inner_product(direction, pencil_.b(best_.vector)), best_.vector));
-    const Coefficients image = plus(pencil_.a(across), -best_.value, pencil_.b(across));
+    const DofVector image = plus(pencil_.a(across), -best_.value, pencil_.b(across));
     const double half_gap = inner_product(across, image) / 2;
     return std::hypot(half_gap, inner_product(best_.vector, image)) - half_gap;
   }
 
   /// Whether steepest descent gains nothing, with the preconditioner or without it.
   bool is_stationary() {
-    const Coefficients residual =
+    const DofVector residual =
         masked(plus(pencil_.a(best_.vector), -best_.value, pencil_.b(best_.vector)), pencil_.mask);
     best_.slack = gain_along(precondition(residual)) + gain_along(project_(residual));
     return best_.slack <= tolerance();
@@ -201,7 +201,7 @@ private:
 
 } // namespace
 
-Coefficients masked(Coefficients x, const Coefficients& mask) {
+DofVector masked(DofVector x, const DofVector& mask) {
   return multiplied(std::move(x), mask);
 }
 
@@ -209,4 +209,4 @@ Eigenpair least_eigenpair(const Pencil& pencil) {
   return Minimiser(pencil).run();
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::fem

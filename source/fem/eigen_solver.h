@@ -2,9 +2,9 @@
 
 #include "fem/space.h"
 
-namespace pinncheck {
+namespace pinncheck::fem {
 
-using LinearMap = std::function<Coefficients(const Coefficients&)>;
+using LinearMap = std::function<DofVector(const DofVector&)>;
 
 /// a x = value * b x, for symmetric maps. `b` and the preconditioner are positive definite.
 struct Pencil {
@@ -12,9 +12,9 @@ struct Pencil {
   LinearMap b;
   LinearMap preconditioner;
   /// 1 at the unknowns that take part, and 0 at the others.
-  Coefficients mask;
+  DofVector mask;
   /// Vectors, orthogonal in `b`, that x must be orthogonal to.
-  std::vector<Coefficients> deflated = {};
+  std::vector<DofVector> deflated = {};
   /// Eigenvalues above this form a cluster. The iteration gives up on them early.
   double cluster = HUGE_VAL;
   /// If given: turns a random vector into one that is nearer to the eigenvector.
@@ -27,7 +27,7 @@ struct Eigenpair {
   /// A Rayleigh quotient, and so never below the least eigenvalue.
   double value = 0;
   /// Of length 1 in `b`.
-  Coefficients vector = {};
+  DofVector vector = {};
   /// An estimate of what further iterations would take off the value. It is infinite if they broke down.
   double slack = 0;
   /// The size of the quotient of a smoothed random vector.
@@ -37,6 +37,6 @@ struct Eigenpair {
 /// Collective. The least eigenvalue, by Anasazi's LOBPCG.
 Eigenpair least_eigenpair(const Pencil& pencil);
 
-Coefficients masked(Coefficients x, const Coefficients& mask);
+DofVector masked(DofVector x, const DofVector& mask);
 
-} // namespace pinncheck
+} // namespace pinncheck::fem

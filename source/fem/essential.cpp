@@ -1,17 +1,16 @@
 #include "fem/essential.h"
 
-#include "fem/shapes.h"
+#include "fem/shape_values.h"
 #include "numerics/dense.h"
-#include "numerics/span.h"
+#include "numerics/linear_conditions.h"
 #include "problem/pointwise.h"
-#include "support/parallel.h"
-#include "support/text.h"
-
+#include "support/containers.h"
 #include "support/errors.h"
+#include "support/parallel.h"
 
 #include <fmt/format.h>
 
-namespace pinncheck {
+namespace pinncheck::fem {
 namespace {
 
 /// One term of an equation among the unknowns at one node. An equation's terms follow one another.
@@ -26,56 +25,57 @@ struct NodeTerm {
 
 class Collector {
 public:
-  Collector(const Problem& problem, const Space& space)
-      : problem_(problem), space_(space),
-        edge_shapes_(problem.domain, space, gauss(space.elements[0].degree + 2), 0,
-                     problem.form.has(Role::edge)) {
-    for (const FaceRule& rule : problem.boundary.rules) {
-      Exprs rows = rule.target;
-      append(rows, rule.projector);
+  Collector(const forms::Formulation& formulation, const Space& space)
+      : formulation_(formulation), space_(space),
+        edge_shapes_(formulation.coarse_mesh(), space, gauss(space.elements[0].degree + 2), 0,
+                     formulation.form.has(forms::Role::edge)) {
+    for (const forms::BoundaryConditions& rule : formulation.boundary.condition_sets) {
+      Exprs rows = rule.dirichlet_values;
+      append(rows, rule.dirichlet_projector);
       tapes_.emplace_back(rows);
     }
     for (const BlockElement& element : space.elements)
-      if (element.block.role == Role::primal)
+      if (element.block.role == forms::Role::primal)
         nodal_.push_back(&element);
   }
 
-  void add(int leaf, const Patch& side, std::vector<NodeTerm>& terms) const {
-    const Tape& tape = tapes_[problem_.boundary.rule_of(problem_.domain, side)];
+  void add(int leaf, const mesh::Subface& side, std::vector<NodeTerm>& terms) const {
+    const Tape& tape = tapes_[formulation_.boundary.set_of(formulation_.coarse_mesh(), side)];
     if (tape.expressions().empty())
       return;
     if (!nodal_.empty())
       add_nodes(leaf, side, tape, terms);
     for (int b = 0; b < count(space_.elements); ++b)
-      if (space_.elements[b].block.role == Role::edge)
+      if (space_.elements[b].block.role == forms::Role::edge)
         add_edges(leaf, side, tape, b, terms);
   }
 
 private:
-  [[nodiscard]] Table read(const Tape& tape, const Sample& at) const {
-    Table values = evaluate_limits(tape, at);
+  [[nodiscard]] Table read(const Tape& tape, const mesh::MappedPoints& at) const {
+    Table values = problem::evaluate_limits(tape, at);
     for (int row = 0; row < values.rows(); ++row)
       for (int q = 0; q < at.size(); ++q)
         if (!std::isfinite(values[row][q]))
           throw InputError(
               fmt::format("{}: a boundary value is NaN or infinite at {}. Look for a division by zero, or "
                           "the root or logarithm of a negative number.",
-                          problem_.file.path.string(), describe(at.x[q], at.dim)));
+                          formulation_.problem.file.path.string(), describe(at.x[q], at.dim)));
     return values;
   }
 
-  [[nodiscard]] int projector_row(int i, int j) const { return problem_.components() * (1 + i) + j; }
+  [[nodiscard]] int projector_row(int i, int j) const { return formulation_.components() * (1 + i) + j; }
 
-  void add_nodes(int leaf, const Patch& side, const Tape& tape, std::vector<NodeTerm>& terms) const {
+  void add_nodes(int leaf, const mesh::Subface& side, const Tape& tape, std::vector<NodeTerm>& terms) const {
     const std::vector<double>& nodes = nodal_[0]->nodes;
-    const Sample at = sample(problem_.domain, side, {nodes, nodes});
+    const mesh::MappedPoints at = mesh::mapped_quadrature(formulation_.coarse_mesh(), side, {nodes, nodes});
     const Table values = read(tape, at);
     // The normals of second-order cells turn a little from face to face, where the shape has no corner.
-    const double tolerance = problem_.domain.boxes[side.box].map.degree > 1 ? 0.1 : 1e-6;
+    const double tolerance =
+        formulation_.coarse_mesh().cells[side.cell.coarse_cell].mapping.degree > 1 ? 0.1 : 1e-6;
     const int n = count(nodes);
-    const int stride = side.side < 2 ? 1 : side.side < 4 ? n : n * n;
+    const int stride = side.face.axis() == 0 ? 1 : side.face.axis() == 1 ? n : n * n;
     for (int q = 0; q < at.size(); ++q) {
-      const int node = q % stride + (q / stride * n + side.side % 2 * (n - 1)) * stride;
+      const int node = q % stride + (q / stride * n + side.face.coordinate() * (n - 1)) * stride;
       for (const BlockElement* own : nodal_) {
         const int c = own->block.first;
         const double size = std::sqrt(values[projector_row(c, c)][q]);
@@ -87,9 +87,10 @@ private:
     }
   }
 
-  void add_edges(int leaf, const Patch& side, const Tape& tape, int b, std::vector<NodeTerm>& terms) const {
+  void add_edges(int leaf, const mesh::Subface& side, const Tape& tape, int b,
+                 std::vector<NodeTerm>& terms) const {
     const BlockElement& element = space_.elements[b];
-    const Shapes shapes = edge_shapes_.on(leaf, side);
+    const ShapeValues shapes = edge_shapes_.on(leaf, side);
     const Table values = read(tape, shapes.at);
     Table target(element.block.size, shapes.at.size());
     double trace = 0;
@@ -115,7 +116,7 @@ private:
       terms.push_back({space_.dofs[leaf][element.offset + i], 1, solution[i], 0.5});
   }
 
-  const Problem& problem_;
+  const forms::Formulation& formulation_;
   const Space& space_;
   ShapeTables edge_shapes_;
   std::vector<Tape> tapes_;
@@ -128,12 +129,13 @@ void solve_node(std::vector<const NodeTerm*> equations, std::vector<Constraint>&
     return std::abs(a->value) < std::abs(b->value);
   });
   const int n = equations[0]->terms;
-  Span<double> span;
+  LinearConditions<double> span;
   for (const NodeTerm* first : equations) {
-    Span<double>::Row row{{}, first->value};
+    LinearConditions<double>::Row row{{}, first->value};
     for (int k = 0; k < n; ++k)
       row.direction.push_back(first[k].weight);
-    if (const auto rest = span.remainder(row); std::sqrt(Span<double>::inner(rest, rest)) > first->tolerance)
+    if (const auto rest = span.remainder(row);
+        std::sqrt(LinearConditions<double>::inner(rest, rest)) > first->tolerance)
       span.add(row);
   }
   std::vector<int> pivots;
@@ -160,11 +162,12 @@ void solve_node(std::vector<const NodeTerm*> equations, std::vector<Constraint>&
 
 } // namespace
 
-std::vector<Constraint> essential_constraints(const Problem& problem, const Space& space) {
-  const Collector collector(problem, space);
-  std::vector<std::vector<NodeTerm>> by_leaf(space.leaves.size());
+std::vector<Constraint> essential_constraints(const forms::Formulation& formulation, const Space& space) {
+  const Collector collector(formulation, space);
+  std::vector<std::vector<NodeTerm>> by_leaf(space.active_cells.size());
   parallel::for_each_together(count(by_leaf), [&](int leaf) {
-    for (const Patch& side : boundary_sides(problem.domain, space.leaves[leaf]))
+    for (const mesh::Subface& side :
+         mesh::boundary_faces(formulation.coarse_mesh(), space.active_cells[leaf]))
       collector.add(leaf, side, by_leaf[leaf]);
   });
   std::vector<NodeTerm> terms;
@@ -174,7 +177,8 @@ std::vector<Constraint> essential_constraints(const Problem& problem, const Spac
   terms = parallel::gather(terms);
   std::map<Dof, std::vector<const NodeTerm*>> nodes;
   for (int i = 0; i < count(terms); i += terms[i].terms)
-    if (std::binary_search(space.relevant.begin(), space.relevant.end(), terms[i].dof))
+    if (std::binary_search(space.locally_relevant_dofs.begin(), space.locally_relevant_dofs.end(),
+                           terms[i].dof))
       nodes[terms[i].dof].push_back(&terms[i]);
   std::vector<Constraint> constraints;
   for (const auto& node : nodes)
@@ -182,4 +186,4 @@ std::vector<Constraint> essential_constraints(const Problem& problem, const Spac
   return constraints;
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::fem

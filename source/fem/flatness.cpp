@@ -1,24 +1,24 @@
 #include "fem/flatness.h"
 
-#include "mesh/sample.h"
+#include "mesh/mapped_points.h"
+#include "support/containers.h"
 #include "support/parallel.h"
-#include "support/text.h"
 
-namespace pinncheck {
+namespace pinncheck::fem {
 
-double flat_share(const Domain& domain, const std::vector<Patch>& leaves) {
+double flat_fraction(const mesh::CoarseMesh& coarse_mesh, const std::vector<mesh::Subcell>& active_cells) {
   // A mesher's worst ordinary cells stay below this ratio of length to thickness.
   constexpr double flat_aspect = 50;
   double flat = 0;
-  for (const Patch& leaf : leaves) {
-    const Sample centre = sample(domain, leaf, gauss(1));
+  for (const mesh::Subcell& leaf : active_cells) {
+    const mesh::MappedPoints centre = mesh::mapped_quadrature(coarse_mesh, leaf, gauss(1));
     double steepest = 0;
-    for (int row = 0; row < centre.inverse.rows(); ++row)
-      steepest = std::max(steepest, std::abs(centre.inverse[row][0]) / leaf.size);
+    for (int row = 0; row < centre.inverse_jacobian.rows(); ++row)
+      steepest = std::max(steepest, std::abs(centre.inverse_jacobian[row][0]) / leaf.size);
     if (steepest * centre.longest_edge > flat_aspect)
       ++flat;
   }
-  return parallel::sum(flat) / parallel::sum(count(leaves));
+  return parallel::sum(flat) / parallel::sum(count(active_cells));
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::fem

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "mesh/patch.h"
+#include "mesh/subcell.h"
 
-namespace pinncheck {
+namespace pinncheck::fem {
 
 /// Collective. The share of the leaves that are far thinner than they are long.
-double flat_share(const Domain& domain, const std::vector<Patch>& leaves);
+double flat_fraction(const mesh::CoarseMesh& coarse_mesh, const std::vector<mesh::Subcell>& active_cells);
 
-} // namespace pinncheck
+} // namespace pinncheck::fem

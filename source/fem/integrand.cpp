@@ -3,14 +3,14 @@
 #include "expression/calculus.h"
 #include "numerics/dense.h"
 #include "problem/pointwise.h"
-#include "support/text.h"
+#include "support/containers.h"
 
 #include <numeric>
 
-namespace pinncheck {
+namespace pinncheck::fem {
 
-Integrand::Integrand(const std::vector<Exprs>& flux, const Exprs& source, const std::vector<Block>& blocks,
-                     int dim) {
+CompiledIntegrand::CompiledIntegrand(const std::vector<Exprs>& flux, const Exprs& source,
+                                     const std::vector<forms::Block>& blocks, int dim) {
   const auto slot_of = [&](int component, int partial) {
     int block = 0;
     while (component >= blocks[block].first + blocks[block].size)
@@ -40,8 +40,9 @@ Integrand::Integrand(const std::vector<Exprs>& flux, const Exprs& source, const 
   with_derivatives_ = Tape(rows);
 }
 
-void Integrand::add_block(const Space& space, const Shapes& shapes, const Table& values,
-                          std::pair<int, int> blocks, const std::vector<Coupling>& couplings, Table& matrix) {
+void CompiledIntegrand::add_block(const Space& space, const ShapeValues& shapes, const Table& values,
+                                  std::pair<int, int> blocks, const std::vector<Coupling>& couplings,
+                                  Table& matrix) {
   const int points = shapes.at.size();
   const BlockElement& test = space.elements[blocks.first];
   const BlockElement& trial = space.elements[blocks.second];
@@ -69,13 +70,13 @@ void Integrand::add_block(const Space& space, const Shapes& shapes, const Table&
       matrix[test.offset + i][trial.offset + j] += product[i][j];
 }
 
-std::optional<Point> Integrand::add(const Space& space, const Shapes& shapes, const Jets& state,
-                                    double* residual, Table& matrix) const {
-  const Sample& at = shapes.at;
-  Table values = evaluate(matrix.rows() > 0 ? with_derivatives_ : factors_, at, state);
+std::optional<Point> CompiledIntegrand::add(const Space& space, const ShapeValues& shapes, const Jets& state,
+                                            double* residual, Table& matrix) const {
+  const mesh::MappedPoints& at = shapes.at;
+  Table values = problem::evaluate(matrix.rows() > 0 ? with_derivatives_ : factors_, at, state);
   for (int row = 0; row < values.rows(); ++row)
     for (int q = 0; q < at.size(); ++q)
-      if (!std::isfinite(values[row][q] *= at.weight[q]))
+      if (!std::isfinite(values[row][q] *= at.JxW[q]))
         return at.x[q];
   for (int k = 0; k < count(tests_); ++k) {
     const Slot& slot = tests_[k];
@@ -91,4 +92,4 @@ std::optional<Point> Integrand::add(const Space& space, const Shapes& shapes, co
   return std::nullopt;
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::fem

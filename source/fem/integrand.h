@@ -1,25 +1,26 @@
 #pragma once
 
 #include "expression/tape.h"
-#include "fem/shapes.h"
+#include "fem/shape_values.h"
 
 #include <optional>
 
-namespace pinncheck {
+namespace pinncheck::fem {
 
 /// The sum over components c of dot(flux[c], grad w[c]) + source[c] * w[c], for test functions w, compiled
 /// together with its derivative by the fields.
-class Integrand {
+class CompiledIntegrand {
 public:
-  Integrand() = default;
+  CompiledIntegrand() = default;
   /// `flux` may be empty.
-  Integrand(const std::vector<Exprs>& flux, const Exprs& source, const std::vector<Block>& blocks, int dim);
+  CompiledIntegrand(const std::vector<Exprs>& flux, const Exprs& source,
+                    const std::vector<forms::Block>& blocks, int dim);
 
   [[nodiscard]] bool is_zero() const { return tests_.empty(); }
 
   /// Adds the integral for each shape function to `residual`, and its derivative by each unknown of the leaf
   /// to `matrix` unless that is empty. Returns a point at which the integrand is not finite, if there is one.
-  std::optional<Point> add(const Space& space, const Shapes& shapes, const Jets& state, double* residual,
+  std::optional<Point> add(const Space& space, const ShapeValues& shapes, const Jets& state, double* residual,
                            Table& matrix) const;
 
 private:
@@ -34,7 +35,7 @@ private:
     Slot test;
     std::vector<std::pair<int, Slot>> trials;
   };
-  static void add_block(const Space& space, const Shapes& shapes, const Table& values,
+  static void add_block(const Space& space, const ShapeValues& shapes, const Table& values,
                         std::pair<int, int> blocks, const std::vector<Coupling>& couplings, Table& matrix);
 
   /// Row k of both tapes is the factor of test slot k.
@@ -45,4 +46,4 @@ private:
   std::map<std::pair<int, int>, std::vector<Coupling>> couplings_;
 };
 
-} // namespace pinncheck
+} // namespace pinncheck::fem

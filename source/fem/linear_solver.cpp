@@ -1,8 +1,8 @@
 #include "fem/linear_solver.h"
 
-#include "fem/coefficients.h"
+#include "fem/dof_vector.h"
+#include "support/containers.h"
 #include "support/memory.h"
-#include "support/text.h"
 
 // Before Amesos, whose header opens the namespace Teuchos and so hides names that fmt uses.
 #include <fmt/format.h>
@@ -18,7 +18,7 @@
 
 #include <optional>
 
-namespace pinncheck {
+namespace pinncheck::fem {
 namespace {
 
 /// Below this size, KLU's lack of overhead beats MUMPS's dense kernels.
@@ -30,13 +30,13 @@ constexpr std::array singular_errors{-6, -10};
 constexpr std::array allocation_errors{-5, -7, -13, -19};
 constexpr std::array workspace_errors{-8, -9, -11, -12, -14, -15, -17, -20};
 
-Epetra_Vector copy_of(const Coefficients& values, const Epetra_CrsMatrix& matrix) {
+Epetra_Vector copy_of(const DofVector& values, const Epetra_CrsMatrix& matrix) {
   Epetra_Vector vector(matrix.RangeMap());
   std::copy(values.begin(), values.end(), vector.Values());
   return vector;
 }
 
-Coefficients values_of(const Epetra_Vector& vector) {
+DofVector values_of(const Epetra_Vector& vector) {
   return {vector.Values(), vector.Values() + vector.MyLength()};
 }
 
@@ -59,7 +59,7 @@ public:
     }
   }
 
-  Coefficients solve(const Coefficients& right) {
+  DofVector solve(const DofVector& right) {
     std::copy(right.begin(), right.end(), b_.Values());
     if (parallel::any(solver_->Solve() != 0))
       throw_failure();
@@ -140,8 +140,8 @@ private:
 
 class LinearSolver::Multigrid {
 public:
-  Multigrid(const Matrix& matrix, const std::vector<Coefficients>& modes) : matrix_(matrix) {
-    for (const Coefficients& mode : modes)
+  Multigrid(const Matrix& matrix, const std::vector<DofVector>& modes) : matrix_(matrix) {
+    for (const DofVector& mode : modes)
       append(modes_, divided(mode, matrix.scaling.columns));
     modes_.push_back(0); // ML needs an address even on a rank with no rows.
     Teuchos::ParameterList parameters;
@@ -163,14 +163,14 @@ public:
     cycle_ = std::make_unique<ML_Epetra::MultiLevelPreconditioner>(*matrix.entries, parameters);
   }
 
-  [[nodiscard]] Coefficients apply(const Coefficients& right) const {
+  [[nodiscard]] DofVector apply(const DofVector& right) const {
     Epetra_Vector x(matrix_.entries->DomainMap());
     cycle_->ApplyInverse(copy_of(right, *matrix_.entries), x);
     return values_of(x);
   }
 
   /// Nothing if the iteration does not converge.
-  std::optional<Coefficients> solve(const Coefficients& right, double tolerance) {
+  std::optional<DofVector> solve(const DofVector& right, double tolerance) {
     Epetra_Vector b = copy_of(right, *matrix_.entries);
     Epetra_Vector x(matrix_.entries->DomainMap());
     AztecOO solver(matrix_.entries.get(), &x, &b);
@@ -190,8 +190,7 @@ private:
   std::unique_ptr<ML_Epetra::MultiLevelPreconditioner> cycle_;
 };
 
-LinearSolver::LinearSolver(Matrix matrix, const std::vector<Coefficients>& modes)
-    : matrix_(std::move(matrix)) {
+LinearSolver::LinearSolver(Matrix matrix, const std::vector<DofVector>& modes) : matrix_(std::move(matrix)) {
   Epetra_Object::SetTracebackMode(0);
   if (modes.empty())
     direct_ = std::make_unique<Direct>(*matrix_.entries);
@@ -205,9 +204,9 @@ bool LinearSolver::is_direct() const {
   return direct_ != nullptr;
 }
 
-Coefficients LinearSolver::solve(const Coefficients& right, double tolerance) {
+DofVector LinearSolver::solve(const DofVector& right, double tolerance) {
   // The iteration has absolute thresholds for its breakdown, so it gets a right side of length one.
-  const Coefficients balanced = multiplied(right, matrix_.scaling.rows);
+  const DofVector balanced = multiplied(right, matrix_.scaling.rows);
   const double size = euclidean_norm(balanced);
   if (size == 0)
     return right;
@@ -220,21 +219,21 @@ Coefficients LinearSolver::solve(const Coefficients& right, double tolerance) {
   return precondition(right);
 }
 
-Coefficients LinearSolver::precondition(const Coefficients& right) {
-  const Coefficients balanced = multiplied(right, matrix_.scaling.rows);
+DofVector LinearSolver::precondition(const DofVector& right) {
+  const DofVector balanced = multiplied(right, matrix_.scaling.rows);
   return multiplied(direct_ ? direct_->solve(balanced) : multigrid_->apply(balanced),
                     matrix_.scaling.columns);
 }
 
-Coefficients times(const Matrix& matrix, const Coefficients& x, bool by_transpose) {
+DofVector times(const Matrix& matrix, const DofVector& x, bool by_transpose) {
   Epetra_Vector product(matrix.entries->RangeMap());
-  const Coefficients& before = by_transpose ? matrix.scaling.rows : matrix.scaling.columns;
-  const Coefficients& after = by_transpose ? matrix.scaling.columns : matrix.scaling.rows;
+  const DofVector& before = by_transpose ? matrix.scaling.rows : matrix.scaling.columns;
+  const DofVector& after = by_transpose ? matrix.scaling.columns : matrix.scaling.rows;
   matrix.entries->Multiply(by_transpose, copy_of(divided(x, before), *matrix.entries), product);
   return divided(values_of(product), after);
 }
 
-Coefficients diagonal_of(const Matrix& matrix) {
+DofVector diagonal_of(const Matrix& matrix) {
   Epetra_Vector diagonal(matrix.entries->RowMap());
   matrix.entries->ExtractDiagonalCopy(diagonal);
   return divided(divided(values_of(diagonal), matrix.scaling.rows), matrix.scaling.columns);
@@ -261,4 +260,4 @@ void stiffen(Matrix& matrix, Dof row) {
   matrix.entries->SumIntoGlobalValues(global, 1, &largest, &global);
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::fem

@@ -1,10 +1,9 @@
 #pragma once
 
-#include "fem/system.h"
-
+#include "fem/assembler.h"
 #include "support/errors.h"
 
-namespace pinncheck {
+namespace pinncheck::fem {
 
 /// A matrix whose factorisation meets a zero pivot, or whose solutions rounding decides.
 class SingularMatrix : public ComputationError {
@@ -23,15 +22,15 @@ class LinearSolver {
 public:
   /// With `modes`, vectors that the matrix nearly annihilates, it iterates with ML's algebraic multigrid, and
   /// turns to a factorisation only if that does not converge. Without, it factorises with Amesos.
-  explicit LinearSolver(Matrix matrix, const std::vector<Coefficients>& modes = {});
+  explicit LinearSolver(Matrix matrix, const std::vector<DofVector>& modes = {});
   ~LinearSolver();
   LinearSolver(const LinearSolver&) = delete;
   LinearSolver& operator=(const LinearSolver&) = delete;
 
   /// `tolerance` is the relative residual at which an iteration stops.
-  Coefficients solve(const Coefficients& right, double tolerance);
+  DofVector solve(const DofVector& right, double tolerance);
   /// One cycle of multigrid, or the exact solve.
-  Coefficients precondition(const Coefficients& right);
+  DofVector precondition(const DofVector& right);
 
   [[nodiscard]] bool is_direct() const;
 
@@ -43,13 +42,13 @@ private:
   std::unique_ptr<Multigrid> multigrid_;
 };
 
-Coefficients times(const Matrix& matrix, const Coefficients& x, bool by_transpose = false);
+DofVector times(const Matrix& matrix, const DofVector& x, bool by_transpose = false);
 
-Coefficients diagonal_of(const Matrix& matrix);
+DofVector diagonal_of(const Matrix& matrix);
 
 Matrix transposed(const Matrix& matrix);
 
 /// Adds the largest scaled entry of a row to its diagonal. Only the rank that owns the row does anything.
 void stiffen(Matrix& matrix, Dof row);
 
-} // namespace pinncheck
+} // namespace pinncheck::fem

@@ -1,15 +1,15 @@
 #include "fem/matrix_free.h"
 
-#include "fem/coefficients.h"
-#include "fem/leaf_operator.h"
+#include "fem/cell_operator.h"
+#include "fem/dof_vector.h"
+#include "support/containers.h"
 #include "support/parallel.h"
-#include "support/text.h"
 #include <deal.II/lac/diagonal_matrix.h>
 #include <deal.II/lac/la_parallel_vector.h>
 #include <deal.II/lac/precondition.h>
 #include <deal.II/lac/solver_cg.h>
 
-namespace pinncheck {
+namespace pinncheck::fem {
 namespace {
 
 using Vector = dealii::LinearAlgebra::distributed::Vector<double>;
@@ -21,17 +21,18 @@ constexpr int most_iterations = 400;
 class LeafMap {
 public:
   explicit LeafMap(const Discretization& discretization)
-      : size_(discretization.space().local_size()), values_(count(discretization.space().leaves), size_) {
+      : size_(discretization.space().dofs_per_cell()),
+        values_(count(discretization.space().active_cells), size_) {
     const Space& space = discretization.space();
-    dealii::IndexSet owned(space.size);
-    dealii::IndexSet relevant(space.size);
-    owned.add_range(space.first_owned, space.first_owned + space.owned);
-    relevant.add_indices(space.relevant.begin(), space.relevant.end());
+    dealii::IndexSet owned(space.n_dofs);
+    dealii::IndexSet relevant(space.n_dofs);
+    owned.add_range(space.first_owned, space.first_owned + space.n_locally_owned_dofs);
+    relevant.add_indices(space.locally_relevant_dofs.begin(), space.locally_relevant_dofs.end());
     wide_.reinit(owned, relevant, MPI_COMM_WORLD);
     const auto local = [&](Dof dof) { return wide_.get_partitioner()->global_to_local(dof); };
     for (const std::vector<Dof>& dofs : space.dofs)
       std::transform(dofs.begin(), dofs.end(), std::back_inserter(places_), local);
-    for (Constraint line : discretization.system().constraints()) {
+    for (Constraint line : discretization.assembler().constraints()) {
       line.dof = local(line.dof);
       // Only a constraint that no leaf here uses can lead beyond the relevant unknowns.
       std::erase_if(line.terms, [&](const auto& term) { return !relevant.is_element(term.first); });
@@ -114,7 +115,7 @@ private:
 /// The matrix, as deal.II's solvers take it.
 class Operator : public dealii::Subscriptor {
 public:
-  Operator(const LeafOperator& leaves, LeafMap& map, Dof size) : leaves_(leaves), map_(map), size_(size) {}
+  Operator(const CellOperator& leaves, LeafMap& map, Dof size) : leaves_(leaves), map_(map), size_(size) {}
 
   void vmult(Vector& y, const Vector& x) const {
     map_.open(x);
@@ -126,7 +127,7 @@ public:
   }
 
 private:
-  const LeafOperator& leaves_;
+  const CellOperator& leaves_;
   LeafMap& map_;
   Dof size_;
 };
@@ -135,9 +136,9 @@ class TwoLevels {
 public:
   TwoLevels(const Discretization& fine, const WeakForm& form, const Discretization& coarse,
             const Matrix& matrix)
-      : space_(fine.space()), system_(fine.system()), gains_(matrix.scaling.gains),
+      : space_(fine.space()), assembler_(fine.assembler()), gains_(matrix.scaling.gains),
         leaves_(fine, form, coarse.space().elements[0]), fine_(fine), coarse_(coarse),
-        shares_(fine_.shares()), operator_(leaves_, fine_, fine.space().size),
+        shares_(fine_.shares()), operator_(leaves_, fine_, fine.space().n_dofs),
         coarse_solver_(matrix, coarse.multigrid_modes()), defect_(fine_.zero()),
         coarse_vector_(coarse_.zero()) {
     Smoother::AdditionalData settings(3, 20, 12);
@@ -157,8 +158,7 @@ public:
     fine_.open(defect_);
     coarse_.sum([&](int leaf, double* values) { leaves_.to_coarse(shared(leaf, fine_.read(leaf)), values); },
                 coarse_vector_);
-    const Coefficients correction =
-        coarse_solver_.precondition({coarse_vector_.begin(), coarse_vector_.end()});
+    const DofVector correction = coarse_solver_.precondition({coarse_vector_.begin(), coarse_vector_.end()});
     std::copy(correction.begin(), correction.end(), coarse_vector_.begin());
     coarse_.open(coarse_vector_);
     fine_.sum(
@@ -171,7 +171,7 @@ public:
     smoother_.step(x, right);
   }
 
-  std::optional<ConstrainedSolver::Result> solve(const Coefficients& right, double tolerance) {
+  std::optional<ConstrainedSolver::Result> solve(const DofVector& right, double tolerance) {
     Vector b = fine_.zero();
     Vector x = fine_.zero();
     std::copy(right.begin(), right.end(), b.begin());
@@ -191,7 +191,7 @@ public:
     if (!(noise < 1e-6 + 100 * tolerance))
       return std::nullopt;
     return ConstrainedSolver::Result{
-        system_.completed({x.begin(), x.end()}, 0), {}, noise, static_cast<int>(control.last_step())};
+        assembler_.completed({x.begin(), x.end()}, 0), {}, noise, static_cast<int>(control.last_step())};
   }
 
   [[nodiscard]] const Table& gains() const { return gains_; }
@@ -206,9 +206,9 @@ private:
   }
 
   const Space& space_;
-  const System& system_;
+  const Assembler& assembler_;
   Table gains_;
-  LeafOperator leaves_;
+  CellOperator leaves_;
   mutable LeafMap fine_;
   mutable LeafMap coarse_;
   std::vector<float> shares_;
@@ -225,19 +225,20 @@ struct MatrixFreeSolver::Data : TwoLevels {
   using TwoLevels::TwoLevels;
 };
 
-bool MatrixFreeSolver::suits(const Problem& problem) {
-  return problem.dim() == 3 && problem.is_linear && problem.floating.empty() &&
-         !problem.form.has(Role::multiplier) && problem.form.curl_components.empty() &&
-         !weak_form(problem, 1).upwind;
+bool MatrixFreeSolver::suits(const forms::Formulation& formulation) {
+  return formulation.dim() == 3 && formulation.is_linear && formulation.constant_null_space.empty() &&
+         !formulation.form.has(forms::Role::multiplier) && formulation.form.curl_components.empty() &&
+         !weak_form(formulation, 1).upwind;
 }
 
-MatrixFreeSolver::MatrixFreeSolver(const Discretization& discretization, const Forest& forest,
+MatrixFreeSolver::MatrixFreeSolver(const Discretization& discretization, const Triangulation& triangulation,
                                    const WeakForm& form) {
   const int degree = discretization.degree();
-  if (degree < 2 || degree > LeafOperator::highest_degree || discretization.space().size < fewest_unknowns ||
-      !suits(discretization.problem()) || discretization.has_flat_leaves())
+  if (degree < 2 || degree > CellOperator::highest_degree ||
+      discretization.space().n_dofs < fewest_unknowns || !suits(discretization.formulation()) ||
+      discretization.has_flat_cells())
     return;
-  const Discretization coarse(discretization.problem(), forest, degree < 4 ? 1 : 2);
+  const Discretization coarse(discretization.formulation(), triangulation, degree < 4 ? 1 : 2);
   if (const Matrix matrix = coarse.jacobian(form); matrix.is_symmetric)
     data_ = std::make_unique<Data>(discretization, form, coarse, matrix);
 }
@@ -248,9 +249,8 @@ const Table& MatrixFreeSolver::gains() const {
   return data_->gains();
 }
 
-std::optional<ConstrainedSolver::Result> MatrixFreeSolver::solve(const Coefficients& right,
-                                                                 double tolerance) {
+std::optional<ConstrainedSolver::Result> MatrixFreeSolver::solve(const DofVector& right, double tolerance) {
   return data_ ? data_->solve(right, tolerance) : std::nullopt;
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::fem

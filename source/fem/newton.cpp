@@ -1,12 +1,13 @@
 #include "fem/newton.h"
 
-#include "fem/coefficients.h"
+#include "fem/dof_vector.h"
+#include "support/containers.h"
 #include "support/progress.h"
 #include "support/text.h"
 
 #include <fmt/format.h>
 
-namespace pinncheck {
+namespace pinncheck::fem {
 namespace {
 
 constexpr int most_steps = 30;
@@ -28,27 +29,29 @@ std::vector<double> larger(std::vector<double> a, const std::vector<double>& b) 
 
 class Newton {
 public:
-  Newton(const Discretization& discretization, const Coefficients& start)
-      : discretization_(discretization), form_(weak_form(discretization.problem(), discretization.degree())),
-        start_(start), start_lift_(lift(start)) {}
+  Newton(const Discretization& discretization, const DofVector& start)
+      : discretization_(discretization),
+        form_(weak_form(discretization.formulation(), discretization.degree())), start_(start),
+        start_lift_(lift(start)) {}
 
-  Root linear() {
+  NewtonResult linear() {
     const Assembled at = discretization_.linearize(form_, start_, start_lift_);
     auto solver = std::make_unique<ConstrainedSolver>(discretization_, at.matrix);
     ConstrainedSolver::Result result = solver->solve(plus(scaled(-1, at.vectors[0]), -1, at.vectors[1]));
     result.x = plus(plus(start_, 1, start_lift_), 1, result.x);
-    if (result.noise > (solver->is_direct() ? usual_direct_noise : usual_iterative_noise))
-      solver->correct(result, [&](const Coefficients& u) { return discretization_.residual(form_, u); });
+    if (result.algebraic_error > (solver->is_direct() ? usual_direct_noise : usual_iterative_noise))
+      solver->correct(result, [&](const DofVector& u) { return discretization_.residual(form_, u); });
     return {result, std::move(solver)};
   }
 
-  Root nonlinear(bool continuation) {
+  NewtonResult nonlinear(bool continuation) {
     start_residual_ = discretization_.residual(form_, start_);
-    Coefficients reached = start_;
+    DofVector reached = start_;
     double share = 0;
     for (double stride = 1; stride >= least_stride && jacobians_ < most_jacobians;) {
       const double goal = std::min(1.0, share + stride);
-      std::optional<Root> root = attempt(reached, goal, continuation && stride < 1 ? 0.2 : least_damping);
+      std::optional<NewtonResult> root =
+          attempt(reached, goal, continuation && stride < 1 ? 0.2 : least_damping);
       if (root && goal == 1)
         return std::move(*root);
       if (!continuation)
@@ -62,22 +65,22 @@ public:
 
 private:
   /// What moves `u` onto its essential conditions.
-  [[nodiscard]] Coefficients lift(const Coefficients& u) const {
-    return plus(discretization_.system().completed(u, 1), -1, u);
+  [[nodiscard]] DofVector lift(const DofVector& u) const {
+    return plus(discretization_.assembler().completed(u, 1), -1, u);
   }
 
   /// A Jacobian, which gives corrections for the problem with a share of its data.
   struct Tangent {
     std::unique_ptr<ConstrainedSolver> solver;
-    Coefficients lift;
-    Coefficients along_lift;
+    DofVector lift;
+    DofVector along_lift;
     double share;
   };
 
   /// `remaining` is the part of the tangent's lift that the state still lacks.
-  ConstrainedSolver::Result correction(const Tangent& tangent, const Coefficients& residual,
+  ConstrainedSolver::Result correction(const Tangent& tangent, const DofVector& residual,
                                        double remaining) const {
-    const Coefficients defect = plus(residual, tangent.share - 1, start_residual_);
+    const DofVector defect = plus(residual, tangent.share - 1, start_residual_);
     ConstrainedSolver::Result result =
         tangent.solver->solve(plus(scaled(-1, defect), -remaining, tangent.along_lift), 1e-7);
     result.x = plus(result.x, remaining, tangent.lift);
@@ -85,7 +88,7 @@ private:
   }
 
   [[nodiscard]] std::optional<ConstrainedSolver::Result>
-  correction_at(const Tangent& tangent, const Coefficients& u, double remaining) const {
+  correction_at(const Tangent& tangent, const DofVector& u, double remaining) const {
     try {
       return correction(tangent, discretization_.residual(form_, u), remaining);
     } catch (const NotFinite&) {
@@ -95,7 +98,7 @@ private:
     }
   }
 
-  std::optional<Root> attempt(const Coefficients& u, double share, double damping_limit) {
+  std::optional<NewtonResult> attempt(const DofVector& u, double share, double damping_limit) {
     history_.push_back(fmt::format("with {:.3g}% of the data:", 100 * share));
     try {
       return iterate(u, share, damping_limit);
@@ -107,16 +110,16 @@ private:
     return std::nullopt;
   }
 
-  std::optional<Root> iterate(Coefficients u, double share, double damping_limit) {
+  std::optional<NewtonResult> iterate(DofVector u, double share, double damping_limit) {
     const double tolerance = share == 1 ? 1e-12 : 1e-3;
     for (int step = 0; step < most_steps; ++step, ++jacobians_) {
-      const Coefficients own_lift = plus(lift(u), share - 1, start_lift_);
+      const DofVector own_lift = plus(lift(u), share - 1, start_lift_);
       const Assembled at = discretization_.linearize(form_, u, own_lift);
       const double residual =
           euclidean_norm(plus(plus(at.vectors[0], share - 1, start_residual_), 1, at.vectors[1]));
       history_.back() += fmt::format(" {:.1e}", residual);
       show_progress(fmt::format("Newton with {} unknowns and {:.3g}% of the data: residual {:.1e}",
-                                discretization_.space().size, 100 * share, residual));
+                                discretization_.space().n_dofs, 100 * share, residual));
       Tangent tangent{std::make_unique<ConstrainedSolver>(discretization_, at.matrix), own_lift,
                       at.vectors[1], share};
       ConstrainedSolver::Result next = correction(tangent, at.vectors[0], 1);
@@ -130,9 +133,9 @@ private:
       if (progress == Progress::stalled)
         return std::nullopt;
       if (progress == Progress::converged) {
-        next.noise = relative_norm(discretization_.space(), next.x, tangent.solver->amplitudes(u));
+        next.algebraic_error = relative_norm(discretization_.space(), next.x, tangent.solver->amplitudes(u));
         next.x = plus(u, 1, next.x);
-        return Root{next, std::move(tangent.solver)};
+        return NewtonResult{next, std::move(tangent.solver)};
       }
     }
     return std::nullopt;
@@ -142,7 +145,7 @@ private:
 
   /// Moves `u` along `next`, and on with the same Jacobian for as long as that gains a digit a step.
   /// Corrections are measured block by block against the amplitudes, which are at least `floors` if given.
-  Progress advance(const Tangent& tangent, Coefficients& u, ConstrainedSolver::Result& next, double tolerance,
+  Progress advance(const Tangent& tangent, DofVector& u, ConstrainedSolver::Result& next, double tolerance,
                    double damping_limit, const std::vector<double>& floors = {}) const {
     const Space& space = discretization_.space();
     bool is_fresh = true;
@@ -153,7 +156,7 @@ private:
       if (length <= tolerance)
         return Progress::converged;
       const std::vector<double> units = floors.empty() ? amplitudes : larger(amplitudes, floors);
-      const Coefficients trial = plus(u, damping, next.x);
+      const DofVector trial = plus(u, damping, next.x);
       const auto after = correction_at(tangent, trial, is_fresh ? 1 - damping : 0);
       const double contraction =
           after ? relative_norm(space, after->x, units) / relative_norm(space, next.x, units) : HUGE_VAL;
@@ -182,27 +185,28 @@ private:
     return fmt::format(
         "Newton's method did not converge with {} unknowns; it reached {:.3g}% of the data. The problem "
         "may have no solution; if it has, give a start near it in [initial]. History of the residual\n  {}",
-        discretization_.space().size, 100 * share, joined(lines, "\n  "));
+        discretization_.space().n_dofs, 100 * share, joined(lines, "\n  "));
   }
 
   const Discretization& discretization_;
   WeakForm form_;
-  Coefficients start_;
-  Coefficients start_lift_;
-  Coefficients start_residual_;
+  DofVector start_;
+  DofVector start_lift_;
+  DofVector start_residual_;
   std::vector<std::string> history_;
   int jacobians_ = 0;
 };
 
 } // namespace
 
-Root find_root(const Discretization& discretization, const Coefficients& start, bool continuation) {
+NewtonResult solve_by_newton(const Discretization& discretization, const DofVector& start,
+                             bool continuation) {
   Newton newton(discretization, start);
-  const std::string file = discretization.problem().file.path.string();
+  const std::string file = discretization.formulation().problem.file.path.string();
   try {
-    return discretization.problem().is_linear ? newton.linear() : newton.nonlinear(continuation);
+    return discretization.formulation().is_linear ? newton.linear() : newton.nonlinear(continuation);
   } catch (const NotFinite& error) {
-    if (discretization.problem().is_linear)
+    if (discretization.formulation().is_linear)
       throw InputError(
           fmt::format("{}: {}. Look for a division by zero, or the root or logarithm of a negative "
                       "number.",
@@ -212,4 +216,4 @@ Root find_root(const Discretization& discretization, const Coefficients& start, 
   }
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::fem

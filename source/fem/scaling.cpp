@@ -1,9 +1,9 @@
 #include "fem/scaling.h"
 
+#include "support/containers.h"
 #include "support/parallel.h"
-#include "support/text.h"
 
-namespace pinncheck {
+namespace pinncheck::fem {
 namespace {
 
 /// Each sweep about halves the logarithm of an imbalance, which is below 2^11.
@@ -11,7 +11,7 @@ constexpr int balancing_sweeps = 20;
 
 /// The block of each unknown that this rank owns.
 std::vector<int> blocks_of_unknowns(const Space& space) {
-  std::vector<int> blocks(space.owned);
+  std::vector<int> blocks(space.n_locally_owned_dofs);
   for (int b = 1; b < count(space.elements); ++b)
     for (const std::vector<Dof>& dofs : space.dofs)
       for (int i = 0; i < space.elements[b].size; ++i)
@@ -22,7 +22,7 @@ std::vector<int> blocks_of_unknowns(const Space& space) {
 
 /// A multiplier has no diagonal block, so it gets the size of its Schur complement.
 void fill_diagonal(const Space& space, Table& sizes) {
-  const auto is_multiplier = [&](int b) { return space.elements[b].block.role == Role::multiplier; };
+  const auto is_multiplier = [&](int b) { return space.elements[b].block.role == forms::Role::multiplier; };
   for (int a = 0; a < sizes.rows(); ++a) {
     for (int b = 0; b < sizes.rows(); ++b)
       if (is_multiplier(a) && !is_multiplier(b) && sizes[b][b] > 0)
@@ -82,7 +82,7 @@ Scaling make_scaling(const Space& space, Table sizes, bool is_symmetric) {
   return scaling;
 }
 
-std::vector<double> block_norms(const Space& space, const Coefficients& x) {
+std::vector<double> block_norms(const Space& space, const DofVector& x) {
   std::vector<double> norms(space.elements.size());
   const std::vector<int> blocks = blocks_of_unknowns(space);
   for (int i = 0; i < count(x); ++i)
@@ -104,7 +104,7 @@ std::vector<double> amplitudes_of(const Table& gains, std::vector<double> norms)
   return norms;
 }
 
-double relative_norm(const Space& space, const Coefficients& x, const std::vector<double>& amplitudes) {
+double relative_norm(const Space& space, const DofVector& x, const std::vector<double>& amplitudes) {
   const std::vector<double> norms = block_norms(space, x);
   double norm = 0;
   for (int b = 0; b < count(norms); ++b)
@@ -113,4 +113,4 @@ double relative_norm(const Space& space, const Coefficients& x, const std::vecto
   return norm;
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::fem

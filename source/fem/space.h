@@ -1,17 +1,17 @@
 #pragma once
 
-#include "mesh/patch.h"
-#include "problem/form.h"
+#include "forms/divergence_form.h"
+#include "mesh/subcell.h"
 
 #include <functional>
 
-namespace pinncheck {
+namespace pinncheck::fem {
 
 /// The number of an unknown, over all ranks.
 using Dof = unsigned;
 
 /// The entries of a vector of unknowns that this rank owns.
-using Coefficients = std::vector<double>;
+using DofVector = std::vector<double>;
 
 /// dof = constant + the sum of weight * other dof
 struct Constraint {
@@ -22,7 +22,7 @@ struct Constraint {
 
 /// The finite element of one block.
 struct BlockElement {
-  Block block;
+  forms::Block block;
   int degree = 1;
   /// Where its unknowns stand among those of a leaf.
   int offset = 0;
@@ -38,22 +38,22 @@ struct BlockElement {
 
 /// A finite element space on a forest, as far as this rank sees it.
 struct Space {
-  std::vector<Patch> leaves;
+  std::vector<mesh::Subcell> active_cells;
   std::vector<BlockElement> elements = {};
   /// For each leaf, block by block.
   std::vector<std::vector<Dof>> dofs = {};
-  Dof size = 0;
+  Dof n_dofs = 0;
   Dof first_owned = 0;
-  int owned = 0;
+  int n_locally_owned_dofs = 0;
   /// In rising order: the unknowns of this rank's leaves and of their neighbours.
-  std::vector<Dof> relevant = {};
+  std::vector<Dof> locally_relevant_dofs = {};
   /// What keeps the functions conforming at hanging nodes.
-  std::vector<Constraint> ties = {};
+  std::vector<Constraint> hanging_node_constraints = {};
 
-  [[nodiscard]] int local_size() const { return elements.back().offset + elements.back().size; }
+  [[nodiscard]] int dofs_per_cell() const { return elements.back().offset + elements.back().size; }
   [[nodiscard]] bool owns(Dof dof) const {
-    return dof >= first_owned && dof - first_owned < static_cast<Dof>(owned);
+    return dof >= first_owned && dof - first_owned < static_cast<Dof>(n_locally_owned_dofs);
   }
 };
 
-} // namespace pinncheck
+} // namespace pinncheck::fem

@@ -1,14 +1,14 @@
 #include "fem/weak_form.h"
 
 #include "expression/calculus.h"
-#include "support/text.h"
 
-namespace pinncheck {
+namespace pinncheck::fem {
 namespace {
 
-std::optional<std::pair<Integrand, Tape>> upwinded(const Problem& problem, int degree) {
-  const Form& form = problem.form;
-  const int dim = problem.dim();
+std::optional<std::pair<CompiledIntegrand, Tape>> upwinded(const forms::Formulation& formulation,
+                                                           int degree) {
+  const forms::DivergenceForm& form = formulation.form;
+  const int dim = formulation.dim();
   Exprs velocity;
   Expr diffusion;
   for (int axis = 0; axis < dim; ++axis) {
@@ -25,28 +25,28 @@ std::optional<std::pair<Integrand, Tape>> upwinded(const Problem& problem, int d
   std::vector<Exprs> flux = form.flux;
   for (int axis = 0; axis < dim; ++axis)
     flux[0][axis] = flux[0][axis] + velocity[axis] * form.strong[0] / rate;
-  return std::pair{Integrand(flux, form.source, form.blocks, dim),
+  return std::pair{CompiledIntegrand(flux, form.source, form.blocks, dim),
                    Tape({speed * h / (2.0 * degree * diffusion)})};
 }
 
 } // namespace
 
-WeakForm weak_form(const Problem& problem, int degree) {
-  const Form& form = problem.form;
-  WeakForm weak{Integrand(form.flux, form.source, form.blocks, problem.dim())};
-  for (const FaceRule& rule : problem.boundary.rules) {
+WeakForm weak_form(const forms::Formulation& formulation, int degree) {
+  const forms::DivergenceForm& form = formulation.form;
+  WeakForm weak{CompiledIntegrand(form.flux, form.source, form.blocks, formulation.dim())};
+  for (const forms::BoundaryConditions& rule : formulation.boundary.condition_sets) {
     Exprs source;
     for (const Expr flux : rule.flux)
       source.push_back(-flux);
-    weak.boundary.push_back(load_form(problem, source).inside);
+    weak.boundary.push_back(load_form(formulation, source).inside);
   }
-  if (degree > 0 && problem.is_linear && problem.components() == 1)
-    weak.upwind = upwinded(problem, degree);
+  if (degree > 0 && formulation.is_linear && formulation.components() == 1)
+    weak.upwind = upwinded(formulation, degree);
   return weak;
 }
 
-WeakForm load_form(const Problem& problem, const Exprs& source) {
-  return {Integrand({}, source, problem.form.blocks, problem.dim())};
+WeakForm load_form(const forms::Formulation& formulation, const Exprs& source) {
+  return {CompiledIntegrand({}, source, formulation.form.blocks, formulation.dim())};
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::fem

@@ -1,21 +1,22 @@
 #pragma once
 
+#include "forms/formulation.h"
 #include "loss/sampler.h"
 #include "problem/ansatz.h"
 
-namespace pinncheck {
+namespace pinncheck::loss {
 
 /// Points of a term that share their rows and their regions.
-struct Batch {
+struct PointGroup {
   /// Which of the term's sets of rows holds here.
   int set = 0;
   /// The points. On a period their copies follow, and the residual is the difference.
-  std::vector<Sample> sites = {};
+  std::vector<mesh::MappedPoints> sites = {};
   /// Values that the rows should have; none for zero.
   Table targets = {};
 };
 
-using Batches = std::vector<Batch>;
+using PointGroups = std::vector<PointGroup>;
 
 /// Its part of the loss is its weight times the mean, over its points, of the summed squares of the rows.
 struct LossTerm {
@@ -36,48 +37,48 @@ public:
 
   /// A Sobolev `order` above 0 adds the residuals' derivatives up to it, on the boundary the tangential ones.
   /// Throws UnknownDerivative where those are not known.
-  explicit Loss(const Problem& problem, int order = 0);
+  explicit Loss(const forms::Formulation& formulation, int order = 0);
 
   std::array<LossTerm, 3> terms;
   /// How the table of data was read.
   std::vector<std::string> notes;
 
   /// New points of one term. Those of the data are always the same.
-  [[nodiscard]] Batches draw(int term, int points, Design design, Random& random) const;
+  [[nodiscard]] PointGroups draw(int term, int points, Design design, Random& random) const;
 
   /// For each term, as many as it has.
-  [[nodiscard]] std::array<Batches, 3> draw(Design design, Random& random) const;
+  [[nodiscard]] std::array<PointGroups, 3> draw(Design design, Random& random) const;
 
   /// Where the points of the residual or of the boundary term lie.
-  [[nodiscard]] const std::vector<Patch>& patches(int term) const { return samplers_[term].patches(); }
+  [[nodiscard]] const mesh::CellsOrFaces& patches(int term) const { return samplers_[term].patches(); }
 
   /// The points of `at`, which lies within one of those patches.
-  [[nodiscard]] Batch batch_on(int term, const Sample& at) const;
+  [[nodiscard]] PointGroup group_on(int term, const mesh::MappedPoints& at) const;
 
 private:
   void add_boundary(int order);
   void add_data();
-  void place(const Sample& at, int set, std::map<std::pair<int, std::vector<int>>, int>& open,
-             Batches& batches) const;
+  void place(const mesh::MappedPoints& at, int set, std::map<std::pair<int, std::vector<int>>, int>& open,
+             PointGroups& batches) const;
 
-  const Problem& problem_;
+  const forms::Formulation& formulation_;
   std::vector<Sampler> samplers_;
   std::map<int, int> set_of_face_;
-  Batches data_;
+  PointGroups data_;
 };
 
 /// The residuals of one term, for one ansatz.
 class TermFormula {
 public:
-  TermFormula(const LossTerm& term, const Ansatz& ansatz);
+  TermFormula(const LossTerm& term, const problem::Ansatz& ansatz);
 
-  Table operator()(const Batch& batch) const;
+  Table operator()(const PointGroup& batch) const;
 
   /// One table for each batch. Runs on all threads.
-  std::vector<Table> operator()(const Batches& batches) const;
+  std::vector<Table> operator()(const PointGroups& batches) const;
 
 private:
-  std::vector<Formula> formulas_;
+  std::vector<problem::Formula> formulas_;
 };
 
 /// For each point, the summed squares of its rows.
@@ -90,9 +91,9 @@ double mean_of(const std::vector<double>& numbers);
 double variance_of(const std::vector<double>& numbers);
 
 /// For each term, the mean square of its residuals, without its weight.
-std::array<double, 3> mean_squares(const Loss& loss, const Ansatz& ansatz,
-                                   const std::array<Batches, 3>& points);
+std::array<double, 3> mean_squares(const Loss& loss, const problem::Ansatz& ansatz,
+                                   const std::array<PointGroups, 3>& points);
 
 double weighted_sum(const Loss& loss, const std::array<double, 3>& means);
 
-} // namespace pinncheck
+} // namespace pinncheck::loss

@@ -1,15 +1,15 @@
 #include "loss/sampler.h"
 
+#include "enclosure/enclosed_geometry.h"
 #include "mesh/locate.h"
 #include "problem/enclose.h"
-#include "proof/enclosed_patch.h"
+#include "support/containers.h"
 #include "support/errors.h"
 #include "support/parallel.h"
-#include "support/text.h"
 #include <boost/random/sobol.hpp>
 #include <numeric>
 
-namespace pinncheck {
+namespace pinncheck::loss {
 namespace {
 
 template <class Item>
@@ -52,15 +52,15 @@ Random random_stream(unsigned long long seed, int stream) {
   return Random(words);
 }
 
-Sampler::Sampler(const Domain& domain, std::vector<Patch> patches)
-    : domain_(domain), patches_(std::move(patches)), ceilings_(patches_.size()) {
-  const PatchEncloser encloser(domain, 3);
-  const std::function<double(const Patch&)> ceiling = [&](const Patch& patch) {
+Sampler::Sampler(const mesh::CoarseMesh& coarse_mesh, mesh::CellsOrFaces patches)
+    : coarse_mesh_(coarse_mesh), patches_(std::move(patches)), ceilings_(patches_.size()) {
+  const enclosure::GeometryEncloser encloser(coarse_mesh, 3);
+  const std::function<double(const mesh::CellOrFace&)> ceiling = [&](const mesh::CellOrFace& patch) {
     const Interval stretch = encloser(patch).stretch.range();
     double most = 0;
-    if (stretch.is_finite() || patch.size < 0.01)
+    if (stretch.is_finite() || patch.cell.size < 0.01)
       return stretch.upper;
-    for (const Patch& part : children(patch, domain.dim()))
+    for (const mesh::CellOrFace& part : mesh::children(patch, coarse_mesh.dim()))
       most = std::max(most, ceiling(part));
     return most;
   };
@@ -68,33 +68,35 @@ Sampler::Sampler(const Domain& domain, std::vector<Patch> patches)
   std::partial_sum(ceilings_.begin(), ceilings_.end(), std::back_inserter(sums_));
 }
 
-std::optional<Sample> Sampler::propose(double place, Random& random) const {
+std::optional<mesh::MappedPoints> Sampler::propose(double place, Random& random) const {
   const auto k = std::lower_bound(sums_.begin(), sums_.end(), place * sums_.back()) - sums_.begin();
-  const Patch& patch = patches_[k];
+  const mesh::CellOrFace& patch = patches_[k];
   Point unit;
-  for (int axis = 0; axis < domain_.dim(); ++axis)
-    unit[axis] = patch.side >= 0 && axis == patch.side / 2 ? patch.side % 2 : uniform_number(random);
-  Sample at = sample_at(domain_, patch, unit);
-  return uniform_number(random) * ceilings_[k] < at.weight[0] ? std::optional(std::move(at)) : std::nullopt;
+  for (int axis = 0; axis < coarse_mesh_.dim(); ++axis)
+    unit[axis] = patch.is_normal_to(axis) ? patch.face->coordinate() : uniform_number(random);
+  mesh::MappedPoints at = mesh::mapped_point(coarse_mesh_, patch, unit);
+  return uniform_number(random) * ceilings_[k] < at.JxW[0] ? std::optional(std::move(at)) : std::nullopt;
 }
 
 void Sampler::fill_box(int points, Design design, Random& random,
-                       const std::function<void(const Sample&)>& take) const {
-  IntervalPoint box = bounding_box(domain_.mesh.nodes);
-  for (const Patch& side : boundary_sides(domain_))
-    for (const Point& x :
-         domain_.boxes[side.box].map.degree > 1 ? sample(domain_, side, uniform(5)).x : std::vector<Point>{})
+                       const std::function<void(const mesh::MappedPoints&)>& take) const {
+  problem::IntervalPoint box = problem::bounding_box(coarse_mesh_.input.nodes);
+  for (const mesh::Subface& side : mesh::boundary_faces(coarse_mesh_))
+    for (const Point& x : coarse_mesh_.cells[side.cell.coarse_cell].mapping.degree > 1
+                              ? mesh::mapped_quadrature(coarse_mesh_, side, uniform(5)).x
+                              : std::vector<Point>{})
       box = {hull(box[0], x[0]), hull(box[1], x[1]), hull(box[2], x[2])};
   for (double size = points; size < 1e3 * points + 1e5;) {
-    std::vector<Point> all = design_points(static_cast<int>(size), domain_.dim(), design, random);
+    std::vector<Point> all = design_points(static_cast<int>(size), coarse_mesh_.dim(), design, random);
     for (Point& x : all)
-      for (int axis = 0; axis < domain_.dim(); ++axis)
+      for (int axis = 0; axis < coarse_mesh_.dim(); ++axis)
         x[axis] = std::lerp(box[axis].lower, box[axis].upper, x[axis]);
-    std::vector<std::optional<Location>> places = locate(domain_, all);
+    std::vector<std::optional<mesh::Location>> places = mesh::locate(coarse_mesh_, all);
     std::erase(places, std::nullopt);
     if (count(places) >= points) {
       for (int k = 0; k < points; ++k)
-        take(sample_at(domain_, {places[k].value().box}, places[k].value().unit));
+        take(mesh::mapped_point(coarse_mesh_, mesh::Subcell{places[k].value().coarse_cell},
+                                places[k].value().unit));
       return;
     }
     size = std::ceil(size * std::min(10.0, (1.01 * points + 2) / count(places)));
@@ -104,10 +106,10 @@ void Sampler::fill_box(int points, Design design, Random& random,
 }
 
 void Sampler::draw(int points, Design design, Random& random,
-                   const std::function<void(const Sample&)>& take) const {
+                   const std::function<void(const mesh::MappedPoints&)>& take) const {
   if (patches_.empty())
     return;
-  if (design != Design::random && patches_[0].side < 0)
+  if (design != Design::random && !patches_[0].is_face())
     return fill_box(points, design, random, take);
   for (int k = 0; k < points;) {
     const double place = uniform_number(random);
@@ -118,4 +120,4 @@ void Sampler::draw(int points, Design design, Random& random,
   }
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::loss

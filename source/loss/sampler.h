@@ -1,11 +1,11 @@
 #pragma once
 
-#include "mesh/sample.h"
+#include "mesh/mapped_points.h"
 #include <functional>
 #include <optional>
 #include <random>
 
-namespace pinncheck {
+namespace pinncheck::loss {
 
 enum class Design { random, latin, sobol };
 
@@ -25,25 +25,26 @@ inline double uniform_number(Random& random) {
 /// Draws points on the whole domain, or on some sides.
 class Sampler {
 public:
-  Sampler(const Domain& domain, std::vector<Patch> patches);
+  Sampler(const mesh::CoarseMesh& coarse_mesh, mesh::CellsOrFaces patches);
 
   /// Calls `take` with each point. Random ones are independent and uniform in measure. The other designs fill
   /// the box round the domain and keep what falls inside, and on sides they stratify the choice of the side.
-  void draw(int points, Design design, Random& random, const std::function<void(const Sample&)>& take) const;
+  void draw(int points, Design design, Random& random,
+            const std::function<void(const mesh::MappedPoints&)>& take) const;
 
-  [[nodiscard]] const std::vector<Patch>& patches() const { return patches_; }
+  [[nodiscard]] const mesh::CellsOrFaces& patches() const { return patches_; }
 
 private:
   /// Nothing if the point is rejected. `place`, in [0, 1), chooses the patch.
-  [[nodiscard]] std::optional<Sample> propose(double place, Random& random) const;
+  [[nodiscard]] std::optional<mesh::MappedPoints> propose(double place, Random& random) const;
   void fill_box(int points, Design design, Random& random,
-                const std::function<void(const Sample&)>& take) const;
+                const std::function<void(const mesh::MappedPoints&)>& take) const;
 
-  const Domain& domain_;
-  std::vector<Patch> patches_;
+  const mesh::CoarseMesh& coarse_mesh_;
+  mesh::CellsOrFaces patches_;
   /// For each patch: a proven bound on its element of measure, and the sum of those up to it.
   std::vector<double> ceilings_;
   std::vector<double> sums_;
 };
 
-} // namespace pinncheck
+} // namespace pinncheck::loss

@@ -1,9 +1,8 @@
 #include "mesh/cell_region.h"
 
 #include "mesh/cell_shape.h"
-#include "support/text.h"
 
-namespace pinncheck {
+namespace pinncheck::mesh {
 namespace {
 
 using Frame = std::array<Point, 3>;
@@ -73,11 +72,11 @@ double thickness(const Mesh& mesh, int cell) {
   return 1 / (is_simplex(shape, mesh.dim) ? std::max(steepest, length(sum)) : steepest);
 }
 
-double bulge_bound(const Cell& cell) {
+double node_offset_bound(const Cell& cell) {
   // Each shift is weighted by a function between 0 and 1.
   double sum = 0;
-  for (const Bulge& bulge : cell.bulges)
-    sum += length(bulge.shift);
+  for (const NodeOffset& bulge : cell.node_offsets)
+    sum += length(bulge.offset);
   return sum;
 }
 
@@ -121,4 +120,4 @@ std::optional<double> crossing(const std::vector<Plane>& planes, const Point& a,
   return (first + last) / 2;
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::mesh

@@ -5,7 +5,7 @@
 #include <optional>
 
 /// The part of space that a cell fills, for checks that come before the mesh is known to be sound.
-namespace pinncheck {
+namespace pinncheck::mesh {
 
 /// The points x with dot(normal, x - point) = 0. The normal has length 1.
 struct Plane {
@@ -21,7 +21,7 @@ std::vector<Plane> face_planes(const Mesh& mesh, int cell);
 double thickness(const Mesh& mesh, int cell);
 
 /// A bound on how far the cell lies from the one with the same corners and straight edges.
-double bulge_bound(const Cell& cell);
+double node_offset_bound(const Cell& cell);
 
 /// The outward unit normal at a point of a face, which is given in the reference cell.
 Point outward_normal(const Mesh& mesh, int cell, Corners face, const Point& reference);
@@ -32,4 +32,4 @@ bool holds(const Mesh& mesh, int cell, const Point& x);
 /// A fraction t for which a + t (b - a) lies behind all the planes; nothing if there is none.
 std::optional<double> crossing(const std::vector<Plane>& planes, const Point& a, const Point& b);
 
-} // namespace pinncheck
+} // namespace pinncheck::mesh

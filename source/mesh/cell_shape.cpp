@@ -1,12 +1,12 @@
 #include "mesh/cell_shape.h"
 
-#include "support/text.h"
+#include "support/containers.h"
 
 #include <algorithm>
 #include <bit>
 #include <climits>
 
-namespace pinncheck {
+namespace pinncheck::mesh {
 namespace {
 
 bool has_bit(unsigned bits, int bit) {
@@ -56,7 +56,7 @@ public:
         powers_[k][power] = powers_[k][power - 1] * (own[k + 1].second - own[0].second);
   }
 
-  [[nodiscard]] double weight_of(const Bulge& bulge) const {
+  [[nodiscard]] double weight_of(const NodeOffset& bulge) const {
     return powers_[0][bulge.powers[0]] * powers_[1][bulge.powers[1]];
   }
 
@@ -67,7 +67,7 @@ private:
 
 /// How far the exact edge or face lies from the cell's map without it, spread smoothly into the simplex: the
 /// gap is divided by the bubble of the edge or face, and multiplied by the same product in the cell.
-Point round_shift(const Mesh& mesh, const Cell& cell, const Round& round,
+Point round_shift(const Mesh& mesh, const Cell& cell, const SphericalManifold& round,
                   const std::array<double, 4>& weights) {
   const int size = std::popcount(round.corners);
   std::vector<int> corners;
@@ -95,7 +95,7 @@ Point round_shift(const Mesh& mesh, const Cell& cell, const Round& round,
                         (std::sin(on_it[corners[0]] * angle) * a + std::sin(on_it[corners[1]] * angle) * b) -
                     flat);
   }
-  for (const Round& edge : cell.rounds)
+  for (const SphericalManifold& edge : cell.spherical_manifolds)
     if (edge.corners != round.corners && (edge.corners & ~round.corners) == 0)
       flat = flat + round_shift(mesh, cell, edge, on_it);
   return ratio * (length(a) / length(flat) - 1) * flat;
@@ -138,7 +138,7 @@ std::vector<int> nodes_at(const Cell& cell, Corners corners) {
   return nodes;
 }
 
-double bulge_weight(const Cell& cell, int dim, const Bulge& bulge, const Point& reference) {
+double node_offset_weight(const Cell& cell, int dim, const NodeOffset& bulge, const Point& reference) {
   return Bubble(cell, dim, bulge.corners, reference).weight_of(bulge);
 }
 
@@ -155,10 +155,11 @@ bool has_curved_cells(const Mesh& mesh) {
 
 int map_degree(const Mesh& mesh, int cell) {
   const Cell& own = mesh.cells[cell];
-  const auto is_of_higher_order = [](const Bulge& bulge) { return bulge.powers != std::array{0, 0}; };
-  if (!own.rounds.empty() || std::any_of(own.bulges.begin(), own.bulges.end(), is_of_higher_order))
+  const auto is_of_higher_order = [](const NodeOffset& bulge) { return bulge.powers != std::array{0, 0}; };
+  if (!own.spherical_manifolds.empty() ||
+      std::any_of(own.node_offsets.begin(), own.node_offsets.end(), is_of_higher_order))
     return curved_degree;
-  return own.bulges.empty() ? 1 : 2;
+  return own.node_offsets.empty() ? 1 : 2;
 }
 
 Point position(const Mesh& mesh, int cell, const Point& reference) {
@@ -168,15 +169,15 @@ Point position(const Mesh& mesh, int cell, const Point& reference) {
   for (int corner = 1; corner < count(own.nodes); ++corner)
     offset =
         offset + weight(own, mesh.dim, 1U << corner, reference) * (mesh.nodes[own.nodes[corner]] - origin);
-  for (auto bulge = own.bulges.begin(); bulge != own.bulges.end();) {
+  for (auto bulge = own.node_offsets.begin(); bulge != own.node_offsets.end();) {
     const Corners corners = bulge->corners;
     const Bubble bubble(own, mesh.dim, corners, reference);
-    for (; bulge != own.bulges.end() && bulge->corners == corners; ++bulge)
-      offset = offset + bubble.weight_of(*bulge) * bulge->shift;
+    for (; bulge != own.node_offsets.end() && bulge->corners == corners; ++bulge)
+      offset = offset + bubble.weight_of(*bulge) * bulge->offset;
   }
-  for (const Round& round : own.rounds)
+  for (const SphericalManifold& round : own.spherical_manifolds)
     offset = offset + round_shift(mesh, own, round, barycentric(reference));
   return origin + offset;
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::mesh

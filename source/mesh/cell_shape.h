@@ -4,7 +4,7 @@
 
 /// Reference cells, and the map from them into space. The reference simplex has corner 0 at the origin and
 /// corner k on axis k - 1.
-namespace pinncheck {
+namespace pinncheck::mesh {
 
 /// True of triangles and tetrahedra. A line counts as a box.
 bool is_simplex(const Cell& cell, int dim);
@@ -21,7 +21,7 @@ std::vector<int> nodes_at(const Cell& cell, Corners corners);
 constexpr int curved_degree = 9;
 
 /// The factor of a bulge's shift at a point of the reference cell.
-double bulge_weight(const Cell& cell, int dim, const Bulge& bulge, const Point& reference);
+double node_offset_weight(const Cell& cell, int dim, const NodeOffset& bulge, const Point& reference);
 
 bool is_curved(const Mesh& mesh, int cell);
 bool has_curved_cells(const Mesh& mesh);
@@ -32,4 +32,4 @@ int map_degree(const Mesh& mesh, int cell);
 /// Where a point of the reference cell lies.
 Point position(const Mesh& mesh, int cell, const Point& reference);
 
-} // namespace pinncheck
+} // namespace pinncheck::mesh

@@ -2,8 +2,8 @@
 
 #include "mesh/cell_region.h"
 #include "mesh/cell_shape.h"
+#include "support/containers.h"
 #include "support/errors.h"
-#include "support/text.h"
 
 #include <boost/geometry/geometries/box.hpp>
 #include <boost/geometry/geometries/point.hpp>
@@ -14,7 +14,7 @@
 
 #include <numeric>
 
-namespace pinncheck {
+namespace pinncheck::mesh {
 namespace {
 
 namespace geometry = boost::geometry;
@@ -88,7 +88,8 @@ public:
     std::vector<Entry> entries;
     for (int cell = 0; cell < count(mesh.cells); ++cell) {
       thickness_.push_back(thickness(mesh, cell));
-      entries.emplace_back(bounds_of(points_of(mesh.cells[cell].nodes), bulge_bound(mesh.cells[cell])), cell);
+      entries.emplace_back(bounds_of(points_of(mesh.cells[cell].nodes), node_offset_bound(mesh.cells[cell])),
+                           cell);
     }
     cells_ = Tree(entries);
     for (int face = 0; face < count(mesh.faces); ++face) {
@@ -163,7 +164,7 @@ private:
       reference.push_back(corner + shrinkage * (centre - corner));
       points.push_back(position(mesh_, outer.cell, reference.back()));
     }
-    for (const int other : near_to(cells_, bounds_of(points, bulge_bound(cell)))) {
+    for (const int other : near_to(cells_, bounds_of(points, node_offset_bound(cell)))) {
       if (other == outer.cell)
         continue;
       for (int a = 0; a < count(points); ++a)
@@ -307,7 +308,8 @@ private:
 void check_curved_faces(const Mesh& mesh) {
   for (const Face& face : mesh.faces) {
     const std::array cells{face.cells.front(), face.cells.back()};
-    if (cells[0] == cells[1] || (mesh.cells[cells[0]].bulges.empty() && mesh.cells[cells[1]].bulges.empty()))
+    if (cells[0] == cells[1] ||
+        (mesh.cells[cells[0]].node_offsets.empty() && mesh.cells[cells[1]].node_offsets.empty()))
       continue;
     std::array<Point, 2> middles;
     for (int k = 0; k < 2; ++k) {
@@ -332,4 +334,4 @@ void check_conformity(Mesh& mesh) {
   Checker(mesh).run();
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::mesh

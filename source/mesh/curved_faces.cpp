@@ -2,12 +2,12 @@
 
 #include "mesh/cell_shape.h"
 #include "numerics/dense.h"
-#include "support/text.h"
+#include "support/containers.h"
 
 #include <bit>
 #include <numbers>
 
-namespace pinncheck {
+namespace pinncheck::mesh {
 namespace {
 
 /// Nodes in rising order: a vertex, an edge or a face.
@@ -55,9 +55,9 @@ std::vector<Point> lattice(const Cell& cell, int dim, Corners corners, int degre
 
 /// The terms that vanish on the outline of an edge or a face, with no shift yet. They are as many as the
 /// points.
-std::vector<Bulge> bubbles(Corners corners) {
+std::vector<NodeOffset> bubbles(Corners corners) {
   const int size = std::popcount(corners);
-  std::vector<Bulge> terms;
+  std::vector<NodeOffset> terms;
   for (int i = 0; i + size <= curved_degree; ++i) {
     const int highest = size == 2 ? 0 : curved_degree - size - i;
     for (int j = 0; j <= highest; ++j)
@@ -104,7 +104,7 @@ private:
   [[nodiscard]] LevelSet surface_of(const Face& face) const {
     const Point& first = mesh_.nodes[face.nodes[0]];
     const Cell& cell = mesh_.cells[face.cells[0]];
-    for (const Round& round : cell.rounds)
+    for (const SphericalManifold& round : cell.spherical_manifolds)
       if (nodes_at(cell, round.corners) == face.nodes)
         return ellipsoid_about(round.centre, length(first - round.centre) * Point(1, 1, 1));
     const Point second = mesh_.dim == 3 ? mesh_.nodes[face.nodes[2]] - first : Point(0, 0, 1);
@@ -143,7 +143,7 @@ private:
   /// Whether these nodes belong to an arc or a piece of a sphere that has `size` nodes.
   [[nodiscard]] bool lies_on_round(const Nodes& nodes, int size) const {
     for (const int cell : cells_round(nodes))
-      for (const Round& round : mesh_.cells[cell].rounds)
+      for (const SphericalManifold& round : mesh_.cells[cell].spherical_manifolds)
         if (std::popcount(round.corners) == size &&
             includes(nodes_at(mesh_.cells[cell], round.corners), nodes))
           return true;
@@ -162,14 +162,14 @@ private:
     return result;
   }
 
-  [[nodiscard]] std::vector<Bulge> interpolate_gaps(int index, const Nodes& nodes) const {
+  [[nodiscard]] std::vector<NodeOffset> interpolate_gaps(int index, const Nodes& nodes) const {
     const Cell& cell = mesh_.cells[index];
-    std::vector<Bulge> terms = bubbles(corners_of(cell, nodes));
+    std::vector<NodeOffset> terms = bubbles(corners_of(cell, nodes));
     const std::vector<Point> points = lattice(cell, mesh_.dim, terms[0].corners, curved_degree);
     Table matrix(count(points), count(terms));
     for (int q = 0; q < count(points); ++q)
       for (int k = 0; k < count(terms); ++k)
-        matrix[q][k] = bulge_weight(cell, mesh_.dim, terms[k], points[q]);
+        matrix[q][k] = node_offset_weight(cell, mesh_.dim, terms[k], points[q]);
     const std::vector<Point> wanted = gaps(index, nodes, points);
     for (int axis = 0; axis < mesh_.dim; ++axis) {
       std::vector<double> right;
@@ -177,7 +177,7 @@ private:
         right.push_back(gap[axis]);
       const std::vector<double> shifts = solve_dense(matrix, right);
       for (int k = 0; k < count(terms); ++k)
-        terms[k].shift[axis] = shifts[k];
+        terms[k].offset[axis] = shifts[k];
     }
     return terms;
   }
@@ -199,10 +199,10 @@ private:
     if (lies_on_round(nodes, 3))
       return false;
     const std::vector<int> cells = cells_round(nodes);
-    for (Bulge term : interpolate_gaps(cells[0], nodes))
+    for (NodeOffset term : interpolate_gaps(cells[0], nodes))
       for (const int cell : cells) {
         term.corners = corners_of(mesh_.cells[cell], nodes);
-        mesh_.cells[cell].bulges.push_back(term);
+        mesh_.cells[cell].node_offsets.push_back(term);
       }
     const Cell& cell = mesh_.cells[cells[0]];
     const std::vector<Point> misfits =
@@ -227,4 +227,4 @@ bool bend_to_interfaces(Mesh& mesh, const std::vector<Facet>& facets,
   return std::all_of(facets.begin(), facets.end(), is_exact) || Bender(mesh, facets, interfaces).run();
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::mesh

@@ -3,7 +3,7 @@
 #include "mesh/interface.h"
 #include "mesh/mesh.h"
 
-namespace pinncheck {
+namespace pinncheck::mesh {
 
 /// A face of a mesh that lies on an interface. It has one node less where only the boundary is divided.
 struct Facet {
@@ -19,4 +19,4 @@ struct Facet {
 bool bend_to_interfaces(Mesh& mesh, const std::vector<Facet>& facets,
                         const std::vector<Interface>& interfaces);
 
-} // namespace pinncheck
+} // namespace pinncheck::mesh

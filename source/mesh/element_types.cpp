@@ -1,6 +1,6 @@
 #include "mesh/element_types.h"
 
-namespace pinncheck {
+namespace pinncheck::mesh {
 namespace {
 
 ElementType extended(ElementType type, const std::vector<std::vector<int>>& middles) {
@@ -43,4 +43,4 @@ const ElementType* element_type(int type) {
   return found == types.end() ? nullptr : &found->second;
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::mesh

@@ -2,7 +2,7 @@
 
 #include "mesh/mesh.h"
 
-namespace pinncheck {
+namespace pinncheck::mesh {
 
 /// A kind of element of first or second order.
 struct ElementType {
@@ -19,4 +19,4 @@ const ElementType* element_type(int type);
 constexpr std::string_view supported_kinds =
     "Mesh with lines, triangles, quadrilaterals, tetrahedra or hexahedra of order 1 or 2.";
 
-} // namespace pinncheck
+} // namespace pinncheck::mesh

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace pinncheck {
+namespace pinncheck::mesh {
 namespace {
 
 /// The shortest step that reaches the surfaces' tangent planes, by Gram-Schmidt on their normals.
@@ -12,7 +12,7 @@ Point newton_step(const std::vector<LevelSet>& surfaces, const Point& x) {
   std::vector<Point> directions;
   Point step;
   for (const LevelSet& surface : surfaces) {
-    const Level level = surface(x);
+    const LevelSetValue level = surface(x);
     const Point normal = unit(level.gradient);
     Point free = normal;
     for (const Point& direction : directions)
@@ -28,7 +28,7 @@ Point newton_step(const std::vector<LevelSet>& surfaces, const Point& x) {
 } // namespace
 
 LevelSet plane_through(const Point& point, const Point& normal) {
-  return [=](const Point& x) { return Level{dot(x - point, normal), normal}; };
+  return [=](const Point& x) { return LevelSetValue{dot(x - point, normal), normal}; };
 }
 
 LevelSet ellipsoid_about(const Point& centre, const Point& radii) {
@@ -36,7 +36,7 @@ LevelSet ellipsoid_about(const Point& centre, const Point& radii) {
     Point scaled;
     for (int axis = 0; axis < 3; ++axis)
       scaled[axis] = radii[axis] > 0 ? (x[axis] - centre[axis]) / radii[axis] : 0;
-    Level level{length(scaled) - 1};
+    LevelSetValue level{length(scaled) - 1};
     for (int axis = 0; axis < 3; ++axis)
       level.gradient[axis] = radii[axis] > 0 ? scaled[axis] / (radii[axis] * length(scaled)) : 0;
     return level;
@@ -59,20 +59,20 @@ Point project(const std::vector<LevelSet>& surfaces, Point x) {
   return x;
 }
 
-bool Extent::holds(const Point& x, double margin) const {
+bool BoundingBox::holds(const Point& x, double margin) const {
   for (int axis = 0; axis < 3; ++axis)
     if (!(x[axis] >= lower[axis] - margin && x[axis] <= upper[axis] + margin))
       return false;
   return true;
 }
 
-Extent Extent::padded(double fraction) const {
+BoundingBox BoundingBox::padded(double fraction) const {
   const Point margin = fraction * (upper - lower);
   return {lower - margin, upper + margin};
 }
 
-Extent extent_of(const std::vector<Point>& points) {
-  Extent extent{points.at(0), points.at(0)};
+BoundingBox bounding_box_of(const std::vector<Point>& points) {
+  BoundingBox extent{points.at(0), points.at(0)};
   for (const Point& x : points)
     for (int axis = 0; axis < 3; ++axis) {
       extent.lower[axis] = std::min(extent.lower[axis], x[axis]);
@@ -81,4 +81,4 @@ Extent extent_of(const std::vector<Point>& points) {
   return extent;
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::mesh

@@ -1,14 +1,14 @@
 #pragma once
 
-#include "support/point.h"
+#include "numerics/point.h"
 
 #include <functional>
 #include <vector>
 
-namespace pinncheck {
+namespace pinncheck::mesh {
 
 /// A smooth function at a point.
-struct Level {
+struct LevelSetValue {
   double value = 0;
   Point gradient = {};
 
@@ -17,7 +17,7 @@ struct Level {
 };
 
 /// A surface, as the zero set of a function.
-using LevelSet = std::function<Level(const Point&)>;
+using LevelSet = std::function<LevelSetValue(const Point&)>;
 
 LevelSet plane_through(const Point& point, const Point& normal);
 
@@ -56,7 +56,7 @@ struct Interface {
 };
 
 /// A box with sides along the axes.
-struct Extent {
+struct BoundingBox {
   Point lower = {};
   Point upper = {};
 
@@ -66,9 +66,9 @@ struct Extent {
   [[nodiscard]] double rounding() const { return 1e-13 * (diagonal() + length(centre())); }
   [[nodiscard]] bool holds(const Point& x, double margin = 0) const;
   /// Wider on each side by this fraction of its width along that axis.
-  [[nodiscard]] Extent padded(double fraction) const;
+  [[nodiscard]] BoundingBox padded(double fraction) const;
 };
 
-Extent extent_of(const std::vector<Point>& points);
+BoundingBox bounding_box_of(const std::vector<Point>& points);
 
-} // namespace pinncheck
+} // namespace pinncheck::mesh

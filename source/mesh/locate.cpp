@@ -1,8 +1,8 @@
 #include "mesh/locate.h"
 
-#include "mesh/sample.h"
+#include "mesh/mapped_points.h"
+#include "support/containers.h"
 #include "support/parallel.h"
-#include "support/text.h"
 
 #include <boost/geometry/algorithms/expand.hpp>
 #include <boost/geometry/geometries/box.hpp>
@@ -10,7 +10,7 @@
 #include <boost/geometry/index/rtree.hpp>
 #include <boost/geometry/strategies/strategies.hpp>
 
-namespace pinncheck {
+namespace pinncheck::mesh {
 namespace {
 
 namespace geometry = boost::geometry;
@@ -25,10 +25,10 @@ Corner corner(const Point& x) {
   return {x[0], x[1], x[2]};
 }
 
-Bounds bounds_of(const Domain& domain, const Patch& box, double reach) {
-  const bool curved = domain.boxes[box.box].map.degree > 1;
-  const Sample nodes = sample(domain, box, uniform(curved ? 5 : 2));
-  const Point margin = (reach + (curved ? longest_edge(domain, box) / 8 : 0)) * Point(1, 1, 1);
+Bounds bounds_of(const CoarseMesh& coarse_mesh, const Subcell& box, double reach) {
+  const bool curved = coarse_mesh.cells[box.coarse_cell].mapping.degree > 1;
+  const MappedPoints nodes = mapped_quadrature(coarse_mesh, box, uniform(curved ? 5 : 2));
+  const Point margin = (reach + (curved ? longest_edge(coarse_mesh, box) / 8 : 0)) * Point(1, 1, 1);
   Bounds bounds(corner(nodes.x[0]), corner(nodes.x[0]));
   for (const Point& x : nodes.x)
     geometry::expand(bounds, Bounds(corner(x - margin), corner(x + margin)));
@@ -36,16 +36,16 @@ Bounds bounds_of(const Domain& domain, const Patch& box, double reach) {
 }
 
 /// Newton's method, kept within the box. Gives the point reached and its distance from `x`.
-std::pair<Point, double> nearest_in(const Domain& domain, int box, const Point& x) {
-  const int dim = domain.dim();
+std::pair<Point, double> nearest_in(const CoarseMesh& coarse_mesh, int box, const Point& x) {
+  const int dim = coarse_mesh.dim();
   Point t = grid_point(tensor_grid(dim, {0.5}), 0);
   for (int step = 0;; ++step) {
-    const Sample at = sample_at(domain, {box}, t);
+    const MappedPoints at = mapped_point(coarse_mesh, Subcell{box}, t);
     const Point miss = x - at.x[0];
     Point next = t;
     for (int axis = 0; axis < dim; ++axis) {
       for (int i = 0; i < dim; ++i)
-        next[axis] += at.inverse[axis * dim + i][0] * miss[i];
+        next[axis] += at.inverse_jacobian[axis * dim + i][0] * miss[i];
       next[axis] = std::clamp(next[axis], 0.0, 1.0);
     }
     if (length(next - t) < 1e-14 || step == 30)
@@ -56,11 +56,11 @@ std::pair<Point, double> nearest_in(const Domain& domain, int box, const Point& 
 
 } // namespace
 
-std::vector<std::optional<Location>> locate(const Domain& domain, const std::vector<Point>& points) {
-  const double reach = rounding * diameter(domain.mesh);
+std::vector<std::optional<Location>> locate(const CoarseMesh& coarse_mesh, const std::vector<Point>& points) {
+  const double reach = rounding * diameter(coarse_mesh.input);
   std::vector<Entry> entries;
-  for (const Patch& box : all_boxes(domain))
-    entries.emplace_back(bounds_of(domain, box, reach), box.box);
+  for (const Subcell& box : all_coarse_cells(coarse_mesh))
+    entries.emplace_back(bounds_of(coarse_mesh, box, reach), box.coarse_cell);
   const geometry::index::rtree<Entry, geometry::index::quadratic<16>> tree(entries);
   std::vector<std::optional<Location>> found(points.size());
   parallel::for_each(count(points), [&](int i) {
@@ -68,7 +68,7 @@ std::vector<std::optional<Location>> locate(const Domain& domain, const std::vec
     tree.query(geometry::index::intersects(corner(points[i])), std::back_inserter(candidates));
     double least = reach;
     for (const Entry& candidate : candidates)
-      if (const auto [t, distance] = nearest_in(domain, candidate.second, points[i]); distance < least) {
+      if (const auto [t, distance] = nearest_in(coarse_mesh, candidate.second, points[i]); distance < least) {
         least = distance;
         found[i] = {candidate.second, t};
         if (distance < 1e-8 * reach)
@@ -78,4 +78,4 @@ std::vector<std::optional<Location>> locate(const Domain& domain, const std::vec
   return found;
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::mesh

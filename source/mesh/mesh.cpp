@@ -1,14 +1,14 @@
 #include "mesh/mesh.h"
 
-#include "support/text.h"
+#include "support/containers.h"
 
 #include <boost/pending/disjoint_sets.hpp>
 
-namespace pinncheck {
+namespace pinncheck::mesh {
 
 std::vector<int> Period::shifted(std::vector<int> nodes) const {
   for (int& node : nodes)
-    node = twins.at(node);
+    node = copies.at(node);
   std::sort(nodes.begin(), nodes.end());
   return nodes;
 }
@@ -38,4 +38,4 @@ int count_pieces(const Mesh& mesh) {
   return pieces;
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::mesh

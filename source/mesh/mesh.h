@@ -1,21 +1,21 @@
 #pragma once
 
-#include "support/point.h"
+#include "numerics/point.h"
 
 #include <map>
 #include <set>
 #include <string>
 #include <vector>
 
-namespace pinncheck {
+namespace pinncheck::mesh {
 
 /// A subset of a cell's corners, one bit each: an edge, a face or the whole cell.
 using Corners = unsigned;
 
 /// How far the middle of an edge, a face or the cell lies from where the cell's lower terms put it.
-struct Bulge {
+struct NodeOffset {
   Corners corners = 0;
-  Point shift = {};
+  Point offset = {};
   /// Of a simplex that is fitted to a curved interface: the term of higher order that is meant. With l0, l1
   /// and l2 the corners' barycentric coordinates by rising node, the bubble is multiplied by
   /// (l1 - l0)^powers[0] (l2 - l0)^powers[1].
@@ -23,7 +23,7 @@ struct Bulge {
 };
 
 /// An edge that is an arc of a circle, or a face that is a piece of a sphere.
-struct Round {
+struct SphericalManifold {
   Corners corners = 0;
   Point centre = {};
 };
@@ -35,9 +35,9 @@ struct Cell {
   /// The ids of its physical groups.
   std::vector<int> groups = {};
   /// Empty unless the cell is of second order, or fitted to a curved interface.
-  std::vector<Bulge> bulges = {};
+  std::vector<NodeOffset> node_offsets = {};
   /// Of a simplex only. Its edges come before its faces.
-  std::vector<Round> rounds = {};
+  std::vector<SphericalManifold> spherical_manifolds = {};
   /// Its number in the file.
   long long number = 0;
 };
@@ -60,7 +60,7 @@ struct Period {
   Point shift = {};
   std::set<int> faces = {};
   /// The copy of each of their nodes.
-  std::map<int, int> twins = {};
+  std::map<int, int> copies = {};
 
   /// The copies of some nodes, in rising order.
   [[nodiscard]] std::vector<int> shifted(std::vector<int> nodes) const;
@@ -90,4 +90,4 @@ double remoteness(const Mesh& mesh);
 /// The number of pieces that share no face.
 int count_pieces(const Mesh& mesh);
 
-} // namespace pinncheck
+} // namespace pinncheck::mesh

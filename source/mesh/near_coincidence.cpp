@@ -1,10 +1,10 @@
 #include "mesh/near_coincidence.h"
 
-#include "support/text.h"
+#include "support/containers.h"
 
 #include <optional>
 
-namespace pinncheck {
+namespace pinncheck::mesh {
 namespace {
 
 /// Unit normals that differ by less than this are parallel. Over the extent, their planes then turn by no
@@ -75,7 +75,7 @@ Locus intersection(Locus locus, const Interface& surface) {
 
 /// Examines `locus`, and its intersections with the surfaces from `first` on.
 bool has_near_miss(const Locus& locus, const std::vector<Interface>& surfaces, int first,
-                   const Extent& extent, UnresolvedGaps gaps) {
+                   const BoundingBox& extent, UnresolvedGaps gaps) {
   if (length(locus.centre - extent.centre()) - locus.radius.value_or(0) > extent.diagonal())
     return false;
   const auto is_unresolved = [&](double gap) {
@@ -99,7 +99,7 @@ bool has_near_miss(const Locus& locus, const std::vector<Interface>& surfaces, i
 // others', so two of its heights are within a factor 3 of the least. One of those two vertices lies on any
 // given face.
 bool nearly_coincide(const std::vector<Interface>& surfaces, const std::vector<Interface>& outlines, int dim,
-                     const Extent& extent, UnresolvedGaps gaps) {
+                     const BoundingBox& extent, UnresolvedGaps gaps) {
   Locus space{extent.centre()};
   for (int axis = dim; axis < 3; ++axis)
     space.normals.emplace_back()[axis] = 1;
@@ -111,4 +111,4 @@ bool nearly_coincide(const std::vector<Interface>& surfaces, const std::vector<I
   return false;
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::mesh

@@ -2,7 +2,7 @@
 
 #include "mesh/interface.h"
 
-namespace pinncheck {
+namespace pinncheck::mesh {
 
 /// Gaps that are more than rounding, and yet too small for a mesh generator to resolve.
 struct UnresolvedGaps {
@@ -17,6 +17,6 @@ struct UnresolvedGaps {
 /// touches the intersection of some others. So for each such intersection, the least and the greatest signed
 /// distance of its points from each further surface is compared with `gaps`.
 bool nearly_coincide(const std::vector<Interface>& surfaces, const std::vector<Interface>& outlines, int dim,
-                     const Extent& extent, UnresolvedGaps gaps);
+                     const BoundingBox& extent, UnresolvedGaps gaps);
 
-} // namespace pinncheck
+} // namespace pinncheck::mesh

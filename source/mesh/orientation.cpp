@@ -1,10 +1,10 @@
 #include "mesh/orientation.h"
 
-#include "support/text.h"
+#include "support/containers.h"
 
 #include <boost/pending/disjoint_sets.hpp>
 
-namespace pinncheck {
+namespace pinncheck::mesh {
 
 std::optional<std::vector<int>> consistent_origins(const Mesh& mesh) {
   // Each axis of each cell has two directions. Those that share a directed edge must be chosen together.
@@ -36,4 +36,4 @@ std::optional<std::vector<int>> consistent_origins(const Mesh& mesh) {
   return origins;
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::mesh

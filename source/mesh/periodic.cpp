@@ -1,13 +1,13 @@
 #include "mesh/periodic.h"
 
+#include "support/containers.h"
 #include "support/errors.h"
-#include "support/text.h"
 
 #include <fmt/format.h>
 
 #include <set>
 
-namespace pinncheck {
+namespace pinncheck::mesh {
 
 void add_period(Mesh& mesh, const std::vector<int>& from, const std::vector<int>& to, const std::string& name,
                 const std::string& place) {
@@ -34,7 +34,7 @@ void add_period(Mesh& mesh, const std::vector<int>& from, const std::vector<int>
     });
     if (twin == nodes[1].end())
       throw refuse();
-    period.twins[node] = *twin;
+    period.copies[node] = *twin;
   }
   std::set<std::vector<int>> targets;
   for (const int face : to)
@@ -49,4 +49,4 @@ void add_period(Mesh& mesh, const std::vector<int>& from, const std::vector<int>
   mesh.periods.push_back(period);
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::mesh

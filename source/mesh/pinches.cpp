@@ -1,11 +1,12 @@
 #include "mesh/pinches.h"
 
+#include "support/containers.h"
 #include "support/text.h"
 
 #include <boost/pending/disjoint_sets.hpp>
 #include <fmt/format.h>
 
-namespace pinncheck {
+namespace pinncheck::mesh {
 namespace {
 
 /// An edge in more than two faces of the boundary. Its two ends are rightly shared, so no new node can part
@@ -73,4 +74,4 @@ void separate_pinches(Mesh& mesh) {
   warn_of_pinched_edge(mesh);
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::mesh

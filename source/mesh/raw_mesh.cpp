@@ -4,10 +4,10 @@
 #include "mesh/conformity.h"
 #include "mesh/element_types.h"
 #include "mesh/pinches.h"
+#include "support/containers.h"
+#include "support/errors.h"
 #include "support/limits.h"
 #include "support/text.h"
-
-#include "support/errors.h"
 
 #include <fmt/format.h>
 
@@ -15,7 +15,7 @@
 #include <bit>
 #include <unordered_map>
 
-namespace pinncheck {
+namespace pinncheck::mesh {
 namespace {
 
 /// Relative to the size of the mesh or of a cell, what is only the noise of printed coordinates.
@@ -120,20 +120,22 @@ private:
       const Point shift =
           point(element, k) - position(mesh_, index, reference_middle(cell, mesh_.dim, type.nodes[k]));
       if (length(shift) > noise * size)
-        cell.bulges.push_back({type.nodes[k], shift});
+        cell.node_offsets.push_back({type.nodes[k], shift});
     }
   }
 
   void add_rounds(const Element& element, Cell& cell) const {
-    for (int size = 2; size <= 3 && !raw_.rounds.empty(); ++size)
+    for (int size = 2; size <= 3 && !raw_.sphere_centres.empty(); ++size)
       for (Corners corners = 0; corners < 1U << cell.nodes.size(); ++corners) {
         std::vector<long long> key;
         for (int k = 0; k < count(cell.nodes); ++k)
           if (((corners >> k) & 1U) != 0)
             key.push_back(element.nodes[k]);
         std::sort(key.begin(), key.end());
-        if (const auto found = raw_.rounds.find(key); found != raw_.rounds.end() && count(key) == size)
-          cell.rounds.push_back({corners, {found->second[0], found->second[1], found->second[2]}});
+        if (const auto found = raw_.sphere_centres.find(key);
+            found != raw_.sphere_centres.end() && count(key) == size)
+          cell.spherical_manifolds.push_back(
+              {corners, {found->second[0], found->second[1], found->second[2]}});
       }
   }
 
@@ -245,4 +247,4 @@ Mesh connect(const RawMesh& raw, const std::string& source, Origin origin) {
   return Connector(raw, source).run(origin);
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::mesh

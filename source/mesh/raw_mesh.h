@@ -2,7 +2,7 @@
 
 #include "mesh/mesh.h"
 
-namespace pinncheck {
+namespace pinncheck::mesh {
 
 /// A point, line, face or cell of a mesh file.
 struct Element {
@@ -41,13 +41,13 @@ struct RawMesh {
   /// By id. One yields to faces that are listed as elements of the same group.
   std::map<int, NodeSet> node_sets = {};
   /// The centre of the circle or sphere that an edge or a face lies on, by its nodes in rising order.
-  std::map<std::vector<long long>, std::array<double, 3>> rounds = {};
+  std::map<std::vector<long long>, std::array<double, 3>> sphere_centres = {};
   /// Of what the reader passed over, or had to choose.
   std::vector<std::string> warnings = {};
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive& nodes& elements& group_names& node_sets& rounds& warnings;
+    archive& nodes& elements& group_names& node_sets& sphere_centres& warnings;
   }
 };
 
@@ -57,4 +57,4 @@ enum class Origin { generated, file };
 /// Finds the cells and their faces, and refuses elements that make no mesh. `source` names it in messages.
 Mesh connect(const RawMesh& raw, const std::string& source, Origin origin = Origin::generated);
 
-} // namespace pinncheck
+} // namespace pinncheck::mesh

@@ -1,13 +1,12 @@
 #include "mesh/rings.h"
 
 #include "mesh/cell_shape.h"
-#include "support/text.h"
 
 #include <map>
 #include <optional>
 #include <set>
 
-namespace pinncheck {
+namespace pinncheck::mesh {
 namespace {
 
 /// Relative to the radius. The centres of arcs are worked out from three of their points.
@@ -19,7 +18,7 @@ constexpr double least_angle = 1e-4;
 std::map<int, std::set<Point>> centres_at_nodes(const Mesh& mesh) {
   std::map<int, std::set<Point>> centres;
   for (const Cell& cell : mesh.cells)
-    for (const Round& round : cell.rounds)
+    for (const SphericalManifold& round : cell.spherical_manifolds)
       for (const int node : nodes_at(cell, round.corners))
         centres[node].insert(round.centre);
   return centres;
@@ -61,13 +60,13 @@ void bend_within_rings(Mesh& mesh, const std::vector<Facet>& facets) {
     for (const int index : face.cells) {
       Cell& cell = mesh.cells[index];
       for (const Corners side : faces_of(cell, mesh.dim)) {
-        const auto is_on_side = [&](const Round& round) { return round.corners == side; };
+        const auto is_on_side = [&](const SphericalManifold& round) { return round.corners == side; };
         if (nodes_at(cell, side) == face.nodes &&
-            std::none_of(cell.rounds.begin(), cell.rounds.end(), is_on_side))
-          cell.rounds.push_back({side, *centre});
+            std::none_of(cell.spherical_manifolds.begin(), cell.spherical_manifolds.end(), is_on_side))
+          cell.spherical_manifolds.push_back({side, *centre});
       }
     }
   }
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::mesh

@@ -2,7 +2,7 @@
 
 #include "mesh/curved_faces.h"
 
-namespace pinncheck {
+namespace pinncheck::mesh {
 
 /// Circles about one centre bound a thin ring if their radii differ by less than this fraction.
 constexpr double thin_ring = 0.1;
@@ -11,4 +11,4 @@ constexpr double thin_ring = 0.1;
 /// bent about the ring's centre. Those of the boundary, of a region or among the `facets` stay straight.
 void bend_within_rings(Mesh& mesh, const std::vector<Facet>& facets);
 
-} // namespace pinncheck
+} // namespace pinncheck::mesh

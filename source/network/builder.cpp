@@ -1,6 +1,6 @@
 #include "network/builder.h"
 
-#include "support/text.h"
+#include "support/containers.h"
 
 #include <algorithm>
 #include <cmath>
@@ -8,11 +8,11 @@
 #include <set>
 #include <stdexcept>
 
-namespace pinncheck {
+namespace pinncheck::network {
 namespace {
 
-bool is_constant(const Picks& x) {
-  return std::all_of(x.begin(), x.end(), [](const Pick& pick) { return pick.step < 0; });
+bool is_constant(const Operands& x) {
+  return std::all_of(x.begin(), x.end(), [](const Operand& pick) { return pick.step < 0; });
 }
 
 bool all_equal(const std::vector<double>& values, double value) {
@@ -20,16 +20,16 @@ bool all_equal(const std::vector<double>& values, double value) {
 }
 
 template <class Formula>
-std::vector<double> constants(const Picks& x, const Formula& formula) {
+std::vector<double> constants(const Operands& x, const Formula& formula) {
   std::vector<double> values;
-  for (const Pick& pick : x)
+  for (const Operand& pick : x)
     values.push_back(formula(pick.constant));
   return values;
 }
 
-Picks picks_of(const std::vector<double>& values) {
-  Picks picks;
-  std::transform(values.begin(), values.end(), std::back_inserter(picks), constant_pick);
+Operands picks_of(const std::vector<double>& values) {
+  Operands picks;
+  std::transform(values.begin(), values.end(), std::back_inserter(picks), constant_operand);
   return picks;
 }
 
@@ -66,36 +66,36 @@ double value_of(Function function, double x, double exponent) {
   return x > 0 ? 1 : 0;
 }
 
-Builder::Builder(int inputs) : program_{{Step{.width = inputs}}} {}
+GraphBuilder::GraphBuilder(int inputs) : graph_{{Step{.width = inputs}}} {}
 
-Picks Builder::all_of(int step) const {
-  Picks picks;
-  for (int index = 0; index < program_.steps[step].width; ++index)
+Operands GraphBuilder::all_of(int step) const {
+  Operands picks;
+  for (int index = 0; index < graph_.steps[step].width; ++index)
     picks.push_back({step, index});
   return picks;
 }
 
-Picks Builder::push(Step step) {
-  program_.steps.push_back(std::move(step));
-  return all_of(count(program_.steps) - 1);
+Operands GraphBuilder::push(Step step) {
+  graph_.steps.push_back(std::move(step));
+  return all_of(count(graph_.steps) - 1);
 }
 
-int Builder::step_for(const Picks& x) {
+int GraphBuilder::step_for(const Operands& x) {
   if (x.front().step >= 0 && x == all_of(x.front().step))
     return x.front().step;
   std::set<int> sources;
-  for (const Pick& pick : x)
+  for (const Operand& pick : x)
     if (pick.step >= 0)
       sources.insert(pick.step);
   return push({.kind = Step::Kind::gather,
                .width = count(x),
                .sources = {sources.begin(), sources.end()},
-               .picks = x})
+               .operands = x})
       .front()
       .step;
 }
 
-Picks Builder::dense(const Picks& x, std::vector<double> weights) {
+Operands GraphBuilder::dense(const Operands& x, std::vector<double> weights) {
   const int width = count(weights) / count(x);
   std::vector<double> sums(width);
   if (!is_constant(x))
@@ -105,7 +105,7 @@ Picks Builder::dense(const Picks& x, std::vector<double> weights) {
   return picks_of(sums);
 }
 
-Picks Builder::apply(Function function, const Picks& x, double exponent) {
+Operands GraphBuilder::apply(Function function, const Operands& x, double exponent) {
   if (is_constant(x))
     return picks_of(constants(x, [&](double value) { return value_of(function, value, exponent); }));
   if (function == Function::power && exponent == 1)
@@ -119,7 +119,7 @@ Picks Builder::apply(Function function, const Picks& x, double exponent) {
                .exponent = exponent});
 }
 
-Picks Builder::affine(const Picks& x, std::vector<double> scales, std::vector<double> shifts) {
+Operands GraphBuilder::affine(const Operands& x, std::vector<double> scales, std::vector<double> shifts) {
   if (is_constant(x)) {
     for (int i = 0; i < count(x); ++i)
       shifts[i] += scales[i] * x[i].constant;
@@ -129,23 +129,23 @@ Picks Builder::affine(const Picks& x, std::vector<double> scales, std::vector<do
     return x;
   const int source = step_for(x);
   // A bias joins its dense step. A scale does not, as the products would be rounded.
-  if (const Step& before = program_.steps[source];
+  if (const Step& before = graph_.steps[source];
       before.kind == Step::Kind::dense && all_equal(scales, 1) && all_equal(before.bias, 0))
     return push({Step::Kind::dense, before.width, before.sources, before.weights, std::move(shifts)});
   return push({Step::Kind::affine, count(x), {source}, std::move(scales), std::move(shifts)});
 }
 
-Picks Builder::affine(const Picks& x, double scale, double shift) {
+Operands GraphBuilder::affine(const Operands& x, double scale, double shift) {
   return affine(x, std::vector(x.size(), scale), std::vector(x.size(), shift));
 }
 
-Picks Builder::add(const Picks& a, const Picks& b) {
+Operands GraphBuilder::add(const Operands& a, const Operands& b) {
   if (is_constant(b))
     return affine(a, std::vector(a.size(), 1.0), constants(b, std::identity()));
   return is_constant(a) ? add(b, a) : push({Step::Kind::add, count(a), {step_for(a), step_for(b)}});
 }
 
-Picks Builder::subtract(const Picks& a, const Picks& b) {
+Operands GraphBuilder::subtract(const Operands& a, const Operands& b) {
   if (is_constant(b))
     return add(a, affine(b, -1, 0));
   if (is_constant(a))
@@ -153,31 +153,31 @@ Picks Builder::subtract(const Picks& a, const Picks& b) {
   return push({Step::Kind::subtract, count(a), {step_for(a), step_for(b)}});
 }
 
-Picks Builder::multiply(const Picks& a, const Picks& b) {
+Operands GraphBuilder::multiply(const Operands& a, const Operands& b) {
   if (is_constant(b))
     return affine(a, constants(b, std::identity()), std::vector(a.size(), 0.0));
   return is_constant(a) ? multiply(b, a) : push({Step::Kind::multiply, count(a), {step_for(a), step_for(b)}});
 }
 
-Picks Builder::divide(const Picks& a, const Picks& b) {
+Operands GraphBuilder::divide(const Operands& a, const Operands& b) {
   if (!is_constant(a) || !is_constant(b))
     return multiply(a, apply(Function::power, b, -1));
-  Picks quotients = a;
+  Operands quotients = a;
   for (int i = 0; i < count(a); ++i)
     quotients[i].constant /= b[i].constant;
   return quotients;
 }
 
-Picks Builder::choose(const Picks& test, const Picks& yes, const Picks& no) {
+Operands GraphBuilder::choose(const Operands& test, const Operands& yes, const Operands& no) {
   if (!is_constant(test))
     return push({Step::Kind::choose, count(test), {step_for(test), step_for(yes), step_for(no)}});
-  Picks chosen;
+  Operands chosen;
   for (int i = 0; i < count(test); ++i)
     chosen.push_back(test[i].constant > 0 ? yes[i] : no[i]);
   return chosen;
 }
 
-Picks Builder::activate(const std::string& name, const Picks& x, double slope) {
+Operands GraphBuilder::activate(const std::string& name, const Operands& x, double slope) {
   using std::numbers::pi, std::numbers::sqrt2;
   if (name == "tanh")
     return apply(Function::tanh, x);
@@ -193,21 +193,21 @@ Picks Builder::activate(const std::string& name, const Picks& x, double slope) {
     return multiply(x, affine(apply(Function::erf, affine(x, 1 / sqrt2, 0)), 0.5, 0.5));
   if (name == "gelu_tanh") {
     const double scale = std::sqrt(2 / pi);
-    const Picks inner = multiply(x, affine(multiply(x, x), 0.044715 * scale, scale));
+    const Operands inner = multiply(x, affine(multiply(x, x), 0.044715 * scale, scale));
     return multiply(x, affine(apply(Function::tanh, inner), 0.5, 0.5));
   }
   if (name == "elu")
     return choose(x, x, affine(apply(Function::exp, x), slope, -slope));
   if (name == "relu")
-    return choose(x, x, Picks(x.size()));
+    return choose(x, x, Operands(x.size()));
   if (name == "leaky_relu")
     return choose(x, x, affine(x, slope, 0));
   throw std::invalid_argument("no activation is named " + name);
 }
 
-Program Builder::finish(const Picks& outputs) {
+Graph GraphBuilder::finish(const Operands& outputs) {
   const int last = step_for(outputs);
-  return pruned(program_, last);
+  return pruned(graph_, last);
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::network

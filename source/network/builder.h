@@ -1,53 +1,53 @@
 #pragma once
 
-#include "network/program.h"
+#include "network/graph.h"
 
 #include <string>
 
-namespace pinncheck {
+namespace pinncheck::network {
 
-using Picks = std::vector<Pick>;
+using Operands = std::vector<Operand>;
 
-inline Pick constant_pick(double value) {
+inline Operand constant_operand(double value) {
   return {.constant = value};
 }
 
 /// Writes a program, given as operations on lists of elements. Constants are folded.
 /// Lists that an operation joins must be equally long.
-class Builder {
+class GraphBuilder {
 public:
-  explicit Builder(int inputs);
+  explicit GraphBuilder(int inputs);
 
-  [[nodiscard]] Picks input() const { return all_of(0); }
+  [[nodiscard]] Operands input() const { return all_of(0); }
 
   /// `weights` has one row, as long as `x`, for each result.
-  Picks dense(const Picks& x, std::vector<double> weights);
-  Picks apply(Function function, const Picks& x, double exponent = 0);
-  Picks add(const Picks& a, const Picks& b);
-  Picks subtract(const Picks& a, const Picks& b);
-  Picks multiply(const Picks& a, const Picks& b);
-  Picks divide(const Picks& a, const Picks& b);
+  Operands dense(const Operands& x, std::vector<double> weights);
+  Operands apply(Function function, const Operands& x, double exponent = 0);
+  Operands add(const Operands& a, const Operands& b);
+  Operands subtract(const Operands& a, const Operands& b);
+  Operands multiply(const Operands& a, const Operands& b);
+  Operands divide(const Operands& a, const Operands& b);
   /// scale * x + shift
-  Picks affine(const Picks& x, double scale, double shift);
+  Operands affine(const Operands& x, double scale, double shift);
   /// `yes` where `test` is above zero, else `no`.
-  Picks choose(const Picks& test, const Picks& yes, const Picks& no);
+  Operands choose(const Operands& test, const Operands& yes, const Operands& no);
 
   /// A usual activation by its lower-case name. `slope` belongs to "leaky_relu" and "elu".
-  Picks activate(const std::string& name, const Picks& x, double slope = 1);
+  Operands activate(const std::string& name, const Operands& x, double slope = 1);
 
-  Program finish(const Picks& outputs);
+  Graph finish(const Operands& outputs);
 
 private:
-  [[nodiscard]] Picks all_of(int step) const;
-  Picks push(Step step);
+  [[nodiscard]] Operands all_of(int step) const;
+  Operands push(Step step);
   /// The step whose result is `x`, added if need be.
-  int step_for(const Picks& x);
-  Picks affine(const Picks& x, std::vector<double> scales, std::vector<double> shifts);
+  int step_for(const Operands& x);
+  Operands affine(const Operands& x, std::vector<double> scales, std::vector<double> shifts);
 
-  Program program_;
+  Graph graph_;
 };
 
 /// The value of a function, without its derivatives.
 double value_of(Function function, double x, double exponent);
 
-} // namespace pinncheck
+} // namespace pinncheck::network

@@ -1,13 +1,13 @@
 #include "network/evaluator.h"
 
 #include "network/kernel.h"
+#include "support/containers.h"
 #include "support/parallel.h"
-#include "support/text.h"
 
 #include <map>
 #include <utility>
 
-namespace pinncheck {
+namespace pinncheck::network {
 namespace {
 
 void scale_and_shift(const Step& step, int channels, int stride, const double* in, double* out) {
@@ -27,11 +27,11 @@ void choose(int channels, int length, const double* test, const double* yes, con
 
 } // namespace
 
-Evaluator::Evaluator(std::shared_ptr<const Program> program, Channels channels, bool keeps_steps)
+Evaluator::Evaluator(std::shared_ptr<const Graph> graph, DerivativeSet channels, bool keeps_steps)
     : channels_(std::move(channels)), pattern_(pattern_of(channels_)), chain_(chain_summands(channels_)),
       leibniz_(product_summands(channels_)) {
-  set_weights(std::move(program));
-  const std::vector<Step>& steps = program_->steps;
+  set_weights(std::move(graph));
+  const std::vector<Step>& steps = graph_->steps;
   std::vector<int> readers(steps.size());
   for (const Step& step : steps)
     for (const int source : step.sources)
@@ -50,22 +50,22 @@ Evaluator::Evaluator(std::shared_ptr<const Program> program, Channels channels, 
   }
 }
 
-void Evaluator::run(int index, const Panel& panel) const {
-  const Step& step = program_->steps[index];
+void Evaluator::run(int index, const Batch& batch) const {
+  const Step& step = graph_->steps[index];
   const int channels = channels_.size();
-  const int stride = panel.stride;
+  const int stride = batch.stride;
   const int length = step.width * stride;
-  const auto in = [&](int k) -> const double* { return panel.blocks[step.sources[k]]; };
+  const auto in = [&](int k) -> const double* { return batch.blocks[step.sources[k]]; };
   const auto row_of = [&](int source, int channel, int element) {
-    return panel.blocks[source] + (channel * program_->steps[source].width + element) * stride;
+    return batch.blocks[source] + (channel * graph_->steps[source].width + element) * stride;
   };
-  double* out = panel.blocks[index];
+  double* out = batch.blocks[index];
   switch (step.kind) {
   case Step::Kind::input: break;
   case Step::Kind::dense:
     // A band of a wide matrix stays in the cache for all channels.
     for (int first = 0, rows = 0; first < step.width; first += rows) {
-      const int columns = program_->steps[step.sources[0]].width;
+      const int columns = graph_->steps[step.sources[0]].width;
       rows = kernel::band_height(step.width - first);
       for (int c = 0; c < channels; ++c)
         kernel::multiply(&packed_[index][first * columns], c == 0 ? &step.bias[first] : nullptr, rows,
@@ -74,7 +74,7 @@ void Evaluator::run(int index, const Panel& panel) const {
     break;
   case Step::Kind::gather:
     for (int c = 0; c < channels; ++c)
-      for (const Pick& pick : step.picks)
+      for (const Operand& pick : step.operands)
         out = pick.step < 0 ? std::fill_n(out, stride, c == 0 ? pick.constant : 0)
                             : std::copy_n(row_of(pick.step, c, pick.index), stride, out);
     break;
@@ -91,61 +91,61 @@ void Evaluator::run(int index, const Panel& panel) const {
   }
 }
 
-void Evaluator::set_weights(std::shared_ptr<const Program> program) {
-  program_ = std::move(program);
+void Evaluator::set_weights(std::shared_ptr<const Graph> graph) {
+  graph_ = std::move(graph);
   packed_.clear();
-  for (const Step& step : program_->steps)
+  for (const Step& step : graph_->steps)
     packed_.push_back(step.kind == Step::Kind::dense ? kernel::pack(step.weights, step.width)
                                                      : std::vector<double>{});
 }
 
-Panel Evaluator::panel_in(AlignedNumbers& memory) const {
-  const int row = channels_.size() * kernel::panel_points();
+Batch Evaluator::batch_in(AlignedNumbers& memory) const {
+  const int row = channels_.size() * kernel::batch_points();
   memory.resize(std::max<std::size_t>(memory.size(), elements_ * row));
-  Panel panel;
+  Batch batch;
   for (const long offset : offsets_)
-    panel.blocks.push_back(&memory[offset * row]);
-  return panel;
+    batch.blocks.push_back(&memory[offset * row]);
+  return batch;
 }
 
-void Evaluator::run(const Table& inputs, int first, Panel& panel) const {
+void Evaluator::run(const Table& inputs, int first, Batch& batch) const {
   const int channels = channels_.size();
   const int lanes = kernel::lanes();
-  panel.points = std::min(kernel::panel_points(), inputs.points() - first);
-  panel.stride = (panel.points + lanes - 1) / lanes * lanes;
-  double* block = panel.blocks.front();
+  batch.points = std::min(kernel::batch_points(), inputs.points() - first);
+  batch.stride = (batch.points + lanes - 1) / lanes * lanes;
+  double* block = batch.blocks.front();
   for (int c = 0; c < channels; ++c)
-    for (int i = 0; i < program_->inputs(); ++i) {
+    for (int i = 0; i < graph_->inputs(); ++i) {
       const double* row = inputs[i * channels + c] + first;
-      block = std::fill_n(std::copy_n(row, panel.points, block), panel.stride - panel.points, row[0]);
+      block = std::fill_n(std::copy_n(row, batch.points, block), batch.stride - batch.points, row[0]);
     }
   for (int index = 1; index < count(offsets_); ++index)
-    run(index, panel);
+    run(index, batch);
 }
 
-void Evaluator::read(const Panel& panel, int first, Table& outputs) const {
-  const double* block = panel.blocks.back();
+void Evaluator::read(const Batch& batch, int first, Table& outputs) const {
+  const double* block = batch.blocks.back();
   for (int c = 0; c < channels_.size(); ++c)
-    for (int i = 0; i < program_->outputs(); ++i, block += panel.stride)
-      std::copy_n(block, panel.points, outputs[i * channels_.size() + c] + first);
+    for (int i = 0; i < graph_->outputs(); ++i, block += batch.stride)
+      std::copy_n(block, batch.points, outputs[i * channels_.size() + c] + first);
 }
 
 Table Evaluator::operator()(const Table& inputs) const {
   thread_local AlignedNumbers memory;
-  Panel panel = panel_in(memory);
-  Table outputs(program_->outputs() * channels_.size(), inputs.points());
-  for (int first = 0; first < inputs.points(); first += panel.points) {
-    run(inputs, first, panel);
-    read(panel, first, outputs);
+  Batch batch = batch_in(memory);
+  Table outputs(graph_->outputs() * channels_.size(), inputs.points());
+  for (int first = 0; first < inputs.points(); first += batch.points) {
+    run(inputs, first, batch);
+    read(batch, first, outputs);
   }
   return outputs;
 }
 
-Table evaluate_at(const std::shared_ptr<const Program>& program, const Channels& channels,
+Table evaluate_at(const std::shared_ptr<const Graph>& graph, const DerivativeSet& channels,
                   const Table& points) {
   constexpr int batch = 256;
-  const Evaluator evaluator(program, channels);
-  Table result(program->outputs() * channels.size(), points.points());
+  const Evaluator evaluator(graph, channels);
+  Table result(graph->outputs() * channels.size(), points.points());
   parallel::for_each((points.points() + batch - 1) / batch, [&](int index) {
     const int first = index * batch;
     const int size = std::min(batch, points.points() - first);
@@ -163,4 +163,4 @@ Table evaluate_at(const std::shared_ptr<const Program>& program, const Channels&
   return result;
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::network

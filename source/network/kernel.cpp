@@ -1,6 +1,6 @@
 #include "network/kernel.h"
 
-#include "support/text.h"
+#include "support/containers.h"
 
 #include <utility>
 
@@ -14,7 +14,7 @@
 #include "network/kernel_patterns-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace pinncheck::kernel::HWY_NAMESPACE {
+namespace pinncheck::network::kernel::HWY_NAMESPACE {
 
 /// The sums of a tile of rows by vectors fill most of the registers: 32 of them with AVX-512, else 16.
 constexpr int tile_vectors = width >= 8 ? 4 : 2;
@@ -22,7 +22,7 @@ constexpr int tile_vectors = width >= 8 ? 4 : 2;
 int lanes() {
   return width;
 }
-int panel_points() {
+int batch_points() {
   return tile_vectors * width;
 }
 
@@ -244,14 +244,14 @@ void add_outer(const double* left, const double* right, int rows, int columns, i
     add_outer_rows<8, 1>(sizes, 0, left, right + column, sums + column);
 }
 
-} // namespace pinncheck::kernel::HWY_NAMESPACE
+} // namespace pinncheck::network::kernel::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace pinncheck::kernel {
+namespace pinncheck::network::kernel {
 
 HWY_EXPORT(lanes);
-HWY_EXPORT(panel_points);
+HWY_EXPORT(batch_points);
 HWY_EXPORT(multiply);
 HWY_EXPORT(compose);
 HWY_EXPORT(product);
@@ -270,8 +270,8 @@ void transpose(const double* in, int rows, int stride, int length, double* out) 
 double spin(int rounds) {
   return HWY_DYNAMIC_DISPATCH(spin)(rounds);
 }
-int panel_points() {
-  return HWY_DYNAMIC_DISPATCH(panel_points)();
+int batch_points() {
+  return HWY_DYNAMIC_DISPATCH(batch_points)();
 }
 
 std::vector<double> pack(const std::vector<double>& weights, int rows) {
@@ -309,5 +309,5 @@ void add_outer(const double* left, const double* right, int rows, int columns, i
   HWY_DYNAMIC_DISPATCH(add_outer)(left, right, rows, columns, channels, stride, sums);
 }
 
-} // namespace pinncheck::kernel
+} // namespace pinncheck::network::kernel
 #endif

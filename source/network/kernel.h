@@ -1,13 +1,13 @@
 #pragma once
 
-#include "network/channels.h"
-#include "network/program.h"
+#include "network/derivative_set.h"
+#include "network/graph.h"
 
 /// The evaluator's inner loops, compiled for each instruction set and chosen at run time.
 ///
-/// They work on a panel: up to `panel_points()` points, padded to a `stride` that is a multiple of `lanes()`.
+/// They work on a panel: up to `batch_points()` points, padded to a `stride` that is a multiple of `lanes()`.
 /// The result of a step is a block [channel][element][stride], aligned to 64 bytes.
-namespace pinncheck::kernel {
+namespace pinncheck::network::kernel {
 
 constexpr int tile_rows = 6;
 
@@ -22,7 +22,7 @@ constexpr int band_height(int rows) {
 }
 
 int lanes();
-int panel_points();
+int batch_points();
 
 /// The weights of a matrix as `multiply` reads them: blocks of rows, column by column within a block.
 std::vector<double> pack(const std::vector<double>& weights, int rows);
@@ -53,4 +53,4 @@ void transpose(const double* in, int rows, int stride, int length, double* out);
 void add_outer(const double* left, const double* right, int rows, int columns, int channels, int stride,
                double* sums);
 
-} // namespace pinncheck::kernel
+} // namespace pinncheck::network::kernel

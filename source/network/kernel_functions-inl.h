@@ -8,8 +8,8 @@
 #endif
 
 #include "network/builder.h"
-#include "network/channels.h"
-#include "network/inverse_slope.h"
+#include "network/derivative_set.h"
+#include "numerics/inverse_derivative.h"
 
 #include <hwy/contrib/math/math-inl.h>
 #include <hwy/highway.h>
@@ -17,7 +17,7 @@
 #include <numbers>
 
 HWY_BEFORE_NAMESPACE();
-namespace pinncheck::kernel::HWY_NAMESPACE {
+namespace pinncheck::network::kernel::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 using Tag = hn::ScalableTag<double>;
@@ -170,7 +170,7 @@ inline void hyperbolic_derivatives(bool is_cosh, int order, int n, const double*
 
 /// The rows of an inverse trigonometric or hyperbolic function f, by the recurrence of `InverseSlope`.
 inline void inverse_derivatives(Function f, int order, int n, const double* x, Derivatives& d) {
-  const auto [sign, a, b, p] = inverse_slope(f);
+  const auto [sign, a, b, p] = inverse_derivative(f);
   for (int i = 0; i < n; ++i) {
     d.rows[0][i] = value_of(f, x[i], 0);
     // As a product, x^2 - 1 keeps its digits near 1.
@@ -226,7 +226,7 @@ inline void differentiate(const Step& step, int order, int n, const double* x, D
     std::fill_n(d.rows.begin() + 1, order, std::array<double, chunk>{});
 }
 
-} // namespace pinncheck::kernel::HWY_NAMESPACE
+} // namespace pinncheck::network::kernel::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif

@@ -8,7 +8,7 @@
 #endif
 
 HWY_BEFORE_NAMESPACE();
-namespace pinncheck::kernel::HWY_NAMESPACE {
+namespace pinncheck::network::kernel::HWY_NAMESPACE {
 
 template <int Variables, Pattern::Second Second>
 void compose_pattern(const Derivatives& d, int n, long length, const double* HWY_RESTRICT in,
@@ -75,7 +75,7 @@ inline void pull_back_usual(Pattern pattern, const Derivatives& d, int n, int le
   kernels[pattern.variables - 1](d, n, length, in, slopes, out);
 }
 
-} // namespace pinncheck::kernel::HWY_NAMESPACE
+} // namespace pinncheck::network::kernel::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif

@@ -1,10 +1,10 @@
 #include "network/reverse.h"
 
 #include "network/kernel.h"
-#include "support/text.h"
+#include "support/containers.h"
 #include <stdexcept>
 
-namespace pinncheck {
+namespace pinncheck::network {
 namespace {
 
 bool is_dense(const Step& step) {
@@ -21,9 +21,9 @@ int padded_columns(const Step& dense) {
 
 } // namespace
 
-std::vector<double> parameters_of(const Program& program) {
+std::vector<double> parameters_of(const Graph& graph) {
   std::vector<double> parameters;
-  for (const Step& step : program.steps)
+  for (const Step& step : graph.steps)
     if (is_dense(step)) {
       append(parameters, step.weights);
       append(parameters, step.bias);
@@ -31,33 +31,33 @@ std::vector<double> parameters_of(const Program& program) {
   return parameters;
 }
 
-Program with_parameters(Program program, const std::vector<double>& parameters) {
+Graph with_parameters(Graph graph, const std::vector<double>& parameters) {
   auto next = parameters.begin();
-  for (Step& step : program.steps)
+  for (Step& step : graph.steps)
     for (std::vector<double>* numbers : {&step.weights, &step.bias})
       if (is_dense(step)) {
         std::copy_n(next, numbers->size(), numbers->begin());
         next += count(*numbers);
       }
-  return program;
+  return graph;
 }
 
-Reverser::Reverser(const std::shared_ptr<const Program>& program, const Channels& channels)
-    : evaluator_(program, channels, true), pattern_(pattern_of(channels)), chain_(chain_adjoints(channels)),
+ReverseMode::ReverseMode(const std::shared_ptr<const Graph>& graph, const DerivativeSet& channels)
+    : evaluator_(graph, channels, true), pattern_(pattern_of(channels)), chain_(chain_adjoints(channels)),
       leibniz_(product_adjoints(channels)) {
   int start = 0;
-  for (const Step& step : program->steps) {
+  for (const Step& step : graph->steps) {
     starts_.push_back(start);
     start += is_dense(step) ? count(step.weights) + step.width : 0;
   }
-  set_weights(program);
+  set_weights(graph);
 }
 
-void Reverser::set_weights(const std::shared_ptr<const Program>& program) {
-  evaluator_.set_weights(program);
-  packed_.assign(program->steps.size(), {});
+void ReverseMode::set_weights(const std::shared_ptr<const Graph>& graph) {
+  evaluator_.set_weights(graph);
+  packed_.assign(graph->steps.size(), {});
   for (int index = 0; index < count(packed_); ++index)
-    if (const Step& step = program->steps[index]; is_dense(step)) {
+    if (const Step& step = graph->steps[index]; is_dense(step)) {
       const int columns = columns_of(step);
       std::vector<double> transposed(step.weights.size());
       for (int i = 0; i < step.width; ++i)
@@ -67,13 +67,14 @@ void Reverser::set_weights(const std::shared_ptr<const Program>& program) {
     }
 }
 
-ReversePass::ReversePass(const Reverser& reverser)
-    : reverser_(reverser), steps_(reverser.evaluator_.program().steps),
-      channels_(reverser.evaluator_.channels().size()), values_(reverser.evaluator_.panel_in(value_memory_)),
-      slopes_(reverser.evaluator_.panel_in(slope_memory_)), sums_(steps_.size()) {
+ReversePass::ReversePass(const ReverseMode& reverser)
+    : reverser_(reverser), steps_(reverser.evaluator_.graph().steps),
+      channels_(reverser.evaluator_.derivatives().size()),
+      values_(reverser.evaluator_.batch_in(value_memory_)),
+      slopes_(reverser.evaluator_.batch_in(slope_memory_)), sums_(steps_.size()) {
   for (const Step& step : steps_)
     scratch_.resize(
-        std::max(count(scratch_), channels_ * kernel::panel_points() * (step.width + kernel::lanes())));
+        std::max(count(scratch_), channels_ * kernel::batch_points() * (step.width + kernel::lanes())));
 }
 
 Table ReversePass::forward(const Table& inputs, int first) {
@@ -100,8 +101,8 @@ void ReversePass::send_back(int index, int which, double* out) const {
     return;
   case Step::Kind::apply:
     return kernel::pull_back(step, reverser_.chain_, reverser_.pattern_,
-                             reverser_.evaluator_.channels().order(), length, values_.blocks[step.sources[0]],
-                             values_.blocks[index], slopes, out);
+                             reverser_.evaluator_.derivatives().order(), length,
+                             values_.blocks[step.sources[0]], values_.blocks[index], slopes, out);
   case Step::Kind::multiply:
     return kernel::product(reverser_.leibniz_, length, slopes, values_.blocks[step.sources[1 - which]], out);
   default: throw std::logic_error("reverse mode does not cover this step");
@@ -189,4 +190,4 @@ void ReversePass::add_rows(const Table& slopes, int first, Table& jacobian) {
   }
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::network

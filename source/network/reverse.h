@@ -2,20 +2,20 @@
 
 #include "network/evaluator.h"
 
-namespace pinncheck {
+namespace pinncheck::network {
 
 /// The weights, then the biases, of each dense step in turn.
-std::vector<double> parameters_of(const Program& program);
-Program with_parameters(Program program, const std::vector<double>& parameters);
+std::vector<double> parameters_of(const Graph& graph);
+Graph with_parameters(Graph graph, const std::vector<double>& parameters);
 
 /// Reverse mode through an Evaluator: the slopes, by the parameters, of a function of the outputs and their
 /// derivatives. The program may have dense, affine, apply and multiply steps.
-class Reverser {
+class ReverseMode {
 public:
-  Reverser(const std::shared_ptr<const Program>& program, const Channels& channels);
+  ReverseMode(const std::shared_ptr<const Graph>& graph, const DerivativeSet& channels);
 
   [[nodiscard]] const Evaluator& evaluator() const { return evaluator_; }
-  void set_weights(const std::shared_ptr<const Program>& program);
+  void set_weights(const std::shared_ptr<const Graph>& graph);
 
 private:
   friend class ReversePass;
@@ -32,7 +32,7 @@ private:
 /// One thread's work with a Reverser, a panel at a time. `slopes` are laid out as the panel's outputs.
 class ReversePass {
 public:
-  explicit ReversePass(const Reverser& reverser);
+  explicit ReversePass(const ReverseMode& reverser);
 
   /// The outputs at one panel of points, from `first` on.
   Table forward(const Table& inputs, int first);
@@ -52,15 +52,15 @@ private:
   /// Returns the padded length of those rows.
   int transpose_source(int index);
 
-  const Reverser& reverser_;
+  const ReverseMode& reverser_;
   const std::vector<Step>& steps_;
   int channels_;
   AlignedNumbers value_memory_;
   AlignedNumbers slope_memory_;
   AlignedNumbers scratch_;
-  Panel values_;
-  Panel slopes_;
+  Batch values_;
+  Batch slopes_;
   std::vector<AlignedNumbers> sums_;
 };
 
-} // namespace pinncheck
+} // namespace pinncheck::network

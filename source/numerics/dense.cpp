@@ -25,7 +25,7 @@ void dsyev_(const char*, const char*, const int*, double*, const int*, double*, 
 // NOLINTEND(readability-identifier-naming)
 }
 
-namespace pinncheck {
+namespace pinncheck::inline numerics {
 
 Table times_transposed(const Table& a, const Table& b) {
   Table result(a.rows(), b.rows());
@@ -132,4 +132,4 @@ std::vector<double> solve_factored(const Table& factor, std::vector<double> righ
   return right;
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::inline numerics

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "support/table.h"
+#include "numerics/table.h"
 #include <optional>
 
 /// Small dense matrices, by BLAS and LAPACK. A table's rows are the matrix's rows.
-namespace pinncheck {
+namespace pinncheck::inline numerics {
 
 /// a * transpose(b)
 Table times_transposed(const Table& a, const Table& b);
@@ -30,4 +30,4 @@ Table lower_gram(const Table& a, bool of_columns);
 std::optional<Table> cholesky_factor(Table a, double shift);
 std::vector<double> solve_factored(const Table& factor, std::vector<double> right);
 
-} // namespace pinncheck
+} // namespace pinncheck::inline numerics

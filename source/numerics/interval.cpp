@@ -5,7 +5,7 @@
 #include <cmath>
 #include <limits>
 
-namespace pinncheck {
+namespace pinncheck::inline numerics {
 namespace {
 
 namespace lib = boost::numeric::interval_lib;
@@ -198,4 +198,4 @@ Interval atan2(const Interval& y, const Interval& x) {
   return {-2 * half_pi.upper, 2 * half_pi.upper};
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::inline numerics

@@ -1,6 +1,8 @@
 #pragma once
 
-namespace pinncheck {
+#include "support/containers.h"
+
+namespace pinncheck::inline numerics {
 
 /// A closed set of real numbers. Every operation's result holds all exact results over its arguments.
 /// Where an argument may leave the function's domain, the result is the whole line.
@@ -56,4 +58,4 @@ Interval atan(const Interval& a);
 Interval atan2(const Interval& y, const Interval& x);
 Interval erf(const Interval& a);
 
-} // namespace pinncheck
+} // namespace pinncheck::inline numerics

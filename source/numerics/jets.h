@@ -1,9 +1,9 @@
 #pragma once
 
-#include "support/partial.h"
-#include "support/table.h"
+#include "numerics/partial.h"
+#include "numerics/table.h"
 
-namespace pinncheck {
+namespace pinncheck::inline numerics {
 
 /// Several functions at a batch of points, each with all its partial derivatives up to one order.
 /// Row `function * partials() + k` of the table holds partial k of `partials_up_to(variables, order)`.
@@ -25,4 +25,4 @@ struct Jets {
   }
 };
 
-} // namespace pinncheck
+} // namespace pinncheck::inline numerics

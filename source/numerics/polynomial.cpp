@@ -1,11 +1,11 @@
 #include "numerics/polynomial.h"
 
 #include "numerics/quadrature.h"
-#include "support/text.h"
+#include "support/containers.h"
 #include <cmath>
 #include <numeric>
 
-namespace pinncheck {
+namespace pinncheck::inline numerics {
 namespace {
 
 /// `From` is the number of the matrix's rows, or 0 if that is not known when compiling.
@@ -86,7 +86,7 @@ Grid tensor_grid(int dim, const std::vector<double>& nodes) {
 }
 
 Polynomial interpolate(int dim, int degree, const Table& values) {
-  const Rule& rule = gauss(degree + 1);
+  const Quadrature& rule = gauss(degree + 1);
   const Table basis = basis_at(degree, 0, rule.nodes);
   Table projection(degree + 1, degree + 1);
   for (int q = 0; q <= degree; ++q)
@@ -139,10 +139,10 @@ Jets evaluate(const Polynomial& polynomial, const Grid& grid, int order) {
   return result;
 }
 
-double weight_of(const Polynomial& polynomial) {
+double absolute_sum(const Polynomial& polynomial) {
   const Table& all = polynomial.coefficients;
   return std::accumulate(all[0], all[all.rows()], 0.0,
                          [](double sum, double c) { return sum + std::abs(c); });
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::inline numerics

@@ -5,7 +5,7 @@
 #include <array>
 #include <vector>
 
-namespace pinncheck {
+namespace pinncheck::inline numerics {
 
 /// The points of a tensor grid, the first axis running fastest. An unused axis holds one zero.
 using Grid = std::array<std::vector<double>, 3>;
@@ -26,6 +26,6 @@ Polynomial interpolate(int dim, int degree, const Table& values);
 Jets evaluate(const Polynomial& polynomial, const Grid& grid, int order);
 
 /// The sum of the coefficients' absolute values, which no value on the unit box exceeds.
-double weight_of(const Polynomial& polynomial);
+double absolute_sum(const Polynomial& polynomial);
 
-} // namespace pinncheck
+} // namespace pinncheck::inline numerics

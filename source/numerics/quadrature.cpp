@@ -7,13 +7,13 @@
 
 #include <algorithm>
 
-namespace pinncheck {
+namespace pinncheck::inline numerics {
 namespace {
 
 constexpr int most_points = 33;
 constexpr double inset = 1e-5;
 
-Rule make_gauss(int points) {
+Quadrature make_gauss(int points) {
   std::vector<double> zeros;
   for (const double zero : boost::math::legendre_p_zeros<double>(points)) {
     zeros.push_back(zero);
@@ -21,7 +21,7 @@ Rule make_gauss(int points) {
       zeros.push_back(-zero);
   }
   std::sort(zeros.begin(), zeros.end());
-  Rule rule;
+  Quadrature rule;
   for (const double zero : zeros) {
     const double slope = boost::math::legendre_p_prime(points, zero);
     rule.nodes.push_back((1 + zero) / 2);
@@ -30,11 +30,11 @@ Rule make_gauss(int points) {
   return rule;
 }
 
-Rule make_inset_lobatto(int points) {
+Quadrature make_inset_lobatto(int points) {
   // The inner nodes are the extrema of a Legendre polynomial, one between each two of its zeros.
   const std::vector<double>& zeros = gauss(points - 1).nodes;
   const auto slope = [&](double t) { return legendre(points - 1, 1, t).back(); };
-  Rule rule{{inset}, {}};
+  Quadrature rule{{inset}, {}};
   for (int i = 0; i + 2 < points; ++i)
     rule.nodes.push_back(
         boost::math::tools::bisect(slope, zeros[i], zeros[i + 1], boost::math::tools::eps_tolerance<double>())
@@ -52,8 +52,8 @@ Rule make_inset_lobatto(int points) {
   return rule;
 }
 
-Rule make_uniform(int points) {
-  Rule rule;
+Quadrature make_uniform(int points) {
+  Quadrature rule;
   for (int i = 0; i < points; ++i) {
     rule.nodes.push_back(static_cast<double>(i) / (points - 1));
     rule.weights.push_back((i == 0 || i == points - 1 ? 0.5 : 1.0) / (points - 1));
@@ -61,8 +61,8 @@ Rule make_uniform(int points) {
   return rule;
 }
 
-std::vector<Rule> all_rules(int fewest, Rule (*make)(int)) {
-  std::vector<Rule> rules(fewest);
+std::vector<Quadrature> all_rules(int fewest, Quadrature (*make)(int)) {
+  std::vector<Quadrature> rules(fewest);
   for (int points = fewest; points <= most_points; ++points)
     rules.push_back(make(points));
   return rules;
@@ -70,18 +70,18 @@ std::vector<Rule> all_rules(int fewest, Rule (*make)(int)) {
 
 } // namespace
 
-const Rule& gauss(int points) {
-  static const std::vector<Rule> rules = all_rules(1, make_gauss);
+const Quadrature& gauss(int points) {
+  static const std::vector<Quadrature> rules = all_rules(1, make_gauss);
   return rules.at(points);
 }
 
-const Rule& inset_lobatto(int points) {
-  static const std::vector<Rule> rules = all_rules(2, make_inset_lobatto);
+const Quadrature& inset_lobatto(int points) {
+  static const std::vector<Quadrature> rules = all_rules(2, make_inset_lobatto);
   return rules.at(points);
 }
 
-const Rule& uniform(int points) {
-  static const std::vector<Rule> rules = all_rules(2, make_uniform);
+const Quadrature& uniform(int points) {
+  static const std::vector<Quadrature> rules = all_rules(2, make_uniform);
   return rules.at(points);
 }
 
@@ -99,4 +99,4 @@ std::vector<double> legendre(int degree, int derivative, double t, std::vector<d
   return p;
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::inline numerics

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cholmod.h>
 
-namespace pinncheck {
+namespace pinncheck::inline numerics {
 
 std::vector<double> solve_definite(const std::vector<SparseEntry>& entries, std::vector<double> right) {
   const std::size_t size = right.size();
@@ -37,4 +37,4 @@ std::vector<double> solve_definite(const std::vector<SparseEntry>& entries, std:
   return right;
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::inline numerics

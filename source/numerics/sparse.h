@@ -2,7 +2,7 @@
 
 #include <vector>
 
-namespace pinncheck {
+namespace pinncheck::inline numerics {
 
 /// An entry of a symmetric matrix, with row >= column. Entries at one place add up.
 struct SparseEntry {
@@ -14,4 +14,4 @@ struct SparseEntry {
 /// Solves a positive definite system on this rank, with CHOLMOD. Throws a ComputationError if it is not.
 std::vector<double> solve_definite(const std::vector<SparseEntry>& entries, std::vector<double> right);
 
-} // namespace pinncheck
+} // namespace pinncheck::inline numerics

@@ -1,27 +1,26 @@
 #include "problem/ansatz.h"
 
 #include "expression/calculus.h"
-#include "problem/built_in_conditions.h"
 #include "problem/one_sided_limits.h"
-#include "support/text.h"
-
+#include "support/containers.h"
 #include "support/errors.h"
+#include "support/text.h"
 
 #include <fmt/format.h>
 
 #include <set>
 
-namespace pinncheck {
+namespace pinncheck::problem {
 namespace {
 
-Exprs read_inputs(const Problem& problem, const Network& network) {
+Exprs read_inputs(const Problem& problem, const network::Network& network) {
   Exprs inputs = network_inputs(problem);
   const std::vector<SourceText>& sources = problem.file.network.inputs;
-  if (count(inputs) != network.program->inputs())
+  if (count(inputs) != network.graph->inputs())
     throw InputError(
         fmt::format("{}: the network takes {}, but {} gives it {}. List them in order under [network], "
                     "as in inputs = [\"x\", \"y\", \"k\"].",
-                    network.source, counted(network.program->inputs(), "input"),
+                    network.source, counted(network.graph->inputs(), "input"),
                     sources.empty() ? problem.file.path.string() : sources[0].place, inputs.size()));
   return inputs;
 }
@@ -30,7 +29,7 @@ Exprs read_output(Scope& scope, const NamedText& entry, const std::vector<int>& 
   Exprs entries =
       read_tensor(scope, entry.source, shape, uses::field | uses::normal, "the output " + entry.name);
   for (const Symbol& symbol : symbols_of(entries, Symbol::Kind::output))
-    if (count(symbol.partial) > highest_order - 2)
+    if (count(symbol.partial) > network::highest_order - 2)
       fail_in(entry.source, "an output may use derivatives of 'out' up to order two.");
   return entries;
 }
@@ -89,7 +88,7 @@ Exprs all_components(int components) {
   return entries;
 }
 
-Expr Ansatz::inserted(Expr expression) const {
+Expr Ansatz::substituted(Expr expression) const {
   return substitute(expanded(expression), [&](const Symbol& symbol) {
     return symbol.kind == Symbol::Kind::field && symbol.index >= 0
                ? spatial_derivative(components[symbol.index], symbol.partial)
@@ -98,11 +97,11 @@ Expr Ansatz::inserted(Expr expression) const {
 }
 
 Exprs Ansatz::entries_of(const Quantity& quantity) const {
-  const auto found = direct.find(quantity.name);
-  return found == direct.end() ? quantity.entries : found->second;
+  const auto found = direct_quantities.find(quantity.name);
+  return found == direct_quantities.end() ? quantity.entries : found->second;
 }
 
-Exprs Ansatz::input_rows(const Channels& channels) const {
+Exprs Ansatz::input_rows(const network::DerivativeSet& channels) const {
   Exprs rows;
   for (const Expr input : inputs) {
     for (const Partial& partial : channels.partials)
@@ -115,15 +114,15 @@ Exprs Ansatz::input_rows(const Channels& channels) const {
   return rows;
 }
 
-Channels channels_for(const Exprs& expressions) {
+network::DerivativeSet derivatives_needed(const Exprs& expressions) {
   std::vector<Partial> wanted;
   for (const Symbol& symbol : symbols_of(expressions, Symbol::Kind::output))
     wanted.push_back(symbol.partial);
-  return Channels::holding(wanted);
+  return network::DerivativeSet::holding(wanted);
 }
 
-Channels fewest_channels(Exprs& expressions) {
-  Channels plain = channels_for(expressions);
+network::DerivativeSet smallest_derivative_set(Exprs& expressions) {
+  network::DerivativeSet plain = derivatives_needed(expressions);
   std::vector<Partial> lower;
   std::vector<std::pair<Partial, double>> second;
   for (const Partial& partial : plain.partials)
@@ -140,7 +139,7 @@ Channels fewest_channels(Exprs& expressions) {
                  ? Expr(0.0)
                  : Expr(symbol);
     });
-  return Channels::holding(lower, second);
+  return network::DerivativeSet::holding(lower, second);
 }
 
 Exprs network_inputs(const Problem& problem) {
@@ -157,7 +156,7 @@ Exprs network_inputs(const Problem& problem) {
 
 std::vector<std::string> Ansatz::notes() const {
   std::vector<std::string> all;
-  for (const auto& entry : direct)
+  for (const auto& entry : direct_quantities)
     all.push_back(fmt::format("The residuals take {0} from its definition in the fields, not from the "
                               "network's own {0}. Only the error of {0} in verify judges that.",
                               entry.first));
@@ -167,13 +166,13 @@ std::vector<std::string> Ansatz::notes() const {
 bool Ansatz::has_branches() const {
   constexpr unsigned piecewise = uses::branch | uses::region;
   return any_has(components, piecewise) || any_has(inputs, piecewise) ||
-         (program && pinncheck::has_branches(*program));
+         (graph && network::has_branches(*graph));
 }
 
-Ansatz network_ansatz(const Problem& problem, const Network& network) {
-  Ansatz ansatz{problem.dim(), {}, network.program, read_inputs(problem, network), {}, network.source};
+Ansatz network_ansatz(const Problem& problem, const network::Network& network) {
+  Ansatz ansatz{problem.dim(), {}, network.graph, read_inputs(problem, network), {}, network.source};
   Vocabulary vocabulary = problem.vocabulary;
-  const int outputs = vocabulary.network_outputs = network.program->outputs();
+  const int outputs = vocabulary.network_outputs = network.graph->outputs();
   Scope scope(vocabulary);
   const std::vector<NamedText>& given = problem.file.network.outputs;
   for (const Field& f : problem.fields()) {
@@ -192,41 +191,40 @@ Ansatz network_ansatz(const Problem& problem, const Network& network) {
   }
   for (const NamedText& entry : given)
     if (vocabulary.definitions.contains(entry.name))
-      ansatz.direct[entry.name] = read_output(scope, entry, scope.definition(entry.name).shape);
-  check_built_in_conditions(problem, ansatz);
+      ansatz.direct_quantities[entry.name] = read_output(scope, entry, scope.definition(entry.name).shape);
   return ansatz;
 }
 
 Formula::Formula(const Ansatz& ansatz, const Exprs& expressions) {
   Exprs inserted;
   for (const Expr expression : expressions)
-    inserted.push_back(ansatz.inserted(expression));
-  const Channels channels = fewest_channels(inserted);
+    inserted.push_back(ansatz.substituted(expression));
+  const network::DerivativeSet channels = smallest_derivative_set(inserted);
   tape_ = Tape(inserted);
   needs_limits_ = !is_entire(inserted);
   if (!any_has(inserted, uses::output))
     return;
-  evaluator_.emplace(ansatz.program, channels);
-  inputs_ = Tape(ansatz.input_rows(evaluator_->channels()));
-  needs_limits_ = needs_limits_ || !is_entire(inputs_.expressions()) || !is_entire(*ansatz.program);
+  evaluator_.emplace(ansatz.graph, channels);
+  inputs_ = Tape(ansatz.input_rows(evaluator_->derivatives()));
+  needs_limits_ = needs_limits_ || !is_entire(inputs_.expressions()) || !is_entire(*ansatz.graph);
 }
 
-Table Formula::operator()(const Sample& at) const {
+Table Formula::operator()(const mesh::MappedPoints& at) const {
   if (!needs_limits_ || at.normal.empty())
     return values_at(at);
-  return limits_on_face(at, [&](const Sample& points) { return values_at(points); });
+  return limits_on_face(at, [&](const mesh::MappedPoints& points) { return values_at(points); });
 }
 
-Table Formula::values_at(const Sample& at) const {
+Table Formula::values_at(const mesh::MappedPoints& at) const {
   if (!evaluator_)
     return evaluate(tape_, at);
-  const std::optional<Sample> moved =
-      has_branches(evaluator_->program()) ? clear_of_interfaces(at) : std::nullopt;
+  const std::optional<mesh::MappedPoints> moved =
+      network::has_branches(evaluator_->graph()) ? clear_of_interfaces(at) : std::nullopt;
   const Table outputs = (*evaluator_)(evaluate(inputs_, moved ? *moved : at));
-  const Channels& channels = evaluator_->channels();
+  const network::DerivativeSet& channels = evaluator_->derivatives();
   return evaluate(tape_, at, [&](const Symbol& symbol, double* row) {
     std::copy_n(outputs[symbol.index * channels.size() + channels.index_of(symbol.partial)], at.size(), row);
   });
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::problem

@@ -2,17 +2,18 @@
 
 #include "expression/calculus.h"
 #include "expression/steps.h"
+#include "mesh/periodic.h"
 #include "problem/face_selection.h"
 #include "problem/pointwise.h"
-#include "support/text.h"
-
+#include "support/containers.h"
 #include "support/errors.h"
+#include "support/text.h"
 
 #include <fmt/format.h>
 
 #include <set>
 
-namespace pinncheck {
+namespace pinncheck::problem {
 namespace {
 
 /// Decides where the tests in a condition are made.
@@ -22,7 +23,7 @@ namespace {
 /// right on it.
 class BoundaryTests {
 public:
-  BoundaryTests(const Domain& domain, const Exprs& equations) : domain_(domain) {
+  BoundaryTests(const mesh::CoarseMesh& coarse_mesh, const Exprs& equations) : coarse_mesh_(coarse_mesh) {
     for (const Expr equation : equations)
       append(in_equations_, nodes_of({expanded(equation)}));
   }
@@ -44,10 +45,10 @@ public:
     if (rows.empty())
       return false;
     const Tape tape({dot(rows, rows)});
-    const std::vector<Patch> sides = boundary_sides(domain_);
-    return std::any_of(sides.begin(), sides.end(), [&](const Patch& side) {
-      return faces.contains(face_of(domain_, side)) &&
-             evaluate(tape, sample(domain_, side, gauss(1)))[0][0] != 0;
+    const std::vector<mesh::Subface> sides = mesh::boundary_faces(coarse_mesh_);
+    return std::any_of(sides.begin(), sides.end(), [&](const mesh::Subface& side) {
+      return faces.contains(mesh::input_face_of(coarse_mesh_, side)) &&
+             evaluate(tape, mesh::mapped_quadrature(coarse_mesh_, side, gauss(1)))[0][0] != 0;
     });
   }
 
@@ -63,14 +64,14 @@ private:
       return false;
     const Tape tape({test});
     std::set<double> truths;
-    for (const Sample& at : survey(domain_, all_boxes(domain_))) {
+    for (const mesh::MappedPoints& at : sample_points(coarse_mesh_, mesh::all_coarse_cells(coarse_mesh_))) {
       const Table values = evaluate(tape, at);
       truths.insert(values[0], values[0] + at.size());
     }
     return truths.size() > 1;
   }
 
-  const Domain& domain_;
+  const mesh::CoarseMesh& coarse_mesh_;
   Exprs in_equations_;
 };
 
@@ -99,7 +100,7 @@ Condition read_condition(const SourceText& source, const BoundaryEntry& entry, b
 
 } // namespace
 
-std::vector<int> faces_named(const SourceText& name, const Mesh& mesh) {
+std::vector<int> faces_named(const SourceText& name, const mesh::Mesh& mesh) {
   std::vector<int> ids;
   std::vector<std::string> names{"all"};
   std::vector<std::string> listed;
@@ -120,7 +121,7 @@ std::vector<int> faces_named(const SourceText& name, const Mesh& mesh) {
                                                 : "Its parts are: " + joined(listed) + ", and \"all\"."));
   std::vector<int> faces;
   for (int index = 0; index < count(mesh.faces); ++index) {
-    const Face& face = mesh.faces[index];
+    const mesh::Face& face = mesh.faces[index];
     const bool is_in =
         std::find_first_of(ids.begin(), ids.end(), face.groups.begin(), face.groups.end()) != ids.end();
     if (is_in && face.is_periodic)
@@ -138,10 +139,10 @@ std::vector<int> faces_named(const SourceText& name, const Mesh& mesh) {
   return faces;
 }
 
-std::string describe_faces(const std::vector<int>& faces, const Mesh& mesh) {
+std::string describe_faces(const std::vector<int>& faces, const mesh::Mesh& mesh) {
   std::map<int, int> sizes;
   std::map<int, int> chosen;
-  for (const Face& face : mesh.faces)
+  for (const mesh::Face& face : mesh.faces)
     for (const int id : face.groups)
       ++sizes[id];
   for (const int face : faces)
@@ -166,12 +167,12 @@ std::string describe_faces(const std::vector<int>& faces, const Mesh& mesh) {
   return joined(words);
 }
 
-Conditions read_conditions(const std::vector<BoundaryEntry>& entries, const Domain& domain, Scope& scope,
-                           const Exprs& equations) {
-  Conditions conditions{{}, std::vector<std::vector<int>>(domain.mesh.faces.size())};
-  const BoundaryTests tests(domain, equations);
+Conditions read_conditions(const std::vector<BoundaryEntry>& entries, const mesh::CoarseMesh& coarse_mesh,
+                           Scope& scope, const Exprs& equations) {
+  Conditions conditions{{}, std::vector<std::vector<int>>(coarse_mesh.input.faces.size())};
+  const BoundaryTests tests(coarse_mesh, equations);
   for (const BoundaryEntry& entry : entries) {
-    const std::set<int> faces = select_faces(entry, domain, scope, conditions.warnings);
+    const std::set<int> faces = select_faces(entry, coarse_mesh, scope, conditions.warnings);
     for (const bool is_check : {false, true})
       for (const SourceText& source : is_check ? entry.checks : entry.conditions) {
         const Condition& added =
@@ -194,4 +195,10 @@ Conditions read_conditions(const std::vector<BoundaryEntry>& entries, const Doma
   return conditions;
 }
 
-} // namespace pinncheck
+void tie_periodic(const ProblemFile& file, mesh::Mesh& mesh) {
+  for (const auto& [from, to] : file.periodic)
+    mesh::add_period(mesh, faces_named(from, mesh), faces_named(to, mesh), from.text + " and " + to.text,
+                     from.place);
+}
+
+} // namespace pinncheck::problem

@@ -1,10 +1,10 @@
 #pragma once
 
 #include "expression/scope.h"
-#include "mesh/domain.h"
+#include "mesh/coarse_mesh.h"
 #include "problem/problem_file.h"
 
-namespace pinncheck {
+namespace pinncheck::problem {
 
 /// A condition on part of the boundary, written or implied.
 struct Condition {
@@ -24,13 +24,16 @@ struct Conditions {
 };
 
 /// `equations` are the residuals of the equations: a test that they hold means the same in a condition.
-Conditions read_conditions(const std::vector<BoundaryEntry>& entries, const Domain& domain, Scope& scope,
-                           const Exprs& equations);
+Conditions read_conditions(const std::vector<BoundaryEntry>& entries, const mesh::CoarseMesh& coarse_mesh,
+                           Scope& scope, const Exprs& equations);
 
 /// The faces of the boundary that a name, an id or "all" stands for.
-std::vector<int> faces_named(const SourceText& name, const Mesh& mesh);
+std::vector<int> faces_named(const SourceText& name, const mesh::Mesh& mesh);
 
 /// The names of the parts that these faces belong to, for messages.
-std::string describe_faces(const std::vector<int>& faces, const Mesh& mesh);
+std::string describe_faces(const std::vector<int>& faces, const mesh::Mesh& mesh);
 
-} // namespace pinncheck
+/// Ties the parts that the file lists as periodic.
+void tie_periodic(const ProblemFile& file, mesh::Mesh& mesh);
+
+} // namespace pinncheck::problem

@@ -1,8 +1,8 @@
 #include "problem/enclose.h"
 
-#include "support/text.h"
+#include "support/containers.h"
 
-namespace pinncheck {
+namespace pinncheck::problem {
 
 IntervalPoint bounding_box(const std::vector<Point>& points) {
   IntervalPoint box{points[0][0], points[0][1], points[0][2]};
@@ -28,4 +28,4 @@ std::vector<Interval> enclose(const Tape& tape, const IntervalPoint& x, const In
   return {values[0], values[0] + values.rows()};
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::problem

@@ -4,7 +4,7 @@
 #include "expression/tape.h"
 #include "mesh/mesh.h"
 
-namespace pinncheck {
+namespace pinncheck::problem {
 
 using IntervalPoint = std::array<Interval, 3>;
 
@@ -16,4 +16,4 @@ IntervalPoint bounding_box(const std::vector<Point>& points);
 std::vector<Interval> enclose(const Tape& tape, const IntervalPoint& x, const IntervalPoint& normal,
                               const std::vector<int>& regions);
 
-} // namespace pinncheck
+} // namespace pinncheck::problem

@@ -2,14 +2,14 @@
 
 #include "expression/steps.h"
 #include "mesh/cell_shape.h"
-#include "mesh/sample.h"
+#include "mesh/mapped_points.h"
 #include "problem/zero_sets.h"
-#include "support/text.h"
+#include "support/containers.h"
 
 #include <limits>
 #include <optional>
 
-namespace pinncheck {
+namespace pinncheck::problem {
 namespace {
 
 /// In unit coordinates: a step that changes this close to a face is taken to change on it. The maps of curved
@@ -17,13 +17,13 @@ namespace {
 constexpr double face_tolerance = 1e-10;
 
 /// What rounding leaves in the coordinates of a node that lies on a plane.
-double node_rounding(const Extent& extent) {
+double node_rounding(const mesh::BoundingBox& extent) {
   return 16 * std::numeric_limits<double>::epsilon() * (extent.diagonal() + length(extent.centre()));
 }
 
 /// A straight cell lies within the convex hull of its vertices.
-bool crosses_a_cell(const Interface& plane, const Mesh& mesh, double rounding) {
-  for (const Cell& cell : mesh.cells) {
+bool crosses_a_cell(const mesh::Interface& plane, const mesh::Mesh& mesh, double rounding) {
+  for (const mesh::Cell& cell : mesh.cells) {
     bool is_above = false;
     bool is_below = false;
     for (const int node : cell.nodes) {
@@ -38,28 +38,29 @@ bool crosses_a_cell(const Interface& plane, const Mesh& mesh, double rounding) {
 }
 
 /// A grid in a box, from just inside one face to just inside the opposite one.
-std::vector<Point> points_within(const Domain& domain, int box, double rounding) {
-  const Sample centre = sample(domain, {box}, gauss(1));
+std::vector<Point> points_within(const mesh::CoarseMesh& coarse_mesh, int box, double rounding) {
+  const mesh::MappedPoints centre = mesh::mapped_quadrature(coarse_mesh, mesh::Subcell{box}, gauss(1));
   double margin = face_tolerance;
-  for (int entry = 0; entry < centre.inverse.rows(); ++entry)
-    margin = std::max(margin, 4 * rounding * std::abs(centre.inverse[entry][0]));
-  return sample(domain, {box}, {{margin, 0.5, 1 - margin}, {0, 1, 0}}).x;
+  for (int entry = 0; entry < centre.inverse_jacobian.rows(); ++entry)
+    margin = std::max(margin, 4 * rounding * std::abs(centre.inverse_jacobian[entry][0]));
+  return mesh::mapped_quadrature(coarse_mesh, mesh::Subcell{box}, {{margin, 0.5, 1 - margin}, {0, 1, 0}}).x;
 }
 
 /// For each step: its value on each cell, or nothing if it has two on some cell.
-std::vector<std::optional<std::vector<double>>> values_by_cell(const Exprs& steps, const Domain& domain) {
-  const double rounding = node_rounding(extent_of(domain.mesh.nodes));
+std::vector<std::optional<std::vector<double>>> values_by_cell(const Exprs& steps,
+                                                               const mesh::CoarseMesh& coarse_mesh) {
+  const double rounding = node_rounding(mesh::bounding_box_of(coarse_mesh.input.nodes));
   const Tape tape(steps);
-  std::vector<std::optional<std::vector<double>>> result(steps.size(),
-                                                         std::vector<double>(domain.mesh.cells.size(), NAN));
-  for (int box = 0; box < count(domain.boxes); ++box)
-    for (const Point& x : points_within(domain, box, rounding)) {
+  std::vector<std::optional<std::vector<double>>> result(
+      steps.size(), std::vector<double>(coarse_mesh.input.cells.size(), NAN));
+  for (int box = 0; box < count(coarse_mesh.cells); ++box)
+    for (const Point& x : points_within(coarse_mesh, box, rounding)) {
       const std::vector<double> values = values_at(tape, x);
       for (int k = 0; k < count(steps); ++k) {
         std::optional<std::vector<double>>& by_cell = result[k];
         if (!by_cell)
           continue;
-        double& known = (*by_cell)[domain.boxes[box].cell];
+        double& known = (*by_cell)[coarse_mesh.cells[box].input_cell];
         if (std::isfinite(values[k]) && (std::isnan(known) || known == values[k]))
           known = values[k];
         else
@@ -86,7 +87,7 @@ bool meet_on_a_surface_only(Expr a, Expr b) {
   return !a.has(uses::branch) && !b.has(uses::branch);
 }
 
-void add_step(Expr step, const std::vector<double>& by_cell, Mesh& mesh, Vocabulary& vocabulary) {
+void add_step(Expr step, const std::vector<double>& by_cell, mesh::Mesh& mesh, Vocabulary& vocabulary) {
   const std::set<double> values(by_cell.begin(), by_cell.end());
   Expr regions = *values.begin();
   for (auto value = std::next(values.begin()); value != values.end(); ++value) {
@@ -108,13 +109,13 @@ void add_step(Expr step, const std::vector<double>& by_cell, Mesh& mesh, Vocabul
 
 } // namespace
 
-Exprs steps_followed_by(const Domain& domain, const Exprs& steps) {
-  const Mesh& mesh = domain.mesh;
-  if (has_curved_cells(mesh))
+Exprs steps_followed_by(const mesh::CoarseMesh& coarse_mesh, const Exprs& steps) {
+  const mesh::Mesh& mesh = coarse_mesh.input;
+  if (mesh::has_curved_cells(mesh))
     return {};
-  const Extent extent = extent_of(mesh.nodes);
-  const auto is_followed = [&](const Interface& interface) {
-    return interface.kind == Interface::Kind::plane &&
+  const mesh::BoundingBox extent = mesh::bounding_box_of(mesh.nodes);
+  const auto is_followed = [&](const mesh::Interface& interface) {
+    return interface.kind == mesh::Interface::Kind::plane &&
            !crosses_a_cell(interface, mesh, node_rounding(extent));
   };
   Exprs followed;
@@ -126,13 +127,13 @@ Exprs steps_followed_by(const Domain& domain, const Exprs& steps) {
   return followed;
 }
 
-void add_materials(const Exprs& followed, Domain& domain, Vocabulary& vocabulary) {
+void add_materials(const Exprs& followed, mesh::CoarseMesh& coarse_mesh, Vocabulary& vocabulary) {
   if (followed.empty())
     return;
-  const auto values = values_by_cell(followed, domain);
+  const auto values = values_by_cell(followed, coarse_mesh);
   for (int k = 0; k < count(followed); ++k)
     if (const auto& by_cell = values[k]; by_cell && !vocabulary.cellwise.contains(followed[k].id()))
-      add_step(followed[k], *by_cell, domain.mesh, vocabulary);
+      add_step(followed[k], *by_cell, coarse_mesh.input, vocabulary);
 }
 
 Expr as_typed(Expr expression, const Vocabulary& vocabulary) {
@@ -142,4 +143,4 @@ Expr as_typed(Expr expression, const Vocabulary& vocabulary) {
   return replaced(expression, tests);
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::problem

@@ -1,8 +1,8 @@
 #include "problem/one_sided_limits.h"
 
-#include "support/text.h"
+#include "support/containers.h"
 
-namespace pinncheck {
+namespace pinncheck::problem {
 namespace {
 
 /// The limit is extrapolated from 1, 2 and 3 times this depth, relative to the cell. A gradient that is 0/0
@@ -49,17 +49,17 @@ double limit_of(const Profile& profile, double nearest) {
 }
 
 /// The thickness of the sample's box across its side, at point `q`.
-double thickness(const Sample& at, int q) {
-  if (at.inverse.rows() == 0)
+double thickness(const mesh::MappedPoints& at, int q) {
+  if (at.inverse_jacobian.rows() == 0)
     return at.longest_edge;
   Point gradient;
   for (int i = 0; i < at.dim; ++i)
-    gradient[i] = at.inverse[at.patch.side / 2 * at.dim + i][q];
+    gradient[i] = at.inverse_jacobian[at.on.face->axis() * at.dim + i][q];
   return 1 / length(gradient);
 }
 
 /// Comparisons are still decided where they were: a condition keeps its branch.
-Sample moved_inward(Sample at, double depth) {
+mesh::MappedPoints moved_inward(mesh::MappedPoints at, double depth) {
   for (int q = 0; q < at.size(); ++q)
     at.x[q] = at.x[q] + depth * thickness(at, q) * at.inward_normal(q);
   return at;
@@ -83,13 +83,14 @@ bool is_entire(Expr node) {
   return contains(entire, node.op());
 }
 
-bool is_entire(const Step& step) {
-  if (step.kind != Step::Kind::apply)
-    return step.kind != Step::Kind::choose;
-  if (step.function == Function::power)
+bool is_entire(const network::Step& step) {
+  if (step.kind != network::Step::Kind::apply)
+    return step.kind != network::Step::Kind::choose;
+  if (step.function == network::Function::power)
     return is_whole_power(step.exponent);
-  return contains(std::array{Function::tanh, Function::sigmoid, Function::softplus, Function::sin,
-                             Function::cos, Function::exp, Function::erf},
+  return contains(std::array{network::Function::tanh, network::Function::sigmoid, network::Function::softplus,
+                             network::Function::sin, network::Function::cos, network::Function::exp,
+                             network::Function::erf},
                   step.function);
 }
 
@@ -100,11 +101,12 @@ bool is_entire(const Exprs& expressions) {
   return std::all_of(nodes.begin(), nodes.end(), [](Expr node) { return is_entire(node); });
 }
 
-bool is_entire(const Program& program) {
-  return std::all_of(program.steps.begin(), program.steps.end(), [](const Step& s) { return is_entire(s); });
+bool is_entire(const network::Graph& graph) {
+  return std::all_of(graph.steps.begin(), graph.steps.end(),
+                     [](const network::Step& s) { return is_entire(s); });
 }
 
-Table limits_on_face(const Sample& at, const std::function<Table(const Sample&)>& f) {
+Table limits_on_face(const mesh::MappedPoints& at, const std::function<Table(const mesh::MappedPoints&)>& f) {
   Table values = f(at);
   const std::array<Table, 3> inner{f(moved_inward(at, first_depth)), f(moved_inward(at, 2 * first_depth)),
                                    f(moved_inward(at, 3 * first_depth))};
@@ -127,25 +129,25 @@ double threshold_rounding(const Point& x) {
   return single_precision * length(x);
 }
 
-std::optional<Sample> clear_of_interfaces(const Sample& at) {
+std::optional<mesh::MappedPoints> clear_of_interfaces(const mesh::MappedPoints& at) {
   // In unit coordinates. The first clears a threshold of zero; beyond the second the cell would suffer.
   constexpr double least_depth = 1e-12;
   constexpr double largest_depth = 1e-4;
-  std::optional<Sample> moved;
+  std::optional<mesh::MappedPoints> moved;
   for (int side = 0; side < 2 * at.dim; ++side) {
-    if (!at.interfaces[side])
+    if (!at.is_interface[side])
       continue;
     const int axis = side / 2;
     for (int q = 0; q < at.size(); ++q) {
-      const double t = grid_point(at.grid, q)[axis];
+      const double t = mesh::grid_point(at.grid, q)[axis];
       const double depth = side % 2 == 0 ? t : 1 - t;
       if (depth >= largest_depth)
         continue;
       Point across;
       Point gradient;
       for (int i = 0; i < at.dim; ++i) {
-        across[i] = at.map.row(i, 1 + axis)[q];
-        gradient[i] = at.inverse[axis * at.dim + i][q];
+        across[i] = at.mapping.row(i, 1 + axis)[q];
+        gradient[i] = at.inverse_jacobian[axis * at.dim + i][q];
       }
       const double wanted =
           std::clamp(threshold_rounding(at.x[q]) * length(gradient), least_depth, largest_depth);
@@ -159,4 +161,4 @@ std::optional<Sample> clear_of_interfaces(const Sample& at) {
   return moved;
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::problem

@@ -1,11 +1,11 @@
 #include "problem/pointwise.h"
 
 #include "expression/calculus.h"
-#include "support/text.h"
+#include "support/containers.h"
 
 #include <limits>
 
-namespace pinncheck {
+namespace pinncheck::problem {
 namespace {
 
 double generic_value(int component, int partial) {
@@ -13,23 +13,23 @@ double generic_value(int component, int partial) {
 }
 
 /// A distance that is sure to outweigh the rounding in a point's coordinates, and little more.
-double rounding_depth(const Sample& at, int q) {
+double rounding_depth(const mesh::MappedPoints& at, int q) {
   return 8 * std::numeric_limits<double>::epsilon() * length(at.x[q]) + 1e-13 * at.longest_edge;
 }
 
 /// A point of the boundary, moved into the domain by that distance. Any other point stays.
-Point off_boundary(const Sample& at, int q, const Point& x) {
+Point off_boundary(const mesh::MappedPoints& at, int q, const Point& x) {
   return at.normal.empty() ? x : x + rounding_depth(at, q) * at.inward_normal(q);
 }
 
-Point limit_point(const Sample& at, int q) {
+Point limit_point(const mesh::MappedPoints& at, int q) {
   const Point inward = at.inside[q] - at.x[q];
   return off_boundary(at, q, length(inward) > 0 ? at.x[q] + rounding_depth(at, q) * unit(inward) : at.x[q]);
 }
 
 } // namespace
 
-Table evaluate(const Tape& tape, const Sample& at, const Binder& unknowns) {
+Table evaluate(const Tape& tape, const mesh::MappedPoints& at, const Binder& unknowns) {
   return tape.run<double>(at.size(), [&](const Symbol& symbol, double* row) {
     const auto copy = [&](const std::vector<Point>& points) {
       std::transform(points.begin(), points.end(), row, [&](const Point& x) { return x[symbol.index]; });
@@ -53,7 +53,7 @@ Table evaluate(const Tape& tape, const Sample& at, const Binder& unknowns) {
   });
 }
 
-Table evaluate(const Tape& tape, const Sample& at, const Jets& fields) {
+Table evaluate(const Tape& tape, const mesh::MappedPoints& at, const Jets& fields) {
   return evaluate(tape, at, [&](const Symbol& symbol, double* row) {
     if (count(symbol.partial) > fields.order || symbol.index >= fields.functions())
       throw std::logic_error("an expression needs a derivative that was not computed");
@@ -61,7 +61,7 @@ Table evaluate(const Tape& tape, const Sample& at, const Jets& fields) {
   });
 }
 
-Table evaluate_limits(const Tape& tape, const Sample& at, const Jets& fields) {
+Table evaluate_limits(const Tape& tape, const mesh::MappedPoints& at, const Jets& fields) {
   Table values = evaluate(tape, at, fields);
   Table inner;
   for (int row = 0; row < values.rows(); ++row)
@@ -69,7 +69,7 @@ Table evaluate_limits(const Tape& tape, const Sample& at, const Jets& fields) {
       if (std::isfinite(values[row][q]))
         continue;
       if (inner.rows() == 0) {
-        Sample moved = at;
+        mesh::MappedPoints moved = at;
         moved.x = at.inside;
         inner = evaluate(tape, moved, fields);
       }
@@ -78,7 +78,7 @@ Table evaluate_limits(const Tape& tape, const Sample& at, const Jets& fields) {
   return values;
 }
 
-Jets generic_state(const Sample& at, int components) {
+Jets generic_state(const mesh::MappedPoints& at, int components) {
   Jets state = Jets::zero(at.dim, 2, components, at.size());
   for (int c = 0; c < components; ++c)
     for (int partial = 0; partial < state.partials(); ++partial)
@@ -94,27 +94,30 @@ Expr at_generic_state(Expr expression, int dim) {
   });
 }
 
-std::vector<Sample> survey(const Domain& domain, const std::vector<Patch>& patches) {
+std::vector<mesh::MappedPoints> sample_points(const mesh::CoarseMesh& coarse_mesh,
+                                              const mesh::CellsOrFaces& patches) {
   constexpr int most = 3000;
   const int stride = 1 + count(patches) / most;
-  std::vector<Sample> samples;
+  std::vector<mesh::MappedPoints> samples;
   const std::vector<int>* regions = nullptr;
   for (int i = 0; i < count(patches); ++i) {
-    const std::vector<int>& own = domain.mesh.cells[domain.boxes[patches[i].box].cell].groups;
+    const std::vector<int>& own =
+        coarse_mesh.input.cells[coarse_mesh.cells[patches[i].cell.coarse_cell].input_cell].groups;
     if (i % stride == 0 || own != *regions)
-      samples.push_back(sample(domain, patches[i], gauss(count(patches) < 50 ? 8 - 2 * domain.dim() : 2)));
+      samples.push_back(mesh::mapped_quadrature(coarse_mesh, patches[i],
+                                                gauss(count(patches) < 50 ? 8 - 2 * coarse_mesh.dim() : 2)));
     regions = &own;
   }
   return samples;
 }
 
-bool vanishes(Expr expression, const std::vector<Sample>& points) {
+bool vanishes(Expr expression, const std::vector<mesh::MappedPoints>& points) {
   if (expression.is_constant() || points.empty())
     return expression.is(0) || points.empty();
   const int dim = points.front().dim;
   const Tape tape(
       {at_generic_state(expression, dim), at_generic_state(magnitude(expanded(expression)), dim)});
-  return std::none_of(points.begin(), points.end(), [&](const Sample& at) {
+  return std::none_of(points.begin(), points.end(), [&](const mesh::MappedPoints& at) {
     const Table values = evaluate(tape, at);
     for (int q = 0; q < at.size(); ++q)
       if (std::abs(values[0][q]) > 1e-11 * values[1][q])
@@ -123,4 +126,4 @@ bool vanishes(Expr expression, const std::vector<Sample>& points) {
   });
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::problem

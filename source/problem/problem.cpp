@@ -2,45 +2,21 @@
 
 #include "expression/calculus.h"
 #include "expression/steps.h"
-#include "mesh_files/mesh_file.h"
-#include "problem/domain_reader.h"
-#include "problem/fitted_mesh.h"
 #include "problem/materials.h"
 #include "problem/pointwise.h"
-#include "support/text.h"
-
+#include "support/containers.h"
 #include "support/errors.h"
+#include "support/text.h"
 
 #include <fmt/format.h>
 
-namespace pinncheck {
+namespace pinncheck::problem {
 namespace {
 
 void check_name(const NamedText& entry, const Vocabulary& vocabulary) {
   if (const std::string reason = why_name_is_taken(entry.name, vocabulary); !reason.empty())
     throw InputError(fmt::format("{}: the name '{}' cannot be used: {}. Choose another.", entry.source.place,
                                  entry.name, reason));
-}
-
-Vocabulary make_vocabulary(const ProblemFile& file, const Mesh& mesh) {
-  Vocabulary vocabulary{mesh.dim};
-  int components = 0;
-  for (const NamedText& entry : file.fields) {
-    check_name(entry, vocabulary);
-    const bool is_vector = entry.source.text == "vector";
-    vocabulary.fields.push_back({entry.name, is_vector, components, is_vector ? mesh.dim : 1});
-    components += vocabulary.fields.back().size;
-  }
-  for (const NamedText& entry : file.definitions) {
-    check_name(entry, vocabulary);
-    vocabulary.definitions[entry.name] = entry.source;
-  }
-  for (const auto& region : mesh.regions)
-    vocabulary.regions[std::to_string(region.first)] = region.first;
-  for (const auto& [id, name] : mesh.regions)
-    if (!name.empty())
-      vocabulary.regions[name] = id;
-  return vocabulary;
 }
 
 /// Refuses a table that has an entry for something else than a field, or, if `complete`, lacks one.
@@ -142,12 +118,13 @@ std::vector<Quantity> read_quantities(const ProblemFile& file, Scope& scope) {
 }
 
 /// Refuses data that is NaN or infinite where the fields vanish and in a generic state alike.
-void check_finite(const SourceText& source, const Exprs& residual, const std::vector<Sample>& points) {
+void check_finite(const SourceText& source, const Exprs& residual,
+                  const std::vector<mesh::MappedPoints>& points) {
   Exprs rows;
   for (const Expr entry : residual)
     append(rows, {at_zero_fields(expanded(entry)), at_generic_state(entry, points.front().dim)});
   const Tape tape(rows);
-  for (const Sample& at : points) {
+  for (const mesh::MappedPoints& at : points) {
     const Table values = evaluate(tape, at);
     for (int row = 0; row < values.rows(); row += 2)
       for (int q = 0; q < at.size(); ++q)
@@ -162,58 +139,18 @@ void check_finite(const SourceText& source, const Exprs& residual, const std::ve
 }
 
 void check_data(const Problem& problem, const Conditions& conditions) {
-  const Domain& domain = problem.domain;
-  const std::vector<Sample> points = survey(domain, all_boxes(domain));
+  const mesh::CoarseMesh& coarse_mesh = problem.coarse_mesh;
+  const std::vector<mesh::MappedPoints> points =
+      sample_points(coarse_mesh, mesh::all_coarse_cells(coarse_mesh));
   for (const Equation& equation : problem.equations)
     check_finite(equation.source, equation.residual, points);
-  std::map<int, std::vector<Patch>> sides;
-  for (const Patch& side : boundary_sides(domain))
-    for (const int condition : conditions.on_face[face_of(domain, side)])
+  std::map<int, std::vector<mesh::Subface>> sides;
+  for (const mesh::Subface& side : mesh::boundary_faces(coarse_mesh))
+    for (const int condition : conditions.on_face[mesh::input_face_of(coarse_mesh, side)])
       sides[condition].push_back(side);
   for (const auto& [condition, own] : sides)
-    check_finite(conditions.all[condition].source, conditions.all[condition].residual, survey(domain, own));
-}
-
-/// Whether adding a constant to a component changes no equation and no imposed condition.
-bool floats(const Problem& problem, int c) {
-  const Domain& domain = problem.domain;
-  const auto ignore_it = [&](const Exprs& residuals, const std::vector<Patch>& patches) {
-    const std::vector<Sample> points = survey(domain, patches);
-    return std::all_of(residuals.begin(), residuals.end(),
-                       [&](Expr e) { return vanishes(derivative(e, field(c)), points); });
-  };
-  std::vector<std::vector<Patch>> sides(problem.boundary.rules.size());
-  for (const Patch& side : boundary_sides(domain))
-    sides[problem.boundary.rule_of(domain, side)].push_back(side);
-  for (int rule = 0; rule < count(sides); ++rule)
-    if (!ignore_it(problem.boundary.rules[rule].imposed, sides[rule]))
-      return false;
-  Exprs inner = problem.form.strong;
-  if (problem.form.roles[c] != Role::multiplier)
-    append(inner, problem.form.all_fluxes());
-  return ignore_it(inner, all_boxes(domain));
-}
-
-void add_weak_form(Problem& problem, const Conditions& conditions) {
-  try {
-    problem.form =
-        make_form(problem.equations, problem.fields(), problem.domain, problem.file.discretization.elements);
-  } catch (const ComputationError& error) {
-    problem.obstacle = error.what();
-    problem.is_elliptic = dynamic_cast<const NotElliptic*>(&error) == nullptr;
-    problem.boundary = measuring_boundary(conditions, problem.domain.mesh);
-    return;
-  }
-  problem.boundary = make_boundary(conditions, problem.form, problem.domain, problem.vocabulary);
-  Exprs all = problem.form.strong;
-  for (const FaceRule& rule : problem.boundary.rules)
-    append(all, rule.imposed);
-  problem.is_linear = std::all_of(all.begin(), all.end(), is_affine);
-  for (const Field& f : problem.fields())
-    if (!f.is_vector && problem.form.roles[f.first] != Role::edge && floats(problem, f.first))
-      problem.floating.push_back(f.first);
-  append(problem.warnings, problem.form.warnings);
-  append(problem.warnings, problem.boundary.warnings);
+    check_finite(conditions.all[condition].source, conditions.all[condition].residual,
+                 sample_points(coarse_mesh, own));
 }
 
 /// Reads the equations, and writes the steps that the mesh follows as regions.
@@ -222,29 +159,10 @@ void add_equations(Problem& problem, Exprs followed) {
   problem.equations = read_equations(problem.file, scope);
   Exprs others = steps_in(problem.residuals());
   std::erase_if(others, [&](Expr step) { return contains(followed, step); });
-  append(followed, steps_followed_by(problem.domain, others));
-  add_materials(followed, problem.domain, problem.vocabulary);
+  append(followed, steps_followed_by(problem.coarse_mesh, others));
+  add_materials(followed, problem.coarse_mesh, problem.vocabulary);
   for (Equation& equation : problem.equations)
     equation.residual = with_materials(equation.residual, problem.vocabulary);
-}
-
-Problem problem_on(const ProblemFile& file, FittedMesh fitted) {
-  tie_periodic(file, fitted.mesh);
-  Problem problem{file, make_domain(std::move(fitted.mesh))};
-  problem.warnings = problem.domain.mesh.warnings;
-  problem.vocabulary = make_vocabulary(file, problem.domain.mesh);
-  add_equations(problem, fitted.followed);
-  Scope scope(problem.vocabulary);
-  for (const NamedText& definition : file.definitions)
-    scope.definition(definition.name);
-  problem.exact = read_state(file.exact, file, "exact", scope);
-  problem.initial = read_state(file.initial, file, "initial", scope);
-  problem.quantities = read_quantities(file, scope);
-  const Conditions conditions = read_conditions(file.boundaries, problem.domain, scope, problem.residuals());
-  append(problem.warnings, conditions.warnings);
-  check_data(problem, conditions);
-  add_weak_form(problem, conditions);
-  return problem;
 }
 
 } // namespace
@@ -262,31 +180,43 @@ Exprs read_tensor(Scope& scope, const SourceText& source, const std::vector<int>
                         scope.vocabulary());
 }
 
-Problem make_problem(const ProblemFile& file) {
-  if (!file.mesh.empty())
-    return make_problem(file, read_mesh(file.mesh));
-  const Geometry geometry = read_geometry(file);
-  const Mesh plain = mesh_geometry(geometry);
-  Scope scope(make_vocabulary(file, plain));
-  try {
-    return problem_on(file, fit_mesh(file, geometry, plain, scope, true));
-  } catch (const InputError&) {
-    // With wide room for rounding, as in "x > 0.99", a `where` reaches round a corner into other conditions.
-    // It then goes by whole faces, with a warning.
-    const auto has_where = [](const BoundaryEntry& entry) { return entry.where.has_value(); };
-    if (std::none_of(file.boundaries.begin(), file.boundaries.end(), has_where))
-      throw;
-    const std::exception_ptr first = std::current_exception();
-    try {
-      return problem_on(file, fit_mesh(file, geometry, plain, scope, false));
-    } catch (const InputError&) {
-      std::rethrow_exception(first);
-    }
+Vocabulary make_vocabulary(const ProblemFile& file, const mesh::Mesh& mesh) {
+  Vocabulary vocabulary{mesh.dim};
+  int components = 0;
+  for (const NamedText& entry : file.fields) {
+    check_name(entry, vocabulary);
+    const bool is_vector = entry.source.text == "vector";
+    vocabulary.fields.push_back({entry.name, is_vector, components, is_vector ? mesh.dim : 1});
+    components += vocabulary.fields.back().size;
   }
+  for (const NamedText& entry : file.definitions) {
+    check_name(entry, vocabulary);
+    vocabulary.definitions[entry.name] = entry.source;
+  }
+  for (const auto& region : mesh.regions)
+    vocabulary.regions[std::to_string(region.first)] = region.first;
+  for (const auto& [id, name] : mesh.regions)
+    if (!name.empty())
+      vocabulary.regions[name] = id;
+  return vocabulary;
 }
 
-Problem make_problem(const ProblemFile& file, Mesh mesh) {
-  return problem_on(file, {std::move(mesh)});
+Problem make_problem(const ProblemFile& file, mesh::Mesh mesh, const Exprs& followed_steps) {
+  tie_periodic(file, mesh);
+  Problem problem{file, mesh::make_coarse_mesh(std::move(mesh))};
+  problem.warnings = problem.coarse_mesh.input.warnings;
+  problem.vocabulary = make_vocabulary(file, problem.coarse_mesh.input);
+  add_equations(problem, followed_steps);
+  Scope scope(problem.vocabulary);
+  for (const NamedText& definition : file.definitions)
+    scope.definition(definition.name);
+  problem.exact = read_state(file.exact, file, "exact", scope);
+  problem.initial = read_state(file.initial, file, "initial", scope);
+  problem.quantities = read_quantities(file, scope);
+  problem.conditions = read_conditions(file.boundaries, problem.coarse_mesh, scope, problem.residuals());
+  append(problem.warnings, problem.conditions.warnings);
+  check_data(problem, problem.conditions);
+  return problem;
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::problem

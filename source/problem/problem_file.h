@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-namespace pinncheck {
+namespace pinncheck::problem {
 
 struct NamedText {
   std::string name;
@@ -71,11 +71,6 @@ struct ProblemFile {
   LossTable loss = {};
 };
 
-ProblemFile read_problem_file(const std::filesystem::path& path);
-
-/// Reads the text of a problem file as if it lay at `path`.
-ProblemFile parse_problem_file(const std::string& text, const std::filesystem::path& path);
-
 /// Replaces a definition, given as "NAME=VALUE". `option` names where that came from.
 void override_definition(ProblemFile& file, const std::string& setting, const std::string& option = "--set");
 
@@ -84,4 +79,4 @@ const NamedText* find_named(const std::vector<NamedText>& entries, const std::st
 
 std::vector<std::string> names_of(const std::vector<NamedText>& entries);
 
-} // namespace pinncheck
+} // namespace pinncheck::problem

@@ -4,7 +4,7 @@
 #include "expression/steps.h"
 #include "problem/enclose.h"
 #include "problem/surface_tracing.h"
-#include "support/text.h"
+#include "support/containers.h"
 
 #include <boost/range/adaptor/reversed.hpp>
 #include <limits>
@@ -12,7 +12,7 @@
 #include <optional>
 #include <set>
 
-namespace pinncheck {
+namespace pinncheck::problem {
 namespace {
 
 /// A polynomial with no mixed terms: value + sum of gradient[i] d[i] + squares[i] d[i]^2, with d = x -
@@ -45,11 +45,11 @@ std::optional<Quadratic> as_quadratic(Expr expression, int dim, const Point& ori
 }
 
 /// The plane on which an affine function has the value `level`.
-Interface plane_of(const Quadratic& affine, double level) {
+mesh::Interface plane_of(const Quadratic& affine, double level) {
   const Point normal = unit(affine.gradient);
   const Point point = affine.origin + ((level - affine.value) / length(affine.gradient)) * normal;
-  return {.kind = Interface::Kind::plane,
-          .level = plane_through(point, normal),
+  return {.kind = mesh::Interface::Kind::plane,
+          .level = mesh::plane_through(point, normal),
           .point = point,
           .normal = normal};
 }
@@ -75,20 +75,20 @@ std::optional<Quadratic> about_centre(const Quadratic& q, Expr expression, int d
 }
 
 /// The surface on which a polynomial from `about_centre` has the value `level`.
-Interface ellipsoid_of(const Quadratic& centred, double level, int dim) {
-  Interface surface{.kind = Interface::Kind::sphere, .point = centred.origin};
+mesh::Interface ellipsoid_of(const Quadratic& centred, double level, int dim) {
+  mesh::Interface surface{.kind = mesh::Interface::Kind::sphere, .point = centred.origin};
   for (int axis = 0; axis < dim; ++axis)
     if (centred.squares[axis] != 0)
       surface.radii[axis] = std::sqrt(std::max(0.0, (level - centred.value) / centred.squares[axis]));
   for (int axis = 0; axis < dim; ++axis)
     if (centred.squares[axis] != centred.squares[0])
-      surface.kind = Interface::Kind::ellipsoid;
+      surface.kind = mesh::Interface::Kind::ellipsoid;
   for (int axis = 0; axis < dim; ++axis)
     if (centred.squares[axis] == 0) {
-      surface.kind = Interface::Kind::cylinder;
+      surface.kind = mesh::Interface::Kind::cylinder;
       surface.axis = axis;
     }
-  surface.level = ellipsoid_about(surface.point, surface.radii);
+  surface.level = mesh::ellipsoid_about(surface.point, surface.radii);
   return surface;
 }
 
@@ -147,7 +147,7 @@ std::optional<Roots> roots_of(Expr function, const Interval& range) {
 
 /// Over the extent, how far apart two level sets of one function may lie, with the rounding of their own
 /// parameters. That of a huge circle is large.
-double spread_between(const Interface& a, const Interface& b, const Extent& extent) {
+double spread_between(const mesh::Interface& a, const mesh::Interface& b, const mesh::BoundingBox& extent) {
   return length(a.point - b.point) + length(a.radii - b.radii) +
          length(a.normal - b.normal) * extent.diagonal() +
          std::numeric_limits<double>::epsilon() * (length(a.point) + length(a.radii));
@@ -161,7 +161,8 @@ double rounding_at(Expr expression, const Point& x) {
 /// Each method adds surfaces that hold every point at which `level` may change its sign.
 class ZeroSetFinder {
 public:
-  ZeroSetFinder(int dim, const Extent& extent, bool traces) : dim_(dim), extent_(extent), traces_(traces) {}
+  ZeroSetFinder(int dim, const mesh::BoundingBox& extent, bool traces)
+      : dim_(dim), extent_(extent), traces_(traces) {}
 
   ZeroSets run(Expr step) {
     for (const Expr node : nodes_of({step})) {
@@ -173,7 +174,7 @@ public:
                (node.op() == Op::equal && !(is_step(node.arguments()[0]) && is_step(node.arguments()[1]))))
         result_.is_exact = false;
     }
-    for (const Interface& interface : result_.interfaces)
+    for (const mesh::Interface& interface : result_.interfaces)
       result_.is_exact = result_.is_exact && interface.is_exact();
     return result_;
   }
@@ -209,7 +210,7 @@ private:
 
   /// `surface_at` gives the level set of the argument at a value, or at one that is off by up to `blur`.
   bool add_roots(Expr function, const Interval& range, double blur,
-                 const std::function<Interface(double)>& surface_at) {
+                 const std::function<mesh::Interface(double)>& surface_at) {
     const std::optional<Roots> roots = range.is_finite() ? roots_of(function, range) : std::nullopt;
     if (!roots)
       return false;
@@ -300,7 +301,7 @@ private:
   }
 
   int dim_;
-  Extent extent_;
+  mesh::BoundingBox extent_;
   bool traces_;
   std::set<int> seen_;
   ZeroSets result_;
@@ -308,8 +309,8 @@ private:
 
 } // namespace
 
-ZeroSets zero_sets_of(Expr step, int dim, const Extent& extent, bool traces) {
+ZeroSets zero_sets_of(Expr step, int dim, const mesh::BoundingBox& extent, bool traces) {
   return ZeroSetFinder(dim, extent, traces).run(step);
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::problem

@@ -1,6 +1,6 @@
 #include "proof/attempt.h"
 
-#include "proof/unproven.h"
+#include "enclosure/unproven.h"
 #include "support/errors.h"
 #include "support/interrupt.h"
 #include "support/parallel.h"
@@ -8,7 +8,7 @@
 
 #include <fmt/format.h>
 
-namespace pinncheck {
+namespace pinncheck::proof {
 
 std::string failure_of(const std::function<void()>& stage) {
   try {
@@ -17,7 +17,7 @@ std::string failure_of(const std::function<void()>& stage) {
     return "";
   } catch (const InputError&) {
     throw;
-  } catch (const Unproven& reason) {
+  } catch (const enclosure::Unproven& reason) {
     return reason.what();
   } catch (const Interrupted& reason) {
     return reason.what();
@@ -28,4 +28,4 @@ std::string failure_of(const std::function<void()>& stage) {
   }
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::proof

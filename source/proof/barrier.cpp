@@ -1,15 +1,15 @@
 #include "proof/barrier.h"
 
+#include "enclosure/coefficient_range.h"
 #include "expression/calculus.h"
 #include "numerics/dense.h"
 #include "problem/enclose.h"
 #include "problem/pointwise.h"
-#include "proof/coefficient_range.h"
-#include "support/text.h"
+#include "support/containers.h"
 
 #include <fmt/format.h>
 
-namespace pinncheck {
+namespace pinncheck::proof {
 namespace {
 
 /// The terms of an expression in the solution's derivatives, and `on_value` times the solution.
@@ -21,8 +21,8 @@ Expr homogeneous(Expr expression, Expr on_value) {
   return sum;
 }
 
-Exprs monomials(const Mesh& mesh, int degree) {
-  const IntervalPoint box = bounding_box(mesh.nodes);
+Exprs monomials(const mesh::Mesh& mesh, int degree) {
+  const problem::IntervalPoint box = problem::bounding_box(mesh.nodes);
   Exprs all;
   for (const Partial& factors : partials_up_to(mesh.dim, degree)) {
     Expr& monomial = all.emplace_back(1.0);
@@ -33,27 +33,27 @@ Exprs monomials(const Mesh& mesh, int degree) {
 }
 
 /// On some patches, `expression` of the barrier should be `wanted`.
-struct Wish {
-  std::vector<Patch> patches;
+struct LeastSquaresTerm {
+  mesh::CellsOrFaces patches;
   Expr expression;
   double wanted = 0;
   double weight = 1;
 };
 
-Expr fitted(const Domain& domain, const std::vector<Wish>& wishes, int degree) {
-  const Exprs basis = monomials(domain.mesh, degree);
+Expr fitted(const mesh::CoarseMesh& coarse_mesh, const std::vector<LeastSquaresTerm>& wishes, int degree) {
+  const Exprs basis = monomials(coarse_mesh.input, degree);
   const int n = count(basis);
   Table normal(n, n);
   std::vector<double> right(n);
-  for (const Wish& wish : wishes) {
+  for (const LeastSquaresTerm& wish : wishes) {
     Exprs rows;
     for (const Expr monomial : basis)
-      rows.push_back(Ansatz{domain.dim(), {monomial}}.inserted(wish.expression));
+      rows.push_back(problem::Ansatz{coarse_mesh.dim(), {monomial}}.substituted(wish.expression));
     rows.emplace_back(wish.wanted);
     const Tape tape(rows);
-    const std::vector<Sample> points = survey(domain, wish.patches);
-    for (const Sample& at : points) {
-      const Table values = evaluate(tape, at);
+    const std::vector<mesh::MappedPoints> points = problem::sample_points(coarse_mesh, wish.patches);
+    for (const mesh::MappedPoints& at : points) {
+      const Table values = problem::evaluate(tape, at);
       const Table products = times_transposed(values, values);
       for (int i = 0; i < n; ++i)
         for (int j = 0; j <= n; ++j)
@@ -69,38 +69,42 @@ Expr fitted(const Domain& domain, const std::vector<Wish>& wishes, int degree) {
 
 } // namespace
 
-Barrier find_barrier(const Problem& problem, const ScalarModel& model, const Stopping& stopping) {
-  const Domain& domain = problem.domain;
-  const Expr inside = homogeneous(problem.form.strong[0], nonnegative_reaction(problem, model));
-  const auto on_face = [&](const FaceRule& rule) {
-    const Expr misfit = expanded(flux_misfit(problem.form, rule)[0]);
+Barrier find_barrier(const forms::Formulation& formulation, const ScalarModel& model,
+                     const enclosure::Stopping& stopping) {
+  const mesh::CoarseMesh& coarse_mesh = formulation.coarse_mesh();
+  const Expr inside = homogeneous(formulation.form.strong[0], nonnegative_reaction(formulation, model));
+  const auto on_face = [&](const forms::BoundaryConditions& rule) {
+    const Expr misfit = expanded(flux_misfit(formulation.form, rule)[0]);
     return homogeneous(misfit, derivative(misfit, field(0)));
   };
   // In these units the operator, the flux and the value are alike in size.
-  const double length = diameter(domain.mesh) / 4;
-  const double height = length * length / least_diffusion(domain, model.diffusion);
-  std::vector<Wish> wishes{{all_boxes(domain), inside, 1}};
-  for (int k = 0; k < count(problem.boundary.rules); ++k) {
-    const FaceRule& rule = problem.boundary.rules[k];
-    const std::vector<Patch> sides = sides_of_rule(problem, k);
-    wishes.push_back(rule.target.empty() ? Wish{sides, on_face(rule), length, 1 / length}
-                                         : Wish{sides, field(0), 0, 0.02 / height});
-    if (rule.target.empty() && !(least_over(domain, sides, derivative(on_face(rule), field(0))).value >= 0))
-      throw Unproven("a Robin condition's coefficient may be negative");
+  const double length = mesh::diameter(coarse_mesh.input) / 4;
+  const double height = length * length / enclosure::least_diffusion(coarse_mesh, model.diffusion);
+  std::vector<LeastSquaresTerm> wishes{{mesh::all_coarse_cells(coarse_mesh), inside, 1}};
+  for (int k = 0; k < count(formulation.boundary.condition_sets); ++k) {
+    const forms::BoundaryConditions& rule = formulation.boundary.condition_sets[k];
+    const std::vector<mesh::Subface> sides = enclosure::faces_of_set(formulation, k);
+    wishes.push_back(rule.dirichlet_values.empty()
+                         ? LeastSquaresTerm{sides, on_face(rule), length, 1 / length}
+                         : LeastSquaresTerm{sides, field(0), 0, 0.02 / height});
+    if (rule.dirichlet_values.empty() &&
+        !(enclosure::least_over(coarse_mesh, sides, derivative(on_face(rule), field(0))).value >= 0))
+      throw enclosure::Unproven("a Robin condition's coefficient may be negative");
   }
-  Stopping rough = stopping;
+  enclosure::Stopping rough = stopping;
   rough.gap = 1.1;
   rough.slack = 0.02;
   for (const int degree : {2, 4, 6, 8}) {
-    const Ansatz barrier{domain.dim(), {fitted(domain, wishes, degree)}};
+    const problem::Ansatz barrier{coarse_mesh.dim(), {fitted(coarse_mesh, wishes, degree)}};
     const auto largest = [&](Expr row) {
-      return enclose_supremum(domain, all_boxes(domain), EnclosedFormula(barrier, {row}), rough.part(4))
+      return enclosure::enclose_supremum(coarse_mesh, mesh::all_coarse_cells(coarse_mesh),
+                                         enclosure::EnclosedFormula(barrier, {row}), rough.part(4))
           .upper;
     };
-    const auto flux_rows = [&](const FaceRule& rule) {
-      return rule.target.empty() ? Exprs{on_face(rule) / length - 1.0} : Exprs{};
+    const auto flux_rows = [&](const forms::BoundaryConditions& rule) {
+      return rule.dirichlet_values.empty() ? Exprs{on_face(rule) / length - 1.0} : Exprs{};
     };
-    const double flux_miss = enclose_on_boundary(problem, barrier, flux_rows, rough.part(4)).upper;
+    const double flux_miss = enclose_on_boundary(formulation, barrier, flux_rows, rough.part(4)).upper;
     const double miss = largest(inside - 1.0);
     if (!(std::max(miss, flux_miss) < (degree < 8 ? 0.6 : 0.95)))
       continue;
@@ -115,7 +119,7 @@ Barrier find_barrier(const Problem& problem, const ScalarModel& model, const Sto
          {fmt::format("a polynomial of degree {} is a barrier", degree),
           "Taylor models on every cell and face"}}};
   }
-  throw Unproven("no polynomial barrier was found for the natural conditions");
+  throw enclosure::Unproven("no polynomial barrier was found for the natural conditions");
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::proof

@@ -1,16 +1,16 @@
 #include "proof/coercivity_bound.h"
 
+#include "enclosure/coefficient_range.h"
+#include "enclosure/definite.h"
+#include "enclosure/simplices.h"
 #include "mesh/cell_shape.h"
 #include "problem/materials.h"
-#include "proof/coefficient_range.h"
-#include "proof/definite.h"
-#include "proof/simplices.h"
+#include "support/containers.h"
 #include "support/parallel.h"
-#include "support/text.h"
 
 #include <fmt/format.h>
 
-namespace pinncheck {
+namespace pinncheck::proof {
 namespace {
 
 /// The interpolation constants by dimension, rounded up: 1/pi, and those of X. Liu, A framework of verified
@@ -32,7 +32,7 @@ struct CellBound {
   double resolution = 0;
 };
 
-std::string place_of(const IntervalPoint& x, int dim) {
+std::string place_of(const problem::IntervalPoint& x, int dim) {
   return describe({x[0].middle(), x[1].middle(), x[2].middle()}, dim);
 }
 
@@ -42,39 +42,40 @@ bool takes_limits(const Exprs& expressions) {
 }
 
 /// Straight simplices do not follow a curved interface, so there the materials are told by their tests again.
-ScalarModel for_straight_simplices(ScalarModel model, const Problem& problem) {
-  if (!has_curved_cells(problem.domain.mesh))
+ScalarModel for_straight_simplices(ScalarModel model, const problem::Problem& problem) {
+  if (!mesh::has_curved_cells(problem.coarse_mesh.input))
     return model;
   const auto restore_tests = [&](Expr& coefficient) {
-    coefficient = as_typed(coefficient, problem.vocabulary);
+    coefficient = problem::as_typed(coefficient, problem.vocabulary);
   };
   std::for_each(model.diffusion.begin(), model.diffusion.end(), restore_tests);
   restore_tests(model.sigma);
   if (any_has(model.diffusion, uses::region) || model.sigma.has(uses::region))
-    throw Unproven("with curved cells, the proof of coercivity needs coefficients without region");
+    throw enclosure::Unproven("with curved cells, the proof of coercivity needs coefficients without region");
   return model;
 }
 
-Simplices simplices_for(const Problem& problem, const ScalarModel& model, int most) {
-  const Mesh& mesh = problem.domain.mesh;
-  if (may_be_straightened(mesh)) {
-    Simplices simplices = to_simplices(mesh);
+enclosure::Simplices simplices_for(const problem::Problem& problem, const ScalarModel& model, int most) {
+  const mesh::Mesh& mesh = problem.coarse_mesh.input;
+  if (enclosure::may_be_straightened(mesh)) {
+    enclosure::Simplices simplices = enclosure::to_simplices(mesh);
     while (count(simplices.cells) << mesh.dim <= most)
-      simplices = refined(simplices);
+      simplices = enclosure::refined(simplices);
     return simplices;
   }
   // A function that vanishes on the whole boundary extends by zero to any larger domain.
   if (model.has_natural_part())
-    throw Unproven("on a curved domain, the proof of coercivity needs values on the whole boundary");
-  return covering(problem.domain, 2 * most);
+    throw enclosure::Unproven(
+        "on a curved domain, the proof of coercivity needs values on the whole boundary");
+  return enclosure::covering(problem.coarse_mesh, 2 * most);
 }
 
 class Prover {
 public:
-  Prover(const Problem& problem, ScalarModel model, NormParts norm, int most)
-      : problem_(problem), dim_(problem.dim()), norm_(norm),
-        model_(for_straight_simplices(std::move(model), problem)),
-        simplices_(simplices_for(problem, model_, most)) {
+  Prover(const forms::Formulation& formulation, ScalarModel model, NormParts norm, int most)
+      : formulation_(formulation), dim_(formulation.dim()), norm_(norm),
+        model_(for_straight_simplices(std::move(model), formulation.problem)),
+        simplices_(simplices_for(formulation.problem, model_, most)) {
     Exprs rows = model_.diffusion;
     rows.push_back(model_.sigma);
     coefficients_ = Tape(rows);
@@ -88,7 +89,7 @@ public:
         entries.emplace_back(std::max(cell.unknowns[i], cell.unknowns[j]),
                              std::min(cell.unknowns[i], cell.unknowns[j]));
       });
-    test_ = std::make_unique<DefinitenessTest>(unknowns_, entries);
+    test_ = std::make_unique<enclosure::DefinitenessTest>(unknowns_, entries);
   }
 
   bool proves(double t) {
@@ -122,7 +123,8 @@ public:
   /// About the quotient of the diffusion alone, for a function as smooth as the domain allows.
   [[nodiscard]] double scale() const {
     return std::abs(cells_[0].least_diffusion) /
-           ((norm_.gradient ? 1 : 0) + (norm_.value ? std::pow(diameter(problem_.domain.mesh), 2) : 0));
+           ((norm_.gradient ? 1 : 0) +
+            (norm_.value ? std::pow(mesh::diameter(formulation_.coarse_mesh().input), 2) : 0));
   }
 
 private:
@@ -145,8 +147,8 @@ private:
 
   void number_faces() {
     std::map<std::vector<int>, int> rules;
-    for (int face = 0; face < count(problem_.domain.mesh.faces); ++face)
-      rules[problem_.domain.mesh.faces[face].nodes] = problem_.boundary.rule_of_face[face];
+    for (int face = 0; face < count(formulation_.coarse_mesh().input.faces); ++face)
+      rules[formulation_.coarse_mesh().input.faces[face].nodes] = formulation_.boundary.set_of_face[face];
     std::map<std::vector<int>, std::vector<std::pair<int, int>>> faces;
     cells_.resize(simplices_.cells.size());
     for (int cell = 0; cell < count(cells_); ++cell)
@@ -171,74 +173,74 @@ private:
   }
 
   /// The least beta on a natural face, times its area. A face's mean is the value of its unknown.
-  [[nodiscard]] Interval face_term(int k, int i, const SimplexGeometry& geometry,
+  [[nodiscard]] Interval face_term(int k, int i, const enclosure::SimplexGeometry& geometry,
                                    const std::vector<int>& regions) const {
     const auto found = natural_.find({k, i});
     if (found == natural_.end())
       return 0.0;
-    const IntervalPoint& inward = geometry.gradients[i];
+    const problem::IntervalPoint& inward = geometry.gradients[i];
     const Interval size = sqrt(square(inward[0]) + square(inward[1]) + square(inward[2]));
-    IntervalPoint x = bounds_of(simplices_, simplices_.cells[k], i);
+    problem::IntervalPoint x = enclosure::bounds_of(simplices_, simplices_.cells[k], i);
     // A limit from inside lies in the enclosure over any neighbourhood of the face, but not in that over the
     // face.
     if (takes_limits(betas_[found->second].expressions()))
       for (Interval& range : x)
         range = {std::nextafter(range.lower, -HUGE_VAL), std::nextafter(range.upper, HUGE_VAL)};
-    const Interval beta = enclose(betas_[found->second], x,
-                                  {-inward[0] / size, -inward[1] / size, -inward[2] / size}, regions)[0];
+    const Interval beta = problem::enclose(
+        betas_[found->second], x, {-inward[0] / size, -inward[1] / size, -inward[2] / size}, regions)[0];
     if (!(beta.lower >= 0))
-      throw Unproven(
+      throw enclosure::Unproven(
           fmt::format("the boundary term beta + dot(b, n)/2 may be negative near {}", place_of(x, dim_)));
     return beta.lower * size * geometry.volume * static_cast<double>(dim_);
   }
 
   void bound_cell(int k) {
-    const Simplex& simplex = simplices_.cells[k];
-    const std::vector<int>& regions = problem_.domain.mesh.cells[simplex.cell].groups;
-    const IntervalPoint x = bounds_of(simplices_, simplex);
-    const std::vector<Interval> ranges = enclose(coefficients_, x, {}, regions);
+    const enclosure::Simplex& simplex = simplices_.cells[k];
+    const std::vector<int>& regions = formulation_.coarse_mesh().input.cells[simplex.cell].groups;
+    const problem::IntervalPoint x = enclosure::bounds_of(simplices_, simplex);
+    const std::vector<Interval> ranges = problem::enclose(coefficients_, x, {}, regions);
     if (!std::all_of(ranges.begin(), ranges.end(), [](const Interval& range) { return range.is_finite(); }))
-      throw Unproven(fmt::format("a coefficient may be unbounded near {}", place_of(x, dim_)));
-    const Table below = matrix_below(ranges, dim_);
-    const SimplexGeometry geometry = geometry_of(simplices_, simplex);
+      throw enclosure::Unproven(fmt::format("a coefficient may be unbounded near {}", place_of(x, dim_)));
+    const Table below = enclosure::matrix_below(ranges, dim_);
+    const enclosure::SimplexGeometry geometry = enclosure::geometry_of(simplices_, simplex);
     CellBound& cell = cells_[k];
     cell.volume = geometry.volume;
-    cell.least_diffusion = least_eigenvalue(below);
+    cell.least_diffusion = enclosure::least_eigenvalue(below);
     cell.least_sigma = ranges.back().lower;
     cell.resolution = (1.0 / (square(Interval(kappa.at(dim_ - 1))) * geometry.squared_diameter)).lower;
     const Interval weight = geometry.volume * static_cast<double>(dim_ * dim_);
     for (int i = 0; i <= dim_; ++i) {
-      IntervalPoint flux;
+      problem::IntervalPoint flux;
       for (int entry = 0; entry < dim_ * dim_; ++entry)
         flux[entry / dim_] = flux[entry / dim_] + below[0][entry] * geometry.gradients[i][entry % dim_];
       for (int j = 0; j <= i; ++j) {
-        cell.stiffness.push_back(weight * dot(flux, geometry.gradients[j]) +
+        cell.stiffness.push_back(weight * enclosure::dot(flux, geometry.gradients[j]) +
                                  (i == j ? face_term(k, i, geometry, regions) : 0.0));
-        cell.laplacian.push_back(weight * dot(geometry.gradients[i], geometry.gradients[j]));
+        cell.laplacian.push_back(weight * enclosure::dot(geometry.gradients[i], geometry.gradients[j]));
       }
     }
   }
 
-  const Problem& problem_;
+  const forms::Formulation& formulation_;
   int dim_;
   NormParts norm_;
   ScalarModel model_;
-  Simplices simplices_;
+  enclosure::Simplices simplices_;
   Tape coefficients_;
   std::vector<Tape> betas_;
   std::vector<CellBound> cells_;
   /// The rule of each natural face, by cell and opposite vertex.
   std::map<std::pair<int, int>, int> natural_;
   int unknowns_ = 0;
-  std::unique_ptr<DefinitenessTest> test_;
+  std::unique_ptr<enclosure::DefinitenessTest> test_;
 };
 
 } // namespace
 
-double prove_coercivity(const Problem& problem, NormParts norm, double ceiling) {
-  if (!problem.is_linear)
-    throw Unproven("the problem is nonlinear");
-  Prover prover(problem, scalar_model(problem), norm, most_simplices.at(problem.dim() - 1));
+double prove_coercivity(const forms::Formulation& formulation, NormParts norm, double ceiling) {
+  if (!formulation.is_linear)
+    throw enclosure::Unproven("the problem is nonlinear");
+  Prover prover(formulation, scalar_model(formulation), norm, most_simplices.at(formulation.dim() - 1));
   double failed = std::min(ceiling, prover.limit());
   const double scale = std::max(std::abs(failed), 1e-3 * prover.scale());
   const double top = failed;
@@ -254,17 +256,17 @@ double prove_coercivity(const Problem& problem, NormParts norm, double ceiling) 
     }
     return proven;
   }
-  throw Unproven(
+  throw enclosure::Unproven(
       "the coefficients vary too fast, or come too near to zero, for the simplices that it can afford");
 }
 
-double prove_least_eigenvalue(const Problem& problem, const ScalarModel& model) {
-  Prover prover(problem, model, {false, true}, most_simplices.at(problem.dim() - 1) / 4);
+double prove_least_eigenvalue(const forms::Formulation& formulation, const ScalarModel& model) {
+  Prover prover(formulation, model, {false, true}, most_simplices.at(formulation.dim() - 1) / 4);
   // Bisection of the logarithm, over 24 powers of ten.
   double proven = 1e-12 * prover.scale();
   double failed = 1e12 * prover.scale();
   if (!prover.proves(proven))
-    throw Unproven("the operator is not proven to be coercive");
+    throw enclosure::Unproven("the operator is not proven to be coercive");
   while (failed > 1.2 * proven) {
     const double middle = std::sqrt(proven * failed);
     (prover.proves(middle) ? proven : failed) = middle;
@@ -272,4 +274,4 @@ double prove_least_eigenvalue(const Problem& problem, const ScalarModel& model) 
   return proven;
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::proof

@@ -1,9 +1,9 @@
 #pragma once
 
+#include "enclosure/unproven.h"
 #include "proof/scalar_model.h"
-#include "proof/unproven.h"
 
-namespace pinncheck {
+namespace pinncheck::proof {
 
 /// The energy norm is the quadratic form of a ScalarModel, with sigma and beta cut off at zero. These bounds
 /// hold for all v that vanish where the values are given.
@@ -17,10 +17,10 @@ struct EnergyConstants {
   double coercivity = 1;
   /// In 1D: sup|v| <= embedding |||v|||. Else infinite.
   double embedding = HUGE_VAL;
-  std::vector<Hypothesis> hypotheses = {};
+  std::vector<enclosure::Hypothesis> hypotheses = {};
 };
 
 /// Throws Unproven if the operator is not proven to be coercive.
-EnergyConstants energy_constants(const Problem& problem, const ScalarModel& model);
+EnergyConstants energy_constants(const forms::Formulation& formulation, const ScalarModel& model);
 
-} // namespace pinncheck
+} // namespace pinncheck::proof

@@ -1,15 +1,16 @@
 #pragma once
 
+#include "enclosure/branch_and_bound.h"
+#include "enclosure/unproven.h"
+#include "forms/formulation.h"
 #include "problem/ansatz.h"
-#include "proof/branch_and_bound.h"
-#include "proof/unproven.h"
 
-namespace pinncheck {
+namespace pinncheck::proof {
 
 /// Bounds on a function: on its size, and on its derivative by each of a box's coordinates.
-struct Allowance {
+struct W1InfinityBound {
   double value = 0;
-  double slope = 0;
+  double derivative = 0;
 };
 
 /// A continuous function on some sides of boxes, bounded by `misfit`, extends to a continuous one on the
@@ -17,15 +18,16 @@ struct Allowance {
 ///
 /// The values at the vertices are spread with hat functions of that reach, then what is left on the edges,
 /// then what is left on the sides. The factors count the terms that can meet at a corner.
-Allowance lifted(const Allowance& misfit, double reach, int dim);
+W1InfinityBound lifted(const W1InfinityBound& misfit, double reach, int dim);
 
 /// Collective. Bounds a function that takes the jumps of the network between regions away.
 /// Throws Unproven if it does jump, or may jump elsewhere. `negligible` is a jump that does not matter.
-Allowance lift_jumps(const Domain& domain, const Ansatz& ansatz, double negligible, const Stopping& stopping,
-                     std::vector<Hypothesis>& hypotheses);
+W1InfinityBound lift_jumps(const mesh::CoarseMesh& coarse_mesh, const problem::Ansatz& ansatz,
+                           double negligible, const enclosure::Stopping& stopping,
+                           std::vector<enclosure::Hypothesis>& hypotheses);
 
 /// Throws Unproven unless the given values are continuous along the boundary. Where two formulas meet, they
 /// may differ by 1e-10 times `scale`, as sin(pi) and 0 do.
-Hypothesis check_continuous_values(const Problem& problem, double scale);
+enclosure::Hypothesis check_continuous_values(const forms::Formulation& formulation, double scale);
 
-} // namespace pinncheck
+} // namespace pinncheck::proof

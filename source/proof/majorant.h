@@ -1,12 +1,12 @@
 #pragma once
 
 #include "proof/energy_constants.h"
-#include "proof/surrogate.h"
+#include "proof/reconstruction.h"
 
-namespace pinncheck {
+namespace pinncheck::proof {
 
 /// Upper bounds on how far a surrogate is from solving the problem, with F = y - flux(w).
-struct Defects {
+struct MajorantTerms {
   /// Integrals of the squares of F over the root of the diffusion, of F, of div y - source(w), and over the
   /// natural faces of the given flux less dot(y, n).
   double weighted_flux = 0;
@@ -15,18 +15,20 @@ struct Defects {
   double natural = 0;
   double largest_flux = 0;
 
-  void add(const Defects& other);
+  void add(const MajorantTerms& other);
 
   /// Integration by parts bounds the surrogate's error in the energy norm by this (Prager and Synge, Repin).
   [[nodiscard]] double energy_bound(const EnergyConstants& constants) const;
 };
 
 /// Collective. One for each of the surrogate's leaves. An `energy_bound` of `goal` is good enough.
-std::vector<Defects> defects_of(const Problem& problem, const ScalarModel& model,
-                                const EnergyConstants& constants, const Surrogate& surrogate, double goal);
+std::vector<MajorantTerms> majorant_terms(const forms::Formulation& formulation, const ScalarModel& model,
+                                          const EnergyConstants& constants,
+                                          const Reconstruction& reconstruction, double goal);
 
 /// Collective. The energy norm of the network less the surrogate. The network may be off by `jumps`.
-Enclosure energy_distance(const Problem& problem, const ScalarModel& model, const Surrogate& surrogate,
-                          const Ansatz& ansatz, const Allowance& jumps, const Stopping& stopping);
+enclosure::Enclosure energy_distance(const forms::Formulation& formulation, const ScalarModel& model,
+                                     const Reconstruction& reconstruction, const problem::Ansatz& ansatz,
+                                     const W1InfinityBound& jumps, const enclosure::Stopping& stopping);
 
-} // namespace pinncheck
+} // namespace pinncheck::proof

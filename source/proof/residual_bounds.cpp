@@ -1,40 +1,50 @@
 #include "proof/residual_bounds.h"
 
-#include "analysis/interfaces.h"
-#include "support/text.h"
+#include "measure/interfaces.h"
+#include "support/containers.h"
 
-namespace pinncheck {
+namespace pinncheck::proof {
 namespace {
 
-Enclosure enclose_on_period(const Problem& problem, const Ansatz& ansatz, const Period& period,
-                            const Stopping& stopping) {
-  const Domain& domain = problem.domain;
-  const EnclosedFormula formula(ansatz, periodic_rows(problem));
-  std::vector<Patch> sides;
-  for (const Patch& box : all_boxes(domain))
-    append(sides, periodic_sides(domain, box, period));
-  const auto misfit = [&](const EnclosedPatch& side) {
-    EnclosedPatch twin = side;
-    twin.regions = &domain.mesh.cells[domain.boxes[opposite(domain, side.patch).box].cell].groups;
-    for (int axis = 0; axis < domain.dim(); ++axis)
+enclosure::Enclosure enclose_on_period(const forms::Formulation& formulation, const problem::Ansatz& ansatz,
+                                       const mesh::Period& period, const enclosure::Stopping& stopping) {
+  const mesh::CoarseMesh& coarse_mesh = formulation.coarse_mesh();
+  const enclosure::EnclosedFormula formula(ansatz, measure::periodic_rows(formulation));
+  std::vector<mesh::Subface> sides;
+  for (const mesh::Subcell& box : mesh::all_coarse_cells(coarse_mesh))
+    append(sides, mesh::periodic_faces(coarse_mesh, box, period));
+  const auto misfit = [&](const enclosure::EnclosedGeometry& side) {
+    enclosure::EnclosedGeometry twin = side;
+    twin.regions =
+        &coarse_mesh.input
+             .cells
+                 [coarse_mesh
+                      .cells[mesh::neighbouring_coarse_face(coarse_mesh, side.on.as_face()).cell.coarse_cell]
+                      .input_cell]
+             .groups;
+    for (int axis = 0; axis < coarse_mesh.dim(); ++axis)
       twin.x[axis] = twin.x[axis] + period.shift[axis];
-    return difference(formula(side), formula(twin));
+    return enclosure::difference(formula(side), formula(twin));
   };
-  return enclose_supremum(domain, sides, misfit, stopping);
+  return enclosure::enclose_supremum(coarse_mesh, sides, misfit, stopping);
 }
 
 } // namespace
 
-Enclosure enclose_residual(const Problem& problem, const Ansatz& ansatz, const Stopping& stopping) {
-  return enclose_supremum(problem.domain, all_boxes(problem.domain),
-                          EnclosedFormula(ansatz, problem.residuals()), stopping);
+enclosure::Enclosure enclose_residual(const problem::Problem& problem, const problem::Ansatz& ansatz,
+                                      const enclosure::Stopping& stopping) {
+  return enclosure::enclose_supremum(problem.coarse_mesh, mesh::all_coarse_cells(problem.coarse_mesh),
+                                     enclosure::EnclosedFormula(ansatz, problem.residuals()), stopping);
 }
 
-Enclosure enclose_boundary(const Problem& problem, const Ansatz& ansatz, const Stopping& stopping) {
-  const std::vector<Period>& periods = problem.domain.mesh.periods;
-  Enclosure all = enclose_on_boundary(problem, ansatz, measured_rows, stopping.part(1 + count(periods)));
-  for (const Period& period : periods) {
-    const Enclosure own = enclose_on_period(problem, ansatz, period, stopping.part(count(periods)));
+enclosure::Enclosure enclose_boundary(const forms::Formulation& formulation, const problem::Ansatz& ansatz,
+                                      const enclosure::Stopping& stopping) {
+  const std::vector<mesh::Period>& periods = formulation.coarse_mesh().input.periods;
+  enclosure::Enclosure all =
+      enclose_on_boundary(formulation, ansatz, forms::measured_rows, stopping.part(1 + count(periods)));
+  for (const mesh::Period& period : periods) {
+    const enclosure::Enclosure own =
+        enclose_on_period(formulation, ansatz, period, stopping.part(count(periods)));
     all.lower = std::max(all.lower, own.lower);
     all.upper = std::max(all.upper, own.upper);
     append(all.cover, own.cover);
@@ -42,24 +52,26 @@ Enclosure enclose_boundary(const Problem& problem, const Ansatz& ansatz, const S
   return all;
 }
 
-Enclosure enclose_on_boundary(const Problem& problem, const Ansatz& ansatz,
-                              const std::function<Exprs(const FaceRule&)>& rows_of,
-                              const Stopping& stopping) {
-  std::vector<EnclosedFormula> formulas;
-  for (const FaceRule& rule : problem.boundary.rules)
+enclosure::Enclosure
+enclose_on_boundary(const forms::Formulation& formulation, const problem::Ansatz& ansatz,
+                    const std::function<Exprs(const forms::BoundaryConditions&)>& rows_of,
+                    const enclosure::Stopping& stopping) {
+  std::vector<enclosure::EnclosedFormula> formulas;
+  for (const forms::BoundaryConditions& rule : formulation.boundary.condition_sets)
     formulas.emplace_back(ansatz, rows_of(rule));
-  const auto rows = [&](const EnclosedPatch& side) {
-    return formulas[problem.boundary.rule_of(problem.domain, side.patch)](side);
+  const auto rows = [&](const enclosure::EnclosedGeometry& side) {
+    return formulas[formulation.boundary.set_of(formulation.coarse_mesh(), side.on.as_face())](side);
   };
-  return enclose_supremum(problem.domain, boundary_sides(problem.domain), rows, stopping);
+  return enclosure::enclose_supremum(formulation.coarse_mesh(),
+                                     mesh::boundary_faces(formulation.coarse_mesh()), rows, stopping);
 }
 
-Exprs value_misfit(const FaceRule& rule) {
-  return rule.target.empty() ? Exprs{} : Exprs{field(0) - rule.target[0]};
+Exprs value_misfit(const forms::BoundaryConditions& rule) {
+  return rule.dirichlet_values.empty() ? Exprs{} : Exprs{field(0) - rule.dirichlet_values[0]};
 }
 
-Exprs flux_misfit(const Form& form, const FaceRule& rule) {
-  return rule.target.empty() ? Exprs{form.normal_flux(0) - rule.flux[0]} : Exprs{};
+Exprs flux_misfit(const forms::DivergenceForm& form, const forms::BoundaryConditions& rule) {
+  return rule.dirichlet_values.empty() ? Exprs{form.normal_flux(0) - rule.flux[0]} : Exprs{};
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::proof

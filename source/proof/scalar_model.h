@@ -1,10 +1,10 @@
 #pragma once
 
+#include "enclosure/unproven.h"
+#include "forms/formulation.h"
 #include "numerics/interval.h"
-#include "problem/problem.h"
-#include "proof/unproven.h"
 
-namespace pinncheck {
+namespace pinncheck::proof {
 
 /// A linear scalar operator, by its quadratic form:
 /// a(v, v) = the integral of dot(A grad v, grad v) + sigma v^2, plus that of beta v^2 over the natural faces.
@@ -22,10 +22,10 @@ struct ScalarModel {
 
 /// Throws Unproven unless the problem is scalar, and each face has either its value or its flux given all
 /// over.
-void check_scalar_conditions(const Problem& problem);
+void check_scalar_conditions(const forms::Formulation& formulation);
 
 /// Collective. Throws Unproven if the problem is not of this kind. A further term in the source that rises
 /// with the solution is allowed and left out: the difference of two states then meets a larger sigma.
-ScalarModel scalar_model(const Problem& problem);
+ScalarModel scalar_model(const forms::Formulation& formulation);
 
-} // namespace pinncheck
+} // namespace pinncheck::proof

@@ -1,23 +1,26 @@
 #include "proof/uniform_bound.h"
 
+#include "enclosure/coefficient_range.h"
+#include "enclosure/continuity.h"
 #include "expression/calculus.h"
-#include "proof/coefficient_range.h"
-#include "proof/continuity.h"
-#include "support/text.h"
+#include "support/containers.h"
 
 #include <fmt/format.h>
 
-namespace pinncheck {
+namespace pinncheck::proof {
 namespace {
 
 /// The part of the flux that the solution's value carries.
-Expr carried(const Problem& problem, int axis) {
-  return derivative(problem.form.flux[0][axis], field(0));
+Expr carried(const forms::Formulation& formulation, int axis) {
+  return derivative(formulation.form.flux[0][axis], field(0));
 }
 
-void check_nonnegative(const Domain& domain, Expr expression, const std::string& name) {
-  if (const Least least = least_over(domain, all_boxes(domain), expression); !(least.value >= 0))
-    throw Unproven(fmt::format("{} may be negative near {}", name, describe(least.at, domain.dim())));
+void check_nonnegative(const mesh::CoarseMesh& coarse_mesh, Expr expression, const std::string& name) {
+  if (const enclosure::Least least =
+          enclosure::least_over(coarse_mesh, mesh::all_coarse_cells(coarse_mesh), expression);
+      !(least.value >= 0))
+    throw enclosure::Unproven(
+        fmt::format("{} may be negative near {}", name, describe(least.at, coarse_mesh.dim())));
 }
 
 } // namespace
@@ -35,29 +38,29 @@ double BallConstants::from_flux(double supremum, double l2) const {
   return best;
 }
 
-Expr nonnegative_reaction(const Problem& problem, const ScalarModel& model) {
+Expr nonnegative_reaction(const forms::Formulation& formulation, const ScalarModel& model) {
   Expr reaction = model.reaction;
-  for (int axis = 0; axis < problem.dim(); ++axis) {
-    if (may_jump(carried(problem, axis)))
-      throw Unproven("the advection may jump, which would hide a term on the interface");
-    reaction = reaction - spatial_derivative(carried(problem, axis), axis);
+  for (int axis = 0; axis < formulation.dim(); ++axis) {
+    if (enclosure::may_jump(carried(formulation, axis)))
+      throw enclosure::Unproven("the advection may jump, which would hide a term on the interface");
+    reaction = reaction - spatial_derivative(carried(formulation, axis), axis);
   }
-  check_nonnegative(problem.domain, reaction, "c");
+  check_nonnegative(formulation.coarse_mesh(), reaction, "c");
   return reaction;
 }
 
-BallConstants ball_constants(const Problem& problem, const ScalarModel& model) {
+BallConstants ball_constants(const forms::Formulation& formulation, const ScalarModel& model) {
   if (model.has_natural_part())
-    throw Unproven("values are not given on the whole boundary");
-  const int dim = problem.dim();
-  Expr damping = nonnegative_reaction(problem, model);
+    throw enclosure::Unproven("values are not given on the whole boundary");
+  const int dim = formulation.dim();
+  Expr damping = nonnegative_reaction(formulation, model);
   for (int axis = 0; axis < dim; ++axis)
-    damping =
-        damping - spatial_derivative(
-                      derivative(problem.form.source[0], field(0, {axis})) - carried(problem, axis), axis);
-  check_nonnegative(problem.domain, damping, "c - div(b)");
-  const double diffusion = least_diffusion(problem.domain, model.diffusion);
-  const Interval volume = volume_of(problem.domain);
+    damping = damping - spatial_derivative(derivative(formulation.form.source[0], field(0, {axis})) -
+                                               carried(formulation, axis),
+                                           axis);
+  check_nonnegative(formulation.coarse_mesh(), damping, "c - div(b)");
+  const double diffusion = enclosure::least_diffusion(formulation.coarse_mesh(), model.diffusion);
+  const Interval volume = enclosure::volume_of(formulation.coarse_mesh());
   const Interval pi = pi_interval();
   const Interval radius = pow(volume.upper / (dim == 1   ? Interval(2)
                                               : dim == 2 ? pi
@@ -75,27 +78,29 @@ BallConstants ball_constants(const Problem& problem, const ScalarModel& model) {
            {"c >= 0 and c - div(b) >= 0", "intervals on every cell"}}};
 }
 
-Hypothesis check_no_interface(const Problem& problem, const Ansatz& ansatz) {
+enclosure::Hypothesis check_no_interface(const forms::Formulation& formulation,
+                                         const problem::Ansatz& ansatz) {
   if (ansatz.has_branches())
-    throw Unproven("the network has branches, so its gradient may jump");
+    throw enclosure::Unproven("the network has branches, so its gradient may jump");
   Exprs coefficients;
-  for (const Expr flux : problem.form.flux[0]) {
-    if (may_jump(flux))
-      throw Unproven(
+  for (const Expr flux : formulation.form.flux[0]) {
+    if (enclosure::may_jump(flux))
+      throw enclosure::Unproven(
           "a coefficient may jump, and no residual inside the cells sees the flux across the jump");
-    for (int j = 0; j < problem.dim(); ++j)
-      append(coefficients, with_partials({derivative(flux, field(0, {j}))}, problem.dim(), 1));
+    for (int j = 0; j < formulation.dim(); ++j)
+      append(coefficients, with_partials({derivative(flux, field(0, {j}))}, formulation.dim(), 1));
   }
-  const Least bounded =
-      least_over(problem.domain, all_boxes(problem.domain), coefficients, [](const auto&) { return 0; });
+  const enclosure::Least bounded =
+      enclosure::least_over(formulation.coarse_mesh(), mesh::all_coarse_cells(formulation.coarse_mesh()),
+                            coefficients, [](const auto&) { return 0; });
   if (bounded.value < 0)
-    throw Unproven("the diffusion or its gradient may be unbounded near " +
-                   describe(bounded.at, problem.dim()));
+    throw enclosure::Unproven("the diffusion or its gradient may be unbounded near " +
+                              describe(bounded.at, formulation.dim()));
   // With no factor that jumps, the equation as written is the normalised one up to its sign.
-  if (const Expr written = expanded(problem.residuals()[0]);
-      written != problem.form.strong[0] && -written != problem.form.strong[0])
-    throw Unproven("a coefficient that jumps stands outside div");
+  if (const Expr written = expanded(formulation.problem.residuals()[0]);
+      written != formulation.form.strong[0] && -written != formulation.form.strong[0])
+    throw enclosure::Unproven("a coefficient that jumps stands outside div");
   return {"neither the network's gradient nor the flux jumps", "their formulas have no branch"};
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::proof

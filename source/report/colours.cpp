@@ -6,7 +6,7 @@
 #include <numbers>
 #include <png.h>
 
-namespace pinncheck {
+namespace pinncheck::report {
 namespace {
 
 /// With the matrices of B. Ottosson, A perceptual color space for image processing (2020). `hue` is in
@@ -51,4 +51,4 @@ std::string to_png(const std::vector<Colour>& pixels, int width) {
   return bytes;
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::report

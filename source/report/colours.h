@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-namespace pinncheck {
+namespace pinncheck::report {
 
 /// Red, green, blue and opacity.
 using Colour = std::array<unsigned char, 4>;
@@ -16,4 +16,4 @@ Colour colour_at(double share, bool diverges);
 /// A PNG file, from the rows of pixels, the top one first.
 std::string to_png(const std::vector<Colour>& pixels, int width);
 
-} // namespace pinncheck
+} // namespace pinncheck::report

@@ -1,45 +1,46 @@
 #include "report/constants_report.h"
 
-#include "support/text.h"
+#include "support/containers.h"
 
 #include <fmt/format.h>
 
-namespace pinncheck {
+namespace pinncheck::report {
 namespace {
 
-std::optional<double> discrete(const Constants& constants) {
+std::optional<double> discrete(const constants::Constants& constants) {
   return constants.levels.empty() ? std::nullopt : std::optional(constants.levels.back().alpha);
 }
 
 /// The order in the unknowns with which the steps between levels shrink.
-std::optional<double> rate_at(const Constants& constants, int k) {
-  const std::vector<Level>& levels = constants.levels;
+std::optional<double> rate_at(const constants::Constants& constants, int k) {
+  const std::vector<constants::Level>& levels = constants.levels;
   if (k < 2 || levels[k - 1].alpha - levels[k].alpha <= constants.rounding ||
       levels[k - 2].alpha <= levels[k - 1].alpha)
     return std::nullopt;
   return std::log((levels[k - 2].alpha - levels[k - 1].alpha) / (levels[k - 1].alpha - levels[k].alpha)) /
-         std::log(static_cast<double>(levels[k - 1].unknowns) / static_cast<double>(levels[k - 2].unknowns));
+         std::log(static_cast<double>(levels[k - 1].n_dofs) / static_cast<double>(levels[k - 2].n_dofs));
 }
 
-Json uncertainty_of(const std::optional<Estimated>& constant) {
+Json uncertainty_of(const std::optional<constants::Estimated>& constant) {
   return constant ? Json(constant->error) : Json();
 }
 
-std::string subject(const Problem& problem) {
-  return fmt::format("{}{}", problem.form.has(Role::multiplier) ? "the leading block of " : "",
-                     problem.is_linear ? "the operator" : "the linearised operator");
+std::string subject(const forms::Formulation& formulation) {
+  return fmt::format("{}{}", formulation.form.has(forms::Role::multiplier) ? "the leading block of " : "",
+                     formulation.is_linear ? "the operator" : "the linearised operator");
 }
 
 } // namespace
 
-std::string constants_verdict(const Problem& problem, const Constants& constants) {
+std::string constants_summary(const forms::Formulation& formulation, const constants::Constants& constants) {
   if (!constants.is_coercive && constants.levels.empty())
     return "Coercivity is not defined in this norm.";
   if (constants.is_coercive == true) {
-    const std::string size = constants.alpha ? fmt::format(", with alpha about {:.4g} in {},",
-                                                           constants.alpha->value, name_of(constants.norm))
-                                             : "";
-    return fmt::format("Coercivity of {}{} is {}.", subject(problem), size,
+    const std::string size = constants.alpha
+                                 ? fmt::format(", with alpha about {:.4g} in {},", constants.alpha->value,
+                                               constants::name_of(constants.norm))
+                                 : "";
+    return fmt::format("Coercivity of {}{} is {}.", subject(formulation), size,
                        constants.alpha_lower.value_or(0) > 0 ? "proven" : "estimated, not proven");
   }
   std::string posed;
@@ -48,27 +49,27 @@ std::string constants_verdict(const Problem& problem, const Constants& constants
   else if (constants.is_well_posed == false)
     posed = " The problem is not well posed: inf-sup is zero.";
   if (!constants.is_coercive)
-    return fmt::format("Undecided: alpha of {} cannot be told from zero.{}", subject(problem), posed);
-  return fmt::format("Not coercive: alpha of {} is not positive.{}", subject(problem), posed);
+    return fmt::format("Undecided: alpha of {} cannot be told from zero.{}", subject(formulation), posed);
+  return fmt::format("Not coercive: alpha of {} is not positive.{}", subject(formulation), posed);
 }
 
 std::string answer(const std::optional<bool>& truth) {
   return !truth ? "-" : *truth ? "yes" : "no";
 }
 
-std::optional<double> value_of(const std::optional<Estimated>& constant) {
+std::optional<double> value_of(const std::optional<constants::Estimated>& constant) {
   return constant ? std::optional(constant->value) : std::nullopt;
 }
 
-std::optional<double> printable_lower(const Constants& constants) {
+std::optional<double> printable_lower(const constants::Constants& constants) {
   const auto& lower = constants.alpha_lower;
   return lower ? std::optional(*lower - 1e-6 * std::abs(*lower)) : std::nullopt;
 }
 
-Json constants_json(const Constants& constants) {
+Json constants_json(const constants::Constants& constants) {
   const auto truth = [](const std::optional<bool>& value) { return value ? Json(*value) : Json(); };
   Json json = result_object();
-  json["norm"] = name_of(constants.norm);
+  json["norm"] = constants::name_of(constants.norm);
   json["coercive"] = truth(constants.is_coercive);
   json["well_posed"] = truth(constants.is_well_posed);
   json["alpha"] = {{"discrete", or_null(discrete(constants))},
@@ -85,22 +86,24 @@ Json constants_json(const Constants& constants) {
                          {"embedding", uncertainty_of(constants.embedding)}};
   json["levels"] = Json::array();
   for (int k = 0; k < count(constants.levels); ++k) {
-    const Level& level = constants.levels[k];
-    json["levels"].push_back({{"dofs", level.unknowns}, {"degree", level.degree}, {"alpha", level.alpha}});
+    const constants::Level& level = constants.levels[k];
+    json["levels"].push_back({{"dofs", level.n_dofs}, {"degree", level.degree}, {"alpha", level.alpha}});
   }
   return json;
 }
 
-std::vector<Section> constants_sections(const Problem& problem, const Constants& constants) {
+std::vector<Section> constants_sections(const forms::Formulation& formulation,
+                                        const constants::Constants& constants) {
   Section table{"Refinement", {{"unknowns", "degree", "alpha", "rate"}}};
   for (int k = 0; k < count(constants.levels); ++k) {
-    const Level& level = constants.levels[k];
+    const constants::Level& level = constants.levels[k];
     const auto rate = rate_at(constants, k);
-    table.rows.push_back({std::to_string(level.unknowns), std::to_string(level.degree),
-                          figure(level.alpha, 10), rate ? fmt::format("{:.1f}", *rate) : "-"});
+    table.rows.push_back({std::to_string(level.n_dofs), std::to_string(level.degree), figure(level.alpha, 10),
+                          rate ? fmt::format("{:.1f}", *rate) : "-"});
   }
-  Section all{fmt::format("Constants in {}", name_of(constants.norm)), {{"constant", "value", "kind"}}};
-  const auto add = [&](const std::string& name, const std::optional<Estimated>& constant) {
+  Section all{fmt::format("Constants in {}", constants::name_of(constants.norm)),
+              {{"constant", "value", "kind"}}};
+  const auto add = [&](const std::string& name, const std::optional<constants::Estimated>& constant) {
     all.rows.push_back({name, figure(value_of(constant), 7),
                         !constant             ? ""
                         : constant->error > 0 ? "estimated, to " + figure(constant->error, 1)
@@ -112,24 +115,27 @@ std::vector<Section> constants_sections(const Problem& problem, const Constants&
   const auto lower = printable_lower(constants);
   all.rows.push_back({"alpha, lower", figure(lower, 7), lower ? "proven" : ""});
   add("continuity", constants.continuity);
-  add(problem.form.has(Role::multiplier) ? "inf-sup of the constraint" : "inf-sup", constants.inf_sup);
+  add(formulation.form.has(forms::Role::multiplier) ? "inf-sup of the constraint" : "inf-sup",
+      constants.inf_sup);
   add("Poincare", constants.poincare);
-  if (problem.dim() == 1)
+  if (formulation.dim() == 1)
     all.rows.push_back({"embedding of H1 in C0", figure(value_of(constants.embedding), 7), "closed form"});
   else
     add("embedding of H2 in C0", constants.embedding);
   return {table, all};
 }
 
-Json glance_json(const Constants& constants) {
-  return {{"norm", name_of(constants.norm)}, {"alpha", or_null(discrete(constants))}};
+Json coarse_estimate_json(const constants::Constants& constants) {
+  return {{"norm", constants::name_of(constants.norm)}, {"alpha", or_null(discrete(constants))}};
 }
 
-Section glance_section(const Problem& problem, const Constants& constants) {
-  return {"Coercivity",
-          {},
-          {fmt::format("alpha of {} in {} is at most {:.4g} (measured on a coarse mesh)", subject(problem),
-                       name_of(constants.norm), discrete(constants).value_or(NAN))}};
+Section coarse_estimate_section(const forms::Formulation& formulation,
+                                const constants::Constants& constants) {
+  return {
+      "Coercivity",
+      {},
+      {fmt::format("alpha of {} in {} is at most {:.4g} (measured on a coarse mesh)", subject(formulation),
+                   constants::name_of(constants.norm), discrete(constants).value_or(NAN))}};
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::report

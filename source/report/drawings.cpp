@@ -1,11 +1,11 @@
 #include "report/drawings.h"
 
-#include "support/text.h"
+#include "support/containers.h"
 
-namespace pinncheck {
+namespace pinncheck::report {
 namespace {
 
-void add_columns(const Problem& problem, const std::string& kind, Drawing& drawing) {
+void add_columns(const problem::Problem& problem, const std::string& kind, Drawing& drawing) {
   for (const Field& f : problem.fields())
     drawing.columns.push_back({f.name, kind, f.is_vector});
 }
@@ -23,25 +23,28 @@ Table stacked(const std::vector<Table>& tables) {
 
 } // namespace
 
-Drawing draw_fields(const Problem& problem, const std::vector<Patch>& leaves, const FieldFunction& fields,
-                    const std::string& kind) {
-  Drawing drawing{leaves, {}, [fields](const Sample& at) { return fields(at, 0).table; }};
+Drawing draw_fields(const problem::Problem& problem, const std::vector<mesh::Subcell>& active_cells,
+                    const fem::FieldFunction& fields, const std::string& kind) {
+  Drawing drawing{active_cells, {}, [fields](const mesh::MappedPoints& at) { return fields(at, 0).table; }};
   add_columns(problem, kind, drawing);
   return drawing;
 }
 
-Drawing draw_verdict(const Problem& problem, const Verification& verification, const Verdict& verdict) {
-  const auto values = [&verification, network = Formula(verdict.ansatz, all_components(problem.components())),
-                       residual = Formula(verdict.ansatz, problem.residuals())](const Sample& at) {
-    std::vector<Table> tables{network(at)};
-    if (verification.solution) {
-      tables.push_back(verification.solution(at, 0).table);
-      tables.push_back(tables[0] - tables[1]);
-    }
-    tables.push_back(residual(at));
-    return stacked(tables);
-  };
-  Drawing drawing{verification.leaves, {}, values};
+Drawing draw_verification(const problem::Problem& problem, const reference::JointVerification& verification,
+                          const reference::Verification& verdict) {
+  const auto values =
+      [&verification,
+       network = problem::Formula(verdict.ansatz, problem::all_components(problem.components())),
+       residual = problem::Formula(verdict.ansatz, problem.residuals())](const mesh::MappedPoints& at) {
+        std::vector<Table> tables{network(at)};
+        if (verification.solution) {
+          tables.push_back(verification.solution(at, 0).table);
+          tables.push_back(tables[0] - tables[1]);
+        }
+        tables.push_back(residual(at));
+        return stacked(tables);
+      };
+  Drawing drawing{verification.active_cells, {}, values};
   for (const std::string_view kind : {"network", "reference", "error", "residual"})
     if (verification.solution || kind == "network" || kind == "residual")
       add_columns(problem, std::string(kind), drawing);
@@ -56,4 +59,4 @@ Drawing draw_verdict(const Problem& problem, const Verification& verification, c
   return drawing;
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::report

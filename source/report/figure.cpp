@@ -4,7 +4,7 @@
 #include <fmt/format.h>
 #include <openssl/evp.h>
 
-namespace pinncheck {
+namespace pinncheck::report {
 
 std::string escaped(std::string_view text) {
   std::string result;
@@ -38,4 +38,4 @@ std::string base64(std::string_view bytes) {
   return text;
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::report

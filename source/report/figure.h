@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-namespace pinncheck {
+namespace pinncheck::report {
 
 /// A picture for a report. Those of one group stand side by side.
 struct Figure {
@@ -23,4 +23,4 @@ std::string svg_text(double x, double y, const std::string& text, const std::str
 
 std::string base64(std::string_view bytes);
 
-} // namespace pinncheck
+} // namespace pinncheck::report

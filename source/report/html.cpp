@@ -1,11 +1,12 @@
 #include "report/html.h"
 
+#include "support/containers.h"
 #include "support/text.h"
 #include <array>
 #include <fmt/format.h>
 #include <openssl/sha.h>
 
-namespace pinncheck {
+namespace pinncheck::report {
 namespace {
 
 constexpr auto head = R"(<!DOCTYPE html>
@@ -78,7 +79,7 @@ InputFile input_file(const std::filesystem::path& path, std::string_view bytes) 
 }
 
 std::vector<std::pair<std::string, std::string>> report_files(const Page& page) {
-  std::string html = head + element("h1", page.verdict) + "\n" + to_html(page.pictures);
+  std::string html = head + element("h1", page.summary) + "\n" + to_html(page.pictures);
   if (!page.pictures.empty())
     html += element("p", "The pictures are sampled at their pixels. A ring, or a dotted line, marks the "
                          "worst point where one was sought.");
@@ -100,4 +101,4 @@ std::vector<std::pair<std::string, std::string>> report_files(const Page& page) 
   return files;
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::report

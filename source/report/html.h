@@ -4,7 +4,7 @@
 #include "report/text_table.h"
 #include <filesystem>
 
-namespace pinncheck {
+namespace pinncheck::report {
 
 /// A file that a run read.
 struct InputFile {
@@ -19,7 +19,7 @@ InputFile input_file(const std::filesystem::path& path, std::string_view bytes);
 
 struct Page {
   /// One sentence.
-  std::string verdict;
+  std::string summary;
   /// Before the tables, and after them.
   std::vector<Figure> pictures;
   std::vector<Figure> plots;
@@ -33,4 +33,4 @@ struct Page {
 /// (name, content) of report.html, which needs no other file and runs no script, and of each figure.
 std::vector<std::pair<std::string, std::string>> report_files(const Page& page);
 
-} // namespace pinncheck
+} // namespace pinncheck::report

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "support/point.h"
+#include "numerics/point.h"
 
 #include <nlohmann/json.hpp>
 
 #include <optional>
 
-namespace pinncheck {
+namespace pinncheck::report {
 
 /// Keys keep the order in which they are added.
 using Json = nlohmann::ordered_json;
@@ -35,4 +35,4 @@ inline std::string json_text(const Json& json) {
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::report

@@ -1,20 +1,20 @@
 #include "report/pictures.h"
 
-#include "analysis/point_values.h"
+#include "measure/point_values.h"
 #include "problem/enclose.h"
 #include "report/colours.h"
 #include "report/plot.h"
 #include "report/text_table.h"
-#include "support/text.h"
+#include "support/containers.h"
 #include <fmt/format.h>
 #include <utility>
 
-namespace pinncheck {
+namespace pinncheck::report {
 namespace {
 
 /// A grid of pixels in a plane through the domain, row by row from the top.
 struct View {
-  IntervalPoint box;
+  problem::IntervalPoint box;
   std::array<int, 2> axes;
   Point through;
   int width = 1;
@@ -35,37 +35,40 @@ struct View {
   }
 };
 
-std::vector<std::vector<Point>> outline_of(const Domain& domain) {
+std::vector<std::vector<Point>> outline_of(const mesh::CoarseMesh& coarse_mesh) {
   std::vector<std::vector<Point>> pieces;
-  for (Patch side : all_boxes(domain))
-    while (++side.side < 2 * domain.dim())
-      if (const int face = face_of(domain, side); face >= 0 && domain.mesh.faces[face].cells.size() == 1)
-        pieces.push_back(sample(domain, side, uniform(domain.boxes[side.box].map.degree > 1 ? 5 : 2)).x);
+  for (const mesh::Subface& side : mesh::all_coarse_faces(coarse_mesh))
+    if (const int face = mesh::input_face_of(coarse_mesh, side);
+        face >= 0 && coarse_mesh.input.faces[face].cells.size() == 1)
+      pieces.push_back(
+          mesh::mapped_quadrature(
+              coarse_mesh, side, uniform(coarse_mesh.cells[side.cell.coarse_cell].mapping.degree > 1 ? 5 : 2))
+              .x);
   return pieces;
 }
 
-View look(const Domain& domain, const Drawing& drawing, View view) {
-  const double pixels = (domain.dim() == 1   ? 600
-                         : domain.dim() == 2 ? 260
-                                             : 110) /
+View look(const mesh::CoarseMesh& coarse_mesh, const Drawing& drawing, View view) {
+  const double pixels = (coarse_mesh.dim() == 1   ? 600
+                         : coarse_mesh.dim() == 2 ? 260
+                                                  : 110) /
                         std::max(view.extent(0), view.extent(1));
   view.width = std::max(24, static_cast<int>(pixels * view.extent(0)));
-  view.height = domain.dim() == 1 ? 1 : std::max(24, static_cast<int>(pixels * view.extent(1)));
+  view.height = coarse_mesh.dim() == 1 ? 1 : std::max(24, static_cast<int>(pixels * view.extent(1)));
   std::vector<Point> centres;
   for (int pixel = 0; pixel < view.width * view.height; ++pixel)
     centres.push_back(view.centre(pixel));
-  std::vector<Location> places;
-  for (const std::optional<Location>& place : locate(domain, centres)) {
+  std::vector<mesh::Location> places;
+  for (const std::optional<mesh::Location>& place : mesh::locate(coarse_mesh, centres)) {
     view.rows.push_back(place ? count(places) : -1);
     if (place)
       places.push_back(*place);
   }
   int rows = 0;
   for (const Column& column : drawing.columns)
-    rows += column.is_vector ? domain.dim() : 1;
-  view.values = values_at(
-      domain, drawing.leaves,
-      [&](const Sample& at, int) {
+    rows += column.is_vector ? coarse_mesh.dim() : 1;
+  view.values = measure::values_at(
+      coarse_mesh, drawing.active_cells,
+      [&](const mesh::MappedPoints& at, int) {
         return Jets{at.dim, 0, drawing.values(at)};
       },
       rows, places);
@@ -202,37 +205,38 @@ Figure map_of(const std::string& group, const View& view, const Layer& layer,
 }
 
 /// The first point that a field's columns mark, or else the middle of a cell near that of the domain.
-Point slicing_point(const Domain& domain, const Drawing& drawing, const std::string& field,
-                    const IntervalPoint& box) {
+Point slicing_point(const mesh::CoarseMesh& coarse_mesh, const Drawing& drawing, const std::string& field,
+                    const problem::IntervalPoint& box) {
   for (const Column& column : drawing.columns)
     if (column.field == field && column.worst)
       return *column.worst;
   const Point middle(box[0].middle(), box[1].middle(), box[2].middle());
-  return locate(domain, {middle})[0] ? middle : sample(domain, {}, gauss(1)).x[0];
+  return mesh::locate(coarse_mesh, {middle})[0] ? middle
+                                                : mesh::mapped_quadrature(coarse_mesh, {}, gauss(1)).x[0];
 }
 
 } // namespace
 
-std::vector<Figure> pictures_of(const Domain& domain, const Drawing& drawing) {
-  const int dim = domain.dim();
-  std::vector<std::vector<Point>> outline = outline_of(domain);
+std::vector<Figure> pictures_of(const mesh::CoarseMesh& coarse_mesh, const Drawing& drawing) {
+  const int dim = coarse_mesh.dim();
+  std::vector<std::vector<Point>> outline = outline_of(coarse_mesh);
   std::vector<Point> rim;
   for (const std::vector<Point>& piece : outline)
     append(rim, piece);
-  const IntervalPoint box = bounding_box(rim);
+  const problem::IntervalPoint box = problem::bounding_box(rim);
   if (dim == 3)
     outline.clear();
-  const View plane = dim < 3 ? look(domain, drawing, {box, {0, 1}, {}}) : View{};
+  const View plane = dim < 3 ? look(coarse_mesh, drawing, {box, {0, 1}, {}}) : View{};
   std::vector<Figure> figures;
   for (const Column& column : drawing.columns) {
     if (column.kind != drawing.columns[0].kind)
       break;
     for (int k = 0; k < (dim == 3 || column.is_vector ? dim : 1); ++k) {
       const View view = dim < 3 ? plane
-                                : look(domain, drawing,
+                                : look(coarse_mesh, drawing,
                                        {box,
                                         {k == 2 ? 1 : 0, k == 0 ? 1 : 2},
-                                        slicing_point(domain, drawing, column.field, box)});
+                                        slicing_point(coarse_mesh, drawing, column.field, box)});
       const std::string group = dim == 3 ? fmt::format("{} on the plane {} = {:.3g}", column.field,
                                                        static_cast<char>('z' - k), view.through[2 - k])
                                 : drawing.columns.back().kind == column.kind ? "Fields"
@@ -249,4 +253,4 @@ std::vector<Figure> pictures_of(const Domain& domain, const Drawing& drawing) {
   return figures;
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::report

@@ -1,12 +1,12 @@
 #include "report/plot.h"
 
-#include "support/text.h"
+#include "support/containers.h"
 #include <array>
 #include <cmath>
 #include <fmt/format.h>
 #include <utility>
 
-namespace pinncheck {
+namespace pinncheck::report {
 namespace {
 
 constexpr int width = 340;
@@ -131,4 +131,4 @@ Figure to_figure(const std::string& group, const Plot& plot) {
   return {group, plot.title, svg_document(width, static_cast<int>(row) + 8, plot.title, body)};
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::report

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-namespace pinncheck {
+namespace pinncheck::report {
 
 struct Series {
   enum class Style { line, dashed, marked, dots };
@@ -27,4 +27,4 @@ struct Plot {
 
 Figure to_figure(const std::string& group, const Plot& plot);
 
-} // namespace pinncheck
+} // namespace pinncheck::report

@@ -1,18 +1,18 @@
 #pragma once
 
+#include "loss_analysis/stability.h"
 #include "report/figure.h"
 #include "report/json.h"
 #include "report/text_table.h"
-#include "stability/stability.h"
 
-namespace pinncheck {
+namespace pinncheck::report {
 
-Json stability_json(const Stability& found);
-std::vector<Section> stability_sections(const Stability& found);
-std::vector<Figure> stability_plots(const Stability& found);
-std::string stability_verdict(const Stability& found);
+Json stability_json(const loss_analysis::Stability& found);
+std::vector<Section> stability_sections(const loss_analysis::Stability& found);
+std::vector<Figure> stability_plots(const loss_analysis::Stability& found);
+std::string stability_summary(const loss_analysis::Stability& found);
 
 /// The measured change of the loss beside its bounds.
-Figure response_plot(const std::string& group, const Perturbation& perturbation);
+Figure response_plot(const std::string& group, const loss_analysis::Perturbation& perturbation);
 
-} // namespace pinncheck
+} // namespace pinncheck::report

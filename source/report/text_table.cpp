@@ -1,11 +1,12 @@
 #include "report/text_table.h"
 
+#include "support/containers.h"
 #include "support/printable.h"
 #include "support/text.h"
 
 #include <fmt/format.h>
 
-namespace pinncheck {
+namespace pinncheck::report {
 namespace {
 
 bool starts_character(char byte) {
@@ -66,4 +67,4 @@ std::string one_line(const std::string& text) {
   return line;
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::report

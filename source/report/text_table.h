@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-namespace pinncheck {
+namespace pinncheck::report {
 
 /// Rows of cells, the heading first.
 using Rows = std::vector<std::vector<std::string>>;
@@ -27,4 +27,4 @@ std::string percent(const std::optional<double>& share);
 /// A user's text on one line, without control characters, and cut short if it is long.
 std::string one_line(const std::string& text);
 
-} // namespace pinncheck
+} // namespace pinncheck::report

@@ -1,31 +1,36 @@
 #pragma once
 
-#include "analysis/predictions.h"
-#include "analysis/requirements.h"
-#include "analysis/verification.h"
+#include "reference/predictions.h"
+#include "reference/requirements.h"
+#include "reference/verification.h"
 #include "report/figure.h"
 #include "report/json.h"
 #include "report/text_table.h"
 
-namespace pinncheck {
+namespace pinncheck::report {
 
 /// The keys of one network's result, but for its warnings.
-Json verdict_json(const Problem& problem, const Verification& verification, const Verdict& verdict);
-std::vector<Section> verdict_sections(const Problem& problem, const Verification& verification,
-                                      const Verdict& verdict);
+Json verification_json(const forms::Formulation& formulation,
+                       const reference::JointVerification& verification,
+                       const reference::Verification& verdict);
+std::vector<Section> verification_sections(const forms::Formulation& formulation,
+                                           const reference::JointVerification& verification,
+                                           const reference::Verification& verdict);
 
-Json sampled_json(const Problem& problem, const SampledErrors& sampled);
-std::vector<Section> sampled_sections(const Problem& problem, const SampledErrors& sampled);
+Json sampled_json(const forms::Formulation& formulation, const reference::SampledErrors& sampled);
+std::vector<Section> sampled_sections(const forms::Formulation& formulation,
+                                      const reference::SampledErrors& sampled);
 
-Json reference_json(const Problem& problem, const Reference* reference);
-Section reference_section(const Problem& problem, const Reference& reference);
+Json reference_json(const forms::Formulation& formulation, const reference::Reference* reference);
+Section reference_section(const forms::Formulation& formulation, const reference::Reference& reference);
 
-Json judgements_json(const std::vector<Judgement>& judgements);
-Section judgements_section(const std::vector<Judgement>& judgements);
+Json requirements_json(const std::vector<reference::RequirementCheck>& judgements);
+Section requirements_section(const std::vector<reference::RequirementCheck>& judgements);
 
 /// One sentence, on the field with the largest relative error.
-std::string errors_verdict(const Problem& problem, const std::vector<QuantityErrors>& errors);
+std::string errors_summary(const problem::Problem& problem,
+                           const std::vector<reference::QuantityErrors>& errors);
 
-Figure convergence_plot(const Reference& reference);
+Figure convergence_plot(const reference::Reference& reference);
 
-} // namespace pinncheck
+} // namespace pinncheck::report

@@ -1,13 +1,13 @@
 #include "report/vtu.h"
 
+#include "support/containers.h"
 #include "support/parallel.h"
-#include "support/text.h"
 
 #include <deal.II/base/data_out_base.h>
 
 #include <sstream>
 
-namespace pinncheck {
+namespace pinncheck::report {
 namespace {
 
 namespace out = dealii::DataOutBase;
@@ -16,10 +16,11 @@ namespace out = dealii::DataOutBase;
 constexpr double wanted_points = 2e5;
 
 /// Leaf by leaf: the rows of the columns, then those of the coordinates.
-std::vector<float> sample_all(const Domain& domain, const Drawing& drawing, int cuts) {
-  std::vector<std::vector<float>> by_leaf(drawing.leaves.size());
+std::vector<float> sample_all(const mesh::CoarseMesh& coarse_mesh, const Drawing& drawing, int cuts) {
+  std::vector<std::vector<float>> by_leaf(drawing.active_cells.size());
   parallel::for_each_together(count(by_leaf), [&](int leaf) {
-    const Sample at = sample(domain, drawing.leaves[leaf], uniform(cuts + 1));
+    const mesh::MappedPoints at =
+        mesh::mapped_quadrature(coarse_mesh, drawing.active_cells[leaf], uniform(cuts + 1));
     const Table values = drawing.values(at);
     by_leaf[leaf].assign(values[0], values[values.rows()]);
     for (int axis = 0; axis < at.dim; ++axis)
@@ -68,15 +69,15 @@ std::string write(const std::vector<Column>& columns, const std::vector<float>& 
 
 } // namespace
 
-std::string to_vtu(const Domain& domain, const Drawing& drawing) {
-  const double per_leaf = wanted_points / parallel::sum(count(drawing.leaves));
-  const int cuts = std::clamp(static_cast<int>(std::pow(per_leaf, 1.0 / domain.dim())) - 1, 1, 12);
-  const std::vector<float> numbers = sample_all(domain, drawing, cuts);
+std::string to_vtu(const mesh::CoarseMesh& coarse_mesh, const Drawing& drawing) {
+  const double per_leaf = wanted_points / parallel::sum(count(drawing.active_cells));
+  const int cuts = std::clamp(static_cast<int>(std::pow(per_leaf, 1.0 / coarse_mesh.dim())) - 1, 1, 12);
+  const std::vector<float> numbers = sample_all(coarse_mesh, drawing, cuts);
   if (parallel::rank() != 0)
     return "";
-  return (domain.dim() == 1   ? write<1>
-          : domain.dim() == 2 ? write<2>
-                              : write<3>)(drawing.columns, numbers, cuts);
+  return (coarse_mesh.dim() == 1   ? write<1>
+          : coarse_mesh.dim() == 2 ? write<2>
+                                   : write<3>)(drawing.columns, numbers, cuts);
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::report

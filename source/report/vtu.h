@@ -1,11 +1,11 @@
 #pragma once
 
-#include "mesh/sample.h"
+#include "mesh/mapped_points.h"
 
 #include <functional>
 #include <optional>
 
-namespace pinncheck {
+namespace pinncheck::report {
 
 /// A scalar, or a vector with one component for each dimension.
 struct Column {
@@ -22,12 +22,12 @@ struct Column {
 /// Functions to be drawn. `values` gives the rows of all columns in order.
 struct Drawing {
   /// This rank's part of the domain.
-  std::vector<Patch> leaves;
+  std::vector<mesh::Subcell> active_cells;
   std::vector<Column> columns;
-  std::function<Table(const Sample&)> values;
+  std::function<Table(const mesh::MappedPoints&)> values;
 };
 
 /// Collective. One VTU file for all ranks, given to rank 0. Each leaf is cut finely enough to look smooth.
-std::string to_vtu(const Domain& domain, const Drawing& drawing);
+std::string to_vtu(const mesh::CoarseMesh& coarse_mesh, const Drawing& drawing);
 
-} // namespace pinncheck
+} // namespace pinncheck::report

@@ -13,7 +13,7 @@
 #include <csignal>
 #include <system_error>
 
-namespace pinncheck {
+namespace pinncheck::inline support {
 namespace {
 
 // The last byte of a reply tells its kind, and that it is whole.
@@ -91,4 +91,4 @@ std::optional<std::string> in_child_process(const std::function<std::string()>& 
   return reply;
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::inline support

@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-namespace pinncheck {
+namespace pinncheck::inline support {
 
 /// A file or an option is wrong. The message names the file, the place and the mend.
 class InputError : public std::runtime_error {
@@ -16,4 +16,4 @@ public:
   using std::runtime_error::runtime_error;
 };
 
-} // namespace pinncheck
+} // namespace pinncheck::inline support

@@ -13,7 +13,7 @@
 #include <cstdlib>
 #include <fstream>
 
-namespace pinncheck {
+namespace pinncheck::inline support {
 namespace fs = std::filesystem;
 namespace {
 
@@ -200,4 +200,4 @@ fs::path TemporaryFolder::store(const std::string& name, std::string_view conten
   return file;
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::inline support

@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-namespace pinncheck {
+namespace pinncheck::inline support {
 
 /// The bytes of a file that is not empty. `role` names it in errors: "mesh", "network".
 /// Every input is read by this function, so that a ReadWatcher sees it.
@@ -77,4 +77,4 @@ private:
   std::filesystem::path path_;
 };
 
-} // namespace pinncheck
+} // namespace pinncheck::inline support

@@ -4,7 +4,7 @@
 #include <ctime>
 #include <mutex>
 
-namespace pinncheck {
+namespace pinncheck::inline support {
 namespace {
 
 constexpr std::array interrupts{SIGINT, SIGTERM};
@@ -95,4 +95,4 @@ bool SignalDelay::is_pending() {
   return pending != 0;
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::inline support

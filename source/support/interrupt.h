@@ -4,7 +4,7 @@
 #include <csignal>
 #include <stdexcept>
 
-namespace pinncheck {
+namespace pinncheck::inline support {
 
 /// Work was given up because a signal asked for that.
 class Interrupted : public std::runtime_error {
@@ -51,4 +51,4 @@ public:
   [[nodiscard]] static bool is_pending();
 };
 
-} // namespace pinncheck
+} // namespace pinncheck::inline support

@@ -1,7 +1,7 @@
 #pragma once
 
 /// Limits on input, far above real use. Past one, a file is refused before memory is taken for it.
-namespace pinncheck::limits {
+namespace pinncheck::inline support::limits {
 
 constexpr long long problem_bytes = 4'000'000;
 /// Of a mesh, a network or a table; also of all that an archive unpacks to.
@@ -14,4 +14,4 @@ constexpr int expression_length = 100'000;
 constexpr int points = 1'000'000;
 constexpr int nesting = 200;
 
-} // namespace pinncheck::limits
+} // namespace pinncheck::inline support::limits

@@ -6,7 +6,7 @@
 #include <fstream>
 #include <sys/resource.h>
 
-namespace pinncheck {
+namespace pinncheck::inline support {
 namespace {
 
 /// The number after `key` in a file of the kernel, or its first one for an empty key.
@@ -43,4 +43,4 @@ double available_memory() {
   return bytes;
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::inline support

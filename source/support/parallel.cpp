@@ -9,7 +9,7 @@
 #include <mutex>
 #include <numeric>
 
-namespace pinncheck::parallel {
+namespace pinncheck::inline support::parallel {
 namespace {
 
 bool started() {
@@ -103,4 +103,4 @@ std::string gather_bytes(const std::string& bytes) {
   return all;
 }
 
-} // namespace pinncheck::parallel
+} // namespace pinncheck::inline support::parallel

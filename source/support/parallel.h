@@ -8,7 +8,7 @@
 
 /// Threads within a process, and MPI ranks across processes. Before MPI starts there is one rank.
 /// A function marked "collective" must be called by all ranks, in the same order.
-namespace pinncheck::parallel {
+namespace pinncheck::inline support::parallel {
 
 int rank();
 int ranks();
@@ -47,11 +47,11 @@ std::vector<Item> gather(const std::vector<Item>& items) {
 
 /// This rank's part of a list that every rank holds.
 template <class Item>
-std::vector<Item> share(const std::vector<Item>& items) {
+std::vector<Item> locally_owned(const std::vector<Item>& items) {
   std::vector<Item> mine;
   for (std::size_t i = rank(); i < items.size(); i += ranks())
     mine.push_back(items[i]);
   return mine;
 }
 
-} // namespace pinncheck::parallel
+} // namespace pinncheck::inline support::parallel

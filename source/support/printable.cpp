@@ -3,7 +3,7 @@
 #include <boost/locale/utf.hpp>
 #include <fmt/format.h>
 
-namespace pinncheck {
+namespace pinncheck::inline support {
 namespace {
 
 namespace utf = boost::locale::utf;
@@ -43,4 +43,4 @@ std::string printable_lines(std::string_view text) {
   return spelled(text, true);
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::inline support

@@ -9,7 +9,7 @@
 #include <cstdlib>
 #include <iostream>
 
-namespace pinncheck {
+namespace pinncheck::inline support {
 
 void show_progress(const std::string& text) {
   if (parallel::rank() != 0)
@@ -25,4 +25,4 @@ void show_progress(const std::string& text) {
   }
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::inline support

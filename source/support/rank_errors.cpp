@@ -1,11 +1,11 @@
 #include "support/rank_errors.h"
 
+#include "support/containers.h"
 #include "support/errors.h"
 #include "support/files.h"
 #include "support/interrupt.h"
 #include "support/parallel.h"
 #include "support/printable.h"
-#include "support/text.h"
 
 #include <fmt/format.h>
 #include <mpi.h>
@@ -14,7 +14,7 @@
 #include <thread>
 #include <typeinfo>
 
-namespace pinncheck::parallel {
+namespace pinncheck::inline support::parallel {
 namespace {
 
 using Clock = std::chrono::steady_clock;
@@ -155,4 +155,4 @@ void together_or_abort(const std::function<void()>& work) {
   throw_on_all(ending);
 }
 
-} // namespace pinncheck::parallel
+} // namespace pinncheck::inline support::parallel

@@ -5,7 +5,7 @@
 #include <string>
 
 /// How an error on one rank reaches the others. `together` is declared in parallel.h.
-namespace pinncheck::parallel {
+namespace pinncheck::inline support::parallel {
 
 /// A class of exceptions that `together` can make on a rank that did not throw one.
 struct ErrorKind {
@@ -33,4 +33,4 @@ void add_error_kind(ErrorKind kind);
 /// others waiting for it, beyond help. It then prints its error and aborts all ranks.
 void together_or_abort(const std::function<void()>& work);
 
-} // namespace pinncheck::parallel
+} // namespace pinncheck::inline support::parallel

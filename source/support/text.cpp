@@ -1,12 +1,14 @@
 #include "support/text.h"
 
+#include "support/containers.h"
+
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>
 #include <cmath>
 
-namespace pinncheck {
+namespace pinncheck::inline support {
 namespace {
 
 /// Insertions, deletions, replacements and swaps of neighbours that turn one word into the other.
@@ -80,4 +82,4 @@ std::string suggestion(std::string_view word, const std::vector<std::string>& ca
   return best.empty() ? "" : fmt::format(" Did you mean '{}'?", best);
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::inline support

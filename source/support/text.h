@@ -6,23 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace pinncheck {
-
-/// The number of elements, signed: indices are `int` throughout.
-template <class Container>
-int count(const Container& container) {
-  return static_cast<int>(container.size());
-}
-
-template <class Container, class Item>
-bool contains(const Container& container, const Item& item) {
-  return std::find(container.begin(), container.end(), item) != container.end();
-}
-
-template <class Item>
-void append(std::vector<Item>& items, const std::vector<Item>& more) {
-  items.insert(items.end(), more.begin(), more.end());
-}
+namespace pinncheck::inline support {
 
 std::string_view trimmed(std::string_view text);
 std::string lower_case(std::string_view text);
@@ -37,4 +21,4 @@ std::optional<double> parse_number(std::string_view text);
 /// " Did you mean 'x'?" for the candidate nearest to `word`; empty if none is near.
 std::string suggestion(std::string_view word, const std::vector<std::string>& candidates);
 
-} // namespace pinncheck
+} // namespace pinncheck::inline support

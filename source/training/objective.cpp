@@ -3,11 +3,11 @@
 #include "expression/calculus.h"
 #include "problem/one_sided_limits.h"
 #include "problem/pointwise.h"
+#include "support/containers.h"
 #include "support/parallel.h"
-#include "support/text.h"
 #include <numeric>
 
-namespace pinncheck {
+namespace pinncheck::training {
 namespace {
 
 /// Gradients are summed in at most this many fixed shares.
@@ -31,21 +31,21 @@ Expr hoisted(Expr row, Exprs& known) {
 }
 
 /// On a face these are the limits from inside, as in the loss that is reported.
-Table values_of(const Tape& tape, const Sample& site) {
-  const auto values_at = [&](const Sample& at) { return evaluate(tape, at); };
-  if (site.normal.empty() || is_entire(tape.expressions()))
+Table values_of(const Tape& tape, const mesh::MappedPoints& site) {
+  const auto values_at = [&](const mesh::MappedPoints& at) { return problem::evaluate(tape, at); };
+  if (site.normal.empty() || problem::is_entire(tape.expressions()))
     return values_at(site);
-  return limits_on_face(site, values_at);
+  return problem::limits_on_face(site, values_at);
 }
 
 } // namespace
 
-Objective::Set Objective::compile(const Exprs& rows, const Ansatz& ansatz) {
+Objective::Set Objective::compile(const Exprs& rows, const problem::Ansatz& ansatz) {
   Exprs all;
   for (const Expr row : rows)
-    all.push_back(ansatz.inserted(row));
-  const Channels channels = fewest_channels(all);
-  Set set{count(rows), Reverser(ansatz.program, channels), Tape(ansatz.input_rows(channels))};
+    all.push_back(ansatz.substituted(row));
+  const network::DerivativeSet channels = problem::smallest_derivative_set(all);
+  Set set{count(rows), network::ReverseMode(ansatz.graph, channels), Tape(ansatz.input_rows(channels))};
   for (int row = 0; row < set.rows; ++row)
     for (const Symbol& symbol : symbols_of({all[row]}, Symbol::Kind::output)) {
       all.push_back(derivative(all[row], Expr(symbol)));
@@ -59,19 +59,19 @@ Objective::Set Objective::compile(const Exprs& rows, const Ansatz& ansatz) {
   return set;
 }
 
-Objective::Objective(const std::array<LossTerm, 3>& terms, const std::array<Batches, 3>& points,
-                     const Ansatz& ansatz)
-    : program_(*ansatz.program) {
+Objective::Objective(const std::array<loss::LossTerm, 3>& terms,
+                     const std::array<loss::PointGroups, 3>& points, const problem::Ansatz& ansatz)
+    : graph_(*ansatz.graph) {
   for (int t = 0; t < count(terms); ++t) {
     if (terms[t].weight == 0 || terms[t].points == 0)
       continue;
     const int first_set = count(sets_);
     for (const Exprs& rows : terms[t].sets)
       sets_.push_back(compile(rows, ansatz));
-    for (const Batch& batch : points[t]) {
+    for (const loss::PointGroup& batch : points[t]) {
       Part& part = parts_.emplace_back(
           Part{first_set + batch.set, std::sqrt(terms[t].weight / terms[t].points), size_, batch.targets});
-      for (const Sample& site : batch.sites) {
+      for (const mesh::MappedPoints& site : batch.sites) {
         part.inputs.push_back(values_of(sets_[part.set].inputs, site));
         part.known.push_back(values_of(sets_[part.set].known, site));
       }
@@ -81,17 +81,17 @@ Objective::Objective(const std::array<LossTerm, 3>& terms, const std::array<Batc
 }
 
 void Objective::load(const std::vector<double>& parameters) {
-  const auto program = std::make_shared<const Program>(with_parameters(program_, parameters));
+  const auto graph = std::make_shared<const network::Graph>(network::with_parameters(graph_, parameters));
   for (Set& set : sets_)
-    set.reverser.set_weights(program);
+    set.reverser.set_weights(graph);
 }
 
-std::vector<ReversePass> Objective::sweep(const Part& part, std::vector<double>& residuals,
-                                          const Visitor& visit) const {
+std::vector<network::ReversePass> Objective::sweep(const Part& part, std::vector<double>& residuals,
+                                                   const Visitor& visit) const {
   const Set& set = sets_[part.set];
-  const Channels& channels = set.reverser.evaluator().channels();
+  const network::DerivativeSet& channels = set.reverser.evaluator().derivatives();
   const int size = part.inputs[0].points();
-  std::vector<ReversePass> passes;
+  std::vector<network::ReversePass> passes;
   passes.reserve(part.inputs.size());
   while (passes.size() < part.inputs.size())
     passes.emplace_back(set.reverser);
@@ -136,9 +136,9 @@ std::vector<double> Objective::residuals(const std::vector<double>& parameters, 
     const Set& set = sets_[part.set];
     const int size = part.inputs[0].points();
     std::fill(jacobian[part.first], jacobian[part.first + set.rows * size], 0.0);
-    sweep(part, all, [&](ReversePass& pass, const Table& values, int first) {
+    sweep(part, all, [&](network::ReversePass& pass, const Table& values, int first) {
       for (int row = 0; row < set.rows; ++row) {
-        Table slopes(program_.outputs() * set.reverser.evaluator().channels().size(), values.points());
+        Table slopes(graph_.outputs() * set.reverser.evaluator().derivatives().size(), values.points());
         for (int k = 0; k < count(set.places); ++k)
           if (set.places[k].first == row)
             std::copy_n(values[set.rows + k], values.points(), slopes[set.places[k].second]);
@@ -158,8 +158,8 @@ double Objective::gradient(const std::vector<double>& parameters, std::vector<do
     for (int index = share; index < count(parts_); index += count(shares)) {
       const Part& part = parts_[index];
       const Set& set = sets_[part.set];
-      const auto add = [&](ReversePass& pass, const Table& values, int first) {
-        Table seeds(program_.outputs() * set.reverser.evaluator().channels().size(), values.points());
+      const auto add = [&](network::ReversePass& pass, const Table& values, int first) {
+        Table seeds(graph_.outputs() * set.reverser.evaluator().derivatives().size(), values.points());
         for (int k = 0; k < count(set.places); ++k) {
           const double* own = &all[part.first + set.places[k].first * part.inputs[0].points() + first];
           for (int q = 0; q < values.points(); ++q)
@@ -167,7 +167,7 @@ double Objective::gradient(const std::vector<double>& parameters, std::vector<do
         }
         pass.add_gradient(seeds);
       };
-      for (const ReversePass& pass : sweep(part, all, add))
+      for (const network::ReversePass& pass : sweep(part, all, add))
         pass.collect(shares[share]);
     }
   });
@@ -177,4 +177,4 @@ double Objective::gradient(const std::vector<double>& parameters, std::vector<do
   return std::inner_product(all.begin(), all.end(), all.begin(), 0.0);
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::training

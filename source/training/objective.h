@@ -3,13 +3,14 @@
 #include "loss/loss.h"
 #include "network/reverse.h"
 
-namespace pinncheck {
+namespace pinncheck::training {
 
 /// A loss on fixed points, as a function of a network's parameters. It runs on all threads, and its results
 /// do not depend on their number.
 class Objective {
 public:
-  Objective(const std::array<LossTerm, 3>& terms, const std::array<Batches, 3>& points, const Ansatz& ansatz);
+  Objective(const std::array<loss::LossTerm, 3>& terms, const std::array<loss::PointGroups, 3>& points,
+            const problem::Ansatz& ansatz);
 
   /// The number of residuals.
   [[nodiscard]] int size() const { return size_; }
@@ -27,7 +28,7 @@ private:
   /// Rows, compiled so that what does not depend on the network is computed once.
   struct Set {
     int rows = 0;
-    Reverser reverser;
+    network::ReverseMode reverser;
     Tape inputs = {};
     Tape known = {};
     /// The rows, then their slopes: that of row places[k].first by output channel places[k].second.
@@ -46,17 +47,17 @@ private:
   };
   /// Gets one site's pass, the values of `Set::values` there times the site's share in the residual, and the
   /// panel's first point. The panel's residuals are complete by then.
-  using Visitor = std::function<void(ReversePass&, const Table& values, int first)>;
+  using Visitor = std::function<void(network::ReversePass&, const Table& values, int first)>;
 
-  static Set compile(const Exprs& rows, const Ansatz& ansatz);
+  static Set compile(const Exprs& rows, const problem::Ansatz& ansatz);
   void load(const std::vector<double>& parameters);
-  std::vector<ReversePass> sweep(const Part& part, std::vector<double>& residuals,
-                                 const Visitor& visit) const;
+  std::vector<network::ReversePass> sweep(const Part& part, std::vector<double>& residuals,
+                                          const Visitor& visit) const;
 
-  Program program_;
+  network::Graph graph_;
   std::vector<Set> sets_;
   std::vector<Part> parts_;
   int size_ = 0;
 };
 
-} // namespace pinncheck
+} // namespace pinncheck::training

@@ -1,14 +1,24 @@
 #include "training/optimizers.h"
 
-#include "fem/coefficients.h"
 #include "numerics/dense.h"
-#include "support/text.h"
+#include "support/containers.h"
 #include <lbfgs.h>
 
-namespace pinncheck {
+namespace pinncheck::training {
 namespace {
 
 using Numbers = std::vector<double>;
+
+/// a + scale * b
+Numbers plus(Numbers a, double scale, const Numbers& b) {
+  for (std::size_t i = 0; i < a.size(); ++i)
+    a[i] += scale * b[i];
+  return a;
+}
+
+Numbers scaled(double scale, const Numbers& a) {
+  return plus(Numbers(a.size()), scale, a);
+}
 
 double squared(const Numbers& x) {
   return std::inner_product(x.begin(), x.end(), x.begin(), 0.0);
@@ -119,4 +129,4 @@ void run_lbfgs(Objective& objective, std::vector<double> start, int steps, const
     lbfgs(count(start), start.data(), nullptr, evaluate, progress, &state, &settings);
 }
 
-} // namespace pinncheck
+} // namespace pinncheck::training

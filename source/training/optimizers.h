@@ -2,7 +2,7 @@
 
 #include "training/objective.h"
 
-namespace pinncheck {
+namespace pinncheck::training {
 
 /// Is told the parameters after each step, with their loss. It returns false to stop.
 using Watcher = std::function<bool(const std::vector<double>& parameters, double loss)>;
@@ -17,4 +17,4 @@ void run_gauss_newton(Objective& objective, std::vector<double> start, int steps
 /// libLBFGS.
 void run_lbfgs(Objective& objective, std::vector<double> start, int steps, const Watcher& watch);
 
-} // namespace pinncheck
+} // namespace pinncheck::training

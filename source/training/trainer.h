@@ -2,7 +2,7 @@
 
 #include "loss/loss.h"
 
-namespace pinncheck {
+namespace pinncheck::training {
 
 enum class Optimizer { automatic, gauss_newton, lbfgs };
 
@@ -10,7 +10,7 @@ struct Recipe {
   /// Of the hidden layers.
   std::vector<int> widths;
   std::string activation = "tanh";
-  Design design = Design::sobol;
+  loss::Design design = loss::Design::sobol;
   int sobolev_order = 0;
   unsigned long long seed = 0;
   int adam_steps = 0;
@@ -22,8 +22,8 @@ struct Recipe {
 
 struct Trained {
   /// With the weights of the least loss that was seen.
-  Ansatz ansatz;
-  std::array<Batches, 3> points = {};
+  problem::Ansatz ansatz;
+  std::array<loss::PointGroups, 3> points = {};
   /// The loss at the start, and after each step.
   std::vector<double> history = {};
   Optimizer optimizer = Optimizer::automatic;
@@ -34,10 +34,10 @@ const std::vector<std::string>& smooth_activations();
 
 /// A perceptron that fits the problem's [network], with Glorot's random weights. Its first step scales the
 /// inputs to [-1, 1].
-Ansatz untrained(const Problem& problem, const Recipe& recipe);
+problem::Ansatz untrained(const forms::Formulation& formulation, const Recipe& recipe);
 
 /// Trains on this rank, until the steps are done or `goes_on`, which is told a line of progress, says no.
-Trained train_network(const Problem& problem, const Recipe& recipe,
+Trained train_network(const forms::Formulation& formulation, const Recipe& recipe,
                       const std::function<bool(const std::string&)>& goes_on = {});
 
-} // namespace pinncheck
+} // namespace pinncheck::training

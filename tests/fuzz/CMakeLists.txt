@@ -8,15 +8,15 @@ set(HDF5_PREFER_PARALLEL ON)
 find_package(HDF5 REQUIRED COMPONENTS C)
 
 set(root ${CMAKE_CURRENT_SOURCE_DIR}/../../source)
-file(GLOB sources ${root}/expression/*.cpp ${root}/network/*.cpp ${root}/network_files/*.cpp ${root}/support/*.cpp)
-foreach(name mesh/cell_region mesh/cell_shape mesh/conformity mesh/element_types mesh/mesh mesh/pinches
-             mesh/raw_mesh mesh_files/inp_elements mesh_files/inp_keywords mesh_files/inp_model mesh_files/inp_reader
-             mesh_files/medit_reader mesh_files/unv_reader mesh_files/vtk_grid mesh_files/vtk_reader
-             mesh_files/words mesh_files/xdmf_document mesh_files/xdmf_reader)
+file(GLOB sources ${root}/expression/*.cpp ${root}/network/*.cpp ${root}/io/*.cpp ${root}/io/tables/*.cpp ${root}/io/networks/*.cpp ${root}/support/*.cpp)
+foreach(name numerics/point mesh/cell_region mesh/cell_shape mesh/conformity mesh/element_types mesh/mesh mesh/pinches
+             mesh/raw_mesh io/meshes/inp_elements io/meshes/inp_keywords io/meshes/inp_model io/meshes/inp_reader
+             io/meshes/medit_reader io/meshes/unv_reader io/meshes/vtk_grid io/meshes/vtk_reader
+             io/meshes/words io/meshes/xdmf_document io/meshes/xdmf_reader)
   list(APPEND sources ${root}/${name}.cpp)
 endforeach()
 add_executable(fuzz_parsers parsers.cpp ${sources})
-target_include_directories(fuzz_parsers PRIVATE ${root} ${HDF5_C_INCLUDE_DIRS})
+target_include_directories(fuzz_parsers PRIVATE ${root} ${root}/../include ${HDF5_C_INCLUDE_DIRS})
 target_compile_definitions(fuzz_parsers PRIVATE ONNX_ML ONNX_NAMESPACE=onnx NDEBUG _GLIBCXX_ASSERTIONS HWY_COMPILE_ONLY_STATIC)
 set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
 target_compile_options(fuzz_parsers PRIVATE -O1 -gline-tables-only ${sanitizers})

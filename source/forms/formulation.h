@@ -1,0 +1,41 @@
+#pragma once
+
+#include "forms/boundary.h"
+#include "problem/problem.h"
+
+namespace pinncheck::forms {
+
+/// Why a problem has no weak form that the solver takes.
+struct Obstacle {
+  std::string reason;
+  /// False if the reason is that an equation is not elliptic.
+  bool is_elliptic = true;
+};
+
+/// A problem, and what the finite element method makes of it: its equations in divergence form, and its
+/// conditions sorted into essential and natural ones.
+struct Formulation {
+  problem::Problem problem;
+  /// If set, no reference can be computed. Then `form` is empty, and `boundary` only measures.
+  std::optional<Obstacle> obstacle = {};
+  DivergenceForm form = {};
+  Boundary boundary = {};
+  bool is_linear = true;
+  /// The components that the problem fixes only up to a constant.
+  std::vector<int> constant_null_space = {};
+  /// Those of the problem, then those of the weak form.
+  std::vector<std::string> warnings = {};
+
+  [[nodiscard]] const mesh::CoarseMesh& coarse_mesh() const { return problem.coarse_mesh; }
+  [[nodiscard]] int dim() const { return problem.dim(); }
+  [[nodiscard]] const std::vector<Field>& fields() const { return problem.fields(); }
+  [[nodiscard]] int components() const { return problem.components(); }
+};
+
+/// Throws an InputError if the conditions conflict, or cannot be imposed.
+Formulation formulate(problem::Problem posed);
+
+/// Reads the mesh that the file names, or meshes its geometry, and formulates the problem on it.
+Formulation load_formulation(const problem::ProblemFile& file);
+
+} // namespace pinncheck::forms
