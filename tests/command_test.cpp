@@ -16,22 +16,24 @@ json result_of(const std::string& arguments, int ranks = 1) {
 
 BOOST_AUTO_TEST_CASE(the_examples_have_their_true_errors) {
   const json known = json::parse(read_file(PROJECT_FOLDER "/examples/true_errors.json", ""));
-  for (const auto& [name, truth] : known.items())
+  BOOST_REQUIRE(!known.empty());
+  for (const auto& [name, expected] : known.items())
     BOOST_TEST_CONTEXT(name) {
       const json found = result_of("verify " + example(name));
-      for (const auto& [field, norms] : truth["errors"].items())
+      BOOST_REQUIRE(!expected.at("errors").empty());
+      for (const auto& [field, norms] : expected["errors"].items())
         for (const auto& [norm, value] : norms.items()) {
-          const json& error = found["errors"][field][norm];
-          BOOST_TEST(error["value"].is_null() == value.is_null());
+          const json& error = found.at("errors").at(field).at(norm);
+          BOOST_TEST(error.at("value").is_null() == value.is_null());
           if (!value.is_null())
-            check_error(
-                {norm, "", error["value"],
-                 error["uncertainty"].get<double>() + truth["tolerance"].get<double>() * value.get<double>()},
-                value, norm == "h2" ? 0.025 : 0.0125);
+            check_error({norm, "", error["value"],
+                         error["uncertainty"].get<double>() +
+                             expected["tolerance"].get<double>() * value.get<double>()},
+                        value, norm == "h2" ? 0.025 : 0.0125);
         }
       for (const std::string group : {"residual", "boundary"})
         for (const std::string key : {"l2", "max"})
-          BOOST_CHECK_CLOSE(found[group][key].get<double>(), truth[group][key].get<double>(), 0.2);
+          BOOST_CHECK_CLOSE(found[group][key].get<double>(), expected[group][key].get<double>(), 0.2);
     }
 }
 
@@ -39,7 +41,7 @@ BOOST_AUTO_TEST_CASE(two_ranks_give_the_same_result) {
   for (const std::string name : {"lshape", "poisson1d", "kovasznay", "maxwell"}) {
     const json one = result_of("verify " + example(name));
     const json two = result_of("verify " + example(name), 2);
-    BOOST_TEST(one["reference"]["dofs"] == two["reference"]["dofs"]);
+    BOOST_TEST(one["reference"].at("dofs").get<long long>() == two["reference"].at("dofs").get<long long>());
     BOOST_CHECK_CLOSE(one["boundary"]["l2"].get<double>(), two["boundary"]["l2"].get<double>(), 1e-6);
     for (const std::string norm : {"l2", "h1", "c0"})
       BOOST_CHECK_CLOSE(one["errors"].front()[norm]["value"].get<double>(),
@@ -47,6 +49,8 @@ BOOST_AUTO_TEST_CASE(two_ranks_give_the_same_result) {
   }
   const Run bad = run_program("verify examples/lshape/problem.toml absent.onnx", 2);
   BOOST_TEST(bad.status == 2);
+  // The error is printed, and by one rank only.
+  BOOST_REQUIRE(bad.err.find("absent.onnx") != std::string::npos);
   BOOST_TEST(bad.err.find("absent.onnx") == bad.err.rfind("absent.onnx"));
 }
 
@@ -96,7 +100,7 @@ BOOST_AUTO_TEST_CASE(requirements_set_the_exit_status) {
 BOOST_AUTO_TEST_CASE(without_a_reference_the_residuals_remain) {
   const Run run = run_program("verify --json --set lam=10 " + example("bratu"));
   BOOST_TEST(run.status == 3);
-  BOOST_TEST(run.json()["errors"]["u"]["l2"]["value"].is_null());
+  BOOST_TEST(run.json().at("errors").at("u").at("l2").at("value").is_null());
   BOOST_TEST(run.json()["residual"]["l2"].get<double>() > 8);
 }
 

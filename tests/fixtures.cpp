@@ -7,7 +7,8 @@
 namespace pinncheck::testing {
 namespace {
 
-/// The cells of one grid box, whose corner k is `c[k]`.
+/// The cells of one square or cube of the grid, whose corner k is `c[k]`. `parity` varies their orientation.
+/// The numbers are Gmsh's element types.
 void add_cells(Cells cells, const std::array<long long, 8>& c, int parity, int region, mesh::RawMesh& raw) {
   const auto add = [&](int type, const std::vector<int>& corners) {
     raw.elements.push_back({type, {}, {region}, count(raw.elements) + 1});
@@ -31,21 +32,23 @@ void add_cells(Cells cells, const std::array<long long, 8>& c, int parity, int r
   }
 }
 
-void name_sides(mesh::Mesh& mesh) {
+void name_boundary_parts(mesh::Mesh& mesh) {
   const std::array<std::string, 6> names{"left", "right", "bottom", "top", "back", "front"};
-  for (int side = 0; side < 2 * mesh.dim; ++side) {
-    mesh.parts[side + 1] = names[side];
+  for (const mesh::LocalFace wall : mesh::local_faces(mesh.dim)) {
+    mesh.parts[wall.number + 1] = names[wall.number];
     for (mesh::Face& face : mesh.faces)
-      if (std::all_of(face.nodes.begin(), face.nodes.end(),
-                      [&](int node) { return mesh.nodes[node][side / 2] == side % 2; }))
-        face.groups.push_back(side + 1);
+      if (std::ranges::all_of(face.nodes,
+                              [&](int node) { return mesh.nodes[node][wall.axis()] == wall.coordinate(); }))
+        face.groups.push_back(wall.number + 1);
   }
 }
 
 } // namespace
 
 int dimension_of(Cells cells) {
-  return cells == Cells::lines ? 1 : cells < Cells::tetrahedra ? 2 : 3;
+  if (cells == Cells::lines)
+    return 1;
+  return cells == Cells::tetrahedra || cells == Cells::hexahedra ? 3 : 2;
 }
 
 mesh::Mesh box_mesh(Cells cells, int n, double wobble) {
@@ -69,7 +72,7 @@ mesh::Mesh box_mesh(Cells cells, int n, double wobble) {
       add_cells(cells, corners, (index[0] + index[1] + index[2]) % 2, 2 * index[0] < n ? 1 : 2, raw);
   }
   mesh::Mesh mesh = mesh::connect(raw, "box");
-  name_sides(mesh);
+  name_boundary_parts(mesh);
   return mesh;
 }
 
@@ -114,8 +117,8 @@ network::Network random_network(const std::vector<int>& widths, const std::strin
     network::Operands bias(widths[layer]);
     for (double& weight : weights)
       weight = scale * uniform(random) * std::sqrt(3.0 / count(x));
-    for (network::Operand& pick : bias)
-      pick.constant = uniform(random);
+    for (network::Operand& operand : bias)
+      operand.constant = uniform(random);
     x = builder.add(builder.dense(x, weights), bias);
     x = layer + 1 < count(widths) ? builder.activate(activation, x) : x;
   }
@@ -131,37 +134,38 @@ reference::Verification verification_of(const forms::Formulation& formulation,
   return verification.verifications[0];
 }
 
-reference::NormError error_in(const reference::Verification& verdict, const std::string& norm, int quantity) {
-  for (const reference::NormError& error : verdict.errors.at(quantity).norms)
+reference::NormError error_in(const reference::Verification& verification, const std::string& norm,
+                              int quantity) {
+  for (const reference::NormError& error : verification.errors.at(quantity).norms)
     if (error.norm == norm)
       return error;
   throw std::out_of_range(norm);
 }
 
 double l2_distance(const forms::Formulation& formulation, const fem::PiecewisePolynomial& solution,
-                   const problem::Ansatz& truth, int field) {
-  const Field& own = formulation.fields()[field];
-  const problem::Formula formula(truth, formulation.problem.quantities[field].entries);
+                   const problem::Ansatz& exact, int field) {
+  const Field& measured = formulation.fields()[field];
+  const problem::Formula formula(exact, formulation.problem.quantities[field].entries);
   double sum = 0;
-  for (int leaf = 0; leaf < count(solution.active_cells); ++leaf) {
+  for (int cell = 0; cell < count(solution.active_cells); ++cell) {
     const mesh::MappedPoints at = mesh::mapped_quadrature(
-        formulation.coarse_mesh(), solution.active_cells[leaf], gauss(solution.pieces[leaf].degree + 3));
+        formulation.coarse_mesh(), solution.active_cells[cell], gauss(solution.pieces[cell].degree + 3));
     const Table wanted = formula(at);
-    const Jets found = solution.on(leaf, at, 0);
-    for (int c = 0; c < own.size; ++c)
+    const Jets found = solution.on(cell, at, 0);
+    for (int c = 0; c < measured.size; ++c)
       for (int q = 0; q < at.size(); ++q)
-        sum += at.JxW[q] * std::pow(wanted[c][q] - found.row(own.first + c)[q], 2);
+        sum += at.JxW[q] * std::pow(wanted[c][q] - found.row(measured.first + c)[q], 2);
   }
   return std::sqrt(sum);
 }
 
-double convergence_rate(const forms::Formulation& formulation, const std::vector<std::string>& truth,
+double convergence_rate(const forms::Formulation& formulation, const std::vector<std::string>& exact,
                         int degree, int field) {
   BOOST_REQUIRE_MESSAGE(!formulation.obstacle, formulation.obstacle.value_or(forms::Obstacle()).reason);
   fem::Triangulation triangulation(formulation.coarse_mesh(), formulation.form.blocks);
   const auto error = [&] {
     return l2_distance(formulation, fem::solve_on(formulation, triangulation, degree).fields,
-                       formulas(formulation, truth), field);
+                       formulas(formulation, exact), field);
   };
   const double coarse = error();
   triangulation.refine_all();
@@ -177,12 +181,14 @@ void check_mentions(const std::string& text, const std::vector<std::string>& wor
     BOOST_CHECK_MESSAGE(mentions({text}, word), "'" << word << "' is missing from: " << text);
 }
 
-void check_error(const reference::NormError& error, double truth, double share) {
+void check_error(const reference::NormError& error, double exact, double relative_uncertainty) {
+  // The closed forms are typed with ten digits or more.
+  constexpr double typed_digits = 1e-9;
   BOOST_CHECK_MESSAGE(error.absence.empty() &&
-                          std::abs(error.value - truth) <= error.uncertainty + 1e-9 * truth &&
-                          error.uncertainty <= share * truth,
+                          std::abs(error.value - exact) <= error.uncertainty + typed_digits * exact &&
+                          error.uncertainty <= relative_uncertainty * exact,
                       error.norm << " is " << error.value << " +- " << error.uncertainty << ", and should be "
-                                 << truth << ". " << error.absence);
+                                 << exact << ". " << error.absence);
 }
 
 } // namespace pinncheck::testing

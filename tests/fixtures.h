@@ -20,9 +20,9 @@ enum class Cells { lines, triangles, quadrilaterals, mixed, tetrahedra, hexahedr
 
 int dimension_of(Cells cells);
 
-/// The unit box with `n` cells along each axis. Its sides are left, right, bottom, top, back and front, and
-/// its regions "soft" for x < 0.5 and "hard". Inner nodes off the plane x = 0.5 are displaced by up to
-/// `wobble` cells.
+/// The unit cube with `n` cells along each axis. Its boundary parts are left, right, bottom, top, back and
+/// front, and its regions "soft" for x < 0.5 and "hard". Inner nodes off the plane x = 0.5 are displaced by
+/// up to `wobble` cells.
 mesh::Mesh box_mesh(Cells cells, int n, double wobble = 0);
 
 /// One of the project's meshes, by name.
@@ -47,15 +47,15 @@ network::Network random_network(const std::vector<int>& widths, const std::strin
 /// The error of a formula as `verify` finds it.
 reference::Verification verification_of(const forms::Formulation& formulation,
                                         const std::vector<std::string>& texts);
-reference::NormError error_in(const reference::Verification& verdict, const std::string& norm,
+reference::NormError error_in(const reference::Verification& verification, const std::string& norm,
                               int quantity = 0);
 
-/// The L2 distance of a field of a solution from that of `truth`, by a rule of our own choice.
+/// The L2 distance of a field of a solution from that of `exact`, by a quadrature of our own choice.
 double l2_distance(const forms::Formulation& formulation, const fem::PiecewisePolynomial& solution,
-                   const problem::Ansatz& truth, int field = 0);
+                   const problem::Ansatz& exact, int field = 0);
 
 /// The order with which that distance falls under uniform refinement.
-double convergence_rate(const forms::Formulation& formulation, const std::vector<std::string>& truth,
+double convergence_rate(const forms::Formulation& formulation, const std::vector<std::string>& exact,
                         int degree, int field = 0);
 
 bool mentions(const std::vector<std::string>& texts, const std::string& words);
@@ -73,7 +73,8 @@ std::string message_of(const Work& work) {
 
 void check_mentions(const std::string& text, const std::vector<std::string>& words);
 
-/// The true value must lie within the uncertainty, and that within `share` of it.
-void check_error(const reference::NormError& error, double truth, double share = 0.0125);
+/// The true value must lie within the uncertainty, and that within `relative_uncertainty` of it. The default
+/// is the promised 1%, with the margin at which `verify` warns.
+void check_error(const reference::NormError& error, double exact, double relative_uncertainty = 0.0125);
 
 } // namespace pinncheck::testing

@@ -26,14 +26,14 @@ inline reference::Verification verdict_of(const forms::Formulation& formulation,
   return verification.verifications[0];
 }
 
-/// The integral of an expression in the coordinates, by a Gauss rule on each patch.
+/// The integral of an expression in the coordinates, by Gauss quadrature on each of the cells or faces.
 inline double integral_of(const forms::Formulation& formulation, const std::string& text,
-                          const mesh::CellsOrFaces& patches) {
+                          const mesh::CellsOrFaces& pieces) {
   const Tape tape(Scope(formulation.problem.vocabulary).expression({text, ""}).entries);
   double sum = 0;
-  for (const mesh::CellOrFace& patch : patches) {
+  for (const mesh::CellOrFace& piece : pieces) {
     const mesh::MappedPoints at =
-        mesh::mapped_quadrature(formulation.coarse_mesh(), patch, gauss(formulation.dim() == 3 ? 6 : 9));
+        mesh::mapped_quadrature(formulation.coarse_mesh(), piece, gauss(formulation.dim() == 3 ? 6 : 9));
     const Table values = problem::evaluate(tape, at);
     for (int q = 0; q < at.size(); ++q)
       sum += at.JxW[q] * values[0][q];
