@@ -11,11 +11,15 @@ using namespace pinncheck;
 using namespace pinncheck::testing;
 namespace fs = std::filesystem;
 
+// The folder of --out must never show stale results as new ones, and never destroy a file of the user's.
 BOOST_AUTO_TEST_SUITE(output_folder_test)
 
 constexpr auto problem = PROJECT_FOLDER "/examples/poisson1d/problem.toml";
 constexpr auto network = PROJECT_FOLDER "/examples/poisson1d/network.onnx";
+/// These tests look at files and not at numbers, so a quick solve will do.
+constexpr double solve_tolerance = 1e-3;
 
+/// Sorted, and joined by spaces.
 std::string names_in(const fs::path& folder) {
   std::set<std::string> names;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder))
@@ -23,8 +27,12 @@ std::string names_in(const fs::path& folder) {
   return joined({names.begin(), names.end()}, " ");
 }
 
+/// In hexadecimal, by an independent program.
 std::string sha256_of(const fs::path& file) {
-  return run_shell("sha256sum " + file.string()).out.substr(0, 64);
+  constexpr std::size_t n_digits = 64;
+  const Run run = run_shell("sha256sum " + file.string());
+  BOOST_REQUIRE_MESSAGE(run.status == 0 && run.out.size() > n_digits, run.err);
+  return run.out.substr(0, n_digits);
 }
 
 /// A folder with the results of `verify`, and two files of the user's.
@@ -47,28 +55,30 @@ BOOST_FIXTURE_TEST_CASE(another_command_leaves_no_stale_file, UsedFolder) {
 }
 
 BOOST_FIXTURE_TEST_CASE(a_failed_run_sets_earlier_results_aside, UsedFolder) {
-  const std::string all = names_in(out);
+  const std::string names_before = names_in(out);
   const std::string report = read_file(out / "report.html", "");
   for (int repeat = 0; repeat < 2; ++repeat) {
     const Outcome failed = verify({{problem}, {"absent.onnx"}, {}, out});
+    BOOST_TEST((failed.status == Status::bad_input));
     BOOST_TEST(mentions(failed.warnings, "pinncheck-previous"));
     BOOST_TEST(names_in(out) == "figure-01-mine.svg notes.txt pinncheck-previous");
     BOOST_TEST(read_file(out / "pinncheck-previous/report.html", "") == report);
   }
-  verify({{problem}, {network}, {}, out});
-  BOOST_TEST(names_in(out) == all);
+  BOOST_TEST((verify({{problem}, {network}, {}, out}).status == Status::done));
+  BOOST_TEST(names_in(out) == names_before);
 }
 
-BOOST_FIXTURE_TEST_CASE(so_does_a_wrong_command_line, UsedFolder) {
+BOOST_FIXTURE_TEST_CASE(a_wrong_command_line_sets_earlier_results_aside, UsedFolder) {
   BOOST_TEST(run_program("verify --threads many --out=" + out.string()).status == 2);
   BOOST_TEST(names_in(out) == "figure-01-mine.svg notes.txt pinncheck-previous");
 }
 
-BOOST_FIXTURE_TEST_CASE(and_a_run_that_is_killed, UsedFolder) {
-  // Opening the pipe returns once the program reads its problem from there.
-  const TemporaryFolder other;
+BOOST_FIXTURE_TEST_CASE(a_killed_run_has_set_earlier_results_aside, UsedFolder) {
+  // Opening the pipe returns once the program reads its problem from there. At that time fields.vtu might
+  // still turn out to be its mesh, so that file stays.
+  const TemporaryFolder pipe_folder;
   run_shell(fmt::format("mkfifo {0}/p; '{1}' solve {0}/p --out {2} & exec 3>{0}/p; kill -KILL $!; wait",
-                        other.path().string(), PROGRAM, out.string()));
+                        pipe_folder.path().string(), PROGRAM, out.string()));
   BOOST_TEST(names_in(out) == "fields.vtu figure-01-mine.svg notes.txt pinncheck-previous");
 }
 
@@ -76,23 +86,25 @@ BOOST_AUTO_TEST_CASE(a_users_file_with_the_name_of_a_result_is_kept) {
   TemporaryFolder folder;
   folder.store("result.json", "{\"loss\": 1}");
   folder.store("fields.vtu", "mine");
-  solve({{"absent.toml"}, {}, 1e-3, folder.path()});
+  BOOST_TEST((solve({{"absent.toml"}, {}, solve_tolerance, folder.path()}).status == Status::bad_input));
   BOOST_TEST(names_in(folder.path()) == "fields.vtu result.json");
-  BOOST_TEST(mentions(solve({{problem}, {}, 1e-3, folder.path()}).warnings, "result.previous.json"));
-  solve({{problem}, {}, 1e-3, folder.path()});
+  BOOST_TEST(
+      mentions(solve({{problem}, {}, solve_tolerance, folder.path()}).warnings, "result.previous.json"));
+  // A second run replaces the results of the first, and not the backups.
+  BOOST_TEST((solve({{problem}, {}, solve_tolerance, folder.path()}).status == Status::done));
   BOOST_TEST(read_file(folder.path() / "result.previous.json", "") == "{\"loss\": 1}");
   BOOST_TEST(read_file(folder.path() / "fields.previous.vtu", "") == "mine");
 }
 
 BOOST_FIXTURE_TEST_CASE(a_mesh_in_the_place_of_a_result_is_refused, UsedFolder) {
   const std::string mesh = read_file(out / "fields.vtu", "");
-  const Outcome outcome = solve({{problem, out / "fields.vtu"}, {}, 1e-3, out / "."});
+  const Outcome outcome = solve({{problem, out / "fields.vtu"}, {}, solve_tolerance, out / "."});
   BOOST_TEST((outcome.status == Status::bad_input));
   check_mentions(outcome.error, {"fields.vtu", "--out"});
   BOOST_TEST(read_file(out / "fields.vtu", "") == mesh);
 }
 
-BOOST_AUTO_TEST_CASE(so_is_any_input_through_any_link) {
+BOOST_AUTO_TEST_CASE(an_input_that_is_linked_to_a_result_is_refused) {
   TemporaryFolder out;
   const TemporaryFolder links;
   const fs::path table = out.store("report.html", "0.5\n");
@@ -100,7 +112,8 @@ BOOST_AUTO_TEST_CASE(so_is_any_input_through_any_link) {
   fs::create_hard_link(table, links.path() / "hard.csv");
   fs::create_directory_symlink(out.path(), links.path() / "folder");
   for (const char* name : {"soft.csv", "hard.csv", "folder/report.html"})
-    check_mentions(solve({{problem}, links.path() / name, 1e-3, out.path()}).error, {name, "--out"});
+    check_mentions(solve({{problem}, links.path() / name, solve_tolerance, out.path()}).error,
+                   {name, "--out"});
   BOOST_TEST(names_in(out.path()) == "report.html");
   BOOST_TEST(read_file(table, "") == "0.5\n");
 }
@@ -124,15 +137,16 @@ BOOST_AUTO_TEST_CASE(the_report_has_the_checksum_of_what_was_read) {
   const fs::path file = folder.store("p.toml", scalar_problem("-u_xx = 0", {{"all", "u = x"}}) +
                                                    "[geometry]\na = 'interval(0, 1)'");
   const fs::path points = folder.store("x.csv", "0.5\n");
-  const std::string before = sha256_of(file);
+  const std::string checksum_before = sha256_of(file);
   const Run run = run_shell(fmt::format("cd {}; mkfifo pipe; '{}' solve p.toml --at pipe --out out & exec "
                                         "3>pipe; echo >>p.toml; cat x.csv >&3; exec 3>&-; wait $!",
                                         folder.path().string(), PROGRAM));
   BOOST_REQUIRE_MESSAGE(run.status == 0, run.err);
-  check_mentions(read_file(folder.path() / "out/report.html", ""), {before, sha256_of(points)});
+  BOOST_REQUIRE(sha256_of(file) != checksum_before);
+  check_mentions(read_file(folder.path() / "out/report.html", ""), {checksum_before, sha256_of(points)});
 }
 
-BOOST_AUTO_TEST_CASE(weights_in_a_file_of_their_own_are_an_input_too) {
+BOOST_AUTO_TEST_CASE(weights_in_a_separate_file_are_an_input_too) {
   onnx::ModelProto model;
   BOOST_REQUIRE(model.ParseFromString(read_file(network, "")));
   onnx::TensorProto& tensor = *model.mutable_graph()->mutable_initializer(0);

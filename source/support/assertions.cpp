@@ -6,8 +6,8 @@
 namespace pinncheck::inline support {
 
 void fail_assertion(const char* file, int line, const char* condition, const std::string& message) {
-  throw std::logic_error(fmt::format(
-      "{}:{}: {} ({} is false)", std::filesystem::path(file).filename().string(), line, message, condition));
+  const std::string file_name = std::filesystem::path(file).filename().string();
+  throw std::logic_error(fmt::format("{}:{}: {} ({} is false)", file_name, line, message, condition));
 }
 
 } // namespace pinncheck::inline support

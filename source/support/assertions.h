@@ -4,6 +4,7 @@
 
 #include <string>
 
+/// Assertions, which catch faults of the program. For faults of the input, see errors.h.
 namespace pinncheck::inline support {
 
 /// Throws a std::logic_error that names the place, the condition and `message`.

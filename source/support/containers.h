@@ -3,19 +3,22 @@
 #include <algorithm>
 #include <vector>
 
+/// Short forms of three common operations on standard containers.
 namespace pinncheck::inline support {
 
-/// The number of elements, signed: indices are `int` throughout.
+/// The number of elements as an `int`, which is the type of indices throughout the code.
 template <class Container>
 int count(const Container& container) {
   return static_cast<int>(container.size());
 }
 
+/// A linear search. `item` may have any type that compares with the elements.
 template <class Container, class Item>
 bool contains(const Container& container, const Item& item) {
   return std::find(container.begin(), container.end(), item) != container.end();
 }
 
+/// Copies `more` to the end of `items`. They must be two different vectors.
 template <class Item>
 void append(std::vector<Item>& items, const std::vector<Item>& more) {
   items.insert(items.end(), more.begin(), more.end());

@@ -4,6 +4,8 @@
 #include <csignal>
 #include <stdexcept>
 
+/// Handling of signals such as Ctrl-C. InterruptGuard lets long work stop early and keep its result so far.
+/// SignalDelay lets short work finish first. Both restore the handlers that they found.
 namespace pinncheck::inline support {
 
 /// Work was given up because a signal asked for that.
@@ -12,14 +14,15 @@ public:
   using std::runtime_error::runtime_error;
 };
 
-/// While one lives, SIGINT and SIGTERM raise a flag, so that the work can end with what it has.
-/// A further signal, a second or more after the first, ends the process.
+/// While a guard lives, SIGINT and SIGTERM raise a flag instead of ending the process.
+/// A further signal, a second or more after the first, does end it. The flag belongs to the process, so there
+/// should be one guard at a time.
 class InterruptGuard {
 public:
   enum class Effect {
-    /// The work must ask `is_raised`.
+    /// Nothing else happens. The work must poll `is_raised`.
     flag,
-    /// Besides, `parallel::for_each_together` throws Interrupted.
+    /// Besides, `parallel::for_each_together` throws Interrupted before its next item.
     unwind
   };
 
@@ -28,18 +31,20 @@ public:
   InterruptGuard(const InterruptGuard&) = delete;
   InterruptGuard& operator=(const InterruptGuard&) = delete;
 
-  /// On this rank. False if there is no guard.
+  /// Whether a signal has reached this rank; others may differ. False if there is no guard.
   [[nodiscard]] static bool is_raised();
 
-  /// Throws Interrupted if the flag is raised and its effect is to unwind.
+  /// Throws Interrupted if the flag is raised and the guard's effect is to unwind.
   static void unwind_if_raised();
 
 private:
-  std::array<struct sigaction, 2> before_ = {};
+  /// Those of SIGINT and SIGTERM.
+  std::array<struct sigaction, 2> previous_actions_ = {};
 };
 
-/// While any lives, a signal that would end the process is held back. The last to go delivers it.
-/// This covers short work that must be finished or cleared away, such as a temporary folder.
+/// While any SignalDelay lives, a signal that would end the process is held back. The last one to be
+/// destroyed delivers it. Use it around short work that must be finished or cleared away, such as a temporary
+/// folder.
 class SignalDelay {
 public:
   SignalDelay();
@@ -47,7 +52,7 @@ public:
   SignalDelay(const SignalDelay&) = delete;
   SignalDelay& operator=(const SignalDelay&) = delete;
 
-  /// Whether a signal waits. Work that may be long should then give up.
+  /// Whether a signal is being held back. Work that may take long should then give up.
   [[nodiscard]] static bool is_pending();
 };
 

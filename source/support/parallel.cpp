@@ -1,5 +1,6 @@
 #include "support/parallel.h"
 
+#include "support/containers.h"
 #include "support/interrupt.h"
 
 #include <mpi.h>
@@ -12,50 +13,50 @@
 namespace pinncheck::inline support::parallel {
 namespace {
 
-bool started() {
-  int begun = 0;
-  int ended = 0;
-  MPI_Initialized(&begun);
-  MPI_Finalized(&ended);
-  return begun != 0 && ended == 0;
+bool is_mpi_running() {
+  int is_initialized = 0;
+  int is_finalized = 0;
+  MPI_Initialized(&is_initialized);
+  MPI_Finalized(&is_finalized);
+  return is_initialized != 0 && is_finalized == 0;
 }
 
-std::vector<double> reduce(std::vector<double> values, MPI_Op operation) {
+std::vector<double> all_reduce(std::vector<double> values, MPI_Op operation) {
   if (ranks() > 1)
-    MPI_Allreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), MPI_DOUBLE, operation,
-                  MPI_COMM_WORLD);
+    MPI_Allreduce(MPI_IN_PLACE, values.data(), count(values), MPI_DOUBLE, operation, MPI_COMM_WORLD);
   return values;
 }
 
 } // namespace
 
 int rank() {
-  int result = 0;
-  if (started())
-    MPI_Comm_rank(MPI_COMM_WORLD, &result);
-  return result;
+  int this_rank = 0;
+  if (is_mpi_running())
+    MPI_Comm_rank(MPI_COMM_WORLD, &this_rank);
+  return this_rank;
 }
 
 int ranks() {
-  int result = 1;
-  if (started())
-    MPI_Comm_size(MPI_COMM_WORLD, &result);
-  return result;
+  int size = 1;
+  if (is_mpi_running())
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+  return size;
 }
 
-void for_each(int count, const std::function<void(int)>& body) {
-  std::mutex mutex;
-  std::atomic<int> first_failure = count;
+void for_each(int n_items, const std::function<void(int)>& body) {
+  // TBB would rethrow whichever error came first in time, and cancel items with a lower index.
+  std::mutex failure_mutex;
+  std::atomic<int> lowest_failed_item = n_items;
   std::exception_ptr error;
-  tbb::parallel_for(0, count, [&](int i) {
-    if (i > first_failure)
+  tbb::parallel_for(0, n_items, [&](int i) {
+    if (i > lowest_failed_item)
       return;
     try {
       body(i);
     } catch (...) {
-      const std::lock_guard lock(mutex);
-      if (i < first_failure) {
-        first_failure = i;
+      const std::lock_guard lock(failure_mutex);
+      if (i < lowest_failed_item) {
+        lowest_failed_item = i;
         error = std::current_exception();
       }
     }
@@ -64,9 +65,9 @@ void for_each(int count, const std::function<void(int)>& body) {
     std::rethrow_exception(error);
 }
 
-void for_each_together(int count, const std::function<void(int)>& body) {
+void for_each_together(int n_items, const std::function<void(int)>& body) {
   together([&] {
-    for_each(count, [&](int i) {
+    for_each(n_items, [&](int i) {
       InterruptGuard::unwind_if_raised();
       body(i);
     });
@@ -74,10 +75,10 @@ void for_each_together(int count, const std::function<void(int)>& body) {
 }
 
 std::vector<double> sum(std::vector<double> values) {
-  return reduce(std::move(values), MPI_SUM);
+  return all_reduce(std::move(values), MPI_SUM);
 }
 std::vector<double> max(std::vector<double> values) {
-  return reduce(std::move(values), MPI_MAX);
+  return all_reduce(std::move(values), MPI_MAX);
 }
 double sum(double value) {
   return sum(std::vector{value}).front();
@@ -92,15 +93,15 @@ bool any(bool value) {
 std::string gather_bytes(const std::string& bytes) {
   if (ranks() == 1)
     return bytes;
-  const int size = static_cast<int>(bytes.size());
+  const int local_size = count(bytes);
   std::vector<int> sizes(ranks());
-  MPI_Allgather(&size, 1, MPI_INT, sizes.data(), 1, MPI_INT, MPI_COMM_WORLD);
+  MPI_Allgather(&local_size, 1, MPI_INT, sizes.data(), 1, MPI_INT, MPI_COMM_WORLD);
   std::vector<int> offsets(sizes.size());
   std::exclusive_scan(sizes.begin(), sizes.end(), offsets.begin(), 0);
-  std::string all(offsets.back() + sizes.back(), '\0');
-  MPI_Allgatherv(bytes.data(), size, MPI_CHAR, all.data(), sizes.data(), offsets.data(), MPI_CHAR,
+  std::string all_bytes(offsets.back() + sizes.back(), '\0');
+  MPI_Allgatherv(bytes.data(), local_size, MPI_CHAR, all_bytes.data(), sizes.data(), offsets.data(), MPI_CHAR,
                  MPI_COMM_WORLD);
-  return all;
+  return all_bytes;
 }
 
 } // namespace pinncheck::inline support::parallel

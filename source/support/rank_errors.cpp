@@ -19,15 +19,22 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-/// A rank that failed waits as long again as it has worked, within these limits, since a slower one may be on
-/// its way to the same error.
-constexpr Clock::duration least_patience = std::chrono::seconds(15);
-constexpr Clock::duration most_patience = std::chrono::minutes(5);
+/// A rank that failed waits for the others as long again as it has worked, within these limits, since a
+/// slower rank may be on its way to the same error. They are a matter of judgement: too short a wait turns an
+/// orderly error into an abort, and too long a wait looks like a hang.
+constexpr Clock::duration min_wait = std::chrono::seconds(15);
+constexpr Clock::duration max_wait = std::chrono::minutes(5);
+/// Too short for a user to notice, and yet a waiting rank leaves its processor to the others.
+constexpr Clock::duration poll_interval = std::chrono::milliseconds(1);
 
+/// The program's exit statuses, as docs/commands.md lists them.
+constexpr int bad_input_status = 2;
+constexpr int no_answer_status = 3;
+
+/// The first kind includes every exception.
 std::vector<ErrorKind>& error_kinds() {
   static std::vector<ErrorKind> kinds{
-      {[](const std::exception&) { return true; },
-       [](const std::string& message) { return std::make_exception_ptr(std::runtime_error(message)); }},
+      {.includes = [](const std::exception&) { return true; }, .make = error_kind<std::runtime_error>().make},
       error_kind<std::bad_alloc>(),
       error_kind<InputError>(),
       error_kind<ComputationError>(),
@@ -40,17 +47,18 @@ std::size_t hash_of(std::string_view bytes) {
 }
 
 /// How some work ended on this rank.
-struct Ending {
-  /// Null if it went well.
+struct LocalOutcome {
+  /// Null if the work succeeded. The other members then mean nothing.
   std::exception_ptr error = {};
   std::string message = {};
-  /// The error's place in `error_kinds`, and the hash of its class's name.
+  /// An index into `error_kinds`.
   int kind = 0;
-  std::size_t type = 0;
+  /// The hash of the name of the error's exact class.
+  std::size_t class_hash = 0;
   bool is_bad_input = false;
 };
 
-Ending attempt(const std::function<void()>& work) {
+LocalOutcome run_and_catch(const std::function<void()>& work) {
   try {
     work();
     return {};
@@ -58,50 +66,54 @@ Ending attempt(const std::function<void()>& work) {
     int kind = count(error_kinds()) - 1;
     while (!error_kinds()[kind].includes(error))
       --kind;
-    return {std::current_exception(), error.what(), kind, hash_of(typeid(error).name()),
-            dynamic_cast<const InputError*>(&error) != nullptr};
+    return {.error = std::current_exception(),
+            .message = error.what(),
+            .kind = kind,
+            .class_hash = hash_of(typeid(error).name()),
+            .is_bad_input = dynamic_cast<const InputError*>(&error) != nullptr};
   } catch (...) {
-    return attempt([] { throw ComputationError("a library failed, and gave no reason."); });
+    return run_and_catch([] { throw ComputationError("a library failed, and gave no reason."); });
   }
 }
 
-/// Collective. If any rank failed, all throw the error of the lowest that did.
-void throw_on_all(const Ending& ending) {
+/// Collective. If any rank failed, all throw the error of the lowest rank that did.
+void throw_on_all_ranks(const LocalOutcome& outcome) {
   struct Failure {
     int rank;
     int kind;
-    std::size_t type;
+    std::size_t class_hash;
   };
-  std::vector<Failure> failures;
-  if (ending.error)
-    failures.push_back({rank(), ending.kind, ending.type});
-  failures = gather(failures);
+  std::vector<Failure> local_failures;
+  if (outcome.error)
+    local_failures.push_back({.rank = rank(), .kind = outcome.kind, .class_hash = outcome.class_hash});
+  const std::vector<Failure> failures = gather(local_failures);
   if (failures.empty())
     return;
-  const Failure first = failures.front();
-  // Where all have an error of one class, each keeps its own, with whatever else that holds.
-  if (std::count_if(failures.begin(), failures.end(),
-                    [&](const Failure& failure) { return failure.type == first.type; }) == ranks())
-    std::rethrow_exception(ending.error);
-  std::rethrow_exception(
-      error_kinds()[first.kind].make(gather_bytes(rank() == first.rank ? ending.message : "")));
+  const Failure& first = failures.front();
+  // If all ranks have an error of one class, each rethrows the original, which may hold more than a message.
+  if (std::ranges::count(failures, first.class_hash, &Failure::class_hash) == ranks())
+    std::rethrow_exception(outcome.error);
+  const std::string message = gather_bytes(rank() == first.rank ? outcome.message : "");
+  std::rethrow_exception(error_kinds()[first.kind].make(message));
 }
 
-/// The hashes of a file's path and of its bytes.
-struct Reading {
+/// Identifies a file that a rank has read, and what it found there.
+struct FileHashes {
   std::size_t path;
-  std::size_t bytes;
+  std::size_t content;
 };
 
-/// Collective. Ranks that hold different problems would wait for each other, or give a false result.
-void check_same_bytes(const std::vector<std::string>& paths, const std::vector<Reading>& readings) {
-  const std::vector<Reading> all = gather(readings);
-  if (all.empty())
+/// Collective. Ranks that hold different problems would wait for each other, or give a false result. That
+/// happens with a pipe, or a path on each machine's local disk. `hashes[k]` belongs to `paths[k]`.
+void check_ranks_read_same_files(const std::vector<std::string>& paths,
+                                 const std::vector<FileHashes>& hashes) {
+  const std::vector<FileHashes> of_all_ranks = gather(hashes);
+  if (of_all_ranks.empty())
     return;
-  throw_on_all(attempt([&] {
-    for (int k = 0; k < count(readings); ++k)
-      for (const Reading& other : all)
-        if (other.path == readings[k].path && other.bytes != readings[k].bytes)
+  throw_on_all_ranks(run_and_catch([&] {
+    for (int k = 0; k < count(hashes); ++k)
+      for (const FileHashes& other : of_all_ranks)
+        if (other.path == hashes[k].path && other.content != hashes[k].content)
           throw InputError(
               paths[k] +
               ": the ranks read different contents from this file. Give each the same regular file.");
@@ -115,44 +127,48 @@ void add_error_kind(ErrorKind kind) {
 }
 
 void together(const std::function<void()>& work) {
-  if (ranks() == 1)
-    return work();
+  if (ranks() == 1) {
+    work();
+    return;
+  }
   std::vector<std::string> paths;
-  std::vector<Reading> readings;
+  std::vector<FileHashes> hashes;
   const ReadWatcher watcher([&](const std::filesystem::path& path, std::string_view bytes) {
     paths.push_back(path.string());
-    readings.push_back({hash_of(paths.back()), hash_of(bytes)});
+    hashes.push_back({.path = hash_of(paths.back()), .content = hash_of(bytes)});
   });
-  const Ending ending = attempt(work);
-  if (!any(ending.error || !readings.empty()))
+  const LocalOutcome outcome = run_and_catch(work);
+  // The usual case, without an error or a file, costs this one reduction.
+  if (!any(outcome.error || !hashes.empty()))
     return;
-  throw_on_all(ending);
-  check_same_bytes(paths, readings);
+  throw_on_all_ranks(outcome);
+  check_ranks_read_same_files(paths, hashes);
 }
 
 void together_or_abort(const std::function<void()>& work) {
-  if (ranks() == 1)
-    return work();
-  // On a communicator of its own, this barrier is not taken for an operation that other ranks wait in.
-  MPI_Comm aside = MPI_COMM_NULL;
-  MPI_Comm_dup(MPI_COMM_WORLD, &aside);
+  if (ranks() == 1) {
+    work();
+    return;
+  }
+  // On a separate communicator, the barrier cannot be matched with an operation that other ranks wait in.
+  MPI_Comm barrier_communicator = MPI_COMM_NULL;
+  MPI_Comm_dup(MPI_COMM_WORLD, &barrier_communicator);
   const Clock::time_point start = Clock::now();
-  const Ending ending = attempt(work);
+  const LocalOutcome outcome = run_and_catch(work);
   MPI_Request barrier = MPI_REQUEST_NULL;
-  MPI_Ibarrier(aside, &barrier);
-  const auto deadline = Clock::now() + std::clamp(Clock::now() - start, least_patience, most_patience);
+  MPI_Ibarrier(barrier_communicator, &barrier);
+  const Clock::time_point deadline = Clock::now() + std::clamp(Clock::now() - start, min_wait, max_wait);
   int all_arrived = 0;
   while (all_arrived == 0) {
-    if (ending.error && Clock::now() > deadline) {
-      fmt::print(stderr, "error: on rank {}: {}\n", rank(), printable_lines(ending.message));
-      // The program's exit statuses for bad input and for no answer.
-      MPI_Abort(MPI_COMM_WORLD, ending.is_bad_input ? 2 : 3);
+    if (outcome.error && Clock::now() > deadline) {
+      fmt::print(stderr, "error: on rank {}: {}\n", rank(), printable_lines(outcome.message));
+      MPI_Abort(MPI_COMM_WORLD, outcome.is_bad_input ? bad_input_status : no_answer_status);
     }
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    std::this_thread::sleep_for(poll_interval);
     MPI_Test(&barrier, &all_arrived, MPI_STATUS_IGNORE);
   }
-  MPI_Comm_free(&aside);
-  throw_on_all(ending);
+  MPI_Comm_free(&barrier_communicator);
+  throw_on_all_ranks(outcome);
 }
 
 } // namespace pinncheck::inline support::parallel

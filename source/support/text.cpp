@@ -2,51 +2,58 @@
 
 #include "support/containers.h"
 
+#include <boost/algorithm/string/trim.hpp>
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <locale>
 
 namespace pinncheck::inline support {
 namespace {
 
-/// Insertions, deletions, replacements and swaps of neighbours that turn one word into the other.
+/// An edit distance costs the product of the two lengths, and a longer word is no mistyped name.
+constexpr int max_suggested_length = 100;
+/// A word may have one typing mistake, and another for each so many letters. This is a matter of taste: with
+/// fewer letters, unrelated words are suggested.
+constexpr int letters_per_further_mistake = 4;
+
+/// The number of insertions, deletions, replacements and swaps of neighbours that turn `a` into `b`: the
+/// restricted Damerau-Levenshtein distance.
 int edit_distance(const std::string& a, const std::string& b) {
-  std::vector<std::vector<int>> cost(a.size() + 1, std::vector<int>(b.size() + 1));
+  // distance[i][j] is that between the first i letters of a and the first j of b.
+  std::vector<std::vector<int>> distance(a.size() + 1, std::vector<int>(b.size() + 1));
   for (int i = 0; i <= count(a); ++i)
     for (int j = 0; j <= count(b); ++j) {
       if (i == 0 || j == 0) {
-        cost[i][j] = i + j;
+        distance[i][j] = i + j;
         continue;
       }
-      const int replace = cost[i - 1][j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1);
-      cost[i][j] = std::min({cost[i - 1][j] + 1, cost[i][j - 1] + 1, replace});
-      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
-        cost[i][j] = std::min(cost[i][j], cost[i - 2][j - 2] + 1);
+      const int by_replacing = distance[i - 1][j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1);
+      distance[i][j] = std::min({distance[i - 1][j] + 1, distance[i][j - 1] + 1, by_replacing});
+      const bool ends_in_swap = i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1];
+      if (ends_in_swap)
+        distance[i][j] = std::min(distance[i][j], distance[i - 2][j - 2] + 1);
     }
-  return cost.back().back();
+  return distance.back().back();
 }
 
 } // namespace
 
 std::string_view trimmed(std::string_view text) {
-  const auto first = text.find_first_not_of(" \t\r\n");
-  if (first == std::string_view::npos)
-    return {};
-  return text.substr(first, text.find_last_not_of(" \t\r\n") - first + 1);
+  return boost::trim_copy_if(text, [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; });
 }
 
 std::string lower_case(std::string_view text) {
+  // boost::to_lower would look this facet up for every character, and mesh readers convert many words.
+  static const auto& ascii = std::use_facet<std::ctype<char>>(std::locale::classic());
   std::string result(text);
-  for (char& c : result)
-    if (c >= 'A' && c <= 'Z')
-      c = static_cast<char>(c - 'A' + 'a');
+  ascii.tolower(result.data(), result.data() + result.size());
   return result;
 }
 
 std::string joined(const std::vector<std::string>& words, std::string_view separator) {
-  return fmt::format("{}", fmt::join(words, separator));
+  return fmt::to_string(fmt::join(words, separator));
 }
 
 std::string counted(long long number, std::string_view noun) {
@@ -54,6 +61,7 @@ std::string counted(long long number, std::string_view noun) {
 }
 
 std::optional<double> parse_number(std::string_view text) {
+  // std::from_chars takes no plus sign.
   if (text.starts_with('+') && !text.starts_with("+-"))
     text.remove_prefix(1);
   double value = 0;
@@ -63,23 +71,22 @@ std::optional<double> parse_number(std::string_view text) {
   return value;
 }
 
-std::string suggestion(std::string_view word, const std::vector<std::string>& candidates) {
-  constexpr int longest = 100;
-  if (count(word) > longest)
+std::string suggestion(std::string_view word, const std::vector<std::string>& known_words) {
+  if (count(word) > max_suggested_length)
     return "";
-  // A word of one letter is near to every other, so only its other case is offered.
-  int least = std::min(count(word), 2 + count(word) / 4);
-  std::string best;
-  for (const std::string& candidate : candidates) {
-    if (count(candidate) > longest)
+  // At least one letter must stay, or a word of one letter would be near to every other.
+  int max_distance = std::min(count(word) - 1, 1 + count(word) / letters_per_further_mistake);
+  std::string nearest;
+  for (const std::string& known : known_words) {
+    if (count(known) > max_suggested_length)
       continue;
-    const int distance = edit_distance(lower_case(word), lower_case(candidate));
-    if (distance < least) {
-      least = distance;
-      best = candidate;
+    const int distance = edit_distance(lower_case(word), lower_case(known));
+    if (distance <= max_distance) {
+      nearest = known;
+      max_distance = distance - 1;
     }
   }
-  return best.empty() ? "" : fmt::format(" Did you mean '{}'?", best);
+  return nearest.empty() ? "" : fmt::format(" Did you mean '{}'?", nearest);
 }
 
 } // namespace pinncheck::inline support
