@@ -1,135 +1,142 @@
 #include "numerics/dense.h"
 
+#include "support/assertions.h"
+#include "support/containers.h"
 #include "support/errors.h"
 #include "support/parallel.h"
 
-// Fortran passes the length of each character argument last.
-extern "C" {
-// NOLINTBEGIN(readability-identifier-naming)
-void dgemm_(const char*, const char*, const int*, const int*, const int*, const double*, const double*,
-            const int*, const double*, const int*, const double*, double*, const int*, std::size_t,
-            std::size_t);
-void dgemv_(const char*, const int*, const int*, const double*, const double*, const int*, const double*,
-            const int*, const double*, double*, const int*, std::size_t);
-void dpotrs_(const char*, const int*, const int*, const double*, const int*, double*, const int*, int*,
-             std::size_t);
-void dgetrf_(const int*, const int*, double*, const int*, int*, int*);
-void dgetrs_(const char*, const int*, const int*, const double*, const int*, const int*, double*, const int*,
-             int*, std::size_t);
-void dpotrf_(const char*, const int*, double*, const int*, int*, std::size_t);
-void dtrsm_(const char*, const char*, const char*, const char*, const int*, const int*, const double*,
-            const double*, const int*, double*, const int*, std::size_t, std::size_t, std::size_t,
-            std::size_t);
-void dsyev_(const char*, const char*, const int*, double*, const int*, double*, double*, const int*, int*,
-            std::size_t, std::size_t);
-// NOLINTEND(readability-identifier-naming)
+// Eigen hands its products to BLAS, which chooses its kernels for the processor at run time. Eigen's own
+// would be those of the baseline x86-64 that we compile for.
+#ifndef EIGEN_USE_BLAS
+#define EIGEN_USE_BLAS
+#endif
+#include <Eigen/Core>
+#include <lapacke.h>
+
+// Factorisations call LAPACKE's `_work` functions, which neither copy the matrix nor scan it for NaN.
+// LAPACK stores by columns, so it takes a Table for its transpose, and our lower triangle for its upper one.
+namespace pinncheck::inline numerics {
+namespace {
+
+using RowMajorMatrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+
+/// The rows of a Gram matrix that one task computes. The number is fixed, so that BLAS gets the same calls
+/// with any number of threads. Its value is empirical: thinner bands make BLAS less efficient, and thicker
+/// ones give fewer tasks and waste more work above the diagonal.
+constexpr int gram_band_rows = 96;
+
+/// Views that share the memory of their argument.
+Eigen::Map<RowMajorMatrix> as_matrix(Table& table) {
+  return {table[0], table.rows(), table.points()};
+}
+Eigen::Map<const RowMajorMatrix> as_matrix(const Table& table) {
+  return {table[0], table.rows(), table.points()};
 }
 
-namespace pinncheck::inline numerics {
+/// The order of a square matrix.
+int order_of_square(const Table& a) {
+  PINNCHECK_ASSERT(a.rows() == a.points(), "a {} x {} matrix is not square", a.rows(), a.points());
+  return a.rows();
+}
+
+/// `Matrix` is a view of a table or of its transpose, here and below.
+template <class Matrix>
+std::vector<double> matrix_times_vector(const Matrix& a, const std::vector<double>& x) {
+  PINNCHECK_ASSERT(a.cols() == count(x), "{} columns times a vector of {}", a.cols(), x.size());
+  std::vector<double> product(a.rows());
+  Eigen::VectorXd::Map(product.data(), a.rows()).noalias() += a * Eigen::VectorXd::Map(x.data(), a.cols());
+  return product;
+}
+
+/// A A^T in bands of rows, each from the first column to the end of its diagonal block.
+template <class Matrix>
+Table lower_gram_of_rows(const Matrix& a) {
+  const int n = a.rows();
+  const int n_bands = (n + gram_band_rows - 1) / gram_band_rows;
+  Table gram(n, n);
+  parallel::for_each(n_bands, [&](int task) {
+    // The last band is the longest, and is started first.
+    const int first_row = (n_bands - 1 - task) * gram_band_rows;
+    const int n_rows = std::min(gram_band_rows, n - first_row);
+    const int n_columns = first_row + n_rows;
+    as_matrix(gram).block(first_row, 0, n_rows, n_columns).noalias() +=
+        a.middleRows(first_row, n_rows) * a.topRows(n_columns).transpose();
+  });
+  return gram;
+}
+
+} // namespace
 
 Table times_transposed(const Table& a, const Table& b) {
-  Table result(a.rows(), b.rows());
-  const int rows = a.rows();
-  const int columns = b.rows();
-  const int inner = a.points();
-  const double one = 1;
-  const double zero = 0;
-  if (rows > 0 && columns > 0 && inner > 0)
-    dgemm_("T", "N", &columns, &rows, &inner, &one, b[0], &inner, a[0], &inner, &zero, result[0], &columns, 1,
-           1);
-  return result;
+  PINNCHECK_ASSERT(a.points() == b.points(), "rows of {} times rows of {}", a.points(), b.points());
+  Table product(a.rows(), b.rows());
+  // A new table is zero, and `=` would clear it again.
+  as_matrix(product).noalias() += as_matrix(a) * as_matrix(b).transpose();
+  return product;
 }
 
-std::vector<double> solve_dense(Table a, std::vector<double> right) {
-  const int n = a.rows();
+std::vector<double> times(const Table& a, const std::vector<double>& x, bool by_transpose) {
+  if (by_transpose)
+    return matrix_times_vector(as_matrix(a).transpose(), x);
+  return matrix_times_vector(as_matrix(a), x);
+}
+
+Table lower_gram(const Table& a, bool of_columns) {
+  if (of_columns)
+    return lower_gram_of_rows(as_matrix(a).transpose());
+  return lower_gram_of_rows(as_matrix(a));
+}
+
+std::vector<double> solve_dense(Table a, std::vector<double> right_hand_side) {
+  const int n = order_of_square(a);
+  PINNCHECK_ASSERT(count(right_hand_side) == n, "{} values for {} equations", right_hand_side.size(), n);
   if (n == 0)
-    return right;
-  const int one = 1;
-  int status = 0;
+    return right_hand_side;
   std::vector<int> pivots(n);
-  dgetrf_(&n, &n, a[0], &n, pivots.data(), &status);
-  if (status != 0)
+  if (LAPACKE_dgetrf_work(LAPACK_COL_MAJOR, n, n, a[0], n, pivots.data()) != 0)
     throw ComputationError("a small linear system is singular.");
-  dgetrs_("T", &n, &one, a[0], &n, pivots.data(), right.data(), &n, &status, 1);
-  return right;
+  LAPACKE_dgetrs_work(LAPACK_COL_MAJOR, 'T', n, 1, a[0], n, pivots.data(), right_hand_side.data(), n);
+  return right_hand_side;
+}
+
+std::optional<Table> cholesky_factor(Table a, double shift) {
+  const int n = order_of_square(a);
+  as_matrix(a).diagonal().array() += shift;
+  if (LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'U', n, a[0], n) != 0)
+    return std::nullopt;
+  return a;
+}
+
+std::vector<double> solve_factored(const Table& factor, std::vector<double> right_hand_side) {
+  const int n = order_of_square(factor);
+  PINNCHECK_ASSERT(count(right_hand_side) == n, "{} values for {} equations", right_hand_side.size(), n);
+  LAPACKE_dpotrs_work(LAPACK_COL_MAJOR, 'U', n, 1, factor[0], n, right_hand_side.data(), n);
+  return right_hand_side;
 }
 
 std::vector<double> inverse_forms(Table a, Table vectors) {
-  const int n = a.rows();
-  const int columns = vectors.points();
-  const double one = 1;
-  int status = 0;
-  dpotrf_("U", &n, a[0], &n, &status, 1);
-  if (status != 0)
+  PINNCHECK_ASSERT(vectors.rows() == a.rows(), "vectors of {} for {} rows", vectors.rows(), a.rows());
+  const std::optional<Table> factor = cholesky_factor(std::move(a), 0);
+  if (!factor)
     throw ComputationError("a Gram matrix is not positive definite.");
-  dtrsm_("R", "U", "N", "N", &columns, &n, &one, a[0], &n, vectors[0], &columns, 1, 1, 1, 1);
-  std::vector<double> forms(columns);
-  for (int i = 0; i < n; ++i)
-    for (int k = 0; k < columns; ++k)
+  // With A = L L^T, the form is |L^-1 v|^2.
+  as_matrix(*factor).triangularView<Eigen::Lower>().solveInPlace(as_matrix(vectors));
+  std::vector<double> forms(vectors.points());
+  for (int i = 0; i < vectors.rows(); ++i)
+    for (int k = 0; k < vectors.points(); ++k)
       forms[k] += vectors[i][k] * vectors[i][k];
   return forms;
 }
 
 std::vector<double> symmetric_eigenvalues(const Table& a) {
-  const int n = a.rows();
-  Table symmetric(n, n);
-  for (int i = 0; i < n; ++i)
-    for (int j = 0; j < n; ++j)
-      symmetric[i][j] = (a[i][j] + a[j][i]) / 2;
-  const int room = 3 * n;
-  int status = 0;
-  std::vector<double> values(n);
-  std::vector<double> work(room);
-  dsyev_("N", "U", &n, symmetric[0], &n, values.data(), work.data(), &room, &status, 1, 1);
-  if (status != 0)
+  const int n = order_of_square(a);
+  RowMajorMatrix symmetric_part = (as_matrix(a) + as_matrix(a).transpose()) / 2;
+  std::vector<double> eigenvalues(n);
+  std::vector<double> workspace(3 * n); // dsyev needs 3 n - 1.
+  if (LAPACKE_dsyev_work(LAPACK_COL_MAJOR, 'N', 'U', n, symmetric_part.data(), n, eigenvalues.data(),
+                         workspace.data(), count(workspace)) != 0)
     throw ComputationError("the eigenvalues of a coefficient matrix were not found.");
-  return values;
-}
-
-std::vector<double> times(const Table& a, const std::vector<double>& x, bool by_transpose) {
-  const int rows = a.rows();
-  const int columns = a.points();
-  const int step = 1;
-  const double one = 1;
-  std::vector<double> result(by_transpose ? columns : rows);
-  dgemv_(by_transpose ? "N" : "T", &columns, &rows, &one, a[0], &columns, x.data(), &step, &one,
-         result.data(), &step, 1);
-  return result;
-}
-
-Table lower_gram(const Table& a, bool of_columns) {
-  constexpr int band = 96;
-  const int n = of_columns ? a.points() : a.rows();
-  const int inner = of_columns ? a.rows() : a.points();
-  const int stride = a.points();
-  const double one = 1;
-  const int bands = (n + band - 1) / band;
-  Table result(n, n);
-  parallel::for_each(bands, [&](int k) {
-    const int first = (bands - 1 - k) * band;
-    const int height = std::min(band, n - first);
-    const int length = first + height;
-    dgemm_(of_columns ? "N" : "T", of_columns ? "T" : "N", &length, &height, &inner, &one, a[0], &stride,
-           of_columns ? a[0] + first : a[first], &stride, &one, result[first], &n, 1, 1);
-  });
-  return result;
-}
-
-std::optional<Table> cholesky_factor(Table a, double shift) {
-  const int n = a.rows();
-  for (int i = 0; i < n; ++i)
-    a[i][i] += shift;
-  int status = 0;
-  dpotrf_("U", &n, a[0], &n, &status, 1);
-  return status == 0 ? std::optional(std::move(a)) : std::nullopt;
-}
-
-std::vector<double> solve_factored(const Table& factor, std::vector<double> right) {
-  const int n = factor.rows();
-  const int one = 1;
-  int status = 0;
-  dpotrs_("U", &n, &one, factor[0], &n, right.data(), &n, &status, 1);
-  return right;
+  return eigenvalues;
 }
 
 } // namespace pinncheck::inline numerics

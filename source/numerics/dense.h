@@ -1,33 +1,42 @@
 #pragma once
 
 #include "numerics/table.h"
+
 #include <optional>
 
-/// Small dense matrices, by BLAS and LAPACK. A table's rows are the matrix's rows.
+/// Dense linear algebra on one rank, by BLAS and LAPACK. A matrix is a Table, so entry (i, j) is `a[i][j]`.
 namespace pinncheck::inline numerics {
 
-/// a * transpose(b)
+/// A B^T, for `a` of m x k and `b` of n x k. Entry (i, j) is the dot product of row i of `a` with row j of
+/// `b`, summed in an order that BLAS chooses.
 Table times_transposed(const Table& a, const Table& b);
 
-/// The x with a * x = right. Throws a ComputationError if `a` is singular.
-std::vector<double> solve_dense(Table a, std::vector<double> right);
-
-/// For each column v of `vectors`: transpose(v) * inverse(a) * v. `a` must be positive definite.
-std::vector<double> inverse_forms(Table a, Table vectors);
-
-/// The eigenvalues of the symmetric part of `a`, in rising order.
-std::vector<double> symmetric_eigenvalues(const Table& a);
-
-/// a * x, or transpose(a) * x.
+/// A x, or A^T x if `by_transpose`.
 std::vector<double> times(const Table& a, const std::vector<double>& x, bool by_transpose = false);
 
-/// The lower triangle of a * transpose(a), or if `of_columns` of transpose(a) * a. It runs on all threads,
-/// and does not depend on their number.
+/// The Gram matrix of the rows, A A^T, or if `of_columns` that of the columns, A^T A. Only the lower triangle
+/// with the diagonal may be read. It uses all threads, and no bit of the result depends on their number.
 Table lower_gram(const Table& a, bool of_columns);
 
-/// Cholesky's factor of a + shift I, from the lower triangle of `a`. Nothing if that is not positive
-/// definite.
+/// The x with A x = `right_hand_side`, by LU factorisation with partial pivoting. Throws a ComputationError
+/// if a pivot is exactly zero; a matrix that is only nearly singular is not noticed.
+std::vector<double> solve_dense(Table a, std::vector<double> right_hand_side);
+
+/// The L with L L^T = A + `shift` I, or nothing if that matrix is not positive definite. Only the lower
+/// triangle of `a` is read, and only that of the result holds L.
 std::optional<Table> cholesky_factor(Table a, double shift);
-std::vector<double> solve_factored(const Table& factor, std::vector<double> right);
+
+/// The x with L L^T x = `right_hand_side`, where `factor` is the L of `cholesky_factor`.
+std::vector<double> solve_factored(const Table& factor, std::vector<double> right_hand_side);
+
+/// v^T A^-1 v for each column v of `vectors`. `a` is symmetric, and only its lower triangle is read. Throws a
+/// ComputationError if it is not positive definite.
+std::vector<double> inverse_forms(Table a, Table vectors);
+
+/// The eigenvalues of (A + A^T) / 2 in rising order. Throws a ComputationError if they are not found.
+///
+/// Proofs rely on their accuracy. They come from LAPACK's dsyev, which is backward stable: each is off by at
+/// most a modest multiple of the machine epsilon times the largest eigenvalue in magnitude.
+std::vector<double> symmetric_eigenvalues(const Table& a);
 
 } // namespace pinncheck::inline numerics

@@ -3,12 +3,20 @@
 #include <fmt/format.h>
 
 namespace pinncheck::inline numerics {
+namespace {
+
+/// Mesh generators leave rounding errors such as 1e-13 in a coordinate that is meant to be zero. One below
+/// this fraction of the point's length is shown as 0: that is well above those errors, and well below the
+/// last digit shown of the largest coordinate.
+constexpr double negligible_fraction = 1e-9;
+
+} // namespace
 
 std::string describe(const Point& point, int dim) {
-  std::array<double, 3> shown{};
-  // Mesh generators leave noise such as 1e-13 in a coordinate that is meant to be zero.
-  for (int i = 0; i < dim; ++i)
-    shown[i] = std::abs(point[i]) <= 1e-9 * length(point) ? 0.0 : point[i];
+  Point shown = point;
+  for (double& coordinate : shown)
+    if (std::abs(coordinate) <= negligible_fraction * length(point))
+      coordinate = 0;
   return fmt::format("({:.5g})", fmt::join(shown.begin(), shown.begin() + dim, ", "));
 }
 

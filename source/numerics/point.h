@@ -4,9 +4,11 @@
 #include <cmath>
 #include <string>
 
+/// Points and vectors of space, with their Euclidean algebra.
 namespace pinncheck::inline numerics {
 
-/// A point or a direction. Coordinates beyond the problem's dimension are zero.
+/// A point or a vector. It has three coordinates in every dimension: those beyond the problem's are zero, so
+/// the functions below need not know the dimension. The default is the origin.
 struct Point : std::array<double, 3> {
   constexpr Point() : array{} {}
   constexpr Point(double x, double y, double z) : array{x, y, z} {}
@@ -18,8 +20,8 @@ inline Point operator+(const Point& a, const Point& b) {
 inline Point operator-(const Point& a, const Point& b) {
   return {a[0] - b[0], a[1] - b[1], a[2] - b[2]};
 }
-inline Point operator*(double s, const Point& a) {
-  return {s * a[0], s * a[1], s * a[2]};
+inline Point operator*(double factor, const Point& a) {
+  return {factor * a[0], factor * a[1], factor * a[2]};
 }
 inline double dot(const Point& a, const Point& b) {
   return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
@@ -27,17 +29,19 @@ inline double dot(const Point& a, const Point& b) {
 inline Point cross(const Point& a, const Point& b) {
   return {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]};
 }
+/// Exactly, without a tolerance.
 inline bool is_zero(const Point& a) {
   return a[0] == 0 && a[1] == 0 && a[2] == 0;
 }
 inline double length(const Point& a) {
   return std::sqrt(dot(a, a));
 }
+/// `a` scaled to length 1. The zero vector gives NaN.
 inline Point unit(const Point& a) {
   return (1 / length(a)) * a;
 }
 
-/// "(0.5, 1)": the first `dim` coordinates, for messages.
+/// "(0.5, 1)": the first `dim` coordinates to five digits, for messages.
 std::string describe(const Point& point, int dim);
 
 } // namespace pinncheck::inline numerics

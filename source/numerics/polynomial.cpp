@@ -1,148 +1,186 @@
 #include "numerics/polynomial.h"
 
 #include "numerics/quadrature.h"
+#include "support/assertions.h"
 #include "support/containers.h"
+
 #include <cmath>
 #include <numeric>
 
+// Both interpolation and evaluation use sum factorisation: a tensor product of matrices is applied as one
+// small matrix along each axis in turn. With n values along each axis, that costs dim n^(dim + 1) operations
+// in place of n^(2 dim).
 namespace pinncheck::inline numerics {
 namespace {
 
-/// `From` is the number of the matrix's rows, or 0 if that is not known when compiling.
-template <int From>
-void contract_rows(const Table& matrix, int outer, int inner, const double* __restrict in,
-                   double* __restrict out) {
-  const int from = From > 0 ? From : matrix.rows();
-  const int to = matrix.points();
-  const double* __restrict factors = matrix[0];
-  const auto sum = [&](int q, int i) {
-    double total = 0;
+/// For each axis, a matrix with a row for each entry along that axis before, and a column for each after.
+using AxisMatrices = std::array<const Table*, 3>;
+
+/// The kernel of `contract`. `Rows` is the number of the matrix's rows, which lets the compiler unroll the
+/// sum and vectorise the loop around it, or 0 for any number.
+template <int Rows>
+void contract_unrolled(const Table& matrix, int n_outer, int n_inner, const double* __restrict in,
+                       double* __restrict out) {
+  const int n_in = Rows > 0 ? Rows : matrix.rows();
+  const int n_out = matrix.points();
+  const double* __restrict entries = matrix[0];
+  const auto sum_over_rows = [&](int q, int i) {
+    double sum = 0;
 #pragma GCC unroll 10
-    for (int k = 0; k < from; ++k)
-      total += factors[k * to + q] * in[k * inner + i];
-    return total;
+    for (int k = 0; k < n_in; ++k)
+      sum += entries[k * n_out + q] * in[k * n_inner + i];
+    return sum;
   };
-  for (int o = 0; o < outer; ++o, in += from * inner, out += to * inner)
-    if (inner == 1)
-      for (int q = 0; q < to; ++q)
-        out[q] = sum(q, 0);
-    else
-      for (int q = 0; q < to; ++q)
-        for (int i = 0; i < inner; ++i)
-          out[q * inner + i] = sum(q, i);
+  for (int o = 0; o < n_outer; ++o) {
+    if (n_inner == 1) {
+      // Along the first axis, it is the loop over q that can be vectorised.
+      for (int q = 0; q < n_out; ++q)
+        out[q] = sum_over_rows(q, 0);
+    } else {
+      for (int q = 0; q < n_out; ++q)
+        for (int i = 0; i < n_inner; ++i)
+          out[q * n_inner + i] = sum_over_rows(q, i);
+    }
+    in += n_in * n_inner;
+    out += n_out * n_inner;
+  }
 }
 
-/// out[o][q][i] = sum over k of matrix[k][q] in[o][k][i], for o < outer and i < inner.
-void contract(const Table& matrix, int outer, int inner, const double* in, double* out) {
-  constexpr std::array kernels{contract_rows<0>, contract_rows<1>, contract_rows<2>, contract_rows<3>,
-                               contract_rows<4>, contract_rows<5>, contract_rows<6>, contract_rows<7>,
-                               contract_rows<8>, contract_rows<9>, contract_rows<10>};
-  kernels[matrix.rows() < count(kernels) ? matrix.rows() : 0](matrix, outer, inner, in, out);
+/// Applies `matrix` along one axis: out[o][q][i] = sum over k of matrix[k][q] in[o][k][i]. The index
+/// i < n_inner stands for the faster axes, and o < n_outer for the slower ones. The arrays must not overlap.
+void contract(const Table& matrix, int n_outer, int n_inner, const double* in, double* out) {
+  // Up to degree 9, which is that of the mappings that follow curved interfaces.
+  constexpr std::array kernels{contract_unrolled<0>, contract_unrolled<1>, contract_unrolled<2>,
+                               contract_unrolled<3>, contract_unrolled<4>, contract_unrolled<5>,
+                               contract_unrolled<6>, contract_unrolled<7>, contract_unrolled<8>,
+                               contract_unrolled<9>, contract_unrolled<10>};
+  const int kernel = matrix.rows() < count(kernels) ? matrix.rows() : 0;
+  kernels[kernel](matrix, n_outer, n_inner, in, out);
 }
 
-/// Applies one matrix along each axis to every row of `in`, from `first_axis` on, which is 0 or 1.
-/// `place(row)` says where a result goes.
-template <class Place>
-void transform(int dim, const std::array<const Table*, 3>& matrices, const Table& in, const Place& place,
-               int first_axis = 0) {
-  int largest = 1;
+/// Applies `matrices` to each row of `in`, and writes the result to `destination(row)`.
+/// `first_axis` is 0, or 1 if the matrix of axis 0 has been applied already.
+template <class Destination>
+void apply_along_axes(int first_axis, int dim, const AxisMatrices& matrices, const Table& in,
+                      const Destination& destination) {
+  int max_size = 1;
   for (int axis = 0; axis < dim; ++axis)
-    largest *= std::max(matrices[axis]->rows(), matrices[axis]->points());
-  thread_local Table scratch;
-  if (scratch.points() < largest)
-    scratch = Table(2, largest);
+    max_size *= std::max(matrices[axis]->rows(), matrices[axis]->points());
+  // The results after axis 0 and after axis 1.
+  thread_local Table intermediate;
+  if (intermediate.points() < max_size)
+    intermediate = Table(2, max_size);
   for (int row = 0; row < in.rows(); ++row) {
     const double* source = in[row];
-    int inner = first_axis == 0 ? 1 : matrices[0]->points();
-    int outer = in.points() / inner;
+    int n_inner = first_axis == 0 ? 1 : matrices[0]->points();
+    int n_outer = in.points() / n_inner;
     for (int axis = first_axis; axis < dim; ++axis) {
-      double* target = axis == dim - 1 ? place(row) : scratch[axis];
-      outer /= matrices[axis]->rows();
-      contract(*matrices[axis], outer, inner, source, target);
-      inner *= matrices[axis]->points();
+      double* target = axis == dim - 1 ? destination(row) : intermediate[axis];
+      n_outer /= matrices[axis]->rows();
+      contract(*matrices[axis], n_outer, n_inner, source, target);
+      n_inner *= matrices[axis]->points();
       source = target;
     }
   }
 }
 
-Table basis_at(int degree, int derivative, const std::vector<double>& nodes) {
-  Table basis(degree + 1, count(nodes));
+/// Entry (k, q) is a derivative of P_k at nodes[q].
+Table legendre_matrix(int degree, int derivative_order, const std::vector<double>& nodes) {
+  Table matrix(degree + 1, count(nodes));
   std::vector<double> values;
   for (int q = 0; q < count(nodes); ++q) {
-    values = legendre(degree, derivative, nodes[q], std::move(values));
+    values = legendre(degree, derivative_order, nodes[q], std::move(values));
     for (int k = 0; k <= degree; ++k)
-      basis[k][q] = values[k];
+      matrix[k][q] = values[k];
   }
-  return basis;
+  return matrix;
+}
+
+/// The coefficients of `polynomial` with `matrix` applied along axis 0 alone.
+Table apply_along_first_axis(const Table& matrix, const Polynomial& polynomial) {
+  const Table& in = polynomial.coefficients;
+  const int n_lines = in.points() / matrix.rows();
+  Table out(in.rows(), n_lines * matrix.points());
+  contract(matrix, in.rows() * n_lines, 1, in[0], out[0]);
+  return out;
 }
 
 } // namespace
 
 Grid tensor_grid(int dim, const std::vector<double>& nodes) {
   Grid grid;
-  for (int axis = 0; axis < 3; ++axis)
+  for (int axis = 0; axis < count(grid); ++axis)
     grid[axis] = axis < dim ? nodes : std::vector{0.0};
   return grid;
 }
 
 Polynomial interpolate(int dim, int degree, const Table& values) {
-  const Quadrature& rule = gauss(degree + 1);
-  const Table basis = basis_at(degree, 0, rule.nodes);
+  PINNCHECK_DEBUG_ASSERT(values.points() == std::pow(degree + 1, dim), "{} values for degree {} in {}D",
+                         values.points(), degree, dim);
+  // In 1D the coefficients are c_k = (2k + 1) times the integral of u P_k. The integrand has at most twice
+  // the degree, so this quadrature is exact for it.
+  const Quadrature& quadrature = gauss(degree + 1);
+  const Table basis = legendre_matrix(degree, 0, quadrature.nodes);
   Table projection(degree + 1, degree + 1);
   for (int q = 0; q <= degree; ++q)
     for (int k = 0; k <= degree; ++k)
-      projection[q][k] = (2 * k + 1) * rule.weights[q] * basis[k][q];
-  // The first value is set aside, so that rounding scales with the variation and not with the size.
+      projection[q][k] = (2 * k + 1) * quadrature.weights[q] * basis[k][q];
+
+  // Each function's first value is taken out and added back to its mean, so that rounding errors scale with
+  // its variation and not with its size. That matters for the mapping of a small cell far from the origin.
   Table variation = values;
   for (int row = 0; row < values.rows(); ++row)
     for (int q = 0; q < values.points(); ++q)
       variation[row][q] -= values[row][0];
-  Polynomial result{dim, degree, Table(values.rows(), values.points())};
-  transform(dim, {&projection, &projection, &projection}, variation,
-            [&](int row) { return result.coefficients[row]; });
+  Polynomial polynomial{.dim = dim, .degree = degree, .coefficients = Table(values.rows(), values.points())};
+  apply_along_axes(0, dim, {&projection, &projection, &projection}, variation,
+                   [&](int row) { return polynomial.coefficients[row]; });
   for (int row = 0; row < values.rows(); ++row)
-    result.coefficients[row][0] += values[row][0];
-  return result;
+    polynomial.coefficients[row][0] += values[row][0];
+  return polynomial;
 }
 
 Jets evaluate(const Polynomial& polynomial, const Grid& grid, int order) {
   const int dim = polynomial.dim;
+  // bases[axis][d] takes coefficients along that axis to d-th derivatives at its nodes.
   std::array<std::vector<Table>, 3> bases;
   for (int axis = 0; axis < dim; ++axis)
-    for (int derivative = 0; derivative <= order; ++derivative)
-      bases[axis].push_back(basis_at(polynomial.degree, derivative, grid[axis]));
-  Jets result = Jets::zero(dim, order, polynomial.coefficients.rows(),
-                           count(grid[0]) * count(grid[1]) * count(grid[2]));
-  // On few points the pass along the first axis is the dearest. The partials share it.
-  std::vector<Table> first_passes;
-  const int lines = polynomial.coefficients.points() / (polynomial.degree + 1);
-  for (int derivative = 0; derivative <= order && dim == 3 && !grid[0].empty(); ++derivative) {
-    Table& pass = first_passes.emplace_back(polynomial.coefficients.rows(), lines * count(grid[0]));
-    contract(bases[0][derivative], pass.rows() * lines, 1, polynomial.coefficients[0], pass[0]);
+    for (int d = 0; d <= order; ++d)
+      bases[axis].push_back(legendre_matrix(polynomial.degree, d, grid[axis]));
+
+  // In 3D with few points, the pass along axis 0 costs the most. It is made once for each order in x, and
+  // shared by all partials of that order in x.
+  const bool shares_first_axis = dim == 3 && !grid[0].empty();
+  std::vector<Table> after_first_axis;
+  if (shares_first_axis)
+    for (const Table& basis : bases[0])
+      after_first_axis.push_back(apply_along_first_axis(basis, polynomial));
+
+  const int n_points = count(grid[0]) * count(grid[1]) * count(grid[2]);
+  Jets jets = Jets::zero(dim, order, polynomial.coefficients.rows(), n_points);
+  const std::vector<Partial> partials = partials_up_to(dim, order);
+  for (int position = 0; position < count(partials); ++position) {
+    std::array<int, 3> order_along{};
+    for (const int axis : partials[position])
+      ++order_along[axis];
+    if (std::ranges::max(order_along) > polynomial.degree)
+      continue; // This derivative is zero.
+    AxisMatrices matrices{};
+    for (int axis = 0; axis < dim; ++axis)
+      matrices[axis] = &bases[axis][order_along[axis]];
+    const auto destination = [&](int function) { return jets.row(function, position); };
+    if (shares_first_axis)
+      apply_along_axes(1, dim, matrices, after_first_axis[order_along[0]], destination);
+    else
+      apply_along_axes(0, dim, matrices, polynomial.coefficients, destination);
   }
-  int position = 0;
-  for (const Partial& partial : partials_up_to(dim, order)) {
-    std::array<const Table*, 3> matrices{};
-    bool is_zero = false;
-    for (int axis = 0; axis < dim; ++axis) {
-      const auto derivative = std::count(partial.begin(), partial.end(), axis);
-      matrices[axis] = &bases[axis][derivative];
-      is_zero = is_zero || derivative > polynomial.degree;
-    }
-    const auto place = [&](int row) { return result.row(row, position); };
-    if (!is_zero && !first_passes.empty())
-      transform(dim, matrices, first_passes[std::count(partial.begin(), partial.end(), 0)], place, 1);
-    else if (!is_zero)
-      transform(dim, matrices, polynomial.coefficients, place);
-    ++position;
-  }
-  return result;
+  return jets;
 }
 
 double absolute_sum(const Polynomial& polynomial) {
-  const Table& all = polynomial.coefficients;
-  return std::accumulate(all[0], all[all.rows()], 0.0,
-                         [](double sum, double c) { return sum + std::abs(c); });
+  const Table& coefficients = polynomial.coefficients;
+  return std::accumulate(coefficients[0], coefficients[coefficients.rows()], 0.0,
+                         [](double sum, double coefficient) { return sum + std::abs(coefficient); });
 }
 
 } // namespace pinncheck::inline numerics

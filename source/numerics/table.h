@@ -1,33 +1,49 @@
 #pragma once
 
+#include "support/assertions.h"
+
 #include <cstddef>
 #include <vector>
 
+/// The two-dimensional array in which values at many points are passed around.
 namespace pinncheck::inline numerics {
 
-/// Several quantities at a batch of points: one contiguous row for each quantity.
+/// An array stored row by row, without gaps. Mostly a row is one quantity and a column is one point, so that
+/// `table[k][q]` is quantity k at point q, and a loop over the points runs through contiguous memory.
+/// It also serves as a dense matrix: see dense.h.
 template <class Number>
 class BasicTable {
 public:
   BasicTable() = default;
-  BasicTable(int rows, int points)
-      : rows_(rows), points_(points), data_(static_cast<std::size_t>(rows) * points, Number(0.0)) {}
+  /// A table of zeros.
+  BasicTable(int n_rows, int n_columns)
+      : n_rows_(n_rows), n_columns_(n_columns),
+        entries_(static_cast<std::size_t>(n_rows) * n_columns, Number(0.0)) {}
 
-  [[nodiscard]] int rows() const { return rows_; }
-  [[nodiscard]] int points() const { return points_; }
-  Number* operator[](int row) { return data_.data() + static_cast<std::size_t>(row) * points_; }
-  const Number* operator[](int row) const { return data_.data() + static_cast<std::size_t>(row) * points_; }
+  [[nodiscard]] int rows() const { return n_rows_; }
+  /// The number of columns.
+  [[nodiscard]] int points() const { return n_columns_; }
 
+  /// The start of a row. It is not checked. All entries lie in the range from `table[0]` to `table[rows()]`.
+  Number* operator[](int row) { return entries_.data() + static_cast<std::size_t>(row) * n_columns_; }
+  const Number* operator[](int row) const {
+    return entries_.data() + static_cast<std::size_t>(row) * n_columns_;
+  }
+
+  /// Entry by entry. Both tables must have the same shape.
   BasicTable& operator-=(const BasicTable& other) {
-    for (std::size_t i = 0; i < data_.size(); ++i)
-      data_[i] -= other.data_[i];
+    PINNCHECK_DEBUG_ASSERT(n_rows_ == other.n_rows_ && n_columns_ == other.n_columns_,
+                           "a table of {} x {} minus one of {} x {}", n_rows_, n_columns_, other.n_rows_,
+                           other.n_columns_);
+    for (std::size_t i = 0; i < entries_.size(); ++i)
+      entries_[i] -= other.entries_[i];
     return *this;
   }
 
 private:
-  int rows_ = 0;
-  int points_ = 0;
-  std::vector<Number> data_;
+  int n_rows_ = 0;
+  int n_columns_ = 0;
+  std::vector<Number> entries_;
 };
 
 using Table = BasicTable<double>;
