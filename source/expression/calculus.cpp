@@ -1,13 +1,16 @@
 #include "expression/calculus.h"
 
-#include <stdexcept>
+#include "support/assertions.h"
+#include "support/containers.h"
+
+#include <numeric>
 
 namespace pinncheck::inline expression {
 namespace {
 
-/// The derivative of an operation, given the derivatives `d` of its arguments.
+/// The derivative of f = op(a, b), where d[k] is the derivative of its argument k.
 Expr chain_rule(Expr f, const Exprs& d) {
-  if (std::all_of(d.begin(), d.end(), [](Expr e) { return e.is(0); }))
+  if (std::ranges::all_of(d, [](Expr of_argument) { return of_argument.is(0); }))
     return 0.0;
   const Expr a = f.arguments().front();
   const Expr b = f.arguments().back();
@@ -17,8 +20,11 @@ Expr chain_rule(Expr f, const Exprs& d) {
   case Op::multiply: return d[0] * b + a * d[1];
   case Op::divide: return (d[0] - f * d[1]) / b;
   case Op::negate: return -d[0];
-  case Op::power:
-    return b * power(a, b - 1.0) * d[0] + (d[1].is(0) ? Expr(0.0) : f * call(Op::log, a) * d[1]);
+  case Op::power: {
+    // A fixed exponent must not bring in log(a), since the base may then be negative.
+    const Expr through_exponent = d[1].is(0) ? Expr(0.0) : f * call(Op::log, a) * d[1];
+    return b * power(a, b - 1.0) * d[0] + through_exponent;
+  }
   case Op::sin: return call(Op::cos, a) * d[0];
   case Op::cos: return -call(Op::sin, a) * d[0];
   case Op::tan: return (1.0 + f * f) * d[0];
@@ -34,6 +40,7 @@ Expr chain_rule(Expr f, const Exprs& d) {
   case Op::min: return select(compare(Op::less, a, b), d[0], d[1]);
   case Op::max: return select(compare(Op::less, a, b), d[1], d[0]);
   case Op::select: return select(a, d[1], d[2]);
+  // Comparisons are piecewise constant. The rest are variables that are held fixed.
   case Op::less:
   case Op::less_equal:
   case Op::equal:
@@ -44,22 +51,36 @@ Expr chain_rule(Expr f, const Exprs& d) {
   return 0.0;
 }
 
+Expr spatial_derivative_of_symbol(const Symbol& symbol, int axis) {
+  using Kind = Symbol::Kind;
+  if (symbol.kind == Kind::field || symbol.kind == Kind::output)
+    return Expr(Symbol{symbol.kind, symbol.index, with_variable(symbol.partial, axis)});
+  // The other two kinds of coordinate occur within comparisons only.
+  const bool is_coordinate = symbol.kind == Kind::coordinate || symbol.kind == Kind::limit;
+  return is_coordinate && symbol.index == axis ? 1.0 : 0.0;
+}
+
+/// Whether the operation of `node` can jump as a field changes. Derivatives do not show that: those of
+/// `u > 0` and of `atan2(0, u)` are zero.
+bool may_jump_with_fields(Expr node) {
+  if (node.op() == Op::select)
+    return node.arguments()[0].has(uses::field);
+  return (compares(node) || node.op() == Op::atan2) && node.has(uses::field);
+}
+
 } // namespace
 
 Expr derivative(Expr expression, Expr variable) {
-  return fold(expression,
-              [&](Expr node, const Exprs& d) { return node == variable ? Expr(1.0) : chain_rule(node, d); });
+  return fold(expression, [&](Expr node, const Exprs& argument_derivatives) {
+    return node == variable ? Expr(1.0) : chain_rule(node, argument_derivatives);
+  });
 }
 
 Expr spatial_derivative(Expr expression, int axis) {
-  return fold(expanded(expression), [&](Expr node, const Exprs& d) -> Expr {
-    if (node.op() != Op::symbol)
-      return chain_rule(node, d);
-    const Symbol& symbol = node.symbol();
-    if (symbol.kind == Symbol::Kind::field || symbol.kind == Symbol::Kind::output)
-      return Expr(Symbol{symbol.kind, symbol.index, with_variable(symbol.partial, axis)});
-    const bool varies = symbol.kind == Symbol::Kind::coordinate || symbol.kind == Symbol::Kind::limit;
-    return varies && symbol.index == axis ? 1.0 : 0.0;
+  return fold(expanded(expression), [&](Expr node, const Exprs& argument_derivatives) {
+    if (node.op() == Op::symbol)
+      return spatial_derivative_of_symbol(node.symbol(), axis);
+    return chain_rule(node, argument_derivatives);
   });
 }
 
@@ -73,8 +94,9 @@ Expr expanded(Expr expression) {
   if (!expression.has(uses::divergence_term))
     return expression;
   return fold(expression, [](Expr node, const Exprs& arguments) {
-    return node.op() == Op::divergence_term ? spatial_derivative(arguments[0], static_cast<int>(node.value()))
-                                            : rebuilt(node, arguments);
+    if (node.op() == Op::divergence_term)
+      return spatial_derivative(arguments[0], static_cast<int>(node.value()));
+    return rebuilt(node, arguments);
   });
 }
 
@@ -86,26 +108,19 @@ Expr at_zero_fields(Expr expression) {
 
 bool is_affine(Expr expression) {
   expression = expanded(expression);
-  const std::vector<Symbol> symbols = symbols_of({expression}, Symbol::Kind::field);
-  const Exprs nodes = nodes_of({expression});
-  // A step, as atan2(0, u) is too, has the derivative zero, and is not affine for all that.
-  const auto is_step = [](Expr node) {
-    if (node.op() == Op::select)
-      return node.arguments()[0].has(uses::field);
-    return (compares(node) || node.op() == Op::atan2) && node.has(uses::field);
-  };
-  return std::none_of(nodes.begin(), nodes.end(), is_step) &&
-         std::none_of(symbols.begin(), symbols.end(), [&](const Symbol& symbol) {
-           return derivative(expression, Expr(symbol)).has(uses::field);
-         });
+  if (std::ranges::any_of(nodes_of({expression}), may_jump_with_fields))
+    return false;
+  return std::ranges::none_of(symbols_of({expression}, Symbol::Kind::field), [&](const Symbol& symbol) {
+    return derivative(expression, Expr(symbol)).has(uses::field);
+  });
 }
 
 int field_order(const Exprs& expressions) {
-  std::size_t order = 0;
+  int order = 0;
   for (const Expr expression : expressions)
     for (const Symbol& symbol : symbols_of({expanded(expression)}, Symbol::Kind::field))
-      order = std::max(order, symbol.partial.size());
-  return static_cast<int>(order);
+      order = std::max(order, count(symbol.partial));
+  return order;
 }
 
 Exprs with_partials(const Exprs& expressions, int dim, int order) {
@@ -117,37 +132,42 @@ Exprs with_partials(const Exprs& expressions, int dim, int order) {
 }
 
 Expr dot(const Exprs& a, const Exprs& b) {
-  Expr sum;
-  for (std::size_t i = 0; i < a.size(); ++i)
-    sum = sum + a[i] * b[i];
-  return sum;
+  PINNCHECK_ASSERT(a.size() <= b.size(), "the product of vectors of {} and {}", a.size(), b.size());
+  return std::inner_product(a.begin(), a.end(), b.begin(), Expr(0.0));
 }
 
 Expr magnitude(Expr expression) {
-  return fold(expression, [](Expr node, const Exprs& size) {
+  return fold(expression, [](Expr node, const Exprs& magnitudes) {
     switch (node.op()) {
     case Op::add:
-    case Op::subtract: return size[0] + size[1];
-    case Op::multiply: return size[0] * size[1];
-    case Op::divide: return size[0] / call(Op::abs, node.arguments()[1]);
-    case Op::negate: return size[0];
-    case Op::select: return select(node.arguments()[0], size[1], size[2]);
+    case Op::subtract: return magnitudes[0] + magnitudes[1];
+    case Op::multiply: return magnitudes[0] * magnitudes[1];
+    // Cancellation in a denominator makes the quotient larger, so it is kept.
+    case Op::divide: return magnitudes[0] / call(Op::abs, node.arguments()[1]);
+    case Op::negate: return magnitudes[0];
+    case Op::select: return select(node.arguments()[0], magnitudes[1], magnitudes[2]);
     default: return call(Op::abs, node);
     }
   });
 }
 
+std::optional<Expr> branch_test_of_node(Expr node) {
+  switch (node.op()) {
+  case Op::less:
+  case Op::less_equal: return node;
+  case Op::abs:
+  case Op::atan2: return compare(Op::less, node.arguments()[0], 0.0);
+  case Op::min:
+  case Op::max: return compare(Op::less, node.arguments()[0], node.arguments()[1]);
+  default: return std::nullopt;
+  }
+}
+
 Exprs branch_tests(const Exprs& roots) {
   Exprs tests;
-  for (const Expr node : nodes_of(roots)) {
-    const Exprs& x = node.arguments();
-    if (node.op() == Op::less || node.op() == Op::less_equal)
-      tests.push_back(node);
-    else if (node.op() == Op::abs || node.op() == Op::atan2)
-      tests.push_back(compare(Op::less, x[0], 0.0));
-    else if (node.op() == Op::min || node.op() == Op::max)
-      tests.push_back(compare(Op::less, x[0], x[1]));
-  }
+  for (const Expr node : nodes_of(roots))
+    if (const std::optional<Expr> test = branch_test_of_node(node))
+      tests.push_back(*test);
   return tests;
 }
 

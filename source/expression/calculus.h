@@ -2,37 +2,51 @@
 
 #include "expression/expr.h"
 
-/// Symbolic differentiation. Derivatives are piecewise: a jump of `if` or `region` adds nothing to them.
+#include <optional>
+
+/// Symbolic differentiation, and questions about the form of an expression.
+///
+/// Derivatives are piecewise: the jump of an `if` or a `region` adds no Dirac delta to them, and at a kink
+/// they are those of one of the two branches.
 namespace pinncheck::inline expression {
 
-/// d expression / d variable, with everything else held fixed. `variable` is a symbol or a divergence term.
+/// The partial derivative by `variable`, which is a symbol or a divergence term. All other symbols and
+/// divergence terms are held fixed, so u and u_x count as independent. Use it to linearise an equation.
 Expr derivative(Expr expression, Expr variable);
 
-/// The derivative along a coordinate axis, through the fields and the network's outputs.
+/// The total derivative along a coordinate axis, or along each axis of `partial` in turn: u becomes u_x, and
+/// likewise an output of the network. Normals, regions and the cell size count as constants.
 Expr spatial_derivative(Expr expression, int axis);
 Expr spatial_derivative(Expr expression, const Partial& partial);
 
-/// `expression` with its divergence terms worked out.
+/// `expression` with each divergence term replaced by the derivative that it stands for.
 Expr expanded(Expr expression);
 
-/// `expression` where all fields vanish.
+/// `expression` with all fields and their derivatives set to zero. Of an affine one, that leaves the data.
 Expr at_zero_fields(Expr expression);
 
-/// Whether `expression` is a constant plus a linear function of the fields and their derivatives.
+/// Whether `expression` is linear in the fields and their derivatives, but for a term without them.
+/// The test is symbolic: true is certain, but false is also given for u*(u + 1) - u*u.
 bool is_affine(Expr expression);
 
-/// The highest order of a field's derivative in `expressions`; 0 if there is none.
+/// The highest order of a field's derivative in `expressions`, divergence terms included; 0 if there is none.
 int field_order(const Exprs& expressions);
 
-/// Each of `expressions` with all its partial derivatives up to `order`, as the rows of Jets are laid out.
+/// Each of `expressions` followed by its spatial derivatives up to `order`, as the rows of Jets are laid out.
 Exprs with_partials(const Exprs& expressions, int dim, int order);
 
+/// The sum of a[i] b[i] over the entries of `a`.
 Expr dot(const Exprs& a, const Exprs& b);
 
-/// The size of the terms that cancel in `expression`: sums and differences add magnitudes.
+/// An upper bound on |expression| in which no terms cancel: a - b gives |a| + |b|. It is the scale against
+/// which to judge whether a computed value is zero but for rounding.
 Expr magnitude(Expr expression);
 
-/// Expressions that are 0 or 1, and change wherever one of `roots` changes branch.
+/// If the operation of `node` is an inequality, abs, min, max or atan2: a comparison that changes between 0
+/// and 1 wherever the node changes its branch. That of atan2(y, x) is y < 0, which also changes for x > 0.
+std::optional<Expr> branch_test_of_node(Expr node);
+
+/// Those comparisons for all nodes of `roots`. Some may be equal.
 Exprs branch_tests(const Exprs& roots);
 
 } // namespace pinncheck::inline expression

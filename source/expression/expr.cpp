@@ -1,6 +1,7 @@
 #include "expression/expr.h"
 
 #include "expression/arithmetic.h"
+#include "support/assertions.h"
 #include "support/containers.h"
 
 #include <array>
@@ -19,11 +20,14 @@ struct Expr::Node {
   double value = 0;
   Symbol symbol = {};
   Exprs arguments = {};
+  /// The `uses` bits of this node and of all below it.
   unsigned uses = 0;
   int id = 0;
 };
 
 namespace {
+
+constexpr std::array comparison_ops{Op::less, Op::less_equal, Op::equal};
 
 unsigned uses_of(const Symbol& symbol) {
   switch (symbol.kind) {
@@ -37,7 +41,9 @@ unsigned uses_of(const Symbol& symbol) {
   case Symbol::Kind::output: return uses::output;
   case Symbol::Kind::field: break;
   }
-  return uses::field_value << std::min<std::size_t>(symbol.partial.size(), 3);
+  constexpr std::array by_order{uses::field_value, uses::field_gradient, uses::field_hessian};
+  const int order = count(symbol.partial);
+  return order < count(by_order) ? by_order[order] : uses::field_higher;
 }
 
 unsigned uses_of(Op op) {
@@ -53,6 +59,10 @@ unsigned uses_of(Op op) {
   default: return 0;
   }
 }
+
+// Each `simplified` function returns a simpler equal of its operation, or nothing if it knows none. At least
+// one argument is not a constant. They remove neutral operands, and move signs outward and constant factors
+// to the left. So terms that vanish become the constant 0, and `is(0)` reveals the structure of an equation.
 
 std::optional<Expr> simplified_sum(Expr a, Expr b) {
   if (a.is(0))
@@ -91,6 +101,7 @@ std::optional<Expr> simplified_product(Expr a, Expr b) {
     return -(a.arguments()[0] * b);
   if (b.op() == Op::negate)
     return -(a * b.arguments()[0]);
+  // 2 (3 x) = 6 x.
   if (a.is_constant() && b.op() == Op::multiply && b.arguments()[0].is_constant())
     return (a * b.arguments()[0]) * b.arguments()[1];
   return std::nullopt;
@@ -110,29 +121,52 @@ std::optional<Expr> simplified_quotient(Expr a, Expr b) {
   return std::nullopt;
 }
 
-/// At least one of the arguments is not a constant.
-std::optional<Expr> simplified(Op op, const Exprs& x) {
+std::optional<Expr> simplified_power(Expr base, Expr exponent) {
+  if (exponent.is(0))
+    return Expr(1.0);
+  if (exponent.is(1))
+    return base;
+  return std::nullopt;
+}
+
+std::optional<Expr> simplified_selection(Expr condition, Expr if_true, Expr if_false) {
+  if (condition.is(0))
+    return if_false;
+  if (condition.is_constant() || if_true == if_false)
+    return if_true;
+  return std::nullopt;
+}
+
+std::optional<Expr> simplified(Op op, const Exprs& arguments) {
+  const Expr a = arguments[0];
   switch (op) {
-  case Op::add: return simplified_sum(x[0], x[1]);
-  case Op::subtract: return simplified_difference(x[0], x[1]);
-  case Op::multiply: return simplified_product(x[0], x[1]);
-  case Op::divide: return simplified_quotient(x[0], x[1]);
-  case Op::negate: return x[0].op() == Op::negate ? std::optional(x[0].arguments()[0]) : std::nullopt;
-  case Op::power:
-    if (x[1].is(0))
-      return Expr(1.0);
-    return x[1].is(1) ? std::optional(x[0]) : std::nullopt;
-  case Op::select:
-    if (x[0].is_constant())
-      return x[0].is(0) ? x[2] : x[1];
-    return x[1] == x[2] ? std::optional(x[1]) : std::nullopt;
+  case Op::add: return simplified_sum(a, arguments[1]);
+  case Op::subtract: return simplified_difference(a, arguments[1]);
+  case Op::multiply: return simplified_product(a, arguments[1]);
+  case Op::divide: return simplified_quotient(a, arguments[1]);
+  case Op::power: return simplified_power(a, arguments[1]);
+  case Op::select: return simplified_selection(a, arguments[1], arguments[2]);
+  case Op::negate: return a.op() == Op::negate ? std::optional(a.arguments()[0]) : std::nullopt;
   default: return std::nullopt;
   }
+}
+
+/// The value of `op` on arguments that are all constants.
+double constant_value(Op op, const Exprs& arguments) {
+  if (op == Op::divergence_term)
+    return 0;
+  std::array<double, 3> values{};
+  std::ranges::transform(arguments, values.begin(), &Expr::value);
+  double result = 0;
+  apply(op, 1, &values[0], &values[1], &values[2], &result);
+  return result;
 }
 
 } // namespace
 
 Expr::Expr(Node node) {
+  // Hash consing: the arguments are unique already, so their ids and the node's data identify it. A std::map
+  // never moves its elements, so the pointer stays valid, and a node can be read without the lock.
   std::vector<std::int64_t> key{static_cast<int>(node.op), std::bit_cast<std::int64_t>(node.value),
                                 static_cast<int>(node.symbol.kind), node.symbol.index};
   key.insert(key.end(), node.symbol.partial.begin(), node.symbol.partial.end());
@@ -147,21 +181,15 @@ Expr::Expr(Node node) {
   node_ = &nodes.try_emplace(std::move(key), std::move(node)).first->second;
 }
 
+// -0.0 has other bits than 0.0, but must be the same node.
 Expr::Expr(double value) : Expr(Node{.value = value == 0 ? 0.0 : value}) {}
 
 Expr::Expr(const Symbol& symbol) : Expr(Node{.op = Op::symbol, .symbol = symbol, .uses = uses_of(symbol)}) {}
 
 Expr Expr::make(Op op, Exprs arguments, double value) {
-  if (std::all_of(arguments.begin(), arguments.end(), [](Expr e) { return e.is_constant(); })) {
-    if (op == Op::divergence_term)
-      return 0.0;
-    std::array<double, 3> x{};
-    std::transform(arguments.begin(), arguments.end(), x.begin(), [](Expr e) { return e.value(); });
-    double result = 0;
-    apply(op, 1, x.data(), &x[1], &x[2], &result);
-    return result;
-  }
-  if (const auto simpler = simplified(op, arguments))
+  if (std::ranges::all_of(arguments, &Expr::is_constant))
+    return constant_value(op, arguments);
+  if (const std::optional<Expr> simpler = simplified(op, arguments))
     return *simpler;
   return Expr(Node{.op = op, .value = value, .arguments = std::move(arguments), .uses = uses_of(op)});
 }
@@ -186,11 +214,12 @@ bool Expr::has(unsigned mask) const {
 }
 
 Expr compare(Op op, Expr a, Expr b) {
+  PINNCHECK_ASSERT(contains(comparison_ops, op), "operation {} is no comparison", static_cast<int>(op));
   return with_positions(Expr::make(op, {a, b}), Symbol::Kind::inside);
 }
 
 bool compares(Expr node) {
-  return node.op() == Op::less || node.op() == Op::less_equal || node.op() == Op::equal;
+  return contains(comparison_ops, node.op());
 }
 
 bool is_position(const Symbol& symbol) {
@@ -207,40 +236,47 @@ Expr with_positions(Expr expression, Symbol::Kind kind) {
 }
 
 bool any_has(const Exprs& expressions, unsigned mask) {
-  return std::any_of(expressions.begin(), expressions.end(), [&](Expr e) { return e.has(mask); });
+  return std::ranges::any_of(expressions, [&](Expr expression) { return expression.has(mask); });
 }
 
 Exprs nodes_of(const Exprs& roots) {
-  // A stack of our own: a long sum is a deep graph.
-  Exprs order;
-  std::unordered_set<int> seen;
-  std::vector<std::pair<Expr, int>> stack;
-  const auto visit = [&](Expr node) {
-    if (seen.insert(node.id()).second)
-      stack.emplace_back(node, 0);
+  // A depth-first search. It does not recurse, since a long sum is a deep graph.
+  struct Visit {
+    Expr node;
+    int n_visited_arguments = 0;
   };
-  for (const Expr root : roots)
-    for (visit(root); !stack.empty();) {
-      auto& [node, next] = stack.back();
-      if (next < count(node.arguments())) {
-        visit(node.arguments()[next++]);
+  std::vector<Visit> path;
+  std::unordered_set<int> seen_ids;
+  const auto descend_if_new = [&](Expr node) {
+    if (seen_ids.insert(node.id()).second)
+      path.push_back({node});
+  };
+  Exprs nodes;
+  for (const Expr root : roots) {
+    descend_if_new(root);
+    while (!path.empty()) {
+      const auto [node, next_argument] = path.back();
+      if (next_argument < count(node.arguments())) {
+        ++path.back().n_visited_arguments;
+        descend_if_new(node.arguments()[next_argument]);
       } else {
-        order.push_back(node);
-        stack.pop_back();
+        nodes.push_back(node);
+        path.pop_back();
       }
     }
-  return order;
+  }
+  return nodes;
 }
 
-Expr fold(Expr root, const std::function<Expr(Expr, const Exprs&)>& rule) {
-  std::unordered_map<int, Expr> results;
+Expr fold(Expr root, const std::function<Expr(Expr, const Exprs&)>& transform) {
+  std::unordered_map<int, Expr> result_by_id;
   for (const Expr node : nodes_of({root})) {
-    Exprs arguments;
+    Exprs results;
     for (const Expr argument : node.arguments())
-      arguments.push_back(results.at(argument.id()));
-    results.emplace(node.id(), rule(node, arguments));
+      results.push_back(result_by_id.at(argument.id()));
+    result_by_id.emplace(node.id(), transform(node, results));
   }
-  return results.at(root.id());
+  return result_by_id.at(root.id());
 }
 
 Expr rebuilt(Expr node, const Exprs& arguments) {

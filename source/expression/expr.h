@@ -6,38 +6,53 @@
 #include <string>
 #include <vector>
 
+/// Scalar symbolic expressions. Every formula of a problem becomes one: equations, conditions, the ansatz.
+///
+/// A text takes this way: parser.h gives its terms in postfix order; scope.h looks up its names; tensor.h
+/// works out vectors and operators, leaving one Expr for each component; calculus.h differentiates those; and
+/// tape.h evaluates them at many points.
 namespace pinncheck::inline expression {
 
-/// A free variable of an expression.
+/// A free variable of an expression. Whoever evaluates the expression supplies its values.
+///
+/// Four kinds are coordinates. They have the same value in exact arithmetic, and differ only in which branch
+/// of a discontinuous formula is taken at a point that lies right on the discontinuity.
 struct Symbol {
   enum class Kind {
+    /// Coordinate `index` of the point itself.
     coordinate,
-    /// A coordinate that is moved into the cell by a few roundings. `atan2` takes this one, so that on its
-    /// cut it gives the limit from within the cell.
+    /// That of the point moved into its cell by a few rounding errors. `atan2` uses it, so that on its branch
+    /// cut it gives the limit from within the cell, with no noticeable change of its value.
     limit,
-    /// A coordinate of a point just inside the cell. Comparisons test this one, so that a closed cell keeps
-    /// its own branch of `if` up to its faces.
+    /// That of a point just inside the cell. Comparisons use it, so that a cell keeps its branch of
+    /// `if(x < 0.5, ...)` up to and including its faces.
     inside,
-    /// As `inside`, but a point of the boundary stays on it. A comparison that picks out a part of the
-    /// boundary, as `y == 1` does, tests this one.
+    /// As `inside`, but a point on the boundary of the domain stays on it. A comparison that selects a part
+    /// of
+    /// the boundary uses it, such as `y == 1`.
     on_boundary,
+    /// Component `index` of the outward unit normal.
     normal,
+    /// 1 in the cells of the region whose id is `index`, and 0 elsewhere.
     region,
-    /// The longest edge of the cell.
+    /// The length of the cell's longest edge.
     cell_size,
-    /// A component of the unknown fields, or a derivative of it. A negative index is left for the caller to
-    /// bind.
+    /// Component `index` of the unknown fields, differentiated by `partial`. A negative index is a
+    /// placeholder,
+    /// whose meaning is up to the code that made it.
     field,
-    /// An output of the network, or a derivative of it with respect to the coordinates.
+    /// Output `index` of the network, differentiated by `partial` with respect to the coordinates.
     output
   };
   Kind kind = Kind::coordinate;
   int index = 0;
+  /// Empty but for fields and outputs.
   Partial partial = {};
 
   bool operator==(const Symbol&) const = default;
 };
 
+/// What a node of an expression computes.
 enum class Op {
   constant,
   symbol,
@@ -58,63 +73,80 @@ enum class Op {
   sinh,
   cosh,
   atan,
+  /// Its arguments are y and x, as in C.
   atan2,
   min,
   max,
-  /// These give 1 or 0.
+  /// The three comparisons give 1 or 0. `a > b` is stored as `b < a`.
   less,
   less_equal,
   equal,
   /// The second argument where the first is not zero, else the third.
   select,
-  /// The derivative of the argument along axis `value`, left unexpanded so that a flux stays visible.
+  /// The derivative of the argument along the axis `Expr::value()`, not yet worked out. `div(k*grad(u))` is a
+  /// sum of these, so that the weak form can find the flux `k*grad(u)` and integrate by parts. See
+  /// `expanded`.
   divergence_term
 };
 
-/// What an expression depends on: a set of these bits.
+/// Bits that say what occurs in an expression. `Expr::has` tests them without walking the graph.
 namespace uses {
+/// A coordinate of any kind, or the cell size.
 constexpr unsigned position = 1U << 0U;
 constexpr unsigned normal = 1U << 1U;
 constexpr unsigned region = 1U << 2U;
+/// A field's derivatives of order 0, 1, 2, and 3 or more. The derivative that a divergence term stands for is
+/// not counted.
 constexpr unsigned field_value = 1U << 3U;
 constexpr unsigned field_gradient = 1U << 4U;
 constexpr unsigned field_hessian = 1U << 5U;
 constexpr unsigned field_higher = 1U << 6U;
 constexpr unsigned output = 1U << 7U;
-/// A comparison, or a function with a kink or a cut.
+/// A comparison, a function with a kink (abs, min, max), or one with a branch cut (atan2).
 constexpr unsigned branch = 1U << 8U;
 constexpr unsigned divergence_term = 1U << 9U;
 constexpr unsigned field_derivative = field_gradient | field_hessian | field_higher;
 constexpr unsigned field = field_value | field_derivative;
 } // namespace uses
 
-/// A scalar expression: a handle to an immutable node of a graph that lives as long as the process.
-/// Equal expressions share one node, so `==` is cheap and common parts are evaluated once.
+/// A scalar expression: a pointer to an immutable node of one graph, which lives as long as the process.
+/// Pass it by value. Any thread may make and read expressions.
+///
+/// Expressions of the same structure share one node, so `==` is cheap and a common part is evaluated once.
+/// `==` knows no algebra, though: x + y and y + x differ.
 class Expr {
 public:
   struct Node;
 
+  /// Zero.
   Expr() : Expr(0.0) {}
   Expr(double value);
   explicit Expr(const Symbol& symbol);
 
-  /// A node, after folding constants and dropping neutral operands.
+  /// `op` applied to `arguments`. `value` is the axis of a divergence term, and otherwise zero.
+  /// Constants are folded, and identities such as a + 0 = a, 0 a = 0 and a / a = 1 are applied, whether or
+  /// not a is finite. So the result may have another operation than `op`.
   static Expr make(Op op, std::vector<Expr> arguments, double value = 0);
 
   [[nodiscard]] Op op() const;
+  /// The number of a constant, or the axis of a divergence term.
   [[nodiscard]] double value() const;
+  /// Meaningful for Op::symbol only.
   [[nodiscard]] const Symbol& symbol() const;
   [[nodiscard]] const std::vector<Expr>& arguments() const;
-  /// Distinct for distinct expressions.
+  /// A key for maps: distinct for distinct expressions. It depends on the order in which nodes were made, so
+  /// it may differ between runs and between ranks.
   [[nodiscard]] int id() const;
   /// Whether any of the `uses` bits in `mask` applies.
   [[nodiscard]] bool has(unsigned mask) const;
   [[nodiscard]] bool is_constant() const { return op() == Op::constant; }
+  /// Whether it is the constant `number`. False does not prove that its values differ from that.
   [[nodiscard]] bool is(double number) const { return is_constant() && value() == number; }
 
   bool operator==(const Expr&) const = default;
 
 private:
+  /// Finds `node` in the graph, or adds it.
   explicit Expr(Node node);
   const Node* node_;
 };
@@ -139,13 +171,16 @@ inline Expr operator-(Expr a) {
 inline Expr power(Expr base, Expr exponent) {
   return Expr::make(Op::power, {base, exponent});
 }
-inline Expr select(Expr test, Expr yes, Expr no) {
-  return Expr::make(Op::select, {test, yes, no});
+/// `if_true` where `condition` is not zero, else `if_false`.
+inline Expr select(Expr condition, Expr if_true, Expr if_false) {
+  return Expr::make(Op::select, {condition, if_true, if_false});
 }
+/// A function of one argument, as in `call(Op::sin, x)`.
 inline Expr call(Op function, Expr argument) {
   return Expr::make(function, {argument});
 }
 
+/// The three most common symbols. `field(0, {0, 1})` is u_xy.
 inline Expr coordinate(int axis) {
   return Expr(Symbol{Symbol::Kind::coordinate, axis});
 }
@@ -156,34 +191,37 @@ inline Expr field(int component, Partial partial = {}) {
   return Expr(Symbol{Symbol::Kind::field, component, std::move(partial)});
 }
 
-/// `a op b` for one of the three comparisons, tested just inside the cell.
+/// `a op b` for one of the three comparisons. Its coordinates become those just inside the cell.
 Expr compare(Op op, Expr a, Expr b);
 
-/// Whether a node is one of the three comparisons.
+/// Whether the operation of this node is one of the three comparisons.
 bool compares(Expr node);
 
-/// Whether a symbol is a coordinate of any kind.
+/// Whether a symbol is one of the four kinds of coordinate.
 bool is_position(const Symbol& symbol);
 
-/// `expression` with every coordinate made one of this kind.
+/// `expression` with every coordinate changed to `kind`, which is one of those four.
 Expr with_positions(Expr expression, Symbol::Kind kind);
 
 /// Whether any of `expressions` has any of the `uses` bits in `mask`.
 bool any_has(const Exprs& expressions, unsigned mask);
 
-/// Every node below `roots` once, each after its arguments.
+/// `roots` and all their subexpressions, each once, and each after its arguments. The order depends only on
+/// the structure, and not on ids.
 Exprs nodes_of(const Exprs& roots);
 
-/// Computes `rule(node, results for its arguments)` from the leaves up, once for each node.
-Expr fold(Expr root, const std::function<Expr(Expr, const Exprs&)>& rule);
+/// Transforms an expression from the bottom up. `transform(node, results)` is called once for each node,
+/// where `results[k]` is what it returned for the node's argument k. Returns the result for `root`.
+Expr fold(Expr root, const std::function<Expr(Expr, const Exprs&)>& transform);
 
-/// `node` with other arguments.
+/// The operation of `node` on other arguments, simplified. In a `fold`, return this for a node that needs no
+/// special treatment.
 Expr rebuilt(Expr node, const Exprs& arguments);
 
-/// `root` with each symbol replaced by `replacement(symbol)`.
+/// `root` with each symbol replaced by `replacement(symbol)`. Return `Expr(symbol)` to keep one.
 Expr substitute(Expr root, const std::function<Expr(const Symbol&)>& replacement);
 
-/// The symbols of one kind that occur in `roots`.
+/// The symbols of one kind that occur in `roots`, each once.
 std::vector<Symbol> symbols_of(const Exprs& roots, Symbol::Kind kind);
 
 } // namespace pinncheck::inline expression

@@ -13,6 +13,15 @@
 namespace pinncheck::inline expression {
 namespace {
 
+constexpr int max_chained_terms = 10000;
+
+// Unlike those of <cctype>, these do not depend on the locale.
+bool is_ascii(char c) {
+  return static_cast<unsigned char>(c) < 0x80;
+}
+bool is_space(char c) {
+  return c == ' ' || c == '\t' || c == '\n' || c == '\r';
+}
 bool is_digit(char c) {
   return c >= '0' && c <= '9';
 }
@@ -23,8 +32,21 @@ bool continues_name(char c) {
   return starts_name(c) || is_digit(c);
 }
 
-/// Recursive descent with Python's precedence, loosest first: or, and, not, comparisons, + -, * /, unary
-/// minus, powers, indices.
+/// Recursive descent, with one member function for each line of this grammar. Operators bind as in Python,
+/// but '^' is a power, and '&' binds as a product does. {} means any number of times, and [] at most once.
+///
+///   disjunction   conjunction {"or" conjunction}
+///   conjunction   negation {"and" negation}
+///   negation      "not" negation | comparison
+///   comparison    sum {("<=" | ">=" | "==" | "!=" | "<" | ">") sum}
+///   sum           product {("+" | "-") product}
+///   product       signed_power {("*" | "/" | "&") signed_power}
+///   signed_power  ("-" | "+") signed_power | indexed [("^" | "**") signed_power]
+///   indexed       primary {"[" disjunction "]"}
+///   primary       number | name | name "(" items ")" | "[" items "]" | "(" disjunction ")"
+///   items         disjunction {"," disjunction}
+///
+/// Each function reads its part of the text, and appends that part's terms to the output.
 class Parser {
 public:
   explicit Parser(const SourceText& source) : source_(source), text_(source.text) {
@@ -35,87 +57,113 @@ public:
 
   Postfix expression() {
     disjunction();
-    finish();
-    return std::move(terms_);
+    return finish();
   }
 
   Postfix equation() {
     disjunction();
-    const auto sign = accept({"="});
-    if (!sign && position_ == count(text_))
+    const std::optional<Token> equals = accept({"="});
+    if (!equals && is_at_end())
       fail_at(source_, position_, "this needs both sides, joined by one '=', as in 'u = 0'.");
-    if (!sign)
-      unexpected("an operator or '='");
+    if (!equals)
+      fail_expecting("an operator or '='");
     disjunction();
-    emit(*sign, 2);
-    finish();
-    return std::move(terms_);
+    emit_call("=", 2, equals->offset);
+    return finish();
   }
 
 private:
+  /// An operator, a keyword or a bracket, and where it stands.
+  struct Token {
+    std::string_view text;
+    int offset = 0;
+  };
+  using Production = void (Parser::*)();
+
+  /// '\0' beyond the end.
   [[nodiscard]] char at(int offset) const { return offset < count(text_) ? text_[offset] : '\0'; }
 
-  char peek() {
-    while (at(position_) == ' ' || at(position_) == '\t' || at(position_) == '\n' || at(position_) == '\r')
+  void skip_while(bool (*matches)(char)) {
+    while (matches(at(position_)))
       ++position_;
+  }
+
+  /// Skips spaces, and returns the next character without consuming it.
+  char peek() {
+    skip_while(is_space);
     return at(position_);
   }
 
-  std::optional<Term> accept(std::initializer_list<std::string_view> signs) {
-    peek();
-    for (const std::string_view sign : signs) {
-      const int end = position_ + count(sign);
-      if (text_.compare(position_, sign.size(), sign) != 0 ||
-          (starts_name(sign.front()) && continues_name(at(end))))
-        continue;
-      Term term{.kind = Term::Kind::call, .text = std::string(sign), .offset = position_};
-      position_ = end;
-      return term;
+  bool is_at_end() {
+    skip_while(is_space);
+    return position_ >= count(text_);
+  }
+
+  /// Consumes the first of `tokens` that comes next, if any does. So "<=" must be listed before "<".
+  std::optional<Token> accept(std::initializer_list<std::string_view> tokens) {
+    skip_while(is_space);
+    const int start = position_;
+    for (const std::string_view token : tokens) {
+      const int end = start + count(token);
+      // "order" does not start with the keyword "or".
+      const bool is_part_of_name = starts_name(token.front()) && continues_name(at(end));
+      if (text_.substr(start).starts_with(token) && !is_part_of_name) {
+        position_ = end;
+        return Token{.text = token, .offset = start};
+      }
     }
     return std::nullopt;
   }
 
-  void emit(Term term, int operands) {
-    term.operands = operands;
-    terms_.push_back(std::move(term));
+  void expect(std::string_view token) {
+    if (!accept({token}))
+      fail_expecting(fmt::format("'{}'", token));
   }
 
-  [[noreturn]] void unexpected(std::string_view wanted) {
-    const char c = peek();
-    if (position_ >= count(text_))
-      fail_at(source_, position_, fmt::format("the expression ends where {} should follow.", wanted));
-    if (static_cast<unsigned char>(c) >= 0x80)
+  void emit_call(std::string_view name, int n_operands, int offset) {
+    terms_.push_back(
+        {.kind = Term::Kind::call, .text = std::string(name), .operands = n_operands, .offset = offset});
+  }
+
+  /// Reports what stands next in place of `expected`, with advice on the common mistakes.
+  [[noreturn]] void fail_expecting(std::string_view expected) {
+    if (is_at_end())
+      fail_at(source_, position_, fmt::format("the expression ends where {} should follow.", expected));
+    const char next = peek();
+    if (!is_ascii(next))
       fail_at(source_, position_,
               "this character is not ASCII. Retype it: '-' for minus, '*' for times, '^2' for a square, and "
               "Latin letters in names.");
-    if (c == '=')
+    if (next == '=')
       fail_at(source_, position_,
               "'=' may not stand here. An equation has exactly one; to compare, write '=='.");
-    const bool operand = continues_name(c) || c == '(';
+    const bool starts_factor = continues_name(next) || next == '(';
     fail_at(source_, position_,
-            fmt::format("expected {} here.{}", wanted, operand ? " Write '*' between factors." : ""));
+            fmt::format("expected {} here.{}", expected, starts_factor ? " Write '*' between factors." : ""));
   }
 
-  void finish() {
-    peek();
-    if (position_ < count(text_))
-      unexpected("an operator");
+  Postfix finish() {
+    if (!is_at_end())
+      fail_expecting("an operator");
+    return std::move(terms_);
   }
 
-  void left_associative(std::initializer_list<std::string_view> signs, void (Parser::*operand)()) {
-    (this->*operand)();
-    while (const auto sign = accept(signs)) {
-      (this->*operand)();
-      emit(*sign, 2);
-    }
-  }
-
-  void nested(void (Parser::*rule)()) {
-    if (++depth_ > limits::nesting)
+  /// Every recursion of the grammar passes through here, so that no input can overflow the stack.
+  void nested(Production production) {
+    ++depth_;
+    if (depth_ > limits::nesting)
       fail_at(source_, position_,
               fmt::format("this is nested more than {} deep. Move parts into [define].", limits::nesting));
-    (this->*rule)();
+    (this->*production)();
     --depth_;
+  }
+
+  void left_associative(std::initializer_list<std::string_view> operators, Production operand) {
+    (this->*operand)();
+    while (const std::optional<Token> token = accept(operators)) {
+      (this->*operand)();
+      emit_call(token->text, 2, token->offset);
+    }
   }
 
   void disjunction() { left_associative({"or"}, &Parser::conjunction); }
@@ -124,129 +172,135 @@ private:
   void product() { left_associative({"*", "/", "&"}, &Parser::signed_power); }
 
   void negation() {
-    const auto sign = accept({"not"});
-    if (!sign)
-      return comparison();
-    nested(&Parser::negation);
-    emit(*sign, 1);
-  }
-
-  /// `a < b < c` means `a < b and b < c`.
-  void comparison() {
-    sum();
-    Postfix middle;
-    while (const auto sign = accept({"<=", ">=", "==", "!=", "<", ">"})) {
-      terms_.insert(terms_.end(), middle.begin(), middle.end());
-      const int start = count(terms_);
-      sum();
-      const bool chained = !middle.empty();
-      middle.assign(terms_.begin() + start, terms_.end());
-      if (chained && middle.size() > 10000)
-        fail_at(source_, sign->offset, "this chain of comparisons is too long. Join them with 'and'.");
-      emit(*sign, 2);
-      if (chained)
-        emit({.kind = Term::Kind::call, .text = "and", .offset = sign->offset}, 2);
+    if (const std::optional<Token> token = accept({"not"})) {
+      nested(&Parser::negation);
+      emit_call("not", 1, token->offset);
+    } else {
+      comparison();
     }
   }
 
+  /// `a < b < c` means `a < b and b < c`, so the terms of b are emitted twice.
+  void comparison() {
+    sum();
+    Postfix previous_right_operand;
+    while (const std::optional<Token> token = accept({"<=", ">=", "==", "!=", "<", ">"})) {
+      const bool is_chained = !previous_right_operand.empty();
+      append(terms_, previous_right_operand);
+      const int start = count(terms_);
+      sum();
+      previous_right_operand.assign(terms_.begin() + start, terms_.end());
+      if (is_chained && count(previous_right_operand) > max_chained_terms)
+        fail_at(source_, token->offset, "this chain of comparisons is too long. Join them with 'and'.");
+      emit_call(token->text, 2, token->offset);
+      if (is_chained)
+        emit_call("and", 2, token->offset);
+    }
+  }
+
+  /// -x^2 is -(x^2), and 2^3^2 is 2^(3^2).
   void signed_power() {
-    if (auto sign = accept({"-", "+"})) {
+    if (const std::optional<Token> sign = accept({"-", "+"})) {
       nested(&Parser::signed_power);
       if (sign->text == "-")
-        emit({.kind = Term::Kind::call, .text = "unary -", .offset = sign->offset}, 1);
+        emit_call("unary -", 1, sign->offset);
       return;
     }
     indexed();
-    if (const auto sign = accept({"^", "**"})) {
+    if (const std::optional<Token> token = accept({"^", "**"})) {
       nested(&Parser::signed_power);
-      emit({.kind = Term::Kind::call, .text = "^", .offset = sign->offset}, 2);
+      emit_call("^", 2, token->offset);
     }
   }
 
   void indexed() {
     primary();
-    while (const auto bracket = accept({"["})) {
+    while (const std::optional<Token> bracket = accept({"["})) {
       nested(&Parser::disjunction);
       if (!accept({"]"}))
-        unexpected("']' (a matrix entry is m[i][j])");
-      emit({.kind = Term::Kind::call, .text = "[]", .offset = bracket->offset}, 2);
+        fail_expecting("']' (a matrix entry is m[i][j])");
+      emit_call("[]", 2, bracket->offset);
     }
   }
 
-  int items_until(std::string_view closing) {
-    int items = 0;
+  /// Reads the items and the bracket that closes them, and returns how many there are.
+  int items_until(std::string_view closing_bracket) {
+    int n_items = 0;
     do {
       nested(&Parser::disjunction);
-      ++items;
+      ++n_items;
     } while (accept({","}));
-    if (!accept({closing}))
-      unexpected(fmt::format("'{}'", closing));
-    return items;
+    expect(closing_bracket);
+    return n_items;
   }
 
   void primary() {
-    const char c = peek();
+    const char next = peek();
     const int start = position_;
-    if (is_digit(c) || (c == '.' && is_digit(at(start + 1)))) {
+    if (is_digit(next) || (next == '.' && is_digit(at(start + 1)))) {
       number();
-    } else if (starts_name(c)) {
+    } else if (starts_name(next)) {
       name_or_call();
     } else if (accept({"["})) {
-      const int items = items_until("]");
-      emit({.kind = Term::Kind::list, .offset = start}, items);
+      const int n_items = items_until("]");
+      terms_.push_back({.kind = Term::Kind::list, .operands = n_items, .offset = start});
     } else if (accept({"("})) {
       if (items_until(")") != 1)
         fail_at(source_, start,
                 "a vector needs square brackets, as in [1, 2], and a number a decimal point.");
     } else {
-      unexpected("a number, a name or a bracket");
+      fail_expecting("a number, a name or a bracket");
     }
   }
 
   void number() {
     const int start = position_;
-    while (is_digit(at(position_)) || at(position_) == '.')
-      ++position_;
-    const int digits = position_ + (at(position_ + 1) == '-' || at(position_ + 1) == '+' ? 2 : 1);
-    if ((at(position_) == 'e' || at(position_) == 'E') && is_digit(at(digits)))
-      for (position_ = digits; is_digit(at(position_));)
-        ++position_;
-    const auto value = parse_number(std::string_view(text_).substr(start, position_ - start));
+    skip_while([](char c) { return is_digit(c) || c == '.'; });
+    // An 'e' starts an exponent only if digits follow it.
+    const bool has_e = at(position_) == 'e' || at(position_) == 'E';
+    const bool has_sign = at(position_ + 1) == '-' || at(position_ + 1) == '+';
+    const int exponent_digits = position_ + (has_sign ? 2 : 1);
+    if (has_e && is_digit(at(exponent_digits))) {
+      position_ = exponent_digits;
+      skip_while(is_digit);
+    }
+    const std::optional<double> value = parse_number(text_.substr(start, position_ - start));
     if (!value)
       fail_at(source_, start, "this is not a number that double precision can hold.");
-    emit({.number = *value, .offset = start}, 0);
+    terms_.push_back({.kind = Term::Kind::number, .number = *value, .offset = start});
   }
 
   void name_or_call() {
     const int start = position_;
-    while (continues_name(at(position_)))
-      ++position_;
-    const std::string name = text_.substr(start, position_ - start);
+    skip_while(continues_name);
+    const std::string name(text_.substr(start, position_ - start));
+    // As in np.sin(x), pasted from Python.
     if (at(position_) == '.' && starts_name(at(position_ + 1)))
       fail_at(source_, start, fmt::format("names have no module here. Leave out '{}.'", name));
     if (!accept({"("}))
-      return emit({.kind = Term::Kind::name, .text = name, .offset = start}, 0);
-    if (name == "region")
-      return region(start);
-    const int operands = items_until(")");
-    emit({.kind = Term::Kind::call, .text = name, .offset = start}, operands);
+      terms_.push_back({.kind = Term::Kind::name, .text = name, .offset = start});
+    else if (name == "region")
+      terms_.push_back({.kind = Term::Kind::region, .text = region_argument(), .offset = start});
+    else
+      emit_call(name, items_until(")"), start);
   }
 
-  void region(int start) {
+  /// Reads what follows `region(`: a name in quotes or an id, and the closing bracket.
+  std::string region_argument() {
     const char quote = peek();
-    const bool quoted = quote == '"' || quote == '\'';
-    const int first = position_ + (quoted ? 1 : 0);
-    const auto end = quoted ? text_.find(quote, first) : text_.find_first_not_of("0123456789", first);
-    if (end == std::string::npos || static_cast<int>(end) == first)
+    const bool is_quoted = quote == '"' || quote == '\'';
+    const std::string_view rest = text_.substr(is_quoted ? position_ + 1 : position_);
+    const std::size_t size = is_quoted ? rest.find(quote) : rest.find_first_not_of("0123456789");
+    if (size == std::string_view::npos || size == 0)
       fail_at(source_, position_, "region takes a name in quotes, as in region(\"steel\"), or an id.");
-    position_ = static_cast<int>(end) + (quoted ? 1 : 0);
-    if (!accept({")"}))
-      unexpected("')'");
-    emit({.kind = Term::Kind::region, .text = text_.substr(first, end - first), .offset = start}, 0);
+    position_ += static_cast<int>(size) + (is_quoted ? 2 : 0);
+    expect(")");
+    return std::string(rest.substr(0, size));
   }
 
   const SourceText& source_;
-  const std::string& text_;
+  std::string_view text_;
+  /// The offset of the next byte to read.
   int position_ = 0;
   int depth_ = 0;
   Postfix terms_;
@@ -263,7 +317,7 @@ Postfix parse_equation(const SourceText& source) {
 }
 
 bool is_name(const std::string& text) {
-  return !text.empty() && starts_name(text.front()) && std::all_of(text.begin(), text.end(), continues_name);
+  return !text.empty() && starts_name(text.front()) && std::ranges::all_of(text, continues_name);
 }
 
 } // namespace pinncheck::inline expression

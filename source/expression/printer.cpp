@@ -1,6 +1,8 @@
 #include "expression/printer.h"
 
 #include "expression/calculus.h"
+#include "expression/scalar_functions.h"
+#include "support/assertions.h"
 #include "support/containers.h"
 #include "support/text.h"
 
@@ -11,105 +13,121 @@
 namespace pinncheck::inline expression {
 namespace {
 
-constexpr int longest = 600;
+/// A few lines of a terminal. Every subexpression is cut to this, since a shared node is spelled out wherever
+/// it is used, and so the full text can be exponentially longer than the graph.
+constexpr int max_text_length = 600;
 
-enum Precedence { comparison, sum, product, sign, exponent, atom };
+/// From the loosest binding to the tightest.
+enum class Precedence { comparison, sum, product, negative_number, exponent, atom };
 
 struct Printed {
   std::string text;
-  Precedence precedence = atom;
+  /// That of its outermost operator.
+  Precedence precedence = Precedence::atom;
 
-  [[nodiscard]] std::string at_least(int wanted) const {
-    return precedence < wanted ? "(" + text + ")" : text;
+  /// The text, in brackets if it binds more loosely than `required`.
+  [[nodiscard]] std::string as_operand(Precedence required) const {
+    return precedence < required ? "(" + text + ")" : text;
   }
 };
+
+char axis_letter(int axis) {
+  return static_cast<char>('x' + axis);
+}
+
+/// "u_xy" for a plain name. A component takes no subscripts, and gives "grad(grad(v[0])[0])[1]".
+std::string derivative_text(std::string text, const Partial& partial) {
+  const bool takes_subscripts = is_name(text);
+  if (takes_subscripts && !partial.empty())
+    text += '_';
+  for (const int axis : partial)
+    text = takes_subscripts ? text + axis_letter(axis) : fmt::format("grad({})[{}]", text, axis);
+  return text;
+}
+
+std::string region_text(int region_id, const Vocabulary& vocabulary) {
+  const auto material = std::ranges::find(vocabulary.materials, region_id, &Material::region);
+  if (material != vocabulary.materials.end())
+    return "(" + to_text(material->test, vocabulary) + ")";
+  // A region is listed under its id and under its name. The last is taken, as letters sort after digits.
+  std::string last_name;
+  for (const auto& [name, id] : vocabulary.regions)
+    if (id == region_id)
+      last_name = name;
+  return fmt::format("region(\"{}\")", last_name);
+}
 
 std::string symbol_text(const Symbol& symbol, const Vocabulary& vocabulary) {
   switch (symbol.kind) {
   case Symbol::Kind::coordinate:
   case Symbol::Kind::limit:
   case Symbol::Kind::on_boundary:
-  case Symbol::Kind::inside: return {static_cast<char>('x' + symbol.index)};
+  case Symbol::Kind::inside: return {axis_letter(symbol.index)};
   case Symbol::Kind::cell_size: return "h";
   case Symbol::Kind::normal: return fmt::format("n[{}]", symbol.index);
-  case Symbol::Kind::region: {
-    for (const Material& material : vocabulary.materials)
-      if (material.region == symbol.index)
-        return "(" + to_text(material.test, vocabulary) + ")";
-    std::string name;
-    for (const auto& [key, index] : vocabulary.regions)
-      if (index == symbol.index)
-        name = key;
-    return fmt::format("region(\"{}\")", name);
+  case Symbol::Kind::region: return region_text(symbol.index, vocabulary);
+  case Symbol::Kind::output: return derivative_text(fmt::format("out[{}]", symbol.index), symbol.partial);
+  case Symbol::Kind::field: break;
   }
-  case Symbol::Kind::field:
-  case Symbol::Kind::output: break;
-  }
-  std::string text = symbol.kind == Symbol::Kind::field ? component_name(symbol.index, vocabulary.fields)
-                                                        : fmt::format("out[{}]", symbol.index);
-  const bool subscripts = is_name(text);
-  if (subscripts && !symbol.partial.empty())
-    text += '_';
-  for (const int axis : symbol.partial)
-    text = subscripts ? text + static_cast<char>('x' + axis) : fmt::format("grad({})[{}]", text, axis);
-  return text;
+  return derivative_text(component_name(symbol.index, vocabulary.fields), symbol.partial);
 }
 
-Printed operation_text(Op op, const std::vector<Printed>& x) {
-  const auto infix = [&](std::string_view between, Precedence own, int left, int right) {
-    return Printed{fmt::format("{}{}{}", x[0].at_least(left), between, x[1].at_least(right)), own};
+Printed function_call(std::string_view name, const std::vector<Printed>& arguments) {
+  std::vector<std::string> texts;
+  for (const Printed& argument : arguments)
+    texts.push_back(argument.text);
+  return {fmt::format("{}({})", name, joined(texts))};
+}
+
+Printed printed_node(Expr node, const std::vector<Printed>& arguments, const Vocabulary& vocabulary) {
+  using P = Precedence;
+  // `left` and `right` are what the operands must reach to stand without brackets.
+  const auto infix = [&](const char* symbol, P precedence, P left, P right) {
+    return Printed{arguments[0].as_operand(left) + symbol + arguments[1].as_operand(right), precedence};
   };
-  switch (op) {
-  case Op::add: return infix(" + ", sum, sum, sum);
-  case Op::subtract: return infix(" - ", sum, sum, product);
-  case Op::multiply: return infix("*", product, product, product);
-  case Op::divide: return infix("/", product, product, exponent);
-  case Op::power: return infix("^", exponent, atom, exponent);
-  case Op::less: return infix(" < ", comparison, sum, sum);
-  case Op::less_equal: return infix(" <= ", comparison, sum, sum);
-  case Op::equal: return infix(" == ", comparison, sum, sum);
-  case Op::negate: return {"-" + x[0].at_least(product), product};
+  switch (node.op()) {
+  case Op::constant: return {fmt::to_string(node.value()), node.value() < 0 ? P::negative_number : P::atom};
+  case Op::symbol: return {symbol_text(node.symbol(), vocabulary)};
+  case Op::add: return infix(" + ", P::sum, P::sum, P::sum);
+  case Op::subtract: return infix(" - ", P::sum, P::sum, P::product);
+  case Op::multiply: return infix("*", P::product, P::product, P::product);
+  case Op::divide: return infix("/", P::product, P::product, P::exponent);
+  case Op::power: return infix("^", P::exponent, P::atom, P::exponent);
+  case Op::less: return infix(" < ", P::comparison, P::sum, P::sum);
+  case Op::less_equal: return infix(" <= ", P::comparison, P::sum, P::sum);
+  case Op::equal: return infix(" == ", P::comparison, P::sum, P::sum);
+  case Op::negate: return {"-" + arguments[0].as_operand(P::product), P::product};
+  case Op::select: return function_call("if", arguments);
   default: break;
   }
-  static const std::unordered_map<Op, std::string> names{
-      {Op::sin, "sin"},   {Op::cos, "cos"},     {Op::tan, "tan"},   {Op::exp, "exp"},   {Op::log, "log"},
-      {Op::sqrt, "sqrt"}, {Op::abs, "abs"},     {Op::tanh, "tanh"}, {Op::sinh, "sinh"}, {Op::cosh, "cosh"},
-      {Op::atan, "atan"}, {Op::atan2, "atan2"}, {Op::min, "min"},   {Op::max, "max"},   {Op::select, "if"}};
-  std::vector<std::string> arguments;
-  arguments.reserve(x.size());
-  for (const Printed& argument : x)
-    arguments.push_back(argument.text);
-  return {fmt::format("{}({})", names.at(op), joined(arguments))};
+  const auto function = std::ranges::find(scalar_function_spellings, node.op(), &ScalarFunctionSpelling::op);
+  PINNCHECK_ASSERT(function != scalar_function_spellings.end(), "operation {} has no name",
+                   static_cast<int>(node.op()));
+  return function_call(function->name, arguments);
 }
 
 } // namespace
 
 std::string to_text(Expr expression, const Vocabulary& vocabulary) {
   expression = expanded(expression);
-  std::unordered_map<int, Printed> printed;
+  std::unordered_map<int, Printed> printed_by_id;
   for (const Expr node : nodes_of({expression})) {
     std::vector<Printed> arguments;
     for (const Expr argument : node.arguments())
-      arguments.push_back(printed.at(argument.id()));
-    Printed result;
-    if (node.is_constant())
-      result = {fmt::format("{}", node.value()), node.value() < 0 ? sign : atom};
-    else if (node.op() == Op::symbol)
-      result = {symbol_text(node.symbol(), vocabulary)};
-    else
-      result = operation_text(node.op(), arguments);
-    if (count(result.text) > longest)
-      result.text = result.text.substr(0, longest) + "...";
-    printed[node.id()] = result;
+      arguments.push_back(printed_by_id.at(argument.id()));
+    Printed printed = printed_node(node, arguments, vocabulary);
+    if (count(printed.text) > max_text_length)
+      printed.text = printed.text.substr(0, max_text_length) + "...";
+    printed_by_id[node.id()] = std::move(printed);
   }
-  return printed.at(expression.id()).text;
+  return printed_by_id.at(expression.id()).text;
 }
 
 std::string component_name(int component, const std::vector<Field>& fields) {
-  for (const Field& f : fields)
-    if (component < f.first + f.size)
-      return f.is_vector ? fmt::format("{}[{}]", f.name, component - f.first) : f.name;
-  throw std::out_of_range("no field has this component");
+  const auto owner = std::ranges::find_if(
+      fields, [&](const Field& unknown) { return component < unknown.first + unknown.size; });
+  PINNCHECK_ASSERT(owner != fields.end(), "no field has the component {}", component);
+  return owner->is_vector ? fmt::format("{}[{}]", owner->name, component - owner->first) : owner->name;
 }
 
 } // namespace pinncheck::inline expression

@@ -4,12 +4,14 @@
 
 #include <string>
 
+/// Expressions as text, for messages and reports.
 namespace pinncheck::inline expression {
 
-/// `expression` in the language of the problem file. A very long result is cut short with "...".
+/// `expression` in the language of the problem file, with its divergence terms worked out. It is meant to be
+/// read by a person: a very long result is cut short with "...", and the cell size is written "h".
 std::string to_text(Expr expression, const Vocabulary& vocabulary);
 
-/// "u", or "v[1]" for a component of a vector field.
+/// "u", or "v[1]" for a component of a vector field. `component` counts through all of `fields`.
 std::string component_name(int component, const std::vector<Field>& fields);
 
 } // namespace pinncheck::inline expression

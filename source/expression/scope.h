@@ -8,68 +8,81 @@
 #include <string>
 #include <vector>
 
+/// The meaning of names in the expression language: coordinates, fields, definitions and regions.
 namespace pinncheck::inline expression {
 
-/// An unknown of the problem. The components of all fields are numbered in one row.
+/// An unknown of the problem. The components of all fields are numbered consecutively: with a vector field v
+/// and then a scalar p in 2D, v has the components 0 and 1, and p is component 2.
 struct Field {
   std::string name;
+  /// In 1D a vector field has one component, as a scalar has, but is still written v[0].
   bool is_vector = false;
+  /// The number of its first component.
   int first = 0;
+  /// How many components it has.
   int size = 1;
 
+  /// Its shape as a Tensor.
   [[nodiscard]] std::vector<int> shape() const { return is_vector ? std::vector{size} : std::vector<int>{}; }
 };
 
-/// The cells in which a test on the coordinates holds, where the mesh follows that test.
+/// A region that the problem defines by a formula, such as `x < 0.5`, and not the mesh by a group of cells.
+/// It is made where the formula is constant on every cell.
 struct Material {
-  /// The id of the region that those cells make up. No region of the mesh has it.
+  /// The id of the region. No region of the input mesh has it.
   int region = 0;
-  /// 1 or 0, as it was typed.
+  /// The formula: 1 in the region and 0 outside. Messages show it in place of the id.
   Expr test;
 };
 
 /// What the names in one problem's expressions mean.
 struct Vocabulary {
+  /// The dimension of space.
   int dim = 1;
   std::vector<Field> fields = {};
+  /// The entries of [define]. They may use each other, in any order.
   std::map<std::string, SourceText> definitions = {};
-  /// Names and ids of the mesh's regions, with the index that their symbols carry.
+  /// The id of each of the mesh's regions, under each text that `region(...)` accepts: its name, and its id.
   std::map<std::string, int> regions = {};
-  /// The length of `out`. Zero where no network is at hand.
+  /// The length of the vector `out`. It is zero where `out` may not be used.
   int network_outputs = 0;
   std::vector<Material> materials = {};
-  /// By id: expressions that are constant on each cell, written with the regions of `materials`.
+  /// By `Expr::id`, step functions that are constant on every cell, each rewritten with the regions of
+  /// `materials`. A Scope does not apply these: pass them to `replaced`.
   std::map<int, Expr> cellwise = {};
 };
 
-/// Why `name` cannot be given to a field or a definition; empty if it can.
+/// Why `name` cannot be given to a new field or definition, as in "it is a coordinate"; empty if it can.
+/// Other definitions are not looked at.
 std::string why_name_is_taken(const std::string& name, const Vocabulary& vocabulary);
 
-/// Turns texts into tensors of expressions. Each definition is worked out once, when first used.
+/// Turns texts into tensors of expressions. A mistake in a text, such as an unknown name, shapes that do not
+/// fit, or a constant that is not finite, gives an InputError that points at it.
+/// It caches the values of definitions, so only one thread may use it at a time.
 class Scope {
 public:
   explicit Scope(Vocabulary vocabulary) : vocabulary_(std::move(vocabulary)) {}
 
   [[nodiscard]] const Vocabulary& vocabulary() const { return vocabulary_; }
 
+  /// The value of a text without '='.
   Tensor expression(const SourceText& source);
-  /// The left side minus the right side.
+  /// Of an equation, the left side minus the right side.
   Tensor residual(const SourceText& source);
+  /// The value of one of the vocabulary's definitions. It must have one of this name.
   Tensor definition(const std::string& name);
-  /// One term of `source`, on its operands.
+  /// The value of a single term of `source` on its operands. It is for a caller that walks the terms itself,
+  /// because it gives some of them another meaning.
   Tensor step(const SourceText& source, const Term& term, const std::vector<Tensor>& operands);
 
 private:
-  Tensor run(const SourceText& source, const Postfix& terms);
-  Tensor named(const SourceText& source, const Term& term);
-  [[nodiscard]] std::optional<Tensor> built_in(const std::string& name) const;
-  [[nodiscard]] std::optional<Tensor> field_or_derivative(const SourceText& source, const Term& term) const;
-  [[nodiscard]] Tensor region(const SourceText& source, const Term& term) const;
-  [[noreturn]] void unknown(const SourceText& source, const Term& term) const;
+  Tensor evaluate_terms(const SourceText& source, const Postfix& terms);
+  Tensor value_of_name(const SourceText& source, const Term& term);
 
   Vocabulary vocabulary_;
-  std::map<std::string, Tensor> known_;
-  std::vector<std::string> open_;
+  std::map<std::string, Tensor> definition_values_;
+  /// The definitions that are being worked out, outermost first. A name that is there already closes a cycle.
+  std::vector<std::string> definitions_in_progress_;
 };
 
 } // namespace pinncheck::inline expression

@@ -2,7 +2,6 @@
 
 #include "support/containers.h"
 #include "support/errors.h"
-#include "support/text.h"
 
 #include <fmt/format.h>
 
@@ -11,40 +10,49 @@
 namespace pinncheck::inline expression {
 namespace {
 
-constexpr int reach = 60;
+/// How much is quoted before a mistake and after it. The caret then stands within the 80 columns of a
+/// terminal.
+constexpr int context_bytes = 60;
 
-bool continues_character(char byte) {
+/// In UTF-8, every byte of a character but the first has the bits 10xxxxxx.
+bool is_continuation_byte(char byte) {
   return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U;
 }
 
-/// Bytes [from, to) on one line, widened to whole characters.
-std::string excerpt(const std::string& text, int from, int to) {
-  from = std::clamp(from, 0, count(text));
-  to = std::clamp(to, from, count(text));
-  while (from > 0 && continues_character(text[from]))
-    --from;
-  while (to < count(text) && continues_character(text[to]))
-    ++to;
-  std::string part = text.substr(from, to - from);
-  std::replace_if(
-      part.begin(), part.end(), [](unsigned char c) { return c < ' '; }, ' ');
+/// The bytes [begin, end) of `text`, widened to whole characters. Line breaks and tabs become spaces, so that
+/// a caret on the next line is aligned.
+std::string excerpt(const std::string& text, int begin, int end) {
+  begin = std::clamp(begin, 0, count(text));
+  end = std::clamp(end, begin, count(text));
+  while (begin > 0 && is_continuation_byte(text[begin]))
+    --begin;
+  while (end < count(text) && is_continuation_byte(text[end]))
+    ++end;
+  std::string part = text.substr(begin, end - begin);
+  const auto is_control = [](unsigned char c) { return c < ' '; };
+  std::ranges::replace_if(part, is_control, ' ');
   return part;
+}
+
+std::string ellipsis_if(bool is_cut) {
+  return is_cut ? "..." : "";
 }
 
 } // namespace
 
 void fail_at(const SourceText& source, int offset, std::string_view message) {
-  const std::string before = (offset > reach ? "..." : "") + excerpt(source.text, offset - reach, offset);
-  const std::string after =
-      excerpt(source.text, offset, offset + reach) + (offset + reach < count(source.text) ? "..." : "");
-  const auto width = count(before) - std::count_if(before.begin(), before.end(), continues_character);
-  throw InputError(fmt::format("{}: {}\n    {}{}\n    {}^", source.place, message, before, after,
-                               std::string(width, ' ')));
+  const int begin = offset - context_bytes;
+  const int end = offset + context_bytes;
+  const std::string before = ellipsis_if(begin > 0) + excerpt(source.text, begin, offset);
+  const std::string after = excerpt(source.text, offset, end) + ellipsis_if(end < count(source.text));
+  const std::string indent(count(before) - std::ranges::count_if(before, is_continuation_byte), ' ');
+  throw InputError(fmt::format("{}: {}\n    {}{}\n    {}^", source.place, message, before, after, indent));
 }
 
 void fail_in(const SourceText& source, std::string_view message) {
-  throw InputError(fmt::format("{}: {}\n    {}{}", source.place, message, excerpt(source.text, 0, 2 * reach),
-                               count(source.text) > 2 * reach ? "..." : ""));
+  const int end = 2 * context_bytes;
+  throw InputError(fmt::format("{}: {}\n    {}{}", source.place, message, excerpt(source.text, 0, end),
+                               ellipsis_if(end < count(source.text))));
 }
 
 } // namespace pinncheck::inline expression

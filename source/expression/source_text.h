@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+/// The text of an expression with its origin, and errors that quote it.
 namespace pinncheck::inline expression {
 
 /// An expression as the user wrote it, and where.
@@ -12,10 +13,14 @@ struct SourceText {
   std::string place;
 };
 
-/// Throws an InputError that shows the text with a caret under byte `offset`.
+/// Throws an InputError with a caret under byte `offset` of the text. A long text is cut to the part near it.
+///
+///   problem.toml:12: expected an operator here.
+///       2 x
+///         ^
 [[noreturn]] void fail_at(const SourceText& source, int offset, std::string_view message);
 
-/// Throws an InputError about the text as a whole.
+/// The same without a caret, for a mistake in the text as a whole.
 [[noreturn]] void fail_in(const SourceText& source, std::string_view message);
 
 } // namespace pinncheck::inline expression

@@ -4,63 +4,71 @@
 #include "support/containers.h"
 
 #include <boost/range/adaptor/reversed.hpp>
+
 #include <set>
 
 namespace pinncheck::inline expression {
 namespace {
 
-/// The ids of the nodes below `roots` that are constants or step functions.
-std::set<int> piecewise_constants(const Exprs& roots) {
-  std::set<int> ids;
-  const auto is_known = [&](Expr node) { return ids.contains(node.id()); };
+using NodeIds = std::set<int>;
+
+/// The nodes of `roots` that are constants or step functions: comparisons of the coordinates, and whatever is
+/// computed from those and from constants alone.
+NodeIds piecewise_constant_nodes(const Exprs& roots) {
+  NodeIds ids;
+  const auto is_piecewise_constant = [&](Expr node) { return ids.contains(node.id()); };
   for (const Expr node : nodes_of(roots)) {
-    const Exprs& arguments = node.arguments();
-    const bool is_test = compares(node) && is_geometric(node);
-    if (is_test || (node.op() != Op::symbol && std::all_of(arguments.begin(), arguments.end(), is_known)))
+    if (node.op() == Op::symbol)
+      continue;
+    const bool compares_coordinates = compares(node) && is_geometric(node);
+    if (compares_coordinates || std::ranges::all_of(node.arguments(), is_piecewise_constant))
       ids.insert(node.id());
   }
   return ids;
 }
 
-/// The nodes of `roots` that lie below no step function. The largest steps are among them.
-Exprs nodes_outside(const Exprs& roots, const std::set<int>& steps) {
-  std::set<int> reached;
+/// The nodes that can be reached from `roots` without descending into a piecewise constant one. So the
+/// outermost step functions are included, but not their insides.
+Exprs nodes_outside_steps(const Exprs& roots, const NodeIds& piecewise_constant) {
+  NodeIds reached;
   for (const Expr root : roots)
     reached.insert(root.id());
   Exprs nodes = nodes_of(roots);
+  // In reverse order, a node comes before its arguments.
   for (const Expr node : boost::adaptors::reverse(nodes))
-    if (reached.contains(node.id()) && !steps.contains(node.id()))
+    if (reached.contains(node.id()) && !piecewise_constant.contains(node.id()))
       for (const Expr argument : node.arguments())
         reached.insert(argument.id());
   std::erase_if(nodes, [&](Expr node) { return !reached.contains(node.id()); });
   return nodes;
 }
 
-/// Strips a step of arithmetic with constants, and of a choice between two. What is left changes wherever it
-/// does.
-Expr core_of(Expr step, const std::set<int>& steps) {
+/// Strips a step function of arithmetic with constants, and of a selection between two constants. What is
+/// left jumps wherever the whole does.
+Expr without_constants(Expr step, const NodeIds& piecewise_constant) {
   while (true) {
     Exprs varying = step.arguments();
     std::erase_if(varying, [](Expr argument) { return argument.is_constant(); });
-    if (varying.size() != 1 || !steps.contains(varying[0].id()))
+    if (varying.size() != 1 || !piecewise_constant.contains(varying[0].id()))
       return step;
     const bool is_arithmetic =
         contains(std::array{Op::add, Op::subtract, Op::multiply, Op::divide, Op::negate}, step.op());
-    const bool is_choice = step.op() == Op::select && varying[0] == step.arguments()[0];
-    if (!is_arithmetic && !is_choice)
+    const bool selects_constants = step.op() == Op::select && varying[0] == step.arguments()[0];
+    if (!is_arithmetic && !selects_constants)
       return step;
     step = varying[0];
   }
 }
 
-/// `roots` worked out, and the fluxes within them too: a step that is added to a flux has no derivative.
-Exprs with_fluxes(const Exprs& roots) {
-  Exprs all = roots;
+/// `roots` and the fluxes under their divergence terms, all expanded. A step function that is added to a flux
+/// matters to the weak form, and would be lost in the flux's piecewise derivative.
+Exprs expanded_with_fluxes(const Exprs& roots) {
+  Exprs expressions = roots;
   for (const Expr node : nodes_of(roots))
     if (node.op() == Op::divergence_term)
-      all.push_back(node.arguments()[0]);
-  std::transform(all.begin(), all.end(), all.begin(), expanded);
-  return all;
+      expressions.push_back(node.arguments()[0]);
+  std::ranges::transform(expressions, expressions.begin(), expanded);
+  return expressions;
 }
 
 void add_once(Expr expression, Exprs& list) {
@@ -75,30 +83,27 @@ bool is_geometric(Expr expression) {
 }
 
 bool is_step(Expr expression) {
-  return piecewise_constants({expression}).contains(expression.id());
+  return piecewise_constant_nodes({expression}).contains(expression.id());
 }
 
 Exprs steps_in(const Exprs& roots) {
-  const Exprs worked_out = with_fluxes(roots);
-  const std::set<int> ids = piecewise_constants(worked_out);
+  const Exprs expressions = expanded_with_fluxes(roots);
+  const NodeIds piecewise_constant = piecewise_constant_nodes(expressions);
   Exprs steps;
-  for (const Expr node : nodes_outside(worked_out, ids))
-    if (ids.contains(node.id()) && !node.is_constant())
-      add_once(core_of(node, ids), steps);
+  for (const Expr node : nodes_outside_steps(expressions, piecewise_constant))
+    if (piecewise_constant.contains(node.id()) && !node.is_constant())
+      add_once(without_constants(node, piecewise_constant), steps);
   return steps;
 }
 
 Exprs kinks_in(const Exprs& roots) {
-  const Exprs worked_out = with_fluxes(roots);
-  const std::set<int> ids = piecewise_constants(worked_out);
+  const Exprs expressions = expanded_with_fluxes(roots);
+  const NodeIds piecewise_constant = piecewise_constant_nodes(expressions);
   Exprs tests;
-  for (const Expr node : nodes_outside(worked_out, ids)) {
-    if (ids.contains(node.id()) || !is_geometric(node))
-      continue;
-    if (node.op() == Op::abs)
-      add_once(compare(Op::less, node.arguments()[0], 0.0), tests);
-    else if (node.op() == Op::min || node.op() == Op::max)
-      add_once(compare(Op::less, node.arguments()[0], node.arguments()[1]), tests);
+  for (const Expr node : nodes_outside_steps(expressions, piecewise_constant)) {
+    const bool has_kink = contains(std::array{Op::abs, Op::min, Op::max}, node.op());
+    if (has_kink && is_geometric(node) && !piecewise_constant.contains(node.id()))
+      add_once(branch_test_of_node(node).value(), tests);
   }
   return tests;
 }
@@ -107,15 +112,15 @@ Expr replaced(Expr root, const std::map<int, Expr>& replacements) {
   if (replacements.empty())
     return root;
   return fold(root, [&](Expr node, const Exprs& arguments) {
-    const auto found = replacements.find(node.id());
-    return found == replacements.end() ? rebuilt(node, arguments) : found->second;
+    const auto replacement = replacements.find(node.id());
+    return replacement == replacements.end() ? rebuilt(node, arguments) : replacement->second;
   });
 }
 
 std::vector<double> values_at(const Tape& tape, const Point& x) {
-  const Table values =
-      tape.run<double>(1, [&](const Symbol& symbol, double* row) { *row = x[symbol.index]; });
-  return {values[0], values[0] + values.rows()};
+  const auto bind_coordinate = [&](const Symbol& symbol, double* value) { *value = x[symbol.index]; };
+  const Table values = tape.run<double>(1, bind_coordinate);
+  return {values[0], values[values.rows()]};
 }
 
 } // namespace pinncheck::inline expression

@@ -8,36 +8,37 @@
 namespace pinncheck::inline expression {
 
 Tape::Tape(const Exprs& expressions) {
-  for (const Expr expression : expressions)
-    expressions_.push_back(expanded(expression));
+  std::ranges::transform(expressions, std::back_inserter(expressions_), expanded);
   const Exprs nodes = nodes_of(expressions_);
 
-  // A slot is reused after its last reader, which keeps a batch within the cache.
-  std::unordered_map<int, int> readers;
+  // A register is reused once its value has been read for the last time, which keeps a batch within the
+  // cache. The results are read at the very end, so their registers are never released.
+  std::unordered_map<int, int> remaining_reads_by_id;
   for (const Expr node : nodes)
     for (const Expr argument : node.arguments())
-      ++readers[argument.id()];
+      ++remaining_reads_by_id[argument.id()];
   for (const Expr expression : expressions_)
-    ++readers[expression.id()];
+    ++remaining_reads_by_id[expression.id()];
 
-  std::unordered_map<int, int> slot_of;
-  std::vector<int> free_slots;
+  std::unordered_map<int, int> register_by_id;
+  std::vector<int> free_registers;
   for (const Expr node : nodes) {
-    if (free_slots.empty())
-      free_slots.push_back(slots_++);
-    Instruction step{.node = node, .op = node.op(), .out = free_slots.back()};
-    free_slots.pop_back();
-    slot_of[node.id()] = step.out;
+    if (free_registers.empty())
+      free_registers.push_back(n_registers_++);
+    // The result takes its register before the arguments release theirs, so it never overwrites one.
+    Instruction instruction{.node = node, .op = node.op(), .result_register = free_registers.back()};
+    free_registers.pop_back();
+    register_by_id[node.id()] = instruction.result_register;
     for (int k = 0; k < count(node.arguments()); ++k) {
-      const int argument = node.arguments()[k].id();
-      step.in[k] = slot_of[argument];
-      if (--readers[argument] == 0)
-        free_slots.push_back(step.in[k]);
+      const int argument_id = node.arguments()[k].id();
+      instruction.argument_registers[k] = register_by_id[argument_id];
+      if (--remaining_reads_by_id[argument_id] == 0)
+        free_registers.push_back(instruction.argument_registers[k]);
     }
-    steps_.push_back(step);
+    instructions_.push_back(instruction);
   }
   for (const Expr expression : expressions_)
-    results_.push_back(slot_of[expression.id()]);
+    result_registers_.push_back(register_by_id[expression.id()]);
 }
 
 } // namespace pinncheck::inline expression

@@ -6,11 +6,15 @@
 #include <string>
 #include <vector>
 
+/// The values of the expression language, and its functions and operators on them. Vectors and matrices exist
+/// only here: each operation is worked out component by component, into scalar expressions.
 namespace pinncheck::inline expression {
 
-/// A scalar, vector or matrix of expressions. The last index runs fastest.
+/// A scalar, a vector, a matrix or a higher tensor of expressions.
 struct Tensor {
+  /// The extent of each index: {} for a scalar, {2} for a vector, {2, 3} for a matrix of two rows.
   std::vector<int> shape;
+  /// The last index runs fastest.
   Exprs entries;
 
   [[nodiscard]] int rank() const { return static_cast<int>(shape.size()); }
@@ -26,19 +30,25 @@ inline Tensor vector_of(const Exprs& entries) {
 /// "a scalar", "a vector of 2", "a 2x2 matrix".
 std::string describe_shape(const std::vector<int>& shape);
 
-/// Operands that do not fit a function. The caller knows the place, and turns it into an InputError.
+/// Operands do not fit a function. The message continues a sentence that starts with the function's name, as
+/// in "needs a matrix, not a scalar." The caller knows the name and the place, and makes an InputError of it.
 class OperandError : public std::runtime_error {
 public:
   using std::runtime_error::runtime_error;
 };
 
-/// `[a, b, ...]`
+/// The value of `[a, b, ...]`, whose first index selects the item. There must be at least one.
+/// Throws an OperandError if their shapes differ.
 Tensor stacked(const std::vector<Tensor>& items);
 
-/// The functions of the language, by the names that users type.
+/// The words that the language reserves for its functions and for `and`, `or` and `not`.
 std::vector<std::string> function_names();
 
-/// Applies a function, or an operator as the parser names it, in `dim` space dimensions.
+/// Applies a function, or an operator under the name that its Term has, in `dim` space dimensions.
+/// Throws an OperandError if there is none of that name, or if the operands do not fit it.
+///
+/// `grad` adds a last index, so grad(v)[i][j] = d v_i / d x_j, and `div` contracts the last index. `dot`
+/// contracts the last index of its first operand with the first of its second.
 Tensor apply_function(const std::string& name, const std::vector<Tensor>& operands, int dim);
 
 } // namespace pinncheck::inline expression
