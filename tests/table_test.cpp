@@ -14,12 +14,14 @@ using namespace pinncheck::testing;
 BOOST_AUTO_TEST_SUITE(table_test)
 
 using Names = std::vector<std::string>;
+/// The components of a flow in 2D.
 const Names flow{"v[0]", "v[1]", "p"};
 
+/// What `read_points` makes of a table.
 struct Reading {
   /// The first row's coordinates, then its values.
   std::vector<double> numbers;
-  int rows = 0;
+  int n_rows = 0;
   Names notes = {};
 };
 
@@ -29,12 +31,12 @@ Reading read(const std::string& text, const Names& values, int dim = 2,
   Names notes;
   const std::vector<io::PointRow> rows =
       io::read_points(folder.store("t.csv", text), dim, values, &notes, kind);
-  Reading reading{rows[0].coordinates, count(rows), notes};
+  Reading reading{.numbers = rows.at(0).coordinates, .n_rows = count(rows), .notes = notes};
   append(reading.numbers, rows[0].values);
   return reading;
 }
 
-/// Each table has one row, which gives 1.5, 2, 3 and so on if it is read rightly.
+/// Each table has one row, which gives 1.5, 2, 3 and so on if its columns are matched correctly.
 void check_tables(const Names& texts, const Names& values, int dim = 2) {
   std::vector<double> expected(dim + values.size());
   std::iota(expected.begin(), expected.end(), 1.0);
@@ -44,11 +46,12 @@ void check_tables(const Names& texts, const Names& values, int dim = 2) {
       Reading reading;
       BOOST_TEST(message_of([&] { reading = read(text, values, dim); }) == "(nothing was thrown)");
       BOOST_TEST(reading.numbers == expected, boost::test_tools::per_element());
-      BOOST_TEST(reading.rows == 1);
+      BOOST_TEST(reading.n_rows == 1);
     }
 }
 
 BOOST_AUTO_TEST_CASE(columns_are_found_by_name_in_any_order) {
+  // Each header lists x, y, v[0], v[1] and p, and then columns that must not be taken.
   const std::vector<Names> headers{{"x", "y", "v[0]", "v[1]", "p"},
                                    {"X", "Y", "Vx", "Vy", "P"},
                                    {"x", "y", "v_x_pred", "v_pred_y", "predicted_p", "p_true", "p_error"},
@@ -59,7 +62,7 @@ BOOST_AUTO_TEST_CASE(columns_are_found_by_name_in_any_order) {
   std::mt19937 random(1);
   for (const Names& header : headers)
     for (const std::string separator : {",", ";", "\t", " "})
-      for (const std::string mark : {"", "# ", "%"}) {
+      for (const std::string comment_mark : {"", "# ", "%"}) {
         std::vector<int> order(header.size());
         std::iota(order.begin(), order.end(), 0);
         std::shuffle(order.begin(), order.end(), random);
@@ -69,7 +72,8 @@ BOOST_AUTO_TEST_CASE(columns_are_found_by_name_in_any_order) {
           names.push_back(header[k]);
           cells.push_back(k == 0 ? "1.5" : std::to_string(k + 1));
         }
-        check_tables({mark + joined(names, separator) + "\n" + joined(cells, separator) + "\n"}, flow);
+        check_tables({comment_mark + joined(names, separator) + "\n" + joined(cells, separator) + "\n"},
+                     flow);
       }
 }
 
@@ -90,8 +94,8 @@ BOOST_AUTO_TEST_CASE(tables_are_read_as_programs_write_them) {
 
 BOOST_AUTO_TEST_CASE(measurements_are_not_predictions) {
   const std::string text = "x,u_pred,u_true\n0.5,1,2\n";
-  BOOST_TEST(read(text, {"u"}, 1).numbers[1] == 1);
-  BOOST_TEST(read(text, {"u"}, 1, io::ValueKind::measured).numbers[1] == 2);
+  BOOST_TEST(read(text, {"u"}, 1).numbers.at(1) == 1);
+  BOOST_TEST(read(text, {"u"}, 1, io::ValueKind::measured).numbers.at(1) == 2);
 }
 
 BOOST_AUTO_TEST_CASE(what_was_matched_is_said) {
@@ -113,15 +117,17 @@ BOOST_AUTO_TEST_CASE(every_command_says_what_it_matched) {
                      "[geometry]\na = 'interval(0, 1)'\n[network]\noutputs = { u = '1 + 0*out[0]' }\n"
                      "[loss]\ndata = { file = 't.csv' }")
           .string();
-  const std::string both = problem + " examples/poisson1d/network.onnx";
+  const std::string problem_and_network = problem + " examples/poisson1d/network.onnx";
   check_mentions(run_program("verify " + problem + " " + table).err, {"u from 'u_pred'"});
-  check_mentions(run_program("verify " + both + " --confirm " + table).err, {"u from 'u_pred'"});
+  check_mentions(run_program("verify " + problem_and_network + " --confirm " + table).err,
+                 {"u from 'u_pred'"});
   check_mentions(run_program("solve " + problem + " --at " + table).err, {"x from 'x'"});
   check_mentions(run_program(fmt::format("train {0} -o {0}.onnx --adam-steps 1 --steps 0", problem)).err,
                  {"u from 'u_true'"});
-  const Run run = run_program("stability --json " + both);
+  const Run run = run_program("stability --json " + problem_and_network);
   check_mentions(run.err, {"u from 'u_true'"});
-  BOOST_TEST(run.json()["loss"]["data"]["mean"] == (3 - 1) * (3 - 1));
+  // The ansatz is 1 everywhere, and the measured value is 3.
+  BOOST_TEST(run.json().at("loss").at("data").at("mean") == (3 - 1) * (3 - 1));
 }
 
 BOOST_AUTO_TEST_CASE(ambiguous_columns_are_refused) {
@@ -136,15 +142,16 @@ BOOST_AUTO_TEST_CASE(ambiguous_columns_are_refused) {
 BOOST_AUTO_TEST_CASE(a_damaged_row_is_refused_wherever_it_stands) {
   for (const std::string row : {",0.5,7.5", ",,7.5", "0.5,7.5", "NA,NA,NA", "abc,0.5,7.5", "0,5,0.5,7.5"})
     for (const std::string header : {"x,y,u\n", "\n"}) {
-      const std::string good = "0.5,0.5,1\n0.25,0.5,1\n";
-      check_mentions(message_of([&] { read(header + row + "\n" + good, {"u"}); }), {"t.csv:2"});
-      check_mentions(message_of([&] { read(header + good + row, {"u"}); }), {"t.csv:4"});
+      const std::string sound_rows = "0.5,0.5,1\n0.25,0.5,1\n";
+      check_mentions(message_of([&] { read(header + row + "\n" + sound_rows, {"u"}); }), {"t.csv:2"});
+      check_mentions(message_of([&] { read(header + sound_rows + row, {"u"}); }), {"t.csv:4"});
     }
   check_mentions(message_of([] { read("x y u t\n0.5 1 9\n0.5 0.5 1 9\n0.5 0.5 1 9\n", {"u"}); }),
                  {"t.csv:2"});
 }
 
-/// With u = 0 on the left and u = 1 on the right, on a mesh that ignores the data.
+/// The errors of a table of predictions, with u = 0 on the left and u = 1 on the right. The mesh does not
+/// follow the jumps in `equation`.
 reference::SampledErrors errors_on_cut_cells(const std::string& equation, const std::string& table) {
   const forms::Formulation formulation =
       problem_of(scalar_problem(equation, {{"left", "u = 0"}, {"right", "u = 1"}}) +
@@ -159,28 +166,33 @@ BOOST_AUTO_TEST_CASE(the_uncertainty_of_predictions_covers_cut_cells) {
   // The film has half of all resistance, so u(0.5) = 0.75. A reference that misses it has 0.5.
   const reference::SampledErrors film =
       errors_on_cut_cells("div(if(x > 0.3 and x < 0.3000001, 1e-7, 1)*grad(u)) = 0", "0.5,0.5,0.51\n");
+  BOOST_REQUIRE(film.errors.at(0).norms.size() == 2); // rms and max
   for (const reference::NormError& error : film.errors[0].norms)
     check_mentions(error.absence, {"inside a cell"});
   check_mentions(joined(film.warnings), {"no sampled error in rms", "no sampled error in max"});
   // Left of the source, u = (1 + 10 * 0.63^2) x.
   const reference::SampledErrors source =
       errors_on_cut_cells("-laplacian(u) = if(x > 0.37, 20, 0)", "0.2,0.5,2\n");
-  check_error(source.errors[0].norms[0], 2 - 0.2 * (1 + 10 * 0.63 * 0.63), 0.5);
+  // Cut cells converge slowly, so the uncertainty may be large. What counts is that it covers the exact
+  // error.
+  constexpr double max_relative_uncertainty = 0.5;
+  check_error(source.errors.at(0).norms.at(0), 2 - 0.2 * (1 + 10 * 0.63 * 0.63), max_relative_uncertainty);
 }
 
-BOOST_AUTO_TEST_CASE(a_prediction_on_an_interface_has_the_networks_own_branch) {
+BOOST_AUTO_TEST_CASE(a_prediction_on_an_interface_takes_the_branch_of_the_network) {
   const forms::Formulation formulation =
       problem_of(scalar_problem("laplacian(u) = 0", {{"all", "u = 0"}}), box_mesh(Cells::quadrilaterals, 2));
   TemporaryFolder folder;
   const reference::Predictions predictions =
       reference::read_predictions(formulation.problem, folder.store("t.csv", "0.5,0.25,0.5\n"));
   // The network is x + 1 on one side of x = 0.5, and x on the other and on that line.
-  for (const double side : {1, -1}) {
+  for (const double sign : {1, -1}) {
     network::GraphBuilder builder(2);
     const network::Operands x{builder.input()[0]};
     const network::Operands u =
-        builder.choose(builder.affine(x, side, -side / 2), builder.affine(x, 1, 1), x);
+        builder.choose(builder.affine(x, sign, -sign / 2), builder.affine(x, 1, 1), x);
     const network::Network network{"two", std::make_shared<const network::Graph>(builder.finish(u))};
+    // Only rounding is allowed for: the other branch would differ by 1.
     BOOST_TEST(reference::confirm(formulation.problem, forms::checked_ansatz(formulation, network),
                                   predictions) < 1e-12);
   }

@@ -1,153 +1,166 @@
 #include "io/tables/csv.h"
 
 #include "io/tables/csv_columns.h"
+#include "io/tables/csv_layout.h"
 #include "support/containers.h"
 #include "support/errors.h"
 #include "support/files.h"
 #include "support/text.h"
 
-#include <boost/algorithm/string/replace.hpp>
-#include <boost/tokenizer.hpp>
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <array>
-#include <map>
 #include <numeric>
-#include <sstream>
 
-namespace pinncheck::io {
+// A table is read in four stages: guess its separator and width (csv_layout.h); search the lines above the
+// numbers for a header; choose the columns, by that header (csv_columns.h) or by position; and read the rows.
+namespace pinncheck::io::csv {
 namespace {
 
-using Cells = std::vector<std::string>;
-
-/// The comma comes late, as it may be a decimal mark. It wins over spaces where both fit, as in "0.5, 1".
-constexpr std::array separators{';', '\t', ',', ' '};
-
-/// The separator and the width are judged by so many of the last rows.
-constexpr int sampled_rows = 50;
-
-struct Line {
-  int number = 0;
-  /// Of a comment, without its mark.
-  std::string text;
-  bool is_comment = false;
-};
-
-/// A spreadsheet's error starts with '#' as a comment does, and its row must not go missing.
-bool is_spreadsheet_error(std::string_view text) {
-  constexpr std::array errors{"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"};
-  return std::any_of(errors.begin(), errors.end(),
-                     [&](const char* error) { return text.starts_with(error); });
-}
-
-std::vector<Line> content_lines(const std::string& text) {
-  std::vector<Line> lines;
-  std::istringstream stream(text);
-  int number = 0;
-  for (std::string line; std::getline(stream, line);) {
-    ++number;
-    const auto first = line.find_first_not_of(" \t,;\"");
-    if (first == std::string::npos)
-      continue;
-    const bool is_comment =
-        line[first] == '%' || (line[first] == '#' && !is_spreadsheet_error(line.substr(first)));
-    if (is_comment)
-      line.erase(first, line.find_first_not_of("#%", first) - first);
-    lines.push_back({number, line, is_comment});
-  }
-  return lines;
-}
-
-Cells cells_of(const std::string& line, char separator) {
-  const boost::escaped_list_separator<char> rule("", separator == ' ' ? " \t" : std::string(1, separator),
-                                                 "\"");
-  Cells cells;
-  for (const std::string& cell : boost::tokenizer(line, rule))
-    if (separator != ' ' || !cell.empty())
-      cells.emplace_back(trimmed(cell));
-  return cells;
-}
-
-/// As `cells_of`, but brackets stay whole and with their name: "u(x, y)", "T [deg C]".
-Cells names_of(const std::string& line, char separator) {
-  Cells names;
-  int depth = 0;
-  for (const std::string& cell : cells_of(line, separator)) {
-    const bool is_unit = separator == ' ' && !names.empty() && (cell[0] == '(' || cell[0] == '[');
-    if (depth > 0 || is_unit)
-      names.back() += separator + cell;
-    else
-      names.push_back(cell);
-    for (const char c : cell)
-      depth += static_cast<int>(c == '(' || c == '[') - static_cast<int>(c == ')' || c == ']');
-  }
-  while (!names.empty() && names.back().empty())
-    names.pop_back();
-  return names;
-}
-
-std::optional<double> number_in(std::string cell) {
-  boost::replace_all(cell, "\u2212", "-");
-  boost::replace_first(cell, ",", ".");
-  // Fortran writes 1.0D+00.
-  boost::replace_first(cell, "D+", "e+");
-  boost::replace_first(cell, "D-", "e-");
-  return parse_number(cell);
-}
-
-/// A number, or what programs write in place of one.
-bool is_numeric(const std::string& cell) {
-  constexpr std::array stand_ins{"nan", "-nan", "inf", "-inf", "na", "n/a", "null", "none"};
-  return number_in(cell) || is_spreadsheet_error(cell) || contains(stand_ins, lower_case(cell));
-}
+/// How much of a suspect cell a note quotes: enough to recognise it.
+constexpr int max_quoted_bytes = 30;
 
 bool is_word(const std::string& cell) {
   return !cell.empty() && !is_numeric(cell);
 }
 
-/// The number of cells up to the last numeric one.
-int numeric_width(const Cells& cells) {
-  return static_cast<int>(cells.rend() - std::find_if(cells.rbegin(), cells.rend(), is_numeric));
-}
-
 /// Whether the cells from `first` on are 0, 1, 2 and so on, which pandas writes for columns without names.
-bool counts_columns(const Cells& cells, int first) {
+bool are_column_numbers(const Cells& cells, int first) {
   for (int k = first; k < count(cells); ++k)
     if (cells[k] != std::to_string(k - first))
       return false;
   return count(cells) > first;
 }
 
-/// A title such as "u at points" may name a field, and have a word for each column.
+/// A title such as "u at points" may name a field and have a word for each column, and still be no header.
 bool is_prose(const Cells& words) {
-  constexpr std::array links{"against", "and", "at", "for", "from", "in", "of", "on", "the", "vs", "with"};
-  return std::any_of(words.begin(), words.end(),
-                     [&](const std::string& word) { return contains(links, word); });
+  constexpr std::array linking_words{"against", "and", "at",  "for", "from", "in",
+                                     "of",      "on",  "the", "vs",  "with"};
+  return std::ranges::find_first_of(words, linking_words, std::equal_to()) != words.end();
 }
 
 struct Header {
   int line = 0;
   Cells names = {};
-  int known = 0;
+  /// How many of the wanted columns it names.
+  int n_known_names = 0;
+};
+
+/// What stands above the first row of numbers.
+struct Preamble {
+  std::optional<Header> header;
+  /// DeepXDE writes "# x, y_true, y_pred", where x stands for all coordinates and each y for all components.
+  bool is_deepxde = false;
+  /// Lines that start with a word and go on with numbers. Each may be a title, or a damaged point.
+  std::vector<Line> doubtful_lines;
+
+  [[nodiscard]] int n_known_names() const { return header ? header->n_known_names : 0; }
+};
+
+/// Tells the header from titles, comments and rows of units, and finds where the numbers start.
+class PreambleScanner {
+public:
+  PreambleScanner(const WantedColumns& wanted, const Layout& layout) : wanted_(wanted), layout_(layout) {}
+
+  /// Give it each line in turn. It returns false for the first row of data, and takes in any other line.
+  bool consume(const Line& line) {
+    if (line.is_comment) {
+      consider_comment(line);
+      return true;
+    }
+    const Cells cells = split_cells(line.text, layout_.separator);
+    if (std::ranges::none_of(cells, is_numeric) || is_pandas_header_without_names(cells)) {
+      consider_as_header(line, split_names(line.text, layout_.separator));
+      // A header that was typed by hand, above rows that a program wrote, may have another separator.
+      if (cells.size() == 1)
+        for (const char separator : separators)
+          consider_if_convincing(line, split_names(line.text, separator), 1);
+      return true;
+    }
+    if (is_numeric(cells[0]) || std::ranges::none_of(cells, is_word))
+      return false;
+
+    // The line has both words and numbers. It may be a header with a name such as "0" or "NA", ...
+    const bool has_known_header = preamble_.n_known_names() > 0;
+    if (!has_known_header && count_known_names(cells, wanted_) >= wanted_.dim &&
+        count(cells) >= layout_.width) {
+      consider_as_header(line, cells);
+      return true;
+    }
+    // ... a point with a label in front, or else a title or a damaged row.
+    if (has_known_header && std::ranges::count_if(cells, is_numeric) >= wanted_.size())
+      return false;
+    preamble_.doubtful_lines.push_back(line);
+    return true;
+  }
+
+  [[nodiscard]] const Preamble& preamble() const { return preamble_; }
+
+private:
+  /// ",0,1,2": an empty name over the index of the rows, and then the numbers of the columns.
+  [[nodiscard]] bool is_pandas_header_without_names(const Cells& cells) const {
+    return !preamble_.header && cells[0].empty() && are_column_numbers(cells, 1) &&
+           count(cells) == layout_.width && layout_.width > wanted_.size();
+  }
+
+  /// A comment is free text, so a header in it may have any separator, and a label as in "columns: x y u".
+  void consider_comment(const Line& line) {
+    if (line.text.find("y_true, y_pred") != std::string::npos) {
+      preamble_.is_deepxde = true;
+      return;
+    }
+    const std::string without_label = line.text.substr(line.text.find(':') + 1);
+    for (const std::string& text : {line.text, without_label})
+      for (const char separator : separators) {
+        // Where spaces separate, one known name is too few to tell a header from a remark.
+        const int min_known_names = std::max(preamble_.n_known_names() + 1, separator == ' ' ? 2 : 1);
+        consider_if_convincing(line, split_names(text, separator), min_known_names);
+      }
+  }
+
+  /// For names that were split in another way than the rows. There must be exactly one for each column.
+  void consider_if_convincing(const Line& line, const Cells& names, int min_known_names) {
+    if (count(names) == layout_.width && count_known_names(names, wanted_) >= min_known_names)
+      consider_as_header(line, names);
+  }
+
+  /// Keeps the line that names the most wanted columns. Of two that name equally many, the later wins if it
+  /// has a name for each column. A row of units names none, and so does not replace a header of full width.
+  void consider_as_header(const Line& line, const Cells& names) {
+    if (is_prose(names))
+      return;
+    const WantedColumns coordinates{.dim = wanted_.dim};
+    if (count(names) < layout_.width && count_known_names(names, coordinates) < wanted_.dim)
+      return;
+    const int n_known = count_known_names(names, wanted_);
+    const bool best_has_full_width = preamble_.header && count(preamble_.header->names) == layout_.width;
+    const bool wins_if_equal = count(names) == layout_.width && (n_known > 0 || !best_has_full_width);
+    if (n_known > preamble_.n_known_names() || (n_known == preamble_.n_known_names() && wins_if_equal))
+      preamble_.header = Header{.line = line.number, .names = names, .n_known_names = n_known};
+  }
+
+  const WantedColumns& wanted_;
+  const Layout& layout_;
+  Preamble preamble_;
 };
 
 class TableReader {
 public:
   TableReader(const std::filesystem::path& path, WantedColumns wanted)
-      : source_(path.string()), wanted_(std::move(wanted)), needed_(count(wanted_.names())),
-        lines_(content_lines(read_text_file(path, "table"))) {}
+      : file_name_(path.string()), wanted_(std::move(wanted)),
+        lines_(content_lines(read_text_file(path, "table"))), layout_(detect_layout(lines_, wanted_.size())) {
+  }
 
-  std::vector<PointRow> run() {
-    find_layout();
-    const auto first =
-        std::find_if(lines_.begin(), lines_.end(), [&](const Line& line) { return starts_data(line); });
-    if (first == lines_.end())
+  std::vector<PointRow> read() {
+    PreambleScanner scanner(wanted_, layout_);
+    const auto first_row =
+        std::ranges::find_if_not(lines_, [&](const Line& line) { return scanner.consume(line); });
+    if (first_row == lines_.end())
       throw InputError(fmt::format("{}: there is no row of numbers. Write one point a row, with {} first.",
-                                   source_, counted(wanted_.dim, "coordinate")));
-    choose_columns(*first);
+                                   file_name_, counted(wanted_.dim, "coordinate")));
+    choose_columns(scanner.preamble(), *first_row);
+    report_doubtful_line(scanner.preamble());
     std::vector<PointRow> rows;
-    for (auto line = first; line != lines_.end(); ++line)
+    for (auto line = first_row; line != lines_.end(); ++line)
       if (!line->is_comment)
         rows.push_back(read_row(*line));
     return rows;
@@ -156,257 +169,176 @@ public:
   [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
 
 private:
+  [[nodiscard]] std::string place(int line) const { return fmt::format("{}:{}", file_name_, line); }
+
   [[noreturn]] void fail(int line, const std::string& message) const {
-    throw InputError(fmt::format("{}:{}: {}", source_, line, message));
+    throw InputError(place(line) + ": " + message);
   }
 
-  void note(int line, const std::string& message) {
-    notes_.push_back(fmt::format("{}:{}: {}", source_, line, message));
-  }
+  void note(int line, const std::string& message) { notes_.push_back(place(line) + ": " + message); }
 
-  /// How well a separator makes a line a row of numbers.
-  [[nodiscard]] int fit(const std::string& line, char separator) const {
-    const Cells cells = cells_of(line, separator);
-    if (separator != ',' && cells.size() < 2)
-      return 0;
-    const auto leading = std::find_if_not(cells.begin(), cells.end(), is_numeric) - cells.begin();
-    if (leading >= needed_)
-      return 3;
-    if (std::count_if(cells.begin(), cells.end(), is_numeric) >= needed_)
-      return 2;
-    return leading > 1 ? 1 : 0;
-  }
+  [[nodiscard]] Cells cells_of(const Line& line) const { return split_cells(line.text, layout_.separator); }
 
-  void find_layout() {
-    std::vector<std::string> sample;
-    for (const Line& line : lines_)
-      has_points_ = has_points_ || (!line.is_comment && line.text.find('.') != std::string::npos);
-    for (auto line = lines_.rbegin(); line != lines_.rend() && count(sample) < sampled_rows; ++line)
-      if (!line->is_comment)
-        sample.push_back(line->text);
-    int best = 0;
-    for (const char separator : separators) {
-      int sum = 0;
-      for (const std::string& line : sample)
-        sum += fit(line, separator);
-      if (sum > best) {
-        best = sum;
-        separator_ = separator;
-      }
-    }
-    std::map<int, int> widths;
-    for (const std::string& line : sample)
-      if (const int width = numeric_width(cells_of(line, separator_)); width > 0)
-        ++widths[width];
-    int most = 0;
-    for (const auto& [width, rows] : widths)
-      if (rows >= most) {
-        most = rows;
-        width_ = width;
-      }
-  }
-
-  /// Keeps the line that names the most wanted columns. A row of units names none, and replaces nothing.
-  void consider_header(const Line& line, Cells names) {
-    if (is_prose(names) || (count(names) < width_ && count_known_names(names, {wanted_.dim}) < wanted_.dim))
-      return;
-    const int known = count_known_names(names, wanted_);
-    const bool fits = count(names) == width_;
-    const bool best_fits = count(header_.names) == width_;
-    const bool is_better =
-        known > header_.known || (known == header_.known && fits && (known > 0 || !best_fits));
-    if (is_better)
-      header_ = {line.number, std::move(names), known};
-  }
-
-  /// A header behind a comment's mark is free text, so it may have a separator of its own, and a label. Where
-  /// spaces separate, one known name is too few to tell it from a remark.
-  void consider_comment(const Line& line) {
-    // DeepXDE's "x" stands for all the coordinates, and its other two names for all the components.
-    if (line.text.find("y_true, y_pred") != std::string::npos) {
-      is_deepxde_ = true;
+  void choose_columns(const Preamble& preamble, const Line& first_row) {
+    if (!preamble.header) {
+      choose_by_position(preamble, first_row);
       return;
     }
-    for (const std::string& text : {line.text, line.text.substr(line.text.find(':') + 1)})
-      for (const char separator : separators)
-        if (const Cells names = names_of(text, separator);
-            count(names) == width_ &&
-            count_known_names(names, wanted_) > std::max(header_.known, separator == ' ' ? 1 : 0))
-          consider_header(line, names);
+    const Header& header = *preamble.header;
+    // Where spaces separate, a name of two words would shift all that follow it.
+    const bool has_too_many_names =
+        layout_.separator == ' ' && count(header.names) > std::max(count(cells_of(first_row)), layout_.width);
+    if (has_too_many_names && header.n_known_names > 0)
+      note(header.line, fmt::format("this line has {} above {}, so it is not read as a header.",
+                                    counted(count(header.names), "word"), counted(layout_.width, "column")));
+    if (has_too_many_names || (preamble.is_deepxde && header.n_known_names == 0))
+      choose_by_position(preamble, first_row);
+    else
+      choose_by_name(header, first_row);
   }
 
-  /// To be asked of each line in turn. It takes in the header, and the other lines above the numbers.
-  bool starts_data(const Line& line) {
-    if (line.is_comment) {
-      consider_comment(line);
-      return false;
-    }
-    const Cells cells = cells_of(line.text, separator_);
-    const bool has_numbers = std::any_of(cells.begin(), cells.end(), is_numeric);
-    const bool is_indexed_frame = header_.line == 0 && cells[0].empty() && counts_columns(cells, 1) &&
-                                  count(cells) == width_ && width_ > needed_;
-    if (!has_numbers || is_indexed_frame) {
-      consider_header(line, names_of(line.text, separator_));
-      // A header that was typed by hand above the rows of a program.
-      for (const char separator : separators)
-        if (const Cells names = names_of(line.text, separator);
-            cells.size() == 1 && count(names) == width_ && count_known_names(names, wanted_) > 0)
-          consider_header(line, names);
-      return false;
-    }
-    if (is_numeric(cells[0]) || std::none_of(cells.begin(), cells.end(), is_word))
-      return true;
-    if (header_.known == 0 && count_known_names(cells, wanted_) >= wanted_.dim && count(cells) >= width_) {
-      consider_header(line, cells);
-      return false;
-    }
-    // A word and then numbers: a title, a row of units, a row with a label, or a damaged row.
-    if (header_.known > 0 && std::count_if(cells.begin(), cells.end(), is_numeric) >= needed_)
-      return true;
-    doubtful_.push_back(line);
-    return false;
-  }
-
-  /// Lines with words and numbers that no header follows might be points.
-  void report_doubtful_lines() {
-    for (const Line& line : doubtful_) {
-      const Cells cells = cells_of(line.text, separator_);
-      if (line.number < header_.line || count(cells) < width_ - 1)
-        continue;
-      if (count(cells) == width_ &&
-          std::any_of(cells.begin(), cells.begin() + std::min(wanted_.dim, width_), is_numeric))
-        read_row(line);
-      note(line.number, fmt::format("this row starts with '{}', so it is passed over as a title. If it is a "
-                                    "point, mend it.",
-                                    cells[0].substr(0, 30)));
-      return;
-    }
-  }
-
-  void choose_by_position(const Line& first) {
-    const int values = needed_ - wanted_.dim;
-    if (values > 0 && width_ != needed_ && !(is_deepxde_ && width_ == needed_ + values))
-      fail(first.number,
+  void choose_by_position(const Preamble& preamble, const Line& first_row) {
+    const int n_values = count(wanted_.values);
+    // DeepXDE writes the true values, if it has any, between the coordinates and its predictions.
+    const bool has_true_values = preamble.is_deepxde && layout_.width == wanted_.size() + n_values;
+    if (n_values > 0 && layout_.width != wanted_.size() && !has_true_values)
+      fail(first_row.number,
            fmt::format("the rows have {}. Write {} and then {}, or add a header with those names.",
-                       counted(width_, "column"), counted(wanted_.dim, "coordinate"),
+                       counted(layout_.width, "column"), counted(wanted_.dim, "coordinate"),
                        joined(wanted_.values)));
-    columns_.resize(needed_);
+    columns_.resize(wanted_.size());
     std::iota(columns_.begin(), columns_.end(), 0);
-    // DeepXDE writes the true values, if it has any, before its own.
-    if (wanted_.kind == ValueKind::predicted)
-      std::iota(columns_.begin() + wanted_.dim, columns_.end(), width_ - values);
-    if (values > 1)
-      note(first.number, fmt::format("no header names the columns, so they are taken in the order {}.",
-                                     joined(wanted_.names())));
-    if (const Cells cells = cells_of(first.text, separator_);
-        width_ > 1 && has_points_ && counts_columns(cells, 0))
-      note(first.number, "this row is read as a point. If it only numbers the columns, as pandas does where "
-                         "they have no names, remove it or name them.");
+    if (has_true_values && wanted_.kind == ValueKind::predicted)
+      std::iota(columns_.begin() + wanted_.dim, columns_.end(), wanted_.size());
+    if (n_values > 1)
+      note(first_row.number, fmt::format("no header names the columns, so they are taken in the order {}.",
+                                         joined(wanted_.names())));
+    if (layout_.width > 1 && layout_.has_decimal_points && are_column_numbers(cells_of(first_row), 0))
+      note(first_row.number, "this row is read as a point. If it only numbers the columns, as pandas does "
+                             "where they have no names, remove it or name them.");
   }
 
-  void choose_by_name(const Line& first) {
-    Cells& names = header_.names;
-    // R names no column for the numbers of its rows.
-    const bool has_row_names = first.text.starts_with("\"1\"") && first.text.rfind('"') == 2;
-    if (count(names) + 1 == width_ && has_row_names)
+  void choose_by_name(const Header& header, const Line& first_row) {
+    Cells names = header.names;
+    // R starts each row with its number in quotes, and writes no name for that column.
+    const bool has_row_numbers = first_row.text.starts_with("\"1\"") && first_row.text.rfind('"') == 2;
+    if (has_row_numbers && count(names) + 1 == layout_.width)
       names.insert(names.begin(), "");
-    named_ = count(names);
-    for (int k = count(names); k < width_; ++k)
-      names.push_back(fmt::format("column {}", k + 1));
-    columns_ = match_columns(names, wanted_, fmt::format("{}:{}", source_, header_.line));
+    n_named_columns_ = count(names);
+    for (int column = n_named_columns_; column < layout_.width; ++column)
+      names.push_back(fmt::format("column {}", column + 1));
+    columns_ = match_columns(names, wanted_, place(header.line));
+    report_matches(header.line, names);
+  }
+
+  /// Says which columns were taken, unless the header is just the expected one.
+  void report_matches(int header_line, const Cells& column_names) {
+    const Cells wanted_names = wanted_.names();
     Cells matches;
-    bool is_plain = true;
-    const Cells wanted = wanted_.names();
-    for (int k = 0; k < needed_; ++k) {
-      const std::string& name = names[columns_[k]];
-      matches.push_back(fmt::format("{} from '{}'", wanted[k], name));
-      is_plain = is_plain && columns_[k] == k && lower_case(name) == lower_case(wanted[k]);
+    bool is_as_expected = true;
+    for (int k = 0; k < wanted_.size(); ++k) {
+      const std::string& name = column_names[columns_[k]];
+      matches.push_back(fmt::format("{} from '{}'", wanted_names[k], name));
+      if (columns_[k] != k || lower_case(name) != lower_case(wanted_names[k]))
+        is_as_expected = false;
     }
     Cells unused;
-    for (int k = 0; k < count(names) && !wanted_.values.empty(); ++k)
-      if (!contains(columns_, k) && !names[k].empty())
-        unused.push_back("'" + names[k] + "'");
-    if (!is_plain || !unused.empty())
-      note(header_.line, fmt::format("the table gives {}.{}", joined(matches),
-                                     unused.empty() ? "" : " Not used: " + joined(unused) + "."));
+    if (!wanted_.values.empty())
+      for (int column = 0; column < count(column_names); ++column)
+        if (!contains(columns_, column) && !column_names[column].empty())
+          unused.push_back("'" + column_names[column] + "'");
+    if (!is_as_expected || !unused.empty())
+      note(header_line, fmt::format("the table gives {}.{}", joined(matches),
+                                    unused.empty() ? "" : " Not used: " + joined(unused) + "."));
   }
 
-  void choose_columns(const Line& first) {
-    const int width = count(cells_of(first.text, separator_));
-    // Where spaces separate, a name of two words would shift all that follow it.
-    const bool is_shifted = separator_ == ' ' && count(header_.names) > std::max(width, width_);
-    if (is_shifted && header_.known > 0)
-      note(header_.line, fmt::format("this line has {} above {}, so it is not read as a header.",
-                                     counted(count(header_.names), "word"), counted(width_, "column")));
-    if (header_.line == 0 || is_shifted || (is_deepxde_ && header_.known == 0))
-      choose_by_position(first);
-    else
-      choose_by_name(first);
-    report_doubtful_lines();
+  /// Of the doubtful lines below the header, takes the first that is about as wide as a row. No point may go
+  /// missing without a word, so that line gives an error or a note.
+  void report_doubtful_line(const Preamble& preamble) {
+    for (const Line& line : preamble.doubtful_lines) {
+      const Cells cells = cells_of(line);
+      const bool is_above_header = preamble.header && line.number < preamble.header->line;
+      if (is_above_header || count(cells) < layout_.width - 1)
+        continue;
+      // A row of full width with a number among its coordinates is a point, and must pass the checks of one.
+      if (count(cells) == layout_.width &&
+          std::any_of(cells.begin(), cells.begin() + std::min(wanted_.dim, layout_.width), is_numeric))
+        static_cast<void>(read_row(line));
+      note(line.number, fmt::format("this row starts with '{}', so it is passed over as a title. If it is a "
+                                    "point, mend it.",
+                                    cells[0].substr(0, max_quoted_bytes)));
+      return;
+    }
   }
 
-  /// Rows such as "0,5" in a table of one coordinate are 0.5, or 0 and a further column.
-  void check_commas(int line, const Cells& cells) const {
-    const bool whole_numbers = std::all_of(cells.begin(), cells.end(), [](const std::string& cell) {
+  /// In a table of one coordinate, the row "0,5" may be 0.5, or 0 and a further column. Decimal commas at
+  /// most double the number of cells, and a header that names them all settles the matter.
+  void check_commas_are_separators(int line, const Cells& cells) const {
+    const auto is_integer = [](const std::string& cell) {
       return !cell.empty() && cell.find_first_not_of("+-0123456789") == std::string::npos;
-    });
-    if (whole_numbers && count(cells) > needed_ && count(cells) <= 2 * needed_ && count(cells) != named_)
+    };
+    const bool has_suspect_width = count(cells) > wanted_.size() && count(cells) <= 2 * wanted_.size() &&
+                                   count(cells) != n_named_columns_;
+    if (has_suspect_width && std::ranges::all_of(cells, is_integer))
       fail(line, "these commas could be decimal marks or separators. Write decimal points, or add a header "
                  "that names every column.");
   }
 
-  PointRow read_row(const Line& line) const {
-    const Cells cells = cells_of(line.text, separator_);
+  /// A cell too few or too many may have moved the others into wrong columns. That is tolerated only where
+  /// nothing is read but coordinates at the start of the row.
+  void check_width(int line, const Cells& cells) const {
     if (count(cells) < wanted_.dim)
-      fail(line.number, fmt::format("this row has {}, but a point needs {}.", counted(count(cells), "column"),
-                                    counted(wanted_.dim, "coordinate")));
-    if (separator_ == ',' && !has_points_)
-      check_commas(line.number, cells);
-    // A cell too few or too many may have moved the others. Only leading coordinates are read regardless.
-    const bool is_ragged = count(cells) < width_ || numeric_width(cells) > std::max(width_, named_);
-    if (is_ragged &&
-        (!wanted_.values.empty() || *std::max_element(columns_.begin(), columns_.end()) >= needed_))
-      fail(line.number, fmt::format("this row has {}, but most have {}. Mend or remove the row.",
-                                    counted(count(cells), "column"), width_));
-    PointRow row{line.number, {}};
-    for (int k = 0; k < needed_; ++k) {
-      const std::string cell = columns_[k] < count(cells) ? cells[columns_[k]] : "";
-      const std::optional<double> value = number_in(cell);
-      if (!value)
+      fail(line, fmt::format("this row has {}, but a point needs {}.", counted(count(cells), "column"),
+                             counted(wanted_.dim, "coordinate")));
+    if (layout_.separator == ',' && !layout_.has_decimal_points)
+      check_commas_are_separators(line, cells);
+    if (std::ranges::all_of(columns_, [&](int column) { return column < wanted_.dim; }))
+      return;
+    if (count(cells) < layout_.width || numeric_width(cells) > std::max(layout_.width, n_named_columns_))
+      fail(line, fmt::format("this row has {}, but most have {}. Mend or remove the row.",
+                             counted(count(cells), "column"), layout_.width));
+  }
+
+  [[nodiscard]] PointRow read_row(const Line& line) const {
+    const Cells cells = cells_of(line);
+    check_width(line.number, cells);
+    PointRow row{.line = line.number, .coordinates = {}};
+    for (const int column : columns_) {
+      const std::string cell = column < count(cells) ? cells[column] : "";
+      const std::optional<double> number = number_in(cell);
+      if (!number)
         fail(line.number,
              fmt::format("column {} holds '{}', which is not a finite number. Mend or remove the row.",
-                         columns_[k] + 1, cell));
-      (k < wanted_.dim ? row.coordinates : row.values).push_back(*value);
+                         column + 1, cell));
+      if (count(row.coordinates) < wanted_.dim)
+        row.coordinates.push_back(*number);
+      else
+        row.values.push_back(*number);
     }
     return row;
   }
 
-  std::string source_;
+  std::string file_name_;
   WantedColumns wanted_;
-  int needed_;
   std::vector<Line> lines_;
-  char separator_ = ',';
-  /// The numeric width of most rows.
-  int width_ = 0;
-  /// Whether any row has a decimal point.
-  bool has_points_ = false;
-  bool is_deepxde_ = false;
-  Header header_;
-  /// How many columns the header names, if it is used.
-  int named_ = 0;
-  std::vector<Line> doubtful_;
-  /// Of the coordinates, then of the values.
+  Layout layout_;
+  /// The column of each coordinate, and then of each value.
   std::vector<int> columns_;
+  /// How many columns the header names. Zero if they are chosen by position.
+  int n_named_columns_ = 0;
   std::vector<std::string> notes_;
 };
 
 } // namespace
+} // namespace pinncheck::io::csv
+
+namespace pinncheck::io {
 
 std::vector<PointRow> read_points(const std::filesystem::path& path, int dim,
-                                  const std::vector<std::string>& values, std::vector<std::string>* notes,
-                                  ValueKind kind) {
-  TableReader reader(path, {dim, values, kind});
-  std::vector<PointRow> rows = reader.run();
+                                  const std::vector<std::string>& value_names,
+                                  std::vector<std::string>* notes, ValueKind kind) {
+  csv::TableReader reader(path, {.dim = dim, .values = value_names, .kind = kind});
+  std::vector<PointRow> rows = reader.read();
   if (notes != nullptr)
     append(*notes, reader.notes());
   return rows;

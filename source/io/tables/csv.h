@@ -4,22 +4,30 @@
 #include <string>
 #include <vector>
 
+/// Reads tables with one point a row, as spreadsheets, NumPy, pandas, R, ParaView and DeepXDE write them.
+/// docs/tables.md states the conventions. A column that is taken for another would give a false result, so
+/// the reader refuses a table that leaves a doubt, and reports what it has guessed.
 namespace pinncheck::io {
 
 struct PointRow {
+  /// Its line in the file, from 1, for messages.
   int line = 0;
   std::vector<double> coordinates;
+  /// In the order in which they were asked for, whatever that of the columns.
   std::vector<double> values = {};
 };
 
 /// Which to take of two columns such as u_pred and u_true.
 enum class ValueKind { predicted, measured };
 
-/// The rows of a table of points with `dim` coordinates, and in each the components that `values` names, as
-/// "p" or "v[0]". Columns are found by the names in the header, or else in that order: docs/tables.md has the
-/// rules. `notes` gets what the user should know of how the table was read.
+/// The rows of a table of points with `dim` coordinates. There is at least one, and all numbers are finite.
+///
+/// `value_names` are the components to read besides, as "p" or "v[0]". If there are none, further columns are
+/// ignored. Columns are found by their names in the header, or without one by their order.
+/// `notes`, unless it is null, is extended by what the user should know of how the table was read.
+/// Throws an InputError that names the line, for a damaged row or an ambiguous header.
 std::vector<PointRow> read_points(const std::filesystem::path& path, int dim,
-                                  const std::vector<std::string>& values = {},
+                                  const std::vector<std::string>& value_names = {},
                                   std::vector<std::string>* notes = nullptr,
                                   ValueKind kind = ValueKind::predicted);
 

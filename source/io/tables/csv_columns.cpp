@@ -7,348 +7,404 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <optional>
 
-namespace pinncheck::io {
+namespace pinncheck::io::csv {
 namespace {
 
 using Words = std::vector<std::string>;
+/// Indices of columns.
+using Columns = std::vector<int>;
 
-constexpr int none = -1;
-constexpr std::string_view axes = "xyz";
+constexpr std::string_view axis_letters = "xyz";
 
-/// What a word beside a field's name says of the numbers. `model` is a weaker sign than `predicted`.
-enum class Role { bare, predicted, model, truth, error };
+/// What a word beside a field's name says of the column, as "pred" does in "u_pred". `model` also marks a
+/// prediction, but less surely: "u_model" might be a reduced model that the network is compared with.
+enum class Role { unmarked, predicted, model, reference, error };
 
-/// A word comes before those that it holds.
-const std::vector<std::pair<Role, Words>> role_words{
+const std::vector<std::pair<Role, Words>> role_markers{
     {Role::predicted, {"predictions", "prediction", "predicted", "predict", "preds", "pred"}},
     {Role::model, {"pinn", "network", "net", "nn", "hat", "model", "approx", "theta"}},
-    {Role::truth,
+    {Role::reference,
      {"groundtruth", "truth", "true", "exact", "reference", "ref", "fem", "gt", "analytical", "analytic",
       "target", "data", "measured", "observed", "obs"}},
     {Role::error, {"abserror", "abserr", "error", "err", "residual", "difference", "diff"}}};
 
-/// A name without its unit or its arguments, as in "u [m/s]", "u (K)" and "u(x)". An index stays: "v[0]".
+/// The roles that may serve, best first. A column of errors never does.
+std::array<Role, 4> preferred_roles(ValueKind kind) {
+  if (kind == ValueKind::predicted)
+    return {Role::predicted, Role::model, Role::unmarked, Role::reference};
+  return {Role::reference, Role::unmarked, Role::predicted, Role::model};
+}
+
+/// Drops a unit or a list of arguments: "u [m/s]", "u / K" and "u(x)" give "u". An index stays, as in "v[0]",
+/// "v[:, 0]" and "v[x]".
 std::string without_unit(std::string name) {
-  const auto open = name.find_last_of("([");
+  const std::size_t open = name.find_last_of("([");
   if (open != std::string::npos && open > 0 && (name.back() == ')' || name.back() == ']')) {
     const std::string inside = name.substr(open + 1, name.size() - open - 2);
-    const bool is_index = inside.find_first_not_of(":, 0123456789") == std::string::npos ||
-                          (name.back() == ']' && (inside == "x" || inside == "y" || inside == "z"));
-    if (!is_index)
+    const bool is_number = inside.find_first_not_of(":, 0123456789") == std::string::npos;
+    const bool is_axis = name.back() == ']' && (inside == "x" || inside == "y" || inside == "z");
+    if (!is_number && !is_axis)
       name.erase(open);
   }
   return std::string(trimmed(name.substr(0, name.find(" / "))));
 }
 
-/// In lower case and without punctuation, so that "V_x" and "vx" agree.
-std::string plain(const std::string& name) {
-  std::string word = lower_case(name);
-  std::erase_if(word,
-                [](char c) { return std::string_view(" _-.:,[](){}$\\^'").find(c) != std::string::npos; });
-  return word;
+/// The form in which names are compared: in lower case and without punctuation, so that "V_x" and "vx" agree.
+std::string key_of(const std::string& name) {
+  constexpr std::string_view punctuation = " _-.:,[](){}$\\^'";
+  std::string key = lower_case(name);
+  std::erase_if(key, [&](char c) { return contains(punctuation, c); });
+  return key;
 }
 
-/// The role in which `word` names `spelling`: "upred" names "u" as predicted, and "vtruex" names "vx" as
-/// true.
-std::optional<Role> role_in(const std::string& word, const std::string& spelling) {
-  if (word == spelling)
-    return Role::bare;
-  for (const auto& [role, marks] : role_words)
-    for (const std::string& mark : marks)
-      if (const auto at = word.find(mark);
-          at != std::string::npos && std::string(word).erase(at, mark.size()) == spelling)
+/// If `key` is `spelling` with at most one marker put in anywhere, that marker's role. So "upred" names "u"
+/// as predicted, and "vtruex" names "vx" as the reference.
+std::optional<Role> role_in(const std::string& key, const std::string& spelling) {
+  if (key == spelling)
+    return Role::unmarked;
+  for (const auto& [role, markers] : role_markers)
+    for (const std::string& marker : markers) {
+      const std::size_t start = key.find(marker);
+      if (start != std::string::npos && std::string(key).erase(start, marker.size()) == spelling)
         return role;
+    }
   return std::nullopt;
 }
 
-/// A scalar field, or one component of a vector.
+/// A scalar field, or one component of a vector field.
 struct Component {
+  /// "p" or "v[0]".
+  std::string name;
+  /// "p" or "v".
   std::string field;
-  int index = none;
+  /// Empty for a scalar field.
+  std::optional<int> index = {};
 };
 
-Component component_of(const std::string& name) {
-  const auto open = name.find('[');
+Component parse_component(const std::string& name) {
+  const std::size_t open = name.find('[');
   if (open == std::string::npos)
-    return {name};
-  return {name.substr(0, open), std::stoi(name.substr(open + 1))};
+    return {.name = name, .field = name};
+  return {.name = name, .field = name.substr(0, open), .index = std::stoi(name.substr(open + 1))};
 }
 
-class Matcher {
-public:
-  Matcher(const Words& header, const WantedColumns& wanted, std::string place)
-      : header_(header), wanted_(wanted), names_(wanted.names()), place_(std::move(place)),
-        chosen_(names_.size(), none), is_claimed_(header.size()) {
-    for (const std::string& name : header)
-      words_.push_back(plain(without_unit(name)));
-    for (const std::string& name : wanted.values)
-      components_.push_back(component_of(name));
+struct NamedColumn {
+  int column = 0;
+  Role role = Role::unmarked;
+};
+
+/// Says which columns of a header could be meant by a coordinate or a component. It decides nothing.
+struct HeaderNames {
+  HeaderNames(const Words& header, const WantedColumns& wanted_columns) : wanted(wanted_columns) {
+    std::ranges::transform(header, std::back_inserter(names), without_unit);
+    std::ranges::transform(names, std::back_inserter(keys), key_of);
+    std::ranges::transform(wanted.values, std::back_inserter(components), parse_component);
   }
 
-  [[nodiscard]] int count_known() const {
-    int known = 0;
-    for (int axis = 0; axis < wanted_.dim; ++axis)
-      known += coordinate_columns(axis).empty() ? 0 : 1;
-    for (int c = 0; c < count(components_); ++c)
-      known += value_columns(c).empty() ? 0 : 1;
-    return known;
-  }
-
-  std::vector<int> run() {
-    for (int c = 0; c < count(components_); ++c)
-      choose_value(c);
-    choose_coordinates();
-    prefer_unnamed_predictions();
-    choose_remaining_values();
-    return chosen_;
-  }
-
-private:
-  [[noreturn]] void fail(const std::string& doubt) const {
-    throw InputError(fmt::format("{}: {}. Write a header with the names {}.", place_, doubt, joined(names_)));
-  }
-
-  [[nodiscard]] bool is_spelt(const std::string& spelling) const {
-    return std::any_of(words_.begin(), words_.end(),
-                       [&](const std::string& word) { return role_in(word, spelling).has_value(); });
-  }
-
-  /// Whether the `size` columns that are numbered after `stem` count from 0 or from 1.
-  [[nodiscard]] int first_index(const std::string& stem, int size) const {
-    return !is_spelt(stem + "0") && is_spelt(stem + std::to_string(size)) ? 1 : 0;
-  }
-
-  [[nodiscard]] std::vector<int> coordinate_columns(int axis) const {
+  [[nodiscard]] Columns columns_of_axis(int axis) const {
     Words spellings;
-    if (axis < 3) {
-      const std::string letter(1, axes[axis]);
+    if (axis < count(axis_letters)) {
+      const std::string letter(1, axis_letters[axis]);
       for (const std::string word : {"", "coord", "coords", "coordinate", "pos", "position", "points"})
         append(spellings, {word + letter, letter + word});
     }
     for (const std::string stem : {"x", "points", "coords", "coordinates"})
-      spellings.push_back(stem + std::to_string(axis + first_index(stem, wanted_.dim)));
-    std::vector<int> columns;
-    for (int k = 0; k < count(words_); ++k)
-      if (contains(spellings, words_[k]) && !contains(wanted_.values, without_unit(header_[k])))
-        columns.push_back(k);
+      spellings.push_back(numbered_spelling(stem, axis, wanted.dim));
+    Columns columns;
+    // A field may itself be called "y" or "x1".
+    for (int column = 0; column < count(keys); ++column)
+      if (contains(spellings, keys[column]) && !contains(wanted.values, names[column]))
+        columns.push_back(column);
     return columns;
   }
 
-  /// Whether the header calls the components of the only vector u, v and w, as is the habit with flows.
-  [[nodiscard]] bool has_flow_names(int size) const {
-    for (const Component& other : components_)
-      if (other.index == none && contains(std::array{"u", "v", "w"}, lower_case(other.field)))
-        return false;
-    const auto vectors = std::count_if(components_.begin(), components_.end(),
-                                       [](const Component& other) { return other.index == 0; });
-    return vectors == 1 && size > 1 && size <= 3 && is_spelt("u") && is_spelt("v");
-  }
-
-  [[nodiscard]] Words spellings_of(const Component& component) const {
-    const std::string stem = plain(component.field);
-    if (component.index == none)
-      return {stem};
-    const auto size =
-        static_cast<int>(std::count_if(components_.begin(), components_.end(),
-                                       [&](const Component& c) { return c.field == component.field; }));
-    Words spellings{stem + std::to_string(component.index + first_index(stem, size))};
-    if (component.index < 3)
-      spellings.push_back(stem + axes[component.index]);
-    if (size == 1)
-      spellings.push_back(stem);
-    if (has_flow_names(size))
-      spellings.emplace_back(1, "uvw"[component.index]);
-    return spellings;
-  }
-
-  /// Of fields such as t and T, a column belongs to the one that it spells with the same case.
-  [[nodiscard]] bool belongs_to_another(int column, int c) const {
-    const std::string name = without_unit(header_[column]);
-    const std::string& field = components_[c].field;
-    if (contains(wanted_.values, name))
-      return name != wanted_.values[c];
-    return !name.starts_with(field) &&
-           std::any_of(components_.begin(), components_.end(), [&](const Component& other) {
-             return lower_case(other.field) == lower_case(field) && name.starts_with(other.field);
-           });
-  }
-
-  /// The columns that name a component, in any role.
-  [[nodiscard]] std::vector<std::pair<int, Role>> value_columns(int c) const {
-    const Words spellings = spellings_of(components_[c]);
-    std::vector<std::pair<int, Role>> columns;
-    for (int k = 0; k < count(words_); ++k)
-      for (const std::string& spelling : spellings)
-        if (const auto role = role_in(words_[k], spelling); role && !belongs_to_another(k, c))
-          columns.emplace_back(k, *role);
-    return columns;
-  }
-
-  void choose(int name, std::vector<int> columns) {
-    // Beside "T", a column "t" is something else.
-    const auto is_exact = [&](int k) { return without_unit(header_[k]) == names_[name]; };
-    if (std::any_of(columns.begin(), columns.end(), is_exact))
-      std::erase_if(columns, [&](int k) { return !is_exact(k); });
-    if (columns.size() > 1)
-      fail(fmt::format("both the columns '{}' and '{}' could be {}", header_[columns[0]], header_[columns[1]],
-                       names_[name]));
-    if (contains(chosen_, columns[0]))
-      fail(fmt::format("the column '{}' could be {} or another", header_[columns[0]], names_[name]));
-    chosen_[name] = columns[0];
-    is_claimed_[columns[0]] = true;
-  }
-
-  void choose_value(int c) {
-    const auto columns = value_columns(c);
-    for (const auto& column : columns)
-      is_claimed_[column.first] = true;
-    const auto preference = wanted_.kind == ValueKind::predicted
-                                ? std::array{Role::predicted, Role::model, Role::bare, Role::truth}
-                                : std::array{Role::truth, Role::bare, Role::predicted, Role::model};
-    for (const Role role : preference) {
-      std::vector<int> fitting;
-      for (const auto& column : columns)
-        if (column.second == role)
-          fitting.push_back(column.first);
-      if (!fitting.empty()) {
-        choose(wanted_.dim + c, fitting);
-        return;
+  [[nodiscard]] std::vector<NamedColumn> columns_of(const Component& component) const {
+    const Words spellings = spellings_of(component);
+    std::vector<NamedColumn> columns;
+    for (int column = 0; column < count(keys); ++column)
+      for (const std::string& spelling : spellings) {
+        const std::optional<Role> role = role_in(keys[column], spelling);
+        if (role && !belongs_to_other_field(column, component))
+          columns.push_back({.column = column, .role = *role});
       }
-    }
-  }
-
-  /// The columns that nothing has claimed, but for the numbers of the rows.
-  [[nodiscard]] std::vector<int> free_columns() const {
-    constexpr std::array counters{"", "unnamed0", "index", "idx", "id", "row", "node", "nodeid", "point"};
-    std::vector<int> columns;
-    for (int k = 0; k < count(words_); ++k)
-      if (!is_claimed_[k])
-        columns.push_back(k);
-    const bool has_spare = count(columns) > std::count(chosen_.begin(), chosen_.end(), none);
-    if (has_spare && !is_claimed_[0] && contains(counters, words_[0]))
-      columns.erase(columns.begin());
     return columns;
   }
 
-  void choose_coordinates() {
-    std::vector<std::vector<int>> named;
-    for (int axis = 0; axis < wanted_.dim; ++axis)
-      named.push_back(coordinate_columns(axis));
-    if (!contains(named, std::vector<int>{})) {
-      for (int axis = 0; axis < wanted_.dim; ++axis)
-        choose(axis, named[axis]);
-      return;
-    }
-    const std::vector<int> columns = free_columns();
-    if (count(columns) < wanted_.dim)
-      fail(fmt::format("the columns {} lack a coordinate", joined(header_)));
-    for (int axis = 0; axis < wanted_.dim; ++axis) {
-      // A network alone may well take its inputs as t, x. The coordinates of a problem have fixed names.
-      if (!named[axis].empty() && named[axis] != std::vector{columns[axis]} && !components_.empty())
-        fail(fmt::format("not all coordinates are named, and the column '{}' is out of its place",
-                         header_[named[axis].back()]));
-      choose(axis, {columns[axis]});
-    }
-  }
-
-  /// Columns such as "y_pred" or "prediction_0" name no field, but do say that they are what is wanted.
-  void prefer_unnamed_predictions() {
-    const Role wanted_role = wanted_.kind == ValueKind::predicted ? Role::predicted : Role::truth;
-    std::vector<int> columns;
-    for (const int k : free_columns()) {
-      const std::string word = words_[k].substr(0, words_[k].find_first_of("0123456789"));
-      for (const std::string stem : {"", "y", "out", "output", "value", "solution"})
-        if (role_in(word, stem) == wanted_role)
-          columns.push_back(k);
-    }
-    for (int c = 0; c < count(components_) && columns.size() == components_.size(); ++c)
-      choose(wanted_.dim + c, {columns[c]});
-  }
-
-  /// Whether a name such as "pressure" or "vel_y" hints at another component than `c`.
-  [[nodiscard]] bool hints_elsewhere(int column, int c) const {
-    const std::string& word = words_[column];
-    const auto starts_as = [&](const Component& other) { return word.starts_with(plain(other.field)); };
-    const bool says_only_role =
-        word.starts_with("pred") || word.starts_with("val") || word.starts_with("out");
-    if (!says_only_role && !starts_as(components_[c]) &&
-        std::any_of(components_.begin(), components_.end(), starts_as))
+  /// Whether a name that fits nothing still points to another component than this one: "pressure" starts as
+  /// the field p does, and "vel_y" ends as the second component of a vector does.
+  [[nodiscard]] bool hints_at_other_component(int column, const Component& component) const {
+    const std::string& key = keys[column];
+    const auto starts_as = [&](const Component& other) { return key.starts_with(key_of(other.field)); };
+    // "prediction", "value" and "output" say nothing of fields called p, v or o.
+    const bool is_generic = key.starts_with("pred") || key.starts_with("val") || key.starts_with("out");
+    if (!is_generic && !starts_as(component) && std::ranges::any_of(components, starts_as))
       return true;
-    const std::string name = lower_case(without_unit(header_[column]));
-    for (int axis = 0; axis < wanted_.dim && axis < 3; ++axis) {
-      const bool has_axis = name.ends_with(std::string{'_', axes[axis]}) ||
-                            name.ends_with(std::string{' ', axes[axis]}) ||
-                            (name.size() == 2 && name[1] == axes[axis]);
-      const bool is_of_a_vector = std::any_of(components_.begin(), components_.end(),
-                                              [&](const Component& other) { return other.index == axis; });
-      if (has_axis && is_of_a_vector && components_[c].index != axis)
+    const std::string name = lower_case(names[column]);
+    for (int axis = 0; axis < std::min(wanted.dim, count(axis_letters)); ++axis) {
+      const std::string letter(1, axis_letters[axis]);
+      const bool ends_in_axis = name.ends_with("_" + letter) || name.ends_with(" " + letter) ||
+                                (name.size() == 2 && name.ends_with(letter));
+      if (ends_in_axis && n_components_with_index(axis) > 0 && component.index != axis)
         return true;
     }
     return false;
   }
 
-  /// Components that no name fits take the columns that are left, in order, if nothing speaks against it.
-  void choose_remaining_values() {
-    std::vector<int> open;
-    Words open_names;
-    for (int name = wanted_.dim; name < count(names_); ++name)
-      if (chosen_[name] == none) {
-        open.push_back(name);
-        open_names.push_back(names_[name]);
+  const WantedColumns& wanted;
+  /// By column, its name without a unit, and the `key_of` that.
+  Words names;
+  Words keys;
+  std::vector<Component> components;
+
+private:
+  /// In any role.
+  [[nodiscard]] bool has_spelling(const std::string& spelling) const {
+    return std::ranges::any_of(keys,
+                               [&](const std::string& key) { return role_in(key, spelling).has_value(); });
+  }
+
+  [[nodiscard]] long n_components_with_index(int index) const {
+    return std::ranges::count(components, std::optional(index), &Component::index);
+  }
+
+  /// The name of entry `index` of a vector of `size`: v0, v1, or v1, v2 if the header counts from 1.
+  [[nodiscard]] std::string numbered_spelling(const std::string& stem, int index, int size) const {
+    const bool counts_from_one = !has_spelling(stem + "0") && has_spelling(stem + std::to_string(size));
+    return stem + std::to_string(counts_from_one ? index + 1 : index);
+  }
+
+  /// Whether the header calls the components of the only vector field u, v and w, as is the habit with flows.
+  [[nodiscard]] bool has_velocity_names(int vector_size) const {
+    const auto takes_such_a_name = [](const Component& other) {
+      return !other.index && contains(std::array{"u", "v", "w"}, lower_case(other.field));
+    };
+    const bool is_only_vector = n_components_with_index(0) == 1;
+    return is_only_vector && (vector_size == 2 || vector_size == 3) &&
+           std::ranges::none_of(components, takes_such_a_name) && has_spelling("u") && has_spelling("v");
+  }
+
+  /// The keys that name a component.
+  [[nodiscard]] Words spellings_of(const Component& component) const {
+    const std::string stem = key_of(component.field);
+    if (!component.index)
+      return {stem};
+    const int index = *component.index;
+    const auto size = static_cast<int>(std::ranges::count(components, component.field, &Component::field));
+    Words spellings{numbered_spelling(stem, index, size)};
+    if (index < count(axis_letters))
+      spellings.push_back(stem + axis_letters[index]);
+    if (size == 1)
+      spellings.push_back(stem);
+    if (has_velocity_names(size))
+      spellings.emplace_back(1, "uvw"[index]);
+    return spellings;
+  }
+
+  /// Keys ignore case. With fields such as t and T, a column belongs to the one whose case it has.
+  [[nodiscard]] bool belongs_to_other_field(int column, const Component& component) const {
+    const std::string& name = names[column];
+    if (contains(wanted.values, name))
+      return name != component.name;
+    return !name.starts_with(component.field) && std::ranges::any_of(components, [&](const Component& other) {
+      return lower_case(other.field) == lower_case(component.field) && name.starts_with(other.field);
+    });
+  }
+};
+
+/// Gives each wanted name one column, going from the surest evidence to the weakest. An "entry" is an index
+/// into `WantedColumns::names()`.
+class ColumnMatcher {
+public:
+  ColumnMatcher(const Words& header, const WantedColumns& wanted, std::string place)
+      : header_(header), parsed_(header, wanted), dim_(wanted.dim), kind_(wanted.kind),
+        wanted_names_(wanted.names()), place_(std::move(place)), column_of_entry_(wanted.size()),
+        is_claimed_(header.size()) {}
+
+  Columns match() {
+    for (int entry = dim_; entry < count(wanted_names_); ++entry)
+      match_component_by_name(entry);
+    match_coordinates();
+    match_components_by_role();
+    match_remaining_components();
+    Columns columns;
+    for (const std::optional<int>& column : column_of_entry_)
+      columns.push_back(column.value());
+    return columns;
+  }
+
+private:
+  [[noreturn]] void fail(const std::string& doubt) const {
+    throw InputError(
+        fmt::format("{}: {}. Write a header with the names {}.", place_, doubt, joined(wanted_names_)));
+  }
+
+  [[nodiscard]] const Component& component(int entry) const { return parsed_.components[entry - dim_]; }
+
+  /// Gives an entry the one of `columns`, which is not empty, or fails if there is no single one.
+  void assign(int entry, Columns columns) {
+    // Beside "T", a column "t" is something else.
+    const auto differs = [&](int column) { return parsed_.names[column] != wanted_names_[entry]; };
+    if (!std::ranges::all_of(columns, differs))
+      std::erase_if(columns, differs);
+    if (columns.size() > 1)
+      fail(fmt::format("both the columns '{}' and '{}' could be {}", header_[columns[0]], header_[columns[1]],
+                       wanted_names_[entry]));
+    const int column = columns[0];
+    if (contains(column_of_entry_, column))
+      fail(fmt::format("the column '{}' could be {} or another", header_[column], wanted_names_[entry]));
+    column_of_entry_[entry] = column;
+    is_claimed_[column] = true;
+  }
+
+  /// The columns that nothing has claimed. If one can be spared, a first that numbers the rows is left out.
+  [[nodiscard]] Columns free_columns() const {
+    constexpr std::array row_number_keys{"",    "unnamed0", "index",  "idx",  "id",
+                                         "row", "node",     "nodeid", "point"};
+    Columns columns;
+    for (int column = 0; column < count(header_); ++column)
+      if (!is_claimed_[column])
+        columns.push_back(column);
+    const auto n_open_entries = std::count(column_of_entry_.begin(), column_of_entry_.end(), std::nullopt);
+    if (count(columns) > n_open_entries && !is_claimed_[0] && contains(row_number_keys, parsed_.keys[0]))
+      columns.erase(columns.begin());
+    return columns;
+  }
+
+  /// Of "u_pred", "u_true" and "u_error", takes the best. The others cannot serve for anything else.
+  void match_component_by_name(int entry) {
+    const std::vector<NamedColumn> named = parsed_.columns_of(component(entry));
+    for (const NamedColumn& match : named)
+      is_claimed_[match.column] = true;
+    for (const Role role : preferred_roles(kind_)) {
+      Columns columns;
+      for (const NamedColumn& match : named)
+        if (match.role == role)
+          columns.push_back(match.column);
+      if (!columns.empty()) {
+        assign(entry, columns);
+        return;
       }
-    if (open.empty())
+    }
+  }
+
+  /// By name if all are named, and otherwise the first free columns.
+  void match_coordinates() {
+    std::vector<Columns> named;
+    for (int axis = 0; axis < dim_; ++axis)
+      named.push_back(parsed_.columns_of_axis(axis));
+    if (!contains(named, Columns{})) {
+      for (int axis = 0; axis < dim_; ++axis)
+        assign(axis, named[axis]);
       return;
-    std::vector<int> columns = free_columns();
-    const auto is_unmarked = [&](int k) { return words_[k].find("pred") == std::string::npos; };
-    if (wanted_.kind == ValueKind::predicted &&
-        count(columns) - std::count_if(columns.begin(), columns.end(), is_unmarked) == count(open))
-      std::erase_if(columns, is_unmarked);
+    }
+    const Columns columns = free_columns();
+    if (count(columns) < dim_)
+      fail(fmt::format("the columns {} lack a coordinate", joined(header_)));
+    for (int axis = 0; axis < dim_; ++axis) {
+      // Bare points may be for a network whose inputs are t, x. The coordinates of a field have fixed names.
+      const bool is_misplaced = !named[axis].empty() && named[axis] != Columns{columns[axis]};
+      if (is_misplaced && !parsed_.components.empty())
+        fail(fmt::format("not all coordinates are named, and the column '{}' is out of its place",
+                         header_[named[axis].back()]));
+      assign(axis, {columns[axis]});
+    }
+  }
+
+  /// Columns such as "y_pred" or "prediction_0" name no field, but have the role that is wanted. If there is
+  /// one for each component, they are taken in order, even in place of columns that were matched by name.
+  void match_components_by_role() {
+    const Role wanted_role = preferred_roles(kind_).front();
+    Columns columns;
+    for (const int column : free_columns()) {
+      const std::string& key = parsed_.keys[column];
+      const std::string unnumbered = key.substr(0, key.find_first_of("0123456789"));
+      for (const std::string stem : {"", "y", "out", "output", "value", "solution"})
+        if (role_in(unnumbered, stem) == wanted_role)
+          columns.push_back(column);
+    }
+    if (columns.size() != parsed_.components.size())
+      return;
+    for (int k = 0; k < count(columns); ++k)
+      assign(dim_ + k, {columns[k]});
+  }
+
+  /// Components that no name fits take the columns that are left, in order, if nothing speaks against it.
+  void match_remaining_components() {
+    std::vector<int> open_entries;
+    Words open_names;
+    for (int entry = dim_; entry < count(wanted_names_); ++entry)
+      if (!column_of_entry_[entry]) {
+        open_entries.push_back(entry);
+        open_names.push_back(wanted_names_[entry]);
+      }
+    if (open_entries.empty())
+      return;
+
+    // Of "temperature_true" and "temperature_pred", the prediction is meant.
+    Columns columns = free_columns();
+    Columns predictions = columns;
+    std::erase_if(predictions,
+                  [&](int column) { return parsed_.keys[column].find("pred") == std::string::npos; });
+    if (kind_ == ValueKind::predicted && predictions.size() == open_entries.size())
+      columns = predictions;
+
     const std::string doubt =
         fmt::format("it is not clear which of the columns {} hold {}", joined(header_), joined(open_names));
-    if (columns.size() != open.size())
+    if (columns.size() != open_entries.size())
       fail(doubt);
-    for (int k = 0; k < count(open); ++k) {
-      if (role_in(words_[columns[k]], "") == Role::error)
+    const bool relies_on_order = open_entries.size() > 1;
+    for (int k = 0; k < count(columns); ++k) {
+      if (role_in(parsed_.keys[columns[k]], "") == Role::error)
         fail(doubt);
-      if (open.size() > 1 && hints_elsewhere(columns[k], open[k] - wanted_.dim))
+      if (relies_on_order && parsed_.hints_at_other_component(columns[k], component(open_entries[k])))
         fail(doubt);
-      choose(open[k], {columns[k]});
+      assign(open_entries[k], {columns[k]});
     }
-    if (open.size() > 1 && !std::is_sorted(chosen_.begin() + wanted_.dim, chosen_.end()))
+    // If the named components are out of order, the unnamed ones may be too.
+    if (relies_on_order && !std::is_sorted(column_of_entry_.begin() + dim_, column_of_entry_.end()))
       fail(doubt);
   }
 
+  /// As it was typed, for messages.
   const Words& header_;
-  const WantedColumns& wanted_;
-  Words names_;
+  HeaderNames parsed_;
+  int dim_;
+  ValueKind kind_;
+  Words wanted_names_;
   std::string place_;
-  /// The header's names, made plain.
-  Words words_;
-  std::vector<Component> components_;
-  /// By name, its column.
-  std::vector<int> chosen_;
-  /// By column, whether it is chosen, or names a component in another role.
+  std::vector<std::optional<int>> column_of_entry_;
+  /// By column, whether it is assigned, or names a component in another role.
   std::vector<bool> is_claimed_;
 };
 
 } // namespace
 
 std::vector<std::string> WantedColumns::names() const {
-  Words result;
+  Words all_names;
   for (int axis = 0; axis < dim; ++axis)
-    result.push_back(dim <= 3 ? std::string(1, axes[axis]) : fmt::format("x{}", axis));
-  append(result, values);
-  return result;
+    all_names.push_back(dim <= count(axis_letters) ? std::string(1, axis_letters[axis])
+                                                   : fmt::format("x{}", axis));
+  append(all_names, values);
+  return all_names;
 }
 
 int count_known_names(const std::vector<std::string>& cells, const WantedColumns& wanted) {
-  return Matcher(cells, wanted, "").count_known();
+  const HeaderNames header(cells, wanted);
+  int n_known = 0;
+  for (int axis = 0; axis < wanted.dim; ++axis)
+    if (!header.columns_of_axis(axis).empty())
+      ++n_known;
+  for (const Component& component : header.components)
+    if (!header.columns_of(component).empty())
+      ++n_known;
+  return n_known;
 }
 
 std::vector<int> match_columns(const std::vector<std::string>& header, const WantedColumns& wanted,
                                const std::string& place) {
-  return Matcher(header, wanted, place).run();
+  return ColumnMatcher(header, wanted, place).match();
 }
 
-} // namespace pinncheck::io
+} // namespace pinncheck::io::csv
