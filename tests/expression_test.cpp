@@ -125,4 +125,16 @@ BOOST_AUTO_TEST_CASE(mistakes_are_named) {
     check_mentions(message_of([&] { parsed(mistake.text); }), {"f:", mistake.part_of_message});
 }
 
+BOOST_AUTO_TEST_CASE(nested_chains_of_comparisons_cannot_exhaust_the_memory) {
+  // Each level has twice the terms of the one within it, and five more: 6 * 2^n - 5 at depth n.
+  const auto nested_chain = [](int depth) {
+    SourceText source{"x", "f:9"};
+    for (int level = 0; level < depth; ++level)
+      source.text = "0 < (" + source.text + ") < 1";
+    return source;
+  };
+  BOOST_TEST(parse_expression(nested_chain(10)).size() == 6 * 1024 - 5);
+  check_mentions(message_of([&] { parse_expression(nested_chain(18)); }), {"f:9", "too long"});
+}
+
 BOOST_AUTO_TEST_SUITE_END()

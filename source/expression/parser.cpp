@@ -13,7 +13,10 @@
 namespace pinncheck::inline expression {
 namespace {
 
-constexpr int max_chained_terms = 10000;
+/// How many terms the chains of comparisons in one text may repeat in all. A chain within the middle of
+/// another doubles the number, so a short text could exhaust the memory. Without such nesting a term is
+/// repeated at most once, and takes at least one character.
+constexpr int max_repeated_terms = limits::expression_length;
 
 // Unlike those of <cctype>, these do not depend on the locale.
 bool is_ascii(char c) {
@@ -186,12 +189,13 @@ private:
     Postfix previous_right_operand;
     while (const std::optional<Token> token = accept({"<=", ">=", "==", "!=", "<", ">"})) {
       const bool is_chained = !previous_right_operand.empty();
+      n_repeated_terms_ += count(previous_right_operand);
+      if (n_repeated_terms_ > max_repeated_terms)
+        fail_at(source_, token->offset, "this chain of comparisons is too long. Join them with 'and'.");
       append(terms_, previous_right_operand);
       const int start = count(terms_);
       sum();
       previous_right_operand.assign(terms_.begin() + start, terms_.end());
-      if (is_chained && count(previous_right_operand) > max_chained_terms)
-        fail_at(source_, token->offset, "this chain of comparisons is too long. Join them with 'and'.");
       emit_call(token->text, 2, token->offset);
       if (is_chained)
         emit_call("and", 2, token->offset);
@@ -303,6 +307,7 @@ private:
   /// The offset of the next byte to read.
   int position_ = 0;
   int depth_ = 0;
+  int n_repeated_terms_ = 0;
   Postfix terms_;
 };
 
