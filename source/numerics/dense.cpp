@@ -10,6 +10,8 @@
 #ifndef EIGEN_USE_BLAS
 #define EIGEN_USE_BLAS
 #endif
+// Small matrix products go to BLAS too.
+#define EIGEN_GEMM_TO_COEFFBASED_THRESHOLD 0
 #include <Eigen/Core>
 #include <lapacke.h>
 
