@@ -28,8 +28,7 @@ struct Symbol {
     /// `if(x < 0.5, ...)` up to and including its faces.
     inside,
     /// As `inside`, but a point on the boundary of the domain stays on it. A comparison that selects a part
-    /// of
-    /// the boundary uses it, such as `y == 1`.
+    /// of the boundary uses it, such as `y == 1`.
     on_boundary,
     /// Component `index` of the outward unit normal.
     normal,
@@ -38,8 +37,7 @@ struct Symbol {
     /// The length of the cell's longest edge.
     cell_size,
     /// Component `index` of the unknown fields, differentiated by `partial`. A negative index is a
-    /// placeholder,
-    /// whose meaning is up to the code that made it.
+    /// placeholder, whose meaning is up to the code that made it.
     field,
     /// Output `index` of the network, differentiated by `partial` with respect to the coordinates.
     output

@@ -48,8 +48,8 @@ Tensor map_entries(Tensor tensor, const std::function<Expr(Expr)>& function) {
   return tensor;
 }
 
-/// Combines two tensors of one shape entry by entry. A plain 0 stands for the zero of any shape, as in `v =
-/// 0`.
+/// Combines two tensors of one shape entry by entry. A plain 0 stands for the zero of any shape, as in
+/// `v = 0`.
 Tensor zip_entries(const Tensor& a, const Tensor& b, const std::function<Expr(Expr, Expr)>& function) {
   const auto is_plain_zero = [](const Tensor& tensor) {
     return tensor.rank() == 0 && tensor.entries[0].is(0);
