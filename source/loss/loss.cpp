@@ -172,7 +172,7 @@ void Loss::place(const mesh::MappedPoints& at, int set, std::map<std::pair<int, 
   for (const mesh::Period& period : coarse_mesh.input.periods)
     if (at.on.is_face() && period.faces.contains(mesh::input_face_of(coarse_mesh, at.on.as_face()))) {
       sites.resize(2);
-      add_point(measure::periodic_twin(coarse_mesh, period, at), sites[1]);
+      add_point(measure::periodic_copy(coarse_mesh, period, at), sites[1]);
     }
 }
 
@@ -206,7 +206,7 @@ PointGroup Loss::group_on(int term, const mesh::MappedPoints& at) const {
   PointGroup batch{set_of_face_.at(face), {at}};
   for (const mesh::Period& period : coarse_mesh.input.periods)
     if (period.faces.contains(face))
-      batch.sites.push_back(measure::periodic_twin(coarse_mesh, period, at));
+      batch.sites.push_back(measure::periodic_copy(coarse_mesh, period, at));
   return batch;
 }
 

@@ -2,21 +2,30 @@
 
 #include "expression/calculus.h"
 #include "problem/pointwise.h"
+#include "support/assertions.h"
 #include "support/containers.h"
 
 #include <numbers>
 #include <set>
 
+// Near a corner, the equation is -div(A grad u) = 0 with A constant in each wedge. In coordinates that make A
+// isotropic, with conductivity k, it has the solutions u = r^e f(theta) with f'' + e^2 f = 0. The value f and
+// the scaled flux g = k f' / e are continuous between wedges, and across a wedge of angle w they change to
+//   f cos(e w) + g sin(e w) / k   and   g cos(e w) - k f sin(e w).
+// The exponent is the least e > 0 for which (f, g) meets the boundary conditions at both ends of the walk
+// about the corner, or, inside the domain, comes back to where it started.
+
 namespace pinncheck::measure {
 namespace {
 
-using std::numbers::pi;
-using Wedge = std::array<int, 3>;
-
+/// The resolution of the search for the exponent. It is well below the margins with which exponents are
+/// compared, and takes at most 750 steps.
+constexpr double exponent_step = 0.004;
 /// Larger exponents do no harm to any norm.
-constexpr double largest_exponent = 3;
-/// The exponents of elasticity and Stokes flow reach down to about this share of the Laplacian's.
-constexpr double system_share = 0.75;
+constexpr double max_exponent = 3;
+/// Inside the domain only exponents below this count. A straight interface has the exponent 1, as a double
+/// root that the search would miss, and its kink is known from the jump of the coefficient.
+constexpr double max_interior_exponent = 0.96;
 
 /// A wedge in the coordinates that make its diffusion isotropic.
 struct Sector {
@@ -24,173 +33,278 @@ struct Sector {
   double conductivity = 1;
 };
 
-/// The least exponent of r^e f(angle) that solves the homogeneous problem. f and its flux are carried round
-/// sector by sector. `ends` tells for an open fan whether each end is essential.
-double least_exponent(const std::vector<Sector>& sectors, const std::optional<std::array<bool, 2>>& ends) {
-  constexpr double step = 0.004;
-  for (int i = 1; i * step < largest_exponent; ++i) {
-    std::array<std::array<double, 2>, 2> solutions{{{1, 0}, {0, 1}}};
-    for (const auto& [angle, k] : sectors)
-      for (auto& f : solutions) {
-        const double turn = i * step * angle;
-        f = {f[0] * std::cos(turn) + f[1] * std::sin(turn) / k,
-             f[1] * std::cos(turn) - f[0] * std::sin(turn) * k};
-      }
-    const bool found =
-        !ends
-            ? i * step > 0.97 || solutions[0][0] + solutions[1][1] >= 2
-            : solutions[(*ends)[0] ? 1 : 0][(*ends)[1] ? 0 : 1] * (!(*ends)[0] && !(*ends)[1] ? -1 : 1) <= 0;
-    if (found)
-      return std::max(step / 2, (i - 1) * step);
+/// f and g of the formulas above.
+struct AngularState {
+  double value = 0;
+  double flux = 0;
+};
+
+enum class ConditionKind { essential, natural };
+
+/// The state at the end of the sectors, from that at their start.
+AngularState transfer(AngularState state, const std::vector<Sector>& sectors, double exponent) {
+  for (const Sector& sector : sectors) {
+    const double phase = exponent * sector.angle;
+    state = {.value = state.value * std::cos(phase) + state.flux * std::sin(phase) / sector.conductivity,
+             .flux = state.flux * std::cos(phase) - state.value * std::sin(phase) * sector.conductivity};
   }
-  return largest_exponent;
+  return state;
 }
 
-class RidgeFinder {
-public:
-  explicit RidgeFinder(const forms::Formulation& formulation)
-      : formulation_(formulation), coarse_mesh_(formulation.coarse_mesh()), dim_(formulation.dim()) {
-    const int c =
-        static_cast<int>(std::find_if(formulation.form.roles.begin(), formulation.form.roles.end(),
-                                      [](forms::Role role) { return role != forms::Role::multiplier; }) -
-                         formulation.form.roles.begin());
-    Exprs entries;
-    Expr trace;
-    for (int i = 0; i < dim_ * dim_; ++i) {
-      entries.push_back(problem::at_generic_state(
-          derivative(formulation.form.flux[c][i / dim_], field(c, {i % dim_})), dim_));
-      trace = i % (dim_ + 1) == 0 ? trace + entries.back() : trace;
+/// The last multiple of `exponent_step` before the first that `is_past_root`. It is never zero.
+template <class Predicate>
+double least_exponent(const Predicate& is_past_root) {
+  for (int i = 1; i * exponent_step < max_exponent; ++i)
+    if (is_past_root(i * exponent_step))
+      return std::max(exponent_step / 2, (i - 1) * exponent_step);
+  return max_exponent;
+}
+
+/// The walk starts with a state that meets the first condition. The root is where the quantity that the last
+/// condition sets to zero changes the sign that it has for small exponents.
+double boundary_exponent(const std::vector<Sector>& sectors, ConditionKind first, ConditionKind last) {
+  const bool starts_essential = first == ConditionKind::essential;
+  const AngularState start = starts_essential ? AngularState{.flux = 1} : AngularState{.value = 1};
+  return least_exponent([&](double exponent) {
+    const AngularState end = transfer(start, sectors, exponent);
+    if (last == ConditionKind::essential)
+      return end.value <= 0;
+    return starts_essential ? end.flux <= 0 : end.flux >= 0;
+  });
+}
+
+/// The transfer matrix has the determinant 1. So it has the eigenvalue 1, and a state comes back to itself,
+/// where its trace is 2. For small exponents the trace is below that.
+double interior_exponent(const std::vector<Sector>& sectors) {
+  return least_exponent([&](double exponent) {
+    const double trace =
+        transfer({.value = 1}, sectors, exponent).value + transfer({.flux = 1}, sectors, exponent).flux;
+    return trace >= 2 || exponent > max_interior_exponent + 2 * exponent_step;
+  });
+}
+
+bool is_one_material(const std::vector<Sector>& sectors) {
+  // Far above rounding. A contrast this small moves an exponent by far less than `exponent_step`.
+  constexpr double negligible_contrast = 1e-6;
+  return std::ranges::all_of(sectors, [&](const Sector& sector) {
+    return std::abs(sector.conductivity / sectors[0].conductivity - 1) < negligible_contrast;
+  });
+}
+
+/// The matrix A of the first component that is no multiplier, row by row. A system has no such matrix, and
+/// gets its trace times the identity, which keeps the contrast between materials.
+Exprs diffusion_matrix(const forms::Formulation& formulation) {
+  const int dim = formulation.dim();
+  const std::vector<forms::Role>& roles = formulation.form.roles;
+  const auto leading =
+      std::ranges::find_if(roles, [](forms::Role role) { return role != forms::Role::multiplier; });
+  PINNCHECK_ASSERT(leading != roles.end(), "corner singularities need a weak form");
+  const int component = static_cast<int>(leading - roles.begin());
+  Exprs matrix;
+  Expr trace;
+  for (int i = 0; i < dim; ++i)
+    for (int j = 0; j < dim; ++j) {
+      const Expr entry = derivative(formulation.form.flux[component][i], field(component, {j}));
+      matrix.push_back(problem::at_generic_state(entry, dim));
+      if (i == j)
+        trace = trace + matrix.back();
     }
-    for (int i = 0; i < dim_ * dim_ && formulation.components() > 1; ++i)
-      entries[i] = i % (dim_ + 1) == 0 ? trace : Expr(0.0);
-    is_piecewise_ = any_has(entries, uses::branch | uses::region);
-    diffusion_ = Tape(entries);
+  if (formulation.components() > 1) {
+    std::ranges::fill(matrix, Expr(0.0));
+    for (int i = 0; i < dim; ++i)
+      matrix[i * dim + i] = trace;
   }
+  return matrix;
+}
+
+class CornerFinder {
+public:
+  explicit CornerFinder(const forms::Formulation& formulation)
+      : formulation_(formulation), coarse_mesh_(formulation.coarse_mesh()), dim_(formulation.dim()),
+        diffusion_(diffusion_matrix(formulation)) {}
 
   std::vector<CornerSingularity> run() {
-    // Fans that start on the boundary come first, so that what is left are closed ones.
-    for (const bool open : {true, false})
-      for (int box = 0; box < count(coarse_mesh_.cells) && (open || is_piecewise_); ++box)
-        for (int from = 0; from < 2 * dim_; ++from)
-          for (int to = 0; to < 2 * dim_; ++to)
-            if (from / 2 != to / 2 && (coarse_mesh_.cells[box].neighbours[from] < 0) == open &&
-                !seen_.contains({box, from, to}))
-              add(fan({box, from, to}), open);
-    return ridges_;
+    // A walk that starts on the boundary visits all wedges of its corner. Those that are left after all such
+    // walks lie inside the domain, where only a change of material makes a singularity.
+    add_corners(Position::boundary);
+    if (any_has(diffusion_.expressions(), uses::branch | uses::region))
+      add_corners(Position::interior);
+    return singularities_;
   }
 
 private:
-  [[nodiscard]] std::set<int> vertices_of(const Wedge& wedge) const {
+  enum class Position { boundary, interior };
+
+  [[nodiscard]] Position position_of(int cell, mesh::LocalFace face) const {
+    return coarse_mesh_.cells[cell].neighbours[face.number] < 0 ? Position::boundary : Position::interior;
+  }
+
+  void add_corners(Position position) {
+    const std::vector<mesh::LocalFace> faces = mesh::local_faces(dim_);
+    for (int cell = 0; cell < count(coarse_mesh_.cells); ++cell)
+      for (const mesh::LocalFace entry : faces)
+        for (const mesh::LocalFace exit : faces) {
+          const Wedge wedge{cell, entry, exit};
+          if (entry.axis() != exit.axis() && position_of(cell, entry) == position &&
+              !visited_.contains(wedge))
+            add_corner(walk_from(wedge), position);
+        }
+  }
+
+  void add_corner(const std::vector<Wedge>& wedges, Position position) {
+    // The exponents of elasticity and Stokes flow reach down to about this fraction of the Laplacian's.
+    constexpr double system_factor = 0.75;
+
+    std::vector<Sector> sectors;
+    for (const Wedge& wedge : wedges)
+      sectors.push_back(sector_of(wedge));
+    const std::optional<double> exponent =
+        position == Position::boundary ? exponent_on_boundary(wedges, sectors) : exponent_inside(sectors);
+    if (!exponent)
+      return;
+    const double factor = formulation_.components() > 1 ? system_factor : 1;
+    singularities_.push_back({corner_point(wedges[0]).x[0], *exponent * factor, wedges});
+  }
+
+  /// The vertices of the wedge's corner. A vertex and its periodic copies count as one.
+  [[nodiscard]] std::set<int> corner_vertices(const Wedge& wedge) const {
     std::set<int> vertices;
-    for (int v = 0; v < 1 << dim_; ++v)
-      if (((v >> (wedge[1] / 2)) & 1) == wedge[1] % 2 && ((v >> (wedge[2] / 2)) & 1) == wedge[2] % 2)
-        vertices.insert(coarse_mesh_.periodic_ids[coarse_mesh_.cells[wedge[0]].vertices[v]]);
+    for (int vertex = 0; vertex < 1 << dim_; ++vertex)
+      if (wedge.entry.has_vertex(vertex) && wedge.exit.has_vertex(vertex))
+        vertices.insert(coarse_mesh_.periodic_ids[coarse_mesh_.cells[wedge.coarse_cell].vertices[vertex]]);
     return vertices;
   }
 
-  /// Each wedge is entered by its first side and left by its second.
-  std::vector<Wedge> fan(Wedge wedge) {
-    const std::set<int> ridge = vertices_of(wedge);
+  /// The wedge of the same corner beyond the exit face. Empty if that face lies on the boundary.
+  [[nodiscard]] std::optional<Wedge> next_wedge(const Wedge& wedge) const {
+    if (position_of(wedge.coarse_cell, wedge.exit) == Position::boundary)
+      return std::nullopt;
+    const mesh::CoarseCell& cell = coarse_mesh_.cells[wedge.coarse_cell];
+    const int neighbour = cell.neighbours[wedge.exit.number];
+    const mesh::LocalFace entry{cell.neighbour_faces[wedge.exit.number]};
+    const std::set<int> corner = corner_vertices(wedge);
+    const std::vector<mesh::LocalFace> faces = mesh::local_faces(dim_);
+    const auto exit = std::ranges::find_if(faces, [&](mesh::LocalFace face) {
+      return face.axis() != entry.axis() && corner_vertices({neighbour, entry, face}) == corner;
+    });
+    PINNCHECK_ASSERT(exit != faces.end(), "cell {} lacks a corner of a face that it has", neighbour);
+    return Wedge{neighbour, entry, *exit};
+  }
+
+  /// The wedges up to the boundary, or once about the corner. They are marked as visited in both directions.
+  std::vector<Wedge> walk_from(const Wedge& start) {
     std::vector<Wedge> wedges;
-    while (wedge[0] >= 0 && seen_.insert(wedge).second) {
-      seen_.insert({wedge[0], wedge[2], wedge[1]});
-      wedges.push_back(wedge);
-      const mesh::CoarseCell& box = coarse_mesh_.cells[wedge[0]];
-      wedge = {box.neighbours[wedge[2]], box.neighbour_faces[wedge[2]], 0};
-      while (wedge[0] >= 0 && (wedge[1] / 2 == wedge[2] / 2 || vertices_of(wedge) != ridge))
-        ++wedge[2];
+    std::optional<Wedge> wedge = start;
+    while (wedge && !visited_.contains(*wedge)) {
+      visited_.insert(*wedge);
+      visited_.insert({wedge->coarse_cell, wedge->exit, wedge->entry});
+      wedges.push_back(*wedge);
+      wedge = next_wedge(*wedge);
     }
     return wedges;
   }
 
-  /// On the ridge, as a point of one of the wedge's sides, or of the box for side -1.
-  [[nodiscard]] mesh::MappedPoints on_ridge(const Wedge& wedge, int side) const {
-    Point unit = mesh::grid_point(tensor_grid(dim_, {0.5}), 0);
-    unit[wedge[1] / 2] = wedge[1] % 2;
-    unit[wedge[2] / 2] = wedge[2] % 2;
-    if (side < 0)
-      return mesh::mapped_point(coarse_mesh_, mesh::Subcell{wedge[0]}, unit);
-    return mesh::mapped_point(coarse_mesh_, mesh::Subface{{wedge[0]}, {side}}, unit);
+  /// The middle of the corner, as a point of the wedge's cell or, with its normal, of one of its two faces.
+  [[nodiscard]] mesh::MappedPoints corner_point(const Wedge& wedge,
+                                                std::optional<mesh::LocalFace> face = {}) const {
+    Point unit_point = mesh::grid_point(tensor_grid(dim_, {0.5}), 0);
+    unit_point[wedge.entry.axis()] = wedge.entry.coordinate();
+    unit_point[wedge.exit.axis()] = wedge.exit.coordinate();
+    return mesh::mapped_point(coarse_mesh_, {mesh::Subcell{wedge.coarse_cell}, face}, unit_point);
   }
 
+  /// Let a and b be the outward normals of the two faces. The change of coordinates that makes A isotropic
+  /// turns their inner product into a.Ab, and the area that they span into sqrt(a.Aa b.Ab - (a.Ab)^2). The
+  /// conductivity is the ratio of the areas: the root of the determinant of A in the plane of a and b.
   [[nodiscard]] Sector sector_of(const Wedge& wedge) const {
-    const Table matrix = problem::evaluate_limits(diffusion_, on_ridge(wedge, -1));
-    const auto product = [&](const Point& a, const Point& b) {
+    const Table matrix = problem::evaluate_limits(diffusion_, corner_point(wedge));
+    const auto product = [&](const Point& u, const Point& v) {
       double sum = 0;
-      for (int i = 0; i < dim_ * dim_; ++i)
-        sum += matrix[i][0] * (a[i / dim_] * b[i % dim_] + b[i / dim_] * a[i % dim_]) / 2;
+      for (int i = 0; i < dim_; ++i)
+        for (int j = 0; j < dim_; ++j)
+          sum += matrix[i * dim_ + j][0] * (u[i] * v[j] + v[i] * u[j]) / 2;
       return sum;
     };
-    const Point a = on_ridge(wedge, wedge[1]).normal[0];
-    const Point b = on_ridge(wedge, wedge[2]).normal[0];
+    const Point a = corner_point(wedge, wedge.entry).normal[0];
+    const Point b = corner_point(wedge, wedge.exit).normal[0];
     const double area = std::sqrt(product(a, a) * product(b, b) - product(a, b) * product(a, b));
+    // Where A degenerates or has a pole, the plain angle is all that is known.
     if (!(area > 0 && std::isfinite(area)))
-      return {std::acos(-dot(a, b)), 1};
-    return {std::atan2(area, -product(a, b)), area / length(cross(a, b))};
+      return {.angle = std::acos(-dot(a, b))};
+    return {.angle = std::atan2(area, -product(a, b)), .conductivity = area / length(cross(a, b))};
   }
 
-  void add(const std::vector<Wedge>& wedges, bool open) {
-    std::vector<Sector> sectors;
+  [[nodiscard]] const forms::BoundaryConditions& conditions_on(int cell, mesh::LocalFace face) const {
+    return formulation_.boundary.condition_sets[formulation_.boundary.set_of(coarse_mesh_, {{cell}, face})];
+  }
+
+  /// Empty where the boundary is straight, and neither the material nor the condition changes.
+  [[nodiscard]] std::optional<double> exponent_on_boundary(const std::vector<Wedge>& wedges,
+                                                           const std::vector<Sector>& sectors) const {
+    // In radians: how far the angle at a straight boundary may be from pi. The first allows for nodes with
+    // few digits. Polynomials that follow a smooth curve meet at a small angle; the second is empirical.
+    constexpr double straight_tolerance = 1e-6;
+    constexpr double curved_tolerance = 0.05;
+
+    const forms::BoundaryConditions& first = conditions_on(wedges.front().coarse_cell, wedges.front().entry);
+    const forms::BoundaryConditions& last = conditions_on(wedges.back().coarse_cell, wedges.back().exit);
     double angle = 0;
-    bool is_uniform = true;
-    for (const Wedge& wedge : wedges) {
-      angle += sectors.emplace_back(sector_of(wedge)).angle;
-      is_uniform = is_uniform && std::abs(sectors.back().conductivity / sectors[0].conductivity - 1) < 1e-6;
-    }
-    std::optional<std::array<bool, 2>> ends;
-    if (open) {
-      const int first =
-          formulation_.boundary.set_of(coarse_mesh_, mesh::Subface{{wedges.front()[0]}, {wedges.front()[1]}});
-      const int last =
-          formulation_.boundary.set_of(coarse_mesh_, mesh::Subface{{wedges.back()[0]}, {wedges.back()[2]}});
-      const forms::BoundaryConditions& a = formulation_.boundary.condition_sets[first];
-      const forms::BoundaryConditions& b = formulation_.boundary.condition_sets[last];
-      const double slack = coarse_mesh_.cells[wedges[0][0]].mapping.degree > 1 ? 0.05 : 1e-6;
-      if (is_uniform && a.measured == b.measured && std::abs(angle - pi) < slack)
-        return;
-      ends = {!a.dirichlet_values.empty(), !b.dirichlet_values.empty()};
-      // Conditions on different components act as a change of kind.
-      if (formulation_.components() > 1 && a.dirichlet_projector != b.dirichlet_projector)
-        ends = {true, false};
-    } else if (is_uniform) {
-      return;
-    }
-    const double exponent = least_exponent(sectors, ends);
-    if (open || exponent < 0.96)
-      ridges_.push_back({on_ridge(wedges[0], -1).x[0],
-                         exponent * (formulation_.components() > 1 ? system_share : 1), wedges});
+    for (const Sector& sector : sectors)
+      angle += sector.angle;
+    const bool is_curved = coarse_mesh_.cells[wedges[0].coarse_cell].mapping.degree > 1;
+    const bool is_straight =
+        std::abs(angle - std::numbers::pi) < (is_curved ? curved_tolerance : straight_tolerance);
+    if (is_straight && is_one_material(sectors) && first.measured == last.measured)
+      return std::nullopt;
+    // Essential conditions on different components act as a change of kind.
+    if (formulation_.components() > 1 && first.dirichlet_projector != last.dirichlet_projector)
+      return boundary_exponent(sectors, ConditionKind::essential, ConditionKind::natural);
+    const auto kind_of = [](const forms::BoundaryConditions& conditions) {
+      return conditions.dirichlet_values.empty() ? ConditionKind::natural : ConditionKind::essential;
+    };
+    return boundary_exponent(sectors, kind_of(first), kind_of(last));
+  }
+
+  /// Empty if the corner is no worse than a straight interface.
+  static std::optional<double> exponent_inside(const std::vector<Sector>& sectors) {
+    if (is_one_material(sectors))
+      return std::nullopt;
+    const double exponent = interior_exponent(sectors);
+    return exponent < max_interior_exponent ? std::optional(exponent) : std::nullopt;
   }
 
   const forms::Formulation& formulation_;
   const mesh::CoarseMesh& coarse_mesh_;
   int dim_;
   Tape diffusion_;
-  bool is_piecewise_ = false;
-  std::set<Wedge> seen_;
-  std::vector<CornerSingularity> ridges_;
+  std::set<Wedge> visited_;
+  std::vector<CornerSingularity> singularities_;
 };
 
 } // namespace
 
 std::vector<CornerSingularity> find_corner_singularities(const forms::Formulation& formulation) {
-  return RidgeFinder(formulation).run();
+  return CornerFinder(formulation).run();
 }
 
-std::vector<std::vector<int>> touching(const std::vector<CornerSingularity>& ridges,
+std::vector<std::vector<int>> touching(const std::vector<CornerSingularity>& singularities,
                                        const std::vector<mesh::Subcell>& active_cells) {
-  std::multimap<int, std::pair<int, Wedge>> by_box;
-  for (int ridge = 0; ridge < count(ridges); ++ridge)
-    for (const Wedge& wedge : ridges[ridge].wedges)
-      by_box.insert({wedge[0], {ridge, wedge}});
-  std::vector<std::vector<int>> result;
-  for (const mesh::Subcell& leaf : active_cells) {
-    const auto reaches = [&](int side) { return leaf.lower[side / 2] + side % 2 * leaf.size == side % 2; };
-    std::vector<int>& own = result.emplace_back();
-    for (auto [entry, end] = by_box.equal_range(leaf.coarse_cell); entry != end; ++entry)
-      if (reaches(entry->second.second[1]) && reaches(entry->second.second[2]))
-        own.push_back(entry->second.first);
+  struct Corner {
+    int singularity = 0;
+    Wedge wedge;
+  };
+  std::map<int, std::vector<Corner>> corners_of_coarse_cell;
+  for (int k = 0; k < count(singularities); ++k)
+    for (const Wedge& wedge : singularities[k].wedges)
+      corners_of_coarse_cell[wedge.coarse_cell].push_back({k, wedge});
+  std::vector<std::vector<int>> touched(active_cells.size());
+  for (int i = 0; i < count(active_cells); ++i) {
+    const mesh::Subcell& cell = active_cells[i];
+    for (const auto& [singularity, wedge] : corners_of_coarse_cell[cell.coarse_cell])
+      if (mesh::is_in_coarse_face({cell, wedge.entry}) && mesh::is_in_coarse_face({cell, wedge.exit}))
+        touched[i].push_back(singularity);
   }
-  return result;
+  return touched;
 }
 
 } // namespace pinncheck::measure

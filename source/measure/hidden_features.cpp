@@ -1,8 +1,9 @@
 #include "measure/hidden_features.h"
 
-#include "expression/calculus.h"
+#include "measure/problem_data.h"
 #include "problem/enclose.h"
 #include "problem/pointwise.h"
+#include "support/assertions.h"
 #include "support/containers.h"
 #include "support/parallel.h"
 
@@ -11,95 +12,114 @@
 namespace pinncheck::measure {
 namespace {
 
-constexpr int most_halvings = 40;
+/// An active cell or one of its faces, with the index of that cell.
+struct SearchArea {
+  int active_cell = 0;
+  mesh::CellOrFace on;
+};
 
-/// The data in `terms`: their value where the fields vanish, and their coefficients.
-Exprs data_in(const Exprs& terms, int dim) {
+/// The data of `terms` that depend on position, each once.
+Exprs varying_data(const Exprs& terms, int dim) {
   Exprs data;
-  const auto add = [&](Expr datum) {
+  for_each_datum(terms, dim, [&](Expr datum, DatumKind) {
     if (datum.has(uses::position) && !contains(data, datum))
       data.push_back(datum);
-  };
-  for (const Expr term : terms) {
-    add(is_affine(term) ? at_zero_fields(term) : problem::at_generic_state(term, dim));
-    for (const Symbol& symbol : symbols_of({term}, Symbol::Kind::field))
-      add(problem::at_generic_state(derivative(term, Expr(symbol)), dim));
-  }
+  });
   return data;
 }
 
-Interval sampled_range(const Tape& tape, const mesh::MappedPoints& at) {
-  const Table values = problem::evaluate(tape, at);
-  const auto [least, most] = std::minmax_element(values[0], values[0] + at.size());
-  return {*least, *most};
+Interval range_of(const double* values, int n_values) {
+  const auto [min, max] = std::minmax_element(values, values + n_values);
+  return {*min, *max};
 }
 
-/// The range of a datum over the box round a grid on `part`.
-Interval enclosed_range(const mesh::CoarseMesh& coarse_mesh, const Tape& tape, const mesh::CellOrFace& part) {
-  const mesh::CoarseCell& box = coarse_mesh.cells[part.cell.coarse_cell];
-  const Quadrature& rule = uniform(box.mapping.degree > 1 ? 3 : 2);
-  if (part.is_face() || box.mapping.degree == 1) {
-    const mesh::MappedPoints at = mesh::mapped_quadrature(coarse_mesh, part, rule);
+Interval range_at_gauss_points(const mesh::CoarseMesh& coarse_mesh, const Tape& datum,
+                               const mesh::CellOrFace& on, int n_gauss_points) {
+  const Table values =
+      problem::evaluate(datum, mesh::mapped_quadrature(coarse_mesh, on, gauss(n_gauss_points)));
+  return range_of(values[0], values.points());
+}
+
+/// The enclosure of a datum over the bounding box of the vertices of `on`, with its midpoints if it is
+/// curved. That may miss a little of a curved cell, but it only guides the search.
+Interval enclosed_range(const mesh::CoarseMesh& coarse_mesh, const Tape& datum, const mesh::CellOrFace& on) {
+  const mesh::CoarseCell& cell = coarse_mesh.cells[on.cell.coarse_cell];
+  const Quadrature& grid = uniform(cell.mapping.degree > 1 ? 3 : 2);
+  if (on.is_face() || cell.mapping.degree == 1) {
+    const mesh::MappedPoints points = mesh::mapped_quadrature(coarse_mesh, on, grid);
     const problem::IntervalPoint normal =
-        at.normal.empty() ? problem::IntervalPoint{} : problem::bounding_box(at.normal);
-    return problem::enclose(tape, problem::bounding_box(at.x), normal, *at.regions)[0];
+        points.normal.empty() ? problem::IntervalPoint{} : problem::bounding_box(points.normal);
+    return problem::enclose(datum, problem::bounding_box(points.x), normal, *points.regions)[0];
   }
-  // A whole sample has the map's derivatives too, which take nine tenths of its time.
-  const Jets positions = evaluate(box.mapping, mesh::grid_on(part, coarse_mesh.dim(), rule.nodes), 0);
+  // Mapped points hold the mapping's derivatives too, which take nine tenths of their time on a curved cell.
+  const Jets positions = evaluate(cell.mapping, mesh::grid_on(on, coarse_mesh.dim(), grid.nodes), 0);
   problem::IntervalPoint x{};
-  for (int axis = 0; axis < coarse_mesh.dim(); ++axis) {
-    const auto [least, most] =
-        std::minmax_element(positions.row(axis), positions.row(axis) + positions.points());
-    x[axis] = {*least, *most};
-  }
-  return problem::enclose(tape, x, {}, coarse_mesh.input.cells[box.input_cell].groups)[0];
+  for (int axis = 0; axis < coarse_mesh.dim(); ++axis)
+    x[axis] = range_of(positions.row(axis), positions.points());
+  return problem::enclose(datum, x, {}, coarse_mesh.input.cells[cell.input_cell].groups)[0];
 }
 
-/// Follows the parts of `patch` whose enclosure leaves `allowed` most, to a point that does.
-bool escapes(const mesh::CoarseMesh& coarse_mesh, const Tape& tape, const mesh::CellOrFace& patch,
-             const Interval& allowed) {
+/// Whether a point is found at which the datum lies outside `expected`. The search halves first the part
+/// whose enclosure reaches farthest outside it. An enclosure alone proves nothing, as it may be too wide.
+bool leaves_range(const mesh::CoarseMesh& coarse_mesh, const Tape& datum, const mesh::CellOrFace& on,
+                  const Interval& expected) {
+  // Enough to follow one feature down to 1e-12 of the cell, below which rounding blurs it.
+  constexpr int max_halvings = 40;
+
   const auto excess = [&](const Interval& range) {
-    return std::max(range.upper - allowed.upper, allowed.lower - range.lower);
+    return std::max(range.upper - expected.upper, expected.lower - range.lower);
   };
-  std::priority_queue<std::pair<double, mesh::CellOrFace>> open;
-  const auto consider = [&](const mesh::CellOrFace& part) {
-    if (const double beyond = excess(enclosed_range(coarse_mesh, tape, part)); beyond > 0)
-      open.emplace(beyond, part);
+  std::priority_queue<std::pair<double, mesh::CellOrFace>> parts_by_excess;
+  const auto enqueue = [&](const mesh::CellOrFace& part) {
+    const double enclosed_excess = excess(enclosed_range(coarse_mesh, datum, part));
+    if (enclosed_excess > 0)
+      parts_by_excess.emplace(enclosed_excess, part);
   };
-  consider(patch);
-  for (int halving = 0; halving < most_halvings && !open.empty(); ++halving) {
-    const mesh::CellOrFace part = open.top().second;
-    open.pop();
-    if (excess(sampled_range(tape, mesh::mapped_quadrature(coarse_mesh, part, gauss(2)))) > 0)
+  enqueue(on);
+  for (int halving = 0; halving < max_halvings; ++halving) {
+    if (parts_by_excess.empty())
+      return false;
+    const mesh::CellOrFace part = parts_by_excess.top().second;
+    parts_by_excess.pop();
+    if (excess(range_at_gauss_points(coarse_mesh, datum, part, 2)) > 0)
       return true;
-    for (const mesh::CellOrFace& child : mesh::children(part, coarse_mesh.dim()))
-      consider(child);
+    std::ranges::for_each(mesh::children(part, coarse_mesh.dim()), enqueue);
   }
   return false;
 }
 
-/// `patches` are (leaf, the leaf or a side of it).
-void search(const mesh::CoarseMesh& coarse_mesh, Expr datum,
-            const std::vector<std::pair<int, mesh::CellOrFace>>& patches, const std::vector<bool>& skip,
-            std::vector<bool>& found) {
+/// Collective. Marks the active cells of the areas on which `datum` has a hidden feature: a value that lies
+/// farther outside its range at the Gauss points than that range is wide.
+void mark_features(const mesh::CoarseMesh& coarse_mesh, Expr datum, const std::vector<SearchArea>& areas,
+                   const std::vector<bool>& skip, std::vector<bool>& marked) {
+  // Along each axis: about as many as assembly uses at a low degree.
+  constexpr int n_gauss_points = 4;
+  // Relative to the datum's largest size in the domain. Without this margin, the far tail of a Gaussian would
+  // count as a feature. Empirical: a larger one overlooks weak sources.
+  constexpr double negligible_height = 0.02;
+
   const Tape tape({datum});
-  std::vector<Interval> ranges(patches.size());
-  parallel::for_each_together(count(patches), [&](int i) {
-    ranges[i] = sampled_range(tape, mesh::mapped_quadrature(coarse_mesh, patches[i].second, gauss(4)));
+  std::vector<Interval> ranges(areas.size());
+  parallel::for_each_together(count(areas), [&](int i) {
+    ranges[i] = range_at_gauss_points(coarse_mesh, tape, areas[i].on, n_gauss_points);
   });
   double scale = 0;
   for (const Interval& range : ranges)
-    scale = range.is_finite() ? std::max(scale, range.magnitude()) : scale;
+    if (range.is_finite())
+      scale = std::max(scale, range.magnitude());
   scale = parallel::max(scale);
-  std::vector<char> escaped(patches.size());
-  parallel::for_each_together(count(patches), [&](int i) {
-    const double margin = ranges[i].upper - ranges[i].lower + 0.02 * scale;
-    escaped[i] = static_cast<char>(
-        !skip[patches[i].first] && ranges[i].is_finite() &&
-        escapes(coarse_mesh, tape, patches[i].second, ranges[i] + Interval(-margin, margin)));
+  // Threads cannot write to the bits of one std::vector<bool>.
+  std::vector<char> has_feature(areas.size());
+  parallel::for_each_together(count(areas), [&](int i) {
+    if (skip[areas[i].active_cell] || !ranges[i].is_finite())
+      return;
+    const double margin = ranges[i].upper - ranges[i].lower + negligible_height * scale;
+    if (leaves_range(coarse_mesh, tape, areas[i].on, ranges[i] + Interval(-margin, margin)))
+      has_feature[i] = 1;
   });
-  for (int i = 0; i < count(patches); ++i)
-    found[patches[i].first] = found[patches[i].first] || escaped[i] != 0;
+  for (int i = 0; i < count(areas); ++i)
+    if (has_feature[i] != 0)
+      marked[areas[i].active_cell] = true;
 }
 
 } // namespace
@@ -107,24 +127,28 @@ void search(const mesh::CoarseMesh& coarse_mesh, Expr datum,
 std::vector<bool> hides_features(const forms::Formulation& formulation,
                                  const std::vector<mesh::Subcell>& active_cells,
                                  const std::vector<bool>& skip) {
-  std::vector<std::pair<int, mesh::CellOrFace>> cubes;
-  std::vector<std::vector<std::pair<int, mesh::CellOrFace>>> sides(
-      formulation.boundary.condition_sets.size());
-  for (int leaf = 0; leaf < count(active_cells); ++leaf) {
-    cubes.emplace_back(leaf, active_cells[leaf]);
-    for (const mesh::Subface& side : mesh::boundary_faces(formulation.coarse_mesh(), active_cells[leaf]))
-      sides[formulation.boundary.set_of(formulation.coarse_mesh(), side)].emplace_back(leaf, side);
+  PINNCHECK_ASSERT(skip.size() == active_cells.size(), "{} flags for {} cells", skip.size(),
+                   active_cells.size());
+  const mesh::CoarseMesh& coarse_mesh = formulation.coarse_mesh();
+  const forms::Boundary& boundary = formulation.boundary;
+  std::vector<SearchArea> cells;
+  std::vector<std::vector<SearchArea>> faces_of_set(boundary.condition_sets.size());
+  for (int i = 0; i < count(active_cells); ++i) {
+    cells.push_back({i, active_cells[i]});
+    for (const mesh::Subface& face : mesh::boundary_faces(coarse_mesh, active_cells[i]))
+      faces_of_set[boundary.set_of(coarse_mesh, face)].push_back({i, face});
   }
-  std::vector<bool> found(active_cells.size());
-  Exprs terms = formulation.form.all_fluxes();
-  append(terms, formulation.form.source);
-  for (const Expr datum : data_in(terms, formulation.dim()))
-    search(formulation.coarse_mesh(), datum, cubes, skip, found);
-  for (int rule = 0; rule < count(sides) && formulation.dim() > 1; ++rule)
-    for (const auto& condition : formulation.boundary.condition_sets[rule].measured)
-      for (const Expr datum : data_in(condition.second, formulation.dim()))
-        search(formulation.coarse_mesh(), datum, sides[rule], skip, found);
-  return found;
+  std::vector<bool> marked(active_cells.size());
+  for (const Expr datum : varying_data(equation_terms(formulation.form), formulation.dim()))
+    mark_features(coarse_mesh, datum, cells, skip, marked);
+  // A face in 1D is a point, which hides nothing.
+  if (formulation.dim() == 1)
+    return marked;
+  for (int set = 0; set < count(faces_of_set); ++set)
+    for (const auto& [condition, residual] : boundary.condition_sets[set].measured)
+      for (const Expr datum : varying_data(residual, formulation.dim()))
+        mark_features(coarse_mesh, datum, faces_of_set[set], skip, marked);
+  return marked;
 }
 
 } // namespace pinncheck::measure

@@ -1,147 +1,210 @@
 #include "measure/integrate.h"
 
+#include "support/assertions.h"
 #include "support/containers.h"
 #include "support/parallel.h"
 
 #include <numeric>
+#include <utility>
+
+// Each piece is integrated by a Gauss and by a Gauss-Lobatto quadrature. The first gives the value, and their
+// difference the error estimate. Dörfler marking then chooses the pieces to halve.
+//
+// Near a pole r^-a in d dimensions, a halving multiplies the mean of the piece at the pole by 2^a, and its
+// error by 2^(a - d). So the ratio of successive errors tells whether the pole is integrable, and what the
+// halvings that are still to come would add.
 
 namespace pinncheck::measure {
 namespace {
 
-constexpr double spare_points = 2.5e6;
-constexpr double smallest_piece = 0x1p-30;
-/// A pole that outlasts this many halvings to the end is taken not to be integrable.
-constexpr int most_stubborn = 5;
-
+/// The integral of one row over one piece.
 struct Estimate {
   double value = 0;
+  /// The difference of the two quadratures.
   double error = 0;
-  /// For how many halvings the integrand has grown and the error has not fallen.
-  int stubborn = 0;
-  /// The error, with what further halvings of a slowly converging pole would add.
-  double tail = 0;
+  /// The same, but at a pole with the geometric series of what further halvings would add.
+  double extrapolated_error = 0;
+  /// For how many halvings in a row the piece has held a pole whose error did not fall.
+  int n_stalled_halvings = 0;
 };
 
-struct Entry {
+struct IntegratedPiece {
   Piece piece;
-  std::vector<Estimate> rows = {};
+  /// One for each row of the integrand.
+  std::vector<Estimate> estimates = {};
 };
 
-std::vector<double> apply_rule(const mesh::CoarseMesh& coarse_mesh, const Piece& piece,
-                               const Integrand& density, const Quadrature& rule) {
-  const mesh::MappedPoints at = mesh::mapped_quadrature(coarse_mesh, piece.on, rule);
-  const Table values = density(piece.origin, at);
-  std::vector<double> sums(values.rows());
-  for (int row = 0; row < values.rows(); ++row)
-    sums[row] = std::inner_product(at.JxW.begin(), at.JxW.end(), values[row], 0.0);
-  return sums;
-}
+/// Updates the estimates of one row on the children of a piece, if one of them seems to hold a pole.
+void extrapolate_at_poles(const Estimate& parent, int row, std::vector<IntegratedPiece>& children) {
+  // A child holds a pole if its mean grows by this factor, which means a > 0.58; if the error of all children
+  // is above this fraction of the parent's, which means a > d - 1; and if it has this fraction of that error.
+  // Weaker poles converge fast enough for the plain estimate. The values are empirical.
+  constexpr double min_growth = 1.5;
+  constexpr double min_error_ratio = 0.5;
+  constexpr double min_error_fraction = 0.1;
+  // A ratio above this, which means a > d - 0.044, cannot be told from the 1 of a divergent integral.
+  constexpr double stalled_ratio = 0.97;
 
-/// The sums by a rule that comes close to the faces of the piece, and so sees a jump or a layer there. Close
-/// to a face, rounding may destroy an integrand that is 0/0 on it. Halving would then only bring the Gauss
-/// points as close, so such a row gets the next Gauss rule.
-std::vector<double> second_opinion(const mesh::CoarseMesh& coarse_mesh, const Piece& piece,
-                                   const Integrand& density, int points, const std::vector<double>& first) {
-  // Rules that agree to this fraction need no explanation.
-  constexpr double agreement = 1e-2;
-  // A ten-thousandth of the distance from the outer nodes to the faces. It changes the rounding and little
-  // else.
-  constexpr double jitter = 1e-9;
-  // Rounding is to blame if the jitter makes up this fraction of the disagreement.
-  constexpr double blame = 0.02;
-
-  Quadrature rule = inset_lobatto(points + 1);
-  std::vector<double> sums = apply_rule(coarse_mesh, piece, density, rule);
-  std::vector<int> doubtful;
-  for (int row = 0; row < count(sums); ++row)
-    if (std::abs(sums[row] - first[row]) > agreement * std::abs(first[row]))
-      doubtful.push_back(row);
-  if (doubtful.empty())
-    return sums;
-
-  for (double& node : rule.nodes)
-    node += jitter;
-  const std::vector<double> jittered = apply_rule(coarse_mesh, piece, density, rule);
-  std::erase_if(doubtful, [&](int row) {
-    return std::abs(jittered[row] - sums[row]) <= blame * std::abs(sums[row] - first[row]);
-  });
-  if (doubtful.empty())
-    return sums;
-
-  const std::vector<double> inner = apply_rule(coarse_mesh, piece, density, gauss(points + 1));
-  for (const int row : doubtful)
-    sums[row] = inner[row];
-  return sums;
-}
-
-Entry measure(const mesh::CoarseMesh& coarse_mesh, const Piece& piece, const Integrand& density, int points) {
-  const std::vector<double> first = apply_rule(coarse_mesh, piece, density, gauss(points));
-  const std::vector<double> second = second_opinion(coarse_mesh, piece, density, points, first);
-  Entry entry{piece};
-  for (int row = 0; row < count(first); ++row) {
-    const double error = std::abs(first[row] - (std::isfinite(second[row]) ? second[row] : 0));
-    entry.rows.push_back({first[row], error, 0, error});
-  }
-  return entry;
-}
-
-std::vector<Entry> halve(const mesh::CoarseMesh& coarse_mesh, const Entry& whole, const Integrand& density,
-                         int points) {
-  std::vector<Entry> parts;
-  for (const mesh::CellOrFace& child : mesh::children(whole.piece.on, coarse_mesh.dim()))
-    parts.push_back(measure(coarse_mesh, {child, whole.piece.origin}, density, points));
-  for (int row = 0; row < count(whole.rows); ++row) {
-    const Estimate& before = whole.rows[row];
-    double error = 0;
-    for (const Entry& part : parts)
-      error += part.rows[row].error;
-    const double ratio = error / before.error;
-    for (Entry& part : parts) {
-      Estimate& own = part.rows[row];
-      if (!(std::abs(own.value) * count(parts) > 1.5 * std::abs(before.value) && ratio > 0.5 &&
-            own.error > 0.1 * error))
-        continue;
-      own.stubborn = ratio > 0.97 ? before.stubborn + 1 : 0;
-      own.tail = own.error / (1 - std::min(ratio, 0.97));
+  double error = 0;
+  for (const IntegratedPiece& child : children)
+    error += child.estimates[row].error;
+  const double ratio = error / parent.error;
+  for (IntegratedPiece& child : children) {
+    Estimate& estimate = child.estimates[row];
+    const bool mean_grows = std::abs(estimate.value) * count(children) > min_growth * std::abs(parent.value);
+    if (mean_grows && ratio > min_error_ratio && estimate.error > min_error_fraction * error) {
+      estimate.n_stalled_halvings = ratio > stalled_ratio ? parent.n_stalled_halvings + 1 : 0;
+      estimate.extrapolated_error = estimate.error / (1 - std::min(ratio, stalled_ratio));
     }
   }
-  return parts;
 }
 
-std::vector<Integral> totals(const std::vector<Entry>& entries, int rows) {
-  std::vector<double> sums(3UL * rows);
-  for (const Entry& entry : entries)
-    for (int row = 0; row < rows; ++row) {
-      sums[row] += entry.rows[row].value;
-      sums[rows + row] += entry.rows[row].tail;
-      sums[2 * rows + row] += entry.rows[row].stubborn >= most_stubborn ? entry.rows[row].error : 0;
+/// The pair of quadratures, applied to one piece at a time.
+struct PieceIntegrator {
+  const mesh::CoarseMesh& coarse_mesh;
+  const Integrand& integrand;
+  int n_gauss_points = 0;
+
+  /// One sum for each row.
+  [[nodiscard]] std::vector<double> apply(const Quadrature& quadrature, const Piece& piece) const {
+    const mesh::MappedPoints points = mesh::mapped_quadrature(coarse_mesh, piece.on, quadrature);
+    const Table values = integrand(piece.origin, points);
+    std::vector<double> sums(values.rows());
+    for (int row = 0; row < values.rows(); ++row)
+      sums[row] = std::inner_product(points.JxW.begin(), points.JxW.end(), values[row], 0.0);
+    return sums;
+  }
+
+  /// The sums that `gauss_sums` are compared with. Gauss-Lobatto points come close to the faces of the piece,
+  /// and so see a jump or a layer there. But close to a face, rounding may destroy an integrand that is 0/0
+  /// on it. Halving would then only bring the Gauss points as close, so such a row gets the next Gauss
+  /// quadrature instead. It is recognised by its response to a tiny shift of the points.
+  [[nodiscard]] std::vector<double> comparison_sums(const Piece& piece,
+                                                    const std::vector<double>& gauss_sums) const {
+    // Sums that agree to this fraction are accepted without the cost of a third quadrature.
+    constexpr double agreement = 1e-2;
+    // A ten-thousandth of the distance from the outer nodes to the faces. It changes the rounding and little
+    // else.
+    constexpr double shift = 1e-9;
+    // Rounding is to blame if the shift changes the sum by more than this fraction of the disagreement. A
+    // true layer or pole responds in proportion to the shift, by about 1e-4.
+    constexpr double max_response = 0.02;
+
+    Quadrature lobatto = inset_lobatto(n_gauss_points + 1);
+    std::vector<double> sums = apply(lobatto, piece);
+    std::vector<int> doubtful_rows;
+    for (int row = 0; row < count(sums); ++row)
+      if (std::abs(sums[row] - gauss_sums[row]) > agreement * std::abs(gauss_sums[row]))
+        doubtful_rows.push_back(row);
+    if (doubtful_rows.empty())
+      return sums;
+
+    for (double& node : lobatto.nodes)
+      node += shift;
+    const std::vector<double> shifted_sums = apply(lobatto, piece);
+    std::erase_if(doubtful_rows, [&](int row) {
+      return std::abs(shifted_sums[row] - sums[row]) <= max_response * std::abs(sums[row] - gauss_sums[row]);
+    });
+    if (doubtful_rows.empty())
+      return sums;
+
+    const std::vector<double> next_gauss_sums = apply(gauss(n_gauss_points + 1), piece);
+    for (const int row : doubtful_rows)
+      sums[row] = next_gauss_sums[row];
+    return sums;
+  }
+
+  [[nodiscard]] IntegratedPiece integrate_piece(const Piece& piece) const {
+    const std::vector<double> sums = apply(gauss(n_gauss_points), piece);
+    const std::vector<double> comparison = comparison_sums(piece, sums);
+    IntegratedPiece result{piece};
+    for (int row = 0; row < count(sums); ++row) {
+      const double error = std::abs(sums[row] - (std::isfinite(comparison[row]) ? comparison[row] : 0));
+      result.estimates.push_back({.value = sums[row], .error = error, .extrapolated_error = error});
     }
+    return result;
+  }
+
+  [[nodiscard]] std::vector<IntegratedPiece> integrate_children(const IntegratedPiece& parent) const {
+    std::vector<IntegratedPiece> children;
+    for (const mesh::CellOrFace& child : mesh::children(parent.piece.on, coarse_mesh.dim()))
+      children.push_back(integrate_piece({child, parent.piece.origin}));
+    for (int row = 0; row < count(parent.estimates); ++row)
+      extrapolate_at_poles(parent.estimates[row], row, children);
+    return children;
+  }
+};
+
+/// Collective. The integrals over the pieces of all ranks.
+std::vector<Integral> sum_over_pieces(const std::vector<IntegratedPiece>& pieces, int n_rows) {
+  // A pole that has stalled for this many halvings is taken not to be integrable. A narrow bounded peak looks
+  // the same at first, but it is halved until it is resolved, which sets its count back. Empirical.
+  constexpr int divergent_halvings = 5;
+  // Relative to the integral. A stalled error below this is taken for rounding in the integrand.
+  constexpr double negligible_error = 1e-9;
+
+  // Three blocks, for one reduction: the values, the errors, and the errors at divergent poles.
+  std::vector<double> sums(3UL * n_rows);
+  for (const IntegratedPiece& piece : pieces) {
+    PINNCHECK_DEBUG_ASSERT(count(piece.estimates) >= n_rows, "{} absolute tolerances for {} rows", n_rows,
+                           piece.estimates.size());
+    for (int row = 0; row < n_rows; ++row) {
+      const Estimate& estimate = piece.estimates[row];
+      sums[row] += estimate.value;
+      sums[n_rows + row] += estimate.extrapolated_error;
+      if (estimate.n_stalled_halvings >= divergent_halvings)
+        sums[2 * n_rows + row] += estimate.error;
+    }
+  }
   sums = parallel::sum(sums);
-  std::vector<Integral> integrals;
-  integrals.reserve(rows);
-  for (int row = 0; row < rows; ++row)
-    integrals.push_back({sums[row], sums[rows + row],
-                         !std::isfinite(sums[row]) || sums[2 * rows + row] > 1e-9 * std::abs(sums[row])});
+  std::vector<Integral> integrals(n_rows);
+  for (int row = 0; row < n_rows; ++row) {
+    const double value = sums[row];
+    const bool has_divergent_pole = sums[2 * n_rows + row] > negligible_error * std::abs(value);
+    integrals[row] = {
+        .value = value, .error = sums[n_rows + row], .diverges = !std::isfinite(value) || has_divergent_pole};
+  }
   return integrals;
 }
 
-/// For each entry, its part in the errors that are too large; infinite for one that holds a pole.
-std::vector<double> urgencies(const std::vector<Entry>& entries, const std::vector<Integral>& integrals,
-                              const IntegrationOptions& quadrature) {
-  std::vector<double> result(entries.size());
+/// For each piece, its fraction of the error, summed over the rows that miss their tolerance. It is infinite
+/// at a stalled pole, which is halved even if the tolerance is met, to learn whether it is integrable.
+std::vector<double> error_indicators(const std::vector<IntegratedPiece>& pieces,
+                                     const std::vector<Integral>& integrals,
+                                     const IntegrationOptions& options) {
+  // In unit coordinates. The points of a smaller piece keep fewer than seven digits of their distances.
+  constexpr double min_piece_size = 0x1p-30;
+  // Relative to the tolerance. It would take a million such pieces to miss it, more than are ever made.
+  constexpr double negligible_error = 1e-6;
+
+  std::vector<double> indicators(pieces.size());
   for (int row = 0; row < count(integrals); ++row) {
-    const double allowed = quadrature.tolerance * std::abs(integrals[row].value) + quadrature.floors[row];
-    for (int i = 0; i < count(entries) && std::isfinite(allowed); ++i) {
-      const Estimate& own = entries[i].rows[row];
-      if (entries[i].piece.on.cell.size <= smallest_piece || own.error <= 1e-6 * allowed)
+    const Integral& integral = integrals[row];
+    const double tolerance = options.tolerance * std::abs(integral.value) + options.floors[row];
+    if (!std::isfinite(tolerance))
+      continue;
+    for (int i = 0; i < count(pieces); ++i) {
+      const Estimate& estimate = pieces[i].estimates[row];
+      if (pieces[i].piece.on.cell.size <= min_piece_size || estimate.error <= negligible_error * tolerance)
         continue;
-      if (own.stubborn > 0)
-        result[i] = HUGE_VAL;
-      else if (integrals[row].error > allowed && !integrals[row].diverges)
-        result[i] += own.tail / integrals[row].error;
+      if (estimate.n_stalled_halvings > 0)
+        indicators[i] = HUGE_VAL;
+      else if (integral.error > tolerance && !integral.diverges)
+        indicators[i] += estimate.extrapolated_error / integral.error;
     }
   }
-  return result;
+  return indicators;
+}
+
+/// Collective. How many pieces all ranks together may halve. `dim` is that of the pieces.
+double max_halvings(int n_local_pieces, int n_gauss_points, int dim) {
+  // Refinement may cost as much as the first pass, and this many evaluations more. That limits the time
+  // spent on an integrand that never converges, such as one that is all rounding.
+  constexpr double extra_evaluations = 2.5e6;
+  // Setting up mapped points costs about as much as 50 evaluations, and each piece needs two sets.
+  constexpr double setup_cost = 100;
+  const double cost_of_piece = 2 * std::pow(n_gauss_points + 1, dim) + setup_cost;
+  return (extra_evaluations / cost_of_piece + parallel::sum(n_local_pieces)) / (1 << dim);
 }
 
 } // namespace
@@ -150,76 +213,90 @@ double Integral::root_error() const {
   return std::max(std::sqrt(value + error) - root(), root() - std::sqrt(std::max(0.0, value - error)));
 }
 
-double doerfler_threshold(const std::vector<double>& indicators, double share) {
-  constexpr int bins = 400;
+double doerfler_threshold(const std::vector<double>& indicators, double fraction) {
+  // The bins are geometric, and count down from the largest indicator. So the threshold is at most 19% too
+  // low, and only indicators below 2^-100 of the largest, which add nothing to the sum, are lumped together.
   constexpr double bins_per_octave = 4;
+  constexpr int n_bins = 400;
+
   double largest = 0;
   for (const double indicator : indicators)
-    largest = std::isfinite(indicator) ? std::max(largest, indicator) : largest;
+    if (std::isfinite(indicator))
+      largest = std::max(largest, indicator);
   largest = parallel::max(largest);
   if (largest == 0)
     return HUGE_VAL;
-  std::vector<double> sums(bins);
+  std::vector<double> sums(n_bins);
   for (const double indicator : indicators)
-    if (indicator > 0 && std::isfinite(indicator))
-      sums[static_cast<int>(std::min(bins - 1.0, bins_per_octave * std::log2(largest / indicator)))] +=
-          indicator;
+    if (indicator > 0 && std::isfinite(indicator)) {
+      const double bin = std::min(n_bins - 1.0, bins_per_octave * std::log2(largest / indicator));
+      sums[static_cast<int>(bin)] += indicator;
+    }
   sums = parallel::sum(sums);
   std::partial_sum(sums.begin(), sums.end(), sums.begin());
-  const auto last = std::lower_bound(sums.begin(), sums.end(), share * sums.back()) - sums.begin();
-  return largest * std::exp2(-static_cast<double>(last + 1) / bins_per_octave);
+  const auto last_bin = std::ranges::lower_bound(sums, fraction * sums.back()) - sums.begin();
+  return largest * std::exp2(-static_cast<double>(last_bin + 1) / bins_per_octave);
 }
 
-std::vector<Piece> pieces_of(const mesh::CellsOrFaces& patches, int dim) {
-  constexpr double enough = 200;
+std::vector<Piece> pieces_of(const mesh::CellsOrFaces& cells_or_faces, int dim) {
+  // A network can vary on a far finer scale than a mesh of a few cells, and adaptivity refines only what the
+  // first points see. Empirical: fewer pieces miss wider peaks, and more slow down every small problem.
+  constexpr double min_pieces = 200;
+
   std::vector<Piece> pieces;
-  pieces.reserve(patches.size());
-  for (int i = 0; i < count(patches); ++i)
-    pieces.push_back({patches[i], i});
-  for (double before = 0, now = 0; (now = parallel::sum(count(pieces))) < enough && now > before;
-       before = now) {
-    std::vector<Piece> finer;
+  pieces.reserve(cells_or_faces.size());
+  for (int i = 0; i < count(cells_or_faces); ++i)
+    pieces.push_back({cells_or_faces[i], i});
+  double n_before = 0;
+  double n_pieces = parallel::sum(count(pieces));
+  // Halving adds nothing if there are no pieces, or if they are points, as the faces of a 1D mesh are.
+  while (n_pieces < min_pieces && n_pieces > n_before) {
+    std::vector<Piece> children;
     for (const Piece& piece : pieces)
       for (const mesh::CellOrFace& child : mesh::children(piece.on, dim))
-        finer.push_back({child, piece.origin});
-    pieces = std::move(finer);
+        children.push_back({child, piece.origin});
+    pieces = std::move(children);
+    n_before = std::exchange(n_pieces, parallel::sum(count(pieces)));
   }
   return pieces;
 }
 
 std::vector<Integral> integrate(const mesh::CoarseMesh& coarse_mesh, std::vector<Piece>& pieces,
-                                const Integrand& density, const IntegrationOptions& quadrature) {
-  std::vector<Entry> entries(pieces.size());
-  parallel::for_each_together(count(entries), [&](int i) {
-    entries[i] = measure(coarse_mesh, pieces[i], density, quadrature.points);
-  });
-  const int dim = coarse_mesh.dim() - (parallel::any(!pieces.empty() && pieces[0].on.is_face()) ? 1 : 0);
-  // A sample costs about as much as 50 of its points.
-  double halvings_left =
-      (spare_points / (2 * std::pow(quadrature.points + 1, dim) + 100) + parallel::sum(count(pieces))) /
-      (1 << dim);
-  std::vector<Integral> integrals = totals(entries, count(quadrature.floors));
-  while (dim > 0 && halvings_left > 0) {
-    const std::vector<double> urgency = urgencies(entries, integrals, quadrature);
-    const double threshold = doerfler_threshold(urgency, 0.8);
-    std::vector<std::vector<Entry>> parts(entries.size());
-    const double marked = parallel::sum(static_cast<double>(
-        std::count_if(urgency.begin(), urgency.end(), [&](double u) { return u >= threshold; })));
-    if (marked == 0)
+                                const Integrand& integrand, const IntegrationOptions& options) {
+  // Of Dörfler marking. Empirical: a lower one takes more passes, and a higher one halves needlessly.
+  constexpr double marking_fraction = 0.8;
+
+  const PieceIntegrator integrator{coarse_mesh, integrand, options.points};
+  const int n_rows = count(options.floors);
+  std::vector<IntegratedPiece> integrated(pieces.size());
+  parallel::for_each_together(count(pieces),
+                              [&](int i) { integrated[i] = integrator.integrate_piece(pieces[i]); });
+  const bool on_faces = parallel::any(!pieces.empty() && pieces[0].on.is_face());
+  const int piece_dim = on_faces ? coarse_mesh.dim() - 1 : coarse_mesh.dim();
+  double halvings_left = max_halvings(count(pieces), options.points, piece_dim);
+  std::vector<Integral> integrals = sum_over_pieces(integrated, n_rows);
+  while (piece_dim > 0 && halvings_left > 0) {
+    const std::vector<double> indicators = error_indicators(integrated, integrals, options);
+    const double threshold = doerfler_threshold(indicators, marking_fraction);
+    const auto is_marked = [&](double indicator) { return indicator >= threshold; };
+    const double n_marked = parallel::sum(static_cast<double>(std::ranges::count_if(indicators, is_marked)));
+    if (n_marked == 0)
       break;
-    halvings_left -= marked;
-    parallel::for_each_together(count(entries), [&](int i) {
-      parts[i] = urgency[i] >= threshold ? halve(coarse_mesh, entries[i], density, quadrature.points)
-                                         : std::vector{std::move(entries[i])};
+    halvings_left -= n_marked;
+    std::vector<std::vector<IntegratedPiece>> replacements(integrated.size());
+    parallel::for_each_together(count(integrated), [&](int i) {
+      if (is_marked(indicators[i]))
+        replacements[i] = integrator.integrate_children(integrated[i]);
+      else
+        replacements[i].push_back(std::move(integrated[i]));
     });
-    entries.clear();
-    for (std::vector<Entry>& part : parts)
-      std::move(part.begin(), part.end(), std::back_inserter(entries));
-    integrals = totals(entries, count(integrals));
+    integrated.clear();
+    for (std::vector<IntegratedPiece>& replacement : replacements)
+      std::ranges::move(replacement, std::back_inserter(integrated));
+    integrals = sum_over_pieces(integrated, n_rows);
   }
   pieces.clear();
-  for (const Entry& entry : entries)
-    pieces.push_back(entry.piece);
+  std::ranges::transform(integrated, std::back_inserter(pieces), &IntegratedPiece::piece);
   return integrals;
 }
 

@@ -4,46 +4,63 @@
 
 #include <functional>
 
+/// Adaptive quadrature over subcells or subfaces. It knows the geometry and an `Integrand`, and nothing of
+/// problems, networks or finite elements, so it serves any function that can be evaluated in batches.
 namespace pinncheck::measure {
 
-/// A patch, and the place in the caller's list of the patch that it was cut from.
+/// One part of a domain of integration. Adaptive quadrature halves pieces along all their axes.
 struct Piece {
   mesh::CellOrFace on;
+  /// The index, in the list that `pieces_of` was given, of the cell or face that this piece is a part of.
   int origin = 0;
 };
 
-/// Some functions, one row each, at a sample within the patch `origin`.
+/// Evaluates several functions at a batch of points: entry [i][q] is function i at point q. All points lie in
+/// entry `origin` of the list that `pieces_of` was given, so a finite element function need not search for
+/// its cell. It is called from several threads at once.
 using Integrand = std::function<Table(int origin, const mesh::MappedPoints&)>;
 
-/// Collective. `patches`, halved evenly until all ranks together have some hundreds.
-std::vector<Piece> pieces_of(const mesh::CellsOrFaces& patches, int dim);
+/// Collective. The pieces that `integrate` and `maximize` start from: this rank's cells, or its faces, halved
+/// uniformly until all ranks together have 200 or more.
+std::vector<Piece> pieces_of(const mesh::CellsOrFaces& cells_or_faces, int dim);
 
 struct Integral {
   double value = 0;
-  /// An estimate: how far two rules differ.
+  /// An estimate of the absolute error, from the difference of two quadratures. It is no bound.
   double error = 0;
-  /// The integrand is not finite, or has a pole that halving does not tame.
+  /// The integrand is not finite, or has a pole that is not integrable. Then `value` means nothing.
   bool diverges = false;
 
+  /// If the integrand is a square: the L2 norm, and how far `error` can move that.
   [[nodiscard]] double root() const { return std::sqrt(value); }
   [[nodiscard]] double root_error() const;
 };
 
 struct IntegrationOptions {
-  /// Along each axis of a piece.
+  /// The number of Gauss points along each axis of a piece.
   int points = 6;
+  /// Relative. The default gives an L2 norm to 1e-4, a hundredth of the 1% that figures are promised to.
   double tolerance = 2e-4;
-  /// For each row: an error so small that it does not matter. Its length is the number of rows.
+  /// The absolute tolerance of each row of the integrand, which is added to the relative one. There must be
+  /// one for each row that is to be integrated.
   std::vector<double> floors = {};
 };
 
-/// Collective. Halves pieces until the two rules agree, or some millions of points are spent.
-/// `pieces` is left as fine as the integrands needed.
-std::vector<Integral> integrate(const mesh::CoarseMesh& coarse_mesh, std::vector<Piece>& pieces,
-                                const Integrand& density, const IntegrationOptions& quadrature);
+/// A choice of `IntegrationOptions::points` for functions that are no polynomials. It is lower in 3D, where
+/// the cost of a piece grows with its cube.
+constexpr int usual_gauss_points(int dim) {
+  return dim == 3 ? 4 : 6;
+}
 
-/// Collective. Of indicators on all ranks, the least that must be taken, with all larger ones, to make up
-/// `share` of their sum. It does not depend on how they are shared out.
-double doerfler_threshold(const std::vector<double>& indicators, double share);
+/// Collective. The integral of each row of `integrand` over the pieces of all ranks, which must be all cells
+/// or all faces. It stops at the tolerances, or after some millions of evaluations: check `Integral::error`.
+/// On return `pieces` holds the refined partition, which is a good start for `maximize`.
+std::vector<Integral> integrate(const mesh::CoarseMesh& coarse_mesh, std::vector<Piece>& pieces,
+                                const Integrand& integrand, const IntegrationOptions& options);
+
+/// Collective. The threshold of Dörfler marking: the indicators of all ranks that reach it make up at least
+/// `fraction` of their sum. It comes from a histogram, so it does not depend on which rank holds which
+/// indicator. Indicators that are not finite are left out of the sum. It is infinite if the sum is zero.
+double doerfler_threshold(const std::vector<double>& indicators, double fraction);
 
 } // namespace pinncheck::measure

@@ -9,75 +9,95 @@
 namespace pinncheck::measure {
 namespace {
 
-/// `near` and `far` hold the fluxes of all components, axis by axis.
-double squared_jump(const Table& near, int q, const Table& far, int far_q, const Point& normal, int dim) {
+/// The squared jump of the normal flux at one point, summed over the components. The tables hold the flux of
+/// component c along axis i in row c * dim + i, and the point in the columns `near_q` and `far_q`.
+double squared_jump(const Table& near, int near_q, const Table& far, int far_q, const Point& normal,
+                    int dim) {
   double sum = 0;
   for (int row = 0; row < near.rows(); row += dim) {
     double jump = 0;
     for (int axis = 0; axis < dim; ++axis)
-      jump += (near[row + axis][q] - far[row + axis][far_q]) * normal[axis];
+      jump += (near[row + axis][near_q] - far[row + axis][far_q]) * normal[axis];
     sum += jump * jump;
   }
   return sum;
 }
 
-void raise(ResidualNorms& misfit, double squared, const Point& at) {
-  if (std::sqrt(squared) > misfit.max.value_or(-1)) {
-    misfit.max = std::sqrt(squared);
-    misfit.at = at;
-  }
-}
+/// What has been gathered of the jump at one interface.
+struct JumpSums {
+  /// The integral of the squared jump. Empty if no face was integrated over.
+  std::optional<double> integral = {};
+  std::optional<double> max = {};
+  Point max_at = {};
 
-/// The regions that one side belongs to and the other does not.
-std::string between(const mesh::Mesh& mesh, const problem::Discontinuity& seam) {
+  /// NaN is passed over.
+  void update_max(double square, const Point& x) {
+    if (std::sqrt(square) > max.value_or(-HUGE_VAL)) {
+      max = std::sqrt(square);
+      max_at = x;
+    }
+  }
+};
+
+/// The regions that hold only one of the two cells at a discontinuity, as in "hard | soft".
+std::string interface_name(const mesh::Mesh& mesh, const problem::Discontinuity& discontinuity) {
   std::set<std::string> names;
   for (const auto& [id, name] : mesh.regions)
-    if (contains(*seam.near.regions, id) != contains(*seam.far.regions, id))
+    if (contains(*discontinuity.near.regions, id) != contains(*discontinuity.far.regions, id))
       names.insert(name.empty() ? std::to_string(id) : name);
   return names.empty() ? "between cells" : joined({names.begin(), names.end()}, " | ");
 }
 
-/// Adds a whole face of a box. `misfit.l2` gathers the square.
+/// Adds the whole face between two coarse cells that a discontinuity lies on.
 void add_face(const mesh::CoarseMesh& coarse_mesh, const problem::Formula& fluxes,
-              const problem::Discontinuity& seam, ResidualNorms& misfit) {
-  for (const Quadrature* rule :
-       {&gauss(coarse_mesh.dim() == 3 ? 6 : 16), &uniform(coarse_mesh.dim() == 3 ? 7 : 33)}) {
-    mesh::MappedPoints near = mesh::mapped_quadrature(coarse_mesh, seam.near.on, *rule);
-    mesh::MappedPoints far = mesh::mapped_quadrature(coarse_mesh, seam.far.on, *rule);
+              const problem::Discontinuity& discontinuity, JumpSums& sums) {
+  // Updates the maximum, and adds the quadrature's sum to `integral`.
+  const auto visit_points = [&](const Quadrature& quadrature, double integral) {
+    mesh::MappedPoints near = mesh::mapped_quadrature(coarse_mesh, discontinuity.near.on, quadrature);
+    mesh::MappedPoints far = mesh::mapped_quadrature(coarse_mesh, discontinuity.far.on, quadrature);
     const std::vector<int> matches = mesh::matching_points(near, far);
-    // A network may branch on the coordinates itself.
+    // A network may branch on the coordinates itself, so each cell's points move slightly into it.
     near.x = near.inside;
     far.x = far.inside;
     const Table near_flux = fluxes(near);
     const Table far_flux = fluxes(far);
     for (int q = 0; q < near.size(); ++q) {
-      const double squared =
+      const double square =
           squared_jump(near_flux, q, far_flux, matches[q], near.normal[q], coarse_mesh.dim());
-      raise(misfit, squared, near.x[q]);
-      misfit.l2 = misfit.l2.value_or(0) + (rule->nodes[0] > 0 ? near.JxW[q] * squared : 0);
+      sums.update_max(square, near.x[q]);
+      integral += near.JxW[q] * square;
     }
-  }
+    return integral;
+  };
+  // The quadrature is not adaptive, so it is generous: some dozens of points a face. The uniform grid serves
+  // the maximum alone, which often lies on the boundary of the face.
+  const bool is_3d = coarse_mesh.dim() == 3;
+  sums.integral = visit_points(gauss(is_3d ? 6 : 16), sums.integral.value_or(0));
+  visit_points(uniform(is_3d ? 7 : 33), 0);
 }
 
-/// For each comparison in `expressions`: its truth, then the gradient of the difference of its sides.
-Tape level_sets(const Exprs& expressions, int dim) {
+/// 1 + dim rows for each comparison a < b in `expressions`: its value, then the gradient of a - b.
+Tape comparisons_with_gradients(const Exprs& expressions, int dim) {
   Exprs rows;
-  for (const Expr test : branch_tests(expressions)) {
-    const Expr level = with_positions(
-        problem::at_generic_state(test.arguments()[0] - test.arguments()[1], dim), Symbol::Kind::coordinate);
-    rows.push_back(problem::at_generic_state(test, dim));
+  for (const Expr comparison : branch_tests(expressions)) {
+    const Expr difference =
+        problem::at_generic_state(comparison.arguments()[0] - comparison.arguments()[1], dim);
+    const Expr level_set = with_positions(difference, Symbol::Kind::coordinate);
+    rows.push_back(problem::at_generic_state(comparison, dim));
     for (int axis = 0; axis < dim; ++axis)
-      rows.push_back(spatial_derivative(level, axis));
+      rows.push_back(spatial_derivative(level_set, axis));
   }
   return Tape(rows);
 }
 
-std::optional<Point> normal_of(const problem::Discontinuity& seam, const Tape& levels) {
-  const Table near = problem::evaluate(levels, seam.near);
-  const Table far = problem::evaluate(levels, seam.far);
-  for (int row = 0; row < near.rows(); row += 1 + seam.near.dim) {
+/// The unit normal of an interface inside a cell, from the first comparison that changes across it.
+std::optional<Point> interface_normal(const problem::Discontinuity& discontinuity, const Tape& comparisons) {
+  const int dim = discontinuity.near.dim;
+  const Table near = problem::evaluate(comparisons, discontinuity.near);
+  const Table far = problem::evaluate(comparisons, discontinuity.far);
+  for (int row = 0; row < near.rows(); row += 1 + dim) {
     Point gradient;
-    for (int axis = 0; axis < seam.near.dim; ++axis)
+    for (int axis = 0; axis < dim; ++axis)
       gradient[axis] = near[row + 1 + axis][0];
     if (near[row][0] != far[row][0] && length(gradient) > 0)
       return unit(gradient);
@@ -85,80 +105,96 @@ std::optional<Point> normal_of(const problem::Discontinuity& seam, const Tape& l
   return std::nullopt;
 }
 
+bool is_on_periodic_face(const mesh::CoarseMesh& coarse_mesh, const problem::Discontinuity& discontinuity) {
+  if (!discontinuity.on_face)
+    return false;
+  const int input_face = mesh::input_face_of(coarse_mesh, discontinuity.near.on.as_face());
+  return input_face >= 0 && coarse_mesh.input.faces[input_face].is_periodic;
+}
+
 } // namespace
-
-Exprs periodic_rows(const forms::Formulation& formulation) {
-  Exprs rows;
-  for (int c = 0; c < formulation.components(); ++c) {
-    if (formulation.form.roles.empty() || formulation.form.roles[c] != forms::Role::multiplier)
-      rows.push_back(field(c));
-    if (!formulation.form.roles.empty())
-      rows.push_back(formulation.form.normal_flux(c));
-  }
-  return rows;
-}
-
-PeriodicResidual::PeriodicResidual(const forms::Formulation& formulation, const problem::Ansatz& ansatz)
-    : coarse_mesh_(formulation.coarse_mesh()), formula_(ansatz, periodic_rows(formulation)) {}
-
-mesh::MappedPoints periodic_twin(const mesh::CoarseMesh& coarse_mesh, const mesh::Period& period,
-                                 const mesh::MappedPoints& at) {
-  mesh::MappedPoints twin = at;
-  twin.normal_points_inward = true;
-  twin.is_interface = {};
-  twin.regions =
-      &coarse_mesh.input
-           .cells[coarse_mesh
-                      .cells[mesh::neighbouring_coarse_face(coarse_mesh, at.on.as_face()).cell.coarse_cell]
-                      .input_cell]
-           .groups;
-  for (int q = 0; q < at.size(); ++q) {
-    twin.x[q] = at.x[q] + period.shift;
-    twin.inside[q] =
-        at.inside[q] + period.shift - 2 * dot(at.inside[q] - at.x[q], at.normal[q]) * at.normal[q];
-  }
-  return twin;
-}
-
-Table PeriodicResidual::operator()(const mesh::Period& period, const mesh::MappedPoints& at) const {
-  return formula_(at) - formula_(periodic_twin(coarse_mesh_, period, at));
-}
 
 std::vector<ResidualNorms> flux_jumps(const forms::Formulation& formulation, const Regularity& regularity,
                                       const problem::Ansatz& ansatz) {
   if (formulation.obstacle)
     return {};
-  const Exprs all = formulation.form.all_fluxes();
-  const problem::Formula fluxes(ansatz, all);
-  std::vector<problem::Discontinuity> seams = find_discontinuities(formulation.coarse_mesh(), ansatz, all, 0);
-  std::erase_if(seams, [](const problem::Discontinuity& seam) { return !seam.on_face; });
-  append(seams, regularity.flux_discontinuities);
-  // What happens across a period counts as boundary misfit.
-  std::erase_if(seams, [&](const problem::Discontinuity& seam) {
-    const int face =
-        seam.on_face ? mesh::input_face_of(formulation.coarse_mesh(), seam.near.on.as_face()) : -1;
-    return face >= 0 && formulation.coarse_mesh().input.faces[face].is_periodic;
-  });
-  const Tape levels = level_sets(all, formulation.dim());
+  const mesh::CoarseMesh& coarse_mesh = formulation.coarse_mesh();
+  const Exprs flux_rows = formulation.form.all_fluxes();
+  const problem::Formula fluxes(ansatz, flux_rows);
+  // The jumps that the ansatz makes count on faces only, and those of a coefficient everywhere. A jump across
+  // a periodic face belongs to the boundary's residual.
+  std::vector<problem::Discontinuity> discontinuities =
+      find_discontinuities(coarse_mesh, ansatz, flux_rows, 0);
+  std::erase_if(discontinuities, [](const problem::Discontinuity& found) { return !found.on_face; });
+  append(discontinuities, regularity.flux_discontinuities);
+  std::erase_if(discontinuities,
+                [&](const problem::Discontinuity& found) { return is_on_periodic_face(coarse_mesh, found); });
+  const Tape comparisons = comparisons_with_gradients(flux_rows, formulation.dim());
 
-  std::map<std::string, ResidualNorms> misfits;
-  std::set<mesh::CellOrFace> done;
-  for (const problem::Discontinuity& seam : seams) {
-    if (seam.on_face && done.insert(seam.near.on).second)
-      add_face(formulation.coarse_mesh(), fluxes, seam,
-               misfits[between(formulation.coarse_mesh().input, seam)]);
-    if (const auto normal = seam.on_face ? std::nullopt : normal_of(seam, levels))
-      raise(misfits["inside cells"],
-            squared_jump(fluxes(seam.near), 0, fluxes(seam.far), 0, *normal, formulation.dim()),
-            seam.near.x[0]);
+  std::map<std::string, JumpSums> sums_by_name;
+  std::set<mesh::CellOrFace> visited_faces;
+  for (const problem::Discontinuity& discontinuity : discontinuities) {
+    if (discontinuity.on_face) {
+      const bool is_new = visited_faces.insert(discontinuity.near.on).second;
+      if (is_new)
+        add_face(coarse_mesh, fluxes, discontinuity,
+                 sums_by_name[interface_name(coarse_mesh.input, discontinuity)]);
+    } else if (const std::optional<Point> normal = interface_normal(discontinuity, comparisons)) {
+      const double square = squared_jump(fluxes(discontinuity.near), 0, fluxes(discontinuity.far), 0, *normal,
+                                         formulation.dim());
+      sums_by_name["inside cells"].update_max(square, discontinuity.near.x[0]);
+    }
   }
-  std::vector<ResidualNorms> result;
-  for (auto& [name, misfit] : misfits) {
-    misfit.name = name;
-    misfit.l2 = misfit.l2 ? std::optional(std::sqrt(*misfit.l2)) : std::nullopt;
-    result.push_back(misfit);
+  std::vector<ResidualNorms> norms;
+  for (const auto& [name, sums] : sums_by_name) {
+    norms.push_back({.name = name, .max = sums.max, .at = sums.max_at});
+    if (sums.integral)
+      norms.back().l2 = std::sqrt(*sums.integral);
   }
-  return result;
+  return norms;
+}
+
+Exprs periodic_rows(const forms::Formulation& formulation) {
+  const forms::DivergenceForm& form = formulation.form;
+  if (form.roles.empty())
+    return problem::all_components(formulation.components());
+  Exprs rows;
+  for (int c = 0; c < formulation.components(); ++c) {
+    if (form.roles[c] != forms::Role::multiplier)
+      rows.push_back(field(c));
+    rows.push_back(form.normal_flux(c));
+  }
+  return rows;
+}
+
+std::optional<int> period_of(const mesh::CoarseMesh& coarse_mesh, const mesh::Subface& face) {
+  for (int k = 0; k < count(coarse_mesh.input.periods); ++k)
+    if (coarse_mesh.input.periods[k].faces.contains(mesh::input_face_of(coarse_mesh, face)))
+      return k;
+  return std::nullopt;
+}
+
+mesh::MappedPoints periodic_copy(const mesh::CoarseMesh& coarse_mesh, const mesh::Period& period,
+                                 const mesh::MappedPoints& points) {
+  const int neighbour = mesh::neighbouring_coarse_face(coarse_mesh, points.on.as_face()).cell.coarse_cell;
+  mesh::MappedPoints copy = points;
+  copy.normal_points_inward = true;
+  copy.is_interface = {};
+  copy.regions = &coarse_mesh.input.cells[coarse_mesh.cells[neighbour].input_cell].groups;
+  for (int q = 0; q < points.size(); ++q) {
+    copy.x[q] = points.x[q] + period.shift;
+    // The copy's cell lies beyond the face, so the point that decides comparisons is mirrored in it.
+    const double height = dot(points.inside[q] - points.x[q], points.normal[q]);
+    copy.inside[q] = points.inside[q] + period.shift - 2 * height * points.normal[q];
+  }
+  return copy;
+}
+
+PeriodicResidual::PeriodicResidual(const forms::Formulation& formulation, const problem::Ansatz& ansatz)
+    : coarse_mesh_(formulation.coarse_mesh()), formula_(ansatz, periodic_rows(formulation)) {}
+
+Table PeriodicResidual::operator()(const mesh::Period& period, const mesh::MappedPoints& points) const {
+  return formula_(points) - formula_(periodic_copy(coarse_mesh_, period, points));
 }
 
 } // namespace pinncheck::measure

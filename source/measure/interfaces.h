@@ -2,28 +2,38 @@
 
 #include "measure/residuals.h"
 
+/// The residuals that live between two cells: the jump of the normal flux at an interface, and the
+/// differences between a periodic face and its copy. No point inside a cell sees them.
 namespace pinncheck::measure {
 
-/// The jump in the normal flux of `ansatz` where a coefficient or its own gradient jumps: the part of the
-/// residual that no point inside a cell sees. One entry for each pair of regions, and one for all jumps of a
-/// coefficient inside cells.
+/// The norms of the jump in the normal flux of `ansatz`, where a coefficient or the gradient of the ansatz
+/// jumps. There is one entry for each pair of regions, by name. Jumps of a coefficient inside cells get one
+/// more entry, which has no L2 norm. The list is empty if the problem has no weak form. It is not collective:
+/// every rank measures all jumps.
 std::vector<ResidualNorms> flux_jumps(const forms::Formulation& formulation, const Regularity& regularity,
                                       const problem::Ansatz& ansatz);
 
-/// What must agree across a period: the values and the normal fluxes. Multipliers count through the flux.
+/// What must agree between a periodic face and its copy: for each component its value, then its normal flux.
+/// A multiplier's value is left out, since it counts through the others' fluxes. A problem with no weak form
+/// has values only.
 Exprs periodic_rows(const forms::Formulation& formulation);
 
-/// The copies of points on a period's first part.
-mesh::MappedPoints periodic_twin(const mesh::CoarseMesh& coarse_mesh, const mesh::Period& period,
-                                 const mesh::MappedPoints& at);
+/// The index in `Mesh::periods` of the period on whose first part `face` lies, if there is one. The face must
+/// lie in a face of its coarse cell.
+std::optional<int> period_of(const mesh::CoarseMesh& coarse_mesh, const mesh::Subface& face);
 
-/// The differences of those rows.
+/// The copies of `points`, which lie on the period's first part. They keep the normals of the originals, so
+/// that fluxes can be subtracted. Only what expressions read is moved: positions and regions.
+mesh::MappedPoints periodic_copy(const mesh::CoarseMesh& coarse_mesh, const mesh::Period& period,
+                                 const mesh::MappedPoints& points);
+
+/// Evaluates by how much an ansatz fails to be periodic. The formulation must outlive it.
 class PeriodicResidual {
 public:
   PeriodicResidual(const forms::Formulation& formulation, const problem::Ansatz& ansatz);
 
-  /// `at` lies on the period's first part.
-  Table operator()(const mesh::Period& period, const mesh::MappedPoints& at) const;
+  /// The `periodic_rows` at `points`, which lie on the period's first part, less those at their copies.
+  Table operator()(const mesh::Period& period, const mesh::MappedPoints& points) const;
 
 private:
   const mesh::CoarseMesh& coarse_mesh_;

@@ -1,198 +1,247 @@
 #include "measure/maximize.h"
 
-#include "measure/credibility.h"
+#include "measure/spurious_values.h"
+#include "support/assertions.h"
 #include "support/containers.h"
 #include "support/parallel.h"
 
 namespace pinncheck::measure {
 namespace {
 
-/// (how many candidates go on, for how many steps). Half are the highest, and half the most promising.
-constexpr std::array<std::pair<int, int>, 2> stages{{{32, 4}, {4, 20}}};
+/// Below every value of the function, so that the first one replaces it.
+constexpr double below_all_values = -1;
 
-/// The best point so far within one piece, and the window that it was found in.
-struct Candidate {
-  int piece = 0;
-  mesh::CellOrFace window = {};
-  Point unit = {};
-  Peak peak = {-1};
-  /// What a finer search might add.
-  double promise = 0;
+/// Each stage keeps some of the local searches, and halves their windows some times.
+struct Stage {
+  int n_searches = 0;
+  int n_halvings = 0;
 };
 
-/// Along each axis, what a parabola through three points adds, doubled. A plateau or a step promises nothing.
-double promise_at(const mesh::MappedPoints& at, const double* values, int q) {
-  double promise = 0;
-  for (int axis = 0, stride = 1; axis < at.dim; stride *= count(at.grid[axis++])) {
-    const int size = count(at.grid[axis]);
-    if (size < 3)
-      continue;
-    const int index = q / stride % size;
-    const double* middle = values + q + (std::clamp(index, 1, size - 2) - index) * stride;
-    const double neighbour = middle == values + q ? std::max(middle[-stride], middle[stride]) : *middle;
-    promise +=
-        std::fmax(0, std::min((2 * *middle - middle[-stride] - middle[stride]) / 4, values[q] - neighbour));
-  }
-  return promise;
-}
+/// A few steps tell the peaks apart. The 24 in all narrow a window to 6e-8 of its piece, near the root of the
+/// machine epsilon, below which a smooth maximum gains nothing. The numbers of searches are empirical: fewer
+/// lose the highest of many similar peaks, and more cost time.
+constexpr std::array<Stage, 2> stages{
+    {{.n_searches = 32, .n_halvings = 4}, {.n_searches = 4, .n_halvings = 20}}};
 
-void keep_best(const mesh::MappedPoints& at, const double* values, Candidate& candidate) {
-  const double before = candidate.peak.value;
-  candidate.promise /= 2;
-  for (int q = 0; q < at.size(); ++q)
-    if (values[q] > candidate.peak.value) {
-      candidate.peak.value = values[q];
-      candidate.peak.at = at.x[q];
-      candidate.promise = promise_at(at, values, q);
-      candidate.unit = mesh::grid_point(at.grid, q);
-    }
-  candidate.peak.error = before < 0 ? 0 : candidate.peak.error / 2 + candidate.peak.value - before;
-  candidate.window = at.on;
-}
+/// Along each axis of a window. The next window, of half the size, then reaches the best point's neighbours.
+constexpr int n_window_points = 5;
 
-/// A window of half the size, about the best point, within the piece.
-mesh::CellOrFace closer(const Candidate& candidate, const mesh::CellOrFace& piece, int dim) {
-  mesh::CellOrFace window = candidate.window;
-  window.cell.size /= 2;
-  for (int axis = 0; axis < dim; ++axis)
-    window.cell.lower[axis] = std::clamp(candidate.unit[axis] - window.cell.size / 2, piece.cell.lower[axis],
-                                         piece.cell.lower[axis] + piece.cell.size - window.cell.size);
-  return window;
-}
-
-const Quadrature& first_grid(const mesh::CoarseMesh& coarse_mesh, const mesh::CellOrFace& piece) {
-  const bool is_solid = coarse_mesh.dim() == 3 && !piece.is_face();
+/// The first grid on a piece, with the piece's faces. It has 81 points in 2D and 125 in 3D.
+const Quadrature& first_grid(const mesh::CoarseMesh& coarse_mesh, const Piece& piece) {
+  const bool is_solid = coarse_mesh.dim() == 3 && !piece.on.is_face();
   return uniform(is_solid ? 5 : 9);
 }
 
-/// The search for the largest value of one row, on this rank's pieces.
-class Search {
-public:
-  Search(const mesh::CoarseMesh& coarse_mesh, const std::vector<Piece>& pieces, const Integrand& density,
-         int row)
-      : coarse_mesh_(coarse_mesh), pieces_(pieces), density_(density), row_(row) {}
+/// What a finer grid might add to `values[q]`, the largest value on a grid. Along each axis, a parabola
+/// through three values exceeds the largest of them, in the middle, by at most 1/8 of their second
+/// difference. This takes twice that, but no more than the fall to the higher neighbour, so that a plateau or
+/// a step promises nothing.
+double estimate_gain(const mesh::MappedPoints& points, const double* values, int q) {
+  double gain = 0;
+  int stride = 1;
+  for (int axis = 0; axis < points.dim; ++axis) {
+    const int n_nodes = count(points.grid[axis]);
+    if (n_nodes >= 3) {
+      const int node = q / stride % n_nodes;
+      const int middle = q + (std::clamp(node, 1, n_nodes - 2) - node) * stride;
+      const double before = values[middle - stride];
+      const double after = values[middle + stride];
+      const double neighbour = middle == q ? std::max(before, after) : values[middle];
+      gain += std::fmax(0, std::min((2 * values[middle] - before - after) / 4, values[q] - neighbour));
+    }
+    stride *= n_nodes;
+  }
+  return gain;
+}
 
-  /// `candidates` hold the best point of each piece's first grid.
-  [[nodiscard]] Peak run(const std::vector<Candidate>& candidates) const {
-    if (candidates.empty())
-      return {-1};
-    const std::optional<Peak> best = if_credible(best_of(candidates, Values::all));
-    return best ? *best : without_noise();
+/// The state of the search within one piece.
+struct LocalSearch {
+  /// An index into this rank's pieces.
+  int piece = 0;
+  /// The part of the piece that was looked at last. It need not be one that halving the piece would give.
+  mesh::CellOrFace window = {};
+  /// The best value so far, and its point in unit coordinates.
+  Peak peak = {below_all_values};
+  Point unit_point = {};
+  double possible_gain = 0;
+
+  [[nodiscard]] double value() const { return peak.value; }
+  [[nodiscard]] double possible_value() const { return peak.value + possible_gain; }
+
+  /// Takes in the values on a new window. Earlier gains count half with each halving of the window.
+  void update(const mesh::MappedPoints& points, const double* values) {
+    const double previous = peak.value;
+    possible_gain /= 2;
+    for (int q = 0; q < points.size(); ++q)
+      if (values[q] > peak.value) {
+        peak.value = values[q];
+        peak.at = points.x[q];
+        possible_gain = estimate_gain(points, values, q);
+        unit_point = mesh::grid_point(points.grid, q);
+      }
+    peak.error = previous < 0 ? 0 : peak.error / 2 + peak.value - previous;
+    window = points.on;
+  }
+
+  /// A window of half the size, centred on the best point as far as `piece_cell` allows.
+  [[nodiscard]] mesh::CellOrFace next_window(const mesh::Subcell& piece_cell, int dim) const {
+    mesh::CellOrFace next = window;
+    next.cell.size /= 2;
+    for (int axis = 0; axis < dim; ++axis)
+      next.cell.lower[axis] = std::clamp(unit_point[axis] - next.cell.size / 2, piece_cell.lower[axis],
+                                         piece_cell.lower[axis] + piece_cell.size - next.cell.size);
+    return next;
+  }
+};
+
+/// The search for the maximum of one row, on this rank's pieces.
+class RowSearch {
+public:
+  RowSearch(const mesh::CoarseMesh& coarse_mesh, const std::vector<Piece>& pieces, const Integrand& integrand,
+            int row)
+      : coarse_mesh_(coarse_mesh), pieces_(pieces), integrand_(integrand), row_(row) {}
+
+  /// `searches` hold the best point of each piece's first grid.
+  [[nodiscard]] Peak run(const std::vector<LocalSearch>& searches) const {
+    if (searches.empty())
+      return {below_all_values};
+    if (const std::optional<Peak> peak = unless_spurious(best_of(searches, Values::all)))
+      return *peak;
+    return search_smooth_values();
   }
 
 private:
+  /// Which values a search takes: all, or only those that `smooth_values` passes.
   enum class Values { all, smooth };
 
-  [[nodiscard]] PieceFunction on(int piece) const { return {coarse_mesh_, density_, pieces_[piece], row_}; }
+  [[nodiscard]] PieceFunction function_on(int piece) const {
+    return {coarse_mesh_, integrand_, pieces_[piece], row_};
+  }
 
-  [[nodiscard]] std::optional<Peak> if_credible(const Candidate& candidate) const {
-    Peak peak = candidate.peak;
+  [[nodiscard]] std::optional<Peak> unless_spurious(const LocalSearch& search) const {
+    Peak peak = search.peak;
     if (peak.value <= 0)
       return peak;
-    const Approach approach = approach_to(on(candidate.piece), candidate.unit, peak.value);
-    peak.is_unbounded = approach == Approach::unbounded;
-    return approach == Approach::none ? std::nullopt : std::optional(peak);
+    const ValueKind kind = classify_value(function_on(search.piece), search.unit_point, peak.value);
+    if (kind == ValueKind::spurious)
+      return std::nullopt;
+    peak.is_unbounded = kind == ValueKind::unbounded;
+    return peak;
   }
 
-  void zoom(Candidate& candidate, int steps, Values values) const {
-    const Piece& piece = pieces_[candidate.piece];
-    const double least_window = values == Values::smooth ? 64 * probing_step(coarse_mesh_, piece.on) : 0;
-    for (int step = 0; step < steps; ++step) {
-      if (!(candidate.peak.value > 0) || std::isinf(candidate.peak.value) ||
-          candidate.window.cell.size < least_window)
+  void look_at(const mesh::CellOrFace& window, const Quadrature& grid, Values values,
+               LocalSearch& search) const {
+    const mesh::MappedPoints points = mesh::mapped_quadrature(coarse_mesh_, window, grid);
+    if (values == Values::smooth)
+      search.update(points, smooth_values(function_on(search.piece), window, grid).data());
+    else
+      search.update(points, integrand_(pieces_[search.piece].origin, points)[row_]);
+  }
+
+  void zoom(LocalSearch& search, int n_halvings, Values values) const {
+    // In probing steps. The points of the last window are then still 8 steps apart, and `smooth_values`
+    // moves them by up to 3.
+    constexpr double min_smooth_window = 64;
+    const PieceFunction function = function_on(search.piece);
+    const double min_window = values == Values::smooth ? min_smooth_window * function.probing_step() : 0;
+    for (int halving = 0; halving < n_halvings; ++halving) {
+      if (!(search.value() > 0) || std::isinf(search.value()) || search.window.cell.size < min_window)
         return;
-      const mesh::CellOrFace window = closer(candidate, piece.on, coarse_mesh_.dim());
-      const mesh::MappedPoints at = mesh::mapped_quadrature(coarse_mesh_, window, uniform(5));
-      if (values == Values::smooth)
-        keep_best(at, smooth_values(on(candidate.piece), window, uniform(5)).data(), candidate);
-      else
-        keep_best(at, density_(piece.origin, at)[row_], candidate);
+      look_at(search.next_window(function.piece.on.cell, coarse_mesh_.dim()), uniform(n_window_points),
+              values, search);
     }
   }
 
-  [[nodiscard]] Candidate best_of(std::vector<Candidate> candidates, Values values) const {
-    const auto is_higher = [](const Candidate& a, const Candidate& b) { return a.peak.value > b.peak.value; };
-    for (const auto& stage : stages) {
-      std::stable_sort(candidates.begin(), candidates.end(), is_higher);
-      const auto kept = candidates.begin() + std::min(count(candidates), stage.first / 2);
-      std::stable_sort(kept, candidates.end(), [](const Candidate& a, const Candidate& b) {
-        return a.peak.value + a.promise > b.peak.value + b.promise;
-      });
-      candidates.resize(std::min(count(candidates), stage.first));
-      parallel::for_each(count(candidates), [&](int i) { zoom(candidates[i], stage.second, values); });
+  /// Half of the searches that a stage keeps are the highest, and half those that might become so.
+  [[nodiscard]] LocalSearch best_of(std::vector<LocalSearch> searches, Values values) const {
+    for (const Stage& stage : stages) {
+      std::ranges::stable_sort(searches, std::greater(), &LocalSearch::value);
+      const auto others = searches.begin() + std::min(count(searches), stage.n_searches / 2);
+      std::ranges::stable_sort(others, searches.end(), std::greater(), &LocalSearch::possible_value);
+      searches.resize(std::min(count(searches), stage.n_searches));
+      parallel::for_each(count(searches), [&](int i) { zoom(searches[i], stage.n_halvings, values); });
     }
-    return *std::min_element(candidates.begin(), candidates.end(), is_higher);
+    return std::ranges::max(searches, {}, &LocalSearch::value);
   }
 
-  /// The median over the centres of the pieces. It stands for a function that is rounding all over.
-  [[nodiscard]] Peak typical() const {
-    constexpr int most_pieces = 200;
+  /// The median over the centres of the pieces. It stands for a function that is rounding all over, and so
+  /// has no smooth values.
+  [[nodiscard]] Peak median_value() const {
+    // Only its order of magnitude matters, so a subset of the pieces will do.
+    constexpr int max_centres = 200;
+    const int stride = 1 + count(pieces_) / max_centres;
     std::vector<Peak> centres;
-    for (int i = 0; i < count(pieces_); i += 1 + count(pieces_) / most_pieces) {
-      const mesh::MappedPoints at = mesh::mapped_quadrature(coarse_mesh_, pieces_[i].on, gauss(1));
-      const double value = density_(pieces_[i].origin, at)[row_][0];
-      centres.push_back({std::isfinite(value) ? value : 0, 0, at.x[0]});
+    for (int i = 0; i < count(pieces_); i += stride) {
+      const mesh::MappedPoints centre = mesh::mapped_quadrature(coarse_mesh_, pieces_[i].on, gauss(1));
+      const double value = integrand_(pieces_[i].origin, centre)[row_][0];
+      centres.push_back({.value = std::isfinite(value) ? value : 0, .at = centre.x[0]});
     }
     const auto median = centres.begin() + count(centres) / 2;
-    std::nth_element(centres.begin(), median, centres.end(),
-                     [](const Peak& a, const Peak& b) { return a.value < b.value; });
+    std::ranges::nth_element(centres, median, {}, &Peak::value);
     return *median;
   }
 
-  /// Searches again, among the values that are smooth. That costs four times as much.
-  [[nodiscard]] Peak without_noise() const {
-    std::vector<Candidate> candidates(pieces_.size());
+  /// Starts again, after the first search has ended on a spurious value. It costs four times as much.
+  [[nodiscard]] Peak search_smooth_values() const {
+    std::vector<LocalSearch> searches(pieces_.size());
     parallel::for_each(count(pieces_), [&](int i) {
-      const mesh::CellOrFace& patch = pieces_[i].on;
-      const Quadrature& rule = first_grid(coarse_mesh_, patch);
-      candidates[i].piece = i;
-      keep_best(mesh::mapped_quadrature(coarse_mesh_, patch, rule), smooth_values(on(i), patch, rule).data(),
-                candidates[i]);
+      searches[i].piece = i;
+      look_at(pieces_[i].on, first_grid(coarse_mesh_, pieces_[i]), Values::smooth, searches[i]);
     });
-    Candidate smooth = best_of(std::move(candidates), Values::smooth);
-    if (const Peak level = typical(); level.value >= smooth.peak.value)
-      return level;
+    LocalSearch smooth = best_of(std::move(searches), Values::smooth);
+    const Peak median = median_value();
+    if (median.value >= smooth.value())
+      return median;
     // A true cusp or pole is not smooth either, and the search has stopped just short of it.
-    Candidate sharp = smooth;
-    zoom(sharp, stages.back().second, Values::all);
-    if (const std::optional<Peak> peak = if_credible(sharp))
+    LocalSearch continued = smooth;
+    zoom(continued, stages.back().n_halvings, Values::all);
+    if (const std::optional<Peak> peak = unless_spurious(continued))
       return *peak;
-    smooth.peak.is_unbounded = is_steep(on(smooth.piece), smooth.unit, smooth.peak.value);
+    smooth.peak.is_unbounded = is_steep(function_on(smooth.piece), smooth.unit_point, smooth.value());
     return smooth.peak;
   }
 
   const mesh::CoarseMesh& coarse_mesh_;
   const std::vector<Piece>& pieces_;
-  const Integrand& density_;
+  const Integrand& integrand_;
   int row_;
 };
 
 } // namespace
 
 std::vector<Peak> maximize(const mesh::CoarseMesh& coarse_mesh, const std::vector<Piece>& pieces,
-                           const Integrand& density, int rows) {
-  std::vector<std::vector<Candidate>> candidates(rows, std::vector<Candidate>(pieces.size()));
+                           const Integrand& integrand, int n_rows) {
+  // A search that still gains this fraction at its end is climbing a pole. It is twice the 1% that figures
+  // are promised to, since the values are squares.
+  constexpr double max_final_gain = 0.02;
+
+  std::vector<std::vector<LocalSearch>> searches(n_rows, std::vector<LocalSearch>(pieces.size()));
   std::vector<Peak> peaks;
   parallel::together([&] {
     parallel::for_each(count(pieces), [&](int i) {
-      const mesh::MappedPoints at =
-          mesh::mapped_quadrature(coarse_mesh, pieces[i].on, first_grid(coarse_mesh, pieces[i].on));
-      const Table values = density(pieces[i].origin, at);
-      for (int row = 0; row < rows; ++row) {
-        candidates[row][i].piece = i;
-        keep_best(at, values[row], candidates[row][i]);
+      const mesh::MappedPoints points =
+          mesh::mapped_quadrature(coarse_mesh, pieces[i].on, first_grid(coarse_mesh, pieces[i]));
+      const Table values = integrand(pieces[i].origin, points);
+      PINNCHECK_DEBUG_ASSERT(values.rows() >= n_rows, "{} maxima of {} rows", n_rows, values.rows());
+      for (int row = 0; row < n_rows; ++row) {
+        searches[row][i].piece = i;
+        searches[row][i].update(points, values[row]);
       }
     });
-    for (int row = 0; row < rows; ++row)
-      peaks.push_back(Search(coarse_mesh, pieces, density, row).run(candidates[row]));
+    for (int row = 0; row < n_rows; ++row)
+      peaks.push_back(RowSearch(coarse_mesh, pieces, integrand, row).run(searches[row]));
   });
-  const std::vector<Peak> all = parallel::gather(peaks);
-  for (int i = 0; i < count(all); ++i)
-    if (i < rows || all[i].value > peaks[i % rows].value)
-      peaks[i % rows] = all[i];
-  for (Peak& peak : peaks) {
+  // Of equal values the first rank's wins, so that all ranks name the same point.
+  const std::vector<Peak> peaks_of_ranks = parallel::gather(peaks);
+  for (int row = 0; row < n_rows; ++row) {
+    Peak& peak = peaks[row];
+    peak = peaks_of_ranks[row];
+    for (int i = row + n_rows; i < count(peaks_of_ranks); i += n_rows)
+      if (peaks_of_ranks[i].value > peak.value)
+        peak = peaks_of_ranks[i];
     peak.value = std::max(peak.value, 0.0);
-    peak.is_unbounded = peak.is_unbounded || !std::isfinite(peak.value) || peak.error > 0.02 * peak.value;
+    if (!std::isfinite(peak.value) || peak.error > max_final_gain * peak.value)
+      peak.is_unbounded = true;
   }
   return peaks;
 }

@@ -14,31 +14,34 @@ std::vector<mesh::Location> locate_rows(const mesh::CoarseMesh& coarse_mesh,
   for (int i = 0; i < count(rows); ++i)
     std::copy_n(rows[i].coordinates.begin(), coarse_mesh.dim(), points[i].begin());
   const std::vector<std::optional<mesh::Location>> found = mesh::locate(coarse_mesh, points);
-  std::vector<mesh::Location> places;
-  for (const std::optional<mesh::Location>& place : found) {
-    if (!place)
+  std::vector<mesh::Location> locations;
+  for (int i = 0; i < count(found); ++i) {
+    if (!found[i])
       throw InputError(
           fmt::format("{}:{}: the point {} lies outside the domain, as {} of the {} do. Remove such rows, "
                       "or check the units and the order of the columns.",
-                      file, rows[places.size()].line, describe(points[places.size()], coarse_mesh.dim()),
+                      file, rows[i].line, describe(points[i], coarse_mesh.dim()),
                       std::count(found.begin(), found.end(), std::nullopt), found.size()));
-    places.push_back(*place);
+    locations.push_back(found[i].value());
   }
-  return places;
+  return locations;
 }
 
 Table values_at(const mesh::CoarseMesh& coarse_mesh, const std::vector<mesh::Subcell>& active_cells,
-                const fem::FieldFunction& fields, int components, const std::vector<mesh::Location>& places) {
+                const fem::FieldFunction& fields, int n_components,
+                const std::vector<mesh::Location>& locations) {
+  // Exactly one rank holds each point. The others leave zeros, so a sum over the ranks gathers the values.
   const fem::ActiveCellIndex index(active_cells);
-  std::vector<double> values(places.size() * components);
-  parallel::for_each_together(count(places), [&](int i) {
-    if (const int leaf = index.holding(places[i].coarse_cell, places[i].unit); leaf >= 0)
-      std::copy_n(fields(mesh::mapped_point(coarse_mesh, active_cells[leaf], places[i].unit), 0).row(0),
-                  components, &values[static_cast<std::size_t>(i) * components]);
+  std::vector<double> values(locations.size() * n_components);
+  parallel::for_each_together(count(locations), [&](int i) {
+    const int cell = index.holding(locations[i].coarse_cell, locations[i].unit);
+    if (cell < 0)
+      return;
+    const Jets jets = fields(mesh::mapped_point(coarse_mesh, active_cells[cell], locations[i].unit), 0);
+    std::copy_n(jets.row(0), n_components, &values[static_cast<std::size_t>(i) * n_components]);
   });
-  values = parallel::sum(values);
-  Table table(count(places), components);
-  std::copy(values.begin(), values.end(), table[0]);
+  Table table(count(locations), n_components);
+  std::ranges::copy(parallel::sum(values), table[0]);
   return table;
 }
 

@@ -4,14 +4,18 @@
 #include "io/tables/csv.h"
 #include "mesh/locate.h"
 
+/// Evaluates fields at scattered points, such as those of a user's table.
 namespace pinncheck::measure {
 
-/// Where the points of a table lie. Throws an InputError that names the first one outside the domain.
+/// Where the point of each row lies in the coarse mesh. Throws an InputError that names `file` and the line
+/// of the first point outside the domain.
 std::vector<mesh::Location> locate_rows(const mesh::CoarseMesh& coarse_mesh,
                                         const std::vector<io::PointRow>& rows, const std::string& file);
 
-/// Collective. The fields at these places, on every rank: one row for each place. This rank holds `leaves`.
+/// Collective. Entry [i][c] is component c of the fields at location i, so unlike most tables this has a row
+/// for each point. Every rank passes all locations and its active cells, and gets all values.
 Table values_at(const mesh::CoarseMesh& coarse_mesh, const std::vector<mesh::Subcell>& active_cells,
-                const fem::FieldFunction& fields, int components, const std::vector<mesh::Location>& places);
+                const fem::FieldFunction& fields, int n_components,
+                const std::vector<mesh::Location>& locations);
 
 } // namespace pinncheck::measure

@@ -1,6 +1,7 @@
 #include "measure/regularity.h"
 
 #include "expression/calculus.h"
+#include "measure/problem_data.h"
 #include "numerics/linear_conditions.h"
 #include "problem/one_sided_limits.h"
 #include "support/containers.h"
@@ -8,161 +9,244 @@
 namespace pinncheck::measure {
 namespace {
 
-/// A step below this share of the boundary values is put down to constants with few digits.
-constexpr double negligible_step = 1e-5;
+/// One list for each of `Boundary::condition_sets`.
+using FacesBySet = std::vector<std::vector<mesh::Subface>>;
 
-/// The size of the boundary values. Their slope counts too, since sin(pi x) is only nearly zero at x = 1.
-double scale_of(const problem::Problem& problem, const std::vector<mesh::Subface>& sides,
-                const problem::Differentiable& targets) {
-  const double reach = 1e-3 * mesh::diameter(problem.coarse_mesh.input);
-  double scale = 0;
-  for (const mesh::MappedPoints& at : problem::sample_points(problem.coarse_mesh, sides)) {
-    const Jets jets = targets(at);
-    for (int row = 0; row < jets.table.rows(); ++row)
-      for (int q = 0; q < at.size(); ++q)
+/// A jump below this fraction of the size of the data is put down to constants with few digits, as 3.14159.
+constexpr double negligible_jump = 1e-5;
+
+/// The size of boundary data. Their gradient counts too: sin(pi x) is only nearly zero at x = 1, and would
+/// otherwise seem to jump there by its whole size.
+double size_of_data(const mesh::CoarseMesh& coarse_mesh, const std::vector<mesh::Subface>& faces,
+                    const problem::Differentiable& data) {
+  // Relative to the domain: the distance over which the gradient counts. With `negligible_jump`, it excuses
+  // what a shift by 1e-8 of the domain would change.
+  constexpr double relative_reach = 1e-3;
+  const double reach = relative_reach * mesh::diameter(coarse_mesh.input);
+  double size = 0;
+  for (const mesh::MappedPoints& points : problem::sample_points(coarse_mesh, faces)) {
+    const Jets jets = data(points);
+    for (int row = 0; row < jets.table.rows(); ++row) {
+      const bool is_derivative = row % jets.partials() != 0;
+      for (int q = 0; q < points.size(); ++q)
         if (std::isfinite(jets.table[row][q]))
-          scale = std::max(scale, std::abs(jets.table[row][q]) * (row % jets.partials() == 0 ? 1 : reach));
-  }
-  return scale;
-}
-
-/// A name for a point on the rim of a side that all sides through it agree on; empty inside the side.
-std::vector<int> rim_key(const mesh::CoarseMesh& coarse_mesh, const mesh::Subface& side, const Point& unit) {
-  std::vector<std::pair<int, int>> weights;
-  for (int v = 0; v < 1 << coarse_mesh.dim(); ++v) {
-    double weight = 4;
-    for (int axis = 0; axis < coarse_mesh.dim(); ++axis)
-      weight *= ((v >> axis) & 1) != 0 ? unit[axis] : 1 - unit[axis];
-    if (weight > 0)
-      weights.emplace_back(coarse_mesh.periodic_ids[coarse_mesh.cells[side.cell.coarse_cell].vertices[v]],
-                           std::lround(weight));
-  }
-  std::sort(weights.begin(), weights.end());
-  return weights.size() > 2 ? std::vector<int>{}
-                            : std::vector{weights[0].first, weights[0].second, weights.back().first};
-}
-
-/// Where two sides that meet ask for different values.
-std::vector<Point> rim_jumps(const forms::Formulation& formulation,
-                             const std::vector<std::vector<mesh::Subface>>& sides, double scale) {
-  const int n = formulation.components();
-  std::map<std::vector<int>, LinearConditions<double>> demands;
-  std::map<std::vector<int>, Point> jumps;
-  for (int rule = 0; rule < count(sides); ++rule) {
-    Exprs rows = formulation.boundary.condition_sets[rule].dirichlet_values;
-    append(rows, formulation.boundary.condition_sets[rule].dirichlet_projector);
-    const Tape tape(rows);
-    for (const mesh::Subface& side : sides[rule]) {
-      const mesh::MappedPoints at = mesh::mapped_quadrature(formulation.coarse_mesh(), side, uniform(5));
-      const Table values = problem::evaluate_limits(tape, at);
-      for (int i = 0; i < at.size() * n; ++i) {
-        const auto [q, c] = std::div(i, n);
-        const std::vector<int> key = rim_key(formulation.coarse_mesh(), side, mesh::grid_point(at.grid, q));
-        if (key.empty() || formulation.form.roles[c] != forms::Role::primal)
-          continue;
-        LinearConditions<double>::Row row{{}, values[c][q]};
-        for (int k = 0; k < n; ++k)
-          row.direction.push_back(values[n * (1 + c) + k][q]);
-        const auto rest = demands[key].remainder(row);
-        if (LinearConditions<double>::inner(rest, rest) > 1e-12)
-          demands[key].add(row);
-        else if (std::abs(rest.value) > negligible_step * scale)
-          jumps[key] = at.x[q];
-      }
+          size = std::max(size, std::abs(jets.table[row][q]) * (is_derivative ? reach : 1));
     }
   }
-  std::vector<Point> points;
-  points.reserve(jumps.size());
-  for (const auto& jump : jumps)
-    points.push_back(jump.second);
-  return points;
+  return size;
 }
 
-std::vector<Point> find_value_jumps(const forms::Formulation& formulation) {
-  std::vector<std::vector<mesh::Subface>> sides(formulation.boundary.condition_sets.size());
-  for (const mesh::Subface& side : mesh::boundary_faces(formulation.coarse_mesh()))
-    if (const int rule = formulation.boundary.set_of(formulation.coarse_mesh(), side);
-        !formulation.boundary.condition_sets[rule].dirichlet_values.empty())
-      sides[rule].push_back(side);
-  std::vector<Point> points;
-  double scale = 0;
-  for (int rule = 0; rule < count(sides); ++rule) {
-    const Exprs& target = formulation.boundary.condition_sets[rule].dirichlet_values;
-    const problem::Differentiable targets = problem::differentiable(target, formulation.dim());
-    scale = std::max(scale, scale_of(formulation.problem, sides[rule], targets));
-    if (any_has(target, uses::branch) && formulation.form.has(forms::Role::primal))
-      for (const problem::Discontinuity& seam :
-           problem::discontinuities_within(formulation.coarse_mesh(), sides[rule], targets))
-        points.push_back(seam.near.x[0]);
+/// A point on an edge of the coarse mesh, in terms that all cells at that edge agree on. At a vertex, both
+/// ends are that vertex.
+struct EdgePoint {
+  static constexpr int n_intervals = 4;
+
+  /// The ends are periodic ids, the lower one first.
+  int first_vertex = 0;
+  /// The barycentric weight of the first end, times `n_intervals`.
+  int first_weight = 0;
+  int last_vertex = 0;
+
+  auto operator<=>(const EdgePoint&) const = default; // NOLINT(modernize-use-nullptr)
+};
+
+/// Empty if the point lies on no edge. Its coordinates must be multiples of 1 / `EdgePoint::n_intervals`.
+std::optional<EdgePoint> as_edge_point(const mesh::CoarseMesh& coarse_mesh, int cell,
+                                       const Point& unit_point) {
+  std::vector<EdgePoint> ends;
+  for (int vertex = 0; vertex < 1 << coarse_mesh.dim(); ++vertex) {
+    double weight = EdgePoint::n_intervals;
+    for (int axis = 0; axis < coarse_mesh.dim(); ++axis)
+      weight *= ((vertex >> axis) & 1) != 0 ? unit_point[axis] : 1 - unit_point[axis];
+    const int id = coarse_mesh.periodic_ids[coarse_mesh.cells[cell].vertices[vertex]];
+    if (weight > 0)
+      ends.push_back({id, static_cast<int>(std::lround(weight)), id});
   }
-  append(points, rim_jumps(formulation, sides, scale));
+  if (ends.size() > 2)
+    return std::nullopt;
+  std::ranges::sort(ends);
+  return EdgePoint{ends.front().first_vertex, ends.front().first_weight, ends.back().last_vertex};
+}
+
+/// The essential conditions that the faces through one point impose there.
+using PointConditions = LinearConditions<double>;
+
+/// Adds `condition` if it is independent of the others. If not, returns by how much it contradicts them.
+double add_or_contradict(const PointConditions::Row& condition, PointConditions& conditions) {
+  // A projector's rows have a length of at most 1. So directions within an angle of 1e-6 count as the same,
+  // which allows for normals from nodes with few digits.
+  constexpr double min_squared_length = 1e-12;
+  const PointConditions::Row remainder = conditions.remainder(condition);
+  if (!(PointConditions::inner(remainder, remainder) > min_squared_length))
+    return std::abs(remainder.value);
+  conditions.add(condition);
+  return 0;
+}
+
+/// Where faces that meet ask for Dirichlet values that differ by more than `tolerance`. Each face imposes
+/// projector * u = values, perhaps on some directions only, so the test is whether all of that is solvable.
+std::vector<Point> value_jumps_between_faces(const forms::Formulation& formulation, const FacesBySet& faces,
+                                             double tolerance) {
+  const mesh::CoarseMesh& coarse_mesh = formulation.coarse_mesh();
+  const int n_components = formulation.components();
+  std::map<EdgePoint, PointConditions> conditions;
+  std::map<EdgePoint, Point> jumps;
+  const auto add_face = [&](const mesh::Subface& face, const Tape& values_then_projector) {
+    const mesh::MappedPoints points =
+        mesh::mapped_quadrature(coarse_mesh, face, uniform(EdgePoint::n_intervals + 1));
+    const Table table = problem::evaluate_limits(values_then_projector, points);
+    for (int q = 0; q < points.size(); ++q) {
+      const std::optional<EdgePoint> point =
+          as_edge_point(coarse_mesh, face.cell.coarse_cell, mesh::grid_point(points.grid, q));
+      if (!point)
+        continue;
+      for (int c = 0; c < n_components; ++c) {
+        if (formulation.form.roles[c] != forms::Role::primal)
+          continue;
+        PointConditions::Row condition{.direction = {}, .value = table[c][q]};
+        for (int k = 0; k < n_components; ++k)
+          condition.direction.push_back(table[n_components * (1 + c) + k][q]);
+        if (add_or_contradict(condition, conditions[*point]) > tolerance)
+          jumps[*point] = points.x[q];
+      }
+    }
+  };
+  for (int set = 0; set < count(faces); ++set) {
+    Exprs rows = formulation.boundary.condition_sets[set].dirichlet_values;
+    if (rows.empty())
+      continue;
+    append(rows, formulation.boundary.condition_sets[set].dirichlet_projector);
+    const Tape tape(rows);
+    for (const mesh::Subface& face : faces[set])
+      add_face(face, tape);
+  }
+  std::vector<Point> points;
+  for (const auto& [edge_point, x] : jumps)
+    points.push_back(x);
   return points;
 }
 
-/// Whether a rule gives the flux of every component at these points. Under a Robin condition, the solution's
+/// Where the Dirichlet values jump: first within faces, then between them.
+std::vector<Point> find_value_jumps(const forms::Formulation& formulation, const FacesBySet& faces) {
+  const mesh::CoarseMesh& coarse_mesh = formulation.coarse_mesh();
+  std::vector<Point> points;
+  double size = 0;
+  for (int set = 0; set < count(faces); ++set) {
+    const Exprs& values = formulation.boundary.condition_sets[set].dirichlet_values;
+    if (values.empty())
+      continue;
+    const problem::Differentiable data = problem::differentiable(values, formulation.dim());
+    size = std::max(size, size_of_data(coarse_mesh, faces[set], data));
+    if (any_has(values, uses::branch) && formulation.form.has(forms::Role::primal))
+      for (const problem::Discontinuity& jump :
+           problem::discontinuities_within(coarse_mesh, faces[set], data))
+        points.push_back(jump.near.x[0]);
+  }
+  append(points, value_jumps_between_faces(formulation, faces, negligible_jump * size));
+  return points;
+}
+
+/// Whether every component has a Neumann condition at these points. Under a Robin condition, the solution's
 /// values decide whether the flux jumps.
-bool gives_fluxes(const forms::BoundaryConditions& rule, const std::vector<mesh::MappedPoints>& points) {
-  if (!rule.dirichlet_values.empty())
+bool is_pure_neumann(const forms::BoundaryConditions& conditions,
+                     const std::vector<mesh::MappedPoints>& points) {
+  if (!conditions.dirichlet_values.empty())
     return false;
-  for (const Expr flux : rule.flux)
+  for (const Expr flux : conditions.flux)
     for (const Symbol& symbol : symbols_of({flux}, Symbol::Kind::field))
       if (symbol.partial.empty() && !problem::vanishes(derivative(flux, Expr(symbol)), points))
         return false;
   return true;
 }
 
-/// Where a given flux jumps along a smooth part of the boundary. The solution is like r log r there.
-std::vector<problem::Discontinuity> given_flux_seams(const forms::Formulation& formulation) {
-  // Of unit normals. At a true corner, fluxes may differ and the solution still be smooth.
+/// The Neumann data of one face at one of its vertices.
+struct VertexFlux {
+  mesh::MappedPoints point;
+  Table flux;
+};
+
+/// Adds the jumps above `tolerance` between the first of the faces at one vertex and the others.
+void add_flux_jumps(const std::vector<VertexFlux>& at_vertex, double tolerance,
+                    std::vector<problem::Discontinuity>& jumps) {
+  // Unit normals that differ by more than this, well above rounding, belong to a true corner. There the
+  // fluxes may differ and the solution still be smooth.
   constexpr double same_normal = 1e-9;
-  if (formulation.dim() == 1 || formulation.form.has(forms::Role::edge))
+  const VertexFlux& first = at_vertex.front();
+  for (const VertexFlux& other : at_vertex) {
+    const bool is_smooth = length(first.point.normal[0] - other.point.normal[0]) < same_normal;
+    for (int c = 0; c < other.flux.rows(); ++c)
+      if (is_smooth && std::abs(other.flux[c][0] - first.flux[c][0]) > tolerance)
+        jumps.push_back({.near = first.point, .far = other.point, .on_face = true});
+  }
+}
+
+/// Where Neumann data jump along a smooth part of the boundary: first within faces, then between them.
+std::vector<problem::Discontinuity> find_neumann_jumps(const forms::Formulation& formulation,
+                                                       const FacesBySet& faces) {
+  const int dim = formulation.dim();
+  if (dim == 1 || formulation.form.has(forms::Role::edge))
     return {};
   const mesh::CoarseMesh& coarse_mesh = formulation.coarse_mesh();
-  std::vector<std::vector<mesh::Subface>> sides(formulation.boundary.condition_sets.size());
-  for (const mesh::Subface& side : mesh::boundary_faces(coarse_mesh))
-    sides[formulation.boundary.set_of(coarse_mesh, side)].push_back(side);
-  std::vector<problem::Discontinuity> seams;
-  double scale = 0;
-  // For each point on the rim of a side: its samples from all sides through it, and their fluxes.
-  std::map<std::vector<int>, std::vector<std::pair<mesh::MappedPoints, Table>>> rims;
-  for (int rule = 0; rule < count(sides); ++rule) {
-    if (!gives_fluxes(formulation.boundary.condition_sets[rule],
-                      problem::sample_points(coarse_mesh, sides[rule])))
+  std::vector<problem::Discontinuity> jumps;
+  double size = 0;
+  std::map<EdgePoint, std::vector<VertexFlux>> fluxes_by_vertex;
+  for (int set = 0; set < count(faces); ++set) {
+    const forms::BoundaryConditions& conditions = formulation.boundary.condition_sets[set];
+    if (!is_pure_neumann(conditions, problem::sample_points(coarse_mesh, faces[set])))
       continue;
-    Exprs flux = formulation.boundary.condition_sets[rule].flux;
-    std::transform(flux.begin(), flux.end(), flux.begin(), at_zero_fields);
-    const problem::Differentiable with_slopes = problem::differentiable(flux, formulation.dim());
-    scale = std::max(scale, scale_of(formulation.problem, sides[rule], with_slopes));
+    Exprs flux = conditions.flux;
+    std::ranges::transform(flux, flux.begin(), at_zero_fields);
+    const problem::Differentiable data = problem::differentiable(flux, dim);
+    size = std::max(size, size_of_data(coarse_mesh, faces[set], data));
     if (any_has(flux, uses::branch))
-      append(seams, problem::discontinuities_within(coarse_mesh, sides[rule], with_slopes));
+      append(jumps, problem::discontinuities_within(coarse_mesh, faces[set], data));
     const Tape tape(flux);
-    for (const mesh::Subface& side : sides[rule]) {
-      const Grid grid = mesh::grid_on(side, formulation.dim(), {0, 1});
-      for (int corner = 0; corner < 1 << (formulation.dim() - 1); ++corner) {
-        const mesh::MappedPoints at = mesh::mapped_point(coarse_mesh, side, mesh::grid_point(grid, corner));
-        rims[rim_key(coarse_mesh, side, mesh::grid_point(grid, corner))].emplace_back(
-            at, problem::evaluate_limits(tape, at));
+    for (const mesh::Subface& face : faces[set]) {
+      const Grid vertices = mesh::grid_on(face, dim, {0, 1});
+      for (int k = 0; k < 1 << (dim - 1); ++k) {
+        const Point unit_point = mesh::grid_point(vertices, k);
+        const EdgePoint vertex = as_edge_point(coarse_mesh, face.cell.coarse_cell, unit_point).value();
+        const mesh::MappedPoints point = mesh::mapped_point(coarse_mesh, face, unit_point);
+        fluxes_by_vertex[vertex].push_back({point, problem::evaluate_limits(tape, point)});
       }
     }
   }
-  for (const auto& [key, samples] : rims) {
-    const auto& [first, first_flux] = samples.front();
-    for (const auto& [other, flux] : samples)
-      for (int c = 0; c < flux.rows(); ++c)
-        if (length(first.normal[0] - other.normal[0]) < same_normal &&
-            std::abs(flux[c][0] - first_flux[c][0]) > negligible_step * scale)
-          seams.push_back({first, other, true});
-  }
-  return seams;
+  for (const auto& [vertex, fluxes] : fluxes_by_vertex)
+    add_flux_jumps(fluxes, negligible_jump * size, jumps);
+  return jumps;
+}
+
+/// How far from its true place a network may switch between branches, because it stores the threshold in
+/// single precision.
+double switching_tolerance(const mesh::CoarseMesh& coarse_mesh, const problem::Ansatz& ansatz) {
+  // Relative to the domain. In a domain far from the origin, single precision would excuse real jumps.
+  constexpr double max_tolerance = 1e-5;
+  double tolerance = 0;
+  if (ansatz.graph && network::has_branches(*ansatz.graph))
+    for (const Point& node : coarse_mesh.input.nodes)
+      tolerance = std::max(tolerance, problem::threshold_rounding(node));
+  return std::min(tolerance, max_tolerance * mesh::diameter(coarse_mesh.input));
 }
 
 } // namespace
 
 Regularity find_regularity(const forms::Formulation& formulation) {
-  return {find_corner_singularities(formulation),
-          problem::find_discontinuities(formulation.coarse_mesh(), formulation.form.all_fluxes()),
-          problem::find_discontinuities(formulation.coarse_mesh(), formulation.form.source),
-          given_flux_seams(formulation), find_value_jumps(formulation)};
+  const mesh::CoarseMesh& coarse_mesh = formulation.coarse_mesh();
+  const FacesBySet faces = faces_by_condition_set(formulation, mesh::all_coarse_cells(coarse_mesh));
+  return {.corner_singularities = find_corner_singularities(formulation),
+          .flux_discontinuities = problem::find_discontinuities(coarse_mesh, formulation.form.all_fluxes()),
+          .source_discontinuities = problem::find_discontinuities(coarse_mesh, formulation.form.source),
+          .given_flux_discontinuities = find_neumann_jumps(formulation, faces),
+          .value_jumps = find_value_jumps(formulation, faces)};
+}
+
+Exprs partials_of_order(const Exprs& expressions, int dim, int order) {
+  Exprs derivatives;
+  for (const Expr expression : expressions)
+    for (const Partial& partial : partials_up_to(dim, order))
+      if (count(partial) == order)
+        derivatives.push_back(spatial_derivative(expression, partial));
+  return derivatives;
 }
 
 std::vector<problem::Discontinuity> find_discontinuities(const mesh::CoarseMesh& coarse_mesh,
@@ -170,25 +254,10 @@ std::vector<problem::Discontinuity> find_discontinuities(const mesh::CoarseMesh&
                                                          const Exprs& expressions, int order) {
   if (!ansatz.has_branches())
     return {};
-  Exprs derivatives;
-  for (const Expr expression : expressions)
-    for (const Partial& partial : partials_up_to(coarse_mesh.dim(), order))
-      if (count(partial) == order)
-        derivatives.push_back(spatial_derivative(expression, partial));
-  const problem::Formula formula(ansatz, with_partials(derivatives, coarse_mesh.dim(), 1));
-  double blur = 0;
-  if (ansatz.graph && network::has_branches(*ansatz.graph))
-    for (const Point& node : coarse_mesh.input.nodes)
-      blur = std::max(blur, problem::threshold_rounding(node));
-  // Of a domain far from the origin, single precision would excuse real jumps.
-  constexpr double largest_blur = 1e-5;
-  blur = std::min(blur, largest_blur * mesh::diameter(coarse_mesh.input));
-  return problem::find_discontinuities(
-      coarse_mesh,
-      [&](const mesh::MappedPoints& at) {
-        return Jets{at.dim, 1, formula(at)};
-      },
-      blur);
+  const int dim = coarse_mesh.dim();
+  const problem::Formula formula(ansatz, with_partials(partials_of_order(expressions, dim, order), dim, 1));
+  const auto with_gradients = [&](const mesh::MappedPoints& points) { return Jets{dim, 1, formula(points)}; };
+  return problem::find_discontinuities(coarse_mesh, with_gradients, switching_tolerance(coarse_mesh, ansatz));
 }
 
 } // namespace pinncheck::measure

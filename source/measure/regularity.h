@@ -5,23 +5,32 @@
 #include "problem/ansatz.h"
 #include "problem/discontinuities.h"
 
+/// Finds, before anything is solved, what in a problem's geometry and data can make its solution rough. That
+/// decides which norms of the solution exist, and where a mesh must be graded. Jumps are found by sampling.
+/// Nothing here is collective: every rank examines the whole coarse mesh, and gets the same result.
 namespace pinncheck::measure {
 
-/// What in a problem's data and shape can make its solution rough.
+/// The default value stands for a problem of which nothing is known.
 struct Regularity {
   std::vector<CornerSingularity> corner_singularities;
-  /// Where a coefficient in the flux jumps, and where one in the source does.
+  /// Where a coefficient in the flux jumps. The solution has a kink there.
   std::vector<problem::Discontinuity> flux_discontinuities;
+  /// Where the source jumps. So do the solution's second derivatives.
   std::vector<problem::Discontinuity> source_discontinuities;
-  /// Where a flux that is given on a smooth part of the boundary jumps.
+  /// Where Neumann data jump along a smooth part of the boundary. The solution is like r log r there.
   std::vector<problem::Discontinuity> given_flux_discontinuities;
-  /// Where the values on the boundary jump.
+  /// Where Dirichlet values jump. Then the solution is not in H1.
   std::vector<Point> value_jumps;
 };
 
+/// The formulation must have a weak form.
 Regularity find_regularity(const forms::Formulation& formulation);
 
-/// Where the derivatives of one `order` of these expressions jump, for fields given by `ansatz`.
+/// For each expression in turn, its partial derivatives of exactly this order.
+Exprs partials_of_order(const Exprs& expressions, int dim, int order);
+
+/// Where a partial derivative of exactly this order of one of the expressions jumps, for fields given by
+/// `ansatz`. An ansatz without branches is not searched, even if the expressions have some.
 std::vector<problem::Discontinuity> find_discontinuities(const mesh::CoarseMesh& coarse_mesh,
                                                          const problem::Ansatz& ansatz,
                                                          const Exprs& expressions, int order);

@@ -2,34 +2,42 @@
 
 #include "measure/regularity.h"
 
+/// Estimates the norms of the strong residuals of an ansatz: how far it is from satisfying the equations and
+/// the conditions point by point. That needs no solution. For proven bounds, see proof/residual_bounds.h.
 namespace pinncheck::measure {
 
-/// The L2 norm and the largest Euclidean length of a residual. Each is empty if it is not finite.
+/// The norms of one residual. That of a vector or of a system is measured by its Euclidean length.
 struct ResidualNorms {
+  /// The text of the equation or the condition, or the name of the interface. Empty for a total.
   std::string name;
-  /// For a condition: where it holds.
+  /// For an equation: its field. For a condition: the part of the boundary where it holds.
   std::string part = {};
+  /// Each is empty if it is not finite.
   std::optional<double> l2 = {};
   std::optional<double> max = {};
+  /// Where the residual is largest.
   Point at = {};
 };
 
-/// How far some fields are from satisfying a problem, point by point.
 struct Residuals {
+  /// All equations together, and then each alone, in the order of the fields.
   ResidualNorms interior;
   std::vector<ResidualNorms> equations;
+  /// All conditions together, and then each alone: those of `Boundary::conditions`, then the periods.
   ResidualNorms boundary;
   std::vector<ResidualNorms> conditions;
-  /// The jump in the normal flux, for each pair of materials. Within cells only `max` is found.
+  /// The jump in the normal flux, as `flux_jumps` gives it.
   std::vector<ResidualNorms> interfaces;
+  /// Sentences for the user on figures that are missing or inaccurate.
   std::vector<std::string> warnings;
 };
 
-/// Collective. `leaves` is this rank's part of a mesh that resolves the data.
+/// Collective. `active_cells` is this rank's part of a mesh that resolves the data.
 Residuals measure_residuals(const forms::Formulation& formulation, const Regularity& regularity,
                             const problem::Ansatz& ansatz, const std::vector<mesh::Subcell>& active_cells);
 
-/// Sums of squares of groups of consecutive rows, and last their total. Group k has `sizes[k]` rows.
-Table grouped_squares(const Table& values, const std::vector<int>& sizes);
+/// Row k of the result is the sum of squares of the next `group_sizes[k]` rows of `values`. One more row, the
+/// last, holds the total of all groups.
+Table grouped_squares(const Table& values, const std::vector<int>& group_sizes);
 
 } // namespace pinncheck::measure

@@ -2,6 +2,7 @@
 
 #include "expression/calculus.h"
 #include "mesh/locate.h"
+#include "support/assertions.h"
 #include "support/containers.h"
 
 #include <fmt/format.h>
@@ -9,21 +10,32 @@
 namespace pinncheck::measure {
 namespace {
 
-int order_of(SeminormKind part) {
-  return part == SeminormKind::hessian                                  ? 2
-         : part == SeminormKind::gradient || part == SeminormKind::curl ? 1
-                                                                        : 0;
+/// Relative to the domain. Empirical: the mesh is graded to well below it, so a smaller one costs more cells,
+/// and a larger one hides more of a network's error.
+constexpr double relative_hole_radius = 1e-5;
+
+/// The expressions whose squares add up to a seminorm's integrand, for a quantity with these entries.
+Exprs rows_of(const Exprs& entries, SeminormKind kind, int dim) {
+  switch (kind) {
+  case SeminormKind::curl: return apply_function("curl", {vector_of(entries)}, dim).entries;
+  case SeminormKind::hessian: return partials_of_order(entries, dim, 2);
+  case SeminormKind::gradient: return partials_of_order(entries, dim, 1);
+  case SeminormKind::value:
+  case SeminormKind::largest: break;
+  }
+  return partials_of_order(entries, dim, 0);
 }
 
-Exprs rows_of(const Exprs& entries, SeminormKind part, int dim) {
-  if (part == SeminormKind::curl)
-    return apply_function("curl", {vector_of(entries)}, dim).entries;
-  Exprs rows;
-  for (const Expr entry : entries)
-    for (const Partial& partial : partials_up_to(dim, order_of(part)))
-      if (count(partial) == order_of(part))
-        rows.push_back(spatial_derivative(entry, partial));
-  return rows;
+/// `Seminorm::excess` of these rows. A primal component has one derivative in L2, a multiplier none, and an
+/// edge vector only its curl.
+int excess_derivatives(const Exprs& rows, SeminormKind kind, const std::vector<forms::Role>& roles) {
+  int excess = -1;
+  for (const Symbol& symbol : symbols_of(rows, Symbol::Kind::field)) {
+    const bool is_in_h1 = roles.empty() || roles[symbol.index] == forms::Role::primal;
+    const int available = is_in_h1 || kind == SeminormKind::curl ? 1 : 0;
+    excess = std::max(excess, count(symbol.partial) - available);
+  }
+  return kind == SeminormKind::largest ? excess + 1 : excess;
 }
 
 } // namespace
@@ -31,123 +43,142 @@ Exprs rows_of(const Exprs& entries, SeminormKind part, int dim) {
 Seminorms::Seminorms(const forms::Formulation& formulation, const Regularity& regularity, Expr window,
                      bool values_only)
     : formulation_(formulation), regularity_(regularity), window_({window}),
-      hole_radius_(1e-5 * mesh::diameter(formulation.coarse_mesh().input)) {
-  for (int q = 0; q < count(formulation.problem.quantities); ++q) {
-    const bool is_field = formulation.problem.quantities[q].is_field;
+      hole_radius_(relative_hole_radius * mesh::diameter(formulation.coarse_mesh().input)) {
+  for (int quantity = 0; quantity < count(formulation.problem.quantities); ++quantity) {
+    const bool is_field = formulation.problem.quantities[quantity].is_field;
     if (is_field || !values_only)
-      add(q, SeminormKind::value);
+      add(quantity, SeminormKind::value);
     if (values_only)
       continue;
-    add(q, SeminormKind::largest);
+    add(quantity, SeminormKind::largest);
     if (!is_field)
       continue;
-    add(q, SeminormKind::gradient);
-    add(q, SeminormKind::hessian);
-    if (formulation.fields()[q].is_vector &&
-        contains(formulation.form.curl_components, formulation.fields()[q].first))
-      add(q, SeminormKind::curl);
+    add(quantity, SeminormKind::gradient);
+    add(quantity, SeminormKind::hessian);
+    // The fields come first among the quantities, in their order.
+    const Field& unknown = formulation.fields()[quantity];
+    if (unknown.is_vector && contains(formulation.form.curl_components, unknown.first))
+      add(quantity, SeminormKind::curl);
   }
 }
 
-void Seminorms::add(int quantity, SeminormKind part) {
-  Exprs rows = rows_of(formulation_.problem.quantities[quantity].entries, part, formulation_.dim());
-  std::transform(rows.begin(), rows.end(), rows.begin(), expanded);
-  Seminorm measure{quantity,    part, measures_.empty() ? 0 : measures_.back().first + measures_.back().size,
-                   count(rows), -1,   field_order(rows)};
-  const bool only_curl = part == SeminormKind::curl;
-  for (const Symbol& symbol : symbols_of(rows, Symbol::Kind::field)) {
-    const bool has_gradient =
-        formulation_.form.roles.empty() || formulation_.form.roles[symbol.index] == forms::Role::primal;
-    measure.excess = std::max(measure.excess, count(symbol.partial) - (has_gradient || only_curl ? 1 : 0));
+void Seminorms::add(int quantity, SeminormKind kind) {
+  Exprs rows = rows_of(formulation_.problem.quantities[quantity].entries, kind, formulation_.dim());
+  std::ranges::transform(rows, rows.begin(), expanded);
+  Seminorm seminorm{.quantity = quantity,
+                    .kind = kind,
+                    .first = seminorms_.empty() ? 0 : seminorms_.back().first + seminorms_.back().size,
+                    .size = count(rows),
+                    .excess = excess_derivatives(rows, kind, formulation_.form.roles),
+                    .order = field_order(rows)};
+  seminorm.absence = why_absent(seminorm).value_or("");
+  seminorms_.push_back(seminorm);
+}
+
+bool Seminorms::sees(const mesh::MappedPoints& points) const {
+  const Table window = problem::evaluate(window_, points);
+  return std::any_of(window[0], window[0] + points.size(), [](double value) { return value != 0; });
+}
+
+std::optional<Point> Seminorms::first_in_window(const std::vector<Point>& points) const {
+  const mesh::CoarseMesh& coarse_mesh = formulation_.coarse_mesh();
+  for (const Point& x : points) {
+    if (window_.expressions()[0].is_constant())
+      return x;
+    const std::optional<mesh::Location> location = mesh::locate(coarse_mesh, {x})[0];
+    if (location &&
+        sees(mesh::mapped_point(coarse_mesh, mesh::Subcell{location->coarse_cell}, location->unit)))
+      return x;
   }
-  measure.excess += part == SeminormKind::largest ? 1 : 0;
-  measure.absence = why_absent(measure);
-  measures_.push_back(measure);
+  return std::nullopt;
 }
 
-bool Seminorms::sees(const mesh::MappedPoints& at) const {
-  const Table inside = problem::evaluate(window_, at);
-  return std::any_of(inside[0], inside[0] + at.size(), [](double x) { return x != 0; });
+std::optional<Point> Seminorms::first_in_window(const std::vector<problem::Discontinuity>& jumps) const {
+  for (const problem::Discontinuity& jump : jumps)
+    if (sees(jump.near) && sees(jump.far))
+      return jump.near.x[0];
+  return std::nullopt;
 }
 
-bool Seminorms::sees_near(const Point& x) const {
-  if (window_.expressions()[0].is_constant())
-    return true;
-  const auto place = mesh::locate(formulation_.coarse_mesh(), {x})[0];
-  return place &&
-         sees(mesh::mapped_point(formulation_.coarse_mesh(), mesh::Subcell{place->coarse_cell}, place->unit));
-}
-
-std::string Seminorms::why_absent(const Seminorm& measure) const {
+/// Only jumps in the data are judged here. Whether a corner is singular shows in the computed solutions.
+std::optional<std::string> Seminorms::why_absent(const Seminorm& seminorm) const {
   const int dim = formulation_.dim();
-  const bool is_largest = measure.kind == SeminormKind::largest;
-  const std::vector<Point>& jumps = regularity_.value_jumps;
-  if (const auto jump =
-          std::find_if(jumps.begin(), jumps.end(), [&](const Point& x) { return sees_near(x); });
-      jump != jumps.end()) {
-    if (measure.excess >= (is_largest ? 1 : 0))
+  const bool is_maximum = seminorm.kind == SeminormKind::largest;
+  // Of the derivatives themselves, without what a maximum adds: a jump in them leaves them bounded.
+  const int excess = is_maximum ? seminorm.excess - 1 : seminorm.excess;
+
+  if (const std::optional<Point> x = first_in_window(regularity_.value_jumps)) {
+    if (excess >= 0)
       return fmt::format(
           "the boundary values jump at {}, so the solution's gradient is not square-integrable",
-          describe(*jump, dim));
-    if (is_largest && dim == 3)
+          describe(*x, dim));
+    if (is_maximum && dim == 3)
       return fmt::format("the boundary values jump at {}, where no reference converges uniformly",
-                         describe(*jump, dim));
+                         describe(*x, dim));
   }
-  const auto seen = [&](const std::vector<problem::Discontinuity>& seams) {
-    return std::find_if(seams.begin(), seams.end(), [&](const problem::Discontinuity& seam) {
-      return sees(seam.near) && sees(seam.far);
-    });
-  };
-  if (const auto seam = seen(regularity_.flux_discontinuities);
-      seam != regularity_.flux_discontinuities.end() && !is_largest && measure.excess >= 1)
-    return fmt::format("a coefficient jumps at {}, so the solution has a kink there",
-                       describe(seam->near.x[0], dim));
-  if (const auto seam = seen(regularity_.given_flux_discontinuities);
-      seam != regularity_.given_flux_discontinuities.end() && measure.excess >= 1)
+  const std::optional<Point> kink = first_in_window(regularity_.flux_discontinuities);
+  if (kink && !is_maximum && excess >= 1)
+    return fmt::format("a coefficient jumps at {}, so the solution has a kink there", describe(*kink, dim));
+  // The gradient of r log r is unbounded, so here the maximum of a gradient is lost too.
+  const std::optional<Point> neumann_jump = first_in_window(regularity_.given_flux_discontinuities);
+  if (neumann_jump && seminorm.excess >= 1)
     return fmt::format("the flux on the boundary jumps at {}, so the solution is not smooth there",
-                       describe(seam->near.x[0], dim));
-  const int needed = formulation_.form.has(forms::Role::edge) ? 1 : 2;
-  if (const auto seam = seen(regularity_.source_discontinuities);
-      seam != regularity_.source_discontinuities.end() && !is_largest && measure.excess >= needed)
+                       describe(*neumann_jump, dim));
+  // A field in H1 gains two derivatives on its source. The normal part of an edge vector jumps with it.
+  const int lost_excess = formulation_.form.has(forms::Role::edge) ? 1 : 2;
+  const std::optional<Point> source_jump = first_in_window(regularity_.source_discontinuities);
+  if (source_jump && !is_maximum && excess >= lost_excess)
     return fmt::format("the data jump at {}, so the solution is not smooth there",
-                       describe(seam->near.x[0], dim));
-  return "";
+                       describe(*source_jump, dim));
+  return std::nullopt;
 }
 
-int Seminorms::find(int quantity, SeminormKind part) const {
-  for (int m = 0; m < size(); ++m)
-    if (measures_[m].quantity == quantity && measures_[m].kind == part)
-      return m;
+int Seminorms::find(int quantity, SeminormKind kind) const {
+  for (int index = 0; index < size(); ++index)
+    if (seminorms_[index].quantity == quantity && seminorms_[index].kind == kind)
+      return index;
   return -1;
 }
 
-std::string Seminorms::name(int measure) const {
-  constexpr std::array<std::string_view, 5> parts{"", "the gradient of ", "the Hessian of ", "the curl of ",
-                                                  "the largest "};
-  return fmt::format("{}{}", parts.at(static_cast<int>(measures_[measure].kind)),
-                     formulation_.problem.quantities[measures_[measure].quantity].name);
+std::string Seminorms::name(int index) const {
+  const Seminorm& seminorm = seminorms_.at(index);
+  const std::string& quantity = formulation_.problem.quantities[seminorm.quantity].name;
+  switch (seminorm.kind) {
+  case SeminormKind::gradient: return "the gradient of " + quantity;
+  case SeminormKind::hessian: return "the Hessian of " + quantity;
+  case SeminormKind::curl: return "the curl of " + quantity;
+  case SeminormKind::largest: return "the largest " + quantity;
+  case SeminormKind::value: break;
+  }
+  return quantity;
 }
 
 Exprs Seminorms::rows(const problem::Ansatz& ansatz) const {
-  Exprs all;
-  for (const Seminorm& measure : measures_)
-    append(all, rows_of(ansatz.entries_of(formulation_.problem.quantities[measure.quantity]), measure.kind,
-                        formulation_.dim()));
-  return all;
+  Exprs all_rows;
+  for (const Seminorm& seminorm : seminorms_) {
+    const Exprs entries = ansatz.entries_of(formulation_.problem.quantities[seminorm.quantity]);
+    append(all_rows, rows_of(entries, seminorm.kind, formulation_.dim()));
+  }
+  return all_rows;
 }
 
-Table Seminorms::squares(const Table& values, const mesh::MappedPoints& at) const {
-  const Table inside = problem::evaluate(window_, at);
-  Table sums(size(), at.size());
-  for (int m = 0; m < size(); ++m) {
-    double* sum = sums[m];
-    for (int row = measures_[m].first; row < measures_[m].first + measures_[m].size; ++row)
-      for (int q = 0; q < at.size(); ++q)
-        sum[q] += inside[0][q] != 0 ? values[row][q] * values[row][q] : 0;
-    if (measures_[m].kind == SeminormKind::largest && at.dim == 2)
-      for (const Point& jump : regularity_.value_jumps)
-        for (int q = 0; q < at.size(); ++q)
-          sum[q] = length(at.x[q] - jump) < hole_radius_ ? 0 : sum[q];
+Table Seminorms::squares(const Table& values, const mesh::MappedPoints& points) const {
+  PINNCHECK_DEBUG_ASSERT(values.points() == points.size(), "{} values for {} points", values.points(),
+                         points.size());
+  const Table window = problem::evaluate(window_, points);
+  Table sums(size(), points.size());
+  for (int index = 0; index < size(); ++index) {
+    const Seminorm& seminorm = seminorms_[index];
+    double* sum = sums[index];
+    for (int row = seminorm.first; row < seminorm.first + seminorm.size; ++row)
+      for (int q = 0; q < points.size(); ++q)
+        sum[q] += window[0][q] != 0 ? values[row][q] * values[row][q] : 0;
+    if (seminorm.kind != SeminormKind::largest || points.dim != 2)
+      continue;
+    for (const Point& jump : regularity_.value_jumps)
+      for (int q = 0; q < points.size(); ++q)
+        if (length(points.x[q] - jump) < hole_radius_)
+          sum[q] = 0;
   }
   return sums;
 }

@@ -2,61 +2,77 @@
 
 #include "measure/regularity.h"
 
+/// The seminorms that the reported norms are made of, as the H1 norm is of the L2 norms of a value and of a
+/// gradient. This file says which there are, whether the solution has them, and what to integrate for them.
+/// A *quantity* is an entry of `Problem::quantities`: a field, or a definition whose error is reported too.
 namespace pinncheck::measure {
 
-/// What the norms are made of: the L2 norms of a quantity and of its derivatives, and its largest length.
+/// The L2 norm of a quantity, of its gradient, of its second partials (each mixed one once) or of its curl;
+/// or the maximum of its Euclidean length.
 enum class SeminormKind { value, gradient, hessian, curl, largest };
 
-/// One part of one quantity.
+/// One seminorm of one quantity.
 struct Seminorm {
+  /// An index into `Problem::quantities`.
   int quantity = 0;
   SeminormKind kind = SeminormKind::value;
-  /// Its rows in `Measures::rows`.
+  /// Its first row in `Seminorms::rows`, and the number of its rows.
   int first = 0;
   int size = 0;
-  /// The derivatives that it needs beyond those that every solution has. With none or fewer, it exists.
+  /// How many derivatives it needs beyond those that every weak solution has. For a field in H1 that is -1
+  /// for the value, 0 for the gradient and 1 for the Hessian. A maximum counts as one derivative more than
+  /// the L2 norm. If it is positive, a corner singularity or a jump in the data can make the seminorm
+  /// infinite.
   int excess = 0;
-  /// The order of the fields' derivatives in it.
+  /// The highest order of the fields' derivatives in it.
   int order = 0;
-  /// If not empty: why it does not exist.
+  /// If not empty: why the solution has no such seminorm, as a clause for a message.
   std::string absence = {};
 };
 
-/// What is measured of a problem's solution and of a network's error, and where.
+/// The seminorms that are measured of a problem's solution and of a network's error. The formulation and the
+/// regularity must outlive it.
 class Seminorms {
 public:
-  /// Only points where `window` is not zero count. With `values_only`, just the fields' L2 norms are
-  /// measured.
+  /// Every quantity gets its L2 norm and its maximum. A field gets its gradient and its Hessian too, and a
+  /// curl-curl vector its curl. With `values_only`, there are just the fields' L2 norms. Only points at which
+  /// `window` is not zero count.
   Seminorms(const forms::Formulation& formulation, const Regularity& regularity, Expr window = 1.0,
             bool values_only = false);
 
-  [[nodiscard]] const std::vector<Seminorm>& all() const { return measures_; }
-  [[nodiscard]] int size() const { return static_cast<int>(measures_.size()); }
-  /// The place of a part in `all`, or -1.
-  [[nodiscard]] int find(int quantity, SeminormKind part) const;
+  [[nodiscard]] const std::vector<Seminorm>& all() const { return seminorms_; }
+  [[nodiscard]] int size() const { return static_cast<int>(seminorms_.size()); }
+  /// The index in `all`, or -1 if it is not measured.
+  [[nodiscard]] int find(int quantity, SeminormKind kind) const;
 
-  /// "the gradient of u"
-  [[nodiscard]] std::string name(int measure) const;
+  /// For messages, as "the gradient of u".
+  [[nodiscard]] std::string name(int index) const;
 
-  /// The expressions whose squares add up to each measure, for fields given by `ansatz`.
+  /// For each seminorm in turn, the expressions whose squares add up to its integrand. They are in terms of
+  /// the fields, but for the quantities that `ansatz` gives directly.
   [[nodiscard]] Exprs rows(const problem::Ansatz& ansatz = {}) const;
-  /// For each measure, the sum of squares of its rows in `values`. It is zero outside the window.
-  [[nodiscard]] Table squares(const Table& values, const mesh::MappedPoints& at) const;
-  [[nodiscard]] bool sees(const mesh::MappedPoints& at) const;
+  /// From the values of `rows` at some points, one row for each seminorm: the square to integrate or to
+  /// maximise. It is zero outside the window.
+  [[nodiscard]] Table squares(const Table& values, const mesh::MappedPoints& points) const;
+  /// Whether any of the points lies in the window.
+  [[nodiscard]] bool sees(const mesh::MappedPoints& points) const;
 
-  /// Within this distance of a jump in the boundary values, where no mesh converges, `largest` is not sought.
+  /// No mesh converges uniformly at a jump of the Dirichlet values. In 2D, maxima leave out the disk of this
+  /// radius about each.
   [[nodiscard]] double hole_radius() const { return hole_radius_; }
 
 private:
-  void add(int quantity, SeminormKind part);
-  [[nodiscard]] std::string why_absent(const Seminorm& measure) const;
-  [[nodiscard]] bool sees_near(const Point& x) const;
+  void add(int quantity, SeminormKind kind);
+  [[nodiscard]] std::optional<std::string> why_absent(const Seminorm& seminorm) const;
+  /// The first of the points, or of the discontinuities, that lies in the window.
+  [[nodiscard]] std::optional<Point> first_in_window(const std::vector<Point>& points) const;
+  [[nodiscard]] std::optional<Point> first_in_window(const std::vector<problem::Discontinuity>& jumps) const;
 
   const forms::Formulation& formulation_;
   const Regularity& regularity_;
   Tape window_;
   double hole_radius_;
-  std::vector<Seminorm> measures_;
+  std::vector<Seminorm> seminorms_;
 };
 
 } // namespace pinncheck::measure
