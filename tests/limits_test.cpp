@@ -4,40 +4,66 @@
 #include "proof/coercivity_bound.h"
 #include "shapes.h"
 
+// Values that exist only as limits: at a 0/0, on the cut of an angle, and on a face where a formula changes
+// its branch. Unless a check says otherwise, a tolerance of 0.01 is the 1% that figures are promised to, and
+// one of 1e-6 allows for taking a limit slightly inside the cell.
+
 using namespace pinncheck;
 using namespace pinncheck::testing;
 
 BOOST_AUTO_TEST_SUITE(limits_test)
 
 forms::Formulation laplace(const std::vector<std::pair<std::string, std::string>>& conditions,
-                           Cells cells = Cells::triangles, const std::string& more = "") {
-  return problem_of(scalar_problem("-laplacian(u) = 0", conditions) + more, box_mesh(cells, 2));
+                           Cells cells = Cells::triangles, const std::string& more_tables = "") {
+  return problem_of(scalar_problem("-laplacian(u) = 0", conditions) + more_tables, box_mesh(cells, 2));
 }
 
+/// The maximum of the absolute value of a formula on the unit square.
 measure::Peak peak_of(const std::string& text) {
   const forms::Formulation formulation = laplace({{"all", "u = 0"}});
   const problem::Formula formula(formulas(formulation, {text}), {field(0) * field(0)});
-  measure::Peak peak = measure::maximize(
-      formulation.coarse_mesh(), measure::pieces_of(mesh::all_coarse_cells(formulation.coarse_mesh()), 2),
-      [&](int, const mesh::MappedPoints& at) { return formula(at); }, 1)[0];
+  const auto square = [&](int, const mesh::MappedPoints& points) { return formula(points); };
+  const std::vector<measure::Piece> pieces =
+      measure::pieces_of(mesh::all_coarse_cells(formulation.coarse_mesh()), 2);
+  measure::Peak peak = measure::maximize(formulation.coarse_mesh(), pieces, square, 1).at(0);
   peak.value = std::sqrt(peak.value);
   return peak;
 }
 
+BOOST_AUTO_TEST_CASE(any_function_of_the_points_can_be_measured) {
+  // Plain C++, with no problem, expression or network. x sin(pi y) has the integral 1 / pi and the maximum 1.
+  const mesh::CoarseMesh coarse_mesh = mesh::make_coarse_mesh(box_mesh(Cells::triangles, 2));
+  const auto function = [](int, const mesh::MappedPoints& points) {
+    Table values(1, points.size());
+    for (int q = 0; q < points.size(); ++q)
+      values[0][q] = points.x[q][0] * std::sin(pi * points.x[q][1]);
+    return values;
+  };
+  std::vector<measure::Piece> pieces = measure::pieces_of(mesh::all_coarse_cells(coarse_mesh), 2);
+  // It is smooth and resolved, so both are exact but for rounding.
+  BOOST_TEST(measure::integrate(coarse_mesh, pieces, function, {.floors = {0}}).at(0).value == 1 / pi,
+             boost::test_tools::tolerance(1e-12));
+  BOOST_TEST(measure::maximize(coarse_mesh, pieces, function, 1).at(0).value == 1.0,
+             boost::test_tools::tolerance(1e-12));
+}
+
 BOOST_AUTO_TEST_CASE(rounding_wins_no_maximum) {
+  // Each has a 0/0, near which rounding gives values far above the maximum. The search accepts values that
+  // are smooth to 1e-3, so twice that is allowed.
   const std::vector<std::pair<std::string, double>> cases{
       {"sin(pi*x)/(1 - x)", pi},
       {"(1 - cos(1 - x))/(1 - x)^2", 0.5},
       {"(exp(x - 0.5) - 1 - (x - 0.5))/(x - 0.5)^2", 4 * (std::exp(0.5) - 1.5)},
       {"(sinh(x - y) - (x - y))/(x - y)^3 + 0*x", std::sinh(1) - 1},
       {"(y + 0.1 - 0.1)/(y + 1e-30) + x", 2}};
-  for (const auto& [text, truth] : cases) {
+  for (const auto& [text, maximum] : cases) {
     const measure::Peak peak = peak_of(text);
-    BOOST_TEST((!peak.is_unbounded && std::abs(peak.value / truth - 1) < 2e-3), text << ": " << peak.value);
+    BOOST_TEST((!peak.is_unbounded && std::abs(peak.value / maximum - 1) < 2e-3), text << ": " << peak.value);
   }
 }
 
 BOOST_AUTO_TEST_CASE(cusps_layers_and_poles_are_no_rounding) {
+  // Each is 1 at a point of the first grid, and well below that just beside it.
   for (const std::string text :
        {"1 - x^0.1", "1 - (x^2 + y^2)^0.25", "exp(-x/1e-8)", "1 - tanh((1 - y)/1e-7)"}) {
     const measure::Peak peak = peak_of(text);
@@ -49,31 +75,33 @@ BOOST_AUTO_TEST_CASE(cusps_layers_and_poles_are_no_rounding) {
 }
 
 BOOST_AUTO_TEST_CASE(a_distance_that_is_zero_over_zero_on_the_boundary) {
-  // The error is 0.1 sin(pi x) sin(pi y), written so that rounding destroys it on all four sides.
+  // The error is 0.1 sin(pi x) sin(pi y), written so that rounding destroys it on all four faces.
   const forms::Formulation formulation = laplace({{"all", "u = x*y"}}, Cells::mixed);
-  const reference::Verification verdict = verification_of(
+  const reference::Verification verification = verification_of(
       formulation, {"x*y + 0.1*(1 - cos(2*pi*x))/(2*sin(pi*x))*(1 - cos(2*pi*y))/(2*sin(pi*y))"});
-  check_error(error_in(verdict, "c0"), 0.1);
-  check_error(error_in(verdict, "l2"), 0.05);
-  check_error(error_in(verdict, "h1_semi"), 0.05 * pi * std::sqrt(2));
-  BOOST_TEST(verdict.residuals.interior.l2.value_or(0) == 0.1 * pi * pi, boost::test_tools::tolerance(0.01));
-  BOOST_TEST(verdict.residuals.interior.max.value_or(0) == 0.2 * pi * pi, boost::test_tools::tolerance(0.01));
-  BOOST_TEST(verdict.residuals.boundary.max.value_or(1) < 1e-6);
+  check_error(error_in(verification, "c0"), 0.1);
+  check_error(error_in(verification, "l2"), 0.05);
+  check_error(error_in(verification, "h1_semi"), 0.05 * pi * std::sqrt(2));
+  BOOST_TEST(verification.residuals.interior.l2.value() == 0.1 * pi * pi, boost::test_tools::tolerance(0.01));
+  BOOST_TEST(verification.residuals.interior.max.value() == 0.2 * pi * pi,
+             boost::test_tools::tolerance(0.01));
+  BOOST_TEST(verification.residuals.boundary.max.value() < 1e-6);
 }
 
 BOOST_AUTO_TEST_CASE(singular_terms_that_cancel_leave_no_residual) {
   const std::string harmonic = "(x^2 + y^2)^(1/3)*sin(2/3*atan2(y, x))";
   const forms::Formulation formulation = laplace({{"all", "u = " + harmonic}});
-  const reference::Verification verdict = verification_of(formulation, {harmonic + " + 0.01*x*(1 - x)"});
-  // Near the corner, the rounding of terms like r^(-4/3) is far above this residual.
-  BOOST_TEST(verdict.residuals.interior.l2.value_or(1) == 0.02, boost::test_tools::tolerance(0.01));
-  BOOST_TEST(verdict.residuals.interior.max.value_or(1) == 0.02, boost::test_tools::tolerance(0.02));
+  const reference::Verification verification = verification_of(formulation, {harmonic + " + 0.01*x*(1 - x)"});
+  // Near the corner, the rounding of terms like r^(-4/3) is far above this residual. The maximum
+  // meets that rounding where it is just too small to be recognised, so it gets twice the tolerance.
+  BOOST_TEST(verification.residuals.interior.l2.value() == 0.02, boost::test_tools::tolerance(0.01));
+  BOOST_TEST(verification.residuals.interior.max.value() == 0.02, boost::test_tools::tolerance(0.02));
 
   // The Laplacian of r^(3/2) is 9/4 r^(-1/2): a true pole stays.
   const measure::ResidualNorms pole =
       verification_of(formulation, {harmonic + " + (x^2 + y^2)^0.75"}).residuals.interior;
   BOOST_TEST(!pole.max);
-  BOOST_TEST(pole.l2.value_or(1) == 2.25 * std::sqrt(2 * std::asinh(1)), boost::test_tools::tolerance(0.01));
+  BOOST_TEST(pole.l2.value() == 2.25 * std::sqrt(2 * std::asinh(1)), boost::test_tools::tolerance(0.01));
 }
 
 BOOST_AUTO_TEST_CASE(an_angle_at_its_cut_is_the_limit_from_inside) {
@@ -81,14 +109,14 @@ BOOST_AUTO_TEST_CASE(an_angle_at_its_cut_is_the_limit_from_inside) {
   for (const std::string angle : {"atan2(y, x)", "if(atan2(y, x) < 0, atan2(y, x) + 2*pi, atan2(y, x))"}) {
     const forms::Formulation formulation = on_shape(
         "rectangle([-2, -1], [-1, 0])", scalar_problem("laplacian(u) = 0", {{"all", "u = " + angle}}));
-    const reference::Verification verdict = verification_of(formulation, {angle + " + 0.01*x"});
-    check_error(error_in(verdict, "c0"), 0.02);
-    check_error(error_in(verdict, "h1_semi"), 0.01);
-    BOOST_TEST(verdict.residuals.boundary.max.value_or(0) == 0.02, boost::test_tools::tolerance(1e-6));
+    const reference::Verification verification = verification_of(formulation, {angle + " + 0.01*x"});
+    check_error(error_in(verification, "c0"), 0.02);
+    check_error(error_in(verification, "h1_semi"), 0.01);
+    BOOST_TEST(verification.residuals.boundary.max.value() == 0.02, boost::test_tools::tolerance(1e-6));
   }
 }
 
-BOOST_AUTO_TEST_CASE(a_test_that_picks_out_a_side_is_made_on_it) {
+BOOST_AUTO_TEST_CASE(a_comparison_that_selects_a_face_is_made_on_it) {
   for (const std::string lid : {"y == 1", "y >= 1", "not (y < 1)", "y > 1 - 1e-14"}) {
     const forms::Formulation formulation =
         on_shape("rectangle([0, 0], [1, 1])",
@@ -98,18 +126,19 @@ BOOST_AUTO_TEST_CASE(a_test_that_picks_out_a_side_is_made_on_it) {
 }
 
 BOOST_AUTO_TEST_CASE(a_coefficient_on_the_boundary_is_that_of_its_cell) {
-  // The test fails right on the top, where the cells have k = 2. So u = y / 2.
+  // The comparison fails right on the top, where the cells have k = 2. So u = y / 2.
   const forms::Formulation formulation =
       problem_of(scalar_problem("-div(k*grad(u)) = 0", {{"bottom", "u = 0"}, {"top", "k*u_y = 1"}},
                                 "k = 'if(y < 1, 2, 7)'"),
                  box_mesh(Cells::triangles, 2));
-  const reference::Verification verdict = verification_of(formulation, {"0.505*y"});
-  check_error(error_in(verdict, "c0"), 0.005);
-  BOOST_TEST(verdict.residuals.boundary.max.value_or(0) == 0.01, boost::test_tools::tolerance(1e-6));
+  const reference::Verification verification = verification_of(formulation, {"0.505*y"});
+  check_error(error_in(verification, "c0"), 0.005);
+  BOOST_TEST(verification.residuals.boundary.max.value() == 0.01, boost::test_tools::tolerance(1e-6));
 }
 
 BOOST_AUTO_TEST_CASE(the_proof_of_coercivity_takes_limits_too) {
-  // The test holds on two faces, and nowhere inside. The Rayleigh quotient of 1 is 0.01 * 4 / 0.75.
+  // The comparison holds on two faces, and nowhere inside. The Rayleigh quotient of 1 is 0.01 * 4 / 0.75,
+  // which bounds the eigenvalue from above. The proof should lose less than a quarter of that.
   const forms::Formulation formulation =
       on_shape("polygon([[0, 0], [1, 0], [1, 0.5], [0.5, 0.5], [0.5, 1], [0, 1]])",
                scalar_problem("-laplacian(u) = 1",
@@ -119,8 +148,8 @@ BOOST_AUTO_TEST_CASE(the_proof_of_coercivity_takes_limits_too) {
 }
 
 /// x^2 - 0.09 left of `threshold`, and a tenth of that right of it.
-network::Network two_networks(double threshold, int inputs) {
-  network::GraphBuilder builder(inputs);
+network::Network two_networks(double threshold, int n_inputs) {
+  network::GraphBuilder builder(n_inputs);
   const network::Operands x{builder.input()[0]};
   const network::Operands left = builder.affine(builder.multiply(x, x), 1, -0.09);
   const network::Operands chosen =
@@ -129,17 +158,19 @@ network::Network two_networks(double threshold, int inputs) {
 }
 
 BOOST_AUTO_TEST_CASE(each_network_meets_its_own_material) {
+  // Each branch has the residual 0.2 in its material, and a continuous flux. The network switches at the
+  // interface, or beside it by the rounding of single precision. A wrong branch would make a jump of 5.
   const std::string text =
       scalar_problem("div(k*grad(u)) = 1.8", {{"all", "u = (x^2 - 0.09)/k"}}, "k = 'if(x > 0.3, 10, 1)'");
   for (const auto& [shape, dim] : {std::pair{"interval(0, 1)", 1}, {"rectangle([0, 0], [1, 1])", 2}})
     for (const double threshold : {0.3, static_cast<double>(0.3F), 0.3 - 2e-8}) {
       const forms::Formulation formulation = on_shape(shape, text);
-      const reference::Verification verdict =
+      const reference::Verification verification =
           verdict_of(formulation, forms::checked_ansatz(formulation, two_networks(threshold, dim)));
-      BOOST_TEST(verdict.residuals.interior.max.value_or(0) == 0.2, boost::test_tools::tolerance(1e-6));
-      BOOST_TEST(verdict.residuals.interior.l2.value_or(0) == 0.2, boost::test_tools::tolerance(1e-6));
-      BOOST_TEST(verdict.residuals.interfaces.at(0).max.value_or(1) < 1e-5);
-      BOOST_TEST(error_in(verdict, "h1").absence == "");
+      BOOST_TEST(verification.residuals.interior.max.value() == 0.2, boost::test_tools::tolerance(1e-6));
+      BOOST_TEST(verification.residuals.interior.l2.value() == 0.2, boost::test_tools::tolerance(1e-6));
+      BOOST_TEST(verification.residuals.interfaces.at(0).max.value() < 1e-5);
+      BOOST_TEST(error_in(verification, "h1").absence.empty());
     }
 }
 

@@ -2,12 +2,16 @@
 
 #include <pinncheck/commands.h>
 
+/// The measurements behind docs/performance.md. scripts/benchmark reads their JSON.
 namespace pinncheck {
 
-/// Times the evaluator and the loss gradient, as docs/performance.md describes.
-Outcome benchmark();
+/// Times the network's evaluator and the gradient of a loss, on perceptrons with random weights.
+Outcome benchmark_networks();
 
-/// Solves Poisson's equation, or elasticity, on a cube with about so many unknowns of degree 4.
-Outcome benchmark_solver(long long unknowns, bool is_elastic);
+enum class BenchmarkEquation { poisson, elasticity };
+
+/// Collective. Solves once on the unit cube, with degree 4 and about `n_dofs` DoFs, and reports the
+/// iterations, the error and the memory. It is timed from outside.
+Outcome benchmark_solver(long long n_dofs, BenchmarkEquation equation);
 
 } // namespace pinncheck

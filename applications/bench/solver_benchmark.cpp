@@ -1,4 +1,5 @@
 #include "bench/benchmark.h"
+
 #include "commands/command.h"
 #include "io/problems/problem_reader.h"
 #include "mesh/raw_mesh.h"
@@ -6,18 +7,19 @@
 #include "reference/verification.h"
 #include "support/containers.h"
 #include "support/parallel.h"
-#include <fmt/format.h>
+
 #include <sys/resource.h>
 
 namespace pinncheck {
 namespace {
 
-constexpr auto poisson = R"toml(equations = { u = "-laplacian(u) = 3*pi^2*s" }
+constexpr auto poisson_problem = R"toml(equations = { u = "-laplacian(u) = 3*pi^2*s" }
 define = { s = "sin(pi*x)*sin(pi*y)*sin(pi*z)" }
 boundary = [{ on = "all", conditions = ["u = 0"] }]
 exact = { u = "s" })toml";
 
-constexpr auto elasticity = R"toml(fields = { v = "vector" }
+/// The manufactured solution w gives the displacement of one face, and the tractions on the others.
+constexpr auto elasticity_problem = R"toml(fields = { v = "vector" }
 equations = { v = "div(stress - given) = 0" }
 boundary = [{ where = "x < 1e-9", conditions = ["v = w"] }, { where = "x > 1e-9", conditions = ["dot(stress - given, n) = 0"] }]
 exact = { v = "w" }
@@ -26,52 +28,80 @@ w = "[sin(3*x*y), cos(2*z + x), exp(x*z)]"
 stress = "2*sym(grad(v)) + div(v)*I"
 given = "2*sym(grad(w)) + div(w)*I")toml";
 
-mesh::Mesh cube_of(int cells) {
+/// The unit cube, with `n_cells` hexahedra along each axis.
+mesh::Mesh cube_mesh(int n_cells) {
+  constexpr int gmsh_hexahedron = 5;
+  // Nodes are numbered along x first. These are the steps in their numbers along y and z.
+  const int row = n_cells + 1;
+  const int layer = row * row;
   mesh::RawMesh raw;
-  const int m = cells + 1;
-  for (int node = 0; node < m * m * m; ++node) {
-    const std::array index{node % m, node / m % m, node / m / m};
-    raw.nodes[node] = {1.0 * index[0] / cells, 1.0 * index[1] / cells, 1.0 * index[2] / cells};
-    if (contains(index, cells))
+  for (int node = 0; node < layer * row; ++node) {
+    const std::array index{node % row, node / row % row, node / layer};
+    raw.nodes[node] = {1.0 * index[0] / n_cells, 1.0 * index[1] / n_cells, 1.0 * index[2] / n_cells};
+    // Each node is the lowest vertex of a cell, but for those on the upper faces.
+    if (contains(index, n_cells))
       continue;
-    mesh::Element& cell = raw.elements.emplace_back(mesh::Element{5});
-    for (const int offset : {0, 1, m + 1, m, m * m, m * m + 1, m * m + m + 1, m * m + m})
+    mesh::Element cell{.type = gmsh_hexahedron};
+    for (const int offset : {0, 1, row + 1, row, layer, layer + 1, layer + row + 1, layer + row})
       cell.nodes.push_back(node + offset);
+    raw.elements.push_back(cell);
   }
   return mesh::connect(raw, "cube");
 }
 
+/// Collective. The largest error of any component, at eight Gauss points of each active cell.
+double max_error(const forms::Formulation& formulation, const fem::PiecewisePolynomial& solution) {
+  const fem::FieldFunction exact = reference::as_function(reference::exact_ansatz(formulation.problem));
+  double largest = 0;
+  for (int cell = 0; cell < count(solution.active_cells); ++cell) {
+    const mesh::MappedPoints points =
+        mesh::mapped_quadrature(formulation.coarse_mesh(), solution.active_cells[cell], gauss(2));
+    const Table errors = exact(points, 0).table - solution.on(cell, points, 0).table;
+    for (int c = 0; c < errors.rows(); ++c)
+      for (int q = 0; q < errors.points(); ++q)
+        largest = std::max(largest, std::abs(errors[c][q]));
+  }
+  return parallel::max(largest);
+}
+
+/// Collective. The most memory that any rank has held so far.
+double peak_megabytes() {
+  rusage usage{};
+  ::getrusage(RUSAGE_SELF, &usage);
+  const auto kilobytes = static_cast<double>(usage.ru_maxrss);
+  return parallel::max(kilobytes) / 1024;
+}
+
 } // namespace
 
-Outcome benchmark_solver(long long unknowns, bool is_elastic) {
+Outcome benchmark_solver(long long n_dofs, BenchmarkEquation equation) {
   return commands::run_command({}, [&](commands::CommandOutput& output) {
-    const int cells = std::max(1, static_cast<int>(std::lround(
-                                      std::cbrt(static_cast<double>(unknowns) / (is_elastic ? 3 : 1)) / 8)));
-    const forms::Formulation formulation = forms::formulate(problem::make_problem(
-        io::parse_problem_file(is_elastic ? elasticity : poisson, "benchmark"), cube_of(cells)));
+    constexpr int degree = 4;
+    // Every rank holds the whole coarse mesh, so that is kept small, and is halved once.
+    constexpr int nodes_per_coarse_edge = 2 * degree;
+
+    const bool is_elasticity = equation == BenchmarkEquation::elasticity;
+    const double n_nodes = static_cast<double>(n_dofs) / (is_elasticity ? 3 : 1);
+    const int n_cells =
+        std::max(1, static_cast<int>(std::lround(std::cbrt(n_nodes) / nodes_per_coarse_edge)));
+    const problem::ProblemFile file =
+        io::parse_problem_file(is_elasticity ? elasticity_problem : poisson_problem, "benchmark");
+    const forms::Formulation formulation = forms::formulate(problem::make_problem(file, cube_mesh(n_cells)));
     fem::Triangulation triangulation(formulation.coarse_mesh(), formulation.form.blocks);
     triangulation.refine_all();
     triangulation.rebalance();
-    const fem::Solution solution = fem::solve_on(formulation, triangulation, 4);
-    const fem::FieldFunction exact = reference::as_function(reference::exact_ansatz(formulation.problem));
-    double largest = 0;
-    for (int leaf = 0; leaf < count(triangulation.active_cells()); ++leaf) {
-      const mesh::MappedPoints at =
-          mesh::mapped_quadrature(formulation.coarse_mesh(), triangulation.active_cells()[leaf], gauss(2));
-      const Table miss = exact(at, 0).table - solution.fields.on(leaf, at, 0).table;
-      largest = std::accumulate(miss[0], miss[miss.rows()], largest,
-                                [](double most, double own) { return std::max(most, std::abs(own)); });
-    }
-    rusage usage{};
-    ::getrusage(RUSAGE_SELF, &usage);
-    output.json.update({{"unknowns", solution.n_dofs},
-                        {"iterations", solution.iterations},
-                        {"error", parallel::max(largest)},
-                        {"megabytes", parallel::max(static_cast<double>(usage.ru_maxrss)) / 1024}});
-    output.sections = {{"The solver (measured; the largest sampled error, and the most memory of a rank)",
-                        {{"key", "value"}}}};
-    for (const char* key : {"unknowns", "iterations", "error", "megabytes"})
-      output.sections[0].rows.push_back({key, output.json[key].dump()});
+    const fem::Solution solution = fem::solve_on(formulation, triangulation, degree);
+
+    const report::Json figures{{"unknowns", solution.n_dofs},
+                               {"iterations", solution.iterations},
+                               {"error", max_error(formulation, solution.fields)},
+                               {"megabytes", peak_megabytes()}};
+    output.json.update(figures);
+    report::Section table{"The solver (measured; the largest sampled error, and the most memory of a rank)",
+                          {{"key", "value"}}};
+    for (const auto& entry : figures.items())
+      table.rows.push_back({entry.key(), entry.value().dump()});
+    output.sections = {table};
   });
 }
 

@@ -103,18 +103,18 @@ training::Trained train_until_interrupted(const forms::Formulation& formulation,
 
 /// A small loss can come from its weights alone.
 void warn_of_balance(const forms::Formulation& formulation, const loss::Loss& loss,
-                     const training::Trained& trained, const std::array<double, 3>& means,
+                     const training::Trained& trained, const loss::ByTerm<double>& means,
                      CommandOutput& output) {
-  const std::array<double, 3> idle =
+  const loss::ByTerm<double> idle =
       loss::mean_squares(loss, {formulation.dim(), Exprs(formulation.components())}, trained.points);
-  for (int t = 0; t < count(means); ++t)
-    if (idle[t] > 0 && means[t] > idle[t] / 4 && loss.terms[t].weight > 0)
+  for (const loss::LossTerm& term : loss.terms)
+    if (idle.at(term.kind) > 0 && means.at(term.kind) > idle.at(term.kind) / 4 && term.weight > 0)
       output.warnings.push_back(fmt::format("The {0} term is hardly smaller than for fields that are zero. "
                                             "Train longer, or raise --{0}-weight.",
-                                            loss.terms[t].name));
+                                            term.name));
   if (const double size = mesh::diameter(formulation.coarse_mesh().input);
-      (size < 0.05 || size > 50) &&
-      loss.terms[loss::Loss::residual].weight == loss.terms[loss::Loss::boundary].weight)
+      (size < 0.05 || size > 50) && loss::term_of(loss.terms, loss::TermKind::residual).weight ==
+                                        loss::term_of(loss.terms, loss::TermKind::boundary).weight)
     output.warnings.push_back(fmt::format("The domain is {:.2g} across, which unbalances equal weights. "
                                           "With coefficients near 1, try --residual-weight {:.0e}.",
                                           size, std::pow(size, 4)));
@@ -124,21 +124,21 @@ void report(const forms::Formulation& formulation, const training::Recipe& recip
             const training::Trained& trained, CommandOutput& output) {
   const loss::Loss loss(formulation, recipe.sobolev_order);
   append(output.warnings, loss.notes);
-  loss::Random random = loss::random_stream(recipe.seed, 2);
-  const std::array<double, 3> own = loss::mean_squares(loss, trained.ansatz, trained.points);
-  const std::array<double, 3> fresh =
+  loss::Random random = loss::random_stream(recipe.seed, loss::streams::fresh_points);
+  const loss::ByTerm<double> own = loss::mean_squares(loss, trained.ansatz, trained.points);
+  const loss::ByTerm<double> fresh =
       loss::mean_squares(loss, trained.ansatz, loss.draw(loss::Design::random, random));
   report::Section table{"Mean squares (measured)",
                         {{"term", "weight", "points", "on those", "on fresh points"}}};
   output.json["loss"]["total"] = loss::weighted_sum(loss, own);
   output.json["fresh_loss"]["total"] = loss::weighted_sum(loss, fresh);
-  for (int t = 0; t < count(own); ++t) {
-    const loss::LossTerm& term = loss.terms[t];
-    output.json["loss"][term.name] = own[t];
-    output.json["fresh_loss"][term.name] = fresh[t];
+  for (const loss::LossTerm& term : loss.terms) {
+    output.json["loss"][term.name] = own.at(term.kind);
+    output.json["fresh_loss"][term.name] = fresh.at(term.kind);
     if (term.points > 0)
       table.rows.push_back({term.name, fmt::format("{:g}", term.weight), std::to_string(term.points),
-                            report::figure(own[t]), t == loss::Loss::data ? "-" : report::figure(fresh[t])});
+                            report::figure(own.at(term.kind)),
+                            term.is_sampled() ? report::figure(fresh.at(term.kind)) : "-"});
   }
   const std::string& optimizer = optimizer_names()[static_cast<int>(trained.optimizer)];
   output.json["steps"] = trained.history.size() - 1;

@@ -1,24 +1,21 @@
 #include "loss/loss.h"
 
 #include "expression/calculus.h"
+#include "loss/statistics.h"
+#include "loss/surface_derivatives.h"
 #include "measure/interfaces.h"
 #include "reference/predictions.h"
 #include "support/containers.h"
-#include "support/errors.h"
 #include "support/parallel.h"
-#include "support/text.h"
-#include <numeric>
 
 namespace pinncheck::loss {
 namespace {
 
-constexpr int batch_points = 128;
-
-/// Appends one point, with as much of it as expressions and their limits on a face read. The smallest cell
-/// sets the depth from which those limits are taken, so that each point stays in its own.
-void add_point(const mesh::MappedPoints& point, mesh::MappedPoints& points) {
+/// Appends one point, with as much of it as expressions and their limits on a face read.
+void append_point(const mesh::MappedPoints& point, mesh::MappedPoints& points) {
   points.dim = point.dim;
   points.regions = point.regions;
+  // The smallest cell sets the depth from which limits are taken, so that each point stays in its cell.
   points.longest_edge =
       points.x.empty() ? point.longest_edge : std::min(points.longest_edge, point.longest_edge);
   points.normal_points_inward = point.normal_points_inward;
@@ -27,245 +24,238 @@ void add_point(const mesh::MappedPoints& point, mesh::MappedPoints& points) {
   append(points.normal, point.normal);
 }
 
-/// The normal of a side as a function of position. That of a flat side is the plain symbol, which is
-/// constant.
-Exprs normal_of(const mesh::CoarseMesh& coarse_mesh, const mesh::Subface& side) {
-  Exprs n{normal(0), normal(1), normal(2)};
-  n.resize(coarse_mesh.dim());
-  if (const mesh::SphericalManifold* round = mesh::spherical_manifold_of(coarse_mesh, side)) {
-    const mesh::MappedPoints at = mesh::mapped_quadrature(coarse_mesh, side, gauss(1));
-    for (int i = 0; i < coarse_mesh.dim(); ++i)
-      n[i] = coordinate(i) - round->centre[i];
-    const Expr scale =
-        std::copysign(1.0, dot(at.normal[0], at.x[0] - round->centre)) / call(Op::sqrt, dot(n, n));
-    for (Expr& entry : n)
-      entry = scale * entry;
-  }
-  return n;
+/// Empty unless the points lie on the first part of a period.
+std::optional<mesh::MappedPoints> periodic_copies_of(const mesh::CoarseMesh& coarse_mesh,
+                                                     const mesh::MappedPoints& points) {
+  if (!points.on.is_face())
+    return std::nullopt;
+  const std::optional<int> period = measure::period_of(coarse_mesh, points.on.as_face());
+  if (!period)
+    return std::nullopt;
+  return measure::periodic_copy(coarse_mesh, coarse_mesh.input.periods[*period], points);
 }
 
-bool is_flat(const mesh::CoarseMesh& coarse_mesh, const mesh::Subface& side) {
-  const std::vector<Point> normals = mesh::mapped_quadrature(coarse_mesh, side, uniform(3)).normal;
-  return std::all_of(normals.begin(), normals.end(),
-                     [&](const Point& n) { return length(n - normals[0]) < 1e-9; });
-}
+/// Sorts single points into groups.
+class PointGrouper {
+public:
+  PointGroups groups;
 
-/// The part of a vector that is at right angles to `n`.
-Exprs tangential(Exprs vector, const Exprs& n) {
-  const Expr along = dot(vector, n);
-  for (int i = 0; i < count(n); ++i)
-    vector[i] = vector[i] - along * n[i];
-  return vector;
-}
+  /// Returns the index of the group that the point has joined.
+  int add(const mesh::CoarseMesh& coarse_mesh, const mesh::MappedPoints& point, int row_set) {
+    // A group is one task for a thread. Empirical: smaller ones have more overhead, and larger ones leave
+    // threads idle. Sums run group by group, so a change moves the last digits of a training run.
+    constexpr int max_group_size = 128;
 
-Exprs surface_gradient(Expr row, const Exprs& n) {
-  Exprs gradient;
-  for (int axis = 0; axis < count(n); ++axis)
-    gradient.push_back(spatial_derivative(row, axis));
-  return tangential(gradient, n);
-}
-
-/// Each row with the entries of its surface gradient and, for order 2, of its surface Hessian.
-Exprs with_tangential(const Exprs& rows, const Exprs& n, int order) {
-  Exprs all = rows;
-  for (int k = 0; k < count(rows) && order > 0 && count(n) > 1; ++k) {
-    const Exprs gradient = surface_gradient(substitute(expanded(rows[k]),
-                                                       [&](const Symbol& symbol) {
-                                                         return symbol.kind == Symbol::Kind::normal
-                                                                    ? n[symbol.index]
-                                                                    : Expr(symbol);
-                                                       }),
-                                            n);
-    append(all, gradient);
-    for (int j = 0; j < count(n) && order > 1; ++j) {
-      Exprs column;
-      for (const Expr entry : gradient)
-        column.push_back(surface_gradient(entry, n)[j]);
-      append(all, tangential(column, n));
+    const auto [entry, is_new] = open_groups_.try_emplace({row_set, *point.regions}, 0);
+    int& index = entry->second;
+    if (is_new || groups[index].points.size() == max_group_size) {
+      index = count(groups);
+      groups.push_back({.row_set = row_set});
     }
+    PointGroup& group = groups[index];
+    append_point(point, group.points);
+    if (const std::optional<mesh::MappedPoints> copy = periodic_copies_of(coarse_mesh, point)) {
+      if (!group.periodic_copies)
+        group.periodic_copies.emplace();
+      append_point(*copy, *group.periodic_copies);
+    }
+    return index;
   }
-  return all;
+
+private:
+  /// By row set and regions: the group that is being filled.
+  std::map<std::pair<int, std::vector<int>>, int> open_groups_;
+};
+
+/// What decides the boundary term's rows on a face.
+struct FaceClass {
+  /// Exactly one of these is set.
+  std::optional<int> period = {};
+  std::optional<int> condition_set = {};
+  /// Empty unless derivatives along the face are needed.
+  Exprs unit_normal = {};
+
+  bool operator==(const FaceClass&) const = default;
+};
+
+/// The index in `LossTerm::row_sets` that holds at these points. Only faces have more than one set.
+int row_set_at(const mesh::CoarseMesh& coarse_mesh, const std::map<int, int>& row_set_of_face,
+               const mesh::MappedPoints& points) {
+  return points.on.is_face() ? row_set_of_face.at(mesh::input_face_of(coarse_mesh, points.on.as_face())) : 0;
 }
 
 } // namespace
 
-Loss::Loss(const forms::Formulation& formulation, int order) : formulation_(formulation) {
-  const problem::LossTable& table = formulation.problem.file.loss;
-  Exprs rows = formulation.problem.residuals();
-  std::transform(rows.begin(), rows.end(), rows.begin(), expanded);
-  terms = {LossTerm{"residual",
-                    table.residual.weight,
-                    table.residual.points,
-                    {with_partials(rows, formulation.dim(), order)}},
-           {"boundary", table.boundary.weight},
-           {"data", table.data_weight, 0, {problem::all_components(formulation.components())}}};
-  samplers_.emplace_back(formulation.coarse_mesh(), mesh::all_coarse_cells(formulation.coarse_mesh()));
-  add_boundary(order);
-  if (!table.data.empty())
-    add_data();
+Loss::Loss(const forms::Formulation& formulation, int sobolev_order) : formulation_(formulation) {
+  PINNCHECK_ASSERT(sobolev_order >= 0 && sobolev_order <= max_sobolev_order, "Sobolev order {}",
+                   sobolev_order);
+  add_residual_term(sobolev_order);
+  add_boundary_term(sobolev_order);
+  add_data_term();
 }
 
-void Loss::add_boundary(int order) {
+void Loss::add_residual_term(int sobolev_order) {
+  const problem::LossWeight& settings = formulation_.problem.file.loss.residual;
+  Exprs rows = formulation_.problem.residuals();
+  std::ranges::transform(rows, rows.begin(), expanded);
+  terms.push_back({.kind = TermKind::residual,
+                   .name = "residual",
+                   .weight = settings.weight,
+                   .points = settings.points,
+                   .row_sets = {with_partials(rows, formulation_.dim(), sobolev_order)}});
   const mesh::CoarseMesh& coarse_mesh = formulation_.coarse_mesh();
-  std::vector<mesh::Subface> sides = mesh::boundary_faces(coarse_mesh);
+  samplers_.try_emplace(TermKind::residual, coarse_mesh, mesh::all_coarse_cells(coarse_mesh));
+}
+
+void Loss::add_boundary_term(int sobolev_order) {
+  const mesh::CoarseMesh& coarse_mesh = formulation_.coarse_mesh();
+  std::vector<mesh::Subface> faces = mesh::boundary_faces(coarse_mesh);
   for (const mesh::Period& period : coarse_mesh.input.periods)
-    for (const mesh::Subcell& box : mesh::all_coarse_cells(coarse_mesh))
-      append(sides, mesh::periodic_faces(coarse_mesh, box, period));
-  // A set is given by its rule, or by its period counted down from -1, and by its normal.
-  std::vector<std::pair<int, Exprs>> kinds;
-  for (const mesh::Subface& side : sides) {
-    std::pair kind{formulation_.boundary.set_of(coarse_mesh, side),
-                   order > 0 ? normal_of(coarse_mesh, side) : Exprs{}};
-    for (int k = 0; k < count(coarse_mesh.input.periods); ++k)
-      kind.first = coarse_mesh.input.periods[k].faces.contains(mesh::input_face_of(coarse_mesh, side))
-                       ? -1 - k
-                       : kind.first;
-    const Exprs rows = kind.first < 0
-                           ? measure::periodic_rows(formulation_)
-                           : forms::measured_rows(formulation_.boundary.condition_sets[kind.first]);
-    if (order + (any_has(rows, uses::normal) ? 1 : 0) > 1 && order > 0 &&
-        mesh::spherical_manifold_of(coarse_mesh, side) == nullptr && !is_flat(coarse_mesh, side))
+    for (const mesh::Subcell& cell : mesh::all_coarse_cells(coarse_mesh))
+      append(faces, mesh::periodic_faces(coarse_mesh, cell, period));
+  const problem::LossWeight& settings = formulation_.problem.file.loss.boundary;
+  LossTerm term{.kind = TermKind::boundary,
+                .name = "boundary",
+                .weight = settings.weight,
+                .points = faces.empty() ? 0 : settings.points};
+
+  // One for each row set.
+  std::vector<FaceClass> classes;
+  for (const mesh::Subface& face : faces) {
+    FaceClass face_class{.period = measure::period_of(coarse_mesh, face)};
+    if (!face_class.period)
+      face_class.condition_set = formulation_.boundary.set_of(coarse_mesh, face);
+    if (sobolev_order > 0)
+      face_class.unit_normal = normal_field(coarse_mesh, face);
+    const Exprs rows =
+        face_class.condition_set
+            ? forms::measured_rows(formulation_.boundary.condition_sets[*face_class.condition_set])
+            : measure::periodic_rows(formulation_);
+    // The surface gradient holds the normal, so the surface Hessian always differentiates it.
+    const bool differentiates_normal =
+        sobolev_order > 1 || (sobolev_order == 1 && any_has(rows, uses::normal));
+    if (differentiates_normal && !has_known_curvature(coarse_mesh, face))
       throw network::UnknownDerivative(
           "derivatives along a curved face need its curvature, which only circles and spheres have");
-    set_of_face_[mesh::input_face_of(coarse_mesh, side)] =
-        static_cast<int>(std::find(kinds.begin(), kinds.end(), kind) - kinds.begin());
-    if (contains(kinds, kind))
-      continue;
-    kinds.push_back(kind);
-    terms[boundary].sets.push_back(with_tangential(rows, kind.second, order));
-  }
-  terms[boundary].points = sides.empty() ? 0 : formulation_.problem.file.loss.boundary.points;
-  samplers_.emplace_back(coarse_mesh, sides);
-}
-
-void Loss::add_data() {
-  const reference::Predictions table = reference::read_predictions(
-      formulation_.problem, formulation_.problem.file.loss.data, io::ValueKind::measured);
-  notes = table.notes;
-  terms[data].points = count(table.places);
-  std::map<std::pair<int, std::vector<int>>, int> open;
-  std::map<int, std::vector<int>> members;
-  for (int k = 0; k < count(table.places); ++k) {
-    const mesh::MappedPoints at = mesh::mapped_point(
-        formulation_.coarse_mesh(), mesh::Subcell{table.places[k].coarse_cell}, table.places[k].unit);
-    place(at, 0, open, data_);
-    members[open.at({0, *at.regions})].push_back(k);
-  }
-  for (const auto& [batch, own] : members) {
-    Table& targets = data_[batch].targets = Table(formulation_.components(), count(own));
-    for (int q = 0; q < count(own); ++q)
-      for (int c = 0; c < targets.rows(); ++c)
-        targets[c][q] = table.values[own[q]][c];
-  }
-}
-
-void Loss::place(const mesh::MappedPoints& at, int set, std::map<std::pair<int, std::vector<int>>, int>& open,
-                 PointGroups& batches) const {
-  const mesh::CoarseMesh& coarse_mesh = formulation_.coarse_mesh();
-  const auto [entry, is_new] = open.try_emplace({set, *at.regions}, 0);
-  if (is_new || batches[entry->second].sites[0].size() == batch_points) {
-    entry->second = count(batches);
-    batches.push_back({set, {mesh::MappedPoints{}}});
-  }
-  std::vector<mesh::MappedPoints>& sites = batches[entry->second].sites;
-  add_point(at, sites[0]);
-  for (const mesh::Period& period : coarse_mesh.input.periods)
-    if (at.on.is_face() && period.faces.contains(mesh::input_face_of(coarse_mesh, at.on.as_face()))) {
-      sites.resize(2);
-      add_point(measure::periodic_copy(coarse_mesh, period, at), sites[1]);
+    const int row_set = static_cast<int>(std::ranges::find(classes, face_class) - classes.begin());
+    row_set_of_face_[mesh::input_face_of(coarse_mesh, face)] = row_set;
+    if (row_set == count(classes)) {
+      classes.push_back(face_class);
+      term.row_sets.push_back(with_surface_derivatives(rows, face_class.unit_normal, sobolev_order));
     }
+  }
+  terms.push_back(term);
+  samplers_.try_emplace(TermKind::boundary, coarse_mesh, faces);
 }
 
-PointGroups Loss::draw(int term, int points, Design design, Random& random) const {
-  if (term == data)
-    return data_;
-  PointGroups batches;
-  std::map<std::pair<int, std::vector<int>>, int> open;
-  samplers_[term].draw(points, design, random, [&](const mesh::MappedPoints& at) {
-    place(at,
-          term == residual
-              ? 0
-              : set_of_face_.at(mesh::input_face_of(formulation_.coarse_mesh(), at.on.as_face())),
-          open, batches);
-  });
-  return batches;
-}
+void Loss::add_data_term() {
+  const problem::LossTable& settings = formulation_.problem.file.loss;
+  const int n_components = formulation_.components();
+  terms.push_back({.kind = TermKind::data,
+                   .name = "data",
+                   .weight = settings.data_weight,
+                   .row_sets = {problem::all_components(n_components)}});
+  if (settings.data.empty())
+    return;
+  const reference::Predictions table =
+      reference::read_predictions(formulation_.problem, settings.data, io::ValueKind::measured);
+  notes = table.notes;
+  terms.back().points = count(table.places);
 
-std::array<PointGroups, 3> Loss::draw(Design design, Random& random) const {
-  std::array<PointGroups, 3> all;
-  for (int term = 0; term < count(terms); ++term)
-    all[term] = draw(term, terms[term].points, design, random);
-  return all;
-}
-
-PointGroup Loss::group_on(int term, const mesh::MappedPoints& at) const {
-  if (term == residual)
-    return {0, {at}};
   const mesh::CoarseMesh& coarse_mesh = formulation_.coarse_mesh();
-  const int face = mesh::input_face_of(coarse_mesh, at.on.as_face());
-  PointGroup batch{set_of_face_.at(face), {at}};
-  for (const mesh::Period& period : coarse_mesh.input.periods)
-    if (period.faces.contains(face))
-      batch.sites.push_back(measure::periodic_copy(coarse_mesh, period, at));
-  return batch;
+  PointGrouper grouper;
+  std::map<int, std::vector<int>> table_rows_of_group;
+  for (int k = 0; k < count(table.places); ++k) {
+    const mesh::Location& location = table.places[k];
+    const mesh::MappedPoints point =
+        mesh::mapped_point(coarse_mesh, mesh::Subcell{location.coarse_cell}, location.unit);
+    table_rows_of_group[grouper.add(coarse_mesh, point, 0)].push_back(k);
+  }
+  data_points_ = std::move(grouper.groups);
+  for (const auto& [group, table_rows] : table_rows_of_group) {
+    Table& targets = data_points_[group].targets;
+    targets = Table(n_components, count(table_rows));
+    for (int q = 0; q < count(table_rows); ++q)
+      for (int c = 0; c < n_components; ++c)
+        targets[c][q] = table.values[table_rows[q]][c];
+  }
+}
+
+PointGroups Loss::draw(TermKind kind, int n_points, Design design, Random& random) const {
+  if (kind == TermKind::data)
+    return data_points_;
+  const mesh::CoarseMesh& coarse_mesh = formulation_.coarse_mesh();
+  PointGrouper grouper;
+  samplers_.at(kind).draw(n_points, design, random, [&](const mesh::MappedPoints& point) {
+    grouper.add(coarse_mesh, point, row_set_at(coarse_mesh, row_set_of_face_, point));
+  });
+  return std::move(grouper.groups);
+}
+
+ByTerm<PointGroups> Loss::draw(Design design, Random& random) const {
+  ByTerm<PointGroups> points;
+  for (const LossTerm& term : terms)
+    points[term.kind] = draw(term.kind, term.points, design, random);
+  return points;
+}
+
+PointGroup Loss::as_group(const mesh::MappedPoints& points) const {
+  return {.row_set = row_set_at(formulation_.coarse_mesh(), row_set_of_face_, points),
+          .points = points,
+          .periodic_copies = periodic_copies_of(formulation_.coarse_mesh(), points)};
 }
 
 TermFormula::TermFormula(const LossTerm& term, const problem::Ansatz& ansatz) {
-  for (const Exprs& rows : term.sets)
+  for (const Exprs& rows : term.row_sets)
     formulas_.emplace_back(ansatz, rows);
 }
 
-Table TermFormula::operator()(const PointGroup& batch) const {
-  Table table = formulas_[batch.set](batch.sites[0]);
-  if (batch.sites.size() > 1)
-    table -= formulas_[batch.set](batch.sites[1]);
-  if (batch.targets.rows() > 0)
-    table -= batch.targets;
-  return table;
+Table TermFormula::operator()(const PointGroup& group) const {
+  const problem::Formula& formula = formulas_.at(group.row_set);
+  Table residuals = formula(group.points);
+  if (group.periodic_copies)
+    residuals -= formula(*group.periodic_copies);
+  if (group.targets.rows() > 0)
+    residuals -= group.targets;
+  return residuals;
 }
 
-std::vector<Table> TermFormula::operator()(const PointGroups& batches) const {
-  std::vector<Table> tables(batches.size());
-  parallel::for_each(count(batches), [&](int k) { tables[k] = (*this)(batches[k]); });
-  return tables;
+std::vector<Table> TermFormula::operator()(const PointGroups& groups) const {
+  std::vector<Table> residuals(groups.size());
+  parallel::for_each(count(groups), [&](int k) { residuals[k] = (*this)(groups[k]); });
+  return residuals;
 }
 
 std::vector<double> squared_lengths(const std::vector<Table>& residuals) {
   std::vector<double> squares;
   for (const Table& table : residuals)
     for (int q = 0; q < table.points(); ++q) {
-      double& sum = squares.emplace_back();
+      double sum = 0;
       for (int row = 0; row < table.rows(); ++row)
         sum += table[row][q] * table[row][q];
+      squares.push_back(sum);
     }
   return squares;
 }
 
-double mean_of(const std::vector<double>& numbers) {
-  return std::accumulate(numbers.begin(), numbers.end(), 0.0) / std::max(1, count(numbers));
-}
-
-double variance_of(const std::vector<double>& numbers) {
-  const double mean = mean_of(numbers);
-  double sum = 0;
-  for (const double number : numbers)
-    sum += (number - mean) * (number - mean);
-  return sum / std::max(1, count(numbers) - 1);
-}
-
-std::array<double, 3> mean_squares(const Loss& loss, const problem::Ansatz& ansatz,
-                                   const std::array<PointGroups, 3>& points) {
-  std::array<double, 3> means{};
-  for (int t = 0; t < count(means); ++t)
-    means[t] = mean_of(squared_lengths(TermFormula(loss.terms[t], ansatz)(points[t])));
+ByTerm<double> mean_squares(const Loss& loss, const problem::Ansatz& ansatz,
+                            const ByTerm<PointGroups>& points) {
+  ByTerm<double> means;
+  for (const LossTerm& term : loss.terms)
+    means[term.kind] = mean_of(squared_lengths(TermFormula(term, ansatz)(points.at(term.kind))));
   return means;
 }
 
-double weighted_sum(const Loss& loss, const std::array<double, 3>& means) {
+double weighted_sum(const Loss& loss, const ByTerm<double>& means) {
   double sum = 0;
-  for (int t = 0; t < count(means); ++t)
-    sum += loss.terms[t].weight * means[t];
+  for (const LossTerm& term : loss.terms)
+    sum += term.weight * means.at(term.kind);
   return sum;
+}
+
+double fresh_loss(const Loss& loss, const problem::Ansatz& ansatz, unsigned long long seed) {
+  Random random = random_stream(seed, streams::fresh_points);
+  return weighted_sum(loss, mean_squares(loss, ansatz, loss.draw(Design::random, random)));
 }
 
 } // namespace pinncheck::loss

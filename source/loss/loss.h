@@ -3,97 +3,134 @@
 #include "forms/formulation.h"
 #include "loss/sampler.h"
 #include "problem/ansatz.h"
+#include "support/assertions.h"
 
+/// The loss of a physics-informed network, as a problem's [loss] describes it:
+///   loss = sum over the terms t of w_t mean |R_t|^2,
+/// with w_t a weight, R_t a vector of residuals, and the mean taken over the term's collocation points.
 namespace pinncheck::loss {
 
-/// Points of a term that share their rows and their regions.
+/// A loss has one term of each kind, even if it has no points for it.
+enum class TermKind {
+  /// The residuals of the equations, at points in the domain.
+  residual,
+  /// The residuals of the conditions, checks and periods, at points on the boundary.
+  boundary,
+  /// The fields less measured values, at the points of a table.
+  data
+};
+
+/// One value for each of some terms.
+template <class Value>
+using ByTerm = std::map<TermKind, Value>;
+
+struct LossTerm {
+  TermKind kind = TermKind::residual;
+  /// Its key in [loss] and in JSON.
+  std::string name = {};
+  double weight = 1;
+  /// The number of its points. It is zero if the problem has no boundary, or no data.
+  int points = 0;
+  /// The entries of R_t, in terms of the fields. The boundary has several sets, since its parts have
+  /// different conditions. The other terms have one.
+  std::vector<Exprs> row_sets = {};
+
+  /// Whether its points are drawn at random, and not fixed by a table.
+  [[nodiscard]] bool is_sampled() const { return kind != TermKind::data; }
+  /// Whether it adds to the loss at all.
+  [[nodiscard]] bool contributes() const { return weight > 0 && points > 0; }
+};
+
+/// The term of this kind in a list of `LossTerm`, constant or not. It must be there.
+template <class Terms>
+auto& term_of(Terms& terms, TermKind kind) {
+  const auto term = std::ranges::find(terms, kind, &LossTerm::kind);
+  PINNCHECK_ASSERT(term != terms.end(), "the loss has no term of kind {}", static_cast<int>(kind));
+  return *term;
+}
+
+/// Points of one term that have the same rows and lie in the same regions, and so are evaluated together.
 struct PointGroup {
-  /// Which of the term's sets of rows holds here.
-  int set = 0;
-  /// The points. On a period their copies follow, and the residual is the difference.
-  std::vector<mesh::MappedPoints> sites = {};
-  /// Values that the rows should have; none for zero.
+  /// An index into `LossTerm::row_sets`.
+  int row_set = 0;
+  /// Drawn points come from many cells, so they hold only what expressions read: no grid, mapping or JxW.
+  mesh::MappedPoints points = {};
+  /// On a periodic face: the copies of the points. The residual is the rows at the points less those here.
+  std::optional<mesh::MappedPoints> periodic_copies = {};
+  /// Of the data term: the values that the rows should have, as [row][point]. Otherwise it has no rows.
   Table targets = {};
 };
 
+/// The points of one term. They refer to the problem's mesh, which must outlive them.
 using PointGroups = std::vector<PointGroup>;
 
-/// Its part of the loss is its weight times the mean, over its points, of the summed squares of the rows.
-struct LossTerm {
-  std::string name;
-  double weight = 1;
-  /// Zero if the problem has no such points.
-  int points = 0;
-  std::vector<Exprs> sets = {};
-};
-
-/// A PINN's loss, as the problem's [loss] describes it.
+/// The terms of a loss, and the means to draw their points. The formulation must outlive it.
 class Loss {
 public:
-  /// The places of the terms.
-  static constexpr int residual = 0;
-  static constexpr int boundary = 1;
-  static constexpr int data = 2;
+  static constexpr int max_sobolev_order = 2;
 
-  /// A Sobolev `order` above 0 adds the residuals' derivatives up to it, on the boundary the tangential ones.
-  /// Throws UnknownDerivative where those are not known.
-  explicit Loss(const forms::Formulation& formulation, int order = 0);
+  /// A Sobolev order above 0 adds the residuals' derivatives up to that order to the rows; on the boundary,
+  /// those along it. Throws UnknownDerivative if they need the curvature of a face that is no circle or
+  /// sphere, and an InputError if the table of data is faulty.
+  explicit Loss(const forms::Formulation& formulation, int sobolev_order = 0);
 
-  std::array<LossTerm, 3> terms;
-  /// How the table of data was read.
+  /// Residual, boundary and data. Points are drawn in this order.
+  std::vector<LossTerm> terms;
+  /// Sentences for the user on how the table of data was read.
   std::vector<std::string> notes;
 
-  /// New points of one term. Those of the data are always the same.
-  [[nodiscard]] PointGroups draw(int term, int points, Design design, Random& random) const;
+  /// New points for one term. A term that is not sampled always gets those of its table, whatever is asked.
+  [[nodiscard]] PointGroups draw(TermKind kind, int n_points, Design design, Random& random) const;
 
-  /// For each term, as many as it has.
-  [[nodiscard]] std::array<PointGroups, 3> draw(Design design, Random& random) const;
+  /// New points for every term, as many as it has.
+  [[nodiscard]] ByTerm<PointGroups> draw(Design design, Random& random) const;
 
-  /// Where the points of the residual or of the boundary term lie.
-  [[nodiscard]] const mesh::CellsOrFaces& patches(int term) const { return samplers_[term].patches(); }
+  /// The coarse cells or faces that the points of a sampled term are drawn from.
+  [[nodiscard]] const mesh::CellsOrFaces& support(TermKind kind) const {
+    return samplers_.at(kind).support();
+  }
 
-  /// The points of `at`, which lies within one of those patches.
-  [[nodiscard]] PointGroup group_on(int term, const mesh::MappedPoints& at) const;
+  /// Mapped points within the support of a sampled term, as a group. Use it to integrate the term.
+  [[nodiscard]] PointGroup as_group(const mesh::MappedPoints& points) const;
 
 private:
-  void add_boundary(int order);
-  void add_data();
-  void place(const mesh::MappedPoints& at, int set, std::map<std::pair<int, std::vector<int>>, int>& open,
-             PointGroups& batches) const;
+  void add_residual_term(int sobolev_order);
+  void add_boundary_term(int sobolev_order);
+  void add_data_term();
 
   const forms::Formulation& formulation_;
-  std::vector<Sampler> samplers_;
-  std::map<int, int> set_of_face_;
-  PointGroups data_;
+  ByTerm<Sampler> samplers_;
+  /// For each face of the input mesh in the boundary term's support: its index in `row_sets`.
+  std::map<int, int> row_set_of_face_;
+  PointGroups data_points_;
 };
 
-/// The residuals of one term, for one ansatz.
+/// The residuals R_t of one term, compiled for one ansatz. They do not hold the weight.
 class TermFormula {
 public:
   TermFormula(const LossTerm& term, const problem::Ansatz& ansatz);
 
-  Table operator()(const PointGroup& batch) const;
+  /// As [row][point].
+  Table operator()(const PointGroup& group) const;
 
-  /// One table for each batch. Runs on all threads.
-  std::vector<Table> operator()(const PointGroups& batches) const;
+  /// One table for each group. It runs on all threads.
+  std::vector<Table> operator()(const PointGroups& groups) const;
 
 private:
   std::vector<problem::Formula> formulas_;
 };
 
-/// For each point, the summed squares of its rows.
+/// |R_t|^2 at each point, table by table.
 std::vector<double> squared_lengths(const std::vector<Table>& residuals);
 
-/// Zero if there are no numbers.
-double mean_of(const std::vector<double>& numbers);
+/// For each term, mean |R_t|^2 over its points; zero if it has none.
+ByTerm<double> mean_squares(const Loss& loss, const problem::Ansatz& ansatz,
+                            const ByTerm<PointGroups>& points);
 
-/// The unbiased sample variance.
-double variance_of(const std::vector<double>& numbers);
+/// The value of the loss, from `mean_squares`.
+double weighted_sum(const Loss& loss, const ByTerm<double>& means);
 
-/// For each term, the mean square of its residuals, without its weight.
-std::array<double, 3> mean_squares(const Loss& loss, const problem::Ansatz& ansatz,
-                                   const std::array<PointGroups, 3>& points);
-
-double weighted_sum(const Loss& loss, const std::array<double, 3>& means);
+/// The value of the loss on the random points of the seed's `streams::fresh_points`.
+double fresh_loss(const Loss& loss, const problem::Ansatz& ansatz, unsigned long long seed);
 
 } // namespace pinncheck::loss

@@ -6,37 +6,102 @@
 #include "support/containers.h"
 #include "support/errors.h"
 #include "support/parallel.h"
+
 #include <boost/random/sobol.hpp>
+
 #include <numeric>
+
+// Random points come from rejection sampling. Cell k is chosen with a probability in proportion to a bound
+// B_k on its Jacobian J, a point is drawn uniformly in its unit coordinates, and that is kept with the
+// probability J / B_k. So kept points are distributed as J, which is uniform in measure. That needs
+// J <= B_k everywhere, which is why B_k is proven and not sampled.
 
 namespace pinncheck::loss {
 namespace {
 
-template <class Item>
-void shuffle(std::vector<Item>& items, Random& random) {
-  for (std::size_t k = items.size(); k > 1; --k)
-    std::swap(items[k - 1], items[random() % k]);
+/// An upper bound on the element of volume or area.
+double jacobian_bound(const enclosure::GeometryEncloser& encloser, const mesh::CellOrFace& on, int dim) {
+  // On a strongly curved face the enclosure can fail, and is tried on its parts. This ends the recursion.
+  constexpr double min_part_size = 0.01;
+  const Interval jacobian = encloser(on).stretch.range();
+  if (jacobian.is_finite() || on.cell.size < min_part_size)
+    return jacobian.upper;
+  double bound = 0;
+  for (const mesh::CellOrFace& child : mesh::children(on, dim))
+    bound = std::max(bound, jacobian_bound(encloser, child, dim));
+  return bound;
 }
 
-/// In the unit box. Sobol's points get a random shift, so that each draw differs.
-std::vector<Point> design_points(int size, int dim, Design design, Random& random) {
-  std::vector<Point> points(size);
-  if (design == Design::sobol) {
-    boost::random::sobol sequence(dim);
-    const Point shift{uniform_number(random), uniform_number(random), uniform_number(random)};
-    for (int k = 0; k < size * dim; ++k)
-      points[k / dim][k % dim] =
-          std::fmod(shift[k % dim] + (k < dim ? 0 : std::ldexp(static_cast<double>(sequence()), -64)), 1.0);
-    return points;
-  }
-  std::vector<int> strata(size);
+/// In the unit cell.
+std::vector<Point> shifted_sobol_points(int n_points, int dim, Random& random) {
+  boost::random::sobol sequence(dim);
+  const Point shift{uniform_number(random), uniform_number(random), uniform_number(random)};
+  std::vector<Point> points(n_points);
+  for (int k = 0; k < n_points; ++k)
+    for (int axis = 0; axis < dim; ++axis) {
+      // Boost's sequence gives 64 bits, and leaves out the first point, which is the origin.
+      const double unshifted = k == 0 ? 0 : std::ldexp(static_cast<double>(sequence()), -64);
+      points[k][axis] = std::fmod(shift[axis] + unshifted, 1.0);
+    }
+  return points;
+}
+
+/// In the unit cell.
+std::vector<Point> latin_hypercube(int n_points, int dim, Random& random) {
+  std::vector<Point> points(n_points);
+  std::vector<int> strata(n_points);
   std::iota(strata.begin(), strata.end(), 0);
   for (int axis = 0; axis < dim; ++axis) {
-    shuffle(strata, random);
-    for (int k = 0; k < size; ++k)
-      points[k][axis] = (strata[k] + uniform_number(random)) / size;
+    // Fisher and Yates's shuffle. The result of std::shuffle differs between standard libraries.
+    for (std::size_t k = strata.size(); k > 1; --k)
+      std::swap(strata[k - 1], strata[random() % k]);
+    for (int k = 0; k < n_points; ++k)
+      points[k][axis] = (strata[k] + uniform_number(random)) / n_points;
   }
   return points;
+}
+
+/// The bounding box of the nodes, and of a few points on each curved face, which may reach beyond them.
+problem::IntervalPoint bounding_box_of(const mesh::CoarseMesh& coarse_mesh) {
+  std::vector<Point> points = coarse_mesh.input.nodes;
+  for (const mesh::Subface& face : mesh::boundary_faces(coarse_mesh))
+    if (coarse_mesh.cells[face.cell.coarse_cell].mapping.degree > 1)
+      append(points, mesh::mapped_quadrature(coarse_mesh, face, uniform(5)).x);
+  return problem::bounding_box(points);
+}
+
+/// The first `n_points` that fall into the domain, of a Latin or Sobol design on its bounding box. The design
+/// is drawn again, larger, until there are enough.
+std::vector<mesh::Location> design_in_domain(const mesh::CoarseMesh& coarse_mesh, int n_points, Design design,
+                                             Random& random) {
+  // It gives up on a domain that fills less than about a thousandth of its bounding box, to limit the time.
+  const double max_size = 1e3 * n_points + 1e5;
+  // The next design aims at slightly more points than are needed, so that it is usually the last. But few
+  // hits say little of the domain's volume, so the growth is limited.
+  const double target = 1.01 * n_points + 2;
+  constexpr double max_growth = 10;
+
+  const int dim = coarse_mesh.dim();
+  const problem::IntervalPoint bounds = bounding_box_of(coarse_mesh);
+  const auto unit_design = design == Design::sobol ? shifted_sobol_points : latin_hypercube;
+  double size = n_points;
+  while (size < max_size) {
+    std::vector<Point> points = unit_design(static_cast<int>(size), dim, random);
+    for (Point& x : points)
+      for (int axis = 0; axis < dim; ++axis)
+        x[axis] = std::lerp(bounds[axis].lower, bounds[axis].upper, x[axis]);
+    std::vector<mesh::Location> inside;
+    for (const std::optional<mesh::Location>& location : mesh::locate(coarse_mesh, points))
+      if (location)
+        inside.push_back(*location);
+    if (count(inside) >= n_points) {
+      inside.resize(n_points);
+      return inside;
+    }
+    size = std::ceil(size * std::min(max_growth, target / count(inside)));
+  }
+  throw ComputationError(
+      "the domain fills too little of its bounding box for this design. Use random points.");
 }
 
 } // namespace
@@ -46,76 +111,57 @@ const std::vector<std::string>& design_names() {
   return names;
 }
 
+const std::string& name_of(Design design) {
+  return design_names().at(static_cast<int>(design));
+}
+
 Random random_stream(unsigned long long seed, int stream) {
   std::seed_seq words{static_cast<unsigned>(seed), static_cast<unsigned>(seed >> 32U),
                       static_cast<unsigned>(stream)};
   return Random(words);
 }
 
-Sampler::Sampler(const mesh::CoarseMesh& coarse_mesh, mesh::CellsOrFaces patches)
-    : coarse_mesh_(coarse_mesh), patches_(std::move(patches)), ceilings_(patches_.size()) {
-  const enclosure::GeometryEncloser encloser(coarse_mesh, 3);
-  const std::function<double(const mesh::CellOrFace&)> ceiling = [&](const mesh::CellOrFace& patch) {
-    const Interval stretch = encloser(patch).stretch.range();
-    double most = 0;
-    if (stretch.is_finite() || patch.cell.size < 0.01)
-      return stretch.upper;
-    for (const mesh::CellOrFace& part : mesh::children(patch, coarse_mesh.dim()))
-      most = std::max(most, ceiling(part));
-    return most;
-  };
-  parallel::for_each(count(patches_), [&](int k) { ceilings_[k] = ceiling(patches_[k]); });
-  std::partial_sum(ceilings_.begin(), ceilings_.end(), std::back_inserter(sums_));
+Sampler::Sampler(const mesh::CoarseMesh& coarse_mesh, mesh::CellsOrFaces support)
+    : coarse_mesh_(coarse_mesh), support_(std::move(support)), jacobian_bounds_(support_.size()) {
+  // A low order is cheap, and a loose bound only means more rejected points.
+  constexpr int taylor_order = 3;
+  const enclosure::GeometryEncloser encloser(coarse_mesh, taylor_order);
+  parallel::for_each(count(support_), [&](int k) {
+    jacobian_bounds_[k] = jacobian_bound(encloser, support_[k], coarse_mesh.dim());
+  });
+  std::partial_sum(jacobian_bounds_.begin(), jacobian_bounds_.end(), std::back_inserter(cumulative_bounds_));
 }
 
-std::optional<mesh::MappedPoints> Sampler::propose(double place, Random& random) const {
-  const auto k = std::lower_bound(sums_.begin(), sums_.end(), place * sums_.back()) - sums_.begin();
-  const mesh::CellOrFace& patch = patches_[k];
-  Point unit;
+std::optional<mesh::MappedPoints> Sampler::propose(double choice, Random& random) const {
+  const auto k = std::ranges::lower_bound(cumulative_bounds_, choice * cumulative_bounds_.back()) -
+                 cumulative_bounds_.begin();
+  const mesh::CellOrFace& on = support_[k];
+  Point unit_point;
   for (int axis = 0; axis < coarse_mesh_.dim(); ++axis)
-    unit[axis] = patch.is_normal_to(axis) ? patch.face->coordinate() : uniform_number(random);
-  mesh::MappedPoints at = mesh::mapped_point(coarse_mesh_, patch, unit);
-  return uniform_number(random) * ceilings_[k] < at.JxW[0] ? std::optional(std::move(at)) : std::nullopt;
+    unit_point[axis] = on.is_normal_to(axis) ? on.face->coordinate() : uniform_number(random);
+  // On a whole coarse cell or face, the JxW of a single point is the Jacobian itself.
+  mesh::MappedPoints point = mesh::mapped_point(coarse_mesh_, on, unit_point);
+  if (uniform_number(random) * jacobian_bounds_[k] < point.JxW[0])
+    return point;
+  return std::nullopt;
 }
 
-void Sampler::fill_box(int points, Design design, Random& random,
-                       const std::function<void(const mesh::MappedPoints&)>& take) const {
-  problem::IntervalPoint box = problem::bounding_box(coarse_mesh_.input.nodes);
-  for (const mesh::Subface& side : mesh::boundary_faces(coarse_mesh_))
-    for (const Point& x : coarse_mesh_.cells[side.cell.coarse_cell].mapping.degree > 1
-                              ? mesh::mapped_quadrature(coarse_mesh_, side, uniform(5)).x
-                              : std::vector<Point>{})
-      box = {hull(box[0], x[0]), hull(box[1], x[1]), hull(box[2], x[2])};
-  for (double size = points; size < 1e3 * points + 1e5;) {
-    std::vector<Point> all = design_points(static_cast<int>(size), coarse_mesh_.dim(), design, random);
-    for (Point& x : all)
-      for (int axis = 0; axis < coarse_mesh_.dim(); ++axis)
-        x[axis] = std::lerp(box[axis].lower, box[axis].upper, x[axis]);
-    std::vector<std::optional<mesh::Location>> places = mesh::locate(coarse_mesh_, all);
-    std::erase(places, std::nullopt);
-    if (count(places) >= points) {
-      for (int k = 0; k < points; ++k)
-        take(mesh::mapped_point(coarse_mesh_, mesh::Subcell{places[k].value().coarse_cell},
-                                places[k].value().unit));
-      return;
-    }
-    size = std::ceil(size * std::min(10.0, (1.01 * points + 2) / count(places)));
-  }
-  throw ComputationError(
-      "the domain fills too little of the box round it for this design. Use random points.");
-}
-
-void Sampler::draw(int points, Design design, Random& random,
-                   const std::function<void(const mesh::MappedPoints&)>& take) const {
-  if (patches_.empty())
+void Sampler::draw(int n_points, Design design, Random& random, const PointConsumer& consume) const {
+  if (support_.empty())
     return;
-  if (design != Design::random && !patches_[0].is_face())
-    return fill_box(points, design, random, take);
-  for (int k = 0; k < points;) {
-    const double place = uniform_number(random);
-    if (const auto at = propose(design == Design::random ? place : (k + place) / points, random)) {
-      take(*at);
-      ++k;
+  if (design != Design::random && !support_[0].is_face()) {
+    for (const mesh::Location& location : design_in_domain(coarse_mesh_, n_points, design, random))
+      consume(mesh::mapped_point(coarse_mesh_, mesh::Subcell{location.coarse_cell}, location.unit));
+    return;
+  }
+  int n_accepted = 0;
+  while (n_accepted < n_points) {
+    double choice = uniform_number(random);
+    if (design != Design::random)
+      choice = (n_accepted + choice) / n_points;
+    if (const std::optional<mesh::MappedPoints> point = propose(choice, random)) {
+      consume(*point);
+      ++n_accepted;
     }
   }
 }

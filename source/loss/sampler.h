@@ -1,50 +1,74 @@
 #pragma once
 
 #include "mesh/mapped_points.h"
+
 #include <functional>
 #include <optional>
 #include <random>
 
+/// Draws collocation points in the domain or on its boundary. No distribution of the standard library is
+/// used, since those differ between implementations: a seed gives the same points everywhere.
 namespace pinncheck::loss {
 
-enum class Design { random, latin, sobol };
+/// How points are spread. Only `random` gives independent points, as the probabilistic bounds need.
+enum class Design {
+  random,
+  /// A Latin hypercube: along each axis, one point in each of as many equal strata.
+  latin,
+  /// Sobol's sequence, with a random shift so that each draw differs.
+  sobol
+};
 
-/// "random", "latin" and "sobol".
+/// In the order of `Design`: "random", "latin" and "sobol".
 const std::vector<std::string>& design_names();
+const std::string& name_of(Design design);
 
 using Random = std::mt19937_64;
 
-/// One of many independent streams of a seed.
+/// The streams that a seed is split into, so that a change in one use leaves the others' numbers alone.
+namespace streams {
+constexpr int initial_weights = 0;
+constexpr int training_points = 1;
+/// Points that the network was not trained on.
+constexpr int fresh_points = 2;
+/// This and all above it serve repeated draws, which run in parallel.
+constexpr int first_repeated_draw = 100;
+} // namespace streams
+
+/// One of many independent generators that belong to a seed.
 Random random_stream(unsigned long long seed, int stream);
 
-/// In [0, 1), and the same with every standard library.
+/// Uniform in [0, 1): the highest 53 bits of one draw, which fill a double.
 inline double uniform_number(Random& random) {
   return static_cast<double>(random() >> 11U) * 0x1p-53;
 }
 
-/// Draws points on the whole domain, or on some sides.
+/// Draws points on the whole domain, or on some of its faces. The coarse mesh must outlive it.
 class Sampler {
 public:
-  Sampler(const mesh::CoarseMesh& coarse_mesh, mesh::CellsOrFaces patches);
+  using PointConsumer = std::function<void(const mesh::MappedPoints&)>;
 
-  /// Calls `take` with each point. Random ones are independent and uniform in measure. The other designs fill
-  /// the box round the domain and keep what falls inside, and on sides they stratify the choice of the side.
-  void draw(int points, Design design, Random& random,
-            const std::function<void(const mesh::MappedPoints&)>& take) const;
+  /// `support` is either all coarse cells, or some whole faces of them.
+  Sampler(const mesh::CoarseMesh& coarse_mesh, mesh::CellsOrFaces support);
 
-  [[nodiscard]] const mesh::CellsOrFaces& patches() const { return patches_; }
+  /// Calls `consume` with each point, one at a time, or never if the support is empty. Random points are
+  /// independent and uniform in measure. The other designs fill the domain's bounding box, and keep what
+  /// falls inside; they throw a ComputationError if that is too little. On faces they only stratify the
+  /// choice of the face.
+  void draw(int n_points, Design design, Random& random, const PointConsumer& consume) const;
+
+  [[nodiscard]] const mesh::CellsOrFaces& support() const { return support_; }
 
 private:
-  /// Nothing if the point is rejected. `place`, in [0, 1), chooses the patch.
-  [[nodiscard]] std::optional<mesh::MappedPoints> propose(double place, Random& random) const;
-  void fill_box(int points, Design design, Random& random,
-                const std::function<void(const mesh::MappedPoints&)>& take) const;
+  /// One trial of rejection sampling; empty if it is rejected. `choice`, in [0, 1), chooses the cell or face.
+  [[nodiscard]] std::optional<mesh::MappedPoints> propose(double choice, Random& random) const;
 
   const mesh::CoarseMesh& coarse_mesh_;
-  mesh::CellsOrFaces patches_;
-  /// For each patch: a proven bound on its element of measure, and the sum of those up to it.
-  std::vector<double> ceilings_;
-  std::vector<double> sums_;
+  mesh::CellsOrFaces support_;
+  /// For each cell or face: a proven upper bound on its element of volume or area, and the sum of the bounds
+  /// up to it.
+  std::vector<double> jacobian_bounds_;
+  std::vector<double> cumulative_bounds_;
 };
 
 } // namespace pinncheck::loss

@@ -5,58 +5,87 @@
 namespace pinncheck::loss_analysis {
 namespace {
 
-std::string on_the_loss(const Stability& found) {
-  const auto part = [&](int t) { return found.terms[t].weight * found.means[t]; };
-  const int largest = std::max({loss::Loss::residual, loss::Loss::boundary, loss::Loss::data},
-                               [&](int a, int b) { return part(a) < part(b); });
-  const double total = found.sobolev_losses[0].value_or(0);
-  return total == 0
-             ? "The loss is zero on these points."
-             : fmt::format("The {} term makes up {:.0f}% of the loss on fresh points. If your training loss "
-                           "was far below {:.1e}, the network fits its own points only: train on more.",
-                           found.terms[largest].name, 100 * part(largest) / total, total);
+using Advice = std::optional<std::string>;
+
+Advice on_the_largest_term(const Stability& stability) {
+  if (stability.total_loss == 0)
+    return "The loss is zero on these points.";
+  const auto weighted = [&](const loss::LossTerm& term) {
+    return term.weight * stability.mean_squares.at(term.kind);
+  };
+  const loss::LossTerm& largest = *std::ranges::max_element(stability.terms, {}, weighted);
+  return fmt::format(
+      "The {} term makes up {:.0f}% of the loss on fresh points. If your training loss was far "
+      "below {:.1e}, the network fits its own points only: train on more.",
+      largest.name, 100 * weighted(largest) / stability.total_loss, stability.total_loss);
 }
 
-/// `share` is that of the misfit on the boundary in `whole`.
-std::string on_the_source(double share, const std::string& whole) {
-  return fmt::format("The misfit on the boundary accounts for {:.0f}% of {}. {}", 100 * std::min(share, 1.0),
-                     whole,
-                     share > 0.5 ? "Raise its weight, or build the boundary values into [network] outputs."
-                                 : "The rest comes from the residuals: raise their weight, or train longer, "
-                                   "with a second-order optimiser or a larger network.");
+/// `fraction` is the part of `whole` that comes from the boundary.
+std::string on_the_boundary(double fraction, const std::string& whole) {
+  const bool dominates = fraction > 0.5;
+  return fmt::format("The misfit on the boundary accounts for {:.0f}% of {}. {}",
+                     100 * std::min(fraction, 1.0), whole,
+                     dominates ? "Raise its weight, or build the boundary values into [network] outputs."
+                               : "The rest comes from the residuals: raise their weight, or train longer, "
+                                 "with a second-order optimiser or a larger network.");
+}
+
+/// What the loss cannot see comes first, since no weight mends that.
+Advice on_the_source_of_the_error(const Stability& stability) {
+  const reference::Verification& verification = stability.verification.verifications[0];
+  if (!verification.residuals.interfaces.empty())
+    return "The loss does not see the jump in flux at an interface. Add that jump to it, or the error can "
+           "stay "
+           "large while the loss falls.";
+  if (verification.ansatz.has_branches())
+    return "The network has branches, and the loss sees no jump or kink between them. Use smooth activations "
+           "and transforms.";
+  const double error = stability.chain_error.value_or(0);
+  if (stability.chain && error > 0)
+    return on_the_boundary(stability.chain->lifting / error, "the error in " + stability.chain->norm);
+  if (const std::optional<UniformBound>& bound = stability.uniform_bound)
+    return on_the_boundary(bound->from_boundary / bound->value(), "the uniform bound");
+  return std::nullopt;
+}
+
+Advice on_peaks(const Stability& stability) {
+  // A smaller loss has residuals below 1e-10, whose peaks are taken for rounding.
+  constexpr double negligible_loss = 1e-20;
+  const double deviation = std::min(stability.concentration.mcdiarmid, stability.concentration.bernstein);
+  const double ratio = deviation / stability.total_loss;
+  if (!(std::isfinite(ratio) && ratio > 1 && stability.total_loss > negligible_loss))
+    return std::nullopt;
+  return fmt::format(
+      "The bound on the loss's deviation is {:.2g} times the loss: the residual has peaks that "
+      "few points see. Add points where it is largest.",
+      ratio);
+}
+
+Advice on_sobol_points(const Stability& stability) {
+  // Well above what chance does to a measured spread, and worth four times the random points.
+  constexpr double notable_gain = 2;
+  const std::vector<Spread>& sobol_spreads = stability.spreads.at(loss::Design::sobol);
+  const std::optional<double> sobol = sobol_spreads.back().deviation;
+  const std::optional<double> random =
+      stability.spreads.at(loss::Design::random).at(sobol_spreads.size() - 1).deviation;
+  if (!sobol || !random)
+    return std::nullopt;
+  const double gain = *random / *sobol;
+  if (!(gain > notable_gain && std::isfinite(gain)))
+    return std::nullopt;
+  return fmt::format(
+      "Sobol points made the loss {:.2g} times steadier than random ones, though no bound covers them.",
+      gain);
 }
 
 } // namespace
 
-std::vector<std::string> advice_from(const Stability& found) {
-  std::vector<std::string> advice{on_the_loss(found)};
-  const reference::Verification& verdict = found.verification.verifications[0];
-  if (!verdict.residuals.interfaces.empty())
-    advice.emplace_back("The loss does not see the jump in flux at an interface. Add that jump to it, or the "
-                        "error can stay large while the loss falls.");
-  else if (verdict.ansatz.has_branches())
-    advice.emplace_back("The network has branches, and the loss sees no jump or kink between them. Use "
-                        "smooth activations and transforms.");
-  else if (found.chain && found.errors.at("chain") > 0)
-    advice.push_back(on_the_source(found.chain->lifting / found.errors.at("chain").value_or(1),
-                                   "the error in " + found.chain->norm));
-  else if (found.uniform)
-    advice.push_back(
-        on_the_source(found.uniform->from_boundary / found.uniform->value(), "the uniform bound"));
-  const Concentration& bounds = found.concentration;
-  const double loss = found.sobolev_losses[0].value_or(0);
-  if (const double deviation = std::min(bounds.mcdiarmid, bounds.bernstein);
-      std::isfinite(deviation / loss) && deviation > loss && loss > 1e-20)
-    advice.push_back(fmt::format("The bound on the loss's deviation is {:.2g} times the loss: the residual "
-                                 "has peaks that few points see. Add points where it is largest.",
-                                 deviation / loss));
-  const std::vector<Spread>& sobol = found.spreads[static_cast<int>(loss::Design::sobol)];
-  if (const double gain = found.spreads[0][sobol.size() - 1].deviation / sobol.back().deviation;
-      gain > 2 && std::isfinite(gain))
-    advice.push_back(fmt::format(
-        "Sobol points made the loss {:.2g} times steadier than random ones, though no bound covers them.",
-        gain));
-  return advice;
+std::vector<std::string> advice_from(const Stability& stability) {
+  std::vector<std::string> sentences;
+  for (const auto topic : {on_the_largest_term, on_the_source_of_the_error, on_peaks, on_sobol_points})
+    if (const Advice advice = topic(stability))
+      sentences.push_back(*advice);
+  return sentences;
 }
 
 } // namespace pinncheck::loss_analysis

@@ -2,27 +2,33 @@
 
 #include "loss/loss.h"
 
+/// Probabilistic bounds on how far the loss on random points lies from its expectation. They hold for points
+/// that are independent, uniform in measure, and drawn after the network is fixed; so not for those that it
+/// was trained on. Terms that are not sampled add no deviation.
 namespace pinncheck::loss_analysis {
 
-/// Each deviation bounds |loss - its expectation| but with probability `failure`, for independent points that
-/// are uniform in measure and drawn after the network is fixed. It is infinite without a supremum.
+/// Each deviation bounds |loss - its expectation| except with the probability of failure. That holds for each
+/// alone, and not for the smallest of them. It is not finite if a term that counts has no finite supremum.
 struct Concentration {
-  /// Proven, for the residual and the boundary term.
-  std::array<double, 2> suprema = {};
+  /// For each sampled term: the proven bound on |R_t| that was used.
+  loss::ByTerm<double> suprema = {};
   double mcdiarmid = 0;
+  /// For the residual term alone.
   double mcdiarmid_residual = 0;
-  double published = 0;
+  double mcdiarmid_as_published = 0;
   double bernstein = 0;
-  /// Of those two terms, for the deviation to be within the tolerance.
-  std::array<double, 2> points_needed = {};
+  /// For each sampled term: the points with which `mcdiarmid` would be within the tolerance.
+  loss::ByTerm<double> points_needed = {};
 };
 
-/// `squares` are those of the two terms' residuals at such points.
-Concentration concentrate(const loss::Loss& loss, const std::array<double, 2>& suprema,
-                          const std::array<std::vector<double>, 2>& squares, double tolerance,
-                          double failure);
+/// For each sampled term, `suprema` holds a proven bound on |R_t|, and `squares` holds |R_t|^2 at as many
+/// random points as the term has.
+Concentration concentration_bounds(const loss::Loss& loss, const loss::ByTerm<double>& suprema,
+                                   const loss::ByTerm<std::vector<double>>& squares, double tolerance,
+                                   double failure);
 
-/// The expectation of numbers in [0, range] is at most this, but with probability `failure`.
-double mean_ceiling(const std::vector<double>& numbers, double range, double failure);
+/// An upper bound on the expectation of a random number in [0, range], from two or more independent values of
+/// it. It fails with a probability of at most `failure`.
+double expectation_bound(const std::vector<double>& values, double range, double failure);
 
 } // namespace pinncheck::loss_analysis

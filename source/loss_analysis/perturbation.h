@@ -2,49 +2,61 @@
 
 #include "loss/loss.h"
 
+/// How the loss moves, on fixed points, when delta times a function is added to the network's fields. No
+/// constant bounds that for all functions: under u'', sin(k pi x) grows by (k pi)^2. So each result is for
+/// one named *shape*. The bounds and their symbols are those of inequalities.h.
 namespace pinncheck::loss_analysis {
 
-/// What the loss does when `delta` times a shape is added to the network, on fixed points.
+struct PerturbationShape {
+  /// What to call it in a report.
+  std::string name;
+  /// One function of position for each component. The maximum of their Euclidean length is 1, as estimated.
+  Exprs entries;
+};
+
+/// Collective. Scales `entries` to a shape. A single entry stands for every component. Throws an InputError
+/// if they are zero or unbounded.
+PerturbationShape normalized_shape(const problem::Problem& problem, const std::string& name, Exprs entries);
+
+/// Collective. The product of sines with this many half waves along each axis of the domain's bounding box.
+PerturbationShape sine_shape(const problem::Problem& problem, int half_waves);
+
+/// The change of the loss at one amplitude, beside its bounds.
 struct Response {
   double delta = 0;
-  /// Measured.
+  /// The absolute value of the change, as measured.
   double change = 0;
-  /// S and Q of the bound, and for each term the largest change of a residual over delta.
+  /// S, Q and C_t, measured at this amplitude. C_t is zero for a term with no points.
   double s = 0;
   double q = 0;
-  std::array<double, 3> c = {};
-  /// The bound's parts from the equations and from the conditions and data, and a bound on the whole from
-  /// root mean squares.
+  loss::ByTerm<double> c = {};
+  /// The parts of 2 delta S + delta^2 Q from the residual term, and from all others.
   double physics_bound = 0;
   double data_bound = 0;
+  /// The second bound on the whole change, from root mean squares.
   double rms_bound = 0;
 
   [[nodiscard]] double bound() const { return physics_bound + data_bound; }
 };
 
-/// One entry for each component. Its largest length is 1.
-struct PerturbationShape {
-  std::string name;
-  Exprs entries;
-};
+/// `delta` must be positive. The figures are not finite if a residual is not, before or after the change.
+Response response_to(const loss::Loss& loss, const loss::ByTerm<loss::PointGroups>& points,
+                     const problem::Ansatz& ansatz, const PerturbationShape& shape, double delta);
 
-/// Collective. A single entry stands for every component. Throws an InputError if it is zero or unbounded.
-PerturbationShape normalized_shape(const problem::Problem& problem, const std::string& name, Exprs entries);
-
-/// Collective. The product of sines with this many half waves across the box round the domain.
-PerturbationShape sine_shape(const problem::Problem& problem, int half_waves);
-
-Response respond(const loss::Loss& loss, const std::array<loss::PointGroups, 3>& points,
-                 const problem::Ansatz& ansatz, const PerturbationShape& shape, double delta);
-
+/// All that is found for one shape.
 struct Perturbation {
-  std::string shape;
-  /// At an amplitude whose bound is within the tolerance: the largest, for a linear problem.
-  Response admissible;
-  std::vector<Response> responses;
+  std::string shape_name;
+  /// At an amplitude whose bound is within the tolerance. For a linear problem it is the largest. Its `delta`
+  /// is infinite if the loss does not see the shape.
+  Response admissible = {};
+  /// At amplitudes from 1e-5 to 0.1, but for those at which the loss is not finite.
+  std::vector<Response> responses = {};
 };
 
-Perturbation perturb(const loss::Loss& loss, const std::array<loss::PointGroups, 3>& points,
-                     const problem::Ansatz& ansatz, const PerturbationShape& shape, double tolerance);
+/// `tolerance` is the change of the loss that is allowed. Throws a ComputationError if the loss is not finite
+/// at any amplitude.
+Perturbation analyze_perturbation(const loss::Loss& loss, const loss::ByTerm<loss::PointGroups>& points,
+                                  const problem::Ansatz& ansatz, const PerturbationShape& shape,
+                                  double tolerance);
 
 } // namespace pinncheck::loss_analysis

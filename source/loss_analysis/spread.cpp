@@ -1,5 +1,6 @@
 #include "loss_analysis/spread.h"
 
+#include "loss/statistics.h"
 #include "measure/integrate.h"
 #include "support/containers.h"
 #include "support/parallel.h"
@@ -7,97 +8,109 @@
 namespace pinncheck::loss_analysis {
 namespace {
 
-/// Relative. The spread is printed with two digits.
-constexpr double quadrature_tolerance = 2e-3;
-/// A variance whose estimated error is a larger part of it gives no figure. Its root has half that error.
-constexpr double largest_error = 0.1;
-/// A squared residual that varies by less than this part of its mean is constant but for rounding.
-constexpr double rounding = 1e-10;
-
-/// Those of one term, when the residual term has `points`.
-int points_of(const loss::Loss& loss, int term, int points) {
-  return std::max(
-      2, static_cast<int>(1.0 * loss.terms[term].points * points / loss.terms[loss::Loss::residual].points));
-}
-
-bool counts(const loss::LossTerm& term) {
-  return term.weight > 0 && term.points > 0;
+/// The number of points of `term` when the residual term has `n_points`.
+int scaled_points(const loss::Loss& loss, const loss::LossTerm& term, int n_points) {
+  const int usual_points = loss::term_of(loss.terms, loss::TermKind::residual).points;
+  return std::max(2, static_cast<int>(static_cast<double>(term.points) * n_points / usual_points));
 }
 
 } // namespace
 
-double pointwise_variance(const mesh::CoarseMesh& coarse_mesh, const loss::Loss& loss, int term,
-                          const problem::Ansatz& ansatz, const mesh::CellsOrFaces& patches) {
-  if (!counts(loss.terms[term]))
+std::optional<double> pointwise_variance(const mesh::CoarseMesh& coarse_mesh, const loss::Loss& loss,
+                                         loss::TermKind kind, const problem::Ansatz& ansatz,
+                                         const mesh::CellsOrFaces& partition) {
+  // Relative. The spread is printed with two digits.
+  constexpr double quadrature_tolerance = 2e-3;
+  // A variance whose estimated error is a larger fraction of it gives no figure. Its root has half that
+  // error.
+  constexpr double max_relative_error = 0.1;
+  // A squared residual that varies by less than this fraction of its mean is constant but for rounding.
+  constexpr double rounding = 1e-10;
+
+  const loss::LossTerm& term = loss::term_of(loss.terms, kind);
+  PINNCHECK_ASSERT(term.is_sampled(), "the {} term has fixed points", term.name);
+  if (!term.contributes())
     return 0;
-  const loss::TermFormula formula(loss.terms[term], ansatz);
-  const auto squares_at = [&](const mesh::MappedPoints& at) {
-    return loss::squared_lengths({formula(loss.group_on(term, at))});
+  const loss::TermFormula formula(term, ansatz);
+  const auto squares_at = [&](const mesh::MappedPoints& points) {
+    return loss::squared_lengths({formula(loss.as_group(points))});
   };
-  const int points = coarse_mesh.dim() == 3 ? 4 : 6;
-  std::vector<measure::Piece> pieces = measure::pieces_of(patches, coarse_mesh.dim());
+  std::vector<measure::Piece> pieces = measure::pieces_of(partition, coarse_mesh.dim());
+  const auto integrate = [&](const measure::Integrand& integrand,
+                             const std::vector<double>& absolute_tolerances) {
+    return measure::integrate(coarse_mesh, pieces, integrand,
+                              {.points = measure::usual_gauss_points(coarse_mesh.dim()),
+                               .tolerance = quadrature_tolerance,
+                               .floors = absolute_tolerances});
+  };
 
-  // With q the squared residual: first the mean of q, then that of (q - mean)^2, in which nothing cancels.
-  const auto one_and_square = [&](int, const mesh::MappedPoints& at) {
-    const std::vector<double> squares = squares_at(at);
-    Table rows(2, at.size());
-    std::fill_n(rows[0], at.size(), 1.0);
-    std::copy(squares.begin(), squares.end(), rows[1]);
+  // With X = |R_t|^2: first the mean of X, then that of (X - mean)^2, in which nothing cancels.
+  const auto one_and_square = [&](int, const mesh::MappedPoints& points) {
+    Table rows(2, points.size());
+    std::fill_n(rows[0], points.size(), 1.0);
+    std::ranges::copy(squares_at(points), rows[1]);
     return rows;
   };
-  const std::vector<measure::Integral> first =
-      measure::integrate(coarse_mesh, pieces, one_and_square, {points, quadrature_tolerance, {0.0, 0.0}});
-  if (first[1].diverges)
-    return NAN;
-  const double measure = first[0].value;
-  const double mean = first[1].value / measure;
+  const std::vector<measure::Integral> moments = integrate(one_and_square, {0.0, 0.0});
+  if (moments[1].diverges)
+    return std::nullopt;
+  const double volume = moments[0].value;
+  const double mean = moments[1].value / volume;
 
-  const auto squared_deviation = [&](int, const mesh::MappedPoints& at) {
-    const std::vector<double> squares = squares_at(at);
-    Table rows(1, at.size());
-    for (int q = 0; q < at.size(); ++q)
-      rows[0][q] = std::pow(squares[q] - mean, 2);
+  const auto squared_deviation = [&](int, const mesh::MappedPoints& points) {
+    Table rows(1, points.size());
+    std::ranges::transform(squares_at(points), rows[0],
+                           [&](double square) { return std::pow(square - mean, 2); });
     return rows;
   };
-  const double floor = measure * std::pow(rounding * mean, 2);
-  const measure::Integral second =
-      measure::integrate(coarse_mesh, pieces, squared_deviation, {points, quadrature_tolerance, {floor}})[0];
-  if (second.diverges || second.error > largest_error * second.value + floor)
-    return NAN;
-  return second.value / measure;
+  const double absolute_tolerance = volume * std::pow(rounding * mean, 2);
+  const measure::Integral integral = integrate(squared_deviation, {absolute_tolerance})[0];
+  if (integral.diverges || integral.error > max_relative_error * integral.value + absolute_tolerance)
+    return std::nullopt;
+  return integral.value / volume;
 }
 
-Spread independent_spread(const loss::Loss& loss, const std::array<double, 2>& variances, int points) {
-  // A mean of n independent numbers has 1/n of their variance, and the variances of the terms add up.
+double independent_spread(const loss::Loss& loss, const loss::ByTerm<double>& variances, int n_points) {
+  // A mean of N independent numbers has 1/N of their variance, and the variances of the terms add up.
   double variance = 0;
-  for (const int t : {loss::Loss::residual, loss::Loss::boundary})
-    if (counts(loss.terms[t]))
-      variance += std::pow(loss.terms[t].weight, 2) * variances[t] / points_of(loss, t, points);
-  return {points, std::sqrt(variance)};
+  for (const loss::LossTerm& term : loss.terms)
+    if (term.is_sampled() && term.contributes())
+      variance += std::pow(term.weight, 2) * variances.at(term.kind) / scaled_points(loss, term, n_points);
+  return std::sqrt(variance);
 }
 
-DrawnSpread drawn_spread(const loss::Loss& loss, const problem::Ansatz& ansatz, int points,
-                         loss::Design design, int draws, unsigned long long seed) {
-  std::vector<double> losses(draws);
-  std::array<double, 2> variances{};
-  for (const int t : {loss::Loss::residual, loss::Loss::boundary}) {
-    const loss::LossTerm& term = loss.terms[t];
-    if (!counts(term))
+DrawnSpread drawn_spread(const loss::Loss& loss, const problem::Ansatz& ansatz, int n_points,
+                         loss::Design design, int n_draws, unsigned long long seed) {
+  // Each number of points has a seed, and each draw of each sampled term a stream of that. The stride is
+  // arbitrary, but large, so that nearby seeds of the user have no draws in common.
+  constexpr unsigned long long seed_stride = 1000003;
+  const unsigned long long size_seed = seed + seed_stride * n_points;
+  std::vector<loss::LossTerm> sampled_terms;
+  std::ranges::copy_if(loss.terms, std::back_inserter(sampled_terms), &loss::LossTerm::is_sampled);
+
+  std::vector<double> losses(n_draws);
+  loss::ByTerm<double> variances;
+  for (int t = 0; t < count(sampled_terms); ++t) {
+    const loss::LossTerm& term = sampled_terms[t];
+    if (!term.contributes())
       continue;
     const loss::TermFormula formula(term, ansatz);
-    std::vector<std::vector<double>> squares(draws);
-    parallel::for_each(draws, [&](int draw) {
-      loss::Random random = loss::random_stream(seed + 1000003ULL * points, 100 + 2 * draw + t);
-      squares[draw] =
-          loss::squared_lengths(formula(loss.draw(t, points_of(loss, t, points), design, random)));
+    std::vector<std::vector<double>> squares(n_draws);
+    parallel::for_each(n_draws, [&](int draw) {
+      const int stream = loss::streams::first_repeated_draw + count(sampled_terms) * draw + t;
+      loss::Random random = loss::random_stream(size_seed, stream);
+      const loss::PointGroups points =
+          loss.draw(term.kind, scaled_points(loss, term, n_points), design, random);
+      squares[draw] = loss::squared_lengths(formula(points));
       losses[draw] += term.weight * loss::mean_of(squares[draw]);
     });
     std::vector<double> pooled;
-    for (const std::vector<double>& drawn : squares)
-      append(pooled, drawn);
-    variances[t] = loss::variance_of(pooled);
+    for (const std::vector<double>& of_draw : squares)
+      append(pooled, of_draw);
+    variances[term.kind] = loss::variance_of(pooled);
   }
-  return {{points, std::sqrt(loss::variance_of(losses))}, independent_spread(loss, variances, points)};
+  return {.measured = std::sqrt(loss::variance_of(losses)),
+          .if_independent = independent_spread(loss, variances, n_points)};
 }
 
 } // namespace pinncheck::loss_analysis

@@ -2,35 +2,36 @@
 
 #include "loss/loss.h"
 
+/// The *spread* of a loss is its standard deviation between draws of its points. It is an estimate, where
+/// concentration.h gives bounds. A number of points here is that of the residual term; the other sampled
+/// terms keep their ratio to it, with at least two points each.
 namespace pinncheck::loss_analysis {
 
-/// How the loss varies between draws of its points. The boundary's points keep their ratio to `points`.
-struct Spread {
-  int points = 0;
-  /// The standard deviation. NaN if it was not established.
-  double deviation = 0;
-};
-
-/// Collective. The variance of one term's squared residual at a point that is uniform in measure, estimated
-/// by quadrature. NaN if it is infinite, or if the quadrature does not settle.
+/// Collective. The variance of |R_t|^2 at a point that is uniform in measure, estimated by adaptive
+/// quadrature. It is empty if it is infinite, or if the quadrature does not settle, and zero if the term does
+/// not contribute.
 ///
-/// `patches` is this rank's part of a partition of the term's domain. It should resolve narrow peaks.
-double pointwise_variance(const mesh::CoarseMesh& coarse_mesh, const loss::Loss& loss, int term,
-                          const problem::Ansatz& ansatz, const mesh::CellsOrFaces& patches);
+/// The term must be sampled. `partition` is this rank's part of a partition of its support, which should
+/// resolve the residual's narrow peaks.
+std::optional<double> pointwise_variance(const mesh::CoarseMesh& coarse_mesh, const loss::Loss& loss,
+                                         loss::TermKind kind, const problem::Ansatz& ansatz,
+                                         const mesh::CellsOrFaces& partition);
 
-/// For independent points, from the pointwise variances of the residual and the boundary term.
-Spread independent_spread(const loss::Loss& loss, const std::array<double, 2>& variances, int points);
+/// The spread for independent points, sqrt(sum_t w_t^2 V_t / N_t), from the pointwise variance V_t of each
+/// sampled term that contributes.
+double independent_spread(const loss::Loss& loss, const loss::ByTerm<double>& variances, int n_points);
 
 struct DrawnSpread {
-  /// Between the draws.
-  Spread measured;
-  /// What `independent_spread` makes of the variances at all the points that were drawn. If this is far from
-  /// its true value, the draws have missed a peak of the residual, and `measured` misleads.
-  Spread if_independent;
+  /// The sample standard deviation of the losses of the draws.
+  double measured = 0;
+  /// What `independent_spread` makes of the variances over all the points that were drawn. If this is far
+  /// from its true value, the draws have missed a peak of the residual, and `measured` misleads.
+  double if_independent = 0;
 };
 
-/// Measured, over `draws` draws.
-DrawnSpread drawn_spread(const loss::Loss& loss, const problem::Ansatz& ansatz, int points,
-                         loss::Design design, int draws, unsigned long long seed);
+/// Measures the spread of any design by drawing `n_draws` times. It runs on all threads, and its result does
+/// not depend on their number.
+DrawnSpread drawn_spread(const loss::Loss& loss, const problem::Ansatz& ansatz, int n_points,
+                         loss::Design design, int n_draws, unsigned long long seed);
 
 } // namespace pinncheck::loss_analysis

@@ -5,192 +5,300 @@
 #include "support/containers.h"
 #include "support/parallel.h"
 #include "support/progress.h"
+
 #include <fmt/format.h>
 
 namespace pinncheck::loss_analysis {
 namespace {
 
-constexpr int draws = 30;
-/// Draws give a figure only if their points show the residual's pointwise deviation to within this factor.
-constexpr double largest_mismatch = 1.5;
-
-/// Collective. Of the residual and the boundary term.
-std::array<enclosure::Enclosure, 2> suprema_of(const forms::Formulation& formulation,
-                                               const problem::Ansatz& ansatz, double seconds) {
-  const auto stopping = [&] {
-    return enclosure::Stopping{.deadline = enclosure::deadline_in(seconds), .keeps_cover = true};
-  };
-  return {proof::enclose_residual(formulation.problem, ansatz, stopping()),
-          proof::enclose_boundary(formulation, ansatz, stopping())};
+/// The numbers of points at which a design's spread is found. They rise by factors of 4, each of which
+/// halves the spread of random points.
+std::vector<int> sample_sizes(const loss::Loss& loss, loss::Design design) {
+  // The smallest size is then at least 10, and the largest that is drawn stays cheap to draw many times.
+  constexpr int min_usual_size = 160;
+  constexpr int max_usual_size = 4000;
+  const int usual =
+      std::clamp(loss::term_of(loss.terms, loss::TermKind::residual).points, min_usual_size, max_usual_size);
+  std::vector<int> sizes{usual / 16, usual / 4, usual};
+  // Random points have a formula, so a further size costs nothing.
+  if (design == loss::Design::random)
+    sizes.push_back(4 * usual);
+  return sizes;
 }
 
-/// Collective. The quadrature starts on the patches that proved the supremum, which are fine round any narrow
-/// peak that comes near it. Without a supremum it starts on whole cells, and finds out whether a pole
-/// diverges.
-std::array<double, 2> variances_of(const forms::Formulation& formulation, const problem::Ansatz& ansatz,
-                                   const loss::Loss& loss,
-                                   const std::array<enclosure::Enclosure, 2>& suprema) {
-  show_progress("Integrating the variance of the loss");
-  std::array<double, 2> variances{};
-  for (const int t : {loss::Loss::residual, loss::Loss::boundary}) {
-    const mesh::CellsOrFaces patches = std::isfinite(suprema[t].upper)
-                                           ? suprema[t].cover
-                                           : mesh::CellsOrFaces(parallel::locally_owned(loss.patches(t)));
-    variances[t] = pointwise_variance(formulation.coarse_mesh(), loss, t, ansatz, patches);
+/// The norm in which the error chain measures a field.
+std::string natural_norm(forms::Role role) {
+  switch (role) {
+  case forms::Role::primal: return "h1";
+  case forms::Role::edge: return "hcurl";
+  case forms::Role::multiplier: break;
   }
-  return variances;
+  return "l2";
 }
 
-void add_spreads(const loss::Loss& loss, const problem::Ansatz& ansatz,
-                 const std::array<double, 2>& variances, Stability& result) {
-  const int usual = std::clamp(loss.terms[loss::Loss::residual].points, 160, 4000);
-  for (const int points : {usual / 16, usual / 4, usual, 4 * usual})
-    result.spreads[static_cast<int>(loss::Design::random)].push_back(
-        independent_spread(loss, variances, points));
-  // These designs have no formula for their spread.
-  bool has_gap = false;
-  for (const loss::Design design : {loss::Design::latin, loss::Design::sobol})
-    for (const int points : {usual / 16, usual / 4, usual}) {
-      show_progress(fmt::format("Drawing {} {} points, {} times", points,
-                                loss::design_names()[static_cast<int>(design)], draws));
-      const DrawnSpread drawn = drawn_spread(loss, ansatz, points, design, draws, result.settings.seed);
-      const double seen = drawn.if_independent.deviation;
-      const double truth = independent_spread(loss, variances, points).deviation;
-      const double rounding = 1e-10 * loss::weighted_sum(loss, result.means);
-      const bool is_fair =
-          seen <= largest_mismatch * truth + rounding && truth <= largest_mismatch * seen + rounding;
-      result.spreads[static_cast<int>(design)].push_back(is_fair ? drawn.measured : Spread{points, NAN});
-      has_gap = has_gap || !is_fair;
-    }
-  if (std::isnan(variances[0] + variances[1]))
-    result.warnings.emplace_back(
-        "The loss has no figure for its spread: a residual has a pole that makes the "
-        "variance infinite, or varies too fast for quadrature, as rounding does.");
-  else if (has_gap)
-    result.warnings.push_back(
-        fmt::format("Some spreads for Latin and Sobol points have no figure: the residual "
-                    "has peaks that {} draws meet too seldom to measure them.",
-                    draws));
-}
-
-void add_bounds(const forms::Formulation& formulation, const problem::Ansatz& ansatz, const loss::Loss& loss,
-                const std::array<loss::PointGroups, 3>& points, const std::array<double, 2>& suprema,
-                Stability& result) {
-  const double failure = 1 - result.settings.confidence;
-  if (!std::isfinite(suprema[0] + suprema[1]))
-    result.warnings.emplace_back("There is no bound on the loss's deviation: a residual has no proven "
-                                 "supremum. There may be a pole, or the time ran out.");
-  std::array<std::vector<double>, 2> squares;
-  for (int t = 0; t < 2; ++t)
-    squares[t] = loss::squared_lengths(loss::TermFormula(loss.terms[t], ansatz)(points[t]));
-  result.concentration = concentrate(loss, suprema, squares, result.settings.tolerance, failure);
-  const std::string reason = proof::failure_of([&] {
-    result.uniform = uniform_bound(formulation, ansatz, suprema[0],
-                                   mean_ceiling(squares[0], suprema[0] * suprema[0], failure),
-                                   {.deadline = enclosure::deadline_in(result.settings.seconds)});
-  });
-  if (!reason.empty())
-    result.warnings.push_back(fmt::format("There is no c0_bound: {}.", reason));
-}
-
-void add_sobolev_losses(const forms::Formulation& formulation, const problem::Ansatz& ansatz,
-                        Stability& result) {
-  for (int order = 1; order < count(result.sobolev_losses); ++order)
-    try {
-      if (ansatz.has_branches())
-        throw ComputationError("the network has branches, so its residual may jump");
-      const loss::Loss loss(formulation, order);
-      loss::Random random = loss::random_stream(result.settings.seed, 2);
-      const double value =
-          loss::weighted_sum(loss, loss::mean_squares(loss, ansatz, loss.draw(loss::Design::random, random)));
-      if (!std::isfinite(value))
-        throw ComputationError("a derivative of the residual is not finite");
-      result.sobolev_losses[order] = value;
-    } catch (const ComputationError& reason) {
-      result.warnings.push_back(
-          fmt::format("There is no Sobolev loss of order {}: {}.", order, reason.what()));
-    }
-}
-
-/// `norm_of` names the norm for each field.
-std::optional<double> over_fields(const forms::Formulation& formulation,
-                                  const reference::Verification& verdict,
-                                  const std::function<std::string(forms::Role)>& norm_of) {
-  double all = 0;
-  for (int f = 0; f < count(formulation.fields()); ++f)
-    for (const reference::NormError& error : verdict.errors[f].norms) {
-      if (error.norm != norm_of(!formulation.obstacle ? formulation.form.roles[formulation.fields()[f].first]
-                                                      : forms::Role::primal))
+/// The error of all fields together, with field f measured in `norms[f]`. Maxima combine by their maximum,
+/// and other norms by their squares. It is empty if a field's error has no such norm.
+std::optional<double> combined_error(const reference::Verification& verification,
+                                     const std::vector<std::string>& norms) {
+  double combined = 0;
+  for (int f = 0; f < count(norms); ++f)
+    for (const reference::NormError& error : verification.errors[f].norms) {
+      if (error.norm != norms[f])
         continue;
       if (!error.absence.empty())
         return std::nullopt;
-      all = error.norm == "c0" ? std::max(all, error.value) : std::hypot(all, error.value);
+      combined = error.norm == "c0" ? std::max(combined, error.value) : std::hypot(combined, error.value);
     }
-  return all;
+  return combined;
 }
 
-void add_chain(const forms::Formulation& formulation, const problem::Ansatz& ansatz, Stability& result) {
-  const reference::JointVerification& verification = result.verification =
-      reference::verify_networks(formulation, {ansatz});
-  const reference::Verification& verdict = verification.verifications[0];
-  append(result.warnings, verdict.warnings);
-  try {
-    if (!verification.failure.empty())
-      throw ComputationError(verification.failure);
-    for (const char* norm : {"l2", "h1", "h2", "c0"})
-      result.errors[norm] = over_fields(formulation, verdict, [&](forms::Role) { return norm; });
-    if (formulation.obstacle)
-      throw ComputationError(formulation.obstacle->reason);
-    result.errors["chain"] = over_fields(formulation, verdict, [](forms::Role role) {
-      return role == forms::Role::primal ? "h1" : role == forms::Role::edge ? "hcurl" : "l2";
-    });
-    if (!result.errors["chain"])
-      throw ComputationError("The error has no finite norm of that kind.");
-    result.chain = follow_chain(formulation, ansatz, verification);
-    if (!result.chain->bound)
-      result.warnings.push_back(
-          fmt::format("The weak residual gives no bound on the error: {}.",
-                      formulation.constant_null_space.empty() || formulation.form.has(forms::Role::multiplier)
-                          ? "the operator's constants do not show it to be well posed"
-                          : "a field is fixed only up to a constant, for which alpha is zero"));
-  } catch (const ComputationError& reason) {
-    result.warnings.push_back(
-        fmt::format("There is no chain from the weak residual to the error. {}", reason.what()));
-  } catch (const std::bad_alloc&) {
-    // Other ranks would go on without this one.
-    if (parallel::ranks() > 1)
-      throw;
-    result.warnings.emplace_back(
-        "There is no chain from the weak residual to the error: the memory ran out.");
+/// The stages of `analyze_stability`. All but `measure_loss` and `add_sobolev_losses` are collective.
+class Analysis {
+public:
+  Analysis(const forms::Formulation& formulation, const problem::Ansatz& ansatz,
+           const StabilitySettings& settings)
+      : formulation_(formulation), ansatz_(ansatz), settings_(settings),
+        loss_(formulation), result_{.settings = settings, .terms = loss_.terms, .warnings = loss_.notes} {}
+
+  Stability run() && {
+    measure_loss();
+    add_perturbations();
+    if (result_.total_loss == 0)
+      warn("The loss is zero, so the errors have no ratio to it.");
+    prove_suprema();
+    add_spreads();
+    add_probabilistic_bounds();
+    add_sobolev_losses();
+    add_errors_and_chain();
+    return std::move(result_);
   }
-}
+
+private:
+  void warn(const std::string& warning) { result_.warnings.push_back(warning); }
+
+  void measure_loss() {
+    loss::Random random = loss::random_stream(settings_.seed, loss::streams::fresh_points);
+    points_ = loss_.draw(loss::Design::random, random);
+    result_.mean_squares = loss::mean_squares(loss_, ansatz_, points_);
+    result_.total_loss = loss::weighted_sum(loss_, result_.mean_squares);
+  }
+
+  void add_perturbations() {
+    const auto add = [&](const PerturbationShape& shape) {
+      result_.perturbations.push_back(
+          analyze_perturbation(loss_, points_, ansatz_, shape, settings_.tolerance));
+    };
+    if (settings_.shape)
+      add(*settings_.shape);
+    // Three frequencies show how the constants grow with it.
+    for (const int half_waves : {1, 2, 4})
+      add(sine_shape(formulation_.problem, half_waves));
+    if (result_.perturbations[0].admissible.q == 0)
+      warn("There is no admissible amplitude: the loss does not see this shape at all.");
+  }
+
+  /// Every sampled term needs a case here.
+  void prove_suprema() {
+    for (const loss::LossTerm& term : loss_.terms) {
+      const enclosure::Stopping stopping{.deadline = enclosure::deadline_in(settings_.seconds),
+                                         .keeps_cover = true};
+      switch (term.kind) {
+      case loss::TermKind::residual:
+        suprema_[term.kind] = proof::enclose_residual(formulation_.problem, ansatz_, stopping);
+        break;
+      case loss::TermKind::boundary:
+        suprema_[term.kind] = proof::enclose_boundary(formulation_, ansatz_, stopping);
+        break;
+      case loss::TermKind::data: break;
+      }
+    }
+  }
+
+  /// Of all sampled terms; empty if one has none. The quadrature starts on the partition that proved the
+  /// supremum, which is fine about any narrow peak that comes near it. Without a supremum it starts on whole
+  /// cells, and finds out whether a pole diverges.
+  [[nodiscard]] std::optional<loss::ByTerm<double>> pointwise_variances() const {
+    show_progress("Integrating the variance of the loss");
+    loss::ByTerm<double> variances;
+    for (const auto& [kind, supremum] : suprema_) {
+      mesh::CellsOrFaces partition = supremum.cover;
+      if (!std::isfinite(supremum.upper))
+        partition = parallel::locally_owned(loss_.support(kind));
+      const std::optional<double> variance =
+          pointwise_variance(formulation_.coarse_mesh(), loss_, kind, ansatz_, partition);
+      if (!variance)
+        return std::nullopt;
+      variances[kind] = *variance;
+    }
+    return variances;
+  }
+
+  /// The spread of a design that has no formula. It is empty if the points that were drawn do not show the
+  /// pointwise variances: draws that miss a peak look far steadier than they are.
+  [[nodiscard]] std::optional<double> measured_spread(loss::Design design, int n_points,
+                                                      const loss::ByTerm<double>& variances) const {
+    // The factor by which the two pointwise deviations may differ. Empirical: a smaller one refuses draws
+    // that differ by chance, and a larger one passes misleading figures.
+    constexpr double max_mismatch = 1.5;
+    // Relative to the loss. Spreads below this are rounding, and agree whatever their ratio is.
+    constexpr double relative_rounding = 1e-10;
+
+    show_progress(fmt::format("Drawing {} {} points, {} times", n_points, loss::name_of(design), n_draws));
+    const DrawnSpread drawn = drawn_spread(loss_, ansatz_, n_points, design, n_draws, settings_.seed);
+    const double expected = independent_spread(loss_, variances, n_points);
+    const double rounding = relative_rounding * result_.total_loss;
+    const bool is_representative = drawn.if_independent <= max_mismatch * expected + rounding &&
+                                   expected <= max_mismatch * drawn.if_independent + rounding;
+    return is_representative ? std::optional(drawn.measured) : std::nullopt;
+  }
+
+  void add_spreads() {
+    const std::optional<loss::ByTerm<double>> variances = pointwise_variances();
+    bool has_all_figures = true;
+    for (const loss::Design design : {loss::Design::random, loss::Design::latin, loss::Design::sobol})
+      for (const int n_points : sample_sizes(loss_, design)) {
+        Spread spread{.n_points = n_points};
+        if (variances && design == loss::Design::random)
+          spread.deviation = independent_spread(loss_, *variances, n_points);
+        else if (variances)
+          spread.deviation = measured_spread(design, n_points, *variances);
+        has_all_figures = has_all_figures && spread.deviation;
+        result_.spreads[design].push_back(spread);
+      }
+    if (!variances)
+      warn(
+          "The loss has no figure for its spread: a residual has a pole that makes the variance infinite, or "
+          "varies too fast for quadrature, as rounding does.");
+    else if (!has_all_figures)
+      warn(fmt::format(
+          "Some spreads for Latin and Sobol points have no figure: the residual has peaks that {} "
+          "draws meet too seldom to measure them.",
+          n_draws));
+  }
+
+  /// On the deviation of the loss, and on the largest error.
+  void add_probabilistic_bounds() {
+    const double failure = 1 - settings_.confidence;
+    loss::ByTerm<double> upper_bounds;
+    loss::ByTerm<std::vector<double>> squares;
+    bool has_all_suprema = true;
+    for (const auto& [kind, supremum] : suprema_) {
+      const loss::TermFormula formula(loss::term_of(loss_.terms, kind), ansatz_);
+      squares[kind] = loss::squared_lengths(formula(points_.at(kind)));
+      upper_bounds[kind] = supremum.upper;
+      has_all_suprema = has_all_suprema && std::isfinite(supremum.upper);
+    }
+    if (!has_all_suprema)
+      warn("There is no bound on the loss's deviation: a residual has no proven supremum. There may be a "
+           "pole, "
+           "or the time ran out.");
+    result_.concentration = concentration_bounds(loss_, upper_bounds, squares, settings_.tolerance, failure);
+
+    const double supremum = upper_bounds.at(loss::TermKind::residual);
+    const double mean_square =
+        expectation_bound(squares.at(loss::TermKind::residual), supremum * supremum, failure);
+    const std::string reason = proof::failure_of([&] {
+      result_.uniform_bound = uniform_bound(formulation_, ansatz_, supremum, mean_square,
+                                            {.deadline = enclosure::deadline_in(settings_.seconds)});
+    });
+    if (!reason.empty())
+      warn(fmt::format("There is no c0_bound: {}.", reason));
+  }
+
+  /// Throws a ComputationError with the reason if there is none.
+  [[nodiscard]] double sobolev_loss(int order) const {
+    if (order == 0)
+      return result_.total_loss;
+    if (ansatz_.has_branches())
+      throw ComputationError("the network has branches, so its residual may jump");
+    const double value = loss::fresh_loss(loss::Loss(formulation_, order), ansatz_, settings_.seed);
+    if (!std::isfinite(value))
+      throw ComputationError("a derivative of the residual is not finite");
+    return value;
+  }
+
+  void add_sobolev_losses() {
+    for (int order = 0; order <= loss::Loss::max_sobolev_order; ++order) {
+      result_.sobolev_losses.push_back({.order = order});
+      try {
+        result_.sobolev_losses.back().value = sobolev_loss(order);
+      } catch (const ComputationError& reason) {
+        warn(fmt::format("There is no Sobolev loss of order {}: {}.", order, reason.what()));
+      }
+    }
+  }
+
+  void add_errors(const reference::Verification& verification) {
+    const auto error_in = [&](const std::string& norm) {
+      return combined_error(verification, std::vector(formulation_.fields().size(), norm));
+    };
+    for (SobolevLoss& sobolev : result_.sobolev_losses)
+      sobolev.error = error_in(sobolev.order == 0 ? "l2" : fmt::format("h{}", sobolev.order));
+    result_.c0_error = error_in("c0");
+  }
+
+  /// Throws a ComputationError with the reason if there is none.
+  void add_chain(const reference::Verification& verification) {
+    if (formulation_.obstacle)
+      throw ComputationError(formulation_.obstacle->reason);
+    std::vector<std::string> norms;
+    for (const Field& unknown : formulation_.fields())
+      norms.push_back(natural_norm(formulation_.form.roles[unknown.first]));
+    result_.chain_error = combined_error(verification, norms);
+    if (!result_.chain_error)
+      throw ComputationError("The error has no finite norm of that kind.");
+    result_.chain = follow_chain(formulation_, ansatz_, result_.verification);
+    if (result_.chain->bound)
+      return;
+    // The constant of a pressure does no harm, as the constants are taken without it.
+    const bool has_free_constant =
+        !formulation_.constant_null_space.empty() && !formulation_.form.has(forms::Role::multiplier);
+    warn(fmt::format("The weak residual gives no bound on the error: {}.",
+                     has_free_constant ? "a field is fixed only up to a constant, for which alpha is zero"
+                                       : "the operator's constants do not show it to be well posed"));
+  }
+
+  /// The earlier results need no reference solution, so a failure here is only a warning.
+  void add_errors_and_chain() {
+    result_.verification = reference::verify_networks(formulation_, {ansatz_});
+    const reference::Verification& verification = result_.verification.verifications[0];
+    append(result_.warnings, verification.warnings);
+    try {
+      if (!result_.verification.failure.empty())
+        throw ComputationError(result_.verification.failure);
+      add_errors(verification);
+      add_chain(verification);
+    } catch (const ComputationError& reason) {
+      warn(fmt::format("There is no chain from the weak residual to the error. {}", reason.what()));
+    } catch (const std::bad_alloc&) {
+      // Other ranks would go on without this one.
+      if (parallel::ranks() > 1)
+        throw;
+      warn("There is no chain from the weak residual to the error: the memory ran out.");
+    }
+  }
+
+  /// Of a design without a formula. For normal losses, they give the spread to 1 / sqrt(2 * 29), or 13%.
+  static constexpr int n_draws = 30;
+
+  const forms::Formulation& formulation_;
+  const problem::Ansatz& ansatz_;
+  const StabilitySettings& settings_;
+  loss::Loss loss_;
+  /// Fresh random ones, which the loss, the perturbations and the probabilistic bounds all use.
+  loss::ByTerm<loss::PointGroups> points_;
+  /// For each sampled term: proven bounds on the supremum of |R_t|.
+  loss::ByTerm<enclosure::Enclosure> suprema_;
+  Stability result_;
+};
 
 } // namespace
 
 Stability analyze_stability(const forms::Formulation& formulation, const problem::Ansatz& ansatz,
                             const StabilitySettings& settings) {
-  const loss::Loss loss(formulation);
-  loss::Random random = loss::random_stream(settings.seed, 2);
-  const std::array<loss::PointGroups, 3> points = loss.draw(loss::Design::random, random);
-  Stability result{settings, loss.terms, loss::mean_squares(loss, ansatz, points)};
-  append(result.warnings, loss.notes);
-  result.sobolev_losses[0] = loss::weighted_sum(loss, result.means);
-  if (settings.shape)
-    result.perturbations.push_back(perturb(loss, points, ansatz, *settings.shape, settings.tolerance));
-  for (const int half_waves : {1, 2, 4})
-    result.perturbations.push_back(
-        perturb(loss, points, ansatz, sine_shape(formulation.problem, half_waves), settings.tolerance));
-  if (result.perturbations[0].admissible.q == 0)
-    result.warnings.emplace_back(
-        "There is no admissible amplitude: the loss does not see this shape at all.");
-  if (result.sobolev_losses[0] == 0)
-    result.warnings.emplace_back("The loss is zero, so the errors have no ratio to it.");
-  const std::array<enclosure::Enclosure, 2> suprema = suprema_of(formulation, ansatz, settings.seconds);
-  add_spreads(loss, ansatz, variances_of(formulation, ansatz, loss, suprema), result);
-  add_bounds(formulation, ansatz, loss, points, {suprema[0].upper, suprema[1].upper}, result);
-  add_sobolev_losses(formulation, ansatz, result);
-  add_chain(formulation, ansatz, result);
-  return result;
+  PINNCHECK_ASSERT(settings.tolerance > 0 && settings.confidence > 0 && settings.confidence < 1,
+                   "tolerance {} and confidence {}", settings.tolerance, settings.confidence);
+  return Analysis(formulation, ansatz, settings).run();
 }
 
 } // namespace pinncheck::loss_analysis

@@ -5,247 +5,315 @@
 #include "report/constants_report.h"
 #include "report/plot.h"
 #include "support/containers.h"
+
 #include <fmt/format.h>
 
 namespace pinncheck::report {
 namespace {
 
-std::optional<double> error_in(const loss_analysis::Stability& found, const std::string& norm) {
-  const auto entry = found.errors.find(norm);
-  return entry == found.errors.end() ? std::nullopt : entry->second;
+using loss::TermKind;
+using loss_analysis::Concentration;
+using loss_analysis::Perturbation;
+using loss_analysis::Response;
+using loss_analysis::SobolevLoss;
+using loss_analysis::Spread;
+using loss_analysis::Stability;
+
+/// Rounding to the four digits of `figure` moves a number by at most this fraction of it.
+constexpr double printing_error = 5e-4;
+
+/// These are moved outward first, so that they are still bounds when printed.
+std::string upper_bound_text(double bound) {
+  return figure(if_finite(bound * (1 + printing_error)));
 }
 
-/// The error in H^order, or in `norm`, over the root of the Sobolev loss of that order.
-std::optional<double> ratio(const loss_analysis::Stability& found, int order, const std::string& norm = "") {
-  return if_finite(error_in(found, !norm.empty() ? norm
-                                   : order == 0  ? "l2"
-                                                 : "h" + std::to_string(order))
-                       .value_or(NAN) /
-                   std::sqrt(found.sobolev_losses[order].value_or(NAN)));
+std::string lower_bound_text(double bound) {
+  return figure(if_finite(bound * (1 - printing_error)));
 }
 
-Json number(double value) {
+Json finite_or_null(double value) {
   return or_null(if_finite(value));
 }
 
-/// Raised, so that it is still a bound when printed.
-std::string ceiling(double bound) {
-  return figure(if_finite(bound * (1 + 5e-4)));
+/// An error over the root of a Sobolev loss.
+std::optional<double> error_ratio(const std::optional<double>& error, const SobolevLoss& sobolev) {
+  if (!error || !sobolev.value)
+    return std::nullopt;
+  return if_finite(*error / std::sqrt(*sobolev.value));
 }
 
-Json perturbation_json(const loss_analysis::Perturbation& own, double tolerance) {
-  const loss_analysis::Response& at = own.admissible;
-  Json json{{"shape", own.shape},
-            {"S", at.s},
-            {"Q", at.q},
-            {"C", at.c[loss::Loss::residual]},
-            {"C_boundary", at.c[loss::Loss::boundary]},
-            {"C_data", at.c[loss::Loss::data]},
-            {"admissible", number(at.delta)},
-            {"first_order_range", number(2 * at.s / at.q)},
-            {"admissible_as_published", number(loss_analysis::published_amplitude(at.s, at.q, tolerance))},
-            {"response", Json::array()}};
-  for (const loss_analysis::Response& row : own.responses)
-    json["response"].push_back({{"delta", row.delta},
-                                {"change", row.change},
-                                {"bound", row.bound()},
-                                {"physics_bound", row.physics_bound},
-                                {"data_bound", row.data_bound},
-                                {"rms_bound", row.rms_bound}});
+/// The amplitude up to which the linear part of 2 delta S + delta^2 Q is the larger.
+std::optional<double> first_order_range(const Response& response) {
+  return if_finite(2 * response.s / response.q);
+}
+
+Json perturbation_json(const Stability& stability, const Perturbation& perturbation) {
+  const Response& admissible = perturbation.admissible;
+  Json json{{"shape", perturbation.shape_name}, {"S", admissible.s}, {"Q", admissible.q}};
+  for (const loss::LossTerm& term : stability.terms)
+    json[term.kind == TermKind::residual ? "C" : "C_" + term.name] = admissible.c.at(term.kind);
+  json["admissible"] = finite_or_null(admissible.delta);
+  json["first_order_range"] = or_null(first_order_range(admissible));
+  json["admissible_as_published"] = finite_or_null(
+      loss_analysis::published_amplitude(admissible.s, admissible.q, stability.settings.tolerance));
+  json["response"] = Json::array();
+  for (const Response& response : perturbation.responses)
+    json["response"].push_back({{"delta", response.delta},
+                                {"change", response.change},
+                                {"bound", response.bound()},
+                                {"physics_bound", response.physics_bound},
+                                {"data_bound", response.data_bound},
+                                {"rms_bound", response.rms_bound}});
   return json;
 }
 
-Json concentration_json(const loss_analysis::Stability& found) {
-  const loss_analysis::Concentration& own = found.concentration;
-  Json json{
-      {"residual_sup", number(own.suprema[0])},
-      {"boundary_sup", number(own.suprema[1])},
-      {"mcdiarmid", number(own.mcdiarmid)},
-      {"mcdiarmid_residual", number(own.mcdiarmid_residual)},
-      {"mcdiarmid_as_published", number(own.published)},
-      {"bernstein", number(own.bernstein)},
-      {"points_needed", number(own.points_needed[0] + own.points_needed[1])},
-      {"split", {{"residual", number(own.points_needed[0])}, {"boundary", number(own.points_needed[1])}}}};
-  for (int design = 0; design < count(found.spreads); ++design)
-    for (const loss_analysis::Spread& spread : found.spreads[design])
-      json[design == 0 ? "spread" : "spread_" + loss::design_names()[design]].push_back(
-          {{"points", spread.points}, {"std", number(spread.deviation)}});
+Json concentration_json(const Stability& stability) {
+  const Concentration& concentration = stability.concentration;
+  Json json;
+  Json split;
+  double total_points = 0;
+  for (const loss::LossTerm& term : stability.terms)
+    if (term.is_sampled()) {
+      json[term.name + "_sup"] = finite_or_null(concentration.suprema.at(term.kind));
+      split[term.name] = finite_or_null(concentration.points_needed.at(term.kind));
+      total_points += concentration.points_needed.at(term.kind);
+    }
+  json["mcdiarmid"] = finite_or_null(concentration.mcdiarmid);
+  json["mcdiarmid_residual"] = finite_or_null(concentration.mcdiarmid_residual);
+  json["mcdiarmid_as_published"] = finite_or_null(concentration.mcdiarmid_as_published);
+  json["bernstein"] = finite_or_null(concentration.bernstein);
+  json["points_needed"] = finite_or_null(total_points);
+  json["split"] = split;
+  for (const auto& [design, spreads] : stability.spreads) {
+    const std::string key = design == loss::Design::random ? "spread" : "spread_" + loss::name_of(design);
+    for (const Spread& spread : spreads)
+      json[key].push_back(
+          {{"points", spread.n_points}, {"std", finite_or_null(spread.deviation.value_or(NAN))}});
+  }
   return json;
 }
 
-std::vector<Section> perturbation_sections(const loss_analysis::Stability& found) {
-  Section shapes{
-      "Perturbation by delta times a shape of largest length 1 (measured on those points)",
-      {{"shape", "C", "S", "Q", "admissible delta", "first order up to"}},
-      {fmt::format(
+Json generalization_json(const Stability& stability) {
+  Json json{{"c0_bound", nullptr},
+            {"confidence", stability.settings.confidence},
+            {"c0_error", or_null(stability.c0_error)},
+            {"constants", Json::object()}};
+  if (stability.uniform_bound) {
+    json["c0_bound"] = stability.uniform_bound->value();
+    for (const auto& [name, value] : stability.uniform_bound->constants)
+      json["constants"][name] = value;
+  }
+  for (const SobolevLoss& sobolev : stability.sobolev_losses) {
+    json["sobolev_loss"].push_back(or_null(sobolev.value));
+    json["hs_ratio"].push_back(or_null(error_ratio(sobolev.error, sobolev)));
+    json["c0_ratio"].push_back(or_null(error_ratio(stability.c0_error, sobolev)));
+  }
+  return json;
+}
+
+Json chain_json(const Stability& stability) {
+  if (!stability.chain)
+    return nullptr;
+  const loss_analysis::ErrorChain& chain = *stability.chain;
+  return {{"norm", chain.norm},
+          {"dual_norm", chain.dual_norm},
+          {"lifting", chain.lifting},
+          {"alpha", or_null(value_of(chain.constants.alpha))},
+          {"inf_sup", or_null(value_of(chain.constants.inf_sup))},
+          {"bound", or_null(chain.bound)},
+          {"error", or_null(stability.chain_error)}};
+}
+
+Section loss_section(const Stability& stability) {
+  Section section{"Loss on fresh random points (measured)", {{"term", "weight", "points", "mean square"}}};
+  for (const loss::LossTerm& term : stability.terms)
+    if (term.points > 0)
+      section.rows.push_back({term.name, fmt::format("{:g}", term.weight), std::to_string(term.points),
+                              figure(stability.mean_squares.at(term.kind))});
+  return section;
+}
+
+Section shapes_section(const Stability& stability) {
+  Section section{
+      .title = "Perturbation by delta times a shape of largest length 1 (measured on those points)",
+      .rows = {{"shape", "C", "S", "Q", "admissible delta", "first order up to"}},
+      .notes = {fmt::format(
           "The loss changes by at most 2 delta S + delta^2 Q, which is within {:g} at the admissible delta.",
-          found.settings.tolerance)}};
-  for (const loss_analysis::Perturbation& own : found.perturbations) {
-    const loss_analysis::Response& at = own.admissible;
-    shapes.rows.push_back({one_line(own.shape), figure(at.c[loss::Loss::residual]), figure(at.s),
-                           figure(at.q), figure(if_finite(at.delta * (1 - 5e-4))),
-                           figure(if_finite(2 * at.s / at.q))});
+          stability.settings.tolerance)}};
+  for (const Perturbation& perturbation : stability.perturbations) {
+    const Response& admissible = perturbation.admissible;
+    section.rows.push_back({one_line(perturbation.shape_name), figure(admissible.c.at(TermKind::residual)),
+                            figure(admissible.s), figure(admissible.q), lower_bound_text(admissible.delta),
+                            figure(first_order_range(admissible))});
   }
-  Section response{"Response to " + one_line(found.perturbations[0].shape),
-                   {{"delta", "change", "bound", "physics part", "data part", "rms bound"}}};
-  for (const loss_analysis::Response& row : found.perturbations[0].responses)
-    response.rows.push_back({fmt::format("{:g}", row.delta), figure(row.change), figure(row.bound()),
-                             figure(row.physics_bound), figure(row.data_bound), figure(row.rms_bound)});
-  return {shapes, response};
+  return section;
 }
 
-std::vector<Section> concentration_sections(const loss_analysis::Stability& found) {
-  const loss_analysis::Concentration& own = found.concentration;
-  Section bounds{fmt::format("Deviation of the loss from its expectation, at {:g}% confidence",
-                             100 * found.settings.confidence),
-                 {{"figure", "value", "kind"},
-                  {"supremum of the residual", ceiling(own.suprema[0]), "proven"},
-                  {"supremum on the boundary", ceiling(own.suprema[1]), "proven"},
-                  {"McDiarmid, residual term", ceiling(own.mcdiarmid_residual), "probabilistic"},
-                  {"McDiarmid, whole loss", ceiling(own.mcdiarmid), "probabilistic"},
-                  {"the same, as published", ceiling(own.published), "published form, wasteful"},
-                  {"empirical Bernstein, whole loss", ceiling(own.bernstein), "probabilistic"}}};
-  if (std::isfinite(own.mcdiarmid))
-    bounds.notes = {fmt::format("The points needed for a deviation within {:g}: {:.0f} inside and {:.0f} on "
-                                "the boundary. Each bound holds at that confidence on its own.",
-                                found.settings.tolerance, own.points_needed[0], own.points_needed[1])};
-  Section spread{"Standard deviation of the loss between draws",
-                 {{"points inside", "random (estimated)", "latin (measured)", "sobol (measured)"}},
-                 {"The bounds cover random points only."}};
-  for (int k = 0; k < count(found.spreads[0]); ++k) {
-    spread.rows.push_back({std::to_string(found.spreads[0][k].points)});
-    for (const std::vector<loss_analysis::Spread>& design : found.spreads)
-      spread.rows.back().push_back(k < count(design) ? figure(if_finite(design[k].deviation), 2) : "-");
-  }
-  return {bounds, spread};
+Section response_section(const Perturbation& perturbation) {
+  Section section{"Response to " + one_line(perturbation.shape_name),
+                  {{"delta", "change", "bound", "physics part", "data part", "rms bound"}}};
+  for (const Response& response : perturbation.responses)
+    section.rows.push_back({fmt::format("{:g}", response.delta), figure(response.change),
+                            figure(response.bound()), figure(response.physics_bound),
+                            figure(response.data_bound), figure(response.rms_bound)});
+  return section;
 }
 
-std::vector<Section> error_sections(const loss_analysis::Stability& found) {
-  Section sobolev{"Sobolev loss (measured) and errors (estimated)",
+Section deviation_section(const Stability& stability) {
+  const Concentration& bounds = stability.concentration;
+  Section section{
+      fmt::format("Deviation of the loss from its expectation, at {:g}% confidence",
+                  100 * stability.settings.confidence),
+      {{"figure", "value", "kind"},
+       {"supremum of the residual", upper_bound_text(bounds.suprema.at(TermKind::residual)), "proven"},
+       {"supremum on the boundary", upper_bound_text(bounds.suprema.at(TermKind::boundary)), "proven"},
+       {"McDiarmid, residual term", upper_bound_text(bounds.mcdiarmid_residual), "probabilistic"},
+       {"McDiarmid, whole loss", upper_bound_text(bounds.mcdiarmid), "probabilistic"},
+       {"the same, as published", upper_bound_text(bounds.mcdiarmid_as_published),
+        "published form, wasteful"},
+       {"empirical Bernstein, whole loss", upper_bound_text(bounds.bernstein), "probabilistic"}}};
+  if (std::isfinite(bounds.mcdiarmid))
+    section.notes = {fmt::format("The points needed for a deviation within {:g}: {:.0f} inside and {:.0f} on "
+                                 "the boundary. Each bound holds at that confidence on its own.",
+                                 stability.settings.tolerance, bounds.points_needed.at(TermKind::residual),
+                                 bounds.points_needed.at(TermKind::boundary))};
+  return section;
+}
+
+Section spread_section(const Stability& stability) {
+  Section section{.title = "Standard deviation of the loss between draws",
+                  .rows = {{"points inside", "random (estimated)", "latin (measured)", "sobol (measured)"}},
+                  .notes = {"The bounds cover random points only."}};
+  const std::vector<Spread>& random_spreads = stability.spreads.at(loss::Design::random);
+  for (int k = 0; k < count(random_spreads); ++k) {
+    std::vector<std::string> row{std::to_string(random_spreads[k].n_points)};
+    for (const auto& [design, spreads] : stability.spreads)
+      row.push_back(k < count(spreads) ? figure(if_finite(spreads[k].deviation.value_or(NAN)), 2) : "-");
+    section.rows.push_back(row);
+  }
+  return section;
+}
+
+Section sobolev_section(const Stability& stability) {
+  Section section{"Sobolev loss (measured) and errors (estimated)",
                   {{"s", "L_s", "H^s error / root of L_s", "C0 error / root of L_s"}}};
-  for (int s = 0; s < count(found.sobolev_losses); ++s)
-    sobolev.rows.push_back({std::to_string(s), figure(found.sobolev_losses[s]), figure(ratio(found, s), 3),
-                            figure(ratio(found, s, "c0"), 3)});
-  Section uniform{"The largest error",
+  for (const SobolevLoss& sobolev : stability.sobolev_losses)
+    section.rows.push_back({std::to_string(sobolev.order), figure(sobolev.value),
+                            figure(error_ratio(sobolev.error, sobolev), 3),
+                            figure(error_ratio(stability.c0_error, sobolev), 3)});
+  return section;
+}
+
+Section largest_error_section(const Stability& stability) {
+  const std::optional<loss_analysis::UniformBound>& bound = stability.uniform_bound;
+  Section section{"The largest error",
                   {{"figure", "value", "kind"},
-                   {"error", figure(error_in(found, "c0")), "estimated"},
-                   {"bound", found.uniform ? ceiling(found.uniform->value()) : "-", "probabilistic"}}};
-  if (found.uniform) {
-    for (const auto& [name, value] : found.uniform->constants)
-      uniform.rows.push_back({name, name == "alpha" ? figure(value * (1 - 5e-4)) : ceiling(value),
-                              name == "|r|_2" ? "probabilistic" : "proven"});
-    uniform.notes = {"The bound is " + found.uniform->formula + ", with m the misfit of the values."};
+                   {"error", figure(stability.c0_error), "estimated"},
+                   {"bound", bound ? upper_bound_text(bound->value()) : "-", "probabilistic"}}};
+  if (!bound)
+    return section;
+  // Of the constants, only the coercivity is bounded from below, and only the residual's L2 norm comes from
+  // random points.
+  for (const auto& [name, value] : bound->constants)
+    section.rows.push_back({name, name == "alpha" ? lower_bound_text(value) : upper_bound_text(value),
+                            name == "|r|_2" ? "probabilistic" : "proven"});
+  section.notes = {"The bound is " + bound->formula + ", with m the misfit of the values."};
+  return section;
+}
+
+Section chain_section(const loss_analysis::ErrorChain& chain, const std::optional<double>& error) {
+  return {.title = fmt::format("From the weak residual to the error in {} (estimated)", chain.norm),
+          .rows = {{"figure", "value"},
+                   {"dual norm of the weak residual", figure(chain.dual_norm)},
+                   {"norm of the lifted misfit", figure(chain.lifting)},
+                   {"coercivity", figure(value_of(chain.constants.alpha))},
+                   {"inf-sup", figure(value_of(chain.constants.inf_sup))},
+                   {"bound that they give", figure(chain.bound)},
+                   {"error", figure(error)}},
+          .notes = chain.notes};
+}
+
+Plot spread_plot(const Stability& stability) {
+  Plot plot{.title = "Spread of the loss", .x_label = "points inside"};
+  for (const auto& [design, spreads] : stability.spreads) {
+    Series series{loss::name_of(design) + ": standard deviation"};
+    for (const Spread& spread : spreads)
+      series.points.emplace_back(spread.n_points, spread.deviation.value_or(NAN));
+    plot.series.push_back(series);
   }
-  if (!found.chain)
-    return {sobolev, uniform};
-  const loss_analysis::ErrorChain& chain = *found.chain;
-  return {sobolev,
-          uniform,
-          {fmt::format("From the weak residual to the error in {} (estimated)", chain.norm),
-           {{"figure", "value"},
-            {"dual norm of the weak residual", figure(chain.dual_norm)},
-            {"norm of the lifted misfit", figure(chain.lifting)},
-            {"coercivity", figure(value_of(chain.constants.alpha))},
-            {"inf-sup", figure(value_of(chain.constants.inf_sup))},
-            {"bound that they give", figure(chain.bound)},
-            {"error", figure(error_in(found, "chain"))}},
-           chain.notes}};
+  // The bound was found for the loss's usual number of points, and falls with the root of that number.
+  const double usual_points = loss::term_of(stability.terms, TermKind::residual).points;
+  Series bound{"McDiarmid's bound, for random", Series::Style::dashed};
+  for (const Spread& spread : stability.spreads.at(loss::Design::random))
+    bound.points.emplace_back(spread.n_points,
+                              stability.concentration.mcdiarmid * std::sqrt(usual_points / spread.n_points));
+  plot.series.push_back(bound);
+  return plot;
 }
 
 } // namespace
 
-Json stability_json(const loss_analysis::Stability& found) {
+Json stability_json(const Stability& stability) {
   Json json = result_object();
-  json["seed"] = found.settings.seed;
-  json["tolerance"] = found.settings.tolerance;
-  json["loss"]["total"] = or_null(found.sobolev_losses[0]);
-  for (int t = 0; t < count(found.terms); ++t)
-    json["loss"][found.terms[t].name] = {
-        {"mean", found.means[t]}, {"weight", found.terms[t].weight}, {"points", found.terms[t].points}};
-  json["perturbation"] = perturbation_json(found.perturbations[0], found.settings.tolerance);
-  for (const loss_analysis::Perturbation& own : found.perturbations)
-    json["perturbation"]["shapes"].push_back(perturbation_json(own, found.settings.tolerance));
-  json["concentration"] = concentration_json(found);
-  Json general{{"c0_bound", found.uniform ? Json(found.uniform->value()) : Json()},
-               {"confidence", found.settings.confidence},
-               {"c0_error", or_null(error_in(found, "c0"))},
-               {"constants", Json::object()}};
-  for (const auto& [name, value] : found.uniform.value_or(loss_analysis::UniformBound{}).constants)
-    general["constants"][name] = value;
-  for (int s = 0; s < count(found.sobolev_losses); ++s) {
-    general["sobolev_loss"].push_back(or_null(found.sobolev_losses[s]));
-    general["hs_ratio"].push_back(or_null(ratio(found, s)));
-    general["c0_ratio"].push_back(or_null(ratio(found, s, "c0")));
-  }
-  json["generalization"] = general;
-  json["chain"] = nullptr;
-  if (const auto& chain = found.chain)
-    json["chain"] = {{"norm", chain->norm},
-                     {"dual_norm", chain->dual_norm},
-                     {"lifting", chain->lifting},
-                     {"alpha", or_null(value_of(chain->constants.alpha))},
-                     {"inf_sup", or_null(value_of(chain->constants.inf_sup))},
-                     {"bound", or_null(chain->bound)},
-                     {"error", or_null(error_in(found, "chain"))}};
-  json["advice"] = loss_analysis::advice_from(found);
+  json["seed"] = stability.settings.seed;
+  json["tolerance"] = stability.settings.tolerance;
+  json["loss"]["total"] = stability.total_loss;
+  for (const loss::LossTerm& term : stability.terms)
+    json["loss"][term.name] = {
+        {"mean", stability.mean_squares.at(term.kind)}, {"weight", term.weight}, {"points", term.points}};
+  json["perturbation"] = perturbation_json(stability, stability.perturbations.front());
+  for (const Perturbation& perturbation : stability.perturbations)
+    json["perturbation"]["shapes"].push_back(perturbation_json(stability, perturbation));
+  json["concentration"] = concentration_json(stability);
+  json["generalization"] = generalization_json(stability);
+  json["chain"] = chain_json(stability);
+  json["advice"] = loss_analysis::advice_from(stability);
   return json;
 }
 
-std::vector<Section> stability_sections(const loss_analysis::Stability& found) {
-  std::vector<Section> sections{
-      {"Loss on fresh random points (measured)", {{"term", "weight", "points", "mean square"}}}};
-  for (int t = 0; t < count(found.terms); ++t)
-    if (const loss::LossTerm& term = found.terms[t]; term.points > 0)
-      sections[0].rows.push_back(
-          {term.name, fmt::format("{:g}", term.weight), std::to_string(term.points), figure(found.means[t])});
-  append(sections, perturbation_sections(found));
-  append(sections, concentration_sections(found));
-  append(sections, error_sections(found));
-  sections.push_back({"Advice", {}, loss_analysis::advice_from(found)});
+std::vector<Section> stability_sections(const Stability& stability) {
+  std::vector<Section> sections{loss_section(stability),
+                                shapes_section(stability),
+                                response_section(stability.perturbations.front()),
+                                deviation_section(stability),
+                                spread_section(stability),
+                                sobolev_section(stability),
+                                largest_error_section(stability)};
+  if (stability.chain)
+    sections.push_back(chain_section(*stability.chain, stability.chain_error));
+  sections.push_back({.title = "Advice", .notes = loss_analysis::advice_from(stability)});
   return sections;
 }
 
-Figure response_plot(const std::string& group, const loss_analysis::Perturbation& perturbation) {
-  Plot plot{"Response to " + one_line(perturbation.shape),
-            "amplitude",
-            true,
-            {{"change in the loss (measured)"},
-             {"bound", Series::Style::line},
-             {"rms bound", Series::Style::dashed}}};
-  for (const loss_analysis::Response& row : perturbation.responses) {
-    plot.series[0].points.emplace_back(row.delta, row.change);
-    plot.series[1].points.emplace_back(row.delta, row.bound());
-    plot.series[2].points.emplace_back(row.delta, row.rms_bound);
+Figure response_plot(const std::string& group, const Perturbation& perturbation) {
+  Series change{"change in the loss (measured)"};
+  Series bound{"bound", Series::Style::line};
+  Series rms_bound{"rms bound", Series::Style::dashed};
+  for (const Response& response : perturbation.responses) {
+    change.points.emplace_back(response.delta, response.change);
+    bound.points.emplace_back(response.delta, response.bound());
+    rms_bound.points.emplace_back(response.delta, response.rms_bound);
   }
-  return to_figure(group, plot);
+  return to_figure(group, Plot{.title = "Response to " + one_line(perturbation.shape_name),
+                               .x_label = "amplitude",
+                               .series = {change, bound, rms_bound}});
 }
 
-std::vector<Figure> stability_plots(const loss_analysis::Stability& found) {
-  Plot spread{"Spread of the loss", "points inside"};
-  for (int design = 0; design < count(found.spreads); ++design) {
-    Series& series =
-        spread.series.emplace_back(Series{loss::design_names()[design] + ": standard deviation"});
-    for (const loss_analysis::Spread& own : found.spreads[design])
-      series.points.emplace_back(own.points, own.deviation);
-  }
-  Series& bound = spread.series.emplace_back(Series{"McDiarmid's bound, for random", Series::Style::dashed});
-  for (const loss_analysis::Spread& own : found.spreads[0])
-    bound.points.emplace_back(own.points,
-                              found.concentration.mcdiarmid *
-                                  std::sqrt(1.0 * found.terms[loss::Loss::residual].points / own.points));
-  return {response_plot("Stability", found.perturbations.front()),
-          response_plot("Stability", found.perturbations.back()), to_figure("Stability", spread)};
+std::vector<Figure> stability_plots(const Stability& stability) {
+  const std::string group = "Stability";
+  return {response_plot(group, stability.perturbations.front()),
+          response_plot(group, stability.perturbations.back()), to_figure(group, spread_plot(stability))};
 }
 
-std::string stability_summary(const loss_analysis::Stability& found) {
-  const std::optional<double> error = error_in(found, "c0");
-  return fmt::format("The loss on fresh points is {} (measured), and the largest error {}{}.",
-                     figure(found.sobolev_losses[0], 2),
-                     error ? "about " + figure(error, 2) + " (estimated)" : "is not known",
-                     found.uniform
-                         ? fmt::format("; at {:g}% confidence it is at most {}",
-                                       100 * found.settings.confidence, ceiling(found.uniform->value()))
-                         : "");
+std::string stability_summary(const Stability& stability) {
+  std::string error = "is not known";
+  if (stability.c0_error)
+    error = "about " + figure(stability.c0_error, 2) + " (estimated)";
+  if (stability.uniform_bound)
+    error += fmt::format("; at {:g}% confidence it is at most {}", 100 * stability.settings.confidence,
+                         upper_bound_text(stability.uniform_bound->value()));
+  return fmt::format("The loss on fresh points is {} (measured), and the largest error {}.",
+                     figure(stability.total_loss, 2), error);
 }
 
 } // namespace pinncheck::report

@@ -5,176 +5,225 @@
 #include "problem/pointwise.h"
 #include "support/containers.h"
 #include "support/parallel.h"
+
 #include <numeric>
+
+// A residual is an expression in the channels of the network's outputs. Its derivatives by those channels are
+// found symbolically, and are the adjoints from which reverse mode carries on to the parameters.
 
 namespace pinncheck::training {
 namespace {
 
-/// Gradients are summed in at most this many fixed shares.
-constexpr int most_shares = 32;
+/// A tape reads fixed term k as the field with this index, and the same formula turns that back into k. No
+/// true field has a negative index.
+constexpr int placeholder_index(int k) {
+  return -1 - k;
+}
 
-/// `row` with each largest part that holds no output moved to `known`. Field -1 - k stands for entry k.
-Expr hoisted(Expr row, Exprs& known) {
-  const auto stand_in = [&](Expr part) {
-    if (part.is_constant() || part.has(uses::output))
-      return part;
-    if (!contains(known, part))
-      known.push_back(part);
-    return field(-1 - static_cast<int>(std::find(known.begin(), known.end(), part) - known.begin()));
+/// `row` with a placeholder for each largest subexpression that holds no output of the network. Those join
+/// `fixed_terms`, unless they are there already.
+Expr extract_fixed_terms(Expr row, Exprs& fixed_terms) {
+  const auto replace_if_fixed = [&](Expr term) {
+    if (term.is_constant() || term.has(uses::output))
+      return term;
+    const int k = static_cast<int>(std::ranges::find(fixed_terms, term) - fixed_terms.begin());
+    if (k == count(fixed_terms))
+      fixed_terms.push_back(term);
+    return field(placeholder_index(k));
   };
-  return stand_in(fold(row, [&](Expr node, Exprs arguments) {
+  return replace_if_fixed(fold(row, [&](Expr node, Exprs arguments) {
     if (!node.has(uses::output))
       return node;
-    std::transform(arguments.begin(), arguments.end(), arguments.begin(), stand_in);
+    std::ranges::transform(arguments, arguments.begin(), replace_if_fixed);
     return rebuilt(node, arguments);
   }));
 }
 
 /// On a face these are the limits from inside, as in the loss that is reported.
-Table values_of(const Tape& tape, const mesh::MappedPoints& site) {
+Table values_or_limits(const Tape& tape, const mesh::MappedPoints& points) {
   const auto values_at = [&](const mesh::MappedPoints& at) { return problem::evaluate(tape, at); };
-  if (site.normal.empty() || problem::is_entire(tape.expressions()))
-    return values_at(site);
-  return problem::limits_on_face(site, values_at);
+  if (points.normal.empty() || problem::is_entire(tape.expressions()))
+    return values_at(points);
+  return problem::limits_on_face(points, values_at);
+}
+
+/// The row of the network's table of outputs that a symbol stands for.
+int output_channel(const Symbol& symbol, const network::DerivativeSet& channels) {
+  return symbol.index * channels.size() + channels.index_of(symbol.partial);
 }
 
 } // namespace
 
-Objective::Set Objective::compile(const Exprs& rows, const problem::Ansatz& ansatz) {
-  Exprs all;
-  for (const Expr row : rows)
-    all.push_back(ansatz.substituted(row));
-  const network::DerivativeSet channels = problem::smallest_derivative_set(all);
-  Set set{count(rows), network::ReverseMode(ansatz.graph, channels), Tape(ansatz.input_rows(channels))};
-  for (int row = 0; row < set.rows; ++row)
-    for (const Symbol& symbol : symbols_of({all[row]}, Symbol::Kind::output)) {
-      all.push_back(derivative(all[row], Expr(symbol)));
-      set.places.emplace_back(row, symbol.index * channels.size() + channels.index_of(symbol.partial));
-    }
-  Exprs known;
-  for (Expr& row : all)
-    row = hoisted(row, known);
-  set.known = Tape(known);
-  set.values = Tape(all);
-  return set;
-}
-
-Objective::Objective(const std::array<loss::LossTerm, 3>& terms,
-                     const std::array<loss::PointGroups, 3>& points, const problem::Ansatz& ansatz)
-    : graph_(*ansatz.graph) {
-  for (int t = 0; t < count(terms); ++t) {
-    if (terms[t].weight == 0 || terms[t].points == 0)
+Objective::Objective(const std::vector<loss::LossTerm>& terms, const loss::ByTerm<loss::PointGroups>& points,
+                     const problem::Ansatz& ansatz) {
+  PINNCHECK_ASSERT(ansatz.graph != nullptr, "'{}' has no network to train", ansatz.name);
+  graph_ = *ansatz.graph;
+  for (const loss::LossTerm& term : terms) {
+    if (!term.contributes())
       continue;
-    const int first_set = count(sets_);
-    for (const Exprs& rows : terms[t].sets)
-      sets_.push_back(compile(rows, ansatz));
-    for (const loss::PointGroup& batch : points[t]) {
-      Part& part = parts_.emplace_back(
-          Part{first_set + batch.set, std::sqrt(terms[t].weight / terms[t].points), size_, batch.targets});
-      for (const mesh::MappedPoints& site : batch.sites) {
-        part.inputs.push_back(values_of(sets_[part.set].inputs, site));
-        part.known.push_back(values_of(sets_[part.set].known, site));
-      }
-      size_ += sets_[part.set].rows * batch.sites[0].size();
-    }
+    const int first_row_set = count(row_sets_);
+    for (const Exprs& rows : term.row_sets)
+      row_sets_.push_back(compile(rows, ansatz));
+    for (const loss::PointGroup& group : points.at(term.kind))
+      add_group(group, first_row_set + group.row_set, std::sqrt(term.weight / term.points));
   }
 }
 
-void Objective::load(const std::vector<double>& parameters) {
-  const auto graph = std::make_shared<const network::Graph>(network::with_parameters(graph_, parameters));
-  for (Set& set : sets_)
-    set.reverser.set_weights(graph);
+Objective::CompiledRows Objective::compile(const Exprs& rows, const problem::Ansatz& ansatz) {
+  Exprs expressions;
+  for (const Expr row : rows)
+    expressions.push_back(ansatz.substituted(row));
+  const network::DerivativeSet channels = problem::smallest_derivative_set(expressions);
+  CompiledRows compiled{.n_rows = count(rows),
+                        .reverse_mode = network::ReverseMode(ansatz.graph, channels),
+                        .inputs = Tape(ansatz.input_rows(channels))};
+  for (int row = 0; row < compiled.n_rows; ++row)
+    for (const Symbol& symbol : symbols_of({expressions[row]}, Symbol::Kind::output)) {
+      expressions.push_back(derivative(expressions[row], Expr(symbol)));
+      compiled.dependences.push_back({row, output_channel(symbol, channels)});
+    }
+  Exprs fixed_terms;
+  for (Expr& expression : expressions)
+    expression = extract_fixed_terms(expression, fixed_terms);
+  compiled.fixed_terms = Tape(fixed_terms);
+  compiled.rows_and_derivatives = Tape(expressions);
+  return compiled;
 }
 
-std::vector<network::ReversePass> Objective::sweep(const Part& part, std::vector<double>& residuals,
-                                                   const Visitor& visit) const {
-  const Set& set = sets_[part.set];
-  const network::DerivativeSet& channels = set.reverser.evaluator().derivatives();
-  const int size = part.inputs[0].points();
+void Objective::add_group(const loss::PointGroup& points, int row_set, double scale) {
+  const CompiledRows& rows = row_sets_[row_set];
+  Group group{.row_set = row_set,
+              .n_points = points.points.size(),
+              .first_residual = n_residuals_,
+              .targets = points.targets};
+  const auto add_point_set = [&](const mesh::MappedPoints& at, double signed_scale) {
+    group.point_sets.push_back(
+        {values_or_limits(rows.inputs, at), values_or_limits(rows.fixed_terms, at), signed_scale});
+  };
+  add_point_set(points.points, scale);
+  if (points.periodic_copies)
+    add_point_set(*points.periodic_copies, -scale);
+  n_residuals_ += rows.n_rows * group.n_points;
+  groups_.push_back(std::move(group));
+}
+
+void Objective::set_parameters(const std::vector<double>& parameters) {
+  const auto graph = std::make_shared<const network::Graph>(network::with_parameters(graph_, parameters));
+  for (CompiledRows& rows : row_sets_)
+    rows.reverse_mode.set_weights(graph);
+}
+
+Table Objective::zero_adjoints(const CompiledRows& rows, int n_points) const {
+  return {graph_.outputs() * rows.reverse_mode.evaluator().derivatives().size(), n_points};
+}
+
+std::vector<network::ReversePass> Objective::evaluate(const Group& group, std::vector<double>& residuals,
+                                                      const BatchVisitor& visit) const {
+  const CompiledRows& rows = row_sets_[group.row_set];
+  const network::DerivativeSet& channels = rows.reverse_mode.evaluator().derivatives();
+  const int n_sets = count(group.point_sets);
+  const bool has_targets = group.targets.rows() > 0;
   std::vector<network::ReversePass> passes;
-  passes.reserve(part.inputs.size());
-  while (passes.size() < part.inputs.size())
-    passes.emplace_back(set.reverser);
-  std::vector<Table> values(passes.size());
-  for (int first = 0; first < size; first += values[0].points()) {
-    for (int site = 0; site < count(passes); ++site) {
-      const Table outputs = passes[site].forward(part.inputs[site], first);
-      Table& own = values[site] =
-          set.values.run<double>(outputs.points(), [&](const Symbol& symbol, double* row) {
-            std::copy_n(symbol.kind == Symbol::Kind::field
-                            ? part.known[site][-1 - symbol.index] + first
-                            : outputs[symbol.index * channels.size() + channels.index_of(symbol.partial)],
-                        outputs.points(), row);
-          });
-      std::for_each(own[0], own[own.rows()],
-                    [&](double& value) { value *= site == 0 ? part.scale : -part.scale; });
-      for (int row = 0; row < set.rows; ++row)
-        for (int q = 0; q < own.points(); ++q)
-          residuals[part.first + row * size + first + q] +=
-              own[row][q] - (part.targets.rows() > 0 ? part.scale * part.targets[row][first + q] : 0);
+  passes.reserve(n_sets);
+  for (int set = 0; set < n_sets; ++set)
+    passes.emplace_back(rows.reverse_mode);
+  std::vector<Table> values(n_sets);
+
+  // The network decides how many points make a batch.
+  int first_point = 0;
+  while (first_point < group.n_points) {
+    for (int set = 0; set < n_sets; ++set) {
+      const FixedValues& fixed = group.point_sets[set];
+      const Table outputs = passes[set].forward(fixed.inputs, first_point);
+      const int batch_size = outputs.points();
+      Table& batch = values[set];
+      batch = rows.rows_and_derivatives.run<double>(batch_size, [&](const Symbol& symbol, double* row) {
+        if (symbol.kind == Symbol::Kind::field)
+          std::copy_n(fixed.fixed_terms[placeholder_index(symbol.index)] + first_point, batch_size, row);
+        else
+          std::copy_n(outputs[output_channel(symbol, channels)], batch_size, row);
+      });
+      const double scale = fixed.scale;
+      std::for_each(batch[0], batch[batch.rows()], [scale](double& value) { value *= scale; });
+      for (int row = 0; row < rows.n_rows; ++row) {
+        double* entries = &residuals[group.residual_index(row, first_point)];
+        for (int q = 0; q < batch_size; ++q)
+          entries[q] += batch[row][q] - (has_targets ? scale * group.targets[row][first_point + q] : 0);
+      }
     }
-    for (int site = 0; site < count(passes) && visit; ++site)
-      visit(passes[site], values[site], first);
+    if (visit)
+      for (int set = 0; set < n_sets; ++set)
+        visit(passes[set], values[set], first_point);
+    first_point += values[0].points();
   }
   return passes;
 }
 
 std::vector<double> Objective::residuals(const std::vector<double>& parameters) {
-  load(parameters);
-  std::vector<double> all(size_);
-  parallel::for_each(count(parts_), [&](int k) { sweep(parts_[k], all, {}); });
-  return all;
+  set_parameters(parameters);
+  std::vector<double> r(n_residuals_);
+  parallel::for_each(count(groups_), [&](int k) { evaluate(groups_[k], r); });
+  return r;
 }
 
 std::vector<double> Objective::residuals(const std::vector<double>& parameters, Table& jacobian) {
-  load(parameters);
-  std::vector<double> all(size_);
-  if (jacobian.rows() != size_)
-    jacobian = Table(size_, count(parameters));
-  parallel::for_each(count(parts_), [&](int index) {
-    const Part& part = parts_[index];
-    const Set& set = sets_[part.set];
-    const int size = part.inputs[0].points();
-    std::fill(jacobian[part.first], jacobian[part.first + set.rows * size], 0.0);
-    sweep(part, all, [&](network::ReversePass& pass, const Table& values, int first) {
-      for (int row = 0; row < set.rows; ++row) {
-        Table slopes(graph_.outputs() * set.reverser.evaluator().derivatives().size(), values.points());
-        for (int k = 0; k < count(set.places); ++k)
-          if (set.places[k].first == row)
-            std::copy_n(values[set.rows + k], values.points(), slopes[set.places[k].second]);
-        pass.add_rows(slopes, part.first + row * size + first, jacobian);
+  set_parameters(parameters);
+  std::vector<double> r(n_residuals_);
+  if (jacobian.rows() != n_residuals_ || jacobian.points() != count(parameters))
+    jacobian = Table(n_residuals_, count(parameters));
+  parallel::for_each(count(groups_), [&](int index) {
+    const Group& group = groups_[index];
+    const CompiledRows& rows = row_sets_[group.row_set];
+    std::fill(jacobian[group.first_residual], jacobian[group.residual_index(rows.n_rows, 0)], 0.0);
+    // One backward pass for each row gives that row's derivatives at all points of the batch.
+    evaluate(group, r, [&](network::ReversePass& pass, const Table& values, int first_point) {
+      for (int row = 0; row < rows.n_rows; ++row) {
+        Table adjoints = zero_adjoints(rows, values.points());
+        for (int k = 0; k < count(rows.dependences); ++k)
+          if (rows.dependences[k].row == row)
+            std::copy_n(values[rows.n_rows + k], values.points(),
+                        adjoints[rows.dependences[k].output_channel]);
+        pass.add_rows(adjoints, group.residual_index(row, first_point), jacobian);
       }
     });
   });
-  return all;
+  return r;
 }
 
-double Objective::gradient(const std::vector<double>& parameters, std::vector<double>& slopes) {
-  load(parameters);
-  std::vector<double> all(size_);
-  std::vector<std::vector<double>> shares(std::min(count(parts_), most_shares));
-  parallel::for_each(count(shares), [&](int share) {
-    shares[share].resize(parameters.size());
-    for (int index = share; index < count(parts_); index += count(shares)) {
-      const Part& part = parts_[index];
-      const Set& set = sets_[part.set];
-      const auto add = [&](network::ReversePass& pass, const Table& values, int first) {
-        Table seeds(graph_.outputs() * set.reverser.evaluator().derivatives().size(), values.points());
-        for (int k = 0; k < count(set.places); ++k) {
-          const double* own = &all[part.first + set.places[k].first * part.inputs[0].points() + first];
+double Objective::value_and_gradient(const std::vector<double>& parameters, std::vector<double>& gradient) {
+  // The groups are dealt out to a fixed number of partial sums, so that the order of the additions does not
+  // depend on the threads. It is also the most threads that can be busy; each sum costs a vector.
+  constexpr int max_partial_sums = 32;
+
+  set_parameters(parameters);
+  std::vector<double> r(n_residuals_);
+  const int n_sums = std::min(count(groups_), max_partial_sums);
+  std::vector<std::vector<double>> partial_sums(n_sums);
+  parallel::for_each(n_sums, [&](int sum) {
+    partial_sums[sum].resize(parameters.size());
+    for (int index = sum; index < count(groups_); index += n_sums) {
+      const Group& group = groups_[index];
+      const CompiledRows& rows = row_sets_[group.row_set];
+      // The derivative of |r|^2 by a channel is the sum of 2 r_i times that of r_i, so one pass serves all
+      // rows.
+      const auto run_backward = [&](network::ReversePass& pass, const Table& values, int first_point) {
+        Table adjoints = zero_adjoints(rows, values.points());
+        for (int k = 0; k < count(rows.dependences); ++k) {
+          const Dependence& dependence = rows.dependences[k];
+          const double* entries = &r[group.residual_index(dependence.row, first_point)];
           for (int q = 0; q < values.points(); ++q)
-            seeds[set.places[k].second][q] += 2 * own[q] * values[set.rows + k][q];
+            adjoints[dependence.output_channel][q] += 2 * entries[q] * values[rows.n_rows + k][q];
         }
-        pass.add_gradient(seeds);
+        pass.add_gradient(adjoints);
       };
-      for (const network::ReversePass& pass : sweep(part, all, add))
-        pass.collect(shares[share]);
+      for (const network::ReversePass& pass : evaluate(group, r, run_backward))
+        pass.collect(partial_sums[sum]);
     }
   });
-  slopes.assign(parameters.size(), 0);
-  for (const std::vector<double>& share : shares)
-    std::transform(share.begin(), share.end(), slopes.begin(), slopes.begin(), std::plus());
-  return std::inner_product(all.begin(), all.end(), all.begin(), 0.0);
+  gradient.assign(parameters.size(), 0);
+  for (const std::vector<double>& partial_sum : partial_sums)
+    std::ranges::transform(partial_sum, gradient, gradient.begin(), std::plus());
+  return std::inner_product(r.begin(), r.end(), r.begin(), 0.0);
 }
 
 } // namespace pinncheck::training
