@@ -14,20 +14,47 @@ endfunction()
 add_application(pinncheck_main pinncheck pinncheck)
 add_application(pinncheck_paper paper pinncheck-paper)
 add_application(pinncheck_bench bench pinncheck-bench)
-# The loader seeks each of 300000 symbols through 200 libraries in turn. Naming first those that define the most
-# shortens the start.
-set(busiest_libraries)
-foreach(name deal.ii openblas TKSTEPBase TKSTEPAttr TKernel TKMath TKIGES TKXSBase TKGeomAlgo TKGeomBase TKV3d TKSTEP TKG3d
-             TKTopAlgo TKBool TKService)
-  find_library(BUSY_${name} ${name})
-  if(BUSY_${name} AND CMAKE_BUILD_TYPE STREQUAL "Release")
-    list(APPEND busiest_libraries ${BUSY_${name}})
-  endif()
-endforeach()
-target_link_libraries(pinncheck_main PRIVATE -Wl,--push-state,--no-as-needed ${busiest_libraries} -Wl,--pop-state)
 
 # These two are no part of the installed interface.
 foreach(target pinncheck_paper pinncheck_bench)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/source)
   target_link_libraries(${target} PRIVATE fmt::fmt nlohmann_json::nlohmann_json TBB::tbb)
 endforeach()
+
+# The program that runs Gmsh and HDF5 for the library. It links neither the library nor deal.II, so that it starts
+# fast, and compiles for itself the few files that it shares with the library.
+file(GLOB worker_sources CONFIGURE_DEPENDS worker/*.cpp)
+set(shared_sources io/meshes/cad_coordinates.cpp mesh/interface.cpp support/assertions.cpp support/channel.cpp)
+list(TRANSFORM shared_sources PREPEND ${PROJECT_SOURCE_DIR}/source/)
+add_executable(pinncheck_worker ${worker_sources} ${shared_sources})
+set_target_properties(pinncheck_worker PROPERTIES OUTPUT_NAME pinncheck-worker)
+pinncheck_enable_warnings(pinncheck_worker)
+target_include_directories(pinncheck_worker PRIVATE ${PROJECT_SOURCE_DIR}/source ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(pinncheck_worker SYSTEM PRIVATE ${HDF5_C_INCLUDE_DIRS})
+target_compile_definitions(pinncheck_worker PRIVATE BOOST_ALLOW_DEPRECATED_HEADERS)
+add_dependencies(pinncheck pinncheck_worker)
+
+# The loader seeks each of up to 300000 symbols through up to 200 libraries in turn. Naming first those that define
+# the most shortens the start.
+function(load_first target)
+  set(libraries)
+  foreach(name ${ARGN})
+    find_library(BUSY_${name} ${name})
+    if(BUSY_${name} AND CMAKE_BUILD_TYPE STREQUAL "Release")
+      list(APPEND libraries ${BUSY_${name}})
+    endif()
+  endforeach()
+  target_link_libraries(${target} PRIVATE -Wl,--push-state,--no-as-needed ${libraries} -Wl,--pop-state)
+endfunction()
+
+# By falling number of bindings, as LD_DEBUG=bindings lists them. A library without development files goes by its
+# file's name.
+set(gmsh_libraries gmsh TKSTEPBase TKIGES TKMath TKGeomAlgo TKernel TKSTEPAttr TKXSBase TKV3d libalglib.so.3.19 TKGeomBase
+                   TKG3d TKTopAlgo crypto TKBool TKBO TKSTEP TKBRep TKService TKShHealing TKLCAF TKFillet TKMesh TKSTEP209
+                   TKXCAF TKG2d)
+# deal.II loads Gmsh too, though nothing in this process calls it.
+load_first(pinncheck_main deal.ii libopenblas.so.0 ${gmsh_libraries})
+load_first(pinncheck_worker ${gmsh_libraries})
+# MPI is only for mpi.h, which hdf5.h includes.
+target_link_libraries(pinncheck_worker PRIVATE
+  ${GMSH_LIBRARY} ${HDF5_C_LIBRARIES} MPI::MPI_CXX Boost::serialization fmt::fmt Threads::Threads)

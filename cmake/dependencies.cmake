@@ -2,6 +2,7 @@
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(deal.II 9.4 REQUIRED)
 find_package(MPI REQUIRED COMPONENTS CXX)
+find_package(Threads REQUIRED)
 find_package(TBB REQUIRED)
 find_package(LAPACK REQUIRED)
 find_package(Boost 1.74 REQUIRED COMPONENTS serialization)
@@ -17,7 +18,7 @@ find_package(ZLIB REQUIRED)
 find_package(PNG REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_path(MSGPACK_FOLDER msgpack.hpp REQUIRED)
-# deal.II loads the MPI build of HDF5, and a process should hold one HDF5 only.
+# The worker needs no MPI, but deal.II brings this build of HDF5 anyway.
 set(HDF5_PREFER_PARALLEL ON)
 find_package(HDF5 REQUIRED COMPONENTS C)
 find_library(LBFGS_LIBRARY lbfgs REQUIRED)

@@ -11,6 +11,8 @@ target_compile_features(pinncheck INTERFACE cxx_std_17)
 
 install(TARGETS pinncheck pinncheck_main EXPORT pinncheck INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(TARGETS pinncheck_paper pinncheck_bench)
+# source/support/worker.cpp looks for it there, relative to the library.
+install(TARGETS pinncheck_worker DESTINATION ${CMAKE_INSTALL_LIBDIR}/pinncheck)
 install(DIRECTORY include/ TYPE INCLUDE)
 install(DIRECTORY examples meshes DESTINATION ${CMAKE_INSTALL_DATADIR}/pinncheck)
 install(DIRECTORY docs TYPE DOC)

@@ -3,13 +3,13 @@ add_library(pinncheck SHARED ${sources})
 pinncheck_enable_warnings(pinncheck)
 target_include_directories(pinncheck PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                      PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-target_include_directories(pinncheck SYSTEM PRIVATE ${CHOLMOD_FOLDER} ${HDF5_C_INCLUDE_DIRS})
+target_include_directories(pinncheck SYSTEM PRIVATE ${CHOLMOD_FOLDER})
 target_compile_definitions(pinncheck PRIVATE ONNX_ML ONNX_NAMESPACE=onnx BOOST_ALLOW_DEPRECATED_HEADERS)
 target_compile_options(pinncheck PRIVATE -fno-semantic-interposition)
 target_link_libraries(pinncheck PRIVATE
   pinncheck_deal MPI::MPI_CXX TBB::tbb LAPACK::LAPACK Eigen3::Eigen Boost::serialization fmt::fmt hwy::hwy
   ${ONNX_PROTO_LIBRARY} protobuf::libprotobuf tomlplusplus::tomlplusplus nlohmann_json::nlohmann_json
-  ${GMSH_LIBRARY} ${CHOLMOD_LIBRARY} ${ZIP_LIBRARY} pugixml::pugixml ZLIB::ZLIB
-  PNG::PNG OpenSSL::Crypto ${LBFGS_LIBRARY} ${HDF5_C_LIBRARIES} ${CMAKE_DL_LIBS})
+  ${CHOLMOD_LIBRARY} ${ZIP_LIBRARY} pugixml::pugixml ZLIB::ZLIB
+  PNG::PNG OpenSSL::Crypto ${LBFGS_LIBRARY} ${CMAKE_DL_LIBS})
 set_source_files_properties(commands/session.cpp PROPERTIES
   COMPILE_DEFINITIONS PINNCHECK_VERSION="${PROJECT_VERSION}")

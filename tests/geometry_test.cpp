@@ -5,41 +5,65 @@
 using namespace pinncheck;
 using namespace pinncheck::testing;
 
+/// Domains from the [geometry] table, judged by closed forms. BOOST_CHECK_CLOSE takes its tolerance in
+/// percent.
 BOOST_AUTO_TEST_SUITE(geometry_test)
 
-forms::Formulation shaped(const std::string& shapes, const std::string& rest, const std::string& top = "") {
+/// Of the measure of a curved shape. Mappings of degree 9 follow circles and spheres far more closely than
+/// this; a single straight face would miss it by orders of magnitude.
+constexpr double curved_percent = 1e-7;
+/// Of a figure that has little error but rounding.
+constexpr double rounding_percent = 1e-9;
+/// Of a figure that comes from an adaptive solve or quadrature, which stops at a tolerance.
+constexpr double adaptive_percent = 1e-4;
+
+/// The error in L2 falls with the order degree + 1. The meshes are too coarse to show quite all of that.
+constexpr double min_rate(int degree) {
+  return degree + 0.7;
+}
+
+/// `top` is what must precede all tables of the problem file.
+forms::Formulation problem_on(const std::string& shapes, const std::string& problem,
+                              const std::string& top = "") {
   return forms::load_formulation(
-      io::parse_problem_file(top + "\n" + rest + "[geometry]\n" + shapes, "test.toml"));
+      io::parse_problem_file(top + "\n" + problem + "[geometry]\n" + shapes, "test.toml"));
 }
 
 std::string poisson() {
   return scalar_problem("-laplacian(u) = 1", {{"all", "u = 0"}}, "r = 0.25");
 }
 
-double measure_of(const forms::Formulation& formulation, const mesh::CellsOrFaces& patches,
-                  const std::string& weight = "1") {
-  const Tape tape(Scope(formulation.problem.vocabulary).expression({weight, ""}).entries);
+/// The integral of an expression.
+double integral_over(const forms::Formulation& formulation, const mesh::CellsOrFaces& pieces,
+                     const std::string& integrand = "1") {
+  const Tape tape(Scope(formulation.problem.vocabulary).expression({integrand, ""}).entries);
   double sum = 0;
-  for (const mesh::CellOrFace& patch : patches) {
-    const mesh::MappedPoints at = mesh::mapped_quadrature(formulation.coarse_mesh(), patch, gauss(9));
-    const Table values = problem::evaluate(tape, at);
-    for (int q = 0; q < at.size(); ++q)
-      sum += at.JxW[q] * values[0][q];
+  for (const mesh::CellOrFace& piece : pieces) {
+    const mesh::MappedPoints points = mesh::mapped_quadrature(formulation.coarse_mesh(), piece, gauss(9));
+    const Table values = problem::evaluate(tape, points);
+    for (int q = 0; q < points.size(); ++q)
+      sum += points.JxW[q] * values[0][q];
   }
   return sum;
 }
 
-double part_size(const forms::Formulation& formulation, const std::string& name) {
-  const std::vector<int> faces = problem::faces_named({name, ""}, formulation.coarse_mesh().input);
-  std::vector<mesh::Subface> sides = mesh::boundary_faces(formulation.coarse_mesh());
-  std::erase_if(sides, [&](const mesh::Subface& side) {
-    return !contains(faces, mesh::input_face_of(formulation.coarse_mesh(), side));
+double part_measure(const forms::Formulation& formulation, const std::string& name) {
+  const std::vector<int> input_faces = problem::faces_named({name, ""}, formulation.coarse_mesh().input);
+  std::vector<mesh::Subface> faces = mesh::boundary_faces(formulation.coarse_mesh());
+  std::erase_if(faces, [&](const mesh::Subface& face) {
+    return !contains(input_faces, mesh::input_face_of(formulation.coarse_mesh(), face));
   });
-  return measure_of(formulation, sides);
+  return integral_over(formulation, faces);
 }
 
 BOOST_AUTO_TEST_CASE(shapes_have_their_exact_sizes) {
-  const std::vector<std::tuple<std::string, double, std::string, double>> cases{
+  struct Case {
+    std::string shapes;
+    double volume = 0;
+    std::string part;
+    double area = 0;
+  };
+  const std::vector<Case> cases{
       {"a = 'interval(0, 3)'\nb = 'interval(1, 1 + r)'\ndomain = 'a - b'", 2.75, "a.right", 1},
       {"plate = 'rectangle([-1, -1], [1, 1])'\nhole = 'disk([0.7, 0], r)'\ndomain = 'plate - hole'",
        4 - pi / 16, "hole", pi / 2},
@@ -52,78 +76,81 @@ BOOST_AUTO_TEST_CASE(shapes_have_their_exact_sizes) {
        1 - pi * 0.04 * 0.7 / 3, "a.front", 1 - 0.08 * pi}};
   for (const auto& [shapes, volume, part, area] : cases)
     BOOST_TEST_CONTEXT(shapes) {
-      const forms::Formulation formulation = shaped(shapes, poisson());
-      BOOST_CHECK_CLOSE(measure_of(formulation, mesh::all_coarse_cells(formulation.coarse_mesh())), volume,
-                        1e-7);
-      BOOST_CHECK_CLOSE(part_size(formulation, part), area, 1e-7);
+      const forms::Formulation formulation = problem_on(shapes, poisson());
+      BOOST_CHECK_CLOSE(integral_over(formulation, mesh::all_coarse_cells(formulation.coarse_mesh())), volume,
+                        curved_percent);
+      BOOST_CHECK_CLOSE(part_measure(formulation, part), area, curved_percent);
     }
   const forms::Formulation inclusion =
-      shaped("domain = 'rectangle([0, 0], [1, 1])'\ncore = 'disk([0.5, 0.5], r)'", poisson());
+      problem_on("domain = 'rectangle([0, 0], [1, 1])'\ncore = 'disk([0.5, 0.5], r)'", poisson());
   BOOST_CHECK_CLOSE(
-      measure_of(inclusion, mesh::all_coarse_cells(inclusion.problem.coarse_mesh), "region('core')"), pi / 16,
-      1e-9);
+      integral_over(inclusion, mesh::all_coarse_cells(inclusion.problem.coarse_mesh), "region('core')"),
+      pi / 16, rounding_percent);
 }
 
 BOOST_AUTO_TEST_CASE(a_disk_and_a_ball_converge_at_full_order) {
   const std::string text = scalar_problem("-laplacian(u) + u = -laplacian(s) + s", {}, "s = 'sin(2*x + y)'") +
                            "[[boundary]]\nwhere = 'x > 0'\nconditions = ['u = s']\n[[boundary]]\nwhere = 'x "
                            "<= 0'\nconditions = ['dot(grad(u - s), n) = 0']\n";
-  BOOST_TEST(convergence_rate(shaped("domain = 'disk([0, 0], 1)'", text), {"s"}, 4) > 4.7);
-  BOOST_TEST(convergence_rate(shaped("domain = 'ball([0, 0, 0], 1)'", text), {"s"}, 2) > 2.7);
+  BOOST_TEST(convergence_rate(problem_on("domain = 'disk([0, 0], 1)'", text), {"s"}, 4) > min_rate(4));
+  BOOST_TEST(convergence_rate(problem_on("domain = 'ball([0, 0, 0], 1)'", text), {"s"}, 2) > min_rate(2));
 }
 
 BOOST_AUTO_TEST_CASE(the_disk_is_no_polygon) {
-  const forms::Formulation formulation = shaped("domain = 'disk([0, 0], 1)'", poisson());
-  const reference::Verification verdict = verification_of(formulation, {"(1 - x^2 - y^2)/4 + 1e-7"});
-  check_error(error_in(verdict, "l2"), 1e-7 * std::sqrt(pi));
-  BOOST_TEST(error_in(verdict, "h2").absence == "");
+  const forms::Formulation formulation = problem_on("domain = 'disk([0, 0], 1)'", poisson());
+  const reference::Verification verification = verification_of(formulation, {"(1 - x^2 - y^2)/4 + 1e-7"});
+  check_error(error_in(verification, "l2"), 1e-7 * std::sqrt(pi));
+  BOOST_TEST(error_in(verification, "h2").absence == "");
+  // The square of the first zero of the Bessel function J0. A proven bound should come within 5% of it.
+  constexpr double eigenvalue = 5.783185963;
   const constants::Constants constants =
       constants::compute_constants(formulation, constants::EnergyNorm::l2, {}, constants::Effort::all);
-  BOOST_CHECK_CLOSE(constants.alpha.value().value, 5.783185963, 1e-4);
-  BOOST_TEST((constants.alpha_lower.value() <= 5.783185963 && *constants.alpha_lower > 5.5),
+  BOOST_CHECK_CLOSE(constants.alpha.value().value, eigenvalue, adaptive_percent);
+  BOOST_TEST((constants.alpha_lower.value() <= eigenvalue && *constants.alpha_lower > 5.5),
              *constants.alpha_lower);
   BOOST_TEST(!constants::compute_constants(
-                  shaped("domain = 'disk([0, 0], 1)'", scalar_problem("-laplacian(u) + u = 0", {})),
+                  problem_on("domain = 'disk([0, 0], 1)'", scalar_problem("-laplacian(u) + u = 0", {})),
                   constants::EnergyNorm::h1, {}, constants::Effort::all)
                   .alpha_lower);
 }
 
-BOOST_AUTO_TEST_CASE(periodic_parts_are_tied_and_measured) {
+BOOST_AUTO_TEST_CASE(periodic_parts_are_identified_and_measured) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"a = 'interval(0, 1)'", ""},
       {"a = 'rectangle([0, 0], [1, 1])'", ", ['a.top', 'a.bottom']"},
       {"a = 'box([0, 0, 0], [1, 1, 1])'", ", ['a.back', 'a.front']"}};
-  for (const auto& [shape, more] : cases) {
+  for (const auto& [shape, further_pairs] : cases) {
     const forms::Formulation formulation =
-        shaped(shape, scalar_problem("-laplacian(u) + u = (1 + 4*pi^2)*sin(2*pi*x + 1)", {}),
-               "periodic = [['a.left', 'a.right']" + more + "]");
-    BOOST_TEST(convergence_rate(formulation, {"sin(2*pi*x + 1)"}, 2) > 2.7);
+        problem_on(shape, scalar_problem("-laplacian(u) + u = (1 + 4*pi^2)*sin(2*pi*x + 1)", {}),
+                   "periodic = [['a.left', 'a.right']" + further_pairs + "]");
+    BOOST_TEST(convergence_rate(formulation, {"sin(2*pi*x + 1)"}, 2) > min_rate(2));
     if (formulation.dim() == 3)
       continue;
-    const reference::Verification verdict = verification_of(formulation, {"sin(2*pi*x + 1) + 0.01*x^2"});
-    check_error(error_in(verdict, "c0"), 0.01);
-    BOOST_CHECK_CLOSE(verdict.residuals.boundary.l2.value(), std::hypot(0.01, 0.02), 1e-4);
+    const reference::Verification verification = verification_of(formulation, {"sin(2*pi*x + 1) + 0.01*x^2"});
+    check_error(error_in(verification, "c0"), 0.01);
+    BOOST_CHECK_CLOSE(verification.residuals.boundary.l2.value(), std::hypot(0.01, 0.02), adaptive_percent);
   }
 }
 
 BOOST_AUTO_TEST_CASE(checks_are_measured_and_not_imposed) {
-  const reference::Verification verdict =
-      verification_of(shaped("a = 'interval(0, 1)'", poisson() + "checks = ['u_xx = 2']\n"),
+  const reference::Verification verification =
+      verification_of(problem_on("a = 'interval(0, 1)'", poisson() + "checks = ['u_xx = 2']\n"),
                       {"x*(1 - x)/2 + 1e-3*x*(1 - x)"});
-  check_error(error_in(verdict, "c0"), 2.5e-4);
-  BOOST_CHECK_CLOSE(verdict.residuals.boundary.max.value(), 3.002, 1e-9);
+  check_error(error_in(verification, "c0"), 2.5e-4);
+  BOOST_CHECK_CLOSE(verification.residuals.boundary.max.value(), 3.002, rounding_percent);
 }
 
 BOOST_AUTO_TEST_CASE(a_window_keeps_away_from_a_corner) {
   const forms::Formulation formulation =
-      shaped("domain = 'rectangle([-1, -1], [1, 1]) - rectangle([0, 0], [1, 1])'",
-             scalar_problem("laplacian(u) = 0", {{"all", "u = s"}},
-                            "s = '(x^2 + y^2)^(1/3)*cos(2*atan2(x - y, -x - y)/3)'"));
+      problem_on("domain = 'rectangle([-1, -1], [1, 1]) - rectangle([0, 0], [1, 1])'",
+                 scalar_problem("laplacian(u) = 0", {{"all", "u = s"}},
+                                "s = '(x^2 + y^2)^(1/3)*cos(2*atan2(x - y, -x - y)/3)'"));
   const Expr window = Scope(formulation.problem.vocabulary).expression({"x^2 + y^2 > 0.04", ""}).entries[0];
-  const reference::Verification verdict =
+  const reference::Verification verification =
       reference::verify_networks(formulation, {formulas(formulation, {"s + 0.01"})}, window).verifications[0];
-  check_error(error_in(verdict, "l2"), 0.01 * std::sqrt(3 - 0.03 * pi));
-  check_error(error_in(verdict, "h2"), 0.01 * std::sqrt(3 - 0.03 * pi), 0.025);
+  check_error(error_in(verification, "l2"), 0.01 * std::sqrt(3 - 0.03 * pi));
+  // Second derivatives are promised with twice the uncertainty.
+  check_error(error_in(verification, "h2"), 0.01 * std::sqrt(3 - 0.03 * pi), 0.025);
 }
 
 BOOST_AUTO_TEST_CASE(bad_shapes_are_refused) {
@@ -140,9 +167,10 @@ BOOST_AUTO_TEST_CASE(bad_shapes_are_refused) {
       {"domain = 'domain'", "cycle"},
       {disk + "domain = '2*a'", "joined only"}};
   for (const auto& entry : cases)
-    check_mentions(message_of([&] { shaped(entry.first, poisson()); }), {"test.toml:", entry.second});
+    check_mentions(message_of([&] { problem_on(entry.first, poisson()); }), {"test.toml:", entry.second});
   check_mentions(message_of([&] {
-                   shaped("a = 'rectangle([0, 0], [2, 1])'", poisson(), "periodic = [['a.left', 'a.top']]");
+                   problem_on("a = 'rectangle([0, 0], [2, 1])'", poisson(),
+                              "periodic = [['a.left', 'a.top']]");
                  }),
                  {"not shifted copies"});
 }

@@ -28,6 +28,14 @@ clone)
 *) exit 2 ;;
 esac
 
+# The prefix may be moved. The library must find its worker there, which links neither it nor deal.II.
+mv "$prefix" "$work/moved"
+prefix=$work/moved
+worker=$(find "$prefix" -name pinncheck-worker)
+ldd "$worker" >libraries
+grep -qF libgmsh libraries
+if grep -e libpinncheck -e libdeal.ii libraries; then exit 1; fi
+
 examples=$prefix/share/pinncheck/examples
 ldd "$prefix/bin/pinncheck" | grep libpinncheck | grep -qF "$prefix"
 "$prefix/bin/pinncheck" verify "$examples/lshape/problem.toml" "$examples/lshape/network.onnx" | grep -F '18.1%'
@@ -36,3 +44,6 @@ cp -r "$root/tests/consumer" .
 cmake -S consumer -B consumer/build -G Ninja -DCMAKE_PREFIX_PATH="$prefix" -DEXAMPLE="$examples/poisson1d"
 cmake --build consumer/build
 ctest --test-dir consumer/build --output-on-failure --no-tests=error
+
+rm "$worker"
+"$prefix/bin/pinncheck" solve "$examples/lshape/problem.toml" 2>&1 | grep -F 'pinncheck-worker is missing'

@@ -5,9 +5,10 @@
 using namespace pinncheck;
 using namespace pinncheck::testing;
 
+/// One small mesh in each format: whole, truncated, and replaced by a script.
 BOOST_AUTO_TEST_SUITE(mesh_formats_test)
 
-/// The unit square as two triangles in group 7, with its bottom side in group 5.
+/// The unit square as two triangles in group 7, with its bottom edge in group 5; by file name.
 std::map<std::string, std::string> squares() {
   const std::string vtk = "# vtk DataFile Version 5.1\ntitle\nASCII\nDATASET UNSTRUCTURED_GRID\nPOINTS 4 "
                           "float\n0 0 0 1 0 0 1 1 0 0 1 0\n";
@@ -39,24 +40,34 @@ BOOST_AUTO_TEST_CASE(each_format_gives_its_cells_and_groups) {
           problem_of(scalar_problem("-laplacian(u) = region(7)", {{"5", "u = 0"}}),
                      io::read_mesh(folder.store(name, text)));
       BOOST_TEST(formulation.coarse_mesh().input.cells.size() == 2);
-      BOOST_TEST(
-          l2_distance(formulation,
-                      fem::solve_on(formulation,
-                                    fem::Triangulation(formulation.coarse_mesh(), formulation.form.blocks), 2)
-                          .fields,
-                      formulas(formulation, {"y - y^2/2"})) < 1e-12);
+      const auto solution = fem::solve_on(
+          formulation, fem::Triangulation(formulation.coarse_mesh(), formulation.form.blocks), 2);
+      // The exact solution is in the space of degree 2, so only the solver's rounding is left.
+      constexpr double rounding = 1e-12;
+      BOOST_TEST(l2_distance(formulation, solution.fields, formulas(formulation, {"y - y^2/2"})) < rounding);
     }
 }
 
-BOOST_AUTO_TEST_CASE(a_cut_file_is_refused_or_has_all_its_cells) {
+BOOST_AUTO_TEST_CASE(a_truncated_file_is_refused_or_has_all_its_cells) {
   TemporaryFolder folder;
-  for (const auto& [name, text] : squares())
-    for (std::size_t size = 0; size < text.size() && !name.ends_with(".inp"); size += 7) {
-      std::size_t cells = 2;
-      const auto path = folder.store(name, text.substr(0, size));
-      const std::string message = message_of([&] { cells = io::read_mesh(path).cells.size(); });
-      BOOST_TEST(cells == 2, name << " cut at " << size << ": " << message);
+  // Short enough to end within every line.
+  constexpr std::size_t stride = 7;
+  for (const auto& [name, text] : squares()) {
+    // Abaqus announces no counts and has no end mark, so a file that ends after an element is valid.
+    if (name.ends_with(".inp"))
+      continue;
+    int n_refused = 0;
+    for (std::size_t size = 0; size < text.size(); size += stride) {
+      try {
+        const mesh::Mesh mesh = io::read_mesh(folder.store(name, text.substr(0, size)));
+        BOOST_TEST(mesh.cells.size() == 2, name << " truncated at " << size);
+      } catch (const InputError& error) {
+        check_mentions(error.what(), {name});
+        ++n_refused;
+      }
     }
+    BOOST_TEST(n_refused > 0, name);
+  }
 }
 
 BOOST_AUTO_TEST_CASE(second_order_nodes_keep_their_places) {
@@ -67,8 +78,8 @@ BOOST_AUTO_TEST_CASE(second_order_nodes_keep_their_places) {
                             "UNSTRUCTURED_GRID\nPOINTS 10 double\n0 0 0 1 0 0 0 1 0 0 0 1\n"
                             ".5 0 0 .5 .5 0 0 .5 0 0 0 .5 .5 0 .5 0 .6 .6\nCELLS 1 11\n10 0 1 2 3 "
                             "4 5 6 7 8 9\nCELL_TYPES 1\n24\n"));
-  BOOST_TEST(mesh.cells[0].node_offsets.size() == 1);
-  BOOST_TEST(mesh.cells[0].node_offsets.at(0).corners == 0b1100U);
+  BOOST_TEST(mesh.cells.at(0).node_offsets.size() == 1);
+  BOOST_TEST(mesh.cells.at(0).node_offsets.at(0).corners == 0b1100U);
 }
 
 BOOST_AUTO_TEST_CASE(no_format_runs_a_script) {

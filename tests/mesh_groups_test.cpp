@@ -1,5 +1,6 @@
 #include "fixtures.h"
 #include "io/meshes/mesh_file.h"
+#include "mesh/interface.h"
 #include "mesh/mapped_points.h"
 #include "support/files.h"
 
@@ -9,8 +10,13 @@ using namespace pinncheck;
 using namespace pinncheck::testing;
 
 /// What each format says of coordinates, kinds of cells and groups, judged by closed forms of volumes and
-/// places.
+/// positions.
 BOOST_AUTO_TEST_SUITE(mesh_groups_test)
+
+/// The quadrature is exact for these cells. So a volume of about 1 is off only by the rounding of a sum of
+/// some hundred terms, and for the stored hexahedra by that of their printed coordinates too.
+constexpr double rounding = 1e-13;
+constexpr double printed_rounding = 1e-12;
 
 std::filesystem::path stored(const std::string& name) {
   return PROJECT_FOLDER "/tests/data/meshes/" + name;
@@ -25,42 +31,49 @@ std::string refusal(const std::string& name, const std::string& text) {
   return message_of([&] { mesh_from(name, text); });
 }
 
+std::string replaced(const std::string& text, const std::string& from, const std::string& to) {
+  BOOST_TEST_REQUIRE(text.find(from) != std::string::npos);
+  return boost::replace_first_copy(text, from, to);
+}
+
+/// A stored file with one change.
 std::string edited(const std::string& name, const std::string& from, const std::string& to) {
-  return boost::replace_first_copy(read_file(stored(name), "test"), from, to);
+  return replaced(read_file(stored(name), "test"), from, to);
 }
 
 double volume(const mesh::Mesh& mesh) {
   const mesh::CoarseMesh coarse_mesh = mesh::make_coarse_mesh(mesh);
   double sum = 0;
-  for (const mesh::Subcell& box : mesh::all_coarse_cells(coarse_mesh))
-    for (const double weight : mesh::mapped_quadrature(coarse_mesh, box, gauss(4)).JxW)
+  for (const mesh::Subcell& cell : mesh::all_coarse_cells(coarse_mesh))
+    for (const double weight : mesh::mapped_quadrature(coarse_mesh, cell, gauss(4)).JxW)
       sum += weight;
   return sum;
 }
 
-/// The opposite corners of the box round the cells or faces in a group, given by its name or number.
+const std::string no_members = "(no members)";
+
+/// The opposite corners of the bounding box of the cells or faces in a group, given by its name or number.
 template <class Item>
-std::string extent(const mesh::Mesh& mesh, const std::vector<Item>& items,
-                   const std::map<int, std::string>& groups, const std::string& name) {
-  Point lower(9, 9, 9);
-  Point upper(-9, -9, -9);
+std::string bounds_of(const mesh::Mesh& mesh, const std::vector<Item>& items,
+                      const std::map<int, std::string>& groups, const std::string& name) {
+  std::vector<Point> points;
   for (const auto& [id, group_name] : groups)
     for (const Item& item : items)
       if ((group_name == name || std::to_string(id) == name) && contains(item.groups, id))
         for (const int node : item.nodes)
-          for (int axis = 0; axis < 3; ++axis) {
-            lower[axis] = std::min(lower[axis], mesh.nodes[node][axis] + 0.0);
-            upper[axis] = std::max(upper[axis], mesh.nodes[node][axis] + 0.0);
-          }
-  return describe(lower, mesh.dim) + describe(upper, mesh.dim);
+          points.push_back(mesh.nodes[node] + Point()); // The sum turns -0 into 0.
+  if (points.empty())
+    return no_members;
+  const mesh::BoundingBox bounds = mesh::bounding_box_of(points);
+  return describe(bounds.lower, mesh.dim) + describe(bounds.upper, mesh.dim);
 }
 
 std::string part(const mesh::Mesh& mesh, const std::string& name) {
-  return extent(mesh, mesh.faces, mesh.parts, name);
+  return bounds_of(mesh, mesh.faces, mesh.parts, name);
 }
 
 std::string region(const mesh::Mesh& mesh, const std::string& name) {
-  return extent(mesh, mesh.cells, mesh.regions, name);
+  return bounds_of(mesh, mesh.cells, mesh.regions, name);
 }
 
 const std::string left = "(0, 0)(0, 1)";
@@ -71,12 +84,13 @@ BOOST_AUTO_TEST_CASE(curved_hexahedra_keep_their_shape) {
   for (const std::string name : {"hex20", "hex27"})
     for (const std::string ending : {".unv", ".mesh", ".inp", ".xdmf"}) {
       const mesh::Mesh mesh = io::read_mesh(stored(name + ending));
-      BOOST_TEST(std::abs(volume(mesh) - 4.0 / 3) < 1e-12, name + ending);
+      BOOST_TEST(std::abs(volume(mesh) - 4.0 / 3) < printed_rounding, name + ending);
       BOOST_TEST(mesh.warnings.empty());
+      BOOST_TEST_REQUIRE(!mesh.parts.empty());
       BOOST_TEST(part(mesh, std::to_string(mesh.parts.begin()->first)) == "(0, 0, 0)(1, 1, 0)");
     }
   BOOST_TEST(std::abs(volume(mesh_from("m.mesh", edited("hex27.mesh", "Hexahedra", "HexahedraQ2"))) -
-                      4.0 / 3) < 1e-12);
+                      4.0 / 3) < printed_rounding);
 }
 
 BOOST_AUTO_TEST_CASE(partitions_change_no_group) {
@@ -111,7 +125,7 @@ BOOST_AUTO_TEST_CASE(medit_files_lose_no_cells) {
        {"TrianglesP2 1\n1 2 3 4 5 6 7\n",
         "TrianglesP2Ordering 6\n2 0 0 1 1 0 0 2 0 1 0 1 0 1 1 0 0 2\nTrianglesP2 1\n1 4 2 6 5 3 7\n"}) {
     const mesh::Mesh mesh = mesh_from("m.mesh", head + cells + "End\n");
-    BOOST_TEST(std::abs(volume(mesh) - 0.6) < 1e-13);
+    BOOST_TEST(std::abs(volume(mesh) - 0.6) < rounding);
     BOOST_TEST(part(mesh, "8") == left);
     BOOST_TEST(mesh.warnings.empty());
   }
@@ -126,7 +140,7 @@ BOOST_AUTO_TEST_CASE(abaqus_names_and_numbers_have_scopes) {
   BOOST_TEST(part(mesh, "Set-1") == left);
   BOOST_TEST(part(mesh, "Part-1-1.Set-1") == right);
   BOOST_TEST(mentions(mesh.warnings, "Part-1-1.Set-1"));
-  const mesh::Mesh more = mesh_from("m.inp", edited("assembly.inp", "*End Assembly", R"(*Node
+  const mesh::Mesh extended = mesh_from("m.inp", edited("assembly.inp", "*End Assembly", R"(*Node
 1, -3, -3
 *Nset, nset=RP
 1, Part-1-1.4
@@ -143,27 +157,27 @@ edge,
 *Surface, type=NODE, name=Cloud
 SET-1, 1.
 *End Assembly)"));
-  BOOST_TEST(std::abs(volume(more) - 1) < 1e-13);
-  BOOST_TEST(part(more, "RP") == part(more, "no such name"));
-  BOOST_TEST(region(more, "Weight") == region(more, "no such name"));
-  BOOST_TEST(part(more, "Edge") == right);
-  BOOST_TEST(part(more, "Cloud") == left);
-  for (const std::string& half : {region(more, "Edge"), part(more, "Half"), part(more, "Skin")})
+  BOOST_TEST(std::abs(volume(extended) - 1) < rounding);
+  BOOST_TEST(part(extended, "RP") == no_members);
+  BOOST_TEST(region(extended, "Weight") == no_members);
+  BOOST_TEST(part(extended, "Edge") == right);
+  BOOST_TEST(part(extended, "Cloud") == left);
+  for (const std::string& half : {region(extended, "Edge"), part(extended, "Half"), part(extended, "Skin")})
     BOOST_TEST(half == "(0.5, 0)(1, 1)");
-  BOOST_TEST(mentions(more.warnings, "MASS"));
+  BOOST_TEST(mentions(extended.warnings, "MASS"));
 }
 
 BOOST_AUTO_TEST_CASE(abaqus_nodes_are_placed) {
   const std::string cell = "*Element, type=S3R, elset=c\n1, 1, 2, 3\n";
-  const std::map<std::string, std::string> places{
+  const std::map<std::string, std::string> cases{
       {"*Node\n1\n2, 2\n3, , 1\n", "(0, 0)(2, 1)"},
       {"*NODE, SYSTEM=C\n1, 1, 0\n2, 2, 90\n3, 3, 180\n", "(-3, 0)(1, 2)"},
       {"*System\n1, 1, 0, 1, 2, 0\n*Node\n1, 0, 0\n2, 2, 0\n3, 0, 1\n", "(0, 1)(1, 3)"},
       {"*System\n0, 0, 0, 1, 0, 0\n0, 0, -1\n*Node, system=S\n1, 0\n2, 2, 0, 0\n3, 1, 0, 90\n",
        "(0, 0)(2, 1)"}};
-  for (const auto& [nodes, box] : places)
-    BOOST_TEST(region(mesh_from("m.inp", nodes + cell), "c") == box);
-  // The right side is shifted to x = 3, and then turned by a right angle about the origin.
+  for (const auto& [nodes, corners] : cases)
+    BOOST_TEST(region(mesh_from("m.inp", nodes + cell), "c") == corners);
+  // The right edge is translated to x = 3, and then rotated by a right angle about the origin.
   const mesh::Mesh moved = mesh_from(
       "m.inp", edited("assembly.inp", "*End Instance", "2, 0, 0\n0, 0, 0, 0, 0, 1, 90\n*End Instance"));
   BOOST_TEST(part(moved, "Part-1-1.Set-1") == "(-1, 3)(0, 3)");
@@ -206,17 +220,15 @@ BOOST_AUTO_TEST_CASE(xdmf_grids_share_one_geometry) {
 <Attribute Name="u" Center="Cell"><DataItem>1 2</DataItem></Attribute></Grid></Grid>)x";
   const std::string text = head + tags("walls", "1 4") + tags("ports", "2 3") + "</Domain></Xdmf>";
   const mesh::Mesh mesh = mesh_from("m.xdmf", text);
-  BOOST_TEST(std::abs(volume(mesh) - 1) < 1e-13);
+  BOOST_TEST(std::abs(volume(mesh) - 1) < rounding);
   BOOST_TEST(mesh.regions.empty());
   BOOST_TEST(part(mesh, "5") == left);
   BOOST_TEST(part(mesh, "ports:5") == right);
-  check_mentions(refusal("m.xdmf", boost::replace_first_copy(text, "\"9\"", "\"12\"")), {"Dimensions"});
-  check_mentions(refusal("m.xdmf", boost::replace_first_copy(text, ">4 0", ">8 0")),
-                 {"type 8", "not supported"});
-  check_mentions(
-      refusal("m.xdmf", boost::replace_first_copy(text, R"( Reference="XML">/Xdmf/Domain/Grid/Geometry)",
-                                                  "><DataItem>0 0 0</DataItem>")),
-      {"several meshes"});
+  check_mentions(refusal("m.xdmf", replaced(text, "\"9\"", "\"12\"")), {"Dimensions"});
+  check_mentions(refusal("m.xdmf", replaced(text, ">4 0", ">8 0")), {"type 8", "not supported"});
+  check_mentions(refusal("m.xdmf", replaced(text, R"( Reference="XML">/Xdmf/Domain/Grid/Geometry)",
+                                            "><DataItem>0 0 0</DataItem>")),
+                 {"several meshes"});
 }
 
 BOOST_AUTO_TEST_SUITE_END()

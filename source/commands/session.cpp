@@ -3,6 +3,7 @@
 #include "commands/error_kinds.h"
 #include "support/files.h"
 #include "support/parallel.h"
+#include "support/worker.h"
 
 #include <deal.II/base/mpi.h>
 #include <tbb/global_control.h>
@@ -79,6 +80,8 @@ void start_mpi_alone(int threads) {
 namespace pinncheck {
 
 Session::Session(int threads) {
+  // First, so that it loads while MPI starts.
+  start_worker();
   const int cores = tbb::info::default_concurrency();
   if (commands::is_launched())
     commands::start_mpi(std::max(threads, cores));
@@ -93,6 +96,7 @@ Session::Session(int threads) {
 }
 
 Session::~Session() {
+  stop_worker();
   commands::runtime().threads.reset();
   commands::runtime().mpi.reset();
 }

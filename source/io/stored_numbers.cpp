@@ -22,19 +22,30 @@ Stored load(const char* bytes) {
   return value;
 }
 
-double from_half(unsigned bits) {
-  const int exponent = static_cast<int>((bits >> 10U) & 31U);
-  const unsigned fraction = bits & 1023U;
-  double size = std::ldexp(exponent == 0 ? 2 * fraction : 1024 + fraction, exponent - 25);
-  if (exponent == 31)
-    size = fraction == 0 ? INFINITY : NAN;
-  return (bits >> 15U) != 0 ? -size : size;
+/// IEEE 754 binary16 has a sign bit, 5 bits of exponent e and 10 of fraction f. Its magnitude is
+///   (2^10 + f) 2^(e - 25)   for 0 < e < 31,
+///   f 2^-24                 for e = 0,
+/// and for e = 31 infinity if f = 0, or else NaN.
+double from_float16(unsigned bits) {
+  const bool is_negative = (bits >> 15U) != 0;
+  const int e = static_cast<int>((bits >> 10U) & 0x1FU);
+  const unsigned f = bits & 0x3FFU;
+  double magnitude = e == 0 ? std::ldexp(f, -24) : std::ldexp(1024 + f, e - 25);
+  if (e == 31)
+    magnitude = f == 0 ? INFINITY : NAN;
+  return is_negative ? -magnitude : magnitude;
 }
 
+/// A bfloat16 is the upper half of a float32.
+double from_bfloat16(std::uint32_t bits) {
+  return std::bit_cast<float>(bits << 16U);
+}
+
+/// `bytes` are little-endian.
 double decode_one(const char* bytes, NumberType type) {
   switch (type) {
-  case NumberType::float16: return from_half(load<std::uint16_t>(bytes));
-  case NumberType::bfloat16: return std::bit_cast<float>(std::uint32_t{load<std::uint16_t>(bytes)} << 16U);
+  case NumberType::float16: return from_float16(load<std::uint16_t>(bytes));
+  case NumberType::bfloat16: return from_bfloat16(load<std::uint16_t>(bytes));
   case NumberType::float32: return load<float>(bytes);
   case NumberType::float64: return load<double>(bytes);
   case NumberType::int8: return load<std::int8_t>(bytes);
@@ -64,7 +75,7 @@ int size_of(NumberType type) {
 }
 
 std::optional<NumberType> number_type(std::string_view name) {
-  static const std::map<NumberType, std::vector<std::string>> names{
+  static const std::map<NumberType, std::vector<std::string>> names_by_type{
       {NumberType::float16, {"float16", "f16", "torch.halfstorage"}},
       {NumberType::bfloat16, {"bf16", "torch.bfloat16storage"}},
       {NumberType::float32, {"float32", "float", "f32", "torch.floatstorage"}},
@@ -78,8 +89,8 @@ std::optional<NumberType> number_type(std::string_view name) {
       {NumberType::int64,
        {"int64", "uint64", "long", "unsigned_long", "vtktypeint64", "vtktypeuint64", "i64",
         "torch.longstorage"}}};
-  for (const auto& [type, own] : names)
-    if (contains(own, lower_case(name)))
+  for (const auto& [type, names] : names_by_type)
+    if (contains(names, lower_case(name)))
       return type;
   return std::nullopt;
 }
@@ -87,10 +98,11 @@ std::optional<NumberType> number_type(std::string_view name) {
 std::vector<double> decode(std::string_view bytes, NumberType type, bool is_big_endian) {
   const int size = size_of(type);
   std::vector<double> values(bytes.size() / size);
-  std::array<char, 8> word{};
+  std::array<char, sizeof(double)> word{};
   for (std::size_t i = 0; i < values.size(); ++i) {
     std::copy_n(&bytes[i * size], size, word.begin());
-    std::reverse(word.begin(), word.begin() + (is_big_endian ? size : 0));
+    if (is_big_endian)
+      std::reverse(word.begin(), word.begin() + size);
     values[i] = decode_one(word.data(), type);
   }
   return values;

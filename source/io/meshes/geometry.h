@@ -3,28 +3,36 @@
 #include "mesh/interface.h"
 #include "mesh/mesh.h"
 
+/// A domain given by constructive solid geometry, as in the [geometry] table of a problem file, and its
+/// meshing.
 namespace pinncheck::io {
 
-/// Relative to the size of a geometry: shapes and interfaces that lie closer cannot be told apart. It is five
-/// times the tolerance of the geometry kernel.
+/// Relative to `size_of` a geometry: shapes and interfaces that lie closer cannot be told apart. It is five
+/// times the tolerance of the geometry kernel, OpenCASCADE.
 constexpr double geometry_resolution = 5e-7;
 
-/// A primitive, or two earlier solids joined. An interval and a rectangle are boxes, and a disk is a ball.
+/// A primitive, or a Boolean operation on two other solids.
 struct Solid {
+  /// An interval and a rectangle are boxes, and a disk is a ball. `sum` is the union.
   enum class Kind { box, ball, polygon, sum, difference, intersection };
   Kind kind = Kind::box;
-  /// A box's lowest and highest corner, a ball's centre, or a polygon's corners.
+  /// A box's lowest and highest corner, a ball's centre, or a polygon's corners. Empty for an operation.
   std::vector<Point> points = {};
+  /// Of a ball.
   double radius = 0;
+  /// Of an operation: indices into `Geometry::solids`, both lower than that of this solid.
   std::array<int, 2> operands = {};
+
+  [[nodiscard]] bool is_primitive() const { return !points.empty(); }
 };
 
-/// Where a problem's data and conditions change. Of each interface, the mesh follows the pieces that matter.
+/// Where a problem's data and boundary conditions change. The mesh follows only those pieces of the
+/// interfaces across which something does change.
 struct Jumps {
   std::vector<mesh::Interface> interfaces = {};
   /// Numbers that are equal at two points of the domain if the data do not jump between them.
   std::function<std::vector<double>(const Point&)> material = {};
-  /// The same for two points of the boundary, and the conditions.
+  /// The same for two points of the boundary, and the boundary conditions.
   std::function<std::vector<double>(const Point&)> condition = {};
   /// That of the domain.
   mesh::BoundingBox bounding_box = {};
@@ -37,19 +45,22 @@ struct Geometry {
   std::string source;
   int dim = 0;
   std::vector<Solid> solids = {};
-  /// Each name becomes a region and a part of the boundary, and so does each side of a named box.
+  /// Indices into `solids`. Each name becomes a region and a part of the boundary. Each face of a named box
+  /// becomes a part too, such as "plate.left".
   std::map<std::string, int> names = {};
+  /// The index of the solid to mesh.
   int domain = 0;
-  /// Pairs of parts that must be meshed alike.
+  /// The names of pairs of parts that must be meshed alike.
   std::vector<std::array<std::string, 2>> periodic = {};
   Jumps jumps = {};
 };
 
-/// The length that `geometry_resolution` is relative to: a power of two near the size of the largest solid.
+/// The geometry's length scale: the power of two that is nearest to the size of its largest primitive.
 double size_of(const Geometry& geometry);
 
-/// A coarse mesh of simplices that follows every solid's outline and the jumps, with circles and spheres
-/// exact.
+/// A mesh with few cells that follows the boundary of every solid, and the jumps. Circles and spheres are
+/// exact. The cells are simplices, unless the domain is one thin box. Throws an InputError if the domain is
+/// empty or cannot be meshed.
 mesh::Mesh mesh_geometry(const Geometry& geometry);
 
 } // namespace pinncheck::io

@@ -1,73 +1,75 @@
+// VTK's XML format. A DataArray holds its numbers as text, or as a binary block. That block stands in the
+// element, in base64, or at an offset in the AppendedData at the end of the file, in base64 or raw.
+
 #include "io/meshes/readers.h"
 #include "io/meshes/vtk_grid.h"
+#include "io/meshes/words.h"
 #include "io/stored_numbers.h"
 #include "support/containers.h"
 #include "support/errors.h"
 #include "support/limits.h"
-#include "support/text.h"
 
 #include <boost/beast/core/detail/base64.hpp>
 #include <fmt/format.h>
 #include <pugixml.hpp>
 #include <zlib.h>
 
-#include <sstream>
-
 namespace pinncheck::io {
 namespace {
 
-/// A header and its data may be encoded apart, so padding can stand in the middle.
+/// A block's header and its data may be encoded apart, so padding can stand in the middle of the text.
 std::string from_base64(std::string_view text) {
+  constexpr std::string_view separators = "= \t\r\n";
   std::string bytes;
-  for (std::size_t at = 0; (at = text.find_first_not_of("= \t\r\n", at)) != std::string_view::npos;) {
-    const std::size_t length = std::min(text.find_first_of("= \t\r\n", at), text.size()) - at;
-    const std::size_t before = bytes.size();
-    bytes.resize(before + length / 4 * 3 + 3);
-    bytes.resize(before + boost::beast::detail::base64::decode(&bytes[before], &text[at], length).first);
-    at += length;
+  while (!text.empty()) {
+    const std::string_view piece = text.substr(0, text.find_first_of(separators));
+    text.remove_prefix(std::min(text.size(), piece.size() + 1));
+    const std::size_t old_size = bytes.size();
+    // Each four characters give three bytes, and the last few at most as many.
+    bytes.resize(old_size + 3 * (piece.size() / 4 + 1));
+    const std::size_t n_decoded =
+        boost::beast::detail::base64::decode(&bytes[old_size], piece.data(), piece.size()).first;
+    bytes.resize(old_size + n_decoded);
   }
   return bytes;
 }
 
-class XmlReader {
+std::string_view attribute_of(const pugi::xml_node& node, const char* name) {
+  return node.attribute(name).value();
+}
+
+/// Sizes are kept as doubles until they are checked, so no product overflows.
+class VtuReader {
 public:
-  XmlReader(std::string bytes, const std::string& source) : source_(source) {
-    // Raw appended data is no XML, so it is cut out first.
-    if (const auto tag = bytes.find("<AppendedData"); tag != std::string::npos) {
-      const auto start = bytes.find('_', tag);
-      const auto end = bytes.rfind("</AppendedData>");
-      if (start >= end || end == std::string::npos)
-        fail("the file is truncated");
-      appended_ = bytes.substr(start + 1, end - start - 1);
-      bytes.erase(start, end - start);
-    }
-    if (const pugi::xml_parse_result parsed = document_.load_buffer(bytes.data(), bytes.size()); !parsed)
+  VtuReader(std::string bytes, const std::string& source) : source_(source) {
+    cut_out_appended_data(bytes);
+    const pugi::xml_parse_result parsed = document_.load_buffer(bytes.data(), bytes.size());
+    if (!parsed)
       fail(fmt::format("the file is truncated or is not XML ({} at byte {})", parsed.description(),
                        parsed.offset));
     root_ = document_.child("VTKFile");
+    is_big_endian_ = attribute_of(root_, "byte_order") == "BigEndian";
   }
 
-  VtkGrid run() {
+  [[nodiscard]] VtkGrid run() const {
     const pugi::xml_node piece = root_.child("UnstructuredGrid").child("Piece");
     if (piece.empty() || !piece.next_sibling("Piece").empty())
       fail("the file does not hold one piece of an UnstructuredGrid");
-    const auto cells = [&](const char* name) {
-      return array(piece.child("Cells").find_child_by_attribute("Name", name));
-    };
-    VtkGrid grid{array(piece.child("Points").child("DataArray")),
-                 cells("connectivity"),
-                 cells("offsets"),
-                 cells("types"),
-                 {}};
-    for (const pugi::xml_node data : piece.child("CellData").children("DataArray")) {
-      const std::string name = data.attribute("Name").value();
-      const bool is_integer = number_type(data.attribute("type").value()) > NumberType::float64;
-      if (is_integer || names_groups(name))
-        grid.labels.push_back({name, array(data), is_integer});
+    const pugi::xml_node cells = piece.child("Cells");
+    VtkGrid grid{.points = read_array(piece.child("Points").child("DataArray")),
+                 .connectivity = read_array(cells.find_child_by_attribute("Name", "connectivity")),
+                 .ends = read_array(cells.find_child_by_attribute("Name", "offsets")),
+                 .types = read_array(cells.find_child_by_attribute("Name", "types"))};
+    for (const pugi::xml_node array : piece.child("CellData").children("DataArray")) {
+      const std::string name(attribute_of(array, "Name"));
+      const std::optional<NumberType> type = number_type(attribute_of(array, "type"));
+      const bool is_integer = type && is_integer_type(*type);
+      if (is_integer || is_group_array(name))
+        grid.cell_data.push_back({.name = name, .values = read_array(array), .is_integer = is_integer});
     }
-    if (piece.attribute("NumberOfCells").as_int(count(grid.types)) != count(grid.types) ||
-        3 * piece.attribute("NumberOfPoints").as_double(std::floor(count(grid.points) / 3.0)) !=
-            count(grid.points))
+    const int n_cells = piece.attribute("NumberOfCells").as_int(count(grid.types));
+    const double n_points = piece.attribute("NumberOfPoints").as_double(std::floor(count(grid.points) / 3.0));
+    if (n_cells != count(grid.types) || 3 * n_points != count(grid.points))
       fail("it does not have the numbers of points and cells that it announces");
     return grid;
   }
@@ -77,74 +79,91 @@ private:
     throw InputError(fmt::format("{}: {}. Export the mesh again, as ASCII or with zlib.", source_, what));
   }
 
-  [[nodiscard]] bool is(const char* attribute, std::string_view value) const {
-    return root_.attribute(attribute).value() == value;
+  /// Raw bytes are no XML, so the parser must not see them. They start after an underscore.
+  void cut_out_appended_data(std::string& bytes) {
+    const std::size_t opening_tag = bytes.find("<AppendedData");
+    if (opening_tag == std::string::npos)
+      return;
+    const std::size_t underscore = bytes.find('_', opening_tag);
+    const std::size_t closing_tag = bytes.rfind("</AppendedData>");
+    if (underscore >= closing_tag || closing_tag == std::string::npos)
+      fail("the file is truncated");
+    appended_data_ = bytes.substr(underscore + 1, closing_tag - underscore - 1);
+    bytes.erase(underscore, closing_tag - underscore);
   }
 
-  std::string_view take(std::string_view& rest, double size) const {
+  /// Takes the first `size` bytes off `rest`.
+  std::string_view take_bytes(std::string_view& rest, double size) const {
     if (!(size >= 0 && size <= static_cast<double>(rest.size())))
       fail("an array is truncated");
-    const std::string_view taken = rest.substr(0, static_cast<std::size_t>(size));
-    rest.remove_prefix(taken.size());
-    return taken;
+    const std::string_view bytes = rest.substr(0, static_cast<std::size_t>(size));
+    rest.remove_prefix(bytes.size());
+    return bytes;
   }
 
-  [[nodiscard]] std::string unpacked(std::string_view rest) const {
-    const NumberType type = is("header_type", "UInt64") ? NumberType::int64 : NumberType::int32;
-    const auto header = [&](double size) {
-      return decode(take(rest, size * size_of(type)), type, is("byte_order", "BigEndian"));
-    };
-    if (is("compressor", ""))
-      return std::string(take(rest, header(1)[0]));
-    if (!is("compressor", "vtkZLibDataCompressor"))
+  /// Takes that many integers of a block's header off `rest`.
+  std::vector<double> take_header(std::string_view& rest, double n_integers) const {
+    const NumberType type =
+        attribute_of(root_, "header_type") == "UInt64" ? NumberType::int64 : NumberType::int32;
+    return decode(take_bytes(rest, n_integers * size_of(type)), type, is_big_endian_);
+  }
+
+  /// The data of the block at the start of `rest`. Uncompressed, its header is their size. Compressed, they
+  /// come in chunks, and the header is: the number of chunks, the size of a chunk, that of the last one, and
+  /// the compressed size of each.
+  [[nodiscard]] std::string unpack_block(std::string_view rest) const {
+    const std::string_view compressor = attribute_of(root_, "compressor");
+    if (compressor.empty()) {
+      const double size = take_header(rest, 1)[0];
+      return std::string(take_bytes(rest, size));
+    }
+    if (compressor != "vtkZLibDataCompressor")
       fail("its compressor is not supported");
-    const std::vector<double> sizes = header(3);
-    if (sizes[1] < 0 || sizes[0] * sizes[1] > limits::file_bytes)
+    const std::vector<double> header = take_header(rest, 3);
+    const double n_chunks = header[0];
+    const double chunk_size = header[1];
+    if (chunk_size < 0 || n_chunks * chunk_size > limits::file_bytes)
       fail(fmt::format("an array unpacks to more than the limit of {} bytes", limits::file_bytes));
     std::string bytes;
-    for (const double packed_size : header(sizes[0])) {
-      const std::string_view packed = take(rest, packed_size);
-      const std::size_t before = bytes.size();
-      auto size = static_cast<uLongf>(sizes[1]);
-      bytes.resize(before + size);
-      if (uncompress(reinterpret_cast<Bytef*>(&bytes[before]), &size,
-                     reinterpret_cast<const Bytef*>(packed.data()), packed.size()) != Z_OK)
+    for (const double compressed_size : take_header(rest, n_chunks)) {
+      const std::string_view chunk = take_bytes(rest, compressed_size);
+      const std::size_t old_size = bytes.size();
+      auto size = static_cast<uLongf>(chunk_size);
+      bytes.resize(old_size + size);
+      if (uncompress(reinterpret_cast<Bytef*>(&bytes[old_size]), &size,
+                     reinterpret_cast<const Bytef*>(chunk.data()), chunk.size()) != Z_OK)
         fail("an array is damaged");
-      bytes.resize(before + size);
+      bytes.resize(old_size + size);
     }
     return bytes;
   }
 
-  [[nodiscard]] std::vector<double> array(const pugi::xml_node& node) const {
-    const auto type = number_type(node.attribute("type").value());
+  [[nodiscard]] std::vector<double> read_array(const pugi::xml_node& array) const {
+    const std::optional<NumberType> type = number_type(attribute_of(array, "type"));
     if (!type)
       fail("an array of points or cells is missing");
-    const std::string_view format = node.attribute("format").value();
-    if (format == "ascii") {
-      std::vector<double> values;
-      std::istringstream words(node.child_value());
-      for (std::string word; words >> word;)
-        values.push_back(parse_number(word).value_or(NAN));
-      return values;
-    }
-    std::string_view stored = format == "appended" ? std::string_view(appended_) : node.child_value();
-    take(stored, node.attribute("offset").as_double());
-    const bool is_raw = format == "appended" &&
-                        std::string_view(root_.child("AppendedData").attribute("encoding").value()) == "raw";
-    return decode(is_raw ? unpacked(stored) : unpacked(from_base64(stored)), *type,
-                  is("byte_order", "BigEndian"));
+    const std::string_view format = attribute_of(array, "format");
+    if (format == "ascii")
+      return numbers_of(array.child_value());
+    const bool is_appended = format == "appended";
+    std::string_view block = is_appended ? std::string_view(appended_data_) : array.child_value();
+    take_bytes(block, array.attribute("offset").as_double());
+    const bool is_raw = is_appended && attribute_of(root_.child("AppendedData"), "encoding") == "raw";
+    const std::string bytes = is_raw ? unpack_block(block) : unpack_block(from_base64(block));
+    return decode(bytes, *type, is_big_endian_);
   }
 
   const std::string& source_;
-  std::string appended_;
+  std::string appended_data_;
   pugi::xml_document document_;
   pugi::xml_node root_;
+  bool is_big_endian_ = false;
 };
 
 } // namespace
 
 mesh::RawMesh read_vtu(const std::string& bytes, const std::string& source) {
-  return to_raw_mesh(XmlReader(bytes, source).run(), source);
+  return to_raw_mesh(VtuReader(bytes, source).run(), source);
 }
 
 } // namespace pinncheck::io

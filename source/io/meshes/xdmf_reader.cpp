@@ -1,3 +1,8 @@
+// An XDMF file is a tree of grids. Each has a Geometry, which is its nodes, a Topology, which is its
+// elements, and Attributes, which are arrays of values. One grid holds the cells of the mesh. Others, on the
+// same nodes, list some cells or faces again, with an attribute of tags: those become the groups.
+
+#include "io/meshes/element_codes.h"
 #include "io/meshes/readers.h"
 #include "io/meshes/vtk_grid.h"
 #include "io/meshes/words.h"
@@ -13,35 +18,45 @@
 namespace pinncheck::io {
 namespace {
 
-/// XDMF orders the nodes of an element as VTK does.
-struct Topology {
+/// A kind of element. XDMF orders its nodes as VTK does.
+struct TopologyType {
+  /// In lower case.
   std::vector<std::string> names;
   /// Its number in a mixed topology.
   int code = 0;
   int vtk_type = 0;
-  int nodes = 0;
+  int n_nodes = 0;
+
+  /// Whether the file states the number of nodes. `n_nodes` is then only the default.
+  [[nodiscard]] bool has_any_nodes() const { return names[0].starts_with("poly"); }
 };
 
-const std::vector<Topology> topologies{{{"polyvertex"}, 1, 1, 1},
-                                       {{"polyline"}, 2, 3, 2},
-                                       {{"polygon"}, 3, 7, 0},
-                                       {{"triangle"}, 4, 5, 3},
-                                       {{"quadrilateral"}, 5, 9, 4},
-                                       {{"tetrahedron"}, 6, 10, 4},
-                                       {{"hexahedron"}, 9, 12, 8},
-                                       {{"edge_3"}, 34, 21, 3},
-                                       {{"quadrilateral_9", "quad_9"}, 35, 28, 9},
-                                       {{"triangle_6", "tri_6"}, 36, 22, 6},
-                                       {{"quadrilateral_8", "quad_8"}, 37, 23, 8},
-                                       {{"tetrahedron_10", "tet_10"}, 38, 24, 10},
-                                       {{"hexahedron_20", "hex_20"}, 48, 25, 20},
-                                       {{"hexahedron_27", "hex_27"}, 50, 29, 27}};
+const std::vector<TopologyType> topology_types{
+    {{"polyvertex"}, 1, vtk_code::vertex, 1},
+    {{"polyline"}, 2, vtk_code::line, 2},
+    {{"polygon"}, 3, vtk_code::polygon, 0},
+    {{"triangle"}, 4, vtk_code::triangle, 3},
+    {{"quadrilateral"}, 5, vtk_code::quadrilateral, 4},
+    {{"tetrahedron"}, 6, vtk_code::tetrahedron, 4},
+    {{"hexahedron"}, 9, vtk_code::hexahedron, 8},
+    {{"edge_3"}, 34, vtk_code::line_3, 3},
+    {{"quadrilateral_9", "quad_9"}, 35, vtk_code::quadrilateral_9, 9},
+    {{"triangle_6", "tri_6"}, 36, vtk_code::triangle_6, 6},
+    {{"quadrilateral_8", "quad_8"}, 37, vtk_code::quadrilateral_8, 8},
+    {{"tetrahedron_10", "tet_10"}, 38, vtk_code::tetrahedron_10, 10},
+    {{"hexahedron_20", "hex_20"}, 48, vtk_code::hexahedron_20, 20},
+    {{"hexahedron_27", "hex_27"}, 50, vtk_code::hexahedron_27, 27}};
 
-/// Up to this code, the number of nodes is stated with the element.
-constexpr int last_open_code = 3;
-
-/// Tags that would clash with earlier ones get ids from here on, far above those in use.
+/// A tag that clashes with an earlier one gets an id from here on: far above the tags that people choose, and
+/// within an `int`.
 constexpr int first_spare_id = 1'000'000'000;
+
+/// The attributes of a step of a time series are mostly results, and seldom tags.
+enum class GridRole { mesh, time_step };
+
+std::string name_of(const pugi::xml_node& node) {
+  return node.attribute("Name").value();
+}
 
 class XdmfReader {
 public:
@@ -51,159 +66,196 @@ public:
   mesh::RawMesh run() {
     for (const pugi::xml_node domain : document_.root().children("Domain"))
       for (const pugi::xml_node grid : document_.children(domain, "Grid"))
-        add_grid(grid, 0, false);
+        read_grid(grid, /*depth=*/0, GridRole::mesh);
     if (topologies_read_.empty())
       document_.fail("it has no grid with a topology");
     return std::move(raw_);
   }
 
 private:
-  void add_grid(const pugi::xml_node& grid, int depth, bool is_in_time) {
-    if (depth > limits::nesting || !grids_read_.insert(grid).second)
+  void read_grid(const pugi::xml_node& grid, int depth, GridRole role) {
+    const bool is_new = grids_read_.insert(grid).second;
+    if (depth > limits::nesting || !is_new)
       document_.fail("its grids are nested too deeply, or include each other");
-    const std::string kind = setting(grid, "GridType", "uniform");
+    const std::string kind = keyword_of(grid, "GridType", "uniform");
     if (kind == "collection" || kind == "tree") {
-      // The steps of a series in time hold results. The first holds the mesh too, or refers to it.
-      const bool is_series = setting(grid, "CollectionType", "spatial") == "temporal";
-      for (const pugi::xml_node member : document_.children(grid, "Grid")) {
-        add_grid(member, depth + 1, is_in_time || is_series);
-        if (is_series)
-          break;
-      }
+      read_collection(grid, depth, role);
       return;
     }
-    const std::vector<pugi::xml_node> topology = document_.children(grid, "Topology");
-    const std::vector<pugi::xml_node> geometry = document_.children(grid, "Geometry");
-    if (kind != "uniform" || topology.empty() || geometry.empty())
+    const std::vector<pugi::xml_node> topologies = document_.children(grid, "Topology");
+    const std::vector<pugi::xml_node> geometries = document_.children(grid, "Geometry");
+    if (kind != "uniform" || topologies.empty() || geometries.empty())
       document_.fail(
           fmt::format("the grid '{}' is a subset, or lacks a topology or a geometry", name_of(grid)));
-    if (!topologies_read_.insert(topology[0]).second && is_in_time)
+    const bool is_new_topology = topologies_read_.insert(topologies[0]).second;
+    if (!is_new_topology && role == GridRole::time_step)
       return;
-    add_nodes(geometry[0]);
-    std::vector<mesh::Element> elements = elements_of(topology[0]);
+    add_nodes(geometries[0]);
+    std::vector<mesh::Element> elements = read_elements(topologies[0]);
     if (!elements.empty())
-      add_tags(grid, is_in_time, elements);
+      read_tags(grid, role, elements);
     append(raw_.elements, elements);
     if (count(raw_.elements) > limits::cells)
       document_.fail(fmt::format("it has more than the limit of {} elements", limits::cells));
   }
 
-  static std::string name_of(const pugi::xml_node& node) { return node.attribute("Name").value(); }
-
-  /// All grids must have the same nodes: one holds the cells, and the others put tags on cells and facets.
-  void add_nodes(const pugi::xml_node& geometry) {
-    if (!geometries_read_.insert(geometry).second)
-      return;
-    const std::string kind = setting(geometry, "GeometryType", setting(geometry, "Type", "xyz"));
-    const std::vector<pugi::xml_node> items = document_.children(geometry, "DataItem");
-    const bool is_interlaced = kind == "x" || kind == "xy" || kind == "xyz";
-    const int axes = is_interlaced ? count(kind) : (count(kind) + 1) / 2;
-    if ((!is_interlaced && kind != "x_y" && kind != "x_y_z") || count(items) < (is_interlaced ? 1 : axes))
-      document_.fail(fmt::format("its geometry, of the type '{}', is not a list of points", kind));
-    for (const std::string_view word : words_of(geometry.attribute("Origin").value()))
-      if (parse_number(word) != 0.0)
-        document_.fail("its geometry has an origin of its own, which is not supported");
-    std::map<long long, std::array<double, 3>> nodes;
-    const int stride = is_interlaced ? axes : 1;
-    for (int item = 0; item < axes / stride; ++item) {
-      const std::vector<double> values = document_.numbers(items[item]);
-      if (count(values) % stride != 0 || (item > 0 && values.size() != nodes.size()))
-        document_.fail("the coordinates do not fit the type of the geometry");
-      for (int k = 0; k < count(values); ++k)
-        nodes[k / stride][item + k % stride] = values[k];
+  void read_collection(const pugi::xml_node& collection, int depth, GridRole role) {
+    const std::vector<pugi::xml_node> members = document_.children(collection, "Grid");
+    if (keyword_of(collection, "CollectionType", "spatial") != "temporal") {
+      for (const pugi::xml_node member : members)
+        read_grid(member, depth + 1, role);
+    } else if (!members.empty()) {
+      // The first step holds the mesh, or refers to it.
+      read_grid(members[0], depth + 1, GridRole::time_step);
     }
+  }
+
+  /// All grids must have the same nodes.
+  void add_nodes(const pugi::xml_node& geometry) {
+    const bool is_new = geometries_read_.insert(geometry).second;
+    if (!is_new)
+      return;
+    std::map<long long, std::array<double, 3>> nodes = read_nodes(geometry);
     if (geometries_read_.size() > 1 && nodes != raw_.nodes)
       document_.fail("it holds several meshes, whose grids have different nodes");
     raw_.nodes = std::move(nodes);
   }
 
-  [[nodiscard]] const Topology& topology_of(const std::string& name, long long code) const {
-    for (const Topology& topology : topologies)
-      if (contains(topology.names, name) || topology.code == code)
-        return topology;
-    throw InputError(fmt::format("{}: elements of the type {} are not supported. {}", source_,
-                                 name == "mixed" ? std::to_string(code) : "'" + name + "'",
+  /// The type "xy" has one array, with the coordinates of each node in turn. "x_y" has an array for each
+  /// axis.
+  std::map<long long, std::array<double, 3>> read_nodes(const pugi::xml_node& geometry) {
+    const std::string kind = keyword_of(geometry, "GeometryType", keyword_of(geometry, "Type", "xyz"));
+    const std::vector<pugi::xml_node> items = document_.children(geometry, "DataItem");
+    const int n_arrays = 1 + static_cast<int>(std::ranges::count(kind, '_'));
+    const int axes_per_array = n_arrays == 1 ? count(kind) : 1;
+    if (!contains(std::array{"x", "xy", "xyz", "x_y", "x_y_z"}, kind) || count(items) < n_arrays)
+      document_.fail(fmt::format("its geometry, of the type '{}', is not a list of points", kind));
+    for (const double coordinate : numbers_of(geometry.attribute("Origin").value()))
+      if (coordinate != 0)
+        document_.fail("its geometry has an origin of its own, which is not supported");
+    std::map<long long, std::array<double, 3>> nodes;
+    for (int array = 0; array < n_arrays; ++array) {
+      const std::vector<double> values = document_.read_array(items[array]);
+      if (count(values) % axes_per_array != 0 || (array > 0 && values.size() != nodes.size()))
+        document_.fail("the coordinates do not fit the type of the geometry");
+      for (int k = 0; k < count(values); ++k)
+        nodes[k / axes_per_array][array + k % axes_per_array] = values[k];
+    }
+    return nodes;
+  }
+
+  [[noreturn]] void refuse_type(const std::string& type) const {
+    throw InputError(fmt::format("{}: elements of the type {} are not supported. {}", source_, type,
                                  mesh::supported_kinds));
   }
 
-  std::vector<mesh::Element> elements_of(const pugi::xml_node& node) {
-    const std::string name = setting(node, "TopologyType", setting(node, "Type", ""));
+  [[nodiscard]] const TopologyType& type_named(const std::string& name) const {
+    for (const TopologyType& type : topology_types)
+      if (contains(type.names, name))
+        return type;
+    refuse_type("'" + name + "'");
+  }
+
+  [[nodiscard]] const TopologyType& type_with_code(int code) const {
+    const auto found = std::ranges::find(topology_types, code, &TopologyType::code);
+    if (found == topology_types.end())
+      refuse_type(std::to_string(code));
+    return *found;
+  }
+
+  /// A topology is one list of all its elements' nodes. In a mixed one, each element starts with the code of
+  /// its type, and then, if that type has any number of nodes, with that number.
+  std::vector<mesh::Element> read_elements(const pugi::xml_node& topology) {
+    const std::string name = keyword_of(topology, "TopologyType", keyword_of(topology, "Type", ""));
     const bool is_mixed = name == "mixed";
-    const Topology* topology = is_mixed ? nullptr : &topology_of(name, -1);
-    const std::vector<pugi::xml_node> items = document_.children(node, "DataItem");
-    if (items.empty() || !node.attribute("Order").empty())
+    const TopologyType* common_type = is_mixed ? nullptr : &type_named(name);
+    const std::vector<pugi::xml_node> items = document_.children(topology, "DataItem");
+    if (items.empty() || !topology.attribute("Order").empty())
       document_.fail("a topology lists no nodes, or has an Order of its own");
-    const std::vector<double> values = document_.numbers(items[0]);
-    const long long base = node.attribute("BaseOffset").as_int();
+    const std::vector<double> values = document_.read_array(items[0]);
+    const long long first_node = topology.attribute("BaseOffset").as_int();
+
     std::size_t next = 0;
-    const auto take = [&] {
+    const auto take_integer = [&] {
       if (next == values.size())
         document_.fail("a topology is truncated");
-      return whole(values[next++]);
+      return to_integer(values[next++]);
     };
     std::vector<mesh::Element> elements;
-    while (next < values.size() && count(elements) <= limits::cells) {
-      if (is_mixed)
-        topology = &topology_of(name, take());
-      long long size = topology->nodes;
-      if (topology->code <= last_open_code)
-        size = is_mixed ? take() : node.attribute("NodesPerElement").as_int(topology->nodes);
-      std::vector<long long> nodes{take() - base};
-      while (count(nodes) < size)
-        nodes.push_back(take() - base);
-      elements.push_back(from_vtk(topology->vtk_type, nodes));
+    while (next < values.size()) {
+      const TopologyType& type = is_mixed ? type_with_code(take_integer()) : *common_type;
+      int n_nodes = type.n_nodes;
+      if (type.has_any_nodes())
+        n_nodes = is_mixed ? take_integer() : topology.attribute("NodesPerElement").as_int(type.n_nodes);
+      // At least one is taken, so that the loop moves on.
+      std::vector<long long> nodes;
+      for (int k = 0; k < std::max(1, n_nodes); ++k)
+        nodes.push_back(take_integer() - first_node);
+      elements.push_back(from_vtk(type.vtk_type, nodes));
       elements.back().number = count(elements) - 1;
+      if (count(elements) > limits::cells)
+        document_.fail(fmt::format("it has more than the limit of {} elements", limits::cells));
     }
-    if (node.attribute("NumberOfElements").as_int(count(elements)) != count(elements))
+    if (topology.attribute("NumberOfElements").as_int(count(elements)) != count(elements))
       document_.fail("a topology does not have the number of elements that it announces");
     return elements;
   }
 
-  /// DOLFINx states no type for its tags, so whole values count too, except among results.
-  void add_tags(const pugi::xml_node& grid, bool is_in_time, std::vector<mesh::Element>& elements) {
+  /// Puts the elements of a grid into the groups that its attributes give.
+  void read_tags(const pugi::xml_node& grid, GridRole role, std::vector<mesh::Element>& elements) {
     std::vector<CellData> arrays;
     for (const pugi::xml_node attribute : document_.children(grid, "Attribute")) {
       const std::vector<pugi::xml_node> items = document_.children(attribute, "DataItem");
-      if (setting(attribute, "Center", "node") != "cell" || items.size() != 1)
+      if (keyword_of(attribute, "Center", "node") != "cell" || items.size() != 1)
         continue;
-      CellData data{name_of(attribute), document_.numbers(items[0])};
-      const std::string type = setting(items[0], "NumberType", setting(items[0], "DataType", ""));
-      data.is_integer = type.empty() ? !is_in_time : type != "float";
-      for (const double value : data.values)
-        data.is_integer = data.is_integer && value == std::round(value);
-      arrays.push_back(std::move(data));
+      CellData& array =
+          arrays.emplace_back(CellData{.name = name_of(attribute), .values = document_.read_array(items[0])});
+      // DOLFINx states no type for its tags.
+      const std::string stated_type = number_class_of(items[0], "");
+      const bool may_be_integer = stated_type.empty() ? role == GridRole::mesh : stated_type != "float";
+      array.is_integer = may_be_integer && std::ranges::all_of(array.values, [](double value) {
+                           return value == std::round(value);
+                         });
     }
     if (!document_.children(grid, "Set").empty())
       raw_.warnings.push_back(fmt::format("{}: the sets of the grid '{}' are not read. Give tags as an "
                                           "attribute of its cells.",
                                           source_, name_of(grid)));
-    if (const CellData* tags = choose_groups(arrays, count(elements), source_, raw_.warnings))
-      assign_tags(*tags, elements);
+    if (const CellData* tags = find_group_array(arrays, count(elements), source_, raw_.warnings))
+      assign_groups(*tags, elements);
   }
 
-  /// Two sets of tags on the same kind of element may use one number for different things.
-  void assign_tags(const CellData& tags, std::vector<mesh::Element>& elements) {
+  void assign_groups(const CellData& tags, std::vector<mesh::Element>& elements) {
+    // By dimension and tag.
     std::map<std::pair<int, int>, int> ids;
     for (int k = 0; k < count(elements); ++k) {
       const mesh::ElementType* type = mesh::element_type(elements[k].type);
-      const auto tag = static_cast<int>(whole(tags.values[k]));
+      const int tag = to_integer(tags.values[k]);
       if (type == nullptr || tag < 0)
         continue;
-      const auto [entry, is_new] = ids.try_emplace({type->dim, tag}, tag);
-      if (is_new && !raw_.group_names.try_emplace(entry->first).second) {
-        const std::string name = fmt::format("{}:{}", tags.name, tag);
-        entry->second = first_spare_id + count(raw_.group_names);
-        raw_.group_names[{type->dim, entry->second}] = name;
-        raw_.warnings.push_back(fmt::format("{}: several grids use the tag {}. That number means the first "
-                                            "grid's, and \"{}\" the later one's.",
-                                            source_, tag, name));
-      }
-      elements[k].groups = {entry->second};
+      if (!ids.contains({type->dim, tag}))
+        ids[{type->dim, tag}] = add_group(type->dim, tag, tags.name);
+      elements[k].groups = {ids.at({type->dim, tag})};
     }
+  }
+
+  /// Returns its id. That is the tag, unless an earlier grid has used the tag for something else.
+  int add_group(int dim, int tag, const std::string& attribute) {
+    const bool is_free = raw_.group_names.try_emplace({dim, tag}).second;
+    if (is_free)
+      return tag;
+    const int id = first_spare_id + count(raw_.group_names);
+    const std::string name = fmt::format("{}:{}", attribute, tag);
+    raw_.group_names[{dim, id}] = name;
+    raw_.warnings.push_back(fmt::format("{}: several grids use the tag {}. That number means the first "
+                                        "grid's, and \"{}\" the later one's.",
+                                        source_, tag, name));
+    return id;
   }
 
   const std::string& source_;
   XdmfDocument document_;
+  /// References let one XML element turn up several times.
   std::set<pugi::xml_node> grids_read_;
   std::set<pugi::xml_node> topologies_read_;
   std::set<pugi::xml_node> geometries_read_;
