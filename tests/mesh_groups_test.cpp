@@ -183,6 +183,13 @@ BOOST_AUTO_TEST_CASE(abaqus_nodes_are_placed) {
   BOOST_TEST(part(moved, "Part-1-1.Set-1") == "(-1, 3)(0, 3)");
 }
 
+BOOST_AUTO_TEST_CASE(abaqus_lines_of_blank_fields_are_passed_over) {
+  const mesh::Mesh mesh =
+      mesh_from("m.inp", "*Node\n1, 0, 0\n2, 1, 0\n3, 0, 1\n*Element, type=CPS3\n1, 1, 2, 3\n"
+                         "*Surface, name=s\n,\r,\n1, S3\n");
+  BOOST_TEST(part(mesh, "s") == left);
+}
+
 BOOST_AUTO_TEST_CASE(abaqus_keywords_that_change_the_mesh_are_not_ignored) {
   const std::string text = read_file(stored("assembly.inp"), "test");
   for (const std::string keyword : {"*NMAP, type=scale", "*Elcopy", "*Include, input=a.inp", "*Imperfection",

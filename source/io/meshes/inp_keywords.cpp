@@ -33,7 +33,7 @@ Fields split_fields(std::string_view text) {
 
 /// Whether `split_fields` would find none.
 bool is_blank(std::string_view text) {
-  return text.find_first_not_of(", \t\"") == std::string_view::npos;
+  return text.find_first_not_of(", \t\r\"") == std::string_view::npos;
 }
 
 /// A word in lower case, without stars and blanks. If it starts one of `full_words`, that word.
