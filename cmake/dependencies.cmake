@@ -21,6 +21,7 @@ find_path(MSGPACK_FOLDER msgpack.hpp REQUIRED)
 # The worker needs no MPI, but deal.II brings this build of HDF5 anyway.
 set(HDF5_PREFER_PARALLEL ON)
 find_package(HDF5 REQUIRED COMPONENTS C)
+find_library(LAPACKE_LIBRARY lapacke REQUIRED)
 find_library(LBFGS_LIBRARY lbfgs REQUIRED)
 find_library(ZIP_LIBRARY zip REQUIRED)
 find_library(CHOLMOD_LIBRARY cholmod REQUIRED)

@@ -1,11 +1,14 @@
-// libFuzzer's entry for the parsers that this project wrote. PINNCHECK_FUZZ names the one to feed.
+// libFuzzer's entry for the readers that this project wrote. PINNCHECK_FUZZ names the one to feed.
+// A reader may refuse its input; any other exception, a failed assertion or a sanitizer's finding is a fault.
 
 #include "expression/calculus.h"
 #include "expression/scope.h"
 #include "io/meshes/readers.h"
-#include "io/networks/onnx_reader.h"
+#include "io/networks/network_file.h"
 #include "io/networks/perceptron.h"
 #include "io/networks/state_dict.h"
+#include "io/problems/geometry_reader.h"
+#include "io/problems/problem_reader.h"
 #include "io/tables/csv.h"
 #include "network/evaluator.h"
 #include "support/errors.h"
@@ -17,10 +20,18 @@ namespace {
 
 using namespace pinncheck;
 
-void run(const network::Graph& graph) {
-  if (graph.inputs() < 10)
+std::filesystem::path stored(const std::string& name, const std::string& bytes) {
+  static TemporaryFolder folder;
+  return folder.store(name, bytes);
+}
+
+/// Evaluates the values and one derivative at a few points, unless that would take long.
+void evaluate_briefly(const network::Graph& graph) {
+  constexpr int max_inputs = 10;
+  constexpr int n_points = 3;
+  if (graph.inputs() < max_inputs)
     network::evaluate_at(std::make_shared<const network::Graph>(graph), {{{}, {0}}},
-                         Table(graph.inputs(), 3));
+                         Table(graph.inputs(), n_points));
 }
 
 void expression_text(const std::string& text) {
@@ -29,18 +40,34 @@ void expression_text(const std::string& text) {
     spatial_derivative(entry, 0);
 }
 
-void pickle(const std::string& bytes) {
-  run(io::to_perceptron(io::read_state_dict(io::read_pickle(bytes),
-                                            [](const std::string&) { return std::string(64, '\x3c'); }),
-                        "tanh")
-          .graph);
+void problem_text(const std::string& text) {
+  const problem::ProblemFile file = io::read_problem_file(stored("problem.toml", text));
+  if (!file.geometry.empty())
+    io::read_geometry(file);
 }
 
-void table(const std::string& text) {
-  static TemporaryFolder folder;
-  io::read_points(folder.store("table.csv", text), 2,
-                  text.size() % 2 == 0 ? std::vector<std::string>{}
-                                       : std::vector<std::string>{"v[0]", "v[1]", "u"});
+/// The length of the text chooses between a table of points and one of predictions.
+void table_text(const std::string& text) {
+  std::vector<std::string> components;
+  if (text.size() % 2 == 1)
+    components = {"v[0]", "v[1]", "u"};
+  io::read_points(stored("table.csv", text), 2, components);
+}
+
+/// The format is told from the content, so the seeds choose among ONNX, safetensors, Flax and zip archives.
+void network_file(const std::string& bytes) {
+  evaluate_briefly(*io::read_network(stored("network", bytes), "silu").graph);
+}
+
+// The checksums of a zip archive stop nearly every change to an entry. So the entries are fuzzed apart.
+
+void pickle_entry(const std::string& bytes) {
+  const auto any_storage = [](const std::string&) { return std::string(64, '\x3c'); };
+  evaluate_briefly(io::to_perceptron(io::read_state_dict(io::read_pickle(bytes), any_storage), "tanh").graph);
+}
+
+void npy_entry(const std::string& bytes) {
+  io::read_npy("weights.npy", bytes);
 }
 
 /// The folder does not exist, so no input can name a file to read.
@@ -49,18 +76,21 @@ void mesh_file(const std::string& bytes) {
   mesh::connect(Reader(bytes, "none/mesh"), "", mesh::Origin::file);
 }
 
-const std::map<std::string, void (*)(const std::string&)> targets{
-    {"expression", expression_text},
-    {"pickle", pickle},
-    {"table", table},
-    {"onnx", [](const std::string& bytes) { run(io::read_onnx(bytes, "none/m.onnx")); }},
-    {"safetensors",
-     [](const std::string& bytes) { run(io::to_perceptron(io::read_safetensors(bytes), "silu").graph); }},
-    {"vtk", mesh_file<io::read_vtk>},
-    {"inp", mesh_file<io::read_inp>},
-    {"medit", mesh_file<io::read_medit>},
-    {"unv", mesh_file<io::read_unv>},
-    {"xdmf", mesh_file<io::read_xdmf>}};
+const std::map<std::string, void (*)(const std::string&)> targets{{"expression", expression_text},
+                                                                  {"problem", problem_text},
+                                                                  {"table", table_text},
+                                                                  {"onnx", network_file},
+                                                                  {"safetensors", network_file},
+                                                                  {"flax", network_file},
+                                                                  {"zip", network_file},
+                                                                  {"pickle", pickle_entry},
+                                                                  {"npy", npy_entry},
+                                                                  {"vtk", mesh_file<io::read_vtk>},
+                                                                  {"vtu", mesh_file<io::read_vtu>},
+                                                                  {"inp", mesh_file<io::read_inp>},
+                                                                  {"medit", mesh_file<io::read_medit>},
+                                                                  {"unv", mesh_file<io::read_unv>},
+                                                                  {"xdmf", mesh_file<io::read_xdmf>}};
 
 } // namespace
 
