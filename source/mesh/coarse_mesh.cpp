@@ -12,228 +12,277 @@
 namespace pinncheck::mesh {
 namespace {
 
-/// For each vertex of a box, the corners of the cell that it is the middle of.
-using Outline = std::vector<Corners>;
+/// Where a coarse cell lies in its input cell: for each of its vertices, the corners of the input cell that
+/// the vertex is the centroid of.
+using Placement = std::vector<Corners>;
 
-/// The whole cell, seen from one of its corners.
-Outline whole_cell(int dim, int origin) {
-  Outline outline;
+/// The whole input cell, mirrored so that its corner `origin` becomes vertex 0.
+Placement whole_cell(int dim, int origin) {
+  Placement placement;
   for (int vertex = 0; vertex < 1 << dim; ++vertex)
-    outline.push_back(1U << (vertex ^ origin));
-  return outline;
+    placement.push_back(1U << (vertex ^ origin));
+  return placement;
 }
 
-Outline corner_part(const Cell& cell, int dim, int corner) {
-  Outline outline{1U << corner};
-  for (int axis = 0; axis < dim; ++axis)
-    for (int vertex = 0; vertex < 1 << axis; ++vertex) {
-      Corners wider = outline[vertex];
+/// The part of a cell next to one corner. Vertex 0 is that corner, each axis runs along one of its edges to
+/// the midpoint, and the last vertex is the cell's centroid.
+Placement corner_part(const Cell& cell, int dim, int corner) {
+  Placement placement{1U << corner};
+  for (int axis = 0; axis < dim; ++axis) {
+    const int stride = 1 << axis;
+    for (int vertex = 0; vertex < stride; ++vertex) {
+      // A step along the axis adds the corners at the far end of that direction.
+      const Corners corners = placement[vertex];
       if (is_simplex(cell, dim))
-        wider |= 1U << ((corner + axis + 1) % (dim + 1));
+        placement.push_back(corners | 1U << ((corner + axis + 1) % (dim + 1)));
+      else if (vertex_coordinate(corner, axis) == 0)
+        placement.push_back(corners | corners << stride);
       else
-        wider |= (corner & (1 << axis)) != 0 ? wider >> (1 << axis) : wider << (1 << axis);
-      outline.push_back(wider);
+        placement.push_back(corners | corners >> stride);
     }
-  return outline;
+  }
+  return placement;
 }
 
-class Splitter {
+/// Changes the sign of the Jacobian: in 1D by reversing the axis, and otherwise by exchanging the first two
+/// axes, which keeps the directions of all edges.
+void flip(Placement& placement, int dim) {
+  if (dim == 1)
+    std::swap(placement[0], placement[1]);
+  else
+    std::swap(placement[1], placement[2]);
+  if (dim == 3)
+    std::swap(placement[5], placement[6]);
+}
+
+/// Judged by the straight edges from vertex 0.
+bool has_negative_jacobian(const Mesh& mesh, int cell, const Placement& placement) {
+  const auto vertex_at = [&](int vertex) {
+    return centroid(mesh, nodes_at(mesh.cells[cell], placement[vertex]));
+  };
+  std::array<Point, 3> edges{Point(1, 0, 0), Point(0, 1, 0), Point(0, 0, 1)};
+  for (int axis = 0; axis < mesh.dim; ++axis)
+    edges[axis] = vertex_at(1 << axis) - vertex_at(0);
+  return dot(cross(edges[0], edges[1]), edges[2]) < 0;
+}
+
+/// Interpolates, at Gauss points, the multilinear map of the unit cell into the reference cell followed by
+/// the input cell's mapping.
+Polynomial interpolate_mapping(const Mesh& mesh, int cell, const Placement& placement) {
+  const int dim = mesh.dim;
+  std::array<Point, 8> vertices;
+  for (int vertex = 0; vertex < count(placement); ++vertex)
+    vertices[vertex] = reference_centroid(mesh.cells[cell], dim, placement[vertex]);
+  const int degree = mapping_degree(mesh.cells[cell]);
+  const std::vector<Point> references = multilinear(vertices, dim, tensor_grid(dim, gauss(degree + 1).nodes));
+  Table values(dim, count(references));
+  for (int q = 0; q < count(references); ++q) {
+    const Point x = position(mesh, cell, references[q]);
+    for (int axis = 0; axis < dim; ++axis)
+      values[axis][q] = x[axis];
+  }
+  return interpolate(dim, degree, values);
+}
+
+/// Fills the vertices, cells and periodic ids of a coarse mesh that has only its input mesh.
+class CoarseMeshBuilder {
 public:
-  explicit Splitter(CoarseMesh& coarse_mesh)
-      : coarse_mesh_(coarse_mesh), mesh_(coarse_mesh.input), dim_(mesh_.dim) {
-    coarse_mesh_.vertices = mesh_.nodes;
-    for (int face = 0; face < count(mesh_.faces); ++face)
-      face_index_[mesh_.faces[face].nodes] = face;
+  explicit CoarseMeshBuilder(CoarseMesh& coarse_mesh) : coarse_mesh_(coarse_mesh), input_(coarse_mesh.input) {
+    coarse_mesh_.vertices = input_.nodes;
+    for (int node = 0; node < count(input_.nodes); ++node)
+      nodes_of_vertex_.push_back({node});
+    for (int face = 0; face < count(input_.faces); ++face)
+      input_face_by_nodes_[input_.faces[face].nodes] = face;
   }
 
-  void add(int cell, Outline outline) {
-    if (turns_backward(cell, outline)) {
-      if (dim_ == 1)
-        std::swap(outline[0], outline[1]);
-      for (int vertex = 1; vertex + 2 < count(outline); vertex += 4)
-        std::swap(outline[vertex], outline[vertex + 1]);
-    }
-    CoarseCell box{.input_cell = cell, .mapping = map_of(cell, outline)};
-    for (int vertex = 0; vertex < count(outline); ++vertex)
-      box.vertices[vertex] = vertex_at(nodes_at(mesh_.cells[cell], outline[vertex]));
-    box.neighbours.fill(-1);
-    coarse_mesh_.cells.push_back(box);
-    for (int side = 0; side < 2 * dim_; ++side)
-      join(side, outline);
+  void add_cell(int input_cell, Placement placement) {
+    if (has_negative_jacobian(input_, input_cell, placement))
+      flip(placement, input_.dim);
+    CoarseCell cell{.input_cell = input_cell, .mapping = interpolate_mapping(input_, input_cell, placement)};
+    for (int vertex = 0; vertex < count(placement); ++vertex)
+      cell.vertices[vertex] = vertex_at_centroid(nodes_at(input_.cells[input_cell], placement[vertex]));
+    cell.neighbours.fill(-1);
+    const Subcell added{count(coarse_mesh_.cells)};
+    coarse_mesh_.cells.push_back(std::move(cell));
+    for (const LocalFace face : local_faces(input_.dim))
+      connect_face({added, face}, placement);
   }
 
-  /// Makes neighbours of the boxes on periodic faces, and finds the vertices' identities.
-  void close() {
-    boost::disjoint_sets_with_storage<> sets(coarse_mesh_.vertices.size());
-    std::vector<std::vector<int>> nodes_of(coarse_mesh_.vertices.size());
-    for (const auto& [nodes, vertex] : vertex_index_)
-      nodes_of[vertex] = nodes;
-    for (const auto& [vertices, own] : open_sides_)
-      for (const Period& period : mesh_.periods) {
-        if (!period.faces.contains(coarse_mesh_.cells[own.first].input_faces[own.second]))
+  /// To be called after the last cell: makes neighbours across periodic faces, and sets the periodic ids.
+  void connect_periodic_faces() {
+    boost::disjoint_sets_with_storage<> identified(coarse_mesh_.vertices.size());
+    for (const auto& [vertices, subface] : unmatched_faces_)
+      for (const Period& period : input_.periods) {
+        if (!period.faces.contains(input_face_of(coarse_mesh_, subface)))
           continue;
-        std::vector<int> twins;
-        for (const int vertex : vertices)
-          sets.union_set(vertex, twins.emplace_back(vertex_at(period.shifted(
-                                     nodes_of[vertex].empty() ? std::vector{vertex} : nodes_of[vertex]))));
-        std::sort(twins.begin(), twins.end());
-        link(own, open_sides_.at(twins));
+        std::vector<int> copies;
+        for (const int vertex : vertices) {
+          copies.push_back(vertex_at_centroid(period.shifted(nodes_of_vertex_[vertex])));
+          identified.union_set(vertex, copies.back());
+        }
+        std::ranges::sort(copies);
+        make_neighbours(subface, unmatched_faces_.at(copies));
       }
-    std::map<int, int> numbers;
-    for (int vertex = 0; vertex < count(coarse_mesh_.vertices); ++vertex)
-      coarse_mesh_.periodic_ids.push_back(
-          numbers.try_emplace(sets.find_set(vertex), count(numbers)).first->second);
-    for (const Cell& cell : mesh_.cells) {
-      std::set<int> distinct;
-      for (const int node : cell.nodes)
-        distinct.insert(coarse_mesh_.periodic_ids[node]);
-      if (distinct.size() < cell.nodes.size())
-        throw InputError(
-            fmt::format("{}: element {} spans a whole period. Mesh with at least two cells across it.",
-                        mesh_.source, cell.number));
+    std::map<int, int> id_of_set;
+    for (int vertex = 0; vertex < count(coarse_mesh_.vertices); ++vertex) {
+      const auto entry = id_of_set.try_emplace(identified.find_set(vertex), count(id_of_set)).first;
+      coarse_mesh_.periodic_ids.push_back(entry->second);
     }
   }
 
 private:
-  [[nodiscard]] bool turns_backward(int cell, const Outline& outline) const {
-    std::array<Point, 3> edges{Point(1, 0, 0), Point(0, 1, 0), Point(0, 0, 1)};
-    const auto at = [&](int vertex) { return middle_of(nodes_at(mesh_.cells[cell], outline[vertex])); };
-    for (int axis = 0; axis < dim_; ++axis)
-      edges[axis] = at(1 << axis) - at(0);
-    return dot(cross(edges[0], edges[1]), edges[2]) < 0;
-  }
-
-  [[nodiscard]] Point middle_of(const std::vector<int>& nodes) const {
-    // Offsets from one node keep a coordinate exact that all the nodes share.
-    const Point& first = mesh_.nodes[nodes[0]];
-    Point offset;
-    for (const int node : nodes)
-      offset = offset + (mesh_.nodes[node] - first);
-    return first + (1.0 / count(nodes)) * offset;
-  }
-
-  int vertex_at(const std::vector<int>& nodes) {
+  /// The vertex at the centroid of these nodes. It is added if it is new.
+  int vertex_at_centroid(const std::vector<int>& nodes) {
     if (nodes.size() == 1)
       return nodes[0];
-    const auto [entry, is_new] = vertex_index_.try_emplace(nodes, count(coarse_mesh_.vertices));
-    if (is_new)
-      coarse_mesh_.vertices.push_back(middle_of(nodes));
+    const auto [entry, is_new] = vertex_by_nodes_.try_emplace(nodes, count(coarse_mesh_.vertices));
+    if (is_new) {
+      coarse_mesh_.vertices.push_back(centroid(input_, nodes));
+      nodes_of_vertex_.push_back(nodes);
+    }
     return entry->second;
   }
 
-  [[nodiscard]] Polynomial map_of(int cell, const Outline& outline) const {
-    std::array<Point, 8> corners;
-    for (int vertex = 0; vertex < count(outline); ++vertex)
-      corners[vertex] = reference_middle(mesh_.cells[cell], dim_, outline[vertex]);
-    const int degree = map_degree(mesh_, cell);
-    const std::vector<Point> points = multilinear(corners, dim_, tensor_grid(dim_, gauss(degree + 1).nodes));
-    Table values(dim_, count(points));
-    for (int q = 0; q < count(points); ++q) {
-      const Point x = position(mesh_, cell, points[q]);
-      for (int axis = 0; axis < dim_; ++axis)
-        values[axis][q] = x[axis];
-    }
-    return interpolate(dim_, degree, values);
+  void make_neighbours(const Subface& first, const Subface& second) {
+    const auto link = [&](const Subface& from, const Subface& to) {
+      CoarseCell& cell = coarse_mesh_.cells[from.cell.coarse_cell];
+      cell.neighbours[from.face.number] = to.cell.coarse_cell;
+      cell.neighbour_faces[from.face.number] = to.face.number;
+    };
+    link(first, second);
+    link(second, first);
   }
 
-  /// Each is (box, side).
-  void link(std::pair<int, int> a, std::pair<int, int> b) {
-    for (int turn = 0; turn < 2; ++turn, std::swap(a, b))
-      std::tie(coarse_mesh_.cells[a.first].neighbours[a.second],
-               coarse_mesh_.cells[a.first].neighbour_faces[a.second]) = b;
-  }
-
-  /// Finds the face and the neighbour at one side of the latest box.
-  void join(int side, const Outline& outline) {
-    const int index = count(coarse_mesh_.cells) - 1;
-    CoarseCell& box = coarse_mesh_.cells.back();
+  /// Finds the input face that a face of a new coarse cell lies in, and its neighbour if that exists yet.
+  void connect_face(const Subface& subface, const Placement& placement) {
+    CoarseCell& cell = coarse_mesh_.cells[subface.cell.coarse_cell];
     Corners corners = 0;
     std::vector<int> vertices;
-    for (int vertex = 0; vertex < count(outline); ++vertex)
-      if (((vertex >> (side / 2)) & 1) == side % 2) {
-        corners |= outline[vertex];
-        vertices.push_back(box.vertices[vertex]);
+    for (int vertex = 0; vertex < count(placement); ++vertex)
+      if (subface.face.has_vertex(vertex)) {
+        corners |= placement[vertex];
+        vertices.push_back(cell.vertices[vertex]);
       }
-    const auto face = face_index_.find(nodes_at(mesh_.cells[box.input_cell], corners));
-    box.input_faces[side] = face == face_index_.end() ? -1 : face->second;
-    std::sort(vertices.begin(), vertices.end());
-    const auto [entry, is_new] = open_sides_.try_emplace(vertices, index, side);
-    if (is_new)
-      return;
-    link({index, side}, entry->second);
-    open_sides_.erase(entry);
+    const auto input_face = input_face_by_nodes_.find(nodes_at(input_.cells[cell.input_cell], corners));
+    cell.input_faces[subface.face.number] =
+        input_face == input_face_by_nodes_.end() ? -1 : input_face->second;
+    std::ranges::sort(vertices);
+    const auto [entry, is_new] = unmatched_faces_.try_emplace(vertices, subface);
+    if (!is_new) {
+      make_neighbours(subface, entry->second);
+      unmatched_faces_.erase(entry);
+    }
   }
 
   CoarseMesh& coarse_mesh_;
-  const Mesh& mesh_;
-  int dim_;
-  std::map<std::vector<int>, int> face_index_;
-  std::map<std::vector<int>, int> vertex_index_;
-  std::map<std::vector<int>, std::pair<int, int>> open_sides_;
+  const Mesh& input_;
+  // All lists of nodes or vertices below are in rising order.
+  std::map<std::vector<int>, int> input_face_by_nodes_;
+  std::map<std::vector<int>, int> vertex_by_nodes_;
+  std::vector<std::vector<int>> nodes_of_vertex_;
+  /// The faces of coarse cells that no second cell has yet, by their vertices.
+  std::map<std::vector<int>, Subface> unmatched_faces_;
 };
 
-void check_box(const CoarseMesh& coarse_mesh, int index) {
-  const CoarseCell& box = coarse_mesh.cells[index];
-  const int dim = coarse_mesh.dim();
-  const auto fail = [&](std::string_view what) {
-    throw InputError(fmt::format("{}: element {}, near {}, {} Mesh again.", coarse_mesh.input.source,
-                                 coarse_mesh.input.cells[box.input_cell].number,
-                                 describe(coarse_mesh.vertices[box.vertices[0]], dim), what));
-  };
-  const MappedPoints nodes =
-      mapped_quadrature(coarse_mesh, Subcell{index}, uniform(box.mapping.degree == 1 ? 3 : 7));
-  const double size = length(nodes.x.back() - nodes.x.front()) + length(nodes.x[1] - nodes.x[0]);
-  for (const double weight : nodes.JxW)
-    if (!(weight * nodes.size() > 1e-11 * std::pow(size, dim)))
-      fail("is degenerate: it is flat, twisted or not convex.");
-  for (int side = 0; side < 2 * dim; ++side) {
-    if (box.neighbours[side] < 0 || box.neighbours[side] > index || box.input_faces[side] < 0)
-      continue;
-    const Subface own{{index}, {side}};
-    if (dot(mapped_quadrature(coarse_mesh, own, gauss(1)).normal[0],
-            mapped_quadrature(coarse_mesh, neighbouring_coarse_face(coarse_mesh, own), gauss(1)).normal[0]) >
-        0)
-      fail("is folded over its neighbour.");
+/// Neighbours match their vertices by periodic id, which needs those of one cell to differ.
+void check_periods_are_resolved(const CoarseMesh& coarse_mesh) {
+  for (const Cell& cell : coarse_mesh.input.cells) {
+    std::set<int> distinct_ids;
+    for (const int node : cell.nodes)
+      distinct_ids.insert(coarse_mesh.periodic_ids[node]);
+    if (distinct_ids.size() < cell.nodes.size())
+      throw InputError(
+          fmt::format("{}: element {} spans a whole period. Mesh with at least two cells across it.",
+                      coarse_mesh.input.source, cell.number));
   }
+}
+
+/// Whether the Jacobian determinant is clearly positive on a grid that includes the cell's boundary.
+bool has_positive_jacobian(const CoarseMesh& coarse_mesh, const Subcell& cell) {
+  // Per axis, and empirical: the determinant of a curved cell can dip between fewer points.
+  constexpr int n_straight_points = 3;
+  constexpr int n_curved_points = 7;
+  // Relative to size^dim. It is well above the rounding in the determinant of a flat cell, and lets very thin
+  // cells pass.
+  constexpr double min_jacobian = 1e-11;
+  const bool is_curved = coarse_mesh.cells[cell.coarse_cell].is_curved();
+  const MappedPoints points =
+      mapped_quadrature(coarse_mesh, cell, uniform(is_curved ? n_curved_points : n_straight_points));
+  const double size = length(points.x.back() - points.x.front()) + length(points.x[1] - points.x[0]);
+  const double threshold = min_jacobian * std::pow(size, coarse_mesh.dim());
+  // JxW times the number of points is the determinant, up to a moderate factor.
+  return std::ranges::all_of(points.JxW, [&](double weight) { return weight * points.size() > threshold; });
+}
+
+/// Each cell was given a positive Jacobian by itself. So two that overlap show only in their outward normals
+/// on the common face, which then point the same way.
+bool is_folded_over_earlier_cell(const CoarseMesh& coarse_mesh, const Subcell& cell) {
+  const auto normal_of = [&](const Subface& subface) {
+    return mapped_quadrature(coarse_mesh, subface, gauss(1)).normal[0];
+  };
+  return std::ranges::any_of(local_faces(coarse_mesh.dim()), [&](LocalFace face) {
+    const Subface subface{cell, face};
+    const int neighbour = coarse_mesh.cells[cell.coarse_cell].neighbours[face.number];
+    if (neighbour < 0 || neighbour > cell.coarse_cell || input_face_of(coarse_mesh, subface) < 0)
+      return false;
+    return dot(normal_of(subface), normal_of(neighbouring_coarse_face(coarse_mesh, subface))) > 0;
+  });
+}
+
+void check_cell(const CoarseMesh& coarse_mesh, const Subcell& cell) {
+  const auto fail = [&](std::string_view defect) {
+    const Point& vertex = coarse_mesh.vertices[coarse_mesh.cells[cell.coarse_cell].vertices[0]];
+    throw InputError(fmt::format("{}: element {}, near {}, {} Mesh again.", coarse_mesh.input.source,
+                                 coarse_mesh.input_cell_of(cell.coarse_cell).number,
+                                 describe(vertex, coarse_mesh.dim()), defect));
+  };
+  if (!has_positive_jacobian(coarse_mesh, cell))
+    fail("is degenerate: it is flat, twisted or not convex.");
+  if (is_folded_over_earlier_cell(coarse_mesh, cell))
+    fail("is folded over its neighbour.");
 }
 
 } // namespace
 
 CoarseMesh make_coarse_mesh(Mesh mesh) {
-  CoarseMesh coarse_mesh{std::move(mesh)};
-  const std::vector<Cell>& cells = coarse_mesh.input.cells;
-  const int dim = coarse_mesh.dim();
-  const bool all_boxes =
-      std::none_of(cells.begin(), cells.end(), [&](const Cell& c) { return is_simplex(c, dim); });
-  if (dim == 3 && !all_boxes &&
-      !std::all_of(cells.begin(), cells.end(), [](const Cell& c) { return is_simplex(c, 3); }))
-    throw InputError(coarse_mesh.input.source +
-                     ": tetrahedra and hexahedra cannot share faces. Mesh with one kind.");
-  const auto origins =
-      all_boxes && coarse_mesh.input.periods.empty() ? consistent_origins(coarse_mesh.input) : std::nullopt;
-  Splitter splitter(coarse_mesh);
-  for (int cell = 0; cell < count(cells); ++cell) {
-    if (origins)
-      splitter.add(cell, whole_cell(dim, (*origins)[cell]));
-    for (int corner = 0; corner < count(cells[cell].nodes) && !origins; ++corner)
-      splitter.add(cell, corner_part(cells[cell], dim, corner));
+  CoarseMesh coarse_mesh{.input = std::move(mesh)};
+  const Mesh& input = coarse_mesh.input;
+  const auto n_simplices =
+      std::ranges::count_if(input.cells, [&](const Cell& cell) { return is_simplex(cell, input.dim); });
+  if (input.dim == 3 && n_simplices > 0 && n_simplices < count(input.cells))
+    throw InputError(input.source + ": tetrahedra and hexahedra cannot share faces. Mesh with one kind.");
+
+  const bool may_stay_whole = n_simplices == 0 && input.periods.empty();
+  const std::optional<std::vector<int>> origins = may_stay_whole ? consistent_origins(input) : std::nullopt;
+  CoarseMeshBuilder builder(coarse_mesh);
+  for (int cell = 0; cell < count(input.cells); ++cell) {
+    if (origins) {
+      builder.add_cell(cell, whole_cell(input.dim, (*origins)[cell]));
+      continue;
+    }
+    for (int corner = 0; corner < count(input.cells[cell].nodes); ++corner)
+      builder.add_cell(cell, corner_part(input.cells[cell], input.dim, corner));
   }
-  splitter.close();
-  for (int box = 0; box < count(coarse_mesh.cells); ++box)
-    check_box(coarse_mesh, box);
+  builder.connect_periodic_faces();
+
+  check_periods_are_resolved(coarse_mesh);
+  for (const Subcell& cell : all_coarse_cells(coarse_mesh))
+    check_cell(coarse_mesh, cell);
   return coarse_mesh;
 }
 
 double least_jacobian_ratio(const CoarseMesh& coarse_mesh) {
-  const Quadrature nodes{uniform(5).nodes, std::vector(5, 1.0)};
-  double least = 1;
-  for (const Subcell& box : all_coarse_cells(coarse_mesh))
-    if (coarse_mesh.cells[box.coarse_cell].mapping.degree > 1) {
-      const std::vector<double> jacobians = mapped_quadrature(coarse_mesh, box, nodes).JxW;
-      const auto [smallest, largest] = std::minmax_element(jacobians.begin(), jacobians.end());
-      least = std::min(least, *smallest / *largest);
+  // Per axis. The ratio only ranks meshes, so a coarse grid will do. With weights of 1, JxW is the
+  // determinant.
+  constexpr int n_points = 5;
+  const Quadrature unweighted{uniform(n_points).nodes, std::vector(n_points, 1.0)};
+  double min_ratio = 1;
+  for (const Subcell& cell : all_coarse_cells(coarse_mesh))
+    if (coarse_mesh.cells[cell.coarse_cell].is_curved()) {
+      const auto [min, max] = std::ranges::minmax(mapped_quadrature(coarse_mesh, cell, unweighted).JxW);
+      min_ratio = std::min(min_ratio, min / max);
     }
-  return least;
+  return min_ratio;
 }
 
 } // namespace pinncheck::mesh

@@ -1,51 +1,73 @@
 #pragma once
 
+// The coarse mesh: the input mesh as lines, quadrilaterals or hexahedra alone, each with a polynomial mapping
+// of the unit cell. Finite elements, quadrature and proofs all work on it, so none of them knows a simplex.
+
 #include "mesh/local_face.h"
 #include "mesh/mesh.h"
 #include "numerics/polynomial.h"
 
-#include <tuple>
-
 #include <optional>
+#include <tuple>
 
 namespace pinncheck::mesh {
 
-/// A cell of the mesh, or the part of one next to a corner, as an image of the unit box with a positive
-/// Jacobian. Side 2a of a box is where its coordinate a is 0, and side 2a + 1 where it is 1.
+/// A cell of the input mesh, or the part of one next to a corner, as an image of the unit cell with a
+/// positive Jacobian. Its vertices and faces are numbered as in local_face.h; the arrays have room for 3D.
 struct CoarseCell {
   int input_cell = 0;
-  /// Vertex k lies at the binary digits of k.
+  /// Indices into `CoarseMesh::vertices`.
   std::array<int, 8> vertices = {};
-  /// For each side: the mesh's face that it lies in, or -1 inside the cell.
+  /// For each face: the face of the input mesh that it lies in, or -1 if it lies inside the input cell.
   std::array<int, 6> input_faces = {};
-  /// For each side: the box beyond it, or -1 on the boundary; and that box's side.
+  /// For each face: the coarse cell across it, or -1 on the boundary. A periodic face has a neighbour.
   std::array<int, 6> neighbours = {};
+  /// For each face that has a neighbour: the number that the neighbour gives it.
   std::array<int, 6> neighbour_faces = {};
-  /// The coordinates in space.
+  /// One function for each physical coordinate, of the unit coordinates.
   Polynomial mapping = {};
+
+  [[nodiscard]] bool is_curved() const { return mapping.degree > 1; }
+  [[nodiscard]] bool at_boundary(LocalFace face) const { return neighbours[face.number] < 0; }
 };
 
-/// A mesh, and the boxes that all computing is done on. Boxes that share an edge run along it the same way.
+/// An input mesh with its coarse cells. Cells that share an edge run along it in the same direction.
 struct CoarseMesh {
   Mesh input;
-  /// The mesh's nodes come first. Further vertices lie where they would if all cells were straight.
+  /// The input mesh's nodes, then the centroids of its edges, faces and cells if those were split. The
+  /// centroids lie where they would if all cells were straight: only the mappings know of curvature.
   std::vector<Point> vertices = {};
   std::vector<CoarseCell> cells = {};
-  /// For each vertex: a number from 0 up that it shares with its periodic copies, and with no other.
+  /// For each vertex: a number from 0 up that it has in common with its periodic copies, and with no other.
   std::vector<int> periodic_ids = {};
-  /// For some patches, each by its box, size, lowest corner and side: one point that decides the comparisons
-  /// on all of it. That fills a cell with one of the materials that cut it. It is empty in a problem as it
-  /// was posed.
+
+  /// Overrides, on some subcells and subfaces, the point at which comparisons such as `x < 0.3` are decided.
+  ///
+  /// Each mapped point usually decides them for itself, so a jump of the data may cut through a cell. On a
+  /// subcell or subface that is listed here, all points decide them at the one physical point that is stored,
+  /// and so all see the material of that point. Solving with the cut cells filled by one material, and then
+  /// by another, shows how much the cut matters. In a problem as the user posed it, the map is empty.
+  ///
+  /// The key is a CellOrFace spelled out: the subcell's `coarse_cell`, `size` and `lower`, then the face or
+  /// nothing. It must match exactly, so neither the children nor the faces of a listed subcell are affected.
   std::map<std::tuple<int, double, Point, std::optional<LocalFace>>, Point> deciding_points = {};
 
   [[nodiscard]] int dim() const { return input.dim; }
+  [[nodiscard]] const Cell& input_cell_of(int coarse_cell) const {
+    return input.cells[cells[coarse_cell].input_cell];
+  }
 };
 
-/// Keeps quadrilaterals and hexahedra whole where it can, and else cuts every cell into one box a corner.
-/// Refuses degenerate and folded cells.
+/// Keeps the cells whole if none is a simplex, the mesh is not periodic, and its edges can be oriented
+/// consistently. Otherwise it splits every cell, at the centroids of its edges, its faces and itself, into
+/// one coarse cell for each corner; the edges of such a mesh can always be oriented.
+///
+/// Throws an InputError for a cell that is degenerate, folded over its neighbour or as wide as a period, and
+/// for tetrahedra mixed with hexahedra.
 CoarseMesh make_coarse_mesh(Mesh mesh);
 
-/// Over the curved boxes, the least ratio of a box's smallest Jacobian to its largest; 1 if there is none.
+/// A measure of distortion: the ratio of the smallest to the largest Jacobian determinant in a curved coarse
+/// cell, sampled on a grid, for the worst such cell. It is 1 if no cell is curved.
 double least_jacobian_ratio(const CoarseMesh& coarse_mesh);
 
 } // namespace pinncheck::mesh

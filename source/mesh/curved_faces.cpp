@@ -10,174 +10,162 @@
 namespace pinncheck::mesh {
 namespace {
 
-/// Nodes in rising order: a vertex, an edge or a face.
-using Nodes = std::vector<int>;
+/// A vertex, an edge or a face of a simplex, as its nodes in rising order.
+using Entity = std::vector<int>;
 
-/// The misfit that is allowed, relative to the shortest edge of the cell. A box is about a third as thick, so
-/// this keeps the interface well within the 1e-5 of `interface_tolerance`.
-constexpr double allowed_misfit = 1e-6;
+/// The largest distance of a fitted edge or face from its interface, relative to the shortest edge of its
+/// cells. A coarse cell is about a third as thick, so this stays well within the 1e-5 of
+/// `interface_tolerance`.
+constexpr double max_fitting_error = 1e-6;
 
-bool includes(const Nodes& whole, const Nodes& part) {
-  return std::includes(whole.begin(), whole.end(), part.begin(), part.end());
-}
-
-Corners corners_of(const Cell& cell, const Nodes& nodes) {
-  Corners corners = 0;
-  for (int corner = 0; corner < count(cell.nodes); ++corner)
-    if (contains(nodes, cell.nodes[corner]))
-      corners |= 1U << corner;
-  return corners;
-}
-
-/// In the reference cell: the inner interpolation points of a degree on an edge or a face. They are
+/// The interior interpolation points of a degree on an edge or a face, in the reference cell. They are
 /// Chebyshev's on an edge, and spread over a face as by Blyth and Pozrikidis, IMA J. Appl. Math. 71 (2006).
-std::vector<Point> lattice(const Cell& cell, int dim, Corners corners, int degree) {
-  std::vector<Point> vertices;
-  for (int corner = 0; corner <= dim; ++corner)
-    if (((corners >> corner) & 1U) != 0)
-      vertices.push_back(reference_middle(cell, dim, 1U << corner));
-  const auto node = [&](int k) { return (1 - std::cos(std::numbers::pi * k / degree)) / 2; };
+std::vector<Point> interpolation_points(const Cell& cell, int dim, Corners corners, int degree) {
+  const std::vector<Point> vertices = reference_corners(cell, dim, corners);
+  const auto chebyshev = [&](int k) { return (1 - std::cos(std::numbers::pi * k / degree)) / 2; };
   std::vector<Point> points;
   for (int i = 1; i < degree; ++i) {
     if (vertices.size() == 2) {
-      points.push_back((1 - node(i)) * vertices[0] + node(i) * vertices[1]);
+      points.push_back((1 - chebyshev(i)) * vertices[0] + chebyshev(i) * vertices[1]);
       continue;
     }
     for (int j = 1; i + j < degree; ++j) {
-      const std::array<double, 3> v{node(i), node(j), node(degree - i - j)};
-      const double rest = (1 - v[0] - v[1] - v[2]) / 3;
-      points.push_back((v[0] + rest) * vertices[0] + (v[1] + rest) * vertices[1] +
-                       (v[2] + rest) * vertices[2]);
+      const std::array<double, 3> weights{chebyshev(i), chebyshev(j), chebyshev(degree - i - j)};
+      // Added to each weight, this makes their sum 1.
+      const double correction = (1 - weights[0] - weights[1] - weights[2]) / 3;
+      points.push_back((weights[0] + correction) * vertices[0] + (weights[1] + correction) * vertices[1] +
+                       (weights[2] + correction) * vertices[2]);
     }
   }
   return points;
 }
 
-/// The terms that vanish on the outline of an edge or a face, with no shift yet. They are as many as the
-/// points.
-std::vector<NodeOffset> bubbles(Corners corners) {
-  const int size = std::popcount(corners);
+/// A basis of the polynomials of degree `curved_degree` on an edge or a face that vanish on its boundary,
+/// with zero offsets. They are as many as the interpolation points.
+std::vector<NodeOffset> bubble_basis(Corners corners) {
+  const int n_corners = std::popcount(corners);
+  // The bubble itself has the degree `n_corners`.
+  const int max_power = curved_degree - n_corners;
   std::vector<NodeOffset> terms;
-  for (int i = 0; i + size <= curved_degree; ++i) {
-    const int highest = size == 2 ? 0 : curved_degree - size - i;
-    for (int j = 0; j <= highest; ++j)
-      terms.push_back({corners, {}, {i, j}});
+  for (int i = 0; i <= max_power; ++i) {
+    const int max_second_power = n_corners == 2 ? 0 : max_power - i;
+    for (int j = 0; j <= max_second_power; ++j)
+      terms.push_back({.corners = corners, .powers = {i, j}});
   }
   return terms;
 }
 
-class Bender {
+/// Fits vertices, then edges, then faces. Each is projected onto all the surfaces that it lies in, so an edge
+/// where an interface meets the boundary stays on both.
+class InterfaceFitter {
 public:
-  Bender(Mesh& mesh, const std::vector<Facet>& facets, const std::vector<Interface>& interfaces)
-      : mesh_(mesh), cells_at_(mesh.nodes.size()), surfaces_at_(mesh.nodes.size()) {
+  InterfaceFitter(Mesh& mesh, const std::vector<Facet>& facets, const std::vector<Interface>& interfaces)
+      : mesh_(mesh), cells_at_node_(mesh.nodes.size()), constraints_at_node_(mesh.nodes.size()) {
     for (int cell = 0; cell < count(mesh.cells); ++cell)
       for (const int node : mesh.cells[cell].nodes)
-        cells_at_[node].push_back(cell);
-    // The boundary and the regions come first, so that they prevail in a projection.
+        cells_at_node_[node].push_back(cell);
+    // The boundary and the regions come first, so that they prevail over an interface that is tangent to
+    // them.
     for (const Face& face : mesh.faces)
-      if (face.cells.size() == 1 || mesh.cells[face.cells[0]].groups != mesh.cells[face.cells[1]].groups)
-        add_surface(face.nodes, surface_of(face));
+      if (bounds_a_region(mesh, face))
+        add_constraint({face.nodes, surface_of(mesh, face).level});
     for (const Facet& facet : facets) {
-      add_surface(facet.nodes, interfaces[facet.interface].level);
+      add_constraint({facet.nodes, interfaces[facet.interface].level});
       if (!interfaces[facet.interface].is_exact())
-        add_parts(facet.nodes);
+        mark_for_fitting(facet.nodes);
     }
   }
 
   bool run() {
-    for (const Nodes& vertex : parts_[0])
+    for (const Entity& vertex : to_fit_[0])
       mesh_.nodes[vertex[0]] = project(surfaces_through(vertex), mesh_.nodes[vertex[0]]);
-    // A face starts from the shape that its edges give it.
-    for (const auto& edges_or_faces : {parts_[1], parts_[2]})
-      for (const Nodes& nodes : edges_or_faces)
-        if (!bend(nodes))
+    for (int dim = 1; dim <= 2; ++dim)
+      for (const Entity& entity : to_fit_[dim])
+        if (!fit(entity))
           return false;
     return true;
   }
 
 private:
-  struct Surface {
-    Nodes nodes;
-    LevelSet level;
+  /// An entity that must lie on a surface, together with its edges and vertices.
+  struct Constraint {
+    Entity entity;
+    LevelSet surface;
   };
 
-  [[nodiscard]] LevelSet surface_of(const Face& face) const {
-    const Point& first = mesh_.nodes[face.nodes[0]];
-    const Cell& cell = mesh_.cells[face.cells[0]];
-    for (const SphericalManifold& round : cell.spherical_manifolds)
-      if (nodes_at(cell, round.corners) == face.nodes)
-        return ellipsoid_about(round.centre, length(first - round.centre) * Point(1, 1, 1));
-    const Point second = mesh_.dim == 3 ? mesh_.nodes[face.nodes[2]] - first : Point(0, 0, 1);
-    return plane_through(first, unit(cross(mesh_.nodes[face.nodes[1]] - first, second)));
+  void add_constraint(const Constraint& constraint) {
+    for (const int node : constraint.entity)
+      constraints_at_node_[node].push_back(constraint);
   }
 
-  void add_surface(const Nodes& nodes, const LevelSet& level) {
-    for (const int node : nodes)
-      surfaces_at_[node].push_back({nodes, level});
-  }
-
-  void add_parts(const Nodes& nodes) {
-    for (unsigned subset = 1; subset < 1U << nodes.size(); ++subset) {
-      Nodes part;
-      for (int k = 0; k < count(nodes); ++k)
-        if (((subset >> k) & 1U) != 0)
-          part.push_back(nodes[k]);
-      parts_.at(part.size() - 1).insert(part);
+  /// Marks the entity with all its edges and vertices: each nonempty subset of its nodes.
+  void mark_for_fitting(const Entity& entity) {
+    for (Corners subset = 1; subset < 1U << entity.size(); ++subset) {
+      Entity subentity;
+      for (int k = 0; k < count(entity); ++k)
+        if (has_corner(subset, k))
+          subentity.push_back(entity[k]);
+      to_fit_.at(subentity.size() - 1).insert(subentity);
     }
   }
 
-  [[nodiscard]] std::vector<LevelSet> surfaces_through(const Nodes& nodes) const {
-    std::vector<LevelSet> levels;
-    for (const Surface& surface : surfaces_at_[nodes[0]])
-      if (includes(surface.nodes, nodes))
-        levels.push_back(surface.level);
-    return levels;
+  [[nodiscard]] std::vector<LevelSet> surfaces_through(const Entity& entity) const {
+    std::vector<LevelSet> surfaces;
+    for (const Constraint& constraint : constraints_at_node_[entity[0]])
+      if (std::ranges::includes(constraint.entity, entity))
+        surfaces.push_back(constraint.surface);
+    return surfaces;
   }
 
-  [[nodiscard]] std::vector<int> cells_round(const Nodes& nodes) const {
-    std::vector<int> cells = cells_at_[nodes[0]];
-    std::erase_if(cells, [&](int cell) { return !includes(nodes_at(mesh_.cells[cell], ~0U), nodes); });
+  [[nodiscard]] std::vector<int> cells_containing(const Entity& entity) const {
+    std::vector<int> cells = cells_at_node_[entity[0]];
+    std::erase_if(cells, [&](int cell) {
+      return std::popcount(corners_at(mesh_.cells[cell], entity)) < count(entity);
+    });
     return cells;
   }
 
-  /// Whether these nodes belong to an arc or a piece of a sphere that has `size` nodes.
-  [[nodiscard]] bool lies_on_round(const Nodes& nodes, int size) const {
-    for (const int cell : cells_round(nodes))
-      for (const SphericalManifold& round : mesh_.cells[cell].spherical_manifolds)
-        if (std::popcount(round.corners) == size &&
-            includes(nodes_at(mesh_.cells[cell], round.corners), nodes))
+  /// Whether the entity lies in an arc (`n_corners` = 2) or in a piece of a sphere (`n_corners` = 3).
+  [[nodiscard]] bool lies_in_spherical_manifold(const Entity& entity, int n_corners) const {
+    for (const int cell : cells_containing(entity))
+      for (const SphericalManifold& manifold : mesh_.cells[cell].spherical_manifolds)
+        if (std::popcount(manifold.corners) == n_corners &&
+            std::ranges::includes(nodes_at(mesh_.cells[cell], manifold.corners), entity))
           return true;
     return false;
   }
 
-  /// How far the surfaces lie from a cell's edge or face, at these points of it.
-  [[nodiscard]] std::vector<Point> gaps(int cell, const Nodes& nodes,
-                                        const std::vector<Point>& points) const {
-    const std::vector<LevelSet> surfaces = surfaces_through(nodes);
-    std::vector<Point> result;
-    for (const Point& reference : points) {
+  /// The vectors from some points of an edge or a face, given in the reference cell of `cell`, to its
+  /// surfaces.
+  [[nodiscard]] std::vector<Point> gaps_at(int cell, const Entity& entity,
+                                           const std::vector<Point>& references) const {
+    const std::vector<LevelSet> surfaces = surfaces_through(entity);
+    std::vector<Point> gaps;
+    for (const Point& reference : references) {
       const Point x = position(mesh_, cell, reference);
-      result.push_back(project(surfaces, x) - x);
+      gaps.push_back(project(surfaces, x) - x);
     }
-    return result;
+    return gaps;
   }
 
-  [[nodiscard]] std::vector<NodeOffset> interpolate_gaps(int index, const Nodes& nodes) const {
-    const Cell& cell = mesh_.cells[index];
-    std::vector<NodeOffset> terms = bubbles(corners_of(cell, nodes));
-    const std::vector<Point> points = lattice(cell, mesh_.dim, terms[0].corners, curved_degree);
-    Table matrix(count(points), count(terms));
-    for (int q = 0; q < count(points); ++q)
+  /// The node offsets that close the gaps at the interpolation points.
+  [[nodiscard]] std::vector<NodeOffset> interpolate_gaps(int cell, const Entity& entity) const {
+    const Cell& shape = mesh_.cells[cell];
+    const Corners corners = corners_at(shape, entity);
+    std::vector<NodeOffset> terms = bubble_basis(corners);
+    const std::vector<Point> references = interpolation_points(shape, mesh_.dim, corners, curved_degree);
+    Table vandermonde(count(references), count(terms));
+    for (int q = 0; q < count(references); ++q)
       for (int k = 0; k < count(terms); ++k)
-        matrix[q][k] = node_offset_weight(cell, mesh_.dim, terms[k], points[q]);
-    const std::vector<Point> wanted = gaps(index, nodes, points);
+        vandermonde[q][k] = node_offset_weight(shape, mesh_.dim, terms[k], references[q]);
+    const std::vector<Point> gaps = gaps_at(cell, entity, references);
     for (int axis = 0; axis < mesh_.dim; ++axis) {
-      std::vector<double> right;
-      for (const Point& gap : wanted)
-        right.push_back(gap[axis]);
-      const std::vector<double> shifts = solve_dense(matrix, right);
+      std::vector<double> values;
+      for (const Point& gap : gaps)
+        values.push_back(gap[axis]);
+      const std::vector<double> coefficients = solve_dense(vandermonde, values);
       for (int k = 0; k < count(terms); ++k)
-        terms[k].offset[axis] = shifts[k];
+        terms[k].offset[axis] = coefficients[k];
     }
     return terms;
   }
@@ -192,39 +180,60 @@ private:
     return shortest;
   }
 
-  bool bend(const Nodes& nodes) {
-    if (lies_on_round(nodes, count(nodes)))
+  /// Curves an edge or a face in all its cells. False if it then still misses its surfaces.
+  bool fit(const Entity& entity) {
+    // An arc or a piece of a sphere has its shape already.
+    if (lies_in_spherical_manifold(entity, count(entity)))
       return true;
-    // A piece of a sphere takes its shape from arcs alone, and would leave the sphere.
-    if (lies_on_round(nodes, 3))
+    // A piece of a sphere takes its shape from arcs alone. With another curve as an edge it would leave the
+    // sphere.
+    if (lies_in_spherical_manifold(entity, 3))
       return false;
-    const std::vector<int> cells = cells_round(nodes);
-    for (NodeOffset term : interpolate_gaps(cells[0], nodes))
+    const std::vector<int> cells = cells_containing(entity);
+    for (NodeOffset term : interpolate_gaps(cells[0], entity))
       for (const int cell : cells) {
-        term.corners = corners_of(mesh_.cells[cell], nodes);
+        term.corners = corners_at(mesh_.cells[cell], entity);
         mesh_.cells[cell].node_offsets.push_back(term);
       }
-    const Cell& cell = mesh_.cells[cells[0]];
-    const std::vector<Point> misfits =
-        gaps(cells[0], nodes, lattice(cell, mesh_.dim, corners_of(cell, nodes), curved_degree + 1));
-    const double allowed = allowed_misfit * shortest_edge(cells);
-    return std::all_of(misfits.begin(), misfits.end(), [&](const Point& m) { return length(m) <= allowed; });
+    // The points of the next degree lie between those that were interpolated, where the error is largest.
+    const Cell& first = mesh_.cells[cells[0]];
+    const std::vector<Point> test_points =
+        interpolation_points(first, mesh_.dim, corners_at(first, entity), curved_degree + 1);
+    const double tolerance = max_fitting_error * shortest_edge(cells);
+    return std::ranges::all_of(gaps_at(cells[0], entity, test_points),
+                               [&](const Point& gap) { return length(gap) <= tolerance; });
   }
 
   Mesh& mesh_;
-  /// By node.
-  std::vector<std::vector<int>> cells_at_;
-  std::vector<std::vector<Surface>> surfaces_at_;
-  /// The vertices, edges and faces that lie on curved interfaces.
-  std::array<std::set<Nodes>, 3> parts_;
+  std::vector<std::vector<int>> cells_at_node_;
+  std::vector<std::vector<Constraint>> constraints_at_node_;
+  /// By dimension: the vertices, edges and faces that lie on interfaces that are not exact.
+  std::array<std::set<Entity>, 3> to_fit_;
 };
 
 } // namespace
 
+Interface surface_of(const Mesh& mesh, const Face& face) {
+  const Point& first = mesh.nodes[face.nodes[0]];
+  if (const SphericalManifold* manifold = find_spherical_manifold(mesh.cells[face.cells[0]], face.nodes)) {
+    const Point radii = length(first - manifold->centre) * Point(1, 1, mesh.dim == 3 ? 1 : 0);
+    return {.kind = Interface::Kind::sphere,
+            .level = ellipsoid_about(manifold->centre, radii),
+            .point = manifold->centre,
+            .radii = radii};
+  }
+  // Below 3D, the unused axes complete the face's tangents.
+  const Point first_tangent = mesh.dim > 1 ? mesh.nodes[face.nodes[1]] - first : Point(0, 1, 0);
+  const Point second_tangent = mesh.dim > 2 ? mesh.nodes[face.nodes[2]] - first : Point(0, 0, 1);
+  return plane_interface(first, unit(cross(first_tangent, second_tangent)));
+}
+
 bool bend_to_interfaces(Mesh& mesh, const std::vector<Facet>& facets,
                         const std::vector<Interface>& interfaces) {
   const auto is_exact = [&](const Facet& facet) { return interfaces[facet.interface].is_exact(); };
-  return std::all_of(facets.begin(), facets.end(), is_exact) || Bender(mesh, facets, interfaces).run();
+  if (std::ranges::all_of(facets, is_exact))
+    return true;
+  return InterfaceFitter(mesh, facets, interfaces).run();
 }
 
 } // namespace pinncheck::mesh

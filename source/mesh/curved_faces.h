@@ -1,21 +1,30 @@
 #pragma once
 
+// Curving a generated mesh of simplices so that it follows interfaces other than planes and spheres.
+
 #include "mesh/interface.h"
 #include "mesh/mesh.h"
 
 namespace pinncheck::mesh {
 
-/// A face of a mesh that lies on an interface. It has one node less where only the boundary is divided.
+/// A face of a mesh that lies on an interface. Where the interface divides only the boundary, it is an edge
+/// in 3D and a node in 2D.
 struct Facet {
+  /// An index into the list of interfaces.
   int interface = 0;
   /// In rising order.
   std::vector<int> nodes;
 };
 
-/// Of a mesh of simplices: moves the facets' nodes onto their interfaces, and bends the facets to follow
-/// them, by polynomials. The boundary and the regions keep their shape. Facets of planes and spheres are
-/// exact already. False if the mesh is too coarse to follow them within `interface_tolerance`; it is then of
-/// no use.
+/// The plane or the sphere that a face lies on, in a mesh of simplices that has no node offsets.
+Interface surface_of(const Mesh& mesh, const Face& face);
+
+/// Moves the facets' nodes onto their interfaces, and gives their edges and faces node offsets of degree
+/// `curved_degree` that follow them. The boundary and the regions keep their shape. Facets on planes and
+/// spheres are exact already.
+///
+/// Returns false if the mesh is too coarse to follow the interfaces within `interface_tolerance`. It is then
+/// half changed, and of no use.
 bool bend_to_interfaces(Mesh& mesh, const std::vector<Facet>& facets,
                         const std::vector<Interface>& interfaces);
 

@@ -5,22 +5,24 @@
 namespace pinncheck::mesh {
 namespace {
 
-/// The shortest step that reaches the surfaces' tangent planes, by Gram-Schmidt on their normals.
+/// The shortest step from `x` onto the linearisations of all the surfaces. Each surface corrects the step
+/// along the part of its normal that is orthogonal to the earlier normals, and so leaves their conditions as
+/// they are.
 Point newton_step(const std::vector<LevelSet>& surfaces, const Point& x) {
-  // Surfaces that meet at a smaller angle count as tangent.
-  constexpr double least_angle = 1e-3;
-  std::vector<Point> directions;
+  // In radians: surfaces that meet at a smaller angle count as tangent. The correction grows as 1 / angle.
+  constexpr double min_angle = 1e-3;
+  std::vector<Point> earlier_normals;
   Point step;
   for (const LevelSet& surface : surfaces) {
     const LevelSetValue level = surface(x);
     const Point normal = unit(level.gradient);
-    Point free = normal;
-    for (const Point& direction : directions)
-      free = free - dot(free, direction) * direction;
-    if (!(length(free) > least_angle))
+    Point orthogonal = normal;
+    for (const Point& earlier : earlier_normals)
+      orthogonal = orthogonal - dot(orthogonal, earlier) * earlier;
+    if (!(length(orthogonal) > min_angle))
       continue;
-    step = step - ((level.distance() + dot(normal, step)) / dot(free, free)) * free;
-    directions.push_back(unit(free));
+    step = step - ((level.distance() + dot(normal, step)) / dot(orthogonal, orthogonal)) * orthogonal;
+    earlier_normals.push_back(unit(orthogonal));
   }
   return step;
 }
@@ -35,50 +37,38 @@ LevelSet ellipsoid_about(const Point& centre, const Point& radii) {
   return [=](const Point& x) {
     Point scaled;
     for (int axis = 0; axis < 3; ++axis)
-      scaled[axis] = radii[axis] > 0 ? (x[axis] - centre[axis]) / radii[axis] : 0;
-    LevelSetValue level{length(scaled) - 1};
+      if (radii[axis] > 0)
+        scaled[axis] = (x[axis] - centre[axis]) / radii[axis];
+    LevelSetValue level{.value = length(scaled) - 1};
     for (int axis = 0; axis < 3; ++axis)
-      level.gradient[axis] = radii[axis] > 0 ? scaled[axis] / (radii[axis] * length(scaled)) : 0;
+      if (radii[axis] > 0)
+        level.gradient[axis] = scaled[axis] / (radii[axis] * length(scaled));
     return level;
   };
 }
 
 Point project(const std::vector<LevelSet>& surfaces, Point x) {
-  constexpr int most_steps = 30;
-  // Convergence is quadratic, so after a step this much shorter than the first, only rounding is left.
-  constexpr double reduction = 1e-10;
-  double first = 0;
-  for (int k = 0; k < most_steps; ++k) {
+  // Convergence is quadratic, so it takes a few steps, and only rounding is left after one that is this much
+  // shorter than the longest.
+  constexpr int max_steps = 30;
+  constexpr double converged_ratio = 1e-10;
+  double longest_step = 0;
+  for (int k = 0; k < max_steps; ++k) {
     const Point step = newton_step(surfaces, x);
     const Point next = x + step;
-    first = std::max(first, length(step));
-    if (next == x || !(length(step) > reduction * first))
+    longest_step = std::max(longest_step, length(step));
+    if (next == x || !(length(step) > converged_ratio * longest_step))
       return next;
     x = next;
   }
   return x;
 }
 
-bool BoundingBox::holds(const Point& x, double margin) const {
-  for (int axis = 0; axis < 3; ++axis)
-    if (!(x[axis] >= lower[axis] - margin && x[axis] <= upper[axis] + margin))
-      return false;
-  return true;
-}
-
-BoundingBox BoundingBox::padded(double fraction) const {
-  const Point margin = fraction * (upper - lower);
-  return {lower - margin, upper + margin};
-}
-
-BoundingBox bounding_box_of(const std::vector<Point>& points) {
-  BoundingBox extent{points.at(0), points.at(0)};
-  for (const Point& x : points)
-    for (int axis = 0; axis < 3; ++axis) {
-      extent.lower[axis] = std::min(extent.lower[axis], x[axis]);
-      extent.upper[axis] = std::max(extent.upper[axis], x[axis]);
-    }
-  return extent;
+Interface plane_interface(const Point& point, const Point& normal) {
+  return {.kind = Interface::Kind::plane,
+          .level = plane_through(point, normal),
+          .point = point,
+          .normal = normal};
 }
 
 } // namespace pinncheck::mesh

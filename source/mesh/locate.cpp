@@ -1,81 +1,102 @@
 #include "mesh/locate.h"
 
 #include "mesh/mapped_points.h"
+#include "mesh/search_tree.h"
 #include "support/containers.h"
 #include "support/parallel.h"
-
-#include <boost/geometry/algorithms/expand.hpp>
-#include <boost/geometry/geometries/box.hpp>
-#include <boost/geometry/geometries/point.hpp>
-#include <boost/geometry/index/rtree.hpp>
-#include <boost/geometry/strategies/strategies.hpp>
 
 namespace pinncheck::mesh {
 namespace {
 
-namespace geometry = boost::geometry;
-using Corner = geometry::model::point<double, 3, geometry::cs::cartesian>;
-using Bounds = geometry::model::box<Corner>;
-using Entry = std::pair<Bounds, int>;
+/// Per axis, the points that stand for a curved cell or face in a bounding box. An arc reaches beyond them by
+/// at most about 1/16 of its height over its chord.
+constexpr int n_curved_points = 5;
 
-/// Relative to the domain: six printed digits, or single precision.
-constexpr double rounding = 2e-6;
-
-Corner corner(const Point& x) {
-  return {x[0], x[1], x[2]};
+/// A box that holds the coarse cell and all points within `tolerance` of it.
+BoundingBox search_bounds(const CoarseMesh& coarse_mesh, const Subcell& cell, double tolerance) {
+  if (!coarse_mesh.cells[cell.coarse_cell].is_curved())
+    return bounding_box_of(mapped_quadrature(coarse_mesh, cell, uniform(2)).x).widened(tolerance);
+  // Relative to the longest edge: ample for what a curved face reaches beyond the points.
+  constexpr double curvature_margin = 0.125;
+  return bounding_box_of(mapped_quadrature(coarse_mesh, cell, uniform(n_curved_points)).x)
+      .widened(tolerance + curvature_margin * longest_edge(coarse_mesh, cell));
 }
 
-Bounds bounds_of(const CoarseMesh& coarse_mesh, const Subcell& box, double reach) {
-  const bool curved = coarse_mesh.cells[box.coarse_cell].mapping.degree > 1;
-  const MappedPoints nodes = mapped_quadrature(coarse_mesh, box, uniform(curved ? 5 : 2));
-  const Point margin = (reach + (curved ? longest_edge(coarse_mesh, box) / 8 : 0)) * Point(1, 1, 1);
-  Bounds bounds(corner(nodes.x[0]), corner(nodes.x[0]));
-  for (const Point& x : nodes.x)
-    geometry::expand(bounds, Bounds(corner(x - margin), corner(x + margin)));
-  return bounds;
-}
+struct Approach {
+  Point unit_point;
+  /// In physical space.
+  double distance = 0;
+};
 
-/// Newton's method, kept within the box. Gives the point reached and its distance from `x`.
-std::pair<Point, double> nearest_in(const CoarseMesh& coarse_mesh, int box, const Point& x) {
+/// Inverts a coarse cell's mapping by Newton's method, with each iterate clamped to the unit cell. If `x`
+/// lies outside, it ends at a point of the cell's boundary near `x`.
+Approach approach_in_cell(const CoarseMesh& coarse_mesh, int cell, const Point& x) {
+  // A step of some tens of roundings means convergence. That takes a few steps, and the cap ends a cycle.
+  constexpr double converged_step = 1e-14;
+  constexpr int max_steps = 30;
   const int dim = coarse_mesh.dim();
   Point t = grid_point(tensor_grid(dim, {0.5}), 0);
   for (int step = 0;; ++step) {
-    const MappedPoints at = mapped_point(coarse_mesh, Subcell{box}, t);
-    const Point miss = x - at.x[0];
+    const MappedPoints image = mapped_point(coarse_mesh, Subcell{cell}, t);
+    const Point residual = x - image.x[0];
     Point next = t;
     for (int axis = 0; axis < dim; ++axis) {
       for (int i = 0; i < dim; ++i)
-        next[axis] += at.inverse_jacobian[axis * dim + i][0] * miss[i];
+        next[axis] += image.inverse_jacobian[axis * dim + i][0] * residual[i];
       next[axis] = std::clamp(next[axis], 0.0, 1.0);
     }
-    if (length(next - t) < 1e-14 || step == 30)
-      return {t, length(miss)};
+    if (length(next - t) < converged_step || step == max_steps)
+      return {t, length(residual)};
     t = next;
   }
+}
+
+/// Of `cells`, the one that comes nearest to `x`, if it comes within `tolerance`.
+std::optional<Location> nearest_location(const CoarseMesh& coarse_mesh, const std::vector<int>& cells,
+                                         const Point& x, double tolerance) {
+  // Relative to the tolerance. This distance is only rounding, so no further cell need be tried.
+  constexpr double exact_hit = 1e-8;
+  std::optional<Location> nearest;
+  double min_distance = tolerance;
+  for (const int cell : cells) {
+    const Approach approach = approach_in_cell(coarse_mesh, cell, x);
+    if (approach.distance < min_distance) {
+      min_distance = approach.distance;
+      nearest = {cell, approach.unit_point};
+    }
+    if (min_distance < exact_hit * tolerance)
+      break;
+  }
+  return nearest;
 }
 
 } // namespace
 
 std::vector<std::optional<Location>> locate(const CoarseMesh& coarse_mesh, const std::vector<Point>& points) {
-  const double reach = rounding * diameter(coarse_mesh.input);
-  std::vector<Entry> entries;
-  for (const Subcell& box : all_coarse_cells(coarse_mesh))
-    entries.emplace_back(bounds_of(coarse_mesh, box, reach), box.coarse_cell);
-  const geometry::index::rtree<Entry, geometry::index::quadratic<16>> tree(entries);
-  std::vector<std::optional<Location>> found(points.size());
-  parallel::for_each(count(points), [&](int i) {
-    std::vector<Entry> candidates;
-    tree.query(geometry::index::intersects(corner(points[i])), std::back_inserter(candidates));
-    double least = reach;
-    for (const Entry& candidate : candidates)
-      if (const auto [t, distance] = nearest_in(coarse_mesh, candidate.second, points[i]); distance < least) {
-        least = distance;
-        found[i] = {candidate.second, t};
-        if (distance < 1e-8 * reach)
-          break;
-      }
+  // Relative to the domain: coordinates with six printed digits, or in single precision.
+  constexpr double printed_rounding = 2e-6;
+  const double tolerance = printed_rounding * diameter(coarse_mesh.input);
+  std::vector<BoundingBox> bounds;
+  for (const Subcell& cell : all_coarse_cells(coarse_mesh))
+    bounds.push_back(search_bounds(coarse_mesh, cell, tolerance));
+  const SearchTree tree(bounds);
+  std::vector<std::optional<Location>> locations(points.size());
+  parallel::for_each(count(points), [&](int k) {
+    const Point& x = points[k];
+    locations[k] = nearest_location(coarse_mesh, tree.intersecting({x, x}), x, tolerance);
   });
-  return found;
+  return locations;
+}
+
+BoundingBox domain_bounding_box(const CoarseMesh& coarse_mesh) {
+  std::vector<Point> points = coarse_mesh.input.nodes;
+  for (const Subface& subface : all_coarse_faces(coarse_mesh)) {
+    const int face = input_face_of(coarse_mesh, subface);
+    const bool is_outer = face >= 0 && coarse_mesh.input.faces[face].cells.size() == 1;
+    if (is_outer && coarse_mesh.cells[subface.cell.coarse_cell].is_curved())
+      append(points, mapped_quadrature(coarse_mesh, subface, uniform(n_curved_points)).x);
+  }
+  return bounding_box_of(points);
 }
 
 } // namespace pinncheck::mesh

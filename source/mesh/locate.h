@@ -1,19 +1,31 @@
 #pragma once
 
+// From physical space back to the coarse mesh: where the domain lies, and which cell holds a point.
+
+#include "mesh/bounding_box.h"
 #include "mesh/subcell.h"
 
 #include <optional>
 
 namespace pinncheck::mesh {
 
-/// A point in the unit coordinates of a box.
+/// A point of the domain.
 struct Location {
   int coarse_cell = 0;
+  /// The point in the unit coordinates of that cell.
   Point unit = {};
 };
 
-/// Where each point lies; nothing for a point outside. One that misses the domain by no more than the
-/// rounding of printed coordinates is moved onto the boundary.
+/// Where each point lies; nothing for a point outside the domain. One that misses the domain by no more than
+/// the rounding of printed coordinates is moved onto the boundary. A point on a face gets either of its
+/// cells.
+///
+/// Each call builds a search tree and then runs on all threads, so pass many points at once.
 std::vector<std::optional<Location>> locate(const CoarseMesh& coarse_mesh, const std::vector<Point>& points);
+
+/// The bounding box of the nodes, and of a few points on each curved outer face, periodic ones included. It
+/// is exact for straight cells. A curved face may reach slightly beyond it, so it is no enclosure for a
+/// proof.
+BoundingBox domain_bounding_box(const CoarseMesh& coarse_mesh);
 
 } // namespace pinncheck::mesh

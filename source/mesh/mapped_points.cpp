@@ -1,236 +1,222 @@
 #include "mesh/mapped_points.h"
 
+#include "support/assertions.h"
+
 #include <algorithm>
 
 namespace pinncheck::mesh {
 namespace {
 
-/// In unit coordinates: well above the noise in a mesh file's nodes, and below anything that is resolved.
-constexpr double hair = 1e-8;
-/// The same where a polynomial stands in for a curved interface. The meshes of shapes are made to meet it.
-constexpr double fitted_hair = 1e-5;
+/// Enough for the Hessians that a residual of second order needs.
+constexpr int default_mapping_order = 2;
 
-Point between(const Point& a, const Point& b, double t) {
+/// Exact at both ends, and in each coordinate that `a` and `b` have in common.
+Point interpolate_linearly(const Point& a, const Point& b, double t) {
   return t == 1 ? b : a + t * (b - a);
 }
 
-/// A curved cell's map leaves rounding in the coordinate that is constant on a flat face. A test such as
-/// `z == 1` needs that coordinate exactly.
-void snap_to_flat_side(const CoarseMesh& coarse_mesh, MappedPoints& at) {
-  const CoarseCell& box = coarse_mesh.cells[at.on.cell.coarse_cell];
-  const int side = at.on.face->number;
-  const std::vector<int>& nodes = coarse_mesh.input.faces[box.input_faces[side]].nodes;
-  const double rounding =
-      1e-13 * (length(coarse_mesh.input.nodes[nodes[0]]) + at.longest_edge / at.on.cell.size);
-  for (int i = 0; i < at.dim; ++i) {
-    const double plane = coarse_mesh.input.nodes[nodes[0]][i];
-    if (std::any_of(nodes.begin(), nodes.end(),
-                    [&](int node) { return coarse_mesh.input.nodes[node][i] != plane; }))
+bool is_boundary_face(const CoarseMesh& coarse_mesh, const CellOrFace& entity) {
+  return entity.is_face() && coarse_mesh.cells[entity.cell.coarse_cell].at_boundary(*entity.face);
+}
+
+/// A curved cell's mapping leaves rounding errors in a coordinate that is constant on a flat face. This
+/// removes them, since a comparison such as `z == 1` needs that coordinate exactly.
+void snap_to_flat_face(const CoarseMesh& coarse_mesh, MappedPoints& points) {
+  // Some hundred roundings, as the polynomial is a long sum. A face that leaves the plane by more is curved.
+  constexpr double relative_rounding = 1e-13;
+  const Mesh& input = coarse_mesh.input;
+  const std::vector<int>& nodes = input.faces[input_face_of(coarse_mesh, points.on.as_face())].nodes;
+  const Point& first = input.nodes[nodes[0]];
+  const double tolerance = relative_rounding * (length(first) + points.longest_edge / points.on.cell.size);
+  for (int i = 0; i < points.dim; ++i) {
+    if (std::ranges::any_of(nodes, [&](int node) { return input.nodes[node][i] != first[i]; }))
       continue;
-    for (Point& x : at.x)
-      if (std::abs(x[i] - plane) <= rounding)
-        x[i] = plane;
+    for (Point& x : points.x)
+      if (std::abs(x[i] - first[i]) <= tolerance)
+        x[i] = first[i];
   }
 }
 
-void add_positions(const CoarseMesh& coarse_mesh, MappedPoints& at) {
-  const CoarseCell& box = coarse_mesh.cells[at.on.cell.coarse_cell];
-  if (box.mapping.degree == 1) {
+/// Sets `x`.
+void add_positions(const CoarseMesh& coarse_mesh, MappedPoints& points) {
+  const CoarseCell& cell = coarse_mesh.cells[points.on.cell.coarse_cell];
+  if (!cell.is_curved()) {
+    // Unlike the polynomial, the vertices give flat faces exactly.
     std::array<Point, 8> vertices;
-    for (int vertex = 0; vertex < 1 << at.dim; ++vertex)
-      vertices[vertex] = coarse_mesh.vertices[box.vertices[vertex]];
-    at.x = multilinear(vertices, at.dim, at.grid);
+    for (int vertex = 0; vertex < 1 << points.dim; ++vertex)
+      vertices[vertex] = coarse_mesh.vertices[cell.vertices[vertex]];
+    points.x = multilinear(vertices, points.dim, points.grid);
     return;
   }
-  at.x.resize(at.mapping.points());
-  for (int q = 0; q < at.size(); ++q)
-    for (int i = 0; i < at.dim; ++i)
-      at.x[q][i] = at.mapping.row(i)[q];
-  if (at.on.is_face() && box.neighbours[at.on.face->number] < 0)
-    snap_to_flat_side(coarse_mesh, at);
+  points.x.resize(points.mapping.points());
+  for (int q = 0; q < points.size(); ++q)
+    for (int i = 0; i < points.dim; ++i)
+      points.x[q][i] = points.mapping.row(i)[q];
+  if (is_boundary_face(coarse_mesh, points.on))
+    snap_to_flat_face(coarse_mesh, points);
 }
 
-Point just_inside(const CoarseMesh& coarse_mesh, const MappedPoints& at, int q) {
-  const CellOrFace& patch = at.on;
-  const bool on_boundary =
-      patch.is_face() && coarse_mesh.cells[patch.cell.coarse_cell].neighbours[patch.face->number] < 0;
-  const double margin =
-      std::min(interface_tolerance(coarse_mesh, patch.cell.coarse_cell), patch.cell.size / 4);
-  const Point t = grid_point(at.grid, q);
-  Point result = at.x[q];
-  for (int axis = 0; axis < at.dim; ++axis) {
-    const double step = std::clamp(t[axis], patch.cell.lower[axis] + margin,
-                                   patch.cell.lower[axis] + patch.cell.size - margin) -
-                        t[axis];
-    if (step == 0 || (on_boundary && axis == patch.face->axis()))
-      continue;
-    // A move that is only rounding would take the point off a flat face.
-    const double rounding = 1e-17 * at.longest_edge / patch.cell.size;
-    for (int i = 0; i < at.dim; ++i)
-      if (const double move = step * at.mapping.row(i, 1 + axis)[q];
-          std::abs(move) > std::max(rounding, 1e-15 * std::abs(result[i])))
-        result[i] += move;
-  }
-  return result;
-}
-
-/// The weights are the elements of volume or area alone.
-MappedPoints sample_on(const CoarseMesh& coarse_mesh, const CellOrFace& patch, Grid grid) {
-  const int dim = coarse_mesh.dim();
-  const CoarseCell& box = coarse_mesh.cells[patch.cell.coarse_cell];
-  MappedPoints at{dim, patch, std::move(grid), &coarse_mesh.input.cells[box.input_cell].groups,
-                  longest_edge(coarse_mesh, patch)};
-  at.mapping = evaluate(box.mapping, at.grid, 2);
-  add_positions(coarse_mesh, at);
-  at.inverse_jacobian = Table(dim * dim, at.size());
-  at.inside.reserve(at.size());
-  at.JxW.reserve(at.size());
-  for (int q = 0; q < at.size(); ++q) {
+/// Sets the inverse Jacobian by Cramer's rule, the normals, and JxW to the element of volume or area.
+void add_jacobians(MappedPoints& points) {
+  const int dim = points.dim;
+  const std::optional<LocalFace> face = points.on.face;
+  points.inverse_jacobian = Table(dim * dim, points.size());
+  points.JxW.reserve(points.size());
+  for (int q = 0; q < points.size(); ++q) {
+    // Unit vectors complete the Jacobian to 3 x 3, so that one formula serves all dimensions.
     std::array<Point, 3> tangents{Point(1, 0, 0), Point(0, 1, 0), Point(0, 0, 1)};
     for (int axis = 0; axis < dim; ++axis)
       for (int i = 0; i < dim; ++i)
-        tangents[axis][i] = at.mapping.row(i, 1 + axis)[q];
-    const std::array<Point, 3> across{cross(tangents[1], tangents[2]), cross(tangents[2], tangents[0]),
-                                      cross(tangents[0], tangents[1])};
-    const double volume = dot(tangents[0], across[0]);
+        tangents[axis][i] = points.mapping.row(i, 1 + axis)[q];
+    const std::array<Point, 3> cofactors{cross(tangents[1], tangents[2]), cross(tangents[2], tangents[0]),
+                                         cross(tangents[0], tangents[1])};
+    const double determinant = dot(tangents[0], cofactors[0]);
     for (int axis = 0; axis < dim; ++axis)
       for (int i = 0; i < dim; ++i)
-        at.inverse_jacobian[axis * dim + i][q] = across[axis][i] / volume;
-    at.JxW.push_back(!patch.is_face() ? volume : length(across[patch.face->axis()]));
-    if (patch.is_face())
-      at.normal.push_back((patch.face->outward_sign()) * unit(across[patch.face->axis()]));
-    at.inside.push_back(just_inside(coarse_mesh, at, q));
+        points.inverse_jacobian[axis * dim + i][q] = cofactors[axis][i] / determinant;
+    points.JxW.push_back(face ? length(cofactors[face->axis()]) : determinant);
+    if (face)
+      points.normal.push_back(face->outward_sign() * unit(cofactors[face->axis()]));
   }
-  for (int side = 0; side < 2 * dim; ++side)
-    if (const int beyond = box.neighbours[side]; beyond >= 0 && box.input_faces[side] >= 0)
-      at.is_interface[side] =
-          coarse_mesh.input.cells[coarse_mesh.cells[beyond].input_cell].groups != *at.regions;
-  const auto deciding = coarse_mesh.deciding_points.find(
-      {patch.cell.coarse_cell, patch.cell.size, patch.cell.lower, patch.face});
-  if (deciding != coarse_mesh.deciding_points.end())
-    at.inside.assign(at.size(), deciding->second);
-  return at;
 }
 
-void add_product(int n, double scale, const double* a, const double* b, double* __restrict sum) {
-  for (int q = 0; q < n; ++q)
-    sum[q] += scale * a[q] * b[q];
-}
-
-/// The position in a jet of the second derivative by two variables.
-int second(int dim, int a, int b) {
-  const auto [low, high] = std::minmax(a, b);
-  return 1 + dim + low * dim - low * (low + 1) / 2 + high;
-}
-
-void add_hessian(const Jets& jets, const MappedPoints& at, double size, int f, Jets& result) {
-  const int dim = at.dim;
-  const int n = at.size();
-  // What remains of each second derivative once the map's own bending is taken out.
-  Table straight(jets.partials(), n);
-  for (int pair = 1 + dim; pair < jets.partials(); ++pair) {
-    std::transform(jets.row(f, pair), jets.row(f, pair) + n, straight[pair],
-                   [&](double value) { return value / (size * size); });
-    for (int i = 0; i < dim; ++i)
-      add_product(n, -1, result.row(f, 1 + i), at.mapping.row(i, pair), straight[pair]);
+/// Sets `inside`: clamps the unit coordinates to a slightly smaller subcell, and moves `x` along the
+/// tangents.
+void add_inside_points(const CoarseMesh& coarse_mesh, MappedPoints& points) {
+  const CellOrFace& entity = points.on;
+  const Subcell& cell = entity.cell;
+  const auto given = coarse_mesh.deciding_points.find({cell.coarse_cell, cell.size, cell.lower, entity.face});
+  if (given != coarse_mesh.deciding_points.end()) {
+    points.inside.assign(points.size(), given->second);
+    return;
   }
-  Table half(dim * dim, n);
-  for (int a = 0; a < dim; ++a)
-    for (int j = 0; j < dim; ++j) {
-      for (int b = 0; b < dim; ++b)
-        add_product(n, 1, straight[second(dim, a, b)], at.inverse_jacobian[b * dim + j], half[a * dim + j]);
-      for (int i = 0; i <= j; ++i)
-        add_product(n, 1, at.inverse_jacobian[a * dim + i], half[a * dim + j],
-                    result.row(f, second(dim, i, j)));
+  // A tangent along a flat face has a normal component that is only rounding, and following it would take the
+  // point off that face. So a move is skipped if it is below a few roundings of the coordinate itself or, for
+  // a coordinate near zero, far below one rounding of the coarse cell's size.
+  constexpr double min_move_by_coordinate = 1e-15;
+  constexpr double min_move_by_cell_size = 1e-17;
+  const double min_move = min_move_by_cell_size * points.longest_edge / cell.size;
+  // Even a tiny subcell keeps its middle half.
+  const double margin = std::min(interface_tolerance(coarse_mesh, cell.coarse_cell), cell.size / 4);
+  const bool stays_on_face = is_boundary_face(coarse_mesh, entity);
+  points.inside = points.x;
+  for (int q = 0; q < points.size(); ++q) {
+    const Point t = grid_point(points.grid, q);
+    for (int axis = 0; axis < points.dim; ++axis) {
+      const double step =
+          std::clamp(t[axis], cell.lower[axis] + margin, cell.lower[axis] + cell.size - margin) - t[axis];
+      if (step == 0 || (stays_on_face && entity.is_normal_to(axis)))
+        continue;
+      const Point move = step * points.tangent(axis, q);
+      for (int i = 0; i < points.dim; ++i)
+        if (std::abs(move[i]) > std::max(min_move, min_move_by_coordinate * std::abs(points.inside[q][i])))
+          points.inside[q][i] += move[i];
     }
+  }
+}
+
+/// Everything but the quadrature weights.
+MappedPoints map_grid(const CoarseMesh& coarse_mesh, const CellOrFace& entity, Grid grid, int mapping_order) {
+  const CoarseCell& cell = coarse_mesh.cells[entity.cell.coarse_cell];
+  MappedPoints points{.dim = coarse_mesh.dim(),
+                      .on = entity,
+                      .grid = std::move(grid),
+                      .regions = &coarse_mesh.input.cells[cell.input_cell].groups,
+                      .longest_edge = longest_edge(coarse_mesh, entity)};
+  points.mapping = evaluate(cell.mapping, points.grid, std::max(mapping_order, default_mapping_order));
+  add_positions(coarse_mesh, points);
+  add_jacobians(points);
+  add_inside_points(coarse_mesh, points);
+  for (int face = 0; face < 2 * points.dim; ++face)
+    if (cell.neighbours[face] >= 0 && cell.input_faces[face] >= 0)
+      points.is_interface[face] = coarse_mesh.input_cell_of(cell.neighbours[face]).groups != *points.regions;
+  return points;
 }
 
 } // namespace
 
-MappedPoints mapped_quadrature(const CoarseMesh& coarse_mesh, const CellOrFace& patch,
-                               const Quadrature& rule) {
+MappedPoints mapped_quadrature(const CoarseMesh& coarse_mesh, const CellOrFace& entity,
+                               const Quadrature& quadrature) {
+  return mapped_quadrature(coarse_mesh, entity, quadrature, default_mapping_order);
+}
+
+MappedPoints mapped_quadrature(const CoarseMesh& coarse_mesh, const CellOrFace& entity,
+                               const Quadrature& quadrature, int mapping_order) {
   const int dim = coarse_mesh.dim();
-  MappedPoints at = sample_on(coarse_mesh, patch, grid_on(patch, dim, rule.nodes));
+  MappedPoints points = map_grid(coarse_mesh, entity, grid_on(entity, dim, quadrature.nodes), mapping_order);
   Grid weights{{{1.0}, {1.0}, {1.0}}};
-  double scale = 1;
+  double unit_measure = 1;
   for (int axis = 0; axis < dim; ++axis)
-    if (!patch.is_normal_to(axis)) {
-      weights[axis] = rule.weights;
-      scale *= patch.cell.size;
+    if (!entity.is_normal_to(axis)) {
+      weights[axis] = quadrature.weights;
+      unit_measure *= entity.cell.size;
     }
-  auto weight = at.JxW.begin();
-  for (const double w2 : weights[2])
-    for (const double w1 : weights[1])
-      for (const double w0 : weights[0])
-        *weight++ *= scale * w0 * w1 * w2;
-  return at;
+  int q = 0;
+  for (const double weight2 : weights[2])
+    for (const double weight1 : weights[1])
+      for (const double weight0 : weights[0])
+        points.JxW[q++] *= unit_measure * weight0 * weight1 * weight2;
+  return points;
 }
 
-double interface_tolerance(const CoarseMesh& coarse_mesh, int box) {
-  const CoarseCell& own = coarse_mesh.cells[box];
-  const bool is_fitted =
-      own.mapping.degree > 2 && !coarse_mesh.input.cells[own.input_cell].node_offsets.empty();
-  return is_fitted ? fitted_hair : hair;
+MappedPoints mapped_point(const CoarseMesh& coarse_mesh, const CellOrFace& entity, const Point& unit_point) {
+  return mapped_point(coarse_mesh, entity, unit_point, default_mapping_order);
 }
 
-MappedPoints mapped_point(const CoarseMesh& coarse_mesh, const CellOrFace& patch, const Point& unit_point) {
-  return sample_on(coarse_mesh, patch, {{{unit_point[0]}, {unit_point[1]}, {unit_point[2]}}});
+MappedPoints mapped_point(const CoarseMesh& coarse_mesh, const CellOrFace& entity, const Point& unit_point,
+                          int mapping_order) {
+  assert_face_exists(entity, coarse_mesh.dim());
+  return map_grid(coarse_mesh, entity, {{{unit_point[0]}, {unit_point[1]}, {unit_point[2]}}}, mapping_order);
 }
 
-Jets to_physical(const Jets& jets, const MappedPoints& at, double size) {
-  const int dim = at.dim;
-  Jets result = Jets::zero(dim, jets.order, jets.functions(), at.size());
-  for (int f = 0; f < jets.functions(); ++f) {
-    std::copy_n(jets.row(f), at.size(), result.row(f));
-    for (int i = 0; i < dim && jets.order > 0; ++i)
-      for (int a = 0; a < dim; ++a)
-        add_product(at.size(), 1 / size, jets.row(f, 1 + a), at.inverse_jacobian[a * dim + i],
-                    result.row(f, 1 + i));
-    if (jets.order > 1)
-      add_hessian(jets, at, size, f, result);
-  }
-  return result;
+double interface_tolerance(const CoarseMesh& coarse_mesh, int coarse_cell) {
+  // Well above the rounding in a mesh file's nodes, and below any feature that is resolved.
+  constexpr double usual_tolerance = 1e-8;
+  // Where a polynomial stands in for a curved interface. `bend_to_interfaces` refuses a mesh that misses it.
+  constexpr double fitted_tolerance = 1e-5;
+  const bool is_fitted = coarse_mesh.cells[coarse_cell].mapping.degree > 2 &&
+                         !coarse_mesh.input_cell_of(coarse_cell).node_offsets.empty();
+  return is_fitted ? fitted_tolerance : usual_tolerance;
 }
 
-std::vector<int> matching_points(const MappedPoints& own, const MappedPoints& other) {
-  std::vector<int> matches;
-  // Across a periodic face the two lie a period apart.
+std::vector<int> matching_points(const MappedPoints& first, const MappedPoints& second) {
+  PINNCHECK_ASSERT(first.size() == second.size(), "{} points cannot match {}", first.size(), second.size());
+  // Across a periodic face the two sets lie a period apart, and so do their means.
   Point shift;
-  for (int q = 0; q < own.size(); ++q)
-    shift = shift + (1.0 / own.size()) * (other.x[q] - own.x[q]);
-  for (Point x : own.x) {
-    x = x + shift;
-    const auto nearest =
-        std::min_element(other.x.begin(), other.x.end(), [&](const Point& a, const Point& b) {
-          return dot(a - x, a - x) < dot(b - x, b - x);
-        });
-    matches.push_back(static_cast<int>(nearest - other.x.begin()));
+  for (int q = 0; q < first.size(); ++q)
+    shift = shift + (1.0 / first.size()) * (second.x[q] - first.x[q]);
+  std::vector<int> matches;
+  for (const Point& x : first.x) {
+    const Point target = x + shift;
+    const auto squared_distance = [&](const Point& y) { return dot(y - target, y - target); };
+    matches.push_back(
+        static_cast<int>(std::ranges::min_element(second.x, {}, squared_distance) - second.x.begin()));
   }
   return matches;
 }
 
-double longest_edge(const CoarseMesh& coarse_mesh, const CellOrFace& patch) {
-  const CoarseCell& box = coarse_mesh.cells[patch.cell.coarse_cell];
+double longest_edge(const CoarseMesh& coarse_mesh, const CellOrFace& entity) {
+  const CoarseCell& cell = coarse_mesh.cells[entity.cell.coarse_cell];
+  const auto vertex_at = [&](int vertex) { return coarse_mesh.vertices[cell.vertices[vertex]]; };
   double longest = 0;
   for (int vertex = 0; vertex < 1 << coarse_mesh.dim(); ++vertex)
     for (int axis = 0; axis < coarse_mesh.dim(); ++axis)
-      longest = std::max(longest, length(coarse_mesh.vertices[box.vertices[vertex]] -
-                                         coarse_mesh.vertices[box.vertices[vertex | (1 << axis)]]));
-  return longest * patch.cell.size;
+      longest = std::max(longest, length(vertex_at(vertex) - vertex_at(vertex | 1 << axis)));
+  return longest * entity.cell.size;
 }
 
 std::vector<Point> multilinear(const std::array<Point, 8>& vertices, int dim, const Grid& grid) {
   std::vector<Point> points;
   points.reserve(grid[0].size() * grid[1].size() * grid[2].size());
   for (const double t2 : grid[2]) {
-    std::array<Point, 4> plane;
+    std::array<Point, 4> slice;
     for (int k = 0; k < 4; ++k)
-      plane[k] = dim > 2 ? between(vertices[k], vertices[k + 4], t2) : vertices[k];
+      slice[k] = dim > 2 ? interpolate_linearly(vertices[k], vertices[k + 4], t2) : vertices[k];
     for (const double t1 : grid[1]) {
-      const Point from = between(plane[0], plane[2], t1);
-      const Point to = between(plane[1], plane[3], t1);
+      const Point from = interpolate_linearly(slice[0], slice[2], t1);
+      const Point to = interpolate_linearly(slice[1], slice[3], t1);
       for (const double t0 : grid[0])
-        points.push_back(between(from, to, t0));
+        points.push_back(interpolate_linearly(from, to, t0));
     }
   }
   return points;

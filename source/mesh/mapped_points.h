@@ -1,59 +1,98 @@
 #pragma once
 
+// Points of a subcell or subface in physical space, with the mapping's data there: the geometric half of
+// deal.II's FEValues. Expressions, networks and finite element functions are all evaluated on these.
+
 #include "mesh/subcell.h"
 #include "numerics/quadrature.h"
 
 namespace pinncheck::mesh {
 
-/// The geometry at a grid of points on one patch.
+/// A tensor grid of points on one subcell or subface. All lists have one entry for each point, in the order
+/// of `grid_point`. It points into its coarse mesh, which must outlive it.
 struct MappedPoints {
   int dim = 1;
+  /// The subcell or subface that the points lie on.
   CellOrFace on = {};
-  /// In the box's unit coordinates.
+  /// The points in the unit coordinates of the coarse cell.
   Grid grid = {};
   /// The ids of the regions that the cell belongs to.
   const std::vector<int>* regions = nullptr;
+  /// The cell size h: see the function of this name.
   double longest_edge = 0;
+  /// The points in physical space. A coordinate that is constant on a flat face of the boundary is exact.
   std::vector<Point> x = {};
-  /// As `x`, but a hair's breadth from the patch's rim. Points of the boundary stay on it.
+  /// The points at which comparisons such as `x < 0.5` are decided, so that a cell keeps its branch of an
+  /// `if` up to its faces. They are `x`, but at least `interface_tolerance` inside the subcell. The points of
+  /// a face on the domain's boundary move only along that face. `CoarseMesh::deciding_points` can override
+  /// them.
   std::vector<Point> inside = {};
-  /// On a side: the outward unit normal.
+  /// The outward unit normal on a face; empty on a cell.
   std::vector<Point> normal = {};
-  /// The rule's weight times the element of volume or area.
+  /// The quadrature weight times the element of volume or area.
   std::vector<double> JxW = {};
-  /// The coordinates in space, with two derivatives by the box's unit coordinates.
+  /// Function i is x_i, with its derivatives by the unit coordinates of the coarse cell, to order 2 or more.
   Jets mapping = {};
   /// Row a * dim + i is the derivative of unit coordinate a by x_i.
   Table inverse_jacobian = {};
-  /// For each side of the box: whether other regions lie beyond it.
+  /// For each face of the coarse cell: whether the neighbour across it belongs to other regions.
   std::array<bool, 6> is_interface = {};
-  /// The copy of a periodic face keeps the normal of the original, which points into the copy's cell.
+  /// True for the copy of points on a periodic face: it keeps the normal of the original, which points into
+  /// the copy's cell.
   bool normal_points_inward = false;
 
   [[nodiscard]] int size() const { return static_cast<int>(x.size()); }
-  /// On a side: the unit normal that points into the cell.
+  /// On a face: the unit normal that points into the cell.
   [[nodiscard]] Point inward_normal(int q) const { return (normal_points_inward ? 1 : -1) * normal[q]; }
+  /// A column of the Jacobian: the derivative of x by one unit coordinate.
+  [[nodiscard]] Point tangent(int axis, int q) const {
+    Point result;
+    for (int i = 0; i < dim; ++i)
+      result[i] = mapping.row(i, 1 + axis)[q];
+    return result;
+  }
+  /// A row of the inverse Jacobian: the gradient in space of one unit coordinate.
+  [[nodiscard]] Point coordinate_gradient(int axis, int q) const {
+    Point result;
+    for (int i = 0; i < dim; ++i)
+      result[i] = inverse_jacobian[axis * dim + i][q];
+    return result;
+  }
 };
 
-MappedPoints mapped_quadrature(const CoarseMesh& coarse_mesh, const CellOrFace& patch,
-                               const Quadrature& rule);
+/// The tensor product of a 1D quadrature on `entity`, with the mapping's derivatives to order 2.
+MappedPoints mapped_quadrature(const CoarseMesh& coarse_mesh, const CellOrFace& entity,
+                               const Quadrature& quadrature);
+/// The same with the mapping's derivatives to `mapping_order`, if that is above 2. `to_physical` needs as
+/// many as it is to convert.
+MappedPoints mapped_quadrature(const CoarseMesh& coarse_mesh, const CellOrFace& entity,
+                               const Quadrature& quadrature, int mapping_order);
 
-/// In unit coordinates: how far the true interface may lie from a side of this box that follows it.
-double interface_tolerance(const CoarseMesh& coarse_mesh, int box);
+/// One point of `entity`, given in the unit coordinates of the coarse cell. Its JxW holds no weight.
+MappedPoints mapped_point(const CoarseMesh& coarse_mesh, const CellOrFace& entity, const Point& unit_point);
+MappedPoints mapped_point(const CoarseMesh& coarse_mesh, const CellOrFace& entity, const Point& unit_point,
+                          int mapping_order);
 
-/// One point of a patch, given in the box's unit coordinates. Its weight means nothing.
-MappedPoints mapped_point(const CoarseMesh& coarse_mesh, const CellOrFace& patch, const Point& unit_point);
+/// Converts derivatives by a subcell's coordinates, in which that subcell is [0, 1]^dim, into derivatives in
+/// physical space. `subcell_size` is its `Subcell::size`. `jets` must be given at `points`, and their order
+/// must not exceed that of `points.mapping`. The result has the shape of `jets`. The method is in
+/// to_physical.cpp.
+Jets to_physical(const Jets& jets, const MappedPoints& points, double subcell_size);
 
-/// Turns derivatives by the coordinates of a cube of `size` into derivatives in space, up to order 2.
-Jets to_physical(const Jets& jets, const MappedPoints& at, double size);
+/// In unit coordinates: how far an interface that the mesh follows may lie from the face of this coarse cell
+/// that stands for it.
+double interface_tolerance(const CoarseMesh& coarse_mesh, int coarse_cell);
 
-/// For samples of one face from its two sides: the point of `other` that matches each point of `own`.
-std::vector<int> matching_points(const MappedPoints& own, const MappedPoints& other);
+/// For the same symmetric quadrature on one face, seen from its two cells: for each point of `first`, the
+/// index of that point in `second`. The face may be periodic.
+std::vector<int> matching_points(const MappedPoints& first, const MappedPoints& second);
 
-/// The length of the patch's longest edge.
-double longest_edge(const CoarseMesh& coarse_mesh, const CellOrFace& patch);
+/// The longest straight distance between adjacent vertices of the coarse cell, times the size of the subcell.
+/// A face has the value of its cell.
+double longest_edge(const CoarseMesh& coarse_mesh, const CellOrFace& entity);
 
-/// The multilinear map with these vertices, on a grid. A coordinate that a side's vertices share is exact.
+/// The multilinear map with these first 2^dim vertices, at the points of a grid. On a face, a coordinate that
+/// the face's vertices have in common is reproduced exactly.
 std::vector<Point> multilinear(const std::array<Point, 8>& vertices, int dim, const Grid& grid);
 
 } // namespace pinncheck::mesh

@@ -1,22 +1,25 @@
 #pragma once
 
+// Finds planes and spheres that almost touch, or almost meet in one point. They may enclose a sliver that the
+// mesh generator loses, and a material in that sliver would then vanish from the problem unnoticed.
+
 #include "mesh/interface.h"
 
 namespace pinncheck::mesh {
 
-/// Gaps that are more than rounding, and yet too small for a mesh generator to resolve.
+/// The distances in (min, max]: more than rounding, and yet too small for the mesh generator to resolve.
 struct UnresolvedGaps {
-  double least = 0;
-  double most = 0;
+  double min = 0;
+  double max = 0;
 };
 
-/// Whether planes and spheres almost touch, or almost meet in one point. They may then enclose a sliver that
-/// a mesh loses. The `outlines` count only together with one of the `surfaces`.
+/// Whether some of the `surfaces` and `outlines`, with at least one of the `surfaces` among them, come within
+/// an unresolved gap of touching or meeting near `bounds`. All must be planes or spheres.
 ///
-/// While surfaces move, a piece that they cut out of space can vanish only at a moment when one of them
-/// touches the intersection of some others. So for each such intersection, the least and the greatest signed
-/// distance of its points from each further surface is compared with `gaps`.
+/// Imagine the surfaces moving. A piece that they cut out of space can vanish only at a moment when one of
+/// them touches the intersection of some others. So for each such intersection, the smallest and the largest
+/// signed distance of its points from each further surface is compared with `gaps`.
 bool nearly_coincide(const std::vector<Interface>& surfaces, const std::vector<Interface>& outlines, int dim,
-                     const BoundingBox& extent, UnresolvedGaps gaps);
+                     const BoundingBox& bounds, UnresolvedGaps gaps);
 
 } // namespace pinncheck::mesh

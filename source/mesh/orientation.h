@@ -1,13 +1,16 @@
 #pragma once
 
+// A consistent direction for the edges of a mesh of lines, quadrilaterals or hexahedra.
+
 #include "mesh/mesh.h"
 
 #include <optional>
 
 namespace pinncheck::mesh {
 
-/// For a mesh of boxes alone: a corner of each cell such that, with all edges of the cell pointing away from
-/// that corner's sides, neighbours agree on every edge. Nothing if there is none, as on a twisted ring.
+/// For each cell, the corner to take as the origin of its axes, such that all cells run along each common
+/// edge in the same direction. Nothing if there is no such choice, as on a ring of hexahedra with a half
+/// twist. The mesh must hold no simplex.
 std::optional<std::vector<int>> consistent_origins(const Mesh& mesh);
 
 } // namespace pinncheck::mesh

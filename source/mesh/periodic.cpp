@@ -5,48 +5,70 @@
 
 #include <fmt/format.h>
 
-#include <set>
+#include <optional>
 
 namespace pinncheck::mesh {
+namespace {
 
-void add_period(Mesh& mesh, const std::vector<int>& from, const std::vector<int>& to, const std::string& name,
-                const std::string& place) {
-  const auto refuse = [&] {
-    return InputError(
-        fmt::format("{}: the periodic parts {} are not shifted copies of each other, face for face. Tie "
-                    "opposite sides, and mesh them alike (in Gmsh: Periodic Curve or Surface).",
-                    place, name));
-  };
-  std::array<std::set<int>, 2> nodes;
-  Period period{name};
-  for (int k = 0; k < 2; ++k) {
-    for (const int face : k == 0 ? from : to)
-      nodes[k].insert(mesh.faces[face].nodes.begin(), mesh.faces[face].nodes.end());
-    for (const int node : nodes[k])
-      period.shift = period.shift + ((2 * k - 1.0) / count(nodes[k])) * mesh.nodes[node];
-  }
-  const double tolerance = 1e-7 * diameter(mesh);
-  if (from.size() != to.size() || !(length(period.shift) > tolerance))
-    throw refuse();
-  for (const int node : nodes[0]) {
-    const auto twin = std::find_if(nodes[1].begin(), nodes[1].end(), [&](int other) {
+/// Relative to the mesh's diameter: how far a node may lie from where the shift puts it. Empirical: a smaller
+/// value refuses meshes for the rounding of their printed coordinates, and a larger one distorts the domain.
+constexpr double matching_tolerance = 1e-7;
+
+std::set<int> nodes_of_faces(const Mesh& mesh, const std::vector<int>& faces) {
+  std::set<int> nodes;
+  for (const int face : faces)
+    nodes.insert(mesh.faces[face].nodes.begin(), mesh.faces[face].nodes.end());
+  return nodes;
+}
+
+/// The period, without a name; nothing if the faces do not match.
+std::optional<Period> match_faces(const Mesh& mesh, const std::vector<int>& first,
+                                  const std::vector<int>& second) {
+  const std::set<int> first_nodes = nodes_of_faces(mesh, first);
+  const std::set<int> second_nodes = nodes_of_faces(mesh, second);
+  // If there is a shift, it is the difference of the nodes' means.
+  Period period{.name = {}, .faces = {first.begin(), first.end()}};
+  for (const int node : first_nodes)
+    period.shift = period.shift - (1.0 / count(first_nodes)) * mesh.nodes[node];
+  for (const int node : second_nodes)
+    period.shift = period.shift + (1.0 / count(second_nodes)) * mesh.nodes[node];
+  const double tolerance = matching_tolerance * diameter(mesh);
+  if (first.size() != second.size() || !(length(period.shift) > tolerance))
+    return std::nullopt;
+
+  for (const int node : first_nodes) {
+    const auto copy = std::ranges::find_if(second_nodes, [&](int other) {
       return length(mesh.nodes[other] - mesh.nodes[node] - period.shift) < tolerance;
     });
-    if (twin == nodes[1].end())
-      throw refuse();
-    period.copies[node] = *twin;
+    if (copy == second_nodes.end())
+      return std::nullopt;
+    period.copies[node] = *copy;
   }
-  std::set<std::vector<int>> targets;
-  for (const int face : to)
-    targets.insert(mesh.faces[face].nodes);
-  for (const int face : from)
-    if (!targets.contains(period.shifted(mesh.faces[face].nodes)))
-      throw refuse();
-  for (const auto* faces : {&from, &to})
-    for (const int face : *faces)
+  // Matching nodes can still be joined by different diagonals.
+  std::set<std::vector<int>> second_faces;
+  for (const int face : second)
+    second_faces.insert(mesh.faces[face].nodes);
+  for (const int face : first)
+    if (!second_faces.contains(period.shifted(mesh.faces[face].nodes)))
+      return std::nullopt;
+  return period;
+}
+
+} // namespace
+
+void add_period(Mesh& mesh, const std::vector<int>& first, const std::vector<int>& second,
+                const std::string& name, const std::string& place) {
+  std::optional<Period> period = match_faces(mesh, first, second);
+  if (!period)
+    throw InputError(
+        fmt::format("{}: the periodic parts {} are not shifted copies of each other, face for face. Pair "
+                    "opposite sides, and mesh them alike (in Gmsh: Periodic Curve or Surface).",
+                    place, name));
+  period->name = name;
+  mesh.periods.push_back(*period);
+  for (const std::vector<int>& faces : {first, second})
+    for (const int face : faces)
       mesh.faces[face].is_periodic = true;
-  period.faces = {from.begin(), from.end()};
-  mesh.periods.push_back(period);
 }
 
 } // namespace pinncheck::mesh

@@ -1,12 +1,14 @@
 #pragma once
 
+// Making a mesh periodic.
+
 #include "mesh/mesh.h"
 
 namespace pinncheck::mesh {
 
-/// Ties the faces `to` to the faces `from`, of which they must be a shifted copy, node for node.
-/// `place` and `name` say in messages where the tie was asked for, and which it is.
-void add_period(Mesh& mesh, const std::vector<int>& from, const std::vector<int>& to, const std::string& name,
-                const std::string& place);
+/// Identifies the faces `second` with the faces `first`, and records that in `mesh.periods` under `name`.
+/// Throws an InputError that starts with `place` unless they are shifted copies, node for node.
+void add_period(Mesh& mesh, const std::vector<int>& first, const std::vector<int>& second,
+                const std::string& name, const std::string& place);
 
 } // namespace pinncheck::mesh

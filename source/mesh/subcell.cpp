@@ -1,30 +1,48 @@
 #include "mesh/subcell.h"
 
 #include "mesh/cell_shape.h"
+#include "support/assertions.h"
 #include "support/containers.h"
 
 namespace pinncheck::mesh {
 namespace {
 
-/// The faces of a subcell that lie in those faces of its coarse cell that are `chosen`.
-template <class Chosen>
-std::vector<Subface> rim_sides(const Subcell& cell, int dim, const Chosen& chosen) {
-  std::vector<Subface> sides;
-  for (int number = 0; number < 2 * dim; ++number)
-    if (is_in_coarse_face({cell, {number}}) && chosen(number))
-      sides.push_back({cell, {number}});
-  return sides;
+/// The faces of a subcell that lie in those faces of its coarse cell for which `is_chosen` holds.
+template <class Predicate>
+std::vector<Subface> faces_in_coarse_faces(const Subcell& cell, int dim, const Predicate& is_chosen) {
+  std::vector<Subface> faces;
+  for (int number = 0; number < 2 * dim; ++number) {
+    const Subface subface{cell, {number}};
+    if (is_in_coarse_face(subface) && is_chosen(subface))
+      faces.push_back(subface);
+  }
+  return faces;
 }
 
 /// The child that touches one vertex of `cell`.
 Subcell child_at(Subcell cell, int vertex, int dim) {
   cell.size /= 2;
   for (int axis = 0; axis < dim; ++axis)
-    cell.lower[axis] += ((vertex >> axis) & 1) * cell.size;
+    cell.lower[axis] += vertex_coordinate(vertex, axis) * cell.size;
   return cell;
 }
 
+/// The unit coordinates of the vertex of a coarse cell's face that has this periodic id.
+Point find_vertex(const CoarseMesh& coarse_mesh, const Subface& subface, int periodic_id) {
+  const CoarseCell& cell = coarse_mesh.cells[subface.cell.coarse_cell];
+  int vertex = 0;
+  while (!subface.face.has_vertex(vertex) ||
+         coarse_mesh.periodic_ids[cell.vertices.at(vertex)] != periodic_id)
+    ++vertex;
+  return Point(vertex_coordinate(vertex, 0), vertex_coordinate(vertex, 1), vertex_coordinate(vertex, 2));
+}
+
 } // namespace
+
+void assert_face_exists(const CellOrFace& entity, int dim) {
+  PINNCHECK_ASSERT(!entity.face || entity.face->exists_in(dim), "a cell in {}D has no face {}", dim,
+                   entity.face->number);
+}
 
 std::vector<Subcell> all_coarse_cells(const CoarseMesh& coarse_mesh) {
   std::vector<Subcell> cells(coarse_mesh.cells.size());
@@ -42,103 +60,115 @@ std::vector<Subface> all_coarse_faces(const CoarseMesh& coarse_mesh) {
 }
 
 std::vector<Subcell> children(const Subcell& cell, int dim) {
-  std::vector<Subcell> parts;
+  std::vector<Subcell> result;
   for (int vertex = 0; vertex < 1 << dim; ++vertex)
-    parts.push_back(child_at(cell, vertex, dim));
-  return parts;
+    result.push_back(child_at(cell, vertex, dim));
+  return result;
 }
 
-std::vector<Subface> children(const Subface& side, int dim) {
-  std::vector<Subface> parts;
+std::vector<Subface> children(const Subface& subface, int dim) {
+  assert_face_exists(subface, dim);
+  std::vector<Subface> result;
   for (int vertex = 0; vertex < 1 << dim; ++vertex)
-    if (side.face.has_vertex(vertex))
-      parts.push_back({child_at(side.cell, vertex, dim), side.face});
-  return parts;
+    if (subface.face.has_vertex(vertex))
+      result.push_back({child_at(subface.cell, vertex, dim), subface.face});
+  return result;
 }
 
-CellsOrFaces children(const CellOrFace& patch, int dim) {
-  if (patch.is_face())
-    return children(patch.as_face(), dim);
-  return children(patch.cell, dim);
+CellsOrFaces children(const CellOrFace& entity, int dim) {
+  if (entity.is_face())
+    return children(entity.as_face(), dim);
+  return children(entity.cell, dim);
 }
 
 Subcell parent(const Subcell& cell) {
-  Subcell whole{cell.coarse_cell, cell.lower, 2 * cell.size};
-  for (double& coordinate : whole.lower)
-    coordinate = std::floor(coordinate / whole.size) * whole.size;
-  return whole;
+  Subcell result{cell.coarse_cell, cell.lower, 2 * cell.size};
+  for (double& coordinate : result.lower)
+    coordinate = std::floor(coordinate / result.size) * result.size;
+  return result;
 }
 
 std::vector<Subface> boundary_faces(const CoarseMesh& coarse_mesh, const Subcell& cell) {
-  return rim_sides(cell, coarse_mesh.dim(),
-                   [&](int face) { return coarse_mesh.cells[cell.coarse_cell].neighbours[face] < 0; });
-}
-
-std::vector<Subface> periodic_faces(const CoarseMesh& coarse_mesh, const Subcell& cell,
-                                    const Period& period) {
-  return rim_sides(cell, coarse_mesh.dim(), [&](int face) {
-    return period.faces.contains(coarse_mesh.cells[cell.coarse_cell].input_faces[face]);
+  return faces_in_coarse_faces(cell, coarse_mesh.dim(), [&](const Subface& subface) {
+    return coarse_mesh.cells[cell.coarse_cell].at_boundary(subface.face);
   });
 }
 
 std::vector<Subface> boundary_faces(const CoarseMesh& coarse_mesh) {
-  std::vector<Subface> sides;
+  std::vector<Subface> faces;
   for (const Subcell& cell : all_coarse_cells(coarse_mesh))
-    append(sides, boundary_faces(coarse_mesh, cell));
-  return sides;
+    append(faces, boundary_faces(coarse_mesh, cell));
+  return faces;
 }
 
-Subface neighbouring_coarse_face(const CoarseMesh& coarse_mesh, const Subface& side) {
-  const CoarseCell& box = coarse_mesh.cells[side.cell.coarse_cell];
-  return {{box.neighbours[side.face.number]}, {box.neighbour_faces[side.face.number]}};
+std::vector<Subface> periodic_faces(const CoarseMesh& coarse_mesh, const Subcell& cell,
+                                    const Period& period) {
+  return faces_in_coarse_faces(cell, coarse_mesh.dim(), [&](const Subface& subface) {
+    return period.faces.contains(input_face_of(coarse_mesh, subface));
+  });
 }
 
-Point point_in_neighbour(const CoarseMesh& coarse_mesh, const Subface& side, const Point& unit) {
-  if (!is_in_coarse_face(side))
-    return unit;
-  const Subface other = neighbouring_coarse_face(coarse_mesh, side);
-  const auto corner_beyond = [&](int corner) {
-    int k = 0;
-    while (!other.face.has_vertex(k) ||
-           coarse_mesh.periodic_ids[coarse_mesh.cells[other.cell.coarse_cell].vertices[k]] !=
-               coarse_mesh.periodic_ids[coarse_mesh.cells[side.cell.coarse_cell].vertices[corner]])
-      ++k;
-    return Point(k & 1, (k >> 1) & 1, k >> 2);
+std::vector<Subface> periodic_faces(const CoarseMesh& coarse_mesh, const Period& period) {
+  std::vector<Subface> faces;
+  for (const Subcell& cell : all_coarse_cells(coarse_mesh))
+    append(faces, periodic_faces(coarse_mesh, cell, period));
+  return faces;
+}
+
+Subface neighbouring_coarse_face(const CoarseMesh& coarse_mesh, const Subface& subface) {
+  assert_face_exists(subface, coarse_mesh.dim());
+  const CoarseCell& cell = coarse_mesh.cells[subface.cell.coarse_cell];
+  return {{cell.neighbours[subface.face.number]}, {cell.neighbour_faces[subface.face.number]}};
+}
+
+Point point_in_neighbour(const CoarseMesh& coarse_mesh, const Subface& subface, const Point& unit_point) {
+  assert_face_exists(subface, coarse_mesh.dim());
+  if (!is_in_coarse_face(subface))
+    return unit_point;
+  const CoarseCell& cell = coarse_mesh.cells[subface.cell.coarse_cell];
+  PINNCHECK_ASSERT(!cell.at_boundary(subface.face), "a face on the boundary has no neighbour");
+  // The change of coordinates is affine, so the images of one vertex and of the edges from it determine it.
+  const Subface neighbour = neighbouring_coarse_face(coarse_mesh, subface);
+  const auto image_of = [&](int vertex) {
+    return find_vertex(coarse_mesh, neighbour, coarse_mesh.periodic_ids[cell.vertices[vertex]]);
   };
-  const int origin = side.face.coordinate() << side.face.axis();
-  Point result = corner_beyond(origin);
+  const int origin = subface.face.coordinate() << subface.face.axis();
+  Point result = image_of(origin);
   for (int axis = 0; axis < coarse_mesh.dim(); ++axis)
-    if (axis != side.face.axis())
-      result = result + unit[axis] * (corner_beyond(origin | 1 << axis) - corner_beyond(origin));
+    if (axis != subface.face.axis())
+      result = result + unit_point[axis] * (image_of(origin | 1 << axis) - image_of(origin));
   return result;
 }
 
-Subface neighbouring_face(const CoarseMesh& coarse_mesh, const Subface& side) {
-  Subface other = is_in_coarse_face(side) ? neighbouring_coarse_face(coarse_mesh, side)
-                                          : Subface{{side.cell.coarse_cell}, side.face.opposite()};
-  const Point centre =
-      point_in_neighbour(coarse_mesh, side, grid_point(grid_on(side, coarse_mesh.dim(), {0.5}), 0));
-  other.cell.size = side.cell.size;
-  for (int axis = 0; axis < coarse_mesh.dim(); ++axis)
-    other.cell.lower[axis] =
-        centre[axis] - side.cell.size * (axis == other.face.axis() ? other.face.coordinate() : 0.5);
-  return other;
+Subface neighbouring_face(const CoarseMesh& coarse_mesh, const Subface& subface) {
+  const int dim = coarse_mesh.dim();
+  const Point centre = point_in_neighbour(coarse_mesh, subface, grid_point(grid_on(subface, dim, {0.5}), 0));
+  Subface neighbour{{subface.cell.coarse_cell}, subface.face.opposite()};
+  if (is_in_coarse_face(subface))
+    neighbour = neighbouring_coarse_face(coarse_mesh, subface);
+  neighbour.cell.size = subface.cell.size;
+  for (int axis = 0; axis < dim; ++axis) {
+    const double centre_in_subcell = axis == neighbour.face.axis() ? neighbour.face.coordinate() : 0.5;
+    neighbour.cell.lower[axis] = centre[axis] - subface.cell.size * centre_in_subcell;
+  }
+  return neighbour;
 }
 
-Grid grid_on(const CellOrFace& patch, int dim, const std::vector<double>& nodes) {
+Grid grid_on(const CellOrFace& entity, int dim, const std::vector<double>& nodes) {
+  assert_face_exists(entity, dim);
   Grid grid = tensor_grid(dim, nodes);
-  if (patch.is_face())
-    grid[patch.face->axis()] = {static_cast<double>(patch.face->coordinate())};
+  if (entity.is_face())
+    grid[entity.face->axis()] = {static_cast<double>(entity.face->coordinate())};
   for (int axis = 0; axis < dim; ++axis)
-    for (double& t : grid[axis])
-      t = patch.cell.lower[axis] + patch.cell.size * t;
+    for (double& node : grid[axis])
+      node = entity.cell.lower[axis] + entity.cell.size * node;
   return grid;
 }
 
 Grid relative_to(const Subcell& cell, int dim, Grid grid) {
   for (int axis = 0; axis < dim; ++axis)
-    for (double& t : grid[axis])
-      t = (t - cell.lower[axis]) / cell.size;
+    for (double& node : grid[axis])
+      node = (node - cell.lower[axis]) / cell.size;
   return grid;
 }
 
@@ -147,20 +177,14 @@ Point grid_point(const Grid& grid, int index) {
   return {grid[0][index % count(grid[0])], grid[1][row % count(grid[1])], grid[2][row / count(grid[1])]};
 }
 
-const SphericalManifold* spherical_manifold_of(const CoarseMesh& coarse_mesh, const Subface& side) {
-  const Cell& cell = coarse_mesh.input.cells[coarse_mesh.cells[side.cell.coarse_cell].input_cell];
-  const int face = input_face_of(coarse_mesh, side);
-  if (face < 0)
+const SphericalManifold* spherical_manifold_of(const CoarseMesh& coarse_mesh, const Subface& subface) {
+  assert_face_exists(subface, coarse_mesh.dim());
+  const Mesh& input = coarse_mesh.input;
+  const int face = input_face_of(coarse_mesh, subface);
+  if (face < 0 || !bounds_a_region(input, input.faces[face]))
     return nullptr;
-  // Within one material, a bent edge may be a spiral through a thin ring, and its shape does not matter.
-  const auto& cells = coarse_mesh.input.faces[face].cells;
-  if (!coarse_mesh.input.faces[face].on_boundary() && cells.size() == 2 &&
-      coarse_mesh.input.cells[cells[0]].groups == coarse_mesh.input.cells[cells[1]].groups)
-    return nullptr;
-  for (const SphericalManifold& round : cell.spherical_manifolds)
-    if (nodes_at(cell, round.corners) == coarse_mesh.input.faces[face].nodes)
-      return &round;
-  return nullptr;
+  return find_spherical_manifold(coarse_mesh.input_cell_of(subface.cell.coarse_cell),
+                                 input.faces[face].nodes);
 }
 
 } // namespace pinncheck::mesh

@@ -1,5 +1,8 @@
 #pragma once
 
+// Parts of coarse cells and their faces: refining them, finding their neighbours, and laying grids on them.
+// All of it is in unit coordinates; mapped_points.h goes on from there to physical space.
+
 #include "mesh/coarse_mesh.h"
 #include "mesh/local_face.h"
 
@@ -8,10 +11,13 @@
 
 namespace pinncheck::mesh {
 
-/// A coarse cell, or a part of one that halving gave: the cube lower + [0, size]^dim in its unit coordinates.
-/// The cells of a refined mesh are subcells, and so are the pieces of adaptive quadrature and of proofs.
+/// A coarse cell, or a part of one that repeated halving gave. The active cells of a triangulation are
+/// subcells, and so are the pieces of adaptive quadrature and of proofs. `Subcell{k}` is all of coarse cell
+/// k.
 struct Subcell {
   int coarse_cell = 0;
+  /// In the coarse cell's unit coordinates, the subcell is the cube `lower` + [0, size]^dim. These numbers
+  /// are dyadic fractions, so sums of them are exact and may be compared with `==`.
   Point lower = {};
   double size = 1;
 
@@ -20,13 +26,13 @@ struct Subcell {
   }
 };
 
-/// One face of a subcell.
+/// One face of a subcell, seen from that subcell.
 struct Subface {
   Subcell cell;
   LocalFace face;
 };
 
-/// For what works alike on subcells and on subfaces, as quadrature does.
+/// A subcell or a subface, for what works alike on both, as quadrature does. Either converts to it.
 struct CellOrFace {
   Subcell cell;
   /// Empty for the subcell itself.
@@ -48,7 +54,7 @@ struct CellOrFace {
   }
 };
 
-/// A list of those. A list of subcells or of subfaces converts to it.
+/// A list of subcells or subfaces. A vector of either converts to it.
 struct CellsOrFaces : std::vector<CellOrFace> {
   using vector::vector;
   CellsOrFaces(const std::vector<Subcell>& cells) : vector(cells.begin(), cells.end()) {}
@@ -56,52 +62,68 @@ struct CellsOrFaces : std::vector<CellOrFace> {
   CellsOrFaces(std::vector<CellOrFace> both) : vector(std::move(both)) {}
 };
 
-/// Whether a subface lies in a face of its coarse cell.
-inline bool is_in_coarse_face(const Subface& side) {
-  const int end = side.face.coordinate();
-  return side.cell.lower[side.face.axis()] + end * side.cell.size == end;
+/// Asserts that `entity`, if it is a face, has a number from 0 to 2 * dim - 1.
+void assert_face_exists(const CellOrFace& entity, int dim);
+
+/// Whether a subface lies in a face of its coarse cell, and not in the interior.
+inline bool is_in_coarse_face(const Subface& subface) {
+  const int end = subface.face.coordinate();
+  return subface.cell.lower[subface.face.axis()] + end * subface.cell.size == end;
 }
 
-/// Every coarse cell, whole.
+/// Every coarse cell, whole and in order.
 std::vector<Subcell> all_coarse_cells(const CoarseMesh& coarse_mesh);
 
 /// Every face of every coarse cell. One between two cells is listed from both.
 std::vector<Subface> all_coarse_faces(const CoarseMesh& coarse_mesh);
 
-/// The halves, quarters or eighths.
+/// The 2^dim children of a subcell, or the 2^(dim - 1) of a subface, in the order of the vertices that they
+/// touch.
 std::vector<Subcell> children(const Subcell& cell, int dim);
-std::vector<Subface> children(const Subface& side, int dim);
-CellsOrFaces children(const CellOrFace& patch, int dim);
-/// The subcell that `cell` was halved from.
+std::vector<Subface> children(const Subface& subface, int dim);
+CellsOrFaces children(const CellOrFace& entity, int dim);
+
+/// The subcell that `cell` is a child of. For a whole coarse cell the result has size 2, and is no subcell.
 Subcell parent(const Subcell& cell);
 
-/// The faces of a subcell that lie on the boundary of the domain.
+/// The faces of a subcell that lie on the boundary of the domain. Periodic faces are no boundary.
 std::vector<Subface> boundary_faces(const CoarseMesh& coarse_mesh, const Subcell& cell);
-/// The faces of a subcell that lie on the first of two periodic parts.
-std::vector<Subface> periodic_faces(const CoarseMesh& coarse_mesh, const Subcell& cell, const Period& period);
-/// The whole boundary, by the faces of coarse cells.
+/// The same for all coarse cells, in their order.
 std::vector<Subface> boundary_faces(const CoarseMesh& coarse_mesh);
 
-/// The face of the input mesh that a subface lies in, or -1. It must lie in a face of its coarse cell.
-inline int input_face_of(const CoarseMesh& coarse_mesh, const Subface& side) {
-  return coarse_mesh.cells[side.cell.coarse_cell].input_faces[side.face.number];
+/// The faces of a subcell that lie on the first of the two parts of `period`.
+std::vector<Subface> periodic_faces(const CoarseMesh& coarse_mesh, const Subcell& cell, const Period& period);
+/// The same for all coarse cells, in their order.
+std::vector<Subface> periodic_faces(const CoarseMesh& coarse_mesh, const Period& period);
+
+/// The face of the input mesh that a subface lies in, or -1 if it lies inside an input cell that was split.
+/// It must lie in a face of its coarse cell.
+inline int input_face_of(const CoarseMesh& coarse_mesh, const Subface& subface) {
+  return coarse_mesh.cells[subface.cell.coarse_cell].input_faces[subface.face.number];
 }
 
-/// The whole face of the coarse cell, seen from the coarse cell beyond it.
-Subface neighbouring_coarse_face(const CoarseMesh& coarse_mesh, const Subface& side);
-/// A point on a subface, in the unit coordinates of the coarse cell that lies beyond it.
-Point point_in_neighbour(const CoarseMesh& coarse_mesh, const Subface& side, const Point& unit);
-/// The same subface, seen from the subcell of the same size beyond it. It must not lie on the boundary.
-Subface neighbouring_face(const CoarseMesh& coarse_mesh, const Subface& side);
+// The next three functions look across a face, periodic ones included. It must not lie on the boundary.
 
-/// The grid with `nodes`, given on [0, 1], along each axis of the subcell or subface.
-Grid grid_on(const CellOrFace& patch, int dim, const std::vector<double>& nodes);
-/// A grid within `cell`, in coordinates that make it the unit cell.
+/// The whole face of the coarse cell that has the number of `subface`, seen from the neighbouring coarse
+/// cell.
+Subface neighbouring_coarse_face(const CoarseMesh& coarse_mesh, const Subface& subface);
+/// A point on a subface, given in the unit coordinates of its coarse cell, in those of the coarse cell across
+/// the subface. That is the same cell if the subface lies in its interior.
+Point point_in_neighbour(const CoarseMesh& coarse_mesh, const Subface& subface, const Point& unit_point);
+/// The same subface, seen from the neighbouring subcell of the same size.
+Subface neighbouring_face(const CoarseMesh& coarse_mesh, const Subface& subface);
+
+/// The tensor grid that has `nodes`, given on [0, 1], along each axis of `entity`. The result is in the unit
+/// coordinates of the coarse cell.
+Grid grid_on(const CellOrFace& entity, int dim, const std::vector<double>& nodes);
+/// Converts a grid from the unit coordinates of the coarse cell to those in which `cell` is [0, 1]^dim.
 Grid relative_to(const Subcell& cell, int dim, Grid grid);
-/// Point `index` of a grid.
+/// Point `index` of a grid, where the first axis runs fastest.
 Point grid_point(const Grid& grid, int index);
 
-/// The circle or sphere that a face of a coarse cell lies on, if there is one.
-const SphericalManifold* spherical_manifold_of(const CoarseMesh& coarse_mesh, const Subface& side);
+/// The circle or sphere that a face of a coarse cell lies on, if it bounds the domain or a region. Null
+/// otherwise: a curved edge inside a region may be a spiral through a thin ring, and its shape does not
+/// matter.
+const SphericalManifold* spherical_manifold_of(const CoarseMesh& coarse_mesh, const Subface& subface);
 
 } // namespace pinncheck::mesh

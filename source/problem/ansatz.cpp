@@ -28,13 +28,40 @@ Exprs read_inputs(const Problem& problem, const network::Network& network) {
 Exprs read_output(Scope& scope, const NamedText& entry, const std::vector<int>& shape) {
   Exprs entries =
       read_tensor(scope, entry.source, shape, uses::field | uses::normal, "the output " + entry.name);
+  // The equations differentiate the formula further.
+  constexpr int max_order = network::highest_order - max_equation_order;
   for (const Symbol& symbol : symbols_of(entries, Symbol::Kind::output))
-    if (count(symbol.partial) > network::highest_order - 2)
+    if (count(symbol.partial) > max_order)
       fail_in(entry.source, "an output may use derivatives of 'out' up to order two.");
   return entries;
 }
 
-/// Whether a node is linear in those of its arguments that `varies`, with factors that do not vary.
+/// The formulas of a field that [network] outputs does not list: the outputs with the numbers of its
+/// components.
+Exprs default_outputs(const Problem& problem, const network::Network& network, const Field& unknown) {
+  const int n_outputs = network.graph->outputs();
+  // Without any such table, spare outputs are more likely a mistake than meant.
+  const bool has_table = !problem.file.network.outputs.empty();
+  const bool fits = has_table ? n_outputs >= unknown.first + unknown.size : n_outputs == problem.components();
+  if (!fits)
+    throw InputError(
+        fmt::format("{}: the network has {}, but the fields of {} have {}. Say under [network] which "
+                    "is which, as in outputs = {{ {} = \"{}\" }}.",
+                    network.source, counted(n_outputs, "output"), problem.file.path.string(),
+                    counted(problem.components(), "component"), unknown.name,
+                    unknown.is_vector ? "[out[0], out[1]]" : "out[0]"));
+  Exprs outputs;
+  for (int k = 0; k < unknown.size; ++k)
+    outputs.emplace_back(Symbol{Symbol::Kind::output, unknown.first + k});
+  return outputs;
+}
+
+bool is_second_derivative_of_output(const Symbol& symbol) {
+  return symbol.kind == Symbol::Kind::output && symbol.partial.size() == 2;
+}
+
+/// Whether a node is linear in those of its arguments for which `varies` holds, with factors that do not
+/// vary.
 bool is_linear_in(Expr node, const std::function<bool(Expr)>& varies) {
   const Exprs& arguments = node.arguments();
   switch (node.op()) {
@@ -48,51 +75,52 @@ bool is_linear_in(Expr node, const std::function<bool(Expr)>& varies) {
   }
 }
 
-/// Whether `expressions` depend on the `second` derivatives of each output through their sum alone.
+/// Whether `expressions` depend on the second derivatives `summands` of each output through their sum alone.
 ///
 /// A linear function does so exactly if its derivatives by the summands are equal. Equal derivatives say
 /// nothing of a function that may jump: those of `u_xx > 0` are all zero. So the test is also made of each
-/// argument of each nonlinear operation. By induction from the leaves, every such operation then is a
+/// argument of each nonlinear operation. By induction from the symbols up, every such operation then is a
 /// function of the sums, and each expression is linear in those functions and in the sums.
-bool depends_on_sum_alone(const Exprs& expressions, const std::vector<std::pair<Partial, double>>& second) {
-  std::vector<Symbol> symbols;
+bool depends_on_sum_alone(const Exprs& expressions, const std::vector<Partial>& summands) {
+  std::vector<Symbol> second_derivatives;
+  // The ids of the nodes that depend on one of those.
   std::set<int> varying;
   const auto varies = [&](Expr node) { return varying.contains(node.id()); };
   Exprs to_test = expressions;
   for (const Expr node : nodes_of(expressions)) {
-    const Symbol& symbol = node.symbol();
-    if (node.op() == Op::symbol && symbol.kind == Symbol::Kind::output && symbol.partial.size() == 2) {
-      symbols.push_back(symbol);
+    if (node.op() == Op::symbol && is_second_derivative_of_output(node.symbol())) {
+      second_derivatives.push_back(node.symbol());
       varying.insert(node.id());
-    } else if (std::any_of(node.arguments().begin(), node.arguments().end(), varies)) {
+    } else if (std::ranges::any_of(node.arguments(), varies)) {
       varying.insert(node.id());
       if (!is_linear_in(node, varies))
         append(to_test, node.arguments());
     }
   }
   for (const Expr expression : to_test)
-    for (const Symbol& symbol : symbols)
-      for (const auto& other : second)
+    for (const Symbol& symbol : second_derivatives)
+      for (const Partial& summand : summands)
         if (derivative(expression, Expr(symbol)) !=
-            derivative(expression, Expr(Symbol{symbol.kind, symbol.index, other.first})))
+            derivative(expression, Expr(Symbol{symbol.kind, symbol.index, summand})))
           return false;
   return true;
 }
 
 } // namespace
 
-Exprs all_components(int components) {
-  Exprs entries;
-  for (int c = 0; c < components; ++c)
-    entries.push_back(field(c));
-  return entries;
+Exprs all_components(int n_components) {
+  Exprs symbols;
+  for (int component = 0; component < n_components; ++component)
+    symbols.push_back(field(component));
+  return symbols;
 }
 
 Expr Ansatz::substituted(Expr expression) const {
   return substitute(expanded(expression), [&](const Symbol& symbol) {
-    return symbol.kind == Symbol::Kind::field && symbol.index >= 0
-               ? spatial_derivative(components[symbol.index], symbol.partial)
-               : Expr(symbol);
+    // A negative index is a placeholder that the caller binds.
+    if (symbol.kind != Symbol::Kind::field || symbol.index < 0)
+      return Expr(symbol);
+    return spatial_derivative(components[symbol.index], symbol.partial);
   });
 }
 
@@ -106,61 +134,23 @@ Exprs Ansatz::input_rows(const network::DerivativeSet& channels) const {
   for (const Expr input : inputs) {
     for (const Partial& partial : channels.partials)
       rows.push_back(spatial_derivative(input, partial));
-    if (!channels.combined.empty())
-      rows.emplace_back();
+    if (channels.combined.empty())
+      continue;
+    Expr sum;
     for (const auto& [partial, weight] : channels.combined)
-      rows.back() = rows.back() + weight * spatial_derivative(input, partial);
+      sum = sum + weight * spatial_derivative(input, partial);
+    rows.push_back(sum);
   }
   return rows;
 }
 
-network::DerivativeSet derivatives_needed(const Exprs& expressions) {
-  std::vector<Partial> wanted;
-  for (const Symbol& symbol : symbols_of(expressions, Symbol::Kind::output))
-    wanted.push_back(symbol.partial);
-  return network::DerivativeSet::holding(wanted);
-}
-
-network::DerivativeSet smallest_derivative_set(Exprs& expressions) {
-  network::DerivativeSet plain = derivatives_needed(expressions);
-  std::vector<Partial> lower;
-  std::vector<std::pair<Partial, double>> second;
-  for (const Partial& partial : plain.partials)
-    if (partial.size() < 2)
-      lower.push_back(partial);
-    else
-      second.emplace_back(partial, 1);
-  if (plain.order() != 2 || second.size() < 2 || !depends_on_sum_alone(expressions, second))
-    return plain;
-  for (Expr& expression : expressions)
-    expression = substitute(expression, [&](const Symbol& symbol) {
-      return symbol.kind == Symbol::Kind::output && symbol.partial.size() == 2 &&
-                     symbol.partial != second[0].first
-                 ? Expr(0.0)
-                 : Expr(symbol);
-    });
-  return network::DerivativeSet::holding(lower, second);
-}
-
-Exprs network_inputs(const Problem& problem) {
-  Exprs inputs;
-  Scope scope(problem.vocabulary);
-  const std::vector<SourceText>& sources = problem.file.network.inputs;
-  for (const SourceText& source : sources)
-    append(inputs, read_tensor(scope, source, scope.expression(source).shape, uses::field | uses::normal,
-                               "an input"));
-  for (int axis = 0; axis < problem.dim() && sources.empty(); ++axis)
-    inputs.push_back(coordinate(axis));
-  return inputs;
-}
-
 std::vector<std::string> Ansatz::notes() const {
-  std::vector<std::string> all;
-  for (const auto& entry : direct_quantities)
-    all.push_back(fmt::format("The residuals take {0} from its definition in the fields, not from the "
-                              "network's own {0}. Only the error of {0} in verify judges that.",
-                              entry.first));
-  return all;
+  std::vector<std::string> sentences;
+  for (const auto& [quantity, entries] : direct_quantities)
+    sentences.push_back(fmt::format("The residuals take {0} from its definition in the fields, not from the "
+                                    "network's own {0}. Only the error of {0} in verify judges that.",
+                                    quantity));
+  return sentences;
 }
 
 bool Ansatz::has_branches() const {
@@ -169,61 +159,97 @@ bool Ansatz::has_branches() const {
          (graph && network::has_branches(*graph));
 }
 
+Exprs network_inputs(const Problem& problem) {
+  Exprs inputs;
+  if (problem.file.network.inputs.empty())
+    for (int axis = 0; axis < problem.dim(); ++axis)
+      inputs.push_back(coordinate(axis));
+  // An entry of any shape gives as many inputs as it has components.
+  Scope scope(problem.vocabulary);
+  for (const SourceText& source : problem.file.network.inputs)
+    append(inputs, read_tensor(scope, source, scope.expression(source).shape, uses::field | uses::normal,
+                               "an input"));
+  return inputs;
+}
+
 Ansatz network_ansatz(const Problem& problem, const network::Network& network) {
-  Ansatz ansatz{problem.dim(), {}, network.graph, read_inputs(problem, network), {}, network.source};
+  Ansatz ansatz{.dim = problem.dim(),
+                .graph = network.graph,
+                .inputs = read_inputs(problem, network),
+                .name = network.source};
   Vocabulary vocabulary = problem.vocabulary;
-  const int outputs = vocabulary.network_outputs = network.graph->outputs();
+  vocabulary.network_outputs = network.graph->outputs();
   Scope scope(vocabulary);
-  const std::vector<NamedText>& given = problem.file.network.outputs;
-  for (const Field& f : problem.fields()) {
-    if (const NamedText* entry = find_named(given, f.name)) {
-      append(ansatz.components, read_output(scope, *entry, f.shape()));
-      continue;
-    }
-    if (given.empty() ? outputs != problem.components() : outputs < f.first + f.size)
-      throw InputError(fmt::format(
-          "{}: the network has {}, but the fields of {} have {}. Say under [network] which "
-          "is which, as in outputs = {{ {} = \"{}\" }}.",
-          network.source, counted(outputs, "output"), problem.file.path.string(),
-          counted(problem.components(), "component"), f.name, f.is_vector ? "[out[0], out[1]]" : "out[0]"));
-    for (int c = f.first; c < f.first + f.size; ++c)
-      ansatz.components.emplace_back(Symbol{Symbol::Kind::output, c});
+  const std::vector<NamedText>& outputs = problem.file.network.outputs;
+  for (const Field& unknown : problem.fields()) {
+    if (const NamedText* entry = find_named(outputs, unknown.name))
+      append(ansatz.components, read_output(scope, *entry, unknown.shape()));
+    else
+      append(ansatz.components, default_outputs(problem, network, unknown));
   }
-  for (const NamedText& entry : given)
+  for (const NamedText& entry : outputs)
     if (vocabulary.definitions.contains(entry.name))
       ansatz.direct_quantities[entry.name] = read_output(scope, entry, scope.definition(entry.name).shape);
   return ansatz;
 }
 
+network::DerivativeSet derivatives_needed(const Exprs& expressions) {
+  std::vector<Partial> partials;
+  for (const Symbol& symbol : symbols_of(expressions, Symbol::Kind::output))
+    partials.push_back(symbol.partial);
+  return network::DerivativeSet::holding(partials);
+}
+
+network::DerivativeSet smallest_derivative_set(Exprs& expressions) {
+  network::DerivativeSet separate = derivatives_needed(expressions);
+  std::vector<Partial> lower;
+  std::vector<Partial> second;
+  std::ranges::partition_copy(separate.partials, std::back_inserter(lower), std::back_inserter(second),
+                              [](const Partial& partial) { return partial.size() < 2; });
+  if (separate.order() != 2 || second.size() < 2 || !depends_on_sum_alone(expressions, second))
+    return separate;
+  for (Expr& expression : expressions)
+    expression = substitute(expression, [&](const Symbol& symbol) {
+      const bool is_absorbed = is_second_derivative_of_output(symbol) && symbol.partial != second[0];
+      return is_absorbed ? Expr(0.0) : Expr(symbol);
+    });
+  std::vector<std::pair<Partial, double>> unweighted_sum;
+  for (const Partial& partial : second)
+    unweighted_sum.emplace_back(partial, 1);
+  return network::DerivativeSet::holding(lower, unweighted_sum);
+}
+
 Formula::Formula(const Ansatz& ansatz, const Exprs& expressions) {
-  Exprs inserted;
+  Exprs in_outputs;
   for (const Expr expression : expressions)
-    inserted.push_back(ansatz.substituted(expression));
-  const network::DerivativeSet channels = smallest_derivative_set(inserted);
-  tape_ = Tape(inserted);
-  needs_limits_ = !is_entire(inserted);
-  if (!any_has(inserted, uses::output))
+    in_outputs.push_back(ansatz.substituted(expression));
+  const network::DerivativeSet channels = smallest_derivative_set(in_outputs);
+  tape_ = Tape(in_outputs);
+  needs_limits_ = !is_entire(in_outputs);
+  if (!any_has(in_outputs, uses::output))
     return;
   evaluator_.emplace(ansatz.graph, channels);
   inputs_ = Tape(ansatz.input_rows(evaluator_->derivatives()));
   needs_limits_ = needs_limits_ || !is_entire(inputs_.expressions()) || !is_entire(*ansatz.graph);
 }
 
-Table Formula::operator()(const mesh::MappedPoints& at) const {
-  if (!needs_limits_ || at.normal.empty())
-    return values_at(at);
-  return limits_on_face(at, [&](const mesh::MappedPoints& points) { return values_at(points); });
+Table Formula::operator()(const mesh::MappedPoints& points) const {
+  const bool is_on_face = !points.normal.empty();
+  if (needs_limits_ && is_on_face)
+    return limits_on_face(points, [&](const mesh::MappedPoints& nearby) { return values_at(nearby); });
+  return values_at(points);
 }
 
-Table Formula::values_at(const mesh::MappedPoints& at) const {
+Table Formula::values_at(const mesh::MappedPoints& points) const {
   if (!evaluator_)
-    return evaluate(tape_, at);
+    return evaluate(tape_, points);
   const std::optional<mesh::MappedPoints> moved =
-      network::has_branches(evaluator_->graph()) ? clear_of_interfaces(at) : std::nullopt;
-  const Table outputs = (*evaluator_)(evaluate(inputs_, moved ? *moved : at));
+      network::has_branches(evaluator_->graph()) ? moved_off_interfaces(points) : std::nullopt;
+  const Table outputs = (*evaluator_)(evaluate(inputs_, moved ? *moved : points));
   const network::DerivativeSet& channels = evaluator_->derivatives();
-  return evaluate(tape_, at, [&](const Symbol& symbol, double* row) {
-    std::copy_n(outputs[symbol.index * channels.size() + channels.index_of(symbol.partial)], at.size(), row);
+  return evaluate(tape_, points, [&](const Symbol& symbol, double* row) {
+    std::copy_n(outputs[symbol.index * channels.size() + channels.index_of(symbol.partial)], points.size(),
+                row);
   });
 }
 

@@ -1,5 +1,9 @@
 #pragma once
 
+// An ansatz gives the fields by formulas: a network between its input and output transforms, or plain
+// expressions such as an exact solution. A Formula evaluates expressions in the fields, such as residuals,
+// for one ansatz.
+
 #include "network/evaluator.h"
 #include "network/network.h"
 #include "problem/pointwise.h"
@@ -7,64 +11,72 @@
 
 namespace pinncheck::problem {
 
-/// Fields given by formulas: a network between its transforms, or plain expressions.
 struct Ansatz {
   int dim = 1;
-  /// Each component, in the coordinates and the network's outputs.
+  /// The formula of each component, in the coordinates and the network's outputs.
   Exprs components = {};
   /// Null if there is no network.
   std::shared_ptr<const network::Graph> graph = {};
+  /// The formula of each of the network's inputs, in the coordinates.
   Exprs inputs = {};
-  /// The quantities that the network gives itself, and not through the fields.
+  /// By name: the entries of those quantities that the network gives as outputs of their own, such as a
+  /// stress.
   std::map<std::string, Exprs> direct_quantities = {};
   /// What to call it in messages.
   std::string name = {};
 
-  /// `expression` with the fields replaced by their formulas.
+  /// `expression` with its divergences worked out, and the fields and their derivatives replaced by their
+  /// formulas.
   [[nodiscard]] Expr substituted(Expr expression) const;
-  /// The entries of a quantity, as this ansatz gives them.
+  /// The entries of a quantity: its direct output if there is one, and else its definition in the fields.
   [[nodiscard]] Exprs entries_of(const Quantity& quantity) const;
-  /// The channels of the network's inputs, as an Evaluator takes them.
+  /// The inputs with their derivatives, in the rows that an Evaluator takes: row i * channels.size() + k is
+  /// channel k of input i.
   [[nodiscard]] Exprs input_rows(const network::DerivativeSet& channels) const;
-  /// For each of `direct`, a sentence that the residuals do not use it.
+  /// For each direct quantity, a sentence that tells the user that the residuals do not use it.
   [[nodiscard]] std::vector<std::string> notes() const;
-
   /// Whether it may have kinks or jumps.
   [[nodiscard]] bool has_branches() const;
 };
 
-/// Applies the problem's [network] table, and checks that the network fits it.
+/// Applies the problem's [network] table to a network. Throws an InputError if the two do not fit.
 Ansatz network_ansatz(const Problem& problem, const network::Network& network);
 
-/// The derivatives of the network's outputs that these expressions need.
-network::DerivativeSet derivatives_needed(const Exprs& expressions);
-
-/// The same, but where second derivatives enter through their sum alone, as in a Laplacian, one channel
-/// carries that sum, and `expressions` are rewritten to read it.
-network::DerivativeSet smallest_derivative_set(Exprs& expressions);
-
-/// What the problem feeds into a network.
+/// The formulas of the inputs that the problem gives a network: those of [network], or else the coordinates.
 Exprs network_inputs(const Problem& problem);
 
-/// Expressions in the fields, compiled for one ansatz. The network carries only the derivatives they need.
+/// The channels that hold all derivatives of the network's outputs that occur in `expressions`.
+network::DerivativeSet derivatives_needed(const Exprs& expressions);
+
+/// The same, but if the second derivatives enter through their sum alone, as in a Laplacian, one channel
+/// carries that sum. `expressions` are then rewritten: the first of those derivatives stands for the sum, and
+/// the others become zero.
+network::DerivativeSet smallest_derivative_set(Exprs& expressions);
+
+/// Expressions in the fields, compiled for one ansatz. The network carries only the derivatives that they
+/// need.
 class Formula {
 public:
   Formula(const Ansatz& ansatz, const Exprs& expressions);
 
-  /// One row for each expression. A value on a face is the limit from the sample's own cell.
-  Table operator()(const mesh::MappedPoints& at) const;
+  /// One row for each expression, with one value for each point. On a face, a value is the limit from the
+  /// cell that the points belong to.
+  Table operator()(const mesh::MappedPoints& points) const;
 
 private:
-  [[nodiscard]] Table values_at(const mesh::MappedPoints& at) const;
+  /// The values right at the points, without taking limits.
+  [[nodiscard]] Table values_at(const mesh::MappedPoints& points) const;
 
-  /// Whether its value on a face can be other than its limit there.
+  /// Whether a value on a face can differ from its limit there.
   bool needs_limits_ = false;
+  /// The expressions, in the coordinates and the network's outputs.
   Tape tape_;
+  /// These two are empty if the expressions use no output.
   Tape inputs_;
   std::optional<network::Evaluator> evaluator_;
 };
 
-/// The first `components` components of the fields.
-Exprs all_components(int components);
+/// The symbols of the first `n_components` components of the fields.
+Exprs all_components(int n_components);
 
 } // namespace pinncheck::problem

@@ -3,32 +3,32 @@
 #include "expression/calculus.h"
 #include "expression/steps.h"
 #include "mesh/periodic.h"
-#include "problem/face_selection.h"
 #include "problem/pointwise.h"
+#include "problem/problem.h"
 #include "support/containers.h"
-#include "support/errors.h"
 #include "support/text.h"
 
 #include <fmt/format.h>
 
-#include <set>
-
 namespace pinncheck::problem {
 namespace {
 
-/// Decides where the tests in a condition are made.
+/// Chooses where each comparison in a condition is decided.
 ///
-/// One that divides the domain, or that the equations hold too, marks materials. On the boundary it is the
-/// limit from inside. Any other, such as `y >= 1` on a lid, picks out a part of the boundary, and is made
-/// right on it.
-class BoundaryTests {
+/// A comparison that divides the domain, or that occurs in the equations too, marks materials. It is decided
+/// just inside the domain, so that a face has the material of its cell. Any other, such as `y >= 1` on the
+/// lid of a cavity, selects a part of the boundary. It would be false just inside, so it is decided on the
+/// boundary itself.
+class BoundaryComparisons {
 public:
-  BoundaryTests(const mesh::CoarseMesh& coarse_mesh, const Exprs& equations) : coarse_mesh_(coarse_mesh) {
+  BoundaryComparisons(const mesh::CoarseMesh& coarse_mesh, const Exprs& equations)
+      : coarse_mesh_(coarse_mesh) {
     for (const Expr equation : equations)
-      append(in_equations_, nodes_of({expanded(equation)}));
+      append(nodes_in_equations_, nodes_of({expanded(equation)}));
   }
 
-  [[nodiscard]] Expr placed(Expr residual) const {
+  /// `residual` with the comparisons of the second kind moved onto the boundary.
+  [[nodiscard]] Expr with_selectors_on_boundary(Expr residual) const {
     std::map<int, Expr> selectors;
     for (const Expr node : nodes_of({residual}))
       if (compares(node) && node.has(uses::position) && !marks_materials(node))
@@ -36,169 +36,113 @@ public:
     return replaced(residual, selectors);
   }
 
-  /// Whether a test in `residuals` comes out otherwise on one of these faces than just inside.
-  [[nodiscard]] bool differ_from_limits(const Exprs& residuals, const std::set<int>& faces) const {
-    Exprs rows;
-    for (const Expr step : steps_in(residuals))
-      if (!contains(in_equations_, step))
-        rows.push_back(step - with_positions(step, Symbol::Kind::on_boundary));
-    if (rows.empty())
+  /// Whether a step function that only the condition has would come out otherwise on the boundary than it
+  /// does just inside, at the centre of one of these input faces. The user may then have meant the other
+  /// value.
+  [[nodiscard]] bool is_ambiguous(const Exprs& residual, const std::set<int>& faces) const {
+    Exprs differences;
+    for (const Expr step : steps_in(residual))
+      if (!contains(nodes_in_equations_, step))
+        differences.push_back(step - with_positions(step, Symbol::Kind::on_boundary));
+    if (differences.empty())
       return false;
-    const Tape tape({dot(rows, rows)});
-    const std::vector<mesh::Subface> sides = mesh::boundary_faces(coarse_mesh_);
-    return std::any_of(sides.begin(), sides.end(), [&](const mesh::Subface& side) {
-      return faces.contains(mesh::input_face_of(coarse_mesh_, side)) &&
-             evaluate(tape, mesh::mapped_quadrature(coarse_mesh_, side, gauss(1)))[0][0] != 0;
+    const Tape sum_of_squares({dot(differences, differences)});
+    return std::ranges::any_of(mesh::boundary_faces(coarse_mesh_), [&](const mesh::Subface& face) {
+      return faces.contains(mesh::input_face_of(coarse_mesh_, face)) &&
+             evaluate(sum_of_squares, mesh::mapped_quadrature(coarse_mesh_, face, gauss(1)))[0][0] != 0;
     });
   }
 
 private:
-  [[nodiscard]] bool marks_materials(Expr test) const {
-    if (contains(in_equations_, test))
+  [[nodiscard]] bool marks_materials(Expr comparison) const {
+    if (contains(nodes_in_equations_, comparison))
       return true;
-    // An angle is a limit wherever it stands, and a test of it must agree with its value.
-    const Exprs nodes = nodes_of({test});
-    if (std::any_of(nodes.begin(), nodes.end(), [](Expr node) { return node.op() == Op::atan2; }))
+    // On its cut, atan2 is always the limit from inside, and a comparison of it must agree with its value.
+    if (std::ranges::count(nodes_of({comparison}), Op::atan2, &Expr::op) > 0)
       return true;
-    if (test.op() == Op::equal || !is_geometric(test))
+    if (comparison.op() == Op::equal || !is_geometric(comparison))
       return false;
-    const Tape tape({test});
-    std::set<double> truths;
-    for (const mesh::MappedPoints& at : sample_points(coarse_mesh_, mesh::all_coarse_cells(coarse_mesh_))) {
-      const Table values = evaluate(tape, at);
-      truths.insert(values[0], values[0] + at.size());
+    const Tape tape({comparison});
+    std::set<double> outcomes;
+    for (const mesh::MappedPoints& points :
+         sample_points(coarse_mesh_, mesh::all_coarse_cells(coarse_mesh_))) {
+      const Table values = evaluate(tape, points);
+      outcomes.insert(values[0], values[0] + points.size());
     }
-    return truths.size() > 1;
+    return outcomes.size() > 1;
   }
 
   const mesh::CoarseMesh& coarse_mesh_;
-  Exprs in_equations_;
+  Exprs nodes_in_equations_;
 };
 
-std::string part_name(const BoundaryEntry& entry) {
+/// The table's conditions and checks, without their residuals.
+std::vector<Condition> list_conditions(const BoundaryEntry& entry) {
   std::vector<std::string> words;
   for (const SourceText& name : entry.on)
     words.push_back(name.text);
   if (entry.where)
     words.push_back("where " + entry.where->text);
-  return joined(words);
+  std::vector<Condition> conditions;
+  for (const SourceText& source : entry.conditions)
+    conditions.push_back({.source = source, .part = joined(words), .residual = {}});
+  for (const SourceText& source : entry.checks)
+    conditions.push_back({.source = source, .part = joined(words), .residual = {}, .is_check = true});
+  return conditions;
 }
 
-Condition read_condition(const SourceText& source, const BoundaryEntry& entry, bool is_check, Scope& scope,
-                         const BoundaryTests& tests) {
-  Condition condition{source, part_name(entry), scope.residual(source).entries, is_check};
-  for (Expr& row : condition.residual)
-    row = tests.placed(replaced(expanded(row), scope.vocabulary().cellwise));
-  if (!any_has(condition.residual, uses::field))
-    fail_in(source, "this condition holds no field. Name one, as in \"u = 0\".");
-  if (field_order(condition.residual) > (is_check ? 2 : 1))
-    fail_in(source,
+Exprs read_residual(const Condition& condition, Scope& scope, const BoundaryComparisons& comparisons) {
+  Exprs residual = scope.residual(condition.source).entries;
+  for (Expr& entry : residual)
+    entry = comparisons.with_selectors_on_boundary(replaced(expanded(entry), scope.vocabulary().cellwise));
+  if (!any_has(residual, uses::field))
+    fail_in(condition.source, "this condition holds no field. Name one, as in \"u = 0\".");
+  const int max_order = condition.is_check ? max_equation_order : max_equation_order - 1;
+  if (field_order(residual) > max_order)
+    fail_in(condition.source,
             "a condition with a derivative of this order is not supported. One of second order can be "
             "measured without being imposed: list it under 'checks'.");
-  return condition;
+  return residual;
+}
+
+/// Lists the condition on each of `faces` that has no equal one yet.
+void add_condition(const Condition& condition, const std::set<int>& faces, Conditions& conditions) {
+  const auto is_equal = [&](int index) {
+    const Condition& other = conditions.all[index];
+    return other.residual == condition.residual && other.is_check == condition.is_check;
+  };
+  for (const int face : faces)
+    if (std::ranges::none_of(conditions.on_face[face], is_equal))
+      conditions.on_face[face].push_back(count(conditions.all));
+  conditions.all.push_back(condition);
 }
 
 } // namespace
 
-std::vector<int> faces_named(const SourceText& name, const mesh::Mesh& mesh) {
-  std::vector<int> ids;
-  std::vector<std::string> names{"all"};
-  std::vector<std::string> listed;
-  for (const auto& [id, own_name] : mesh.parts) {
-    if (name.text == own_name)
-      ids.push_back(id);
-    names.push_back(own_name);
-    listed.push_back(own_name.empty() ? std::to_string(id) : fmt::format("{} ({})", own_name, id));
-  }
-  for (const auto& part : mesh.parts)
-    if (ids.empty() && name.text == std::to_string(part.first))
-      ids.push_back(part.first);
-  const bool is_all = ids.empty() && name.text == "all";
-  if (ids.empty() && !is_all)
-    throw InputError(fmt::format("{}: {} has no boundary part '{}'.{} {}", name.place, mesh.source, name.text,
-                                 suggestion(name.text, names),
-                                 listed.empty() ? "It has none: use \"all\" or 'where'."
-                                                : "Its parts are: " + joined(listed) + ", and \"all\"."));
-  std::vector<int> faces;
-  for (int index = 0; index < count(mesh.faces); ++index) {
-    const mesh::Face& face = mesh.faces[index];
-    const bool is_in =
-        std::find_first_of(ids.begin(), ids.end(), face.groups.begin(), face.groups.end()) != ids.end();
-    if (is_in && face.is_periodic)
-      throw InputError(fmt::format("{}: part '{}' is periodic at {}, and so takes no other condition. Name "
-                                   "the other sides one by one.",
-                                   name.place, name.text, describe(middle_of(face, mesh), mesh.dim)));
-    if (is_in && !face.on_boundary())
-      throw InputError(
-          fmt::format("{}: part '{}' lies inside the domain, at {}. Conditions hold on the boundary "
-                      "only: leave this part out, or narrow the group in the mesh.",
-                      name.place, name.text, describe(middle_of(face, mesh), mesh.dim)));
-    if (is_in || (is_all && face.on_boundary()))
-      faces.push_back(index);
-  }
-  return faces;
-}
-
-std::string describe_faces(const std::vector<int>& faces, const mesh::Mesh& mesh) {
-  std::map<int, int> sizes;
-  std::map<int, int> chosen;
-  for (const mesh::Face& face : mesh.faces)
-    for (const int id : face.groups)
-      ++sizes[id];
-  for (const int face : faces)
-    for (const int id : mesh.faces[face].groups)
-      ++chosen[id];
-  // Each face goes by its smallest part.
-  std::set<std::string> names;
-  std::string unnamed;
-  for (const int face : faces) {
-    const std::vector<int>& groups = mesh.faces[face].groups;
-    const auto id =
-        std::min_element(groups.begin(), groups.end(), [&](int a, int b) { return sizes[a] < sizes[b]; });
-    if (id != groups.end())
-      names.insert((chosen[*id] < sizes[*id] ? "some of " : "") +
-                   (mesh.parts.at(*id).empty() ? std::to_string(*id) : mesh.parts.at(*id)));
-    else if (unnamed.empty())
-      unnamed = "faces such as the one at " + describe(middle_of(mesh.faces[face], mesh), mesh.dim);
-  }
-  std::vector<std::string> words(names.begin(), names.end());
-  if (!unnamed.empty())
-    words.push_back(unnamed);
-  return joined(words);
-}
-
 Conditions read_conditions(const std::vector<BoundaryEntry>& entries, const mesh::CoarseMesh& coarse_mesh,
                            Scope& scope, const Exprs& equations) {
-  Conditions conditions{{}, std::vector<std::vector<int>>(coarse_mesh.input.faces.size())};
-  const BoundaryTests tests(coarse_mesh, equations);
+  Conditions conditions;
+  conditions.on_face.resize(coarse_mesh.input.faces.size());
+  const BoundaryComparisons comparisons(coarse_mesh, equations);
   for (const BoundaryEntry& entry : entries) {
     const std::set<int> faces = select_faces(entry, coarse_mesh, scope, conditions.warnings);
-    for (const bool is_check : {false, true})
-      for (const SourceText& source : is_check ? entry.checks : entry.conditions) {
-        const Condition& added =
-            conditions.all.emplace_back(read_condition(source, entry, is_check, scope, tests));
-        if (tests.differ_from_limits(added.residual, faces))
-          conditions.warnings.push_back(fmt::format(
-              "{}: a test in '{}' changes right on the boundary, and counts there as it does just inside the "
-              "domain. To pick out that part of the boundary, use 'on' or 'where'.",
-              source.place, source.text));
-        const auto is_twin = [&](int other) {
-          return conditions.all[other].residual == added.residual &&
-                 conditions.all[other].is_check == is_check;
-        };
-        for (const int face : faces)
-          if (std::vector<int>& here = conditions.on_face[face];
-              std::none_of(here.begin(), here.end(), is_twin))
-            here.push_back(count(conditions.all) - 1);
-      }
+    for (Condition& condition : list_conditions(entry)) {
+      condition.residual = read_residual(condition, scope, comparisons);
+      if (comparisons.is_ambiguous(condition.residual, faces))
+        conditions.warnings.push_back(fmt::format(
+            "{}: a test in '{}' changes right on the boundary, and counts there as it does just inside the "
+            "domain. To select that part of the boundary, use 'on' or 'where'.",
+            condition.source.place, condition.source.text));
+      add_condition(condition, faces, conditions);
+    }
   }
   return conditions;
 }
 
-void tie_periodic(const ProblemFile& file, mesh::Mesh& mesh) {
-  for (const auto& [from, to] : file.periodic)
-    mesh::add_period(mesh, faces_named(from, mesh), faces_named(to, mesh), from.text + " and " + to.text,
-                     from.place);
+void add_periods(const ProblemFile& file, mesh::Mesh& mesh) {
+  for (const auto& [first, second] : file.periodic)
+    mesh::add_period(mesh, faces_named(first, mesh), faces_named(second, mesh),
+                     first.text + " and " + second.text, first.place);
 }
 
 } // namespace pinncheck::problem

@@ -1,39 +1,42 @@
 #pragma once
 
+// Boundary conditions as the user wrote them: equations on sets of faces. Whether one is essential or natural
+// is decided in forms/.
+
 #include "expression/scope.h"
 #include "mesh/coarse_mesh.h"
+#include "problem/face_selection.h"
 #include "problem/problem_file.h"
 
 namespace pinncheck::problem {
 
-/// A condition on part of the boundary, written or implied.
+/// An equation on a part of the boundary. It was written, or forms/ found that the problem implies it.
 struct Condition {
   SourceText source;
-  /// The part that it holds on, as the user would name it.
+  /// The part that it holds on, as the user would name it: "left, top" or "where x < 0".
   std::string part;
+  /// The left side minus the right side, in the fields, the coordinates and the normal.
   Exprs residual;
-  /// Measured on the network, and not imposed on the reference.
+  /// Whether it is only measured on the network, and not imposed on the reference solution.
   bool is_check = false;
 };
 
 struct Conditions {
+  /// In the order of the file; within one table, the checks come last.
   std::vector<Condition> all;
-  /// For each face of the mesh: which of `all` hold there. One that is written twice counts once.
+  /// For each face of the input mesh: the indices into `all` of those that hold there. Of equal conditions
+  /// only the first is listed.
   std::vector<std::vector<int>> on_face;
   std::vector<std::string> warnings = {};
 };
 
-/// `equations` are the residuals of the equations: a test that they hold means the same in a condition.
+/// Reads the [[boundary]] tables, and throws an InputError for a mistake in one. `equations` are the
+/// residuals of the equations: a comparison that occurs in them means the same in a condition.
 Conditions read_conditions(const std::vector<BoundaryEntry>& entries, const mesh::CoarseMesh& coarse_mesh,
                            Scope& scope, const Exprs& equations);
 
-/// The faces of the boundary that a name, an id or "all" stands for.
-std::vector<int> faces_named(const SourceText& name, const mesh::Mesh& mesh);
-
-/// The names of the parts that these faces belong to, for messages.
-std::string describe_faces(const std::vector<int>& faces, const mesh::Mesh& mesh);
-
-/// Ties the parts that the file lists as periodic.
-void tie_periodic(const ProblemFile& file, mesh::Mesh& mesh);
+/// Makes `mesh` periodic in the pairs of parts that the file lists. Throws an InputError if a pair does not
+/// match.
+void add_periods(const ProblemFile& file, mesh::Mesh& mesh);
 
 } // namespace pinncheck::problem

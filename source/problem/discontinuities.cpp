@@ -1,3 +1,8 @@
+// Along a segment from a to b, the trapezoid quadrature of the gradient predicts f(b) - f(a). For a smooth
+// function the defect of that prediction falls with the cube of the length, and across a jump it stays. So
+// the segments of a grid with the largest defects are bisected, each time keeping the half with the larger
+// defect.
+
 #include "problem/discontinuities.h"
 
 #include "expression/calculus.h"
@@ -6,173 +11,218 @@
 namespace pinncheck::problem {
 namespace {
 
-/// Jumps below this share of a function's size are put down to rounded constants.
-constexpr double negligible = 1e-7;
-/// In unit coordinates: how closely a jump is bracketed.
-constexpr double bracket = 1e-9;
-constexpr int most_segments = 400;
+/// Relative to the largest value of the functions: a smaller jump is put down to constants that were rounded
+/// to single precision, or typed with seven digits.
+constexpr double negligible_jump = 1e-7;
 
-/// A point of a sample, with the functions there.
+/// Mapped points with the functions there.
+struct Evaluation {
+  mesh::MappedPoints points;
+  Jets jets;
+};
+
+/// Comparisons are decided at the points themselves, so that each jump is where the formula has it.
+Evaluation evaluate_at(mesh::MappedPoints points, const Differentiable& functions) {
+  points.inside = points.x;
+  Jets jets = functions(points);
+  return {std::move(points), std::move(jets)};
+}
+
+/// One point of an evaluation, as the end of a segment.
 struct End {
-  const mesh::MappedPoints* at;
-  const Jets* jets;
+  const Evaluation& evaluation;
   int q = 0;
 
-  [[nodiscard]] Point x() const { return at->x[q]; }
-  [[nodiscard]] double value(int f) const { return jets->row(f)[q]; }
-  [[nodiscard]] Point gradient(int f) const {
+  [[nodiscard]] int n_functions() const { return evaluation.jets.functions(); }
+  [[nodiscard]] Point x() const { return evaluation.points.x[q]; }
+  [[nodiscard]] Point unit_point() const { return mesh::grid_point(evaluation.points.grid, q); }
+  [[nodiscard]] double value(int function) const { return evaluation.jets.row(function)[q]; }
+  [[nodiscard]] Point gradient(int function) const {
     Point result;
-    for (int i = 0; i < at->dim; ++i)
-      result[i] = jets->row(f, 1 + i)[q];
+    for (int i = 0; i < evaluation.points.dim; ++i)
+      result[i] = evaluation.jets.row(function, 1 + i)[q];
     return result;
   }
 };
 
-/// What the trapezoid rule on the gradient leaves unexplained. A jump keeps it up as the ends close in.
-double defect(const End& a, const End& b) {
+/// The largest over the functions; NaN is ignored.
+double trapezoid_defect(const End& a, const End& b) {
   double largest = 0;
-  for (int f = 0; f < a.jets->functions(); ++f)
-    largest = std::fmax(
-        largest, std::abs(b.value(f) - a.value(f) - dot(a.gradient(f) + b.gradient(f), b.x() - a.x()) / 2));
+  for (int k = 0; k < a.n_functions(); ++k) {
+    const double predicted = dot(a.gradient(k) + b.gradient(k), b.x() - a.x()) / 2;
+    largest = std::fmax(largest, std::abs(b.value(k) - a.value(k) - predicted));
+  }
   return largest;
 }
 
-bool jumps(const End& a, const End& b, double scale, double blur) {
-  for (int f = 0; f < a.jets->functions(); ++f) {
-    const double slope = std::max(length(a.gradient(f)), length(b.gradient(f)));
-    if (std::abs(b.value(f) - a.value(f)) >
-        negligible * scale + slope * (10 * length(b.x() - a.x()) + 2 * blur))
-      return true;
-  }
-  return false;
-}
-
+/// Between two neighbouring grid points, which are given in unit coordinates.
 struct Segment {
   double defect = 0;
-  mesh::CellOrFace patch;
+  mesh::CellOrFace entity;
   Point from;
   Point to;
 };
 
-struct Probe {
-  Point unit;
-  mesh::MappedPoints at;
-  Jets jets;
-
-  [[nodiscard]] End end() const { return {&at, &jets}; }
-};
-
-Probe probe(const mesh::CoarseMesh& coarse_mesh, const mesh::CellOrFace& patch, const Point& unit,
-            const Differentiable& f) {
-  mesh::MappedPoints at = mesh::mapped_point(coarse_mesh, patch, unit);
-  at.inside = at.x;
-  Jets jets = f(at);
-  return {unit, std::move(at), std::move(jets)};
-}
-
-std::optional<Discontinuity> bisect(const mesh::CoarseMesh& coarse_mesh, const Segment& segment,
-                                    const Differentiable& f, double scale, double blur) {
-  Probe a = probe(coarse_mesh, segment.patch, segment.from, f);
-  Probe b = probe(coarse_mesh, segment.patch, segment.to, f);
-  while (length(b.unit - a.unit) > bracket) {
-    if (defect(a.end(), b.end()) <= negligible * scale)
-      return std::nullopt;
-    Probe middle = probe(coarse_mesh, segment.patch, 0.5 * (a.unit + b.unit), f);
-    const bool is_left = defect(a.end(), middle.end()) > defect(middle.end(), b.end());
-    (is_left ? b : a) = std::move(middle);
-  }
-  return jumps(a.end(), b.end(), scale, blur) ? std::optional(Discontinuity{a.at, b.at}) : std::nullopt;
-}
-
-/// The segments between neighbouring grid points that are least well explained, and the size of `f`.
-std::pair<std::vector<Segment>, double> suspects(const mesh::CoarseMesh& coarse_mesh,
-                                                 const mesh::CellsOrFaces& patches, const Differentiable& f) {
-  std::vector<Segment> segments;
-  const auto keep_worst = [&] {
-    std::stable_sort(segments.begin(), segments.end(),
-                     [](const auto& a, const auto& b) { return a.defect > b.defect; });
-    segments.resize(std::min(count(segments), most_segments));
-  };
-  double scale = 0;
-  for (const mesh::CellOrFace& patch : patches) {
-    // Points keep off the faces, where a branch may hold for the face alone.
-    const double margin = mesh::interface_tolerance(coarse_mesh, patch.cell.coarse_cell);
-    Quadrature rule = uniform(coarse_mesh.dim() == 3 ? 4 : 9);
-    for (double& node : rule.nodes)
-      node = std::clamp(node + 0.03 * node * (1 - node), margin, 1 - margin);
-    mesh::MappedPoints at = mesh::mapped_quadrature(coarse_mesh, patch, rule);
-    at.inside = at.x;
-    const Jets jets = f(at);
-    for (int q = 0; q < at.size(); ++q) {
-      for (int k = 0; k < jets.functions(); ++k)
-        scale = std::isfinite(jets.row(k)[q]) ? std::max(scale, std::abs(jets.row(k)[q])) : scale;
-      for (int axis = 0, stride = 1; axis < at.dim; stride *= count(at.grid[axis++]))
-        if (q / stride % count(at.grid[axis]) > 0)
-          segments.push_back({defect({&at, &jets, q - stride}, {&at, &jets, q}), patch,
-                              mesh::grid_point(at.grid, q - stride), mesh::grid_point(at.grid, q)});
+/// The constructor samples the functions on a grid in each entity, which also gives their scale.
+class JumpSearch {
+public:
+  JumpSearch(const mesh::CoarseMesh& coarse_mesh, const mesh::CellsOrFaces& entities,
+             const Differentiable& functions, double position_error)
+      : coarse_mesh_(coarse_mesh), functions_(functions), position_error_(position_error) {
+    for (const mesh::CellOrFace& entity : entities) {
+      add_segments(entity);
+      if (count(segments_) > max_stored_segments)
+        keep_largest_defects();
     }
-    if (count(segments) > 10 * most_segments)
-      keep_worst();
+    keep_largest_defects();
   }
-  keep_worst();
-  return {segments, scale};
-}
 
-std::vector<Discontinuity> bisect_all(const mesh::CoarseMesh& coarse_mesh,
-                                      const std::vector<Segment>& segments, const Differentiable& f,
-                                      double scale, double blur) {
-  std::vector<Discontinuity> seams;
-  for (const Segment& segment : segments)
-    if (auto seam = bisect(coarse_mesh, segment, f, scale, blur))
-      seams.push_back(std::move(*seam));
-  return seams;
-}
+  [[nodiscard]] std::vector<Discontinuity> jumps_within_entities() const {
+    std::vector<Discontinuity> jumps;
+    for (const Segment& segment : segments_)
+      if (std::optional<Discontinuity> jump = bisect(segment))
+        jumps.push_back(std::move(*jump));
+    return jumps;
+  }
 
-/// Points a hair's breadth inside the box from one of its sides.
-mesh::MappedPoints beside(const mesh::CoarseMesh& coarse_mesh, const mesh::Subface& side) {
-  const double margin = mesh::interface_tolerance(coarse_mesh, side.cell.coarse_cell);
-  mesh::Subface moved = side;
-  moved.cell.lower[side.face.axis()] += !side.face.is_upper() ? margin : -margin;
-  mesh::MappedPoints at = mesh::mapped_quadrature(coarse_mesh, moved, gauss(3));
-  at.inside = at.x;
-  return at;
-}
+  /// `face` must be a whole face of a coarse cell, with a neighbour.
+  [[nodiscard]] std::optional<Discontinuity> jump_across(const mesh::Subface& face) const {
+    const mesh::Subface neighbour = mesh::neighbouring_coarse_face(coarse_mesh_, face);
+    const Evaluation here = evaluate_beside(face);
+    const Evaluation there = evaluate_beside(neighbour);
+    const std::vector<int> matches = mesh::matching_points(here.points, there.points);
+    for (int q = 0; q < count(matches); ++q) {
+      const End a{here, q};
+      const End b{there, matches[q]};
+      if (is_jump(a, b))
+        return Discontinuity{.near = mesh::mapped_point(coarse_mesh_, face, a.unit_point()),
+                             .far = mesh::mapped_point(coarse_mesh_, neighbour, b.unit_point()),
+                             .on_face = true};
+    }
+    return std::nullopt;
+  }
 
-std::optional<Discontinuity> across(const mesh::CoarseMesh& coarse_mesh, const mesh::Subface& side,
-                                    const Differentiable& f, double scale, double blur) {
-  const mesh::Subface other = mesh::neighbouring_coarse_face(coarse_mesh, side);
-  const mesh::MappedPoints near = beside(coarse_mesh, side);
-  const mesh::MappedPoints far = beside(coarse_mesh, other);
-  const Jets near_jets = f(near);
-  const Jets far_jets = f(far);
-  const std::vector<int> matches = mesh::matching_points(near, far);
-  for (int q = 0; q < near.size(); ++q)
-    if (jumps({&near, &near_jets, q}, {&far, &far_jets, matches[q]}, scale, blur))
-      return Discontinuity{mesh::mapped_point(coarse_mesh, side, mesh::grid_point(near.grid, q)),
-                           mesh::mapped_point(coarse_mesh, other, mesh::grid_point(far.grid, matches[q])),
-                           true};
-  return std::nullopt;
-}
+private:
+  /// How many segments are bisected, at some 30 evaluations each. Empirical: with too few, steep but smooth
+  /// parts of a function crowd out its jumps.
+  static constexpr int max_segments = 400;
+  /// Bounds the memory between two sorts.
+  static constexpr int max_stored_segments = 10 * max_segments;
+
+  /// Nearly uniform nodes on [0, 1]. They keep off the faces, where a branch may hold for the face alone.
+  [[nodiscard]] Quadrature grid_nodes(int coarse_cell) const {
+    // Per axis: some 70 points in a cell in 2D and in 3D.
+    const int n_points = coarse_mesh_.dim() == 3 ? 4 : 9;
+    // Any small distortion keeps the nodes off simple fractions such as 1/2, where jumps tend to lie.
+    constexpr double distortion = 0.03;
+    const double margin = mesh::interface_tolerance(coarse_mesh_, coarse_cell);
+    Quadrature quadrature = uniform(n_points);
+    for (double& node : quadrature.nodes)
+      node = std::clamp(node + distortion * node * (1 - node), margin, 1 - margin);
+    return quadrature;
+  }
+
+  void add_segments(const mesh::CellOrFace& entity) {
+    const Evaluation evaluation = evaluate_at(
+        mesh::mapped_quadrature(coarse_mesh_, entity, grid_nodes(entity.cell.coarse_cell)), functions_);
+    const Grid& grid = evaluation.points.grid;
+    const std::array strides{1, count(grid[0]), count(grid[0]) * count(grid[1])};
+    for (int q = 0; q < evaluation.points.size(); ++q) {
+      const End to{evaluation, q};
+      for (int k = 0; k < to.n_functions(); ++k)
+        if (std::isfinite(to.value(k)))
+          scale_ = std::max(scale_, std::abs(to.value(k)));
+      for (int axis = 0; axis < coarse_mesh_.dim(); ++axis) {
+        const bool has_predecessor = q / strides[axis] % count(grid[axis]) > 0;
+        if (!has_predecessor)
+          continue;
+        const End from{evaluation, q - strides[axis]};
+        segments_.push_back({trapezoid_defect(from, to), entity, from.unit_point(), to.unit_point()});
+      }
+    }
+  }
+
+  void keep_largest_defects() {
+    std::ranges::stable_sort(segments_, std::greater<>(), &Segment::defect);
+    segments_.resize(std::min(count(segments_), max_segments));
+  }
+
+  /// Whether a function differs at two nearby points by more than its gradient explains.
+  [[nodiscard]] bool is_jump(const End& a, const End& b) const {
+    // Empirical. At a cusp the gradient between the ends exceeds that at both, and yet there is no jump.
+    constexpr double gradient_margin = 10;
+    const double distance = gradient_margin * length(b.x() - a.x()) + 2 * position_error_;
+    for (int k = 0; k < a.n_functions(); ++k) {
+      const double max_gradient = std::max(length(a.gradient(k)), length(b.gradient(k)));
+      if (std::abs(b.value(k) - a.value(k)) > negligible_jump * scale_ + max_gradient * distance)
+        return true;
+    }
+    return false;
+  }
+
+  [[nodiscard]] std::optional<Discontinuity> bisect(const Segment& segment) const {
+    // In unit coordinates. Over this length a smooth function changes by less than a negligible jump.
+    constexpr double final_length = 1e-9;
+    const auto at = [&](const Point& unit_point) {
+      return evaluate_at(mesh::mapped_point(coarse_mesh_, segment.entity, unit_point), functions_);
+    };
+    Evaluation at_a = at(segment.from);
+    Evaluation at_b = at(segment.to);
+    // These follow the two evaluations as those are replaced.
+    const End a{at_a};
+    const End b{at_b};
+    while (length(b.unit_point() - a.unit_point()) > final_length) {
+      if (trapezoid_defect(a, b) <= negligible_jump * scale_)
+        return std::nullopt;
+      Evaluation at_middle = at(0.5 * (a.unit_point() + b.unit_point()));
+      if (trapezoid_defect(a, {at_middle}) > trapezoid_defect({at_middle}, b))
+        at_b = std::move(at_middle);
+      else
+        at_a = std::move(at_middle);
+    }
+    if (!is_jump(a, b))
+      return std::nullopt;
+    return Discontinuity{.near = at_a.points, .far = at_b.points};
+  }
+
+  /// The functions on a copy of the face that is shifted into its cell by the interface tolerance.
+  [[nodiscard]] Evaluation evaluate_beside(mesh::Subface face) const {
+    // Per axis. More than one, since a jump may vanish at a point of the face.
+    constexpr int n_points = 3;
+    face.cell.lower[face.face.axis()] -=
+        face.face.outward_sign() * mesh::interface_tolerance(coarse_mesh_, face.cell.coarse_cell);
+    return evaluate_at(mesh::mapped_quadrature(coarse_mesh_, face, gauss(n_points)), functions_);
+  }
+
+  const mesh::CoarseMesh& coarse_mesh_;
+  const Differentiable& functions_;
+  double position_error_;
+  /// The largest finite absolute value that was sampled.
+  double scale_ = 0;
+  std::vector<Segment> segments_;
+};
 
 } // namespace
 
 std::vector<Discontinuity> discontinuities_within(const mesh::CoarseMesh& coarse_mesh,
-                                                  const mesh::CellsOrFaces& patches,
-                                                  const Differentiable& f) {
-  const auto [segments, scale] = suspects(coarse_mesh, patches, f);
-  return bisect_all(coarse_mesh, segments, f, scale, 0);
+                                                  const mesh::CellsOrFaces& entities,
+                                                  const Differentiable& functions) {
+  return JumpSearch(coarse_mesh, entities, functions, 0).jumps_within_entities();
 }
 
-std::vector<Discontinuity> find_discontinuities(const mesh::CoarseMesh& coarse_mesh, const Differentiable& f,
-                                                double blur) {
-  const auto [segments, scale] = suspects(coarse_mesh, mesh::all_coarse_cells(coarse_mesh), f);
-  std::vector<Discontinuity> seams = bisect_all(coarse_mesh, segments, f, scale, blur);
-  for (int box = 0; box < count(coarse_mesh.cells); ++box)
-    for (int side = 0; side < 2 * coarse_mesh.dim(); ++side)
-      if (coarse_mesh.cells[box].neighbours[side] > box)
-        if (auto seam = across(coarse_mesh, mesh::Subface{{box}, {side}}, f, scale, blur))
-          seams.push_back(std::move(*seam));
-  return seams;
+std::vector<Discontinuity> find_discontinuities(const mesh::CoarseMesh& coarse_mesh,
+                                                const Differentiable& functions, double position_error) {
+  const JumpSearch search(coarse_mesh, mesh::all_coarse_cells(coarse_mesh), functions, position_error);
+  std::vector<Discontinuity> jumps = search.jumps_within_entities();
+  for (const mesh::Subface& face : mesh::all_coarse_faces(coarse_mesh)) {
+    // This skips the boundary, and takes each other face once.
+    const int cell = face.cell.coarse_cell;
+    if (coarse_mesh.cells[cell].neighbours[face.face.number] <= cell)
+      continue;
+    if (std::optional<Discontinuity> jump = search.jump_across(face))
+      jumps.push_back(std::move(*jump));
+  }
+  return jumps;
 }
 
 std::vector<Discontinuity> find_discontinuities(const mesh::CoarseMesh& coarse_mesh,
@@ -183,11 +233,11 @@ std::vector<Discontinuity> find_discontinuities(const mesh::CoarseMesh& coarse_m
 }
 
 Differentiable differentiable(const Exprs& expressions, int dim) {
-  Exprs frozen;
+  Exprs of_position;
   for (const Expr expression : expressions)
-    frozen.push_back(at_generic_state(expression, dim));
-  return [tape = Tape(with_partials(frozen, dim, 1))](const mesh::MappedPoints& at) {
-    return Jets{at.dim, 1, evaluate(tape, at)};
+    of_position.push_back(at_generic_state(expression, dim));
+  return [tape = Tape(with_partials(of_position, dim, 1))](const mesh::MappedPoints& points) {
+    return Jets{.variables = points.dim, .order = 1, .table = evaluate(tape, points)};
   };
 }
 

@@ -1,34 +1,39 @@
 #pragma once
 
+// Finds jumps of a function by sampling and bisection. A feature much smaller than a cell can escape it, so
+// finding none proves nothing.
+
 #include "problem/pointwise.h"
 
-/// Finds jumps by sampling. A feature much smaller than a cell can escape it.
 namespace pinncheck::problem {
 
-/// Two points a hair's breadth apart, between which a function jumps.
+/// Two single points, about 1e-9 of a cell apart or on one face, between which a function jumps.
 struct Discontinuity {
   mesh::MappedPoints near;
   mesh::MappedPoints far;
-  /// Whether it lies between two boxes, and not within one.
+  /// Whether the jump lies on a face between two coarse cells. The two points then are one point of that
+  /// face, seen from either cell.
   bool on_face = false;
 };
 
-/// Some functions with their gradients.
+/// Gives some functions at mapped points, as jets of order 1 or more in physical space.
 using Differentiable = std::function<Jets(const mesh::MappedPoints&)>;
 
-/// Jumps of `f` within each of `patches`.
+/// Some points at which one of `functions` jumps within one of `entities`.
 std::vector<Discontinuity> discontinuities_within(const mesh::CoarseMesh& coarse_mesh,
-                                                  const mesh::CellsOrFaces& patches, const Differentiable& f);
+                                                  const mesh::CellsOrFaces& entities,
+                                                  const Differentiable& functions);
 
-/// Jumps of `f` anywhere in the domain. `f` may be taken up to `blur` away from where it is asked for.
-std::vector<Discontinuity> find_discontinuities(const mesh::CoarseMesh& coarse_mesh, const Differentiable& f,
-                                                double blur = 0);
+/// The same in all coarse cells, and one point on each face between two of them across which there is a jump.
+/// `position_error` says how far from a given point `functions` may really be evaluated.
+std::vector<Discontinuity> find_discontinuities(const mesh::CoarseMesh& coarse_mesh,
+                                                const Differentiable& functions, double position_error = 0);
 
-/// Jumps of `expressions` in the generic state of the fields.
+/// The same for expressions, with the fields in the generic state.
 std::vector<Discontinuity> find_discontinuities(const mesh::CoarseMesh& coarse_mesh,
                                                 const Exprs& expressions);
 
-/// `expressions` in the generic state, with their gradients.
+/// Compiles `expressions`, with the fields in the generic state, together with their gradients.
 Differentiable differentiable(const Exprs& expressions, int dim);
 
 } // namespace pinncheck::problem

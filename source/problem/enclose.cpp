@@ -1,30 +1,33 @@
 #include "problem/enclose.h"
 
+#include "support/assertions.h"
 #include "support/containers.h"
 
 namespace pinncheck::problem {
 
 IntervalPoint bounding_box(const std::vector<Point>& points) {
-  IntervalPoint box{points[0][0], points[0][1], points[0][2]};
+  PINNCHECK_ASSERT(!points.empty(), "a bounding box needs a point");
+  IntervalPoint bounds{points[0][0], points[0][1], points[0][2]};
   for (const Point& point : points)
     for (int axis = 0; axis < 3; ++axis)
-      box[axis] = hull(box[axis], point[axis]);
-  return box;
+      bounds[axis] = hull(bounds[axis], point[axis]);
+  return bounds;
 }
 
 std::vector<Interval> enclose(const Tape& tape, const IntervalPoint& x, const IntervalPoint& normal,
                               const std::vector<int>& regions) {
-  const auto values = tape.run<Interval>(1, [&](const Symbol& symbol, Interval* row) {
+  const BasicTable<Interval> values = tape.run<Interval>(1, [&](const Symbol& symbol, Interval* value) {
     switch (symbol.kind) {
     case Symbol::Kind::coordinate:
     case Symbol::Kind::limit:
     case Symbol::Kind::on_boundary:
-    case Symbol::Kind::inside: *row = x[symbol.index]; break;
-    case Symbol::Kind::normal: *row = normal[symbol.index]; break;
-    case Symbol::Kind::region: *row = contains(regions, symbol.index) ? 1.0 : 0.0; break;
-    default: *row = Interval::whole();
+    case Symbol::Kind::inside: *value = x[symbol.index]; break;
+    case Symbol::Kind::normal: *value = normal[symbol.index]; break;
+    case Symbol::Kind::region: *value = contains(regions, symbol.index) ? 1.0 : 0.0; break;
+    default: *value = Interval::whole();
     }
   });
+  // With one point, the rows follow each other in memory.
   return {values[0], values[0] + values.rows()};
 }
 

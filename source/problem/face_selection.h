@@ -1,20 +1,30 @@
 #pragma once
 
+// From the `on` and `where` of a [[boundary]] table to faces of the input mesh, and from faces back to names.
+
 #include "expression/scope.h"
 #include "mesh/coarse_mesh.h"
 #include "problem/problem_file.h"
 
+#include <set>
+
 namespace pinncheck::problem {
 
-/// The faces that the `on` of a [[boundary]] table names; all of the boundary if it has none.
+/// The faces, in rising order, that `name` stands for. It is tried as the name of a part, then as an id, then
+/// as "all". Throws an InputError if it is none of these, or if the part has a face that is interior or
+/// periodic.
+std::vector<int> faces_named(const SourceText& name, const mesh::Mesh& mesh);
+
+/// The faces that the table's `on` names; all of the boundary if it has none.
 std::set<int> faces_on(const BoundaryEntry& entry, const mesh::Mesh& mesh);
 
-/// Those of them at whose centres its `where` holds. If that test changes inside a face, `warnings` says
-/// which faces were taken, and how far that is from the test.
+/// Those of `faces_on` at whose centres the table's `where` holds; all of them if it has none. If `where`
+/// changes inside a face, a warning is added that says how far the selection is from what was asked for.
+/// Throws an InputError if `where` is no scalar in the coordinates, or selects nothing.
 std::set<int> select_faces(const BoundaryEntry& entry, const mesh::CoarseMesh& coarse_mesh, Scope& scope,
                            std::vector<std::string>& warnings);
 
-/// The mean of a face's nodes.
-Point middle_of(const mesh::Face& face, const mesh::Mesh& mesh);
+/// The parts that these faces belong to, for messages: "left, some of top".
+std::string describe_faces(const std::vector<int>& faces, const mesh::Mesh& mesh);
 
 } // namespace pinncheck::problem

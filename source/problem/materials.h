@@ -1,20 +1,24 @@
 #pragma once
 
+// Materials: regions that stand for a step function. If the mesh follows a step such as `x < 0.3`, the step
+// is constant on each cell, and it is replaced by new regions. Then `if` is as good as `region` for every
+// method, and a proof has no undecided comparison at the interface.
+
 #include "expression/scope.h"
 #include "mesh/coarse_mesh.h"
 
-/// Where the mesh follows a test on the coordinates, the test is replaced by regions. Then `if` is as good as
-/// `region` for every method, and a proof has no open comparison at the interface.
 namespace pinncheck::problem {
 
-/// Those of `steps` that change on planes alone, where no cell has vertices on both sides of one.
+/// Those of `steps` that are proven to change only on planes that cross no cell. None if the mesh has curved
+/// cells.
 Exprs steps_followed_by(const mesh::CoarseMesh& coarse_mesh, const Exprs& steps);
 
-/// Adds regions to the cells for the values of each of the `followed` steps, and records them in the
-/// vocabulary. A step that is seen to change inside a cell all the same is left as it is.
-void add_materials(const Exprs& followed, mesh::CoarseMesh& coarse_mesh, Vocabulary& vocabulary);
+/// For each of `followed_steps`, adds a region to the input cells for each of its values but the lowest.
+/// Records the regions in `vocabulary.materials`, and the step's formula in them in `vocabulary.cellwise`. As
+/// a safeguard each step is sampled, and one that is seen to change inside a cell is left as it is.
+void add_materials(const Exprs& followed_steps, mesh::CoarseMesh& coarse_mesh, Vocabulary& vocabulary);
 
-/// `expression` with the tests that were typed, in place of the materials' regions.
+/// The way back: `expression` with the comparisons that the user typed in place of the materials' regions.
 Expr as_typed(Expr expression, const Vocabulary& vocabulary);
 
 } // namespace pinncheck::problem

@@ -1,129 +1,166 @@
 #include "problem/pointwise.h"
 
 #include "expression/calculus.h"
+#include "support/assertions.h"
 #include "support/containers.h"
 
+#include <cstdint>
 #include <limits>
+#include <random>
 
 namespace pinncheck::problem {
 namespace {
 
-double generic_value(int component, int partial) {
-  return 0.25 + 0.5 * std::fmod(0.6180339887 * (1 + 10 * component + partial), 1.0);
-}
-
 /// A distance that is sure to outweigh the rounding in a point's coordinates, and little more.
-double rounding_depth(const mesh::MappedPoints& at, int q) {
-  return 8 * std::numeric_limits<double>::epsilon() * length(at.x[q]) + 1e-13 * at.longest_edge;
+double rounding_depth(const mesh::MappedPoints& points, int q) {
+  // A few roundings of the position itself, and some hundred of the cell's size for the sums of a curved
+  // mapping.
+  constexpr double by_position = 8 * std::numeric_limits<double>::epsilon();
+  constexpr double by_cell_size = 1e-13;
+  return by_position * length(points.x[q]) + by_cell_size * points.longest_edge;
 }
 
-/// A point of the boundary, moved into the domain by that distance. Any other point stays.
-Point off_boundary(const mesh::MappedPoints& at, int q, const Point& x) {
-  return at.normal.empty() ? x : x + rounding_depth(at, q) * at.inward_normal(q);
+/// On a face: `x` moved into the cell by the rounding depth of point q. On a cell: `x` itself.
+Point off_face(const mesh::MappedPoints& points, int q, const Point& x) {
+  return points.normal.empty() ? x : x + rounding_depth(points, q) * points.inward_normal(q);
 }
 
-Point limit_point(const mesh::MappedPoints& at, int q) {
-  const Point inward = at.inside[q] - at.x[q];
-  return off_boundary(at, q, length(inward) > 0 ? at.x[q] + rounding_depth(at, q) * unit(inward) : at.x[q]);
+/// Point q, moved off the cell's boundary by no more than the rounding depth: see `Symbol::Kind::limit`.
+Point limit_point(const mesh::MappedPoints& points, int q) {
+  Point x = points.x[q];
+  const Point inward = points.inside[q] - x;
+  if (length(inward) > 0)
+    x = x + rounding_depth(points, q) * unit(inward);
+  return off_face(points, q, x);
 }
 
 } // namespace
 
-Table evaluate(const Tape& tape, const mesh::MappedPoints& at, const Binder& unknowns) {
-  return tape.run<double>(at.size(), [&](const Symbol& symbol, double* row) {
-    const auto copy = [&](const std::vector<Point>& points) {
-      std::transform(points.begin(), points.end(), row, [&](const Point& x) { return x[symbol.index]; });
-    };
-    const auto fill = [&](const auto& point) {
-      for (int q = 0; q < at.size(); ++q)
-        row[q] = point(q)[symbol.index];
+Table evaluate(const Tape& tape, const mesh::MappedPoints& points, const Binder& unknowns) {
+  const int n = points.size();
+  return tape.run<double>(n, [&](const Symbol& symbol, double* row) {
+    const auto copy_coordinate = [&](const std::vector<Point>& vectors) {
+      std::ranges::transform(vectors, row, [&](const Point& vector) { return vector[symbol.index]; });
     };
     switch (symbol.kind) {
-    case Symbol::Kind::coordinate: return copy(at.x);
-    case Symbol::Kind::limit: return fill([&](int q) { return limit_point(at, q); });
-    case Symbol::Kind::inside: return fill([&](int q) { return off_boundary(at, q, at.inside[q]); });
-    case Symbol::Kind::on_boundary: return copy(at.inside);
-    case Symbol::Kind::normal: return copy(at.normal);
-    case Symbol::Kind::region:
-      return std::fill(row, row + at.size(), contains(*at.regions, symbol.index) ? 1 : 0);
-    case Symbol::Kind::cell_size: return std::fill(row, row + at.size(), at.longest_edge);
+    case Symbol::Kind::coordinate: copy_coordinate(points.x); break;
+    case Symbol::Kind::limit:
+      for (int q = 0; q < n; ++q)
+        row[q] = limit_point(points, q)[symbol.index];
+      break;
+    case Symbol::Kind::inside:
+      for (int q = 0; q < n; ++q)
+        row[q] = off_face(points, q, points.inside[q])[symbol.index];
+      break;
+    case Symbol::Kind::on_boundary: copy_coordinate(points.inside); break;
+    case Symbol::Kind::normal: copy_coordinate(points.normal); break;
+    case Symbol::Kind::region: std::fill_n(row, n, contains(*points.regions, symbol.index) ? 1 : 0); break;
+    case Symbol::Kind::cell_size: std::fill_n(row, n, points.longest_edge); break;
     case Symbol::Kind::field:
-    case Symbol::Kind::output: return unknowns(symbol, row);
+    case Symbol::Kind::output: unknowns(symbol, row); break;
     }
   });
 }
 
-Table evaluate(const Tape& tape, const mesh::MappedPoints& at, const Jets& fields) {
-  return evaluate(tape, at, [&](const Symbol& symbol, double* row) {
-    if (count(symbol.partial) > fields.order || symbol.index >= fields.functions())
-      throw std::logic_error("an expression needs a derivative that was not computed");
-    std::copy_n(fields.row(symbol.index, partial_position(at.dim, symbol.partial)), at.size(), row);
+Table evaluate(const Tape& tape, const mesh::MappedPoints& points, const Jets& fields) {
+  return evaluate(tape, points, [&](const Symbol& symbol, double* row) {
+    PINNCHECK_ASSERT(count(symbol.partial) <= fields.order && symbol.index < fields.functions(),
+                     "order {} of component {} is needed, but was not computed", symbol.partial.size(),
+                     symbol.index);
+    std::copy_n(fields.row(symbol.index, partial_position(points.dim, symbol.partial)), points.size(), row);
   });
 }
 
-Table evaluate_limits(const Tape& tape, const mesh::MappedPoints& at, const Jets& fields) {
-  Table values = evaluate(tape, at, fields);
-  Table inner;
+Table evaluate_limits(const Tape& tape, const mesh::MappedPoints& points, const Jets& fields) {
+  Table values = evaluate(tape, points, fields);
+  const auto is_nan = [](double value) { return std::isnan(value); };
+  if (std::none_of(values[0], values[values.rows()], is_nan))
+    return values;
+  mesh::MappedPoints moved = points;
+  moved.x = points.inside;
+  const Table inner_values = evaluate(tape, moved, fields);
   for (int row = 0; row < values.rows(); ++row)
-    for (int q = 0; q < at.size(); ++q) {
-      if (std::isfinite(values[row][q]))
-        continue;
-      if (inner.rows() == 0) {
-        mesh::MappedPoints moved = at;
-        moved.x = at.inside;
-        inner = evaluate(tape, moved, fields);
-      }
-      values[row][q] = std::isnan(values[row][q]) ? inner[row][q] : values[row][q];
-    }
+    for (int q = 0; q < points.size(); ++q)
+      if (is_nan(values[row][q]))
+        values[row][q] = inner_values[row][q];
   return values;
 }
 
-Jets generic_state(const mesh::MappedPoints& at, int components) {
-  Jets state = Jets::zero(at.dim, 2, components, at.size());
-  for (int c = 0; c < components; ++c)
-    for (int partial = 0; partial < state.partials(); ++partial)
-      std::fill_n(state.row(c, partial), at.size(), generic_value(c, partial));
+double generic_value(int component, const Partial& partial, int n_variables) {
+  const auto in_range = [](double fraction) { return 0.25 + 0.5 * fraction; };
+  const int position = partial_position(n_variables, partial);
+  if (count(partial) <= 2 && n_variables <= 3) {
+    // Multiples of the golden ratio lie as far apart modulo 1 as multiples can. Each component has its run of
+    // them.
+    constexpr double golden_ratio = 0.6180339887;
+    constexpr int run_length = count_partials(3, 2);
+    return in_range(std::fmod(golden_ratio * (1 + run_length * component + position), 1.0));
+  }
+  // The standard fixes this engine's output, though not that of its distributions.
+  std::mt19937_64 engine(static_cast<std::uint64_t>(component) << 32U | static_cast<std::uint64_t>(position));
+  return in_range(std::ldexp(static_cast<double>(engine()), -64));
+}
+
+Jets generic_state(const mesh::MappedPoints& points, int n_components) {
+  return generic_state(points, n_components, 2);
+}
+
+Jets generic_state(const mesh::MappedPoints& points, int n_components, int order) {
+  Jets state = Jets::zero(points.dim, order, n_components, points.size());
+  const std::vector<Partial> partials = partials_up_to(points.dim, order);
+  for (int component = 0; component < n_components; ++component)
+    for (int k = 0; k < count(partials); ++k)
+      std::fill_n(state.row(component, k), points.size(), generic_value(component, partials[k], points.dim));
   return state;
 }
 
-Expr at_generic_state(Expr expression, int dim) {
+Expr at_generic_state(Expr expression, int n_variables) {
   return substitute(expanded(expression), [&](const Symbol& symbol) {
-    return symbol.kind == Symbol::Kind::field
-               ? generic_value(symbol.index, partial_position(dim, symbol.partial))
-               : Expr(symbol);
+    if (symbol.kind != Symbol::Kind::field)
+      return Expr(symbol);
+    return Expr(generic_value(symbol.index, symbol.partial, n_variables));
   });
 }
 
 std::vector<mesh::MappedPoints> sample_points(const mesh::CoarseMesh& coarse_mesh,
-                                              const mesh::CellsOrFaces& patches) {
-  constexpr int most = 3000;
-  const int stride = 1 + count(patches) / most;
+                                              const mesh::CellsOrFaces& entities) {
+  // All empirical. More points cost time in every symbolic test, and fewer overlook more of a small feature.
+  constexpr int max_entities = 3000;
+  constexpr int few_entities = 50;
+  // Per axis: by dimension if the entities are few, and otherwise.
+  constexpr std::array n_points_if_few{6, 4, 2};
+  constexpr int n_points_if_many = 2;
+  const Quadrature& quadrature =
+      gauss(count(entities) < few_entities ? n_points_if_few[coarse_mesh.dim() - 1] : n_points_if_many);
+  const int stride = 1 + count(entities) / max_entities;
+  const auto regions_of = [&](int k) -> const std::vector<int>& {
+    return coarse_mesh.input_cell_of(entities[k].cell.coarse_cell).groups;
+  };
   std::vector<mesh::MappedPoints> samples;
-  const std::vector<int>* regions = nullptr;
-  for (int i = 0; i < count(patches); ++i) {
-    const std::vector<int>& own =
-        coarse_mesh.input.cells[coarse_mesh.cells[patches[i].cell.coarse_cell].input_cell].groups;
-    if (i % stride == 0 || own != *regions)
-      samples.push_back(mesh::mapped_quadrature(coarse_mesh, patches[i],
-                                                gauss(count(patches) < 50 ? 8 - 2 * coarse_mesh.dim() : 2)));
-    regions = &own;
-  }
+  for (int k = 0; k < count(entities); ++k)
+    if (k % stride == 0 || regions_of(k) != regions_of(k - 1))
+      samples.push_back(mesh::mapped_quadrature(coarse_mesh, entities[k], quadrature));
   return samples;
 }
 
-bool vanishes(Expr expression, const std::vector<mesh::MappedPoints>& points) {
-  if (expression.is_constant() || points.empty())
-    return expression.is(0) || points.empty();
-  const int dim = points.front().dim;
+bool vanishes(Expr expression, const std::vector<mesh::MappedPoints>& samples) {
+  // Relative to the size of the terms that cancel. It leaves five digits for rounding to grow in a long
+  // formula.
+  constexpr double cancellation_tolerance = 1e-11;
+  if (samples.empty())
+    return true;
+  if (expression.is_constant())
+    return expression.is(0);
+  const int dim = samples.front().dim;
   const Tape tape(
       {at_generic_state(expression, dim), at_generic_state(magnitude(expanded(expression)), dim)});
-  return std::none_of(points.begin(), points.end(), [&](const mesh::MappedPoints& at) {
-    const Table values = evaluate(tape, at);
-    for (int q = 0; q < at.size(); ++q)
-      if (std::abs(values[0][q]) > 1e-11 * values[1][q])
-        return true;
-    return false;
-  });
+  for (const mesh::MappedPoints& points : samples) {
+    const Table values = evaluate(tape, points);
+    for (int q = 0; q < points.size(); ++q)
+      if (std::abs(values[0][q]) > cancellation_tolerance * values[1][q])
+        return false;
+  }
+  return true;
 }
 
 } // namespace pinncheck::problem

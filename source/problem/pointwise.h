@@ -1,33 +1,53 @@
 #pragma once
 
+// Evaluating expressions at mapped points, and the numerical test whether one vanishes identically.
+
 #include "expression/tape.h"
 #include "mesh/mapped_points.h"
 
 #include <functional>
 
-/// Expressions at the points of a sample.
 namespace pinncheck::problem {
 
-/// Fills the row of a symbol that stands for a field or an output of the network.
+/// Writes the values, one for each point, of a symbol that stands for a field or an output of the network.
 using Binder = std::function<void(const Symbol&, double*)>;
 
-Table evaluate(const Tape& tape, const mesh::MappedPoints& at, const Binder& unknowns);
-Table evaluate(const Tape& tape, const mesh::MappedPoints& at, const Jets& fields = {});
+/// One row for each expression of `tape`, with one value for each point. Positions, normals, regions and the
+/// cell size come from `points`, and all other symbols from `unknowns`. Only on a face may the tape use the
+/// normal.
+Table evaluate(const Tape& tape, const mesh::MappedPoints& points, const Binder& unknowns);
 
-/// As `evaluate`, but where a value on the rim is not finite, as 0 log 0 is, it is taken just inside.
-Table evaluate_limits(const Tape& tape, const mesh::MappedPoints& at, const Jets& fields = {});
+/// The same with the components of the fields, and their physical derivatives, taken from `fields`. That must
+/// hold all that the tape uses.
+Table evaluate(const Tape& tape, const mesh::MappedPoints& points, const Jets& fields = {});
 
-/// Values of the fields and two derivatives that no formula singles out: the same at every point.
-Jets generic_state(const mesh::MappedPoints& at, int components);
+/// The same, but a NaN, as of 0 log 0 on the cell's boundary, is replaced by the value at the `inside` point.
+/// An infinite value stays.
+Table evaluate_limits(const Tape& tape, const mesh::MappedPoints& points, const Jets& fields = {});
 
-/// `expression` in that state.
-Expr at_generic_state(Expr expression, int dim);
+/// The value, between 0.25 and 0.75, of one partial of one component in the generic state, for a function of
+/// `n_variables` variables. The values are distinct and fixed. Being positive and below 1, they lie in the
+/// domain of the usual nonlinearities, such as sqrt(u), log(u) and 1 / (1 - u).
+///
+/// Above order 2 or three variables they are pseudo-random, and so unrelated. The others are an arithmetic
+/// progression modulo 1, and satisfy some integer relations: in 2D, u - u_x - u_y + u_xx is zero.
+double generic_value(int component, const Partial& partial, int n_variables);
 
-/// A few points in each of up to some thousand of `patches`, spread evenly.
+/// The generic state of the first `n_components` components, with derivatives to order 2, or to `order`. It
+/// is the same at every point.
+Jets generic_state(const mesh::MappedPoints& points, int n_components);
+Jets generic_state(const mesh::MappedPoints& points, int n_components, int order);
+
+/// `expression` with its divergences worked out, and the fields and their derivatives in the generic state.
+Expr at_generic_state(Expr expression, int n_variables);
+
+/// A few Gauss points on each of `entities`, for tests by sampling. Of more than 3000 entities an evenly
+/// spread selection is taken, with at least one from each region.
 std::vector<mesh::MappedPoints> sample_points(const mesh::CoarseMesh& coarse_mesh,
-                                              const mesh::CellsOrFaces& patches);
+                                              const mesh::CellsOrFaces& entities);
 
-/// Whether `expression` is zero to rounding at all these points, in the generic state.
-bool vanishes(Expr expression, const std::vector<mesh::MappedPoints>& points);
+/// Whether `expression`, in the generic state, is zero to rounding at all these points. It is evidence, and
+/// no proof. A point at which it is NaN or infinite does not count against that.
+bool vanishes(Expr expression, const std::vector<mesh::MappedPoints>& samples);
 
 } // namespace pinncheck::problem

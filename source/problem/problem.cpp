@@ -10,18 +10,21 @@
 
 #include <fmt/format.h>
 
+#include <numeric>
+
 namespace pinncheck::problem {
 namespace {
 
 void check_name(const NamedText& entry, const Vocabulary& vocabulary) {
-  if (const std::string reason = why_name_is_taken(entry.name, vocabulary); !reason.empty())
+  const std::string reason = why_name_is_taken(entry.name, vocabulary);
+  if (!reason.empty())
     throw InputError(fmt::format("{}: the name '{}' cannot be used: {}. Choose another.", entry.source.place,
                                  entry.name, reason));
 }
 
-/// Refuses a table that has an entry for something else than a field, or, if `complete`, lacks one.
-void check_fields(const std::vector<NamedText>& entries, const ProblemFile& file, const std::string& table,
-                  bool complete) {
+/// `table` is the name of the table that `entries` stand in.
+void check_entries_are_fields(const std::vector<NamedText>& entries, const ProblemFile& file,
+                              const std::string& table) {
   const std::vector<std::string> names = names_of(file.fields);
   for (const NamedText& entry : entries)
     if (!contains(names, entry.name))
@@ -29,18 +32,26 @@ void check_fields(const std::vector<NamedText>& entries, const ProblemFile& file
           fmt::format("{0}: '{1}' in {2} is no field; the fields are {3}.{4} To add it, write fields = "
                       "{{ {1} = \"scalar\" }}.",
                       entry.source.place, entry.name, table, joined(names), suggestion(entry.name, names)));
-  for (const std::string& name : names)
-    if (complete && find_named(entries, name) == nullptr)
-      throw InputError(
-          fmt::format("{0}: {1} has no entry for the field {2}. Add one, as in {1} = {{ {2} = \"...\" }}.",
-                      entries.empty() ? file.path.string() : entries[0].source.place, table, name));
 }
 
-Exprs checked(const Tensor& tensor, const SourceText& source, const std::vector<int>& shape,
-              unsigned forbidden, const std::string& what) {
-  const std::size_t size = shape.empty() ? 1 : shape[0] * (shape.size() > 1 ? shape[1] : 1);
+void check_one_entry_per_field(const std::vector<NamedText>& entries, const ProblemFile& file,
+                               const std::string& table) {
+  check_entries_are_fields(entries, file, table);
+  for (const NamedText& unknown : file.fields)
+    if (find_named(entries, unknown.name) == nullptr)
+      throw InputError(
+          fmt::format("{0}: {1} has no entry for the field {2}. Add one, as in {1} = {{ {2} = \"...\" }}.",
+                      entries.empty() ? file.path.string() : entries[0].source.place, table, unknown.name));
+}
+
+/// The checks of `read_tensor`.
+Exprs checked_entries(const Tensor& tensor, const SourceText& source, const std::vector<int>& shape,
+                      unsigned forbidden, const std::string& what) {
+  const int size = std::accumulate(shape.begin(), shape.end(), 1, std::multiplies<>());
   const bool is_zero = tensor.rank() == 0 && tensor.entries[0].is(0);
-  if (tensor.shape != shape && !is_zero && (size != 1 || tensor.entries.size() != 1))
+  // In 1D a vector or a matrix may be written as its one entry.
+  const bool is_single_entry = size == 1 && tensor.entries.size() == 1;
+  if (tensor.shape != shape && !is_zero && !is_single_entry)
     fail_in(source, fmt::format("{} must be {}, but this is {}.", what, describe_shape(shape),
                                 describe_shape(tensor.shape)));
   if (any_has(tensor.entries, forbidden & uses::normal))
@@ -50,22 +61,22 @@ Exprs checked(const Tensor& tensor, const SourceText& source, const std::vector<
   return is_zero ? Exprs(size) : tensor.entries;
 }
 
-Exprs with_materials(Exprs expressions, const Vocabulary& vocabulary) {
+Exprs with_material_regions(Exprs expressions, const Vocabulary& vocabulary) {
   for (Expr& expression : expressions)
     expression = replaced(expression, vocabulary.cellwise);
   return expressions;
 }
 
 std::vector<Equation> read_equations(const ProblemFile& file, Scope& scope) {
-  check_fields(file.equations, file, "equations", true);
+  check_one_entry_per_field(file.equations, file, "equations");
   std::vector<Equation> equations;
-  for (const Field& f : scope.vocabulary().fields) {
-    const SourceText& source = find_named(file.equations, f.name)->source;
-    const Exprs residual =
-        checked(scope.residual(source), source, f.shape(), uses::normal, "the equation of " + f.name);
+  for (const Field& unknown : scope.vocabulary().fields) {
+    const SourceText& source = find_named(file.equations, unknown.name)->source;
+    const Exprs residual = checked_entries(scope.residual(source), source, unknown.shape(), uses::normal,
+                                           "the equation of " + unknown.name);
     if (!any_has(residual, uses::field))
       fail_in(source, "this equation holds no field. Write it for the unknown, as in \"-laplacian(u) = 1\".");
-    if (field_order(residual) > 2)
+    if (field_order(residual) > max_equation_order)
       fail_in(source,
               "an equation of order above two is not supported. Write it as a system of second order.");
     equations.push_back({source, residual});
@@ -73,43 +84,60 @@ std::vector<Equation> read_equations(const ProblemFile& file, Scope& scope) {
   return equations;
 }
 
-Exprs read_state(const std::vector<NamedText>& entries, const ProblemFile& file, const std::string& table,
-                 Scope& scope) {
-  Exprs state;
+/// Reads the equations, and makes materials of those of their step functions that the mesh follows. This
+/// changes the vocabulary, so it comes before all else is read.
+void add_equations_and_materials(Problem& problem, Exprs followed_steps) {
+  Scope scope(problem.vocabulary);
+  problem.equations = read_equations(problem.file, scope);
+  Exprs other_steps = steps_in(problem.residuals());
+  std::erase_if(other_steps, [&](Expr step) { return contains(followed_steps, step); });
+  append(followed_steps, steps_followed_by(problem.coarse_mesh, other_steps));
+  add_materials(followed_steps, problem.coarse_mesh, problem.vocabulary);
+  for (Equation& equation : problem.equations)
+    equation.residual = with_material_regions(equation.residual, problem.vocabulary);
+}
+
+/// A table of formulas by field, as one expression for each component. A field that it leaves out is zero. An
+/// empty table gives an empty list.
+Exprs read_field_values(const std::vector<NamedText>& entries, const ProblemFile& file,
+                        const std::string& table, Scope& scope) {
   if (entries.empty())
-    return state;
-  check_fields(entries, file, table, table == "exact");
-  for (const Field& f : scope.vocabulary().fields) {
-    const NamedText* entry = find_named(entries, f.name);
-    append(state, entry == nullptr ? Exprs(f.size)
-                                   : read_tensor(scope, entry->source, f.shape(), uses::normal | uses::field,
-                                                 fmt::format("the {} {}", table, f.name)));
+    return {};
+  check_entries_are_fields(entries, file, table);
+  Exprs components;
+  for (const Field& unknown : scope.vocabulary().fields) {
+    if (const NamedText* entry = find_named(entries, unknown.name))
+      append(components, read_tensor(scope, entry->source, unknown.shape(), uses::normal | uses::field,
+                                     fmt::format("the {} {}", table, unknown.name)));
+    else
+      append(components, Exprs(unknown.size));
   }
-  return state;
+  return components;
 }
 
 std::vector<Quantity> read_quantities(const ProblemFile& file, Scope& scope) {
   std::vector<Quantity> quantities;
-  for (const Field& f : scope.vocabulary().fields) {
-    quantities.push_back({f.name, {}, true});
-    for (int c = f.first; c < f.first + f.size; ++c)
-      quantities.back().entries.push_back(field(c));
+  for (const Field& unknown : scope.vocabulary().fields) {
+    Exprs entries;
+    for (int k = 0; k < unknown.size; ++k)
+      entries.push_back(field(unknown.first + k));
+    quantities.push_back({.name = unknown.name, .entries = entries, .is_field = true});
   }
   const auto add = [&](const NamedText& entry, const Tensor& value) {
-    if (std::any_of(quantities.begin(), quantities.end(),
-                    [&](const Quantity& q) { return q.name == entry.name; }))
+    if (std::ranges::count(quantities, entry.name, &Quantity::name) > 0)
       fail_in(entry.source, fmt::format("'{}' is reported already. Choose another name.", entry.name));
-    if (any_has(value.entries, uses::normal) || field_order(value.entries) > 2)
+    if (any_has(value.entries, uses::normal) || field_order(value.entries) > max_equation_order)
       fail_in(entry.source, "a quantity cannot use the normal n, nor a derivative of order above two.");
-    quantities.push_back({entry.name, with_materials(value.entries, scope.vocabulary())});
+    quantities.push_back({entry.name, with_material_regions(value.entries, scope.vocabulary())});
   };
   for (const NamedText& entry : file.network.outputs) {
     if (find_named(file.definitions, entry.name) != nullptr)
       add(entry, scope.definition(entry.name));
     else
-      check_fields({entry}, file, "outputs", false);
+      check_entries_are_fields({entry}, file, "outputs");
   }
   for (const NamedText& entry : file.quantities) {
+    // No expression refers to a quantity, so its name need only be well formed: it may repeat a definition's.
     if (!is_name(entry.name))
       check_name(entry, scope.vocabulary());
     add(entry, scope.expression(entry.source));
@@ -117,52 +145,45 @@ std::vector<Quantity> read_quantities(const ProblemFile& file, Scope& scope) {
   return quantities;
 }
 
-/// Refuses data that is NaN or infinite where the fields vanish and in a generic state alike.
+/// Refuses a residual whose data are NaN or infinite at one of the sample points. A nonlinear residual may be
+/// undefined for some values of the fields, as log(u) is. So it is refused only if it fails both in the
+/// generic state and where the fields vanish.
 void check_finite(const SourceText& source, const Exprs& residual,
-                  const std::vector<mesh::MappedPoints>& points) {
+                  const std::vector<mesh::MappedPoints>& samples) {
   Exprs rows;
   for (const Expr entry : residual)
-    append(rows, {at_zero_fields(expanded(entry)), at_generic_state(entry, points.front().dim)});
+    append(rows, {at_zero_fields(expanded(entry)), at_generic_state(entry, samples.front().dim)});
   const Tape tape(rows);
-  for (const mesh::MappedPoints& at : points) {
-    const Table values = evaluate(tape, at);
-    for (int row = 0; row < values.rows(); row += 2)
-      for (int q = 0; q < at.size(); ++q)
-        if (!std::isfinite(values[row + 1][q]) &&
-            (!std::isfinite(values[row][q]) || is_affine(residual[row / 2])))
+  for (const mesh::MappedPoints& points : samples) {
+    const Table values = evaluate(tape, points);
+    for (int k = 0; k < count(residual); ++k)
+      for (int q = 0; q < points.size(); ++q) {
+        const bool fails_at_zero = !std::isfinite(values[2 * k][q]);
+        const bool fails_generically = !std::isfinite(values[2 * k + 1][q]);
+        if (fails_generically && (fails_at_zero || is_affine(residual[k])))
           fail_in(
               source,
               fmt::format("this gives NaN or infinity at {}. Look in it and its definitions for a division "
                           "by zero, or the root or logarithm of a negative number.",
-                          describe(at.x[q], at.dim)));
+                          describe(points.x[q], points.dim)));
+      }
   }
 }
 
-void check_data(const Problem& problem, const Conditions& conditions) {
+void check_data_are_finite(const Problem& problem) {
   const mesh::CoarseMesh& coarse_mesh = problem.coarse_mesh;
-  const std::vector<mesh::MappedPoints> points =
+  const std::vector<mesh::MappedPoints> samples =
       sample_points(coarse_mesh, mesh::all_coarse_cells(coarse_mesh));
   for (const Equation& equation : problem.equations)
-    check_finite(equation.source, equation.residual, points);
-  std::map<int, std::vector<mesh::Subface>> sides;
-  for (const mesh::Subface& side : mesh::boundary_faces(coarse_mesh))
-    for (const int condition : conditions.on_face[mesh::input_face_of(coarse_mesh, side)])
-      sides[condition].push_back(side);
-  for (const auto& [condition, own] : sides)
-    check_finite(conditions.all[condition].source, conditions.all[condition].residual,
-                 sample_points(coarse_mesh, own));
-}
-
-/// Reads the equations, and writes the steps that the mesh follows as regions.
-void add_equations(Problem& problem, Exprs followed) {
-  Scope scope(problem.vocabulary);
-  problem.equations = read_equations(problem.file, scope);
-  Exprs others = steps_in(problem.residuals());
-  std::erase_if(others, [&](Expr step) { return contains(followed, step); });
-  append(followed, steps_followed_by(problem.coarse_mesh, others));
-  add_materials(followed, problem.coarse_mesh, problem.vocabulary);
-  for (Equation& equation : problem.equations)
-    equation.residual = with_materials(equation.residual, problem.vocabulary);
+    check_finite(equation.source, equation.residual, samples);
+  std::map<int, std::vector<mesh::Subface>> faces_by_condition;
+  for (const mesh::Subface& face : mesh::boundary_faces(coarse_mesh))
+    for (const int index : problem.conditions.on_face[mesh::input_face_of(coarse_mesh, face)])
+      faces_by_condition[index].push_back(face);
+  for (const auto& [index, faces] : faces_by_condition) {
+    const Condition& condition = problem.conditions.all[index];
+    check_finite(condition.source, condition.residual, sample_points(coarse_mesh, faces));
+  }
 }
 
 } // namespace
@@ -176,46 +197,53 @@ Exprs Problem::residuals() const {
 
 Exprs read_tensor(Scope& scope, const SourceText& source, const std::vector<int>& shape, unsigned forbidden,
                   const std::string& what) {
-  return with_materials(checked(scope.expression(source), source, shape, forbidden, what),
-                        scope.vocabulary());
+  return with_material_regions(checked_entries(scope.expression(source), source, shape, forbidden, what),
+                               scope.vocabulary());
 }
 
 Vocabulary make_vocabulary(const ProblemFile& file, const mesh::Mesh& mesh) {
-  Vocabulary vocabulary{mesh.dim};
-  int components = 0;
+  Vocabulary vocabulary{.dim = mesh.dim};
+  int n_components = 0;
   for (const NamedText& entry : file.fields) {
     check_name(entry, vocabulary);
     const bool is_vector = entry.source.text == "vector";
-    vocabulary.fields.push_back({entry.name, is_vector, components, is_vector ? mesh.dim : 1});
-    components += vocabulary.fields.back().size;
+    const int size = is_vector ? mesh.dim : 1;
+    vocabulary.fields.push_back(
+        {.name = entry.name, .is_vector = is_vector, .first = n_components, .size = size});
+    n_components += size;
   }
   for (const NamedText& entry : file.definitions) {
     check_name(entry, vocabulary);
     vocabulary.definitions[entry.name] = entry.source;
   }
-  for (const auto& region : mesh.regions)
-    vocabulary.regions[std::to_string(region.first)] = region.first;
-  for (const auto& [id, name] : mesh.regions)
+  // A region goes by its name or its id. If one's name is another's id, the name prevails.
+  for (const auto& [id, name] : mesh.regions) {
+    vocabulary.regions.try_emplace(std::to_string(id), id);
     if (!name.empty())
       vocabulary.regions[name] = id;
+  }
   return vocabulary;
 }
 
 Problem make_problem(const ProblemFile& file, mesh::Mesh mesh, const Exprs& followed_steps) {
-  tie_periodic(file, mesh);
-  Problem problem{file, mesh::make_coarse_mesh(std::move(mesh))};
+  add_periods(file, mesh);
+  Problem problem{.file = file, .coarse_mesh = mesh::make_coarse_mesh(std::move(mesh))};
   problem.warnings = problem.coarse_mesh.input.warnings;
   problem.vocabulary = make_vocabulary(file, problem.coarse_mesh.input);
-  add_equations(problem, followed_steps);
+  add_equations_and_materials(problem, followed_steps);
+
   Scope scope(problem.vocabulary);
+  // A mistake in a definition is reported even if nothing uses it.
   for (const NamedText& definition : file.definitions)
     scope.definition(definition.name);
-  problem.exact = read_state(file.exact, file, "exact", scope);
-  problem.initial = read_state(file.initial, file, "initial", scope);
+  if (!file.exact.empty())
+    check_one_entry_per_field(file.exact, file, "exact");
+  problem.exact = read_field_values(file.exact, file, "exact", scope);
+  problem.initial = read_field_values(file.initial, file, "initial", scope);
   problem.quantities = read_quantities(file, scope);
   problem.conditions = read_conditions(file.boundaries, problem.coarse_mesh, scope, problem.residuals());
   append(problem.warnings, problem.conditions.warnings);
-  check_data(problem, problem.conditions);
+  check_data_are_finite(problem);
   return problem;
 }
 

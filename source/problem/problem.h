@@ -1,52 +1,68 @@
 #pragma once
 
+// A boundary value problem in strong form, as the user wrote it. `make_problem` turns the texts of a problem
+// file into expressions on a mesh, and refuses what is malformed. How to solve it is the business of forms/.
+
 #include "problem/conditions.h"
 
 namespace pinncheck::problem {
 
-/// The equation that one field was given, as written.
+/// The highest derivative of a field that an equation, a check or a quantity may hold. An imposed condition
+/// may hold one order less. The limit comes from the weak forms, which integrate by parts once: mapped
+/// points, the generic state and networks all reach order 4. The messages that refuse more spell this number
+/// out.
+constexpr int max_equation_order = 2;
+
+/// The equation that one field was given.
 struct Equation {
   SourceText source;
+  /// The left side minus the right side, with one entry for each component of the field.
   Exprs residual;
 };
 
-/// A field, or an expression in the fields, whose error is reported.
+/// A field, or an expression in the fields such as a stress, whose error is reported.
 struct Quantity {
   std::string name;
+  /// The entries of its scalar, vector or matrix, with the last index running fastest.
   Exprs entries;
   bool is_field = false;
 };
 
-/// A boundary value problem in strong form, as the user wrote it: a problem file and its mesh, checked.
+/// In all its expressions, a step function that the mesh follows has become regions: see materials.h.
 struct Problem {
   ProblemFile file;
   mesh::CoarseMesh coarse_mesh;
   Vocabulary vocabulary = {};
-  /// One for each field.
+  /// One for each field, in the order of the fields.
   std::vector<Equation> equations = {};
   Conditions conditions = {};
-  /// One for each component, or none.
+  /// The exact solution and the start of Newton's method, in the coordinates. Each has one entry for each
+  /// component, or none if the file does not give it.
   Exprs exact = {};
   Exprs initial = {};
   /// The fields, then the definitions that [network] outputs names, then [quantities].
   std::vector<Quantity> quantities = {};
+  /// For the user: those of the mesh and of the conditions.
   std::vector<std::string> warnings = {};
 
   [[nodiscard]] int dim() const { return coarse_mesh.dim(); }
   [[nodiscard]] const std::vector<Field>& fields() const { return vocabulary.fields; }
+  /// The number of components of all fields together.
   [[nodiscard]] int components() const { return fields().back().first + fields().back().size; }
-  /// The residuals of all equations, as written.
+  /// The residuals of all equations, one for each component.
   [[nodiscard]] Exprs residuals() const;
 };
 
-/// The names that the expressions of `file` may use on `mesh`.
+/// The names that the expressions of `file` may use on `mesh`. Throws an InputError if a name is taken.
 Vocabulary make_vocabulary(const ProblemFile& file, const mesh::Mesh& mesh);
 
-/// `followed_steps` are step functions that are known to be constant on each cell of `mesh`.
+/// Throws an InputError for any mistake in the file or the mesh. `followed_steps` are step functions that
+/// `mesh` was generated to follow, so that they are known to be constant on each cell.
 Problem make_problem(const ProblemFile& file, mesh::Mesh mesh, const Exprs& followed_steps = {});
 
-/// The entries of `source`, which must have this shape and use nothing in the `uses` bits of `forbidden`.
-/// `what` names it in errors.
+/// The entries of the expression `source`, with materials as regions. Throws an InputError, which calls it
+/// `what`, unless it has this `shape` and uses nothing in `forbidden`. That may hold `uses::normal` and
+/// `uses::field`. A plain 0 fits any shape.
 Exprs read_tensor(Scope& scope, const SourceText& source, const std::vector<int>& shape, unsigned forbidden,
                   const std::string& what);
 

@@ -1,5 +1,8 @@
 #pragma once
 
+// The contents of a problem file, as io/problems/problem_reader.h gives them: keys and types are checked, and
+// expressions are still text. docs/problem-file.md describes each table for users.
+
 #include "expression/source_text.h"
 
 #include <array>
@@ -9,60 +12,76 @@
 
 namespace pinncheck::problem {
 
+/// One line `name = "text"` of a table.
 struct NamedText {
   std::string name;
   SourceText source;
 };
 
-/// One [[boundary]] table.
+/// One [[boundary]] table. It has `on` or `where`, and `conditions` or `checks`.
 struct BoundaryEntry {
+  /// "problem.toml:12"
   std::string place;
+  /// Names or ids of parts, or "all". Empty means all of the boundary.
   std::vector<SourceText> on = {};
+  /// A comparison of coordinates that narrows those parts.
   std::optional<SourceText> where = {};
+  /// Equations that are imposed on the reference solution, and measured on the network.
   std::vector<SourceText> conditions = {};
+  /// Equations that are only measured.
   std::vector<SourceText> checks = {};
 };
 
+/// [network]: how a network is fed and read.
 struct NetworkTable {
+  /// Expressions in the coordinates. Empty means the coordinates themselves.
   std::vector<SourceText> inputs;
+  /// By field or definition: its formula in the network's outputs `out`. Empty means the components in order.
   std::vector<NamedText> outputs;
+  /// For a file of weights that does not name it.
   std::optional<SourceText> activation;
 };
 
+/// [discretization]: what the user fixes of the reference solution. The rest is chosen automatically.
 struct DiscretizationTable {
   std::optional<int> degree;
+  /// A cap on the number of DoFs.
   std::optional<long long> max_unknowns;
   /// "lagrange" or "nedelec", by field.
   std::vector<NamedText> elements;
 };
 
-/// One term of a PINN's loss: its weight times the mean square of its residual over some points.
+/// One term of a PINN's loss: `weight` times the mean square of a residual over this many points.
 struct LossWeight {
   double weight = 1;
   int points = 0;
 };
 
+/// [loss], with its documented defaults.
 struct LossTable {
-  LossWeight residual = {1, 1000};
-  LossWeight boundary = {1, 200};
+  LossWeight residual = {.weight = 1, .points = 1000};
+  LossWeight boundary = {.weight = 1, .points = 200};
   double data_weight = 1;
-  /// Supervised values. Empty if there are none.
+  /// A table of measured values of the fields. Empty if there is none.
   std::filesystem::path data = {};
 };
 
-/// A problem file with its keys and types checked, and its expressions still text. Lists keep the file's
-/// order.
+/// Lists keep the order of the file. Paths within the file have been made relative to the working directory.
 struct ProblemFile {
   std::filesystem::path path;
-  /// Empty if the file names none.
+  /// At most one of `mesh` and `geometry` is given.
   std::filesystem::path mesh = {};
   std::vector<NamedText> geometry = {};
+  /// The names of pairs of periodic parts.
   std::vector<std::array<SourceText, 2>> periodic = {};
-  /// "scalar" or "vector", by field.
+  /// "scalar" or "vector", by field. Never empty: the default is one scalar `u`.
   std::vector<NamedText> fields = {};
+  /// By field.
   std::vector<NamedText> equations = {};
+  /// [define]
   std::vector<NamedText> definitions = {};
   std::vector<BoundaryEntry> boundaries = {};
+  /// By field: the exact solution, and the start of Newton's method.
   std::vector<NamedText> exact = {};
   std::vector<NamedText> initial = {};
   std::vector<NamedText> quantities = {};
@@ -71,7 +90,8 @@ struct ProblemFile {
   LossTable loss = {};
 };
 
-/// Replaces a definition, given as "NAME=VALUE". `option` names where that came from.
+/// Replaces a definition by `setting`, which reads "NAME=VALUE". `option` is the command-line option that
+/// gave it, for messages. Throws an InputError if it has another form, or if the file does not define NAME.
 void override_definition(ProblemFile& file, const std::string& setting, const std::string& option = "--set");
 
 /// The entry called `name`, or null.

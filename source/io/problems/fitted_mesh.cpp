@@ -1,11 +1,9 @@
 #include "io/problems/fitted_mesh.h"
 
 #include "expression/steps.h"
-#include "io/problems/geometry_reader.h"
-#include "mesh/cell_shape.h"
+#include "mesh/curved_faces.h"
 #include "mesh/near_coincidence.h"
 #include "problem/conditions.h"
-#include "problem/face_selection.h"
 #include "problem/zero_sets.h"
 #include "support/containers.h"
 #include "support/errors.h"
@@ -17,224 +15,237 @@ namespace {
 
 using Kind = mesh::Interface::Kind;
 
-/// `where = "x > 0.999"` means the side x = 1, with room for rounding, and not slivers of the sides next to
-/// it. That is assumed up to this fraction of the domain's least width.
-constexpr double where_allowance = 1.001e-3;
+/// With more interfaces, even the coarsest reference solution would exceed the cap on the number of DoFs.
+int max_interfaces(int dim) {
+  constexpr std::array by_dimension{5000, 400, 60};
+  return by_dimension.at(dim - 1);
+}
 
-/// By dimension. With more interfaces, the coarsest reference would pass the cap on the unknowns.
-constexpr std::array<int, 3> most_interfaces{5000, 400, 60};
-
-/// Over the extent, how far apart two planes, or two surfaces of one other kind, lie at most.
-double gap_between(const mesh::Interface& a, const mesh::Interface& b, const mesh::BoundingBox& extent) {
+/// About the largest distance between two interfaces within `bounds`; infinite if they are of different
+/// kinds, or are different curves.
+double distance_between(const mesh::Interface& a, const mesh::Interface& b, const mesh::BoundingBox& bounds) {
   if (a.kind != b.kind || a.axis != b.axis || a.points.size() != b.points.size())
     return HUGE_VAL;
   if (a.kind == Kind::plane) {
+    // The distance at the centre, plus what their tilt adds to it at a corner.
     const double sign = std::copysign(1.0, dot(a.normal, b.normal));
-    return std::abs(a.level(extent.centre()).value - sign * b.level(extent.centre()).value) +
-           length(a.normal - sign * b.normal) * extent.diagonal() / 2;
+    return std::abs(a.level(bounds.centre()).value - sign * b.level(bounds.centre()).value) +
+           length(a.normal - sign * b.normal) * bounds.diagonal() / 2;
   }
-  double gap = length(a.point - b.point) + std::abs(a.radii[0] - b.radii[0]);
+  // Two components of one zero set lie on each other's level set, so only their points tell them apart.
+  // Relative to the bounding box, this is two of the tracer's longest steps.
+  constexpr double max_start_distance = 0.01;
+  if (!a.points.empty() && length(a.points[0] - b.points[0]) > max_start_distance * bounds.diagonal())
+    return HUGE_VAL;
+  double distance = length(a.point - b.point) + std::abs(a.radii[0] - b.radii[0]);
   if (a.kind != Kind::sphere)
-    gap += length(a.radii - b.radii);
+    distance += length(a.radii - b.radii);
   for (const Point& x : a.points)
-    gap = std::max(gap, std::abs(b.level(x).distance()));
-  const bool start_apart = !a.points.empty() && length(a.points[0] - b.points[0]) > 0.01 * extent.diagonal();
-  return start_apart ? HUGE_VAL : gap;
+    distance = std::max(distance, std::abs(b.level(x).distance()));
+  return distance;
 }
 
-/// The plane or the sphere that a face of a mesh of simplices lies on.
-mesh::Interface surface_of(const mesh::Face& face, const mesh::Mesh& mesh) {
-  const Point& first = mesh.nodes[face.nodes[0]];
-  const mesh::Cell& cell = mesh.cells[face.cells[0]];
-  for (const mesh::SphericalManifold& round : cell.spherical_manifolds)
-    if (mesh::nodes_at(cell, round.corners) == face.nodes) {
-      const Point radii = length(first - round.centre) * Point(1, 1, mesh.dim == 3 ? 1 : 0);
-      return {.kind = Kind::sphere,
-              .level = mesh::ellipsoid_about(round.centre, radii),
-              .point = round.centre,
-              .radii = radii};
-    }
-  const Point along = mesh.dim > 1 ? mesh.nodes[face.nodes[1]] - first : Point(0, 1, 0);
-  const Point across = mesh.dim > 2 ? mesh.nodes[face.nodes[2]] - first : Point(0, 0, 1);
-  const Point normal = unit(cross(along, across));
-  return {.kind = Kind::plane, .level = mesh::plane_through(first, normal), .point = first, .normal = normal};
-}
-
-/// Gathers the interfaces of a problem. Those that the geometry kernel could not tell from each other, or
-/// from the outline of a shape, become one.
+/// Collects the interfaces to be meshed. Those that the geometry kernel could not tell from each other, or
+/// from an outline, are merged. An outline is a plane or a sphere that bounds the domain or a region of the
+/// unfitted mesh.
 class InterfaceList {
 public:
-  InterfaceList(const Geometry& geometry, const mesh::Mesh& plain)
-      : plain_(plain), extent_(mesh::bounding_box_of(plain.nodes)),
-        resolution_(geometry_resolution * size_of(geometry)), rounding_(extent_.rounding()) {
-    for (const mesh::Face& face : plain.faces)
-      if (face.cells.size() == 1 || plain.cells[face.cells[0]].groups != plain.cells[face.cells[1]].groups)
-        add_outline(surface_of(face, plain));
+  InterfaceList(const Geometry& geometry, const mesh::Mesh& unfitted)
+      : unfitted_(unfitted), bounds_(mesh::bounding_box_of(unfitted.nodes)),
+        resolution_(geometry_resolution * size_of(geometry)), rounding_(bounds_.rounding()) {
+    for (const mesh::Face& face : unfitted.faces) {
+      if (!mesh::bounds_a_region(unfitted, face))
+        continue;
+      const mesh::Interface surface = mesh::surface_of(unfitted, face);
+      if (find_near(outlines_, surface, rounding_) == nullptr)
+        outlines_.push_back(surface);
+    }
   }
 
   [[nodiscard]] const std::vector<mesh::Interface>& interfaces() const { return interfaces_; }
 
-  /// True if the step changes exactly on them, or on the outlines, and marks no sliver that the mesh may
-  /// lose. A surface near one of the `selectable` faces is taken to mean that face.
-  bool add(Expr step, const std::set<int>& selectable = {}) {
-    // A circle reaches beyond the nodes on it, by 4% of its radius in 2D and 10% in 3D.
-    const problem::ZeroSets sets = problem::zero_sets_of(step, plain_.dim, extent_.padded(0.1));
-    bool is_exact = sets.is_exact;
-    for (mesh::Interface interface : sets.interfaces) {
-      for (const int face : selectable)
-        if (const mesh::Interface surface = surface_of(plain_.faces[face], plain_);
-            is_allowance(interface, surface))
-          interface = surface;
-      is_exact = add(interface) <= rounding_ && is_exact;
+  /// Adds the surfaces on which a step function may change. For the step of a `where`, `selectable_faces` are
+  /// the faces of the unfitted mesh that it chooses from.
+  ///
+  /// Returns whether the step is sure to be constant on each cell: it changes exactly on the interfaces or
+  /// outlines, and marks no sliver that the mesh may lose.
+  bool add_step(Expr step, const std::set<int>& selectable_faces = {}) {
+    // A circle reaches beyond the nodes on it, by up to 4% of its radius in 2D and 10% in 3D.
+    constexpr double padding = 0.1;
+    // A piece thinner than the resolution has a vertex within this many times that of another surface: see
+    // `nearly_coincide`.
+    constexpr double sliver_factor = 3;
+    const problem::ZeroSets zero_sets =
+        problem::zero_sets_of(step, unfitted_.dim, bounds_.padded(padding), problem::Tracing::on);
+    bool is_exact = zero_sets.is_exact;
+    for (const mesh::Interface& interface : zero_sets.interfaces) {
+      const double displacement = add_interface(snapped_to_faces(interface, selectable_faces));
+      if (!(displacement <= rounding_))
+        is_exact = false;
     }
-    // A piece that is thinner than the resolution has a vertex within three times that of another surface.
-    return is_exact && count(interfaces_) <= most_interfaces.at(plain_.dim - 1) &&
-           !mesh::nearly_coincide(sets.interfaces, outlines_, plain_.dim, extent_,
-                                  {rounding_, 3 * resolution_});
+    return is_exact && count(interfaces_) <= max_interfaces(unfitted_.dim) &&
+           !mesh::nearly_coincide(zero_sets.interfaces, outlines_, unfitted_.dim, bounds_,
+                                  {.min = rounding_, .max = sliver_factor * resolution_});
   }
 
 private:
-  void add_outline(const mesh::Interface& surface) {
-    const auto is_it = [&](const mesh::Interface& known) {
-      return gap_between(surface, known, extent_) <= rounding_;
-    };
-    if (std::none_of(outlines_.begin(), outlines_.end(), is_it))
-      outlines_.push_back(surface);
+  /// The first of `surfaces` within `tolerance` of `surface`, or null.
+  [[nodiscard]] const mesh::Interface* find_near(const std::vector<mesh::Interface>& surfaces,
+                                                 const mesh::Interface& surface, double tolerance) const {
+    const auto found = std::ranges::find_if(surfaces, [&](const mesh::Interface& other) {
+      return distance_between(surface, other, bounds_) <= tolerance;
+    });
+    return found == surfaces.end() ? nullptr : &*found;
   }
 
-  [[nodiscard]] bool is_allowance(const mesh::Interface& test, const mesh::Interface& face) const {
-    double width = face.kind == Kind::sphere ? 2 * face.radii[0] : HUGE_VAL;
-    for (int axis = 0; axis < plain_.dim && face.kind != Kind::sphere; ++axis)
-      width = std::min(width, extent_.upper[axis] - extent_.lower[axis]);
-    return gap_between(test, face, extent_) <= where_allowance * width;
-  }
-
-  /// Whether all of a domain with flat sides lies on one side of a plane.
-  [[nodiscard]] bool misses_domain(const mesh::Interface& plane) const {
-    const auto is_round = [](const mesh::Interface& outline) { return outline.kind == Kind::sphere; };
-    double least = HUGE_VAL;
-    double most = -HUGE_VAL;
-    for (const Point& node : plain_.nodes) {
-      least = std::min(least, plane.level(node).value);
-      most = std::max(most, plane.level(node).value);
+  /// `where = "x > 0.999"` means the side x = 1, with a tolerance for rounding. It does not mean slivers of
+  /// the sides next to it too. So an interface that nearly is the surface of one of `faces` is replaced by
+  /// that surface.
+  [[nodiscard]] mesh::Interface snapped_to_faces(mesh::Interface interface,
+                                                 const std::set<int>& faces) const {
+    // Relative to the sphere's diameter, or to the domain's smallest width. It is a little over 1e-3, so that
+    // 0.999 is included in spite of its rounding.
+    constexpr double where_tolerance = 1.001e-3;
+    const Point widths = bounds_.upper - bounds_.lower;
+    const double min_width = *std::min_element(widths.begin(), widths.begin() + unfitted_.dim);
+    for (const int face : faces) {
+      const mesh::Interface surface = mesh::surface_of(unfitted_, unfitted_.faces[face]);
+      const double width = surface.kind == Kind::sphere ? 2 * surface.radii[0] : min_width;
+      if (distance_between(interface, surface, bounds_) <= where_tolerance * width)
+        interface = surface;
     }
-    return (least >= -rounding_ || most <= rounding_) &&
-           std::none_of(outlines_.begin(), outlines_.end(), is_round);
+    return interface;
   }
 
-  /// Gives how far the surface that stands in for it may lie from it.
-  double add(mesh::Interface interface) {
-    // A smaller circle is a guard against a division by zero, and its edges would be below the resolution.
-    const double radius = *std::max_element(interface.radii.begin(), interface.radii.end());
-    if (interface.kind != Kind::plane && interface.points.empty() && radius < 10 * resolution_)
+  /// Whether all of the domain lies on one side of a plane. The nodes show that only if no outline is a
+  /// sphere.
+  [[nodiscard]] bool misses_domain(const mesh::Interface& plane) const {
+    if (std::ranges::count(outlines_, Kind::sphere, &mesh::Interface::kind) > 0)
+      return false;
+    const auto is_above = [&](const Point& node) { return plane.level(node).value > rounding_; };
+    const auto is_below = [&](const Point& node) { return plane.level(node).value < -rounding_; };
+    return std::ranges::none_of(unfitted_.nodes, is_above) || std::ranges::none_of(unfitted_.nodes, is_below);
+  }
+
+  /// Returns how far the surface that the mesh will follow in its place may lie from it; infinity if there is
+  /// none.
+  double add_interface(mesh::Interface interface) {
+    // In units of the resolution. A smaller circle would have edges below the resolution. It usually only
+    // guards a division by zero.
+    constexpr double min_radius = 10;
+    const bool is_quadric = interface.kind != Kind::plane && interface.points.empty();
+    if (is_quadric && std::ranges::max(interface.radii) < min_radius * resolution_)
       return HUGE_VAL;
-    for (const mesh::Interface& known : interfaces_)
-      if (const double gap = gap_between(interface, known, extent_); gap <= resolution_)
-        return gap;
-    double moved = 0;
-    for (const mesh::Interface& outline : outlines_)
-      if (const double gap = gap_between(interface, outline, extent_); gap <= resolution_) {
-        // The mesh follows the whole of a shape's sphere, but a plane goes on beyond the shape's side.
-        if (interface.kind == Kind::sphere)
-          return gap;
-        moved = gap;
-        interface = outline;
-        break;
-      }
+    if (const mesh::Interface* known = find_near(interfaces_, interface, resolution_))
+      return distance_between(interface, *known, bounds_);
+    double displacement = 0;
+    if (const mesh::Interface* outline = find_near(outlines_, interface, resolution_)) {
+      displacement = distance_between(interface, *outline, bounds_);
+      // The mesh follows the whole of a shape's sphere, but a plane goes on beyond the shape's side.
+      if (interface.kind == Kind::sphere)
+        return displacement;
+      interface = *outline;
+    }
     if (interface.kind != Kind::plane || !misses_domain(interface))
       interfaces_.push_back(interface);
-    return moved;
+    return displacement;
   }
 
-  const mesh::Mesh& plain_;
-  mesh::BoundingBox extent_;
+  const mesh::Mesh& unfitted_;
+  mesh::BoundingBox bounds_;
+  /// Two lengths: what the geometry kernel resolves, and what is only rounding.
   double resolution_;
   double rounding_;
-  /// The surfaces that bound the domain or a region.
   std::vector<mesh::Interface> outlines_;
   std::vector<mesh::Interface> interfaces_;
 };
 
-Exprs residuals_of(const std::vector<SourceText>& sources, Scope& scope) {
-  Exprs all;
-  for (const SourceText& source : sources)
-    append(all, scope.residual(source).entries);
-  return all;
+/// Adds the interfaces of the table's conditions, and gives the step functions that change on them.
+Exprs add_condition_steps(const problem::BoundaryEntry& entry, Scope& scope, InterfaceList& list) {
+  Exprs residuals;
+  for (const SourceText& condition : entry.conditions)
+    append(residuals, scope.residual(condition).entries);
+  Exprs steps = steps_in(residuals);
+  append(steps, kinks_in(residuals));
+  for (const Expr step : steps)
+    list.add_step(step);
+  return steps;
 }
 
-/// Adds the interfaces of the conditions, and gives the steps that tell those apart.
-Exprs add_boundary_steps(const problem::ProblemFile& file, const mesh::Mesh& plain, Scope& scope,
-                         bool follows_where, InterfaceList& list) {
-  Exprs all;
-  for (const problem::BoundaryEntry& entry : file.boundaries) {
-    const Exprs conditions = residuals_of(entry.conditions, scope);
-    for (const Exprs& steps : {steps_in(conditions), kinks_in(conditions)})
-      for (const Expr step : steps) {
-        list.add(step);
-        all.push_back(step);
-      }
-    if (!entry.where || !follows_where)
-      continue;
-    for (const Expr step : steps_in(scope.expression(*entry.where).entries)) {
-      list.add(step, problem::faces_on(entry, plain));
-      all.push_back(step);
-    }
-  }
-  return all;
+/// The same for its `where`.
+Exprs add_where_steps(const problem::BoundaryEntry& entry, const mesh::Mesh& unfitted, Scope& scope,
+                      InterfaceList& list) {
+  if (!entry.where)
+    return {};
+  Exprs steps = steps_in(scope.expression(*entry.where).entries);
+  for (const Expr step : steps)
+    list.add_step(step, problem::faces_on(entry, unfitted));
+  return steps;
 }
 
-std::vector<Point> periods_of(const problem::ProblemFile& file, mesh::Mesh mesh) {
-  problem::tie_periodic(file, mesh);
+/// Throws an InputError if the periodic parts of `mesh` do not match.
+std::vector<Point> periodic_shifts(const problem::ProblemFile& file, mesh::Mesh mesh) {
+  problem::add_periods(file, mesh);
   std::vector<Point> shifts;
   for (const mesh::Period& period : mesh.periods)
     shifts.push_back(period.shift);
   return shifts;
 }
 
-FittedMesh unfitted(mesh::Mesh plain, const std::string& reason) {
-  plain.warnings.push_back(fmt::format(
-      "{}: the mesh of this shape does not follow the jumps in the data, since {}.", plain.source, reason));
-  return {plain};
+FittedMesh fall_back_on(mesh::Mesh unfitted, const std::string& reason) {
+  unfitted.warnings.push_back(
+      fmt::format("{}: the mesh of this shape does not follow the jumps in the data, since {}.",
+                  unfitted.source, reason));
+  return {.mesh = unfitted};
 }
 
 } // namespace
 
-FittedMesh fit_mesh(const problem::ProblemFile& file, Geometry geometry, const mesh::Mesh& plain,
+FittedMesh fit_mesh(const problem::ProblemFile& file, Geometry geometry, const mesh::Mesh& unfitted,
                     Scope& scope, bool follows_where) {
-  std::vector<SourceText> sources;
+  Exprs residuals;
   for (const problem::NamedText& equation : file.equations)
-    sources.push_back(equation.source);
-  const Exprs equations = residuals_of(sources, scope);
+    append(residuals, scope.residual(equation.source).entries);
 
-  InterfaceList list(geometry, plain);
-  Exprs materials = steps_in(equations);
-  Exprs followed;
-  for (const Expr step : materials)
-    if (list.add(step))
-      followed.push_back(step);
-  for (const Expr kink : kinks_in(equations)) {
-    list.add(kink);
-    materials.push_back(kink);
+  InterfaceList list(geometry, unfitted);
+  Exprs equation_steps = steps_in(residuals);
+  Exprs followed_steps;
+  for (const Expr step : equation_steps)
+    if (list.add_step(step))
+      followed_steps.push_back(step);
+  for (const Expr kink : kinks_in(residuals)) {
+    list.add_step(kink);
+    equation_steps.push_back(kink);
   }
-  const Exprs conditions =
-      plain.dim > 1 ? add_boundary_steps(file, plain, scope, follows_where, list) : Exprs{};
-  if (list.interfaces().empty())
-    return {plain, followed};
-  if (const int most = most_interfaces.at(plain.dim - 1); count(list.interfaces()) > most)
-    return unfitted(plain, fmt::format("they lie on more than {} surfaces", most));
+  // In 1D a face is a point, so nothing can change inside one.
+  Exprs boundary_steps;
+  if (unfitted.dim > 1)
+    for (const problem::BoundaryEntry& entry : file.boundaries) {
+      append(boundary_steps, add_condition_steps(entry, scope, list));
+      if (follows_where)
+        append(boundary_steps, add_where_steps(entry, unfitted, scope, list));
+    }
 
-  geometry.jumps = {list.interfaces(),
-                    [tape = Tape(materials)](const Point& x) { return values_at(tape, x); },
-                    [tape = Tape(conditions)](const Point& x) { return values_at(tape, x); },
-                    mesh::bounding_box_of(plain.nodes), periods_of(file, plain)};
+  if (list.interfaces().empty())
+    return {unfitted, followed_steps};
+  if (count(list.interfaces()) > max_interfaces(unfitted.dim))
+    return fall_back_on(unfitted,
+                        fmt::format("they lie on more than {} surfaces", max_interfaces(unfitted.dim)));
+
+  geometry.jumps = {.interfaces = list.interfaces(),
+                    .material = [tape = Tape(equation_steps)](const Point& x) { return values_at(tape, x); },
+                    .condition = [tape = Tape(boundary_steps)](const Point& x) { return values_at(tape, x); },
+                    .bounding_box = mesh::bounding_box_of(unfitted.nodes),
+                    .periods = periodic_shifts(file, unfitted)};
   try {
-    FittedMesh fitted{mesh_geometry(geometry), followed};
-    // The periodic parts must still match.
-    periods_of(file, fitted.mesh);
+    FittedMesh fitted{mesh_geometry(geometry), followed_steps};
+    // Called for its check: the periodic parts must still match.
+    periodic_shifts(file, fitted.mesh);
     return fitted;
   } catch (const InputError&) {
-    return unfitted(plain, "the mesh generator failed on them. That happens where a jump touches a circle or "
-                           "another jump without crossing it");
+    return fall_back_on(unfitted,
+                        "the mesh generator failed on them. That happens where a jump touches a circle or "
+                        "another jump without crossing it");
   }
 }
 

@@ -1,5 +1,8 @@
 #pragma once
 
+// Meshes a [geometry] so that the mesh follows the jumps and kinks in the problem's data. Finite elements
+// converge slowly where one cuts through cells. docs/interfaces.md says what users can expect.
+
 #include "expression/scope.h"
 #include "io/meshes/geometry.h"
 #include "problem/problem_file.h"
@@ -8,15 +11,18 @@ namespace pinncheck::io {
 
 struct FittedMesh {
   mesh::Mesh mesh;
-  /// The steps of the equations that it was made to follow exactly: they are constant on each cell.
+  /// The step functions of the equations that it follows exactly, so that they are constant on each cell.
   Exprs followed = {};
 };
 
-/// A mesh of a problem's shape with faces where the data of the equations jump or have a kink, and with
-/// vertices, in 3D edges, where those of the conditions do. If `follows_where`, also where the test of a
-/// `where` changes. `plain` is a mesh of the shape alone. It comes back with a warning if the jumps cannot be
-/// meshed.
-FittedMesh fit_mesh(const problem::ProblemFile& file, Geometry geometry, const mesh::Mesh& plain,
+/// A mesh of `geometry` with faces where the data of the equations jump or have a kink. Its boundary has
+/// vertices, in 3D edges, where the data of the conditions do and, if `follows_where`, where a `where`
+/// changes.
+///
+/// `unfitted` is a mesh of the geometry alone, and `scope` has the problem's vocabulary on it. That mesh is
+/// returned if there is nothing to follow, and with a warning if the interfaces cannot be meshed. Throws an
+/// InputError for a mistake in an expression.
+FittedMesh fit_mesh(const problem::ProblemFile& file, Geometry geometry, const mesh::Mesh& unfitted,
                     Scope& scope, bool follows_where);
 
 } // namespace pinncheck::io

@@ -13,29 +13,34 @@ namespace {
 
 using Kind = Solid::Kind;
 
-/// How a primitive is written: its dimension, its kind, and an example that shows its arguments.
-struct Spelling {
-  int dim;
-  Kind kind;
+/// A function that gives a primitive solid.
+struct Primitive {
+  int dim = 1;
+  Kind kind = Kind::box;
+  /// Shows its arguments, for messages.
   std::string example;
 };
 
-const std::map<std::string, Spelling>& spellings() {
-  static const std::map<std::string, Spelling> all{
+/// Null if there is none of this name.
+const Primitive* find_primitive(const std::string& name) {
+  static const std::map<std::string, Primitive> primitives{
       {"interval", {1, Kind::box, "interval(0, 1)"}},
       {"rectangle", {2, Kind::box, "rectangle([0, 0], [2, 1])"}},
       {"box", {3, Kind::box, "box([0, 0, 0], [2, 1, 1])"}},
       {"disk", {2, Kind::ball, "disk([0, 0], 1)"}},
       {"ball", {3, Kind::ball, "ball([0, 0, 0], 1)"}},
       {"polygon", {2, Kind::polygon, "polygon([[0, 0], [1, 0], [0, 1]])"}}};
-  return all;
+  const auto found = primitives.find(name);
+  return found == primitives.end() ? nullptr : &found->second;
 }
 
+/// Whether two edges of a closed polygon cross, or two corners are equal.
 bool crosses_itself(const std::vector<Point>& corners) {
   const int n = count(corners);
+  // Whether the line through edge i has the two ends of edge j on opposite sides.
   const auto separates = [&](int i, int j) {
-    const Point along = corners[(i + 1) % n] - corners[i];
-    return cross(along, corners[j] - corners[i])[2] * cross(along, corners[(j + 1) % n] - corners[i])[2] < 0;
+    const Point edge = corners[(i + 1) % n] - corners[i];
+    return cross(edge, corners[j] - corners[i])[2] * cross(edge, corners[(j + 1) % n] - corners[i])[2] < 0;
   };
   for (int i = 0; i < n; ++i)
     for (int j = 0; j < i; ++j)
@@ -44,143 +49,179 @@ bool crosses_itself(const std::vector<Point>& corners) {
   return false;
 }
 
-/// Outlines from `linspace` repeat their first corner to rounding, and so do two arcs where they meet.
+/// An outline from `linspace` repeats its first corner to rounding, and so do two arcs where they meet.
 void drop_repeated_corners(std::vector<Point>& corners) {
-  const double rounding = geometry_resolution * mesh::bounding_box_of(corners).diagonal();
-  const auto is_same = [&](const Point& a, const Point& b) { return length(a - b) <= rounding; };
-  corners.erase(std::unique(corners.begin(), corners.end(), is_same), corners.end());
-  if (is_same(corners.front(), corners.back()))
+  const double tolerance = geometry_resolution * mesh::bounding_box_of(corners).diagonal();
+  const auto coincide = [&](const Point& a, const Point& b) { return length(a - b) <= tolerance; };
+  corners.erase(std::unique(corners.begin(), corners.end(), coincide), corners.end());
+  if (coincide(corners.front(), corners.back()))
     corners.pop_back();
 }
 
-/// The solid that these numbers describe; nothing if they describe none.
-std::optional<Solid> primitive(const Spelling& spelling, const std::vector<Tensor>& operands) {
+/// The entries of all the arguments in one row; nothing unless each is a constant of a usable size.
+std::optional<std::vector<double>> constant_entries(const std::vector<Tensor>& arguments) {
+  // A volume, which is a product of three, must not overflow.
+  constexpr double max_magnitude = 1e100;
   std::vector<double> numbers;
-  for (const Tensor& operand : operands)
-    for (const Expr entry : operand.entries)
-      numbers.push_back(entry.is_constant() && std::abs(entry.value()) < 1e100 ? entry.value() : NAN);
-  const int dim = spelling.dim;
-  const bool fits = spelling.kind == Kind::polygon
-                        ? numbers.size() >= 6 &&
-                              std::all_of(operands.begin(), operands.end(),
-                                          [](const Tensor& t) { return t.rank() > 0 && t.shape.back() == 2; })
-                        : operands.size() == 2 && count(operands[0].entries) == dim &&
-                              count(operands[1].entries) == (spelling.kind == Kind::box ? dim : 1);
-  if (!fits || std::any_of(numbers.begin(), numbers.end(), [](double x) { return std::isnan(x); }))
-    return std::nullopt;
-  Solid solid{spelling.kind, {}, spelling.kind == Kind::ball ? numbers.back() : 0};
-  for (int first = 0; first + dim <= count(numbers); first += dim)
-    std::copy_n(numbers.begin() + first, dim, solid.points.emplace_back().begin());
-  if (solid.kind == Kind::polygon)
-    drop_repeated_corners(solid.points);
-  bool is_proper = solid.kind == Kind::ball ? solid.radius > 0
-                                            : solid.kind == Kind::box ||
-                                                  (solid.points.size() > 2 && !crosses_itself(solid.points));
-  for (int axis = 0; axis < dim && solid.kind == Kind::box; ++axis)
-    is_proper = is_proper && solid.points[0][axis] < solid.points[1][axis];
-  return is_proper ? std::optional(solid) : std::nullopt;
+  for (const Tensor& argument : arguments)
+    for (const Expr entry : argument.entries) {
+      if (!entry.is_constant() || !(std::abs(entry.value()) < max_magnitude))
+        return std::nullopt;
+      numbers.push_back(entry.value());
+    }
+  return numbers;
 }
 
+/// A polygon takes any number of points or lists of points. The others take a point, and then a point or a
+/// radius.
+bool has_right_shapes(const Primitive& primitive, const std::vector<Tensor>& arguments) {
+  if (primitive.kind == Kind::polygon)
+    return std::ranges::all_of(
+        arguments, [](const Tensor& argument) { return argument.rank() > 0 && argument.shape.back() == 2; });
+  const int second_size = primitive.kind == Kind::box ? primitive.dim : 1;
+  return arguments.size() == 2 && count(arguments[0].entries) == primitive.dim &&
+         count(arguments[1].entries) == second_size;
+}
+
+bool has_interior(const Solid& solid, int dim) {
+  if (solid.kind == Kind::ball)
+    return solid.radius > 0;
+  if (solid.kind == Kind::polygon)
+    return solid.points.size() > 2 && !crosses_itself(solid.points);
+  const Point widths = solid.points[1] - solid.points[0];
+  return std::all_of(widths.begin(), widths.begin() + dim, [](double width) { return width > 0; });
+}
+
+/// Nothing if the arguments describe no such solid.
+std::optional<Solid> make_primitive(const Primitive& primitive, const std::vector<Tensor>& arguments) {
+  const std::optional<std::vector<double>> numbers = constant_entries(arguments);
+  if (!numbers || numbers->empty() || !has_right_shapes(primitive, arguments))
+    return std::nullopt;
+  const int dim = primitive.dim;
+  Solid solid{.kind = primitive.kind, .points = std::vector<Point>(count(*numbers) / dim)};
+  for (int k = 0; k < count(solid.points); ++k)
+    std::copy_n(numbers->begin() + k * dim, dim, solid.points[k].begin());
+  if (solid.kind == Kind::ball)
+    solid.radius = numbers->back();
+  if (solid.kind == Kind::polygon)
+    drop_repeated_corners(solid.points);
+  if (!has_interior(solid, dim))
+    return std::nullopt;
+  return solid;
+}
+
+/// Shapes may use the definitions. Their dimension is not known yet, so those are read as in 3D.
+Vocabulary vocabulary_of(const problem::ProblemFile& file) {
+  Vocabulary vocabulary{.dim = 3};
+  for (const problem::NamedText& definition : file.definitions)
+    vocabulary.definitions[definition.name] = definition.source;
+  return vocabulary;
+}
+
+/// Shapes are written in the language of all expressions. This evaluates their postfix form on a stack that
+/// holds both solids and numbers, and leaves the operations on numbers to a Scope.
 class GeometryReader {
 public:
   explicit GeometryReader(const problem::ProblemFile& file)
-      : file_(file), scope_(vocabulary_of(file)), geometry_{file.geometry[0].source.place} {}
+      : file_(file), scope_(vocabulary_of(file)), geometry_{.source = file.geometry[0].source.place} {}
 
   Geometry run() {
     for (const problem::NamedText& entry : file_.geometry)
-      named(entry);
-    if (!geometry_.names.contains("domain") && file_.geometry.size() > 1)
+      solid_of(entry);
+    // A single shape is the domain, whatever its name.
+    const std::string domain = file_.geometry.size() == 1 ? file_.geometry[0].name : "domain";
+    if (!geometry_.names.contains(domain))
       throw InputError(
           geometry_.source +
           ": [geometry] does not say what the domain is. Add it, as in domain = \"plate - hole\".");
-    geometry_.domain = geometry_.names.at(file_.geometry.size() > 1 ? "domain" : file_.geometry[0].name);
-    for (const auto& pair : file_.periodic)
-      geometry_.periodic.push_back({pair[0].text, pair[1].text});
+    geometry_.domain = geometry_.names.at(domain);
+    for (const auto& [first, second] : file_.periodic)
+      geometry_.periodic.push_back({first.text, second.text});
     return geometry_;
   }
 
 private:
-  /// A solid, by its index, or else numbers.
+  /// A solid, as its index in `Geometry::solids`, or else numbers.
   struct Value {
-    int solid = -1;
+    std::optional<int> solid = {};
     Tensor numbers = {};
   };
 
-  static Vocabulary vocabulary_of(const problem::ProblemFile& file) {
-    Vocabulary vocabulary{3};
-    for (const problem::NamedText& definition : file.definitions)
-      vocabulary.definitions[definition.name] = definition.source;
-    return vocabulary;
-  }
-
-  int named(const problem::NamedText& entry) {
-    if (const auto found = geometry_.names.find(entry.name); found != geometry_.names.end())
-      return found->second;
-    if (contains(open_, entry.name) || count(open_) > limits::nesting)
+  /// The index of a named shape. It is evaluated when first asked for, so entries may stand in any order.
+  int solid_of(const problem::NamedText& entry) {
+    if (geometry_.names.contains(entry.name))
+      return geometry_.names.at(entry.name);
+    if (contains(in_progress_, entry.name) || count(in_progress_) > limits::nesting)
       fail_in(entry.source,
               fmt::format("the shapes form a cycle: {} -> {}. Write one of them without the others.",
-                          joined(open_, " -> "), entry.name));
-    open_.push_back(entry.name);
+                          joined(in_progress_, " -> "), entry.name));
+    in_progress_.push_back(entry.name);
     std::vector<Value> stack;
     for (const Term& term : parse_expression(entry.source)) {
       const std::vector<Value> operands(stack.end() - term.operands, stack.end());
       stack.resize(stack.size() - term.operands);
-      stack.push_back(step(entry.source, term, operands));
+      stack.push_back(evaluate_term(entry.source, term, operands));
     }
-    open_.pop_back();
-    if (stack.back().solid < 0)
+    in_progress_.pop_back();
+    const std::optional<int> solid = stack.back().solid;
+    if (!solid)
       fail_in(entry.source, "this is no shape. Numbers go in [define].");
-    return geometry_.names[entry.name] = stack.back().solid;
+    geometry_.names[entry.name] = *solid;
+    return *solid;
   }
 
-  Value add(const Solid& solid) {
-    geometry_.solids.push_back(solid);
-    return {count(geometry_.solids) - 1};
-  }
-
-  Value step(const SourceText& source, const Term& term, const std::vector<Value>& operands) {
-    if (const problem::NamedText* entry = problem::find_named(file_.geometry, term.text);
-        entry != nullptr && term.kind == Term::Kind::name)
-      return {named(*entry)};
+  Value evaluate_term(const SourceText& source, const Term& term, const std::vector<Value>& operands) {
+    const problem::NamedText* shape = problem::find_named(file_.geometry, term.text);
+    if (term.kind == Term::Kind::name && shape != nullptr)
+      return {.solid = solid_of(*shape)};
+    if (std::ranges::any_of(operands, [](const Value& operand) { return operand.solid.has_value(); }))
+      return add_boolean_operation(source, term, operands);
     std::vector<Tensor> numbers;
     for (const Value& operand : operands)
-      if (operand.solid < 0)
-        numbers.push_back(operand.numbers);
-    if (numbers.size() < operands.size()) {
-      if (!numbers.empty() || !contains(std::array{"+", "-", "&"}, term.text))
-        fail_at(
-            source, term.offset,
-            "shapes are joined only with other shapes, by + (union), - (difference) or & (intersection).");
-      return add({term.text == "+"   ? Kind::sum
-                  : term.text == "-" ? Kind::difference
-                                     : Kind::intersection,
-                  {},
-                  0,
-                  {operands[0].solid, operands[1].solid}});
-    }
-    const auto spelling = spellings().find(term.text);
-    if (term.kind != Term::Kind::call || spelling == spellings().end()) {
-      check_known(source, term);
-      return {-1, scope_.step(source, term, numbers)};
-    }
-    const auto solid = primitive(spelling->second, numbers);
+      numbers.push_back(operand.numbers);
+    const Primitive* primitive = find_primitive(term.text);
+    if (term.kind == Term::Kind::call && primitive != nullptr)
+      return add_primitive(source, term, *primitive, numbers);
+    check_name_is_known(source, term);
+    return {.numbers = scope_.step(source, term, numbers)};
+  }
+
+  Value add_solid(const Solid& solid) {
+    geometry_.solids.push_back(solid);
+    return {.solid = count(geometry_.solids) - 1};
+  }
+
+  Value add_boolean_operation(const SourceText& source, const Term& term,
+                              const std::vector<Value>& operands) {
+    const std::map<std::string, Kind> kinds{
+        {"+", Kind::sum}, {"-", Kind::difference}, {"&", Kind::intersection}};
+    if (!kinds.contains(term.text) || !operands.at(0).solid || !operands.at(1).solid)
+      fail_at(source, term.offset,
+              "shapes are joined only with other shapes, by + (union), - (difference) or & (intersection).");
+    return add_solid({.kind = kinds.at(term.text), .operands = {*operands[0].solid, *operands[1].solid}});
+  }
+
+  Value add_primitive(const SourceText& source, const Term& term, const Primitive& primitive,
+                      const std::vector<Tensor>& arguments) {
+    const std::optional<Solid> solid = make_primitive(primitive, arguments);
     if (!solid)
       fail_at(source, term.offset,
               fmt::format("these numbers give no {}. Write it as in {}: the lower corner first, a positive "
                           "radius, an outline that does not cross itself.",
-                          term.text, spelling->second.example));
-    if (geometry_.dim != spelling->second.dim && !geometry_.solids.empty())
+                          term.text, primitive.example));
+    if (!geometry_.solids.empty() && geometry_.dim != primitive.dim)
       fail_at(source, term.offset,
               "this shape has another dimension than the one before. In 2D write rectangle and disk, in 3D "
               "box and ball.");
-    geometry_.dim = spelling->second.dim;
-    return add(*solid);
+    geometry_.dim = primitive.dim;
+    return add_solid(*solid);
   }
 
-  void check_known(const SourceText& source, const Term& term) const {
-    std::vector<std::string> names = problem::names_of(file_.geometry);
+  /// The Scope would refuse an unknown name too, but without a word of shapes.
+  void check_name_is_known(const SourceText& source, const Term& term) const {
     if (term.kind == Term::Kind::name && term.text != "pi" &&
         problem::find_named(file_.definitions, term.text) == nullptr) {
+      std::vector<std::string> names = problem::names_of(file_.geometry);
       append(names, problem::names_of(file_.definitions));
       fail_at(
           source, term.offset,
@@ -195,7 +236,8 @@ private:
   const problem::ProblemFile& file_;
   Scope scope_;
   Geometry geometry_;
-  std::vector<std::string> open_;
+  /// The names of the shapes that are being evaluated, each needed by the one before.
+  std::vector<std::string> in_progress_;
 };
 
 } // namespace

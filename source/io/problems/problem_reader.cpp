@@ -3,30 +3,48 @@
 #include "io/problems/toml_value.h"
 #include "support/errors.h"
 #include "support/files.h"
-
-#include <fmt/format.h>
+#include "support/limits.h"
 
 namespace pinncheck::io {
 namespace {
 
+// A table or a list that is absent counts as empty.
+
+std::vector<TomlValue> entries_of(const std::optional<TomlValue>& table) {
+  return table ? table->entries() : std::vector<TomlValue>{};
+}
+
+std::vector<TomlValue> items_of(const std::optional<TomlValue>& list) {
+  return list ? list->items() : std::vector<TomlValue>{};
+}
+
 std::vector<problem::NamedText> named_expressions(const std::optional<TomlValue>& table) {
   std::vector<problem::NamedText> named;
-  for (const TomlValue& entry : table ? table->entries() : std::vector<TomlValue>{})
+  for (const TomlValue& entry : entries_of(table))
     named.push_back({entry.key(), entry.expression()});
   return named;
 }
 
 std::vector<SourceText> expressions(const std::optional<TomlValue>& list) {
   std::vector<SourceText> texts;
-  for (const TomlValue& item : list ? list->items() : std::vector<TomlValue>{})
+  for (const TomlValue& item : items_of(list))
     texts.push_back(item.expression());
   return texts;
 }
 
+std::array<SourceText, 2> read_periodic_pair(const TomlValue& pair) {
+  const std::vector<SourceText> parts = expressions(pair);
+  if (parts.size() != 2)
+    pair.fail(R"(must list pairs of parts, as in [["plate.left", "plate.right"]].)");
+  return {parts[0], parts[1]};
+}
+
 problem::BoundaryEntry read_boundary(const TomlValue& table) {
   table.allow_keys({"on", "where", "conditions", "checks"});
-  problem::BoundaryEntry entry{table.place(), expressions(table.find("on")), std::nullopt,
-                               expressions(table.find("conditions")), expressions(table.find("checks"))};
+  problem::BoundaryEntry entry{.place = table.place(),
+                               .on = expressions(table.find("on")),
+                               .conditions = expressions(table.find("conditions")),
+                               .checks = expressions(table.find("checks"))};
   if (const auto where = table.find("where"))
     entry.where = where->text();
   if (entry.on.empty() && !entry.where)
@@ -38,33 +56,44 @@ problem::BoundaryEntry read_boundary(const TomlValue& table) {
 
 problem::NetworkTable read_network_table(const TomlValue& table) {
   table.allow_keys({"inputs", "outputs", "activation"});
-  problem::NetworkTable network{
-      expressions(table.find("inputs")), named_expressions(table.find("outputs")), {}};
+  problem::NetworkTable network;
+  network.inputs = expressions(table.find("inputs"));
+  network.outputs = named_expressions(table.find("outputs"));
   if (const auto activation = table.find("activation"))
     network.activation = activation->text();
   return network;
 }
 
+double read_weight(const TomlValue& term) {
+  // Far above any use, and far below where the weighted squares overflow.
+  constexpr double max_weight = 1e30;
+  const auto weight = term.find("weight");
+  return weight ? weight->number(0, max_weight) : 1;
+}
+
+/// Overwrites those defaults in `settings` that `term` gives.
+void read_loss_term(const TomlValue& term, problem::LossWeight& settings) {
+  // The variance of a term's mean needs two.
+  constexpr int min_points = 2;
+  term.allow_keys({"weight", "points"});
+  settings.weight = read_weight(term);
+  if (const auto points = term.find("points"))
+    settings.points = static_cast<int>(points->integer(min_points, limits::points));
+}
+
 problem::LossTable read_loss(const TomlValue& table, const std::filesystem::path& folder) {
   table.allow_keys({"residual", "boundary", "data"});
-  const auto weight_in = [](const TomlValue& term) {
-    const auto weight = term.find("weight");
-    return weight ? weight->number(0, 1e30) : 1;
-  };
   problem::LossTable loss;
-  for (const auto& [name, own] : {std::pair{"residual", &loss.residual}, {"boundary", &loss.boundary}})
-    if (const auto term = table.find(name)) {
-      term->allow_keys({"weight", "points"});
-      own->weight = weight_in(*term);
-      if (const auto points = term->find("points"))
-        own->points = static_cast<int>(points->integer(2, limits::points));
-    }
+  if (const auto residual = table.find("residual"))
+    read_loss_term(*residual, loss.residual);
+  if (const auto boundary = table.find("boundary"))
+    read_loss_term(*boundary, loss.boundary);
   if (const auto data = table.find("data")) {
     data->allow_keys({"weight", "file"});
     const auto file = data->find("file");
     if (!file)
       data->fail(R"(names no file. Add one, as in file = "measured.csv".)");
-    loss.data_weight = weight_in(*data);
+    loss.data_weight = read_weight(*data);
     loss.data = folder / file.value().text().text;
   }
   return loss;
@@ -72,21 +101,27 @@ problem::LossTable read_loss(const TomlValue& table, const std::filesystem::path
 
 problem::DiscretizationTable read_discretization(const TomlValue& table,
                                                  const std::vector<problem::NamedText>& fields) {
+  // The error estimate compares with a lower degree, which must exist. The upper end is a limit of cost.
+  constexpr int min_degree = 2;
+  constexpr int max_degree = 10;
+  // DoFs are counted in an int.
+  constexpr long long max_dofs = 2'000'000'000;
   table.allow_keys({"degree", "element", "max_unknowns"});
   problem::DiscretizationTable result;
   if (const auto degree = table.find("degree"))
-    result.degree = static_cast<int>(degree->integer(2, 10));
-  if (const auto cap = table.find("max_unknowns"))
-    result.max_unknowns = cap->integer(1, 2'000'000'000);
-  const std::vector<std::string> kinds{"lagrange", "nedelec"};
+    result.degree = static_cast<int>(degree->integer(min_degree, max_degree));
+  if (const auto max_unknowns = table.find("max_unknowns"))
+    result.max_unknowns = max_unknowns->integer(1, max_dofs);
+  // One family for all fields, or a table of them by field.
+  const std::vector<std::string> families{"lagrange", "nedelec"};
   const auto element = table.find("element");
   if (element && element->is_table()) {
     element->allow_keys(problem::names_of(fields));
     for (const TomlValue& entry : element->entries())
-      result.elements.push_back({entry.key(), entry.one_of(kinds)});
+      result.elements.push_back({entry.key(), entry.one_of(families)});
   } else if (element) {
     for (const problem::NamedText& field : fields)
-      result.elements.push_back({field.name, element->one_of(kinds)});
+      result.elements.push_back({field.name, element->one_of(families)});
   }
   return result;
 }
@@ -102,33 +137,29 @@ problem::ProblemFile parse_problem_file(const std::string& text, const std::file
   const TomlValue root(table, path.string(), "");
   root.allow_keys({"mesh", "geometry", "periodic", "fields", "equations", "define", "boundary", "exact",
                    "initial", "quantities", "network", "discretization", "loss"});
-  problem::ProblemFile file{path};
+  problem::ProblemFile file{.path = path};
+
   if (const auto mesh = root.find("mesh"))
     file.mesh = path.parent_path() / mesh->text().text;
   file.geometry = named_expressions(root.find("geometry"));
   if (!file.geometry.empty() && !file.mesh.empty())
     throw InputError(file.geometry[0].source.place +
                      ": the file has both a mesh and a [geometry]. Keep one.");
-  if (const auto periodic = root.find("periodic"))
-    for (const TomlValue& pair : periodic->items()) {
-      const std::vector<SourceText> parts = expressions(pair);
-      if (parts.size() != 2)
-        pair.fail(R"(must list pairs of parts, as in [["plate.left", "plate.right"]].)");
-      file.periodic.push_back({parts[0], parts[1]});
-    }
-  if (const auto fields = root.find("fields"))
-    for (const TomlValue& entry : fields->entries())
-      file.fields.push_back({entry.key(), entry.one_of({"scalar", "vector"})});
+  for (const TomlValue& pair : items_of(root.find("periodic")))
+    file.periodic.push_back(read_periodic_pair(pair));
+
+  for (const TomlValue& entry : entries_of(root.find("fields")))
+    file.fields.push_back({entry.key(), entry.one_of({"scalar", "vector"})});
   if (file.fields.empty())
-    file.fields = {{"u", {"scalar", path.string()}}};
+    file.fields.push_back({.name = "u", .source = {.text = "scalar", .place = path.string()}});
   file.equations = named_expressions(root.find("equations"));
   file.definitions = named_expressions(root.find("define"));
   file.exact = named_expressions(root.find("exact"));
   file.initial = named_expressions(root.find("initial"));
   file.quantities = named_expressions(root.find("quantities"));
-  if (const auto boundaries = root.find("boundary"))
-    for (const TomlValue& item : boundaries->items())
-      file.boundaries.push_back(read_boundary(item));
+  for (const TomlValue& boundary : items_of(root.find("boundary")))
+    file.boundaries.push_back(read_boundary(boundary));
+
   if (const auto network = root.find("network"))
     file.network = read_network_table(*network);
   if (const auto discretization = root.find("discretization"))

@@ -1,12 +1,16 @@
 #pragma once
 
+// Reads a problem file, in the TOML format of docs/problem-file.md. It checks keys and types, and throws an
+// InputError for a mistake in them. It parses no expression, and opens no file that the problem names.
+
 #include "problem/problem_file.h"
 
 namespace pinncheck::io {
 
 problem::ProblemFile read_problem_file(const std::filesystem::path& path);
 
-/// Reads the text of a problem file as if it lay at `path`.
+/// Reads `text` as if it were the file at `path`. That path appears in messages, and the file's paths are
+/// relative to it.
 problem::ProblemFile parse_problem_file(const std::string& text, const std::filesystem::path& path);
 
 } // namespace pinncheck::io
