@@ -1,3 +1,5 @@
+// Reading a problem: mistakes in its file, what follows from its equations, and the generic state.
+
 #include "fixtures.h"
 #include "io/tables/csv.h"
 #include "support/files.h"
@@ -13,10 +15,15 @@ forms::Formulation on_square(const std::string& text) {
 
 BOOST_AUTO_TEST_CASE(bad_files_name_the_line_and_the_mend) {
   const std::string poisson = "-laplacian(u) = 1";
-  const std::vector<std::pair<std::string, std::vector<std::string>>> cases{
+  struct BadFile {
+    std::string text;
+    std::vector<std::string> expected_words;
+  };
+  const std::vector<BadFile> files{
       {"equation = { u = 'u = 1' }", {"test.toml:1", "Did you mean 'equations'"}},
       {"\nequations = { u = u_xx }", {"test.toml:2", "not valid TOML", "^"}},
       {"equations = { T = 'T_xx = 1' }", {"no field", "fields = { T"}},
+      {"a" + joined(std::vector<std::string>(300), ".a") + " = 1", {"test.toml:1", "nested"}},
       {scalar_problem("-laplacian(u)", {}), {"test.toml:1", "'='"}},
       {scalar_problem("grad(u) = 0", {}), {"must be a scalar"}},
       {scalar_problem("laplacian(laplacian(u)) = 1", {}), {"above two is not supported"}},
@@ -34,8 +41,8 @@ BOOST_AUTO_TEST_CASE(bad_files_name_the_line_and_the_mend) {
       {scalar_problem(poisson, {}) + "[[boundary]]\nwhere = 'x > 1'\nconditions = ['u = 0']",
        {"selects no face"}},
       {scalar_problem("-laplacian(u) = region(\"sof\")", {}), {"Did you mean 'soft'"}}};
-  for (const auto& entry : cases)
-    check_mentions(message_of([&] { on_square(entry.first); }), entry.second);
+  for (const BadFile& file : files)
+    check_mentions(message_of([&] { on_square(file.text); }), file.expected_words);
 }
 
 BOOST_AUTO_TEST_CASE(the_same_condition_may_stand_twice) {
@@ -51,7 +58,7 @@ BOOST_AUTO_TEST_CASE(what_is_not_elliptic_has_an_obstacle) {
     BOOST_TEST(on_square(scalar_problem(equation, {{"all", "u = 0"}})).obstacle.has_value(), equation);
 }
 
-BOOST_AUTO_TEST_CASE(open_parts_and_outer_jumps_are_reported) {
+BOOST_AUTO_TEST_CASE(parts_without_a_condition_and_jumps_outside_div_are_reported) {
   const forms::Formulation formulation =
       on_square(scalar_problem("-k*laplacian(u) = 1", {{"left", "u = 0"}}, "k = 'if(x < 0.3, 1, 5)'"));
   check_mentions(joined(formulation.warnings), {"outside div", "bottom, right, top", "zero flux"});
@@ -61,12 +68,12 @@ BOOST_AUTO_TEST_CASE(open_parts_and_outer_jumps_are_reported) {
 
 BOOST_AUTO_TEST_CASE(elements_follow_from_the_equations) {
   const auto roles = [](const std::string& text) { return on_square(text).form.roles; };
-  const std::vector<forms::Role> edges(2, forms::Role::edge);
-  BOOST_CHECK(roles("fields = { E = 'vector' }\nequations = { E = 'curl(curl(E)) + E = 0' }") == edges);
+  const std::vector<forms::Role> nedelec(2, forms::Role::edge);
+  BOOST_CHECK(roles("fields = { E = 'vector' }\nequations = { E = 'curl(curl(E)) + E = 0' }") == nedelec);
   BOOST_CHECK(roles("fields = { E = 'vector' }\nequations = { E = 'grad(div(E)) - laplacian(E) + E = 0' }") ==
-              edges);
+              nedelec);
   BOOST_CHECK(roles("fields = { a = 'scalar', b = 'scalar' }\nequations = { a = 'b_xy - a_yy + a = 0', b = "
-                    "'a_xy - b_xx + b = 0' }") == edges);
+                    "'a_xy - b_xx + b = 0' }") == nedelec);
   BOOST_CHECK(roles("fields = { E = 'vector' }\nequations = { E = 'curl(curl(E)) - grad(div(E)) = 0' }") ==
               std::vector(2, forms::Role::primal));
   const forms::Formulation stokes =
@@ -78,8 +85,56 @@ BOOST_AUTO_TEST_CASE(elements_follow_from_the_equations) {
   BOOST_TEST(stokes.constant_null_space == std::vector{0});
 }
 
+BOOST_AUTO_TEST_CASE(generic_values_are_distinct) {
+  constexpr int n_components = 30;
+  for (const int n_variables : {1, 2, 3, 4}) {
+    std::vector<double> values;
+    for (int component = 0; component < n_components; ++component)
+      for (const Partial& partial : partials_up_to(n_variables, 4))
+        values.push_back(problem::generic_value(component, partial, n_variables));
+    std::ranges::sort(values);
+    BOOST_TEST(values.front() >= 0.25);
+    BOOST_TEST(values.back() <= 0.75);
+    // A hundred times the tolerance of `vanishes`, so that no difference of two passes for zero.
+    const auto are_close = [](double lower, double upper) { return upper - lower < 1e-9; };
+    BOOST_TEST((std::ranges::adjacent_find(values, are_close) == values.end()));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(generic_values_of_high_order_have_no_equal_differences) {
+  // In an arithmetic progression modulo 1, many differences would be equal to rounding.
+  std::vector<double> values;
+  for (const int component : {0, 1})
+    for (const Partial& partial : partials_up_to(2, 4))
+      if (partial.size() > 2)
+        values.push_back(problem::generic_value(component, partial, 2));
+  BOOST_TEST_REQUIRE(values.size() == 18);
+  std::vector<double> differences;
+  for (int i = 0; i < count(values); ++i)
+    for (int j = 0; j < i; ++j)
+      differences.push_back(std::abs(values[i] - values[j]));
+  std::ranges::sort(differences);
+  for (int k = 1; k < count(differences); ++k)
+    BOOST_TEST(differences[k] - differences[k - 1] > 1e-9);
+}
+
+BOOST_AUTO_TEST_CASE(the_generic_state_is_the_same_in_jets_and_in_expressions) {
+  const mesh::CoarseMesh coarse_mesh = mesh::make_coarse_mesh(box_mesh(Cells::hexahedra, 1));
+  const mesh::MappedPoints points = mesh::mapped_quadrature(coarse_mesh, mesh::Subcell{}, gauss(1));
+  const Jets state = problem::generic_state(points, 2, 4);
+  for (const Partial& partial : partials_up_to(3, 4)) {
+    const Expr symbol = field(1, partial);
+    BOOST_TEST(problem::evaluate(Tape({symbol}), points, state)[0][0] ==
+               problem::at_generic_state(symbol, 3).value());
+  }
+  // These two have the positions 10 and 0, in neighbouring components.
+  BOOST_TEST(!problem::vanishes(field(0, {0, 0, 0}) - field(1), {points}));
+}
+
 BOOST_AUTO_TEST_CASE(tables_read_alike_however_they_were_saved) {
   TemporaryFolder folder;
+  // Plain; with a byte order mark and Windows line ends; with decimal commas; and with blanks between
+  // columns.
   for (const std::string text : {"0.5,-1\n2,3.25\n", "\xEF\xBB\xBFX,Y,u\r\n0.5,-1,7\r\n\r\n2,3.25,8",
                                  "# title\nx;y\n0,5;-1\n2;3,25\n", "% note\n 0.5 \t -1\n2   3.25\n"}) {
     const std::vector<io::PointRow> rows = io::read_points(folder.store("p.csv", text), 2);
