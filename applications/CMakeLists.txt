@@ -24,7 +24,7 @@ endforeach()
 # The program that runs Gmsh and HDF5 for the library. It links neither the library nor deal.II, so that it starts
 # fast, and compiles for itself the few files that it shares with the library.
 file(GLOB worker_sources CONFIGURE_DEPENDS worker/*.cpp)
-set(shared_sources io/meshes/cad_coordinates.cpp mesh/interface.cpp support/assertions.cpp support/channel.cpp)
+set(shared_sources io/meshes/cad_coordinates.cpp mesh/bounding_box.cpp support/assertions.cpp support/channel.cpp)
 list(TRANSFORM shared_sources PREPEND ${PROJECT_SOURCE_DIR}/source/)
 add_executable(pinncheck_worker ${worker_sources} ${shared_sources})
 set_target_properties(pinncheck_worker PROPERTIES OUTPUT_NAME pinncheck-worker)
