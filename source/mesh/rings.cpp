@@ -2,6 +2,7 @@
 
 #include "mesh/cell_shape.h"
 
+#include <algorithm>
 #include <optional>
 
 namespace pinncheck::mesh {

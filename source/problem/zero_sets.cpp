@@ -1,7 +1,6 @@
 // A step function changes only where one of its comparisons a < b does, and so only where the level function
 // a - b changes its sign. Each level function is taken apart by the first of these methods that applies:
-// 1. It is g(s(x)), where the level sets of s are planes or quadrics. Then each sign change of g gives one
-// surface.
+// 1. It is g(s(x)), where the level sets of s are planes or quadrics. Each sign change of g gives a surface.
 // 2. It is a product or a quotient. Then each factor is a level function.
 // 3. It has a kink or a jump. Then each of its branches is a level function.
 // 4. It is traced.
