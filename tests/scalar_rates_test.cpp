@@ -1,3 +1,5 @@
+// Orders of convergence for scalar equations, against manufactured solutions.
+
 #include "fixtures.h"
 
 using namespace pinncheck;
@@ -5,25 +7,32 @@ using namespace pinncheck::testing;
 
 BOOST_AUTO_TEST_SUITE(scalar_rates_test)
 
-/// Quadratic elements must converge with order 3 on every kind of cell. `solution` is the definition s.
+/// Quadratic elements must converge in L2 with order 3 on every kind of cell. The meshes are coarse, so these
+/// limits only keep the rate clear of the orders 2 and 4.
+constexpr double min_rate = 2.7;
+constexpr double max_rate = 3.5;
+
+/// `conditions` are (where, condition), and `solution` becomes the definition s. In each dimension, w is a
+/// slanted coordinate, b a velocity and A a diffusion matrix.
 void check_rates(const std::string& equation,
                  const std::vector<std::pair<std::string, std::string>>& conditions,
                  const std::string& definitions = "", const std::string& solution = "sin(2*w + 1)") {
   for (const Cells cells : {Cells::lines, Cells::triangles, Cells::quadrilaterals, Cells::mixed,
                             Cells::tetrahedra, Cells::hexahedra}) {
     const int dim = dimension_of(cells);
-    const std::array<std::string, 3> own{
+    const std::array<std::string, 3> definitions_by_dim{
         "w = 'x'\nb = '[2 + x]'\nA = '[[2 + x]]'",
         "w = 'x + y/2'\nb = '[2 + y, -x]'\nA = '[[2 + x, 0.5], [0.5, 1]]'",
         "w = 'x + y/2 - z/3'\nb = '[2 + y, -x, 1]'\nA = '[[2 + x, 0.5, 0], [0.5, 1, y/4], [0, y/4, 1]]'"};
-    std::string text =
-        scalar_problem(equation, {}, fmt::format("s = '{}'\n{}\n{}", solution, own[dim - 1], definitions));
+    std::string text = scalar_problem(
+        equation, {}, fmt::format("s = '{}'\n{}\n{}", solution, definitions_by_dim[dim - 1], definitions));
+    // An interval has no boundary between its ends.
     for (const auto& [where, condition] : conditions)
       if (dim > 1 || where != "0 < x < 1")
         text += fmt::format("[[boundary]]\nwhere = '{}'\nconditions = ['{}']\n", where, condition);
     const double rate = convergence_rate(
         problem_of(text, box_mesh(cells, cells == Cells::tetrahedra ? 2 : 4, 0.1)), {"s"}, 2);
-    BOOST_TEST((rate > 2.7 && rate < 3.5),
+    BOOST_TEST((rate > min_rate && rate < max_rate),
                equation << " has order " << rate << " on cells of kind " << static_cast<int>(cells));
   }
 }
@@ -79,11 +88,12 @@ BOOST_AUTO_TEST_CASE(higher_degrees_with_hanging_nodes) {
         problem_of(scalar_problem("-laplacian(u) = -laplacian(s)", {{"all", "u = s"}}, "s = 'x^4 - 2*x*y^3'"),
                    box_mesh(cells, 1));
     fem::Triangulation triangulation(formulation.coarse_mesh(), formulation.form.blocks);
-    for (int round = 0; round < 2; ++round) {
+    for (int cell = 0; cell < 2; ++cell) {
       std::vector<bool> marked(triangulation.active_cells().size());
-      marked[round] = true;
+      marked[cell] = true;
       triangulation.refine(marked);
     }
+    // The solution lies in the space, so only the algebraic error is left.
     BOOST_TEST(l2_distance(formulation, fem::solve_on(formulation, triangulation, 4).fields,
                            formulas(formulation, {"s"})) < 1e-7);
   }

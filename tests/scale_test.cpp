@@ -1,4 +1,5 @@
-#include "fem/dof_vector.h"
+// The solvers for large problems in 3D.
+
 #include "fem/matrix_free.h"
 #include "fem/solution.h"
 #include "fixtures.h"
@@ -9,36 +10,66 @@ using namespace pinncheck::testing;
 
 BOOST_AUTO_TEST_SUITE(scale_test)
 
+/// Solves on distorted cells with hanging nodes, with the matrix and without it.
+void check_matrix_free_solver(const std::string& problem_text, int degree) {
+  const forms::Formulation formulation = problem_of(problem_text, box_mesh(Cells::hexahedra, 4, 0.2));
+  fem::Triangulation triangulation(formulation.coarse_mesh(), formulation.form.blocks);
+  std::vector<bool> marked(triangulation.active_cells().size());
+  for (int cell = 0; cell < count(marked); cell += 5)
+    marked[cell] = true;
+  triangulation.refine(marked);
+  const fem::Discretization discretization(forms::galerkin_problem(formulation), triangulation, degree);
+  const fem::Vector right_side = discretization.residual(
+      discretization.form(),
+      discretization.distribute_constraints(discretization.zero(), fem::Inhomogeneity::include));
+
+  const auto solver = fem::MatrixFreeSolver::create(discretization, triangulation);
+  BOOST_REQUIRE(solver != nullptr);
+  const fem::DiscreteSolution found =
+      solver->solve(right_side, fem::full_accuracy).value_or(fem::DiscreteSolution{});
+  BOOST_REQUIRE(found.iterations > 0);
+  const fem::Vector expected =
+      fem::ConstrainedSolver(discretization, discretization.jacobian(discretization.form()))
+          .solve(right_side)
+          .x;
+  // The reported error must cover the true one, up to the rounding in `expected`.
+  BOOST_TEST(l2_norm(found.x - expected) < (found.algebraic_error + 1e-12) * l2_norm(expected));
+  // The condition number may make the error a thousand times the residual.
+  BOOST_TEST(found.algebraic_error < 1e-8);
+}
+
 BOOST_AUTO_TEST_CASE(the_solver_without_a_matrix_agrees_with_the_one_with) {
-  const std::vector<std::pair<std::string, int>> cases{
-      {scalar_problem("-div(dot(a, grad(u))) + (1 + z)*u = x",
-                      {{"left", "u = y"}, {"top", "dot(dot(a, grad(u)), n) + 3*u = 1"}},
-                      "a = '[[2 + x, 0.5, 0], [0.5, 1, y/3], [0, y/3, 1]]'"),
-       5},
-      {"fields = { v = 'vector' }\nequations = { v = 'div(2*sym(grad(v)) + div(v)*I) = [0, 1, x]' }\n" +
-           boundaries({{"left", "v = [0, 0, y]"}, {"top", "dot(v, n) = 0"}}),
-       3}};
-  for (const auto& [text, degree] : cases) {
-    const forms::Formulation formulation = problem_of(text, box_mesh(Cells::hexahedra, 4, 0.2));
-    fem::Triangulation triangulation(formulation.coarse_mesh(), formulation.form.blocks);
-    std::vector<bool> marked(triangulation.active_cells().size());
-    for (int leaf = 0; leaf < count(marked); leaf += 5)
-      marked[leaf] = true;
-    triangulation.refine(marked);
-    const fem::Discretization discretization(formulation, triangulation, degree);
-    const fem::WeakForm form = fem::weak_form(formulation);
-    const fem::DofVector right =
-        discretization.residual(form, discretization.assembler().completed(discretization.zero(), 1));
-    const auto found = fem::MatrixFreeSolver(discretization, triangulation, form)
-                           .solve(right, 1e-11)
-                           .value_or(fem::ConstrainedSolver::Result{});
-    BOOST_REQUIRE(found.iterations > 0);
-    const fem::DofVector truth =
-        fem::ConstrainedSolver(discretization, discretization.jacobian(form)).solve(right).x;
-    BOOST_TEST(fem::euclidean_norm(fem::plus(found.x, -1, truth)) <
-               (found.algebraic_error + 1e-12) * fem::euclidean_norm(truth));
-    BOOST_TEST(found.algebraic_error < 1e-8);
-  }
+  check_matrix_free_solver(scalar_problem("-div(dot(a, grad(u))) + (1 + z)*u = x",
+                                          {{"left", "u = y"}, {"top", "dot(dot(a, grad(u)), n) + 3*u = 1"}},
+                                          "a = '[[2 + x, 0.5, 0], [0.5, 1, y/3], [0, y/3, 1]]'"),
+                           5);
+  check_matrix_free_solver(
+      "fields = { v = 'vector' }\nequations = { v = 'div(2*sym(grad(v)) + div(v)*I) = [0, 1, x]' }\n" +
+          boundaries({{"left", "v = [0, 0, y]"}, {"top", "dot(v, n) = 0"}}),
+      3);
+}
+
+/// Whether an equation that is just large enough for multigrid ends up with a factorisation.
+bool needs_factorization(const std::string& equation) {
+  const forms::Formulation formulation =
+      problem_of(scalar_problem(equation, {{"all", "u = 0"}}), box_mesh(Cells::hexahedra, 11, 0.1));
+  const fem::Triangulation triangulation(formulation.coarse_mesh(), formulation.form.blocks);
+  const fem::Discretization discretization(forms::galerkin_problem(formulation), triangulation, 2);
+  const linear_algebra::Matrix matrix = discretization.matrix(discretization.problem().form);
+  linear_algebra::LinearSolver solver(matrix, discretization.near_null_space());
+  BOOST_REQUIRE(!solver.is_direct());
+  const fem::Vector load = discretization.unit_load_vector(0);
+  constexpr double tolerance = 1e-8;
+  // The true residual differs from the iteration's by rounding, which is far below the tolerance.
+  BOOST_TEST(l2_norm(matrix * solver.solve(load, tolerance) - load) < 2 * tolerance * l2_norm(load));
+  return solver.is_direct();
+}
+
+BOOST_AUTO_TEST_CASE(multigrid_solves_all_but_an_indefinite_matrix) {
+  BOOST_TEST(!needs_factorization("-laplacian(u) = 0"));
+  BOOST_TEST(!needs_factorization("-laplacian(u) + 10*u_x = 0"));
+  // The first eigenvalue is 3 pi^2, which is below 30.
+  BOOST_TEST(needs_factorization("-laplacian(u) - 40*u = 0"));
 }
 
 BOOST_AUTO_TEST_CASE(an_indefinite_problem_is_still_solved) {
@@ -46,20 +77,28 @@ BOOST_AUTO_TEST_CASE(an_indefinite_problem_is_still_solved) {
       problem_of(scalar_problem("laplacian(u) + 70*u = 69*sin(x)", {{"all", "u = sin(x)"}}),
                  box_mesh(Cells::hexahedra, 6));
   const fem::Triangulation triangulation(formulation.coarse_mesh(), formulation.form.blocks);
+  // Degree 4 on cells of 1/6 approximates sin(x) to about 1e-9.
   BOOST_TEST(l2_distance(formulation, fem::solve_on(formulation, triangulation, 4).fields,
                          formulas(formulation, {"sin(x)"})) < 1e-7);
 }
 
 BOOST_AUTO_TEST_CASE(iterations_stay_flat_and_ranks_agree) {
-  const auto solved = [](int unknowns, int ranks) {
-    return run_program(fmt::format("--json --solve {}", unknowns), ranks, "-bench").json();
+  struct Benchmark {
+    int iterations;
+    double error;
   };
-  const auto small = solved(14000, 1);
-  const auto large = solved(110000, 1);
-  BOOST_TEST((small["iterations"] > 0 && large["iterations"] <= small["iterations"].get<int>() + 3));
-  // The cells are halved, and the order is 5.
-  BOOST_CHECK_CLOSE(small["error"].get<double>() / large["error"].get<double>(), 32, 30);
-  BOOST_CHECK_CLOSE(solved(110000, 2)["error"].get<double>(), large["error"].get<double>(), 0.1);
+  const auto run_benchmark = [](int n_dofs, int ranks) {
+    const nlohmann::json json = run_program(fmt::format("--json --solve {}", n_dofs), ranks, "-bench").json();
+    return Benchmark{json.at("iterations").get<int>(), json.at("error").get<double>()};
+  };
+  const Benchmark small = run_benchmark(14000, 1);
+  const Benchmark large = run_benchmark(110000, 1);
+  // Without the coarse space, halving the cells would double the count.
+  BOOST_TEST((small.iterations > 0 && large.iterations > 0 && large.iterations <= small.iterations + 3));
+  // The order is 5. The 30% allow for the coarse mesh, and for sampling the error at a few points.
+  BOOST_CHECK_CLOSE(small.error / large.error, 32, 30);
+  // The ranks change only the algebraic error, which is below 0.1% of the discretisation's.
+  BOOST_CHECK_CLOSE(run_benchmark(110000, 2).error, large.error, 0.1);
 }
 
 BOOST_AUTO_TEST_CASE(a_lack_of_memory_widens_the_uncertainty) {
@@ -69,7 +108,7 @@ BOOST_AUTO_TEST_CASE(a_lack_of_memory_widens_the_uncertainty) {
                             PROGRAM));
   BOOST_TEST(run.status == 0, run.err);
   check_mentions(run.err, {"would not fit in the memory"});
-  BOOST_TEST(run.json()["reference"]["error_estimate"] > 1e-12);
+  BOOST_TEST(run.json().at("reference").at("error_estimate").get<double>() > 1e-12);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -1,5 +1,6 @@
-#include "fem/dof_vector.h"
-#include "fem/newton.h"
+// Orders of convergence for systems, against manufactured solutions, and the Jacobian against differences.
+
+#include "fem/discretization.h"
 #include "fixtures.h"
 
 using namespace pinncheck;
@@ -7,9 +8,11 @@ using namespace pinncheck::testing;
 
 BOOST_AUTO_TEST_SUITE(system_rates_test)
 
-using Sides = std::vector<std::pair<std::string, std::string>>;
+/// (part, condition)
+using Conditions = std::vector<std::pair<std::string, std::string>>;
 
-forms::Formulation vector_problem(const std::string& equation, const Sides& conditions,
+/// An equation for a vector v, in which the definition s is the exact solution.
+forms::Formulation vector_problem(const std::string& equation, const Conditions& conditions,
                                   const std::string& definitions, mesh::Mesh mesh) {
   const std::string solution =
       mesh.dim == 2 ? "[sin(x + 2*y), cos(2*x)*exp(y)]" : "[sin(x + 2*y), cos(2*z)*exp(y), sin(x*z + y)]";
@@ -19,7 +22,9 @@ forms::Formulation vector_problem(const std::string& equation, const Sides& cond
       std::move(mesh));
 }
 
-forms::Formulation flow_problem(const std::string& equation, const Sides& conditions,
+/// A momentum equation beside div(v) = 0. The exact velocity is s and the exact pressure q, and `load` is
+/// their stress.
+forms::Formulation flow_problem(const std::string& equation, const Conditions& conditions,
                                 mesh::Mesh mesh = box_mesh(Cells::mixed, 4, 0.1)) {
   const std::string solution =
       mesh.dim == 2 ? "curl(sin(x + 1)*exp(y))" : "curl([sin(y*z), sin(x + z), cos(x)*exp(y)])";
@@ -32,28 +37,33 @@ forms::Formulation flow_problem(const std::string& equation, const Sides& condit
       std::move(mesh));
 }
 
-void check_rate(const forms::Formulation& formulation, const std::vector<std::string>& truth, int degree,
+/// The L2 error of one field must fall with `order` when the cells are halved. The meshes are so coarse that
+/// the rate may be a little lower, though well above the next order down, and that it may be higher.
+void check_rate(const forms::Formulation& formulation, const std::vector<std::string>& exact, int degree,
                 int field, double order) {
-  const double rate = convergence_rate(formulation, truth, degree, field);
-  BOOST_TEST((rate > order - 0.35 && rate < order + 1.2), formulation.problem.equations[0].source.text
-                                                              << " in " << formulation.dim() << "D has order "
-                                                              << rate);
+  const double rate = convergence_rate(formulation, exact, degree, field);
+  constexpr double max_shortfall = 0.35;
+  constexpr double max_excess = 1.2;
+  BOOST_TEST((rate > order - max_shortfall && rate < order + max_excess),
+             formulation.problem.equations[0].source.text << " in " << formulation.dim() << "D has order "
+                                                          << rate);
 }
 
-std::string hooke(double lam) {
+/// The definitions of the stress of v and of s, for Lamé's first parameter and a shear modulus of 1.
+std::string hooke(double lambda) {
   return fmt::format(
-      "lam = {}\nstress = '2*sym(grad(v)) + lam*div(v)*I'\nload = '2*sym(grad(s)) + lam*div(s)*I'", lam);
+      "lam = {}\nstress = '2*sym(grad(v)) + lam*div(v)*I'\nload = '2*sym(grad(s)) + lam*div(s)*I'", lambda);
 }
 
 BOOST_AUTO_TEST_CASE(elasticity_in_both_forms_with_a_true_traction) {
   for (const Cells cells : {Cells::triangles, Cells::hexahedra})
     for (const std::string equation :
          {"-div(stress) = -div(load)", "laplacian(v) + (lam + 1)*grad(div(v)) = div(load)"}) {
-      Sides conditions{{"left", "v = s"},
-                       {"right", "dot(stress, n) = dot(load, n)"},
-                       {"top", "dot(stress - load, n) = 0"},
-                       {"bottom", "v[1] = s[1]"},
-                       {"bottom", "stress[0][1] = load[0][1]"}};
+      Conditions conditions{{"left", "v = s"},
+                            {"right", "dot(stress, n) = dot(load, n)"},
+                            {"top", "dot(stress - load, n) = 0"},
+                            {"bottom", "v[1] = s[1]"},
+                            {"bottom", "stress[0][1] = load[0][1]"}};
       if (cells == Cells::hexahedra)
         append(conditions, {{"bottom", "stress[2][1] = load[2][1]"}, {"back", "v = s"}, {"front", "v = s"}});
       check_rate(vector_problem(equation, conditions, hooke(2), box_mesh(cells, 3, 0.1)), {"s"}, 2, 0, 3);
@@ -101,7 +111,8 @@ BOOST_AUTO_TEST_CASE(a_traction_beside_the_laplacian_equals_the_stress_form) {
 }
 
 BOOST_AUTO_TEST_CASE(slip_on_slanted_walls) {
-  const Sides conditions{{"wall", "dot(v, n) = dot(s, n)"}, {"wall", "cross(n, dot(stress - load, n)) = 0"}};
+  const Conditions conditions{{"wall", "dot(v, n) = dot(s, n)"},
+                              {"wall", "cross(n, dot(stress - load, n)) = 0"}};
   mesh::Mesh mesh = stored_mesh("lshape");
   for (Point& x : mesh.nodes)
     x = {0.8 * x[0] - 0.6 * x[1], 0.6 * x[0] + 0.8 * x[1], 0};
@@ -109,15 +120,15 @@ BOOST_AUTO_TEST_CASE(slip_on_slanted_walls) {
 }
 
 BOOST_AUTO_TEST_CASE(every_usual_outlet_gives_poiseuille_flow) {
-  const std::vector<Sides> outlets{{{"right", "p = 3"}},
-                                   {{"right", "p = 3"}, {"right", "v = 0"}},
-                                   {{"right", "u_x = 0"}, {"right", "v_x = 0"}, {"right", "p = 3"}},
-                                   {{"right", "u_x - p = -3"}, {"right", "v_x = 0"}},
-                                   {{"right", "u = y*(1 - y)"}, {"right", "v = 0"}, {"right", "p = 3"}}};
+  const std::vector<Conditions> outlets{{{"right", "p = 3"}},
+                                        {{"right", "p = 3"}, {"right", "v = 0"}},
+                                        {{"right", "u_x = 0"}, {"right", "v_x = 0"}, {"right", "p = 3"}},
+                                        {{"right", "u_x - p = -3"}, {"right", "v_x = 0"}},
+                                        {{"right", "u = y*(1 - y)"}, {"right", "v = 0"}, {"right", "p = 3"}}};
   for (const std::string viscous :
        {"u = 'u*u_x + v*u_y + p_x = u_xx + u_yy'\nv = 'u*v_x + v*v_y + p_y = v_xx + v_yy'",
         "u = 'div([2*u_x - p, u_y + v_x]) = 0'\nv = 'div([u_y + v_x, 2*v_y - p]) = 0'"})
-    for (Sides conditions : outlets) {
+    for (Conditions conditions : outlets) {
       for (const std::string wall : {"left", "top", "bottom"})
         append(conditions, {{wall, "u = y*(1 - y)"}, {wall, "v = 0"}});
       const forms::Formulation formulation = problem_of(
@@ -126,6 +137,7 @@ BOOST_AUTO_TEST_CASE(every_usual_outlet_gives_poiseuille_flow) {
           box_mesh(Cells::triangles, 2));
       const fem::Solution solution = fem::solve_on(
           formulation, fem::Triangulation(formulation.coarse_mesh(), formulation.form.blocks), 2);
+      // The solution lies in the space, so only the error of Newton's method is left.
       for (int field = 0; field < 3; ++field)
         BOOST_TEST(l2_distance(formulation, solution.fields,
                                formulas(formulation, {"y*(1 - y)", "0", "5 - 2*x"}), field) < 1e-10,
@@ -135,10 +147,10 @@ BOOST_AUTO_TEST_CASE(every_usual_outlet_gives_poiseuille_flow) {
 
 BOOST_AUTO_TEST_CASE(maxwell) {
   for (const Cells cells : {Cells::triangles, Cells::quadrilaterals, Cells::tetrahedra, Cells::hexahedra}) {
-    Sides conditions{{"left", "cross(n, v) = cross(n, s)"},
-                     {"top", "v = s"},
-                     {"bottom", "cross(v - s, n) = 0"},
-                     {"right", "cross(n, curl(v - s)) = 0"}};
+    Conditions conditions{{"left", "cross(n, v) = cross(n, s)"},
+                          {"top", "v = s"},
+                          {"bottom", "cross(v - s, n) = 0"},
+                          {"right", "cross(n, curl(v - s)) = 0"}};
     if (dimension_of(cells) == 3)
       append(conditions, {{"back", "v = s"}, {"front", "cross(n, curl(v - s)) = cross(n, cross(n, v - s))"}});
     const mesh::Mesh mesh = box_mesh(cells, cells == Cells::tetrahedra ? 1 : 2, 0.1);
@@ -149,37 +161,47 @@ BOOST_AUTO_TEST_CASE(maxwell) {
   }
 }
 
+/// Two coupled equations with small nonlinear terms in their fluxes, sources and conditions.
+forms::Formulation random_system(std::mt19937& random) {
+  const std::vector<std::string> factors{"a", "b", "a_x", "b_y", "a_y", "x*y", "sin(a*b)", "exp(b_x)", "b^2"};
+  std::vector<std::string> terms(7);
+  for (std::string& term : terms) {
+    const std::string& first = factors[random() % factors.size()];
+    term = fmt::format("0.1*{}*tanh({})", first, factors[random() % factors.size()]);
+  }
+  return problem_of(
+      fmt::format("fields = {{ a = 'scalar', b = 'scalar' }}\n[equations]\na = '-div(3*grad(a) + [{}, {}]) "
+                  "+ {} = 1'\nb = '(3 + a^2)*laplacian(b) = {} + {}'\n",
+                  terms[0], terms[1], terms[2], terms[3], terms[4]) +
+          boundaries(
+              {{"left", "a = y"}, {"right", "a_x + a*b = " + terms[5]}, {"right", "b_x = " + terms[6]}}),
+      box_mesh(Cells::mixed, 2, 0.1));
+}
+
 BOOST_AUTO_TEST_CASE(the_jacobian_matches_differences_on_random_operators) {
+  // A central difference errs by step^2 and by 1e-16 / step, both far below the tolerance.
+  constexpr double step = 1e-6;
+  constexpr double tolerance = 1e-7;
   std::mt19937 random(7);
   std::uniform_real_distribution<double> uniform(-0.3, 0.3);
-  const std::vector<std::string> terms{"a", "b", "a_x", "b_y", "a_y", "x*y", "sin(a*b)", "exp(b_x)", "b^2"};
-  const auto term = [&] {
-    const std::string& first = terms[random() % terms.size()];
-    return fmt::format("0.1*{}*tanh({})", first, terms[random() % terms.size()]);
-  };
   for (int trial = 0; trial < 20; ++trial) {
-    std::vector<std::string> t(7);
-    std::generate(t.begin(), t.end(), term);
-    const forms::Formulation formulation = problem_of(
-        fmt::format("fields = {{ a = 'scalar', b = 'scalar' }}\n[equations]\na = '-div(3*grad(a) + [{}, {}]) "
-                    "+ {} = 1'\nb = '(3 + a^2)*laplacian(b) = {} + {}'\n",
-                    t[0], t[1], t[2], t[3], t[4]) +
-            boundaries({{"left", "a = y"}, {"right", "a_x + a*b = " + t[5]}, {"right", "b_x = " + t[6]}}),
-        box_mesh(Cells::mixed, 2, 0.1));
+    const forms::Formulation formulation = random_system(random);
     const fem::Triangulation triangulation(formulation.coarse_mesh(), formulation.form.blocks);
-    const fem::Discretization space(formulation, triangulation, 2);
-    const fem::WeakForm form = fem::weak_form(formulation);
-    std::array<fem::DofVector, 2> vectors{space.zero(), space.zero()};
-    for (fem::DofVector& vector : vectors)
-      std::generate(vector.begin(), vector.end(), [&] { return uniform(random) / 5; });
-    const fem::DofVector direction = space.assembler().completed(vectors[1], 0);
-    const fem::DofVector difference =
-        fem::plus(space.residual(form, fem::plus(vectors[0], 1e-6, direction)), -1,
-                  space.residual(form, fem::plus(vectors[0], -1e-6, direction)));
-    const fem::DofVector product =
-        fem::times(space.linearize(form, vectors[0], space.zero()).matrix, direction);
-    BOOST_TEST(fem::euclidean_norm(fem::plus(product, -0.5e6, difference)) <
-               1e-7 * fem::euclidean_norm(product));
+    const fem::Discretization discretization(forms::galerkin_problem(formulation), triangulation, 2);
+    const fem::CompiledForm& form = discretization.form();
+    const auto random_vector = [&] {
+      fem::Vector vector = discretization.zero();
+      std::ranges::generate(vector.values(), [&] { return uniform(random) / 5; });
+      return vector;
+    };
+    const fem::Vector u = random_vector();
+    const fem::Vector direction =
+        discretization.distribute_constraints(random_vector(), fem::Inhomogeneity::zero);
+    const fem::Vector difference = discretization.residual(form, u + step * direction) -
+                                   discretization.residual(form, u - step * direction);
+    const fem::Vector product =
+        discretization.linearize(form, u, discretization.zero()).jacobian.matrix * direction;
+    BOOST_TEST(l2_norm(product - 0.5 / step * difference) < tolerance * l2_norm(product));
   }
 }
 

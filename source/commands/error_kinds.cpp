@@ -2,9 +2,9 @@
 
 #include "enclosure/unproven.h"
 #include "fem/discretization.h"
-#include "fem/linear_solver.h"
 #include "fem/newton.h"
 #include "forms/divergence_form.h"
+#include "linear_algebra/solver_errors.h"
 #include "network/derivative_set.h"
 #include "support/rank_errors.h"
 
@@ -15,7 +15,7 @@ void add_error_kinds() {
   using parallel::error_kind;
   add_error_kind(error_kind<forms::NotElliptic>());
   add_error_kind(error_kind<fem::NotFinite>());
-  add_error_kind(error_kind<fem::SingularMatrix>());
+  add_error_kind(error_kind<linear_algebra::SingularMatrix>());
   add_error_kind(error_kind<fem::NoConvergence>(0.0));
   add_error_kind(error_kind<network::UnknownDerivative>());
   add_error_kind(error_kind<enclosure::Unproven>());

@@ -132,7 +132,7 @@ private:
     try {
       while (advance())
         add_level();
-    } catch (const fem::OutOfMemory& error) {
+    } catch (const linear_algebra::OutOfMemory& error) {
       result_.warnings.push_back(fmt::format("Refinement stopped early: {}", error.what()));
     }
     return true;
@@ -243,8 +243,8 @@ private:
     if (!waves_)
       waves_.emplace(formulation_, result_.norm, triangulation_->active_cells(), state_);
     const double size = unknowns(degree_);
-    const fem::Discretization discretization(formulation_, *triangulation_, degree_);
-    OperatorSpectrum spectrum(discretization, result_.norm, state_, evidence_.symbol);
+    const fem::Discretization discretization(forms::galerkin_problem(formulation_), *triangulation_, degree_);
+    OperatorSpectrum spectrum(formulation_, discretization, result_.norm, state_, evidence_.symbol);
     if (result_.norm == EnergyNorm::h1_semi && spectrum.admits_constants()) {
       result_.warnings.emplace_back(
           "There are no constants in h1_semi: with no condition on the values it is no norm. Use --norm h1.");
@@ -281,7 +281,8 @@ private:
     }
     result_.levels.push_back({discretization.space().n_dofs, degree_, found.value});
     if (effort_ == Effort::all)
-      result_.mode = discretization.to_piecewise(discretization.assembler().completed(found.vector, 0));
+      result_.mode = discretization.to_piecewise(
+          discretization.distribute_constraints(found.vector, fem::Inhomogeneity::zero));
   }
 
   void add_inf_sup(OperatorSpectrum& spectrum) {

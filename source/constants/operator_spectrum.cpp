@@ -1,6 +1,6 @@
 #include "constants/operator_spectrum.h"
 
-#include "fem/dof_vector.h"
+#include "forms/natural_norm.h"
 #include "support/containers.h"
 
 #include <limits>
@@ -8,271 +8,322 @@
 namespace pinncheck::constants {
 namespace {
 
+using linear_algebra::Eigenpair;
+using linear_algebra::Eigenproblem;
+using linear_algebra::LinearMap;
+using linear_algebra::LinearSolver;
+using linear_algebra::Matrix;
+using linear_algebra::Vector;
+
 /// Each entry of a matrix is off by a few roundings.
 constexpr double entry_rounding = 2 * std::numeric_limits<double>::epsilon();
-/// The least weight of the L2 part in a Gram matrix that is factorised, times the domain's squared diameter.
-/// It is far above rounding, and changes the norm of a function of mean zero by less than this share.
-constexpr double least_mass_weight = 1e-6;
-/// Steps of the power method before LOBPCG seeks the inf-sup constant. They need no inverse of the Gram
-/// matrix.
+/// The smallest weight of the L2 part in a Gram matrix that is factorised, times the domain's squared
+/// diameter. It is far above rounding, and changes the norm of a function of mean zero by less than this
+/// fraction.
+constexpr double min_l2_weight = 1e-6;
+/// Empirical. Steps of the power method before LOBPCG seeks the inf-sup constant. They are cheaper than its
+/// own, as they need no inverse of the Gram matrix.
 constexpr int power_steps = 8;
-
+/// Distributing the constraints changes a constant that meets them by rounding, and any other by about 1.
+constexpr double unchanged_by_constraints = 1e-8;
 /// Iterations are dear in 3D, and no space that fits there gives more than five digits.
-double slack_for(const problem::Problem& problem) {
-  return problem.dim() == 3 ? 1e-7 : fem::Pencil{}.tolerance;
+constexpr double eigenvalue_tolerance_in_3d = 1e-7;
+
+double eigenvalue_tolerance(int dim) {
+  return dim == 3 ? eigenvalue_tolerance_in_3d : Eigenproblem{}.tolerance;
 }
 
-fem::LinearMap product_with(const fem::Matrix& matrix) {
-  return [matrix](const fem::DofVector& x) { return fem::times(matrix, x); };
+/// `matrix` must outlive the result.
+LinearMap product_with(const Matrix& matrix) {
+  return [&matrix](const Vector& x) { return matrix * x; };
 }
 
-fem::LinearMap approximate_inverse(const fem::Discretization& discretization, const fem::Matrix& matrix) {
-  return [solver = std::make_shared<fem::LinearSolver>(matrix, discretization.multigrid_modes())](
-             const fem::DofVector& x) { return solver->precondition(x); };
-}
+/// The solver finds smallest eigenvalues only, so a singular value sigma is sought as one of sign *
+/// sigma^power.
+struct SingularValueTransform {
+  double sign = 1;
+  double power = 2;
 
-/// Turns a pair whose value is `sign` * sigma^`power` into one whose value is sigma.
-fem::Eigenpair as_singular_value(fem::Eigenpair pair, double sign, double power) {
-  const bool has_failed = std::isinf(pair.slack);
-  const double raised = std::max(0.0, sign * pair.value);
-  pair.value = std::pow(raised, 1 / power);
-  pair.slack = std::abs(std::pow(std::max(0.0, raised - sign * pair.slack), 1 / power) - pair.value);
-  if (has_failed)
-    pair.slack = HUGE_VAL;
-  pair.typical = std::pow(pair.typical, 1 / power);
-  return pair;
-}
+  [[nodiscard]] double eigenvalue_of(double sigma) const { return sign * std::pow(sigma, power); }
 
-/// The weight of the L2 part in the norm's matrix. A gradient has no other part in hcurl, and on a small
+  /// Turns the figures of an eigenpair into those of sigma.
+  [[nodiscard]] Eigenpair inverted(Eigenpair pair) const {
+    const double raised = std::max(0.0, sign * pair.value);
+    pair.value = std::pow(raised, 1 / power);
+    if (!std::isinf(pair.slack))
+      pair.slack = std::abs(std::pow(std::max(0.0, raised - sign * pair.slack), 1 / power) - pair.value);
+    pair.typical_value = std::pow(pair.typical_value, 1 / power);
+    return pair;
+  }
+};
+
+/// The weight of the L2 part in the Gram matrix. In H(curl) a gradient has no other part, and on a small
 /// domain that is lost in the rounding of the curls. A larger weight changes the quotients of functions with
-/// a curl by a known small share. It shrinks those of gradients, which the symbol gives, and keeps them above
-/// the rest.
-double mass_weight(const forms::Formulation& formulation, EnergyNorm norm, const SymbolRange& symbol) {
-  constexpr double share = 1e-4;
-  constexpr double distance = 10;
+/// a curl by a known small fraction. It shrinks those of gradients, which the symbol gives anyway.
+double l2_weight_for(const forms::Formulation& formulation, EnergyNorm norm, const SymbolRange& symbol) {
+  // That fraction, which is reported as part of the rounding.
+  constexpr double max_relative_change = 1e-4;
+  // The gradients' quotients stay this many times above the others, so that they never become the smallest.
+  constexpr double separation = 10;
   if (norm != EnergyNorm::hcurl || formulation.form.blocks.size() > 1)
     return 1;
-  return std::max(1.0, std::min(share * std::pow(mesh::diameter(formulation.coarse_mesh().input), -2),
-                                symbol.least_reaction / symbol.least_stiffness / distance));
+  const double diameter = mesh::diameter(formulation.coarse_mesh().input);
+  return std::max(1.0, std::min(max_relative_change * std::pow(diameter, -2),
+                                symbol.least_reaction / symbol.least_stiffness / separation));
 }
 
-/// The sum of |diagonal entry| x^2: about the size of the terms in x^T M x.
-double diagonal_terms(const fem::Matrix& matrix, const fem::DofVector& x) {
-  fem::DofVector sizes = fem::diagonal_of(matrix);
-  for (double& size : sizes)
-    size = std::abs(size);
-  return fem::inner_product(x, fem::multiplied(x, sizes));
+/// sum_i |A_ii| x_i^2: about the size of the terms in x^T A x.
+double size_of_terms(const Matrix& matrix, const Vector& x) {
+  Vector magnitudes = matrix.diagonal();
+  for (double& entry : magnitudes.values())
+    entry = std::abs(entry);
+  return inner_product(x, entrywise_product(x, magnitudes));
+}
+
+Vector free_dofs_of(const fem::Discretization& discretization) {
+  Vector mask = discretization.zero();
+  const std::span<double> entries = mask.values();
+  for (int i = 0; i < count(entries); ++i)
+    entries[i] =
+        discretization.assembler().is_constrained(discretization.space().first_owned_dof + i) ? 0 : 1;
+  return mask;
 }
 
 } // namespace
 
-OperatorSpectrum::OperatorSpectrum(const fem::Discretization& discretization, EnergyNorm norm,
+OperatorSpectrum::OperatorSpectrum(const forms::Formulation& formulation,
+                                   const fem::Discretization& discretization, EnergyNorm norm,
                                    const fem::FieldFunction& state, const SymbolRange& symbol)
-    : discretization_(discretization), norm_(norm), symbol_(symbol),
-      weight_(mass_weight(discretization.formulation(), norm, symbol)),
-      operator_(discretization.jacobian(fem::weak_form(discretization.formulation()), state)),
-      gram_(discretization.jacobian(gram_form(discretization.formulation(), norm, weight_))),
-      leading_(discretization.zero()), multipliers_(leading_) {
-  const fem::Space& space = discretization.space();
-  fem::DofVector free = discretization.zero();
-  for (int i = 0; i < space.n_locally_owned_dofs; ++i)
-    free[i] = discretization.assembler().is_constrained(space.first_owned + i) ? 0 : 1;
-  for (int b = 0; b < count(space.elements); ++b) {
-    const forms::Block& block = space.elements[b].block;
-    const fem::DofVector all = discretization.indicator(b);
-    const fem::DofVector own = fem::masked(all, free);
-    fem::DofVector& mask = block.role == forms::Role::multiplier ? multipliers_ : leading_;
-    mask = fem::plus(mask, 1, own);
-    if (block.role == forms::Role::primal &&
-        fem::euclidean_norm(fem::plus(discretization.assembler().completed(own, 0), -1, all)) < 1e-8) {
-      constants_.push_back(own);
-      Exprs source(discretization.formulation().components());
-      source[block.first] = 1.0;
-      if (norm == EnergyNorm::h1)
-        masses_.push_back(discretization.residual(fem::load_form(discretization.formulation(), source),
-                                                  discretization.zero()));
-    }
-    if (block.role == forms::Role::multiplier &&
-        contains(discretization.formulation().constant_null_space, block.first))
-      multiplier_constants_.push_back(own);
+    : formulation_(formulation), discretization_(discretization), norm_(norm), symbol_(symbol),
+      diameter_(mesh::diameter(formulation.coarse_mesh().input)),
+      l2_weight_(l2_weight_for(formulation, norm, symbol)),
+      operator_(discretization.jacobian(discretization.form(), state).matrix),
+      gram_(gram_matrix(norm, l2_weight_)), multiplier_mask_(discretization.zero()),
+      primal_mask_(discretization.zero()) {
+  const Vector free_dofs = free_dofs_of(discretization);
+  for (int block = 0; block < count(formulation.form.blocks); ++block)
+    add_block(block, free_dofs);
+}
+
+void OperatorSpectrum::add_block(int block, const Vector& free_dofs) {
+  const forms::Role role = formulation_.form.blocks[block].role;
+  const int component = formulation_.form.blocks[block].first;
+  const Vector ones = discretization_.block_indicator(block);
+  const Vector free_ones = entrywise_product(ones, free_dofs);
+  if (role == forms::Role::multiplier) {
+    multiplier_mask_ += free_ones;
+    if (contains(formulation_.constant_null_space, component))
+      multiplier_constants_.push_back(free_ones);
+    return;
+  }
+  primal_mask_ += free_ones;
+  if (role == forms::Role::edge)
+    return;
+  const Vector admissible = discretization_.distribute_constraints(free_ones, fem::Inhomogeneity::zero);
+  if (l2_norm(admissible - ones) >= unchanged_by_constraints)
+    return;
+  constant_functions_.push_back(free_ones);
+  if (norm_ == EnergyNorm::h1) {
+    const Vector integral = discretization_.unit_load_vector(component);
+    split_constants_.push_back(
+        {.function = free_ones, .integral = integral, .volume = inner_product(integral, free_ones)});
   }
 }
 
-fem::DofVector OperatorSpectrum::without_means(fem::DofVector x) const {
-  for (int k = 0; k < count(masses_); ++k)
-    x = fem::plus(x, -fem::inner_product(masses_[k], x) / fem::inner_product(masses_[k], constants_[k]),
-                  constants_[k]);
+Matrix OperatorSpectrum::gram_matrix(EnergyNorm norm, double l2_weight) const {
+  forms::NaturalNorm natural{.length = 1 / std::sqrt(l2_weight)};
+  if (norm == EnergyNorm::l2)
+    natural.parts = forms::NaturalNorm::Parts::values;
+  if (norm == EnergyNorm::h1_semi)
+    natural.parts = forms::NaturalNorm::Parts::derivatives;
+  return discretization_.matrix(forms::gram_form(formulation_.form.blocks, formulation_.dim(), natural));
+}
+
+Vector OperatorSpectrum::without_means(Vector x) const {
+  for (const SplitConstant& constant : split_constants_)
+    x -= inner_product(constant.integral, x) / constant.volume * constant.function;
   return x;
 }
 
-fem::DofVector OperatorSpectrum::without_sums(fem::DofVector load) const {
-  for (int k = 0; k < count(masses_); ++k)
-    load = fem::plus(load,
-                     -fem::inner_product(constants_[k], load) / fem::inner_product(masses_[k], constants_[k]),
-                     masses_[k]);
+Vector OperatorSpectrum::without_totals(Vector load) const {
+  for (const SplitConstant& constant : split_constants_)
+    load -= inner_product(constant.function, load) / constant.volume * constant.integral;
   return load;
 }
 
 // A constant is orthogonal in H1 to the functions of mean zero, and its squared norm is the volume.
-fem::LinearMap OperatorSpectrum::gram() const {
-  return [this](const fem::DofVector& x) {
-    fem::DofVector image = without_sums(fem::times(gram_, without_means(x)));
-    for (int k = 0; k < count(masses_); ++k)
-      image =
-          fem::plus(image, fem::inner_product(masses_[k], x) / fem::inner_product(masses_[k], constants_[k]),
-                    masses_[k]);
+LinearMap OperatorSpectrum::gram() const {
+  return [this](const Vector& x) {
+    Vector image = without_totals(gram_ * without_means(x));
+    for (const SplitConstant& constant : split_constants_)
+      image += inner_product(constant.integral, x) / constant.volume * constant.integral;
     return image;
   };
 }
 
-fem::LinearMap OperatorSpectrum::inverse_gram(bool exact) {
-  if (!gram_solver_ || (exact && !gram_solver_->is_direct())) {
-    const forms::Formulation& formulation = discretization_.formulation();
-    const double weight = least_mass_weight * std::pow(mesh::diameter(formulation.coarse_mesh().input), -2);
-    const bool reweighs = weight > 1 && !masses_.empty();
-    gram_solver_ = std::make_unique<fem::LinearSolver>(
-        reweighs ? discretization_.jacobian(gram_form(formulation, norm_, weight)) : gram_,
-        exact ? std::vector<fem::DofVector>{} : discretization_.multigrid_modes());
+LinearMap OperatorSpectrum::inverse_gram(Inverse inverse) {
+  const bool is_exact = inverse == Inverse::exact;
+  if (!gram_solver_ || (is_exact && !gram_solver_->is_direct())) {
+    const double safe_weight = min_l2_weight * std::pow(diameter_, -2);
+    const bool is_nearly_singular = safe_weight > 1 && !split_constants_.empty();
+    gram_solver_ =
+        std::make_unique<LinearSolver>(is_nearly_singular ? gram_matrix(norm_, safe_weight) : gram_,
+                                       is_exact ? std::vector<Vector>() : discretization_.near_null_space());
   }
-  return [this](const fem::DofVector& load) {
-    fem::DofVector x = without_means(gram_solver_->precondition(without_sums(load)));
-    for (int k = 0; k < count(masses_); ++k)
-      x = fem::plus(x,
-                    fem::inner_product(constants_[k], load) / fem::inner_product(masses_[k], constants_[k]),
-                    constants_[k]);
+  return [this](const Vector& load) {
+    Vector x = without_means(gram_solver_->precondition(without_totals(load)));
+    for (const SplitConstant& constant : split_constants_)
+      x += inner_product(constant.function, load) / constant.volume * constant.function;
     return x;
   };
 }
 
-DiscreteConstant OperatorSpectrum::with_rounding(const fem::Eigenpair& pair) const {
-  // A function with a curl has a wave number of about 1 / diameter or more.
-  const double reweighing =
-      (weight_ - 1) * std::pow(mesh::diameter(discretization_.formulation().coarse_mesh().input), 2);
-  const double in_norm = entry_rounding * diagonal_terms(gram_, without_means(pair.vector)) + reweighing;
-  return {pair, entry_rounding * diagonal_terms(operator_, pair.vector) + std::abs(pair.value) * in_norm};
+LinearMap OperatorSpectrum::approximate_inverse(const Matrix& matrix) const {
+  const auto solver = std::make_shared<LinearSolver>(matrix, discretization_.near_null_space());
+  return [solver](const Vector& load) { return solver->precondition(load); };
 }
 
-DiscreteConstant OperatorSpectrum::alpha(double least_reaction) const {
-  const auto symmetric_part = [&](const fem::DofVector& x) {
-    return is_symmetric()
-               ? fem::times(operator_, x)
-               : fem::scaled(0.5, fem::plus(fem::times(operator_, x), 1, fem::times(operator_, x, true)));
+// The value is x^T K x for x^T N x = 1. So it moves by the error in the first, and by itself times that in
+// the second.
+DiscreteConstant OperatorSpectrum::with_rounding(const Eigenpair& pair) const {
+  // A function with a curl has a wave number of about 1 / diameter or more.
+  const double from_l2_weight = (l2_weight_ - 1) * std::pow(diameter_, 2);
+  const double in_norm = entry_rounding * size_of_terms(gram_, without_means(pair.vector)) + from_l2_weight;
+  return {pair, entry_rounding * size_of_terms(operator_, pair.vector) + std::abs(pair.value) * in_norm};
+}
+
+DiscreteConstant OperatorSpectrum::alpha(double min_reaction) const {
+  const auto symmetric_part = [&](const Vector& x) {
+    return is_symmetric() ? operator_ * x : 0.5 * (operator_ * x + operator_.transpose_times(x));
   };
-  // The best preconditioner is K - alpha N. This is about what alpha takes off the term of order zero.
+  // The best preconditioner inverts K - alpha N. This is about what alpha takes off the term of order zero.
   const double shift =
-      norm_ == EnergyNorm::h1_semi ? 0 : std::max(0.0, std::min(least_reaction, symbol_.least.value));
-  const fem::Matrix similar =
-      discretization_.jacobian(preconditioning_form(discretization_.formulation(), shift));
-  fem::Pencil pencil{symmetric_part, gram(), approximate_inverse(discretization_, similar),
-                     leading_,       {},     symbol_.least.value};
-  pencil.tolerance = slack_for(discretization_.formulation().problem);
-  DiscreteConstant alpha = with_rounding(fem::least_eigenpair(pencil));
-  // On a small domain a constant has so small a norm that the iteration can overlook it.
-  for (const fem::DofVector& constant : constants_) {
-    const fem::DofVector x =
-        fem::scaled(1 / std::sqrt(fem::inner_product(constant, pencil.b(constant))), constant);
-    const DiscreteConstant level = with_rounding({fem::inner_product(x, symmetric_part(x)), x});
-    if (level.value + level.rounding < alpha.value - alpha.rounding) {
-      pencil.head_start = [&](const fem::DofVector&) { return constant; };
-      alpha = with_rounding(fem::least_eigenpair(pencil));
+      norm_ == EnergyNorm::h1_semi ? 0 : std::max(0.0, std::min(min_reaction, symbol_.least.value));
+  const Matrix definite = discretization_.matrix(forms::preconditioning_form(formulation_, shift));
+  Eigenproblem problem{.a = symmetric_part,
+                       .b = gram(),
+                       .preconditioner = approximate_inverse(definite),
+                       .mask = primal_mask_,
+                       .cluster_start = symbol_.least.value,
+                       .tolerance = eigenvalue_tolerance(formulation_.dim())};
+  DiscreteConstant alpha = with_rounding(smallest_eigenpair(problem));
+  // On a small domain a constant has so small a norm that the iteration can overlook it. If its quotient is
+  // clearly lower, the iteration starts again from there, and otherwise it widens the uncertainty.
+  for (const Vector& constant : constant_functions_) {
+    const Vector x = 1 / std::sqrt(inner_product(constant, problem.b(constant))) * constant;
+    const DiscreteConstant quotient =
+        with_rounding({.value = inner_product(x, symmetric_part(x)), .vector = x});
+    if (quotient.value + quotient.rounding < alpha.value - alpha.rounding) {
+      problem.improve_start = [&](const Vector&) { return constant; };
+      alpha = with_rounding(smallest_eigenpair(problem));
     } else {
-      alpha.rounding = std::max(alpha.rounding, alpha.value - level.value + level.rounding);
+      alpha.rounding = std::max(alpha.rounding, alpha.value - quotient.value + quotient.rounding);
     }
   }
-  alpha.terms = fem::inner_product(alpha.vector, fem::times(similar, alpha.vector));
+  alpha.terms = inner_product(alpha.vector, definite * alpha.vector);
   return alpha;
 }
 
+// -K^T N^-1 K x = -sigma^2 N x
 DiscreteConstant OperatorSpectrum::continuity() {
-  const fem::LinearMap inverse = inverse_gram(true);
-  const fem::DofVector free = fem::plus(leading_, 1, multipliers_);
-  const auto negated_square = [&](const fem::DofVector& x) {
-    return fem::scaled(-1, fem::times(operator_, inverse(fem::times(operator_, x)), true));
+  constexpr SingularValueTransform transform{.sign = -1, .power = 2};
+  const LinearMap inverse = inverse_gram(Inverse::exact);
+  const Eigenproblem problem{
+      .a = [&](const Vector& x) { return -operator_.transpose_times(inverse(operator_ * x)); },
+      .b = gram(),
+      .preconditioner = inverse,
+      .mask = primal_mask_ + multiplier_mask_,
+      .cluster_start = transform.eigenvalue_of(symbol_.most.value)};
+  return with_rounding(transform.inverted(smallest_eigenpair(problem)));
+}
+
+// In H1 the Schur complement is like -laplacian / (1 - laplacian), whose inverse is 1 + 1 / (-laplacian).
+LinearMap OperatorSpectrum::schur_preconditioner() {
+  // The second term is at most about (diameter / pi)^2, so up to this diameter it is not worth its solver.
+  constexpr double small_diameter = 4;
+  if (norm_ != EnergyNorm::h1 || diameter_ < small_diameter)
+    return inverse_gram(Inverse::exact);
+  // The inner product of H1 for all components, the multipliers too.
+  std::vector<forms::Block> blocks = formulation_.form.blocks;
+  for (forms::Block& block : blocks)
+    block.role = forms::Role::primal;
+  const Matrix laplacian =
+      discretization_.matrix(forms::gram_form(blocks, formulation_.dim(), {.length = diameter_}));
+  return [first = inverse_gram(Inverse::exact), second = approximate_inverse(laplacian)](const Vector& load) {
+    return first(load) + second(load);
   };
-  return with_rounding(as_singular_value(
-      fem::least_eigenpair({negated_square, gram(), inverse, free, {}, -std::pow(symbol_.most.value, 2)}), -1,
-      2));
 }
 
-// In h1 the Schur complement is like -laplacian / (1 - laplacian), whose inverse is 1 + 1 / (-laplacian).
-fem::LinearMap OperatorSpectrum::schur_preconditioner() {
-  constexpr double small_domain = 4; // Up to this diameter, the second term is the smaller.
-  const forms::Formulation& formulation = discretization_.formulation();
-  const double size = mesh::diameter(formulation.coarse_mesh().input);
-  if (norm_ != EnergyNorm::h1 || size < small_domain)
-    return inverse_gram(true);
-  std::vector<Exprs> flux(formulation.components());
-  Exprs source;
-  for (int c = 0; c < formulation.components(); ++c) {
-    for (int axis = 0; axis < formulation.dim(); ++axis)
-      flux[c].push_back(field(c, {axis}));
-    source.push_back(field(c) / (size * size));
-  }
-  const fem::Matrix laplacian = discretization_.jacobian(
-      {fem::CompiledIntegrand(flux, source, formulation.form.blocks, formulation.dim())});
-  return [first = inverse_gram(true), second = approximate_inverse(discretization_, laplacian)](
-             const fem::DofVector& load) { return fem::plus(first(load), 1, second(load)); };
-}
-
+// B N^-1 B^T q = beta^2 N q, for the block B of K that holds the constraint.
 DiscreteConstant OperatorSpectrum::constraint_inf_sup() {
-  const fem::LinearMap inverse = inverse_gram(true);
-  const auto schur = [&](const fem::DofVector& q) {
-    return fem::times(operator_, inverse(fem::masked(fem::times(operator_, q, true), leading_)));
+  constexpr SingularValueTransform transform{.sign = 1, .power = 2};
+  const LinearMap inverse = inverse_gram(Inverse::exact);
+  const auto schur_complement = [&](const Vector& q) {
+    return operator_ * inverse(entrywise_product(operator_.transpose_times(q), primal_mask_));
   };
-  const fem::Eigenpair pair = as_singular_value(
-      fem::least_eigenpair({schur, gram(), schur_preconditioner(), multipliers_, multiplier_constants_}), 1,
-      2);
+  const Eigenpair pair =
+      transform.inverted(linear_algebra::smallest_eigenpair({.a = schur_complement,
+                                                             .b = gram(),
+                                                             .preconditioner = schur_preconditioner(),
+                                                             .mask = multiplier_mask_,
+                                                             .deflated = multiplier_constants_}));
   // The square of the constant is what gets rounded.
-  const double squared_rounding = entry_rounding * pair.typical * pair.typical;
-  return {pair, std::sqrt(pair.value * pair.value + squared_rounding) - pair.value, pair.typical};
+  const double squared_rounding = entry_rounding * pair.typical_value * pair.typical_value;
+  return {pair, std::sqrt(pair.value * pair.value + squared_rounding) - pair.value, pair.typical_value};
+}
+
+// -N K^-T N K^-1 N x = -sigma^-2 N x. Inverting K sets the smallest singular value well apart from the rest.
+DiscreteConstant OperatorSpectrum::smallest_singular_value() {
+  constexpr SingularValueTransform transform{.sign = -1, .power = -2};
+  const auto solver = std::make_shared<LinearSolver>(operator_);
+  const auto transposed_solver =
+      is_symmetric() ? solver : std::make_shared<LinearSolver>(operator_.transposed());
+  const LinearMap n = gram();
+  const auto inverse_square = [&](const Vector& x) {
+    return entrywise_product(transposed_solver->precondition(n(solver->precondition(n(x)))), primal_mask_);
+  };
+  const auto power_method = [&](Vector x) {
+    for (int step = 0; step < power_steps; ++step)
+      x = inverse_square(1 / l2_norm(x) * x);
+    return 1 / l2_norm(x) * x;
+  };
+  const Eigenproblem problem{.a = [&](const Vector& x) { return -n(inverse_square(x)); },
+                             .b = n,
+                             .preconditioner = inverse_gram(Inverse::approximate),
+                             .mask = primal_mask_,
+                             .cluster_start = transform.eigenvalue_of(symbol_.nearest_zero.value),
+                             .improve_start = power_method};
+  DiscreteConstant smallest = with_rounding(transform.inverted(smallest_eigenpair(problem)));
+  // Near zero, the terms of lower order cancel those of the second.
+  const fem::CompiledForm definite = discretization_.compile(forms::preconditioning_form(formulation_, 0));
+  const Vector function = discretization_.distribute_constraints(smallest.vector, fem::Inhomogeneity::zero);
+  smallest.terms = inner_product(smallest.vector, discretization_.residual(definite, function));
+  return smallest;
 }
 
 DiscreteConstant OperatorSpectrum::inf_sup() {
-  const forms::Formulation& formulation = discretization_.formulation();
-  if (formulation.form.has(forms::Role::multiplier))
+  if (formulation_.form.has(forms::Role::multiplier))
     return constraint_inf_sup();
   try {
-    const auto forward = std::make_shared<fem::LinearSolver>(operator_);
-    const auto backward =
-        is_symmetric() ? forward : std::make_shared<fem::LinearSolver>(fem::transposed(operator_));
-    const fem::LinearMap norm = gram();
-    const auto inverse_square = [&](const fem::DofVector& x) {
-      return fem::masked(backward->precondition(norm(forward->precondition(norm(x)))), leading_);
-    };
-    const auto power_method = [&](fem::DofVector x) {
-      for (int step = 0; step < power_steps; ++step)
-        x = inverse_square(fem::scaled(1 / fem::euclidean_norm(x), x));
-      return fem::scaled(1 / fem::euclidean_norm(x), x);
-    };
-    const auto negated = [&](const fem::DofVector& x) { return fem::scaled(-1, norm(inverse_square(x))); };
-    const double cluster = -std::pow(symbol_.nearest_zero.value, -2);
-    DiscreteConstant least = with_rounding(as_singular_value(
-        fem::least_eigenpair({negated, norm, inverse_gram(false), leading_, {}, cluster, power_method}), -1,
-        -2));
-    // Near zero, the terms of lower order cancel those of the second.
-    const fem::DofVector x = discretization_.assembler().completed(least.vector, 0);
-    least.terms =
-        fem::inner_product(least.vector, discretization_.residual(preconditioning_form(formulation, 0), x));
-    return least;
-  } catch (const fem::SingularMatrix&) {
+    return smallest_singular_value();
+  } catch (const linear_algebra::SingularMatrix&) {
     return {};
   }
 }
 
 DiscreteConstant OperatorSpectrum::laplacian() const {
-  const forms::Formulation& formulation = discretization_.formulation();
-  const fem::Matrix stiffness = discretization_.jacobian(gram_form(formulation, EnergyNorm::h1_semi));
-  const fem::Matrix mass = discretization_.jacobian(gram_form(formulation, EnergyNorm::l2));
-  const fem::Matrix similar =
-      admits_constants()
-          ? discretization_.jacobian(gram_form(formulation, EnergyNorm::h1,
-                                               std::pow(mesh::diameter(formulation.coarse_mesh().input), -2)))
-          : stiffness;
-  fem::Pencil pencil{product_with(stiffness), product_with(mass),
-                     approximate_inverse(discretization_, similar), leading_, constants_};
-  pencil.tolerance = slack_for(formulation.problem);
-  const fem::Eigenpair pair = fem::least_eigenpair(pencil);
-  return {pair, entry_rounding * diagonal_terms(stiffness, pair.vector)};
+  const Matrix stiffness = gram_matrix(EnergyNorm::h1_semi);
+  const Matrix mass = gram_matrix(EnergyNorm::l2);
+  const Matrix definite =
+      admits_constants() ? gram_matrix(EnergyNorm::h1, std::pow(diameter_, -2)) : stiffness;
+  const Eigenpair pair =
+      linear_algebra::smallest_eigenpair({.a = product_with(stiffness),
+                                          .b = product_with(mass),
+                                          .preconditioner = approximate_inverse(definite),
+                                          .mask = primal_mask_,
+                                          .deflated = constant_functions_,
+                                          .tolerance = eigenvalue_tolerance(formulation_.dim())});
+  return {pair, entry_rounding * size_of_terms(stiffness, pair.vector)};
 }
 
 } // namespace pinncheck::constants

@@ -1,65 +1,80 @@
 #pragma once
 
+// From local integrals to global vectors and matrices and back, under the constraints of a space.
+
+#include "fem/integrand.h"
 #include "fem/scaling.h"
-
-#include <memory>
-
-class Epetra_CrsMatrix;
+#include "forms/variational_problem.h"
 
 namespace pinncheck::fem {
 
-/// A Trilinos matrix, shared out by rows.
-struct Matrix {
-  /// They are stored with `scaling` applied. The functions of linear_solver.h take it off again.
-  std::shared_ptr<Epetra_CrsMatrix> entries;
-  bool is_symmetric = true;
-  Scaling scaling = {};
+/// An assembled matrix, and the scaling with which it is stored.
+struct Jacobian {
+  linear_algebra::Matrix matrix;
+  BlockScaling scaling;
 };
 
-/// What one leaf adds to a matrix, and to some vectors: one row of `vectors` for each.
-struct Contribution {
-  Table matrix;
-  Table vectors;
+/// What to assemble. The functions are called from several threads.
+struct AssemblyTask {
+  int n_vectors = 1;
+  bool with_matrix = false;
+  /// For each locally owned cell.
+  std::function<LocalIntegrals(int cell)> on_cell;
+  /// If set: for each of the space's interior faces, with the DoFs of the cell and then those of its
+  /// neighbour. Only then does the matrix have entries between neighbours.
+  std::function<LocalIntegrals(const InteriorFace&)> on_interior_face = {};
 };
 
 struct Assembled {
-  Matrix matrix;
-  std::vector<DofVector> vectors;
+  std::vector<Vector> vectors;
+  std::optional<Jacobian> jacobian = {};
 };
 
-/// The vectors and matrices of a space under constraints. All methods are collective.
+/// Whether constraints are applied with their Dirichlet values, or with zero in their place.
+enum class Inhomogeneity { include, zero };
+
+/// A space with its hanging-node and essential constraints, u = C u + g. Vectors and matrices are condensed,
+/// as C^T r and C^T A C. A constrained DoF keeps its row: zero in a vector, and a positive diagonal in a
+/// matrix.
 ///
-/// A constrained unknown keeps its row: a positive diagonal in a matrix, and zero in a vector.
+/// Every vector that is passed in must descend from `zero`. Methods are collective unless they say otherwise.
 class Assembler {
 public:
-  /// A hanging node ignores its entry in `essential`.
-  Assembler(const Space& space, const std::vector<Constraint>& essential);
+  /// `problem` must outlive this object. A hanging node on the boundary follows its hanging-node constraint.
+  Assembler(const forms::VariationalProblem& problem, Space space);
   ~Assembler();
-  Assembler(const Assembler&) = delete;
-  Assembler& operator=(const Assembler&) = delete;
 
-  /// Not collective. `dof` must be relevant.
+  /// Not collective. Its constraints are closed, and hold C alone.
+  [[nodiscard]] const Space& space() const { return space_; }
+  /// Not collective.
+  [[nodiscard]] Vector zero() const { return dirichlet_values_.zero_like(); }
+  /// Not collective. Entry i is `value_of_block[b]` if DoF i belongs to block b.
+  [[nodiscard]] Vector blockwise(const std::vector<double>& value_of_block) const;
+  /// Not collective. `dof` must belong to one of the space's cells.
   [[nodiscard]] bool is_constrained(Dof dof) const;
 
-  /// Not collective. Those of the relevant unknowns, each in terms of free ones.
-  [[nodiscard]] std::vector<Constraint> constraints() const;
+  /// The result does not depend on the number of threads.
+  [[nodiscard]] Assembled assemble(const AssemblyTask& task) const;
 
-  /// Calls `contribute` for each leaf, on all threads. It must give a matrix exactly if `with_matrix`.
-  [[nodiscard]] Assembled assemble(bool with_matrix, int vectors,
-                                   const std::function<Contribution(int)>& contribute) const;
+  /// `u` with each constrained DoF set from the free ones, which stay as they are. With
+  /// `Inhomogeneity::include` it then takes the Dirichlet values: use that for a solution. With
+  /// `Inhomogeneity::zero` it vanishes there: use that for a Newton update or an eigenvector.
+  [[nodiscard]] Vector distribute_constraints(Vector u, Inhomogeneity inhomogeneity) const;
 
-  /// `u` with its constrained entries worked out from the others, and `share` of their constants.
-  [[nodiscard]] DofVector completed(const DofVector& u, double share) const;
-
-  /// One row for each leaf, with the values of its unknowns.
-  [[nodiscard]] Table by_cell(const DofVector& u) const;
-  /// The reverse: each unknown gets the mean of the values that its leaves give it.
-  [[nodiscard]] DofVector averaged(const Table& by_leaf) const;
+  /// A row for each of the space's cells, with the values of its DoFs.
+  [[nodiscard]] Table cell_values(const Vector& u) const;
+  /// The reverse, from a row for each owned cell: each DoF gets the mean of the values that its cells give
+  /// it.
+  [[nodiscard]] Vector average(const Table& cell_values) const;
 
 private:
-  struct Data;
-  const Space& space_;
-  std::unique_ptr<Data> data_;
+  struct Layout;
+
+  const forms::VariationalProblem& problem_;
+  Space space_;
+  std::unique_ptr<Layout> layout_;
+  /// g
+  Vector dirichlet_values_;
 };
 
 } // namespace pinncheck::fem

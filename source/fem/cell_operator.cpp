@@ -2,249 +2,278 @@
 
 #include "expression/calculus.h"
 #include "problem/pointwise.h"
+#include "support/assertions.h"
 #include "support/containers.h"
 #include "support/parallel.h"
-#include <numeric>
 
 namespace pinncheck::fem {
 namespace {
 
-constexpr int most_points = 343;
+constexpr int dim = 3;
+constexpr int min_nodes = CellOperator::min_degree + 1;
+constexpr int max_nodes = CellOperator::max_degree + 1;
+using NodeCube = std::array<double, std::size_t{max_nodes} * max_nodes * max_nodes>;
 
-/// Lagrange's polynomials of `nodes`, or their slopes, with a row for each of `points`; padded to a square.
-std::array<std::vector<double>, 2> lagrange_matrix(const std::vector<double>& nodes,
-                                                   const std::vector<double>& points, bool gives_slopes) {
-  const int n = count(points);
-  std::array<std::vector<double>, 2> pair;
-  pair.fill(std::vector<double>(points.size() * n));
-  for (int q = 0; q < n; ++q)
+/// A face's matrix is zero for the nodes off that face, up to this rounding relative to the range of its
+/// entries.
+constexpr double negligible_entry = 1e-14;
+
+constexpr int cubed(int n) {
+  return n * n * n;
+}
+
+enum class Evaluate { values, derivatives };
+
+/// Entry (q, i) is Lagrange's polynomial of node i, or its derivative, at point q. There must be no more
+/// nodes than points, and further columns are zero.
+AxisMatrix lagrange_matrix(const std::vector<double>& nodes, const std::vector<double>& points,
+                           Evaluate what) {
+  AxisMatrix matrix(count(points));
+  for (int q = 0; q < count(points); ++q)
     for (int i = 0; i < count(nodes); ++i) {
       double value = 1;
-      double slope = 0;
+      double derivative = 0;
       for (const double other : nodes)
         if (other != nodes[i]) {
-          slope = (slope * (points[q] - other) + value) / (nodes[i] - other);
+          derivative = (derivative * (points[q] - other) + value) / (nodes[i] - other);
           value *= (points[q] - other) / (nodes[i] - other);
         }
-      pair[0][q * n + i] = pair[1][i * n + q] = gives_slopes ? slope : value;
+      matrix.set(q, i, what == Evaluate::values ? value : derivative);
     }
-  return pair;
+  return matrix;
 }
 
-/// Adds to `out` the product of a matrix along one axis of a cube of numbers. `other` is the matrix's
-/// transpose.
-template <int N, int Axis>
-void add_along(const double* matrix, const double* other, const double* __restrict in,
-               double* __restrict out) {
-  constexpr int inner = Axis == 2 ? N * N : N;
-  for (int outer = 0; outer < N * N / inner; ++outer, in += N * inner, out += N * inner)
-    for (int i = 0; i < N; ++i)
-      for (int r = 0; r < inner; ++r) {
-        double sum = out[i * inner + r];
-#pragma GCC unroll 8
-        for (int k = 0; k < N; ++k)
-          sum += Axis == 0 ? other[k * N + r] * in[i * N + k] : matrix[i * N + k] * in[k * inner + r];
-        out[i * inner + r] = sum;
-      }
+/// `add_tensor_product` for a size that is known only at run time.
+void add_tensor_product(int n, const TensorProduct& matrices, const double* in, double* out) {
+  constexpr std::array kernels{fem::add_tensor_product<3>, fem::add_tensor_product<4>,
+                               fem::add_tensor_product<5>, fem::add_tensor_product<6>,
+                               fem::add_tensor_product<7>};
+  static_assert(min_nodes == 3 && max_nodes == 7);
+  kernels.at(n - min_nodes)(matrices, in, out);
 }
 
-/// Adds to `out` the product with one matrix along each axis. `which` is 1 for the transposes.
-template <int N>
-void add_across(const std::array<const std::array<std::vector<double>, 2>*, 3>& pairs, int which,
-                const double* in, double* out) {
-  std::array<double, 1L * N * N * N> first{};
-  std::array<double, 1L * N * N * N> second{};
-  add_along<N, 0>((*pairs[0])[which].data(), (*pairs[0])[1 - which].data(), in, first.data());
-  add_along<N, 1>((*pairs[1])[which].data(), nullptr, first.data(), second.data());
-  add_along<N, 2>((*pairs[2])[which].data(), nullptr, second.data(), out);
-}
-
-void add_across(int n, const std::array<const std::array<std::vector<double>, 2>*, 3>& pairs, int which,
-                const double* in, double* out) {
-  constexpr std::array kernels{add_across<3>, add_across<4>, add_across<5>, add_across<6>, add_across<7>};
-  kernels.at(n - 3)(pairs, which, in, out);
-}
-
-/// How a slot of the leaf's axes follows from those of space, at point q.
-double chain_factor(const mesh::MappedPoints& at, int own, int spatial, int q) {
-  return own == 0 || spatial == 0 ? (own == spatial ? 1 : 0)
-                                  : at.inverse_jacobian[(own - 1) * 3 + spatial - 1][q] / at.on.cell.size;
+/// The chain rule at point q: the factor with which a partial along the cell's axes enters one in space. Both
+/// are positions in a jet, and either both are values or both are derivatives.
+double chain_factor(const mesh::MappedPoints& points, int cell_partial, int space_partial, int q) {
+  if (cell_partial == 0)
+    return 1;
+  return points.inverse_jacobian[(cell_partial - 1) * dim + space_partial - 1][q] / points.on.cell.size;
 }
 
 } // namespace
 
-CellOperator::CellOperator(const Discretization& discretization, const WeakForm& form,
-                           const BlockElement& coarse)
-    : n_(discretization.degree() + 1), coarse_n_(count(coarse.nodes)),
-      components_(discretization.formulation().components()),
-      values_(lagrange_matrix(discretization.space().elements[0].nodes, gauss(n_).nodes, false)),
-      slopes_(lagrange_matrix(gauss(n_).nodes, gauss(n_).nodes, true)),
-      transfer_(lagrange_matrix(coarse.nodes, discretization.space().elements[0].nodes, false)) {
-  store_coefficients(discretization.formulation(), discretization.space());
-  store_sides(discretization, form);
+CellOperator::CellOperator(const Discretization& discretization, const BlockElement& coarse_element)
+    : n_nodes_(discretization.degree() + 1), n_coarse_nodes_(count(coarse_element.nodes)),
+      n_components_(discretization.problem().components()),
+      to_gauss_points_(
+          lagrange_matrix(discretization.space().elements[0].nodes, gauss(n_nodes_).nodes, Evaluate::values)),
+      differentiation_(lagrange_matrix(gauss(n_nodes_).nodes, gauss(n_nodes_).nodes, Evaluate::derivatives)),
+      prolongation_(
+          lagrange_matrix(coarse_element.nodes, discretization.space().elements[0].nodes, Evaluate::values)),
+      shape_products_(3, AxisMatrix(n_nodes_)) {
+  PINNCHECK_ASSERT(n_nodes_ >= min_nodes && n_nodes_ <= max_nodes, "no kernel has {} nodes", n_nodes_);
+  for (int q = 0; q < n_nodes_; ++q)
+    for (int i = 0; i < n_nodes_; ++i) {
+      const double value = to_gauss_points_(q, i);
+      double derivative = 0;
+      for (int k = 0; k < n_nodes_; ++k)
+        derivative += differentiation_(q, k) * to_gauss_points_(k, i);
+      shape_products_[0].set(q, i, value * value);
+      shape_products_[1].set(q, i, derivative * value);
+      shape_products_[2].set(q, i, derivative * derivative);
+    }
+  store_coefficients(discretization);
+  store_boundary_entries(discretization);
 }
 
-void CellOperator::store_coefficients(const forms::Formulation& formulation, const Space& space) {
-  Exprs rows;
-  std::vector<Coupling> spatial;
-  for (int test = 0; test < 4 * components_; ++test)
-    for (int trial = 0; trial < 4 * components_; ++trial) {
-      const Expr term =
-          test % 4 == 0 ? formulation.form.source[test / 4] : formulation.form.flux[test / 4][test % 4 - 1];
-      if (const Expr slope = derivative(
-              expanded(term), field(trial / 4, trial % 4 == 0 ? Partial{} : Partial{trial % 4 - 1}));
-          !slope.is(0)) {
-        rows.push_back(slope);
-        spatial.push_back({test, trial});
+void CellOperator::store_coefficients(const Discretization& discretization) {
+  const forms::VariationalProblem& problem = discretization.problem();
+  const std::vector<Partial> partials = partials_up_to(dim, 1);
+  std::vector<Slot> slots;
+  for (int c = 0; c < n_components_; ++c)
+    for (int partial = 0; partial < Slot::per_component; ++partial)
+      slots.push_back({c, partial});
+
+  // The terms of the form, with derivatives in space.
+  Expr integrand;
+  for (const forms::CellIntegral& integral : problem.form.cells)
+    integrand = integrand + integral.integrand;
+  std::vector<Term> space_terms;
+  Exprs space_coefficients;
+  for (const forms::TestTerm& test : forms::test_terms(integrand))
+    for (const Slot& trial : slots) {
+      const Expr coefficient = derivative(test.factor, field(trial.component, partials[trial.partial]));
+      if (!coefficient.is(0)) {
+        space_terms.push_back({{test.component, partial_position(dim, test.partial)}, trial});
+        space_coefficients.push_back(coefficient);
       }
     }
-  const auto mixes = [](int a, int b) { return a / 4 == b / 4 && (a % 4 == 0) == (b % 4 == 0); };
-  std::vector<std::vector<int>> sources;
-  for (int test = 0; test < 4 * components_; ++test)
-    for (int trial = 0; trial <= test; ++trial) {
-      std::vector<int> own;
-      for (int row = 0; row < count(rows); ++row)
-        if (mixes(test, spatial[row].test) && mixes(trial, spatial[row].trial))
-          own.push_back(row);
-      if (!own.empty()) {
-        couplings_.push_back({test, trial});
-        sources.push_back(own);
-      }
-    }
-  const Tape tape(rows);
-  factors_.resize(space.active_cells.size());
-  parallel::for_each_together(count(factors_), [&](int leaf) {
-    const mesh::MappedPoints at =
-        mesh::mapped_quadrature(formulation.coarse_mesh(), space.active_cells[leaf], gauss(n_));
-    const Table values = problem::evaluate(tape, at);
-    Table& factors = factors_[leaf] = Table(count(couplings_), at.size());
-    for (int k = 0; k < count(couplings_); ++k)
-      for (const int row : sources[k])
-        for (int q = 0; q < at.size(); ++q)
-          factors[k][q] += at.JxW[q] * values[row][q] *
-                           chain_factor(at, couplings_[k].test % 4, spatial[row].test % 4, q) *
-                           chain_factor(at, couplings_[k].trial % 4, spatial[row].trial % 4, q);
-  });
-}
 
-void CellOperator::store_sides(const Discretization& discretization, const WeakForm& form) {
-  const forms::Formulation& formulation = discretization.formulation();
-  const Space& space = discretization.space();
-  const ShapeTables tables(formulation.coarse_mesh(), space, gauss(n_), 1, true);
-  const int size = space.dofs_per_cell();
-  sides_.resize(space.active_cells.size());
-  parallel::for_each_together(count(sides_), [&](int leaf) {
-    for (const mesh::Subface& side :
-         mesh::boundary_faces(formulation.coarse_mesh(), space.active_cells[leaf])) {
-      const int rule = formulation.boundary.set_of(formulation.coarse_mesh(), side);
-      if (!any_has(formulation.boundary.condition_sets[rule].flux, uses::field))
-        continue;
-      Table matrix(size, size);
-      std::vector<double> ignored(size);
-      const ShapeValues shapes = tables.on(leaf, side);
-      form.boundary[rule].add(space, shapes, Jets::zero(3, 1, components_, shapes.at.size()), ignored.data(),
-                              matrix);
-      const auto [least, most] = std::minmax_element(matrix[0], matrix[size]);
-      for (int i = 0; i < size; ++i)
-        for (int j = 0; j <= i; ++j)
-          if (std::abs(matrix[i][j]) > 1e-14 * (*most - *least))
-            sides_[leaf].push_back({i, j, matrix[i][j]});
-    }
-  });
-}
-
-template <int N>
-void CellOperator::apply_with(int leaf, const double* in, double* out) const {
-  constexpr int points = N * N * N;
-  thread_local std::vector<double> memory;
-  memory.assign(8UL * components_ * points, 0);
-  double* trials = memory.data();
-  double* tests = trials + 4 * components_ * points;
-  const double* forth = slopes_[0].data();
-  const double* back = slopes_[1].data();
-  for (int c = 0; c < components_; ++c) {
-    double* own = trials + 4 * c * points;
-    add_across<N>({&values_, &values_, &values_}, 0, in + c * points, own);
-    add_along<N, 0>(forth, back, own, own + points);
-    add_along<N, 1>(forth, back, own, own + 2 * points);
-    add_along<N, 2>(forth, back, own, own + 3 * points);
-  }
-  const auto add = [&](const double* factor, int test, int trial) {
-    double* __restrict sum = tests + test * points;
-    for (int q = 0; q < points; ++q)
-      sum[q] += factor[q] * trials[trial * points + q];
+  // The mapping mixes the derivatives of a component, and leaves its value alone.
+  const auto are_mixed = [](const Slot& a, const Slot& b) {
+    return a.component == b.component && (a.partial == 0) == (b.partial == 0);
   };
-  for (int k = 0; k < count(couplings_); ++k) {
-    add(factors_[leaf][k], couplings_[k].test, couplings_[k].trial);
-    if (couplings_[k].test != couplings_[k].trial)
-      add(factors_[leaf][k], couplings_[k].trial, couplings_[k].test);
+  std::vector<std::vector<int>> space_terms_of;
+  for (const Slot& test : slots)
+    for (const Slot& trial : std::span(slots).first(test.index() + 1)) {
+      std::vector<int> indices;
+      for (int k = 0; k < count(space_terms); ++k)
+        if (are_mixed(test, space_terms[k].test) && are_mixed(trial, space_terms[k].trial))
+          indices.push_back(k);
+      if (!indices.empty()) {
+        terms_.push_back({test, trial});
+        space_terms_of.push_back(indices);
+      }
+    }
+
+  const Tape tape(space_coefficients);
+  coefficients_.resize(discretization.space().n_owned_cells);
+  parallel::for_each_together(count(coefficients_), [&](int cell) {
+    const mesh::MappedPoints points =
+        mesh::mapped_quadrature(problem.coarse_mesh, discretization.space().cells[cell], gauss(n_nodes_));
+    const Table values = problem::evaluate(tape, points);
+    Table coefficients(count(terms_), points.size());
+    for (int k = 0; k < count(terms_); ++k)
+      for (const int row : space_terms_of[k])
+        for (int q = 0; q < points.size(); ++q)
+          coefficients[k][q] +=
+              points.JxW[q] * values[row][q] *
+              chain_factor(points, terms_[k].test.partial, space_terms[row].test.partial, q) *
+              chain_factor(points, terms_[k].trial.partial, space_terms[row].trial.partial, q);
+    coefficients_[cell] = std::move(coefficients);
+  });
+}
+
+void CellOperator::store_boundary_entries(const Discretization& discretization) {
+  const mesh::CoarseMesh& coarse_mesh = discretization.problem().coarse_mesh;
+  const Space& space = discretization.space();
+  const ShapeTables tables(coarse_mesh, space, gauss(n_nodes_), 1, ShapeTables::On::cells_and_faces);
+  const int n_dofs = space.dofs_per_cell();
+  const auto store = [&](int cell, mesh::LocalFace face, const CompiledIntegrand& integrand) {
+    LocalIntegrals local{.vectors = Table(1, n_dofs), .matrix = Table(n_dofs, n_dofs)};
+    const ShapeValues shapes = tables.on_face(cell, face);
+    // An integrand that is not finite is reported when the right side is assembled.
+    integrand.add_to(local, shapes, Jets::zero(dim, 1, n_components_, shapes.points.size()));
+    const auto [min, max] = std::minmax_element(local.matrix[0], local.matrix[n_dofs]);
+    for (int i = 0; i < n_dofs; ++i)
+      for (int j = 0; j <= i; ++j)
+        if (std::abs(local.matrix[i][j]) > negligible_entry * (*max - *min))
+          boundary_entries_[cell].push_back({i, j, local.matrix[i][j]});
+  };
+  boundary_entries_.resize(space.n_owned_cells);
+  parallel::for_each_together(space.n_owned_cells, [&](int cell) {
+    for (const mesh::Subface& face : mesh::boundary_faces(coarse_mesh, space.cells[cell]))
+      for (const CompiledIntegrand* integrand : discretization.form().on_boundary_face(coarse_mesh, face))
+        if (integrand->depends_on_fields())
+          store(cell, face.face, *integrand);
+  });
+}
+
+// Evaluates all slots at the Gauss points, multiplies by the coefficients there, and tests by the transpose
+// of the evaluation.
+template <int N>
+void CellOperator::add_cell_integral(int cell, const double* in, double* out) const {
+  constexpr int n_points = cubed(N);
+  constexpr int component_size = Slot::per_component * n_points;
+  thread_local std::vector<double> memory;
+  memory.assign(2UL * n_components_ * component_size, 0);
+  double* trials = memory.data();
+  double* tests = trials + n_components_ * component_size;
+  const AxisMatrixView interpolation = to_gauss_points_.view();
+  const AxisMatrixView differentiation = differentiation_.view();
+
+  for (int c = 0; c < n_components_; ++c) {
+    double* values = trials + c * component_size;
+    fem::add_tensor_product<N>(on_all_axes(interpolation), in + c * n_points, values);
+    add_along_axis<N, 0>(differentiation, values, values + n_points);
+    add_along_axis<N, 1>(differentiation, values, values + 2 * n_points);
+    add_along_axis<N, 2>(differentiation, values, values + 3 * n_points);
   }
-  for (int c = 0; c < components_; ++c) {
-    double* own = tests + 4 * c * points;
-    add_along<N, 0>(back, forth, own + points, own);
-    add_along<N, 1>(back, forth, own + 2 * points, own);
-    add_along<N, 2>(back, forth, own + 3 * points, own);
-    add_across<N>({&values_, &values_, &values_}, 1, own, out + c * points);
+
+  const auto add_term = [&](const double* coefficient, int test, int trial) {
+    double* __restrict sum = tests + test * n_points;
+    for (int q = 0; q < n_points; ++q)
+      sum[q] += coefficient[q] * trials[trial * n_points + q];
+  };
+  for (int k = 0; k < count(terms_); ++k) {
+    const int test = terms_[k].test.index();
+    const int trial = terms_[k].trial.index();
+    add_term(coefficients_[cell][k], test, trial);
+    if (test != trial)
+      add_term(coefficients_[cell][k], trial, test);
+  }
+
+  for (int c = 0; c < n_components_; ++c) {
+    double* values = tests + c * component_size;
+    add_along_axis<N, 0>(differentiation.transposed(), values + n_points, values);
+    add_along_axis<N, 1>(differentiation.transposed(), values + 2 * n_points, values);
+    add_along_axis<N, 2>(differentiation.transposed(), values + 3 * n_points, values);
+    fem::add_tensor_product<N>(on_all_axes(interpolation.transposed()), values, out + c * n_points);
   }
 }
 
-void CellOperator::apply(int leaf, const double* in, double* out) const {
-  constexpr std::array kernels{&CellOperator::apply_with<3>, &CellOperator::apply_with<4>,
-                               &CellOperator::apply_with<5>, &CellOperator::apply_with<6>,
-                               &CellOperator::apply_with<7>};
-  std::fill_n(out, components_ * n_ * n_ * n_, 0.0);
-  (this->*kernels.at(n_ - 3))(leaf, in, out);
-  for (const auto& [row, column, value] : sides_[leaf]) {
+void CellOperator::apply(int cell, const double* in, double* out) const {
+  constexpr std::array kernels{&CellOperator::add_cell_integral<3>, &CellOperator::add_cell_integral<4>,
+                               &CellOperator::add_cell_integral<5>, &CellOperator::add_cell_integral<6>,
+                               &CellOperator::add_cell_integral<7>};
+  std::fill_n(out, n_components_ * cubed(n_nodes_), 0.0);
+  (this->*kernels.at(n_nodes_ - min_nodes))(cell, in, out);
+  for (const auto& [row, column, value] : boundary_entries_[cell]) {
     out[row] += value * in[column];
-    out[column] += row == column ? 0 : value * in[row];
+    if (row != column)
+      out[column] += value * in[row];
   }
 }
 
-void CellOperator::diagonal(int leaf, double* out) const {
-  // Entry k multiplies the shape functions of one axis by themselves, k of the two differentiated.
-  std::array<Pair, 3> products;
-  products.fill(values_);
-  for (int entry = 0; entry < n_ * n_; ++entry) {
-    const int q = entry / n_;
-    const int i = entry % n_;
-    const double value = values_[0][entry];
-    const double slope =
-        std::inner_product(&slopes_[0][q * n_], &slopes_[0][q * n_] + n_, &values_[1][i * n_], 0.0);
-    for (int k = 0; k < 3; ++k)
-      products[k][0][entry] = products[k][1][i * n_ + q] = (k > 0 ? slope : value) * (k > 1 ? slope : value);
+// A term adds sum_q coefficient(q) D v_i(q) D' v_i(q) to entry i. That product of a shape function with
+// itself is a tensor product too.
+void CellOperator::diagonal(int cell, double* out) const {
+  std::fill_n(out, n_components_ * cubed(n_nodes_), 0.0);
+  for (int k = 0; k < count(terms_); ++k) {
+    const Term& term = terms_[k];
+    if (term.test.component != term.trial.component)
+      continue;
+    TensorProduct products;
+    for (int axis = 0; axis < dim; ++axis) {
+      const int n_derivatives =
+          (term.test.partial == 1 + axis ? 1 : 0) + (term.trial.partial == 1 + axis ? 1 : 0);
+      products[axis] = shape_products_[n_derivatives].view().transposed();
+    }
+    const int multiplicity = term.test.partial == term.trial.partial ? 1 : 2;
+    for (int copy = 0; copy < multiplicity; ++copy)
+      add_tensor_product(n_nodes_, products, coefficients_[cell][k],
+                         out + term.test.component * cubed(n_nodes_));
   }
-  const int points = n_ * n_ * n_;
-  std::fill_n(out, components_ * points, 0.0);
-  for (int k = 0; k < count(couplings_); ++k) {
-    const Coupling& own = couplings_[k];
-    const auto along = [&](int axis) {
-      return &products[(own.test % 4 == axis ? 1 : 0) + (own.trial % 4 == axis ? 1 : 0)];
-    };
-    for (int copy = 0; copy < (own.test == own.trial ? 1 : 2) && own.test / 4 == own.trial / 4; ++copy)
-      add_across(n_, {along(1), along(2), along(3)}, 1, factors_[leaf][k], out + own.test / 4 * points);
-  }
-  for (const auto& [row, column, value] : sides_[leaf])
-    out[row] += row == column ? value : 0;
+  for (const auto& [row, column, value] : boundary_entries_[cell])
+    if (row == column)
+      out[row] += value;
 }
 
-void CellOperator::to_fine(const double* coarse, double* fine) const {
-  const int m = coarse_n_;
-  for (int c = 0; c < components_; ++c, fine += n_ * n_ * n_) {
-    std::array<double, most_points> padded{};
-    for (int k = 0; k < m * m * m; ++k)
-      padded[k % m + n_ * (k / m % m + n_ * (k / m / m))] = *coarse++;
-    std::fill_n(fine, n_ * n_ * n_, 0.0);
-    add_across(n_, {&transfer_, &transfer_, &transfer_}, 0, padded.data(), fine);
+int CellOperator::padded_index(int k) const {
+  const int m = n_coarse_nodes_;
+  return k % m + n_nodes_ * (k / m % m + n_nodes_ * (k / m / m));
+}
+
+void CellOperator::prolongate(const double* coarse, double* fine) const {
+  const int n_coarse = cubed(n_coarse_nodes_);
+  std::fill_n(fine, n_components_ * cubed(n_nodes_), 0.0);
+  for (int c = 0; c < n_components_; ++c) {
+    NodeCube padded{};
+    for (int k = 0; k < n_coarse; ++k)
+      padded[padded_index(k)] = coarse[c * n_coarse + k];
+    add_tensor_product(n_nodes_, on_all_axes(prolongation_.view()), padded.data(),
+                       fine + c * cubed(n_nodes_));
   }
 }
 
-void CellOperator::to_coarse(const double* fine, double* coarse) const {
-  const int m = coarse_n_;
-  for (int c = 0; c < components_; ++c, fine += n_ * n_ * n_) {
-    std::array<double, most_points> padded{};
-    add_across(n_, {&transfer_, &transfer_, &transfer_}, 1, fine, padded.data());
-    for (int k = 0; k < m * m * m; ++k)
-      *coarse++ = padded[k % m + n_ * (k / m % m + n_ * (k / m / m))];
+void CellOperator::restrict_to_coarse(const double* fine, double* coarse) const {
+  const int n_coarse = cubed(n_coarse_nodes_);
+  for (int c = 0; c < n_components_; ++c) {
+    NodeCube padded{};
+    add_tensor_product(n_nodes_, on_all_axes(prolongation_.view().transposed()), fine + c * cubed(n_nodes_),
+                       padded.data());
+    for (int k = 0; k < n_coarse; ++k)
+      coarse[c * n_coarse + k] = padded[padded_index(k)];
   }
 }
 

@@ -1,91 +1,111 @@
 #include "fem/constrained_solver.h"
 
-#include "fem/dof_vector.h"
 #include "numerics/dense.h"
 #include "support/containers.h"
+#include "support/parallel.h"
 
 namespace pinncheck::fem {
 namespace {
 
-/// Defect correction ends with a step this small, which is some tens of roundings, or with one that is not
-/// this much shorter than the last.
-constexpr double settled_change = 1e-14;
-constexpr double slowest_contraction = 0.5;
-/// An iterative solver need gain only a few digits in each step.
-constexpr double correction_tolerance = 1e-4;
+/// A step of iterative refinement serves to estimate the error, for which one digit is enough.
+constexpr double refinement_tolerance = 0.1;
 
-/// A free unknown of a component, on a largest leaf: a pin on a tiny one would hold little.
-Dof pin_of(const Discretization& discretization, int component) {
+/// Defect correction repeats its solves, so each need gain only a few digits.
+constexpr double correction_tolerance = 1e-4;
+/// It ends with a relative step of some tens of roundings, or with one that is not at least this much shorter
+/// than the last, and so is rounding too.
+constexpr double negligible_step = 1e-14;
+constexpr double max_contraction = 0.5;
+
+/// Collective. A free DoF of a component, on a largest cell: a pin on a tiny one would hold little.
+Dof choose_pin(const Discretization& discretization, int component) {
   const Space& space = discretization.space();
-  const auto element = std::find_if(space.elements.begin(), space.elements.end(),
-                                    [&](const BlockElement& e) { return e.block.first == component; });
-  std::pair<double, Dof> best{0, 0};
-  for (int leaf = 0; leaf < count(space.active_cells); ++leaf)
-    for (int i = element->offset;
-         i < element->offset + element->size && space.active_cells[leaf].size > best.first; ++i)
-      if (!discretization.assembler().is_constrained(space.dofs[leaf][i]))
-        best = {space.active_cells[leaf].size, space.dofs[leaf][i]};
-  return static_cast<Dof>(parallel::max(parallel::max(best.first) == best.first ? best.second : 0.0));
+  const BlockElement& element = *std::ranges::find(
+      space.elements, component, [](const BlockElement& other) { return other.block.first; });
+  const auto is_free = [&](Dof dof) { return !discretization.assembler().is_constrained(dof); };
+  double cell_size = 0;
+  Dof pin = 0;
+  for (int cell = 0; cell < space.n_owned_cells; ++cell) {
+    if (space.cells[cell].size <= cell_size)
+      continue;
+    const auto dofs = std::span(space.cell_dofs[cell]).subspan(element.first_dof, element.n_dofs);
+    const auto found = std::ranges::find_if(dofs, is_free);
+    if (found != dofs.end()) {
+      cell_size = space.cells[cell].size;
+      pin = *found;
+    }
+  }
+  const bool is_on_largest_cell = parallel::max(cell_size) == cell_size;
+  return static_cast<Dof>(parallel::max(is_on_largest_cell ? pin : 0.0));
+}
+
+std::vector<Dof> choose_pins(const Discretization& discretization) {
+  std::vector<Dof> pins;
+  for (const int component : discretization.problem().constant_null_space)
+    pins.push_back(choose_pin(discretization, component));
+  return pins;
+}
+
+Jacobian with_springs(Jacobian jacobian, const std::vector<Dof>& pins) {
+  for (const Dof pin : pins)
+    jacobian.matrix.add_spring(pin);
+  return jacobian;
 }
 
 } // namespace
 
-ConstrainedSolver::ConstrainedSolver(const Discretization& discretization, Matrix matrix)
-    : discretization_(discretization), matrix_(std::move(matrix)) {
-  const forms::Formulation& formulation = discretization.formulation();
-  for (const int component : formulation.constant_null_space) {
-    pins_.push_back(pin_of(discretization, component));
-    stiffen(matrix_, pins_.back());
-  }
-  solver_ = std::make_unique<LinearSolver>(matrix_, discretization.multigrid_modes());
-  for (const int component : formulation.constant_null_space) {
-    Exprs source(formulation.components());
-    source[component] = 1.0;
-    responses_.push_back(solver_->solve(
-        discretization.residual(load_form(formulation, source), discretization.zero()), 1e-11));
-  }
+ConstrainedSolver::ConstrainedSolver(const Discretization& discretization, Jacobian jacobian)
+    : discretization_(discretization), pins_(choose_pins(discretization)),
+      jacobian_(with_springs(std::move(jacobian), pins_)),
+      solver_(jacobian_.matrix, discretization.near_null_space()) {
+  for (const int component : discretization.problem().constant_null_space)
+    responses_.push_back(solver_.solve(discretization.unit_load_vector(component), full_accuracy));
 }
 
-double ConstrainedSolver::entry(const DofVector& x, Dof dof) const {
-  const Space& space = discretization_.space();
-  return parallel::sum(space.owns(dof) ? x[dof - space.first_owned] : 0);
+DiscreteSolution ConstrainedSolver::solve(const Vector& right_side, double tolerance) {
+  Vector x = solver_.solve(right_side, tolerance);
+  if (!std::isfinite(l2_norm(x)))
+    throw linear_algebra::SingularMatrix();
+  const Vector refinement = solver_.solve(right_side - jacobian_.matrix * x, refinement_tolerance);
+  const double algebraic_error = relative_norm(discretization_.space(), refinement, amplitudes(x));
+  x += refinement;
+  const std::vector<double> defects = remove_incompatible_sources(x);
+  return {.x = discretization_.distribute_constraints(std::move(x), Inhomogeneity::zero),
+          .compatibility_defects = defects,
+          .algebraic_error = algebraic_error};
 }
 
-ConstrainedSolver::Result ConstrainedSolver::solve(const DofVector& right, double tolerance) {
-  DofVector x = solver_->solve(right, tolerance);
-  const DofVector correction = solver_->solve(plus(right, -1, times(matrix_, x)), 0.1);
-  if (!std::isfinite(euclidean_norm(x)))
-    throw SingularMatrix();
-  Result result{
-      plus(x, 1, correction), {}, relative_norm(discretization_.space(), correction, amplitudes(x))};
-  Table at_pins(count(pins_), count(pins_));
-  for (int i = 0; i < count(pins_); ++i) {
-    result.compatibility_defects.push_back(entry(result.x, pins_[i]));
-    for (int k = 0; k < count(pins_); ++k)
-      at_pins[i][k] = entry(responses_[k], pins_[i]);
+std::vector<double> ConstrainedSolver::remove_incompatible_sources(Vector& x) const {
+  const int n = count(pins_);
+  std::vector<double> x_at_pins;
+  Table responses_at_pins(n, n);
+  for (int i = 0; i < n; ++i) {
+    x_at_pins.push_back(x.entry(pins_[i]));
+    for (int k = 0; k < n; ++k)
+      responses_at_pins[i][k] = responses_[k].entry(pins_[i]);
   }
-  result.compatibility_defects = solve_dense(at_pins, result.compatibility_defects);
-  for (int k = 0; k < count(pins_); ++k)
-    result.x = plus(result.x, -result.compatibility_defects[k], responses_[k]);
-  result.x = discretization_.assembler().completed(result.x, 0);
-  return result;
+  std::vector<double> sources = solve_dense(responses_at_pins, x_at_pins);
+  for (int k = 0; k < n; ++k)
+    x -= sources[k] * responses_[k];
+  return sources;
 }
 
-void ConstrainedSolver::correct(Result& result, const std::function<DofVector(const DofVector&)>& residual) {
-  double last_change = 1;
-  while (last_change > settled_change) {
-    const Result step = solve(scaled(-1, residual(result.x)), correction_tolerance);
-    result.algebraic_error = relative_norm(discretization_.space(), step.x, amplitudes(result.x));
-    if (!(result.algebraic_error < slowest_contraction * last_change))
+void ConstrainedSolver::correct_defect(DiscreteSolution& solution,
+                                       const std::function<Vector(const Vector&)>& residual) {
+  double last_step = 1;
+  while (last_step > negligible_step) {
+    const DiscreteSolution step = solve(-residual(solution.x), correction_tolerance);
+    solution.algebraic_error = relative_norm(discretization_.space(), step.x, amplitudes(solution.x));
+    if (!(solution.algebraic_error < max_contraction * last_step))
       return;
-    result.x = plus(result.x, 1, step.x);
-    result.compatibility_defects = step.compatibility_defects;
-    last_change = result.algebraic_error;
+    solution.x += step.x;
+    solution.compatibility_defects = step.compatibility_defects;
+    last_step = solution.algebraic_error;
   }
 }
 
-std::vector<double> ConstrainedSolver::amplitudes(const DofVector& x) const {
-  return amplitudes_of(matrix_.scaling.gains, block_norms(discretization_.space(), x));
+std::vector<double> ConstrainedSolver::amplitudes(const Vector& x) const {
+  return block_amplitudes(scaling().gains, block_norms(discretization_.space(), x));
 }
 
 } // namespace pinncheck::fem

@@ -1,52 +1,66 @@
 #pragma once
 
+// Linear solves with the Jacobian of a discretisation: under its constraints, with its constant null space,
+// and with an estimate of the algebraic error.
+
 #include "fem/discretization.h"
-#include "fem/linear_solver.h"
+#include "linear_algebra/linear_solver.h"
 
 namespace pinncheck::fem {
 
-/// Solves with a Jacobian of a discretization, whose floating components make it singular. All methods are
-/// collective.
+/// The relative residual at which an iteration stops when the solution itself is wanted. It is about what a
+/// factorisation leaves on a well-conditioned system.
+constexpr double full_accuracy = 1e-11;
+
+struct DiscreteSolution {
+  Vector x;
+  /// For each component of the constant null space: the uniform source that had to be taken away.
+  std::vector<double> compatibility_defects = {};
+  /// An estimate of the error that solving left in `x`, as a `relative_norm` with its amplitudes. It nears 1
+  /// for a matrix that is singular to rounding.
+  double algebraic_error = 0;
+  /// Those of the matrix-free solver, and else zero.
+  int iterations = 0;
+};
+
+/// All methods are collective, and throw what `linear_algebra::LinearSolver` throws.
 ///
-/// For each floating component one unknown is held at zero, and its equation gets the uniform source that
-/// makes the system solvable. That source vanishes with refinement if the data are compatible.
+/// A component that is fixed only up to a constant makes the matrix A singular. So one of its DoFs is pinned
+/// to zero, and its equation loses the uniform source s that makes the system solvable: with the load vector
+/// m of a unit source, A x = b - s m. That source vanishes with refinement if the data are compatible.
 class ConstrainedSolver {
 public:
-  ConstrainedSolver(const Discretization& discretization, Matrix matrix);
+  /// `discretization` must outlive this object. The matrix is changed, in its copies too, if there are pins.
+  ConstrainedSolver(const Discretization& discretization, Jacobian jacobian);
 
-  struct Result {
-    /// It meets the constraints, without their constants.
-    DofVector x;
-    /// For each floating component: the source that had to be taken away.
-    std::vector<double> compatibility_defects;
-    /// The size of a step of iterative refinement, relative to each block's amplitude. It nears 1 for a
-    /// matrix that is singular to rounding.
-    double algebraic_error = 0;
-    /// Of a solver without a matrix.
-    int iterations = 0;
-  };
-  Result solve(const DofVector& right, double tolerance = 1e-11);
+  /// The result has its constraints distributed with `Inhomogeneity::zero`. Its algebraic error is the size
+  /// of one step of iterative refinement, which it includes.
+  DiscreteSolution solve(const Vector& right_side, double tolerance = full_accuracy);
 
-  /// Takes the noise out of `result` by defect correction. `residual` must be affine, with the matrix as its
-  /// derivative. Integrated from the weak form, it is far more accurate than a product with the matrix: on a
-  /// flat cell, rounding in the entries for the short direction swamps those for the long one.
-  void correct(Result& result, const std::function<DofVector(const DofVector&)>& residual);
+  /// Reduces the algebraic error of `solution` as far as defect correction can. `residual` must be affine,
+  /// with the matrix as its derivative. Integrated from the weak form, it is far more accurate than a product
+  /// with the matrix: on a flat cell, rounding in the entries for the short direction swamps those for the
+  /// long one.
+  void correct_defect(DiscreteSolution& solution, const std::function<Vector(const Vector&)>& residual);
 
-  /// Those of the blocks of `x`; see `amplitudes_of`.
-  [[nodiscard]] std::vector<double> amplitudes(const DofVector& x) const;
+  /// The `block_amplitudes` of `x`.
+  [[nodiscard]] std::vector<double> amplitudes(const Vector& x) const;
 
-  [[nodiscard]] const Scaling& scaling() const { return matrix_.scaling; }
-  [[nodiscard]] bool is_direct() const { return solver_->is_direct(); }
+  [[nodiscard]] const BlockScaling& scaling() const { return jacobian_.scaling; }
+  [[nodiscard]] bool is_direct() const { return solver_.is_direct(); }
 
 private:
-  [[nodiscard]] double entry(const DofVector& x, Dof dof) const;
+  /// Takes multiples of the responses off `x`, so that it vanishes at the pins. Returns those multiples.
+  std::vector<double> remove_incompatible_sources(Vector& x) const;
 
   const Discretization& discretization_;
-  Matrix matrix_;
-  std::unique_ptr<LinearSolver> solver_;
+  /// One for each component of the constant null space.
   std::vector<Dof> pins_;
-  /// For each floating component: the solution for its uniform source.
-  std::vector<DofVector> responses_;
+  /// With a spring at each pin. A solution that vanishes there does not feel them.
+  Jacobian jacobian_;
+  linear_algebra::LinearSolver solver_;
+  /// For each of those components, the solution for its unit source.
+  std::vector<Vector> responses_;
 };
 
 } // namespace pinncheck::fem

@@ -1,204 +1,189 @@
 #include "fem/discretization.h"
 
-#include "fem/essential.h"
 #include "fem/flatness.h"
+#include "fem/interior_faces.h"
 #include "numerics/dense.h"
-#include "problem/pointwise.h"
+#include "support/assertions.h"
 #include "support/containers.h"
 #include "support/parallel.h"
-
-#include <fmt/format.h>
-
-#include <mutex>
-#include <numeric>
 
 namespace pinncheck::fem {
 namespace {
 
-/// In 3D a factorisation is the faster way below this many unknowns; in 1D and 2D it always is.
-constexpr Dof fewest_for_multigrid = 12000;
-/// A mesher's slivers are fewer than this share of the leaves.
-constexpr double many_leaves = 0.02;
+/// Empirical. In 3D a factorisation is faster below this size; in 1D and 2D it always is.
+constexpr Dof min_dofs_for_multigrid = 12000;
+/// Empirical. Multigrid stalls on a mesh of flat cells, but copes with a mesher's slivers, which are a
+/// smaller fraction than this.
+constexpr double max_flat_fraction_for_multigrid = 0.02;
+/// An edge function is rational on a cell that is no parallelogram. Polynomials of this many more degrees
+/// follow it closely.
+constexpr int extra_degrees_for_edges = 2;
 
-Quadrature assembly_rule(const forms::Formulation& formulation, int degree, bool sees_rims) {
-  const int points = degree + (formulation.dim() == 3 && formulation.is_linear ? 1 : 2);
-  return sees_rims ? inset_lobatto(points + 1) : gauss(points);
+/// Along each axis, degree + 1 Gauss points integrate a mass matrix exactly on a parallelogram. One more
+/// allows for coefficients, mappings and nonlinear terms. Linear problems in 3D do without it: it is dear
+/// there, and CellOperator needs as many points as nodes.
+Quadrature assembly_quadrature(const forms::VariationalProblem& problem, int degree, QuadratureKind kind) {
+  const int n_gauss_points = degree + (problem.dim() == 3 && problem.is_linear ? 1 : 2);
+  return kind == QuadratureKind::gauss ? gauss(n_gauss_points) : inset_lobatto(n_gauss_points + 1);
 }
 
-bool needs_upwinding(const problem::Problem& problem, const WeakForm& form, const mesh::Subcell& leaf) {
-  if (!form.upwind)
-    return false;
-  const Table peclet =
-      problem::evaluate(form.upwind->second, mesh::mapped_quadrature(problem.coarse_mesh, leaf, gauss(2)));
-  return *std::max_element(peclet[0], peclet[0] + peclet.points()) > 1;
+Space make_space(const forms::VariationalProblem& problem, const Triangulation& triangulation, int degree) {
+  const bool needs_faces = !problem.form.interior_faces.empty();
+  Space space = triangulation.space(degree, needs_faces ? Coupling::cells_and_faces : Coupling::cells);
+  PINNCHECK_ASSERT(space.elements.size() == problem.blocks.size(), "the triangulation has {} blocks, not {}",
+                   space.elements.size(), problem.blocks.size());
+  if (needs_faces)
+    space.interior_faces = find_interior_faces(problem.coarse_mesh, space);
+  return space;
 }
 
-Jets zero_state(const problem::Problem& problem, const ShapeValues& shapes) {
-  return Jets::zero(problem.dim(), 2, problem.components(), shapes.at.size());
-}
-
-/// A vector's components have one unit, and conditions may mix them where no equation does.
-void join_components(const forms::Formulation& formulation, Table& gains) {
-  const std::vector<forms::Block>& blocks = formulation.form.blocks;
-  for (const Field& vector : formulation.fields()) {
-    const auto is_within = [&](int b) {
-      return blocks[b].first >= vector.first && blocks[b].first < vector.first + vector.size;
-    };
-    for (int a = 0; a < count(blocks); ++a)
-      for (int b = 0; b < count(blocks); ++b)
-        if (is_within(a) && is_within(b))
-          gains[a][b] = 1;
-  }
+Jets zero_state(int /*cell*/, const ShapeValues& shapes) {
+  return Jets::zero(shapes.points.dim, shapes.order(), shapes.blocks.back().block.end(),
+                    shapes.points.size());
 }
 
 } // namespace
 
-Discretization::Discretization(const forms::Formulation& formulation, const Triangulation& triangulation,
-                               int degree, bool sees_rims)
-    : formulation_(formulation), degree_(degree), space_(triangulation.space(degree)),
-      assembler_(space_, essential_constraints(formulation, space_)),
-      rule_(assembly_rule(formulation, degree, sees_rims)),
-      tables_(formulation.coarse_mesh(), space_, rule_, 1, true) {}
+Discretization::Discretization(forms::VariationalProblem problem, const Triangulation& triangulation,
+                               int degree, QuadratureKind quadrature)
+    : problem_(std::move(problem)), form_(compile(problem_.form)), degree_(degree),
+      assembler_(problem_, make_space(problem_, triangulation, degree)),
+      quadrature_(assembly_quadrature(problem_, degree, quadrature)),
+      tables_(problem_.coarse_mesh, space(), quadrature_, 1, ShapeTables::On::cells_and_faces) {}
 
-Assembled Discretization::assemble(const WeakForm& form, const State& state, bool with_matrix,
-                                   const Table* lift) const {
-  const int n = space_.dofs_per_cell();
-  const ShapeTables second_derivatives(formulation_.coarse_mesh(), space_, rule_, form.upwind ? 2 : 0, false);
-  std::mutex mutex;
-  std::vector<Point> faults;
-  Assembled result = assembler_.assemble(with_matrix, lift != nullptr ? 2 : 1, [&](int leaf) {
-    Contribution part{Table(with_matrix ? n : 0, n), Table(2, n)};
-    const auto add = [&](const CompiledIntegrand& integrand, const ShapeTables& tables,
-                         const mesh::CellOrFace& patch) {
-      if (integrand.is_zero())
-        return;
-      const ShapeValues shapes = tables.on(leaf, patch);
-      if (const auto fault =
-              integrand.add(space_, shapes, state(leaf, tables, shapes), part.vectors[0], part.matrix)) {
-        const std::lock_guard lock(mutex);
-        faults = {faults.empty() ? *fault : std::min(faults[0], *fault)};
-      }
-    };
-    const mesh::Subcell& cube = space_.active_cells[leaf];
-    if (needs_upwinding(formulation_.problem, form, cube))
-      add(form.upwind->first, second_derivatives, cube);
-    else
-      add(form.inside, tables_, cube);
-    for (const mesh::Subface& side : mesh::boundary_faces(formulation_.coarse_mesh(), cube))
-      if (!form.boundary.empty())
-        add(form.boundary[formulation_.boundary.set_of(formulation_.coarse_mesh(), side)], tables_, side);
-    for (int i = 0; i < n && lift != nullptr; ++i)
-      part.vectors[1][i] = std::inner_product(part.matrix[i], part.matrix[i] + n, (*lift)[leaf], 0.0);
-    return part;
-  });
-  if (faults = parallel::gather(faults); !faults.empty())
-    throw NotFinite(fmt::format("an equation or a condition gives NaN or infinity at {}",
-                                describe(faults[0], formulation_.dim())));
-  if (with_matrix)
-    join_components(formulation_, result.matrix.scaling.gains);
-  return result;
+CompiledForm Discretization::compile(const forms::WeakForm& form) const {
+  return {form, problem_.blocks, problem_.dim()};
 }
 
-DofVector Discretization::residual(const WeakForm& form, const DofVector& state) const {
-  const Table values = assembler_.by_cell(state);
-  const auto combine = [&](int leaf, const ShapeTables& tables, const ShapeValues& shapes) {
-    return tables.combine(shapes, values[leaf]);
+Vector Discretization::block_indicator(int block) const {
+  std::vector<double> value_of_block(problem_.blocks.size());
+  value_of_block.at(block) = 1;
+  return assembler_.blockwise(value_of_block);
+}
+
+Assembled Discretization::assemble(const FormAssembly& assembly) const {
+  if (assembly.form.order() <= 1)
+    return assemble_form(problem_.coarse_mesh, assembler_, {tables_, tables_}, assembly);
+  const ShapeTables higher_tables(problem_.coarse_mesh, space(), quadrature_, assembly.form.order(),
+                                  ShapeTables::On::cells_and_faces);
+  return assemble_form(problem_.coarse_mesh, assembler_, {tables_, higher_tables}, assembly);
+}
+
+State Discretization::state_of(const Vector& u) const {
+  return [values = assembler_.cell_values(u)](int cell, const ShapeValues& shapes) {
+    return shapes.fields(values[cell]);
   };
-  return assemble(form, combine, false, nullptr).vectors[0];
 }
 
-DofVector Discretization::residual(const WeakForm& form, const FieldFunction& state,
-                                   const DofVector& shift) const {
-  const Table values = assembler_.by_cell(shift);
-  const auto shifted = [&](int leaf, const ShapeTables& tables, const ShapeValues& shapes) {
-    Jets jets = state(shapes.at, 1);
-    jets.table -= tables.combine(shapes, values[leaf]).table;
+Vector Discretization::residual(const CompiledForm& form, const Vector& u) const {
+  return std::move(assemble({.form = form, .state = state_of(u)}).vectors[0]);
+}
+
+Vector Discretization::residual(const CompiledForm& form, const FieldFunction& function,
+                                const Vector& subtracted) const {
+  const State subtracted_state = state_of(subtracted);
+  const auto difference = [&](int cell, const ShapeValues& shapes) {
+    Jets jets = function(shapes.points, shapes.order());
+    jets.table -= subtracted_state(cell, shapes).table;
     return jets;
   };
-  return assemble(form, shifted, false, nullptr).vectors[0];
+  return std::move(assemble({.form = form, .state = difference}).vectors[0]);
 }
 
-Assembled Discretization::linearize(const WeakForm& form, const DofVector& state,
-                                    const DofVector& lift) const {
-  const Table values = assembler_.by_cell(state);
-  const Table lifted = assembler_.by_cell(lift);
-  const auto combine = [&](int leaf, const ShapeTables& tables, const ShapeValues& shapes) {
-    return tables.combine(shapes, values[leaf]);
-  };
-  return assemble(form, combine, true, &lifted);
+Vector Discretization::load_vector(const Exprs& source) const {
+  const CompiledForm form = compile(forms::cell_form(forms::source_integrand(source)));
+  return std::move(assemble({.form = form, .state = zero_state}).vectors[0]);
 }
 
-Matrix Discretization::jacobian(const WeakForm& form, const FieldFunction& state) const {
-  const auto given = [&](int, const ShapeTables&, const ShapeValues& shapes) {
-    return state ? state(shapes.at, 1) : zero_state(formulation_.problem, shapes);
-  };
-  return assemble(form, given, true, nullptr).matrix;
+Vector Discretization::unit_load_vector(int component) const {
+  Exprs source(problem_.components());
+  source.at(component) = 1.0;
+  return load_vector(source);
 }
 
-DofVector Discretization::approximate(const FieldFunction& fields) const {
-  const ShapeTables tables(formulation_.coarse_mesh(), space_, gauss(degree_ + 1), 0, false);
-  Table by_leaf(count(space_.active_cells), space_.dofs_per_cell());
-  parallel::for_each_together(by_leaf.rows(), [&](int leaf) {
-    const ShapeValues shapes = tables.on(leaf, space_.active_cells[leaf]);
-    const Jets all = fields(shapes.at, 0);
-    for (int b = 0; b < count(space_.elements); ++b) {
-      const BlockElement& element = space_.elements[b];
-      Table values(element.block.size, shapes.at.size());
-      std::copy_n(all.row(element.block.first), values.rows() * values.points(), values[0]);
-      const Projection projection = project(shapes.at, *shapes.blocks[b], values);
-      const std::vector<double> solution = solve_dense(projection.gram, projection.right);
-      std::copy(solution.begin(), solution.end(), by_leaf[leaf] + element.offset);
+LinearizedForm Discretization::linearize(const CompiledForm& form, const Vector& u,
+                                         const Vector& direction) const {
+  Assembled assembled = assemble({.form = form,
+                                  .state = state_of(u),
+                                  .with_matrix = true,
+                                  .direction = assembler_.cell_values(direction)});
+  return {.jacobian = std::move(assembled.jacobian.value()),
+          .residual = std::move(assembled.vectors[0]),
+          .directional_derivative = std::move(assembled.vectors[1])};
+}
+
+Jacobian Discretization::jacobian(const CompiledForm& form, const FieldFunction& function) const {
+  State state = zero_state;
+  if (function)
+    state = [&](int /*cell*/, const ShapeValues& shapes) { return function(shapes.points, shapes.order()); };
+  return assemble({.form = form, .state = state, .with_matrix = true}).jacobian.value();
+}
+
+linear_algebra::Matrix Discretization::matrix(const forms::WeakForm& form) const {
+  return jacobian(compile(form)).matrix;
+}
+
+Vector Discretization::approximate(const FieldFunction& function) const {
+  const ShapeTables tables(problem_.coarse_mesh, space(), gauss(degree_ + 1), 0, ShapeTables::On::cells);
+  Table cell_values(space().n_owned_cells, space().dofs_per_cell());
+  parallel::for_each_together(cell_values.rows(), [&](int cell) {
+    const ShapeValues on_cell = tables.on_cell(cell);
+    const Jets fields = function(on_cell.points, 0);
+    for (const BlockShapes& shapes : on_cell.blocks) {
+      Table values(shapes.block.size, on_cell.points.size());
+      std::copy_n(fields.row(shapes.block.first), values.rows() * values.points(), values[0]);
+      const LocalProjection projection = local_projection(on_cell.points, shapes, values);
+      std::ranges::copy(solve_dense(projection.mass_matrix, projection.right_side),
+                        cell_values[cell] + shapes.first_dof);
     }
   });
-  return assembler_.averaged(by_leaf);
+  return assembler_.average(cell_values);
 }
 
-PiecewisePolynomial Discretization::to_piecewise(const DofVector& u) const {
-  // An edge function is rational on a leaf that is no parallelogram. Two more degrees follow it closely.
-  const int degree = degree_ + (formulation_.form.has(forms::Role::edge) ? 2 : 0);
-  const ShapeTables tables(formulation_.coarse_mesh(), space_, gauss(degree + 1), 0, false);
-  const Table values = assembler_.by_cell(u);
-  PiecewisePolynomial result{space_.active_cells, std::vector<Polynomial>(space_.active_cells.size())};
-  parallel::for_each_together(values.rows(), [&](int leaf) {
-    result.pieces[leaf] =
-        interpolate(formulation_.dim(), degree,
-                    tables.combine(tables.on(leaf, space_.active_cells[leaf]), values[leaf]).table);
+PiecewisePolynomial Discretization::to_piecewise(const Vector& u) const {
+  const int degree = degree_ + (problem_.has(forms::Role::edge) ? extra_degrees_for_edges : 0);
+  const ShapeTables tables(problem_.coarse_mesh, space(), gauss(degree + 1), 0, ShapeTables::On::cells);
+  const Table cell_values = assembler_.cell_values(u);
+  std::vector<Polynomial> pieces(space().n_owned_cells);
+  parallel::for_each_together(count(pieces), [&](int cell) {
+    pieces[cell] = interpolate(problem_.dim(), degree, tables.on_cell(cell).fields(cell_values[cell]).table);
   });
-  return result;
+  return {.active_cells = space().owned_cells(), .pieces = std::move(pieces)};
 }
 
-DofVector Discretization::indicator(int block) const {
-  DofVector result = zero();
-  const BlockElement& element = space_.elements[block];
-  for (const std::vector<Dof>& dofs : space_.dofs)
-    for (int i = element.offset; i < element.offset + element.size; ++i)
-      if (space_.owns(dofs[i]))
-        result[dofs[i] - space_.first_owned] = 1;
-  return result;
+bool Discretization::suits_multigrid() const {
+  // Saddle points and the large null space of a curl would each need a preconditioner of their own.
+  if (problem_.dim() < 3 || space().n_dofs < min_dofs_for_multigrid ||
+      problem_.has(forms::Role::multiplier) || problem_.has_curl_curl_field)
+    return false;
+  return flat_fraction(problem_.coarse_mesh, space().owned_cells()) <= max_flat_fraction_for_multigrid;
 }
 
-bool Discretization::has_flat_cells() const {
-  return flat_fraction(formulation_.coarse_mesh(), space_.active_cells) > many_leaves;
+Vector Discretization::rotation_about(int axis) const {
+  const int next = (axis + 1) % 3;
+  const int last = (axis + 2) % 3;
+  return approximate([&](const mesh::MappedPoints& points, int /*order*/) {
+    Jets rotation = Jets::zero(3, 0, 3, points.size());
+    for (int q = 0; q < points.size(); ++q) {
+      // About a point of the mesh: far from the origin, a rotation about that would be nearly a translation.
+      const Point arm = points.x[q] - problem_.coarse_mesh.vertices[0];
+      rotation.row(next)[q] = -arm[last];
+      rotation.row(last)[q] = arm[next];
+    }
+    return rotation;
+  });
 }
 
-std::vector<DofVector> Discretization::multigrid_modes() const {
-  std::vector<DofVector> modes;
-  if (formulation_.dim() == 3 && space_.n_dofs >= fewest_for_multigrid &&
-      !formulation_.form.has(forms::Role::multiplier) && formulation_.form.curl_components.empty() &&
-      !has_flat_cells())
-    for (int block = 0; block < count(space_.elements); ++block)
-      modes.push_back(indicator(block));
-  // Elasticity barely resists a rotation either. Up to degree 2, a node's three unknowns stand side by side.
-  for (int axis = 0; axis < 3 && !modes.empty() && degree_ <= 2 && formulation_.components() == 3; ++axis)
-    modes.push_back(approximate([&](const mesh::MappedPoints& at, int) {
-      Jets rotation = Jets::zero(3, 0, 3, at.size());
-      for (int q = 0; q < at.size(); ++q) {
-        const Point arm = at.x[q] - formulation_.coarse_mesh().vertices[0];
-        rotation.row((axis + 1) % 3)[q] = -arm[(axis + 2) % 3];
-        rotation.row((axis + 2) % 3)[q] = arm[(axis + 1) % 3];
-      }
-      return rotation;
-    }));
+std::vector<Vector> Discretization::near_null_space() const {
+  std::vector<Vector> modes;
+  if (!suits_multigrid())
+    return modes;
+  for (int block = 0; block < count(problem_.blocks); ++block)
+    modes.push_back(block_indicator(block));
+  // Rotations need the three DoFs of a node side by side. deal.II numbers them so only up to degree 2.
+  if (problem_.components() == 3 && degree_ <= 2)
+    for (int axis = 0; axis < 3; ++axis)
+      modes.push_back(rotation_about(axis));
   return modes;
 }
 

@@ -1,67 +1,98 @@
 #pragma once
 
-#include "fem/assembler.h"
+// A variational problem in one finite element space: its residuals and Jacobians, and the way between DoF
+// vectors and functions.
+
+#include "fem/form_assembly.h"
 #include "fem/piecewise.h"
 #include "fem/triangulation.h"
-#include "fem/weak_form.h"
-#include "support/errors.h"
 
 namespace pinncheck::fem {
 
-/// An integrand that is NaN or infinite somewhere.
-class NotFinite : public ComputationError {
-public:
-  using ComputationError::ComputationError;
+/// Gauss-Lobatto costs a point more along each axis. It notices a jump in the data near a cell's boundary,
+/// which Gauss quadratures of all orders miss alike.
+enum class QuadratureKind { gauss, gauss_lobatto };
+
+/// A form F at a state u, with a direction d.
+struct LinearizedForm {
+  /// F'(u)
+  Jacobian jacobian;
+  /// F(u)
+  Vector residual;
+  /// F'(u) d
+  Vector directional_derivative;
 };
 
-/// A problem's finite element space with its essential conditions, on a forest that must stay as it is.
-/// All methods are collective.
+/// The space of a problem with its constraints, in which any form on the same blocks can be assembled.
+/// Vectors and matrices are condensed as Assembler says.
+///
+/// Methods that take or give a global object are collective, and those that integrate throw NotFinite. A form
+/// may have interior-face integrals only if the problem's own has. A FieldFunction is then evaluated on ghost
+/// cells too.
 class Discretization {
 public:
-  /// `sees_rims` swaps the Gauss rule for one that notices a jump near the rim of a leaf.
-  Discretization(const forms::Formulation& formulation, const Triangulation& triangulation, int degree,
-                 bool sees_rims = false);
+  /// `triangulation` must be one for the problem's blocks, and must not change while this object lives.
+  /// Throws an InputError if a boundary value is not finite.
+  Discretization(forms::VariationalProblem problem, const Triangulation& triangulation, int degree,
+                 QuadratureKind quadrature = QuadratureKind::gauss);
 
-  [[nodiscard]] const forms::Formulation& formulation() const { return formulation_; }
-  [[nodiscard]] const Space& space() const { return space_; }
+  [[nodiscard]] const forms::VariationalProblem& problem() const { return problem_; }
+  /// The problem's own form.
+  [[nodiscard]] const CompiledForm& form() const { return form_; }
+  [[nodiscard]] const Space& space() const { return assembler_.space(); }
   [[nodiscard]] const Assembler& assembler() const { return assembler_; }
   [[nodiscard]] int degree() const { return degree_; }
-  [[nodiscard]] DofVector zero() const { return DofVector(space_.n_locally_owned_dofs); }
 
-  /// The form's value at `state` for each test function.
-  [[nodiscard]] DofVector residual(const WeakForm& form, const DofVector& state) const;
-  /// The same at any function less `shift`.
-  [[nodiscard]] DofVector residual(const WeakForm& form, const FieldFunction& state,
-                                   const DofVector& shift) const;
+  [[nodiscard]] CompiledForm compile(const forms::WeakForm& form) const;
+  [[nodiscard]] Vector zero() const { return assembler_.zero(); }
+  /// 1 at each DoF of a block, and 0 elsewhere. For a Lagrange element, that is the constant function.
+  [[nodiscard]] Vector block_indicator(int block) const;
+  /// See `Assembler::distribute_constraints`.
+  [[nodiscard]] Vector distribute_constraints(Vector u, Inhomogeneity inhomogeneity) const {
+    return assembler_.distribute_constraints(std::move(u), inhomogeneity);
+  }
 
-  /// The Jacobian at `state`, and two vectors: the residual, and its derivative along `lift`, which need not
-  /// vanish where the unknowns are constrained.
-  [[nodiscard]] Assembled linearize(const WeakForm& form, const DofVector& state,
-                                    const DofVector& lift) const;
-  /// The Jacobian at any function, or at zero if `state` is empty.
-  [[nodiscard]] Matrix jacobian(const WeakForm& form, const FieldFunction& state = {}) const;
+  /// The form's value for each test function, where the fields are `u`.
+  [[nodiscard]] Vector residual(const CompiledForm& form, const Vector& u) const;
+  /// The same where they are `function` less `subtracted`.
+  [[nodiscard]] Vector residual(const CompiledForm& form, const FieldFunction& function,
+                                const Vector& subtracted) const;
+  /// The integral of sum_c source[c] v_c for each test function v.
+  [[nodiscard]] Vector load_vector(const Exprs& source) const;
+  /// That for the source 1 in one component.
+  [[nodiscard]] Vector unit_load_vector(int component) const;
 
-  /// Coefficients near `fields`, which need not meet the constraints.
-  [[nodiscard]] DofVector approximate(const FieldFunction& fields) const;
-  [[nodiscard]] PiecewisePolynomial to_piecewise(const DofVector& u) const;
+  /// `direction` need not meet the constraints, so it can carry a change in the Dirichlet values.
+  [[nodiscard]] LinearizedForm linearize(const CompiledForm& form, const Vector& u,
+                                         const Vector& direction) const;
+  /// Where the fields are `function`, or zero if that is empty.
+  [[nodiscard]] Jacobian jacobian(const CompiledForm& form, const FieldFunction& function = {}) const;
+  /// The matrix of a form that is linear in the fields.
+  [[nodiscard]] linear_algebra::Matrix matrix(const forms::WeakForm& form) const;
 
-  /// 1 at each unknown of a block, and 0 elsewhere.
-  [[nodiscard]] DofVector indicator(int block) const;
-  /// Whether many leaves are far thinner than they are long. Multigrid does not converge on those.
-  [[nodiscard]] bool has_flat_cells() const;
-  /// What multigrid needs to know of the space; nothing where a factorisation is better.
-  [[nodiscard]] std::vector<DofVector> multigrid_modes() const;
+  /// A quasi-interpolant: the L2 projection on each cell, averaged at shared DoFs. It reproduces the
+  /// functions of the space, but need not meet the constraints.
+  [[nodiscard]] Vector approximate(const FieldFunction& function) const;
+  /// The function on this rank's cells. `u` must have its constraints distributed.
+  [[nodiscard]] PiecewisePolynomial to_piecewise(const Vector& u) const;
+
+  /// Whether an iteration with multigrid is expected to converge here, and to beat a factorisation.
+  [[nodiscard]] bool suits_multigrid() const;
+  /// What `linear_algebra::LinearSolver` takes: the constants, and for elasticity the rotations too. Empty,
+  /// and so asking for a factorisation, unless `suits_multigrid`.
+  [[nodiscard]] std::vector<Vector> near_null_space() const;
 
 private:
-  using State = std::function<Jets(int leaf, const ShapeTables&, const ShapeValues&)>;
-  [[nodiscard]] Assembled assemble(const WeakForm& form, const State& state, bool with_matrix,
-                                   const Table* lift) const;
+  [[nodiscard]] Assembled assemble(const FormAssembly& assembly) const;
+  [[nodiscard]] State state_of(const Vector& u) const;
+  [[nodiscard]] Vector rotation_about(int axis) const;
 
-  const forms::Formulation& formulation_;
+  forms::VariationalProblem problem_;
+  CompiledForm form_;
   int degree_;
-  Space space_;
   Assembler assembler_;
-  Quadrature rule_;
+  Quadrature quadrature_;
+  /// With first derivatives, which is all that most forms need.
   ShapeTables tables_;
 };
 

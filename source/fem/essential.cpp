@@ -13,176 +13,261 @@
 namespace pinncheck::fem {
 namespace {
 
-/// One term of an equation among the unknowns at one node. An equation's terms follow one another.
-struct NodeTerm {
+/// Two equations of unit length at one node count as one if the sine of their angle is below this. On
+/// straight cells that allows for the digits of a mesh file. The normals of curved cells turn a little from
+/// face to face where the shape has no corner, and taking both would lock a slip wall; 0.1 is about 6
+/// degrees.
+constexpr double same_direction_when_straight = 1e-6;
+constexpr double same_direction_when_curved = 0.1;
+/// An equation on a single DoF is either wholly new or not at all.
+constexpr double same_direction_for_one_dof = 0.5;
+
+/// A projector's trace is its rank, a whole number. This tells 1 from 0.
+constexpr double min_trace = 0.5;
+/// An edge function with no tangential trace on a face has a squared norm there of some squared roundings.
+/// This fraction of the largest one lies about midway, in digits, between those and a true trace.
+constexpr double vanishing_squared_trace = 1e-18;
+/// A weight this small beside the pivot is rounding, and would only fill the matrix.
+constexpr double negligible_weight = 1e-14;
+
+/// One term of an equation sum(weight * dof) = value among the DoFs at one node, with weights of unit length.
+/// It is flat so that it can be sent between ranks: the terms of an equation follow one another, and each
+/// repeats the last three members.
+struct EquationTerm {
   Dof dof = 0;
   double weight = 1;
-  /// These belong to the whole equation. It says nothing new if it is within `tolerance` of earlier ones.
   double value = 0;
+  /// One of the `same_direction` constants.
   double tolerance = 0;
-  int terms = 1;
+  int n_terms = 1;
+};
+using Equation = std::span<const EquationTerm>;
+
+/// An essential condition P u = g at some points.
+class DirichletData {
+public:
+  /// `table` has the rows of g, and then those of P.
+  DirichletData(Table table, int n_components) : table_(std::move(table)), n_components_(n_components) {}
+
+  [[nodiscard]] const double* value(int component) const { return table_[component]; }
+  [[nodiscard]] const double* projector(int row, int column) const {
+    return table_[n_components_ * (1 + row) + column];
+  }
+
+private:
+  Table table_;
+  int n_components_;
 };
 
-class Collector {
+/// The index among a cell's nodes of the q-th node of a face, with n nodes along each axis.
+int cell_node_of(mesh::LocalFace face, int q, int n) {
+  int stride = 1;
+  for (int axis = 0; axis < face.axis(); ++axis)
+    stride *= n;
+  const int along_axis = face.is_upper() ? n - 1 : 0;
+  return q % stride + (q / stride * n + along_axis) * stride;
+}
+
+/// Lists the equations that the essential conditions put on the DoFs of each cell.
+class EquationCollector {
 public:
-  Collector(const forms::Formulation& formulation, const Space& space)
-      : formulation_(formulation), space_(space),
-        edge_shapes_(formulation.coarse_mesh(), space, gauss(space.elements[0].degree + 2), 0,
-                     formulation.form.has(forms::Role::edge)) {
-    for (const forms::BoundaryConditions& rule : formulation.boundary.condition_sets) {
-      Exprs rows = rule.dirichlet_values;
-      append(rows, rule.dirichlet_projector);
+  EquationCollector(const forms::VariationalProblem& problem, const Space& space)
+      : problem_(problem), space_(space) {
+    for (const forms::EssentialCondition& condition : problem.essential_conditions) {
+      Exprs rows = condition.values;
+      append(rows, condition.projector);
       tapes_.emplace_back(rows);
     }
     for (const BlockElement& element : space.elements)
       if (element.block.role == forms::Role::primal)
-        nodal_.push_back(&element);
+        nodal_elements_.push_back(&element);
+    // One point more than the mass matrix needs, for the data.
+    if (problem.has(forms::Role::edge))
+      edge_tables_.emplace(problem.coarse_mesh, space, gauss(space.elements[0].degree + 2), 0,
+                           ShapeTables::On::cells_and_faces);
   }
 
-  void add(int leaf, const mesh::Subface& side, std::vector<NodeTerm>& terms) const {
-    const Tape& tape = tapes_[formulation_.boundary.set_of(formulation_.coarse_mesh(), side)];
-    if (tape.expressions().empty())
-      return;
-    if (!nodal_.empty())
-      add_nodes(leaf, side, tape, terms);
-    for (int b = 0; b < count(space_.elements); ++b)
-      if (space_.elements[b].block.role == forms::Role::edge)
-        add_edges(leaf, side, tape, b, terms);
+  [[nodiscard]] std::vector<EquationTerm> on_cell(int cell) const {
+    std::vector<EquationTerm> terms;
+    for (const mesh::Subface& face : mesh::boundary_faces(problem_.coarse_mesh, space_.cells[cell])) {
+      const int input_face = mesh::input_face_of(problem_.coarse_mesh, face);
+      for (int k = 0; k < count(tapes_); ++k) {
+        if (!std::ranges::binary_search(problem_.essential_conditions[k].input_faces, input_face))
+          continue;
+        if (!nodal_elements_.empty())
+          interpolate_at_nodes(cell, face, tapes_[k], terms);
+        if (edge_tables_)
+          project_tangential_values(cell, edge_tables_->on_face(cell, face.face), tapes_[k], terms);
+      }
+    }
+    return terms;
   }
 
 private:
-  [[nodiscard]] Table read(const Tape& tape, const mesh::MappedPoints& at) const {
-    Table values = problem::evaluate_limits(tape, at);
-    for (int row = 0; row < values.rows(); ++row)
-      for (int q = 0; q < at.size(); ++q)
-        if (!std::isfinite(values[row][q]))
+  [[nodiscard]] DirichletData evaluate_data(const Tape& tape, const mesh::MappedPoints& points) const {
+    Table table = problem::evaluate_limits(tape, points);
+    for (int row = 0; row < table.rows(); ++row)
+      for (int q = 0; q < points.size(); ++q)
+        if (!std::isfinite(table[row][q]))
           throw InputError(
-              fmt::format("{}: a boundary value is NaN or infinite at {}. Look for a division by zero, or "
-                          "the root or logarithm of a negative number.",
-                          formulation_.problem.file.path.string(), describe(at.x[q], at.dim)));
-    return values;
+              fmt::format("{}: a boundary value is NaN or infinite at {}. Look for a division by "
+                          "zero, or the root or logarithm of a negative number.",
+                          problem_.file, describe(points.x[q], points.dim)));
+    return {std::move(table), problem_.components()};
   }
 
-  [[nodiscard]] int projector_row(int i, int j) const { return formulation_.components() * (1 + i) + j; }
-
-  void add_nodes(int leaf, const mesh::Subface& side, const Tape& tape, std::vector<NodeTerm>& terms) const {
-    const std::vector<double>& nodes = nodal_[0]->nodes;
-    const mesh::MappedPoints at = mesh::mapped_quadrature(formulation_.coarse_mesh(), side, {nodes, nodes});
-    const Table values = read(tape, at);
-    // The normals of second-order cells turn a little from face to face, where the shape has no corner.
-    const double tolerance =
-        formulation_.coarse_mesh().cells[side.cell.coarse_cell].mapping.degree > 1 ? 0.1 : 1e-6;
-    const int n = count(nodes);
-    const int stride = side.face.axis() == 0 ? 1 : side.face.axis() == 1 ? n : n * n;
-    for (int q = 0; q < at.size(); ++q) {
-      const int node = q % stride + (q / stride * n + side.face.coordinate() * (n - 1)) * stride;
-      for (const BlockElement* own : nodal_) {
-        const int c = own->block.first;
-        const double size = std::sqrt(values[projector_row(c, c)][q]);
-        for (int k = 0; k < count(nodal_) && size * size * count(nodal_) > 0.5; ++k)
-          terms.push_back({space_.dofs[leaf][nodal_[k]->offset + node],
-                           values[projector_row(c, nodal_[k]->block.first)][q] / size, values[c][q] / size,
-                           tolerance, count(nodal_)});
+  /// Adds the rows of P u = g at each node of a face. All primal blocks have the same nodes.
+  void interpolate_at_nodes(int cell, const mesh::Subface& face, const Tape& tape,
+                            std::vector<EquationTerm>& terms) const {
+    const std::vector<double>& nodes = nodal_elements_.front()->nodes;
+    const Quadrature at_nodes{.nodes = nodes, .weights = std::vector<double>(nodes.size())};
+    const mesh::MappedPoints points = mesh::mapped_quadrature(problem_.coarse_mesh, face, at_nodes);
+    const DirichletData data = evaluate_data(tape, points);
+    const bool is_curved = problem_.coarse_mesh.cells[face.cell.coarse_cell].mapping.degree > 1;
+    const double tolerance = is_curved ? same_direction_when_curved : same_direction_when_straight;
+    const int n_terms = count(nodal_elements_);
+    for (int q = 0; q < points.size(); ++q) {
+      const int node = cell_node_of(face.face, q, count(nodes));
+      for (const BlockElement* row_element : nodal_elements_) {
+        // Row c of a projector has the length sqrt(P_cc). The rows that are left out here have too little
+        // trace between them to span a direction, and dividing by their length would amplify rounding.
+        const int c = row_element->block.first;
+        const double row_length = std::sqrt(data.projector(c, c)[q]);
+        if (!(row_length * row_length * n_terms > min_trace))
+          continue;
+        for (const BlockElement* element : nodal_elements_)
+          terms.push_back({.dof = space_.cell_dofs[cell][element->first_dof + node],
+                           .weight = data.projector(c, element->block.first)[q] / row_length,
+                           .value = data.value(c)[q] / row_length,
+                           .tolerance = tolerance,
+                           .n_terms = n_terms});
       }
     }
   }
 
-  void add_edges(int leaf, const mesh::Subface& side, const Tape& tape, int b,
-                 std::vector<NodeTerm>& terms) const {
-    const BlockElement& element = space_.elements[b];
-    const ShapeValues shapes = edge_shapes_.on(leaf, side);
-    const Table values = read(tape, shapes.at);
-    Table target(element.block.size, shapes.at.size());
-    double trace = 0;
-    for (int a = 0, c = element.block.first; a < target.rows(); ++a, ++c) {
-      std::copy_n(values[c], target.points(), target[a]);
-      trace += values[projector_row(c, c)][0];
+  /// For each edge block that the condition constrains, adds an equation for each DoF of the face.
+  void project_tangential_values(int cell, const ShapeValues& on_face, const Tape& tape,
+                                 std::vector<EquationTerm>& terms) const {
+    const DirichletData data = evaluate_data(tape, on_face.points);
+    for (const BlockShapes& shapes : on_face.blocks) {
+      const forms::Block& block = shapes.block;
+      if (block.role != forms::Role::edge)
+        continue;
+      Table values(block.size, on_face.points.size());
+      double trace = 0;
+      for (int c = block.first; c < block.end(); ++c) {
+        std::copy_n(data.value(c), values.points(), values[c - block.first]);
+        trace += data.projector(c, c)[0];
+      }
+      if (trace < min_trace)
+        continue;
+      LocalProjection projection = local_projection(on_face.points, shapes, values);
+      const std::vector<int> face_shapes = regularize(projection.mass_matrix);
+      const std::vector<double> dof_values = solve_dense(projection.mass_matrix, projection.right_side);
+      for (const int i : face_shapes)
+        terms.push_back({.dof = space_.cell_dofs[cell][shapes.first_dof + i],
+                         .value = dof_values[i],
+                         .tolerance = same_direction_for_one_dof});
     }
-    if (trace < 0.5)
-      return;
-    Projection projection = project(shapes.at, *shapes.blocks[b], target);
-    double largest = 0;
-    for (int i = 0; i < element.size; ++i)
-      largest = std::max(largest, projection.gram[i][i]);
-    std::vector<int> on_side;
-    for (int i = 0; i < element.size; ++i) {
-      if (projection.gram[i][i] > 1e-18 * largest)
-        on_side.push_back(i);
-      else
-        projection.gram[i][i] = largest;
-    }
-    const std::vector<double> solution = solve_dense(projection.gram, projection.right);
-    for (const int i : on_side)
-      terms.push_back({space_.dofs[leaf][element.offset + i], 1, solution[i], 0.5});
   }
 
-  const forms::Formulation& formulation_;
+  /// In the mass matrix of a face, gives a diagonal to each shape function with no trace there. Returns the
+  /// others.
+  static std::vector<int> regularize(Table& mass_matrix) {
+    double largest = 0;
+    for (int i = 0; i < mass_matrix.rows(); ++i)
+      largest = std::max(largest, mass_matrix[i][i]);
+    std::vector<int> with_trace;
+    for (int i = 0; i < mass_matrix.rows(); ++i) {
+      if (mass_matrix[i][i] > vanishing_squared_trace * largest)
+        with_trace.push_back(i);
+      else
+        mass_matrix[i][i] = largest;
+    }
+    return with_trace;
+  }
+
+  const forms::VariationalProblem& problem_;
   const Space& space_;
-  ShapeTables edge_shapes_;
+  /// One for each essential condition, with the rows that DirichletData takes.
   std::vector<Tape> tapes_;
-  std::vector<const BlockElement*> nodal_;
+  std::vector<const BlockElement*> nodal_elements_;
+  std::optional<ShapeTables> edge_tables_;
 };
 
-/// Solves the equations at one node, each given by its first term, for as many unknowns as they fix.
-void solve_node(std::vector<const NodeTerm*> equations, std::vector<Constraint>& constraints) {
-  std::stable_sort(equations.begin(), equations.end(), [](const NodeTerm* a, const NodeTerm* b) {
-    return std::abs(a->value) < std::abs(b->value);
-  });
-  const int n = equations[0]->terms;
-  LinearConditions<double> span;
-  for (const NodeTerm* first : equations) {
-    LinearConditions<double>::Row row{{}, first->value};
-    for (int k = 0; k < n; ++k)
-      row.direction.push_back(first[k].weight);
-    if (const auto rest = span.remainder(row);
-        std::sqrt(LinearConditions<double>::inner(rest, rest)) > first->tolerance)
-      span.add(row);
+using Rows = std::vector<LinearConditions<double>::Row>;
+
+/// Independent rows that span the equations at one node. Where those conflict, the value nearest zero wins.
+Rows independent_rows(std::vector<Equation> equations) {
+  std::ranges::stable_sort(equations, {}, [](Equation equation) { return std::abs(equation[0].value); });
+  LinearConditions<double> taken;
+  for (const Equation equation : equations) {
+    LinearConditions<double>::Row row{.direction = {}, .value = equation[0].value};
+    for (const EquationTerm& term : equation)
+      row.direction.push_back(term.weight);
+    const auto remainder = taken.remainder(row);
+    if (std::sqrt(LinearConditions<double>::inner(remainder, remainder)) > equation[0].tolerance)
+      taken.add(row);
   }
+  return taken.rows;
+}
+
+/// Gauss-Jordan elimination. Returns the column of each row's pivot, which is its largest entry.
+std::vector<int> eliminate(Rows& rows) {
   std::vector<int> pivots;
-  for (auto& row : span.rows) {
-    const auto largest = std::max_element(row.direction.begin(), row.direction.end(),
-                                          [](double a, double b) { return std::abs(a) < std::abs(b); });
-    pivots.push_back(static_cast<int>(largest - row.direction.begin()));
-    for (auto& other : span.rows) {
-      const double share = &other == &row ? 0 : other.direction[pivots.back()] / *largest;
-      for (int k = 0; k < n; ++k)
-        other.direction[k] -= share * row.direction[k];
-      other.value -= share * row.value;
+  for (const auto& row : rows) {
+    const auto largest = std::ranges::max_element(row.direction, {}, [](double x) { return std::abs(x); });
+    const int pivot = static_cast<int>(largest - row.direction.begin());
+    pivots.push_back(pivot);
+    for (auto& other : rows) {
+      if (&other == &row)
+        continue;
+      const double factor = other.direction[pivot] / *largest;
+      for (int k = 0; k < count(row.direction); ++k)
+        other.direction[k] -= factor * row.direction[k];
+      other.value -= factor * row.value;
     }
   }
-  for (int r = 0; r < count(pivots); ++r) {
-    const auto& [direction, value] = span.rows[r];
-    const double pivot = direction[pivots[r]];
-    constraints.push_back({equations[0][pivots[r]].dof, {}, value / pivot});
-    for (int k = 0; k < n; ++k)
-      if (!contains(pivots, k) && std::abs(direction[k]) > 1e-14 * std::abs(pivot))
-        constraints.back().terms.emplace_back(equations[0][k].dof, -direction[k] / pivot);
+  return pivots;
+}
+
+/// Solves the equations at one node, which all have the same DoFs, for as many of those as they fix.
+void add_node_constraints(const std::vector<Equation>& equations, std::vector<Constraint>& constraints) {
+  const Equation terms = equations.front();
+  Rows rows = independent_rows(equations);
+  const std::vector<int> pivots = eliminate(rows);
+  for (int r = 0; r < count(rows); ++r) {
+    const std::vector<double>& weights = rows[r].direction;
+    const double pivot = weights[pivots[r]];
+    Constraint constraint{.dof = terms[pivots[r]].dof, .inhomogeneity = rows[r].value / pivot};
+    for (int k = 0; k < count(terms); ++k)
+      if (!contains(pivots, k) && std::abs(weights[k]) > negligible_weight * std::abs(pivot))
+        constraint.entries.emplace_back(terms[k].dof, -weights[k] / pivot);
+    constraints.push_back(std::move(constraint));
   }
 }
 
 } // namespace
 
-std::vector<Constraint> essential_constraints(const forms::Formulation& formulation, const Space& space) {
-  const Collector collector(formulation, space);
-  std::vector<std::vector<NodeTerm>> by_leaf(space.active_cells.size());
-  parallel::for_each_together(count(by_leaf), [&](int leaf) {
-    for (const mesh::Subface& side :
-         mesh::boundary_faces(formulation.coarse_mesh(), space.active_cells[leaf]))
-      collector.add(leaf, side, by_leaf[leaf]);
-  });
-  std::vector<NodeTerm> terms;
-  for (const std::vector<NodeTerm>& own : by_leaf)
-    append(terms, own);
-  // A rank needs the constraints of its neighbours' nodes too, and may not see the faces that they come from.
+std::vector<Constraint> essential_constraints(const forms::VariationalProblem& problem, const Space& space,
+                                              const std::function<bool(Dof)>& relevant) {
+  const EquationCollector collector(problem, space);
+  std::vector<std::vector<EquationTerm>> by_cell(space.n_owned_cells);
+  parallel::for_each_together(count(by_cell), [&](int cell) { by_cell[cell] = collector.on_cell(cell); });
+  std::vector<EquationTerm> terms;
+  for (const std::vector<EquationTerm>& of_cell : by_cell)
+    append(terms, of_cell);
+  // A rank needs the constraints on its ghost cells too, and may not see the faces that they come from.
   terms = parallel::gather(terms);
-  std::map<Dof, std::vector<const NodeTerm*>> nodes;
-  for (int i = 0; i < count(terms); i += terms[i].terms)
-    if (std::binary_search(space.locally_relevant_dofs.begin(), space.locally_relevant_dofs.end(),
-                           terms[i].dof))
-      nodes[terms[i].dof].push_back(&terms[i]);
+
+  // A node is named by its first DoF.
+  std::map<Dof, std::vector<Equation>> by_node;
+  for (int first = 0; first < count(terms); first += terms[first].n_terms)
+    if (relevant(terms[first].dof))
+      by_node[terms[first].dof].emplace_back(&terms[first], terms[first].n_terms);
   std::vector<Constraint> constraints;
-  for (const auto& node : nodes)
-    solve_node(node.second, constraints);
+  for (const auto& [node, equations] : by_node)
+    add_node_constraints(equations, constraints);
   return constraints;
 }
 

@@ -1,94 +1,104 @@
 #include "fem/integrand.h"
 
 #include "expression/calculus.h"
+#include "forms/weak_form.h"
 #include "numerics/dense.h"
 #include "problem/pointwise.h"
+#include "support/assertions.h"
 #include "support/containers.h"
 
 #include <numeric>
 
 namespace pinncheck::fem {
 
-CompiledIntegrand::CompiledIntegrand(const std::vector<Exprs>& flux, const Exprs& source,
-                                     const std::vector<forms::Block>& blocks, int dim) {
-  const auto slot_of = [&](int component, int partial) {
-    int block = 0;
-    while (component >= blocks[block].first + blocks[block].size)
-      ++block;
-    return Slot{block, component - blocks[block].first, partial};
+CompiledIntegrand::CompiledIntegrand(Expr integrand, const std::vector<forms::Block>& blocks, int dim) {
+  const int n_components = blocks.back().end();
+  const auto derivative_of = [&](int component, const Partial& partial) {
+    PINNCHECK_ASSERT(component < n_components, "there is no component {}", component);
+    const auto block = std::ranges::upper_bound(blocks, component, {}, &forms::Block::end);
+    return Derivative{.block = static_cast<int>(block - blocks.begin()),
+                      .component = component - block->first,
+                      .partial = partial_position(dim, partial)};
   };
   Exprs rows;
-  for (int c = 0; c < count(source); ++c)
-    for (int partial = 0; partial <= (flux.empty() ? 0 : dim); ++partial)
-      if (const Expr factor = expanded(partial == 0 ? source[c] : flux[c][partial - 1]); !factor.is(0)) {
-        tests_.push_back(slot_of(c, partial));
-        rows.push_back(factor);
-      }
-  factors_ = Tape(rows);
-  for (int k = 0; k < count(tests_); ++k) {
-    std::map<int, Coupling> by_block;
-    for (const Symbol& symbol : symbols_of({rows[k]}, Symbol::Kind::field))
-      if (const Expr slope = derivative(rows[k], Expr(symbol)); !slope.is(0)) {
-        const Slot trial = slot_of(symbol.index, partial_position(dim, symbol.partial));
-        by_block.try_emplace(trial.block, Coupling{tests_[k], {}})
-            .first->second.trials.emplace_back(count(rows), trial);
-        rows.push_back(slope);
-      }
-    for (const auto& [block, coupling] : by_block)
-      couplings_[{tests_[k].block, block}].push_back(coupling);
+  for (const forms::TestTerm& term : forms::test_terms(integrand)) {
+    tests_.push_back(derivative_of(term.component, term.partial));
+    rows.push_back(term.factor);
+    order_ = std::max(order_, count(term.partial));
   }
-  with_derivatives_ = Tape(rows);
+  order_ = std::max(order_, field_order(rows));
+  residual_tape_ = Tape(rows);
+
+  for (int k = 0; k < count(tests_); ++k) {
+    std::map<int, std::vector<TrialTerm>> by_trial_block;
+    for (const Symbol& symbol : symbols_of({rows[k]}, Symbol::Kind::field)) {
+      const Expr coefficient = derivative(rows[k], Expr(symbol));
+      if (coefficient.is(0) || symbol.index >= n_components)
+        continue;
+      const Derivative trial = derivative_of(symbol.index, symbol.partial);
+      by_trial_block[trial.block].push_back({.trial = trial, .tape_row = count(rows)});
+      rows.push_back(coefficient);
+    }
+    for (const auto& [trial_block, terms] : by_trial_block)
+      couplings_[{tests_[k].block, trial_block}].push_back({tests_[k], terms});
+  }
+  jacobian_tape_ = Tape(rows);
 }
 
-void CompiledIntegrand::add_block(const Space& space, const ShapeValues& shapes, const Table& values,
-                                  std::pair<int, int> blocks, const std::vector<Coupling>& couplings,
-                                  Table& matrix) {
-  const int points = shapes.at.size();
-  const BlockElement& test = space.elements[blocks.first];
-  const BlockElement& trial = space.elements[blocks.second];
-  const auto shape = [&](const Slot& slot, int i) {
-    return shapes.blocks[slot.block]->row(i * space.elements[slot.block].block.size + slot.component,
-                                          slot.partial);
-  };
-  Table left(test.size, count(couplings) * points);
-  Table right(trial.size, count(couplings) * points);
-  for (int k = 0, start = 0; k < count(couplings); ++k, start += points) {
-    for (int i = 0; i < test.size; ++i)
-      std::copy_n(shape(couplings[k].test, i), points, left[i] + start);
-    for (int j = 0; j < trial.size; ++j)
-      for (const auto& [row, slot] : couplings[k].trials) {
-        const double* from = shape(slot, j);
-        const double* factor = values[row];
-        double* to = right[j] + start;
-        for (int q = 0; q < points; ++q)
-          to[q] += factor[q] * from[q];
+// The block is the one product L R^T, which BLAS does fast. Row i of L lists D_k v_i at all points, for one k
+// after the other. Row j of R lists sum_l JxW (df_k / d(D_l u)) D_l w_j likewise.
+void CompiledIntegrand::add_matrix_block(const std::vector<TestCoupling>& couplings,
+                                         const ShapeValues& shapes, const Table& weighted_values,
+                                         Table& matrix) {
+  const int n_points = shapes.points.size();
+  const BlockShapes& tests = shapes.blocks[couplings.front().test.block];
+  const BlockShapes& trials = shapes.blocks[couplings.front().terms.front().trial.block];
+  Table left(tests.n_dofs, count(couplings) * n_points);
+  Table right(trials.n_dofs, count(couplings) * n_points);
+  for (int k = 0; k < count(couplings); ++k) {
+    const Derivative& test = couplings[k].test;
+    for (int i = 0; i < tests.n_dofs; ++i)
+      std::copy_n(tests.row(i, test.component, test.partial), n_points, left[i] + k * n_points);
+    for (int j = 0; j < trials.n_dofs; ++j)
+      for (const TrialTerm& term : couplings[k].terms) {
+        const double* trial = trials.row(j, term.trial.component, term.trial.partial);
+        const double* coefficient = weighted_values[term.tape_row];
+        double* sum = right[j] + k * n_points;
+        for (int q = 0; q < n_points; ++q)
+          sum[q] += coefficient[q] * trial[q];
       }
   }
   const Table product = times_transposed(left, right);
-  for (int i = 0; i < test.size; ++i)
-    for (int j = 0; j < trial.size; ++j)
-      matrix[test.offset + i][trial.offset + j] += product[i][j];
+  for (int i = 0; i < tests.n_dofs; ++i)
+    for (int j = 0; j < trials.n_dofs; ++j)
+      matrix[tests.first_dof + i][trials.first_dof + j] += product[i][j];
 }
 
-std::optional<Point> CompiledIntegrand::add(const Space& space, const ShapeValues& shapes, const Jets& state,
-                                            double* residual, Table& matrix) const {
-  const mesh::MappedPoints& at = shapes.at;
-  Table values = problem::evaluate(matrix.rows() > 0 ? with_derivatives_ : factors_, at, state);
+std::optional<Point> CompiledIntegrand::add_to(LocalIntegrals& sums, const ShapeValues& shapes,
+                                               const Jets& state) const {
+  PINNCHECK_DEBUG_ASSERT(order_ <= shapes.order(), "the shape functions lack derivatives of order {}",
+                         order_);
+  const mesh::MappedPoints& points = shapes.points;
+  const bool with_matrix = sums.matrix.rows() > 0;
+  Table values = problem::evaluate(with_matrix ? jacobian_tape_ : residual_tape_, points, state);
   for (int row = 0; row < values.rows(); ++row)
-    for (int q = 0; q < at.size(); ++q)
-      if (!std::isfinite(values[row][q] *= at.JxW[q]))
-        return at.x[q];
+    for (int q = 0; q < points.size(); ++q) {
+      values[row][q] *= points.JxW[q];
+      if (!std::isfinite(values[row][q]))
+        return points.x[q];
+    }
+
+  double* residual = sums.vectors[0];
   for (int k = 0; k < count(tests_); ++k) {
-    const Slot& slot = tests_[k];
-    const BlockElement& element = space.elements[slot.block];
-    for (int i = 0; i < element.size; ++i)
-      residual[element.offset + i] += std::inner_product(
-          values[k], values[k] + at.size(),
-          shapes.blocks[slot.block]->row(i * element.block.size + slot.component, slot.partial), 0.0);
+    const Derivative& test = tests_[k];
+    const BlockShapes& block = shapes.blocks[test.block];
+    for (int i = 0; i < block.n_dofs; ++i)
+      residual[block.first_dof + i] += std::inner_product(values[k], values[k] + points.size(),
+                                                          block.row(i, test.component, test.partial), 0.0);
   }
-  if (matrix.rows() > 0)
+  if (with_matrix)
     for (const auto& [blocks, couplings] : couplings_)
-      add_block(space, shapes, values, blocks, couplings, matrix);
+      add_matrix_block(couplings, shapes, values, sums.matrix);
   return std::nullopt;
 }
 

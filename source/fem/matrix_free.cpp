@@ -1,9 +1,11 @@
 #include "fem/matrix_free.h"
 
 #include "fem/cell_operator.h"
-#include "fem/dof_vector.h"
+#include "support/assertions.h"
 #include "support/containers.h"
 #include "support/parallel.h"
+
+#include <deal.II/lac/affine_constraints.h>
 #include <deal.II/lac/diagonal_matrix.h>
 #include <deal.II/lac/la_parallel_vector.h>
 #include <deal.II/lac/precondition.h>
@@ -12,245 +14,292 @@
 namespace pinncheck::fem {
 namespace {
 
-using Vector = dealii::LinearAlgebra::distributed::Vector<double>;
+using linear_algebra::DealVector;
 
-constexpr Dof fewest_unknowns = 12000;
-constexpr int most_iterations = 400;
+/// A definite problem takes 10 to 30 iterations. Far beyond that, the solver with a matrix is the better try.
+constexpr int max_iterations = 400;
 
-/// Moves values between a vector of free unknowns and the leaves.
-class LeafMap {
+/// Empirical. The smoother is Chebyshev's polynomial of this degree in the Jacobi-preconditioned operator. It
+/// damps the eigenvalues from the largest, which some steps of CG estimate, down to this many times less. The
+/// coarse space must take care of the rest.
+constexpr int smoother_degree = 3;
+constexpr double smoothing_range = 20;
+constexpr int eigenvalue_iterations = 12;
+/// From this degree on, the gap to a linear coarse space is too wide for that smoother.
+constexpr int min_degree_for_quadratic_coarse_space = 4;
+
+/// A cycle only approximates the inverse, so the error that it shows is taken this many times larger.
+constexpr double error_safety_factor = 10;
+/// A small residual with an error above floor + factor * tolerance means a nearly singular matrix. That is
+/// left to the solver with a matrix. Empirical: well-posed problems stay far below it.
+constexpr double accepted_error_floor = 1e-6;
+constexpr double accepted_error_factor = 100;
+
+/// A thread takes this many cells at a time, since a single one costs little more than handing it out.
+constexpr int cells_per_task = 16;
+
+/// Moves values between a vector of free DoFs and the cells, through the homogeneous constraints C.
+///
+/// It does what Assembler does, but runs in every iteration. So it resolves all indices once, into positions
+/// in this rank's storage of owned and ghost entries.
+class CellMap {
 public:
-  explicit LeafMap(const Discretization& discretization)
-      : size_(discretization.space().dofs_per_cell()),
-        values_(count(discretization.space().active_cells), size_) {
-    const Space& space = discretization.space();
-    dealii::IndexSet owned(space.n_dofs);
-    dealii::IndexSet relevant(space.n_dofs);
-    owned.add_range(space.first_owned, space.first_owned + space.n_locally_owned_dofs);
-    relevant.add_indices(space.locally_relevant_dofs.begin(), space.locally_relevant_dofs.end());
-    wide_.reinit(owned, relevant, MPI_COMM_WORLD);
-    const auto local = [&](Dof dof) { return wide_.get_partitioner()->global_to_local(dof); };
-    for (const std::vector<Dof>& dofs : space.dofs)
-      std::transform(dofs.begin(), dofs.end(), std::back_inserter(places_), local);
-    for (Constraint line : discretization.assembler().constraints()) {
-      line.dof = local(line.dof);
-      // Only a constraint that no leaf here uses can lead beyond the relevant unknowns.
-      std::erase_if(line.terms, [&](const auto& term) { return !relevant.is_element(term.first); });
-      for (auto& term : line.terms)
-        term.first = local(term.first);
-      constraints_.push_back(std::move(line));
+  /// A sum over cells is condensed by C^T. The diagonal of C^T A C takes the weights squared instead, which
+  /// is exact where no two constrained DoFs of a cell follow the same free one.
+  enum class Weights { plain, squared };
+
+  explicit CellMap(const Discretization& discretization)
+      : dofs_per_cell_(discretization.space().dofs_per_cell()),
+        cell_results_(discretization.space().n_owned_cells, dofs_per_cell_),
+        loaded_(discretization.zero().deal_ii()) {
+    const dealii::Utilities::MPI::Partitioner& partitioner = *loaded_.get_partitioner();
+    for (const std::vector<Dof>& dofs : discretization.space().cell_dofs)
+      for (const Dof dof : dofs)
+        positions_.push_back(partitioner.global_to_local(dof));
+    for (const auto& line : discretization.space().constraints->get_lines()) {
+      LocalConstraint constraint{.position = partitioner.global_to_local(line.index), .entries = {}};
+      // Only a constraint that no cell of this rank uses can name a DoF that is not stored here.
+      for (const auto& [other, weight] : line.entries)
+        if (partitioner.in_local_range(other) || partitioner.is_ghost_entry(other))
+          constraint.entries.push_back({partitioner.global_to_local(other), weight});
+      constraints_.push_back(std::move(constraint));
     }
   }
 
-  [[nodiscard]] Vector zero() const { return Vector(wide_.get_partitioner()); }
-
-  /// Makes `x` ready for `read`.
-  void open(const Vector& x) {
-    wide_.copy_locally_owned_data_from(x);
-    wide_.update_ghost_values();
-    double* all = wide_.begin();
-    for (const Constraint& line : constraints_) {
-      all[line.dof] = 0;
-      for (const auto& [other, weight] : line.terms)
-        all[line.dof] += weight * all[other];
+  /// Collective. Makes C x the vector that `read` reads.
+  void load(const DealVector& x) {
+    loaded_.copy_locally_owned_data_from(x);
+    loaded_.update_ghost_values();
+    double* values = loaded_.begin();
+    for (const LocalConstraint& constraint : constraints_) {
+      values[constraint.position] = 0;
+      for (const Entry& entry : constraint.entries)
+        values[constraint.position] += entry.weight * values[entry.position];
     }
   }
 
-  /// Valid until the thread's next call.
-  [[nodiscard]] double* read(int leaf) const {
-    thread_local std::vector<double> own;
-    own.resize(size_);
-    const Dof* places = &places_[static_cast<std::size_t>(leaf) * size_];
-    std::transform(places, places + size_, own.begin(),
-                   [all = wide_.begin()](Dof place) { return all[place]; });
-    return own.data();
+  /// The values of a cell's DoFs, in a buffer that is this thread's until its next call.
+  [[nodiscard]] double* read(int cell) const {
+    thread_local std::vector<double> buffer;
+    buffer.resize(dofs_per_cell_);
+    const unsigned* positions = &positions_[static_cast<std::size_t>(cell) * dofs_per_cell_];
+    const double* values = loaded_.begin();
+    for (int i = 0; i < dofs_per_cell_; ++i)
+      buffer[i] = values[positions[i]];
+    return buffer.data();
   }
 
-  /// The transpose of reading: sums what `fill` gives for each leaf. A diagonal takes the weights squared.
-  void sum(const std::function<void(int leaf, double* values)>& fill, Vector& y, bool is_diagonal = false) {
-    constexpr int run = 16;
-    parallel::for_each((values_.rows() + run - 1) / run, [&](int k) {
-      for (int leaf = k * run; leaf < std::min(values_.rows(), (k + 1) * run); ++leaf)
-        fill(leaf, values_[leaf]);
+  /// Collective. The transpose of reading: sets `sum` to the sum of what `compute(cell, values)` writes. That
+  /// runs on all threads, and the results are added in the order of the cells.
+  template <class Compute>
+  void sum_over_cells(DealVector& sum, const Compute& compute, Weights weights = Weights::plain) {
+    PINNCHECK_DEBUG_ASSERT(sum.get_partitioner() == loaded_.get_partitioner(), "the sum has other ghosts");
+    const int n_cells = cell_results_.rows();
+    parallel::for_each((n_cells + cells_per_task - 1) / cells_per_task, [&](int task) {
+      const int end = std::min(n_cells, (task + 1) * cells_per_task);
+      for (int cell = task * cells_per_task; cell < end; ++cell)
+        compute(cell, cell_results_[cell]);
     });
-    wide_ = 0;
-    double* all = wide_.begin();
-    const double* next = values_[0];
-    for (const Dof place : places_)
-      all[place] += *next++;
-    for (const Constraint& line : constraints_) {
-      const double value = std::exchange(all[line.dof], 0);
-      for (const auto& [other, weight] : line.terms)
-        all[other] += (is_diagonal ? weight : 1) * weight * value;
+    sum = 0;
+    double* values = sum.begin();
+    const double* results = cell_results_[0];
+    for (std::size_t k = 0; k < positions_.size(); ++k)
+      values[positions_[k]] += results[k];
+    for (const LocalConstraint& constraint : constraints_) {
+      const double value = std::exchange(values[constraint.position], 0);
+      for (const Entry& entry : constraint.entries)
+        values[entry.position] += (weights == Weights::squared ? entry.weight : 1) * entry.weight * value;
     }
-    wide_.compress(dealii::VectorOperation::add);
-    y.copy_locally_owned_data_from(wide_);
+    sum.compress(dealii::VectorOperation::add);
   }
 
-  /// One over the number of leaves that hold each free unknown, laid out by leaf.
-  std::vector<float> shares() {
-    wide_ = 0;
-    for (const Dof place : places_)
-      wide_.local_element(place) += 1;
-    wide_.compress(dealii::VectorOperation::add);
-    wide_.update_ghost_values();
-    for (const Constraint& line : constraints_)
-      wide_.begin()[line.dof] = HUGE_VAL;
-    std::vector<float> all;
-    for (const Dof place : places_)
-      all.push_back(static_cast<float>(1 / wide_.begin()[place]));
-    return all;
+  /// Collective. For each DoF of each cell: one over the number of cells that have it, or zero if it is
+  /// constrained. Single precision is enough for a preconditioner, and halves the memory.
+  [[nodiscard]] std::vector<float> averaging_weights() const {
+    DealVector n_cells(loaded_.get_partitioner());
+    for (const unsigned position : positions_)
+      n_cells.local_element(position) += 1;
+    n_cells.compress(dealii::VectorOperation::add);
+    n_cells.update_ghost_values();
+    double* counts = n_cells.begin();
+    for (const LocalConstraint& constraint : constraints_)
+      counts[constraint.position] = HUGE_VAL;
+    std::vector<float> weights;
+    for (const unsigned position : positions_)
+      weights.push_back(static_cast<float>(1 / counts[position]));
+    return weights;
   }
-
-  [[nodiscard]] int leaf_size() const { return size_; }
 
 private:
-  int size_;
-  Table values_;
-  Vector wide_;
-  std::vector<Dof> places_;
-  std::vector<Constraint> constraints_;
+  struct Entry {
+    unsigned position = 0;
+    double weight = 0;
+  };
+  struct LocalConstraint {
+    unsigned position = 0;
+    std::vector<Entry> entries;
+  };
+
+  int dofs_per_cell_;
+  Table cell_results_;
+  DealVector loaded_;
+  /// Of the DoFs of one cell after the other.
+  std::vector<unsigned> positions_;
+  std::vector<LocalConstraint> constraints_;
 };
 
-/// The matrix, as deal.II's solvers take it.
+/// C^T A C, as deal.II's solvers take a matrix.
 class Operator : public dealii::Subscriptor {
 public:
-  Operator(const CellOperator& leaves, LeafMap& map, Dof size) : leaves_(leaves), map_(map), size_(size) {}
+  Operator(const CellOperator& cell_operator, CellMap& map, Dof n_dofs)
+      : cell_operator_(cell_operator), map_(map), n_dofs_(n_dofs) {}
 
-  void vmult(Vector& y, const Vector& x) const {
-    map_.open(x);
-    map_.sum([&](int leaf, double* values) { leaves_.apply(leaf, map_.read(leaf), values); }, y);
+  void vmult(DealVector& result, const DealVector& x) const {
+    map_.load(x);
+    map_.sum_over_cells(
+        result, [&](int cell, double* values) { cell_operator_.apply(cell, map_.read(cell), values); });
   }
-  [[nodiscard]] Dof m() const { return size_; }
-  [[nodiscard]] static double el(Dof /*row*/, Dof /*column*/) {
-    throw std::logic_error("this matrix has no entries");
+  [[nodiscard]] Dof m() const { return n_dofs_; }
+  /// The smoother needs this to compile, and calls it only if it is given no diagonal.
+  [[nodiscard]] static double el(Dof row, Dof column) {
+    PINNCHECK_ASSERT(false, "entry ({}, {}) of the operator is not stored", row, column);
+    return 0;
   }
 
 private:
-  const CellOperator& leaves_;
-  LeafMap& map_;
-  Dof size_;
+  const CellOperator& cell_operator_;
+  CellMap& map_;
+  Dof n_dofs_;
 };
 
-class TwoLevels {
+class TwoLevelSolver : public MatrixFreeSolver {
 public:
-  TwoLevels(const Discretization& fine, const WeakForm& form, const Discretization& coarse,
-            const Matrix& matrix)
-      : space_(fine.space()), assembler_(fine.assembler()), gains_(matrix.scaling.gains),
-        leaves_(fine, form, coarse.space().elements[0]), fine_(fine), coarse_(coarse),
-        shares_(fine_.shares()), operator_(leaves_, fine_, fine.space().n_dofs),
-        coarse_solver_(matrix, coarse.multigrid_modes()), defect_(fine_.zero()),
-        coarse_vector_(coarse_.zero()) {
-    Smoother::AdditionalData settings(3, 20, 12);
-    settings.preconditioner = std::make_shared<dealii::DiagonalMatrix<Vector>>(fine_.zero());
-    Vector& diagonal = settings.preconditioner->get_vector();
-    fine_.sum([&](int leaf, double* values) { leaves_.diagonal(leaf, values); }, diagonal, true);
-    for (double& entry : diagonal)
+  TwoLevelSolver(const Discretization& fine, const Discretization& coarse, const Jacobian& coarse_jacobian)
+      : fine_(fine), scaling_(coarse_jacobian.scaling), cell_operator_(fine, coarse.space().elements[0]),
+        fine_map_(fine), coarse_map_(coarse), averaging_weights_(fine_map_.averaging_weights()),
+        operator_(cell_operator_, fine_map_, fine.space().n_dofs),
+        coarse_solver_(coarse_jacobian.matrix, coarse.near_null_space()),
+        fine_scratch_(fine.zero().deal_ii()), coarse_defect_(coarse.zero()) {
+    Smoother::AdditionalData settings(smoother_degree, smoothing_range, eigenvalue_iterations);
+    settings.preconditioner = std::make_shared<dealii::DiagonalMatrix<DealVector>>(fine_scratch_);
+    DealVector& inverse_diagonal = settings.preconditioner->get_vector();
+    fine_map_.sum_over_cells(
+        inverse_diagonal, [&](int cell, double* values) { cell_operator_.diagonal(cell, values); },
+        CellMap::Weights::squared);
+    // Constrained DoFs have the diagonal zero, and so stay zero.
+    for (double& entry : inverse_diagonal)
       entry = entry == 0 ? 0 : 1 / std::abs(entry);
     smoother_.initialize(operator_, settings);
   }
 
-  /// The preconditioner.
-  void vmult(Vector& x, const Vector& right) const {
-    smoother_.vmult(x, right);
-    operator_.vmult(defect_, x);
-    defect_.sadd(-1, right);
-    fine_.open(defect_);
-    coarse_.sum([&](int leaf, double* values) { leaves_.to_coarse(shared(leaf, fine_.read(leaf)), values); },
-                coarse_vector_);
-    const DofVector correction = coarse_solver_.precondition({coarse_vector_.begin(), coarse_vector_.end()});
-    std::copy(correction.begin(), correction.end(), coarse_vector_.begin());
-    coarse_.open(coarse_vector_);
-    fine_.sum(
-        [&](int leaf, double* values) {
-          leaves_.to_fine(coarse_.read(leaf), values);
-          shared(leaf, values);
-        },
-        defect_);
-    x += defect_;
-    smoother_.step(x, right);
-  }
-
-  std::optional<ConstrainedSolver::Result> solve(const DofVector& right, double tolerance) {
-    Vector b = fine_.zero();
+  std::optional<DiscreteSolution> solve(const Vector& right_side, double tolerance) override {
     Vector x = fine_.zero();
-    std::copy(right.begin(), right.end(), b.begin());
-    dealii::SolverControl control(most_iterations, tolerance * b.l2_norm(), false, false);
+    dealii::SolverControl control(max_iterations, tolerance * right_side.deal_ii().l2_norm(),
+                                  /*log_history=*/false, /*log_result=*/false);
     try {
-      dealii::SolverCG<Vector>(control).solve(operator_, x, b, *this);
+      dealii::SolverCG<DealVector>(control).solve(operator_, x.deal_ii(), right_side.deal_ii(), Cycle{*this});
     } catch (const dealii::ExceptionBase&) {
       return std::nullopt;
     }
-    // One more cycle gives about the error that is left.
-    Vector rest = fine_.zero();
-    operator_.vmult(rest, x);
-    rest.sadd(-1, b);
-    vmult(b, rest);
-    const double noise = 10 * relative_norm(space_, {b.begin(), b.end()},
-                                            amplitudes_of(gains_, block_norms(space_, {x.begin(), x.end()})));
-    if (!(noise < 1e-6 + 100 * tolerance))
+    const double error = algebraic_error(x, right_side);
+    if (!(error < accepted_error_floor + accepted_error_factor * tolerance))
       return std::nullopt;
-    return ConstrainedSolver::Result{
-        assembler_.completed({x.begin(), x.end()}, 0), {}, noise, static_cast<int>(control.last_step())};
+    return DiscreteSolution{.x = fine_.distribute_constraints(std::move(x), Inhomogeneity::zero),
+                            .algebraic_error = error,
+                            .iterations = static_cast<int>(control.last_step())};
   }
 
-  [[nodiscard]] const Table& gains() const { return gains_; }
+  [[nodiscard]] const BlockScaling& scaling() const override { return scaling_; }
 
 private:
-  using Smoother = dealii::PreconditionChebyshev<Operator, Vector>;
+  using Smoother = dealii::PreconditionChebyshev<Operator, DealVector>;
 
-  double* shared(int leaf, double* values) const {
-    std::transform(values, values + fine_.leaf_size(),
-                   &shares_[static_cast<std::size_t>(leaf) * fine_.leaf_size()], values, std::multiplies());
-    return values;
+  /// The cycle, as deal.II's solvers take a preconditioner.
+  struct Cycle {
+    TwoLevelSolver& solver;
+    void vmult(DealVector& x, const DealVector& right_side) const { solver.apply_cycle(x, right_side); }
+  };
+
+  /// Sets `x` to an approximate solution. It smooths before and after, and so is symmetric.
+  void apply_cycle(DealVector& x, const DealVector& right_side) {
+    smoother_.vmult(x, right_side);
+
+    DealVector& defect = fine_scratch_;
+    operator_.vmult(defect, x);
+    defect.sadd(-1, right_side);
+    fine_map_.load(defect);
+    coarse_map_.sum_over_cells(coarse_defect_.deal_ii(), [&](int cell, double* coarse_values) {
+      double* fine_values = fine_map_.read(cell);
+      apply_averaging_weights(cell, fine_values);
+      cell_operator_.restrict_to_coarse(fine_values, coarse_values);
+    });
+
+    DealVector& correction = fine_scratch_;
+    coarse_map_.load(coarse_solver_.precondition(coarse_defect_).deal_ii());
+    fine_map_.sum_over_cells(correction, [&](int cell, double* fine_values) {
+      cell_operator_.prolongate(coarse_map_.read(cell), fine_values);
+      apply_averaging_weights(cell, fine_values);
+    });
+    x += correction;
+
+    smoother_.step(x, right_side);
   }
 
-  const Space& space_;
-  const Assembler& assembler_;
-  Table gains_;
-  CellOperator leaves_;
-  mutable LeafMap fine_;
-  mutable LeafMap coarse_;
-  std::vector<float> shares_;
+  /// The transfers visit a DoF from each of its cells. These weights make it count once.
+  void apply_averaging_weights(int cell, double* values) const {
+    const int n = fine_.space().dofs_per_cell();
+    const float* weights = &averaging_weights_[static_cast<std::size_t>(cell) * n];
+    std::transform(values, values + n, weights, values, std::multiplies());
+  }
+
+  /// One more cycle, on the residual, gives about the error that is left in `x`.
+  double algebraic_error(const Vector& x, const Vector& right_side) {
+    Vector residual = fine_.zero();
+    operator_.vmult(residual.deal_ii(), x.deal_ii());
+    residual.deal_ii().sadd(-1, right_side.deal_ii());
+    Vector error = fine_.zero();
+    apply_cycle(error.deal_ii(), residual.deal_ii());
+    const std::vector<double> amplitudes = block_amplitudes(scaling_.gains, block_norms(fine_.space(), x));
+    return error_safety_factor * relative_norm(fine_.space(), error, amplitudes);
+  }
+
+  const Discretization& fine_;
+  BlockScaling scaling_;
+  CellOperator cell_operator_;
+  CellMap fine_map_;
+  CellMap coarse_map_;
+  std::vector<float> averaging_weights_;
   Operator operator_;
   Smoother smoother_;
-  mutable LinearSolver coarse_solver_;
-  mutable Vector defect_;
-  mutable Vector coarse_vector_;
+  linear_algebra::LinearSolver coarse_solver_;
+  DealVector fine_scratch_;
+  Vector coarse_defect_;
 };
 
 } // namespace
 
-struct MatrixFreeSolver::Data : TwoLevels {
-  using TwoLevels::TwoLevels;
-};
-
-bool MatrixFreeSolver::suits(const forms::Formulation& formulation) {
-  return formulation.dim() == 3 && formulation.is_linear && formulation.constant_null_space.empty() &&
-         !formulation.form.has(forms::Role::multiplier) && formulation.form.curl_components.empty() &&
-         !weak_form(formulation, 1).upwind;
+bool MatrixFreeSolver::suits(const forms::VariationalProblem& problem) {
+  const auto is_everywhere = [](const forms::CellIntegral& integral) {
+    return !integral.only_where_positive;
+  };
+  return problem.dim() == 3 && problem.is_linear && problem.constant_null_space.empty() &&
+         !problem.has(forms::Role::multiplier) && !problem.has_curl_curl_field &&
+         problem.form.interior_faces.empty() && std::ranges::all_of(problem.form.cells, is_everywhere);
 }
 
-MatrixFreeSolver::MatrixFreeSolver(const Discretization& discretization, const Triangulation& triangulation,
-                                   const WeakForm& form) {
+std::unique_ptr<MatrixFreeSolver> MatrixFreeSolver::create(const Discretization& discretization,
+                                                           const Triangulation& triangulation) {
   const int degree = discretization.degree();
-  if (degree < 2 || degree > CellOperator::highest_degree ||
-      discretization.space().n_dofs < fewest_unknowns || !suits(discretization.formulation()) ||
-      discretization.has_flat_cells())
-    return;
-  const Discretization coarse(discretization.formulation(), triangulation, degree < 4 ? 1 : 2);
-  if (const Matrix matrix = coarse.jacobian(form); matrix.is_symmetric)
-    data_ = std::make_unique<Data>(discretization, form, coarse, matrix);
-}
-
-MatrixFreeSolver::~MatrixFreeSolver() = default;
-
-const Table& MatrixFreeSolver::gains() const {
-  return data_->gains();
-}
-
-std::optional<ConstrainedSolver::Result> MatrixFreeSolver::solve(const DofVector& right, double tolerance) {
-  return data_ ? data_->solve(right, tolerance) : std::nullopt;
+  const bool has_kernel = degree >= CellOperator::min_degree && degree <= CellOperator::max_degree &&
+                          discretization.form().order() <= 1;
+  if (!has_kernel || !suits(discretization.problem()) || !discretization.suits_multigrid())
+    return nullptr;
+  const Discretization coarse(discretization.problem(), triangulation,
+                              degree < min_degree_for_quadratic_coarse_space ? 1 : 2);
+  const Jacobian coarse_jacobian = coarse.jacobian(coarse.form());
+  if (!coarse_jacobian.matrix.is_symmetric())
+    return nullptr;
+  return std::make_unique<TwoLevelSolver>(discretization, coarse, coarse_jacobian);
 }
 
 } // namespace pinncheck::fem

@@ -1,35 +1,31 @@
 #pragma once
 
+// The solver for large symmetric problems in 3D, where a matrix of high degree would not fit in the memory.
+
 #include "fem/constrained_solver.h"
 
 namespace pinncheck::fem {
 
-/// Solves a large symmetric linear problem in 3D without its matrix, by conjugate gradients. Their
-/// preconditioner smooths with Chebyshev's iteration, and corrects in a space of degree 1 or 2, whose matrix
-/// gets algebraic multigrid. All methods are collective.
+/// Conjugate gradients on a CellOperator. The preconditioner is a cycle of two-level p-multigrid: it smooths
+/// with Chebyshev's iteration, and corrects in the space of degree 1 or 2 on the same cells, whose matrix is
+/// assembled and goes to `linear_algebra::LinearSolver`. All methods but `suits` are collective.
 class MatrixFreeSolver {
 public:
-  /// Whether the problem is of a kind that may be solved so, if it turns out symmetric and definite.
-  static bool suits(const forms::Formulation& formulation);
+  /// Whether a problem is of a kind that may be solved so, if it turns out symmetric and definite.
+  static bool suits(const forms::VariationalProblem& problem);
 
-  MatrixFreeSolver(const Discretization& discretization, const Triangulation& triangulation,
-                   const WeakForm& form);
-  ~MatrixFreeSolver();
-  MatrixFreeSolver(const MatrixFreeSolver&) = delete;
-  MatrixFreeSolver& operator=(const MatrixFreeSolver&) = delete;
+  /// Null if the problem or the space does not suit, or if a factorisation would be faster. `discretization`
+  /// must use Gauss quadrature on `triangulation`, and must outlive the result.
+  static std::unique_ptr<MatrixFreeSolver> create(const Discretization& discretization,
+                                                  const Triangulation& triangulation);
 
-  /// False if the problem or the space does not suit.
-  [[nodiscard]] bool is_ready() const { return data_ != nullptr; }
+  virtual ~MatrixFreeSolver() = default;
 
-  /// See `Scaling`. The solver must be ready.
-  [[nodiscard]] const Table& gains() const;
+  /// As `ConstrainedSolver::solve`, but it gives nothing if the iteration does not converge.
+  virtual std::optional<DiscreteSolution> solve(const Vector& right_side, double tolerance) = 0;
 
-  /// Nothing if the iteration does not converge.
-  std::optional<ConstrainedSolver::Result> solve(const DofVector& right, double tolerance);
-
-private:
-  struct Data;
-  std::unique_ptr<Data> data_;
+  /// That of the coarse matrix, whose gains serve for the fine space too.
+  [[nodiscard]] virtual const BlockScaling& scaling() const = 0;
 };
 
 } // namespace pinncheck::fem

@@ -1,6 +1,5 @@
 #include "fem/newton.h"
 
-#include "fem/dof_vector.h"
 #include "support/containers.h"
 #include "support/progress.h"
 #include "support/text.h"
@@ -10,209 +9,269 @@
 namespace pinncheck::fem {
 namespace {
 
-constexpr int most_steps = 30;
-constexpr int most_jacobians = 250;
-constexpr double least_damping = 1.0 / 64;
-constexpr double least_stride = 1e-3;
-/// A well-conditioned system is solved to this, by a factorisation and by an iteration.
-constexpr double usual_direct_noise = 1e-11;
-constexpr double usual_iterative_noise = 1e-8;
-/// A correction this short, relative to the solution, that does not contract has met rounding.
-constexpr double rounding_step = 1e-8;
+/// A well-conditioned linear system is solved to these algebraic errors. A larger one is worth the assemblies
+/// that defect correction costs.
+constexpr double usual_direct_error = 1e-11;
+constexpr double usual_iterative_error = 1e-8;
 
-/// Entry by entry.
-std::vector<double> larger(std::vector<double> a, const std::vector<double>& b) {
+// The next lengths are those of a correction, relative to the solution.
+/// The solution that is returned is taken to some thousand roundings.
+constexpr double final_tolerance = 1e-12;
+/// One for a smaller load factor is only the start for the next.
+constexpr double intermediate_tolerance = 1e-3;
+/// Below the root of the rounding unit, a step would converge at once. One that does not even contract has
+/// met rounding.
+constexpr double rounding_length = 1e-8;
+/// The iteration repairs what a linear solve leaves, so two of these reach the final tolerance.
+constexpr double linear_tolerance = 1e-7;
+/// A Jacobian is kept while each step gains a digit, as a residual costs far less than a factorisation.
+constexpr double max_contraction_for_reuse = 0.1;
+
+// The rest are empirical limits on the effort. Looser ones make a problem with no solution fail more slowly,
+// and tighter ones give up on some that have one.
+constexpr int max_jacobians_per_load_factor = 30;
+constexpr int max_jacobians = 250;
+constexpr double min_damping = 1.0 / 64;
+/// Once continuation has begun, a smaller increment is a better remedy than heavy damping.
+constexpr double min_damping_in_continuation = 0.2;
+constexpr double min_load_increment = 1e-3;
+constexpr double increment_growth = 2;
+constexpr double increment_reduction = 0.25;
+
+std::vector<double> entrywise_max(std::vector<double> a, const std::vector<double>& b) {
   for (int i = 0; i < count(a); ++i)
     a[i] = std::max(a[i], b[i]);
   return a;
 }
 
-class Newton {
+/// What must be added to `u` for it to meet its constraints.
+Vector lifting_of(const Discretization& discretization, const Vector& u) {
+  return discretization.distribute_constraints(u, Inhomogeneity::include) - u;
+}
+
+NewtonResult solve_linear(const Discretization& discretization, const Vector& start) {
+  const Vector lifting = lifting_of(discretization, start);
+  LinearizedForm form = discretization.linearize(discretization.form(), start, lifting);
+  auto solver = std::make_unique<ConstrainedSolver>(discretization, std::move(form.jacobian));
+  DiscreteSolution solution = solver->solve(-form.residual - form.directional_derivative);
+  solution.x += start + lifting;
+  if (solution.algebraic_error > (solver->is_direct() ? usual_direct_error : usual_iterative_error))
+    solver->correct_defect(
+        solution, [&](const Vector& u) { return discretization.residual(discretization.form(), u); });
+  return {std::move(solution), std::move(solver)};
+}
+
+class NewtonIteration {
 public:
-  Newton(const Discretization& discretization, const DofVector& start)
-      : discretization_(discretization),
-        form_(weak_form(discretization.formulation(), discretization.degree())), start_(start),
-        start_lift_(lift(start)) {}
+  NewtonIteration(const Discretization& discretization, const Vector& start)
+      : discretization_(discretization), start_(start), start_lifting_(lifting_of(discretization, start)),
+        start_residual_(discretization.residual(discretization.form(), start)) {}
 
-  NewtonResult linear() {
-    const Assembled at = discretization_.linearize(form_, start_, start_lift_);
-    auto solver = std::make_unique<ConstrainedSolver>(discretization_, at.matrix);
-    ConstrainedSolver::Result result = solver->solve(plus(scaled(-1, at.vectors[0]), -1, at.vectors[1]));
-    result.x = plus(plus(start_, 1, start_lift_), 1, result.x);
-    if (result.algebraic_error > (solver->is_direct() ? usual_direct_noise : usual_iterative_noise))
-      solver->correct(result, [&](const DofVector& u) { return discretization_.residual(form_, u); });
-    return {result, std::move(solver)};
-  }
-
-  NewtonResult nonlinear(bool continuation) {
-    start_residual_ = discretization_.residual(form_, start_);
-    DofVector reached = start_;
-    double share = 0;
-    for (double stride = 1; stride >= least_stride && jacobians_ < most_jacobians;) {
-      const double goal = std::min(1.0, share + stride);
-      std::optional<NewtonResult> root =
-          attempt(reached, goal, continuation && stride < 1 ? 0.2 : least_damping);
-      if (root && goal == 1)
+  NewtonResult run(Continuation continuation) {
+    Vector u = start_;
+    double reached = 0;
+    double increment = 1;
+    while (increment >= min_load_increment && n_jacobians_ < max_jacobians) {
+      load_factor_ = std::min(1.0, reached + increment);
+      min_damping_ = increment < 1 ? min_damping_in_continuation : min_damping;
+      std::optional<NewtonResult> root = try_to_solve(u);
+      if (root && load_factor_ == 1)
         return std::move(*root);
-      if (!continuation)
+      if (continuation == Continuation::forbidden)
         break;
-      stride = (goal - share) * (root ? 2 : 0.25);
-      if (root)
-        std::tie(reached, share) = std::pair{root->solution.x, goal};
+      increment = (load_factor_ - reached) * (root ? increment_growth : increment_reduction);
+      if (root) {
+        u = root->solution.x;
+        reached = load_factor_;
+      }
     }
-    throw NoConvergence(report(share), share);
+    throw NoConvergence(failure_message(reached), reached);
   }
 
 private:
-  /// What moves `u` onto its essential conditions.
-  [[nodiscard]] DofVector lift(const DofVector& u) const {
-    return plus(discretization_.assembler().completed(u, 1), -1, u);
-  }
-
-  /// A Jacobian, which gives corrections for the problem with a share of its data.
+  /// The problem for the current load factor, linearised at an iterate.
   struct Tangent {
     std::unique_ptr<ConstrainedSolver> solver;
-    DofVector lift;
-    DofVector along_lift;
-    double share;
+    /// What that iterate lacks of its Dirichlet values, and the Jacobian times that.
+    Vector lifting;
+    Vector lifting_image;
   };
 
-  /// `remaining` is the part of the tangent's lift that the state still lacks.
-  ConstrainedSolver::Result correction(const Tangent& tangent, const DofVector& residual,
-                                       double remaining) const {
-    const DofVector defect = plus(residual, tangent.share - 1, start_residual_);
-    ConstrainedSolver::Result result =
-        tangent.solver->solve(plus(scaled(-1, defect), -remaining, tangent.along_lift), 1e-7);
-    result.x = plus(result.x, remaining, tangent.lift);
-    return result;
+  /// A state, and the correction that a tangent gives there.
+  struct Iterate {
+    Vector u;
+    DiscreteSolution correction;
+  };
+
+  enum class Outcome { stalled, needs_new_jacobian, converged };
+
+  /// F(u) - (1 - t) F(u0), from F(u).
+  [[nodiscard]] Vector loaded(const Vector& residual) const {
+    return residual + (load_factor_ - 1) * start_residual_;
   }
 
-  [[nodiscard]] std::optional<ConstrainedSolver::Result>
-  correction_at(const Tangent& tangent, const DofVector& u, double remaining) const {
+  /// `lacking` is the fraction of the tangent's lifting that the state with this F(u) has not taken yet.
+  [[nodiscard]] DiscreteSolution correction_for(const Tangent& tangent, const Vector& residual,
+                                                double lacking) const {
+    DiscreteSolution correction =
+        tangent.solver->solve(-loaded(residual) - lacking * tangent.lifting_image, linear_tolerance);
+    correction.x += lacking * tangent.lifting;
+    return correction;
+  }
+
+  /// Nothing if `u` lies where the equations cannot be evaluated.
+  [[nodiscard]] std::optional<DiscreteSolution> try_correction_at(const Tangent& tangent, const Vector& u,
+                                                                  double lacking) const {
     try {
-      return correction(tangent, discretization_.residual(form_, u), remaining);
+      return correction_for(tangent, discretization_.residual(discretization_.form(), u), lacking);
     } catch (const NotFinite&) {
       return std::nullopt;
-    } catch (const SingularMatrix&) {
+    } catch (const linear_algebra::SingularMatrix&) {
       return std::nullopt;
     }
   }
 
-  std::optional<NewtonResult> attempt(const DofVector& u, double share, double damping_limit) {
-    history_.push_back(fmt::format("with {:.3g}% of the data:", 100 * share));
+  /// Solves for the current load factor, and records how that went.
+  std::optional<NewtonResult> try_to_solve(const Vector& start) {
+    history_.push_back(fmt::format("with {:.3g}% of the data:", 100 * load_factor_));
     try {
-      return iterate(u, share, damping_limit);
+      return solve_from(start);
     } catch (const NotFinite&) {
       history_.back() += " NaN";
-    } catch (const SingularMatrix&) {
+    } catch (const linear_algebra::SingularMatrix&) {
       history_.back() += " singular Jacobian";
     }
     return std::nullopt;
   }
 
-  std::optional<NewtonResult> iterate(DofVector u, double share, double damping_limit) {
-    const double tolerance = share == 1 ? 1e-12 : 1e-3;
-    for (int step = 0; step < most_steps; ++step, ++jacobians_) {
-      const DofVector own_lift = plus(lift(u), share - 1, start_lift_);
-      const Assembled at = discretization_.linearize(form_, u, own_lift);
-      const double residual =
-          euclidean_norm(plus(plus(at.vectors[0], share - 1, start_residual_), 1, at.vectors[1]));
-      history_.back() += fmt::format(" {:.1e}", residual);
-      show_progress(fmt::format("Newton with {} unknowns and {:.3g}% of the data: residual {:.1e}",
-                                discretization_.space().n_dofs, 100 * share, residual));
-      Tangent tangent{std::make_unique<ConstrainedSolver>(discretization_, at.matrix), own_lift,
-                      at.vectors[1], share};
-      ConstrainedSolver::Result next = correction(tangent, at.vectors[0], 1);
-      Progress progress = advance(tangent, u, next, tolerance, damping_limit);
-      // A field that the others drive only to second order, as Joule's heat, lags one step behind them. Its
-      // amplitude shows only in the second correction.
-      if (progress == Progress::stalled && count(discretization_.space().elements) > 1)
-        if (const auto after = correction_at(tangent, plus(u, 1, next.x), 0))
-          progress =
-              advance(tangent, u, next, tolerance, damping_limit, tangent.solver->amplitudes(after->x));
-      if (progress == Progress::stalled)
+  std::optional<NewtonResult> solve_from(const Vector& start) {
+    Iterate iterate{.u = start, .correction = {}};
+    for (int step = 0; step < max_jacobians_per_load_factor; ++step) {
+      const Vector lifting = lifting_of(discretization_, iterate.u) + (load_factor_ - 1) * start_lifting_;
+      LinearizedForm form = discretization_.linearize(discretization_.form(), iterate.u, lifting);
+      record_residual(l2_norm(loaded(form.residual) + form.directional_derivative));
+      Tangent tangent{.solver =
+                          std::make_unique<ConstrainedSolver>(discretization_, std::move(form.jacobian)),
+                      .lifting = lifting,
+                      .lifting_image = form.directional_derivative};
+      iterate.correction = correction_for(tangent, form.residual, 1);
+      const Outcome outcome = advance(tangent, iterate);
+      if (outcome == Outcome::stalled)
         return std::nullopt;
-      if (progress == Progress::converged) {
-        next.algebraic_error = relative_norm(discretization_.space(), next.x, tangent.solver->amplitudes(u));
-        next.x = plus(u, 1, next.x);
-        return NewtonResult{next, std::move(tangent.solver)};
+      if (outcome == Outcome::converged) {
+        DiscreteSolution& solution = iterate.correction;
+        solution.algebraic_error =
+            relative_norm(discretization_.space(), solution.x, tangent.solver->amplitudes(iterate.u));
+        solution.x += iterate.u;
+        return NewtonResult{std::move(solution), std::move(tangent.solver)};
       }
+      ++n_jacobians_;
     }
     return std::nullopt;
   }
 
-  enum class Progress { stalled, moved, converged };
+  /// Moves `iterate` as far as one tangent takes it.
+  Outcome advance(const Tangent& tangent, Iterate& iterate) const {
+    const int n_blocks = count(discretization_.space().elements);
+    const Outcome outcome = take_damped_steps(tangent, iterate, std::vector<double>(n_blocks));
+    if (outcome != Outcome::stalled || n_blocks == 1)
+      return outcome;
+    // A field whose source is of second order in the others, as Joule's heat is, lags one step behind them.
+    // Its amplitude shows only in the second correction, which therefore looks like divergence.
+    const auto second = try_correction_at(tangent, iterate.u + iterate.correction.x, 0);
+    if (!second)
+      return Outcome::stalled;
+    return take_damped_steps(tangent, iterate, tangent.solver->amplitudes(second->x));
+  }
 
-  /// Moves `u` along `next`, and on with the same Jacobian for as long as that gains a digit a step.
-  /// Corrections are measured block by block against the amplitudes, which are at least `floors` if given.
-  Progress advance(const Tangent& tangent, DofVector& u, ConstrainedSolver::Result& next, double tolerance,
-                   double damping_limit, const std::vector<double>& floors = {}) const {
+  /// One damped step, and then full ones for as long as they contract fast. Corrections are compared block by
+  /// block, relative to amplitudes of at least `min_amplitudes`.
+  Outcome take_damped_steps(const Tangent& tangent, Iterate& iterate,
+                            const std::vector<double>& min_amplitudes) const {
     const Space& space = discretization_.space();
-    bool is_fresh = true;
-    for (double damping = 1; damping >= damping_limit;) {
+    const double tolerance = load_factor_ == 1 ? final_tolerance : intermediate_tolerance;
+    bool has_moved = false;
+    double damping = 1;
+    while (damping >= min_damping_) {
+      const Vector& step = iterate.correction.x;
       const std::vector<double> amplitudes =
-          larger(tangent.solver->amplitudes(u), tangent.solver->amplitudes(plus(u, 1, next.x)));
-      const double length = relative_norm(space, next.x, amplitudes);
-      if (length <= tolerance)
-        return Progress::converged;
-      const std::vector<double> units = floors.empty() ? amplitudes : larger(amplitudes, floors);
-      const DofVector trial = plus(u, damping, next.x);
-      const auto after = correction_at(tangent, trial, is_fresh ? 1 - damping : 0);
+          entrywise_max(tangent.solver->amplitudes(iterate.u), tangent.solver->amplitudes(iterate.u + step));
+      const double step_length = relative_norm(space, step, amplitudes);
+      if (step_length <= tolerance)
+        return Outcome::converged;
+
+      Vector trial = iterate.u + damping * step;
+      std::optional<DiscreteSolution> next = try_correction_at(tangent, trial, has_moved ? 0 : 1 - damping);
+      const std::vector<double> scales = entrywise_max(amplitudes, min_amplitudes);
       const double contraction =
-          after ? relative_norm(space, after->x, units) / relative_norm(space, next.x, units) : HUGE_VAL;
-      if (contraction <= 1 - damping / 4) {
-        u = trial;
-        next = *after;
-        if (damping < 1 || contraction > 0.1)
-          return Progress::moved;
-        is_fresh = false;
-      } else if (length <= rounding_step) {
-        return Progress::converged; // Rounding stops it here, and `noise` will say so.
-      } else if (!is_fresh) {
-        return Progress::moved;
+          next ? relative_norm(space, next->x, scales) / relative_norm(space, step, scales) : HUGE_VAL;
+      // A linear problem would contract by 1 - damping. A quarter of that gain is demanded.
+      if (next && contraction <= 1 - damping / 4) {
+        iterate = {std::move(trial), std::move(*next)};
+        has_moved = true;
+        if (damping < 1 || contraction > max_contraction_for_reuse)
+          return Outcome::needs_new_jacobian;
+      } else if (step_length <= rounding_length) {
+        return Outcome::converged; // The algebraic error will say how far.
+      } else if (has_moved) {
+        return Outcome::needs_new_jacobian;
       } else {
         damping /= 2;
       }
     }
-    return Progress::stalled;
+    return Outcome::stalled;
   }
 
-  [[nodiscard]] std::string report(double share) const {
-    constexpr int shown = 3;
+  void record_residual(double norm) {
+    history_.back() += fmt::format(" {:.1e}", norm);
+    show_progress(fmt::format("Newton with {} unknowns and {:.3g}% of the data: residual {:.1e}",
+                              discretization_.space().n_dofs, 100 * load_factor_, norm));
+  }
+
+  [[nodiscard]] std::string failure_message(double reached) const {
+    // Of a long history, only this many lines at each end are shown.
+    constexpr int n_shown = 3;
     std::vector<std::string> lines = history_;
-    if (count(lines) > 2 * shown)
-      *lines.erase(lines.begin() + shown, lines.end() - shown - 1) = "...";
+    if (count(lines) > 2 * n_shown) {
+      lines.erase(lines.begin() + n_shown, lines.end() - n_shown);
+      lines.insert(lines.begin() + n_shown, "...");
+    }
     return fmt::format(
         "Newton's method did not converge with {} unknowns; it reached {:.3g}% of the data. The problem "
         "may have no solution; if it has, give a start near it in [initial]. History of the residual\n  {}",
-        discretization_.space().n_dofs, 100 * share, joined(lines, "\n  "));
+        discretization_.space().n_dofs, 100 * reached, joined(lines, "\n  "));
   }
 
   const Discretization& discretization_;
-  WeakForm form_;
-  DofVector start_;
-  DofVector start_lift_;
-  DofVector start_residual_;
+  Vector start_;
+  Vector start_lifting_;
+  Vector start_residual_;
+  /// Those of the current attempt.
+  double load_factor_ = 1;
+  double min_damping_ = min_damping;
+  /// A line for each attempt.
   std::vector<std::string> history_;
-  int jacobians_ = 0;
+  /// Those that another followed within their attempt.
+  int n_jacobians_ = 0;
 };
 
 } // namespace
 
-NewtonResult solve_by_newton(const Discretization& discretization, const DofVector& start,
-                             bool continuation) {
-  Newton newton(discretization, start);
-  const std::string file = discretization.formulation().problem.file.path.string();
+NewtonResult solve_by_newton(const Discretization& discretization, const Vector& start,
+                             Continuation continuation) {
+  const forms::VariationalProblem& problem = discretization.problem();
   try {
-    return discretization.formulation().is_linear ? newton.linear() : newton.nonlinear(continuation);
+    if (problem.is_linear)
+      return solve_linear(discretization, start);
+    return NewtonIteration(discretization, start).run(continuation);
   } catch (const NotFinite& error) {
-    if (discretization.formulation().is_linear)
+    if (problem.is_linear)
       throw InputError(
-          fmt::format("{}: {}. Look for a division by zero, or the root or logarithm of a negative "
-                      "number.",
-                      file, error.what()));
-    throw ComputationError(fmt::format(
-        "{}: where Newton's method starts, {}. Give another start in [initial].", file, error.what()));
+          fmt::format("{}: {}. Look for a division by zero, or the root or logarithm of a negative number.",
+                      problem.file, error.what()));
+    throw ComputationError(
+        fmt::format("{}: where Newton's method starts, {}. Give another start in [initial].", problem.file,
+                    error.what()));
   }
 }
 

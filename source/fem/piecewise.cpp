@@ -1,57 +1,66 @@
 #include "fem/piecewise.h"
 
+#include "support/assertions.h"
 #include "support/containers.h"
 #include "support/parallel.h"
 
-#include <stdexcept>
-
 namespace pinncheck::fem {
 
-Jets PiecewisePolynomial::on(int leaf, const mesh::MappedPoints& at, int order) const {
-  return mesh::to_physical(
-      evaluate(pieces[leaf], mesh::relative_to(active_cells[leaf], at.dim, at.grid), order), at,
-      active_cells[leaf].size);
+Jets PiecewisePolynomial::on(int cell, const mesh::MappedPoints& points, int order) const {
+  const Grid grid = mesh::relative_to(active_cells[cell], points.dim, points.grid);
+  return mesh::to_physical(evaluate(pieces[cell], grid, order), points, active_cells[cell].size);
 }
 
 ActiveCellIndex::ActiveCellIndex(const std::vector<mesh::Subcell>& active_cells) {
-  for (int leaf = 0; leaf < count(active_cells); ++leaf)
-    active_cells_[active_cells[leaf]] = leaf;
+  for (int cell = 0; cell < count(active_cells); ++cell)
+    indices_[active_cells[cell]] = cell;
 }
 
-int ActiveCellIndex::holding(mesh::Subcell patch) const {
-  for (; patch.size <= 1; patch = mesh::parent(patch))
-    if (const auto found = active_cells_.find(patch); found != active_cells_.end())
+int ActiveCellIndex::holding(mesh::Subcell subcell) const {
+  while (subcell.size <= 1) {
+    const auto found = indices_.find(subcell);
+    if (found != indices_.end())
       return found->second;
+    subcell = mesh::parent(subcell);
+  }
   return -1;
 }
 
-int ActiveCellIndex::holding(int box, const Point& unit) const {
-  mesh::Subcell speck{box, {}, 0x1p-40};
-  for (int axis = 0; axis < 3; ++axis)
-    speck.lower[axis] = std::min(std::floor(unit[axis] / speck.size) * speck.size, 1 - speck.size);
-  return holding(speck);
+int ActiveCellIndex::holding(int coarse_cell, const Point& unit_point) const {
+  // Below the size of any active cell, and large enough that its corners are exact in double precision.
+  constexpr double size = 0x1p-40;
+  mesh::Subcell around_point{.coarse_cell = coarse_cell, .size = size};
+  for (int axis = 0; axis < count(unit_point); ++axis)
+    around_point.lower[axis] = std::min(std::floor(unit_point[axis] / size) * size, 1 - size);
+  return holding(around_point);
 }
 
 FieldFunction as_function(PiecewisePolynomial fields) {
-  ActiveCellIndex leaves(fields.active_cells);
-  return [index = std::move(leaves), own = std::move(fields)](const mesh::MappedPoints& at, int order) {
-    const int leaf = index.holding(at.on.cell);
-    if (leaf < 0)
-      throw std::logic_error("a function is asked for outside this rank's leaves");
-    return own.on(leaf, at, order);
-  };
+  ActiveCellIndex cells(fields.active_cells);
+  return
+      [index = std::move(cells), function = std::move(fields)](const mesh::MappedPoints& points, int order) {
+        const int cell = index.holding(points.on.cell);
+        PINNCHECK_ASSERT(cell >= 0, "a function is evaluated outside its active cells, in coarse cell {}",
+                         points.on.cell.coarse_cell);
+        return function.on(cell, points, order);
+      };
 }
 
 PiecewisePolynomial gathered(const PiecewisePolynomial& fields, int dim, int degree) {
-  std::vector<double> numbers;
-  for (const Polynomial& piece : fields.pieces)
-    numbers.insert(numbers.end(), piece.coefficients[0], piece.coefficients[1]);
-  numbers = parallel::gather(numbers);
-  PiecewisePolynomial all{parallel::gather(fields.active_cells), {}};
-  const int size = count(numbers) / count(all.active_cells);
-  for (int leaf = 0; leaf < count(all.active_cells); ++leaf)
-    std::copy_n(&numbers[leaf * size], size,
-                all.pieces.emplace_back(Polynomial{dim, degree, Table(1, size)}).coefficients[0]);
+  std::vector<double> coefficients;
+  for (const Polynomial& piece : fields.pieces) {
+    PINNCHECK_ASSERT(piece.coefficients.rows() == 1 && piece.degree == degree,
+                     "a piece has {} functions of degree {}", piece.coefficients.rows(), piece.degree);
+    coefficients.insert(coefficients.end(), piece.coefficients[0], piece.coefficients[1]);
+  }
+  coefficients = parallel::gather(coefficients);
+  PiecewisePolynomial all{.active_cells = parallel::gather(fields.active_cells), .pieces = {}};
+  const int per_piece = count(coefficients) / count(all.active_cells);
+  for (int cell = 0; cell < count(all.active_cells); ++cell) {
+    Polynomial piece{.dim = dim, .degree = degree, .coefficients = Table(1, per_piece)};
+    std::copy_n(&coefficients[cell * per_piece], per_piece, piece.coefficients[0]);
+    all.pieces.push_back(std::move(piece));
+  }
   return all;
 }
 

@@ -1,43 +1,48 @@
 #pragma once
 
+// Finite element functions, free of their space: this is how solutions leave this folder.
+
 #include "mesh/mapped_points.h"
 
 #include <functional>
 
 namespace pinncheck::fem {
 
-/// The fields with their derivatives up to some order, at the points of a sample.
+/// Gives all components of the fields at some points, with their derivatives in space up to `order`.
 using FieldFunction = std::function<Jets(const mesh::MappedPoints&, int order)>;
 
-/// The fields as one polynomial on each leaf that this rank owns.
+/// The fields as polynomials on each of some active cells, usually those that this rank owns.
 struct PiecewisePolynomial {
   std::vector<mesh::Subcell> active_cells;
-  /// In the coordinates that make the leaf the unit box.
+  /// One for each active cell, with a function for each component, in the coordinates that make that cell the
+  /// unit cell.
   std::vector<Polynomial> pieces;
 
-  /// `at` must lie within the leaf. Derivatives are taken in space, up to order 2.
-  [[nodiscard]] Jets on(int leaf, const mesh::MappedPoints& at, int order) const;
+  /// Piece `cell`, with its derivatives in space up to `order`, which is at most 2. The points must lie in
+  /// that active cell.
+  [[nodiscard]] Jets on(int cell, const mesh::MappedPoints& points, int order) const;
 };
 
-/// Finds the leaf that holds a patch or a point.
+/// Finds, in a list of active cells, the one that contains a subcell or a point.
 class ActiveCellIndex {
 public:
   explicit ActiveCellIndex(const std::vector<mesh::Subcell>& active_cells);
 
-  /// The leaf that is `patch` or was halved to give it; -1 if this rank has none.
-  [[nodiscard]] int holding(mesh::Subcell patch) const;
-  /// The one leaf, over all ranks, that a point of a box belongs to; -1 if this rank does not own it.
-  [[nodiscard]] int holding(int box, const Point& unit) const;
+  /// The index of the active cell that is `subcell` or an ancestor of it; -1 if the list has none.
+  [[nodiscard]] int holding(mesh::Subcell subcell) const;
+  /// The same for a point in the unit coordinates of a coarse cell. A point between active cells belongs to
+  /// the upper one, so exactly one rank finds it.
+  [[nodiscard]] int holding(int coarse_cell, const Point& unit_point) const;
 
 private:
-  std::map<mesh::Subcell, int> active_cells_;
+  std::map<mesh::Subcell, int> indices_;
 };
 
-/// `fields` on samples of its leaves or of patches that were halved from them.
+/// The result may be asked for points on any of the active cells of `fields`, or on their descendants.
 FieldFunction as_function(PiecewisePolynomial fields);
 
-/// Collective. The pieces of all ranks, in order of rank. They must be alike in shape, with one function
-/// each.
+/// Collective. The pieces of all ranks, in order of rank. Each must be a single function of `dim` variables
+/// and of `degree`, which are given since a rank may have no piece.
 PiecewisePolynomial gathered(const PiecewisePolynomial& fields, int dim, int degree);
 
 } // namespace pinncheck::fem

@@ -1,28 +1,20 @@
 #include "fem/scaling.h"
 
+#include "support/assertions.h"
 #include "support/containers.h"
 #include "support/parallel.h"
 
 namespace pinncheck::fem {
 namespace {
 
-/// Each sweep about halves the logarithm of an imbalance, which is below 2^11.
+/// Each sweep about halves the binary logarithm of an imbalance, which the range of a double keeps below
+/// 2^11.
 constexpr int balancing_sweeps = 20;
 
-/// The block of each unknown that this rank owns.
-std::vector<int> blocks_of_unknowns(const Space& space) {
-  std::vector<int> blocks(space.n_locally_owned_dofs);
-  for (int b = 1; b < count(space.elements); ++b)
-    for (const std::vector<Dof>& dofs : space.dofs)
-      for (int i = 0; i < space.elements[b].size; ++i)
-        if (const Dof dof = dofs[space.elements[b].offset + i]; space.owns(dof))
-          blocks[dof - space.first_owned] = b;
-  return blocks;
-}
-
-/// A multiplier has no diagonal block, so it gets the size of its Schur complement.
-void fill_diagonal(const Space& space, Table& sizes) {
-  const auto is_multiplier = [&](int b) { return space.elements[b].block.role == forms::Role::multiplier; };
+/// Makes each diagonal size positive. A multiplier's block may vanish, so it gets the size of its Schur
+/// complement.
+void complete_diagonal(const std::vector<forms::Block>& blocks, Table& sizes) {
+  const auto is_multiplier = [&](int b) { return blocks[b].role == forms::Role::multiplier; };
   for (int a = 0; a < sizes.rows(); ++a) {
     for (int b = 0; b < sizes.rows(); ++b)
       if (is_multiplier(a) && !is_multiplier(b) && sizes[b][b] > 0)
@@ -32,17 +24,18 @@ void fill_diagonal(const Space& space, Table& sizes) {
   }
 }
 
-/// Osborne's balancing in the maximum norm. It keeps the diagonal, and leaves couplings below 1 alone.
+/// Osborne's balancing in the maximum norm: a similarity transform that makes the largest block of each row
+/// as large as that of its column. It keeps the diagonal, and leaves couplings below 1 alone.
 void balance(const Table& sizes, std::vector<double>& rows, std::vector<double>& columns) {
   for (int sweep = 0; sweep < balancing_sweeps; ++sweep)
     for (int a = 0; a < sizes.rows(); ++a) {
-      double in_row = 1;
-      double in_column = 1;
+      double max_in_row = 1;
+      double max_in_column = 1;
       for (int b = 0; b < sizes.rows(); ++b) {
-        in_row = std::max(in_row, rows[a] * sizes[a][b] * columns[b]);
-        in_column = std::max(in_column, rows[b] * sizes[b][a] * columns[a]);
+        max_in_row = std::max(max_in_row, rows[a] * sizes[a][b] * columns[b]);
+        max_in_column = std::max(max_in_column, rows[b] * sizes[b][a] * columns[a]);
       }
-      const double factor = std::sqrt(in_row / in_column);
+      const double factor = std::sqrt(max_in_row / max_in_column);
       rows[a] /= factor;
       columns[a] *= factor;
     }
@@ -50,50 +43,59 @@ void balance(const Table& sizes, std::vector<double>& rows, std::vector<double>&
 
 /// Scaling by it rounds nothing. The steps are coarse, so that blocks of like size are treated alike.
 double nearest_power_of_16(double x) {
-  return std::exp2(4 * std::round(std::log2(x) / 4));
+  constexpr int bits = 4;
+  return std::exp2(bits * std::round(std::log2(x) / bits));
+}
+
+Table gains_of(const std::vector<forms::Block>& blocks, const std::vector<Field>& fields,
+               const Table& sizes) {
+  const auto field_of = [&](int b) {
+    return std::ranges::find_if(
+        fields, [&](const Field& candidate) { return blocks[b].first < candidate.first + candidate.size; });
+  };
+  Table gains(count(blocks), count(blocks));
+  for (int a = 0; a < count(blocks); ++a)
+    for (int b = 0; b < count(blocks); ++b) {
+      const double gain = sizes[a][b] / sizes[a][a];
+      const double reverse_gain = sizes[b][a] / sizes[b][b];
+      // Two blocks that are coupled strongly must not raise each other's amplitude without end.
+      const double limited_gain = gain / std::max(1.0, std::sqrt(gain * reverse_gain));
+      // A vector's components have one unit, and boundary conditions may mix them where no equation does.
+      gains[a][b] = field_of(a) == field_of(b) ? 1 : limited_gain;
+    }
+  return gains;
 }
 
 } // namespace
 
-Scaling make_scaling(const Space& space, Table sizes, bool is_symmetric) {
-  const int n = sizes.rows();
-  fill_diagonal(space, sizes);
+BlockScaling make_block_scaling(const std::vector<forms::Block>& blocks, const std::vector<Field>& fields,
+                                Table block_sizes, linear_algebra::Symmetry symmetry) {
+  complete_diagonal(blocks, block_sizes);
   std::vector<double> rows;
-  for (int a = 0; a < n; ++a)
-    rows.push_back(1 / std::sqrt(sizes[a][a]));
+  for (int b = 0; b < count(blocks); ++b)
+    rows.push_back(1 / std::sqrt(block_sizes[b][b]));
   std::vector<double> columns = rows;
-  if (!is_symmetric)
-    balance(sizes, rows, columns);
-  std::transform(rows.begin(), rows.end(), rows.begin(), nearest_power_of_16);
-  std::transform(columns.begin(), columns.end(), columns.begin(), nearest_power_of_16);
-
-  Scaling scaling{{}, {}, Table(n, n), rows};
-  for (const int block : blocks_of_unknowns(space)) {
-    scaling.rows.push_back(rows[block]);
-    scaling.columns.push_back(columns[block]);
-  }
-  for (int a = 0; a < n; ++a)
-    for (int b = 0; b < n; ++b) {
-      const double forth = sizes[a][b] / sizes[a][a];
-      const double back = sizes[b][a] / sizes[b][b];
-      // Two blocks that drive each other strongly must not raise each other's amplitude without end.
-      scaling.gains[a][b] = forth / std::max(1.0, std::sqrt(forth * back));
-    }
-  return scaling;
+  if (symmetry != linear_algebra::Symmetry::symmetric)
+    balance(block_sizes, rows, columns);
+  std::ranges::transform(rows, rows.begin(), nearest_power_of_16);
+  std::ranges::transform(columns, columns.begin(), nearest_power_of_16);
+  return {.rows = rows, .columns = columns, .gains = gains_of(blocks, fields, block_sizes)};
 }
 
-std::vector<double> block_norms(const Space& space, const DofVector& x) {
-  std::vector<double> norms(space.elements.size());
-  const std::vector<int> blocks = blocks_of_unknowns(space);
-  for (int i = 0; i < count(x); ++i)
-    norms[blocks[i]] += x[i] * x[i];
-  norms = parallel::sum(norms);
-  for (double& norm : norms)
-    norm = std::sqrt(norm);
+std::vector<double> block_norms(const Space& space, const Vector& x) {
+  const std::span<const double> values = x.values();
+  PINNCHECK_ASSERT(count(values) == space.n_owned_dofs(), "{} values for {} DoFs", values.size(),
+                   space.n_owned_dofs());
+  std::vector<double> squares(space.elements.size());
+  for (int i = 0; i < count(values); ++i)
+    squares[space.block_of_owned_dof[i]] += values[i] * values[i];
+  std::vector<double> norms;
+  for (const double square : parallel::sum(squares))
+    norms.push_back(std::sqrt(square));
   return norms;
 }
 
-std::vector<double> amplitudes_of(const Table& gains, std::vector<double> norms) {
+std::vector<double> block_amplitudes(const Table& gains, std::vector<double> norms) {
   // A chain of couplings has fewer links than there are blocks.
   for (int link = 1; link < count(norms); ++link) {
     const std::vector<double> before = norms;
@@ -104,7 +106,7 @@ std::vector<double> amplitudes_of(const Table& gains, std::vector<double> norms)
   return norms;
 }
 
-double relative_norm(const Space& space, const DofVector& x, const std::vector<double>& amplitudes) {
+double relative_norm(const Space& space, const Vector& x, const std::vector<double>& amplitudes) {
   const std::vector<double> norms = block_norms(space, x);
   double norm = 0;
   for (int b = 0; b < count(norms); ++b)

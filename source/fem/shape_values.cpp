@@ -1,104 +1,150 @@
 #include "fem/shape_values.h"
 
 #include "numerics/dense.h"
+#include "support/assertions.h"
 #include "support/containers.h"
 
 namespace pinncheck::fem {
 namespace {
 
-Jets covariant(const Jets& jets, const mesh::MappedPoints& at) {
-  const int dim = at.dim;
-  Jets result = Jets::zero(dim, jets.order, jets.functions(), at.size());
-  for (int f = 0; f < jets.functions(); ++f)
-    for (int a = 0; a < dim; ++a)
+/// The covariant Piola map v = J^-T v_unit of the vectors in `jets`, on a cell of `cell_size`. Their
+/// derivatives are mapped with J held fixed. The term that this leaves out is symmetric, so the curl is
+/// exact.
+Jets covariant_piola(const Jets& jets, const mesh::MappedPoints& points, double cell_size) {
+  const int dim = points.dim;
+  Jets result = Jets::zero(dim, jets.order, jets.functions(), points.size());
+  for (int function = 0; function < jets.functions(); ++function) {
+    const int axis = function % dim;
+    for (int unit_axis = 0; unit_axis < dim; ++unit_axis)
       for (int partial = 0; partial < jets.partials(); ++partial) {
-        const double* from = jets.row(f - f % dim + a, partial);
-        const double* inverse = at.inverse_jacobian[a * dim + f % dim];
-        double* to = result.row(f, partial);
-        for (int q = 0; q < at.size(); ++q)
-          to[q] += from[q] * inverse[q] / at.on.cell.size;
+        const double* from = jets.row(function - axis + unit_axis, partial);
+        const double* inverse_jacobian = points.inverse_jacobian[unit_axis * dim + axis];
+        double* to = result.row(function, partial);
+        for (int q = 0; q < points.size(); ++q)
+          to[q] += from[q] * inverse_jacobian[q] / cell_size;
       }
+  }
   return result;
 }
 
 } // namespace
 
-ShapeTables::ShapeTables(const mesh::CoarseMesh& coarse_mesh, const Space& space, Quadrature rule, int order,
-                         bool with_sides)
-    : coarse_mesh_(coarse_mesh), space_(space), rule_(std::move(rule)), order_(order) {
-  const std::vector<BlockElement>& elements = space.elements;
-  for (const BlockElement& element : elements) {
-    const auto twin = std::find_if(elements.begin(), elements.end(), [&](const BlockElement& other) {
-      return other.block.role == element.block.role;
-    });
-    twins_.push_back(static_cast<int>(twin - elements.begin()));
-  }
-  for (int side = -1; side < (with_sides ? 2 * coarse_mesh.dim() : 0); ++side) {
-    const mesh::CellOrFace unit = side < 0 ? mesh::CellOrFace() : mesh::Subface{{}, {side}};
-    std::vector<Jets>& tables = references_.emplace_back(elements.size());
-    for (int b = 0; b < count(elements); ++b)
-      if (twins_[b] == b && !elements[b].basis_of)
-        tables[b] = evaluate(elements[b].basis, mesh::grid_on(unit, coarse_mesh.dim(), rule_.nodes), order);
-  }
-}
-
-ShapeValues ShapeTables::on(int leaf, const mesh::CellOrFace& patch) const {
-  ShapeValues shapes{mesh::mapped_quadrature(coarse_mesh_, patch, rule_), {}};
-  for (int b = 0; b < count(twins_); ++b) {
-    const BlockElement& element = space_.elements[b];
-    if (twins_[b] != b) {
-      shapes.blocks.push_back(shapes.blocks[twins_[b]]);
-      continue;
-    }
-    Jets own;
-    if (element.basis_of)
-      own = evaluate(element.basis_of(leaf), mesh::grid_on({{}, patch.face}, coarse_mesh_.dim(), rule_.nodes),
-                     order_);
-    Jets jets = mesh::to_physical(
-        element.basis_of ? own : references_[patch.is_face() ? patch.face->number + 1 : 0][b], shapes.at,
-        patch.cell.size);
-    shapes.blocks.push_back(std::make_shared<const Jets>(
-        element.block.role == forms::Role::edge ? covariant(jets, shapes.at) : std::move(jets)));
-  }
-  return shapes;
-}
-
-Jets ShapeTables::combine(const ShapeValues& shapes, const double* values) const {
-  const forms::Block& last = space_.elements.back().block;
-  Jets sum = Jets::zero(coarse_mesh_.dim(), order_, last.first + last.size, shapes.at.size());
-  for (int b = 0; b < count(twins_); ++b) {
-    const BlockElement& element = space_.elements[b];
-    const int length = element.block.size * sum.partials() * sum.points();
-    double* to = sum.row(element.block.first);
-    for (int i = 0; i < element.size; ++i) {
-      const double* from = shapes.blocks[b]->row(i * element.block.size);
-      const double value = values[element.offset + i];
-      for (int k = 0; k < length && value != 0; ++k)
-        to[k] += value * from[k];
+Jets ShapeValues::fields(const double* dof_values) const {
+  Jets sum = Jets::zero(points.dim, order(), blocks.back().block.end(), points.size());
+  for (const BlockShapes& shapes : blocks) {
+    // All components and partials of a shape function lie together, as do those of the block's fields.
+    const int n_values = shapes.block.size * sum.partials() * sum.points();
+    double* to = sum.row(shapes.block.first);
+    for (int i = 0; i < shapes.n_dofs; ++i) {
+      const double coefficient = dof_values[shapes.first_dof + i];
+      if (coefficient == 0)
+        continue;
+      const double* from = shapes.row(i, 0);
+      for (int k = 0; k < n_values; ++k)
+        to[k] += coefficient * from[k];
     }
   }
   return sum;
 }
 
-Projection project(const mesh::MappedPoints& at, const Jets& shapes, const Table& values) {
-  const int size = values.rows();
-  const int functions = shapes.functions() / size;
-  // The last row is the function to be projected.
-  Table weighted(functions + 1, size * at.size());
-  for (int i = 0; i <= functions; ++i)
-    for (int q = 0; q < at.size(); ++q) {
-      Point v;
-      for (int a = 0; a < size; ++a)
-        v[a] = i < functions ? shapes.row(i * size + a)[q] : values[a][q];
-      if (size > 1 && at.on.is_face())
-        v = v - dot(v, at.normal[q]) * at.normal[q];
-      for (int a = 0; a < size; ++a)
-        weighted[i][q * size + a] = std::sqrt(at.JxW[q]) * v[a];
+ShapeTables::ShapeTables(const mesh::CoarseMesh& coarse_mesh, const Space& space, Quadrature quadrature,
+                         int order, On on)
+    : coarse_mesh_(coarse_mesh), space_(space), quadrature_(std::move(quadrature)), order_(order) {
+  PINNCHECK_ASSERT(order <= 2, "derivatives of order {} cannot be mapped", order);
+  for (const BlockElement& element : space.elements) {
+    const auto alike = std::ranges::find(space.elements, element.block.role,
+                                         [](const BlockElement& other) { return other.block.role; });
+    first_alike_.push_back(static_cast<int>(alike - space.elements.begin()));
+  }
+  const mesh::Subcell unit_cell;
+  cell_table_ = tabulate(unit_cell);
+  if (on == On::cells_and_faces)
+    for (const mesh::LocalFace face : mesh::local_faces(coarse_mesh.dim()))
+      face_tables_.push_back(tabulate({unit_cell, face}));
+}
+
+ShapeTables::UnitCellShapes ShapeTables::tabulate(const mesh::CellOrFace& where) const {
+  const Grid grid = mesh::grid_on(where, coarse_mesh_.dim(), quadrature_.nodes);
+  UnitCellShapes table(space_.elements.size());
+  for (int b = 0; b < count(table); ++b)
+    if (first_alike_[b] == b && !space_.elements[b].basis_on_cell)
+      table[b] = evaluate(space_.elements[b].basis, grid, order_);
+  return table;
+}
+
+ShapeValues ShapeTables::on_cell(int cell) const {
+  return mapped(cell, space_.cells[cell], &cell_table_);
+}
+
+ShapeValues ShapeTables::on_face(int cell, mesh::LocalFace face) const {
+  PINNCHECK_ASSERT(face.number < count(face_tables_), "face {} was not tabulated", face.number);
+  return mapped(cell, {space_.cells[cell], face}, &face_tables_[face.number]);
+}
+
+ShapeValues ShapeTables::in_neighbour(const InteriorFace& face) const {
+  const mesh::Subface beyond = mesh::neighbouring_face(coarse_mesh_, {space_.cells[face.cell], face.face});
+  const double size_ratio = space_.cells[face.neighbour].size / beyond.cell.size;
+  if (size_ratio == 1)
+    return on_face(face.neighbour, beyond.face);
+  ShapeValues shapes = mapped(face.neighbour, beyond, nullptr);
+  shapes.points.longest_edge *= size_ratio;
+  return shapes;
+}
+
+ShapeValues ShapeTables::mapped(int cell, const mesh::CellOrFace& where, const UnitCellShapes* table) const {
+  const mesh::Subcell& active_cell = space_.cells[cell];
+  ShapeValues shapes{.points = mesh::mapped_quadrature(coarse_mesh_, where, quadrature_), .blocks = {}};
+  const auto mapped_block = [&](int b) {
+    const BlockElement& element = space_.elements[b];
+    if (table != nullptr && !element.basis_on_cell)
+      return mesh::to_physical((*table)[b], shapes.points, active_cell.size);
+    // `where`, in the coordinates that make the active cell the unit cell. They are exact.
+    mesh::CellOrFace relative = where;
+    relative.cell.lower = (1 / active_cell.size) * (where.cell.lower - active_cell.lower);
+    relative.cell.size = where.cell.size / active_cell.size;
+    const Polynomial basis = element.basis_on_cell ? element.basis_on_cell(cell) : element.basis;
+    const Grid grid = mesh::grid_on(relative, coarse_mesh_.dim(), quadrature_.nodes);
+    return mesh::to_physical(evaluate(basis, grid, order_), shapes.points, active_cell.size);
+  };
+  shapes.blocks.reserve(space_.elements.size());
+  for (int b = 0; b < count(space_.elements); ++b) {
+    const BlockElement& element = space_.elements[b];
+    std::shared_ptr<const Jets> jets;
+    if (first_alike_[b] != b)
+      jets = shapes.blocks[first_alike_[b]].jets;
+    else if (element.block.role == forms::Role::edge)
+      jets = std::make_shared<const Jets>(covariant_piola(mapped_block(b), shapes.points, active_cell.size));
+    else
+      jets = std::make_shared<const Jets>(mapped_block(b));
+    shapes.blocks.push_back({element.block, element.first_dof, element.n_dofs, std::move(jets)});
+  }
+  return shapes;
+}
+
+LocalProjection local_projection(const mesh::MappedPoints& points, const BlockShapes& shapes,
+                                 const Table& values) {
+  const int n_components = shapes.block.size;
+  const int n_dofs = shapes.n_dofs;
+  PINNCHECK_ASSERT(values.rows() == n_components && values.points() == points.size(),
+                   "{} rows of {} values for {} components at {} points", values.rows(), values.points(),
+                   n_components, points.size());
+  // A row for each shape function and a last one for `values`, so that one product gives all inner products.
+  Table weighted(n_dofs + 1, n_components * points.size());
+  for (int i = 0; i <= n_dofs; ++i)
+    for (int q = 0; q < points.size(); ++q) {
+      Point value;
+      for (int c = 0; c < n_components; ++c)
+        value[c] = i < n_dofs ? shapes.row(i, c)[q] : values[c][q];
+      if (n_components > 1 && points.on.is_face())
+        value = value - dot(value, points.normal[q]) * points.normal[q];
+      for (int c = 0; c < n_components; ++c)
+        weighted[i][q * n_components + c] = std::sqrt(points.JxW[q]) * value[c];
     }
   const Table products = times_transposed(weighted, weighted);
-  Projection projection{Table(functions, functions), {products[functions], products[functions] + functions}};
-  for (int i = 0; i < functions; ++i)
-    std::copy_n(products[i], functions, projection.gram[i]);
+  LocalProjection projection{.mass_matrix = Table(n_dofs, n_dofs),
+                             .right_side = {products[n_dofs], products[n_dofs] + n_dofs}};
+  for (int i = 0; i < n_dofs; ++i)
+    std::copy_n(products[i], n_dofs, projection.mass_matrix[i]);
   return projection;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// Shape functions at quadrature points: the part of deal.II's FEValues, on our own geometry.
+
 #include "fem/space.h"
 #include "mesh/mapped_points.h"
 
@@ -7,46 +9,79 @@
 
 namespace pinncheck::fem {
 
-/// The shape functions of a leaf in space, at the points of a sample.
-struct ShapeValues {
-  mesh::MappedPoints at;
-  /// For each block, laid out as `BlockElement::basis`. Of an edge element's gradient, only the curl is
-  /// right.
-  std::vector<std::shared_ptr<const Jets>> blocks;
+/// The shape functions of one block on one cell, with their derivatives in space.
+struct BlockShapes {
+  forms::Block block;
+  /// As in BlockElement.
+  int first_dof = 0;
+  int n_dofs = 0;
+  /// Its functions are laid out as those of `BlockElement::basis`. Of an edge element's derivatives, only the
+  /// curl is right.
+  std::shared_ptr<const Jets> jets;
+
+  /// At all points: one partial of one component, counted within the block, of one shape function.
+  [[nodiscard]] const double* row(int shape, int component, int partial = 0) const {
+    return jets->row(shape * block.size + component, partial);
+  }
 };
 
-/// Evaluates a space's shape functions with one rule, on leaves and on their sides.
+/// All shape functions of a cell, at the quadrature points of that cell or of a face.
+struct ShapeValues {
+  mesh::MappedPoints points;
+  std::vector<BlockShapes> blocks;
+
+  /// That of the highest derivatives.
+  [[nodiscard]] int order() const { return blocks.front().jets->order; }
+  /// The fields whose DoFs on this cell have `dof_values`.
+  [[nodiscard]] Jets fields(const double* dof_values) const;
+};
+
+/// Evaluates the shape functions of a space with one quadrature. It tabulates them once on the unit cell, and
+/// then only maps them. It may be used from several threads.
 class ShapeTables {
 public:
-  /// `order` is that of the derivatives. Only if `with_sides` may a patch be a side.
-  ShapeTables(const mesh::CoarseMesh& coarse_mesh, const Space& space, Quadrature rule, int order,
-              bool with_sides);
+  /// Where they are tabulated.
+  enum class On { cells, cells_and_faces };
 
-  /// `patch` is the leaf, or a side of it.
-  [[nodiscard]] ShapeValues on(int leaf, const mesh::CellOrFace& patch) const;
+  /// `order` is that of the highest derivatives, at most 2. The mesh and the space must outlive this object.
+  ShapeTables(const mesh::CoarseMesh& coarse_mesh, const Space& space, Quadrature quadrature, int order,
+              On on);
 
-  /// The function with these values of the leaf's unknowns.
-  [[nodiscard]] Jets combine(const ShapeValues& shapes, const double* values) const;
+  [[nodiscard]] ShapeValues on_cell(int cell) const;
+  /// Faces must have been tabulated.
+  [[nodiscard]] ShapeValues on_face(int cell, mesh::LocalFace face) const;
+  /// Those of the neighbour on an interior face, which may be only a part of the neighbour's own face. The
+  /// points are those that the face's cell has, in another order.
+  [[nodiscard]] ShapeValues in_neighbour(const InteriorFace& face) const;
 
 private:
+  /// Derivatives on the unit cell, by block. Only the first of the blocks with one element has an entry.
+  using UnitCellShapes = std::vector<Jets>;
+
+  [[nodiscard]] UnitCellShapes tabulate(const mesh::CellOrFace& where) const;
+  /// `table` is null if the points have none.
+  [[nodiscard]] ShapeValues mapped(int cell, const mesh::CellOrFace& where,
+                                   const UnitCellShapes* table) const;
+
   const mesh::CoarseMesh& coarse_mesh_;
   const Space& space_;
-  Quadrature rule_;
+  Quadrature quadrature_;
   int order_;
-  /// For each block, the first one with the same element.
-  std::vector<int> twins_;
-  /// On the unit box, by side + 1 and by block.
-  std::vector<std::vector<Jets>> references_;
+  /// For each block, the first one with the same element. They share their shape values.
+  std::vector<int> first_alike_;
+  UnitCellShapes cell_table_;
+  std::vector<UnitCellShapes> face_tables_;
 };
 
-/// The matrix of weighted inner products of a block's shape functions, and their inner products with a
-/// function. On a side, only the tangential part of an edge element counts.
-struct Projection {
-  Table gram;
-  std::vector<double> right;
+/// The normal equations of an L2 projection onto the shape functions of one block.
+struct LocalProjection {
+  Table mass_matrix;
+  std::vector<double> right_side;
 };
 
-/// `values` has a row for each component of the block.
-Projection project(const mesh::MappedPoints& at, const Jets& shapes, const Table& values);
+/// Projects on a cell or a face. `values` has a row for each component of the block, and a column for each
+/// point. On a face only the tangential part of a vector counts.
+LocalProjection local_projection(const mesh::MappedPoints& points, const BlockShapes& shapes,
+                                 const Table& values);
 
 } // namespace pinncheck::fem

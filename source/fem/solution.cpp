@@ -1,215 +1,264 @@
 #include "fem/solution.h"
 
 #include "expression/calculus.h"
-#include "fem/dof_vector.h"
 #include "fem/matrix_free.h"
 #include "fem/newton.h"
 #include "problem/pointwise.h"
 #include "support/containers.h"
+#include "support/parallel.h"
 
 namespace pinncheck::fem {
 namespace {
 
-/// A step of iterative refinement this large means that rounding decides the answer.
-constexpr double singular_noise = 1e-3;
+/// An algebraic error this large means that rounding decides the answer. Empirical: a singular matrix gives
+/// about 1, and one that is only ill conditioned stays below this.
+constexpr double singular_error = 1e-3;
+/// Far from the origin, rounding has changed the domain's size by more than it changes the matrix, and so
+/// moves a singular problem off its eigenvalue. The threshold for a probe is lowered by that remoteness, up
+/// to this cap, which keeps it above the error of problems that are only ill conditioned.
+constexpr double max_remoteness = 1e4;
 
-/// Waves of several lengths and directions, so that no symmetry hides a mode from them.
-Exprs irregular_load(const forms::Formulation& formulation) {
-  const double size = mesh::diameter(formulation.coarse_mesh().input);
-  double seed = 0;
-  const auto next = [&] {
-    seed += 1;
-    return 2 * std::fmod(seed * seed * 0.6180339887, 1.0) - 1;
+/// Probes are compared only to see whether they converge, so a few digits are enough.
+constexpr double probe_tolerance = 1e-5;
+constexpr double matrix_free_probe_tolerance = 1e-4;
+
+/// For each condition set on the boundary: an expression u_c - value that fixes the constant in a component
+/// there, if there is one. The list is empty if no set has one.
+std::vector<Exprs> gauges_of(const forms::Formulation& formulation, int component) {
+  std::vector<Exprs> gauges;
+  for (const forms::BoundaryConditions& set : formulation.boundary.condition_sets) {
+    Exprs& of_set = gauges.emplace_back();
+    for (const Expr residual : set.gauges) {
+      const Expr coefficient = derivative(residual, field(component));
+      if (!coefficient.is(0) && of_set.empty())
+        of_set.push_back(residual / coefficient);
+    }
+  }
+  if (std::ranges::all_of(gauges, [](const Exprs& of_set) { return of_set.empty(); }))
+    gauges.clear();
+  return gauges;
+}
+
+/// Collective. Shifts a component of the constant null space so that its gauge has mean zero over the faces
+/// where that holds. With no gauge, the component itself gets mean zero over the domain.
+void fix_constant(const forms::Formulation& formulation, int component, PiecewisePolynomial& fields) {
+  const mesh::CoarseMesh& coarse_mesh = formulation.coarse_mesh();
+  double integral = 0;
+  double measure = 0;
+  const auto integrate = [&](const Tape& tape, int cell, const mesh::CellOrFace& where) {
+    // As in assembly, one point more than a mass matrix needs.
+    const mesh::MappedPoints points =
+        mesh::mapped_quadrature(coarse_mesh, where, gauss(fields.pieces[cell].degree + 2));
+    const Table values = problem::evaluate(tape, points, fields.on(cell, points, 0));
+    for (int q = 0; q < points.size(); ++q) {
+      integral += points.JxW[q] * values[0][q];
+      measure += points.JxW[q];
+    }
   };
+  const std::vector<Exprs> gauges = gauges_of(formulation, component);
+  const std::vector<Tape> gauge_tapes(gauges.begin(), gauges.end());
+  const Tape value_tape({field(component)});
+  for (int cell = 0; cell < count(fields.active_cells); ++cell) {
+    if (gauges.empty()) {
+      integrate(value_tape, cell, fields.active_cells[cell]);
+      continue;
+    }
+    for (const mesh::Subface& face : mesh::boundary_faces(coarse_mesh, fields.active_cells[cell])) {
+      const int set = formulation.boundary.set_of(coarse_mesh, face);
+      if (!gauges[set].empty())
+        integrate(gauge_tapes[set], cell, face);
+    }
+  }
+  const std::vector<double> totals = parallel::sum(std::vector{integral, measure});
+  // The first Legendre polynomial is the constant 1.
+  for (Polynomial& piece : fields.pieces)
+    piece.coefficients[component][0] -= totals[0] / totals[1];
+}
+
+/// For each component but the multipliers, a sum of plane waves of several lengths and directions, so that no
+/// symmetry hides a null vector from it. It is the same in every call.
+Exprs irregular_load(const forms::Formulation& formulation) {
+  // Wave k turns by up to 3 k radians across the domain, which even a coarse mesh resolves.
+  constexpr int n_waves = 4;
+  constexpr double max_phase = 3;
+  // The fractional parts of k^2 times an irrational number are spread evenly, with no pattern.
+  constexpr double golden_ratio_fraction = 0.6180339887;
+  double n_drawn = 0;
+  const auto draw_between_minus_one_and_one = [&] {
+    n_drawn += 1;
+    return 2 * std::fmod(n_drawn * n_drawn * golden_ratio_fraction, 1.0) - 1;
+  };
+  const double diameter = mesh::diameter(formulation.coarse_mesh().input);
+  const Point& origin = formulation.coarse_mesh().vertices[0];
   Exprs load(formulation.components());
-  for (int c = 0; c < count(load); ++c)
-    for (int wave = 1; wave <= 4 && formulation.form.roles[c] != forms::Role::multiplier; ++wave) {
-      Expr phase = 3 * next();
-      for (int axis = 0; axis < formulation.dim(); ++axis)
-        phase = phase +
-                3 * wave * next() / size * (coordinate(axis) - formulation.coarse_mesh().vertices[0][axis]);
+  for (int c = 0; c < count(load); ++c) {
+    if (formulation.form.is_multiplier(c))
+      continue;
+    for (int wave = 1; wave <= n_waves; ++wave) {
+      Expr phase = max_phase * draw_between_minus_one_and_one();
+      for (int axis = 0; axis < formulation.dim(); ++axis) {
+        const double wave_number = max_phase * wave * draw_between_minus_one_and_one() / diameter;
+        phase = phase + wave_number * (coordinate(axis) - origin[axis]);
+      }
       load[c] = load[c] + call(Op::sin, phase);
     }
+  }
   return load;
 }
 
-/// The residuals, for each rule of the boundary, that fix the constant in a component.
-std::vector<Exprs> gauges_of(const forms::Formulation& formulation, int component) {
-  std::vector<Exprs> gauges;
-  bool found = false;
-  for (const forms::BoundaryConditions& rule : formulation.boundary.condition_sets) {
-    Exprs& own = gauges.emplace_back();
-    for (const Expr gauge : rule.gauges)
-      if (const Expr slope = derivative(gauge, field(component)); !slope.is(0) && own.empty())
-        own = {gauge / slope};
-    found = found || !own.empty();
+/// One call of `solve_on`. All methods are collective.
+class ProblemSolver {
+public:
+  ProblemSolver(const forms::Formulation& formulation, const Triangulation& triangulation, int degree,
+                const SolveSettings& settings)
+      : formulation_(formulation), triangulation_(triangulation), settings_(settings),
+        discretization_(forms::stabilized_problem(formulation, degree), triangulation, degree,
+                        settings.uses_gauss_lobatto ? QuadratureKind::gauss_lobatto : QuadratureKind::gauss) {
   }
-  return found ? gauges : std::vector<Exprs>{};
-}
 
-/// Shifts a floating component so that its gauge, or else the component itself, has mean zero.
-void fix_constant(const forms::Formulation& formulation, int component, PiecewisePolynomial& fields) {
-  const std::vector<Exprs> gauges = gauges_of(formulation, component);
-  const std::vector<Tape> tapes(gauges.begin(), gauges.end());
-  const Tape itself({field(component)});
-  std::vector<double> sums(2);
-  for (int leaf = 0; leaf < count(fields.active_cells); ++leaf) {
-    const mesh::Subcell& cube = fields.active_cells[leaf];
-    for (const mesh::CellOrFace& patch :
-         gauges.empty() ? mesh::CellsOrFaces{cube}
-                        : mesh::CellsOrFaces(mesh::boundary_faces(formulation.coarse_mesh(), cube))) {
-      const mesh::MappedPoints at =
-          mesh::mapped_quadrature(formulation.coarse_mesh(), patch, gauss(fields.pieces[leaf].degree + 2));
-      const Tape& tape = gauges.empty()
-                             ? itself
-                             : tapes[formulation.boundary.set_of(formulation.coarse_mesh(), patch.as_face())];
-      const Table values = problem::evaluate(tape, at, fields.on(leaf, at, 0));
-      for (int q = 0; q < at.size() && values.rows() > 0; ++q) {
-        sums[0] += at.JxW[q] * values[0][q];
-        sums[1] += at.JxW[q];
+  [[nodiscard]] Solution solve() const {
+    if (!settings_.uses_gauss_lobatto) {
+      try {
+        if (std::optional<Solution> solution = solve_matrix_free())
+          return std::move(*solution);
+      } catch (const ComputationError&) {
+        // The solver with a matrix will say what is wrong.
       }
     }
+    return solve_with_matrix();
   }
-  sums = parallel::sum(sums);
-  for (Polynomial& piece : fields.pieces)
-    piece.coefficients[component][0] -= sums[0] / sums[1];
-}
 
-PiecewisePolynomial settled(const Discretization& discretization, const DofVector& u) {
-  PiecewisePolynomial fields = discretization.to_piecewise(u);
-  for (const int component : discretization.formulation().constant_null_space)
-    fix_constant(discretization.formulation(), component, fields);
-  return fields;
-}
-
-/// `divisors` has an entry for each block of equations.
-DofVector probing_load(const Discretization& discretization, const std::vector<double>& divisors) {
-  const forms::Formulation& formulation = discretization.formulation();
-  Exprs load = irregular_load(formulation);
-  for (int b = 0; b < count(divisors); ++b) {
-    const forms::Block& block = discretization.space().elements[b].block;
-    for (int c = block.first; c < block.first + block.size; ++c)
-      load[c] = load[c] / divisors[b];
-  }
-  return discretization.residual(load_form(formulation, load), discretization.zero());
-}
-
-/// `fields` are those of the coefficients `u`.
-std::vector<double> component_amplitudes(const Discretization& discretization, const Table& gains,
-                                         const DofVector& u, const PiecewisePolynomial& fields) {
-  const std::vector<double> norms = block_norms(discretization.space(), u);
-  const std::vector<double> raised = amplitudes_of(gains, norms);
-  std::vector<double> amplitudes = largest_means(discretization.formulation().problem, fields);
-  for (int b = 0; b < count(norms); ++b) {
-    const forms::Block& block = discretization.space().elements[b].block;
-    const auto first = amplitudes.begin() + block.first;
-    const double largest = *std::max_element(first, first + block.size);
-    std::fill_n(first, block.size, norms[b] > 0 ? largest * (raised[b] / norms[b]) : 0);
-  }
-  return amplitudes;
-}
-
-/// The linearised problem's response to the irregular load. Throws SingularMatrix if rounding decides it.
-DofVector probe_of(const Discretization& discretization, const NewtonResult& root, const DofVector& load) {
-  ConstrainedSolver& solver = *root.solver;
-  ConstrainedSolver::Result response = solver.solve(load, 1e-5);
-  // Far from the origin, rounding has changed the domain's size by more than it changes the matrix. The cap
-  // keeps the threshold above the noise of problems that are only ill conditioned.
-  constexpr double most_remote = 1e4;
-  const double tolerated =
-      singular_noise /
-      std::clamp(mesh::remoteness(discretization.formulation().coarse_mesh().input), 1.0, most_remote);
-  if (!solver.is_direct() || response.algebraic_error <= tolerated)
-    return response.x;
-  if (discretization.formulation().is_linear) {
-    // The operator is the residual less that of the data, which would swamp a far smaller response.
-    const WeakForm form = weak_form(discretization.formulation(), discretization.degree());
-    const DofVector data = discretization.residual(form, discretization.zero());
-    const double factor = std::max(1.0, euclidean_norm(root.solution.x) / euclidean_norm(response.x));
-    solver.correct(response, [&](const DofVector& x) {
-      return plus(scaled(-1, load), 1 / factor,
-                  plus(discretization.residual(form, scaled(factor, x)), -1, data));
-    });
-  }
-  if (!(response.algebraic_error <= tolerated))
-    throw SingularMatrix();
-  return response.x;
-}
-
-/// Nothing if that does not suit the problem, or fails.
-std::optional<Solution> solve_without_matrix(const Discretization& discretization,
-                                             const Triangulation& triangulation,
-                                             const SolveSettings& settings) {
-  if (!MatrixFreeSolver::suits(discretization.formulation()))
-    return std::nullopt;
-  try {
-    const WeakForm form = weak_form(discretization.formulation());
-    MatrixFreeSolver solver(discretization, triangulation, form);
-    if (!solver.is_ready())
+private:
+  /// Nothing if that does not suit the problem, or does not converge.
+  [[nodiscard]] std::optional<Solution> solve_matrix_free() const {
+    const std::unique_ptr<MatrixFreeSolver> solver =
+        MatrixFreeSolver::create(discretization_, triangulation_);
+    if (!solver)
       return std::nullopt;
-    const DofVector lift = discretization.assembler().completed(discretization.zero(), 1);
-    const auto found = solver.solve(discretization.residual(form, lift), 1e-11);
-    if (!found)
+    const Vector lifting =
+        discretization_.distribute_constraints(discretization_.zero(), Inhomogeneity::include);
+    std::optional<DiscreteSolution> discrete =
+        solver->solve(discretization_.residual(discretization_.form(), lifting), full_accuracy);
+    if (!discrete)
       return std::nullopt;
-    const DofVector u = plus(lift, -1, found->x);
-    Solution solution{settled(discretization, u),
-                      discretization.degree(),
-                      discretization.space().n_dofs,
-                      found->algebraic_error,
-                      {},
-                      {},
-                      found->iterations};
-    solution.amplitudes = component_amplitudes(discretization, solver.gains(), u, solution.fields);
-    if (!settings.wants_probe)
+    discrete->x = lifting - discrete->x;
+    Solution solution = to_solution(*discrete, solver->scaling());
+    if (!settings_.wants_probe)
       return solution;
-    solution.probe_divisors = settings.probe_divisors.value_or(std::vector<double>());
-    const auto response = solver.solve(probing_load(discretization, solution.probe_divisors), 1e-4);
+    solution.probe_divisors = settings_.probe_divisors.value_or(std::vector<double>());
+    const auto response = solver->solve(probe_load(solution.probe_divisors), matrix_free_probe_tolerance);
     if (!response)
       return std::nullopt;
-    solution.probe = settled(discretization, response->x);
+    solution.probe = to_fields(response->x);
     return solution;
-  } catch (const ComputationError&) {
-    return std::nullopt; // The solver with a matrix will say what is wrong.
   }
-}
 
-DofVector start_of(const Discretization& discretization, const SolveSettings& settings) {
-  const forms::Formulation& formulation = discretization.formulation();
-  if (formulation.is_linear || (!settings.start && formulation.problem.initial.empty()))
-    return discretization.zero();
-  const Tape initial(formulation.problem.initial);
-  return discretization.approximate(settings.start ? settings.start : [&](const mesh::MappedPoints& at, int) {
-    return Jets{at.dim, 0, problem::evaluate(initial, at)};
-  });
-}
+  [[nodiscard]] Solution solve_with_matrix() const {
+    const NewtonResult root = solve_by_newton(
+        discretization_, start(), settings_.continuation ? Continuation::allowed : Continuation::forbidden);
+    if (!(root.solution.algebraic_error <= singular_error))
+      throw linear_algebra::SingularMatrix();
+    Solution solution = to_solution(root.solution, root.solver->scaling());
+    if (settings_.wants_probe) {
+      // In the equilibrated system, every equation then gets a load of one size.
+      solution.probe_divisors = settings_.probe_divisors.value_or(root.solver->scaling().rows);
+      solution.probe = to_fields(probe_response(root, probe_load(solution.probe_divisors)));
+    }
+    return solution;
+  }
+
+  [[nodiscard]] Vector start() const {
+    if (formulation_.is_linear)
+      return discretization_.zero();
+    if (settings_.start)
+      return discretization_.approximate(settings_.start);
+    if (formulation_.problem.initial.empty())
+      return discretization_.zero();
+    const Tape initial(formulation_.problem.initial);
+    return discretization_.approximate([&](const mesh::MappedPoints& points, int /*order*/) {
+      return Jets{.variables = points.dim, .order = 0, .table = problem::evaluate(initial, points)};
+    });
+  }
+
+  [[nodiscard]] PiecewisePolynomial to_fields(const Vector& u) const {
+    PiecewisePolynomial fields = discretization_.to_piecewise(u);
+    for (const int component : formulation_.constant_null_space)
+      fix_constant(formulation_, component, fields);
+    return fields;
+  }
+
+  /// All but the probe.
+  [[nodiscard]] Solution to_solution(const DiscreteSolution& discrete, const BlockScaling& scaling) const {
+    Solution solution{.fields = to_fields(discrete.x),
+                      .degree = discretization_.degree(),
+                      .n_dofs = discretization_.space().n_dofs,
+                      .algebraic_error = discrete.algebraic_error,
+                      .compatibility_defects = discrete.compatibility_defects,
+                      .iterations = discrete.iterations};
+    // A block's means are raised by the factor by which its amplitude exceeds its norm.
+    const std::vector<double> norms = block_norms(discretization_.space(), discrete.x);
+    const std::vector<double> amplitudes = block_amplitudes(scaling.gains, norms);
+    solution.amplitudes = largest_means(formulation_.problem, solution.fields);
+    for (int b = 0; b < count(norms); ++b) {
+      const forms::Block& block = formulation_.form.blocks[b];
+      const std::span<double> of_block = std::span(solution.amplitudes).subspan(block.first, block.size);
+      const double raised = norms[b] > 0 ? std::ranges::max(of_block) * (amplitudes[b] / norms[b]) : 0;
+      std::ranges::fill(of_block, raised);
+    }
+    return solution;
+  }
+
+  /// `divisors` has an entry for each block of equations, or none.
+  [[nodiscard]] Vector probe_load(const std::vector<double>& divisors) const {
+    Exprs load = irregular_load(formulation_);
+    for (int b = 0; b < count(divisors); ++b) {
+      const forms::Block& block = formulation_.form.blocks[b];
+      for (int c = block.first; c < block.end(); ++c)
+        load[c] = load[c] / divisors[b];
+    }
+    return discretization_.load_vector(load);
+  }
+
+  /// Solves with the Jacobian at `root`. Throws SingularMatrix if rounding decides the result.
+  [[nodiscard]] Vector probe_response(const NewtonResult& root, const Vector& load) const {
+    ConstrainedSolver& solver = *root.solver;
+    DiscreteSolution response = solver.solve(load, probe_tolerance);
+    const double remoteness = mesh::remoteness(formulation_.coarse_mesh().input);
+    const double max_error = singular_error / std::clamp(remoteness, 1.0, max_remoteness);
+    // An iteration converges only on a regular matrix, and its error is that of its tolerance.
+    if (!solver.is_direct() || response.algebraic_error <= max_error)
+      return response.x;
+    if (formulation_.is_linear) {
+      // The operator is A x = (F(s x) - F(0)) / s. The factor s keeps the data F(0) from swamping a response
+      // that is far smaller than the solution.
+      const CompiledForm& form = discretization_.form();
+      const Vector data = discretization_.residual(form, discretization_.zero());
+      const double s = std::max(1.0, l2_norm(root.solution.x) / l2_norm(response.x));
+      solver.correct_defect(response, [&](const Vector& x) {
+        return 1 / s * (discretization_.residual(form, s * x) - data) - load;
+      });
+    }
+    if (!(response.algebraic_error <= max_error))
+      throw linear_algebra::SingularMatrix();
+    return response.x;
+  }
+
+  const forms::Formulation& formulation_;
+  const Triangulation& triangulation_;
+  const SolveSettings& settings_;
+  Discretization discretization_;
+};
 
 } // namespace
 
 Solution solve_on(const forms::Formulation& formulation, const Triangulation& triangulation, int degree,
                   const SolveSettings& settings) {
-  const Discretization discretization(formulation, triangulation, degree, settings.uses_gauss_lobatto);
-  if (!settings.uses_gauss_lobatto)
-    if (auto solution = solve_without_matrix(discretization, triangulation, settings))
-      return std::move(*solution);
-  const NewtonResult root =
-      solve_by_newton(discretization, start_of(discretization, settings), settings.continuation);
-  Solution solution{settled(discretization, root.solution.x), degree, discretization.space().n_dofs,
-                    root.solution.algebraic_error, root.solution.compatibility_defects};
-  if (!(solution.algebraic_error <= singular_noise))
-    throw SingularMatrix();
-  solution.amplitudes =
-      component_amplitudes(discretization, root.solver->scaling().gains, root.solution.x, solution.fields);
-  if (settings.wants_probe) {
-    // In the scaled system, every equation then gets a load of one size.
-    solution.probe_divisors = settings.probe_divisors.value_or(root.solver->scaling().block_rows);
-    const DofVector load = probing_load(discretization, solution.probe_divisors);
-    solution.probe = settled(discretization, probe_of(discretization, root, load));
-  }
-  return solution;
+  return ProblemSolver(formulation, triangulation, degree, settings).solve();
 }
 
 std::vector<double> largest_means(const problem::Problem& problem, const PiecewisePolynomial& fields) {
   std::vector<double> largest(problem.components());
+  // The mean of a Legendre series is its first coefficient.
   for (const Polynomial& piece : fields.pieces)
     for (int c = 0; c < count(largest); ++c)
       largest[c] = std::max(largest[c], std::abs(piece.coefficients[c][0]));

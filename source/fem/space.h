@@ -1,58 +1,82 @@
 #pragma once
 
+// A finite element space as plain data: what deal.II knows of it, in a form that needs none of its headers.
+
 #include "forms/divergence_form.h"
+#include "linear_algebra/vector.h"
 #include "mesh/subcell.h"
 
 #include <functional>
 
+namespace dealii {
+template <class Number>
+class AffineConstraints;
+}
+
 namespace pinncheck::fem {
 
-/// The number of an unknown, over all ranks.
-using Dof = unsigned;
+/// The number of a degree of freedom, over all ranks.
+using Dof = linear_algebra::GlobalIndex;
 
-/// The entries of a vector of unknowns that this rank owns.
-using DofVector = std::vector<double>;
+/// Vectors here have one entry for each DoF.
+using linear_algebra::Vector;
 
-/// dof = constant + the sum of weight * other dof
-struct Constraint {
-  Dof dof = 0;
-  std::vector<std::pair<Dof, double>> terms = {};
-  double constant = 0;
-};
+/// Which DoFs a matrix couples: those of each cell, or also those of each two cells that share a face.
+enum class Coupling { cells, cells_and_faces };
 
 /// The finite element of one block.
 struct BlockElement {
   forms::Block block;
+  /// The highest power of one variable in a shape function.
   int degree = 1;
-  /// Where its unknowns stand among those of a leaf.
-  int offset = 0;
-  int size = 0;
-  /// Of a Lagrange element: its nodes along one axis. Its unknowns run over their tensor grid.
+  /// Its DoFs are [first_dof, first_dof + n_dofs) among those of a cell.
+  int first_dof = 0;
+  int n_dofs = 0;
+  /// For a Lagrange element: its Gauss-Lobatto nodes on [0, 1]. Its DoFs run over their tensor grid, the
+  /// first axis fastest.
   std::vector<double> nodes = {};
-  /// Function i * block.size + a is component a of shape function i on the unit box. Edge elements map
-  /// covariantly.
+  /// On the unit cell. Function i * block.size + a is component a of shape function i.
   Polynomial basis = {};
-  /// If set, the basis differs from leaf to leaf.
-  std::function<Polynomial(int leaf)> basis_of = {};
+  /// If set, the basis differs from cell to cell, and this gives it in place of `basis`.
+  std::function<Polynomial(int cell)> basis_on_cell = {};
 };
 
-/// A finite element space on a forest, as far as this rank sees it.
-struct Space {
-  std::vector<mesh::Subcell> active_cells;
-  std::vector<BlockElement> elements = {};
-  /// For each leaf, block by block.
-  std::vector<std::vector<Dof>> dofs = {};
-  Dof n_dofs = 0;
-  Dof first_owned = 0;
-  int n_locally_owned_dofs = 0;
-  /// In rising order: the unknowns of this rank's leaves and of their neighbours.
-  std::vector<Dof> locally_relevant_dofs = {};
-  /// What keeps the functions conforming at hanging nodes.
-  std::vector<Constraint> hanging_node_constraints = {};
+/// The face between two cells of a Space.
+struct InteriorFace {
+  /// It is locally owned, and no larger than its neighbour. So its face is the whole of what they share.
+  int cell = 0;
+  mesh::LocalFace face;
+  int neighbour = 0;
+};
 
-  [[nodiscard]] int dofs_per_cell() const { return elements.back().offset + elements.back().size; }
-  [[nodiscard]] bool owns(Dof dof) const {
-    return dof >= first_owned && dof - first_owned < static_cast<Dof>(n_locally_owned_dofs);
+/// A finite element space on a triangulation, as far as this rank sees it.
+struct Space {
+  /// The active cells: first the `n_owned_cells` of this rank, and then, for `Coupling::cells_and_faces`, the
+  /// ghost cells of other ranks around them. A cell is named by its index here.
+  std::vector<mesh::Subcell> cells;
+  int n_owned_cells = 0;
+  Coupling coupling = Coupling::cells;
+  /// For `Coupling::cells_and_faces`: this rank's part of the faces between two cells.
+  std::vector<InteriorFace> interior_faces = {};
+  /// One for each block.
+  std::vector<BlockElement> elements = {};
+
+  /// For each cell, its DoFs block by block.
+  std::vector<std::vector<Dof>> cell_dofs = {};
+  Dof n_dofs = 0;
+  /// This rank owns a contiguous range of DoFs, which starts here.
+  Dof first_owned_dof = 0;
+  /// For each DoF of that range, the index of its block.
+  std::vector<int> block_of_owned_dof = {};
+
+  /// The constraints of the locally relevant DoFs. Triangulation enters those of the hanging nodes, and the
+  /// Assembler that takes over the space completes and closes them.
+  std::shared_ptr<dealii::AffineConstraints<double>> constraints = {};
+
+  [[nodiscard]] int dofs_per_cell() const { return elements.back().first_dof + elements.back().n_dofs; }
+  [[nodiscard]] int n_owned_dofs() const { return static_cast<int>(block_of_owned_dof.size()); }
+  [[nodiscard]] std::vector<mesh::Subcell> owned_cells() const {
+    return {cells.begin(), cells.begin() + n_owned_cells};
   }
 };
 

@@ -1,6 +1,6 @@
 #include "fem/triangulation.h"
 
-#include "numerics/quadrature.h"
+#include "support/assertions.h"
 #include "support/containers.h"
 #include "support/parallel.h"
 
@@ -19,59 +19,93 @@
 
 namespace pinncheck::fem {
 
-/// The part of a forest whose type depends on the dimension.
-class Triangulation::Trees {
+class Triangulation::Implementation {
 public:
-  virtual ~Trees() = default;
+  virtual ~Implementation() = default;
+  [[nodiscard]] virtual std::unique_ptr<Implementation> clone() const = 0;
   [[nodiscard]] virtual std::vector<mesh::Subcell> active_cells() const = 0;
   virtual void refine(const std::vector<bool>& marked) = 0;
   virtual void rebalance() = 0;
-  [[nodiscard]] virtual Space space(const std::vector<forms::Block>& blocks, int degree) const = 0;
+  [[nodiscard]] virtual Space space(const std::vector<forms::Block>& blocks, int degree,
+                                    Coupling coupling) const = 0;
 };
 
 namespace {
 
-template <int Dim>
-using Element = std::shared_ptr<const dealii::FiniteElement<Dim>>;
+/// The sizes of the smallest cells, in unit coordinates. p4est stops at level 29 in 2D and at 18 in 3D, and
+/// these keep one level clear of that.
+constexpr double min_cell_size = 0x1p-28;
+constexpr double min_cell_size_in_3d = 0x1p-17;
+/// With edge elements, the term of order zero that holds the gradients shrinks beside the curl by 4 with each
+/// level. At level 12, rounding has taken half of its digits.
+constexpr double min_cell_size_for_edges = 0x1p-12;
 
-/// In 3D, FE_Nedelec is not conforming on faces of non-standard orientation.
+/// Whether p4est distributes the cells, or all ranks hold all of them and each owns some. The latter serves
+/// in 1D, which p4est lacks, and for FE_NedelecSZ, which needs the same numbers of vertices on all ranks.
+enum class Storage { distributed, replicated };
+
 template <int Dim>
-Element<Dim> make_element(forms::Role role, int degree) {
+using Cell = typename dealii::Triangulation<Dim>::cell_iterator;
+
+template <int Dim>
+mesh::Subcell as_subcell(Cell<Dim> cell) {
+  mesh::Subcell subcell;
+  while (cell->level() > 0) {
+    int child = 0;
+    while (cell->parent()->child(child) != cell)
+      ++child;
+    // Child k touches vertex k, which lies at the binary digits of k.
+    subcell.size /= 2;
+    for (int axis = 0; axis < Dim; ++axis)
+      subcell.lower[axis] = (subcell.lower[axis] + ((child >> axis) & 1)) / 2;
+    cell = cell->parent();
+  }
+  subcell.coarse_cell = cell->index();
+  return subcell;
+}
+
+/// A finite element, as deal.II has it and as a Space describes it.
+template <int Dim>
+struct Element {
+  std::shared_ptr<const dealii::FiniteElement<Dim>> deal_ii;
+  /// For each of our shape functions, deal.II's number of it.
+  std::vector<unsigned> shape_numbers = {};
+  BlockElement description = {};
+};
+
+template <int Dim>
+std::shared_ptr<const dealii::FiniteElement<Dim>> make_deal_element(forms::Role role, int degree) {
   if constexpr (Dim == 2)
     if (role == forms::Role::edge)
       return std::make_shared<dealii::FE_Nedelec<Dim>>(degree - 1);
+  // In 3D, FE_Nedelec is not conforming on faces of non-standard orientation.
   if constexpr (Dim == 3)
     if (role == forms::Role::edge)
       return std::make_shared<dealii::FE_NedelecSZ<Dim>>(degree - 1);
   return std::make_shared<dealii::FE_Q<Dim>>(degree);
 }
 
-/// For each of our shape functions, deal.II's number of it.
-template <int Dim>
-std::vector<unsigned> shape_order(const dealii::FiniteElement<Dim>& element, forms::Role role) {
-  if (role != forms::Role::edge)
-    return dealii::FETools::lexicographic_to_hierarchic_numbering<Dim>(element.degree);
-  std::vector<unsigned> order(element.n_dofs_per_cell());
-  std::iota(order.begin(), order.end(), 0);
-  return order;
+/// FE_NedelecSZ orients its shape functions by the numbers of each cell's vertices, and so has none on the
+/// unit cell.
+constexpr bool has_basis_per_cell(int dim, forms::Role role) {
+  return dim == 3 && role == forms::Role::edge;
 }
 
 template <int Dim>
-Polynomial reference_basis(const dealii::FiniteElement<Dim>& element, forms::Role role, int degree) {
+Polynomial unit_cell_basis(const Element<Dim>& element, int degree) {
   const dealii::QGauss<Dim> points(degree + 1);
-  const std::vector<unsigned> order = shape_order(element, role);
-  const int size = static_cast<int>(element.n_components());
-  Table values(count(order) * size, count(points));
+  const int n_components = static_cast<int>(element.deal_ii->n_components());
+  Table values(count(element.shape_numbers) * n_components, count(points));
   for (int row = 0; row < values.rows(); ++row)
     for (int q = 0; q < values.points(); ++q)
-      values[row][q] = element.shape_value_component(order[row / size], points.point(q), row % size);
+      values[row][q] = element.deal_ii->shape_value_component(element.shape_numbers[row / n_components],
+                                                              points.point(q), row % n_components);
   return interpolate(Dim, degree, values);
 }
 
-/// FE_NedelecSZ orients its functions by the numbers of each cell's vertices, and exists on real cells only.
+/// The shape functions v of an edge element on a real cell, pulled back to the unit cell as J^T v.
 template <int Dim>
-Polynomial pulled_back_basis(const dealii::FiniteElement<Dim>& element, int degree,
-                             const typename dealii::Triangulation<Dim>::cell_iterator& cell) {
+Polynomial pulled_back_basis(const dealii::FiniteElement<Dim>& element, int degree, const Cell<Dim>& cell) {
   const dealii::QGauss<Dim> points(degree + 1);
   dealii::FEValues<Dim> shapes(element, points, dealii::update_values | dealii::update_jacobians);
   shapes.reinit(cell);
@@ -84,181 +118,253 @@ Polynomial pulled_back_basis(const dealii::FiniteElement<Dim>& element, int degr
 }
 
 template <int Dim>
-class TreesOf : public Triangulation::Trees {
-  using Cell = typename dealii::Triangulation<Dim>::cell_iterator;
+Element<Dim> make_element(forms::Role role, int degree) {
+  Element<Dim> element{make_deal_element<Dim>(role, degree)};
+  element.description.degree = degree;
+  element.description.n_dofs = static_cast<int>(element.deal_ii->n_dofs_per_cell());
+  if (role == forms::Role::edge) {
+    element.shape_numbers.resize(element.description.n_dofs);
+    std::iota(element.shape_numbers.begin(), element.shape_numbers.end(), 0);
+  } else {
+    element.shape_numbers = dealii::FETools::lexicographic_to_hierarchic_numbering<Dim>(degree);
+    const dealii::QGaussLobatto<1> nodes(degree + 1);
+    for (const dealii::Point<1>& node : nodes.get_points())
+      element.description.nodes.push_back(node[0]);
+  }
+  if (!has_basis_per_cell(Dim, role))
+    element.description.basis = unit_cell_basis(element, degree);
+  return element;
+}
+
+/// Collective. A hanging node on the far face of a ghost cell follows a cell that this rank may not know. So
+/// this takes all constraints from the owners of their DoFs, and makes the DoFs that they name relevant too.
+void complete_on_ghost_cells(dealii::AffineConstraints<double>& constraints, const dealii::IndexSet& owned) {
+  struct Entry {
+    Dof constrained;
+    Dof other;
+    double weight;
+  };
+  std::vector<Entry> entries;
+  for (const auto& line : constraints.get_lines())
+    if (owned.is_element(line.index))
+      for (const auto& [other, weight] : line.entries)
+        entries.push_back({line.index, other, weight});
+  entries = parallel::gather(entries);
+
+  dealii::IndexSet relevant = constraints.get_local_lines();
+  std::erase_if(entries, [&](const Entry& entry) { return !relevant.is_element(entry.constrained); });
+  std::set<Dof> others;
+  for (const Entry& entry : entries)
+    others.insert(entry.other);
+  relevant.add_indices(others.begin(), others.end());
+  constraints.reinit(relevant);
+  for (const Entry& entry : entries) {
+    constraints.add_line(entry.constrained);
+    constraints.add_entry(entry.constrained, entry.other, entry.weight);
+  }
+}
+
+template <int Dim>
+class DealTriangulation : public Triangulation::Implementation {
   using Distributed = dealii::parallel::distributed::Triangulation<Dim>;
-  using Shared = dealii::parallel::shared::Triangulation<Dim>;
+  using Replicated = dealii::parallel::shared::Triangulation<Dim>;
 
 public:
-  /// p4est has no 1D, and numbers vertices differently on each rank. Then all ranks hold the whole mesh.
-  TreesOf(const mesh::CoarseMesh& coarse_mesh, bool is_shared) : is_shared_(is_shared) {
-    if constexpr (Dim > 1)
-      if (!is_shared)
-        tria_ = std::make_unique<Distributed>(MPI_COMM_WORLD, Distributed::none,
-                                              Distributed::no_automatic_repartitioning);
-    if (is_shared) {
-      tria_ = std::make_unique<Shared>(MPI_COMM_WORLD, Shared::none, false, Shared::partition_custom_signal);
-      tria_->signals.create.connect([this] { share_out(); });
-      tria_->signals.post_refinement.connect([this] { share_out(); });
+  /// One with no cells.
+  explicit DealTriangulation(Storage storage) : storage_(storage) {
+    if (storage == Storage::replicated) {
+      triangulation_ =
+          std::make_unique<Replicated>(MPI_COMM_WORLD, Replicated::none,
+                                       /*allow_artificial_cells=*/false, Replicated::partition_custom_signal);
+      triangulation_->signals.create.connect([this] { partition_by_coarse_cell(); });
+      triangulation_->signals.post_refinement.connect([this] { partition_by_coarse_cell(); });
+    } else if constexpr (Dim > 1) {
+      triangulation_ = std::make_unique<Distributed>(MPI_COMM_WORLD, Distributed::none,
+                                                     Distributed::no_automatic_repartitioning);
     }
-    // deal.II is asked for topology alone, so a periodic domain is simply closed up.
-    std::vector<dealii::Point<Dim>> vertices(
-        1 + *std::max_element(coarse_mesh.periodic_ids.begin(), coarse_mesh.periodic_ids.end()));
+  }
+
+  /// deal.II is asked for the topology alone, so a periodic domain is closed up by merging its vertices.
+  DealTriangulation(const mesh::CoarseMesh& coarse_mesh, Storage storage) : DealTriangulation(storage) {
+    const std::vector<int>& merged = coarse_mesh.periodic_ids;
+    std::vector<dealii::Point<Dim>> vertices(1 + std::ranges::max(merged));
     for (int vertex = 0; vertex < count(coarse_mesh.vertices); ++vertex)
       for (int axis = 0; axis < Dim; ++axis)
-        vertices[coarse_mesh.periodic_ids[vertex]][axis] = coarse_mesh.vertices[vertex][axis];
+        vertices[merged[vertex]][axis] = coarse_mesh.vertices[vertex][axis];
     std::vector<dealii::CellData<Dim>> cells(coarse_mesh.cells.size());
-    for (int box = 0; box < count(cells); ++box)
+    for (int cell = 0; cell < count(cells); ++cell)
       for (int vertex = 0; vertex < 1 << Dim; ++vertex)
-        cells[box].vertices[vertex] = coarse_mesh.periodic_ids[coarse_mesh.cells[box].vertices[vertex]];
-    tria_->create_triangulation(vertices, cells, {});
+        cells[cell].vertices[vertex] = merged[coarse_mesh.cells[cell].vertices[vertex]];
+    triangulation_->create_triangulation(vertices, cells, {});
+  }
+
+  [[nodiscard]] std::unique_ptr<Implementation> clone() const override {
+    auto copy = std::make_unique<DealTriangulation>(storage_);
+    copy->triangulation_->copy_triangulation(*triangulation_);
+    copy->elements_ = elements_;
+    return copy;
   }
 
   [[nodiscard]] std::vector<mesh::Subcell> active_cells() const override {
-    std::vector<mesh::Subcell> patches;
-    for (const Cell& cell : owned_cells())
-      patches.push_back(patch_of(cell));
-    return patches;
+    std::vector<mesh::Subcell> subcells;
+    std::ranges::transform(owned_cells(), std::back_inserter(subcells), as_subcell<Dim>);
+    return subcells;
   }
 
   void refine(const std::vector<bool>& marked) override {
-    const std::vector<Cell> cells = owned_cells();
-    std::vector<std::array<int, 2>> chosen;
-    for (int leaf = 0; leaf < count(cells); ++leaf)
-      if (marked[leaf])
-        chosen.push_back({cells[leaf]->level(), cells[leaf]->index()});
-    for (const auto& [level, index] : is_shared_ ? parallel::gather(chosen) : chosen)
-      Cell(tria_.get(), level, index)->set_refine_flag();
-    tria_->execute_coarsening_and_refinement();
+    struct CellId {
+      int level;
+      int index;
+    };
+    const std::vector<Cell<Dim>> cells = owned_cells();
+    std::vector<CellId> chosen;
+    for (int cell = 0; cell < count(cells); ++cell)
+      if (marked[cell])
+        chosen.push_back({cells[cell]->level(), cells[cell]->index()});
+    if (storage_ == Storage::replicated)
+      chosen = parallel::gather(chosen);
+    for (const CellId& id : chosen)
+      Cell<Dim>(triangulation_.get(), id.level, id.index)->set_refine_flag();
+    triangulation_->execute_coarsening_and_refinement();
   }
 
   void rebalance() override {
     if constexpr (Dim > 1)
-      if (!is_shared_ && parallel::ranks() > 1)
-        static_cast<Distributed&>(*tria_).repartition();
+      if (storage_ == Storage::distributed && parallel::ranks() > 1)
+        static_cast<Distributed&>(*triangulation_).repartition();
   }
 
-  [[nodiscard]] Space space(const std::vector<forms::Block>& blocks, int degree) const override {
-    Space space{active_cells()};
-    std::vector<const dealii::FiniteElement<Dim>*> parts;
-    int offset = 0;
+  [[nodiscard]] Space space(const std::vector<forms::Block>& blocks, int degree,
+                            Coupling coupling) const override {
+    std::vector<Cell<Dim>> cells = owned_cells();
+    Space space{.cells = {}, .n_owned_cells = count(cells), .coupling = coupling};
+    if (coupling == Coupling::cells_and_faces)
+      append(cells, cells_where([](const Cell<Dim>& cell) { return cell->is_ghost(); }));
+    std::ranges::transform(cells, std::back_inserter(space.cells), as_subcell<Dim>);
+
+    std::vector<const Element<Dim>*> elements;
+    std::vector<const dealii::FiniteElement<Dim>*> deal_elements;
     for (const forms::Block& block : blocks) {
-      const auto& [element, description] =
-          element_for(block.role, block.role == forms::Role::multiplier ? degree - 1 : degree);
-      parts.push_back(element.get());
-      BlockElement& own = space.elements.emplace_back(description);
-      own.block = block;
-      own.offset = std::exchange(offset, offset + own.size);
-      if (Dim == 3 && block.role == forms::Role::edge)
-        own.basis_of = [part = element, degree, cells = owned_cells()](int leaf) {
-          return pulled_back_basis<Dim>(*part, degree, cells[leaf]);
+      const Element<Dim>& element =
+          cached_element(block.role, block.role == forms::Role::multiplier ? degree - 1 : degree);
+      BlockElement description = element.description;
+      description.block = block;
+      description.first_dof = space.elements.empty() ? 0 : space.dofs_per_cell();
+      if (has_basis_per_cell(Dim, block.role))
+        description.basis_on_cell = [deal_ii = element.deal_ii, degree, cells](int cell) {
+          return pulled_back_basis<Dim>(*deal_ii, degree, cells[cell]);
         };
+      space.elements.push_back(std::move(description));
+      elements.push_back(&element);
+      deal_elements.push_back(element.deal_ii.get());
     }
-    dealii::DoFHandler<Dim> handler(*tria_);
-    if (parts.size() == 1)
-      handler.distribute_dofs(*parts[0]);
+
+    dealii::DoFHandler<Dim> handler(*triangulation_);
+    if (blocks.size() == 1)
+      handler.distribute_dofs(*deal_elements[0]);
     else
-      handler.distribute_dofs(dealii::FESystem<Dim>(parts, std::vector<unsigned>(parts.size(), 1)));
-    copy_numbers(handler, space);
-    copy_ties(handler, space);
+      handler.distribute_dofs(dealii::FESystem<Dim>(deal_elements, std::vector<unsigned>(blocks.size(), 1)));
+    read_dofs(handler, elements, cells, space);
+    read_hanging_nodes(handler, space);
     return space;
   }
 
 private:
-  static mesh::Subcell patch_of(Cell cell) {
-    mesh::Subcell patch;
-    for (; cell->level() > 0; cell = cell->parent()) {
-      int child = 0;
-      while (cell->parent()->child(child) != cell)
-        ++child;
-      patch.size /= 2;
-      for (int axis = 0; axis < Dim; ++axis)
-        patch.lower[axis] = (patch.lower[axis] + ((child >> axis) & 1)) / 2;
+  void partition_by_coarse_cell() {
+    for (const auto& cell : triangulation_->active_cell_iterators()) {
+      const long coarse_cell = as_subcell<Dim>(cell).coarse_cell;
+      cell->set_subdomain_id(coarse_cell * parallel::ranks() / triangulation_->n_cells(0));
     }
-    patch.coarse_cell = cell->index();
-    return patch;
   }
 
-  void share_out() {
-    for (const auto& cell : tria_->active_cell_iterators())
-      cell->set_subdomain_id(static_cast<long>(patch_of(cell).coarse_cell) * parallel::ranks() /
-                             tria_->n_cells(0));
-  }
-
-  [[nodiscard]] std::vector<Cell> owned_cells() const {
-    std::vector<Cell> cells;
-    for (const auto& cell : tria_->active_cell_iterators())
-      if (cell->is_locally_owned())
+  template <class Predicate>
+  [[nodiscard]] std::vector<Cell<Dim>> cells_where(const Predicate& predicate) const {
+    std::vector<Cell<Dim>> cells;
+    for (const auto& cell : triangulation_->active_cell_iterators())
+      if (predicate(cell))
         cells.emplace_back(cell);
     return cells;
   }
 
-  const std::pair<Element<Dim>, BlockElement>& element_for(forms::Role role, int degree) const {
-    auto& [element, description] = elements_[{role == forms::Role::edge, degree}];
-    if (!element) {
-      element = make_element<Dim>(role, degree);
-      description = {{}, degree, 0, static_cast<int>(element->n_dofs_per_cell())};
-      const dealii::QGaussLobatto<1> nodes(degree + 1);
-      for (const auto& node : nodes.get_points())
-        description.nodes.push_back(node[0]);
-      if (Dim < 3 || role != forms::Role::edge)
-        description.basis = reference_basis(*element, role, degree);
-    }
-    return elements_[{role == forms::Role::edge, degree}];
+  [[nodiscard]] std::vector<Cell<Dim>> owned_cells() const {
+    return cells_where([](const Cell<Dim>& cell) { return cell->is_locally_owned(); });
   }
 
-  static void copy_numbers(const dealii::DoFHandler<Dim>& handler, Space& space) {
+  const Element<Dim>& cached_element(forms::Role role, int degree) const {
+    const forms::Role family = role == forms::Role::edge ? role : forms::Role::primal;
+    Element<Dim>& element = elements_[{family, degree}];
+    if (!element.deal_ii)
+      element = make_element<Dim>(family, degree);
+    return element;
+  }
+
+  /// Fills in the DoFs of `space`, whose cells are `cells`.
+  void read_dofs(const dealii::DoFHandler<Dim>& handler, const std::vector<const Element<Dim>*>& elements,
+                 const std::vector<Cell<Dim>>& cells, Space& space) const {
+    // deal.II orders a cell's DoFs by vertex, edge, face and interior, and we by block.
     const dealii::FiniteElement<Dim>& system = handler.get_fe();
-    std::vector<int> by_block(system.n_dofs_per_cell());
-    for (int i = 0; i < count(by_block); ++i)
-      by_block[space.elements[system.system_to_base_index(i).first.first].offset +
-               system.system_to_base_index(i).second] = i;
-    std::vector<int> order;
-    for (int b = 0; b < count(space.elements); ++b)
-      for (const unsigned shape : shape_order(system.base_element(b), space.elements[b].block.role))
-        order.push_back(by_block[space.elements[b].offset + shape]);
-    std::vector<dealii::types::global_dof_index> numbers(order.size());
-    for (const auto& cell : handler.active_cell_iterators())
-      if (cell->is_locally_owned()) {
-        cell->get_dof_indices(numbers);
-        std::transform(order.begin(), order.end(), std::back_inserter(space.dofs.emplace_back()),
-                       [&](int i) { return numbers[i]; });
-      }
+    std::vector<int> by_block(space.dofs_per_cell());
+    for (int i = 0; i < count(by_block); ++i) {
+      const auto [base, shape] = system.system_to_base_index(i);
+      by_block[space.elements[base.first].first_dof + shape] = i;
+    }
+
     const dealii::IndexSet& owned = handler.locally_owned_dofs();
     space.n_dofs = handler.n_dofs();
-    space.n_locally_owned_dofs = static_cast<int>(owned.n_elements());
-    space.first_owned = space.n_locally_owned_dofs > 0 ? owned.nth_index_in_set(0) : 0;
+    space.first_owned_dof = owned.is_empty() ? 0 : owned.nth_index_in_set(0);
+    space.block_of_owned_dof.resize(owned.n_elements());
+    const Dof end_of_owned = space.first_owned_dof + owned.n_elements();
+    std::vector<Dof> deal_dofs(by_block.size());
+    for (const Cell<Dim>& cell : cells) {
+      typename dealii::DoFHandler<Dim>::active_cell_iterator(triangulation_.get(), cell->level(),
+                                                             cell->index(), &handler)
+          ->get_dof_indices(deal_dofs);
+      std::vector<Dof>& dofs = space.cell_dofs.emplace_back();
+      dofs.reserve(deal_dofs.size());
+      for (int b = 0; b < count(elements); ++b)
+        for (const unsigned shape : elements[b]->shape_numbers) {
+          const Dof dof = deal_dofs[by_block[space.elements[b].first_dof + shape]];
+          dofs.push_back(dof);
+          if (dof >= space.first_owned_dof && dof < end_of_owned)
+            space.block_of_owned_dof[dof - space.first_owned_dof] = b;
+        }
+    }
   }
 
-  void copy_ties(const dealii::DoFHandler<Dim>& handler, Space& space) const {
-    const dealii::IndexSet relevant = dealii::DoFTools::extract_locally_relevant_dofs(handler);
-    for (const auto dof : relevant)
-      space.locally_relevant_dofs.push_back(dof);
-    dealii::AffineConstraints<double> constraints(relevant);
-    if (!is_shared_)
-      dealii::DoFTools::make_hanging_node_constraints(handler, constraints);
-    for (const auto& line : constraints.get_lines())
-      space.hanging_node_constraints.push_back({line.index, {line.entries.begin(), line.entries.end()}});
+  void read_hanging_nodes(const dealii::DoFHandler<Dim>& handler, Space& space) const {
+    space.constraints = std::make_shared<dealii::AffineConstraints<double>>(
+        dealii::DoFTools::extract_locally_relevant_dofs(handler));
+    // A replicated triangulation is in 1D or is uniform, and so has none.
+    if (storage_ == Storage::replicated)
+      return;
+    dealii::DoFTools::make_hanging_node_constraints(handler, *space.constraints);
+    if (space.coupling == Coupling::cells_and_faces && parallel::ranks() > 1)
+      complete_on_ghost_cells(*space.constraints, handler.locally_owned_dofs());
   }
 
-  bool is_shared_;
-  std::unique_ptr<dealii::Triangulation<Dim>> tria_;
-  /// By whether it is an edge element, and by degree. High degrees are slow to construct.
-  mutable std::map<std::pair<bool, int>, std::pair<Element<Dim>, BlockElement>> elements_;
+  Storage storage_;
+  std::unique_ptr<dealii::Triangulation<Dim>> triangulation_;
+  /// By role and degree. Those of high degree are slow to construct.
+  mutable std::map<std::pair<forms::Role, int>, Element<Dim>> elements_;
 };
 
 } // namespace
 
 Triangulation::Triangulation(const mesh::CoarseMesh& coarse_mesh, std::vector<forms::Block> blocks)
     : dim_(coarse_mesh.dim()), blocks_(std::move(blocks)) {
+  const Storage storage = dim_ == 1 || is_uniform() ? Storage::replicated : Storage::distributed;
   if (dim_ == 1)
-    trees_ = std::make_unique<TreesOf<1>>(coarse_mesh, true);
+    implementation_ = std::make_unique<DealTriangulation<1>>(coarse_mesh, storage);
   else if (dim_ == 2)
-    trees_ = std::make_unique<TreesOf<2>>(coarse_mesh, false);
+    implementation_ = std::make_unique<DealTriangulation<2>>(coarse_mesh, storage);
   else
-    trees_ = std::make_unique<TreesOf<3>>(coarse_mesh, is_uniform());
-  active_cells_ = trees_->active_cells();
+    implementation_ = std::make_unique<DealTriangulation<3>>(coarse_mesh, storage);
+  active_cells_ = implementation_->active_cells();
 }
+
+Triangulation::Triangulation(const Triangulation& other)
+    : dim_(other.dim_), blocks_(other.blocks_), implementation_(other.implementation_->clone()),
+      active_cells_(implementation_->active_cells()) {}
 
 Triangulation::~Triangulation() = default;
 
@@ -266,35 +372,38 @@ long long Triangulation::n_global_active_cells() const {
   return std::llround(parallel::sum(count(active_cells_)));
 }
 
-bool Triangulation::has_edges() const {
-  return std::any_of(blocks_.begin(), blocks_.end(),
-                     [](const forms::Block& b) { return b.role == forms::Role::edge; });
+bool Triangulation::has_edge_elements() const {
+  return std::ranges::any_of(blocks_,
+                             [](const forms::Block& block) { return block.role == forms::Role::edge; });
 }
 
 bool Triangulation::is_uniform() const {
-  return dim_ == 3 && has_edges();
+  return dim_ == 3 && has_edge_elements();
 }
 
-// p4est stops at level 29 in 2D and at 18 in 3D. With edge elements, rounding grows with each level by 4.
-bool Triangulation::can_refine(const mesh::Subcell& leaf) const {
-  return leaf.size > (has_edges() ? 0x1p-12 : dim_ == 3 ? 0x1p-17 : 0x1p-28);
+bool Triangulation::can_refine(const mesh::Subcell& cell) const {
+  if (has_edge_elements())
+    return cell.size > min_cell_size_for_edges;
+  return cell.size > (dim_ == 3 ? min_cell_size_in_3d : min_cell_size);
 }
 
 void Triangulation::refine(const std::vector<bool>& marked) {
-  std::vector<bool> allowed(active_cells_.size());
-  for (int leaf = 0; leaf < count(active_cells_); ++leaf)
-    allowed[leaf] = (marked[leaf] || is_uniform()) && can_refine(active_cells_[leaf]);
-  trees_->refine(allowed);
-  active_cells_ = trees_->active_cells();
+  PINNCHECK_ASSERT(marked.size() == active_cells_.size(), "{} marks for {} active cells", marked.size(),
+                   active_cells_.size());
+  std::vector<bool> halved(active_cells_.size());
+  for (int cell = 0; cell < count(active_cells_); ++cell)
+    halved[cell] = (marked[cell] || is_uniform()) && can_refine(active_cells_[cell]);
+  implementation_->refine(halved);
+  active_cells_ = implementation_->active_cells();
 }
 
 void Triangulation::rebalance() {
-  trees_->rebalance();
-  active_cells_ = trees_->active_cells();
+  implementation_->rebalance();
+  active_cells_ = implementation_->active_cells();
 }
 
-Space Triangulation::space(int degree) const {
-  return trees_->space(blocks_, degree);
+Space Triangulation::space(int degree, Coupling coupling) const {
+  return implementation_->space(blocks_, degree, coupling);
 }
 
 } // namespace pinncheck::fem

@@ -1,44 +1,54 @@
 #pragma once
 
+// The refined mesh. deal.II keeps its topology and numbers its DoFs; the geometry stays with the coarse mesh.
+
 #include "fem/space.h"
 
 #include <memory>
 
 namespace pinncheck::fem {
 
-/// The boxes of a domain, refined into leaves and shared out among the ranks. All methods are collective.
+/// The refinement of a coarse mesh, distributed among the ranks, for the elements of some blocks.
+/// Neighbouring active cells differ by one level at most. All that changes it, copies it or counts over it is
+/// collective.
 class Triangulation {
 public:
-  /// Edge elements in 3D cannot have hanging nodes, so a forest for them refines uniformly.
+  /// Its active cells are the coarse cells. It keeps no reference to `coarse_mesh`.
   Triangulation(const mesh::CoarseMesh& coarse_mesh, std::vector<forms::Block> blocks);
-  ~Triangulation();
-  Triangulation(const Triangulation&) = delete;
+  /// An independent copy, with the same active cells in the same order on each rank.
+  Triangulation(const Triangulation& other);
   Triangulation& operator=(const Triangulation&) = delete;
+  ~Triangulation();
 
   /// Those that this rank owns.
   [[nodiscard]] const std::vector<mesh::Subcell>& active_cells() const { return active_cells_; }
   [[nodiscard]] long long n_global_active_cells() const;
+  /// Whether `refine` halves every cell, marked or not. It does for edge elements in 3D, where deal.II has no
+  /// hanging nodes for them.
   [[nodiscard]] bool is_uniform() const;
-  /// False for a leaf on the deepest level.
-  [[nodiscard]] bool can_refine(const mesh::Subcell& leaf) const;
+  /// False for a cell on the deepest level.
+  [[nodiscard]] bool can_refine(const mesh::Subcell& cell) const;
 
-  /// Halves the marked leaves, and others as needed. Children stay with their parent's rank.
+  /// `marked` has an entry for each of `active_cells`. Halves those that can be refined, and as many others
+  /// as the limit of one level needs. Children stay with their parent's rank.
   void refine(const std::vector<bool>& marked);
   void refine_all() { refine(std::vector<bool>(active_cells_.size(), true)); }
-  /// Evens out the ranks' shares.
+  /// Evens out the ranks' numbers of active cells, except in 1D and if `is_uniform`.
   void rebalance();
 
-  /// Multipliers get `degree` - 1. The space is valid until the forest changes.
-  [[nodiscard]] Space space(int degree) const;
+  /// The space of `degree`, in which multipliers get one degree less. Its owned cells are `active_cells`. It
+  /// is valid until the triangulation changes, and does not list its interior faces yet.
+  [[nodiscard]] Space space(int degree, Coupling coupling) const;
 
-  class Trees;
+  /// The part whose type depends on the dimension.
+  class Implementation;
 
 private:
-  [[nodiscard]] bool has_edges() const;
+  [[nodiscard]] bool has_edge_elements() const;
 
   int dim_;
   std::vector<forms::Block> blocks_;
-  std::unique_ptr<Trees> trees_;
+  std::unique_ptr<Implementation> implementation_;
   std::vector<mesh::Subcell> active_cells_;
 };
 

@@ -1,7 +1,7 @@
 #include "forms/boundary.h"
 
 #include "expression/calculus.h"
-#include "forms/face_plan.h"
+#include "forms/classification.h"
 #include "numerics/linear_conditions.h"
 #include "support/containers.h"
 
@@ -10,165 +10,193 @@
 namespace pinncheck::forms {
 namespace {
 
-BoundaryConditions measuring_rule(const std::vector<int>& chosen, const problem::Conditions& conditions) {
-  BoundaryConditions rule;
-  for (const int condition : chosen)
-    rule.measured.emplace_back(condition, conditions.all[condition].residual);
-  return rule;
+/// The text of the condition that is implied where only the pressure is given.
+constexpr std::string_view outflow = "no normal derivative of the tangential velocity";
+
+/// A face is classified at this unit coordinate: off its centre, where two formulas are unlikely to agree by
+/// symmetry or by chance.
+constexpr double classification_node = 0.4384;
+
+constexpr int no_set = -1;
+
+Boundary boundary_without_sets(const problem::Problem& problem) {
+  return {.conditions = problem.conditions.all,
+          .set_of_face = std::vector<int>(problem.coarse_mesh.input.faces.size(), no_set)};
 }
 
-/// Adds the imposed rows to `rule`, and returns the part of the normal flux that they leave open.
-Exprs impose(const FacePlan& plan, const std::vector<ConditionRow>& rows, const DivergenceForm& form,
-             BoundaryConditions& rule) {
-  const int n = form.components();
-  LinearConditions<Expr> values;
-  LinearConditions<Expr> fluxes;
-  for (const int index : plan.essential) {
+/// A set that measures these conditions of the problem, and imposes nothing.
+BoundaryConditions measured_set(const problem::Problem& problem, const std::vector<int>& conditions) {
+  BoundaryConditions set;
+  for (const int index : conditions)
+    set.measured.emplace_back(index, problem.conditions.all[index].residual);
+  return set;
+}
+
+/// Writes the classified rows into `set`. Returns the part of the normal flux that they leave open.
+Exprs impose(const std::vector<ConditionRow>& rows, const Classification& classification,
+             const DivergenceForm& form, BoundaryConditions& set) {
+  const int n_components = form.components();
+  LinearConditions<Expr> essential;
+  for (const int index : classification.essential) {
+    const Expr residual = rows[index].residual;
     Exprs direction;
-    for (int c = 0; c < n; ++c)
-      direction.push_back(at_zero_fields(derivative(rows[index].residual, field(c))));
-    values.add({direction, -at_zero_fields(rows[index].residual)});
-    rule.imposed.push_back(rows[index].residual);
+    for (int c = 0; c < n_components; ++c)
+      direction.push_back(at_zero_fields(derivative(residual, field(c))));
+    essential.add({direction, -at_zero_fields(residual)});
+    set.imposed.push_back(residual);
   }
-  for (const int index : plan.natural) {
-    fluxes.add({rows[index].match.direction, rows[index].match.value});
-    rule.imposed.push_back(rows[index].residual);
+  if (!classification.essential.empty()) {
+    set.dirichlet_projector = essential.projector(n_components);
+    set.dirichlet_values = essential.shortest_solution(n_components);
   }
-  for (const int index : plan.gauges)
-    rule.gauges.push_back(rows[index].residual);
-  if (!plan.essential.empty()) {
-    rule.dirichlet_projector = values.projector(n);
-    rule.dirichlet_values = values.shortest_solution(n);
+
+  LinearConditions<Expr> natural;
+  for (const int index : classification.natural) {
+    natural.add({rows[index].as_flux.direction, rows[index].as_flux.value});
+    set.imposed.push_back(rows[index].residual);
   }
-  rule.flux = fluxes.shortest_solution(n);
-  LinearConditions<Expr>::Row flux;
-  for (int c = 0; c < n; ++c)
-    flux.direction.push_back(form.normal_flux(c));
-  return fluxes.remainder(values.remainder(flux)).direction;
+  set.flux = natural.shortest_solution(n_components);
+
+  for (const int index : classification.gauges)
+    set.gauges.push_back(rows[index].residual);
+
+  LinearConditions<Expr>::Row normal_flux;
+  for (int c = 0; c < n_components; ++c)
+    normal_flux.direction.push_back(form.normal_flux(c));
+  return natural.remainder(essential.remainder(normal_flux)).direction;
 }
 
-class BoundaryMaker {
+class BoundaryBuilder {
 public:
-  BoundaryMaker(const problem::Conditions& conditions, const DivergenceForm& form,
-                const mesh::CoarseMesh& coarse_mesh, const Vocabulary& vocabulary)
-      : conditions_(conditions), form_(form), coarse_mesh_(coarse_mesh),
-        vocabulary_(vocabulary), boundary_{conditions.all,
-                                           {},
-                                           std::vector<int>(coarse_mesh.input.faces.size(), -1)} {}
+  BoundaryBuilder(const problem::Problem& problem, const DivergenceForm& form)
+      : problem_(problem), form_(form), boundary_(boundary_without_sets(problem)) {}
 
-  Boundary run() {
-    for (const mesh::Subface& side : mesh::boundary_faces(coarse_mesh_))
-      if (const int face = mesh::input_face_of(coarse_mesh_, side); boundary_.set_of_face[face] < 0)
-        boundary_.set_of_face[face] = rule_for(side, conditions_.on_face[face]);
-    for (const auto& [text, condition] : implied_)
-      explain(text, condition);
+  Boundary build() {
+    for (const mesh::Subface& face : mesh::boundary_faces(problem_.coarse_mesh)) {
+      const int input_face = mesh::input_face_of(problem_.coarse_mesh, face);
+      if (boundary_.set_of_face[input_face] == no_set)
+        boundary_.set_of_face[input_face] = find_or_add_set(face, problem_.conditions.on_face[input_face]);
+    }
+    for (const auto& [text, condition] : implied_conditions_)
+      describe_implied_condition(text, condition);
     return boundary_;
   }
 
 private:
-  static constexpr std::string_view outflow = "no normal derivative of the tangential velocity";
-
-  int rule_for(const mesh::Subface& side, const std::vector<int>& chosen) {
-    const FacePlanner& planner =
-        planners_.try_emplace(chosen, chosen, conditions_, form_, vocabulary_).first->second;
-    // Off the centre, where two formulas are unlikely to agree by chance.
-    const FacePlan plan = planner.plan(mesh::mapped_quadrature(coarse_mesh_, side, {{0.4384}, {1}}));
-    const auto [entry, is_new] = known_.try_emplace({chosen, plan}, count(boundary_.condition_sets));
+  int find_or_add_set(const mesh::Subface& face, const std::vector<int>& conditions) {
+    const ConditionClassifier& classifier =
+        classifiers_.try_emplace(conditions, problem_, form_, conditions).first->second;
+    const Quadrature one_point{.nodes = {classification_node}, .weights = {1}};
+    const Classification classification =
+        classifier.classify(mesh::mapped_quadrature(problem_.coarse_mesh, face, one_point));
+    const auto [entry, is_new] =
+        set_indices_.try_emplace({conditions, classification}, count(boundary_.condition_sets));
     if (is_new)
-      boundary_.condition_sets.push_back(make_rule(chosen, plan, planner.rows()));
+      boundary_.condition_sets.push_back(make_set(conditions, classifier.rows(), classification));
     return entry->second;
   }
 
-  BoundaryConditions make_rule(const std::vector<int>& chosen, const FacePlan& plan,
-                               const std::vector<ConditionRow>& rows) {
-    BoundaryConditions rule = measuring_rule(chosen, conditions_);
-    const Exprs open_flux = impose(plan, rows, form_, rule);
-    if (plan.has_free_flux) {
-      rule.measured.emplace_back(implied(zero_flux), open_flux);
-      append(rule.imposed, open_flux);
+  BoundaryConditions make_set(const std::vector<int>& conditions, const std::vector<ConditionRow>& rows,
+                              const Classification& classification) {
+    BoundaryConditions set = measured_set(problem_, conditions);
+    const Exprs free_flux = impose(rows, classification, form_, set);
+    if (classification.has_free_flux) {
+      set.measured.emplace_back(find_or_add_implied_condition(zero_flux), free_flux);
+      append(set.imposed, free_flux);
     }
-    if (std::any_of(plan.natural.begin(), plan.natural.end(),
-                    [&](int index) { return rows[index].condition < 0; })) {
-      Exprs residuals;
+    if (std::ranges::any_of(classification.natural, [&](int index) { return !rows[index].condition; })) {
+      Exprs outflow_residuals;
       for (const ConditionRow& row : rows)
-        if (row.condition < 0)
-          residuals.push_back(row.residual);
-      rule.measured.emplace_back(implied(outflow), residuals);
+        if (!row.condition)
+          outflow_residuals.push_back(row.residual);
+      set.measured.emplace_back(find_or_add_implied_condition(outflow), outflow_residuals);
     }
-    for (const int index : plan.surplus) {
-      const SourceText& source = conditions_.all[rows[index].condition].source;
-      const std::string warning = fmt::format("{}: '{}' is measured but not wholly imposed: with the "
-                                              "constraint, the other conditions leave no room "
-                                              "for it. The reference need not satisfy it.",
-                                              source.place, source.text);
-      if (!contains(boundary_.warnings, warning))
-        boundary_.warnings.push_back(warning);
-    }
-    return rule;
+    for (const int index : classification.overdetermined)
+      warn_of_overdetermined(problem_.conditions.all[rows[index].condition.value()].source);
+    return set;
   }
 
-  int implied(std::string_view text) {
-    const auto [entry, is_new] = implied_.try_emplace(text, count(boundary_.conditions));
+  void warn_of_overdetermined(const SourceText& condition) {
+    const std::string warning =
+        fmt::format("{}: '{}' is measured but not wholly imposed: with the constraint, the other conditions "
+                    "leave no room for it. The reference need not satisfy it.",
+                    condition.place, condition.text);
+    if (!contains(boundary_.warnings, warning))
+      boundary_.warnings.push_back(warning);
+  }
+
+  int find_or_add_implied_condition(std::string_view text) {
+    const auto [entry, is_new] = implied_conditions_.try_emplace(text, count(boundary_.conditions));
     if (is_new)
-      boundary_.conditions.push_back({{std::string(text), ""}, "", {}});
+      boundary_.conditions.push_back({.source = {std::string(text), ""}, .part = "", .residual = {}});
     return entry->second;
   }
 
-  void explain(std::string_view text, int condition) {
+  /// Names the part on which it holds, and tells the user.
+  void describe_implied_condition(std::string_view text, int condition) {
     std::vector<int> faces;
-    for (int face = 0; face < count(coarse_mesh_.input.faces); ++face)
-      if (const int rule = boundary_.set_of_face[face]; rule >= 0)
-        for (const auto& measured : boundary_.condition_sets[rule].measured)
-          if (measured.first == condition)
-            faces.push_back(face);
-    const std::string part = problem::describe_faces(faces, coarse_mesh_.input);
+    for (int set = 0; set < count(boundary_.condition_sets); ++set)
+      for (const auto& [index, residuals] : boundary_.condition_sets[set].measured)
+        if (index == condition)
+          append(faces, boundary_.input_faces_of(set));
+    std::ranges::sort(faces);
+    const std::string part = problem::describe_faces(faces, problem_.coarse_mesh.input);
     boundary_.conditions[condition].part = part;
-    boundary_.warnings.push_back(
-        text == zero_flux
-            ? fmt::format(
-                  "No condition, or none for some component, holds on {}. There the reference has zero "
-                  "flux, and the network's flux counts as boundary misfit.",
-                  part)
-            : fmt::format("On {} only the pressure is given. The reference has that pressure there, and {}.",
-                          part, text));
+    if (text == zero_flux)
+      boundary_.warnings.push_back(
+          fmt::format("No condition, or none for some component, holds on {}. There the reference has zero "
+                      "flux, and the network's flux counts as boundary misfit.",
+                      part));
+    else
+      boundary_.warnings.push_back(fmt::format(
+          "On {} only the pressure is given. The reference has that pressure there, and {}.", part, text));
   }
 
-  const problem::Conditions& conditions_;
+  const problem::Problem& problem_;
   const DivergenceForm& form_;
-  const mesh::CoarseMesh& coarse_mesh_;
-  const Vocabulary& vocabulary_;
   Boundary boundary_;
-  std::map<std::vector<int>, FacePlanner> planners_;
-  std::map<std::pair<std::vector<int>, FacePlan>, int> known_;
-  std::map<std::string_view, int> implied_;
+  /// By the conditions that hold on a face.
+  std::map<std::vector<int>, ConditionClassifier> classifiers_;
+  /// Indices into the boundary's sets, by those conditions and their classification.
+  std::map<std::pair<std::vector<int>, Classification>, int> set_indices_;
+  /// Indices into the boundary's conditions, by text.
+  std::map<std::string_view, int> implied_conditions_;
 };
 
 } // namespace
 
-Boundary make_boundary(const problem::Conditions& conditions, const DivergenceForm& form,
-                       const mesh::CoarseMesh& coarse_mesh, const Vocabulary& vocabulary) {
-  return BoundaryMaker(conditions, form, coarse_mesh, vocabulary).run();
+Exprs measured_rows(const BoundaryConditions& conditions) {
+  Exprs rows;
+  for (const auto& [index, residuals] : conditions.measured)
+    append(rows, residuals);
+  return rows;
 }
 
-Boundary measuring_boundary(const problem::Conditions& conditions, const mesh::Mesh& mesh) {
-  Boundary boundary{conditions.all, {}, std::vector<int>(mesh.faces.size(), -1)};
-  std::map<std::vector<int>, int> known;
-  for (int face = 0; face < count(mesh.faces); ++face) {
-    if (!mesh.faces[face].on_boundary())
+std::vector<int> Boundary::input_faces_of(int set) const {
+  std::vector<int> faces;
+  for (int face = 0; face < count(set_of_face); ++face)
+    if (set_of_face[face] == set)
+      faces.push_back(face);
+  return faces;
+}
+
+Boundary make_boundary(const problem::Problem& problem, const DivergenceForm& form) {
+  return BoundaryBuilder(problem, form).build();
+}
+
+Boundary make_measured_boundary(const problem::Problem& problem) {
+  Boundary boundary = boundary_without_sets(problem);
+  std::map<std::vector<int>, int> set_indices;
+  for (int face = 0; face < count(boundary.set_of_face); ++face) {
+    if (!problem.coarse_mesh.input.faces[face].on_boundary())
       continue;
-    const auto [entry, is_new] = known.try_emplace(conditions.on_face[face], count(boundary.condition_sets));
+    const std::vector<int>& conditions = problem.conditions.on_face[face];
+    const auto [entry, is_new] = set_indices.try_emplace(conditions, count(boundary.condition_sets));
     if (is_new)
-      boundary.condition_sets.push_back(measuring_rule(entry->first, conditions));
+      boundary.condition_sets.push_back(measured_set(problem, conditions));
     boundary.set_of_face[face] = entry->second;
   }
   return boundary;
-}
-
-Exprs measured_rows(const BoundaryConditions& rule) {
-  Exprs rows;
-  for (const auto& condition : rule.measured)
-    append(rows, condition.second);
-  return rows;
 }
 
 } // namespace pinncheck::forms

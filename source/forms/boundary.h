@@ -1,51 +1,60 @@
 #pragma once
 
+// The boundary conditions as the finite element method imposes them: Dirichlet values and normal fluxes.
+
 #include "forms/divergence_form.h"
 #include "mesh/subcell.h"
 #include "problem/conditions.h"
 
 namespace pinncheck::forms {
 
-/// What holds on a set of faces, in the terms of the weak form.
+/// All that holds on a set of boundary faces.
 struct BoundaryConditions {
-  /// The conditions to measure there, each with its residual on these faces.
+  /// What is measured on a network there, checks and implied conditions included: an index into
+  /// `Boundary::conditions`, and the residuals of that condition on these faces.
   std::vector<std::pair<int, Exprs>> measured = {};
-  /// The essential conditions, as projector * u = target. The projector is stored row by row. Both are empty
-  /// where there is none.
+  /// The essential conditions, as P u = g. P is the orthogonal projector onto the constrained directions in
+  /// the space of components, stored row by row: for a slip wall it is n n^T. Both are empty if there are
+  /// none.
   Exprs dirichlet_projector = {};
   Exprs dirichlet_values = {};
-  /// The normal flux of each component, as the natural conditions give it.
+  /// The normal flux of each component, as the natural conditions give it. It is zero in the directions that
+  /// they leave open, and depends on the fields for a Robin condition.
   Exprs flux = {};
-  /// The residuals of all that is imposed, written or implied.
+  /// The residuals of all that is imposed, whether it was written or is implied.
   Exprs imposed = {};
-  /// Residuals that can only fix the constant in a multiplier.
+  /// Residuals that can only fix the constant in a multiplier, as p = 0 does on a wall.
   Exprs gauges = {};
 };
+
+/// The residuals of all `measured` conditions, in one list.
+Exprs measured_rows(const BoundaryConditions& conditions);
 
 /// The text of the condition that is implied where none is written.
 constexpr std::string_view zero_flux = "zero flux";
 
-/// The residuals of all conditions and checks of a rule.
-Exprs measured_rows(const BoundaryConditions& rule);
-
 struct Boundary {
-  /// Those that were written, then those that are implied.
+  /// Those that were written, and then those that are implied.
   std::vector<problem::Condition> conditions;
+  /// Faces share a set if the same conditions hold on them, and are imposed in the same way.
   std::vector<BoundaryConditions> condition_sets = {};
-  /// For each face of the mesh: its rule, or -1 inside the domain.
+  /// For each face of the input mesh: an index into `condition_sets`, or -1 if it is not on the boundary.
   std::vector<int> set_of_face = {};
   std::vector<std::string> warnings = {};
 
-  [[nodiscard]] int set_of(const mesh::CoarseMesh& coarse_mesh, const mesh::Subface& side) const {
-    return set_of_face[mesh::input_face_of(coarse_mesh, side)];
+  /// The index of the condition set on a subface, which must lie on the boundary.
+  [[nodiscard]] int set_of(const mesh::CoarseMesh& coarse_mesh, const mesh::Subface& face) const {
+    return set_of_face[mesh::input_face_of(coarse_mesh, face)];
   }
+  /// The faces of the input mesh that have one condition set, in rising order.
+  [[nodiscard]] std::vector<int> input_faces_of(int set) const;
 };
 
-/// Sorts the conditions into essential and natural ones, and gives zero flux to what they leave open.
-Boundary make_boundary(const problem::Conditions& conditions, const DivergenceForm& form,
-                       const mesh::CoarseMesh& coarse_mesh, const Vocabulary& vocabulary);
+/// Sorts the problem's conditions into essential and natural ones, and implies zero flux for what they leave
+/// open. Throws an InputError if they conflict, or cannot be imposed.
+Boundary make_boundary(const problem::Problem& problem, const DivergenceForm& form);
 
-/// For equations with no weak form: rules that only measure.
-Boundary measuring_boundary(const problem::Conditions& conditions, const mesh::Mesh& mesh);
+/// For equations with no weak form: the sets have `measured` alone, and nothing is implied.
+Boundary make_measured_boundary(const problem::Problem& problem);
 
 } // namespace pinncheck::forms

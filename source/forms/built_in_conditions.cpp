@@ -6,157 +6,153 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 namespace pinncheck::forms {
 namespace {
 
-/// Training leaves a misfit above this fraction of a quantity's size; constants in single precision leave
-/// less.
-constexpr double by_construction = 1e-6;
-/// Below this fraction of the flux in the domain, that through a face counts as zero.
-constexpr double no_flux = 1e-4;
+/// A quantity below this fraction of its scale vanishes by construction. Training leaves more, and constants
+/// in single precision leave less.
+constexpr double vanishes_by_construction = 1e-6;
+/// Empirical. A flux through a face below this fraction of that in the domain meets the implied condition, so
+/// nothing is missing there.
+constexpr double negligible_flux = 1e-4;
+/// Gauss points along each axis of a face. Only orders of magnitude are compared, so few will do.
+constexpr int n_face_points = 3;
 
-/// The root mean squares of one component over some points.
-struct Sizes {
+/// Root mean squares of one component over some points.
+struct RootMeanSquares {
   double value = 0;
   double gradient = 0;
   /// On a face, the gradient's part along it.
-  double tangential = 0;
-  /// On a face the normal flux, and in the domain the whole.
+  double tangential_gradient = 0;
   double flux = 0;
-  /// How much the value changes with the weights.
-  double response = 0;
+  /// The change in the value when the weights are perturbed.
+  double sensitivity = 0;
 };
 
-/// The network with other biases in its hidden layers. A narrow layer may be part of a transform, and stays.
-problem::Ansatz with_other_weights(problem::Ansatz ansatz) {
-  constexpr int narrowest_hidden_layer = 4;
+/// The network with other biases in its hidden layers.
+problem::Ansatz with_perturbed_biases(problem::Ansatz ansatz) {
+  // A narrower layer may be a transform of up to three coordinates, which must stay.
+  constexpr int min_hidden_width = 4;
+  // Enough to move an activation clearly, and too little to saturate it.
+  constexpr double perturbation = 0.1;
   if (!ansatz.graph)
     return ansatz;
   network::Graph graph = *ansatz.graph;
   for (network::Step& step : graph.steps)
-    if (step.kind == network::Step::Kind::dense && step.width >= narrowest_hidden_layer)
+    if (step.kind == network::Step::Kind::dense && step.width >= min_hidden_width)
       for (int k = 0; k < count(step.bias); ++k)
-        step.bias[k] += 0.1 * std::sin(1 + k);
+        step.bias[k] += perturbation * std::sin(1 + k);
   ansatz.graph = std::make_shared<const network::Graph>(std::move(graph));
   return ansatz;
 }
 
-class ComponentProbe {
+/// Measures one component of a network.
+class ComponentSampler {
 public:
-  ComponentProbe(const problem::Ansatz& ansatz, const problem::Ansatz& other, int component,
-                 const Exprs& flux)
-      : jet_(ansatz, with_partials({field(component)}, ansatz.dim, 1)), flux_(ansatz, {dot(flux, flux)}),
-        other_value_(other, {field(component)}) {}
+  /// `flux` is the component's flux vector, or its normal flux alone.
+  ComponentSampler(const problem::Ansatz& ansatz, const problem::Ansatz& perturbed, int component,
+                   const Exprs& flux)
+      : jet_(ansatz, with_partials({field(component)}, ansatz.dim, 1)),
+        squared_flux_(ansatz, {dot(flux, flux)}), perturbed_value_(perturbed, {field(component)}) {}
 
-  [[nodiscard]] Sizes over(const std::vector<mesh::MappedPoints>& samples) const {
-    Sizes sums;
-    int points = 0;
-    for (const mesh::MappedPoints& at : samples) {
-      const Table jet = jet_(at);
-      const Table flux = flux_(at);
-      const Table other_value = other_value_(at);
-      for (int q = 0; q < at.size(); ++q) {
+  [[nodiscard]] RootMeanSquares over(const std::vector<mesh::MappedPoints>& point_sets) const {
+    RootMeanSquares sums;
+    int n_points = 0;
+    for (const mesh::MappedPoints& points : point_sets) {
+      const Table jet = jet_(points);
+      const Table squared_flux = squared_flux_(points);
+      const Table perturbed_value = perturbed_value_(points);
+      for (int q = 0; q < points.size(); ++q) {
         Point gradient;
-        for (int axis = 0; axis < at.dim; ++axis)
+        for (int axis = 0; axis < points.dim; ++axis)
           gradient[axis] = jet[1 + axis][q];
-        const Point along = at.normal.empty() ? gradient : cross(at.normal[q], gradient);
+        const Point tangential = points.normal.empty() ? gradient : cross(points.normal[q], gradient);
         sums.value += jet[0][q] * jet[0][q];
         sums.gradient += dot(gradient, gradient);
-        sums.tangential += dot(along, along);
-        sums.flux += flux[0][q];
-        sums.response += std::pow(other_value[0][q] - jet[0][q], 2);
+        sums.tangential_gradient += dot(tangential, tangential);
+        sums.flux += squared_flux[0][q];
+        sums.sensitivity += std::pow(perturbed_value[0][q] - jet[0][q], 2);
       }
-      points += at.size();
+      n_points += points.size();
     }
-    const auto root = [&](double sum) { return std::sqrt(sum / points); };
-    return {root(sums.value), root(sums.gradient), root(sums.tangential), root(sums.flux),
-            root(sums.response)};
+    for (double* sum :
+         {&sums.value, &sums.gradient, &sums.tangential_gradient, &sums.flux, &sums.sensitivity})
+      *sum = std::sqrt(*sum / n_points);
+    return sums;
   }
 
 private:
   problem::Formula jet_;
-  problem::Formula flux_;
-  problem::Formula other_value_;
+  problem::Formula squared_flux_;
+  problem::Formula perturbed_value_;
 };
 
-bool is_fixed(const Sizes& face, const Sizes& domain, int dim) {
-  if (face.response < by_construction * domain.response)
+bool has_fixed_value(const RootMeanSquares& on_face, const RootMeanSquares& in_domain, int dim) {
+  if (on_face.sensitivity < vanishes_by_construction * in_domain.sensitivity)
     return true;
   // On the end of an interval every function is constant, so only a value of zero is telling.
   if (dim == 1)
-    return face.value <= by_construction * domain.value;
-  return face.tangential <= by_construction * face.gradient;
+    return on_face.value <= vanishes_by_construction * in_domain.value;
+  return on_face.tangential_gradient <= vanishes_by_construction * on_face.gradient;
 }
 
-/// The part of each component's flux that no condition gives; none if they give all.
-Exprs open_flux(const Boundary& boundary, const BoundaryConditions& rule) {
-  for (const auto& [condition, residual] : rule.measured)
-    if (boundary.conditions[condition].source.text == zero_flux)
-      return residual;
-  return {};
+/// For each condition set on which zero flux is implied: the part of each component's flux that this is for.
+std::map<int, Exprs> implied_zero_fluxes(const Boundary& boundary) {
+  std::map<int, Exprs> fluxes;
+  for (int set = 0; set < count(boundary.condition_sets); ++set)
+    for (const auto& [condition, residuals] : boundary.condition_sets[set].measured)
+      if (boundary.conditions[condition].source.text == zero_flux)
+        fluxes.emplace(set, residuals);
+  return fluxes;
 }
 
-[[noreturn]] void ask_for_condition(const problem::Problem& problem, const problem::Ansatz& ansatz,
-                                    int component, const std::vector<mesh::Subface>& sides) {
-  std::vector<int> faces;
-  for (const mesh::Subface& side : sides)
-    faces.push_back(mesh::input_face_of(problem.coarse_mesh, side));
-  std::sort(faces.begin(), faces.end());
-  faces.erase(std::unique(faces.begin(), faces.end()), faces.end());
-  throw InputError(fmt::format("{0}: no condition on {1} is given on {2}, which means zero flux. But the "
-                               "flux of {3} is not zero there, "
-                               "and its {1} is fixed, as if a condition were built into it. Add that "
-                               "condition in a [[boundary]] table, "
-                               "as in conditions = [\"{1} = 0\"], although the loss has no term for it. If "
-                               "the flux is meant to be zero, "
-                               "write that condition.",
-                               problem.file.path.string(), component_name(component, problem.fields()),
-                               problem::describe_faces(faces, problem.coarse_mesh.input), ansatz.name));
-}
-
-/// The sides of a rule on which one component looks built in.
-std::vector<mesh::Subface> fixed_sides(const Formulation& formulation, int rule, const ComponentProbe& probe,
-                                       const Sizes& in_domain) {
+/// The faces of the input mesh on which a condition on one component looks built in.
+std::set<int> faces_with_built_in_value(const Formulation& formulation, const problem::Ansatz& ansatz,
+                                        const problem::Ansatz& perturbed, int component) {
   const mesh::CoarseMesh& coarse_mesh = formulation.coarse_mesh();
-  std::vector<mesh::Subface> fixed;
-  for (const mesh::Subface& side : mesh::boundary_faces(coarse_mesh)) {
-    if (formulation.boundary.set_of(coarse_mesh, side) != rule)
-      continue;
-    const Sizes on_side = probe.over({mesh::mapped_quadrature(coarse_mesh, side, gauss(3))});
-    if (on_side.flux > no_flux * in_domain.flux && is_fixed(on_side, in_domain, formulation.dim()))
-      fixed.push_back(side);
+  const RootMeanSquares in_domain =
+      ComponentSampler(ansatz, perturbed, component, formulation.form.flux[component])
+          .over(problem::sample_points(coarse_mesh, mesh::all_coarse_cells(coarse_mesh)));
+  std::set<int> faces;
+  for (const auto& [set, fluxes] : implied_zero_fluxes(formulation.boundary)) {
+    const ComponentSampler sampler(ansatz, perturbed, component, {fluxes[component]});
+    for (const mesh::Subface& face : mesh::boundary_faces(coarse_mesh)) {
+      if (formulation.boundary.set_of(coarse_mesh, face) != set)
+        continue;
+      const RootMeanSquares on_face =
+          sampler.over({mesh::mapped_quadrature(coarse_mesh, face, gauss(n_face_points))});
+      if (on_face.flux > negligible_flux * in_domain.flux &&
+          has_fixed_value(on_face, in_domain, formulation.dim()))
+        faces.insert(mesh::input_face_of(coarse_mesh, face));
+    }
   }
-  return fixed;
+  return faces;
 }
 
 } // namespace
 
-void check_built_in_conditions(const Formulation& formulation, const problem::Ansatz& ansatz) {
-  const std::vector<BoundaryConditions>& rules = formulation.boundary.condition_sets;
-  const auto is_open = [&](const BoundaryConditions& rule) {
-    return !open_flux(formulation.boundary, rule).empty();
-  };
-  if (std::none_of(rules.begin(), rules.end(), is_open))
-    return;
-  const problem::Ansatz other = with_other_weights(ansatz);
-  const std::vector<mesh::MappedPoints> points =
-      problem::sample_points(formulation.coarse_mesh(), mesh::all_coarse_cells(formulation.coarse_mesh()));
-  for (int c = 0; c < formulation.components(); ++c) {
-    if (formulation.form.roles[c] == Role::multiplier)
-      continue;
-    const Sizes in_domain = ComponentProbe(ansatz, other, c, formulation.form.flux[c]).over(points);
-    std::vector<mesh::Subface> fixed;
-    for (int rule = 0; rule < count(rules); ++rule)
-      if (const Exprs flux = open_flux(formulation.boundary, rules[rule]); !flux.empty())
-        append(fixed, fixed_sides(formulation, rule, ComponentProbe(ansatz, other, c, {flux[c]}), in_domain));
-    if (!fixed.empty())
-      ask_for_condition(formulation.problem, ansatz, c, fixed);
-  }
-}
-
 problem::Ansatz checked_ansatz(const Formulation& formulation, const network::Network& network) {
   problem::Ansatz ansatz = problem::network_ansatz(formulation.problem, network);
-  check_built_in_conditions(formulation, ansatz);
+  if (implied_zero_fluxes(formulation.boundary).empty())
+    return ansatz;
+  const problem::Ansatz perturbed = with_perturbed_biases(ansatz);
+  for (int c = 0; c < formulation.components(); ++c) {
+    if (formulation.form.is_multiplier(c))
+      continue;
+    const std::set<int> faces = faces_with_built_in_value(formulation, ansatz, perturbed, c);
+    if (!faces.empty())
+      throw InputError(fmt::format(
+          "{0}: no condition on {1} is given on {2}, which means zero flux. But the flux of {3} is not zero "
+          "there, and its {1} is fixed, as if a condition were built into it. Add that condition in a "
+          "[[boundary]] table, as in conditions = [\"{1} = 0\"], although the loss has no term for it. If "
+          "the "
+          "flux is meant to be zero, write that condition.",
+          formulation.problem.file.path.string(), component_name(c, formulation.fields()),
+          problem::describe_faces({faces.begin(), faces.end()}, formulation.coarse_mesh().input),
+          ansatz.name));
+  }
   return ansatz;
 }
 

@@ -5,47 +5,62 @@
 #include "forms/flux_split.h"
 #include "numerics/dense.h"
 #include "problem/discontinuities.h"
+#include "problem/pointwise.h"
 #include "support/containers.h"
-#include "support/errors.h"
 
 #include <fmt/format.h>
 
 namespace pinncheck::forms {
 namespace {
 
-class FormMaker {
+/// An eigenvalue below this fraction of the spread of its matrix's eigenvalues is zero to rounding.
+constexpr double ellipticity_tolerance = 1e-14;
+
+/// Whether `expressions` hold a derivative of exactly this order of a component.
+bool has_derivative(const Exprs& expressions, int component, int order) {
+  return std::ranges::any_of(symbols_of(expressions, Symbol::Kind::field), [&](const Symbol& symbol) {
+    return symbol.index == component && count(symbol.partial) == order;
+  });
+}
+
+/// The square matrix whose entries, row by row, are the rows of `values` at point q. Nothing if one of them
+/// is not finite.
+std::optional<Table> matrix_at(const Table& values, int q, int dim) {
+  Table matrix(dim, dim);
+  for (int entry = 0; entry < dim * dim; ++entry) {
+    if (!std::isfinite(values[entry][q]))
+      return std::nullopt;
+    matrix[entry / dim][entry % dim] = values[entry][q];
+  }
+  return matrix;
+}
+
+class DivergenceFormBuilder {
 public:
-  FormMaker(const std::vector<problem::Equation>& equations, const std::vector<Field>& fields,
-            const mesh::CoarseMesh& coarse_mesh)
-      : fields_(fields), coarse_mesh_(coarse_mesh),
-        points_(problem::sample_points(coarse_mesh, mesh::all_coarse_cells(coarse_mesh))),
-        rules_{coarse_mesh.dim()} {
-    for (const problem::Equation& equation : equations) {
+  explicit DivergenceFormBuilder(const problem::Problem& problem)
+      : problem_(problem), dim_(problem.dim()),
+        sample_points_(
+            problem::sample_points(problem.coarse_mesh, mesh::all_coarse_cells(problem.coarse_mesh))) {
+    for (const problem::Equation& equation : problem.equations) {
       append(residuals_, equation.residual);
       places_.resize(residuals_.size(), equation.source.place);
     }
     form_.roles.assign(residuals_.size(), Role::primal);
   }
 
-  DivergenceForm run(const std::vector<problem::NamedText>& elements) {
+  DivergenceForm build() {
     find_multipliers();
     for (int c = 0; c < count(residuals_); ++c)
-      splits_.push_back(split_literally(c));
-    for (int c = 0; c < count(residuals_); c += form_.blocks.back().size) {
-      const bool is_edge = becomes_edge(c, elements);
-      form_.blocks.push_back({c, is_edge ? rules_.dim : 1, is_edge ? Role::edge : form_.roles[c]});
-      std::fill_n(form_.roles.begin() + c, form_.blocks.back().size, form_.blocks.back().role);
-    }
-    if (form_.has(Role::edge) && form_.has(Role::multiplier))
-      refuse(0, "a curl-curl field together with a multiplier is not supported.");
+      splits_.push_back(split_as_written(c));
+    find_blocks();
     for (int c = 0; c < count(residuals_); ++c) {
-      const double sign = form_.roles[c] == Role::multiplier ? 1 : ellipticity_sign(c);
-      form_.flux.emplace_back();
+      const double sign = form_.is_multiplier(c) ? 1 : ellipticity_sign(c);
+      Exprs& flux = form_.flux.emplace_back();
       for (const Expr entry : splits_[c].flux)
-        form_.flux.back().push_back(sign * entry);
+        flux.push_back(sign * entry);
       form_.source.push_back(sign * splits_[c].source);
-      append(form_.outer_factors, splits_[c].outer_factors);
       form_.strong.push_back(sign * expanded(residuals_[c]));
+      append(form_.outer_factors, splits_[c].outer_factors);
     }
     return form_;
   }
@@ -56,170 +71,193 @@ private:
   }
 
   [[nodiscard]] const Field& field_of(int component) const {
-    return *std::find_if(fields_.begin(), fields_.end(),
-                         [&](const Field& f) { return component < f.first + f.size; });
+    return *std::ranges::find_if(problem_.fields(), [&](const Field& candidate) {
+      return component < candidate.first + candidate.size;
+    });
   }
 
+  [[nodiscard]] bool is_discontinuous(const Exprs& expressions) const {
+    return !problem::find_discontinuities(problem_.coarse_mesh, expressions).empty();
+  }
+
+  /// An equation with no second derivative must be a constraint, whose component is its multiplier.
   void find_multipliers() {
-    Exprs all;
-    std::transform(residuals_.begin(), residuals_.end(), std::back_inserter(all), expanded);
-    const std::vector<Symbol> symbols = symbols_of(all, Symbol::Kind::field);
-    for (int c = 0; c < count(all); ++c) {
-      if (all[c].has(uses::field_hessian))
+    Exprs equations;
+    std::ranges::transform(residuals_, std::back_inserter(equations), expanded);
+    for (int c = 0; c < count(equations); ++c) {
+      if (equations[c].has(uses::field_hessian))
         continue;
-      const auto is_own = [&](std::size_t order) {
-        return [=](const Symbol& symbol) { return symbol.index == c && symbol.partial.size() == order; };
-      };
-      const std::vector<Symbol> own = symbols_of({all[c]}, Symbol::Kind::field);
-      if (field_of(c).is_vector || !any_has(all, uses::field_hessian) ||
-          std::any_of(symbols.begin(), symbols.end(), is_own(2)) ||
-          std::any_of(own.begin(), own.end(), is_own(1)))
+      const bool is_constraint = !field_of(c).is_vector && any_has(equations, uses::field_hessian) &&
+                                 !has_derivative(equations, c, 2) && !has_derivative({equations[c]}, c, 1);
+      if (!is_constraint)
         refuse(c, fmt::format(
                       "the equation of {} has no second derivative and is no constraint, such as div(v) = 0. "
                       "Only elliptic problems of second order are solved. If it only names a flux or a "
                       "stress, move it to [define] and give the network's value in [network] outputs.",
                       field_of(c).name));
       form_.roles[c] = Role::multiplier;
-      rules_.multipliers.push_back(c);
+      multipliers_.push_back(c);
     }
   }
 
-  [[nodiscard]] FluxSplit split(int c, Expr residual, const SplitRules& rules) const {
+  /// `split_flux`, with the place of the component's equation in its errors.
+  [[nodiscard]] FluxSplit split(int component, Expr residual,
+                                std::optional<int> first_curl_component = {}) const {
     try {
-      return split_flux(residual, rules);
+      return split_flux(residual, {dim_, multipliers_, first_curl_component});
     } catch (const ComputationError& error) {
-      refuse(c, error.what());
+      refuse(component, error.what());
     }
   }
 
-  [[nodiscard]] std::optional<Expr> jumping_factor(const FluxSplit& split) const {
-    for (const Expr factor : split.outer_factors)
-      if (!problem::find_discontinuities(coarse_mesh_, {factor}).empty())
+  [[nodiscard]] std::optional<Expr> discontinuous_outer_factor(const FluxSplit& equation) const {
+    for (const Expr factor : equation.outer_factors)
+      if (is_discontinuous({factor}))
         return factor;
     return std::nullopt;
   }
 
-  /// The product rule does not hold for a factor that jumps. Dividing by it keeps the equation as written.
-  FluxSplit split_literally(int c) {
-    FluxSplit result = split(c, residuals_[c], rules_);
-    const auto factor = jumping_factor(result);
+  /// The product rule does not hold for a factor that jumps: k*laplacian(u) is not div(k*grad(u)) less a
+  /// source. So the equation is divided by such a factor, which keeps its meaning.
+  FluxSplit split_as_written(int component) {
+    FluxSplit result = split(component, residuals_[component]);
+    const std::optional<Expr> factor = discontinuous_outer_factor(result);
     if (!factor)
       return result;
-    const std::string& name = field_of(c).name;
-    const std::string warning = fmt::format(
-        "{0}: a coefficient that jumps stands outside div. As written, the gradient of {1} is continuous "
-        "across "
-        "the jump and the flux is not, and the reference solves just that. If the flux is conserved, write "
-        "div(k*grad({1})), not k*laplacian({1}).",
-        places_[c], name);
+    const std::string warning =
+        fmt::format("{0}: a coefficient that jumps stands outside div. As written, the gradient of {1} is "
+                    "continuous across the jump and the flux is not, and the reference solves just that. If "
+                    "the flux is conserved, write div(k*grad({1})), not k*laplacian({1}).",
+                    places_[component], field_of(component).name);
     if (!contains(form_.warnings, warning))
       form_.warnings.push_back(warning);
-    residuals_[c] = residuals_[c] / *factor;
-    result = split(c, residuals_[c], rules_);
-    if (jumping_factor(result))
-      refuse(c, "coefficients that jump stand outside div, and leave open what holds at the jump. Write the "
-                "second-order part as div(...).");
+    residuals_[component] = residuals_[component] / *factor;
+    result = split(component, residuals_[component]);
+    if (discontinuous_outer_factor(result))
+      refuse(component, "coefficients that jump stand outside div, and leave open what holds at the jump. "
+                        "Write the second-order part as div(...).");
     return result;
   }
 
-  /// Whether components from `first` are differentiated through their curl alone, with a skew flux.
+  void find_blocks() {
+    int first = 0;
+    while (first < count(residuals_)) {
+      const Block block = block_at(first);
+      std::fill_n(form_.roles.begin() + first, block.size, block.role);
+      form_.blocks.push_back(block);
+      first = block.end();
+    }
+    if (form_.has(Role::edge) && form_.has(Role::multiplier))
+      refuse(0, "a curl-curl field together with a multiplier is not supported.");
+  }
+
+  /// The block that starts at component `first`. For a curl-curl field, this also splits its equations anew.
+  Block block_at(int first) {
+    const std::optional<std::vector<FluxSplit>> curl_splits = split_as_curl_curl(first);
+    if (curl_splits) {
+      splits_ = *curl_splits;
+      for (int c = first; c < first + dim_; ++c)
+        form_.curl_components.push_back(c);
+    }
+    const problem::NamedText* demanded =
+        problem::find_named(problem_.file.discretization.elements, field_of(first).name);
+    const bool is_edge = demanded != nullptr ? demanded->source.text == "nedelec" : curl_splits.has_value();
+    if (is_edge && !curl_splits)
+      fail_in(demanded->source, fmt::format("Nédélec elements need a vector field that is differentiated "
+                                            "through its curl alone, and {} is none. Leave out 'element'.",
+                                            field_of(first).name));
+    if (is_edge)
+      return {.first = first, .size = dim_, .role = Role::edge};
+    if (curl_splits)
+      form_.warnings.push_back(
+          fmt::format("{}: Lagrange elements for a curl-curl field converge to a wrong solution at a "
+                      "re-entrant corner or an interface, and the uncertainty does not show it. Leave out "
+                      "'element' unless the solution is smooth.",
+                      demanded->source.place));
+    return {.first = first, .size = 1, .role = form_.roles[first]};
+  }
+
+  /// The splits of all equations if the `dim` components from `first` are a curl-curl field, and else
+  /// nothing.
+  [[nodiscard]] std::optional<std::vector<FluxSplit>> split_as_curl_curl(int first) const {
+    if (dim_ == 1 || first + dim_ > count(residuals_) || field_of(first).first != first)
+      return std::nullopt;
+    if (std::count(form_.roles.begin() + first, form_.roles.begin() + first + dim_, Role::primal) != dim_)
+      return std::nullopt;
+    // First as written, and then expanded: grad(div(E)) - laplacian(E) is curl(curl(E)) too. Expanding would
+    // lose a jump in a coefficient.
+    for (const bool tries_expanded : {false, true}) {
+      std::vector<FluxSplit> splits = splits_;
+      for (int c = first; c < first + dim_; ++c) {
+        const bool expands = tries_expanded && is_affine(residuals_[c]) && !is_discontinuous(splits_[c].flux);
+        splits[c] = split(c, expands ? expanded(residuals_[c]) : residuals_[c], first);
+      }
+      if (is_curl_curl(first, splits))
+        return splits;
+    }
+    return std::nullopt;
+  }
+
+  /// Whether the flux of the vector at `first` is skew-symmetric, and no equation depends on the symmetric
+  /// part of its gradient. Then the weak form holds only the curls of the vector and of its test function.
   [[nodiscard]] bool is_curl_curl(int first, const std::vector<FluxSplit>& splits) const {
-    for (int i = 0; i < rules_.dim; ++i)
+    Exprs all_terms;
+    for (const FluxSplit& equation : splits) {
+      all_terms.push_back(equation.source);
+      append(all_terms, equation.flux);
+    }
+    for (int i = 0; i < dim_; ++i)
       for (int j = 0; j <= i; ++j) {
-        if (!problem::vanishes(splits[first + i].flux[j] + splits[first + j].flux[i], points_))
+        if (!problem::vanishes(splits[first + i].flux[j] + splits[first + j].flux[i], sample_points_))
           return false;
-        const auto sees_symmetric_part = [&](Expr e) {
-          return !problem::vanishes(
-              derivative(e, field(first + i, {j})) + derivative(e, field(first + j, {i})), points_);
-        };
-        for (const FluxSplit& split : splits)
-          if (sees_symmetric_part(split.source) ||
-              std::any_of(split.flux.begin(), split.flux.end(), sees_symmetric_part))
+        for (const Expr term : all_terms) {
+          const Expr by_symmetric_part =
+              derivative(term, field(first + i, {j})) + derivative(term, field(first + j, {i}));
+          if (!problem::vanishes(by_symmetric_part, sample_points_))
             return false;
+        }
       }
     return true;
   }
 
-  /// Tries the equations as written, and then worked out: grad(div(E)) - laplacian(E) is curl(curl(E)) too.
-  bool find_curl_curl(int first) {
-    const int dim = rules_.dim;
-    if (dim == 1 || first + dim > count(residuals_) || field_of(first).first != first ||
-        std::count(form_.roles.begin() + first, form_.roles.begin() + first + dim, Role::primal) != dim)
-      return false;
-    for (const bool work_out : {false, true}) {
-      std::vector<FluxSplit> splits = splits_;
-      for (int c = first; c < first + dim; ++c) {
-        const bool keep = !work_out || !is_affine(residuals_[c]) ||
-                          !problem::find_discontinuities(coarse_mesh_, splits_[c].flux).empty();
-        splits[c] =
-            split(c, keep ? residuals_[c] : expanded(residuals_[c]), {dim, rules_.multipliers, first});
-      }
-      if (is_curl_curl(first, splits)) {
-        splits_ = splits;
-        return true;
-      }
-    }
-    return false;
-  }
-
-  bool becomes_edge(int c, const std::vector<problem::NamedText>& elements) {
-    const bool found = find_curl_curl(c);
-    const problem::NamedText* wish = problem::find_named(elements, field_of(c).name);
-    for (int k = 0; k < rules_.dim && found; ++k)
-      form_.curl_components.push_back(c + k);
-    if (wish == nullptr)
-      return found;
-    if (wish->source.text == "nedelec" && !found)
-      fail_in(wish->source,
-              fmt::format("Nédélec elements need a vector field that is differentiated through its "
-                          "curl alone, and {} is none. Leave out 'element'.",
-                          wish->name));
-    if (wish->source.text == "lagrange" && found)
-      form_.warnings.push_back(
-          fmt::format("{}: Lagrange elements for a curl-curl field converge to a wrong solution "
-                      "at a re-entrant corner or an interface, and the uncertainty does not "
-                      "show it. Leave out 'element' unless the solution is smooth.",
-                      wish->source.place));
-    return wish->source.text == "nedelec";
-  }
-
-  /// The sign of the definite matrix by which the flux follows the component's own gradient.
-  [[nodiscard]] double ellipticity_sign(int c) const {
-    const int dim = rules_.dim;
-    // A curl does not see the derivative of a component along itself.
-    const bool is_curl = contains(form_.curl_components, c);
+  /// 1 if the derivative of a component's flux by its own gradient is a positive definite matrix at all
+  /// sample points, and -1 if it is negative definite. Otherwise throws NotElliptic.
+  [[nodiscard]] double ellipticity_sign(int component) const {
     Exprs entries;
-    for (int i = 0; i < dim * dim; ++i)
-      entries.push_back(
-          problem::at_generic_state(derivative(splits_[c].flux[i / dim], field(c, {i % dim})), dim));
+    for (const Expr flux : splits_[component].flux)
+      for (int axis = 0; axis < dim_; ++axis)
+        entries.push_back(problem::at_generic_state(derivative(flux, field(component, {axis})), dim_));
     const Tape tape(entries);
-    double sign = 0;
-    for (const mesh::MappedPoints& at : points_) {
-      const Table values = problem::evaluate(tape, at);
-      for (int q = 0; q < at.size(); ++q) {
-        Table matrix(dim, dim);
-        for (int i = 0; i < dim * dim; ++i)
-          matrix[0][i] = values[i][q];
-        if (!std::all_of(matrix[0], matrix[0] + dim * dim, [](double x) { return std::isfinite(x); }))
+    // A curl does not hold the derivative of a component along its own axis, so one eigenvalue is zero.
+    const int n_zeros = contains(form_.curl_components, component) ? 1 : 0;
+    std::optional<double> sign;
+    for (const mesh::MappedPoints& points : sample_points_) {
+      const Table values = problem::evaluate(tape, points);
+      for (int q = 0; q < points.size(); ++q) {
+        const std::optional<Table> matrix = matrix_at(values, q, dim_);
+        if (!matrix)
           continue;
-        const std::vector<double> spectrum = symmetric_eigenvalues(matrix);
-        sign = sign != 0 ? sign : std::copysign(1.0, spectrum.front() + spectrum.back());
-        const double least = sign > 0 ? spectrum[is_curl ? 1 : 0] : -spectrum[dim - (is_curl ? 2 : 1)];
-        if (least <= 1e-14 * (spectrum.back() - spectrum.front()))
-          throw NotElliptic(
-              fmt::format("{}: the equation of {} is not elliptic at {}: its second-order part vanishes or "
-                          "changes sign there. Time-dependent and hyperbolic problems are not supported. "
-                          "Check the signs, and that the coefficient is set in every region.",
-                          places_[c], component_name(c, fields_), describe(at.x[q], dim)));
+        const std::vector<double> eigenvalues = symmetric_eigenvalues(*matrix);
+        if (!sign)
+          sign = std::copysign(1.0, eigenvalues.front() + eigenvalues.back());
+        const double smallest = *sign > 0 ? eigenvalues[n_zeros] : -eigenvalues[dim_ - 1 - n_zeros];
+        if (smallest <= ellipticity_tolerance * (eigenvalues.back() - eigenvalues.front()))
+          throw NotElliptic(fmt::format(
+              "{}: the equation of {} is not elliptic at {}: its second-order part vanishes or changes sign "
+              "there. Time-dependent and hyperbolic problems are not supported. Check the signs, and that "
+              "the "
+              "coefficient is set in every region.",
+              places_[component], component_name(component, problem_.fields()), describe(points.x[q], dim_)));
       }
     }
-    return sign == 0 ? 1 : sign;
+    return sign.value_or(1);
   }
 
-  const std::vector<Field>& fields_;
-  const mesh::CoarseMesh& coarse_mesh_;
-  std::vector<mesh::MappedPoints> points_;
-  SplitRules rules_;
+  const problem::Problem& problem_;
+  int dim_;
+  std::vector<mesh::MappedPoints> sample_points_;
+  std::vector<int> multipliers_;
+  /// For each component: its equation, where that stands in the problem file, and its split.
   Exprs residuals_;
   std::vector<std::string> places_;
   std::vector<FluxSplit> splits_;
@@ -246,10 +284,8 @@ bool DivergenceForm::has(Role role) const {
   return contains(roles, role);
 }
 
-DivergenceForm make_divergence_form(const std::vector<problem::Equation>& equations,
-                                    const std::vector<Field>& fields, const mesh::CoarseMesh& coarse_mesh,
-                                    const std::vector<problem::NamedText>& elements) {
-  return FormMaker(equations, fields, coarse_mesh).run(elements);
+DivergenceForm make_divergence_form(const problem::Problem& problem) {
+  return DivergenceFormBuilder(problem).build();
 }
 
 } // namespace pinncheck::forms

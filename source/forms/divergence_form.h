@@ -1,5 +1,7 @@
 #pragma once
 
+// The equations in divergence form, and the kind of finite element that each component needs.
+
 #include "problem/problem.h"
 #include "support/errors.h"
 
@@ -7,53 +9,65 @@ namespace pinncheck::forms {
 
 /// What the equations make of a component, and so which element it gets.
 enum class Role {
-  /// It has a flux of its own. Lagrange elements.
+  /// It lies in H1, and gets Lagrange elements.
   primal,
-  /// No equation holds its second derivative, as with a pressure. Lagrange elements of one degree less.
+  /// No equation holds its second derivative, as with a pressure. It gets Lagrange elements of one degree
+  /// less, which with the primal ones make a Taylor-Hood pair.
   multiplier,
-  /// It belongs to a vector that is differentiated through its curl alone. Nédélec elements.
+  /// It belongs to a vector in H(curl), and gets Nédélec elements.
   edge
 };
 
-/// The components that share one finite element: one, or a whole edge vector.
+/// Consecutive components that share one finite element: a single one, or a whole vector in H(curl).
 struct Block {
   int first = 0;
   int size = 1;
   Role role = Role::primal;
+
+  /// One past its last component.
+  [[nodiscard]] int end() const { return first + size; }
 };
 
-/// The equations as -div(flux[c]) + source[c] = 0 for each component c, signed so that the flux runs along
-/// the gradient.
+/// The equations as -div(flux[c]) + source[c] = 0, one for each component c. Each is signed so that its flux
+/// increases with the gradient of its component, as in -div(grad u).
 struct DivergenceForm {
+  /// By component and axis. Fluxes and sources hold first derivatives of the fields at most.
   std::vector<Exprs> flux;
   Exprs source;
-  /// That left side, worked out.
+  /// The left side of each equation, with its divergence expanded.
   Exprs strong;
+  /// One for each component.
   std::vector<Role> roles;
+  /// They cover the components, in order.
   std::vector<Block> blocks;
-  /// The components of curl-curl vectors, whatever element they were given; each vector's in a run.
+  /// The components of the vectors that are differentiated through their curl alone, `dim` for each. They
+  /// have the role `edge` unless the user asked for Lagrange elements.
   std::vector<int> curl_components;
   std::vector<std::string> warnings;
-  /// What stood outside a second derivative. The flux is right only if these do not jump, which was sampled.
+  /// What multiplied a second derivative from outside its `div`. The flux is right only if these are
+  /// continuous. That was checked by sampling, so a proof must check it again.
   Exprs outer_factors = {};
 
   [[nodiscard]] int components() const { return static_cast<int>(source.size()); }
-  /// The flux of a component through the boundary.
+  /// The form must not be empty.
+  [[nodiscard]] int dim() const { return static_cast<int>(flux.at(0).size()); }
+  /// dot(flux[component], n)
   [[nodiscard]] Expr normal_flux(int component) const;
+  /// The entries of `flux` in one list, the axis running fastest.
   [[nodiscard]] Exprs all_fluxes() const;
   [[nodiscard]] bool has(Role role) const;
+  [[nodiscard]] bool is_multiplier(int component) const { return roles[component] == Role::multiplier; }
 };
 
-/// An equation whose second-order part vanishes or changes sign.
+/// The second-order part of an equation vanishes or changes sign.
 class NotElliptic : public ComputationError {
 public:
   using ComputationError::ComputationError;
 };
 
-/// Throws a ComputationError if the equations are not an elliptic system of second order.
-/// `elements` may demand "lagrange" or "nedelec" for a field.
-DivergenceForm make_divergence_form(const std::vector<problem::Equation>& equations,
-                                    const std::vector<Field>& fields, const mesh::CoarseMesh& coarse_mesh,
-                                    const std::vector<problem::NamedText>& elements);
+/// Throws NotElliptic, or another ComputationError if the equations are no system of second order with a
+/// divergence form. Throws an InputError if the file demands Nédélec elements for a field that cannot have
+/// them.
+DivergenceForm make_divergence_form(const problem::Problem& problem);
 
 } // namespace pinncheck::forms

@@ -6,18 +6,32 @@
 namespace pinncheck::forms {
 namespace {
 
-/// Solves by elimination in the given order. The last entry of each row is its right side.
-Exprs solve(std::vector<Exprs> rows, const std::vector<int>& order) {
-  for (const int pivot : order)
-    for (const int other : order) {
-      const Expr factor = other == pivot ? Expr(0.0) : rows[other][pivot] / rows[pivot][pivot];
+/// Gauss-Jordan elimination on expressions. The last entry of each row is its right side. Expressions cannot
+/// be searched for a large pivot, so the caller gives an order of the diagonal in which none vanishes.
+Exprs solve_symbolically(std::vector<Exprs> rows, const std::vector<int>& pivots) {
+  for (const int pivot : pivots)
+    for (const int other : pivots) {
+      if (other == pivot)
+        continue;
+      const Expr factor = rows[other][pivot] / rows[pivot][pivot];
       for (int k = 0; k < count(rows[other]); ++k)
-        rows[other][k] = k == pivot && other != pivot ? Expr(0.0) : rows[other][k] - factor * rows[pivot][k];
+        rows[other][k] = k == pivot ? Expr(0.0) : rows[other][k] - factor * rows[pivot][k];
     }
   Exprs solution;
   for (int k = 0; k < count(rows); ++k)
     solution.push_back(rows[k].back() / rows[k][k]);
   return solution;
+}
+
+/// The normal flux of a curl-curl field is tangential, so its diagonal block annihilates the normal n. Adding
+/// trace * n n^T makes the block regular, and changes no tangential solution.
+void regularize_curl_block(std::vector<Exprs>& rows, int first, int dim) {
+  Expr trace;
+  for (int i = first; i < first + dim; ++i)
+    trace = trace + rows[i][i];
+  for (int i = 0; i < dim; ++i)
+    for (int j = 0; j < dim; ++j)
+      rows[first + i][first + j] = rows[first + i][first + j] + trace * normal(i) * normal(j);
 }
 
 } // namespace
@@ -30,39 +44,39 @@ Expr by_normal_derivative(Expr expression, int component, int dim) {
 }
 
 FluxMatch match_flux(Expr residual, const DivergenceForm& form) {
-  // The condition is sought as a combination of the normal fluxes and the constraints that agrees with it in
-  // each normal derivative and each multiplier. What is left over is `value`.
-  const int dim = count(form.flux[0]);
-  const int n = form.components();
-  const auto is_multiplier = [&](int c) { return form.roles[c] == Role::multiplier; };
-  Exprs parts;
-  std::vector<int> order;
-  for (int c = 0; c < n; ++c) {
-    parts.push_back(is_multiplier(c) ? form.strong[c] : form.normal_flux(c));
-    order.insert(is_multiplier(c) ? order.end() : order.begin(), c);
+  const int dim = form.dim();
+  const int n_components = form.components();
+  Exprs columns;
+  std::vector<int> pivots;
+  for (int c = 0; c < n_components; ++c) {
+    // A multiplier's diagonal entry is zero until the others are eliminated, so it comes last.
+    if (form.is_multiplier(c)) {
+      columns.push_back(form.strong[c]);
+      pivots.push_back(c);
+    } else {
+      columns.push_back(form.normal_flux(c));
+      pivots.insert(pivots.begin(), c);
+    }
   }
-  parts.push_back(residual);
-  std::vector<Exprs> rows(n);
-  for (int c = 0; c < n; ++c)
-    for (const Expr part : parts)
-      rows[c].push_back(is_multiplier(c) ? derivative(part, field(c)) : by_normal_derivative(part, c, dim));
+  columns.push_back(residual);
 
-  // A curl has no normal flux. Filling that gap in the matrix leaves the normal direction out of the answer.
-  for (int k = 0; k < count(form.curl_components); k += dim) {
-    const int first = form.curl_components[k];
-    Expr trace;
-    for (int i = first; i < first + dim; ++i)
-      trace = trace + rows[i][i];
-    for (int i = 0; i < dim * dim; ++i)
-      rows[first + i / dim][first + i % dim] =
-          rows[first + i / dim][first + i % dim] + trace * normal(i / dim) * normal(i % dim);
-  }
+  // Row c demands the same dependence on multiplier c, or on the normal derivative of component c.
+  std::vector<Exprs> rows(n_components);
+  for (int c = 0; c < n_components; ++c)
+    for (const Expr column : columns)
+      rows[c].push_back(form.is_multiplier(c) ? derivative(column, field(c))
+                                              : by_normal_derivative(column, c, dim));
+  for (int k = 0; k < count(form.curl_components); k += dim)
+    regularize_curl_block(rows, form.curl_components[k], dim);
 
-  FluxMatch match{solve(rows, order), 0.0};
-  match.value = dot(match.direction, parts) - residual;
-  for (int c = 0; c < n; ++c)
-    match.direction[c] = is_multiplier(c) ? Expr(0.0) : match.direction[c];
-  return match;
+  Exprs direction = solve_symbolically(rows, pivots);
+  columns.pop_back();
+  const Expr value = dot(direction, columns) - residual;
+  // The solution satisfies the constraints, so their multiples drop out.
+  for (int c = 0; c < n_components; ++c)
+    if (form.is_multiplier(c))
+      direction[c] = 0.0;
+  return {direction, value};
 }
 
 } // namespace pinncheck::forms

@@ -1,28 +1,35 @@
 #pragma once
 
+// Brings one scalar equation into divergence form.
+
 #include "expression/expr.h"
+
+#include <optional>
 
 namespace pinncheck::forms {
 
-/// One scalar equation as -div(flux) + source = 0, with first derivatives of the fields at most.
+/// One scalar equation as -div(flux) + source = 0. Neither holds a second derivative of a field.
 struct FluxSplit {
+  /// One entry for each axis.
   Exprs flux;
   Expr source;
   /// What multiplied each term of second order from outside its `div`.
   Exprs outer_factors = {};
 };
 
-struct SplitRules {
+/// The choices that an equation leaves open. They decide what its natural condition is.
+struct SplitOptions {
   int dim = 1;
   /// The components whose gradient goes into the flux, as a pressure's does.
   std::vector<int> multipliers = {};
-  /// If not negative, the first of `dim` components whose mixed derivatives are split as in curl(curl(.)).
-  /// Other mixed derivatives are split evenly.
-  int curl_field = -1;
+  /// The first of `dim` components whose mixed derivatives are split as in curl(curl(.)). Any other mixed
+  /// derivative is split evenly between its two axes.
+  std::optional<int> first_curl_component = {};
 };
 
-/// `div` keeps its flux, and bare second derivatives join it by the product rule. An equation with no second
-/// derivative has no flux. Throws a ComputationError if the equation has no such form.
-FluxSplit split_flux(Expr residual, const SplitRules& rules);
+/// A `div` keeps its flux, and a bare second derivative joins it. A factor a in front of either moves inside
+/// by the product rule, a d(f)/dx = d(a f)/dx - f da/dx. An equation with no second derivative has no flux.
+/// Throws a ComputationError if the equation has no such form.
+FluxSplit split_flux(Expr residual, const SplitOptions& options);
 
 } // namespace pinncheck::forms

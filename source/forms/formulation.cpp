@@ -10,24 +10,44 @@
 namespace pinncheck::forms {
 namespace {
 
-/// Whether adding a constant to a component changes no equation and no imposed condition.
-bool floats(const Formulation& formulation, int c) {
+/// Whether adding a constant to a component changes no equation and no imposed condition, by sampling.
+bool is_fixed_up_to_constant(const Formulation& formulation, int component) {
   const mesh::CoarseMesh& coarse_mesh = formulation.coarse_mesh();
-  const auto ignore_it = [&](const Exprs& residuals, const mesh::CellsOrFaces& patches) {
-    const std::vector<mesh::MappedPoints> points = problem::sample_points(coarse_mesh, patches);
-    return std::all_of(residuals.begin(), residuals.end(),
-                       [&](Expr e) { return problem::vanishes(derivative(e, field(c)), points); });
+  const Boundary& boundary = formulation.boundary;
+  const auto are_unchanged = [&](const Exprs& expressions, const mesh::CellsOrFaces& where) {
+    const std::vector<mesh::MappedPoints> points = problem::sample_points(coarse_mesh, where);
+    return std::ranges::all_of(expressions, [&](Expr expression) {
+      return problem::vanishes(derivative(expression, field(component)), points);
+    });
   };
-  std::vector<std::vector<mesh::Subface>> sides(formulation.boundary.condition_sets.size());
-  for (const mesh::Subface& side : mesh::boundary_faces(coarse_mesh))
-    sides[formulation.boundary.set_of(coarse_mesh, side)].push_back(side);
-  for (int rule = 0; rule < count(sides); ++rule)
-    if (!ignore_it(formulation.boundary.condition_sets[rule].imposed, sides[rule]))
+  std::vector<std::vector<mesh::Subface>> faces_by_set(boundary.condition_sets.size());
+  for (const mesh::Subface& face : mesh::boundary_faces(coarse_mesh))
+    faces_by_set[boundary.set_of(coarse_mesh, face)].push_back(face);
+  for (int set = 0; set < count(faces_by_set); ++set)
+    if (!are_unchanged(boundary.condition_sets[set].imposed, faces_by_set[set]))
       return false;
-  Exprs inner = formulation.form.strong;
-  if (formulation.form.roles[c] != Role::multiplier)
-    append(inner, formulation.form.all_fluxes());
-  return ignore_it(inner, mesh::all_coarse_cells(coarse_mesh));
+  // The fluxes count too, since they must be continuous across interfaces. A constant in a pressure shifts
+  // the flux alike everywhere.
+  Exprs in_cells = formulation.form.strong;
+  if (!formulation.form.is_multiplier(component))
+    append(in_cells, formulation.form.all_fluxes());
+  return are_unchanged(in_cells, mesh::all_coarse_cells(coarse_mesh));
+}
+
+std::vector<int> find_constant_null_space(const Formulation& formulation) {
+  std::vector<int> components;
+  for (const Field& unknown : formulation.fields())
+    if (!unknown.is_vector && formulation.form.roles[unknown.first] != Role::edge &&
+        is_fixed_up_to_constant(formulation, unknown.first))
+      components.push_back(unknown.first);
+  return components;
+}
+
+bool has_only_affine_equations(const Formulation& formulation) {
+  Exprs residuals = formulation.form.strong;
+  for (const BoundaryConditions& set : formulation.boundary.condition_sets)
+    append(residuals, set.imposed);
+  return std::ranges::all_of(residuals, is_affine);
 }
 
 Formulation formulate_on(const problem::ProblemFile& file, io::FittedMesh fitted) {
@@ -37,26 +57,22 @@ Formulation formulate_on(const problem::ProblemFile& file, io::FittedMesh fitted
 } // namespace
 
 Formulation formulate(problem::Problem posed) {
-  Formulation formulation{std::move(posed)};
-  const problem::Problem& problem = formulation.problem;
-  formulation.warnings = problem.warnings;
+  Formulation formulation{.problem = std::move(posed)};
+  formulation.warnings = formulation.problem.warnings;
   try {
-    formulation.form = make_divergence_form(problem.equations, problem.fields(), problem.coarse_mesh,
-                                            problem.file.discretization.elements);
+    formulation.form = make_divergence_form(formulation.problem);
+  } catch (const NotElliptic& error) {
+    formulation.obstacle = Obstacle{.reason = error.what(), .is_elliptic = false};
   } catch (const ComputationError& error) {
-    formulation.obstacle = Obstacle{error.what(), dynamic_cast<const NotElliptic*>(&error) == nullptr};
-    formulation.boundary = measuring_boundary(problem.conditions, problem.coarse_mesh.input);
+    formulation.obstacle = Obstacle{.reason = error.what()};
+  }
+  if (formulation.obstacle) {
+    formulation.boundary = make_measured_boundary(formulation.problem);
     return formulation;
   }
-  formulation.boundary =
-      make_boundary(problem.conditions, formulation.form, problem.coarse_mesh, problem.vocabulary);
-  Exprs all = formulation.form.strong;
-  for (const BoundaryConditions& rule : formulation.boundary.condition_sets)
-    append(all, rule.imposed);
-  formulation.is_linear = std::all_of(all.begin(), all.end(), is_affine);
-  for (const Field& f : problem.fields())
-    if (!f.is_vector && formulation.form.roles[f.first] != Role::edge && floats(formulation, f.first))
-      formulation.constant_null_space.push_back(f.first);
+  formulation.boundary = make_boundary(formulation.problem, formulation.form);
+  formulation.is_linear = has_only_affine_equations(formulation);
+  formulation.constant_null_space = find_constant_null_space(formulation);
   append(formulation.warnings, formulation.form.warnings);
   append(formulation.warnings, formulation.boundary.warnings);
   return formulation;
@@ -66,22 +82,24 @@ Formulation load_formulation(const problem::ProblemFile& file) {
   if (!file.mesh.empty())
     return formulate(problem::make_problem(file, io::read_mesh(file.mesh)));
   const io::Geometry geometry = io::read_geometry(file);
-  const mesh::Mesh plain = io::mesh_geometry(geometry);
-  Scope scope(problem::make_vocabulary(file, plain));
+  const mesh::Mesh unfitted = io::mesh_geometry(geometry);
+  Scope scope(problem::make_vocabulary(file, unfitted));
+  constexpr bool fit_to_where = true;
+  std::exception_ptr first_error;
   try {
-    return formulate_on(file, io::fit_mesh(file, geometry, plain, scope, true));
+    return formulate_on(file, io::fit_mesh(file, geometry, unfitted, scope, fit_to_where));
   } catch (const InputError&) {
-    // With wide room for rounding, as in "x > 0.99", a `where` reaches round a corner into other conditions.
-    // It then goes by whole faces, with a warning.
     const auto has_where = [](const problem::BoundaryEntry& entry) { return entry.where.has_value(); };
-    if (std::none_of(file.boundaries.begin(), file.boundaries.end(), has_where))
+    if (std::ranges::none_of(file.boundaries, has_where))
       throw;
-    const std::exception_ptr first = std::current_exception();
-    try {
-      return formulate_on(file, io::fit_mesh(file, geometry, plain, scope, false));
-    } catch (const InputError&) {
-      std::rethrow_exception(first);
-    }
+    first_error = std::current_exception();
+  }
+  // A `where` with wide room for rounding, as in "x > 0.99", reaches round a corner. A mesh that is fitted to
+  // it has faces there on which conditions conflict. Without that fit it selects whole faces, with a warning.
+  try {
+    return formulate_on(file, io::fit_mesh(file, geometry, unfitted, scope, !fit_to_where));
+  } catch (const InputError&) {
+    std::rethrow_exception(first_error);
   }
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// The step from a problem as the user wrote it to one that finite elements can solve.
+
 #include "forms/boundary.h"
 #include "problem/problem.h"
 
@@ -16,14 +18,15 @@ struct Obstacle {
 /// conditions sorted into essential and natural ones.
 struct Formulation {
   problem::Problem problem;
-  /// If set, no reference can be computed. Then `form` is empty, and `boundary` only measures.
+  /// If set, no reference can be computed. Then `form` is empty, and `boundary` only says what to measure.
   std::optional<Obstacle> obstacle = {};
   DivergenceForm form = {};
   Boundary boundary = {};
+  /// Whether the equations and all imposed conditions are affine in the fields.
   bool is_linear = true;
-  /// The components that the problem fixes only up to a constant.
+  /// The components that the problem fixes only up to a constant, in rising order. Each is a scalar field.
   std::vector<int> constant_null_space = {};
-  /// Those of the problem, then those of the weak form.
+  /// Those of the problem, then those of `form` and of `boundary`.
   std::vector<std::string> warnings = {};
 
   [[nodiscard]] const mesh::CoarseMesh& coarse_mesh() const { return problem.coarse_mesh; }
@@ -32,7 +35,8 @@ struct Formulation {
   [[nodiscard]] int components() const { return problem.components(); }
 };
 
-/// Throws an InputError if the conditions conflict, or cannot be imposed.
+/// Equations with no weak form give an `obstacle`, since their residuals can still be measured. Throws an
+/// InputError if the conditions conflict, or cannot be imposed.
 Formulation formulate(problem::Problem posed);
 
 /// Reads the mesh that the file names, or meshes its geometry, and formulates the problem on it.

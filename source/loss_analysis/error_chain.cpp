@@ -2,65 +2,127 @@
 
 #include "expression/calculus.h"
 #include "fem/discretization.h"
-#include "fem/dof_vector.h"
-#include "fem/eigen_solver.h"
-#include "fem/linear_solver.h"
+#include "forms/natural_norm.h"
+#include "linear_algebra/linear_solver.h"
 #include "problem/pointwise.h"
 #include "reference/first_mesh.h"
 #include "support/containers.h"
+#include "support/parallel.h"
 #include "support/progress.h"
+
+#include <numeric>
 
 namespace pinncheck::loss_analysis {
 namespace {
 
-/// The error is rougher than the solution, so a small space is refined further.
-std::shared_ptr<fem::Triangulation> forest_for(const forms::Formulation& formulation,
-                                               const reference::JointVerification& verification, int degree) {
+using linear_algebra::Vector;
+
+/// A network's error is rougher than the solution, so the reference's space may be too small for its
+/// residual. It is refined uniformly within these sizes, which are empirical: what one cheap factorisation
+/// can take.
+constexpr double max_dofs_in_1d = 2e3;
+constexpr double max_dofs = 3e4;
+/// Of the solves with the Gram matrix. It is far below the discretisation error of the figures.
+constexpr double solver_tolerance = 1e-8;
+
+/// A refined copy of the reference's triangulation, or a refinement of the coarse mesh if there is no
+/// reference.
+std::unique_ptr<fem::Triangulation> refined_triangulation(const forms::Formulation& formulation,
+                                                          const reference::JointVerification& verification,
+                                                          int degree) {
   auto triangulation =
       verification.reference
-          ? verification.reference->triangulation
-          : std::make_shared<fem::Triangulation>(formulation.coarse_mesh(), formulation.form.blocks);
+          ? std::make_unique<fem::Triangulation>(*verification.reference->triangulation)
+          : std::make_unique<fem::Triangulation>(formulation.coarse_mesh(), formulation.form.blocks);
   const reference::RefinementLimits limits = reference::refinement_limits(formulation);
-  while (
-      limits.predicted_dofs(static_cast<double>(triangulation->n_global_active_cells() << formulation.dim()),
-                            degree) <= (formulation.dim() == 1 ? 2e3 : 3e4))
+  const auto dofs_after_refining = [&] {
+    const long long n_cells = triangulation->n_global_active_cells() << formulation.dim();
+    return limits.predicted_dofs(static_cast<double>(n_cells), degree);
+  };
+  while (dofs_after_refining() <= (formulation.dim() == 1 ? max_dofs_in_1d : max_dofs))
     triangulation->refine_all();
   return triangulation;
 }
 
-double norm_of(const forms::Formulation& formulation, const fem::PiecewisePolynomial& fields) {
-  Exprs rows = problem::all_components(formulation.components());
+/// Collective.
+double natural_norm_of(const forms::Formulation& formulation, const fem::PiecewisePolynomial& fields) {
+  Exprs terms;
   for (const forms::Block& block : formulation.form.blocks)
-    for (int a = 0; a < block.size; ++a)
-      for (int axis = 0; axis < formulation.dim(); ++axis)
-        if (block.role == forms::Role::primal)
-          rows.push_back(field(block.first, {axis}));
-        else if (block.role == forms::Role::edge && axis < a)
-          rows.push_back(field(block.first + a, {axis}) - field(block.first + axis, {a}));
-  const Tape squares({dot(rows, rows)});
-  std::vector<double> parts(fields.active_cells.size());
-  parallel::for_each_together(count(parts), [&](int leaf) {
-    const mesh::MappedPoints at = mesh::mapped_quadrature(
-        formulation.coarse_mesh(), fields.active_cells[leaf], gauss(fields.pieces[leaf].degree + 1));
-    parts[leaf] = std::inner_product(at.JxW.begin(), at.JxW.end(),
-                                     problem::evaluate(squares, at, fields.on(leaf, at, 1))[0], 0.0);
+    append(terms, forms::norm_terms(block, formulation.dim()));
+  const Tape integrand({dot(terms, terms)});
+  std::vector<double> squares(fields.active_cells.size());
+  parallel::for_each_together(count(squares), [&](int cell) {
+    const mesh::MappedPoints points = mesh::mapped_quadrature(
+        formulation.coarse_mesh(), fields.active_cells[cell], gauss(fields.pieces[cell].degree + 1));
+    const Table values = problem::evaluate(integrand, points, fields.on(cell, points, 1));
+    squares[cell] = std::inner_product(points.JxW.begin(), points.JxW.end(), values[0], 0.0);
   });
-  return std::sqrt(parallel::sum(std::accumulate(parts.begin(), parts.end(), 0.0)));
+  return std::sqrt(parallel::sum(std::accumulate(squares.begin(), squares.end(), 0.0)));
 }
 
-/// `leading` and `constraint` are the dual norms of the two kinds of equations. At a saddle point the bound
-/// is Brezzi's.
-std::optional<double> bound_from(const forms::Formulation& formulation, const constants::Constants& constants,
-                                 double leading, double constraint) {
+struct WeakResidual {
+  /// |z|
+  double lifting_norm = 0;
+  /// The squared dual norms of the multipliers' equations, and of all others.
+  double constraint_square = 0;
+  double primal_square = 0;
+};
+
+WeakResidual measure_weak_residual(const forms::Formulation& formulation, const fem::FieldFunction& network,
+                                   const reference::JointVerification& verification) {
+  const int degree = verification.reference ? verification.reference->solution.degree
+                                            : reference::refinement_limits(formulation).first_degree;
+  const std::unique_ptr<fem::Triangulation> triangulation =
+      refined_triangulation(formulation, verification, degree);
+  const fem::Discretization discretization(forms::galerkin_problem(formulation), *triangulation, degree);
+  const auto as_test_function = [&](const Vector& x) {
+    return discretization.distribute_constraints(x, fem::Inhomogeneity::zero);
+  };
+
+  // z is any function with the error's Dirichlet values, less its orthogonal projection onto the test
+  // functions.
+  const Vector error = discretization.approximate([&](const mesh::MappedPoints& points, int order) {
+    return Jets{points.dim, order, network(points, order).table - verification.solution(points, order).table};
+  });
+  const Vector boundary_error = error - as_test_function(error);
+  const fem::LinearizedForm gram = discretization.linearize(
+      discretization.compile(forms::gram_form(formulation.form.blocks, formulation.dim())),
+      discretization.zero(), boundary_error);
+  linear_algebra::LinearSolver gram_solver(gram.jacobian.matrix, discretization.near_null_space());
+  const Vector lifting =
+      boundary_error - as_test_function(gram_solver.solve(gram.directional_derivative, solver_tolerance));
+
+  // A functional's squared dual norm is its value on its Riesz representer.
+  const Vector residual = discretization.residual(discretization.form(), network, lifting);
+  const Vector representer = gram_solver.solve(residual, solver_tolerance);
+  WeakResidual result{.lifting_norm = natural_norm_of(formulation, discretization.to_piecewise(lifting))};
+  for (int b = 0; b < count(formulation.form.blocks); ++b) {
+    const bool is_constraint = formulation.form.blocks[b].role == forms::Role::multiplier;
+    double& square = is_constraint ? result.constraint_square : result.primal_square;
+    square += inner_product(entrywise_product(residual, discretization.block_indicator(b)), representer);
+  }
+  return result;
+}
+
+/// The bound on |e - z|, if the problem is well posed. With the dual norm f of the residual, it is f / beta.
+///
+/// At a saddle point it is Brezzi's. With the dual norms f and g of the primal equations and of the
+/// constraint, the constraint's inf-sup constant beta, and the continuity constant gamma,
+///
+///   |u| <= f / alpha + (1 + gamma / alpha) g / beta,   |p| <= (f + gamma |u|) / beta.
+std::optional<double> stability_bound(const forms::Formulation& formulation,
+                                      const constants::Constants& constants, const WeakResidual& residual) {
   if (constants.is_well_posed != true || !constants.inf_sup || !constants.alpha || !constants.continuity)
     return std::nullopt;
+  const double f = std::sqrt(std::abs(residual.primal_square));
   const double beta = constants.inf_sup->value;
   if (!formulation.form.has(forms::Role::multiplier))
-    return leading / beta;
+    return f / beta;
+  const double g = std::sqrt(std::abs(residual.constraint_square));
+  const double alpha = constants.alpha->value;
   const double gamma = constants.continuity->value;
-  const double primal =
-      leading / constants.alpha->value + (1 + gamma / constants.alpha->value) * constraint / beta;
-  return std::hypot(primal, (leading + gamma * primal) / beta);
+  const double u = f / alpha + (1 + gamma / alpha) * g / beta;
+  return std::hypot(u, (f + gamma * u) / beta);
 }
 
 } // namespace
@@ -68,35 +130,18 @@ std::optional<double> bound_from(const forms::Formulation& formulation, const co
 ErrorChain follow_chain(const forms::Formulation& formulation, const problem::Ansatz& ansatz,
                         const reference::JointVerification& verification) {
   show_progress("Measuring the weak residual");
-  const constants::EnergyNorm norm = constants::energy_norm("", formulation);
-  const int degree = verification.reference ? verification.reference->solution.degree
-                                            : reference::refinement_limits(formulation).first_degree;
-  const std::shared_ptr<fem::Triangulation> triangulation = forest_for(formulation, verification, degree);
-  const fem::Discretization space(formulation, *triangulation, degree);
   const fem::FieldFunction network = reference::as_function(ansatz);
-  const fem::DofVector error = space.approximate([&](const mesh::MappedPoints& at, int order) {
-    return Jets{at.dim, order, network(at, order).table - verification.solution(at, order).table};
-  });
-  const fem::DofVector misfit = fem::plus(error, -1, space.assembler().completed(error, 0));
-  const fem::Assembled gram = space.linearize(constants::gram_form(formulation, norm), space.zero(), misfit);
-  fem::LinearSolver riesz(gram.matrix, space.multigrid_modes());
-  const fem::DofVector lifting =
-      fem::plus(misfit, -1, space.assembler().completed(riesz.solve(gram.vectors[1], 1e-8), 0));
-  const fem::DofVector residual = space.residual(fem::weak_form(formulation), network, lifting);
-  const fem::DofVector representer = riesz.solve(residual, 1e-8);
-  std::array<double, 2> squares{};
-  for (int b = 0; b < count(formulation.form.blocks); ++b)
-    squares[formulation.form.blocks[b].role == forms::Role::multiplier ? 1 : 0] +=
-        fem::inner_product(fem::masked(residual, space.indicator(b)), representer);
+  const WeakResidual residual = measure_weak_residual(formulation, network, verification);
 
-  ErrorChain chain{constants::name_of(norm), norm_of(formulation, space.to_piecewise(lifting)),
-                   std::sqrt(std::abs(squares[0] + squares[1])),
-                   constants::compute_constants(
-                       formulation, norm, {nullptr, formulation.is_linear ? fem::FieldFunction() : network},
-                       constants::Effort::all)};
-  if (const auto inner = bound_from(formulation, chain.constants, std::sqrt(std::abs(squares[0])),
-                                    std::sqrt(std::abs(squares[1]))))
-    chain.bound = chain.lifting + *inner;
+  const constants::EnergyNorm norm = constants::energy_norm("", formulation);
+  const constants::Linearization at_network{nullptr, formulation.is_linear ? fem::FieldFunction() : network};
+  ErrorChain chain{.norm = constants::name_of(norm),
+                   .lifting = residual.lifting_norm,
+                   .dual_norm = std::sqrt(std::abs(residual.primal_square + residual.constraint_square)),
+                   .constants =
+                       constants::compute_constants(formulation, norm, at_network, constants::Effort::all)};
+  if (const std::optional<double> bound = stability_bound(formulation, chain.constants, residual))
+    chain.bound = chain.lifting + *bound;
   if (!formulation.is_linear)
     chain.notes.emplace_back("The constants are those at the network, and so only an indication.");
   if (formulation.form.has(forms::Role::multiplier))

@@ -1,6 +1,7 @@
 #include "reference/differences.h"
 
 #include "expression/calculus.h"
+#include "forms/natural_norm.h"
 #include "support/containers.h"
 #include "support/parallel.h"
 
@@ -31,23 +32,16 @@ double squared_norm(const Table& values, int first, int end, const mesh::MappedP
   return sum;
 }
 
-/// For each block, the expressions of its natural norm.
+/// For each block, the terms of its natural norm. With no finite energy, a primal block keeps only its L2
+/// part, and a multiplier is left out.
 std::vector<Exprs> natural_norms(const forms::Formulation& formulation, bool has_energy) {
   std::vector<Exprs> norms;
   for (const forms::Block& block : formulation.form.blocks) {
-    Exprs rows;
-    for (int c = block.first; c < block.first + block.size; ++c)
-      rows.push_back(field(c));
-    const Exprs curl = block.role == forms::Role::edge
-                           ? apply_function("curl", {vector_of(rows)}, formulation.dim()).entries
-                           : Exprs{};
-    for (Expr& row : rows)
-      row = row / mesh::diameter(formulation.coarse_mesh().input);
-    append(rows, curl);
-    for (int axis = 0; axis < formulation.dim() && has_energy && block.role == forms::Role::primal; ++axis)
-      rows.push_back(field(block.first, {axis}));
+    forms::NaturalNorm norm{.length = mesh::diameter(formulation.coarse_mesh().input)};
+    if (!has_energy && block.role == forms::Role::primal)
+      norm.parts = forms::NaturalNorm::Parts::values;
     if (has_energy || block.role != forms::Role::multiplier)
-      norms.push_back(rows);
+      norms.push_back(forms::norm_terms(block, formulation.dim(), norm));
   }
   return norms;
 }

@@ -26,7 +26,7 @@ double default_cap(const forms::Formulation& formulation) {
 double bytes_per_unknown(const forms::Formulation& formulation) {
   if (formulation.dim() < 3)
     return 2500.0 * (1 + formulation.components());
-  if (fem::MatrixFreeSolver::suits(formulation))
+  if (fem::MatrixFreeSolver::suits(forms::stabilized_problem(formulation, 1)))
     return 2000;
   return formulation.form.has(forms::Role::multiplier) || !formulation.form.curl_components.empty()
              ? 6e4

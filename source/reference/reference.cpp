@@ -156,11 +156,11 @@ private:
       try {
         complete_levels();
         return "";
-      } catch (const fem::SingularMatrix&) {
+      } catch (const linear_algebra::SingularMatrix&) {
         if (!best_)
           throw singular_problem(formulation_);
         return limit_of_precision;
-      } catch (const fem::OutOfMemory& failure) {
+      } catch (const linear_algebra::OutOfMemory& failure) {
         if (!best_)
           throw ComputationError(
               fmt::format("{}: {}", formulation_.problem.file.path.string(), failure.what()));

@@ -1,0 +1,329 @@
+#include "forms/classification.h"
+
+#include "expression/calculus.h"
+#include "expression/printer.h"
+#include "numerics/linear_conditions.h"
+#include "problem/pointwise.h"
+#include "support/assertions.h"
+#include "support/containers.h"
+#include "support/text.h"
+
+#include <fmt/format.h>
+
+namespace pinncheck::forms {
+namespace {
+
+/// dot(direction, unknowns) = value, where the unknowns are the components' values or their normal fluxes.
+using LinearEquation = LinearConditions<double>::Row;
+
+/// Directions this close count as the same, and terms this small beside others as zero. A mesh's normals are
+/// seldom more accurate.
+constexpr double tolerance = 1e-7;
+/// A unit direction of the flux is free if the conditions leave this much of it. Any value far above
+/// `tolerance` and far below 1 would do.
+constexpr double free_direction_threshold = 1e-4;
+
+double norm(const LinearEquation& equation) {
+  return std::sqrt(LinearConditions<double>::inner(equation, equation));
+}
+
+/// Whether `expression` holds a derivative of exactly this order of a multiplier.
+bool has_multiplier(Expr expression, const DivergenceForm& form, int order) {
+  return std::ranges::any_of(symbols_of({expression}, Symbol::Kind::field), [&](const Symbol& symbol) {
+    return form.is_multiplier(symbol.index) && count(symbol.partial) == order;
+  });
+}
+
+/// True for p = 0, and false for a traction.
+bool gives_multiplier_value(Expr residual, const DivergenceForm& form) {
+  return has_multiplier(residual, form, 0) && !residual.has(uses::field_derivative);
+}
+
+/// The tangential part of the velocity's normal derivative. The velocity along an axis is the component whose
+/// flux along that axis holds a multiplier. Empty if there is no such vector.
+Exprs outflow_residuals(const DivergenceForm& form) {
+  Exprs normal_derivative;
+  Exprs n;
+  for (int axis = 0; axis < form.dim(); ++axis) {
+    const auto velocity_flux = std::ranges::find_if(
+        form.flux, [&](const Exprs& flux) { return has_multiplier(flux[axis], form, 0); });
+    if (velocity_flux == form.flux.end())
+      return {};
+    const int velocity = static_cast<int>(velocity_flux - form.flux.begin());
+    Expr sum;
+    for (int j = 0; j < form.dim(); ++j)
+      sum = sum + field(velocity, {j}) * normal(j);
+    normal_derivative.push_back(sum);
+    n.push_back(normal(axis));
+  }
+  Exprs tangential;
+  for (int axis = 0; axis < form.dim(); ++axis)
+    tangential.push_back(normal_derivative[axis] - n[axis] * dot(normal_derivative, n));
+  return tangential;
+}
+
+/// The coefficients of a row at one point, in the generic state.
+struct RowCoefficients {
+  /// The row as an essential condition, and as a natural one.
+  LinearEquation on_values;
+  LinearEquation on_fluxes;
+  /// The size of the terms of its residual, to which a mismatch in a right side is relative.
+  double magnitude = 0;
+  /// The sum of the magnitudes of the coefficients of all derivatives and multipliers. It is zero exactly for
+  /// an essential row.
+  double derivative_weight = 0;
+  /// How much of that weight the normal fluxes account for.
+  double flux_weight = 0;
+};
+
+/// Its outputs are those that `evaluate_coefficients` reads.
+Tape coefficient_tape(const ConditionRow& row, const DivergenceForm& form) {
+  const Exprs& flux_direction = row.as_flux.direction;
+  Exprs outputs;
+  Expr derivative_weight;
+  Expr flux_weight;
+  const auto add_magnitude = [](Expr& sum, Expr term) { sum = sum + call(Op::abs, term); };
+  for (int c = 0; c < form.components(); ++c) {
+    const Expr by_value = derivative(row.residual, field(c));
+    outputs.push_back(by_value);
+    for (int axis = 0; axis < form.dim(); ++axis)
+      add_magnitude(derivative_weight, derivative(row.residual, field(c, {axis})));
+    if (form.is_multiplier(c)) {
+      add_magnitude(derivative_weight, by_value);
+      for (int k = 0; k < form.components(); ++k)
+        add_magnitude(flux_weight, flux_direction[k] * derivative(form.normal_flux(k), field(c)));
+    }
+    add_magnitude(flux_weight, flux_direction[c] * by_normal_derivative(form.normal_flux(c), c, form.dim()));
+  }
+  append(outputs, flux_direction);
+  append(outputs, {-at_zero_fields(row.residual), row.as_flux.value, magnitude(row.residual),
+                   derivative_weight, flux_weight});
+  return Tape(outputs);
+}
+
+RowCoefficients evaluate_coefficients(const Tape& tape, const mesh::MappedPoints& point, int n_components) {
+  // At a single point, the table's rows are one array.
+  const Table outputs = problem::evaluate(tape, point, problem::generic_state(point, n_components));
+  const double* value_direction = outputs[0];
+  const double* flux_direction = outputs[n_components];
+  const double* scalars = outputs[2 * n_components];
+  return {.on_values = {{value_direction, flux_direction}, scalars[0]},
+          .on_fluxes = {{flux_direction, scalars}, scalars[1]},
+          .magnitude = scalars[2],
+          .derivative_weight = scalars[3],
+          .flux_weight = scalars[4]};
+}
+
+} // namespace
+
+/// Gram-Schmidt on the rows: first on the essential ones, and then on the natural ones, which must be
+/// orthogonal to them. A row that depends on earlier ones must agree with them.
+class ConditionClassifier::AtPoint {
+public:
+  AtPoint(const ConditionClassifier& classifier, const mesh::MappedPoints& point)
+      : classifier_(classifier), form_(classifier.form_), point_(point) {
+    for (const Tape& tape : classifier.tapes_)
+      coefficients_.push_back(evaluate_coefficients(tape, point, form_.components()));
+  }
+
+  Classification classify() {
+    for (const std::vector<int>& rows : classifier_.rows_by_condition_)
+      take_essential_rows(rows);
+    for (const std::vector<int>& rows : classifier_.rows_by_condition_)
+      take_natural_rows(rows);
+    for (const Block& block : form_.blocks)
+      if (block.role == Role::edge)
+        check_edge_field(block);
+    for (int c = 0; c < form_.components(); ++c) {
+      const double left_free = norm(natural_.remainder(essential_.remainder(flux_direction(c))));
+      if (!form_.is_multiplier(c) && left_free > free_direction_threshold)
+        result_.has_free_flux = true;
+    }
+    return result_;
+  }
+
+private:
+  [[nodiscard]] bool is_essential(int row) const { return coefficients_[row].derivative_weight == 0; }
+
+  /// Removes and returns the row of `rows` that adds most to the equations `taken` so far. This pivoting
+  /// matters where a condition has a spare row, as cross(n, E) = 0 has.
+  int pop_most_independent(std::vector<int>& rows, const LinearConditions<double>& taken,
+                           LinearEquation RowCoefficients::*equation) const {
+    const auto best = std::ranges::max_element(
+        rows, {}, [&](int row) { return norm(taken.remainder(coefficients_[row].*equation)); });
+    const int row = *best;
+    rows.erase(best);
+    return row;
+  }
+
+  /// `rows` are those of one condition. Some may vanish here, with a component of the normal.
+  void take_essential_rows(std::vector<int> rows) {
+    std::erase_if(rows, [&](int row) { return !is_essential(row); });
+    double largest = 0;
+    for (const int row : rows)
+      largest = std::max(largest, norm(coefficients_[row].on_values));
+    double sibling_norm = 0;
+    while (!rows.empty()) {
+      const int row = pop_most_independent(rows, essential_, &RowCoefficients::on_values);
+      if (norm(coefficients_[row].on_values) > tolerance * tolerance * largest)
+        take_essential(row, sibling_norm);
+      sibling_norm = largest;
+    }
+  }
+
+  void take_natural_rows(std::vector<int> rows) {
+    std::erase_if(rows, [&](int row) { return is_essential(row); });
+    double largest = 0;
+    for (const int row : rows)
+      largest = std::max(largest, coefficients_[row].derivative_weight);
+    while (!rows.empty()) {
+      const int row = pop_most_independent(rows, natural_, &RowCoefficients::on_fluxes);
+      if (coefficients_[row].derivative_weight > tolerance * largest)
+        take_natural(row);
+    }
+  }
+
+  /// `sibling_norm` is that of the largest row of the same condition, or zero for the first one taken. A row
+  /// that is tiny beside it carries its rounding.
+  void take_essential(int row, double sibling_norm) {
+    const RowCoefficients& coefficients = coefficients_[row];
+    if (!is_affine(classifier_.rows_[row].residual))
+      fail(row, "this condition is not linear in the field. Solve it for the field, as in \"u = 1\".");
+    const LinearEquation remainder = essential_.remainder(coefficients.on_values);
+    if (norm(remainder) > tolerance * std::max(norm(coefficients.on_values), tolerance * sibling_norm)) {
+      essential_.add(coefficients.on_values);
+      result_.essential.push_back(row);
+    } else if (std::abs(remainder.value) > tolerance * std::max(coefficients.magnitude, sibling_norm)) {
+      fail_for_conflict(row);
+    }
+  }
+
+  void take_natural(int row) {
+    const RowCoefficients& coefficients = coefficients_[row];
+    const LinearEquation& equation = coefficients.on_fluxes;
+    const Expr residual = classifier_.rows_[row].residual;
+    const bool gives_flux = coefficients.flux_weight > tolerance * coefficients.derivative_weight &&
+                            !has_multiplier(residual, form_, 1);
+    // The test functions vanish in the directions of the essential conditions, so no flux can be given there.
+    const bool is_unconstrained = norm(essential_.remainder(equation)) > (1 - tolerance) * norm(equation);
+    const bool can_be_imposed = gives_flux && is_unconstrained;
+    const LinearEquation remainder = natural_.remainder(equation);
+    if (can_be_imposed && norm(remainder) > tolerance * norm(equation)) {
+      natural_.add(equation);
+      result_.natural.push_back(row);
+      return;
+    }
+    const bool is_outflow_row = !classifier_.rows_[row].condition;
+    const bool is_redundant =
+        can_be_imposed && std::abs(remainder.value) <= tolerance * coefficients.magnitude;
+    if (is_outflow_row || is_redundant)
+      return;
+    if (gives_multiplier_value(residual, form_) && !is_unconstrained)
+      result_.gauges.push_back(row);
+    else if (form_.has(Role::multiplier) && (is_unconstrained || !gives_flux))
+      result_.overdetermined.push_back(row);
+    else if (gives_flux)
+      fail_for_conflict(row);
+    else
+      fail_for_no_flux(row);
+  }
+
+  /// The unit vector of a component. For a curl-curl field it is only the tangential part of that, since its
+  /// flux has no other.
+  [[nodiscard]] LinearEquation flux_direction(int component) const {
+    LinearEquation result{std::vector<double>(form_.components())};
+    result.direction[component] = 1;
+    const auto found = std::ranges::find(form_.curl_components, component);
+    if (found == form_.curl_components.end())
+      return result;
+    const int axis = static_cast<int>(found - form_.curl_components.begin()) % point_.dim;
+    const Point& n = point_.normal[0];
+    for (int i = 0; i < point_.dim; ++i)
+      result.direction[component - axis + i] -= n[axis] * n[i];
+    return result;
+  }
+
+  /// Edge elements take the whole tangential part of a vector as an essential condition, or nothing.
+  void check_edge_field(const Block& block) const {
+    double left_free = 0;
+    for (int c = block.first; c < block.end(); ++c)
+      left_free += std::pow(norm(essential_.remainder(flux_direction(c))), 2);
+    for (const int row : result_.essential)
+      for (int c = block.first; c < block.end(); ++c)
+        if (left_free > tolerance && coefficients_[row].on_values.direction[c] != 0)
+          fail(row, "a curl-curl field takes its whole tangential part as a condition, and no other value. "
+                    "Write cross(n, E) = ..., and list the rest under 'checks'.");
+  }
+
+  /// Outflow rows have no source. They are taken last and never fail, so no message names one.
+  [[nodiscard]] const SourceText& source_of(int row) const {
+    return classifier_.problem_.conditions.all[classifier_.rows_[row].condition.value()].source;
+  }
+
+  [[noreturn]] void fail(int row, const std::string& message) const {
+    fail_in(source_of(row), fmt::format("on the face at {}, {}", describe(point_.x[0], point_.dim), message));
+  }
+
+  [[noreturn]] void fail_for_conflict(int row) const {
+    std::vector<int> imposed = result_.essential;
+    append(imposed, result_.natural);
+    std::vector<std::string> others;
+    for (const int other : imposed) {
+      const std::string text = fmt::format("'{}' ({})", source_of(other).text, source_of(other).place);
+      if (!contains(others, text))
+        others.push_back(text);
+    }
+    fail(row, fmt::format("this condition conflicts with {}. Narrow 'on' or 'where' so that one holds there, "
+                          "or list one under 'checks'.",
+                          joined(others, " and ")));
+  }
+
+  [[noreturn]] void fail_for_no_flux(int row) const {
+    std::vector<std::string> fluxes;
+    for (int c = 0; c < form_.components(); ++c)
+      fluxes.push_back(to_text(form_.normal_flux(c), classifier_.problem_.vocabulary));
+    fail(row,
+         fmt::format("the derivatives in this condition are no multiple of the flux through the face, so "
+                     "it cannot be imposed. Write it with that flux, which is {}, or list it under 'checks'.",
+                     joined(fluxes, "; ")));
+  }
+
+  const ConditionClassifier& classifier_;
+  const DivergenceForm& form_;
+  const mesh::MappedPoints& point_;
+  std::vector<RowCoefficients> coefficients_;
+  /// The equations that were taken so far.
+  LinearConditions<double> essential_;
+  LinearConditions<double> natural_;
+  Classification result_;
+};
+
+ConditionClassifier::ConditionClassifier(const problem::Problem& problem, const DivergenceForm& form,
+                                         const std::vector<int>& conditions)
+    : problem_(problem), form_(form) {
+  for (const int index : conditions)
+    if (!problem.conditions.all[index].is_check)
+      add_rows(index, problem.conditions.all[index].residual);
+  const auto gives_pressure = [&](const ConditionRow& row) {
+    return gives_multiplier_value(row.residual, form);
+  };
+  if (std::ranges::any_of(rows_, gives_pressure))
+    add_rows(std::nullopt, outflow_residuals(form));
+}
+
+void ConditionClassifier::add_rows(std::optional<int> condition, const Exprs& residuals) {
+  std::vector<int>& indices = rows_by_condition_.emplace_back();
+  for (const Expr residual : residuals) {
+    indices.push_back(count(rows_));
+    rows_.push_back({condition, residual, match_flux(residual, form_)});
+    tapes_.push_back(coefficient_tape(rows_.back(), form_));
+  }
+}
+
+Classification ConditionClassifier::classify(const mesh::MappedPoints& point) const {
+  PINNCHECK_ASSERT(point.size() == 1 && point.on.is_face(), "one point of a face is needed, not {}",
+                   point.size());
+  return AtPoint(*this, point).classify();
+}
+
+} // namespace pinncheck::forms

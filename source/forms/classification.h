@@ -1,0 +1,66 @@
+#pragma once
+
+// Decides which boundary conditions are essential and which natural. That is done face by face: u_x = 0 gives
+// the flux only where the normal is along x.
+
+#include "expression/tape.h"
+#include "forms/flux_match.h"
+#include "mesh/mapped_points.h"
+
+namespace pinncheck::forms {
+
+/// One scalar equation of a condition.
+struct ConditionRow {
+  /// An index into the problem's conditions. Empty for an outflow row: where only the pressure is given, such
+  /// rows ask that the tangential velocity have no normal derivative, as far as the others leave room.
+  std::optional<int> condition;
+  Expr residual;
+  FluxMatch as_flux;
+};
+
+/// What becomes of the rows on one face, as indices. A row in no list follows from the others.
+struct Classification {
+  /// Independent rows on the values, and on the fluxes. Gram-Schmidt is stable on them in this order.
+  std::vector<int> essential = {};
+  std::vector<int> natural = {};
+  /// Rows on a multiplier where the values are given already, as a pressure on a wall. They can only fix the
+  /// constant in that multiplier.
+  std::vector<int> gauges = {};
+  /// Rows that the others and a constraint leave no room for. They are measured, but not imposed.
+  std::vector<int> overdetermined = {};
+  /// Whether some direction of the flux has neither an essential nor a natural condition.
+  bool has_free_flux = false;
+
+  auto operator<=>(const Classification&) const = default; // NOLINT(modernize-use-nullptr)
+};
+
+/// Classifies the rows of some conditions that hold together.
+class ConditionClassifier {
+public:
+  /// `conditions` are indices into those of `problem`, of which checks are left out. `problem` and `form`
+  /// must outlive this object.
+  ConditionClassifier(const problem::Problem& problem, const DivergenceForm& form,
+                      const std::vector<int>& conditions);
+
+  /// The rows of one condition are consecutive.
+  [[nodiscard]] const std::vector<ConditionRow>& rows() const { return rows_; }
+
+  /// `point` is a single point of a boundary face. Throws an InputError if the conditions conflict there, or
+  /// cannot be imposed.
+  [[nodiscard]] Classification classify(const mesh::MappedPoints& point) const;
+
+private:
+  class AtPoint;
+
+  void add_rows(std::optional<int> condition, const Exprs& residuals);
+
+  const problem::Problem& problem_;
+  const DivergenceForm& form_;
+  std::vector<ConditionRow> rows_;
+  /// The indices of the rows, grouped by condition.
+  std::vector<std::vector<int>> rows_by_condition_;
+  /// For each row, what evaluates its coefficients.
+  std::vector<Tape> tapes_;
+};
+
+} // namespace pinncheck::forms

@@ -1,0 +1,130 @@
+#include "forms/weak_form.h"
+
+#include "expression/calculus.h"
+#include "support/assertions.h"
+#include "support/containers.h"
+
+#include <cmath>
+
+namespace pinncheck::forms {
+
+// Only this function and the next know how a test function is stored: as a field of negative index.
+Expr test_function(int component, Partial partial) {
+  return field(-1 - component, std::move(partial));
+}
+
+namespace {
+
+/// The component whose test function `symbol` is, if it is one.
+std::optional<int> tested_component(const Symbol& symbol) {
+  if (symbol.kind == Symbol::Kind::field && symbol.index < 0)
+    return -1 - symbol.index;
+  return std::nullopt;
+}
+
+/// A symbol belongs to the neighbour if its `partial` ends in this. It is above every variable, so it stays
+/// at the end when the symbol is differentiated.
+constexpr int neighbour_mark = 1000;
+
+bool is_from_neighbour(const Symbol& symbol) {
+  return contains(symbol.partial, neighbour_mark);
+}
+
+/// The test functions in `expression`, each with the factor 1.
+std::vector<TestTerm> test_functions_in(Expr expression) {
+  std::vector<TestTerm> terms;
+  for (const Expr node : nodes_of({expression})) {
+    if (node.op() != Op::symbol)
+      continue;
+    PINNCHECK_ASSERT(!is_from_neighbour(node.symbol()), "only an interior face has a neighbour");
+    if (const std::optional<int> component = tested_component(node.symbol()))
+      terms.push_back({*component, node.symbol().partial, 1.0});
+  }
+  return terms;
+}
+
+bool vanishes_with_test_functions(Expr integrand) {
+  const Expr rest = substitute(
+      integrand, [](const Symbol& symbol) { return tested_component(symbol) ? Expr(0.0) : Expr(symbol); });
+  // A constant that is not finite leaves NaN. That is the user's mistake, which assembly reports.
+  return rest.is(0) || (rest.is_constant() && std::isnan(rest.value()));
+}
+
+} // namespace
+
+Expr with_test_functions(Expr expression) {
+  return substitute(expression, [](const Symbol& symbol) {
+    PINNCHECK_ASSERT(!tested_component(symbol), "the expression holds a test function already");
+    return symbol.kind == Symbol::Kind::field ? test_function(symbol.index, symbol.partial) : Expr(symbol);
+  });
+}
+
+Expr from_neighbour(Expr expression) {
+  return substitute(expression, [](Symbol symbol) {
+    PINNCHECK_ASSERT(!is_from_neighbour(symbol), "a face has no neighbour of a neighbour");
+    if (symbol.kind != Symbol::Kind::normal)
+      symbol.partial.push_back(neighbour_mark);
+    return Expr(symbol);
+  });
+}
+
+Expr jump(Expr expression) {
+  return expression - from_neighbour(expression);
+}
+
+Expr mean(Expr expression) {
+  return 0.5 * (expression + from_neighbour(expression));
+}
+
+WeakForm cell_form(Expr integrand) {
+  return {.cells = {CellIntegral{integrand}}};
+}
+
+Expr source_integrand(const Exprs& source) {
+  Expr sum;
+  for (int c = 0; c < count(source); ++c)
+    sum = sum + source[c] * test_function(c);
+  return sum;
+}
+
+Expr flux_integrand(const std::vector<Exprs>& flux) {
+  Expr sum;
+  for (int c = 0; c < count(flux); ++c)
+    for (int axis = 0; axis < count(flux[c]); ++axis)
+      sum = sum + flux[c][axis] * test_function(c, {axis});
+  return sum;
+}
+
+std::vector<TestTerm> test_terms(Expr integrand) {
+  integrand = expanded(integrand);
+  PINNCHECK_ASSERT(vanishes_with_test_functions(integrand), "a term of an integrand has no test function");
+  std::vector<TestTerm> terms = test_functions_in(integrand);
+  for (TestTerm& term : terms) {
+    term.factor = derivative(integrand, test_function(term.component, term.partial));
+    PINNCHECK_ASSERT(test_functions_in(term.factor).empty(),
+                     "an integrand is not linear in the test function of component {}", term.component);
+  }
+  std::erase_if(terms, [](const TestTerm& term) { return term.factor.is(0); });
+  std::ranges::sort(terms, {}, [](const TestTerm& term) {
+    return std::tuple(term.component, term.partial.size(), term.partial);
+  });
+  return terms;
+}
+
+CellPairIntegrand on_cell_pair(Expr integrand, int n_components) {
+  Exprs neighbour_data;
+  const Expr renumbered = substitute(expanded(integrand), [&](Symbol symbol) {
+    if (!is_from_neighbour(symbol))
+      return Expr(symbol);
+    symbol.partial.pop_back();
+    if (const std::optional<int> component = tested_component(symbol))
+      return test_function(n_components + *component, symbol.partial);
+    if (symbol.kind == Symbol::Kind::field)
+      return field(n_components + symbol.index, symbol.partial);
+    neighbour_data.emplace_back(symbol);
+    return field(2 * n_components + count(neighbour_data) - 1);
+  });
+  return {renumbered, neighbour_data};
+}
+
+} // namespace pinncheck::forms

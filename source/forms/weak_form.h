@@ -1,0 +1,92 @@
+#pragma once
+
+// Weak forms as expressions: sums of integrals whose integrands are linear in the test functions.
+//
+// A form F(u; v) may be nonlinear in the fields u, and holds its data, so the equation is F(u; v) = 0 for all
+// v. A bilinear form is the Jacobian of one that is linear in u. Poisson's equation has the cell integrand
+//
+//   field(0, {0}) * test_function(0, {0}) + ... - f * test_function(0)
+//
+// and a penalty on the jump of the normal derivative du_dn has the interior-face integrand
+//
+//   jump(du_dn) * jump(with_test_functions(du_dn))
+
+#include "expression/expr.h"
+
+#include <optional>
+
+namespace pinncheck::forms {
+
+/// The test function that belongs to a component, or a derivative of it.
+Expr test_function(int component, Partial partial = {});
+
+/// `expression` with each field replaced by its test function.
+Expr with_test_functions(Expr expression);
+
+/// On an interior face: the limit of `expression` from the neighbouring cell. That goes for fields, test
+/// functions, regions, coordinates and the cell's size. The normal stays: it points from the cell into its
+/// neighbour.
+Expr from_neighbour(Expr expression);
+/// The cell's value less the neighbour's.
+Expr jump(Expr expression);
+/// The mean of those two values.
+Expr mean(Expr expression);
+
+struct CellIntegral {
+  Expr integrand;
+  /// If set, the integral is only over the cells in which this is positive at one of the 2^dim Gauss points.
+  /// It must hold no field.
+  std::optional<Expr> only_where_positive = {};
+};
+
+struct BoundaryIntegral {
+  Expr integrand;
+  /// Faces of the input mesh, in rising order.
+  std::vector<int> input_faces;
+};
+
+/// An integral over all faces between two active cells, periodic ones included. Each face counts once, with
+/// either of its cells as the neighbour, so the integrand must not change if the two swap places.
+struct InteriorFaceIntegral {
+  Expr integrand;
+};
+
+/// The sum of its integrals. Fields and test functions may have up to two derivatives.
+struct WeakForm {
+  std::vector<CellIntegral> cells = {};
+  std::vector<BoundaryIntegral> boundary_faces = {};
+  std::vector<InteriorFaceIntegral> interior_faces = {};
+};
+
+/// The integral of one integrand over all cells.
+WeakForm cell_form(Expr integrand);
+
+/// sum_c source[c] v_c, for the test functions v.
+Expr source_integrand(const Exprs& source);
+/// sum_c dot(flux[c], grad v_c). `flux` is by component and axis.
+Expr flux_integrand(const std::vector<Exprs>& flux);
+
+// The rest is for the code that compiles a form.
+
+/// factor * test_function(component, partial), where the factor holds no test function.
+struct TestTerm {
+  int component = 0;
+  Partial partial;
+  Expr factor;
+};
+
+/// An integrand as a sum of terms that are not zero: by component, and then in the order of a jet's partials.
+/// It must be linear in the test functions, and hold nothing from a neighbour.
+std::vector<TestTerm> test_terms(Expr integrand);
+
+/// An interior-face integrand, written as if the two cells were one with twice the components. With n
+/// components, the neighbour's component c is component n + c, in fields and test functions alike.
+struct CellPairIntegrand {
+  Expr integrand;
+  /// Component 2 n + k stands for entry k of these, evaluated in the neighbour. They hold no field.
+  Exprs neighbour_data;
+};
+
+CellPairIntegrand on_cell_pair(Expr integrand, int n_components);
+
+} // namespace pinncheck::forms

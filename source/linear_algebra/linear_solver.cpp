@@ -1,0 +1,33 @@
+#include "linear_algebra/linear_solver.h"
+
+// A x = b is solved as (R A C) y = R b, and then x = C y.
+namespace pinncheck::linear_algebra {
+
+LinearSolver::LinearSolver(Matrix matrix, const std::vector<Vector>& near_null_space)
+    : matrix_(std::move(matrix)) {
+  if (near_null_space.empty())
+    factorization_.emplace(matrix_.equilibrated());
+  else
+    multigrid_.emplace(matrix_, near_null_space);
+}
+
+Vector LinearSolver::solve(const Vector& right_side, double tolerance) {
+  const Vector scaled = entrywise_product(right_side, matrix_.row_scales());
+  if (l2_norm(scaled) == 0)
+    return right_side;
+  if (multigrid_) {
+    if (std::optional<Vector> solution = multigrid_->solve(scaled, tolerance))
+      return entrywise_product(std::move(*solution), matrix_.column_scales());
+    multigrid_.reset();
+    factorization_.emplace(matrix_.equilibrated());
+  }
+  return precondition(right_side);
+}
+
+Vector LinearSolver::precondition(const Vector& right_side) {
+  const Vector scaled = entrywise_product(right_side, matrix_.row_scales());
+  Vector solution = multigrid_ ? multigrid_->apply_cycle(scaled) : factorization_.value().solve(scaled);
+  return entrywise_product(std::move(solution), matrix_.column_scales());
+}
+
+} // namespace pinncheck::linear_algebra

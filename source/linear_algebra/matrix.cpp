@@ -1,0 +1,81 @@
+#include "linear_algebra/matrix.h"
+
+#include "linear_algebra/epetra_view.h"
+#include "support/assertions.h"
+#include "support/containers.h"
+
+#include <Epetra_RowMatrixTransposer.h>
+
+#include <cmath>
+
+namespace pinncheck::linear_algebra {
+namespace {
+
+enum class Transpose { no, yes };
+
+Vector multiply(const Epetra_CrsMatrix& matrix, Transpose transpose, const Vector& x) {
+  Vector product = x.zero_like();
+  Epetra_Vector product_view = epetra_view(matrix, product.values());
+  matrix.Multiply(transpose == Transpose::yes, epetra_view(matrix, x.values()), product_view);
+  return product;
+}
+
+} // namespace
+
+Matrix::Matrix(std::shared_ptr<Epetra_CrsMatrix> entries, Symmetry symmetry, Vector row_scales,
+               Vector column_scales)
+    : entries_(std::move(entries)), symmetry_(symmetry), row_scales_(std::move(row_scales)),
+      column_scales_(std::move(column_scales)) {
+  const int n_rows = entries_->NumMyRows();
+  PINNCHECK_ASSERT(count(row_scales_.values()) == n_rows && count(column_scales_.values()) == n_rows,
+                   "each of {} rows and columns needs a scale", n_rows);
+  entries_->LeftScale(epetra_view(*entries_, row_scales_.values()));
+  entries_->RightScale(epetra_view(*entries_, column_scales_.values()));
+}
+
+long long Matrix::n_stored_entries() const {
+  return entries_->NumGlobalNonzeros64();
+}
+
+Vector Matrix::operator*(const Vector& x) const {
+  return entrywise_quotient(multiply(*entries_, Transpose::no, entrywise_quotient(x, column_scales_)),
+                            row_scales_);
+}
+
+Vector Matrix::transpose_times(const Vector& x) const {
+  return entrywise_quotient(multiply(*entries_, Transpose::yes, entrywise_quotient(x, row_scales_)),
+                            column_scales_);
+}
+
+Vector Matrix::diagonal() const {
+  Vector scaled = row_scales_.zero_like();
+  Epetra_Vector view = epetra_view(*entries_, scaled.values());
+  entries_->ExtractDiagonalCopy(view);
+  return entrywise_quotient(entrywise_quotient(std::move(scaled), row_scales_), column_scales_);
+}
+
+Matrix Matrix::transposed() const {
+  constexpr bool contiguous_storage = true;
+  Epetra_CrsMatrix* entries = nullptr;
+  Epetra_Map rows = entries_->RowMap();
+  Epetra_RowMatrixTransposer(entries_.get()).CreateTranspose(contiguous_storage, entries, &rows);
+  Matrix transpose = *this;
+  transpose.entries_.reset(entries);
+  std::swap(transpose.row_scales_, transpose.column_scales_);
+  return transpose;
+}
+
+void Matrix::add_spring(GlobalIndex row) {
+  const int index = static_cast<int>(row);
+  if (!entries_->MyGRID(index))
+    return;
+  int n_entries = 0;
+  double* values = nullptr;
+  entries_->ExtractMyRowView(entries_->LRID(index), n_entries, values);
+  double stiffness = 0;
+  for (const double value : std::span(values, n_entries))
+    stiffness = std::max(stiffness, std::abs(value));
+  entries_->SumIntoGlobalValues(index, 1, &stiffness, &index);
+}
+
+} // namespace pinncheck::linear_algebra
