@@ -1,138 +1,138 @@
 #include "network/builder.h"
 
+#include "support/assertions.h"
 #include "support/containers.h"
 
 #include <algorithm>
 #include <cmath>
 #include <numbers>
 #include <set>
-#include <stdexcept>
 
 namespace pinncheck::network {
 namespace {
 
-bool is_constant(const Operands& x) {
-  return std::all_of(x.begin(), x.end(), [](const Operand& pick) { return pick.step < 0; });
+bool all_equal(const std::vector<double>& values, double wanted) {
+  return std::ranges::count(values, wanted) == count(values);
 }
 
-bool all_equal(const std::vector<double>& values, double value) {
-  return std::all_of(values.begin(), values.end(), [&](double v) { return v == value; });
-}
-
-template <class Formula>
-std::vector<double> constants(const Operands& x, const Formula& formula) {
-  std::vector<double> values;
-  for (const Operand& pick : x)
-    values.push_back(formula(pick.constant));
-  return values;
-}
-
-Operands picks_of(const std::vector<double>& values) {
-  Operands picks;
-  std::transform(values.begin(), values.end(), std::back_inserter(picks), constant_operand);
-  return picks;
+void assert_length(const Operands& x, int length) {
+  PINNCHECK_ASSERT(count(x) == length, "lists of {} and {} elements cannot be paired", x.size(), length);
 }
 
 } // namespace
 
-double value_of(Function function, double x, double exponent) {
-  switch (function) {
-  case Function::tanh: return std::tanh(x);
-  case Function::sigmoid: return 1 / (1 + std::exp(-x));
-  case Function::softplus: return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x)));
-  case Function::sin: return std::sin(x);
-  case Function::cos: return std::cos(x);
-  case Function::sinh: return std::sinh(x);
-  case Function::cosh: return std::cosh(x);
-  case Function::asin: return std::asin(x);
-  case Function::acos: return std::acos(x);
-  case Function::atan: return std::atan(x);
-  case Function::asinh: return std::asinh(x);
-  case Function::acosh: return std::acosh(x);
-  case Function::atanh: return std::atanh(x);
-  case Function::exp: return std::exp(x);
-  case Function::log: return std::log(x);
-  case Function::erf: return std::erf(x);
-  case Function::power:
-    if (exponent == -1)
-      return 1 / x;
-    return exponent == 0.5 ? std::sqrt(x) : std::pow(x, exponent);
-  case Function::not_negative: return x >= 0 ? 1 : 0;
-  case Function::is_nan: return std::isnan(x) ? 1 : 0;
-  case Function::floor: return std::floor(x);
-  case Function::round: return std::nearbyint(x);
-  case Function::positive: break;
-  }
-  return x > 0 ? 1 : 0;
+Operands constant_operands(const std::vector<double>& values) {
+  Operands operands(values.size());
+  std::ranges::transform(values, operands.begin(), constant_operand);
+  return operands;
 }
 
-GraphBuilder::GraphBuilder(int inputs) : graph_{{Step{.width = inputs}}} {}
+bool all_constant(const Operands& x) {
+  return std::ranges::all_of(x, &Operand::is_constant);
+}
 
-Operands GraphBuilder::all_of(int step) const {
-  Operands picks;
+std::vector<double> constant_values(const Operands& x) {
+  PINNCHECK_DEBUG_ASSERT(all_constant(x), "an operand depends on the input");
+  std::vector<double> values(x.size());
+  std::ranges::transform(x, values.begin(), &Operand::constant);
+  return values;
+}
+
+GraphBuilder::GraphBuilder(int n_inputs) : graph_{{Step{.kind = Step::Kind::input, .width = n_inputs}}} {}
+
+Operands GraphBuilder::result_of(int step) const {
+  Operands result;
   for (int index = 0; index < graph_.steps[step].width; ++index)
-    picks.push_back({step, index});
-  return picks;
+    result.push_back({.step = step, .index = index});
+  return result;
 }
 
-Operands GraphBuilder::push(Step step) {
+Operands GraphBuilder::append_step(Step step) {
   graph_.steps.push_back(std::move(step));
-  return all_of(count(graph_.steps) - 1);
+  return result_of(count(graph_.steps) - 1);
 }
 
 int GraphBuilder::step_for(const Operands& x) {
-  if (x.front().step >= 0 && x == all_of(x.front().step))
+  PINNCHECK_ASSERT(!x.empty(), "a step needs at least one element");
+  if (!x.front().is_constant() && x == result_of(x.front().step))
     return x.front().step;
   std::set<int> sources;
-  for (const Operand& pick : x)
-    if (pick.step >= 0)
-      sources.insert(pick.step);
-  return push({.kind = Step::Kind::gather,
-               .width = count(x),
-               .sources = {sources.begin(), sources.end()},
-               .operands = x})
-      .front()
-      .step;
+  for (const Operand& operand : x)
+    if (!operand.is_constant())
+      sources.insert(operand.step);
+  graph_.steps.push_back({.kind = Step::Kind::gather,
+                          .width = count(x),
+                          .sources = {sources.begin(), sources.end()},
+                          .operands = x});
+  return count(graph_.steps) - 1;
+}
+
+Operands GraphBuilder::elementwise(Step::Kind kind, const Operands& a, const Operands& b) {
+  assert_length(b, count(a));
+  return append_step({.kind = kind, .width = count(a), .sources = {step_for(a), step_for(b)}});
 }
 
 Operands GraphBuilder::dense(const Operands& x, std::vector<double> weights) {
-  const int width = count(weights) / count(x);
-  std::vector<double> sums(width);
-  if (!is_constant(x))
-    return push({Step::Kind::dense, width, {step_for(x)}, std::move(weights), sums});
-  for (int i = 0; i < count(weights); ++i)
-    sums[i / count(x)] += weights[i] * x[i % count(x)].constant;
-  return picks_of(sums);
+  const int columns = count(x);
+  PINNCHECK_ASSERT(columns > 0 && count(weights) % columns == 0, "{} weights make no rows of {}",
+                   weights.size(), columns);
+  const int rows = count(weights) / columns;
+  if (!all_constant(x))
+    return append_step({.kind = Step::Kind::dense,
+                        .width = rows,
+                        .sources = {step_for(x)},
+                        .weights = std::move(weights),
+                        .bias = std::vector(rows, 0.0)});
+  Operands sums(rows);
+  for (int i = 0; i < rows; ++i)
+    for (int j = 0; j < columns; ++j)
+      sums[i].constant += weights[i * columns + j] * x[j].constant;
+  return sums;
 }
 
 Operands GraphBuilder::apply(Function function, const Operands& x, double exponent) {
-  if (is_constant(x))
-    return picks_of(constants(x, [&](double value) { return value_of(function, value, exponent); }));
+  if (all_constant(x)) {
+    Operands result;
+    for (const Operand& operand : x)
+      result.push_back(constant_operand(value_of(function, operand.constant, exponent)));
+    return result;
+  }
   if (function == Function::power && exponent == 1)
     return x;
   if (function == Function::power && exponent == 2)
     return multiply(x, x);
-  return push({.kind = Step::Kind::apply,
-               .width = count(x),
-               .sources = {step_for(x)},
-               .function = function,
-               .exponent = exponent});
+  return append_step({.kind = Step::Kind::apply,
+                      .width = count(x),
+                      .sources = {step_for(x)},
+                      .function = function,
+                      .exponent = exponent});
 }
 
 Operands GraphBuilder::affine(const Operands& x, std::vector<double> scales, std::vector<double> shifts) {
-  if (is_constant(x)) {
+  assert_length(x, count(scales));
+  assert_length(x, count(shifts));
+  if (all_constant(x)) {
     for (int i = 0; i < count(x); ++i)
       shifts[i] += scales[i] * x[i].constant;
-    return picks_of(shifts);
+    return constant_operands(shifts);
   }
-  if (all_equal(scales, 1) && all_equal(shifts, 0))
+  const bool only_shifts = all_equal(scales, 1);
+  if (only_shifts && all_equal(shifts, 0))
     return x;
+  // A shift becomes the bias of a dense step that has none; of a copy, as others may read the original. A
+  // scale is not merged into the weights, since the products would be rounded.
   const int source = step_for(x);
-  // A bias joins its dense step. A scale does not, as the products would be rounded.
-  if (const Step& before = graph_.steps[source];
-      before.kind == Step::Kind::dense && all_equal(scales, 1) && all_equal(before.bias, 0))
-    return push({Step::Kind::dense, before.width, before.sources, before.weights, std::move(shifts)});
-  return push({Step::Kind::affine, count(x), {source}, std::move(scales), std::move(shifts)});
+  if (only_shifts && graph_.steps[source].kind == Step::Kind::dense &&
+      all_equal(graph_.steps[source].bias, 0)) {
+    Step with_bias = graph_.steps[source];
+    with_bias.bias = std::move(shifts);
+    return append_step(std::move(with_bias));
+  }
+  return append_step({.kind = Step::Kind::affine,
+                      .width = count(x),
+                      .sources = {source},
+                      .weights = std::move(scales),
+                      .bias = std::move(shifts)});
 }
 
 Operands GraphBuilder::affine(const Operands& x, double scale, double shift) {
@@ -140,27 +140,28 @@ Operands GraphBuilder::affine(const Operands& x, double scale, double shift) {
 }
 
 Operands GraphBuilder::add(const Operands& a, const Operands& b) {
-  if (is_constant(b))
-    return affine(a, std::vector(a.size(), 1.0), constants(b, std::identity()));
-  return is_constant(a) ? add(b, a) : push({Step::Kind::add, count(a), {step_for(a), step_for(b)}});
+  if (all_constant(b))
+    return affine(a, std::vector(a.size(), 1.0), constant_values(b));
+  return all_constant(a) ? add(b, a) : elementwise(Step::Kind::add, a, b);
 }
 
 Operands GraphBuilder::subtract(const Operands& a, const Operands& b) {
-  if (is_constant(b))
-    return add(a, affine(b, -1, 0));
-  if (is_constant(a))
-    return affine(b, std::vector(a.size(), -1.0), constants(a, std::identity()));
-  return push({Step::Kind::subtract, count(a), {step_for(a), step_for(b)}});
+  if (all_constant(b))
+    return add(a, negate(b));
+  if (all_constant(a))
+    return affine(b, std::vector(a.size(), -1.0), constant_values(a));
+  return elementwise(Step::Kind::subtract, a, b);
 }
 
 Operands GraphBuilder::multiply(const Operands& a, const Operands& b) {
-  if (is_constant(b))
-    return affine(a, constants(b, std::identity()), std::vector(a.size(), 0.0));
-  return is_constant(a) ? multiply(b, a) : push({Step::Kind::multiply, count(a), {step_for(a), step_for(b)}});
+  if (all_constant(b))
+    return affine(a, constant_values(b), std::vector(a.size(), 0.0));
+  return all_constant(a) ? multiply(b, a) : elementwise(Step::Kind::multiply, a, b);
 }
 
 Operands GraphBuilder::divide(const Operands& a, const Operands& b) {
-  if (!is_constant(a) || !is_constant(b))
+  assert_length(b, count(a));
+  if (!all_constant(a) || !all_constant(b))
     return multiply(a, apply(Function::power, b, -1));
   Operands quotients = a;
   for (int i = 0; i < count(a); ++i)
@@ -168,41 +169,53 @@ Operands GraphBuilder::divide(const Operands& a, const Operands& b) {
   return quotients;
 }
 
-Operands GraphBuilder::choose(const Operands& test, const Operands& yes, const Operands& no) {
-  if (!is_constant(test))
-    return push({Step::Kind::choose, count(test), {step_for(test), step_for(yes), step_for(no)}});
+Operands GraphBuilder::choose(const Operands& test, const Operands& if_positive, const Operands& otherwise) {
+  assert_length(if_positive, count(test));
+  assert_length(otherwise, count(test));
+  if (!all_constant(test))
+    return append_step({.kind = Step::Kind::choose,
+                        .width = count(test),
+                        .sources = {step_for(test), step_for(if_positive), step_for(otherwise)}});
   Operands chosen;
   for (int i = 0; i < count(test); ++i)
-    chosen.push_back(test[i].constant > 0 ? yes[i] : no[i]);
+    chosen.push_back(test[i].constant > 0 ? if_positive[i] : otherwise[i]);
   return chosen;
 }
 
-Operands GraphBuilder::activate(const std::string& name, const Operands& x, double slope) {
+Operands GraphBuilder::activate(Activation activation, const Operands& x) {
   using std::numbers::pi, std::numbers::sqrt2;
-  if (name == "tanh")
-    return apply(Function::tanh, x);
-  if (name == "sin")
-    return apply(Function::sin, x);
-  if (name == "sigmoid")
-    return apply(Function::sigmoid, x);
-  if (name == "softplus")
-    return apply(Function::softplus, x);
-  if (name == "silu")
-    return multiply(x, apply(Function::sigmoid, x));
-  if (name == "gelu")
-    return multiply(x, affine(apply(Function::erf, affine(x, 1 / sqrt2, 0)), 0.5, 0.5));
-  if (name == "gelu_tanh") {
+  switch (activation) {
+  case Activation::tanh: return apply(Function::tanh, x);
+  case Activation::sin: return apply(Function::sin, x);
+  case Activation::sigmoid: return apply(Function::sigmoid, x);
+  case Activation::softplus: return apply(Function::softplus, x);
+  case Activation::silu: return multiply(x, apply(Function::sigmoid, x));
+  case Activation::gelu: return multiply(x, affine(apply(Function::erf, affine(x, 1 / sqrt2, 0)), 0.5, 0.5));
+  case Activation::gelu_tanh: {
+    // x (1 + tanh(sqrt(2 / pi) (x + c x^3))) / 2, with the c by which PyTorch, JAX and ONNX define it.
+    constexpr double cubic_coefficient = 0.044715;
     const double scale = std::sqrt(2 / pi);
-    const Operands inner = multiply(x, affine(multiply(x, x), 0.044715 * scale, scale));
-    return multiply(x, affine(apply(Function::tanh, inner), 0.5, 0.5));
+    const Operands argument = multiply(x, affine(multiply(x, x), cubic_coefficient * scale, scale));
+    return multiply(x, affine(apply(Function::tanh, argument), 0.5, 0.5));
   }
-  if (name == "elu")
-    return choose(x, x, affine(apply(Function::exp, x), slope, -slope));
-  if (name == "relu")
-    return choose(x, x, Operands(x.size()));
-  if (name == "leaky_relu")
-    return choose(x, x, affine(x, slope, 0));
-  throw std::invalid_argument("no activation is named " + name);
+  case Activation::elu: return elu(x, 1);
+  case Activation::relu: break;
+  }
+  return choose(x, x, Operands(x.size(), constant_operand(0)));
+}
+
+Operands GraphBuilder::activate(const std::string& name, const Operands& x) {
+  const std::optional<Activation> activation = parse_activation(name);
+  PINNCHECK_ASSERT(activation.has_value(), "no activation is named '{}'", name);
+  return activate(*activation, x);
+}
+
+Operands GraphBuilder::elu(const Operands& x, double alpha) {
+  return choose(x, x, affine(apply(Function::exp, x), alpha, -alpha));
+}
+
+Operands GraphBuilder::leaky_relu(const Operands& x, double alpha) {
+  return choose(x, x, affine(x, alpha, 0));
 }
 
 Graph GraphBuilder::finish(const Operands& outputs) {

@@ -1,57 +1,66 @@
 #include "network/derivative_set.h"
 
+#include "support/assertions.h"
 #include "support/containers.h"
 
 #include <map>
 #include <set>
-#include <stdexcept>
 
 namespace pinncheck::network {
 namespace {
 
-using Product = std::vector<Partial>;
+enum class Differentiation { chain_rule, product_rule };
 
-/// Differentiates by one variable after another. Each goes to one of the factors, or, if `may_grow`, starts
-/// a new one.
-std::vector<Product> spread(const Partial& partial, const Product& start, bool may_grow) {
-  std::vector<Product> products{start};
+/// A term in a derivative of f(z) or of a b: for each factor, the partial that is taken of it. The factor
+/// f^(n)(z) is not listed, as n is the number of the others.
+using Term = std::vector<Partial>;
+
+/// The terms of one partial derivative of f(z) or of a b, equal ones repeated. It differentiates by one
+/// variable after another, which acts on each factor in turn. Acting on f^(n)(z), it adds a factor.
+std::vector<Term> expand(const Partial& partial, Differentiation method) {
+  std::vector<Term> terms{Term(method == Differentiation::product_rule ? 2 : 0)};
   for (const int variable : partial) {
-    std::vector<Product> next;
-    for (const Product& product : products) {
-      for (int k = 0; k < count(product); ++k)
-        next.emplace_back(product)[k] = with_variable(product[k], variable);
-      if (may_grow)
-        next.emplace_back(product).push_back({variable});
+    std::vector<Term> differentiated;
+    for (const Term& term : terms) {
+      for (int k = 0; k < count(term); ++k)
+        differentiated.emplace_back(term)[k] = with_variable(term[k], variable);
+      if (method == Differentiation::chain_rule)
+        differentiated.emplace_back(term).push_back({variable});
     }
-    products = std::move(next);
+    terms = std::move(differentiated);
   }
-  return products;
+  return terms;
 }
 
-std::vector<Summand> summands(const DerivativeSet& channels, const Product& start, bool is_chain) {
-  std::map<std::pair<int, std::vector<int>>, double> merged;
-  const auto add = [&](int target, const Partial& partial, double weight) {
-    for (const Product& product : spread(partial, start, is_chain)) {
+/// The terms of all channels, with equal ones merged.
+std::vector<Summand> summands(const DerivativeSet& channels, Differentiation method) {
+  PINNCHECK_ASSERT(channels.order() <= highest_order, "order {} is too high", channels.order());
+  // By target, and then by factors.
+  std::vector<std::map<std::vector<int>, double>> coefficients(channels.size());
+  const auto add_terms = [&](int target, const Partial& partial, double weight) {
+    for (const Term& term : expand(partial, method)) {
       std::vector<int> factors;
-      for (const Partial& factor : product)
+      for (const Partial& factor : term)
         factors.push_back(factor == partial ? target : channels.index_of(factor));
-      if (is_chain)
-        std::sort(factors.begin(), factors.end());
-      // The combined channel of a factor already holds the weights, and enters once.
-      const bool whole = std::find(factors.begin(), factors.end(), target) != factors.end();
-      double& coefficient = merged[{target, factors}];
-      coefficient = whole ? 1 : coefficient + weight;
+      if (method == Differentiation::chain_rule)
+        std::ranges::sort(factors);
+      // A term such as f' z_xx has the coefficient 1. That also holds for the combined channel, since the
+      // combined channel of z has the weights in it already.
+      double& coefficient = coefficients[target][factors];
+      coefficient = contains(factors, target) ? 1 : coefficient + weight;
     }
   };
   for (int channel = 0; channel < count(channels.partials); ++channel)
-    add(channel, channels.partials[channel], 1);
+    add_terms(channel, channels.partials[channel], 1);
   for (const auto& [partial, weight] : channels.combined)
-    add(channels.size() - 1, partial, weight);
+    add_terms(channels.size() - 1, partial, weight);
+
   std::vector<Summand> result;
-  for (const auto& [key, coefficient] : merged) {
-    result.push_back({key.first, coefficient, count(key.second)});
-    std::copy(key.second.begin(), key.second.end(), result.back().factors.begin());
-  }
+  for (int target = 0; target < channels.size(); ++target)
+    for (const auto& [factors, coefficient] : coefficients[target]) {
+      result.push_back({.target = target, .coefficient = coefficient, .size = count(factors)});
+      std::ranges::copy(factors, result.back().factors.begin());
+    }
   return result;
 }
 
@@ -59,19 +68,19 @@ std::vector<Summand> summands(const DerivativeSet& channels, const Product& star
 
 DerivativeSet DerivativeSet::holding(const std::vector<Partial>& wanted,
                                      const std::vector<std::pair<Partial, double>>& combined) {
-  std::set<Partial> all{{}};
+  std::set<Partial> closure{{}};
   for (const Partial& partial : wanted) {
     if (count(partial) > highest_order)
-      throw UnknownDerivative("derivatives of a network stop at order 4");
-    for (const Product& product : spread(partial, {{}, {}}, false))
-      all.insert(product.front());
+      throw UnknownDerivative(fmt::format("derivatives of a network stop at order {}", highest_order));
+    // The product rule takes each subset of the variables to its first factor.
+    for (const Term& term : expand(partial, Differentiation::product_rule))
+      closure.insert(term.front());
   }
-  for (const auto& term : combined)
-    for (const int variable : term.first)
-      all.insert({variable});
-  DerivativeSet channels{{all.begin(), all.end()}, combined};
-  std::stable_sort(channels.partials.begin(), channels.partials.end(),
-                   [](const Partial& a, const Partial& b) { return a.size() < b.size(); });
+  for (const auto& [partial, weight] : combined)
+    for (const int variable : partial)
+      closure.insert({variable});
+  DerivativeSet channels{.partials = {closure.begin(), closure.end()}, .combined = combined};
+  std::ranges::stable_sort(channels.partials, {}, count<Partial>);
   return channels;
 }
 
@@ -80,61 +89,70 @@ int DerivativeSet::order() const {
 }
 
 int DerivativeSet::index_of(const Partial& partial) const {
-  const auto found = std::find(partials.begin(), partials.end(), partial);
-  if (found == partials.end() && (combined.empty() || combined[0].first != partial))
-    throw std::invalid_argument("no channel carries this derivative");
+  const auto found = std::ranges::find(partials, partial);
+  PINNCHECK_ASSERT(found != partials.end() || (!combined.empty() && combined[0].first == partial),
+                   "no channel carries this derivative of order {}", partial.size());
+  // The combined channel comes after the last partial, which is where a failed search ends.
   return static_cast<int>(found - partials.begin());
 }
 
+DerivativePattern pattern_of(const DerivativeSet& channels) {
+  using Second = DerivativePattern::Second;
+  std::vector<std::pair<Partial, double>> laplacian;
+  for (int variables = 1; variables <= DerivativePattern::max_variables; ++variables) {
+    laplacian.push_back({{variables - 1, variables - 1}, 1});
+    // In one variable, the only second derivative is the Laplacian.
+    if (channels.partials == partials_up_to(variables, 2) && channels.combined.empty())
+      return {variables, variables == 1 ? Second::laplacian : Second::all};
+    if (channels.partials != partials_up_to(variables, 1))
+      continue;
+    if (channels.combined.empty())
+      return {variables, Second::none};
+    if (channels.combined == laplacian)
+      return {variables, Second::laplacian};
+  }
+  return {};
+}
+
 std::vector<Summand> chain_summands(const DerivativeSet& channels) {
-  return summands(channels, {}, true);
+  return summands(channels, Differentiation::chain_rule);
 }
 
 std::vector<Summand> product_summands(const DerivativeSet& channels) {
-  return summands(channels, {{}, {}}, false);
+  return summands(channels, Differentiation::product_rule);
 }
 
-std::vector<Adjoint> chain_adjoints(const DerivativeSet& channels) {
-  std::vector<Adjoint> all;
-  for (const Summand& summand : chain_summands(channels)) {
-    all.push_back(
-        {{0, summand.coefficient, summand.size, summand.factors}, summand.size + 1, summand.target});
-    for (int k = 0; k < summand.size; ++k) {
-      if (k > 0 && summand.factors[k] == summand.factors[k - 1]) {
-        all.back().summand.coefficient += summand.coefficient;
+// Each summand of the chain rule is differentiated by each channel of z that it depends on.
+std::vector<AdjointSummand> chain_adjoint_summands(const DerivativeSet& channels) {
+  std::vector<AdjointSummand> result;
+  for (const Summand& forward : chain_summands(channels)) {
+    // By the value of z, which stands in f^(n)(z[0]) alone.
+    Summand by_value = forward;
+    by_value.target = 0;
+    result.push_back({.summand = by_value, .derivative = forward.size + 1, .source = forward.target});
+    // By a factor, which then drops out. One that stands m times gives m equal summands, which are merged.
+    for (int k = 0; k < forward.size; ++k) {
+      if (k > 0 && forward.factors[k] == forward.factors[k - 1]) {
+        result.back().summand.coefficient += forward.coefficient;
         continue;
       }
-      Summand rest{summand.factors[k], summand.coefficient, summand.size - 1, summand.factors};
-      rest.factors[k] = summand.factors[rest.size];
-      all.push_back({rest, summand.size, summand.target});
+      Summand by_factor = forward;
+      by_factor.target = forward.factors[k];
+      by_factor.size = forward.size - 1;
+      by_factor.factors[k] = forward.factors[by_factor.size];
+      result.push_back({.summand = by_factor, .derivative = forward.size, .source = forward.target});
     }
   }
-  std::stable_sort(all.begin(), all.end(),
-                   [](const Adjoint& a, const Adjoint& b) { return a.summand.target < b.summand.target; });
-  return all;
+  std::ranges::stable_sort(result, {}, [](const AdjointSummand& adjoint) { return adjoint.summand.target; });
+  return result;
 }
 
-std::vector<Summand> product_adjoints(const DerivativeSet& channels) {
-  std::vector<Summand> all = product_summands(channels);
-  for (Summand& summand : all)
+std::vector<Summand> product_adjoint_summands(const DerivativeSet& channels) {
+  std::vector<Summand> result = product_summands(channels);
+  for (Summand& summand : result)
     std::swap(summand.target, summand.factors[0]);
-  std::stable_sort(all.begin(), all.end(),
-                   [](const Summand& a, const Summand& b) { return a.target < b.target; });
-  return all;
-}
-
-Pattern pattern_of(const DerivativeSet& channels) {
-  for (int variables = 1; variables <= 3; ++variables) {
-    std::vector<std::pair<Partial, double>> laplacian;
-    for (int axis = 0; axis < variables; ++axis)
-      laplacian.push_back({{axis, axis}, 1});
-    if (channels.partials == partials_up_to(variables, 2) && channels.combined.empty())
-      return {variables, variables == 1 ? Pattern::Second::sum : Pattern::Second::all};
-    if (channels.partials == partials_up_to(variables, 1) &&
-        (channels.combined.empty() || channels.combined == laplacian))
-      return {variables, channels.combined.empty() ? Pattern::Second::none : Pattern::Second::sum};
-  }
-  return {};
+  std::ranges::stable_sort(result, {}, &Summand::target);
+  return result;
 }
 
 } // namespace pinncheck::network

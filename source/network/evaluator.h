@@ -1,64 +1,83 @@
+// Evaluates a network and its derivatives at many points, in double precision.
+//
+// The derivatives are exact up to rounding. They are carried forward through the graph beside the values, one
+// channel each (derivative_set.h). Where the inputs are the independent variables, call `evaluate_at`. Where
+// they are functions of those, as with an input transform, give their derivatives to an Evaluator.
+
 #pragma once
 
 #include "network/derivative_set.h"
 #include "network/graph.h"
 #include "numerics/table.h"
+
 #include <boost/align/aligned_allocator.hpp>
+
 #include <memory>
 
 namespace pinncheck::network {
 
-using AlignedNumbers = std::vector<double, boost::alignment::aligned_allocator<double, 64>>;
+/// The bytes of an AVX-512 register, the widest that the kernels load.
+constexpr int simd_alignment = 64;
+using AlignedNumbers = std::vector<double, boost::alignment::aligned_allocator<double, simd_alignment>>;
 
-/// Where the result of each step lies while a few points are worked on. See kernel.h for the layout.
+/// A few points that go through the graph together, and where their intermediate results lie.
 struct Batch {
+  /// For each step, its result as [channel][element][stride].
   std::vector<double*> blocks;
-  int points = 0;
+  int n_points = 0;
+  /// `n_points`, rounded up to a whole number of SIMD vectors.
   int stride = 0;
 };
 
-/// Runs a program on batches of points, in double precision, with forward Taylor-mode derivatives.
-/// One evaluator may serve many threads at once.
+/// Whether the memory of a step's result is used again once its last reader is done. That keeps a batch in
+/// the cache, but reverse mode needs all results.
+enum class Intermediates { overwrite, keep };
+
+/// A graph that is prepared for one set of channels. One evaluator may serve many threads at once.
+///
+/// Its tables of inputs and outputs have a column for each point. Row i * derivatives().size() + c holds
+/// channel c of input or output i.
 class Evaluator {
 public:
-  /// Unless it `keeps_steps`, a step's block is used again once its readers are done.
-  Evaluator(std::shared_ptr<const Graph> graph, DerivativeSet channels, bool keeps_steps = false);
+  Evaluator(std::shared_ptr<const Graph> graph, DerivativeSet channels,
+            Intermediates intermediates = Intermediates::overwrite);
 
   [[nodiscard]] const DerivativeSet& derivatives() const { return channels_; }
   [[nodiscard]] const Graph& graph() const { return *graph_; }
 
-  /// Takes a program that differs in its weights alone.
+  /// Changes to a graph that differs from the present one in its weights and biases alone.
   void set_weights(std::shared_ptr<const Graph> graph);
 
-  /// Row i * channels().size() + c of `inputs` is channel c of input i, and the result likewise holds the
-  /// outputs. Runs on the calling thread.
+  /// The outputs at all points. Runs on the calling thread.
   [[nodiscard]] Table operator()(const Table& inputs) const;
 
-  /// A panel within `memory`, which grows if need be.
-  [[nodiscard]] Batch batch_in(AlignedNumbers& memory) const;
+  // The stages of operator(), for reverse mode, which works between them.
 
-  /// Fills a panel with the points from `first` on, and runs all steps on it.
-  void run(const Table& inputs, int first, Batch& batch) const;
-
-  /// Copies the panel's outputs to the columns from `first` on.
-  void read(const Batch& batch, int first, Table& outputs) const;
+  /// A batch whose blocks lie in `memory`, which grows if need be and must outlive it.
+  [[nodiscard]] Batch make_batch(AlignedNumbers& memory) const;
+  /// Fills the batch with as many points as fit, from column `first_point` on, and runs all steps on it.
+  void run_batch(const Table& inputs, int first_point, Batch& batch) const;
+  /// Copies the batch's outputs to the columns from `first_point` on.
+  void copy_outputs(const Batch& batch, int first_point, Table& outputs) const;
 
 private:
-  void run(int index, const Batch& batch) const;
+  void run_step(int index, const Batch& batch) const;
 
   std::shared_ptr<const Graph> graph_;
   DerivativeSet channels_;
-  Pattern pattern_;
-  std::vector<Summand> chain_;
-  std::vector<Summand> leibniz_;
-  std::vector<std::vector<double>> packed_;
-  /// For each step, the first element of its block.
-  std::vector<long> offsets_;
-  long elements_ = 0;
+  DerivativePattern pattern_;
+  std::vector<Summand> chain_rule_;
+  std::vector<Summand> product_rule_;
+  /// For each dense step, its matrix as `kernel::pack` orders it.
+  std::vector<std::vector<double>> packed_weights_;
+  /// Where the block of each step starts, and the size of all blocks. The unit is one element of a step, with
+  /// all its channels and points.
+  std::vector<long> block_starts_;
+  long n_elements_ = 0;
 };
 
-/// The program's outputs with the derivatives in `channels`, taken by its inputs. `points` has a row for
-/// each input, and the result is laid out as an Evaluator's. Runs on all threads.
+/// The graph's outputs with the derivatives in `channels`, taken by its inputs. `points` has a row for each
+/// input, and the result is laid out as an Evaluator's. Runs on all threads.
 Table evaluate_at(const std::shared_ptr<const Graph>& graph, const DerivativeSet& channels,
                   const Table& points);
 

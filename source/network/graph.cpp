@@ -4,8 +4,41 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 namespace pinncheck::network {
+
+double value_of(Function function, double x, double exponent) {
+  switch (function) {
+  case Function::tanh: return std::tanh(x);
+  case Function::sigmoid: return 1 / (1 + std::exp(-x));
+  // In this form the exponential cannot overflow.
+  case Function::softplus: return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x)));
+  case Function::sin: return std::sin(x);
+  case Function::cos: return std::cos(x);
+  case Function::sinh: return std::sinh(x);
+  case Function::cosh: return std::cosh(x);
+  case Function::asin: return std::asin(x);
+  case Function::acos: return std::acos(x);
+  case Function::atan: return std::atan(x);
+  case Function::asinh: return std::asinh(x);
+  case Function::acosh: return std::acosh(x);
+  case Function::atanh: return std::atanh(x);
+  case Function::exp: return std::exp(x);
+  case Function::log: return std::log(x);
+  case Function::erf: return std::erf(x);
+  case Function::power:
+    if (exponent == -1)
+      return 1 / x;
+    return exponent == 0.5 ? std::sqrt(x) : std::pow(x, exponent);
+  case Function::not_negative: return x >= 0 ? 1 : 0;
+  case Function::is_nan: return std::isnan(x) ? 1 : 0;
+  case Function::floor: return std::floor(x);
+  case Function::round: return std::nearbyint(x);
+  case Function::positive: break;
+  }
+  return x > 0 ? 1 : 0;
+}
 
 bool is_piecewise_constant(Function function) {
   using enum Function;
@@ -13,30 +46,32 @@ bool is_piecewise_constant(Function function) {
 }
 
 bool has_branches(const Graph& graph) {
-  return std::any_of(graph.steps.begin(), graph.steps.end(), [](const Step& step) {
+  return std::ranges::any_of(graph.steps, [](const Step& step) {
     return step.kind == Step::Kind::choose ||
            (step.kind == Step::Kind::apply && is_piecewise_constant(step.function));
   });
 }
 
 Graph pruned(const Graph& graph, int output) {
-  std::vector<bool> needed(output + 1);
-  needed.front() = needed.back() = true;
+  // Sources precede their readers, so one backward sweep finds all that the output needs.
+  std::vector<bool> is_needed(output + 1);
+  is_needed.front() = is_needed.back() = true;
   for (int index = output; index > 0; --index)
     for (const int source : graph.steps[index].sources)
-      needed[source] = needed[source] || needed[index];
+      is_needed[source] = is_needed[source] || is_needed[index];
+
   Graph result;
-  std::vector<int> renumbered(output + 1);
+  std::vector<int> new_index(output + 1);
   for (int index = 0; index <= output; ++index) {
-    if (!needed[index])
+    if (!is_needed[index])
       continue;
-    renumbered[index] = count(result.steps);
+    new_index[index] = count(result.steps);
     Step& step = result.steps.emplace_back(graph.steps[index]);
     for (int& source : step.sources)
-      source = renumbered[source];
-    for (Operand& pick : step.operands)
-      if (pick.step >= 0)
-        pick.step = renumbered[pick.step];
+      source = new_index[source];
+    for (Operand& operand : step.operands)
+      if (!operand.is_constant())
+        operand.step = new_index[operand.step];
   }
   return result;
 }

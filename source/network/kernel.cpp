@@ -1,10 +1,17 @@
+// Highway includes this file again for each instruction set, each time with another HWY_NAMESPACE. The part
+// under HWY_ONCE is compiled once, and dispatches to the best of those copies. kernel.h has the contracts.
+//
+// The loops over a tile are unrolled by pragma, so that its sums become registers. Nearly all of the time of
+// an evaluation is spent here: run scripts/benchmark after any change. Even the form of a conditional or of a
+// loop's header changes the code that GCC makes of it.
+
 #include "network/kernel.h"
 
 #include "support/containers.h"
 
 #include <utility>
 
-// Vectors of unknown size cannot be kept in arrays, so Arm runs NEON.
+// SVE's vectors have no size at compile time and cannot be kept in arrays, so Arm runs NEON.
 #define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128)
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "network/kernel.cpp"
@@ -16,16 +23,19 @@
 HWY_BEFORE_NAMESPACE();
 namespace pinncheck::network::kernel::HWY_NAMESPACE {
 
-/// The sums of a tile of rows by vectors fill most of the registers: 32 of them with AVX-512, else 16.
-constexpr int tile_vectors = width >= 8 ? 4 : 2;
+/// The SIMD vectors of points in a full batch, and so in a tile. A tile needs a register for each row and
+/// vector, one for each vector of the input, and one for a weight: 6 * 4 + 4 + 1 = 29 of the 32 registers of
+/// AVX-512, which has 8 lanes, and 6 * 2 + 2 + 1 = 15 of the 16 of AVX2.
+constexpr int tile_vectors = n_lanes >= 8 ? 4 : 2;
 
 int lanes() {
-  return width;
+  return n_lanes;
 }
-int batch_points() {
-  return tile_vectors * width;
+int max_batch_points() {
+  return tile_vectors * n_lanes;
 }
 
+/// `multiply` for one tile, with a stride of `Vectors` SIMD vectors.
 template <int Rows, int Vectors>
 HWY_INLINE void multiply_tile(const double* HWY_RESTRICT packed, const double* bias, int columns,
                               const double* HWY_RESTRICT in, double* HWY_RESTRICT out) {
@@ -34,29 +44,29 @@ HWY_INLINE void multiply_tile(const double* HWY_RESTRICT packed, const double* b
   for (int r = 0; r < Rows; ++r)
 #pragma GCC unroll 4
     for (int v = 0; v < Vectors; ++v)
-      sums[r][v] = all(bias == nullptr ? 0 : bias[r]);
+      sums[r][v] = splat(bias == nullptr ? 0 : bias[r]);
 #pragma GCC unroll 2
-  for (int k = 0; k < columns; ++k, packed += Rows, in += Vectors * width)
+  for (int k = 0; k < columns; ++k, packed += Rows, in += Vectors * n_lanes)
 #pragma GCC unroll 8
     for (int r = 0; r < Rows; ++r)
 #pragma GCC unroll 4
       for (int v = 0; v < Vectors; ++v)
-        sums[r][v] = hn::MulAdd(all(packed[r]), hn::Load(tag, in + v * width), sums[r][v]);
+        sums[r][v] = hn::MulAdd(splat(packed[r]), hn::Load(tag, in + v * n_lanes), sums[r][v]);
 #pragma GCC unroll 8
   for (int r = 0; r < Rows; ++r)
 #pragma GCC unroll 4
     for (int v = 0; v < Vectors; ++v)
-      hn::Store(sums[r][v], tag, out + (r * Vectors + v) * width);
+      hn::Store(sums[r][v], tag, out + (r * Vectors + v) * n_lanes);
 }
 
-/// Takes as many tiles of `Rows` rows as fit, then goes on with smaller ones.
+/// Runs the leading tiles that have `Rows` rows, and then goes on with lower ones.
 template <int Rows, int Vectors>
 HWY_INLINE void multiply_rows(const double* packed, const double* bias, int rows, int columns,
                               const double* in, double* out) {
-  for (; block_height(rows) == Rows; rows -= Rows) {
+  for (; tile_height(rows) == Rows; rows -= Rows) {
     multiply_tile<Rows, Vectors>(packed, bias, columns, in, out);
     packed += Rows * columns;
-    out += Rows * Vectors * width;
+    out += Rows * Vectors * n_lanes;
     bias = bias == nullptr ? nullptr : bias + Rows;
   }
   if constexpr (Rows > 1)
@@ -65,149 +75,172 @@ HWY_INLINE void multiply_rows(const double* packed, const double* bias, int rows
 
 void multiply(const double* packed, const double* bias, int rows, int columns, int stride, const double* in,
               double* out) {
-  switch (stride / width) {
-  case 1: return multiply_rows<tile_rows, 1>(packed, bias, rows, columns, in, out);
-  case 2: return multiply_rows<tile_rows, 2>(packed, bias, rows, columns, in, out);
-  case 3: return multiply_rows<tile_rows, std::min(3, tile_vectors)>(packed, bias, rows, columns, in, out);
-  default: return multiply_rows<tile_rows, tile_vectors>(packed, bias, rows, columns, in, out);
+  switch (stride / n_lanes) {
+  case 1: multiply_rows<tile_rows, 1>(packed, bias, rows, columns, in, out); break;
+  case 2: multiply_rows<tile_rows, 2>(packed, bias, rows, columns, in, out); break;
+  case 3: multiply_rows<tile_rows, std::min(3, tile_vectors)>(packed, bias, rows, columns, in, out); break;
+  default: multiply_rows<tile_rows, tile_vectors>(packed, bias, rows, columns, in, out);
   }
 }
 
-using Rows = std::array<const double*, highest_order + 2>;
+/// Where the factors of one summand lie. The longest has a derivative of f, `highest_order` channels, and an
+/// adjoint.
+using FactorRows = std::array<const double*, highest_order + 2>;
 
+/// out += coefficient times the product of the first `Factors` rows, for `n` numbers. The first summand of a
+/// channel `overwrites` it instead, which saves clearing it.
 template <int Factors>
-HWY_INLINE void add_product_of(double coefficient, const Rows factors, bool is_first, int n,
+HWY_INLINE void add_product_of(double coefficient, const FactorRows factors, bool overwrites, int n,
                                double* HWY_RESTRICT out) {
-  for (int i = 0; i < n; i += width) {
-    Vector term = all(coefficient);
+  for (int i = 0; i < n; i += n_lanes) {
+    Vector term = splat(coefficient);
     for (int k = 1; k < Factors; ++k)
       term = term * hn::Load(tag, factors[k] + i);
     const Vector last = hn::Load(tag, factors[0] + i);
-    hn::Store(is_first ? term * last : hn::MulAdd(term, last, hn::Load(tag, out + i)), tag, out + i);
+    hn::Store(overwrites ? term * last : hn::MulAdd(term, last, hn::Load(tag, out + i)), tag, out + i);
   }
 }
 
-/// out += coefficient times the product of the first `size` factors; or out = that, if `is_first`.
-HWY_INLINE void add_product(double coefficient, const Rows& factors, int size, bool is_first, int n,
-                            double* out) {
-  switch (size) {
-  case 1: return add_product_of<1>(coefficient, factors, is_first, n, out);
-  case 2: return add_product_of<2>(coefficient, factors, is_first, n, out);
-  case 3: return add_product_of<3>(coefficient, factors, is_first, n, out);
-  case 4: return add_product_of<4>(coefficient, factors, is_first, n, out);
-  case 5: return add_product_of<5>(coefficient, factors, is_first, n, out);
-  default: return add_product_of<6>(coefficient, factors, is_first, n, out);
+/// The same, for a number of factors that is known at run time only.
+HWY_INLINE void add_product(double coefficient, const FactorRows& factors, int n_factors, bool overwrites,
+                            int n, double* out) {
+  switch (n_factors) {
+  case 1: add_product_of<1>(coefficient, factors, overwrites, n, out); break;
+  case 2: add_product_of<2>(coefficient, factors, overwrites, n, out); break;
+  case 3: add_product_of<3>(coefficient, factors, overwrites, n, out); break;
+  case 4: add_product_of<4>(coefficient, factors, overwrites, n, out); break;
+  case 5: add_product_of<5>(coefficient, factors, overwrites, n, out); break;
+  default: add_product_of<6>(coefficient, factors, overwrites, n, out);
   }
 }
 
-void compose(const Step& step, const std::vector<Summand>& chain, Pattern pattern, int order, int length,
-             const double* in, double* out) {
-  Derivatives d;
-  for (int start = 0; start < length; start += chunk, in += chunk, out += chunk) {
-    const int n = std::min(chunk, length - start);
-    differentiate(step, order, n, in, d);
+/// Summands are ordered by target, so the first of a channel is one whose target differs from that before it.
+constexpr int no_target = -1;
+
+void compose(const Step& step, const std::vector<Summand>& chain_rule, DerivativePattern pattern, int order,
+             int length, const double* in, double* out) {
+  DerivativeRows derivatives;
+  for (int start = 0; start < length; start += chunk_size, in += chunk_size, out += chunk_size) {
+    const int n = std::min(chunk_size, length - start);
+    differentiate(step, order, n, in, derivatives);
     if (pattern.variables > 0) {
-      compose_usual(pattern, d, n, length, in, out);
+      compose_usual(pattern, derivatives, n, length, in, out);
       continue;
     }
-    int target = -1;
-    for (const Summand& summand : chain) {
-      Rows factors{d.rows[summand.size].data()};
+    int target = no_target;
+    for (const Summand& summand : chain_rule) {
+      FactorRows factors{derivatives.rows[summand.size].data()};
       for (int k = 0; k < summand.size; ++k)
         factors[k + 1] = in + summand.factors[k] * length;
-      const bool is_first = std::exchange(target, summand.target) != summand.target;
-      add_product(summand.coefficient, factors, summand.size + 1, is_first, n, out + target * length);
+      const bool overwrites = std::exchange(target, summand.target) != summand.target;
+      add_product(summand.coefficient, factors, summand.size + 1, overwrites, n, out + target * length);
     }
   }
 }
 
-void product(const std::vector<Summand>& leibniz, int length, const double* a, const double* b, double* out) {
-  for (int start = 0; start < length; start += chunk, a += chunk, b += chunk, out += chunk) {
-    int target = -1;
-    for (const Summand& summand : leibniz) {
-      const bool is_first = std::exchange(target, summand.target) != summand.target;
+void product(const std::vector<Summand>& product_rule, int length, const double* a, const double* b,
+             double* out) {
+  for (int start = 0; start < length;
+       start += chunk_size, a += chunk_size, b += chunk_size, out += chunk_size) {
+    int target = no_target;
+    for (const Summand& summand : product_rule) {
+      const bool overwrites = std::exchange(target, summand.target) != summand.target;
       add_product_of<2>(summand.coefficient,
-                        {a + summand.factors[0] * length, b + summand.factors[1] * length}, is_first,
-                        std::min(chunk, length - start), out + target * length);
+                        {a + summand.factors[0] * length, b + summand.factors[1] * length}, overwrites,
+                        std::min(chunk_size, length - start), out + target * length);
     }
   }
 }
 
-void pull_back(const Step& step, const std::vector<Adjoint>& adjoints, Pattern pattern, int order, int length,
-               const double* in, const double* result, const double* slopes, double* out) {
-  Derivatives d;
-  for (int start = 0; start < length; start += chunk) {
-    const int n = std::min(chunk, length - start);
+void compose_adjoint(const Step& step, const std::vector<AdjointSummand>& chain_rule,
+                     DerivativePattern pattern, int order, int length, const double* in, const double* result,
+                     const double* adjoints, double* out) {
+  DerivativeRows derivatives;
+  for (int start = 0; start < length; start += chunk_size) {
+    const int n = std::min(chunk_size, length - start);
+    // Differentiating the chain rule takes one more derivative of f. Those of tanh are polynomials in its
+    // value, which the forward pass has kept.
     if (step.function == Function::tanh) {
-      std::copy_n(result + start, n, d.rows[0].data());
-      riccati(1, 0, 0, order + 1, n, d);
+      std::copy_n(result + start, n, derivatives.rows[0].data());
+      riccati_derivatives(/*a=*/1, /*b=*/0, 0, order + 1, n, derivatives);
     } else {
-      differentiate(step, order + 1, n, in + start, d);
+      differentiate(step, order + 1, n, in + start, derivatives);
     }
-    if (pattern.second == Pattern::Second::sum) {
-      pull_back_usual(pattern, d, n, length, in + start, slopes + start, out + start);
+    if (pattern.second == DerivativePattern::Second::laplacian) {
+      compose_adjoint_usual(pattern, derivatives, n, length, in + start, adjoints + start, out + start);
       continue;
     }
-    int target = -1;
-    for (const auto& [summand, derivative, source] : adjoints) {
-      Rows factors{d.rows[derivative].data(), slopes + source * length + start};
+    int target = no_target;
+    for (const auto& [summand, derivative, source] : chain_rule) {
+      FactorRows factors{derivatives.rows[derivative].data(), adjoints + source * length + start};
       for (int k = 0; k < summand.size; ++k)
         factors[k + 2] = in + summand.factors[k] * length + start;
-      const bool is_first = std::exchange(target, summand.target) != summand.target;
-      add_product(summand.coefficient, factors, summand.size + 2, is_first, n, out + target * length + start);
+      const bool overwrites = std::exchange(target, summand.target) != summand.target;
+      add_product(summand.coefficient, factors, summand.size + 2, overwrites, n,
+                  out + target * length + start);
     }
   }
 }
 
-double spin(int rounds) {
+double spin(int repetitions) {
+  // Enough independent sums for two FMA units with a latency of up to six cycles. With the two constants,
+  // they fit 16 registers.
   constexpr int chains = 12;
+  // Each sum tends to 1, so that it neither overflows nor becomes subnormal, which would be slow.
+  constexpr double factor = 0.999;
+  constexpr double addend = 0.001;
   Vector sums[chains]; // NOLINT(modernize-avoid-c-arrays): as above
   for (int k = 0; k < chains; ++k)
-    sums[k] = all(k);
-  for (int round = 0; round < rounds; ++round)
+    sums[k] = splat(k);
+  for (int repetition = 0; repetition < repetitions; ++repetition)
 #pragma GCC unroll 12
     for (Vector& sum : sums)
-      sum = hn::MulAdd(sum, all(0.999), all(0.001));
+      sum = hn::MulAdd(sum, splat(factor), splat(addend));
   double total = 0;
   for (const Vector& sum : sums)
     total += hn::GetLane(sum);
-  return total > 0 ? 2.0 * chains * width * rounds : 0;
+  // The total is always positive. Testing it keeps the compiler from dropping the loop.
+  return total > 0 ? 2.0 * chains * n_lanes * repetitions : 0;
 }
 
-void transpose(const double* HWY_RESTRICT in, int rows, int stride, int length, double* HWY_RESTRICT out) {
+void transpose(const double* HWY_RESTRICT in, int rows, int stride, int out_stride,
+               double* HWY_RESTRICT out) {
   int i = 0;
 #if HWY_TARGET != HWY_SCALAR
+  // Squares of 2 by 2, for which every instruction set has a shuffle. An odd last row is left to the plain
+  // loop.
   const hn::FixedTag<double, 2> two;
   for (; i + 2 <= rows; i += 2)
     for (int p = 0; p < stride; p += 2) {
       const auto upper = hn::Load(two, in + i * stride + p);
       const auto lower = hn::Load(two, in + (i + 1) * stride + p);
-      hn::Store(hn::InterleaveLower(two, upper, lower), two, out + p * length + i);
-      hn::Store(hn::InterleaveUpper(two, upper, lower), two, out + (p + 1) * length + i);
+      hn::Store(hn::InterleaveLower(two, upper, lower), two, out + p * out_stride + i);
+      hn::Store(hn::InterleaveUpper(two, upper, lower), two, out + (p + 1) * out_stride + i);
     }
 #endif
   for (; i < rows; ++i)
     for (int p = 0; p < stride; ++p)
-      out[p * length + i] = in[i * stride + p];
+      out[p * out_stride + i] = in[i * stride + p];
 }
 
-/// The sizes of `add_outer`.
-struct Outer {
+/// As in `add_outer_products`.
+struct OuterProductSizes {
   int rows;
   int columns;
-  int channels;
+  int n_channels;
   int stride;
 };
 
+/// `add_outer_products` for a tile of the sums, of `Height` rows by `Vectors` SIMD vectors, which stays in
+/// registers.
 template <int Height, int Vectors>
-HWY_INLINE void add_outer_tile(const Outer& sizes, const double* left, const double* right,
+HWY_INLINE void add_outer_tile(const OuterProductSizes& sizes, const double* left, const double* right,
                                double* HWY_RESTRICT out) {
   Vector sums[Height][Vectors]; // NOLINT(modernize-avoid-c-arrays): as above
 #pragma GCC unroll 16
   for (int k = 0; k < Height * Vectors; ++k)
-    sums[k / Vectors][k % Vectors] = hn::Load(tag, out + k / Vectors * sizes.columns + k % Vectors * width);
-  for (int c = 0; c < sizes.channels; ++c, left += sizes.rows * sizes.stride)
-
+    sums[k / Vectors][k % Vectors] = hn::Load(tag, out + k / Vectors * sizes.columns + k % Vectors * n_lanes);
+  for (int c = 0; c < sizes.n_channels; ++c, left += sizes.rows * sizes.stride)
 #pragma GCC unroll 2
     for (int p = 0; p < sizes.stride; ++p, right += sizes.columns)
 #pragma GCC unroll 8
@@ -215,30 +248,34 @@ HWY_INLINE void add_outer_tile(const Outer& sizes, const double* left, const dou
 #pragma GCC unroll 4
         for (int v = 0; v < Vectors; ++v)
           sums[r][v] =
-              hn::MulAdd(all(left[r * sizes.stride + p]), hn::Load(tag, right + v * width), sums[r][v]);
+              hn::MulAdd(splat(left[r * sizes.stride + p]), hn::Load(tag, right + v * n_lanes), sums[r][v]);
 #pragma GCC unroll 16
   for (int k = 0; k < Height * Vectors; ++k)
-    hn::Store(sums[k / Vectors][k % Vectors], tag, out + k / Vectors * sizes.columns + k % Vectors * width);
+    hn::Store(sums[k / Vectors][k % Vectors], tag, out + k / Vectors * sizes.columns + k % Vectors * n_lanes);
 }
 
+/// A column of such tiles, from `row` down. Tiles of half the height take the rows that are left over.
 template <int Height, int Vectors>
-HWY_INLINE void add_outer_rows(const Outer& sizes, int row, const double* left, const double* right,
-                               double* sums) {
+HWY_INLINE void add_outer_rows(const OuterProductSizes& sizes, int row, const double* left,
+                               const double* right, double* sums) {
   for (; row + Height <= sizes.rows; row += Height)
     add_outer_tile<Height, Vectors>(sizes, left + row * sizes.stride, right, sums + row * sizes.columns);
   if constexpr (Height > 1)
     add_outer_rows<Height / 2, Vectors>(sizes, row, left, right, sums);
 }
 
-void add_outer(const double* left, const double* right, int rows, int columns, int channels, int stride,
-               double* sums) {
-  const Outer sizes{rows, columns, channels, stride};
+void add_outer_products(const double* left, const double* right, int rows, int columns, int n_channels,
+                        int stride, double* sums) {
+  const OuterProductSizes sizes{rows, columns, n_channels, stride};
+  // The columns go two vectors at a time. An odd number of vectors starts with three, so that the narrowest
+  // tile, which loads the most for each FMA, is used only if there is just one. The heights give 12, 10 and 8
+  // sums: enough to keep the FMA units busy, and few enough for 16 registers.
   int column = 0;
-  if (columns % (2 * width) != 0 && columns > width) {
+  if (columns % (2 * n_lanes) != 0 && columns > n_lanes) {
     add_outer_rows<4, 3>(sizes, 0, left, right, sums);
-    column = 3 * width;
+    column = 3 * n_lanes;
   }
-  for (; column + 2 * width <= columns; column += 2 * width)
+  for (; column + 2 * n_lanes <= columns; column += 2 * n_lanes)
     add_outer_rows<5, 2>(sizes, 0, left, right + column, sums + column);
   if (column < columns)
     add_outer_rows<8, 1>(sizes, 0, left, right + column, sums + column);
@@ -251,36 +288,36 @@ HWY_AFTER_NAMESPACE();
 namespace pinncheck::network::kernel {
 
 HWY_EXPORT(lanes);
-HWY_EXPORT(batch_points);
+HWY_EXPORT(max_batch_points);
 HWY_EXPORT(multiply);
 HWY_EXPORT(compose);
 HWY_EXPORT(product);
 HWY_EXPORT(transpose);
 HWY_EXPORT(spin);
-HWY_EXPORT(pull_back);
-HWY_EXPORT(add_outer);
+HWY_EXPORT(compose_adjoint);
+HWY_EXPORT(add_outer_products);
 
 int lanes() {
   return HWY_DYNAMIC_DISPATCH(lanes)();
 }
-void transpose(const double* in, int rows, int stride, int length, double* out) {
-  HWY_DYNAMIC_DISPATCH(transpose)(in, rows, stride, length, out);
+void transpose(const double* in, int rows, int stride, int out_stride, double* out) {
+  HWY_DYNAMIC_DISPATCH(transpose)(in, rows, stride, out_stride, out);
 }
 
-double spin(int rounds) {
-  return HWY_DYNAMIC_DISPATCH(spin)(rounds);
+double spin(int repetitions) {
+  return HWY_DYNAMIC_DISPATCH(spin)(repetitions);
 }
-int batch_points() {
-  return HWY_DYNAMIC_DISPATCH(batch_points)();
+int max_batch_points() {
+  return HWY_DYNAMIC_DISPATCH(max_batch_points)();
 }
 
 std::vector<double> pack(const std::vector<double>& weights, int rows) {
   const int columns = count(weights) / rows;
   std::vector<double> packed;
   packed.reserve(weights.size());
-  for (int first = 0; first < rows; first += block_height(rows - first))
+  for (int first = 0; first < rows; first += tile_height(rows - first))
     for (int column = 0; column < columns; ++column)
-      for (int row = first; row < first + block_height(rows - first); ++row)
+      for (int row = first; row < first + tile_height(rows - first); ++row)
         packed.push_back(weights[row * columns + column]);
   return packed;
 }
@@ -290,23 +327,25 @@ void multiply(const double* packed, const double* bias, int rows, int columns, i
   HWY_DYNAMIC_DISPATCH(multiply)(packed, bias, rows, columns, stride, in, out);
 }
 
-void compose(const Step& step, const std::vector<Summand>& chain, Pattern pattern, int order, int length,
-             const double* in, double* out) {
-  HWY_DYNAMIC_DISPATCH(compose)(step, chain, pattern, order, length, in, out);
+void compose(const Step& step, const std::vector<Summand>& chain_rule, DerivativePattern pattern, int order,
+             int length, const double* in, double* out) {
+  HWY_DYNAMIC_DISPATCH(compose)(step, chain_rule, pattern, order, length, in, out);
 }
 
-void product(const std::vector<Summand>& leibniz, int length, const double* a, const double* b, double* out) {
-  HWY_DYNAMIC_DISPATCH(product)(leibniz, length, a, b, out);
+void product(const std::vector<Summand>& product_rule, int length, const double* a, const double* b,
+             double* out) {
+  HWY_DYNAMIC_DISPATCH(product)(product_rule, length, a, b, out);
 }
 
-void pull_back(const Step& step, const std::vector<Adjoint>& adjoints, Pattern pattern, int order, int length,
-               const double* in, const double* result, const double* slopes, double* out) {
-  HWY_DYNAMIC_DISPATCH(pull_back)(step, adjoints, pattern, order, length, in, result, slopes, out);
+void compose_adjoint(const Step& step, const std::vector<AdjointSummand>& chain_rule,
+                     DerivativePattern pattern, int order, int length, const double* in, const double* result,
+                     const double* adjoints, double* out) {
+  HWY_DYNAMIC_DISPATCH(compose_adjoint)(step, chain_rule, pattern, order, length, in, result, adjoints, out);
 }
 
-void add_outer(const double* left, const double* right, int rows, int columns, int channels, int stride,
-               double* sums) {
-  HWY_DYNAMIC_DISPATCH(add_outer)(left, right, rows, columns, channels, stride, sums);
+void add_outer_products(const double* left, const double* right, int rows, int columns, int n_channels,
+                        int stride, double* sums) {
+  HWY_DYNAMIC_DISPATCH(add_outer_products)(left, right, rows, columns, n_channels, stride, sums);
 }
 
 } // namespace pinncheck::network::kernel

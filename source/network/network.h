@@ -1,3 +1,5 @@
+// A network as the commands pass it around: its graph, and what messages say about it.
+
 #pragma once
 
 #include "network/graph.h"
@@ -7,12 +9,13 @@
 
 namespace pinncheck::network {
 
-/// A graph with its weights, and where it came from.
+/// Cheap to copy, as copies share the graph. It knows nothing of the problem that it is meant to solve.
 struct Network {
-  /// The file's name, for messages.
+  /// Names the network in messages; usually the path of its file.
   std::string source;
   std::shared_ptr<const Graph> graph;
-  /// For a file of weights alone: the architecture that was inferred.
+  /// For a file of weights alone: the architecture that was inferred, in words. Empty if the file itself says
+  /// what the network computes.
   std::string inferred = {};
 };
 

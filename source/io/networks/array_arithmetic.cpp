@@ -1,156 +1,125 @@
 #include "io/networks/array_arithmetic.h"
 
 #include "support/containers.h"
-#include "support/text.h"
-
-#include <limits>
 
 namespace pinncheck::io {
 namespace {
 
-/// a - b, but 0 for equal constants: infinity equals itself.
-network::Operands difference(network::GraphBuilder& builder, const network::Operands& a,
-                             const network::Operands& b) {
-  network::Operands result = builder.subtract(a, b);
-  for (int i = 0; i < count(a); ++i)
-    if (is_known(a[i]) && a[i] == b[i])
-      result[i] = network::constant_operand(0);
-  return result;
-}
+/// One list of elements for each argument of a function.
+using Arguments = std::vector<Operands>;
 
-/// log(exp(a) + exp(b)) = a + softplus(b - a). A constant below zero may be a mask such as -infinity, and
-/// takes the place of b, where it cancels nothing.
-network::Operands log_add_exp(network::GraphBuilder& builder, network::Operands a, network::Operands b) {
-  for (int i = 0; i < count(a); ++i) {
-    for (network::Operand* pick : {&a[i], &b[i]})
-      pick->constant = std::max(pick->constant, std::numeric_limits<double>::lowest());
-    if (is_known(a[i]) && a[i].constant < b[i].constant)
-      std::swap(a[i], b[i]);
+/// Broadcasts the arrays, and calls `formula` on their elements but for the placeholders.
+SymbolicArray map_elements(const std::vector<const SymbolicArray*>& arrays,
+                           const std::function<Operands(const Arguments&)>& formula) {
+  SymbolicArray result{.shape = {}, .type = arrays.front()->type};
+  for (const SymbolicArray* array : arrays)
+    result.shape = common_shape(result.shape, array->shape);
+  result.elements.resize(n_elements(result.shape));
+  Arguments all_elements;
+  for (const SymbolicArray* array : arrays)
+    all_elements.push_back(broadcast(*array, result.shape).elements);
+
+  // The builder works out a list only if all of it is constant. So constants get a call of their own, and can
+  // still serve as shapes or indices afterwards.
+  std::vector<int> constant_positions;
+  std::vector<int> traced_positions;
+  for (int i = 0; i < count(result.elements); ++i) {
+    bool is_constant = true;
+    for (const Operands& elements : all_elements) {
+      result.elements[i] = merged_placeholder(result.elements[i], elements[i]);
+      is_constant = is_constant && elements[i].is_constant();
+    }
+    if (is_constant)
+      constant_positions.push_back(i);
+    else if (!is_placeholder(result.elements[i]))
+      traced_positions.push_back(i);
   }
-  return builder.add(a, builder.apply(network::Function::softplus, builder.subtract(b, a)));
+  const auto compute_at = [&](const std::vector<int>& positions) {
+    if (positions.empty())
+      return;
+    Arguments arguments(arrays.size());
+    for (int k = 0; k < count(arrays); ++k)
+      for (const int i : positions)
+        arguments[k].push_back(all_elements[k][i]);
+    const Operands values = formula(arguments);
+    for (int k = 0; k < count(positions); ++k)
+      result.elements[positions[k]] = values[k];
+  };
+  compute_at(traced_positions);
+  compute_at(constant_positions);
+  return result;
 }
 
 } // namespace
 
-network::Operands greater(network::GraphBuilder& builder, const network::Operands& a,
-                          const network::Operands& b) {
-  return builder.apply(network::Function::positive, difference(builder, a, b));
-}
-network::Operands less(network::GraphBuilder& builder, const network::Operands& a,
-                       const network::Operands& b) {
-  return greater(builder, b, a);
-}
-network::Operands at_least(network::GraphBuilder& builder, const network::Operands& a,
-                           const network::Operands& b) {
-  return builder.apply(network::Function::not_negative, difference(builder, a, b));
-}
-network::Operands at_most(network::GraphBuilder& builder, const network::Operands& a,
-                          const network::Operands& b) {
-  return at_least(builder, b, a);
-}
-network::Operands equal(network::GraphBuilder& builder, const network::Operands& a,
-                        const network::Operands& b) {
-  const network::Operands not_below = at_least(builder, a, b);
-  return builder.multiply(not_below, at_most(builder, a, b));
+network::Operand merged_placeholder(const network::Operand& a, const network::Operand& b) {
+  if (!is_placeholder(b))
+    return a;
+  return is_placeholder(a) && a != b ? mixed_placeholder : b;
 }
 
-network::Operands larger(network::GraphBuilder& builder, const network::Operands& a,
-                         const network::Operands& b) {
-  return builder.choose(builder.subtract(b, a), b, a);
-}
-network::Operands smaller(network::GraphBuilder& builder, const network::Operands& a,
-                          const network::Operands& b) {
-  return builder.choose(builder.subtract(a, b), b, a);
-}
-network::Operands magnitude(network::GraphBuilder& builder, const network::Operands& x) {
-  return builder.activate("leaky_relu", x, -1);
-}
-network::Operands sign(network::GraphBuilder& builder, const network::Operands& x) {
-  const network::Operands is_positive = builder.apply(network::Function::positive, x);
-  return builder.subtract(is_positive, builder.apply(network::Function::positive, builder.affine(x, -1, 0)));
-}
-network::Operands truncated(network::GraphBuilder& builder, const network::Operands& x) {
-  const network::Operands size = builder.apply(network::Function::floor, magnitude(builder, x));
-  return builder.choose(x, size, builder.affine(size, -1, 0));
+SymbolicArray elementwise(GraphBuilder& builder, const UnaryOperandFunction& f, const SymbolicArray& x) {
+  return map_elements({&x}, [&](const Arguments& lists) { return f(builder, lists[0]); });
 }
 
-network::Operands floored_quotient(network::GraphBuilder& builder, const network::Operands& a,
-                                   const network::Operands& b) {
-  // A quotient is taken as a * (1 / b), which can fall just short of a whole number: 49 * (1 / 49) < 1.
-  const network::Operands first = builder.apply(network::Function::floor, builder.divide(a, b));
-  const network::Operands rest = builder.subtract(a, builder.multiply(builder.affine(first, 1, 1), b));
-  return builder.add(first, builder.apply(network::Function::not_negative, builder.multiply(rest, b)));
+SymbolicArray elementwise(GraphBuilder& builder, const BinaryOperandFunction& f, const SymbolicArray& a,
+                          const SymbolicArray& b) {
+  return map_elements({&a, &b}, [&](const Arguments& lists) { return f(builder, lists[0], lists[1]); });
 }
 
-network::Operands truncated_quotient(network::GraphBuilder& builder, const network::Operands& a,
-                                     const network::Operands& b) {
-  const network::Operands numerator = magnitude(builder, a);
-  const network::Operands size = floored_quotient(builder, numerator, magnitude(builder, b));
-  const network::Operands negated = builder.affine(size, -1, 0);
-  return builder.choose(builder.multiply(a, b), size, negated);
+SymbolicArray add(GraphBuilder& builder, const SymbolicArray& a, const SymbolicArray& b) {
+  return elementwise(builder, &GraphBuilder::add, a, b);
 }
 
-Array combined(network::GraphBuilder& builder, const Binary& f, const Array& a, const Array& b) {
-  return elementwise({a, b}, [&](const Lists& x) { return f(builder, x[0], x[1]); });
+SymbolicArray subtract(GraphBuilder& builder, const SymbolicArray& a, const SymbolicArray& b) {
+  return elementwise(builder, &GraphBuilder::subtract, a, b);
 }
 
-Array applied(network::GraphBuilder& builder, network::Function f, const Array& x, double exponent) {
-  return elementwise({x}, [&](const Lists& lists) { return builder.apply(f, lists[0], exponent); });
+SymbolicArray multiply(GraphBuilder& builder, const SymbolicArray& a, const SymbolicArray& b) {
+  return elementwise(builder, &GraphBuilder::multiply, a, b);
 }
 
-Array scaled(network::GraphBuilder& builder, const Array& x, double scale, double shift) {
-  return elementwise({x}, [&](const Lists& lists) { return builder.affine(lists[0], scale, shift); });
+SymbolicArray divide(GraphBuilder& builder, const SymbolicArray& a, const SymbolicArray& b) {
+  if (a.type == ArrayType::real)
+    return elementwise(builder, &GraphBuilder::divide, a, b);
+  return elementwise(builder, truncated_quotient, a, b);
 }
 
-Array chosen(network::GraphBuilder& builder, const Array& test, const Array& yes, const Array& no) {
-  return elementwise({yes, no, test}, [&](const Lists& x) { return builder.choose(x[2], x[0], x[1]); });
+SymbolicArray applied(GraphBuilder& builder, network::Function f, const SymbolicArray& x, double exponent) {
+  return map_elements({&x}, [&](const Arguments& lists) { return builder.apply(f, lists[0], exponent); });
 }
 
-Array folded(network::GraphBuilder& builder, const Binary& f, const Array& x, const Shape& axes) {
+SymbolicArray power(GraphBuilder& builder, const SymbolicArray& x, double exponent) {
+  return applied(builder, network::Function::power, x, exponent);
+}
+
+SymbolicArray affine(GraphBuilder& builder, const SymbolicArray& x, double scale, double shift) {
+  return map_elements({&x}, [&](const Arguments& lists) { return builder.affine(lists[0], scale, shift); });
+}
+
+SymbolicArray chosen(GraphBuilder& builder, const SymbolicArray& test, const SymbolicArray& if_positive,
+                     const SymbolicArray& otherwise) {
+  return map_elements({&if_positive, &otherwise, &test},
+                      [&](const Arguments& lists) { return builder.choose(lists[2], lists[0], lists[1]); });
+}
+
+SymbolicArray folded(GraphBuilder& builder, const BinaryOperandFunction& f, const SymbolicArray& x,
+                     const ArrayAxes& axes) {
   if (x.elements.empty())
     throw GraphError("it reduces an empty tensor");
-  Array result = x;
-  for (const long long given : axes) {
-    const int axis = axis_of(given, x.rank());
-    // Halves are joined, so that n elements take log(n) steps.
+  SymbolicArray result = x;
+  for (const long long given_axis : axes) {
+    const int axis = checked_axis(given_axis, x.rank());
+    // The two halves are paired off, so that n elements take log2(n) calls of f.
     while (result.shape[axis] > 1) {
       const long long half = result.shape[axis] / 2;
-      const Array pairs =
-          combined(builder, f, sliced(result, axis, 0, half), sliced(result, axis, half, 2 * half));
-      const Array odd_one = sliced(result, axis, 2 * half, result.shape[axis]);
-      result = concatenated({&pairs, &odd_one}, axis);
+      const SymbolicArray pairs =
+          elementwise(builder, f, sliced(result, axis, 0, half), sliced(result, axis, half, 2 * half));
+      const SymbolicArray left_over = sliced(result, axis, 2 * half, result.shape[axis]);
+      result = concatenated({pairs, left_over}, axis);
     }
   }
   return result;
-}
-
-Array mean(network::GraphBuilder& builder, const Array& x, const Shape& axes) {
-  const Array sum = summed(builder, x, axes);
-  const int terms = count(x.elements) / count(sum.elements);
-  return combined(builder,
-                  x.type == ElementType::real ? Binary(&network::GraphBuilder::divide) : truncated_quotient,
-                  sum, scalar(terms));
-}
-
-Array log_sum_exp(network::GraphBuilder& builder, const Array& x, const Shape& axes) {
-  return folded(builder, log_add_exp, x, axes);
-}
-
-Array softmax(network::GraphBuilder& builder, const Array& x, const Shape& axes) {
-  // The shift keeps exp from overflowing. The division cancels its rounding, which grows with the size of x.
-  const Array shift = log_sum_exp(builder, x, axes);
-  const Array powers =
-      applied(builder, network::Function::exp, combined(builder, &network::GraphBuilder::subtract, x, shift));
-  return combined(builder, &network::GraphBuilder::multiply, powers,
-                  applied(builder, network::Function::power, summed(builder, powers, axes), -1));
-}
-
-Standardised standardised(network::GraphBuilder& builder, const Array& x, const Shape& axes, double epsilon) {
-  const Array centre = mean(builder, x, axes);
-  const Array centred = combined(builder, &network::GraphBuilder::subtract, x, centre);
-  const Array variance = mean(builder, applied(builder, network::Function::power, centred, 2), axes);
-  const Array scale = applied(builder, network::Function::power, scaled(builder, variance, 1, epsilon), -0.5);
-  return {combined(builder, &network::GraphBuilder::multiply, centred, scale), centre, scale};
 }
 
 } // namespace pinncheck::io

@@ -1,63 +1,42 @@
+// Arithmetic on symbolic arrays, which appends steps to a graph. Arrays broadcast as in NumPy, and a result
+// has the type of the first array. What is computed from a placeholder is a placeholder. Errors are as in
+// symbolic_array.h.
+
 #pragma once
 
+#include "io/networks/operand_functions.h"
 #include "io/networks/symbolic_array.h"
 
-/// Arithmetic on the arrays of a graph that is being lowered. Operands broadcast as in NumPy.
 namespace pinncheck::io {
 
-using Lists = std::vector<network::Operands>;
-using Binary = std::function<network::Operands(network::GraphBuilder&, const network::Operands&,
-                                               const network::Operands&)>;
+/// A function of operand_functions.h, or an operation of GraphBuilder such as `&GraphBuilder::add`.
+using UnaryOperandFunction = std::function<Operands(GraphBuilder&, const Operands&)>;
+using BinaryOperandFunction = std::function<Operands(GraphBuilder&, const Operands&, const Operands&)>;
 
-/// Comparisons give 1 or 0, and 0 for NaN.
-network::Operands greater(network::GraphBuilder& builder, const network::Operands& a,
-                          const network::Operands& b);
-network::Operands less(network::GraphBuilder& builder, const network::Operands& a,
-                       const network::Operands& b);
-network::Operands at_least(network::GraphBuilder& builder, const network::Operands& a,
-                           const network::Operands& b);
-network::Operands at_most(network::GraphBuilder& builder, const network::Operands& a,
-                          const network::Operands& b);
-network::Operands equal(network::GraphBuilder& builder, const network::Operands& a,
-                        const network::Operands& b);
+/// The placeholder for what is computed from two elements; or `a`, if neither is a placeholder.
+network::Operand merged_placeholder(const network::Operand& a, const network::Operand& b);
 
-network::Operands larger(network::GraphBuilder& builder, const network::Operands& a,
-                         const network::Operands& b);
-network::Operands smaller(network::GraphBuilder& builder, const network::Operands& a,
-                          const network::Operands& b);
-network::Operands magnitude(network::GraphBuilder& builder, const network::Operands& x);
-network::Operands sign(network::GraphBuilder& builder, const network::Operands& x);
-/// Rounded towards zero.
-network::Operands truncated(network::GraphBuilder& builder, const network::Operands& x);
+/// `f` of each element, or of each pair of elements. It is called on long lists, and so appends few steps.
+SymbolicArray elementwise(GraphBuilder& builder, const UnaryOperandFunction& f, const SymbolicArray& x);
+SymbolicArray elementwise(GraphBuilder& builder, const BinaryOperandFunction& f, const SymbolicArray& a,
+                          const SymbolicArray& b);
 
-/// a / b, rounded down or towards zero. They are exact for whole numbers.
-network::Operands floored_quotient(network::GraphBuilder& builder, const network::Operands& a,
-                                   const network::Operands& b);
-network::Operands truncated_quotient(network::GraphBuilder& builder, const network::Operands& a,
-                                     const network::Operands& b);
+SymbolicArray add(GraphBuilder& builder, const SymbolicArray& a, const SymbolicArray& b);
+SymbolicArray subtract(GraphBuilder& builder, const SymbolicArray& a, const SymbolicArray& b);
+SymbolicArray multiply(GraphBuilder& builder, const SymbolicArray& a, const SymbolicArray& b);
+/// Unless `a` is real, the quotient is rounded towards zero.
+SymbolicArray divide(GraphBuilder& builder, const SymbolicArray& a, const SymbolicArray& b);
+SymbolicArray applied(GraphBuilder& builder, network::Function f, const SymbolicArray& x,
+                      double exponent = 0);
+SymbolicArray power(GraphBuilder& builder, const SymbolicArray& x, double exponent);
+/// scale * x + shift
+SymbolicArray affine(GraphBuilder& builder, const SymbolicArray& x, double scale, double shift = 0);
+/// `if_positive` where `test` is above zero, else `otherwise`. The result has the type of `if_positive`.
+SymbolicArray chosen(GraphBuilder& builder, const SymbolicArray& test, const SymbolicArray& if_positive,
+                     const SymbolicArray& otherwise);
 
-Array combined(network::GraphBuilder& builder, const Binary& f, const Array& a, const Array& b);
-Array applied(network::GraphBuilder& builder, network::Function f, const Array& x, double exponent = 0);
-Array scaled(network::GraphBuilder& builder, const Array& x, double scale, double shift = 0);
-
-/// `yes` where `test` is above zero, else `no`.
-Array chosen(network::GraphBuilder& builder, const Array& test, const Array& yes, const Array& no);
-
-/// The reductions below leave `axes` with an extent of 1. `f` must be associative and commutative.
-Array folded(network::GraphBuilder& builder, const Binary& f, const Array& x, const Shape& axes);
-Array mean(network::GraphBuilder& builder, const Array& x, const Shape& axes);
-
-/// log(sum(exp(x))), without overflow and without a branch.
-Array log_sum_exp(network::GraphBuilder& builder, const Array& x, const Shape& axes);
-Array softmax(network::GraphBuilder& builder, const Array& x, const Shape& axes);
-
-struct Standardised {
-  /// (x - mean) * scale
-  Array values;
-  Array mean;
-  /// 1 / sqrt(variance + epsilon)
-  Array scale;
-};
-Standardised standardised(network::GraphBuilder& builder, const Array& x, const Shape& axes, double epsilon);
+/// Reduces `axes` to an extent of 1 by `f`, which must be associative and commutative.
+SymbolicArray folded(GraphBuilder& builder, const BinaryOperandFunction& f, const SymbolicArray& x,
+                     const ArrayAxes& axes);
 
 } // namespace pinncheck::io

@@ -2,6 +2,7 @@
 #include "io/networks/keras.h"
 #include "support/containers.h"
 
+#include <boost/algorithm/string/predicate.hpp>
 #include <fmt/format.h>
 
 #include <set>
@@ -9,20 +10,43 @@
 namespace pinncheck::io {
 namespace {
 
-constexpr int most_arrays = 3000;
+/// Whether one of the parts of the path is `group`.
+bool lies_in(const std::string& path, const std::string& group) {
+  return boost::contains("/" + path + "/", "/" + group + "/");
+}
 
-bool is_of_training(const std::string& path) {
-  const std::string wrapped = "/" + path + "/";
-  const auto has = [&](std::string_view part) { return wrapped.find(part) != std::string::npos; };
-  return has("/optimizer/") || has("/metrics/") || has("/_metrics/") || has("/seed_generator/");
+bool is_training_state(const std::string& path) {
+  return lies_in(path, "optimizer") || lies_in(path, "metrics") || lies_in(path, "_metrics") ||
+         lies_in(path, "seed_generator");
+}
+
+/// "layers/dense" for "layers/dense/vars" and for "layers/dense/vars/0".
+std::string layer_of(const std::string& path) {
+  return path.substr(0, path.rfind("/vars"));
 }
 
 /// A layer in a list is named after its class, and from the second on numbered: "layers/dense_1" is a
 /// "dense".
 std::string class_of(const std::string& layer) {
-  const std::string last = layer.substr(layer.rfind('/') + 1);
-  const std::size_t stem = last.find_last_not_of("0123456789");
-  return stem != std::string::npos && last[stem] == '_' ? last.substr(0, stem) : last;
+  const std::string name = layer.substr(layer.rfind('/') + 1);
+  const std::size_t before_number = name.find_last_not_of("0123456789");
+  return before_number != std::string::npos && name[before_number] == '_' ? name.substr(0, before_number)
+                                                                          : name;
+}
+
+/// Gives the first layer of a class in a list the number 0, so that it is ordered before "dense_1".
+std::string with_first_layers_numbered(std::string path) {
+  for (const std::string_view first : {"/dense/", "/sequential/", "/functional/"})
+    for (std::size_t at = path.find(first); at != std::string::npos; at = path.find(first))
+      path.insert(at + first.size() - 1, "_0");
+  return path;
+}
+
+[[noreturn]] void refuse_as_no_perceptron(const std::string& path) {
+  throw GraphError(
+      fmt::format("these are not the weights of a plain multilayer perceptron: '{}' belongs to no "
+                  "chain of dense layers. Save the whole model as .keras. Or: {}",
+                  path, keras_export_advice()));
 }
 
 } // namespace
@@ -33,72 +57,63 @@ std::string keras_export_advice() {
          "Then give that file";
 }
 
-Weights keras_variables(const std::string& bytes, const std::string& source) {
-  const Hdf5File file(bytes, source);
-  Weights weights;
-  std::set<std::string> bare_layers;
-  long long left = limits::parameters;
-  for (const auto& [path, kind] : file.members()) {
-    if (is_of_training(path))
+WeightFile read_keras_variables(const std::string& bytes, const std::string& source) {
+  const Hdf5File hdf5(bytes, source);
+  WeightFile file;
+  std::set<std::string> layers;
+  long long parameters_left = limits::parameters;
+  for (const auto& [path, kind] : hdf5.members()) {
+    if (is_training_state(path))
       continue;
     if (kind == Hdf5Member::Kind::group) {
       if (path.ends_with("/vars"))
-        bare_layers.insert(path.substr(0, path.size() - 5));
+        layers.insert(layer_of(path));
       continue;
     }
-    const std::size_t vars = ("/" + path).rfind("/vars/");
-    if (vars == std::string::npos || kind != Hdf5Member::Kind::dataset)
+    if (!boost::contains("/" + path, "/vars/") || kind != Hdf5Member::Kind::dataset)
       throw GraphError(
           fmt::format("'{}' is not where Keras 3 keeps a weight. Load the model in Keras 3, and save "
                       "it as .keras or .weights.h5",
                       path));
-    if (count(weights.tensors) == most_arrays)
-      throw GraphError(fmt::format("it has more than the limit of {} arrays", most_arrays));
-    const Hdf5Array stored = file.array(path, std::min(left, limits::tensor_elements));
-    left -= count(stored.values);
-    weights.tensors.push_back({path, array_of(stored.shape, stored.values)});
+    if (count(file.tensors) == max_tensors)
+      throw GraphError(fmt::format("it has more than the limit of {} arrays", max_tensors));
+    const Hdf5Array stored = hdf5.array(path, std::min(parameters_left, limits::tensor_elements));
+    parameters_left -= count(stored.values);
+    file.tensors.push_back({path, constant_array(stored.shape, stored.values)});
   }
-  for (const std::string& layer : bare_layers)
-    if (std::none_of(weights.tensors.begin(), weights.tensors.end(),
-                     [&](const Weight& weight) { return weight.name.starts_with(layer + "/"); }))
-      weights.unread.push_back(layer);
-  return weights;
+  for (const std::string& layer : layers)
+    if (std::ranges::none_of(file.tensors,
+                             [&](const NamedTensor& tensor) { return tensor.name.starts_with(layer + "/"); }))
+      file.unread.push_back(layer);
+  return file;
 }
 
-Weights read_keras_weights(const std::string& bytes, const std::string& source) {
-  const auto not_plain = [](const std::string& what) {
-    return GraphError(
-        fmt::format("these are not the weights of a plain multilayer perceptron: '{}' belongs to no "
-                    "chain of dense layers. Save the whole model as .keras. Or: {}",
-                    what, keras_export_advice()));
-  };
-  Weights weights = keras_variables(bytes, source);
+WeightFile read_keras_weights(const std::string& bytes, const std::string& source) {
+  // Of the layers without variables, the first kind belongs in a plain perceptron, and the second proves that
+  // the model is none. Any other, such as a Lambda, is left for a warning.
   const std::set<std::string> harmless{"input_layer", "activation", "dropout", "flatten",
                                        "identity",    "re_lu",      "elu"};
-  const std::set<std::string> joining{"add",         "subtract", "multiply", "average",
+  const std::set<std::string> merging{"add",         "subtract", "multiply", "average",
                                       "concatenate", "dot",      "maximum",  "minimum"};
-  std::erase_if(weights.unread, [&](const std::string& layer) { return harmless.contains(class_of(layer)); });
-  for (const std::string& layer : weights.unread)
-    if (joining.contains(class_of(layer)))
-      throw not_plain(layer);
-  for (Weight& weight : weights.tensors) {
-    const bool is_kernel = weight.name.ends_with("/vars/0") && weight.array.rank() == 2;
-    const bool is_bias = weight.name.ends_with("/vars/1") && weight.array.rank() == 1;
+  WeightFile file = read_keras_variables(bytes, source);
+  std::erase_if(file.unread, [&](const std::string& layer) { return harmless.contains(class_of(layer)); });
+  for (const std::string& layer : file.unread)
+    if (merging.contains(class_of(layer)))
+      refuse_as_no_perceptron(layer);
+  for (NamedTensor& tensor : file.tensors) {
+    const bool is_kernel = tensor.name.ends_with("/vars/0") && tensor.array.rank() == 2;
+    const bool is_bias = tensor.name.ends_with("/vars/1") && tensor.array.rank() == 1;
     if (!is_kernel && !is_bias)
-      throw not_plain(weight.name);
-    // The first of each class in a list is numbered too, so that it sorts first.
-    std::string name = weight.name.substr(0, weight.name.size() - 6);
-    for (const std::string_view first : {"/dense/", "/sequential/", "/functional/"})
-      for (std::size_t at = name.find(first); at != std::string::npos; at = name.find(first))
-        name.insert(at + first.size() - 1, "_0");
-    // In the model's own list, a layer of another class may do anything with its matrix.
-    const std::string layer = name.substr(0, name.size() - 1);
-    if (layer.starts_with("layers/") && std::count(layer.begin(), layer.end(), '/') == 1 &&
-        class_of(layer) != "dense")
-      throw not_plain(layer);
-    weight.name = name + (is_kernel ? "kernel" : "bias");
+      refuse_as_no_perceptron(tensor.name);
+    // In the model's own list the name tells the class, and another class than Dense may do anything with its
+    // matrix. Elsewhere a layer is named after the attribute that holds it.
+    const std::string layer = layer_of(with_first_layers_numbered(tensor.name));
+    const bool is_in_list = layer.starts_with("layers/") && std::ranges::count(layer, '/') == 1;
+    if (is_in_list && class_of(layer) != "dense")
+      refuse_as_no_perceptron(layer);
+    tensor.name = layer + (is_kernel ? "/kernel" : "/bias");
   }
-  return weights;
+  return file;
 }
 
 } // namespace pinncheck::io

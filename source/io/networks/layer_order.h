@@ -1,25 +1,30 @@
+// Infers the order of the layers of a multilayer perceptron, which a file of weights does not state.
+//
+// A wrong order would often run all the same, as hidden layers tend to have one width, and give a false
+// result. So where names and shapes leave the order open, the file is refused. docs/networks.md states the
+// conventions for users.
+
 #pragma once
 
-#include <string>
-#include <vector>
+#include "io/networks/weights.h"
 
 namespace pinncheck::io {
 
 struct LayerShape {
   std::string name;
-  long long inputs = 0;
-  long long outputs = 0;
+  long long n_inputs = 0;
+  long long n_outputs = 0;
 };
 
 struct LayerOrder {
   /// Indices of the layers, as they run.
   std::vector<int> layers;
-  /// A sentence, if the layers could also be several networks.
-  std::string doubt = {};
+  /// A sentence for a warning, if the layers could also be several networks side by side.
+  std::optional<std::string> doubt = {};
 };
 
-/// The order of a perceptron's layers, from their names and shapes. If `is_as_defined`, the list is in the
-/// order in which the model defines them. Throws GraphError, with a clause, if that leaves the order open.
-LayerOrder order_layers(const std::vector<LayerShape>& layers, bool is_as_defined);
+/// `layers` must not be empty, and is in the order of the file. Throws a GraphError, whose message is one
+/// clause, if no order fits or several do.
+LayerOrder order_layers(const std::vector<LayerShape>& layers, TensorOrder file_order);
 
 } // namespace pinncheck::io

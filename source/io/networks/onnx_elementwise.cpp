@@ -1,338 +1,328 @@
-#include "io/networks/array_arithmetic.h"
+// The ONNX operators that act on each element alone: arithmetic, functions, activations, tests and casts.
+//
+// A boolean is the number 0 or 1. The defaults of attributes are those of the ONNX specification. They are
+// floats there, and are kept so, since the network was trained with them as they are.
+
 #include "io/networks/onnx_node.h"
 #include "support/containers.h"
 
 #include <algorithm>
-#include <cmath>
 #include <limits>
-#include <numbers>
 
 namespace pinncheck::io {
 namespace {
 
-using Unary = std::function<network::Operands(network::GraphBuilder&, const network::Operands&, const Node&)>;
-using Names = std::vector<std::string>;
+using network::Activation;
+using network::Function;
 
-Array with_type(Array x, ElementType type) {
-  x.type = type;
-  return x;
-}
+// Operators from functions of lists of elements.
 
-Operator unary(const Unary& f, Names attributes = {}) {
-  const auto run = [f](const Node& node, network::GraphBuilder& builder) {
-    return elementwise({node.input(0)}, [&](const Lists& x) { return f(builder, x[0], node); });
+using FunctionWithAttributes = std::function<Operands(GraphBuilder&, const Operands&, const OnnxNode&)>;
+
+OnnxOperator unary(const FunctionWithAttributes& f, std::vector<std::string> attribute_names) {
+  const auto run = [f](const OnnxNode& node, GraphBuilder& builder) {
+    return elementwise(
+        builder, [&](GraphBuilder&, const Operands& x) { return f(builder, x, node); }, node.input(0));
   };
-  return {run, 1, std::move(attributes)};
+  return {run, 1, std::move(attribute_names)};
 }
 
-Operator plain(network::Operands (*f)(network::GraphBuilder&, const network::Operands&)) {
-  return unary(
-      [f](network::GraphBuilder& builder, const network::Operands& x, const Node&) { return f(builder, x); });
+OnnxOperator unary(const UnaryOperandFunction& f) {
+  return {[f](const OnnxNode& node, GraphBuilder& builder) { return elementwise(builder, f, node.input(0)); },
+          1};
 }
 
-Operator function(network::Function f, double exponent = 0) {
-  return unary([=](network::GraphBuilder& builder, const network::Operands& x, const Node&) {
-    return builder.apply(f, x, exponent);
-  });
+OnnxOperator unary(Function f, double exponent = 0) {
+  return unary([=](GraphBuilder& builder, const Operands& x) { return builder.apply(f, x, exponent); });
 }
 
-Operator affine(double scale, double shift) {
-  return unary([=](network::GraphBuilder& builder, const network::Operands& x, const Node&) {
-    return builder.affine(x, scale, shift);
-  });
-}
-
-Operator activation(const std::string& name) {
-  return unary([=](network::GraphBuilder& builder, const network::Operands& x, const Node&) {
-    return builder.activate(name, x);
-  });
-}
-
-Operator activation(const std::string& name, float alpha) {
-  const auto f = [=](network::GraphBuilder& builder, const network::Operands& x, const Node& node) {
-    return builder.activate(name, x, node.number("alpha", alpha));
+OnnxOperator binary(const BinaryOperandFunction& f) {
+  const auto run = [f](const OnnxNode& node, GraphBuilder& builder) {
+    return elementwise(builder, f, node.input(0), node.input(1));
   };
-  return unary(f, {"alpha"});
+  return {run, 2};
 }
 
-/// Joins the inputs from the left.
-Array chain(const Binary& f, const Node& node, network::GraphBuilder& builder) {
-  Array result = node.input(0);
+/// f(f(input 0, input 1), input 2), and so on.
+SymbolicArray fold_inputs(const BinaryOperandFunction& f, const OnnxNode& node, GraphBuilder& builder) {
+  SymbolicArray result = node.input(0);
   for (int k = 1; k < count(node.inputs); ++k)
-    result = combined(builder, f, result, node.input(k));
+    result = elementwise(builder, f, result, node.input(k));
   return result;
 }
 
-Operator variadic(const Binary& f) {
-  return {[f](const Node& node, network::GraphBuilder& builder) { return chain(f, node, builder); },
-          any_number};
+OnnxOperator variadic(const BinaryOperandFunction& f) {
+  return {[f](const OnnxNode& node, GraphBuilder& builder) { return fold_inputs(f, node, builder); },
+          OnnxOperator::any_number};
 }
 
-Operator binary(const Binary& f) {
-  return {[f](const Node& node, network::GraphBuilder& builder) {
-            return combined(builder, f, node.input(0), node.input(1));
-          },
-          2};
-}
-
-/// The operator, with a result of truth values.
-Operator test(Operator inner) {
-  inner.run = [run = inner.run](const Node& node, network::GraphBuilder& builder) {
-    return std::vector{with_type(run(node, builder).at(0), ElementType::truth)};
+/// The same operator, with a result of the type boolean.
+OnnxOperator predicate(OnnxOperator op) {
+  op.run = [run = op.run](const OnnxNode& node, GraphBuilder& builder) {
+    SymbolicArrays results = run(node, builder);
+    results.at(0).type = ArrayType::boolean;
+    return results;
   };
-  return inner;
+  return op;
 }
 
-network::Operands filled(const network::Operands& like, double value) {
-  network::Operands picks(like.size(), network::constant_operand(value));
-  return picks;
-}
+// Arithmetic and casts.
 
-network::Operands unequal(network::GraphBuilder& builder, const network::Operands& a,
-                          const network::Operands& b) {
-  return builder.affine(equal(builder, a, b), -1, 1);
-}
-
-network::Operands real_power(network::GraphBuilder& builder, const network::Operands& base,
-                             const network::Operands& exponent) {
-  if (all_known(exponent) && std::count(exponent.begin(), exponent.end(), exponent[0]) == count(exponent))
-    return builder.apply(network::Function::power, base, exponent[0].constant);
-  if (std::none_of(exponent.begin(), exponent.end(), is_known))
-    return builder.apply(network::Function::exp,
-                         builder.multiply(exponent, builder.apply(network::Function::log, base)));
-  network::Operands result;
+/// A constant exponent allows a negative base. Any other goes through exp(exponent log(base)).
+Operands real_power(GraphBuilder& builder, const Operands& base, const Operands& exponent) {
+  if (network::all_constant(exponent) && std::ranges::count(exponent, exponent[0]) == count(exponent))
+    return builder.apply(Function::power, base, exponent[0].constant);
+  if (std::ranges::none_of(exponent, &network::Operand::is_constant))
+    return builder.apply(Function::exp, builder.multiply(exponent, builder.apply(Function::log, base)));
+  Operands result;
   for (int i = 0; i < count(base); ++i)
-    result.push_back(real_power(builder, {base[i]}, {exponent[i]})[0]);
+    append(result, real_power(builder, {base[i]}, {exponent[i]}));
   return result;
 }
 
 /// The result has the type of the base, whatever that of the exponent.
-Array power(const Node& node, network::GraphBuilder& builder) {
-  Array result = combined(builder, real_power, node.input(0), node.input(1));
-  if (result.type == ElementType::real)
+SymbolicArray typed_power(const OnnxNode& node, GraphBuilder& builder) {
+  SymbolicArray result = elementwise(builder, real_power, node.input(0), node.input(1));
+  if (result.type == ArrayType::real)
     return result;
-  if (!all_known(node.input(1).elements))
+  // exp and log could leave it just below an integer.
+  if (!node.input(1).is_constant())
     throw GraphError("it raises a whole number to a power that depends on the input. Make the base a float");
-  return elementwise({result}, [&](const Lists& x) { return truncated(builder, x[0]); });
+  return elementwise(builder, truncated, result);
 }
 
-Array divide(const Node& node, network::GraphBuilder& builder) {
-  const bool is_real = node.input(0).type == ElementType::real;
-  return combined(builder, is_real ? Binary(&network::GraphBuilder::divide) : truncated_quotient,
-                  node.input(0), node.input(1));
+SymbolicArray quotient(const OnnxNode& node, GraphBuilder& builder) {
+  return divide(builder, node.input(0), node.input(1));
 }
 
 /// The remainder has the sign of the divisor or, with `fmod`, that of the dividend.
-Array modulo(const Node& node, network::GraphBuilder& builder) {
-  const auto quotient = node.flag("fmod") ? truncated_quotient : floored_quotient;
-  return elementwise({node.input(0), node.input(1)}, [&](const Lists& x) {
-    return builder.subtract(x[0], builder.multiply(quotient(builder, x[0], x[1]), x[1]));
-  });
+SymbolicArray modulo(const OnnxNode& node, GraphBuilder& builder) {
+  const auto rounded_quotient = node.flag("fmod") ? truncated_quotient : floored_quotient;
+  const auto remainder = [&](GraphBuilder&, const Operands& a, const Operands& b) {
+    return builder.subtract(a, builder.multiply(rounded_quotient(builder, a, b), b));
+  };
+  return elementwise(builder, remainder, node.input(0), node.input(1));
+}
+
+SymbolicArray mean_of_inputs(const OnnxNode& node, GraphBuilder& builder) {
+  const SymbolicArray sum = fold_inputs(&GraphBuilder::add, node, builder);
+  return elementwise(builder, &GraphBuilder::divide, sum, scalar_array(count(node.inputs)));
 }
 
 /// Precision is never lowered: the network is the real function that its stored numbers define.
-Array converted(network::GraphBuilder& builder, const Array& x, ElementType type) {
-  if (type == ElementType::truth && x.type != ElementType::truth)
-    return with_type(combined(builder, unequal, x, scalar(0)), type);
-  if (type == ElementType::whole && x.type == ElementType::real)
-    return with_type(elementwise({x}, [&](const Lists& lists) { return truncated(builder, lists[0]); }),
-                     type);
-  return with_type(x, type);
+SymbolicArray converted(GraphBuilder& builder, SymbolicArray x, ArrayType type) {
+  if (type == ArrayType::boolean && x.type != ArrayType::boolean)
+    x = elementwise(builder, not_equal, x, scalar_array(0));
+  else if (type == ArrayType::integer && x.type == ArrayType::real)
+    x = elementwise(builder, truncated, x);
+  x.type = type;
+  return x;
 }
 
-Array cast(const Node& node, network::GraphBuilder& builder) {
-  return converted(builder, node.input(0), element_type(node.integer("to", 0)));
+SymbolicArray cast(const OnnxNode& node, GraphBuilder& builder) {
+  return converted(builder, node.input(0), array_type_of(node.integer("to", 0)));
 }
 
-Array cast_like(const Node& node, network::GraphBuilder& builder) {
+SymbolicArray cast_like(const OnnxNode& node, GraphBuilder& builder) {
   return converted(builder, node.input(0), node.input(1).type);
 }
 
-Array clip(const Node& node, network::GraphBuilder& builder) {
-  Array result = node.input(0);
-  for (const auto& [name, index] : {std::pair{"min", 1}, std::pair{"max", 2}})
-    if (node.has_input(index) || node.attributes.contains(name))
-      result = combined(builder, index == 1 ? larger : smaller, result,
-                        node.has_input(index) ? node.input(index) : node.attributes.at(name));
+/// Each bound is optional. It is an attribute before opset 11, and an input from then on.
+SymbolicArray clip(const OnnxNode& node, GraphBuilder& builder) {
+  SymbolicArray result = node.input(0);
+  const auto apply_bound = [&](const BinaryOperandFunction& f, const std::string& name, int input) {
+    if (node.has_input(input))
+      result = elementwise(builder, f, result, node.input(input));
+    else if (node.attributes.contains(name))
+      result = elementwise(builder, f, result, node.attributes.at(name));
+  };
+  apply_bound(maximum, "min", 1);
+  apply_bound(minimum, "max", 2);
   return result;
 }
 
-Array average(const Node& node, network::GraphBuilder& builder) {
-  return combined(builder, &network::GraphBuilder::divide, chain(&network::GraphBuilder::add, node, builder),
-                  scalar(count(node.inputs)));
-}
-
-Array where(const Node& node, network::GraphBuilder& builder) {
+SymbolicArray where(const OnnxNode& node, GraphBuilder& builder) {
   return chosen(builder, node.input(0), node.input(1), node.input(2));
 }
 
-network::Operands ceiling(network::GraphBuilder& builder, const network::Operands& x) {
-  return builder.affine(builder.apply(network::Function::floor, builder.affine(x, -1, 0)), -1, 0);
+// Functions and tests.
+
+Operands ceiling(GraphBuilder& builder, const Operands& x) {
+  return builder.negate(builder.apply(Function::floor, builder.negate(x)));
 }
 
-network::Operands tangent(network::GraphBuilder& builder, const network::Operands& x) {
-  const network::Operands sine = builder.apply(network::Function::sin, x);
-  return builder.divide(sine, builder.apply(network::Function::cos, x));
+Operands tangent(GraphBuilder& builder, const Operands& x) {
+  const Operands sine = builder.apply(Function::sin, x);
+  return builder.divide(sine, builder.apply(Function::cos, x));
 }
 
-network::Operands is_infinite(network::GraphBuilder& builder, const network::Operands& x, const Node& node) {
-  constexpr double largest = std::numeric_limits<double>::max();
-  network::Operands result = filled(x, 0);
+Operands logical_not(GraphBuilder& builder, const Operands& x) {
+  return builder.affine(x, -1, 1);
+}
+
+Operands is_infinite(GraphBuilder& builder, const Operands& x, const OnnxNode& node) {
+  constexpr double max_finite = std::numeric_limits<double>::max();
+  Operands result = filled_like(x, 0);
   if (node.flag("detect_positive", true))
-    result = greater(builder, x, filled(x, largest));
+    result = greater(builder, x, filled_like(x, max_finite));
   if (node.flag("detect_negative", true))
-    result = builder.add(result, less(builder, x, filled(x, -largest)));
+    result = builder.add(result, less(builder, x, filled_like(x, -max_finite)));
   return result;
 }
 
-network::Operands gelu(network::GraphBuilder& builder, const network::Operands& x, const Node& node) {
-  return builder.activate(node.choice("approximate", {"none", "tanh"}) == "tanh" ? "gelu_tanh" : "gelu", x);
+// Activations.
+
+Operands relu(GraphBuilder& builder, const Operands& x) {
+  return builder.activate(Activation::relu, x);
 }
 
-network::Operands selu(network::GraphBuilder& builder, const network::Operands& x, const Node& node) {
-  return builder.affine(builder.activate("elu", x, node.number("alpha", 1.67326319217681884765625)),
-                        node.number("gamma", 1.05070102214813232421875), 0);
+Operands leaky_relu(GraphBuilder& builder, const Operands& x, const OnnxNode& node) {
+  constexpr float default_alpha = 0.01F;
+  return builder.leaky_relu(x, node.number("alpha", default_alpha));
 }
 
-network::Operands celu(network::GraphBuilder& builder, const network::Operands& x, const Node& node) {
+/// A leaky ReLU whose `alpha` is trained.
+Operands prelu(GraphBuilder& builder, const Operands& x, const Operands& alpha) {
+  return builder.choose(x, x, builder.multiply(x, alpha));
+}
+
+Operands thresholded_relu(GraphBuilder& builder, const Operands& x, const OnnxNode& node) {
+  return builder.choose(builder.affine(x, 1, -node.number("alpha", 1)), x, filled_like(x, 0));
+}
+
+Operands elu(GraphBuilder& builder, const Operands& x, const OnnxNode& node) {
+  return builder.elu(x, node.number("alpha", 1));
+}
+
+/// gamma elu(x, alpha)
+Operands selu(GraphBuilder& builder, const Operands& x, const OnnxNode& node) {
+  constexpr double default_alpha = 1.67326319217681884765625;
+  constexpr double default_gamma = 1.05070102214813232421875;
+  return builder.affine(builder.elu(x, node.number("alpha", default_alpha)),
+                        node.number("gamma", default_gamma), 0);
+}
+
+/// x for x > 0, else alpha (exp(x / alpha) - 1).
+Operands celu(GraphBuilder& builder, const Operands& x, const OnnxNode& node) {
   const double alpha = node.number("alpha", 1);
-  const network::Operands growth = builder.apply(network::Function::exp, builder.affine(x, 1 / alpha, 0));
-  return builder.choose(x, x, builder.affine(growth, alpha, -alpha));
+  const Operands exponential = builder.apply(Function::exp, builder.affine(x, 1 / alpha, 0));
+  return builder.choose(x, x, builder.affine(exponential, alpha, -alpha));
 }
 
-network::Operands prelu(network::GraphBuilder& builder, const network::Operands& x,
-                        const network::Operands& slope) {
-  return builder.choose(x, x, builder.multiply(x, slope));
+Operands gelu(GraphBuilder& builder, const Operands& x, const OnnxNode& node) {
+  const bool is_approximate = node.choice("approximate", {"none", "tanh"}) == "tanh";
+  return builder.activate(is_approximate ? Activation::gelu_tanh : Activation::gelu, x);
 }
 
-network::Operands mish(network::GraphBuilder& builder, const network::Operands& x) {
-  return builder.multiply(
-      x, builder.apply(network::Function::tanh, builder.apply(network::Function::softplus, x)));
+Operands mish(GraphBuilder& builder, const Operands& x) {
+  return builder.multiply(x, builder.apply(Function::tanh, builder.apply(Function::softplus, x)));
 }
 
-network::Operands swish(network::GraphBuilder& builder, const network::Operands& x, const Node& node) {
-  return builder.multiply(
-      x, builder.apply(network::Function::sigmoid, builder.affine(x, node.number("alpha", 1), 0)));
+Operands swish(GraphBuilder& builder, const Operands& x, const OnnxNode& node) {
+  return builder.multiply(x, builder.apply(Function::sigmoid, builder.affine(x, node.number("alpha", 1), 0)));
 }
 
-network::Operands softsign(network::GraphBuilder& builder, const network::Operands& x) {
-  return builder.divide(x, builder.affine(magnitude(builder, x), 1, 1));
+/// x / (1 + |x|)
+Operands softsign(GraphBuilder& builder, const Operands& x) {
+  return builder.divide(x, builder.affine(absolute(builder, x), 1, 1));
 }
 
-network::Operands ramp(network::GraphBuilder& builder, const network::Operands& x, double slope,
-                       double offset) {
-  return smaller(builder, builder.activate("relu", builder.affine(x, slope, offset)), filled(x, 1));
+/// alpha x + beta, clipped to [0, 1].
+Operands ramp(GraphBuilder& builder, const Operands& x, double alpha, double beta) {
+  return minimum(builder, relu(builder, builder.affine(x, alpha, beta)), filled_like(x, 1));
 }
 
-network::Operands hard_sigmoid(network::GraphBuilder& builder, const network::Operands& x, const Node& node) {
-  return ramp(builder, x, node.number("alpha", 0.2F), node.number("beta", 0.5));
+Operands hard_sigmoid(GraphBuilder& builder, const Operands& x, const OnnxNode& node) {
+  constexpr float default_alpha = 0.2F;
+  constexpr float default_beta = 0.5F;
+  return ramp(builder, x, node.number("alpha", default_alpha), node.number("beta", default_beta));
 }
 
-network::Operands hard_swish(network::GraphBuilder& builder, const network::Operands& x) {
+/// x times a ramp that rises from x = -3 to x = 3.
+Operands hard_swish(GraphBuilder& builder, const Operands& x) {
   return builder.multiply(x, ramp(builder, x, 1.0 / 6, 0.5));
 }
 
-network::Operands thresholded_relu(network::GraphBuilder& builder, const network::Operands& x,
-                                   const Node& node) {
-  return builder.choose(builder.affine(x, 1, -node.number("alpha", 1)), x, filled(x, 0));
-}
-
-network::Operands shrink(network::GraphBuilder& builder, const network::Operands& x, const Node& node) {
-  const double limit = node.number("lambd", 0.5);
+/// x + bias for x < -lambda, x - bias for x > lambda, and 0 between.
+Operands shrink(GraphBuilder& builder, const Operands& x, const OnnxNode& node) {
+  constexpr double default_lambda = 0.5;
+  const double lambda = node.number("lambd", default_lambda);
   const double bias = node.number("bias", 0);
-  const network::Operands lowered = builder.affine(x, 1, -bias);
-  const network::Operands raised = builder.affine(x, 1, bias);
-  const network::Operands rest = builder.choose(builder.affine(x, 1, -limit), lowered, filled(x, 0));
-  return builder.choose(builder.affine(x, -1, -limit), raised, rest);
-}
-
-/// Where |a| >= |b|, atan(a / b) = sign(a / b) pi / 2 - atan(b / a). A zero b counts as positive.
-network::Operands steady_arctangent(network::GraphBuilder& builder, const network::Operands& a,
-                                    const network::Operands& b) {
-  constexpr double right_angle = std::numbers::pi / 2;
-  const network::Operands side =
-      builder.choose(builder.affine(b, -1, 0), filled(b, -right_angle), filled(b, right_angle));
-  const network::Operands limit = builder.choose(a, side, builder.affine(side, -1, 0));
-  const network::Operands steep =
-      builder.subtract(limit, builder.apply(network::Function::atan, builder.divide(b, a)));
-  const network::Operands flat = builder.apply(network::Function::atan, builder.divide(a, b));
-  const network::Operands run = magnitude(builder, b);
-  return builder.choose(builder.subtract(run, magnitude(builder, a)), flat, steep);
+  const Operands lowered = builder.affine(x, 1, -bias);
+  const Operands raised = builder.affine(x, 1, bias);
+  const Operands lowered_or_zero = builder.choose(builder.affine(x, 1, -lambda), lowered, filled_like(x, 0));
+  return builder.choose(builder.affine(x, -1, -lambda), raised, lowered_or_zero);
 }
 
 } // namespace
 
-Operator arctangent_of_quotient() {
-  return binary(steady_arctangent);
-}
-
-Operators elementwise_operators() {
+OnnxOperatorTable elementwise_operators() {
   // A cast's saturate and round_mode concern 8-bit floats alone, which are refused.
   return {
-      {"Abs", plain(magnitude)},
-      {"Acos", function(network::Function::acos)},
-      {"Acosh", function(network::Function::acosh)},
-      {"Add", binary(&network::GraphBuilder::add)},
-      {"And", binary(&network::GraphBuilder::multiply)},
-      {"Asin", function(network::Function::asin)},
-      {"Asinh", function(network::Function::asinh)},
-      {"Atan", function(network::Function::atan)},
-      {"Atanh", function(network::Function::atanh)},
+      {"Abs", unary(absolute)},
+      {"Acos", unary(Function::acos)},
+      {"Acosh", unary(Function::acosh)},
+      {"Add", binary(&GraphBuilder::add)},
+      {"And", binary(&GraphBuilder::multiply)},
+      {"Asin", unary(Function::asin)},
+      {"Asinh", unary(Function::asinh)},
+      {"Atan", unary(Function::atan)},
+      {"Atanh", unary(Function::atanh)},
       {"Cast", {cast, 1, {"to", "saturate", "round_mode"}}},
       {"CastLike", {cast_like, 2, {"saturate", "round_mode"}}},
-      {"Ceil", plain(ceiling)},
+      {"Ceil", unary(ceiling)},
       {"Celu", unary(celu, {"alpha"})},
       {"Clip", {clip, 3, {"min", "max"}}},
-      {"Cos", function(network::Function::cos)},
-      {"Cosh", function(network::Function::cosh)},
-      {"Div", {divide, 2}},
-      {"Elu", activation("elu", 1)},
-      {"Equal", test(binary(equal))},
-      {"Erf", function(network::Function::erf)},
-      {"Exp", function(network::Function::exp)},
-      {"Floor", function(network::Function::floor)},
+      {"Cos", unary(Function::cos)},
+      {"Cosh", unary(Function::cosh)},
+      {"Div", {quotient, 2}},
+      {"Elu", unary(elu, {"alpha"})},
+      {"Equal", predicate(binary(equal))},
+      {"Erf", unary(Function::erf)},
+      {"Exp", unary(Function::exp)},
+      {"Floor", unary(Function::floor)},
       {"Gelu", unary(gelu, {"approximate"})},
-      {"Greater", test(binary(greater))},
-      {"GreaterOrEqual", test(binary(at_least))},
+      {"Greater", predicate(binary(greater))},
+      {"GreaterOrEqual", predicate(binary(greater_equal))},
       {"HardSigmoid", unary(hard_sigmoid, {"alpha", "beta"})},
-      {"HardSwish", plain(hard_swish)},
-      {"IsInf", test(unary(is_infinite, {"detect_negative", "detect_positive"}))},
-      {"IsNaN", test(function(network::Function::is_nan))},
-      {"LeakyRelu", activation("leaky_relu", 0.01F)},
-      {"Less", test(binary(less))},
-      {"LessOrEqual", test(binary(at_most))},
-      {"Log", function(network::Function::log)},
-      {"Max", variadic(larger)},
-      {"Mean", {average, any_number}},
-      {"Min", variadic(smaller)},
-      {"Mish", plain(mish)},
+      {"HardSwish", unary(hard_swish)},
+      {"IsInf", predicate(unary(is_infinite, {"detect_negative", "detect_positive"}))},
+      {"IsNaN", predicate(unary(Function::is_nan))},
+      {"LeakyRelu", unary(leaky_relu, {"alpha"})},
+      {"Less", predicate(binary(less))},
+      {"LessOrEqual", predicate(binary(less_equal))},
+      {"Log", unary(Function::log)},
+      {"Max", variadic(maximum)},
+      {"Mean", {mean_of_inputs, OnnxOperator::any_number}},
+      {"Min", variadic(minimum)},
+      {"Mish", unary(mish)},
       {"Mod", {modulo, 2, {"fmod"}}},
-      {"Mul", binary(&network::GraphBuilder::multiply)},
-      {"Neg", affine(-1, 0)},
-      {"Not", affine(-1, 1)},
-      {"Or", binary(larger)},
+      {"Mul", binary(&GraphBuilder::multiply)},
+      {"Neg", unary(&GraphBuilder::negate)},
+      {"Not", unary(logical_not)},
+      {"Or", binary(maximum)},
       {"PRelu", binary(prelu)},
-      {"Pow", {power, 2}},
-      {"Reciprocal", function(network::Function::power, -1)},
-      {"Relu", activation("relu")},
-      {"Round", function(network::Function::round)},
+      {"Pow", {typed_power, 2}},
+      {"Reciprocal", unary(Function::power, -1)},
+      {"Relu", unary(relu)},
+      {"Round", unary(Function::round)},
       {"Selu", unary(selu, {"alpha", "gamma"})},
       {"Shrink", unary(shrink, {"bias", "lambd"})},
-      {"Sigmoid", function(network::Function::sigmoid)},
-      {"Sign", plain(sign)},
-      {"Sin", function(network::Function::sin)},
-      {"Sinh", function(network::Function::sinh)},
-      {"Softplus", function(network::Function::softplus)},
-      {"Softsign", plain(softsign)},
-      {"Sqrt", function(network::Function::power, 0.5)},
-      {"Sub", binary(&network::GraphBuilder::subtract)},
-      {"Sum", variadic(&network::GraphBuilder::add)},
+      {"Sigmoid", unary(Function::sigmoid)},
+      {"Sign", unary(sign)},
+      {"Sin", unary(Function::sin)},
+      {"Sinh", unary(Function::sinh)},
+      {"Softplus", unary(Function::softplus)},
+      {"Softsign", unary(softsign)},
+      {"Sqrt", unary(Function::power, 0.5)},
+      {"Sub", binary(&GraphBuilder::subtract)},
+      {"Sum", variadic(&GraphBuilder::add)},
       {"Swish", unary(swish, {"alpha"})},
-      {"Tan", plain(tangent)},
-      {"Tanh", function(network::Function::tanh)},
+      {"Tan", unary(tangent)},
+      {"Tanh", unary(Function::tanh)},
       {"ThresholdedRelu", unary(thresholded_relu, {"alpha"})},
       {"Where", {where, 3}},
-      {"Xor", binary(unequal)},
+      {"Xor", binary(not_equal)},
   };
 }
 

@@ -1,65 +1,86 @@
+// What the code of an ONNX operator sees of a node, and the tables of operators. No protobuf is needed here.
+//
+// An ONNX model is a list of *nodes*. Each applies an *operator*, such as Add, to named input tensors, with
+// constant settings called *attributes*. The *opset* is the version of the operators' definitions. The
+// operators follow those definitions, and comments add only what is particular to tracing them.
+//
+// To add an operator, give it a row in one of the tables, and list it in docs/networks.md.
+
 #pragma once
 
-#include "io/networks/symbolic_array.h"
+#include "io/networks/array_arithmetic.h"
 
+#include <limits>
 #include <map>
 #include <optional>
 #include <string>
 
 namespace pinncheck::io {
 
-/// A node of an ONNX graph, with its inputs traced.
-struct Node {
+/// A node with its inputs traced. Its functions throw as those of symbolic_array.h do.
+struct OnnxNode {
   /// Null for an optional input that was left out.
-  std::vector<const Array*> inputs;
-  int outputs = 1;
+  std::vector<const SymbolicArray*> inputs = {};
+  int n_outputs = 1;
   int opset = 0;
-  /// Numbers and lists of numbers are arrays too.
-  std::map<std::string, Array> attributes = {};
-  std::map<std::string, std::string> texts = {};
+  /// The attributes that are numbers, lists or tensors; and those that are strings.
+  std::map<std::string, SymbolicArray> attributes = {};
+  std::map<std::string, std::string> text_attributes = {};
 
   [[nodiscard]] bool has_input(int index) const;
-  [[nodiscard]] const Array& input(int index) const;
-  [[nodiscard]] double number(const std::string& name, double otherwise) const;
-  [[nodiscard]] long long integer(const std::string& name, long long otherwise) const;
-  [[nodiscard]] bool flag(const std::string& name, bool otherwise = false) const;
-  /// A text that must be one of `choices`. The first is the default.
+  [[nodiscard]] const SymbolicArray& input(int index) const;
+  /// The first element of an input that must be constant.
+  [[nodiscard]] double known_input(int index) const;
+
+  /// An attribute, or `fallback` if the node has none of that name.
+  [[nodiscard]] double number(const std::string& name, double fallback) const;
+  [[nodiscard]] long long integer(const std::string& name, long long fallback) const;
+  [[nodiscard]] bool flag(const std::string& name, bool fallback = false) const;
+  /// A string attribute that must be one of `choices`. The first is the default.
   [[nodiscard]] std::string choice(const std::string& name, const std::vector<std::string>& choices) const;
-  /// The attribute "axis" of the first input, counted from the start.
-  [[nodiscard]] int axis(long long otherwise) const;
-  /// A list that older opsets give as an attribute, and newer ones as an input.
-  [[nodiscard]] std::optional<Shape> integers(const std::string& name, int index = -1) const;
-  [[nodiscard]] Shape required_integers(const std::string& name, int index) const;
+  /// The attribute "axis", as an axis of the first input that counts from the start.
+  [[nodiscard]] int axis(long long fallback) const;
+  /// A list that is the attribute `name` or, where newer opsets have moved it there, the input `input_index`.
+  [[nodiscard]] std::optional<IntegerList> integers(const std::string& name,
+                                                    std::optional<int> input_index = std::nullopt) const;
+  [[nodiscard]] IntegerList required_integers(const std::string& name, int input_index) const;
 };
 
-/// A node with more inputs than its operator's, or with another attribute, is refused.
-struct Operator {
-  using Several = std::function<std::vector<Array>(const Node&, network::GraphBuilder&)>;
-  using Single = std::function<Array(const Node&, network::GraphBuilder&)>;
+/// How to trace the nodes of one operator. A node with more inputs, or with an attribute that is not listed,
+/// is refused: ignoring either could give another function than the file means.
+struct OnnxOperator {
+  using ManyOutputs = std::function<SymbolicArrays(const OnnxNode&, GraphBuilder&)>;
+  using OneOutput = std::function<SymbolicArray(const OnnxNode&, GraphBuilder&)>;
+  /// For an operator that computes nothing, and so needs no builder.
+  using Rearrangement = SymbolicArray (*)(const OnnxNode&);
+  static constexpr int any_number = std::numeric_limits<int>::max();
 
-  Operator(Several function, int inputs, std::vector<std::string> names = {});
-  Operator(const Single& function, int inputs, std::vector<std::string> names = {});
-  Operator(Array (*function)(const Node&), int inputs, std::vector<std::string> names = {});
+  OnnxOperator(ManyOutputs function, int n_inputs, std::vector<std::string> names = {});
+  OnnxOperator(const OneOutput& function, int n_inputs, std::vector<std::string> names = {});
+  OnnxOperator(Rearrangement function, int n_inputs, std::vector<std::string> names = {});
 
-  Several run;
-  int most_inputs;
-  std::vector<std::string> attributes;
+  ManyOutputs run;
+  int max_inputs;
+  std::vector<std::string> attribute_names;
 };
 
-constexpr int any_number = 1'000'000;
+/// By the operators' names. Each table stands in the file onnx_KIND.cpp.
+using OnnxOperatorTable = std::map<std::string, OnnxOperator>;
 
-using Operators = std::map<std::string, Operator>;
+OnnxOperatorTable elementwise_operators();
+OnnxOperatorTable reduction_operators();
+OnnxOperatorTable linear_operators();
+OnnxOperatorTable layout_operators();
+OnnxOperatorTable indexing_operators();
+/// All of those in one.
+const OnnxOperatorTable& onnx_operators();
 
-Operators elementwise_operators();
-Operators reduction_operators();
-Operators linear_operators();
-Operators layout_operators();
-Operators indexing_operators();
+/// A list with one number for each feature, in a shape that broadcasts along axis 1 of `x`, where
+/// convolutions and normalisations keep their features.
+SymbolicArray along_features(const SymbolicArray& list, const SymbolicArray& x);
 
-/// atan(a / b) of two inputs, with derivatives that keep their digits where b is near zero.
-Operator arctangent_of_quotient();
-
-/// The type that ONNX's TensorProto.DataType numbers so. Refuses text, complex and quantised types.
-ElementType element_type(long long data_type);
+/// The type for a value of ONNX's TensorProto.DataType. Refuses strings, complex numbers and quantised types.
+/// It is defined in onnx_tensor.cpp, which has the table of types.
+ArrayType array_type_of(long long data_type);
 
 } // namespace pinncheck::io

@@ -1,20 +1,25 @@
+// Makes a network of a file of weights alone, by taking it for a plain multilayer perceptron: dense layers in
+// a chain, with one activation after each but the last.
+
 #pragma once
 
 #include "io/networks/weights.h"
 
 namespace pinncheck::io {
 
-struct Perceptron {
+struct InferredPerceptron {
   network::Graph graph;
-  /// Its widths and layers in words, and what of the file was left out. The last full stop is missing.
+  /// For the user to check: its widths and layers in words, and what of the file was left out. It lacks the
+  /// last full stop.
   std::string description;
 };
 
-/// The activations that weights alone can be given.
+/// The names of the activations that weights alone can be given.
 const std::vector<std::string>& activation_names();
 
-/// Chains dense layers by their names and shapes, with `activation` after each but the last.
-/// Throws GraphError if the weights are not those of a plain multilayer perceptron.
-Perceptron to_perceptron(const Weights& weights, const std::string& activation);
+/// Groups the tensors into layers by their names, and orders those as layer_order.h says. `activation_name`
+/// is as the user typed it. Throws GraphError if it is empty or unknown, or if the weights are not those of a
+/// plain perceptron.
+InferredPerceptron to_perceptron(const WeightFile& file, const std::string& activation_name);
 
 } // namespace pinncheck::io

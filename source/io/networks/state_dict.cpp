@@ -1,5 +1,6 @@
 #include "io/networks/state_dict.h"
 
+#include "io/networks/zip_archive.h"
 #include "io/stored_numbers.h"
 #include "support/containers.h"
 #include "support/limits.h"
@@ -7,151 +8,224 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <map>
 
 namespace pinncheck::io {
 namespace {
 
-using Kind = Pickled::Kind;
+using Kind = PickleValue::Kind;
 
-class StateReader {
+/// A tensor is pickled as the call torch._utils._rebuild_tensor_v2(storage, offset, shape, strides, ...).
+constexpr int storage_argument = 0;
+constexpr int offset_argument = 1;
+constexpr int shape_argument = 2;
+constexpr int strides_argument = 3;
+/// Its storage is a persistent value with the id ("storage", class that tells the type, key, ...).
+constexpr int type_in_id = 1;
+constexpr int key_in_id = 2;
+
+/// Values are named by their index in the pickle.
+class StateDictReader {
 public:
-  StateReader(const Pickle& pickle, const std::function<std::string(const std::string&)>& storage)
-      : pickle_(pickle), storage_(storage) {}
+  StateDictReader(const Pickle& pickle, const StorageReader& read_storage)
+      : pickle_(pickle), read_storage_(read_storage) {}
 
-  Weights run() {
-    const std::map<int, std::string> found = state_dicts();
-    if (found.empty())
-      throw GraphError(
-          "it holds no state dict. A whole pickled module cannot be read, since its forward method is code. "
-          "Save model.state_dict() if the model is a plain multilayer perceptron. " +
-          export_advice());
-    std::vector<std::string> keys;
-    for (const auto& entry : found)
-      keys.push_back(entry.second.substr(0, 60));
-    if (found.size() > 1)
-      throw GraphError(
-          fmt::format("it holds several state dicts ({}). Save the one to be checked alone", joined(keys)));
-    const int state = found.begin()->first;
-    Weights weights{.tensors = {}, .is_as_defined = true};
-    for (const auto& [key, value] : at(state).entries)
-      if (const Pickled* arguments = tensor_arguments(at(value)))
-        weights.tensors.push_back({at(key).text, tensor(*arguments)});
+  WeightFile read() {
+    const int state_dict = only_state_dict();
+    for (const auto& [key, value] : at(state_dict).entries)
+      if (const PickleValue* arguments = tensor_arguments(at(value)))
+        file_.tensors.push_back({at(key).text, read_tensor(*arguments)});
       else
-        add_unread(name_of(key), value, weights);
-    // All else in the containers around the state dict.
-    for (int inner = state; inner != pickle_.root; inner = parents_.at(inner)) {
-      const Pickled& outer = at(parents_.at(inner));
-      for (const auto& [key, value] : outer.entries)
-        if (value != inner)
-          add_unread(name_of(key), value, weights);
-      for (int k = 0; k < count(outer.items) && outer.kind == Kind::list; ++k)
-        if (outer.items[k] != inner)
-          add_unread(fmt::format("item {}", k), outer.items[k], weights);
-    }
-    return weights;
+        add_unread(name_of(key), value);
+    for (int inner = state_dict; inner != pickle_.root; inner = parents_.at(inner))
+      add_unread_siblings(inner);
+    return std::move(file_);
   }
 
 private:
-  [[nodiscard]] const Pickled& at(int index) const { return pickle_.values[index]; }
+  [[nodiscard]] const PickleValue& at(int index) const { return pickle_.values[index]; }
 
-  [[nodiscard]] std::string name_of(int key) const {
-    return at(key).kind == Kind::number ? fmt::format("{}", at(key).number) : at(key).text.substr(0, 60);
-  }
-
-  /// The state of an optimiser or of its scheduler is told by its keys.
-  void add_unread(const std::string& name, int value, Weights& weights) const {
-    constexpr int keys_to_search = 100;
-    const auto& entries = at(value).entries;
-    for (int k = 0; k < std::min(count(entries), keys_to_search); ++k)
-      if (const std::string& key = at(entries[k].first).text; key == "param_groups" || key == "last_epoch")
-        return;
-    if (!is_bookkeeping(name))
-      weights.unread.push_back(name);
-  }
-
-  [[nodiscard]] const Pickled& item(const Pickled& value, int k) const {
+  [[nodiscard]] const PickleValue& item(const PickleValue& value, int k) const {
     if (k >= count(value.items))
       throw GraphError("a tensor in it is damaged. Save it again with torch.save");
     return at(value.items[k]);
   }
 
-  /// (storage, offset, shape, strides, ...) if the value is a tensor or a parameter.
-  [[nodiscard]] const Pickled* tensor_arguments(const Pickled& value, bool may_be_parameter = true) const {
-    if (value.kind != Kind::call)
-      return nullptr;
-    const std::string& function = item(value, 0).text;
-    if (may_be_parameter && function.starts_with("torch._utils._rebuild_parameter"))
-      return tensor_arguments(item(item(value, 1), 0), false);
-    return function == "torch._utils._rebuild_tensor_v2" || function == "torch._utils._rebuild_tensor"
-               ? &item(value, 1)
-               : nullptr;
+  /// A dict's key, for messages.
+  [[nodiscard]] std::string name_of(int key) const {
+    return at(key).kind == Kind::number ? fmt::format("{}", at(key).number)
+                                        : at(key).text.substr(0, max_quoted_length);
   }
 
-  /// The dicts that hold a tensor named as a layer's weight is, each with the key that leads to it.
-  std::map<int, std::string> state_dicts() {
+  /// The arguments of the call that rebuilds a tensor; null if `value` is no tensor. A parameter is a call
+  /// with a tensor as its first argument.
+  [[nodiscard]] const PickleValue* tensor_arguments(const PickleValue& value) const {
+    const auto function_of = [&](const PickleValue& call) -> std::string_view {
+      return call.kind == Kind::call ? std::string_view(item(call, 0).text) : "";
+    };
+    const bool is_parameter = function_of(value).starts_with("torch._utils._rebuild_parameter");
+    const PickleValue& tensor = is_parameter ? item(item(value, 1), 0) : value;
+    const std::string_view function = function_of(tensor);
+    if (function == "torch._utils._rebuild_tensor_v2" || function == "torch._utils._rebuild_tensor")
+      return &item(tensor, 1);
+    return nullptr;
+  }
+
+  /// Whether it has a tensor of two or more axes with "weight" in its name. That tells a state dict from the
+  /// rest.
+  [[nodiscard]] bool has_weight_matrix(const PickleValue& dict) const {
+    return std::ranges::any_of(dict.entries, [&](const PickleValue::Entry& entry) {
+      if (at(entry.key).text.find("weight") == std::string::npos)
+        return false;
+      const PickleValue* arguments = tensor_arguments(at(entry.value));
+      return arguments != nullptr && count(item(*arguments, shape_argument).items) >= 2;
+    });
+  }
+
+  /// Searches all dicts and lists, and fills `parents_`. Returns the state dicts, each with the key that
+  /// leads to it.
+  std::map<int, std::string> find_state_dicts() {
+    struct Visit {
+      int index;
+      std::string key;
+    };
     std::map<int, std::string> found;
+    std::vector<Visit> pending{{pickle_.root, "the file"}};
     parents_ = {{pickle_.root, pickle_.root}};
-    for (std::vector<std::pair<int, std::string>> open{{pickle_.root, "the file"}}; !open.empty();) {
-      const auto [index, name] = open.back();
-      open.pop_back();
-      for (const auto& [key, value] : at(index).entries) {
-        if (at(key).text.find("weight") != std::string::npos && tensor_arguments(at(value)) != nullptr &&
-            count(item(*tensor_arguments(at(value)), 2).items) >= 2)
-          found[index] = name;
-        if (parents_.emplace(value, index).second)
-          open.emplace_back(value, name_of(key));
-      }
-      for (int k = 0; k < count(at(index).items) && at(index).kind == Kind::list; ++k)
-        if (parents_.emplace(at(index).items[k], index).second)
-          open.emplace_back(at(index).items[k], name);
+    while (!pending.empty()) {
+      const Visit visit = pending.back();
+      pending.pop_back();
+      const PickleValue& container = at(visit.index);
+      const auto add_if_new = [&](int child, const std::string& key) {
+        const bool is_new = parents_.emplace(child, visit.index).second;
+        if (is_new)
+          pending.push_back({child, key});
+      };
+      if (has_weight_matrix(container))
+        found[visit.index] = visit.key;
+      for (const auto& [key, value] : container.entries)
+        add_if_new(value, name_of(key));
+      if (container.kind == Kind::list)
+        for (const int child : container.items)
+          add_if_new(child, visit.key);
     }
     return found;
   }
 
-  [[nodiscard]] Shape integers(const std::vector<int>& indices) const {
-    network::Operands numbers;
-    for (const int index : indices)
-      numbers.push_back(network::constant_operand(at(index).kind == Kind::number ? at(index).number : NAN));
-    return known_integers({{}, numbers});
+  int only_state_dict() {
+    const std::map<int, std::string> found = find_state_dicts();
+    if (found.empty())
+      throw GraphError(
+          "it holds no state dict. A whole pickled module cannot be read, since its forward method is code. "
+          "Save model.state_dict() if the model is a plain multilayer perceptron. " +
+          pytorch_export_advice());
+    if (found.size() == 1)
+      return found.begin()->first;
+    std::vector<std::string> keys;
+    for (const auto& [index, key] : found)
+      keys.push_back(key);
+    throw GraphError(
+        fmt::format("it holds several state dicts ({}). Save the one to be checked alone", joined(keys)));
   }
 
-  Array tensor(const Pickled& arguments) {
-    const Pickled& id = item(item(arguments, 0), 0);
-    const auto type = number_type(item(id, 1).text);
-    const Shape shape = integers(item(arguments, 2).items);
-    const Shape strides = integers(item(arguments, 3).items);
-    const long long offset = integers({arguments.items[1]})[0];
-    if (!type || (total_ += size_of(shape)) > limits::parameters)
+  /// The state of an optimiser, or of its scheduler, is told by its keys.
+  [[nodiscard]] bool is_optimiser_state(const PickleValue& value) const {
+    // Those have few keys. The limit keeps a file from having one huge dict searched many times.
+    constexpr int max_keys = 100;
+    for (int k = 0; k < std::min(count(value.entries), max_keys); ++k) {
+      const std::string& key = at(value.entries[k].key).text;
+      if (key == "param_groups" || key == "last_epoch")
+        return true;
+    }
+    return false;
+  }
+
+  void add_unread(const std::string& name, int value) {
+    if (!is_optimiser_state(at(value)) && !is_training_record(name))
+      file_.unread.push_back(name);
+  }
+
+  /// All else in the container that holds `inner`.
+  void add_unread_siblings(int inner) {
+    const PickleValue& container = at(parents_.at(inner));
+    for (const auto& [key, value] : container.entries)
+      if (value != inner)
+        add_unread(name_of(key), value);
+    if (container.kind == Kind::list)
+      for (int k = 0; k < count(container.items); ++k)
+        if (container.items[k] != inner)
+          add_unread(fmt::format("item {}", k), container.items[k]);
+  }
+
+  /// Refuses what is no integer.
+  [[nodiscard]] IntegerList integers(const std::vector<int>& indices) const {
+    std::vector<double> numbers;
+    for (const int index : indices)
+      numbers.push_back(at(index).kind == Kind::number ? at(index).number : NAN);
+    return known_integers(constant_array({count(numbers)}, numbers));
+  }
+
+  /// As an array of one axis. Several tensors may share a storage, which is read once.
+  const SymbolicArray& storage(const std::string& key, NumberType type) {
+    if (!storages_.contains(key)) {
+      const std::string bytes = read_storage_(key);
+      const ArrayShape shape{std::ssize(bytes) / size_of(type)};
+      check_shape(shape);
+      storages_[key] = constant_array(shape, decode(bytes, type));
+    }
+    return storages_.at(key);
+  }
+
+  SymbolicArray read_tensor(const PickleValue& arguments) {
+    const PickleValue& id = item(item(arguments, storage_argument), 0);
+    const std::optional<NumberType> type = number_type(item(id, type_in_id).text);
+    const ArrayShape shape = integers(item(arguments, shape_argument).items);
+    const IntegerList strides = integers(item(arguments, strides_argument).items);
+    const long long offset = integers({arguments.items[offset_argument]})[0];
+    n_parameters_ += n_elements(shape);
+    if (!type || n_parameters_ > limits::parameters)
       throw GraphError("a tensor is not of a real number type, or is past the limit on parameters");
-    const auto [entry, is_new] = storages_.try_emplace(item(id, 2).text);
-    if (is_new) {
-      const std::string bytes = storage_(entry->first);
-      const Shape flat{static_cast<long long>(bytes.size()) / size_of(*type)};
-      size_of(flat);
-      entry->second = array_of(flat, decode(bytes, *type));
-    }
+    const SymbolicArray& numbers = storage(item(id, key_in_id).text, *type);
+    const auto outside = [] {
+      return GraphError("a tensor reaches past its storage: the file is truncated or damaged. Save it again");
+    };
+    if (strides.size() != shape.size())
+      throw outside();
     try {
-      if (strides.size() == shape.size())
-        return strided(entry->second, shape, strides, offset);
+      return strided(numbers, shape, strides, offset);
     } catch (const std::out_of_range&) {
-      // Reported below.
+      throw outside();
     }
-    throw GraphError("a tensor reaches past its storage: the file is truncated or damaged. Save it again");
   }
 
   const Pickle& pickle_;
-  const std::function<std::string(const std::string&)>& storage_;
+  const StorageReader& read_storage_;
+  WeightFile file_{.order = TensorOrder::as_defined};
   /// The container in which each value was first found.
   std::map<int, int> parents_;
-  std::map<std::string, Array> storages_;
-  long long total_ = 0;
+  std::map<std::string, SymbolicArray> storages_;
+  long long n_parameters_ = 0;
 };
 
 } // namespace
 
-Weights read_state_dict(const Pickle& pickle, const std::function<std::string(const std::string&)>& storage) {
-  return StateReader(pickle, storage).run();
+WeightFile read_state_dict(const Pickle& pickle, const StorageReader& read_storage) {
+  return StateDictReader(pickle, read_storage).read();
+}
+
+std::optional<WeightFile> read_pytorch_archive(ZipArchive& archive) {
+  if (archive.name_ending("/constants.pkl"))
+    throw GraphError("it is a TorchScript archive, which holds code. " + pytorch_export_advice());
+  const std::optional<std::string> pickle = archive.name_ending("/data.pkl");
+  if (!pickle)
+    return std::nullopt;
+  const std::optional<std::string> byte_order = archive.name_ending("/byteorder");
+  if (byte_order && archive.read(*byte_order) != "little")
+    throw GraphError("its numbers are big-endian. Load and save it on a little-endian machine");
+  const std::string storage_folder = pickle->substr(0, pickle->rfind('.')) + "/";
+  return read_state_dict(read_pickle(archive.read(*pickle)),
+                         [&](const std::string& key) { return archive.read(storage_folder + key); });
 }
 
 } // namespace pinncheck::io

@@ -1,3 +1,9 @@
+// The files of PyTorch's torch.save. A *state dict* maps the names of a model's tensors, such as "0.weight",
+// to the tensors. It may be the whole file, or lie anywhere in a checkpoint.
+//
+// The file is a zip archive. FOLDER/data.pkl is a pickle of everything but the numbers. Those lie in
+// *storages*, FOLDER/data/KEY, and each tensor is a strided view of one storage.
+
 #pragma once
 
 #include "io/networks/pickle.h"
@@ -5,8 +11,13 @@
 
 namespace pinncheck::io {
 
-/// The tensors of the one state dict in a pickle that torch.save wrote. `storage(key)` gives a storage's
-/// bytes.
-Weights read_state_dict(const Pickle& pickle, const std::function<std::string(const std::string&)>& storage);
+/// Gives the bytes of the storage with a key.
+using StorageReader = std::function<std::string(const std::string& key)>;
+
+/// The tensors of the one state dict in the pickle. Throws GraphError if there is none, or several.
+WeightFile read_state_dict(const Pickle& pickle, const StorageReader& read_storage);
+
+/// The same from a whole archive; nothing if PyTorch did not write it.
+std::optional<WeightFile> read_pytorch_archive(ZipArchive& archive);
 
 } // namespace pinncheck::io

@@ -1,45 +1,57 @@
+// Files that hold weights alone: named tensors, and nothing on what is computed from them. perceptron.h makes
+// a network of those. The readers run nothing that a file holds, and throw GraphError.
+
 #pragma once
 
 #include "io/networks/symbolic_array.h"
 
+#include <optional>
 #include <string>
 
-/// Files that hold weights alone. Their readers throw GraphError, and run nothing that a file holds.
 namespace pinncheck::io {
 
-struct Weight {
+class ZipArchive;
+
+struct NamedTensor {
   std::string name;
   /// Its elements are constants.
-  Array array;
+  SymbolicArray array;
 };
 
-struct Weights {
+/// Whether a file lists its tensors in the order in which the model defines them. Most formats sort them by
+/// name.
+enum class TensorOrder { arbitrary, as_defined };
+
+struct WeightFile {
   /// In the order of the file.
-  std::vector<Weight> tensors;
-  /// Whether that is the order in which the model defines them. Most formats sort them by name.
-  bool is_as_defined = false;
-  /// The names of what else the file holds that the model may use.
+  std::vector<NamedTensor> tensors = {};
+  TensorOrder order = TensorOrder::arbitrary;
+  /// The names of what else the file holds that the model may use, for a warning.
   std::vector<std::string> unread = {};
 };
 
-Weights read_safetensors(const std::string& bytes);
+/// Far above the number of tensors of any physics-informed network. Some searches are quadratic in it.
+constexpr int max_tensors = 3000;
+/// A name from a file is cut to this length in a message.
+constexpr int max_quoted_length = 60;
+
+WeightFile read_safetensors(const std::string& bytes);
 
 /// What flax.serialization.to_bytes wrote: parameters, alone or in a training state.
-Weights read_flax(const std::string& bytes);
+WeightFile read_flax(const std::string& bytes);
 
-/// An .npz file of NumPy, or what torch.save wrote: a state dict, alone or in a checkpoint.
-Weights read_archive(const std::string& bytes);
+/// What numpy.savez wrote; and one of the .npy files in that, which `name` names in errors.
+WeightFile read_npz(ZipArchive& archive);
+SymbolicArray read_npy(const std::string& name, const std::string& bytes);
 
-/// Whether a checkpoint's entry of this name is a record of the training, such as "epoch".
-bool is_bookkeeping(const std::string& name);
+/// Whether a checkpoint's entry of this name, such as "epoch", is a record of the training, which no model
+/// uses.
+bool is_training_record(const std::string& name);
 
 /// Refuses a tensor that holds NaN or infinity.
-void check_trained(const std::string& name, const Array& tensor);
+void check_finite(const NamedTensor& tensor);
 
-/// The lines of Python that export a model as ONNX, for messages.
-std::string export_advice();
-
-/// Stored numbers as an array. There must be as many as `shape` has.
-Array array_of(const Shape& shape, const std::vector<double>& values);
+/// For messages: how to export a PyTorch model as ONNX.
+std::string pytorch_export_advice();
 
 } // namespace pinncheck::io
