@@ -391,6 +391,7 @@ BOOST_AUTO_TEST_CASE(bad_graphs_are_refused) {
       {constant("w", "double[3] {1.0, 2.0, 3.0}") + "y = Add(x, w)", "do not fit"},
       {constant("i", "int64[1] {2}") + "y = Gather<axis = 1>(x, i)", "out of range"},
       {constant("s", "int64[2] {100000, 100000}") + "y = ConstantOfShape(s)", "limit"},
+      {real("z", 0) + "n = Div(z, z) y = Pow(x, n)", "NaN"},
       {"y = Tanh(missing)", "nothing computes 'missing'"}};
   for (const auto& entry : cases)
     check_mentions(message_of([&] { outputs_at(model_of(entry.first)); }), {"test.onnx", entry.second});

@@ -10,6 +10,8 @@ void refuse_non_finite_constants() {
 
 void check_finite(const network::Graph& graph) {
   for (const network::Step& step : graph.steps) {
+    if (std::isnan(step.exponent))
+      refuse_non_finite_constants();
     for (const double weight : step.weights)
       if (!std::isfinite(weight))
         refuse_non_finite_constants();

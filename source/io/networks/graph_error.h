@@ -18,7 +18,7 @@ public:
 /// For NaN or infinity that no stored number holds, but that arises when constants are worked out.
 [[noreturn]] void refuse_non_finite_constants();
 
-/// Refuses a graph that has such a weight or bias.
+/// Refuses a graph that has such a weight, bias or exponent.
 void check_finite(const network::Graph& graph);
 
 } // namespace pinncheck::io

@@ -76,7 +76,10 @@ Operands real_power(GraphBuilder& builder, const Operands& base, const Operands&
     return builder.apply(Function::exp, builder.multiply(exponent, builder.apply(Function::log, base)));
   Operands result;
   for (int i = 0; i < count(base); ++i)
-    append(result, real_power(builder, {base[i]}, {exponent[i]}));
+    if (exponent[i].is_constant())
+      append(result, builder.apply(Function::power, {base[i]}, exponent[i].constant));
+    else
+      append(result, real_power(builder, {base[i]}, {exponent[i]}));
   return result;
 }
 
