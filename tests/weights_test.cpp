@@ -3,6 +3,7 @@
 
 #include "fixtures.h"
 #include "forms/built_in_conditions.h"
+#include "io/networks/keras.h"
 #include "io/networks/layer_order.h"
 #include "io/networks/network_file.h"
 #include "io/networks/perceptron.h"
@@ -113,6 +114,18 @@ BOOST_AUTO_TEST_CASE(flax_and_keras_files_give_what_their_frameworks_predicted) 
     check_mentions(
         message_of([&] { io::read_network(folder.store("a.msgpack", bytes.substr(0, size)), "tanh"); }),
         {"truncated"});
+}
+
+BOOST_AUTO_TEST_CASE(a_keras_index_into_a_number_is_refused) {
+  const std::string config = R"({"class_name": "Functional", "config": {
+    "input_layers": ["x", 0, 0], "output_layers": ["y", 0, 0], "layers": [
+      {"name": "x", "class_name": "InputLayer", "config": {"batch_shape": [null, 2]}, "inbound_nodes": []},
+      {"name": "y", "class_name": "GetItem", "module": "keras.src.ops.numpy", "inbound_nodes": [
+        {"kwargs": {},
+         "args": [1, [{"class_name": "__ellipsis__"}, {"class_name": "__slice__", "config": {}}]]}]}]}})";
+  const std::string weights = read_file(stored("frameworks/deep.weights.h5"), "");
+  check_mentions(message_of<io::GraphError>([&] { io::read_keras_model(config, weights, "a.keras"); }),
+                 {"damaged"});
 }
 
 BOOST_AUTO_TEST_CASE(what_lies_beside_the_weights_is_named) {

@@ -257,7 +257,7 @@ SymbolicArray trace_keras_index(const SymbolicArray& x, Json key) {
   if (!is_full_slice && !is_python_object(points, "__ellipsis__"))
     refuse_keras_feature("an index into the points of a batch");
   return sliced(x, feature_axis, slice_bound(features, "start", 0),
-                slice_bound(features, "stop", x.shape[feature_axis]), slice_bound(features, "step", 1));
+                slice_bound(features, "stop", x.shape.at(feature_axis)), slice_bound(features, "step", 1));
 }
 
 bool is_keras_operation(const Json& layer) {
