@@ -128,6 +128,17 @@ BOOST_AUTO_TEST_CASE(a_keras_index_into_a_number_is_refused) {
                  {"damaged"});
 }
 
+BOOST_AUTO_TEST_CASE(unsigned_integers_stay_positive) {
+  using namespace std::string_literals;
+  const std::string header = "{'descr': '|u1', 'fortran_order': False, 'shape': (2,), }\n";
+  const std::string npy = "\x93NUMPY\1\0"s + static_cast<char>(header.size()) + '\0' + header + "\xC8\1";
+  BOOST_TEST(io::known_values(io::read_npy("w", npy)) == (std::vector{200.0, 1.0}),
+             boost::test_tools::per_element());
+  // The map {"w": array}, where the array is an extension of 14 bytes: ([1], "uint16", the bytes of 40000).
+  const std::string flax = "\x81\xA1w\xC7\x0E\1\x93\x91\1\xA6uint16\xC4\2\x40\x9C";
+  BOOST_TEST(io::known_values(io::read_flax(flax).tensors.at(0).array).at(0) == 40000);
+}
+
 BOOST_AUTO_TEST_CASE(what_lies_beside_the_weights_is_named) {
   const std::string note = io::read_network(stored("frameworks/beside.pt"), "tanh").inferred;
   check_mentions(note, {"'input_lb'", "'bounds'", "'omega'", "'slopes'"});

@@ -101,7 +101,10 @@ private:
                        "' is not of a real number type, or is past the limit on parameters");
     if (std::ssize(data) != size * size_of(*type))
       refuse_damaged();
-    file_.tensors.push_back({path, constant_array(shape, decode(data, *type))});
+    std::vector<double> values = decode(data, *type);
+    if (type_name.starts_with("uint"))
+      restore_unsigned(values, *type);
+    file_.tensors.push_back({path, constant_array(shape, values)});
   }
 
   WeightFile file_;

@@ -67,7 +67,10 @@ SymbolicArray read_npy(const std::string& name, const std::string& bytes) {
   }
   const std::size_t size = n_elements(stored_shape);
   const std::string_view data = std::string_view(bytes).substr(header_end + 1, size * size_of(*type));
-  return permuted(constant_array(stored_shape, decode(data, *type, is_big_endian)), axes);
+  std::vector<double> values = decode(data, *type, is_big_endian);
+  if (type_text[2] == "u")
+    restore_unsigned(values, *type);
+  return permuted(constant_array(stored_shape, values), axes);
 }
 
 WeightFile read_npz(ZipArchive& archive) {

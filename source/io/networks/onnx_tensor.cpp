@@ -1,6 +1,7 @@
 #include "io/networks/onnx_tensor.h"
 
 #include "io/networks/onnx_node.h"
+#include "io/networks/weights.h"
 #include "io/stored_numbers.h"
 #include "support/containers.h"
 #include "support/files.h"
@@ -8,7 +9,6 @@
 
 #include <fmt/format.h>
 
-#include <climits>
 #include <cmath>
 
 namespace pinncheck::io {
@@ -110,10 +110,9 @@ SymbolicArray OnnxTensorReader::read(const Tensor& tensor) {
   if (count(values) != size)
     throw GraphError(fmt::format("tensor '{}' is truncated: it has {} of {} numbers. Export it again",
                                  tensor.name(), values.size(), size));
-  for (double& value : values) {
-    // Such words were decoded as signed ones, which are less by 2^bits.
-    if (type.is_unsigned && value < 0)
-      value += std::ldexp(1, CHAR_BIT * size_of(type.stored_as));
+  if (type.is_unsigned)
+    restore_unsigned(values, type.stored_as);
+  for (const double value : values) {
     if (std::isnan(value) || (std::isinf(value) && size > 1))
       throw GraphError(fmt::format(
           "tensor '{}' holds NaN or infinity: the training diverged. Export an earlier checkpoint",

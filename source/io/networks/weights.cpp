@@ -3,6 +3,7 @@
 #include "support/containers.h"
 #include "support/text.h"
 
+#include <climits>
 #include <cmath>
 
 namespace pinncheck::io {
@@ -11,6 +12,12 @@ bool is_training_record(const std::string& name) {
   static const std::vector<std::string> names{"epoch",     "epochs", "step",      "global_step",
                                               "iteration", "loss",   "best_loss", "lr"};
   return contains(names, lower_case(name));
+}
+
+void restore_unsigned(std::vector<double>& values, NumberType type) {
+  for (double& value : values)
+    if (value < 0)
+      value += std::ldexp(1, CHAR_BIT * size_of(type));
 }
 
 void check_finite(const NamedTensor& tensor) {

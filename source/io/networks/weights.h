@@ -4,6 +4,7 @@
 #pragma once
 
 #include "io/networks/symbolic_array.h"
+#include "io/stored_numbers.h"
 
 #include <optional>
 #include <string>
@@ -47,6 +48,9 @@ SymbolicArray read_npy(const std::string& name, const std::string& bytes);
 /// Whether a checkpoint's entry of this name, such as "epoch", is a record of the training, which no model
 /// uses.
 bool is_training_record(const std::string& name);
+
+/// For unsigned integers that were decoded as the signed `type`: gives the large ones their true values.
+void restore_unsigned(std::vector<double>& values, NumberType type);
 
 /// Refuses a tensor that holds NaN or infinity.
 void check_finite(const NamedTensor& tensor);
