@@ -2,6 +2,7 @@
 #include "program.h"
 #include "report/colours.h"
 #include "report/figure.h"
+
 #include <regex>
 #include <unistd.h>
 
@@ -10,7 +11,8 @@ using namespace pinncheck::testing;
 
 BOOST_AUTO_TEST_SUITE(report_test)
 
-/// Runs in the page, and leaves what it sees as the page's text.
+/// A script that runs in the report, and replaces its text with what it sees there, as JSON in base64. The
+/// third figure is the error. Pixels are (red, green, blue, opacity), at percentages of the image's size.
 constexpr auto probe = R"js(<script>addEventListener('load', async () => {
   const pixel = async (image, x, y) => {
     const picture = new Image();
@@ -31,6 +33,7 @@ constexpr auto probe = R"js(<script>addEventListener('load', async () => {
   document.body.textContent = 'SEEN' + btoa(JSON.stringify(seen).replace(/[^ -~]/g, '?')) + 'END';
 });</script>)js";
 
+/// What `probe` sees in a page. The page's security policy is taken out, since it forbids scripts.
 nlohmann::json seen_in_browser(TemporaryFolder& folder, const std::string& html) {
   const auto page =
       folder.store("probe.html", std::regex_replace(html, std::regex("<meta http-equiv[^>]*>"), "") + probe);
@@ -58,13 +61,24 @@ BOOST_AUTO_TEST_CASE(a_browser_shows_the_error_on_the_true_domain) {
       run_program(fmt::format("verify '{}' examples/lshape/network.onnx --out {}", problem, out), 2).status ==
       0);
   const auto seen = seen_in_browser(folder, read_file(out + "/report.html", ""));
-  check_mentions(seen["first"], {"off by 10%", "estimated"});
-  check_mentions(seen["text"], {"<b>&.toml", "Convergence of the reference", "pinncheck 0.", " verify ",
-                                run_shell("sha256sum examples/lshape/network.onnx").out.substr(0, 64)});
-  BOOST_TEST((seen["tops"][0] == seen["tops"][3] && seen["rings"] > 0));
-  BOOST_TEST(
-      (seen["hole"][3] == 0 && seen["left"][2] > seen["left"][0] && seen["right"][0] > seen["right"][2]));
-  BOOST_TEST((seen["injected"] == 0 && seen["overflows"] == false && seen["fetched"] == 0));
+  check_mentions(seen.at("first"), {"off by 10%", "estimated"});
+  const std::string checksum = run_shell("sha256sum examples/lshape/network.onnx").out.substr(0, 64);
+  BOOST_REQUIRE(checksum.size() == 64);
+  check_mentions(seen.at("text"),
+                 {"<b>&.toml", "Convergence of the reference", "pinncheck 0.", " verify ", checksum});
+  // The four figures of the field stand in one row, and the error's largest value is marked.
+  BOOST_TEST(seen.at("tops").at(0).get<double>() == seen.at("tops").at(3).get<double>());
+  BOOST_TEST(seen.at("rings").get<int>() > 0);
+  // The hole is transparent, the negative error on the left is blue, and the positive one on the right is
+  // red.
+  const auto hole = seen.at("hole").get<report::Colour>();
+  const auto left = seen.at("left").get<report::Colour>();
+  const auto right = seen.at("right").get<report::Colour>();
+  BOOST_TEST((hole[3] == 0 && left[2] > left[0] && right[0] > right[2]));
+  // The file's name has not become markup, and the page fits its window and loads nothing.
+  BOOST_TEST(seen.at("injected").get<int>() == 0);
+  BOOST_TEST(!seen.at("overflows").get<bool>());
+  BOOST_TEST(seen.at("fetched").get<int>() == 0);
 }
 
 BOOST_AUTO_TEST_CASE(each_command_writes_its_files) {
@@ -75,6 +89,8 @@ BOOST_AUTO_TEST_CASE(each_command_writes_its_files) {
     const std::string names = run_shell("ls -A " + folder.path().string()).out;
     check_mentions(names, {"report.html", "result.json", "fields.vtu", "figure-01-u-"});
     const std::string html = read_file(folder.path() / "report.html", "");
+    check_mentions(html, {"<svg", "</html>"});
+    // No number is NaN, and no temporary file is left.
     BOOST_TEST((html.find("nan") == std::string::npos && names.find(".pinncheck") == std::string::npos));
   }
 }
@@ -94,20 +110,27 @@ BOOST_AUTO_TEST_CASE(a_full_disk_leaves_the_old_report) {
 BOOST_AUTO_TEST_CASE(text_stays_text) {
   BOOST_TEST(report::escaped("<a b=\"c\">&'\x01\xff") == "&#60;a b=&#34;c&#34;&#62;&#38;&#39; \xEF\xBF\xBD");
   BOOST_TEST(report::base64("pinn") == "cGlubg==");
+  BOOST_TEST(report::base64("pin") == "cGlu");
 }
 
 BOOST_AUTO_TEST_CASE(colours_are_even_in_lightness) {
-  // CIE's L*, which the scales were not built from.
-  const auto lightness = [](double share, bool diverges) {
-    const report::Colour c = report::colour_at(share, diverges);
+  // CIE's L*, which the scales were not built from. It runs from 0 to 100.
+  const auto lightness = [](double position, report::ColourScale scale) {
+    const report::Colour c = report::colour_at(position, scale);
     return 116 * std::cbrt(0.2126 * std::pow(c[0] / 255.0, 2.2) + 0.7152 * std::pow(c[1] / 255.0, 2.2) +
                            0.0722 * std::pow(c[2] / 255.0, 2.2)) -
            16;
   };
+  using enum report::ColourScale;
+  // Both tolerances are empirical. L* and Oklab's lightness weigh hues differently, so they agree only
+  // roughly.
+  constexpr double step_tolerance_in_percent = 30;
+  constexpr double max_asymmetry = 4;
+  BOOST_TEST(lightness(1, sequential) - lightness(0, sequential) > 50);
   for (int k = 0; k < 10; ++k) {
-    BOOST_CHECK_CLOSE(lightness((k + 1) / 10.0, false) - lightness(k / 10.0, false),
-                      (lightness(1, false) - lightness(0, false)) / 10, 30);
-    BOOST_TEST(std::abs(lightness(k / 20.0, true) - lightness(1 - k / 20.0, true)) < 4);
+    BOOST_CHECK_CLOSE(lightness((k + 1) / 10.0, sequential) - lightness(k / 10.0, sequential),
+                      (lightness(1, sequential) - lightness(0, sequential)) / 10, step_tolerance_in_percent);
+    BOOST_TEST(std::abs(lightness(k / 20.0, diverging) - lightness(1 - k / 20.0, diverging)) < max_asymmetry);
   }
 }
 

@@ -1,49 +1,73 @@
 #include "report/colours.h"
 
+#include "support/assertions.h"
 #include "support/errors.h"
+
+#include <png.h>
+
 #include <algorithm>
 #include <cmath>
 #include <numbers>
-#include <png.h>
 
 namespace pinncheck::report {
 namespace {
 
-/// With the matrices of B. Ottosson, A perceptual color space for image processing (2020). `hue` is in
-/// degrees.
-Colour from_oklab(double lightness, double chroma, double hue) {
-  const double a = chroma * std::cos(hue * std::numbers::pi / 180);
-  const double b = chroma * std::sin(hue * std::numbers::pi / 180);
-  const double l = std::pow(lightness + 0.3963377774 * a + 0.2158037573 * b, 3);
-  const double m = std::pow(lightness - 0.1055613458 * a - 0.0638541728 * b, 3);
-  const double s = std::pow(lightness - 0.0894841775 * a - 1.2914855480 * b, 3);
-  const auto byte = [](double light) {
-    return static_cast<unsigned char>(std::lround(
-        255 *
-        std::clamp(light < 0.0031308 ? 12.92 * light : 1.055 * std::pow(light, 1 / 2.4) - 0.055, 0.0, 1.0)));
-  };
-  return {byte(4.0767416621 * l - 3.3077115913 * m + 0.2309699292 * s),
-          byte(-1.2684380046 * l + 2.6097574011 * m - 0.3413193965 * s),
-          byte(-0.0041960863 * l - 0.7034186147 * m + 1.7076147010 * s), 255};
+/// A colour in the polar coordinates of the perceptual space Oklab.
+struct Oklch {
+  /// From 0 for black to 1 for white.
+  double lightness = 0;
+  /// The distance from grey.
+  double chroma = 0;
+  double hue_in_degrees = 0;
+};
+
+/// One channel of sRGB, from its linear intensity, by the transfer function of that standard. What a screen
+/// cannot show is clipped.
+unsigned char srgb_byte(double intensity) {
+  const double encoded =
+      intensity < 0.0031308 ? 12.92 * intensity : 1.055 * std::pow(intensity, 1 / 2.4) - 0.055;
+  return static_cast<unsigned char>(std::lround(255 * std::clamp(encoded, 0.0, 1.0)));
+}
+
+/// With the matrices of B. Ottosson, A perceptual color space for image processing (2020). They lead from
+/// Oklab's axes a and b to the responses l, m and s of the eye's cones, and from those to linear sRGB.
+Colour to_srgb(const Oklch& colour) {
+  const double hue = colour.hue_in_degrees * std::numbers::pi / 180;
+  const double a = colour.chroma * std::cos(hue);
+  const double b = colour.chroma * std::sin(hue);
+  const double l = std::pow(colour.lightness + 0.3963377774 * a + 0.2158037573 * b, 3);
+  const double m = std::pow(colour.lightness - 0.1055613458 * a - 0.0638541728 * b, 3);
+  const double s = std::pow(colour.lightness - 0.0894841775 * a - 1.2914855480 * b, 3);
+  return {srgb_byte(4.0767416621 * l - 3.3077115913 * m + 0.2309699292 * s),
+          srgb_byte(-1.2684380046 * l + 2.6097574011 * m - 0.3413193965 * s),
+          srgb_byte(-0.0041960863 * l - 0.7034186147 * m + 1.7076147010 * s), 255};
 }
 
 } // namespace
 
-Colour colour_at(double share, bool diverges) {
-  share = std::clamp(share, 0.0, 1.0);
-  if (!diverges)
-    return from_oklab(0.29 + 0.63 * share, 0.09 + 0.09 * share * share * share, 310 - 205 * share);
-  const double size = std::abs(2 * share - 1);
-  return from_oklab(0.97 - 0.52 * size, 0.16 * size, share < 0.5 ? 258 : 28);
+// The numbers are a matter of taste. What counts is that lightness is linear in the position, or in the
+// distance from the middle.
+Colour colour_at(double position, ColourScale scale) {
+  const double t = std::clamp(position, 0.0, 1.0);
+  if (scale == ColourScale::sequential)
+    return to_srgb(
+        {.lightness = 0.29 + 0.63 * t, .chroma = 0.09 + 0.09 * t * t * t, .hue_in_degrees = 310 - 205 * t});
+  constexpr double blue = 258;
+  constexpr double red = 28;
+  const double from_middle = std::abs(2 * t - 1);
+  return to_srgb({.lightness = 0.97 - 0.52 * from_middle,
+                  .chroma = 0.16 * from_middle,
+                  .hue_in_degrees = t < 0.5 ? blue : red});
 }
 
 std::string to_png(const std::vector<Colour>& pixels, int width) {
+  PINNCHECK_ASSERT(width > 0 && pixels.size() % width == 0, "{} pixels in rows of {}", pixels.size(), width);
   png_image image{};
   image.version = PNG_IMAGE_VERSION;
   image.format = PNG_FORMAT_RGBA;
   image.width = width;
   image.height = pixels.size() / width;
-  png_alloc_size_t size = 8 * pixels.size() + 1000;
+  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
   std::string bytes(size, '\0');
   if (png_image_write_to_memory(&image, bytes.data(), &size, 0, pixels.data(), 0, nullptr) == 0)
     throw ComputationError("a picture could not be encoded.");

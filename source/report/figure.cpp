@@ -1,18 +1,24 @@
 #include "report/figure.h"
 
 #include "report/json.h"
+
 #include <fmt/format.h>
 #include <openssl/evp.h>
 
 namespace pinncheck::report {
 
 std::string escaped(std::string_view text) {
+  constexpr std::string_view markup = "<>&\"'";
+  // Writing the text as JSON replaces the bytes that are not UTF-8.
+  const std::string valid_text = Json::parse(json_text(text)).get<std::string>();
   std::string result;
-  for (const char byte : Json::parse(json_text(text)).get<std::string>())
-    if (std::string_view("<>&\"'").find(byte) != std::string_view::npos)
+  for (const char byte : valid_text) {
+    const bool is_control = static_cast<unsigned char>(byte) < ' ' && byte != '\n';
+    if (markup.find(byte) != std::string_view::npos)
       result += fmt::format("&#{};", static_cast<int>(byte));
     else
-      result += static_cast<unsigned char>(byte) < ' ' && byte != '\n' ? ' ' : byte;
+      result += is_control ? ' ' : byte;
+  }
   return result;
 }
 
@@ -25,13 +31,15 @@ std::string svg_document(int width, int height, const std::string& title, const 
       width, height, escaped(title), width / 2, body);
 }
 
-std::string svg_text(double x, double y, const std::string& text, const std::string& anchor) {
-  return fmt::format(R"(<text x="{:.1f}" y="{:.1f}" text-anchor="{}">{}</text>)", x, y, anchor,
-                     escaped(text));
+std::string svg_text(double x, double y, const std::string& text, TextAnchor anchor) {
+  constexpr std::array anchor_names{"start", "middle", "end"};
+  return fmt::format(R"(<text x="{:.1f}" y="{:.1f}" text-anchor="{}">{}</text>)", x, y,
+                     anchor_names.at(static_cast<int>(anchor)), escaped(text));
 }
 
 std::string base64(std::string_view bytes) {
-  std::string text(bytes.size() / 3 * 4 + 5, '\0');
+  // Four characters for each three bytes or part of them, and the zero that OpenSSL ends with.
+  std::string text((bytes.size() + 2) / 3 * 4 + 1, '\0');
   text.resize(EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()),
                               reinterpret_cast<const unsigned char*>(bytes.data()),
                               static_cast<int>(bytes.size())));

@@ -2,14 +2,18 @@
 
 #include "support/containers.h"
 #include "support/text.h"
-#include <array>
+
 #include <fmt/format.h>
 #include <openssl/sha.h>
+
+#include <array>
 
 namespace pinncheck::report {
 namespace {
 
-constexpr auto head = R"(<!DOCTYPE html>
+/// The security policy forbids scripts and all requests, in case a user's text should ever get past
+/// `escaped`. A row of four figures holds a field's network, reference, error and residual.
+constexpr auto page_head = R"(<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
 <title>pinncheck report</title><style>
@@ -28,46 +32,83 @@ th { border-color: #555; }
 </style></head><body>
 )";
 
+/// An element that holds plain text.
 std::string element(const std::string& tag, const std::string& text) {
   return fmt::format("<{0}>{1}</{0}>", tag, escaped(text));
 }
 
-std::string to_html(const Section& section) {
-  std::string table;
-  for (const auto& row : section.rows) {
-    table += "<tr>";
-    for (const std::string& cell : row)
-      table += element(&row == section.rows.data() ? "th" : "td", cell);
-    table += "</tr>\n";
+std::string table_html(const Rows& rows) {
+  if (rows.empty())
+    return "";
+  std::string html = "<div class=\"table\"><table>\n";
+  for (int k = 0; k < count(rows); ++k) {
+    html += "<tr>";
+    for (const std::string& cell : rows[k])
+      html += element(k == 0 ? "th" : "td", cell);
+    html += "</tr>\n";
   }
-  std::string html = element("h2", section.title) +
-                     (table.empty() ? "" : "<div class=\"table\"><table>\n" + table + "</table></div>\n");
+  return html + "</table></div>\n";
+}
+
+std::string section_html(const Section& section) {
+  std::string html = element("h2", section.title) + table_html(section.rows);
   for (const std::string& note : section.notes)
     html += element("p", note) + "\n";
   return html;
 }
 
-std::string to_html(const std::vector<Figure>& figures) {
+std::string figures_html(const std::vector<Figure>& figures) {
   std::string html;
   for (int k = 0; k < count(figures); ++k) {
-    if (k == 0 || figures[k].group != figures[k - 1].group)
+    const bool starts_group = k == 0 || figures[k].group != figures[k - 1].group;
+    const bool ends_group = k + 1 == count(figures) || figures[k].group != figures[k + 1].group;
+    if (starts_group)
       html += element("h2", figures[k].group) + "<div class=\"figures\">\n";
     html += figures[k].svg;
-    if (k + 1 == count(figures) || figures[k].group != figures[k + 1].group)
+    if (ends_group)
       html += "</div>\n";
   }
   return html;
 }
 
-/// The letters and digits of a title, with dashes between.
-std::string slug(const std::string& title) {
+/// What is needed to repeat the run.
+Section inputs_section(const Page& page) {
+  Section section{.title = "Inputs", .notes = {"pinncheck " + page.version, page.command}};
+  if (!page.inputs.empty())
+    section.rows.push_back({"file", "SHA-256"});
+  for (const InputFile& input : page.inputs)
+    section.rows.push_back({input.path.string(), input.sha256});
+  return section;
+}
+
+std::string page_html(const Page& page) {
+  std::string html = page_head + element("h1", page.summary) + "\n" + figures_html(page.pictures);
+  if (!page.pictures.empty())
+    html += element("p", "The pictures are sampled at their pixels. A ring, or a dotted line, marks the "
+                         "worst point where one was sought.");
+  for (const Section& section : page.sections)
+    html += section_html(section);
+  html += figures_html(page.plots);
+  if (!page.warnings.empty())
+    html += section_html({.title = "Notes and warnings", .notes = page.warnings});
+  return html + section_html(inputs_section(page)) + "</body></html>\n";
+}
+
+/// A part of a file's name: the ASCII letters and digits of a title in lower case, with one dash for each run
+/// of other characters.
+std::string file_name_part(const std::string& title) {
+  // A title holds a user's names. This keeps it readable in a listing, and far below the file system's limit.
+  constexpr int max_length = 60;
   std::string name;
-  for (const char c : lower_case(title.substr(0, 60)) + " ")
-    if ((c >= 'a' && c <= 'z') || (c >= '0' && c <= '9'))
-      name += c;
-    else if (!name.empty() && name.back() != '-')
+  for (const char byte : lower_case(title.substr(0, max_length))) {
+    if ((byte >= 'a' && byte <= 'z') || (byte >= '0' && byte <= '9'))
+      name += byte;
+    else if (!name.empty() && !name.ends_with('-'))
       name += '-';
-  return name.substr(0, name.size() - 1);
+  }
+  if (name.ends_with('-'))
+    name.pop_back();
+  return name;
 }
 
 } // namespace
@@ -75,29 +116,15 @@ std::string slug(const std::string& title) {
 InputFile input_file(const std::filesystem::path& path, std::string_view bytes) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
   SHA256(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), digest.data());
-  return {path, fmt::format("{:02x}", fmt::join(digest, ""))};
+  return {.path = path, .sha256 = fmt::format("{:02x}", fmt::join(digest, ""))};
 }
 
 std::vector<std::pair<std::string, std::string>> report_files(const Page& page) {
-  std::string html = head + element("h1", page.summary) + "\n" + to_html(page.pictures);
-  if (!page.pictures.empty())
-    html += element("p", "The pictures are sampled at their pixels. A ring, or a dotted line, marks the "
-                         "worst point where one was sought.");
-  for (const Section& section : page.sections)
-    html += to_html(section);
-  html += to_html(page.plots);
-  if (!page.warnings.empty())
-    html += to_html(Section{"Notes and warnings", {}, page.warnings});
-  Section inputs{"Inputs", {{"file", "SHA-256"}}, {"pinncheck " + page.version, page.command}};
-  for (const InputFile& input : page.inputs)
-    inputs.rows.push_back({input.path.string(), input.sha256});
-  if (page.inputs.empty())
-    inputs.rows.clear();
-  std::vector<std::pair<std::string, std::string>> files{
-      {"report.html", html + to_html(inputs) + "</body></html>\n"}};
+  std::vector<std::pair<std::string, std::string>> files{{"report.html", page_html(page)}};
   for (const std::vector<Figure>* figures : {&page.pictures, &page.plots})
-    for (const Figure& own : *figures)
-      files.emplace_back(fmt::format("figure-{:02}-{}.svg", files.size(), slug(own.title)), own.svg);
+    for (const Figure& figure : *figures)
+      files.emplace_back(fmt::format("figure-{:02}-{}.svg", files.size(), file_name_part(figure.title)),
+                         figure.svg);
   return files;
 }
 

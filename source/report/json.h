@@ -6,33 +6,39 @@
 
 #include <optional>
 
+/// The JSON type of all results, and the conventions that they share.
 namespace pinncheck::report {
 
 /// Keys keep the order in which they are added.
 using Json = nlohmann::ordered_json;
 
-/// An object with the keys that every result starts with. `format_version` rises only if a key changes
-/// meaning.
+/// An object with the keys that every result starts with.
 inline Json result_object() {
-  return {{"format_version", 1}};
+  // It rises only if a key changes its meaning. New keys leave it as it is.
+  constexpr int format_version = 1;
+  return {{"format_version", format_version}};
 }
 
+/// The number, or null if there is none.
 inline Json or_null(const std::optional<double>& value) {
   return value ? Json(*value) : Json();
 }
 
-/// Empty if it is infinite or NaN.
+/// Empty if the value is infinite or NaN, which JSON cannot hold.
 inline std::optional<double> if_finite(double value) {
   return std::isfinite(value) ? std::optional(value) : std::nullopt;
 }
 
+/// An array of the first `dim` coordinates.
 inline Json coordinates(const Point& point, int dim) {
   return std::vector<double>(point.begin(), point.begin() + dim);
 }
 
-/// Bytes of a user's text that are not UTF-8 are replaced.
+/// The text of a JSON file: indented, and with a final line break. Bytes of a user's text that are not UTF-8
+/// become U+FFFD.
 inline std::string json_text(const Json& json) {
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+  constexpr int indent = 2;
+  return json.dump(indent, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + "\n";
 }
 
 } // namespace pinncheck::report

@@ -2,255 +2,247 @@
 
 #include "measure/point_values.h"
 #include "problem/enclose.h"
-#include "report/colours.h"
+#include "report/colour_map.h"
 #include "report/plot.h"
 #include "report/text_table.h"
 #include "support/containers.h"
+
 #include <fmt/format.h>
-#include <utility>
+
+#include <span>
 
 namespace pinncheck::report {
 namespace {
 
-/// A grid of pixels in a plane through the domain, row by row from the top.
-struct View {
-  problem::IntervalPoint box;
-  std::array<int, 2> axes;
-  Point through;
-  int width = 1;
-  int height = 1;
-  /// For each pixel its row in `values`, or -1 outside the domain.
-  std::vector<int> rows = {};
-  Table values = {};
+/// The pixels along the longer edge of a raster, in 1D, 2D and 3D. In 2D that is about one for each pixel of
+/// the figure. Each costs a search for its cell and a run of the network, so the three slices in 3D get
+/// fewer.
+constexpr std::array<int, 3> max_pixels{600, 260, 110};
+/// Along the shorter edge. A thin domain is stretched to this, so that something can be seen.
+constexpr int min_pixels = 24;
 
-  [[nodiscard]] double extent(int k) const { return box[axes[k]].upper - box[axes[k]].lower; }
-
-  [[nodiscard]] Point centre(int pixel) const {
-    Point x = through;
-    const int row = pixel / width;
-    x[axes[0]] = box[axes[0]].lower +
-                 extent(0) * (height == 1 ? pixel / (width - 1.0) : (pixel % width + 0.5) / width);
-    x[axes[1]] = box[axes[1]].upper - extent(1) * (row + 0.5) / height;
-    return x;
-  }
-};
-
-std::vector<std::vector<Point>> outline_of(const mesh::CoarseMesh& coarse_mesh) {
-  std::vector<std::vector<Point>> pieces;
-  for (const mesh::Subface& side : mesh::all_coarse_faces(coarse_mesh))
-    if (const int face = mesh::input_face_of(coarse_mesh, side);
-        face >= 0 && coarse_mesh.input.faces[face].cells.size() == 1)
-      pieces.push_back(
-          mesh::mapped_quadrature(
-              coarse_mesh, side, uniform(coarse_mesh.cells[side.cell.coarse_cell].mapping.degree > 1 ? 5 : 2))
-              .x);
-  return pieces;
-}
-
-View look(const mesh::CoarseMesh& coarse_mesh, const Drawing& drawing, View view) {
-  const double pixels = (coarse_mesh.dim() == 1   ? 600
-                         : coarse_mesh.dim() == 2 ? 260
-                                                  : 110) /
-                        std::max(view.extent(0), view.extent(1));
-  view.width = std::max(24, static_cast<int>(pixels * view.extent(0)));
-  view.height = coarse_mesh.dim() == 1 ? 1 : std::max(24, static_cast<int>(pixels * view.extent(1)));
-  std::vector<Point> centres;
-  for (int pixel = 0; pixel < view.width * view.height; ++pixel)
-    centres.push_back(view.centre(pixel));
-  std::vector<mesh::Location> places;
-  for (const std::optional<mesh::Location>& place : mesh::locate(coarse_mesh, centres)) {
-    view.rows.push_back(place ? count(places) : -1);
-    if (place)
-      places.push_back(*place);
-  }
-  int rows = 0;
-  for (const Column& column : drawing.columns)
-    rows += column.is_vector ? coarse_mesh.dim() : 1;
-  view.values = measure::values_at(
-      coarse_mesh, drawing.active_cells,
-      [&](const mesh::MappedPoints& at, int) {
-        return Jets{at.dim, 0, drawing.values(at)};
-      },
-      rows, places);
-  return view;
-}
-
-/// One picture's numbers, NaN outside the domain.
-struct Layer {
-  std::string title;
-  std::optional<Point> worst;
-  bool is_deviation = false;
-  bool diverges = false;
-  std::vector<double> values = {};
-  double low = HUGE_VAL;
-  double high = -HUGE_VAL;
-};
-
-/// `component` is -1 for the length of a vector.
-std::vector<Layer> layers_of(const View& view, const Drawing& drawing, const std::string& field,
-                             int component, int dim) {
-  std::vector<Layer> layers;
-  int end = 0;
-  for (const Column& column : drawing.columns) {
-    const int first = std::exchange(end, end + (column.is_vector ? dim : 1));
-    if (column.field != field)
+/// Points on each coarse face of the boundary, periodic ones included. In 2D they are the domain's outline.
+std::vector<Polyline> boundary_points(const mesh::CoarseMesh& coarse_mesh) {
+  // Along each edge. A coarse face is a short arc, which four chords follow well enough for the eye.
+  constexpr int points_if_curved = 5;
+  std::vector<Polyline> faces;
+  for (const mesh::Subface& face : mesh::all_coarse_faces(coarse_mesh)) {
+    const int input_face = mesh::input_face_of(coarse_mesh, face);
+    if (input_face < 0 || coarse_mesh.input.faces[input_face].cells.size() != 1)
       continue;
-    const bool is_deviation = column.kind == "error" || column.kind == "residual";
-    const std::string name = one_line(field);
-    Layer& layer = layers.emplace_back(Layer{(!column.is_vector ? name
-                                              : component < 0   ? "|" + name + "|"
-                                                                : fmt::format("{}[{}]", name, component)) +
-                                                 (column.kind.empty() ? "" : ", " + column.kind),
-                                             column.worst, is_deviation, is_deviation && component >= 0});
-    for (const int row : view.rows) {
-      const double* own = view.values[std::max(row, 0)] + first;
-      const double value = layer.values.emplace_back(row < 0         ? NAN
-                                                     : component < 0 ? std::hypot(own[0], own[1], own[2])
-                                                                     : own[component]);
-      if (!std::isfinite(value))
-        continue;
-      layer.low = std::min(layer.low, layer.diverges ? -std::abs(value) : is_deviation ? 0 : value);
-      layer.high = std::max(layer.high, layer.diverges ? std::abs(value) : value);
-      // Rounding in one component should not look like a feature.
-      for (int k = 0; k < end - first && !is_deviation; ++k)
-        layer.high = std::max(layer.high, layer.low + 1e-6 * std::abs(own[k]));
-    }
+    const bool is_curved = coarse_mesh.cells[face.cell.coarse_cell].mapping.degree > 1;
+    faces.push_back(mesh::mapped_quadrature(coarse_mesh, face, uniform(is_curved ? points_if_curved : 2)).x);
   }
-  for (Layer& layer : layers)
-    for (const Layer& other : layers)
-      if (!layer.is_deviation && !other.is_deviation)
-        std::tie(layer.low, layer.high) =
-            std::pair{std::min(layer.low, other.low), std::max(layer.high, other.high)};
-  return layers;
+  return faces;
 }
 
-Figure curve_of(const std::string& group, const View& view, const Layer& layer) {
-  Plot plot{layer.title, "x", false, {{"", Series::Style::line}}};
-  for (int pixel = 0; pixel < view.width; ++pixel)
-    plot.series[0].points.emplace_back(view.centre(pixel)[0], layer.values[pixel]);
-  if (layer.worst)
-    plot.mark = (*layer.worst)[0];
+/// All columns of a drawing, at the pixels of a raster.
+struct RasterValues {
+  Raster raster;
+  /// For each pixel, its row of `values`. Empty outside the domain.
+  std::vector<std::optional<int>> row_of_pixel = {};
+  /// In each row, the components of all columns in order.
+  Table values = {};
+};
+
+/// Collective. Chooses the raster's width and height, and evaluates the drawing on it.
+RasterValues evaluate_on(Raster raster, const mesh::CoarseMesh& coarse_mesh, const Drawing& drawing) {
+  const int dim = coarse_mesh.dim();
+  const double horizontal_extent = raster.extent(raster.horizontal_axis);
+  const double vertical_extent = raster.extent(raster.vertical_axis);
+  const double pixels_per_length = max_pixels.at(dim - 1) / std::max(horizontal_extent, vertical_extent);
+  raster.width = std::max(min_pixels, static_cast<int>(pixels_per_length * horizontal_extent));
+  raster.height = dim == 1 ? 1 : std::max(min_pixels, static_cast<int>(pixels_per_length * vertical_extent));
+
+  std::vector<Point> points;
+  for (int pixel = 0; pixel < raster.width * raster.height; ++pixel)
+    points.push_back(raster.point_of(pixel));
+  RasterValues result{.raster = raster};
+  std::vector<mesh::Location> locations;
+  for (const std::optional<mesh::Location>& location : mesh::locate(coarse_mesh, points)) {
+    result.row_of_pixel.push_back(location ? std::optional(count(locations)) : std::nullopt);
+    if (location)
+      locations.push_back(*location);
+  }
+
+  int n_components = 0;
+  for (const Column& column : drawing.columns)
+    n_components += column.n_components(dim);
+  const auto values = [&](const mesh::MappedPoints& at, int /*order*/) {
+    return Jets{.variables = at.dim, .order = 0, .table = drawing.values(at)};
+  };
+  result.values = measure::values_at(coarse_mesh, drawing.active_cells, values, n_components, locations);
+  return result;
+}
+
+/// Whether a column is one that should be zero.
+bool is_deviation(const Column& column) {
+  return column.kind == "error" || column.kind == "residual";
+}
+
+/// The component of a field that a picture shows; 0 for a scalar. Empty for the length of a vector in 3D.
+using Component = std::optional<int>;
+
+std::string title_of(const Column& column, Component component) {
+  std::string title = one_line(column.field);
+  if (column.is_vector)
+    title = component ? fmt::format("{}[{}]", title, *component) : "|" + title + "|";
+  return column.kind.empty() ? title : title + ", " + column.kind;
+}
+
+/// Widens an image's scale to hold a finite value. `components` are all those of its column at that point.
+void widen_scale(RasterImage& image, double value, const Column& column, std::span<const double> components) {
+  if (image.scale == ColourScale::diverging) {
+    image.high = std::max(image.high, std::abs(value));
+    image.low = -image.high;
+    return;
+  }
+  image.high = std::max(image.high, value);
+  if (is_deviation(column)) {
+    image.low = 0;
+    return;
+  }
+  image.low = std::min(image.low, value);
+  // The scale spans at least this fraction of the field's size, which is some ten roundings in single
+  // precision. Otherwise the rounding in a constant field, or in a component that vanishes, would look like a
+  // feature.
+  constexpr double min_relative_span = 1e-6;
+  for (const double component : components)
+    image.high = std::max(image.high, image.low + min_relative_span * std::abs(component));
+}
+
+/// The image of one column, whose `n_components` start at entry `first` of each row of the values.
+RasterImage image_of(const RasterValues& sampled, const Column& column, int first, int n_components,
+                     Component component) {
+  const bool has_sign = component.has_value();
+  RasterImage image{.title = title_of(column, component),
+                    .marked_point = column.worst,
+                    .scale =
+                        is_deviation(column) && has_sign ? ColourScale::diverging : ColourScale::sequential};
+  for (const std::optional<int>& row : sampled.row_of_pixel) {
+    if (!row) {
+      image.values.push_back(NAN);
+      continue;
+    }
+    const std::span<const double> components(sampled.values[*row] + first, n_components);
+    const double value =
+        component ? components[*component] : std::hypot(components[0], components[1], components[2]);
+    image.values.push_back(value);
+    if (std::isfinite(value))
+      widen_scale(image, value, column, components);
+  }
+  return image;
+}
+
+/// One image for each column of a field. Those that are no deviations share one scale.
+std::vector<RasterImage> images_of(const RasterValues& sampled, const Drawing& drawing,
+                                   const std::string& field, Component component, int dim) {
+  std::vector<RasterImage> images;
+  std::vector<int> sharing_scale;
+  int first = 0;
+  for (const Column& column : drawing.columns) {
+    if (column.field == field) {
+      if (!is_deviation(column))
+        sharing_scale.push_back(count(images));
+      images.push_back(image_of(sampled, column, first, column.n_components(dim), component));
+    }
+    first += column.n_components(dim);
+  }
+  for (const int k : sharing_scale)
+    for (const int other : sharing_scale) {
+      images[k].low = std::min(images[k].low, images[other].low);
+      images[k].high = std::max(images[k].high, images[other].high);
+    }
+  return images;
+}
+
+/// In 1D: the plot of an image's one row.
+Figure curve_of(const std::string& group, const Raster& raster, const RasterImage& image) {
+  Series series{.label = "", .style = Series::Style::line};
+  for (int pixel = 0; pixel < raster.width; ++pixel)
+    series.points.emplace_back(raster.point_of(pixel)[0], image.values[pixel]);
+  Plot plot{.title = image.title, .x_label = "x", .is_logarithmic = false, .series = {series}};
+  if (image.marked_point)
+    plot.mark = (*image.marked_point)[0];
   return to_figure(group, plot);
 }
 
-std::string image(double x, double y, double width, double height, const std::vector<Colour>& pixels,
-                  int columns) {
-  return fmt::format(
-      R"(<image x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{:.1f}" preserveAspectRatio="none" href="data:image/png;base64,{}"/>)",
-      x, y, width, height, base64(to_png(pixels, columns)));
+/// One column for each field: those of the first kind.
+std::vector<Column> fields_of(const Drawing& drawing) {
+  std::vector<Column> fields;
+  std::ranges::copy_if(drawing.columns, std::back_inserter(fields),
+                       [&](const Column& column) { return column.kind == drawing.columns[0].kind; });
+  return fields;
 }
 
-std::string colour_bar(const Layer& layer, double left, double top, double width) {
-  std::vector<Colour> ramp;
-  for (int k = 0; k < 128; ++k)
-    ramp.push_back(colour_at(k / 127.0, layer.diverges));
-  const auto label = [](double value) {
-    return std::isfinite(value) ? fmt::format("{:.3g}", value + 0.0) : "-";
-  };
-  return image(left, top, width, 10, ramp, count(ramp)) +
-         svg_text(left, top + 24, label(layer.low), "start") +
-         svg_text(left + width / 2, top + 24, label((layer.low + layer.high) / 2)) +
-         svg_text(left + width, top + 24, label(layer.high), "end");
+/// Collective. In 1D and 2D: one group of figures for each component of each field, or one for all if each
+/// has a single figure.
+std::vector<Figure> whole_domain_pictures(const mesh::CoarseMesh& coarse_mesh, const Drawing& drawing,
+                                          const problem::IntervalPoint& bounding_box,
+                                          const std::vector<Polyline>& outline) {
+  const int dim = coarse_mesh.dim();
+  const RasterValues sampled = evaluate_on({.bounding_box = bounding_box}, coarse_mesh, drawing);
+  const std::vector<Column> fields = fields_of(drawing);
+  const bool has_one_kind = fields.size() == drawing.columns.size();
+  std::vector<Figure> figures;
+  for (const Column& column : fields)
+    for (int component = 0; component < column.n_components(dim); ++component) {
+      const std::string name =
+          column.is_vector ? fmt::format("{}[{}]", column.field, component) : column.field;
+      const std::string group = has_one_kind ? "Fields" : name;
+      for (const RasterImage& image : images_of(sampled, drawing, column.field, component, dim))
+        figures.push_back(dim == 1 ? curve_of(group, sampled.raster, image)
+                                   : colour_map(group, sampled.raster, image, outline));
+    }
+  return figures;
 }
 
-Figure map_of(const std::string& group, const View& view, const Layer& layer,
-              const std::vector<std::vector<Point>>& outline) {
-  constexpr double side = 250;
-  constexpr double top = 30;
-  const double scale = side / std::max(view.width, view.height);
-  const double width = scale * view.width;
-  const double height = scale * view.height;
-  const double left = 50 + (side - width) / 2;
-  const auto pixel_x = [&](const Point& x) {
-    return left + width * (x[view.axes[0]] - view.box[view.axes[0]].lower) / view.extent(0);
-  };
-  const auto pixel_y = [&](const Point& x) {
-    return top + height * (view.box[view.axes[1]].upper - x[view.axes[1]]) / view.extent(1);
-  };
-  std::vector<Colour> pixels;
-  for (const double value : layer.values)
-    pixels.push_back(
-        std::isfinite(value)
-            ? colour_at(layer.high > layer.low ? (value - layer.low) / (layer.high - layer.low) : 0.5,
-                        layer.diverges)
-            : Colour{});
-  std::string path;
-  for (const std::vector<Point>& piece : outline)
-    for (const Point& x : piece)
-      path += fmt::format("{}{:.1f} {:.1f}", &x == piece.data() ? 'M' : 'L', pixel_x(x), pixel_y(x));
-  std::string body =
-      image(left, top, width, height, pixels, view.width) +
-      fmt::format(R"(<path d="{}" fill="none" stroke="#333" stroke-width="1.2" stroke-linecap="round"/>)",
-                  path);
-  const int depth = 3 - view.axes[0] - view.axes[1];
-  if (layer.worst && (*layer.worst)[depth] == view.through[depth])
-    for (const char* stroke : {R"("white" stroke-width="4")", R"("black" stroke-width="1.6")"})
-      body += fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="7" fill="none" stroke={}/>)",
-                          pixel_x(*layer.worst), pixel_y(*layer.worst), stroke);
-  const auto end = [&](int k, double Interval::*which) {
-    const double x = view.box[view.axes[k]].*which;
-    return fmt::format("{:.3g}", std::abs(x) < 1e-9 * view.extent(k) ? 0 : x);
-  };
-  const auto name = [&](int k) { return std::string(1, static_cast<char>('x' + view.axes[k])); };
-  const double bottom = top + height;
-  body += svg_text(left, bottom + 17, end(0, &Interval::lower)) +
-          svg_text(left + width, bottom + 17, end(0, &Interval::upper)) +
-          svg_text(left - 8, bottom, end(1, &Interval::lower), "end") +
-          svg_text(left - 8, top + 8, end(1, &Interval::upper), "end");
-  body += (width > 70 ? svg_text(left + width / 2, bottom + 17, name(0)) : "") +
-          (height > 50 ? svg_text(left - 8, top + height / 2 + 4, name(1), "end") : "");
-  return {group, layer.title,
-          svg_document(320, static_cast<int>(bottom) + 60, layer.title,
-                       body + colour_bar(layer, 50, bottom + 28, side))};
-}
-
-/// The first point that a field's columns mark, or else the middle of a cell near that of the domain.
+/// The first point that a field's columns mark. Failing that, the middle of the bounding box, or if that is
+/// outside the domain, the middle of the first coarse cell.
 Point slicing_point(const mesh::CoarseMesh& coarse_mesh, const Drawing& drawing, const std::string& field,
-                    const problem::IntervalPoint& box) {
+                    const problem::IntervalPoint& bounding_box) {
   for (const Column& column : drawing.columns)
     if (column.field == field && column.worst)
       return *column.worst;
-  const Point middle(box[0].middle(), box[1].middle(), box[2].middle());
-  return mesh::locate(coarse_mesh, {middle})[0] ? middle
-                                                : mesh::mapped_quadrature(coarse_mesh, {}, gauss(1)).x[0];
+  const Point middle(bounding_box[0].middle(), bounding_box[1].middle(), bounding_box[2].middle());
+  if (mesh::locate(coarse_mesh, {middle})[0])
+    return middle;
+  return mesh::mapped_quadrature(coarse_mesh, mesh::Subcell{0}, gauss(1)).x[0];
+}
+
+/// Collective. In 3D: for each field, one group of figures on each of three planes through one point.
+std::vector<Figure> slice_pictures(const mesh::CoarseMesh& coarse_mesh, const Drawing& drawing,
+                                   const problem::IntervalPoint& bounding_box) {
+  std::vector<Figure> figures;
+  for (const Column& column : fields_of(drawing)) {
+    const Point through = slicing_point(coarse_mesh, drawing, column.field, bounding_box);
+    const Component component = column.is_vector ? Component() : Component(0);
+    for (const int normal_axis : {2, 1, 0}) {
+      const Raster plane{.bounding_box = bounding_box,
+                         .horizontal_axis = normal_axis == 0 ? 1 : 0,
+                         .vertical_axis = normal_axis == 2 ? 1 : 2,
+                         .through = through};
+      const RasterValues sampled = evaluate_on(plane, coarse_mesh, drawing);
+      const std::string group =
+          fmt::format("{} on the plane {} = {:.3g}", column.field, "xyz"[normal_axis], through[normal_axis]);
+      for (const RasterImage& image : images_of(sampled, drawing, column.field, component, 3))
+        figures.push_back(colour_map(group, sampled.raster, image, {}));
+    }
+  }
+  return figures;
 }
 
 } // namespace
 
 std::vector<Figure> pictures_of(const mesh::CoarseMesh& coarse_mesh, const Drawing& drawing) {
-  const int dim = coarse_mesh.dim();
-  std::vector<std::vector<Point>> outline = outline_of(coarse_mesh);
-  std::vector<Point> rim;
-  for (const std::vector<Point>& piece : outline)
-    append(rim, piece);
-  const problem::IntervalPoint box = problem::bounding_box(rim);
-  if (dim == 3)
-    outline.clear();
-  const View plane = dim < 3 ? look(coarse_mesh, drawing, {box, {0, 1}, {}}) : View{};
-  std::vector<Figure> figures;
-  for (const Column& column : drawing.columns) {
-    if (column.kind != drawing.columns[0].kind)
-      break;
-    for (int k = 0; k < (dim == 3 || column.is_vector ? dim : 1); ++k) {
-      const View view = dim < 3 ? plane
-                                : look(coarse_mesh, drawing,
-                                       {box,
-                                        {k == 2 ? 1 : 0, k == 0 ? 1 : 2},
-                                        slicing_point(coarse_mesh, drawing, column.field, box)});
-      const std::string group = dim == 3 ? fmt::format("{} on the plane {} = {:.3g}", column.field,
-                                                       static_cast<char>('z' - k), view.through[2 - k])
-                                : drawing.columns.back().kind == column.kind ? "Fields"
-                                : column.is_vector ? fmt::format("{}[{}]", column.field, k)
-                                                   : column.field;
-      for (const Layer& layer : layers_of(view, drawing, column.field,
-                                          dim < 3            ? k
-                                          : column.is_vector ? -1
-                                                             : 0,
-                                          dim))
-        figures.push_back(dim == 1 ? curve_of(group, view, layer) : map_of(group, view, layer, outline));
-    }
-  }
-  return figures;
+  const std::vector<Polyline> boundary = boundary_points(coarse_mesh);
+  std::vector<Point> all_points;
+  for (const Polyline& face : boundary)
+    append(all_points, face);
+  const problem::IntervalPoint bounding_box = problem::bounding_box(all_points);
+  if (coarse_mesh.dim() == 3)
+    return slice_pictures(coarse_mesh, drawing, bounding_box);
+  return whole_domain_pictures(coarse_mesh, drawing, bounding_box, boundary);
 }
 
 } // namespace pinncheck::report

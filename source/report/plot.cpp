@@ -1,134 +1,227 @@
 #include "report/plot.h"
 
 #include "support/containers.h"
+
+#include <fmt/format.h>
+
 #include <array>
 #include <cmath>
-#include <fmt/format.h>
-#include <utility>
 
+// The numbers in this file set the look alone, and are a matter of taste. Lengths are in pixels, for a font
+// of 12.
 namespace pinncheck::report {
 namespace {
 
-constexpr int width = 340;
-constexpr double left = 66;
-constexpr double right = width - 16;
-constexpr double top = 28;
-constexpr double bottom = 208;
+constexpr int figure_width = 340;
+/// The edges of the frame. To its left there is room for a label such as -1.2345e-05.
+constexpr double frame_left = 66;
+constexpr double frame_right = figure_width - 16;
+constexpr double frame_top = 28;
+constexpr double frame_bottom = 208;
+constexpr double line_height = 16;
+/// It moves a baseline down so that the text is centred on a height.
+constexpr double half_text_height = 4;
 
 /// Okabe and Ito's colours, which all kinds of colour vision tell apart.
-constexpr std::array colours{"#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"};
+constexpr std::array series_colours{"#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"};
 
-/// In the units that are drawn: powers of ten on a logarithmic axis.
-struct Axis {
-  bool is_logarithmic = false;
-  double low = HUGE_VAL;
-  double high = -HUGE_VAL;
+/// Multiples of 1, 2 or 5 times a power of ten, of which 2 to 6 lie between `from` and `to`. Some lie
+/// outside.
+std::vector<double> linear_ticks(double from, double to) {
+  // The span is from 2.2 to 22 times this power of ten. A wider step keeps it to at most 6 steps.
+  constexpr double min_steps = 2.2;
+  constexpr double max_steps_of_one = 5.5;
+  constexpr double max_steps_of_two = 6;
+  constexpr int ticks_to_try = 8;
+  const double span = to - from;
+  double step = std::pow(10, std::floor(std::log10(span / min_steps)));
+  if (span / step > 2 * max_steps_of_two)
+    step *= 5;
+  else if (span / step > max_steps_of_one)
+    step *= 2;
+  std::vector<double> ticks;
+  for (int k = 0; k < ticks_to_try; ++k)
+    ticks.push_back((std::floor(from / step) + k) * step + 0.0); // Adding zero turns -0 into 0.
+  return ticks;
+}
 
-  [[nodiscard]] double drawn(double value) const { return is_logarithmic ? std::log10(value) : value; }
-  [[nodiscard]] double share(double value) const { return (drawn(value) - low) / (high - low); }
+/// Up to five powers of ten between 10^from and 10^to, and on a short axis also 2 and 5 times each. Some lie
+/// outside.
+std::vector<double> logarithmic_ticks(double from, double to) {
+  constexpr double max_powers = 5;
+  constexpr double min_decades_for_powers_alone = 1.8;
+  const int stride = 1 + static_cast<int>((to - from) / max_powers);
+  std::vector<double> ticks;
+  for (int exponent = static_cast<int>(std::floor(from)); exponent <= to; ++exponent) {
+    if (exponent % stride != 0)
+      continue;
+    const double power = std::pow(10, exponent);
+    ticks.push_back(power);
+    if (to - from < min_decades_for_powers_alone)
+      append(ticks, {2 * power, 5 * power});
+  }
+  return ticks;
+}
 
-  void hold(double value) {
-    low = std::min(low, drawn(value));
-    high = std::max(high, drawn(value));
+/// The range of one axis. It starts empty.
+class Axis {
+public:
+  explicit Axis(bool is_logarithmic) : is_logarithmic_(is_logarithmic) {}
+
+  [[nodiscard]] bool can_show(double value) const { return std::isfinite(scaled(value)); }
+  /// Where a value lies: 0 at the lower end, and 1 at the upper one.
+  [[nodiscard]] double fraction(double value) const { return (scaled(value) - low_) / (high_ - low_); }
+
+  void include(double value) {
+    low_ = std::min(low_, scaled(value));
+    high_ = std::max(high_, scaled(value));
   }
 
-  void widen() {
-    if (low > high)
-      low = high = 0;
-    const double margin = high - low > 1e-9 * std::abs(low) ? 0.04 * (high - low)
-                          : low == 0                        ? 1
-                                                            : std::abs(low) / 10;
-    low -= margin;
-    high += margin;
+  /// Keeps the points off the frame, and gives the axis a length even if they are all alike or there are
+  /// none.
+  void add_margins() {
+    constexpr double relative_margin = 0.04;
+    // Values that differ by less are shown as one, so that rounding does not look like a feature.
+    constexpr double relative_resolution = 1e-9;
+    if (low_ > high_)
+      low_ = high_ = 0;
+    double margin = relative_margin * (high_ - low_);
+    if (high_ - low_ <= relative_resolution * std::abs(low_))
+      margin = low_ == 0 ? 1 : std::abs(low_) / 10;
+    low_ -= margin;
+    high_ += margin;
   }
 
+  /// The values that get a grid line and a label.
   [[nodiscard]] std::vector<double> ticks() const {
-    std::vector<double> values;
-    if (is_logarithmic && high - low >= 0.6) {
-      const int step = 1 + static_cast<int>((high - low) / 5);
-      for (int power = static_cast<int>(std::floor(low)); power <= high; ++power)
-        for (const double digit : {1, 2, 5})
-          if (power % step == 0 && (digit == 1 || high - low < 1.8))
-            values.push_back(digit * std::pow(10, power));
-    } else {
-      const double from = is_logarithmic ? std::pow(10, low) : low;
-      const double span = (is_logarithmic ? std::pow(10, high) : high) - from;
-      double step = std::pow(10, std::floor(std::log10(span / 2.2)));
-      step *= span / step > 12 ? 5 : span / step > 5.5 ? 2 : 1;
-      for (int k = 0; k < 8; ++k)
-        values.push_back((std::floor(from / step) + k) * step + 0.0);
-    }
-    std::erase_if(values, [&](double value) { return !(share(value) >= 0 && share(value) <= 1); });
+    // A shorter axis may hold fewer than two of the multiples 1, 2 and 5.
+    constexpr double min_decades = 0.6;
+    std::vector<double> values = is_logarithmic_ && high_ - low_ >= min_decades
+                                     ? logarithmic_ticks(low_, high_)
+                                     : linear_ticks(unscaled(low_), unscaled(high_));
+    std::erase_if(values, [&](double value) { return !(fraction(value) >= 0 && fraction(value) <= 1); });
     return values;
+  }
+
+private:
+  [[nodiscard]] double scaled(double value) const { return is_logarithmic_ ? std::log10(value) : value; }
+  [[nodiscard]] double unscaled(double end) const { return is_logarithmic_ ? std::pow(10, end) : end; }
+
+  bool is_logarithmic_;
+  /// The ends, scaled: on a logarithmic axis they are exponents.
+  double low_ = HUGE_VAL;
+  double high_ = -HUGE_VAL;
+};
+
+struct Pixel {
+  double x = 0;
+  double y = 0;
+};
+
+/// Both axes of a plot, placed in the frame.
+struct Axes {
+  Axis horizontal;
+  Axis vertical;
+
+  explicit Axes(const Plot& plot) : horizontal(plot.is_logarithmic), vertical(plot.is_logarithmic) {
+    for (const Series& series : plot.series)
+      for (const auto& [x, y] : series.points)
+        if (horizontal.can_show(x) && vertical.can_show(y)) {
+          horizontal.include(x);
+          vertical.include(y);
+        }
+    horizontal.add_margins();
+    vertical.add_margins();
+  }
+
+  [[nodiscard]] double pixel_x(double x) const {
+    return std::lerp(frame_left, frame_right, horizontal.fraction(x));
+  }
+  [[nodiscard]] double pixel_y(double y) const {
+    return std::lerp(frame_bottom, frame_top, vertical.fraction(y));
   }
 };
 
-std::string segment(double x1, double y1, double x2, double y2, const std::string& style) {
-  return fmt::format(R"(<path d="M{:.1f} {:.1f}L{:.1f} {:.1f}" {}/>)", x1, y1, x2, y2, style);
+std::string svg_line(const Pixel& from, const Pixel& to, const std::string& attributes) {
+  return fmt::format(R"(<path d="M{:.1f} {:.1f}L{:.1f} {:.1f}" {}/>)", from.x, from.y, to.x, to.y,
+                     attributes);
 }
 
-std::string curve(const Series& series, const char* colour,
-                  const std::vector<std::pair<double, double>>& pixels) {
+/// The grid lines with their labels, and the frame.
+std::string svg_axes(const Axes& axes) {
+  constexpr auto grid_stroke = R"(stroke="#e4e4e4")";
+  const auto label = [](double value) { return fmt::format("{:.5g}", value); };
+  std::string svg;
+  for (const double tick : axes.horizontal.ticks()) {
+    const double x = axes.pixel_x(tick);
+    svg += svg_line({x, frame_top}, {x, frame_bottom}, grid_stroke) +
+           svg_text(x, frame_bottom + 15, label(tick));
+  }
+  for (const double tick : axes.vertical.ticks()) {
+    const double y = axes.pixel_y(tick);
+    svg += svg_line({frame_left, y}, {frame_right, y}, grid_stroke) +
+           svg_text(frame_left - 5, y + half_text_height, label(tick), TextAnchor::end);
+  }
+  return svg + fmt::format(R"(<path d="M{0} {1}H{2}V{3}H{0}Z" fill="none" stroke="#555"/>)", frame_left,
+                           frame_top, frame_right, frame_bottom);
+}
+
+/// A curve through the pixels, with a gap at each one that is not finite.
+std::string svg_curve(const std::vector<Pixel>& pixels, Series::Style style, const char* colour) {
   std::string path;
   std::string dots;
-  bool goes_on = false;
-  for (const auto& [x, y] : pixels) {
-    const char* move = std::exchange(goes_on, std::isfinite(x + y)) ? "L" : "M";
-    if (!goes_on)
+  bool follows_gap = true;
+  for (const Pixel& pixel : pixels) {
+    if (!std::isfinite(pixel.x + pixel.y)) {
+      follows_gap = true;
       continue;
-    path += fmt::format("{}{:.1f} {:.1f}", move, x, y);
-    if (series.style == Series::Style::marked || series.style == Series::Style::dots)
-      dots += fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="2.6" fill="{}"/>)", x, y, colour);
+    }
+    path += fmt::format("{}{:.1f} {:.1f}", follows_gap ? 'M' : 'L', pixel.x, pixel.y);
+    follows_gap = false;
+    if (style == Series::Style::marked || style == Series::Style::dots)
+      dots += fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="2.6" fill="{}"/>)", pixel.x, pixel.y, colour);
   }
-  return series.style == Series::Style::dots
-             ? dots
-             : fmt::format(R"(<path d="{}" fill="none" stroke="{}" stroke-width="1.6"{}/>{})", path, colour,
-                           series.style == Series::Style::dashed ? R"( stroke-dasharray="5 4")" : "", dots);
+  if (style == Series::Style::dots)
+    return dots;
+  const char* dashes = style == Series::Style::dashed ? R"( stroke-dasharray="5 4")" : "";
+  return fmt::format(R"(<path d="{}" fill="none" stroke="{}" stroke-width="1.6"{}/>{})", path, colour, dashes,
+                     dots);
+}
+
+/// One line of the legend: a short piece of the curve, and its label.
+std::string svg_legend_entry(const Series& series, const char* colour, double baseline) {
+  constexpr double curve_length = 22;
+  constexpr double label_indent = 30;
+  const double y = baseline - half_text_height;
+  return svg_curve({{frame_left, y}, {frame_left + curve_length, y}}, series.style, colour) +
+         svg_text(frame_left + label_indent, baseline, series.label, TextAnchor::start);
 }
 
 } // namespace
 
 Figure to_figure(const std::string& group, const Plot& plot) {
-  Axis across{plot.is_logarithmic};
-  Axis up{plot.is_logarithmic};
-  for (const Series& series : plot.series)
-    for (const auto& [x, y] : series.points)
-      if (std::isfinite(across.drawn(x) + up.drawn(y))) {
-        across.hold(x);
-        up.hold(y);
-      }
-  across.widen();
-  up.widen();
-  const auto pixel_x = [&](double x) { return std::lerp(left, right, across.share(x)); };
-  const auto pixel_y = [&](double y) { return std::lerp(bottom, top, up.share(y)); };
-  std::string body;
-  for (const double x : across.ticks())
-    body += segment(pixel_x(x), top, pixel_x(x), bottom, R"(stroke="#e4e4e4")") +
-            svg_text(pixel_x(x), bottom + 15, fmt::format("{:.5g}", x));
-  for (const double y : up.ticks())
-    body += segment(left, pixel_y(y), right, pixel_y(y), R"(stroke="#e4e4e4")") +
-            svg_text(left - 5, pixel_y(y) + 4, fmt::format("{:.5g}", y), "end");
-  body += fmt::format(R"(<path d="M{0} {1}H{2}V{3}H{0}Z" fill="none" stroke="#555"/>)", left, top, right,
-                      bottom) +
-          svg_text((left + right) / 2, bottom + 31, plot.x_label);
-  if (plot.mark)
-    body += segment(pixel_x(*plot.mark), top, pixel_x(*plot.mark), bottom,
-                    R"(stroke="black" stroke-dasharray="2 3")");
-  double row = bottom + 32;
+  const Axes axes(plot);
+  // That of the lowest line of text so far. The ticks' labels and the axis' label take two.
+  double baseline = frame_bottom + 2 * line_height;
+  std::string body = svg_axes(axes) + svg_text((frame_left + frame_right) / 2, baseline - 1, plot.x_label);
+  if (plot.mark) {
+    const double x = axes.pixel_x(*plot.mark);
+    body += svg_line({x, frame_top}, {x, frame_bottom}, R"(stroke="black" stroke-dasharray="2 3")");
+  }
   for (int k = 0; k < count(plot.series); ++k) {
     const Series& series = plot.series[k];
-    const char* colour = colours[k % colours.size()];
-    std::vector<std::pair<double, double>> pixels;
+    const char* colour = series_colours[k % series_colours.size()];
+    std::vector<Pixel> pixels;
     for (const auto& [x, y] : series.points)
-      pixels.emplace_back(pixel_x(x), pixel_y(y));
-    body += curve(series, colour, pixels);
-    if (series.label.empty())
-      continue;
-    row += 16;
-    body += curve(series, colour, {{left, row - 4}, {left + 22, row - 4}}) +
-            svg_text(left + 30, row, series.label, "start");
+      pixels.push_back({axes.pixel_x(x), axes.pixel_y(y)});
+    body += svg_curve(pixels, series.style, colour);
+    if (!series.label.empty()) {
+      baseline += line_height;
+      body += svg_legend_entry(series, colour, baseline);
+    }
   }
-  return {group, plot.title, svg_document(width, static_cast<int>(row) + 8, plot.title, body)};
+  const int height = static_cast<int>(baseline + line_height / 2);
+  return {.group = group, .title = plot.title, .svg = svg_document(figure_width, height, plot.title, body)};
 }
 
 } // namespace pinncheck::report

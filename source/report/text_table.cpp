@@ -9,29 +9,33 @@
 namespace pinncheck::report {
 namespace {
 
+/// In UTF-8, the further bytes of a character start with the bits 10.
 bool starts_character(char byte) {
   return (static_cast<unsigned char>(byte) & 0xC0U) != 0x80U;
 }
 
+/// In columns of a terminal, if each character takes one.
 int width_of(const std::string& text) {
-  return static_cast<int>(std::count_if(text.begin(), text.end(), starts_character));
+  return static_cast<int>(std::ranges::count_if(text, starts_character));
 }
 
-std::string aligned(Rows rows) {
-  for (auto& row : rows)
-    std::transform(row.begin(), row.end(), row.begin(), printable);
+/// The lines of a table. Each column is aligned to the left, after two spaces.
+std::string aligned_table(Rows rows) {
   std::vector<int> widths;
-  for (const auto& row : rows) {
+  for (std::vector<std::string>& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
-    for (int k = 0; k < count(row); ++k)
+    for (int k = 0; k < count(row); ++k) {
+      row[k] = printable(row[k]);
       widths[k] = std::max(widths[k], width_of(row[k]));
+    }
   }
   std::string text;
-  for (const auto& row : rows) {
+  for (const std::vector<std::string>& row : rows) {
     std::string line;
     for (int k = 0; k < count(row); ++k)
-      line += fmt::format("  {}{:{}}", row[k], "", widths[k] - width_of(row[k]));
-    text += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
+      line += "  " + row[k] + std::string(widths[k] - width_of(row[k]), ' ');
+    line.erase(line.find_last_not_of(' ') + 1);
+    text += line + "\n";
   }
   return text;
 }
@@ -39,28 +43,35 @@ std::string aligned(Rows rows) {
 } // namespace
 
 std::string to_text(const std::vector<Section>& sections) {
-  std::vector<std::string> parts;
+  std::vector<std::string> texts;
   for (const Section& section : sections) {
-    parts.push_back(printable(section.title) + "\n" + aligned(section.rows));
+    std::string& text = texts.emplace_back(printable(section.title) + "\n" + aligned_table(section.rows));
     for (const std::string& note : section.notes)
-      parts.back() += "  " + printable(note) + "\n";
+      text += "  " + printable(note) + "\n";
   }
-  return joined(parts, "\n");
+  return joined(texts, "\n");
 }
 
 std::string figure(const std::optional<double>& value, int digits) {
-  return !value ? "-" : *value == 0 ? "0" : fmt::format("{:.{}e}", *value, digits - 1);
+  if (!value)
+    return "-";
+  return *value == 0 ? "0" : fmt::format("{:.{}e}", *value, digits - 1);
 }
 
-std::string percent(const std::optional<double>& share) {
-  return share ? fmt::format("{:.{}g}%", 100 * *share, *share < 9.99 ? 3 : 4) : "-";
+std::string percent(const std::optional<double>& fraction) {
+  if (!fraction)
+    return "-";
+  // With three digits, what rounds to 1000% would be printed as 1e+03%.
+  constexpr double three_digit_limit = 9.99;
+  return fmt::format("{:.{}g}%", 100 * *fraction, *fraction < three_digit_limit ? 3 : 4);
 }
 
 std::string one_line(const std::string& text) {
-  constexpr int longest = 48;
+  // It leaves room for a few columns of numbers beside it in a terminal.
+  constexpr int max_width = 48;
   std::string line;
   for (const char byte : trimmed(text)) {
-    if (width_of(line) == longest && starts_character(byte))
+    if (width_of(line) == max_width && starts_character(byte))
       return line + "...";
     line += static_cast<unsigned char>(byte) < ' ' ? ' ' : byte;
   }

@@ -1,5 +1,6 @@
 #include "report/vtu.h"
 
+#include "support/assertions.h"
 #include "support/containers.h"
 #include "support/parallel.h"
 
@@ -10,58 +11,81 @@
 namespace pinncheck::report {
 namespace {
 
-namespace out = dealii::DataOutBase;
+namespace data_out = dealii::DataOutBase;
 
-/// About this many points in all.
-constexpr double wanted_points = 2e5;
-
-/// Leaf by leaf: the rows of the columns, then those of the coordinates.
-std::vector<float> sample_all(const mesh::CoarseMesh& coarse_mesh, const Drawing& drawing, int cuts) {
-  std::vector<std::vector<float>> by_leaf(drawing.active_cells.size());
-  parallel::for_each_together(count(by_leaf), [&](int leaf) {
-    const mesh::MappedPoints at =
-        mesh::mapped_quadrature(coarse_mesh, drawing.active_cells[leaf], uniform(cuts + 1));
-    const Table values = drawing.values(at);
-    by_leaf[leaf].assign(values[0], values[values.rows()]);
-    for (int axis = 0; axis < at.dim; ++axis)
-      for (const Point& x : at.x)
-        by_leaf[leaf].push_back(static_cast<float>(x[axis]));
-  });
-  std::vector<float> all;
-  for (const std::vector<float>& own : by_leaf)
-    append(all, own);
-  return parallel::gather(all);
+/// Collective. Into how many parts each edge of an active cell is cut.
+int choose_subdivisions(const Drawing& drawing, int dim) {
+  // About so many points in all keep a file to a few megabytes. On few cells, finer parts than these would
+  // not show.
+  constexpr double wanted_points = 2e5;
+  constexpr int max_subdivisions = 12;
+  const double points_per_cell = wanted_points / parallel::sum(count(drawing.active_cells));
+  const int points_per_edge = static_cast<int>(std::pow(points_per_cell, 1.0 / dim));
+  return std::clamp(points_per_edge - 1, 1, max_subdivisions);
 }
 
+/// Collective. The data of all ranks' cells, one cell after another. Each has the layout of deal.II's
+/// `Patch::data`: one row for each component and then one for each coordinate, over a uniform grid of points.
+std::vector<float> gather_cell_data(const mesh::CoarseMesh& coarse_mesh, const Drawing& drawing,
+                                    int subdivisions) {
+  std::vector<std::vector<float>> by_cell(drawing.active_cells.size());
+  parallel::for_each_together(count(by_cell), [&](int cell) {
+    const mesh::MappedPoints points =
+        mesh::mapped_quadrature(coarse_mesh, drawing.active_cells[cell], uniform(subdivisions + 1));
+    const Table values = drawing.values(points);
+    by_cell[cell].assign(values[0], values[values.rows()]);
+    for (int axis = 0; axis < points.dim; ++axis)
+      for (const Point& x : points.x)
+        by_cell[cell].push_back(static_cast<float>(x[axis]));
+  });
+  std::vector<float> local_data;
+  for (const std::vector<float>& data : by_cell)
+    append(local_data, data);
+  return parallel::gather(local_data);
+}
+
+/// One of deal.II's output patches for each cell.
 template <int Dim>
-std::string write(const std::vector<Column>& columns, const std::vector<float>& numbers, int cuts) {
-  std::vector<std::string> names;
-  std::vector<std::tuple<unsigned, unsigned, std::string,
-                         dealii::DataComponentInterpretation::DataComponentInterpretation>>
-      vectors;
-  for (const Column& column : columns) {
-    if (column.is_vector)
-      vectors.emplace_back(names.size(), names.size() + Dim - 1, column.name(),
-                           dealii::DataComponentInterpretation::component_is_part_of_vector);
-    names.insert(names.end(), column.is_vector ? Dim : 1, column.name()); // NOLINT(bugprone-branch-clone)
-  }
-  const std::size_t points = dealii::Utilities::fixed_power<Dim>(cuts + 1);
-  const std::size_t rows = names.size() + Dim;
-  std::vector<out::Patch<Dim, Dim>> patches(numbers.size() / (rows * points));
+std::vector<data_out::Patch<Dim, Dim>> to_patches(const std::vector<float>& cell_data,
+                                                  std::size_t n_components, int subdivisions) {
+  const std::size_t points = dealii::Utilities::fixed_power<Dim>(subdivisions + 1);
+  const std::size_t rows = n_components + Dim;
+  PINNCHECK_ASSERT(cell_data.size() % (rows * points) == 0, "the drawing's values do not match its columns");
+  std::vector<data_out::Patch<Dim, Dim>> patches(cell_data.size() / (rows * points));
   for (std::size_t k = 0; k < patches.size(); ++k) {
-    patches[k].n_subdivisions = cuts;
+    patches[k].n_subdivisions = subdivisions;
     patches[k].patch_index = k;
     patches[k].reference_cell = dealii::ReferenceCells::get_hypercube<Dim>();
     patches[k].points_are_available = true;
     patches[k].data.reinit(rows, points);
-    std::copy_n(&numbers[k * rows * points], rows * points, &patches[k].data(0, 0));
+    std::copy_n(&cell_data[k * rows * points], rows * points, &patches[k].data(0, 0));
   }
-  out::VtkFlags flags;
+  return patches;
+}
+
+template <int Dim>
+std::string vtu_text(const std::vector<Column>& columns, const std::vector<float>& cell_data,
+                     int subdivisions) {
+  namespace interpretation = dealii::DataComponentInterpretation;
+  std::vector<std::string> component_names;
+  // For each vector: its first and its last component, and its name.
+  std::vector<std::tuple<unsigned, unsigned, std::string, interpretation::DataComponentInterpretation>>
+      vectors;
+  for (const Column& column : columns) {
+    if (column.is_vector)
+      vectors.emplace_back(component_names.size(), component_names.size() + Dim - 1, column.name(),
+                           interpretation::component_is_part_of_vector);
+    component_names.insert(component_names.end(), column.n_components(Dim), column.name());
+  }
+  data_out::VtkFlags flags;
+  // Equal runs then write equal files.
   flags.print_date_and_time = false;
-  flags.compression_level = out::VtkFlags::best_speed;
+  flags.compression_level = data_out::VtkFlags::best_speed;
   std::ostringstream stream;
-  out::write_vtu(patches, names, vectors, flags, stream);
-  // After the XML declaration: the mark by which a later run tells this file from a user's own.
+  data_out::write_vtu(to_patches<Dim>(cell_data, component_names.size(), subdivisions), component_names,
+                      vectors, flags, stream);
+  // By this mark after the XML declaration, a later run knows that it may replace the file: see
+  // commands/output_folder.cpp.
   std::string text = std::move(stream).str();
   text.insert(text.find('\n') + 1, "<!-- pinncheck fields -->\n");
   return text;
@@ -70,14 +94,12 @@ std::string write(const std::vector<Column>& columns, const std::vector<float>& 
 } // namespace
 
 std::string to_vtu(const mesh::CoarseMesh& coarse_mesh, const Drawing& drawing) {
-  const double per_leaf = wanted_points / parallel::sum(count(drawing.active_cells));
-  const int cuts = std::clamp(static_cast<int>(std::pow(per_leaf, 1.0 / coarse_mesh.dim())) - 1, 1, 12);
-  const std::vector<float> numbers = sample_all(coarse_mesh, drawing, cuts);
+  const int subdivisions = choose_subdivisions(drawing, coarse_mesh.dim());
+  const std::vector<float> cell_data = gather_cell_data(coarse_mesh, drawing, subdivisions);
   if (parallel::rank() != 0)
     return "";
-  return (coarse_mesh.dim() == 1   ? write<1>
-          : coarse_mesh.dim() == 2 ? write<2>
-                                   : write<3>)(drawing.columns, numbers, cuts);
+  constexpr std::array writers{vtu_text<1>, vtu_text<2>, vtu_text<3>};
+  return writers.at(coarse_mesh.dim() - 1)(drawing.columns, cell_data, subdivisions);
 }
 
 } // namespace pinncheck::report

@@ -5,29 +5,39 @@
 #include <functional>
 #include <optional>
 
+/// Functions on the domain that a command wants to show, and their export to ParaView. pictures.h draws the
+/// same ones.
 namespace pinncheck::report {
 
-/// A scalar, or a vector with one component for each dimension.
+/// One function to show: a scalar, or a vector with one component for each dimension.
 struct Column {
+  /// The name of the problem's field that it belongs to.
   std::string field;
-  /// "network", "error" and so on; may be empty.
+  /// What it is of that field: "network", "reference", "error" or "residual". It may be empty.
   std::string kind;
   bool is_vector = false;
-  /// A point to mark, and in 3D to slice through.
+  /// Where an error or a residual is largest. Pictures mark that point, and in 3D slice through it.
   std::optional<Point> worst = {};
 
+  /// Its name in a VTU file, such as u_error.
   [[nodiscard]] std::string name() const { return kind.empty() ? field : field + "_" + kind; }
+  [[nodiscard]] int n_components(int dim) const { return is_vector ? dim : 1; }
 };
 
-/// Functions to be drawn. `values` gives the rows of all columns in order.
+/// The functions to show, and how to evaluate them.
 struct Drawing {
-  /// This rank's part of the domain.
+  /// This rank's cells. The functions need be smooth within each only.
   std::vector<mesh::Subcell> active_cells;
+  /// Those of one kind stand together, and the first kind has every field.
   std::vector<Column> columns;
+  /// At points within one active cell: one row for each component of each column, in order. Several threads
+  /// call it at once.
   std::function<Table(const mesh::MappedPoints&)> values;
 };
 
-/// Collective. One VTU file for all ranks, given to rank 0. Each leaf is cut finely enough to look smooth.
+/// Collective. The text of one VTU file for all ranks, on rank 0; the other ranks get an empty one. Each
+/// active cell is subdivided finely enough to look smooth, and has points of its own, so that jumps show.
+/// Numbers have single precision.
 std::string to_vtu(const mesh::CoarseMesh& coarse_mesh, const Drawing& drawing);
 
 } // namespace pinncheck::report
