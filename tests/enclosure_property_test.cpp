@@ -1,8 +1,12 @@
+#include "enclosure/continuity.h"
+#include "enclosure/simplices.h"
 #include "expression/calculus.h"
 #include "fixtures.h"
 #include "forms/built_in_conditions.h"
 #include "network/builder.h"
 #include "proof/certificate.h"
+
+#include <bit>
 
 using namespace pinncheck;
 using namespace pinncheck::testing;
@@ -14,51 +18,53 @@ class RandomExpressions {
 public:
   explicit RandomExpressions(unsigned seed) : random_(seed) {}
 
+  /// An expression whose operations are nested `depth` deep.
   std::string next(int depth) {
     if (depth == 0)
-      return pick({"x", "y", "0.3", "(-1.7)", "u", "u_x", "u_y", "u_xx", "u_yy", "u_xy", "laplacian(u)",
-                   "laplacian(u)"});
-    const std::string form = pick({"({0} + {1})",
-                                   "({0} - {1})",
-                                   "({0} * {1})",
-                                   "({0} / (2 + sin({1})))",
-                                   "({0} / {1})",
-                                   "({0})^2",
-                                   "({0})^3",
-                                   "(1 + ({0})^2)^sin({1})",
-                                   "sin({0})",
-                                   "cos({0})",
-                                   "tan({0})",
-                                   "exp(tanh({0}))",
-                                   "log(1 + ({0})^2)",
-                                   "sqrt(abs({0}))",
-                                   "abs({0})",
-                                   "sinh(atan({0}))",
-                                   "cosh(sin({0}))",
-                                   "atan2({0}, {1})",
-                                   "min({0}, {1})",
-                                   "max({0}, {1})",
-                                   "({0} < {1})",
-                                   "({0} >= {1})",
-                                   "({0} == {1})",
-                                   "({0} > 0 and {1} < 0.5)",
-                                   "(not {0})",
-                                   "if({0} > 0, {1}, {2})",
-                                   "if({0}, {1}, {2})",
-                                   "(laplacian(u) + ({0} > 0))",
-                                   "(laplacian(u) + if({0} < {1}, 1, 8))"});
+      return one_of({"x", "y", "0.3", "(-1.7)", "u", "u_x", "u_y", "u_xx", "u_yy", "u_xy", "laplacian(u)",
+                     "laplacian(u)"});
+    const std::string form = one_of({"({0} + {1})",
+                                     "({0} - {1})",
+                                     "({0} * {1})",
+                                     "({0} / (2 + sin({1})))",
+                                     "({0} / {1})",
+                                     "({0})^2",
+                                     "({0})^3",
+                                     "(1 + ({0})^2)^sin({1})",
+                                     "sin({0})",
+                                     "cos({0})",
+                                     "tan({0})",
+                                     "exp(tanh({0}))",
+                                     "log(1 + ({0})^2)",
+                                     "sqrt(abs({0}))",
+                                     "abs({0})",
+                                     "sinh(atan({0}))",
+                                     "cosh(sin({0}))",
+                                     "atan2({0}, {1})",
+                                     "min({0}, {1})",
+                                     "max({0}, {1})",
+                                     "({0} < {1})",
+                                     "({0} >= {1})",
+                                     "({0} == {1})",
+                                     "({0} > 0 and {1} < 0.5)",
+                                     "(not {0})",
+                                     "if({0} > 0, {1}, {2})",
+                                     "if({0}, {1}, {2})",
+                                     "(laplacian(u) + ({0} > 0))",
+                                     "(laplacian(u) + if({0} < {1}, 1, 8))"});
     const std::array<std::string, 3> parts{next(depth - 1), next(depth - 1), next(depth - 1)};
     return fmt::format(fmt::runtime(form), parts[0], parts[1], parts[2]);
   }
 
-  std::string pick(const std::vector<std::string>& texts) { return texts[random_() % texts.size()]; }
+  std::string one_of(const std::vector<std::string>& texts) { return texts[random_() % texts.size()]; }
   double fraction() { return std::uniform_real_distribution<double>(0, 1)(random_); }
 
 private:
   std::mt19937 random_;
 };
 
-/// By the plain evaluator with all channels up to order two, and the expression as it was typed.
+/// The value at one point, by the floating-point evaluator with all derivatives up to order two, and with the
+/// expression as it was typed.
 double plain_value(Expr expression, const network::Network& network, const mesh::MappedPoints& at) {
   const network::DerivativeSet channels = network::DerivativeSet::holding(partials_up_to(2, 2));
   Table point(2, 1);
@@ -69,7 +75,8 @@ double plain_value(Expr expression, const network::Network& network, const mesh:
   })[0][0];
 }
 
-/// The plain value has rounding of its own.
+/// The plain value has rounding of its own. The allowed 1e-10 is empirical: it leaves six digits for
+/// cancellation.
 bool holds(const Interval& enclosure, double value) {
   const double rounding = 1e-10 * (1 + std::abs(value));
   return enclosure.lower - rounding <= value && value <= enclosure.upper + rounding;
@@ -81,9 +88,10 @@ BOOST_AUTO_TEST_CASE(enclosures_hold_the_values_of_random_expressions_and_networ
   const enclosure::GeometryEncloser encloser(formulation.coarse_mesh(), 4);
   RandomExpressions random(1);
   int narrow = 0;
+  int compared = 0;
   for (unsigned trial = 0; trial < 1500; ++trial) {
     const std::string text = random.next(1 + static_cast<int>(trial % 3));
-    const std::string activation = random.pick({"tanh", "sin", "gelu", "silu", "softplus", "relu", "elu"});
+    const std::string activation = random.one_of({"tanh", "sin", "gelu", "silu", "softplus", "relu", "elu"});
     const network::Network network = random_network({2, 5, 4, 1}, activation, trial, 2);
     Expr expression;
     try {
@@ -93,28 +101,31 @@ BOOST_AUTO_TEST_CASE(enclosures_hold_the_values_of_random_expressions_and_networ
       continue;
     }
     const problem::Ansatz ansatz = forms::checked_ansatz(formulation, network);
-    mesh::Subcell patch{static_cast<int>(trial % formulation.coarse_mesh().cells.size())};
+    mesh::Subcell subcell{static_cast<int>(trial % formulation.coarse_mesh().cells.size())};
     for (unsigned halving = 0; halving < trial % 7; ++halving)
-      patch = mesh::children(patch, 2)[static_cast<int>(4 * random.fraction())];
-    const enclosure::Cases cases = enclosure::EnclosedFormula(ansatz, {expression})(encloser(patch));
+      subcell = mesh::children(subcell, 2)[static_cast<int>(4 * random.fraction())];
+    const enclosure::Cases cases = enclosure::EnclosedFormula(ansatz, {expression})(encloser(subcell));
     const problem::Formula formula(ansatz, {expression});
     narrow += cases[0].rows[0].remainder < 1e-3 ? 1 : 0;
     for (int point = 0; point < 8; ++point) {
       const mesh::MappedPoints at =
-          mesh::mapped_point(formulation.coarse_mesh(), patch,
-                             patch.lower + patch.size * Point(random.fraction(), random.fraction(), 0));
+          mesh::mapped_point(formulation.coarse_mesh(), subcell,
+                             subcell.lower + subcell.size * Point(random.fraction(), random.fraction(), 0));
       const double value = plain_value(expression, network, at);
       if (!std::isfinite(value))
         continue;
+      ++compared;
       BOOST_TEST_CONTEXT(text << " with " << activation << ", trial " << trial << ": " << value) {
-        BOOST_TEST(std::any_of(cases.begin(), cases.end(),
-                               [&](const enclosure::Case& c) { return holds(c.rows[0].range(), value); }));
-        // Training and `verify` use fewer channels too.
+        BOOST_TEST(std::ranges::any_of(
+            cases, [&](const enclosure::Case& c) { return holds(c.rows[0].range(), value); }));
+        // Training and `verify` carry a Laplacian in one channel too. The sum then rounds differently, and
+        // the root of a rounding error is 1e-8.
         BOOST_TEST(std::abs(formula(at)[0][0] - value) <= 1e-6 * (1 + std::abs(value)));
       }
     }
   }
-  // Wide enclosures would hold anything.
+  // Wide enclosures would hold anything, and so would any enclosure of no points. There are 12000 in all.
+  BOOST_TEST(compared > 10000);
   BOOST_TEST(narrow > 600);
 }
 

@@ -3,6 +3,7 @@
 #include "expression/calculus.h"
 #include "expression/taylor_arithmetic.h"
 #include "fixtures.h"
+
 #include <boost/multiprecision/cpp_bin_float.hpp>
 
 using namespace pinncheck;
@@ -10,9 +11,9 @@ using namespace pinncheck::testing;
 
 BOOST_AUTO_TEST_SUITE(taylor_model_test)
 
+/// 50 digits, against which the rounding of doubles shows.
 using Exact =
     boost::multiprecision::number<boost::multiprecision::cpp_bin_float<50>, boost::multiprecision::et_off>;
-using Kind = Elementary::Kind;
 
 Exact polynomial_at(const TaylorModel& model, const Exact& s, const Exact& t) {
   Exact sum = model.coefficients[0];
@@ -22,20 +23,23 @@ Exact polynomial_at(const TaylorModel& model, const Exact& s, const Exact& t) {
   return sum;
 }
 
-/// The function must lie within the remainder of the polynomial, and within the range, at corners and inside.
+/// f(s, t) must lie within the remainder of the polynomial, and within the range, at corners and inside. An
+/// infinite remainder holds anything, so each caller also checks that its models are narrow.
 void check_holds(const TaylorModel& model, const std::function<Exact(const Exact&, const Exact&)>& f,
                  const std::string& what) {
+  // For the error of `f` itself. It is far below any rounding of a double of size 1.
+  const Exact tolerance = 1e-28;
   for (const auto& [s, t] : {std::pair<double, double>{-1, -1}, {1, 1}, {1, -1}, {0, 0}, {0.37, -0.81}}) {
     const Exact value = f(s, t);
-    const bool holds =
-        std::isinf(model.remainder) ||
-        (abs(value - polynomial_at(model, s, t)) <= model.remainder + Exact(1e-28) &&
-         value >= model.range().lower - Exact(1e-28) && value <= model.range().upper + Exact(1e-28));
+    const bool holds = std::isinf(model.remainder) ||
+                       (abs(value - polynomial_at(model, s, t)) <= model.remainder + tolerance &&
+                        value >= model.range().lower - tolerance && value <= model.range().upper + tolerance);
     BOOST_TEST(holds, what << " is " << static_cast<double>(value) << ", outside [" << model.range().lower
                            << ", " << model.range().upper << "]");
   }
 }
 
+/// f''(x). The step of 6e-17 makes the truncation error 3e-34 f'''', and leaves 17 of the 50 digits.
 Exact second_difference(const std::function<Exact(const Exact&)>& f, const Exact& x) {
   const Exact h = pow(Exact(2), -54);
   return round((f(x + h) - 2 * f(x) + f(x - h)) / (h * h) * 1e40) / 1e40;
@@ -67,6 +71,7 @@ BOOST_AUTO_TEST_CASE(every_operation_holds_its_exact_result) {
                                        "if(x < y - 1, x, y)"};
   std::mt19937 random(5);
   std::uniform_real_distribution<double> uniform(-1, 1);
+  // The widths fall from 0.5 to 1e-10. Every fourth trial lies across x = 0, where some formulas have a kink.
   for (int trial = 0; trial < 40; ++trial) {
     const Monomials& monomials = Monomials::of(2, 2 + trial % 5);
     const double width = std::pow(10, -0.3 - 0.25 * trial);
@@ -87,13 +92,25 @@ BOOST_AUTO_TEST_CASE(every_operation_holds_its_exact_result) {
             })[0][0];
           },
           text);
+      // From trial 16 on the width is at most 5e-5, and the order at least 2. So the remainder is some 1e-13
+      // times a third derivative.
       if (trial > 15 && trial % 4 != 0)
         BOOST_TEST(model.remainder < 1e-8 * (1 + model.absolute_sum()), text);
     }
   }
 }
 
-/// The evaluator's program for a perceptron, in 50 digits.
+Exact exact_activation(network::Function function, const Exact& x) {
+  switch (function) {
+  case network::Function::tanh: return tanh(x);
+  case network::Function::sin: return sin(x);
+  case network::Function::erf: return erf(x);
+  case network::Function::sigmoid: return 1 / (1 + exp(-x));
+  default: BOOST_REQUIRE(function == network::Function::softplus); return log(1 + exp(x));
+  }
+}
+
+/// The first output of a multilayer perceptron, in 50 digits.
 Exact exact_output(const network::Graph& graph, const Exact& x, const Exact& y) {
   std::vector<std::vector<Exact>> results{{x, y}};
   for (auto step = graph.steps.begin() + 1; step != graph.steps.end(); ++step) {
@@ -107,12 +124,8 @@ Exact exact_output(const network::Graph& graph, const Exact& x, const Exact& y) 
         out[i] = step->weights[i] * in[i] + step->bias[i];
       else if (step->kind == network::Step::Kind::multiply)
         out[i] = in[i] * results[step->sources[1]][i];
-      else if (step->function == network::Function::tanh || step->function == network::Function::sin)
-        out[i] = step->function == network::Function::tanh ? tanh(in[i]) : sin(in[i]);
-      else if (step->function == network::Function::erf)
-        out[i] = erf(in[i]);
       else
-        out[i] = step->function == network::Function::sigmoid ? 1 / (1 + exp(-in[i])) : log(1 + exp(in[i]));
+        out[i] = exact_activation(step->function, in[i]);
     }
     results.push_back(out);
   }
@@ -126,6 +139,7 @@ BOOST_AUTO_TEST_CASE(random_networks_are_enclosed_with_their_derivatives) {
     for (const double width : {0.5, 0.03, 1e-9}) {
       const network::Network network = random_network({2, 6, 5, 1}, activation, ++seed, 2);
       const enclosure::EnclosedNetwork enclosed(network.graph, network::DerivativeSet::holding({{0, 0}}));
+      // The channels are the value, and the first and second derivatives by x.
       const auto models = enclosed({0.3 + width * TaylorModel::variable(monomials, 0), 1.0, 0.0,
                                     width * TaylorModel::variable(monomials, 1), 0.0, 0.0});
       const auto value = [&](const Exact& x, const Exact& t) {
@@ -140,6 +154,8 @@ BOOST_AUTO_TEST_CASE(random_networks_are_enclosed_with_their_derivatives) {
             return second_difference([&](const Exact& x) { return value(x, t); }, 0.3 + width * s);
           },
           activation + "''");
+      BOOST_TEST(std::isfinite(models[0].remainder + models[2].remainder), activation);
+      // On so small a cube only the rounding margins are left.
       if (width < 1e-3)
         BOOST_TEST(models[2].remainder < 1e-11);
     }
@@ -170,21 +186,36 @@ BOOST_AUTO_TEST_CASE(polynomials_are_enclosed_on_any_frame) {
     };
     const enclosure::PolynomialEncloser enclose(frame, 2, n - 1, 2 + trial % 5);
     check_holds(enclose(polynomial, 0), exact, "value");
+    // On the last frames the terms that are cut off are below 1e-11, and rounding is some 1e-13 times 49
+    // terms.
+    const double max_remainder = trial < 20 ? HUGE_VAL : 1e-9;
+    BOOST_TEST(enclose(polynomial, 0).remainder < max_remainder);
+    BOOST_TEST(enclose(polynomial, 0, 1).remainder < max_remainder);
     const Exact h = pow(Exact(2), -60);
     check_holds(
         enclose(polynomial, 0, 1),
         [&](const Exact& s, const Exact& t) { return (exact(s, t + h) - exact(s, t - h)) / (2 * h * half); },
-        "slope");
+        "derivative");
   }
 }
 
 BOOST_AUTO_TEST_CASE(the_root_mean_square_is_enclosed) {
   const Monomials& monomials = Monomials::of(2, 8);
-  // The mean of exp(s + t/2) over the square.
-  const double truth = std::sqrt(std::sinh(1.0) * std::sinh(0.5) / 0.5);
+  // The root of the mean of exp(s + t/2) over the square.
+  const double exact = std::sqrt(std::sinh(1.0) * std::sinh(0.5) / 0.5);
   const Interval found =
       exp(0.5 * TaylorModel::variable(monomials, 0) + 0.25 * TaylorModel::variable(monomials, 1)).rms();
-  BOOST_TEST((found.contains(truth) && found.radius() < 1e-6));
+  // Lagrange's remainder is exp(0.75) 0.75^9 / 9! = 4.4e-7.
+  BOOST_TEST((found.contains(exact) && found.radius() < 1e-6));
+}
+
+BOOST_AUTO_TEST_CASE(monomials_keep_within_their_limits) {
+  // There are binomial(11, 3) of them. Their pairs are the monomials in six variables: binomial(14, 6).
+  const Monomials& largest = Monomials::of(Monomials::max_variables, Monomials::max_order);
+  BOOST_TEST(largest.size() == 165);
+  BOOST_TEST(largest.factor_pairs.size() == 3003);
+  BOOST_CHECK_THROW(Monomials::of(Monomials::max_variables + 1, 2), std::logic_error);
+  BOOST_CHECK_THROW(Monomials::of(1, Monomials::max_order + 1), std::logic_error);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

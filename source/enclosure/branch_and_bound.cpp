@@ -1,6 +1,5 @@
 #include "enclosure/branch_and_bound.h"
 
-#include "expression/taylor_arithmetic.h"
 #include "mesh/mapped_points.h"
 #include "support/containers.h"
 #include "support/interrupt.h"
@@ -10,210 +9,198 @@
 #include <fmt/format.h>
 
 #include <numeric>
-#include <span>
 
+// Soundness needs one thing of this file: the subcells of all ranks always partition the given ones, and each
+// has valid bounds. Every constant here steers only, and is empirical.
 namespace pinncheck::enclosure {
 namespace {
 
-constexpr double smallest_patch = 0x1p-36;
-constexpr double most_patches = 5e6;
+/// In unit coordinates: 1.5e-11. That is some hundred times the error that the mappings are allowed, below
+/// which halving would no longer narrow a model.
+constexpr double min_subcell_size = 0x1p-36;
+/// On one rank. It keeps the partition within a few hundred megabytes if there is no deadline.
+constexpr double max_subcells = 5e6;
 
-struct Bounded {
-  mesh::CellOrFace patch;
-  /// Of the supremum, or of the integral of the square.
+/// Each pass halves one in so many subcells of the partition, within the two limits. A pass scans the whole
+/// partition and ends in a reduction over the ranks, so small batches waste time there and leave threads
+/// idle. Large ones halve subcells that a better lower bound would have spared, and overrun the deadline.
+constexpr int batch_divisor = 32;
+constexpr int min_batch = 8;
+constexpr int max_batch = 256;
+
+/// An integral needs narrow models on all subcells, and a supremum only near the peaks. So a higher order
+/// pays.
+constexpr int integral_order = 6;
+
+struct BoundedSubcell {
+  mesh::CellOrFace subcell;
+  /// On the supremum, or on the integral of the square.
   Interval bounds = {};
 };
 
-using Rows = std::span<const TaylorModel>;
+/// `supremum_on` or `integral_on`.
+using LocalBound = Interval (*)(const EnclosedGeometry&, const Cases&, int, int);
 
-Rows rows_of(const Case& own, int first, int end) {
-  return Rows(own.rows).subspan(first, end - first);
-}
-
-Interval root_of(const Interval& squares) {
-  return squares.is_finite() ? sqrt(max(squares, 0.0)) : Interval(0, HUGE_VAL);
-}
-
-template <class Values>
-Interval squares_of(Rows rows, const Values& values) {
-  Interval sum;
-  for (const TaylorModel& row : rows)
-    sum = sum + square(std::invoke(values, row));
-  return sum;
-}
-
-/// Keeps a cover of the domain by patches with bounds, and halves those that `urgency` ranks highest.
-class Search {
+/// This rank's part of the partition, with its bounds.
+class Partition {
 public:
-  Search(const mesh::CoarseMesh& coarse_mesh, const mesh::CellsOrFaces& patches,
-         std::function<Interval(const mesh::CellOrFace&)> bound)
-      : coarse_mesh_(coarse_mesh), bound_(std::move(bound)) {
-    cover_ = bounded(parallel::locally_owned(patches));
+  /// Collective. Deals the subcells out to the ranks, and bounds them.
+  Partition(const mesh::CoarseMesh& coarse_mesh, const mesh::CellsOrFaces& subcells,
+            const Enclosing& function, LocalBound local_bound, int order)
+      : coarse_mesh_(coarse_mesh), encloser_(coarse_mesh, order), function_(function),
+        local_bound_(local_bound) {
+    parts_ = with_bounds(parallel::locally_owned(subcells));
   }
 
-  [[nodiscard]] const std::vector<Bounded>& cover() const { return cover_; }
+  [[nodiscard]] const std::vector<BoundedSubcell>& parts() const { return parts_; }
 
-  /// False if no patch is urgent, the time is up, or the run is interrupted.
-  bool refine(const std::function<double(const Interval&)>& urgency, const Stopping& stopping) {
-    constexpr int most_at_once = 256;
-    const auto rank = [&](const Bounded& b) {
-      return b.patch.cell.size > smallest_patch && (!b.patch.is_face() || coarse_mesh_.dim() > 1)
-                 ? urgency(b.bounds)
-                 : 0;
+  /// Collective. Halves a batch of the subcells whose bounds have the highest positive `priority`. Returns
+  /// false, on all ranks alike, if there are none, or if the search must stop for another reason.
+  bool refine(const std::function<double(const Interval&)>& priority, const Stopping& stopping) {
+    const auto priority_of = [&](const BoundedSubcell& part) {
+      return can_halve(part.subcell) ? priority(part.bounds) : 0;
     };
-    const auto urgent =
-        std::partition(cover_.begin(), cover_.end(), [&](const Bounded& b) { return !(rank(b) > 0); });
-    const auto first =
-        cover_.end() - std::min<long>(cover_.end() - urgent, std::clamp(count(cover_) / 32, 8, most_at_once));
-    std::nth_element(urgent, first, cover_.end(), [&](const Bounded& a, const Bounded& b) {
-      return std::pair(rank(a), b.patch.cell.size * (std::isinf(rank(a)) ? 1 : 0)) <
-             std::pair(rank(b), a.patch.cell.size * (std::isinf(rank(b)) ? 1 : 0));
-    });
-    // A bound that stays infinite on the smallest patch marks a pole, and no further work would remove it.
-    const bool has_pole =
-        std::any_of(cover_.begin(), urgent, [](const Bounded& b) { return std::isinf(b.bounds.upper); });
-    if (!parallel::any(first != cover_.end()) ||
-        parallel::any(has_pole || stopping.is_late() || looked_at_ > most_patches))
+    // Among unbounded subcells the smallest go first. A pole is so traced to its end before the search
+    // widens.
+    const auto is_less_urgent = [&](const BoundedSubcell& a, const BoundedSubcell& b) {
+      const double of_a = priority_of(a);
+      const double of_b = priority_of(b);
+      if (std::isinf(of_a) && std::isinf(of_b))
+        return a.subcell.cell.size > b.subcell.cell.size;
+      return of_a < of_b;
+    };
+    // The order becomes: finished subcells, those that wait, and the batch.
+    const auto finished_end = std::partition(
+        parts_.begin(), parts_.end(), [&](const BoundedSubcell& part) { return !(priority_of(part) > 0); });
+    const int batch_size = std::clamp(count(parts_) / batch_divisor, min_batch, max_batch);
+    const auto batch = parts_.end() - std::min<long>(parts_.end() - finished_end, batch_size);
+    std::nth_element(finished_end, batch, parts_.end(), is_less_urgent);
+
+    if (!parallel::any(batch != parts_.end()))
       return false;
-    mesh::CellsOrFaces parts;
-    for (auto next = first; next != cover_.end(); ++next)
-      append(parts, mesh::children(next->patch, coarse_mesh_.dim()));
+    // No further work would make the upper bound finite if it is infinite on a subcell that cannot be halved.
+    const bool has_pole = std::any_of(parts_.begin(), finished_end, [](const BoundedSubcell& part) {
+      return std::isinf(part.bounds.upper);
+    });
+    if (parallel::any(has_pole || stopping.is_late() || n_bounded_ > max_subcells))
+      return false;
+
+    mesh::CellsOrFaces children;
+    for (auto part = batch; part != parts_.end(); ++part)
+      append(children, mesh::children(part->subcell, coarse_mesh_.dim()));
     try {
-      const std::vector<Bounded> finer = bounded(parts);
-      cover_.erase(first, cover_.end());
-      append(cover_, finer);
+      // The parents stay until all children have bounds, so that an interrupt leaves a whole partition.
+      const std::vector<BoundedSubcell> bounded_children = with_bounds(children);
+      parts_.erase(batch, parts_.end());
+      append(parts_, bounded_children);
     } catch (const Interrupted&) {
       return false;
     }
     return true;
   }
 
-  /// Fills in where the upper bound is largest, and the work that was done.
-  [[nodiscard]] Enclosure described(const Interval& bounds, const Stopping& stopping) const {
-    const auto worst = std::max_element(cover_.begin(), cover_.end(), [](const Bounded& a, const Bounded& b) {
-      return std::pair(a.bounds.upper, -a.patch.cell.size) < std::pair(b.bounds.upper, -b.patch.cell.size);
-    });
-    std::vector<std::array<double, 4>> own;
-    if (worst != cover_.end()) {
-      const Point x = mesh::mapped_quadrature(coarse_mesh_, worst->patch, gauss(1)).x[0];
-      own.push_back({worst->bounds.upper, x[0], x[1], x[2]});
-    }
-    own = parallel::gather(own);
-    const auto best = own.empty() ? std::array<double, 4>{} : *std::max_element(own.begin(), own.end());
-    Enclosure result{
-        bounds.lower, bounds.upper, {best[1], best[2], best[3]}, std::llround(parallel::sum(looked_at_))};
+  /// Collective. The result of a search that ended with these overall bounds.
+  [[nodiscard]] Enclosure result(const Interval& bounds, const Stopping& stopping) const {
+    Enclosure enclosure{.lower = bounds.lower,
+                        .upper = bounds.upper,
+                        .at = location_of_peak(),
+                        .patches = std::llround(parallel::sum(n_bounded_))};
     if (stopping.keeps_cover)
-      for (const Bounded& part : cover_)
-        result.cover.push_back(part.patch);
-    return result;
+      for (const BoundedSubcell& part : parts_)
+        enclosure.cover.push_back(part.subcell);
+    return enclosure;
   }
 
 private:
-  std::vector<Bounded> bounded(const mesh::CellsOrFaces& patches) {
-    std::vector<Bounded> result(patches.size());
-    parallel::for_each_together(count(patches), [&](int i) { result[i] = {patches[i], bound_(patches[i])}; });
-    looked_at_ += count(patches);
-    return result;
+  [[nodiscard]] bool can_halve(const mesh::CellOrFace& subcell) const {
+    const bool is_point = subcell.is_face() && coarse_mesh_.dim() == 1;
+    return subcell.cell.size > min_subcell_size && !is_point;
+  }
+
+  /// Collective.
+  std::vector<BoundedSubcell> with_bounds(const mesh::CellsOrFaces& subcells) {
+    std::vector<BoundedSubcell> parts(subcells.size());
+    parallel::for_each_together(count(subcells), [&](int i) {
+      const EnclosedGeometry geometry = encloser_(subcells[i]);
+      const Cases cases = function_(geometry);
+      parts[i] = {subcells[i], local_bound_(geometry, cases, 0, count(cases.at(0).rows))};
+    });
+    n_bounded_ += count(subcells);
+    return parts;
+  }
+
+  /// Collective. The middle of the subcell with the largest upper bound; the origin if there is no subcell.
+  [[nodiscard]] Point location_of_peak() const {
+    struct Peak {
+      double upper = 0;
+      Point x;
+    };
+    std::vector<Peak> peaks;
+    if (!parts_.empty()) {
+      // Of equal bounds, as at a pole, the smallest subcell tells the place best.
+      const BoundedSubcell& highest = *std::ranges::max_element(parts_, {}, [](const BoundedSubcell& part) {
+        return std::pair(part.bounds.upper, -part.subcell.cell.size);
+      });
+      peaks.push_back(
+          {highest.bounds.upper, mesh::mapped_quadrature(coarse_mesh_, highest.subcell, gauss(1)).x[0]});
+    }
+    peaks = parallel::gather(peaks);
+    const auto by_height_then_place = [](const Peak& peak) {
+      return std::array{peak.upper, peak.x[0], peak.x[1], peak.x[2]};
+    };
+    return peaks.empty() ? Point() : std::ranges::max(peaks, {}, by_height_then_place).x;
   }
 
   const mesh::CoarseMesh& coarse_mesh_;
-  std::function<Interval(const mesh::CellOrFace&)> bound_;
-  std::vector<Bounded> cover_;
-  double looked_at_ = 0;
+  GeometryEncloser encloser_;
+  const Enclosing& function_;
+  LocalBound local_bound_;
+  std::vector<BoundedSubcell> parts_;
+  /// The subcells that this rank has bounded so far. It is a double for `parallel::sum`.
+  double n_bounded_ = 0;
 };
 
 } // namespace
 
-Interval supremum_on(const EnclosedGeometry& patch, const Cases& cases, int first, int end) {
-  Interval bounds;
-  for (const Case& own : cases) {
-    double upper = root_of(squares_of(rows_of(own, first, end), &TaylorModel::range)).upper;
-    if (end - first > 1) {
-      TaylorModel squares;
-      for (const TaylorModel& row : rows_of(own, first, end))
-        squares = squares + row * row;
-      upper = std::min(upper, root_of(squares.range()).upper);
-    }
-    bounds.upper = std::max(bounds.upper, upper);
-  }
-  const Grid corners = tensor_grid(patch.variables, {-1, 0, 1});
-  for (int k = 0; k < std::pow(3, patch.variables); ++k) {
-    const auto at_corner = [&](const TaylorModel& row) { return row.at(mesh::grid_point(corners, k)); };
-    double least = HUGE_VAL;
-    for (const Case& own : cases)
-      least = std::min(least, root_of(squares_of(rows_of(own, first, end), at_corner)).lower);
-    bounds.lower = std::max(bounds.lower, least);
-  }
-  return bounds;
-}
-
-Interval integral_on(const EnclosedGeometry& patch, const Cases& cases, int first, int end) {
-  const TaylorModel weight = sqrt(patch.measure());
-  const auto integral = [&](Rows rows) {
-    return squares_of(rows, [&](const TaylorModel& row) { return (row * weight).rms(); });
+// The supremum is the largest of those on the subcells. A lower bound stays valid after its subcell is
+// halved, so the best one so far is kept. A subcell is halved while its upper bound alone would miss the
+// wanted gap.
+Enclosure enclose_supremum(const mesh::CoarseMesh& coarse_mesh, const mesh::CellsOrFaces& subcells,
+                           const Enclosing& function, const Stopping& stopping, int order) {
+  Partition partition(coarse_mesh, subcells, function, supremum_on, order);
+  Interval supremum;
+  const auto excess = [&](const Interval& bounds) {
+    return bounds.upper - (stopping.gap * supremum.lower + stopping.slack);
   };
-  const auto peak = [&](Rows rows) { return squares_of(rows, &TaylorModel::range) * square(weight.range()); };
-  const Case& likeliest = *std::max_element(
-      cases.begin(), cases.end(), [](const Case& a, const Case& b) { return a.fraction < b.fraction; });
-  const Rows likely = rows_of(likeliest, first, end);
-  Interval bounds = integral(likely);
-  // Another case either holds on a sliver, or is near the likeliest.
-  std::vector<TaylorModel> hulls(likely.begin(), likely.end());
-  for (const Case& own : cases)
-    if (const Rows rows = rows_of(own, first, end); &own != &likeliest) {
-      bounds = bounds + own.fraction * Interval(-peak(likely).upper, peak(rows).upper);
-      std::transform(rows.begin(), rows.end(), hulls.begin(), hulls.begin(),
-                     [](const TaylorModel& a, const TaylorModel& b) { return hull(a, b); });
-    }
-  if (cases.size() > 1 && bounds.is_finite())
-    if (const Interval near = integral(hulls); near.is_finite())
-      bounds = {std::max(bounds.lower, near.lower), std::min(bounds.upper, near.upper)};
-  return bounds.is_finite() ? max(bounds, 0.0) : Interval(0, HUGE_VAL);
-}
-
-Enclosure enclose_supremum(const mesh::CoarseMesh& coarse_mesh, const mesh::CellsOrFaces& patches,
-                           const Enclosing& rows, const Stopping& stopping, int order) {
-  const GeometryEncloser encloser(coarse_mesh, order);
-  Search search(coarse_mesh, patches, [&](const mesh::CellOrFace& patch) {
-    const EnclosedGeometry enclosed = encloser(patch);
-    const Cases cases = rows(enclosed);
-    return supremum_on(enclosed, cases, 0, count(cases[0].rows));
-  });
-  Interval bounds;
   do {
-    bounds.upper = 0;
-    for (const Bounded& own : search.cover())
-      bounds = {std::max(bounds.lower, own.bounds.lower), std::max(bounds.upper, own.bounds.upper)};
-    bounds = {parallel::max(bounds.lower), parallel::max(bounds.upper)};
-    show_progress(fmt::format("A supremum lies between {:.4g} and {:.4g}", bounds.lower, bounds.upper));
-  } while (search.refine(
-      [&](const Interval& own) { return own.upper - (stopping.gap * bounds.lower + stopping.slack); },
-      stopping));
-  return search.described(bounds, stopping);
+    supremum.upper = 0;
+    for (const BoundedSubcell& part : partition.parts())
+      supremum = {std::max(supremum.lower, part.bounds.lower), std::max(supremum.upper, part.bounds.upper)};
+    supremum = {parallel::max(supremum.lower), parallel::max(supremum.upper)};
+    show_progress(fmt::format("A supremum lies between {:.4g} and {:.4g}", supremum.lower, supremum.upper));
+  } while (partition.refine(excess, stopping));
+  return partition.result(supremum, stopping);
 }
 
-Enclosure enclose_l2(const mesh::CoarseMesh& coarse_mesh, const mesh::CellsOrFaces& patches,
-                     const Enclosing& rows, const Stopping& stopping) {
-  const GeometryEncloser encloser(coarse_mesh, 6);
-  Search search(coarse_mesh, patches, [&](const mesh::CellOrFace& patch) {
-    const EnclosedGeometry enclosed = encloser(patch);
-    const Cases cases = rows(enclosed);
-    return integral_on(enclosed, cases, 0, count(cases[0].rows));
-  });
+// The square of the norm is the sum of the subcells' integrals. The widest of those intervals are halved
+// first.
+Enclosure enclose_l2(const mesh::CoarseMesh& coarse_mesh, const mesh::CellsOrFaces& subcells,
+                     const Enclosing& function, const Stopping& stopping) {
+  Partition partition(coarse_mesh, subcells, function, integral_on, integral_order);
   Interval norm;
-  const auto urgency = [&](const Interval& own) {
-    return stopping.is_met(norm.lower, norm.upper) ? 0 : own.upper - own.lower;
+  const auto width = [&](const Interval& bounds) {
+    return stopping.is_met(norm.lower, norm.upper) ? 0 : bounds.upper - bounds.lower;
   };
   do {
-    Interval sum;
-    for (const Bounded& own : search.cover())
-      sum = sum + own.bounds;
-    const std::vector<Interval> sums = parallel::gather(std::vector{sum});
-    sum = std::accumulate(sums.begin(), sums.end(), Interval());
-    norm = root_of(sum);
+    Interval local_sum;
+    for (const BoundedSubcell& part : partition.parts())
+      local_sum = local_sum + part.bounds;
+    // MPI's own sum would not round outward.
+    const std::vector<Interval> sums = parallel::gather(std::vector{local_sum});
+    norm = norm_from_square(std::accumulate(sums.begin(), sums.end(), Interval()));
     show_progress(fmt::format("An L2 norm lies between {:.4g} and {:.4g}", norm.lower, norm.upper));
-  } while (search.refine(urgency, stopping));
-  return search.described(norm, stopping);
+  } while (partition.refine(width, stopping));
+  return partition.result(norm, stopping);
 }
 
 } // namespace pinncheck::enclosure

@@ -1,9 +1,13 @@
 #pragma once
 
 #include "enclosure/enclosed_formula.h"
+#include "enclosure/subcell_bounds.h"
 
 #include <chrono>
 
+/// Proven bounds on a supremum or an L2 norm, by branch and bound. A search keeps a partition of the domain
+/// into subcells, with bounds on each, and halves those that contribute most to the gap between the overall
+/// bounds.
 namespace pinncheck::enclosure {
 
 /// Two proven bounds on a number that is not negative.
@@ -11,51 +15,54 @@ struct Enclosure {
   double lower = 0;
   /// Infinite if none was found.
   double upper = HUGE_VAL;
-  /// Where the upper bound is largest.
+  /// The middle of the subcell with the largest upper bound.
   Point at = {};
-  /// The patches that were looked at.
+  /// The number of subcells that were bounded, on all ranks.
   long long patches = 0;
-  /// This rank's part of the last partition, if `Stopping` asked for it. It is fine round the highest peaks.
+  /// This rank's part of the last partition, if `Stopping` asked for it. It is fine near the highest peaks.
   mesh::CellsOrFaces cover = {};
 };
 
-/// When to stop. The bounds hold whenever that is. An interrupt stops a search too, and one that has no
-/// bounds yet then throws Interrupted.
+/// When a search stops. All of this steers only: the bounds hold whenever it does. It also stops at an
+/// interrupt, and throws Interrupted if that comes before the first bounds.
 struct Stopping {
-  /// The wanted ratio of the two bounds.
+  /// The wanted ratio of the upper bound to the lower one. The default is that of --gap.
   double gap = 1.02;
+  /// The first pass over all subcells is finished even after this time.
   std::chrono::steady_clock::time_point deadline = std::chrono::steady_clock::time_point::max();
-  /// How far the upper bound may lie beyond that ratio. Below the default it is mostly rounding.
+  /// An absolute tolerance on top of that ratio, without which a function that vanishes could never meet it.
+  /// The default is empirical. Below it, an upper bound is mostly rounding, which halving does not reduce.
   double slack = 5e-11;
+  /// Whether to fill in `Enclosure::cover`.
   bool keeps_cover = false;
 
   [[nodiscard]] bool is_met(double lower, double upper) const { return upper <= gap * lower + slack; }
   [[nodiscard]] bool is_late() const { return std::chrono::steady_clock::now() > deadline; }
-  /// The same, with one of `parts` equal parts of the time that is left.
+  /// The same, with 1 / `parts` of the time that is left. Use it for the first of that many searches.
   [[nodiscard]] Stopping part(int parts) const {
     const auto now = std::chrono::steady_clock::now();
     return {gap, now + (deadline - now) / parts, slack, keeps_cover};
   }
 };
 
+/// The time that many seconds from now.
 inline std::chrono::steady_clock::time_point deadline_in(double seconds) {
   return std::chrono::steady_clock::now() + std::chrono::milliseconds(std::llround(1000 * seconds));
 }
 
-/// Models of some functions on any patch.
+/// A vector function v, given by the models of its rows on any subcell or subface. An `EnclosedFormula` is
+/// one. Several threads call it at once.
 using Enclosing = std::function<Cases(const EnclosedGeometry&)>;
 
-/// On one patch: the supremum of the Euclidean length of the rows from `first` to before `end`, and the
-/// integral of its square.
-Interval supremum_on(const EnclosedGeometry& patch, const Cases& cases, int first, int end);
-Interval integral_on(const EnclosedGeometry& patch, const Cases& cases, int first, int end);
+/// Collective. The supremum of the Euclidean length of v over `subcells`, of which every rank gives the whole
+/// list. It is zero if that is empty. The models' order steers only: a higher one needs fewer subcells, but
+/// each costs more.
+Enclosure enclose_supremum(const mesh::CoarseMesh& coarse_mesh, const mesh::CellsOrFaces& subcells,
+                           const Enclosing& function, const Stopping& stopping, int order = 4);
 
-/// Collective. The supremum of the Euclidean length of the rows. Every rank gives all `patches`.
-Enclosure enclose_supremum(const mesh::CoarseMesh& coarse_mesh, const mesh::CellsOrFaces& patches,
-                           const Enclosing& rows, const Stopping& stopping, int order = 4);
-
-/// Collective. Their L2 norm, over cubes and sides alike.
-Enclosure enclose_l2(const mesh::CoarseMesh& coarse_mesh, const mesh::CellsOrFaces& patches,
-                     const Enclosing& rows, const Stopping& stopping);
+/// Collective. The L2 norm of v, likewise. The list may mix subcells and subfaces, whose integrals are added,
+/// but those of one kind must not overlap.
+Enclosure enclose_l2(const mesh::CoarseMesh& coarse_mesh, const mesh::CellsOrFaces& subcells,
+                     const Enclosing& function, const Stopping& stopping);
 
 } // namespace pinncheck::enclosure

@@ -1,133 +1,288 @@
 #include "enclosure/continuity.h"
 
+#include "expression/calculus.h"
 #include "network/builder.h"
 #include "support/containers.h"
 
-#include <map>
+#include <set>
 
+// No switch in this file has a default, so the compiler points out each one that lacks a new enumerator.
+// Until it is listed, that gets the answer from which nothing can be proven.
 namespace pinncheck::enclosure {
 namespace {
 
-bool is_comparison(Expr node) {
-  return node.op() == Op::less || node.op() == Op::less_equal;
+using network::Function;
+using network::Step;
+
+/// How an operation can jump although its arguments are continuous.
+enum class Jump {
+  /// It is continuous wherever it is defined.
+  none,
+  /// a < b or a <= b, which change on the set a = b.
+  inequality,
+  /// a == b
+  equality,
+  /// A choice, which changes where its test becomes zero.
+  choice,
+  /// In a way that is not analysed.
+  other
+};
+
+Jump jump_of(Op op) {
+  switch (op) {
+  case Op::constant:
+  case Op::symbol:
+  case Op::add:
+  case Op::subtract:
+  case Op::multiply:
+  case Op::divide:
+  case Op::negate:
+  case Op::power:
+  case Op::sin:
+  case Op::cos:
+  case Op::tan:
+  case Op::exp:
+  case Op::log:
+  case Op::sqrt:
+  case Op::abs:
+  case Op::tanh:
+  case Op::sinh:
+  case Op::cosh:
+  case Op::atan:
+  case Op::min:
+  case Op::max: return Jump::none;
+  case Op::less:
+  case Op::less_equal: return Jump::inequality;
+  case Op::equal: return Jump::equality;
+  case Op::select: return Jump::choice;
+  // atan2 jumps on the negative x axis, and a derivative jumps at a kink. Callers work out derivatives first.
+  case Op::atan2:
+  case Op::divergence_term: break;
+  }
+  return Jump::other;
 }
 
-bool has_cut(Expr expression) {
-  const Exprs nodes = nodes_of({expression});
-  return std::any_of(nodes.begin(), nodes.end(), [](Expr node) {
-    return is_comparison(node) || contains(std::array{Op::equal, Op::select, Op::atan2}, node.op());
-  });
+bool is_inequality(Expr node) {
+  return jump_of(node.op()) == Jump::inequality;
 }
 
-/// Whether a comparison's arguments are constants that rounding cannot have put in the wrong order.
-bool is_decided(const Exprs& arguments) {
-  constexpr double margin = 1e-12;
-  return arguments[0].is_constant() && arguments[1].is_constant() &&
-         std::abs(arguments[0].value() - arguments[1].value()) > margin * std::abs(arguments[0].value());
+bool has_jumping_operation(Expr expression) {
+  return std::ranges::any_of(nodes_of({expression}),
+                             [](Expr node) { return jump_of(node.op()) != Jump::none; });
 }
 
-/// The limit of `expression` on the surface `from` = `to`, from where `from` - `to` has this `sign`. All
-/// comparisons of these two turn together. Any other that may turn there too stays as it is, and so stands
-/// for both of its values.
-Expr limit_on_surface(Expr expression, Expr from, Expr to, double sign) {
-  return fold(expression, [&](Expr node, const Exprs& arguments) {
-    if (node == from)
-      return to;
-    if (is_comparison(node) && node.arguments() == Exprs{from, to})
-      return rebuilt(node, {sign, 0.0});
-    if (is_comparison(node) && node.arguments() == Exprs{to, from})
-      return rebuilt(node, {0.0, sign});
-    return is_comparison(node) && !is_decided(arguments) ? node : rebuilt(node, arguments);
-  });
-}
-
-/// Whether the branches agree on the surface of `test`, however the other tests that turn there fall. If that
-/// holds for each test, then any two branches that meet at a point agree, by turning one test at a time.
-bool agree_where_it_turns(Expr expression, Expr test) {
-  Expr from = test.arguments()[0];
-  Expr to = test.arguments()[1];
-  if (from.is_constant())
-    std::swap(from, to);
-  // The tie counts too: with min or max, it may hold on an open set.
-  const Expr tie = limit_on_surface(expression, from, to, 0);
-  const auto agrees = [&](double sign) {
-    const Expr side = limit_on_surface(expression, from, to, sign);
-    return side == tie || (side.is_constant() && tie.is_constant() &&
-                           std::abs(side.value() - tie.value()) <= 0x1p-50 * std::abs(tie.value()));
+/// Whether the outcomes of the inequalities and the region fix the value of `test`.
+bool is_fixed_by_inequalities(Expr test) {
+  const auto replace_by_one = [](Expr node, const Exprs& arguments) {
+    const bool is_region = node.op() == Op::symbol && node.has(uses::region);
+    return is_region || is_inequality(node) ? Expr(1.0) : rebuilt(node, arguments);
   };
-  return agrees(-1) && agrees(1);
+  return fold(test, replace_by_one).is_constant();
 }
 
-/// Element `i` of a step where that of step `test` is zero; NaN if that does not decide it.
-double value_where_zero(const network::Graph& graph, int index, int test, int i) {
-  const network::Step& step = graph.steps[index];
-  const network::Step& turning = graph.steps[test];
+/// Whether the two arguments of an inequality are constants that are clearly apart.
+///
+/// ASSUMED: folding constants in floating point has not changed them by 1e-12 of their size, which is 9000
+/// unit roundoffs. A larger margin would be safer, and would refuse only tests that change almost at the same
+/// place.
+bool are_distinct_constants(const Exprs& arguments) {
+  constexpr double relative_margin = 1e-12;
+  if (!arguments[0].is_constant() || !arguments[1].is_constant())
+    return false;
+  const double a = arguments[0].value();
+  return std::abs(a - arguments[1].value()) > relative_margin * std::abs(a);
+}
+
+/// `expression` on the set a = b, with all inequalities between a and b decided as if a - b had this `sign`:
+/// -1, 0 or 1.
+///
+/// On that set, a may be replaced by b. If that turns another inequality into one of two distinct constants,
+/// it has that outcome near the set too. Any other inequality may change there as well. It is left as it is,
+/// and so stands for both of its outcomes.
+Expr branch_where_equal(Expr expression, Expr a, Expr b, double sign) {
+  return fold(expression, [&](Expr node, const Exprs& arguments) {
+    if (node == a)
+      return b;
+    if (!is_inequality(node))
+      return rebuilt(node, arguments);
+    if (node.arguments() == Exprs{a, b})
+      return rebuilt(node, {sign, 0.0});
+    if (node.arguments() == Exprs{b, a})
+      return rebuilt(node, {0.0, sign});
+    return are_distinct_constants(arguments) ? rebuilt(node, arguments) : node;
+  });
+}
+
+/// Whether two branches are one formula, or constants that differ by rounding.
+bool are_same_branch(Expr first, Expr second) {
+  // ASSUMED to be no jump: 4 to 8 units in the last place. In doubles, 0.1 + 0.2 and 0.3 differ by one.
+  constexpr double relative_rounding = 0x1p-50;
+  if (first == second)
+    return true;
+  return first.is_constant() && second.is_constant() &&
+         std::abs(first.value() - second.value()) <= relative_rounding * std::abs(second.value());
+}
+
+/// For an inequality between a and b: whether the branches of `expression` for a < b, a = b and a > b agree
+/// on the set a = b, whatever the outcomes of the other inequalities are. The branch for a = b counts too,
+/// since with min or max that set can have an interior.
+bool branches_agree(Expr expression, Expr inequality) {
+  Expr a = inequality.arguments()[0];
+  Expr b = inequality.arguments()[1];
+  if (a.is_constant())
+    std::swap(a, b);
+  const Expr where_equal = branch_where_equal(expression, a, b, 0);
+  return are_same_branch(branch_where_equal(expression, a, b, -1), where_equal) &&
+         are_same_branch(branch_where_equal(expression, a, b, 1), where_equal);
+}
+
+/// Whether a network's function is continuous wherever it is defined.
+bool is_continuous(Function function) {
+  switch (function) {
+  case Function::tanh:
+  case Function::sigmoid:
+  case Function::softplus:
+  case Function::sin:
+  case Function::cos:
+  case Function::sinh:
+  case Function::cosh:
+  case Function::asin:
+  case Function::acos:
+  case Function::atan:
+  case Function::asinh:
+  case Function::acosh:
+  case Function::atanh:
+  case Function::exp:
+  case Function::log:
+  case Function::erf:
+  case Function::power: return true;
+  case Function::positive:
+  case Function::not_negative:
+  case Function::is_nan:
+  case Function::floor:
+  case Function::round: break;
+  }
+  return false;
+}
+
+/// The value of element `i` of step `index` wherever element `i` of step `test` is zero. Empty if that alone
+/// is not seen to fix it.
+///
+/// ASSUMED: values that are equal as computed here, in doubles, are equal. For ReLU, ELU and abs nothing is
+/// rounded.
+std::optional<double> value_where_zero(const network::Graph& graph, int index, int test, int i) {
   if (index == test)
     return 0;
-  if (turning.kind == network::Step::Kind::affine && turning.sources[0] == index &&
-      std::abs(turning.weights[i]) == 1)
-    return -turning.bias[i] * turning.weights[i];
+  // If the test is w x + b with w = 1 or -1, then x = -b w, exactly.
+  const Step& test_step = graph.steps[test];
+  if (test_step.kind == Step::Kind::affine && test_step.sources[0] == index &&
+      std::abs(test_step.weights[i]) == 1)
+    return -test_step.bias[i] * test_step.weights[i];
+
+  const Step& step = graph.steps[index];
   switch (step.kind) {
-  case network::Step::Kind::gather: return step.operands[i].step < 0 ? step.operands[i].constant : NAN;
-  case network::Step::Kind::affine:
-    return step.weights[i] * value_where_zero(graph, step.sources[0], test, i) + step.bias[i];
-  case network::Step::Kind::apply:
-    return network::value_of(step.function, value_where_zero(graph, step.sources[0], test, i), step.exponent);
-  default: return NAN;
+  case Step::Kind::gather:
+    if (step.operands[i].step < 0)
+      return step.operands[i].constant;
+    break;
+  case Step::Kind::affine:
+    if (const std::optional<double> x = value_where_zero(graph, step.sources[0], test, i))
+      return step.weights[i] * *x + step.bias[i];
+    break;
+  case Step::Kind::apply:
+    if (const std::optional<double> x = value_where_zero(graph, step.sources[0], test, i))
+      return network::value_of(step.function, *x, step.exponent);
+    break;
+  case Step::Kind::input:
+  case Step::Kind::dense:
+  case Step::Kind::add:
+  case Step::Kind::subtract:
+  case Step::Kind::multiply:
+  case Step::Kind::choose: break;
   }
+  return std::nullopt;
 }
 
-bool is_continuous(const network::Graph& graph, const network::Step& step) {
-  if (step.kind != network::Step::Kind::choose)
-    return step.kind != network::Step::Kind::apply || !network::is_piecewise_constant(step.function);
-  const network::Step& test = graph.steps[step.sources[0]];
-  if (test.kind == network::Step::Kind::subtract &&
-      std::is_permutation(test.sources.begin(), test.sources.end(), step.sources.begin() + 1))
+/// Whether the two branches of a choice agree wherever its test is zero. A continuous test can change sign
+/// only there.
+bool branches_agree(const network::Graph& graph, const Step& choice) {
+  const int test = choice.sources[0];
+  // In min and max, the test is the difference of the branches.
+  const Step& test_step = graph.steps[test];
+  if (test_step.kind == Step::Kind::subtract &&
+      std::ranges::is_permutation(test_step.sources, std::array{choice.sources[1], choice.sources[2]}))
     return true;
-  for (int i = 0; i < step.width; ++i)
-    if (value_where_zero(graph, step.sources[1], step.sources[0], i) !=
-        value_where_zero(graph, step.sources[2], step.sources[0], i))
+  for (int i = 0; i < choice.width; ++i) {
+    const std::optional<double> yes = value_where_zero(graph, choice.sources[1], test, i);
+    if (!yes || yes != value_where_zero(graph, choice.sources[2], test, i))
       return false;
+  }
   return true;
+}
+
+/// Whether a step is continuous if all earlier ones are. If that holds for each, the network is, by
+/// induction.
+bool is_continuous(const network::Graph& graph, const Step& step) {
+  switch (step.kind) {
+  case Step::Kind::input:
+  case Step::Kind::dense:
+  case Step::Kind::affine:
+  case Step::Kind::gather:
+  case Step::Kind::add:
+  case Step::Kind::subtract:
+  case Step::Kind::multiply: return true;
+  case Step::Kind::apply: return is_continuous(step.function);
+  case Step::Kind::choose: return branches_agree(graph, step);
+  }
+  return false;
 }
 
 } // namespace
 
 bool may_jump(Expr expression) {
-  return expression.has(uses::region) || has_cut(expression);
+  return expression.has(uses::region) || has_jumping_operation(expanded(expression));
 }
 
-bool is_continuous(Expr typed) {
-  const Expr expression = with_positions(typed, Symbol::Kind::coordinate);
-  const Exprs nodes = nodes_of({expression});
-  // What a choice tests must be made of comparisons and regions alone.
-  const auto is_settled = [](Expr test) {
-    return fold(test,
-                [](Expr node, const Exprs& arguments) {
-                  const bool is_region = node.op() == Op::symbol && node.has(uses::region);
-                  return is_region || is_comparison(node) ? Expr(1.0) : rebuilt(node, arguments);
-                })
-        .is_constant();
-  };
-  return std::all_of(nodes.begin(), nodes.end(), [&](Expr node) {
-    if (is_comparison(node))
-      return !has_cut(node.arguments()[0]) && !has_cut(node.arguments()[1]) &&
-             agree_where_it_turns(expression, node);
-    return node.op() == Op::select  ? is_settled(node.arguments()[0])
-           : node.op() == Op::equal ? is_settled(node)
-                                    : node.op() != Op::atan2;
+// The test asks for three things.
+//  1. The outcomes of the inequalities and the region fix every choice and every equality, and nothing else
+//     jumps. So for given signs of all the differences a - b, the expression is one continuous formula: a
+//     branch.
+//  2. The arguments a and b of each inequality are continuous. So near a point p, only the differences that
+//     vanish at p can have another sign than at p.
+//  3. For each such difference, changing its sign alone does not change the branch's value at p, whatever the
+//     other signs.
+// Any branch that occurs near p is reached from that of p by changing such signs one at a time. So all those
+// branches have one value at p. They are finitely many and continuous, so the expression is continuous at p.
+bool is_continuous(Expr expression) {
+  // Comparisons test a point just inside the cell. Here that must be the same symbol as the coordinate
+  // itself.
+  const Expr root = with_positions(expanded(expression), Symbol::Kind::coordinate);
+  return std::ranges::all_of(nodes_of({root}), [&](Expr node) {
+    switch (jump_of(node.op())) {
+    case Jump::none: return true;
+    case Jump::inequality:
+      return std::ranges::none_of(node.arguments(), has_jumping_operation) && branches_agree(root, node);
+    case Jump::equality: return is_fixed_by_inequalities(node);
+    case Jump::choice: return is_fixed_by_inequalities(node.arguments()[0]);
+    case Jump::other: break;
+    }
+    return false;
   });
 }
 
 bool is_continuous(const problem::Ansatz& ansatz) {
-  Exprs formulas = ansatz.components;
-  append(formulas, ansatz.inputs);
-  if (ansatz.has_branches() && problem::derivatives_needed(ansatz.components).size() > 1)
+  // A field may be made of derivatives of the network's outputs, as a velocity is of a stream function. Those
+  // jump at a kink.
+  const bool uses_derivatives = problem::derivatives_needed(ansatz.components).size() > 1;
+  if (ansatz.has_branches() && uses_derivatives)
     return false;
-  return std::all_of(formulas.begin(), formulas.end(), [](Expr e) { return is_continuous(e); }) &&
-         (!ansatz.graph ||
-          std::all_of(ansatz.graph->steps.begin(), ansatz.graph->steps.end(),
-                      [&](const network::Step& step) { return is_continuous(*ansatz.graph, step); }));
+  Exprs transforms = ansatz.components;
+  append(transforms, ansatz.inputs);
+  if (!std::ranges::all_of(transforms, [](Expr transform) { return is_continuous(transform); }))
+    return false;
+  return !ansatz.graph || std::ranges::all_of(ansatz.graph->steps, [&](const Step& step) {
+    return is_continuous(*ansatz.graph, step);
+  });
 }
 
 } // namespace pinncheck::enclosure

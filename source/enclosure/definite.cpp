@@ -1,6 +1,7 @@
 #include "enclosure/definite.h"
 
 #include "enclosure/unproven.h"
+#include "support/assertions.h"
 #include "support/containers.h"
 
 #include <cholmod.h>
@@ -8,116 +9,174 @@
 #include <cmath>
 
 namespace pinncheck::enclosure {
+namespace {
 
-constexpr auto no_memory = "the memory ran out in a Cholesky factorisation";
+/// The largest row sum of |L| |L^T| for a supernodal factor; infinite if one is not finite.
+///
+/// Row i has the sum over j of |L_ij| c_j, where c_j is the sum of column j of |L|. A supernode is a run of
+/// columns with the same row indices, stored as a dense block, column by column. Only its part on and below
+/// the diagonal belongs to L.
+double max_row_sum(const cholmod_factor& factor) {
+  const auto* first_columns = static_cast<const int*>(factor.super);
+  const auto* row_starts = static_cast<const int*>(factor.pi);
+  const auto* value_starts = static_cast<const int*>(factor.px);
+  std::vector<double> row_sums(factor.n);
+  for (std::size_t node = 0; node < factor.nsuper; ++node) {
+    const int* rows = static_cast<const int*>(factor.s) + row_starts[node];
+    const double* block = static_cast<const double*>(factor.x) + value_starts[node];
+    const int height = row_starts[node + 1] - row_starts[node];
+    const int width = first_columns[node + 1] - first_columns[node];
+    for (int j = 0; j < width; ++j) {
+      const double* column = block + static_cast<std::size_t>(j) * height;
+      double column_sum = 0;
+      for (int i = j; i < height; ++i)
+        column_sum += std::abs(column[i]);
+      for (int i = j; i < height; ++i)
+        row_sums[rows[i]] += std::abs(column[i]) * column_sum;
+    }
+  }
+  double maximum = 0;
+  for (const double sum : row_sums)
+    maximum = std::isfinite(sum) ? std::max(maximum, sum) : HUGE_VAL;
+  return maximum;
+}
 
-struct DefinitenessTest::Solver {
-  Solver() { cholmod_start(&common); }
-  ~Solver() {
+} // namespace
+
+/// Owns CHOLMOD's workspace, the lower triangle of the matrix, and its factor.
+struct DefinitenessTest::Cholmod {
+  Cholmod() {
+    cholmod_start(&common);
+    common.print = 0;
+    // A supernodal factor is always L L^T, which fails on an indefinite matrix. A simplicial L D L^T would
+    // not.
+    common.supernodal = CHOLMOD_SUPERNODAL;
+    common.quick_return_if_not_posdef = 1;
+  }
+  ~Cholmod() {
     cholmod_free_factor(&factor, &common);
     cholmod_free_sparse(&matrix, &common);
     cholmod_finish(&common);
   }
-  Solver(const Solver&) = delete;
-  Solver& operator=(const Solver&) = delete;
+  Cholmod(const Cholmod&) = delete;
+  Cholmod& operator=(const Cholmod&) = delete;
 
   cholmod_common common{};
   cholmod_sparse* matrix = nullptr;
   cholmod_factor* factor = nullptr;
-  /// The scaled matrix's midpoints.
-  std::vector<double> middles;
 };
 
 DefinitenessTest::DefinitenessTest(int size, const std::vector<std::pair<int, int>>& entries)
-    : size_(size), places_(entries), solver_(std::make_unique<Solver>()) {
-  const auto by_column = [](const auto& a, const auto& b) {
-    return std::tie(a.second, a.first) < std::tie(b.second, b.first);
-  };
-  std::sort(places_.begin(), places_.end(), by_column);
-  places_.erase(std::unique(places_.begin(), places_.end()), places_.end());
-  for (const auto& entry : entries)
-    place_of_.push_back(static_cast<int>(std::lower_bound(places_.begin(), places_.end(), entry, by_column) -
-                                         places_.begin()));
-
-  cholmod_common* common = &solver_->common;
-  common->print = 0;
-  common->supernodal = CHOLMOD_SUPERNODAL;
-  common->quick_return_if_not_posdef = 1;
-  solver_->matrix = cholmod_allocate_sparse(size, size, places_.size(), 1, 1, -1, CHOLMOD_REAL, common);
-  if (solver_->matrix == nullptr)
-    throw Unproven(no_memory);
-  int* starts = static_cast<int*>(solver_->matrix->p);
-  for (int k = 0; k < count(places_); ++k) {
-    static_cast<int*>(solver_->matrix->i)[k] = places_[k].first;
-    starts[places_[k].second + 1] = k + 1;
+    : size_(size), cholmod_(std::make_unique<Cholmod>()) {
+  for (const auto& [row, column] : entries) {
+    PINNCHECK_ASSERT(0 <= column && column <= row && row < size, "({}, {}) is not in the lower triangle", row,
+                     column);
+    positions_.push_back({.column = column, .row = row});
   }
-  solver_->factor = cholmod_analyze(solver_->matrix, common);
-  if (solver_->factor == nullptr)
+  std::sort(positions_.begin(), positions_.end());
+  positions_.erase(std::unique(positions_.begin(), positions_.end()), positions_.end());
+  const auto on_diagonal = std::ranges::count_if(positions_, [](Position at) { return at.row == at.column; });
+  PINNCHECK_ASSERT(on_diagonal == size, "{} diagonal entries in {} rows", on_diagonal, size);
+  for (const auto& [row, column] : entries) {
+    const auto found = std::lower_bound(positions_.begin(), positions_.end(), Position{column, row});
+    position_of_entry_.push_back(static_cast<int>(found - positions_.begin()));
+  }
+
+  constexpr auto no_memory = "the memory ran out in a Cholesky factorisation";
+  constexpr int is_sorted = 1;
+  constexpr int is_packed = 1;
+  constexpr int lower_triangle = -1;
+  cholmod_->matrix = cholmod_allocate_sparse(size, size, positions_.size(), is_sorted, is_packed,
+                                             lower_triangle, CHOLMOD_REAL, &cholmod_->common);
+  if (cholmod_->matrix == nullptr)
+    throw Unproven(no_memory);
+  auto* rows = static_cast<int*>(cholmod_->matrix->i);
+  auto* column_starts = static_cast<int*>(cholmod_->matrix->p);
+  for (int k = 0; k < count(positions_); ++k) {
+    rows[k] = positions_[k].row;
+    column_starts[positions_[k].column + 1] = k + 1;
+  }
+  cholmod_->factor = cholmod_analyze(cholmod_->matrix, &cholmod_->common);
+  if (cholmod_->factor == nullptr)
     throw Unproven(no_memory);
 }
 
 DefinitenessTest::~DefinitenessTest() = default;
 
-double DefinitenessTest::factorise(double shift) {
-  for (int k = 0; k < count(places_); ++k)
-    static_cast<double*>(solver_->matrix->x)[k] = places_[k].first == places_[k].second
-                                                      ? (solver_->middles[k] - Interval(shift)).lower
-                                                      : solver_->middles[k];
-  const cholmod_factor& factor = *solver_->factor;
-  if (cholmod_factorize(solver_->matrix, solver_->factor, &solver_->common) == 0 ||
-      solver_->common.status != CHOLMOD_OK || factor.minor != factor.n)
-    return HUGE_VAL;
-  // The row sums of |L| |L^T|. Each supernode is a dense block of columns that share their rows.
-  std::vector<double> sums(size_);
-  const auto index = [](const void* array, std::size_t k) { return static_cast<const int*>(array)[k]; };
-  for (std::size_t node = 0; node < factor.nsuper; ++node) {
-    const int* rows = static_cast<const int*>(factor.s) + index(factor.pi, node);
-    const int height = index(factor.pi, node + 1) - index(factor.pi, node);
-    const double* column = static_cast<const double*>(factor.x) + index(factor.px, node);
-    for (int j = 0; j < index(factor.super, node + 1) - index(factor.super, node); ++j, column += height) {
-      double total = 0;
-      for (int i = j; i < height; ++i)
-        total += std::abs(column[i]);
-      for (int i = j; i < height; ++i)
-        sums[rows[i]] += std::abs(column[i]) * total;
-    }
+double DefinitenessTest::factor_norm(const std::vector<double>& entries, double shift) {
+  auto* shifted = static_cast<double*>(cholmod_->matrix->x);
+  for (int k = 0; k < count(positions_); ++k) {
+    const bool is_diagonal = positions_[k].row == positions_[k].column;
+    shifted[k] = is_diagonal ? (entries[k] - Interval(shift)).lower : entries[k];
   }
-  return std::all_of(sums.begin(), sums.end(), [](double x) { return std::isfinite(x); })
-             ? *std::max_element(sums.begin(), sums.end())
-             : HUGE_VAL;
+  const bool has_run = cholmod_factorize(cholmod_->matrix, cholmod_->factor, &cholmod_->common) != 0;
+  const cholmod_factor& factor = *cholmod_->factor;
+  const bool is_complete = has_run && cholmod_->common.status == CHOLMOD_OK && factor.minor == factor.n;
+  return is_complete ? max_row_sum(factor) : HUGE_VAL;
 }
 
+// Let A be any of the matrices, with n rows, and u = 2^-53. The 2-norm of a symmetric matrix is at most the
+// largest row sum of any bound on the sizes of its entries. CHOLMOD's permutation changes none of what
+// follows.
+//  1. Scale: S = D A D, with any positive diagonal D, is definite exactly if A is. With a diagonal near 1,
+//     one shift suits all rows.
+//  2. Let M be the midpoints of the enclosure of S, and r the largest row sum of its radii. Then S >= M - r
+//     I.
+//  3. Factorise N = M - C, where C is diagonal and C >= c I. If that runs to its end, the computed factor
+//     obeys
+//       L L^T = N + E,   |E| <= gamma_(n+1) |L| |L^T|,   gamma_k = k u / (1 - k u),
+//     for any order of summation (Higham, Accuracy and Stability of Numerical Algorithms, theorem 10.3; its
+//     proof does not use that N is definite). Multiplying by a pivot's reciprocal, in place of dividing,
+//     makes that gamma_(n+2). So with v the largest row sum of |L| |L^T|, we have N >= L L^T - gamma_(n+2) v
+//     I >= -gamma_(n+2) v I.
+//  4. Together, S >= (c - r - gamma_(n+2) v) I. So c > r + gamma_(n+2) v proves the claim.
+// The code asks for c > 2 r + 4 (n + 2) u v. As n < 2^31, gamma_(n+2) is below 1.001 (n + 2) u, and the at
+// most 2 n roundings in v change it by less than a millionth. The factors 2 and 4 cover those, and the
+// roundings of the test itself. They also cover underflow, as the diagonal is near 1.
+//
+// ASSUMED: BLAS and LAPACK form sums of products, and solve triangular systems by substitution.
 bool DefinitenessTest::proves(const std::vector<Interval>& values) {
-  std::vector<Interval> entries(places_.size());
+  PINNCHECK_ASSERT(values.size() == position_of_entry_.size(), "{} values for {} entries", values.size(),
+                   position_of_entry_.size());
+  std::vector<Interval> entries(positions_.size());
   for (int k = 0; k < count(values); ++k)
-    entries[place_of_[k]] = entries[place_of_[k]] + values[k];
-  // Scaling rows and columns alike keeps definiteness, and lets one shift suit all rows.
+    entries[position_of_entry_[k]] = entries[position_of_entry_[k]] + values[k];
+
+  // If a diagonal entry may not be positive, its scale is not finite, and the test fails below.
   std::vector<double> scales(size_);
-  for (int k = 0; k < count(places_); ++k)
-    if (places_[k].first == places_[k].second)
-      scales[places_[k].first] = 1 / std::sqrt(entries[k].lower);
-  std::vector<Interval> radii(size_);
-  solver_->middles.clear();
-  for (int k = 0; k < count(places_); ++k) {
-    const auto [row, column] = places_[k];
+  for (int k = 0; k < count(positions_); ++k)
+    if (positions_[k].row == positions_[k].column)
+      scales[positions_[k].row] = 1 / std::sqrt(entries[k].lower);
+
+  std::vector<double> midpoints(positions_.size());
+  std::vector<Interval> row_radii(size_);
+  for (int k = 0; k < count(positions_); ++k) {
+    const auto [column, row] = positions_[k];
     const Interval scaled = entries[k] * scales[row] * scales[column];
     if (!scaled.is_finite())
       return false;
-    solver_->middles.push_back(scaled.middle());
-    radii[row] = radii[row] + scaled.radius();
+    midpoints[k] = scaled.middle();
+    row_radii[row] = row_radii[row] + scaled.radius();
     if (row != column)
-      radii[column] = radii[column] + scaled.radius();
+      row_radii[column] = row_radii[column] + scaled.radius();
   }
   double radius = 0;
-  for (const Interval& sum : radii)
+  for (const Interval& sum : row_radii)
     radius = std::max(radius, sum.upper);
-  // Four times Higham's constant: room for any order of summation, for reciprocals, and for the sums above.
-  const double gamma = 4 * (size_ + 2) * 0x1p-53;
-  const double shift = 2 * (radius + 20 * gamma);
-  const double needed = 2 * radius + gamma * factorise(shift);
-  if (needed < shift || !std::isfinite(needed))
-    return needed < shift;
-  return 2 * radius + gamma * factorise(1.5 * needed) < 1.5 * needed;
+
+  const double gamma = 4 * (size_ + 2.0) * 0x1p-53;
+  const auto needed_shift = [&](double shift) { return 2 * radius + gamma * factor_norm(midpoints, shift); };
+  // These two steer only, and are empirical. v is known only after a factorisation, so the first shift rests
+  // on a guess. If that is too low, the second leaves room for v to change with the shift. Larger ones would
+  // refuse more definite matrices.
+  constexpr double guessed_factor_norm = 40;
+  constexpr double headroom = 1.5;
+  const double first_shift = 2 * radius + guessed_factor_norm * gamma;
+  const double needed = needed_shift(first_shift);
+  if (needed < first_shift)
+    return true;
+  const double second_shift = headroom * needed;
+  return std::isfinite(second_shift) && needed_shift(second_shift) < second_shift;
 }
 
 } // namespace pinncheck::enclosure

@@ -5,34 +5,47 @@
 #include <memory>
 #include <vector>
 
+/// A proof that a sparse matrix is positive definite, from a Cholesky factorisation in plain floating point.
 namespace pinncheck::enclosure {
 
-/// Proves sparse symmetric matrices of one pattern positive definite, with CHOLMOD.
+/// Tests symmetric interval matrices of one sparsity pattern, which CHOLMOD analyses once. So a bisection on
+/// a parameter costs one or two numerical factorisations a step. It runs on this rank alone, and on one
+/// thread at a time.
 ///
-/// A computed Cholesky factor L of M satisfies |L L^T - M| <= gamma |L| |L^T| (Higham, Accuracy and Stability
-/// of Numerical Algorithms, theorem 10.3). So M + c I is positive definite if c exceeds the norm of that
-/// bound.
+/// The idea: if the matrix less a multiple of the identity has a computed factor, and that multiple exceeds
+/// all rounding errors, then the matrix is definite. definite.cpp has the derivation.
 class DefinitenessTest {
 public:
-  /// `entries` are (row, column), with row >= column. Entries at one place add up.
+  /// The matrix has `size` rows. `entries` are (row, column), with row >= column. They may repeat, as in an
+  /// assembly, and must include the whole diagonal. Throws Unproven if the memory runs out.
   DefinitenessTest(int size, const std::vector<std::pair<int, int>>& entries);
   ~DefinitenessTest();
   DefinitenessTest(const DefinitenessTest&) = delete;
   DefinitenessTest& operator=(const DefinitenessTest&) = delete;
 
-  /// True only if every symmetric matrix with entries in `values` is positive definite.
+  /// `values` has one interval for each of `entries`; those at one position add up. True proves that every
+  /// symmetric matrix with such entries is positive definite. False proves nothing.
   bool proves(const std::vector<Interval>& values);
 
 private:
-  struct Solver;
-  /// The norm of |L| |L^T| for the factor of the stored matrix less `shift` I; infinite if there is none.
-  double factorise(double shift);
+  struct Position {
+    int column = 0;
+    int row = 0;
+
+    auto operator<=>(const Position&) const = default; // NOLINT(modernize-use-nullptr)
+  };
+  struct Cholmod;
+
+  /// Factorises the matrix with these entries at `positions_`, less at least `shift` on the diagonal. Returns
+  /// the largest row sum of |L| |L^T| for its factor L, or infinity if the factorisation breaks down.
+  double factor_norm(const std::vector<double>& entries, double shift);
 
   int size_;
-  /// The distinct places, column by column, and the place of each entry.
-  std::vector<std::pair<int, int>> places_;
-  std::vector<int> place_of_;
-  std::unique_ptr<Solver> solver_;
+  /// The distinct positions, in the order of compressed columns.
+  std::vector<Position> positions_;
+  /// For each of the constructor's entries, its index in `positions_`.
+  std::vector<int> position_of_entry_;
+  std::unique_ptr<Cholmod> cholmod_;
 };
 
 } // namespace pinncheck::enclosure

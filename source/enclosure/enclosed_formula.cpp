@@ -1,154 +1,279 @@
 #include "enclosure/enclosed_formula.h"
 
 #include "expression/taylor_arithmetic.h"
+#include "support/assertions.h"
 #include "support/containers.h"
 
 #include <set>
 #include <unordered_map>
 #include <utility>
 
+// No switch in this file has a default, so the compiler points out each one that lacks a new enumerator.
+// Until it is listed, that gets the answer from which nothing can be proven.
 namespace pinncheck::enclosure {
 namespace {
 
-/// Further open comparisons give the hull of both sides.
-constexpr int most_choices = 3;
+/// Steers only. Each undecided comparison that is split into cases doubles the work. Three suffice for the
+/// corner of a block of material in 3D. Further ones keep the value [0, 1].
+constexpr int max_split_comparisons = 3;
 
-TaylorModel geometric(const Symbol& symbol, const EnclosedGeometry& patch) {
-  switch (symbol.kind) {
-  case Symbol::Kind::coordinate:
-  case Symbol::Kind::limit:
-  case Symbol::Kind::on_boundary:
-  case Symbol::Kind::inside: return patch.x[symbol.index];
-  case Symbol::Kind::normal: return patch.normal[symbol.index];
-  case Symbol::Kind::region: return contains(*patch.regions, symbol.index) ? 1.0 : 0.0;
-  case Symbol::Kind::field: return patch.given.at(-1 - symbol.index);
-  default: return Interval::whole();
-  }
+/// A model of the same function, with every term that holds a square moved into the remainder.
+TaylorModel multilinear_part(TaylorModel model) {
+  for (int i = 1; i < model.size(); ++i)
+    if (std::ranges::max(model.monomials->exponents[i]) > 1) {
+      model.remainder = rounded_up(model.remainder + std::abs(model.coefficients[i]), 1);
+      model.coefficients[i] = 0;
+    }
+  return model;
 }
 
-/// At least the share of the patch on which `level` <= 0. Its multilinear part is least at a corner, and
-/// rises towards the highest corner at least as the product of the coordinates does.
-double share_below_zero(const TaylorModel& level) {
-  TaylorModel multilinear = level;
-  for (int i = 1; i < level.size(); ++i)
-    if (const auto& e = level.monomials->exponents[i]; std::max({e[0], e[1], e[2]}) > 1)
-      multilinear.remainder =
-          rounded_up(multilinear.remainder + std::abs(std::exchange(multilinear.coefficients[i], 0)), 1);
-  double least = HUGE_VAL;
-  double most = -HUGE_VAL;
+/// An upper bound on the fraction of the cube on which `level` <= 0.
+///
+/// The level is at least its multilinear part less the remainder. That function is a convex combination of
+/// its values at the corners; let `low` and `high` be the smallest and the largest of their lower bounds.
+/// Take coordinates s in [0, 1]^3 with the highest corner at (1, 1, 1). That corner has the weight s1 s2 s3,
+/// so
+///   level >= low + (high - low) s1 s2 s3,
+/// and level <= 0 needs s1 s2 s3 <= d = -low / (high - low). For uniform s_i, the -log(s_i) are independent
+/// and exponential, so their sum has the density y^2 exp(-y) / 2. With L = -log(d), the set therefore has the
+/// volume
+///   V(d) = d (1 + L + L^2 / 2) <= d (1 + L)^2.
+/// A fourth variable would add d L^3 / 6, and the inequality would fail for small d.
+double fraction_not_positive(const TaylorModel& level) {
+  static_assert(Monomials::max_variables == 3, "the bound holds for up to three variables");
+  const TaylorModel multilinear = multilinear_part(level);
+  const Grid corners = tensor_grid(3, {-1, 1});
+  double low = HUGE_VAL;
+  double high = -HUGE_VAL;
   for (int corner = 0; corner < 8; ++corner) {
-    const double value = multilinear.at(mesh::grid_point(tensor_grid(3, {-1, 1}), corner)).lower;
-    least = std::min(least, value);
-    most = std::max(most, value);
+    const double value = multilinear.at(mesh::grid_point(corners, corner)).lower;
+    low = std::min(low, value);
+    high = std::max(high, value);
   }
-  if (!(most > 0 && least < 0 && std::isfinite(least)))
+  if (!(low < 0 && high > 0 && std::isfinite(high - low)))
     return 1;
-  const double depth = -least / (most - least);
-  return std::min(1.0, 1.01 * depth * std::pow(1 - std::log(depth), 2));
+  // V increases, so d may be raised out of the range of underflow. V is concave with V(0) = 0, so the two
+  // roundings in d change it by no more than they change d. With those of the last line that is below 1e-14.
+  const double d = std::max(-low / (high - low), std::numeric_limits<double>::min());
+  constexpr double rounding_margin = 1.01;
+  return std::min(1.0, rounding_margin * d * std::pow(1 - std::log(d), 2));
 }
 
-/// Whether its form alone shows it, as that of a sum of squares does.
+bool is_multiple_of(Expr exponent, double divisor) {
+  return exponent.is_constant() && std::fmod(exponent.value(), divisor) == 0;
+}
+
+/// Whether its form alone shows that, as in a sum of squares. The model of x^2 + y^2 reaches below zero at
+/// the origin, and yet its root is defined there.
 bool is_never_negative(Expr node) {
-  const Exprs& x = node.arguments();
+  const Exprs& arguments = node.arguments();
   switch (node.op()) {
   case Op::constant: return node.value() >= 0;
   case Op::abs:
   case Op::exp:
   case Op::sqrt: return true;
-  case Op::power: return x[1].is_constant() && std::fmod(x[1].value(), 2) == 0;
-  case Op::multiply:
-    if (x[0] == x[1])
-      return true;
-    [[fallthrough]];
+  case Op::power: return is_multiple_of(arguments[1], 2);
+  case Op::multiply: return arguments[0] == arguments[1] || std::ranges::all_of(arguments, is_never_negative);
   case Op::add:
-  case Op::divide: return is_never_negative(x[0]) && is_never_negative(x[1]);
-  default: return false;
+  case Op::divide: return std::ranges::all_of(arguments, is_never_negative);
+  // For these, no claim is made.
+  case Op::symbol:
+  case Op::subtract:
+  case Op::negate:
+  case Op::sin:
+  case Op::cos:
+  case Op::tan:
+  case Op::log:
+  case Op::tanh:
+  case Op::sinh:
+  case Op::cosh:
+  case Op::atan:
+  case Op::atan2:
+  case Op::min:
+  case Op::max:
+  case Op::less:
+  case Op::less_equal:
+  case Op::equal:
+  case Op::select:
+  case Op::divergence_term: break;
   }
+  return false;
 }
 
-/// Whether a node is a root of what may be negative. Its model then holds its values where it is defined, and
-/// is finite although the rest are NaN.
-bool may_hide_nan(Expr node, const std::unordered_map<int, TaylorModel>& values) {
-  const Exprs& x = node.arguments();
-  const bool is_root = node.op() == Op::sqrt ||
-                       (node.op() == Op::power && !(x[1].is_constant() && std::fmod(x[1].value(), 1) == 0));
-  return is_root && values.at(x[0].id()).range().lower < 0 && !is_never_negative(x[0]);
+/// Whether a node can have a finite model although its first argument is partly negative, where it is NaN.
+bool is_root(Expr node) {
+  switch (node.op()) {
+  case Op::sqrt: return true;
+  case Op::power: return !is_multiple_of(node.arguments()[1], 1);
+  // These give the whole line outside their domains.
+  case Op::divide:
+  case Op::tan:
+  case Op::log:
+  // These are defined everywhere.
+  case Op::constant:
+  case Op::symbol:
+  case Op::add:
+  case Op::subtract:
+  case Op::multiply:
+  case Op::negate:
+  case Op::sin:
+  case Op::cos:
+  case Op::exp:
+  case Op::abs:
+  case Op::tanh:
+  case Op::sinh:
+  case Op::cosh:
+  case Op::atan:
+  case Op::atan2:
+  case Op::min:
+  case Op::max:
+  case Op::less:
+  case Op::less_equal:
+  case Op::equal:
+  case Op::select:
+  case Op::divergence_term: return false;
+  }
+  return true;
 }
 
 } // namespace
 
+/// Computes the models of all nodes for one case.
+class EnclosedFormula::CaseEvaluation {
+public:
+  /// `outcomes` settles the undecided comparisons in the order in which they come up. If more come up, they
+  /// are taken to be false, and appended.
+  CaseEvaluation(const EnclosedFormula& formula, const EnclosedGeometry& geometry,
+                 std::vector<bool>& outcomes)
+      : formula_(formula), geometry_(geometry), outcomes_(outcomes) {}
+
+  Case run() {
+    for (const Expr node : formula_.nodes_)
+      models_.emplace(node.id(), model_of(node));
+    return {.rows = models_of(formula_.rows_), .fraction = fraction_};
+  }
+
+private:
+  [[nodiscard]] std::vector<TaylorModel> models_of(const Exprs& nodes) const {
+    std::vector<TaylorModel> models;
+    for (const Expr node : nodes)
+      models.push_back(models_.at(node.id()));
+    return models;
+  }
+
+  [[nodiscard]] bool any_may_be_nan(const Exprs& nodes) const {
+    return std::ranges::any_of(nodes, [&](Expr node) { return may_be_nan_.contains(node.id()); });
+  }
+
+  TaylorModel model_of(Expr node) {
+    if (node.is_constant())
+      return node.value();
+    if (node.op() == Op::symbol)
+      return symbol_model(node);
+    const Exprs& arguments = node.arguments();
+    std::array<const TaylorModel*, 3> operands{};
+    for (int k = 0; k < count(arguments); ++k)
+      operands[k] = &models_.at(arguments[k].id());
+    TaylorModel model;
+    apply(node.op(), 1, operands[0], operands[1], operands[2], &model);
+
+    if (compares(node)) {
+      // The models say nothing of the points at which an argument is NaN.
+      if (any_may_be_nan(arguments))
+        return Interval(0, 1);
+      const bool is_undecided = model.remainder > 0;
+      if (is_undecided && n_split_ < max_split_comparisons)
+        return split(node.op(), *operands[0] - *operands[1]);
+    } else if (any_may_be_nan(arguments) ||
+               (is_root(node) && operands[0]->range().lower < 0 && !is_never_negative(arguments[0]))) {
+      may_be_nan_.insert(node.id());
+    }
+    return model;
+  }
+
+  /// The value, 1 or 0, that this case gives to the undecided comparison of a with b, where `level` = a - b.
+  ///
+  /// Each of a < b, a <= b and a == b implies level <= 0. The failure of either of the first two implies
+  /// -level <= 0. The points of a case obey all its outcomes, so the smallest of the fractions bounds them.
+  double split(Op comparison, const TaylorModel& level) {
+    if (n_split_ == count(outcomes_))
+      outcomes_.push_back(false);
+    const bool holds = outcomes_[n_split_++];
+    if (holds)
+      fraction_ = std::min(fraction_, fraction_not_positive(level));
+    else if (comparison == Op::less || comparison == Op::less_equal)
+      fraction_ = std::min(fraction_, fraction_not_positive(-level));
+    return holds ? 1 : 0;
+  }
+
+  TaylorModel symbol_model(Expr node) {
+    const Symbol& symbol = node.symbol();
+    switch (symbol.kind) {
+    // The model of a coordinate has a remainder, so it also holds the points just inside the cell.
+    case Symbol::Kind::coordinate:
+    case Symbol::Kind::limit:
+    case Symbol::Kind::on_boundary:
+    case Symbol::Kind::inside: return geometry_.x[symbol.index];
+    case Symbol::Kind::normal: return geometry_.normal[symbol.index];
+    case Symbol::Kind::region: return contains(*geometry_.regions, symbol.index) ? 1.0 : 0.0;
+    // The ansatz has replaced all fields but those of `given`.
+    case Symbol::Kind::field: return geometry_.given.at(-1 - symbol.index);
+    case Symbol::Kind::output: return output_model(node);
+    // It belongs to a discretisation, and not to a problem.
+    case Symbol::Kind::cell_size: break;
+    }
+    return Interval::whole();
+  }
+
+  /// Runs the network when its first output is needed. The nodes of its inputs are done by then.
+  TaylorModel output_model(Expr node) {
+    const EnclosedNetwork& network = formula_.network_.value();
+    if (outputs_.models.empty())
+      outputs_ = network.evaluate({models_of(formula_.inputs_), any_may_be_nan(formula_.inputs_)});
+    const network::DerivativeSet& derivatives = network.derivatives();
+    const Symbol& symbol = node.symbol();
+    return outputs_.models[symbol.index * derivatives.size() + derivatives.index_of(symbol.partial)];
+  }
+
+  const EnclosedFormula& formula_;
+  const EnclosedGeometry& geometry_;
+  std::vector<bool>& outcomes_;
+  /// How many of `outcomes_` have been used.
+  int n_split_ = 0;
+  double fraction_ = 1;
+  /// By the nodes' ids.
+  std::unordered_map<int, TaylorModel> models_;
+  /// The ids of the nodes that may be NaN at some points although their models are finite.
+  std::set<int> may_be_nan_;
+  EnclosedNetwork::Values outputs_;
+};
+
 EnclosedFormula::EnclosedFormula(const problem::Ansatz& ansatz, const Exprs& expressions) {
   for (const Expr expression : expressions)
     rows_.push_back(ansatz.substituted(expression));
-  const network::DerivativeSet channels = problem::smallest_derivative_set(rows_);
+  const network::DerivativeSet derivatives = problem::smallest_derivative_set(rows_);
   if (any_has(rows_, uses::output)) {
-    network_.emplace(ansatz.graph, channels);
-    inputs_ = ansatz.input_rows(channels);
+    network_.emplace(ansatz.graph, derivatives);
+    inputs_ = ansatz.input_rows(derivatives);
   }
-  Exprs all = inputs_;
-  append(all, rows_);
-  nodes_ = nodes_of(all);
+  Exprs roots = inputs_;
+  append(roots, rows_);
+  nodes_ = nodes_of(roots);
 }
 
-Case EnclosedFormula::one_case(const EnclosedGeometry& patch, std::vector<bool>& choices) const {
-  std::unordered_map<int, TaylorModel> values;
-  const auto values_of = [&](const Exprs& expressions) {
-    std::vector<TaylorModel> models;
-    for (const Expr expression : expressions)
-      models.push_back(values.at(expression.id()));
-    return models;
-  };
-  std::vector<TaylorModel> outputs;
-  std::set<int> may_be_nan;
-  const auto takes_nan = [&](const Exprs& arguments) {
-    return std::any_of(arguments.begin(), arguments.end(),
-                       [&](Expr e) { return may_be_nan.contains(e.id()); });
-  };
-  int open = 0;
-  double share = 1;
-  for (const Expr node : nodes_) {
-    TaylorModel& value = values[node.id()];
-    if (node.is_constant()) {
-      value = node.value();
-    } else if (node.op() == Op::symbol && node.symbol().kind == Symbol::Kind::output) {
-      if (outputs.empty())
-        outputs = network_.value()(values_of(inputs_), takes_nan(inputs_));
-      value = outputs[node.symbol().index * network_->derivatives().size() +
-                      network_->derivatives().index_of(node.symbol().partial)];
-    } else if (node.op() == Op::symbol) {
-      value = geometric(node.symbol(), patch);
-    } else {
-      const auto argument = [&](int k) {
-        return &values.at(node.arguments()[std::min(k, count(node.arguments()) - 1)].id());
-      };
-      apply(node.op(), 1, argument(0), argument(1), argument(2), &value);
-    }
-    const bool is_doubtful = takes_nan(node.arguments());
-    if (!compares(node) && (is_doubtful || may_hide_nan(node, values)))
-      may_be_nan.insert(node.id());
-    if (compares(node) && is_doubtful) {
-      // A comparison with NaN is false, whatever the model says.
-      value = Interval(0, 1);
-    } else if (compares(node) && value.remainder > 0 && open < most_choices) {
-      choices.resize(std::max(count(choices), open + 1));
-      const bool holds = choices[open++];
-      value = holds ? 1.0 : 0.0;
-      const TaylorModel level = values.at(node.arguments()[0].id()) - values.at(node.arguments()[1].id());
-      if (holds || node.op() != Op::equal)
-        share = std::min(share, share_below_zero(holds ? level : -level));
-    }
-  }
-  return {values_of(rows_), share};
-}
-
-Cases EnclosedFormula::operator()(const EnclosedGeometry& patch) const {
+// The outcomes form a binary tree, since one of them can decide which comparisons are undecided after it.
+// This walks the tree depth first: the next case turns the last false outcome to true, and forgets those
+// after it.
+Cases EnclosedFormula::operator()(const EnclosedGeometry& geometry) const {
   Cases cases;
-  for (std::vector<bool> choices;; choices.back() = true) {
-    cases.push_back(one_case(patch, choices));
-    while (!choices.empty() && choices.back())
-      choices.pop_back();
-    if (choices.empty())
+  std::vector<bool> outcomes;
+  while (true) {
+    cases.push_back(CaseEvaluation(*this, geometry, outcomes).run());
+    while (!outcomes.empty() && outcomes.back())
+      outcomes.pop_back();
+    if (outcomes.empty())
       return cases;
+    outcomes.back() = true;
   }
 }
 
@@ -156,9 +281,12 @@ Cases difference(const Cases& a, const Cases& b) {
   Cases cases;
   for (const Case& first : a)
     for (const Case& second : b) {
-      Case& both = cases.emplace_back(Case{first.rows, std::min(first.fraction, second.fraction)});
-      std::transform(both.rows.begin(), both.rows.end(), second.rows.begin(), both.rows.begin(),
-                     std::minus());
+      PINNCHECK_ASSERT(first.rows.size() == second.rows.size(), "{} rows less {}", first.rows.size(),
+                       second.rows.size());
+      // Both hold on the intersection of their sets of points, which is no larger than either.
+      Case& both =
+          cases.emplace_back(Case{.rows = {}, .fraction = std::min(first.fraction, second.fraction)});
+      std::ranges::transform(first.rows, second.rows, std::back_inserter(both.rows), std::minus());
     }
   return cases;
 }

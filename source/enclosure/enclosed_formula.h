@@ -4,42 +4,57 @@
 #include "enclosure/enclosed_network.h"
 #include "problem/ansatz.h"
 
+/// Taylor models of expressions in the fields, such as a residual, on one subcell or subface.
 namespace pinncheck::enclosure {
 
-/// Models of some expressions, for one way in which the comparisons that are open on a patch can fall.
+/// Models of some expressions, for one outcome of the comparisons that are undecided on a subcell. They hold
+/// at the points where the comparisons have that outcome.
 struct Case {
+  /// One for each expression.
   std::vector<TaylorModel> rows;
-  /// At least the share of the patch's coordinates on which they fall so.
+  /// An upper bound on the fraction of the models' cube that those points take up.
   double fraction = 1;
 };
 
-/// At each point, one of these holds. Taking cases apart keeps a coefficient and its data on the same side.
+/// At each point of the subcell, at least one of these holds. There is at least one, and all have the same
+/// number of rows.
+///
+/// Where an interface cuts a subcell, both a coefficient and a source may jump, while the residual is small
+/// in either material. One model of all outcomes would pair the coefficient of one with the source of the
+/// other.
 using Cases = std::vector<Case>;
 
-/// Stands for entry `k` of `EnclosedPatch::given`.
+/// The symbol by which an expression reads entry `k` of `EnclosedGeometry::given`.
 inline Expr given(int k) {
   return field(-1 - k);
 }
 
-/// A `Formula` on Taylor models.
+/// What `problem::Formula` is for points: expressions, with the fields replaced by an ansatz. Threads may
+/// share one.
+///
+/// ASSUMED: a root or a fractional power is bounded only where it is defined. A comparison of a value that
+/// may be undefined counts both ways.
 class EnclosedFormula {
 public:
+  /// The ansatz may be empty if the expressions use no field.
   EnclosedFormula(const problem::Ansatz& ansatz, const Exprs& expressions);
 
-  [[nodiscard]] Cases operator()(const EnclosedGeometry& patch) const;
+  /// At most 8 cases. The network is run anew for each.
+  [[nodiscard]] Cases operator()(const EnclosedGeometry& geometry) const;
 
 private:
-  /// `choices` settles open comparisons in the order in which they come up; further ones are added as false.
-  [[nodiscard]] Case one_case(const EnclosedGeometry& patch, std::vector<bool>& choices) const;
+  class CaseEvaluation;
 
+  /// The channels of the network's inputs.
   Exprs inputs_;
+  /// The expressions, in the coordinates and the network's outputs.
   Exprs rows_;
-  /// Those of the inputs come first.
+  /// The nodes of both, each after its arguments. Those of the inputs come first.
   Exprs nodes_;
   std::optional<EnclosedNetwork> network_;
 };
 
-/// The rows of `a` less those of `b`, for each pair of cases.
+/// The rows of `a` less those of `b`, for each pair of cases. Both must be on one subcell, with as many rows.
 Cases difference(const Cases& a, const Cases& b);
 
 } // namespace pinncheck::enclosure

@@ -9,97 +9,141 @@
 namespace pinncheck::enclosure {
 namespace {
 
-/// A box's map is trusted to this share of the size of the coordinates.
-constexpr double map_rounding = 2e-14;
+/// ASSUMED: a stored mapping lies within this fraction of the size of the coordinates from a polynomial of
+/// the same degree that fits its neighbours and the mesh's nodes exactly. It is 180 unit roundoffs. The
+/// mapping is interpolated in floating point by `mesh::make_coarse_mesh`, and no bound on that is derived.
+constexpr double relative_mapping_rounding = 2e-14;
 
-ModelVector offset(const ModelVector& x, const Point& centre) {
+ModelVector offset_from(const Point& centre, const ModelVector& x) {
   return {x[0] - centre[0], x[1] - centre[1], x[2] - centre[2]};
+}
+
+/// Models of the stored mapping and its derivatives, with nothing added for its errors.
+EnclosedGeometry enclose_stored_mapping(const mesh::CoarseMesh& coarse_mesh, int coarse_cell,
+                                        const Frame& frame, int order) {
+  const mesh::CoarseCell& cell = coarse_mesh.cells[coarse_cell];
+  const Polynomial& mapping = cell.mapping;
+  const PolynomialEncloser enclose(frame, mapping.dim, mapping.degree, order);
+  EnclosedGeometry geometry{.on = mesh::Subcell{coarse_cell},
+                            .regions = &coarse_mesh.input.cells[cell.input_cell].groups,
+                            .variables = frame.variables(),
+                            .order = order,
+                            .tangents = {{{1.0, 0.0, 0.0}, {0.0, 1.0, 0.0}, {0.0, 0.0, 1.0}}}};
+  for (int i = 0; i < mapping.dim; ++i) {
+    geometry.x[i] = enclose(mapping, i);
+    for (int axis = 0; axis < mapping.dim; ++axis)
+      geometry.tangents[axis][i] = enclose(mapping, i, axis);
+  }
+  return geometry;
+}
+
+/// A bound on | |F - c| - R | over a face of a coarse cell, where F is the stored mapping and the face is
+/// meant to lie on the circle or sphere with centre c. The radius R is the distance of the face's first node.
+/// Zero for any other face.
+double distance_from_sphere(const mesh::CoarseMesh& coarse_mesh, const mesh::Subface& face) {
+  const mesh::SphericalManifold* sphere = mesh::spherical_manifold_of(coarse_mesh, face);
+  if (sphere == nullptr)
+    return 0;
+  const auto distance_from_centre = [&](const ModelVector& x) {
+    const ModelVector ray = offset_from(sphere->centre, x);
+    return sqrt(dot(ray, ray));
+  };
+  const mesh::Mesh& input = coarse_mesh.input;
+  const Point& node = input.nodes[input.faces[mesh::input_face_of(coarse_mesh, face)].nodes[0]];
+  const TaylorModel radius = distance_from_centre({node[0], node[1], node[2]});
+  // The highest order and one halving steer only. They keep the models' own remainders small.
+  double distance = 0;
+  for (const mesh::Subface& child : mesh::children(face, input.dim)) {
+    const EnclosedGeometry geometry = enclose_stored_mapping(
+        coarse_mesh, face.cell.coarse_cell, frame_of(child, input.dim), Monomials::max_order);
+    distance = std::max(distance, (distance_from_centre(geometry.x) - radius).range().magnitude());
+  }
+  return distance;
+}
+
+/// The largest of those distances in the mesh.
+double max_distance_from_spheres(const mesh::CoarseMesh& coarse_mesh) {
+  std::vector<double> distances(coarse_mesh.cells.size());
+  parallel::for_each(count(distances), [&](int cell) {
+    for (const mesh::LocalFace face : mesh::local_faces(coarse_mesh.dim()))
+      distances[cell] = std::max(distances[cell], distance_from_sphere(coarse_mesh, {{cell}, face}));
+  });
+  return std::ranges::max(distances);
 }
 
 } // namespace
 
-ModelVector cross(const ModelVector& a, const ModelVector& b) {
-  return {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]};
-}
-
-TaylorModel dot(const ModelVector& a, const ModelVector& b) {
-  return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+TaylorModel EnclosedGeometry::measure() const {
+  // A power of two, and so exact.
+  double unit_volume = 1;
+  for (int k = 0; k < variables; ++k)
+    unit_volume *= on.cell.size;
+  return unit_volume * stretch;
 }
 
 GeometryEncloser::GeometryEncloser(const mesh::CoarseMesh& coarse_mesh, int order)
-    : coarse_mesh_(coarse_mesh), order_(8) {
-  double size = 0;
+    : coarse_mesh_(coarse_mesh), order_(order) {
+  double farthest_node = 0;
   for (const Point& node : coarse_mesh.input.nodes)
-    size = std::max(size, length(node));
-  std::vector<double> misses(coarse_mesh.cells.size());
-  parallel::for_each(count(misses), [&](int box) {
-    for (int side = 0; side < 2 * coarse_mesh.dim(); ++side) {
-      const mesh::SphericalManifold* round =
-          mesh::spherical_manifold_of(coarse_mesh, mesh::Subface{{box}, {side}});
-      if (round == nullptr)
-        continue;
-      const Point node =
-          coarse_mesh.input.nodes[coarse_mesh.input.faces[coarse_mesh.cells[box].input_faces[side]].nodes[0]];
-      const ModelVector radius = offset({node[0], node[1], node[2]}, round->centre);
-      for (const mesh::Subface& part : mesh::children(mesh::Subface{{box}, {side}}, coarse_mesh.dim())) {
-        const ModelVector ray = offset((*this)(part).x, round->centre);
-        misses[box] =
-            std::max(misses[box], (sqrt(dot(ray, ray)) - sqrt(dot(radius, radius))).range().magnitude());
-      }
-    }
-  });
-  slack_ = map_rounding * (size + mesh::diameter(coarse_mesh.input)) +
-           2 * *std::max_element(misses.begin(), misses.end());
-  order_ = order;
+    farthest_node = std::max(farthest_node, length(node));
+  const double rounding = relative_mapping_rounding * (farthest_node + mesh::diameter(coarse_mesh.input));
+  const double distance = max_distance_from_spheres(coarse_mesh);
+  position_error_ = rounding + 2 * distance;
+  tangent_error_scale_ = position_error_;
 }
 
-EnclosedGeometry GeometryEncloser::operator()(int box, const Frame& frame) const {
-  const Polynomial& map = coarse_mesh_.cells[box].mapping;
-  const PolynomialEncloser enclose(frame, map.dim, map.degree, order_);
-  EnclosedGeometry result{.on = mesh::Subcell{box},
-                          .regions = &coarse_mesh_.input.cells[coarse_mesh_.cells[box].input_cell].groups,
-                          .order = order_,
-                          .tangents = {{{1.0, 0.0, 0.0}, {0.0, 1.0, 0.0}, {0.0, 0.0, 1.0}}}};
-  const Interval doubt(-slack_, slack_);
-  for (int i = 0; i < map.dim; ++i) {
-    result.variables += frame.half[i] > 0 ? 1 : 0;
-    result.x[i] = enclose(map, i) + doubt;
-    // A derivative of a polynomial is at most 2 degree^2 times its size.
-    for (int along = 0; along < map.dim; ++along)
-      result.tangents[along][i] = enclose(map, i, along) + doubt * (2.0 * map.degree * map.degree);
+EnclosedGeometry GeometryEncloser::operator()(int coarse_cell, const Frame& frame) const {
+  EnclosedGeometry geometry = enclose_stored_mapping(coarse_mesh_, coarse_cell, frame, order_);
+  const int degree = coarse_mesh_.cells[coarse_cell].mapping.degree;
+  const TaylorModel position_error = Interval(-position_error_, position_error_);
+  const TaylorModel tangent_error =
+      Interval(-tangent_error_scale_, tangent_error_scale_) * (2.0 * degree * degree);
+  for (int i = 0; i < coarse_mesh_.dim(); ++i) {
+    geometry.x[i] = geometry.x[i] + position_error;
+    for (int axis = 0; axis < coarse_mesh_.dim(); ++axis)
+      geometry.tangents[axis][i] = geometry.tangents[axis][i] + tangent_error;
   }
-  return result;
+  return geometry;
 }
 
-EnclosedGeometry GeometryEncloser::operator()(const mesh::CellOrFace& patch) const {
+EnclosedGeometry GeometryEncloser::operator()(const mesh::CellOrFace& subcell) const {
   const int dim = coarse_mesh_.dim();
-  EnclosedGeometry result = (*this)(patch.cell.coarse_cell, frame_of(patch, dim));
-  result.on = patch;
-  const std::array<ModelVector, 3>& tangents = result.tangents;
-  if (!patch.is_face()) {
-    result.stretch = dot(tangents[0], cross(tangents[1], tangents[2]));
-    return result;
+  EnclosedGeometry geometry = (*this)(subcell.cell.coarse_cell, frame_of(subcell, dim));
+  geometry.on = subcell;
+  const std::array<ModelVector, 3>& tangents = geometry.tangents;
+  if (!subcell.is_face()) {
+    geometry.stretch = dot(tangents[0], cross(tangents[1], tangents[2]));
+    return geometry;
   }
-  const int axis = patch.face->axis();
-  ModelVector outward = cross(tangents[(axis + 1) % 3], tangents[(axis + 2) % 3]);
-  result.stretch = sqrt(dot(outward, outward));
-  double sign = patch.face->outward_sign();
-  if (const mesh::SphericalManifold* round = mesh::spherical_manifold_of(coarse_mesh_, patch.as_face())) {
-    const ModelVector ray = offset(result.x, round->centre);
-    sign *= std::copysign(1.0, dot(ray, outward).coefficients[0]);
-    outward = ray;
+
+  // The cross product of the two other tangents is the Jacobian determinant times the gradient of the unit
+  // coordinate along `axis`. So it points to where that rises, and its length is the element of area.
+  const mesh::Subface subface = subcell.as_face();
+  const int axis = subface.face.axis();
+  ModelVector direction = cross(tangents[(axis + 1) % 3], tangents[(axis + 2) % 3]);
+  geometry.stretch = sqrt(dot(direction, direction));
+  Interval sign = subface.face.outward_sign();
+  if (const mesh::SphericalManifold* sphere = mesh::spherical_manifold_of(coarse_mesh_, subface)) {
+    // The ray from the centre is parallel to that direction, and has a narrower model. Neither vanishes, so
+    // their product has one sign on the whole subface, which its middle shows.
+    const ModelVector ray = offset_from(sphere->centre, geometry.x);
+    const Interval alignment = dot(ray, direction).at({});
+    sign = sign * (alignment.contains(0) ? Interval(-1, 1) : std::copysign(1.0, alignment.lower));
+    direction = ray;
   }
-  const TaylorModel scale = sign * composed(Elementary::Kind::power, dot(outward, outward), -0.5);
+  const TaylorModel scale = sign * composed(Elementary::Kind::power, dot(direction, direction), -0.5);
   for (int i = 0; i < dim; ++i)
-    result.normal[i] = scale * outward[i];
-  return result;
+    geometry.normal[i] = scale * direction[i];
+  return geometry;
 }
 
 Interval volume_of(const mesh::CoarseMesh& coarse_mesh) {
-  const GeometryEncloser encloser(coarse_mesh, 4);
+  // Steers only. The volume enters constants that need a few digits.
+  constexpr int order = 4;
+  const GeometryEncloser encloser(coarse_mesh, order);
   Interval volume;
-  for (const mesh::Subcell& box : mesh::all_coarse_cells(coarse_mesh))
-    volume = volume + encloser(box).measure().mean();
+  for (const mesh::Subcell& cell : mesh::all_coarse_cells(coarse_mesh))
+    volume = volume + encloser(cell).measure().mean();
   return volume;
 }
 

@@ -1,52 +1,73 @@
 #pragma once
 
 #include "enclosure/enclosed_polynomial.h"
+#include "numerics/vector_algebra.h"
 
+/// The geometry of a subcell or subface as Taylor models: for proofs, what `mesh::MappedPoints` is for
+/// quadrature.
 namespace pinncheck::enclosure {
 
 using ModelVector = std::array<TaylorModel, 3>;
 
-ModelVector cross(const ModelVector& a, const ModelVector& b);
-TaylorModel dot(const ModelVector& a, const ModelVector& b);
+using numerics::cross;
+using numerics::dot;
 
-/// A patch, by Taylor models in its own coordinates, each from -1 to 1.
+/// Models of a coarse cell's mapping on one subcell or subface. Their variables are the unit coordinates
+/// along which it extends, each shifted and scaled to [-1, 1]: see `Frame`.
 struct EnclosedGeometry { // NOLINT(bugprone-exception-escape): as for TaylorModel
   mesh::CellOrFace on;
+  /// The ids of the regions that the cell belongs to. It points into the mesh.
   const std::vector<int>* regions = nullptr;
-  /// The number of those coordinates, and the order of the models.
+  /// The number of the models' variables: dim on a subcell, and dim - 1 on a subface.
   int variables = 0;
+  /// The order of the models.
   int order = 0;
+  /// The position in space.
   ModelVector x = {};
-  /// The derivatives of `x` by the box's coordinates. Unit vectors fill in for the missing dimensions.
+  /// Entry [a][i] is the derivative of x_i by the coarse cell's unit coordinate a. Beyond the dimension, they
+  /// are unit vectors, so that formulas with cross products hold in 1D and 2D too.
   std::array<ModelVector, 3> tangents = {};
-  /// On a side: the outward unit normal.
+  /// On a subface: the unit normal that points out of the cell.
   ModelVector normal = {};
-  /// The element of volume, or on a side that of area, in the box's coordinates.
+  /// The Jacobian determinant, or on a subface the element of area, by the coarse cell's unit coordinates.
   TaylorModel stretch = {};
-  /// The values of the symbols `given(k)`.
+  /// Further functions on this subcell, which the caller supplies. A formula reads entry k as `given(k)`.
   std::vector<TaylorModel> given = {};
 
-  /// The patch's volume or area is the mean of this.
-  [[nodiscard]] TaylorModel measure() const { return std::pow(on.cell.size, variables) * stretch; }
+  /// The weight of integrals: that of f over the subcell or subface is the mean of f * measure() over the
+  /// cube.
+  [[nodiscard]] TaylorModel measure() const;
 };
 
-/// Encloses patches of the true domain. The boxes' maps are polynomials, so the models are widened by a
-/// proven bound on how far those lie from each circle and sphere, whose normals are the exact ones.
+/// Encloses the mappings of the exact domain. Those that the coarse cells store are rounded, and can only
+/// approximate a circle or a sphere. So their models are widened by a bound on both errors, which is derived
+/// in enclosed_geometry.cpp. On a circle or a sphere, the normal is the exact one.
+///
+/// ASSUMED: the Jacobian determinant is positive. `mesh::make_coarse_mesh` checks that on a grid of points
+/// only.
 class GeometryEncloser {
 public:
+  /// The models have this order. It encloses every curved face once, so keep it for many subcells. The mesh
+  /// must outlive it and its results. Threads may share it.
   GeometryEncloser(const mesh::CoarseMesh& coarse_mesh, int order);
 
-  EnclosedGeometry operator()(const mesh::CellOrFace& patch) const;
-  /// Any frame in a box, with no normal and no `stretch`.
-  EnclosedGeometry operator()(int box, const Frame& frame) const;
+  EnclosedGeometry operator()(const mesh::CellOrFace& subcell) const;
+  /// On any frame of a coarse cell, such as an edge or a vertex. It leaves `normal` and `stretch` zero, and
+  /// `on` is the whole coarse cell.
+  EnclosedGeometry operator()(int coarse_cell, const Frame& frame) const;
+
+  /// A bound on each coordinate of the exact mapping less the stored one, in any cell. It may be infinite.
+  [[nodiscard]] double position_error() const { return position_error_; }
 
 private:
   const mesh::CoarseMesh& coarse_mesh_;
   int order_;
-  /// How far a point of the true domain may lie from its image under a box's map.
-  double slack_ = 0;
+  double position_error_ = 0;
+  /// Times 2 degree^2, it bounds the same for the derivatives by unit coordinates.
+  double tangent_error_scale_ = 0;
 };
 
+/// Holds the length, area or volume of the exact domain.
 Interval volume_of(const mesh::CoarseMesh& coarse_mesh);
 
 } // namespace pinncheck::enclosure

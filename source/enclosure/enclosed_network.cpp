@@ -2,183 +2,262 @@
 
 #include "expression/taylor_arithmetic.h"
 #include "numerics/dense.h"
+#include "support/assertions.h"
 #include "support/containers.h"
 
+// No switch in this file has a default, so the compiler points out each one that lacks a new enumerator.
+// Until it is listed, that gets the answer from which nothing can be proven.
 namespace pinncheck::enclosure {
 namespace {
 
-/// The values of a piecewise constant function for arguments in `x`. An argument that `may_be_nan` fails
-/// every comparison.
-Interval levels_of(network::Function function, const Interval& x, bool may_be_nan) {
-  using Ranges = Arithmetic<Interval>;
-  // floor and round rise, and are computed without error, so the ends of x give their range.
-  if (function == network::Function::floor)
-    return {std::floor(x.lower), std::floor(x.upper)};
-  if (function == network::Function::round)
-    return {std::nearbyint(x.lower), std::nearbyint(x.upper)};
-  if (may_be_nan || !x.is_finite())
-    return {0, 1};
-  if (function == network::Function::is_nan)
-    return 0.0;
-  return function == network::Function::positive ? Ranges::less(0.0, x) : Ranges::less_equal(0.0, x);
+using Models = EnclosedNetwork::Models;
+using Values = EnclosedNetwork::Values;
+using network::Function;
+using network::Step;
+
+/// Whether a function can have a finite model although its argument is partly outside its domain.
+bool is_root(Function function, double exponent) {
+  switch (function) {
+  case Function::power: return exponent != std::floor(exponent);
+  // These give the whole line outside their domains.
+  case Function::asin:
+  case Function::acos:
+  case Function::acosh:
+  case Function::atanh:
+  case Function::log:
+  // These are defined everywhere.
+  case Function::tanh:
+  case Function::sigmoid:
+  case Function::softplus:
+  case Function::sin:
+  case Function::cos:
+  case Function::sinh:
+  case Function::cosh:
+  case Function::atan:
+  case Function::asinh:
+  case Function::exp:
+  case Function::erf:
+  case Function::positive:
+  case Function::not_negative:
+  case Function::is_nan:
+  case Function::floor:
+  case Function::round: return false;
+  }
+  return true;
 }
 
-/// Whether a step takes a root of what may be negative. Its model then holds its values where it is defined,
-/// and is finite although the rest are NaN. Every other function gives the whole line outside its domain.
-bool may_hide_nan(const network::Step& step, const std::vector<TaylorModel>& source, int channels) {
-  if (step.kind != network::Step::Kind::apply || step.function != network::Function::power ||
-      step.exponent == std::floor(step.exponent))
+/// See `Values::may_be_nan`. It is kept for a step as a whole, and passed on to all steps that read it.
+bool may_give_nan(const Step& step, const std::vector<Values>& results, int channels) {
+  if (std::ranges::any_of(step.sources, [&](int source) { return results[source].may_be_nan; }))
+    return true;
+  switch (step.kind) {
+  case Step::Kind::apply: break;
+  case Step::Kind::input:
+  case Step::Kind::dense:
+  case Step::Kind::affine:
+  case Step::Kind::gather:
+  case Step::Kind::add:
+  case Step::Kind::subtract:
+  case Step::Kind::multiply:
+  case Step::Kind::choose: return false;
+  }
+  if (!is_root(step.function, step.exponent))
     return false;
   for (int i = 0; i < step.width; ++i)
-    if (source[i * channels].range().lower < 0)
+    if (results[step.sources[0]].models[i * channels].range().lower < 0)
       return true;
   return false;
 }
 
-/// Derivatives 0 to `order` of the step's function.
-std::vector<TaylorModel> derivatives_of(const network::Step& step, const TaylorModel& x, int order,
-                                        bool may_be_nan) {
+/// Models of f(x), f'(x), ... up to the derivative `order`, for the function f of a step. `may_be_nan` is
+/// that of x.
+Models function_derivatives(const Step& step, const TaylorModel& x, bool may_be_nan, int order) {
   using Kind = Elementary::Kind;
+  const auto piecewise_constant = [&](const Interval& values) {
+    Models derivatives(order + 1);
+    derivatives[0] = values;
+    return derivatives;
+  };
+  // The model says nothing of the points at which x is undefined, so there a test may fall either way.
+  const auto test = [&](const Interval& outcome) {
+    return piecewise_constant(may_be_nan || !x.range().is_finite() ? Interval(0, 1) : outcome);
+  };
   switch (step.function) {
-  case network::Function::tanh: return compose({Kind::tanh}, x, order);
-  case network::Function::sigmoid: return compose({Kind::sigmoid}, x, order);
-  case network::Function::softplus: return compose({Kind::softplus}, x, order);
-  case network::Function::sin: return compose({Kind::sin}, x, order);
-  case network::Function::cos: return compose({Kind::cos}, x, order);
-  case network::Function::sinh: return compose({Kind::sinh}, x, order);
-  case network::Function::cosh: return compose({Kind::cosh}, x, order);
-  case network::Function::asin: return compose({Kind::asin}, x, order);
-  case network::Function::acos: return compose({Kind::acos}, x, order);
-  case network::Function::atan: return compose({Kind::atan}, x, order);
-  case network::Function::asinh: return compose({Kind::asinh}, x, order);
-  case network::Function::acosh: return compose({Kind::acosh}, x, order);
-  case network::Function::atanh: return compose({Kind::atanh}, x, order);
-  case network::Function::exp: return compose({Kind::exp}, x, order);
-  case network::Function::log: return compose({Kind::log}, x, order);
-  case network::Function::erf: return compose({Kind::erf}, x, order);
-  case network::Function::power: return compose({Kind::power, step.exponent}, x, order);
-  case network::Function::positive:
-  case network::Function::not_negative:
-  case network::Function::is_nan:
-  case network::Function::floor:
-  case network::Function::round: break;
+  case Function::tanh: return compose({Kind::tanh}, x, order);
+  case Function::sigmoid: return compose({Kind::sigmoid}, x, order);
+  case Function::softplus: return compose({Kind::softplus}, x, order);
+  case Function::sin: return compose({Kind::sin}, x, order);
+  case Function::cos: return compose({Kind::cos}, x, order);
+  case Function::sinh: return compose({Kind::sinh}, x, order);
+  case Function::cosh: return compose({Kind::cosh}, x, order);
+  case Function::asin: return compose({Kind::asin}, x, order);
+  case Function::acos: return compose({Kind::acos}, x, order);
+  case Function::atan: return compose({Kind::atan}, x, order);
+  case Function::asinh: return compose({Kind::asinh}, x, order);
+  case Function::acosh: return compose({Kind::acosh}, x, order);
+  case Function::atanh: return compose({Kind::atanh}, x, order);
+  case Function::exp: return compose({Kind::exp}, x, order);
+  case Function::log: return compose({Kind::log}, x, order);
+  case Function::erf: return compose({Kind::erf}, x, order);
+  case Function::power: return compose({Kind::power, step.exponent}, x, order);
+  case Function::positive: return test(Arithmetic<Interval>::less(0.0, x.range()));
+  case Function::not_negative: return test(Arithmetic<Interval>::less_equal(0.0, x.range()));
+  case Function::is_nan: return test(0.0);
+  // These two never decrease, and are computed without error. So the ends of the range give theirs.
+  case Function::floor: return piecewise_constant({std::floor(x.range().lower), std::floor(x.range().upper)});
+  case Function::round:
+    return piecewise_constant({std::nearbyint(x.range().lower), std::nearbyint(x.range().upper)});
   }
-  std::vector<TaylorModel> step_function(order + 1);
-  step_function[0] = levels_of(step.function, x.range(), may_be_nan);
-  return step_function;
+  Models unknown(order + 1, Interval::whole());
+  return unknown;
+}
+
+/// A dense layer, as two matrix products for all channels: one for the coefficients, one for the remainders.
+///
+/// Let input j have the polynomial P_j and the remainder r_j, and let there be n inputs. Output i gets the
+/// polynomial sum_j W_ij P_j. Each of its coefficients is a sum of n products, which errs by at most n 2^-52
+/// times the sum of their sizes (see taylor_model.cpp). So its remainder is
+///   sum_j |W_ij| (r_j + n 2^-52 |P_j|),
+/// where |P| is the sum of the coefficients' sizes. That takes 2 roundings in the bracket and n in the sum.
+///
+/// ASSUMED: BLAS forms each entry as a sum of its n products, in any order and fused or not. A fast method
+/// such as Strassen's would not obey the bound.
+Models dense_layer(const Step& step, const Models& inputs, int channels) {
+  const int n = count(inputs) / channels;
+  const TaylorModel& longest = *std::ranges::max_element(inputs, {}, &TaylorModel::size);
+  const int terms = longest.size();
+  const double relative_rounding = (n + 2) * 0x1p-52;
+  // One column for each input. Row c * terms + k has coefficient k of channel c.
+  Table coefficients(channels * terms, n);
+  Table input_errors(channels, n);
+  for (int j = 0; j < n; ++j)
+    for (int c = 0; c < channels; ++c) {
+      const TaylorModel& input = inputs[j * channels + c];
+      for (int k = 0; k < input.size(); ++k)
+        coefficients[c * terms + k][j] = input.coefficients[k];
+      input_errors[c][j] = input.remainder + relative_rounding * input.absolute_sum();
+    }
+  Table weights(step.width, n);
+  std::ranges::copy(step.weights, weights[0]);
+  const Table sums = times_transposed(weights, coefficients);
+  std::ranges::transform(step.weights, weights[0], [](double weight) { return std::abs(weight); });
+  const Table remainders = times_transposed(weights, input_errors);
+
+  Models outputs(static_cast<std::size_t>(step.width) * channels);
+  for (int i = 0; i < step.width; ++i)
+    for (int c = 0; c < channels; ++c) {
+      TaylorModel& output = outputs[i * channels + c];
+      output.monomials = longest.monomials;
+      output.coefficients.assign(sums[i] + c * terms, sums[i] + (c + 1) * terms);
+      output.remainder = rounded_up(remainders[i][c], n + 4);
+      if (!std::isfinite(output.remainder + output.absolute_sum()))
+        output = Interval::whole();
+      if (c == 0)
+        output = output + step.bias[i];
+    }
+  return outputs;
+}
+
+/// The second source where the first is positive, and else the third.
+Models choose(const Values& test, const Models& yes, const Models& no, int channels) {
+  Models chosen(yes.size());
+  for (int first = 0; first < count(chosen); first += channels) {
+    const TaylorModel is_positive =
+        test.may_be_nan ? Interval(0, 1) : Arithmetic<TaylorModel>::less(0.0, test.models[first]);
+    for (int k = first; k < first + channels; ++k)
+      chosen[k] = Arithmetic<TaylorModel>::select(is_positive, yes[k], no[k]);
+  }
+  return chosen;
+}
+
+/// The summand's coefficient is a small integer or a weight of the derivative set, and so exact.
+void add_summand(const network::Summand& summand, const TaylorModel& product, TaylorModel& sum) {
+  sum = summand.coefficient == 1 ? sum + product : sum + summand.coefficient * product;
 }
 
 } // namespace
 
-EnclosedNetwork::EnclosedNetwork(std::shared_ptr<const network::Graph> graph, network::DerivativeSet channels)
-    : graph_(std::move(graph)), channels_(std::move(channels)), chain_(network::chain_summands(channels_)),
-      leibniz_(network::product_summands(channels_)), has_branches_(network::has_branches(*graph_)) {}
-
-EnclosedNetwork::Models EnclosedNetwork::dense(int index, const Models& in) const {
-  const network::Step& step = graph_->steps[index];
-  const int channels = channels_.size();
-  const int columns = count(in) / channels;
-  const TaylorModel& longest = *std::max_element(
-      in.begin(), in.end(), [](const auto& a, const auto& b) { return a.size() < b.size(); });
-  const int terms = longest.size();
-  // A sum of n products is off by at most n epsilon times the sum of their sizes, in any order.
-  const double rounding = (columns + 2) * 0x1p-52;
-  Table coefficients(channels * terms, columns);
-  Table doubts(channels, columns);
-  for (int k = 0; k < count(in); ++k) {
-    for (int t = 0; t < in[k].size(); ++t)
-      coefficients[k % channels * terms + t][k / channels] = in[k].coefficients[t];
-    doubts[k % channels][k / channels] = in[k].remainder + rounding * in[k].absolute_sum();
-  }
-  Table weights(step.width, columns);
-  std::copy(step.weights.begin(), step.weights.end(), weights[0]);
-  const Table sums = times_transposed(weights, coefficients);
-  std::transform(weights[0], weights[step.width], weights[0], [](double w) { return std::abs(w); });
-  const Table remainders = times_transposed(weights, doubts);
-
-  Models out(static_cast<std::size_t>(step.width) * channels);
-  for (int k = 0; k < count(out); ++k) {
-    const double* first = sums[k / channels] + k % channels * terms;
-    out[k].monomials = longest.monomials;
-    out[k].coefficients.assign(first, first + terms);
-    out[k].remainder = rounded_up(remainders[0][k], columns + 4);
-    if (!std::isfinite(out[k].remainder + out[k].absolute_sum()))
-      out[k] = Interval::whole();
-    if (k % channels == 0)
-      out[k] = out[k] + step.bias[k / channels];
-  }
-  return out;
+EnclosedNetwork::EnclosedNetwork(std::shared_ptr<const network::Graph> graph,
+                                 network::DerivativeSet derivatives)
+    : graph_(std::move(graph)), derivatives_(std::move(derivatives)),
+      chain_rule_(network::chain_summands(derivatives_)),
+      product_rule_(network::product_summands(derivatives_)) {
+  PINNCHECK_ASSERT(graph_ != nullptr, "there is no network to enclose");
 }
 
-void EnclosedNetwork::add_element(const network::Step& step, int i, const std::vector<Models>& results,
-                                  bool may_be_nan, Models& out) const {
-  const int channels = channels_.size();
-  const auto in = [&](int source, int channel) -> const TaylorModel& {
-    return results[step.sources[source]][i * channels + channel];
-  };
-  const auto each = [&](const auto& formula) {
-    for (int c = 0; c < channels; ++c)
-      out[i * channels + c] = formula(c);
-  };
-  const auto add = [&](const network::Summand& summand, const TaylorModel& term) {
-    TaylorModel& sum = out[i * channels + summand.target];
-    sum = summand.coefficient == 1 ? sum + term : sum + summand.coefficient * term;
+Models EnclosedNetwork::multiply(const Models& left, const Models& right) const {
+  Models products(left.size());
+  for (int first = 0; first < count(products); first += derivatives_.size())
+    for (const network::Summand& summand : product_rule_)
+      add_summand(summand, left[first + summand.factors[0]] * right[first + summand.factors[1]],
+                  products[first + summand.target]);
+  return products;
+}
+
+// Faà di Bruno's formula: each summand is derivative k of the function, times k channels of its argument.
+Models EnclosedNetwork::apply_function(const Step& step, const Values& source) const {
+  Models results(source.models.size());
+  for (int first = 0; first < count(results); first += derivatives_.size()) {
+    const TaylorModel* argument = &source.models[first];
+    const Models outer = function_derivatives(step, argument[0], source.may_be_nan, derivatives_.order());
+    for (const network::Summand& summand : chain_rule_) {
+      TaylorModel product = summand.size == 0 ? outer[0] : outer[summand.size] * argument[summand.factors[0]];
+      for (int k = 1; k < summand.size; ++k)
+        product = product * argument[summand.factors[k]];
+      add_summand(summand, product, results[first + summand.target]);
+    }
+  }
+  return results;
+}
+
+Models EnclosedNetwork::run_step(const Step& step, const std::vector<Values>& results) const {
+  const int channels = derivatives_.size();
+  const auto source = [&](int k) -> const Models& { return results[step.sources[k]].models; };
+  // formula(i, c) gives channel c of element i.
+  const auto tabulate = [&](const auto& formula) {
+    Models models;
+    models.reserve(static_cast<std::size_t>(step.width) * channels);
+    for (int i = 0; i < step.width; ++i)
+      for (int c = 0; c < channels; ++c)
+        models.push_back(formula(i, c));
+    return models;
   };
   switch (step.kind) {
-  case network::Step::Kind::affine:
-    return each([&](int c) { return step.weights[i] * in(0, c) + (c == 0 ? step.bias[i] : 0); });
-  case network::Step::Kind::add: return each([&](int c) { return in(0, c) + in(1, c); });
-  case network::Step::Kind::subtract: return each([&](int c) { return in(0, c) - in(1, c); });
-  case network::Step::Kind::gather: {
-    const network::Operand& pick = step.operands[i];
-    return each([&](int c) {
-      return pick.step >= 0 ? results[pick.step][pick.index * channels + c] : c == 0 ? pick.constant : 0;
+  case Step::Kind::dense: return dense_layer(step, source(0), channels);
+  case Step::Kind::affine:
+    return tabulate([&](int i, int c) {
+      return step.weights[i] * source(0)[i * channels + c] + (c == 0 ? step.bias[i] : 0);
     });
+  case Step::Kind::gather:
+    return tabulate([&](int i, int c) -> TaylorModel {
+      const network::Operand& operand = step.operands[i];
+      if (operand.step >= 0)
+        return results[operand.step].models[operand.index * channels + c];
+      return c == 0 ? operand.constant : 0;
+    });
+  case Step::Kind::add:
+    return tabulate([&](int i, int c) { return source(0)[i * channels + c] + source(1)[i * channels + c]; });
+  case Step::Kind::subtract:
+    return tabulate([&](int i, int c) { return source(0)[i * channels + c] - source(1)[i * channels + c]; });
+  case Step::Kind::multiply: return multiply(source(0), source(1));
+  case Step::Kind::apply: return apply_function(step, results[step.sources[0]]);
+  case Step::Kind::choose: return choose(results[step.sources[0]], source(1), source(2), channels);
+  // Only the first step is an input, and it is not run.
+  case Step::Kind::input: break;
   }
-  case network::Step::Kind::choose: {
-    const TaylorModel test =
-        may_be_nan ? TaylorModel(Interval(0, 1)) : Arithmetic<TaylorModel>::less(0.0, in(0, 0));
-    return each([&](int c) { return Arithmetic<TaylorModel>::select(test, in(1, c), in(2, c)); });
-  }
-  case network::Step::Kind::multiply:
-    for (const network::Summand& summand : leibniz_)
-      add(summand, in(0, summand.factors[0]) * in(1, summand.factors[1]));
-    return;
-  case network::Step::Kind::apply: {
-    const std::vector<TaylorModel> derivatives =
-        derivatives_of(step, in(0, 0), channels_.order(), may_be_nan);
-    for (const network::Summand& summand : chain_) {
-      TaylorModel term =
-          summand.size == 0 ? derivatives[0] : derivatives[summand.size] * in(0, summand.factors[0]);
-      for (int k = 1; k < summand.size; ++k)
-        term = term * in(0, summand.factors[k]);
-      add(summand, term);
-    }
-    return;
-  }
-  case network::Step::Kind::input:
-  case network::Step::Kind::dense: return;
-  }
+  return tabulate([](int, int) { return TaylorModel(Interval::whole()); });
 }
 
-EnclosedNetwork::Models EnclosedNetwork::operator()(Models inputs, bool may_take_nan) const {
-  std::vector<Models> results;
+Values EnclosedNetwork::evaluate(Values inputs) const {
+  PINNCHECK_ASSERT(count(inputs.models) == graph_->inputs() * derivatives_.size(),
+                   "{} models for {} inputs with {} channels", inputs.models.size(), graph_->inputs(),
+                   derivatives_.size());
+  std::vector<Values> results;
+  results.reserve(graph_->steps.size());
   results.push_back(std::move(inputs));
-  std::vector<bool> may_be_nan(graph_->steps.size());
-  may_be_nan[0] = may_take_nan;
   for (int index = 1; index < count(graph_->steps); ++index) {
-    const network::Step& step = graph_->steps[index];
-    for (const int source : step.sources)
-      if (may_be_nan[source] || (has_branches_ && may_hide_nan(step, results[source], channels_.size())))
-        may_be_nan[index] = true;
-    const bool is_dense = step.kind == network::Step::Kind::dense;
-    Models out = is_dense ? dense(index, results[step.sources[0]])
-                          : Models(static_cast<std::size_t>(step.width) * channels_.size());
-    // What a step tests is its first source.
-    const bool may_test_nan = !step.sources.empty() && may_be_nan[step.sources[0]];
-    for (int i = 0; i < step.width && !is_dense; ++i)
-      add_element(step, i, results, may_test_nan, out);
-    results.push_back(std::move(out));
+    const Step& step = graph_->steps[index];
+    results.push_back({run_step(step, results), may_give_nan(step, results, derivatives_.size())});
   }
   return std::move(results.back());
 }

@@ -3,39 +3,58 @@
 #include "mesh/subcell.h"
 #include "numerics/taylor_model.h"
 
+/// Turns a polynomial on the unit cell, such as a cell's mapping or a finite element function, into a Taylor
+/// model on a part of that cell.
 namespace pinncheck::enclosure {
 
-/// A cube, side, edge or point: the centre, plus `half` times a variable from -1 to 1 along each axis.
-/// The axes on which `half` is not zero take the variables in order.
+/// A subcell, subface, edge or point of the unit cell, as the image of a Taylor model's cube: along each axis
+/// the unit coordinate is centre + half * t, with t in [-1, 1]. The axes on which `half` is positive take the
+/// model's variables in rising order. On the others it is zero.
 struct Frame {
   Point centre = {};
   Point half = {};
+
+  /// The number of axes along which it extends.
+  [[nodiscard]] int variables() const;
 };
 
-/// In the coordinates that make `whole`, which holds `patch`, the unit box.
-Frame frame_of(const mesh::CellOrFace& patch, int dim, const mesh::Subcell& whole = {});
+/// The frame of `subcell`, in the coordinates that make `ancestor` the unit cell. `ancestor` must contain it.
+/// By default that is the coarse cell.
+Frame frame_of(const mesh::CellOrFace& subcell, int dim, const mesh::Subcell& ancestor = {});
 
-/// Taylor models of polynomials, and of their first derivatives, on one frame.
+/// Taylor models of polynomials, and of their first derivatives, on one frame. Constructing it computes the
+/// change of basis, so use one for all polynomials on that frame.
 class PolynomialEncloser {
 public:
+  /// For polynomials in `dim` variables of at most this degree in each. The models have this `order`.
   PolynomialEncloser(const Frame& frame, int dim, int degree, int order);
 
-  /// `along` is the axis to differentiate by, if any.
-  [[nodiscard]] TaylorModel operator()(const Polynomial& polynomial, int function, int along = -1) const;
+  /// A model of row `function` of `polynomial`. If `derivative_axis` is not negative, it is one of the
+  /// derivative by that unit coordinate, and not by the model's variable.
+  [[nodiscard]] TaylorModel operator()(const Polynomial& polynomial, int function,
+                                       int derivative_axis = -1) const;
 
 private:
-  /// The Legendre polynomials along one axis, or their derivatives, in powers of its variable.
-  struct Basis {
-    Table powers;
-    /// At least each row's sum of absolute values, and the share of that by which the row may be off.
-    std::vector<double> weights = {};
-    double error = 0;
-  };
-  static std::array<Basis, 2> bases_on(double centre, double half, int degree);
+  /// A change of basis along one axis. Let B[k][m] be the exact coefficient of t^m in Legendre polynomial k,
+  /// or in its derivative.
+  struct BasisChange {
+    /// B, rounded.
+    Table matrix;
+    /// w_k >= the sum over m of |B[k][m]|, and of |matrix[k][m]|.
+    std::vector<double> row_norms = {};
+    /// e, such that applying row k in floating point errs by at most e w_k times its factor, summed over m.
+    double relative_error = 0;
 
-  Frame frame_;
+    explicit BasisChange(const BasicTable<Interval>& exact);
+  };
+  struct Axis {
+    BasisChange values;
+    BasisChange derivatives;
+  };
+
   const Monomials* monomials_;
-  std::vector<std::array<Basis, 2>> bases_;
+  Frame frame_;
+  std::vector<Axis> axes_;
 };
 
 } // namespace pinncheck::enclosure

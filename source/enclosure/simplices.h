@@ -1,54 +1,68 @@
 #pragma once
 
 #include "mesh/coarse_mesh.h"
+#include "numerics/vector_algebra.h"
 #include "problem/enclose.h"
 
+/// Meshes of straight simplices that fill or cover the domain, with enclosed geometry. The proof of
+/// coercivity needs them, since the interpolation constants of Crouzeix-Raviart elements are known on
+/// simplices.
 namespace pinncheck::enclosure {
 
+using numerics::cross;
+using numerics::dot;
+
+/// A line, triangle or tetrahedron, of either orientation.
 struct Simplex {
+  /// Indices into `Simplices::vertices`. The first dim + 1 count.
   std::array<int, 4> vertices = {};
-  /// The cell of the mesh that it lies in.
+  /// The cell of the input mesh that it lies in. It is 0, and means nothing, in a `covering`.
   int cell = 0;
 };
 
-/// A conforming mesh of simplices. Vertices that were computed are enclosed, so rounding does not move the
-/// domain.
+/// A conforming mesh of simplices. Each vertex is one exact point, such as the midpoint of an edge, of which
+/// an enclosure is stored. So rounding does not move the domain.
 struct Simplices {
   int dim = 1;
   std::vector<problem::IntervalPoint> vertices = {};
-  /// For each vertex, in rising order: the nodes of the mesh that it is a mean of.
+  /// For each vertex, in rising order: the nodes of the input mesh that it is a convex combination of.
+  /// Together, those of a face on the boundary are the nodes of the input face that it lies in. Empty in a
+  /// `covering`.
   std::vector<std::vector<int>> supports = {};
   std::vector<Simplex> cells = {};
 };
 
-/// Whether the cells fill the same domain, with the same faces on its boundary, if their sides are taken to
-/// be straight. It is known only of straight cells, and of simplices that are curved inside the domain alone.
+/// Whether the cells are proven to fill the same domain, with the same boundary faces, if they are all made
+/// straight. That can be shown of straight cells, and of simplices that are curved inside the domain alone.
 bool may_be_straightened(const mesh::Mesh& mesh);
 
-/// The cells of a mesh, with straight sides, cut into simplices.
-/// Throws Unproven if a hexahedron has a warped face on the boundary or between regions.
+/// The cells of a mesh, made straight and cut into simplices: a quadrilateral into 2, and a hexahedron into
+/// 24. The first vertices are the mesh's nodes. Throws Unproven if the tetrahedra would not fill the
+/// hexahedra's domain and regions.
 Simplices to_simplices(const mesh::Mesh& mesh);
 
-/// Simplices of a grid of about `wanted` that cover a curved domain, and have no `supports`.
+/// About `wanted` simplices of a uniform grid, whose union contains the exact domain. Use it for a curved
+/// domain, which no straight simplices fill. It must not be `refined`.
 Simplices covering(const mesh::CoarseMesh& coarse_mesh, int wanted);
 
-/// Halves every edge.
+/// Halves every edge, and so cuts each simplex into 2^dim.
 Simplices refined(const Simplices& coarse);
 
-/// The shape of one simplex.
+/// Enclosures of the shape of one simplex. They are the whole line if it may be degenerate.
 struct SimplexGeometry {
   Interval volume;
-  /// Of the barycentric coordinates.
+  /// Entry i is the gradient of the barycentric coordinate of vertex i. It is normal to the opposite face and
+  /// points inward.
   std::array<problem::IntervalPoint, 4> gradients = {};
-  /// At least the square of the longest edge.
+  /// An upper bound on the square of the longest edge.
   double squared_diameter = 0;
 };
 
 SimplexGeometry geometry_of(const Simplices& simplices, const Simplex& simplex);
 
-/// The box round a simplex, or round its face opposite one vertex.
-problem::IntervalPoint bounds_of(const Simplices& simplices, const Simplex& simplex, int without = -1);
-
-Interval dot(const problem::IntervalPoint& a, const problem::IntervalPoint& b);
+/// The bounding box of a simplex. If `opposite_vertex` is from 0 to dim, that of the face opposite this
+/// vertex.
+problem::IntervalPoint bounds_of(const Simplices& simplices, const Simplex& simplex,
+                                 int opposite_vertex = -1);
 
 } // namespace pinncheck::enclosure

@@ -5,43 +5,59 @@
 #include <cmath>
 #include <limits>
 
+// Boost.Interval chooses which ends of the arguments to combine. This file supplies the rounding. The
+// processor stays in round-to-nearest, which the C library needs, and each result is stepped outward instead.
 namespace pinncheck::inline numerics {
 namespace {
 
-namespace lib = boost::numeric::interval_lib;
+namespace interval_lib = boost::numeric::interval_lib;
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
-/// At least `ulps` numbers below or above `x`.
+/// A number that is at most x - ulps * ulp(x), where ulp(x) is the distance from |x| to the next double.
+///
+/// ulp(x) <= 2^-52 |x| for a normal x, and ulp(x) is below the smallest normal number otherwise. Rounding is
+/// monotone and ulps * ulp(x) is a double, so the computed step is at least that. If x - ulps * ulp(x) is a
+/// double too, monotony gives the claim. If it is not, it lies beyond a power of two that |x| is just below.
+/// Then ulps > 1 and 2^-52 |x| is nearly 2 ulp(x), which leaves more than the ulp(x) that rounding can take.
 double below(double x, int ulps = 1) {
+  // An overflow: the exact result is within a few ulps of the largest double, or beyond it.
   if (x == infinity)
     return std::numeric_limits<double>::max() / 2;
-  return x - ulps * (std::abs(x) * 0x1.0000000000001p-52 + std::numeric_limits<double>::min());
+  constexpr double relative_ulp = 0x1.0000000000001p-52;
+  return x - ulps * (std::abs(x) * relative_ulp + std::numeric_limits<double>::min());
 }
 double above(double x, int ulps = 1) {
   return -below(-x, ulps);
 }
 
-/// The sum, stepped down only if it was rounded up: exact sums, zero above all, stay exact.
+/// A lower bound on a + b. An exact sum stays exact, so that 1 - 1 >= 0 can be proven.
+///
+/// Knuth's TwoSum gives the rounding error without error: a + b = sum + error. After an overflow the error is
+/// NaN, and the sum is stepped down.
 double sum_below(double a, double b) {
   const double sum = a + b;
-  const double part = sum - a;
-  const double lost = (a - (sum - part)) + (b - part);
-  return lost >= 0 ? sum : below(sum);
+  const double b_in_sum = sum - a;
+  const double error = (a - (sum - b_in_sum)) + (b - b_in_sum);
+  return error >= 0 ? sum : below(sum);
 }
 
-/// A product or quotient of `a` and `b`. It is exact for a factor 0 or 1, and never changes sign.
-double scaled_below(double result, double a, double b) {
+/// A lower bound on a * b or a / b, given its rounded value, which is off by at most half an ulp. The bound
+/// is exact for a factor 0 and for b = 1 or -1, and is not negative if the exact result is not.
+double product_below(double rounded, double a, double b) {
   if (a == 0 || b == 0)
     return 0;
   if (std::abs(b) == 1)
-    return result;
-  return (a > 0) == (b > 0) ? std::max(0.0, below(result)) : below(result);
+    return rounded;
+  const bool is_positive = (a > 0) == (b > 0);
+  return is_positive ? std::max(0.0, below(rounded)) : below(rounded);
 }
 
-/// Boost.Interval's rounding policy. The processor stays in round-to-nearest, which libm needs.
-struct Outward {
-  using unprotected_rounding = Outward; // NOLINT(readability-identifier-naming)
+/// The rounding policy, with the names that Boost.Interval asks for. Each upper bound is the negative of a
+/// lower bound on the negative.
+struct OutwardRounding {
+  using unprotected_rounding = OutwardRounding; // NOLINT(readability-identifier-naming)
+  // Only doubles and small integers are converted, which is exact.
   template <class Number>
   static double conv_down(Number x) {
     return static_cast<double>(x);
@@ -54,9 +70,9 @@ struct Outward {
   static double add_up(double a, double b) { return -sum_below(-a, -b); }
   static double sub_down(double a, double b) { return add_down(a, -b); }
   static double sub_up(double a, double b) { return add_up(a, -b); }
-  static double mul_down(double a, double b) { return std::abs(a) == 1 ? a * b : scaled_below(a * b, a, b); }
+  static double mul_down(double a, double b) { return std::abs(a) == 1 ? a * b : product_below(a * b, a, b); }
   static double mul_up(double a, double b) { return -mul_down(-a, b); }
-  static double div_down(double a, double b) { return scaled_below(a / b, a, b); }
+  static double div_down(double a, double b) { return product_below(a / b, a, b); }
   static double div_up(double a, double b) { return -div_down(-a, b); }
   static double int_down(double a) { return std::floor(a); }
   static double int_up(double a) { return std::ceil(a); }
@@ -64,28 +80,38 @@ struct Outward {
   static double cos_up(double a) { return std::min(1.0, above(std::cos(a), library_ulps)); }
 };
 
-using Boost = boost::numeric::interval<double, lib::policies<Outward, lib::checking_base<double>>>;
+using BoostInterval =
+    boost::numeric::interval<double,
+                             interval_lib::policies<OutwardRounding, interval_lib::checking_base<double>>>;
 
-Boost in(const Interval& a) {
+BoostInterval to_boost(const Interval& a) {
   return {a.lower, a.upper};
 }
-Interval out(const Boost& a) {
+/// Boost's empty interval, whose ends are NaN, becomes the whole line.
+Interval from_boost(const BoostInterval& a) {
   return a.lower() <= a.upper() ? Interval(a.lower(), a.upper()) : Interval::whole();
 }
 
-/// A rising function of the C library that vanishes at zero, or stays above `least`.
-Interval rising(double (*f)(double), const Interval& a, double least = -infinity) {
-  if (!a.is_finite())
+/// operation(a, b) by Boost, or the whole line if an argument is not finite.
+template <class Operation>
+Interval if_both_finite(const Interval& a, const Interval& b, const Operation& operation) {
+  if (!a.is_finite() || !b.is_finite())
     return Interval::whole();
-  const auto low = [&](double x) { return x == 0 && f(x) == 0 ? 0 : below(f(x), library_ulps); };
-  const auto high = [&](double x) { return x == 0 && f(x) == 0 ? 0 : above(f(x), library_ulps); };
-  return {std::max(least, low(a.lower)), high(a.upper)};
+  return from_boost(operation(to_boost(a), to_boost(b)));
 }
 
-/// The whole line stands for "may be undefined", so nothing finite may come of it.
-template <class Formula>
-Interval of_finite(const Interval& a, const Interval& b, const Formula& formula) {
-  return a.is_finite() && b.is_finite() ? out(formula(in(a), in(b))) : Interval::whole();
+/// The range of a function `f` of the C library that increases on `a`, and is never below `infimum`. The ends
+/// of `a` give it. The functions used here return zero at zero only where that is exact, so it is kept.
+Interval increasing_range(double (*f)(double), const Interval& a, double infimum = -infinity) {
+  if (!a.is_finite())
+    return Interval::whole();
+  const auto lower_bound = [&](double x) { return x == 0 && f(x) == 0 ? 0 : below(f(x), library_ulps); };
+  const auto upper_bound = [&](double x) { return x == 0 && f(x) == 0 ? 0 : above(f(x), library_ulps); };
+  return {std::max(infimum, lower_bound(a.lower)), upper_bound(a.upper)};
+}
+
+Interval half_pi() {
+  return from_boost(interval_lib::pi_half<BoostInterval>());
 }
 
 } // namespace
@@ -104,98 +130,106 @@ double Interval::radius() const {
 }
 
 Interval operator+(const Interval& a, const Interval& b) {
-  return of_finite(a, b, std::plus());
+  return if_both_finite(a, b, std::plus());
 }
 Interval operator-(const Interval& a, const Interval& b) {
-  return of_finite(a, b, std::minus());
+  return if_both_finite(a, b, std::minus());
 }
 Interval operator*(const Interval& a, const Interval& b) {
-  return of_finite(a, b, std::multiplies());
+  return if_both_finite(a, b, std::multiplies());
 }
 Interval operator/(const Interval& a, const Interval& b) {
-  return b.contains(0) ? Interval::whole() : of_finite(a, b, std::divides());
+  return b.contains(0) ? Interval::whole() : if_both_finite(a, b, std::divides());
 }
 
 Interval pi_interval() {
-  return out(lib::pi<Boost>());
+  return from_boost(interval_lib::pi<BoostInterval>());
 }
 
 Interval hull(const Interval& a, const Interval& b) {
   return {std::min(a.lower, b.lower), std::max(a.upper, b.upper)};
 }
 Interval min(const Interval& a, const Interval& b) {
-  return of_finite(a, b, [](const Boost& x, const Boost& y) { return min(x, y); });
+  return if_both_finite(a, b, [](const BoostInterval& x, const BoostInterval& y) { return min(x, y); });
 }
 Interval max(const Interval& a, const Interval& b) {
   return -min(-a, -b);
 }
 Interval abs(const Interval& a) {
-  return a.is_finite() ? out(abs(in(a))) : Interval::whole();
+  return a.is_finite() ? from_boost(abs(to_boost(a))) : Interval::whole();
 }
 Interval square(const Interval& a) {
-  return a.is_finite() ? out(square(in(a))) : Interval::whole();
+  return a.is_finite() ? from_boost(square(to_boost(a))) : Interval::whole();
 }
 Interval sqrt(const Interval& a) {
-  return a.lower < 0 ? Interval::whole() : rising(std::sqrt, a, 0);
+  return a.lower < 0 ? Interval::whole() : increasing_range(std::sqrt, a, 0);
 }
 Interval exp(const Interval& a) {
-  return rising(std::exp, a, 0);
+  return increasing_range(std::exp, a, 0);
 }
 Interval log(const Interval& a) {
-  return a.lower <= 0 ? Interval::whole() : rising(std::log, a);
+  return a.lower <= 0 ? Interval::whole() : increasing_range(std::log, a);
 }
 Interval sinh(const Interval& a) {
-  return rising(std::sinh, a);
+  return increasing_range(std::sinh, a);
 }
 Interval cosh(const Interval& a) {
-  return rising(std::cosh, abs(a), 1);
+  return increasing_range(std::cosh, abs(a), 1);
 }
 Interval tanh(const Interval& a) {
-  return rising(std::tanh, a, -1);
+  return increasing_range(std::tanh, a, -1);
 }
 Interval atan(const Interval& a) {
-  return rising(std::atan, a);
+  return increasing_range(std::atan, a);
 }
 Interval erf(const Interval& a) {
-  return rising(std::erf, a, -1);
+  return increasing_range(std::erf, a, -1);
 }
 Interval tan(const Interval& a) {
   return sin(a) / cos(a);
 }
 Interval sin(const Interval& a) {
-  return cos(a - out(lib::pi_half<Boost>()));
+  return cos(a - half_pi());
 }
 
 Interval cos(const Interval& a) {
+  // Steers only. Boost subtracts a multiple of an enclosure of 2 pi, which here leaves three digits.
+  constexpr double largest_reduced_argument = 1e12;
   if (!a.is_finite())
     return Interval::whole();
-  return a.magnitude() > 1e12 ? Interval(-1, 1) : out(cos(in(a)));
+  if (a.magnitude() > largest_reduced_argument)
+    return {-1, 1};
+  return from_boost(cos(to_boost(a)));
 }
 
 Interval pow(const Interval& base, const Interval& exponent) {
+  // Steers only: the exponent must fit an int. Larger ones go through the logarithm.
+  constexpr double integer_exponent_limit = 1e6;
   if (!base.is_finite() || !exponent.is_finite())
     return Interval::whole();
   const double n = exponent.lower;
-  if (n == exponent.upper && n == std::floor(n) && std::abs(n) < 1e6) {
+  if (n == exponent.upper && n == std::floor(n) && std::abs(n) < integer_exponent_limit) {
     if (n == 0)
       return 1.0;
-    const Interval positive = out(pow(in(base), static_cast<int>(std::abs(n))));
-    return n > 0 ? positive : 1.0 / positive;
+    const Interval positive_power = from_boost(pow(to_boost(base), static_cast<int>(std::abs(n))));
+    return n > 0 ? positive_power : 1.0 / positive_power;
   }
+  // With a positive exponent the power increases with the base, from 0 at 0, where the logarithm fails.
   if (base.lower == 0 && exponent.lower > 0)
     return {0, base.upper == 0 ? 0 : exp(exponent * log(Interval(base.upper))).upper};
   return exp(exponent * log(base));
 }
 
+// The angle is atan(y / x) in the right half plane, pi / 2 - atan(x / y) in the upper one, and
+// -pi / 2 - atan(x / y) in the lower one.
 Interval atan2(const Interval& y, const Interval& x) {
   if (!x.is_finite() || !y.is_finite())
     return Interval::whole();
-  const Interval half_pi = out(lib::pi_half<Boost>());
   if (x.lower > 0)
     return atan(y / x);
   if (!y.contains(0))
-    return (y.lower > 0 ? half_pi : -half_pi) - atan(x / y);
-  return {-2 * half_pi.upper, 2 * half_pi.upper};
+    return (y.lower > 0 ? half_pi() : -half_pi()) - atan(x / y);
+  return hull(-pi_interval(), pi_interval());
 }
 
 } // namespace pinncheck::inline numerics

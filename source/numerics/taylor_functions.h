@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <cmath>
 
-/// Division and the elementary functions, on Taylor models.
+/// Division and the functions of <cmath>, on Taylor models. Where the argument may leave a function's domain,
+/// the result is the whole line. Roots are the exception: see `taylor_series`.
 namespace pinncheck::inline numerics {
 
+/// A model of f(x), for the function of this kind. `exponent` is that of a power.
 inline TaylorModel composed(Elementary::Kind kind, const TaylorModel& x, double exponent = 0) {
   return compose({kind, exponent}, x, 0)[0];
 }
@@ -36,6 +38,7 @@ inline TaylorModel tanh(const TaylorModel& x) {
 inline TaylorModel atan(const TaylorModel& x) {
   return composed(Elementary::Kind::atan, x);
 }
+/// A model of sqrt(max(x, 0)), unless x is surely negative.
 inline TaylorModel sqrt(const TaylorModel& x) {
   return composed(Elementary::Kind::power, x, 0.5);
 }
@@ -46,21 +49,29 @@ inline TaylorModel cosh(const TaylorModel& x) {
   return 0.5 * (exp(x) + exp(-x));
 }
 
+/// |x| = x + 2 max(-x, 0) = -x + 2 max(x, 0). If x crosses zero by at most d, then |x| therefore lies in
+/// x + [0, 2 d] or in -x + [0, 2 d]. That keeps the polynomial where a kink lies on the boundary of a cell.
 inline TaylorModel abs(const TaylorModel& x) {
+  // Steers only. Up to here the remainder grows by at most half the radius of the plain range of |x|.
+  constexpr double max_relative_crossing = 0.25;
   const Interval range = x.range();
-  // Where the other sign barely occurs, as with a kink on the rim, the model keeps its shape.
-  const double overshoot = std::max(0.0, std::min(-range.lower, range.upper));
-  if (!(overshoot <= range.magnitude() / 4) || !range.is_finite())
+  const double crossing = std::max(0.0, std::min(-range.lower, range.upper));
+  if (!range.is_finite() || crossing > max_relative_crossing * range.magnitude())
     return abs(range);
-  return (range.middle() >= 0 ? x : -x) + Interval(0, 2 * overshoot);
+  const bool is_mostly_positive = range.upper >= -range.lower;
+  return (is_mostly_positive ? x : -x) + Interval(0, 2 * crossing);
 }
 
+/// The angle is atan(y / x) in the right half plane, pi / 2 - atan(x / y) in the upper one, and
+/// -pi / 2 - atan(x / y) in the lower one. Elsewhere it may jump, and only its range is kept.
 inline TaylorModel atan2(const TaylorModel& y, const TaylorModel& x) {
-  if (x.range().lower > 0)
+  const Interval x_range = x.range();
+  if (x_range.lower > 0)
     return atan(y / x);
-  if (const Interval height = y.range(); !height.contains(0))
-    return TaylorModel(std::copysign(0.5, height.lower) * pi_interval()) - atan(x / y);
-  return atan2(y.range(), x.range());
+  const Interval y_range = y.range();
+  if (!y_range.contains(0))
+    return TaylorModel(std::copysign(0.5, y_range.lower) * pi_interval()) - atan(x / y);
+  return atan2(y_range, x_range);
 }
 
 } // namespace pinncheck::inline numerics

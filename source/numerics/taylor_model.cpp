@@ -1,46 +1,41 @@
 #include "numerics/taylor_model.h"
 
-#include "numerics/partial.h"
+#include "support/assertions.h"
 #include "support/containers.h"
 
 #include <numeric>
 
+// The derivations in this file use these facts.
+//  (1) No monomial exceeds 1 in size on the cube. So |P(t)| <= |P|, the sum of the absolute values of the
+//      coefficients, and errors in coefficients enter the remainder by the sum of their sizes.
+//  (2) With u = 2^-53, one rounding errs by at most u times the exact result, and also by at most u times the
+//      rounded one.
+//  (3) If at most n roundings act on each term of a sum, in whatever order it is added, then it errs by at
+//      most gamma_n = n u / (1 - n u) <= n epsilon times the sum of the terms' sizes (Higham, Accuracy and
+//      Stability of Numerical Algorithms, lemma 3.1).
+//  (4) Remainders are computed in plain doubles and passed through `rounded_up`, which also covers every
+//      underflow in the coefficients. Each use states its count of roundings.
 namespace pinncheck::inline numerics {
 namespace {
 
-constexpr int highest_model_order = 8;
-/// Twice the unit roundoff.
+/// 2 u. A product with it is exact, but for underflow.
 constexpr double epsilon = 0x1p-52;
 
-Monomials make_monomials(int variables, int order) {
-  Monomials result{variables, order};
-  for (int degree = -1; degree <= order; ++degree)
-    result.degree_starts.push_back(count_partials(variables, degree));
-  for (const Partial& monomial : partials_up_to(variables, order)) {
-    std::array<int, 3>& exponents = result.exponents.emplace_back();
-    for (const int variable : monomial)
-      ++exponents[variable];
-  }
-  for (const std::array<int, 3>& product : result.exponents) {
-    for (int i = 0; i < result.size(); ++i) {
-      const std::array<int, 3>& e = result.exponents[i];
-      const auto rest = std::find(result.exponents.begin(), result.exponents.end(),
-                                  std::array{product[0] - e[0], product[1] - e[1], product[2] - e[2]});
-      if (rest != result.exponents.end())
-        result.pairs.push_back(
-            {static_cast<unsigned char>(i), static_cast<unsigned char>(rest - result.exponents.begin())});
-    }
-    result.starts.push_back(count(result.pairs));
-  }
-  return result;
-}
+static_assert(Monomials::max_size <= 165, "count the roundings in this file again");
 
-bool is_even(const std::array<int, 3>& exponents) {
+/// Whether a monomial is a square. It then lies in [0, 1]. Any other is odd in some variable.
+bool is_even(const Monomials::Exponents& exponents) {
   return (exponents[0] | exponents[1] | exponents[2]) % 2 == 0;
 }
 
-/// Of the terms from `first` to before `end`. Several sums hide the latency of an addition.
-double sum_of_sizes(const double* first, const double* end) {
+/// The reciprocal of an even monomial's mean over the cube: the mean of t^e over [-1, 1] is 1 / (e + 1).
+int reciprocal_mean(const Monomials::Exponents& exponents) {
+  return (exponents[0] + 1) * (exponents[1] + 1) * (exponents[2] + 1);
+}
+
+/// The sum of the absolute values from `first` to before `end`: at most 164 roundings for a model's
+/// coefficients. Four partial sums hide the latency of an addition.
+double sum_of_magnitudes(const double* first, const double* end) {
   std::array<double, 4> sums{};
   for (; end - first >= 4; first += 4)
     for (int k = 0; k < 4; ++k)
@@ -50,83 +45,106 @@ double sum_of_sizes(const double* first, const double* end) {
   return (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
 
-/// All coefficients of a model, and for each degree the weight of its terms.
-struct Unpacked {
-  std::array<double, count_partials(3, highest_model_order)> terms;
-  std::array<double, highest_model_order + 1> weights = {};
+/// A model's polynomial with a coefficient for every monomial, so that a product needs no test of an index.
+struct PaddedPolynomial {
+  std::array<double, Monomials::max_size> coefficients;
+  /// Entry d is |P_d|, where P_d is the part of degree d.
+  std::array<double, Monomials::max_order + 1> degree_norms = {};
 
-  Unpacked(const TaylorModel& model, const Monomials& monomials) {
-    std::fill(std::copy(model.coefficients.begin(), model.coefficients.end(), terms.begin()),
-              terms.begin() + monomials.size(), 0.0);
-    for (int k = 0; k <= monomials.order; ++k)
-      weights[k] = sum_of_sizes(terms.data() + monomials.degree_starts[k],
-                                terms.data() + monomials.degree_starts[k + 1]);
+  PaddedPolynomial(const TaylorModel& model, const Monomials& monomials) {
+    const auto padding =
+        std::copy(model.coefficients.begin(), model.coefficients.end(), coefficients.begin());
+    std::fill(padding, coefficients.begin() + monomials.size(), 0.0);
+    for (int degree = 0; degree <= monomials.order; ++degree)
+      degree_norms[degree] = sum_of_magnitudes(coefficients.data() + monomials.degree_starts[degree],
+                                               coefficients.data() + monomials.degree_starts[degree + 1]);
   }
 };
 
-/// Sets the terms of a * b within the order, and returns the weight of the others.
-double multiply_terms(const TaylorModel& a, const TaylorModel& b, TaylorModel& product) {
+/// Sets the coefficients of `product` to those of A B up to the order n. Returns the bound
+///   sum over i + j > n of |A_i| |B_j|
+/// on the terms that are cut off. It takes at most 2 * 164 roundings in the norms, 1 in their product, and
+/// 2 * 8 in the sums over i and j: 345 in all.
+double multiply_polynomials(const TaylorModel& a, const TaylorModel& b, TaylorModel& product) {
   const Monomials& monomials = *b.monomials;
-  const Unpacked left(a, monomials);
-  const Unpacked right(b, monomials);
+  const PaddedPolynomial left(a, monomials);
+  const PaddedPolynomial right(b, monomials);
+  const auto term = [&](const Monomials::FactorPair& factors) {
+    return left.coefficients[factors.left] * right.coefficients[factors.right];
+  };
   product.coefficients.resize(monomials.size(), boost::container::default_init);
-  double* out = product.coefficients.data();
-  const auto* pair = monomials.pairs.data();
-  const auto term = [&](const auto& own) { return left.terms[own[0]] * right.terms[own[1]]; };
+  double* coefficients = product.coefficients.data();
+  const Monomials::FactorPair* pair = monomials.factor_pairs.data();
   for (int k = 0; k < monomials.size(); ++k) {
-    const auto* end = monomials.pairs.data() + monomials.starts[k + 1];
-    double even = 0;
-    double odd = 0;
+    const Monomials::FactorPair* end = monomials.factor_pairs.data() + monomials.pair_starts[k + 1];
+    // Two partial sums, again for the latency. This is the innermost loop of every proof.
+    double even_terms = 0;
+    double odd_terms = 0;
     for (; end - pair >= 2; pair += 2) {
-      even += term(pair[0]);
-      odd += term(pair[1]);
+      even_terms += term(pair[0]);
+      odd_terms += term(pair[1]);
     }
-    out[k] = even + odd + (pair < end ? term(*pair++) : 0);
+    coefficients[k] = even_terms + odd_terms + (pair < end ? term(*pair) : 0);
+    pair = end;
   }
-  double dropped = 0;
-  double tail = 0;
-  for (int k = 1; k <= monomials.order; ++k)
-    dropped += left.weights[k] * (tail += right.weights[monomials.order + 1 - k]);
-  return dropped;
+  double truncation = 0;
+  double right_tail = 0;
+  for (int i = 1; i <= monomials.order; ++i) {
+    right_tail += right.degree_norms[monomials.order + 1 - i];
+    truncation += left.degree_norms[i] * right_tail;
+  }
+  return truncation;
 }
 
-/// Overflow and NaN end in an infinite remainder.
-void check(TaylorModel& model) {
+/// After an overflow or a NaN, makes the model the whole line.
+void give_up_unless_finite(TaylorModel& model) {
   if (!std::isfinite(model.remainder))
     model = Interval::whole();
 }
 
+/// The remainders add. By (2), each coefficient that is a sum errs by at most u times its computed size.
 TaylorModel sum_of(const TaylorModel& longer, const TaylorModel& shorter) {
   TaylorModel sum = longer;
   double* first = sum.coefficients.data();
   std::transform(first, first + shorter.size(), shorter.coefficients.data(), first, std::plus());
-  sum.remainder = rounded_up(longer.remainder + shorter.remainder +
-                             epsilon * sum_of_sizes(first, first + shorter.size()));
-  check(sum);
+  const double rounding = epsilon * sum_of_magnitudes(first, first + shorter.size());
+  // 164 + 1 roundings.
+  sum.remainder = rounded_up(longer.remainder + shorter.remainder + rounding);
+  give_up_unless_finite(sum);
   return sum;
 }
 
+/// With f = A + e and g = B + e', where |e| <= r and |e'| <= r',
+///   |f g - A B| = |A e' + e (B + e')| <= |A| r' + r (|B| + r').
+/// If A has m coefficients, each one of A B is a sum of at most m products that are not zero. By (3) their
+/// errors add up to at most m epsilon |A| |B|.
 TaylorModel product_of(const TaylorModel& shorter, const TaylorModel& longer) {
   TaylorModel product;
   product.monomials = longer.monomials;
-  double dropped = 0;
+  double truncation = 0;
   if (shorter.size() > 1) {
-    dropped = multiply_terms(shorter, longer, product);
+    truncation = multiply_polynomials(shorter, longer, product);
   } else {
     product.coefficients.resize(longer.size(), boost::container::default_init);
     std::transform(longer.coefficients.begin(), longer.coefficients.end(), product.coefficients.data(),
-                   [factor = shorter.coefficients[0]](double c) { return factor * c; });
+                   [factor = shorter.coefficients[0]](double coefficient) { return factor * coefficient; });
   }
   const double a = shorter.absolute_sum();
   const double b = longer.absolute_sum();
-  product.remainder = rounded_up(dropped + a * longer.remainder + shorter.remainder * (b + longer.remainder) +
-                                     (shorter.size() + 1) * epsilon * a * b,
-                                 500);
-  check(product);
+  const double rounding = (shorter.size() + 1) * epsilon * a * b;
+  // The truncation has the most: 345, and 3 here.
+  constexpr int roundings = 500;
+  product.remainder = rounded_up(
+      truncation + a * longer.remainder + shorter.remainder * (b + longer.remainder) + rounding, roundings);
+  give_up_unless_finite(product);
   return product;
 }
 
-/// sum += factor * term. The remainder may end as NaN.
+/// sum += c * term, for an unknown constant c in `factor`. If that is not finite, the remainder becomes NaN.
+///
+/// With m the midpoint of `factor`, and the term T + e where |e| <= r,
+///   |c (T + e) - m T| <= |c| r + |c - m| |T|.
+/// By (2), a new coefficient s + m t errs by at most u |m t| plus u times its computed size.
 void add_multiple(const Interval& factor, const TaylorModel& term, TaylorModel& sum) {
   if (sum.size() < term.size()) {
     sum.monomials = term.monomials;
@@ -135,50 +153,49 @@ void add_multiple(const Interval& factor, const TaylorModel& term, TaylorModel& 
   const double middle = factor.middle();
   double* first = sum.coefficients.data();
   std::transform(first, first + term.size(), term.coefficients.data(), first,
-                 [=](double a, double b) { return a + middle * b; });
-  const double size = factor.magnitude();
-  const double weight = term.absolute_sum();
-  sum.remainder = rounded_up(sum.remainder + size * term.remainder + factor.radius() * weight +
-                             epsilon * (size * weight + sum.absolute_sum()));
+                 [=](double s, double t) { return s + middle * t; });
+  const double magnitude = factor.magnitude();
+  const double term_norm = term.absolute_sum();
+  const double rounding = epsilon * (magnitude * term_norm + sum.absolute_sum());
+  // 4 roundings.
+  sum.remainder =
+      rounded_up(sum.remainder + magnitude * term.remainder + factor.radius() * term_norm + rounding);
 }
 
-/// The sum of coefficient * factor(monomial), for exact factors of size at most 1.
-template <class Factor>
-Interval weighted_sum(const TaylorModel& model, const Factor& factor) {
+/// Holds the constant coefficient plus the sum of term(i) over the others, give or take the remainder.
+///
+/// term(i) must be coefficient i times a factor of size at most 1, with at most one rounding. With n
+/// coefficients at most n roundings act on a term, so by (3) the sum errs by at most n epsilon |P|.
+template <class Term>
+Interval enclose_sum(const TaylorModel& model, const Term& term) {
   double sum = model.coefficients[0];
   for (int i = 1; i < model.size(); ++i)
-    sum += factor(i);
-  const double slack =
-      model.size() == 1 ? model.remainder
-                        : rounded_up(model.remainder + (model.size() + 2) * epsilon * model.absolute_sum());
-  return sum + Interval(-slack, slack);
+    sum += term(i);
+  double radius = model.remainder;
+  if (model.size() > 1) // 2 roundings.
+    radius = rounded_up(radius + (model.size() + 2) * epsilon * model.absolute_sum());
+  return sum + Interval(-radius, radius);
 }
 
-/// The k-th Taylor coefficient of the `derivative`-th derivative, from the series of the function.
-Interval shifted(const std::vector<Interval>& series, int derivative, int k) {
+/// Taylor coefficient k of the j-th derivative of f, from the series f_0, f_1, ... of f itself:
+///   f^(j+k) / k! = (k + 1) (k + 2) ... (k + j) f_(j+k).
+/// For k <= 9 and j <= 4 the factor is at most 17160, and so exact.
+Interval derivative_coefficient(const std::vector<Interval>& series, int j, int k) {
   double factor = 1;
-  for (int j = 1; j <= derivative; ++j)
-    factor *= k + j;
-  return series[k + derivative] * factor;
+  for (int i = 1; i <= j; ++i)
+    factor *= k + i;
+  return series[k + j] * factor;
 }
 
 } // namespace
-
-const Monomials& Monomials::of(int variables, int order) {
-  static const std::vector<Monomials> all = [] {
-    std::vector<Monomials> list;
-    for (int k = 0; k < 3 * (highest_model_order + 1); ++k)
-      list.push_back(make_monomials(1 + k % 3, k / 3));
-    return list;
-  }();
-  return all.at(3 * order + variables - 1);
-}
 
 TaylorModel::TaylorModel(const Interval& values)
     : coefficients{values.is_finite() ? values.middle() : 0.0},
       remainder(values.is_finite() ? values.radius() : HUGE_VAL) {}
 
 TaylorModel TaylorModel::variable(const Monomials& monomials, int index) {
+  PINNCHECK_ASSERT(index >= 0 && index < monomials.variables && monomials.order >= 1,
+                   "variable {} of {}, at order {}", index, monomials.variables, monomials.order);
   TaylorModel model;
   model.monomials = &monomials;
   model.coefficients.resize(2 + index);
@@ -187,58 +204,74 @@ TaylorModel TaylorModel::variable(const Monomials& monomials, int index) {
 }
 
 double TaylorModel::absolute_sum() const {
-  return rounded_up(sum_of_sizes(coefficients.data(), coefficients.data() + size()));
+  // 164 roundings.
+  return rounded_up(sum_of_magnitudes(coefficients.data(), coefficients.data() + size()));
 }
 
+// Each term is bounded on its own. With the coefficient c it lies between -|c| and |c|, and if its monomial
+// is even, between 0 and c.
 Interval TaylorModel::range() const {
   const auto extreme = [&](double sign) {
-    return weighted_sum(*this, [&](int i) {
-      return is_even(monomials->exponents[i]) && sign * coefficients[i] < 0
-                 ? 0
-                 : sign * std::abs(coefficients[i]);
+    return enclose_sum(*this, [&](int i) {
+      const bool has_other_sign = is_even(monomials->exponents[i]) && sign * coefficients[i] < 0;
+      return has_other_sign ? 0 : sign * std::abs(coefficients[i]);
     });
   };
   return hull(extreme(-1), extreme(1));
 }
 
-Interval TaylorModel::at(const Point& corner) const {
-  return weighted_sum(*this, [&](int i) {
+Interval TaylorModel::at(const Point& point) const {
+  PINNCHECK_DEBUG_ASSERT(std::ranges::all_of(point, [](double t) { return t == 0 || std::abs(t) == 1; }),
+                         "products with other coordinates than -1, 0 and 1 would be rounded");
+  return enclose_sum(*this, [&](int i) {
     double term = coefficients[i];
-    for (int axis = 0; axis < 3; ++axis)
-      for (int k = 0; k < monomials->exponents[i][axis]; ++k)
-        term *= corner[axis];
+    for (int variable = 0; variable < Monomials::max_variables; ++variable)
+      for (int k = 0; k < monomials->exponents[i][variable]; ++k)
+        term *= point[variable];
     return term;
   });
 }
 
 Interval TaylorModel::mean() const {
-  return weighted_sum(*this, [&](int i) {
-    const std::array<int, 3>& e = monomials->exponents[i];
-    return is_even(e) ? coefficients[i] / ((e[0] + 1) * (e[1] + 1) * (e[2] + 1)) : 0;
+  return enclose_sum(*this, [&](int i) {
+    const Monomials::Exponents& exponents = monomials->exponents[i];
+    return is_even(exponents) ? coefficients[i] / reciprocal_mean(exponents) : 0;
   });
 }
 
+// The root mean square is a norm, so those of f and P differ by at most the remainder. The mean of P^2 is the
+// sum of c_i c_j mean(monomial i * monomial j) over all pairs; nothing is cut off. For n coefficients the
+// loop adds at most n (n + 1) / 2 terms, with 2 roundings each of their own, whose sizes add up to at most
+// |P|^2. So by (3) the sum errs by at most (n^2 + 3) epsilon |P|^2.
 Interval TaylorModel::rms() const {
   if (!std::isfinite(remainder))
     return {0, HUGE_VAL};
-  double sum = coefficients[0] * coefficients[0];
+  double mean_square = coefficients[0] * coefficients[0];
   for (int i = 1; i < size(); ++i)
     for (int j = 0; j <= i; ++j) {
-      const std::array<int, 3>& a = monomials->exponents[i];
-      const std::array<int, 3>& b = monomials->exponents[j];
-      if (const std::array e{a[0] + b[0], a[1] + b[1], a[2] + b[2]}; is_even(e))
-        sum += (i == j ? 1 : 2) * coefficients[i] * coefficients[j] / ((e[0] + 1) * (e[1] + 1) * (e[2] + 1));
+      const Monomials::Exponents& a = monomials->exponents[i];
+      const Monomials::Exponents& b = monomials->exponents[j];
+      const Monomials::Exponents product{a[0] + b[0], a[1] + b[1], a[2] + b[2]};
+      if (is_even(product))
+        mean_square += (i == j ? 1 : 2) * coefficients[i] * coefficients[j] / reciprocal_mean(product);
     }
+  // 2 roundings.
   const double rounding = rounded_up((size() * size() + 3) * epsilon * absolute_sum() * absolute_sum());
-  const Interval root = sqrt(max(sum + Interval(-rounding, rounding), 0.0)) + Interval(-remainder, remainder);
-  return root.is_finite() ? max(root, 0.0) : Interval(0, HUGE_VAL);
+  const Interval of_polynomial = sqrt(max(mean_square + Interval(-rounding, rounding), 0.0));
+  const Interval of_function = of_polynomial + Interval(-remainder, remainder);
+  return of_function.is_finite() ? max(of_function, 0.0) : Interval(0, HUGE_VAL);
 }
 
+// Constants go through interval arithmetic, here and in products. That keeps exact ones exact, such as the 0
+// and 1 of a comparison.
 TaylorModel operator+(const TaylorModel& a, const TaylorModel& b) {
   if (a.size() < b.size())
     return b + a;
-  if (a.is(0) || b.is(0))
-    return a.is(0) ? b : a;
+  PINNCHECK_DEBUG_ASSERT(b.size() == 1 || a.monomials == b.monomials, "the models' monomials differ");
+  if (a.is(0))
+    return b;
+  if (b.is(0))
+    return a;
   if (a.size() == 1)
     return a.range() + b.range();
   return sum_of(a, b);
@@ -253,41 +286,61 @@ TaylorModel operator-(TaylorModel a) {
 TaylorModel operator*(const TaylorModel& a, const TaylorModel& b) {
   if (a.size() > b.size())
     return b * a;
+  PINNCHECK_DEBUG_ASSERT(a.size() == 1 || a.monomials == b.monomials, "the models' monomials differ");
   if (b.size() == 1)
     return a.range() * b.range();
-  if (a.is(0) || a.is(1))
-    return a.is(0) && std::isfinite(b.remainder) ? a : b;
+  // Zero times what may be undefined may be undefined.
+  if (a.is(0))
+    return std::isfinite(b.remainder) ? a : b;
+  if (a.is(1))
+    return b;
   return product_of(a, b);
 }
 
+// Let c be the constant coefficient of x, h = x - c, and n the order. For g = f^(j), Taylor's theorem with
+// Lagrange's remainder says that
+//   g(x) = sum over k <= n of g^(k)(c) / k! h^k  +  g^(n+1)(xi) / (n + 1)! h^(n+1),
+// for some xi between c and x. The sum is computed on models. In the last term, the coefficient is enclosed
+// over the hull of c and the range of x, and |h| is at most the magnitude of its range. If g lacks n + 1
+// bounded derivatives there, that enclosure is the whole line, and so the theorem is not used.
 std::vector<TaylorModel> compose(const Elementary& f, const TaylorModel& x, int derivatives) {
+  PINNCHECK_DEBUG_ASSERT(derivatives >= 0 && derivatives <= 4, "{} derivatives", derivatives);
   const int order = x.size() == 1 ? 0 : x.monomials->order;
-  const Interval range = hull(x.range(), x.coefficients[0]);
-  const std::vector<Interval> over = taylor_series(f, range, order + derivatives + 1);
-  const std::vector<Interval> centre =
-      order == 0 ? over : taylor_series(f, x.coefficients[0], order + derivatives);
-  std::vector<TaylorModel> powers(std::max(order, 1) + 1);
+  const double centre = x.coefficients[0];
+  const std::vector<Interval> over_range = taylor_series(f, hull(x.range(), centre), order + derivatives + 1);
+  std::vector<TaylorModel> models(derivatives + 1);
+  if (order == 0) {
+    for (int j = 0; j <= derivatives; ++j)
+      models[j] = derivative_coefficient(over_range, j, 0);
+    return models;
+  }
+
+  const std::vector<Interval> at_centre = taylor_series(f, centre, order + derivatives);
+  // Entry k is h^k.
+  std::vector<TaylorModel> powers(order + 1);
   powers[1] = x;
   powers[1].coefficients[0] = 0;
   for (int k = 2; k <= order; ++k)
     powers[k] = powers[k / 2] * powers[k - k / 2];
-  const Interval reach = pow(Interval(powers[1].range().magnitude()), order + 1.0);
-  std::vector<TaylorModel> models(derivatives + 1);
+  const Interval next_power = Interval(-1, 1) * pow(Interval(powers[1].range().magnitude()), order + 1.0);
   for (int j = 0; j <= derivatives; ++j) {
-    TaylorModel& sum = models[j];
-    if (order > 0) {
-      sum = shifted(centre, j, 0) +
-            Interval(-1, 1) * reach * shifted(over, j, order + 1).magnitude(); // Lagrange's remainder
-      for (int k = order; k > 0; --k)
-        add_multiple(shifted(centre, j, k), powers[k], sum);
-    }
-    // On a wide range, or near a singularity, the plain interval is the better model.
-    if (const Interval plain = shifted(over, j, 0); order == 0 || !(sum.remainder < plain.radius()))
-      sum = plain;
+    const Interval lagrange_remainder =
+        next_power * derivative_coefficient(over_range, j, order + 1).magnitude();
+    TaylorModel& model = models[j];
+    model = derivative_coefficient(at_centre, j, 0) + lagrange_remainder;
+    for (int k = order; k > 0; --k)
+      add_multiple(derivative_coefficient(at_centre, j, k), powers[k], model);
+    // The range of g is a model too. On a wide range, or near a singularity, it is the narrower one. The test
+    // is written so that it also replaces a remainder of NaN.
+    const Interval range = derivative_coefficient(over_range, j, 0);
+    if (!(model.remainder < range.radius()))
+      model = range;
   }
   return models;
 }
 
+// At a point where the function lies within a, it differs from the polynomial of b by a value in the range of
+// a - b. Where it lies within b, it differs by at most the remainder of b, which the sum keeps.
 TaylorModel hull(const TaylorModel& a, const TaylorModel& b) {
   return b + hull((a - b).range(), 0.0);
 }

@@ -4,9 +4,11 @@
 
 #include <vector>
 
+/// Enclosures of the Taylor coefficients of the elementary functions, from which `compose` builds Taylor
+/// models.
 namespace pinncheck::inline numerics {
 
-/// A smooth function of one variable.
+/// A function of one variable that is smooth inside its domain.
 struct Elementary {
   enum class Kind {
     exp,
@@ -16,7 +18,9 @@ struct Elementary {
     sinh,
     cosh,
     tanh,
+    /// 1 / (1 + exp(-x))
     sigmoid,
+    /// log(1 + exp(x))
     softplus,
     erf,
     asin,
@@ -25,14 +29,20 @@ struct Elementary {
     asinh,
     acosh,
     atanh,
+    /// x^exponent
     power
   };
   Kind kind = Kind::exp;
+  /// Of `Kind::power` only.
   double exponent = 0;
 };
 
-/// Entry k holds f^(k)(x) / k! for every x in `at`, for k up to `order`.
-/// A power that is no whole number is taken where it is defined: the negative part of a base counts as zero.
+/// `order` + 1 intervals: entry k holds f^(k)(x) / k! for every x in `at`. An entry is the whole line if that
+/// derivative may be unbounded there, and entry 0 also if `at` may leave the domain of f.
+///
+/// The exception is a power whose exponent is no integer. If `at` reaches zero from below or crosses it, the
+/// function is taken to be max(x, 0)^exponent. Otherwise sqrt(x) could never be bounded on a cell that
+/// touches x = 0, since the enclosure of x is a little wider than the cell.
 std::vector<Interval> taylor_series(const Elementary& f, const Interval& at, int order);
 
 } // namespace pinncheck::inline numerics
