@@ -218,4 +218,17 @@ BOOST_AUTO_TEST_CASE(monomials_keep_within_their_limits) {
   BOOST_CHECK_THROW(Monomials::of(1, Monomials::max_order + 1), std::logic_error);
 }
 
+BOOST_AUTO_TEST_CASE(the_cosine_keeps_its_peak_at_large_arguments) {
+  // Intervals that start a few doubles above a peak. Their largest value is at that end.
+  int misses = 0;
+  for (int k = 0; k < 20000; ++k) {
+    double x = 2 * pi * (1e10 + 4999999.0 * k) * (k % 2 == 0 ? 1 : -1);
+    for (int step = 0; step < 4; ++step) {
+      misses += cos(Interval(x, x + 1)).upper < std::cos(static_cast<long double>(x)) ? 1 : 0;
+      x = std::nextafter(x, HUGE_VAL);
+    }
+  }
+  BOOST_TEST(misses == 0);
+}
+
 BOOST_AUTO_TEST_SUITE_END()

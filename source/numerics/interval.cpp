@@ -192,6 +192,10 @@ Interval sin(const Interval& a) {
   return cos(a - half_pi());
 }
 
+// Boost subtracts n times an enclosure of 2 pi, with an n that leaves the exact lower end at or above zero.
+// It then takes the cosine to fall from the computed lower end. But three roundings in the product can put
+// that end at -d, with d <= 2^-50 (|a| + 2 pi), and so hide up to 1 - cos(d) <= d^2 / 2 of the peak at zero.
+// For |a| <= 2^22 that is below 2^-56, and the library's margin covers it. Beyond, (2^-50 |a|)^2 is added.
 Interval cos(const Interval& a) {
   // Steers only. Boost subtracts a multiple of an enclosure of 2 pi, which here leaves three digits.
   constexpr double largest_reduced_argument = 1e12;
@@ -199,7 +203,11 @@ Interval cos(const Interval& a) {
     return Interval::whole();
   if (a.magnitude() > largest_reduced_argument)
     return {-1, 1};
-  return from_boost(cos(to_boost(a)));
+  const Interval range = from_boost(cos(to_boost(a)));
+  if (a.magnitude() <= 0x1p22)
+    return range;
+  const Interval hidden_peak = square(Interval(0x1p-50 * a.magnitude()));
+  return {range.lower, std::min(1.0, (range.upper + hidden_peak).upper)};
 }
 
 Interval pow(const Interval& base, const Interval& exponent) {
