@@ -71,13 +71,17 @@ bool has_jumping_operation(Expr expression) {
                              [](Expr node) { return jump_of(node.op()) != Jump::none; });
 }
 
-/// Whether the outcomes of the inequalities and the region fix the value of `test`.
+/// Whether the outcomes of the inequalities and the region fix the value of `test`: whether every path from
+/// it to another symbol leads through an inequality.
 bool is_fixed_by_inequalities(Expr test) {
-  const auto replace_by_one = [](Expr node, const Exprs& arguments) {
-    const bool is_region = node.op() == Op::symbol && node.has(uses::region);
-    return is_region || is_inequality(node) ? Expr(1.0) : rebuilt(node, arguments);
-  };
-  return fold(test, replace_by_one).is_constant();
+  std::set<int> varying;
+  const auto varies = [&](Expr node) { return varying.contains(node.id()); };
+  for (const Expr node : nodes_of({test})) {
+    const bool is_varying_symbol = node.op() == Op::symbol && !node.has(uses::region);
+    if (is_varying_symbol || (!is_inequality(node) && std::ranges::any_of(node.arguments(), varies)))
+      varying.insert(node.id());
+  }
+  return !varies(test);
 }
 
 /// Whether the two arguments of an inequality are constants that are clearly apart.
