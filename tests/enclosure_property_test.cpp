@@ -164,4 +164,25 @@ BOOST_AUTO_TEST_CASE(a_choice_on_a_varying_test_may_jump) {
   BOOST_TEST(is_continuous("if(1 - (x < 0.5), x, 0.5)"));
 }
 
+BOOST_AUTO_TEST_CASE(a_test_of_an_undefined_output_counts_both_ways) {
+  const forms::Formulation formulation =
+      problem_of(scalar_problem("-laplacian(u) = 0", {{"all", "u = 0"}}), box_mesh(Cells::lines, 1));
+  // The network is sqrt(x - 0.25). Left of 0.25 it is NaN, so the test fails and the field is 100.
+  network::GraphBuilder builder(1);
+  const network::Operands root =
+      builder.apply(network::Function::power, builder.affine(builder.input(), 1, -0.25), 0.5);
+  const Expr output(Symbol{Symbol::Kind::output, 0});
+  const problem::Ansatz ansatz{.dim = 1,
+                               .components = {select(compare(Op::less, output, 5.0), 0.0, 100.0)},
+                               .graph = std::make_shared<const network::Graph>(builder.finish(root)),
+                               .inputs = {coordinate(0)}};
+  const mesh::CoarseMesh& coarse_mesh = formulation.coarse_mesh();
+  BOOST_TEST(problem::Formula(ansatz, {field(0)})(
+                 mesh::mapped_point(coarse_mesh, mesh::Subcell{0}, {0.1, 0, 0}))[0][0] == 100);
+  const enclosure::EnclosedGeometry geometry = enclosure::GeometryEncloser(coarse_mesh, 4)(mesh::Subcell{0});
+  const double upper =
+      enclosure::supremum_on(geometry, enclosure::EnclosedFormula(ansatz, {field(0)})(geometry), 0, 1).upper;
+  BOOST_TEST((upper >= 100 && upper < 101));
+}
+
 BOOST_AUTO_TEST_SUITE_END()

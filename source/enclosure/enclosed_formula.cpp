@@ -230,6 +230,8 @@ private:
     const EnclosedNetwork& network = formula_.network_.value();
     if (outputs_.models.empty())
       outputs_ = network.evaluate({models_of(formula_.inputs_), any_may_be_nan(formula_.inputs_)});
+    if (outputs_.may_be_nan)
+      may_be_nan_.insert(node.id());
     const network::DerivativeSet& derivatives = network.derivatives();
     const Symbol& symbol = node.symbol();
     return outputs_.models[symbol.index * derivatives.size() + derivatives.index_of(symbol.partial)];
