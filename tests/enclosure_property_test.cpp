@@ -185,4 +185,20 @@ BOOST_AUTO_TEST_CASE(a_test_of_an_undefined_output_counts_both_ways) {
   BOOST_TEST((upper >= 100 && upper < 101));
 }
 
+BOOST_AUTO_TEST_CASE(tetrahedra_fill_a_hexahedron_or_are_refused) {
+  // With no faces listed, the cell is treated as one inside a mesh, whose faces may be warped.
+  mesh::Mesh mesh{.source = "", .dim = 3, .cells = {{.nodes = {0, 1, 2, 3, 4, 5, 6, 7}}}};
+  // A mirrored cube with edges of 4.
+  mesh.nodes = {{4, 0, 0}, {0, 0, 0}, {4, 4, 0}, {0, 4, 0}, {4, 0, 4}, {0, 0, 4}, {4, 4, 4}, {0, 4, 4}};
+  const enclosure::Simplices simplices = enclosure::refined(enclosure::to_simplices(mesh));
+  Interval volume;
+  for (const enclosure::Simplex& simplex : simplices.cells)
+    volume = volume + enclosure::geometry_of(simplices, simplex).volume;
+  // 192 terms, each with a few dozen roundings.
+  BOOST_TEST((volume.contains(64) && volume.radius() < 1e-10));
+  // The Jacobian of this one is above 2 on a grid of 11^3 points, and yet one of its tetrahedra is inverted.
+  mesh.nodes = {{0, 2, 2}, {4, -2, 1}, {0, 4, -2}, {4, 4, 0}, {2, 0, 3}, {4, 0, 4}, {0, 4, 3}, {4, 4, 4}};
+  check_mentions(message_of<enclosure::Unproven>([&] { enclosure::to_simplices(mesh); }), {"distorted"});
+}
+
 BOOST_AUTO_TEST_SUITE_END()

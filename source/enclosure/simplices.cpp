@@ -88,19 +88,47 @@ void check_flat_faces(const mesh::Mesh& mesh) {
   }
 }
 
+/// Six times the signed volume of a tetrahedron.
+Interval determinant_of(const std::array<IntervalPoint, 4>& x) {
+  return dot(cross(difference(x[1], x[0]), difference(x[2], x[0])), difference(x[3], x[0]));
+}
+
 /// Each edge of each face makes a tetrahedron with the middles of that face and of the cell. The triangles on
 /// a face depend on its nodes alone, so neighbours agree on them.
+///
+/// On the reference cube these 24 fill the cell. By the argument at the top of this file, they fill the
+/// domain if all of them keep the orientation that they have there, or all reverse it;
+/// `mesh::make_coarse_mesh` has checked that neighbouring cells are not folded. A positive Jacobian of the
+/// hexahedron does not imply that, so it is proven here. Throws Unproven if it fails.
 void cut_hexahedron(const mesh::Mesh& mesh, int index, MeanVertices& means, Simplices& simplices) {
   const mesh::Cell& cell = mesh.cells[index];
+  const auto on_reference = [&](mesh::Corners corners) {
+    return exactly(mesh::reference_middle(cell, 3, corners));
+  };
+  const auto corner_of = [&](int node) {
+    return 1U << (std::ranges::find(cell.nodes, node) - cell.nodes.begin());
+  };
+  constexpr mesh::Corners all_corners = 0xFF;
   const std::vector<mesh::Corners> faces = mesh::faces_of(cell, 3);
+  std::optional<Interval> orientations;
   for (const mesh::Corners face : faces)
     for (const mesh::Corners other_face : faces) {
       const std::vector<int> edge = mesh::nodes_at(cell, face & other_face);
       if (edge.size() != 2)
         continue;
-      simplices.cells.push_back(
-          {{edge[0], edge[1], means.of(mesh::nodes_at(cell, face)), means.of(cell.nodes)}, index});
+      const std::array vertices{edge[0], edge[1], means.of(mesh::nodes_at(cell, face)), means.of(cell.nodes)};
+      simplices.cells.push_back({vertices, index});
+      std::array<IntervalPoint, 4> x;
+      std::ranges::transform(vertices, x.begin(), [&](int vertex) { return simplices.vertices[vertex]; });
+      const Interval orientation =
+          determinant_of(x) *
+          determinant_of({on_reference(corner_of(edge[0])), on_reference(corner_of(edge[1])),
+                          on_reference(face), on_reference(all_corners)});
+      orientations = hull(orientations.value_or(orientation), orientation);
     }
+  if (orientations.value().contains(0))
+    throw Unproven(fmt::format("the hexahedron at {} is too distorted to be cut into tetrahedra",
+                               describe(mesh.nodes[cell.nodes[0]], 3)));
 }
 
 /// Whether a face that has one cell is curved, itself or in one of its edges.
