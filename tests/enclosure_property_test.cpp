@@ -201,4 +201,46 @@ BOOST_AUTO_TEST_CASE(tetrahedra_fill_a_hexahedron_or_are_refused) {
   check_mentions(message_of<enclosure::Unproven>([&] { enclosure::to_simplices(mesh); }), {"distorted"});
 }
 
+/// The unit square in two triangles, whose bottom edge is an arc about (0.5, 4), all moved by `shift` along
+/// x.
+mesh::CoarseMesh square_with_arc(double shift) {
+  mesh::Mesh mesh = box_mesh(Cells::triangles, 1);
+  for (mesh::Cell& cell : mesh.cells) {
+    mesh::Corners on_bottom = 0;
+    for (int corner = 0; corner < 3; ++corner)
+      on_bottom |= mesh.nodes[cell.nodes[corner]][1] == 0 ? 1U << corner : 0;
+    if (std::popcount(on_bottom) == 2)
+      cell.spherical_manifolds.push_back({on_bottom, {0.5 + shift, 4, 0}});
+  }
+  for (Point& node : mesh.nodes)
+    node[0] += shift;
+  return mesh::make_coarse_mesh(mesh);
+}
+
+BOOST_AUTO_TEST_CASE(tangents_allow_for_the_distance_from_a_circle) {
+  // Move all mappings down, so that they miss the circle by nearly this much: the arc's normal is within 8
+  // degrees of y.
+  constexpr double miss = 1e-6;
+  mesh::CoarseMesh coarse_mesh = square_with_arc(0);
+  for (mesh::CoarseCell& cell : coarse_mesh.cells)
+    cell.mapping.coefficients[1][0] -= miss;
+  const enclosure::GeometryEncloser encloser(coarse_mesh, 8);
+  int arcs = 0;
+  for (const mesh::Subface& face : mesh::boundary_faces(coarse_mesh)) {
+    if (mesh::spherical_manifold_of(coarse_mesh, face) == nullptr)
+      continue;
+    ++arcs;
+    const enclosure::EnclosedGeometry geometry = encloser(face);
+    const enclosure::ModelVector ray{geometry.x[0] - 0.5, geometry.x[1] - 4.0, 0.0};
+    const enclosure::ModelVector& tangent = geometry.tangents[1 - face.face.axis()];
+    BOOST_TEST(dot(ray, ray).at({}).contains(16.25));
+    BOOST_TEST(dot(ray, tangent).at({}).contains(0));
+    BOOST_TEST(geometry.normal[1].range().upper < -0.99);
+    // Markov's inequality gives sqrt(68) degree^2 times the distance.
+    BOOST_TEST(tangent[0].remainder > std::sqrt(68) * 81 * miss);
+    BOOST_TEST(tangent[0].remainder < 10 * 81 * miss);
+  }
+  BOOST_TEST(arcs == 2);
+}
+
 BOOST_AUTO_TEST_SUITE_END()

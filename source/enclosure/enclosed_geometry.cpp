@@ -39,7 +39,7 @@ EnclosedGeometry enclose_stored_mapping(const mesh::CoarseMesh& coarse_mesh, int
 
 /// A bound on | |F - c| - R | over a face of a coarse cell, where F is the stored mapping and the face is
 /// meant to lie on the circle or sphere with centre c. The radius R is the distance of the face's first node.
-/// Zero for any other face.
+/// Zero for any other face, and infinite if it is not small beside R.
 double distance_from_sphere(const mesh::CoarseMesh& coarse_mesh, const mesh::Subface& face) {
   const mesh::SphericalManifold* sphere = mesh::spherical_manifold_of(coarse_mesh, face);
   if (sphere == nullptr)
@@ -58,7 +58,9 @@ double distance_from_sphere(const mesh::CoarseMesh& coarse_mesh, const mesh::Sub
         coarse_mesh, face.cell.coarse_cell, frame_of(child, input.dim), Monomials::max_order);
     distance = std::max(distance, (distance_from_centre(geometry.x) - radius).range().magnitude());
   }
-  return distance;
+  // The bound on the tangents, below, needs m <= R / 25.
+  constexpr double max_relative_distance = 1.0 / 25;
+  return distance <= max_relative_distance * radius.range().lower ? distance : HUGE_VAL;
 }
 
 /// The largest of those distances in the mesh.
@@ -81,6 +83,34 @@ TaylorModel EnclosedGeometry::measure() const {
   return unit_volume * stretch;
 }
 
+// Let F be the stored mapping of a cell, of degree p. Its exact mapping differs from F in two ways. Both
+// bounds use Markov's inequality: on [0, 1], a polynomial of degree n has |q'| <= 2 n^2 max |q|.
+//
+// Rounding. The difference is a polynomial of degree p that is at most r in size, so its derivatives are at
+// most 2 p^2 r.
+//
+// Circles and spheres. On a face that should lie on one, with centre c and radius R, write
+//   F = c + (R + e) n,   |n| = 1,   |e| <= m <= R / 25,
+// where m is the largest proven distance in the mesh. The displacement d = -e n puts the face on the sphere.
+// Let ' be the derivative by a unit coordinate along the face.
+//  1. q = |F - c|^2 - R^2 = e (2 R + e) is a polynomial of degree 2 p, and q' = 2 (R + e) e'. So
+//       |e'| <= 2 (2 p)^2 m (2 R + m) / (2 (R - m)) <= 8 p^2 m k,   with k = (R + m) / (R - m) <= 13 / 12.
+//  2. Each component of F - c, in any direction, is at most R + m. So |F'| <= 2 p^2 (R + m), and
+//       |e n'| <= m |F'| / (R - m) <= 2 p^2 m k.
+//  3. n and n' are orthogonal. So |d'| <= sqrt(8^2 + 2^2) p^2 m k <= 8.94 p^2 m.
+//  4. Extend each component of d to the other vertices by zero, and then to the other edges, the other faces
+//     and the cells in turn. Measure distance by the sum of the changes in the unit coordinates. On the
+//     boundary of an edge, face or cell, two points are either joined within the boundary by a path of that
+//     length, or are at least 1 apart. So the data there have the Lipschitz constant max(8.94 p^2 m, 2 m).
+//     McShane's extension keeps that constant, and cutting it off at -m and m keeps the bound too. A cell
+//     that has no edge on a sphere sees only the 2 m.
+// F + d is then continuous across cells, and has its curved faces on the spheres. It lies within m of F, and
+// its derivatives lie within 9 p^2 m of those of F. With positive Jacobians, it is a mapping of the exact
+// domain.
+//
+// ASSUMED: where a sphere meets a plane or another sphere, d is the displacement to the curve in which they
+// meet, and still obeys these bounds, with 2 m for the position. That is not derived: the distance from the
+// curve grows as the angle between the surfaces shrinks. In 2D, curves meet in nodes, and nothing is assumed.
 GeometryEncloser::GeometryEncloser(const mesh::CoarseMesh& coarse_mesh, int order)
     : coarse_mesh_(coarse_mesh), order_(order) {
   double farthest_node = 0;
@@ -89,7 +119,8 @@ GeometryEncloser::GeometryEncloser(const mesh::CoarseMesh& coarse_mesh, int orde
   const double rounding = relative_mapping_rounding * (farthest_node + mesh::diameter(coarse_mesh.input));
   const double distance = max_distance_from_spheres(coarse_mesh);
   position_error_ = rounding + 2 * distance;
-  tangent_error_scale_ = position_error_;
+  // 9 p^2 m = 2 p^2 * 4.5 m. The roundings here are far below the step from 8.94 to 9.
+  tangent_error_scale_ = rounding + 4.5 * distance;
 }
 
 EnclosedGeometry GeometryEncloser::operator()(int coarse_cell, const Frame& frame) const {
