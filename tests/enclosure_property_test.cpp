@@ -243,4 +243,22 @@ BOOST_AUTO_TEST_CASE(tangents_allow_for_the_distance_from_a_circle) {
   BOOST_TEST(arcs == 2);
 }
 
+BOOST_AUTO_TEST_CASE(a_covering_allows_for_the_error_of_the_mappings) {
+  const auto lowest_y = [](const mesh::CoarseMesh& coarse_mesh) {
+    double lowest = HUGE_VAL;
+    for (const problem::IntervalPoint& vertex : enclosure::covering(coarse_mesh, 20000).vertices)
+      lowest = std::min(lowest, vertex[1].lower);
+    return lowest;
+  };
+  // The exact domain reaches down to here, although the mappings are moved up by two spacings of the grid.
+  const double bottom = 4 - std::sqrt(16.25);
+  mesh::CoarseMesh coarse_mesh = square_with_arc(0);
+  BOOST_TEST(lowest_y(coarse_mesh) <= bottom);
+  for (mesh::CoarseCell& cell : coarse_mesh.cells)
+    cell.mapping.coefficients[1][0] += 0.02;
+  check_mentions(message_of<enclosure::Unproven>([&] { lowest_y(coarse_mesh); }), {"too coarsely"});
+  // So far from the origin, the grid's indices would overflow.
+  check_mentions(message_of<enclosure::Unproven>([&] { lowest_y(square_with_arc(1e8)); }), {"too coarsely"});
+}
+
 BOOST_AUTO_TEST_SUITE_END()

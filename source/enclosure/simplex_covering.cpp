@@ -59,6 +59,25 @@ void add_cubes(const problem::IntervalPoint& bounding_box, double margin, double
         cubes.insert({i, j, k});
 }
 
+/// How far the exact domain may reach beyond what is computed from the stored mappings, in any coordinate.
+/// Throws Unproven if that exceeds the grid's spacing, or if the domain is too far from the origin.
+///
+/// Let e be `GeometryEncloser::position_error`, which is at least 2e-14 of the size of the coordinates. The
+/// exact mapping lies within e of the stored one. The few roundings in widening a bounding box, in dividing
+/// by the spacing and in the grid's coordinates are below e too.
+///
+/// ASSUMED: `mesh::mapped_quadrature` evaluates a mapping to within 8 e. It moves points onto flat faces by
+/// up to 5 e, and its rounding is not bounded here.
+double position_margin(const mesh::CoarseMesh& coarse_mesh, double spacing) {
+  const double margin = 10 * GeometryEncloser(coarse_mesh, 1).position_error();
+  // Both limits steer only. A wider margin would spoil the covering, and the grid's indices must fit an int.
+  constexpr double max_index = 1e9;
+  const auto is_in_range = [&](const Point& node) { return length(node) <= max_index * spacing; };
+  if (!(margin <= spacing) || !std::ranges::all_of(coarse_mesh.input.nodes, is_in_range))
+    throw Unproven("the curved boundary is known too coarsely to be enclosed by a polygon");
+  return margin;
+}
+
 /// The cubes that the domain may reach into.
 ///
 /// The multilinear interpolant on a subcell stays in the bounding box of its vertices. The mapping therefore
@@ -67,7 +86,7 @@ std::set<GridIndex> cubes_reached(const mesh::CoarseMesh& coarse_mesh, double sp
   const int dim = coarse_mesh.dim();
   // Steers only. Smaller subcells give a closer covering, but in 3D they are too many.
   const double max_edge = dim == 2 ? spacing / 2 : spacing;
-  const double fixed_margin = 1e-6 * spacing;
+  const double fixed_margin = position_margin(coarse_mesh, spacing);
   std::set<GridIndex> cubes;
   for (const mesh::Subcell& coarse_cell : mesh::all_coarse_cells(coarse_mesh)) {
     const double error_factor =

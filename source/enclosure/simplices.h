@@ -42,7 +42,8 @@ bool may_be_straightened(const mesh::Mesh& mesh);
 Simplices to_simplices(const mesh::Mesh& mesh);
 
 /// About `wanted` simplices of a uniform grid, whose union contains the exact domain. Use it for a curved
-/// domain, which no straight simplices fill. It must not be `refined`.
+/// domain, which no straight simplices fill. It must not be `refined`. Throws Unproven if the domain is known
+/// too coarsely for that grid.
 Simplices covering(const mesh::CoarseMesh& coarse_mesh, int wanted);
 
 /// Halves every edge, and so cuts each simplex into 2^dim.
