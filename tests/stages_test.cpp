@@ -14,8 +14,9 @@ using namespace pinncheck::testing;
 /// What is proven stays, whatever becomes of later work.
 BOOST_AUTO_TEST_SUITE(stages_test)
 
-BOOST_AUTO_TEST_CASE(a_failed_factorisation_leaves_the_coarser_surrogate) {
-  // The solution is sin(3 pi x), so the error is sin(pi x) / 10. A fine gap asks for several surrogates.
+BOOST_AUTO_TEST_CASE(a_failed_factorisation_leaves_the_coarser_reconstruction) {
+  // The solution is sin(3 pi x), so the error is sin(pi x) / 10. A fine gap asks for several
+  // reconstructions.
   const forms::Formulation formulation =
       problem_of(scalar_problem("-u_xx = 9*pi^2*sin(3*pi*x)", {{"all", "u = 0"}}), box_mesh(Cells::lines, 2));
   const problem::Ansatz ansatz = formulas(formulation, {"sin(3*pi*x) + sin(pi*x)/10"});
@@ -31,10 +32,13 @@ BOOST_AUTO_TEST_CASE(a_failed_factorisation_leaves_the_coarser_surrogate) {
     };
     const proof::ErrorBounds bounds =
         proof::bound_errors(formulation, proof::scalar_model(formulation), ansatz, {1.00001}, solver);
-    BOOST_TEST((solved == 2 && !bounds.no_refinement.empty()));
+    BOOST_TEST((solved == 2 && bounds.refinement_failure.has_value()));
+    // The first reconstruction is coarse, so the upper bounds need only be finite and of a sensible size.
     const double energy = pi / std::sqrt(200.0);
-    BOOST_TEST((bounds.energy.lower <= energy && energy <= bounds.energy.upper && bounds.energy.upper < 10));
-    BOOST_TEST((bounds.uniform.lower <= 0.1 && 0.1 <= bounds.uniform.upper && bounds.uniform.upper < 10));
+    const enclosure::Enclosure& in_energy = bounds.energy.value().bounds;
+    const enclosure::Enclosure& in_value = bounds.uniform.value().bounds;
+    BOOST_TEST((in_energy.lower <= energy && energy <= in_energy.upper && in_energy.upper < 10));
+    BOOST_TEST((in_value.lower <= 0.1 && 0.1 <= in_value.upper && in_value.upper < 10));
   }
 }
 
@@ -44,17 +48,18 @@ BOOST_AUTO_TEST_CASE(an_interrupted_search_keeps_valid_bounds) {
       problem_of(scalar_problem("u_xx = sin(3*x)", {{"all", "u = 0"}}), box_mesh(Cells::lines, 4));
   const enclosure::EnclosedFormula residual(formulas(formulation, {"0"}), formulation.problem.residuals());
   const InterruptGuard guard(InterruptGuard::Effect::unwind);
-  std::atomic<int> patches = 0;
-  const auto rows = [&](const enclosure::EnclosedGeometry& patch) {
-    if (++patches == 7)
+  std::atomic<int> n_subcells = 0;
+  const auto rows = [&](const enclosure::EnclosedGeometry& subcell) {
+    if (++n_subcells == 7)
       std::raise(SIGINT);
-    return residual(patch);
+    return residual(subcell);
   };
   const enclosure::Enclosure found = enclosure::enclose_supremum(
       formulation.coarse_mesh(), mesh::all_coarse_cells(formulation.coarse_mesh()), rows,
       {.gap = 1, .slack = -1});
   BOOST_TEST((0.9 < found.lower && found.lower <= 1 && 1 <= found.upper && found.upper < 1.1));
-  BOOST_TEST(patches < 50);
+  // The search ends with the batch of subcells that it has begun.
+  BOOST_TEST((n_subcells >= 7 && n_subcells < 50));
   BOOST_TEST(proof::failure_of([] {}) == "the run was interrupted");
 }
 
@@ -71,6 +76,7 @@ BOOST_AUTO_TEST_CASE(pictures_that_fail_leave_the_proof) {
   const auto problem = folder.store("p.toml", zero_network_problem() + "[exact]\nu = 'x'");
   const Outcome outcome = certify({.problem = {problem}, .network = network, .out = folder.path()});
   BOOST_TEST((outcome.status == Status::done));
+  // The solution is x (1 - x). With the default gap, an error is enclosed to about 4%.
   BOOST_CHECK_CLOSE(nlohmann::json::parse(outcome.json)["c0_error"]["upper"].get<double>(), 0.25, 5);
   check_mentions(read_file(folder.path() / "report.html", ""), {"no pictures", "does not satisfy"});
 }
@@ -81,6 +87,7 @@ BOOST_AUTO_TEST_CASE(results_that_cannot_be_written_are_still_given) {
   std::filesystem::create_directory(folder.path() / "report.html");
   const Outcome outcome = certify({.problem = {problem}, .network = network, .out = folder.path()});
   BOOST_TEST((outcome.status == Status::bad_input));
+  // The default gap is 2%.
   BOOST_CHECK_CLOSE(nlohmann::json::parse(outcome.json)["residual_sup"]["upper"].get<double>(), 2, 2);
 }
 

@@ -1,23 +1,20 @@
 #pragma once
 
+/// From a loss to the largest error: the theorems of proof/, with the L2 norm of the equation's residual
+/// taken from its mean square. If that is known only with some probability, so is the bound.
+
 #include "enclosure/branch_and_bound.h"
 #include "forms/formulation.h"
+#include "proof/maximum_principle.h"
 
 namespace pinncheck::loss_analysis {
 
 /// A bound on the largest error, as the sum of what the boundary and the interior add.
-struct UniformBound {
-  double from_boundary = 0;
-  double from_interior = 0;
-  std::string formula = {};
-  /// Those of the formula, by name.
-  std::vector<std::pair<std::string, double>> constants = {};
+using UniformBound = proof::ResidualBound;
 
-  [[nodiscard]] double value() const { return rounded_up(from_boundary + from_interior); }
-};
-
-/// Collective. It holds if the equation's residual is at most `supremum`, and its mean square over the domain
-/// at most `mean_square`. Throws Unproven if a hypothesis fails.
+/// Collective. The bound holds if the equation's residual is at most `supremum`, and its mean square over the
+/// domain at most `mean_square`. The residuals on the boundary are enclosed here, since a mean cannot bound
+/// their effect on the largest error. Throws Unproven if a hypothesis fails.
 UniformBound uniform_bound(const forms::Formulation& formulation, const problem::Ansatz& ansatz,
                            double supremum, double mean_square, const enclosure::Stopping& stopping);
 

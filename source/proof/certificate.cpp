@@ -1,8 +1,8 @@
 #include "proof/certificate.h"
 
 #include "proof/attempt.h"
-#include "proof/barrier.h"
 #include "proof/error_bounds.h"
+#include "proof/maximum_principle.h"
 #include "support/containers.h"
 #include "support/interrupt.h"
 #include "support/parallel.h"
@@ -12,143 +12,178 @@
 namespace pinncheck::proof {
 namespace {
 
-/// Both hold, so their overlap does.
-enclosure::Enclosure overlap(enclosure::Enclosure a, const enclosure::Enclosure& b) {
-  a.lower = std::max(a.lower, b.lower);
-  a.upper = std::min(a.upper, b.upper);
-  return a;
+namespace effort {
+/// The parts of the remaining time for the first three searches. Those on the boundary have one variable
+/// less, and are cheaper.
+constexpr int boundary_time_parts = 5;
+constexpr int residual_time_parts = 2;
+constexpr int dirichlet_time_parts = 6;
+/// The maximum principle is as a rule several times the error. It is not tried if the bounds have this ratio.
+constexpr double close_enough = 1.5;
+/// For the same reason, the L2 norm of the residual is not enclosed more closely than this.
+constexpr double min_l2_gap = 1.2;
+/// An error is a distance, plus or minus the error of a reconstruction, so its bounds are wider than the gap.
+/// They earn a warning beyond this power of it, which leaves room above what error_bounds.cpp aims at.
+constexpr int tolerated_gap_power(int dim) {
+  return dim == 3 ? 10 : 4;
+}
+} // namespace effort
+
+/// What each theorem says of one figure, with the sharpest theorem first.
+using Results = std::vector<Expected<ProvenBound>>;
+
+/// All bounds hold, so their intersection does.
+enclosure::Enclosure intersection(const Results& results) {
+  enclosure::Enclosure all = results.front() ? results.front()->bounds : enclosure::Enclosure{};
+  for (const Expected<ProvenBound>& result : results)
+    if (result) {
+      all.lower = std::max(all.lower, result->bounds.lower);
+      all.upper = std::min(all.upper, result->bounds.upper);
+    }
+  return all;
 }
 
+/// The distinct reasons why theorems failed, as one clause.
+std::string reasons_of(const Results& results) {
+  std::vector<std::string> reasons;
+  for (const Expected<ProvenBound>& result : results)
+    if (!result && !contains(reasons, result.reason()))
+      reasons.push_back(result.reason());
+  return fmt::format("{}", fmt::join(reasons, ", and "));
+}
+
+/// Collective.
+bool is_interrupted() {
+  return parallel::any(InterruptGuard::is_raised());
+}
+
+/// All its functions are collective.
 class Certifier {
 public:
   Certifier(const forms::Formulation& formulation, const problem::Ansatz& ansatz,
             const enclosure::Stopping& stopping)
-      : formulation_(formulation), coarse_mesh_(formulation.coarse_mesh()), ansatz_(ansatz),
-        stopping_(stopping) {}
+      : formulation_(formulation), ansatz_(ansatz), stopping_(stopping) {}
 
   Certificate run() {
-    const std::string no_boundary =
-        failure_of([&] { result_.boundary = enclose_boundary(formulation_, ansatz_, stopping_.part(5)); });
-    explain("boundary_sup", result_.boundary, stopping_.gap, no_boundary);
-    const std::string no_residual = failure_of(
-        [&] { result_.residual = enclose_residual(formulation_.problem, ansatz_, stopping_.part(2)); });
-    explain("residual_sup", result_.residual, stopping_.gap, no_residual);
+    const Expected<ProvenBound> boundary = attempt([&] {
+      return ProvenBound{
+          enclose_boundary(formulation_, ansatz_, stopping_.part(effort::boundary_time_parts))};
+    });
+    certificate_.boundary = conclude("boundary_sup", {boundary}, stopping_.gap);
+    const Expected<ProvenBound> residual = attempt([&] {
+      return ProvenBound{
+          enclose_residual(formulation_.problem, ansatz_, stopping_.part(effort::residual_time_parts))};
+    });
+    certificate_.residual = conclude("residual_sup", {residual}, stopping_.gap);
 
-    if (const std::string failure = failure_of([&] { enclose_errors(); }); !failure.empty())
-      no_uniform_ = no_energy_ = failure;
-    // Each error is a distance, plus or minus the surrogate's own error.
-    const double gap = std::pow(stopping_.gap, coarse_mesh_.dim() == 3 ? 10 : 4);
-    explain("c0_error", result_.uniform_error, gap, no_uniform_);
-    explain("energy_error", result_.energy_error, gap, no_energy_);
-    result_.is_interrupted = is_interrupted();
-    return result_;
+    const ErrorResults errors = scalar_theorems();
+    const double gap = std::pow(stopping_.gap, effort::tolerated_gap_power(formulation_.dim()));
+    certificate_.uniform_error = conclude("c0_error", errors.uniform, gap);
+    certificate_.energy_error = conclude("energy_error", errors.energy, gap);
+    // After those of the sharper theorems on both errors come those of the others.
+    rely_on({errors.uniform.front(), errors.energy.front()});
+    rely_on(errors.uniform);
+    rely_on(errors.energy);
+    certificate_.is_interrupted = is_interrupted();
+    return certificate_;
   }
 
 private:
-  /// Collective.
-  static bool is_interrupted() { return parallel::any(InterruptGuard::is_raised()); }
+  /// Neither list is empty.
+  struct ErrorResults {
+    Results uniform;
+    Results energy;
+  };
 
-  void enclose_errors() {
-    check_scalar_conditions(formulation_);
-    misfit_ = enclose_on_boundary(formulation_, ansatz_, value_misfit, stopping_.part(6));
-    result_.uniform_error.lower = misfit_.lower;
-    const ScalarModel model = scalar_model(formulation_);
-    if (const std::string failure = failure_of([&] { use_surrogate(model); }); !failure.empty())
-      no_uniform_ = no_energy_ = failure;
-    if (enclosure::Stopping{1.5}.is_met(result_.uniform_error.lower, result_.uniform_error.upper))
-      return;
-    const std::string failure = failure_of([&] { use_maximum_principle(model); });
-    if (!failure.empty() && !no_uniform_.empty() && no_uniform_ != failure)
-      no_uniform_ += ", and " + failure;
+  /// The theorems on scalar problems.
+  ErrorResults scalar_theorems() {
+    const Expected<enclosure::Enclosure> dirichlet = attempt([&] {
+      check_scalar_conditions(formulation_);
+      return enclose_dirichlet_residual(formulation_, ansatz_, stopping_.part(effort::dirichlet_time_parts));
+    });
+    if (!dirichlet)
+      return {.uniform = {Absence{dirichlet.reason()}}, .energy = {Absence{dirichlet.reason()}}};
+    // On the Dirichlet faces the residual is the error itself.
+    const ProvenBound from_below{.bounds = {.lower = dirichlet->lower}};
+    const Expected<ScalarModel> model = attempt([&] { return scalar_model(formulation_); });
+    if (!model)
+      return {.uniform = {Absence{model.reason()}, from_below}, .energy = {Absence{model.reason()}}};
+
+    const ErrorBounds by_reconstruction = bound_errors(formulation_, *model, ansatz_, stopping_);
+    if (!is_interrupted() && by_reconstruction.refinement_failure)
+      certificate_.warnings.push_back(
+          fmt::format("The bounds on the error hold, but come from a coarser mesh than was wanted: {}.",
+                      *by_reconstruction.refinement_failure));
+    ErrorResults results{.uniform = {by_reconstruction.uniform, from_below},
+                         .energy = {by_reconstruction.energy}};
+    const enclosure::Enclosure so_far = intersection(results.uniform);
+    if (!enclosure::Stopping{effort::close_enough}.is_met(so_far.lower, so_far.upper))
+      results.uniform.push_back(attempt([&] { return by_maximum_principle(*model, dirichlet->upper); }));
+    return results;
   }
 
-  /// Collective. Warns if the bounds are not as close as `gap`. `failure` is that of the sharpest method.
-  void explain(const std::string& name, const enclosure::Enclosure& enclosure, double gap,
-               const std::string& failure) {
-    const bool has_upper = std::isfinite(enclosure.upper);
+  [[nodiscard]] ProvenBound by_maximum_principle(const ScalarModel& model, double dirichlet_residual) const {
+    const enclosure::Hypothesis no_interface = check_no_interface(formulation_, ansatz_);
+    const MaximumPrinciple principle = prove_maximum_principle(formulation_, model, stopping_);
+    ResidualSizes sizes{.supremum = certificate_.residual.upper, .dirichlet = dirichlet_residual};
+    if (std::holds_alternative<BallConstants>(principle)) {
+      const mesh::CoarseMesh& coarse_mesh = formulation_.coarse_mesh();
+      const enclosure::EnclosedFormula residual(ansatz_, formulation_.problem.residuals());
+      const enclosure::Stopping rough{std::max(stopping_.gap, effort::min_l2_gap), stopping_.deadline};
+      sizes.l2 =
+          enclosure::enclose_l2(coarse_mesh, mesh::all_coarse_cells(coarse_mesh), residual, rough).upper;
+    } else {
+      sizes.natural = enclose_natural_residual(formulation_, ansatz_, stopping_).upper;
+    }
+    ProvenBound bound{.bounds = {.upper = bound_by_residuals(principle, sizes).value()},
+                      .hypotheses = std::visit([](const auto& form) { return form.hypotheses; }, principle)};
+    bound.hypotheses.push_back(no_interface);
+    return bound;
+  }
+
+  /// The bounds on the figure `name`. Adds a warning unless their ratio is within `gap`.
+  enclosure::Enclosure conclude(const std::string& name, const Results& results, double gap) {
+    enclosure::Enclosure bounds = intersection(results);
+    const bool has_upper = std::isfinite(bounds.upper);
     std::string reason;
     if (is_interrupted())
       reason = "the run was interrupted";
-    else if (!failure.empty())
-      reason = has_upper ? "they come from the residual alone, since " + failure : failure;
+    else if (!results.front())
+      reason = (has_upper ? "they come from the residual alone, since " : "") + reasons_of(results);
     else if (has_upper)
       reason = "it is near rounding or jumps, or closer bounds would outlast the time limit";
     else
       reason = fmt::format("there may be a pole near {}, or the time ran out",
-                           describe(enclosure.at, coarse_mesh_.dim()));
+                           describe(bounds.at, formulation_.dim()));
     if (!has_upper)
-      result_.warnings.push_back(fmt::format("{} has no upper bound: {}.", name, reason));
-    else if (!enclosure::Stopping{gap}.is_met(enclosure.lower, enclosure.upper))
-      result_.warnings.push_back(
+      certificate_.warnings.push_back(fmt::format("{} has no upper bound: {}.", name, reason));
+    else if (!enclosure::Stopping{gap}.is_met(bounds.lower, bounds.upper))
+      certificate_.warnings.push_back(
           fmt::format("The bounds on {} are valid but wider than asked: {}.", name, reason));
+    return bounds;
   }
 
-  void rely_on(const std::vector<enclosure::Hypothesis>& hypotheses) {
-    for (const enclosure::Hypothesis& hypothesis : hypotheses)
-      if (!contains(result_.hypotheses, hypothesis))
-        result_.hypotheses.push_back(hypothesis);
-  }
-
-  void use_surrogate(const ScalarModel& model) {
-    const ErrorBounds bounds = bound_errors(formulation_, model, ansatz_, stopping_);
-    result_.energy_error = bounds.energy;
-    result_.uniform_error = overlap(bounds.uniform, result_.uniform_error);
-    std::tie(no_energy_, no_uniform_) = std::tie(bounds.no_energy, bounds.no_uniform);
-    rely_on(bounds.hypotheses);
-    if (!is_interrupted() && !bounds.no_refinement.empty())
-      result_.warnings.push_back(
-          fmt::format("The bounds on the error hold, but come from a coarser mesh than was wanted: {}.",
-                      bounds.no_refinement));
-  }
-
-  /// What the residuals add to the misfit of the values.
-  double by_ball(const BallConstants& ball) {
-    const enclosure::Stopping rough{std::max(stopping_.gap, 1.2), stopping_.deadline};
-    const double l2 =
-        enclosure::enclose_l2(coarse_mesh_, mesh::all_coarse_cells(coarse_mesh_),
-                              enclosure::EnclosedFormula(ansatz_, formulation_.problem.residuals()), rough)
-            .upper;
-    rely_on(ball.hypotheses);
-    return rounded_up(std::min(ball.from_l2 * l2, ball.from_supremum * result_.residual.upper));
-  }
-
-  double by_barrier(const Barrier& barrier) {
-    const auto rows = [&](const forms::BoundaryConditions& rule) {
-      return flux_misfit(formulation_.form, rule);
-    };
-    const double flux = enclose_on_boundary(formulation_, ansatz_, rows, stopping_).upper;
-    rely_on(barrier.hypotheses);
-    return rounded_up(std::max(barrier.from_residual * result_.residual.upper, barrier.from_flux * flux));
-  }
-
-  void use_maximum_principle(const ScalarModel& model) {
-    const enclosure::Hypothesis smooth = check_no_interface(formulation_, ansatz_);
-    std::optional<BallConstants> ball;
-    try {
-      ball = ball_constants(formulation_, model);
-    } catch (const enclosure::Unproven&) { // A barrier needs less.
+  void rely_on(const Results& results) {
+    for (const Expected<ProvenBound>& result : results) {
+      if (!result)
+        continue;
+      for (const enclosure::Hypothesis& hypothesis : result->hypotheses)
+        if (!contains(certificate_.hypotheses, hypothesis))
+          certificate_.hypotheses.push_back(hypothesis);
     }
-    const double inner = ball ? by_ball(*ball) : by_barrier(find_barrier(formulation_, model, stopping_));
-    result_.uniform_error.upper = std::min(result_.uniform_error.upper, rounded_up(misfit_.upper + inner));
-    rely_on({smooth});
   }
 
   const forms::Formulation& formulation_;
-  const mesh::CoarseMesh& coarse_mesh_;
   const problem::Ansatz& ansatz_;
   enclosure::Stopping stopping_;
-  enclosure::Enclosure misfit_;
-  /// Why the surrogate gave no bound.
-  std::string no_uniform_;
-  std::string no_energy_;
-  Certificate result_;
+  Certificate certificate_;
 };
 
 } // namespace
 
 Certificate certify_network(const forms::Formulation& formulation, const problem::Ansatz& ansatz, double gap,
                             double seconds) {
-  return Certifier(formulation, ansatz, {gap, enclosure::deadline_in(seconds)}).run();
+  return Certifier(formulation, ansatz, {.gap = gap, .deadline = enclosure::deadline_in(seconds)}).run();
 }
 
 } // namespace pinncheck::proof

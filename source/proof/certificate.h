@@ -1,23 +1,33 @@
 #pragma once
 
-#include "proof/uniform_bound.h"
+/// All that `pinncheck certify` proves of a network: it runs each theorem that applies, and intersects their
+/// bounds. theorem.h says how to add one.
+
+#include "forms/formulation.h"
+#include "problem/ansatz.h"
+#include "proof/residual_bounds.h"
+#include "proof/scalar_model.h"
+#include "proof/theorem.h"
 
 namespace pinncheck::proof {
 
-/// What is proven of a network. Where there is no upper bound, `warnings` says why.
+/// Where an upper bound is infinite, or two bounds are further apart than was asked, `warnings` says why.
 struct Certificate {
+  /// The suprema of residual_bounds.h.
   enclosure::Enclosure residual;
   enclosure::Enclosure boundary;
+  /// sup|e|, and |||e||| in the norm of energy_constants.h.
   enclosure::Enclosure uniform_error;
   enclosure::Enclosure energy_error;
-  /// Those of the bounds on the errors.
+  /// Those of the bounds on the errors, each once.
   std::vector<enclosure::Hypothesis> hypotheses;
   std::vector<std::string> warnings;
   bool is_interrupted = false;
 };
 
-/// Collective. `gap` is the wanted ratio of each pair of bounds. A stage that fails, or is interrupted,
-/// leaves the bounds of the others as they are.
+/// Collective. `gap` > 1 is the wanted ratio of each pair of bounds. After `seconds`, searches stop with the
+/// bounds that they have. A stage that fails, or is interrupted, leaves the bounds of the others as they are.
+/// Throws only an InputError.
 Certificate certify_network(const forms::Formulation& formulation, const problem::Ansatz& ansatz, double gap,
                             double seconds);
 

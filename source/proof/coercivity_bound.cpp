@@ -1,3 +1,19 @@
+// Proof. Write v in V as v_h + r, where v_h is linear on each simplex and has the mean of v on each face. It
+// is a Crouzeix-Raviart function, with mean zero on each Dirichlet face. r has mean zero on all faces, so by
+// the divergence theorem grad r has mean zero on K, and is orthogonal to every constant vector. Hence
+//   int_K (A - g t I) grad v . grad v >= int_K (A_K - g t I) grad v_h . grad v_h + (k_K - g t) |grad r|_K^2,
+// and the last term is at least P_K |r|_K^2, by the definition of kappa. At each point, as P + Q > 0,
+//   P r^2 + Q (v_h + r)^2 >= P Q / (P + Q) v_h^2,
+// which is the minimum over r. On a natural face, int v^2 >= area (mean of v)^2. Adding up shows that
+// a(v, v) - t ||v||^2 is at least the discrete form at v_h.
+//
+// All this stays true if A_K, k_K, P_K, Q_K, beta_F or P Q / (P + Q) is lowered, so each is rounded down.
+// The matrix is assembled in intervals, and enclosure/definite.h proves it definite.
+//
+// With l_i the barycentric coordinates, the basis function of the face opposite vertex i is 1 - d l_i. Its
+// gradient is -d grad l_i, and that face has the area d volume(K) |grad l_i|. The means on K are
+//   mean(l_i) = 1 / (d + 1),      mean(l_i l_j) = (1 + [i = j]) / ((d + 1) (d + 2)).
+
 #include "proof/coercivity_bound.h"
 
 #include "enclosure/coefficient_range.h"
@@ -13,53 +29,76 @@
 namespace pinncheck::proof {
 namespace {
 
-/// The interpolation constants by dimension, rounded up: 1/pi, and those of X. Liu, A framework of verified
-/// eigenvalue bounds for self-adjoint differential operators, Appl. Math. Comput. 267 (2015).
-constexpr std::array<double, 3> kappa{0.31831, 0.1893, 0.3804};
-constexpr std::array<int, 3> most_simplices{4000, 50000, 30000};
+namespace effort {
+/// By dimension. A varying coefficient costs an error of the order of h, and each t a factorisation.
+constexpr std::array<int, 3> max_simplices{4000, 50000, 30000};
+/// `prove_least_eigenvalue` takes that number divided by this.
+constexpr int coarsening = 4;
+/// The grid round a curved domain has this many times as many, as some of them lie outside it.
+constexpr int covering_factor = 2;
 
-/// What the form is at least on one simplex. Pairs of its faces run i >= j; face i lies opposite vertex i.
-struct CellBound {
-  /// The unknown of each face, or -1 where the value is given.
-  std::array<int, 4> unknowns = {};
+/// `prove_coercivity` steps down from its ceiling by this fraction of it, and then by a factor further at
+/// each attempt: at the last, by a thousand times the ceiling. It then bisects a few times.
+constexpr double first_step = 2.5e-4;
+constexpr double step_growth = 4;
+constexpr int max_attempts = 12;
+constexpr int n_bisections = 4;
+/// A ceiling near zero gives no scale for those steps. Then this fraction of a typical constant does.
+constexpr double min_relative_scale = 1e-3;
+
+/// `prove_least_eigenvalue` bisects the logarithm between these multiples of a typical constant, until the
+/// two ends have this ratio. The majorant takes only the root of the result.
+constexpr double min_relative_eigenvalue = 1e-12;
+constexpr double max_relative_eigenvalue = 1e12;
+constexpr double eigenvalue_ratio = 1.2;
+} // namespace effort
+
+/// What does not depend on t, on one simplex. Face i lies opposite vertex i.
+struct SimplexData {
+  /// For each face: its DoF, unless it is a Dirichlet face, and its set of conditions, if it is natural.
+  std::array<std::optional<int>, 4> dofs = {};
+  std::array<std::optional<int>, 4> natural_sets = {};
   Interval volume;
-  /// Of a constant matrix below A, with the natural faces' terms; and of the identity.
+  /// Lower triangles, row by row: the stiffness matrix of A_K with the natural faces' terms, and that of I.
   std::vector<Interval> stiffness = {};
   std::vector<Interval> laplacian = {};
-  /// Lower bounds of that matrix's eigenvalues, of sigma, and of 1 / (kappa h)^2.
-  double least_diffusion = 0;
-  double least_sigma = 0;
-  double resolution = 0;
+  /// k_K, and lower bounds on sigma and on 1 / (kappa h_K)^2.
+  double min_diffusion = 0;
+  double min_sigma = 0;
+  double rest_eigenvalue = 0;
 };
 
-std::string place_of(const problem::IntervalPoint& x, int dim) {
+std::string describe_middle(const problem::IntervalPoint& x, int dim) {
   return describe({x[0].middle(), x[1].middle(), x[2].middle()}, dim);
 }
 
+/// Whether a value on a face is meant as a limit from within the cell.
 bool takes_limits(const Exprs& expressions) {
   return !symbols_of(expressions, Symbol::Kind::inside).empty() ||
          !symbols_of(expressions, Symbol::Kind::limit).empty();
 }
 
-/// Straight simplices do not follow a curved interface, so there the materials are told by their tests again.
+/// Straight simplices do not follow a curved interface, so a cell's regions do not tell the material on all
+/// of it. This gives the coefficients with the comparisons that were typed in place of those regions.
 ScalarModel for_straight_simplices(ScalarModel model, const problem::Problem& problem) {
   if (!mesh::has_curved_cells(problem.coarse_mesh.input))
     return model;
-  const auto restore_tests = [&](Expr& coefficient) {
-    coefficient = problem::as_typed(coefficient, problem.vocabulary);
-  };
-  std::for_each(model.diffusion.begin(), model.diffusion.end(), restore_tests);
-  restore_tests(model.sigma);
+  for (Expr& entry : model.diffusion)
+    entry = problem::as_typed(entry, problem.vocabulary);
+  model.sigma = problem::as_typed(model.sigma, problem.vocabulary);
   if (any_has(model.diffusion, uses::region) || model.sigma.has(uses::region))
     throw enclosure::Unproven("with curved cells, the proof of coercivity needs coefficients without region");
   return model;
 }
 
-enclosure::Simplices simplices_for(const problem::Problem& problem, const ScalarModel& model, int most) {
+/// Simplices that fill the domain or, if it is curved, a larger one.
+enclosure::Simplices simplices_for(const problem::Problem& problem, const ScalarModel& model,
+                                   int max_simplices) {
   const mesh::Mesh& mesh = problem.coarse_mesh.input;
   if (enclosure::may_be_straightened(mesh)) {
     enclosure::Simplices simplices = enclosure::to_simplices(mesh);
-    while (count(simplices.cells) << mesh.dim <= most)
+    const int n_children = 1 << mesh.dim;
+    while (n_children * count(simplices.cells) <= max_simplices)
       simplices = enclosure::refined(simplices);
     return simplices;
   }
@@ -67,156 +106,174 @@ enclosure::Simplices simplices_for(const problem::Problem& problem, const Scalar
   if (model.has_natural_part())
     throw enclosure::Unproven(
         "on a curved domain, the proof of coercivity needs values on the whole boundary");
-  return enclosure::covering(problem.coarse_mesh, 2 * most);
+  return enclosure::covering(problem.coarse_mesh, effort::covering_factor * max_simplices);
 }
 
-class Prover {
+/// Checks the hypotheses of the theorem, for one problem and any t.
+class CoercivityTest {
 public:
-  Prover(const forms::Formulation& formulation, ScalarModel model, NormParts norm, int most)
+  CoercivityTest(const forms::Formulation& formulation, ScalarModel model, NormParts norm, int max_simplices)
       : formulation_(formulation), dim_(formulation.dim()), norm_(norm),
         model_(for_straight_simplices(std::move(model), formulation.problem)),
-        simplices_(simplices_for(formulation.problem, model_, most)) {
+        simplices_(simplices_for(formulation.problem, model_, max_simplices)),
+        cells_(simplices_.cells.size()) {
     Exprs rows = model_.diffusion;
     rows.push_back(model_.sigma);
-    coefficients_ = Tape(rows);
-    for (const auto& beta : model_.beta)
+    diffusion_and_sigma_ = Tape(rows);
+    for (const std::optional<Expr>& beta : model_.beta)
       betas_.emplace_back(Exprs{beta.value_or(0.0)});
-    number_faces();
-    parallel::for_each(count(cells_), [&](int k) { bound_cell(k); });
-    std::vector<std::pair<int, int>> entries;
-    for (const CellBound& cell : cells_)
-      for_pairs(cell, [&](int i, int j, int) {
-        entries.emplace_back(std::max(cell.unknowns[i], cell.unknowns[j]),
-                             std::min(cell.unknowns[i], cell.unknowns[j]));
+    const int n_dofs = distribute_dofs();
+    parallel::for_each(count(cells_), [&](int cell) { assemble(cell); });
+    std::vector<std::pair<int, int>> pattern;
+    for (const SimplexData& cell : cells_)
+      for_each_entry(cell, [&](int row, int column, int) {
+        pattern.emplace_back(std::max(row, column), std::min(row, column));
       });
-    test_ = std::make_unique<enclosure::DefinitenessTest>(unknowns_, entries);
+    definiteness_ = std::make_unique<enclosure::DefinitenessTest>(n_dofs, pattern);
   }
 
   bool proves(double t) {
-    // The mass matrix of the Crouzeix-Raviart functions 1 - dim * (barycentric coordinate), over the volume.
+    // The entries of the mass matrix, over the volume: the means of (1 - d l_i) (1 - d l_j).
     const Interval d = dim_;
-    const Interval mixed = 1.0 - 2.0 * d / (d + 1.0) + d * d / ((d + 1.0) * (d + 2.0));
-    const Interval own = mixed + d * d / ((d + 1.0) * (d + 2.0));
-    const double on_gradient = norm_.gradient ? t : 0;
+    const Interval off_diagonal = 1.0 - 2.0 * d / (d + 1.0) + d * d / ((d + 1.0) * (d + 2.0));
+    const Interval diagonal = off_diagonal + d * d / ((d + 1.0) * (d + 2.0));
+    const double g_t = norm_.gradient ? t : 0;
+    const double z_t = norm_.value ? t : 0;
     std::vector<Interval> values;
-    for (const CellBound& cell : cells_) {
-      const Interval rest = (cell.least_diffusion - Interval(on_gradient)).lower * Interval(cell.resolution);
-      const Interval reaction = (cell.least_sigma - Interval(norm_.value ? t : 0)).lower;
-      if (!(rest.lower > 0 && (rest.lower + reaction).lower > 0))
+    for (const SimplexData& cell : cells_) {
+      const Interval p = ((cell.min_diffusion - Interval(g_t)).lower * Interval(cell.rest_eigenvalue)).lower;
+      const Interval q = (cell.min_sigma - Interval(z_t)).lower;
+      if (!(p.lower > 0 && (p + q).lower > 0))
         return false;
-      const Interval mass = (reaction * rest.lower / (reaction + rest.lower)).lower * cell.volume;
-      for_pairs(cell, [&](int i, int j, int k) {
-        values.push_back(cell.stiffness[k] - on_gradient * cell.laplacian[k] + mass * (i == j ? own : mixed));
+      const Interval mass = (q * p / (q + p)).lower * cell.volume;
+      for_each_entry(cell, [&](int row, int column, int k) {
+        values.push_back(cell.stiffness[k] - g_t * cell.laplacian[k] +
+                         mass * (row == column ? diagonal : off_diagonal));
       });
     }
-    return test_->proves(values);
+    return definiteness_->proves(values);
   }
 
-  /// No larger t can pass.
-  [[nodiscard]] double limit() const {
-    double least = HUGE_VAL;
-    for (const CellBound& cell : cells_)
-      least = std::min(least, cell.least_diffusion);
-    return norm_.gradient ? least : HUGE_VAL;
+  /// No larger t can pass, since P_K must be positive.
+  [[nodiscard]] double ceiling() const {
+    return norm_.gradient ? std::ranges::min_element(cells_, {}, &SimplexData::min_diffusion)->min_diffusion
+                          : HUGE_VAL;
   }
 
-  /// About the quotient of the diffusion alone, for a function as smooth as the domain allows.
-  [[nodiscard]] double scale() const {
-    return std::abs(cells_[0].least_diffusion) /
-           ((norm_.gradient ? 1 : 0) +
-            (norm_.value ? std::pow(mesh::diameter(formulation_.coarse_mesh().input), 2) : 0));
+  /// About the constant of the diffusion alone, for a function that varies once over the domain.
+  [[nodiscard]] double typical_constant() const {
+    const double squared_diameter = std::pow(mesh::diameter(formulation_.coarse_mesh().input), 2);
+    return std::abs(cells_[0].min_diffusion) /
+           ((norm_.gradient ? 1 : 0) + (norm_.value ? squared_diameter : 0));
   }
 
 private:
-  /// Calls `body(i, j, position)` for the pairs of faces that both have an unknown.
+  /// Calls `body(DoF i, DoF j, position in the lower triangle)` for the faces i >= j that both have a DoF.
   template <class Body>
-  void for_pairs(const CellBound& cell, const Body& body) const {
-    for (int i = 0, k = 0; i <= dim_; ++i)
-      for (int j = 0; j <= i; ++j, ++k)
-        if (cell.unknowns[i] >= 0 && cell.unknowns[j] >= 0)
-          body(i, j, k);
+  void for_each_entry(const SimplexData& cell, const Body& body) const {
+    for (int i = 0; i <= dim_; ++i)
+      for (int j = 0; j <= i; ++j)
+        if (cell.dofs[i] && cell.dofs[j])
+          body(cell.dofs[i].value(), cell.dofs[j].value(), i * (i + 1) / 2 + j);
   }
 
-  [[nodiscard]] std::vector<int> face_vertices(int cell, int opposite) const {
-    std::vector<int> vertices(simplices_.cells[cell].vertices.begin(),
-                              simplices_.cells[cell].vertices.begin() + dim_ + 1);
-    vertices.erase(vertices.begin() + opposite);
-    std::sort(vertices.begin(), vertices.end());
+  /// In rising order.
+  [[nodiscard]] std::vector<int> vertices_of_face(int cell, int face) const {
+    const std::array<int, 4>& all = simplices_.cells[cell].vertices;
+    std::vector<int> vertices(all.begin(), all.begin() + dim_ + 1);
+    vertices.erase(vertices.begin() + face);
+    std::ranges::sort(vertices);
     return vertices;
   }
 
-  void number_faces() {
-    std::map<std::vector<int>, int> rules;
-    for (int face = 0; face < count(formulation_.coarse_mesh().input.faces); ++face)
-      rules[formulation_.coarse_mesh().input.faces[face].nodes] = formulation_.boundary.set_of_face[face];
-    std::map<std::vector<int>, std::vector<std::pair<int, int>>> faces;
-    cells_.resize(simplices_.cells.size());
+  /// Numbers the interior and the natural faces, and returns how many there are.
+  int distribute_dofs() {
+    const mesh::Mesh& input = formulation_.coarse_mesh().input;
+    std::map<std::vector<int>, int> set_by_nodes;
+    for (int face = 0; face < count(input.faces); ++face)
+      set_by_nodes[input.faces[face].nodes] = formulation_.boundary.set_of_face[face];
+    // For a face on the boundary. Its vertices are means of the nodes of one face of the input mesh.
+    const auto natural_set_of = [&](const std::vector<int>& vertices) -> std::optional<int> {
+      if (!model_.has_natural_part())
+        return std::nullopt;
+      std::set<int> nodes;
+      for (const int vertex : vertices)
+        nodes.insert(simplices_.supports[vertex].begin(), simplices_.supports[vertex].end());
+      const int set = set_by_nodes.at({nodes.begin(), nodes.end()});
+      return model_.beta[set] ? std::optional(set) : std::nullopt;
+    };
+    struct SimplexFace {
+      int cell = 0;
+      int face = 0;
+    };
+    std::map<std::vector<int>, std::vector<SimplexFace>> faces;
     for (int cell = 0; cell < count(cells_); ++cell)
-      for (int i = 0; i <= dim_; ++i)
-        faces[face_vertices(cell, i)].emplace_back(cell, i);
-    for (const auto& [vertices, sides] : faces) {
-      bool is_free = sides.size() == 2;
-      if (!is_free && !simplices_.supports.empty()) {
-        std::vector<int> nodes;
-        for (const int vertex : vertices)
-          append(nodes, simplices_.supports[vertex]);
-        std::sort(nodes.begin(), nodes.end());
-        nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
-        is_free = model_.beta[rules.at(nodes)].has_value();
-        if (is_free)
-          natural_[sides[0]] = rules.at(nodes);
+      for (int face = 0; face <= dim_; ++face)
+        faces[vertices_of_face(cell, face)].push_back({cell, face});
+    int n_dofs = 0;
+    for (const auto& [vertices, copies] : faces) {
+      const bool is_interior = copies.size() == 2;
+      const std::optional<int> natural_set = is_interior ? std::nullopt : natural_set_of(vertices);
+      if (!is_interior && !natural_set)
+        continue;
+      for (const auto& [cell, face] : copies) {
+        cells_[cell].dofs[face] = n_dofs;
+        cells_[cell].natural_sets[face] = natural_set;
       }
-      for (const auto& [cell, i] : sides)
-        cells_[cell].unknowns[i] = is_free ? unknowns_ : -1;
-      unknowns_ += is_free ? 1 : 0;
+      ++n_dofs;
     }
+    return n_dofs;
   }
 
-  /// The least beta on a natural face, times its area. A face's mean is the value of its unknown.
-  [[nodiscard]] Interval face_term(int k, int i, const enclosure::SimplexGeometry& geometry,
+  /// beta_F area(F), or 0 if the face is not natural. The mean on a face is the value of its DoF.
+  [[nodiscard]] Interval face_term(int cell, int face, const enclosure::SimplexGeometry& geometry,
                                    const std::vector<int>& regions) const {
-    const auto found = natural_.find({k, i});
-    if (found == natural_.end())
+    const std::optional<int> set = cells_[cell].natural_sets[face];
+    if (!set)
       return 0.0;
-    const problem::IntervalPoint& inward = geometry.gradients[i];
+    const problem::IntervalPoint& inward = geometry.gradients[face];
     const Interval size = sqrt(square(inward[0]) + square(inward[1]) + square(inward[2]));
-    problem::IntervalPoint x = enclosure::bounds_of(simplices_, simplices_.cells[k], i);
+    problem::IntervalPoint x = enclosure::bounds_of(simplices_, simplices_.cells[cell], face);
     // A limit from inside lies in the enclosure over any neighbourhood of the face, but not in that over the
     // face.
-    if (takes_limits(betas_[found->second].expressions()))
+    if (takes_limits(betas_[*set].expressions()))
       for (Interval& range : x)
         range = {std::nextafter(range.lower, -HUGE_VAL), std::nextafter(range.upper, HUGE_VAL)};
-    const Interval beta = problem::enclose(
-        betas_[found->second], x, {-inward[0] / size, -inward[1] / size, -inward[2] / size}, regions)[0];
+    const problem::IntervalPoint outward_normal{-inward[0] / size, -inward[1] / size, -inward[2] / size};
+    const Interval beta = problem::enclose(betas_[*set], x, outward_normal, regions)[0];
     if (!(beta.lower >= 0))
-      throw enclosure::Unproven(
-          fmt::format("the boundary term beta + dot(b, n)/2 may be negative near {}", place_of(x, dim_)));
+      throw enclosure::Unproven(fmt::format("the boundary term beta + dot(b, n)/2 may be negative near {}",
+                                            describe_middle(x, dim_)));
     return beta.lower * size * geometry.volume * static_cast<double>(dim_);
   }
 
-  void bound_cell(int k) {
-    const enclosure::Simplex& simplex = simplices_.cells[k];
+  void assemble(int cell) {
+    const enclosure::Simplex& simplex = simplices_.cells[cell];
     const std::vector<int>& regions = formulation_.coarse_mesh().input.cells[simplex.cell].groups;
     const problem::IntervalPoint x = enclosure::bounds_of(simplices_, simplex);
-    const std::vector<Interval> ranges = problem::enclose(coefficients_, x, {}, regions);
-    if (!std::all_of(ranges.begin(), ranges.end(), [](const Interval& range) { return range.is_finite(); }))
-      throw enclosure::Unproven(fmt::format("a coefficient may be unbounded near {}", place_of(x, dim_)));
-    const Table below = enclosure::matrix_below(ranges, dim_);
+    const std::vector<Interval> ranges = problem::enclose(diffusion_and_sigma_, x, {}, regions);
+    if (!std::ranges::all_of(ranges, &Interval::is_finite))
+      throw enclosure::Unproven(
+          fmt::format("a coefficient may be unbounded near {}", describe_middle(x, dim_)));
+    const Table diffusion = enclosure::matrix_below(ranges, dim_);
     const enclosure::SimplexGeometry geometry = enclosure::geometry_of(simplices_, simplex);
-    CellBound& cell = cells_[k];
-    cell.volume = geometry.volume;
-    cell.least_diffusion = enclosure::least_eigenvalue(below);
-    cell.least_sigma = ranges.back().lower;
-    cell.resolution = (1.0 / (square(Interval(kappa.at(dim_ - 1))) * geometry.squared_diameter)).lower;
+    const Interval kappa = interpolation_constants.at(dim_ - 1);
+    SimplexData& data = cells_[cell];
+    data.volume = geometry.volume;
+    // ASSUMPTION, made in there: LAPACK finds the eigenvalues of this small matrix to 1e-13 of its norm.
+    data.min_diffusion = enclosure::least_eigenvalue(diffusion);
+    data.min_sigma = ranges.back().lower;
+    data.rest_eigenvalue = (1.0 / (square(kappa) * geometry.squared_diameter)).lower;
     const Interval weight = geometry.volume * static_cast<double>(dim_ * dim_);
     for (int i = 0; i <= dim_; ++i) {
       problem::IntervalPoint flux;
-      for (int entry = 0; entry < dim_ * dim_; ++entry)
-        flux[entry / dim_] = flux[entry / dim_] + below[0][entry] * geometry.gradients[i][entry % dim_];
+      for (int row = 0; row < dim_; ++row)
+        for (int column = 0; column < dim_; ++column)
+          flux[row] = flux[row] + diffusion[row][column] * geometry.gradients[i][column];
       for (int j = 0; j <= i; ++j) {
-        cell.stiffness.push_back(weight * enclosure::dot(flux, geometry.gradients[j]) +
-                                 (i == j ? face_term(k, i, geometry, regions) : 0.0));
-        cell.laplacian.push_back(weight * enclosure::dot(geometry.gradients[i], geometry.gradients[j]));
+        const Interval on_face = i == j ? face_term(cell, i, geometry, regions) : 0.0;
+        data.stiffness.push_back(weight * enclosure::dot(flux, geometry.gradients[j]) + on_face);
+        data.laplacian.push_back(weight * enclosure::dot(geometry.gradients[i], geometry.gradients[j]));
       }
     }
   }
@@ -226,13 +283,24 @@ private:
   NormParts norm_;
   ScalarModel model_;
   enclosure::Simplices simplices_;
-  Tape coefficients_;
+  std::vector<SimplexData> cells_;
+  Tape diffusion_and_sigma_;
+  /// For each set of boundary conditions.
   std::vector<Tape> betas_;
-  std::vector<CellBound> cells_;
-  /// The rule of each natural face, by cell and opposite vertex.
-  std::map<std::pair<int, int>, int> natural_;
-  int unknowns_ = 0;
-  std::unique_ptr<enclosure::DefinitenessTest> test_;
+  std::unique_ptr<enclosure::DefinitenessTest> definiteness_;
+};
+
+/// The search for t: it lies between one value that has passed the test, and one that has not.
+struct Bracket {
+  double proven = 0;
+  double failed = 0;
+
+  void narrow(CoercivityTest& test, double t) {
+    if (test.proves(t))
+      proven = t;
+    else
+      failed = t;
+  }
 };
 
 } // namespace
@@ -240,38 +308,35 @@ private:
 double prove_coercivity(const forms::Formulation& formulation, NormParts norm, double ceiling) {
   if (!formulation.is_linear)
     throw enclosure::Unproven("the problem is nonlinear");
-  Prover prover(formulation, scalar_model(formulation), norm, most_simplices.at(formulation.dim() - 1));
-  double failed = std::min(ceiling, prover.limit());
-  const double scale = std::max(std::abs(failed), 1e-3 * prover.scale());
-  const double top = failed;
-  for (int attempt = 0; attempt < 12; ++attempt) {
-    double proven = top - 2.5e-4 * scale * std::pow(4, attempt);
-    if (!prover.proves(proven)) {
-      failed = proven;
-      continue;
+  CoercivityTest test(formulation, scalar_model(formulation), norm,
+                      effort::max_simplices.at(formulation.dim() - 1));
+  const double top = std::min(ceiling, test.ceiling());
+  const double scale = std::max(std::abs(top), effort::min_relative_scale * test.typical_constant());
+  double failed = top;
+  for (int attempt = 0; attempt < effort::max_attempts; ++attempt) {
+    const double t = top - effort::first_step * scale * std::pow(effort::step_growth, attempt);
+    if (test.proves(t)) {
+      Bracket bracket{.proven = t, .failed = failed};
+      for (int bisection = 0; bisection < effort::n_bisections; ++bisection)
+        bracket.narrow(test, (bracket.proven + bracket.failed) / 2);
+      return bracket.proven;
     }
-    for (int halving = 0; halving < 4; ++halving) {
-      const double middle = (proven + failed) / 2;
-      (prover.proves(middle) ? proven : failed) = middle;
-    }
-    return proven;
+    failed = t;
   }
   throw enclosure::Unproven(
       "the coefficients vary too fast, or come too near to zero, for the simplices that it can afford");
 }
 
 double prove_least_eigenvalue(const forms::Formulation& formulation, const ScalarModel& model) {
-  Prover prover(formulation, model, {false, true}, most_simplices.at(formulation.dim() - 1) / 4);
-  // Bisection of the logarithm, over 24 powers of ten.
-  double proven = 1e-12 * prover.scale();
-  double failed = 1e12 * prover.scale();
-  if (!prover.proves(proven))
+  CoercivityTest test(formulation, model, {.gradient = false, .value = true},
+                      effort::max_simplices.at(formulation.dim() - 1) / effort::coarsening);
+  Bracket bracket{.proven = effort::min_relative_eigenvalue * test.typical_constant(),
+                  .failed = effort::max_relative_eigenvalue * test.typical_constant()};
+  if (!test.proves(bracket.proven))
     throw enclosure::Unproven("the operator is not proven to be coercive");
-  while (failed > 1.2 * proven) {
-    const double middle = std::sqrt(proven * failed);
-    (prover.proves(middle) ? proven : failed) = middle;
-  }
-  return proven;
+  while (bracket.failed > effort::eigenvalue_ratio * bracket.proven)
+    bracket.narrow(test, std::sqrt(bracket.proven * bracket.failed));
+  return bracket.proven;
 }
 
 } // namespace pinncheck::proof

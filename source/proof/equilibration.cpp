@@ -1,9 +1,19 @@
+// Method. All fluxes are pulled back, so normal fluxes are per unit of area in unit coordinates.
+//  1. Interpolate flux(u_h) on each cell, at p + 2 Gauss points along each axis.
+//  2. Give each face a target for its normal flux. A natural face gets g_N(u_h). On an interior face, one
+//     cell follows the other: the smaller one, or else that with the larger diffusion, where a change of the
+//     flux costs less. All other faces are free, and keep their flux.
+//  3. Add a constant to the target on each free face, from one sparse solve, so that the flux out of each
+//     cell nearly equals the integral of its source.
+//  4. Meet each target, by a term that falls linearly to zero at the opposite face.
+//  5. Add bubbles, which have no normal flux, so that the divergence matches the rest of the source.
+
 #include "proof/equilibration.h"
 
 #include "expression/calculus.h"
 #include "numerics/sparse.h"
 #include "problem/pointwise.h"
-#include "support/containers.h"
+#include "proof/scalar_model.h"
 #include "support/parallel.h"
 
 #include <numeric>
@@ -11,50 +21,47 @@
 namespace pinncheck::proof {
 namespace {
 
-/// One side of a leaf. Fluxes point outward, and are per unit of area in the box's coordinates.
-struct Side {
-  /// The leaf, and its side, whose flux this one takes; -1 if it keeps its own.
-  int leader = -1;
-  int leader_side = 0;
+/// One face of an active cell. Its fluxes point outward.
+struct FaceData {
+  /// Set if the cell follows its neighbour here.
+  std::optional<InteriorFace> followed;
   bool is_natural = false;
-  /// At the Gauss points: what it should be, less what it is.
-  std::vector<double> mismatch = {};
-  /// The mean of what it should be, and the constant that balancing adds.
-  double mean = 0;
+  /// At the Gauss points: the target, less the normal flux of step 1.
+  std::vector<double> mismatch;
+  double mean_target = 0;
+  /// The constant of step 3, on a free face.
   double shift = 0;
 };
 
-struct Leaf {
-  /// At the Gauss points: the pulled-back flux, and the source times the element of volume.
+struct CellData {
+  /// At the Gauss points: the flux, and the source times the Jacobian determinant.
   Table flux;
   Table source;
-  Polynomial raw;
+  Polynomial interpolated_flux;
   double volume = 0;
-  double diffusion = 0;
-  std::array<Side, 6> sides;
+  std::array<FaceData, 6> faces;
 };
 
-double outward(int side) {
-  return side % 2 == 0 ? -1 : 1;
-}
-
-/// `flux` with one more degree, and terms that vanish on the sides and have `defect` as their divergence,
-/// but for its mean.
+/// `flux` with one more degree, plus bubbles whose divergence is `defect` less its mean.
+///
+/// For m > 0, the Legendre polynomial P_m on [0, 1] has the antiderivative (P_(m+1) - P_(m-1)) / (4 m + 2),
+/// which vanishes at both ends. So a term of `defect` with the degrees m_a can be integrated along any axis a
+/// with m_a > 0. Each axis takes the fraction m_a^2 / |m|^2, as higher degrees give smaller bubbles.
 Polynomial with_bubbles(const Polynomial& flux, const Polynomial& defect) {
   const int n = flux.degree + 1;
   const std::array strides{1, n + 1, (n + 1) * (n + 1)};
   Polynomial result{flux.dim, n, Table(flux.dim, strides[flux.dim - 1] * (n + 1))};
   for (int k = 0; k < flux.coefficients.points(); ++k) {
-    const std::array mode{k % n, k / n % n, k / (n * n)};
-    const int place = std::inner_product(mode.begin(), mode.end(), strides.begin(), 0);
-    const int squares = std::inner_product(mode.begin(), mode.end(), mode.begin(), 0);
+    const std::array m{k % n, k / n % n, k / (n * n)};
+    const int index = std::inner_product(m.begin(), m.end(), strides.begin(), 0);
+    const int m_squared = std::inner_product(m.begin(), m.end(), m.begin(), 0);
     for (int a = 0; a < flux.dim; ++a) {
-      result.coefficients[a][place] += flux.coefficients[a][k];
-      if (mode[a] == 0)
+      result.coefficients[a][index] += flux.coefficients[a][k];
+      if (m[a] == 0)
         continue;
-      const double share = defect.coefficients[0][k] * mode[a] * mode[a] / squares / (4 * mode[a] + 2);
-      result.coefficients[a][place + strides[a]] += share;
-      result.coefficients[a][place - strides[a]] -= share;
+      const double bubble = defect.coefficients[0][k] * m[a] * m[a] / m_squared / (4 * m[a] + 2);
+      result.coefficients[a][index + strides[a]] += bubble;
+      result.coefficients[a][index - strides[a]] -= bubble;
     }
   }
   return result;
@@ -64,215 +71,216 @@ class Equilibrator {
 public:
   Equilibrator(const forms::Formulation& formulation, const fem::PiecewisePolynomial& solution)
       : formulation_(formulation), coarse_mesh_(formulation.coarse_mesh()), dim_(formulation.dim()),
-        solution_(solution), index_(solution.active_cells), rule_(gauss(solution.pieces[0].degree + 2)),
-        leaves_(solution.active_cells.size()) {
-    Exprs rows = formulation.form.flux[0];
-    append(rows, {formulation.form.source[0], derivative(expanded(rows[0]), field(0, {0}))});
-    std::transform(rows.begin(), rows.end(), rows.begin(), expanded);
-    terms_ = Tape(rows);
-    for (const forms::BoundaryConditions& rule : formulation.boundary.condition_sets)
-      natural_.emplace_back(Exprs{expanded(rule.flux[0])});
+        solution_(solution), quadrature_(gauss(solution.pieces[0].degree + 2)),
+        cells_(solution.active_cells.size()), diffusions_(cells_.size()) {
+    Exprs rows = flux_of(formulation);
+    append(rows, {source_of(formulation), derivative(expanded(rows[0]), unknown({0}))});
+    std::ranges::transform(rows, rows.begin(), expanded);
+    flux_source_diffusion_ = Tape(rows);
+    for (const forms::BoundaryConditions& conditions : formulation.boundary.condition_sets)
+      natural_fluxes_.emplace_back(Exprs{expanded(natural_flux(conditions))});
   }
 
-  EquilibratedFlux run(double stiffness) {
-    const int size = count(leaves_);
-    EquilibratedFlux result{std::vector<Polynomial>(size), std::vector<double>(size)};
-    std::vector<double> value_jumps(size);
-    parallel::for_each(size, [&](int k) { read(k); });
-    parallel::for_each(size, [&](int k) {
-      for (int side = 0; side < 2 * dim_; ++side)
-        link(k, side);
+  EquilibratedFlux run(double eigenvalue) {
+    const int n_cells = count(cells_);
+    parallel::for_each(n_cells, [&](int cell) { interpolate_flux(cell); });
+    EquilibratedFlux result{.pulled_back = {solution_.active_cells, std::vector<Polynomial>(n_cells)},
+                            .faces = interior_faces(coarse_mesh_, solution_.active_cells, diffusions_)};
+    for (const InteriorFace& face : result.faces)
+      cells_[face.cell].faces[face.face.number].followed = face;
+    parallel::for_each(n_cells, [&](int cell) {
+      for (const mesh::LocalFace face : mesh::local_faces(dim_))
+        set_target(cell, face);
     });
-    balance(stiffness);
-    parallel::for_each(size, [&](int k) { result.pieces[k] = corrected(k); });
-    parallel::for_each(size, [&](int k) {
-      for (int side = 0; side < 2 * dim_; ++side)
-        measure_jumps(k, side, result.pieces, result.jumps[k], value_jumps[k]);
-    });
-    result.value_jump = *std::max_element(value_jumps.begin(), value_jumps.end());
+    balance(eigenvalue);
+    parallel::for_each(n_cells, [&](int cell) { result.pulled_back.pieces[cell] = corrected_flux(cell); });
     return result;
   }
 
 private:
-  [[nodiscard]] int points() const { return count(rule_.nodes); }
+  [[nodiscard]] int n_nodes() const { return count(quadrature_.nodes); }
+  [[nodiscard]] double size_of(int cell) const { return solution_.active_cells[cell].size; }
+  /// In unit coordinates.
+  [[nodiscard]] double face_area(int cell) const { return std::pow(size_of(cell), dim_ - 1); }
 
-  [[nodiscard]] mesh::Subface side_of(int k, int side) const { return {solution_.active_cells[k], {side}}; }
-
-  void read(int k) {
-    const mesh::Subcell& patch = solution_.active_cells[k];
-    const mesh::MappedPoints at = mesh::mapped_quadrature(coarse_mesh_, patch, rule_);
-    const Table values = problem::evaluate(terms_, at, solution_.on(k, at, 1));
-    const Grid weights = tensor_grid(dim_, rule_.weights);
-    Leaf& leaf = leaves_[k];
-    leaf.flux = Table(dim_, at.size());
-    leaf.source = Table(1, at.size());
-    for (int q = 0; q < at.size(); ++q) {
-      double jacobian = at.JxW[q];
-      for (int a = 0; a < dim_; ++a)
-        jacobian /= patch.size * mesh::grid_point(weights, q)[a];
-      for (int entry = 0; entry < dim_ * dim_; ++entry)
-        leaf.flux[entry / dim_][q] += jacobian * at.inverse_jacobian[entry][q] * values[entry % dim_][q];
-      leaf.source[0][q] = jacobian * values[dim_][q];
-      leaf.volume += at.JxW[q];
-    }
-    leaf.diffusion = values[dim_ + 1][at.size() / 2];
-    leaf.raw = interpolate(dim_, points() - 1, leaf.flux);
+  /// The weight of Gauss point `q` on a face of the unit cell.
+  [[nodiscard]] double face_weight(int q) const {
+    const std::vector<double>& weights = quadrature_.weights;
+    return (dim_ > 1 ? weights[q % n_nodes()] : 1) * (dim_ > 2 ? weights[q / n_nodes()] : 1);
   }
 
-  /// A function of leaf `k`'s leader at the Gauss points of the side that follows it.
-  [[nodiscard]] std::vector<double> beyond(int k, int side, const Polynomial& piece, int function) const {
-    const mesh::Subface own = side_of(k, side);
-    const Grid grid = mesh::grid_on(own, dim_, rule_.nodes);
+  /// Step 1.
+  void interpolate_flux(int cell) {
+    const mesh::MappedPoints at =
+        mesh::mapped_quadrature(coarse_mesh_, solution_.active_cells[cell], quadrature_);
+    const Table values = problem::evaluate(flux_source_diffusion_, at, solution_.on(cell, at, 1));
+    const Grid weights = tensor_grid(dim_, quadrature_.weights);
+    CellData& data = cells_[cell];
+    data.flux = Table(dim_, at.size());
+    data.source = Table(1, at.size());
+    for (int q = 0; q < at.size(); ++q) {
+      double determinant = at.JxW[q];
+      for (int a = 0; a < dim_; ++a)
+        determinant /= size_of(cell) * mesh::grid_point(weights, q)[a];
+      for (int a = 0; a < dim_; ++a)
+        for (int i = 0; i < dim_; ++i)
+          data.flux[a][q] += determinant * at.inverse_jacobian[a * dim_ + i][q] * values[i][q];
+      data.source[0][q] = determinant * values[dim_][q];
+      data.volume += at.JxW[q];
+    }
+    diffusions_[cell] = values[dim_ + 1][at.size() / 2];
+    data.interpolated_flux = interpolate(dim_, n_nodes() - 1, data.flux);
+  }
+
+  /// The outward flux of step 1, at the Gauss points of a face.
+  [[nodiscard]] std::vector<double> outward_flux(int cell, mesh::LocalFace face) const {
+    const Grid grid = mesh::grid_on(mesh::Subface{{}, face}, dim_, quadrature_.nodes);
+    const Jets flux = evaluate(cells_[cell].interpolated_flux, grid, 0);
+    std::vector<double> values(flux.points());
+    for (int q = 0; q < flux.points(); ++q)
+      values[q] = face.outward_sign() * flux.row(face.axis())[q];
+    return values;
+  }
+
+  /// The flux of step 1 into the neighbour, at the same points.
+  [[nodiscard]] std::vector<double> flux_into_neighbour(const InteriorFace& face) const {
+    const mesh::Subface subface{solution_.active_cells[face.cell], face.face};
+    const Grid grid = mesh::grid_on(subface, dim_, quadrature_.nodes);
     std::vector<double> values(grid[0].size() * grid[1].size() * grid[2].size());
     for (int q = 0; q < count(values); ++q) {
-      const Point t = mesh::point_in_neighbour(coarse_mesh_, own, mesh::grid_point(grid, q));
-      const mesh::Subcell& leader = solution_.active_cells[leaves_[k].sides[side].leader];
-      values[q] =
-          evaluate(piece, mesh::relative_to(leader, dim_, {{{t[0]}, {t[1]}, {t[2]}}}), 0).row(function)[0];
+      const Point unit = mesh::point_in_neighbour(coarse_mesh_, subface, mesh::grid_point(grid, q));
+      const Grid point = mesh::relative_to(solution_.active_cells[face.neighbour], dim_,
+                                           {{{unit[0]}, {unit[1]}, {unit[2]}}});
+      const Jets flux = evaluate(cells_[face.neighbour].interpolated_flux, point, 0);
+      values[q] = -face.neighbour_face.outward_sign() * flux.row(face.neighbour_face.axis())[0];
     }
     return values;
   }
 
-  [[nodiscard]] Jets on_side(const Polynomial& piece, int side) const {
-    return evaluate(piece, mesh::grid_on(mesh::Subface{{}, {side}}, dim_, rule_.nodes), 0);
+  /// g_N(u_h), at the same points.
+  [[nodiscard]] std::vector<double> prescribed_flux(int cell, const mesh::Subface& face) const {
+    const mesh::MappedPoints at = mesh::mapped_quadrature(coarse_mesh_, face, quadrature_);
+    const Tape& tape = natural_fluxes_[formulation_.boundary.set_of(coarse_mesh_, face)];
+    const Table flux = problem::evaluate(tape, at, solution_.on(cell, at, 1));
+    std::vector<double> values(at.size());
+    for (int q = 0; q < at.size(); ++q)
+      values[q] = flux[0][q] * at.JxW[q] / face_weight(q) / face_area(cell);
+    return values;
   }
 
-  [[nodiscard]] double side_weight(int q) const {
-    return (dim_ > 1 ? rule_.weights[q % points()] : 1) * (dim_ > 2 ? rule_.weights[q / points()] : 1);
+  /// Step 2.
+  void set_target(int cell, mesh::LocalFace face) {
+    const mesh::Subface subface{solution_.active_cells[cell], face};
+    FaceData& data = cells_[cell].faces[face.number];
+    data.is_natural =
+        is_on_boundary(coarse_mesh_, subface) && !is_dirichlet(conditions_on(formulation_, subface));
+    const std::vector<double> flux = outward_flux(cell, face);
+    std::vector<double> target = flux;
+    if (data.followed)
+      target = flux_into_neighbour(*data.followed);
+    else if (data.is_natural)
+      target = prescribed_flux(cell, subface);
+    for (int q = 0; q < count(flux); ++q) {
+      data.mismatch.push_back(target[q] - flux[q]);
+      data.mean_target += face_weight(q) * target[q];
+    }
   }
 
-  /// Where the diffusion is small, an error in the flux counts most, so there the flux is left as it is.
-  void find_leader(int k, const mesh::Subface& patch, Side& side) const {
-    const mesh::Subface other = mesh::neighbouring_face(coarse_mesh_, patch);
-    const int found = index_.holding(other.cell);
-    const auto rank = [&](int j) {
-      return std::tuple(solution_.active_cells[j].size, -leaves_[j].diffusion, j);
+  /// Step 3. Let f_F be the total flux that is added on the free face F, and B_KF the part of it that leaves
+  /// the cell K: 1 for its own cell, and minus the ratio of areas for each follower. With r_K the integral of
+  /// the source less the flux out of K, the squared terms of the majorant grow by about
+  ///   sum of f_F^2 / C_F + sum of (r - B f)_K^2 / M_K,
+  /// where C_F = diffusion * volume^(1 - 2/d) and M_K = eigenvalue * volume. The minimum has f = C B^T x,
+  /// with (M + B C B^T) x = r: a finite volume method, with the conductances C.
+  void balance(double eigenvalue) {
+    struct Incidence {
+      int cell = 0;
+      double outflow = 0;
     };
-    if (found >= 0 && rank(found) > rank(k))
-      std::tie(side.leader, side.leader_side) = std::pair{found, other.face.number};
-  }
-
-  void link(int k, int s) {
-    const mesh::Subface patch = side_of(k, s);
-    Side& side = leaves_[k].sides[s];
-    const Jets own = on_side(leaves_[k].raw, s);
-    std::vector<double> wanted(own.row(s / 2), own.row(s / 2) + own.points());
-    double sign = outward(s);
-    if (!mesh::is_in_coarse_face(patch) || coarse_mesh_.cells[patch.cell.coarse_cell].neighbours[s] >= 0) {
-      find_leader(k, patch, side);
-    } else if (const int rule = formulation_.boundary.set_of(coarse_mesh_, patch);
-               formulation_.boundary.condition_sets[rule].dirichlet_values.empty()) {
-      const mesh::MappedPoints at = mesh::mapped_quadrature(coarse_mesh_, patch, rule_);
-      const Table given = problem::evaluate(natural_[rule], at, solution_.on(k, at, 1));
-      for (int q = 0; q < at.size(); ++q)
-        wanted[q] = given[0][q] * at.JxW[q] / side_weight(q) / std::pow(patch.cell.size, dim_ - 1);
-      side.is_natural = true;
-      sign = 1;
-    }
-    if (side.leader >= 0) {
-      wanted = beyond(k, s, leaves_[side.leader].raw, side.leader_side / 2);
-      sign = -outward(side.leader_side);
-    }
-    for (int q = 0; q < own.points(); ++q) {
-      side.mismatch.push_back(sign * wanted[q] - outward(s) * own.row(s / 2)[q]);
-      side.mean += side_weight(q) * sign * wanted[q];
-    }
-  }
-
-  [[nodiscard]] double area(int k) const { return std::pow(solution_.active_cells[k].size, dim_ - 1); }
-
-  /// The leaves are the nodes of a network of conductors. Each side that keeps its flux is one of those.
-  void balance(double stiffness) {
-    std::map<std::pair<int, int>, std::vector<std::pair<int, double>>> conductors;
+    // The columns of B, by the cell and the local face of F.
+    std::map<std::pair<int, mesh::LocalFace>, std::vector<Incidence>> columns;
     std::vector<SparseEntry> entries;
-    std::vector<double> defects;
-    for (int k = 0; k < count(leaves_); ++k) {
-      const Leaf& leaf = leaves_[k];
-      entries.push_back({k, k, stiffness * leaf.volume});
-      defects.push_back(interpolate(dim_, points() - 1, leaf.source).coefficients[0][0] * area(k) *
-                        solution_.active_cells[k].size);
-      for (int s = 0; s < 2 * dim_; ++s) {
-        const Side& side = leaf.sides[s];
-        defects[k] -= side.mean * area(k);
-        if (side.leader >= 0)
-          conductors[{side.leader, side.leader_side}].emplace_back(k, -area(k) / area(side.leader));
-        else if (!side.is_natural)
-          conductors[{k, s}].emplace_back(k, 1);
+    std::vector<double> imbalances;
+    for (int cell = 0; cell < count(cells_); ++cell) {
+      entries.push_back({cell, cell, eigenvalue * cells_[cell].volume});
+      const double mean_source = interpolate(dim_, n_nodes() - 1, cells_[cell].source).coefficients[0][0];
+      imbalances.push_back(mean_source * face_area(cell) * size_of(cell));
+      for (const mesh::LocalFace face : mesh::local_faces(dim_)) {
+        const FaceData& data = cells_[cell].faces[face.number];
+        imbalances[cell] -= data.mean_target * face_area(cell);
+        if (data.followed)
+          columns[{data.followed->neighbour, data.followed->neighbour_face}].push_back(
+              {cell, -face_area(cell) / face_area(data.followed->neighbour)});
+        else if (!data.is_natural)
+          columns[{cell, face}].push_back({cell, 1});
       }
     }
-    const auto conductance = [&](int k) {
-      return leaves_[k].diffusion * std::pow(leaves_[k].volume, 1 - 2.0 / dim_);
+    const auto conductance = [&](int cell) {
+      return diffusions_[cell] * std::pow(cells_[cell].volume, 1 - 2.0 / dim_);
     };
-    for (const auto& [side, ends] : conductors)
-      for (const auto& [i, a] : ends)
-        for (const auto& [j, b] : ends)
-          if (i >= j)
-            entries.push_back({i, j, conductance(side.first) * a * b});
-    const std::vector<double> potentials = solve_definite(entries, defects);
-    for (const auto& [side, ends] : conductors)
-      for (const auto& [i, a] : ends)
-        leaves_[side.first].sides[side.second].shift +=
-            conductance(side.first) * a * potentials[i] / area(side.first);
+    for (const auto& [free_face, column] : columns)
+      for (const Incidence& a : column)
+        for (const Incidence& b : column)
+          if (a.cell >= b.cell)
+            entries.push_back({a.cell, b.cell, conductance(free_face.first) * a.outflow * b.outflow});
+    const std::vector<double> potentials = solve_definite(entries, imbalances);
+    for (const auto& [free_face, column] : columns) {
+      const auto [cell, face] = free_face;
+      for (const Incidence& a : column)
+        cells_[cell].faces[face.number].shift +=
+            conductance(cell) * a.outflow * potentials[a.cell] / face_area(cell);
+    }
   }
 
-  [[nodiscard]] Polynomial corrected(int k) const {
-    const Leaf& leaf = leaves_[k];
-    const int n = points();
-    Table values = leaf.flux;
-    for (int s = 0; s < 2 * dim_; ++s) {
-      const Side& side = leaf.sides[s];
-      const double shift = side.leader < 0 ? side.shift : -leaves_[side.leader].sides[side.leader_side].shift;
-      const int stride = s < 2 ? 1 : s < 4 ? n : n * n;
-      for (int q = 0; q < values.points(); ++q)
-        values[s / 2][q] += (rule_.nodes[q / stride % n] + s % 2 - 1) *
-                            (side.mismatch[q % stride + q / (stride * n) * stride] + shift);
+  /// Steps 4 and 5.
+  [[nodiscard]] Polynomial corrected_flux(int cell) const {
+    const int n = n_nodes();
+    const std::array strides{1, n, n * n};
+    Table values = cells_[cell].flux;
+    for (const mesh::LocalFace face : mesh::local_faces(dim_)) {
+      const FaceData& data = cells_[cell].faces[face.number];
+      double shift = data.shift;
+      if (data.followed)
+        shift = -cells_[data.followed->neighbour].faces[data.followed->neighbour_face.number].shift;
+      const int stride = strides[face.axis()];
+      for (int q = 0; q < values.points(); ++q) {
+        // t or t - 1: the outward sign on this face, and 0 on the opposite one.
+        const double ramp = quadrature_.nodes[q / stride % n] + face.coordinate() - 1;
+        const int point_on_face = q % stride + q / (stride * n) * stride;
+        values[face.axis()][q] += ramp * (data.mismatch[point_on_face] + shift);
+      }
     }
     const Polynomial flux = interpolate(dim_, n - 1, values);
-    const Jets slopes = evaluate(flux, tensor_grid(dim_, rule_.nodes), 1);
-    Table defect = leaf.source;
+    const Jets jets = evaluate(flux, tensor_grid(dim_, quadrature_.nodes), 1);
+    // The source less the divergence, in the coordinates that make this cell the unit cell.
+    Table defect = cells_[cell].source;
     for (int q = 0; q < defect.points(); ++q) {
-      defect[0][q] *= solution_.active_cells[k].size;
+      defect[0][q] *= size_of(cell);
       for (int a = 0; a < dim_; ++a)
-        defect[0][q] -= slopes.row(a, 1 + a)[q];
+        defect[0][q] -= jets.row(a, 1 + a)[q];
     }
     return with_bubbles(flux, interpolate(dim_, n - 1, defect));
-  }
-
-  void measure_jumps(int k, int s, const std::vector<Polynomial>& pieces, double& of_flux,
-                     double& of_value) const {
-    const Side& side = leaves_[k].sides[s];
-    if (side.leader < 0)
-      return;
-    const std::vector<double> flux = beyond(k, s, pieces[side.leader], side.leader_side / 2);
-    const std::vector<double> value = beyond(k, s, solution_.pieces[side.leader], 0);
-    const Jets own_flux = on_side(pieces[k], s);
-    const Jets own_value = on_side(solution_.pieces[k], s);
-    // The jump is a polynomial, and so at most the Lebesgue constant times its largest value at these points.
-    const double lebesgue = std::pow(8, dim_ - 1);
-    const double rounding = 1e-14 * (absolute_sum(pieces[k]) + absolute_sum(pieces[side.leader]));
-    for (int q = 0; q < count(flux); ++q) {
-      const double jump = outward(s) * own_flux.row(s / 2)[q] + outward(side.leader_side) * flux[q];
-      of_flux = std::max(of_flux, lebesgue * (std::abs(jump) + rounding));
-      of_value = std::max(of_value, std::abs(own_value.row(0)[q] - value[q]));
-    }
   }
 
   const forms::Formulation& formulation_;
   const mesh::CoarseMesh& coarse_mesh_;
   int dim_;
   const fem::PiecewisePolynomial& solution_;
-  fem::ActiveCellIndex index_;
-  Quadrature rule_;
-  Tape terms_;
-  std::vector<Tape> natural_;
-  std::vector<Leaf> leaves_;
+  Quadrature quadrature_;
+  /// Its rows are the entries of the flux, the source, and the first entry of A.
+  Tape flux_source_diffusion_;
+  /// For each set of boundary conditions.
+  std::vector<Tape> natural_fluxes_;
+  std::vector<CellData> cells_;
+  /// That entry of A, at one point of each cell.
+  std::vector<double> diffusions_;
 };
 
 } // namespace
 
 EquilibratedFlux equilibrate(const forms::Formulation& formulation, const fem::PiecewisePolynomial& solution,
-                             double stiffness) {
-  return Equilibrator(formulation, solution).run(stiffness);
+                             double eigenvalue) {
+  return Equilibrator(formulation, solution).run(eigenvalue);
 }
 
 } // namespace pinncheck::proof

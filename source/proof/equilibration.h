@@ -1,28 +1,26 @@
 #pragma once
 
-#include "fem/piecewise.h"
+/// Turns the flux of a finite element solution into a Raviart-Thomas function that nearly balances the
+/// source. That makes the majorant small. No bound rests on anything here: the majorant holds for any flux,
+/// and the jumps that rounding leaves in this one are bounded in reconstruction.cpp.
+
 #include "forms/formulation.h"
+#include "proof/faces.h"
 
 namespace pinncheck::proof {
 
-/// A flux near that of a finite element solution, whose normal part is continuous and whose divergence is
-/// nearly the source: a Raviart-Thomas function.
 struct EquilibratedFlux {
-  /// For each leaf: the flux pulled back to its box, which is adjugate(Jacobian) * flux.
-  std::vector<Polynomial> pieces;
-  /// For each leaf: at least the jump that rounding left in the normal part, on the sides that follow a
-  /// neighbour's. Every side between leaves follows one, or is followed.
-  std::vector<double> jumps;
-  /// The largest jump of the solution itself at the points of those sides.
-  double value_jump = 0;
+  /// The flux y, pulled back by Piola's transformation: adjugate(Jacobian) y, with the Jacobian of the coarse
+  /// cell. Each piece has one function for each axis, and a degree 2 above that of the solution.
+  fem::PiecewisePolynomial pulled_back;
+  /// All interior faces. On each, `cell` has taken the normal flux of `neighbour`.
+  std::vector<InteriorFace> faces;
 };
 
-/// For a scalar problem. `solution` holds the leaves of all ranks. `stiffness`, about the operator's least
-/// eigenvalue, weighs an error in the flux against one in its divergence.
-///
-/// Each side takes the normal flux of the larger leaf. A constant on each side, from one sparse solve, then
-/// balances every leaf, and terms that vanish on the sides match the rest of the source.
+/// For a scalar problem. `solution` holds the cells of all ranks. `eigenvalue`, about the smallest of the
+/// operator, weighs an error in the flux against one in its divergence, as the majorant does.
+/// Throws a ComputationError if the sparse solve fails.
 EquilibratedFlux equilibrate(const forms::Formulation& formulation, const fem::PiecewisePolynomial& solution,
-                             double stiffness);
+                             double eigenvalue);
 
 } // namespace pinncheck::proof

@@ -4,193 +4,278 @@
 #include "fem/solution.h"
 #include "measure/integrate.h"
 #include "proof/attempt.h"
+#include "proof/dirichlet_continuity.h"
+#include "proof/energy_distance.h"
 #include "proof/majorant.h"
+#include "proof/network_continuity.h"
+#include "proof/symmetrisation.h"
 #include "reference/first_mesh.h"
-#include "support/containers.h"
 #include "support/parallel.h"
 #include "support/progress.h"
 
 #include <fmt/format.h>
 
+#include <numeric>
+
 namespace pinncheck::proof {
 namespace {
 
-/// A figure in the energy norm, and one in the largest value.
-struct Pair {
+namespace effort {
+/// With a wanted ratio of 1 + x, the distance is enclosed to 1 + x times the first of these, and E should be
+/// x times the second, relative to the network's error. E counts on both sides. In 3D each halving costs
+/// eight times the work, so less is asked.
+constexpr double distance_width(int dim) {
+  return dim == 3 ? 4 : 0.5;
+}
+constexpr double reconstruction_width(int dim) {
+  return dim == 3 ? 2 : 0.5;
+}
+/// The network's error is estimated at this many Gauss-Lobatto points along each axis of a cell. Its values
+/// count with this multiple of the smallest eigenvalue, so that a constant error does not pass for none.
+constexpr int n_estimate_points = 4;
+constexpr double value_weight = 0.1;
+/// The majorant is enclosed to the goal divided by this.
+constexpr double majorant_precision = 3;
+/// A jump of the network is tolerated up to these fractions of the goal, or of the solution's size.
+constexpr double jump_of_goal = 1e-3;
+constexpr double jump_of_solution = 1e-11;
+
+/// The parts of the remaining time that go to refinement, and then to each search but the last.
+constexpr int refinement_time_parts = 2;
+constexpr int search_time_parts = 3;
+/// A step of refinement is not begun unless there is time for this many times the last one.
+constexpr int cost_growth = 3;
+/// Refinement ends after this many steps in a row that each gain less than this factor.
+constexpr int max_idle_steps = 3;
+constexpr double min_gain = 1.15;
+
+/// Dörfler's fraction of the squared majorant. It is high, since each step encloses all cells anew.
+constexpr double doerfler_fraction = 0.9;
+/// The lifting depends on the largest misfit of the Dirichlet values, so all cells with this fraction of that
+/// are refined, unless their misfit is below the second fraction of the solution's size.
+constexpr double misfit_fraction = 0.125;
+constexpr double negligible_misfit = 1e-9;
+/// A step that gains this factor shows a smooth solution, for which a higher degree pays. Beyond this degree
+/// the flux, which has two more, would exceed the highest order of a Taylor model.
+constexpr double smooth_gain = 2.5;
+constexpr int max_degree = 6;
+} // namespace effort
+
+/// A number for the energy norm, and one for the maximum norm.
+struct ByNorm {
   double energy = HUGE_VAL;
   double uniform = HUGE_VAL;
 };
 
-enclosure::Enclosure widened(enclosure::Enclosure distance, double by) {
-  distance.lower = std::max(0.0, (Interval(distance.lower) - by).lower);
-  distance.upper = rounded_up(distance.upper + by);
+/// The triangle inequality.
+enclosure::Enclosure widened(enclosure::Enclosure distance, double reconstruction_error) {
+  distance.lower = std::max(0.0, (Interval(distance.lower) - reconstruction_error).lower);
+  distance.upper = rounded_up(distance.upper + reconstruction_error);
   return distance;
 }
 
-class Bounder {
-public:
-  Bounder(const forms::Formulation& formulation, const ScalarModel& model, const problem::Ansatz& ansatz,
-          const enclosure::Stopping& stopping, const AuxiliarySolver& solver)
-      : formulation_(formulation), model_(model), ansatz_(ansatz), stopping_(stopping), solver_(solver),
-        constants_(energy_constants(formulation, model)), limits_(reference::refinement_limits(formulation)),
-        triangulation_(formulation.coarse_mesh(), formulation.form.blocks), degree_(limits_.first_degree) {
-    result_.hypotheses = constants_.hypotheses;
-    try {
-      ball_ = ball_constants(formulation, model);
-      append(result_.hypotheses, ball_->hypotheses);
-    } catch (const enclosure::Unproven& reason) {
-      result_.no_uniform = formulation.dim() == 1 ? "" : reason.what();
-    }
-    reference::resolve_data(triangulation_, formulation, limits_);
+/// Collective. For each of this rank's active cells: whether it is among those that make up most of the
+/// majorant, or those that miss the Dirichlet values most. `terms` are those of the reconstruction's cells.
+std::vector<bool> mark_cells(const fem::Triangulation& triangulation, const Reconstruction& reconstruction,
+                             const std::vector<MajorantTerms>& terms, const EnergyConstants& constants) {
+  const std::vector<mesh::Subcell>& cells = triangulation.active_cells();
+  const fem::ActiveCellIndex index(reconstruction.active_cells());
+  std::vector<double> indicators;
+  for (const mesh::Subcell& cell : cells)
+    indicators.push_back(std::pow(terms[index.holding(cell)].energy_bound(constants), 2));
+  const double threshold = measure::doerfler_threshold(indicators, effort::doerfler_fraction);
+  const double max_misfit = std::ranges::max(reconstruction.derivative_misfits());
+  std::vector<bool> marked(cells.size());
+  for (int k = 0; k < count(cells); ++k) {
+    const double misfit = reconstruction.derivative_misfits()[index.holding(cells[k])];
+    const bool misses_values = misfit > effort::misfit_fraction * max_misfit &&
+                               misfit * cells[k].size > effort::negligible_misfit * reconstruction.scale();
+    marked[k] = indicators[k] >= threshold || misses_values;
   }
+  return marked;
+}
 
+enum class Refinement { raise_degree, halve_marked_cells, none };
+
+/// Collective. The next step, given the factor by which the last one lowered the majorant. It is `none` if
+/// there would be too many DoFs.
+Refinement choose_refinement(const fem::Triangulation& triangulation, int degree,
+                             const std::vector<bool>& marked, double gain,
+                             const reference::RefinementLimits& limits) {
+  const auto n_cells = static_cast<double>(triangulation.n_global_active_cells());
+  if (gain > effort::smooth_gain && degree < std::min(limits.highest_degree, effort::max_degree) &&
+      limits.predicted_dofs(n_cells, degree + 1) <= limits.max_dofs)
+    return Refinement::raise_degree;
+  const double n_marked = parallel::sum(static_cast<double>(std::count(marked.begin(), marked.end(), true)));
+  const double n_added = n_marked * ((1 << limits.dim) - 1);
+  return limits.predicted_dofs(n_cells + n_added, degree) > limits.max_dofs ? Refinement::none
+                                                                            : Refinement::halve_marked_cells;
+}
+
+/// All its functions are collective.
+class ErrorEncloser {
+public:
+  ErrorEncloser(const forms::Formulation& formulation, const ScalarModel& model,
+                const problem::Ansatz& ansatz, const enclosure::Stopping& stopping,
+                const AuxiliarySolver& solver)
+      : formulation_(formulation), model_(model), ansatz_(ansatz), stopping_(stopping), solver_(solver),
+        constants_(energy_constants(formulation, model)), ball_(ball_constants(formulation, model)) {}
+
+  /// Throws Unproven if there is no reconstruction with a finite majorant.
   ErrorBounds run() {
-    const std::string failure = failure_of([&] { adapt(stopping_.part(2)); });
-    if (!best_ || !std::isfinite(bound_.energy))
+    const reference::RefinementLimits limits = reference::refinement_limits(formulation_);
+    fem::Triangulation triangulation(formulation_.coarse_mesh(), formulation_.form.blocks);
+    reference::resolve_data(triangulation, formulation_, limits);
+    const std::string failure = failure_of([&] { adapt(triangulation, limits); });
+    if (!best_ || !std::isfinite(best_error_.energy))
       throw enclosure::Unproven(failure.empty() ? "the data may be unbounded" : failure);
-    result_.no_refinement = failure;
-    if (result_.no_uniform.empty())
-      result_.no_uniform = failure_of([&] { enclose_uniform_error(*best_); });
-    result_.no_energy = failure_of([&] { enclose_energy_error(*best_); });
-    return result_;
+    ErrorBounds bounds;
+    if (!failure.empty())
+      bounds.refinement_failure = failure;
+    if (has_uniform_bound())
+      bounds.uniform = attempt([&] { return enclose_uniform_error(); });
+    else
+      bounds.uniform = Absence{ball_.reason()};
+    bounds.energy = attempt([&] { return enclose_energy_error(); });
+    return bounds;
   }
 
 private:
-  /// For the network's distance from the surrogate.
-  [[nodiscard]] double gap() const { return 1 + (stopping_.gap - 1) * (formulation_.dim() == 3 ? 4 : 0.5); }
+  [[nodiscard]] bool has_uniform_bound() const { return ball_ || formulation_.dim() == 1; }
+  /// The lambda of energy_constants.h, about.
+  [[nodiscard]] double eigenvalue() const { return std::pow(constants_.friedrichs, -2); }
 
-  void enclose_uniform_error(const Reconstruction& reconstruction) {
-    const enclosure::EnclosedFormula error(ansatz_, {field(0) - Reconstruction::value()});
-    const auto rows = [&](const enclosure::EnclosedGeometry& patch) {
-      return reconstruction.enclose(error, patch);
+  /// For a distance. It need not be known more closely than the 2 E that the triangle inequality adds.
+  [[nodiscard]] enclosure::Stopping distance_stopping(const enclosure::Stopping& time,
+                                                      double reconstruction_error) const {
+    return {.gap = 1 + (stopping_.gap - 1) * effort::distance_width(formulation_.dim()),
+            .deadline = time.deadline,
+            .slack = 2 * reconstruction_error + stopping_.slack};
+  }
+
+  [[nodiscard]] ProvenBound enclose_uniform_error() const {
+    const enclosure::EnclosedFormula difference(ansatz_, {unknown() - Reconstruction::value()});
+    const auto rows = [&](const enclosure::EnclosedGeometry& cell) {
+      return best_->enclose(difference, cell);
     };
-    const enclosure::Stopping stopping{gap(), stopping_.part(3).deadline,
-                                       2 * bound_.uniform + stopping_.slack};
-    result_.uniform = widened(enclosure::enclose_supremum(formulation_.coarse_mesh(),
-                                                          reconstruction.active_cells(), rows, stopping),
-                              bound_.uniform);
-  }
-
-  void enclose_energy_error(const Reconstruction& reconstruction) {
-    const double negligible = std::max(1e-3 * goal_.energy, 1e-11 * reconstruction.scale());
-    const W1InfinityBound jumps =
-        lift_jumps(formulation_.coarse_mesh(), ansatz_, negligible, stopping_.part(3), result_.hypotheses);
-    const enclosure::Stopping stopping{gap(), stopping_.deadline, 2 * bound_.energy + stopping_.slack};
-    result_.energy = widened(energy_distance(formulation_, model_, reconstruction, ansatz_, jumps, stopping),
-                             bound_.energy);
-  }
-
-  /// A share of the network's error, by sampling. It only steers the work.
-  [[nodiscard]] Pair goal_for(const fem::PiecewisePolynomial& fields) const {
-    const int dim = formulation_.dim();
-    const problem::Formula network(ansatz_, with_partials({field(0)}, dim, 1));
-    std::vector<Pair> parts(fields.active_cells.size(), {0, 0});
-    parallel::for_each_together(count(parts), [&](int leaf) {
-      const mesh::MappedPoints at =
-          mesh::mapped_quadrature(formulation_.coarse_mesh(), fields.active_cells[leaf], inset_lobatto(4));
-      const Table error = network(at) - fields.on(leaf, at, 1).table;
-      for (int q = 0; q < at.size(); ++q) {
-        parts[leaf].uniform = std::max(parts[leaf].uniform, std::abs(error[0][q]));
-        for (int row = 0; row <= dim; ++row)
-          parts[leaf].energy +=
-              at.JxW[q] * std::pow(error[row][q], 2) * (row > 0 ? constants_.diffusion : 0.1 * stiffness());
-      }
-    });
-    Pair all{0, 0};
-    for (const Pair& part : parts)
-      all = {all.energy + part.energy, std::max(all.uniform, part.uniform)};
-    const double share = (stopping_.gap - 1) * (dim == 3 ? 2 : 0.5);
-    return {share * std::sqrt(parallel::sum(all.energy)), share * parallel::max(all.uniform)};
-  }
-
-  [[nodiscard]] double stiffness() const { return std::pow(constants_.friedrichs, -2); }
-
-  [[nodiscard]] Pair bounds_from(const MajorantTerms& defects) const {
-    Pair bound{defects.energy_bound(constants_)};
-    bound.uniform = rounded_up(constants_.embedding * bound.energy);
+    const enclosure::Enclosure distance = enclosure::enclose_supremum(
+        formulation_.coarse_mesh(), best_->active_cells(), rows,
+        distance_stopping(stopping_.part(effort::search_time_parts), best_error_.uniform));
+    ProvenBound bound{widened(distance, best_error_.uniform), constants_.hypotheses};
     if (ball_)
-      bound.uniform =
-          std::fmin(bound.uniform,
-                    rounded_up(ball_->from_l2 * std::sqrt(defects.source) +
-                               ball_->from_flux(defects.largest_flux, rounded_up(std::sqrt(defects.flux)))));
+      append(bound.hypotheses, ball_->hypotheses);
+    bound.hypotheses.push_back(dirichlet_continuity_);
     return bound;
   }
 
-  [[nodiscard]] fem::PiecewisePolynomial solve() const {
+  [[nodiscard]] ProvenBound enclose_energy_error() const {
+    const double max_jump =
+        std::max(effort::jump_of_goal * goal_.energy, effort::jump_of_solution * best_->scale());
+    const NetworkContinuity continuity = prove_network_continuity(
+        formulation_.coarse_mesh(), ansatz_, max_jump, stopping_.part(effort::search_time_parts));
+    const enclosure::Enclosure distance =
+        energy_distance(formulation_, model_, *best_, ansatz_, continuity.correction,
+                        distance_stopping(stopping_, best_error_.energy));
+    ProvenBound bound{widened(distance, best_error_.energy), constants_.hypotheses};
+    append(bound.hypotheses, {dirichlet_continuity_, continuity.hypothesis});
+    return bound;
+  }
+
+  /// E, from the terms of each cell. A bound that does not hold is infinite.
+  [[nodiscard]] ByNorm reconstruction_error(const std::vector<MajorantTerms>& terms) const {
+    MajorantTerms sum;
+    for (const MajorantTerms& on_cell : terms)
+      sum.add(on_cell);
+    const double energy = sum.energy_bound(constants_);
+    double uniform = rounded_up(constants_.embedding * energy);
+    if (ball_) {
+      const double from_flux = ball_->from_flux(sum.max_flux, rounded_up(std::sqrt(sum.flux)));
+      uniform = std::fmin(uniform, rounded_up(ball_->from_l2 * std::sqrt(sum.source) + from_flux));
+    }
+    return {.energy = energy, .uniform = uniform};
+  }
+
+  /// What E should be: a fraction of the network's error, as estimated at a few points of this rank's part
+  /// of a solution. It only steers the work.
+  [[nodiscard]] ByNorm goal_for(const fem::PiecewisePolynomial& solution) const {
+    const int dim = formulation_.dim();
+    const problem::Formula network(ansatz_, with_partials({unknown()}, dim, 1));
+    std::vector<double> squared_energies(solution.active_cells.size());
+    std::vector<double> maxima(solution.active_cells.size());
+    parallel::for_each_together(count(maxima), [&](int cell) {
+      const mesh::MappedPoints at = mesh::mapped_quadrature(
+          formulation_.coarse_mesh(), solution.active_cells[cell], inset_lobatto(effort::n_estimate_points));
+      const Table error = network(at) - solution.on(cell, at, 1).table;
+      for (int q = 0; q < at.size(); ++q) {
+        maxima[cell] = std::max(maxima[cell], std::abs(error[0][q]));
+        for (int row = 0; row <= dim; ++row) {
+          const double weight = row > 0 ? constants_.diffusion : effort::value_weight * eigenvalue();
+          squared_energies[cell] += at.JxW[q] * std::pow(error[row][q], 2) * weight;
+        }
+      }
+    });
+    const double squared_energy =
+        parallel::sum(std::accumulate(squared_energies.begin(), squared_energies.end(), 0.0));
+    const double maximum = parallel::max(maxima.empty() ? 0 : std::ranges::max(maxima));
+    const double fraction = (stopping_.gap - 1) * effort::reconstruction_width(dim);
+    return {.energy = fraction * std::sqrt(squared_energy), .uniform = fraction * maximum};
+  }
+
+  /// Solves and reconstructs. Sets `goal_`, and the first time checks the Dirichlet values.
+  std::unique_ptr<const Reconstruction> reconstruct(const fem::Triangulation& triangulation, int degree) {
+    fem::PiecewisePolynomial solution;
     try {
-      return solver_(formulation_, triangulation_, degree_);
+      solution = solver_(formulation_, triangulation, degree);
     } catch (const ComputationError& error) {
       throw enclosure::Unproven(fmt::format("no auxiliary solution was found ({})", error.what()));
     }
+    auto reconstruction = std::make_unique<const Reconstruction>(
+        formulation_, fem::gathered(solution, formulation_.dim(), degree), eigenvalue());
+    if (!best_)
+      dirichlet_continuity_ = check_dirichlet_continuity(formulation_, reconstruction->scale());
+    goal_ = goal_for(solution);
+    return reconstruction;
   }
 
-  void adapt(const enclosure::Stopping& stopping) {
-    constexpr int patience = 3;
-    double before = HUGE_VAL;
-    for (int idle = 0; idle < patience;) {
+  /// The refinement loop. It keeps `best_` up to date, so that a step may fail.
+  void adapt(fem::Triangulation& triangulation, const reference::RefinementLimits& limits) {
+    const auto deadline = stopping_.part(effort::refinement_time_parts).deadline;
+    int degree = limits.first_degree;
+    double last_error = HUGE_VAL;
+    int idle_steps = 0;
+    while (idle_steps < effort::max_idle_steps) {
       const auto start = std::chrono::steady_clock::now();
-      const fem::PiecewisePolynomial own = solve();
-      auto reconstruction = std::make_unique<const Reconstruction>(
-          formulation_, fem::gathered(own, formulation_.dim(), degree_), stiffness());
-      if (!best_)
-        result_.hypotheses.push_back(check_continuous_values(formulation_, reconstruction->scale()));
-      goal_ = goal_for(own);
-      const std::vector<MajorantTerms> defects =
-          majorant_terms(formulation_, model_, constants_, *reconstruction, goal_.energy / 3);
-      MajorantTerms sum;
-      for (const MajorantTerms& part : defects)
-        sum.add(part);
-      const Pair bound = bounds_from(sum);
+      std::unique_ptr<const Reconstruction> reconstruction = reconstruct(triangulation, degree);
+      const std::vector<MajorantTerms> terms = majorant_terms(
+          formulation_, model_, constants_, *reconstruction, goal_.energy / effort::majorant_precision);
+      const ByNorm error = reconstruction_error(terms);
       show_progress(fmt::format("Surrogate of degree {} on {} cells: off by at most {:.1e} in energy and "
                                 "{:.1e} in value; wanted {:.1e} and {:.1e}",
-                                degree_, defects.size(), bound.energy, bound.uniform, goal_.energy,
+                                degree, terms.size(), error.energy, error.uniform, goal_.energy,
                                 goal_.uniform));
-      const std::vector<bool> marked = marks(*reconstruction, defects);
-      const double gain = before / bound.energy;
-      idle = gain > 1.15 ? 0 : idle + 1;
-      before = bound.energy;
-      if (!best_ || bound.energy < bound_.energy)
-        std::tie(best_, bound_) = std::pair{std::move(reconstruction), bound};
-      const bool is_met =
-          bound.energy <= goal_.energy && (bound.uniform <= goal_.uniform || !result_.no_uniform.empty());
+      const std::vector<bool> marked = mark_cells(triangulation, *reconstruction, terms, constants_);
+      if (!best_ || error.energy < best_error_.energy) {
+        best_ = std::move(reconstruction);
+        best_error_ = error;
+      }
+      if (error.energy <= goal_.energy && (error.uniform <= goal_.uniform || !has_uniform_bound()))
+        return;
       const auto now = std::chrono::steady_clock::now();
-      if (is_met || parallel::any(now + 3 * (now - start) > stopping.deadline) || !refine(marked, gain))
+      if (parallel::any(now + effort::cost_growth * (now - start) > deadline))
+        return;
+
+      const double gain = last_error / error.energy;
+      last_error = error.energy;
+      idle_steps = gain > effort::min_gain ? 0 : idle_steps + 1;
+      switch (choose_refinement(triangulation, degree, marked, gain, limits)) {
+      case Refinement::raise_degree: ++degree; break;
+      case Refinement::halve_marked_cells:
+        triangulation.refine(marked);
+        triangulation.rebalance();
         break;
+      case Refinement::none: return;
+      }
     }
-  }
-
-  /// Of this rank's leaves: those that make up most of the bound, and those that miss the given values most.
-  [[nodiscard]] std::vector<bool> marks(const Reconstruction& reconstruction,
-                                        const std::vector<MajorantTerms>& defects) const {
-    const fem::ActiveCellIndex index(reconstruction.active_cells());
-    const double worst = *std::max_element(reconstruction.misfits().begin(), reconstruction.misfits().end());
-    std::vector<double> indicators;
-    for (const mesh::Subcell& leaf : triangulation_.active_cells())
-      indicators.push_back(std::pow(defects[index.holding(leaf)].energy_bound(constants_), 2));
-    const double threshold = measure::doerfler_threshold(indicators, 0.9);
-    std::vector<bool> marked;
-    for (const mesh::Subcell& leaf : triangulation_.active_cells()) {
-      const double misfit = reconstruction.misfits()[index.holding(leaf)];
-      marked.push_back(indicators[marked.size()] >= threshold ||
-                       (misfit > worst / 8 && misfit * leaf.size > 1e-9 * reconstruction.scale()));
-    }
-    return marked;
-  }
-
-  /// Raises the degree for as long as that gains much, and else halves the marked leaves.
-  bool refine(const std::vector<bool>& marked, double gain) {
-    const auto leaves = static_cast<double>(triangulation_.n_global_active_cells());
-    if (gain > 2.5 && degree_ < std::min(limits_.highest_degree, 6) &&
-        limits_.predicted_dofs(leaves, degree_ + 1) <= limits_.max_dofs) {
-      ++degree_;
-      return true;
-    }
-    const double chosen = parallel::sum(static_cast<double>(std::count(marked.begin(), marked.end(), true)));
-    if (limits_.predicted_dofs(leaves + chosen * ((1 << formulation_.dim()) - 1), degree_) > limits_.max_dofs)
-      return false;
-    triangulation_.refine(marked);
-    triangulation_.rebalance();
-    return true;
   }
 
   const forms::Formulation& formulation_;
@@ -199,15 +284,12 @@ private:
   enclosure::Stopping stopping_;
   const AuxiliarySolver& solver_;
   EnergyConstants constants_;
-  std::optional<BallConstants> ball_;
-  reference::RefinementLimits limits_;
-  fem::Triangulation triangulation_;
-  int degree_;
+  Expected<BallConstants> ball_;
+  enclosure::Hypothesis dirichlet_continuity_;
+  /// The reconstruction with the smallest majorant so far, and its E.
   std::unique_ptr<const Reconstruction> best_;
-  /// On the error of the best surrogate, and what it should be.
-  Pair bound_;
-  Pair goal_;
-  ErrorBounds result_;
+  ByNorm best_error_;
+  ByNorm goal_;
 };
 
 } // namespace
@@ -220,7 +302,11 @@ fem::PiecewisePolynomial auxiliary_solution(const forms::Formulation& formulatio
 ErrorBounds bound_errors(const forms::Formulation& formulation, const ScalarModel& model,
                          const problem::Ansatz& ansatz, const enclosure::Stopping& stopping,
                          const AuxiliarySolver& solver) {
-  return Bounder(formulation, model, ansatz, stopping, solver).run();
+  const Expected<ErrorBounds> bounds =
+      attempt([&] { return ErrorEncloser(formulation, model, ansatz, stopping, solver).run(); });
+  if (!bounds)
+    return {.energy = Absence{bounds.reason()}, .uniform = Absence{bounds.reason()}};
+  return *bounds;
 }
 
 } // namespace pinncheck::proof

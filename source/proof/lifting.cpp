@@ -1,165 +1,59 @@
+// Proof. Call the vertices, edges and faces of a coarse cell its entities. On an entity S some unit
+// coordinates are fixed at 0 or 1. Let x_S be the point x with those coordinates so fixed, and let H_S(x) be
+// the product, over those coordinates, of the hats max(0, 1 - |x - x_S| / h). Then 0 <= H_S <= 1, and
+// |dH_S/dt| <= 1 / h if t is fixed on S; otherwise H_S does not depend on t.
+//
+// Start from z = 0. For the vertices in G, then the edges, then the faces, add the term H_S(x) r_S(x_S),
+// where r_S is m less the terms of lower dimension. r_S vanishes on the boundary of S, and the hats vanish on
+// the opposite face. So a term is zero on each face of the cell that does not hold S, and on one that does it
+// depends only on that face's coordinates. Hence z is continuous from cell to cell, and z = m on G.
+//
+// As h <= 1/2, in the half, quarter or eighth of the cell at one vertex only the entities at that vertex
+// count: in 3D three faces, three edges and the vertex. There, by inclusion and exclusion, r_S is the
+// alternating sum of m at S and at the entities of S, each with its hats. Collecting the terms gives
+//   z(x) = sum over T in G of c_T H_T(x) m(x_T),
+//   c_T  = sum over the S in G that hold T of (-1)^(dim S - dim T).
+// For a face, c_T = 1. For an edge (in 2D: the vertex), c_T = 1 - F with F <= 2 faces, so |c_T| <= 1. For the
+// vertex in 3D, c_T = 1 - E + F with E edges and F faces. A face brings its edges along, so F = 0 has E <= 3,
+// F = 1 has E = 2 or 3, and F = 2 or 3 has E = 3. So -2 <= c_T <= 1.
+//
+// Each term is at most |c_T| M. Its derivative by t is at most |c_T| M / h if t is fixed on T. Otherwise t
+// runs along T, which lies in a face in G, and the derivative is at most |c_T| D. Summing |c_T| over all T,
+// over those along t, and over the others gives the factors a, b and c below.
+//
+// In 3D they are not sharp, since the largest |c_T| do not occur together: (7, 3, 4) would do.
+
 #include "proof/lifting.h"
 
-#include "enclosure/continuity.h"
-#include "expression/calculus.h"
-#include "forms/formulation.h"
-#include "support/containers.h"
-
-#include <fmt/format.h>
+#include "numerics/taylor_model.h"
+#include "support/assertions.h"
 
 namespace pinncheck::proof {
 namespace {
 
-const std::vector<int>& regions_of(const mesh::CoarseMesh& coarse_mesh, int box) {
-  return coarse_mesh.input.cells[coarse_mesh.cells[box].input_cell].groups;
-}
-
-/// A vertex or an edge of a box.
-struct Rim {
-  int box = 0;
-  enclosure::Frame frame;
-  int rule = 0;
+/// The a, b and c of the theorem.
+struct LiftingFactors {
+  double all = 0;
+  double tangential = 0;
+  double normal = 0;
 };
 
-/// Those of the sides with given values, by their vertices.
-std::map<std::pair<int, int>, std::vector<Rim>> rims_of(const forms::Formulation& formulation) {
-  const mesh::CoarseMesh& coarse_mesh = formulation.coarse_mesh();
-  std::map<std::pair<int, int>, std::vector<Rim>> rims;
-  for (const mesh::Subface& side : mesh::boundary_faces(coarse_mesh)) {
-    const int rule = formulation.boundary.set_of(coarse_mesh, side);
-    for (int from = 0;
-         from < 1 << coarse_mesh.dim() && !formulation.boundary.condition_sets[rule].dirichlet_values.empty();
-         ++from)
-      for (int along = -1; along < (coarse_mesh.dim() == 3 ? 3 : 0); ++along) {
-        const int to = along < 0 ? from : from | 1 << along;
-        if (!side.face.has_vertex(from) || along == side.face.axis() || (along >= 0 && to == from))
-          continue;
-        enclosure::Frame frame{Point(from & 1, (from >> 1) & 1, from >> 2)};
-        if (along >= 0)
-          frame.centre[along] = frame.half[along] = 0.5;
-        const std::array<int, 8>& vertices = coarse_mesh.cells[side.cell.coarse_cell].vertices;
-        rims[std::minmax(vertices[from], vertices[to])].push_back({side.cell.coarse_cell, frame, rule});
-      }
-  }
-  return rims;
-}
-
-bool stays_below(const enclosure::GeometryEncloser& encloser, int box, const enclosure::Frame& frame,
-                 const enclosure::Enclosing& rows, double limit) {
-  const enclosure::EnclosedGeometry patch = encloser(box, frame);
-  const Interval size = enclosure::supremum_on(patch, rows(patch), 0, 1);
-  if (size.upper <= limit || size.lower > limit || length(frame.half) < 0x1p-10)
-    return size.upper <= limit;
-  const Point half = 0.5 * frame.half;
-  return stays_below(encloser, box, {frame.centre - half, half}, rows, limit) &&
-         stays_below(encloser, box, {frame.centre + half, half}, rows, limit);
-}
-
-/// `formula` here, less `other` in other regions.
-enclosure::Enclosing across(const enclosure::EnclosedFormula& formula,
-                            const enclosure::EnclosedFormula& other, const std::vector<int>& regions) {
-  return [&](const enclosure::EnclosedGeometry& patch) {
-    enclosure::EnclosedGeometry beyond = patch;
-    beyond.regions = &regions;
-    return enclosure::difference(formula(patch), other(beyond));
-  };
-}
+/// By dimension. Each sum lists the faces, the edges, and the vertex.
+constexpr std::array<LiftingFactors, 3> lifting_factors{{
+    {.all = 1, .tangential = 0, .normal = 1},
+    {.all = 2 + 1, .tangential = 1, .normal = 1 + 1},
+    {.all = 3 + 3 + 2, .tangential = 2 + 1, .normal = 1 + 2 + 2},
+}};
 
 } // namespace
 
-W1InfinityBound lifted(const W1InfinityBound& misfit, double reach, int dim) {
-  constexpr std::array<std::array<double, 3>, 3> factors{{{1, 0, 1}, {3, 1, 2}, {8, 3, 5}}};
-  const auto [on_value, on_slope, on_hat] = factors.at(dim - 1);
-  return {rounded_up(on_value * misfit.value),
-          rounded_up((dim > 1 ? on_slope * misfit.derivative : 0) + on_hat * misfit.value / reach)};
-}
-
-W1InfinityBound lift_jumps(const mesh::CoarseMesh& coarse_mesh, const problem::Ansatz& ansatz,
-                           double negligible, const enclosure::Stopping& stopping,
-                           std::vector<enclosure::Hypothesis>& hypotheses) {
-  if (!enclosure::is_continuous(ansatz))
-    throw enclosure::Unproven("the network may jump where one of its choices turns");
-  if (!any_has(ansatz.components, uses::region) && !any_has(ansatz.inputs, uses::region)) {
-    hypotheses.push_back({"the network is continuous",
-                          ansatz.has_branches() ? "its branches agree where they meet" : "it has no branch"});
-    return {};
-  }
-  std::vector<mesh::Subface> sides;
-  std::set<std::vector<int>> materials;
-  for (const mesh::Subface& side : mesh::all_coarse_faces(coarse_mesh))
-    if (const int other = coarse_mesh.cells[side.cell.coarse_cell].neighbours[side.face.number];
-        other > side.cell.coarse_cell &&
-        regions_of(coarse_mesh, other) != regions_of(coarse_mesh, side.cell.coarse_cell)) {
-      sides.push_back(side);
-      materials.insert({regions_of(coarse_mesh, other), regions_of(coarse_mesh, side.cell.coarse_cell)});
-    }
-  const auto jump_of = [&](const enclosure::EnclosedFormula& formula,
-                           const enclosure::EnclosedGeometry& side) {
-    return across(
-        formula, formula,
-        regions_of(coarse_mesh,
-                   mesh::neighbouring_coarse_face(coarse_mesh, side.on.as_face()).cell.coarse_cell))(side);
-  };
-  const enclosure::EnclosedFormula value(ansatz, {field(0)});
-  const enclosure::EnclosedFormula gradient(ansatz, with_partials({field(0)}, coarse_mesh.dim(), 1));
-  const auto slopes = [&](const enclosure::EnclosedGeometry& side) {
-    enclosure::Cases cases = jump_of(gradient, side);
-    for (enclosure::Case& own : cases) {
-      own.rows.resize(4);
-      const enclosure::ModelVector jump{own.rows[1], own.rows[2], own.rows[3]};
-      own.rows = {};
-      for (int axis = 0; axis < coarse_mesh.dim(); ++axis)
-        own.rows.push_back(axis == side.on.face->axis() ? 0.0 : enclosure::dot(jump, side.tangents[axis]));
-    }
-    return cases;
-  };
-  const enclosure::Stopping rough{2, stopping.part(2).deadline, negligible};
-  const enclosure::Enclosure jump = enclosure::enclose_supremum(
-      coarse_mesh, sides, [&](const enclosure::EnclosedGeometry& side) { return jump_of(value, side); },
-      rough, 6);
-  if (jump.lower > negligible)
-    throw enclosure::Unproven(fmt::format("the network jumps between regions, by at least {:.2g} near {}",
-                                          0.95 * jump.lower, describe(jump.at, coarse_mesh.dim())));
-  hypotheses.push_back(
-      {fmt::format("between regions the network jumps by at most {:.2g}, which is allowed for",
-                   1.05 * jump.upper),
-       "Taylor models on every interface"});
-  // On a vertex, edge or side, each box takes the values of one material. Round it lie no more than all.
-  const double slope =
-      enclosure::enclose_supremum(coarse_mesh, sides, slopes, {2, stopping.deadline, negligible}, 6).upper;
-  return lifted({count(materials) * jump.upper, count(materials) * slope}, 0.5, coarse_mesh.dim());
-}
-
-enclosure::Hypothesis check_continuous_values(const forms::Formulation& formulation, double scale) {
-  const mesh::CoarseMesh& coarse_mesh = formulation.coarse_mesh();
-  const std::vector<forms::BoundaryConditions>& rules = formulation.boundary.condition_sets;
-  std::vector<enclosure::EnclosedFormula> formulas;
-  for (const forms::BoundaryConditions& rule : rules) {
-    if (!rule.dirichlet_values.empty() && coarse_mesh.dim() > 1 &&
-        (!enclosure::is_continuous(rule.dirichlet_values[0]) || rule.dirichlet_values[0].has(uses::normal)))
-      throw enclosure::Unproven("the values on the boundary may jump");
-    formulas.emplace_back(problem::Ansatz{}, rule.dirichlet_values);
-  }
-  const enclosure::GeometryEncloser encloser(coarse_mesh, 8);
-  bool formulas_meet = false;
-  for (const auto& [vertices, rims] : rims_of(formulation))
-    for (const Rim& rim : rims) {
-      const Rim& first = rims[0];
-      if (rules[rim.rule].dirichlet_values == rules[first.rule].dirichlet_values &&
-          !any_has(rules[rim.rule].dirichlet_values, uses::region))
-        continue;
-      formulas_meet = true;
-      if (!stays_below(encloser, first.box, first.frame,
-                       across(formulas[first.rule], formulas[rim.rule], regions_of(coarse_mesh, rim.box)),
-                       1e-10 * scale))
-        throw enclosure::Unproven(
-            fmt::format("the values on the boundary jump near {}, so the solution has no finite energy",
-                        describe(coarse_mesh.vertices[vertices.first], coarse_mesh.dim())));
-    }
-  return {"the values on the boundary are continuous",
-          formulas_meet
-              ? "where formulas meet, they agree to 1e-10 of the solution's size; that is taken as rounding"
-              : "their formulas"};
+W1InfinityBound bound_lifting(const W1InfinityBound& data, double width, int dim) {
+  PINNCHECK_ASSERT(width > 0 && width <= max_lifting_width, "a lifting cannot have the width {}", width);
+  const LiftingFactors& factors = lifting_factors.at(dim - 1);
+  // In 1D a face is a point, and has no derivative along it.
+  const double tangential = dim > 1 ? factors.tangential * data.derivative : 0;
+  return {.value = rounded_up(factors.all * data.value),
+          .derivative = rounded_up(tangential + factors.normal * data.value / width)};
 }
 
 } // namespace pinncheck::proof

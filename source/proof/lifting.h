@@ -1,33 +1,27 @@
 #pragma once
 
-#include "enclosure/branch_and_bound.h"
-#include "enclosure/unproven.h"
-#include "forms/formulation.h"
-#include "problem/ansatz.h"
+/// Extends a function from some faces of the coarse mesh into the domain, with explicit bounds.
+///
+/// Theorem. Let G be a union of closed faces of coarse cells. Let m be continuous on G, with |m| <= M, and
+/// with a derivative of at most D by each unit coordinate along each face. For any width h in (0, 1/2], there
+/// is a continuous z on the domain that equals m on G, and satisfies, for each unit coordinate t,
+///   |z| <= a M,      |dz/dt| <= b D + c M / h,
+/// where (a, b, c) is (1, 0, 1), (3, 1, 2) and (8, 3, 5) for d = 1, 2 and 3. Within a coarse cell, z vanishes
+/// except where each coordinate that is fixed on one of the cell's vertices, edges or faces in G lies within
+/// h of its value there.
 
 namespace pinncheck::proof {
 
-/// Bounds on a function: on its size, and on its derivative by each of a box's coordinates.
+/// Bounds on the supremum of a function, and on that of its derivative by any unit coordinate.
 struct W1InfinityBound {
   double value = 0;
   double derivative = 0;
 };
 
-/// A continuous function on some sides of boxes, bounded by `misfit`, extends to a continuous one on the
-/// domain that is bounded by the result, and vanishes beyond `reach` <= 1/2 from them in each box.
-///
-/// The values at the vertices are spread with hat functions of that reach, then what is left on the edges,
-/// then what is left on the sides. The factors count the terms that can meet at a corner.
-W1InfinityBound lifted(const W1InfinityBound& misfit, double reach, int dim);
+/// The largest width: with it, what comes from opposite faces of a cell does not overlap.
+constexpr double max_lifting_width = 0.5;
 
-/// Collective. Bounds a function that takes the jumps of the network between regions away.
-/// Throws Unproven if it does jump, or may jump elsewhere. `negligible` is a jump that does not matter.
-W1InfinityBound lift_jumps(const mesh::CoarseMesh& coarse_mesh, const problem::Ansatz& ansatz,
-                           double negligible, const enclosure::Stopping& stopping,
-                           std::vector<enclosure::Hypothesis>& hypotheses);
-
-/// Throws Unproven unless the given values are continuous along the boundary. Where two formulas meet, they
-/// may differ by 1e-10 times `scale`, as sin(pi) and 0 do.
-enclosure::Hypothesis check_continuous_values(const forms::Formulation& formulation, double scale);
+/// The bounds on z, given M and D as `data`, and h as `width`.
+W1InfinityBound bound_lifting(const W1InfinityBound& data, double width, int dim);
 
 } // namespace pinncheck::proof

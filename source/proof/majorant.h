@@ -1,34 +1,39 @@
 #pragma once
 
+/// The functional majorant of Prager and Synge, and of Repin: a bound on the error of a reconstruction.
+///
+/// Theorem. For the problem of scalar_model.h, let w in H1 take the Dirichlet values, let y lie in H(div),
+/// and set
+///   F = y - flux(w),      rho = div y - source(w),      rho_N = g_N(w) - y . n.
+/// Then, with the energy norm and the constants of energy_constants.h,
+///   |||u - w||| <= (|A^(-1/2) F| + C_F |rho| + C_T |rho_N|) / theta.
+
 #include "proof/energy_constants.h"
 #include "proof/reconstruction.h"
 
 namespace pinncheck::proof {
 
-/// Upper bounds on how far a surrogate is from solving the problem, with F = y - flux(w).
+/// Upper bounds on the terms of the majorant, over some cells.
 struct MajorantTerms {
-  /// Integrals of the squares of F over the root of the diffusion, of F, of div y - source(w), and over the
-  /// natural faces of the given flux less dot(y, n).
+  /// The integrals of A^(-1) F . F, of F . F, of rho^2, and over the natural faces of rho_N^2.
   double weighted_flux = 0;
   double flux = 0;
   double source = 0;
   double natural = 0;
-  double largest_flux = 0;
+  /// sup|F|. Only the bound of symmetrisation.h needs this and `flux`.
+  double max_flux = 0;
 
+  /// Takes in the terms of further cells, rounding up.
   void add(const MajorantTerms& other);
 
-  /// Integration by parts bounds the surrogate's error in the energy norm by this (Prager and Synge, Repin).
+  /// The right side of the theorem. It bounds the error if the terms are those of the whole domain.
   [[nodiscard]] double energy_bound(const EnergyConstants& constants) const;
 };
 
-/// Collective. One for each of the surrogate's leaves. An `energy_bound` of `goal` is good enough.
+/// Collective. The terms on each active cell of `reconstruction`, on every rank. No work is spent on making
+/// their `energy_bound` much smaller than `goal`.
 std::vector<MajorantTerms> majorant_terms(const forms::Formulation& formulation, const ScalarModel& model,
                                           const EnergyConstants& constants,
                                           const Reconstruction& reconstruction, double goal);
-
-/// Collective. The energy norm of the network less the surrogate. The network may be off by `jumps`.
-enclosure::Enclosure energy_distance(const forms::Formulation& formulation, const ScalarModel& model,
-                                     const Reconstruction& reconstruction, const problem::Ansatz& ansatz,
-                                     const W1InfinityBound& jumps, const enclosure::Stopping& stopping);
 
 } // namespace pinncheck::proof

@@ -1,62 +1,96 @@
 #pragma once
 
+/// The pair that stands in for the solution and its flux in the proofs.
+///
+/// Theorem. Let u_h and y_h be any piecewise polynomials on a triangulation, and let the Dirichlet values g_D
+/// be continuous (dirichlet_continuity.h checks that). Then there are a function w in H1 with w = g_D on the
+/// Dirichlet faces, and a flux y in H(div), that lie within the Taylor models of `Reconstruction::enclose`.
+///
+/// w and y are never computed: they are u_h and y_h plus corrections of which only bounds are known. So no
+/// proof depends on how well the finite element problem was solved.
+
+#include "enclosure/enclosed_formula.h"
 #include "proof/equilibration.h"
 #include "proof/lifting.h"
 
 namespace pinncheck::proof {
 
-/// What stands in for the solution in a proof: a continuous function w with exactly the given boundary
-/// values, and a flux y with a continuous normal part. They are a finite element solution and its balanced
-/// flux, plus corrections of which only bounds are known. The proofs hold for any such pair, however it was
-/// computed.
 class Reconstruction {
 public:
-  /// `solution` holds the leaves of all ranks. `stiffness` is as for `equilibrate`.
-  Reconstruction(const forms::Formulation& formulation, fem::PiecewisePolynomial solution, double stiffness);
+  /// For a scalar problem without periodic parts. `solution` is u_h, with the cells of all ranks; y_h is its
+  /// equilibrated flux, and `eigenvalue` is as for `equilibrate`. `formulation` must outlive this object.
+  /// Throws Unproven if u_h is far from continuous, or g_D or its tangential derivative may be unbounded.
+  Reconstruction(const forms::Formulation& formulation, fem::PiecewisePolynomial solution, double eigenvalue);
 
   [[nodiscard]] const std::vector<mesh::Subcell>& active_cells() const { return solution_.active_cells; }
-  /// About the largest value of w.
+  /// About sup|w|.
   [[nodiscard]] double scale() const { return scale_; }
-  /// For each leaf: how far the slope of the finite element solution is from that of the given values.
-  [[nodiscard]] const std::vector<double>& misfits() const { return misfits_; }
+  /// For each active cell: a bound on the derivatives of g_D - u_h by the unit coordinates along its
+  /// Dirichlet faces, or 0 if it has none. Refining where it is large makes the lifting smaller.
+  [[nodiscard]] const std::vector<double>& derivative_misfits() const { return derivative_misfits_; }
 
-  /// A formula in the symbols below, on a patch within a leaf. w may be off by `more` besides.
+  /// Encloses a formula in the symbols below, on a subcell or subface within one active cell. The result also
+  /// holds with w + c for w, for every c within `perturbation`.
   [[nodiscard]] enclosure::Cases enclose(const enclosure::EnclosedFormula& formula,
-                                         const enclosure::EnclosedGeometry& patch,
-                                         const W1InfinityBound& more = {}) const;
+                                         const enclosure::EnclosedGeometry& geometry,
+                                         const W1InfinityBound& perturbation = {}) const;
 
-  /// Derivatives carry the map's Jacobian as a factor, so that they cancel before anything is divided by it.
-  static Expr value() { return enclosure::given(0); }
-  static Expr jacobian() { return enclosure::given(1); }
-  static Expr scaled_gradient(int axis) { return enclosure::given(2 + axis); }
-  static Expr scaled_flux(int axis) { return enclosure::given(5 + axis); }
-  static Expr scaled_divergence() { return enclosure::given(8); }
-  /// On a side: dot(y, n).
-  static Expr outflow() { return enclosure::given(9); }
+  /// The symbols. With J the Jacobian determinant of the coarse cell, "scaled" means times J. Scaled
+  /// quantities are polynomials, so they can cancel before a division by J widens their Taylor models.
+  static Expr value() { return enclosure::given(value_slot); }
+  static Expr determinant() { return enclosure::given(determinant_slot); }
+  static Expr scaled_gradient(int axis) { return enclosure::given(gradient_slot + axis); }
+  static Expr scaled_flux(int axis) { return enclosure::given(flux_slot + axis); }
+  static Expr scaled_divergence() { return enclosure::given(divergence_slot); }
+  /// y . n, on a face.
+  static Expr normal_flux() { return enclosure::given(normal_flux_slot); }
 
-  /// The Jacobian times an expression at w. It must be affine in the gradient.
+  /// J times `expression`, with w for u. It must be affine in grad u, and hold no higher derivative.
   static Expr scaled(Expr expression);
+  /// `expression` / J.
+  static Expr unscaled(Expr expression) { return expression * (1.0 / determinant()); }
 
 private:
-  [[nodiscard]] enclosure::EnclosedGeometry bind(enclosure::EnclosedGeometry patch,
-                                                 const W1InfinityBound& more) const;
-  void lift_misfit();
-  [[nodiscard]] W1InfinityBound misfit_on(const enclosure::EnclosedGeometry& side,
-                                          const enclosure::EnclosedFormula& values) const;
-  [[nodiscard]] bool is_within_reach(const mesh::CellOrFace& patch) const;
+  /// Where each symbol's model stands in `EnclosedGeometry::given`. A vector takes three places.
+  enum Slot {
+    value_slot,
+    determinant_slot,
+    gradient_slot,
+    flux_slot = gradient_slot + 3,
+    divergence_slot = flux_slot + 3,
+    normal_flux_slot,
+    n_slots
+  };
 
+  /// `geometry` with the models of all symbols, for w - z plus any function within `perturbation`.
+  [[nodiscard]] enclosure::EnclosedGeometry with_symbols(enclosure::EnclosedGeometry geometry,
+                                                         const W1InfinityBound& perturbation) const;
+  /// Bounds c on an active cell.
+  [[nodiscard]] W1InfinityBound conforming_correction(int cell) const;
+  /// Bounds m on a Dirichlet face. The rows of `dirichlet` are g_D and, beyond 1D, its gradient.
+  [[nodiscard]] W1InfinityBound misfit_on(const enclosure::EnclosedGeometry& face,
+                                          const enclosure::EnclosedFormula& dirichlet) const;
+  void bound_flux_jumps();
+  void lift_misfit();
+  /// False only if z vanishes on `cell`.
+  [[nodiscard]] bool may_meet_lifting(const mesh::Subcell& cell) const;
+
+  // The letters are those of the proof.
   const forms::Formulation& formulation_;
   fem::PiecewisePolynomial solution_;
   fem::ActiveCellIndex index_;
   EquilibratedFlux flux_;
   double scale_ = 0;
-  /// How far the stored pieces may be from a function that is exactly continuous.
-  double rounding_ = 0;
-  std::vector<double> misfits_;
-  /// What lifts the misfit on the boundary, within `reach_` of the sides that have these vertices.
+  /// At least sup|c|.
+  double max_correction_ = 0;
+  /// j, for each active cell.
+  std::vector<double> flux_jumps_;
+  std::vector<double> derivative_misfits_;
+  /// The bounds on z, and its width.
   W1InfinityBound lifting_;
-  double reach_ = 0.5;
-  std::vector<bool> has_value_;
+  double lifting_width_ = max_lifting_width;
+  /// For each vertex of the coarse mesh: whether it lies on a Dirichlet face.
+  std::vector<bool> is_dirichlet_vertex_;
 };
 
 } // namespace pinncheck::proof

@@ -1,32 +1,26 @@
 #include "proof/residual_bounds.h"
 
 #include "measure/interfaces.h"
-#include "support/containers.h"
+#include "proof/faces.h"
+#include "proof/scalar_model.h"
 
 namespace pinncheck::proof {
 namespace {
 
+/// Of the values and normal fluxes at x, less those at x + shift, for x on the first of two periodic parts.
 enclosure::Enclosure enclose_on_period(const forms::Formulation& formulation, const problem::Ansatz& ansatz,
                                        const mesh::Period& period, const enclosure::Stopping& stopping) {
   const mesh::CoarseMesh& coarse_mesh = formulation.coarse_mesh();
   const enclosure::EnclosedFormula formula(ansatz, measure::periodic_rows(formulation));
-  std::vector<mesh::Subface> sides;
-  for (const mesh::Subcell& box : mesh::all_coarse_cells(coarse_mesh))
-    append(sides, mesh::periodic_faces(coarse_mesh, box, period));
-  const auto misfit = [&](const enclosure::EnclosedGeometry& side) {
-    enclosure::EnclosedGeometry twin = side;
-    twin.regions =
-        &coarse_mesh.input
-             .cells
-                 [coarse_mesh
-                      .cells[mesh::neighbouring_coarse_face(coarse_mesh, side.on.as_face()).cell.coarse_cell]
-                      .input_cell]
-             .groups;
+  const auto mismatch = [&](const enclosure::EnclosedGeometry& face) {
+    enclosure::EnclosedGeometry shifted = face;
+    shifted.regions = &regions_beyond(coarse_mesh, face.on.as_face());
     for (int axis = 0; axis < coarse_mesh.dim(); ++axis)
-      twin.x[axis] = twin.x[axis] + period.shift[axis];
-    return enclosure::difference(formula(side), formula(twin));
+      shifted.x[axis] = shifted.x[axis] + period.shift[axis];
+    return enclosure::difference(formula(face), formula(shifted));
   };
-  return enclosure::enclose_supremum(coarse_mesh, sides, misfit, stopping);
+  return enclosure::enclose_supremum(coarse_mesh, periodic_coarse_faces(coarse_mesh, period), mismatch,
+                                     stopping);
 }
 
 } // namespace
@@ -43,11 +37,11 @@ enclosure::Enclosure enclose_boundary(const forms::Formulation& formulation, con
   enclosure::Enclosure all =
       enclose_on_boundary(formulation, ansatz, forms::measured_rows, stopping.part(1 + count(periods)));
   for (const mesh::Period& period : periods) {
-    const enclosure::Enclosure own =
+    const enclosure::Enclosure mismatch =
         enclose_on_period(formulation, ansatz, period, stopping.part(count(periods)));
-    all.lower = std::max(all.lower, own.lower);
-    all.upper = std::max(all.upper, own.upper);
-    append(all.cover, own.cover);
+    all.lower = std::max(all.lower, mismatch.lower);
+    all.upper = std::max(all.upper, mismatch.upper);
+    append(all.cover, mismatch.cover);
   }
   return all;
 }
@@ -56,22 +50,36 @@ enclosure::Enclosure
 enclose_on_boundary(const forms::Formulation& formulation, const problem::Ansatz& ansatz,
                     const std::function<Exprs(const forms::BoundaryConditions&)>& rows_of,
                     const enclosure::Stopping& stopping) {
+  const mesh::CoarseMesh& coarse_mesh = formulation.coarse_mesh();
   std::vector<enclosure::EnclosedFormula> formulas;
-  for (const forms::BoundaryConditions& rule : formulation.boundary.condition_sets)
-    formulas.emplace_back(ansatz, rows_of(rule));
-  const auto rows = [&](const enclosure::EnclosedGeometry& side) {
-    return formulas[formulation.boundary.set_of(formulation.coarse_mesh(), side.on.as_face())](side);
+  for (const forms::BoundaryConditions& conditions : formulation.boundary.condition_sets)
+    formulas.emplace_back(ansatz, rows_of(conditions));
+  const auto rows = [&](const enclosure::EnclosedGeometry& face) {
+    return formulas[formulation.boundary.set_of(coarse_mesh, face.on.as_face())](face);
   };
-  return enclosure::enclose_supremum(formulation.coarse_mesh(),
-                                     mesh::boundary_faces(formulation.coarse_mesh()), rows, stopping);
+  return enclosure::enclose_supremum(coarse_mesh, mesh::boundary_faces(coarse_mesh), rows, stopping);
 }
 
-Exprs value_misfit(const forms::BoundaryConditions& rule) {
-  return rule.dirichlet_values.empty() ? Exprs{} : Exprs{field(0) - rule.dirichlet_values[0]};
+enclosure::Enclosure enclose_dirichlet_residual(const forms::Formulation& formulation,
+                                                const problem::Ansatz& ansatz,
+                                                const enclosure::Stopping& stopping) {
+  const auto rows_of = [](const forms::BoundaryConditions& conditions) {
+    return is_dirichlet(conditions) ? Exprs{unknown() - dirichlet_value(conditions)} : Exprs{};
+  };
+  return enclose_on_boundary(formulation, ansatz, rows_of, stopping);
 }
 
-Exprs flux_misfit(const forms::DivergenceForm& form, const forms::BoundaryConditions& rule) {
-  return rule.dirichlet_values.empty() ? Exprs{form.normal_flux(0) - rule.flux[0]} : Exprs{};
+Expr natural_residual(const forms::DivergenceForm& form, const forms::BoundaryConditions& conditions) {
+  return form.normal_flux(scalar_component) - natural_flux(conditions);
+}
+
+enclosure::Enclosure enclose_natural_residual(const forms::Formulation& formulation,
+                                              const problem::Ansatz& ansatz,
+                                              const enclosure::Stopping& stopping) {
+  const auto rows_of = [&](const forms::BoundaryConditions& conditions) {
+    return is_dirichlet(conditions) ? Exprs{} : Exprs{natural_residual(formulation.form, conditions)};
+  };
+  return enclose_on_boundary(formulation, ansatz, rows_of, stopping);
 }
 
 } // namespace pinncheck::proof

@@ -1,24 +1,38 @@
 #pragma once
 
+/// Encloses the suprema of a network's residuals. That needs no theorem beyond branch and bound, so it serves
+/// any problem. Where there are several residuals, their Euclidean length is meant. All functions that return
+/// an enclosure are collective.
+
 #include "enclosure/branch_and_bound.h"
 #include "forms/formulation.h"
 
 namespace pinncheck::proof {
 
-/// Collective. The suprema of the residuals of the equations, and of the conditions, checks and periods.
+/// Of the equations, inside the cells. Jumps of the flux across an interface are no part of it.
 enclosure::Enclosure enclose_residual(const problem::Problem& problem, const problem::Ansatz& ansatz,
                                       const enclosure::Stopping& stopping);
+
+/// Of the conditions and checks on the boundary, and of the mismatch between periodic parts.
 enclosure::Enclosure enclose_boundary(const forms::Formulation& formulation, const problem::Ansatz& ansatz,
                                       const enclosure::Stopping& stopping);
 
-/// Collective. The supremum over the boundary of the rows that each rule gives.
+/// Of the expressions that `rows_of` gives for each set of boundary conditions, on that set's faces. A set
+/// without rows adds nothing.
 enclosure::Enclosure
 enclose_on_boundary(const forms::Formulation& formulation, const problem::Ansatz& ansatz,
                     const std::function<Exprs(const forms::BoundaryConditions&)>& rows_of,
                     const enclosure::Stopping& stopping);
 
-/// For a scalar problem: by how much the values miss the given ones, and the flux the given flux.
-Exprs value_misfit(const forms::BoundaryConditions& rule);
-Exprs flux_misfit(const forms::DivergenceForm& form, const forms::BoundaryConditions& rule);
+/// For a scalar problem: of m = U - g_D on the Dirichlet faces.
+enclosure::Enclosure enclose_dirichlet_residual(const forms::Formulation& formulation,
+                                                const problem::Ansatz& ansatz,
+                                                const enclosure::Stopping& stopping);
+
+/// For a scalar problem: r_N = flux(u) . n - g_N(u), and its enclosure at U on the natural faces.
+Expr natural_residual(const forms::DivergenceForm& form, const forms::BoundaryConditions& conditions);
+enclosure::Enclosure enclose_natural_residual(const forms::Formulation& formulation,
+                                              const problem::Ansatz& ansatz,
+                                              const enclosure::Stopping& stopping);
 
 } // namespace pinncheck::proof
