@@ -1,4 +1,5 @@
 #include "enclosure/continuity.h"
+#include "enclosure/definite.h"
 #include "expression/calculus.h"
 #include "fixtures.h"
 #include "forms/built_in_conditions.h"
@@ -6,6 +7,11 @@
 #include "program.h"
 #include "proof/barrier.h"
 #include "proof/certificate.h"
+#include "proof/coercivity_bound.h"
+#include "proof/conforming_correction.h"
+#include "proof/face_jumps.h"
+#include "proof/lifting.h"
+#include "proof/maximum_principle.h"
 
 using namespace pinncheck;
 using namespace pinncheck::testing;
@@ -16,10 +22,17 @@ forms::Formulation poisson(const std::string& load, Cells cells = Cells::triangl
   return problem_of(scalar_problem("-laplacian(u) = " + load, {{"all", "u = 0"}}), box_mesh(cells, 2));
 }
 
-void check_encloses(const enclosure::Enclosure& found, double truth, double ratio = 1.05) {
-  BOOST_TEST((found.lower <= truth * (1 + 1e-9) && truth * (1 - 1e-9) <= found.upper &&
+/// In seconds. It is long enough that no search here ends by it, so results do not depend on the machine.
+constexpr double no_time_limit = 600;
+
+/// With the default gap of 1.02, an error is a distance to 1% plus or minus 1% more, which `ratio` leaves
+/// room for. In 3D, and for a largest error, tests allow 1.1.
+void check_encloses(const enclosure::Enclosure& found, double exact, double ratio = 1.05) {
+  // `exact` is itself computed in floating point, in some tests by a search for a maximum.
+  constexpr double tolerance = 1e-9;
+  BOOST_TEST((found.lower <= exact * (1 + tolerance) && exact * (1 - tolerance) <= found.upper &&
               found.upper <= ratio * found.lower),
-             "[" << found.lower << ", " << found.upper << "] for " << truth);
+             "[" << found.lower << ", " << found.upper << "] for " << exact);
 }
 
 BOOST_AUTO_TEST_CASE(a_bump_too_narrow_for_sampling_is_caught) {
@@ -34,9 +47,9 @@ BOOST_AUTO_TEST_CASE(a_bump_too_narrow_for_sampling_is_caught) {
       formulation,
       forms::checked_ansatz(formulation,
                             {"bump", std::make_shared<const network::Graph>(builder.finish(bump))}),
-      1.05, 600);
+      1.05, no_time_limit);
   check_encloses(found.residual, 4e10);
-  BOOST_TEST(found.uniform_error.upper >= 1);
+  BOOST_TEST((found.uniform_error.upper >= 1 && std::isfinite(found.uniform_error.upper)));
 }
 
 BOOST_AUTO_TEST_CASE(a_deep_network_with_a_steep_front) {
@@ -61,8 +74,8 @@ BOOST_AUTO_TEST_CASE(circles_are_exact) {
                                  "checks = ['dot(grad(u), n) = -2']\n[geometry]\na = 'disk([0, 0], 1)'",
                              "disk.toml"));
   // The error is 0.001 (1 - r^2).
-  const proof::Certificate found =
-      proof::certify_network(formulation, formulas(formulation, {"1.001*(1 - x^2 - y^2)"}), 1.01, 600);
+  const proof::Certificate found = proof::certify_network(
+      formulation, formulas(formulation, {"1.001*(1 - x^2 - y^2)"}), 1.01, no_time_limit);
   check_encloses(found.boundary, 0.002, 1.01);
   check_encloses(found.uniform_error, 0.001, 1.03);
   check_encloses(found.energy_error, 0.001 * std::sqrt(2 * pi));
@@ -71,7 +84,7 @@ BOOST_AUTO_TEST_CASE(circles_are_exact) {
 proof::Certificate certified(const std::string& text, mesh::Mesh mesh, const std::string& network,
                              double gap = 1.02) {
   const forms::Formulation formulation = problem_of(text, std::move(mesh));
-  return proof::certify_network(formulation, formulas(formulation, {network}), gap, 600);
+  return proof::certify_network(formulation, formulas(formulation, {network}), gap, no_time_limit);
 }
 
 BOOST_AUTO_TEST_CASE(errors_are_enclosed_in_every_dimension) {
@@ -85,7 +98,7 @@ BOOST_AUTO_TEST_CASE(errors_are_enclosed_in_every_dimension) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(each_side_may_have_its_own_formula) {
+BOOST_AUTO_TEST_CASE(each_face_may_have_its_own_formula) {
   const proof::Certificate found =
       certified(scalar_problem("laplacian(u) = 0", {{"left", "u = 0"},
                                                     {"right", "u = sin(1)*exp(y)"},
@@ -107,11 +120,11 @@ BOOST_AUTO_TEST_CASE(natural_conditions_and_advection_enter_the_energy) {
 }
 
 BOOST_AUTO_TEST_CASE(a_barrier_covers_natural_parts) {
-
   const forms::Formulation formulation =
       problem_of(scalar_problem("-laplacian(u) = 1", {{"left", "u = 0"}}), box_mesh(Cells::triangles, 2));
   const proof::Barrier barrier = proof::find_barrier(formulation, proof::scalar_model(formulation), {});
-  // A unit load alone gives x - x^2 / 2, and a unit flux at x = 1 alone gives x.
+  // A unit load alone gives x - x^2 / 2, and a unit flux at x = 1 alone gives x. No barrier can do
+  // better; the upper limits only say that this one is of use.
   BOOST_TEST((barrier.from_residual >= 0.5 && barrier.from_residual < 3));
   BOOST_TEST((barrier.from_flux >= 1 && barrier.from_flux < 8));
 }
@@ -122,6 +135,7 @@ BOOST_AUTO_TEST_CASE(a_wrong_flux_is_not_certified_as_accurate) {
         certified(scalar_problem("div(k*grad(u)) = 0", {{"all", "u = min(20*x, 9 + 2*x)/11"}},
                                  "k = '1 + 9*region(\"hard\")'"),
                   box_mesh(cells, 2), "x");
+    // The residual is zero in each material, up to rounding.
     BOOST_TEST(found.residual.upper < 1e-9);
     check_encloses(found.uniform_error, 9.0 / 22, 1.1);
     check_encloses(found.energy_error, 9.0 / 11 * std::sqrt(5.5));
@@ -191,7 +205,8 @@ BOOST_AUTO_TEST_CASE(branches_that_meet_are_continuous) {
 
 BOOST_AUTO_TEST_CASE(a_test_of_an_undefined_root_is_false) {
   const forms::Formulation formulation = poisson("if(sqrt(x - 1e-6) < 5, 0, 100)", Cells::lines);
-  BOOST_TEST(proof::certify_network(formulation, formulas(formulation, {"0"}), 2, 1).residual.upper >= 100);
+  const double upper = proof::certify_network(formulation, formulas(formulation, {"0"}), 2, 1).residual.upper;
+  BOOST_TEST((upper >= 100 && std::isfinite(upper)));
 }
 
 BOOST_AUTO_TEST_CASE(a_period_counts_as_boundary) {
@@ -206,28 +221,314 @@ BOOST_AUTO_TEST_CASE(jumps_are_taken_apart_and_poles_have_no_bound) {
   const forms::Formulation jumping =
       problem_of(scalar_problem("div(k*grad(u)) = 2*k", {{"all", "u = 0"}}, "k = 'if(x + y < 0.7, 1, 10)'"),
                  box_mesh(Cells::triangles, 2));
-  check_encloses(proof::certify_network(jumping, formulas(jumping, {"1.01*x^2"}), 1.02, 600).residual, 0.2);
+  check_encloses(
+      proof::certify_network(jumping, formulas(jumping, {"1.01*x^2"}), 1.02, no_time_limit).residual, 0.2);
   const forms::Formulation pole = poisson("1/(x^2 + y^2)^0.25");
-  BOOST_TEST(std::isinf(proof::certify_network(pole, formulas(pole, {"0"}), 1.02, 600).residual.upper));
+  BOOST_TEST(
+      std::isinf(proof::certify_network(pole, formulas(pole, {"0"}), 1.02, no_time_limit).residual.upper));
 }
 
 BOOST_AUTO_TEST_CASE(the_examples_are_enclosed) {
   const auto known = nlohmann::json::parse(read_file(PROJECT_FOLDER "/examples/true_errors.json", ""));
+  // The stored maxima come from another program, and are trusted to this fraction.
+  constexpr double tolerance = 1e-6;
   for (const auto& [name, ranks] : {std::pair{"poisson1d", 1}, {"overfit", 2}, {"maxwell", 1}}) {
     const auto found = run_program("certify --json " + example(name), ranks).json();
     for (const std::string group : {"residual", "boundary"})
-      check_encloses({found[group + "_sup"]["lower"].get<double>() * (1 - 1e-6),
-                      found[group + "_sup"]["upper"].get<double>() * (1 + 1e-6)},
-                     known[name][group]["max"]);
-    if (known[name]["errors"].contains("u"))
-      check_encloses({found["c0_error"]["lower"].get<double>() * (1 - 1e-6), found["c0_error"]["upper"]},
-                     known[name]["errors"]["u"]["c0"], 1.1);
+      check_encloses({found.at(group + "_sup").at("lower").get<double>() * (1 - tolerance),
+                      found.at(group + "_sup").at("upper").get<double>() * (1 + tolerance)},
+                     known.at(name).at(group).at("max"));
+    const auto& error = found.at("c0_error");
+    if (name == std::string("maxwell"))
+      BOOST_TEST(error.at("upper").is_null());
+    else
+      check_encloses({error.at("lower").get<double>() * (1 - tolerance), error.at("upper")},
+                     known.at(name).at("errors").at("u").at("c0"), 1.1);
   }
+  // Proven, disproven, between the two bounds, and no figure of this command.
   for (const auto& [requirement, status] :
        {std::pair{"c0_error=1", 0}, {"residual_sup=1e-9", 1}, {"c0_error=6.775e-5", 3}, {"l2=1", 2}})
     BOOST_TEST(
         run_program(fmt::format("certify {} --require {}", example("poisson1d"), requirement)).status ==
         status);
+}
+
+BOOST_AUTO_TEST_CASE(the_constants_of_a_ball_are_attained) {
+  // With -u'' = 1 on (0, 1), sup u = 1/8. Green's function at the centre has the L2 norm 1 / sqrt(48).
+  const forms::Formulation formulation = poisson("1", Cells::lines);
+  const proof::MaximumPrinciple principle =
+      proof::prove_maximum_principle(formulation, proof::scalar_model(formulation), {});
+  const double by_supremum = proof::bound_by_residuals(principle, {.supremum = 1, .dirichlet = 0}).value();
+  const double by_l2 = proof::bound_by_residuals(principle, {.l2 = 1, .dirichlet = 2}).value() - 2;
+  // Only the enclosure of the domain's length, to 1e-13, comes between.
+  BOOST_TEST((by_supremum >= 0.125 && by_supremum < 0.125 + 1e-11));
+  BOOST_TEST((by_l2 >= 1 / std::sqrt(48) && by_l2 < 1 / std::sqrt(48) + 1e-11));
+}
+
+/// The lifting is tested on the unit cell, at a lattice with this many steps along each axis.
+constexpr int lattice_steps = 8;
+using LatticePoint = std::array<int, 3>;
+using LatticeFunction = std::map<LatticePoint, double>;
+
+/// A vertex, edge or face of the unit cell: the value of each coordinate that is fixed on it.
+using Entity = std::map<int, int>;
+
+LatticePoint projected(LatticePoint point, const Entity& entity) {
+  for (const auto& [axis, end] : entity)
+    point[axis] = end;
+  return point;
+}
+
+/// The smallest one that holds a point. It is empty for a point inside the cell.
+Entity entity_at(const LatticePoint& point, int dim) {
+  Entity entity;
+  for (int axis = 0; axis < dim; ++axis)
+    if (point[axis] % lattice_steps == 0)
+      entity[axis] = point[axis];
+  return entity;
+}
+
+/// Data that are constant inside each entity, with a random sign. Those signs can make all terms add up.
+LatticeFunction random_data(int dim, std::mt19937& random) {
+  constexpr int n = lattice_steps + 1;
+  std::map<Entity, double> signs;
+  LatticeFunction data;
+  for (int k = 0; k < std::pow(n, dim); ++k) {
+    const LatticePoint point{k % n, k / n % n, k / (n * n)};
+    data[point] = signs.try_emplace(entity_at(point, dim), random() % 2 == 0 ? 1 : -1).first->second;
+  }
+  return data;
+}
+
+/// Random entities, each with its own vertices and edges. Faces of other cells can touch a cell in any such
+/// set.
+std::set<Entity> random_entities(const LatticeFunction& lattice, int dim, std::mt19937& random) {
+  std::set<Entity> all;
+  for (const auto& [point, value] : lattice)
+    all.insert(entity_at(point, dim));
+  all.erase(Entity{});
+  std::bernoulli_distribution is_chosen(std::uniform_real_distribution(0.0, 1.0)(random));
+  std::set<Entity> chosen;
+  for (const Entity& entity : all)
+    if (is_chosen(random))
+      for (const Entity& part : all)
+        if (std::ranges::includes(part, entity))
+          chosen.insert(part);
+  return chosen;
+}
+
+/// By the definition: from the vertices up, spread what is left on each entity with hats of `width` steps.
+LatticeFunction lifting_of(const LatticeFunction& data, const std::set<Entity>& entities, int width,
+                           int dim) {
+  LatticeFunction lifting;
+  for (int n_fixed = dim; n_fixed > 0; --n_fixed) {
+    LatticeFunction before = lifting;
+    for (const auto& [point, value] : data) {
+      double& sum = lifting[point];
+      for (const Entity& entity : entities) {
+        double hat = count(entity) == n_fixed ? 1 : 0;
+        for (const auto& [axis, end] : entity)
+          hat *= std::max(0.0, 1 - std::abs(point[axis] - end) / static_cast<double>(width));
+        if (hat > 0)
+          sum += hat * (data.at(projected(point, entity)) - before[projected(point, entity)]);
+      }
+    }
+  }
+  return lifting;
+}
+
+/// The largest value and difference quotient, over the points that `counts`.
+proof::W1InfinityBound size_of(const LatticeFunction& function, int dim,
+                               const std::function<bool(const LatticePoint&)>& counts) {
+  proof::W1InfinityBound size;
+  for (const auto& [point, value] : function) {
+    if (!counts(point))
+      continue;
+    size.value = std::max(size.value, std::abs(value));
+    for (int axis = 0; axis < dim; ++axis) {
+      LatticePoint next = point;
+      if (++next[axis] <= lattice_steps && counts(next))
+        size.derivative = std::max(size.derivative, lattice_steps * std::abs(function.at(next) - value));
+    }
+  }
+  return size;
+}
+
+BOOST_AUTO_TEST_CASE(liftings_of_random_data_obey_their_bounds) {
+  std::mt19937 random(1);
+  for (const int dim : {2, 3}) {
+    // The largest ratios of a lifting to its bounds.
+    proof::W1InfinityBound largest;
+    for (int trial = 0; trial < 200; ++trial) {
+      // Between lattice points the data are multilinear, so the lattice shows their bounds exactly.
+      const LatticeFunction data = random_data(dim, random);
+      const std::set<Entity> entities = random_entities(data, dim, random);
+      const auto has_data = [&](const LatticePoint& point) {
+        return entities.contains(entity_at(point, dim));
+      };
+      const int width = 1 + trial % (lattice_steps / 2);
+      const LatticeFunction lifting = lifting_of(data, entities, width, dim);
+      const proof::W1InfinityBound bound =
+          proof::bound_lifting(size_of(data, dim, has_data), static_cast<double>(width) / lattice_steps, dim);
+      const proof::W1InfinityBound size = size_of(lifting, dim, [](const LatticePoint&) { return true; });
+      largest = {std::max(largest.value, size.value / bound.value),
+                 std::max(largest.derivative, size.derivative / bound.derivative)};
+      LatticeFunction misfit = lifting;
+      for (auto& [point, value] : misfit)
+        value -= data.at(point);
+      // A few roundings of numbers below 8.
+      BOOST_TEST(size_of(misfit, dim, has_data).value < 1e-14);
+    }
+    // The lower limits show that the data strain the bounds. One step from a vertex the hats are at most
+    // 3/4, so in 3D no value on the lattice exceeds 0.55 of its bound.
+    BOOST_TEST((largest.value <= 1 && largest.value > 0.4), dim << "D: " << largest.value);
+    BOOST_TEST((largest.derivative <= 1 && largest.derivative > 0.5), dim << "D: " << largest.derivative);
+  }
+}
+
+/// x^2 y + y z - x on some cells. On straight cells it has degree 3 in each unit coordinate.
+fem::PiecewisePolynomial cubic_on(const mesh::CoarseMesh& coarse_mesh,
+                                  const std::vector<mesh::Subcell>& cells) {
+  fem::PiecewisePolynomial cubic{cells, {}};
+  for (const mesh::Subcell& cell : cells) {
+    const std::vector<Point> points = mesh::mapped_quadrature(coarse_mesh, cell, gauss(4)).x;
+    Table values(1, count(points));
+    std::ranges::transform(points, values[0],
+                           [](const Point& x) { return x[0] * x[0] * x[1] + x[1] * x[2] - x[0]; });
+    cubic.pieces.push_back(interpolate(coarse_mesh.dim(), 3, values));
+  }
+  return cubic;
+}
+
+/// `cells` with one of them replaced by its children, which come last.
+std::vector<mesh::Subcell> with_halved(std::vector<mesh::Subcell> cells, int cell, int dim) {
+  append(cells, mesh::children(cells[cell], dim));
+  cells.erase(cells.begin() + cell);
+  return cells;
+}
+
+BOOST_AUTO_TEST_CASE(jumps_are_bounded_across_hanging_nodes_and_turned_cells) {
+  // The cells that a simplex is split into meet in many orientations.
+  for (const Cells kind : {Cells::lines, Cells::triangles, Cells::tetrahedra}) {
+    const mesh::CoarseMesh coarse_mesh = mesh::make_coarse_mesh(box_mesh(kind, 2));
+    const int dim = coarse_mesh.dim();
+    const std::vector<mesh::Subcell> cells = with_halved(mesh::all_coarse_cells(coarse_mesh), 0, dim);
+    const std::vector<proof::InteriorFace> faces =
+        proof::interior_faces(coarse_mesh, cells, std::vector<double>(cells.size()));
+    const auto correction_of = [&](const fem::PiecewisePolynomial& function, bool has_zero_faces) {
+      return proof::bound_conforming_correction(coarse_mesh, function, faces,
+                                                [&](const mesh::Subface&) { return has_zero_faces; });
+    };
+    const fem::PiecewisePolynomial continuous = cubic_on(coarse_mesh, cells);
+    // Rounding of 1e-14, times a factor of up to 1e3 in 3D.
+    BOOST_TEST(correction_of(continuous, false) < 1e-10);
+    // The cubic is -1 at x = 1, y = 0.
+    BOOST_TEST(correction_of(continuous, true) >= 1);
+
+    // The highest term of one child is 1 in size at the vertices of each face.
+    constexpr double jump = 1e-3;
+    const int changed = count(cells) - 1;
+    fem::PiecewisePolynomial broken = continuous;
+    broken.pieces[changed].coefficients[0][broken.pieces[changed].coefficients.points() - 1] += jump;
+    int n_jumps = 0;
+    for (const proof::InteriorFace& face : faces) {
+      const bool jumps = face.cell == changed || face.neighbour == changed;
+      n_jumps += jumps ? 1 : 0;
+      BOOST_TEST(std::abs(proof::bound_value_jump(coarse_mesh, broken, face) - (jumps ? jump : 0)) < 1e-12);
+    }
+    BOOST_TEST(n_jumps == 2 * dim);
+    // Every continuous function is off by half the jump on one side.
+    BOOST_TEST((correction_of(broken, false) >= jump / 2 && correction_of(broken, false) < 1e4 * jump));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_mesh_with_two_levels_at_a_point_has_no_conforming_correction) {
+  const mesh::CoarseMesh coarse_mesh = mesh::make_coarse_mesh(box_mesh(Cells::triangles, 2));
+  const std::vector<mesh::Subcell> once = with_halved(mesh::all_coarse_cells(coarse_mesh), 0, 2);
+  const std::vector<mesh::Subcell> twice = with_halved(once, count(once) - 1, 2);
+  const auto correction = [&] {
+    proof::bound_conforming_correction(coarse_mesh, cubic_on(coarse_mesh, twice), {},
+                                       [](const mesh::Subface&) { return false; });
+  };
+  check_mentions(message_of<enclosure::Unproven>(correction), {"more than one level"});
+}
+
+/// Bounds the constant C of `proof::interpolation_constants` on isosceles triangles, by the method given
+/// there.
+class IsoscelesTriangleTest {
+public:
+  IsoscelesTriangleTest() {
+    // The triangle has n rows, from the apex down. Each upright triangle in them has three DoFs, on the edges
+    // opposite its apex, its right and its left vertex. Those between them are turned by 180 degrees.
+    const auto dof = [](int row, int place, int edge) { return 3 * (row * (row + 1) / 2 + place) + edge; };
+    std::array<std::vector<int>, 3> outer_edges;
+    for (int row = 0; row < n; ++row) {
+      for (int place = 0; place <= row; ++place) {
+        add_triangle({dof(row, place, 0), dof(row, place, 1), dof(row, place, 2)});
+        if (place < row)
+          add_triangle({dof(row - 1, place, 0), dof(row, place + 1, 1), dof(row, place, 2)});
+      }
+      outer_edges[0].push_back(dof(n - 1, row, 0));
+      outer_edges[1].push_back(dof(row, 0, 1));
+      outer_edges[2].push_back(dof(row, row, 2));
+    }
+    for (const std::vector<int>& edge : outer_edges)
+      for (int i = 0; i < n; ++i)
+        for (int j = 0; j <= i; ++j)
+          pattern_.emplace_back(edge[i], edge[j]);
+    test_ = std::make_unique<enclosure::DefinitenessTest>(dof(n, 0, 0), pattern_);
+  }
+
+  /// Whether C <= `constant` is proven, given the squares of half the base and of the height.
+  bool proves(double constant, const Interval& half_base_squared, const Interval& height_squared) {
+    // All is per unit of area. The mass matrix is I / 3, and the stiffness matrix is 4 n^2 times the products
+    // of the gradients (0, 1 / height) and (+-1 / base, -1 / (2 height)) of the barycentric coordinates.
+    const Interval n_squared = n * n;
+    const Interval mass = n_squared / (n_squared - 1.0) / square(Interval(constant)) / 3.0;
+    const Interval across = n_squared / half_base_squared;
+    const Interval up = n_squared / height_squared;
+    const std::array lower_triangle{4.0 * up - mass, -2.0 * up,   up + across - mass,
+                                    -2.0 * up,       up - across, up + across - mass};
+    std::vector<Interval> values;
+    for (int triangle = 0; triangle < n * n; ++triangle)
+      values.insert(values.end(), lower_triangle.begin(), lower_triangle.end());
+    // A multiple of the squared sum over each outer edge. It vanishes on the functions that count, so any
+    // multiple is sound; a large one loses little.
+    values.resize(pattern_.size(), 1e6);
+    return test_->proves(values);
+  }
+
+private:
+  static constexpr int n = 40;
+
+  void add_triangle(const std::array<int, 3>& dofs) {
+    for (int i = 0; i < 3; ++i)
+      for (int j = 0; j <= i; ++j)
+        pattern_.emplace_back(std::max(dofs[i], dofs[j]), std::min(dofs[i], dofs[j]));
+  }
+
+  std::vector<std::pair<int, int>> pattern_;
+  std::unique_ptr<enclosure::DefinitenessTest> test_;
+};
+
+BOOST_AUTO_TEST_CASE(the_interpolation_constants_are_proven) {
+  const auto [in_1d, in_2d, in_3d] = proof::interpolation_constants;
+  BOOST_TEST((1.0 / pi_interval()).upper <= in_1d);
+  BOOST_TEST(sqrt(1.0 / square(pi_interval()) + 1.0 / Interval(2 * 3 * 4 * 5)).upper <= in_3d);
+
+  // Cover the squares of half the base, from 0 to 1/4, by intervals; halve one that is too wide to pass.
+  IsoscelesTriangleTest test;
+  std::vector<Interval> pending{{0, 0.25}};
+  while (!pending.empty()) {
+    const Interval range = pending.back();
+    pending.pop_back();
+    if (test.proves(in_2d, range.upper, 1.0 - Interval(range.lower)))
+      continue;
+    BOOST_TEST_REQUIRE(range.upper - range.lower > 1e-5, "no proof near " << range.lower);
+    append(pending, {{range.lower, range.middle()}, {range.middle(), range.upper}});
+  }
+  // The test can fail: it does for a constant 0.7% smaller, on the equilateral triangle.
+  BOOST_TEST(!test.proves(0.188, 0.25, 0.75));
 }
 
 BOOST_AUTO_TEST_SUITE_END()
