@@ -76,40 +76,32 @@ enclosure::Enclosure widened(enclosure::Enclosure distance, double reconstructio
 
 /// Collective. For each of this rank's active cells: whether it is among those that make up most of the
 /// majorant, or those that miss the Dirichlet values most. `terms` are those of the reconstruction's cells.
-std::vector<bool> mark_cells(const fem::Triangulation& triangulation, const Reconstruction& reconstruction,
-                             const std::vector<MajorantTerms>& terms, const EnergyConstants& constants) {
-  const std::vector<mesh::Subcell>& cells = triangulation.active_cells();
+reference::Marks mark_cells(const reference::HpMesh& hp_mesh, const Reconstruction& reconstruction,
+                            const std::vector<MajorantTerms>& terms, const EnergyConstants& constants) {
   const fem::ActiveCellIndex index(reconstruction.active_cells());
-  std::vector<double> indicators;
-  for (const mesh::Subcell& cell : cells)
-    indicators.push_back(std::pow(terms[index.holding(cell)].energy_bound(constants), 2));
-  const double threshold = measure::doerfler_threshold(indicators, effort::doerfler_fraction);
   const double max_misfit = std::ranges::max(reconstruction.derivative_misfits());
-  std::vector<bool> marked(cells.size());
-  for (int k = 0; k < count(cells); ++k) {
-    const double misfit = reconstruction.derivative_misfits()[index.holding(cells[k])];
-    const bool misses_values = misfit > effort::misfit_fraction * max_misfit &&
-                               misfit * cells[k].size > effort::negligible_misfit * reconstruction.scale();
-    marked[k] = indicators[k] >= threshold || misses_values;
+  reference::Marks marks;
+  std::vector<double> indicators;
+  for (const mesh::Subcell& cell : hp_mesh.active_cells()) {
+    const double misfit = reconstruction.derivative_misfits()[index.holding(cell)];
+    marks.push_back(misfit > effort::misfit_fraction * max_misfit &&
+                    misfit * cell.size > effort::negligible_misfit * reconstruction.scale());
+    indicators.push_back(std::pow(terms[index.holding(cell)].energy_bound(constants), 2));
   }
-  return marked;
+  hp_mesh.mark_largest(indicators, effort::doerfler_fraction, marks);
+  return marks;
 }
 
-enum class Refinement { raise_degree, halve_marked_cells, none };
-
-/// Collective. The next step, given the factor by which the last one lowered the majorant. It is `none` if
-/// there would be too many DoFs.
-Refinement choose_refinement(const fem::Triangulation& triangulation, int degree,
-                             const std::vector<bool>& marked, double gain,
-                             const reference::RefinementLimits& limits) {
-  const auto n_cells = static_cast<double>(triangulation.n_global_active_cells());
-  if (gain > effort::smooth_gain && degree < std::min(limits.highest_degree, effort::max_degree) &&
-      limits.predicted_dofs(n_cells, degree + 1) <= limits.max_dofs)
-    return Refinement::raise_degree;
-  const double n_marked = parallel::sum(static_cast<double>(std::count(marked.begin(), marked.end(), true)));
-  const double n_added = n_marked * ((1 << limits.dim) - 1);
-  return limits.predicted_dofs(n_cells + n_added, degree) > limits.max_dofs ? Refinement::none
-                                                                            : Refinement::halve_marked_cells;
+/// Collective. Takes the next step, given the factor by which the last one lowered the majorant. Returns false
+/// if there would be too many DoFs.
+bool try_refine(reference::HpMesh& hp_mesh, const reference::Marks& marks, double gain) {
+  if (gain > effort::smooth_gain && hp_mesh.degree() < effort::max_degree && hp_mesh.try_raise_degree())
+    return true;
+  if (hp_mesh.predicted_dofs_after_halving(hp_mesh.n_marked(marks)) > hp_mesh.limits().max_dofs)
+    return false;
+  hp_mesh.halve(marks);
+  hp_mesh.rebalance();
+  return true;
 }
 
 /// All its functions are collective.
@@ -123,10 +115,9 @@ public:
 
   /// Throws Unproven if there is no reconstruction with a finite majorant.
   ErrorBounds run() {
-    const reference::RefinementLimits limits = reference::refinement_limits(formulation_);
-    fem::Triangulation triangulation(formulation_.coarse_mesh(), formulation_.form.blocks);
-    reference::resolve_data(triangulation, formulation_, limits);
-    const std::string failure = failure_of([&] { adapt(triangulation, limits); });
+    reference::HpMesh hp_mesh(formulation_, reference::refinement_limits(formulation_));
+    reference::resolve_data(hp_mesh, formulation_);
+    const std::string failure = failure_of([&] { adapt(hp_mesh); });
     if (!best_ || !std::isfinite(best_error_.energy))
       throw enclosure::Unproven(failure.empty() ? "the data may be unbounded" : failure);
     ErrorBounds bounds;
@@ -238,22 +229,21 @@ private:
   }
 
   /// The refinement loop. It keeps `best_` up to date, so that a step may fail.
-  void adapt(fem::Triangulation& triangulation, const reference::RefinementLimits& limits) {
+  void adapt(reference::HpMesh& hp_mesh) {
     const auto deadline = stopping_.part(effort::refinement_time_parts).deadline;
-    int degree = limits.first_degree;
     double last_error = HUGE_VAL;
     int idle_steps = 0;
     while (idle_steps < effort::max_idle_steps) {
       const auto start = std::chrono::steady_clock::now();
-      std::unique_ptr<const Reconstruction> reconstruction = reconstruct(triangulation, degree);
+      std::unique_ptr<const Reconstruction> reconstruction = reconstruct(hp_mesh.triangulation(), hp_mesh.degree());
       const std::vector<MajorantTerms> terms = majorant_terms(
           formulation_, model_, constants_, *reconstruction, goal_.energy / effort::majorant_precision);
       const ByNorm error = reconstruction_error(terms);
-      show_progress(fmt::format("Surrogate of degree {} on {} cells: off by at most {:.1e} in energy and "
+      show_progress(fmt::format("Reconstruction of degree {} on {} cells: off by at most {:.1e} in energy and "
                                 "{:.1e} in value; wanted {:.1e} and {:.1e}",
-                                degree, terms.size(), error.energy, error.uniform, goal_.energy,
+                                hp_mesh.degree(), terms.size(), error.energy, error.uniform, goal_.energy,
                                 goal_.uniform));
-      const std::vector<bool> marked = mark_cells(triangulation, *reconstruction, terms, constants_);
+      const reference::Marks marks = mark_cells(hp_mesh, *reconstruction, terms, constants_);
       if (!best_ || error.energy < best_error_.energy) {
         best_ = std::move(reconstruction);
         best_error_ = error;
@@ -267,14 +257,8 @@ private:
       const double gain = last_error / error.energy;
       last_error = error.energy;
       idle_steps = gain > effort::min_gain ? 0 : idle_steps + 1;
-      switch (choose_refinement(triangulation, degree, marked, gain, limits)) {
-      case Refinement::raise_degree: ++degree; break;
-      case Refinement::halve_marked_cells:
-        triangulation.refine(marked);
-        triangulation.rebalance();
-        break;
-      case Refinement::none: return;
-      }
+      if (!try_refine(hp_mesh, marks, gain))
+        return;
     }
   }
 

@@ -1,160 +1,78 @@
 #include "reference/first_mesh.h"
 
 #include "measure/hidden_features.h"
-#include "support/containers.h"
-#include "support/errors.h"
-#include "support/parallel.h"
 
-#include <fmt/format.h>
-
-#include "fem/matrix_free.h"
-#include "support/memory.h"
 #include <set>
 
 namespace pinncheck::reference {
 namespace {
 
-double default_cap(const forms::Formulation& formulation) {
-  if (formulation.dim() < 3)
-    return formulation.dim() == 1 ? 1e5 : 4e5;
-  // These have no multigrid, and a factorisation in 3D grows fast.
-  return formulation.form.has(forms::Role::multiplier) || !formulation.form.curl_components.empty() ? 1.2e5
-                                                                                                    : 3e5;
-}
+/// On fewer cells, the differences between degrees are too few to tell where the error arises.
+constexpr int min_cells = 24;
+/// Features down to 2^-16 of a coarse cell are resolved.
+constexpr int max_feature_levels = 16;
+/// A step that adds less than this fraction of the cells hardly costs anything, and may use the whole cap.
+constexpr double negligible_growth = 1.0 / 200;
 
-/// Of a whole run at the highest degree, with room to spare.
-double bytes_per_unknown(const forms::Formulation& formulation) {
-  if (formulation.dim() < 3)
-    return 2500.0 * (1 + formulation.components());
-  if (fem::MatrixFreeSolver::suits(forms::stabilized_problem(formulation, 1)))
-    return 2000;
-  return formulation.form.has(forms::Role::multiplier) || !formulation.form.curl_components.empty()
-             ? 6e4
-             : 1.2e4 * formulation.components();
-}
-
-/// Refines the marked leaves, unless there are none or the budget is half used. A few may use all of it.
-bool refine_within(fem::Triangulation& triangulation, std::vector<bool> marked,
-                   const RefinementLimits& limits) {
-  for (int leaf = 0; leaf < count(marked); ++leaf)
-    marked[leaf] = marked[leaf] && triangulation.can_refine(triangulation.active_cells()[leaf]);
-  const double chosen = parallel::sum(static_cast<double>(std::count(marked.begin(), marked.end(), true)));
-  const auto leaves = static_cast<double>(triangulation.n_global_active_cells());
-  const double added = (triangulation.is_uniform() ? leaves : chosen) * ((1 << limits.dim) - 1);
-  if (chosen == 0 || limits.predicted_dofs(leaves + added, limits.first_degree) >
-                         limits.max_dofs / (added < leaves / 200 ? 1 : 2))
+/// Halves the marked cells, unless there are none or that passes half of the cap. Returns whether it has.
+bool try_halve(HpMesh& hp_mesh, const Marks& marks) {
+  const double n_marked = hp_mesh.n_marked(marks);
+  const double dofs_after = hp_mesh.predicted_dofs_after_halving(n_marked);
+  const bool is_cheap = dofs_after < (1 + negligible_growth) * hp_mesh.predicted_dofs(hp_mesh.degree());
+  if (n_marked == 0 || dofs_after > hp_mesh.limits().max_dofs / (is_cheap ? 1 : 2))
     return false;
-  triangulation.refine(marked);
+  hp_mesh.halve(marks);
   return true;
-}
-
-void resolve_features(fem::Triangulation& triangulation, const forms::Formulation& formulation,
-                      const RefinementLimits& limits) {
-  constexpr int most_rounds = 16;
-  std::set<mesh::Subcell> searched;
-  for (int round = 0; round < most_rounds; ++round) {
-    std::vector<bool> skip;
-    for (const mesh::Subcell& leaf : triangulation.active_cells())
-      skip.push_back(!searched.insert(leaf).second);
-    if (!refine_within(triangulation,
-                       measure::hides_features(formulation, triangulation.active_cells(), skip), limits))
-      return;
-  }
-}
-
-void grade_to_jumps(fem::Triangulation& triangulation, const problem::Problem& problem,
-                    const std::vector<Point>& jumps, double size, const RefinementLimits& limits) {
-  const auto is_at_jump = [&](const mesh::Subcell& leaf) {
-    const mesh::MappedPoints centre = mesh::mapped_quadrature(problem.coarse_mesh, leaf, gauss(1));
-    return centre.longest_edge > size && std::any_of(jumps.begin(), jumps.end(), [&](const Point& jump) {
-             return length(jump - centre.x[0]) < centre.longest_edge;
-           });
-  };
-  for (bool goes_on = !jumps.empty(); goes_on;) {
-    std::vector<bool> marked;
-    for (const mesh::Subcell& leaf : triangulation.active_cells())
-      marked.push_back(is_at_jump(leaf));
-    goes_on = refine_within(triangulation, marked, limits);
-  }
 }
 
 } // namespace
 
-RefinementLimits refinement_limits(const forms::Formulation& formulation) {
-  const problem::DiscretizationTable& wishes = formulation.problem.file.discretization;
-  RefinementLimits limits{formulation.form.has(forms::Role::multiplier) ? 2 : 1,
-                          4,
-                          formulation.dim() == 3 ? 6 : 8,
-                          wishes.max_unknowns ? static_cast<double>(*wishes.max_unknowns)
-                                              : default_cap(formulation),
-                          formulation.components(),
-                          formulation.dim()};
-  const double fitting = available_memory() / bytes_per_unknown(formulation);
-  limits.is_set_by_memory = fitting < limits.max_dofs;
-  limits.max_dofs = std::min(limits.max_dofs, fitting);
-  const auto leaves = static_cast<double>(formulation.coarse_mesh().cells.size());
-  if (formulation.dim() == 3 && formulation.form.has(forms::Role::edge))
-    limits.highest_degree = limits.first_degree = 3;
-  if (wishes.degree) {
-    if (*wishes.degree <= limits.lowest_degree ||
-        (formulation.dim() == 3 && *wishes.degree > limits.highest_degree))
-      throw InputError(
-          fmt::format("{}: 'degree' must be from {} to {} for this problem; the error is estimated from "
-                      "the degree below it.",
-                      formulation.problem.file.path.string(), limits.lowest_degree + 1,
-                      formulation.dim() == 3 ? limits.highest_degree : 10));
-    limits.first_degree = limits.highest_degree = *wishes.degree;
-  }
-  while (!wishes.degree && limits.first_degree > limits.lowest_degree + 1 &&
-         limits.predicted_dofs(leaves, limits.first_degree) > limits.max_dofs)
-    --limits.first_degree;
-  if (const double least = limits.predicted_dofs(leaves, limits.first_degree);
-      least > std::min(5 * std::max(limits.max_dofs, default_cap(formulation)), 2 * fitting + 1e4))
-    throw ComputationError(
-        fmt::format("{}: with its {} cells, the coarsest reference has about {:.2g} unknowns. Give a "
-                    "coarser mesh, which is refined as needed, or {}.",
-                    formulation.coarse_mesh().input.source, formulation.coarse_mesh().input.cells.size(),
-                    least, least > 2 * fitting ? "more memory" : "raise --max-unknowns"));
-  return limits;
-}
-
-void grade_to_corners(fem::Triangulation& triangulation, const measure::Regularity& regularity,
-                      const RefinementLimits& limits, double exponent, int rounds, bool tapers) {
-  std::vector<measure::CornerSingularity> suspects = regularity.corner_singularities;
-  for (int round = 1; round <= rounds && !triangulation.is_uniform(); ++round) {
-    std::erase_if(suspects, [&](const measure::CornerSingularity& ridge) {
-      return ridge.exponent > exponent / (tapers ? round : 1);
-    });
-    std::vector<bool> marked;
-    for (const std::vector<int>& ridges : measure::touching(suspects, triangulation.active_cells()))
-      marked.push_back(!ridges.empty());
-    if (!refine_within(triangulation, marked, limits))
+void grade_to_corners(HpMesh& hp_mesh, std::vector<measure::CornerSingularity> corners,
+                      const CornerGrading& grading) {
+  if (hp_mesh.triangulation().is_uniform())
+    return;
+  for (int level = 1; level <= grading.max_levels; ++level) {
+    const double max_exponent = grading.max_exponent / (grading.is_proportional ? level : 1);
+    std::erase_if(corners,
+                  [&](const measure::CornerSingularity& corner) { return corner.exponent > max_exponent; });
+    Marks marks;
+    for (const std::vector<int>& touched_corners : measure::touching(corners, hp_mesh.active_cells()))
+      marks.push_back(!touched_corners.empty());
+    if (!try_halve(hp_mesh, marks))
       return;
   }
 }
 
-void resolve_data(fem::Triangulation& triangulation, const forms::Formulation& formulation,
-                  const RefinementLimits& limits) {
-  constexpr int fewest_leaves = 24;
-  while (triangulation.n_global_active_cells() < fewest_leaves &&
-         refine_within(triangulation, std::vector<bool>(triangulation.active_cells().size(), true), limits)) {
+void grade_to_points(HpMesh& hp_mesh, const mesh::CoarseMesh& coarse_mesh, const std::vector<Point>& points,
+                     double cell_size) {
+  if (points.empty())
+    return;
+  const auto is_large_and_near = [&](const mesh::Subcell& cell) {
+    const mesh::MappedPoints centre = mesh::mapped_quadrature(coarse_mesh, cell, gauss(1));
+    const auto is_near = [&](const Point& point) { return length(point - centre.x[0]) < centre.longest_edge; };
+    return centre.longest_edge > cell_size && std::ranges::any_of(points, is_near);
+  };
+  while (true) {
+    Marks marks;
+    for (const mesh::Subcell& cell : hp_mesh.active_cells())
+      marks.push_back(is_large_and_near(cell));
+    if (!try_halve(hp_mesh, marks))
+      return;
   }
-  resolve_features(triangulation, formulation, limits);
 }
 
-void prepare_mesh(fem::Triangulation& triangulation, const forms::Formulation& formulation,
-                  const measure::Regularity& regularity, const measure::Seminorms& seminorms,
-                  const RefinementLimits& limits) {
-  resolve_data(triangulation, formulation, limits);
-  // Small leaves at a corner show whether the solution is singular there, and save the cycles that would find
-  // it.
-  grade_to_corners(triangulation, regularity, limits, 1.15, limits.dim == 2 ? 4 : 1, false);
-  if (formulation.dim() == 2 && !formulation.form.has(forms::Role::edge))
-    grade_to_corners(triangulation, regularity, limits, 0.9, 4, false);
-  if (formulation.dim() == 2)
-    grade_to_jumps(triangulation, formulation.problem, regularity.value_jumps, seminorms.hole_radius() / 100,
-                   limits);
-  triangulation.rebalance();
+void resolve_data(HpMesh& hp_mesh, const forms::Formulation& formulation) {
+  while (hp_mesh.triangulation().n_global_active_cells() < min_cells)
+    if (!try_halve(hp_mesh, hp_mesh.all_marks()))
+      break;
+  std::set<mesh::Subcell> searched_cells;
+  for (int level = 0; level < max_feature_levels; ++level) {
+    std::vector<bool> was_searched;
+    for (const mesh::Subcell& cell : hp_mesh.active_cells())
+      was_searched.push_back(!searched_cells.insert(cell).second);
+    if (!try_halve(hp_mesh, measure::hides_features(formulation, hp_mesh.active_cells(), was_searched)))
+      return;
+  }
 }
 
 } // namespace pinncheck::reference

@@ -1,44 +1,31 @@
 #pragma once
 
-#include "fem/triangulation.h"
-#include "measure/seminorms.h"
+// Refinement that the shape and the data alone show to be needed, before anything is solved. All of it is
+// collective, and stops at half of the cap on the DoFs, which leaves the rest to the adaptive loop.
+
+#include "measure/corner_singularities.h"
+#include "reference/hp_mesh.h"
 
 namespace pinncheck::reference {
 
-/// The degrees and the size that a reference may have.
-struct RefinementLimits {
-  int lowest_degree = 1;
-  int first_degree = 4;
-  int highest_degree = 8;
-  double max_dofs = 0;
-  /// The unknowns of a leaf are about this times its degree to the power of the dimension.
-  int components = 1;
-  int dim = 1;
-  /// Whether the memory sets `most_unknowns`, and not the cap.
-  bool is_set_by_memory = false;
-
-  [[nodiscard]] double predicted_dofs(double leaves, int degree) const {
-    return leaves * components * std::pow(degree, dim);
-  }
+/// Which corners get how many levels of refinement. At a corner with the exponent e, the solution is like r^e.
+struct CornerGrading {
+  /// A corner with a larger exponent gets none.
+  double max_exponent = 0;
+  int max_levels = 0;
+  /// Whether a corner gets only max_exponent / e levels. That makes the errors h^e about equal at all corners.
+  bool is_proportional = false;
 };
 
-/// Collective. From the problem's [discretization], its size and the memory. Throws if even the lowest
-/// degrees are far too large.
-RefinementLimits refinement_limits(const forms::Formulation& formulation);
+/// Halves the cells that touch the corners, or in 3D the edges, level by level.
+void grade_to_corners(HpMesh& hp_mesh, std::vector<measure::CornerSingularity> corners,
+                      const CornerGrading& grading);
 
-/// Collective. Halves the leaves at corners and edges with an exponent below `exponent`, for up to `rounds`
-/// rounds. `exponent` falls as 1 / round if `tapers`, so that weaker singularities get fewer levels.
-void grade_to_corners(fem::Triangulation& triangulation, const measure::Regularity& regularity,
-                      const RefinementLimits& limits, double exponent, int rounds, bool tapers);
+/// Halves the cells about `points` until their edges are at most `cell_size`.
+void grade_to_points(HpMesh& hp_mesh, const mesh::CoarseMesh& coarse_mesh, const std::vector<Point>& points,
+                     double cell_size);
 
-/// Collective. Refines a mesh of very few cells, and narrow features in the data.
-void resolve_data(fem::Triangulation& triangulation, const forms::Formulation& formulation,
-                  const RefinementLimits& limits);
-
-/// Collective. Refines where the data and the shape alone show a need: a mesh of very few cells, narrow
-/// features in the data, singular corners, and jumps in the boundary values.
-void prepare_mesh(fem::Triangulation& triangulation, const forms::Formulation& formulation,
-                  const measure::Regularity& regularity, const measure::Seminorms& seminorms,
-                  const RefinementLimits& limits);
+/// Refines a mesh of very few cells, and those cells whose quadrature would miss a narrow feature of the data.
+void resolve_data(HpMesh& hp_mesh, const forms::Formulation& formulation);
 
 } // namespace pinncheck::reference
