@@ -1,6 +1,7 @@
 #include "reference/first_mesh.h"
 
 #include "measure/hidden_features.h"
+#include "mesh/mapped_points.h"
 
 #include <set>
 

@@ -23,7 +23,7 @@ bool needs_factorization(const forms::Formulation& formulation) {
   return formulation.form.has(forms::Role::multiplier) || !formulation.form.curl_components.empty();
 }
 
-/// Chosen so that a run takes a minute or so on two cores.
+/// A limit of patience, which --max-unknowns overrides.
 double default_max_dofs(const forms::Formulation& formulation) {
   if (formulation.dim() == 1)
     return 1e5;
@@ -46,7 +46,7 @@ void set_default_degrees(const forms::Formulation& formulation, RefinementLimits
     limits.lowest_degree = 2;
   if (formulation.dim() < 3)
     return;
-  // A cell's matrix has degree^6 entries in 3D, and deal.II sets up higher Nédélec elements very slowly.
+  // A cell's matrix has degree^6 entries in 3D. Edge elements have three components, and are factorised.
   limits.highest_degree = formulation.form.has(forms::Role::edge) ? 3 : 6;
   limits.first_degree = std::min(limits.first_degree, limits.highest_degree);
 }
