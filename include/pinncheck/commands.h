@@ -1,5 +1,7 @@
 #pragma once
 
+#include <pinncheck/problem_options.h>
+
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -22,17 +24,6 @@ struct Outcome {
   std::vector<std::string> warnings;
   /// Why the status is `bad_input` or `no_answer`.
   std::string error;
-};
-
-struct ProblemOptions {
-  std::filesystem::path file;
-  /// In place of the file's own domain.
-  std::filesystem::path mesh = {};
-  /// "NAME=VALUE", in place of entries of [define].
-  std::vector<std::string> definitions = {};
-  std::optional<long long> max_unknowns = {};
-  /// For a network's weights alone, in place of that under [network].
-  std::string activation = {};
 };
 
 struct VerifyOptions {

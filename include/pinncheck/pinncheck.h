@@ -1,0 +1,16 @@
+#pragma once
+
+/// The typed interface, which works in memory, prints nothing and handles no signal. It needs a Session.
+/// commands.h has the program's commands, which work on files.
+///
+/// A function marked "collective" must be called by all MPI ranks, in the same order and with the same
+/// arguments. Calls from several threads take turns. Later versions may add members at the end of a struct, and
+/// values at the end of an enum.
+
+#include <pinncheck/certificate.h>
+#include <pinncheck/errors.h>
+#include <pinncheck/loss_stability.h>
+#include <pinncheck/operator_constants.h>
+#include <pinncheck/reference.h>
+#include <pinncheck/session.h>
+#include <pinncheck/training_run.h>

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <pinncheck/monitor.h>
+#include <pinncheck/network.h>
+#include <pinncheck/problem.h>
+#include <pinncheck/verification.h>
+
+namespace pinncheck {
+
+struct ReferenceOptions {
+  /// A comparison of coordinates: errors are measured only where it holds.
+  std::string within = {};
+  /// The norms that errors can be given in; empty for all. With fewer, each step of refinement costs less.
+  std::vector<Norm> norms = {};
+  /// Whether the entries of [quantities] get errors too.
+  bool has_quantities = true;
+  /// For all calls of this reference.
+  Monitor monitor = {};
+};
+
+/// What to find out about a network.
+struct VerifyRequest {
+  /// Some of the reference's norms; empty for all of them.
+  std::vector<Norm> norms = {};
+  bool residuals = true;
+  /// It takes one small eigenvalue problem, whose result is kept.
+  bool coercivity = true;
+  /// For a nonlinear problem and a network that is far off: whether to start Newton's method from the network,
+  /// and warn if that finds another solution. It costs a solve at each call.
+  bool other_solutions = false;
+};
+
+/// The solution of one problem, as accurate as the networks so far have needed. It is a paused adaptive loop:
+/// a better network resumes it, and no network makes it coarser. If the problem has [exact], networks are
+/// compared with that, once it is seen to be the solution.
+///
+/// All functions are collective. After Interrupted, the reference is as it was before the call.
+class Reference {
+public:
+  /// It solves nothing yet. Throws an InputError for a wrong option.
+  explicit Reference(Problem problem, ReferenceOptions options = {});
+  Reference(Reference&& other) noexcept;
+  Reference& operator=(Reference&& other) noexcept;
+  ~Reference();
+
+  /// Refines until the errors of these networks can be given to 1%, and to 2% in `h2`, or until rounding or the
+  /// cap on the DoFs stops it. It solves nothing if it is fine enough. `norms` is as in VerifyRequest.
+  ///
+  /// Throws an InputError if a network does not fit the problem. Throws a ComputationError if there is no
+  /// unique solution to be had. That is final, but `verify` still gives residuals.
+  void refine_for(const std::vector<Network>& networks, const std::vector<Norm>& norms = {});
+  /// Likewise, until the estimated error of each field is at most this. Returns warnings, which say if it is not.
+  std::vector<std::string> refine_to(double relative_l2_error);
+
+  /// It never refines, and so reports the uncertainty that it has. Before any refinement there are no errors.
+  [[nodiscard]] Verification verify(const Network& network, const VerifyRequest& request = {}) const;
+
+  /// The solution at some points. `coordinates` has `Problem::dim` numbers for each point, and the result has
+  /// one for each component. Throws an InputError for a point outside the domain, and a ComputationError if
+  /// there is no solution yet.
+  [[nodiscard]] std::vector<double> evaluate(const std::vector<double>& coordinates) const;
+
+  /// Empty until a finite element solution has been computed.
+  [[nodiscard]] std::optional<ReferenceSummary> summary() const;
+  [[nodiscard]] const Problem& problem() const;
+
+  /// For the library's own use.
+  struct Data;
+  [[nodiscard]] const Data& data() const { return *data_; }
+
+private:
+  std::unique_ptr<Data> data_;
+};
+
+} // namespace pinncheck
