@@ -103,7 +103,7 @@ Interval determinant_of(const std::array<IntervalPoint, 4>& x) {
 void cut_hexahedron(const mesh::Mesh& mesh, int index, MeanVertices& means, Simplices& simplices) {
   const mesh::Cell& cell = mesh.cells[index];
   const auto on_reference = [&](mesh::Corners corners) {
-    return exactly(mesh::reference_middle(cell, 3, corners));
+    return exactly(mesh::reference_centroid(cell, 3, corners));
   };
   const auto corner_of = [&](int node) {
     return 1U << (std::ranges::find(cell.nodes, node) - cell.nodes.begin());

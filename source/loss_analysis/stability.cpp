@@ -57,8 +57,11 @@ class Analysis {
 public:
   Analysis(const forms::Formulation& formulation, const problem::Ansatz& ansatz,
            const StabilitySettings& settings)
-      : formulation_(formulation), ansatz_(ansatz), settings_(settings),
-        loss_(formulation), result_{.settings = settings, .terms = loss_.terms, .warnings = loss_.notes} {}
+      : formulation_(formulation), ansatz_(ansatz), settings_(settings), loss_(formulation) {
+    result_.settings = settings;
+    result_.terms = loss_.terms;
+    result_.warnings = loss_.notes;
+  }
 
   Stability run() && {
     measure_loss();
