@@ -3,6 +3,7 @@
 #include "proof/attempt.h"
 #include "proof/error_bounds.h"
 #include "support/interrupt.h"
+#include "support/progress.h"
 
 #include <pinncheck/commands.h>
 
@@ -47,7 +48,8 @@ BOOST_AUTO_TEST_CASE(an_interrupted_search_keeps_valid_bounds) {
   const forms::Formulation formulation =
       problem_of(scalar_problem("u_xx = sin(3*x)", {{"all", "u = 0"}}), box_mesh(Cells::lines, 4));
   const enclosure::EnclosedFormula residual(formulas(formulation, {"0"}), formulation.problem.residuals());
-  const InterruptGuard guard(InterruptGuard::Effect::unwind);
+  const InterruptGuard guard;
+  const MonitorScope scope({.should_stop = InterruptGuard::is_raised});
   std::atomic<int> n_subcells = 0;
   const auto rows = [&](const enclosure::EnclosedGeometry& subcell) {
     if (++n_subcells == 7)

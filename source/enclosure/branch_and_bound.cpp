@@ -2,7 +2,7 @@
 
 #include "mesh/mapped_points.h"
 #include "support/containers.h"
-#include "support/interrupt.h"
+#include "support/errors.h"
 #include "support/parallel.h"
 #include "support/progress.h"
 

@@ -352,6 +352,7 @@ private:
 
 Triangulation::Triangulation(const mesh::CoarseMesh& coarse_mesh, std::vector<forms::Block> blocks)
     : dim_(coarse_mesh.dim()), blocks_(std::move(blocks)) {
+  PINNCHECK_ASSERT(parallel::is_mpi_running(), "make a pinncheck::Session first");
   const Storage storage = dim_ == 1 || is_uniform() ? Storage::replicated : Storage::distributed;
   if (dim_ == 1)
     implementation_ = std::make_unique<DealTriangulation<1>>(coarse_mesh, storage);

@@ -41,24 +41,26 @@ int excess_derivatives(const Exprs& rows, SeminormKind kind, const std::vector<f
 } // namespace
 
 Seminorms::Seminorms(const forms::Formulation& formulation, const Regularity& regularity, Expr window,
-                     bool values_only)
+                     const SeminormSelection& selection)
     : formulation_(formulation), regularity_(regularity), window_({window}),
       hole_radius_(relative_hole_radius * mesh::diameter(formulation.coarse_mesh().input)) {
-  for (int quantity = 0; quantity < count(formulation.problem.quantities); ++quantity) {
-    const bool is_field = formulation.problem.quantities[quantity].is_field;
-    if (is_field || !values_only)
-      add(quantity, SeminormKind::value);
-    if (values_only)
+  const auto add_if_selected = [&](int quantity, SeminormKind kind) {
+    if (selection.kinds.contains(kind))
+      add(quantity, kind);
+  };
+  // The fields come first among the quantities, in their order.
+  const int n_fields = count(formulation.fields());
+  const int n_quantities = selection.has_all_quantities ? count(formulation.problem.quantities) : n_fields;
+  for (int quantity = 0; quantity < n_quantities; ++quantity) {
+    add(quantity, SeminormKind::value);
+    add_if_selected(quantity, SeminormKind::largest);
+    if (quantity >= n_fields)
       continue;
-    add(quantity, SeminormKind::largest);
-    if (!is_field)
-      continue;
-    add(quantity, SeminormKind::gradient);
-    add(quantity, SeminormKind::hessian);
-    // The fields come first among the quantities, in their order.
+    add_if_selected(quantity, SeminormKind::gradient);
+    add_if_selected(quantity, SeminormKind::hessian);
     const Field& unknown = formulation.fields()[quantity];
     if (unknown.is_vector && contains(formulation.form.curl_components, unknown.first))
-      add(quantity, SeminormKind::curl);
+      add_if_selected(quantity, SeminormKind::curl);
   }
 }
 
@@ -71,7 +73,7 @@ void Seminorms::add(int quantity, SeminormKind kind) {
                     .size = count(rows),
                     .excess = excess_derivatives(rows, kind, formulation_.form.roles),
                     .order = field_order(rows)};
-  seminorm.absence = why_absent(seminorm).value_or("");
+  seminorm.absence = why_absent(seminorm);
   seminorms_.push_back(seminorm);
 }
 
@@ -133,11 +135,17 @@ std::optional<std::string> Seminorms::why_absent(const Seminorm& seminorm) const
   return std::nullopt;
 }
 
-int Seminorms::find(int quantity, SeminormKind kind) const {
+std::optional<int> Seminorms::find(int quantity, SeminormKind kind) const {
   for (int index = 0; index < size(); ++index)
     if (seminorms_[index].quantity == quantity && seminorms_[index].kind == kind)
       return index;
-  return -1;
+  return std::nullopt;
+}
+
+int Seminorms::index_of(int quantity, SeminormKind kind) const {
+  const std::optional<int> index = find(quantity, kind);
+  PINNCHECK_ASSERT(index, "seminorm {} of quantity {} is not measured", static_cast<int>(kind), quantity);
+  return index.value_or(0);
 }
 
 std::string Seminorms::name(int index) const {

@@ -2,6 +2,8 @@
 
 #include "measure/regularity.h"
 
+#include <set>
+
 /// The seminorms that the reported norms are made of, as the H1 norm is of the L2 norms of a value and of a
 /// gradient. This file says which there are, whether the solution has them, and what to integrate for them.
 /// A *quantity* is an entry of `Problem::quantities`: a field, or a definition whose error is reported too.
@@ -26,24 +28,33 @@ struct Seminorm {
   int excess = 0;
   /// The highest order of the fields' derivatives in it.
   int order = 0;
-  /// If not empty: why the solution has no such seminorm, as a clause for a message.
-  std::string absence = {};
+  /// If set: why the solution has no such seminorm, as a clause for a message.
+  std::optional<std::string> absence = {};
+};
+
+/// Which seminorms to measure. Each quantity that is measured at all gets its L2 norm.
+struct SeminormSelection {
+  std::set<SeminormKind> kinds = {SeminormKind::largest, SeminormKind::gradient, SeminormKind::hessian,
+                                  SeminormKind::curl};
+  /// False for the fields alone.
+  bool has_all_quantities = true;
 };
 
 /// The seminorms that are measured of a problem's solution and of a network's error. The formulation and the
 /// regularity must outlive it.
 class Seminorms {
 public:
-  /// Every quantity gets its L2 norm and its maximum. A field gets its gradient and its Hessian too, and a
-  /// curl-curl vector its curl. With `values_only`, there are just the fields' L2 norms. Only points at which
-  /// `window` is not zero count.
+  /// As far as they are selected, every quantity gets its maximum, a field its gradient and its Hessian too,
+  /// and a curl-curl vector its curl. Only points at which `window` is not zero count.
   Seminorms(const forms::Formulation& formulation, const Regularity& regularity, Expr window = 1.0,
-            bool values_only = false);
+            const SeminormSelection& selection = {});
 
-  [[nodiscard]] const std::vector<Seminorm>& all() const { return seminorms_; }
+  [[nodiscard]] const Seminorm& operator[](int index) const { return seminorms_[index]; }
   [[nodiscard]] int size() const { return static_cast<int>(seminorms_.size()); }
-  /// The index in `all`, or -1 if it is not measured.
-  [[nodiscard]] int find(int quantity, SeminormKind kind) const;
+  /// Its index, if it is measured.
+  [[nodiscard]] std::optional<int> find(int quantity, SeminormKind kind) const;
+  /// The same for one that must be measured.
+  [[nodiscard]] int index_of(int quantity, SeminormKind kind) const;
 
   /// For messages, as "the gradient of u".
   [[nodiscard]] std::string name(int index) const;

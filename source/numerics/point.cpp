@@ -12,6 +12,13 @@ constexpr double negligible_fraction = 1e-9;
 
 } // namespace
 
+Point point_at(const std::vector<double>& coordinates) {
+  Point point;
+  for (std::size_t axis = 0; axis < coordinates.size(); ++axis)
+    point.at(axis) = coordinates[axis];
+  return point;
+}
+
 std::string describe(const Point& point, int dim) {
   Point shown = point;
   for (double& coordinate : shown)

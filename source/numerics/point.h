@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 #include <string>
+#include <vector>
 
 /// Points and vectors of space, with their Euclidean algebra.
 namespace pinncheck::inline numerics {
@@ -40,6 +41,13 @@ inline double length(const Point& a) {
 inline Point unit(const Point& a) {
   return (1 / length(a)) * a;
 }
+
+/// The first `dim` coordinates, as results give them.
+inline std::vector<double> coordinates_of(const Point& point, int dim) {
+  return {point.begin(), point.begin() + dim};
+}
+/// The inverse of that.
+Point point_at(const std::vector<double>& coordinates);
 
 /// "(0.5, 1)": the first `dim` coordinates to five digits, for messages.
 std::string describe(const Point& point, int dim);

@@ -2,7 +2,7 @@
 
 #include "enclosure/unproven.h"
 #include "support/errors.h"
-#include "support/interrupt.h"
+#include "support/progress.h"
 #include "support/parallel.h"
 #include "support/rank_errors.h"
 
@@ -12,7 +12,7 @@ namespace pinncheck::proof {
 
 std::string failure_of(const std::function<void()>& stage) {
   try {
-    parallel::together(InterruptGuard::unwind_if_raised);
+    parallel::together(throw_if_stop_requested);
     parallel::together_or_abort(stage);
     return "";
   } catch (const InputError&) {

@@ -4,7 +4,7 @@
 #include "proof/error_bounds.h"
 #include "proof/maximum_principle.h"
 #include "support/containers.h"
-#include "support/interrupt.h"
+#include "support/progress.h"
 #include "support/parallel.h"
 
 #include <fmt/format.h>
@@ -54,7 +54,7 @@ std::string reasons_of(const Results& results) {
 
 /// Collective.
 bool is_interrupted() {
-  return parallel::any(InterruptGuard::is_raised());
+  return parallel::any(is_stop_requested());
 }
 
 /// All its functions are collective.

@@ -5,37 +5,99 @@
 
 #include <fmt/format.h>
 
-#include <utility>
-
 namespace pinncheck::reference {
 namespace {
 
-/// Where a norm does not exist, a degree shrinks the difference by a factor of 0.85 at best; where the
+// All numbers here are empirical. The tests hold them against closed forms.
+
+/// Where a seminorm does not exist, a degree shrinks the difference by a factor of 0.85 at best; where the
 /// solution is smooth, by far more.
 constexpr double rough_ratio = 0.7;
-/// An exponent this near to a norm's threshold cannot be told from one below it.
-constexpr double exponent_margin = 0.15;
+/// The ratio that is assumed if there are only two degrees, and the largest that is extrapolated with.
+constexpr double unknown_ratio = 0.5;
+constexpr double max_ratio = 0.9;
 
 /// The sum of all further differences relative to the latest, doubled, if each is `ratio` times the last.
-/// Its floor allows for a ratio that is about to grow.
 double tail_factor(double ratio) {
-  return std::max(0.3, 2 * ratio / (1 - ratio));
+  // It allows for a ratio that is about to grow.
+  constexpr double min_factor = 0.3;
+  return std::max(min_factor, 2 * ratio / (1 - ratio));
+}
+
+/// Seminorms over the whole domain, of the tables in `Differences`.
+struct Totals {
+  double size = 0;
+  double latest = 0;
+  double earlier = 0;
+  double rounding = 0;
+};
+
+/// The most that rounding and the solver could add to a seminorm.
+double worst_rounding(const Totals& totals, const std::vector<fem::Solution>& levels) {
+  // Margins on the simulated rounding and on the solver's estimate of its own error, and a relative floor.
+  constexpr double rounding_margin = 4;
+  constexpr double solver_margin = 10;
+  constexpr double min_relative_error = 1e-13;
+  double algebraic_error = 0;
+  for (const fem::Solution& level : levels)
+    algebraic_error = std::max(algebraic_error, level.algebraic_error);
+  return rounding_margin * totals.rounding + (solver_margin * algebraic_error + min_relative_error) * totals.size;
 }
 
 /// The rounding in second derivatives is far below its `worst` case as a rule. Each degree rounds in its own
 /// way, so the latest difference shows it: as a bound, or as a small part while the differences still fall
 /// fast.
-double seen_rounding(double worst, double latest, double earlier) {
+double observed_rounding(double worst, const Totals& totals) {
   constexpr double fast_ratio = 0.2;
-  constexpr double least_share = 1e-3;
-  return std::clamp(latest < fast_ratio * earlier ? latest / 2 : 2 * latest, least_share * worst, worst);
+  constexpr double min_fraction = 1e-3;
+  const bool falls_fast = totals.latest < fast_ratio * totals.earlier;
+  return std::clamp(falls_fast ? totals.latest / 2 : 2 * totals.latest, min_fraction * worst, worst);
 }
 
-double least_exponent(const measure::Regularity& regularity) {
-  double least = regularity.value_jumps.empty() ? HUGE_VAL : 1;
-  for (const measure::CornerSingularity& ridge : regularity.corner_singularities)
-    least = std::min(least, ridge.exponent);
-  return least;
+/// A symmetry can hide a whole degree, as when an even solution gains nothing from an odd one. So the latest
+/// difference counts as no less than this: a quarter of what the mean rate of all earlier degrees predicts.
+double expected_difference(const Totals& totals, double rounding, int degree, int derivative_order) {
+  const double decay = std::min(1.0, totals.earlier / std::max(totals.size, totals.earlier + rounding));
+  const int n_degrees = std::max(1, degree - 1 - derivative_order);
+  return totals.earlier * std::pow(decay, 1.0 / n_degrees) / 4;
+}
+
+/// At a corner r^e, the error falls only as degree^(-2e), however fast the first differences do. This is the
+/// ratio that follows for the strongest corner. A jump in the boundary values counts as e = 1.
+double corner_ratio(const measure::Regularity& regularity, int degree) {
+  double exponent = regularity.value_jumps.empty() ? HUGE_VAL : 1;
+  for (const measure::CornerSingularity& corner : regularity.corner_singularities)
+    exponent = std::min(exponent, corner.exponent);
+  return std::pow((degree - 1.0) / degree, 2 * exponent);
+}
+
+/// The estimate at the top of estimator.h. `min_ratio` is the least that it extrapolates with.
+ErrorEstimate extrapolate(const measure::Seminorm& seminorm, const Totals& totals,
+                          const std::vector<fem::Solution>& levels, double min_ratio) {
+  ErrorEstimate estimate{
+      .size = totals.size, .worst_rounding = worst_rounding(totals, levels), .absence = seminorm.absence};
+  const double rounding =
+      seminorm.order == 2 ? observed_rounding(estimate.worst_rounding, totals) : estimate.worst_rounding;
+  estimate.error = rounding;
+  estimate.is_at_rounding = std::max(totals.latest, totals.earlier) <= rounding;
+  if (estimate.is_at_rounding)
+    return estimate;
+  estimate.ratio = levels.size() < 3 ? unknown_ratio : totals.latest / std::max(totals.earlier, rounding);
+  const double difference =
+      std::max(totals.latest, expected_difference(totals, rounding, levels.back().degree, seminorm.order));
+  estimate.error += difference * tail_factor(std::max(std::min(estimate.ratio, max_ratio), min_ratio));
+  estimate.is_at_rounding = difference <= rounding;
+  return estimate;
+}
+
+/// Collective. For each corner: the sum of `squares` over the cells that touch it.
+std::vector<double> sums_at_corners(const double* squares, const std::vector<std::vector<int>>& corners_of_cell,
+                                    int n_corners) {
+  std::vector<double> sums(n_corners);
+  for (int cell = 0; cell < count(corners_of_cell); ++cell)
+    for (const int corner : corners_of_cell[cell])
+      sums[corner] += squares[cell];
+  return parallel::sum(sums);
 }
 
 } // namespace
@@ -43,111 +105,100 @@ double least_exponent(const measure::Regularity& regularity) {
 std::vector<ErrorEstimate> Estimator::estimate(const std::vector<fem::Solution>& levels,
                                                const Differences& differences) {
   const int degree = levels.back().degree;
-  if (std::exchange(degree_, degree) != degree)
-    history_.assign(history_.size(), {});
-  double noise = 0;
-  for (const fem::Solution& level : levels)
-    noise = std::max(noise, level.algebraic_error);
-  // At a corner r^e, the error falls only as degree^(-2e), however fast the first differences do.
-  const double corner_ratio = std::pow((degree - 1.0) / degree, 2 * least_exponent(regularity_));
+  if (degree != hotspot_degree_)
+    hotspots_.assign(hotspots_.size(), {});
+  hotspot_degree_ = degree;
 
-  std::vector<ErrorEstimate> accuracies;
+  std::vector<ErrorEstimate> estimates;
   for (int m = 0; m < seminorms_.size(); ++m) {
-    const measure::Seminorm& measure = seminorms_.all()[m];
-    const double size = total(differences.size, m, measure.kind);
-    const double latest = total(differences.latest, m, measure.kind);
-    const double earlier = total(differences.earlier, m, measure.kind);
-    const double worst_rounding =
-        4 * total(differences.rounding, m, measure.kind) + (10 * noise + 1e-13) * size;
-    const double rounding =
-        measure.order == 2 ? seen_rounding(worst_rounding, latest, earlier) : worst_rounding;
-    ErrorEstimate accuracy{size, rounding, 0, std::max(latest, earlier) <= rounding, measure.absence};
-    accuracy.rounding = worst_rounding;
-    if (!accuracy.at_rounding) {
-      accuracy.ratio = levels.size() < 3 ? 0.5 : latest / std::max(earlier, rounding);
-      // A symmetry can hide a whole degree, so the latest difference counts as no less than the trend
-      // suggests.
-      const double trend = earlier *
-                           std::pow(std::min(1.0, earlier / std::max(size, earlier + rounding)),
-                                    1.0 / std::max(1, degree - 1 - measure.order)) /
-                           4;
-      accuracy.error +=
-          std::max(latest, trend) *
-          tail_factor(std::max(std::min(accuracy.ratio, 0.9), measure.excess <= 0 ? corner_ratio : 0));
-      accuracy.at_rounding = std::max(latest, trend) <= rounding;
-    }
-    if (measure.excess > 0 && accuracy.absence.empty())
-      accuracy.absence = rough_ridge(m, levels, differences);
-    if (!accuracy.at_rounding && accuracy.absence.empty() && accuracy.ratio > rough_ratio &&
-        measure.excess > 0)
-      follow_hotspot(m, levels.back().fields.active_cells, differences, accuracy);
-    accuracies.push_back(accuracy);
+    const measure::Seminorm& seminorm = seminorms_[m];
+    const Totals totals{.size = total(differences.size, m, seminorm.kind),
+                        .latest = total(differences.latest, m, seminorm.kind),
+                        .earlier = total(differences.earlier, m, seminorm.kind),
+                        .rounding = total(differences.rounding, m, seminorm.kind)};
+    const bool may_be_infinite = seminorm.excess > 0;
+    ErrorEstimate estimate =
+        extrapolate(seminorm, totals, levels, may_be_infinite ? 0 : corner_ratio(regularity_, degree));
+    if (may_be_infinite && !estimate.absence)
+      estimate.absence = absence_at_corner(m, levels, differences);
+    if (may_be_infinite && !estimate.absence && !estimate.is_at_rounding && estimate.ratio > rough_ratio)
+      follow_hotspot(m, levels.back().fields.active_cells, differences, estimate);
+    estimates.push_back(estimate);
   }
-  return accuracies;
+  return estimates;
 }
 
-std::string Estimator::rough_ridge(int m, const std::vector<fem::Solution>& levels,
-                                   const Differences& differences) const {
-  const measure::Seminorm& measure = seminorms_.all()[m];
-  std::vector<measure::CornerSingularity> suspects = regularity_.corner_singularities;
-  std::erase_if(suspects, [&](const measure::CornerSingularity& ridge) {
-    return ridge.exponent > measure.excess + exponent_margin;
+std::optional<std::string> Estimator::absence_at_corner(int m, const std::vector<fem::Solution>& levels,
+                                                        const Differences& differences) const {
+  // r^e has the seminorm if e > excess. An exponent this near to that threshold cannot be told from it.
+  constexpr double exponent_margin = 0.15;
+  // A difference at a corner counts only if it stands out: from rounding, from the solution's size, and from
+  // the differences elsewhere, whose echo it may be.
+  constexpr double min_over_rounding = 100;
+  constexpr double min_over_size = 1e-9;
+  constexpr double min_over_total = 1e-2;
+
+  const measure::Seminorm& seminorm = seminorms_[m];
+  std::vector<measure::CornerSingularity> corners = regularity_.corner_singularities;
+  std::erase_if(corners, [&](const measure::CornerSingularity& corner) {
+    return corner.exponent > seminorm.excess + exponent_margin;
   });
-  const int n = count(suspects);
-  std::vector<double> sums(3UL * n);
-  const auto touched = measure::touching(suspects, levels.back().fields.active_cells);
-  for (int leaf = 0; leaf < count(touched); ++leaf)
-    for (const int ridge : touched[leaf]) {
-      sums[ridge] += differences.latest[m][leaf];
-      sums[n + ridge] += differences.earlier[m][leaf];
-      sums[2 * n + ridge] += differences.rounding[m][leaf];
-    }
-  sums = parallel::sum(sums);
-  // Far below the differences elsewhere, those at a ridge are their echo.
-  const double least = 1e-4 * std::pow(total(differences.latest, m, measure.kind), 2) +
-                       std::pow(1e-9 * total(differences.size, m, measure.kind), 2);
-  int worst = -1;
-  for (int ridge = 0; ridge < n; ++ridge)
-    if (sums[ridge] >
-            std::max({rough_ratio * rough_ratio * sums[n + ridge], 1e4 * sums[2 * n + ridge], least}) &&
-        (worst < 0 || sums[ridge] > sums[worst]))
-      worst = ridge;
-  if (worst < 0)
-    return "";
+  const std::vector<std::vector<int>> touched = measure::touching(corners, levels.back().fields.active_cells);
+  const std::vector<double> latest = sums_at_corners(differences.latest[m], touched, count(corners));
+  const std::vector<double> earlier = sums_at_corners(differences.earlier[m], touched, count(corners));
+  const std::vector<double> rounding = sums_at_corners(differences.rounding[m], touched, count(corners));
+  const double floor = std::hypot(min_over_total * total(differences.latest, m, seminorm.kind),
+                                  min_over_size * total(differences.size, m, seminorm.kind));
+
+  // The data may leave a corner's singular function unexcited. It is there if the differences do not fall.
+  std::optional<int> worst;
+  for (int k = 0; k < count(corners); ++k) {
+    const double threshold =
+        std::max({rough_ratio * std::sqrt(earlier[k]), min_over_rounding * std::sqrt(rounding[k]), floor});
+    if (std::sqrt(latest[k]) > threshold && (!worst || latest[k] > latest[*worst]))
+      worst = k;
+  }
+  if (!worst)
+    return std::nullopt;
   const std::string place = fmt::format("the {} at {}", formulation_.dim() == 2 ? "corner" : "edge",
-                                        describe(suspects[worst].at, formulation_.dim()));
-  return levels.size() < 3
-             ? fmt::format("the solution may be singular at {}, and two degrees cannot tell", place)
-             : fmt::format("the solution is singular at {}", place);
+                                        describe(corners[*worst].at, formulation_.dim()));
+  if (levels.size() < 3)
+    return fmt::format("the solution may be singular at {}, and two degrees cannot tell", place);
+  return fmt::format("the solution is singular at {}", place);
 }
 
 void Estimator::follow_hotspot(int m, const std::vector<mesh::Subcell>& active_cells,
-                               const Differences& differences, ErrorEstimate& accuracy) {
-  Hotspot own;
-  if (!active_cells.empty()) {
-    const auto leaf = std::max_element(differences.latest[m], differences.latest[m] + count(active_cells)) -
-                      differences.latest[m];
-    const mesh::MappedPoints centre =
-        mesh::mapped_quadrature(formulation_.coarse_mesh(), active_cells[leaf], gauss(1));
-    own = {differences.latest[m][leaf], centre.longest_edge, centre.x[0]};
-  }
-  const std::vector<Hotspot> all = parallel::gather(std::vector{own});
-  Hotspot now = *std::max_element(all.begin(), all.end(),
-                                  [](const auto& a, const auto& b) { return a.weight < b.weight; });
-  now.difference = total(differences.latest, m, seminorms_.all()[m].kind);
+                               const Differences& differences, ErrorEstimate& estimate) {
+  // A seminorm that exists gains this factor from three halvings of the cells where its difference is largest.
+  // Those shrink the cells by 8, or by a little less where the mapping is not uniform.
+  constexpr double required_gain = 0.75;
+  constexpr double three_halvings = 6;
+  // A thin layer looks like a singularity until it is resolved. The search goes on down to cells of this size,
+  // relative to the domain.
+  constexpr double thinnest_layer = 1e-5;
 
-  // A norm that exists gains from three halvings of the leaves where its difference is largest.
-  std::vector<Hotspot>& history = history_[m];
-  const auto before = std::find_if(history.rbegin(), history.rend(),
-                                   [&](const Hotspot& h) { return h.leaf_size > 6 * now.leaf_size; });
-  const std::string place = describe(now.at, formulation_.dim());
-  if (before == history.rend()) {
-    accuracy.is_open = true;
-    accuracy.absence = fmt::format("it did not settle near {} within the cap on the unknowns", place);
-  } else if (now.difference > 0.75 * before->difference) {
-    // A thin layer looks the same until it is resolved, so the search goes on for a while.
-    accuracy.is_open = now.leaf_size > 1e-5 * mesh::diameter(formulation_.coarse_mesh().input);
-    accuracy.absence =
+  Hotspot local;
+  if (!active_cells.empty()) {
+    const double* squares = differences.latest[m];
+    const auto cell = std::max_element(squares, squares + count(active_cells)) - squares;
+    const mesh::MappedPoints centre =
+        mesh::mapped_quadrature(formulation_.coarse_mesh(), active_cells[cell], gauss(1));
+    local = {.local_square = squares[cell], .cell_size = centre.longest_edge, .centre = centre.x[0]};
+  }
+  Hotspot now = std::ranges::max(parallel::gather(std::vector{local}), {}, &Hotspot::local_square);
+  now.difference = total(differences.latest, m, seminorms_[m].kind);
+
+  std::vector<Hotspot>& history = hotspots_[m];
+  const auto coarser = std::find_if(history.rbegin(), history.rend(), [&](const Hotspot& hotspot) {
+    return hotspot.cell_size > three_halvings * now.cell_size;
+  });
+  const std::string place = describe(now.centre, formulation_.dim());
+  if (coarser == history.rend()) {
+    estimate.is_undecided = true;
+    estimate.absence = fmt::format("it did not settle near {} within the cap on the unknowns", place);
+  } else if (now.difference > required_gain * coarser->difference) {
+    estimate.is_undecided = now.cell_size > thinnest_layer * mesh::diameter(formulation_.coarse_mesh().input);
+    estimate.absence =
         fmt::format("it does not settle under refinement near {}, where the solution seems singular", place);
   }
   history.push_back(now);

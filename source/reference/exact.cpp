@@ -12,72 +12,82 @@
 namespace pinncheck::reference {
 namespace {
 
-/// Room for constants with seven digits.
-constexpr double largest_defect = 1e-6;
+/// Relative to the terms that cancel. It leaves room for constants with seven digits.
+constexpr double max_defect = 1e-6;
+/// A jump in the flux is judged by its maximum, and the flux by its mean.
+constexpr double max_flux_jump = 10 * max_defect;
+/// Where all terms of a residual vanish, as in u = 0, it is compared with this fraction of what it would be for
+/// fields of typical size.
+constexpr double typical_fraction = 1e-3;
+/// Along each axis. A wrong formula is wrong nearly everywhere, so a few points show it.
+constexpr int n_gauss_points = 3;
 
-struct Mean {
-  double value = 0;
-  Point worst = {};
+/// The absolute value of one function.
+struct Magnitude {
+  /// It forgives the rounding at a singularity, as a maximum would not.
+  double mean = 0;
+  double max = 0;
+  Point max_at = {};
 };
 
-/// The mean absolute value of each row, and where it is largest. A mean forgives the noise at a singularity.
-std::vector<Mean> means(const mesh::CoarseMesh& coarse_mesh, const mesh::CellsOrFaces& patches,
-                        const problem::Formula& formula, int rows) {
-  std::vector<double> sums(rows + 1);
-  std::vector<Mean> peaks(rows);
-  for (const measure::Piece& piece : measure::pieces_of(patches, coarse_mesh.dim())) {
-    const mesh::MappedPoints at = mesh::mapped_quadrature(coarse_mesh, piece.on, gauss(3));
+/// Collective. One for each of `rows`, for the fields of `ansatz`, over this rank's cells or faces. A NaN counts
+/// as infinite.
+std::vector<Magnitude> magnitudes(const mesh::CoarseMesh& coarse_mesh, const mesh::CellsOrFaces& domain,
+                                  const problem::Ansatz& ansatz, const Exprs& rows) {
+  const problem::Formula formula(ansatz, rows);
+  const int n_rows = count(rows);
+  double volume = 0;
+  std::vector<double> integrals(n_rows);
+  std::vector<Magnitude> result(n_rows);
+  for (const measure::Piece& piece : measure::pieces_of(domain, coarse_mesh.dim())) {
+    const mesh::MappedPoints at = mesh::mapped_quadrature(coarse_mesh, piece.on, gauss(n_gauss_points));
     const Table values = formula(at);
     for (int q = 0; q < at.size(); ++q) {
-      sums[rows] += at.JxW[q];
-      for (int row = 0; row < rows; ++row) {
+      volume += at.JxW[q];
+      for (int row = 0; row < n_rows; ++row) {
         const double size = std::isnan(values[row][q]) ? HUGE_VAL : std::abs(values[row][q]);
-        sums[row] += at.JxW[q] * size;
-        peaks[row] = size > peaks[row].value ? Mean{size, at.x[q]} : peaks[row];
+        integrals[row] += at.JxW[q] * size;
+        if (size > result[row].max)
+          result[row] = {.max = size, .max_at = at.x[q]};
       }
     }
   }
-  sums = parallel::sum(sums);
-  const std::vector<Mean> all = parallel::gather(peaks);
-  for (int i = 0; i < count(all); ++i)
-    peaks[i % rows] = all[i].value > peaks[i % rows].value ? all[i] : peaks[i % rows];
-  for (int row = 0; row < rows; ++row)
-    peaks[row].value = sums[rows] > 0 ? sums[row] / sums[rows] : 0;
-  return peaks;
+  const std::vector<Magnitude> of_all_ranks = parallel::gather(result);
+  for (int i = 0; i < count(of_all_ranks); ++i)
+    if (of_all_ranks[i].max > result[i % n_rows].max)
+      result[i % n_rows] = of_all_ranks[i];
+  volume = parallel::sum(volume);
+  integrals = parallel::sum(integrals);
+  for (int row = 0; row < n_rows; ++row)
+    result[row].mean = volume > 0 ? integrals[row] / volume : 0;
+  return result;
 }
 
+/// All its functions are collective.
 class ExactCheck {
 public:
   ExactCheck(const forms::Formulation& formulation, const std::vector<mesh::Subcell>& active_cells)
-      : formulation_(formulation), active_cells_(active_cells), exact_(exact_ansatz(formulation.problem)) {
+      : formulation_(formulation), coarse_mesh_(formulation.coarse_mesh()), active_cells_(active_cells),
+        exact_(exact_ansatz(formulation.problem)), diameter_(mesh::diameter(coarse_mesh_.input)) {
     const Exprs rows = with_partials(problem::all_components(formulation.components()), formulation.dim(), 2);
-    const std::vector<Mean> sizes =
-        means(formulation.coarse_mesh(), active_cells, problem::Formula(exact_, rows), count(rows));
-    const double reach = mesh::diameter(formulation.coarse_mesh().input);
+    const std::vector<Magnitude> sizes = magnitudes(coarse_mesh_, active_cells, exact_, rows);
     for (int row = 0; row < count(rows); ++row) {
-      if (!std::isfinite(sizes[row].value))
-        refuse(fmt::format("it is NaN or infinite at {}", describe(sizes[row].worst, formulation.dim())));
+      if (!std::isfinite(sizes[row].mean))
+        refuse(fmt::format("it is NaN or infinite at {}", describe(sizes[row].max_at, formulation.dim())));
       const Symbol& symbol = rows[row].symbol();
-      amplitudes_[field_of(symbol.index)] += sizes[row].value * std::pow(reach, count(symbol.partial));
+      typical_sizes_[field_of(symbol.index)] += sizes[row].mean * std::pow(diameter_, count(symbol.partial));
     }
   }
 
+  /// Returns the largest defect.
   double run(const measure::Regularity& regularity) {
     for (const problem::Equation& equation : formulation_.problem.equations)
-      compare(equation.residual, active_cells_,
-              fmt::format("'{}' ({})", equation.source.text, equation.source.place));
-    std::vector<std::vector<mesh::Subface>> sides(formulation_.boundary.condition_sets.size());
-    for (const mesh::Subcell& leaf : active_cells_)
-      for (const mesh::Subface& side : mesh::boundary_faces(formulation_.coarse_mesh(), leaf))
-        sides[formulation_.boundary.set_of(formulation_.coarse_mesh(), side)].push_back(side);
-    for (int rule = 0; rule < count(sides); ++rule)
-      for (const auto& [index, residual] : formulation_.boundary.condition_sets[rule].measured)
-        if (const problem::Condition& condition = formulation_.boundary.conditions[index];
-            !condition.is_check)
-          compare(residual, sides[rule], fmt::format("'{}' on {}", condition.source.text, condition.part));
+      check_residuals(equation.residual, active_cells_,
+                      fmt::format("'{}' ({})", equation.source.text, equation.source.place));
+    check_conditions();
     if (!formulation_.obstacle)
       check_interfaces(regularity);
-    for (const mesh::Period& period : formulation_.coarse_mesh().input.periods)
+    for (const mesh::Period& period : coarse_mesh_.input.periods)
       check_period(period);
     return defect_;
   }
@@ -91,68 +101,91 @@ private:
   }
 
   [[nodiscard]] int field_of(int component) const {
-    return static_cast<int>(std::count_if(formulation_.fields().begin(), formulation_.fields().end(),
-                                          [&](const Field& f) { return f.first <= component; }));
+    const auto starts_before = [&](const Field& unknown) { return unknown.first <= component; };
+    return static_cast<int>(std::ranges::count_if(formulation_.fields(), starts_before)) - 1;
   }
 
-  /// The size of the terms in `residuals`, with each field at its typical size.
-  [[nodiscard]] Expr terms_of(const Exprs& residuals) const {
+  /// What `residuals` are compared with: the sum of the magnitudes of their terms.
+  [[nodiscard]] Expr scale_of(const Exprs& residuals) const {
     Expr sum;
-    for (const Expr residual : residuals) {
-      sum = sum + magnitude(expanded(residual));
-      for (const Symbol& symbol : symbols_of({expanded(residual)}, Symbol::Kind::field))
-        sum = sum + call(Op::abs, derivative(expanded(residual), Expr(symbol))) * 1e-3 *
-                        amplitudes_.at(field_of(symbol.index)) /
-                        std::pow(mesh::diameter(formulation_.coarse_mesh().input), count(symbol.partial));
+    for (const Expr& unexpanded : residuals) {
+      const Expr residual = expanded(unexpanded);
+      sum = sum + magnitude(residual);
+      for (const Symbol& symbol : symbols_of({residual}, Symbol::Kind::field))
+        sum = sum + call(Op::abs, derivative(residual, Expr(symbol))) * typical_fraction *
+                        typical_sizes_.at(field_of(symbol.index)) / std::pow(diameter_, count(symbol.partial));
     }
     return sum;
   }
 
-  void compare(const Exprs& residuals, const mesh::CellsOrFaces& patches, const std::string& what) {
-    const problem::Formula formula(exact_, {call(Op::sqrt, dot(residuals, residuals)), terms_of(residuals)});
-    const std::vector<Mean> found = means(formulation_.coarse_mesh(), patches, formula, 2);
-    if (!(found[0].value <= largest_defect * found[1].value) || !std::isfinite(found[0].value))
-      refuse(fmt::format("it misses {} by {:.3g} on average, most at {}", what, found[0].value,
-                         describe(found[0].worst, formulation_.dim())));
-    defect_ = std::max(defect_, found[0].value == 0 ? 0 : found[0].value / found[1].value);
+  [[nodiscard]] double mean_scale_of(const Exprs& expressions) const {
+    return magnitudes(coarse_mesh_, active_cells_, exact_, {scale_of(expressions)})[0].mean;
   }
 
-  void check_period(const mesh::Period& period) {
-    Exprs rows = problem::all_components(formulation_.components());
-    append(rows, formulation_.form.all_fluxes());
-    const double size =
-        means(formulation_.coarse_mesh(), active_cells_, problem::Formula(exact_, {terms_of(rows)}), 1)[0]
-            .value;
-    const measure::PeriodicResidual misfit(formulation_, exact_);
-    for (const mesh::Subcell& box : mesh::all_coarse_cells(formulation_.coarse_mesh()))
-      for (const mesh::Subface& side : mesh::periodic_faces(formulation_.coarse_mesh(), box, period)) {
-        const Table values =
-            misfit(period, mesh::mapped_quadrature(formulation_.coarse_mesh(), side, gauss(3)));
-        if (std::any_of(values[0], values[values.rows()],
-                        [&](double x) { return std::abs(x) > largest_defect * size; }))
+  void check_residuals(const Exprs& residuals, const mesh::CellsOrFaces& domain, const std::string& name) {
+    const std::vector<Magnitude> sizes =
+        magnitudes(coarse_mesh_, domain, exact_, {call(Op::sqrt, dot(residuals, residuals)), scale_of(residuals)});
+    const Magnitude& residual = sizes[0];
+    const double scale = sizes[1].mean;
+    if (!std::isfinite(residual.mean) || !(residual.mean <= max_defect * scale))
+      refuse(fmt::format("it misses {} by {:.3g} on average, most at {}", name, residual.mean,
+                         describe(residual.max_at, formulation_.dim())));
+    if (residual.mean > 0)
+      defect_ = std::max(defect_, residual.mean / scale);
+  }
+
+  void check_conditions() {
+    const forms::Boundary& boundary = formulation_.boundary;
+    std::vector<std::vector<mesh::Subface>> faces_by_set(boundary.condition_sets.size());
+    for (const mesh::Subcell& cell : active_cells_)
+      for (const mesh::Subface& face : mesh::boundary_faces(coarse_mesh_, cell))
+        faces_by_set[boundary.set_of(coarse_mesh_, face)].push_back(face);
+    for (int set = 0; set < count(faces_by_set); ++set)
+      for (const auto& [index, residuals] : boundary.condition_sets[set].measured) {
+        const problem::Condition& condition = boundary.conditions[index];
+        if (!condition.is_check)
+          check_residuals(residuals, faces_by_set[set],
+                          fmt::format("'{}' on {}", condition.source.text, condition.part));
+      }
+  }
+
+  void check_period(const mesh::Period& period) const {
+    Exprs values_and_fluxes = problem::all_components(formulation_.components());
+    append(values_and_fluxes, formulation_.form.all_fluxes());
+    const double allowed = max_defect * mean_scale_of(values_and_fluxes);
+    const measure::PeriodicResidual residual(formulation_, exact_);
+    for (const mesh::Subcell& cell : mesh::all_coarse_cells(coarse_mesh_))
+      for (const mesh::Subface& face : mesh::periodic_faces(coarse_mesh_, cell, period)) {
+        const Table jumps = residual(period, mesh::mapped_quadrature(coarse_mesh_, face, gauss(n_gauss_points)));
+        if (std::any_of(jumps[0], jumps[jumps.rows()], [&](double jump) { return std::abs(jump) > allowed; }))
           refuse("it is not periodic between " + period.name);
       }
   }
 
-  void check_interfaces(const measure::Regularity& regularity) {
-    for (int c = 0; c < formulation_.components(); ++c)
-      if (formulation_.form.roles[c] == forms::Role::primal)
-        for (const problem::Discontinuity& seam :
-             measure::find_discontinuities(formulation_.coarse_mesh(), exact_, {field(c)}, 0))
-          refuse(fmt::format("it jumps at {}", describe(seam.near.x[0], formulation_.dim())));
-    const double flux = means(formulation_.coarse_mesh(), active_cells_,
-                              problem::Formula(exact_, {terms_of(formulation_.form.all_fluxes())}), 1)[0]
-                            .value;
+  /// Between materials, a weak solution has continuous values and a continuous normal flux.
+  void check_interfaces(const measure::Regularity& regularity) const {
+    for (int c = 0; c < formulation_.components(); ++c) {
+      if (formulation_.form.roles[c] != forms::Role::primal)
+        continue;
+      const std::vector<problem::Discontinuity> jumps =
+          measure::find_discontinuities(coarse_mesh_, exact_, {field(c)}, 0);
+      if (!jumps.empty())
+        refuse(fmt::format("it jumps at {}", describe(jumps[0].near.x[0], formulation_.dim())));
+    }
+    const double allowed = max_flux_jump * mean_scale_of(formulation_.form.all_fluxes());
     for (const measure::ResidualNorms& jump : measure::flux_jumps(formulation_, regularity, exact_))
-      if (jump.max.value_or(0) > 10 * largest_defect * flux)
+      if (jump.max.value_or(0) > allowed)
         refuse(fmt::format("its flux jumps by {:.3g} at {}", jump.max.value_or(0),
                            describe(jump.at, formulation_.dim())));
   }
 
   const forms::Formulation& formulation_;
+  const mesh::CoarseMesh& coarse_mesh_;
   const std::vector<mesh::Subcell>& active_cells_;
   problem::Ansatz exact_;
-  std::map<int, double> amplitudes_;
+  double diameter_;
+  /// By field: the mean magnitudes of its derivatives up to order 2, made alike by powers of the diameter, summed.
+  std::map<int, double> typical_sizes_;
   double defect_ = 0;
 };
 

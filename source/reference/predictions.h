@@ -1,19 +1,21 @@
 #pragma once
 
+// Tables of a model's values at points of the domain: the user's predictions, or measured data.
+
 #include "io/tables/csv.h"
 #include "mesh/locate.h"
-#include "reference/norms.h"
+#include "problem/ansatz.h"
 
 #include <filesystem>
 
 namespace pinncheck::reference {
 
-/// A model's values at some points of the domain.
 struct Predictions {
+  /// The file, and the line of each point in it, for messages.
   std::string source;
   std::vector<int> lines = {};
   std::vector<mesh::Location> places = {};
-  /// One row for each point, with all components.
+  /// Entry [i][c] is component c at point i.
   Table values = {};
   /// What the user should know of how the table was read.
   std::vector<std::string> notes = {};
@@ -22,25 +24,15 @@ struct Predictions {
 /// Whether the name ends as that of a table does, in any letter case.
 bool is_table_name(const std::filesystem::path& path);
 
-/// Collective.
+/// Collective. Throws an InputError if the table does not fit the problem's fields, or a point lies outside.
 Predictions read_predictions(const problem::Problem& problem, const std::filesystem::path& path,
                              io::ValueKind kind = io::ValueKind::predicted);
 
-/// Throws an InputError unless the ansatz gives these values. Returns the largest relative difference.
-double confirm(const problem::Problem& problem, const problem::Ansatz& ansatz,
-               const Predictions& predictions);
+/// One of the places, with the mapping of its coarse cell.
+mesh::MappedPoints point_of(const problem::Problem& problem, const mesh::Location& place);
 
-struct SampledErrors {
-  /// For each field, the "norms" rms and max over the points.
-  std::vector<QuantityErrors> errors;
-  int points = 0;
-  /// Empty with [exact].
-  std::optional<Reference> reference = {};
-  std::vector<std::string> warnings = {};
-};
-
-/// Collective. Compares with the solution at those points where `window` is not zero.
-SampledErrors compare_predictions(const forms::Formulation& formulation, const Predictions& predictions,
-                                  Expr window);
+/// Throws an InputError unless the ansatz gives these values. Returns the largest difference, relative to the
+/// largest value of its field.
+double confirm(const problem::Problem& problem, const problem::Ansatz& ansatz, const Predictions& predictions);
 
 } // namespace pinncheck::reference

@@ -14,45 +14,47 @@ namespace {
   throw InputError(fmt::format("--require {}: {}", text, message));
 }
 
-void check_among(const std::string& word, const std::vector<std::string>& words, const std::string& what,
-                 const std::string& text) {
+/// The index of `word` among `words`.
+int find_word(const std::string& word, const std::vector<std::string>& words, const std::string& what,
+              const std::string& text) {
   if (!contains(words, word))
     refuse(text, fmt::format("'{}' is not {}.{} Write one of: {}.", word, what, suggestion(word, words),
                              joined(words)));
+  return static_cast<int>(std::ranges::find(words, word) - words.begin());
 }
 
-RequirementCheck check_requirements(const Requirement& requirement, const std::string& name,
-                                    const NormError& error) {
-  RequirementCheck result{
-      fmt::format("{}.{}.{}", name, error.norm, requirement.is_relative ? "relative" : "value"),
-      requirement.limit,
-      requirement.is_relative ? error.relative()
-      : error.absence.empty() ? std::optional(error.value)
-                              : std::nullopt};
-  if (!result.value)
-    return result;
-  const double least = requirement.is_relative ? error.size - error.size_uncertainty : 1;
-  const double most = requirement.is_relative ? error.size + error.size_uncertainty : 1;
-  if (error.value + error.uncertainty <= requirement.limit * least)
-    result.ruling = Ruling::met;
-  if (error.value - error.uncertainty > requirement.limit * most)
-    result.ruling = Ruling::failed;
-  return result;
+RequirementCheck check_requirement(const Requirement& requirement, const std::string& name,
+                                   const Expected<NormError>& error) {
+  RequirementCheck check{.key = fmt::format("{}.{}.{}", name, name_of(requirement.norm, requirement.coverage),
+                                            requirement.is_relative ? "relative" : "value"),
+                         .limit = requirement.limit};
+  if (!error || (requirement.is_relative && !error->relative))
+    return check;
+  double lower = error->value - error->uncertainty;
+  double upper = error->value + error->uncertainty;
+  check.value = error->value;
+  if (requirement.is_relative) {
+    // Both divisors are positive, or there would be no relative error.
+    lower /= error->solution_norm + error->solution_uncertainty;
+    upper /= error->solution_norm - error->solution_uncertainty;
+    check.value = *error->relative;
+  }
+  check.ruling = ruling_on(lower, upper, requirement.limit);
+  return check;
 }
 
 } // namespace
 
-std::vector<std::string> norms_of(const forms::Formulation& formulation, const std::string& quantity) {
-  std::vector<std::string> norms{"l2", "c0"};
-  for (const Field& f : formulation.fields()) {
-    if (!quantity.empty() && f.name != quantity)
+std::vector<Norm> norms_of(const forms::Formulation& formulation, const std::optional<std::string>& quantity) {
+  std::set<Norm> norms{Norm::l2, Norm::c0};
+  for (const Field& unknown : formulation.fields()) {
+    if (quantity && unknown.name != *quantity)
       continue;
-    if (!contains(norms, "h1"))
-      append(norms, {"h1_semi", "h1", "h2"});
-    if (f.is_vector && contains(formulation.form.curl_components, f.first))
-      norms.emplace_back("hcurl");
+    norms.insert({Norm::h1_semi, Norm::h1, Norm::h2});
+    if (unknown.is_vector && contains(formulation.form.curl_components, unknown.first))
+      norms.insert(Norm::hcurl);
   }
-  return norms;
+  return {norms.begin(), norms.end()};
 }
 
 double limit_of(const std::string& text) {
@@ -66,7 +68,7 @@ double limit_of(const std::string& text) {
 }
 
 Requirement parse_requirement(const std::string& text, const forms::Formulation& formulation,
-                              bool is_sampled) {
+                              Coverage coverage) {
   std::vector<std::string> words;
   boost::split(words, trimmed(std::string_view(text).substr(0, text.find('='))),
                [](char c) { return c == '.'; });
@@ -74,29 +76,45 @@ Requirement parse_requirement(const std::string& text, const forms::Formulation&
     words.insert(words.begin(), "");
   if (words.size() != 3)
     refuse(text, "write NORM.value=LIMIT or NORM.relative=LIMIT, as in l2.relative=1e-3 or p.c0.value=0.01.");
-  std::vector<std::string> names;
-  for (const problem::Quantity& quantity : formulation.problem.quantities)
-    if (quantity.is_field || !is_sampled)
-      names.push_back(quantity.name);
-  if (!words[0].empty())
-    check_among(words[0], names, "a field or a quantity", text);
+  Requirement requirement{.quantity = std::nullopt, .coverage = coverage};
+
+  if (!words[0].empty()) {
+    std::vector<std::string> names;
+    for (const problem::Quantity& quantity : formulation.problem.quantities)
+      if (quantity.is_field || coverage == Coverage::domain)
+        names.push_back(quantity.name);
+    requirement.quantity = names[find_word(words[0], names, "a field or a quantity", text)];
+  }
+
+  const std::vector<Norm> norms = coverage == Coverage::domain ? norms_of(formulation, requirement.quantity)
+                                                               : std::vector{Norm::l2, Norm::c0};
+  std::vector<std::string> norm_names;
+  for (const Norm norm : norms)
+    norm_names.push_back(name_of(norm, coverage));
   boost::replace_all(words[1], "-", "_");
-  check_among(words[1], is_sampled ? std::vector<std::string>{"rms", "max"} : norms_of(formulation, words[0]),
-              "a norm here", text);
-  check_among(words[2], {"value", "relative"}, "a figure", text);
-  return {words[0], words[1], words[2] == "relative", limit_of(text)};
+  requirement.norm = norms[find_word(words[1], norm_names, "a norm here", text)];
+
+  requirement.is_relative = find_word(words[2], {"value", "relative"}, "a figure", text) == 1;
+  requirement.limit = limit_of(text);
+  return requirement;
+}
+
+Ruling ruling_on(double lower, double upper, double limit) {
+  if (upper <= limit)
+    return Ruling::met;
+  return lower > limit ? Ruling::failed : Ruling::undecided;
 }
 
 std::vector<RequirementCheck> check_requirements(const std::vector<Requirement>& requirements,
-                                                 const std::vector<QuantityErrors>& errors) {
-  std::vector<RequirementCheck> judgements;
+                                                 const std::vector<FieldErrors>& errors) {
+  std::vector<RequirementCheck> checks;
   for (const Requirement& requirement : requirements)
-    for (const QuantityErrors& quantity : errors)
-      for (const NormError& error : quantity.norms)
-        if (error.norm == requirement.norm &&
-            (requirement.quantity.empty() ? quantity.is_field : requirement.quantity == quantity.name))
-          judgements.push_back(check_requirements(requirement, quantity.name, error));
-  return judgements;
+    for (const FieldErrors& quantity : errors) {
+      const bool is_meant = requirement.quantity ? *requirement.quantity == quantity.name : quantity.is_field;
+      if (is_meant && quantity.norms.contains(requirement.norm))
+        checks.push_back(check_requirement(requirement, quantity.name, quantity.norms.at(requirement.norm)));
+    }
+  return checks;
 }
 
 } // namespace pinncheck::reference

@@ -1,41 +1,47 @@
 #pragma once
 
+// The limits of --require, and whether errors meet them.
+
 #include "reference/norms.h"
 
 namespace pinncheck::reference {
 
 /// A limit on an error: `[FIELD.]NORM.value=LIMIT` or `[FIELD.]NORM.relative=LIMIT`.
 struct Requirement {
-  /// Empty for every field.
-  std::string quantity;
-  std::string norm;
+  /// The name of a field or a quantity. Nothing for every field.
+  std::optional<std::string> quantity;
+  Norm norm = Norm::l2;
+  Coverage coverage = Coverage::domain;
   bool is_relative = false;
   double limit = 0;
 };
 
-/// The norms that a quantity has; for an empty name, those that any field has.
-std::vector<std::string> norms_of(const forms::Formulation& formulation, const std::string& quantity);
+/// The norms that a field or a quantity has. Without a name, those that any field has.
+std::vector<Norm> norms_of(const forms::Formulation& formulation, const std::optional<std::string>& quantity);
 
-/// If `is_sampled`, the norms are rms and max.
+/// Throws an InputError unless the problem has such a figure.
 Requirement parse_requirement(const std::string& text, const forms::Formulation& formulation,
-                              bool is_sampled = false);
+                              Coverage coverage = Coverage::domain);
+
+/// The limit after the '=' of a requirement. Throws an InputError if there is none.
+double limit_of(const std::string& text);
 
 enum class Ruling { met, undecided, failed };
+
+/// For a figure that lies between `lower` and `upper`. It is met or failed only if that holds for all of them.
+Ruling ruling_on(double lower, double upper, double limit);
 
 struct RequirementCheck {
   /// "u.l2.relative"
   std::string key;
   double limit = 0;
   /// Empty if there is no such figure.
-  std::optional<double> value;
-  /// Met or failed only if that holds over the whole uncertainty.
+  std::optional<double> value = {};
   Ruling ruling = Ruling::undecided;
 };
 
+/// One for each requirement and each field or quantity that it applies to.
 std::vector<RequirementCheck> check_requirements(const std::vector<Requirement>& requirements,
-                                                 const std::vector<QuantityErrors>& errors);
-
-/// The limit after the '=' of a requirement.
-double limit_of(const std::string& text);
+                                                 const std::vector<FieldErrors>& errors);
 
 } // namespace pinncheck::reference

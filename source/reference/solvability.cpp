@@ -13,26 +13,37 @@
 namespace pinncheck::reference {
 namespace {
 
-/// An imbalance below this share of the terms is put down to constants with few digits.
-constexpr double negligible_imbalance = 2e-6;
+/// A compatibility defect below this fraction of the terms is put down to constants with few digits.
+constexpr double negligible_defect = 2e-6;
+/// One that comes from quadrature changes with the degree. A real one is at least this many times that change.
+constexpr double min_defect_over_change = 20;
 
-/// The domain's volume, and the integral of the sizes of the terms that must cancel in an equation.
-std::vector<double> volume_and_terms(const forms::Formulation& formulation,
-                                     const fem::PiecewisePolynomial& fields, int component) {
+struct BalanceScales {
+  double volume = 0;
+  /// The integral of the magnitudes of the sources and of the flux through the boundary, which must cancel.
+  double terms = 0;
+};
+
+/// Collective. Those of one component's equation.
+BalanceScales balance_scales(const forms::Formulation& formulation, const fem::PiecewisePolynomial& fields,
+                             int component) {
   const Tape source({magnitude(formulation.form.source[component])});
   const Tape flux({call(Op::abs, formulation.form.normal_flux(component))});
-  std::vector<double> sums(2);
-  for (int leaf = 0; leaf < count(fields.active_cells); ++leaf) {
-    mesh::CellsOrFaces patches = mesh::boundary_faces(formulation.coarse_mesh(), fields.active_cells[leaf]);
-    patches.push_back(fields.active_cells[leaf]);
-    for (const mesh::CellOrFace& patch : patches) {
-      const mesh::MappedPoints at = mesh::mapped_quadrature(formulation.coarse_mesh(), patch, gauss(3));
-      const Table values = problem::evaluate(!patch.is_face() ? source : flux, at, fields.on(leaf, at, 1));
-      sums[0] += !patch.is_face() ? std::accumulate(at.JxW.begin(), at.JxW.end(), 0.0) : 0;
-      sums[1] += std::inner_product(at.JxW.begin(), at.JxW.end(), values[0], 0.0);
-    }
+  const Tape one({1.0});
+  BalanceScales scales;
+  for (int cell = 0; cell < count(fields.active_cells); ++cell) {
+    const auto integral = [&](const Tape& integrand, const mesh::CellOrFace& domain) {
+      // A scale needs one digit.
+      const mesh::MappedPoints at = mesh::mapped_quadrature(formulation.coarse_mesh(), domain, gauss(3));
+      const Table values = problem::evaluate(integrand, at, fields.on(cell, at, 1));
+      return std::inner_product(at.JxW.begin(), at.JxW.end(), values[0], 0.0);
+    };
+    for (const mesh::Subface& face : mesh::boundary_faces(formulation.coarse_mesh(), fields.active_cells[cell]))
+      scales.terms += integral(flux, face);
+    scales.terms += integral(source, fields.active_cells[cell]);
+    scales.volume += integral(one, fields.active_cells[cell]);
   }
-  return parallel::sum(sums);
+  return {.volume = parallel::sum(scales.volume), .terms = parallel::sum(scales.terms)};
 }
 
 } // namespace
@@ -43,7 +54,7 @@ ComputationError singular_problem(const forms::Formulation& formulation) {
     cause = fmt::format("The mesh has {} separate pieces: give each a condition on the values.", pieces);
   else if (!formulation.form.curl_components.empty())
     cause = "curl(curl(E)) does not see gradients: it needs a term such as c*E, with c at no eigenvalue.";
-  else if (std::count(formulation.form.roles.begin(), formulation.form.roles.end(), forms::Role::primal) > 1)
+  else if (std::ranges::count(formulation.form.roles, forms::Role::primal) > 1)
     cause =
         "The conditions may leave a rigid motion free, a shift or a rotation: fix the displacement or the "
         "velocity on more of the boundary. Otherwise a coefficient may lie at an eigenvalue.";
@@ -53,24 +64,23 @@ ComputationError singular_problem(const forms::Formulation& formulation) {
                   formulation.problem.file.path.string(), cause));
 }
 
-void check_balance(const forms::Formulation& formulation, const std::vector<fem::Solution>& levels) {
+void check_compatibility(const forms::Formulation& formulation, const std::vector<fem::Solution>& levels) {
   for (int k = 0; k < count(formulation.constant_null_space); ++k) {
-    const int c = formulation.constant_null_space[k];
-    const double imbalance = levels.back().compatibility_defects[k];
-    const double change = std::abs(imbalance - levels[count(levels) - 2].compatibility_defects[k]);
-    const std::vector<double> sums = volume_and_terms(formulation, levels.back().fields, c);
-    // Rounding alone gives an imbalance that is small beside the terms, or that changes with the degree.
-    if (std::abs(imbalance) > 20 * change && std::abs(imbalance) * sums[0] > negligible_imbalance * sums[1] &&
-        sums[1] > 0)
+    const int component = formulation.constant_null_space[k];
+    const double defect = levels.back().compatibility_defects[k];
+    const double change = std::abs(defect - levels[count(levels) - 2].compatibility_defects[k]);
+    if (!(std::abs(defect) > min_defect_over_change * change))
+      continue;
+    const BalanceScales scales = balance_scales(formulation, levels.back().fields, component);
+    const double total_defect = std::abs(defect) * scales.volume;
+    if (scales.terms > 0 && total_defect > negligible_defect * scales.terms)
       throw ComputationError(fmt::format(
-          "{}: the problem is singular and has no solution. {} is fixed only up to a constant, so the "
-          "sources in "
-          "its equation must balance what crosses the boundary; they miss by {:.3g}. Mend the data, or give "
+          "{}: the problem is singular and has no solution. {} is fixed only up to a constant, so the sources "
+          "in its equation must balance what crosses the boundary; they miss by {:.3g}. Mend the data, or give "
           "{}.",
-          formulation.problem.file.path.string(), component_name(c, formulation.fields()),
-          std::abs(imbalance) * sums[0],
-          formulation.form.roles[c] == forms::Role::multiplier ? "the flow an outlet"
-                                                               : "its value on part of the boundary"));
+          formulation.problem.file.path.string(), component_name(component, formulation.fields()), total_defect,
+          formulation.form.is_multiplier(component) ? "the flow an outlet"
+                                                    : "its value on part of the boundary"));
   }
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// Problems that have no solution, or no unique one.
+
 #include "fem/solution.h"
 #include "support/errors.h"
 
@@ -8,8 +10,9 @@ namespace pinncheck::reference {
 /// Says that the problem has no unique solution, with the likely causes for one of its kind.
 ComputationError singular_problem(const forms::Formulation& formulation);
 
-/// Collective. Throws if the data of a floating component do not balance, so that no solution exists.
-/// `levels` are by rising degree.
-void check_balance(const forms::Formulation& formulation, const std::vector<fem::Solution>& levels);
+/// Collective. A component that is fixed only up to a constant has a solution only if its sources balance the
+/// flux through the boundary. Throws a ComputationError if they do not. `levels` are two or more solutions, by
+/// rising degree.
+void check_compatibility(const forms::Formulation& formulation, const std::vector<fem::Solution>& levels);
 
 } // namespace pinncheck::reference

@@ -6,10 +6,19 @@ namespace pinncheck::report {
 namespace {
 
 void add_columns(const problem::Problem& problem, const std::string& kind, Drawing& drawing) {
-  for (const Field& f : problem.fields())
-    drawing.columns.push_back({f.name, kind, f.is_vector});
+  for (const Field& unknown : problem.fields())
+    drawing.columns.push_back({.field = unknown.name, .kind = kind, .is_vector = unknown.is_vector});
 }
 
+/// Gives the last `n_fields` columns the `worst_point` of the first entries of `results`.
+template <class Result>
+void mark_worst_points(const std::vector<Result>& results, int n_fields, Drawing& drawing) {
+  for (int f = 0; f < n_fields; ++f)
+    if (!results[f].worst_point.empty())
+      drawing.columns[count(drawing.columns) - n_fields + f].worst = point_at(results[f].worst_point);
+}
+
+/// The rows of all tables, one below the other.
 Table stacked(const std::vector<Table>& tables) {
   int rows = 0;
   for (const Table& table : tables)
@@ -30,32 +39,30 @@ Drawing draw_fields(const problem::Problem& problem, const std::vector<mesh::Sub
   return drawing;
 }
 
-Drawing draw_verification(const problem::Problem& problem, const reference::JointVerification& verification,
-                          const reference::Verification& verdict) {
-  const auto values =
-      [&verification,
-       network = problem::Formula(verdict.ansatz, problem::all_components(problem.components())),
-       residual = problem::Formula(verdict.ansatz, problem.residuals())](const mesh::MappedPoints& at) {
-        std::vector<Table> tables{network(at)};
-        if (verification.solution) {
-          tables.push_back(verification.solution(at, 0).table);
-          tables.push_back(tables[0] - tables[1]);
-        }
-        tables.push_back(residual(at));
-        return stacked(tables);
-      };
-  Drawing drawing{verification.active_cells, {}, values};
-  for (const std::string_view kind : {"network", "reference", "error", "residual"})
-    if (verification.solution || kind == "network" || kind == "residual")
-      add_columns(problem, std::string(kind), drawing);
-  for (int k = 0; k < count(drawing.columns); ++k) {
-    const int f = k % count(problem.fields());
-    Column& column = drawing.columns[k];
-    if (column.kind == "residual" && verdict.residuals.equations[f].max > 0)
-      column.worst = verdict.residuals.equations[f].at;
-    else if (column.kind == "error" && verdict.errors[f].norms.back().absence.empty())
-      column.worst = verdict.errors[f].worst;
+Drawing draw_verification(const reference::Verifier& verifier, const reference::Approximation& approximation,
+                          const Verification& verification) {
+  const problem::Problem& problem = verifier.formulation().problem;
+  const problem::Formula network(approximation.ansatz, problem::all_components(problem.components()));
+  const problem::Formula residual(approximation.ansatz, problem.residuals());
+  Drawing drawing{.active_cells = verifier.active_cells(), .columns = {}, .values = {}};
+  drawing.values = [network, residual, solution = verifier.solution()](const mesh::MappedPoints& at) {
+    std::vector<Table> tables{network(at)};
+    if (solution) {
+      tables.push_back(solution(at, 0).table);
+      tables.push_back(tables[0] - tables[1]);
+    }
+    tables.push_back(residual(at));
+    return stacked(tables);
+  };
+
+  add_columns(problem, "network", drawing);
+  if (verifier.has_solution()) {
+    add_columns(problem, "reference", drawing);
+    add_columns(problem, "error", drawing);
+    mark_worst_points(verification.errors, count(problem.fields()), drawing);
   }
+  add_columns(problem, "residual", drawing);
+  mark_worst_points(verification.residuals.value().equations, count(problem.fields()), drawing);
   return drawing;
 }
 

@@ -1,8 +1,9 @@
 #pragma once
 
-#include "reference/verification.h"
+#include "reference/verifier.h"
 #include "report/vtu.h"
 
+/// What the commands show of a problem's fields.
 namespace pinncheck::report {
 
 /// Each field of `fields`, under its own name and `kind`.
@@ -10,7 +11,8 @@ Drawing draw_fields(const problem::Problem& problem, const std::vector<mesh::Sub
                     const fem::FieldFunction& fields, const std::string& kind = "");
 
 /// For each field: NAME_network, NAME_residual and, if there is a solution, NAME_reference and NAME_error.
-Drawing draw_verification(const problem::Problem& problem, const reference::JointVerification& verification,
-                          const reference::Verification& verdict);
+/// `verification` must be that of `approximation`, with its residuals.
+Drawing draw_verification(const reference::Verifier& verifier, const reference::Approximation& approximation,
+                          const Verification& verification);
 
 } // namespace pinncheck::report

@@ -1,9 +1,8 @@
 #pragma once
 
-#include "numerics/point.h"
-
 #include <nlohmann/json.hpp>
 
+#include <cmath>
 #include <optional>
 
 /// The JSON type of all results, and the conventions that they share.
@@ -27,11 +26,6 @@ inline Json or_null(const std::optional<double>& value) {
 /// Empty if the value is infinite or NaN, which JSON cannot hold.
 inline std::optional<double> if_finite(double value) {
   return std::isfinite(value) ? std::optional(value) : std::nullopt;
-}
-
-/// An array of the first `dim` coordinates.
-inline Json coordinates(const Point& point, int dim) {
-  return std::vector<double>(point.begin(), point.begin() + dim);
 }
 
 /// The text of a JSON file: indented, and with a final line break. Bytes of a user's text that are not UTF-8

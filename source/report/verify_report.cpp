@@ -1,223 +1,227 @@
 #include "report/verify_report.h"
 
+#include "reference/verifier.h"
 #include "report/plot.h"
 #include "support/containers.h"
 #include "support/text.h"
+
 #include <fmt/format.h>
 
 namespace pinncheck::report {
 namespace {
 
-constexpr std::array<std::string_view, 3> rulings{"met", "undecided", "failed"};
+using reference::Coverage;
 
-Json norm_json(const reference::NormError& error, const Point& worst, int dim) {
-  const bool exists = error.absence.empty();
-  Json json{{"value", exists ? Json(error.value) : Json()},
-            {"relative", or_null(error.relative())},
-            {"uncertainty", exists ? Json(error.uncertainty) : Json()}};
-  if (error.norm == "c0" || error.norm == "max")
-    json["at"] = exists ? coordinates(worst, dim) : Json();
+std::string name_of(reference::Ruling ruling) {
+  constexpr std::array names{"met", "undecided", "failed"};
+  return names.at(static_cast<int>(ruling));
+}
+
+Json point_json(const std::vector<double>& coordinates) {
+  return coordinates.empty() ? Json() : Json(coordinates);
+}
+
+std::string point_text(const std::vector<double>& coordinates) {
+  return coordinates.empty() ? "" : describe(point_at(coordinates), count(coordinates));
+}
+
+std::optional<double> relative_l2(const FieldErrors& errors) {
+  const Expected<NormError>& error = errors.norms.at(Norm::l2);
+  return error ? error->relative.optional() : std::nullopt;
+}
+
+Json errors_json(const std::vector<FieldErrors>& errors, Coverage coverage) {
+  Json json = Json::object();
+  for (const FieldErrors& quantity : errors)
+    for (const auto& [norm, error] : quantity.norms) {
+      Json& entry = json[quantity.name][reference::name_of(norm, coverage)];
+      entry["value"] = error ? Json(error->value) : Json();
+      entry["relative"] = error ? or_null(error->relative.optional()) : Json();
+      entry["uncertainty"] = error ? Json(error->uncertainty) : Json();
+      if (norm == Norm::c0)
+        entry["at"] = point_json(quantity.worst_point);
+    }
   return json;
 }
 
-/// Without a reference, every norm is there, and null.
-std::vector<reference::QuantityErrors> errors_or_blanks(const forms::Formulation& formulation,
-                                                        const reference::Verification& verdict) {
-  std::vector<reference::QuantityErrors> errors = verdict.errors;
-  for (int q = 0; q < count(formulation.problem.quantities) && verdict.errors.empty(); ++q) {
-    errors.push_back({formulation.problem.quantities[q].name});
-    for (const std::string& norm : reference::norms_of(formulation, formulation.problem.quantities[q].name))
-      errors.back().norms.push_back({norm, "there is no reference"});
-  }
-  return errors;
-}
-
-Json misfit_json(const measure::ResidualNorms& misfit, int dim, Json json = Json::object()) {
-  json["l2"] = or_null(misfit.l2);
-  json["max"] = or_null(misfit.max);
-  json["at"] = misfit.max.value_or(0) > 0 ? coordinates(misfit.at, dim) : Json();
-  return json;
-}
-
-std::vector<std::string> misfit_row(const std::string& kind, const std::string& what,
-                                    const measure::ResidualNorms& misfit, int dim) {
-  return {kind, one_line(what), figure(misfit.l2), figure(misfit.max),
-          misfit.max.value_or(0) > 0 ? describe(misfit.at, dim) : ""};
-}
-
-std::string element_of(const forms::Formulation& formulation, const Field& f) {
-  return formulation.form.roles[f.first] == forms::Role::edge ? "nedelec" : "lagrange";
-}
-
-int degree_of(const forms::Formulation& formulation, const Field& f, const reference::Reference& reference) {
-  return reference.solution.degree - (formulation.form.roles[f.first] == forms::Role::multiplier ? 1 : 0);
-}
-
-Section errors_section(const problem::Problem& problem, const reference::QuantityErrors& quantity) {
-  Section section{fmt::format("Error of {} (estimated)", quantity.name),
+Section errors_section(const FieldErrors& quantity, Coverage coverage, const std::string& status) {
+  Section section{fmt::format("Error of {} ({})", quantity.name, status),
                   {{"norm", "error", "relative", "uncertainty"}}};
-  for (const reference::NormError& error : quantity.norms) {
-    if (!error.absence.empty()) {
-      section.rows.push_back({error.norm, "-", "-", "-"});
+  for (const auto& [norm, error] : quantity.norms) {
+    std::vector<std::string>& row = section.rows.emplace_back(1, reference::name_of(norm, coverage));
+    if (!error) {
+      append(row, {"-", "-", "-"});
       continue;
     }
-    section.rows.push_back(
-        {error.norm, figure(error.value), percent(error.relative()), figure(error.uncertainty, 2)});
-    if (error.norm == "c0" || error.norm == "max")
-      section.rows.back().push_back("at " + describe(quantity.worst, problem.dim()));
+    append(row, {figure(error->value), percent(error->relative.optional()), figure(error->uncertainty, 2)});
+    if (norm == Norm::c0)
+      row.push_back("at " + point_text(quantity.worst_point));
   }
+  return section;
+}
+
+/// `json` with the norms after its own keys.
+Json residual_json(const ResidualNorms& norms, Json json = Json::object()) {
+  json["l2"] = or_null(norms.l2);
+  json["max"] = or_null(norms.max);
+  json["at"] = point_json(norms.worst_point);
+  return json;
+}
+
+void add_residuals(const Residuals& residuals, Json& json) {
+  json["residual"] = residual_json(residuals.interior);
+  for (const ResidualNorms& equation : residuals.equations)
+    json["residual"]["equations"][equation.part] = residual_json(equation);
+  json["boundary"] = residual_json(residuals.boundary);
+  json["boundary"]["parts"] = Json::array();
+  for (const ResidualNorms& condition : residuals.conditions)
+    json["boundary"]["parts"].push_back(
+        residual_json(condition, {{"on", condition.part}, {"condition", condition.name}}));
+  json["interfaces"] = Json::array();
+  for (const ResidualNorms& interface : residuals.interfaces)
+    json["interfaces"].push_back(residual_json(interface, {{"between", interface.name}}));
+}
+
+Section residuals_section(const Residuals& residuals) {
+  Section section{"Residuals of the network (measured)", {{"where", "what", "l2", "max", "at"}}};
+  const auto add_row = [&](const std::string& where, const std::string& what, const ResidualNorms& norms) {
+    section.rows.push_back(
+        {one_line(where), one_line(what), figure(norms.l2), figure(norms.max), point_text(norms.worst_point)});
+  };
+  for (const ResidualNorms& equation : residuals.equations)
+    add_row("inside", equation.name, equation);
+  for (const ResidualNorms& condition : residuals.conditions)
+    add_row(condition.part, condition.name, condition);
+  for (const ResidualNorms& interface : residuals.interfaces)
+    add_row(interface.name, "jump in flux", interface);
   return section;
 }
 
 } // namespace
 
-Json verification_json(const forms::Formulation& formulation,
-                       const reference::JointVerification& verification,
-                       const reference::Verification& verdict) {
-  const int dim = formulation.dim();
+Json verification_json(const Verification& verification) {
   Json json = result_object();
-  json["network"] = verdict.ansatz.name;
-  for (const reference::QuantityErrors& quantity : errors_or_blanks(formulation, verdict))
-    for (const reference::NormError& error : quantity.norms)
-      json["errors"][quantity.name][error.norm] = norm_json(error, quantity.worst, dim);
-  const measure::Residuals& residuals = verdict.residuals;
-  json["residual"] = misfit_json(residuals.interior, dim);
-  for (const measure::ResidualNorms& equation : residuals.equations)
-    json["residual"]["equations"][equation.part] = misfit_json(equation, dim);
-  json["boundary"] = misfit_json(residuals.boundary, dim);
-  json["boundary"]["parts"] = Json::array();
-  for (const measure::ResidualNorms& condition : residuals.conditions)
-    json["boundary"]["parts"].push_back(
-        misfit_json(condition, dim, {{"on", condition.part}, {"condition", condition.name}}));
-  json["interfaces"] = Json::array();
-  for (const measure::ResidualNorms& interface : residuals.interfaces)
-    json["interfaces"].push_back(misfit_json(interface, dim, {{"between", interface.name}}));
-  json["reference"] = reference_json(formulation, verification.reference && formulation.problem.exact.empty()
-                                                      ? &*verification.reference
-                                                      : nullptr);
+  json["network"] = verification.network;
+  json["errors"] = errors_json(verification.errors, Coverage::domain);
+  if (verification.residuals)
+    add_residuals(*verification.residuals, json);
+  json["reference"] = reference_json(verification.reference);
+  if (verification.coercivity)
+    json["coercivity"] = {{"norm", reference::name_of(verification.coercivity->norm)},
+                          {"alpha", or_null(verification.coercivity->alpha.optional())}};
   return json;
 }
 
-std::vector<Section> verification_sections(const forms::Formulation& formulation,
-                                           const reference::JointVerification& verification,
-                                           const reference::Verification& verdict) {
+std::vector<Section> verification_sections(const Verification& verification) {
   std::vector<Section> sections;
-  for (const reference::QuantityErrors& quantity : verdict.errors)
-    sections.push_back(errors_section(formulation.problem, quantity));
-  Section residuals{"Residuals of the network (measured)", {{"where", "what", "l2", "max", "at"}}};
-  for (const measure::ResidualNorms& equation : verdict.residuals.equations)
-    residuals.rows.push_back(misfit_row("inside", equation.name, equation, formulation.dim()));
-  for (const measure::ResidualNorms& condition : verdict.residuals.conditions)
-    residuals.rows.push_back(
-        misfit_row(one_line(condition.part), condition.name, condition, formulation.dim()));
-  for (const measure::ResidualNorms& interface : verdict.residuals.interfaces)
-    residuals.rows.push_back(
-        misfit_row(one_line(interface.name), "jump in flux", interface, formulation.dim()));
-  sections.push_back(residuals);
-  if (!formulation.problem.exact.empty() && verification.failure.empty())
+  if (!verification.failure)
+    for (const FieldErrors& quantity : verification.errors)
+      sections.push_back(errors_section(quantity, Coverage::domain, "estimated"));
+  if (verification.residuals)
+    sections.push_back(residuals_section(*verification.residuals));
+  if (verification.reference)
+    sections.push_back(reference_section(*verification.reference));
+  else if (!verification.failure)
     sections.push_back({"Reference", {}, {"[exact], which satisfies the equations and the conditions"}});
-  else if (verification.reference)
-    sections.push_back(reference_section(formulation, *verification.reference));
   return sections;
 }
 
 Json sampled_json(const forms::Formulation& formulation, const reference::SampledErrors& sampled) {
-  Json json = verification_json(formulation, {}, {});
+  Verification blank;
+  for (const problem::Quantity& quantity : formulation.problem.quantities) {
+    blank.errors.emplace_back().name = quantity.name;
+    for (const Norm norm : reference::norms_of(formulation, quantity.name))
+      blank.errors.back().norms[norm] = Absence{"it needs the network"};
+  }
+  blank.residuals = Residuals{};
+  if (sampled.computed)
+    blank.reference = reference::summary_of(formulation, *sampled.computed);
+  Json json = verification_json(blank);
   json.erase("network");
-  json["reference"] = reference_json(formulation, sampled.reference ? &*sampled.reference : nullptr);
-  json["points"] = sampled.points;
-  for (const reference::QuantityErrors& quantity : sampled.errors)
-    for (const reference::NormError& error : quantity.norms)
-      json["sampled"][quantity.name][error.norm] = norm_json(error, quantity.worst, formulation.dim());
+  json["points"] = sampled.n_points;
+  json["sampled"] = errors_json(sampled.errors, Coverage::points);
   return json;
 }
 
 std::vector<Section> sampled_sections(const forms::Formulation& formulation,
                                       const reference::SampledErrors& sampled) {
   std::vector<Section> sections;
-  for (const reference::QuantityErrors& quantity : sampled.errors)
-    sections.emplace_back(errors_section(formulation.problem, quantity)).title =
-        fmt::format("Error of {} (sampled at {})", quantity.name, counted(sampled.points, "point"));
-  if (sampled.reference)
-    sections.push_back(reference_section(formulation, *sampled.reference));
+  for (const FieldErrors& quantity : sampled.errors)
+    sections.push_back(
+        errors_section(quantity, Coverage::points, "sampled at " + counted(sampled.n_points, "point")));
+  if (sampled.computed)
+    sections.push_back(reference_section(reference::summary_of(formulation, *sampled.computed)));
   return sections;
 }
 
-Json reference_json(const forms::Formulation& formulation, const reference::Reference* reference) {
-  if (reference == nullptr)
+Json reference_json(const std::optional<ReferenceSummary>& summary) {
+  if (!summary)
     return {{"dofs", nullptr}, {"degree", nullptr}, {"error_estimate", nullptr}};
-  Json json{{"dofs", reference->solution.n_dofs},
-            {"degree", reference->solution.degree},
-            {"error_estimate", reference->history.back().error}};
-  for (const Field& f : formulation.fields())
-    json["elements"][f.name] = {{"family", element_of(formulation, f)},
-                                {"degree", degree_of(formulation, f, *reference)}};
+  Json json{
+      {"dofs", summary->n_dofs}, {"degree", summary->degree}, {"error_estimate", summary->relative_l2_error}};
+  for (const ReferenceSummary::Element& element : summary->elements)
+    json["elements"][element.field] = {{"family", element.family}, {"degree", element.degree}};
   return json;
 }
 
-Section reference_section(const forms::Formulation& formulation, const reference::Reference& reference) {
+Section reference_section(const ReferenceSummary& summary) {
   std::vector<std::string> elements;
-  for (const Field& f : formulation.fields())
-    elements.push_back(fmt::format("{}: {} elements of degree {}", f.name,
-                                   element_of(formulation, f) == "nedelec" ? "Nédélec" : "Lagrange",
-                                   degree_of(formulation, f, reference)));
-  return {"Reference",
-          {},
-          {joined(elements, "; "),
-           fmt::format("{} unknowns; relative L2 error {} (estimated)", reference.solution.n_dofs,
-                       figure(reference.history.back().error, 2))}};
+  for (const ReferenceSummary::Element& element : summary.elements)
+    elements.push_back(fmt::format("{}: {} elements of degree {}", element.field,
+                                   element.family == "nedelec" ? "Nédélec" : "Lagrange", element.degree));
+  return {.title = "Reference",
+          .notes = {joined(elements, "; "), fmt::format("{} unknowns; relative L2 error {} (estimated)",
+                                                        summary.n_dofs, figure(summary.relative_l2_error, 2))}};
 }
 
-Json requirements_json(const std::vector<reference::RequirementCheck>& judgements) {
+Figure convergence_plot(const reference::ComputedSolution& computed) {
+  Plot plot{"Convergence of the reference", "unknowns", true, {{"relative L2 error (estimated)"}}};
+  for (const reference::RefinementCycle& cycle : computed.history)
+    plot.series[0].points.emplace_back(cycle.n_dofs, cycle.relative_l2_error);
+  return to_figure("Convergence", plot);
+}
+
+Json requirements_json(const std::vector<reference::RequirementCheck>& checks) {
   Json json = Json::array();
-  for (const reference::RequirementCheck& judgement : judgements)
-    json.push_back({{"key", judgement.key},
-                    {"limit", judgement.limit},
-                    {"value", or_null(judgement.value)},
-                    {"result", rulings.at(static_cast<int>(judgement.ruling))}});
+  for (const reference::RequirementCheck& check : checks)
+    json.push_back({{"key", check.key},
+                    {"limit", check.limit},
+                    {"value", or_null(check.value)},
+                    {"result", name_of(check.ruling)}});
   return json;
 }
 
-Section requirements_section(const std::vector<reference::RequirementCheck>& judgements) {
+Section requirements_section(const std::vector<reference::RequirementCheck>& checks) {
   Section section{"Requirements", {{"figure", "value", "limit", "result"}}};
-  for (const reference::RequirementCheck& judgement : judgements)
-    section.rows.push_back({judgement.key, figure(judgement.value), fmt::format("{}", judgement.limit),
-                            std::string(rulings.at(static_cast<int>(judgement.ruling)))});
+  for (const reference::RequirementCheck& check : checks)
+    section.rows.push_back(
+        {check.key, figure(check.value), fmt::format("{}", check.limit), name_of(check.ruling)});
   return section;
 }
 
-std::string errors_summary(const problem::Problem& problem,
-                           const std::vector<reference::QuantityErrors>& errors) {
-  if (errors.empty())
-    return "The error is not known, since there is no reference; the residuals are measured below.";
-  const reference::QuantityErrors& worst = *std::max_element(
-      errors.begin(), errors.begin() + count(problem.fields()),
-      [](const auto& a, const auto& b) { return a.norms[0].relative() < b.norms[0].relative(); });
-  const reference::NormError& mean = worst.norms.front();
-  const reference::NormError& largest = worst.norms.back();
-  if (!mean.absence.empty())
-    return fmt::format("The error of {} is not known: {}.", worst.name, mean.absence);
-  std::string others;
-  for (const reference::QuantityErrors& quantity : errors)
-    if (!quantity.is_field && quantity.norms[0].relative() > mean.relative())
-      others += fmt::format("; {} is off by {}", quantity.name, percent(quantity.norms[0].relative()));
-  return fmt::format("{}{} is off by {} in {}{}{} ({}).",
-                     problem.fields().size() > 1 ? "Of the fields, the worst is " + worst.name + ", which"
-                                                 : "The network's ",
-                     problem.fields().size() > 1 ? "" : worst.name,
-                     mean.relative() ? percent(mean.relative()) : figure(mean.value, 3),
-                     mean.norm == "l2" ? "L2" : "root mean square",
-                     largest.absence.empty() ? fmt::format(", and by up to {:.3g} at {}", largest.value,
-                                                           describe(worst.worst, problem.dim()))
-                                             : "",
-                     others, mean.norm == "l2" ? "estimated" : "sampled");
+std::string errors_summary(const std::vector<FieldErrors>& errors, Coverage coverage) {
+  const auto n_fields = std::ranges::count_if(errors, &FieldErrors::is_field);
+  const FieldErrors& worst = *std::ranges::max_element(errors.begin(), errors.begin() + n_fields, {}, relative_l2);
+  const Expected<NormError>& in_l2 = worst.norms.at(Norm::l2);
+  if (!in_l2)
+    return fmt::format("The error of {} is not known: {}.", worst.name, in_l2.reason());
+
+  std::string text = n_fields > 1 ? fmt::format("Of the fields, the worst is {}, which", worst.name)
+                                  : "The network's " + worst.name;
+  text += fmt::format(" is off by {} in {}", in_l2->relative ? percent(*in_l2->relative) : figure(in_l2->value, 3),
+                      coverage == Coverage::domain ? "L2" : "root mean square");
+  if (const Expected<NormError>& largest = worst.norms.at(Norm::c0))
+    text += fmt::format(", and by up to {:.3g} at {}", largest->value, point_text(worst.worst_point));
+  for (const FieldErrors& quantity : errors)
+    if (!quantity.is_field && relative_l2(quantity) > relative_l2(worst))
+      text += fmt::format("; {} is off by {}", quantity.name, percent(relative_l2(quantity)));
+  return text + (coverage == Coverage::domain ? " (estimated)." : " (sampled).");
 }
 
-Figure convergence_plot(const reference::Reference& reference) {
-  Plot plot{"Convergence of the reference", "unknowns", true, {{"relative L2 error (estimated)"}}};
-  for (const reference::RefinementCycle& cycle : reference.history)
-    plot.series[0].points.emplace_back(cycle.n_dofs, cycle.error);
-  return to_figure("Convergence", plot);
+std::string verification_summary(const Verification& verification) {
+  if (verification.failure)
+    return "The error is not known, since there is no reference; the residuals are measured below.";
+  return errors_summary(verification.errors, Coverage::domain);
 }
 
 } // namespace pinncheck::report

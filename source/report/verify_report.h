@@ -1,36 +1,34 @@
 #pragma once
 
-#include "reference/predictions.h"
 #include "reference/requirements.h"
-#include "reference/verification.h"
+#include "reference/sampled_errors.h"
 #include "report/figure.h"
 #include "report/json.h"
 #include "report/text_table.h"
 
+/// The output of `pinncheck verify` and `pinncheck solve`, with the keys that docs/commands.md lists. The objects
+/// lack their warnings. A figure that is absent is null in JSON, and "-" in a table.
 namespace pinncheck::report {
 
-/// The keys of one network's result, but for its warnings.
-Json verification_json(const forms::Formulation& formulation,
-                       const reference::JointVerification& verification,
-                       const reference::Verification& verdict);
-std::vector<Section> verification_sections(const forms::Formulation& formulation,
-                                           const reference::JointVerification& verification,
-                                           const reference::Verification& verdict);
+Json verification_json(const Verification& verification);
+/// The errors, the residuals and the reference.
+std::vector<Section> verification_sections(const Verification& verification);
 
+/// For a table of predictions. The keys of a network's result are there too, and null.
 Json sampled_json(const forms::Formulation& formulation, const reference::SampledErrors& sampled);
 std::vector<Section> sampled_sections(const forms::Formulation& formulation,
                                       const reference::SampledErrors& sampled);
 
-Json reference_json(const forms::Formulation& formulation, const reference::Reference* reference);
-Section reference_section(const forms::Formulation& formulation, const reference::Reference& reference);
+Json reference_json(const std::optional<ReferenceSummary>& summary);
+Section reference_section(const ReferenceSummary& summary);
+/// The estimated error of each cycle against its number of DoFs.
+Figure convergence_plot(const reference::ComputedSolution& computed);
 
-Json requirements_json(const std::vector<reference::RequirementCheck>& judgements);
-Section requirements_section(const std::vector<reference::RequirementCheck>& judgements);
+Json requirements_json(const std::vector<reference::RequirementCheck>& checks);
+Section requirements_section(const std::vector<reference::RequirementCheck>& checks);
 
-/// One sentence, on the field with the largest relative error.
-std::string errors_summary(const problem::Problem& problem,
-                           const std::vector<reference::QuantityErrors>& errors);
-
-Figure convergence_plot(const reference::Reference& reference);
+/// One sentence, on the field with the largest relative error. The errors must include `l2` and `c0`.
+std::string errors_summary(const std::vector<FieldErrors>& errors, reference::Coverage coverage);
+std::string verification_summary(const Verification& verification);
 
 } // namespace pinncheck::report

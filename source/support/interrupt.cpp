@@ -17,7 +17,6 @@ constexpr long long duplicate_signal_milliseconds = 1000;
 
 // The state of InterruptGuard. It is atomic because a signal handler shares it.
 std::atomic<bool> is_interrupted = false;
-std::atomic<bool> interrupt_unwinds = false;
 std::atomic<long long> interrupted_at_milliseconds = 0;
 
 // The state of SignalDelay. The mutex guards the two variables below it.
@@ -57,8 +56,7 @@ void hold_back(int signal) {
 
 } // namespace
 
-InterruptGuard::InterruptGuard(Effect effect) {
-  interrupt_unwinds = effect == Effect::unwind;
+InterruptGuard::InterruptGuard() {
   for (std::size_t k = 0; k < interrupt_signals.size(); ++k)
     previous_actions_[k] = install_handler(interrupt_signals[k], on_interrupt);
 }
@@ -71,11 +69,6 @@ InterruptGuard::~InterruptGuard() {
 
 bool InterruptGuard::is_raised() {
   return is_interrupted;
-}
-
-void InterruptGuard::unwind_if_raised() {
-  if (is_interrupted && interrupt_unwinds)
-    throw Interrupted("the run was interrupted");
 }
 
 SignalDelay::SignalDelay() {

@@ -2,40 +2,24 @@
 
 #include <array>
 #include <csignal>
-#include <stdexcept>
 
 /// Handling of signals such as Ctrl-C. InterruptGuard lets long work stop early and keep its result so far.
 /// SignalDelay lets short work finish first. Both restore the handlers that they found.
 namespace pinncheck::inline support {
-
-/// Work was given up because a signal asked for that.
-class Interrupted : public std::runtime_error {
-public:
-  using std::runtime_error::runtime_error;
-};
 
 /// While a guard lives, SIGINT and SIGTERM raise a flag instead of ending the process.
 /// A further signal, a second or more after the first, does end it. The flag belongs to the process, so there
 /// should be one guard at a time.
 class InterruptGuard {
 public:
-  enum class Effect {
-    /// Nothing else happens. The work must poll `is_raised`.
-    flag,
-    /// Besides, `parallel::for_each_together` throws Interrupted before its next item.
-    unwind
-  };
-
-  explicit InterruptGuard(Effect effect = Effect::flag);
+  InterruptGuard();
   ~InterruptGuard();
   InterruptGuard(const InterruptGuard&) = delete;
   InterruptGuard& operator=(const InterruptGuard&) = delete;
 
-  /// Whether a signal has reached this rank; others may differ. False if there is no guard.
+  /// Whether a signal has reached this rank; others may differ. False if there is no guard. Give it to a
+  /// monitor as its `should_stop`.
   [[nodiscard]] static bool is_raised();
-
-  /// Throws Interrupted if the flag is raised and the guard's effect is to unwind.
-  static void unwind_if_raised();
 
 private:
   /// Those of SIGINT and SIGTERM.

@@ -1,7 +1,7 @@
 #include "support/parallel.h"
 
 #include "support/containers.h"
-#include "support/interrupt.h"
+#include "support/progress.h"
 
 #include <mpi.h>
 #include <tbb/parallel_for.h>
@@ -13,14 +13,6 @@
 namespace pinncheck::inline support::parallel {
 namespace {
 
-bool is_mpi_running() {
-  int is_initialized = 0;
-  int is_finalized = 0;
-  MPI_Initialized(&is_initialized);
-  MPI_Finalized(&is_finalized);
-  return is_initialized != 0 && is_finalized == 0;
-}
-
 std::vector<double> all_reduce(std::vector<double> values, MPI_Op operation) {
   if (ranks() > 1)
     MPI_Allreduce(MPI_IN_PLACE, values.data(), count(values), MPI_DOUBLE, operation, MPI_COMM_WORLD);
@@ -28,6 +20,14 @@ std::vector<double> all_reduce(std::vector<double> values, MPI_Op operation) {
 }
 
 } // namespace
+
+bool is_mpi_running() {
+  int is_initialized = 0;
+  int is_finalized = 0;
+  MPI_Initialized(&is_initialized);
+  MPI_Finalized(&is_finalized);
+  return is_initialized != 0 && is_finalized == 0;
+}
 
 int rank() {
   int this_rank = 0;
@@ -68,7 +68,7 @@ void for_each(int n_items, const std::function<void(int)>& body) {
 void for_each_together(int n_items, const std::function<void(int)>& body) {
   together([&] {
     for_each(n_items, [&](int i) {
-      InterruptGuard::unwind_if_raised();
+      throw_if_stop_requested();
       body(i);
     });
   });

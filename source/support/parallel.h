@@ -13,6 +13,8 @@
 /// alone would leave the others waiting for ever: run any work that may throw in that way inside `together`.
 namespace pinncheck::inline support::parallel {
 
+/// Whether MPI has been started, and not ended yet.
+bool is_mpi_running();
 /// The number of this rank, from 0.
 int rank();
 /// How many ranks there are.
@@ -28,8 +30,8 @@ void for_each(int n_items, const std::function<void(int)>& body);
 /// rank_errors.h says how an error travels.
 void together(const std::function<void()>& work);
 
-/// Collective: `for_each` within `together`. Each rank has its own `n_items`. Under an InterruptGuard with
-/// the effect `unwind`, a signal makes it throw Interrupted.
+/// Collective: `for_each` within `together`. Each rank has its own `n_items`. It throws Interrupted if a
+/// monitor asks to stop: see progress.h.
 void for_each_together(int n_items, const std::function<void(int)>& body);
 
 /// Collective reductions over the ranks, with the result on all of them. Vectors are reduced entry by entry,

@@ -1,5 +1,6 @@
 #include "support/progress.h"
 
+#include "support/errors.h"
 #include "support/parallel.h"
 #include "support/printable.h"
 
@@ -17,9 +18,44 @@ constexpr int default_terminal_width = 80;
 /// A carriage return, and the ANSI sequence that erases to the end of the line.
 constexpr std::string_view erase_line = "\r\033[K";
 
+/// The innermost living scope. Only its own thread changes it, and only while no parallel work runs.
+std::atomic<MonitorScope*> current_scope = nullptr;
+
 } // namespace
 
+MonitorScope::MonitorScope(Monitor monitor) : monitor_(std::move(monitor)), outer_(current_scope) {
+  if (outer_ != nullptr && !monitor_.on_progress)
+    monitor_.on_progress = outer_->monitor_.on_progress;
+  if (outer_ != nullptr && !monitor_.should_stop)
+    monitor_.should_stop = outer_->monitor_.should_stop;
+  current_scope = this;
+}
+
+MonitorScope::~MonitorScope() {
+  current_scope = outer_;
+}
+
 void show_progress(const std::string& text) {
+  const MonitorScope* scope = current_scope;
+  if (scope != nullptr && scope->monitor_.on_progress && scope->is_on_its_thread() && parallel::rank() == 0)
+    scope->monitor_.on_progress(text);
+}
+
+bool is_stop_requested() {
+  MonitorScope* scope = current_scope;
+  if (scope == nullptr || !scope->monitor_.should_stop)
+    return false;
+  if (!scope->is_stopping_ && scope->is_on_its_thread())
+    scope->is_stopping_ = scope->monitor_.should_stop();
+  return scope->is_stopping_;
+}
+
+void throw_if_stop_requested() {
+  if (is_stop_requested())
+    throw Interrupted("the run was interrupted");
+}
+
+void print_status_line(const std::string& text) {
   if (parallel::rank() != 0)
     return;
   if (std::getenv("PINNCHECK_LOG") != nullptr) {

@@ -1,13 +1,47 @@
 #pragma once
 
-#include <string>
+#include <pinncheck/monitor.h>
 
-/// The status line that a user sees during a long computation.
+#include <atomic>
+#include <thread>
+
+/// How a long computation tells its progress, and learns that it should stop, without being handed a Monitor
+/// through every function on the way.
 namespace pinncheck::inline support {
 
-/// Shows one line on standard error in place of the last, if that is a terminal. An empty text clears it.
-/// With PINNCHECK_LOG set in the environment, every line is printed and stays, terminal or not.
-/// Any rank may call it, but only rank 0 prints.
+/// While it lives, the functions below use its monitor. Scopes nest, on one thread. A function that the monitor
+/// lacks is taken from the enclosing scope.
+class MonitorScope {
+public:
+  explicit MonitorScope(Monitor monitor);
+  ~MonitorScope();
+  MonitorScope(const MonitorScope&) = delete;
+  MonitorScope& operator=(const MonitorScope&) = delete;
+
+private:
+  friend void show_progress(const std::string& text);
+  friend bool is_stop_requested();
+
+  [[nodiscard]] bool is_on_its_thread() const { return std::this_thread::get_id() == thread_; }
+
+  Monitor monitor_;
+  MonitorScope* outer_;
+  std::thread::id thread_ = std::this_thread::get_id();
+  std::atomic<bool> is_stopping_ = false;
+};
+
+/// Any rank and thread may call it, but only the scope's own thread on rank 0 is heard.
 void show_progress(const std::string& text);
+
+/// Whether the monitor has asked this rank to stop; other ranks may differ. Only the scope's own thread asks it
+/// anew, and the others get its last answer.
+bool is_stop_requested();
+/// Throws Interrupted if so. Call it within `parallel::together`.
+void throw_if_stop_requested();
+
+/// The program's `Monitor::on_progress`. It shows one line on standard error in place of the last, if that is a
+/// terminal. An empty text clears it. With PINNCHECK_LOG set in the environment, every line is printed and
+/// stays, terminal or not.
+void print_status_line(const std::string& text);
 
 } // namespace pinncheck::inline support

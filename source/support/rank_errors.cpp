@@ -3,7 +3,6 @@
 #include "support/containers.h"
 #include "support/errors.h"
 #include "support/files.h"
-#include "support/interrupt.h"
 #include "support/parallel.h"
 #include "support/printable.h"
 

@@ -1,0 +1,35 @@
+#pragma once
+
+// A network, or any other ansatz, made ready to be compared with a solution.
+
+#include "fem/piecewise.h"
+#include "measure/seminorms.h"
+
+namespace pinncheck::reference {
+
+struct Approximation {
+  /// As it was given. Residuals are measured of this one.
+  problem::Ansatz original;
+  /// As it is compared: a component that the problem fixes only up to a constant has lost its mean.
+  problem::Ansatz ansatz;
+  /// How far those means may be off, together.
+  double mean_error = 0;
+  /// By field: a point in the window where its values jump, and one where its gradient does.
+  std::map<int, Point> jumps = {};
+  std::map<int, Point> kinks = {};
+
+  /// Why it has no such seminorm, as a clause; nothing if it has.
+  [[nodiscard]] std::optional<std::string> absence(const measure::Seminorm& seminorm) const;
+};
+
+/// Collective. `seminorms` give the window.
+Approximation make_approximation(const forms::Formulation& formulation, const measure::Seminorms& seminorms,
+                                 const problem::Ansatz& ansatz);
+
+/// The fields of `ansatz`, with derivatives up to order 1.
+fem::FieldFunction as_function(const problem::Ansatz& ansatz);
+
+/// Throws an InputError if the ansatz is NaN or infinite at a sample point of the domain.
+void check_finite(const problem::Problem& problem, const problem::Ansatz& ansatz);
+
+} // namespace pinncheck::reference

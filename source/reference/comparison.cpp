@@ -1,0 +1,288 @@
+#include "reference/comparison.h"
+
+#include "expression/calculus.h"
+#include "measure/maximize.h"
+#include "reference/exact.h"
+#include "support/containers.h"
+#include "support/parallel.h"
+
+#include <fmt/format.h>
+
+namespace pinncheck::reference {
+namespace {
+
+using measure::SeminormKind;
+
+/// Of a squared seminorm. With `quadrature_safety` it uses 4% of the promised uncertainty.
+constexpr double quadrature_tolerance = 4e-4;
+/// The quadrature's own estimate of its error is no bound, so it is doubled.
+constexpr double quadrature_safety = 2;
+/// Relative. It covers the rounding in a sum over millions of points.
+constexpr double summation_rounding = 1e-12;
+/// A solution whose norm is below this fraction of the error counts as zero: it gets no relative error, and
+/// need not be known any better.
+constexpr double negligible_solution = 1e-3;
+
+/// With n seminorms, row m is the square of seminorm m's integrand for the error, and row n + m that for the
+/// solution. Both are zero where `is_skipped`.
+measure::Integrand squares_integrand(const measure::Seminorms& seminorms, const Approximation& approximation,
+                                     const ReferenceSolution& solution, const std::vector<bool>& is_skipped) {
+  const problem::Formula formula(approximation.ansatz, seminorms.rows(approximation.ansatz));
+  return [&seminorms, &solution, formula, is_skipped](int cell, const mesh::MappedPoints& at) {
+    const Table solution_rows = solution.rows(cell, at);
+    const Table of_error = seminorms.squares(formula(at) - solution_rows, at);
+    const Table of_solution = seminorms.squares(solution_rows, at);
+    Table both(2 * seminorms.size(), at.size());
+    for (int m = 0; m < seminorms.size(); ++m) {
+      if (is_skipped[m])
+        continue;
+      std::copy_n(of_error[m], at.size(), both[m]);
+      std::copy_n(of_solution[m], at.size(), both[seminorms.size() + m]);
+    }
+    return both;
+  };
+}
+
+/// The result refers to `integrand`.
+measure::Integrand some_rows(const measure::Integrand& integrand, const std::vector<int>& rows) {
+  return [&integrand, rows](int cell, const mesh::MappedPoints& at) {
+    const Table all = integrand(cell, at);
+    Table chosen(count(rows), at.size());
+    for (int k = 0; k < count(rows); ++k)
+      std::copy_n(all[rows[k]], at.size(), chosen[k]);
+    return chosen;
+  };
+}
+
+/// A seminorm of the error or of the solution, as the quadrature or the search for the maximum found it.
+struct Measurement {
+  double value = 0;
+  double uncertainty = 0;
+  bool is_infinite = false;
+  /// Of a maximum.
+  Point at = {};
+};
+
+/// Collective. One for each row of `squares_integrand`.
+std::vector<Measurement> measure_seminorms(const mesh::CoarseMesh& coarse_mesh,
+                                           const measure::Seminorms& seminorms,
+                                           const Approximation& approximation,
+                                           const ReferenceSolution& solution) {
+  std::vector<bool> is_skipped;
+  for (int m = 0; m < seminorms.size(); ++m)
+    is_skipped.push_back(approximation.absence(seminorms[m]) || solution.estimates[m].absence);
+  const measure::Integrand squares = squares_integrand(seminorms, approximation, solution, is_skipped);
+
+  std::vector<int> integrated_rows;
+  std::vector<int> maximized_rows;
+  measure::IntegrationOptions options{.points = solution.n_points, .tolerance = quadrature_tolerance};
+  for (int row = 0; row < 2 * seminorms.size(); ++row) {
+    const int m = row % seminorms.size();
+    if (seminorms[m].kind == SeminormKind::largest) {
+      maximized_rows.push_back(row);
+    } else {
+      integrated_rows.push_back(row);
+      // Nothing is gained by integrating more closely than half of the reference's own error.
+      options.floors.push_back(std::pow(solution.estimates[m].error / 2, 2));
+    }
+  }
+
+  std::vector<Measurement> measurements(2UL * seminorms.size());
+  std::vector<measure::Piece> pieces = measure::pieces_of(solution.active_cells, coarse_mesh.dim());
+  const std::vector<measure::Integral> integrals =
+      measure::integrate(coarse_mesh, pieces, some_rows(squares, integrated_rows), options);
+  for (int k = 0; k < count(integrals); ++k)
+    measurements[integrated_rows[k]] = {.value = integrals[k].root(),
+                                        .uncertainty = quadrature_safety * integrals[k].root_error(),
+                                        .is_infinite = integrals[k].diverges};
+  if (maximized_rows.empty())
+    return measurements;
+  const std::vector<measure::Peak> peaks =
+      measure::maximize(coarse_mesh, pieces, some_rows(squares, maximized_rows), count(maximized_rows));
+  for (int k = 0; k < count(peaks); ++k) {
+    const double value = std::sqrt(peaks[k].value);
+    measurements[maximized_rows[k]] = {.value = value,
+                                       .uncertainty = std::sqrt(peaks[k].value + peaks[k].error) - value,
+                                       .is_infinite = peaks[k].is_unbounded,
+                                       .at = peaks[k].at};
+  }
+  return measurements;
+}
+
+/// How far the error in the removed means can move a seminorm of the values. A constant c has the maximum |c|,
+/// and the L2 norm |c| sqrt(volume).
+double effect_of_means(const mesh::CoarseMesh& coarse_mesh, const Approximation& approximation) {
+  if (approximation.mean_error == 0)
+    return 0;
+  double volume = 0;
+  for (const mesh::Subcell& cell : mesh::all_coarse_cells(coarse_mesh))
+    for (const double weight : mesh::mapped_quadrature(coarse_mesh, cell, gauss(2)).JxW)
+      volume += weight;
+  return approximation.mean_error * std::max(1.0, std::sqrt(volume));
+}
+
+/// For each seminorm: the error in it alone.
+std::vector<Expected<NormError>> seminorm_errors(const measure::Seminorms& seminorms,
+                                                 const Approximation& approximation,
+                                                 const ReferenceSolution& solution,
+                                                 const std::vector<Measurement>& measurements,
+                                                 double mean_effect) {
+  std::vector<Expected<NormError>> errors;
+  for (int m = 0; m < seminorms.size(); ++m) {
+    const Measurement& error = measurements[m];
+    const Measurement& size = measurements[seminorms.size() + m];
+    const ErrorEstimate& estimate = solution.estimates[m];
+    // By the triangle inequality, the reference's error moves both seminorms by at most its own.
+    const double from_reference = estimate.error + solution.relative_defect * size.value +
+                                  (seminorms[m].order == 0 ? mean_effect : 0);
+    if (estimate.absence)
+      errors.emplace_back(Absence{*estimate.absence});
+    else if (const std::optional<std::string> absence = approximation.absence(seminorms[m]))
+      errors.emplace_back(Absence{*absence});
+    else if (error.is_infinite || size.is_infinite)
+      errors.emplace_back(
+          Absence{fmt::format("it is infinite for the {}", size.is_infinite ? "solution" : "network")});
+    else
+      errors.emplace_back(
+          NormError{.value = error.value,
+                    .uncertainty = error.uncertainty + from_reference + summation_rounding * error.value,
+                    .solution_norm = size.value,
+                    .solution_uncertainty = size.uncertainty + from_reference});
+  }
+  return errors;
+}
+
+/// The error in a norm, from those in all seminorms. A norm is the Euclidean length of the vector of its parts,
+/// so by the triangle inequality it is off by at most the length of their uncertainties.
+Expected<NormError> norm_error(const measure::Seminorms& seminorms, int quantity, Norm norm,
+                               const std::vector<Expected<NormError>>& by_seminorm) {
+  NormError sum;
+  for (const SeminormKind kind : definition_of(norm).parts) {
+    const Expected<NormError>& part = by_seminorm[seminorms.index_of(quantity, kind)];
+    if (!part)
+      return part;
+    sum.value = std::hypot(sum.value, part->value);
+    sum.uncertainty = std::hypot(sum.uncertainty, part->uncertainty);
+    sum.solution_norm = std::hypot(sum.solution_norm, part->solution_norm);
+    sum.solution_uncertainty = std::hypot(sum.solution_uncertainty, part->solution_uncertainty);
+  }
+  return with_relative(sum);
+}
+
+/// Collective. For each seminorm: that of the error, from one Gauss quadrature on each cell.
+std::vector<double> rough_errors(const mesh::CoarseMesh& coarse_mesh, const measure::Seminorms& seminorms,
+                                 const Approximation& approximation, const ReferenceSolution& solution) {
+  // A seminorm that may yet turn out to exist needs a goal too.
+  std::vector<bool> is_skipped;
+  for (int m = 0; m < seminorms.size(); ++m)
+    is_skipped.push_back(approximation.absence(seminorms[m]) || solution.estimates[m].is_known_absent());
+  const measure::Integrand integrand = squares_integrand(seminorms, approximation, solution, is_skipped);
+  // A goal needs one digit, and this runs in every cycle.
+  const int max_points = coarse_mesh.dim() == 3 ? 3 : 6;
+  Table squares(seminorms.size(), count(solution.active_cells));
+  parallel::for_each_together(count(solution.active_cells), [&](int cell) {
+    const mesh::MappedPoints at = mesh::mapped_quadrature(coarse_mesh, solution.active_cells[cell],
+                                                          gauss(std::min(solution.n_points, max_points)));
+    const Table values = integrand(cell, at);
+    for (int m = 0; m < seminorms.size(); ++m)
+      squares[m][cell] = square_on_cell(values[m], at, seminorms[m].kind);
+  });
+  std::vector<double> errors;
+  for (int m = 0; m < seminorms.size(); ++m)
+    errors.push_back(total(squares, m, seminorms[m].kind));
+  return errors;
+}
+
+/// The smallest norm that a seminorm is reported in.
+Norm smallest_norm_with(SeminormKind kind) {
+  const auto ends_with_kind = [&](const NormDefinition& definition) { return definition.parts.back() == kind; };
+  return std::ranges::find_if(norm_definitions(), ends_with_kind)->norm;
+}
+
+} // namespace
+
+ReferenceSolution reference_of(const measure::Seminorms& seminorms, const fem::Solution& solution, int dim,
+                               std::vector<ErrorEstimate> estimates) {
+  const Exprs rows = seminorms.rows();
+  const auto evaluate = [&solution, tape = Tape(rows), order = field_order(rows)](int cell,
+                                                                                  const mesh::MappedPoints& at) {
+    return problem::evaluate(tape, at, solution.fields.on(cell, at, order));
+  };
+  // degree + 1 points integrate its square exactly on an affine cell. One more is cheap, but for 3D.
+  return {.active_cells = solution.fields.active_cells,
+          .rows = evaluate,
+          .n_points = solution.degree + (dim == 3 ? 1 : 2),
+          .estimates = std::move(estimates)};
+}
+
+ReferenceSolution reference_of(const measure::Seminorms& seminorms, const Approximation& exact,
+                               std::vector<mesh::Subcell> active_cells, double defect) {
+  const problem::Formula formula(exact.ansatz, seminorms.rows());
+  ReferenceSolution solution{.active_cells = std::move(active_cells),
+                             .rows = [formula](int, const mesh::MappedPoints& at) { return formula(at); },
+                             .n_points = measure::usual_gauss_points(exact.ansatz.dim) + 1,
+                             .relative_defect = relative_error_of_exact(defect)};
+  for (int m = 0; m < seminorms.size(); ++m)
+    solution.estimates.push_back(
+        {.error = seminorms[m].order == 0 ? exact.mean_error : 0, .absence = exact.absence(seminorms[m])});
+  return solution;
+}
+
+std::vector<double> allowed_errors(const forms::Formulation& formulation, const measure::Seminorms& seminorms,
+                                   const Approximation& approximation, const ReferenceSolution& solution) {
+  // The solution's norm divides the error, so the smaller of the two must be known as promised.
+  std::vector<double> scales = rough_errors(formulation.coarse_mesh(), seminorms, approximation, solution);
+  for (int m = 0; m < seminorms.size(); ++m)
+    scales[m] = std::min(scales[m], std::max(solution.estimates[m].size, negligible_solution * scales[m]));
+
+  std::vector<double> allowed;
+  for (int m = 0; m < seminorms.size(); ++m) {
+    // A Hessian and a curl are reported only within a whole norm, so they are needed only relative to that.
+    const Norm norm = smallest_norm_with(seminorms[m].kind);
+    double scale = 0;
+    for (const SeminormKind part : definition_of(norm).parts)
+      scale = std::hypot(scale, scales[seminorms.index_of(seminorms[m].quantity, part)]);
+    if (approximation.absence(seminorms[m]))
+      allowed.push_back(HUGE_VAL);
+    else
+      allowed.push_back(reference_fraction * promised_uncertainty(norm) * scale);
+  }
+  return allowed;
+}
+
+std::vector<FieldErrors> absent_errors(const problem::Problem& problem, const measure::Seminorms& seminorms,
+                                       const std::vector<Norm>& norms, const Absence& absence) {
+  std::vector<FieldErrors> errors;
+  for (int q = 0; q < count(problem.quantities); ++q) {
+    if (!seminorms.find(q, SeminormKind::value))
+      continue;
+    FieldErrors& quantity = errors.emplace_back();
+    quantity.name = problem.quantities[q].name;
+    quantity.is_field = problem.quantities[q].is_field;
+    for (const NormDefinition& definition : norm_definitions())
+      if ((norms.empty() || contains(norms, definition.norm)) && seminorms.find(q, definition.parts.back()))
+        quantity.norms[definition.norm] = absence;
+  }
+  return errors;
+}
+
+std::vector<FieldErrors> measure_errors(const forms::Formulation& formulation,
+                                        const measure::Seminorms& seminorms, const std::vector<Norm>& norms,
+                                        const Approximation& approximation, const ReferenceSolution& solution) {
+  const mesh::CoarseMesh& coarse_mesh = formulation.coarse_mesh();
+  const std::vector<Measurement> measurements =
+      measure_seminorms(coarse_mesh, seminorms, approximation, solution);
+  const std::vector<Expected<NormError>> by_seminorm = seminorm_errors(
+      seminorms, approximation, solution, measurements, effect_of_means(coarse_mesh, approximation));
+  std::vector<FieldErrors> errors = absent_errors(formulation.problem, seminorms, norms, {});
+  for (int q = 0; q < count(errors); ++q)
+    for (auto& [norm, error] : errors[q].norms) {
+      error = norm_error(seminorms, q, norm, by_seminorm);
+      if (norm == Norm::c0 && error)
+        errors[q].worst_point =
+            coordinates_of(measurements[seminorms.index_of(q, SeminormKind::largest)].at, formulation.dim());
+    }
+  return errors;
+}
+
+} // namespace pinncheck::reference

@@ -1,0 +1,49 @@
+#pragma once
+
+// Measures the distance of an approximation from a solution, and says how well the solution must be known for
+// that.
+
+#include "measure/integrate.h"
+#include "reference/approximation.h"
+#include "reference/estimator.h"
+#include "reference/norms.h"
+
+namespace pinncheck::reference {
+
+/// The solution that a network is compared with, exact or computed, as seen through one set of seminorms.
+struct ReferenceSolution {
+  /// This rank's part of the domain.
+  std::vector<mesh::Subcell> active_cells;
+  /// `Seminorms::rows` of the solution, on one of those cells.
+  measure::Integrand rows;
+  /// Enough Gauss points along an axis for a function like it.
+  int n_points = 0;
+  /// One for each seminorm.
+  std::vector<ErrorEstimate> estimates = {};
+  /// How far it may be off beyond `estimates`, relative to its size.
+  double relative_defect = 0;
+};
+
+/// The result refers to `solution`.
+ReferenceSolution reference_of(const measure::Seminorms& seminorms, const fem::Solution& solution, int dim,
+                               std::vector<ErrorEstimate> estimates);
+/// `defect` is what `check_exact` gave.
+ReferenceSolution reference_of(const measure::Seminorms& seminorms, const Approximation& exact,
+                               std::vector<mesh::Subcell> active_cells, double defect);
+
+/// Collective. For each seminorm: the error that a reference may have for that of the approximation to be known
+/// as promised. It is infinite where the approximation has no such seminorm. It takes one coarse quadrature.
+std::vector<double> allowed_errors(const forms::Formulation& formulation, const measure::Seminorms& seminorms,
+                                   const Approximation& approximation, const ReferenceSolution& solution);
+
+/// Collective. For each quantity of `seminorms`: the errors in those of `norms` that it has. An empty list
+/// stands for all.
+std::vector<FieldErrors> measure_errors(const forms::Formulation& formulation,
+                                        const measure::Seminorms& seminorms, const std::vector<Norm>& norms,
+                                        const Approximation& approximation, const ReferenceSolution& solution);
+
+/// The same list without figures: each norm is absent for this reason.
+std::vector<FieldErrors> absent_errors(const problem::Problem& problem, const measure::Seminorms& seminorms,
+                                       const std::vector<Norm>& norms, const Absence& absence);
+
+} // namespace pinncheck::reference

@@ -1,0 +1,96 @@
+#pragma once
+
+// The way into this folder: one solution of a problem, against which any number of networks are measured.
+
+#include "reference/comparison.h"
+#include "reference/cut_effects.h"
+
+#include <pinncheck/reference.h>
+
+namespace pinncheck::reference {
+
+/// It is behind the public `Reference`, whose description holds for it too. All that is not a plain accessor is
+/// collective.
+class Verifier {
+public:
+  /// `formulation` must outlive it. Errors are measured where `window` is not zero, and residuals everywhere.
+  explicit Verifier(const forms::Formulation& formulation, Expr window = 1.0,
+                    const measure::SeminormSelection& selection = {});
+  Verifier(const Verifier&) = delete;
+  Verifier& operator=(const Verifier&) = delete;
+
+  /// Throws an InputError if the ansatz is not finite.
+  [[nodiscard]] Approximation prepare(const problem::Ansatz& ansatz) const;
+
+  /// Makes the solution good enough for the best of the approximations, in these norms; in all if there are none.
+  /// If there is no solution to be had, it sets `failure`. Throws an InputError if [exact] is wrong.
+  void refine_for(const std::vector<Approximation>& approximations, const std::vector<Norm>& norms = {});
+  /// Computes a solution with this relative error in L2 in each field, even if there is [exact]. Returns warnings.
+  /// Throws a ComputationError if there is none.
+  std::vector<std::string> refine_to(double tolerance);
+
+  /// It leaves out the coercivity constant. `is_refined_for` says whether `refine_for` was given this
+  /// approximation and these norms, which only the wording of a warning depends on.
+  [[nodiscard]] Verification verify(const Approximation& approximation, const VerifyRequest& request,
+                                    bool is_refined_for = true) const;
+
+  [[nodiscard]] const forms::Formulation& formulation() const { return formulation_; }
+  [[nodiscard]] const measure::Seminorms& seminorms() const { return seminorms_; }
+  /// If set: why there is no solution, as a sentence.
+  [[nodiscard]] const std::optional<std::string>& failure() const { return failure_; }
+  /// With [exact], it may only have shown that the solution is unique.
+  [[nodiscard]] const std::optional<ComputedSolution>& computed() const { return computed_; }
+  /// Whether there is a solution to measure errors against, and whether that is [exact].
+  [[nodiscard]] bool has_solution() const { return exact_ || loop_; }
+  [[nodiscard]] bool uses_exact() const { return exact_.has_value(); }
+  /// What they are measured against, on `active_cells`. It is empty if there is nothing.
+  [[nodiscard]] fem::FieldFunction solution() const;
+  /// This rank's part of the finest mesh so far.
+  [[nodiscard]] std::vector<mesh::Subcell> active_cells() const;
+
+private:
+  struct CheckedExact {
+    Approximation approximation;
+    /// As `check_exact` gives it.
+    double defect = 0;
+  };
+
+  void run_loop(const Goals& goals);
+  void adopt_exact();
+  [[nodiscard]] measure::Seminorms seminorms_for(const std::vector<Norm>& norms) const;
+  [[nodiscard]] ReferenceSolution reference_for(const measure::Seminorms& some) const;
+
+  const forms::Formulation& formulation_;
+  measure::Regularity regularity_;
+  Expr window_;
+  measure::SeminormSelection selection_;
+  measure::Seminorms seminorms_;
+
+  std::optional<ComputedSolution> computed_;
+  /// These two belong to `computed_`, unless that has only shown [exact] to be unique.
+  std::unique_ptr<HpLoop> loop_;
+  std::optional<CutEffects> cut_effects_;
+  std::optional<CheckedExact> exact_;
+  std::optional<std::string> failure_;
+};
+
+/// The elements, the size and the accuracy of a computed solution.
+ReferenceSummary summary_of(const forms::Formulation& formulation, const ComputedSolution& computed);
+
+/// One ansatz, measured against a solution of its own.
+struct Comparison {
+  std::shared_ptr<const Verifier> verifier;
+  Approximation approximation;
+  Verification verification;
+};
+
+/// Collective. With all norms, the residuals, and the search for other solutions. `formulation` must outlive the
+/// result.
+Comparison compare_with_solution(const forms::Formulation& formulation, const problem::Ansatz& ansatz,
+                                 Expr window = 1.0);
+
+/// Collective. As `Verifier::refine_to`, for a solution that no network is compared with. It adds to `warnings`.
+ComputedSolution solve_problem(const forms::Formulation& formulation, double tolerance,
+                               std::vector<std::string>& warnings);
+
+} // namespace pinncheck::reference

@@ -1,0 +1,69 @@
+#include "report/certificate_report.h"
+
+#include <fmt/format.h>
+
+namespace pinncheck::report {
+namespace {
+
+/// Rounding to this many digits moves a number by at most half of `printing_margin`, relative to its size.
+constexpr int printed_digits = 5;
+constexpr double printing_margin = 1e-4;
+
+std::string lower_text(const Bounds& bounds) {
+  return figure(bounds.lower * (1 - printing_margin), printed_digits);
+}
+
+std::string upper_text(const Bounds& bounds) {
+  return bounds.upper ? figure(if_finite(*bounds.upper * (1 + printing_margin)), printed_digits) : "-";
+}
+
+} // namespace
+
+std::vector<std::pair<std::string, Bounds>> figures_of(const Certificate& certificate) {
+  return {{"residual_sup", certificate.residual_sup},
+          {"boundary_sup", certificate.boundary_sup},
+          {"c0_error", certificate.c0_error},
+          {"energy_error", certificate.energy_error}};
+}
+
+Json certificate_json(const Certificate& certificate) {
+  Json json = result_object();
+  for (const auto& [key, bounds] : figures_of(certificate))
+    json[key] = {{"lower", bounds.lower}, {"upper", or_null(bounds.upper.optional())}};
+  json["domain"] = certificate.domain;
+  json["hypotheses"] = Json::array();
+  for (const auto& [claim, evidence] : certificate.hypotheses)
+    json["hypotheses"].push_back({{"claim", claim}, {"evidence", evidence}});
+  json["interrupted"] = certificate.is_interrupted;
+  return json;
+}
+
+std::vector<Section> certificate_sections(const Certificate& certificate) {
+  Section figures{.title = "Enclosures (proven)",
+                  .rows = {{"figure", "lower", "upper"}},
+                  .notes = {"They are about " + certificate.domain + "."}};
+  for (const auto& [key, bounds] : figures_of(certificate))
+    figures.rows.push_back({key, lower_text(bounds), upper_text(bounds)});
+  if (certificate.hypotheses.empty())
+    return {figures};
+  Section hypotheses{"Hypotheses of the bounds on the error", {{"hypothesis", "established by"}}};
+  for (const auto& [claim, evidence] : certificate.hypotheses)
+    hypotheses.rows.push_back({claim, evidence});
+  return {figures, hypotheses};
+}
+
+std::string certificate_summary(const Certificate& certificate) {
+  const auto sentence = [](const std::string& subject, const Bounds& bounds) {
+    return fmt::format("The {} is proven to lie between {} and {}.", subject, lower_text(bounds),
+                       upper_text(bounds));
+  };
+  if (certificate.c0_error.upper)
+    return sentence("largest error", certificate.c0_error);
+  if (certificate.energy_error.upper)
+    return sentence("error in the energy norm", certificate.energy_error);
+  if (certificate.residual_sup.upper)
+    return sentence("error has no proven bound; the largest residual", certificate.residual_sup);
+  return "Neither the error nor the residual has a proven upper bound.";
+}
+
+} // namespace pinncheck::report
