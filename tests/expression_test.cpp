@@ -3,6 +3,9 @@
 #include "fixtures.h"
 #include "problem/enclose.h"
 
+#include <atomic>
+#include <thread>
+
 using namespace pinncheck;
 using namespace pinncheck::testing;
 
@@ -68,7 +71,7 @@ BOOST_AUTO_TEST_CASE(texts_have_their_usual_values) {
 
 BOOST_AUTO_TEST_CASE(derivatives_match_differences) {
   // A central difference is off by h^2 f''' / 6 + epsilon f / h. This h makes both terms about 1e-11, and the
-  // tolerance atoms room for the third derivatives of nested functions.
+  // tolerance leaves room for the third derivatives of nested functions.
   constexpr double h = 1e-5;
   constexpr double tolerance = 1e-7;
   std::mt19937 random(1);
@@ -135,6 +138,54 @@ BOOST_AUTO_TEST_CASE(nested_chains_of_comparisons_cannot_exhaust_the_memory) {
   };
   BOOST_TEST(parse_expression(nested_chain(10)).size() == 6 * 1024 - 5);
   check_mentions(message_of([&] { parse_expression(nested_chain(18)); }), {"f:9", "too long"});
+}
+
+BOOST_AUTO_TEST_CASE(nodes_are_freed_with_their_last_use) {
+  const std::size_t n_before = count_living_nodes();
+  {
+    const Tape tape(with_partials({parsed("sin(1.2345*x)*exp(y/6.789)")}, 2, 3));
+    BOOST_TEST(count_living_nodes() > n_before);
+    BOOST_TEST(values_at(tape, Point()).at(1) == 1.2345);
+  }
+  BOOST_TEST(count_living_nodes() == n_before);
+}
+
+BOOST_AUTO_TEST_CASE(freeing_a_long_sum_does_not_overflow_the_stack) {
+  const std::size_t n_before = count_living_nodes();
+  {
+    const Expr x = coordinate(0);
+    Expr sum;
+    for (int k = 0; k < 300'000; ++k)
+      sum = sum + x;
+  }
+  BOOST_TEST(count_living_nodes() == n_before);
+}
+
+BOOST_AUTO_TEST_CASE(a_key_is_found_by_an_expression_that_is_made_again) {
+  const ExprMap<Expr> replacements{{parsed("x < 0.4321"), 7.0}};
+  BOOST_TEST(replaced(parsed("2*(x < 0.4321)"), replacements).is(14));
+}
+
+BOOST_AUTO_TEST_CASE(threads_share_nodes_while_they_make_and_free_them) {
+  const std::size_t n_before = count_living_nodes();
+  std::atomic<int> n_wrong = 0;
+  // All threads use the same few expressions, so that one often asks for a node that another is freeing.
+  const auto make_and_free = [&] {
+    for (int trial = 0; trial < 2000; ++trial) {
+      const double factor = 2.5 + trial % 3;
+      const auto wave = [&] { return call(Op::sin, factor * coordinate(0)); };
+      const Expr first = wave();
+      if (first != wave() || value_at(spatial_derivative(first, 0), 0, 0) != factor)
+        ++n_wrong;
+    }
+  };
+  std::vector<std::thread> threads;
+  for (int k = 0; k < 4; ++k)
+    threads.emplace_back(make_and_free);
+  for (std::thread& thread : threads)
+    thread.join();
+  BOOST_TEST(n_wrong.load() == 0);
+  BOOST_TEST(count_living_nodes() == n_before);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

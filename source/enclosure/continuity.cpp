@@ -4,8 +4,6 @@
 #include "network/builder.h"
 #include "support/containers.h"
 
-#include <set>
-
 // No switch in this file has a default, so the compiler points out each one that lacks a new enumerator.
 // Until it is listed, that gets the answer from which nothing can be proven.
 namespace pinncheck::enclosure {
@@ -74,12 +72,12 @@ bool has_jumping_operation(Expr expression) {
 /// Whether the outcomes of the inequalities and the region fix the value of `test`: whether every path from
 /// it to another symbol leads through an inequality.
 bool is_fixed_by_inequalities(Expr test) {
-  std::set<int> varying;
-  const auto varies = [&](Expr node) { return varying.contains(node.id()); };
-  for (const Expr node : nodes_of({test})) {
+  ExprSet varying;
+  const auto varies = [&](Expr node) { return varying.contains(node); };
+  for (const Expr& node : nodes_of({test})) {
     const bool is_varying_symbol = node.op() == Op::symbol && !node.has(uses::region);
     if (is_varying_symbol || (!is_inequality(node) && std::ranges::any_of(node.arguments(), varies)))
-      varying.insert(node.id());
+      varying.insert(node);
   }
   return !varies(test);
 }

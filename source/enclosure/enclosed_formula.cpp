@@ -59,13 +59,13 @@ double fraction_not_positive(const TaylorModel& level) {
   return std::min(1.0, rounding_margin * d * std::pow(1 - std::log(d), 2));
 }
 
-bool is_multiple_of(Expr exponent, double divisor) {
+bool is_multiple_of(const Expr& exponent, double divisor) {
   return exponent.is_constant() && std::fmod(exponent.value(), divisor) == 0;
 }
 
 /// Whether its form alone shows that, as in a sum of squares. The model of x^2 + y^2 reaches below zero at
 /// the origin, and yet its root is defined there.
-bool is_never_negative(Expr node) {
+bool is_never_negative(const Expr& node) {
   const Exprs& arguments = node.arguments();
   switch (node.op()) {
   case Op::constant: return node.value() >= 0;
@@ -101,7 +101,7 @@ bool is_never_negative(Expr node) {
 }
 
 /// Whether a node can have a finite model although its first argument is partly negative, where it is NaN.
-bool is_root(Expr node) {
+bool is_root(const Expr& node) {
   switch (node.op()) {
   case Op::sqrt: return true;
   case Op::power: return !is_multiple_of(node.arguments()[1], 1);
@@ -148,7 +148,7 @@ public:
       : formula_(formula), geometry_(geometry), outcomes_(outcomes) {}
 
   Case run() {
-    for (const Expr node : formula_.nodes_)
+    for (const Expr& node : formula_.nodes_)
       models_.emplace(node.id(), model_of(node));
     return {.rows = models_of(formula_.rows_), .fraction = fraction_};
   }
@@ -156,16 +156,16 @@ public:
 private:
   [[nodiscard]] std::vector<TaylorModel> models_of(const Exprs& nodes) const {
     std::vector<TaylorModel> models;
-    for (const Expr node : nodes)
+    for (const Expr& node : nodes)
       models.push_back(models_.at(node.id()));
     return models;
   }
 
   [[nodiscard]] bool any_may_be_nan(const Exprs& nodes) const {
-    return std::ranges::any_of(nodes, [&](Expr node) { return may_be_nan_.contains(node.id()); });
+    return std::ranges::any_of(nodes, [&](const Expr& node) { return may_be_nan_.contains(node.id()); });
   }
 
-  TaylorModel model_of(Expr node) {
+  TaylorModel model_of(const Expr& node) {
     if (node.is_constant())
       return node.value();
     if (node.op() == Op::symbol)
@@ -206,7 +206,7 @@ private:
     return holds ? 1 : 0;
   }
 
-  TaylorModel symbol_model(Expr node) {
+  TaylorModel symbol_model(const Expr& node) {
     const Symbol& symbol = node.symbol();
     switch (symbol.kind) {
     // The model of a coordinate has a remainder, so it also holds the points just inside the cell.
@@ -226,7 +226,7 @@ private:
   }
 
   /// Runs the network when its first output is needed. The nodes of its inputs are done by then.
-  TaylorModel output_model(Expr node) {
+  TaylorModel output_model(const Expr& node) {
     const EnclosedNetwork& network = formula_.network_.value();
     if (outputs_.models.empty())
       outputs_ = network.evaluate({models_of(formula_.inputs_), any_may_be_nan(formula_.inputs_)});
@@ -243,15 +243,16 @@ private:
   /// How many of `outcomes_` have been used.
   int n_split_ = 0;
   double fraction_ = 1;
-  /// By the nodes' ids.
-  std::unordered_map<int, TaylorModel> models_;
+  /// By the nodes' ids. The formula holds the nodes, and threads that copied them would contend for their
+  /// counters.
+  std::unordered_map<Expr::Id, TaylorModel> models_;
   /// The ids of the nodes that may be NaN at some points although their models are finite.
-  std::set<int> may_be_nan_;
+  std::set<Expr::Id> may_be_nan_;
   EnclosedNetwork::Values outputs_;
 };
 
 EnclosedFormula::EnclosedFormula(const problem::Ansatz& ansatz, const Exprs& expressions) {
-  for (const Expr expression : expressions)
+  for (const Expr& expression : expressions)
     rows_.push_back(ansatz.substituted(expression));
   const network::DerivativeSet derivatives = problem::smallest_derivative_set(rows_);
   if (any_has(rows_, uses::output)) {

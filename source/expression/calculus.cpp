@@ -117,7 +117,7 @@ bool is_affine(Expr expression) {
 
 int field_order(const Exprs& expressions) {
   int order = 0;
-  for (const Expr expression : expressions)
+  for (const Expr& expression : expressions)
     for (const Symbol& symbol : symbols_of({expanded(expression)}, Symbol::Kind::field))
       order = std::max(order, count(symbol.partial));
   return order;
@@ -125,7 +125,7 @@ int field_order(const Exprs& expressions) {
 
 Exprs with_partials(const Exprs& expressions, int dim, int order) {
   Exprs rows;
-  for (const Expr expression : expressions)
+  for (const Expr& expression : expressions)
     for (const Partial& partial : partials_up_to(dim, order))
       rows.push_back(spatial_derivative(expression, partial));
   return rows;
@@ -165,7 +165,7 @@ std::optional<Expr> branch_test_of_node(Expr node) {
 
 Exprs branch_tests(const Exprs& roots) {
   Exprs tests;
-  for (const Expr node : nodes_of(roots))
+  for (const Expr& node : nodes_of(roots))
     if (const std::optional<Expr> test = branch_test_of_node(node))
       tests.push_back(*test);
   return tests;

@@ -4,14 +4,13 @@
 #include "support/assertions.h"
 #include "support/containers.h"
 
+#include <boost/container_hash/hash.hpp>
+
 #include <array>
 #include <bit>
-#include <cstdint>
-#include <map>
 #include <mutex>
 #include <optional>
-#include <unordered_map>
-#include <unordered_set>
+#include <utility>
 
 namespace pinncheck::inline expression {
 
@@ -22,10 +21,96 @@ struct Expr::Node {
   Exprs arguments = {};
   /// The `uses` bits of this node and of all below it.
   unsigned uses = 0;
-  int id = 0;
+  Id id = {};
+  /// Expired from the moment at which the last Expr lets go of this node.
+  std::weak_ptr<const Node> self = {};
+  /// The link of `NodeTable::to_delete_`.
+  Node* next_to_delete = nullptr;
 };
 
 namespace {
+
+using Node = Expr::Node;
+
+/// Unlike the value itself, these equal themselves for a NaN too.
+std::uint64_t value_bits(const Node& node) {
+  return std::bit_cast<std::uint64_t>(node.value);
+}
+
+// Hash consing: the arguments of a node are unique already, so comparing structures needs no descent.
+
+struct StructureHash {
+  std::size_t operator()(const Node* node) const {
+    std::size_t hash =
+        boost::hash_value(std::tuple(node->op, value_bits(*node), node->symbol.kind, node->symbol.index));
+    boost::hash_combine(hash, node->symbol.partial);
+    for (const Expr& argument : node->arguments)
+      boost::hash_combine(hash, argument.id());
+    return hash;
+  }
+};
+
+struct SameStructure {
+  bool operator()(const Node* a, const Node* b) const {
+    return a->op == b->op && value_bits(*a) == value_bits(*b) && a->symbol == b->symbol &&
+           a->arguments == b->arguments;
+  }
+};
+
+/// All nodes of the process. It does not keep them alive. Reading a node needs no lock.
+class NodeTable {
+public:
+  /// It is never destroyed, since a static Expr of a host may outlive any static of ours.
+  static NodeTable& instance() {
+    static auto* const table = new NodeTable;
+    return *table;
+  }
+
+  std::shared_ptr<const Node> find_or_add(Node wanted) {
+    const std::lock_guard lock(mutex_);
+    if (const auto found = nodes_.find(&wanted); found != nodes_.end()) {
+      if (std::shared_ptr<const Node> living = (*found)->self.lock())
+        return living;
+      // Another thread has just let go of it, and waits for the lock in `destroy`.
+      nodes_.erase(found);
+    }
+    std::shared_ptr<Node> node(new Node(std::move(wanted)), [this](Node* dead) { destroy(dead); });
+    node->id = Expr::Id{n_made_++};
+    node->self = node;
+    nodes_.insert(node.get());
+    return node;
+  }
+
+  std::size_t size() {
+    const std::lock_guard lock(mutex_);
+    return nodes_.size();
+  }
+
+private:
+  /// Deleting a node lets go of its arguments, which may call this again. A long sum is a deep graph, so such
+  /// a call only lists its node, and the outermost call deletes them all. Nothing is allocated, as this may
+  /// run because the memory ran out.
+  void destroy(Node* node) {
+    const std::lock_guard lock(mutex_);
+    // A new node of the same structure may have taken its place.
+    if (const auto found = nodes_.find(node); found != nodes_.end() && *found == node)
+      nodes_.erase(found);
+    node->next_to_delete = std::exchange(to_delete_, node);
+    if (is_deleting_)
+      return;
+    is_deleting_ = true;
+    while (to_delete_ != nullptr)
+      delete std::exchange(to_delete_, to_delete_->next_to_delete);
+    is_deleting_ = false;
+  }
+
+  std::recursive_mutex mutex_;
+  std::unordered_set<const Node*, StructureHash, SameStructure> nodes_;
+  std::uint64_t n_made_ = 0;
+  /// The head of a linked list.
+  Node* to_delete_ = nullptr;
+  bool is_deleting_ = false;
+};
 
 constexpr std::array comparison_ops{Op::less, Op::less_equal, Op::equal};
 
@@ -165,20 +250,9 @@ double constant_value(Op op, const Exprs& arguments) {
 } // namespace
 
 Expr::Expr(Node node) {
-  // Hash consing: the arguments are unique already, so their ids and the node's data identify it. A std::map
-  // never moves its elements, so the pointer stays valid, and a node can be read without the lock.
-  std::vector<std::int64_t> key{static_cast<int>(node.op), std::bit_cast<std::int64_t>(node.value),
-                                static_cast<int>(node.symbol.kind), node.symbol.index};
-  key.insert(key.end(), node.symbol.partial.begin(), node.symbol.partial.end());
-  for (const Expr argument : node.arguments) {
-    key.push_back(argument.id());
+  for (const Expr& argument : node.arguments)
     node.uses |= argument.node_->uses;
-  }
-  static std::mutex mutex;
-  static std::map<std::vector<std::int64_t>, Node> nodes;
-  const std::lock_guard lock(mutex);
-  node.id = count(nodes);
-  node_ = &nodes.try_emplace(std::move(key), std::move(node)).first->second;
+  node_ = NodeTable::instance().find_or_add(std::move(node));
 }
 
 // -0.0 has other bits than 0.0, but must be the same node.
@@ -200,17 +274,21 @@ Op Expr::op() const {
 double Expr::value() const {
   return node_->value;
 }
-const Symbol& Expr::symbol() const {
+const Symbol& Expr::symbol() const& {
   return node_->symbol;
 }
-const Exprs& Expr::arguments() const {
+const Exprs& Expr::arguments() const& {
   return node_->arguments;
 }
-int Expr::id() const {
+Expr::Id Expr::id() const {
   return node_->id;
 }
 bool Expr::has(unsigned mask) const {
   return (node_->uses & mask) != 0;
+}
+
+std::size_t count_living_nodes() {
+  return NodeTable::instance().size();
 }
 
 Expr compare(Op op, Expr a, Expr b) {
@@ -218,7 +296,7 @@ Expr compare(Op op, Expr a, Expr b) {
   return with_positions(Expr::make(op, {a, b}), Symbol::Kind::inside);
 }
 
-bool compares(Expr node) {
+bool compares(const Expr& node) {
   return contains(comparison_ops, node.op());
 }
 
@@ -236,7 +314,7 @@ Expr with_positions(Expr expression, Symbol::Kind kind) {
 }
 
 bool any_has(const Exprs& expressions, unsigned mask) {
-  return std::ranges::any_of(expressions, [&](Expr expression) { return expression.has(mask); });
+  return std::ranges::any_of(expressions, [&](const Expr& expression) { return expression.has(mask); });
 }
 
 Exprs nodes_of(const Exprs& roots) {
@@ -246,13 +324,13 @@ Exprs nodes_of(const Exprs& roots) {
     int n_visited_arguments = 0;
   };
   std::vector<Visit> path;
-  std::unordered_set<int> seen_ids;
+  std::unordered_set<Expr::Id> seen_ids;
   const auto descend_if_new = [&](Expr node) {
     if (seen_ids.insert(node.id()).second)
       path.push_back({node});
   };
   Exprs nodes;
-  for (const Expr root : roots) {
+  for (const Expr& root : roots) {
     descend_if_new(root);
     while (!path.empty()) {
       const auto [node, next_argument] = path.back();
@@ -269,10 +347,10 @@ Exprs nodes_of(const Exprs& roots) {
 }
 
 Expr fold(Expr root, const std::function<Expr(Expr, const Exprs&)>& transform) {
-  std::unordered_map<int, Expr> result_by_id;
-  for (const Expr node : nodes_of({root})) {
+  std::unordered_map<Expr::Id, Expr> result_by_id;
+  for (const Expr& node : nodes_of({root})) {
     Exprs results;
-    for (const Expr argument : node.arguments())
+    for (const Expr& argument : node.arguments())
       results.push_back(result_by_id.at(argument.id()));
     result_by_id.emplace(node.id(), transform(node, results));
   }
@@ -291,7 +369,7 @@ Expr substitute(Expr root, const std::function<Expr(const Symbol&)>& replacement
 
 std::vector<Symbol> symbols_of(const Exprs& roots, Symbol::Kind kind) {
   std::vector<Symbol> symbols;
-  for (const Expr node : nodes_of(roots))
+  for (const Expr& node : nodes_of(roots))
     if (node.op() == Op::symbol && node.symbol().kind == kind)
       symbols.push_back(node.symbol());
   return symbols;

@@ -2,8 +2,12 @@
 
 #include "numerics/partial.h"
 
+#include <cstdint>
 #include <functional>
+#include <memory>
 #include <string>
+#include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 /// Scalar symbolic expressions. Every formula of a problem becomes one: equations, conditions, the ansatz.
@@ -107,19 +111,24 @@ constexpr unsigned field_derivative = field_gradient | field_hessian | field_hig
 constexpr unsigned field = field_value | field_derivative;
 } // namespace uses
 
-/// A scalar expression: a pointer to an immutable node of one graph, which lives as long as the process.
-/// Pass it by value. Any thread may make and read expressions.
+/// A scalar expression: a counted pointer to an immutable node, which is freed when nothing refers to it.
+/// Any thread may make, read and drop expressions. Pass it by value. A copy changes an atomic counter,
+/// though, so a loop that many threads run over the same nodes takes references.
 ///
 /// Expressions of the same structure share one node, so `==` is cheap and a common part is evaluated once.
 /// `==` knows no algebra, though: x + y and y + x differ.
 class Expr {
 public:
   struct Node;
+  enum class Id : std::uint64_t {};
 
   /// Zero.
   Expr() : Expr(0.0) {}
   Expr(double value);
   explicit Expr(const Symbol& symbol);
+  /// There is no move, so that no expression is ever empty.
+  Expr(const Expr&) = default;
+  Expr& operator=(const Expr&) = default;
 
   /// `op` applied to `arguments`. `value` is the axis of a divergence term, and otherwise zero.
   /// Constants are folded, and identities such as a + 0 = a, 0 a = 0 and a / a = 1 are applied, whether or
@@ -130,11 +139,15 @@ public:
   /// The number of a constant, or the axis of a divergence term.
   [[nodiscard]] double value() const;
   /// Meaningful for Op::symbol only.
-  [[nodiscard]] const Symbol& symbol() const;
-  [[nodiscard]] const std::vector<Expr>& arguments() const;
-  /// A key for maps: distinct for distinct expressions. It depends on the order in which nodes were made, so
-  /// it may differ between runs and between ranks.
-  [[nodiscard]] int id() const;
+  [[nodiscard]] const Symbol& symbol() const&;
+  [[nodiscard]] const std::vector<Expr>& arguments() const&;
+  /// Those two refer into the node, which a temporary may take with it.
+  void symbol() const&& = delete;
+  void arguments() const&& = delete;
+  /// A number that no other node has or ever had. It may differ between runs and between ranks, and an
+  /// expression that is freed and made again gets a new one. So it is a key only while something else holds
+  /// the expression. ExprMap and ExprSet hold their keys.
+  [[nodiscard]] Id id() const;
   /// Whether any of the `uses` bits in `mask` applies.
   [[nodiscard]] bool has(unsigned mask) const;
   [[nodiscard]] bool is_constant() const { return op() == Op::constant; }
@@ -144,12 +157,23 @@ public:
   bool operator==(const Expr&) const = default;
 
 private:
-  /// Finds `node` in the graph, or adds it.
+  /// Finds the living node of this structure, or makes one.
   explicit Expr(Node node);
-  const Node* node_;
+  std::shared_ptr<const Node> node_;
 };
 
 using Exprs = std::vector<Expr>;
+
+struct ExprHash {
+  std::size_t operator()(const Expr& expression) const { return static_cast<std::size_t>(expression.id()); }
+};
+/// For look-up only: the order of their entries may differ between runs and between ranks.
+template <class Value>
+using ExprMap = std::unordered_map<Expr, Value, ExprHash>;
+using ExprSet = std::unordered_set<Expr, ExprHash>;
+
+/// How many nodes exist in the process.
+std::size_t count_living_nodes();
 
 inline Expr operator+(Expr a, Expr b) {
   return Expr::make(Op::add, {a, b});
@@ -193,7 +217,7 @@ inline Expr field(int component, Partial partial = {}) {
 Expr compare(Op op, Expr a, Expr b);
 
 /// Whether the operation of this node is one of the three comparisons.
-bool compares(Expr node);
+bool compares(const Expr& node);
 
 /// Whether a symbol is one of the four kinds of coordinate.
 bool is_position(const Symbol& symbol);

@@ -110,10 +110,10 @@ Printed printed_node(Expr node, const std::vector<Printed>& arguments, const Voc
 
 std::string to_text(Expr expression, const Vocabulary& vocabulary) {
   expression = expanded(expression);
-  std::unordered_map<int, Printed> printed_by_id;
-  for (const Expr node : nodes_of({expression})) {
+  std::unordered_map<Expr::Id, Printed> printed_by_id;
+  for (const Expr& node : nodes_of({expression})) {
     std::vector<Printed> arguments;
-    for (const Expr argument : node.arguments())
+    for (const Expr& argument : node.arguments())
       arguments.push_back(printed_by_id.at(argument.id()));
     Printed printed = printed_node(node, arguments, vocabulary);
     if (count(printed.text) > max_text_length)

@@ -129,7 +129,7 @@ Tensor region_value(const SourceText& source, const Term& term, const Vocabulary
 
 /// Constants are folded as they arise, so a NaN or an infinity is caught at the term that made it.
 void check_constants_are_finite(const Tensor& value, const SourceText& source, const Term& term) {
-  for (const Expr entry : value.entries)
+  for (const Expr& entry : value.entries)
     if (entry.is_constant() && !std::isfinite(entry.value()))
       fail_at(source, term.offset,
               fmt::format("this gives {}. Look for a division by zero, or the root or logarithm of a "

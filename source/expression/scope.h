@@ -47,9 +47,9 @@ struct Vocabulary {
   /// The length of the vector `out`. It is zero where `out` may not be used.
   int network_outputs = 0;
   std::vector<Material> materials = {};
-  /// By `Expr::id`, step functions that are constant on every cell, each rewritten with the regions of
+  /// Step functions that are constant on every cell, each rewritten with the regions of
   /// `materials`. A Scope does not apply these: pass them to `replaced`.
-  std::map<int, Expr> cellwise = {};
+  ExprMap<Expr> cellwise = {};
 };
 
 /// Why `name` cannot be given to a new field or definition, as in "it is a coordinate"; empty if it can.

@@ -5,51 +5,47 @@
 
 #include <boost/range/adaptor/reversed.hpp>
 
-#include <set>
-
 namespace pinncheck::inline expression {
 namespace {
 
-using NodeIds = std::set<int>;
-
 /// The nodes of `roots` that are constants or step functions: comparisons of the coordinates, and whatever is
 /// computed from those and from constants alone.
-NodeIds piecewise_constant_nodes(const Exprs& roots) {
-  NodeIds ids;
-  const auto is_piecewise_constant = [&](Expr node) { return ids.contains(node.id()); };
-  for (const Expr node : nodes_of(roots)) {
+ExprSet piecewise_constant_nodes(const Exprs& roots) {
+  ExprSet found;
+  const auto is_piecewise_constant = [&](Expr node) { return found.contains(node); };
+  for (const Expr& node : nodes_of(roots)) {
     if (node.op() == Op::symbol)
       continue;
     const bool compares_coordinates = compares(node) && is_geometric(node);
     if (compares_coordinates || std::ranges::all_of(node.arguments(), is_piecewise_constant))
-      ids.insert(node.id());
+      found.insert(node);
   }
-  return ids;
+  return found;
 }
 
 /// The nodes that can be reached from `roots` without descending into a piecewise constant one. So the
 /// outermost step functions are included, but not their insides.
-Exprs nodes_outside_steps(const Exprs& roots, const NodeIds& piecewise_constant) {
-  NodeIds reached;
-  for (const Expr root : roots)
-    reached.insert(root.id());
+Exprs nodes_outside_steps(const Exprs& roots, const ExprSet& piecewise_constant) {
+  ExprSet reached;
+  for (const Expr& root : roots)
+    reached.insert(root);
   Exprs nodes = nodes_of(roots);
   // In reverse order, a node comes before its arguments.
-  for (const Expr node : boost::adaptors::reverse(nodes))
-    if (reached.contains(node.id()) && !piecewise_constant.contains(node.id()))
-      for (const Expr argument : node.arguments())
-        reached.insert(argument.id());
-  std::erase_if(nodes, [&](Expr node) { return !reached.contains(node.id()); });
+  for (const Expr& node : boost::adaptors::reverse(nodes))
+    if (reached.contains(node) && !piecewise_constant.contains(node))
+      for (const Expr& argument : node.arguments())
+        reached.insert(argument);
+  std::erase_if(nodes, [&](Expr node) { return !reached.contains(node); });
   return nodes;
 }
 
 /// Strips a step function of arithmetic with constants, and of a selection between two constants. What is
 /// left jumps wherever the whole does.
-Expr without_constants(Expr step, const NodeIds& piecewise_constant) {
+Expr without_constants(Expr step, const ExprSet& piecewise_constant) {
   while (true) {
     Exprs varying = step.arguments();
     std::erase_if(varying, [](Expr argument) { return argument.is_constant(); });
-    if (varying.size() != 1 || !piecewise_constant.contains(varying[0].id()))
+    if (varying.size() != 1 || !piecewise_constant.contains(varying[0]))
       return step;
     const bool is_arithmetic =
         contains(std::array{Op::add, Op::subtract, Op::multiply, Op::divide, Op::negate}, step.op());
@@ -64,7 +60,7 @@ Expr without_constants(Expr step, const NodeIds& piecewise_constant) {
 /// matters to the weak form, and would be lost in the flux's piecewise derivative.
 Exprs expanded_with_fluxes(const Exprs& roots) {
   Exprs expressions = roots;
-  for (const Expr node : nodes_of(roots))
+  for (const Expr& node : nodes_of(roots))
     if (node.op() == Op::divergence_term)
       expressions.push_back(node.arguments()[0]);
   std::ranges::transform(expressions, expressions.begin(), expanded);
@@ -83,36 +79,36 @@ bool is_geometric(Expr expression) {
 }
 
 bool is_step(Expr expression) {
-  return piecewise_constant_nodes({expression}).contains(expression.id());
+  return piecewise_constant_nodes({expression}).contains(expression);
 }
 
 Exprs steps_in(const Exprs& roots) {
   const Exprs expressions = expanded_with_fluxes(roots);
-  const NodeIds piecewise_constant = piecewise_constant_nodes(expressions);
+  const ExprSet piecewise_constant = piecewise_constant_nodes(expressions);
   Exprs steps;
-  for (const Expr node : nodes_outside_steps(expressions, piecewise_constant))
-    if (piecewise_constant.contains(node.id()) && !node.is_constant())
+  for (const Expr& node : nodes_outside_steps(expressions, piecewise_constant))
+    if (piecewise_constant.contains(node) && !node.is_constant())
       add_once(without_constants(node, piecewise_constant), steps);
   return steps;
 }
 
 Exprs kinks_in(const Exprs& roots) {
   const Exprs expressions = expanded_with_fluxes(roots);
-  const NodeIds piecewise_constant = piecewise_constant_nodes(expressions);
+  const ExprSet piecewise_constant = piecewise_constant_nodes(expressions);
   Exprs tests;
-  for (const Expr node : nodes_outside_steps(expressions, piecewise_constant)) {
+  for (const Expr& node : nodes_outside_steps(expressions, piecewise_constant)) {
     const bool has_kink = contains(std::array{Op::abs, Op::min, Op::max}, node.op());
-    if (has_kink && is_geometric(node) && !piecewise_constant.contains(node.id()))
+    if (has_kink && is_geometric(node) && !piecewise_constant.contains(node))
       add_once(branch_test_of_node(node).value(), tests);
   }
   return tests;
 }
 
-Expr replaced(Expr root, const std::map<int, Expr>& replacements) {
+Expr replaced(Expr root, const ExprMap<Expr>& replacements) {
   if (replacements.empty())
     return root;
   return fold(root, [&](Expr node, const Exprs& arguments) {
-    const auto replacement = replacements.find(node.id());
+    const auto replacement = replacements.find(node);
     return replacement == replacements.end() ? rebuilt(node, arguments) : replacement->second;
   });
 }

@@ -3,8 +3,6 @@
 #include "expression/tape.h"
 #include "numerics/point.h"
 
-#include <map>
-
 /// Finds where formulas jump or have kinks, so that a mesh can be made to follow those places.
 ///
 /// A step function depends on the coordinates through comparisons alone, and on nothing else, as
@@ -27,8 +25,8 @@ Exprs steps_in(const Exprs& roots);
 /// changes at its kink. Each is listed once.
 Exprs kinks_in(const Exprs& roots);
 
-/// `root` with each subexpression whose `Expr::id` is a key of `replacements` replaced by that key's value.
-Expr replaced(Expr root, const std::map<int, Expr>& replacements);
+/// `root` with each subexpression that is a key of `replacements` replaced by that key's value.
+Expr replaced(Expr root, const ExprMap<Expr>& replacements);
 
 /// The values of a tape's expressions at `x`. They may depend on the coordinates only. There is no cell here,
 /// so comparisons are decided at `x` itself.

@@ -33,7 +33,7 @@ CompiledForm::CompiledForm(const forms::WeakForm& form, const std::vector<forms:
   Exprs cell_sums{0.0};
   for (const forms::CellIntegral& integral : form.cells) {
     Exprs with_it;
-    for (const Expr sum : cell_sums)
+    for (const Expr& sum : cell_sums)
       with_it.push_back(sum + integral.integrand);
     if (integral.only_where_positive) {
       conditions.push_back(*integral.only_where_positive);
@@ -44,7 +44,7 @@ CompiledForm::CompiledForm(const forms::WeakForm& form, const std::vector<forms:
     PINNCHECK_ASSERT(count(conditions) <= max_cell_conditions, "too many cell integrals have a condition");
   }
   cell_conditions_ = Tape(conditions);
-  for (const Expr sum : cell_sums)
+  for (const Expr& sum : cell_sums)
     cells_.push_back(compile(sum, blocks));
 
   for (const forms::BoundaryIntegral& integral : form.boundary_faces) {

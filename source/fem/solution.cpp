@@ -28,7 +28,7 @@ std::vector<Exprs> gauges_of(const forms::Formulation& formulation, int componen
   std::vector<Exprs> gauges;
   for (const forms::BoundaryConditions& set : formulation.boundary.condition_sets) {
     Exprs& of_set = gauges.emplace_back();
-    for (const Expr residual : set.gauges) {
+    for (const Expr& residual : set.gauges) {
       const Expr coefficient = derivative(residual, field(component));
       if (!coefficient.is(0) && of_set.empty())
         of_set.push_back(residual / coefficient);

@@ -313,7 +313,7 @@ ConditionClassifier::ConditionClassifier(const problem::Problem& problem, const 
 
 void ConditionClassifier::add_rows(std::optional<int> condition, const Exprs& residuals) {
   std::vector<int>& indices = rows_by_condition_.emplace_back();
-  for (const Expr residual : residuals) {
+  for (const Expr& residual : residuals) {
     indices.push_back(count(rows_));
     rows_.push_back({condition, residual, match_flux(residual, form_)});
     tapes_.push_back(coefficient_tape(rows_.back(), form_));

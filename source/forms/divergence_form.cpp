@@ -56,7 +56,7 @@ public:
     for (int c = 0; c < count(residuals_); ++c) {
       const double sign = form_.is_multiplier(c) ? 1 : ellipticity_sign(c);
       Exprs& flux = form_.flux.emplace_back();
-      for (const Expr entry : splits_[c].flux)
+      for (const Expr& entry : splits_[c].flux)
         flux.push_back(sign * entry);
       form_.source.push_back(sign * splits_[c].source);
       form_.strong.push_back(sign * expanded(residuals_[c]));
@@ -111,7 +111,7 @@ private:
   }
 
   [[nodiscard]] std::optional<Expr> discontinuous_outer_factor(const FluxSplit& equation) const {
-    for (const Expr factor : equation.outer_factors)
+    for (const Expr& factor : equation.outer_factors)
       if (is_discontinuous({factor}))
         return factor;
     return std::nullopt;
@@ -210,7 +210,7 @@ private:
       for (int j = 0; j <= i; ++j) {
         if (!problem::vanishes(splits[first + i].flux[j] + splits[first + j].flux[i], sample_points_))
           return false;
-        for (const Expr term : all_terms) {
+        for (const Expr& term : all_terms) {
           const Expr by_symmetric_part =
               derivative(term, field(first + i, {j})) + derivative(term, field(first + j, {i}));
           if (!problem::vanishes(by_symmetric_part, sample_points_))
@@ -224,7 +224,7 @@ private:
   /// sample points, and -1 if it is negative definite. Otherwise throws NotElliptic.
   [[nodiscard]] double ellipticity_sign(int component) const {
     Exprs entries;
-    for (const Expr flux : splits_[component].flux)
+    for (const Expr& flux : splits_[component].flux)
       for (int axis = 0; axis < dim_; ++axis)
         entries.push_back(problem::at_generic_state(derivative(flux, field(component, {axis})), dim_));
     const Tape tape(entries);

@@ -63,7 +63,7 @@ FluxMatch match_flux(Expr residual, const DivergenceForm& form) {
   // Row c demands the same dependence on multiplier c, or on the normal derivative of component c.
   std::vector<Exprs> rows(n_components);
   for (int c = 0; c < n_components; ++c)
-    for (const Expr column : columns)
+    for (const Expr& column : columns)
       rows[c].push_back(form.is_multiplier(c) ? derivative(column, field(c))
                                               : by_normal_derivative(column, c, dim));
   for (int k = 0; k < count(form.curl_components); k += dim)

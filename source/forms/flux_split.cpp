@@ -57,7 +57,7 @@ FluxSplit split_flux(Expr residual, const SplitOptions& options) {
   split.source = fold(residual, [&](Expr node, const Exprs& arguments) {
     return as_divergence(node, options).empty() ? rebuilt(node, arguments) : Expr(0.0);
   });
-  for (const Expr node : nodes_of({residual}))
+  for (const Expr& node : nodes_of({residual}))
     for (const auto& [axis, operand] : as_divergence(node, options)) {
       const Expr factor = expanded(derivative(residual, node));
       const Expr factor_derivative = spatial_derivative(factor, axis);

@@ -29,7 +29,7 @@ Exprs derivatives_of(const Block& block, int dim) {
 /// The sum of weight * t(u) t(v) over the terms t.
 Expr inner_product_of(const Exprs& terms, Expr weight = 1.0) {
   Expr sum;
-  for (const Expr term : terms)
+  for (const Expr& term : terms)
     sum = sum + weight * term * with_test_functions(term);
   return sum;
 }
@@ -84,7 +84,7 @@ Expr preconditioning_integrand(const Formulation& formulation, const Block& bloc
 Exprs norm_terms(const Block& block, int dim, const NaturalNorm& norm) {
   Exprs terms;
   if (norm.parts != NaturalNorm::Parts::derivatives)
-    for (const Expr value : values_of(block))
+    for (const Expr& value : values_of(block))
       terms.push_back(value / norm.length);
   if (norm.parts != NaturalNorm::Parts::values)
     append(terms, derivatives_of(block, dim));

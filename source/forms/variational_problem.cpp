@@ -30,7 +30,7 @@ std::optional<CellIntegral> streamline_upwinding(const DivergenceForm& form, int
   const Expr h(Symbol{Symbol::Kind::cell_size});
   const Expr inverse_tau = 2.0 * degree * speed / h + 2 * std::pow(degree, 4) * diffusion / (h * h);
   Exprs added_flux;
-  for (const Expr entry : velocity)
+  for (const Expr& entry : velocity)
     added_flux.push_back(entry * form.strong[0] / inverse_tau);
   const Expr peclet_number = speed * h / (2.0 * degree * diffusion);
   return CellIntegral{.integrand = flux_integrand({added_flux}), .only_where_positive = peclet_number - 1.0};

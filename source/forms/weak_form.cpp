@@ -33,7 +33,7 @@ bool is_from_neighbour(const Symbol& symbol) {
 /// The test functions in `expression`, each with the factor 1.
 std::vector<TestTerm> test_functions_in(Expr expression) {
   std::vector<TestTerm> terms;
-  for (const Expr node : nodes_of({expression})) {
+  for (const Expr& node : nodes_of({expression})) {
     if (node.op() != Op::symbol)
       continue;
     PINNCHECK_ASSERT(!is_from_neighbour(node.symbol()), "only an interior face has a neighbour");

@@ -57,14 +57,14 @@ Exprs with_surface_derivatives(const Exprs& rows, const Exprs& unit_normal, int 
   const auto with_normal_field = [&](const Symbol& symbol) {
     return symbol.kind == Symbol::Kind::normal ? unit_normal[symbol.index] : Expr(symbol);
   };
-  for (const Expr row : rows) {
+  for (const Expr& row : rows) {
     const Exprs gradient = surface_gradient(substitute(expanded(row), with_normal_field), unit_normal);
     append(all_rows, gradient);
     if (order == 1)
       continue;
     for (int axis = 0; axis < count(unit_normal); ++axis) {
       Exprs column;
-      for (const Expr entry : gradient)
+      for (const Expr& entry : gradient)
         column.push_back(surface_gradient(entry, unit_normal)[axis]);
       append(all_rows, tangential_part(column, unit_normal));
     }

@@ -79,7 +79,7 @@ void add_face(const mesh::CoarseMesh& coarse_mesh, const problem::Formula& fluxe
 /// 1 + dim rows for each comparison a < b in `expressions`: its value, then the gradient of a - b.
 Tape comparisons_with_gradients(const Exprs& expressions, int dim) {
   Exprs rows;
-  for (const Expr comparison : branch_tests(expressions)) {
+  for (const Expr& comparison : branch_tests(expressions)) {
     const Expr difference =
         problem::at_generic_state(comparison.arguments()[0] - comparison.arguments()[1], dim);
     const Expr level_set = with_positions(difference, Symbol::Kind::coordinate);

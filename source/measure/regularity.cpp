@@ -152,7 +152,7 @@ bool is_pure_neumann(const forms::BoundaryConditions& conditions,
                      const std::vector<mesh::MappedPoints>& points) {
   if (!conditions.dirichlet_values.empty())
     return false;
-  for (const Expr flux : conditions.flux)
+  for (const Expr& flux : conditions.flux)
     for (const Symbol& symbol : symbols_of({flux}, Symbol::Kind::field))
       if (symbol.partial.empty() && !problem::vanishes(derivative(flux, Expr(symbol)), points))
         return false;
@@ -242,7 +242,7 @@ Regularity find_regularity(const forms::Formulation& formulation) {
 
 Exprs partials_of_order(const Exprs& expressions, int dim, int order) {
   Exprs derivatives;
-  for (const Expr expression : expressions)
+  for (const Expr& expression : expressions)
     for (const Partial& partial : partials_up_to(dim, order))
       if (count(partial) == order)
         derivatives.push_back(spatial_derivative(expression, partial));

@@ -8,8 +8,6 @@
 
 #include <fmt/format.h>
 
-#include <set>
-
 namespace pinncheck::problem {
 namespace {
 
@@ -83,21 +81,21 @@ bool is_linear_in(Expr node, const std::function<bool(Expr)>& varies) {
 /// function of the sums, and each expression is linear in those functions and in the sums.
 bool depends_on_sum_alone(const Exprs& expressions, const std::vector<Partial>& summands) {
   std::vector<Symbol> second_derivatives;
-  // The ids of the nodes that depend on one of those.
-  std::set<int> varying;
-  const auto varies = [&](Expr node) { return varying.contains(node.id()); };
+  // The nodes that depend on one of those.
+  ExprSet varying;
+  const auto varies = [&](Expr node) { return varying.contains(node); };
   Exprs to_test = expressions;
-  for (const Expr node : nodes_of(expressions)) {
+  for (const Expr& node : nodes_of(expressions)) {
     if (node.op() == Op::symbol && is_second_derivative_of_output(node.symbol())) {
       second_derivatives.push_back(node.symbol());
-      varying.insert(node.id());
+      varying.insert(node);
     } else if (std::ranges::any_of(node.arguments(), varies)) {
-      varying.insert(node.id());
+      varying.insert(node);
       if (!is_linear_in(node, varies))
         append(to_test, node.arguments());
     }
   }
-  for (const Expr expression : to_test)
+  for (const Expr& expression : to_test)
     for (const Symbol& symbol : second_derivatives)
       for (const Partial& summand : summands)
         if (derivative(expression, Expr(symbol)) !=
@@ -131,7 +129,7 @@ Exprs Ansatz::entries_of(const Quantity& quantity) const {
 
 Exprs Ansatz::input_rows(const network::DerivativeSet& channels) const {
   Exprs rows;
-  for (const Expr input : inputs) {
+  for (const Expr& input : inputs) {
     for (const Partial& partial : channels.partials)
       rows.push_back(spatial_derivative(input, partial));
     if (channels.combined.empty())
@@ -221,7 +219,7 @@ network::DerivativeSet smallest_derivative_set(Exprs& expressions) {
 
 Formula::Formula(const Ansatz& ansatz, const Exprs& expressions) {
   Exprs in_outputs;
-  for (const Expr expression : expressions)
+  for (const Expr& expression : expressions)
     in_outputs.push_back(ansatz.substituted(expression));
   const network::DerivativeSet channels = smallest_derivative_set(in_outputs);
   tape_ = Tape(in_outputs);

@@ -23,16 +23,16 @@ class BoundaryComparisons {
 public:
   BoundaryComparisons(const mesh::CoarseMesh& coarse_mesh, const Exprs& equations)
       : coarse_mesh_(coarse_mesh) {
-    for (const Expr equation : equations)
+    for (const Expr& equation : equations)
       append(nodes_in_equations_, nodes_of({expanded(equation)}));
   }
 
   /// `residual` with the comparisons of the second kind moved onto the boundary.
   [[nodiscard]] Expr with_selectors_on_boundary(Expr residual) const {
-    std::map<int, Expr> selectors;
-    for (const Expr node : nodes_of({residual}))
+    ExprMap<Expr> selectors;
+    for (const Expr& node : nodes_of({residual}))
       if (compares(node) && node.has(uses::position) && !marks_materials(node))
-        selectors[node.id()] = with_positions(node, Symbol::Kind::on_boundary);
+        selectors[node] = with_positions(node, Symbol::Kind::on_boundary);
     return replaced(residual, selectors);
   }
 
@@ -41,7 +41,7 @@ public:
   /// value.
   [[nodiscard]] bool is_ambiguous(const Exprs& residual, const std::set<int>& faces) const {
     Exprs differences;
-    for (const Expr step : steps_in(residual))
+    for (const Expr& step : steps_in(residual))
       if (!contains(nodes_in_equations_, step))
         differences.push_back(step - with_positions(step, Symbol::Kind::on_boundary));
     if (differences.empty())

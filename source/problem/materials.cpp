@@ -84,8 +84,8 @@ void add_equivalent_inequalities(Expr inequality, Expr indicator, Vocabulary& vo
   if (a.has(uses::branch) || b.has(uses::branch))
     return;
   for (const Op op : {Op::less, Op::less_equal}) {
-    vocabulary.cellwise.try_emplace(Expr::make(op, {a, b}).id(), indicator);
-    vocabulary.cellwise.try_emplace(Expr::make(op, {b, a}).id(), 1.0 - indicator);
+    vocabulary.cellwise.try_emplace(Expr::make(op, {a, b}), indicator);
+    vocabulary.cellwise.try_emplace(Expr::make(op, {b, a}), 1.0 - indicator);
   }
 }
 
@@ -107,7 +107,7 @@ void add_regions_of_step(Expr step, const SampledStep& sampled, mesh::Mesh& mesh
     const Expr region(Symbol{Symbol::Kind::region, id});
     by_regions = is_indicator ? region : select(region, value, by_regions);
   }
-  vocabulary.cellwise[step.id()] = by_regions;
+  vocabulary.cellwise[step] = by_regions;
   if (is_indicator && (step.op() == Op::less || step.op() == Op::less_equal))
     add_equivalent_inequalities(step, by_regions, vocabulary);
 }
@@ -124,7 +124,7 @@ Exprs steps_followed_by(const mesh::CoarseMesh& coarse_mesh, const Exprs& steps)
            !crosses_a_cell(interface, mesh, node_rounding(bounds));
   };
   Exprs followed;
-  for (const Expr step : steps) {
+  for (const Expr& step : steps) {
     const ZeroSets zero_sets = zero_sets_of(step, mesh.dim, bounds, Tracing::off);
     if (zero_sets.is_exact && std::ranges::all_of(zero_sets.interfaces, is_followed))
       followed.push_back(step);
@@ -137,14 +137,14 @@ void add_materials(const Exprs& followed_steps, mesh::CoarseMesh& coarse_mesh, V
     return;
   const std::vector<SampledStep> sampled = sample_steps(followed_steps, coarse_mesh);
   for (int k = 0; k < count(followed_steps); ++k)
-    if (sampled[k].is_cellwise_constant && !vocabulary.cellwise.contains(followed_steps[k].id()))
+    if (sampled[k].is_cellwise_constant && !vocabulary.cellwise.contains(followed_steps[k]))
       add_regions_of_step(followed_steps[k], sampled[k], coarse_mesh.input, vocabulary);
 }
 
 Expr as_typed(Expr expression, const Vocabulary& vocabulary) {
-  std::map<int, Expr> comparisons;
+  ExprMap<Expr> comparisons;
   for (const Material& material : vocabulary.materials)
-    comparisons[Expr(Symbol{Symbol::Kind::region, material.region}).id()] = material.test;
+    comparisons[Expr(Symbol{Symbol::Kind::region, material.region})] = material.test;
   return replaced(expression, comparisons);
 }
 

@@ -151,7 +151,7 @@ std::vector<Quantity> read_quantities(const ProblemFile& file, Scope& scope) {
 void check_finite(const SourceText& source, const Exprs& residual,
                   const std::vector<mesh::MappedPoints>& samples) {
   Exprs rows;
-  for (const Expr entry : residual)
+  for (const Expr& entry : residual)
     append(rows, {at_zero_fields(expanded(entry)), at_generic_state(entry, samples.front().dim)});
   const Tape tape(rows);
   for (const mesh::MappedPoints& points : samples) {

@@ -18,7 +18,6 @@
 
 #include <limits>
 #include <numbers>
-#include <set>
 
 namespace pinncheck::problem {
 namespace {
@@ -151,7 +150,7 @@ public:
       : dim_(dim), bounds_(bounds), tracing_(tracing) {}
 
   ZeroSets run(Expr step) {
-    for (const Expr node : nodes_of({step})) {
+    for (const Expr& node : nodes_of({step})) {
       if (node.op() == Op::less || node.op() == Op::less_equal)
         add_level(with_positions(node.arguments()[0] - node.arguments()[1], Symbol::Kind::coordinate));
       else if (tests_for_zero(node))
@@ -166,9 +165,9 @@ private:
   void add_level(Expr level) {
     // Each kink doubles the number of branches, so this allows for about nine independent ones.
     constexpr int max_level_functions = 1000;
-    if (level.is_constant() || visited_.contains(level.id()))
+    if (level.is_constant() || visited_.contains(level))
       return;
-    visited_.insert(level.id());
+    visited_.insert(level);
     if (count(visited_) > max_level_functions) {
       result_.is_exact = false;
       return;
@@ -182,10 +181,10 @@ private:
 
   /// Looks for a subexpression through which alone `level` depends on position.
   bool try_composition(Expr level) {
-    for (const Expr inner : nodes_of({level})) {
+    for (const Expr& inner : nodes_of({level})) {
       if (!inner.has(uses::position))
         continue;
-      const Expr outer = replaced(level, {{inner.id(), scalar_variable()}});
+      const Expr outer = replaced(level, {{inner, scalar_variable()}});
       if (!outer.has(uses::position) && (try_quadratic(inner, outer) || try_angle(inner, outer)))
         return true;
     }
@@ -263,7 +262,7 @@ private:
   bool try_factors(Expr level) {
     if (!contains(std::array{Op::multiply, Op::divide, Op::negate}, level.op()))
       return false;
-    for (const Expr factor : level.arguments())
+    for (const Expr& factor : level.arguments())
       add_level(factor);
     return true;
   }
@@ -272,12 +271,12 @@ private:
   /// from one to another, a comparison within it changes, and `run` visits that too.
   bool try_branches(Expr level) {
     const Exprs nodes = nodes_of({level});
-    for (const Expr node : boost::adaptors::reverse(nodes)) {
+    for (const Expr& node : boost::adaptors::reverse(nodes)) {
       const Exprs branches = branches_of(node);
       if (branches.empty())
         continue;
-      for (const Expr branch : branches)
-        add_level(replaced(level, {{node.id(), branch}}));
+      for (const Expr& branch : branches)
+        add_level(replaced(level, {{node, branch}}));
       return true;
     }
     return false;
@@ -286,8 +285,8 @@ private:
   int dim_;
   mesh::BoundingBox bounds_;
   Tracing tracing_;
-  /// The ids of the level functions so far.
-  std::set<int> visited_;
+  /// The level functions so far.
+  ExprSet visited_;
   ZeroSets result_;
 };
 

@@ -93,7 +93,7 @@ Expr least_squares_fit(const mesh::CoarseMesh& coarse_mesh, const std::vector<Le
   std::vector<double> right_side(n);
   for (const LeastSquaresTerm& term : terms) {
     Exprs rows;
-    for (const Expr monomial : basis)
+    for (const Expr& monomial : basis)
       rows.push_back(problem::Ansatz{coarse_mesh.dim(), {monomial}}.substituted(term.expression));
     rows.emplace_back(term.target);
     const Tape tape(rows);

@@ -28,7 +28,7 @@ Interval continuity_constant(const forms::Formulation& formulation, const Interv
     return std::max(0.0, -enclosure::least_over(coarse_mesh, pieces, -size).value);
   };
   Interval sum;
-  for (const Expr term : {flux_of(formulation)[0], source_of(formulation)})
+  for (const Expr& term : {flux_of(formulation)[0], source_of(formulation)})
     sum = sum + max_coefficient(cells, term, unknown()) + max_coefficient(cells, term, unknown({0}));
   for (const mesh::Subcell& cell : cells)
     for (const mesh::Subface& end : natural_faces(formulation, cell))

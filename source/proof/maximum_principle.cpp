@@ -13,7 +13,7 @@ enclosure::Hypothesis check_no_interface(const forms::Formulation& formulation,
   if (ansatz.has_branches())
     throw enclosure::Unproven("the network has branches, so its gradient may jump");
   Exprs diffusion_and_gradient;
-  for (const Expr flux : flux_of(formulation)) {
+  for (const Expr& flux : flux_of(formulation)) {
     if (enclosure::may_jump(flux))
       throw enclosure::Unproven(
           "a coefficient may jump, and no residual inside the cells sees the flux across the jump");

@@ -207,7 +207,7 @@ void check_scalar_conditions(const forms::Formulation& formulation) {
   if (formulation.components() > 1)
     throw enclosure::Unproven("the method covers scalar problems only");
   for (int set = 0; set < count(formulation.boundary.condition_sets); ++set)
-    for (const Expr residual : formulation.boundary.condition_sets[set].imposed)
+    for (const Expr& residual : formulation.boundary.condition_sets[set].imposed)
       if (!keeps_its_kind(formulation, set, expanded(residual)))
         throw enclosure::Unproven("a condition may change its kind within a face");
 }
@@ -215,7 +215,7 @@ void check_scalar_conditions(const forms::Formulation& formulation) {
 ScalarModel scalar_model(const forms::Formulation& formulation) {
   check_scalar_conditions(formulation);
   // The divergence form came from the product rule, with these factors.
-  for (const Expr factor : formulation.form.outer_factors)
+  for (const Expr& factor : formulation.form.outer_factors)
     if (factor.has(uses::region) || !enclosure::is_continuous(factor))
       throw enclosure::Unproven("a coefficient that may jump stands outside div");
   if (!formulation.coarse_mesh().input.periods.empty())

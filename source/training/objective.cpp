@@ -71,7 +71,7 @@ Objective::Objective(const std::vector<loss::LossTerm>& terms, const loss::ByTer
 
 Objective::CompiledRows Objective::compile(const Exprs& rows, const problem::Ansatz& ansatz) {
   Exprs expressions;
-  for (const Expr row : rows)
+  for (const Expr& row : rows)
     expressions.push_back(ansatz.substituted(row));
   const network::DerivativeSet channels = problem::smallest_derivative_set(expressions);
   CompiledRows compiled{.n_rows = count(rows),

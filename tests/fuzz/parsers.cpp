@@ -36,7 +36,7 @@ void evaluate_briefly(const network::Graph& graph) {
 
 void expression_text(const std::string& text) {
   Scope scope({2, {{"u"}, {"v", true, 1, 2}}, {{"k", {"1 + x", ""}}}, {{"steel", 1}}, 2});
-  for (const Expr entry : scope.expression({text, ""}).entries)
+  for (const Expr& entry : scope.expression({text, ""}).entries)
     spatial_derivative(entry, 0);
 }
 

@@ -167,7 +167,7 @@ Exprs add_condition_steps(const problem::BoundaryEntry& entry, Scope& scope, Int
     append(residuals, scope.residual(condition).entries);
   Exprs steps = steps_in(residuals);
   append(steps, kinks_in(residuals));
-  for (const Expr step : steps)
+  for (const Expr& step : steps)
     list.add_step(step);
   return steps;
 }
@@ -178,7 +178,7 @@ Exprs add_where_steps(const problem::BoundaryEntry& entry, const mesh::Mesh& unf
   if (!entry.where)
     return {};
   Exprs steps = steps_in(scope.expression(*entry.where).entries);
-  for (const Expr step : steps)
+  for (const Expr& step : steps)
     list.add_step(step, problem::faces_on(entry, unfitted));
   return steps;
 }
@@ -210,10 +210,10 @@ FittedMesh fit_mesh(const problem::ProblemFile& file, Geometry geometry, const m
   InterfaceList list(geometry, unfitted);
   Exprs equation_steps = steps_in(residuals);
   Exprs followed_steps;
-  for (const Expr step : equation_steps)
+  for (const Expr& step : equation_steps)
     if (list.add_step(step))
       followed_steps.push_back(step);
-  for (const Expr kink : kinks_in(residuals)) {
+  for (const Expr& kink : kinks_in(residuals)) {
     list.add_step(kink);
     equation_steps.push_back(kink);
   }

@@ -64,7 +64,7 @@ std::optional<std::vector<double>> constant_entries(const std::vector<Tensor>& a
   constexpr double max_magnitude = 1e100;
   std::vector<double> numbers;
   for (const Tensor& argument : arguments)
-    for (const Expr entry : argument.entries) {
+    for (const Expr& entry : argument.entries) {
       if (!entry.is_constant() || !(std::abs(entry.value()) < max_magnitude))
         return std::nullopt;
       numbers.push_back(entry.value());
