@@ -139,7 +139,7 @@ BOOST_AUTO_TEST_CASE(interior_penalty_solves_the_simply_supported_plate) {
   const forms::Formulation formulation =
       problem_of(scalar_problem("laplacian(u) = 0", {{"all", "u = 0"}}), box_mesh(Cells::quadrilaterals, 4));
   const problem::Ansatz exact = formulas(formulation, {solution});
-  const auto laplacian = [](Expr u) { return spatial_derivative(u, {0, 0}) + spatial_derivative(u, {1, 1}); };
+  const auto laplacian = [](Expr u) { return total_derivative(u, {0, 0}) + total_derivative(u, {1, 1}); };
   const Expr moment = laplacian(field(0));
   const Expr kink = forms::jump(normal_derivative(2));
   const Expr test_moment = forms::with_test_functions(moment);

@@ -157,7 +157,7 @@ BOOST_AUTO_TEST_CASE(a_laplacian_takes_one_channel_inside_any_function) {
 
 BOOST_AUTO_TEST_CASE(a_choice_on_a_varying_test_may_jump) {
   const auto is_continuous = [](const std::string& text) {
-    return enclosure::is_continuous(Scope({2}).expression({text, ""}).entries[0]);
+    return enclosure::is_continuous(Scope({.variables = {.space = 2}}).expression({text, ""}).entries[0]);
   };
   // It is 1 where x > 0.5 and y > 0.5, and else 0.
   BOOST_TEST(!is_continuous("if((1 - (x < 0.5))*(x - 0.5)*max(y - 0.5, 0), 1, 0)"));

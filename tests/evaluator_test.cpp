@@ -43,7 +43,7 @@ void compare_with_symbols(const Layer& layer, const std::string& formula) {
     points[1][q] = std::cos(q) / 3;
   }
   const Table found = network::evaluate_at(graph, {partials_up_to(2, 4)}, points);
-  Scope scope({2, {}, {{"s", {"0.7*x*y + 0.3*x + 0.1", ""}}}});
+  Scope scope({.variables = {.space = 2}, .definitions = {{"s", {"0.7*x*y + 0.3*x + 0.1", ""}}}});
   const Table wanted = Tape(with_partials(scope.expression({formula, ""}).entries, 2, 4))
                            .run<double>(n_points, [&](const Symbol& symbol, double* row) {
                              std::copy_n(points[symbol.index], n_points, row);

@@ -1,4 +1,5 @@
 #include "expression/calculus.h"
+#include "expression/printer.h"
 #include "expression/steps.h"
 #include "fixtures.h"
 #include "problem/enclose.h"
@@ -13,7 +14,7 @@ BOOST_AUTO_TEST_SUITE(expression_test)
 
 /// A scalar expression in 2D, with a field u, a definition `width`, and two that form a cycle.
 Expr parsed(const std::string& text) {
-  Scope scope({.dim = 2,
+  Scope scope({.variables = {.space = 2},
                .fields = {{"u"}},
                .definitions = {{"a", {"b + 1", "f:1"}}, {"b", {"2*a", "f:2"}}, {"width", {"3", "f:3"}}}});
   return scope.expression({text, "f:9"}).entries.at(0);
@@ -138,6 +139,24 @@ BOOST_AUTO_TEST_CASE(nested_chains_of_comparisons_cannot_exhaust_the_memory) {
   };
   BOOST_TEST(parse_expression(nested_chain(10)).size() == 6 * 1024 - 5);
   check_mentions(message_of([&] { parse_expression(nested_chain(18)); }), {"f:9", "too long"});
+}
+
+BOOST_AUTO_TEST_CASE(time_is_the_variable_after_space) {
+  const Vocabulary vocabulary{.variables = {.space = 1, .has_time = true}, .fields = {{"u"}}};
+  const auto in_x_and_t = [&](const std::string& text) {
+    return expanded(Scope(vocabulary).expression({text, "f:9"}).entries.at(0));
+  };
+  BOOST_CHECK(in_x_and_t("u_tx") == field(0, {0, 1}));
+  BOOST_CHECK(in_x_and_t("laplacian(u)") == field(0, {0, 0}));
+  BOOST_TEST(to_text(total_derivative(in_x_and_t("t*u_x"), {1}), vocabulary) == "u_x + t*u_xt");
+  BOOST_TEST(!is_step(in_x_and_t("x < t")));
+  check_mentions(message_of([&] { in_x_and_t("u_y"); }), {"no y in this 1D"});
+  check_mentions(message_of([&] { parsed("t"); }), {"unknown name 't'"});
+}
+
+BOOST_AUTO_TEST_CASE(an_interval_is_unbounded_for_a_symbol_that_has_no_range) {
+  for (const Symbol::Kind kind : {Symbol::Kind::time, Symbol::Kind::parameter, Symbol::Kind::test_function})
+    BOOST_TEST(!problem::enclose(Tape({Expr(Symbol{kind})}), {}, {}, {}).at(0).is_finite());
 }
 
 BOOST_AUTO_TEST_CASE(nodes_are_freed_with_their_last_use) {

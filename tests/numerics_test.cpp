@@ -124,7 +124,7 @@ BOOST_AUTO_TEST_CASE(sparse_systems_are_solved_or_refused) {
 }
 
 measure::Integrand integrand_of(const std::string& text) {
-  const Tape tape(Scope({.dim = 2}).expression({text, ""}).entries);
+  const Tape tape(Scope({.variables = {.space = 2}}).expression({text, ""}).entries);
   return [tape](int, const mesh::MappedPoints& points) { return problem::evaluate(tape, points); };
 }
 

@@ -2,6 +2,7 @@
 
 #include "fixtures.h"
 #include "io/tables/csv.h"
+#include "network/builder.h"
 #include "support/files.h"
 
 using namespace pinncheck;
@@ -83,6 +84,39 @@ BOOST_AUTO_TEST_CASE(elements_follow_from_the_equations) {
   BOOST_CHECK(stokes.form.roles ==
               (std::vector{forms::Role::multiplier, forms::Role::primal, forms::Role::primal}));
   BOOST_TEST(stokes.constant_null_space == std::vector{0});
+}
+
+BOOST_AUTO_TEST_CASE(an_ansatz_in_space_and_time_is_differentiated_by_both) {
+  // u = a t N(x, c t) with the network N(x, s) = sin(x - 2 s), and the parameters a and c.
+  network::GraphBuilder builder(2);
+  const network::Operands wave = builder.activate("sin", builder.dense(builder.input(), {1.0, -2.0}));
+  const Expr time = independent_variable({.space = 1, .has_time = true}, 1);
+  const auto parameter = [](int k) { return Expr(Symbol{Symbol::Kind::parameter, k}); };
+  const problem::Ansatz ansatz{.dim = 1,
+                               .components = {parameter(0) * time * Expr(Symbol{Symbol::Kind::output, 0})},
+                               .graph = std::make_shared<const network::Graph>(builder.finish(wave)),
+                               .inputs = {coordinate(0), parameter(1) * time},
+                               .has_time = true};
+  Scope scope({.variables = ansatz.variables(), .fields = {{"u"}}});
+  const problem::Formula formula(ansatz, scope.expression({"[u, u_t - laplacian(u), u_xt]", ""}).entries);
+
+  const mesh::CoarseMesh coarse_mesh = mesh::make_coarse_mesh(box_mesh(Cells::lines, 1));
+  mesh::MappedPoints points = mesh::mapped_quadrature(coarse_mesh, mesh::Subcell{}, gauss(3));
+  BOOST_CHECK_THROW(formula(points, {1, 1}), std::logic_error);
+  constexpr double t = 0.7;
+  constexpr double c = 0.25;
+  points.time = t;
+  BOOST_CHECK_THROW(formula(points), std::logic_error);
+  for (const double a : {1.0, -3.0}) {
+    const Table values = formula(points, {a, c});
+    for (int q = 0; q < points.size(); ++q) {
+      const double sine = std::sin(points.x[q][0] - 2 * c * t);
+      const double cosine = std::cos(points.x[q][0] - 2 * c * t);
+      BOOST_CHECK_SMALL(values[0][q] - a * t * sine, 1e-13);
+      BOOST_CHECK_SMALL(values[1][q] - a * (sine - 2 * c * t * cosine + t * sine), 1e-13);
+      BOOST_CHECK_SMALL(values[2][q] - a * (cosine + 2 * c * t * sine), 1e-13);
+    }
+  }
 }
 
 BOOST_AUTO_TEST_CASE(generic_values_are_distinct) {

@@ -81,7 +81,7 @@ BOOST_AUTO_TEST_CASE(every_operation_holds_its_exact_result) {
     const TaylorModel t = TaylorModel::variable(monomials, 1);
     const std::array<TaylorModel, 2> models{centre[0] + width * s, centre[1] + width * (s * t)};
     for (const std::string& text : texts) {
-      const Tape tape(Scope({2}).expression({text, ""}).entries);
+      const Tape tape(Scope({.variables = {.space = 2}}).expression({text, ""}).entries);
       const TaylorModel model = tape.run<TaylorModel>(
           1, [&](const Symbol& symbol, TaylorModel* row) { *row = models[symbol.index]; })[0][0];
       check_holds(

@@ -219,7 +219,11 @@ private:
     // The ansatz has replaced all fields but those of `given`.
     case Symbol::Kind::field: return geometry_.given.at(-1 - symbol.index);
     case Symbol::Kind::output: return output_model(node);
-    // It belongs to a discretisation, and not to a problem.
+    // A subcell gives no range for these two.
+    case Symbol::Kind::time:
+    case Symbol::Kind::parameter:
+    // These belong to a discretisation, and not to a problem.
+    case Symbol::Kind::test_function:
     case Symbol::Kind::cell_size: break;
     }
     return Interval::whole();

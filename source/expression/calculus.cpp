@@ -51,13 +51,25 @@ Expr chain_rule(Expr f, const Exprs& d) {
   return 0.0;
 }
 
-Expr spatial_derivative_of_symbol(const Symbol& symbol, int axis) {
+Expr total_derivative_of_symbol(const Symbol& symbol, int variable) {
   using Kind = Symbol::Kind;
-  if (symbol.kind == Kind::field || symbol.kind == Kind::output)
-    return Expr(Symbol{symbol.kind, symbol.index, with_variable(symbol.partial, axis)});
-  // The other two kinds of coordinate occur within comparisons only.
-  const bool is_coordinate = symbol.kind == Kind::coordinate || symbol.kind == Kind::limit;
-  return is_coordinate && symbol.index == axis ? 1.0 : 0.0;
+  switch (symbol.kind) {
+  case Kind::field:
+  case Kind::output:
+  case Kind::test_function:
+    return Expr(Symbol{symbol.kind, symbol.index, with_variable(symbol.partial, variable)});
+  case Kind::coordinate:
+  case Kind::limit:
+  case Kind::time: return symbol.index == variable ? 1.0 : 0.0;
+  // These two kinds of coordinate occur within comparisons only.
+  case Kind::inside:
+  case Kind::on_boundary:
+  case Kind::parameter:
+  case Kind::normal:
+  case Kind::region:
+  case Kind::cell_size: break;
+  }
+  return 0.0;
 }
 
 /// Whether the operation of `node` can jump as a field changes. Derivatives do not show that: those of
@@ -76,18 +88,18 @@ Expr derivative(Expr expression, Expr variable) {
   });
 }
 
-Expr spatial_derivative(Expr expression, int axis) {
-  return fold(expanded(expression), [&](Expr node, const Exprs& argument_derivatives) {
-    if (node.op() == Op::symbol)
-      return spatial_derivative_of_symbol(node.symbol(), axis);
-    return chain_rule(node, argument_derivatives);
-  });
+Expr total_derivative(Expr expression, const Partial& partial) {
+  for (const int variable : partial)
+    expression = fold(expanded(expression), [&](Expr node, const Exprs& argument_derivatives) {
+      if (node.op() == Op::symbol)
+        return total_derivative_of_symbol(node.symbol(), variable);
+      return chain_rule(node, argument_derivatives);
+    });
+  return expression;
 }
 
-Expr spatial_derivative(Expr expression, const Partial& partial) {
-  for (const int axis : partial)
-    expression = spatial_derivative(expression, axis);
-  return expression;
+Expr spatial_derivative(Expr expression, int axis) {
+  return total_derivative(expression, {axis});
 }
 
 Expr expanded(Expr expression) {
@@ -123,11 +135,11 @@ int field_order(const Exprs& expressions) {
   return order;
 }
 
-Exprs with_partials(const Exprs& expressions, int dim, int order) {
+Exprs with_partials(const Exprs& expressions, int n_variables, int order) {
   Exprs rows;
   for (const Expr& expression : expressions)
-    for (const Partial& partial : partials_up_to(dim, order))
-      rows.push_back(spatial_derivative(expression, partial));
+    for (const Partial& partial : partials_up_to(n_variables, order))
+      rows.push_back(total_derivative(expression, partial));
   return rows;
 }
 

@@ -14,10 +14,13 @@ namespace pinncheck::inline expression {
 /// divergence terms are held fixed, so u and u_x count as independent. Use it to linearise an equation.
 Expr derivative(Expr expression, Expr variable);
 
-/// The total derivative along a coordinate axis, or along each axis of `partial` in turn: u becomes u_x, and
-/// likewise an output of the network. Normals, regions and the cell size count as constants.
+/// The total derivative by each variable of `partial` in turn, time included: u becomes u_x, and likewise an
+/// output of the network and a test function. Parameters, normals, regions and the cell size count as
+/// constants.
+Expr total_derivative(Expr expression, const Partial& partial);
+
+/// The total derivative along one axis of space.
 Expr spatial_derivative(Expr expression, int axis);
-Expr spatial_derivative(Expr expression, const Partial& partial);
 
 /// `expression` with each divergence term replaced by the derivative that it stands for.
 Expr expanded(Expr expression);
@@ -32,8 +35,9 @@ bool is_affine(Expr expression);
 /// The highest order of a field's derivative in `expressions`, divergence terms included; 0 if there is none.
 int field_order(const Exprs& expressions);
 
-/// Each of `expressions` followed by its spatial derivatives up to `order`, as the rows of Jets are laid out.
-Exprs with_partials(const Exprs& expressions, int dim, int order);
+/// Each of `expressions` followed by its derivatives by the first `n_variables` variables up to `order`, as
+/// the rows of Jets are laid out. With the dimension of space, those are the spatial ones.
+Exprs with_partials(const Exprs& expressions, int n_variables, int order);
 
 /// The sum of a[i] b[i] over the entries of `a`.
 Expr dot(const Exprs& a, const Exprs& b);

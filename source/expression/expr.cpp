@@ -121,6 +121,9 @@ unsigned uses_of(const Symbol& symbol) {
   case Symbol::Kind::on_boundary:
   case Symbol::Kind::cell_size:
   case Symbol::Kind::inside: return uses::position;
+  case Symbol::Kind::time: return uses::time;
+  case Symbol::Kind::parameter: return uses::parameter;
+  case Symbol::Kind::test_function: return uses::test_function;
   case Symbol::Kind::normal: return uses::normal;
   case Symbol::Kind::region: return uses::region;
   case Symbol::Kind::output: return uses::output;

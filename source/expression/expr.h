@@ -1,6 +1,7 @@
 #pragma once
 
 #include "numerics/partial.h"
+#include "numerics/variables.h"
 
 #include <cstdint>
 #include <functional>
@@ -34,6 +35,11 @@ struct Symbol {
     /// As `inside`, but a point on the boundary of the domain stays on it. A comparison that selects a part
     /// of the boundary uses it, such as `y == 1`.
     on_boundary,
+    /// The time. `index` is its number among the Variables.
+    time,
+    /// Entry `index` of a list of numbers that are given at each evaluation. Unlike a constant it is never
+    /// folded, so one tape serves all its values.
+    parameter,
     /// Component `index` of the outward unit normal.
     normal,
     /// 1 in the cells of the region whose id is `index`, and 0 elsewhere.
@@ -43,12 +49,14 @@ struct Symbol {
     /// Component `index` of the unknown fields, differentiated by `partial`. A negative index is a
     /// placeholder, whose meaning is up to the code that made it.
     field,
-    /// Output `index` of the network, differentiated by `partial` with respect to the coordinates.
-    output
+    /// Output `index` of the network, differentiated by `partial` with respect to the variables.
+    output,
+    /// In a weak form: the test function of component `index`, differentiated by `partial`.
+    test_function
   };
   Kind kind = Kind::coordinate;
   int index = 0;
-  /// Empty but for fields and outputs.
+  /// Empty but for fields, outputs and test functions.
   Partial partial = {};
 
   bool operator==(const Symbol&) const = default;
@@ -107,6 +115,9 @@ constexpr unsigned output = 1U << 7U;
 /// A comparison, a function with a kink (abs, min, max), or one with a branch cut (atan2).
 constexpr unsigned branch = 1U << 8U;
 constexpr unsigned divergence_term = 1U << 9U;
+constexpr unsigned time = 1U << 10U;
+constexpr unsigned parameter = 1U << 11U;
+constexpr unsigned test_function = 1U << 12U;
 constexpr unsigned field_derivative = field_gradient | field_hessian | field_higher;
 constexpr unsigned field = field_value | field_derivative;
 } // namespace uses
@@ -211,6 +222,11 @@ inline Expr normal(int axis) {
 }
 inline Expr field(int component, Partial partial = {}) {
   return Expr(Symbol{Symbol::Kind::field, component, std::move(partial)});
+}
+
+/// The variable of this number: a coordinate, or the time.
+inline Expr independent_variable(const Variables& variables, int number) {
+  return variables.is_time(number) ? Expr(Symbol{Symbol::Kind::time, number}) : coordinate(number);
 }
 
 /// `a op b` for one of the three comparisons. Its coordinates become those just inside the cell.

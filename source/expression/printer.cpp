@@ -31,17 +31,19 @@ struct Printed {
   }
 };
 
-char axis_letter(int axis) {
-  return static_cast<char>('x' + axis);
-}
-
 /// "u_xy" for a plain name. A component takes no subscripts, and gives "grad(grad(v[0])[0])[1]".
-std::string derivative_text(std::string text, const Partial& partial) {
+std::string derivative_text(std::string text, const Partial& partial, const Variables& variables) {
   const bool takes_subscripts = is_name(text);
   if (takes_subscripts && !partial.empty())
     text += '_';
-  for (const int axis : partial)
-    text = takes_subscripts ? text + axis_letter(axis) : fmt::format("grad({})[{}]", text, axis);
+  for (const int variable : partial) {
+    if (takes_subscripts)
+      text += variables.letter(variable);
+    else if (variables.is_time(variable))
+      text += "_t";
+    else
+      text = fmt::format("grad({})[{}]", text, variable);
+  }
   return text;
 }
 
@@ -58,18 +60,24 @@ std::string region_text(int region_id, const Vocabulary& vocabulary) {
 }
 
 std::string symbol_text(const Symbol& symbol, const Vocabulary& vocabulary) {
+  const auto differentiated = [&](const std::string& text) {
+    return derivative_text(text, symbol.partial, vocabulary.variables);
+  };
   switch (symbol.kind) {
   case Symbol::Kind::coordinate:
   case Symbol::Kind::limit:
   case Symbol::Kind::on_boundary:
-  case Symbol::Kind::inside: return {axis_letter(symbol.index)};
+  case Symbol::Kind::inside: return {vocabulary.variables.letter(symbol.index)};
+  case Symbol::Kind::time: return "t";
+  case Symbol::Kind::parameter: return fmt::format("parameter[{}]", symbol.index);
   case Symbol::Kind::cell_size: return "h";
   case Symbol::Kind::normal: return fmt::format("n[{}]", symbol.index);
   case Symbol::Kind::region: return region_text(symbol.index, vocabulary);
-  case Symbol::Kind::output: return derivative_text(fmt::format("out[{}]", symbol.index), symbol.partial);
+  case Symbol::Kind::output: return differentiated(fmt::format("out[{}]", symbol.index));
+  case Symbol::Kind::test_function: return differentiated(fmt::format("test[{}]", symbol.index));
   case Symbol::Kind::field: break;
   }
-  return derivative_text(component_name(symbol.index, vocabulary.fields), symbol.partial);
+  return differentiated(component_name(symbol.index, vocabulary.fields));
 }
 
 Printed function_call(std::string_view name, const std::vector<Printed>& arguments) {

@@ -16,13 +16,20 @@ namespace {
 /// stack.
 constexpr int max_definition_depth = 500;
 
-/// "x", "xy" or "xyz".
-std::string_view axis_letters(int dim) {
-  return std::string_view("xyz").substr(0, dim);
+/// One for each variable, at its number: "xy", or "xt".
+std::string letters_of(const Variables& variables) {
+  std::string letters;
+  for (int variable = 0; variable < variables.size(); ++variable)
+    letters += variables.letter(variable);
+  return letters;
 }
 
-bool is_coordinate_name(const std::string& name, int dim) {
-  return name.size() == 1 && contains(axis_letters(dim), name[0]);
+/// The number of the variable of this name, if there is one.
+std::optional<int> variable_named(std::string_view name, const Variables& variables) {
+  const std::size_t number = letters_of(variables).find(name);
+  if (name.size() != 1 || number == std::string::npos)
+    return std::nullopt;
+  return static_cast<int>(number);
 }
 
 /// entry(0), ..., entry(size - 1).
@@ -48,11 +55,11 @@ std::optional<std::string> derivative_subscripts(const std::string& name, const 
   fail_at(source, term.offset, fmt::format("there is no {} in this {}D domain.", letter, dim));
 }
 
-/// The coordinates, pi, the normal n, the identity I, and the network's outputs.
+/// The variables, pi, the normal n, the identity I, and the network's outputs.
 std::optional<Tensor> built_in_value(const std::string& name, const Vocabulary& vocabulary) {
-  const int dim = vocabulary.dim;
-  if (is_coordinate_name(name, dim))
-    return scalar(coordinate(name[0] - 'x'));
+  const int dim = vocabulary.variables.space;
+  if (const std::optional<int> variable = variable_named(name, vocabulary.variables))
+    return scalar(independent_variable(vocabulary.variables, *variable));
   if (name == "pi")
     return scalar(std::numbers::pi);
   if (name == "n")
@@ -75,7 +82,7 @@ std::optional<Tensor> field_value(const SourceText& source, const Term& term, co
     const std::optional<std::string> subscripts = derivative_subscripts(term.text, unknown);
     if (!subscripts)
       continue;
-    if (contains(*subscripts, 't'))
+    if (contains(*subscripts, 't') && !vocabulary.variables.has_time)
       fail_at(source, term.offset, "a time derivative is not supported: the problem must be steady.");
     if (unknown.is_vector)
       fail_at(source, term.offset,
@@ -84,10 +91,10 @@ std::optional<Tensor> field_value(const SourceText& source, const Term& term, co
                           unknown.name));
     Partial partial;
     for (const char letter : *subscripts) {
-      const int axis = letter - 'x';
-      if (axis >= vocabulary.dim)
-        fail_for_missing_axis(source, term, letter, vocabulary.dim);
-      partial = with_variable(partial, axis);
+      const std::optional<int> variable = variable_named({&letter, 1}, vocabulary.variables);
+      if (!variable)
+        fail_for_missing_axis(source, term, letter, vocabulary.variables.space);
+      partial = with_variable(partial, *variable);
     }
     return scalar(field(unknown.first, partial));
   }
@@ -110,7 +117,7 @@ Tensor region_value(const SourceText& source, const Term& term, const Vocabulary
                                         const Vocabulary& vocabulary) {
   const std::string& name = term.text;
   if (name == "y" || name == "z")
-    fail_for_missing_axis(source, term, name[0], vocabulary.dim);
+    fail_for_missing_axis(source, term, name[0], vocabulary.variables.space);
   if (name == "out")
     fail_at(source, term.offset, "'out' stands in [network] outputs only.");
   if (contains(function_names(), name))
@@ -142,7 +149,7 @@ void check_constants_are_finite(const Tensor& value, const SourceText& source, c
 std::string why_name_is_taken(const std::string& name, const Vocabulary& vocabulary) {
   if (!is_name(name))
     return "a name has ASCII letters, digits and '_' only, and does not start with a digit";
-  if (is_coordinate_name(name, vocabulary.dim))
+  if (variable_named(name, vocabulary.variables))
     return "it is a coordinate";
   if (name == "n")
     return "it is the outward normal";
@@ -153,10 +160,10 @@ std::string why_name_is_taken(const std::string& name, const Vocabulary& vocabul
   for (const Field& unknown : vocabulary.fields) {
     if (name == unknown.name)
       return "it is a field";
-    // A name that is no valid derivative is free, such as u_t, or v_x for a vector field.
+    // A name that is no valid derivative is free, such as u_t in a steady problem, or v_x for a vector field.
     const std::optional<std::string> subscripts = derivative_subscripts(name, unknown);
     if (subscripts && !unknown.is_vector &&
-        subscripts->find_first_not_of(axis_letters(vocabulary.dim)) == std::string::npos)
+        subscripts->find_first_not_of(letters_of(vocabulary.variables)) == std::string::npos)
       return fmt::format("it is a derivative of {}", unknown.name);
   }
   return "";
@@ -198,7 +205,7 @@ Tensor Scope::step(const SourceText& source, const Term& term, const std::vector
     case Term::Kind::list: return stacked(operands);
     case Term::Kind::call: break;
     }
-    return apply_function(term.text, operands, vocabulary_.dim);
+    return apply_function(term.text, operands, vocabulary_.variables.space);
   } catch (const OperandError& error) {
     const std::string subject = term.kind == Term::Kind::list ? "[" : term.text;
     fail_at(source, term.offset, fmt::format("'{}' {}", subject, error.what()));

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-/// The meaning of names in the expression language: coordinates, fields, definitions and regions.
+/// The meaning of names in the expression language: variables, fields, definitions and regions.
 namespace pinncheck::inline expression {
 
 /// An unknown of the problem. The components of all fields are numbered consecutively: with a vector field v
@@ -37,8 +37,8 @@ struct Material {
 
 /// What the names in one problem's expressions mean.
 struct Vocabulary {
-  /// The dimension of space.
-  int dim = 1;
+  /// `t` is a name, and a subscript as in u_t, only if these have time.
+  Variables variables = {};
   std::vector<Field> fields = {};
   /// The entries of [define]. They may use each other, in any order.
   std::map<std::string, SourceText> definitions = {};

@@ -1,6 +1,7 @@
 #include "expression/steps.h"
 
 #include "expression/calculus.h"
+#include "support/assertions.h"
 #include "support/containers.h"
 
 #include <boost/range/adaptor/reversed.hpp>
@@ -114,7 +115,10 @@ Expr replaced(Expr root, const ExprMap<Expr>& replacements) {
 }
 
 std::vector<double> values_at(const Tape& tape, const Point& x) {
-  const auto bind_coordinate = [&](const Symbol& symbol, double* value) { *value = x[symbol.index]; };
+  const auto bind_coordinate = [&](const Symbol& symbol, double* value) {
+    PINNCHECK_DEBUG_ASSERT(is_position(symbol), "a point gives coordinates only");
+    *value = x[symbol.index];
+  };
   const Table values = tape.run<double>(1, bind_coordinate);
   return {values[0], values[values.rows()]};
 }

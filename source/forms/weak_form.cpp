@@ -4,22 +4,19 @@
 #include "support/assertions.h"
 #include "support/containers.h"
 
+#include <array>
 #include <cmath>
 
 namespace pinncheck::forms {
 
-// Only this function and the next know how a test function is stored: as a field of negative index.
 Expr test_function(int component, Partial partial) {
-  return field(-1 - component, std::move(partial));
+  return Expr(Symbol{Symbol::Kind::test_function, component, std::move(partial)});
 }
 
 namespace {
 
-/// The component whose test function `symbol` is, if it is one.
-std::optional<int> tested_component(const Symbol& symbol) {
-  if (symbol.kind == Symbol::Kind::field && symbol.index < 0)
-    return -1 - symbol.index;
-  return std::nullopt;
+bool is_test_function(const Symbol& symbol) {
+  return symbol.kind == Symbol::Kind::test_function;
 }
 
 /// A symbol belongs to the neighbour if its `partial` ends in this. It is above every variable, so it stays
@@ -37,15 +34,15 @@ std::vector<TestTerm> test_functions_in(Expr expression) {
     if (node.op() != Op::symbol)
       continue;
     PINNCHECK_ASSERT(!is_from_neighbour(node.symbol()), "only an interior face has a neighbour");
-    if (const std::optional<int> component = tested_component(node.symbol()))
-      terms.push_back({*component, node.symbol().partial, 1.0});
+    if (is_test_function(node.symbol()))
+      terms.push_back({node.symbol().index, node.symbol().partial, 1.0});
   }
   return terms;
 }
 
 bool vanishes_with_test_functions(Expr integrand) {
   const Expr rest = substitute(
-      integrand, [](const Symbol& symbol) { return tested_component(symbol) ? Expr(0.0) : Expr(symbol); });
+      integrand, [](const Symbol& symbol) { return is_test_function(symbol) ? Expr(0.0) : Expr(symbol); });
   // A constant that is not finite leaves NaN. That is the user's mistake, which assembly reports.
   return rest.is(0) || (rest.is_constant() && std::isnan(rest.value()));
 }
@@ -54,7 +51,7 @@ bool vanishes_with_test_functions(Expr integrand) {
 
 Expr with_test_functions(Expr expression) {
   return substitute(expression, [](const Symbol& symbol) {
-    PINNCHECK_ASSERT(!tested_component(symbol), "the expression holds a test function already");
+    PINNCHECK_ASSERT(!is_test_function(symbol), "the expression holds a test function already");
     return symbol.kind == Symbol::Kind::field ? test_function(symbol.index, symbol.partial) : Expr(symbol);
   });
 }
@@ -62,7 +59,7 @@ Expr with_test_functions(Expr expression) {
 Expr from_neighbour(Expr expression) {
   return substitute(expression, [](Symbol symbol) {
     PINNCHECK_ASSERT(!is_from_neighbour(symbol), "a face has no neighbour of a neighbour");
-    if (symbol.kind != Symbol::Kind::normal)
+    if (!contains(std::array{Symbol::Kind::normal, Symbol::Kind::time, Symbol::Kind::parameter}, symbol.kind))
       symbol.partial.push_back(neighbour_mark);
     return Expr(symbol);
   });
@@ -101,7 +98,7 @@ std::vector<TestTerm> test_terms(Expr integrand) {
   std::vector<TestTerm> terms = test_functions_in(integrand);
   for (TestTerm& term : terms) {
     term.factor = derivative(integrand, test_function(term.component, term.partial));
-    PINNCHECK_ASSERT(test_functions_in(term.factor).empty(),
+    PINNCHECK_ASSERT(!term.factor.has(uses::test_function),
                      "an integrand is not linear in the test function of component {}", term.component);
   }
   std::erase_if(terms, [](const TestTerm& term) { return term.factor.is(0); });
@@ -117,10 +114,8 @@ CellPairIntegrand on_cell_pair(Expr integrand, int n_components) {
     if (!is_from_neighbour(symbol))
       return Expr(symbol);
     symbol.partial.pop_back();
-    if (const std::optional<int> component = tested_component(symbol))
-      return test_function(n_components + *component, symbol.partial);
-    if (symbol.kind == Symbol::Kind::field)
-      return field(n_components + symbol.index, symbol.partial);
+    if (symbol.kind == Symbol::Kind::field || is_test_function(symbol))
+      return Expr(Symbol{symbol.kind, n_components + symbol.index, symbol.partial});
     neighbour_data.emplace_back(symbol);
     return field(2 * n_components + count(neighbour_data) - 1);
   });

@@ -24,8 +24,8 @@ Expr test_function(int component, Partial partial = {});
 Expr with_test_functions(Expr expression);
 
 /// On an interior face: the limit of `expression` from the neighbouring cell. That goes for fields, test
-/// functions, regions, coordinates and the cell's size. The normal stays: it points from the cell into its
-/// neighbour.
+/// functions, regions, coordinates and the cell's size. The time and the parameters stay, and so does the
+/// normal: it points from the cell into its neighbour.
 Expr from_neighbour(Expr expression);
 /// The cell's value less the neighbour's.
 Expr jump(Expr expression);

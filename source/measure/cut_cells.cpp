@@ -147,6 +147,8 @@ private:
   template <class Number, class Coordinate>
   [[nodiscard]] BasicTable<Number> run_tape(int n_points, const Coordinate& compared) const {
     return tape_.run<Number>(n_points, [&](const Symbol& symbol, Number* row) {
+      PINNCHECK_ASSERT(symbol.kind != Symbol::Kind::time && symbol.kind != Symbol::Kind::parameter,
+                       "cuts are sought in data that depend on position alone");
       for (int q = 0; q < n_points; ++q)
         if (symbol.kind == Symbol::Kind::inside || symbol.kind == Symbol::Kind::on_boundary)
           row[q] = compared(q, symbol.index);

@@ -245,7 +245,7 @@ Exprs partials_of_order(const Exprs& expressions, int dim, int order) {
   for (const Expr& expression : expressions)
     for (const Partial& partial : partials_up_to(dim, order))
       if (count(partial) == order)
-        derivatives.push_back(spatial_derivative(expression, partial));
+        derivatives.push_back(total_derivative(expression, partial));
   return derivatives;
 }
 

@@ -5,6 +5,7 @@
 
 #include "mesh/subcell.h"
 #include "numerics/quadrature.h"
+#include "numerics/variables.h"
 
 namespace pinncheck::mesh {
 
@@ -40,7 +41,10 @@ struct MappedPoints {
   /// True for the copy of points on a periodic face: it keeps the normal of the original, which points into
   /// the copy's cell.
   bool normal_points_inward = false;
+  /// The time of all these points. The mesh knows none, so it is the caller who sets it.
+  std::optional<double> time = {};
 
+  [[nodiscard]] Variables variables() const { return {.space = dim, .has_time = time.has_value()}; }
   [[nodiscard]] int size() const { return static_cast<int>(x.size()); }
   /// On a face: the unit normal that points into the cell.
   [[nodiscard]] Point inward_normal(int q) const { return (normal_points_inward ? 1 : -1) * normal[q]; }

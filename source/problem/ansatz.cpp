@@ -2,6 +2,7 @@
 
 #include "expression/calculus.h"
 #include "problem/one_sided_limits.h"
+#include "support/assertions.h"
 #include "support/containers.h"
 #include "support/errors.h"
 #include "support/text.h"
@@ -118,7 +119,7 @@ Expr Ansatz::substituted(Expr expression) const {
     // A negative index is a placeholder that the caller binds.
     if (symbol.kind != Symbol::Kind::field || symbol.index < 0)
       return Expr(symbol);
-    return spatial_derivative(components[symbol.index], symbol.partial);
+    return total_derivative(components[symbol.index], symbol.partial);
   });
 }
 
@@ -131,12 +132,12 @@ Exprs Ansatz::input_rows(const network::DerivativeSet& channels) const {
   Exprs rows;
   for (const Expr& input : inputs) {
     for (const Partial& partial : channels.partials)
-      rows.push_back(spatial_derivative(input, partial));
+      rows.push_back(total_derivative(input, partial));
     if (channels.combined.empty())
       continue;
     Expr sum;
     for (const auto& [partial, weight] : channels.combined)
-      sum = sum + weight * spatial_derivative(input, partial);
+      sum = sum + weight * total_derivative(input, partial);
     rows.push_back(sum);
   }
   return rows;
@@ -160,8 +161,8 @@ bool Ansatz::has_branches() const {
 Exprs network_inputs(const Problem& problem) {
   Exprs inputs;
   if (problem.file.network.inputs.empty())
-    for (int axis = 0; axis < problem.dim(); ++axis)
-      inputs.push_back(coordinate(axis));
+    for (int variable = 0; variable < problem.variables().size(); ++variable)
+      inputs.push_back(independent_variable(problem.variables(), variable));
   // An entry of any shape gives as many inputs as it has components.
   Scope scope(problem.vocabulary);
   for (const SourceText& source : problem.file.network.inputs)
@@ -174,7 +175,8 @@ Ansatz network_ansatz(const Problem& problem, const network::Network& network) {
   Ansatz ansatz{.dim = problem.dim(),
                 .graph = network.graph,
                 .inputs = read_inputs(problem, network),
-                .name = network.source};
+                .name = network.source,
+                .has_time = problem.variables().has_time};
   Vocabulary vocabulary = problem.vocabulary;
   vocabulary.network_outputs = network.graph->outputs();
   Scope scope(vocabulary);
@@ -231,23 +233,32 @@ Formula::Formula(const Ansatz& ansatz, const Exprs& expressions) {
   needs_limits_ = needs_limits_ || !is_entire(inputs_.expressions()) || !is_entire(*ansatz.graph);
 }
 
-Table Formula::operator()(const mesh::MappedPoints& points) const {
+Table Formula::operator()(const mesh::MappedPoints& points, const std::vector<double>& parameters) const {
   const bool is_on_face = !points.normal.empty();
   if (needs_limits_ && is_on_face)
-    return limits_on_face(points, [&](const mesh::MappedPoints& nearby) { return values_at(nearby); });
-  return values_at(points);
+    return limits_on_face(points,
+                          [&](const mesh::MappedPoints& nearby) { return values_at(nearby, parameters); });
+  return values_at(points, parameters);
 }
 
-Table Formula::values_at(const mesh::MappedPoints& points) const {
+Table Formula::values_at(const mesh::MappedPoints& points, const std::vector<double>& parameters) const {
+  const auto bind_parameter = [&](const Symbol& symbol, double* row) {
+    PINNCHECK_ASSERT(symbol.kind == Symbol::Kind::parameter && symbol.index < count(parameters),
+                     "symbol {} of the kind {} has no value", symbol.index, static_cast<int>(symbol.kind));
+    std::fill_n(row, points.size(), parameters[symbol.index]);
+  };
   if (!evaluator_)
-    return evaluate(tape_, points);
+    return evaluate(tape_, points, bind_parameter);
   const std::optional<mesh::MappedPoints> moved =
       network::has_branches(evaluator_->graph()) ? moved_off_interfaces(points) : std::nullopt;
-  const Table outputs = (*evaluator_)(evaluate(inputs_, moved ? *moved : points));
+  const Table outputs = (*evaluator_)(evaluate(inputs_, moved ? *moved : points, bind_parameter));
   const network::DerivativeSet& channels = evaluator_->derivatives();
   return evaluate(tape_, points, [&](const Symbol& symbol, double* row) {
-    std::copy_n(outputs[symbol.index * channels.size() + channels.index_of(symbol.partial)], points.size(),
-                row);
+    if (symbol.kind == Symbol::Kind::output)
+      std::copy_n(outputs[symbol.index * channels.size() + channels.index_of(symbol.partial)], points.size(),
+                  row);
+    else
+      bind_parameter(symbol, row);
   });
 }
 

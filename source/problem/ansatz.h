@@ -12,19 +12,22 @@
 namespace pinncheck::problem {
 
 struct Ansatz {
+  /// The dimension of space.
   int dim = 1;
-  /// The formula of each component, in the coordinates and the network's outputs.
+  /// The formula of each component, in the variables, the parameters and the network's outputs.
   Exprs components = {};
   /// Null if there is no network.
   std::shared_ptr<const network::Graph> graph = {};
-  /// The formula of each of the network's inputs, in the coordinates.
+  /// The formula of each of the network's inputs, in the variables and the parameters.
   Exprs inputs = {};
   /// By name: the entries of those quantities that the network gives as outputs of their own, such as a
   /// stress.
   std::map<std::string, Exprs> direct_quantities = {};
   /// What to call it in messages.
   std::string name = {};
+  bool has_time = false;
 
+  [[nodiscard]] Variables variables() const { return {.space = dim, .has_time = has_time}; }
   /// `expression` with its divergences worked out, and the fields and their derivatives replaced by their
   /// formulas.
   [[nodiscard]] Expr substituted(Expr expression) const;
@@ -42,7 +45,7 @@ struct Ansatz {
 /// Applies the problem's [network] table to a network. Throws an InputError if the two do not fit.
 Ansatz network_ansatz(const Problem& problem, const network::Network& network);
 
-/// The formulas of the inputs that the problem gives a network: those of [network], or else the coordinates.
+/// The formulas of the inputs that the problem gives a network: those of [network], or else the variables.
 Exprs network_inputs(const Problem& problem);
 
 /// The channels that hold all derivatives of the network's outputs that occur in `expressions`.
@@ -60,16 +63,17 @@ public:
   Formula(const Ansatz& ansatz, const Exprs& expressions);
 
   /// One row for each expression, with one value for each point. On a face, a value is the limit from the
-  /// cell that the points belong to.
-  Table operator()(const mesh::MappedPoints& points) const;
+  /// cell that the points belong to. `parameters` must hold a number for each parameter symbol that is used.
+  Table operator()(const mesh::MappedPoints& points, const std::vector<double>& parameters = {}) const;
 
 private:
   /// The values right at the points, without taking limits.
-  [[nodiscard]] Table values_at(const mesh::MappedPoints& points) const;
+  [[nodiscard]] Table values_at(const mesh::MappedPoints& points,
+                                const std::vector<double>& parameters) const;
 
   /// Whether a value on a face can differ from its limit there.
   bool needs_limits_ = false;
-  /// The expressions, in the coordinates and the network's outputs.
+  /// The expressions, with the fields replaced by their formulas.
   Tape tape_;
   /// These two are empty if the expressions use no output.
   Tape inputs_;

@@ -17,6 +17,7 @@ IntervalPoint bounding_box(const std::vector<Point>& points) {
 std::vector<Interval> enclose(const Tape& tape, const IntervalPoint& x, const IntervalPoint& normal,
                               const std::vector<int>& regions) {
   const BasicTable<Interval> values = tape.run<Interval>(1, [&](const Symbol& symbol, Interval* value) {
+    *value = Interval::whole();
     switch (symbol.kind) {
     case Symbol::Kind::coordinate:
     case Symbol::Kind::limit:
@@ -24,7 +25,12 @@ std::vector<Interval> enclose(const Tape& tape, const IntervalPoint& x, const In
     case Symbol::Kind::inside: *value = x[symbol.index]; break;
     case Symbol::Kind::normal: *value = normal[symbol.index]; break;
     case Symbol::Kind::region: *value = contains(regions, symbol.index) ? 1.0 : 0.0; break;
-    default: *value = Interval::whole();
+    case Symbol::Kind::time:
+    case Symbol::Kind::parameter:
+    case Symbol::Kind::cell_size:
+    case Symbol::Kind::field:
+    case Symbol::Kind::output:
+    case Symbol::Kind::test_function: break;
     }
   });
   // With one point, the rows follow each other in memory.

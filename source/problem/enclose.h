@@ -16,8 +16,8 @@ using IntervalPoint = std::array<Interval, 3>;
 IntervalPoint bounding_box(const std::vector<Point>& points);
 
 /// For each expression of `tape`, an interval that contains its values for all positions in `x` and all
-/// normals in `normal`, in a cell that belongs to the regions with these ids. A field, an output of the
-/// network and the cell size count as any real number.
+/// normals in `normal`, in a cell that belongs to the regions with these ids. Every other symbol, such as a
+/// field or the time, counts as any real number.
 std::vector<Interval> enclose(const Tape& tape, const IntervalPoint& x, const IntervalPoint& normal,
                               const std::vector<int>& regions);
 

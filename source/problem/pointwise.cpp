@@ -56,6 +56,12 @@ Table evaluate(const Tape& tape, const mesh::MappedPoints& points, const Binder&
     case Symbol::Kind::normal: copy_coordinate(points.normal); break;
     case Symbol::Kind::region: std::fill_n(row, n, contains(*points.regions, symbol.index) ? 1 : 0); break;
     case Symbol::Kind::cell_size: std::fill_n(row, n, points.longest_edge); break;
+    case Symbol::Kind::time:
+      PINNCHECK_ASSERT(points.time.has_value(), "an expression uses the time, but its points have none");
+      std::fill_n(row, n, *points.time);
+      break;
+    case Symbol::Kind::parameter:
+    case Symbol::Kind::test_function:
     case Symbol::Kind::field:
     case Symbol::Kind::output: unknowns(symbol, row); break;
     }
@@ -64,10 +70,15 @@ Table evaluate(const Tape& tape, const mesh::MappedPoints& points, const Binder&
 
 Table evaluate(const Tape& tape, const mesh::MappedPoints& points, const Jets& fields) {
   return evaluate(tape, points, [&](const Symbol& symbol, double* row) {
+    PINNCHECK_ASSERT(symbol.kind == Symbol::Kind::field, "jets give no symbol of the kind {}",
+                     static_cast<int>(symbol.kind));
+    PINNCHECK_ASSERT(symbol.partial.empty() || symbol.partial.back() < fields.variables,
+                     "the jets lack a variable");
     PINNCHECK_ASSERT(count(symbol.partial) <= fields.order && symbol.index < fields.functions(),
                      "order {} of component {} is needed, but was not computed", symbol.partial.size(),
                      symbol.index);
-    std::copy_n(fields.row(symbol.index, partial_position(points.dim, symbol.partial)), points.size(), row);
+    std::copy_n(fields.row(symbol.index, partial_position(fields.variables, symbol.partial)), points.size(),
+                row);
   });
 }
 
@@ -106,11 +117,12 @@ Jets generic_state(const mesh::MappedPoints& points, int n_components) {
 }
 
 Jets generic_state(const mesh::MappedPoints& points, int n_components, int order) {
-  Jets state = Jets::zero(points.dim, order, n_components, points.size());
-  const std::vector<Partial> partials = partials_up_to(points.dim, order);
+  const int n_variables = points.variables().size();
+  Jets state = Jets::zero(n_variables, order, n_components, points.size());
+  const std::vector<Partial> partials = partials_up_to(n_variables, order);
   for (int component = 0; component < n_components; ++component)
     for (int k = 0; k < count(partials); ++k)
-      std::fill_n(state.row(component, k), points.size(), generic_value(component, partials[k], points.dim));
+      std::fill_n(state.row(component, k), points.size(), generic_value(component, partials[k], n_variables));
   return state;
 }
 
@@ -151,9 +163,9 @@ bool vanishes(Expr expression, const std::vector<mesh::MappedPoints>& samples) {
     return true;
   if (expression.is_constant())
     return expression.is(0);
-  const int dim = samples.front().dim;
-  const Tape tape(
-      {at_generic_state(expression, dim), at_generic_state(magnitude(expanded(expression)), dim)});
+  const int n_variables = samples.front().variables().size();
+  const Tape tape({at_generic_state(expression, n_variables),
+                   at_generic_state(magnitude(expanded(expression)), n_variables)});
   for (const mesh::MappedPoints& points : samples) {
     const Table values = evaluate(tape, points);
     for (int q = 0; q < points.size(); ++q)

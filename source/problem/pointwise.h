@@ -9,12 +9,13 @@
 
 namespace pinncheck::problem {
 
-/// Writes the values, one for each point, of a symbol that stands for a field or an output of the network.
+/// Writes the values, one for each point, of a symbol that the points know nothing of: a field, an output of
+/// the network, a parameter or a test function.
 using Binder = std::function<void(const Symbol&, double*)>;
 
-/// One row for each expression of `tape`, with one value for each point. Positions, normals, regions and the
-/// cell size come from `points`, and all other symbols from `unknowns`. Only on a face may the tape use the
-/// normal.
+/// One row for each expression of `tape`, with one value for each point. Positions, the time, normals,
+/// regions and the cell size come from `points`, and all other symbols from `unknowns`. Only on a face may
+/// the tape use the normal, and only at points with a time may it use that.
 Table evaluate(const Tape& tape, const mesh::MappedPoints& points, const Binder& unknowns);
 
 /// The same with the components of the fields, and their physical derivatives, taken from `fields`. That must

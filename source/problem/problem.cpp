@@ -152,7 +152,8 @@ void check_finite(const SourceText& source, const Exprs& residual,
                   const std::vector<mesh::MappedPoints>& samples) {
   Exprs rows;
   for (const Expr& entry : residual)
-    append(rows, {at_zero_fields(expanded(entry)), at_generic_state(entry, samples.front().dim)});
+    append(rows,
+           {at_zero_fields(expanded(entry)), at_generic_state(entry, samples.front().variables().size())});
   const Tape tape(rows);
   for (const mesh::MappedPoints& points : samples) {
     const Table values = evaluate(tape, points);
@@ -202,7 +203,7 @@ Exprs read_tensor(Scope& scope, const SourceText& source, const std::vector<int>
 }
 
 Vocabulary make_vocabulary(const ProblemFile& file, const mesh::Mesh& mesh) {
-  Vocabulary vocabulary{.dim = mesh.dim};
+  Vocabulary vocabulary{.variables = {.space = mesh.dim}};
   int n_components = 0;
   for (const NamedText& entry : file.fields) {
     check_name(entry, vocabulary);

@@ -45,7 +45,10 @@ struct Problem {
   /// For the user: those of the mesh and of the conditions.
   std::vector<std::string> warnings = {};
 
+  /// The dimension of space.
   [[nodiscard]] int dim() const { return coarse_mesh.dim(); }
+  /// What the fields depend on. A problem file describes a steady problem, so they have no time.
+  [[nodiscard]] const Variables& variables() const { return vocabulary.variables; }
   [[nodiscard]] const std::vector<Field>& fields() const { return vocabulary.fields; }
   /// The number of components of all fields together.
   [[nodiscard]] int components() const { return fields().back().first + fields().back().size; }

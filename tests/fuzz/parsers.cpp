@@ -35,7 +35,11 @@ void evaluate_briefly(const network::Graph& graph) {
 }
 
 void expression_text(const std::string& text) {
-  Scope scope({2, {{"u"}, {"v", true, 1, 2}}, {{"k", {"1 + x", ""}}}, {{"steel", 1}}, 2});
+  Scope scope({.variables = {.space = 2},
+               .fields = {{"u"}, {"v", true, 1, 2}},
+               .definitions = {{"k", {"1 + x", ""}}},
+               .regions = {{"steel", 1}},
+               .network_outputs = 2});
   for (const Expr& entry : scope.expression({text, ""}).entries)
     spatial_derivative(entry, 0);
 }

@@ -112,7 +112,7 @@ std::optional<Solid> make_primitive(const Primitive& primitive, const std::vecto
 
 /// Shapes may use the definitions. Their dimension is not known yet, so those are read as in 3D.
 Vocabulary vocabulary_of(const problem::ProblemFile& file) {
-  Vocabulary vocabulary{.dim = 3};
+  Vocabulary vocabulary{.variables = {.space = 3}};
   for (const problem::NamedText& definition : file.definitions)
     vocabulary.definitions[definition.name] = definition.source;
   return vocabulary;
