@@ -73,7 +73,7 @@ BOOST_AUTO_TEST_CASE(polynomials_keep_their_derivatives) {
 BOOST_AUTO_TEST_CASE(products_take_tables_by_rows) {
   const Table a = matrix_of({{1, 2, 3}, {4, 5, 6}});
   BOOST_TEST(times(a, {1, 0, -2}) == (std::vector<double>{-5, -8}));
-  BOOST_TEST(times(a, {1, -1}, true) == (std::vector<double>{-3, -3, -3}));
+  BOOST_TEST(times(a, {1, -1}, Transpose::yes) == (std::vector<double>{-3, -3, -3}));
   BOOST_TEST(entries_of(times_transposed(a, matrix_of({{1, 0, 0}, {0, 1, 1}}))) ==
              (std::vector<double>{1, 5, 4, 11}));
   BOOST_TEST(entries_of(times_transposed(Table(1, 0), Table(2, 0))) == (std::vector<double>{0, 0}));
@@ -87,7 +87,7 @@ BOOST_AUTO_TEST_CASE(gram_matrices_are_right_in_every_band) {
   for (const bool of_columns : {false, true}) {
     const auto entry = [&](int i, int k) { return of_columns ? a[k][i] : a[i][k]; };
     const int n_terms = of_columns ? a.rows() : a.points();
-    const Table gram = lower_gram(a, of_columns);
+    const Table gram = lower_gram(a, of_columns ? GramOf::columns : GramOf::rows);
     BOOST_REQUIRE(gram.rows() == (of_columns ? a.points() : a.rows()));
     int n_wrong = 0;
     for (int i = 0; i < gram.rows(); ++i)

@@ -57,7 +57,7 @@ void check_derivatives(const GradientCase& test_case) {
   BOOST_TEST(std::abs(value / loss_with_shift(0, 0) - 1) < rounding_tolerance);
   Table jacobian;
   const std::vector<double> residuals = objective.residuals(parameters, jacobian);
-  const std::vector<double> half_gradient = times(jacobian, residuals, true);
+  const std::vector<double> half_gradient = times(jacobian, residuals, Transpose::yes);
   // Every third parameter reaches the weights and biases of each layer, in a third of the time.
   for (int k = 0; k < count(parameters); k += 3) {
     const double difference = (loss_with_shift(k, step) - loss_with_shift(k, -step)) / (2 * step);

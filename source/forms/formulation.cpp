@@ -84,10 +84,9 @@ Formulation load_formulation(const problem::ProblemFile& file) {
   const io::Geometry geometry = io::read_geometry(file);
   const mesh::Mesh unfitted = io::mesh_geometry(geometry);
   Scope scope(problem::make_vocabulary(file, unfitted));
-  constexpr bool fit_to_where = true;
   std::exception_ptr first_error;
   try {
-    return formulate_on(file, io::fit_mesh(file, geometry, unfitted, scope, fit_to_where));
+    return formulate_on(file, io::fit_mesh(file, geometry, unfitted, scope, io::BoundaryFit::data_and_where));
   } catch (const InputError&) {
     const auto has_where = [](const problem::BoundaryEntry& entry) { return entry.where.has_value(); };
     if (std::ranges::none_of(file.boundaries, has_where))
@@ -97,7 +96,7 @@ Formulation load_formulation(const problem::ProblemFile& file) {
   // A `where` with wide room for rounding, as in "x > 0.99", reaches round a corner. A mesh that is fitted to
   // it has faces there on which conditions conflict. Without that fit it selects whole faces, with a warning.
   try {
-    return formulate_on(file, io::fit_mesh(file, geometry, unfitted, scope, !fit_to_where));
+    return formulate_on(file, io::fit_mesh(file, geometry, unfitted, scope, io::BoundaryFit::data));
   } catch (const InputError&) {
     std::rethrow_exception(first_error);
   }

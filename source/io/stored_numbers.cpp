@@ -95,13 +95,13 @@ std::optional<NumberType> number_type(std::string_view name) {
   return std::nullopt;
 }
 
-std::vector<double> decode(std::string_view bytes, NumberType type, bool is_big_endian) {
+std::vector<double> decode(std::string_view bytes, NumberType type, std::endian byte_order) {
   const int size = size_of(type);
   std::vector<double> values(bytes.size() / size);
   std::array<char, sizeof(double)> word{};
   for (std::size_t i = 0; i < values.size(); ++i) {
     std::copy_n(&bytes[i * size], size, word.begin());
-    if (is_big_endian)
+    if (byte_order != std::endian::native)
       std::reverse(word.begin(), word.begin() + size);
     values[i] = decode_one(word.data(), type);
   }

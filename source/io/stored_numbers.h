@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -23,6 +24,7 @@ int size_of(NumberType type);
 std::optional<NumberType> number_type(std::string_view name);
 
 /// The numbers in `bytes`. A last incomplete one is left out. All are exact, but for integers beyond 2^53.
-std::vector<double> decode(std::string_view bytes, NumberType type, bool is_big_endian = false);
+std::vector<double> decode(std::string_view bytes, NumberType type,
+                           std::endian byte_order = std::endian::little);
 
 } // namespace pinncheck::io

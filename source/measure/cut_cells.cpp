@@ -310,12 +310,12 @@ Cuts find_cuts(const forms::Formulation& formulation, const std::vector<mesh::Su
   return cuts;
 }
 
-forms::Formulation with_cuts_filled(forms::Formulation formulation, const Cuts& cuts, int material) {
-  PINNCHECK_ASSERT(material == 0 || material == 1, "a cut cell has no material {}", material);
+forms::Formulation with_cuts_filled(forms::Formulation formulation, const Cuts& cuts, Filling filling) {
   auto& deciding_points = formulation.problem.coarse_mesh.deciding_points;
   for (const CutCell& cut : cuts.cells) {
     const mesh::Subcell& cell = cut.on.cell;
-    deciding_points[{cell.coarse_cell, cell.size, cell.lower, cut.on.face}] = cut.materials[material];
+    deciding_points[{cell.coarse_cell, cell.size, cell.lower, cut.on.face}] =
+        filling == Filling::lowest ? cut.materials.front() : cut.materials.back();
   }
   return formulation;
 }

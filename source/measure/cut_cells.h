@@ -29,8 +29,11 @@ struct Cuts {
 /// a film is found however thin it is, down to 1e-12 of the coarse cell. It is not collective.
 Cuts find_cuts(const forms::Formulation& formulation, const std::vector<mesh::Subcell>& active_cells);
 
-/// The problem with each cut cell filled with `materials[material]`: the lowest for 0, and the highest for 1.
-/// It must be solved on the active cells that the cuts were found on.
-forms::Formulation with_cuts_filled(forms::Formulation formulation, const Cuts& cuts, int material);
+/// One of `CutCell::materials`.
+enum class Filling { lowest, highest };
+
+/// The problem with each cut cell filled with one of its materials. It must be solved on the active cells
+/// that the cuts were found on.
+forms::Formulation with_cuts_filled(forms::Formulation formulation, const Cuts& cuts, Filling filling);
 
 } // namespace pinncheck::measure

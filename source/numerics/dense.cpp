@@ -77,14 +77,14 @@ Table times_transposed(const Table& a, const Table& b) {
   return product;
 }
 
-std::vector<double> times(const Table& a, const std::vector<double>& x, bool by_transpose) {
-  if (by_transpose)
+std::vector<double> times(const Table& a, const std::vector<double>& x, Transpose transpose) {
+  if (transpose == Transpose::yes)
     return matrix_times_vector(as_matrix(a).transpose(), x);
   return matrix_times_vector(as_matrix(a), x);
 }
 
-Table lower_gram(const Table& a, bool of_columns) {
-  if (of_columns)
+Table lower_gram(const Table& a, GramOf vectors) {
+  if (vectors == GramOf::columns)
     return lower_gram_of_rows(as_matrix(a).transpose());
   return lower_gram_of_rows(as_matrix(a));
 }

@@ -11,12 +11,16 @@ namespace pinncheck::inline numerics {
 /// `b`, summed in an order that BLAS chooses.
 Table times_transposed(const Table& a, const Table& b);
 
-/// A x, or A^T x if `by_transpose`.
-std::vector<double> times(const Table& a, const std::vector<double>& x, bool by_transpose = false);
+enum class Transpose { no, yes };
 
-/// The Gram matrix of the rows, A A^T, or if `of_columns` that of the columns, A^T A. Only the lower triangle
+/// A x, or A^T x.
+std::vector<double> times(const Table& a, const std::vector<double>& x, Transpose transpose = Transpose::no);
+
+enum class GramOf { rows, columns };
+
+/// The Gram matrix of the rows, A A^T, or that of the columns, A^T A. Only the lower triangle
 /// with the diagonal may be read. It uses all threads, and no bit of the result depends on their number.
-Table lower_gram(const Table& a, bool of_columns);
+Table lower_gram(const Table& a, GramOf vectors);
 
 /// The x with A x = `right_hand_side`, by LU factorisation with partial pivoting. Throws a ComputationError
 /// if a pivot is exactly zero; a matrix that is only nearly singular is not noticed.

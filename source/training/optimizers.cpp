@@ -40,7 +40,7 @@ struct Linearization {
 
   void update(Objective& objective, const Vector& parameters) {
     residuals = objective.residuals(parameters, jacobian);
-    gram = lower_gram(jacobian, /*of_columns=*/is_tall());
+    gram = lower_gram(jacobian, is_tall() ? GramOf::columns : GramOf::rows);
   }
 
   [[nodiscard]] double trace() const {
@@ -52,7 +52,9 @@ struct Linearization {
 
   /// The damped step, with `right` in the place of r. `factor` is Cholesky's, of `gram` + mu I.
   [[nodiscard]] Vector damped_step(const Table& factor, const Vector& right) const {
-    const auto times_transpose = [&](const Vector& vector) { return times(jacobian, vector, true); };
+    const auto times_transpose = [&](const Vector& vector) {
+      return times(jacobian, vector, Transpose::yes);
+    };
     if (is_tall())
       return scaled(-1, solve_factored(factor, times_transpose(right)));
     return scaled(-1, times_transpose(solve_factored(factor, right)));

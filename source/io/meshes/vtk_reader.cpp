@@ -68,7 +68,7 @@ private:
     if (is_binary_) {
       const std::string_view bytes = rest_.substr(0, n_values * size_of(*type));
       rest_.remove_prefix(bytes.size());
-      return decode(bytes, *type, /*is_big_endian=*/true);
+      return decode(bytes, *type, std::endian::big);
     }
     std::vector<double> values(n_values);
     for (double& value : values)

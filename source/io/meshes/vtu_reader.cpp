@@ -48,7 +48,7 @@ public:
       fail(fmt::format("the file is truncated or is not XML ({} at byte {})", parsed.description(),
                        parsed.offset));
     root_ = document_.child("VTKFile");
-    is_big_endian_ = attribute_of(root_, "byte_order") == "BigEndian";
+    byte_order_ = attribute_of(root_, "byte_order") == "BigEndian" ? std::endian::big : std::endian::little;
   }
 
   [[nodiscard]] VtkGrid run() const {
@@ -105,7 +105,7 @@ private:
   std::vector<double> take_header(std::string_view& rest, double n_integers) const {
     const NumberType type =
         attribute_of(root_, "header_type") == "UInt64" ? NumberType::int64 : NumberType::int32;
-    return decode(take_bytes(rest, n_integers * size_of(type)), type, is_big_endian_);
+    return decode(take_bytes(rest, n_integers * size_of(type)), type, byte_order_);
   }
 
   /// The data of the block at the start of `rest`. Uncompressed, its header is their size. Compressed, they
@@ -150,14 +150,14 @@ private:
     take_bytes(block, array.attribute("offset").as_double());
     const bool is_raw = is_appended && attribute_of(root_.child("AppendedData"), "encoding") == "raw";
     const std::string bytes = is_raw ? unpack_block(block) : unpack_block(from_base64(block));
-    return decode(bytes, *type, is_big_endian_);
+    return decode(bytes, *type, byte_order_);
   }
 
   const std::string& source_;
   std::string appended_data_;
   pugi::xml_document document_;
   pugi::xml_node root_;
-  bool is_big_endian_ = false;
+  std::endian byte_order_ = std::endian::little;
 };
 
 } // namespace

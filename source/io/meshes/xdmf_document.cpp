@@ -116,8 +116,9 @@ std::vector<double> XdmfDocument::read_binary_array(const pugi::xml_node& item) 
     fail("a binary array is compressed, or has an unknown type of number");
   const std::string bytes = read_file(data_path(trimmed(item.child_value())), "mesh's data");
   const std::size_t start = std::min<std::size_t>(item.attribute("Seek").as_ullong(), bytes.size());
-  const bool is_big_endian = keyword_of(item, "Endian", "native") == "big";
-  return decode(std::string_view(bytes).substr(start, max_values * size_of(*type)), *type, is_big_endian);
+  const std::endian byte_order =
+      keyword_of(item, "Endian", "native") == "big" ? std::endian::big : std::endian::little;
+  return decode(std::string_view(bytes).substr(start, max_values * size_of(*type)), *type, byte_order);
 }
 
 std::vector<double> XdmfDocument::read_array(const pugi::xml_node& item) {

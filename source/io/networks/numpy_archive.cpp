@@ -51,7 +51,7 @@ SymbolicArray read_npy(const std::string& name, const std::string& bytes) {
   if (!std::regex_search(header, type_text, std::regex("'descr': *'([<>|])([fiu])([1248])'")) ||
       !std::regex_search(header, shape_text, std::regex("'shape': *\\(([0-9, ]{0,200})\\)")))
     throw unreadable();
-  const bool is_big_endian = type_text[1] == ">";
+  const std::endian byte_order = type_text[1] == ">" ? std::endian::big : std::endian::little;
   const int n_bits = CHAR_BIT * std::stoi(type_text[3]);
   const std::optional<NumberType> type =
       number_type(fmt::format("{}{}", type_text[2] == "f" ? "float" : "int", n_bits));
@@ -67,7 +67,7 @@ SymbolicArray read_npy(const std::string& name, const std::string& bytes) {
   }
   const std::size_t size = n_elements(stored_shape);
   const std::string_view data = std::string_view(bytes).substr(header_end + 1, size * size_of(*type));
-  std::vector<double> values = decode(data, *type, is_big_endian);
+  std::vector<double> values = decode(data, *type, byte_order);
   if (type_text[2] == "u")
     restore_unsigned(values, *type);
   return permuted(constant_array(stored_shape, values), axes);

@@ -71,9 +71,7 @@ private:
     case Opcode::binint1: push_number(static_cast<double>(take_unsigned(1))); break;
     case Opcode::binint2: push_number(static_cast<double>(take_unsigned(2))); break;
     case Opcode::binint: push_number(decode(take(4), NumberType::int32)[0]); break;
-    case Opcode::binfloat:
-      push_number(decode(take(8), NumberType::float64, /*is_big_endian=*/true)[0]);
-      break;
+    case Opcode::binfloat: push_number(decode(take(8), NumberType::float64, std::endian::big)[0]); break;
     case Opcode::long1: push_long(take_counted(1)); break;
     case Opcode::long4: push_long(take_counted(4)); break;
     case Opcode::short_binstring:

@@ -202,7 +202,7 @@ FittedMesh fall_back_on(mesh::Mesh unfitted, const std::string& reason) {
 } // namespace
 
 FittedMesh fit_mesh(const problem::ProblemFile& file, Geometry geometry, const mesh::Mesh& unfitted,
-                    Scope& scope, bool follows_where) {
+                    Scope& scope, BoundaryFit boundary_fit) {
   Exprs residuals;
   for (const problem::NamedText& equation : file.equations)
     append(residuals, scope.residual(equation.source).entries);
@@ -222,7 +222,7 @@ FittedMesh fit_mesh(const problem::ProblemFile& file, Geometry geometry, const m
   if (unfitted.dim > 1)
     for (const problem::BoundaryEntry& entry : file.boundaries) {
       append(boundary_steps, add_condition_steps(entry, scope, list));
-      if (follows_where)
+      if (boundary_fit == BoundaryFit::data_and_where)
         append(boundary_steps, add_where_steps(entry, unfitted, scope, list));
     }
 

@@ -15,14 +15,17 @@ struct FittedMesh {
   Exprs followed = {};
 };
 
+/// What the mesh of the boundary follows: the jumps and kinks in the data of the conditions, or those and the
+/// places at which a `where` changes.
+enum class BoundaryFit { data, data_and_where };
+
 /// A mesh of `geometry` with faces where the data of the equations jump or have a kink. Its boundary has
-/// vertices, in 3D edges, where the data of the conditions do and, if `follows_where`, where a `where`
-/// changes.
+/// vertices, in 3D edges, at the places that `boundary_fit` names.
 ///
 /// `unfitted` is a mesh of the geometry alone, and `scope` has the problem's vocabulary on it. That mesh is
 /// returned if there is nothing to follow, and with a warning if the interfaces cannot be meshed. Throws an
 /// InputError for a mistake in an expression.
 FittedMesh fit_mesh(const problem::ProblemFile& file, Geometry geometry, const mesh::Mesh& unfitted,
-                    Scope& scope, bool follows_where);
+                    Scope& scope, BoundaryFit boundary_fit);
 
 } // namespace pinncheck::io
