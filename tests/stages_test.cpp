@@ -60,7 +60,7 @@ BOOST_AUTO_TEST_CASE(an_interrupted_search_keeps_valid_bounds) {
   BOOST_TEST((0.9 < found.lower && found.lower <= 1 && 1 <= found.upper && found.upper < 1.1));
   // The search ends with the batch of subcells that it has begun.
   BOOST_TEST((n_subcells >= 7 && n_subcells < 50));
-  BOOST_TEST(proof::failure_of([] {}) == "the run was interrupted");
+  BOOST_TEST(proof::failure_of([] {}).value_or("") == "the run was interrupted");
 }
 
 constexpr auto network = PROJECT_FOLDER "/examples/poisson1d/network.onnx";

@@ -146,7 +146,7 @@ void check_constants_are_finite(const Tensor& value, const SourceText& source, c
 
 } // namespace
 
-std::string why_name_is_taken(const std::string& name, const Vocabulary& vocabulary) {
+std::optional<std::string> why_name_is_taken(const std::string& name, const Vocabulary& vocabulary) {
   if (!is_name(name))
     return "a name has ASCII letters, digits and '_' only, and does not start with a digit";
   if (variable_named(name, vocabulary.variables))
@@ -166,7 +166,7 @@ std::string why_name_is_taken(const std::string& name, const Vocabulary& vocabul
         subscripts->find_first_not_of(letters_of(vocabulary.variables)) == std::string::npos)
       return fmt::format("it is a derivative of {}", unknown.name);
   }
-  return "";
+  return std::nullopt;
 }
 
 Tensor Scope::expression(const SourceText& source) {

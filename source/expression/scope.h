@@ -52,9 +52,9 @@ struct Vocabulary {
   ExprMap<Expr> cellwise = {};
 };
 
-/// Why `name` cannot be given to a new field or definition, as in "it is a coordinate"; empty if it can.
+/// Why `name` cannot be given to a new field or definition, as in "it is a coordinate"; nothing if it can.
 /// Other definitions are not looked at.
-std::string why_name_is_taken(const std::string& name, const Vocabulary& vocabulary);
+std::optional<std::string> why_name_is_taken(const std::string& name, const Vocabulary& vocabulary);
 
 /// Turns texts into tensors of expressions. A mistake in a text, such as an unknown name, shapes that do not
 /// fit, or a constant that is not finite, gives an InputError that points at it.

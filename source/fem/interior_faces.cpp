@@ -32,14 +32,14 @@ std::vector<InteriorFace> find_interior_faces(const mesh::CoarseMesh& coarse_mes
         continue;
       const mesh::Subface here{space.cells[cell], face};
       const mesh::Subface beyond = mesh::neighbouring_face(coarse_mesh, here);
-      const int neighbour = index.holding(beyond.cell);
+      const std::optional<int> neighbour = index.holding(beyond.cell);
       // If no active cell holds the subcell beyond, smaller ones lie there, and they list the face.
-      if (neighbour < 0)
+      if (!neighbour)
         continue;
       // Between equals, an order that all ranks agree on decides.
-      const bool is_smaller = here.cell.size < space.cells[neighbour].size;
+      const bool is_smaller = here.cell.size < space.cells[*neighbour].size;
       if (is_smaller || mesh::CellOrFace(here) < mesh::CellOrFace(beyond))
-        faces.push_back({.cell = cell, .face = face, .neighbour = neighbour});
+        faces.push_back({.cell = cell, .face = face, .neighbour = *neighbour});
     }
   }
   return faces;

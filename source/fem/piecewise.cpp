@@ -16,17 +16,17 @@ ActiveCellIndex::ActiveCellIndex(const std::vector<mesh::Subcell>& active_cells)
     indices_[active_cells[cell]] = cell;
 }
 
-int ActiveCellIndex::holding(mesh::Subcell subcell) const {
+std::optional<int> ActiveCellIndex::holding(mesh::Subcell subcell) const {
   while (subcell.size <= 1) {
     const auto found = indices_.find(subcell);
     if (found != indices_.end())
       return found->second;
     subcell = mesh::parent(subcell);
   }
-  return -1;
+  return std::nullopt;
 }
 
-int ActiveCellIndex::holding(int coarse_cell, const Point& unit_point) const {
+std::optional<int> ActiveCellIndex::holding(int coarse_cell, const Point& unit_point) const {
   // Below the size of any active cell, and large enough that its corners are exact in double precision.
   constexpr double size = 0x1p-40;
   mesh::Subcell around_point{.coarse_cell = coarse_cell, .size = size};
@@ -35,14 +35,18 @@ int ActiveCellIndex::holding(int coarse_cell, const Point& unit_point) const {
   return holding(around_point);
 }
 
+int ActiveCellIndex::at(const mesh::Subcell& subcell) const {
+  const std::optional<int> cell = holding(subcell);
+  PINNCHECK_ASSERT(cell.has_value(), "a subcell of coarse cell {} lies outside the active cells",
+                   subcell.coarse_cell);
+  return *cell;
+}
+
 FieldFunction as_function(PiecewisePolynomial fields) {
   ActiveCellIndex cells(fields.active_cells);
   return
       [index = std::move(cells), function = std::move(fields)](const mesh::MappedPoints& points, int order) {
-        const int cell = index.holding(points.on.cell);
-        PINNCHECK_ASSERT(cell >= 0, "a function is evaluated outside its active cells, in coarse cell {}",
-                         points.on.cell.coarse_cell);
-        return function.on(cell, points, order);
+        return function.on(index.at(points.on.cell), points, order);
       };
 }
 

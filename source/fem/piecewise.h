@@ -5,6 +5,7 @@
 #include "mesh/mapped_points.h"
 
 #include <functional>
+#include <optional>
 
 namespace pinncheck::fem {
 
@@ -28,11 +29,13 @@ class ActiveCellIndex {
 public:
   explicit ActiveCellIndex(const std::vector<mesh::Subcell>& active_cells);
 
-  /// The index of the active cell that is `subcell` or an ancestor of it; -1 if the list has none.
-  [[nodiscard]] int holding(mesh::Subcell subcell) const;
+  /// The index of the active cell that is `subcell` or an ancestor of it; nothing if the list has none.
+  [[nodiscard]] std::optional<int> holding(mesh::Subcell subcell) const;
   /// The same for a point in the unit coordinates of a coarse cell. A point between active cells belongs to
   /// the upper one, so exactly one rank finds it.
-  [[nodiscard]] int holding(int coarse_cell, const Point& unit_point) const;
+  [[nodiscard]] std::optional<int> holding(int coarse_cell, const Point& unit_point) const;
+  /// The same for a subcell that is known to lie in one of the active cells.
+  [[nodiscard]] int at(const mesh::Subcell& subcell) const;
 
 private:
   std::map<mesh::Subcell, int> indices_;

@@ -197,12 +197,12 @@ private:
     const double supremum = upper_bounds.at(loss::TermKind::residual);
     const double mean_square =
         expectation_bound(squares.at(loss::TermKind::residual), supremum * supremum, failure);
-    const std::string reason = proof::failure_of([&] {
+    const std::optional<std::string> reason = proof::failure_of([&] {
       result_.uniform_bound = uniform_bound(formulation_, ansatz_, supremum, mean_square,
                                             {.deadline = enclosure::deadline_in(settings_.seconds)});
     });
-    if (!reason.empty())
-      warn(fmt::format("There is no c0_bound: {}.", reason));
+    if (reason)
+      warn(fmt::format("There is no c0_bound: {}.", *reason));
   }
 
   /// Throws a ComputationError with the reason if there is none.

@@ -136,7 +136,7 @@ private:
   enum class Position { boundary, interior };
 
   [[nodiscard]] Position position_of(int cell, mesh::LocalFace face) const {
-    return coarse_mesh_.cells[cell].neighbours[face.number] < 0 ? Position::boundary : Position::interior;
+    return coarse_mesh_.cells[cell].at_boundary(face) ? Position::boundary : Position::interior;
   }
 
   void add_corners(Position position) {

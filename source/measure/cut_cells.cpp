@@ -199,7 +199,7 @@ private:
     for (int number = 0; number < 2 * coarse_mesh_.dim(); ++number) {
       const mesh::LocalFace face{number};
       const bool is_beyond = face.outward_sign() * (unit_point[face.axis()] - face.coordinate()) > 0;
-      if (is_beyond && coarse_cell_.neighbours[number] < 0)
+      if (is_beyond && coarse_cell_.at_boundary(face))
         return true;
     }
     return false;

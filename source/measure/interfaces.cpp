@@ -109,7 +109,7 @@ bool is_on_periodic_face(const mesh::CoarseMesh& coarse_mesh, const problem::Dis
   if (!discontinuity.on_face)
     return false;
   const int input_face = mesh::input_face_of(coarse_mesh, discontinuity.near.on.as_face());
-  return input_face >= 0 && coarse_mesh.input.faces[input_face].is_periodic;
+  return input_face != mesh::no_input_face && coarse_mesh.input.faces[input_face].is_periodic;
 }
 
 } // namespace

@@ -34,10 +34,10 @@ Table values_at(const mesh::CoarseMesh& coarse_mesh, const std::vector<mesh::Sub
   const fem::ActiveCellIndex index(active_cells);
   std::vector<double> values(locations.size() * n_components);
   parallel::for_each_together(count(locations), [&](int i) {
-    const int cell = index.holding(locations[i].coarse_cell, locations[i].unit);
-    if (cell < 0)
+    const std::optional<int> cell = index.holding(locations[i].coarse_cell, locations[i].unit);
+    if (!cell)
       return;
-    const Jets jets = fields(mesh::mapped_point(coarse_mesh, active_cells[cell], locations[i].unit), 0);
+    const Jets jets = fields(mesh::mapped_point(coarse_mesh, active_cells[*cell], locations[i].unit), 0);
     std::copy_n(jets.row(0), n_components, &values[static_cast<std::size_t>(i) * n_components]);
   });
   Table table(count(locations), n_components);

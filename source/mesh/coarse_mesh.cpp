@@ -101,7 +101,7 @@ public:
     CoarseCell cell{.input_cell = input_cell, .mapping = interpolate_mapping(input_, input_cell, placement)};
     for (int vertex = 0; vertex < count(placement); ++vertex)
       cell.vertices[vertex] = vertex_at_centroid(nodes_at(input_.cells[input_cell], placement[vertex]));
-    cell.neighbours.fill(-1);
+    cell.neighbours.fill(no_neighbour);
     const Subcell added{count(coarse_mesh_.cells)};
     coarse_mesh_.cells.push_back(std::move(cell));
     for (const LocalFace face : local_faces(input_.dim))
@@ -165,7 +165,7 @@ private:
       }
     const auto input_face = input_face_by_nodes_.find(nodes_at(input_.cells[cell.input_cell], corners));
     cell.input_faces[subface.face.number] =
-        input_face == input_face_by_nodes_.end() ? -1 : input_face->second;
+        input_face == input_face_by_nodes_.end() ? no_input_face : input_face->second;
     std::ranges::sort(vertices);
     const auto [entry, is_new] = unmatched_faces_.try_emplace(vertices, subface);
     if (!is_new) {
@@ -223,7 +223,8 @@ bool is_folded_over_earlier_cell(const CoarseMesh& coarse_mesh, const Subcell& c
   return std::ranges::any_of(local_faces(coarse_mesh.dim()), [&](LocalFace face) {
     const Subface subface{cell, face};
     const int neighbour = coarse_mesh.cells[cell.coarse_cell].neighbours[face.number];
-    if (neighbour < 0 || neighbour > cell.coarse_cell || input_face_of(coarse_mesh, subface) < 0)
+    if (neighbour == no_neighbour || neighbour > cell.coarse_cell ||
+        input_face_of(coarse_mesh, subface) == no_input_face)
       return false;
     return dot(normal_of(subface), normal_of(neighbouring_coarse_face(coarse_mesh, subface))) > 0;
   });

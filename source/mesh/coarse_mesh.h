@@ -12,15 +12,20 @@
 
 namespace pinncheck::mesh {
 
+/// In place of an index: a face lies inside an input cell that was split, or on the boundary. Both are below
+/// every index.
+constexpr int no_input_face = -1;
+constexpr int no_neighbour = -1;
+
 /// A cell of the input mesh, or the part of one next to a corner, as an image of the unit cell with a
 /// positive Jacobian. Its vertices and faces are numbered as in local_face.h; the arrays have room for 3D.
 struct CoarseCell {
   int input_cell = 0;
   /// Indices into `CoarseMesh::vertices`.
   std::array<int, 8> vertices = {};
-  /// For each face: the face of the input mesh that it lies in, or -1 if it lies inside the input cell.
+  /// For each face: the face of the input mesh that it lies in, or `no_input_face`.
   std::array<int, 6> input_faces = {};
-  /// For each face: the coarse cell across it, or -1 on the boundary. A periodic face has a neighbour.
+  /// For each face: the coarse cell across it, or `no_neighbour`. A periodic face has a neighbour.
   std::array<int, 6> neighbours = {};
   /// For each face that has a neighbour: the number that the neighbour gives it.
   std::array<int, 6> neighbour_faces = {};
@@ -28,7 +33,7 @@ struct CoarseCell {
   Polynomial mapping = {};
 
   [[nodiscard]] bool is_curved() const { return mapping.degree > 1; }
-  [[nodiscard]] bool at_boundary(LocalFace face) const { return neighbours[face.number] < 0; }
+  [[nodiscard]] bool at_boundary(LocalFace face) const { return neighbours[face.number] == no_neighbour; }
 };
 
 /// An input mesh with its coarse cells. Cells that share an edge run along it in the same direction.

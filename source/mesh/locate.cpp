@@ -92,7 +92,7 @@ BoundingBox domain_bounding_box(const CoarseMesh& coarse_mesh) {
   std::vector<Point> points = coarse_mesh.input.nodes;
   for (const Subface& subface : all_coarse_faces(coarse_mesh)) {
     const int face = input_face_of(coarse_mesh, subface);
-    const bool is_outer = face >= 0 && coarse_mesh.input.faces[face].cells.size() == 1;
+    const bool is_outer = face != no_input_face && coarse_mesh.input.faces[face].cells.size() == 1;
     if (is_outer && coarse_mesh.cells[subface.cell.coarse_cell].is_curved())
       append(points, mapped_quadrature(coarse_mesh, subface, uniform(n_curved_points)).x);
   }

@@ -128,7 +128,7 @@ MappedPoints map_grid(const CoarseMesh& coarse_mesh, const CellOrFace& entity, G
   add_jacobians(points);
   add_inside_points(coarse_mesh, points);
   for (int face = 0; face < 2 * points.dim; ++face)
-    if (cell.neighbours[face] >= 0 && cell.input_faces[face] >= 0)
+    if (cell.neighbours[face] != no_neighbour && cell.input_faces[face] != no_input_face)
       points.is_interface[face] = coarse_mesh.input_cell_of(cell.neighbours[face]).groups != *points.regions;
   return points;
 }

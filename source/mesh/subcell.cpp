@@ -181,7 +181,7 @@ const SphericalManifold* spherical_manifold_of(const CoarseMesh& coarse_mesh, co
   assert_face_exists(subface, coarse_mesh.dim());
   const Mesh& input = coarse_mesh.input;
   const int face = input_face_of(coarse_mesh, subface);
-  if (face < 0 || !bounds_a_region(input, input.faces[face]))
+  if (face == no_input_face || !bounds_a_region(input, input.faces[face]))
     return nullptr;
   return find_spherical_manifold(coarse_mesh.input_cell_of(subface.cell.coarse_cell),
                                  input.faces[face].nodes);

@@ -96,8 +96,8 @@ std::vector<Subface> periodic_faces(const CoarseMesh& coarse_mesh, const Subcell
 /// The same for all coarse cells, in their order.
 std::vector<Subface> periodic_faces(const CoarseMesh& coarse_mesh, const Period& period);
 
-/// The face of the input mesh that a subface lies in, or -1 if it lies inside an input cell that was split.
-/// It must lie in a face of its coarse cell.
+/// The face of the input mesh that a subface lies in, or `no_input_face`. It must lie in a face of its coarse
+/// cell.
 inline int input_face_of(const CoarseMesh& coarse_mesh, const Subface& subface) {
   return coarse_mesh.cells[subface.cell.coarse_cell].input_faces[subface.face.number];
 }

@@ -16,10 +16,9 @@ namespace pinncheck::problem {
 namespace {
 
 void check_name(const NamedText& entry, const Vocabulary& vocabulary) {
-  const std::string reason = why_name_is_taken(entry.name, vocabulary);
-  if (!reason.empty())
+  if (const std::optional<std::string> reason = why_name_is_taken(entry.name, vocabulary))
     throw InputError(fmt::format("{}: the name '{}' cannot be used: {}. Choose another.", entry.source.place,
-                                 entry.name, reason));
+                                 entry.name, *reason));
 }
 
 /// `table` is the name of the table that `entries` stand in.

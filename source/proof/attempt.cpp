@@ -10,11 +10,11 @@
 
 namespace pinncheck::proof {
 
-std::string failure_of(const std::function<void()>& stage) {
+std::optional<std::string> failure_of(const std::function<void()>& stage) {
   try {
     parallel::together(InterruptGuard::unwind_if_raised);
     parallel::together_or_abort(stage);
-    return "";
+    return std::nullopt;
   } catch (const InputError&) {
     throw;
   } catch (const enclosure::Unproven& reason) {

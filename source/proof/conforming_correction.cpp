@@ -78,8 +78,8 @@ int max_cells_at_a_point(const mesh::CoarseMesh& coarse_mesh, const std::vector<
           subcells_around(coarse_mesh, cells[k], mesh::grid_point(vertices, vertex));
       counts[k] = std::max(counts[k], count(around));
       for (const mesh::Subcell& subcell : around) {
-        const int neighbour = index.holding(subcell);
-        if (dim > 1 && neighbour >= 0 && cells[neighbour].size > 2 * cells[k].size)
+        const std::optional<int> neighbour = index.holding(subcell);
+        if (dim > 1 && neighbour && cells[*neighbour].size > 2 * cells[k].size)
           throw enclosure::Unproven("cells of the auxiliary mesh that meet differ by more than one level");
       }
     }

@@ -83,17 +83,17 @@ reference::Marks mark_cells(const reference::HpMesh& hp_mesh, const Reconstructi
   reference::Marks marks;
   std::vector<double> indicators;
   for (const mesh::Subcell& cell : hp_mesh.active_cells()) {
-    const double misfit = reconstruction.derivative_misfits()[index.holding(cell)];
+    const double misfit = reconstruction.derivative_misfits()[index.at(cell)];
     marks.push_back(misfit > effort::misfit_fraction * max_misfit &&
                     misfit * cell.size > effort::negligible_misfit * reconstruction.scale());
-    indicators.push_back(std::pow(terms[index.holding(cell)].energy_bound(constants), 2));
+    indicators.push_back(std::pow(terms[index.at(cell)].energy_bound(constants), 2));
   }
   hp_mesh.mark_largest(indicators, effort::doerfler_fraction, marks);
   return marks;
 }
 
-/// Collective. Takes the next step, given the factor by which the last one lowered the majorant. Returns false
-/// if there would be too many DoFs.
+/// Collective. Takes the next step, given the factor by which the last one lowered the majorant. Returns
+/// false if there would be too many DoFs.
 bool try_refine(reference::HpMesh& hp_mesh, const reference::Marks& marks, double gain) {
   if (gain > effort::smooth_gain && hp_mesh.degree() < effort::max_degree && hp_mesh.try_raise_degree())
     return true;
@@ -117,12 +117,11 @@ public:
   ErrorBounds run() {
     reference::HpMesh hp_mesh(formulation_, reference::refinement_limits(formulation_));
     reference::resolve_data(hp_mesh, formulation_);
-    const std::string failure = failure_of([&] { adapt(hp_mesh); });
+    const std::optional<std::string> failure = failure_of([&] { adapt(hp_mesh); });
     if (!best_ || !std::isfinite(best_error_.energy))
-      throw enclosure::Unproven(failure.empty() ? "the data may be unbounded" : failure);
+      throw enclosure::Unproven(failure.value_or("the data may be unbounded"));
     ErrorBounds bounds;
-    if (!failure.empty())
-      bounds.refinement_failure = failure;
+    bounds.refinement_failure = failure;
     if (has_uniform_bound())
       bounds.uniform = attempt([&] { return enclose_uniform_error(); });
     else
@@ -235,14 +234,15 @@ private:
     int idle_steps = 0;
     while (idle_steps < effort::max_idle_steps) {
       const auto start = std::chrono::steady_clock::now();
-      std::unique_ptr<const Reconstruction> reconstruction = reconstruct(hp_mesh.triangulation(), hp_mesh.degree());
+      std::unique_ptr<const Reconstruction> reconstruction =
+          reconstruct(hp_mesh.triangulation(), hp_mesh.degree());
       const std::vector<MajorantTerms> terms = majorant_terms(
           formulation_, model_, constants_, *reconstruction, goal_.energy / effort::majorant_precision);
       const ByNorm error = reconstruction_error(terms);
-      show_progress(fmt::format("Reconstruction of degree {} on {} cells: off by at most {:.1e} in energy and "
-                                "{:.1e} in value; wanted {:.1e} and {:.1e}",
-                                hp_mesh.degree(), terms.size(), error.energy, error.uniform, goal_.energy,
-                                goal_.uniform));
+      show_progress(fmt::format(
+          "Reconstruction of degree {} on {} cells: off by at most {:.1e} in energy and "
+          "{:.1e} in value; wanted {:.1e} and {:.1e}",
+          hp_mesh.degree(), terms.size(), error.energy, error.uniform, goal_.energy, goal_.uniform));
       const reference::Marks marks = mark_cells(hp_mesh, *reconstruction, terms, constants_);
       if (!best_ || error.energy < best_error_.energy) {
         best_ = std::move(reconstruction);

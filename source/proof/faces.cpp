@@ -6,8 +6,7 @@
 namespace pinncheck::proof {
 
 bool is_on_boundary(const mesh::CoarseMesh& coarse_mesh, const mesh::Subface& face) {
-  return mesh::is_in_coarse_face(face) &&
-         coarse_mesh.cells[face.cell.coarse_cell].neighbours[face.face.number] < 0;
+  return mesh::is_in_coarse_face(face) && coarse_mesh.cells[face.cell.coarse_cell].at_boundary(face.face);
 }
 
 std::vector<mesh::Subface> periodic_coarse_faces(const mesh::CoarseMesh& coarse_mesh,
@@ -47,9 +46,9 @@ std::vector<InteriorFace> interior_faces(const mesh::CoarseMesh& coarse_mesh,
         continue;
       const mesh::Subface beyond = mesh::neighbouring_face(coarse_mesh, {active_cells[cell], face});
       // No active cell holds the subcell beyond if the neighbours are smaller.
-      const int neighbour = index.holding(beyond.cell);
-      if (neighbour >= 0 && comes_first(cell, neighbour))
-        faces.push_back({cell, face, neighbour, beyond.face});
+      const std::optional<int> neighbour = index.holding(beyond.cell);
+      if (neighbour && comes_first(cell, *neighbour))
+        faces.push_back({cell, face, *neighbour, beyond.face});
     }
   return faces;
 }

@@ -105,7 +105,7 @@ W1InfinityBound Reconstruction::conforming_correction(int cell) const {
 W1InfinityBound Reconstruction::misfit_on(const enclosure::EnclosedGeometry& face,
                                           const enclosure::EnclosedFormula& dirichlet) const {
   const int dim = formulation_.dim();
-  const int cell = index_.holding(face.on.cell);
+  const int cell = index_.at(face.on.cell);
   const Polynomial& piece = solution_.pieces[cell];
   const W1InfinityBound correction = conforming_correction(cell);
   const enclosure::PolynomialEncloser model_of(enclosure::frame_of(face.on, dim, active_cells()[cell]), dim,
@@ -192,7 +192,7 @@ bool Reconstruction::may_meet_lifting(const mesh::Subcell& cell) const {
 enclosure::EnclosedGeometry Reconstruction::with_symbols(enclosure::EnclosedGeometry geometry,
                                                          const W1InfinityBound& perturbation) const {
   const int dim = formulation_.dim();
-  const int cell = index_.holding(geometry.on.cell);
+  const int cell = index_.at(geometry.on.cell);
   const Polynomial& u_h = solution_.pieces[cell];
   const Polynomial& y_h = flux_.pulled_back.pieces[cell];
   const W1InfinityBound correction = conforming_correction(cell);

@@ -28,7 +28,7 @@ std::vector<Polyline> boundary_points(const mesh::CoarseMesh& coarse_mesh) {
   std::vector<Polyline> faces;
   for (const mesh::Subface& face : mesh::all_coarse_faces(coarse_mesh)) {
     const int input_face = mesh::input_face_of(coarse_mesh, face);
-    if (input_face < 0 || coarse_mesh.input.faces[input_face].cells.size() != 1)
+    if (input_face == mesh::no_input_face || coarse_mesh.input.faces[input_face].cells.size() != 1)
       continue;
     const bool is_curved = coarse_mesh.cells[face.cell.coarse_cell].mapping.degree > 1;
     faces.push_back(mesh::mapped_quadrature(coarse_mesh, face, uniform(is_curved ? points_if_curved : 2)).x);
