@@ -111,8 +111,7 @@ void Loss::add_boundary_term(int sobolev_order) {
   const mesh::CoarseMesh& coarse_mesh = formulation_.coarse_mesh();
   std::vector<mesh::Subface> faces = mesh::boundary_faces(coarse_mesh);
   for (const mesh::Period& period : coarse_mesh.input.periods)
-    for (const mesh::Subcell& cell : mesh::all_coarse_cells(coarse_mesh))
-      append(faces, mesh::periodic_faces(coarse_mesh, cell, period));
+    append(faces, mesh::periodic_faces(coarse_mesh, period));
   const problem::LossWeight& settings = formulation_.problem.file.loss.boundary;
   LossTerm term{.kind = TermKind::boundary,
                 .name = "boundary",

@@ -7,9 +7,6 @@
 namespace pinncheck::mesh {
 namespace {
 
-/// Enough for the Hessians that a residual of second order needs.
-constexpr int default_mapping_order = 2;
-
 /// Exact at both ends, and in each coordinate that `a` and `b` have in common.
 Point interpolate_linearly(const Point& a, const Point& b, double t) {
   return t == 1 ? b : a + t * (b - a);
@@ -123,7 +120,7 @@ MappedPoints map_grid(const CoarseMesh& coarse_mesh, const CellOrFace& entity, G
                       .grid = std::move(grid),
                       .regions = &coarse_mesh.input.cells[cell.input_cell].groups,
                       .longest_edge = longest_edge(coarse_mesh, entity)};
-  points.mapping = evaluate(cell.mapping, points.grid, std::max(mapping_order, default_mapping_order));
+  points.mapping = evaluate(cell.mapping, points.grid, std::max(mapping_order, min_mapping_order));
   add_positions(coarse_mesh, points);
   add_jacobians(points);
   add_inside_points(coarse_mesh, points);
@@ -134,11 +131,6 @@ MappedPoints map_grid(const CoarseMesh& coarse_mesh, const CellOrFace& entity, G
 }
 
 } // namespace
-
-MappedPoints mapped_quadrature(const CoarseMesh& coarse_mesh, const CellOrFace& entity,
-                               const Quadrature& quadrature) {
-  return mapped_quadrature(coarse_mesh, entity, quadrature, default_mapping_order);
-}
 
 MappedPoints mapped_quadrature(const CoarseMesh& coarse_mesh, const CellOrFace& entity,
                                const Quadrature& quadrature, int mapping_order) {
@@ -157,10 +149,6 @@ MappedPoints mapped_quadrature(const CoarseMesh& coarse_mesh, const CellOrFace& 
       for (const double weight0 : weights[0])
         points.JxW[q++] *= unit_measure * weight0 * weight1 * weight2;
   return points;
-}
-
-MappedPoints mapped_point(const CoarseMesh& coarse_mesh, const CellOrFace& entity, const Point& unit_point) {
-  return mapped_point(coarse_mesh, entity, unit_point, default_mapping_order);
 }
 
 MappedPoints mapped_point(const CoarseMesh& coarse_mesh, const CellOrFace& entity, const Point& unit_point,

@@ -64,18 +64,17 @@ struct MappedPoints {
   }
 };
 
-/// The tensor product of a 1D quadrature on `entity`, with the mapping's derivatives to order 2.
+/// Enough for the Hessians that a residual of second order needs.
+constexpr int min_mapping_order = 2;
+
+/// The tensor product of a 1D quadrature on `entity`, with the mapping's derivatives to `mapping_order`, but
+/// at least to `min_mapping_order`. `to_physical` needs as many as it is to convert.
 MappedPoints mapped_quadrature(const CoarseMesh& coarse_mesh, const CellOrFace& entity,
-                               const Quadrature& quadrature);
-/// The same with the mapping's derivatives to `mapping_order`, if that is above 2. `to_physical` needs as
-/// many as it is to convert.
-MappedPoints mapped_quadrature(const CoarseMesh& coarse_mesh, const CellOrFace& entity,
-                               const Quadrature& quadrature, int mapping_order);
+                               const Quadrature& quadrature, int mapping_order = min_mapping_order);
 
 /// One point of `entity`, given in the unit coordinates of the coarse cell. Its JxW holds no weight.
-MappedPoints mapped_point(const CoarseMesh& coarse_mesh, const CellOrFace& entity, const Point& unit_point);
 MappedPoints mapped_point(const CoarseMesh& coarse_mesh, const CellOrFace& entity, const Point& unit_point,
-                          int mapping_order);
+                          int mapping_order = min_mapping_order);
 
 /// Converts derivatives by a subcell's coordinates, in which that subcell is [0, 1]^dim, into derivatives in
 /// physical space. `subcell_size` is its `Subcell::size`. `jets` must be given at `points`, and their order

@@ -1,10 +1,12 @@
 #pragma once
 
+#include "numerics/vector_algebra.h"
+
 #include <array>
 #include <cmath>
 #include <string>
 
-/// Points and vectors of space, with their Euclidean algebra.
+/// Points and vectors of space, with their Euclidean algebra. `dot` and `cross` come from vector_algebra.h.
 namespace pinncheck::inline numerics {
 
 /// A point or a vector. It has three coordinates in every dimension: those beyond the problem's are zero, so
@@ -22,12 +24,6 @@ inline Point operator-(const Point& a, const Point& b) {
 }
 inline Point operator*(double factor, const Point& a) {
   return {factor * a[0], factor * a[1], factor * a[2]};
-}
-inline double dot(const Point& a, const Point& b) {
-  return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
-}
-inline Point cross(const Point& a, const Point& b) {
-  return {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]};
 }
 /// Exactly, without a tolerance.
 inline bool is_zero(const Point& a) {

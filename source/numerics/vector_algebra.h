@@ -11,8 +11,9 @@ Number dot(const std::array<Number, 3>& a, const std::array<Number, 3>& b) {
   return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
 }
 
-template <class Number>
-std::array<Number, 3> cross(const std::array<Number, 3>& a, const std::array<Number, 3>& b) {
+/// `Vector` is a Point, or an array of three numbers.
+template <class Vector>
+Vector cross(const Vector& a, const Vector& b) {
   return {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]};
 }
 

@@ -112,10 +112,6 @@ double generic_value(int component, const Partial& partial, int n_variables) {
   return in_range(std::ldexp(static_cast<double>(engine()), -64));
 }
 
-Jets generic_state(const mesh::MappedPoints& points, int n_components) {
-  return generic_state(points, n_components, 2);
-}
-
 Jets generic_state(const mesh::MappedPoints& points, int n_components, int order) {
   const int n_variables = points.variables().size();
   Jets state = Jets::zero(n_variables, order, n_components, points.size());

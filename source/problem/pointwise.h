@@ -34,10 +34,9 @@ Table evaluate_limits(const Tape& tape, const mesh::MappedPoints& points, const 
 /// progression modulo 1, and satisfy some integer relations: in 2D, u - u_x - u_y + u_xx is zero.
 double generic_value(int component, const Partial& partial, int n_variables);
 
-/// The generic state of the first `n_components` components, with derivatives to order 2, or to `order`. It
+/// The generic state of the first `n_components` components, with derivatives to `order`. It
 /// is the same at every point.
-Jets generic_state(const mesh::MappedPoints& points, int n_components);
-Jets generic_state(const mesh::MappedPoints& points, int n_components, int order);
+Jets generic_state(const mesh::MappedPoints& points, int n_components, int order = 2);
 
 /// `expression` with its divergences worked out, and the fields and their derivatives in the generic state.
 Expr at_generic_state(Expr expression, int n_variables);

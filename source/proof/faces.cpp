@@ -9,14 +9,6 @@ bool is_on_boundary(const mesh::CoarseMesh& coarse_mesh, const mesh::Subface& fa
   return mesh::is_in_coarse_face(face) && coarse_mesh.cells[face.cell.coarse_cell].at_boundary(face.face);
 }
 
-std::vector<mesh::Subface> periodic_coarse_faces(const mesh::CoarseMesh& coarse_mesh,
-                                                 const mesh::Period& period) {
-  std::vector<mesh::Subface> faces;
-  for (const mesh::Subcell& cell : mesh::all_coarse_cells(coarse_mesh))
-    append(faces, mesh::periodic_faces(coarse_mesh, cell, period));
-  return faces;
-}
-
 const std::vector<int>& regions_of(const mesh::CoarseMesh& coarse_mesh, int coarse_cell) {
   return coarse_mesh.input.cells[coarse_mesh.cells[coarse_cell].input_cell].groups;
 }

@@ -9,10 +9,6 @@ namespace pinncheck::proof {
 /// Whether a face of a subcell lies on the boundary of the domain.
 bool is_on_boundary(const mesh::CoarseMesh& coarse_mesh, const mesh::Subface& face);
 
-/// The faces of coarse cells on the first of two periodic parts.
-std::vector<mesh::Subface> periodic_coarse_faces(const mesh::CoarseMesh& coarse_mesh,
-                                                 const mesh::Period& period);
-
 /// The ids of the regions that a coarse cell belongs to.
 const std::vector<int>& regions_of(const mesh::CoarseMesh& coarse_mesh, int coarse_cell);
 /// Those of the coarse cell beyond `face`, which must lie in an interior or periodic face of its coarse cell.

@@ -119,7 +119,7 @@ W1InfinityBound Reconstruction::misfit_on(const enclosure::EnclosedGeometry& fac
     for (int axis = 0; axis < dim; ++axis) {
       if (face.on.is_normal_to(axis))
         continue;
-      const TaylorModel tangential = enclosure::dot(gradient, face.tangents[axis]) -
+      const TaylorModel tangential = dot(gradient, face.tangents[axis]) -
                                      1 / active_cells()[cell].size * model_of(piece, scalar_component, axis);
       misfit.derivative =
           std::max(misfit.derivative, widened(tangential, correction.derivative).range().magnitude());
@@ -205,13 +205,12 @@ enclosure::EnclosedGeometry Reconstruction::with_symbols(enclosure::EnclosedGeom
 
   std::vector<TaylorModel> models(n_slots);
   models[value_slot] = widened(model_of(u_h, scalar_component), correction.value + perturbation.value);
-  models[determinant_slot] = enclosure::dot(tangents[0], enclosure::cross(tangents[1], tangents[2]));
+  models[determinant_slot] = dot(tangents[0], cross(tangents[1], tangents[2]));
   for (int a = 0; a < dim; ++a) {
     const TaylorModel partial = widened(inverse_size * model_of(u_h, scalar_component, a),
                                         correction.derivative + perturbation.derivative);
     const TaylorModel flux = widened(model_of(y_h, a), jump);
-    const enclosure::ModelVector adjugate_row =
-        enclosure::cross(tangents[(a + 1) % 3], tangents[(a + 2) % 3]);
+    const enclosure::ModelVector adjugate_row = cross(tangents[(a + 1) % 3], tangents[(a + 2) % 3]);
     for (int i = 0; i < dim; ++i) {
       models[gradient_slot + i] = models[gradient_slot + i] + adjugate_row[i] * partial;
       models[flux_slot + i] = models[flux_slot + i] + tangents[a][i] * flux;

@@ -19,7 +19,7 @@ enclosure::Enclosure enclose_on_period(const forms::Formulation& formulation, co
       shifted.x[axis] = shifted.x[axis] + period.shift[axis];
     return enclosure::difference(formula(face), formula(shifted));
   };
-  return enclosure::enclose_supremum(coarse_mesh, periodic_coarse_faces(coarse_mesh, period), mismatch,
+  return enclosure::enclose_supremum(coarse_mesh, mesh::periodic_faces(coarse_mesh, period), mismatch,
                                      stopping);
 }
 
