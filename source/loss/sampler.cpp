@@ -2,7 +2,6 @@
 
 #include "enclosure/enclosed_geometry.h"
 #include "mesh/locate.h"
-#include "problem/enclose.h"
 #include "support/containers.h"
 #include "support/errors.h"
 #include "support/parallel.h"
@@ -61,15 +60,6 @@ std::vector<Point> latin_hypercube(int n_points, int dim, Random& random) {
   return points;
 }
 
-/// The bounding box of the nodes, and of a few points on each curved face, which may reach beyond them.
-problem::IntervalPoint bounding_box_of(const mesh::CoarseMesh& coarse_mesh) {
-  std::vector<Point> points = coarse_mesh.input.nodes;
-  for (const mesh::Subface& face : mesh::boundary_faces(coarse_mesh))
-    if (coarse_mesh.cells[face.cell.coarse_cell].mapping.degree > 1)
-      append(points, mesh::mapped_quadrature(coarse_mesh, face, uniform(5)).x);
-  return problem::bounding_box(points);
-}
-
 /// The first `n_points` that fall into the domain, of a Latin or Sobol design on its bounding box. The design
 /// is drawn again, larger, until there are enough.
 std::vector<mesh::Location> design_in_domain(const mesh::CoarseMesh& coarse_mesh, int n_points, Design design,
@@ -82,14 +72,14 @@ std::vector<mesh::Location> design_in_domain(const mesh::CoarseMesh& coarse_mesh
   constexpr double max_growth = 10;
 
   const int dim = coarse_mesh.dim();
-  const problem::IntervalPoint bounds = bounding_box_of(coarse_mesh);
+  const mesh::BoundingBox bounds = mesh::domain_bounding_box(coarse_mesh);
   const auto unit_design = design == Design::sobol ? shifted_sobol_points : latin_hypercube;
   double size = n_points;
   while (size < max_size) {
     std::vector<Point> points = unit_design(static_cast<int>(size), dim, random);
     for (Point& x : points)
       for (int axis = 0; axis < dim; ++axis)
-        x[axis] = std::lerp(bounds[axis].lower, bounds[axis].upper, x[axis]);
+        x[axis] = std::lerp(bounds.lower[axis], bounds.upper[axis], x[axis]);
     std::vector<mesh::Location> inside;
     for (const std::optional<mesh::Location>& location : mesh::locate(coarse_mesh, points))
       if (location)
