@@ -101,10 +101,7 @@ public:
 
   /// Collective. The result of a search that ended with these overall bounds.
   [[nodiscard]] Enclosure result(const Interval& bounds, const Stopping& stopping) const {
-    Enclosure enclosure{.lower = bounds.lower,
-                        .upper = bounds.upper,
-                        .at = location_of_peak(),
-                        .patches = std::llround(parallel::sum(n_bounded_))};
+    Enclosure enclosure{.lower = bounds.lower, .upper = bounds.upper, .at = location_of_peak()};
     if (stopping.keeps_cover)
       for (const BoundedSubcell& part : parts_)
         enclosure.cover.push_back(part.subcell);

@@ -17,8 +17,6 @@ struct Enclosure {
   double upper = HUGE_VAL;
   /// The middle of the subcell with the largest upper bound.
   Point at = {};
-  /// The number of subcells that were bounded, on all ranks.
-  long long patches = 0;
   /// This rank's part of the last partition, if `Stopping` asked for it. It is fine near the highest peaks.
   mesh::CellsOrFaces cover = {};
 };

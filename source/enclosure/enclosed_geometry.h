@@ -9,9 +9,6 @@ namespace pinncheck::enclosure {
 
 using ModelVector = std::array<TaylorModel, 3>;
 
-using numerics::cross;
-using numerics::dot;
-
 /// Models of a coarse cell's mapping on one subcell or subface. Their variables are the unit coordinates
 /// along which it extends, each shifted and scaled to [-1, 1]: see `Frame`.
 struct EnclosedGeometry { // NOLINT(bugprone-exception-escape): as for TaylorModel

@@ -9,9 +9,6 @@
 /// simplices.
 namespace pinncheck::enclosure {
 
-using numerics::cross;
-using numerics::dot;
-
 /// A line, triangle or tetrahedron, of either orientation.
 struct Simplex {
   /// Indices into `Simplices::vertices`. The first dim + 1 count.

@@ -272,8 +272,8 @@ private:
           flux[row] = flux[row] + diffusion[row][column] * geometry.gradients[i][column];
       for (int j = 0; j <= i; ++j) {
         const Interval on_face = i == j ? face_term(cell, i, geometry, regions) : 0.0;
-        data.stiffness.push_back(weight * enclosure::dot(flux, geometry.gradients[j]) + on_face);
-        data.laplacian.push_back(weight * enclosure::dot(geometry.gradients[i], geometry.gradients[j]));
+        data.stiffness.push_back(weight * dot(flux, geometry.gradients[j]) + on_face);
+        data.laplacian.push_back(weight * dot(geometry.gradients[i], geometry.gradients[j]));
       }
     }
   }

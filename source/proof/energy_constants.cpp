@@ -103,7 +103,7 @@ TraceFactors trace_factors(const mesh::CoarseMesh& coarse_mesh,
         const enclosure::EnclosedGeometry geometry = encloser(child);
         const enclosure::ModelVector& across = geometry.tangents[face.axis()];
         min_determinant = std::min(min_determinant, geometry.stretch.range().lower);
-        height = std::max(height, sqrt(enclosure::dot(across, across)).range().upper);
+        height = std::max(height, sqrt(dot(across, across)).range().upper);
       }
       const Interval max_area_element = encloser(mesh::Subface{cell, face}).stretch.range().upper;
       const Interval ratio = min_determinant > 0 ? max_area_element / min_determinant : Interval::whole();

@@ -75,7 +75,7 @@ enclosure::Cases tangential_derivatives(enclosure::Cases cases, const enclosure:
     std::copy_n(branch.rows.begin() + 1, dim, gradient.begin());
     branch.rows.clear();
     for (int axis = 0; axis < dim; ++axis)
-      branch.rows.push_back(face.on.is_normal_to(axis) ? 0.0 : enclosure::dot(gradient, face.tangents[axis]));
+      branch.rows.push_back(face.on.is_normal_to(axis) ? 0.0 : dot(gradient, face.tangents[axis]));
   }
   return cases;
 }
