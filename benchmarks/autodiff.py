@@ -49,8 +49,8 @@ def perceptron(activate: Callable[[Any], Any], layers: Layers, x: Any) -> Any:
 
 def torch_hessian(activation: str, layers: Layers, x: Any, for_training: bool = False) -> list[Any]:
     value = perceptron(getattr(torch.nn.functional, activation), layers, x)
-    slopes = torch.autograd.grad(value.sum(), x, create_graph=True)[0]
-    return [torch.autograd.grad(slope.sum(), x, create_graph=for_training, retain_graph=True)[0] for slope in slopes.T]
+    gradient = torch.autograd.grad(value.sum(), x, create_graph=True)[0]
+    return [torch.autograd.grad(row.sum(), x, create_graph=for_training, retain_graph=True)[0] for row in gradient.T]
 
 
 def time_torch() -> dict[str, float]:

@@ -109,8 +109,8 @@ def measure(case: str, level: int) -> dict[str, float]:
     # The residual needs no fine mesh.
     coarse = skfem.Basis(make_basis(case, min(level, 1)).mesh, basis.elem)
     points = coarse.global_coordinates().value
-    at, own = coefficients(case, points), network_at(case, points, 2)
-    residual = ((at.b - at.grad_k) * own[1:-1]).sum(axis=0) - at.k * own[-1] + at.c * own[0] - at.f
+    at, jet = coefficients(case, points), network_at(case, points, 2)
+    residual = ((at.b - at.grad_k) * jet[1:-1]).sum(axis=0) - at.k * jet[-1] + at.c * jet[0] - at.f
     return {
         "l2": np.sum(basis.dx * (jets[0] - field.value) ** 2) ** 0.5,
         "h1_semi": np.sum(basis.dx * (jets[1:] - field.grad) ** 2) ** 0.5,

@@ -28,20 +28,20 @@ def compare_autodiff(programs: Path) -> None:
     for key, value in ours.items():
         if isinstance(value, float):
             ratios = [
-                f"{value / own[key]:.2f} times {name} ({own[key]:.4g})" for name, own in peers.items() if key in own
+                f"{value / peer[key]:.2f} times {name} ({peer[key]:.4g})" for name, peer in peers.items() if key in peer
             ]
             print(f"{key:26}{value:<12.4g}{', '.join(ratios)}")
 
 
 def compare_verify(programs: Path) -> None:
-    truths = json.loads((EXAMPLES / "true_errors.json").read_text())
+    true_errors = json.loads((EXAMPLES / "true_errors.json").read_text())
     for case, levels in LEVELS.items():
         command = programs / "pinncheck", "verify", EXAMPLES / case / "problem.toml", EXAMPLES / case / "network.onnx"
         ours = min(run(*command, "--json")[1] for _ in range(3))
-        truth = truths[case]["errors"]["u"] | {"residual": truths[case]["residual"]["l2"]}
+        exact = true_errors[case]["errors"]["u"] | {"residual": true_errors[case]["residual"]["l2"]}
         for level in range(levels + 1):
             found, seconds, _ = run(sys.executable, HERE / "by_hand.py", case, level)
-            miss = max(abs(value / truth[key] - 1) for key, value in found.items())
+            miss = max(abs(value / exact[key] - 1) for key, value in found.items())
             if miss < 0.01:
                 break
         print(f"verify {case}: {ours:.2f} s; by hand {seconds:.2f} s, off by {miss:.1%}; {seconds / ours:.1f} times")

@@ -351,7 +351,7 @@ BOOST_AUTO_TEST_CASE(a_circular_inclusion_has_its_closed_form) {
       on_shape("disk([0, 0], 1)", scalar_problem("-div(k*grad(u)) = 4", {{"all", "u = 0"}}, definitions));
   const problem::Ansatz network =
       typed_formula(formulation, "if(r2 >= 0.16, 1 - r2, 0.84 + (0.16 - r2)/50) + 0.01*(1 - r2)");
-  const reference::Verification verification = verdict_of(formulation, network);
+  const reference::Verification verification = verification_of_ansatz(formulation, network);
   check_error(error_in(verification, "l2"), 0.01 * std::sqrt(pi / 3));
   check_error(error_in(verification, "h1_semi"), 0.01 * std::sqrt(2 * pi));
   check_error(error_in(verification, "c0"), 0.01);
@@ -388,7 +388,7 @@ BOOST_AUTO_TEST_CASE(an_elliptic_inclusion_has_its_closed_form) {
       on_shape("rectangle([-1, -1], [1, 1])",
                scalar_problem("div(k*grad(u)) = laplacian(level)", {{"all", "u = level"}}, definitions));
   const reference::Verification verification =
-      verdict_of(formulation, typed_formula(formulation, "level/k + 0.01*x"));
+      verification_of_ansatz(formulation, typed_formula(formulation, "level/k + 0.01*x"));
   check_error(error_in(verification, "l2"), 0.01 * std::sqrt(4.0 / 3));
   check_error(error_in(verification, "h1_semi"), 0.02);
   check_error(error_in(verification, "c0"), 0.01);

@@ -165,8 +165,8 @@ BOOST_AUTO_TEST_CASE(each_network_meets_its_own_material) {
   for (const auto& [shape, dim] : {std::pair{"interval(0, 1)", 1}, {"rectangle([0, 0], [1, 1])", 2}})
     for (const double threshold : {0.3, static_cast<double>(0.3F), 0.3 - 2e-8}) {
       const forms::Formulation formulation = on_shape(shape, text);
-      const reference::Verification verification =
-          verdict_of(formulation, forms::checked_ansatz(formulation, two_networks(threshold, dim)));
+      const reference::Verification verification = verification_of_ansatz(
+          formulation, forms::checked_ansatz(formulation, two_networks(threshold, dim)));
       BOOST_TEST(verification.residuals.interior.max.value() == 0.2, boost::test_tools::tolerance(1e-6));
       BOOST_TEST(verification.residuals.interior.l2.value() == 0.2, boost::test_tools::tolerance(1e-6));
       BOOST_TEST(verification.residuals.interfaces.at(0).max.value() < 1e-5);

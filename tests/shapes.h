@@ -19,8 +19,8 @@ inline problem::Ansatz typed_formula(const forms::Formulation& formulation, cons
           .name = "formula"};
 }
 
-inline reference::Verification verdict_of(const forms::Formulation& formulation,
-                                          const problem::Ansatz& ansatz) {
+inline reference::Verification verification_of_ansatz(const forms::Formulation& formulation,
+                                                      const problem::Ansatz& ansatz) {
   const reference::JointVerification verification = reference::verify_networks(formulation, {ansatz});
   BOOST_REQUIRE_MESSAGE(verification.failure.empty(), verification.failure);
   return verification.verifications[0];

@@ -82,15 +82,15 @@ void check_same_errors(const reference::Verification& found, const reference::Ve
   for (int field = 0; field < count(plain.errors); ++field) {
     // The other norms add terms of unlike units.
     for (const std::string norm : {"l2", "h1_semi", "c0"}) {
-      const reference::NormError own = error_in(found, norm, field);
+      const reference::NormError error = error_in(found, norm, field);
       const reference::NormError other = error_in(plain, norm, field);
-      BOOST_TEST(own.relative().has_value() == other.relative().has_value(), norm << ": " << own.absence);
-      if (!own.relative() || !other.relative())
+      BOOST_TEST(error.relative().has_value() == other.relative().has_value(), norm << ": " << error.absence);
+      if (!error.relative() || !other.relative())
         continue;
       // Each is promised to 1%.
-      BOOST_CHECK_CLOSE(own.relative().value(), other.relative().value(), 1);
-      BOOST_TEST(own.uncertainty <= 0.0125 * own.value,
-                 norm << " is uncertain by " << own.uncertainty / own.value);
+      BOOST_CHECK_CLOSE(error.relative().value(), other.relative().value(), 1);
+      BOOST_TEST(error.uncertainty <= 0.0125 * error.value,
+                 norm << " is uncertain by " << error.uncertainty / error.value);
     }
     BOOST_TEST(error_in(found, "h2", field).absence.empty() == error_in(plain, "h2", field).absence.empty());
   }
@@ -162,12 +162,12 @@ BOOST_AUTO_TEST_CASE(stokes_flow_in_the_mantle) {
                       {"s.left", "v = [profile, 0]"},
                       {"s.right", "p = 0"}}),
       "test.toml"));
-  const reference::Verification verdict =
+  const reference::Verification verification =
       verification_of(formulation, {"[1.01*profile, 0]", "1.02*32*(2e6 - x)"});
-  check_error(error_in(verdict, "l2"), 1e-11 * std::sqrt(1e12 * 8 / 15));
-  check_error(error_in(verdict, "c0"), 1e-11);
-  check_error(error_in(verdict, "l2", 1), 0.02 * 32 * 2e6 * std::sqrt(1e12 / 3));
-  check_error(error_in(verdict, "c0", 1), 0.02 * 32 * 2e6);
+  check_error(error_in(verification, "l2"), 1e-11 * std::sqrt(1e12 * 8 / 15));
+  check_error(error_in(verification, "c0"), 1e-11);
+  check_error(error_in(verification, "l2", 1), 0.02 * 32 * 2e6 * std::sqrt(1e12 / 3));
+  check_error(error_in(verification, "c0", 1), 0.02 * 32 * 2e6);
 }
 
 BOOST_AUTO_TEST_CASE(the_tolerance_of_solve_holds_for_a_small_field_too) {
@@ -189,9 +189,9 @@ BOOST_AUTO_TEST_CASE(a_thin_strip_is_not_refined_into_rounding) {
         scalar_problem("-laplacian(u) = pi^2*sin(pi*x)", {{"s.left", "u = 0"}, {"s.right", "u = 0"}}) +
             fmt::format("[geometry]\ns = 'rectangle([0, 0], [1, {}])'", width),
         "test.toml"));
-    const reference::Verification verdict = verification_of(formulation, {"1.001*sin(pi*x)"});
-    check_error(error_in(verdict, "l2"), 1e-3 * std::sqrt(width / 2));
-    check_error(error_in(verdict, "c0"), 1e-3);
+    const reference::Verification verification = verification_of(formulation, {"1.001*sin(pi*x)"});
+    check_error(error_in(verification, "l2"), 1e-3 * std::sqrt(width / 2));
+    check_error(error_in(verification, "c0"), 1e-3);
   }
 }
 
@@ -204,11 +204,11 @@ struct Operator {
   double poincare = 0;
 };
 
-void check_constant(const std::optional<constants::Estimated>& found, double unit, double truth) {
+void check_constant(const std::optional<constants::Estimated>& found, double unit, double exact) {
   BOOST_REQUIRE(found.has_value());
-  BOOST_TEST(std::abs(found->value / unit - truth) <= found->error / unit + 1e-7,
-             found->value / unit << " for " << truth);
-  BOOST_TEST(found->error / unit <= 0.02 * std::abs(truth) + 1e-6);
+  BOOST_TEST(std::abs(found->value / unit - exact) <= found->error / unit + 1e-7,
+             found->value / unit << " for " << exact);
+  BOOST_TEST(found->error / unit <= 0.02 * std::abs(exact) + 1e-6);
 }
 
 BOOST_AUTO_TEST_CASE(constants_have_no_units) {

@@ -37,7 +37,7 @@ struct EquationTerm {
   Dof dof = 0;
   double weight = 1;
   double value = 0;
-  /// One of the `same_direction` constants.
+  /// One of the `same_direction_*` constants.
   double tolerance = 0;
   int n_terms = 1;
 };

@@ -51,7 +51,7 @@ Table gains_of(const std::vector<forms::Block>& blocks, const std::vector<Field>
                const Table& sizes) {
   const auto field_of = [&](int b) {
     return std::ranges::find_if(
-        fields, [&](const Field& candidate) { return blocks[b].first < candidate.first + candidate.size; });
+        fields, [&](const Field& unknown) { return blocks[b].first < unknown.first + unknown.size; });
   };
   Table gains(count(blocks), count(blocks));
   for (int a = 0; a < count(blocks); ++a)

@@ -71,9 +71,8 @@ private:
   }
 
   [[nodiscard]] const Field& field_of(int component) const {
-    return *std::ranges::find_if(problem_.fields(), [&](const Field& candidate) {
-      return component < candidate.first + candidate.size;
-    });
+    return *std::ranges::find_if(
+        problem_.fields(), [&](const Field& unknown) { return component < unknown.first + unknown.size; });
   }
 
   [[nodiscard]] bool is_discontinuous(const Exprs& expressions) const {

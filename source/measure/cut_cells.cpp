@@ -284,7 +284,7 @@ void add_cuts(const mesh::CoarseMesh& coarse_mesh, const Exprs& terms,
     const mesh::CellOrFace& on = cells_or_faces[i];
     const double offset = std::max(coefficient_jumps[i].offset, load_jumps[i].offset);
     const double coarse_cell_size = mesh::longest_edge(coarse_mesh, mesh::Subcell{on.cell.coarse_cell});
-    cuts.misfit = std::max(cuts.misfit, offset * coarse_cell_size / diameter);
+    cuts.relative_offset = std::max(cuts.relative_offset, offset * coarse_cell_size / diameter);
     // Where both jump, the coefficients choose the materials.
     if (coefficient_jumps[i].range.varies())
       cuts.cells.push_back(

@@ -22,7 +22,7 @@ struct Cuts {
   std::vector<CutCell> cells;
   /// A jump that runs very close along faces cuts no cell. This is how far it may lie from them, relative to
   /// the diameter of the domain. It is zero if all such jumps lie on the faces up to rounding.
-  double misfit = 0;
+  double relative_offset = 0;
 };
 
 /// Examines these cells, and the natural conditions on their faces. Interval arithmetic leads the search, so
