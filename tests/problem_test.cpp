@@ -121,28 +121,40 @@ BOOST_AUTO_TEST_CASE(an_ansatz_in_space_and_time_is_differentiated_by_both) {
 
 BOOST_AUTO_TEST_CASE(generic_values_are_distinct) {
   constexpr int n_components = 30;
-  for (const int n_variables : {1, 2, 3, 4}) {
-    std::vector<double> values;
-    for (int component = 0; component < n_components; ++component)
-      for (const Partial& partial : partials_up_to(n_variables, 4))
-        values.push_back(problem::generic_value(component, partial, n_variables));
-    std::ranges::sort(values);
-    BOOST_TEST(values.front() >= 0.25);
-    BOOST_TEST(values.back() <= 0.75);
-    // A hundred times the tolerance of `vanishes`, so that no difference of two passes for zero.
-    const auto are_close = [](double lower, double upper) { return upper - lower < 1e-9; };
-    BOOST_TEST((std::ranges::adjacent_find(values, are_close) == values.end()));
-  }
+  std::vector<double> values;
+  for (int component = 0; component < n_components; ++component)
+    for (const Partial& partial : partials_up_to(4, 4))
+      values.push_back(problem::generic_value(component, partial));
+  std::ranges::sort(values);
+  BOOST_TEST(values.front() >= 0.25);
+  BOOST_TEST(values.back() <= 0.75);
+  // A hundred times the tolerance of `vanishes`, so that no difference of two passes for zero.
+  const auto are_close = [](double lower, double upper) { return upper - lower < 1e-9; };
+  BOOST_TEST((std::ranges::adjacent_find(values, are_close) == values.end()));
 }
 
-BOOST_AUTO_TEST_CASE(generic_values_of_high_order_have_no_equal_differences) {
+BOOST_AUTO_TEST_CASE(no_signed_sum_of_partials_seems_to_vanish) {
+  const mesh::CoarseMesh square = mesh::make_coarse_mesh(box_mesh(Cells::quadrilaterals, 1));
+  BOOST_TEST(!problem::vanishes(field(0) - field(0, {0}) - field(0, {1}) + field(0, {0, 0}),
+                                {mesh::mapped_quadrature(square, mesh::Subcell{}, gauss(1))}));
+  // All sums of the ten partials up to order 2 in 3D, with the factors -1, 0 and 1. Only the empty one is
+  // zero.
+  std::vector<double> sums{0.0};
+  for (const Partial& partial : partials_up_to(3, 2)) {
+    const double value = problem::generic_value(0, partial);
+    for (const double sum : std::vector(sums))
+      append(sums, {sum - value, sum + value});
+  }
+  BOOST_TEST(std::ranges::count_if(sums, [](double sum) { return std::abs(sum) < 1e-9; }) == 1);
+}
+
+BOOST_AUTO_TEST_CASE(generic_values_have_no_equal_differences) {
   // In an arithmetic progression modulo 1, many differences would be equal to rounding.
   std::vector<double> values;
   for (const int component : {0, 1})
     for (const Partial& partial : partials_up_to(2, 4))
-      if (partial.size() > 2)
-        values.push_back(problem::generic_value(component, partial, 2));
-  BOOST_TEST_REQUIRE(values.size() == 18);
+      values.push_back(problem::generic_value(component, partial));
+  BOOST_TEST_REQUIRE(values.size() == 30);
   std::vector<double> differences;
   for (int i = 0; i < count(values); ++i)
     for (int j = 0; j < i; ++j)
@@ -159,9 +171,9 @@ BOOST_AUTO_TEST_CASE(the_generic_state_is_the_same_in_jets_and_in_expressions) {
   for (const Partial& partial : partials_up_to(3, 4)) {
     const Expr symbol = field(1, partial);
     BOOST_TEST(problem::evaluate(Tape({symbol}), points, state)[0][0] ==
-               problem::at_generic_state(symbol, 3).value());
+               problem::at_generic_state(symbol).value());
   }
-  // These two have the positions 10 and 0, in neighbouring components.
+  // Components do not repeat the values of one another.
   BOOST_TEST(!problem::vanishes(field(0, {0, 0, 0}) - field(1), {points}));
 }
 

@@ -225,7 +225,7 @@ private:
     Exprs entries;
     for (const Expr& flux : splits_[component].flux)
       for (int axis = 0; axis < dim_; ++axis)
-        entries.push_back(problem::at_generic_state(derivative(flux, field(component, {axis})), dim_));
+        entries.push_back(problem::at_generic_state(derivative(flux, field(component, {axis}))));
     const Tape tape(entries);
     // A curl does not hold the derivative of a component along its own axis, so one eigenvalue is zero.
     const int n_zeros = contains(form_.curl_components, component) ? 1 : 0;

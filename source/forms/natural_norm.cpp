@@ -35,8 +35,8 @@ Expr inner_product_of(const Exprs& terms, Expr weight = 1.0) {
 }
 
 /// The coefficient of `variable` in `term`, in the generic state.
-Expr coefficient(Expr term, Expr variable, int dim) {
-  return problem::at_generic_state(derivative(term, variable), dim);
+Expr coefficient(Expr term, Expr variable) {
+  return problem::at_generic_state(derivative(term, variable));
 }
 
 /// dot(A grad u, grad v) for a primal component, with the symmetric part A of its diffusion matrix.
@@ -47,8 +47,8 @@ Expr symmetric_diffusion(const DivergenceForm& form, int component) {
   for (int i = 0; i < dim; ++i) {
     Expr symmetric_flux;
     for (int j = 0; j < dim; ++j) {
-      const Expr entry = 0.5 * (coefficient(flux[i], field(component, {j}), dim) +
-                                coefficient(flux[j], field(component, {i}), dim));
+      const Expr entry =
+          0.5 * (coefficient(flux[i], field(component, {j})) + coefficient(flux[j], field(component, {i})));
       symmetric_flux = symmetric_flux + entry * field(component, {j});
     }
     sum = sum + symmetric_flux * test_function(component, {i});
@@ -66,9 +66,9 @@ Expr preconditioning_integrand(const Formulation& formulation, const Block& bloc
   Expr reaction;
   for (int c = block.first; c < block.end(); ++c) {
     for (int axis = 0; axis < dim; ++axis)
-      diffusion = diffusion + coefficient(form.flux[c][axis], field(c, {axis}), dim) / (dim * block.size);
+      diffusion = diffusion + coefficient(form.flux[c][axis], field(c, {axis})) / (dim * block.size);
     // Only the positive part counts: the smoothest functions minimise a negative one, whatever its size.
-    const Expr excess = coefficient(form.source[c], field(c), dim) - shift;
+    const Expr excess = coefficient(form.source[c], field(c)) - shift;
     reaction = reaction + (excess + call(Op::abs, excess)) / (2 * block.size);
   }
   // The second term keeps the form definite with no essential condition, and is no larger than the diffusion

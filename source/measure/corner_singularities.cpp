@@ -105,7 +105,7 @@ Exprs diffusion_matrix(const forms::Formulation& formulation) {
   for (int i = 0; i < dim; ++i)
     for (int j = 0; j < dim; ++j) {
       const Expr entry = derivative(formulation.form.flux[component][i], field(component, {j}));
-      matrix.push_back(problem::at_generic_state(entry, dim));
+      matrix.push_back(problem::at_generic_state(entry));
       if (i == j)
         trace = trace + matrix.back();
     }

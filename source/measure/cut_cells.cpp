@@ -22,10 +22,10 @@ struct CombinedData {
   Expr loads;
 };
 
-CombinedData combine_data(const Exprs& terms, int dim) {
+CombinedData combine_data(const Exprs& terms) {
   CombinedData data;
   double weight = 1;
-  for_each_datum(terms, dim, [&](Expr datum, DatumKind kind) {
+  for_each_datum(terms, [&](Expr datum, DatumKind kind) {
     // Weights in [1, 2) with no simple ratios keep two jumps from cancelling.
     weight = 1 + std::fmod(weight * std::sqrt(2.0), 1.0);
     Expr& sum = kind == DatumKind::load ? data.loads : data.coefficients;
@@ -268,7 +268,7 @@ std::array<Point, 2> filling_materials(const mesh::CoarseMesh& coarse_mesh, cons
 
 void add_cuts(const mesh::CoarseMesh& coarse_mesh, const Exprs& terms,
               const mesh::CellsOrFaces& cells_or_faces, Cuts& cuts) {
-  const CombinedData data = combine_data(terms, coarse_mesh.dim());
+  const CombinedData data = combine_data(terms);
   if (!compares_position(data.coefficients) && !compares_position(data.loads))
     return;
   const Tape coefficients({data.coefficients});

@@ -19,9 +19,9 @@ struct SearchArea {
 };
 
 /// The data of `terms` that depend on position, each once.
-Exprs varying_data(const Exprs& terms, int dim) {
+Exprs varying_data(const Exprs& terms) {
   Exprs data;
-  for_each_datum(terms, dim, [&](Expr datum, DatumKind) {
+  for_each_datum(terms, [&](Expr datum, DatumKind) {
     if (datum.has(uses::position) && !contains(data, datum))
       data.push_back(datum);
   });
@@ -139,14 +139,14 @@ std::vector<bool> hides_features(const forms::Formulation& formulation,
       faces_of_set[boundary.set_of(coarse_mesh, face)].push_back({i, face});
   }
   std::vector<bool> marked(active_cells.size());
-  for (const Expr& datum : varying_data(equation_terms(formulation.form), formulation.dim()))
+  for (const Expr& datum : varying_data(equation_terms(formulation.form)))
     mark_features(coarse_mesh, datum, cells, skip, marked);
   // A face in 1D is a point, which hides nothing.
   if (formulation.dim() == 1)
     return marked;
   for (int set = 0; set < count(faces_of_set); ++set)
     for (const auto& [condition, residual] : boundary.condition_sets[set].measured)
-      for (const Expr& datum : varying_data(residual, formulation.dim()))
+      for (const Expr& datum : varying_data(residual))
         mark_features(coarse_mesh, datum, faces_of_set[set], skip, marked);
   return marked;
 }

@@ -80,10 +80,9 @@ void add_face(const mesh::CoarseMesh& coarse_mesh, const problem::Formula& fluxe
 Tape comparisons_with_gradients(const Exprs& expressions, int dim) {
   Exprs rows;
   for (const Expr& comparison : branch_tests(expressions)) {
-    const Expr difference =
-        problem::at_generic_state(comparison.arguments()[0] - comparison.arguments()[1], dim);
+    const Expr difference = problem::at_generic_state(comparison.arguments()[0] - comparison.arguments()[1]);
     const Expr level_set = with_positions(difference, Symbol::Kind::coordinate);
-    rows.push_back(problem::at_generic_state(comparison, dim));
+    rows.push_back(problem::at_generic_state(comparison));
     for (int axis = 0; axis < dim; ++axis)
       rows.push_back(spatial_derivative(level_set, axis));
   }

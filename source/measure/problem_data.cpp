@@ -12,11 +12,11 @@ Exprs equation_terms(const forms::DivergenceForm& form) {
   return terms;
 }
 
-void for_each_datum(const Exprs& terms, int dim, const std::function<void(Expr datum, DatumKind)>& visit) {
+void for_each_datum(const Exprs& terms, const std::function<void(Expr datum, DatumKind)>& visit) {
   for (const Expr& term : terms) {
-    visit(is_affine(term) ? at_zero_fields(term) : problem::at_generic_state(term, dim), DatumKind::load);
+    visit(is_affine(term) ? at_zero_fields(term) : problem::at_generic_state(term), DatumKind::load);
     for (const Symbol& symbol : symbols_of({term}, Symbol::Kind::field))
-      visit(problem::at_generic_state(derivative(term, Expr(symbol)), dim), DatumKind::coefficient);
+      visit(problem::at_generic_state(derivative(term, Expr(symbol))), DatumKind::coefficient);
   }
 }
 

@@ -19,7 +19,7 @@ enum class DatumKind {
 Exprs equation_terms(const forms::DivergenceForm& form);
 
 /// Calls `visit` with the load of each term, and then with its coefficients. Many of them are constants.
-void for_each_datum(const Exprs& terms, int dim, const std::function<void(Expr datum, DatumKind)>& visit);
+void for_each_datum(const Exprs& terms, const std::function<void(Expr datum, DatumKind)>& visit);
 
 /// The faces of `cells` that lie on the boundary: one list for each of `Boundary::condition_sets`.
 std::vector<std::vector<mesh::Subface>> faces_by_condition_set(const forms::Formulation& formulation,

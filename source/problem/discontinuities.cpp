@@ -235,7 +235,7 @@ std::vector<Discontinuity> find_discontinuities(const mesh::CoarseMesh& coarse_m
 Differentiable differentiable(const Exprs& expressions, int dim) {
   Exprs of_position;
   for (const Expr& expression : expressions)
-    of_position.push_back(at_generic_state(expression, dim));
+    of_position.push_back(at_generic_state(expression));
   return [tape = Tape(with_partials(of_position, dim, 1))](const mesh::MappedPoints& points) {
     return Jets{.variables = points.dim, .order = 1, .table = evaluate(tape, points)};
   };

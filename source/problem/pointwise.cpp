@@ -6,7 +6,6 @@
 
 #include <cstdint>
 #include <limits>
-#include <random>
 
 namespace pinncheck::problem {
 namespace {
@@ -97,19 +96,18 @@ Table evaluate_limits(const Tape& tape, const mesh::MappedPoints& points, const 
   return values;
 }
 
-double generic_value(int component, const Partial& partial, int n_variables) {
-  const auto in_range = [](double fraction) { return 0.25 + 0.5 * fraction; };
-  const int position = partial_position(n_variables, partial);
-  if (count(partial) <= 2 && n_variables <= 3) {
-    // Multiples of the golden ratio lie as far apart modulo 1 as multiples can. Each component has its run of
-    // them.
-    constexpr double golden_ratio = 0.6180339887;
-    constexpr int run_length = count_partials(3, 2);
-    return in_range(std::fmod(golden_ratio * (1 + run_length * component + position), 1.0));
-  }
-  // The standard fixes this engine's output, though not that of its distributions.
-  std::mt19937_64 engine(static_cast<std::uint64_t>(component) << 32U | static_cast<std::uint64_t>(position));
-  return in_range(std::ldexp(static_cast<double>(engine()), -64));
+double generic_value(int component, const Partial& partial) {
+  // Among the most variables that a problem can have, so that one numbering serves all.
+  const int position = partial_position(Variables{.space = 3, .has_time = true}.size(), partial);
+  const std::uint64_t number =
+      static_cast<std::uint64_t>(component) << 32U | static_cast<std::uint64_t>(position);
+  // The output of this number of the generator SplitMix64. Unlike those of <random>, it needs no costly
+  // seeding, and this is called for each boundary face.
+  std::uint64_t bits = (number + 1) * 0x9e3779b97f4a7c15U;
+  bits = (bits ^ (bits >> 30U)) * 0xbf58476d1ce4e5b9U;
+  bits = (bits ^ (bits >> 27U)) * 0x94d049bb133111ebU;
+  bits ^= bits >> 31U;
+  return 0.25 + 0.5 * std::ldexp(static_cast<double>(bits), -64);
 }
 
 Jets generic_state(const mesh::MappedPoints& points, int n_components, int order) {
@@ -118,15 +116,15 @@ Jets generic_state(const mesh::MappedPoints& points, int n_components, int order
   const std::vector<Partial> partials = partials_up_to(n_variables, order);
   for (int component = 0; component < n_components; ++component)
     for (int k = 0; k < count(partials); ++k)
-      std::fill_n(state.row(component, k), points.size(), generic_value(component, partials[k], n_variables));
+      std::fill_n(state.row(component, k), points.size(), generic_value(component, partials[k]));
   return state;
 }
 
-Expr at_generic_state(Expr expression, int n_variables) {
+Expr at_generic_state(Expr expression) {
   return substitute(expanded(expression), [&](const Symbol& symbol) {
     if (symbol.kind != Symbol::Kind::field)
       return Expr(symbol);
-    return Expr(generic_value(symbol.index, symbol.partial, n_variables));
+    return Expr(generic_value(symbol.index, symbol.partial));
   });
 }
 
@@ -159,9 +157,7 @@ bool vanishes(Expr expression, const std::vector<mesh::MappedPoints>& samples) {
     return true;
   if (expression.is_constant())
     return expression.is(0);
-  const int n_variables = samples.front().variables().size();
-  const Tape tape({at_generic_state(expression, n_variables),
-                   at_generic_state(magnitude(expanded(expression)), n_variables)});
+  const Tape tape({at_generic_state(expression), at_generic_state(magnitude(expanded(expression)))});
   for (const mesh::MappedPoints& points : samples) {
     const Table values = evaluate(tape, points);
     for (int q = 0; q < points.size(); ++q)

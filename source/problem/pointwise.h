@@ -26,20 +26,17 @@ Table evaluate(const Tape& tape, const mesh::MappedPoints& points, const Jets& f
 /// An infinite value stays.
 Table evaluate_limits(const Tape& tape, const mesh::MappedPoints& points, const Jets& fields = {});
 
-/// The value, between 0.25 and 0.75, of one partial of one component in the generic state, for a function of
-/// `n_variables` variables. The values are distinct and fixed. Being positive and below 1, they lie in the
-/// domain of the usual nonlinearities, such as sqrt(u), log(u) and 1 / (1 - u).
-///
-/// Above order 2 or three variables they are pseudo-random, and so unrelated. The others are an arithmetic
-/// progression modulo 1, and satisfy some integer relations: in 2D, u - u_x - u_y + u_xx is zero.
-double generic_value(int component, const Partial& partial, int n_variables);
+/// The value, between 0.25 and 0.75, of one partial of one component in the generic state. The values are
+/// fixed and pseudo-random, so no simple combination of them is zero. Being positive and below 1, they lie in
+/// the domain of the usual nonlinearities, such as sqrt(u), log(u) and 1 / (1 - u).
+double generic_value(int component, const Partial& partial);
 
 /// The generic state of the first `n_components` components, with derivatives to `order`. It
 /// is the same at every point.
 Jets generic_state(const mesh::MappedPoints& points, int n_components, int order = 2);
 
 /// `expression` with its divergences worked out, and the fields and their derivatives in the generic state.
-Expr at_generic_state(Expr expression, int n_variables);
+Expr at_generic_state(Expr expression);
 
 /// A few Gauss points on each of `entities`, for tests by sampling. Of more than 3000 entities an evenly
 /// spread selection is taken, with at least one from each region.

@@ -151,8 +151,7 @@ void check_finite(const SourceText& source, const Exprs& residual,
                   const std::vector<mesh::MappedPoints>& samples) {
   Exprs rows;
   for (const Expr& entry : residual)
-    append(rows,
-           {at_zero_fields(expanded(entry)), at_generic_state(entry, samples.front().variables().size())});
+    append(rows, {at_zero_fields(expanded(entry)), at_generic_state(entry)});
   const Tape tape(rows);
   for (const mesh::MappedPoints& points : samples) {
     const Table values = evaluate(tape, points);
