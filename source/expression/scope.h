@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-/// The meaning of names in the expression language: coordinates, fields, definitions and regions.
+/// The meaning of names in the expression language: variables, fields, definitions and regions.
 namespace pinncheck::inline expression {
 
 /// An unknown of the problem. The components of all fields are numbered consecutively: with a vector field v
@@ -37,8 +37,8 @@ struct Material {
 
 /// What the names in one problem's expressions mean.
 struct Vocabulary {
-  /// The dimension of space.
-  int dim = 1;
+  /// `t` is a name, and a subscript as in u_t, only if these have time.
+  Variables variables = {};
   std::vector<Field> fields = {};
   /// The entries of [define]. They may use each other, in any order.
   std::map<std::string, SourceText> definitions = {};
@@ -47,14 +47,14 @@ struct Vocabulary {
   /// The length of the vector `out`. It is zero where `out` may not be used.
   int network_outputs = 0;
   std::vector<Material> materials = {};
-  /// By `Expr::id`, step functions that are constant on every cell, each rewritten with the regions of
+  /// Step functions that are constant on every cell, each rewritten with the regions of
   /// `materials`. A Scope does not apply these: pass them to `replaced`.
-  std::map<int, Expr> cellwise = {};
+  ExprMap<Expr> cellwise = {};
 };
 
-/// Why `name` cannot be given to a new field or definition, as in "it is a coordinate"; empty if it can.
+/// Why `name` cannot be given to a new field or definition, as in "it is a coordinate"; nothing if it can.
 /// Other definitions are not looked at.
-std::string why_name_is_taken(const std::string& name, const Vocabulary& vocabulary);
+std::optional<std::string> why_name_is_taken(const std::string& name, const Vocabulary& vocabulary);
 
 /// Turns texts into tensors of expressions. A mistake in a text, such as an unknown name, shapes that do not
 /// fit, or a constant that is not finite, gives an InputError that points at it.

@@ -22,10 +22,10 @@ struct CombinedData {
   Expr loads;
 };
 
-CombinedData combine_data(const Exprs& terms, int dim) {
+CombinedData combine_data(const Exprs& terms) {
   CombinedData data;
   double weight = 1;
-  for_each_datum(terms, dim, [&](Expr datum, DatumKind kind) {
+  for_each_datum(terms, [&](Expr datum, DatumKind kind) {
     // Weights in [1, 2) with no simple ratios keep two jumps from cancelling.
     weight = 1 + std::fmod(weight * std::sqrt(2.0), 1.0);
     Expr& sum = kind == DatumKind::load ? data.loads : data.coefficients;
@@ -147,6 +147,8 @@ private:
   template <class Number, class Coordinate>
   [[nodiscard]] BasicTable<Number> run_tape(int n_points, const Coordinate& compared) const {
     return tape_.run<Number>(n_points, [&](const Symbol& symbol, Number* row) {
+      PINNCHECK_ASSERT(symbol.kind != Symbol::Kind::time && symbol.kind != Symbol::Kind::parameter,
+                       "cuts are sought in data that depend on position alone");
       for (int q = 0; q < n_points; ++q)
         if (symbol.kind == Symbol::Kind::inside || symbol.kind == Symbol::Kind::on_boundary)
           row[q] = compared(q, symbol.index);
@@ -197,7 +199,7 @@ private:
     for (int number = 0; number < 2 * coarse_mesh_.dim(); ++number) {
       const mesh::LocalFace face{number};
       const bool is_beyond = face.outward_sign() * (unit_point[face.axis()] - face.coordinate()) > 0;
-      if (is_beyond && coarse_cell_.neighbours[number] < 0)
+      if (is_beyond && coarse_cell_.at_boundary(face))
         return true;
     }
     return false;
@@ -266,7 +268,7 @@ std::array<Point, 2> filling_materials(const mesh::CoarseMesh& coarse_mesh, cons
 
 void add_cuts(const mesh::CoarseMesh& coarse_mesh, const Exprs& terms,
               const mesh::CellsOrFaces& cells_or_faces, Cuts& cuts) {
-  const CombinedData data = combine_data(terms, coarse_mesh.dim());
+  const CombinedData data = combine_data(terms);
   if (!compares_position(data.coefficients) && !compares_position(data.loads))
     return;
   const Tape coefficients({data.coefficients});
@@ -282,7 +284,7 @@ void add_cuts(const mesh::CoarseMesh& coarse_mesh, const Exprs& terms,
     const mesh::CellOrFace& on = cells_or_faces[i];
     const double offset = std::max(coefficient_jumps[i].offset, load_jumps[i].offset);
     const double coarse_cell_size = mesh::longest_edge(coarse_mesh, mesh::Subcell{on.cell.coarse_cell});
-    cuts.misfit = std::max(cuts.misfit, offset * coarse_cell_size / diameter);
+    cuts.relative_offset = std::max(cuts.relative_offset, offset * coarse_cell_size / diameter);
     // Where both jump, the coefficients choose the materials.
     if (coefficient_jumps[i].range.varies())
       cuts.cells.push_back(
@@ -308,12 +310,12 @@ Cuts find_cuts(const forms::Formulation& formulation, const std::vector<mesh::Su
   return cuts;
 }
 
-forms::Formulation with_cuts_filled(forms::Formulation formulation, const Cuts& cuts, int material) {
-  PINNCHECK_ASSERT(material == 0 || material == 1, "a cut cell has no material {}", material);
+forms::Formulation with_cuts_filled(forms::Formulation formulation, const Cuts& cuts, Filling filling) {
   auto& deciding_points = formulation.problem.coarse_mesh.deciding_points;
   for (const CutCell& cut : cuts.cells) {
     const mesh::Subcell& cell = cut.on.cell;
-    deciding_points[{cell.coarse_cell, cell.size, cell.lower, cut.on.face}] = cut.materials[material];
+    deciding_points[{cell.coarse_cell, cell.size, cell.lower, cut.on.face}] =
+        filling == Filling::lowest ? cut.materials.front() : cut.materials.back();
   }
   return formulation;
 }

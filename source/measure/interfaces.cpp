@@ -79,11 +79,10 @@ void add_face(const mesh::CoarseMesh& coarse_mesh, const problem::Formula& fluxe
 /// 1 + dim rows for each comparison a < b in `expressions`: its value, then the gradient of a - b.
 Tape comparisons_with_gradients(const Exprs& expressions, int dim) {
   Exprs rows;
-  for (const Expr comparison : branch_tests(expressions)) {
-    const Expr difference =
-        problem::at_generic_state(comparison.arguments()[0] - comparison.arguments()[1], dim);
+  for (const Expr& comparison : branch_tests(expressions)) {
+    const Expr difference = problem::at_generic_state(comparison.arguments()[0] - comparison.arguments()[1]);
     const Expr level_set = with_positions(difference, Symbol::Kind::coordinate);
-    rows.push_back(problem::at_generic_state(comparison, dim));
+    rows.push_back(problem::at_generic_state(comparison));
     for (int axis = 0; axis < dim; ++axis)
       rows.push_back(spatial_derivative(level_set, axis));
   }
@@ -109,7 +108,7 @@ bool is_on_periodic_face(const mesh::CoarseMesh& coarse_mesh, const problem::Dis
   if (!discontinuity.on_face)
     return false;
   const int input_face = mesh::input_face_of(coarse_mesh, discontinuity.near.on.as_face());
-  return input_face >= 0 && coarse_mesh.input.faces[input_face].is_periodic;
+  return input_face != mesh::no_input_face && coarse_mesh.input.faces[input_face].is_periodic;
 }
 
 } // namespace

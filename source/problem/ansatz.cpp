@@ -2,13 +2,12 @@
 
 #include "expression/calculus.h"
 #include "problem/one_sided_limits.h"
+#include "support/assertions.h"
 #include "support/containers.h"
 #include "support/errors.h"
 #include "support/text.h"
 
 #include <fmt/format.h>
-
-#include <set>
 
 namespace pinncheck::problem {
 namespace {
@@ -83,21 +82,21 @@ bool is_linear_in(Expr node, const std::function<bool(Expr)>& varies) {
 /// function of the sums, and each expression is linear in those functions and in the sums.
 bool depends_on_sum_alone(const Exprs& expressions, const std::vector<Partial>& summands) {
   std::vector<Symbol> second_derivatives;
-  // The ids of the nodes that depend on one of those.
-  std::set<int> varying;
-  const auto varies = [&](Expr node) { return varying.contains(node.id()); };
+  // The nodes that depend on one of those.
+  ExprSet varying;
+  const auto varies = [&](Expr node) { return varying.contains(node); };
   Exprs to_test = expressions;
-  for (const Expr node : nodes_of(expressions)) {
+  for (const Expr& node : nodes_of(expressions)) {
     if (node.op() == Op::symbol && is_second_derivative_of_output(node.symbol())) {
       second_derivatives.push_back(node.symbol());
-      varying.insert(node.id());
+      varying.insert(node);
     } else if (std::ranges::any_of(node.arguments(), varies)) {
-      varying.insert(node.id());
+      varying.insert(node);
       if (!is_linear_in(node, varies))
         append(to_test, node.arguments());
     }
   }
-  for (const Expr expression : to_test)
+  for (const Expr& expression : to_test)
     for (const Symbol& symbol : second_derivatives)
       for (const Partial& summand : summands)
         if (derivative(expression, Expr(symbol)) !=
@@ -120,7 +119,7 @@ Expr Ansatz::substituted(Expr expression) const {
     // A negative index is a placeholder that the caller binds.
     if (symbol.kind != Symbol::Kind::field || symbol.index < 0)
       return Expr(symbol);
-    return spatial_derivative(components[symbol.index], symbol.partial);
+    return total_derivative(components[symbol.index], symbol.partial);
   });
 }
 
@@ -131,14 +130,14 @@ Exprs Ansatz::entries_of(const Quantity& quantity) const {
 
 Exprs Ansatz::input_rows(const network::DerivativeSet& channels) const {
   Exprs rows;
-  for (const Expr input : inputs) {
+  for (const Expr& input : inputs) {
     for (const Partial& partial : channels.partials)
-      rows.push_back(spatial_derivative(input, partial));
+      rows.push_back(total_derivative(input, partial));
     if (channels.combined.empty())
       continue;
     Expr sum;
     for (const auto& [partial, weight] : channels.combined)
-      sum = sum + weight * spatial_derivative(input, partial);
+      sum = sum + weight * total_derivative(input, partial);
     rows.push_back(sum);
   }
   return rows;
@@ -162,8 +161,8 @@ bool Ansatz::has_branches() const {
 Exprs network_inputs(const Problem& problem) {
   Exprs inputs;
   if (problem.file.network.inputs.empty())
-    for (int axis = 0; axis < problem.dim(); ++axis)
-      inputs.push_back(coordinate(axis));
+    for (int variable = 0; variable < problem.variables().size(); ++variable)
+      inputs.push_back(independent_variable(problem.variables(), variable));
   // An entry of any shape gives as many inputs as it has components.
   Scope scope(problem.vocabulary);
   for (const SourceText& source : problem.file.network.inputs)
@@ -176,7 +175,8 @@ Ansatz network_ansatz(const Problem& problem, const network::Network& network) {
   Ansatz ansatz{.dim = problem.dim(),
                 .graph = network.graph,
                 .inputs = read_inputs(problem, network),
-                .name = network.source};
+                .name = network.source,
+                .has_time = problem.variables().has_time};
   Vocabulary vocabulary = problem.vocabulary;
   vocabulary.network_outputs = network.graph->outputs();
   Scope scope(vocabulary);
@@ -221,7 +221,7 @@ network::DerivativeSet smallest_derivative_set(Exprs& expressions) {
 
 Formula::Formula(const Ansatz& ansatz, const Exprs& expressions) {
   Exprs in_outputs;
-  for (const Expr expression : expressions)
+  for (const Expr& expression : expressions)
     in_outputs.push_back(ansatz.substituted(expression));
   const network::DerivativeSet channels = smallest_derivative_set(in_outputs);
   tape_ = Tape(in_outputs);
@@ -233,23 +233,32 @@ Formula::Formula(const Ansatz& ansatz, const Exprs& expressions) {
   needs_limits_ = needs_limits_ || !is_entire(inputs_.expressions()) || !is_entire(*ansatz.graph);
 }
 
-Table Formula::operator()(const mesh::MappedPoints& points) const {
+Table Formula::operator()(const mesh::MappedPoints& points, const std::vector<double>& parameters) const {
   const bool is_on_face = !points.normal.empty();
   if (needs_limits_ && is_on_face)
-    return limits_on_face(points, [&](const mesh::MappedPoints& nearby) { return values_at(nearby); });
-  return values_at(points);
+    return limits_on_face(points,
+                          [&](const mesh::MappedPoints& nearby) { return values_at(nearby, parameters); });
+  return values_at(points, parameters);
 }
 
-Table Formula::values_at(const mesh::MappedPoints& points) const {
+Table Formula::values_at(const mesh::MappedPoints& points, const std::vector<double>& parameters) const {
+  const auto bind_parameter = [&](const Symbol& symbol, double* row) {
+    PINNCHECK_ASSERT(symbol.kind == Symbol::Kind::parameter && symbol.index < count(parameters),
+                     "symbol {} of the kind {} has no value", symbol.index, static_cast<int>(symbol.kind));
+    std::fill_n(row, points.size(), parameters[symbol.index]);
+  };
   if (!evaluator_)
-    return evaluate(tape_, points);
+    return evaluate(tape_, points, bind_parameter);
   const std::optional<mesh::MappedPoints> moved =
       network::has_branches(evaluator_->graph()) ? moved_off_interfaces(points) : std::nullopt;
-  const Table outputs = (*evaluator_)(evaluate(inputs_, moved ? *moved : points));
+  const Table outputs = (*evaluator_)(evaluate(inputs_, moved ? *moved : points, bind_parameter));
   const network::DerivativeSet& channels = evaluator_->derivatives();
   return evaluate(tape_, points, [&](const Symbol& symbol, double* row) {
-    std::copy_n(outputs[symbol.index * channels.size() + channels.index_of(symbol.partial)], points.size(),
-                row);
+    if (symbol.kind == Symbol::Kind::output)
+      std::copy_n(outputs[symbol.index * channels.size() + channels.index_of(symbol.partial)], points.size(),
+                  row);
+    else
+      bind_parameter(symbol, row);
   });
 }
 

@@ -16,10 +16,9 @@ namespace pinncheck::problem {
 namespace {
 
 void check_name(const NamedText& entry, const Vocabulary& vocabulary) {
-  const std::string reason = why_name_is_taken(entry.name, vocabulary);
-  if (!reason.empty())
+  if (const std::optional<std::string> reason = why_name_is_taken(entry.name, vocabulary))
     throw InputError(fmt::format("{}: the name '{}' cannot be used: {}. Choose another.", entry.source.place,
-                                 entry.name, reason));
+                                 entry.name, *reason));
 }
 
 /// `table` is the name of the table that `entries` stand in.
@@ -151,8 +150,8 @@ std::vector<Quantity> read_quantities(const ProblemFile& file, Scope& scope) {
 void check_finite(const SourceText& source, const Exprs& residual,
                   const std::vector<mesh::MappedPoints>& samples) {
   Exprs rows;
-  for (const Expr entry : residual)
-    append(rows, {at_zero_fields(expanded(entry)), at_generic_state(entry, samples.front().dim)});
+  for (const Expr& entry : residual)
+    append(rows, {at_zero_fields(expanded(entry)), at_generic_state(entry)});
   const Tape tape(rows);
   for (const mesh::MappedPoints& points : samples) {
     const Table values = evaluate(tape, points);
@@ -202,7 +201,7 @@ Exprs read_tensor(Scope& scope, const SourceText& source, const std::vector<int>
 }
 
 Vocabulary make_vocabulary(const ProblemFile& file, const mesh::Mesh& mesh) {
-  Vocabulary vocabulary{.dim = mesh.dim};
+  Vocabulary vocabulary{.variables = {.space = mesh.dim}};
   int n_components = 0;
   for (const NamedText& entry : file.fields) {
     check_name(entry, vocabulary);

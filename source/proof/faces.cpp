@@ -6,16 +6,7 @@
 namespace pinncheck::proof {
 
 bool is_on_boundary(const mesh::CoarseMesh& coarse_mesh, const mesh::Subface& face) {
-  return mesh::is_in_coarse_face(face) &&
-         coarse_mesh.cells[face.cell.coarse_cell].neighbours[face.face.number] < 0;
-}
-
-std::vector<mesh::Subface> periodic_coarse_faces(const mesh::CoarseMesh& coarse_mesh,
-                                                 const mesh::Period& period) {
-  std::vector<mesh::Subface> faces;
-  for (const mesh::Subcell& cell : mesh::all_coarse_cells(coarse_mesh))
-    append(faces, mesh::periodic_faces(coarse_mesh, cell, period));
-  return faces;
+  return mesh::is_in_coarse_face(face) && coarse_mesh.cells[face.cell.coarse_cell].at_boundary(face.face);
 }
 
 const std::vector<int>& regions_of(const mesh::CoarseMesh& coarse_mesh, int coarse_cell) {
@@ -47,9 +38,9 @@ std::vector<InteriorFace> interior_faces(const mesh::CoarseMesh& coarse_mesh,
         continue;
       const mesh::Subface beyond = mesh::neighbouring_face(coarse_mesh, {active_cells[cell], face});
       // No active cell holds the subcell beyond if the neighbours are smaller.
-      const int neighbour = index.holding(beyond.cell);
-      if (neighbour >= 0 && comes_first(cell, neighbour))
-        faces.push_back({cell, face, neighbour, beyond.face});
+      const std::optional<int> neighbour = index.holding(beyond.cell);
+      if (neighbour && comes_first(cell, *neighbour))
+        faces.push_back({cell, face, *neighbour, beyond.face});
     }
   return faces;
 }

@@ -64,7 +64,7 @@ std::optional<std::vector<double>> constant_entries(const std::vector<Tensor>& a
   constexpr double max_magnitude = 1e100;
   std::vector<double> numbers;
   for (const Tensor& argument : arguments)
-    for (const Expr entry : argument.entries) {
+    for (const Expr& entry : argument.entries) {
       if (!entry.is_constant() || !(std::abs(entry.value()) < max_magnitude))
         return std::nullopt;
       numbers.push_back(entry.value());
@@ -112,7 +112,7 @@ std::optional<Solid> make_primitive(const Primitive& primitive, const std::vecto
 
 /// Shapes may use the definitions. Their dimension is not known yet, so those are read as in 3D.
 Vocabulary vocabulary_of(const problem::ProblemFile& file) {
-  Vocabulary vocabulary{.dim = 3};
+  Vocabulary vocabulary{.variables = {.space = 3}};
   for (const problem::NamedText& definition : file.definitions)
     vocabulary.definitions[definition.name] = definition.source;
   return vocabulary;
