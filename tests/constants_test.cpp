@@ -88,7 +88,7 @@ BOOST_AUTO_TEST_CASE(helmholtz_about_its_first_resonance) {
 }
 
 /// The truth must lie within the error, and that within `share` of it.
-void check_estimate(const std::optional<constants::Estimated>& found, double truth, double share = 0.02) {
+void check_estimate(const Expected<constants::Estimated>& found, double truth, double share = 0.02) {
   BOOST_REQUIRE(found.has_value());
   BOOST_TEST(std::abs(found->value - truth) <= found->error + 1e-9 * std::abs(truth),
              found->value << " +- " << found->error << " for " << truth);
@@ -118,7 +118,7 @@ BOOST_AUTO_TEST_CASE(hardy_potentials_on_either_side_of_the_limit) {
     BOOST_TEST(found.is_coercive.value() == (strength < 0.25));
   }
   const constants::Constants stronger = constants_of(clamped("-u_xx - 1e-6*u/x^3"), line);
-  BOOST_TEST((stronger.is_coercive == false && !stronger.alpha && !stronger.continuity));
+  BOOST_TEST((stronger.is_coercive.optional() == false && !stronger.alpha && !stronger.continuity));
   check_mentions(joined(stronger.warnings), {"unbounded below"});
 }
 
@@ -157,7 +157,7 @@ BOOST_AUTO_TEST_CASE(a_film_inside_cells_gives_no_false_constant) {
                                   {{"left", "u = 0"}, {"right", "u = 0"}}) +
                        "[discretization]\nmax_unknowns = 2000",
                    square(), constants::EnergyNorm::h1_semi);
-  BOOST_TEST((!found.alpha && found.is_coercive != true));
+  BOOST_TEST((!found.alpha && found.is_coercive.optional() != true));
   check_mentions(joined(found.warnings), {"inside a cell"});
   // A load that jumps there changes no constant.
   check_alpha(

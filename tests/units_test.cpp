@@ -204,7 +204,7 @@ struct Operator {
   double poincare = 0;
 };
 
-void check_constant(const std::optional<constants::Estimated>& found, double unit, double truth) {
+void check_constant(const Expected<constants::Estimated>& found, double unit, double truth) {
   BOOST_REQUIRE(found.has_value());
   BOOST_TEST(std::abs(found->value / unit - truth) <= found->error / unit + 1e-7,
              found->value / unit << " for " << truth);
@@ -245,9 +245,9 @@ BOOST_AUTO_TEST_CASE(constants_have_no_units) {
       for (const constants::Constants& constants :
            {found, constants::compute_constants(formulation, constants::EnergyNorm::h1, {},
                                                 constants::Effort::all)}) {
-        BOOST_TEST((constants.is_coercive == (known.alpha > 0)), joined(constants.warnings));
-        BOOST_TEST((constants.is_well_posed == (known.inf_sup > 0)), joined(constants.warnings));
-        BOOST_TEST((constants.alpha_lower > 0) == (found.alpha_lower > 0));
+        BOOST_TEST((constants.is_coercive.optional() == (known.alpha > 0)), joined(constants.warnings));
+        BOOST_TEST((constants.is_well_posed.optional() == (known.inf_sup > 0)), joined(constants.warnings));
+        BOOST_TEST((constants.alpha_lower.optional() > 0) == (found.alpha_lower.optional() > 0));
       }
     });
 }

@@ -1,26 +1,41 @@
 #include "constants/convergence.h"
 
+#include "support/assertions.h"
+
 #include <algorithm>
-#include <cmath>
+
+// Richardson extrapolation with an unknown order. Assume v_i = limit + C r_i^-s for the values v_1, v_2, v_3
+// at the resolutions r_1, r_2, r_3, which grow by g_1 = r_2 / r_1 and g_2 = r_3 / r_2. Then
+//
+//   (v_3 - v_2) / (v_2 - v_1) = (1 - g_2^-s) / (g_1^s - 1)                 (1)
+//
+// gives the order s, and what remains after the last value is
+//
+//   limit - v_3 = -C r_3^-s = (v_3 - v_2) / (g_2^s - 1).                   (2)
 
 namespace pinncheck::constants {
 namespace {
 
-/// The range of powers that is searched. The lowest is slower than 1 / log(h)^2 on any mesh that can be had.
-constexpr double lowest_power = 0.04;
-constexpr double highest_power = 50;
-/// The error is this many times the extrapolated tail, and at least this share of the last step.
-constexpr double tail_safety = 2;
-constexpr double least_step_share = 0.1;
+/// The slowest convergence that is expected is 1 / log(r)^2, at a pole. Its local order 2 / log(r) stays
+/// above this up to r = exp(50), which no mesh reaches.
+constexpr double min_order = 0.04;
+/// At this order nothing worth extrapolating remains.
+constexpr double max_order = 50;
+/// Empirical. The error is this many times the extrapolated remainder.
+constexpr double safety_factor = 2;
+/// Empirical. It is at least this fraction of the last step, in case that was small by chance.
+constexpr double min_step_fraction = 0.1;
 
-/// The s for which resolution^-s takes two steps in this `ratio`, if the resolution grows by the factors
-/// `first` and `second`.
-double power_for(double ratio, double first, double second) {
-  double low = lowest_power;
-  double high = highest_power;
-  for (int halving = 0; halving < 40; ++halving) {
+/// Solves (1) by bisection, as its right side falls with s. It returns an end of the range if the root lies
+/// beyond that.
+double convergence_order(double step_ratio, double first_growth, double second_growth) {
+  // They leave 5e-11 of the order open.
+  constexpr int n_bisections = 40;
+  double low = min_order;
+  double high = max_order;
+  for (int bisection = 0; bisection < n_bisections; ++bisection) {
     const double s = (low + high) / 2;
-    if ((1 - std::pow(second, -s)) / (std::pow(first, s) - 1) > ratio)
+    if ((1 - std::pow(second_growth, -s)) / (std::pow(first_growth, s) - 1) > step_ratio)
       low = s;
     else
       high = s;
@@ -30,6 +45,11 @@ double power_for(double ratio, double first, double second) {
 
 } // namespace
 
+const Sequence::Term& Sequence::last() const {
+  PINNCHECK_ASSERT(!terms_.empty(), "the constant was computed in no space");
+  return terms_.back();
+}
+
 double Sequence::last_step() const {
   return size() < 2 ? HUGE_VAL : last().value - terms_[size() - 2].value;
 }
@@ -37,20 +57,22 @@ double Sequence::last_step() const {
 Estimated Sequence::limit() const {
   if (terms_.empty())
     return {0, HUGE_VAL};
-  const double latest = last_step();
-  const double noise = last().slack + last().rounding;
-  if (size() < 3 || std::abs(latest) <= noise)
-    return {last().value, std::abs(latest) + noise};
+  const double step = last_step();
+  const double algebraic_error = last().slack + last().rounding;
+  const Estimated without_rate{last().value, std::abs(step) + algebraic_error};
+  if (size() < 3 || std::abs(step) <= algebraic_error)
+    return without_rate;
   const Term& first = terms_[size() - 3];
-  const Term& middle = terms_[size() - 2];
-  const double ratio = latest / (middle.value - first.value);
-  if (!(ratio > 0))
-    return {last().value, std::abs(latest) + noise};
-  const double growth = last().resolution / middle.resolution;
-  const double power = power_for(ratio, middle.resolution / first.resolution, growth);
-  const double tail = latest / (std::pow(growth, power) - 1);
-  return {last().value + tail,
-          std::max(tail_safety * std::abs(tail), least_step_share * std::abs(latest)) + noise};
+  const Term& second = terms_[size() - 2];
+  const double step_ratio = step / (second.value - first.value);
+  if (!(step_ratio > 0))
+    return without_rate;
+
+  const double growth = last().resolution / second.resolution;
+  const double order = convergence_order(step_ratio, second.resolution / first.resolution, growth);
+  const double remainder = step / (std::pow(growth, order) - 1);
+  const double error = std::max(safety_factor * std::abs(remainder), min_step_fraction * std::abs(step));
+  return {last().value + remainder, error + algebraic_error};
 }
 
 } // namespace pinncheck::constants

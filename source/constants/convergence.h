@@ -1,36 +1,37 @@
 #pragma once
 
+// Extrapolating a constant from its values in ever finer spaces.
+
+#include "constants/estimated.h"
+
 #include <vector>
 
 namespace pinncheck::constants {
 
-/// A constant that was extrapolated from several spaces, with an estimate of its error.
-struct Estimated {
-  double value = 0;
-  double error = 0;
-};
-
-/// The values of one constant in ever finer spaces.
+/// The values of one constant, in the order of rising resolution.
 class Sequence {
 public:
   struct Term {
-    /// The square of the degree over the size of the cells, in any unit. Near a singularity the error is a
-    /// power of this, whether the degree rises or the cells are halved.
+    /// p^2 / h for the degree p and the cell size h, in any unit. The nodes of a cell lie about h / p^2 apart
+    /// at its ends. So at a singular vertex the error is a power of this, whether p rises or h falls.
     double resolution = 0;
     double value = 0;
-    /// What the eigensolver, and what rounding, may have left in the value.
+    /// What the eigensolver may have left in the value. It is infinite if the iteration broke down.
     double slack = 0;
+    /// What rounding may have left in it.
     double rounding = 0;
   };
 
   void add(const Term& term) { terms_.push_back(term); }
   [[nodiscard]] int size() const { return static_cast<int>(terms_.size()); }
-  [[nodiscard]] const Term& last() const { return terms_.back(); }
-  /// The last value less the one before it; infinite if there is none.
+  /// There must be a term.
+  [[nodiscard]] const Term& last() const;
+  /// The last value minus the one before it. It is infinite if there are fewer than two.
   [[nodiscard]] double last_step() const;
 
-  /// Takes the error to fall as a power of the resolution, which overrates it where it falls faster.
-  /// The error is infinite if there are fewer than two terms.
+  /// The limit, extrapolated from the last three terms. It assumes that the error falls as a power of the
+  /// resolution, which overrates it where it falls faster. If the terms show no rate, the result is the last
+  /// value, and its error the last step. The error is a heuristic, and infinite with fewer than two terms.
   [[nodiscard]] Estimated limit() const;
 
 private:

@@ -1,226 +1,154 @@
 #include "constants/embedding.h"
 
+#include "constants/reproducing_kernel.h"
 #include "mesh/mapped_points.h"
-#include "numerics/dense.h"
-#include "problem/enclose.h"
 #include "support/containers.h"
-#include "support/parallel.h"
 
 #include <map>
 
 namespace pinncheck::constants {
 namespace {
 
-/// The function that attains the constant decays within a few units of length. What lies farther than this
-/// from its peak changes the constant by less than `window_error` of itself.
+/// The function that attains the constant solves an equation like bilaplacian(v) - laplacian(v) + v = delta,
+/// and so decays exponentially within a few units of length. What lies farther than `window_radius` from its
+/// peak changes the constant by less than the fraction `window_error`. Both numbers are empirical.
 constexpr double window_radius = 3.5;
 constexpr double window_error = 0.005;
 
+/// In 1D: the length of the shortest connected piece of the domain.
 double shortest_piece(const mesh::CoarseMesh& coarse_mesh) {
   double shortest = mesh::diameter(coarse_mesh.input);
   for (const mesh::Subface& end : mesh::boundary_faces(coarse_mesh)) {
-    double length = 0;
-    for (int box = end.cell.coarse_cell; box >= 0;
-         box = coarse_mesh.cells[box].neighbours[1 - end.face.number])
-      length += mesh::longest_edge(coarse_mesh, mesh::Subcell{box});
-    shortest = std::min(shortest, length);
+    double piece_length = 0;
+    int cell = end.cell.coarse_cell;
+    while (cell >= 0) {
+      piece_length += mesh::longest_edge(coarse_mesh, mesh::Subcell{cell});
+      cell = coarse_mesh.cells[cell].neighbours[end.face.opposite().number];
+    }
+    shortest = std::min(shortest, piece_length);
   }
   return shortest;
 }
 
-/// Products of Legendre polynomials on a box, up to a total degree.
-class Basis {
-public:
-  Basis(int dim, const problem::IntervalPoint& bounds)
-      : dim_(dim), degree_(dim_ == 2 ? 20 : 9), bounds_(bounds) {
-    for (const Partial& monomial : partials_up_to(dim_, degree_))
-      degrees_.push_back(counts(monomial));
-  }
-
-  [[nodiscard]] int degree() const { return degree_; }
-  [[nodiscard]] int size() const { return count(degrees_); }
-
-  /// One row for each function: point by point, its derivatives up to `order`, times the root of the weight.
-  [[nodiscard]] Table at(const std::vector<Point>& points, const std::vector<double>& weights,
-                         int order) const {
-    const std::vector<Partial> partials = partials_up_to(dim_, order);
-    Table rows(size(), count(points) * count(partials));
-    for (int q = 0, column = 0; q < count(points); ++q)
-      for (const Partial& partial : partials) {
-        std::array<std::vector<double>, 3> factors{{{1.0}, {1.0}, {1.0}}};
-        double scale = std::sqrt(weights[q]);
-        for (int axis = 0; axis < dim_; ++axis) {
-          const double width = bounds_[axis].upper - bounds_[axis].lower;
-          factors[axis] =
-              legendre(degree_, counts(partial)[axis], (points[q][axis] - bounds_[axis].lower) / width);
-          scale /= std::pow(width, counts(partial)[axis]);
-        }
-        for (int i = 0; i < size(); ++i)
-          rows[i][column] =
-              scale * factors[0][degrees_[i][0]] * factors[1][degrees_[i][1]] * factors[2][degrees_[i][2]];
-        ++column;
-      }
-    return rows;
-  }
-
-private:
-  static std::array<int, 3> counts(const Partial& partial) {
-    std::array<int, 3> result{};
-    for (const int axis : partial)
-      ++result[axis];
-    return result;
-  }
-
-  int dim_;
-  int degree_;
-  problem::IntervalPoint bounds_;
-  std::vector<std::array<int, 3>> degrees_;
-};
-
-/// Over `patches`, whose union has the diameter `size`.
-Table gram_matrix(const mesh::CoarseMesh& coarse_mesh, const std::vector<mesh::Subcell>& patches, double size,
-                  const Basis& basis) {
-  const std::vector<mesh::Subcell> boxes = parallel::locally_owned(patches);
-  const int n = basis.size();
-  constexpr int lanes = 8;
-  std::vector<std::vector<double>> sums(lanes, std::vector<double>(static_cast<std::size_t>(n) * n));
-  parallel::for_each_together(lanes, [&](int lane) {
-    for (int k = lane; k < count(boxes); k += lanes) {
-      const double points = 1.5 + 2.5 * basis.degree() * mesh::longest_edge(coarse_mesh, boxes[k]) / size;
-      const mesh::MappedPoints at = mesh::mapped_quadrature(
-          coarse_mesh, boxes[k], gauss(std::clamp(static_cast<int>(points), 2, basis.degree() + 1)));
-      const Table rows = basis.at(at.x, at.JxW, 2);
-      const Table part = times_transposed(rows, rows);
-      std::transform(sums[lane].begin(), sums[lane].end(), part[0], sums[lane].begin(), std::plus());
-    }
-  });
-  Table gram(n, n);
-  for (const std::vector<double>& sum : sums)
-    std::transform(gram[0], gram[n], parallel::sum(sum).begin(), gram[0], std::plus());
-  // The functions are nearly dependent on a domain that does not fill its box. This only lowers the result.
-  for (int i = 0; i < n; ++i)
-    gram[i][i] *= 1 + 1e-12;
-  return gram;
+/// On (0, L), v(y) is the H1 inner product of v with the solution of -g'' + g = delta_y, g'(0) = g'(L) = 0.
+/// So the best constant at y has the square |g|^2 = g(y), and
+///
+///   g(y) = cosh(y) cosh(L - y) / sinh(L) = (cosh(L) + cosh(L - 2 y)) / (2 sinh(L)).
+///
+/// That is largest at the ends, where it is coth(L). It falls with L, so the shortest piece decides.
+double embedding_constant_in_1d(const mesh::CoarseMesh& coarse_mesh) {
+  return std::sqrt(1 / std::tanh(shortest_piece(coarse_mesh)));
 }
 
-/// The constant of the union of `patches`, for values at `points`. Its square is the largest value on the
-/// diagonal of the reproducing kernel.
-Estimated constant_of(const mesh::CoarseMesh& coarse_mesh, const std::vector<mesh::Subcell>& patches,
-                      const std::vector<Point>& points) {
-  std::vector<Point> corners;
-  for (const mesh::Subcell& patch : patches)
-    append(corners, mesh::mapped_quadrature(coarse_mesh, patch, uniform(2)).x);
-  const problem::IntervalPoint bounds = problem::bounding_box(corners);
-  Point diagonal;
-  for (int axis = 0; axis < coarse_mesh.dim(); ++axis)
-    diagonal[axis] = bounds[axis].upper - bounds[axis].lower;
-  const Basis basis(coarse_mesh.dim(), bounds);
-  const Table gram = gram_matrix(coarse_mesh, patches, length(diagonal), basis);
-  const Table values = basis.at(points, std::vector(points.size(), 1.0), 0);
-  // The functions stand by rising degree. It rises by two, as a symmetry may hide the odd or the even ones.
-  Sequence constants;
-  for (int degree = basis.degree() - 4; degree <= basis.degree(); degree += 2) {
-    const int n = count_partials(coarse_mesh.dim(), degree);
-    Table leading(n, n);
-    Table rows(n, values.points());
-    for (int i = 0; i < n; ++i) {
-      std::copy_n(gram[i], n, leading[i]);
-      std::copy_n(values[i], values.points(), rows[i]);
-    }
-    const std::vector<double> kernel = inverse_forms(leading, rows);
-    constants.add({1.0 * degree * degree, std::sqrt(*std::max_element(kernel.begin(), kernel.end()))});
-  }
-  return {constants.last().value, constants.limit().error};
-}
-
-/// The points at which the constant is sought.
-std::vector<Point> outline_of(const mesh::CoarseMesh& coarse_mesh) {
+/// The vertices of the coarse mesh on the boundary, and the nodes on periodic faces, each once.
+std::vector<Point> boundary_vertices(const mesh::CoarseMesh& coarse_mesh) {
   std::vector<Point> points;
-  for (const mesh::Subface& side : mesh::boundary_faces(coarse_mesh))
-    append(points, mesh::mapped_quadrature(coarse_mesh, side, uniform(2)).x);
+  for (const mesh::Subface& face : mesh::boundary_faces(coarse_mesh))
+    append(points, mesh::mapped_quadrature(coarse_mesh, face, uniform(2)).x);
   for (const mesh::Face& face : coarse_mesh.input.faces)
-    for (int k = 0; k < count(face.nodes) && face.is_periodic; ++k)
-      points.push_back(coarse_mesh.input.nodes[face.nodes[k]]);
+    if (face.is_periodic)
+      for (const int node : face.nodes)
+        points.push_back(coarse_mesh.input.nodes[node]);
   std::sort(points.begin(), points.end());
   points.erase(std::unique(points.begin(), points.end()), points.end());
   return points;
 }
 
-/// The angle between two edges, or the solid angle between three.
-double angle_between(const std::vector<Point>& edges) {
-  if (edges.size() == 2)
-    return std::acos(dot(edges[0], edges[1]));
-  return 2 * std::atan2(std::abs(dot(edges[0], cross(edges[1], edges[2]))),
-                        1 + dot(edges[0], edges[1]) + dot(edges[1], edges[2]) + dot(edges[2], edges[0]));
+/// The angle of a cell at a vertex, or in 3D the solid angle. For unit edges a, b, c that has the formula of
+/// Van Oosterom and Strackee, tan(angle / 2) = |a . b x c| / (1 + a . b + b . c + c . a).
+double angle_at(const mesh::MappedPoints& vertices, int vertex) {
+  const auto edge = [&](int axis) {
+    return (mesh::vertex_coordinate(vertex, axis) == 0 ? 1 : -1) * unit(vertices.tangent(axis, vertex));
+  };
+  const Point a = edge(0);
+  const Point b = edge(1);
+  if (vertices.dim == 2)
+    return std::acos(dot(a, b));
+  const Point c = edge(2);
+  return 2 * std::atan2(std::abs(dot(a, cross(b, c))), 1 + dot(a, b) + dot(b, c) + dot(c, a));
 }
 
-/// The vertex at which the domain fills the least angle. Nothing if a box is far thinner than the window,
-/// since a narrow part may then matter more than a corner.
+/// Whether a coarse cell is far thinner than the window.
+bool is_thin(const mesh::MappedPoints& vertices) {
+  // Empirical. The gradient of a unit coordinate is about 1 / thickness.
+  constexpr double max_gradient = 7;
+  const Table& gradients = vertices.inverse_jacobian;
+  return std::any_of(gradients[0], gradients[vertices.dim * vertices.dim],
+                     [](double entry) { return std::abs(entry) > max_gradient; });
+}
+
+/// The vertex at which the domain fills the least angle, and where a peak therefore costs the least norm.
+/// Nothing if a coarse cell is thin, since a narrow part of the domain may then matter more than a corner.
 std::optional<Point> sharpest_corner(const mesh::CoarseMesh& coarse_mesh) {
-  const int dim = coarse_mesh.dim();
-  std::map<int, std::pair<double, Point>> angles;
-  for (const mesh::Subcell& box : mesh::all_coarse_cells(coarse_mesh)) {
-    const mesh::MappedPoints at = mesh::mapped_quadrature(coarse_mesh, box, uniform(2));
-    for (int v = 0; v < at.size(); ++v) {
-      std::vector<Point> edges;
-      for (int axis = 0; axis < dim; ++axis) {
-        Point edge;
-        for (int i = 0; i < dim; ++i) {
-          edge[i] = at.mapping.row(i, 1 + axis)[v];
-          if (std::abs(at.inverse_jacobian[axis * dim + i][v]) > 2 * window_radius)
-            return std::nullopt;
-        }
-        edges.push_back((((v >> axis) & 1) == 0 ? 1 : -1) * unit(edge));
-      }
-      auto& [angle, place] = angles[coarse_mesh.cells[box.coarse_cell].vertices[v]];
-      angle += angle_between(edges);
-      place = at.x[v];
+  struct Corner {
+    double angle = 0;
+    Point at;
+  };
+  std::map<int, Corner> by_vertex;
+  for (const mesh::Subcell& cell : mesh::all_coarse_cells(coarse_mesh)) {
+    const mesh::MappedPoints vertices = mesh::mapped_quadrature(coarse_mesh, cell, uniform(2));
+    if (is_thin(vertices))
+      return std::nullopt;
+    for (int v = 0; v < vertices.size(); ++v) {
+      Corner& corner = by_vertex[coarse_mesh.cells[cell.coarse_cell].vertices[v]];
+      corner.angle += angle_at(vertices, v);
+      corner.at = vertices.x[v];
     }
   }
-  return std::min_element(angles.begin(), angles.end(),
-                          [](const auto& a, const auto& b) { return a.second.first < b.second.first; })
-      ->second.second;
+  const auto angle_of = [](const auto& entry) { return entry.second.angle; };
+  return std::ranges::min_element(by_vertex, {}, angle_of)->second.at;
 }
 
-/// Patches that about fill the part of the domain within the window round a point. Nothing if the boxes are
-/// so flat that too many would be needed.
-std::vector<mesh::Subcell> window_round(const mesh::CoarseMesh& coarse_mesh, const Point& point) {
-  constexpr int most_patches = 4000;
+/// Subcells that about fill the part of the domain within `window_radius` of a point. Empty if the coarse
+/// cells are so flat that too many would be needed.
+std::vector<mesh::Subcell> window_about(const mesh::CoarseMesh& coarse_mesh, const Point& point) {
+  // A limit of patience.
+  constexpr int max_subcells = 4000;
   std::vector<mesh::Subcell> window;
-  std::vector<mesh::Subcell> open = mesh::all_coarse_cells(coarse_mesh);
-  while (!open.empty() && count(window) < most_patches) {
-    const mesh::Subcell patch = open.back();
-    open.pop_back();
-    const mesh::MappedPoints centre = mesh::mapped_quadrature(coarse_mesh, patch, gauss(1));
+  std::vector<mesh::Subcell> stack = mesh::all_coarse_cells(coarse_mesh);
+  while (!stack.empty()) {
+    if (count(window) >= max_subcells)
+      return {};
+    const mesh::Subcell subcell = stack.back();
+    stack.pop_back();
+    const mesh::MappedPoints centre = mesh::mapped_quadrature(coarse_mesh, subcell, gauss(1));
     const double distance = length(centre.x[0] - point);
-    if (centre.longest_edge <= window_radius / 2) {
-      if (distance < window_radius)
-        window.push_back(patch);
-    } else if (distance < window_radius + coarse_mesh.dim() * centre.longest_edge / 2) {
-      append(open, mesh::children(patch, coarse_mesh.dim()));
-    }
+    // No point of a cell is farther from its centre than half an edge along each axis.
+    const double reach = coarse_mesh.dim() * centre.longest_edge / 2;
+    const bool is_small = centre.longest_edge <= window_radius / 2;
+    if (is_small && distance < window_radius)
+      window.push_back(subcell);
+    else if (!is_small && distance < window_radius + reach)
+      append(stack, mesh::children(subcell, coarse_mesh.dim()));
   }
-  return open.empty() ? window : std::vector<mesh::Subcell>{};
+  return window;
+}
+
+/// Collective. The constant at the sharpest corner, for the norm over a window about it. A norm over less of
+/// the domain is smaller, so unlike the polynomials the window errs high.
+std::optional<Estimated> constant_on_window(const mesh::CoarseMesh& coarse_mesh) {
+  const std::optional<Point> corner = sharpest_corner(coarse_mesh);
+  if (!corner)
+    return std::nullopt;
+  const std::vector<mesh::Subcell> window = window_about(coarse_mesh, *corner);
+  if (window.empty())
+    return std::nullopt;
+  const Estimated found = point_value_constant(coarse_mesh, window, {*corner});
+  return Estimated{found.value, found.error + window_error * found.value};
 }
 
 } // namespace
 
 Estimated embedding_constant(const mesh::CoarseMesh& coarse_mesh) {
   if (coarse_mesh.dim() == 1)
-    return {std::sqrt(1 / std::tanh(shortest_piece(coarse_mesh))), 0};
-  const Estimated whole =
-      constant_of(coarse_mesh, mesh::all_coarse_cells(coarse_mesh), outline_of(coarse_mesh));
-  const bool is_large = mesh::diameter(coarse_mesh.input) > 3 * window_radius;
-  if (!is_large || whole.error <= window_error * whole.value)
-    return whole;
+    return {embedding_constant_in_1d(coarse_mesh), 0};
+  const Estimated on_domain =
+      point_value_constant(coarse_mesh, mesh::all_coarse_cells(coarse_mesh), boundary_vertices(coarse_mesh));
   // Polynomials on a large domain cannot peak within a unit of length, but those on a window can.
-  const std::optional<Point> corner = sharpest_corner(coarse_mesh);
-  const std::vector<mesh::Subcell> window =
-      corner ? window_round(coarse_mesh, *corner) : std::vector<mesh::Subcell>{};
-  if (window.empty())
-    return whole;
-  const Estimated local = constant_of(coarse_mesh, window, {*corner});
-  return {local.value, local.error + window_error * local.value};
+  const bool is_large = mesh::diameter(coarse_mesh.input) > 3 * window_radius;
+  if (!is_large || on_domain.error <= window_error * on_domain.value)
+    return on_domain;
+  return constant_on_window(coarse_mesh).value_or(on_domain);
 }
 
 } // namespace pinncheck::constants

@@ -1,13 +1,18 @@
 #pragma once
 
-#include "constants/convergence.h"
+// The constant of the Sobolev embedding into the continuous functions. It depends on the domain alone. For a
+// proven bound, see proof/embedding_bound.h.
+
+#include "constants/estimated.h"
 #include "mesh/coarse_mesh.h"
 
 namespace pinncheck::constants {
 
-/// Collective. The least C with sup|v| <= C |v| for all v, with no boundary condition: in H1 in 1D, where it
-/// has a closed form, and else in H2. There it is the value over polynomials of high degree, and so errs low.
-/// Its error comes from those of lower degrees.
+/// Collective. The least C with sup |v| <= C |v| for all v, with no boundary or periodic condition.
+///
+/// In 1D the norm is that of H1, and C has a closed form. Otherwise it is that of H2, with each mixed
+/// derivative counted once, and C is estimated over polynomials of high degree. That assumes that the
+/// supremum is reached at a vertex on the boundary, where the least of the domain surrounds a peak.
 Estimated embedding_constant(const mesh::CoarseMesh& coarse_mesh);
 
 } // namespace pinncheck::constants

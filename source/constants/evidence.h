@@ -1,81 +1,69 @@
 #pragma once
 
+// What study.h finds out about an operator, and conclusions.h reads. It is the same on all ranks, but for
+// `mode`.
+
+#include "constants/constants.h"
+#include "constants/convergence.h"
 #include "constants/poles.h"
-#include "constants/short_waves.h"
 #include "constants/symbol_range.h"
 
 namespace pinncheck::constants {
 
-/// All that has been found of an operator's constants.
 struct Evidence {
+  // The problem.
+
   EnergyNorm norm = EnergyNorm::h1;
+  int dim = 1;
+  double diameter = 0;
   bool is_saddle = false;
-  bool is_symmetric = false;
-  /// Whether the terms of order zero can only raise alpha, so that a tiny alpha need not be zero.
-  bool only_absorbs = false;
+  bool has_edge_elements = false;
+  /// The relative error at which alpha and the Poincaré constant are settled.
+  double goal = 0;
 
-  /// Whether the coefficients show, point by point, that alpha is no less than the symbol's least value.
-  bool symbol_is_least = false;
+  // The limits that no space attains.
 
-  /// What no mesh attains.
   SymbolRange symbol = {};
   Poles poles = {};
-  /// `Poles::truncation` for the last space of `alphas`.
-  double truncation = 0;
-  /// `ShortWaves::continuity` for the last space of `continuities`.
-  double short_wave_continuity = 0;
-  /// `ShortWaves::dispersion` for the last two spaces of `inf_sups`.
-  std::array<double, 2> dispersions = {};
+
+  // The operator's structure. The last two come from samples of the coefficients, and so are no proof.
+
+  bool is_symmetric = false;
+  /// Whether there are terms of order zero and all of them raise alpha. A tiny alpha is then not taken for
+  /// zero.
+  bool only_absorbs = false;
+  /// Whether the coefficients show, point by point, that alpha is `symbol.least` itself.
+  bool alpha_is_symbol_minimum = false;
+
+  // The values in the spaces. A sequence ends once its constant is settled, so their lengths differ.
 
   Sequence alphas = {};
-  Sequence continuities = {};
-  Sequence inf_sups = {};
-  /// The Laplacian's least eigenvalue.
-  Sequence laplacians = {};
-  /// The size of the terms that cancel where alpha, or inf-sup, is zero.
+  /// The spaces of `alphas`, and the eigenfunction in the last.
+  std::vector<Level> levels = {};
+  fem::PiecewisePolynomial mode = {};
+  /// The size of the terms that cancel in alpha, against which it may count as zero.
   double alpha_terms = 0;
+  /// `truncation_excess` of the poles in the last space of `alphas`.
+  double pole_truncation = 0;
+
+  Sequence continuities = {};
+  /// `ShortWaves::continuity` in the last space of `continuities`.
+  double short_wave_continuity = 0;
+
+  Sequence inf_sups = {};
   double inf_sup_terms = 0;
+  /// `ShortWaves::Dispersion::absolute` in the last space that inf-sup was wanted in, and in the one before.
+  double dispersion = 0;
+  double previous_dispersion = 0;
+
+  /// The Laplacian's smallest eigenvalue.
+  Sequence laplacians = {};
+
+  /// The solver's message, if the spaces ended because a factorisation did not fit.
+  std::optional<std::string> memory_shortage = {};
+
   /// Proven.
-  std::optional<double> alpha_lower = {};
+  Expected<double> alpha_lower = {};
 };
-
-/// What the evidence says of one constant.
-struct Conclusion {
-  /// The value or its error may be infinite.
-  Estimated estimate = {0, HUGE_VAL};
-  /// If not empty: why the estimate is no figure to report.
-  std::string absence = {};
-  /// No finer space is needed, or none would help.
-  bool is_settled = false;
-  /// Whether it is positive; empty if that lies within its error.
-  std::optional<bool> is_positive = {};
-};
-
-/// `goal` is the relative error at which a constant is settled.
-Conclusion conclude_alpha(const Evidence& evidence, double goal, int dim);
-Conclusion conclude_continuity(const Evidence& evidence, int dim);
-/// At a saddle point: that of the constraint.
-Conclusion conclude_inf_sup(const Evidence& evidence, const Conclusion& alpha);
-Conclusion conclude_poincare(const Evidence& evidence, double goal, double diameter);
-Conclusion conclude_embedding(const Estimated& found);
-
-/// The constants that depend on the coefficients.
-struct OperatorConclusions {
-  Conclusion alpha = {};
-  Conclusion continuity = {};
-  Conclusion inf_sup = {};
-};
-
-/// Widens `found` to hold the constants of `ends`, for which the cut leaves were filled with their lowest and
-/// their highest material. Withholds a figure that they move too far, and a verdict that they do not share.
-OperatorConclusions allowing_for_cuts(OperatorConclusions found,
-                                      const std::array<OperatorConclusions, 2>& ends,
-                                      const std::string& place);
-
-/// Widens `found` for a jump that lies this far from the faces, relative to the domain.
-OperatorConclusions allowing_for_misfit(OperatorConclusions found, double misfit);
-
-/// A smaller alpha is zero to rounding.
-double alpha_rounding(const Evidence& evidence);
 
 } // namespace pinncheck::constants

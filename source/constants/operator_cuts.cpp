@@ -1,19 +1,22 @@
 #include "constants/operator_cuts.h"
 
+#include "constants/acceptance.h"
 #include "expression/calculus.h"
 #include "mesh/mapped_points.h"
 #include "support/parallel.h"
+
+#include <fmt/format.h>
 
 #include <set>
 
 namespace pinncheck::constants {
 namespace {
 
-/// Relative to a cell. A jump within 1e-5 of a cell from a face counts as followed, so in much smaller leaves
+/// Relative to the coarse cell. A jump within 1e-5 of a face counts as lying on it, so in much smaller cells
 /// a film would be misplaced unnoticed.
-constexpr double smallest_leaf = 1.0 / 4096;
+constexpr double min_cut_cell_size = 1.0 / 4096;
 
-/// It has the coefficients of `term`, and no load.
+/// An expression that has the coefficients of `term`, and no load.
 Expr homogeneous_part(Expr term) {
   Expr sum;
   for (const Symbol& symbol : symbols_of({term}, Symbol::Kind::field))
@@ -22,50 +25,83 @@ Expr homogeneous_part(Expr term) {
 }
 
 forms::Formulation without_loads(forms::Formulation formulation) {
-  const auto strip = [](Exprs& terms) {
-    std::transform(terms.begin(), terms.end(), terms.begin(), homogeneous_part);
+  const auto remove_loads = [](Exprs& terms) {
+    for (Expr& term : terms)
+      term = homogeneous_part(term);
   };
-  strip(formulation.form.source);
+  remove_loads(formulation.form.source);
   for (Exprs& flux : formulation.form.flux)
-    strip(flux);
-  for (forms::BoundaryConditions& rule : formulation.boundary.condition_sets)
-    strip(rule.flux);
+    remove_loads(flux);
+  for (forms::BoundaryConditions& conditions : formulation.boundary.condition_sets)
+    remove_loads(conditions.flux);
   return formulation;
+}
+
+void allow_for_filling(Conclusion& found, const Conclusion& filled, const std::string& place) {
+  Estimated& estimate = found.estimate;
+  if (filled.is_positive != found.is_positive)
+    found.is_positive.reset();
+  const double shift = std::abs(filled.estimate.value - estimate.value);
+  const bool is_confirmed =
+      !filled.absence && shift <= std::max(figure_tolerance * std::abs(estimate.value), estimate.error);
+  // A reason that no mesh would mend is the better one to give.
+  const bool has_final_reason = found.absence && found.is_settled;
+  if (!is_confirmed && !has_final_reason)
+    found.absence = fmt::format(
+        "the coefficients jump inside a cell, as near {}. Give a mesh that follows the jump", place);
+  estimate.error = std::max(estimate.error, shift + filled.estimate.error);
 }
 
 } // namespace
 
 OperatorCuts find_operator_cuts(const forms::Formulation& formulation,
-                                const fem::Triangulation& triangulation) {
-  OperatorCuts cuts{measure::find_cuts(without_loads(formulation), triangulation.active_cells())};
-  cuts.own.misfit = parallel::max(cuts.own.misfit);
-  std::vector<Point> places;
-  if (!cuts.own.cells.empty())
-    places.push_back(mesh::mapped_quadrature(formulation.coarse_mesh(), cuts.own.cells[0].on, gauss(1)).x[0]);
-  places = parallel::gather(places);
-  if (!places.empty())
-    cuts.place = places[0];
+                                const std::vector<mesh::Subcell>& active_cells) {
+  OperatorCuts cuts{.local = measure::find_cuts(without_loads(formulation), active_cells)};
+  cuts.local.misfit = parallel::max(cuts.local.misfit);
+  std::vector<Point> centres;
+  if (!cuts.local.cells.empty())
+    centres = mesh::mapped_quadrature(formulation.coarse_mesh(), cuts.local.cells.front().on, gauss(1)).x;
+  centres = parallel::gather(centres);
+  if (!centres.empty())
+    cuts.example = centres.front();
   return cuts;
 }
 
-void grade_to_cuts(fem::Triangulation& triangulation, const forms::Formulation& formulation,
-                   double most_leaves) {
-  const forms::Formulation operator_alone = without_loads(formulation);
-  while (!triangulation.is_uniform()) {
-    std::set<mesh::Subcell> cut_leaves;
-    for (const measure::CutCell& cut : measure::find_cuts(operator_alone, triangulation.active_cells()).cells)
-      cut_leaves.insert({cut.on.cell.coarse_cell, cut.on.cell.lower, cut.on.cell.size});
-    std::vector<bool> marked;
-    for (const mesh::Subcell& leaf : triangulation.active_cells())
-      marked.push_back(cut_leaves.contains(leaf) && leaf.size > smallest_leaf &&
-                       triangulation.can_refine(leaf));
-    const double chosen = parallel::sum(static_cast<double>(std::count(marked.begin(), marked.end(), true)));
-    if (chosen == 0 ||
-        static_cast<double>(triangulation.n_global_active_cells()) + chosen * (1 << formulation.dim()) >
-            most_leaves)
-      return;
-    triangulation.refine(marked);
+std::vector<bool> cut_cells_to_halve(const forms::Formulation& formulation,
+                                     const std::vector<mesh::Subcell>& active_cells) {
+  const measure::Cuts cuts = measure::find_cuts(without_loads(formulation), active_cells);
+  std::set<mesh::Subcell> cut_cells;
+  for (const measure::CutCell& cut : cuts.cells)
+    cut_cells.insert(cut.on.cell);
+  std::vector<bool> marks;
+  for (const mesh::Subcell& cell : active_cells)
+    marks.push_back(cell.size > min_cut_cell_size && cut_cells.contains(cell));
+  return marks;
+}
+
+OperatorConclusions allowing_for_cuts(OperatorConclusions found,
+                                      const std::array<OperatorConclusions, 2>& fillings,
+                                      const std::string& place) {
+  for (const OperatorConclusions& filled : fillings) {
+    allow_for_filling(found.alpha, filled.alpha, place);
+    allow_for_filling(found.continuity, filled.continuity, place);
+    allow_for_filling(found.inf_sup, filled.inf_sup, place);
   }
+  // An indefinite operator may pass through a resonance between the two fillings.
+  if (found.alpha.is_positive != true && found.inf_sup.is_positive == true &&
+      !(found.inf_sup.estimate.value > found.inf_sup.estimate.error))
+    found.inf_sup.is_positive.reset();
+  return found;
+}
+
+OperatorConclusions allowing_for_misfit(OperatorConclusions found, double misfit) {
+  // The relative change in a constant over that in a material's width. An eigenvalue is like width^-2 where
+  // one material fills the domain, which gives 2. The rest is an empirical margin.
+  constexpr double sensitivity = 10;
+  for (Conclusion* conclusion : {&found.alpha, &found.continuity, &found.inf_sup})
+    if (std::isfinite(conclusion->estimate.value))
+      conclusion->estimate.error += sensitivity * misfit * std::abs(conclusion->estimate.value);
+  return found;
 }
 
 } // namespace pinncheck::constants

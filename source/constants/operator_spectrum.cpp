@@ -233,7 +233,7 @@ DiscreteConstant OperatorSpectrum::continuity() {
       .b = gram(),
       .preconditioner = inverse,
       .mask = primal_mask_ + multiplier_mask_,
-      .cluster_start = transform.eigenvalue_of(symbol_.most.value)};
+      .cluster_start = transform.eigenvalue_of(symbol_.largest.value)};
   return with_rounding(transform.inverted(smallest_eigenpair(problem)));
 }
 

@@ -1,49 +1,58 @@
 #pragma once
 
-#include "fem/triangulation.h"
+// What a pole in the coefficient of order zero does to the constants.
+//
+// A potential kappa / r^2 is as strong as the second derivatives. Let H be the best constant in Hardy's
+// inequality at the pole,
+//
+//   int |grad v|^2 >= H int v^2 / r^2.
+//
+// Among functions that concentrate ever more at the pole, the ratio of these integrals takes all values from
+// H to infinity. So for -a laplacian + kappa / r^2, the quotient a(v, v) / |grad v|^2 covers the range from a
+// to a + kappa / H. A mesh of size h comes only within about 1 / log(h)^2 of that end, so it is worked out
+// here. A weaker pole leaves no trace in the limit, and a stronger one makes the quotient infinite.
+//
+// kappa and the power are read numerically (pole_search.h), so nothing here is proven.
+
+#include "constants/estimated.h"
 #include "forms/formulation.h"
 
 namespace pinncheck::constants {
 
-/// A place at which an operator's coefficient of order zero grows like a power of 1 / r, with r the distance
-/// from a point or from the boundary.
+/// A pole as one coarse cell sees it.
 struct Pole {
   Point at = {};
-  /// A box that it touches, with the side that it covers or else its unit coordinates.
-  mesh::CellOrFace box = {};
-  Point unit = {};
-  /// How many halvings of the cells towards it are of use.
-  int depth = 0;
+  /// The coarse cell, or that face of it which the pole covers.
+  mesh::CellOrFace on = {};
+  /// For a pole at a point: its unit coordinates.
+  Point unit_point = {};
+  /// How many levels of refinement towards it are of use.
+  int n_levels = 0;
 };
 
-/// What the poles make of a(v, v) / |grad v|^2 for functions that concentrate ever more at one of them.
-///
-/// A coefficient kappa / r^2 is as strong as the second derivatives. By Hardy's inequality, whose best
-/// constant is H, the quotient of -a laplacian + kappa / r^2 then covers the range from a to a + kappa / H. A
-/// mesh of size h comes only within 1 / log(h)^2 of that end, so it is worked out instead.
 struct Poles {
   std::vector<Pole> all = {};
-  /// The least quotient lies between these two, and so does the largest size of one. Either may be infinite.
-  std::array<double, 2> least = {HUGE_VAL, HUGE_VAL};
-  std::array<double, 2> most = {0, 0};
-  /// Of the pole that sets `least`: where it is, and its kappa and H.
+  /// Bounds on the least quotient at the poles with a negative kappa. They are infinite if there are none.
+  Range least_quotient = {HUGE_VAL, HUGE_VAL};
+  /// Bounds on the largest magnitude of a quotient at any pole.
+  Range largest_quotient = {0, 0};
+  /// The pole that sets `least_quotient.lower`, with its kappa and its H.
   Pole worst = {};
   double kappa = 0;
   double hardy = 0;
-
-  /// How far above `least` the quotient stays on a mesh that resolves distances from 1 down to exp(-`span`).
-  [[nodiscard]] double truncation(double span) const;
 };
 
-/// Every rank finds them all. A nonlinear problem's are those of its linear part. `least_stiffness` is a
-/// lower bound on the second-order part of a system.
+/// Every rank finds them all. A nonlinear problem's are those of its linearisation at zero. `least_stiffness`
+/// is that of `SymbolRange`.
 Poles find_poles(const forms::Formulation& formulation, double least_stiffness);
 
-/// Collective. Halves the leaves at the poles, as long as there will be no more than `most_leaves`.
-void grade_to_poles(fem::Triangulation& triangulation, const Poles& poles, int dim, double most_leaves);
+/// For each of `active_cells`: whether it touches a pole, and has fewer levels than are of use there.
+std::vector<bool> cells_to_halve_at_poles(const Poles& poles, const std::vector<mesh::Subcell>& active_cells,
+                                          int dim);
 
-/// Collective. The longest edge of the smallest leaf at a pole.
-double cell_size_at(const Pole& pole, const fem::Triangulation& triangulation,
-                    const mesh::CoarseMesh& coarse_mesh);
+/// Collective. About how far the discrete quotient stays above `least_quotient`, since the space resolves the
+/// worst pole only down to some distance. It is zero if there is no Hardy inequality.
+double truncation_excess(const Poles& poles, const mesh::CoarseMesh& coarse_mesh,
+                         const std::vector<mesh::Subcell>& active_cells, int degree);
 
 } // namespace pinncheck::constants

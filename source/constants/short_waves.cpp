@@ -10,19 +10,106 @@
 namespace pinncheck::constants {
 namespace {
 
-/// Elements of degree p on cells of size h carry wave numbers up to about this times p / h.
-constexpr double carried_waves = 2;
-
-std::vector<int> components_with_flux(const forms::DivergenceForm& form) {
+/// For each component that is no multiplier, 2 + dim rows: c, |b|^2, and a along each axis.
+Tape interior_coefficients(const forms::DivergenceForm& form) {
   std::vector<int> components;
-  for (int c = 0; c < form.components(); ++c)
-    if (form.roles[c] != forms::Role::multiplier)
-      components.push_back(c);
-  return components;
+  for (int component = 0; component < form.components(); ++component)
+    if (!form.is_multiplier(component))
+      components.push_back(component);
+  Exprs rows;
+  for (const int component : components) {
+    const Expr source = form.source[component];
+    const Exprs& flux = form.flux[component];
+    Exprs advection;
+    for (const int other : components)
+      for (int axis = 0; axis < form.dim(); ++axis)
+        append(advection, {derivative(source, field(other, {axis})), derivative(flux[axis], field(other))});
+    append(rows, {derivative(source, field(component)), dot(advection, advection)});
+    for (int axis = 0; axis < form.dim(); ++axis)
+      rows.push_back(derivative(flux[axis], field(component, {axis})));
+  }
+  return Tape(rows);
 }
 
-/// The relative error of elements of degree p in the eigenvalue k^2, to leading order in k h:
-/// (p! / (2p)!)^2 (k h)^(2p) / (2p + 1). For p = 1 that is the familiar (k h)^2 / 12.
+/// For each set of boundary conditions: the beta of each primal component.
+std::vector<Tape> robin_coefficients(const forms::Formulation& formulation) {
+  std::vector<Tape> tapes;
+  for (const forms::BoundaryConditions& conditions : formulation.boundary.condition_sets) {
+    Exprs betas;
+    for (int component = 0; component < count(conditions.flux); ++component)
+      if (formulation.form.roles[component] == forms::Role::primal)
+        betas.push_back(-derivative(conditions.flux[component], field(component)));
+    tapes.emplace_back(betas);
+  }
+  return tapes;
+}
+
+/// `values` are those of `interior_coefficients` at `points`.
+CellCoefficients cell_coefficients(const mesh::MappedPoints& points, const Table& values) {
+  CellCoefficients cell{.longest_edge = points.longest_edge,
+                        .volume = std::accumulate(points.JxW.begin(), points.JxW.end(), 0.0)};
+  for (int q = 0; q < points.size(); ++q)
+    for (int axis = 0; axis < points.dim; ++axis)
+      cell.edge_lengths.push_back(points.on.cell.size * length(points.tangent(axis, q)));
+  for (int first_row = 0; first_row < values.rows(); first_row += 2 + points.dim)
+    for (int q = 0; q < points.size(); ++q) {
+      const double c = values[first_row][q];
+      cell.reaction.add(c);
+      cell.advection = std::fmax(cell.advection, std::sqrt(values[first_row + 1][q]));
+      for (int axis = 0; axis < points.dim; ++axis) {
+        const double a = values[first_row + 2 + axis][q];
+        cell.diffusion = std::fmax(cell.diffusion, a);
+        // a is zero along an edge component's axis, as a curl does not see that derivative.
+        if (a > 0 && -c / a > cell.squared_wave_number) {
+          cell.squared_wave_number = -c / a;
+          cell.wave_reaction = -c;
+        }
+      }
+    }
+  return cell;
+}
+
+/// Collective.
+std::vector<CellCoefficients> sample_coefficients(const forms::Formulation& formulation,
+                                                  const std::vector<mesh::Subcell>& active_cells,
+                                                  const fem::FieldFunction& state) {
+  const mesh::CoarseMesh& coarse_mesh = formulation.coarse_mesh();
+  const Tape interior = interior_coefficients(formulation.form);
+  const std::vector<Tape> robin = robin_coefficients(formulation);
+  const auto evaluate = [&](const Tape& tape, const mesh::MappedPoints& points) {
+    return problem::evaluate(tape, points, state ? state(points, 1) : Jets{});
+  };
+  std::vector<CellCoefficients> cells(active_cells.size());
+  parallel::for_each_together(count(active_cells), [&](int i) {
+    const mesh::MappedPoints points = mesh::mapped_quadrature(coarse_mesh, active_cells[i], gauss(2));
+    cells[i] = cell_coefficients(points, evaluate(interior, points));
+    for (const mesh::Subface& face : mesh::boundary_faces(coarse_mesh, active_cells[i])) {
+      const mesh::MappedPoints face_points = mesh::mapped_quadrature(coarse_mesh, face, gauss(2));
+      const Table betas = evaluate(robin[formulation.boundary.set_of(coarse_mesh, face)], face_points);
+      for (int row = 0; row < betas.rows(); ++row)
+        for (int q = 0; q < face_points.size(); ++q)
+          cells[i].robin.add(betas[row][q]);
+    }
+  });
+  return cells;
+}
+
+/// The squared norm of a wave over its squared L2 norm.
+double squared_norm(EnergyNorm norm, double wave_number) {
+  const double from_gradient = norm == EnergyNorm::l2 ? 0 : wave_number * wave_number;
+  const double from_value = norm == EnergyNorm::h1_semi ? 0 : 1;
+  return from_gradient + from_value;
+}
+
+/// The relative error of elements of degree p and size h in the eigenvalue k^2 of -u'', to leading order.
+///
+/// It is |u' - P u'|^2 / |u'|^2, where P projects onto the degree p - 1 on each cell. What P leaves begins
+/// with the Taylor term k^p x^p / p!, relative to the amplitude of u'. It turns x^p into the monic Legendre
+/// polynomial, whose mean square on a length h is h^(2p) p!^4 / ((2p)!^2 (2p + 1)). So the error is
+///
+///   (p! / (2p)!)^2 (k h)^(2p) / (2p + 1),
+///
+/// and for p = 1 the familiar (k h)^2 / 12. Beyond 1 it means nothing, and is cut off.
 double eigenvalue_error(double kh, int degree) {
   double factor = 1;
   for (int i = degree + 1; i <= 2 * degree; ++i)
@@ -30,143 +117,81 @@ double eigenvalue_error(double kh, int degree) {
   return std::min(1.0, factor * factor / (2 * degree + 1));
 }
 
+/// The largest |a(v, w)| / (|v| |w|) for waves of one wave number on a cell.
+///
+/// Inside, the operator multiplies exp(i k x) by a k^2 + i b k + c. At the boundary take exp(-k x), whose
+/// squared value there is 2 k times its squared L2 norm: that adds 2 k beta. The real part is linear in c and
+/// beta, so it is extreme where both are least, or both largest.
+double wave_quotient(const CellCoefficients& cell, EnergyNorm norm, double k) {
+  const auto quotient = [&](double c, double beta) {
+    return std::hypot(cell.diffusion * k * k + c + 2 * k * beta, cell.advection * k) / squared_norm(norm, k);
+  };
+  return std::fmax(quotient(cell.reaction.lower, cell.robin.lower),
+                   quotient(cell.reaction.upper, cell.robin.upper));
+}
+
 } // namespace
 
 ShortWaves::ShortWaves(const forms::Formulation& formulation, EnergyNorm norm,
                        const std::vector<mesh::Subcell>& active_cells, const fem::FieldFunction& state)
-    : norm_(norm), leaves_(active_cells.size()) {
-  read_inside(formulation, active_cells, state);
-  read_boundary(formulation, active_cells, state);
-  double least = HUGE_VAL;
-  bool has_source = false;
-  bool has_sink = false;
-  for (const Leaf& leaf : leaves_) {
-    least = std::min(least, leaf.c[0]);
-    has_other_sources_ = has_other_sources_ || leaf.b > 0 || leaf.beta[0] < 0;
-    has_source = has_source || leaf.c[0] < 0 || leaf.beta[0] < 0;
-    has_sink = has_sink || leaf.c[1] > 0 || leaf.beta[1] > 0;
+    : norm_(norm), cells_(sample_coefficients(formulation, active_cells, state)) {
+  Range reaction;
+  Range robin;
+  bool has_advection = false;
+  for (const CellCoefficients& cell : cells_) {
+    reaction = {std::min(reaction.lower, cell.reaction.lower), std::max(reaction.upper, cell.reaction.upper)};
+    robin.add(cell.robin.lower);
+    robin.add(cell.robin.upper);
+    has_advection = has_advection || cell.advection > 0;
   }
-  has_other_sources_ = parallel::any(has_other_sources_);
-  least_reaction_ = -parallel::max(-least);
-  only_absorbs_ = parallel::any(has_sink) && !parallel::any(has_source);
+  least_reaction_ = -parallel::max(-reaction.lower);
+  const bool has_sink = parallel::any(reaction.upper > 0 || robin.upper > 0);
+  const bool has_source = parallel::any(reaction.lower < 0 || robin.lower < 0);
+  only_absorbs_ = has_sink && !has_source;
+  has_advection_or_boundary_source_ = parallel::any(has_advection || robin.lower < 0);
 }
 
-void ShortWaves::read_inside(const forms::Formulation& formulation,
-                             const std::vector<mesh::Subcell>& active_cells,
-                             const fem::FieldFunction& state) {
-  const forms::DivergenceForm& form = formulation.form;
-  const int dim = formulation.dim();
-  const std::vector<int> components = components_with_flux(form);
-  // For each component: c, the square of b, and a along each axis.
-  Exprs rows;
-  for (const int c : components) {
-    Exprs advection;
-    for (const int k : components)
-      for (int axis = 0; axis < dim; ++axis)
-        append(advection,
-               {derivative(form.source[c], field(k, {axis})), derivative(form.flux[c][axis], field(k))});
-    append(rows, {derivative(form.source[c], field(c)), dot(advection, advection)});
-    for (int axis = 0; axis < dim; ++axis)
-      rows.push_back(derivative(form.flux[c][axis], field(c, {axis})));
-  }
-  const Tape tape(rows);
-  parallel::for_each_together(count(active_cells), [&](int i) {
-    const mesh::MappedPoints at =
-        mesh::mapped_quadrature(formulation.coarse_mesh(), active_cells[i], gauss(2));
-    const Table values = problem::evaluate(tape, at, state ? state(at, 1) : Jets{});
-    Leaf& leaf = leaves_[i];
-    leaf.size = at.longest_edge;
-    for (int k = 0; k < dim * at.size(); ++k) {
-      Point edge;
-      for (int axis = 0; axis < dim; ++axis)
-        edge[axis] = at.mapping.row(axis, 1 + k % dim)[k / dim];
-      leaf.edges.push_back(active_cells[i].size * length(edge));
-    }
-    leaf.volume = std::accumulate(at.JxW.begin(), at.JxW.end(), 0.0);
-    for (int first = 0; first < values.rows(); first += 2 + dim)
-      for (int q = 0; q < at.size(); ++q) {
-        const double c = values[first][q];
-        leaf.c = {std::fmin(leaf.c[0], c), std::fmax(leaf.c[1], c)};
-        leaf.b = std::fmax(leaf.b, std::sqrt(values[first + 1][q]));
-        for (int axis = 0; axis < dim; ++axis) {
-          const double a = values[first + 2 + axis][q];
-          leaf.a = std::fmax(leaf.a, a);
-          // A curl does not see the derivative of a component along itself.
-          if (a > 0 && -c / a > leaf.squared_wave_number) {
-            leaf.squared_wave_number = -c / a;
-            leaf.gain = -c;
-          }
-        }
-      }
-  });
-}
-
-void ShortWaves::read_boundary(const forms::Formulation& formulation,
-                               const std::vector<mesh::Subcell>& active_cells,
-                               const fem::FieldFunction& state) {
-  std::vector<Tape> tapes;
-  for (const forms::BoundaryConditions& rule : formulation.boundary.condition_sets) {
-    Exprs betas;
-    for (int c = 0; c < count(rule.flux); ++c)
-      if (formulation.form.roles[c] == forms::Role::primal)
-        betas.push_back(-derivative(rule.flux[c], field(c)));
-    tapes.emplace_back(betas);
-  }
-  parallel::for_each_together(count(active_cells), [&](int i) {
-    for (const mesh::Subface& side : mesh::boundary_faces(formulation.coarse_mesh(), active_cells[i])) {
-      const mesh::MappedPoints at = mesh::mapped_quadrature(formulation.coarse_mesh(), side, gauss(2));
-      const Table values =
-          problem::evaluate(tapes[formulation.boundary.set_of(formulation.coarse_mesh(), side)], at,
-                            state ? state(at, 1) : Jets{});
-      std::array<double, 2>& beta = leaves_[i].beta;
-      for (int k = 0; k < values.rows() * at.size(); ++k)
-        beta = {std::fmin(beta[0], values[0][k]), std::fmax(beta[1], values[0][k])};
-    }
-  });
-}
-
-double ShortWaves::squared_norm(double wave_number) const {
-  return (norm_ == EnergyNorm::l2 ? 0 : wave_number * wave_number) + (norm_ == EnergyNorm::h1_semi ? 0 : 1);
-}
-
+// A relative error e in k^2 changes a k^2 + c, which was zero, by e |c|. A standing wave fills the part of
+// the domain in which it can live, so the cells there count by their volume.
 ShortWaves::Dispersion ShortWaves::dispersion(int degree) const {
-  // A standing wave fills the part of the domain in which it can live, so the leaves count by their volume.
-  std::vector<double> sums(4);
-  for (const Leaf& leaf : leaves_) {
-    if (leaf.squared_wave_number == 0)
+  enum Integral { of_one, of_error, of_error_in_form, of_squared_norm, n_integrals };
+  std::vector<double> integrals(n_integrals);
+  for (const CellCoefficients& cell : cells_) {
+    if (cell.squared_wave_number == 0)
       continue;
-    const double k = std::sqrt(leaf.squared_wave_number);
-    // A wave along an edge errs most, so the mean over the edges is more than a wave of any direction gets.
+    const double k = std::sqrt(cell.squared_wave_number);
+    // The mean over waves along the axes. On a cube no other direction errs more.
     double error = 0;
-    for (const double edge : leaf.edges)
-      error += eigenvalue_error(k * edge, degree) / count(leaf.edges);
-    sums[0] += leaf.volume * error;
-    sums[1] += leaf.volume;
-    sums[2] += leaf.volume * error * leaf.gain;
-    sums[3] += leaf.volume * squared_norm(k);
+    for (const double edge_length : cell.edge_lengths)
+      error += eigenvalue_error(k * edge_length, degree) / count(cell.edge_lengths);
+    integrals[of_one] += cell.volume;
+    integrals[of_error] += cell.volume * error;
+    integrals[of_error_in_form] += cell.volume * error * cell.wave_reaction;
+    integrals[of_squared_norm] += cell.volume * squared_norm(norm_, k);
   }
-  sums = parallel::sum(sums);
-  if (sums[1] == 0)
+  integrals = parallel::sum(integrals);
+  if (integrals[of_one] == 0)
     return {};
-  return {sums[0] / sums[1], sums[2] / sums[3]};
+  return {.relative = integrals[of_error] / integrals[of_one],
+          .absolute = integrals[of_error_in_form] / integrals[of_squared_norm]};
 }
 
 double ShortWaves::continuity(int degree) const {
+  // Elements of degree p on cells of size h carry wave numbers up to about this times p / h: that is pi nodes
+  // for each wavelength.
+  constexpr double carried_wave_number = 2;
+  // From here on the squared norm is k^2 to 1e-4. The quotient is then the modulus of a polynomial in 1 / k,
+  // and is taken to be largest at an end: here, or in the limit, which the symbol gives.
+  constexpr double asymptotic_wave_number = 100;
+  // The ratio of successive samples.
   constexpr double step = 1.2;
   double largest = 0;
-  for (const Leaf& leaf : leaves_) {
-    // The quotient is monotone beyond the last of the wave numbers at which two of its terms balance.
-    const double first = carried_waves * degree / leaf.size;
-    const double last = std::max(first, 100.0);
-    const int steps = static_cast<int>(std::log(last / first) / std::log(step));
-    for (int i = 0; i <= steps; ++i) {
-      const double k = first * std::pow(step, i);
-      for (const int end : {0, 1}) {
-        // On the boundary the wave is exp(-k x), whose value there squared is 2 k times its squared norm.
-        const double real = leaf.a * k * k + leaf.c.at(end) + 2 * k * leaf.beta.at(end);
-        largest = std::fmax(largest, std::hypot(real, leaf.b * k) / squared_norm(k));
-      }
-    }
+  for (const CellCoefficients& cell : cells_) {
+    const double first = carried_wave_number * degree / cell.longest_edge;
+    const double last = std::max(first, asymptotic_wave_number);
+    const int n_steps = static_cast<int>(std::log(last / first) / std::log(step));
+    for (int i = 0; i <= n_steps; ++i)
+      largest = std::fmax(largest, wave_quotient(cell, norm_, first * std::pow(step, i)));
   }
   return parallel::max(largest);
 }

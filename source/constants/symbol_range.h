@@ -1,27 +1,31 @@
 #pragma once
 
-#include "constants/convergence.h"
+// The range of the principal symbol (principal_symbol.h) over the domain, as bounds on the constants. No
+// finite element space attains them, and the discrete eigenvalues cluster there.
+
 #include "constants/energy_norm.h"
+#include "constants/estimated.h"
 #include "fem/piecewise.h"
 
 namespace pinncheck::constants {
 
-/// What functions that oscillate ever faster about one point tell of an operator: the range of their
-/// Rayleigh quotients. No mesh attains it, and eigenvalues cluster there.
+/// Each error is that of the search over the domain. In l2 only waves without a curl have a finite quotient,
+/// so for most problems the three bounds are then infinite.
 struct SymbolRange {
-  /// alpha is at most this. Infinite if the norm is too weak to see it. The error is that of the search.
+  /// alpha is at most this.
   Estimated least = {HUGE_VAL, 0};
   /// Inf-sup is at most this.
   Estimated nearest_zero = {HUGE_VAL, 0};
   /// Continuity is at least this. Infinite if a coefficient is unbounded.
-  Estimated most = {};
-  /// The least second-order coefficient, whatever the norm.
+  Estimated largest = {};
+  /// The least eigenvalue of the second-order part, whatever the norm.
   double least_stiffness = 0;
-  /// The least size of an edge field's coefficient of order zero. Zero if it changes sign.
+  /// The least magnitude of an edge field's coefficient of order zero. Zero if that changes sign.
   double least_reaction = 0;
 };
 
-/// Collective. By sampling points of `leaves` and directions. A nonlinear problem is linearised at `state`.
+/// Collective. It samples points and directions, so it can miss a narrow extreme. It does not see waves that
+/// run along the boundary. A nonlinear problem is linearised at `state`.
 SymbolRange symbol_range(const forms::Formulation& formulation, EnergyNorm norm,
                          const std::vector<mesh::Subcell>& active_cells, const fem::FieldFunction& state);
 

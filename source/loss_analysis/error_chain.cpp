@@ -112,7 +112,8 @@ WeakResidual measure_weak_residual(const forms::Formulation& formulation, const 
 ///   |u| <= f / alpha + (1 + gamma / alpha) g / beta,   |p| <= (f + gamma |u|) / beta.
 std::optional<double> stability_bound(const forms::Formulation& formulation,
                                       const constants::Constants& constants, const WeakResidual& residual) {
-  if (constants.is_well_posed != true || !constants.inf_sup || !constants.alpha || !constants.continuity)
+  if (constants.is_well_posed.optional() != true || !constants.inf_sup || !constants.alpha ||
+      !constants.continuity)
     return std::nullopt;
   const double f = std::sqrt(std::abs(residual.primal_square));
   const double beta = constants.inf_sup->value;

@@ -1,26 +1,32 @@
 #pragma once
 
+// An operator's constants as a sentence, as JSON and as tables. docs/commands.md lists the keys.
+
 #include "constants/constants.h"
 #include "report/json.h"
 #include "report/text_table.h"
 
 namespace pinncheck::report {
 
+/// One or two sentences: whether the operator is coercive, and if not, whether the problem is well posed.
 std::string constants_summary(const forms::Formulation& formulation, const constants::Constants& constants);
+/// A whole result. What is absent is null.
 Json constants_json(const constants::Constants& constants);
+/// The refinement table, and the table of the constants.
 std::vector<Section> constants_sections(const forms::Formulation& formulation,
                                         const constants::Constants& constants);
 
-/// The one discrete alpha that `verify` shows.
+/// The one discrete alpha of `Effort::coarse_estimate`, which `verify` shows. The section needs a level.
 Json coarse_estimate_json(const constants::Constants& constants);
 Section coarse_estimate_section(const forms::Formulation& formulation, const constants::Constants& constants);
 
-/// The proven bound, lowered so that it is still one when rounded to 7 digits.
+/// The proven lower bound on alpha, lowered so that it is still one when it is rounded to 7 digits.
 std::optional<double> printable_lower(const constants::Constants& constants);
 
-/// "yes", "no" or "-".
-std::string answer(const std::optional<bool>& truth);
+/// "yes", "no", or "-" if there is no verdict.
+std::string answer(const Expected<bool>& verdict);
 
-std::optional<double> value_of(const std::optional<constants::Estimated>& constant);
+/// The value without its error.
+std::optional<double> value_of(const Expected<constants::Estimated>& constant);
 
 } // namespace pinncheck::report

@@ -1,0 +1,42 @@
+#pragma once
+
+// What the evidence says of each constant. Discrete values are extrapolated, and then held against the limits
+// that no space attains. These functions compute nothing new, and are not collective. Their errors are
+// heuristic, and so are their signs, unless `Evidence::alpha_lower` is positive.
+
+#include "constants/evidence.h"
+
+namespace pinncheck::constants {
+
+/// By default nothing is known.
+struct Conclusion {
+  /// The best guess, even if it is no figure. The value or its error may be infinite.
+  Estimated estimate = {0, HUGE_VAL};
+  /// If `estimate` is no figure to report: a clause that says why.
+  std::optional<std::string> absence = {};
+  /// No finer space is needed, or none would help.
+  bool is_settled = false;
+  /// Empty if zero lies within the error. Only alpha and inf-sup have it.
+  std::optional<bool> is_positive = {};
+};
+
+/// The constants that depend on the coefficients.
+struct OperatorConclusions {
+  Conclusion alpha = {};
+  Conclusion continuity = {};
+  Conclusion inf_sup = {};
+};
+
+/// `evidence.alphas` must have a value, here and for the next two.
+Conclusion conclude_alpha(const Evidence& evidence);
+/// A smaller alpha is zero to rounding and the eigensolver's accuracy.
+double alpha_rounding(const Evidence& evidence);
+/// At a saddle point it is that of the constraint.
+Conclusion conclude_inf_sup(const Evidence& evidence, const Conclusion& alpha);
+
+Conclusion conclude_continuity(const Evidence& evidence);
+Conclusion conclude_poincare(const Evidence& evidence);
+/// For the result of `embedding_constant`.
+Conclusion conclude_embedding(const Estimated& embedding);
+
+} // namespace pinncheck::constants
