@@ -87,12 +87,12 @@ BOOST_AUTO_TEST_CASE(helmholtz_about_its_first_resonance) {
   BOOST_TEST(!resonant.is_well_posed.value());
 }
 
-/// The truth must lie within the error, and that within `share` of it.
-void check_estimate(const Expected<constants::Estimated>& found, double truth, double share = 0.02) {
-  BOOST_REQUIRE(found.has_value());
+/// The truth must lie within the error, and that within `tolerance` of it.
+void check_estimate(const Expected<constants::Estimated>& found, double truth, double tolerance = 0.02) {
+  BOOST_REQUIRE_MESSAGE(found.has_value(), found.reason());
   BOOST_TEST(std::abs(found->value - truth) <= found->error + 1e-9 * std::abs(truth),
              found->value << " +- " << found->error << " for " << truth);
-  BOOST_TEST(found->error <= share * std::abs(truth));
+  BOOST_TEST(found->error <= tolerance * std::abs(truth));
 }
 
 BOOST_AUTO_TEST_CASE(the_laplacian_on_2000_km_in_metres) {
@@ -120,6 +120,7 @@ BOOST_AUTO_TEST_CASE(hardy_potentials_on_either_side_of_the_limit) {
   const constants::Constants stronger = constants_of(clamped("-u_xx - 1e-6*u/x^3"), line);
   BOOST_TEST((stronger.is_coercive.optional() == false && !stronger.alpha && !stronger.continuity));
   check_mentions(joined(stronger.warnings), {"unbounded below"});
+  check_mentions(stronger.alpha.reason(), {"unbounded below"});
 }
 
 BOOST_AUTO_TEST_CASE(the_inf_sup_constant_of_short_waves) {
@@ -135,6 +136,8 @@ BOOST_AUTO_TEST_CASE(the_inf_sup_constant_of_short_waves) {
         constants_of(text + "[discretization]\nmax_unknowns = 100", box_mesh(Cells::lines, 4));
     BOOST_TEST((!capped.inf_sup && !capped.is_well_posed));
     check_mentions(joined(capped.warnings), {"waves are too short"});
+    check_mentions(capped.inf_sup.reason(), {"waves are too short"});
+    check_mentions(capped.is_well_posed.reason(), {"not known to be positive"});
   }
 }
 
@@ -289,6 +292,16 @@ BOOST_AUTO_TEST_CASE(a_nonlinear_problem_is_linearised) {
                         .json()["alpha"]["estimate"]
                         .get<double>(),
                     pi * pi + 3, 1e-4);
+}
+
+BOOST_AUTO_TEST_CASE(a_given_triangulation_is_not_refined) {
+  // The re-entrant corner calls for grading.
+  const forms::Formulation formulation = problem_of(clamped("-laplacian(u)"), stored_mesh("lshape"));
+  const fem::Triangulation triangulation(formulation.coarse_mesh(), formulation.form.blocks);
+  const constants::Constants found = constants::compute_constants(
+      formulation, constants::EnergyNorm::l2, {.triangulation = &triangulation}, constants::Effort::alpha);
+  BOOST_CHECK_CLOSE(found.alpha.value().value, lshape_eigenvalue, 0.01);
+  BOOST_TEST(triangulation.active_cells().size() == formulation.coarse_mesh().cells.size());
 }
 
 BOOST_AUTO_TEST_CASE(a_bare_mesh_on_two_ranks) {

@@ -4,7 +4,6 @@
 #include "mesh/bounding_box.h"
 #include "mesh/mapped_points.h"
 #include "numerics/dense.h"
-#include "numerics/polynomial.h"
 #include "support/containers.h"
 #include "support/parallel.h"
 
