@@ -225,6 +225,19 @@ BOOST_AUTO_TEST_CASE(systems) {
   BOOST_TEST((stokes.inf_sup.value().value > 0.35 && stokes.inf_sup->value < 0.47), stokes.inf_sup->value);
 }
 
+BOOST_AUTO_TEST_CASE(an_impedance_of_the_wrong_sign_is_not_coercive) {
+  // The condition takes the boundary integral of cross(n, v)^2 off a(v, v). For v = (1, 0) on the unit square
+  // that leaves 1 - 2, and the squared norm is 1. Gradients that crowd at the boundary make alpha infinite.
+  const std::string text = "fields = { v = 'vector' }\nequations = { v = 'curl(curl(v)) + v = 0' }\n" +
+                           boundaries({{"all", "curl(v) = cross(n, v)"}}) +
+                           "[discretization]\nmax_unknowns = 2000";
+  const constants::Constants found = constants::compute_constants(
+      problem_of(text, square()), constants::EnergyNorm::hcurl, {}, constants::Effort::alpha);
+  BOOST_TEST(found.levels.back().alpha <= -1);
+  BOOST_TEST(!found.is_coercive.value());
+  BOOST_TEST(!found.alpha.has_value());
+}
+
 BOOST_AUTO_TEST_CASE(the_proven_bound_is_below_the_discrete_one_on_random_polygons) {
   std::mt19937 random(11);
   std::uniform_real_distribution<double> uniform(0, 1);

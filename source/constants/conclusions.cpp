@@ -64,11 +64,20 @@ struct AlphaCeiling {
   bool is_alpha = false;
 };
 
+/// Whether a discrete value lies clearly below the symbol's minimum. It is the quotient of a function, so it
+/// outweighs the samples of the coefficients. Those can miss a narrow dip, and do not see a boundary term of
+/// an edge field. The margins keep quadrature and rounding from deciding.
+bool refutes_symbol_minimum(const Evidence& evidence) {
+  const Estimated& least = evidence.symbol.least;
+  const double margin = least.error + figure_tolerance * std::abs(least.value) + 2 * alpha_rounding(evidence);
+  return evidence.alphas.last().value < least.value - margin;
+}
+
 AlphaCeiling alpha_ceiling(const Evidence& evidence) {
   AlphaCeiling ceiling{.level = evidence.symbol.least};
   if (const double at_pole = pole_quotient(evidence).upper; at_pole < ceiling.level.value)
     ceiling = {.kind = AlphaCeiling::Kind::pole, .level = {at_pole, 0}};
-  else if (evidence.alpha_is_symbol_minimum)
+  else if (evidence.alpha_is_symbol_minimum && !refutes_symbol_minimum(evidence))
     ceiling.kind = AlphaCeiling::Kind::exact;
   const Sequence::Term& last = evidence.alphas.last();
   ceiling.is_alpha =
