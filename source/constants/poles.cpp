@@ -29,31 +29,31 @@ using Wall = PointPole::Wall;
 /// (d - 2)^2 / 4 for d = 1 and for d = 3.
 constexpr double radial_hardy_constant = 0.25;
 
-/// One wall for each plane and kind of condition.
+/// Whether two walls through one point have the same plane and kind of condition.
+bool is_same_wall(const Wall& a, const Wall& b) {
+  return dot(a.normal, b.normal) > 1 - pole_tolerance && a.is_essential == b.is_essential;
+}
+
 std::vector<Wall> distinct_walls(const std::vector<Wall>& walls) {
   std::vector<Wall> distinct;
-  for (const Wall& wall : walls) {
-    const auto is_same = [&](const Wall& other) {
-      return dot(wall.normal, other.normal) > 1 - pole_tolerance && wall.is_essential == other.is_essential;
-    };
-    if (std::ranges::none_of(distinct, is_same))
+  for (const Wall& wall : walls)
+    if (std::ranges::none_of(distinct, [&](const Wall& other) { return is_same_wall(wall, other); }))
       distinct.push_back(wall);
-  }
   return distinct;
 }
 
 /// Whether the cone is a half, a quarter or an eighth of space: its distinct walls meet at right angles, and
 /// all its cells lie behind all of them.
-bool is_orthant(const PointPole& pole, const std::vector<Wall>& walls, const mesh::CoarseMesh& coarse_mesh) {
-  for (int i = 0; i < count(walls); ++i)
-    for (int j = 0; j < i; ++j)
-      if (!(std::abs(dot(walls[i].normal, walls[j].normal)) < pole_tolerance))
+bool is_orthant(const PointPole& pole, const mesh::CoarseMesh& coarse_mesh) {
+  for (const Wall& wall : pole.walls) {
+    for (const Wall& other : pole.walls)
+      if (!is_same_wall(wall, other) && std::abs(dot(wall.normal, other.normal)) >= pole_tolerance)
         return false;
-  for (const PointPole::InCell& in_cell : pole.cells) {
-    const Point centre = mesh::mapped_quadrature(coarse_mesh, in_cell.cell, gauss(1)).x[0];
-    for (const Wall& wall : walls)
-      if (!(dot(centre - in_cell.at, wall.normal) < 0))
+    for (const PointPole::InCell& in_cell : pole.cells) {
+      const Point centre = mesh::mapped_quadrature(coarse_mesh, in_cell.cell, gauss(1)).x[0];
+      if (dot(centre - in_cell.at, wall.normal) >= 0)
         return false;
+    }
   }
   return true;
 }
@@ -74,7 +74,7 @@ Range hardy_constant(const PointPole& pole, const mesh::CoarseMesh& coarse_mesh)
     return exactly(std::pow(pi / pole.angle / (n_essential == count(walls) ? 1 : 2), 2));
   // The lowest mode is the harmonic x, x y or x y z, with one factor for each essential wall. For its degree
   // n, mu = n (n + 1), and H = (n + 1/2)^2.
-  if (is_orthant(pole, walls, coarse_mesh))
+  if (is_orthant(pole, coarse_mesh))
     return exactly(std::pow(n_essential + 0.5, 2));
   return {radial_hardy_constant, HUGE_VAL};
 }
