@@ -3,9 +3,9 @@
 #include "commands/output_folder.h"
 #include "report/json.h"
 #include "support/containers.h"
-#include "support/errors.h"
 #include "support/printable.h"
 #include "support/text.h"
+#include <pinncheck/errors.h>
 
 #include <pinncheck/session.h>
 

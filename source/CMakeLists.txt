@@ -11,5 +11,5 @@ target_link_libraries(pinncheck PRIVATE
   ${ONNX_PROTO_LIBRARY} protobuf::libprotobuf tomlplusplus::tomlplusplus nlohmann_json::nlohmann_json
   ${LAPACKE_LIBRARY} ${CHOLMOD_LIBRARY} ${ZIP_LIBRARY} pugixml::pugixml ZLIB::ZLIB
   PNG::PNG OpenSSL::Crypto ${LBFGS_LIBRARY} ${CMAKE_DL_LIBS})
-set_source_files_properties(commands/session.cpp PROPERTIES
+set_source_files_properties(api/session.cpp PROPERTIES
   COMPILE_DEFINITIONS PINNCHECK_VERSION="${PROJECT_VERSION}")

@@ -19,6 +19,13 @@ foreach(file ${suites})
   set_tests_properties(${suite} PROPERTIES TIMEOUT 1500)
 endforeach()
 
+# A program that links the library, and has its own ideas about MPI and BLAS. host_test runs it.
+add_executable(pinncheck_host host/main.cpp)
+pinncheck_enable_warnings(pinncheck_host)
+target_link_libraries(pinncheck_host PRIVATE pinncheck MPI::MPI_CXX ${CMAKE_DL_LIBS})
+set_target_properties(pinncheck_host PROPERTIES OUTPUT_NAME pinncheck-host)
+add_dependencies(pinncheck_tests pinncheck_host)
+
 foreach(way tree package clone)
   add_test(NAME install_${way} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install.sh ${way} ${PROJECT_BINARY_DIR})
 endforeach()
@@ -28,5 +35,6 @@ add_test(NAME onnx_runtime
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/onnx_runtime.sh $<TARGET_FILE:pinncheck_main> ${PROJECT_BINARY_DIR}/onnxruntime)
 set_tests_properties(fuzz onnx_runtime install_package install_clone PROPERTIES LABELS slow TIMEOUT 3600)
 # Never built here, but listed so that clang-tidy knows how to read them.
-add_library(other_sources OBJECT EXCLUDE_FROM_ALL fuzz/parsers.cpp consumer/main.cpp)
+add_library(other_sources OBJECT EXCLUDE_FROM_ALL fuzz/parsers.cpp consumer/main.cpp
+            ${PROJECT_SOURCE_DIR}/examples/library/main.cpp)
 target_include_directories(other_sources PRIVATE ${PROJECT_SOURCE_DIR}/source ${PROJECT_SOURCE_DIR}/include)

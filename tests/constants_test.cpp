@@ -13,8 +13,7 @@ BOOST_AUTO_TEST_SUITE(constants_test)
 
 constexpr double lshape_eigenvalue = 9.6397238440219;
 
-constants::Constants constants_of(const std::string& text, const mesh::Mesh& mesh,
-                                  constants::EnergyNorm norm = constants::EnergyNorm::h1) {
+constants::Constants constants_of(const std::string& text, const mesh::Mesh& mesh, Norm norm = Norm::h1) {
   return constants::compute_constants(problem_of(text, mesh), norm, {}, constants::Effort::all);
 }
 
@@ -51,13 +50,12 @@ BOOST_AUTO_TEST_CASE(the_laplacian) {
       if (embedding > 0)
         BOOST_CHECK_CLOSE(found.embedding.value().value, embedding, 1);
     }
-  check_alpha(constants_of(clamped("laplacian(u)"), square(), constants::EnergyNorm::h1_semi), 1);
+  check_alpha(constants_of(clamped("laplacian(u)"), square(), Norm::h1_semi), 1);
 }
 
 BOOST_AUTO_TEST_CASE(an_infimum_that_is_not_attained) {
   check_alpha(constants_of(clamped("-laplacian(u) + 2*u"), square()), 1);
-  const constants::Constants found =
-      constants_of(clamped("-div((1 + x)*grad(u))"), square(), constants::EnergyNorm::h1_semi);
+  const constants::Constants found = constants_of(clamped("-div((1 + x)*grad(u))"), square(), Norm::h1_semi);
   check_alpha(found, 1);
   BOOST_CHECK_CLOSE(found.continuity.value().value, 2, 1e-6);
 }
@@ -88,7 +86,7 @@ BOOST_AUTO_TEST_CASE(helmholtz_about_its_first_resonance) {
 }
 
 /// The truth must lie within the error, and that within `tolerance` of it.
-void check_estimate(const Expected<constants::Estimated>& found, double truth, double tolerance = 0.02) {
+void check_estimate(const Expected<Estimate>& found, double truth, double tolerance = 0.02) {
   BOOST_REQUIRE_MESSAGE(found.has_value(), found.reason());
   BOOST_TEST(std::abs(found->value - truth) <= found->error + 1e-9 * std::abs(truth),
              found->value << " +- " << found->error << " for " << truth);
@@ -101,7 +99,7 @@ BOOST_AUTO_TEST_CASE(the_laplacian_on_2000_km_in_metres) {
       clamped("-laplacian(u)") + fmt::format("[geometry]\ns = 'rectangle([0, 0], [{0}, {0}])'", side),
       "test.toml"));
   const constants::Constants found =
-      constants::compute_constants(formulation, constants::EnergyNorm::h1, {}, constants::Effort::all);
+      constants::compute_constants(formulation, Norm::h1, {}, constants::Effort::all);
   const double lambda = 2 * std::pow(pi / side, 2);
   check_alpha(found, lambda / (1 + lambda));
   check_estimate(found.poincare, 1 / std::sqrt(lambda));
@@ -113,7 +111,7 @@ BOOST_AUTO_TEST_CASE(hardy_potentials_on_either_side_of_the_limit) {
   const mesh::Mesh line = box_mesh(Cells::lines, 4);
   for (const double strength : {0.1, 0.249, 0.252, 0.5}) {
     const std::string text = clamped(fmt::format("-u_xx - {}*u/x^2", strength));
-    const constants::Constants found = constants_of(text, line, constants::EnergyNorm::h1_semi);
+    const constants::Constants found = constants_of(text, line, Norm::h1_semi);
     check_estimate(found.alpha, 1 - 4 * strength);
     BOOST_TEST(found.is_coercive.value() == (strength < 0.25));
   }
@@ -147,7 +145,7 @@ BOOST_AUTO_TEST_CASE(the_uncertainty_covers_a_jump_inside_cells) {
   const std::string text =
       scalar_problem("-div(if(x > 0.2, 4, 1)*grad(u)) = 0", {{"left", "u = 0"}, {"right", "u = 0"}});
   for (const Cells cells : {Cells::lines, Cells::quadrilaterals}) {
-    const constants::Constants found = constants_of(text, box_mesh(cells, 2), constants::EnergyNorm::l2);
+    const constants::Constants found = constants_of(text, box_mesh(cells, 2), Norm::l2);
     check_estimate(found.alpha, std::pow(5 * std::atan(std::sqrt(2.0)), 2));
     BOOST_TEST(found.is_coercive.value());
   }
@@ -159,31 +157,29 @@ BOOST_AUTO_TEST_CASE(a_film_inside_cells_gives_no_false_constant) {
       constants_of(scalar_problem("-laplacian(u) - if(x > 0.3 and x < 0.3 + 1e-7, 1e8, 0)*u = 0",
                                   {{"left", "u = 0"}, {"right", "u = 0"}}) +
                        "[discretization]\nmax_unknowns = 2000",
-                   square(), constants::EnergyNorm::h1_semi);
+                   square(), Norm::h1_semi);
   BOOST_TEST((!found.alpha && found.is_coercive.optional() != true));
   check_mentions(joined(found.warnings), {"inside a cell"});
   // A load that jumps there changes no constant.
   check_alpha(
       constants_of(scalar_problem("-u_xx = if(x > 0.3 and x < 0.3 + 1e-7, 1e8, 0)", {{"all", "u = 0"}}),
-                   box_mesh(Cells::lines, 4), constants::EnergyNorm::l2),
+                   box_mesh(Cells::lines, 4), Norm::l2),
       pi * pi);
 }
 
 BOOST_AUTO_TEST_CASE(natural_conditions) {
   // u = sin(k (1 - x)), with tan k = -k.
   check_alpha(constants_of(scalar_problem("-u_xx = 0", {{"left", "u_x = u"}, {"right", "u = 0"}}),
-                           box_mesh(Cells::lines, 3), constants::EnergyNorm::l2),
+                           box_mesh(Cells::lines, 3), Norm::l2),
               std::pow(2.028757838110434, 2));
   check_alpha(constants_of(scalar_problem("-(2*u_xx + u_yy) = 0", {{"left", "u = 0"}, {"right", "u_x = 0"}}),
-                           box_mesh(Cells::mixed, 3), constants::EnergyNorm::l2),
+                           box_mesh(Cells::mixed, 3), Norm::l2),
               pi * pi / 2);
   const constants::Constants free = constants_of(scalar_problem("-laplacian(u) = 0", {}), square());
   BOOST_TEST(!free.is_coercive.value());
   BOOST_TEST(!free.is_well_posed.value());
   BOOST_CHECK_CLOSE(free.poincare.value().value, 1 / pi, 0.001);
-  BOOST_TEST(
-      !constants_of(scalar_problem("-laplacian(u) + u = 0", {}), square(), constants::EnergyNorm::h1_semi)
-           .alpha);
+  BOOST_TEST(!constants_of(scalar_problem("-laplacian(u) + u = 0", {}), square(), Norm::h1_semi).alpha);
   BOOST_TEST(!constants_of(scalar_problem("-u_xx = 0", {{"left", "u = 0"}, {"right", "u_x = u/2"}}),
                            box_mesh(Cells::lines, 3))
                   .alpha_lower);
@@ -191,8 +187,8 @@ BOOST_AUTO_TEST_CASE(natural_conditions) {
 
 BOOST_AUTO_TEST_CASE(advection_that_jumps_is_not_proven_coercive) {
   // a(v, v) is the integral of v'^2 less 20 v(1/2)^2, least for the hat function: 1 - 20/4.
-  const constants::Constants found = constants_of(clamped("-u_xx + if(x > 0.5, 20, -20)*u_x"),
-                                                  box_mesh(Cells::lines, 4), constants::EnergyNorm::h1_semi);
+  const constants::Constants found =
+      constants_of(clamped("-u_xx + if(x > 0.5, 20, -20)*u_x"), box_mesh(Cells::lines, 4), Norm::h1_semi);
   check_alpha(found, -4, 0);
   BOOST_TEST(!found.alpha_lower);
   check_mentions(joined(found.warnings), {"advection may jump"});
@@ -202,17 +198,15 @@ BOOST_AUTO_TEST_CASE(systems) {
   const std::string vector = "fields = { v = 'vector' }\nequations = { v = '";
   const constants::Constants elastic =
       constants_of(vector + "div(sym(grad(v)) + 3*div(v)*I) = 0' }\n" + boundaries({{"all", "v = 0"}}),
-                   square(), constants::EnergyNorm::h1_semi);
+                   square(), Norm::h1_semi);
   check_alpha(elastic, 0.5, 0);
   BOOST_CHECK_CLOSE(elastic.continuity.value().value, 4, 0.01);
   const std::string walls = boundaries({{"all", "cross(n, v) = 0"}});
-  check_alpha(
-      constants_of(vector + "curl(curl(v)) + 0.5*v = 0' }\n" + walls, square(), constants::EnergyNorm::hcurl),
-      0.5, 0);
+  check_alpha(constants_of(vector + "curl(curl(v)) + 0.5*v = 0' }\n" + walls, square(), Norm::hcurl), 0.5, 0);
   // Below the least nonzero eigenvalue of curl curl, inf-sup is (lambda - 1) / (lambda + 1).
   for (const auto& [mesh, lambda] : {std::pair{"square", pi * pi}, {"lshape", 1.47562182408}}) {
-    const constants::Constants found = constants_of(vector + "curl(curl(v)) - v = 0' }\n" + walls,
-                                                    stored_mesh(mesh), constants::EnergyNorm::hcurl);
+    const constants::Constants found =
+        constants_of(vector + "curl(curl(v)) - v = 0' }\n" + walls, stored_mesh(mesh), Norm::hcurl);
     check_alpha(found, -1, 0);
     BOOST_CHECK_CLOSE(found.inf_sup.value().value, (lambda - 1) / (lambda + 1), 0.01);
   }
@@ -220,7 +214,7 @@ BOOST_AUTO_TEST_CASE(systems) {
       constants_of("fields = { v = 'vector', p = 'scalar' }\nequations = { v = 'grad(p) "
                    "= 3*laplacian(v)', p = 'div(v) = 0' }\n" +
                        boundaries({{"all", "v = 0"}}),
-                   square(), constants::EnergyNorm::h1_semi);
+                   square(), Norm::h1_semi);
   check_alpha(stokes, 3, 0);
   BOOST_TEST((stokes.inf_sup.value().value > 0.35 && stokes.inf_sup->value < 0.47), stokes.inf_sup->value);
 }
@@ -231,8 +225,8 @@ BOOST_AUTO_TEST_CASE(an_impedance_of_the_wrong_sign_is_not_coercive) {
   const std::string text = "fields = { v = 'vector' }\nequations = { v = 'curl(curl(v)) + v = 0' }\n" +
                            boundaries({{"all", "curl(v) = cross(n, v)"}}) +
                            "[discretization]\nmax_unknowns = 2000";
-  const constants::Constants found = constants::compute_constants(
-      problem_of(text, square()), constants::EnergyNorm::hcurl, {}, constants::Effort::alpha);
+  const constants::Constants found =
+      constants::compute_constants(problem_of(text, square()), Norm::hcurl, {}, constants::Effort::alpha);
   BOOST_TEST(found.levels.back().alpha <= -1);
   BOOST_TEST(!found.is_coercive.value());
   BOOST_TEST(!found.alpha.has_value());
@@ -262,13 +256,12 @@ BOOST_AUTO_TEST_CASE(the_proven_bound_is_below_the_discrete_one_on_random_polygo
                 : fmt::format("dot(dot([[2 + sin({}*x*y), {}], [0, 1 + y^2]], grad(u)), n) + {}*u = 0']",
                               5 * c[0], c[1], 1 + c[4]);
     const forms::Formulation formulation = problem_of(text, mesh::connect(raw, "polygon"));
-    const auto norm = static_cast<constants::EnergyNorm>(trial % 3);
+    const auto norm = static_cast<Norm>(trial % 3);
     const double discrete =
         constants::compute_constants(formulation, norm, {}, constants::Effort::alpha).levels.back().alpha;
     // The search starts well above the discrete value, so nothing but the proof keeps it below.
-    const double lower = proof::prove_coercivity(
-        formulation, {norm != constants::EnergyNorm::l2, norm != constants::EnergyNorm::h1_semi},
-        discrete + 0.02 * (1 + std::abs(discrete)));
+    const double lower = proof::prove_coercivity(formulation, {norm != Norm::l2, norm != Norm::h1_semi},
+                                                 discrete + 0.02 * (1 + std::abs(discrete)));
     BOOST_TEST((lower <= discrete && lower > discrete - 0.15 * (1 + std::abs(discrete))),
                lower << " for " << discrete);
   }
@@ -312,7 +305,7 @@ BOOST_AUTO_TEST_CASE(a_given_triangulation_is_not_refined) {
   const forms::Formulation formulation = problem_of(clamped("-laplacian(u)"), stored_mesh("lshape"));
   const fem::Triangulation triangulation(formulation.coarse_mesh(), formulation.form.blocks);
   const constants::Constants found = constants::compute_constants(
-      formulation, constants::EnergyNorm::l2, {.triangulation = &triangulation}, constants::Effort::alpha);
+      formulation, Norm::l2, {.triangulation = &triangulation}, constants::Effort::alpha);
   BOOST_CHECK_CLOSE(found.alpha.value().value, lshape_eigenvalue, 0.01);
   BOOST_TEST(triangulation.active_cells().size() == formulation.coarse_mesh().cells.size());
 }

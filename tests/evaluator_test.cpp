@@ -176,9 +176,8 @@ BOOST_AUTO_TEST_CASE(each_activation_has_its_name) {
 }
 
 BOOST_AUTO_TEST_CASE(dense_layers_are_checked_and_chained) {
-  const network::DenseLayer hidden{
-      .n_inputs = 2, .n_outputs = 3, .weights = {1, 2, 3, 4, 5, 6}, .bias = {1, 0, -1}};
-  const network::DenseLayer last{.n_inputs = 3, .n_outputs = 1, .weights = {1, -2, 3}};
+  const DenseLayer hidden{.n_inputs = 2, .n_outputs = 3, .weights = {1, 2, 3, 4, 5, 6}, .bias = {1, 0, -1}};
+  const DenseLayer last{.n_inputs = 3, .n_outputs = 1, .weights = {1, -2, 3}};
   Table point(2, 1);
   point[0][0] = 0.5;
   point[1][0] = -0.25;
@@ -186,7 +185,7 @@ BOOST_AUTO_TEST_CASE(dense_layers_are_checked_and_chained) {
       network::evaluate_at(shared(network::chain_dense_layers({hidden, last}, Activation::sin)), {}, point);
   BOOST_TEST(std::abs(found[0][0] - (std::sin(1) - 2 * std::sin(0.5) + 3 * std::sin(0))) < rounding);
 
-  const auto error_of = [](const std::vector<network::DenseLayer>& layers) {
+  const auto error_of = [](const std::vector<DenseLayer>& layers) {
     return message_of([&] { network::chain_dense_layers(layers, Activation::tanh); });
   };
   check_mentions(error_of({}), {"at least one dense layer"});

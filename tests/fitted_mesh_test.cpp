@@ -204,10 +204,9 @@ BOOST_AUTO_TEST_CASE(a_heater_on_a_part_of_one_side) {
   for (const std::string& boundary :
        {std::string("[[boundary]]\non = 's.bottom'\nwhere = 'x < 0.3'\nconditions = ['u_y = -1']"),
         boundaries({{"s.bottom", "u_y = if(x < 0.3, -1, 0)"}})}) {
-    const reference::Verification verification =
-        verification_of(on_shape(square, equation, boundary), {"0*x"});
-    check_error(error_in(verification, "l2"), std::sqrt(squared_norm));
-    check_mentions(error_in(verification, "h2").absence, {"flux on the boundary jumps at (0.3"});
+    const Verification verification = verification_of(on_shape(square, equation, boundary), {"0*x"});
+    check_error(error_in(verification, Norm::l2), std::sqrt(squared_norm));
+    check_mentions(error_in(verification, Norm::h2).reason(), {"flux on the boundary jumps at (0.3"});
   }
 }
 
@@ -231,9 +230,9 @@ BOOST_AUTO_TEST_CASE(a_step_inside_a_divergence_is_followed) {
   const forms::Formulation formulation =
       on_shape(square, scalar_problem("-div(grad(u) + [if(x > 0.3, 1, 0), 0]) = 0",
                                       {{"s.left", "u = 0"}, {"s.right", "u = 0"}}));
-  const reference::Verification verification = verification_of(formulation, {"0*x"});
-  check_error(error_in(verification, "c0"), 0.21);
-  check_error(error_in(verification, "h1_semi"), std::sqrt(0.21));
+  const Verification verification = verification_of(formulation, {"0*x"});
+  check_error(error_in(verification, Norm::c0), 0.21);
+  check_error(error_in(verification, Norm::h1_semi), std::sqrt(0.21));
   BOOST_TEST(
       measure::find_cuts(formulation, mesh::all_coarse_cells(formulation.coarse_mesh())).cells.empty());
 }
@@ -257,19 +256,19 @@ double film_error(double width) {
 
 BOOST_AUTO_TEST_CASE(a_thin_layer_is_not_short_circuited) {
   for (const double width : {1e-3, 1e-5})
-    check_error(error_in(verification_of(on_shape(square, film(width, "s.")), {"x"}), "l2"),
+    check_error(error_in(verification_of(on_shape(square, film(width, "s.")), {"x"}), Norm::l2),
                 film_error(width));
 }
 
 BOOST_AUTO_TEST_CASE(a_film_too_thin_to_follow_gives_no_false_figure) {
   for (const double width : {3e-7, 1e-7, 1e-9}) {
-    const reference::NormError error =
-        error_in(verification_of(on_shape("interval(0, 1)", film(width, "s.")), {"x"}), "l2");
+    const Expected<NormError> error =
+        error_in(verification_of(on_shape("interval(0, 1)", film(width, "s.")), {"x"}), Norm::l2);
     // Either outcome is honest, and each is checked.
-    if (error.absence.empty())
+    if (error.has_value())
       check_error(error, film_error(width), cut_cell_uncertainty);
     else
-      check_mentions(error.absence, {"inside a cell"});
+      check_mentions(error.reason(), {"inside a cell"});
   }
 }
 
@@ -297,9 +296,8 @@ double rise_in_core(double width) {
 BOOST_AUTO_TEST_CASE(a_thin_ring_is_followed) {
   for (const double width : {1e-2, 1e-4})
     for (const RingGivenBy given_by : {RingGivenBy::comparisons, RingGivenBy::regions}) {
-      const reference::Verification verification =
-          verification_of(insulated_core(width, given_by), {"1 - r2"});
-      check_error(error_in(verification, "c0"), rise_in_core(width));
+      const Verification verification = verification_of(insulated_core(width, given_by), {"1 - r2"});
+      check_error(error_in(verification, Norm::c0), rise_in_core(width));
       BOOST_TEST(!mentions(verification.warnings, "inside a cell"), joined(verification.warnings));
     }
 }
@@ -322,7 +320,7 @@ BOOST_AUTO_TEST_CASE(a_layer_inside_cells_gives_no_figure) {
        {problem_of(film(1e-3, "") + dof_cap, box_mesh(Cells::triangles, 4)),
         problem_of(film(1e-7, "") + dof_cap, box_mesh(Cells::quadrilaterals, 4)),
         on_shape(square, film(1e-9, "s."), dof_cap)}) {
-    check_mentions(error_in(verification_of(formulation, {"x"}), "l2").absence, {"inside a cell"});
+    check_mentions(error_in(verification_of(formulation, {"x"}), Norm::l2).reason(), {"inside a cell"});
     std::vector<std::string> warnings;
     check_mentions(
         message_of<ComputationError>([&] { reference::solve_problem(formulation, 1e-3, warnings); }),
@@ -339,9 +337,9 @@ BOOST_AUTO_TEST_CASE(the_uncertainty_covers_a_jump_inside_cells) {
     const forms::Formulation formulation =
         problem_of(scalar_problem(equation, {{"left", "u = 0"}, {"right", "u = 1"}}) + dof_cap,
                    box_mesh(Cells::triangles, 2));
-    const reference::Verification verification = verification_of(formulation, {solution + " + y"});
-    check_error(error_in(verification, "l2"), 1 / std::sqrt(3), cut_cell_uncertainty);
-    check_error(error_in(verification, "c0"), 1, cut_cell_uncertainty);
+    const Verification verification = verification_of(formulation, {solution + " + y"});
+    check_error(error_in(verification, Norm::l2), 1 / std::sqrt(3), cut_cell_uncertainty);
+    check_error(error_in(verification, Norm::c0), 1, cut_cell_uncertainty);
   }
 }
 
@@ -351,10 +349,10 @@ BOOST_AUTO_TEST_CASE(a_circular_inclusion_has_its_closed_form) {
       on_shape("disk([0, 0], 1)", scalar_problem("-div(k*grad(u)) = 4", {{"all", "u = 0"}}, definitions));
   const problem::Ansatz network =
       typed_formula(formulation, "if(r2 >= 0.16, 1 - r2, 0.84 + (0.16 - r2)/50) + 0.01*(1 - r2)");
-  const reference::Verification verification = verification_of_ansatz(formulation, network);
-  check_error(error_in(verification, "l2"), 0.01 * std::sqrt(pi / 3));
-  check_error(error_in(verification, "h1_semi"), 0.01 * std::sqrt(2 * pi));
-  check_error(error_in(verification, "c0"), 0.01);
+  const Verification verification = verification_of_ansatz(formulation, network);
+  check_error(error_in(verification, Norm::l2), 0.01 * std::sqrt(pi / 3));
+  check_error(error_in(verification, Norm::h1_semi), 0.01 * std::sqrt(2 * pi));
+  check_error(error_in(verification, Norm::c0), 0.01);
 
   const proof::Certificate certificate = proof::certify_network(formulation, network, 1.02, 600);
   const double energy = 0.01 * std::sqrt(2 * pi * (1 + 49 * 0.16 * 0.16));
@@ -387,11 +385,11 @@ BOOST_AUTO_TEST_CASE(an_elliptic_inclusion_has_its_closed_form) {
   const forms::Formulation formulation =
       on_shape("rectangle([-1, -1], [1, 1])",
                scalar_problem("div(k*grad(u)) = laplacian(level)", {{"all", "u = level"}}, definitions));
-  const reference::Verification verification =
+  const Verification verification =
       verification_of_ansatz(formulation, typed_formula(formulation, "level/k + 0.01*x"));
-  check_error(error_in(verification, "l2"), 0.01 * std::sqrt(4.0 / 3));
-  check_error(error_in(verification, "h1_semi"), 0.02);
-  check_error(error_in(verification, "c0"), 0.01);
+  check_error(error_in(verification, Norm::l2), 0.01 * std::sqrt(4.0 / 3));
+  check_error(error_in(verification, Norm::h1_semi), 0.02);
+  check_error(error_in(verification, Norm::c0), 0.01);
   BOOST_TEST(!mentions(verification.warnings, "inside a cell"), joined(verification.warnings));
 }
 

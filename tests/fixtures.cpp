@@ -125,21 +125,20 @@ network::Network random_network(const std::vector<int>& widths, const std::strin
   return {"random", std::make_shared<const network::Graph>(builder.finish(x))};
 }
 
-reference::Verification verification_of(const forms::Formulation& formulation,
-                                        const std::vector<std::string>& texts) {
-  const reference::JointVerification verification =
-      reference::verify_networks(formulation, {formulas(formulation, texts)});
-  if (!verification.failure.empty())
-    throw ComputationError(verification.failure);
-  return verification.verifications[0];
+Verification verification_of_ansatz(const forms::Formulation& formulation, const problem::Ansatz& ansatz,
+                                    Expr window) {
+  Verification verification = reference::compare_with_solution(formulation, ansatz, window).verification;
+  if (verification.failure)
+    throw ComputationError(*verification.failure);
+  return verification;
 }
 
-reference::NormError error_in(const reference::Verification& verification, const std::string& norm,
-                              int quantity) {
-  for (const reference::NormError& error : verification.errors.at(quantity).norms)
-    if (error.norm == norm)
-      return error;
-  throw std::out_of_range(norm);
+Verification verification_of(const forms::Formulation& formulation, const std::vector<std::string>& texts) {
+  return verification_of_ansatz(formulation, formulas(formulation, texts));
+}
+
+Expected<NormError> error_in(const Verification& verification, Norm norm, int quantity) {
+  return verification.errors.at(quantity).norms.at(norm);
 }
 
 double l2_distance(const forms::Formulation& formulation, const fem::PiecewisePolynomial& solution,
@@ -181,14 +180,14 @@ void check_mentions(const std::string& text, const std::vector<std::string>& wor
     BOOST_CHECK_MESSAGE(mentions({text}, word), "'" << word << "' is missing from: " << text);
 }
 
-void check_error(const reference::NormError& error, double exact, double relative_uncertainty) {
+void check_error(const Expected<NormError>& error, double exact, double relative_uncertainty) {
   // The closed forms are typed with ten digits or more.
   constexpr double typed_digits = 1e-9;
-  BOOST_CHECK_MESSAGE(error.absence.empty() &&
-                          std::abs(error.value - exact) <= error.uncertainty + typed_digits * exact &&
-                          error.uncertainty <= relative_uncertainty * exact,
-                      error.norm << " is " << error.value << " +- " << error.uncertainty << ", and should be "
-                                 << exact << ". " << error.absence);
+  BOOST_REQUIRE_MESSAGE(error, "the error should be " << exact << ", but " << error.reason());
+  BOOST_CHECK_MESSAGE(std::abs(error->value - exact) <= error->uncertainty + typed_digits * exact &&
+                          error->uncertainty <= relative_uncertainty * exact,
+                      "the error is " << error->value << " +- " << error->uncertainty << ", and should be "
+                                      << exact);
 }
 
 } // namespace pinncheck::testing

@@ -1,10 +1,10 @@
 #pragma once
 
 #include "io/problems/problem_reader.h"
-#include "reference/verification.h"
+#include "reference/verifier.h"
 #include "support/containers.h"
-#include "support/errors.h"
 #include "support/text.h"
+#include <pinncheck/errors.h>
 
 #include <boost/test/unit_test.hpp>
 #include <fmt/format.h>
@@ -44,11 +44,12 @@ problem::Ansatz formulas(const forms::Formulation& formulation, const std::vecto
 network::Network random_network(const std::vector<int>& widths, const std::string& activation, unsigned seed,
                                 double scale = 1);
 
-/// The error of a formula as `verify` finds it.
-reference::Verification verification_of(const forms::Formulation& formulation,
-                                        const std::vector<std::string>& texts);
-reference::NormError error_in(const reference::Verification& verification, const std::string& norm,
-                              int quantity = 0);
+/// The error of an ansatz as `verify` finds it. Throws a ComputationError if there is no reference.
+Verification verification_of_ansatz(const forms::Formulation& formulation, const problem::Ansatz& ansatz,
+                                    Expr window = 1.0);
+/// The same for `formulas`.
+Verification verification_of(const forms::Formulation& formulation, const std::vector<std::string>& texts);
+Expected<NormError> error_in(const Verification& verification, Norm norm, int quantity = 0);
 
 /// The L2 distance of a field of a solution from that of `exact`, by a quadrature of our own choice.
 double l2_distance(const forms::Formulation& formulation, const fem::PiecewisePolynomial& solution,
@@ -75,6 +76,6 @@ void check_mentions(const std::string& text, const std::vector<std::string>& wor
 
 /// The true value must lie within the uncertainty, and that within `relative_uncertainty` of it. The default
 /// is the promised 1%, with the margin at which `verify` warns.
-void check_error(const reference::NormError& error, double exact, double relative_uncertainty = 0.0125);
+void check_error(const Expected<NormError>& error, double exact, double relative_uncertainty = 0.0125);
 
 } // namespace pinncheck::testing

@@ -98,19 +98,19 @@ BOOST_AUTO_TEST_CASE(a_disk_and_a_ball_converge_at_full_order) {
 
 BOOST_AUTO_TEST_CASE(the_disk_is_no_polygon) {
   const forms::Formulation formulation = problem_on("domain = 'disk([0, 0], 1)'", poisson());
-  const reference::Verification verification = verification_of(formulation, {"(1 - x^2 - y^2)/4 + 1e-7"});
-  check_error(error_in(verification, "l2"), 1e-7 * std::sqrt(pi));
-  BOOST_TEST(error_in(verification, "h2").absence == "");
+  const Verification verification = verification_of(formulation, {"(1 - x^2 - y^2)/4 + 1e-7"});
+  check_error(error_in(verification, Norm::l2), 1e-7 * std::sqrt(pi));
+  BOOST_TEST(error_in(verification, Norm::h2).reason() == "");
   // The square of the first zero of the Bessel function J0. A proven bound should come within 5% of it.
   constexpr double eigenvalue = 5.783185963;
   const constants::Constants constants =
-      constants::compute_constants(formulation, constants::EnergyNorm::l2, {}, constants::Effort::all);
+      constants::compute_constants(formulation, Norm::l2, {}, constants::Effort::all);
   BOOST_CHECK_CLOSE(constants.alpha.value().value, eigenvalue, adaptive_percent);
   BOOST_TEST((constants.alpha_lower.value() <= eigenvalue && *constants.alpha_lower > 5.5),
              *constants.alpha_lower);
   BOOST_TEST(!constants::compute_constants(
                   problem_on("domain = 'disk([0, 0], 1)'", scalar_problem("-laplacian(u) + u = 0", {})),
-                  constants::EnergyNorm::h1, {}, constants::Effort::all)
+                  Norm::h1, {}, constants::Effort::all)
                   .alpha_lower);
 }
 
@@ -126,18 +126,19 @@ BOOST_AUTO_TEST_CASE(periodic_parts_are_identified_and_measured) {
     BOOST_TEST(convergence_rate(formulation, {"sin(2*pi*x + 1)"}, 2) > min_rate(2));
     if (formulation.dim() == 3)
       continue;
-    const reference::Verification verification = verification_of(formulation, {"sin(2*pi*x + 1) + 0.01*x^2"});
-    check_error(error_in(verification, "c0"), 0.01);
-    BOOST_CHECK_CLOSE(verification.residuals.boundary.l2.value(), std::hypot(0.01, 0.02), adaptive_percent);
+    const Verification verification = verification_of(formulation, {"sin(2*pi*x + 1) + 0.01*x^2"});
+    check_error(error_in(verification, Norm::c0), 0.01);
+    BOOST_CHECK_CLOSE(verification.residuals.value().boundary.l2.value(), std::hypot(0.01, 0.02),
+                      adaptive_percent);
   }
 }
 
 BOOST_AUTO_TEST_CASE(checks_are_measured_and_not_imposed) {
-  const reference::Verification verification =
+  const Verification verification =
       verification_of(problem_on("a = 'interval(0, 1)'", poisson() + "checks = ['u_xx = 2']\n"),
                       {"x*(1 - x)/2 + 1e-3*x*(1 - x)"});
-  check_error(error_in(verification, "c0"), 2.5e-4);
-  BOOST_CHECK_CLOSE(verification.residuals.boundary.max.value(), 3.002, rounding_percent);
+  check_error(error_in(verification, Norm::c0), 2.5e-4);
+  BOOST_CHECK_CLOSE(verification.residuals.value().boundary.max.value(), 3.002, rounding_percent);
 }
 
 BOOST_AUTO_TEST_CASE(a_window_keeps_away_from_a_corner) {
@@ -146,11 +147,11 @@ BOOST_AUTO_TEST_CASE(a_window_keeps_away_from_a_corner) {
                  scalar_problem("laplacian(u) = 0", {{"all", "u = s"}},
                                 "s = '(x^2 + y^2)^(1/3)*cos(2*atan2(x - y, -x - y)/3)'"));
   const Expr window = Scope(formulation.problem.vocabulary).expression({"x^2 + y^2 > 0.04", ""}).entries[0];
-  const reference::Verification verification =
-      reference::verify_networks(formulation, {formulas(formulation, {"s + 0.01"})}, window).verifications[0];
-  check_error(error_in(verification, "l2"), 0.01 * std::sqrt(3 - 0.03 * pi));
+  const Verification verification =
+      verification_of_ansatz(formulation, formulas(formulation, {"s + 0.01"}), window);
+  check_error(error_in(verification, Norm::l2), 0.01 * std::sqrt(3 - 0.03 * pi));
   // Second derivatives are promised with twice the uncertainty.
-  check_error(error_in(verification, "h2"), 0.01 * std::sqrt(3 - 0.03 * pi), 0.025);
+  check_error(error_in(verification, Norm::h2), 0.01 * std::sqrt(3 - 0.03 * pi), 0.025);
 }
 
 BOOST_AUTO_TEST_CASE(bad_shapes_are_refused) {

@@ -44,6 +44,10 @@ cp -r "$root/tests/consumer" .
 cmake -S consumer -B consumer/build -G Ninja -DCMAKE_PREFIX_PATH="$prefix" -DEXAMPLE="$examples/poisson1d"
 cmake --build consumer/build
 ctest --test-dir consumer/build --output-on-failure --no-tests=error
+cmake -S "$examples/library" -B library -G Ninja -DCMAKE_PREFIX_PATH="$prefix"
+cmake --build library
+# The last network is off by 1e-8 sin(pi x) sin(pi y), whose L2 norm is 5e-9.
+library/many_networks | tail -n 1 | grep -F '5.00e-09'
 
 rm "$worker"
 "$prefix/bin/pinncheck" solve "$examples/lshape/problem.toml" 2>&1 | grep -F 'pinncheck-worker is missing'

@@ -77,29 +77,30 @@ BOOST_AUTO_TEST_CASE(cusps_layers_and_poles_are_no_rounding) {
 BOOST_AUTO_TEST_CASE(a_distance_that_is_zero_over_zero_on_the_boundary) {
   // The error is 0.1 sin(pi x) sin(pi y), written so that rounding destroys it on all four faces.
   const forms::Formulation formulation = laplace({{"all", "u = x*y"}}, Cells::mixed);
-  const reference::Verification verification = verification_of(
+  const Verification verification = verification_of(
       formulation, {"x*y + 0.1*(1 - cos(2*pi*x))/(2*sin(pi*x))*(1 - cos(2*pi*y))/(2*sin(pi*y))"});
-  check_error(error_in(verification, "c0"), 0.1);
-  check_error(error_in(verification, "l2"), 0.05);
-  check_error(error_in(verification, "h1_semi"), 0.05 * pi * std::sqrt(2));
-  BOOST_TEST(verification.residuals.interior.l2.value() == 0.1 * pi * pi, boost::test_tools::tolerance(0.01));
-  BOOST_TEST(verification.residuals.interior.max.value() == 0.2 * pi * pi,
+  check_error(error_in(verification, Norm::c0), 0.1);
+  check_error(error_in(verification, Norm::l2), 0.05);
+  check_error(error_in(verification, Norm::h1_semi), 0.05 * pi * std::sqrt(2));
+  BOOST_TEST(verification.residuals.value().interior.l2.value() == 0.1 * pi * pi,
              boost::test_tools::tolerance(0.01));
-  BOOST_TEST(verification.residuals.boundary.max.value() < 1e-6);
+  BOOST_TEST(verification.residuals.value().interior.max.value() == 0.2 * pi * pi,
+             boost::test_tools::tolerance(0.01));
+  BOOST_TEST(verification.residuals.value().boundary.max.value() < 1e-6);
 }
 
 BOOST_AUTO_TEST_CASE(singular_terms_that_cancel_leave_no_residual) {
   const std::string harmonic = "(x^2 + y^2)^(1/3)*sin(2/3*atan2(y, x))";
   const forms::Formulation formulation = laplace({{"all", "u = " + harmonic}});
-  const reference::Verification verification = verification_of(formulation, {harmonic + " + 0.01*x*(1 - x)"});
+  const Verification verification = verification_of(formulation, {harmonic + " + 0.01*x*(1 - x)"});
   // Near the corner, the rounding of terms like r^(-4/3) is far above this residual. The maximum
   // meets that rounding where it is just too small to be recognised, so it gets twice the tolerance.
-  BOOST_TEST(verification.residuals.interior.l2.value() == 0.02, boost::test_tools::tolerance(0.01));
-  BOOST_TEST(verification.residuals.interior.max.value() == 0.02, boost::test_tools::tolerance(0.02));
+  BOOST_TEST(verification.residuals.value().interior.l2.value() == 0.02, boost::test_tools::tolerance(0.01));
+  BOOST_TEST(verification.residuals.value().interior.max.value() == 0.02, boost::test_tools::tolerance(0.02));
 
   // The Laplacian of r^(3/2) is 9/4 r^(-1/2): a true pole stays.
-  const measure::ResidualNorms pole =
-      verification_of(formulation, {harmonic + " + (x^2 + y^2)^0.75"}).residuals.interior;
+  const ResidualNorms pole =
+      verification_of(formulation, {harmonic + " + (x^2 + y^2)^0.75"}).residuals.value().interior;
   BOOST_TEST(!pole.max);
   BOOST_TEST(pole.l2.value() == 2.25 * std::sqrt(2 * std::asinh(1)), boost::test_tools::tolerance(0.01));
 }
@@ -109,10 +110,11 @@ BOOST_AUTO_TEST_CASE(an_angle_at_its_cut_is_the_limit_from_inside) {
   for (const std::string angle : {"atan2(y, x)", "if(atan2(y, x) < 0, atan2(y, x) + 2*pi, atan2(y, x))"}) {
     const forms::Formulation formulation = on_shape(
         "rectangle([-2, -1], [-1, 0])", scalar_problem("laplacian(u) = 0", {{"all", "u = " + angle}}));
-    const reference::Verification verification = verification_of(formulation, {angle + " + 0.01*x"});
-    check_error(error_in(verification, "c0"), 0.02);
-    check_error(error_in(verification, "h1_semi"), 0.01);
-    BOOST_TEST(verification.residuals.boundary.max.value() == 0.02, boost::test_tools::tolerance(1e-6));
+    const Verification verification = verification_of(formulation, {angle + " + 0.01*x"});
+    check_error(error_in(verification, Norm::c0), 0.02);
+    check_error(error_in(verification, Norm::h1_semi), 0.01);
+    BOOST_TEST(verification.residuals.value().boundary.max.value() == 0.02,
+               boost::test_tools::tolerance(1e-6));
   }
 }
 
@@ -121,7 +123,7 @@ BOOST_AUTO_TEST_CASE(a_comparison_that_selects_a_face_is_made_on_it) {
     const forms::Formulation formulation =
         on_shape("rectangle([0, 0], [1, 1])",
                  scalar_problem("laplacian(u) = 0", {{"all", "u = if(" + lid + ", sin(pi*x), 0)"}}));
-    check_error(error_in(verification_of(formulation, {"0*x"}), "c0"), 1);
+    check_error(error_in(verification_of(formulation, {"0*x"}), Norm::c0), 1);
   }
 }
 
@@ -131,9 +133,9 @@ BOOST_AUTO_TEST_CASE(a_coefficient_on_the_boundary_is_that_of_its_cell) {
       problem_of(scalar_problem("-div(k*grad(u)) = 0", {{"bottom", "u = 0"}, {"top", "k*u_y = 1"}},
                                 "k = 'if(y < 1, 2, 7)'"),
                  box_mesh(Cells::triangles, 2));
-  const reference::Verification verification = verification_of(formulation, {"0.505*y"});
-  check_error(error_in(verification, "c0"), 0.005);
-  BOOST_TEST(verification.residuals.boundary.max.value() == 0.01, boost::test_tools::tolerance(1e-6));
+  const Verification verification = verification_of(formulation, {"0.505*y"});
+  check_error(error_in(verification, Norm::c0), 0.005);
+  BOOST_TEST(verification.residuals.value().boundary.max.value() == 0.01, boost::test_tools::tolerance(1e-6));
 }
 
 BOOST_AUTO_TEST_CASE(the_proof_of_coercivity_takes_limits_too) {
@@ -165,12 +167,14 @@ BOOST_AUTO_TEST_CASE(each_network_meets_its_own_material) {
   for (const auto& [shape, dim] : {std::pair{"interval(0, 1)", 1}, {"rectangle([0, 0], [1, 1])", 2}})
     for (const double threshold : {0.3, static_cast<double>(0.3F), 0.3 - 2e-8}) {
       const forms::Formulation formulation = on_shape(shape, text);
-      const reference::Verification verification = verification_of_ansatz(
+      const Verification verification = verification_of_ansatz(
           formulation, forms::checked_ansatz(formulation, two_networks(threshold, dim)));
-      BOOST_TEST(verification.residuals.interior.max.value() == 0.2, boost::test_tools::tolerance(1e-6));
-      BOOST_TEST(verification.residuals.interior.l2.value() == 0.2, boost::test_tools::tolerance(1e-6));
-      BOOST_TEST(verification.residuals.interfaces.at(0).max.value() < 1e-5);
-      BOOST_TEST(error_in(verification, "h1").absence.empty());
+      BOOST_TEST(verification.residuals.value().interior.max.value() == 0.2,
+                 boost::test_tools::tolerance(1e-6));
+      BOOST_TEST(verification.residuals.value().interior.l2.value() == 0.2,
+                 boost::test_tools::tolerance(1e-6));
+      BOOST_TEST(verification.residuals.value().interfaces.at(0).max.value() < 1e-5);
+      BOOST_TEST(error_in(verification, Norm::h1).has_value());
     }
 }
 

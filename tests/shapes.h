@@ -19,13 +19,6 @@ inline problem::Ansatz typed_formula(const forms::Formulation& formulation, cons
           .name = "formula"};
 }
 
-inline reference::Verification verification_of_ansatz(const forms::Formulation& formulation,
-                                                      const problem::Ansatz& ansatz) {
-  const reference::JointVerification verification = reference::verify_networks(formulation, {ansatz});
-  BOOST_REQUIRE_MESSAGE(verification.failure.empty(), verification.failure);
-  return verification.verifications[0];
-}
-
 /// The integral of an expression in the coordinates, by Gauss quadrature on each of the cells or faces.
 inline double integral_of(const forms::Formulation& formulation, const std::string& text,
                           const mesh::CellsOrFaces& pieces) {

@@ -3,7 +3,7 @@
 #include "io/tables/csv.h"
 #include "network/builder.h"
 #include "program.h"
-#include "reference/predictions.h"
+#include "reference/sampled_errors.h"
 #include "support/files.h"
 
 #include <numeric>
@@ -167,8 +167,8 @@ BOOST_AUTO_TEST_CASE(the_uncertainty_of_predictions_covers_cut_cells) {
   const reference::SampledErrors film =
       errors_on_cut_cells("div(if(x > 0.3 and x < 0.3000001, 1e-7, 1)*grad(u)) = 0", "0.5,0.5,0.51\n");
   BOOST_REQUIRE(film.errors.at(0).norms.size() == 2); // rms and max
-  for (const reference::NormError& error : film.errors[0].norms)
-    check_mentions(error.absence, {"inside a cell"});
+  for (const auto& [norm, error] : film.errors[0].norms)
+    check_mentions(error.reason(), {"inside a cell"});
   check_mentions(joined(film.warnings), {"no sampled error in rms", "no sampled error in max"});
   // Left of the source, u = (1 + 10 * 0.63^2) x.
   const reference::SampledErrors source =
@@ -176,7 +176,8 @@ BOOST_AUTO_TEST_CASE(the_uncertainty_of_predictions_covers_cut_cells) {
   // Cut cells converge slowly, so the uncertainty may be large. What counts is that it covers the exact
   // error.
   constexpr double max_relative_uncertainty = 0.5;
-  check_error(source.errors.at(0).norms.at(0), 2 - 0.2 * (1 + 10 * 0.63 * 0.63), max_relative_uncertainty);
+  check_error(source.errors.at(0).norms.at(Norm::l2), 2 - 0.2 * (1 + 10 * 0.63 * 0.63),
+              max_relative_uncertainty);
 }
 
 BOOST_AUTO_TEST_CASE(a_prediction_on_an_interface_takes_the_branch_of_the_network) {

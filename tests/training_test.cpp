@@ -133,10 +133,8 @@ BOOST_AUTO_TEST_CASE(each_optimizer_nears_the_solution) {
       box_mesh(Cells::lines, 2));
   const auto error_of = [&](const training::Recipe& recipe) {
     const problem::Ansatz ansatz = training::train_network(formulation, recipe).ansatz;
-    const reference::NormError error =
-        error_in(reference::verify_networks(formulation, {ansatz}).verifications.at(0), "c0");
-    BOOST_TEST(error.absence.empty());
-    return error.value;
+    const Expected<NormError> error = error_in(verification_of_ansatz(formulation, ansatz), Norm::c0);
+    return error.value().value;
   };
   // The solution has the size 1. The bounds are empirical, and tell the three methods apart: Adam alone,
   // L-BFGS and Gauss-Newton.

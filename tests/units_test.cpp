@@ -78,21 +78,22 @@ void in_random_units(const Model& model, int trials, std::mt19937& random, const
   }
 }
 
-void check_same_errors(const reference::Verification& found, const reference::Verification& plain) {
+void check_same_errors(const Verification& found, const Verification& plain) {
   for (int field = 0; field < count(plain.errors); ++field) {
     // The other norms add terms of unlike units.
-    for (const std::string norm : {"l2", "h1_semi", "c0"}) {
-      const reference::NormError error = error_in(found, norm, field);
-      const reference::NormError other = error_in(plain, norm, field);
-      BOOST_TEST(error.relative().has_value() == other.relative().has_value(), norm << ": " << error.absence);
-      if (!error.relative() || !other.relative())
+    for (const Norm norm : {Norm::l2, Norm::h1_semi, Norm::c0}) {
+      const Expected<NormError> error = error_in(found, norm, field);
+      const Expected<NormError> other = error_in(plain, norm, field);
+      const std::string& name = reference::name_of(norm);
+      BOOST_TEST((error && error->relative) == (other && other->relative), name << ": " << error.reason());
+      if (!error || !other || !error->relative || !other->relative)
         continue;
       // Each is promised to 1%.
-      BOOST_CHECK_CLOSE(error.relative().value(), other.relative().value(), 1);
-      BOOST_TEST(error.uncertainty <= 0.0125 * error.value,
-                 norm << " is uncertain by " << error.uncertainty / error.value);
+      BOOST_CHECK_CLOSE(*error->relative, *other->relative, 1);
+      BOOST_TEST(error->uncertainty <= 0.0125 * error->value,
+                 name << " is uncertain by " << error->uncertainty / error->value);
     }
-    BOOST_TEST(error_in(found, "h2", field).absence.empty() == error_in(plain, "h2", field).absence.empty());
+    BOOST_TEST(error_in(found, Norm::h2, field).has_value() == error_in(plain, Norm::h2, field).has_value());
   }
   // On a tiny domain h2 is all second derivatives, and those of a linear pressure are rounding.
   const auto is_not_about_h2 = [](const std::string& warning) { return !mentions({warning}, "h2"); };
@@ -132,8 +133,8 @@ BOOST_AUTO_TEST_CASE(errors_have_no_units) {
        {"U*[sin(pi*Y), 0.01*X^2]"}}};
   std::mt19937 random(1);
   for (const Model& model : models) {
-    const reference::Verification plain = verification_of(in_units(model, {}), model.formulas);
-    BOOST_TEST(error_in(plain, "l2").relative().has_value());
+    const Verification plain = verification_of(in_units(model, {}), model.formulas);
+    BOOST_TEST(error_in(plain, Norm::l2)->relative.has_value());
     in_random_units(model, model.shape == line ? 6 : 2, random,
                     [&](const forms::Formulation& formulation, const Units&) {
                       check_same_errors(verification_of(formulation, model.formulas), plain);
@@ -162,12 +163,11 @@ BOOST_AUTO_TEST_CASE(stokes_flow_in_the_mantle) {
                       {"s.left", "v = [profile, 0]"},
                       {"s.right", "p = 0"}}),
       "test.toml"));
-  const reference::Verification verification =
-      verification_of(formulation, {"[1.01*profile, 0]", "1.02*32*(2e6 - x)"});
-  check_error(error_in(verification, "l2"), 1e-11 * std::sqrt(1e12 * 8 / 15));
-  check_error(error_in(verification, "c0"), 1e-11);
-  check_error(error_in(verification, "l2", 1), 0.02 * 32 * 2e6 * std::sqrt(1e12 / 3));
-  check_error(error_in(verification, "c0", 1), 0.02 * 32 * 2e6);
+  const Verification verification = verification_of(formulation, {"[1.01*profile, 0]", "1.02*32*(2e6 - x)"});
+  check_error(error_in(verification, Norm::l2), 1e-11 * std::sqrt(1e12 * 8 / 15));
+  check_error(error_in(verification, Norm::c0), 1e-11);
+  check_error(error_in(verification, Norm::l2, 1), 0.02 * 32 * 2e6 * std::sqrt(1e12 / 3));
+  check_error(error_in(verification, Norm::c0, 1), 0.02 * 32 * 2e6);
 }
 
 BOOST_AUTO_TEST_CASE(the_tolerance_of_solve_holds_for_a_small_field_too) {
@@ -189,9 +189,9 @@ BOOST_AUTO_TEST_CASE(a_thin_strip_is_not_refined_into_rounding) {
         scalar_problem("-laplacian(u) = pi^2*sin(pi*x)", {{"s.left", "u = 0"}, {"s.right", "u = 0"}}) +
             fmt::format("[geometry]\ns = 'rectangle([0, 0], [1, {}])'", width),
         "test.toml"));
-    const reference::Verification verification = verification_of(formulation, {"1.001*sin(pi*x)"});
-    check_error(error_in(verification, "l2"), 1e-3 * std::sqrt(width / 2));
-    check_error(error_in(verification, "c0"), 1e-3);
+    const Verification verification = verification_of(formulation, {"1.001*sin(pi*x)"});
+    check_error(error_in(verification, Norm::l2), 1e-3 * std::sqrt(width / 2));
+    check_error(error_in(verification, Norm::c0), 1e-3);
   }
 }
 
@@ -204,7 +204,7 @@ struct Operator {
   double poincare = 0;
 };
 
-void check_constant(const Expected<constants::Estimated>& found, double unit, double exact) {
+void check_constant(const Expected<Estimate>& found, double unit, double exact) {
   BOOST_REQUIRE(found.has_value());
   BOOST_TEST(std::abs(found->value / unit - exact) <= found->error / unit + 1e-7,
              found->value / unit << " for " << exact);
@@ -235,16 +235,15 @@ BOOST_AUTO_TEST_CASE(constants_have_no_units) {
   for (const Operator& known : operators)
     in_random_units(known.model, 3, random, [&](const forms::Formulation& formulation, const Units& units) {
       const double stiffness = units.equations[0] * units.length * units.length;
-      const constants::Constants found = constants::compute_constants(
-          formulation, constants::EnergyNorm::h1_semi, {}, constants::Effort::all);
+      const constants::Constants found =
+          constants::compute_constants(formulation, Norm::h1_semi, {}, constants::Effort::all);
       check_constant(found.alpha, stiffness, known.alpha);
       check_constant(found.continuity, stiffness, known.continuity);
       check_constant(found.inf_sup, stiffness, known.inf_sup);
       check_constant(found.poincare, units.length, known.poincare);
       // The full norm weighs values against gradients, which changes the constants but not their signs.
       for (const constants::Constants& constants :
-           {found, constants::compute_constants(formulation, constants::EnergyNorm::h1, {},
-                                                constants::Effort::all)}) {
+           {found, constants::compute_constants(formulation, Norm::h1, {}, constants::Effort::all)}) {
         BOOST_TEST((constants.is_coercive.optional() == (known.alpha > 0)), joined(constants.warnings));
         BOOST_TEST((constants.is_well_posed.optional() == (known.inf_sup > 0)), joined(constants.warnings));
         BOOST_TEST((constants.alpha_lower.optional() > 0) == (found.alpha_lower.optional() > 0));

@@ -21,17 +21,18 @@ BOOST_AUTO_TEST_CASE(a_known_error_is_found_in_every_norm) {
       const forms::Formulation formulation = problem_of(
           scalar_problem("-laplacian(u) = -laplacian(s)", {{"all", "u = s"}}, "s = 'exp(x)'") + exact,
           box_mesh(cells, 2));
-      const reference::Verification verdict = verification_of(formulation, {"s + 1e-3*sin(pi*x)"});
+      const Verification verdict = verification_of(formulation, {"s + 1e-3*sin(pi*x)"});
       const double l2 = 1e-3 / std::sqrt(2);
-      check_error(error_in(verdict, "l2"), l2);
-      check_error(error_in(verdict, "h1_semi"), pi * l2);
-      check_error(error_in(verdict, "h1"), std::hypot(1, pi) * l2);
-      check_error(error_in(verdict, "h2"), std::hypot(1, pi, pi * pi) * l2, 0.025);
-      check_error(error_in(verdict, "c0"), 1e-3);
-      BOOST_CHECK_CLOSE(error_in(verdict, "l2").relative().value(), l2 / std::sqrt(std::expm1(2) / 2), 1);
-      BOOST_CHECK_CLOSE(verdict.residuals.interior.l2.value(), pi * pi * l2, 0.1);
-      BOOST_CHECK_CLOSE(verdict.residuals.interior.max.value(), pi * pi * 1e-3, 0.1);
-      BOOST_CHECK_SMALL(verdict.residuals.boundary.l2.value() - l2 * std::sqrt(2.0 * (formulation.dim() - 1)),
+      check_error(error_in(verdict, Norm::l2), l2);
+      check_error(error_in(verdict, Norm::h1_semi), pi * l2);
+      check_error(error_in(verdict, Norm::h1), std::hypot(1, pi) * l2);
+      check_error(error_in(verdict, Norm::h2), std::hypot(1, pi, pi * pi) * l2, 0.025);
+      check_error(error_in(verdict, Norm::c0), 1e-3);
+      BOOST_CHECK_CLOSE(error_in(verdict, Norm::l2)->relative.value(), l2 / std::sqrt(std::expm1(2) / 2), 1);
+      BOOST_CHECK_CLOSE(verdict.residuals.value().interior.l2.value(), pi * pi * l2, 0.1);
+      BOOST_CHECK_CLOSE(verdict.residuals.value().interior.max.value(), pi * pi * 1e-3, 0.1);
+      BOOST_CHECK_SMALL(verdict.residuals.value().boundary.l2.value() -
+                            l2 * std::sqrt(2.0 * (formulation.dim() - 1)),
                         1e-6);
     }
 }
@@ -45,13 +46,13 @@ BOOST_AUTO_TEST_CASE(the_uncertainty_holds_on_random_problems) {
     const double size = std::pow(10, -1 - 4 * c[0]);
     const std::string definitions = fmt::format("s = 'sin({}*x*y + y)/(1 + {}*x^2)'\nk = '{}*(1 + x*y)'",
                                                 9 * c[1], 20 * c[2], std::pow(10, 18 * c[3] - 9));
-    const reference::Verification verdict = verification_of(
+    const Verification verdict = verification_of(
         problem_of(scalar_problem("div(k*grad(u)) = div(k*grad(s))", {{"all", "u = s"}}, definitions),
                    box_mesh(Cells::mixed, 2, 0.2)),
         {fmt::format("s + {}*x", size)});
-    check_error(error_in(verdict, "l2"), size / std::sqrt(3));
-    check_error(error_in(verdict, "h1_semi"), size);
-    check_error(error_in(verdict, "c0"), size);
+    check_error(error_in(verdict, Norm::l2), size / std::sqrt(3));
+    check_error(error_in(verdict, Norm::h1_semi), size);
+    check_error(error_in(verdict, Norm::c0), size);
   }
 }
 
@@ -61,53 +62,53 @@ BOOST_AUTO_TEST_CASE(h2_exists_at_a_corner_only_if_the_solution_is_smooth) {
       const forms::Formulation formulation = problem_of(
           scalar_problem("laplacian(u) = 0", {{"all", "u = s"}}, corner + ("s = '" + solution + "'")) + exact,
           stored_mesh("lshape"));
-      const reference::Verification verdict = verification_of(formulation, {"s + 0.01*x"});
-      check_error(error_in(verdict, "h1_semi"), 0.01 * std::sqrt(3));
-      check_error(error_in(verdict, "c0"), 0.01);
-      BOOST_TEST(error_in(verdict, "h2").absence.empty() == !mentions({solution}, "singular"),
+      const Verification verdict = verification_of(formulation, {"s + 0.01*x"});
+      check_error(error_in(verdict, Norm::h1_semi), 0.01 * std::sqrt(3));
+      check_error(error_in(verdict, Norm::c0), 0.01);
+      BOOST_TEST(error_in(verdict, Norm::h2).has_value() == !mentions({solution}, "singular"),
                  solution << exact);
     }
 }
 
 BOOST_AUTO_TEST_CASE(singular_data_void_h2) {
-  const reference::Verification verdict = verification_of(
+  const Verification verdict = verification_of(
       problem_of(scalar_problem("-u_xx = 0.1875*x^-1.25", {{"all", "u = x"}}), box_mesh(Cells::lines, 4)),
       {"x"});
-  check_error(error_in(verdict, "l2"), std::sqrt(1 / 2.5 - 2 / 2.75 + 1 / 3.0));
-  BOOST_TEST(!error_in(verdict, "h2").absence.empty());
-  BOOST_TEST(!verdict.residuals.interior.l2);
-  BOOST_TEST(!verdict.residuals.interior.max);
+  check_error(error_in(verdict, Norm::l2), std::sqrt(1 / 2.5 - 2 / 2.75 + 1 / 3.0));
+  BOOST_TEST(!error_in(verdict, Norm::h2).has_value());
+  BOOST_TEST(!verdict.residuals.value().interior.l2);
+  BOOST_TEST(!verdict.residuals.value().interior.max);
 }
 
 BOOST_AUTO_TEST_CASE(an_interface_shows_what_the_residual_misses) {
   for (const Cells cells : {Cells::lines, Cells::triangles}) {
-    const reference::Verification verdict =
+    const Verification verdict =
         verification_of(problem_of(scalar_problem("div(if(x < 0.5, 1, 10)*grad(u)) = 0",
                                                   {{"left", "u = 0"}, {"right", "u = 1"}}),
                                    box_mesh(cells, 2)),
                         {"x"});
-    check_error(error_in(verdict, "c0"), 9.0 / 22);
-    BOOST_TEST(verdict.residuals.interior.max.value() == 0);
-    BOOST_CHECK_CLOSE(verdict.residuals.interfaces.at(0).l2.value(), 9, 1e-6);
-    check_mentions(error_in(verdict, "h2").absence, {"coefficient jumps"});
+    check_error(error_in(verdict, Norm::c0), 9.0 / 22);
+    BOOST_TEST(verdict.residuals.value().interior.max.value() == 0);
+    BOOST_CHECK_CLOSE(verdict.residuals.value().interfaces.at(0).l2.value(), 9, 1e-6);
+    check_mentions(error_in(verdict, Norm::h2).reason(), {"coefficient jumps"});
   }
 }
 
 BOOST_AUTO_TEST_CASE(an_interface_inside_a_cell) {
-  const reference::Verification verdict =
+  const Verification verdict =
       verification_of(problem_of(scalar_problem("div(if(x < 0.3, 1, 10)*grad(u)) = 0", {{"all", "u = x"}}),
                                  box_mesh(Cells::lines, 2)),
                       {"x"});
-  check_error(error_in(verdict, "c0"), 0.3 / 0.37 - 0.3);
-  check_error(error_in(verdict, "h1_semi"),
+  check_error(error_in(verdict, Norm::c0), 0.3 / 0.37 - 0.3);
+  check_error(error_in(verdict, Norm::h1_semi),
               std::sqrt(0.3 * std::pow(1 / 0.37 - 1, 2) + 0.7 * std::pow(0.1 / 0.37 - 1, 2)));
-  BOOST_CHECK_CLOSE(verdict.residuals.interfaces.at(0).max.value(), 9, 1e-6);
+  BOOST_CHECK_CLOSE(verdict.residuals.value().interfaces.at(0).max.value(), 9, 1e-6);
 }
 
 BOOST_AUTO_TEST_CASE(a_factor_that_jumps_outside_div_is_taken_literally) {
   const forms::Formulation formulation = problem_of(
       scalar_problem("if(x < 0.5, 1, 10)*u_xx = 0", {{"all", "u = x"}}), box_mesh(Cells::lines, 2));
-  check_error(error_in(verification_of(formulation, {"x + 0.1"}), "c0"), 0.1);
+  check_error(error_in(verification_of(formulation, {"x + 0.1"}), Norm::c0), 0.1);
 }
 
 BOOST_AUTO_TEST_CASE(jumping_boundary_values_void_h1) {
@@ -116,16 +117,16 @@ BOOST_AUTO_TEST_CASE(jumping_boundary_values_void_h1) {
                      {{"left", "u = 1"}, {"bottom", "u = 0"}, {"top", "u = s"}, {"right", "u = s"}},
                      "s = '2/pi*atan2(y, x)'"),
       square());
-  const reference::Verification verdict = verification_of(formulation, {"0.25"});
-  check_error(error_in(verdict, "c0"), 0.75);
+  const Verification verdict = verification_of(formulation, {"0.25"});
+  check_error(error_in(verdict, Norm::c0), 0.75);
   // In polar coordinates, the integral of (2 t/pi - 1/4)^2 / (2 max(cos t, sin t)^2).
   double sum = 0;
   for (int i = 0; i < 20000; ++i) {
     const double t = (i + 0.5) * pi / 40000;
     sum += std::pow((2 * t / pi - 0.25) / std::max(std::cos(t), std::sin(t)), 2) * pi / 80000;
   }
-  BOOST_CHECK_CLOSE(error_in(verdict, "l2").value, std::sqrt(sum), 0.01);
-  check_mentions(error_in(verdict, "h1").absence, {"jump at (0, 0)"});
+  BOOST_CHECK_CLOSE(error_in(verdict, Norm::l2)->value, std::sqrt(sum), 0.01);
+  check_mentions(error_in(verdict, Norm::h1).reason(), {"jump at (0, 0)"});
 }
 
 BOOST_AUTO_TEST_CASE(thin_layers_and_narrow_sources_are_resolved) {
@@ -137,23 +138,23 @@ BOOST_AUTO_TEST_CASE(thin_layers_and_narrow_sources_are_resolved) {
   for (const auto& [cells, equation, solution] : cases) {
     const forms::Formulation formulation = problem_of(
         scalar_problem(equation, {{"all", "u = s"}}, "s = '" + solution + "'"), box_mesh(cells, 2));
-    const reference::Verification verdict = verification_of(formulation, {"0"});
+    const Verification verdict = verification_of(formulation, {"0"});
     const double width = cells == Cells::triangles        ? pi * 1e-6
                          : cells == Cells::quadrilaterals ? 2e-3
                          : mentions({equation}, "u_x =")  ? 1e-6
                                                           : 1e-4;
-    check_error(error_in(verdict, "l2"), std::sqrt(width / 2));
-    check_error(error_in(verdict, "c0"), 1);
-    BOOST_TEST(error_in(verdict, "h2").absence == "");
+    check_error(error_in(verdict, Norm::l2), std::sqrt(width / 2));
+    check_error(error_in(verdict, Norm::c0), 1);
+    BOOST_TEST(error_in(verdict, Norm::h2).reason() == "");
   }
 }
 
 BOOST_AUTO_TEST_CASE(a_floating_field_loses_its_mean) {
-  const reference::Verification verdict =
+  const Verification verdict =
       verification_of(problem_of(scalar_problem("-laplacian(u) = pi^2*cos(pi*x)", {}), square()),
                       {"cos(pi*x) + 70 + 0.01*y"});
-  check_error(error_in(verdict, "c0"), 0.005);
-  BOOST_CHECK_CLOSE(error_in(verdict, "l2").size, std::sqrt(0.5), 0.01);
+  check_error(error_in(verdict, Norm::c0), 0.005);
+  BOOST_CHECK_CLOSE(error_in(verdict, Norm::l2)->solution_norm, std::sqrt(0.5), 0.01);
 }
 
 BOOST_AUTO_TEST_CASE(singular_problems_give_no_figure) {
@@ -170,11 +171,13 @@ BOOST_AUTO_TEST_CASE(singular_problems_give_no_figure) {
       {scalar_problem("-laplacian(u) = 10*exp(u)", {{"all", "u = 0"}}), "History of the residual"}};
   for (const auto& [text, words] : cases) {
     const forms::Formulation formulation = problem_of(text, square());
-    const reference::JointVerification verification = reference::verify_networks(
-        formulation, {formulas(formulation, {formulation.components() == 1 ? "x" : "[x, y]"})});
-    check_mentions(verification.failure, {words});
-    BOOST_TEST(verification.verifications[0].errors.empty());
-    BOOST_TEST(verification.verifications[0].residuals.interior.l2.has_value());
+    const Verification verification =
+        reference::compare_with_solution(
+            formulation, formulas(formulation, {formulation.components() == 1 ? "x" : "[x, y]"}))
+            .verification;
+    check_mentions(verification.failure.value_or(""), {words});
+    BOOST_TEST(!error_in(verification, Norm::l2).has_value());
+    BOOST_TEST(verification.residuals.value().interior.l2.has_value());
   }
 }
 
@@ -183,19 +186,19 @@ BOOST_AUTO_TEST_CASE(near_resonance_is_no_singularity) {
       problem_of(scalar_problem("-laplacian(u) - (2*pi^2 - 1e-4)*u = 1e-4*s", {{"all", "u = 0"}},
                                 "s = 'sin(pi*x)*sin(pi*y)'"),
                  square());
-  check_error(error_in(verification_of(formulation, {"0.9*s"}), "l2"), 0.05);
+  check_error(error_in(verification_of(formulation, {"0.9*s"}), Norm::l2), 0.05);
 }
 
 BOOST_AUTO_TEST_CASE(rounding_and_the_cap_widen_the_uncertainty) {
   const std::string text =
       scalar_problem("-laplacian(u) = -laplacian(s)", {{"all", "u = s"}}, "s = 'sin(5*x*y)'");
-  const reference::Verification capped =
+  const Verification capped =
       verification_of(problem_of(text + "[discretization]\nmax_unknowns = 300", square()), {"s + 1e-4"});
-  check_error(error_in(capped, "l2"), 1e-4, 1e3);
+  check_error(error_in(capped, Norm::l2), 1e-4, 1e3);
   check_mentions(joined(capped.warnings), {"--max-unknowns"});
-  const reference::Verification perfect = verification_of(problem_of(text, square()), {"s"});
-  BOOST_TEST(error_in(perfect, "l2").value <= error_in(perfect, "l2").uncertainty);
-  BOOST_TEST(error_in(perfect, "l2").uncertainty < 1e-11);
+  const Verification perfect = verification_of(problem_of(text, square()), {"s"});
+  BOOST_TEST(error_in(perfect, Norm::l2)->value <= error_in(perfect, Norm::l2)->uncertainty);
+  BOOST_TEST(error_in(perfect, Norm::l2)->uncertainty < 1e-11);
   check_mentions(joined(perfect.warnings), {"double precision"});
 }
 
@@ -210,21 +213,20 @@ BOOST_AUTO_TEST_CASE(a_wrong_exact_solution_is_refused) {
   for (const auto& entry : cases)
     check_mentions(message_of([&] { verification_of(problem_of(text + entry.first, square()), {"x"}); }),
                    {"[exact]", entry.second});
-  check_error(error_in(verification_of(problem_of(text + "'min(1.5*x, 0.5 + x/2)'", square()), {"x"}), "c0"),
-              0.25);
+  check_error(
+      error_in(verification_of(problem_of(text + "'min(1.5*x, 0.5 + x/2)'", square()), {"x"}), Norm::c0),
+      0.25);
 }
 
 BOOST_AUTO_TEST_CASE(relu_has_no_h2_and_elu_has) {
   const forms::Formulation formulation =
       problem_of(scalar_problem("-laplacian(u) = 0", {{"all", "u = x"}}), square());
   for (const std::string activation : {"relu", "elu"}) {
-    const reference::Verification verdict =
-        reference::verify_networks(
-            formulation, {forms::checked_ansatz(formulation, random_network({2, 12, 1}, activation, 4))})
-            .verifications[0];
+    const Verification verdict = verification_of_ansatz(
+        formulation, forms::checked_ansatz(formulation, random_network({2, 12, 1}, activation, 4)));
     BOOST_TEST(mentions(verdict.warnings, "ReLU") == (activation == "relu"));
-    BOOST_TEST(error_in(verdict, "h2").absence.empty() == (activation == "elu"));
-    BOOST_TEST(error_in(verdict, "h1").absence == "");
+    BOOST_TEST(error_in(verdict, Norm::h2).has_value() == (activation == "elu"));
+    BOOST_TEST(error_in(verdict, Norm::h1).reason() == "");
   }
 }
 
@@ -234,10 +236,10 @@ BOOST_AUTO_TEST_CASE(edge_elements_are_right_at_a_corner_where_nodal_ones_are_no
       std::string(corner) +
       boundaries({{"all", "cross(n, E) = if(r < 0.9999, 0, cross(n, grad(singular)))"}});
   const forms::Formulation formulation = problem_of(text, stored_mesh("lshape"));
-  const reference::Verification verdict = verification_of(formulation, {"grad(singular) + [0.2, 0]"});
-  check_error(error_in(verdict, "hcurl"), 0.2 * std::sqrt(3));
-  BOOST_TEST(!error_in(verdict, "h1").absence.empty());
-  BOOST_TEST(!error_in(verdict, "c0").absence.empty());
+  const Verification verdict = verification_of(formulation, {"grad(singular) + [0.2, 0]"});
+  check_error(error_in(verdict, Norm::hcurl), 0.2 * std::sqrt(3));
+  BOOST_TEST(!error_in(verdict, Norm::h1).has_value());
+  BOOST_TEST(!error_in(verdict, Norm::c0).has_value());
   const forms::Formulation nodal =
       problem_of(text + "[discretization]\nelement = 'lagrange'", stored_mesh("lshape"));
   const auto distance = [](const forms::Formulation& own) {
@@ -252,9 +254,8 @@ BOOST_AUTO_TEST_CASE(the_other_solution_of_bratu_is_pointed_out) {
   // u = 2 log(cosh(t/4)/cosh(t (x - 1/2)/2)) for each root t of t = sqrt(2) cosh(t/4).
   const forms::Formulation formulation = problem_of(
       scalar_problem("u_xx + exp(u) = 0", {{"all", "u = 0"}}, "t = 10.9387028"), box_mesh(Cells::lines, 4));
-  const reference::Verification verdict =
-      verification_of(formulation, {"2*log(cosh(t/4)/cosh(t*(x - 0.5)/2))"});
-  BOOST_CHECK_CLOSE(error_in(verdict, "c0").value, 4.091467 - 0.140539, 1e-3);
+  const Verification verdict = verification_of(formulation, {"2*log(cosh(t/4)/cosh(t*(x - 0.5)/2))"});
+  BOOST_CHECK_CLOSE(error_in(verdict, Norm::c0)->value, 4.091467 - 0.140539, 1e-3);
   check_mentions(joined(verdict.warnings), {"another solution"});
   BOOST_TEST(!mentions(verification_of(formulation, {"0"}).warnings, "another solution"));
 }
@@ -265,12 +266,10 @@ BOOST_AUTO_TEST_CASE(derived_quantities_are_compared) {
                      "[quantities]\ntwice = '2*u'\n[network]\noutputs = { u = 'x^2 + 0.1 + 0*out[0]', flux = "
                      "'[2*x, 0.3]' }",
                  square());
-  const reference::Verification verdict =
-      reference::verify_networks(formulation,
-                                 {forms::checked_ansatz(formulation, random_network({2, 1}, "", 1))})
-          .verifications[0];
-  check_error(error_in(verdict, "l2", 1), 0.3);
-  check_error(error_in(verdict, "c0", 2), 0.2);
+  const Verification verdict =
+      verification_of_ansatz(formulation, forms::checked_ansatz(formulation, random_network({2, 1}, "", 1)));
+  check_error(error_in(verdict, Norm::l2, 1), 0.3);
+  check_error(error_in(verdict, Norm::c0, 2), 0.2);
 }
 
 BOOST_AUTO_TEST_CASE(the_cavity_converges_unaided_at_reynolds_1000) {

@@ -9,7 +9,7 @@
 #include "io/networks/perceptron.h"
 #include "io/networks/pickle.h"
 #include "program.h"
-#include "reference/predictions.h"
+#include "reference/sampled_errors.h"
 
 #include <fstream>
 
@@ -202,8 +202,8 @@ BOOST_AUTO_TEST_CASE(predictions_alone_give_sampled_errors) {
     const reference::SampledErrors found = reference::compare_predictions(
         formulation, reference::read_predictions(formulation.problem, folder.store("p.dat", text)), 1.0);
     // The root mean square, and the maximum.
-    check_error(found.errors.at(0).norms.at(0), 0.5 / std::sqrt(2));
-    check_error(found.errors.at(0).norms.at(1), 0.4);
+    check_error(found.errors.at(0).norms.at(Norm::l2), 0.5 / std::sqrt(2));
+    check_error(found.errors.at(0).norms.at(Norm::c0), 0.4);
   }
   check_mentions(message_of([&] {
                    reference::read_predictions(formulation.problem, folder.store("p.csv", "0.5,0.5,1,2\n"));

@@ -3,8 +3,8 @@
 #include "commands/command.h"
 #include "io/problems/problem_reader.h"
 #include "mesh/raw_mesh.h"
+#include "reference/approximation.h"
 #include "reference/exact.h"
-#include "reference/verification.h"
 #include "support/containers.h"
 #include "support/parallel.h"
 

@@ -3,7 +3,7 @@
 
 #include "jobs.h"
 
-#include "support/errors.h"
+#include <pinncheck/errors.h>
 
 #include <poll.h>
 #include <sys/prctl.h>

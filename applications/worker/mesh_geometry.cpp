@@ -9,7 +9,7 @@
 #include "io/meshes/element_codes.h"
 #include "mesh/local_face.h"
 #include "support/containers.h"
-#include "support/errors.h"
+#include <pinncheck/errors.h>
 
 #include <fmt/format.h>
 #include <gmsh.h>

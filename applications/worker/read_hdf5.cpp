@@ -3,7 +3,7 @@
 #include "jobs.h"
 
 #include "io/hdf5_job.h"
-#include "support/errors.h"
+#include <pinncheck/errors.h>
 
 #include <fmt/format.h>
 #include <hdf5.h>

@@ -4,8 +4,8 @@
 /// commands.h has the program's commands, which work on files.
 ///
 /// A function marked "collective" must be called by all MPI ranks, in the same order and with the same
-/// arguments. Calls from several threads take turns. Later versions may add members at the end of a struct, and
-/// values at the end of an enum.
+/// arguments. Calls from several threads take turns. Later versions may add members at the end of a struct,
+/// and values at the end of an enum.
 
 #include <pinncheck/certificate.h>
 #include <pinncheck/errors.h>

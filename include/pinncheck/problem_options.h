@@ -7,7 +7,8 @@
 
 namespace pinncheck {
 
-/// A problem file, and what replaces some of its entries. An empty path or text is an option that is not given.
+/// A problem file, and what replaces some of its entries. An empty path or text is an option that is not
+/// given.
 struct ProblemOptions {
   std::filesystem::path file;
   /// In place of the file's own domain.

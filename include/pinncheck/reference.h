@@ -25,8 +25,8 @@ struct VerifyRequest {
   bool residuals = true;
   /// It takes one small eigenvalue problem, whose result is kept.
   bool coercivity = true;
-  /// For a nonlinear problem and a network that is far off: whether to start Newton's method from the network,
-  /// and warn if that finds another solution. It costs a solve at each call.
+  /// For a nonlinear problem and a network that is far off: whether to start Newton's method from the
+  /// network, and warn if that finds another solution. It costs a solve at each call.
   bool other_solutions = false;
 };
 
@@ -43,13 +43,14 @@ public:
   Reference& operator=(Reference&& other) noexcept;
   ~Reference();
 
-  /// Refines until the errors of these networks can be given to 1%, and to 2% in `h2`, or until rounding or the
-  /// cap on the DoFs stops it. It solves nothing if it is fine enough. `norms` is as in VerifyRequest.
+  /// Refines until the errors of these networks can be given to 1%, and to 2% in `h2`, or until rounding or
+  /// the cap on the DoFs stops it. It solves nothing if it is fine enough. `norms` is as in VerifyRequest.
   ///
   /// Throws an InputError if a network does not fit the problem. Throws a ComputationError if there is no
   /// unique solution to be had. That is final, but `verify` still gives residuals.
   void refine_for(const std::vector<Network>& networks, const std::vector<Norm>& norms = {});
-  /// Likewise, until the estimated error of each field is at most this. Returns warnings, which say if it is not.
+  /// Likewise, until the estimated error of each field is at most this. Returns warnings, which say if it is
+  /// not.
   std::vector<std::string> refine_to(double relative_l2_error);
 
   /// It never refines, and so reports the uncertainty that it has. Before any refinement there are no errors.

@@ -8,13 +8,13 @@ namespace pinncheck {
 /// Sets up MPI and the threads. One must live during each call of the library. There may be several, at one
 /// time or one after another. Under `mpirun`, all ranks must make the same calls.
 ///
-/// If the program has started MPI, it must end it too, after its last call. Otherwise the first session starts
-/// MPI, which then runs until the process exits, since it cannot be started twice.
+/// If the program has started MPI, it must end it too, after its last call. Otherwise the first session
+/// starts MPI, which then runs until the process exits, since it cannot be started twice.
 class Session {
 public:
-  /// `threads` is for each rank; 0 shares the machine's cores among its ranks. Of several living sessions, the
-  /// one with the fewest counts. Throws a std::runtime_error that names TMPDIR if no temporary file can be
-  /// written.
+  /// `threads` is for each rank; 0 shares the machine's cores among its ranks. Of several living sessions,
+  /// the one with the fewest counts. Throws a std::runtime_error that names TMPDIR if no temporary file can
+  /// be written.
   explicit Session(int threads = 0);
   ~Session();
   Session(const Session&) = delete;

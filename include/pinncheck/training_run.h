@@ -9,7 +9,13 @@ namespace pinncheck {
 /// The weights of the loss and its numbers of points are those of the problem's [loss]. The activation is the
 /// problem's, or tanh.
 struct TrainingOptions {
-  enum class Design { random, latin, sobol };
+  enum class Design {
+    random,
+    /// A Latin hypercube: along each axis, one point in each of as many equal strata.
+    latin,
+    /// Sobol's sequence, with a random shift so that each draw differs.
+    sobol
+  };
   /// `automatic` takes Gauss-Newton while its steps are cheap, and else L-BFGS.
   enum class Optimizer { automatic, gauss_newton, lbfgs };
 

@@ -1,34 +1,41 @@
 #include "commands/command.h"
 
+#include "api/call.h"
 #include "commands/output_folder.h"
-#include "io/problems/problem_reader.h"
 #include "report/html.h"
 #include "report/pictures.h"
 #include "report/verify_report.h"
 #include "support/containers.h"
-#include "support/errors.h"
 #include "support/files.h"
 #include "support/parallel.h"
 #include "support/printable.h"
 #include "support/progress.h"
-#include "support/rank_errors.h"
 #include "support/text.h"
+
+#include <pinncheck/errors.h>
+#include <pinncheck/session.h>
+
 #include <boost/algorithm/string/replace.hpp>
 #include <fmt/format.h>
+
 #include <fstream>
-#include <pinncheck/session.h>
 
 namespace pinncheck::commands {
 namespace {
 
-/// As it was typed, but for its quotes.
+/// As a shell would need it.
+std::string quoted(const std::string& word) {
+  if (!word.empty() && word.find_first_of(" \t\"'$&*;<>()[]|\\") == std::string::npos)
+    return word;
+  return "'" + boost::replace_all_copy(word, "'", R"('\'')") + "'";
+}
+
+/// That of this process.
 std::string command_line() {
   std::ifstream stream("/proc/self/cmdline");
   std::vector<std::string> words;
   for (std::string word; std::getline(stream, word, '\0');)
-    words.push_back(word.empty() || word.find_first_of(" \t\"'$&*;<>()[]|\\") != std::string::npos
-                        ? "'" + boost::replace_all_copy(word, "'", R"('\'')") + "'"
-                        : word);
+    words.push_back(commands::quoted(word));
   return joined(words, " ");
 }
 
@@ -69,7 +76,7 @@ void write_results(const std::filesystem::path& out, const std::vector<report::I
   append(output.warnings, warnings);
 }
 
-/// Collective. If `work` throws, this sets the status and the error of `findings`, and returns false.
+/// Collective. If `work` throws, this sets the status and the error of `output`, and returns false.
 bool succeeds(const std::function<void()>& work, CommandOutput& output) {
   const auto fail = [&](Status status, const std::string& message) {
     output.status = status;
@@ -77,7 +84,7 @@ bool succeeds(const std::function<void()>& work, CommandOutput& output) {
     return false;
   };
   try {
-    parallel::together_or_abort(work);
+    api::run_call({.on_progress = print_status_line}, work);
     return true;
   } catch (const InputError& error) {
     return fail(Status::bad_input, error.what());
@@ -93,28 +100,23 @@ bool succeeds(const std::function<void()>& work, CommandOutput& output) {
 } // namespace
 
 report::Json complete_json(const CommandOutput& output) {
-  report::Json json = output.json;
-  if (!output.error.empty())
-    json["error"] = output.error;
   std::vector<std::string> warnings = output.warnings;
-  if (!output.error.empty() && output.status == Status::no_answer)
-    warnings.push_back(output.error);
-  json["warnings"] = warnings;
-  return json;
+  // A script that finds a figure null looks for the reason among the warnings.
+  if (output.error && output.status == Status::no_answer)
+    warnings.push_back(*output.error);
+  return report::with_messages(output.json, warnings, output.error);
 }
 
-void add_requirement_checks(const std::vector<reference::RequirementCheck>& judgements,
-                            CommandOutput& output) {
-  output.json["requirements"] = report::requirements_json(judgements);
-  if (!judgements.empty())
-    output.sections.push_back(report::requirements_section(judgements));
-  const auto any = [&](reference::Ruling ruling) {
-    return std::any_of(judgements.begin(), judgements.end(),
-                       [&](const reference::RequirementCheck& j) { return j.ruling == ruling; });
+void add_requirement_checks(const std::vector<reference::RequirementCheck>& checks, CommandOutput& output) {
+  output.json["requirements"] = report::requirements_json(checks);
+  if (!checks.empty())
+    output.sections.push_back(report::requirements_section(checks));
+  const auto has = [&](reference::Ruling ruling) {
+    return std::ranges::count(checks, ruling, &reference::RequirementCheck::ruling) > 0;
   };
-  if (any(reference::Ruling::failed)) {
+  if (has(reference::Ruling::failed)) {
     output.status = Status::requirement_failed;
-  } else if (any(reference::Ruling::undecided)) {
+  } else if (has(reference::Ruling::undecided)) {
     output.status = Status::no_answer;
     output.error =
         "a requirement is undecided: its limit lies within the uncertainty, or there is no such figure.";
@@ -147,53 +149,28 @@ Outcome run_command(const std::filesystem::path& out, const std::function<void(C
     if (!is_written && parallel::rank() == 0)
       append(output.warnings, abandon_results(out, paths_of(inputs)));
   }
-  show_progress("");
-  return {output.status, report::json_text(complete_json(output)),
-          (output.summary.empty() ? "" : printable(output.summary) + "\n\n") +
-              report::to_text(output.sections),
-          output.warnings, output.error};
+  print_status_line("");
+  const std::string heading = output.summary.empty() ? "" : printable(output.summary) + "\n\n";
+  return {.status = output.status,
+          .json = report::json_text(complete_json(output)),
+          .text = heading + report::to_text(output.sections),
+          .warnings = output.warnings,
+          .error = output.error.value_or("")};
 }
 
-problem::ProblemFile with_options(problem::ProblemFile file, const ProblemOptions& options) {
-  if (!options.mesh.empty())
-    file.mesh = options.mesh;
-  if (options.max_unknowns)
-    file.discretization.max_unknowns = options.max_unknowns;
-  for (const std::string& definition : options.definitions)
-    problem::override_definition(file, definition);
-  return file;
-}
-
-problem::ProblemFile load_problem_file(const ProblemOptions& options) {
-  problem::ProblemFile file;
-  parallel::together([&] { file = io::read_problem_file(options.file); });
-  return with_options(file, options);
-}
-
-network::Network load_network(const std::filesystem::path& path, const std::string& activation,
-                              const problem::ProblemFile& file, CommandOutput& output) {
-  network::Network network;
-  parallel::together([&] {
-    network = io::read_network(
-        path, activation.empty() && file.network.activation ? file.network.activation->text : activation);
-  });
-  if (!network.inferred.empty())
-    output.warnings.push_back(
-        network.source +
-        " holds weights alone. They are read as a plain multilayer perceptron: " + network.inferred + ".");
-  else if (!activation.empty())
-    output.warnings.push_back(network.source +
-                              " holds its own activations, so --activation changes nothing.");
-  return network;
-}
-
-forms::Formulation load_problem(const problem::ProblemFile& file, CommandOutput& output) {
-  std::optional<forms::Formulation> formulation;
-  parallel::together([&] { formulation = forms::load_formulation(file); });
-  for (const std::string& warning : formulation.value().warnings)
+Problem load_problem(const problem::ProblemFile& file, CommandOutput& output) {
+  Problem problem = api::load_problem(file);
+  for (const std::string& warning : problem.warnings())
     if (!contains(output.warnings, warning))
       output.warnings.push_back(warning);
-  return std::move(formulation).value();
+  return problem;
+}
+
+Network load_network(const std::filesystem::path& path, const std::string& activation,
+                     const problem::ProblemFile& file, CommandOutput& output) {
+  Network network = api::read_network(path, activation, api::activation_of(file));
+  append(output.warnings, network.warnings());
+  return network;
 }
 
 void on_leader(const std::function<void()>& work) {
@@ -210,11 +187,12 @@ void add_drawing(const forms::Formulation& formulation, const report::Drawing& d
   output.pictures = report::pictures_of(formulation.coarse_mesh(), drawing);
 }
 
-void add_drawing(const forms::Formulation& formulation, const reference::JointVerification& verification,
-                 const reference::Verification& verdict, CommandOutput& output) {
-  add_drawing(formulation, report::draw_verification(formulation.problem, verification, verdict), output);
-  if (verification.reference && formulation.problem.exact.empty())
-    output.plots.push_back(report::convergence_plot(*verification.reference));
+void add_drawing(const reference::Verifier& verifier, const reference::Approximation& approximation,
+                 const Verification& verification, CommandOutput& output) {
+  add_drawing(verifier.formulation(), report::draw_verification(verifier, approximation, verification),
+              output);
+  if (verification.reference)
+    output.plots.push_back(report::convergence_plot(verifier.computed().value()));
 }
 
 } // namespace pinncheck::commands

@@ -1,6 +1,6 @@
 #include "commands/command.h"
-#include "support/errors.h"
 #include "support/files.h"
+#include <pinncheck/errors.h>
 
 #include <fmt/format.h>
 
@@ -44,29 +44,25 @@ conditions = ["dot(k*grad(u), n) + 2*u = 1"]
 # outputs = { u = "(1 - x^2)*(1 - y^2)*out[0]" }       # a condition that is built in
 )toml";
 
+void run_init(const InitOptions& options, CommandOutput& output) {
+  const std::string name = options.file.string();
+  on_leader([&] {
+    std::error_code ignored;
+    if (std::filesystem::exists(std::filesystem::symlink_status(options.file, ignored)))
+      throw InputError(
+          name + ": this file exists already, and is left as it is. Name another: pinncheck init NAME.toml");
+    write_files(std::filesystem::absolute(options.file).parent_path(),
+                {{options.file.filename().string(), problem_text}});
+  });
+  output.json["file"] = name;
+  output.sections = {{.title = "Wrote " + name,
+                      .notes = {"Try it:    pinncheck solve " + name,
+                                fmt::format("Then:      pinncheck verify {} network.onnx", name)}}};
+}
+
 } // namespace
 } // namespace pinncheck::commands
 
-namespace pinncheck {
-
-Outcome init(const InitOptions& options) {
-  return commands::run_command(options.out, [&](commands::CommandOutput& output) {
-    commands::on_leader([&] {
-      std::error_code ignored;
-      if (std::filesystem::exists(std::filesystem::symlink_status(options.file, ignored)))
-        throw InputError(
-            options.file.string() +
-            ": this file exists already, and is left as it is. Name another: pinncheck init NAME.toml");
-      write_files(std::filesystem::absolute(options.file).parent_path(),
-                  {{options.file.filename().string(), commands::problem_text}});
-    });
-    const std::string name = options.file.string();
-    output.json["file"] = name;
-    output.sections = {{"Wrote " + name,
-                        {},
-                        {"Try it:    pinncheck solve " + name,
-                         fmt::format("Then:      pinncheck verify {} network.onnx", name)}}};
-  });
+pinncheck::Outcome pinncheck::init(const InitOptions& options) {
+  return commands::run_command(options.out, std::bind_front(commands::run_init, options));
 }
-
-} // namespace pinncheck

@@ -1,7 +1,7 @@
 #include "commands/output_folder.h"
 
-#include "support/errors.h"
 #include "support/files.h"
+#include <pinncheck/errors.h>
 
 #include <fmt/format.h>
 

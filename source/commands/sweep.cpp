@@ -1,8 +1,8 @@
 #include "commands/sweep.h"
 
 #include "support/containers.h"
-#include "support/errors.h"
 #include "support/text.h"
+#include <pinncheck/errors.h>
 
 #include <boost/algorithm/string.hpp>
 #include <fmt/format.h>
@@ -10,21 +10,24 @@
 namespace pinncheck::commands {
 
 Sweep parse_sweep(const std::string& text, const problem::ProblemFile& file) {
-  constexpr int most_values = 1000;
+  // Far above real use: each value is a whole run.
+  constexpr int max_values = 1000;
+  const std::string advice = fmt::format(
+      "--sweep {}: write NAME=FROM:TO:COUNT, as in k=0:10:11, with a count from 1 to {}.", text, max_values);
   std::vector<std::string> words;
   boost::split(words, text, [](char c) { return c == '=' || c == ':'; });
-  std::vector<double> numbers;
-  for (int k = 1; k < count(words); ++k)
-    numbers.push_back(parse_number(trimmed(words[k])).value_or(NAN));
-  if (numbers.size() != 3 || !std::isfinite(numbers[1] - numbers[0]) ||
-      numbers[2] != std::floor(numbers[2]) || numbers[2] < 1 || numbers[2] > most_values)
-    throw InputError(
-        fmt::format("--sweep {}: write NAME=FROM:TO:COUNT, as in k=0:10:11, with a count from 1 to {}.", text,
-                    most_values));
+  if (words.size() != 4)
+    throw InputError(advice);
+  const double from = parse_number(trimmed(words[1])).value_or(NAN);
+  const double to = parse_number(trimmed(words[2])).value_or(NAN);
+  const double n_values = parse_number(trimmed(words[3])).value_or(NAN);
+  if (!std::isfinite(to - from) || n_values != std::floor(n_values) || n_values < 1 || n_values > max_values)
+    throw InputError(advice);
   Sweep sweep{std::string(trimmed(words[0]))};
-  for (int k = 0; k < numbers[2]; ++k)
-    sweep.values.push_back(std::lerp(numbers[0], numbers[1], k / std::max(1.0, numbers[2] - 1)));
-  swept(file, sweep, numbers[0]);
+  for (int k = 0; k < n_values; ++k)
+    sweep.values.push_back(std::lerp(from, to, k / std::max(1.0, n_values - 1)));
+  // This throws if the file has no such definition.
+  swept(file, sweep, from);
   return sweep;
 }
 
@@ -35,14 +38,15 @@ problem::ProblemFile swept(problem::ProblemFile file, const Sweep& sweep, double
 
 void add_run(const CommandOutput& run, const std::string& label, CommandOutput& all) {
   all.json["runs"].push_back(complete_json(run));
-  for (const std::string& warning : run.warnings)
-    if (std::none_of(all.warnings.begin(), all.warnings.end(),
-                     [&](const std::string& known) { return known.ends_with(warning); }))
+  for (const std::string& warning : run.warnings) {
+    const auto is_same = [&](const std::string& known) { return known.ends_with(warning); };
+    if (std::ranges::none_of(all.warnings, is_same))
       all.warnings.push_back(fmt::format("{}: {}", label, warning));
+  }
   // A requirement that fails settles the matter, whatever else is open.
   if (run.status != Status::done && all.status != Status::requirement_failed) {
     all.status = run.status;
-    all.error = run.error.empty() ? "" : fmt::format("{}: {}", label, run.error);
+    all.error = run.error ? std::optional(fmt::format("{}: {}", label, *run.error)) : std::nullopt;
   }
 }
 

@@ -10,7 +10,7 @@ struct Sweep {
   std::vector<double> values = {};
 };
 
-/// Reads "NAME=FROM:TO:COUNT".
+/// Reads "NAME=FROM:TO:COUNT". Throws an InputError if it has another form, or `file` does not define NAME.
 Sweep parse_sweep(const std::string& text, const problem::ProblemFile& file);
 
 /// `file` with the swept definition at one value.

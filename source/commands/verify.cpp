@@ -1,120 +1,133 @@
+#include "api/reference_data.h"
 #include "commands/sweep.h"
-#include "forms/built_in_conditions.h"
-#include "reference/exact.h"
 #include "report/constants_report.h"
-#include "report/drawings.h"
 #include "report/verify_report.h"
 #include "support/containers.h"
-#include "support/errors.h"
-#include "support/progress.h"
+
+#include <pinncheck/errors.h>
 
 #include <fmt/format.h>
+
+#include <numeric>
 
 namespace pinncheck::commands {
 namespace {
 
+using reference::Coverage;
+
 /// One network on one problem.
 struct Run {
   std::string label;
+  Verification verification;
   CommandOutput output;
-  std::vector<reference::QuantityErrors> errors;
-
-  /// What runs are ranked by: the largest relative L2 error of any field, or the error itself if it has none.
-  [[nodiscard]] double rank() const {
-    double largest = errors.empty() ? HUGE_VAL : 0;
-    for (const reference::QuantityErrors& quantity : errors)
-      if (quantity.is_field && quantity.norms[0].absence.empty())
-        largest = std::max(largest, quantity.norms[0].relative().value_or(quantity.norms[0].value));
-    return largest;
-  }
 };
 
-/// The coercivity constant, cheaply. If there is none, `warnings` says why.
-constants::Constants glance(const forms::Formulation& formulation,
-                            const reference::JointVerification& verification) {
-  show_progress("Estimating the coercivity constant");
-  const constants::EnergyNorm norm = constants::energy_norm("", formulation);
-  try {
-    if (formulation.is_linear)
-      return constants::compute_constants(formulation, norm, {}, constants::Effort::coarse_estimate);
-    if (verification.reference)
-      return constants::compute_constants(formulation, norm,
-                                          {verification.reference->triangulation, verification.solution},
-                                          constants::Effort::coarse_estimate);
-    if (verification.failure.empty())
-      return constants::compute_constants(
-          formulation, norm, {nullptr, reference::as_function(reference::exact_ansatz(formulation.problem))},
-          constants::Effort::coarse_estimate);
-  } catch (const ComputationError& error) {
-    if (verification.failure.empty())
-      return {.norm = norm, .warnings = {fmt::format("There is no coercivity constant: {}", error.what())}};
+/// What runs are ranked by: the largest relative L2 error of any field, or the error itself if it has none.
+double badness(const Run& run) {
+  if (run.verification.failure)
+    return HUGE_VAL;
+  double largest = 0;
+  for (const FieldErrors& quantity : run.verification.errors) {
+    const Expected<NormError>& error = quantity.norms.at(Norm::l2);
+    if (quantity.is_field && error)
+      largest = std::max(largest, error->relative.optional().value_or(error->value));
   }
-  return {norm};
+  return largest;
 }
 
-Expr read_window(const forms::Formulation& formulation, const std::string& text) {
-  if (text.empty())
-    return 1.0;
-  Scope scope(formulation.problem.vocabulary);
-  const SourceText source{text, "--within"};
-  const Expr window = problem::read_tensor(scope, source, {}, uses::field | uses::normal, "the part")[0];
-  if (problem::vanishes(window, problem::sample_points(formulation.coarse_mesh(),
-                                                       mesh::all_coarse_cells(formulation.coarse_mesh()))))
-    fail_in(source, "this holds nowhere in the domain, or only on a sliver. Write a comparison, as in \"x^2 "
-                    "+ y^2 > 0.01\".");
-  return window;
+/// The indices of the runs, the best first. Equal ones keep their order.
+std::vector<int> ranking(const std::vector<Run>& runs) {
+  std::vector<int> indices(runs.size());
+  std::iota(indices.begin(), indices.end(), 0);
+  std::ranges::stable_sort(indices, {}, [&](int k) { return badness(runs[k]); });
+  return indices;
 }
 
-std::vector<Run> verify_problem(const problem::ProblemFile& file,
-                                const std::vector<network::Network>& networks, const VerifyOptions& options,
-                                CommandOutput common) {
-  const forms::Formulation formulation = load_problem(file, common);
+/// Only one run is shown in full: the worst of a sweep, or else the best.
+int shown_run(const std::vector<Run>& runs, const VerifyOptions& options) {
+  return options.sweep.empty() ? ranking(runs).front() : ranking(runs).back();
+}
+
+std::vector<reference::Requirement> parse_requirements(const VerifyOptions& options, const Problem& problem,
+                                                       Coverage coverage) {
   std::vector<reference::Requirement> requirements;
   for (const std::string& text : options.requirements)
-    requirements.push_back(reference::parse_requirement(text, formulation));
-  std::vector<problem::Ansatz> ansatzes;
-  for (const network::Network& network : networks)
-    ansatzes.push_back(forms::checked_ansatz(formulation, network));
+    requirements.push_back(reference::parse_requirement(text, api::formulation_of(problem), coverage));
+  return requirements;
+}
 
-  if (!options.confirm.empty()) {
-    const reference::Predictions predictions =
-        reference::read_predictions(formulation.problem, options.confirm);
-    append(common.warnings, predictions.notes);
-    for (const problem::Ansatz& ansatz : ansatzes)
-      common.warnings.push_back(fmt::format("{} gives the predictions in {}, to {:.0e} of their size.",
-                                            ansatz.name, predictions.source,
-                                            reference::confirm(formulation.problem, ansatz, predictions)));
+/// Throws an InputError unless each network gives the predictions in `table`.
+void confirm_networks(const Problem& problem, const std::vector<Network>& networks,
+                      const std::filesystem::path& table, CommandOutput& output) {
+  const problem::Problem& posed = api::formulation_of(problem).problem;
+  const reference::Predictions predictions = reference::read_predictions(posed, table);
+  append(output.warnings, predictions.notes);
+  for (const Network& network : networks) {
+    const problem::Ansatz ansatz = api::finite_ansatz(problem, network);
+    output.warnings.push_back(fmt::format("{} gives the predictions in {}, to {:.0e} of their size.",
+                                          ansatz.name, predictions.source,
+                                          reference::confirm(posed, ansatz, predictions)));
   }
+}
 
-  const reference::JointVerification verification =
-      reference::verify_networks(formulation, ansatzes, read_window(formulation, options.within));
-  const constants::Constants constants = glance(formulation, verification);
-  append(common.warnings, constants.warnings);
-  if (!formulation.problem.exact.empty() && verification.failure.empty())
-    common.warnings.emplace_back(
-        "The errors are measured against [exact], so the reference has no unknowns and no degree.");
-  if (!options.within.empty())
-    common.warnings.push_back(
-        fmt::format("The errors are measured only where {}; the residuals everywhere.", options.within));
+/// `output` holds the warnings on the inputs.
+Run make_run(const Problem& problem, const Verification& verification,
+             const std::vector<reference::Requirement>& requirements, CommandOutput output) {
+  output.json = report::verification_json(verification);
+  output.sections = report::verification_sections(verification);
+  if (const CoarseCoercivity& coercivity = verification.coercivity.value(); coercivity.alpha)
+    output.sections.push_back(report::coarse_coercivity_section(api::formulation_of(problem), coercivity));
+  output.summary = report::verification_summary(verification);
+  append(output.warnings, verification.warnings);
+  if (verification.failure) {
+    add_requirement_checks({}, output);
+    output.status = Status::no_answer;
+    output.error = verification.failure;
+  } else {
+    add_requirement_checks(reference::check_requirements(requirements, verification.errors), output);
+  }
+  return {verification.network, verification, std::move(output)};
+}
+
+/// One run for each network, all against one reference. `inputs` holds the warnings on the networks.
+std::vector<Run> verify_problem(const problem::ProblemFile& file, const std::vector<Network>& networks,
+                                const VerifyOptions& options, CommandOutput inputs) {
+  const Problem problem = load_problem(file, inputs);
+  const std::vector<reference::Requirement> requirements =
+      parse_requirements(options, problem, Coverage::domain);
+  if (!options.confirm.empty())
+    confirm_networks(problem, networks, options.confirm, inputs);
+
+  Reference reference(problem, {.within = options.within});
+  try {
+    reference.refine_for(networks);
+  } catch (const ComputationError&) {
+    // If there is no solution, the residuals are still worth having. The verifications give the reason.
+    if (!reference.data().verifier.failure())
+      throw;
+  }
   std::vector<Run> runs;
-  for (const reference::Verification& verdict : verification.verifications) {
-    CommandOutput output{report::verification_json(formulation, verification, verdict),
-                         report::verification_sections(formulation, verification, verdict), common.warnings};
-    append(output.warnings, verdict.warnings);
-    output.json["coercivity"] = report::coarse_estimate_json(constants);
-    if (!constants.levels.empty())
-      output.sections.push_back(report::coarse_estimate_section(formulation, constants));
-    add_requirement_checks(reference::check_requirements(requirements, verdict.errors), output);
-    if (!verification.failure.empty())
-      std::tie(output.status, output.error) = std::pair{Status::no_answer, verification.failure};
-    output.summary = report::errors_summary(formulation.problem, verdict.errors);
-    runs.push_back({verdict.ansatz.name, std::move(output), verdict.errors});
+  for (const Network& network : networks)
+    runs.push_back(
+        make_run(problem, reference.verify(network, {.other_solutions = true}), requirements, inputs));
+  if (!options.out.empty()) {
+    const int shown = shown_run(runs, options);
+    add_drawing(reference.data().verifier, reference.data().approximation_of(networks[shown]),
+                runs[shown].verification, runs[shown].output);
   }
-  // Only the best network is shown in full, or the worst of a sweep.
-  const auto [best, worst] = std::minmax_element(
-      runs.begin(), runs.end(), [](const Run& a, const Run& b) { return a.rank() < b.rank(); });
-  if (const auto shown = options.sweep.empty() ? best : worst; !options.out.empty())
-    add_drawing(formulation, verification, verification.verifications[shown - runs.begin()], shown->output);
+  return runs;
+}
+
+std::vector<Run> verify_sweep(const problem::ProblemFile& file, const Sweep& sweep,
+                              const std::vector<Network>& networks, const VerifyOptions& options,
+                              const CommandOutput& inputs) {
+  std::vector<Run> runs;
+  for (const double value : sweep.values)
+    for (Run& run : verify_problem(swept(file, sweep, value), networks, options, inputs)) {
+      run.label = fmt::format("{} = {:g}{}", sweep.name, value, networks.size() > 1 ? ", " + run.label : "");
+      run.output.json["set"] = {{sweep.name, value}};
+      runs.push_back(std::move(run));
+    }
   return runs;
 }
 
@@ -122,23 +135,24 @@ void verify_table(const problem::ProblemFile& file, const VerifyOptions& options
   if (options.networks.size() > 1 || !options.sweep.empty() || !options.confirm.empty())
     throw InputError(options.networks[0].string() +
                      ": a table of predictions is checked alone, without --sweep or --confirm.");
-  const forms::Formulation formulation = load_problem(file, output);
-  std::vector<reference::Requirement> requirements;
-  for (const std::string& text : options.requirements)
-    requirements.push_back(reference::parse_requirement(text, formulation, true));
+  const Problem problem = load_problem(file, output);
+  const forms::Formulation& formulation = api::formulation_of(problem);
+  const std::vector<reference::Requirement> requirements =
+      parse_requirements(options, problem, Coverage::points);
   const reference::Predictions predictions =
       reference::read_predictions(formulation.problem, options.networks[0]);
   const reference::SampledErrors sampled =
-      reference::compare_predictions(formulation, predictions, read_window(formulation, options.within));
-  output.summary = report::errors_summary(formulation.problem, sampled.errors);
+      reference::compare_predictions(formulation, predictions, api::read_window(formulation, options.within));
+
+  output.summary = report::errors_summary(sampled.errors, Coverage::points);
   output.json = report::sampled_json(formulation, sampled);
   output.sections = report::sampled_sections(formulation, sampled);
   output.warnings.emplace_back("Predictions alone give errors sampled at their points. There are no norms "
                                "and no residuals: those need the network.");
   append(output.warnings, sampled.warnings);
   add_requirement_checks(reference::check_requirements(requirements, sampled.errors), output);
-  if (!options.out.empty() && sampled.reference) {
-    const fem::PiecewisePolynomial& fields = sampled.reference->solution.fields;
+  if (!options.out.empty() && sampled.computed) {
+    const fem::PiecewisePolynomial& fields = sampled.computed->solution.fields;
     add_drawing(
         formulation,
         report::draw_fields(formulation.problem, fields.active_cells, fem::as_function(fields), "reference"),
@@ -146,43 +160,42 @@ void verify_table(const problem::ProblemFile& file, const VerifyOptions& options
   }
 }
 
-report::Section comparison(const std::string& title, const std::vector<const Run*>& runs) {
-  report::Section table{title, {{"run", "of", "l2", "relative", "h1", "relative", "c0", "relative"}}};
-  for (const Run* run : runs) {
-    if (run->errors.empty())
-      table.rows.push_back({report::one_line(run->label), "no reference"});
-    for (const reference::QuantityErrors& quantity : run->errors) {
-      if (!quantity.is_field)
-        continue;
-      table.rows.push_back({report::one_line(run->label), quantity.name});
-      for (const reference::NormError& error : quantity.norms)
-        if (error.norm == "l2" || error.norm == "h1" || error.norm == "c0")
-          append(table.rows.back(), {error.absence.empty() ? report::figure(error.value) : "-",
-                                     report::percent(error.relative())});
+/// A row for each field of the run.
+void add_comparison_rows(const Run& run, report::Rows& rows) {
+  if (run.verification.failure) {
+    rows.push_back({report::one_line(run.label), "no reference"});
+    return;
+  }
+  for (const FieldErrors& quantity : run.verification.errors) {
+    if (!quantity.is_field)
+      continue;
+    rows.push_back({report::one_line(run.label), quantity.name});
+    for (const Norm norm : {Norm::l2, Norm::h1, Norm::c0}) {
+      if (const Expected<NormError>& error = quantity.norms.at(norm))
+        append(rows.back(), {report::figure(error->value), report::percent(error->relative.optional())});
+      else
+        append(rows.back(), {"-", "-"});
     }
   }
-  return table;
 }
 
-/// Several runs: all in a table, then one in full. That is the worst of a sweep, or the best of several
-/// networks.
-void combine(const std::vector<Run>& runs, bool is_sweep, CommandOutput& output) {
-  std::vector<const Run*> given;
-  for (const Run& run : runs) {
+/// Several runs: all in a table, and then one in full.
+void combine(const std::vector<Run>& runs, const VerifyOptions& options, CommandOutput& output) {
+  for (const Run& run : runs)
     add_run(run.output, run.label, output);
-    given.push_back(&run);
-  }
-  std::vector<const Run*> ranked = given;
-  std::stable_sort(ranked.begin(), ranked.end(),
-                   [](const Run* a, const Run* b) { return a->rank() < b->rank(); });
-  for (const Run* run : ranked)
-    output.json["ranking"].push_back(run - runs.data());
-  const Run& shown = *(is_sweep ? ranked.back() : ranked.front());
-  output.sections = {comparison(is_sweep ? "Errors over the sweep (estimated)"
-                                         : "Errors, the best network first (estimated)",
-                                is_sweep ? given : ranked)};
-  output.sections[0].notes = {fmt::format("The {} in relative L2 is {}. Its figures follow.",
-                                          is_sweep ? "worst case" : "best", shown.label)};
+  const std::vector<int> ranked = ranking(runs);
+  output.json["ranking"] = ranked;
+
+  const bool is_sweep = !options.sweep.empty();
+  const Run& shown = runs[shown_run(runs, options)];
+  report::Section table{.title = is_sweep ? "Errors over the sweep (estimated)"
+                                          : "Errors, the best network first (estimated)",
+                        .rows = {{"run", "of", "l2", "relative", "h1", "relative", "c0", "relative"}},
+                        .notes = {fmt::format("The {} in relative L2 is {}. Its figures follow.",
+                                              is_sweep ? "worst case" : "best", shown.label)}};
+  for (int k = 0; k < count(runs); ++k)
+    add_comparison_rows(runs[is_sweep ? k : ranked[k]], table.rows);
+  output.sections = {table};
   append(output.sections, shown.output.sections);
   output.summary = fmt::format("{}, the {} of {}: {}", shown.label, is_sweep ? "worst" : "best", runs.size(),
                                shown.output.summary);
@@ -191,42 +204,33 @@ void combine(const std::vector<Run>& runs, bool is_sweep, CommandOutput& output)
   output.plots = shown.output.plots;
 }
 
+void run_verify(const VerifyOptions& options, CommandOutput& output) {
+  if (options.networks.empty())
+    throw InputError("verify needs a network.");
+  const problem::ProblemFile file = api::read_problem_file(options.problem);
+  if (reference::is_table_name(options.networks[0])) {
+    verify_table(file, options, output);
+    return;
+  }
+  CommandOutput inputs;
+  std::vector<Network> networks;
+  for (const std::filesystem::path& path : options.networks)
+    networks.push_back(load_network(path, options.problem.activation, file, inputs));
+
+  if (!options.sweep.empty()) {
+    const Sweep sweep = parse_sweep(options.sweep, file);
+    output.json["sweep"] = {{"name", sweep.name}, {"values", sweep.values}};
+    combine(verify_sweep(file, sweep, networks, options, inputs), options, output);
+  } else if (networks.size() > 1) {
+    combine(verify_problem(file, networks, options, inputs), options, output);
+  } else {
+    output = std::move(verify_problem(file, networks, options, inputs)[0].output);
+  }
+}
+
 } // namespace
 } // namespace pinncheck::commands
 
-namespace pinncheck {
-
-Outcome verify(const VerifyOptions& options) {
-  return commands::run_command(options.out, [&](commands::CommandOutput& output) {
-    if (options.networks.empty())
-      throw InputError("verify needs a network.");
-    const problem::ProblemFile file = commands::load_problem_file(options.problem);
-    if (reference::is_table_name(options.networks[0]))
-      return commands::verify_table(file, options, output);
-    commands::CommandOutput loaded;
-    std::vector<network::Network> networks;
-    for (const std::filesystem::path& path : options.networks)
-      networks.push_back(commands::load_network(path, options.problem.activation, file, loaded));
-    if (options.sweep.empty()) {
-      std::vector<commands::Run> runs = commands::verify_problem(file, networks, options, loaded);
-      if (runs.size() > 1)
-        return commands::combine(runs, false, output);
-      output = std::move(runs[0].output);
-      return;
-    }
-    const commands::Sweep sweep = commands::parse_sweep(options.sweep, file);
-    std::vector<commands::Run> runs;
-    for (const double value : sweep.values)
-      for (commands::Run& run :
-           commands::verify_problem(commands::swept(file, sweep, value), networks, options, loaded)) {
-        run.label =
-            fmt::format("{} = {:g}{}", sweep.name, value, networks.size() > 1 ? ", " + run.label : "");
-        run.output.json["set"] = {{sweep.name, value}};
-        runs.push_back(std::move(run));
-      }
-    output.json["sweep"] = {{"name", sweep.name}, {"values", sweep.values}};
-    commands::combine(runs, true, output);
-  });
+pinncheck::Outcome pinncheck::verify(const VerifyOptions& options) {
+  return commands::run_command(options.out, std::bind_front(commands::run_verify, options));
 }
-
-} // namespace pinncheck

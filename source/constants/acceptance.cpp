@@ -4,11 +4,11 @@
 
 namespace pinncheck::constants {
 
-bool has_figure(const Estimated& estimate, double tolerance) {
+bool has_figure(const Estimate& estimate, double tolerance) {
   return estimate.error <= tolerance * std::abs(estimate.value);
 }
 
-bool is_settled(const Sequence& values, const Estimated& estimate, double relative_goal,
+bool is_settled(const Sequence& values, const Estimate& estimate, double relative_goal,
                 double absolute_goal) {
   // Rounding enters an error once by itself, and twice through the step between two values.
   constexpr double roundings_in_error = 3;
@@ -21,7 +21,7 @@ bool is_settled(const Sequence& values, const Estimated& estimate, double relati
          relative_goal * std::abs(estimate.value) + absolute_goal + roundings_in_error * last.rounding;
 }
 
-bool is_zero(const Sequence::Term& last, const Estimated& estimate, double terms) {
+bool is_zero(const Sequence::Term& last, const Estimate& estimate, double terms) {
   // A limit that cannot be told from zero counts as zero if it is known this well.
   constexpr double converged_zero = 1e-8;
   if (std::abs(last.value) <= solver_zero * terms + last.rounding && last.rounding <= rounded_zero * terms)
@@ -29,7 +29,7 @@ bool is_zero(const Sequence::Term& last, const Estimated& estimate, double terms
   return std::abs(estimate.value) <= estimate.error && estimate.error <= converged_zero * terms;
 }
 
-std::string why_not_converged(const Sequence& values, const Estimated& estimate) {
+std::string why_not_converged(const Sequence& values, const Estimate& estimate) {
   // Rounding gets the blame from this fraction of the error.
   constexpr double notable_fraction = 0.25;
   if (values.size() > 0 && std::isinf(values.last().slack))

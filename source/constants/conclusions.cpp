@@ -25,13 +25,13 @@ Conclusion too_few_values(const Sequence& values) {
 }
 
 /// `estimate`, given that the true value lies between two bounds.
-Estimated clamped(const Estimated& estimate, double lower, double upper) {
+Estimate clamped(const Estimate& estimate, double lower, double upper) {
   const double value = std::max(lower, std::min(estimate.value, upper));
   return {value, std::min(estimate.error, std::max(value - lower, upper - value))};
 }
 
 /// `estimate` with its error widened, if need be, to reach `other`.
-Estimated widened_to(const Estimated& estimate, double other) {
+Estimate widened_to(const Estimate& estimate, double other) {
   return {estimate.value, std::max(estimate.error, std::abs(other - estimate.value))};
 }
 
@@ -39,7 +39,7 @@ Estimated widened_to(const Estimated& estimate, double other) {
 /// pole have |v| / |grad v| -> 0. So h1 and h1_semi agree there, and in l2 only the quotient's sign is left.
 Range pole_quotient(const Evidence& evidence) {
   const Range least = evidence.poles.least_quotient;
-  if (evidence.norm != EnergyNorm::l2)
+  if (evidence.norm != Norm::l2)
     return least;
   const auto in_l2 = [](double quotient) { return quotient < 0 ? -HUGE_VAL : HUGE_VAL; };
   return {in_l2(least.lower), in_l2(least.upper)};
@@ -59,7 +59,7 @@ struct AlphaCeiling {
     exact
   };
   Kind kind = Kind::short_waves;
-  Estimated level = {};
+  Estimate level = {};
   /// Whether it is the estimate of alpha: it is exact, or no discrete value lies below it.
   bool is_alpha = false;
 };
@@ -68,7 +68,7 @@ struct AlphaCeiling {
 /// outweighs the samples of the coefficients. Those can miss a narrow dip, and do not see a boundary term of
 /// an edge field. The margins keep quadrature and rounding from deciding.
 bool refutes_symbol_minimum(const Evidence& evidence) {
-  const Estimated& least = evidence.symbol.least;
+  const Estimate& least = evidence.symbol.least;
   const double margin = least.error + figure_tolerance * std::abs(least.value) + 2 * alpha_rounding(evidence);
   return evidence.alphas.last().value < least.value - margin;
 }
@@ -109,11 +109,11 @@ double doubt_below(const AlphaCeiling& ceiling, const Evidence& evidence) {
 Conclusion estimate_alpha(const Evidence& evidence, const AlphaCeiling& ceiling) {
   const Sequence& values = evidence.alphas;
   if (!ceiling.is_alpha) {
-    const Estimated limit = values.limit();
+    const Estimate limit = values.limit();
     return {.estimate = limit,
             .is_settled = is_settled(values, limit, evidence.goal, solver_zero * evidence.alpha_terms)};
   }
-  const Estimated alpha{ceiling.level.value, ceiling.level.error + doubt_below(ceiling, evidence)};
+  const Estimate alpha{ceiling.level.value, ceiling.level.error + doubt_below(ceiling, evidence)};
   // Finer spaces approach a pole's ceiling only logarithmically.
   const bool is_futile = ceiling.kind == AlphaCeiling::Kind::pole && values.size() > min_values;
   return {.estimate = alpha, .is_settled = is_futile || is_settled(values, alpha, figure_tolerance)};
@@ -129,7 +129,7 @@ double alpha_upper_bound(const Evidence& evidence, const AlphaCeiling& ceiling) 
 }
 
 std::optional<bool> is_alpha_positive(const Evidence& evidence, const AlphaCeiling& ceiling,
-                                      const Estimated& alpha) {
+                                      const Estimate& alpha) {
   const double zero = ceiling.kind == AlphaCeiling::Kind::exact ? 0 : solver_zero * evidence.alpha_terms;
   const bool is_proven = evidence.alpha_lower && *evidence.alpha_lower > 0;
   if (is_proven || alpha.value - alpha.error > zero)
@@ -143,7 +143,7 @@ std::optional<bool> is_alpha_positive(const Evidence& evidence, const AlphaCeili
 
 /// `is_pole_open` says that the bounds on a pole's quotient are too far apart for a figure.
 std::optional<std::string> alpha_absence(const Evidence& evidence, const AlphaCeiling& ceiling,
-                                         const Estimated& alpha, bool is_pole_open) {
+                                         const Estimate& alpha, bool is_pole_open) {
   // Empirical. An alpha near zero has no small relative error, so it gets a figure if it is known to this
   // fraction of the terms that cancel in it. That says nothing of one that rounding has left at the ceiling.
   constexpr double near_zero_tolerance = 1e-4;
@@ -168,7 +168,7 @@ std::optional<std::string> alpha_absence(const Evidence& evidence, const AlphaCe
 Conclusion conclude_constraint(const Evidence& evidence) {
   // One digit is all that it has.
   constexpr double constraint_tolerance = 0.5;
-  if (evidence.norm == EnergyNorm::l2)
+  if (evidence.norm == Norm::l2)
     return settled_absence("the constraint is unbounded in l2");
   const Sequence& values = evidence.inf_sups;
   if (values.size() < 2)
@@ -186,7 +186,7 @@ Conclusion conclude_constraint(const Evidence& evidence) {
 
 /// The essential spectrum of a symmetric operator reaches from a pole's quotient up to the diffusion. So it
 /// holds zero if that quotient is negative.
-Estimated inf_sup_ceiling(const Evidence& evidence) {
+Estimate inf_sup_ceiling(const Evidence& evidence) {
   const double at_pole = pole_quotient(evidence).upper;
   if (evidence.is_symmetric && at_pole < evidence.symbol.nearest_zero.value)
     return {std::max(0.0, at_pole), 0};
@@ -195,13 +195,13 @@ Estimated inf_sup_ceiling(const Evidence& evidence) {
 
 /// The singular values of a symmetric operator are the magnitudes of its eigenvalues. So inf-sup is alpha if
 /// none of those is negative.
-bool is_inf_sup_alpha(const Evidence& evidence, const Estimated& alpha) {
+bool is_inf_sup_alpha(const Evidence& evidence, const Estimate& alpha) {
   const double zero = alpha_rounding(evidence);
   return evidence.is_symmetric && evidence.alphas.last().value >= -zero && alpha.value + alpha.error >= -zero;
 }
 
 /// From the discrete values. None of them is a bound, as a space restricts both the inf and the sup.
-Estimated estimate_inf_sup(const Evidence& evidence, const Estimated& ceiling) {
+Estimate estimate_inf_sup(const Evidence& evidence, const Estimate& ceiling) {
   // Empirical. The error is taken to fall as the dispersion does, but by no more than this factor.
   constexpr double max_reduction = 0.1;
   const Sequence::Term& last = evidence.inf_sups.last();
@@ -211,7 +211,7 @@ Estimated estimate_inf_sup(const Evidence& evidence, const Estimated& ceiling) {
         std::max(step, evidence.dispersion) + last.slack + last.rounding - (last.value - ceiling.value);
     return {ceiling.value, ceiling.error + std::max(0.0, doubt)};
   }
-  Estimated found = evidence.inf_sups.limit();
+  Estimate found = evidence.inf_sups.limit();
   // The eigenvalue nearest to zero changes from space to space, so a step that dispersion explains shows no
   // rate.
   if (step <= evidence.previous_dispersion) {
@@ -221,7 +221,7 @@ Estimated estimate_inf_sup(const Evidence& evidence, const Estimated& ceiling) {
   return {std::clamp(found.value, 0.0, ceiling.value), std::max(found.error, evidence.dispersion)};
 }
 
-std::string why_no_inf_sup(const Evidence& evidence, const Estimated& inf_sup) {
+std::string why_no_inf_sup(const Evidence& evidence, const Estimate& inf_sup) {
   const bool is_mostly_dispersion = evidence.inf_sups.size() < 2 || evidence.dispersion >= inf_sup.error / 2;
   if (evidence.dispersion > 0 && is_mostly_dispersion)
     return "its waves are too short for the cap on the unknowns";
@@ -230,9 +230,9 @@ std::string why_no_inf_sup(const Evidence& evidence, const Estimated& inf_sup) {
 
 /// Where only the singular values themselves can tell.
 Conclusion conclude_from_singular_values(const Evidence& evidence, const Conclusion& alpha,
-                                         const Estimated& ceiling) {
+                                         const Estimate& ceiling) {
   const Sequence& values = evidence.inf_sups;
-  Estimated inf_sup = values.size() > 0 ? estimate_inf_sup(evidence, ceiling) : Estimated{0, HUGE_VAL};
+  Estimate inf_sup = values.size() > 0 ? estimate_inf_sup(evidence, ceiling) : Estimate{0, HUGE_VAL};
   if (const double at_pole = pole_quotient(evidence).lower; at_pole < inf_sup.value)
     inf_sup = widened_to(inf_sup, std::max(0.0, at_pole));
   // The test function w = v shows that inf-sup is at least alpha.
@@ -264,7 +264,7 @@ Conclusion conclude_alpha(const Evidence& evidence) {
             .is_positive = false};
   const AlphaCeiling ceiling = alpha_ceiling(evidence);
   Conclusion found = estimate_alpha(evidence, ceiling);
-  Estimated& alpha = found.estimate;
+  Estimate& alpha = found.estimate;
 
   const bool is_pole_open =
       at_pole.lower < alpha.value - alpha.error - figure_tolerance * std::abs(alpha.value);
@@ -289,7 +289,7 @@ Conclusion conclude_inf_sup(const Evidence& evidence, const Conclusion& alpha) {
     return conclude_constraint(evidence);
   if (pole_quotient(evidence).lower == -HUGE_VAL)
     return settled_absence(alpha.absence.value_or("a coefficient has a pole"));
-  const Estimated ceiling = inf_sup_ceiling(evidence);
+  const Estimate ceiling = inf_sup_ceiling(evidence);
   if (ceiling.value + ceiling.error <= 0)
     return {.estimate = {0, 0}, .is_settled = true, .is_positive = false};
   if (is_inf_sup_alpha(evidence, alpha.estimate))
@@ -301,7 +301,7 @@ Conclusion conclude_inf_sup(const Evidence& evidence, const Conclusion& alpha) {
 }
 
 Conclusion conclude_continuity(const Evidence& evidence) {
-  if (evidence.norm == EnergyNorm::l2)
+  if (evidence.norm == Norm::l2)
     return settled_absence("the operator is unbounded in l2");
   if (std::isinf(evidence.symbol.largest.value))
     return settled_absence("a coefficient of second order is unbounded");
@@ -314,11 +314,11 @@ Conclusion conclude_continuity(const Evidence& evidence) {
   if (values.size() < 2)
     return too_few_values(values);
 
-  const Estimated floor =
-      at_pole.lower > evidence.symbol.largest.value ? Estimated{at_pole.lower, 0} : evidence.symbol.largest;
+  const Estimate floor =
+      at_pole.lower > evidence.symbol.largest.value ? Estimate{at_pole.lower, 0} : evidence.symbol.largest;
   // Each discrete value is a lower bound too. Unless one passes the floor, that is the estimate.
   const Sequence::Term& last = values.last();
-  Estimated continuity = values.limit();
+  Estimate continuity = values.limit();
   if (last.value - last.rounding <= floor.value)
     continuity = {floor.value,
                   floor.error + std::max(0.0, last.value + last.rounding + last.slack / 2 - floor.value)};
@@ -344,7 +344,7 @@ Conclusion conclude_poincare(const Evidence& evidence) {
       values.last().rounding <= rounded_zero / squared_diameter)
     return settled_absence("a piece of the domain has no condition on the values");
 
-  const Estimated lambda = values.limit();
+  const Estimate lambda = values.limit();
   Conclusion found{.is_settled = is_settled(values, lambda, evidence.goal)};
   if (lambda.value > 0)
     found.estimate = {1 / std::sqrt(lambda.value), lambda.error / 2 * std::pow(lambda.value, -1.5)};
@@ -353,7 +353,7 @@ Conclusion conclude_poincare(const Evidence& evidence) {
   return found;
 }
 
-Conclusion conclude_embedding(const Estimated& embedding) {
+Conclusion conclude_embedding(const Estimate& embedding) {
   // Looser than the others, as polynomials approach this constant slowly in 3D.
   constexpr double embedding_tolerance = 0.05;
   Conclusion found{.estimate = embedding, .is_settled = true};

@@ -11,7 +11,7 @@ namespace pinncheck::constants {
 /// By default nothing is known.
 struct Conclusion {
   /// The best guess, even if it is no figure. The value or its error may be infinite.
-  Estimated estimate = {0, HUGE_VAL};
+  Estimate estimate = {0, HUGE_VAL};
   /// If `estimate` is no figure to report: a clause that says why.
   std::optional<std::string> absence = {};
   /// No finer space is needed, or none would help.
@@ -37,6 +37,6 @@ Conclusion conclude_inf_sup(const Evidence& evidence, const Conclusion& alpha);
 Conclusion conclude_continuity(const Evidence& evidence);
 Conclusion conclude_poincare(const Evidence& evidence);
 /// For the result of `embedding_constant`.
-Conclusion conclude_embedding(const Estimated& embedding);
+Conclusion conclude_embedding(const Estimate& embedding);
 
 } // namespace pinncheck::constants

@@ -22,8 +22,8 @@ OperatorConclusions conclude_operator(const Evidence& evidence, Effort effort) {
 /// The constants with each cut cell filled by one of its materials. If they cannot be computed, their errors
 /// are infinite. `spaces` must still have the cells on which the cuts were found.
 OperatorConclusions conclude_filled(const Study& study, const Poles& poles, const OperatorCuts& cuts,
-                                    int material, Spaces& spaces) {
-  const forms::Formulation filled = measure::with_cuts_filled(study.formulation, cuts.local, material);
+                                    measure::Filling filling, Spaces& spaces) {
+  const forms::Formulation filled = measure::with_cuts_filled(study.formulation, cuts.local, filling);
   const Study filled_study{.formulation = filled,
                            .norm = study.norm,
                            .state = study.state,
@@ -42,8 +42,8 @@ OperatorConclusions conclude_filled(const Study& study, const Poles& poles, cons
 
 Expected<double> prove_alpha_lower(const forms::Formulation& formulation, const Evidence& evidence) {
   show_progress("Proving a lower bound");
-  const proof::NormParts parts{.gradient = evidence.norm != EnergyNorm::l2,
-                               .value = evidence.norm != EnergyNorm::h1_semi};
+  const proof::NormParts parts{.gradient = evidence.norm != Norm::l2,
+                               .value = evidence.norm != Norm::h1_semi};
   // It only tells the search where to start, so the proof does not rest on it.
   const double ceiling = std::min(evidence.alphas.last().value, evidence.symbol.least.value);
   try {
@@ -83,11 +83,13 @@ Constants converged_constants(const Study& study, Spaces& spaces) {
 
   OperatorConclusions found = conclude_operator(*evidence, study.effort);
   if (cuts.example) {
-    const OperatorConclusions lowest = conclude_filled(study, evidence->poles, cuts, 0, spaces);
-    const OperatorConclusions highest = conclude_filled(study, evidence->poles, cuts, 1, spaces);
+    const OperatorConclusions lowest =
+        conclude_filled(study, evidence->poles, cuts, measure::Filling::lowest, spaces);
+    const OperatorConclusions highest =
+        conclude_filled(study, evidence->poles, cuts, measure::Filling::highest, spaces);
     found = allowing_for_cuts(found, {lowest, highest}, describe(*cuts.example, formulation.dim()));
   }
-  found = allowing_for_misfit(found, cuts.local.misfit);
+  found = allowing_for_misfit(found, cuts.local.relative_offset);
 
   if (study.effort == Effort::alpha)
     return alpha_results(*evidence, found.alpha);
@@ -97,10 +99,10 @@ Constants converged_constants(const Study& study, Spaces& spaces) {
 
 } // namespace
 
-Constants compute_constants(const forms::Formulation& formulation, EnergyNorm norm, const Linearization& at,
+Constants compute_constants(const forms::Formulation& formulation, Norm norm, const Linearization& at,
                             Effort effort) {
   if (formulation.obstacle) {
-    if (formulation.obstacle->is_elliptic || norm == EnergyNorm::l2)
+    if (formulation.obstacle->is_elliptic || norm == Norm::l2)
       throw ComputationError(formulation.obstacle->reason);
     return results_without_ellipticity(norm, formulation.obstacle->reason);
   }

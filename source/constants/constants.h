@@ -12,10 +12,10 @@
 // Only `Constants::alpha_lower` is proven, by proof/coercivity_bound.h. All else is an estimate.
 
 #include "constants/energy_norm.h"
-#include "constants/estimated.h"
+#include "constants/range.h"
 #include "fem/piecewise.h"
 #include "fem/triangulation.h"
-#include "pinncheck/expected.h"
+#include <pinncheck/expected.h>
 
 namespace pinncheck::constants {
 
@@ -37,11 +37,11 @@ struct Level {
 /// A figure is absent if the constant does not exist or did not converge, and a verdict if zero lies within
 /// the error. `warnings` then gives the reason too, except for what the `Effort` did not ask for.
 struct Constants {
-  EnergyNorm norm = EnergyNorm::h1;
+  Norm norm = Norm::h1;
   /// From the coarsest space to the finest. Empty if the operator has no constants in this norm.
   std::vector<Level> levels = {};
   /// The coercivity constant. At a saddle point it is that of the block without the multipliers.
-  Expected<Estimated> alpha = {};
+  Expected<Estimate> alpha = {};
   /// What rounding and the eigensolver may move alpha by. A smaller alpha cannot be told from zero.
   double rounding = 0;
   /// The best guess at alpha, even where that has no figure. It may be infinite, or NaN if there is none.
@@ -50,14 +50,14 @@ struct Constants {
   Expected<bool> is_coercive = {};
   /// A proven lower bound on alpha. It may be negative.
   Expected<double> alpha_lower = {};
-  Expected<Estimated> continuity = {};
+  Expected<Estimate> continuity = {};
   /// At a saddle point it is that of the constraint.
-  Expected<Estimated> inf_sup = {};
+  Expected<Estimate> inf_sup = {};
   /// Whether inf-sup is positive. At a saddle point, `true` needs alpha to be so too.
   Expected<bool> is_well_posed = {};
-  Expected<Estimated> poincare = {};
+  Expected<Estimate> poincare = {};
   /// See embedding.h.
-  Expected<Estimated> embedding = {};
+  Expected<Estimate> embedding = {};
   /// The function that minimises a(v, v) / |v|^2 in the last of `levels`. Only with `Effort::all`.
   fem::PiecewisePolynomial mode = {};
   std::vector<std::string> warnings = {};
@@ -73,7 +73,7 @@ enum class Effort {
 
 /// Collective. Throws a ComputationError if the problem has no weak form, unless that itself shows it not to
 /// be coercive, or if even the first space cannot be computed in.
-Constants compute_constants(const forms::Formulation& formulation, EnergyNorm norm, const Linearization& at,
+Constants compute_constants(const forms::Formulation& formulation, Norm norm, const Linearization& at,
                             Effort effort);
 
 } // namespace pinncheck::constants

@@ -54,12 +54,12 @@ double Sequence::last_step() const {
   return size() < 2 ? HUGE_VAL : last().value - terms_[size() - 2].value;
 }
 
-Estimated Sequence::limit() const {
+Estimate Sequence::limit() const {
   if (terms_.empty())
     return {0, HUGE_VAL};
   const double step = last_step();
   const double algebraic_error = last().slack + last().rounding;
-  const Estimated without_rate{last().value, std::abs(step) + algebraic_error};
+  const Estimate without_rate{last().value, std::abs(step) + algebraic_error};
   if (size() < 3 || std::abs(step) <= algebraic_error)
     return without_rate;
   const Term& first = terms_[size() - 3];

@@ -2,7 +2,7 @@
 
 // Extrapolating a constant from its values in ever finer spaces.
 
-#include "constants/estimated.h"
+#include "constants/range.h"
 
 #include <vector>
 
@@ -32,7 +32,7 @@ public:
   /// The limit, extrapolated from the last three terms. It assumes that the error falls as a power of the
   /// resolution, which overrates it where it falls faster. If the terms show no rate, the result is the last
   /// value, and its error the last step. The error is a heuristic, and infinite with fewer than two terms.
-  [[nodiscard]] Estimated limit() const;
+  [[nodiscard]] Estimate limit() const;
 
 private:
   std::vector<Term> terms_;

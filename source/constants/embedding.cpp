@@ -126,23 +126,23 @@ std::vector<mesh::Subcell> window_about(const mesh::CoarseMesh& coarse_mesh, con
 
 /// Collective. The constant at the sharpest corner, for the norm over a window about it. A norm over less of
 /// the domain is smaller, so unlike the polynomials the window errs high.
-std::optional<Estimated> constant_on_window(const mesh::CoarseMesh& coarse_mesh) {
+std::optional<Estimate> constant_on_window(const mesh::CoarseMesh& coarse_mesh) {
   const std::optional<Point> corner = sharpest_corner(coarse_mesh);
   if (!corner)
     return std::nullopt;
   const std::vector<mesh::Subcell> window = window_about(coarse_mesh, *corner);
   if (window.empty())
     return std::nullopt;
-  const Estimated found = point_value_constant(coarse_mesh, window, {*corner});
-  return Estimated{found.value, found.error + window_error * found.value};
+  const Estimate found = point_value_constant(coarse_mesh, window, {*corner});
+  return Estimate{found.value, found.error + window_error * found.value};
 }
 
 } // namespace
 
-Estimated embedding_constant(const mesh::CoarseMesh& coarse_mesh) {
+Estimate embedding_constant(const mesh::CoarseMesh& coarse_mesh) {
   if (coarse_mesh.dim() == 1)
     return {embedding_constant_in_1d(coarse_mesh), 0};
-  const Estimated on_domain =
+  const Estimate on_domain =
       point_value_constant(coarse_mesh, mesh::all_coarse_cells(coarse_mesh), boundary_vertices(coarse_mesh));
   // Polynomials on a large domain cannot peak within a unit of length, but those on a window can.
   const bool is_large = mesh::diameter(coarse_mesh.input) > 3 * window_radius;

@@ -1,23 +1,20 @@
 #pragma once
 
-// The norms that an operator's constants can refer to, and their names on the command line and in JSON.
+// The norms that an operator's constants can refer to. `h1` and `hcurl` are `forms::NaturalNorm`, and
+// `h1_semi` and `l2` its two parts. A multiplier is always measured in L2.
 
-#include "expression/tape.h"
 #include "forms/formulation.h"
-#include "mesh/mapped_points.h"
-
-#include <memory>
+#include "reference/norms.h"
 
 namespace pinncheck::constants {
 
-/// `h1` and `hcurl` are `forms::NaturalNorm`, and the others its two parts. A multiplier is always measured
-/// in L2.
-enum class EnergyNorm { h1, h1_semi, l2, hcurl };
+using reference::name_of;
 
-std::string name_of(EnergyNorm norm);
+/// The norm that --norm names; nothing for an empty name. Throws an InputError if it is none of the four.
+std::optional<Norm> parse_energy_norm(const std::string& name);
 
-/// The norm that --norm names. For an empty name it is the problem's natural one: hcurl for a field with edge
-/// elements, and else h1. Throws an InputError if there is no such norm, or it does not suit the fields.
-EnergyNorm energy_norm(const std::string& name, const forms::Formulation& formulation);
+/// `wanted`, or else the problem's natural norm: hcurl for a field with edge elements, and otherwise h1.
+/// Throws an InputError if `wanted` is none of the four, or does not suit the fields.
+Norm energy_norm(const forms::Formulation& formulation, const std::optional<Norm>& wanted = std::nullopt);
 
 } // namespace pinncheck::constants

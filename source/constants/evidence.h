@@ -13,7 +13,7 @@ namespace pinncheck::constants {
 struct Evidence {
   // The problem.
 
-  EnergyNorm norm = EnergyNorm::h1;
+  Norm norm = Norm::h1;
   int dim = 1;
   double diameter = 0;
   bool is_saddle = false;

@@ -38,7 +38,7 @@ forms::Formulation without_loads(forms::Formulation formulation) {
 }
 
 void allow_for_filling(Conclusion& found, const Conclusion& filled, const std::string& place) {
-  Estimated& estimate = found.estimate;
+  Estimate& estimate = found.estimate;
   if (filled.is_positive != found.is_positive)
     found.is_positive.reset();
   const double shift = std::abs(filled.estimate.value - estimate.value);
@@ -57,7 +57,7 @@ void allow_for_filling(Conclusion& found, const Conclusion& filled, const std::s
 OperatorCuts find_operator_cuts(const forms::Formulation& formulation,
                                 const std::vector<mesh::Subcell>& active_cells) {
   OperatorCuts cuts{.local = measure::find_cuts(without_loads(formulation), active_cells)};
-  cuts.local.misfit = parallel::max(cuts.local.misfit);
+  cuts.local.relative_offset = parallel::max(cuts.local.relative_offset);
   std::vector<Point> centres;
   if (!cuts.local.cells.empty())
     centres = mesh::mapped_quadrature(formulation.coarse_mesh(), cuts.local.cells.front().on, gauss(1)).x;

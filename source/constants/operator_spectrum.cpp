@@ -60,12 +60,12 @@ struct SingularValueTransform {
 /// The weight of the L2 part in the Gram matrix. In H(curl) a gradient has no other part, and on a small
 /// domain that is lost in the rounding of the curls. A larger weight changes the quotients of functions with
 /// a curl by a known small fraction. It shrinks those of gradients, which the symbol gives anyway.
-double l2_weight_for(const forms::Formulation& formulation, EnergyNorm norm, const SymbolRange& symbol) {
+double l2_weight_for(const forms::Formulation& formulation, Norm norm, const SymbolRange& symbol) {
   // That fraction, which is reported as part of the rounding.
   constexpr double max_relative_change = 1e-4;
   // The gradients' quotients stay this many times above the others, so that they never become the smallest.
   constexpr double separation = 10;
-  if (norm != EnergyNorm::hcurl || formulation.form.blocks.size() > 1)
+  if (norm != Norm::hcurl || formulation.form.blocks.size() > 1)
     return 1;
   const double diameter = mesh::diameter(formulation.coarse_mesh().input);
   return std::max(1.0, std::min(max_relative_change * std::pow(diameter, -2),
@@ -92,7 +92,7 @@ Vector free_dofs_of(const fem::Discretization& discretization) {
 } // namespace
 
 OperatorSpectrum::OperatorSpectrum(const forms::Formulation& formulation,
-                                   const fem::Discretization& discretization, EnergyNorm norm,
+                                   const fem::Discretization& discretization, Norm norm,
                                    const fem::FieldFunction& state, const SymbolRange& symbol)
     : formulation_(formulation), discretization_(discretization), norm_(norm), symbol_(symbol),
       diameter_(mesh::diameter(formulation.coarse_mesh().input)),
@@ -123,18 +123,18 @@ void OperatorSpectrum::add_block(int block, const Vector& free_dofs) {
   if (l2_norm(admissible - ones) >= unchanged_by_constraints)
     return;
   constant_functions_.push_back(free_ones);
-  if (norm_ == EnergyNorm::h1) {
+  if (norm_ == Norm::h1) {
     const Vector integral = discretization_.unit_load_vector(component);
     split_constants_.push_back(
         {.function = free_ones, .integral = integral, .volume = inner_product(integral, free_ones)});
   }
 }
 
-Matrix OperatorSpectrum::gram_matrix(EnergyNorm norm, double l2_weight) const {
+Matrix OperatorSpectrum::gram_matrix(Norm norm, double l2_weight) const {
   forms::NaturalNorm natural{.length = 1 / std::sqrt(l2_weight)};
-  if (norm == EnergyNorm::l2)
+  if (norm == Norm::l2)
     natural.parts = forms::NaturalNorm::Parts::values;
-  if (norm == EnergyNorm::h1_semi)
+  if (norm == Norm::h1_semi)
     natural.parts = forms::NaturalNorm::Parts::derivatives;
   return discretization_.matrix(forms::gram_form(formulation_.form.blocks, formulation_.dim(), natural));
 }
@@ -198,7 +198,7 @@ DiscreteConstant OperatorSpectrum::alpha(double min_reaction) const {
   };
   // The best preconditioner inverts K - alpha N. This is about what alpha takes off the term of order zero.
   const double shift =
-      norm_ == EnergyNorm::h1_semi ? 0 : std::max(0.0, std::min(min_reaction, symbol_.least.value));
+      norm_ == Norm::h1_semi ? 0 : std::max(0.0, std::min(min_reaction, symbol_.least.value));
   const Matrix definite = discretization_.matrix(forms::preconditioning_form(formulation_, shift));
   Eigenproblem problem{.a = symmetric_part,
                        .b = gram(),
@@ -241,7 +241,7 @@ DiscreteConstant OperatorSpectrum::continuity() {
 LinearMap OperatorSpectrum::schur_preconditioner() {
   // The second term is at most about (diameter / pi)^2, so up to this diameter it is not worth its solver.
   constexpr double small_diameter = 4;
-  if (norm_ != EnergyNorm::h1 || diameter_ < small_diameter)
+  if (norm_ != Norm::h1 || diameter_ < small_diameter)
     return inverse_gram(Inverse::exact);
   // The inner product of H1 for all components, the multipliers too.
   std::vector<forms::Block> blocks = formulation_.form.blocks;
@@ -312,10 +312,9 @@ DiscreteConstant OperatorSpectrum::inf_sup() {
 }
 
 DiscreteConstant OperatorSpectrum::laplacian() const {
-  const Matrix stiffness = gram_matrix(EnergyNorm::h1_semi);
-  const Matrix mass = gram_matrix(EnergyNorm::l2);
-  const Matrix definite =
-      admits_constants() ? gram_matrix(EnergyNorm::h1, std::pow(diameter_, -2)) : stiffness;
+  const Matrix stiffness = gram_matrix(Norm::h1_semi);
+  const Matrix mass = gram_matrix(Norm::l2);
+  const Matrix definite = admits_constants() ? gram_matrix(Norm::h1, std::pow(diameter_, -2)) : stiffness;
   const Eigenpair pair =
       linear_algebra::smallest_eigenpair({.a = product_with(stiffness),
                                           .b = product_with(mass),

@@ -29,7 +29,7 @@ public:
   /// `discretization` must be of the `forms::galerkin_problem` of `formulation`, and both must outlive this
   /// object. A nonlinear problem is linearised at `state`. `symbol` says where eigenvalues accumulate.
   OperatorSpectrum(const forms::Formulation& formulation, const fem::Discretization& discretization,
-                   EnergyNorm norm, const fem::FieldFunction& state, const SymbolRange& symbol);
+                   Norm norm, const fem::FieldFunction& state, const SymbolRange& symbol);
 
   [[nodiscard]] bool is_symmetric() const { return operator_.is_symmetric(); }
   /// Whether a constant in some primal component meets the essential conditions.
@@ -71,7 +71,7 @@ private:
   [[nodiscard]] LinearMap inverse_gram(Inverse inverse);
   [[nodiscard]] LinearMap approximate_inverse(const linear_algebra::Matrix& matrix) const;
   /// The Gram matrix of a norm, with a weight on its L2 part.
-  [[nodiscard]] linear_algebra::Matrix gram_matrix(EnergyNorm norm, double l2_weight = 1) const;
+  [[nodiscard]] linear_algebra::Matrix gram_matrix(Norm norm, double l2_weight = 1) const;
   [[nodiscard]] DiscreteConstant with_rounding(const linear_algebra::Eigenpair& pair) const;
   [[nodiscard]] LinearMap schur_preconditioner();
   [[nodiscard]] DiscreteConstant constraint_inf_sup();
@@ -79,7 +79,7 @@ private:
 
   const forms::Formulation& formulation_;
   const fem::Discretization& discretization_;
-  EnergyNorm norm_;
+  Norm norm_;
   SymbolRange symbol_;
   double diameter_;
   /// That of the L2 part in `gram_`. It is 1 but in H(curl) on a small domain.

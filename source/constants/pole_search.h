@@ -9,7 +9,7 @@
 // The search is a heuristic. It finds poles that cover a coarse face on the boundary, and at most one point
 // in each coarse cell that does not touch such a face.
 
-#include "constants/estimated.h"
+#include "constants/range.h"
 #include "forms/formulation.h"
 
 namespace pinncheck::constants {

@@ -14,7 +14,7 @@
 //
 // kappa and the power are read numerically (pole_search.h), so nothing here is proven.
 
-#include "constants/estimated.h"
+#include "constants/range.h"
 #include "forms/formulation.h"
 
 namespace pinncheck::constants {

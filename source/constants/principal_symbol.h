@@ -16,7 +16,7 @@
 //  - An edge field's wave with w along xi is a gradient, on which S vanishes. Its quotient in hcurl, as in
 //    l2, is xi . C xi, where C is the coefficient of order zero.
 
-#include "constants/estimated.h"
+#include "constants/range.h"
 #include "expression/tape.h"
 #include "forms/formulation.h"
 

@@ -109,8 +109,8 @@ Table upper_left(const Table& table, int n_rows, int n_columns) {
 
 } // namespace
 
-Estimated point_value_constant(const mesh::CoarseMesh& coarse_mesh,
-                               const std::vector<mesh::Subcell>& subcells, const std::vector<Point>& points) {
+Estimate point_value_constant(const mesh::CoarseMesh& coarse_mesh, const std::vector<mesh::Subcell>& subcells,
+                              const std::vector<Point>& points) {
   PINNCHECK_ASSERT(coarse_mesh.dim() > 1 && !points.empty(), "{} points in {}D", points.size(),
                    coarse_mesh.dim());
   std::vector<Point> vertices;

@@ -6,7 +6,7 @@ namespace pinncheck::constants {
 namespace {
 
 /// Every figure and verdict is absent, for one reason.
-Constants without_figures(EnergyNorm norm, const Absence& absence, const std::string& warning) {
+Constants without_figures(Norm norm, const Absence& absence, const std::string& warning) {
   return {.norm = norm,
           .alpha = absence,
           .is_coercive = absence,
@@ -19,7 +19,7 @@ Constants without_figures(EnergyNorm norm, const Absence& absence, const std::st
           .warnings = {warning}};
 }
 
-Expected<Estimated> figure_of(const Conclusion& found) {
+Expected<Estimate> figure_of(const Conclusion& found) {
   if (found.absence)
     return Absence{*found.absence};
   return found.estimate;
@@ -100,11 +100,11 @@ Constants all_results(const Evidence& evidence, const OperatorConclusions& found
 
 Constants results_without_norm() {
   return without_figures(
-      EnergyNorm::h1_semi, {"with no condition on the values, h1_semi is no norm"},
+      Norm::h1_semi, {"with no condition on the values, h1_semi is no norm"},
       "There are no constants in h1_semi: with no condition on the values it is no norm. Use --norm h1.");
 }
 
-Constants results_without_ellipticity(EnergyNorm norm, const std::string& reason) {
+Constants results_without_ellipticity(Norm norm, const std::string& reason) {
   Constants results =
       without_figures(norm, {reason}, "The operator is not coercive, and has no constants. " + reason);
   results.is_coercive = false;

@@ -18,6 +18,6 @@ Constants all_results(const Evidence& evidence, const OperatorConclusions& found
 Constants results_without_norm();
 
 /// For an operator that is not elliptic. `reason` is a sentence.
-Constants results_without_ellipticity(EnergyNorm norm, const std::string& reason);
+Constants results_without_ellipticity(Norm norm, const std::string& reason);
 
 } // namespace pinncheck::constants

@@ -95,9 +95,9 @@ std::vector<CellCoefficients> sample_coefficients(const forms::Formulation& form
 }
 
 /// The squared norm of a wave over its squared L2 norm.
-double squared_norm(EnergyNorm norm, double wave_number) {
-  const double from_gradient = norm == EnergyNorm::l2 ? 0 : wave_number * wave_number;
-  const double from_value = norm == EnergyNorm::h1_semi ? 0 : 1;
+double squared_norm(Norm norm, double wave_number) {
+  const double from_gradient = norm == Norm::l2 ? 0 : wave_number * wave_number;
+  const double from_value = norm == Norm::h1_semi ? 0 : 1;
   return from_gradient + from_value;
 }
 
@@ -122,7 +122,7 @@ double eigenvalue_error(double kh, int degree) {
 /// Inside, the operator multiplies exp(i k x) by a k^2 + i b k + c. At the boundary take exp(-k x), whose
 /// squared value there is 2 k times its squared L2 norm: that adds 2 k beta. The real part is linear in c and
 /// beta, so it is extreme where both are least, or both largest.
-double wave_quotient(const CellCoefficients& cell, EnergyNorm norm, double k) {
+double wave_quotient(const CellCoefficients& cell, Norm norm, double k) {
   const auto quotient = [&](double c, double beta) {
     return std::hypot(cell.diffusion * k * k + c + 2 * k * beta, cell.advection * k) / squared_norm(norm, k);
   };
@@ -132,7 +132,7 @@ double wave_quotient(const CellCoefficients& cell, EnergyNorm norm, double k) {
 
 } // namespace
 
-ShortWaves::ShortWaves(const forms::Formulation& formulation, EnergyNorm norm,
+ShortWaves::ShortWaves(const forms::Formulation& formulation, Norm norm,
                        const std::vector<mesh::Subcell>& active_cells, const fem::FieldFunction& state)
     : norm_(norm), cells_(sample_coefficients(formulation, active_cells, state)) {
   Range reaction;

@@ -6,7 +6,7 @@
 // a system is taken for one scalar equation with the extreme coefficients of its components.
 
 #include "constants/energy_norm.h"
-#include "constants/estimated.h"
+#include "constants/range.h"
 #include "fem/piecewise.h"
 
 namespace pinncheck::constants {
@@ -32,8 +32,8 @@ struct CellCoefficients {
 class ShortWaves {
 public:
   /// Collective. A nonlinear problem is linearised at `state`.
-  ShortWaves(const forms::Formulation& formulation, EnergyNorm norm,
-             const std::vector<mesh::Subcell>& active_cells, const fem::FieldFunction& state);
+  ShortWaves(const forms::Formulation& formulation, Norm norm, const std::vector<mesh::Subcell>& active_cells,
+             const fem::FieldFunction& state);
 
   /// The error of the elements in the waves that the operator annihilates, as Helmholtz's does. It is zero if
   /// there are none.
@@ -59,7 +59,7 @@ public:
   [[nodiscard]] bool has_advection_or_boundary_source() const { return has_advection_or_boundary_source_; }
 
 private:
-  EnergyNorm norm_;
+  Norm norm_;
   std::vector<CellCoefficients> cells_;
   double least_reaction_ = 0;
   bool only_absorbs_ = false;

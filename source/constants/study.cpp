@@ -42,7 +42,7 @@ bool alpha_is_symbol_minimum(const Study& study, const SymbolRange& symbol, cons
     return false;
   if (form.has(forms::Role::edge))
     return true;
-  return waves.least_reaction() >= (study.norm == EnergyNorm::h1_semi ? 0 : symbol.least.value);
+  return waves.least_reaction() >= (study.norm == Norm::h1_semi ? 0 : symbol.least.value);
 }
 
 /// The constants to compute in one space.
@@ -70,7 +70,7 @@ public:
     const fem::Discretization discretization(forms::galerkin_problem(formulation), spaces_.triangulation(),
                                              spaces_.degree());
     OperatorSpectrum spectrum(formulation, discretization, study_.norm, study_.state, evidence_.symbol);
-    if (study_.norm == EnergyNorm::h1_semi && spectrum.admits_constants())
+    if (study_.norm == Norm::h1_semi && spectrum.admits_constants())
       return false;
     evidence_.is_symmetric = spectrum.is_symmetric();
     evidence_.only_absorbs = waves_.only_absorbs() && !has_primal_null_space(formulation);

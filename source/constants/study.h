@@ -11,7 +11,7 @@ namespace pinncheck::constants {
 /// What is to be studied.
 struct Study {
   const forms::Formulation& formulation;
-  EnergyNorm norm = EnergyNorm::h1;
+  Norm norm = Norm::h1;
   /// Where a nonlinear problem is linearised.
   fem::FieldFunction state = {};
   Effort effort = Effort::all;

@@ -57,7 +57,7 @@ std::vector<double> maxima_over_regions(const PrincipalSymbol& symbol, const mes
 }
 
 /// The maximum of a function, from one of its values and the peak of its excess over that.
-Estimated maximum_from(double baseline, const measure::Peak& excess) {
+Estimate maximum_from(double baseline, const measure::Peak& excess) {
   // Empirical. A search that still gains at this many times the baseline is climbing a pole.
   constexpr double pole_height = 4;
   // A sum this small beside its terms is rounding, in a coefficient that vanishes as cos(pi / 2) does.
@@ -73,9 +73,9 @@ Estimated maximum_from(double baseline, const measure::Peak& excess) {
 }
 
 /// Collective. The maximum of each row over the domain.
-std::vector<Estimated> maxima_over_domain(const forms::Formulation& formulation,
-                                          const std::vector<mesh::Subcell>& active_cells,
-                                          const fem::FieldFunction& state) {
+std::vector<Estimate> maxima_over_domain(const forms::Formulation& formulation,
+                                         const std::vector<mesh::Subcell>& active_cells,
+                                         const fem::FieldFunction& state) {
   const PrincipalSymbol symbol(formulation);
   const std::vector<double> baselines =
       maxima_over_regions(symbol, formulation.coarse_mesh(), active_cells, state);
@@ -91,33 +91,33 @@ std::vector<Estimated> maxima_over_domain(const forms::Formulation& formulation,
   if (symbol.varies())
     peaks = measure::maximize(formulation.coarse_mesh(), measure::pieces_of(active_cells, formulation.dim()),
                               excess, n_rows);
-  std::vector<Estimated> maxima;
+  std::vector<Estimate> maxima;
   for (int row = 0; row < n_rows; ++row)
     maxima.push_back(maximum_from(baselines[row], peaks[row]));
   return maxima;
 }
 
-Estimated lesser(const Estimated& a, const Estimated& b) {
+Estimate lesser(const Estimate& a, const Estimate& b) {
   return b.value < a.value ? b : a;
 }
 
-Estimated greater(const Estimated& a, const Estimated& b) {
+Estimate greater(const Estimate& a, const Estimate& b) {
   return b.value > a.value ? b : a;
 }
 
 /// The subtraction keeps a zero from turning into -0, which would be printed so.
-Estimated negated(const Estimated& a) {
+Estimate negated(const Estimate& a) {
   return {0 - a.value, a.error};
 }
 
 } // namespace
 
-SymbolRange symbol_range(const forms::Formulation& formulation, EnergyNorm norm,
+SymbolRange symbol_range(const forms::Formulation& formulation, Norm norm,
                          const std::vector<mesh::Subcell>& active_cells, const fem::FieldFunction& state) {
-  const std::vector<Estimated> maxima = maxima_over_domain(formulation, active_cells, state);
-  const Estimated least_stiffness = negated(maxima[minus_least_stiffness]);
-  const Estimated least_curl_free = negated(maxima[minus_least_curl_free]);
-  const Estimated& most_curl_free = maxima[largest_curl_free];
+  const std::vector<Estimate> maxima = maxima_over_domain(formulation, active_cells, state);
+  const Estimate least_stiffness = negated(maxima[minus_least_stiffness]);
+  const Estimate least_curl_free = negated(maxima[minus_least_curl_free]);
+  const Estimate& most_curl_free = maxima[largest_curl_free];
 
   // First the waves without a curl, which every norm sees.
   SymbolRange range{
@@ -127,7 +127,7 @@ SymbolRange symbol_range(const forms::Formulation& formulation, EnergyNorm norm,
     range.nearest_zero = greater(least_curl_free, negated(most_curl_free));
     range.least_reaction = range.nearest_zero.value;
   }
-  if (norm == EnergyNorm::l2)
+  if (norm == Norm::l2)
     return range;
   range.least = lesser(range.least, least_stiffness);
   range.nearest_zero = lesser(range.nearest_zero, negated(maxima[minus_least_singular_value]));

@@ -4,7 +4,7 @@
 // finite element space attains them, and the discrete eigenvalues cluster there.
 
 #include "constants/energy_norm.h"
-#include "constants/estimated.h"
+#include "constants/range.h"
 #include "fem/piecewise.h"
 
 namespace pinncheck::constants {
@@ -13,11 +13,11 @@ namespace pinncheck::constants {
 /// so for most problems the three bounds are then infinite.
 struct SymbolRange {
   /// alpha is at most this.
-  Estimated least = {HUGE_VAL, 0};
+  Estimate least = {HUGE_VAL, 0};
   /// Inf-sup is at most this.
-  Estimated nearest_zero = {HUGE_VAL, 0};
+  Estimate nearest_zero = {HUGE_VAL, 0};
   /// Continuity is at least this. Infinite if a coefficient is unbounded.
-  Estimated largest = {};
+  Estimate largest = {};
   /// The least eigenvalue of the second-order part, whatever the norm.
   double least_stiffness = 0;
   /// The least magnitude of an edge field's coefficient of order zero. Zero if that changes sign.
@@ -26,7 +26,7 @@ struct SymbolRange {
 
 /// Collective. It samples points and directions, so it can miss a narrow extreme. It does not see waves that
 /// run along the boundary. A nonlinear problem is linearised at `state`.
-SymbolRange symbol_range(const forms::Formulation& formulation, EnergyNorm norm,
+SymbolRange symbol_range(const forms::Formulation& formulation, Norm norm,
                          const std::vector<mesh::Subcell>& active_cells, const fem::FieldFunction& state);
 
 } // namespace pinncheck::constants

@@ -2,9 +2,9 @@
 
 #include "mesh/mapped_points.h"
 #include "support/containers.h"
-#include "support/errors.h"
 #include "support/parallel.h"
 #include "support/progress.h"
+#include <pinncheck/errors.h>
 
 #include <fmt/format.h>
 

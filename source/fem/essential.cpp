@@ -5,8 +5,8 @@
 #include "numerics/linear_conditions.h"
 #include "problem/pointwise.h"
 #include "support/containers.h"
-#include "support/errors.h"
 #include "support/parallel.h"
+#include <pinncheck/errors.h>
 
 #include <fmt/format.h>
 

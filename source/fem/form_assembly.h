@@ -5,7 +5,7 @@
 
 #include "fem/assembler.h"
 #include "fem/compiled_form.h"
-#include "support/errors.h"
+#include <pinncheck/errors.h>
 
 namespace pinncheck::fem {
 

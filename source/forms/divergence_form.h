@@ -3,7 +3,7 @@
 // The equations in divergence form, and the kind of finite element that each component needs.
 
 #include "problem/problem.h"
-#include "support/errors.h"
+#include <pinncheck/errors.h>
 
 namespace pinncheck::forms {
 

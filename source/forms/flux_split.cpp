@@ -2,7 +2,7 @@
 
 #include "expression/calculus.h"
 #include "support/containers.h"
-#include "support/errors.h"
+#include <pinncheck/errors.h>
 
 namespace pinncheck::forms {
 namespace {

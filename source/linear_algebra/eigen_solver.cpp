@@ -1,8 +1,8 @@
 #include "linear_algebra/eigen_solver.h"
 
 #include "support/containers.h"
-#include "support/errors.h"
 #include "support/parallel.h"
+#include <pinncheck/errors.h>
 
 #include <AnasaziBasicEigenproblem.hpp>
 #include <AnasaziBasicOrthoManager.hpp>

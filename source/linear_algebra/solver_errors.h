@@ -2,7 +2,7 @@
 
 // The ways in which a linear solve fails that callers tell apart.
 
-#include "support/errors.h"
+#include <pinncheck/errors.h>
 
 namespace pinncheck::linear_algebra {
 

@@ -3,8 +3,8 @@
 #include "enclosure/enclosed_geometry.h"
 #include "mesh/locate.h"
 #include "support/containers.h"
-#include "support/errors.h"
 #include "support/parallel.h"
+#include <pinncheck/errors.h>
 
 #include <boost/random/sobol.hpp>
 

@@ -2,6 +2,8 @@
 
 #include "mesh/mapped_points.h"
 
+#include <pinncheck/training_run.h>
+
 #include <functional>
 #include <optional>
 #include <random>
@@ -11,13 +13,7 @@
 namespace pinncheck::loss {
 
 /// How points are spread. Only `random` gives independent points, as the probabilistic bounds need.
-enum class Design {
-  random,
-  /// A Latin hypercube: along each axis, one point in each of as many equal strata.
-  latin,
-  /// Sobol's sequence, with a random shift so that each draw differs.
-  sobol
-};
+using Design = TrainingOptions::Design;
 
 /// In the order of `Design`: "random", "latin" and "sobol".
 const std::vector<std::string>& design_names();

@@ -32,12 +32,12 @@ std::string on_the_boundary(double fraction, const std::string& whole) {
 
 /// What the loss cannot see comes first, since no weight mends that.
 Advice on_the_source_of_the_error(const Stability& stability) {
-  const reference::Verification& verification = stability.verification.verifications[0];
-  if (!verification.residuals.interfaces.empty())
+  const reference::Comparison& comparison = stability.comparison;
+  if (!comparison.verification.residuals.value().interfaces.empty())
     return "The loss does not see the jump in flux at an interface. Add that jump to it, or the error can "
            "stay "
            "large while the loss falls.";
-  if (verification.ansatz.has_branches())
+  if (comparison.approximation.ansatz.has_branches())
     return "The network has branches, and the loss sees no jump or kink between them. Use smooth activations "
            "and transforms.";
   const double error = stability.chain_error.value_or(0);

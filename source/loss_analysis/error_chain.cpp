@@ -27,21 +27,17 @@ constexpr double solver_tolerance = 1e-8;
 
 /// A refined copy of the reference's triangulation, or a refinement of the coarse mesh if there is no
 /// reference.
-std::unique_ptr<fem::Triangulation> refined_triangulation(const forms::Formulation& formulation,
-                                                          const reference::JointVerification& verification,
-                                                          int degree) {
-  auto triangulation =
-      verification.reference
-          ? std::make_unique<fem::Triangulation>(*verification.reference->triangulation)
-          : std::make_unique<fem::Triangulation>(formulation.coarse_mesh(), formulation.form.blocks);
+reference::HpMesh refined_mesh(const forms::Formulation& formulation, const reference::Verifier& verifier) {
   const reference::RefinementLimits limits = reference::refinement_limits(formulation);
-  const auto dofs_after_refining = [&] {
-    const long long n_cells = triangulation->n_global_active_cells() << formulation.dim();
-    return limits.predicted_dofs(static_cast<double>(n_cells), degree);
-  };
-  while (dofs_after_refining() <= (formulation.dim() == 1 ? max_dofs_in_1d : max_dofs))
-    triangulation->refine_all();
-  return triangulation;
+  const std::optional<reference::ComputedSolution>& computed = verifier.computed();
+  reference::HpMesh hp_mesh =
+      computed ? reference::HpMesh(*computed->triangulation, limits) : reference::HpMesh(formulation, limits);
+  if (computed)
+    hp_mesh.set_degree(computed->solution.degree);
+  const double cap = formulation.dim() == 1 ? max_dofs_in_1d : max_dofs;
+  while (hp_mesh.predicted_dofs_after_halving(HUGE_VAL) <= cap)
+    hp_mesh.halve(hp_mesh.all_marks());
+  return hp_mesh;
 }
 
 /// Collective.
@@ -69,12 +65,11 @@ struct WeakResidual {
 };
 
 WeakResidual measure_weak_residual(const forms::Formulation& formulation, const fem::FieldFunction& network,
-                                   const reference::JointVerification& verification) {
-  const int degree = verification.reference ? verification.reference->solution.degree
-                                            : reference::refinement_limits(formulation).first_degree;
-  const std::unique_ptr<fem::Triangulation> triangulation =
-      refined_triangulation(formulation, verification, degree);
-  const fem::Discretization discretization(forms::galerkin_problem(formulation), *triangulation, degree);
+                                   const reference::Verifier& verifier) {
+  const reference::HpMesh hp_mesh = refined_mesh(formulation, verifier);
+  const fem::Discretization discretization(forms::galerkin_problem(formulation), hp_mesh.triangulation(),
+                                           hp_mesh.degree());
+  const fem::FieldFunction solution = verifier.solution();
   const auto as_test_function = [&](const Vector& x) {
     return discretization.distribute_constraints(x, fem::Inhomogeneity::zero);
   };
@@ -82,7 +77,7 @@ WeakResidual measure_weak_residual(const forms::Formulation& formulation, const 
   // z is any function with the error's Dirichlet values, less its orthogonal projection onto the test
   // functions.
   const Vector error = discretization.approximate([&](const mesh::MappedPoints& points, int order) {
-    return Jets{points.dim, order, network(points, order).table - verification.solution(points, order).table};
+    return Jets{points.dim, order, network(points, order).table - solution(points, order).table};
   });
   const Vector boundary_error = error - as_test_function(error);
   const fem::LinearizedForm gram = discretization.linearize(
@@ -129,14 +124,14 @@ std::optional<double> stability_bound(const forms::Formulation& formulation,
 } // namespace
 
 ErrorChain follow_chain(const forms::Formulation& formulation, const problem::Ansatz& ansatz,
-                        const reference::JointVerification& verification) {
+                        const reference::Verifier& verifier) {
   show_progress("Measuring the weak residual");
   const fem::FieldFunction network = reference::as_function(ansatz);
-  const WeakResidual residual = measure_weak_residual(formulation, network, verification);
+  const WeakResidual residual = measure_weak_residual(formulation, network, verifier);
 
-  const constants::EnergyNorm norm = constants::energy_norm("", formulation);
+  const Norm norm = constants::energy_norm(formulation);
   const constants::Linearization at_network{nullptr, formulation.is_linear ? fem::FieldFunction() : network};
-  ErrorChain chain{.norm = constants::name_of(norm),
+  ErrorChain chain{.norm = reference::name_of(norm),
                    .lifting = residual.lifting_norm,
                    .dual_norm = std::sqrt(std::abs(residual.primal_square + residual.constraint_square)),
                    .constants =

@@ -8,7 +8,7 @@
 //   |e| <= |z| + |v -> a(U - z, v) - l(v)|_* / beta.
 
 #include "constants/constants.h"
-#include "reference/verification.h"
+#include "reference/verifier.h"
 
 namespace pinncheck::loss_analysis {
 
@@ -28,9 +28,9 @@ struct ErrorChain {
   std::vector<std::string> notes = {};
 };
 
-/// Collective. `verification` must have a solution, and `formulation` no obstacle. Throws a ComputationError
+/// Collective. `verifier` must have a solution, and `formulation` no obstacle. Throws a ComputationError
 /// if the weak residual is not finite, or a solver fails.
 ErrorChain follow_chain(const forms::Formulation& formulation, const problem::Ansatz& ansatz,
-                        const reference::JointVerification& verification);
+                        const reference::Verifier& verifier);
 
 } // namespace pinncheck::loss_analysis

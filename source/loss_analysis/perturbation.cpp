@@ -6,9 +6,9 @@
 #include "measure/residuals.h"
 #include "problem/enclose.h"
 #include "support/containers.h"
-#include "support/errors.h"
 #include "support/parallel.h"
 #include "support/text.h"
+#include <pinncheck/errors.h>
 
 #include <fmt/format.h>
 

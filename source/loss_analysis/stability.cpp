@@ -27,28 +27,25 @@ std::vector<int> sample_sizes(const loss::Loss& loss, loss::Design design) {
 }
 
 /// The norm in which the error chain measures a field.
-std::string natural_norm(forms::Role role) {
+Norm natural_norm(forms::Role role) {
   switch (role) {
-  case forms::Role::primal: return "h1";
-  case forms::Role::edge: return "hcurl";
+  case forms::Role::primal: return Norm::h1;
+  case forms::Role::edge: return Norm::hcurl;
   case forms::Role::multiplier: break;
   }
-  return "l2";
+  return Norm::l2;
 }
 
 /// The error of all fields together, with field f measured in `norms[f]`. Maxima combine by their maximum,
 /// and other norms by their squares. It is empty if a field's error has no such norm.
-std::optional<double> combined_error(const reference::Verification& verification,
-                                     const std::vector<std::string>& norms) {
+std::optional<double> combined_error(const Verification& verification, const std::vector<Norm>& norms) {
   double combined = 0;
-  for (int f = 0; f < count(norms); ++f)
-    for (const reference::NormError& error : verification.errors[f].norms) {
-      if (error.norm != norms[f])
-        continue;
-      if (!error.absence.empty())
-        return std::nullopt;
-      combined = error.norm == "c0" ? std::max(combined, error.value) : std::hypot(combined, error.value);
-    }
+  for (int f = 0; f < count(norms); ++f) {
+    const Expected<NormError>& error = verification.errors[f].norms.at(norms[f]);
+    if (!error)
+      return std::nullopt;
+    combined = norms[f] == Norm::c0 ? std::max(combined, error->value) : std::hypot(combined, error->value);
+  }
   return combined;
 }
 
@@ -231,26 +228,27 @@ private:
     }
   }
 
-  void add_errors(const reference::Verification& verification) {
-    const auto error_in = [&](const std::string& norm) {
+  void add_errors(const Verification& verification) {
+    const auto error_in = [&](Norm norm) {
       return combined_error(verification, std::vector(formulation_.fields().size(), norm));
     };
+    constexpr std::array by_order{Norm::l2, Norm::h1, Norm::h2};
     for (SobolevLoss& sobolev : result_.sobolev_losses)
-      sobolev.error = error_in(sobolev.order == 0 ? "l2" : fmt::format("h{}", sobolev.order));
-    result_.c0_error = error_in("c0");
+      sobolev.error = error_in(by_order.at(sobolev.order));
+    result_.c0_error = error_in(Norm::c0);
   }
 
   /// Throws a ComputationError with the reason if there is none.
-  void add_chain(const reference::Verification& verification) {
+  void add_chain(const Verification& verification) {
     if (formulation_.obstacle)
       throw ComputationError(formulation_.obstacle->reason);
-    std::vector<std::string> norms;
+    std::vector<Norm> norms;
     for (const Field& unknown : formulation_.fields())
       norms.push_back(natural_norm(formulation_.form.roles[unknown.first]));
     result_.chain_error = combined_error(verification, norms);
     if (!result_.chain_error)
       throw ComputationError("The error has no finite norm of that kind.");
-    result_.chain = follow_chain(formulation_, ansatz_, result_.verification);
+    result_.chain = follow_chain(formulation_, ansatz_, *result_.comparison.verifier);
     if (result_.chain->bound)
       return;
     // The constant of a pressure does no harm, as the constants are taken without it.
@@ -263,12 +261,12 @@ private:
 
   /// The earlier results need no reference solution, so a failure here is only a warning.
   void add_errors_and_chain() {
-    result_.verification = reference::verify_networks(formulation_, {ansatz_});
-    const reference::Verification& verification = result_.verification.verifications[0];
+    result_.comparison = reference::compare_with_solution(formulation_, ansatz_);
+    const Verification& verification = result_.comparison.verification;
     append(result_.warnings, verification.warnings);
     try {
-      if (!result_.verification.failure.empty())
-        throw ComputationError(result_.verification.failure);
+      if (verification.failure)
+        throw ComputationError(*verification.failure);
       add_errors(verification);
       add_chain(verification);
     } catch (const ComputationError& reason) {

@@ -57,7 +57,7 @@ struct Stability {
   std::optional<UniformBound> uniform_bound = {};
   std::optional<ErrorChain> chain = {};
   /// The comparison with a reference solution, which all estimated errors come from.
-  reference::JointVerification verification = {};
+  reference::Comparison comparison = {};
   /// The largest error of any field, and the error of all fields in the chain's norm.
   std::optional<double> c0_error = {};
   std::optional<double> chain_error = {};

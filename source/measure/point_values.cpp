@@ -1,8 +1,8 @@
 #include "measure/point_values.h"
 
 #include "support/containers.h"
-#include "support/errors.h"
 #include "support/parallel.h"
+#include <pinncheck/errors.h>
 
 #include <fmt/format.h>
 

@@ -4,7 +4,7 @@
 #include "mesh/mapped_points.h"
 #include "mesh/orientation.h"
 #include "support/containers.h"
-#include "support/errors.h"
+#include <pinncheck/errors.h>
 
 #include <boost/pending/disjoint_sets.hpp>
 #include <fmt/format.h>

@@ -4,7 +4,7 @@
 #include "mesh/cell_shape.h"
 #include "mesh/search_tree.h"
 #include "support/containers.h"
-#include "support/errors.h"
+#include <pinncheck/errors.h>
 
 #include <boost/pending/disjoint_sets.hpp>
 #include <fmt/format.h>

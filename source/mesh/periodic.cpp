@@ -1,7 +1,7 @@
 #include "mesh/periodic.h"
 
 #include "support/containers.h"
-#include "support/errors.h"
+#include <pinncheck/errors.h>
 
 #include <fmt/format.h>
 

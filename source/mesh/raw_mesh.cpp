@@ -5,9 +5,9 @@
 #include "mesh/element_types.h"
 #include "mesh/pinches.h"
 #include "support/containers.h"
-#include "support/errors.h"
 #include "support/limits.h"
 #include "support/text.h"
+#include <pinncheck/errors.h>
 
 #include <fmt/format.h>
 

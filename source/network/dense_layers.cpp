@@ -2,7 +2,7 @@
 
 #include "network/builder.h"
 #include "support/containers.h"
-#include "support/errors.h"
+#include <pinncheck/errors.h>
 
 #include <fmt/format.h>
 

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "numerics/partial.h"
-#include "support/errors.h"
+#include <pinncheck/errors.h>
 
 #include <array>
 

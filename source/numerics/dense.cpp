@@ -2,8 +2,8 @@
 
 #include "support/assertions.h"
 #include "support/containers.h"
-#include "support/errors.h"
 #include "support/parallel.h"
+#include <pinncheck/errors.h>
 
 // Eigen hands its products to BLAS, which chooses its kernels for the processor at run time. Eigen's own
 // would be those of the baseline x86-64 that we compile for.

@@ -2,7 +2,7 @@
 
 #include "support/assertions.h"
 #include "support/containers.h"
-#include "support/errors.h"
+#include <pinncheck/errors.h>
 
 // As in dense.cpp: Eigen's templates must be the same in every file.
 #ifndef EIGEN_USE_BLAS

@@ -4,8 +4,8 @@
 #include "problem/one_sided_limits.h"
 #include "support/assertions.h"
 #include "support/containers.h"
-#include "support/errors.h"
 #include "support/text.h"
+#include <pinncheck/errors.h>
 
 #include <fmt/format.h>
 

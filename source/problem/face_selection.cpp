@@ -4,8 +4,8 @@
 #include "problem/enclose.h"
 #include "problem/pointwise.h"
 #include "support/containers.h"
-#include "support/errors.h"
 #include "support/text.h"
+#include <pinncheck/errors.h>
 
 #include <fmt/format.h>
 

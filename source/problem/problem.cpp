@@ -5,8 +5,8 @@
 #include "problem/materials.h"
 #include "problem/pointwise.h"
 #include "support/containers.h"
-#include "support/errors.h"
 #include "support/text.h"
+#include <pinncheck/errors.h>
 
 #include <fmt/format.h>
 

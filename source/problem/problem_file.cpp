@@ -1,7 +1,7 @@
 #include "problem/problem_file.h"
 
-#include "support/errors.h"
 #include "support/text.h"
+#include <pinncheck/errors.h>
 
 #include <fmt/format.h>
 

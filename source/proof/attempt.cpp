@@ -1,10 +1,10 @@
 #include "proof/attempt.h"
 
 #include "enclosure/unproven.h"
-#include "support/errors.h"
-#include "support/progress.h"
 #include "support/parallel.h"
+#include "support/progress.h"
 #include "support/rank_errors.h"
+#include <pinncheck/errors.h>
 
 #include <fmt/format.h>
 

@@ -4,8 +4,8 @@
 #include "proof/error_bounds.h"
 #include "proof/maximum_principle.h"
 #include "support/containers.h"
-#include "support/progress.h"
 #include "support/parallel.h"
+#include "support/progress.h"
 
 #include <fmt/format.h>
 
@@ -155,11 +155,13 @@ private:
     else
       reason = fmt::format("there may be a pole near {}, or the time ran out",
                            describe(bounds.at, formulation_.dim()));
-    if (!has_upper)
+    if (!has_upper) {
+      certificate_.why_unbounded[name] = reason;
       certificate_.warnings.push_back(fmt::format("{} has no upper bound: {}.", name, reason));
-    else if (!enclosure::Stopping{gap}.is_met(bounds.lower, bounds.upper))
+    } else if (!enclosure::Stopping{gap}.is_met(bounds.lower, bounds.upper)) {
       certificate_.warnings.push_back(
           fmt::format("The bounds on {} are valid but wider than asked: {}.", name, reason));
+    }
     return bounds;
   }
 

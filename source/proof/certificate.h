@@ -21,6 +21,8 @@ struct Certificate {
   enclosure::Enclosure energy_error;
   /// Those of the bounds on the errors, each once.
   std::vector<enclosure::Hypothesis> hypotheses;
+  /// By its key in JSON: why a figure has no upper bound, as a clause.
+  std::map<std::string, std::string> why_unbounded;
   std::vector<std::string> warnings;
   bool is_interrupted = false;
 };

@@ -4,8 +4,8 @@
 #include "fem/solution.h"
 #include "measure/integrate.h"
 #include "support/containers.h"
-#include "support/errors.h"
 #include "support/parallel.h"
+#include <pinncheck/errors.h>
 
 #include <fmt/format.h>
 
@@ -16,7 +16,8 @@ namespace {
 constexpr double mean_tolerance = 1e-11;
 
 measure::Integrand integrand_of(const problem::Ansatz& ansatz, const Exprs& rows) {
-  return [formula = problem::Formula(ansatz, rows)](int, const mesh::MappedPoints& at) { return formula(at); };
+  return
+      [formula = problem::Formula(ansatz, rows)](int, const mesh::MappedPoints& at) { return formula(at); };
 }
 
 /// Collective.

@@ -109,8 +109,8 @@ std::vector<Measurement> measure_seminorms(const mesh::CoarseMesh& coarse_mesh,
   return measurements;
 }
 
-/// How far the error in the removed means can move a seminorm of the values. A constant c has the maximum |c|,
-/// and the L2 norm |c| sqrt(volume).
+/// How far the error in the removed means can move a seminorm of the values. A constant c has the maximum
+/// |c|, and the L2 norm |c| sqrt(volume).
 double effect_of_means(const mesh::CoarseMesh& coarse_mesh, const Approximation& approximation) {
   if (approximation.mean_error == 0)
     return 0;
@@ -133,8 +133,8 @@ std::vector<Expected<NormError>> seminorm_errors(const measure::Seminorms& semin
     const Measurement& size = measurements[seminorms.size() + m];
     const ErrorEstimate& estimate = solution.estimates[m];
     // By the triangle inequality, the reference's error moves both seminorms by at most its own.
-    const double from_reference = estimate.error + solution.relative_defect * size.value +
-                                  (seminorms[m].order == 0 ? mean_effect : 0);
+    const double from_reference =
+        estimate.error + solution.relative_defect * size.value + (seminorms[m].order == 0 ? mean_effect : 0);
     if (estimate.absence)
       errors.emplace_back(Absence{*estimate.absence});
     else if (const std::optional<std::string> absence = approximation.absence(seminorms[m]))
@@ -152,8 +152,8 @@ std::vector<Expected<NormError>> seminorm_errors(const measure::Seminorms& semin
   return errors;
 }
 
-/// The error in a norm, from those in all seminorms. A norm is the Euclidean length of the vector of its parts,
-/// so by the triangle inequality it is off by at most the length of their uncertainties.
+/// The error in a norm, from those in all seminorms. A norm is the Euclidean length of the vector of its
+/// parts, so by the triangle inequality it is off by at most the length of their uncertainties.
 Expected<NormError> norm_error(const measure::Seminorms& seminorms, int quantity, Norm norm,
                                const std::vector<Expected<NormError>>& by_seminorm) {
   NormError sum;
@@ -195,7 +195,9 @@ std::vector<double> rough_errors(const mesh::CoarseMesh& coarse_mesh, const meas
 
 /// The smallest norm that a seminorm is reported in.
 Norm smallest_norm_with(SeminormKind kind) {
-  const auto ends_with_kind = [&](const NormDefinition& definition) { return definition.parts.back() == kind; };
+  const auto ends_with_kind = [&](const NormDefinition& definition) {
+    return definition.parts.back() == kind;
+  };
   return std::ranges::find_if(norm_definitions(), ends_with_kind)->norm;
 }
 
@@ -204,8 +206,8 @@ Norm smallest_norm_with(SeminormKind kind) {
 ReferenceSolution reference_of(const measure::Seminorms& seminorms, const fem::Solution& solution, int dim,
                                std::vector<ErrorEstimate> estimates) {
   const Exprs rows = seminorms.rows();
-  const auto evaluate = [&solution, tape = Tape(rows), order = field_order(rows)](int cell,
-                                                                                  const mesh::MappedPoints& at) {
+  const auto evaluate = [&solution, tape = Tape(rows),
+                         order = field_order(rows)](int cell, const mesh::MappedPoints& at) {
     return problem::evaluate(tape, at, solution.fields.on(cell, at, order));
   };
   // degree + 1 points integrate its square exactly on an affine cell. One more is cheap, but for 3D.
@@ -268,7 +270,8 @@ std::vector<FieldErrors> absent_errors(const problem::Problem& problem, const me
 
 std::vector<FieldErrors> measure_errors(const forms::Formulation& formulation,
                                         const measure::Seminorms& seminorms, const std::vector<Norm>& norms,
-                                        const Approximation& approximation, const ReferenceSolution& solution) {
+                                        const Approximation& approximation,
+                                        const ReferenceSolution& solution) {
   const mesh::CoarseMesh& coarse_mesh = formulation.coarse_mesh();
   const std::vector<Measurement> measurements =
       measure_seminorms(coarse_mesh, seminorms, approximation, solution);

@@ -31,8 +31,9 @@ ReferenceSolution reference_of(const measure::Seminorms& seminorms, const fem::S
 ReferenceSolution reference_of(const measure::Seminorms& seminorms, const Approximation& exact,
                                std::vector<mesh::Subcell> active_cells, double defect);
 
-/// Collective. For each seminorm: the error that a reference may have for that of the approximation to be known
-/// as promised. It is infinite where the approximation has no such seminorm. It takes one coarse quadrature.
+/// Collective. For each seminorm: the error that a reference may have for that of the approximation to be
+/// known as promised. It is infinite where the approximation has no such seminorm. It takes one coarse
+/// quadrature.
 std::vector<double> allowed_errors(const forms::Formulation& formulation, const measure::Seminorms& seminorms,
                                    const Approximation& approximation, const ReferenceSolution& solution);
 
@@ -40,7 +41,8 @@ std::vector<double> allowed_errors(const forms::Formulation& formulation, const 
 /// stands for all.
 std::vector<FieldErrors> measure_errors(const forms::Formulation& formulation,
                                         const measure::Seminorms& seminorms, const std::vector<Norm>& norms,
-                                        const Approximation& approximation, const ReferenceSolution& solution);
+                                        const Approximation& approximation,
+                                        const ReferenceSolution& solution);
 
 /// The same list without figures: each norm is absent for this reason.
 std::vector<FieldErrors> absent_errors(const problem::Problem& problem, const measure::Seminorms& seminorms,

@@ -10,8 +10,9 @@
 namespace pinncheck::reference {
 namespace {
 
-/// A quadrature that sees both sides of a step misplaces it by at most half of its largest weight, which is 0.22
-/// of the cell for the coarsest one in use. One of the two fillings moves the step by at least half a cell.
+/// A quadrature that sees both sides of a step misplaces it by at most half of its largest weight, which is
+/// 0.22 of the cell for the coarsest one in use. One of the two fillings moves the step by at least half a
+/// cell.
 constexpr double mild_fraction = 0.45;
 
 /// Empirical: the change that a shift of an interface makes, over the shift and the solution's size, each
@@ -20,8 +21,9 @@ constexpr double value_sensitivity = 10;
 constexpr double derivative_sensitivity = 100;
 
 /// Collective. For each seminorm: the distance of the solution of `filled` from the computed one.
-std::vector<double> changes_by_filling(const forms::Formulation& formulation, const forms::Formulation& filled,
-                                       const measure::Seminorms& seminorms, const ComputedSolution& computed) {
+std::vector<double> changes_by_filling(const forms::Formulation& formulation,
+                                       const forms::Formulation& filled, const measure::Seminorms& seminorms,
+                                       const ComputedSolution& computed) {
   std::vector<double> changes(seminorms.size(), HUGE_VAL);
   fem::SolveSettings settings;
   if (!formulation.is_linear)
@@ -66,7 +68,7 @@ CutEffects find_cut_effects(const forms::Formulation& formulation, const measure
   const measure::Cuts cuts = measure::find_cuts(formulation, computed.solution.fields.active_cells);
   CutEffects effects{.clause = std::nullopt,
                      .changes = std::vector<double>(seminorms.size()),
-                     .misfit = parallel::max(cuts.misfit)};
+                     .relative_offset = parallel::max(cuts.relative_offset)};
   const std::optional<Point> place = largest_cut(formulation.coarse_mesh(), cuts);
   if (!place)
     return effects;
@@ -74,9 +76,9 @@ CutEffects find_cut_effects(const forms::Formulation& formulation, const measure
                                describe(*place, formulation.dim()));
   show_progress("Reference: solving with the cut cells filled");
   const bool are_all_mild = !parallel::any(!std::ranges::all_of(cuts.cells, &measure::CutCell::is_mild));
-  for (const int material : {0, 1}) {
+  for (const measure::Filling filling : {measure::Filling::lowest, measure::Filling::highest}) {
     const std::vector<double> changes = changes_by_filling(
-        formulation, measure::with_cuts_filled(formulation, cuts, material), seminorms, computed);
+        formulation, measure::with_cuts_filled(formulation, cuts, filling), seminorms, computed);
     for (int m = 0; m < seminorms.size(); ++m)
       effects.changes[m] = std::max(effects.changes[m], (are_all_mild ? mild_fraction : 1) * changes[m]);
   }
@@ -93,7 +95,7 @@ void add_cut_effects(const CutEffects& effects, const forms::Formulation& formul
     if (effects.changes[m] > estimate.error)
       computed.shortfall = effects.clause;
     const double sensitivity = seminorm.order > 0 ? derivative_sensitivity : value_sensitivity;
-    const double effect = effects.changes[m] + sensitivity * effects.misfit * estimate.size;
+    const double effect = effects.changes[m] + sensitivity * effects.relative_offset * estimate.size;
     const bool is_field_in_l2 =
         seminorm.kind == measure::SeminormKind::value && seminorm.quantity < count(formulation.fields());
     if (is_field_in_l2 && estimate.size > 0)

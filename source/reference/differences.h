@@ -1,14 +1,15 @@
 #pragma once
 
-// The raw material of the error estimate: how solutions of successive degrees on one mesh differ, cell by cell.
+// The raw material of the error estimate: how solutions of successive degrees on one mesh differ, cell by
+// cell.
 
 #include "fem/solution.h"
 #include "measure/seminorms.h"
 
 namespace pinncheck::reference {
 
-/// Each table has a row for each seminorm and a column for each of this rank's active cells. It holds squares:
-/// of the L2 norm on the cell, or of the maximum.
+/// Each table has a row for each seminorm and a column for each of this rank's active cells. It holds
+/// squares: of the L2 norm on the cell, or of the maximum.
 struct Differences {
   /// Of the solution of highest degree.
   Table size;
@@ -17,8 +18,8 @@ struct Differences {
   Table earlier;
   /// What rounding alone would give.
   Table rounding;
-  /// For each cell: its fraction of the latest difference in the problem's natural norm, window or not, summed
-  /// over the blocks. That is where errors arise, wherever they show.
+  /// For each cell: its fraction of the latest difference in the problem's natural norm, window or not,
+  /// summed over the blocks. That is where errors arise, wherever they show.
   std::vector<double> error_indicators;
 };
 

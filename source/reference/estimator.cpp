@@ -41,7 +41,8 @@ double worst_rounding(const Totals& totals, const std::vector<fem::Solution>& le
   double algebraic_error = 0;
   for (const fem::Solution& level : levels)
     algebraic_error = std::max(algebraic_error, level.algebraic_error);
-  return rounding_margin * totals.rounding + (solver_margin * algebraic_error + min_relative_error) * totals.size;
+  return rounding_margin * totals.rounding +
+         (solver_margin * algebraic_error + min_relative_error) * totals.size;
 }
 
 /// The rounding in second derivatives is far below its `worst` case as a rule. Each degree rounds in its own
@@ -91,8 +92,8 @@ ErrorEstimate extrapolate(const measure::Seminorm& seminorm, const Totals& total
 }
 
 /// Collective. For each corner: the sum of `squares` over the cells that touch it.
-std::vector<double> sums_at_corners(const double* squares, const std::vector<std::vector<int>>& corners_of_cell,
-                                    int n_corners) {
+std::vector<double> sums_at_corners(const double* squares,
+                                    const std::vector<std::vector<int>>& corners_of_cell, int n_corners) {
   std::vector<double> sums(n_corners);
   for (int cell = 0; cell < count(corners_of_cell); ++cell)
     for (const int corner : corners_of_cell[cell])
@@ -169,12 +170,12 @@ std::optional<std::string> Estimator::absence_at_corner(int m, const std::vector
 
 void Estimator::follow_hotspot(int m, const std::vector<mesh::Subcell>& active_cells,
                                const Differences& differences, ErrorEstimate& estimate) {
-  // A seminorm that exists gains this factor from three halvings of the cells where its difference is largest.
-  // Those shrink the cells by 8, or by a little less where the mapping is not uniform.
+  // A seminorm that exists gains this factor from three halvings of the cells where its difference is
+  // largest. Those shrink the cells by 8, or by a little less where the mapping is not uniform.
   constexpr double required_gain = 0.75;
   constexpr double three_halvings = 6;
-  // A thin layer looks like a singularity until it is resolved. The search goes on down to cells of this size,
-  // relative to the domain.
+  // A thin layer looks like a singularity until it is resolved. The search goes on down to cells of this
+  // size, relative to the domain.
   constexpr double thinnest_layer = 1e-5;
 
   Hotspot local;

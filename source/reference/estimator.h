@@ -2,9 +2,9 @@
 
 // The error estimator of the reference. It is heuristic, and no bound.
 //
-// Let d be the difference between the solutions of the two highest degrees, in some seminorm, and r its ratio to
-// the difference before. If all further differences fall by r too, they add up to d r / (1 - r), which by the
-// triangle inequality bounds the error of the highest degree. The estimate is twice that, plus rounding.
+// Let d be the difference between the solutions of the two highest degrees, in some seminorm, and r its ratio
+// to the difference before. If all further differences fall by r too, they add up to d r / (1 - r), which by
+// the triangle inequality bounds the error of the highest degree. The estimate is twice that, plus rounding.
 // A ratio near 1 may also mean that the solution has no such seminorm. The estimator tells the two apart.
 
 #include "reference/differences.h"
@@ -56,8 +56,8 @@ private:
   /// Collective. Why seminorm `m` is infinite at a corner of the domain, if it is.
   [[nodiscard]] std::optional<std::string> absence_at_corner(int m, const std::vector<fem::Solution>& levels,
                                                              const Differences& differences) const;
-  /// Collective. For a seminorm that converges slowly for no known reason: sets its absence, unless refinement
-  /// has been seen to help.
+  /// Collective. For a seminorm that converges slowly for no known reason: sets its absence, unless
+  /// refinement has been seen to help.
   void follow_hotspot(int m, const std::vector<mesh::Subcell>& active_cells, const Differences& differences,
                       ErrorEstimate& estimate);
 

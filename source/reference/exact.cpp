@@ -4,8 +4,8 @@
 #include "measure/integrate.h"
 #include "measure/interfaces.h"
 #include "support/containers.h"
-#include "support/errors.h"
 #include "support/parallel.h"
+#include <pinncheck/errors.h>
 
 #include <fmt/format.h>
 
@@ -16,8 +16,8 @@ namespace {
 constexpr double max_defect = 1e-6;
 /// A jump in the flux is judged by its maximum, and the flux by its mean.
 constexpr double max_flux_jump = 10 * max_defect;
-/// Where all terms of a residual vanish, as in u = 0, it is compared with this fraction of what it would be for
-/// fields of typical size.
+/// Where all terms of a residual vanish, as in u = 0, it is compared with this fraction of what it would be
+/// for fields of typical size.
 constexpr double typical_fraction = 1e-3;
 /// Along each axis. A wrong formula is wrong nearly everywhere, so a few points show it.
 constexpr int n_gauss_points = 3;
@@ -30,8 +30,8 @@ struct Magnitude {
   Point max_at = {};
 };
 
-/// Collective. One for each of `rows`, for the fields of `ansatz`, over this rank's cells or faces. A NaN counts
-/// as infinite.
+/// Collective. One for each of `rows`, for the fields of `ansatz`, over this rank's cells or faces. A NaN
+/// counts as infinite.
 std::vector<Magnitude> magnitudes(const mesh::CoarseMesh& coarse_mesh, const mesh::CellsOrFaces& domain,
                                   const problem::Ansatz& ansatz, const Exprs& rows) {
   const problem::Formula formula(ansatz, rows);
@@ -113,7 +113,8 @@ private:
       sum = sum + magnitude(residual);
       for (const Symbol& symbol : symbols_of({residual}, Symbol::Kind::field))
         sum = sum + call(Op::abs, derivative(residual, Expr(symbol))) * typical_fraction *
-                        typical_sizes_.at(field_of(symbol.index)) / std::pow(diameter_, count(symbol.partial));
+                        typical_sizes_.at(field_of(symbol.index)) /
+                        std::pow(diameter_, count(symbol.partial));
     }
     return sum;
   }
@@ -123,8 +124,8 @@ private:
   }
 
   void check_residuals(const Exprs& residuals, const mesh::CellsOrFaces& domain, const std::string& name) {
-    const std::vector<Magnitude> sizes =
-        magnitudes(coarse_mesh_, domain, exact_, {call(Op::sqrt, dot(residuals, residuals)), scale_of(residuals)});
+    const std::vector<Magnitude> sizes = magnitudes(
+        coarse_mesh_, domain, exact_, {call(Op::sqrt, dot(residuals, residuals)), scale_of(residuals)});
     const Magnitude& residual = sizes[0];
     const double scale = sizes[1].mean;
     if (!std::isfinite(residual.mean) || !(residual.mean <= max_defect * scale))
@@ -156,7 +157,8 @@ private:
     const measure::PeriodicResidual residual(formulation_, exact_);
     for (const mesh::Subcell& cell : mesh::all_coarse_cells(coarse_mesh_))
       for (const mesh::Subface& face : mesh::periodic_faces(coarse_mesh_, cell, period)) {
-        const Table jumps = residual(period, mesh::mapped_quadrature(coarse_mesh_, face, gauss(n_gauss_points)));
+        const Table jumps =
+            residual(period, mesh::mapped_quadrature(coarse_mesh_, face, gauss(n_gauss_points)));
         if (std::any_of(jumps[0], jumps[jumps.rows()], [&](double jump) { return std::abs(jump) > allowed; }))
           refuse("it is not periodic between " + period.name);
       }
@@ -184,7 +186,8 @@ private:
   const std::vector<mesh::Subcell>& active_cells_;
   problem::Ansatz exact_;
   double diameter_;
-  /// By field: the mean magnitudes of its derivatives up to order 2, made alike by powers of the diameter, summed.
+  /// By field: the mean magnitudes of its derivatives up to order 2, made alike by powers of the diameter,
+  /// summed.
   std::map<int, double> typical_sizes_;
   double defect_ = 0;
 };

@@ -9,13 +9,14 @@ namespace pinncheck::reference {
 /// The fields that [exact] gives.
 problem::Ansatz exact_ansatz(const problem::Problem& problem);
 
-/// Collective. Throws an InputError unless [exact] satisfies the equations, the conditions and the interfaces, at
-/// Gauss points of this rank's `active_cells`. Returns its largest mean residual, relative to the terms that cancel
-/// in it.
+/// Collective. Throws an InputError unless [exact] satisfies the equations, the conditions and the
+/// interfaces, at Gauss points of this rank's `active_cells`. Returns its largest mean residual, relative to
+/// the terms that cancel in it.
 double check_exact(const forms::Formulation& formulation, const measure::Regularity& regularity,
                    const std::vector<mesh::Subcell>& active_cells);
 
-/// An estimate of how far [exact] is from the solution, relative to its size, given what `check_exact` returned.
+/// An estimate of how far [exact] is from the solution, relative to its size, given what `check_exact`
+/// returned.
 constexpr double relative_error_of_exact(double defect) {
   // Empirical. The terms that cancel are larger than the solution's part in them.
   constexpr double amplification = 20;

@@ -50,7 +50,9 @@ void grade_to_points(HpMesh& hp_mesh, const mesh::CoarseMesh& coarse_mesh, const
     return;
   const auto is_large_and_near = [&](const mesh::Subcell& cell) {
     const mesh::MappedPoints centre = mesh::mapped_quadrature(coarse_mesh, cell, gauss(1));
-    const auto is_near = [&](const Point& point) { return length(point - centre.x[0]) < centre.longest_edge; };
+    const auto is_near = [&](const Point& point) {
+      return length(point - centre.x[0]) < centre.longest_edge;
+    };
     return centre.longest_edge > cell_size && std::ranges::any_of(points, is_near);
   };
   while (true) {

@@ -8,12 +8,14 @@
 
 namespace pinncheck::reference {
 
-/// Which corners get how many levels of refinement. At a corner with the exponent e, the solution is like r^e.
+/// Which corners get how many levels of refinement. At a corner with the exponent e, the solution is like
+/// r^e.
 struct CornerGrading {
   /// A corner with a larger exponent gets none.
   double max_exponent = 0;
   int max_levels = 0;
-  /// Whether a corner gets only max_exponent / e levels. That makes the errors h^e about equal at all corners.
+  /// Whether a corner gets only max_exponent / e levels. That makes the errors h^e about equal at all
+  /// corners.
   bool is_proportional = false;
 };
 
@@ -25,7 +27,8 @@ void grade_to_corners(HpMesh& hp_mesh, std::vector<measure::CornerSingularity> c
 void grade_to_points(HpMesh& hp_mesh, const mesh::CoarseMesh& coarse_mesh, const std::vector<Point>& points,
                      double cell_size);
 
-/// Refines a mesh of very few cells, and those cells whose quadrature would miss a narrow feature of the data.
+/// Refines a mesh of very few cells, and those cells whose quadrature would miss a narrow feature of the
+/// data.
 void resolve_data(HpMesh& hp_mesh, const forms::Formulation& formulation);
 
 } // namespace pinncheck::reference

@@ -37,7 +37,8 @@ constexpr auto limit_of_precision = "it reached the limit of double precision";
 
 std::string stopped_at(long long n_dofs, bool is_for_memory) {
   return fmt::format("it stopped at {} unknowns; {}", n_dofs,
-                     is_for_memory ? "more would not fit in the memory" : "raise the cap with --max-unknowns");
+                     is_for_memory ? "more would not fit in the memory"
+                                   : "raise the cap with --max-unknowns");
 }
 
 bool is_explained_by_rounding(const ErrorEstimate& estimate) {
@@ -101,9 +102,11 @@ HpLoop::HpLoop(const forms::Formulation& formulation, const measure::Regularity&
     goal_fraction_ = goal_fraction_beside_cuts;
 }
 
-/// Small cells at a corner show whether the solution is singular there, and save the cycles that would find it.
+/// Small cells at a corner show whether the solution is singular there, and save the cycles that would find
+/// it.
 void HpLoop::start_mesh() {
-  // Below the first exponent the solution may not be in H2. Below the second, the corner is clearly re-entrant.
+  // Below the first exponent the solution may not be in H2. Below the second, the corner is clearly
+  // re-entrant.
   constexpr double doubtful_exponent = 1.15;
   constexpr double strong_exponent = 0.9;
   constexpr int levels_in_2d = 4;
@@ -165,8 +168,8 @@ void HpLoop::run_cycles(const Goals& goals) {
 
 /// Returns nothing, or why a problem that a coarser reference has solved can be taken no further.
 ///
-/// Newton's method may fail only because the mesh is too coarse. It gets finer ones for as long as each lets it
-/// take on noticeably more of the data.
+/// Newton's method may fail only because the mesh is too coarse. It gets finer ones for as long as each lets
+/// it take on noticeably more of the data.
 std::optional<std::string> HpLoop::solve_levels() {
   constexpr double min_load_gain = 1.1;
   constexpr double min_load_step = 1e-3;
@@ -231,8 +234,8 @@ const fem::Solution& HpLoop::solution() const {
   return dead_end_ && checkpoint_ ? checkpoint_->solution : levels_.solutions().back();
 }
 
-/// Whether a seminorm of second derivatives is near its rounding, while rounding already keeps the values or the
-/// gradient of its field from their goals. Finer references then only trade one error for the other.
+/// Whether a seminorm of second derivatives is near its rounding, while rounding already keeps the values or
+/// the gradient of its field from their goals. Finer references then only trade one error for the other.
 bool HpLoop::is_past_precision(int m) const {
   if (seminorms_[m].order < 2 || estimates_[m].error > estimates_[m].worst_rounding)
     return false;
@@ -271,9 +274,10 @@ bool HpLoop::is_thin_domain() const {
 /// Returns false if neither a higher degree nor more cells are within the limits.
 bool HpLoop::try_advance() {
   const std::vector<int> unmet = unmet_seminorms();
-  const bool is_smooth = std::ranges::all_of(unmet, [&](int m) { return estimates_[m].ratio < smooth_ratio; });
-  // Two degrees give no ratio, and uniform refinement costs more than a degree. Halving a flat cell also halves
-  // its thickness, which raises the rounding and gains nothing.
+  const bool is_smooth =
+      std::ranges::all_of(unmet, [&](int m) { return estimates_[m].ratio < smooth_ratio; });
+  // Two degrees give no ratio, and uniform refinement costs more than a degree. Halving a flat cell also
+  // halves its thickness, which raises the rounding and gains nothing.
   const bool prefers_degree = is_smooth || levels_.solutions().size() < 3 ||
                               hp_mesh_->triangulation().is_uniform() || is_thin_domain();
   if (prefers_degree && hp_mesh_->try_raise_degree())
@@ -298,8 +302,8 @@ bool HpLoop::try_halve_cells(const std::vector<int>& unmet) {
   return false;
 }
 
-/// The cells that make up `fraction` of each unmet seminorm's difference, and of that in the natural norm, which
-/// pollutes them all.
+/// The cells that make up `fraction` of each unmet seminorm's difference, and of that in the natural norm,
+/// which pollutes them all.
 Marks HpLoop::mark_cells(const std::vector<int>& unmet, double fraction) const {
   Marks marks = hp_mesh_->no_marks();
   if (std::ranges::any_of(unmet, [&](int m) { return !estimates_[m].is_undecided; }))
@@ -330,9 +334,9 @@ void HpLoop::apply(const Refinement& refinement) {
 
 // ---- Rounding grows with refinement, so a later solution may be worse.
 
-/// The factor by which the seminorms of second derivatives, or all others, together miss their goals by more than
-/// at the checkpoint. It is zero if one has grown for another reason than rounding: the finer reference has then
-/// found something, and the coarser one's estimate is not to be trusted.
+/// The factor by which the seminorms of second derivatives, or all others, together miss their goals by more
+/// than at the checkpoint. It is zero if one has grown for another reason than rounding: the finer reference
+/// has then found something, and the coarser one's estimate is not to be trusted.
 double HpLoop::loss_to_rounding(const Checkpoint& checkpoint, bool of_second_derivatives) const {
   double loss = 1;
   for (int m = 0; m < seminorms_.size(); ++m) {
@@ -348,8 +352,8 @@ double HpLoop::loss_to_rounding(const Checkpoint& checkpoint, bool of_second_der
   return loss;
 }
 
-/// Whether rounding has made the latest solution worse than the checkpoint. Second derivatives feel it first, so
-/// they decide only if nothing else is left to gain.
+/// Whether rounding has made the latest solution worse than the checkpoint. Second derivatives feel it first,
+/// so they decide only if nothing else is left to gain.
 bool HpLoop::is_setback() const {
   if (!checkpoint_)
     return false;

@@ -36,26 +36,26 @@ using Goals = std::function<std::vector<double>(const fem::Solution&, const std:
 /// Goals that any solution meets. With them, the loop only shows that the solution is unique.
 Goals no_goals();
 
-/// Goals that bring the relative error of each field in L2 below `tolerance`. A field that cannot be told from
-/// zero beside the others has none. The arguments must outlive the result.
+/// Goals that bring the relative error of each field in L2 below `tolerance`. A field that cannot be told
+/// from zero beside the others has none. The arguments must outlive the result.
 Goals relative_goals(const forms::Formulation& formulation, const measure::Seminorms& seminorms,
                      double tolerance);
 
 /// All its functions are collective.
 class HpLoop {
 public:
-  /// Grades the first mesh. The arguments must outlive it. Throws a ComputationError if the formulation has an
-  /// obstacle, or the coarse mesh is too large.
+  /// Grades the first mesh. The arguments must outlive it. Throws a ComputationError if the formulation has
+  /// an obstacle, or the coarse mesh is too large.
   HpLoop(const forms::Formulation& formulation, const measure::Regularity& regularity,
          const measure::Seminorms& seminorms);
 
-  /// Raises the degree where the solution is smooth, and halves cells where it is not, until the goals are met,
-  /// rounding is reached, or the DoFs are capped. If rounding has made the last solution worse than an earlier
-  /// one, or the last solve fails for rounding or memory, the earlier one is returned.
+  /// Raises the degree where the solution is smooth, and halves cells where it is not, until the goals are
+  /// met, rounding is reached, or the DoFs are capped. If rounding has made the last solution worse than an
+  /// earlier one, or the last solve fails for rounding or memory, the earlier one is returned.
   ///
   /// A later call goes on from there, and solves nothing if it need not or cannot do better.
-  /// Throws a ComputationError if the problem is singular or nothing converges. After any exception the loop is
-  /// of no more use.
+  /// Throws a ComputationError if the problem is singular or nothing converges. After any exception the loop
+  /// is of no more use.
   ComputedSolution run(const Goals& goals);
 
 private:

@@ -29,15 +29,16 @@ public:
 
   [[nodiscard]] Marks no_marks() const;
   [[nodiscard]] Marks all_marks() const;
-  /// Collective. Dörfler marking: adds the cells with the largest `indicators`, which together hold `fraction`
-  /// of their sum, unless their indicator is below `least`. Cells on the deepest level do not count.
+  /// Collective. Dörfler marking: adds the cells with the largest `indicators`, which together hold
+  /// `fraction` of their sum, unless their indicator is below `least`. Cells on the deepest level do not
+  /// count.
   void mark_largest(std::vector<double> indicators, double fraction, Marks& marks, double least = 0) const;
   /// Collective. How many marked cells, on all ranks, can be halved.
   [[nodiscard]] double n_marked(const Marks& marks) const;
 
   /// Collective. About how many DoFs these cells have at `degree`.
   [[nodiscard]] double predicted_dofs(int degree) const;
-  /// Collective. The same at the present degree, once `n_halved` cells are halved.
+  /// Collective. The same at the present degree, once `n_halved` cells are halved, or all if there are fewer.
   [[nodiscard]] double predicted_dofs_after_halving(double n_halved) const;
   /// Collective. Scales all predictions so that they give `n_dofs` for the present mesh and degree.
   void calibrate(long long n_dofs);

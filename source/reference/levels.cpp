@@ -12,7 +12,9 @@ namespace {
 constexpr double probe_agreement = 0.1;
 
 bool has_piecewise_data(const forms::Formulation& formulation) {
-  const auto has_branch = [](const forms::BoundaryConditions& set) { return any_has(set.flux, uses::branch); };
+  const auto has_branch = [](const forms::BoundaryConditions& set) {
+    return any_has(set.flux, uses::branch);
+  };
   return any_has(formulation.form.strong, uses::branch) ||
          std::ranges::any_of(formulation.boundary.condition_sets, has_branch);
 }

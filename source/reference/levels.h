@@ -24,7 +24,8 @@ public:
   [[nodiscard]] const std::vector<fem::Solution>& solutions() const { return solutions_; }
   /// Between the probes of the two highest degrees, when they were last computed.
   [[nodiscard]] const FieldDistance& probe_distance() const { return probe_distance_; }
-  /// Whether the probes agree, so that the solution is unique. If not, the problem is singular or not resolved.
+  /// Whether the probes agree, so that the solution is unique. If not, the problem is singular or not
+  /// resolved.
   [[nodiscard]] bool is_well_posed() const { return is_well_posed_; }
 
 private:

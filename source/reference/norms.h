@@ -27,7 +27,8 @@ std::set<measure::SeminormKind> kinds_in(const std::vector<Norm>& norms);
 /// How a model was compared with the solution.
 enum class Coverage {
   domain,
-  /// At the points of a table. Then `Norm::l2` is the root mean square, and `Norm::c0` the maximum, over them.
+  /// At the points of a table. Then `Norm::l2` is the root mean square, and `Norm::c0` the maximum, over
+  /// them.
   points
 };
 /// For `Coverage::points` the names are "rms" and "max".

@@ -3,17 +3,17 @@
 #include "expression/printer.h"
 #include "measure/point_values.h"
 #include "support/containers.h"
-#include "support/errors.h"
 #include "support/parallel.h"
 #include "support/text.h"
+#include <pinncheck/errors.h>
 
 #include <fmt/format.h>
 
 namespace pinncheck::reference {
 namespace {
 
-/// Relative. It leaves room for single precision and a few printed digits. A forgotten transform is off by far
-/// more.
+/// Relative. It leaves room for single precision and a few printed digits. A forgotten transform is off by
+/// far more.
 constexpr double confirmation_tolerance = 1e-3;
 /// Absolute, for a field that is zero in the table. Single precision underflows near here.
 constexpr double underflow = 1e-30;
@@ -61,7 +61,8 @@ mesh::MappedPoints point_of(const problem::Problem& problem, const mesh::Locatio
   return mesh::mapped_point(problem.coarse_mesh, mesh::Subcell{place.coarse_cell}, place.unit);
 }
 
-double confirm(const problem::Problem& problem, const problem::Ansatz& ansatz, const Predictions& predictions) {
+double confirm(const problem::Problem& problem, const problem::Ansatz& ansatz,
+               const Predictions& predictions) {
   const Table& given = predictions.values;
   const Table computed = values_of(problem, ansatz, predictions.places);
   double largest = 0;

@@ -33,6 +33,7 @@ mesh::MappedPoints point_of(const problem::Problem& problem, const mesh::Locatio
 
 /// Throws an InputError unless the ansatz gives these values. Returns the largest difference, relative to the
 /// largest value of its field.
-double confirm(const problem::Problem& problem, const problem::Ansatz& ansatz, const Predictions& predictions);
+double confirm(const problem::Problem& problem, const problem::Ansatz& ansatz,
+               const Predictions& predictions);
 
 } // namespace pinncheck::reference

@@ -1,8 +1,8 @@
 #include "reference/refinement_limits.h"
 
 #include "fem/matrix_free.h"
-#include "support/errors.h"
 #include "support/memory.h"
+#include <pinncheck/errors.h>
 
 #include <fmt/format.h>
 

@@ -1,8 +1,8 @@
 #include "reference/requirements.h"
 
 #include "support/containers.h"
-#include "support/errors.h"
 #include "support/text.h"
+#include <pinncheck/errors.h>
 
 #include <boost/algorithm/string.hpp>
 #include <fmt/format.h>
@@ -45,7 +45,8 @@ RequirementCheck check_requirement(const Requirement& requirement, const std::st
 
 } // namespace
 
-std::vector<Norm> norms_of(const forms::Formulation& formulation, const std::optional<std::string>& quantity) {
+std::vector<Norm> norms_of(const forms::Formulation& formulation,
+                           const std::optional<std::string>& quantity) {
   std::set<Norm> norms{Norm::l2, Norm::c0};
   for (const Field& unknown : formulation.fields()) {
     if (quantity && unknown.name != *quantity)

@@ -28,7 +28,8 @@ double limit_of(const std::string& text);
 
 enum class Ruling { met, undecided, failed };
 
-/// For a figure that lies between `lower` and `upper`. It is met or failed only if that holds for all of them.
+/// For a figure that lies between `lower` and `upper`. It is met or failed only if that holds for all of
+/// them.
 Ruling ruling_on(double lower, double upper, double limit);
 
 struct RequirementCheck {

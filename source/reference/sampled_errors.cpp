@@ -7,8 +7,8 @@
 #include "reference/exact.h"
 #include "reference/norms.h"
 #include "support/containers.h"
-#include "support/errors.h"
 #include "support/parallel.h"
+#include <pinncheck/errors.h>
 
 #include <fmt/format.h>
 
@@ -69,8 +69,8 @@ PointNorms point_norms(const Table& values, const Field& unknown) {
 std::vector<FieldErrors> errors_against(const forms::Formulation& formulation, const Predictions& predictions,
                                         const std::vector<mesh::Subcell>& active_cells,
                                         const fem::FieldFunction& solution) {
-  Table values = measure::values_at(formulation.coarse_mesh(), active_cells, solution, formulation.components(),
-                                    predictions.places);
+  Table values = measure::values_at(formulation.coarse_mesh(), active_cells, solution,
+                                    formulation.components(), predictions.places);
   Table differences = predictions.values - values;
   remove_means(formulation, differences);
   remove_means(formulation, values);
@@ -82,8 +82,8 @@ std::vector<FieldErrors> errors_against(const forms::Formulation& formulation, c
     field_errors.name = unknown.name;
     field_errors.norms[Norm::l2] = NormError{.value = error.rms, .solution_norm = size.rms};
     field_errors.norms[Norm::c0] = NormError{.value = error.max, .solution_norm = size.max};
-    field_errors.worst_point =
-        coordinates_of(point_of(formulation.problem, predictions.places[error.max_at]).x[0], formulation.dim());
+    field_errors.worst_point = coordinates_of(
+        point_of(formulation.problem, predictions.places[error.max_at]).x[0], formulation.dim());
   }
   return errors;
 }

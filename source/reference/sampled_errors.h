@@ -18,8 +18,8 @@ struct SampledErrors {
   std::vector<std::string> warnings = {};
 };
 
-/// Collective. Compares with the solution at those points where `window` is not zero. Throws an InputError if there
-/// are none, and a ComputationError if there is no solution.
+/// Collective. Compares with the solution at those points where `window` is not zero. Throws an InputError if
+/// there are none, and a ComputationError if there is no solution.
 SampledErrors compare_predictions(const forms::Formulation& formulation, const Predictions& predictions,
                                   Expr window);
 

@@ -15,7 +15,8 @@ namespace {
 
 /// A compatibility defect below this fraction of the terms is put down to constants with few digits.
 constexpr double negligible_defect = 2e-6;
-/// One that comes from quadrature changes with the degree. A real one is at least this many times that change.
+/// One that comes from quadrature changes with the degree. A real one is at least this many times that
+/// change.
 constexpr double min_defect_over_change = 20;
 
 struct BalanceScales {
@@ -38,7 +39,8 @@ BalanceScales balance_scales(const forms::Formulation& formulation, const fem::P
       const Table values = problem::evaluate(integrand, at, fields.on(cell, at, 1));
       return std::inner_product(at.JxW.begin(), at.JxW.end(), values[0], 0.0);
     };
-    for (const mesh::Subface& face : mesh::boundary_faces(formulation.coarse_mesh(), fields.active_cells[cell]))
+    for (const mesh::Subface& face :
+         mesh::boundary_faces(formulation.coarse_mesh(), fields.active_cells[cell]))
       scales.terms += integral(flux, face);
     scales.terms += integral(source, fields.active_cells[cell]);
     scales.volume += integral(one, fields.active_cells[cell]);
@@ -74,13 +76,16 @@ void check_compatibility(const forms::Formulation& formulation, const std::vecto
     const BalanceScales scales = balance_scales(formulation, levels.back().fields, component);
     const double total_defect = std::abs(defect) * scales.volume;
     if (scales.terms > 0 && total_defect > negligible_defect * scales.terms)
-      throw ComputationError(fmt::format(
-          "{}: the problem is singular and has no solution. {} is fixed only up to a constant, so the sources "
-          "in its equation must balance what crosses the boundary; they miss by {:.3g}. Mend the data, or give "
-          "{}.",
-          formulation.problem.file.path.string(), component_name(component, formulation.fields()), total_defect,
-          formulation.form.is_multiplier(component) ? "the flow an outlet"
-                                                    : "its value on part of the boundary"));
+      throw ComputationError(fmt::format("{}: the problem is singular and has no solution. {} is fixed only "
+                                         "up to a constant, so the sources "
+                                         "in its equation must balance what crosses the boundary; they miss "
+                                         "by {:.3g}. Mend the data, or give "
+                                         "{}.",
+                                         formulation.problem.file.path.string(),
+                                         component_name(component, formulation.fields()), total_defect,
+                                         formulation.form.is_multiplier(component)
+                                             ? "the flow an outlet"
+                                             : "its value on part of the boundary"));
   }
 }
 

@@ -3,7 +3,7 @@
 // Problems that have no solution, or no unique one.
 
 #include "fem/solution.h"
-#include "support/errors.h"
+#include <pinncheck/errors.h>
 
 namespace pinncheck::reference {
 
@@ -11,8 +11,8 @@ namespace pinncheck::reference {
 ComputationError singular_problem(const forms::Formulation& formulation);
 
 /// Collective. A component that is fixed only up to a constant has a solution only if its sources balance the
-/// flux through the boundary. Throws a ComputationError if they do not. `levels` are two or more solutions, by
-/// rising degree.
+/// flux through the boundary. Throws a ComputationError if they do not. `levels` are two or more solutions,
+/// by rising degree.
 void check_compatibility(const forms::Formulation& formulation, const std::vector<fem::Solution>& levels);
 
 } // namespace pinncheck::reference

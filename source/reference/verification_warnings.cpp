@@ -6,8 +6,8 @@
 #include "reference/approximation.h"
 #include "reference/norms.h"
 #include "support/containers.h"
-#include "support/errors.h"
 #include "support/text.h"
+#include <pinncheck/errors.h>
 
 #include <fmt/format.h>
 
@@ -97,11 +97,13 @@ std::vector<std::string> kink_warnings(const problem::Problem& problem, const me
 }
 
 std::vector<std::string> other_solution_warnings(const forms::Formulation& formulation,
-                                                 const ComputedSolution& computed, const problem::Ansatz& ansatz,
-                                                 const FieldErrors& errors, bool may_solve) {
+                                                 const ComputedSolution& computed,
+                                                 const problem::Ansatz& ansatz, const FieldErrors& errors,
+                                                 bool may_solve) {
   // Empirical. Nearer than this, in relative L2, Newton's method returns to the reference.
   constexpr double min_relative_error = 0.05;
-  // Two computed solutions are one if they differ by less than this, plus so many times their estimated error.
+  // Two computed solutions are one if they differ by less than this, plus so many times their estimated
+  // error.
   constexpr double same_solution = 1e-3;
   constexpr double error_margin = 10;
 
@@ -125,10 +127,11 @@ std::vector<std::string> other_solution_warnings(const forms::Formulation& formu
   const FieldDistance apart = compare_fields(formulation, other.fields, computed.solution.fields);
   if (apart.distance <= (same_solution + error_margin * computed.relative_l2_error()) * apart.size)
     return {};
-  return {fmt::format("The problem has another solution: Newton's method finds it when started from the "
-                      "network. In L2 the network's {} is about {:.3g} from it, and {:.3g} from the reference. "
-                      "To compare with that solution, give a start near it in [initial].",
-                      errors.name, distance_of_first_field(formulation, network, other.fields), error.value)};
+  return {
+      fmt::format("The problem has another solution: Newton's method finds it when started from the "
+                  "network. In L2 the network's {} is about {:.3g} from it, and {:.3g} from the reference. "
+                  "To compare with that solution, give a start near it in [initial].",
+                  errors.name, distance_of_first_field(formulation, network, other.fields), error.value)};
 }
 
 } // namespace pinncheck::reference

@@ -14,7 +14,8 @@ std::vector<std::string> null_space_warnings(const forms::Formulation& formulati
 /// On the figures that are missing.
 std::vector<std::string> absence_warnings(const std::vector<FieldErrors>& errors);
 
-/// On figures that are less certain than promised. `shortfall` is why the reference is not finer, if it should be.
+/// On figures that are less certain than promised. `shortfall` is why the reference is not finer, if it
+/// should be.
 std::vector<std::string> uncertainty_warnings(const std::vector<FieldErrors>& errors,
                                               const std::optional<std::string>& shortfall);
 
@@ -22,10 +23,11 @@ std::vector<std::string> uncertainty_warnings(const std::vector<FieldErrors>& er
 std::vector<std::string> kink_warnings(const problem::Problem& problem, const measure::Regularity& regularity,
                                        const problem::Ansatz& ansatz);
 
-/// Collective. A network that is far from the reference may be near another solution of a nonlinear problem. If
-/// `may_solve`, Newton's method is started from it to find out. `errors` are those of the first field.
+/// Collective. A network that is far from the reference may be near another solution of a nonlinear problem.
+/// If `may_solve`, Newton's method is started from it to find out. `errors` are those of the first field.
 std::vector<std::string> other_solution_warnings(const forms::Formulation& formulation,
-                                                 const ComputedSolution& computed, const problem::Ansatz& ansatz,
-                                                 const FieldErrors& errors, bool may_solve);
+                                                 const ComputedSolution& computed,
+                                                 const problem::Ansatz& ansatz, const FieldErrors& errors,
+                                                 bool may_solve);
 
 } // namespace pinncheck::reference

@@ -4,9 +4,9 @@
 #include "reference/exact.h"
 #include "reference/verification_warnings.h"
 #include "support/containers.h"
-#include "support/errors.h"
 #include "support/parallel.h"
 #include "support/progress.h"
+#include <pinncheck/errors.h>
 
 #include <fmt/format.h>
 
@@ -114,8 +114,9 @@ std::vector<std::string> Verifier::refine_to(double tolerance) {
   return warnings;
 }
 
-/// Sets `computed_` and `cut_effects_`. A ComputationError discredits the earlier solution too, since a finer mesh
-/// may be the first to show that the problem is singular. After any other exception, that solution stays.
+/// Sets `computed_` and `cut_effects_`. A ComputationError discredits the earlier solution too, since a finer
+/// mesh may be the first to show that the problem is singular. After any other exception, that solution
+/// stays.
 void Verifier::run_loop(const Goals& goals) {
   try {
     // The work is done on a copy, so that an exception cannot leave the loop in mid-step.
@@ -181,8 +182,9 @@ Verification Verifier::verify(const Approximation& approximation, const VerifyRe
   result.network = network.name;
   std::vector<std::string>& warnings = result.warnings;
   if (exact_ && formulation_.obstacle)
-    warnings.push_back("It is not checked that [exact] is the only solution, since no reference can be computed. " +
-                       formulation_.obstacle->reason);
+    warnings.push_back(
+        "It is not checked that [exact] is the only solution, since no reference can be computed. " +
+        formulation_.obstacle->reason);
   append(warnings, network.notes());
 
   if (request.residuals) {

@@ -9,8 +9,8 @@
 
 namespace pinncheck::reference {
 
-/// It is behind the public `Reference`, whose description holds for it too. All that is not a plain accessor is
-/// collective.
+/// It is behind the public `Reference`, whose description holds for it too. All that is not a plain accessor
+/// is collective.
 class Verifier {
 public:
   /// `formulation` must outlive it. Errors are measured where `window` is not zero, and residuals everywhere.
@@ -22,11 +22,11 @@ public:
   /// Throws an InputError if the ansatz is not finite.
   [[nodiscard]] Approximation prepare(const problem::Ansatz& ansatz) const;
 
-  /// Makes the solution good enough for the best of the approximations, in these norms; in all if there are none.
-  /// If there is no solution to be had, it sets `failure`. Throws an InputError if [exact] is wrong.
+  /// Makes the solution good enough for the best of the approximations, in these norms; in all if there are
+  /// none. If there is no solution to be had, it sets `failure`. Throws an InputError if [exact] is wrong.
   void refine_for(const std::vector<Approximation>& approximations, const std::vector<Norm>& norms = {});
-  /// Computes a solution with this relative error in L2 in each field, even if there is [exact]. Returns warnings.
-  /// Throws a ComputationError if there is none.
+  /// Computes a solution with this relative error in L2 in each field, even if there is [exact]. Returns
+  /// warnings. Throws a ComputationError if there is none.
   std::vector<std::string> refine_to(double tolerance);
 
   /// It leaves out the coercivity constant. `is_refined_for` says whether `refine_for` was given this
@@ -84,12 +84,13 @@ struct Comparison {
   Verification verification;
 };
 
-/// Collective. With all norms, the residuals, and the search for other solutions. `formulation` must outlive the
-/// result.
+/// Collective. With all norms, the residuals, and the search for other solutions. `formulation` must outlive
+/// the result.
 Comparison compare_with_solution(const forms::Formulation& formulation, const problem::Ansatz& ansatz,
                                  Expr window = 1.0);
 
-/// Collective. As `Verifier::refine_to`, for a solution that no network is compared with. It adds to `warnings`.
+/// Collective. As `Verifier::refine_to`, for a solution that no network is compared with. It adds to
+/// `warnings`.
 ComputedSolution solve_problem(const forms::Formulation& formulation, double tolerance,
                                std::vector<std::string>& warnings);
 

@@ -1,7 +1,7 @@
 #include "report/colours.h"
 
 #include "support/assertions.h"
-#include "support/errors.h"
+#include <pinncheck/errors.h>
 
 #include <png.h>
 

@@ -8,8 +8,8 @@
 namespace pinncheck::report {
 namespace {
 
+using Estimate;
 using constants::Constants;
-using constants::Estimated;
 using constants::Level;
 
 /// Of the figures in the table of the constants.
@@ -38,7 +38,7 @@ std::optional<double> convergence_rate(const Constants& constants, int k) {
          std::log(static_cast<double>(second.n_dofs) / static_cast<double>(first.n_dofs));
 }
 
-Json uncertainty_json(const Expected<Estimated>& constant) {
+Json uncertainty_json(const Expected<Estimate>& constant) {
   return constant ? Json(constant->error) : Json();
 }
 
@@ -55,7 +55,8 @@ std::string subject(const forms::Formulation& formulation) {
 std::string coercive_summary(const forms::Formulation& formulation, const Constants& constants) {
   std::string size;
   if (constants.alpha)
-    size = fmt::format(", with alpha about {:.4g} in {},", constants.alpha->value, name_of(constants.norm));
+    size = fmt::format(", with alpha about {:.4g} in {},", constants.alpha->value,
+                       reference::name_of(constants.norm));
   const bool is_proven = constants.alpha_lower && *constants.alpha_lower > 0;
   return fmt::format("Coercivity of {}{} is {}.", subject(formulation), size,
                      is_proven ? "proven" : "estimated, not proven");
@@ -83,19 +84,20 @@ Section refinement_section(const Constants& constants) {
 }
 
 /// The entry of the column "kind".
-std::string kind_of(const Expected<Estimated>& constant) {
+std::string kind_of(const Expected<Estimate>& constant) {
   if (!constant)
     return "";
   return constant->error > 0 ? "estimated, to " + figure(constant->error, 1) : "estimated";
 }
 
 Section values_section(const forms::Formulation& formulation, const Constants& constants) {
-  Section section{fmt::format("Constants in {}", name_of(constants.norm)), {{"constant", "value", "kind"}}};
+  Section section{fmt::format("Constants in {}", reference::name_of(constants.norm)),
+                  {{"constant", "value", "kind"}}};
   const auto add_row = [&](const std::string& name, const std::optional<double>& value,
                            const std::string& kind) {
     section.rows.push_back({name, figure(value, significant_digits), kind});
   };
-  const auto add_estimate = [&](const std::string& name, const Expected<Estimated>& constant) {
+  const auto add_estimate = [&](const std::string& name, const Expected<Estimate>& constant) {
     add_row(name, value_of(constant), kind_of(constant));
   };
   add_row("alpha, discrete", discrete_alpha(constants),
@@ -130,7 +132,7 @@ std::string constants_summary(const forms::Formulation& formulation, const Const
 
 Json constants_json(const Constants& constants) {
   Json json = result_object();
-  json["norm"] = name_of(constants.norm);
+  json["norm"] = reference::name_of(constants.norm);
   json["coercive"] = verdict_json(constants.is_coercive);
   json["well_posed"] = verdict_json(constants.is_well_posed);
   json["alpha"] = {{"discrete", or_null(discrete_alpha(constants))},
@@ -155,16 +157,11 @@ std::vector<Section> constants_sections(const forms::Formulation& formulation, c
   return {refinement_section(constants), values_section(formulation, constants)};
 }
 
-Json coarse_estimate_json(const Constants& constants) {
-  return {{"norm", name_of(constants.norm)}, {"alpha", or_null(discrete_alpha(constants))}};
-}
-
-Section coarse_estimate_section(const forms::Formulation& formulation, const Constants& constants) {
-  PINNCHECK_ASSERT(!constants.levels.empty(), "alpha was computed in no space");
+Section coarse_coercivity_section(const forms::Formulation& formulation, const CoarseCoercivity& coercivity) {
   return {
       .title = "Coercivity",
       .notes = {fmt::format("alpha of {} in {} is at most {:.4g} (measured on a coarse mesh)",
-                            subject(formulation), name_of(constants.norm), constants.levels.back().alpha)}};
+                            subject(formulation), reference::name_of(coercivity.norm), *coercivity.alpha)}};
 }
 
 std::optional<double> printable_lower(const Constants& constants) {
@@ -182,7 +179,7 @@ std::string answer(const Expected<bool>& verdict) {
   return verdict.value() ? "yes" : "no";
 }
 
-std::optional<double> value_of(const Expected<Estimated>& constant) {
+std::optional<double> value_of(const Expected<Estimate>& constant) {
   if (!constant)
     return std::nullopt;
   return constant->value;

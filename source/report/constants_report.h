@@ -16,9 +16,8 @@ Json constants_json(const constants::Constants& constants);
 std::vector<Section> constants_sections(const forms::Formulation& formulation,
                                         const constants::Constants& constants);
 
-/// The one discrete alpha of `Effort::coarse_estimate`, which `verify` shows. The section needs a level.
-Json coarse_estimate_json(const constants::Constants& constants);
-Section coarse_estimate_section(const forms::Formulation& formulation, const constants::Constants& constants);
+/// What `verify` shows. Its alpha must have a value.
+Section coarse_coercivity_section(const forms::Formulation& formulation, const CoarseCoercivity& coercivity);
 
 /// The proven lower bound on alpha, lowered so that it is still one when it is rounded to 7 digits.
 std::optional<double> printable_lower(const constants::Constants& constants);
@@ -27,6 +26,6 @@ std::optional<double> printable_lower(const constants::Constants& constants);
 std::string answer(const Expected<bool>& verdict);
 
 /// The value without its error.
-std::optional<double> value_of(const Expected<constants::Estimated>& constant);
+std::optional<double> value_of(const Expected<Estimate>& constant);
 
 } // namespace pinncheck::report

@@ -28,6 +28,15 @@ inline std::optional<double> if_finite(double value) {
   return std::isfinite(value) ? std::optional(value) : std::nullopt;
 }
 
+/// `json` with its last keys. If the run has failed, `error` says why.
+inline Json with_messages(Json json, const std::vector<std::string>& warnings,
+                          const std::optional<std::string>& error = std::nullopt) {
+  if (error)
+    json["error"] = *error;
+  json["warnings"] = warnings;
+  return json;
+}
+
 /// The text of a JSON file: indented, and with a final line break. Bytes of a user's text that are not UTF-8
 /// become U+FFFD.
 inline std::string json_text(const Json& json) {

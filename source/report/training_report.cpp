@@ -46,13 +46,15 @@ Section training_section(const TrainingRun& run) {
   for (const TrainingRun::LossTerm& term : run.terms)
     if (term.n_points > 0)
       section.rows.push_back({term.name, fmt::format("{:g}", term.weight), std::to_string(term.n_points),
-                              figure(term.mean_square), term.is_sampled ? figure(term.fresh_mean_square) : "-"});
+                              figure(term.mean_square),
+                              term.is_sampled ? figure(term.fresh_mean_square) : "-"});
   return section;
 }
 
 std::string training_summary(const TrainingRun& run) {
-  return fmt::format("After {} of Adam and {}, the loss is {} (measured); 'pinncheck verify' tells the error.",
-                     counted(n_steps(run), "step"), optimizer_of(run), figure(run.loss, 2));
+  return fmt::format(
+      "After {} of Adam and {}, the loss is {} (measured); 'pinncheck verify' tells the error.",
+      counted(n_steps(run), "step"), optimizer_of(run), figure(run.loss, 2));
 }
 
 Figure training_plot(const TrainingRun& run) {

@@ -85,8 +85,8 @@ void add_residuals(const Residuals& residuals, Json& json) {
 Section residuals_section(const Residuals& residuals) {
   Section section{"Residuals of the network (measured)", {{"where", "what", "l2", "max", "at"}}};
   const auto add_row = [&](const std::string& where, const std::string& what, const ResidualNorms& norms) {
-    section.rows.push_back(
-        {one_line(where), one_line(what), figure(norms.l2), figure(norms.max), point_text(norms.worst_point)});
+    section.rows.push_back({one_line(where), one_line(what), figure(norms.l2), figure(norms.max),
+                            point_text(norms.worst_point)});
   };
   for (const ResidualNorms& equation : residuals.equations)
     add_row("inside", equation.name, equation);
@@ -169,9 +169,10 @@ Section reference_section(const ReferenceSummary& summary) {
   for (const ReferenceSummary::Element& element : summary.elements)
     elements.push_back(fmt::format("{}: {} elements of degree {}", element.field,
                                    element.family == "nedelec" ? "Nédélec" : "Lagrange", element.degree));
-  return {.title = "Reference",
-          .notes = {joined(elements, "; "), fmt::format("{} unknowns; relative L2 error {} (estimated)",
-                                                        summary.n_dofs, figure(summary.relative_l2_error, 2))}};
+  return {
+      .title = "Reference",
+      .notes = {joined(elements, "; "), fmt::format("{} unknowns; relative L2 error {} (estimated)",
+                                                    summary.n_dofs, figure(summary.relative_l2_error, 2))}};
 }
 
 Figure convergence_plot(const reference::ComputedSolution& computed) {
@@ -201,14 +202,16 @@ Section requirements_section(const std::vector<reference::RequirementCheck>& che
 
 std::string errors_summary(const std::vector<FieldErrors>& errors, Coverage coverage) {
   const auto n_fields = std::ranges::count_if(errors, &FieldErrors::is_field);
-  const FieldErrors& worst = *std::ranges::max_element(errors.begin(), errors.begin() + n_fields, {}, relative_l2);
+  const FieldErrors& worst =
+      *std::ranges::max_element(errors.begin(), errors.begin() + n_fields, {}, relative_l2);
   const Expected<NormError>& in_l2 = worst.norms.at(Norm::l2);
   if (!in_l2)
     return fmt::format("The error of {} is not known: {}.", worst.name, in_l2.reason());
 
   std::string text = n_fields > 1 ? fmt::format("Of the fields, the worst is {}, which", worst.name)
                                   : "The network's " + worst.name;
-  text += fmt::format(" is off by {} in {}", in_l2->relative ? percent(*in_l2->relative) : figure(in_l2->value, 3),
+  text += fmt::format(" is off by {} in {}",
+                      in_l2->relative ? percent(*in_l2->relative) : figure(in_l2->value, 3),
                       coverage == Coverage::domain ? "L2" : "root mean square");
   if (const Expected<NormError>& largest = worst.norms.at(Norm::c0))
     text += fmt::format(", and by up to {:.3g} at {}", largest->value, point_text(worst.worst_point));

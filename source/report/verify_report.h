@@ -6,8 +6,8 @@
 #include "report/json.h"
 #include "report/text_table.h"
 
-/// The output of `pinncheck verify` and `pinncheck solve`, with the keys that docs/commands.md lists. The objects
-/// lack their warnings. A figure that is absent is null in JSON, and "-" in a table.
+/// The output of `pinncheck verify` and `pinncheck solve`, with the keys that docs/commands.md lists. The
+/// objects lack their warnings. A figure that is absent is null in JSON, and "-" in a table.
 namespace pinncheck::report {
 
 Json verification_json(const Verification& verification);

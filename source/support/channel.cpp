@@ -1,6 +1,6 @@
 #include "support/channel.h"
 
-#include "support/errors.h"
+#include <pinncheck/errors.h>
 
 #include <fcntl.h>
 #include <sys/socket.h>

@@ -1,6 +1,6 @@
 #include "support/files.h"
 
-#include "support/errors.h"
+#include <pinncheck/errors.h>
 
 #include <fmt/format.h>
 

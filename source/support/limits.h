@@ -20,6 +20,8 @@ constexpr long long parameters = 50'000'000;
 constexpr int expression_length = 100'000;
 /// The collocation points of one term of a loss.
 constexpr int points = 1'000'000;
+/// A time limit, in seconds. It is months, and fits every clock.
+constexpr double seconds = 1e7;
 /// The depth of whatever is read by recursion: brackets, TOML keys, XDMF grids, shapes made of shapes.
 constexpr int nesting = 200;
 

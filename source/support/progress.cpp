@@ -1,8 +1,8 @@
 #include "support/progress.h"
 
-#include "support/errors.h"
 #include "support/parallel.h"
 #include "support/printable.h"
+#include <pinncheck/errors.h>
 
 #include <sys/ioctl.h>
 #include <unistd.h>

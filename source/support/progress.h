@@ -9,8 +9,8 @@
 /// through every function on the way.
 namespace pinncheck::inline support {
 
-/// While it lives, the functions below use its monitor. Scopes nest, on one thread. A function that the monitor
-/// lacks is taken from the enclosing scope.
+/// While it lives, the functions below use its monitor. Scopes nest, on one thread. A function that the
+/// monitor lacks is taken from the enclosing scope.
 class MonitorScope {
 public:
   explicit MonitorScope(Monitor monitor);
@@ -33,14 +33,14 @@ private:
 /// Any rank and thread may call it, but only the scope's own thread on rank 0 is heard.
 void show_progress(const std::string& text);
 
-/// Whether the monitor has asked this rank to stop; other ranks may differ. Only the scope's own thread asks it
-/// anew, and the others get its last answer.
+/// Whether the monitor has asked this rank to stop; other ranks may differ. Only the scope's own thread asks
+/// it anew, and the others get its last answer.
 bool is_stop_requested();
 /// Throws Interrupted if so. Call it within `parallel::together`.
 void throw_if_stop_requested();
 
-/// The program's `Monitor::on_progress`. It shows one line on standard error in place of the last, if that is a
-/// terminal. An empty text clears it. With PINNCHECK_LOG set in the environment, every line is printed and
+/// The program's `Monitor::on_progress`. It shows one line on standard error in place of the last, if that is
+/// a terminal. An empty text clears it. With PINNCHECK_LOG set in the environment, every line is printed and
 /// stays, terminal or not.
 void print_status_line(const std::string& text);
 

@@ -1,10 +1,10 @@
 #include "support/rank_errors.h"
 
 #include "support/containers.h"
-#include "support/errors.h"
 #include "support/files.h"
 #include "support/parallel.h"
 #include "support/printable.h"
+#include <pinncheck/errors.h>
 
 #include <fmt/format.h>
 #include <mpi.h>

@@ -5,7 +5,8 @@
 namespace pinncheck::inline support {
 namespace {
 
-/// Returns the number that it replaces. The system chooses its BLAS at run time, so the functions are looked up.
+/// Returns the number that it replaces. The system chooses its BLAS at run time, so the functions are looked
+/// up.
 int exchange_blas_threads(int n_threads) {
   static const auto get = reinterpret_cast<int (*)()>(::dlsym(RTLD_DEFAULT, "openblas_get_num_threads"));
   static const auto set = reinterpret_cast<void (*)(int)>(::dlsym(RTLD_DEFAULT, "openblas_set_num_threads"));

@@ -2,8 +2,8 @@
 
 namespace pinncheck::inline support {
 
-/// While it lives, OpenBLAS uses one thread. Our threads call BLAS, so its own would only be in their way. The
-/// destructor restores the host's setting. With another BLAS it does nothing.
+/// While it lives, OpenBLAS uses one thread. Our threads call BLAS, so its own would only be in their way.
+/// The destructor restores the host's setting. With another BLAS it does nothing.
 class SerialBlas {
 public:
   SerialBlas();

@@ -1,8 +1,8 @@
 #include "support/worker.h"
 
-#include "support/errors.h"
 #include "support/interrupt.h"
 #include "support/worker_job.h"
+#include <pinncheck/errors.h>
 
 #include <fmt/format.h>
 

@@ -4,8 +4,8 @@
 #include "network/builder.h"
 #include "problem/pointwise.h"
 #include "support/containers.h"
-#include "support/errors.h"
 #include "training/optimizers.h"
+#include <pinncheck/errors.h>
 
 #include <fmt/format.h>
 

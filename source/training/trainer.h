@@ -6,8 +6,8 @@
 /// docs/training.md describes it for users.
 namespace pinncheck::training {
 
-/// The method of the second stage. `automatic` takes Gauss-Newton while its steps are cheap, and else L-BFGS.
-enum class Optimizer { automatic, gauss_newton, lbfgs };
+/// The method of the second stage.
+using Optimizer = TrainingOptions::Optimizer;
 
 /// The network to make, and how to train it. The weights and the numbers of points are the problem's.
 struct Recipe {

@@ -11,8 +11,8 @@
 #include "io/problems/problem_reader.h"
 #include "io/tables/csv.h"
 #include "network/evaluator.h"
-#include "support/errors.h"
 #include "support/files.h"
+#include <pinncheck/errors.h>
 
 #include <cstdint>
 

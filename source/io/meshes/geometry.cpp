@@ -10,8 +10,8 @@
 #include "mesh/curved_faces.h"
 #include "mesh/rings.h"
 #include "support/containers.h"
-#include "support/errors.h"
 #include "support/worker_job.h"
+#include <pinncheck/errors.h>
 
 namespace pinncheck::io {
 namespace {

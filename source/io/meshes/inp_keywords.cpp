@@ -2,8 +2,8 @@
 
 #include "io/meshes/words.h"
 #include "support/containers.h"
-#include "support/errors.h"
 #include "support/text.h"
+#include <pinncheck/errors.h>
 
 #include <fmt/format.h>
 

@@ -3,8 +3,8 @@
 #include "io/meshes/inp_elements.h"
 #include "mesh/element_types.h"
 #include "support/containers.h"
-#include "support/errors.h"
 #include "support/text.h"
+#include <pinncheck/errors.h>
 
 #include <fmt/format.h>
 

@@ -2,9 +2,9 @@
 
 #include "io/meshes/gmsh_jobs.h"
 #include "io/meshes/readers.h"
-#include "support/errors.h"
 #include "support/files.h"
 #include "support/worker_job.h"
+#include <pinncheck/errors.h>
 
 #include <boost/algorithm/string/replace.hpp>
 #include <fmt/format.h>

@@ -7,8 +7,8 @@
 #include "io/meshes/words.h"
 #include "mesh/element_types.h"
 #include "support/containers.h"
-#include "support/errors.h"
 #include "support/text.h"
+#include <pinncheck/errors.h>
 
 #include <fmt/format.h>
 

@@ -3,8 +3,8 @@
 #include "io/meshes/element_codes.h"
 #include "io/meshes/words.h"
 #include "support/containers.h"
-#include "support/errors.h"
 #include "support/text.h"
+#include <pinncheck/errors.h>
 
 #include <fmt/format.h>
 

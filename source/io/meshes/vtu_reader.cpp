@@ -6,8 +6,8 @@
 #include "io/meshes/words.h"
 #include "io/stored_numbers.h"
 #include "support/containers.h"
-#include "support/errors.h"
 #include "support/limits.h"
+#include <pinncheck/errors.h>
 
 #include <boost/beast/core/detail/base64.hpp>
 #include <fmt/format.h>

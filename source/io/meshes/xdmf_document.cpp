@@ -3,9 +3,9 @@
 #include "io/meshes/words.h"
 #include "io/stored_numbers.h"
 #include "support/containers.h"
-#include "support/errors.h"
 #include "support/files.h"
 #include "support/text.h"
+#include <pinncheck/errors.h>
 
 #include <fmt/format.h>
 

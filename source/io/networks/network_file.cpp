@@ -6,9 +6,9 @@
 #include "io/networks/state_dict.h"
 #include "io/networks/zip_archive.h"
 #include "support/containers.h"
-#include "support/errors.h"
 #include "support/files.h"
 #include "support/text.h"
+#include <pinncheck/errors.h>
 
 #include <fmt/format.h>
 

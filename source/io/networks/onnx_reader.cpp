@@ -3,7 +3,7 @@
 #include "io/networks/onnx_atan2.h"
 #include "io/networks/onnx_tracer.h"
 #include "support/containers.h"
-#include "support/errors.h"
+#include <pinncheck/errors.h>
 
 #include <fmt/format.h>
 
@@ -131,7 +131,8 @@ network::Graph trace_point(const onnx::ModelProto& model, OnnxTensorReader& tens
 bool has_nan(const network::Graph& graph) {
   const auto is_nan = [](double x) { return std::isnan(x); };
   return std::ranges::any_of(graph.steps, [&](const network::Step& step) {
-    return std::ranges::any_of(step.weights, is_nan) || std::ranges::any_of(step.bias, is_nan) ||
+    return is_nan(step.exponent) || std::ranges::any_of(step.weights, is_nan) ||
+           std::ranges::any_of(step.bias, is_nan) ||
            std::ranges::any_of(step.operands, is_nan, &network::Operand::constant);
   });
 }

@@ -118,10 +118,10 @@ void scale_to_norm(std::span<double> row, double norm) {
   }
 }
 
-network::DenseLayer dense_layer_of(const StoredLayer& stored) {
-  network::DenseLayer layer{.n_inputs = static_cast<int>(stored.matrix->shape[1]),
-                            .n_outputs = static_cast<int>(stored.matrix->shape[0]),
-                            .weights = known_values(*stored.matrix)};
+DenseLayer dense_layer_of(const StoredLayer& stored) {
+  DenseLayer layer{.n_inputs = static_cast<int>(stored.matrix->shape[1]),
+                   .n_outputs = static_cast<int>(stored.matrix->shape[0]),
+                   .weights = known_values(*stored.matrix)};
   if (stored.bias)
     layer.bias = known_values(*stored.bias);
   if (stored.row_norms)
@@ -154,12 +154,12 @@ InferredPerceptron to_perceptron(const WeightFile& file, const std::string& acti
   const network::Activation activation = checked_activation(activation_name);
   const std::vector<StoredLayer> stored = group_into_layers(file.tensors);
   const LayerOrder order = order_of(stored, file.order);
-  std::vector<network::DenseLayer> layers;
+  std::vector<DenseLayer> layers;
   for (const int index : order.layers)
     layers.push_back(dense_layer_of(stored[index]));
 
   std::vector<int> widths{layers.front().n_inputs};
-  for (const network::DenseLayer& layer : layers)
+  for (const DenseLayer& layer : layers)
     widths.push_back(layer.n_outputs);
   std::string description =
       fmt::format("{} with {}, from layer '{}' to '{}'", fmt::join(widths, "-"), name_of(activation),

@@ -6,7 +6,7 @@
 #include "problem/conditions.h"
 #include "problem/zero_sets.h"
 #include "support/containers.h"
-#include "support/errors.h"
+#include <pinncheck/errors.h>
 
 #include <fmt/format.h>
 

@@ -2,9 +2,9 @@
 
 #include "expression/scope.h"
 #include "support/containers.h"
-#include "support/errors.h"
 #include "support/limits.h"
 #include "support/text.h"
+#include <pinncheck/errors.h>
 
 #include <fmt/format.h>
 

@@ -1,9 +1,9 @@
 #include "io/problems/problem_reader.h"
 
 #include "io/problems/toml_value.h"
-#include "support/errors.h"
 #include "support/files.h"
 #include "support/limits.h"
+#include <pinncheck/errors.h>
 
 namespace pinncheck::io {
 namespace {

@@ -1,9 +1,9 @@
 #include "io/problems/toml_value.h"
 
 #include "support/containers.h"
-#include "support/errors.h"
 #include "support/limits.h"
 #include "support/text.h"
+#include <pinncheck/errors.h>
 
 #include <fmt/format.h>
 

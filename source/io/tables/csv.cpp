@@ -3,9 +3,9 @@
 #include "io/tables/csv_columns.h"
 #include "io/tables/csv_layout.h"
 #include "support/containers.h"
-#include "support/errors.h"
 #include "support/files.h"
 #include "support/text.h"
+#include <pinncheck/errors.h>
 
 #include <fmt/format.h>
 

@@ -1,8 +1,8 @@
 #include "io/tables/csv_columns.h"
 
 #include "support/containers.h"
-#include "support/errors.h"
 #include "support/text.h"
+#include <pinncheck/errors.h>
 
 #include <fmt/format.h>
 

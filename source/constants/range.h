@@ -1,16 +1,13 @@
 #pragma once
 
-// The two ways in which this folder states a number that it does not know exactly. Neither is an enclosure.
+// This folder states a number that it does not know exactly as the public Estimate, or as a Range. Neither is
+// an enclosure.
+
+#include <pinncheck/operator_constants.h>
 
 #include <cmath>
 
 namespace pinncheck::constants {
-
-/// A value, with an estimate of how far the true one may lie from it on either side.
-struct Estimated {
-  double value = 0;
-  double error = 0;
-};
 
 /// The numbers from `lower` to `upper`. Either may be infinite. By default it is empty.
 struct Range {

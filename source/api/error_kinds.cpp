@@ -1,4 +1,4 @@
-#include "commands/error_kinds.h"
+#include "api/error_kinds.h"
 
 #include "enclosure/unproven.h"
 #include "fem/discretization.h"
@@ -8,7 +8,7 @@
 #include "network/derivative_set.h"
 #include "support/rank_errors.h"
 
-namespace pinncheck::commands {
+namespace pinncheck::api {
 
 void add_error_kinds() {
   using parallel::add_error_kind;
@@ -21,4 +21,4 @@ void add_error_kinds() {
   add_error_kind(error_kind<enclosure::Unproven>());
 }
 
-} // namespace pinncheck::commands
+} // namespace pinncheck::api

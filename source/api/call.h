@@ -1,0 +1,22 @@
+#pragma once
+
+#include <pinncheck/monitor.h>
+
+#include <functional>
+#include <optional>
+
+namespace pinncheck::api {
+
+/// Collective. Runs the body of a public function, and leaves the host process as it was. Calls from several
+/// threads take turns, BLAS is serial meanwhile, and an exception on one rank reaches all. Calls may nest.
+void run_call(const Monitor& monitor, const std::function<void()>& body);
+
+/// The same for a body with a result.
+template <class Body>
+auto result_of_call(const Monitor& monitor, const Body& body) {
+  std::optional<decltype(body())> result;
+  run_call(monitor, [&] { result.emplace(body()); });
+  return std::move(result).value();
+}
+
+} // namespace pinncheck::api

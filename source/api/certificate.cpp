@@ -1,0 +1,73 @@
+#include <pinncheck/certificate.h>
+
+#include "api/call.h"
+#include "api/inputs.h"
+#include "proof/certificate.h"
+#include "report/certificate_report.h"
+#include "support/containers.h"
+#include "support/limits.h"
+#include "support/progress.h"
+
+#include <pinncheck/errors.h>
+
+namespace pinncheck {
+namespace {
+
+/// A larger ratio says nothing, and is most likely a number of another meaning.
+constexpr double max_gap = 1e6;
+
+std::string describe_domain(const problem::Problem& problem) {
+  const std::vector<mesh::Cell>& cells = problem.coarse_mesh.input.cells;
+  if (std::ranges::any_of(cells, [](const mesh::Cell& cell) { return !cell.spherical_manifolds.empty(); }))
+    return "the shapes, with exact circles and spheres";
+  if (std::ranges::any_of(cells, [](const mesh::Cell& cell) { return !cell.node_offsets.empty(); }))
+    return problem.file.mesh.empty() ? "the shapes" : "the mesh, with its cells of second order";
+  return "the mesh, with its straight cells";
+}
+
+Certificate to_public(const proof::Certificate& proven) {
+  const auto bounds_of = [&](const enclosure::Enclosure& enclosure, const std::string& key) {
+    if (std::isfinite(enclosure.upper))
+      return Bounds{enclosure.lower, enclosure.upper};
+    return Bounds{enclosure.lower, Absence{proven.why_unbounded.at(key)}};
+  };
+  Certificate certificate;
+  certificate.residual_sup = bounds_of(proven.residual, "residual_sup");
+  certificate.boundary_sup = bounds_of(proven.boundary, "boundary_sup");
+  certificate.c0_error = bounds_of(proven.uniform_error, "c0_error");
+  certificate.energy_error = bounds_of(proven.energy_error, "energy_error");
+  for (const auto& [claim, evidence] : proven.hypotheses)
+    certificate.hypotheses.push_back({claim, evidence});
+  certificate.is_interrupted = proven.is_interrupted;
+  return certificate;
+}
+
+} // namespace
+
+Certificate prove_bounds(const Problem& problem, const Network& network, const ProofOptions& options) {
+  if (!(options.gap > 1 && options.gap < max_gap) ||
+      !(options.time_limit > 0 && options.time_limit < limits::seconds))
+    throw InputError("--gap is a ratio above 1, as 1.05 is, and --time-limit a positive number of seconds.");
+  return api::result_of_call({}, [&] {
+    const forms::Formulation& formulation = api::formulation_of(problem);
+    const problem::Ansatz ansatz = api::finite_ansatz(problem, network);
+    // Only from here on does a stop leave something to return.
+    const MonitorScope scope(options.monitor);
+    const proof::Certificate proven =
+        proof::certify_network(formulation, ansatz, options.gap, options.time_limit);
+    Certificate certificate = to_public(proven);
+    certificate.domain = describe_domain(formulation.problem);
+    certificate.warnings = ansatz.notes();
+    append(certificate.warnings, proven.warnings);
+    if (certificate.is_interrupted)
+      certificate.warnings.emplace_back("The proofs were interrupted. The bounds so far are valid.");
+    return certificate;
+  });
+}
+
+std::string to_json(const Certificate& certificate) {
+  return report::json_text(
+      report::with_messages(report::certificate_json(certificate), certificate.warnings));
+}
+
+} // namespace pinncheck

@@ -1,0 +1,55 @@
+#pragma once
+
+// What stands behind the public Problem and Network, and the steps of reading them that the commands take
+// singly.
+
+#include "forms/formulation.h"
+#include "problem/ansatz.h"
+
+#include <pinncheck/network.h>
+#include <pinncheck/problem.h>
+
+namespace pinncheck {
+
+struct Problem::Data {
+  forms::Formulation formulation;
+  /// The mesh file as it was read; null for a [geometry].
+  std::shared_ptr<const mesh::Mesh> input_mesh;
+};
+
+struct Network::Data {
+  network::Network network;
+  std::vector<std::string> warnings = {};
+};
+
+} // namespace pinncheck
+
+namespace pinncheck::api {
+
+/// `file` with the options in place of its own entries.
+problem::ProblemFile with_options(problem::ProblemFile file, const ProblemOptions& options);
+
+/// Collective. Reads `options.file`, and applies the other options.
+problem::ProblemFile read_problem_file(const ProblemOptions& options);
+
+/// Collective. Reads or generates the mesh, unless `input_mesh` is that of the file already.
+Problem load_problem(const problem::ProblemFile& file,
+                     std::shared_ptr<const mesh::Mesh> input_mesh = nullptr);
+
+/// Collective. As `Network::read`. Weights alone take `default_activation` if `activation` is empty. Other
+/// files pass over that one in silence, since a problem file may serve networks of both kinds.
+Network read_network(const std::filesystem::path& path, const std::string& activation,
+                     const std::string& default_activation);
+
+/// The activation that a problem file names; empty if none.
+std::string activation_of(const problem::ProblemFile& file);
+
+inline const forms::Formulation& formulation_of(const Problem& problem) {
+  return problem.data().formulation;
+}
+
+/// The fields that the network gives for the problem. Throws an InputError if the two do not fit, or if the
+/// fields are not finite.
+problem::Ansatz finite_ansatz(const Problem& problem, const Network& network);
+
+} // namespace pinncheck::api

@@ -1,0 +1,81 @@
+#include "api/call.h"
+#include "api/inputs.h"
+#include "forms/built_in_conditions.h"
+#include "io/networks/network_file.h"
+#include "io/networks/onnx_reader.h"
+#include "network/dense_layers.h"
+#include "reference/approximation.h"
+#include "support/parallel.h"
+#include "support/text.h"
+
+#include <pinncheck/errors.h>
+
+#include <fmt/format.h>
+
+namespace pinncheck::api {
+
+Network read_network(const std::filesystem::path& path, const std::string& activation,
+                     const std::string& default_activation) {
+  const auto data = std::make_shared<Network::Data>();
+  network::Network& network = data->network;
+  parallel::together(
+      [&] { network = io::read_network(path, activation.empty() ? default_activation : activation); });
+  if (!network.inferred.empty())
+    data->warnings.push_back(
+        fmt::format("{} holds weights alone. They are read as a plain multilayer perceptron: {}.",
+                    network.source, network.inferred));
+  else if (!activation.empty())
+    data->warnings.push_back(network.source + " holds its own activations, so --activation changes nothing.");
+  return Network(data);
+}
+
+problem::Ansatz finite_ansatz(const Problem& problem, const Network& network) {
+  problem::Ansatz ansatz = forms::checked_ansatz(formulation_of(problem), network.data().network);
+  reference::check_finite(formulation_of(problem).problem, ansatz);
+  return ansatz;
+}
+
+} // namespace pinncheck::api
+
+namespace pinncheck {
+namespace {
+
+Network from_graph(const std::string& source, network::Graph graph) {
+  const auto data = std::make_shared<Network::Data>();
+  data->network.source = source;
+  data->network.graph = std::make_shared<const network::Graph>(std::move(graph));
+  return Network(data);
+}
+
+} // namespace
+
+Network Network::read(const std::filesystem::path& file, std::string_view activation) {
+  return api::result_of_call({}, [&] { return api::read_network(file, std::string(activation), ""); });
+}
+
+Network Network::from_onnx(std::string_view bytes) {
+  return from_graph("the ONNX model", io::read_onnx(bytes));
+}
+
+Network Network::from_layers(std::vector<DenseLayer> layers, std::string_view activation) {
+  const std::optional<network::Activation> known = network::parse_activation(activation);
+  if (!known)
+    throw InputError(fmt::format("There is no activation '{}'.{} Write one of: {}.", activation,
+                                 suggestion(activation, network::activation_names()),
+                                 joined(network::activation_names())));
+  return from_graph("the perceptron", network::chain_dense_layers(std::move(layers), *known));
+}
+
+int Network::n_inputs() const {
+  return data_->network.graph->inputs();
+}
+
+int Network::n_outputs() const {
+  return data_->network.graph->outputs();
+}
+
+const std::vector<std::string>& Network::warnings() const {
+  return data_->warnings;
+}
+
+} // namespace pinncheck

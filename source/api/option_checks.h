@@ -1,0 +1,31 @@
+#pragma once
+
+// Checks of options. Each throws an InputError that names `option`, and says what is allowed.
+
+#include "support/containers.h"
+#include "support/text.h"
+
+#include <pinncheck/errors.h>
+
+#include <fmt/format.h>
+
+namespace pinncheck::api {
+
+/// The index of `word` among the `words` that training knows.
+inline int training_choice(const std::string& option, const std::string& word,
+                           const std::vector<std::string>& words) {
+  if (!contains(words, word))
+    throw InputError(fmt::format("{} {}: it cannot be trained with.{} Write one of: {}.", option, word,
+                                 suggestion(word, words), joined(words)));
+  return static_cast<int>(std::ranges::find(words, word) - words.begin());
+}
+
+/// `value`, which must lie from `least` to `most`.
+template <class Number>
+Number in_range(const std::string& option, Number value, Number least, Number most) {
+  if (!(value >= least && value <= most))
+    throw InputError(fmt::format("{} {}: write a number from {} to {}.", option, value, least, most));
+  return value;
+}
+
+} // namespace pinncheck::api

@@ -1,0 +1,231 @@
+#include "api/call.h"
+#include "api/inputs.h"
+#include "api/reference_data.h"
+#include "constants/constants.h"
+#include "forms/built_in_conditions.h"
+#include "measure/point_values.h"
+#include "reference/exact.h"
+#include "report/verify_report.h"
+#include "support/containers.h"
+#include "support/progress.h"
+
+#include <pinncheck/errors.h>
+
+#include <fmt/format.h>
+
+namespace pinncheck::api {
+
+Expr read_window(const forms::Formulation& formulation, const std::string& text) {
+  if (text.empty())
+    return 1.0;
+  Scope scope(formulation.problem.vocabulary);
+  const SourceText source{text, "--within"};
+  const Expr window = problem::read_tensor(scope, source, {}, uses::field | uses::normal, "the part")[0];
+  const mesh::CoarseMesh& coarse_mesh = formulation.coarse_mesh();
+  if (problem::vanishes(window, problem::sample_points(coarse_mesh, mesh::all_coarse_cells(coarse_mesh))))
+    fail_in(source, "this holds nowhere in the domain, or only on a sliver. Write a comparison, as in \"x^2 "
+                    "+ y^2 > 0.01\".");
+  return window;
+}
+
+} // namespace pinncheck::api
+
+namespace pinncheck {
+namespace {
+
+/// Whether `norms` has all of `some`. An empty list stands for all norms.
+bool includes(const std::vector<Norm>& norms, const std::vector<Norm>& some) {
+  const auto is_included = [&](Norm norm) { return contains(norms, norm); };
+  return norms.empty() || (!some.empty() && std::ranges::all_of(some, is_included));
+}
+
+/// `wanted`, or all that the reference has if that is empty.
+std::vector<Norm> checked_norms(const ReferenceOptions& options, const std::vector<Norm>& wanted) {
+  if (wanted.empty())
+    return options.norms;
+  for (const Norm norm : wanted)
+    if (!includes(options.norms, {norm}))
+      throw InputError(fmt::format("The reference was made without the norm {}. Add it to its options.",
+                                   reference::name_of(norm)));
+  return wanted;
+}
+
+/// Where the network stands among those that the reference was last refined for, if it does.
+std::optional<int> find_network(const Reference::Data& data, const Network& network) {
+  for (int k = 0; k < count(data.networks); ++k)
+    if (&data.networks[k].data() == &network.data())
+      return k;
+  return std::nullopt;
+}
+
+/// Collective. A nonlinear problem is linearised at the solution, which must exist.
+Reference::Data::KeptCoercivity estimate_coercivity(const reference::Verifier& verifier) {
+  const forms::Formulation& formulation = verifier.formulation();
+  show_progress("Estimating the coercivity constant");
+  constants::Linearization at;
+  if (!formulation.is_linear && verifier.uses_exact())
+    at.state = reference::as_function(reference::exact_ansatz(formulation.problem));
+  else if (!formulation.is_linear)
+    at = {.triangulation = verifier.computed().value().triangulation.get(), .state = verifier.solution()};
+
+  Reference::Data::KeptCoercivity kept;
+  kept.coercivity.norm = constants::energy_norm(formulation);
+  try {
+    const constants::Constants found = constants::compute_constants(formulation, kept.coercivity.norm, at,
+                                                                    constants::Effort::coarse_estimate);
+    kept.warnings = found.warnings;
+    if (found.levels.empty())
+      kept.coercivity.alpha = Absence{found.alpha.reason()};
+    else
+      kept.coercivity.alpha = found.levels.back().alpha;
+  } catch (const ComputationError& error) {
+    kept.coercivity.alpha = Absence{error.what()};
+    // Otherwise the reason would stand twice.
+    if (!verifier.failure())
+      kept.warnings = {fmt::format("There is no coercivity constant: {}", error.what())};
+  }
+  return kept;
+}
+
+/// Collective. Returns the warnings on it.
+std::vector<std::string> add_coercivity(const Reference::Data& data, Verification& verification) {
+  const reference::Verifier& verifier = data.verifier;
+  const forms::Formulation& formulation = verifier.formulation();
+  if (!formulation.is_linear && !verifier.has_solution()) {
+    verification.coercivity = {constants::energy_norm(formulation),
+                               Absence{"there is no solution to linearise at"}};
+    return {};
+  }
+  const bool follows_solution = !formulation.is_linear && !verifier.uses_exact();
+  const int n_cycles = follows_solution ? count(verifier.computed().value().history) : 0;
+  if (!data.kept_coercivity || data.kept_coercivity->n_cycles != n_cycles) {
+    data.kept_coercivity = estimate_coercivity(verifier);
+    data.kept_coercivity->n_cycles = n_cycles;
+  }
+  verification.coercivity = data.kept_coercivity->coercivity;
+  return data.kept_coercivity->warnings;
+}
+
+std::vector<mesh::Location> locate_points(const mesh::CoarseMesh& coarse_mesh,
+                                          const std::vector<double>& coordinates) {
+  const int dim = coarse_mesh.dim();
+  if (count(coordinates) % dim != 0)
+    throw InputError(
+        fmt::format("{} numbers are no list of points. Give {} for each.", coordinates.size(), dim));
+  std::vector<Point> points(coordinates.size() / dim);
+  for (int k = 0; k < count(coordinates); ++k) {
+    if (!std::isfinite(coordinates[k]))
+      throw InputError(fmt::format("The point with the index {} is NaN or infinite.", k / dim));
+    points[k / dim][k % dim] = coordinates[k];
+  }
+  std::vector<mesh::Location> locations;
+  for (const std::optional<mesh::Location>& location : mesh::locate(coarse_mesh, points)) {
+    if (!location)
+      throw InputError(fmt::format("The point with the index {}, {}, lies outside the domain.",
+                                   locations.size(), describe(points[locations.size()], dim)));
+    locations.push_back(*location);
+  }
+  return locations;
+}
+
+} // namespace
+
+Reference::Data::Data(Problem posed, ReferenceOptions given)
+    : problem(std::move(posed)), options(std::move(given)),
+      verifier(api::formulation_of(problem), api::read_window(api::formulation_of(problem), options.within),
+               {.kinds = reference::kinds_in(options.norms), .has_all_quantities = options.has_quantities}) {}
+
+reference::Approximation Reference::Data::approximation_of(const Network& network) const {
+  if (const std::optional<int> index = find_network(*this, network))
+    return approximations[*index];
+  return verifier.prepare(forms::checked_ansatz(verifier.formulation(), network.data().network));
+}
+
+Reference::Reference(Problem problem, ReferenceOptions options) {
+  api::run_call({}, [&] { data_ = std::make_unique<Data>(std::move(problem), std::move(options)); });
+}
+
+Reference::Reference(Reference&& other) noexcept = default;
+Reference& Reference::operator=(Reference&& other) noexcept = default;
+Reference::~Reference() = default;
+
+void Reference::refine_for(const std::vector<Network>& networks, const std::vector<Norm>& norms) {
+  api::run_call(data_->options.monitor, [&] {
+    const std::vector<Norm> wanted = checked_norms(data_->options, norms);
+    std::vector<reference::Approximation> approximations;
+    for (const Network& network : networks)
+      approximations.push_back(data_->approximation_of(network));
+    data_->verifier.refine_for(approximations, wanted);
+    data_->networks = networks;
+    data_->approximations = std::move(approximations);
+    data_->norms = wanted;
+  });
+  if (const std::optional<std::string>& failure = data_->verifier.failure())
+    throw ComputationError(*failure);
+}
+
+std::vector<std::string> Reference::refine_to(double relative_l2_error) {
+  if (!(relative_l2_error > 0 && relative_l2_error < 1))
+    throw InputError(fmt::format(
+        "--tolerance {}: it is relative, so it must lie between 0 and 1, as 1e-5 does.", relative_l2_error));
+  return api::result_of_call(data_->options.monitor,
+                             [&] { return data_->verifier.refine_to(relative_l2_error); });
+}
+
+Verification Reference::verify(const Network& network, const VerifyRequest& request) const {
+  return api::result_of_call(data_->options.monitor, [&] {
+    VerifyRequest checked = request;
+    checked.norms = checked_norms(data_->options, request.norms);
+    const bool is_refined_for = find_network(*data_, network) && includes(data_->norms, checked.norms);
+    Verification verification =
+        data_->verifier.verify(data_->approximation_of(network), checked, is_refined_for);
+
+    std::vector<std::string> warnings;
+    if (request.coercivity)
+      warnings = add_coercivity(*data_, verification);
+    if (data_->verifier.uses_exact())
+      warnings.emplace_back(
+          "The errors are measured against [exact], so the reference has no unknowns and no degree.");
+    if (!data_->options.within.empty())
+      warnings.push_back(fmt::format("The errors are measured only where {}; the residuals everywhere.",
+                                     data_->options.within));
+    append(warnings, verification.warnings);
+    verification.warnings = warnings;
+    return verification;
+  });
+}
+
+std::vector<double> Reference::evaluate(const std::vector<double>& coordinates) const {
+  return api::result_of_call(data_->options.monitor, [&] {
+    const reference::Verifier& verifier = data_->verifier;
+    if (!verifier.has_solution())
+      throw ComputationError(
+          verifier.failure().value_or("The reference has not been computed yet. Call refine_to first."));
+    const mesh::CoarseMesh& coarse_mesh = verifier.formulation().coarse_mesh();
+    const Table values =
+        measure::values_at(coarse_mesh, verifier.active_cells(), verifier.solution(),
+                           verifier.formulation().components(), locate_points(coarse_mesh, coordinates));
+    return std::vector<double>(values[0], values[values.rows()]);
+  });
+}
+
+std::optional<ReferenceSummary> Reference::summary() const {
+  const std::optional<reference::ComputedSolution>& computed = data_->verifier.computed();
+  if (!computed)
+    return std::nullopt;
+  return reference::summary_of(data_->verifier.formulation(), *computed);
+}
+
+const Problem& Reference::problem() const {
+  return data_->problem;
+}
+
+std::string to_json(const Verification& verification) {
+  std::vector<std::string> warnings = verification.warnings;
+  if (verification.failure)
+    warnings.push_back(*verification.failure);
+  return report::json_text(
+      report::with_messages(report::verification_json(verification), warnings, verification.failure));
+}
+
+} // namespace pinncheck

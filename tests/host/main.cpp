@@ -1,0 +1,136 @@
+// A host of the library, for host_test.cpp. Its argument names what to try. It prints nothing unless that
+// fails.
+
+#include <pinncheck/pinncheck.h>
+
+#include <dlfcn.h>
+#include <mpi.h>
+
+#include <cmath>
+#include <cstdlib>
+#include <iostream>
+#include <thread>
+
+namespace {
+
+using namespace pinncheck;
+
+void require(bool condition, const std::string& claim) {
+  if (!condition)
+    throw std::runtime_error("it is not true that " + claim);
+}
+
+/// Its solution is x.
+Problem linear_problem() {
+  return Problem::parse("equations = { u = 'laplacian(u) = 0' }\n"
+                        "geometry = { a = 'rectangle([0, 0], [1, 1])' }\n"
+                        "boundary = [{ on = 'all', conditions = ['u = x'] }]\n");
+}
+
+/// The network is x + 0.25, so it is off by 0.25 in L2.
+void verify_shifted_network(Reference& reference) {
+  const Network network = Network::from_layers({{2, 1, {1, 0}, {0.25}}}, "tanh");
+  reference.refine_for({network});
+  const double error = reference.verify(network).errors[0].norms.at(Norm::l2)->value;
+  require(std::abs(error - 0.25) < 1e-9, "the error is 0.25");
+}
+
+void use_library() {
+  Reference reference(linear_problem());
+  verify_shifted_network(reference);
+}
+
+void try_sessions() {
+  std::optional<Reference> kept;
+  {
+    const Session outer;
+    { const Session inner(1); }
+    kept.emplace(linear_problem());
+    verify_shifted_network(*kept);
+  }
+  const Session later;
+  use_library();
+  verify_shifted_network(*kept);
+  require(std::getenv("OMPI_MCA_btl") == nullptr, "the environment is as it was");
+}
+
+void try_own_mpi() {
+  MPI_Init(nullptr, nullptr);
+  {
+    const Session session;
+    use_library();
+  }
+  int is_finalized = 0;
+  MPI_Finalized(&is_finalized);
+  require(is_finalized == 0, "MPI still runs");
+  MPI_Barrier(MPI_COMM_WORLD);
+  MPI_Finalize();
+}
+
+void try_blas() {
+  const auto get = reinterpret_cast<int (*)()>(::dlsym(RTLD_DEFAULT, "openblas_get_num_threads"));
+  const auto set = reinterpret_cast<void (*)(int)>(::dlsym(RTLD_DEFAULT, "openblas_set_num_threads"));
+  if (get == nullptr || set == nullptr)
+    throw std::runtime_error("OpenBLAS is not loaded");
+  set(3);
+  const Session session;
+  int during_call = 0;
+  Reference reference(linear_problem(),
+                      {.monitor = {.on_progress = [&](const std::string&) { during_call = get(); }}});
+  verify_shifted_network(reference);
+  require(during_call == 1 && get() == 3, "BLAS is serial during a call only");
+}
+
+void try_threads() {
+  const Session session;
+  std::exception_ptr error;
+  std::thread other([&] {
+    try {
+      use_library();
+    } catch (...) {
+      error = std::current_exception();
+    }
+  });
+  use_library();
+  other.join();
+  if (error)
+    std::rethrow_exception(error);
+}
+
+/// Only the ranks that do not lead ask to stop.
+void try_stop() {
+  const Session session;
+  bool should_stop = !Session::is_leader();
+  Reference reference(linear_problem(), {.monitor = {.should_stop = [&] { return should_stop; }}});
+  try {
+    verify_shifted_network(reference);
+    require(false, "all ranks stop");
+  } catch (const Interrupted&) {
+    should_stop = false;
+  }
+  verify_shifted_network(reference);
+}
+
+void try_no_session() {
+  try {
+    use_library();
+  } catch (const std::logic_error& error) {
+    require(std::string(error.what()).find("Session") != std::string::npos, "the message names the mend");
+    return;
+  }
+  require(false, "a call without a session throws");
+}
+
+} // namespace
+
+int main(int argc, char** argv) {
+  try {
+    const std::map<std::string, void (*)()> trials{
+        {"sessions", try_sessions}, {"own_mpi", try_own_mpi}, {"blas", try_blas},
+        {"threads", try_threads},   {"stop", try_stop},       {"no_session", try_no_session}};
+    trials.at(argc == 2 ? argv[1] : "")();
+  } catch (const std::exception& error) {
+    std::cerr << error.what() << '\n';
+    return 1;
+  }
+}
