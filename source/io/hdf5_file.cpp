@@ -19,7 +19,8 @@ struct Hdf5File::Job : WorkerJob {
 };
 
 Hdf5File::Hdf5File(std::string bytes, std::string source) {
-  const FailureText failure{.what = source + ": the HDF5 file is damaged", .mend = "Save or copy it again."};
+  const FailureText failure{.what = source + ": the HDF5 file is damaged",
+                            .advice = "Save or copy it again."};
   job_ = std::make_unique<Job>(JobKind::read_hdf5, failure, time_limit);
   job_->call<bool>(Hdf5Image{.bytes = std::move(bytes), .source = std::move(source)});
 }

@@ -27,6 +27,7 @@ namespace fs = std::filesystem;
 constexpr std::chrono::seconds start_time_limit{120};
 
 fs::path find_library_folder() {
+  // The address of any object of this library tells the loader which file is meant.
   Dl_info library{};
   if (::dladdr(&start_time_limit, &library) == 0)
     return {};
@@ -190,9 +191,9 @@ void WorkerJob::exchange(const std::function<void()>& send_request,
       receive_result();
   };
   if (!channel_ || !communicate(time_limit_, messages))
-    throw InputError(fmt::format("{}. {}", failure_.what, failure_.mend));
+    throw InputError(fmt::format("{}. {}", failure_.what, failure_.advice));
   if (reply.status == ReplyHeader::Status::library_error)
-    throw InputError(fmt::format("{} ({}). {}", failure_.what, reply.text, failure_.mend));
+    throw InputError(fmt::format("{} ({}). {}", failure_.what, reply.text, failure_.advice));
   if (reply.status == ReplyHeader::Status::input_error)
     throw InputError(reply.text);
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 /// Gmsh and HDF5 may crash, hang or exit on a damaged file, so they run in another program, the worker of
-/// applications/worker. This file starts it and gives it jobs.
+/// applications/worker. This file starts and stops it, and worker_job.h gives it jobs.
 ///
 /// The library may live in a process with other threads, where `fork` without `exec` is unsafe. So the worker
 /// is started by `posix_spawn`. Loading Gmsh takes over 0.1 s, so that is done once: the worker has a single

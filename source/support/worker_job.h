@@ -6,15 +6,15 @@
 #include <chrono>
 #include <memory>
 
-/// A job for the worker program, which worker.h describes.
+/// A job for the worker program, which worker.h describes. The code is in worker.cpp.
 namespace pinncheck::inline support {
 
 class WorkerProcess;
 
-/// How to word the failure of a library: "`what`. `mend`", or "`what` (the library's own words). `mend`".
+/// How to word the failure of a library: "`what`. `advice`", or "`what` (the library's own words). `advice`".
 struct FailureText {
   std::string what;
-  std::string mend;
+  std::string advice;
 };
 
 /// A process of its own, which answers calls until this object goes. Threads may run jobs at the same time,

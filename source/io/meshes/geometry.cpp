@@ -136,7 +136,7 @@ std::optional<mesh::Mesh> connect_and_curve(mesh::RawMesh raw, const Geometry& g
 
 mesh::Mesh mesh_geometry(const Geometry& geometry) {
   const FailureText failure{.what = geometry.source + ": the geometry cannot be meshed",
-                            .mend =
+                            .advice =
                                 "Look for shapes that only touch, and for a polygon that crosses itself."};
   for (const Attempt& attempt : attempts) {
     mesh::RawMesh raw = run_gmsh(geometry, attempt, failure);
@@ -150,7 +150,7 @@ mesh::Mesh mesh_geometry(const Geometry& geometry) {
       continue;
     }
   }
-  throw InputError(failure.what + ". " + failure.mend);
+  throw InputError(failure.what + ". " + failure.advice);
 }
 
 } // namespace pinncheck::io

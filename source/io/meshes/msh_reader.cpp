@@ -34,7 +34,7 @@ void check_sections(const std::string& bytes, const std::string& source) {
 mesh::RawMesh open_in_gmsh(const MshRequest& request, const std::string& source,
                            std::chrono::seconds time_limit) {
   const FailureText failure{.what = source + ": the mesh is damaged",
-                            .mend = "Export it again; in Gmsh, as version 2.2 or 4.1."};
+                            .advice = "Export it again; in Gmsh, as version 2.2 or 4.1."};
   return WorkerJob(JobKind::read_msh, failure, time_limit).call<mesh::RawMesh>(request);
 }
 

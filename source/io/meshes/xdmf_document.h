@@ -32,7 +32,7 @@ public:
   /// that of its Dimensions, if it states them.
   std::vector<double> read_array(const pugi::xml_node& item);
 
-  /// Throws an InputError that names the file and the usual mend. `what` has no full stop.
+  /// Throws an InputError that names the file and the usual advice. `what` has no full stop.
   [[noreturn]] void fail(const std::string& what) const;
 
 private:

@@ -8,7 +8,7 @@
 
 namespace pinncheck::io {
 
-/// What is wrong with a network's file. The message is a clause and usually a mend, without the file's name
+/// What is wrong with a network's file. The message is a clause and usually advice, without the file's name
 /// and without a last full stop. `read_network` and `read_onnx` add those, and throw it on as an InputError.
 class GraphError : public std::runtime_error {
 public:
