@@ -8,7 +8,8 @@
 namespace pinncheck::inline expression {
 namespace {
 
-/// The derivative of f = op(a, b), where d[k] is the derivative of its argument k.
+/// The derivative of the node f, where d[k] is that of its argument k. Below, a is its first argument and b
+/// its last.
 Expr chain_rule(Expr f, const Exprs& d) {
   if (std::ranges::all_of(d, [](Expr of_argument) { return of_argument.is(0); }))
     return 0.0;
@@ -61,9 +62,10 @@ Expr total_derivative_of_symbol(const Symbol& symbol, int variable) {
   case Kind::coordinate:
   case Kind::limit:
   case Kind::time: return symbol.index == variable ? 1.0 : 0.0;
-  // These two kinds of coordinate occur within comparisons only.
+  // These two are coordinates too, but occur only within comparisons, whose derivative is zero.
   case Kind::inside:
   case Kind::on_boundary:
+  // These count as constants.
   case Kind::parameter:
   case Kind::normal:
   case Kind::region:
@@ -106,9 +108,10 @@ Expr expanded(Expr expression) {
   if (!expression.has(uses::divergence_term))
     return expression;
   return fold(expression, [](Expr node, const Exprs& arguments) {
-    if (node.op() == Op::divergence_term)
-      return spatial_derivative(arguments[0], static_cast<int>(node.value()));
-    return rebuilt(node, arguments);
+    if (node.op() != Op::divergence_term)
+      return rebuilt(node, arguments);
+    const int axis = static_cast<int>(node.value());
+    return spatial_derivative(arguments[0], axis);
   });
 }
 

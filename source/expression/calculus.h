@@ -8,6 +8,8 @@
 ///
 /// Derivatives are piecewise: the jump of an `if` or a `region` adds no Dirac delta to them, and at a kink
 /// they are those of one of the two branches.
+///
+/// A divergence term is a spatial derivative that is not yet worked out: see `Op::divergence_term`.
 namespace pinncheck::inline expression {
 
 /// The partial derivative by `variable`, which is a symbol or a divergence term. All other symbols and

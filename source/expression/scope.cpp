@@ -196,7 +196,7 @@ Tensor Scope::definition(const std::string& name) {
   return value;
 }
 
-Tensor Scope::step(const SourceText& source, const Term& term, const std::vector<Tensor>& operands) {
+Tensor Scope::value_of_term(const SourceText& source, const Term& term, const std::vector<Tensor>& operands) {
   try {
     switch (term.kind) {
     case Term::Kind::number: return scalar(term.number);
@@ -217,7 +217,7 @@ Tensor Scope::evaluate_terms(const SourceText& source, const Postfix& terms) {
   for (const Term& term : terms) {
     const std::vector<Tensor> operands(stack.end() - term.operands, stack.end());
     stack.resize(stack.size() - term.operands);
-    stack.push_back(step(source, term, operands));
+    stack.push_back(value_of_term(source, term, operands));
     check_constants_are_finite(stack.back(), source, term);
   }
   return stack.back();

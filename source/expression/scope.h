@@ -73,7 +73,7 @@ public:
   Tensor definition(const std::string& name);
   /// The value of a single term of `source` on its operands. It is for a caller that walks the terms itself,
   /// because it gives some of them another meaning.
-  Tensor step(const SourceText& source, const Term& term, const std::vector<Tensor>& operands);
+  Tensor value_of_term(const SourceText& source, const Term& term, const std::vector<Tensor>& operands);
 
 private:
   Tensor evaluate_terms(const SourceText& source, const Postfix& terms);

@@ -57,7 +57,7 @@ Expr without_constants(Expr step, const ExprSet& piecewise_constant) {
   }
 }
 
-/// `roots` and the fluxes under their divergence terms, all expanded. A step function that is added to a flux
+/// `roots` and the flux F of each div(F) in them, all expanded. A step function that is added to a flux
 /// matters to the weak form, and would be lost in the flux's piecewise derivative.
 Exprs expanded_with_fluxes(const Exprs& roots) {
   Exprs expressions = roots;

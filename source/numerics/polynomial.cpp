@@ -13,7 +13,7 @@
 namespace pinncheck::inline numerics {
 namespace {
 
-/// For each axis, a matrix with a row for each entry along that axis before, and a column for each after.
+/// For each axis, a matrix with a row for each input along that axis, and a column for each output.
 using AxisMatrices = std::array<const Table*, 3>;
 
 /// The kernel of `contract`. `Rows` is the number of the matrix's rows, which lets the compiler unroll the
@@ -26,7 +26,7 @@ void contract_unrolled(const Table& matrix, int n_outer, int n_inner, const doub
   const double* __restrict entries = matrix[0];
   const auto sum_over_rows = [&](int q, int i) {
     double sum = 0;
-#pragma GCC unroll 10
+#pragma GCC unroll 10 // The largest `Rows`.
     for (int k = 0; k < n_in; ++k)
       sum += entries[k * n_out + q] * in[k * n_inner + i];
     return sum;
@@ -49,7 +49,7 @@ void contract_unrolled(const Table& matrix, int n_outer, int n_inner, const doub
 /// Applies `matrix` along one axis: out[o][q][i] = sum over k of matrix[k][q] in[o][k][i]. The index
 /// i < n_inner stands for the faster axes, and o < n_outer for the slower ones. The arrays must not overlap.
 void contract(const Table& matrix, int n_outer, int n_inner, const double* in, double* out) {
-  // Up to degree 9, which is that of the mappings that follow curved interfaces.
+  // Ten rows serve degree 9, which is `mesh::curved_degree`.
   constexpr std::array kernels{contract_unrolled<0>, contract_unrolled<1>, contract_unrolled<2>,
                                contract_unrolled<3>, contract_unrolled<4>, contract_unrolled<5>,
                                contract_unrolled<6>, contract_unrolled<7>, contract_unrolled<8>,
@@ -149,7 +149,7 @@ Jets evaluate(const Polynomial& polynomial, const Grid& grid, int order) {
       bases[axis].push_back(legendre_matrix(polynomial.degree, d, grid[axis]));
 
   // In 3D with few points, the pass along axis 0 costs the most. It is made once for each order in x, and
-  // shared by all partials of that order in x.
+  // shared by all partials of that order in x. That path divides by the number of nodes in x.
   const bool shares_first_axis = dim == 3 && !grid[0].empty();
   std::vector<Table> after_first_axis;
   if (shares_first_axis)

@@ -183,7 +183,7 @@ private:
     if (term.kind == Term::Kind::call && primitive != nullptr)
       return add_primitive(source, term, *primitive, numbers);
     check_name_is_known(source, term);
-    return {.numbers = scope_.step(source, term, numbers)};
+    return {.numbers = scope_.value_of_term(source, term, numbers)};
   }
 
   Value add_solid(const Solid& solid) {
