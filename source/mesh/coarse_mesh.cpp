@@ -31,7 +31,8 @@ Placement corner_part(const Cell& cell, int dim, int corner) {
   for (int axis = 0; axis < dim; ++axis) {
     const int stride = 1 << axis;
     for (int vertex = 0; vertex < stride; ++vertex) {
-      // A step along the axis adds the corners at the far end of that direction.
+      // A step along the axis adds corners. In a simplex that is the far end of the axis's edge. In another
+      // cell it is the neighbour of each corner along the axis, whose number differs by `stride`.
       const Corners corners = placement[vertex];
       if (is_simplex(cell, dim))
         placement.push_back(corners | 1U << ((corner + axis + 1) % (dim + 1)));
@@ -208,6 +209,7 @@ bool has_positive_jacobian(const CoarseMesh& coarse_mesh, const Subcell& cell) {
   const bool is_curved = coarse_mesh.cells[cell.coarse_cell].is_curved();
   const MappedPoints points =
       mapped_quadrature(coarse_mesh, cell, uniform(is_curved ? n_curved_points : n_straight_points));
+  // A diagonal of the cell, plus one step of the grid, which keeps it positive if the diagonal collapses.
   const double size = length(points.x.back() - points.x.front()) + length(points.x[1] - points.x[0]);
   const double threshold = min_jacobian * std::pow(size, coarse_mesh.dim());
   // JxW times the number of points is the determinant, up to a moderate factor.
@@ -223,8 +225,9 @@ bool is_folded_over_earlier_cell(const CoarseMesh& coarse_mesh, const Subcell& c
   return std::ranges::any_of(local_faces(coarse_mesh.dim()), [&](LocalFace face) {
     const Subface subface{cell, face};
     const int neighbour = coarse_mesh.cells[cell.coarse_cell].neighbours[face.number];
-    if (neighbour == no_neighbour || neighbour > cell.coarse_cell ||
-        input_face_of(coarse_mesh, subface) == no_input_face)
+    const bool has_earlier_neighbour = neighbour != no_neighbour && neighbour <= cell.coarse_cell;
+    const bool is_inside_input_cell = input_face_of(coarse_mesh, subface) == no_input_face;
+    if (!has_earlier_neighbour || is_inside_input_cell)
       return false;
     return dot(normal_of(subface), normal_of(neighbouring_coarse_face(coarse_mesh, subface))) > 0;
   });

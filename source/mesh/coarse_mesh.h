@@ -12,9 +12,9 @@
 
 namespace pinncheck::mesh {
 
-/// In place of an index: a face lies inside an input cell that was split, or on the boundary. Both are below
-/// every index.
+/// In place of an index, for a face inside an input cell that was split.
 constexpr int no_input_face = -1;
+/// In place of an index, for a face on the boundary. Callers rely on its being below every index.
 constexpr int no_neighbour = -1;
 
 /// A cell of the input mesh, or the part of one next to a corner, as an image of the unit cell with a

@@ -18,10 +18,9 @@ using DisjointSets = boost::disjoint_sets_with_storage<>;
 
 /// Relative to a cell's thickness: a gap that nobody models on purpose. Faces this near are in contact.
 constexpr double contact_gap = 1e-4;
-/// Relative to the mesh's diameter: the rounding of coordinates that were printed with six digits.
-constexpr double printed_rounding = 2e-6;
-/// Relative to a cell's thickness: the range within which a gap or an overlap is put down to that rounding.
-/// Both ends are empirical. Smaller ones refuse sound meshes, and larger ones overlook real overlaps.
+/// A gap or an overlap within `six_digit_rounding` is put down to rounding. These clamp that tolerance,
+/// relative to a cell's thickness. Both are empirical: smaller ones refuse sound meshes, and larger ones
+/// overlook real overlaps.
 constexpr double min_rounding_gap = 1e-3;
 constexpr double max_rounding_gap = 1e-2;
 
@@ -52,7 +51,8 @@ std::vector<BoundingBox> cell_bounds(const Mesh& mesh) {
   return bounds;
 }
 
-/// Every defect shows at the outer faces, so only those are examined.
+/// Only outer faces are examined: a face at which cells touch without sharing it is one, and so are those
+/// that bound an overlap.
 class ConformityCheck {
 public:
   explicit ConformityCheck(const Mesh& mesh)
@@ -81,7 +81,7 @@ public:
     for (const OuterFace& face : outer_faces_) {
       if (n_coincident_faces[merged_nodes(face)] > 1)
         continue;
-      if (const std::optional<int> touched = probe_outside(face))
+      if (const std::optional<int> touched = find_contact(face))
         contacts.push_back({face, *touched});
     }
     check_contacts(contacts);
@@ -91,7 +91,7 @@ public:
 private:
   /// The distance within which two things at this cell count as coincident.
   [[nodiscard]] double tolerance_at(int cell) const {
-    return std::clamp(printed_rounding * diameter_, min_rounding_gap * thickness_[cell],
+    return std::clamp(six_digit_rounding * diameter_, min_rounding_gap * thickness_[cell],
                       max_rounding_gap * thickness_[cell]);
   }
 
@@ -132,7 +132,7 @@ private:
       reference = reference + fraction * (centre - reference);
       points.push_back(position(mesh_, face.cell, reference));
     }
-    // In 1D the face is one point, which stands for a segment of no length.
+    // In 1D the face is one point. It is paired with itself, as a segment of no length.
     const int first_partner = mesh_.dim == 1 ? 0 : 1;
     for (const int other :
          other_cells_near(face.cell, bounding_box_of(points).widened(node_offset_bound(cell))))
@@ -223,18 +223,18 @@ private:
 
   /// Looks for cells just outside the face, at its centroid and near each corner, and warns of any. If the
   /// face is in contact at all those points, gives the cell at its centroid.
-  std::optional<int> probe_outside(const OuterFace& face) {
-    // Probes keep this fraction of the way to the centroid from the corners, where the next outer face is
-    // near.
+  std::optional<int> find_contact(const OuterFace& face) {
+    // The points keep off the corners, where the next outer face is near, by this fraction of the way to the
+    // centroid.
     constexpr double corner_margin = 0.1;
     const Cell& cell = mesh_.cells[face.cell];
     const Point centre = reference_centroid(cell, mesh_.dim, face.corners);
-    std::vector<Point> probes{centre};
+    std::vector<Point> references{centre};
     for (const Point& corner : reference_corners(cell, mesh_.dim, face.corners))
-      probes.push_back(corner + corner_margin * (centre - corner));
+      references.push_back(corner + corner_margin * (centre - corner));
     std::vector<int> touched_cells;
-    for (const Point& probe : probes) {
-      const std::optional<int> nearby = cell_beyond(face, probe, tolerance_at(face.cell));
+    for (const Point& reference : references) {
+      const std::optional<int> nearby = cell_beyond(face, reference, tolerance_at(face.cell));
       if (!nearby)
         continue;
       if (!warning_)
@@ -242,11 +242,12 @@ private:
                                "wall lies between them. If none is meant, make them share their nodes (in "
                                "Gmsh: BooleanFragments).",
                                cell.number, mesh_.cells[*nearby].number,
-                               describe(position(mesh_, face.cell, probe), mesh_.dim));
-      if (const std::optional<int> touched = cell_beyond(face, probe, contact_gap * thickness_[face.cell]))
+                               describe(position(mesh_, face.cell, reference), mesh_.dim));
+      if (const std::optional<int> touched =
+              cell_beyond(face, reference, contact_gap * thickness_[face.cell]))
         touched_cells.push_back(*touched);
     }
-    if (touched_cells.size() < probes.size())
+    if (touched_cells.size() < references.size())
       return std::nullopt;
     return touched_cells[0];
   }
@@ -276,8 +277,7 @@ private:
       throw InputError(fmt::format(
           "{}: elements {} and {} touch at {}, but their faces do not match, as at a hanging node. The "
           "contact would pass for a wall. Mesh so that neighbours share whole faces and their nodes (in "
-          "Gmsh: "
-          "BooleanFragments). If a slit is meant, mesh its two sides alike.",
+          "Gmsh: BooleanFragments). If a slit is meant, mesh its two sides alike.",
           mesh_.source, cell.number, mesh_.cells[touched_cell].number, describe(x, mesh_.dim)));
     }
   }

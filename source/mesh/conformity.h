@@ -12,7 +12,8 @@ namespace pinncheck::mesh {
 /// differently. Adds a warning to the mesh for a slit, which has coincident nodes on its two sides and may be
 /// meant, or else for a very thin gap.
 ///
-/// Distances are judged by the thickness of the cells nearby. The work is O(n log n) for n cells.
+/// Distances are judged by the thickness of the cells nearby, which is their smallest height over a face. The
+/// work is O(n log n) for n cells.
 void check_conformity(Mesh& mesh);
 
 } // namespace pinncheck::mesh

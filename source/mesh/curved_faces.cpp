@@ -190,6 +190,7 @@ private:
     if (lies_in_spherical_manifold(entity, 3))
       return false;
     const std::vector<int> cells = cells_containing(entity);
+    // A term's powers go by rising node, so it means the same in each cell. Only its corners differ.
     for (NodeOffset term : interpolate_gaps(cells[0], entity))
       for (const int cell : cells) {
         term.corners = corners_at(mesh_.cells[cell], entity);

@@ -1,14 +1,15 @@
 #pragma once
 
 // Curving a generated mesh of simplices so that it follows interfaces other than planes and spheres.
+// mesh.h defines the two kinds of curved term in a cell's mapping: node offsets and spherical manifolds.
 
 #include "mesh/interface.h"
 #include "mesh/mesh.h"
 
 namespace pinncheck::mesh {
 
-/// A face of a mesh that lies on an interface. Where the interface divides only the boundary, it is an edge
-/// in 3D and a node in 2D.
+/// The piece of a mesh that lies on an interface: a face, or, where the interface divides only the boundary,
+/// an edge in 3D and a node in 2D.
 struct Facet {
   /// An index into the list of interfaces.
   int interface = 0;

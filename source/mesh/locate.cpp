@@ -73,9 +73,7 @@ std::optional<Location> nearest_location(const CoarseMesh& coarse_mesh, const st
 } // namespace
 
 std::vector<std::optional<Location>> locate(const CoarseMesh& coarse_mesh, const std::vector<Point>& points) {
-  // Relative to the domain: coordinates with six printed digits, or in single precision.
-  constexpr double printed_rounding = 2e-6;
-  const double tolerance = printed_rounding * diameter(coarse_mesh.input);
+  const double tolerance = six_digit_rounding * diameter(coarse_mesh.input);
   std::vector<BoundingBox> bounds;
   for (const Subcell& cell : all_coarse_cells(coarse_mesh))
     bounds.push_back(search_bounds(coarse_mesh, cell, tolerance));

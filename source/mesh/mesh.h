@@ -100,6 +100,10 @@ struct Mesh {
 /// The diagonal of the nodes' bounding box.
 double diameter(const Mesh& mesh);
 
+/// Relative to that diameter: the rounding of coordinates that were printed with six digits, or stored in
+/// single precision.
+constexpr double six_digit_rounding = 2e-6;
+
 /// About how far the mesh lies from the origin, in diameters. If that is large, its coordinates have fewer
 /// significant digits by this factor.
 double remoteness(const Mesh& mesh);
