@@ -25,8 +25,9 @@ std::vector<double> constant_values(const Operands& x);
 /// once, and appends nothing. All but `dense` act element by element, on lists that must be equally long.
 ///
 ///   GraphBuilder builder(2);
-///   const Operands hidden = builder.activate(Activation::tanh, builder.dense(builder.input(),
-///   first_matrix)); const Graph graph = builder.finish(builder.dense(hidden, second_matrix));
+///   const Operands z = builder.dense(builder.input(), first_matrix);
+///   const Operands hidden = builder.activate(Activation::tanh, z);
+///   const Graph graph = builder.finish(builder.dense(hidden, second_matrix));
 class GraphBuilder {
 public:
   explicit GraphBuilder(int n_inputs);

@@ -39,6 +39,7 @@ std::vector<Summand> summands(const DerivativeSet& channels, Differentiation met
   std::vector<std::map<std::vector<int>, double>> coefficients(channels.size());
   const auto add_terms = [&](int target, const Partial& partial, double weight) {
     for (const Term& term : expand(partial, method)) {
+      // A factor that takes the whole partial is the target's own channel, even if that is the combined one.
       std::vector<int> factors;
       for (const Partial& factor : term)
         factors.push_back(factor == partial ? target : channels.index_of(factor));
@@ -139,7 +140,7 @@ std::vector<AdjointSummand> chain_adjoint_summands(const DerivativeSet& channels
       Summand by_factor = forward;
       by_factor.target = forward.factors[k];
       by_factor.size = forward.size - 1;
-      by_factor.factors[k] = forward.factors[by_factor.size];
+      by_factor.factors[k] = forward.factors[by_factor.size]; // The last factor fills the gap.
       result.push_back({.summand = by_factor, .derivative = forward.size, .source = forward.target});
     }
   }

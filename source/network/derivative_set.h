@@ -81,8 +81,8 @@ std::vector<Summand> chain_summands(const DerivativeSet& channels);
 std::vector<Summand> product_summands(const DerivativeSet& channels);
 
 /// One summand of the chain rule for y = f(z) in reverse mode; reverse.h says what an adjoint is. It means
-///   adjoint of z[target] += coefficient * f^(derivative)(z[0]) * adjoint of y[source] * product of
-///   z[factors].
+///   adjoint of z[target] += coefficient * f^(derivative)(z[0]) * adjoint of y[source]
+///                           * z[factors[0]] * ... * z[factors[size - 1]].
 struct AdjointSummand {
   Summand summand;
   int derivative = 0;

@@ -90,12 +90,15 @@ void Evaluator::run_step(int index, const Batch& batch) const {
     // The step is linear, so each channel is multiplied by the same matrix. One band of its rows at a time
     // stays in the cache for all channels.
     const int columns = graph_->steps[step.sources[0]].width;
-    for (int first_row = 0; first_row < step.width; first_row += kernel::band_height(step.width - first_row))
+    int first_row = 0;
+    while (first_row < step.width) {
+      const int rows = kernel::band_height(step.width - first_row);
+      const double* band = &packed_weights_[index][first_row * columns];
       for (int c = 0; c < n_channels; ++c)
-        kernel::multiply(&packed_weights_[index][first_row * columns],
-                         c == 0 ? &step.bias[first_row] : nullptr,
-                         kernel::band_height(step.width - first_row), columns, stride,
+        kernel::multiply(band, c == 0 ? &step.bias[first_row] : nullptr, rows, columns, stride,
                          row_of(step.sources[0], c, 0), row_of(index, c, first_row));
+      first_row += rows;
+    }
     break;
   }
   case Step::Kind::gather:

@@ -22,7 +22,8 @@ using AlignedNumbers = std::vector<double, boost::alignment::aligned_allocator<d
 
 /// A few points that go through the graph together, and where their intermediate results lie.
 struct Batch {
-  /// For each step, its result as [channel][element][stride].
+  /// For each step of the graph, its result as [channel][element][stride]. The elements are the `width`
+  /// numbers that the step computes. The first block holds the inputs, and the last the outputs.
   std::vector<double*> blocks;
   int n_points = 0;
   /// `n_points`, rounded up to a whole number of SIMD vectors.

@@ -123,7 +123,7 @@ void compose(const Step& step, const std::vector<Summand>& chain_rule, Derivativ
   for (int start = 0; start < length; start += chunk_size, in += chunk_size, out += chunk_size) {
     const int n = std::min(chunk_size, length - start);
     differentiate(step, order, n, in, derivatives);
-    if (pattern.variables > 0) {
+    if (pattern.is_usual()) {
       compose_usual(pattern, derivatives, n, length, in, out);
       continue;
     }

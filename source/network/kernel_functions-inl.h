@@ -144,7 +144,9 @@ constexpr double sine_range = 30000;
 ///   d2 = g d1,   d3 = g d2 - 2 d1^2,   d4 = g d3 - 6 d1 d2,   d5 = g d4 - 8 d1 d3 - 6 d2^2.
 HWY_INLINE void riccati_derivatives(double a, double b, int first, int order, int n,
                                     DerivativeRows& derivatives) {
-  for (int i = 0; i < n && first < order; i += n_lanes) {
+  if (first >= order)
+    return;
+  for (int i = 0; i < n; i += n_lanes) {
     const Vector f = derivatives.get(first, i);
     const Vector g = hn::NegMulAdd(splat(2), f, splat(b));
     const Vector d1 = hn::MulAdd(splat(b) - f, f, splat(a));
