@@ -76,7 +76,7 @@ private:
   Exprs nodes_in_equations_;
 };
 
-/// The table's conditions and checks, without their residuals.
+/// The conditions and checks of one [[boundary]] table, without their residuals.
 std::vector<Condition> list_conditions(const BoundaryEntry& entry) {
   std::vector<std::string> words;
   for (const SourceText& name : entry.on)

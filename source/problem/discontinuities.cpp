@@ -109,7 +109,8 @@ private:
   /// Bounds the memory between two sorts.
   static constexpr int max_stored_segments = 10 * max_segments;
 
-  /// Nearly uniform nodes on [0, 1]. They keep off the faces, where a branch may hold for the face alone.
+  /// Nearly uniform nodes on [0, 1]. They keep off the faces, since a test such as `x <= 0` may hold there
+  /// and nowhere else in the cell.
   [[nodiscard]] Quadrature grid_nodes(int coarse_cell) const {
     // Per axis: some 70 points in a cell in 2D and in 3D.
     const int n_points = coarse_mesh_.dim() == 3 ? 4 : 9;
@@ -189,6 +190,7 @@ private:
   [[nodiscard]] Evaluation evaluate_beside(mesh::Subface face) const {
     // Per axis. More than one, since a jump may vanish at a point of the face.
     constexpr int n_points = 3;
+    // Moving the subcell moves its face. The rest of it then sticks out of the coarse cell, and is not used.
     face.cell.lower[face.face.axis()] -=
         face.face.outward_sign() * mesh::interface_tolerance(coarse_mesh_, face.cell.coarse_cell);
     return evaluate_at(mesh::mapped_quadrature(coarse_mesh_, face, gauss(n_points)), functions_);

@@ -7,8 +7,9 @@
 
 namespace pinncheck::problem {
 
-/// Two single points, about 1e-9 of a cell apart or on one face, between which a function jumps.
+/// Two points, about 1e-9 of a cell apart or on one face, between which a function jumps.
 struct Discontinuity {
+  /// Each holds one point. The names only tell the two sides apart.
   mesh::MappedPoints near;
   mesh::MappedPoints far;
   /// Whether the jump lies on a face between two coarse cells. The two points then are one point of that

@@ -118,11 +118,9 @@ public:
     const int dim = input.dim;
     return fmt::format(
         "{}: where = \"{}\" changes inside {} of the mesh, and a face goes whole, by its centre. The "
-        "conditions "
-        "hold on {}, which reach from {} to {}. That takes {} of {:.2g} on which the test fails, and leaves "
-        "{:.2g} on which it holds; it is up to {:.2g} off the test, near {}. All figures are for these "
-        "faces, "
-        "and no uncertainty covers the difference. Give a mesh with {} where the test changes.",
+        "conditions hold on {}, which reach from {} to {}. That takes {} of {:.2g} on which the test fails, "
+        "and leaves {:.2g} on which it holds; it is up to {:.2g} off the test, near {}. All figures are for "
+        "these faces, and no uncertainty covers the difference. Give a mesh with {} where the test changes.",
         where.place, where.text, counted(n_cut_faces_, "face"), counted(count(selected), "face"),
         describe(bounds.lower, dim), describe(bounds.upper, dim), dim == 2 ? "a length" : "an area",
         wrongly_selected_, wrongly_omitted_, max_distance_, describe(farthest_point_, dim),

@@ -30,8 +30,8 @@ bool crosses_a_cell(const mesh::Interface& plane, const mesh::Mesh& mesh, double
 }
 
 /// A grid of 3^dim points in a coarse cell: its centre, and points just inside its faces, edges and vertices.
-std::vector<Point> probe_points(const mesh::CoarseMesh& coarse_mesh, const mesh::Subcell& cell,
-                                double rounding) {
+std::vector<Point> points_spanning(const mesh::CoarseMesh& coarse_mesh, const mesh::Subcell& cell,
+                                   double rounding) {
   // In unit coordinates: a step that changes this close to a face counts as changing on it. The mappings of
   // curved cells follow their spheres about a hundred times more closely.
   constexpr double min_margin = 1e-10;
@@ -67,7 +67,7 @@ std::vector<SampledStep> sample_steps(const Exprs& steps, const mesh::CoarseMesh
   std::vector<SampledStep> sampled(steps.size(),
                                    {std::vector<std::optional<double>>(coarse_mesh.input.cells.size())});
   for (const mesh::Subcell& cell : mesh::all_coarse_cells(coarse_mesh))
-    for (const Point& x : probe_points(coarse_mesh, cell, rounding)) {
+    for (const Point& x : points_spanning(coarse_mesh, cell, rounding)) {
       const std::vector<double> values = values_at(tape, x);
       for (int k = 0; k < count(steps); ++k)
         sampled[k].record(coarse_mesh.cells[cell.coarse_cell].input_cell, values[k]);

@@ -8,7 +8,7 @@ namespace {
 /// Relative to the cell's thickness: the limit is extrapolated from 1, 2 and 3 times this depth. A gradient
 /// that is 0/0 on the face still has ten digits there, and the extrapolation errs by the cube of the depth.
 constexpr double extrapolation_depth = 1e-5;
-/// Likewise: a depth that only a true singularity or layer tells from the face.
+/// Also relative to the thickness: a depth that only a true singularity or layer tells from the face.
 constexpr double shallow_depth = 1e-12;
 
 /// One function at a point of the face, and along the inward normal from there. Below, d is the depth.
@@ -26,11 +26,12 @@ struct Profile {
 /// Whether the value on the face continues the inner ones. If those are not finite, nothing speaks against
 /// it.
 bool is_continuous(const Profile& profile) {
-  // For d^a, the value on the face lies about 3.5 / a second differences from the extrapolated one. So this
-  // many allow for all powers down to 0.035.
+  // Take d^a, scaled to 1 at the first depth. It is 0 on the face. For small a, the extrapolated value is
+  // about 1, and the second difference is |1 - 2 * 2^a + 3^a|, or about a log(4/3) = a / 3.5. So this many
+  // second differences allow for all powers down to 0.035.
   constexpr double max_second_differences = 100;
-  // The extrapolation sums seven times the rounding of a value, which is itself the end of a long
-  // computation.
+  // With its weights 3, -3 and 1, the extrapolation has seven times the rounding of a value, which is itself
+  // the end of a long computation.
   constexpr double relative_rounding = 1e-13;
   const double tolerance =
       max_second_differences * profile.second_difference() + relative_rounding * std::abs(profile.inner[0]);
@@ -146,8 +147,8 @@ double threshold_rounding(const Point& x) {
 }
 
 std::optional<mesh::MappedPoints> moved_off_interfaces(const mesh::MappedPoints& points) {
-  // In unit coordinates. The first clears a threshold at the origin, where the rounding is zero. The second
-  // caps the error that the move itself makes, in a small cell far from the origin.
+  // In unit coordinates. The minimum clears a threshold at the origin, where the rounding is zero. The
+  // maximum caps the error that the move itself makes, in a small cell far from the origin.
   constexpr double min_depth = 1e-12;
   constexpr double max_depth = 1e-4;
   std::optional<mesh::MappedPoints> moved;

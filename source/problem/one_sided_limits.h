@@ -13,7 +13,8 @@
 namespace pinncheck::problem {
 
 /// Whether they are built from operations whose value on a face always equals their limit, so that
-/// `limits_on_face` can be skipped. A false answer is safe, and only costs time.
+/// `limits_on_face` can be skipped. This is wider than "entire" in analysis: an expression may have kinks,
+/// and compare positions. A false answer is safe, and only costs time.
 bool is_entire(const Exprs& expressions);
 bool is_entire(const network::Graph& graph);
 

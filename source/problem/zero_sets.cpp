@@ -37,9 +37,14 @@ double value_at(Expr expression, const Point& x) {
   return values_at(Tape({expression}), x)[0];
 }
 
-/// A bound on the rounding error of that value.
+/// Encloses a function of position alone on the bounding box of `points`.
+Interval range_between(Expr expression, const std::vector<Point>& points) {
+  return enclose(Tape({expression}), bounding_box(points), {}, {})[0];
+}
+
+/// A bound on the rounding error of `value_at`.
 double rounding_at(Expr expression, const Point& x) {
-  return enclose(Tape({expression}), bounding_box({x}), {}, {})[0].radius();
+  return range_between(expression, {x}).radius();
 }
 
 /// Nothing unless symbolic differentiation shows that `expression` has that form.
@@ -179,7 +184,8 @@ private:
       append(result_.interfaces, trace_zero_set(level, dim_, bounds_));
   }
 
-  /// Looks for a subexpression through which alone `level` depends on position.
+  /// Writes `level` as outer(inner(x)), where `outer` is an expression in `scalar_variable()`. It tries each
+  /// subexpression through which alone `level` depends on position.
   bool try_composition(Expr level) {
     for (const Expr& inner : nodes_of({level})) {
       if (!inner.has(uses::position))
@@ -201,7 +207,8 @@ private:
     if (!changes->is_complete)
       result_.is_exact = false;
     for (const Interval& cluster : changes->clusters) {
-      // A cluster that is narrow in the inner function may still be a whole film in space.
+      // The sign changes somewhere in this narrow range of the inner function. In space that may still be a
+      // layer, too thick to count as one surface.
       const double width = distance_bound(level_set(cluster.lower - inner_rounding),
                                           level_set(cluster.upper + inner_rounding), bounds_);
       if (!(width <= bounds_.rounding()))
@@ -215,7 +222,7 @@ private:
     const std::optional<Quadratic> polynomial = as_quadratic(inner, dim_, bounds_.centre());
     if (!polynomial || (polynomial->is_affine() && is_zero(polynomial->gradient)))
       return false;
-    Interval range = enclose(Tape({inner}), bounding_box({bounds_.lower, bounds_.upper}), {}, {})[0];
+    Interval range = range_between(inner, {bounds_.lower, bounds_.upper});
     if (polynomial->is_affine())
       return try_sign_changes(outer, range, rounding_at(inner, polynomial->origin),
                               [&](double value) { return level_plane(*polynomial, value); });

@@ -24,6 +24,8 @@ struct ElementLayout {
   int descriptor_field = 0;
   /// Of the record between those two, which gives a beam's orientation and cross sections.
   int n_beam_fields = 0;
+
+  [[nodiscard]] int material_field() const { return n_fields - 3; }
 };
 
 /// The layout of a data set of groups. A group's first record starts with its id and ends with its number of
@@ -180,7 +182,7 @@ private:
     return values;
   }
 
-  /// Each is within the range of an `int`.
+  /// A number that is not whole, or is too large for an `int`, gives -1.
   std::vector<long long> read_integers(long long size) { return to_integers(read_reals(size)); }
 
   void read_data_set() {
@@ -240,7 +242,7 @@ private:
         fail(fmt::format("element {} is defined twice", label));
       element->number = label;
       raw_.elements.push_back(std::move(*element));
-      materials_.push_back(static_cast<int>(record[layout.n_fields - 3]));
+      materials_.push_back(static_cast<int>(record[layout.material_field()]));
     }
   }
 

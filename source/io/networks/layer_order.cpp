@@ -17,10 +17,12 @@ using Layers = std::vector<LayerShape>;
 using Chain = std::vector<int>;
 using Chains = std::vector<Chain>;
 
-// The search tries each order of the words at one place in the names: 7! = 5040 at most. Beyond these limits,
-// the names say too little to be worth it. The length of a name bounds the depth of the recursion.
+// Limits on the work of the search. A file beyond them is refused, as one whose order is open.
+/// The different words at one place in the names. Each order of them is tried: 7! = 5040.
 constexpr int max_words = 7;
+/// The chains that are kept for one group of layers.
 constexpr int max_chains = 200;
+/// It bounds the depth of the recursion.
 constexpr int max_name_length = 1000;
 
 constexpr std::string_view digits = "0123456789";
@@ -132,8 +134,9 @@ bool are_encoder_and_decoder(const LayerShape& first, const LayerShape& second) 
 }
 
 /// Where the shapes close to a ring, as 2-16 and 16-2 do, a chain may start at several layers. A network has
-/// few inputs and widens them, so besides the chain with the fewest inputs only such ones count. Between
-/// those, the words "encoder" and "decoder" decide, and then the order of definition.
+/// few inputs and widens them. So the candidates are the chains with the fewest inputs, and any other whose
+/// first layer widens a few. Between those, the words "encoder" and "decoder" decide, and then the order of
+/// definition.
 Chain likeliest_chain(const Layers& layers, Chains chains, const std::optional<Chain>& as_defined) {
   constexpr int max_plausible_inputs = 8; // Space, time and a few parameters.
   const auto n_inputs = [&](const Chain& chain) { return layers[chain[0]].n_inputs; };

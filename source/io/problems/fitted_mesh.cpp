@@ -37,6 +37,7 @@ double distance_between(const mesh::Interface& a, const mesh::Interface& b, cons
   constexpr double max_start_distance = 0.01;
   if (!a.points.empty() && length(a.points[0] - b.points[0]) > max_start_distance * bounds.diagonal())
     return HUGE_VAL;
+  // A sphere has one radius. For the other kinds the first radius counts twice, which errs on the large side.
   double distance = length(a.point - b.point) + std::abs(a.radii[0] - b.radii[0]);
   if (a.kind != Kind::sphere)
     distance += length(a.radii - b.radii);
@@ -70,7 +71,8 @@ public:
   /// Returns whether the step is sure to be constant on each cell: it changes exactly on the interfaces or
   /// outlines, and marks no sliver that the mesh may lose.
   bool add_step(Expr step, const std::set<int>& selectable_faces = {}) {
-    // A circle reaches beyond the nodes on it, by up to 4% of its radius in 2D and 10% in 3D.
+    // A circle of n edges reaches beyond its nodes by up to 1 - cos(pi / n) of its radius. That is under 4%
+    // for the generator's 12 edges in 2D, and 10% for its 7 in 3D.
     constexpr double padding = 0.1;
     // A piece thinner than the resolution has a vertex within this many times that of another surface: see
     // `nearly_coincide`.
@@ -133,7 +135,8 @@ private:
     // In units of the resolution. A smaller circle would have edges below the resolution. It usually only
     // guards a division by zero.
     constexpr double min_radius = 10;
-    const bool is_quadric = interface.kind != Kind::plane && interface.points.empty();
+    const bool is_traced = !interface.points.empty();
+    const bool is_quadric = interface.kind != Kind::plane && !is_traced;
     if (is_quadric && std::ranges::max(interface.radii) < min_radius * resolution_)
       return HUGE_VAL;
     if (const mesh::Interface* known = find_near(interfaces_, interface, resolution_))
@@ -160,7 +163,8 @@ private:
   std::vector<mesh::Interface> interfaces_;
 };
 
-/// Adds the interfaces of the table's conditions, and gives the step functions that change on them.
+/// Adds the interfaces of the conditions in one [[boundary]] table, and gives the step functions that change
+/// on them.
 Exprs add_condition_steps(const problem::BoundaryEntry& entry, Scope& scope, InterfaceList& list) {
   Exprs residuals;
   for (const SourceText& condition : entry.conditions)
