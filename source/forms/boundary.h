@@ -10,8 +10,8 @@ namespace pinncheck::forms {
 
 /// All that holds on a set of boundary faces.
 struct BoundaryConditions {
-  /// What is measured on a network there, checks and implied conditions included: an index into
-  /// `Boundary::conditions`, and the residuals of that condition on these faces.
+  /// What is measured on a network there, whether it is imposed or not: an index into `Boundary::conditions`,
+  /// and the residuals of that condition on these faces.
   std::vector<std::pair<int, Exprs>> measured = {};
   /// The essential conditions, as P u = g. P is the orthogonal projector onto the constrained directions in
   /// the space of components, stored row by row: for a slip wall it is n n^T. Both are empty if there are

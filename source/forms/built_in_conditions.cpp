@@ -147,8 +147,7 @@ problem::Ansatz checked_ansatz(const Formulation& formulation, const network::Ne
           "{0}: no condition on {1} is given on {2}, which means zero flux. But the flux of {3} is not zero "
           "there, and its {1} is fixed, as if a condition were built into it. Add that condition in a "
           "[[boundary]] table, as in conditions = [\"{1} = 0\"], although the loss has no term for it. If "
-          "the "
-          "flux is meant to be zero, write that condition.",
+          "the flux is meant to be zero, write that condition.",
           formulation.problem.file.path.string(), component_name(c, formulation.fields()),
           problem::describe_faces({faces.begin(), faces.end()}, formulation.coarse_mesh().input),
           ansatz.name));

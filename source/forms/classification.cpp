@@ -19,6 +19,8 @@ using LinearEquation = LinearConditions<double>::Row;
 /// Directions this close count as the same, and terms this small beside others as zero. A mesh's normals are
 /// seldom more accurate.
 constexpr double tolerance = 1e-7;
+/// A row this small beside the largest of its condition is zero but for some tens of roundings.
+constexpr double row_rounding = tolerance * tolerance;
 /// A unit direction of the flux is free if the conditions leave this much of it. Any value far above
 /// `tolerance` and far below 1 would do.
 constexpr double free_direction_threshold = 1e-4;
@@ -135,7 +137,7 @@ public:
       if (block.role == Role::edge)
         check_edge_field(block);
     for (int c = 0; c < form_.components(); ++c) {
-      const double left_free = norm(natural_.remainder(essential_.remainder(flux_direction(c))));
+      const double left_free = norm(natural_.remainder(essential_.remainder(unit_flux(c))));
       if (!form_.is_multiplier(c) && left_free > free_direction_threshold)
         result_.has_free_flux = true;
     }
@@ -165,7 +167,7 @@ private:
     double sibling_norm = 0;
     while (!rows.empty()) {
       const int row = pop_most_independent(rows, essential_, &RowCoefficients::on_values);
-      if (norm(coefficients_[row].on_values) > tolerance * tolerance * largest)
+      if (norm(coefficients_[row].on_values) > row_rounding * largest)
         take_essential(row, sibling_norm);
       sibling_norm = largest;
     }
@@ -183,8 +185,9 @@ private:
     }
   }
 
-  /// `sibling_norm` is that of the largest row of the same condition, or zero for the first one taken. A row
-  /// that is tiny beside it carries its rounding.
+  /// Imposes the row if it is independent of those taken, and else checks that it agrees with them.
+  /// `sibling_norm` is that of the largest row of the same condition, or zero for the first one taken. A
+  /// remainder within `row_rounding` of it is no new direction, however large it is beside this row.
   void take_essential(int row, double sibling_norm) {
     const RowCoefficients& coefficients = coefficients_[row];
     if (!is_affine(classifier_.rows_[row].residual))
@@ -198,10 +201,12 @@ private:
     }
   }
 
+  /// Imposes the row if it gives a flux in a new direction. Otherwise it is dropped, listed or refused.
   void take_natural(int row) {
     const RowCoefficients& coefficients = coefficients_[row];
     const LinearEquation& equation = coefficients.on_fluxes;
     const Expr residual = classifier_.rows_[row].residual;
+    // The fluxes must account for some of its derivatives, and no flux holds a multiplier's gradient.
     const bool gives_flux = coefficients.flux_weight > tolerance * coefficients.derivative_weight &&
                             !has_multiplier(residual, form_, 1);
     // The test functions vanish in the directions of the essential conditions, so no flux can be given there.
@@ -218,6 +223,8 @@ private:
         can_be_imposed && std::abs(remainder.value) <= tolerance * coefficients.magnitude;
     if (is_outflow_row || is_redundant)
       return;
+    // A pressure on a wall is a gauge. Under a constraint, a spare condition such as u_x = 0 at an outlet
+    // is no error, unless it gives a flux where the values are given.
     if (gives_multiplier_value(residual, form_) && !is_unconstrained)
       result_.gauges.push_back(row);
     else if (form_.has(Role::multiplier) && (is_unconstrained || !gives_flux))
@@ -230,7 +237,7 @@ private:
 
   /// The unit vector of a component. For a curl-curl field it is only the tangential part of that, since its
   /// flux has no other.
-  [[nodiscard]] LinearEquation flux_direction(int component) const {
+  [[nodiscard]] LinearEquation unit_flux(int component) const {
     LinearEquation result{std::vector<double>(form_.components())};
     result.direction[component] = 1;
     const auto found = std::ranges::find(form_.curl_components, component);
@@ -245,9 +252,10 @@ private:
 
   /// Edge elements take the whole tangential part of a vector as an essential condition, or nothing.
   void check_edge_field(const Block& block) const {
+    // It is zero only if the conditions fix every tangential direction.
     double left_free = 0;
     for (int c = block.first; c < block.end(); ++c)
-      left_free += std::pow(norm(essential_.remainder(flux_direction(c))), 2);
+      left_free += std::pow(norm(essential_.remainder(unit_flux(c))), 2);
     for (const int row : result_.essential)
       for (int c = block.first; c < block.end(); ++c)
         if (left_free > tolerance && coefficients_[row].on_values.direction[c] != 0)

@@ -37,8 +37,8 @@ struct Classification {
 /// Classifies the rows of some conditions that hold together.
 class ConditionClassifier {
 public:
-  /// `conditions` are indices into those of `problem`, of which checks are left out. `problem` and `form`
-  /// must outlive this object.
+  /// `conditions` are indices into those of `problem`. Checks among them, which are only measured, are left
+  /// out. `problem` and `form` must outlive this object.
   ConditionClassifier(const problem::Problem& problem, const DivergenceForm& form,
                       const std::vector<int>& conditions);
 

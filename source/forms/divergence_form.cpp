@@ -244,8 +244,7 @@ private:
           throw NotElliptic(fmt::format(
               "{}: the equation of {} is not elliptic at {}: its second-order part vanishes or changes sign "
               "there. Time-dependent and hyperbolic problems are not supported. Check the signs, and that "
-              "the "
-              "coefficient is set in every region.",
+              "the coefficient is set in every region.",
               places_[component], component_name(component, problem_.fields()), describe(points.x[q], dim_)));
       }
     }

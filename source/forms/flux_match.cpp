@@ -46,32 +46,35 @@ Expr by_normal_derivative(Expr expression, int component, int dim) {
 FluxMatch match_flux(Expr residual, const DivergenceForm& form) {
   const int dim = form.dim();
   const int n_components = form.components();
-  Exprs columns;
+  // What is combined: the normal flux of each component, or for a multiplier its constraint.
+  Exprs candidates;
   std::vector<int> pivots;
   for (int c = 0; c < n_components; ++c) {
     // A multiplier's diagonal entry is zero until the others are eliminated, so it comes last.
     if (form.is_multiplier(c)) {
-      columns.push_back(form.strong[c]);
+      candidates.push_back(form.strong[c]);
       pivots.push_back(c);
     } else {
-      columns.push_back(form.normal_flux(c));
+      candidates.push_back(form.normal_flux(c));
       pivots.insert(pivots.begin(), c);
     }
   }
-  columns.push_back(residual);
 
   // Row c demands the same dependence on multiplier c, or on the normal derivative of component c.
   std::vector<Exprs> rows(n_components);
-  for (int c = 0; c < n_components; ++c)
-    for (const Expr& column : columns)
-      rows[c].push_back(form.is_multiplier(c) ? derivative(column, field(c))
-                                              : by_normal_derivative(column, c, dim));
+  for (int c = 0; c < n_components; ++c) {
+    const auto dependence = [&](Expr expression) {
+      return form.is_multiplier(c) ? derivative(expression, field(c))
+                                   : by_normal_derivative(expression, c, dim);
+    };
+    std::ranges::transform(candidates, std::back_inserter(rows[c]), dependence);
+    rows[c].push_back(dependence(residual));
+  }
   for (int k = 0; k < count(form.curl_components); k += dim)
     regularize_curl_block(rows, form.curl_components[k], dim);
 
   Exprs direction = solve_symbolically(rows, pivots);
-  columns.pop_back();
-  const Expr value = dot(direction, columns) - residual;
+  const Expr value = dot(direction, candidates) - residual;
   // The solution satisfies the constraints, so their multiples drop out.
   for (int c = 0; c < n_components; ++c)
     if (form.is_multiplier(c))

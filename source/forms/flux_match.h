@@ -13,7 +13,8 @@ struct FluxMatch {
   /// One entry for each component, which is zero for a multiplier. All are zero if the condition fixes no
   /// flux.
   Exprs direction;
-  /// It may depend on the fields and their tangential derivatives, but on no normal derivative or multiplier.
+  /// It may depend on the fields and their tangential derivatives. It depends on no normal derivative or
+  /// multiplier if the residual is linear in those, and the fluxes can match it.
   Expr value;
 };
 
