@@ -24,9 +24,9 @@ constexpr double same_direction_for_one_dof = 0.5;
 
 /// A projector's trace is its rank, a whole number. This tells 1 from 0.
 constexpr double min_trace = 0.5;
-/// An edge function with no tangential trace on a face has a squared norm there of some squared roundings.
-/// This fraction of the largest one lies about midway, in digits, between those and a true trace.
-constexpr double vanishing_squared_trace = 1e-18;
+/// An edge function with no tangential part on a face has a squared norm there of some squared roundings.
+/// This fraction of the largest one lies about midway, in digits, between those and a true norm.
+constexpr double vanishing_squared_norm = 1e-18;
 /// A weight this small beside the pivot is rounding, and would only fill the matrix.
 constexpr double negligible_weight = 1e-14;
 
@@ -81,7 +81,8 @@ public:
     for (const BlockElement& element : space.elements)
       if (element.block.role == forms::Role::primal)
         nodal_elements_.push_back(&element);
-    // One point more than the mass matrix needs, for the data.
+    // One point more than the mass matrix needs, for the data. A problem with edge blocks has no multiplier,
+    // so all its blocks have one degree.
     if (problem.has(forms::Role::edge))
       edge_tables_.emplace(problem.coarse_mesh, space, gauss(space.elements[0].degree + 2), 0,
                            ShapeTables::On::cells_and_faces);
@@ -129,8 +130,9 @@ private:
     for (int q = 0; q < points.size(); ++q) {
       const int node = cell_node_of(face.face, q, count(nodes));
       for (const BlockElement* row_element : nodal_elements_) {
-        // Row c of a projector has the length sqrt(P_cc). The rows that are left out here have too little
-        // trace between them to span a direction, and dividing by their length would amplify rounding.
+        // Row c of a projector has the length sqrt(P_cc), and dividing by a small one would amplify rounding.
+        // The rows that are left out have a trace of at most `min_trace` between them. A unit vector in the
+        // range of P that all other rows miss would give them a trace of 1, so no condition is lost.
         const int c = row_element->block.first;
         const double row_length = std::sqrt(data.projector(c, c)[q]);
         if (!(row_length * row_length * n_terms > min_trace))
@@ -171,20 +173,20 @@ private:
     }
   }
 
-  /// In the mass matrix of a face, gives a diagonal to each shape function with no trace there. Returns the
-  /// others.
+  /// In the mass matrix of a face, gives a diagonal to each shape function with no tangential part there, so
+  /// that it can be solved. Returns the other functions.
   static std::vector<int> regularize(Table& mass_matrix) {
     double largest = 0;
     for (int i = 0; i < mass_matrix.rows(); ++i)
       largest = std::max(largest, mass_matrix[i][i]);
-    std::vector<int> with_trace;
+    std::vector<int> face_shapes;
     for (int i = 0; i < mass_matrix.rows(); ++i) {
-      if (mass_matrix[i][i] > vanishing_squared_trace * largest)
-        with_trace.push_back(i);
+      if (mass_matrix[i][i] > vanishing_squared_norm * largest)
+        face_shapes.push_back(i);
       else
         mass_matrix[i][i] = largest;
     }
-    return with_trace;
+    return face_shapes;
   }
 
   const forms::VariationalProblem& problem_;

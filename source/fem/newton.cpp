@@ -9,15 +9,15 @@
 namespace pinncheck::fem {
 namespace {
 
-/// A well-conditioned linear system is solved to these algebraic errors. A larger one is worth the assemblies
-/// that defect correction costs.
+/// A well-conditioned linear system is solved to these algebraic errors. Only a larger error is worth the
+/// assemblies that defect correction costs.
 constexpr double usual_direct_error = 1e-11;
 constexpr double usual_iterative_error = 1e-8;
 
 // The next lengths are those of a correction, relative to the solution.
 /// The solution that is returned is taken to some thousand roundings.
 constexpr double final_tolerance = 1e-12;
-/// One for a smaller load factor is only the start for the next.
+/// A solution for a smaller load factor is only the start for the next.
 constexpr double intermediate_tolerance = 1e-3;
 /// Below the root of the rounding unit, a step would converge at once. One that does not even contract has
 /// met rounding.
@@ -30,7 +30,7 @@ constexpr double max_contraction_for_reuse = 0.1;
 // The rest are empirical limits on the effort. Looser ones make a problem with no solution fail more slowly,
 // and tighter ones give up on some that have one.
 constexpr int max_jacobians_per_load_factor = 30;
-constexpr int max_jacobians = 250;
+constexpr int max_jacobian_renewals = 250;
 constexpr double min_damping = 1.0 / 64;
 /// Once continuation has begun, a smaller increment is a better remedy than heavy damping.
 constexpr double min_damping_in_continuation = 0.2;
@@ -71,7 +71,7 @@ public:
     Vector u = start_;
     double reached = 0;
     double increment = 1;
-    while (increment >= min_load_increment && n_jacobians_ < max_jacobians) {
+    while (increment >= min_load_increment && n_jacobian_renewals_ < max_jacobian_renewals) {
       load_factor_ = std::min(1.0, reached + increment);
       min_damping_ = increment < 1 ? min_damping_in_continuation : min_damping;
       std::optional<NewtonResult> root = try_to_solve(u);
@@ -110,7 +110,9 @@ private:
     return residual + (load_factor_ - 1) * start_residual_;
   }
 
-  /// `lacking` is the fraction of the tangent's lifting that the state with this F(u) has not taken yet.
+  /// The Newton correction d at a state u with the `residual` F(u). That state still lacks the fraction
+  /// `lacking` of the tangent's lifting l. So d = lacking l + d0, where d0 vanishes at the Dirichlet DoFs and
+  ///   J d0 = -(F(u) - (1 - t) F(u0)) - lacking J l.
   [[nodiscard]] DiscreteSolution correction_for(const Tangent& tangent, const Vector& residual,
                                                 double lacking) const {
     DiscreteSolution correction =
@@ -165,7 +167,7 @@ private:
         solution.x += iterate.u;
         return NewtonResult{std::move(solution), std::move(tangent.solver)};
       }
-      ++n_jacobians_;
+      ++n_jacobian_renewals_;
     }
     return std::nullopt;
   }
@@ -201,7 +203,9 @@ private:
         return Outcome::converged;
 
       Vector trial = iterate.u + damping * step;
-      std::optional<DiscreteSolution> next = try_correction_at(tangent, trial, has_moved ? 0 : 1 - damping);
+      // Only the first step holds the lifting, and the loop goes on from it only if it was taken in full.
+      const double lacking = has_moved ? 0 : 1 - damping;
+      std::optional<DiscreteSolution> next = try_correction_at(tangent, trial, lacking);
       const std::vector<double> scales = entrywise_max(amplitudes, min_amplitudes);
       const double contraction =
           next ? relative_norm(space, next->x, scales) / relative_norm(space, step, scales) : HUGE_VAL;
@@ -246,13 +250,13 @@ private:
   Vector start_;
   Vector start_lifting_;
   Vector start_residual_;
-  /// Those of the current attempt.
+  /// Those of the current attempt, which is one run of Newton's method at a fixed load factor.
   double load_factor_ = 1;
   double min_damping_ = min_damping;
   /// A line for each attempt.
   std::vector<std::string> history_;
-  /// Those that another followed within their attempt.
-  int n_jacobians_ = 0;
+  /// How often a step has asked for a new Jacobian, in all attempts together.
+  int n_jacobian_renewals_ = 0;
 };
 
 } // namespace

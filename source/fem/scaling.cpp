@@ -58,7 +58,8 @@ Table gains_of(const std::vector<forms::Block>& blocks, const std::vector<Field>
     for (int b = 0; b < count(blocks); ++b) {
       const double gain = sizes[a][b] / sizes[a][a];
       const double reverse_gain = sizes[b][a] / sizes[b][b];
-      // Two blocks that are coupled strongly must not raise each other's amplitude without end.
+      // Two blocks that are coupled strongly must not raise each other's amplitude without end. Both gains
+      // get the same divisor, which makes their product at most 1.
       const double limited_gain = gain / std::max(1.0, std::sqrt(gain * reverse_gain));
       // A vector's components have one unit, and boundary conditions may mix them where no equation does.
       gains[a][b] = field_of(a) == field_of(b) ? 1 : limited_gain;

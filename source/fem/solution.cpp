@@ -22,8 +22,8 @@ constexpr double max_remoteness = 1e4;
 constexpr double probe_tolerance = 1e-5;
 constexpr double matrix_free_probe_tolerance = 1e-4;
 
-/// For each condition set on the boundary: an expression u_c - value that fixes the constant in a component
-/// there, if there is one. The list is empty if no set has one.
+/// For each condition set on the boundary: its gauge for component c, if it has one. That is an expression
+/// u_c - value which only fixes the constant in u_c. The list is empty if no set has one.
 std::vector<Exprs> gauges_of(const forms::Formulation& formulation, int component) {
   std::vector<Exprs> gauges;
   for (const forms::BoundaryConditions& set : formulation.boundary.condition_sets) {

@@ -37,8 +37,8 @@ struct Eigenpair {
   double value = 0;
   /// It has x^T B x = 1.
   Vector vector = {};
-  /// The iteration error: an estimate of what further iterations would take off `value`. It is infinite if
-  /// they broke down.
+  /// The iteration error: an estimate of what further iterations would take off `value`, with a margin. Where
+  /// they converge most slowly, it is twice that amount. It is infinite if they broke down.
   double slack = 0;
   /// The magnitude of the Rayleigh quotient of the start: a scale against which `value` may count as zero.
   double typical_value = 0;

@@ -13,8 +13,7 @@ namespace {
 
 using dealii::TrilinosWrappers::PreconditionAMG;
 
-/// Where multigrid works it needs some tens of iterations. Far beyond that, a factorisation is the better
-/// try.
+/// Where multigrid works it needs some tens of iterations. Far beyond that, the caller had better factorise.
 constexpr int max_iterations = 600;
 /// Long enough that a solve which converges is seldom restarted.
 constexpr int gmres_restart = 100;
@@ -26,8 +25,8 @@ constexpr int max_coarse_size = 1000;
 /// The three translations and three rotations of an elastic body.
 constexpr int n_rigid_motions = 6;
 
-/// The iterations update their residual by a recurrence, from which the true one drifts away by rounding. The
-/// true one may exceed the tolerance by this factor, and need never be below this floor.
+/// Empirical. The iterations update their residual by a recurrence, from which the true one drifts away by
+/// rounding. The true one is accepted up to this factor above the tolerance, and always below this floor.
 constexpr double residual_drift = 100;
 constexpr double residual_floor = 1e-9;
 
@@ -92,9 +91,10 @@ Multigrid::Multigrid(const Matrix& matrix, const std::vector<Vector>& near_null_
   parameters.set("null space: type", "pre-computed");
   parameters.set("null space: dimension", count(near_null_space));
   parameters.set("null space: vectors", near_null_space_.data());
+  // For elasticity, ML is to aggregate whole nodes of three consecutive rows.
   if (count(near_null_space) == n_rigid_motions && matrix.equilibrated().NumGlobalRows() % 3 == 0)
     parameters.set("PDE equations", 3);
-  Epetra_Object::SetTracebackMode(0);
+  Epetra_Object::SetTracebackMode(0); // Keeps Epetra from printing error codes.
   preconditioner_->initialize(matrix.equilibrated(), parameters);
 }
 
@@ -119,8 +119,8 @@ std::optional<Vector> Multigrid::solve(const Vector& right_side, double toleranc
       dealii::SolverCG<DealVector>(control, memory)
           .solve(DefiniteProduct{product}, solution.deal_ii(), right_side.deal_ii(), *preconditioner_);
     } else {
-      // deal.II counts two work vectors with the basis. From the right, the residual is the unpreconditioned
-      // one.
+      // deal.II counts two work vectors with the basis. Preconditioning from the right makes it test the
+      // residual of the system itself.
       const dealii::SolverGMRES<DealVector>::AdditionalData settings(gmres_restart + 2,
                                                                      /*right_preconditioning=*/true);
       dealii::SolverGMRES<DealVector>(control, memory, settings)
