@@ -51,13 +51,14 @@ AngularState transfer(AngularState state, const std::vector<Sector>& sectors, do
   return state;
 }
 
-/// The last multiple of `exponent_step` before the first that `is_past_root`. It is never zero.
+/// The last multiple of `exponent_step` before the first that `is_past_root`, but half a step in place of
+/// zero. It is `limit` if there is no root below that.
 template <class Predicate>
-double least_exponent(const Predicate& is_past_root) {
-  for (int i = 1; i * exponent_step < max_exponent; ++i)
+double least_exponent(double limit, const Predicate& is_past_root) {
+  for (int i = 1; i * exponent_step < limit; ++i)
     if (is_past_root(i * exponent_step))
       return std::max(exponent_step / 2, (i - 1) * exponent_step);
-  return max_exponent;
+  return limit;
 }
 
 /// The walk starts with a state that meets the first condition. The root is where the quantity that the last
@@ -65,7 +66,7 @@ double least_exponent(const Predicate& is_past_root) {
 double boundary_exponent(const std::vector<Sector>& sectors, ConditionKind first, ConditionKind last) {
   const bool starts_essential = first == ConditionKind::essential;
   const AngularState start = starts_essential ? AngularState{.flux = 1} : AngularState{.value = 1};
-  return least_exponent([&](double exponent) {
+  return least_exponent(max_exponent, [&](double exponent) {
     const AngularState end = transfer(start, sectors, exponent);
     if (last == ConditionKind::essential)
       return end.value <= 0;
@@ -74,12 +75,12 @@ double boundary_exponent(const std::vector<Sector>& sectors, ConditionKind first
 }
 
 /// The transfer matrix has the determinant 1. So it has the eigenvalue 1, and a state comes back to itself,
-/// where its trace is 2. For small exponents the trace is below that.
+/// where its trace is 2. For small exponents the trace is below that. The search ends at the exponent 1.
 double interior_exponent(const std::vector<Sector>& sectors) {
-  return least_exponent([&](double exponent) {
+  return least_exponent(1, [&](double exponent) {
     const double trace =
         transfer({.value = 1}, sectors, exponent).value + transfer({.flux = 1}, sectors, exponent).flux;
-    return trace >= 2 || exponent > max_interior_exponent + 2 * exponent_step;
+    return trace >= 2;
   });
 }
 
@@ -152,7 +153,8 @@ private:
   }
 
   void add_corner(const std::vector<Wedge>& wedges, Position position) {
-    // The exponents of elasticity and Stokes flow reach down to about this fraction of the Laplacian's.
+    // Empirical. The exponents of elasticity and Stokes flow reach down to about this fraction of the
+    // Laplacian's.
     constexpr double system_factor = 0.75;
 
     std::vector<Sector> sectors;

@@ -18,7 +18,7 @@ struct SearchArea {
   mesh::CellOrFace on;
 };
 
-/// The data of `terms` that depend on position, each once.
+/// The loads and coefficients of `terms` that depend on position, each once. Each is called a datum.
 Exprs varying_data(const Exprs& terms) {
   Exprs data;
   for_each_datum(terms, [&](Expr datum, DatumKind) {
@@ -63,7 +63,7 @@ Interval enclosed_range(const mesh::CoarseMesh& coarse_mesh, const Tape& datum, 
 /// whose enclosure reaches farthest outside it. An enclosure alone proves nothing, as it may be too wide.
 bool leaves_range(const mesh::CoarseMesh& coarse_mesh, const Tape& datum, const mesh::CellOrFace& on,
                   const Interval& expected) {
-  // Enough to follow one feature down to 1e-12 of the cell, below which rounding blurs it.
+  // In all. Enough to follow one feature down to 1e-12 of the cell, below which rounding blurs it.
   constexpr int max_halvings = 40;
 
   const auto excess = [&](const Interval& range) {

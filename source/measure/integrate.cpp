@@ -83,8 +83,8 @@ struct PieceIntegrator {
                                                     const std::vector<double>& gauss_sums) const {
     // Sums that agree to this fraction are accepted without the cost of a third quadrature.
     constexpr double agreement = 1e-2;
-    // A ten-thousandth of the distance from the outer nodes to the faces. It changes the rounding and little
-    // else.
+    // The outer nodes of `inset_lobatto` lie 1e-5 from the faces. A ten-thousandth of that changes the
+    // rounding and little else.
     constexpr double shift = 1e-9;
     // Rounding is to blame if the shift changes the sum by more than this fraction of the disagreement. A
     // true layer or pole responds in proportion to the shift, by about 1e-4.
