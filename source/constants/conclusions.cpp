@@ -6,13 +6,22 @@
 
 // Each constant is an extreme quotient. It is either an eigenvalue, which the discrete values converge to, or
 // the end of the essential spectrum, which short waves or a pole set and the discrete values only creep up
-// to. That end is worked out apart. It is a *ceiling* for alpha and inf-sup, and a *floor* for continuity.
+// to. That end is worked out apart: for short waves from the principal symbol (symbol_range.h), and for a
+// pole of a coefficient from Hardy's inequality (poles.h). It is a *ceiling* for alpha and inf-sup, and a
+// *floor* for continuity.
 
 namespace pinncheck::constants {
 namespace {
 
-/// Continuity and inf-sup need factorisations, so their goal is looser than alpha's.
+/// The relative error at which continuity and inf-sup are settled. They need factorisations, so it is looser
+/// than `Evidence::goal`.
 constexpr double singular_value_goal = 1e-4;
+
+/// What rounding and the eigensolver may have left in a value, without the margin of 2 that its slack has
+/// near a cluster of eigenvalues.
+double likely_algebraic_error(const Sequence::Term& term) {
+  return term.rounding + term.slack / 2;
+}
 
 /// For a constant that has no figure whatever the space.
 Conclusion settled_absence(std::string reason) {
@@ -91,18 +100,18 @@ double doubt_below(const AlphaCeiling& ceiling, const Evidence& evidence) {
     return 0;
   const Sequence::Term& last = evidence.alphas.last();
   const double excess = last.value - ceiling.level.value;
-  // What the excess cannot absorb of the rounding, and of half the slack.
-  const double algebraic_error = std::max(0.0, last.rounding + last.slack / 2 - excess);
+  // How far below the ceiling the last value might lie if it were computed exactly.
+  const double undershoot = std::max(0.0, likely_algebraic_error(last) - excess);
   // The spaces may miss as much below the ceiling as they stay above it, but not its sign.
   if (ceiling.kind == AlphaCeiling::Kind::short_waves)
-    return algebraic_error + std::clamp(excess, 0.0, std::abs(ceiling.level.value) / 2);
+    return undershoot + std::clamp(excess, 0.0, std::abs(ceiling.level.value) / 2);
   // In t = log r the mesh resolves an interval of some length L: see `truncation_excess`. With the pole
   // alone, the lowest mode makes half a wave on it, and its excess T is about proportional to (pi / L)^2. If
   // there is an eigenvalue below the ceiling, the mode makes less than a quarter of a wave, so its excess is
   // below T / 4. The mesh misses that eigenvalue only if its function decays more slowly than exp(-|t| / L),
-  // and then it lies at most T / pi^2 below the ceiling. Both fractions get a margin of 2.
+  // and then it lies at most T / pi^2 below the ceiling. A margin of 2 makes these T / 2 and about T / 5.
   const double truncation = evidence.pole_truncation;
-  return algebraic_error + (excess >= truncation / 2 ? 0 : truncation / 5);
+  return undershoot + (excess >= truncation / 2 ? 0 : truncation / 5);
 }
 
 /// The ceiling, or else the extrapolated eigenvalue.
@@ -119,7 +128,7 @@ Conclusion estimate_alpha(const Evidence& evidence, const AlphaCeiling& ceiling)
   return {.estimate = alpha, .is_settled = is_futile || is_settled(values, alpha, figure_tolerance)};
 }
 
-/// The ceiling is one, and so is each discrete value, as it is the quotient of a function.
+/// The ceiling bounds alpha from above, and so does each discrete value, as it is the quotient of a function.
 double alpha_upper_bound(const Evidence& evidence, const AlphaCeiling& ceiling) {
   const double from_ceiling = ceiling.level.value + ceiling.level.error;
   if (ceiling.kind == AlphaCeiling::Kind::exact)
@@ -156,7 +165,7 @@ std::optional<std::string> alpha_absence(const Evidence& evidence, const AlphaCe
                        place_of_worst_pole(evidence));
   // The ceiling is no extrapolation, so it stands even if the spaces stay far above it.
   const Sequence::Term& last = evidence.alphas.last();
-  if (ceiling.is_alpha && last.rounding + last.slack / 2 <= last.value - ceiling.level.value)
+  if (ceiling.is_alpha && likely_algebraic_error(last) <= last.value - ceiling.level.value)
     return std::nullopt;
   return why_not_converged(evidence.alphas, alpha);
 }
@@ -166,7 +175,7 @@ std::optional<std::string> alpha_absence(const Evidence& evidence, const AlphaCe
 /// The discrete constant of a velocity and a pressure depends on the elements, and may fall with the degree
 /// whatever the true one is. So it is settled with two values, which are not extrapolated.
 Conclusion conclude_constraint(const Evidence& evidence) {
-  // One digit is all that it has.
+  // Relative: the figure has one digit at best.
   constexpr double constraint_tolerance = 0.5;
   if (evidence.norm == Norm::l2)
     return settled_absence("the constraint is unbounded in l2");
@@ -200,12 +209,14 @@ bool is_inf_sup_alpha(const Evidence& evidence, const Estimate& alpha) {
   return evidence.is_symmetric && evidence.alphas.last().value >= -zero && alpha.value + alpha.error >= -zero;
 }
 
-/// From the discrete values. None of them is a bound, as a space restricts both the inf and the sup.
+/// From the discrete values. None of them is a bound, as a space restricts both the inf and the sup. The
+/// dispersion is what the elements' error in the operator's waves does to them: see short_waves.h.
 Estimate estimate_inf_sup(const Evidence& evidence, const Estimate& ceiling) {
   // Empirical. The error is taken to fall as the dispersion does, but by no more than this factor.
   constexpr double max_reduction = 0.1;
   const Sequence::Term& last = evidence.inf_sups.last();
   const double step = std::abs(evidence.inf_sups.last_step());
+  // The ceiling is then the estimate, in doubt by as much as the last value's error reaches below it.
   if (!(last.value < ceiling.value)) {
     const double doubt =
         std::max(step, evidence.dispersion) + last.slack + last.rounding - (last.value - ceiling.value);

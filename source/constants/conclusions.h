@@ -3,6 +3,9 @@
 // What the evidence says of each constant. Discrete values are extrapolated, and then held against the limits
 // that no space attains. These functions compute nothing new, and are not collective. Their errors are
 // heuristic, and so are their signs, unless `Evidence::alpha_lower` is positive.
+//
+// alpha is the coercivity constant. A *figure* is an estimate that is accurate enough to be reported: see
+// acceptance.h, which also says when one counts as zero.
 
 #include "constants/evidence.h"
 

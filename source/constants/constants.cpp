@@ -89,7 +89,7 @@ Constants converged_constants(const Study& study, Spaces& spaces) {
         conclude_filled(study, evidence->poles, cuts, measure::Filling::highest, spaces);
     found = allowing_for_cuts(found, {lowest, highest}, describe(*cuts.example, formulation.dim()));
   }
-  found = allowing_for_misfit(found, cuts.local.relative_offset);
+  found = allowing_for_offset(found, cuts.local.relative_offset);
 
   if (study.effort == Effort::alpha)
     return alpha_results(*evidence, found.alpha);

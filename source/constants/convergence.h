@@ -16,7 +16,7 @@ public:
     /// at its ends. So at a singular vertex the error is a power of this, whether p rises or h falls.
     double resolution = 0;
     double value = 0;
-    /// What the eigensolver may have left in the value. It is infinite if the iteration broke down.
+    /// What the eigensolver may have left in the value, with a margin. It is infinite if it broke down.
     double slack = 0;
     /// What rounding may have left in it.
     double rounding = 0;

@@ -10,10 +10,13 @@ namespace pinncheck::constants {
 namespace {
 
 /// The function that attains the constant solves an equation like bilaplacian(v) - laplacian(v) + v = delta,
-/// and so decays exponentially within a few units of length. What lies farther than `window_radius` from its
-/// peak changes the constant by less than the fraction `window_error`. Both numbers are empirical.
-constexpr double window_radius = 3.5;
-constexpr double window_error = 0.005;
+/// and so decays exponentially within a few units of length. The *patch* is the part of the domain within
+/// `patch_radius` of its peak. The rest changes the constant by less than the fraction `patch_error`. Both
+/// numbers are empirical.
+constexpr double patch_radius = 3.5;
+constexpr double patch_error = 0.005;
+/// Empirical. Polynomials on a larger domain cannot peak within a unit of length, but those on a patch can.
+constexpr double max_diameter_without_patch = 3 * patch_radius;
 
 /// In 1D: the length of the shortest connected piece of the domain.
 double shortest_piece(const mesh::CoarseMesh& coarse_mesh) {
@@ -68,7 +71,7 @@ double angle_at(const mesh::MappedPoints& vertices, int vertex) {
   return 2 * std::atan2(std::abs(dot(a, cross(b, c))), 1 + dot(a, b) + dot(b, c) + dot(c, a));
 }
 
-/// Whether a coarse cell is far thinner than the window.
+/// Whether a coarse cell is far thinner than the patch.
 bool is_thin(const mesh::MappedPoints& vertices) {
   // Empirical. The gradient of a unit coordinate is about 1 / thickness.
   constexpr double max_gradient = 7;
@@ -99,15 +102,15 @@ std::optional<Point> sharpest_corner(const mesh::CoarseMesh& coarse_mesh) {
   return std::ranges::min_element(by_vertex, {}, angle_of)->second.at;
 }
 
-/// Subcells that about fill the part of the domain within `window_radius` of a point. Empty if the coarse
-/// cells are so flat that too many would be needed.
-std::vector<mesh::Subcell> window_about(const mesh::CoarseMesh& coarse_mesh, const Point& point) {
-  // A limit of patience.
+/// The patch about a point: the subcells, halved to edges of half its radius or less, whose centres lie
+/// within that radius. Empty if the coarse cells are so flat or so small that too many would be needed.
+std::vector<mesh::Subcell> patch_about(const mesh::CoarseMesh& coarse_mesh, const Point& point) {
+  // It only limits the time.
   constexpr int max_subcells = 4000;
-  std::vector<mesh::Subcell> window;
+  std::vector<mesh::Subcell> patch;
   std::vector<mesh::Subcell> stack = mesh::all_coarse_cells(coarse_mesh);
   while (!stack.empty()) {
-    if (count(window) >= max_subcells)
+    if (count(patch) >= max_subcells)
       return {};
     const mesh::Subcell subcell = stack.back();
     stack.pop_back();
@@ -115,26 +118,26 @@ std::vector<mesh::Subcell> window_about(const mesh::CoarseMesh& coarse_mesh, con
     const double distance = length(centre.x[0] - point);
     // No point of a cell is farther from its centre than half an edge along each axis.
     const double reach = coarse_mesh.dim() * centre.longest_edge / 2;
-    const bool is_small = centre.longest_edge <= window_radius / 2;
-    if (is_small && distance < window_radius)
-      window.push_back(subcell);
-    else if (!is_small && distance < window_radius + reach)
+    const bool is_small = centre.longest_edge <= patch_radius / 2;
+    if (is_small && distance < patch_radius)
+      patch.push_back(subcell);
+    else if (!is_small && distance < patch_radius + reach)
       append(stack, mesh::children(subcell, coarse_mesh.dim()));
   }
-  return window;
+  return patch;
 }
 
-/// Collective. The constant at the sharpest corner, for the norm over a window about it. A norm over less of
-/// the domain is smaller, so unlike the polynomials the window errs high.
-std::optional<Estimate> constant_on_window(const mesh::CoarseMesh& coarse_mesh) {
+/// Collective. The constant at the sharpest corner, for the norm over a patch about it. A norm over less of
+/// the domain is smaller, so unlike the polynomials the patch errs high.
+std::optional<Estimate> constant_on_patch(const mesh::CoarseMesh& coarse_mesh) {
   const std::optional<Point> corner = sharpest_corner(coarse_mesh);
   if (!corner)
     return std::nullopt;
-  const std::vector<mesh::Subcell> window = window_about(coarse_mesh, *corner);
-  if (window.empty())
+  const std::vector<mesh::Subcell> patch = patch_about(coarse_mesh, *corner);
+  if (patch.empty())
     return std::nullopt;
-  const Estimate found = point_value_constant(coarse_mesh, window, {*corner});
-  return Estimate{found.value, found.error + window_error * found.value};
+  const Estimate found = point_value_constant(coarse_mesh, patch, {*corner});
+  return Estimate{found.value, found.error + patch_error * found.value};
 }
 
 } // namespace
@@ -144,11 +147,10 @@ Estimate embedding_constant(const mesh::CoarseMesh& coarse_mesh) {
     return {embedding_constant_in_1d(coarse_mesh), 0};
   const Estimate on_domain =
       point_value_constant(coarse_mesh, mesh::all_coarse_cells(coarse_mesh), boundary_vertices(coarse_mesh));
-  // Polynomials on a large domain cannot peak within a unit of length, but those on a window can.
-  const bool is_large = mesh::diameter(coarse_mesh.input) > 3 * window_radius;
-  if (!is_large || on_domain.error <= window_error * on_domain.value)
+  const bool is_large = mesh::diameter(coarse_mesh.input) > max_diameter_without_patch;
+  if (!is_large || on_domain.error <= patch_error * on_domain.value)
     return on_domain;
-  return constant_on_window(coarse_mesh).value_or(on_domain);
+  return constant_on_patch(coarse_mesh).value_or(on_domain);
 }
 
 } // namespace pinncheck::constants

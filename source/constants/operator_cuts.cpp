@@ -94,13 +94,13 @@ OperatorConclusions allowing_for_cuts(OperatorConclusions found,
   return found;
 }
 
-OperatorConclusions allowing_for_misfit(OperatorConclusions found, double misfit) {
+OperatorConclusions allowing_for_offset(OperatorConclusions found, double relative_offset) {
   // The relative change in a constant over that in a material's width. An eigenvalue is like width^-2 where
   // one material fills the domain, which gives 2. The rest is an empirical margin.
   constexpr double sensitivity = 10;
   for (Conclusion* conclusion : {&found.alpha, &found.continuity, &found.inf_sup})
     if (std::isfinite(conclusion->estimate.value))
-      conclusion->estimate.error += sensitivity * misfit * std::abs(conclusion->estimate.value);
+      conclusion->estimate.error += sensitivity * relative_offset * std::abs(conclusion->estimate.value);
   return found;
 }
 

@@ -14,7 +14,7 @@ namespace pinncheck::constants {
 
 /// The active cells within which an operator's coefficients jump. Its loads do not count.
 struct OperatorCuts {
-  /// This rank's cut cells, with the largest misfit of all ranks.
+  /// This rank's cut cells, with the largest `relative_offset` of all ranks.
   measure::Cuts local = {};
   /// The centre of one cut cell or face, the same on all ranks. Empty if no rank has any.
   std::optional<Point> example = {};
@@ -34,7 +34,7 @@ OperatorConclusions allowing_for_cuts(OperatorConclusions found,
                                       const std::array<OperatorConclusions, 2>& fillings,
                                       const std::string& place);
 
-/// Widens the errors of `found` for jumps that run close along faces: see `measure::Cuts::misfit`.
-OperatorConclusions allowing_for_misfit(OperatorConclusions found, double misfit);
+/// Widens the errors of `found` for jumps that run close along faces: see `measure::Cuts`.
+OperatorConclusions allowing_for_offset(OperatorConclusions found, double relative_offset);
 
 } // namespace pinncheck::constants

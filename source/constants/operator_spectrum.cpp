@@ -38,8 +38,8 @@ LinearMap product_with(const Matrix& matrix) {
   return [&matrix](const Vector& x) { return matrix * x; };
 }
 
-/// The solver finds smallest eigenvalues only, so a singular value sigma is sought as one of sign *
-/// sigma^power.
+/// The solver finds smallest eigenvalues only, so a singular value sigma is sought as the eigenvalue
+/// sign * sigma^power.
 struct SingularValueTransform {
   double sign = 1;
   double power = 2;

@@ -185,7 +185,7 @@ private:
         continue;
       const mesh::Subface face{cell, local_face};
       normals.push_back(mesh::mapped_point(coarse_mesh_, face, unit_point).normal[0]);
-      if (coarse_mesh_.cells[cell.coarse_cell].neighbours[local_face.number] < 0)
+      if (coarse_mesh_.cells[cell.coarse_cell].at_boundary(local_face))
         pole.walls.push_back({normals.back(), is_essential(face)});
     }
     if (dim_ == 2)

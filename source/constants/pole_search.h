@@ -27,7 +27,7 @@ struct Growth {
   /// The range of r^2 times the potential close to the pole, over the rays. For the power 2 that is kappa,
   /// and it includes the error of the reading. For another power only its sign has a meaning.
   Range kappa = {};
-  /// The symmetric part of the second-order coefficients next to the pole.
+  /// The symmetric part of the second-order coefficients next to the pole, on the last ray.
   Table diffusion = {};
 };
 

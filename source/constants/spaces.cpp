@@ -9,7 +9,7 @@ namespace {
 using reference::HpMesh;
 using reference::Marks;
 
-/// Limits of patience. --max-unknowns replaces `usual` and `short_waves`.
+/// They only limit the time. --max-unknowns replaces `usual` and `short_waves`.
 DofCaps default_caps(int dim) {
   if (dim == 3)
     return {.usual = 6e4, .more_digits = 1.5e4, .short_waves = 6e4};
@@ -101,7 +101,7 @@ void Spaces::start_sequence() {
 }
 
 void Spaces::choose_coarse_space() {
-  // A limit of patience.
+  // It only limits the time.
   constexpr double max_quadratic_dofs = 2e4;
   const int affordable_degree = hp_mesh_.predicted_dofs(2) < max_quadratic_dofs ? 2 : 1;
   hp_mesh_.set_degree(std::max(hp_mesh_.limits().lowest_degree, affordable_degree));
