@@ -24,7 +24,7 @@ void append_point(const mesh::MappedPoints& point, mesh::MappedPoints& points) {
   append(points.normal, point.normal);
 }
 
-/// Empty unless the points lie on the first part of a period.
+/// Empty unless the points lie on the first of two periodic parts of the boundary.
 std::optional<mesh::MappedPoints> periodic_copies_of(const mesh::CoarseMesh& coarse_mesh,
                                                      const mesh::MappedPoints& points) {
   if (!points.on.is_face())

@@ -14,7 +14,7 @@ namespace pinncheck::loss {
 enum class TermKind {
   /// The residuals of the equations, at points in the domain.
   residual,
-  /// The residuals of the conditions, checks and periods, at points on the boundary.
+  /// The residuals of all conditions, imposed or only measured, and the jumps between periodic faces.
   boundary,
   /// The fields less measured values, at the points of a table.
   data

@@ -50,7 +50,7 @@ public:
   /// Calls `consume` with each point, one at a time, or never if the support is empty. Random points are
   /// independent and uniform in measure. The other designs fill the domain's bounding box, and keep what
   /// falls inside; they throw a ComputationError if that is too little. On faces they only stratify the
-  /// choice of the face.
+  /// choice of the face, by the bounds on the Jacobians, so a face with a loose bound gets extra points.
   void draw(int n_points, Design design, Random& random, const PointConsumer& consume) const;
 
   [[nodiscard]] const mesh::CellsOrFaces& support() const { return support_; }

@@ -4,8 +4,8 @@
 #include "mesh/subcell.h"
 
 /// Derivatives along the boundary, as expressions, for the boundary term of a Sobolev loss. With n the unit
-/// normal and P = I - n n^T, the surface gradient of f is P grad f, and its surface Hessian P grad(P grad f)
-/// P.
+/// normal and P = I - n n^T, the surface gradient and the surface Hessian of f are
+///   P grad f   and   P grad(P grad f) P.
 namespace pinncheck::loss {
 
 /// The outward unit normal of a face. On a circle or a sphere it is a function of position, whose derivatives

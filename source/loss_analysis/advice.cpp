@@ -35,8 +35,7 @@ Advice on_the_source_of_the_error(const Stability& stability) {
   const reference::Comparison& comparison = stability.comparison;
   if (!comparison.verification.residuals.value().interfaces.empty())
     return "The loss does not see the jump in flux at an interface. Add that jump to it, or the error can "
-           "stay "
-           "large while the loss falls.";
+           "stay large while the loss falls.";
   if (comparison.approximation.ansatz.has_branches())
     return "The network has branches, and the loss sees no jump or kink between them. Use smooth activations "
            "and transforms.";

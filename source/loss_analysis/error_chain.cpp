@@ -59,7 +59,8 @@ double natural_norm_of(const forms::Formulation& formulation, const fem::Piecewi
 struct WeakResidual {
   /// |z|
   double lifting_norm = 0;
-  /// The squared dual norms of the multipliers' equations, and of all others.
+  /// The squared dual norms of the multipliers' equations, and of all others. Inexact solves may leave one
+  /// that is near zero slightly negative.
   double constraint_square = 0;
   double primal_square = 0;
 };

@@ -12,13 +12,14 @@
 
 namespace pinncheck::loss_analysis {
 
-/// The terms of that bound, in `forms::NaturalNorm`. All are estimates.
+/// The terms of that bound, the *chain* from the residual to the error, in `forms::NaturalNorm`. All are
+/// estimates.
 struct ErrorChain {
   /// "h1" or "hcurl".
   std::string norm;
   /// |z|
   double lifting = 0;
-  /// That of the weak residual. It is taken over a finite element space, and so from below.
+  /// |v -> a(U - z, v) - l(v)|_*. It is taken over a finite element space, and so from below.
   double dual_norm = 0;
   /// A nonlinear problem is linearised at the network.
   constants::Constants constants = {};

@@ -18,7 +18,7 @@ namespace pinncheck::loss_analysis {
 namespace {
 
 /// The amplitudes that are tabulated. They span the linear and the quadratic part of the bound for a trained
-/// network, and hold the 0.05 up to which the paper claims that its bound is sharp.
+/// network, and hold the 0.05 up to which the paper named in docs/stability.md claims a sharp bound.
 constexpr std::array tabulated_amplitudes{1e-5, 1e-4, 1e-3, 3e-3, 1e-2, 0.05, 0.1};
 
 /// The response at an amplitude whose bound is within `tolerance`.

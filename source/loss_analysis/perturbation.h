@@ -26,7 +26,8 @@ struct Response {
   double delta = 0;
   /// The absolute value of the change, as measured.
   double change = 0;
-  /// S, Q and C_t, measured at this amplitude. C_t is zero for a term with no points.
+  /// S, Q and C_t of `perturbation_bound`, measured at this amplitude. C_t is the largest change of term t's
+  /// residual at a point, over delta. It is zero for a term with no points.
   double s = 0;
   double q = 0;
   loss::ByTerm<double> c = {};
@@ -46,8 +47,8 @@ Response response_to(const loss::Loss& loss, const loss::ByTerm<loss::PointGroup
 /// All that is found for one shape.
 struct Perturbation {
   std::string shape_name;
-  /// At an amplitude whose bound is within the tolerance. For a linear problem it is the largest. Its `delta`
-  /// is infinite if the loss does not see the shape.
+  /// At an amplitude whose bound is within the tolerance. For a linear problem it is the largest, to 1%. Its
+  /// `delta` is infinite if the loss does not see the shape.
   Response admissible = {};
   /// At amplitudes from 1e-5 to 0.1, but for those at which the loss is not finite.
   std::vector<Response> responses = {};

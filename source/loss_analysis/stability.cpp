@@ -20,7 +20,7 @@ std::vector<int> sample_sizes(const loss::Loss& loss, loss::Design design) {
   const int usual =
       std::clamp(loss::term_of(loss.terms, loss::TermKind::residual).points, min_usual_size, max_usual_size);
   std::vector<int> sizes{usual / 16, usual / 4, usual};
-  // Random points have a formula, so a further size costs nothing.
+  // The spread of random points follows from the pointwise variances, so a further size costs nothing.
   if (design == loss::Design::random)
     sizes.push_back(4 * usual);
   return sizes;
@@ -114,9 +114,9 @@ private:
     }
   }
 
-  /// Of all sampled terms; empty if one has none. The quadrature starts on the partition that proved the
-  /// supremum, which is fine about any narrow peak that comes near it. Without a supremum it starts on whole
-  /// cells, and finds out whether a pole diverges.
+  /// The variance of |R_t|^2 at one random point, for all sampled terms; empty if one has none. The
+  /// quadrature starts on the partition that proved the supremum, which is fine about any narrow peak that
+  /// comes near it. Without a supremum it starts on whole cells, and finds out whether a pole diverges.
   [[nodiscard]] std::optional<loss::ByTerm<double>> pointwise_variances() const {
     show_progress("Integrating the variance of the loss");
     loss::ByTerm<double> variances;
@@ -133,8 +133,8 @@ private:
     return variances;
   }
 
-  /// The spread of a design that has no formula. It is empty if the points that were drawn do not show the
-  /// pointwise variances: draws that miss a peak look far steadier than they are.
+  /// The spread of Latin or Sobol points, from repeated draws. It is empty if the points that were drawn do
+  /// not show the pointwise variances: draws that miss a peak look far steadier than they are.
   [[nodiscard]] std::optional<double> measured_spread(loss::Design design, int n_points,
                                                       const loss::ByTerm<double>& variances) const {
     // The factor by which the two pointwise deviations may differ. Empirical: a smaller one refuses draws
@@ -190,8 +190,7 @@ private:
     }
     if (!has_all_suprema)
       warn("There is no bound on the loss's deviation: a residual has no proven supremum. There may be a "
-           "pole, "
-           "or the time ran out.");
+           "pole, or the time ran out.");
     result_.concentration = concentration_bounds(loss_, upper_bounds, squares, settings_.tolerance, failure);
 
     const double supremum = upper_bounds.at(loss::TermKind::residual);
@@ -279,7 +278,7 @@ private:
     }
   }
 
-  /// Of a design without a formula. For normal losses, they give the spread to 1 / sqrt(2 * 29), or 13%.
+  /// For `measured_spread`. n normally distributed losses give the spread to 1 / sqrt(2 (n - 1)), here 13%.
   static constexpr int n_draws = 30;
 
   const forms::Formulation& formulation_;

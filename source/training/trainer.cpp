@@ -62,12 +62,13 @@ int count_outputs(forms::Formulation formulation, int n_inputs) {
     } catch (const InputError&) {
       continue;
     }
-  // None fits, so the table itself is faulty. The likeliest number gives the best message for it.
+  // None fits, so [network] itself is faulty. The likeliest number gives the best message for it.
   check_fit(formulation.components());
   return formulation.components();
 }
 
-/// An output that stands for a definition must agree with it, so their difference joins the residual term.
+/// A network may give a quantity, such as a stress, as outputs of its own. Those must agree with its formula
+/// in the fields, so their difference joins the residual term.
 void add_direct_quantities(const problem::Problem& problem, const problem::Ansatz& ansatz, loss::Loss& loss) {
   Exprs& rows = loss::term_of(loss.terms, loss::TermKind::residual).row_sets[0];
   for (const problem::Quantity& quantity : problem.quantities) {
