@@ -197,6 +197,16 @@ BOOST_AUTO_TEST_CASE(no_proof_rests_on_sampling) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_term_that_jumps_at_one_value_is_not_continuous) {
+  // Both x (1 - x) and 0 are solutions. The network is the first, and lies 1/4 from the second.
+  for (const std::string term : {"2*(u == 0)", "if(u, 0, 2)"}) {
+    const proof::Certificate found = certified(scalar_problem("-u_xx + " + term + " = 2", {{"all", "u = 0"}}),
+                                               box_mesh(Cells::lines, 2), "x*(1 - x)");
+    BOOST_TEST(found.uniform_error.upper >= 0.25);
+    check_mentions(joined(found.warnings), {"continuous term"});
+  }
+}
+
 BOOST_AUTO_TEST_CASE(branches_that_meet_are_continuous) {
   for (const std::string hat :
        {"if(x < 0.25, x, if(x < 0.5, 0.25, 0.75 - x))", "if(x <= 0.5, x, 0) + if(x > 0.5, 1 - x, 0)"})

@@ -58,7 +58,7 @@ void check_no_tangential_derivative(const forms::Formulation& formulation, int c
   }
 }
 
-/// Whether a node may be undefined, or have a cut, for some value of u. Comparisons are checked apart.
+/// Whether a node may be undefined, or jump, at some value of u. A symbolic derivative shows neither.
 /// The switch has no default, so that a new operation must be classed here.
 bool may_be_singular_in_u(Expr node) {
   if (!node.has(uses::field))
@@ -74,6 +74,10 @@ bool may_be_singular_in_u(Expr node) {
       return true;
     return std::fmod(exponent.value(), 1) != 0 && base.op() != Op::abs;
   }
+  case Op::select: return node.arguments()[0].has(uses::field);
+  case Op::less:
+  case Op::less_equal:
+  case Op::equal:
   case Op::tan:
   case Op::log:
   case Op::sqrt:
@@ -94,10 +98,6 @@ bool may_be_singular_in_u(Expr node) {
   case Op::atan:
   case Op::min:
   case Op::max:
-  case Op::less:
-  case Op::less_equal:
-  case Op::equal:
-  case Op::select:
   case Op::divergence_term: return false;
   }
   return true;
@@ -156,9 +156,8 @@ void check_semilinear(const forms::Formulation& formulation) {
   // q u is affine only if q does not depend on u or its gradient.
   for (int axis = 0; axis < formulation.dim(); ++axis)
     must_be_affine.push_back(derivative(source, unknown({axis})) * unknown());
-  const bool may_jump_in_u = any_has(branch_tests({source}), uses::field) && enclosure::may_jump(source);
   if (!std::ranges::all_of(must_be_affine, is_affine) ||
-      std::ranges::any_of(nodes_of({source}), may_be_singular_in_u) || may_jump_in_u)
+      std::ranges::any_of(nodes_of({source}), may_be_singular_in_u))
     throw enclosure::Unproven("the problem is nonlinear beyond a continuous term in the solution's value");
 }
 
