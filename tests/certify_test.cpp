@@ -207,6 +207,15 @@ BOOST_AUTO_TEST_CASE(a_term_that_jumps_at_one_value_is_not_continuous) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_flux_that_jumps_with_the_solution_is_not_linear) {
+  // The solution is max(x - 1/2, 0), whose flux is 0. The expanded equation, -u_xx = 0, has x / 2 instead.
+  const proof::Certificate found =
+      certified(scalar_problem("-div(grad(u) - [if(u > 0, 1, 0)]) = 0", {{"all", "u = x/2"}}),
+                box_mesh(Cells::lines, 2), "x/2");
+  BOOST_TEST(found.uniform_error.upper >= 0.25);
+  check_mentions(joined(found.warnings), {"nonlinear"});
+}
+
 BOOST_AUTO_TEST_CASE(branches_that_meet_are_continuous) {
   for (const std::string hat :
        {"if(x < 0.25, x, if(x < 0.5, 0.25, 0.75 - x))", "if(x <= 0.5, x, 0) + if(x > 0.5, 1 - x, 0)"})

@@ -219,8 +219,8 @@ ScalarModel scalar_model(const forms::Formulation& formulation) {
       throw enclosure::Unproven("a coefficient that may jump stands outside div");
   if (!formulation.coarse_mesh().input.periods.empty())
     throw enclosure::Unproven("the method does not cover periodic parts");
-  if (!formulation.is_linear)
-    check_semilinear(formulation);
+  // `is_linear` is about the expanded equation, from which a step in u inside div has dropped out.
+  check_semilinear(formulation);
 
   const int dim = formulation.dim();
   const Exprs& flux = flux_of(formulation);
