@@ -175,6 +175,33 @@ bool keeps_its_kind(const forms::Formulation& formulation, int condition_set, Ex
   return enclosure::least_over(formulation.coarse_mesh(), faces, margin).value >= 0;
 }
 
+/// Whether the residual of a condition is proven not to depend on u anywhere on the faces of a set.
+bool says_nothing(const forms::Formulation& formulation, int condition_set, Expr residual) {
+  Expr weight = call(Op::abs, derivative(residual, unknown()));
+  for (int axis = 0; axis < formulation.dim(); ++axis)
+    weight = weight + call(Op::abs, derivative(residual, unknown({axis})));
+  const std::vector<mesh::Subface> faces = enclosure::faces_of_set(formulation, condition_set);
+  return is_affine(residual) && enclosure::least_over(formulation.coarse_mesh(), faces, -weight).value >= 0;
+}
+
+/// Whether zero flux may have taken the place of a written condition. That happens to one whose coefficients
+/// vanish at the point of a face where its kind was found.
+///
+/// A condition that is left out in favour of another written one does no harm: a solution meets both.
+bool may_hide_a_condition(const forms::Formulation& formulation, int condition_set) {
+  bool has_implied_flux = false;
+  Exprs written;
+  for (const auto& [index, residuals] : formulation.boundary.condition_sets[condition_set].measured) {
+    const problem::Condition& condition = formulation.boundary.conditions[index];
+    if (condition.source.text == forms::zero_flux)
+      has_implied_flux = true;
+    else if (!condition.is_check)
+      append(written, residuals);
+  }
+  const auto is_void = [&](Expr residual) { return says_nothing(formulation, condition_set, residual); };
+  return has_implied_flux && !std::ranges::all_of(written, is_void);
+}
+
 } // namespace
 
 std::vector<mesh::Subface> natural_faces(const forms::Formulation& formulation, const mesh::Subcell& cell) {
@@ -205,10 +232,13 @@ void check_scalar_conditions(const forms::Formulation& formulation) {
     throw enclosure::Unproven("the problem has no weak form");
   if (formulation.components() > 1)
     throw enclosure::Unproven("the method covers scalar problems only");
-  for (int set = 0; set < count(formulation.boundary.condition_sets); ++set)
+  for (int set = 0; set < count(formulation.boundary.condition_sets); ++set) {
     for (const Expr& residual : formulation.boundary.condition_sets[set].imposed)
       if (!keeps_its_kind(formulation, set, expanded(residual)))
         throw enclosure::Unproven("a condition may change its kind within a face");
+    if (may_hide_a_condition(formulation, set))
+      throw enclosure::Unproven("a condition may hold on only a part of a face");
+  }
 }
 
 ScalarModel scalar_model(const forms::Formulation& formulation) {
