@@ -43,6 +43,29 @@ BOOST_AUTO_TEST_CASE(a_failed_factorisation_leaves_the_coarser_reconstruction) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_wild_solution_does_not_excuse_a_jump_of_the_values) {
+  // The values jump by 1 at a corner, so the energy of every error is infinite.
+  const forms::Formulation formulation =
+      problem_of(scalar_problem("laplacian(u) = 0", {{"top", "u = 1"}, {"left", "u = 2"}}),
+                 box_mesh(Cells::quadrilaterals, 2));
+  int solved = 0;
+  const auto solver = [&](const forms::Formulation& same, const fem::Triangulation& triangulation,
+                          int degree) {
+    if (++solved > 2)
+      throw ComputationError("a zero pivot");
+    fem::PiecewisePolynomial solution = proof::auxiliary_solution(same, triangulation, degree);
+    // The first is off by a constant, beside which the jump looks like rounding.
+    if (solved == 1)
+      for (Polynomial& piece : solution.pieces)
+        piece.coefficients[0][0] += 1e12;
+    return solution;
+  };
+  const proof::ErrorBounds bounds = proof::bound_errors(formulation, proof::scalar_model(formulation),
+                                                        formulas(formulation, {"0"}), {}, solver);
+  BOOST_REQUIRE(!bounds.energy);
+  check_mentions(bounds.energy.reason(), {"no finite energy"});
+}
+
 BOOST_AUTO_TEST_CASE(an_interrupted_search_keeps_valid_bounds) {
   // The largest value is 1, and no search would meet a gap of 1.
   const forms::Formulation formulation =

@@ -120,6 +120,9 @@ public:
     const std::optional<std::string> failure = failure_of([&] { adapt(hp_mesh); });
     if (!best_ || !std::isfinite(best_error_.energy))
       throw enclosure::Unproven(failure.value_or("the data may be unbounded"));
+    // The tolerance must come from the reconstruction that is used. If that is far larger than the solution,
+    // then so is E.
+    dirichlet_continuity_ = check_dirichlet_continuity(formulation_, best_->scale());
     ErrorBounds bounds;
     bounds.refinement_failure = failure;
     if (has_uniform_bound())
@@ -211,7 +214,8 @@ private:
     return {.energy = fraction * std::sqrt(squared_energy), .uniform = fraction * maximum};
   }
 
-  /// Solves and reconstructs. Sets `goal_`, and the first time checks the Dirichlet values.
+  /// Solves and reconstructs. Sets `goal_`. The first time it checks the Dirichlet values, so as to give up
+  /// early.
   std::unique_ptr<const Reconstruction> reconstruct(const fem::Triangulation& triangulation, int degree) {
     fem::PiecewisePolynomial solution;
     try {
@@ -222,7 +226,7 @@ private:
     auto reconstruction = std::make_unique<const Reconstruction>(
         formulation_, fem::gathered(solution, formulation_.dim(), degree), eigenvalue());
     if (!best_)
-      dirichlet_continuity_ = check_dirichlet_continuity(formulation_, reconstruction->scale());
+      check_dirichlet_continuity(formulation_, reconstruction->scale());
     goal_ = goal_for(solution);
     return reconstruction;
   }
