@@ -16,6 +16,10 @@
 // such functions along an axis add up to 1, and each has the derivative +-1 / s. So Y_a changes by at most j,
 // and dY_a/dt_a by at most 2 j / s.
 //
+// Each rank encloses w and y on some cells only, so all must mean the same pair. That is fixed by u_h, by
+// y_h and its list of faces, and by the lifting's width. The ranks may round the last three differently, and
+// therefore agree on them.
+//
 // Last, J grad w = sum over a of (T_(a+1) x T_(a+2)) dw/dt_a, with the tangents T_a = dx/dt_a and their
 // indices modulo 3: the cross products are the rows of the adjugate of dx/dt.
 
@@ -66,12 +70,39 @@ std::vector<bool> dirichlet_vertices(const forms::Formulation& formulation) {
   return is_dirichlet_vertex;
 }
 
+/// Collective. The `items` of rank 0, on every rank.
+template <class Item>
+std::vector<Item> of_first_rank(std::vector<Item> items) {
+  if (parallel::rank() > 0)
+    items.clear();
+  return parallel::gather(items);
+}
+
+/// Collective. `equilibrate`, with the same bits on every rank.
+EquilibratedFlux common_flux(const forms::Formulation& formulation, const fem::PiecewisePolynomial& solution,
+                             double eigenvalue) {
+  EquilibratedFlux flux;
+  parallel::together([&] { flux = equilibrate(formulation, solution, eigenvalue); });
+  flux.faces = of_first_rank(std::move(flux.faces));
+  std::vector<double> entries;
+  for (const Polynomial& piece : flux.pulled_back.pieces)
+    entries.insert(entries.end(), piece.coefficients[0], piece.coefficients[piece.coefficients.rows()]);
+  entries = of_first_rank(std::move(entries));
+  const double* next = entries.data();
+  for (Polynomial& piece : flux.pulled_back.pieces) {
+    const int size = piece.coefficients.rows() * piece.coefficients.points();
+    std::copy_n(next, size, piece.coefficients[0]);
+    next += size;
+  }
+  return flux;
+}
+
 } // namespace
 
 Reconstruction::Reconstruction(const forms::Formulation& formulation, fem::PiecewisePolynomial solution,
                                double eigenvalue)
     : formulation_(formulation), solution_(std::move(solution)), index_(solution_.active_cells),
-      flux_(equilibrate(formulation, solution_, eigenvalue)), flux_jumps_(solution_.active_cells.size()),
+      flux_(common_flux(formulation, solution_, eigenvalue)), flux_jumps_(solution_.active_cells.size()),
       derivative_misfits_(solution_.active_cells.size()),
       is_dirichlet_vertex_(dirichlet_vertices(formulation)) {
   for (const Polynomial& piece : solution_.pieces)
@@ -156,6 +187,7 @@ void Reconstruction::lift_misfit() {
   if (misfit.derivative > 0)
     lifting_width_ = std::clamp(effort::width_factor * misfit.value / misfit.derivative,
                                 std::numeric_limits<double>::min(), max_lifting_width);
+  lifting_width_ = parallel::max(lifting_width_);
   lifting_ = bound_lifting(misfit, lifting_width_, dim);
 }
 

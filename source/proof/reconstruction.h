@@ -17,9 +17,10 @@ namespace pinncheck::proof {
 
 class Reconstruction {
 public:
-  /// For a scalar problem without periodic parts. `solution` is u_h, with the cells of all ranks; y_h is its
-  /// equilibrated flux, and `eigenvalue` is as for `equilibrate`. `formulation` must outlive this object.
-  /// Throws Unproven if u_h is far from continuous, or g_D or its tangential derivative may be unbounded.
+  /// Collective. For a scalar problem without periodic parts. `solution` is u_h, with the cells of all ranks;
+  /// y_h is its equilibrated flux, and `eigenvalue` is as for `equilibrate`. `formulation` must outlive this
+  /// object. Throws Unproven if u_h is far from continuous, or g_D or its tangential derivative may be
+  /// unbounded.
   Reconstruction(const forms::Formulation& formulation, fem::PiecewisePolynomial solution, double eigenvalue);
 
   [[nodiscard]] const std::vector<mesh::Subcell>& active_cells() const { return solution_.active_cells; }
