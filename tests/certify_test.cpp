@@ -3,6 +3,7 @@
 #include "expression/calculus.h"
 #include "fixtures.h"
 #include "forms/built_in_conditions.h"
+#include "measure/residuals.h"
 #include "network/builder.h"
 #include "program.h"
 #include "proof/barrier.h"
