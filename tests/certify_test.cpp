@@ -227,6 +227,15 @@ BOOST_AUTO_TEST_CASE(a_condition_on_a_part_of_a_face_is_not_passed_over) {
   check_mentions(joined(found.warnings), {"a part of a face"});
 }
 
+BOOST_AUTO_TEST_CASE(a_choice_without_a_comparison_is_a_branch) {
+  // The solution is 0. The network is 1 for x >= 0.3 and else 0, so all its residuals vanish.
+  const proof::Certificate found =
+      certified(scalar_problem("laplacian(u) = 0", {{"left", "u = 0"}}), box_mesh(Cells::quadrilaterals, 2),
+                "if(sqrt((x - 0.3)^2) - (x - 0.3), 0, 1)");
+  BOOST_TEST(found.uniform_error.upper >= 1);
+  check_mentions(joined(found.warnings), {"has branches"});
+}
+
 BOOST_AUTO_TEST_CASE(branches_that_meet_are_continuous) {
   for (const std::string hat :
        {"if(x < 0.25, x, if(x < 0.5, 0.25, 0.75 - x))", "if(x <= 0.5, x, 0) + if(x > 0.5, 1 - x, 0)"})
