@@ -7,7 +7,8 @@
 //   k |grad f|^2 + delta int f <= sup|b| |grad f| |f| <= k |grad f|^2 + sup|b|^2 / (4 k) (t0 - t) int f.
 // As int f > 0, this fails for t near t0. So z <= 0, and v <= M + K T.
 //
-// The fit only proposes psi. All three inequalities are then proven by Taylor models.
+// The fit only proposes psi. All three inequalities are then proven by Taylor models. A finite model of
+// L psi also bounds each entry of b, unless psi is exactly constant along its axis.
 
 #include "proof/barrier.h"
 
@@ -47,7 +48,8 @@ constexpr int n_searches = 4;
 constexpr double min_relative_height = 1e-3;
 } // namespace effort
 
-static_assert(effort::good_misfit < 1 && effort::max_misfit < 1);
+// These make l and l_N positive.
+static_assert(effort::good_misfit < 1 && effort::max_misfit < 1 && effort::length_fraction > 0);
 
 /// The terms of an expression in the derivatives of u, plus `coefficient` times u.
 Expr linear_operator(Expr expression, Expr coefficient) {

@@ -3,7 +3,7 @@
 /// A stored finite element function is continuous only up to rounding, while integration by parts needs one
 /// that is exactly so. This bounds the correction that makes it so.
 ///
-/// Theorem. Let u_h be a polynomial of degree p in each unit coordinate on each active cell. Suppose that
+/// Theorem. Let u_h be a polynomial of degree p >= 1 in each unit coordinate on each active cell. Suppose:
 ///  (1) u_h jumps by at most J across each interior face, and |u_h| <= J on some chosen faces of coarse cells
 ///      on the boundary, the zero faces;
 ///  (2) at most n active cells meet at any point;

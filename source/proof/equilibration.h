@@ -1,8 +1,9 @@
 #pragma once
 
 /// Turns the flux of a finite element solution into a Raviart-Thomas function that nearly balances the
-/// source. That makes the majorant small. No bound rests on anything here: the majorant holds for any flux,
-/// and the jumps that rounding leaves in this one are bounded in reconstruction.cpp.
+/// source. That makes the majorant small. No bound rests on any number here: the majorant holds for any flux,
+/// and the jumps that rounding leaves in this one are bounded in reconstruction.cpp. The bounds do need the
+/// list of faces to be complete.
 
 #include "forms/formulation.h"
 #include "proof/faces.h"

@@ -7,10 +7,13 @@
 // where r_S is m less the terms of lower dimension. r_S vanishes on the boundary of S, and the hats vanish on
 // the opposite face. So a term is zero on each face of the cell that does not hold S, and on one that does it
 // depends only on that face's coordinates. Hence z is continuous from cell to cell, and z = m on G.
+// Cells share a vertex or an edge only if a chain of faces through it joins them, as in
+// conforming_correction.cpp. Where the domain is pinched, m and z may so have a value on each side.
 //
 // As h <= 1/2, in the half, quarter or eighth of the cell at one vertex only the entities at that vertex
 // count: in 3D three faces, three edges and the vertex. There, by inclusion and exclusion, r_S is the
-// alternating sum of m at S and at the entities of S, each with its hats. Collecting the terms gives
+// alternating sum of m at S and at the entities T of S, each with its hats. As H_S(x) H_T(x_S) = H_T(x),
+// collecting the terms gives
 //   z(x) = sum over T in G of c_T H_T(x) m(x_T),
 //   c_T  = sum over the S in G that hold T of (-1)^(dim S - dim T).
 // For a face, c_T = 1. For an edge (in 2D: the vertex), c_T = 1 - F with F <= 2 faces, so |c_T| <= 1. For the

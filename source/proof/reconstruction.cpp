@@ -9,6 +9,7 @@
 //
 // The flux is y = (dx/dt) Y / J, Piola's transformation of a pulled-back flux Y. Then
 //   div y = (sum over a of dY_a/dt_a) / J,       y . n dS = +-Y_a dt on a face that is normal to t_a.
+// J is positive (enclosed_geometry.h), so the sign is that of the outward direction in unit coordinates.
 // Neighbours parametrise a shared face alike, up to symmetries of the square. So y lies in H(div) if the
 // outward components of Y cancel on each interior face. Those of y_h leave a jump, at most j on the faces
 // that a cell is listed with (face_jumps.h). Subtract from Y_a, in that cell, the jump times the linear

@@ -2,7 +2,9 @@
 //   R(u1; v) - R(u2; v) >= int A grad v . grad v + (p + q) . grad v v + c0 v^2 - int_N dg_N/du v^2.
 // Only the symmetric part of A counts in the first term. In the second, grad v v = grad(v^2) / 2, so that
 //   int (p + q) . grad v v = int_N (p + q) . n v^2 / 2 - int div(p + q) v^2 / 2.
-// If p + q jumped, this would leave a term on the interface, which no symbolic divergence shows.
+// If p + q jumped, this would leave a term on the interface, which no symbolic divergence shows. A jump
+// by way of a pole, as in abs(x) / x, passes the check here. It leaves a pole in sigma, which every theorem
+// that uses the divergence must enclose.
 
 #include "proof/scalar_model.h"
 
@@ -32,10 +34,10 @@ constexpr double gap = 2;
 constexpr double slack = 3e-10;
 constexpr int taylor_order = 8;
 constexpr double seconds = 20;
-} // namespace effort
-
-/// Turns "positive" into "not negative", which is what `least_over` works for. Any positive number is sound.
+/// Turns "positive" into "not negative", which is what `least_over` works for.
 constexpr double min_leading_coefficient = 1e-100;
+static_assert(min_leading_coefficient > 0);
+} // namespace effort
 
 /// Throws Unproven if g_N may depend on grad u.
 void check_no_tangential_derivative(const forms::Formulation& formulation, int condition_set) {
@@ -170,7 +172,7 @@ bool keeps_its_kind(const forms::Formulation& formulation, int condition_set, Ex
                            : forms::by_normal_derivative(residual, scalar_component, formulation.dim());
   if (leading.has(uses::field) || (gives_value && residual.has(uses::field_derivative)))
     return false;
-  const Expr margin = call(Op::abs, leading) - min_leading_coefficient;
+  const Expr margin = call(Op::abs, leading) - effort::min_leading_coefficient;
   const std::vector<mesh::Subface> faces = enclosure::faces_of_set(formulation, condition_set);
   return enclosure::least_over(formulation.coarse_mesh(), faces, margin).value >= 0;
 }

@@ -6,8 +6,9 @@
 /// solution, U the network, e = U - u the error, |v| an L2 norm, sup|v| a supremum, and d the dimension.
 ///
 /// Three kinds of numbers stand in these files:
-///  - Those in a `namespace effort` steer the work. Any value is sound: it only makes a bound wider or
-///    closer, a run faster or slower, or a proof give up. Unless a comment derives one, it is empirical.
+///  - Those in a `namespace effort` steer the work. Any value is sound, unless a static_assert limits it: it
+///    only makes a bound wider or closer, a run faster or slower, or a proof give up. Unless a comment
+///    derives one, it is empirical.
 ///  - Those in a `namespace assumed` are tolerances below which a deviation is taken as rounding, without
 ///    proof. Each says ASSUMPTION, as does any other step that is not proven, and docs/proofs.md lists them.
 ///  - A bound rests on all others. Each has its derivation beside it, or at the top of its file.
