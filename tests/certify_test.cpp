@@ -3,6 +3,7 @@
 #include "expression/calculus.h"
 #include "fixtures.h"
 #include "forms/built_in_conditions.h"
+#include "measure/residuals.h"
 #include "network/builder.h"
 #include "program.h"
 #include "proof/barrier.h"
@@ -195,6 +196,44 @@ BOOST_AUTO_TEST_CASE(no_proof_rests_on_sampling) {
     BOOST_TEST((std::isinf(found.energy_error.upper) && std::isinf(found.uniform_error.upper)));
     check_mentions(joined(found.warnings), {reason});
   }
+}
+
+BOOST_AUTO_TEST_CASE(a_term_that_jumps_at_one_value_is_not_continuous) {
+  // Both x (1 - x) and 0 are solutions. The network is the first, and lies 1/4 from the second.
+  for (const std::string term : {"2*(u == 0)", "if(u, 0, 2)"}) {
+    const proof::Certificate found = certified(scalar_problem("-u_xx + " + term + " = 2", {{"all", "u = 0"}}),
+                                               box_mesh(Cells::lines, 2), "x*(1 - x)");
+    BOOST_TEST(found.uniform_error.upper >= 0.25);
+    check_mentions(joined(found.warnings), {"continuous term"});
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_flux_that_jumps_with_the_solution_is_not_linear) {
+  // The solution is max(x - 1/2, 0), whose flux is 0. The expanded equation, -u_xx = 0, has x / 2 instead.
+  const proof::Certificate found =
+      certified(scalar_problem("-div(grad(u) - [if(u > 0, 1, 0)]) = 0", {{"all", "u = x/2"}}),
+                box_mesh(Cells::lines, 2), "x/2");
+  BOOST_TEST(found.uniform_error.upper >= 0.25);
+  check_mentions(joined(found.warnings), {"nonlinear"});
+}
+
+BOOST_AUTO_TEST_CASE(a_condition_on_a_part_of_a_face_is_not_passed_over) {
+  // The solution is 1 on a piece of the right side. With zero flux there instead, it would be the network.
+  const proof::Certificate found =
+      certified(scalar_problem("laplacian(u) = 0",
+                               {{"left", "u = 0"}, {"right", "max(0, 0.02 - abs(y - 0.52))*(u - 1) = 0"}}),
+                box_mesh(Cells::quadrilaterals, 2), "0");
+  BOOST_TEST(found.uniform_error.upper >= 1);
+  check_mentions(joined(found.warnings), {"a part of a face"});
+}
+
+BOOST_AUTO_TEST_CASE(a_choice_without_a_comparison_is_a_branch) {
+  // The solution is 0. The network is 1 for x >= 0.3 and else 0, so all its residuals vanish.
+  const proof::Certificate found =
+      certified(scalar_problem("laplacian(u) = 0", {{"left", "u = 0"}}), box_mesh(Cells::quadrilaterals, 2),
+                "if(sqrt((x - 0.3)^2) - (x - 0.3), 0, 1)");
+  BOOST_TEST(found.uniform_error.upper >= 1);
+  check_mentions(joined(found.warnings), {"has branches"});
 }
 
 BOOST_AUTO_TEST_CASE(branches_that_meet_are_continuous) {

@@ -2,7 +2,9 @@
 //   R(u1; v) - R(u2; v) >= int A grad v . grad v + (p + q) . grad v v + c0 v^2 - int_N dg_N/du v^2.
 // Only the symmetric part of A counts in the first term. In the second, grad v v = grad(v^2) / 2, so that
 //   int (p + q) . grad v v = int_N (p + q) . n v^2 / 2 - int div(p + q) v^2 / 2.
-// If p + q jumped, this would leave a term on the interface, which no symbolic divergence shows.
+// If p + q jumped, this would leave a term on the interface, which no symbolic divergence shows. A jump
+// by way of a pole, as in abs(x) / x, passes the check here. It leaves a pole in sigma, which every theorem
+// that uses the divergence must enclose.
 
 #include "proof/scalar_model.h"
 
@@ -32,10 +34,10 @@ constexpr double gap = 2;
 constexpr double slack = 3e-10;
 constexpr int taylor_order = 8;
 constexpr double seconds = 20;
-} // namespace effort
-
-/// Turns "positive" into "not negative", which is what `least_over` works for. Any positive number is sound.
+/// Turns "positive" into "not negative", which is what `least_over` works for.
 constexpr double min_leading_coefficient = 1e-100;
+static_assert(min_leading_coefficient > 0);
+} // namespace effort
 
 /// Throws Unproven if g_N may depend on grad u.
 void check_no_tangential_derivative(const forms::Formulation& formulation, int condition_set) {
@@ -58,7 +60,7 @@ void check_no_tangential_derivative(const forms::Formulation& formulation, int c
   }
 }
 
-/// Whether a node may be undefined, or have a cut, for some value of u. Comparisons are checked apart.
+/// Whether a node may be undefined, or jump, at some value of u. A symbolic derivative shows neither.
 /// The switch has no default, so that a new operation must be classed here.
 bool may_be_singular_in_u(Expr node) {
   if (!node.has(uses::field))
@@ -74,6 +76,10 @@ bool may_be_singular_in_u(Expr node) {
       return true;
     return std::fmod(exponent.value(), 1) != 0 && base.op() != Op::abs;
   }
+  case Op::select: return node.arguments()[0].has(uses::field);
+  case Op::less:
+  case Op::less_equal:
+  case Op::equal:
   case Op::tan:
   case Op::log:
   case Op::sqrt:
@@ -94,10 +100,6 @@ bool may_be_singular_in_u(Expr node) {
   case Op::atan:
   case Op::min:
   case Op::max:
-  case Op::less:
-  case Op::less_equal:
-  case Op::equal:
-  case Op::select:
   case Op::divergence_term: return false;
   }
   return true;
@@ -156,9 +158,8 @@ void check_semilinear(const forms::Formulation& formulation) {
   // q u is affine only if q does not depend on u or its gradient.
   for (int axis = 0; axis < formulation.dim(); ++axis)
     must_be_affine.push_back(derivative(source, unknown({axis})) * unknown());
-  const bool may_jump_in_u = any_has(branch_tests({source}), uses::field) && enclosure::may_jump(source);
   if (!std::ranges::all_of(must_be_affine, is_affine) ||
-      std::ranges::any_of(nodes_of({source}), may_be_singular_in_u) || may_jump_in_u)
+      std::ranges::any_of(nodes_of({source}), may_be_singular_in_u))
     throw enclosure::Unproven("the problem is nonlinear beyond a continuous term in the solution's value");
 }
 
@@ -171,9 +172,36 @@ bool keeps_its_kind(const forms::Formulation& formulation, int condition_set, Ex
                            : forms::by_normal_derivative(residual, scalar_component, formulation.dim());
   if (leading.has(uses::field) || (gives_value && residual.has(uses::field_derivative)))
     return false;
-  const Expr margin = call(Op::abs, leading) - min_leading_coefficient;
+  const Expr margin = call(Op::abs, leading) - effort::min_leading_coefficient;
   const std::vector<mesh::Subface> faces = enclosure::faces_of_set(formulation, condition_set);
   return enclosure::least_over(formulation.coarse_mesh(), faces, margin).value >= 0;
+}
+
+/// Whether the residual of a condition is proven not to depend on u anywhere on the faces of a set.
+bool says_nothing(const forms::Formulation& formulation, int condition_set, Expr residual) {
+  Expr weight = call(Op::abs, derivative(residual, unknown()));
+  for (int axis = 0; axis < formulation.dim(); ++axis)
+    weight = weight + call(Op::abs, derivative(residual, unknown({axis})));
+  const std::vector<mesh::Subface> faces = enclosure::faces_of_set(formulation, condition_set);
+  return is_affine(residual) && enclosure::least_over(formulation.coarse_mesh(), faces, -weight).value >= 0;
+}
+
+/// Whether zero flux may have taken the place of a written condition. That happens to one whose coefficients
+/// vanish at the point of a face where its kind was found.
+///
+/// A condition that is left out in favour of another written one does no harm: a solution meets both.
+bool may_hide_a_condition(const forms::Formulation& formulation, int condition_set) {
+  bool has_implied_flux = false;
+  Exprs written;
+  for (const auto& [index, residuals] : formulation.boundary.condition_sets[condition_set].measured) {
+    const problem::Condition& condition = formulation.boundary.conditions[index];
+    if (condition.source.text == forms::zero_flux)
+      has_implied_flux = true;
+    else if (!condition.is_check)
+      append(written, residuals);
+  }
+  const auto is_void = [&](Expr residual) { return says_nothing(formulation, condition_set, residual); };
+  return has_implied_flux && !std::ranges::all_of(written, is_void);
 }
 
 } // namespace
@@ -206,10 +234,13 @@ void check_scalar_conditions(const forms::Formulation& formulation) {
     throw enclosure::Unproven("the problem has no weak form");
   if (formulation.components() > 1)
     throw enclosure::Unproven("the method covers scalar problems only");
-  for (int set = 0; set < count(formulation.boundary.condition_sets); ++set)
+  for (int set = 0; set < count(formulation.boundary.condition_sets); ++set) {
     for (const Expr& residual : formulation.boundary.condition_sets[set].imposed)
       if (!keeps_its_kind(formulation, set, expanded(residual)))
         throw enclosure::Unproven("a condition may change its kind within a face");
+    if (may_hide_a_condition(formulation, set))
+      throw enclosure::Unproven("a condition may hold on only a part of a face");
+  }
 }
 
 ScalarModel scalar_model(const forms::Formulation& formulation) {
@@ -220,8 +251,8 @@ ScalarModel scalar_model(const forms::Formulation& formulation) {
       throw enclosure::Unproven("a coefficient that may jump stands outside div");
   if (!formulation.coarse_mesh().input.periods.empty())
     throw enclosure::Unproven("the method does not cover periodic parts");
-  if (!formulation.is_linear)
-    check_semilinear(formulation);
+  // `is_linear` is about the expanded equation, from which a step in u inside div has dropped out.
+  check_semilinear(formulation);
 
   const int dim = formulation.dim();
   const Exprs& flux = flux_of(formulation);
