@@ -164,6 +164,27 @@ BOOST_AUTO_TEST_CASE(a_choice_on_a_varying_test_may_jump) {
   BOOST_TEST(is_continuous("if(1 - (x < 0.5), x, 0.5)"));
 }
 
+BOOST_AUTO_TEST_CASE(a_test_of_a_root_may_jump_where_that_ends) {
+  const auto is_continuous = [](const std::string& text) {
+    return enclosure::is_continuous(Scope({.variables = {.space = 2}}).expression({text, ""}).entries[0]);
+  };
+  // Left of 0.25 the power is NaN and the test fails, so the value falls from 1 to 0 there.
+  BOOST_TEST(!is_continuous("if((x - 0.25)^2.5 < 1, (x - 0.25)^2.5, 1)"));
+  BOOST_TEST(is_continuous("if(sqrt(x^2 + y^2) < 1, sqrt(x^2 + y^2), 1)"));
+  // The same, with the power in a network. A square is defined everywhere.
+  for (const double exponent : {2.5, 2.0}) {
+    network::GraphBuilder builder(1);
+    const network::Operands power =
+        builder.apply(network::Function::power, builder.affine(builder.input(), 1, -0.25), exponent);
+    const Expr output(Symbol{Symbol::Kind::output, 0});
+    const problem::Ansatz ansatz{.dim = 1,
+                                 .components = {select(compare(Op::less, output, 1.0), output, 1.0)},
+                                 .graph = std::make_shared<const network::Graph>(builder.finish(power)),
+                                 .inputs = {coordinate(0)}};
+    BOOST_TEST(enclosure::is_continuous(ansatz) == (exponent == 2));
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_test_of_an_undefined_output_counts_both_ways) {
   const forms::Formulation formulation =
       problem_of(scalar_problem("-laplacian(u) = 0", {{"all", "u = 0"}}), box_mesh(Cells::lines, 1));

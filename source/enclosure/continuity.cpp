@@ -1,5 +1,6 @@
 #include "enclosure/continuity.h"
 
+#include "enclosure/enclosed_formula.h"
 #include "expression/calculus.h"
 #include "network/builder.h"
 #include "support/containers.h"
@@ -67,6 +68,23 @@ bool is_inequality(Expr node) {
 bool has_jumping_operation(Expr expression) {
   return std::ranges::any_of(nodes_of({expression}),
                              [](Expr node) { return jump_of(node.op()) != Jump::none; });
+}
+
+/// An inequality fails where an argument is NaN, so it can also change where a root ceases to be defined. No
+/// enclosure shows that place, as it would a pole.
+bool has_doubtful_root(const Exprs& expressions) {
+  return std::ranges::any_of(nodes_of(expressions), may_be_root_of_negative);
+}
+
+/// Whether an inequality reads an output of the network that such a root may leave undefined.
+bool compares_doubtful_output(const problem::Ansatz& ansatz) {
+  const auto compares_output = [](Expr node) { return is_inequality(node) && node.has(uses::output); };
+  if (!ansatz.graph || std::ranges::none_of(nodes_of(ansatz.components), compares_output))
+    return false;
+  return has_doubtful_root(ansatz.inputs) || std::ranges::any_of(ansatz.graph->steps, [](const Step& step) {
+           return step.kind == Step::Kind::apply && step.function == Function::power &&
+                  step.exponent != std::floor(step.exponent);
+         });
 }
 
 /// Whether the outcomes of the inequalities and the region fix the value of `test`: whether every path from
@@ -249,8 +267,8 @@ bool may_jump(Expr expression) {
 //  1. The outcomes of the inequalities and the region fix every choice and every equality, and nothing else
 //     jumps. So for given signs of all the differences a - b, the expression is one continuous formula: a
 //     branch.
-//  2. The arguments a and b of each inequality are continuous. So near a point p, only the differences that
-//     vanish at p can have another sign than at p.
+//  2. The arguments a and b of each inequality are continuous, and hold no root that may be undefined. So
+//     near a point p, only the differences that vanish at p can have another sign than at p.
 //  3. For each such difference, changing its sign alone does not change the branch's value at p, whatever the
 //     other signs.
 // Any branch that occurs near p is reached from that of p by changing such signs one at a time. So all those
@@ -263,7 +281,8 @@ bool is_continuous(Expr expression) {
     switch (jump_of(node.op())) {
     case Jump::none: return true;
     case Jump::inequality:
-      return std::ranges::none_of(node.arguments(), has_jumping_operation) && branches_agree(root, node);
+      return std::ranges::none_of(node.arguments(), has_jumping_operation) &&
+             !has_doubtful_root(node.arguments()) && branches_agree(root, node);
     case Jump::equality: return is_fixed_by_inequalities(node);
     case Jump::choice: return is_fixed_by_inequalities(node.arguments()[0]);
     case Jump::other: break;
@@ -276,7 +295,7 @@ bool is_continuous(const problem::Ansatz& ansatz) {
   // A field may be made of derivatives of the network's outputs, as a velocity is of a stream function. Those
   // jump at a kink.
   const bool uses_derivatives = problem::derivatives_needed(ansatz.components).size() > 1;
-  if (ansatz.has_branches() && uses_derivatives)
+  if ((ansatz.has_branches() && uses_derivatives) || compares_doubtful_output(ansatz))
     return false;
   Exprs transforms = ansatz.components;
   append(transforms, ansatz.inputs);

@@ -138,6 +138,10 @@ bool is_root(const Expr& node) {
 
 } // namespace
 
+bool may_be_root_of_negative(const Expr& node) {
+  return is_root(node) && !is_never_negative(node.arguments()[0]);
+}
+
 /// Computes the models of all nodes for one case.
 class EnclosedFormula::CaseEvaluation {
 public:
@@ -185,7 +189,7 @@ private:
       if (is_undecided && n_split_ < max_split_comparisons)
         return split(node.op(), *operands[0] - *operands[1]);
     } else if (any_may_be_nan(arguments) ||
-               (is_root(node) && operands[0]->range().lower < 0 && !is_never_negative(arguments[0]))) {
+               (may_be_root_of_negative(node) && operands[0]->range().lower < 0)) {
       may_be_nan_.insert(node.id());
     }
     return model;

@@ -29,6 +29,10 @@ inline Expr given(int k) {
   return field(-1 - k);
 }
 
+/// Whether a node is a root or a fractional power whose base, by its form alone, may be negative. Such a node
+/// can have a finite model on a subcell where it is NaN at some points. No other operation can.
+bool may_be_root_of_negative(const Expr& node);
+
 /// What `problem::Formula` is for points: expressions, with the fields replaced by an ansatz. Threads may
 /// share one.
 ///
