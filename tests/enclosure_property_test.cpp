@@ -264,6 +264,23 @@ BOOST_AUTO_TEST_CASE(tangents_allow_for_the_distance_from_a_circle) {
   BOOST_TEST(arcs == 2);
 }
 
+BOOST_AUTO_TEST_CASE(tangents_allow_for_rounding_that_leaves_a_circle) {
+  // So far out, each coordinate of a mapping may be off by 2e-8, and so the arc by sqrt(2) times that.
+  constexpr double shift = 1e6;
+  const double miss = std::sqrt(2) * 2e-14 * shift;
+  const mesh::CoarseMesh coarse_mesh = square_with_arc(shift);
+  const enclosure::GeometryEncloser encloser(coarse_mesh, 8);
+  int arcs = 0;
+  for (const mesh::Subface& face : mesh::boundary_faces(coarse_mesh)) {
+    if (mesh::spherical_manifold_of(coarse_mesh, face) == nullptr)
+      continue;
+    ++arcs;
+    const double remainder = encloser(face).tangents[1 - face.face.axis()][0].remainder;
+    BOOST_TEST((remainder > std::sqrt(68) * 81 * miss && std::isfinite(remainder)));
+  }
+  BOOST_TEST(arcs == 2);
+}
+
 BOOST_AUTO_TEST_CASE(a_covering_allows_for_the_error_of_the_mappings) {
   const auto lowest_y = [](const mesh::CoarseMesh& coarse_mesh) {
     double lowest = HUGE_VAL;
