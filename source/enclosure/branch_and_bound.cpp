@@ -153,7 +153,7 @@ private:
   const Enclosing& function_;
   LocalBound local_bound_;
   std::vector<BoundedSubcell> parts_;
-  /// The subcells that this rank has bounded so far. It is a double for `parallel::sum`.
+  /// The subcells that this rank has bounded so far.
   double n_bounded_ = 0;
 };
 

@@ -103,8 +103,8 @@ bool is_fixed_by_inequalities(Expr test) {
 /// Whether the two arguments of an inequality are constants that are clearly apart.
 ///
 /// ASSUMED: folding constants in floating point has not changed them by 1e-12 of their size, which is 9000
-/// unit roundoffs. A larger margin would be safer, and would refuse only tests that change almost at the same
-/// place.
+/// unit roundoffs. Cancellation can break that: any residue counts as apart from zero. A larger margin would
+/// be safer, and would refuse only tests that change almost at the same place.
 bool are_distinct_constants(const Exprs& arguments) {
   constexpr double relative_margin = 1e-12;
   if (!arguments[0].is_constant() || !arguments[1].is_constant())

@@ -17,7 +17,8 @@ bool may_jump(Expr expression);
 /// Whether an expression is shown to be continuous within each region. Unlike `may_jump`, it accepts a choice
 /// whose branches become the same formula where its test changes, as in if(x < 1, x, 1).
 ///
-/// ASSUMED: constants that agree to 2^-50 of their size are equal, so a jump of that size goes unseen.
+/// ASSUMED: the branches are compared after their constants are folded in floating point, and constants that
+/// then agree to 2^-50 of their size are equal. So a jump as small as those roundings goes unseen.
 bool is_continuous(Expr expression);
 
 /// The same for a network between its transforms. Each choice within the network must be between two values

@@ -30,7 +30,7 @@ inline Expr given(int k) {
 }
 
 /// Whether a node is a root or a fractional power whose base, by its form alone, may be negative. Such a node
-/// can have a finite model on a subcell where it is NaN at some points. No other operation can.
+/// can have a finite model on a subcell where it is NaN at some points. So can those that use it.
 bool may_be_root_of_negative(const Expr& node);
 
 /// What `problem::Formula` is for points: expressions, with the fields replaced by an ansatz. Threads may

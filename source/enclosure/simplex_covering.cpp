@@ -66,8 +66,9 @@ void add_cubes(const problem::IntervalPoint& bounding_box, double margin, double
 /// exact mapping lies within e of the stored one. The few roundings in widening a bounding box, in dividing
 /// by the spacing and in the grid's coordinates are below e too.
 ///
-/// ASSUMED: `mesh::mapped_quadrature` evaluates a mapping to within 8 e. It moves points onto flat faces by
-/// up to 5 e, and its rounding is not bounded here.
+/// ASSUMED: the positions that `mesh::mapped_quadrature` gives lie within 8 e of the stored mapping. It sums
+/// a curved cell's polynomial in floating point, and interpolates a straight cell's rounded vertices. Neither
+/// error is bounded here. The three parts add up to 10 e.
 double position_margin(const mesh::CoarseMesh& coarse_mesh, double spacing) {
   const double margin = 10 * GeometryEncloser(coarse_mesh, 1).position_error();
   // Both limits steer only. A wider margin would spoil the covering, and the grid's indices must fit an int.
@@ -112,7 +113,7 @@ double grid_spacing(const mesh::CoarseMesh& coarse_mesh, int wanted) {
   double volume = 0;
   for (const mesh::Subcell& cell : mesh::all_coarse_cells(coarse_mesh))
     volume += mesh::mapped_quadrature(coarse_mesh, cell, gauss(1)).JxW[0];
-  // dim! in 2D and 3D. In 1D, the result is a sixth of `wanted`.
+  // dim! in 2D and 3D. In 1D, the grid gets a sixth of `wanted`.
   const int simplices_per_cube = coarse_mesh.dim() == 2 ? 2 : 6;
   return std::pow(volume * simplices_per_cube / wanted, 1.0 / coarse_mesh.dim());
 }

@@ -96,10 +96,13 @@ Interval determinant_of(const std::array<IntervalPoint, 4>& x) {
 /// Each edge of each face makes a tetrahedron with the middles of that face and of the cell. The triangles on
 /// a face depend on its nodes alone, so neighbours agree on them.
 ///
-/// On the reference cube these 24 fill the cell. By the argument at the top of this file, they fill the
-/// domain if all of them keep the orientation that they have there, or all reverse it;
-/// `mesh::make_coarse_mesh` has checked that neighbouring cells are not folded. A positive Jacobian of the
-/// hexahedron does not imply that, so it is proven here. Throws Unproven if it fails.
+/// On the reference cube these 24 fill the cell. The argument at the top of this file needs one orientation
+/// throughout the mesh, which takes two steps.
+///  1. All 24 keep the orientation that they have on the reference cube, or all reverse it. A positive
+///     Jacobian of the hexahedron does not imply that, so it is proven here. Throws Unproven if it fails.
+///  2. Their signed volumes add up to that of the trilinear cell, since a bilinear face and its four
+///     triangles enclose no net volume. So they have the cell's orientation, and `mesh::make_coarse_mesh` has
+///     checked that no cell is folded over its neighbour.
 void cut_hexahedron(const mesh::Mesh& mesh, int index, MeanVertices& means, Simplices& simplices) {
   const mesh::Cell& cell = mesh.cells[index];
   const auto on_reference = [&](mesh::Corners corners) {

@@ -13,7 +13,8 @@ namespace pinncheck::enclosure {
 struct Simplex {
   /// Indices into `Simplices::vertices`. The first dim + 1 count.
   std::array<int, 4> vertices = {};
-  /// The cell of the input mesh that it lies in. It is 0, and means nothing, in a `covering`.
+  /// The cell of the input mesh that it was cut from. It lies within that cell's regions unless an interface
+  /// is curved. It is 0, and means nothing, in a `covering`.
   int cell = 0;
 };
 
@@ -31,11 +32,13 @@ struct Simplices {
 
 /// Whether the cells are proven to fill the same domain, with the same boundary faces, if they are all made
 /// straight. That can be shown of straight cells, and of simplices that are curved inside the domain alone.
+/// It says nothing of the regions: a curved interface moves.
 bool may_be_straightened(const mesh::Mesh& mesh);
 
 /// The cells of a mesh, made straight and cut into simplices: a quadrilateral into 2, and a hexahedron into
-/// 24. The first vertices are the mesh's nodes. Throws Unproven if the tetrahedra would not fill the
-/// hexahedra's domain and regions.
+/// 24. The mesh must be one that `may_be_straightened` and `mesh::make_coarse_mesh` accept. The first
+/// vertices are its nodes. Throws Unproven if the tetrahedra would not fill the hexahedra's domain and
+/// regions.
 Simplices to_simplices(const mesh::Mesh& mesh);
 
 /// About `wanted` simplices of a uniform grid, whose union contains the exact domain. Use it for a curved
@@ -46,7 +49,7 @@ Simplices covering(const mesh::CoarseMesh& coarse_mesh, int wanted);
 /// Halves every edge, and so cuts each simplex into 2^dim.
 Simplices refined(const Simplices& coarse);
 
-/// Enclosures of the shape of one simplex. They are the whole line if it may be degenerate.
+/// Enclosures of the shape of one simplex. The gradients are the whole line if it may be degenerate.
 struct SimplexGeometry {
   Interval volume;
   /// Entry i is the gradient of the barycentric coordinate of vertex i. It is normal to the opposite face and

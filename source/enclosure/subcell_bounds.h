@@ -7,7 +7,8 @@
 /// never negative, and their upper ends are infinite where v may be unbounded.
 namespace pinncheck::enclosure {
 
-/// Holds the supremum of |v| over the closed subcell.
+/// Holds the supremum of |v| over the closed subcell. Here and below, a root of a negative number counts as
+/// zero, as it does in the models.
 Interval supremum_on(const EnclosedGeometry& geometry, const Cases& cases, int first, int end);
 
 /// Holds the integral of |v|^2, in space.

@@ -193,9 +193,14 @@ Interval sin(const Interval& a) {
 }
 
 // Boost subtracts n times an enclosure of 2 pi, with an n that leaves the exact lower end at or above zero.
-// It then takes the cosine to fall from the computed lower end. But three roundings in the product can put
-// that end at -d, with d <= 2^-50 (|a| + 2 pi), and so hide up to 1 - cos(d) <= d^2 / 2 of the peak at zero.
-// For |a| <= 2^22 that is below 2^-56, and the library's margin covers it. Beyond, (2^-50 |a|)^2 is added.
+// It then takes the cosine to fall from the computed lower end. But the product is rounded and stepped
+// outward, by a little over 2^-51 of its size in all. That can put the end at -d, with
+//   d <= 2^-50 (|a| + 2 pi),
+// and so hide up to 1 - cos(d) <= d^2 / 2 of the peak at zero. No trough is hidden: Boost reaches one by
+// subtracting pi from an end that is proven to be above pi.
+//
+// For |a| <= 2^22, d^2 / 2 < 2^-56. Just below 1 an ulp is 2^-53, and `above` steps by twice that for each of
+// the library's ulps, so it still reaches 1. Beyond 2^22, (2^-50 |a|)^2 >= d^2 / 2 is added.
 Interval cos(const Interval& a) {
   // Steers only. Boost subtracts a multiple of an enclosure of 2 pi, which here leaves three digits.
   constexpr double largest_reduced_argument = 1e12;
