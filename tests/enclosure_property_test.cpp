@@ -164,6 +164,27 @@ BOOST_AUTO_TEST_CASE(a_choice_on_a_varying_test_may_jump) {
   BOOST_TEST(is_continuous("if(1 - (x < 0.5), x, 0.5)"));
 }
 
+BOOST_AUTO_TEST_CASE(a_test_of_a_root_may_jump_where_that_ends) {
+  const auto is_continuous = [](const std::string& text) {
+    return enclosure::is_continuous(Scope({.variables = {.space = 2}}).expression({text, ""}).entries[0]);
+  };
+  // Left of 0.25 the power is NaN and the test fails, so the value falls from 1 to 0 there.
+  BOOST_TEST(!is_continuous("if((x - 0.25)^2.5 < 1, (x - 0.25)^2.5, 1)"));
+  BOOST_TEST(is_continuous("if(sqrt(x^2 + y^2) < 1, sqrt(x^2 + y^2), 1)"));
+  // The same, with the power in a network. A square is defined everywhere.
+  for (const double exponent : {2.5, 2.0}) {
+    network::GraphBuilder builder(1);
+    const network::Operands power =
+        builder.apply(network::Function::power, builder.affine(builder.input(), 1, -0.25), exponent);
+    const Expr output(Symbol{Symbol::Kind::output, 0});
+    const problem::Ansatz ansatz{.dim = 1,
+                                 .components = {select(compare(Op::less, output, 1.0), output, 1.0)},
+                                 .graph = std::make_shared<const network::Graph>(builder.finish(power)),
+                                 .inputs = {coordinate(0)}};
+    BOOST_TEST(enclosure::is_continuous(ansatz) == (exponent == 2));
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_test_of_an_undefined_output_counts_both_ways) {
   const forms::Formulation formulation =
       problem_of(scalar_problem("-laplacian(u) = 0", {{"all", "u = 0"}}), box_mesh(Cells::lines, 1));
@@ -239,6 +260,23 @@ BOOST_AUTO_TEST_CASE(tangents_allow_for_the_distance_from_a_circle) {
     // Markov's inequality gives sqrt(68) degree^2 times the distance.
     BOOST_TEST(tangent[0].remainder > std::sqrt(68) * 81 * miss);
     BOOST_TEST(tangent[0].remainder < 10 * 81 * miss);
+  }
+  BOOST_TEST(arcs == 2);
+}
+
+BOOST_AUTO_TEST_CASE(tangents_allow_for_rounding_that_leaves_a_circle) {
+  // So far out, each coordinate of a mapping may be off by 2e-8, and so the arc by sqrt(2) times that.
+  constexpr double shift = 1e6;
+  const double miss = std::sqrt(2) * 2e-14 * shift;
+  const mesh::CoarseMesh coarse_mesh = square_with_arc(shift);
+  const enclosure::GeometryEncloser encloser(coarse_mesh, 8);
+  int arcs = 0;
+  for (const mesh::Subface& face : mesh::boundary_faces(coarse_mesh)) {
+    if (mesh::spherical_manifold_of(coarse_mesh, face) == nullptr)
+      continue;
+    ++arcs;
+    const double remainder = encloser(face).tangents[1 - face.face.axis()][0].remainder;
+    BOOST_TEST((remainder > std::sqrt(68) * 81 * miss && std::isfinite(remainder)));
   }
   BOOST_TEST(arcs == 2);
 }
