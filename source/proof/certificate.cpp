@@ -135,8 +135,9 @@ private:
     } else {
       sizes.natural = enclose_natural_residual(formulation_, ansatz_, stopping_).upper;
     }
-    ProvenBound bound{.bounds = {.upper = bound_by_residuals(principle, sizes).value()},
-                      .hypotheses = std::visit([](const auto& form) { return form.hypotheses; }, principle)};
+    ProvenBound bound;
+    bound.bounds.upper = bound_by_residuals(principle, sizes).value();
+    bound.hypotheses = std::visit([](const auto& form) { return form.hypotheses; }, principle);
     bound.hypotheses.push_back(no_interface);
     return bound;
   }

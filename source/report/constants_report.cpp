@@ -8,7 +8,6 @@
 namespace pinncheck::report {
 namespace {
 
-using Estimate;
 using constants::Constants;
 using constants::Level;
 
