@@ -212,4 +212,12 @@ BOOST_AUTO_TEST_CASE(a_condition_that_is_built_into_the_graph_is_asked_for) {
                  {"no condition on u", "right"});
 }
 
+BOOST_AUTO_TEST_CASE(a_test_that_is_no_comparison_has_its_limit_too) {
+  // The formula is 0 at x = 0 alone, so its trace there is 1.
+  const forms::Formulation formulation =
+      problem_of(scalar_problem("u_xx = 0", {{"left", "u = 0"}}), box_mesh(Cells::lines, 2));
+  for (const std::string formula : {"if(x, 1, 0)", "x and 2", "0 or x"})
+    BOOST_TEST(verification_of(formulation, {formula}).residuals.value().boundary.max.value() == 1, formula);
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -227,8 +227,22 @@ Tensor curl(const Tensor& tensor, int dim) {
 
 // Logic. Any value but zero counts as true.
 
+/// `condition` as the test of a selection. Whatever looks for jumps, or takes limits on a face, looks for
+/// comparisons. So a test that can change without one, as that of `if(x, 1, 0)` does, is made into one.
+Expr as_test(Expr condition) {
+  ExprSet piecewise_constant;
+  const auto is_known = [&](Expr node) { return piecewise_constant.contains(node); };
+  for (const Expr& node : nodes_of({condition})) {
+    if (node.op() == Op::symbol && node.symbol().kind != Symbol::Kind::region)
+      continue;
+    if (compares(node) || std::ranges::all_of(node.arguments(), is_known))
+      piecewise_constant.insert(node);
+  }
+  return is_known(condition) ? condition : 1.0 - compare(Op::equal, condition, 0.0);
+}
+
 Expr one_or_zero(Expr condition) {
-  return select(condition, 1.0, 0.0);
+  return select(as_test(condition), 1.0, 0.0);
 }
 
 Tensor logical_not(const Tensor& condition) {
@@ -238,9 +252,9 @@ Tensor logical_not(const Tensor& condition) {
 using Operands = std::vector<Tensor>;
 
 Tensor conditional(const Operands& operands, int /*dim*/) {
-  return zip_entries(operands[1], operands[2], [&](Expr if_true, Expr if_false) {
-    return select(as_scalar(operands[0]), if_true, if_false);
-  });
+  const Expr test = as_test(as_scalar(operands[0]));
+  return zip_entries(operands[1], operands[2],
+                     [&](Expr if_true, Expr if_false) { return select(test, if_true, if_false); });
 }
 
 // The table of the language, and adapters that give its functions one signature.
@@ -307,8 +321,8 @@ std::map<std::string, Function> make_functions() {
       {">=", of_two_scalars([](Expr a, Expr b) { return compare(Op::less_equal, b, a); })},
       {"==", of_two_scalars([](Expr a, Expr b) { return compare(Op::equal, a, b); })},
       {"!=", of_two_scalars([](Expr a, Expr b) { return 1.0 - compare(Op::equal, a, b); })},
-      {"and", of_two_scalars([](Expr a, Expr b) { return select(a, one_or_zero(b), 0.0); })},
-      {"or", of_two_scalars([](Expr a, Expr b) { return select(a, 1.0, one_or_zero(b)); })},
+      {"and", of_two_scalars([](Expr a, Expr b) { return select(as_test(a), one_or_zero(b), 0.0); })},
+      {"or", of_two_scalars([](Expr a, Expr b) { return select(as_test(a), 1.0, one_or_zero(b)); })},
       {"not", unary(logical_not)},
       {"if", {3, conditional}},
       {"grad", differential(gradient)},
