@@ -218,10 +218,11 @@ BOOST_AUTO_TEST_CASE(a_flux_that_jumps_with_the_solution_is_not_linear) {
 }
 
 BOOST_AUTO_TEST_CASE(a_condition_on_a_part_of_a_face_is_not_passed_over) {
-  // The solution is 1 on a piece of the right side. With zero flux there instead, it would be the network.
+  // The solution is 1 on a piece of the right side that is too narrow for sampling. With zero flux there
+  // instead, it would be the network.
   const proof::Certificate found =
       certified(scalar_problem("laplacian(u) = 0",
-                               {{"left", "u = 0"}, {"right", "max(0, 0.02 - abs(y - 0.52))*(u - 1) = 0"}}),
+                               {{"left", "u = 0"}, {"right", "max(0, 1e-4 - abs(y - 0.52))*(u - 1) = 0"}}),
                 box_mesh(Cells::quadrilaterals, 2), "0");
   BOOST_TEST(found.uniform_error.upper >= 1);
   check_mentions(joined(found.warnings), {"a part of a face"});

@@ -195,4 +195,16 @@ BOOST_AUTO_TEST_CASE(tables_read_alike_however_they_were_saved) {
              (std::vector{0.5, 0.25}));
 }
 
+BOOST_AUTO_TEST_CASE(a_condition_holds_on_whole_faces) {
+  const auto load = [](const std::string& factor) {
+    return problem_of(
+        scalar_problem("laplacian(u) = 0", {{"left", "u = 0"}, {"right", factor + "*(u - 1) = 0"}}),
+        box_mesh(Cells::quadrilaterals, 2));
+  };
+  check_mentions(message_of([&] { load("max(0, 0.02 - abs(y - 0.52))"); }),
+                 {"a part of that face", "'where'"});
+  // This one is left out on the whole of the lower face.
+  BOOST_TEST(mentions(load("max(0, y - 0.5)").warnings, "No condition"));
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -3,9 +3,12 @@
 #include "expression/calculus.h"
 #include "forms/classification.h"
 #include "numerics/linear_conditions.h"
+#include "problem/pointwise.h"
 #include "support/containers.h"
 
 #include <fmt/format.h>
+
+#include <set>
 
 namespace pinncheck::forms {
 namespace {
@@ -66,16 +69,48 @@ Exprs impose(const std::vector<ConditionRow>& rows, const Classification& classi
   return natural.remainder(essential.remainder(normal_flux)).direction;
 }
 
+/// A condition whose coefficients all vanish at the point where a face is classified is left out on that
+/// face, as `max(0, y - 0.5)*(u - 1) = 0` may be. Throws an InputError if it says something elsewhere on the
+/// face.
+void check_left_out_whole(const problem::Problem& problem, const problem::Condition& condition,
+                          const mesh::MappedPoints& classified_at, const mesh::Subface& face) {
+  Expr weight;
+  for (const Expr& residual : condition.residual)
+    for (const Symbol& symbol : symbols_of({residual}, Symbol::Kind::field))
+      weight = weight + call(Op::abs, derivative(residual, Expr(symbol)));
+  // A weight that follows the normal alone is decided by the normal's rounding.
+  if (condition.is_check || !weight.has(uses::position) || !problem::vanishes(weight, {classified_at}))
+    return;
+  // Along each axis. A narrower piece escapes, as a narrow feature of any other data may.
+  const int n_points = problem.dim() == 3 ? 16 : 64;
+  if (!problem::vanishes(weight, {mesh::mapped_quadrature(problem.coarse_mesh, face, gauss(n_points))}))
+    fail_in(
+        condition.source,
+        fmt::format("this condition says nothing at {}, but it does on a part of that face. Choose the part "
+                    "with 'where', and write the condition without the factor that vanishes.",
+                    describe(classified_at.x[0], problem.dim())));
+}
+
 class BoundaryBuilder {
 public:
   BoundaryBuilder(const problem::Problem& problem, const DivergenceForm& form)
       : problem_(problem), form_(form), boundary_(boundary_without_sets(problem)) {}
 
   Boundary build() {
+    const Quadrature one_point{.nodes = {classification_node}, .weights = {1}};
+    // An input face may be split into several coarse faces. It is classified on the first.
+    std::map<int, mesh::MappedPoints> classified_at;
     for (const mesh::Subface& face : mesh::boundary_faces(problem_.coarse_mesh)) {
       const int input_face = mesh::input_face_of(problem_.coarse_mesh, face);
-      if (boundary_.set_of_face[input_face] == no_set)
-        boundary_.set_of_face[input_face] = find_or_add_set(face, problem_.conditions.on_face[input_face]);
+      const std::vector<int>& conditions = problem_.conditions.on_face[input_face];
+      int& set = boundary_.set_of_face[input_face];
+      if (set == no_set) {
+        classified_at.emplace(input_face, mesh::mapped_quadrature(problem_.coarse_mesh, face, one_point));
+        set = find_or_add_set(classified_at.at(input_face), conditions);
+      }
+      if (sets_with_free_flux_.contains(set))
+        for (const int index : conditions)
+          check_left_out_whole(problem_, problem_.conditions.all[index], classified_at.at(input_face), face);
     }
     for (const auto& [text, condition] : implied_conditions_)
       describe_implied_condition(text, condition);
@@ -83,16 +118,16 @@ public:
   }
 
 private:
-  int find_or_add_set(const mesh::Subface& face, const std::vector<int>& conditions) {
+  int find_or_add_set(const mesh::MappedPoints& point, const std::vector<int>& conditions) {
     const ConditionClassifier& classifier =
         classifiers_.try_emplace(conditions, problem_, form_, conditions).first->second;
-    const Quadrature one_point{.nodes = {classification_node}, .weights = {1}};
-    const Classification classification =
-        classifier.classify(mesh::mapped_quadrature(problem_.coarse_mesh, face, one_point));
+    const Classification classification = classifier.classify(point);
     const auto [entry, is_new] =
         set_indices_.try_emplace({conditions, classification}, count(boundary_.condition_sets));
     if (is_new)
       boundary_.condition_sets.push_back(make_set(conditions, classifier.rows(), classification));
+    if (classification.has_free_flux)
+      sets_with_free_flux_.insert(entry->second);
     return entry->second;
   }
 
@@ -159,6 +194,7 @@ private:
   std::map<std::vector<int>, ConditionClassifier> classifiers_;
   /// Indices into the boundary's sets, by those conditions and their classification.
   std::map<std::pair<std::vector<int>, Classification>, int> set_indices_;
+  std::set<int> sets_with_free_flux_;
   /// Indices into the boundary's conditions, by text.
   std::map<std::string_view, int> implied_conditions_;
 };
