@@ -1,5 +1,5 @@
 if(NOT CMAKE_BUILD_TYPE)
-  set(CMAKE_BUILD_TYPE Release CACHE STRING "Release or Debug" FORCE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Release, Debug or Sanitize" FORCE)
 endif()
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -16,6 +16,23 @@ endif()
 # Contraction is off so that results, and the rounding that intervals account for, are the same on every
 # processor. The evaluator's kernel asks for fused operations by name.
 add_compile_options(-ffp-contract=off)
+
+# Both check the inner assertions, and the indices of the standard library. Debug also links deal.II's checked
+# library, and is optimised a little so that the tests end.
+if(CMAKE_BUILD_TYPE STREQUAL "Debug")
+  add_compile_options(-O1 -D_GLIBCXX_ASSERTIONS)
+elseif(CMAKE_BUILD_TYPE STREQUAL "Sanitize")
+  add_compile_options(-D_GLIBCXX_ASSERTIONS -fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+# It halves the time of the Sanitize build. Other builds do without, so that they notice a missing include.
+function(pinncheck_precompile_headers target)
+  if(CMAKE_BUILD_TYPE STREQUAL "Sanitize")
+    target_precompile_headers(${target} PRIVATE <algorithm> <filesystem> <functional> <map> <memory> <numeric> <optional> <set>
+                                                <fmt/format.h> <boost/numeric/interval.hpp> ${ARGN})
+  endif()
+endfunction()
 
 function(pinncheck_enable_warnings target)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow

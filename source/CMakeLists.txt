@@ -1,6 +1,7 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(pinncheck SHARED ${sources})
 pinncheck_enable_warnings(pinncheck)
+pinncheck_precompile_headers(pinncheck)
 target_include_directories(pinncheck PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                      PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(pinncheck SYSTEM PRIVATE ${CHOLMOD_FOLDER})

@@ -3,11 +3,18 @@ find_library(ONNX_LIBRARY onnx REQUIRED)
 
 # Each NAME_test.cpp holds the suite NAME_test, and is one test of ctest.
 file(GLOB suites CONFIGURE_DEPENDS *_test.cpp)
+if(CMAKE_BUILD_TYPE STREQUAL "Sanitize")
+  # Unoptimised and instrumented, the other suites would take hours. These cover the code that does not call deal.II.
+  set(suites conformity enclosure_property evaluator expression hdf5 mesh mesh_formats mesh_groups numerics onnx problem
+             stages table taylor_model weights)
+  list(TRANSFORM suites APPEND _test.cpp)
+endif()
 add_executable(pinncheck_tests main.cpp fixtures.cpp program.cpp ${suites})
 target_include_directories(pinncheck_tests PRIVATE ${PROJECT_SOURCE_DIR}/source)
 target_compile_definitions(pinncheck_tests PRIVATE ONNX_ML ONNX_NAMESPACE=onnx
   PROJECT_FOLDER="${PROJECT_SOURCE_DIR}" PROGRAM="$<TARGET_FILE:pinncheck_main>" MPIEXEC="${MPIEXEC_EXECUTABLE}")
-target_compile_options(pinncheck_tests PRIVATE -O1)
+target_compile_options(pinncheck_tests PRIVATE $<$<CONFIG:Release>:-O1>)
+pinncheck_precompile_headers(pinncheck_tests <boost/test/unit_test.hpp>)
 pinncheck_enable_warnings(pinncheck_tests)
 target_link_libraries(pinncheck_tests PRIVATE pinncheck Boost::unit_test_framework fmt::fmt hwy::hwy
   nlohmann_json::nlohmann_json ${ONNX_LIBRARY} ${ONNX_PROTO_LIBRARY} protobuf::libprotobuf)
@@ -26,6 +33,11 @@ target_link_libraries(pinncheck_host PRIVATE pinncheck MPI::MPI_CXX ${CMAKE_DL_L
 set_target_properties(pinncheck_host PROPERTIES OUTPUT_NAME pinncheck-host)
 add_dependencies(pinncheck_tests pinncheck_host)
 
+# Installing, and the tests with builds of their own, are for the usual build.
+if(NOT CMAKE_BUILD_TYPE STREQUAL "Release")
+  return()
+endif()
+
 foreach(way tree package clone)
   add_test(NAME install_${way} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install.sh ${way} ${PROJECT_BINARY_DIR})
 endforeach()
@@ -33,7 +45,9 @@ endforeach()
 add_test(NAME fuzz COMMAND ${PROJECT_SOURCE_DIR}/scripts/fuzz)
 add_test(NAME onnx_runtime
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/onnx_runtime.sh $<TARGET_FILE:pinncheck_main> ${PROJECT_BINARY_DIR}/onnxruntime)
-set_tests_properties(fuzz onnx_runtime install_package install_clone PROPERTIES LABELS slow TIMEOUT 3600)
+add_test(NAME debug COMMAND ${PROJECT_SOURCE_DIR}/scripts/test-checked Debug)
+set_tests_properties(debug fuzz onnx_runtime install_package install_clone PROPERTIES LABELS slow TIMEOUT 7200)
+
 # Never built here, but listed so that clang-tidy knows how to read them.
 add_library(other_sources OBJECT EXCLUDE_FROM_ALL fuzz/parsers.cpp consumer/main.cpp
             ${PROJECT_SOURCE_DIR}/examples/library/main.cpp)

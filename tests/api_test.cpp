@@ -100,7 +100,7 @@ BOOST_AUTO_TEST_CASE(verify_reports_the_uncertainty_that_it_has) {
   const Network good = sine_network(1 + 1e-11);
   const Verification too_early = reference.verify(good);
   check_mentions(too_early.failure.value_or(""), {"refine_for"});
-  BOOST_TEST((!error_in(too_early, Norm::l2) && too_early.residuals.value().interior.l2));
+  BOOST_TEST((!error_in(too_early, Norm::l2) && too_early.residuals.value().interior.l2.has_value()));
 
   reference.refine_for({sine_network(2)});
   const Verification verification = reference.verify(good);
@@ -129,6 +129,46 @@ BOOST_AUTO_TEST_CASE(some_norms_alone) {
   check_error(error_in(two, Norm::h1_semi), 1e-8 * pi / std::sqrt(2));
   BOOST_CHECK_CLOSE(two.errors[0].worst_point.at(0), 0.5, 10);
   check_mentions(message_of([&] { partial.refine_for({network}, {Norm::h2}); }), {"h2", "options"});
+}
+
+BOOST_AUTO_TEST_CASE(a_narrow_peak_is_found_with_the_maximum_alone) {
+  constexpr double width = 2e-5;
+  for (const double place : {0.1234, 0.3071, 0.6523, 0.8816}) {
+    const Problem problem = Problem::parse(
+        scalar_problem("u_xx = 0", {{"all", "u = 0"}}) +
+        "[geometry]\na = 'interval(0, 1)'\n[network]\noutputs = { u = '0.01*sin(pi*x) + out[0]' }\n");
+    // (tanh(t + 1) - tanh(t - 1)) / 2 has the height tanh(1).
+    const Network bump = Network::from_layers(
+        {{1, 2, {1 / width, 1 / width}, {1 - place / width, -1 - place / width}}, {2, 1, {0.5, -0.5}}},
+        "tanh");
+    Reference reference(problem, {.norms = {Norm::c0}});
+    reference.refine_for({bump});
+    check_error(error_in(reference.verify(bump, {.residuals = false}), Norm::c0),
+                std::tanh(1) + 0.01 * std::sin(pi * place));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(errors_are_measured_against_exact_in_any_order_of_calls) {
+  const auto with_exact = [](const std::string& equation) {
+    return Problem::parse(scalar_problem(equation, {{"all", "u = 0"}}) +
+                          "[geometry]\na = 'interval(0, 1)'\n[exact]\nu = 'sin(pi*x)'\n");
+  };
+  const Network network = sine_network(1.01);
+  // Newton's method finds the solution zero, and [exact] is another.
+  Reference two_solutions(with_exact("u_xx + pi^2*u + u*(u - sin(pi*x)) = 0"));
+  two_solutions.refine_to(1e-6);
+  check_mentions(two_solutions.verify(network).failure.value_or(""), {"refine_for"});
+  two_solutions.refine_for({network});
+  check_error(error_in(two_solutions.verify(network), Norm::c0), 0.01);
+  BOOST_TEST(std::abs(two_solutions.evaluate({0.5}).at(0)) < 1e-9);
+
+  // An equation of first order has no reference.
+  Reference unsolvable(with_exact("u_x = pi*cos(pi*x)"));
+  BOOST_CHECK_THROW(unsolvable.refine_to(1e-6), ComputationError);
+  unsolvable.refine_for({network});
+  BOOST_CHECK_THROW(unsolvable.refine_to(1e-6), ComputationError);
+  check_error(error_in(unsolvable.verify(network), Norm::c0), 0.01);
+  BOOST_TEST((unsolvable.evaluate({0.5}).at(0) == 1 && !unsolvable.summary()));
 }
 
 BOOST_AUTO_TEST_CASE(a_stop_at_any_time_leaves_the_reference_as_it_was) {
@@ -198,7 +238,8 @@ BOOST_AUTO_TEST_CASE(other_solutions_are_sought_on_request) {
   reference.refine_for({network});
   BOOST_TEST(mentions(reference.verify(network).warnings, "None was sought"));
   n_solves = 0;
-  BOOST_TEST(mentions(reference.verify(network, {.other_solutions = true}).warnings, "has another solution"));
+  BOOST_TEST(mentions(reference.verify(network, {.norms = {Norm::h1}, .other_solutions = true}).warnings,
+                      "has another solution"));
   BOOST_TEST(n_solves == 0);
 }
 

@@ -3,6 +3,7 @@
 #include <optional>
 #include <stdexcept>
 #include <string>
+#include <type_traits>
 #include <utility>
 
 namespace pinncheck {
@@ -21,7 +22,11 @@ public:
   Expected(Absence absence) : reason_(std::move(absence.reason)) {}
 
   [[nodiscard]] bool has_value() const { return value_.has_value(); }
-  explicit operator bool() const { return has_value(); }
+  explicit operator bool() const {
+    static_assert(!std::is_same_v<Value, bool>,
+                  "this would be true for a false value: ask has_value() or value()");
+    return has_value();
+  }
 
   /// These throw a std::logic_error with the reason if there is no value.
   [[nodiscard]] const Value& value() const {

@@ -33,7 +33,8 @@ struct LossStability {
   Expected<double> c0_error = {};
   std::vector<std::string> warnings = {};
 
-  /// For the library's own use: all that the reports show.
+  /// For the library's own use: all that the reports show. It holds a reference solution, so reset it to keep
+  /// many results.
   struct Details;
   std::shared_ptr<const Details> details = {};
 };

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <pinncheck/problem.h>
+
 #include <filesystem>
 #include <memory>
 #include <string>
@@ -22,8 +24,10 @@ struct DenseLayer {
 /// problem. What makes one throws an InputError if the network is damaged or not supported.
 class Network {
 public:
-  /// Collective. From a file of any format. Weights alone need an `activation`, such as that of a Problem.
+  /// Collective. From a file of any format. Weights alone need an `activation`.
   static Network read(const std::filesystem::path& file, std::string_view activation = {});
+  /// The same, with the activation that the problem's [network] or its options name, if any.
+  static Network read(const std::filesystem::path& file, const Problem& problem);
   /// From the bytes of an ONNX model without external data.
   static Network from_onnx(std::string_view bytes);
   /// A multilayer perceptron, with `activation` after each layer but the last.
@@ -32,7 +36,7 @@ public:
   [[nodiscard]] int n_inputs() const;
   [[nodiscard]] int n_outputs() const;
   /// What the user should know of how the network was read. Results do not repeat these.
-  [[nodiscard]] const std::vector<std::string>& warnings() const;
+  [[nodiscard]] std::vector<std::string> warnings() const;
 
   /// For the library's own use.
   struct Data;

@@ -18,7 +18,7 @@ struct ConstantsOptions {
 /// A number that was extrapolated from several finite element spaces, with an estimate of its error.
 struct Estimate {
   double value = 0;
-  double error = 0;
+  double uncertainty = 0;
 };
 
 /// What `pinncheck coercivity` computes. Only `alpha_lower` is proven.

@@ -1,11 +1,12 @@
 #pragma once
 
-/// The typed interface, which works in memory, prints nothing and handles no signal. It needs a Session.
-/// commands.h has the program's commands, which work on files.
+/// The typed interface, which works in memory. It needs a Session. commands.h has the program's commands,
+/// which work on files.
 ///
-/// A function marked "collective" must be called by all MPI ranks, in the same order and with the same
-/// arguments. Calls from several threads take turns. Later versions may add members at the end of a struct,
-/// and values at the end of an enum.
+/// A function marked "collective" must be called by all ranks of MPI_COMM_WORLD, in the same order and with
+/// the same arguments. Calls from several threads take turns. An object that has been moved from may only be
+/// assigned to or destroyed. Later versions may add members at the end of a struct, and values at the end of
+/// an enum.
 
 #include <pinncheck/certificate.h>
 #include <pinncheck/errors.h>

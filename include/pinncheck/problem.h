@@ -23,10 +23,8 @@ public:
   [[nodiscard]] int dim() const;
   /// The scalar components of all fields, in order, such as {"v[0]", "v[1]", "p"}.
   [[nodiscard]] std::vector<std::string> component_names() const;
-  /// What the options or [network] name as the activation of weights alone. It may be empty.
-  [[nodiscard]] std::string activation() const;
   /// What the user should know of how the problem was read. Results do not repeat these.
-  [[nodiscard]] const std::vector<std::string>& warnings() const;
+  [[nodiscard]] std::vector<std::string> warnings() const;
 
   /// For the library's own use.
   struct Data;

@@ -31,10 +31,12 @@ struct VerifyRequest {
 };
 
 /// The solution of one problem, as accurate as the networks so far have needed. It is a paused adaptive loop:
-/// a better network resumes it, and no network makes it coarser. If the problem has [exact], networks are
-/// compared with that, once it is seen to be the solution.
+/// a better network resumes it, and no network makes it coarser. Once rounding or the memory has stopped it,
+/// it stays as it is. If the problem has [exact], networks are compared with that alone, after `refine_for`
+/// has seen it to be the solution.
 ///
-/// All functions are collective. After Interrupted, the reference is as it was before the call.
+/// All functions but `summary` and `problem` are collective. After Interrupted, the reference is as it was
+/// before the call.
 class Reference {
 public:
   /// It solves nothing yet. Throws an InputError for a wrong option.
@@ -49,21 +51,22 @@ public:
   /// Throws an InputError if a network does not fit the problem. Throws a ComputationError if there is no
   /// unique solution to be had. That is final, but `verify` still gives residuals.
   void refine_for(const std::vector<Network>& networks, const std::vector<Norm>& norms = {});
-  /// Likewise, until the estimated error of each field is at most this. Returns warnings, which say if it is
-  /// not.
+  /// Likewise, until the estimated error of each field is at most this, in the part of the domain that the
+  /// options name. It computes a solution even if there is [exact]. Returns warnings, which say if the error
+  /// is larger.
   std::vector<std::string> refine_to(double relative_l2_error);
 
   /// It never refines, and so reports the uncertainty that it has. Before any refinement there are no errors.
   [[nodiscard]] Verification verify(const Network& network, const VerifyRequest& request = {}) const;
 
-  /// The solution at some points. `coordinates` has `Problem::dim` numbers for each point, and the result has
-  /// one for each component. Throws an InputError for a point outside the domain, and a ComputationError if
-  /// there is no solution yet.
+  /// The solution at some points: the one that `summary` describes, or [exact] if that is empty.
+  /// `coordinates` has `Problem::dim` numbers for each point, and the result has one for each component.
+  /// Throws an InputError for a point outside the domain, and a ComputationError if there is no solution.
   [[nodiscard]] std::vector<double> evaluate(const std::vector<double>& coordinates) const;
 
-  /// Empty until a finite element solution has been computed.
+  /// Empty until a finite element solution has been refined.
   [[nodiscard]] std::optional<ReferenceSummary> summary() const;
-  [[nodiscard]] const Problem& problem() const;
+  [[nodiscard]] Problem problem() const;
 
   /// For the library's own use.
   struct Data;

@@ -8,7 +8,7 @@ namespace pinncheck {
 
 /// The weights of the loss and its numbers of points are those of the problem's [loss]. The activation is the
 /// problem's, or tanh.
-struct TrainingOptions {
+struct TrainingRecipe {
   enum class Design {
     random,
     /// A Latin hypercube: along each axis, one point in each of as many equal strata.
@@ -57,14 +57,14 @@ struct TrainingRun {
   /// The loss at the start, and after each step.
   std::vector<double> history = {};
   /// The one that was chosen; never `automatic`.
-  TrainingOptions::Optimizer optimizer = TrainingOptions::Optimizer::automatic;
+  TrainingRecipe::Optimizer optimizer = TrainingRecipe::Optimizer::automatic;
   unsigned long long seed = 0;
   bool is_interrupted = false;
   std::vector<std::string> warnings = {};
 };
 
 /// Collective: every rank trains the same network. If the monitor stops it, it returns the best one so far.
-TrainingRun train_network(const Problem& problem, const TrainingOptions& options = {});
+TrainingRun train_network(const Problem& problem, const TrainingRecipe& options = {});
 
 /// With the keys of `pinncheck train --json`.
 std::string to_json(const TrainingRun& run);

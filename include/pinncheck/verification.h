@@ -40,9 +40,8 @@ struct ResidualNorms {
   std::string name;
   /// For an equation: its field. For a condition: the part of the boundary where it holds.
   std::string part = {};
-  /// Each is empty if it is not finite.
-  std::optional<double> l2 = {};
-  std::optional<double> max = {};
+  Expected<double> l2 = {};
+  Expected<double> max = {};
   /// The coordinates at which the residual is largest, if `max` is positive.
   std::vector<double> worst_point = {};
 };

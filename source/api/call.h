@@ -3,9 +3,13 @@
 #include <pinncheck/monitor.h>
 
 #include <functional>
+#include <mutex>
 #include <optional>
 
 namespace pinncheck::api {
+
+/// While the lock is held, no other thread is within the library. One thread may take it several times.
+std::unique_lock<std::recursive_mutex> take_turn();
 
 /// Collective. Runs the body of a public function, and leaves the host process as it was. Calls from several
 /// threads take turns, BLAS is serial meanwhile, and an exception on one rank reaches all. Calls may nest.

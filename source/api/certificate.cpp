@@ -2,19 +2,14 @@
 
 #include "api/call.h"
 #include "api/inputs.h"
+#include "api/option_checks.h"
 #include "proof/certificate.h"
 #include "report/certificate_report.h"
 #include "support/containers.h"
-#include "support/limits.h"
 #include "support/progress.h"
-
-#include <pinncheck/errors.h>
 
 namespace pinncheck {
 namespace {
-
-/// A larger ratio says nothing, and is most likely a number of another meaning.
-constexpr double max_gap = 1e6;
 
 std::string describe_domain(const problem::Problem& problem) {
   const std::vector<mesh::Cell>& cells = problem.coarse_mesh.input.cells;
@@ -45,9 +40,7 @@ Certificate to_public(const proof::Certificate& proven) {
 } // namespace
 
 Certificate prove_bounds(const Problem& problem, const Network& network, const ProofOptions& options) {
-  if (!(options.gap > 1 && options.gap < max_gap) ||
-      !(options.time_limit > 0 && options.time_limit < limits::seconds))
-    throw InputError("--gap is a ratio above 1, as 1.05 is, and --time-limit a positive number of seconds.");
+  api::check_options(options);
   return api::result_of_call({}, [&] {
     const forms::Formulation& formulation = api::formulation_of(problem);
     const problem::Ansatz ansatz = api::finite_ansatz(problem, network);

@@ -48,8 +48,9 @@ inline const forms::Formulation& formulation_of(const Problem& problem) {
   return problem.data().formulation;
 }
 
-/// The fields that the network gives for the problem. Throws an InputError if the two do not fit, or if the
-/// fields are not finite.
+/// Collective. The fields that the network gives for the problem. Throws an InputError if the two do not fit.
+problem::Ansatz ansatz_of(const Problem& problem, const Network& network);
+/// The same, and it throws too if the fields are not finite.
 problem::Ansatz finite_ansatz(const Problem& problem, const Network& network);
 
 } // namespace pinncheck::api

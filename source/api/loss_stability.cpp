@@ -1,28 +1,11 @@
 #include "api/call.h"
 #include "api/details.h"
 #include "api/inputs.h"
+#include "api/option_checks.h"
 #include "report/stability_report.h"
-#include "support/limits.h"
-
-#include <pinncheck/errors.h>
-
-#include <fmt/format.h>
 
 namespace pinncheck {
 namespace {
-
-void check_options(const LossStabilityOptions& options) {
-  // The bounds square it, which must not overflow.
-  constexpr double max_tolerance = 1e100;
-  if (!(options.confidence > 0 && options.confidence < 1))
-    throw InputError(
-        fmt::format("--confidence {}: it is a probability, so it must lie between 0 and 1, as 0.95 does.",
-                    options.confidence));
-  if (!(options.tolerance > 0 && options.tolerance < max_tolerance) ||
-      !(options.time_limit > 0 && options.time_limit < limits::seconds))
-    throw InputError("--tolerance is a positive change in the loss, as 1e-3 is, and --time-limit a "
-                     "positive number of seconds.");
-}
 
 /// Collective.
 loss_analysis::PerturbationShape read_shape(const problem::Problem& problem, const std::string& text) {
@@ -58,7 +41,7 @@ LossStability main_figures(const loss_analysis::Stability& found) {
 
 LossStability analyze_loss(const Problem& problem, const Network& network,
                            const LossStabilityOptions& options) {
-  check_options(options);
+  api::check_options(options);
   return api::result_of_call(options.monitor, [&] {
     const forms::Formulation& formulation = api::formulation_of(problem);
     const problem::Ansatz ansatz = api::finite_ansatz(problem, network);

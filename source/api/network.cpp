@@ -10,9 +10,25 @@
 
 #include <pinncheck/errors.h>
 
+#include <boost/container_hash/hash.hpp>
 #include <fmt/format.h>
 
 namespace pinncheck::api {
+namespace {
+
+/// Collective. Each rank evaluates its own copy on its own cells, so copies that differ would give the error
+/// of a patchwork.
+void check_same_on_all_ranks(const network::Network& network) {
+  std::size_t hash = 0;
+  for (const network::Step& step : network.graph->steps) {
+    boost::hash_range(hash, step.weights.begin(), step.weights.end());
+    boost::hash_range(hash, step.bias.begin(), step.bias.end());
+  }
+  if (std::ranges::count(parallel::gather(std::vector{hash}), hash) != parallel::ranks())
+    throw InputError(network.source + ": the ranks hold different weights. Give each the same network.");
+}
+
+} // namespace
 
 Network read_network(const std::filesystem::path& path, const std::string& activation,
                      const std::string& default_activation) {
@@ -29,8 +45,14 @@ Network read_network(const std::filesystem::path& path, const std::string& activ
   return Network(data);
 }
 
+problem::Ansatz ansatz_of(const Problem& problem, const Network& network) {
+  if (parallel::ranks() > 1)
+    check_same_on_all_ranks(network.data().network);
+  return forms::checked_ansatz(formulation_of(problem), network.data().network);
+}
+
 problem::Ansatz finite_ansatz(const Problem& problem, const Network& network) {
-  problem::Ansatz ansatz = forms::checked_ansatz(formulation_of(problem), network.data().network);
+  problem::Ansatz ansatz = ansatz_of(problem, network);
   reference::check_finite(formulation_of(problem).problem, ansatz);
   return ansatz;
 }
@@ -51,6 +73,11 @@ Network from_graph(const std::string& source, network::Graph graph) {
 
 Network Network::read(const std::filesystem::path& file, std::string_view activation) {
   return api::result_of_call({}, [&] { return api::read_network(file, std::string(activation), ""); });
+}
+
+Network Network::read(const std::filesystem::path& file, const Problem& problem) {
+  const std::string activation = api::activation_of(api::formulation_of(problem).problem.file);
+  return api::result_of_call({}, [&] { return api::read_network(file, "", activation); });
 }
 
 Network Network::from_onnx(std::string_view bytes) {
@@ -74,7 +101,7 @@ int Network::n_outputs() const {
   return data_->network.graph->outputs();
 }
 
-const std::vector<std::string>& Network::warnings() const {
+std::vector<std::string> Network::warnings() const {
   return data_->warnings;
 }
 

@@ -5,11 +5,20 @@
 #include "support/containers.h"
 #include "support/text.h"
 
+#include <pinncheck/certificate.h>
 #include <pinncheck/errors.h>
+#include <pinncheck/loss_stability.h>
+#include <pinncheck/training_run.h>
 
 #include <fmt/format.h>
 
 namespace pinncheck::api {
+
+/// The public functions make these checks. The commands make them too, before they mesh.
+void check_tolerance(double relative_l2_error);
+void check_options(const ProofOptions& options);
+void check_options(const LossStabilityOptions& options);
+void check_options(const TrainingRecipe& options);
 
 /// The index of `word` among the `words` that training knows.
 inline int training_choice(const std::string& option, const std::string& word,

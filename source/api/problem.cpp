@@ -73,11 +73,7 @@ std::vector<std::string> Problem::component_names() const {
   return names;
 }
 
-std::string Problem::activation() const {
-  return api::activation_of(data_->formulation.problem.file);
-}
-
-const std::vector<std::string>& Problem::warnings() const {
+std::vector<std::string> Problem::warnings() const {
   return data_->formulation.warnings;
 }
 

@@ -1,8 +1,8 @@
 #include "api/call.h"
 #include "api/inputs.h"
+#include "api/option_checks.h"
 #include "api/reference_data.h"
 #include "constants/constants.h"
-#include "forms/built_in_conditions.h"
 #include "measure/point_values.h"
 #include "reference/exact.h"
 #include "report/verify_report.h"
@@ -133,12 +133,13 @@ std::vector<mesh::Location> locate_points(const mesh::CoarseMesh& coarse_mesh,
 Reference::Data::Data(Problem posed, ReferenceOptions given)
     : problem(std::move(posed)), options(std::move(given)),
       verifier(api::formulation_of(problem), api::read_window(api::formulation_of(problem), options.within),
-               {.kinds = reference::kinds_in(options.norms), .has_all_quantities = options.has_quantities}) {}
+               options.norms,
+               options.has_quantities ? reference::Quantities::all : reference::Quantities::fields) {}
 
 reference::Approximation Reference::Data::approximation_of(const Network& network) const {
   if (const std::optional<int> index = find_network(*this, network))
     return approximations[*index];
-  return verifier.prepare(forms::checked_ansatz(verifier.formulation(), network.data().network));
+  return verifier.prepare(api::ansatz_of(problem, network));
 }
 
 Reference::Reference(Problem problem, ReferenceOptions options) {
@@ -159,17 +160,22 @@ void Reference::refine_for(const std::vector<Network>& networks, const std::vect
     data_->networks = networks;
     data_->approximations = std::move(approximations);
     data_->norms = wanted;
+    if (const std::optional<std::string>& failure = data_->verifier.failure())
+      throw ComputationError(*failure);
   });
-  if (const std::optional<std::string>& failure = data_->verifier.failure())
-    throw ComputationError(*failure);
 }
 
 std::vector<std::string> Reference::refine_to(double relative_l2_error) {
-  if (!(relative_l2_error > 0 && relative_l2_error < 1))
-    throw InputError(fmt::format(
-        "--tolerance {}: it is relative, so it must lie between 0 and 1, as 1e-5 does.", relative_l2_error));
-  return api::result_of_call(data_->options.monitor,
-                             [&] { return data_->verifier.refine_to(relative_l2_error); });
+  api::check_tolerance(relative_l2_error);
+  return api::result_of_call(data_->options.monitor, [&] {
+    std::vector<std::string> warnings = data_->verifier.refine_to(relative_l2_error);
+    // The loop now answers to other goals, and no longer says how it met theirs.
+    data_->networks.clear();
+    data_->approximations.clear();
+    if (!data_->options.within.empty())
+      warnings.push_back(fmt::format("The tolerance holds only where {}.", data_->options.within));
+    return warnings;
+  });
 }
 
 Verification Reference::verify(const Network& network, const VerifyRequest& request) const {
@@ -198,25 +204,24 @@ Verification Reference::verify(const Network& network, const VerifyRequest& requ
 std::vector<double> Reference::evaluate(const std::vector<double>& coordinates) const {
   return api::result_of_call(data_->options.monitor, [&] {
     const reference::Verifier& verifier = data_->verifier;
-    if (!verifier.has_solution())
-      throw ComputationError(
-          verifier.failure().value_or("The reference has not been computed yet. Call refine_to first."));
+    const fem::FieldFunction solution = verifier.usable_solution();
     const mesh::CoarseMesh& coarse_mesh = verifier.formulation().coarse_mesh();
     const Table values =
-        measure::values_at(coarse_mesh, verifier.active_cells(), verifier.solution(),
+        measure::values_at(coarse_mesh, verifier.active_cells(), solution,
                            verifier.formulation().components(), locate_points(coarse_mesh, coordinates));
     return std::vector<double>(values[0], values[values.rows()]);
   });
 }
 
 std::optional<ReferenceSummary> Reference::summary() const {
-  const std::optional<reference::ComputedSolution>& computed = data_->verifier.computed();
-  if (!computed)
+  const std::unique_lock lock = api::take_turn();
+  const reference::Verifier& verifier = data_->verifier;
+  if (!verifier.is_refined())
     return std::nullopt;
-  return reference::summary_of(data_->verifier.formulation(), *computed);
+  return reference::summary_of(verifier.formulation(), verifier.computed().value());
 }
 
-const Problem& Reference::problem() const {
+Problem Reference::problem() const {
   return data_->problem;
 }
 

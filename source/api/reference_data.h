@@ -27,7 +27,7 @@ struct Reference::Data {
   struct KeptCoercivity {
     CoarseCoercivity coercivity;
     std::vector<std::string> warnings;
-    /// For a nonlinear problem: the number of cycles of the solution that it was linearised at.
+    /// The number of cycles of the computed solution that it was linearised at; zero if it depends on none.
     int n_cycles = 0;
   };
   mutable std::optional<KeptCoercivity> kept_coercivity;

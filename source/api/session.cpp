@@ -111,6 +111,7 @@ Session::Session(int threads) {
   std::call_once(is_set_up, set_up_process);
   if (!parallel::is_mpi_running())
     throw std::logic_error("the program has ended MPI, which cannot be started again");
+  // It is collective, so every rank calls it.
   const int by_default = default_threads();
   data_ = std::make_unique<Data>(threads > 0 ? threads : by_default);
   ++n_living_sessions;

@@ -14,31 +14,20 @@
 namespace pinncheck {
 namespace {
 
-training::Recipe recipe_of(const TrainingOptions& options, const Problem& problem) {
-  // Far above real use. They catch a number that was meant for another option.
-  constexpr int max_layers = 50;
-  constexpr int max_width = 1000;
-  constexpr int max_steps = 100'000'000;
-  constexpr double min_rate = 1e-12;
-  constexpr double max_rate = 10;
-  // The evaluator reaches order 4, and the residuals hold second derivatives already.
-  constexpr int max_sobolev_order = 2;
-
-  api::in_range("--widths, the number of layers", count(options.widths), 1, max_layers);
-  for (const int width : options.widths)
-    api::in_range("--widths", width, 1, max_width);
-  api::in_range("--steps", options.steps.value_or(0), 0, max_steps);
-  std::string activation = problem.activation().empty() ? "tanh" : lower_case(problem.activation());
+training::Recipe recipe_of(const TrainingRecipe& options, const Problem& problem) {
+  std::string activation = lower_case(api::activation_of(api::formulation_of(problem).problem.file));
+  if (activation.empty())
+    activation = "tanh";
   if (activation == "swish")
     activation = "silu";
   api::training_choice("--activation", activation, training::smooth_activations());
   return {.widths = options.widths,
           .activation = activation,
           .design = options.design,
-          .sobolev_order = api::in_range("--sobolev-order", options.sobolev_order, 0, max_sobolev_order),
+          .sobolev_order = options.sobolev_order,
           .seed = options.seed,
-          .adam_steps = api::in_range("--adam-steps", options.adam_steps, 0, max_steps),
-          .rate = api::in_range("--learning-rate", options.learning_rate, min_rate, max_rate),
+          .adam_steps = options.adam_steps,
+          .rate = options.learning_rate,
           .optimizer = options.optimizer,
           .steps = options.steps};
 }
@@ -48,16 +37,28 @@ struct StoppableRun {
   bool is_interrupted = false;
 };
 
-/// Collective.
+/// Collective. The ranks agree after each step on whether to stop, so that they keep the same network.
 StoppableRun train_until_stopped(const forms::Formulation& formulation, const training::Recipe& recipe,
                                  const Monitor& monitor) {
   const MonitorScope scope(monitor);
+  bool is_interrupted = false;
+  // Returns whether any rank still trains. With other processors, one might take more steps than the rest.
+  const auto meet = [&](bool is_training) {
+    const std::vector<double> any =
+        parallel::max(std::vector{is_training ? 1.0 : 0.0, is_stop_requested() ? 1.0 : 0.0});
+    is_interrupted = is_interrupted || any[1] > 0;
+    return any[0] > 0;
+  };
+  const auto should_continue = [&](const std::string& progress) {
+    show_progress(progress);
+    meet(true);
+    return !is_interrupted;
+  };
   try {
-    training::Trained trained = training::train_network(formulation, recipe, [](const std::string& progress) {
-      show_progress(progress);
-      return !is_stop_requested();
-    });
-    return {std::move(trained), parallel::any(is_stop_requested())};
+    training::Trained trained = training::train_network(formulation, recipe, should_continue);
+    while (meet(false)) {
+    }
+    return {std::move(trained), is_interrupted};
   } catch (const network::UnknownDerivative& error) {
     throw InputError(fmt::format("--sobolev-order {}: {}. Lower it.", recipe.sobolev_order, error.what()));
   }
@@ -66,9 +67,11 @@ StoppableRun train_until_stopped(const forms::Formulation& formulation, const tr
 /// A small loss can come from its weights alone, or from too few points. The thresholds are empirical.
 std::vector<std::string> loss_warnings(const forms::Formulation& formulation, const loss::Loss& loss,
                                        const training::Trained& trained, const TrainingRun& run) {
+  // By which a term should be smaller than for fields that are zero.
   constexpr double min_gain = 4;
   constexpr double min_diameter = 0.05;
   constexpr double max_diameter = 50;
+  // Of the loss on fresh points, over that on those of the training.
   constexpr double max_overfit = 100;
 
   std::vector<std::string> warnings;
@@ -129,7 +132,8 @@ TrainingRun measure_run(const forms::Formulation& formulation, const training::R
 
 } // namespace
 
-TrainingRun train_network(const Problem& problem, const TrainingOptions& options) {
+TrainingRun train_network(const Problem& problem, const TrainingRecipe& options) {
+  api::check_options(options);
   const training::Recipe recipe = recipe_of(options, problem);
   return api::result_of_call({}, [&] {
     const forms::Formulation& formulation = api::formulation_of(problem);

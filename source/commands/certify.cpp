@@ -1,3 +1,4 @@
+#include "api/option_checks.h"
 #include "commands/command.h"
 #include "proof/attempt.h"
 #include "report/certificate_report.h"
@@ -60,6 +61,10 @@ void add_pictures(const Problem& problem, const Network& network, CommandOutput&
 }
 
 void run_certify(const CertifyOptions& options, CommandOutput& output) {
+  const Monitor by_signal{.should_stop = InterruptGuard::is_raised};
+  const ProofOptions proof_options{
+      .gap = options.gap, .time_limit = options.time_limit, .monitor = by_signal};
+  api::check_options(proof_options);
   std::vector<Limit> limits;
   for (const std::string& text : options.requirements)
     limits.push_back(parse_limit(text));
@@ -68,9 +73,7 @@ void run_certify(const CertifyOptions& options, CommandOutput& output) {
   const Network network = load_network(options.network, options.problem.activation, file, output);
 
   const InterruptGuard guard;
-  const Monitor by_signal{.should_stop = InterruptGuard::is_raised};
-  const Certificate certificate = prove_bounds(
-      problem, network, {.gap = options.gap, .time_limit = options.time_limit, .monitor = by_signal});
+  const Certificate certificate = prove_bounds(problem, network, proof_options);
   output.json = report::certificate_json(certificate);
   output.sections = report::certificate_sections(certificate);
   output.summary = report::certificate_summary(certificate);

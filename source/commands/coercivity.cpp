@@ -31,10 +31,12 @@ problem::ProblemFile operator_file(const ProblemOptions& options) {
 
 /// A number that is positive where the operator is, or seems, coercive, and that follows alpha where it can.
 double coercivity_margin(const constants::Constants& constants) {
+  // Without a guess, only the sign counts.
   if (!std::isfinite(constants.alpha_guess))
     return -1;
   if (constants.is_coercive.optional() != false)
     return constants.alpha_guess;
+  // The guess may be slightly positive although the verdict is no.
   return std::min({constants.alpha_guess, -constants.rounding, -std::numeric_limits<double>::min()});
 }
 
@@ -58,7 +60,7 @@ std::optional<double> find_threshold(const problem::ProblemFile& file, const Swe
   const auto margin_at = [&](double value) {
     const OperatorConstants found = api::constants_with_effort(api::load_problem(swept(file, sweep, value)),
                                                                options, constants::Effort::alpha);
-    if (!found.alpha && !found.is_coercive)
+    if (!found.alpha && !found.is_coercive.has_value())
       is_known = false;
     // A zero ends the search.
     return is_known ? coercivity_margin(found.details->constants) : 0;
@@ -77,6 +79,8 @@ std::optional<double> find_threshold(const problem::ProblemFile& file, const Swe
 constants::Constants run_at(const problem::ProblemFile& file, const Sweep& sweep, double value,
                             const ConstantsOptions& options, CommandOutput& output) {
   CommandOutput run;
+  if (options.at_network)
+    run.warnings = options.at_network->warnings();
   constants::Constants constants;
   try {
     const OperatorConstants found = operator_constants(load_problem(swept(file, sweep, value), run), options);

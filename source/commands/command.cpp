@@ -30,7 +30,7 @@ std::string quoted(const std::string& word) {
   return "'" + boost::replace_all_copy(word, "'", R"('\'')") + "'";
 }
 
-/// That of this process.
+/// The one that started this process.
 std::string command_line() {
   std::ifstream stream("/proc/self/cmdline");
   std::vector<std::string> words;

@@ -1,3 +1,4 @@
+#include "api/option_checks.h"
 #include "api/reference_data.h"
 #include "commands/command.h"
 #include "measure/point_values.h"
@@ -29,8 +30,9 @@ Points read_points(const std::filesystem::path& path, const forms::Formulation& 
 void add_values(const Reference& reference, const Points& points, CommandOutput& output) {
   const reference::Verifier& verifier = reference.data().verifier;
   const forms::Formulation& formulation = verifier.formulation();
-  const Table values = measure::values_at(formulation.coarse_mesh(), verifier.active_cells(),
-                                          verifier.solution(), formulation.components(), points.places);
+  const Table values =
+      measure::values_at(formulation.coarse_mesh(), verifier.active_cells(), verifier.usable_solution(),
+                         formulation.components(), points.places);
   std::vector<std::string> heading{"x", "y", "z"};
   heading.resize(formulation.dim());
   append(heading, reference.problem().component_names());
@@ -48,6 +50,7 @@ void add_values(const Reference& reference, const Points& points, CommandOutput&
 }
 
 void run_solve(const SolveOptions& options, CommandOutput& output) {
+  api::check_tolerance(options.tolerance);
   const Problem problem = load_problem(api::read_problem_file(options.problem), output);
   const forms::Formulation& formulation = api::formulation_of(problem);
   const Points points = options.points.empty() ? Points{} : read_points(options.points, formulation, output);
@@ -64,7 +67,7 @@ void run_solve(const SolveOptions& options, CommandOutput& output) {
   if (!options.out.empty()) {
     const reference::Verifier& verifier = reference.data().verifier;
     add_drawing(formulation,
-                report::draw_fields(formulation.problem, verifier.active_cells(), verifier.solution()),
+                report::draw_fields(formulation.problem, verifier.active_cells(), verifier.usable_solution()),
                 output);
     output.plots = {report::convergence_plot(verifier.computed().value())};
   }

@@ -1,4 +1,5 @@
 #include "api/details.h"
+#include "api/option_checks.h"
 #include "commands/command.h"
 #include "report/stability_report.h"
 #include "support/containers.h"
@@ -7,15 +8,16 @@ namespace pinncheck::commands {
 namespace {
 
 void run_stability(const StabilityOptions& options, CommandOutput& output) {
+  const LossStabilityOptions typed_options{.seed = options.seed,
+                                           .tolerance = options.tolerance,
+                                           .confidence = options.confidence,
+                                           .shape = options.shape,
+                                           .time_limit = options.time_limit};
+  api::check_options(typed_options);
   const problem::ProblemFile file = api::read_problem_file(options.problem);
   const Problem problem = load_problem(file, output);
   const Network network = load_network(options.network, options.problem.activation, file, output);
-  const LossStability result = analyze_loss(problem, network,
-                                            {.seed = options.seed,
-                                             .tolerance = options.tolerance,
-                                             .confidence = options.confidence,
-                                             .shape = options.shape,
-                                             .time_limit = options.time_limit});
+  const LossStability result = analyze_loss(problem, network, typed_options);
   const loss_analysis::Stability& found = result.details->stability;
   append(output.warnings, result.warnings);
   output.json = report::stability_json(found);

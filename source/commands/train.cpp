@@ -30,16 +30,16 @@ problem::ProblemFile with_loss(problem::ProblemFile file, const TrainOptions& op
   return file;
 }
 
-TrainingOptions typed_options(const TrainOptions& options) {
+TrainingRecipe typed_options(const TrainOptions& options) {
   const int design = api::training_choice("--design", options.design, loss::design_names());
   const int optimizer = api::training_choice("--optimizer", options.optimizer, report::optimizer_names());
   return {.widths = options.widths,
           .seed = options.seed,
-          .design = static_cast<TrainingOptions::Design>(design),
+          .design = static_cast<TrainingRecipe::Design>(design),
           .sobolev_order = options.sobolev_order,
           .adam_steps = options.adam_steps,
           .learning_rate = options.learning_rate,
-          .optimizer = static_cast<TrainingOptions::Optimizer>(optimizer),
+          .optimizer = static_cast<TrainingRecipe::Optimizer>(optimizer),
           .steps = options.steps,
           .monitor = {.should_stop = InterruptGuard::is_raised}};
 }
@@ -77,7 +77,8 @@ void run_train(const TrainOptions& options, CommandOutput& output) {
                                    options.network.string(), input.string()));
   });
   const problem::ProblemFile file = with_loss(api::read_problem_file(options.problem), options);
-  const TrainingOptions training_options = typed_options(options);
+  const TrainingRecipe training_options = typed_options(options);
+  api::check_options(training_options);
   on_leader([&] { check_destination(options.network); });
   const Problem problem = load_problem(file, output);
 

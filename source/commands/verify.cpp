@@ -22,17 +22,20 @@ struct Run {
   CommandOutput output;
 };
 
-/// What runs are ranked by: the largest relative L2 error of any field, or the error itself if it has none.
-double badness(const Run& run) {
-  if (run.verification.failure)
-    return HUGE_VAL;
+/// What runs are ranked by: first the number of fields whose L2 error is not known, and then the largest
+/// relative L2 error of the others, or the error itself where there is no relative one.
+std::pair<int, double> badness(const Run& run) {
+  int n_unknown = 0;
   double largest = 0;
   for (const FieldErrors& quantity : run.verification.errors) {
-    const Expected<NormError>& error = quantity.norms.at(Norm::l2);
-    if (quantity.is_field && error)
+    if (!quantity.is_field)
+      continue;
+    if (const Expected<NormError>& error = quantity.norms.at(Norm::l2))
       largest = std::max(largest, error->relative.optional().value_or(error->value));
+    else
+      ++n_unknown;
   }
-  return largest;
+  return {n_unknown, largest};
 }
 
 /// The indices of the runs, the best first. Equal ones keep their order.

@@ -13,7 +13,7 @@
 namespace pinncheck::loss {
 
 /// How points are spread. Only `random` gives independent points, as the probabilistic bounds need.
-using Design = TrainingOptions::Design;
+using Design = TrainingRecipe::Design;
 
 /// In the order of `Design`: "random", "latin" and "sobol".
 const std::vector<std::string>& design_names();

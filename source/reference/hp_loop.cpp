@@ -24,7 +24,7 @@ using measure::SeminormKind;
 constexpr int max_cycles = 45;
 /// While each degree gains at least this factor, the next degree is the cheapest way on.
 constexpr double smooth_ratio = 0.35;
-/// Differences at the level of rounding give an estimate of up to 19 times that level.
+/// Differences at the level of rounding give an estimate of up to 19 times that level. This leaves a margin.
 constexpr double rounding_reach = 30;
 /// Errors within this factor of each other count as equal.
 constexpr double same_error = 1.05;
@@ -105,8 +105,8 @@ HpLoop::HpLoop(const forms::Formulation& formulation, const measure::Regularity&
 /// Small cells at a corner show whether the solution is singular there, and save the cycles that would find
 /// it.
 void HpLoop::start_mesh() {
-  // Below the first exponent the solution may not be in H2. Below the second, the corner is clearly
-  // re-entrant.
+  // The solution is like r^exponent at a corner. Below the first it may not be in H2. Below the second the
+  // corner is clearly re-entrant, and gets as many levels again.
   constexpr double doubtful_exponent = 1.15;
   constexpr double strong_exponent = 0.9;
   constexpr int levels_in_2d = 4;
@@ -166,7 +166,7 @@ void HpLoop::run_cycles(const Goals& goals) {
     return_to_checkpoint(limit_of_precision);
 }
 
-/// Returns nothing, or why a problem that a coarser reference has solved can be taken no further.
+/// Returns nothing on success. If a solve fails and there is a checkpoint, it returns why.
 ///
 /// Newton's method may fail only because the mesh is too coarse. It gets finer ones for as long as each lets
 /// it take on noticeably more of the data.

@@ -30,7 +30,7 @@ struct ComputedSolution {
 };
 
 /// Collective. For each seminorm: the error that the reference may have, given the latest solution and its
-/// estimates. It is infinite where it does not matter.
+/// estimates. An entry is infinite for a seminorm that does not matter.
 using Goals = std::function<std::vector<double>(const fem::Solution&, const std::vector<ErrorEstimate>&)>;
 
 /// Goals that any solution meets. With them, the loop only shows that the solution is unique.
@@ -53,9 +53,9 @@ public:
   /// met, rounding is reached, or the DoFs are capped. If rounding has made the last solution worse than an
   /// earlier one, or the last solve fails for rounding or memory, the earlier one is returned.
   ///
-  /// A later call goes on from there, and solves nothing if it need not or cannot do better.
-  /// Throws a ComputationError if the problem is singular or nothing converges. After any exception the loop
-  /// is of no more use.
+  /// A later call goes on from there, and solves nothing if the goals are met. Once it has gone back to an
+  /// earlier solution, it never refines again. Throws a ComputationError if the problem is singular or
+  /// nothing converges. After any exception the loop is of no more use.
   ComputedSolution run(const Goals& goals);
 
 private:

@@ -70,9 +70,16 @@ std::vector<std::string> uncertainty_warnings(const std::vector<FieldErrors>& er
   constexpr double warning_margin = 1.25;
   std::vector<std::string> figures;
   for (const FieldErrors& quantity : errors)
-    for (const auto& [norm, error] : quantity.norms)
-      if (error && error->uncertainty > warning_margin * promised_uncertainty(norm) * error->value)
-        figures.push_back(quantity.name + "." + name_of(norm));
+    for (const auto& [norm, error] : quantity.norms) {
+      if (!error)
+        continue;
+      const double allowed = warning_margin * promised_uncertainty(norm);
+      const std::string key = quantity.name + "." + name_of(norm);
+      if (error->uncertainty > allowed * error->value)
+        figures.push_back(key);
+      else if (shortfall && error->relative && error->solution_uncertainty > allowed * error->solution_norm)
+        figures.push_back(key + ".relative");
+    }
   if (figures.empty())
     return {};
   const std::string reason = shortfall ? "the reference is not accurate enough, as " + *shortfall
@@ -98,7 +105,7 @@ std::vector<std::string> kink_warnings(const problem::Problem& problem, const me
 
 std::vector<std::string> other_solution_warnings(const forms::Formulation& formulation,
                                                  const ComputedSolution& computed,
-                                                 const problem::Ansatz& ansatz, const FieldErrors& errors,
+                                                 const problem::Ansatz& ansatz, const NormError& error,
                                                  bool may_solve) {
   // Empirical. Nearer than this, in relative L2, Newton's method returns to the reference.
   constexpr double min_relative_error = 0.05;
@@ -107,10 +114,6 @@ std::vector<std::string> other_solution_warnings(const forms::Formulation& formu
   constexpr double same_solution = 1e-3;
   constexpr double error_margin = 10;
 
-  const auto in_l2 = errors.norms.find(Norm::l2);
-  if (in_l2 == errors.norms.end() || !in_l2->second)
-    return {};
-  const NormError& error = *in_l2->second;
   if (error.value < min_relative_error * error.solution_norm)
     return {};
   if (!may_solve)
@@ -131,7 +134,8 @@ std::vector<std::string> other_solution_warnings(const forms::Formulation& formu
       fmt::format("The problem has another solution: Newton's method finds it when started from the "
                   "network. In L2 the network's {} is about {:.3g} from it, and {:.3g} from the reference. "
                   "To compare with that solution, give a start near it in [initial].",
-                  errors.name, distance_of_first_field(formulation, network, other.fields), error.value)};
+                  formulation.fields()[0].name, distance_of_first_field(formulation, network, other.fields),
+                  error.value)};
 }
 
 } // namespace pinncheck::reference

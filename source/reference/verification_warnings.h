@@ -24,10 +24,10 @@ std::vector<std::string> kink_warnings(const problem::Problem& problem, const me
                                        const problem::Ansatz& ansatz);
 
 /// Collective. A network that is far from the reference may be near another solution of a nonlinear problem.
-/// If `may_solve`, Newton's method is started from it to find out. `errors` are those of the first field.
+/// If `may_solve`, Newton's method is started from it to find out. `error` is that of the first field in L2.
 std::vector<std::string> other_solution_warnings(const forms::Formulation& formulation,
                                                  const ComputedSolution& computed,
-                                                 const problem::Ansatz& ansatz, const FieldErrors& errors,
+                                                 const problem::Ansatz& ansatz, const NormError& error,
                                                  bool may_solve);
 
 } // namespace pinncheck::reference

@@ -23,10 +23,15 @@ std::vector<ErrorEstimate> estimates_of(const measure::Seminorms& some, const me
 }
 
 ResidualNorms to_public(const measure::ResidualNorms& norms, int dim) {
+  const auto if_finite = [](const std::optional<double>& value) -> Expected<double> {
+    if (value)
+      return *value;
+    return Absence{"it is not finite"};
+  };
   return {.name = norms.name,
           .part = norms.part,
-          .l2 = norms.l2,
-          .max = norms.max,
+          .l2 = if_finite(norms.l2),
+          .max = if_finite(norms.max),
           .worst_point = norms.max.value_or(0) > 0 ? coordinates_of(norms.at, dim) : std::vector<double>{}};
 }
 
@@ -44,17 +49,33 @@ Residuals to_public(const measure::Residuals& residuals, int dim) {
           .interfaces = each(residuals.interfaces)};
 }
 
+/// The seminorms that are integrated to find the errors in `norms`. A narrow peak of the error shows far more
+/// in its derivatives than in its values, and the quadrature refines where any row asks for it. So the
+/// gradient always takes part, and the Hessian whenever the maximum is sought.
+std::set<measure::SeminormKind> kinds_to_measure(const std::vector<Norm>& norms) {
+  std::set<measure::SeminormKind> kinds = kinds_in(norms);
+  kinds.insert(measure::SeminormKind::gradient);
+  if (kinds.contains(measure::SeminormKind::largest))
+    kinds.insert(measure::SeminormKind::hessian);
+  return kinds;
+}
+
+/// Whether a computed solution shows that there is no other.
+bool can_show_uniqueness(const forms::Formulation& formulation) {
+  return !formulation.obstacle && formulation.is_linear;
+}
+
 std::vector<mesh::Subcell> owned_coarse_cells(const forms::Formulation& formulation) {
   return parallel::locally_owned(mesh::all_coarse_cells(formulation.coarse_mesh()));
 }
 
 } // namespace
 
-Verifier::Verifier(const forms::Formulation& formulation, Expr window,
-                   const measure::SeminormSelection& selection)
+Verifier::Verifier(const forms::Formulation& formulation, Expr window, const std::vector<Norm>& norms,
+                   Quantities quantities)
     : formulation_(formulation),
       regularity_(formulation.obstacle ? measure::Regularity{} : measure::find_regularity(formulation)),
-      window_(window), selection_(selection), seminorms_(formulation, regularity_, window, selection) {}
+      window_(window), quantities_(quantities), seminorms_(seminorms_of(kinds_to_measure(norms))) {}
 
 Approximation Verifier::prepare(const problem::Ansatz& ansatz) const {
   check_finite(formulation_.problem, ansatz);
@@ -62,7 +83,9 @@ Approximation Verifier::prepare(const problem::Ansatz& ansatz) const {
 }
 
 void Verifier::refine_for(const std::vector<Approximation>& approximations, const std::vector<Norm>& norms) {
-  const measure::Seminorms wanted = seminorms_for(norms);
+  if (failure_ || exact_)
+    return;
+  const measure::Seminorms wanted = seminorms_of(kinds_in(norms));
   const Goals goals = [&](const fem::Solution& solution, const std::vector<ErrorEstimate>& estimates) {
     const ReferenceSolution reference =
         reference_of(wanted, solution, formulation_.dim(), estimates_of(wanted, seminorms_, estimates));
@@ -76,8 +99,6 @@ void Verifier::refine_for(const std::vector<Approximation>& approximations, cons
     }
     return smallest;
   };
-  if (failure_ || exact_)
-    return;
   try {
     if (formulation_.problem.exact.empty())
       run_loop(goals);
@@ -89,29 +110,40 @@ void Verifier::refine_for(const std::vector<Approximation>& approximations, cons
 }
 
 std::vector<std::string> Verifier::refine_to(double tolerance) {
-  // Beyond this relative error, the values at a point say nothing.
-  constexpr double max_useful_error = 0.1;
-  if (failure_)
-    throw ComputationError(*failure_);
+  if (const std::optional<std::string>& reason = loop_failure_ ? loop_failure_ : failure_)
+    throw ComputationError(*reason);
   if (!formulation_.obstacle && !formulation_.problem.exact.empty() && !computed_)
     check_exact(formulation_, regularity_, owned_coarse_cells(formulation_));
   run_loop(relative_goals(formulation_, seminorms_, tolerance));
+  tolerance_ = tolerance;
+  check_cuts_leave_values();
 
   const ComputedSolution& computed = computed_.value();
-  const std::optional<std::string>& cut = cut_effects_.value().clause;
-  if (cut && computed.relative_l2_error() > std::max(max_useful_error, tolerance))
-    throw ComputationError(
-        fmt::format("{}: there is no reference, since {}.", formulation_.problem.file.path.string(), *cut));
   std::vector<std::string> warnings = null_space_warnings(formulation_);
   for (int f = 0; f < count(formulation_.fields()); ++f) {
     const int m = seminorms_.index_of(f, measure::SeminormKind::value);
     if (const std::optional<std::string>& absence = computed.estimates[m].absence)
       warnings.push_back(fmt::format("The error estimate leaves out {}: {}.", seminorms_.name(m), *absence));
   }
-  const bool is_met_despite_cuts = computed.shortfall == cut && computed.relative_l2_error() <= tolerance;
-  if (computed.shortfall && !is_met_despite_cuts)
-    warnings.push_back(fmt::format("The reference does not meet the tolerance: {}.", *computed.shortfall));
+  // The effects of cut cells are added after the loop. They are a shortfall exactly if they pass the
+  // tolerance.
+  const std::optional<std::string>& cut = cut_effects_.value().clause;
+  std::optional<std::string> shortfall = computed.shortfall == cut ? std::nullopt : computed.shortfall;
+  if (!shortfall && computed.relative_l2_error() > tolerance)
+    shortfall = cut.value_or("a jump in the data runs close beside the faces of the mesh");
+  if (shortfall)
+    warnings.push_back(fmt::format("The reference does not meet the tolerance: {}.", *shortfall));
   return warnings;
+}
+
+/// Throws if cut cells make the error of `computed_` so large that its values say nothing, unless `refine_to`
+/// has allowed that much.
+void Verifier::check_cuts_leave_values() const {
+  constexpr double max_useful_error = 0.1;
+  const std::optional<std::string>& cut = cut_effects_.value().clause;
+  if (cut && computed_.value().relative_l2_error() > std::max(max_useful_error, tolerance_))
+    throw ComputationError(
+        fmt::format("{}: there is no reference, since {}.", formulation_.problem.file.path.string(), *cut));
 }
 
 /// Sets `computed_` and `cut_effects_`. A ComputationError discredits the earlier solution too, since a finer
@@ -123,6 +155,7 @@ void Verifier::run_loop(const Goals& goals) {
     auto loop = loop_ ? std::make_unique<HpLoop>(*loop_)
                       : std::make_unique<HpLoop>(formulation_, regularity_, seminorms_);
     ComputedSolution computed = loop->run(goals);
+    // In one loop, the same number of cycles means the same solution.
     if (!loop_ || computed.history.size() != computed_.value().history.size())
       cut_effects_ = find_cut_effects(formulation_, seminorms_, computed);
     add_cut_effects(cut_effects_.value(), formulation_, seminorms_, computed);
@@ -131,8 +164,11 @@ void Verifier::run_loop(const Goals& goals) {
   } catch (const ComputationError& error) {
     loop_.reset();
     computed_.reset();
-    exact_.reset();
-    failure_ = error.what();
+    loop_failure_ = error.what();
+    if (formulation_.problem.exact.empty() || can_show_uniqueness(formulation_)) {
+      exact_.reset();
+      failure_ = error.what();
+    }
     throw;
   }
 }
@@ -140,20 +176,22 @@ void Verifier::run_loop(const Goals& goals) {
 /// Checks [exact], and for a linear problem that it is the only solution.
 void Verifier::adopt_exact() {
   double defect = check_exact(formulation_, regularity_, owned_coarse_cells(formulation_));
-  if (!formulation_.obstacle && formulation_.is_linear) {
-    if (!computed_)
-      computed_ = HpLoop(formulation_, regularity_, seminorms_).run(no_goals());
+  std::optional<ComputedSolution> computed = computed_;
+  if (can_show_uniqueness(formulation_)) {
+    if (!computed)
+      computed = HpLoop(formulation_, regularity_, seminorms_).run(no_goals());
     // That mesh resolves features of the data that the coarse one may have hidden.
-    defect = std::max(defect, check_exact(formulation_, regularity_, active_cells()));
+    defect = std::max(defect, check_exact(formulation_, regularity_, computed->solution.fields.active_cells));
   }
   exact_ = {make_approximation(formulation_, seminorms_, exact_ansatz(formulation_.problem)), defect};
+  computed_ = std::move(computed);
 }
 
-measure::Seminorms Verifier::seminorms_for(const std::vector<Norm>& norms) const {
-  measure::SeminormSelection selection = selection_;
-  const std::set<measure::SeminormKind> wanted = kinds_in(norms);
-  std::erase_if(selection.kinds, [&](measure::SeminormKind kind) { return !wanted.contains(kind); });
-  return {formulation_, regularity_, window_, selection};
+measure::Seminorms Verifier::seminorms_of(const std::set<measure::SeminormKind>& kinds) const {
+  return {formulation_,
+          regularity_,
+          window_,
+          {.kinds = kinds, .has_all_quantities = quantities_ == Quantities::all}};
 }
 
 ReferenceSolution Verifier::reference_for(const measure::Seminorms& some) const {
@@ -169,6 +207,17 @@ fem::FieldFunction Verifier::solution() const {
   if (has_solution())
     return fem::as_function(computed_.value().solution.fields);
   return {};
+}
+
+fem::FieldFunction Verifier::usable_solution() const {
+  if (is_refined()) {
+    check_cuts_leave_values();
+    return fem::as_function(computed_.value().solution.fields);
+  }
+  if (!exact_)
+    throw ComputationError(loop_failure_.value_or(
+        failure_.value_or("The reference has not been computed yet. Call refine_to first.")));
+  return solution();
 }
 
 std::vector<mesh::Subcell> Verifier::active_cells() const {
@@ -196,27 +245,48 @@ Verification Verifier::verify(const Approximation& approximation, const VerifyRe
     append(warnings, residuals.warnings);
   }
 
-  const measure::Seminorms wanted = seminorms_for(request.norms);
-  if (!has_solution()) {
-    result.failure = failure_.value_or("The reference has not been computed yet. Call refine_for first.");
-    result.errors = absent_errors(formulation_.problem, wanted, request.norms, {"there is no reference"});
-    return result;
+  if (has_solution()) {
+    add_errors(approximation, request, is_refined_for, result);
+  } else {
+    result.failure = failure_.value_or("The reference is not ready. Call refine_for first.");
+    result.errors = absent_errors(formulation_.problem, seminorms_, request.norms, {"there is no reference"});
   }
-  show_progress("Measuring the errors of " + network.name);
-  result.errors = measure_errors(formulation_, wanted, request.norms, approximation, reference_for(wanted));
+  return result;
+}
+
+void Verifier::add_errors(const Approximation& approximation, const VerifyRequest& request,
+                          bool is_refined_for, Verification& result) const {
+  show_progress("Measuring the errors of " + approximation.original.name);
+  // The search for another solution needs the error in L2, asked for or not.
+  const bool adds_l2 = !request.norms.empty() && !contains(request.norms, Norm::l2);
+  std::vector<Norm> norms = request.norms;
+  if (adds_l2)
+    norms.push_back(Norm::l2);
+  const measure::Seminorms measured = seminorms_of(kinds_to_measure(norms));
+  ReferenceSolution solution = reference_for(measured);
+  for (ErrorEstimate& estimate : solution.estimates)
+    if (estimate.is_undecided && !is_refined_for)
+      estimate.absence = "it converges slowly, and the reference was not refined for it";
+  result.errors = measure_errors(formulation_, measured, norms, approximation, solution);
+  const Expected<NormError> first_in_l2 = result.errors[0].norms.at(Norm::l2);
+  if (adds_l2)
+    for (FieldErrors& quantity : result.errors)
+      quantity.norms.erase(Norm::l2);
+
   std::optional<std::string> shortfall;
   if (!exact_) {
     withhold_doubtful_errors(cut_effects_.value(), result.errors);
     result.reference = summary_of(formulation_, computed_.value());
-    shortfall = is_refined_for ? computed_.value().shortfall : "it was not refined for this network";
+    shortfall = computed_.value().shortfall;
+    if (!shortfall && !is_refined_for)
+      shortfall = "it was not refined for this network";
   }
-  append(warnings, null_space_warnings(formulation_));
-  append(warnings, absence_warnings(result.errors));
-  append(warnings, uncertainty_warnings(result.errors, shortfall));
-  if (!exact_ && !formulation_.is_linear)
-    append(warnings, other_solution_warnings(formulation_, computed_.value(), approximation.ansatz,
-                                             result.errors[0], request.other_solutions));
-  return result;
+  append(result.warnings, null_space_warnings(formulation_));
+  append(result.warnings, absence_warnings(result.errors));
+  append(result.warnings, uncertainty_warnings(result.errors, shortfall));
+  if (!exact_ && !formulation_.is_linear && first_in_l2)
+    append(result.warnings, other_solution_warnings(formulation_, computed_.value(), approximation.ansatz,
+                                                    *first_in_l2, request.other_solutions));
 }
 
 ReferenceSummary summary_of(const forms::Formulation& formulation, const ComputedSolution& computed) {
@@ -243,7 +313,7 @@ Comparison compare_with_solution(const forms::Formulation& formulation, const pr
 
 ComputedSolution solve_problem(const forms::Formulation& formulation, double tolerance,
                                std::vector<std::string>& warnings) {
-  Verifier verifier(formulation, 1.0, {.kinds = {}, .has_all_quantities = false});
+  Verifier verifier(formulation, /*window=*/1.0, {Norm::l2}, Quantities::fields);
   append(warnings, verifier.refine_to(tolerance));
   return verifier.computed().value();
 }

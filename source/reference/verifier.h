@@ -9,21 +9,25 @@
 
 namespace pinncheck::reference {
 
+/// Which get errors.
+enum class Quantities { fields, all };
+
 /// It is behind the public `Reference`, whose description holds for it too. All that is not a plain accessor
 /// is collective.
 class Verifier {
 public:
   /// `formulation` must outlive it. Errors are measured where `window` is not zero, and residuals everywhere.
+  /// An empty list of norms stands for all, here and below.
   explicit Verifier(const forms::Formulation& formulation, Expr window = 1.0,
-                    const measure::SeminormSelection& selection = {});
+                    const std::vector<Norm>& norms = {}, Quantities quantities = Quantities::all);
   Verifier(const Verifier&) = delete;
   Verifier& operator=(const Verifier&) = delete;
 
   /// Throws an InputError if the ansatz is not finite.
   [[nodiscard]] Approximation prepare(const problem::Ansatz& ansatz) const;
 
-  /// Makes the solution good enough for the best of the approximations, in these norms; in all if there are
-  /// none. If there is no solution to be had, it sets `failure`. Throws an InputError if [exact] is wrong.
+  /// Makes the solution good enough for the best of the approximations, in these norms. If there is no
+  /// solution to be had, it sets `failure`. Throws an InputError if [exact] is wrong.
   void refine_for(const std::vector<Approximation>& approximations, const std::vector<Norm>& norms = {});
   /// Computes a solution with this relative error in L2 in each field, even if there is [exact]. Returns
   /// warnings. Throws a ComputationError if there is none.
@@ -36,15 +40,25 @@ public:
 
   [[nodiscard]] const forms::Formulation& formulation() const { return formulation_; }
   [[nodiscard]] const measure::Seminorms& seminorms() const { return seminorms_; }
-  /// If set: why there is no solution, as a sentence.
+  /// If set: why errors can never be measured, as a sentence.
   [[nodiscard]] const std::optional<std::string>& failure() const { return failure_; }
-  /// With [exact], it may only have shown that the solution is unique.
+  /// The finest finite element solution so far. With [exact], it may only have shown that to be unique.
   [[nodiscard]] const std::optional<ComputedSolution>& computed() const { return computed_; }
-  /// Whether there is a solution to measure errors against, and whether that is [exact].
-  [[nodiscard]] bool has_solution() const { return exact_ || loop_; }
+  /// Whether `computed` comes from refinement for networks or to a tolerance, and so has a whole error
+  /// estimate.
+  [[nodiscard]] bool is_refined() const { return loop_ != nullptr; }
+  /// Whether errors are measured against [exact]. If the problem has one, they are never measured against
+  /// anything else.
   [[nodiscard]] bool uses_exact() const { return exact_.has_value(); }
+  /// Whether errors can be measured.
+  [[nodiscard]] bool has_solution() const {
+    return formulation_.problem.exact.empty() ? is_refined() : uses_exact();
+  }
   /// What they are measured against, on `active_cells`. It is empty if there is nothing.
   [[nodiscard]] fem::FieldFunction solution() const;
+  /// What to give for the solution's values: `computed` if it is refined, and else [exact]. Throws a
+  /// ComputationError if there is neither, or if cut cells leave those values unknown.
+  [[nodiscard]] fem::FieldFunction usable_solution() const;
   /// This rank's part of the finest mesh so far.
   [[nodiscard]] std::vector<mesh::Subcell> active_cells() const;
 
@@ -56,22 +70,29 @@ private:
   };
 
   void run_loop(const Goals& goals);
+  void check_cuts_leave_values() const;
+  void add_errors(const Approximation& approximation, const VerifyRequest& request, bool is_refined_for,
+                  Verification& result) const;
   void adopt_exact();
-  [[nodiscard]] measure::Seminorms seminorms_for(const std::vector<Norm>& norms) const;
+  [[nodiscard]] measure::Seminorms seminorms_of(const std::set<measure::SeminormKind>& kinds) const;
   [[nodiscard]] ReferenceSolution reference_for(const measure::Seminorms& some) const;
 
   const forms::Formulation& formulation_;
   measure::Regularity regularity_;
   Expr window_;
-  measure::SeminormSelection selection_;
+  Quantities quantities_;
   measure::Seminorms seminorms_;
 
   std::optional<ComputedSolution> computed_;
   /// These two belong to `computed_`, unless that has only shown [exact] to be unique.
   std::unique_ptr<HpLoop> loop_;
   std::optional<CutEffects> cut_effects_;
+  /// What `refine_to` was last given.
+  double tolerance_ = 0;
   std::optional<CheckedExact> exact_;
   std::optional<std::string> failure_;
+  /// If set: why the loop can give nothing. With [exact] that need not be a `failure_`.
+  std::optional<std::string> loop_failure_;
 };
 
 /// The elements, the size and the accuracy of a computed solution.

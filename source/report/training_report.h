@@ -9,7 +9,7 @@
 /// The output of `pinncheck train`.
 namespace pinncheck::report {
 
-/// In --optimizer and in JSON, in the order of `TrainingOptions::Optimizer`.
+/// In --optimizer and in JSON, in the order of `TrainingRecipe::Optimizer`.
 const std::vector<std::string>& optimizer_names();
 
 /// With the keys that docs/commands.md lists, but for the warnings.

@@ -13,6 +13,7 @@ namespace {
 using reference::Coverage;
 
 std::string name_of(reference::Ruling ruling) {
+  // In the order of the enum.
   constexpr std::array names{"met", "undecided", "failed"};
   return names.at(static_cast<int>(ruling));
 }
@@ -62,8 +63,8 @@ Section errors_section(const FieldErrors& quantity, Coverage coverage, const std
 
 /// `json` with the norms after its own keys.
 Json residual_json(const ResidualNorms& norms, Json json = Json::object()) {
-  json["l2"] = or_null(norms.l2);
-  json["max"] = or_null(norms.max);
+  json["l2"] = or_null(norms.l2.optional());
+  json["max"] = or_null(norms.max.optional());
   json["at"] = point_json(norms.worst_point);
   return json;
 }
@@ -85,8 +86,8 @@ void add_residuals(const Residuals& residuals, Json& json) {
 Section residuals_section(const Residuals& residuals) {
   Section section{"Residuals of the network (measured)", {{"where", "what", "l2", "max", "at"}}};
   const auto add_row = [&](const std::string& where, const std::string& what, const ResidualNorms& norms) {
-    section.rows.push_back({one_line(where), one_line(what), figure(norms.l2), figure(norms.max),
-                            point_text(norms.worst_point)});
+    section.rows.push_back({one_line(where), one_line(what), figure(norms.l2.optional()),
+                            figure(norms.max.optional()), point_text(norms.worst_point)});
   };
   for (const ResidualNorms& equation : residuals.equations)
     add_row("inside", equation.name, equation);

@@ -7,7 +7,7 @@
 namespace pinncheck::training {
 
 /// The method of the second stage.
-using Optimizer = TrainingOptions::Optimizer;
+using Optimizer = TrainingRecipe::Optimizer;
 
 /// The network to make, and how to train it. The weights and the numbers of points are the problem's.
 struct Recipe {

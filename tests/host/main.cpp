@@ -109,6 +109,23 @@ void try_stop() {
     should_stop = false;
   }
   verify_shifted_network(reference);
+
+  int n_steps = 0;
+  const auto after_five_steps = [&] { return !Session::is_leader() && ++n_steps == 5; };
+  const TrainingRun run = train_network(reference.problem(), {.monitor = {.should_stop = after_five_steps}});
+  require(run.is_interrupted && run.history.size() < 10, "all ranks stop training");
+  reference.refine_for({run.network});
+}
+
+void try_different_networks() {
+  const Session session;
+  try {
+    Reference(linear_problem())
+        .refine_for({Network::from_layers({{2, 1, {Session::is_leader() ? 1.0 : 2.0, 0}}}, "tanh")});
+  } catch (const InputError&) {
+    return;
+  }
+  require(false, "ranks with different networks are refused");
 }
 
 void try_no_session() {
@@ -125,9 +142,13 @@ void try_no_session() {
 
 int main(int argc, char** argv) {
   try {
-    const std::map<std::string, void (*)()> trials{
-        {"sessions", try_sessions}, {"own_mpi", try_own_mpi}, {"blas", try_blas},
-        {"threads", try_threads},   {"stop", try_stop},       {"no_session", try_no_session}};
+    const std::map<std::string, void (*)()> trials{{"sessions", try_sessions},
+                                                   {"own_mpi", try_own_mpi},
+                                                   {"blas", try_blas},
+                                                   {"threads", try_threads},
+                                                   {"stop", try_stop},
+                                                   {"no_session", try_no_session},
+                                                   {"different_networks", try_different_networks}};
     trials.at(argc == 2 ? argv[1] : "")();
   } catch (const std::exception& error) {
     std::cerr << error.what() << '\n';
