@@ -78,7 +78,8 @@ BOOST_AUTO_TEST_CASE(helmholtz_about_its_first_resonance) {
       const double eigenvalue = pi * pi * (std::pow(1 + i / 20, 2) + std::pow(1 + i % 20, 2));
       inf_sup = std::min(inf_sup, std::abs(eigenvalue - k2) / (1 + eigenvalue));
     }
-    BOOST_TEST(std::abs(found.inf_sup.value().value - inf_sup) <= found.inf_sup->error + 1e-4 * inf_sup);
+    BOOST_TEST(std::abs(found.inf_sup.value().value - inf_sup) <=
+               found.inf_sup->uncertainty + 1e-4 * inf_sup);
     BOOST_TEST(found.is_well_posed.value(), k2);
   }
   const constants::Constants resonant = constants_of(clamped("-laplacian(u) - 5*pi^2*u"), square());
@@ -88,9 +89,9 @@ BOOST_AUTO_TEST_CASE(helmholtz_about_its_first_resonance) {
 /// The truth must lie within the error, and that within `tolerance` of it.
 void check_estimate(const Expected<Estimate>& found, double truth, double tolerance = 0.02) {
   BOOST_REQUIRE_MESSAGE(found.has_value(), found.reason());
-  BOOST_TEST(std::abs(found->value - truth) <= found->error + 1e-9 * std::abs(truth),
-             found->value << " +- " << found->error << " for " << truth);
-  BOOST_TEST(found->error <= tolerance * std::abs(truth));
+  BOOST_TEST(std::abs(found->value - truth) <= found->uncertainty + 1e-9 * std::abs(truth),
+             found->value << " +- " << found->uncertainty << " for " << truth);
+  BOOST_TEST(found->uncertainty <= tolerance * std::abs(truth));
 }
 
 BOOST_AUTO_TEST_CASE(the_laplacian_on_2000_km_in_metres) {
@@ -132,7 +133,7 @@ BOOST_AUTO_TEST_CASE(the_inf_sup_constant_of_short_waves) {
     BOOST_TEST(found.is_well_posed.value());
     const constants::Constants capped =
         constants_of(text + "[discretization]\nmax_unknowns = 100", box_mesh(Cells::lines, 4));
-    BOOST_TEST((!capped.inf_sup && !capped.is_well_posed));
+    BOOST_TEST((!capped.inf_sup && !capped.is_well_posed.has_value()));
     check_mentions(joined(capped.warnings), {"waves are too short"});
     check_mentions(capped.inf_sup.reason(), {"waves are too short"});
     check_mentions(capped.is_well_posed.reason(), {"not known to be positive"});

@@ -206,9 +206,9 @@ struct Operator {
 
 void check_constant(const Expected<Estimate>& found, double unit, double exact) {
   BOOST_REQUIRE(found.has_value());
-  BOOST_TEST(std::abs(found->value / unit - exact) <= found->error / unit + 1e-7,
+  BOOST_TEST(std::abs(found->value / unit - exact) <= found->uncertainty / unit + 1e-7,
              found->value / unit << " for " << exact);
-  BOOST_TEST(found->error / unit <= 0.02 * std::abs(exact) + 1e-6);
+  BOOST_TEST(found->uncertainty / unit <= 0.02 * std::abs(exact) + 1e-6);
 }
 
 BOOST_AUTO_TEST_CASE(constants_have_no_units) {

@@ -5,7 +5,7 @@
 namespace pinncheck::constants {
 
 bool has_figure(const Estimate& estimate, double tolerance) {
-  return estimate.error <= tolerance * std::abs(estimate.value);
+  return estimate.uncertainty <= tolerance * std::abs(estimate.value);
 }
 
 bool is_settled(const Sequence& values, const Estimate& estimate, double relative_goal,
@@ -17,7 +17,7 @@ bool is_settled(const Sequence& values, const Estimate& estimate, double relativ
   const Sequence::Term& last = values.last();
   if (last.rounding > std::abs(last.value) || std::isinf(last.slack))
     return true;
-  return estimate.error <=
+  return estimate.uncertainty <=
          relative_goal * std::abs(estimate.value) + absolute_goal + roundings_in_error * last.rounding;
 }
 
@@ -26,7 +26,7 @@ bool is_zero(const Sequence::Term& last, const Estimate& estimate, double terms)
   constexpr double converged_zero = 1e-8;
   if (std::abs(last.value) <= solver_zero * terms + last.rounding && last.rounding <= rounded_zero * terms)
     return true;
-  return std::abs(estimate.value) <= estimate.error && estimate.error <= converged_zero * terms;
+  return std::abs(estimate.value) <= estimate.uncertainty && estimate.uncertainty <= converged_zero * terms;
 }
 
 std::string why_not_converged(const Sequence& values, const Estimate& estimate) {
@@ -34,13 +34,13 @@ std::string why_not_converged(const Sequence& values, const Estimate& estimate) 
   constexpr double notable_fraction = 0.25;
   if (values.size() > 0 && std::isinf(values.last().slack))
     return "the eigensolver broke down";
-  if (values.size() > 0 && values.last().rounding > notable_fraction * estimate.error)
+  if (values.size() > 0 && values.last().rounding > notable_fraction * estimate.uncertainty)
     return "rounding swamps it";
-  if (!(estimate.error < std::abs(estimate.value)))
+  if (!(estimate.uncertainty < std::abs(estimate.value)))
     return "it did not converge within the cap on the unknowns";
   return fmt::format(
       "it did not converge within the cap on the unknowns, and is only known to be {:.2g}, to {:.0f}%",
-      estimate.value, 100 * estimate.error / std::abs(estimate.value));
+      estimate.value, 100 * estimate.uncertainty / std::abs(estimate.value));
 }
 
 } // namespace pinncheck::constants

@@ -36,12 +36,12 @@ Conclusion too_few_values(const Sequence& values) {
 /// `estimate`, given that the true value lies between two bounds.
 Estimate clamped(const Estimate& estimate, double lower, double upper) {
   const double value = std::max(lower, std::min(estimate.value, upper));
-  return {value, std::min(estimate.error, std::max(value - lower, upper - value))};
+  return {value, std::min(estimate.uncertainty, std::max(value - lower, upper - value))};
 }
 
 /// `estimate` with its error widened, if need be, to reach `other`.
 Estimate widened_to(const Estimate& estimate, double other) {
-  return {estimate.value, std::max(estimate.error, std::abs(other - estimate.value))};
+  return {estimate.value, std::max(estimate.uncertainty, std::abs(other - estimate.value))};
 }
 
 /// Bounds on the least quotient at the poles, in the norm of the evidence. Functions that concentrate at a
@@ -78,7 +78,8 @@ struct AlphaCeiling {
 /// an edge field. The margins keep quadrature and rounding from deciding.
 bool refutes_symbol_minimum(const Evidence& evidence) {
   const Estimate& least = evidence.symbol.least;
-  const double margin = least.error + figure_tolerance * std::abs(least.value) + 2 * alpha_rounding(evidence);
+  const double margin =
+      least.uncertainty + figure_tolerance * std::abs(least.value) + 2 * alpha_rounding(evidence);
   return evidence.alphas.last().value < least.value - margin;
 }
 
@@ -122,7 +123,7 @@ Conclusion estimate_alpha(const Evidence& evidence, const AlphaCeiling& ceiling)
     return {.estimate = limit,
             .is_settled = is_settled(values, limit, evidence.goal, solver_zero * evidence.alpha_terms)};
   }
-  const Estimate alpha{ceiling.level.value, ceiling.level.error + doubt_below(ceiling, evidence)};
+  const Estimate alpha{ceiling.level.value, ceiling.level.uncertainty + doubt_below(ceiling, evidence)};
   // Finer spaces approach a pole's ceiling only logarithmically.
   const bool is_futile = ceiling.kind == AlphaCeiling::Kind::pole && values.size() > min_values;
   return {.estimate = alpha, .is_settled = is_futile || is_settled(values, alpha, figure_tolerance)};
@@ -130,7 +131,7 @@ Conclusion estimate_alpha(const Evidence& evidence, const AlphaCeiling& ceiling)
 
 /// The ceiling bounds alpha from above, and so does each discrete value, as it is the quotient of a function.
 double alpha_upper_bound(const Evidence& evidence, const AlphaCeiling& ceiling) {
-  const double from_ceiling = ceiling.level.value + ceiling.level.error;
+  const double from_ceiling = ceiling.level.value + ceiling.level.uncertainty;
   if (ceiling.kind == AlphaCeiling::Kind::exact)
     return from_ceiling;
   const Sequence::Term& last = evidence.alphas.last();
@@ -141,9 +142,9 @@ std::optional<bool> is_alpha_positive(const Evidence& evidence, const AlphaCeili
                                       const Estimate& alpha) {
   const double zero = ceiling.kind == AlphaCeiling::Kind::exact ? 0 : solver_zero * evidence.alpha_terms;
   const bool is_proven = evidence.alpha_lower && *evidence.alpha_lower > 0;
-  if (is_proven || alpha.value - alpha.error > zero)
+  if (is_proven || alpha.value - alpha.uncertainty > zero)
     return true;
-  if (alpha_upper_bound(evidence, ceiling) <= 0 || alpha.value + alpha.error < 0)
+  if (alpha_upper_bound(evidence, ceiling) <= 0 || alpha.value + alpha.uncertainty < 0)
     return false;
   if (!evidence.only_absorbs && is_zero(evidence.alphas.last(), alpha, evidence.alpha_terms))
     return false;
@@ -156,8 +157,8 @@ std::optional<std::string> alpha_absence(const Evidence& evidence, const AlphaCe
   // Empirical. An alpha near zero has no small relative error, so it gets a figure if it is known to this
   // fraction of the terms that cancel in it. That says nothing of one that rounding has left at the ceiling.
   constexpr double near_zero_tolerance = 1e-4;
-  const bool is_known_near_zero =
-      alpha.error <= near_zero_tolerance * evidence.alpha_terms && (!ceiling.is_alpha || alpha.value == 0);
+  const bool is_known_near_zero = alpha.uncertainty <= near_zero_tolerance * evidence.alpha_terms &&
+                                  (!ceiling.is_alpha || alpha.value == 0);
   if (has_figure(alpha) || is_known_near_zero)
     return std::nullopt;
   if (is_pole_open)
@@ -184,7 +185,7 @@ Conclusion conclude_constraint(const Evidence& evidence) {
     return too_few_values(values);
   Conclusion found{.estimate = values.limit(), .is_settled = true};
   const double zero = rounded_zero * evidence.inf_sup_terms;
-  if (found.estimate.value > found.estimate.error + zero)
+  if (found.estimate.value > found.estimate.uncertainty + zero)
     found.is_positive = true;
   else if (found.estimate.value <= zero)
     found.is_positive = false;
@@ -206,7 +207,8 @@ Estimate inf_sup_ceiling(const Evidence& evidence) {
 /// none of those is negative.
 bool is_inf_sup_alpha(const Evidence& evidence, const Estimate& alpha) {
   const double zero = alpha_rounding(evidence);
-  return evidence.is_symmetric && evidence.alphas.last().value >= -zero && alpha.value + alpha.error >= -zero;
+  return evidence.is_symmetric && evidence.alphas.last().value >= -zero &&
+         alpha.value + alpha.uncertainty >= -zero;
 }
 
 /// From the discrete values. None of them is a bound, as a space restricts both the inf and the sup. The
@@ -220,7 +222,7 @@ Estimate estimate_inf_sup(const Evidence& evidence, const Estimate& ceiling) {
   if (!(last.value < ceiling.value)) {
     const double doubt =
         std::max(step, evidence.dispersion) + last.slack + last.rounding - (last.value - ceiling.value);
-    return {ceiling.value, ceiling.error + std::max(0.0, doubt)};
+    return {ceiling.value, ceiling.uncertainty + std::max(0.0, doubt)};
   }
   Estimate found = evidence.inf_sups.limit();
   // The eigenvalue nearest to zero changes from space to space, so a step that dispersion explains shows no
@@ -229,11 +231,12 @@ Estimate estimate_inf_sup(const Evidence& evidence, const Estimate& ceiling) {
     const double reduction = std::max(max_reduction, evidence.dispersion / evidence.previous_dispersion);
     found = {last.value, step * reduction + last.slack + last.rounding};
   }
-  return {std::clamp(found.value, 0.0, ceiling.value), std::max(found.error, evidence.dispersion)};
+  return {std::clamp(found.value, 0.0, ceiling.value), std::max(found.uncertainty, evidence.dispersion)};
 }
 
 std::string why_no_inf_sup(const Evidence& evidence, const Estimate& inf_sup) {
-  const bool is_mostly_dispersion = evidence.inf_sups.size() < 2 || evidence.dispersion >= inf_sup.error / 2;
+  const bool is_mostly_dispersion =
+      evidence.inf_sups.size() < 2 || evidence.dispersion >= inf_sup.uncertainty / 2;
   if (evidence.dispersion > 0 && is_mostly_dispersion)
     return "its waves are too short for the cap on the unknowns";
   return why_not_converged(evidence.inf_sups, inf_sup);
@@ -249,11 +252,12 @@ Conclusion conclude_from_singular_values(const Evidence& evidence, const Conclus
   // The test function w = v shows that inf-sup is at least alpha.
   const bool is_coercive = alpha.is_positive == true;
   if (is_coercive)
-    inf_sup = clamped(inf_sup, alpha.estimate.value - alpha.estimate.error, ceiling.value + ceiling.error);
+    inf_sup = clamped(inf_sup, alpha.estimate.value - alpha.estimate.uncertainty,
+                      ceiling.value + ceiling.uncertainty);
 
   const double zero = solver_zero * evidence.inf_sup_terms;
   Conclusion found{.estimate = inf_sup, .is_settled = is_settled(values, inf_sup, singular_value_goal, zero)};
-  if (is_coercive || inf_sup.value - inf_sup.error > zero)
+  if (is_coercive || inf_sup.value - inf_sup.uncertainty > zero)
     found.is_positive = true;
   else if (values.size() > 1 && !evidence.only_absorbs &&
            is_zero(values.last(), inf_sup, evidence.inf_sup_terms))
@@ -278,7 +282,7 @@ Conclusion conclude_alpha(const Evidence& evidence) {
   Estimate& alpha = found.estimate;
 
   const bool is_pole_open =
-      at_pole.lower < alpha.value - alpha.error - figure_tolerance * std::abs(alpha.value);
+      at_pole.lower < alpha.value - alpha.uncertainty - figure_tolerance * std::abs(alpha.value);
   if (is_pole_open && evidence.alphas.size() > min_values)
     found.is_settled = true;
   if (at_pole.lower < alpha.value)
@@ -301,10 +305,10 @@ Conclusion conclude_inf_sup(const Evidence& evidence, const Conclusion& alpha) {
   if (pole_quotient(evidence).lower == -HUGE_VAL)
     return settled_absence(alpha.absence.value_or("a coefficient has a pole"));
   const Estimate ceiling = inf_sup_ceiling(evidence);
-  if (ceiling.value + ceiling.error <= 0)
+  if (ceiling.value + ceiling.uncertainty <= 0)
     return {.estimate = {0, 0}, .is_settled = true, .is_positive = false};
   if (is_inf_sup_alpha(evidence, alpha.estimate))
-    return {.estimate = {std::max(0.0, alpha.estimate.value), alpha.estimate.error},
+    return {.estimate = {std::max(0.0, alpha.estimate.value), alpha.estimate.uncertainty},
             .absence = alpha.absence,
             .is_settled = true,
             .is_positive = alpha.is_positive};
@@ -331,8 +335,8 @@ Conclusion conclude_continuity(const Evidence& evidence) {
   const Sequence::Term& last = values.last();
   Estimate continuity = values.limit();
   if (last.value - last.rounding <= floor.value)
-    continuity = {floor.value,
-                  floor.error + std::max(0.0, last.value + last.rounding + last.slack / 2 - floor.value)};
+    continuity = {floor.value, floor.uncertainty +
+                                   std::max(0.0, last.value + last.rounding + last.slack / 2 - floor.value)};
   continuity =
       widened_to(continuity, std::max({continuity.value, evidence.short_wave_continuity, at_pole.upper}));
 
@@ -358,7 +362,7 @@ Conclusion conclude_poincare(const Evidence& evidence) {
   const Estimate lambda = values.limit();
   Conclusion found{.is_settled = is_settled(values, lambda, evidence.goal)};
   if (lambda.value > 0)
-    found.estimate = {1 / std::sqrt(lambda.value), lambda.error / 2 * std::pow(lambda.value, -1.5)};
+    found.estimate = {1 / std::sqrt(lambda.value), lambda.uncertainty / 2 * std::pow(lambda.value, -1.5)};
   if (!has_figure(found.estimate))
     found.absence = why_not_converged(values, found.estimate);
   return found;

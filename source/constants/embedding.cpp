@@ -137,7 +137,7 @@ std::optional<Estimate> constant_on_patch(const mesh::CoarseMesh& coarse_mesh) {
   if (patch.empty())
     return std::nullopt;
   const Estimate found = point_value_constant(coarse_mesh, patch, {*corner});
-  return Estimate{found.value, found.error + patch_error * found.value};
+  return Estimate{found.value, found.uncertainty + patch_error * found.value};
 }
 
 } // namespace
@@ -148,7 +148,7 @@ Estimate embedding_constant(const mesh::CoarseMesh& coarse_mesh) {
   const Estimate on_domain =
       point_value_constant(coarse_mesh, mesh::all_coarse_cells(coarse_mesh), boundary_vertices(coarse_mesh));
   const bool is_large = mesh::diameter(coarse_mesh.input) > max_diameter_without_patch;
-  if (!is_large || on_domain.error <= patch_error * on_domain.value)
+  if (!is_large || on_domain.uncertainty <= patch_error * on_domain.value)
     return on_domain;
   return constant_on_patch(coarse_mesh).value_or(on_domain);
 }

@@ -43,13 +43,13 @@ void allow_for_filling(Conclusion& found, const Conclusion& filled, const std::s
     found.is_positive.reset();
   const double shift = std::abs(filled.estimate.value - estimate.value);
   const bool is_confirmed =
-      !filled.absence && shift <= std::max(figure_tolerance * std::abs(estimate.value), estimate.error);
+      !filled.absence && shift <= std::max(figure_tolerance * std::abs(estimate.value), estimate.uncertainty);
   // A reason that no mesh would mend is the better one to give.
   const bool has_final_reason = found.absence && found.is_settled;
   if (!is_confirmed && !has_final_reason)
     found.absence = fmt::format(
         "the coefficients jump inside a cell, as near {}. Give a mesh that follows the jump", place);
-  estimate.error = std::max(estimate.error, shift + filled.estimate.error);
+  estimate.uncertainty = std::max(estimate.uncertainty, shift + filled.estimate.uncertainty);
 }
 
 } // namespace
@@ -89,7 +89,7 @@ OperatorConclusions allowing_for_cuts(OperatorConclusions found,
   }
   // An indefinite operator may pass through a resonance between the two fillings.
   if (found.alpha.is_positive != true && found.inf_sup.is_positive == true &&
-      !(found.inf_sup.estimate.value > found.inf_sup.estimate.error))
+      !(found.inf_sup.estimate.value > found.inf_sup.estimate.uncertainty))
     found.inf_sup.is_positive.reset();
   return found;
 }
@@ -100,7 +100,8 @@ OperatorConclusions allowing_for_offset(OperatorConclusions found, double relati
   constexpr double sensitivity = 10;
   for (Conclusion* conclusion : {&found.alpha, &found.continuity, &found.inf_sup})
     if (std::isfinite(conclusion->estimate.value))
-      conclusion->estimate.error += sensitivity * relative_offset * std::abs(conclusion->estimate.value);
+      conclusion->estimate.uncertainty +=
+          sensitivity * relative_offset * std::abs(conclusion->estimate.value);
   return found;
 }
 

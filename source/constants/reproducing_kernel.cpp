@@ -128,7 +128,7 @@ Estimate point_value_constant(const mesh::CoarseMesh& coarse_mesh, const std::ve
         inverse_forms(upper_left(gram, n, n), upper_left(values, n, values.points()));
     constants.add({.resolution = 1.0 * degree * degree, .value = std::sqrt(std::ranges::max(kernel))});
   }
-  return {constants.last().value, constants.limit().error};
+  return {constants.last().value, constants.limit().uncertainty};
 }
 
 } // namespace pinncheck::constants

@@ -47,7 +47,7 @@ Expected<bool> well_posedness_verdict(const Conclusion& inf_sup, bool is_saddle,
 template <class Value>
 void warn_if_absent(const Expected<Value>& value, std::string_view opening,
                     std::vector<std::string>& warnings) {
-  if (!value)
+  if (!value.has_value())
     warnings.push_back(fmt::format("{}: {}.", opening, value.reason()));
 }
 

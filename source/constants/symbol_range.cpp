@@ -69,7 +69,7 @@ Estimate maximum_from(double baseline, const measure::Peak& excess) {
   const double value = baseline + excess.value;
   if (std::abs(value) < cancellation * std::abs(baseline))
     return {0, 0};
-  return {value, safety_factor * excess.error};
+  return {value, safety_factor * excess.uncertainty};
 }
 
 /// Collective. The maximum of each row over the domain.
@@ -107,7 +107,7 @@ Estimate greater(const Estimate& a, const Estimate& b) {
 
 /// The subtraction keeps a zero from turning into -0, which would be printed so.
 Estimate negated(const Estimate& a) {
-  return {0 - a.value, a.error};
+  return {0 - a.value, a.uncertainty};
 }
 
 } // namespace

@@ -38,11 +38,11 @@ std::optional<double> convergence_rate(const Constants& constants, int k) {
 }
 
 Json uncertainty_json(const Expected<Estimate>& constant) {
-  return constant ? Json(constant->error) : Json();
+  return constant ? Json(constant->uncertainty) : Json();
 }
 
 Json verdict_json(const Expected<bool>& verdict) {
-  return verdict ? Json(*verdict) : Json();
+  return verdict.has_value() ? Json(*verdict) : Json();
 }
 
 /// What alpha belongs to.
@@ -63,7 +63,7 @@ std::string coercive_summary(const forms::Formulation& formulation, const Consta
 
 /// With a space in front, or empty if there is no verdict.
 std::string well_posedness_sentence(const Expected<bool>& is_well_posed) {
-  if (!is_well_posed)
+  if (!is_well_posed.has_value())
     return "";
   return *is_well_posed ? " The problem is still well posed: inf-sup is positive."
                         : " The problem is not well posed: inf-sup is zero.";
@@ -86,7 +86,7 @@ Section refinement_section(const Constants& constants) {
 std::string kind_of(const Expected<Estimate>& constant) {
   if (!constant)
     return "";
-  return constant->error > 0 ? "estimated, to " + figure(constant->error, 1) : "estimated";
+  return constant->uncertainty > 0 ? "estimated, to " + figure(constant->uncertainty, 1) : "estimated";
 }
 
 Section values_section(const forms::Formulation& formulation, const Constants& constants) {
