@@ -26,10 +26,10 @@ BOOST_AUTO_TEST_CASE(the_examples_have_their_true_errors) {
           const json& error = found.at("errors").at(field).at(norm);
           BOOST_TEST(error.at("value").is_null() == value.is_null());
           if (!value.is_null())
-            check_error({norm, "", error["value"],
-                         error["uncertainty"].get<double>() +
-                             expected["tolerance"].get<double>() * value.get<double>()},
-                        value, norm == "h2" ? 0.025 : 0.0125);
+            check_error(
+                NormError{error["value"], error["uncertainty"].get<double>() +
+                                              expected["tolerance"].get<double>() * value.get<double>()},
+                value, norm == "h2" ? 0.025 : 0.0125);
         }
       for (const std::string group : {"residual", "boundary"})
         for (const std::string key : {"l2", "max"})

@@ -5,6 +5,7 @@
 #include "loss_analysis/advice.h"
 #include "loss_analysis/inequalities.h"
 #include "loss_analysis/stability.h"
+#include "measure/residuals.h"
 #include "program.h"
 
 // The loss, its points, and the analyses of source/loss_analysis. The tolerance of BOOST_CHECK_CLOSE is in

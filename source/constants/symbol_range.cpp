@@ -69,7 +69,7 @@ Estimate maximum_from(double baseline, const measure::Peak& excess) {
   const double value = baseline + excess.value;
   if (std::abs(value) < cancellation * std::abs(baseline))
     return {0, 0};
-  return {value, safety_factor * excess.uncertainty};
+  return {value, safety_factor * excess.error};
 }
 
 /// Collective. The maximum of each row over the domain.
