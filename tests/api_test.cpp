@@ -75,7 +75,7 @@ BOOST_AUTO_TEST_CASE(a_reference_is_refined_only_when_a_network_needs_it) {
 
 BOOST_AUTO_TEST_CASE(a_reference_at_its_limit_does_not_try_again) {
   // The first stops at rounding, and the second at its cap.
-  for (const std::string limit : {"", "[discretization]\nmax_unknowns = 150\n"}) {
+  for (const std::string limit : {"", "[discretization]\nmax_unknowns = 60\n"}) {
     int n_solves = 0;
     Reference reference(Problem::parse(scalar_problem("-u_xx = pi^2*sin(pi*x)", {{"all", "u = 0"}}) +
                                        "[geometry]\na = 'interval(0, 1)'\n" + limit),

@@ -242,7 +242,7 @@ BOOST_AUTO_TEST_CASE(an_interrupted_proof_gives_the_bounds_that_it_has) {
   const TemporaryFolder folder;
   const Run run = interrupted(
       fmt::format("certify {} --require c0_error=1e-30 --out {}", example("lshape"), folder.path().string()),
-      "Surrogate");
+      "Reconstruction");
   const auto found = run.json();
   BOOST_TEST(found.at("interrupted") == true);
   const double residual = expected.at("residual").at("max");

@@ -83,7 +83,10 @@ void check_left_out_whole(const problem::Problem& problem, const problem::Condit
     return;
   // Along each axis. A narrower piece escapes, as a narrow feature of any other data may.
   const int n_points = problem.dim() == 3 ? 16 : 64;
-  if (!problem::vanishes(weight, {mesh::mapped_quadrature(problem.coarse_mesh, face, gauss(n_points))}))
+  Quadrature midpoints{.nodes = {}, .weights = std::vector<double>(n_points, 1.0 / n_points)};
+  for (int k = 0; k < n_points; ++k)
+    midpoints.nodes.push_back((k + 0.5) / n_points);
+  if (!problem::vanishes(weight, {mesh::mapped_quadrature(problem.coarse_mesh, face, midpoints)}))
     fail_in(
         condition.source,
         fmt::format("this condition says nothing at {}, but it does on a part of that face. Choose the part "
