@@ -279,11 +279,14 @@ BOOST_AUTO_TEST_CASE(the_examples_are_enclosed) {
                       found.at(group + "_sup").at("upper").get<double>() * (1 + tolerance)},
                      known.at(name).at(group).at("max"));
     const auto& error = found.at("c0_error");
-    if (name == std::string("maxwell"))
-      BOOST_TEST(error.at("upper").is_null());
-    else
-      check_encloses({error.at("lower").get<double>() * (1 - tolerance), error.at("upper")},
-                     known.at(name).at("errors").at("u").at("c0"), 1.1);
+    const auto& energy = found.at("energy_error");
+    if (name == std::string("maxwell")) {
+      BOOST_TEST((error.at("upper").is_null() && energy.at("upper").is_null()));
+      continue;
+    }
+    check_encloses({error.at("lower").get<double>() * (1 - tolerance), error.at("upper")},
+                   known.at(name).at("errors").at("u").at("c0"), 1.1);
+    check_encloses({energy.at("lower"), energy.at("upper")}, known.at(name).at("energy"), 1.1);
   }
   // Proven, disproven, between the two bounds, and no figure of this command.
   for (const auto& [requirement, status] :
