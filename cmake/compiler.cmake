@@ -26,7 +26,7 @@ elseif(CMAKE_BUILD_TYPE STREQUAL "Sanitize")
   add_link_options(-fsanitize=address,undefined)
 endif()
 
-# It halves the time of the Sanitize build. Other builds do without, so that they notice a missing include.
+# It shortens the Sanitize build. Other builds do without, so that they notice a missing include.
 function(pinncheck_precompile_headers target)
   if(CMAKE_BUILD_TYPE STREQUAL "Sanitize")
     target_precompile_headers(${target} PRIVATE <algorithm> <filesystem> <functional> <map> <memory> <numeric> <optional> <set>
