@@ -6,8 +6,8 @@ namespace pinncheck::api {
 
 void check_tolerance(double relative_l2_error) {
   if (!(relative_l2_error > 0 && relative_l2_error < 1))
-    throw InputError(fmt::format("--tolerance {}: it is relative, so it must lie between 0 and 1, as 1e-5 does.",
-                                 relative_l2_error));
+    throw InputError(fmt::format(
+        "--tolerance {}: it is relative, so it must lie between 0 and 1, as 1e-5 does.", relative_l2_error));
 }
 
 void check_options(const ProofOptions& options) {
