@@ -55,8 +55,9 @@ fem::Discretization with_face_integral(const forms::Formulation& formulation,
 /// Checks a(u, u) for a bilinear face integral, from its residual and from its matrix. `function` is u.
 void check_energy(const fem::Discretization& discretization, const forms::Formulation& formulation,
                   const std::string& function, double expected) {
-  const fem::Vector u = discretization.approximate(reference::as_function(formulas(formulation, {function})));
-  fem::Vector free_part = u;
+  const fem::DofVector u =
+      discretization.approximate(reference::as_function(formulas(formulation, {function})));
+  fem::DofVector free_part = u;
   for (int i = 0; i < count(u.values()); ++i)
     if (discretization.assembler().is_constrained(discretization.space().first_owned_dof + i))
       free_part.values()[i] = 0;
@@ -110,7 +111,7 @@ BOOST_AUTO_TEST_CASE(each_face_counts_once_with_the_data_of_both_cells) {
   const auto integral_of = [&](Expr integrand) {
     const fem::Discretization discretization =
         with_face_integral(formulation, triangulation, 1, integrand * forms::mean(forms::test_function(0)));
-    const fem::Vector residual = discretization.residual(discretization.form(), discretization.zero());
+    const fem::DofVector residual = discretization.residual(discretization.form(), discretization.zero());
     return inner_product(residual, discretization.block_indicator(0));
   };
   // Two lines cross the square, and two of half the length cross its refined quarter.

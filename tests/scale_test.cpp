@@ -19,7 +19,7 @@ void check_matrix_free_solver(const std::string& problem_text, int degree) {
     marked[cell] = true;
   triangulation.refine(marked);
   const fem::Discretization discretization(forms::galerkin_problem(formulation), triangulation, degree);
-  const fem::Vector right_side = discretization.residual(
+  const fem::DofVector right_side = discretization.residual(
       discretization.form(),
       discretization.distribute_constraints(discretization.zero(), fem::Inhomogeneity::include));
 
@@ -28,7 +28,7 @@ void check_matrix_free_solver(const std::string& problem_text, int degree) {
   const fem::DiscreteSolution found =
       solver->solve(right_side, fem::full_accuracy).value_or(fem::DiscreteSolution{});
   BOOST_REQUIRE(found.iterations > 0);
-  const fem::Vector expected =
+  const fem::DofVector expected =
       fem::ConstrainedSolver(discretization, discretization.jacobian(discretization.form()))
           .solve(right_side)
           .x;
@@ -58,7 +58,7 @@ bool needs_factorization(const std::string& equation) {
   const linear_algebra::Matrix matrix = discretization.matrix(discretization.problem().form);
   linear_algebra::LinearSolver solver(matrix, discretization.near_null_space());
   BOOST_REQUIRE(!solver.is_direct());
-  const fem::Vector load = discretization.unit_load_vector(0);
+  const fem::DofVector load = discretization.unit_load_vector(0);
   constexpr double tolerance = 1e-8;
   // The true residual differs from the iteration's by rounding, which is far below the tolerance.
   BOOST_TEST(l2_norm(matrix * solver.solve(load, tolerance) - load) < 2 * tolerance * l2_norm(load));

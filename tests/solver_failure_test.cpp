@@ -79,17 +79,17 @@ constexpr int n_rows = 50;
 /// The solver stops at a relative error of 1e-10.
 constexpr double converged = 1e-9;
 
-Vector vector_of_ones() {
-  Vector ones(n_rows);
+DofVector vector_of_ones() {
+  DofVector ones(n_rows);
   std::ranges::fill(ones.values(), 1);
   return ones;
 }
 
 /// That of the matrix diag(1, 2, ..., 50).
 Eigenpair smallest_eigenpair_with(const LinearMap& preconditioner) {
-  Vector diagonal(n_rows);
+  DofVector diagonal(n_rows);
   std::iota(diagonal.values().begin(), diagonal.values().end(), 1.0);
-  return smallest_eigenpair({.a = [&](const Vector& x) { return entrywise_product(x, diagonal); },
+  return smallest_eigenpair({.a = [&](const DofVector& x) { return entrywise_product(x, diagonal); },
                              .b = std::identity(),
                              .preconditioner = preconditioner,
                              .mask = vector_of_ones()});
@@ -101,15 +101,15 @@ BOOST_AUTO_TEST_CASE(a_breakdown_of_the_eigensolver_is_not_convergence) {
   BOOST_TEST(sound.slack < converged);
   // A preconditioner of rank one gives no new direction, so the quotient stays at the mean of the diagonal.
   // The reported error, which may be infinite, must reach down to the eigenvalue.
-  const Eigenpair stuck = smallest_eigenpair_with([](const Vector&) { return vector_of_ones(); });
+  const Eigenpair stuck = smallest_eigenpair_with([](const DofVector&) { return vector_of_ones(); });
   BOOST_TEST(stuck.value > 2);
   BOOST_TEST(stuck.value - stuck.slack <= 1, stuck.value << " with an error of " << stuck.slack);
 }
 
 BOOST_AUTO_TEST_CASE(a_breakdown_at_the_eigenvector_is_convergence) {
-  Vector eigenvector(n_rows);
+  DofVector eigenvector(n_rows);
   eigenvector.values()[0] = 1;
-  const Eigenpair found = smallest_eigenpair_with([&](const Vector&) { return eigenvector; });
+  const Eigenpair found = smallest_eigenpair_with([&](const DofVector&) { return eigenvector; });
   BOOST_TEST(found.value == 1);
   BOOST_TEST(found.slack < converged);
 }

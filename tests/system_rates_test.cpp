@@ -190,16 +190,16 @@ BOOST_AUTO_TEST_CASE(the_jacobian_matches_differences_on_random_operators) {
     const fem::Discretization discretization(forms::galerkin_problem(formulation), triangulation, 2);
     const fem::CompiledForm& form = discretization.form();
     const auto random_vector = [&] {
-      fem::Vector vector = discretization.zero();
+      fem::DofVector vector = discretization.zero();
       std::ranges::generate(vector.values(), [&] { return uniform(random) / 5; });
       return vector;
     };
-    const fem::Vector u = random_vector();
-    const fem::Vector direction =
+    const fem::DofVector u = random_vector();
+    const fem::DofVector direction =
         discretization.distribute_constraints(random_vector(), fem::Inhomogeneity::zero);
-    const fem::Vector difference = discretization.residual(form, u + step * direction) -
-                                   discretization.residual(form, u - step * direction);
-    const fem::Vector product =
+    const fem::DofVector difference = discretization.residual(form, u + step * direction) -
+                                      discretization.residual(form, u - step * direction);
+    const fem::DofVector product =
         discretization.linearize(form, u, discretization.zero()).jacobian.matrix * direction;
     BOOST_TEST(l2_norm(product - 0.5 / step * difference) < tolerance * l2_norm(product));
   }

@@ -8,12 +8,12 @@
 namespace pinncheck::constants {
 namespace {
 
+using linear_algebra::DofVector;
 using linear_algebra::Eigenpair;
 using linear_algebra::Eigenproblem;
 using linear_algebra::LinearMap;
 using linear_algebra::LinearSolver;
 using linear_algebra::Matrix;
-using linear_algebra::Vector;
 
 /// Each entry of a matrix is off by a few roundings.
 constexpr double entry_rounding = 2 * std::numeric_limits<double>::epsilon();
@@ -35,7 +35,7 @@ double eigenvalue_tolerance(int dim) {
 
 /// `matrix` must outlive the result.
 LinearMap product_with(const Matrix& matrix) {
-  return [&matrix](const Vector& x) { return matrix * x; };
+  return [&matrix](const DofVector& x) { return matrix * x; };
 }
 
 /// The solver finds smallest eigenvalues only, so a singular value sigma is sought as the eigenvalue
@@ -73,15 +73,15 @@ double l2_weight_for(const forms::Formulation& formulation, Norm norm, const Sym
 }
 
 /// sum_i |A_ii| x_i^2: about the size of the terms in x^T A x.
-double size_of_terms(const Matrix& matrix, const Vector& x) {
-  Vector magnitudes = matrix.diagonal();
+double size_of_terms(const Matrix& matrix, const DofVector& x) {
+  DofVector magnitudes = matrix.diagonal();
   for (double& entry : magnitudes.values())
     entry = std::abs(entry);
   return inner_product(x, entrywise_product(x, magnitudes));
 }
 
-Vector free_dofs_of(const fem::Discretization& discretization) {
-  Vector mask = discretization.zero();
+DofVector free_dofs_of(const fem::Discretization& discretization) {
+  DofVector mask = discretization.zero();
   const std::span<double> entries = mask.values();
   for (int i = 0; i < count(entries); ++i)
     entries[i] =
@@ -100,16 +100,16 @@ OperatorSpectrum::OperatorSpectrum(const forms::Formulation& formulation,
       operator_(discretization.jacobian(discretization.form(), state).matrix),
       gram_(gram_matrix(norm, l2_weight_)), multiplier_mask_(discretization.zero()),
       primal_mask_(discretization.zero()) {
-  const Vector free_dofs = free_dofs_of(discretization);
+  const DofVector free_dofs = free_dofs_of(discretization);
   for (int block = 0; block < count(formulation.form.blocks); ++block)
     add_block(block, free_dofs);
 }
 
-void OperatorSpectrum::add_block(int block, const Vector& free_dofs) {
+void OperatorSpectrum::add_block(int block, const DofVector& free_dofs) {
   const forms::Role role = formulation_.form.blocks[block].role;
   const int component = formulation_.form.blocks[block].first;
-  const Vector ones = discretization_.block_indicator(block);
-  const Vector free_ones = entrywise_product(ones, free_dofs);
+  const DofVector ones = discretization_.block_indicator(block);
+  const DofVector free_ones = entrywise_product(ones, free_dofs);
   if (role == forms::Role::multiplier) {
     multiplier_mask_ += free_ones;
     if (contains(formulation_.constant_null_space, component))
@@ -119,12 +119,12 @@ void OperatorSpectrum::add_block(int block, const Vector& free_dofs) {
   primal_mask_ += free_ones;
   if (role == forms::Role::edge)
     return;
-  const Vector admissible = discretization_.distribute_constraints(free_ones, fem::Inhomogeneity::zero);
+  const DofVector admissible = discretization_.distribute_constraints(free_ones, fem::Inhomogeneity::zero);
   if (l2_norm(admissible - ones) >= unchanged_by_constraints)
     return;
   constant_functions_.push_back(free_ones);
   if (norm_ == Norm::h1) {
-    const Vector integral = discretization_.unit_load_vector(component);
+    const DofVector integral = discretization_.unit_load_vector(component);
     split_constants_.push_back(
         {.function = free_ones, .integral = integral, .volume = inner_product(integral, free_ones)});
   }
@@ -139,13 +139,13 @@ Matrix OperatorSpectrum::gram_matrix(Norm norm, double l2_weight) const {
   return discretization_.matrix(forms::gram_form(formulation_.form.blocks, formulation_.dim(), natural));
 }
 
-Vector OperatorSpectrum::without_means(Vector x) const {
+DofVector OperatorSpectrum::without_means(DofVector x) const {
   for (const SplitConstant& constant : split_constants_)
     x -= inner_product(constant.integral, x) / constant.volume * constant.function;
   return x;
 }
 
-Vector OperatorSpectrum::without_totals(Vector load) const {
+DofVector OperatorSpectrum::without_totals(DofVector load) const {
   for (const SplitConstant& constant : split_constants_)
     load -= inner_product(constant.function, load) / constant.volume * constant.integral;
   return load;
@@ -153,8 +153,8 @@ Vector OperatorSpectrum::without_totals(Vector load) const {
 
 // A constant is orthogonal in H1 to the functions of mean zero, and its squared norm is the volume.
 LinearMap OperatorSpectrum::gram() const {
-  return [this](const Vector& x) {
-    Vector image = without_totals(gram_ * without_means(x));
+  return [this](const DofVector& x) {
+    DofVector image = without_totals(gram_ * without_means(x));
     for (const SplitConstant& constant : split_constants_)
       image += inner_product(constant.integral, x) / constant.volume * constant.integral;
     return image;
@@ -166,12 +166,12 @@ LinearMap OperatorSpectrum::inverse_gram(Inverse inverse) {
   if (!gram_solver_ || (is_exact && !gram_solver_->is_direct())) {
     const double safe_weight = min_l2_weight * std::pow(diameter_, -2);
     const bool is_nearly_singular = safe_weight > 1 && !split_constants_.empty();
-    gram_solver_ =
-        std::make_unique<LinearSolver>(is_nearly_singular ? gram_matrix(norm_, safe_weight) : gram_,
-                                       is_exact ? std::vector<Vector>() : discretization_.near_null_space());
+    gram_solver_ = std::make_unique<LinearSolver>(
+        is_nearly_singular ? gram_matrix(norm_, safe_weight) : gram_,
+        is_exact ? std::vector<DofVector>() : discretization_.near_null_space());
   }
-  return [this](const Vector& load) {
-    Vector x = without_means(gram_solver_->precondition(without_totals(load)));
+  return [this](const DofVector& load) {
+    DofVector x = without_means(gram_solver_->precondition(without_totals(load)));
     for (const SplitConstant& constant : split_constants_)
       x += inner_product(constant.function, load) / constant.volume * constant.function;
     return x;
@@ -180,7 +180,7 @@ LinearMap OperatorSpectrum::inverse_gram(Inverse inverse) {
 
 LinearMap OperatorSpectrum::approximate_inverse(const Matrix& matrix) const {
   const auto solver = std::make_shared<LinearSolver>(matrix, discretization_.near_null_space());
-  return [solver](const Vector& load) { return solver->precondition(load); };
+  return [solver](const DofVector& load) { return solver->precondition(load); };
 }
 
 // The value is x^T K x for x^T N x = 1. So it moves by the error in the first, and by itself times that in
@@ -193,7 +193,7 @@ DiscreteConstant OperatorSpectrum::with_rounding(const Eigenpair& pair) const {
 }
 
 DiscreteConstant OperatorSpectrum::alpha(double min_reaction) const {
-  const auto symmetric_part = [&](const Vector& x) {
+  const auto symmetric_part = [&](const DofVector& x) {
     return is_symmetric() ? operator_ * x : 0.5 * (operator_ * x + operator_.transpose_times(x));
   };
   // The best preconditioner inverts K - alpha N. This is about what alpha takes off the term of order zero.
@@ -209,12 +209,12 @@ DiscreteConstant OperatorSpectrum::alpha(double min_reaction) const {
   DiscreteConstant alpha = with_rounding(smallest_eigenpair(problem));
   // On a small domain a constant has so small a norm that the iteration can overlook it. If its quotient is
   // clearly lower, the iteration starts again from there, and otherwise it widens the uncertainty.
-  for (const Vector& constant : constant_functions_) {
-    const Vector x = 1 / std::sqrt(inner_product(constant, problem.b(constant))) * constant;
+  for (const DofVector& constant : constant_functions_) {
+    const DofVector x = 1 / std::sqrt(inner_product(constant, problem.b(constant))) * constant;
     const DiscreteConstant quotient =
         with_rounding({.value = inner_product(x, symmetric_part(x)), .vector = x});
     if (quotient.value + quotient.rounding < alpha.value - alpha.rounding) {
-      problem.improve_start = [&](const Vector&) { return constant; };
+      problem.improve_start = [&](const DofVector&) { return constant; };
       alpha = with_rounding(smallest_eigenpair(problem));
     } else {
       alpha.rounding = std::max(alpha.rounding, alpha.value - quotient.value + quotient.rounding);
@@ -229,7 +229,7 @@ DiscreteConstant OperatorSpectrum::continuity() {
   constexpr SingularValueTransform transform{.sign = -1, .power = 2};
   const LinearMap inverse = inverse_gram(Inverse::exact);
   const Eigenproblem problem{
-      .a = [&](const Vector& x) { return -operator_.transpose_times(inverse(operator_ * x)); },
+      .a = [&](const DofVector& x) { return -operator_.transpose_times(inverse(operator_ * x)); },
       .b = gram(),
       .preconditioner = inverse,
       .mask = primal_mask_ + multiplier_mask_,
@@ -249,16 +249,15 @@ LinearMap OperatorSpectrum::schur_preconditioner() {
     block.role = forms::Role::primal;
   const Matrix laplacian =
       discretization_.matrix(forms::gram_form(blocks, formulation_.dim(), {.length = diameter_}));
-  return [first = inverse_gram(Inverse::exact), second = approximate_inverse(laplacian)](const Vector& load) {
-    return first(load) + second(load);
-  };
+  return [first = inverse_gram(Inverse::exact), second = approximate_inverse(laplacian)](
+             const DofVector& load) { return first(load) + second(load); };
 }
 
 // B N^-1 B^T q = beta^2 N q, for the block B of K that holds the constraint.
 DiscreteConstant OperatorSpectrum::constraint_inf_sup() {
   constexpr SingularValueTransform transform{.sign = 1, .power = 2};
   const LinearMap inverse = inverse_gram(Inverse::exact);
-  const auto schur_complement = [&](const Vector& q) {
+  const auto schur_complement = [&](const DofVector& q) {
     return operator_ * inverse(entrywise_product(operator_.transpose_times(q), primal_mask_));
   };
   const Eigenpair pair =
@@ -279,15 +278,15 @@ DiscreteConstant OperatorSpectrum::smallest_singular_value() {
   const auto transposed_solver =
       is_symmetric() ? solver : std::make_shared<LinearSolver>(operator_.transposed());
   const LinearMap n = gram();
-  const auto inverse_square = [&](const Vector& x) {
+  const auto inverse_square = [&](const DofVector& x) {
     return entrywise_product(transposed_solver->precondition(n(solver->precondition(n(x)))), primal_mask_);
   };
-  const auto power_method = [&](Vector x) {
+  const auto power_method = [&](DofVector x) {
     for (int step = 0; step < power_steps; ++step)
       x = inverse_square(1 / l2_norm(x) * x);
     return 1 / l2_norm(x) * x;
   };
-  const Eigenproblem problem{.a = [&](const Vector& x) { return -n(inverse_square(x)); },
+  const Eigenproblem problem{.a = [&](const DofVector& x) { return -n(inverse_square(x)); },
                              .b = n,
                              .preconditioner = inverse_gram(Inverse::approximate),
                              .mask = primal_mask_,
@@ -296,7 +295,8 @@ DiscreteConstant OperatorSpectrum::smallest_singular_value() {
   DiscreteConstant smallest = with_rounding(transform.inverted(smallest_eigenpair(problem)));
   // Near zero, the terms of lower order cancel those of the second.
   const fem::CompiledForm definite = discretization_.compile(forms::preconditioning_form(formulation_, 0));
-  const Vector function = discretization_.distribute_constraints(smallest.vector, fem::Inhomogeneity::zero);
+  const DofVector function =
+      discretization_.distribute_constraints(smallest.vector, fem::Inhomogeneity::zero);
   smallest.terms = inner_product(smallest.vector, discretization_.residual(definite, function));
   return smallest;
 }

@@ -47,25 +47,25 @@ public:
   [[nodiscard]] DiscreteConstant laplacian() const;
 
 private:
-  using Vector = linear_algebra::Vector;
+  using DofVector = linear_algebra::DofVector;
   using LinearMap = linear_algebra::LinearMap;
 
   /// A constant function in H1. On a small domain the mass matrix M is lost in the rounding of the stiffness
   /// matrix, and with it the norm of a constant. So N treats these apart from the functions of mean zero.
   struct SplitConstant {
-    Vector function;
+    DofVector function;
     /// M times the function: its inner product with x is the integral of that component of x.
-    Vector integral;
+    DofVector integral;
     double volume = 0;
   };
 
   enum class Inverse { exact, approximate };
 
   /// Sorts a block's free DoFs and its constant function into the members below.
-  void add_block(int block, const Vector& free_dofs);
+  void add_block(int block, const DofVector& free_dofs);
   /// The projection that takes the means of `split_constants_` out of a function, and its transpose.
-  [[nodiscard]] Vector without_means(Vector x) const;
-  [[nodiscard]] Vector without_totals(Vector load) const;
+  [[nodiscard]] DofVector without_means(DofVector x) const;
+  [[nodiscard]] DofVector without_totals(DofVector load) const;
   /// N and its inverse. The approximate one may be a cycle of multigrid.
   [[nodiscard]] LinearMap gram() const;
   [[nodiscard]] LinearMap inverse_gram(Inverse inverse);
@@ -90,12 +90,12 @@ private:
   /// Made when it is first needed.
   std::unique_ptr<linear_algebra::LinearSolver> gram_solver_;
   /// 1 at the free DoFs of the multipliers, and at those of the other blocks.
-  Vector multiplier_mask_;
-  Vector primal_mask_;
+  DofVector multiplier_mask_;
+  DofVector primal_mask_;
   /// The constant functions that the space admits in a primal component, and those of the multipliers that
   /// are in the null space.
-  std::vector<Vector> constant_functions_;
-  std::vector<Vector> multiplier_constants_;
+  std::vector<DofVector> constant_functions_;
+  std::vector<DofVector> multiplier_constants_;
   /// In H1 one for each of `constant_functions_`, and else none.
   std::vector<SplitConstant> split_constants_;
 };

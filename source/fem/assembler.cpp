@@ -180,10 +180,10 @@ Assembler::Assembler(const forms::VariationalProblem& problem, Space space)
 
 Assembler::~Assembler() = default;
 
-Vector Assembler::blockwise(const std::vector<double>& value_of_block) const {
+DofVector Assembler::blockwise(const std::vector<double>& value_of_block) const {
   PINNCHECK_ASSERT(value_of_block.size() == space_.elements.size(), "{} values for {} blocks",
                    value_of_block.size(), space_.elements.size());
-  Vector result = zero();
+  DofVector result = zero();
   std::ranges::transform(space_.block_of_owned_dof, result.values().begin(),
                          [&](int block) { return value_of_block[block]; });
   return result;
@@ -197,7 +197,7 @@ Assembled Assembler::assemble(const AssemblyTask& task) const {
   const Coupling coupling = task.on_interior_face ? Coupling::cells_and_faces : Coupling::cells;
   PINNCHECK_ASSERT(coupling == Coupling::cells || space_.coupling == coupling,
                    "the space was made without interior faces");
-  Assembled result{.vectors = std::vector<Vector>(task.n_vectors, zero())};
+  Assembled result{.vectors = std::vector<DofVector>(task.n_vectors, zero())};
   const auto matrix = std::make_shared<SparseMatrix>();
   if (task.with_matrix)
     matrix->reinit(layout_->pattern(space_, coupling));
@@ -232,7 +232,7 @@ Assembled Assembler::assemble(const AssemblyTask& task) const {
                            add_face);
   });
 
-  for (Vector& vector : result.vectors)
+  for (DofVector& vector : result.vectors)
     vector.deal_ii().compress(dealii::VectorOperation::add);
   if (!task.with_matrix)
     return result;
@@ -247,14 +247,14 @@ Assembled Assembler::assemble(const AssemblyTask& task) const {
   return result;
 }
 
-Vector Assembler::distribute_constraints(Vector u, Inhomogeneity inhomogeneity) const {
+DofVector Assembler::distribute_constraints(DofVector u, Inhomogeneity inhomogeneity) const {
   space_.constraints->distribute(u.deal_ii());
   if (inhomogeneity == Inhomogeneity::include)
     u += dirichlet_values_;
   return u;
 }
 
-Table Assembler::cell_values(const Vector& u) const {
+Table Assembler::cell_values(const DofVector& u) const {
   const linear_algebra::DealVector& vector = u.deal_ii();
   PINNCHECK_ASSERT(vector.get_partitioner() == dirichlet_values_.deal_ii().get_partitioner(),
                    "the vector belongs to another space");
@@ -266,11 +266,11 @@ Table Assembler::cell_values(const Vector& u) const {
   return values;
 }
 
-Vector Assembler::average(const Table& cell_values) const {
+DofVector Assembler::average(const Table& cell_values) const {
   PINNCHECK_ASSERT(cell_values.rows() == space_.n_owned_cells, "{} rows for {} cells", cell_values.rows(),
                    space_.n_owned_cells);
-  Vector sums = zero();
-  Vector counts = zero();
+  DofVector sums = zero();
+  DofVector counts = zero();
   for (int cell = 0; cell < cell_values.rows(); ++cell)
     for (int i = 0; i < cell_values.points(); ++i) {
       sums.deal_ii()(space_.cell_dofs[cell][i]) += cell_values[cell][i];

@@ -26,7 +26,7 @@ struct AssemblyTask {
 };
 
 struct Assembled {
-  std::vector<Vector> vectors;
+  std::vector<DofVector> vectors;
   std::optional<Jacobian> jacobian = {};
 };
 
@@ -47,9 +47,9 @@ public:
   /// Not collective. Its constraints are closed, and hold C alone.
   [[nodiscard]] const Space& space() const { return space_; }
   /// Not collective.
-  [[nodiscard]] Vector zero() const { return dirichlet_values_.zero_like(); }
+  [[nodiscard]] DofVector zero() const { return dirichlet_values_.zero_like(); }
   /// Not collective. Entry i is `value_of_block[b]` if DoF i belongs to block b.
-  [[nodiscard]] Vector blockwise(const std::vector<double>& value_of_block) const;
+  [[nodiscard]] DofVector blockwise(const std::vector<double>& value_of_block) const;
   /// Not collective. `dof` must belong to one of the space's cells.
   [[nodiscard]] bool is_constrained(Dof dof) const;
 
@@ -59,13 +59,13 @@ public:
   /// `u` with each constrained DoF set from the free ones, which stay as they are. With
   /// `Inhomogeneity::include` it then takes the Dirichlet values: use that for a solution. With
   /// `Inhomogeneity::zero` it vanishes there: use that for a Newton update or an eigenvector.
-  [[nodiscard]] Vector distribute_constraints(Vector u, Inhomogeneity inhomogeneity) const;
+  [[nodiscard]] DofVector distribute_constraints(DofVector u, Inhomogeneity inhomogeneity) const;
 
   /// A row for each of the space's cells, with the values of its DoFs.
-  [[nodiscard]] Table cell_values(const Vector& u) const;
+  [[nodiscard]] Table cell_values(const DofVector& u) const;
   /// The reverse, from a row for each owned cell: each DoF gets the mean of the values that its cells give
   /// it.
-  [[nodiscard]] Vector average(const Table& cell_values) const;
+  [[nodiscard]] DofVector average(const Table& cell_values) const;
 
 private:
   struct Layout;
@@ -74,7 +74,7 @@ private:
   Space space_;
   std::unique_ptr<Layout> layout_;
   /// g
-  Vector dirichlet_values_;
+  DofVector dirichlet_values_;
 };
 
 } // namespace pinncheck::fem

@@ -62,11 +62,11 @@ ConstrainedSolver::ConstrainedSolver(const Discretization& discretization, Jacob
     responses_.push_back(solver_.solve(discretization.unit_load_vector(component), full_accuracy));
 }
 
-DiscreteSolution ConstrainedSolver::solve(const Vector& right_side, double tolerance) {
-  Vector x = solver_.solve(right_side, tolerance);
+DiscreteSolution ConstrainedSolver::solve(const DofVector& right_side, double tolerance) {
+  DofVector x = solver_.solve(right_side, tolerance);
   if (!std::isfinite(l2_norm(x)))
     throw linear_algebra::SingularMatrix();
-  const Vector refinement = solver_.solve(right_side - jacobian_.matrix * x, refinement_tolerance);
+  const DofVector refinement = solver_.solve(right_side - jacobian_.matrix * x, refinement_tolerance);
   const double algebraic_error = relative_norm(discretization_.space(), refinement, amplitudes(x));
   x += refinement;
   const std::vector<double> defects = remove_incompatible_sources(x);
@@ -75,7 +75,7 @@ DiscreteSolution ConstrainedSolver::solve(const Vector& right_side, double toler
           .algebraic_error = algebraic_error};
 }
 
-std::vector<double> ConstrainedSolver::remove_incompatible_sources(Vector& x) const {
+std::vector<double> ConstrainedSolver::remove_incompatible_sources(DofVector& x) const {
   const int n = count(pins_);
   std::vector<double> x_at_pins;
   Table responses_at_pins(n, n);
@@ -91,7 +91,7 @@ std::vector<double> ConstrainedSolver::remove_incompatible_sources(Vector& x) co
 }
 
 void ConstrainedSolver::correct_defect(DiscreteSolution& solution,
-                                       const std::function<Vector(const Vector&)>& residual) {
+                                       const std::function<DofVector(const DofVector&)>& residual) {
   double last_step = 1;
   while (last_step > negligible_step) {
     const DiscreteSolution step = solve(-residual(solution.x), correction_tolerance);
@@ -104,7 +104,7 @@ void ConstrainedSolver::correct_defect(DiscreteSolution& solution,
   }
 }
 
-std::vector<double> ConstrainedSolver::amplitudes(const Vector& x) const {
+std::vector<double> ConstrainedSolver::amplitudes(const DofVector& x) const {
   return block_amplitudes(scaling().gains, block_norms(discretization_.space(), x));
 }
 

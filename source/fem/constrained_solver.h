@@ -13,7 +13,7 @@ namespace pinncheck::fem {
 constexpr double full_accuracy = 1e-11;
 
 struct DiscreteSolution {
-  Vector x;
+  DofVector x;
   /// For each component of the constant null space: the uniform source that had to be taken away.
   std::vector<double> compatibility_defects = {};
   /// An estimate of the error that solving left in `x`, as a `relative_norm` with its amplitudes. It nears 1
@@ -35,23 +35,23 @@ public:
 
   /// The result has its constraints distributed with `Inhomogeneity::zero`. Its algebraic error is the size
   /// of one step of iterative refinement, which it includes.
-  DiscreteSolution solve(const Vector& right_side, double tolerance = full_accuracy);
+  DiscreteSolution solve(const DofVector& right_side, double tolerance = full_accuracy);
 
   /// Reduces the algebraic error of `solution` as far as defect correction can. `residual` must be affine,
   /// with the matrix as its derivative. Integrated from the weak form, it is far more accurate than a product
   /// with the matrix: on a flat cell, rounding in the entries for the short direction swamps those for the
   /// long one.
-  void correct_defect(DiscreteSolution& solution, const std::function<Vector(const Vector&)>& residual);
+  void correct_defect(DiscreteSolution& solution, const std::function<DofVector(const DofVector&)>& residual);
 
   /// The `block_amplitudes` of `x`.
-  [[nodiscard]] std::vector<double> amplitudes(const Vector& x) const;
+  [[nodiscard]] std::vector<double> amplitudes(const DofVector& x) const;
 
   [[nodiscard]] const BlockScaling& scaling() const { return jacobian_.scaling; }
   [[nodiscard]] bool is_direct() const { return solver_.is_direct(); }
 
 private:
   /// Takes multiples of the responses off `x`, so that it vanishes at the pins. Returns those multiples.
-  std::vector<double> remove_incompatible_sources(Vector& x) const;
+  std::vector<double> remove_incompatible_sources(DofVector& x) const;
 
   const Discretization& discretization_;
   /// One for each component of the constant null space.
@@ -60,7 +60,7 @@ private:
   Jacobian jacobian_;
   linear_algebra::LinearSolver solver_;
   /// For each of those components, the solution for its unit source.
-  std::vector<Vector> responses_;
+  std::vector<DofVector> responses_;
 };
 
 } // namespace pinncheck::fem

@@ -55,7 +55,7 @@ CompiledForm Discretization::compile(const forms::WeakForm& form) const {
   return {form, problem_.blocks, problem_.dim()};
 }
 
-Vector Discretization::block_indicator(int block) const {
+DofVector Discretization::block_indicator(int block) const {
   std::vector<double> value_of_block(problem_.blocks.size());
   value_of_block.at(block) = 1;
   return assembler_.blockwise(value_of_block);
@@ -69,18 +69,18 @@ Assembled Discretization::assemble(const FormAssembly& assembly) const {
   return assemble_form(problem_.coarse_mesh, assembler_, {tables_, higher_tables}, assembly);
 }
 
-State Discretization::state_of(const Vector& u) const {
+State Discretization::state_of(const DofVector& u) const {
   return [values = assembler_.cell_values(u)](int cell, const ShapeValues& shapes) {
     return shapes.fields(values[cell]);
   };
 }
 
-Vector Discretization::residual(const CompiledForm& form, const Vector& u) const {
+DofVector Discretization::residual(const CompiledForm& form, const DofVector& u) const {
   return std::move(assemble({.form = form, .state = state_of(u)}).vectors[0]);
 }
 
-Vector Discretization::residual(const CompiledForm& form, const FieldFunction& function,
-                                const Vector& subtracted) const {
+DofVector Discretization::residual(const CompiledForm& form, const FieldFunction& function,
+                                   const DofVector& subtracted) const {
   const State subtracted_state = state_of(subtracted);
   const auto difference = [&](int cell, const ShapeValues& shapes) {
     Jets jets = function(shapes.points, shapes.order());
@@ -90,19 +90,19 @@ Vector Discretization::residual(const CompiledForm& form, const FieldFunction& f
   return std::move(assemble({.form = form, .state = difference}).vectors[0]);
 }
 
-Vector Discretization::load_vector(const Exprs& source) const {
+DofVector Discretization::load_vector(const Exprs& source) const {
   const CompiledForm form = compile(forms::cell_form(forms::source_integrand(source)));
   return std::move(assemble({.form = form, .state = zero_state}).vectors[0]);
 }
 
-Vector Discretization::unit_load_vector(int component) const {
+DofVector Discretization::unit_load_vector(int component) const {
   Exprs source(problem_.components());
   source.at(component) = 1.0;
   return load_vector(source);
 }
 
-LinearizedForm Discretization::linearize(const CompiledForm& form, const Vector& u,
-                                         const Vector& direction) const {
+LinearizedForm Discretization::linearize(const CompiledForm& form, const DofVector& u,
+                                         const DofVector& direction) const {
   Assembled assembled = assemble({.form = form,
                                   .state = state_of(u),
                                   .with_matrix = true,
@@ -123,7 +123,7 @@ linear_algebra::Matrix Discretization::matrix(const forms::WeakForm& form) const
   return jacobian(compile(form)).matrix;
 }
 
-Vector Discretization::approximate(const FieldFunction& function) const {
+DofVector Discretization::approximate(const FieldFunction& function) const {
   const ShapeTables tables(problem_.coarse_mesh, space(), gauss(degree_ + 1), 0, ShapeTables::On::cells);
   Table cell_values(space().n_owned_cells, space().dofs_per_cell());
   parallel::for_each_together(cell_values.rows(), [&](int cell) {
@@ -140,7 +140,7 @@ Vector Discretization::approximate(const FieldFunction& function) const {
   return assembler_.average(cell_values);
 }
 
-PiecewisePolynomial Discretization::to_piecewise(const Vector& u) const {
+PiecewisePolynomial Discretization::to_piecewise(const DofVector& u) const {
   const int degree = degree_ + (problem_.has(forms::Role::edge) ? extra_degrees_for_edges : 0);
   const ShapeTables tables(problem_.coarse_mesh, space(), gauss(degree + 1), 0, ShapeTables::On::cells);
   const Table cell_values = assembler_.cell_values(u);
@@ -159,7 +159,7 @@ bool Discretization::suits_multigrid() const {
   return flat_fraction(problem_.coarse_mesh, space().owned_cells()) <= max_flat_fraction_for_multigrid;
 }
 
-Vector Discretization::rotation_about(int axis) const {
+DofVector Discretization::rotation_about(int axis) const {
   const int next = (axis + 1) % 3;
   const int last = (axis + 2) % 3;
   return approximate([&](const mesh::MappedPoints& points, int /*order*/) {
@@ -174,8 +174,8 @@ Vector Discretization::rotation_about(int axis) const {
   });
 }
 
-std::vector<Vector> Discretization::near_null_space() const {
-  std::vector<Vector> modes;
+std::vector<DofVector> Discretization::near_null_space() const {
+  std::vector<DofVector> modes;
   if (!suits_multigrid())
     return modes;
   for (int block = 0; block < count(problem_.blocks); ++block)

@@ -18,9 +18,9 @@ struct LinearizedForm {
   /// F'(u)
   Jacobian jacobian;
   /// F(u)
-  Vector residual;
+  DofVector residual;
   /// F'(u) d
-  Vector directional_derivative;
+  DofVector directional_derivative;
 };
 
 /// The space of a problem with its constraints, in which any form on the same blocks can be assembled.
@@ -44,27 +44,27 @@ public:
   [[nodiscard]] int degree() const { return degree_; }
 
   [[nodiscard]] CompiledForm compile(const forms::WeakForm& form) const;
-  [[nodiscard]] Vector zero() const { return assembler_.zero(); }
+  [[nodiscard]] DofVector zero() const { return assembler_.zero(); }
   /// 1 at each DoF of a block, and 0 elsewhere. For a Lagrange element, that is the constant function.
-  [[nodiscard]] Vector block_indicator(int block) const;
+  [[nodiscard]] DofVector block_indicator(int block) const;
   /// See `Assembler::distribute_constraints`.
-  [[nodiscard]] Vector distribute_constraints(Vector u, Inhomogeneity inhomogeneity) const {
+  [[nodiscard]] DofVector distribute_constraints(DofVector u, Inhomogeneity inhomogeneity) const {
     return assembler_.distribute_constraints(std::move(u), inhomogeneity);
   }
 
   /// The form's value for each test function, where the fields are `u`.
-  [[nodiscard]] Vector residual(const CompiledForm& form, const Vector& u) const;
+  [[nodiscard]] DofVector residual(const CompiledForm& form, const DofVector& u) const;
   /// The same where they are `function` less `subtracted`.
-  [[nodiscard]] Vector residual(const CompiledForm& form, const FieldFunction& function,
-                                const Vector& subtracted) const;
+  [[nodiscard]] DofVector residual(const CompiledForm& form, const FieldFunction& function,
+                                   const DofVector& subtracted) const;
   /// The integral of sum_c source[c] v_c for each test function v.
-  [[nodiscard]] Vector load_vector(const Exprs& source) const;
+  [[nodiscard]] DofVector load_vector(const Exprs& source) const;
   /// That for the source 1 in one component.
-  [[nodiscard]] Vector unit_load_vector(int component) const;
+  [[nodiscard]] DofVector unit_load_vector(int component) const;
 
   /// `direction` need not meet the constraints, so it can carry a change in the Dirichlet values.
-  [[nodiscard]] LinearizedForm linearize(const CompiledForm& form, const Vector& u,
-                                         const Vector& direction) const;
+  [[nodiscard]] LinearizedForm linearize(const CompiledForm& form, const DofVector& u,
+                                         const DofVector& direction) const;
   /// Where the fields are `function`, or zero if that is empty.
   [[nodiscard]] Jacobian jacobian(const CompiledForm& form, const FieldFunction& function = {}) const;
   /// The matrix of a form that is linear in the fields.
@@ -72,20 +72,20 @@ public:
 
   /// A quasi-interpolant: the L2 projection on each cell, averaged at shared DoFs. It reproduces the
   /// functions of the space, but need not meet the constraints.
-  [[nodiscard]] Vector approximate(const FieldFunction& function) const;
+  [[nodiscard]] DofVector approximate(const FieldFunction& function) const;
   /// The function on this rank's cells. `u` must have its constraints distributed.
-  [[nodiscard]] PiecewisePolynomial to_piecewise(const Vector& u) const;
+  [[nodiscard]] PiecewisePolynomial to_piecewise(const DofVector& u) const;
 
   /// Whether an iteration with multigrid is expected to converge here, and to beat a factorisation.
   [[nodiscard]] bool suits_multigrid() const;
   /// What `linear_algebra::LinearSolver` takes: the constants, and for elasticity the rotations too. Empty,
   /// and so asking for a factorisation, unless `suits_multigrid`.
-  [[nodiscard]] std::vector<Vector> near_null_space() const;
+  [[nodiscard]] std::vector<DofVector> near_null_space() const;
 
 private:
   [[nodiscard]] Assembled assemble(const FormAssembly& assembly) const;
-  [[nodiscard]] State state_of(const Vector& u) const;
-  [[nodiscard]] Vector rotation_about(int axis) const;
+  [[nodiscard]] State state_of(const DofVector& u) const;
+  [[nodiscard]] DofVector rotation_about(int axis) const;
 
   forms::VariationalProblem problem_;
   CompiledForm form_;

@@ -192,8 +192,8 @@ public:
     smoother_.initialize(operator_, settings);
   }
 
-  std::optional<DiscreteSolution> solve(const Vector& right_side, double tolerance) override {
-    Vector x = fine_.zero();
+  std::optional<DiscreteSolution> solve(const DofVector& right_side, double tolerance) override {
+    DofVector x = fine_.zero();
     dealii::SolverControl control(max_iterations, tolerance * right_side.deal_ii().l2_norm(),
                                   /*log_history=*/false, /*log_result=*/false);
     try {
@@ -253,11 +253,11 @@ private:
   }
 
   /// One more cycle, on the residual, gives about the error that is left in `x`.
-  double algebraic_error(const Vector& x, const Vector& right_side) {
-    Vector residual = fine_.zero();
+  double algebraic_error(const DofVector& x, const DofVector& right_side) {
+    DofVector residual = fine_.zero();
     operator_.vmult(residual.deal_ii(), x.deal_ii());
     residual.deal_ii().sadd(-1, right_side.deal_ii());
-    Vector error = fine_.zero();
+    DofVector error = fine_.zero();
     apply_cycle(error.deal_ii(), residual.deal_ii());
     const std::vector<double> amplitudes = block_amplitudes(scaling_.gains, block_norms(fine_.space(), x));
     return error_safety_factor * relative_norm(fine_.space(), error, amplitudes);
@@ -273,7 +273,7 @@ private:
   Smoother smoother_;
   linear_algebra::LinearSolver coarse_solver_;
   DealVector fine_scratch_;
-  Vector coarse_defect_;
+  DofVector coarse_defect_;
 };
 
 } // namespace

@@ -22,7 +22,7 @@ public:
   virtual ~MatrixFreeSolver() = default;
 
   /// As `ConstrainedSolver::solve`, but it gives nothing if the iteration does not converge.
-  virtual std::optional<DiscreteSolution> solve(const Vector& right_side, double tolerance) = 0;
+  virtual std::optional<DiscreteSolution> solve(const DofVector& right_side, double tolerance) = 0;
 
   /// That of the coarse matrix, whose gains serve for the fine space too.
   [[nodiscard]] virtual const BlockScaling& scaling() const = 0;

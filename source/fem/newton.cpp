@@ -45,30 +45,30 @@ std::vector<double> entrywise_max(std::vector<double> a, const std::vector<doubl
 }
 
 /// What must be added to `u` for it to meet its constraints.
-Vector lifting_of(const Discretization& discretization, const Vector& u) {
+DofVector lifting_of(const Discretization& discretization, const DofVector& u) {
   return discretization.distribute_constraints(u, Inhomogeneity::include) - u;
 }
 
-NewtonResult solve_linear(const Discretization& discretization, const Vector& start) {
-  const Vector lifting = lifting_of(discretization, start);
+NewtonResult solve_linear(const Discretization& discretization, const DofVector& start) {
+  const DofVector lifting = lifting_of(discretization, start);
   LinearizedForm form = discretization.linearize(discretization.form(), start, lifting);
   auto solver = std::make_unique<ConstrainedSolver>(discretization, std::move(form.jacobian));
   DiscreteSolution solution = solver->solve(-form.residual - form.directional_derivative);
   solution.x += start + lifting;
   if (solution.algebraic_error > (solver->is_direct() ? usual_direct_error : usual_iterative_error))
     solver->correct_defect(
-        solution, [&](const Vector& u) { return discretization.residual(discretization.form(), u); });
+        solution, [&](const DofVector& u) { return discretization.residual(discretization.form(), u); });
   return {std::move(solution), std::move(solver)};
 }
 
 class NewtonIteration {
 public:
-  NewtonIteration(const Discretization& discretization, const Vector& start)
+  NewtonIteration(const Discretization& discretization, const DofVector& start)
       : discretization_(discretization), start_(start), start_lifting_(lifting_of(discretization, start)),
         start_residual_(discretization.residual(discretization.form(), start)) {}
 
   NewtonResult run(Continuation continuation) {
-    Vector u = start_;
+    DofVector u = start_;
     double reached = 0;
     double increment = 1;
     while (increment >= min_load_increment && n_jacobian_renewals_ < max_jacobian_renewals) {
@@ -93,27 +93,27 @@ private:
   struct Tangent {
     std::unique_ptr<ConstrainedSolver> solver;
     /// What that iterate lacks of its Dirichlet values, and the Jacobian times that.
-    Vector lifting;
-    Vector lifting_image;
+    DofVector lifting;
+    DofVector lifting_image;
   };
 
   /// A state, and the correction that a tangent gives there.
   struct Iterate {
-    Vector u;
+    DofVector u;
     DiscreteSolution correction;
   };
 
   enum class Outcome { stalled, needs_new_jacobian, converged };
 
   /// F(u) - (1 - t) F(u0), from F(u).
-  [[nodiscard]] Vector loaded(const Vector& residual) const {
+  [[nodiscard]] DofVector loaded(const DofVector& residual) const {
     return residual + (load_factor_ - 1) * start_residual_;
   }
 
   /// The Newton correction d at a state u with the `residual` F(u). That state still lacks the fraction
   /// `lacking` of the tangent's lifting l. So d = lacking l + d0, where d0 vanishes at the Dirichlet DoFs and
   ///   J d0 = -(F(u) - (1 - t) F(u0)) - lacking J l.
-  [[nodiscard]] DiscreteSolution correction_for(const Tangent& tangent, const Vector& residual,
+  [[nodiscard]] DiscreteSolution correction_for(const Tangent& tangent, const DofVector& residual,
                                                 double lacking) const {
     DiscreteSolution correction =
         tangent.solver->solve(-loaded(residual) - lacking * tangent.lifting_image, linear_tolerance);
@@ -122,7 +122,7 @@ private:
   }
 
   /// Nothing if `u` lies where the equations cannot be evaluated.
-  [[nodiscard]] std::optional<DiscreteSolution> try_correction_at(const Tangent& tangent, const Vector& u,
+  [[nodiscard]] std::optional<DiscreteSolution> try_correction_at(const Tangent& tangent, const DofVector& u,
                                                                   double lacking) const {
     try {
       return correction_for(tangent, discretization_.residual(discretization_.form(), u), lacking);
@@ -134,7 +134,7 @@ private:
   }
 
   /// Solves for the current load factor, and records how that went.
-  std::optional<NewtonResult> try_to_solve(const Vector& start) {
+  std::optional<NewtonResult> try_to_solve(const DofVector& start) {
     history_.push_back(fmt::format("with {:.3g}% of the data:", 100 * load_factor_));
     try {
       return solve_from(start);
@@ -146,10 +146,10 @@ private:
     return std::nullopt;
   }
 
-  std::optional<NewtonResult> solve_from(const Vector& start) {
+  std::optional<NewtonResult> solve_from(const DofVector& start) {
     Iterate iterate{.u = start, .correction = {}};
     for (int step = 0; step < max_jacobians_per_load_factor; ++step) {
-      const Vector lifting = lifting_of(discretization_, iterate.u) + (load_factor_ - 1) * start_lifting_;
+      const DofVector lifting = lifting_of(discretization_, iterate.u) + (load_factor_ - 1) * start_lifting_;
       LinearizedForm form = discretization_.linearize(discretization_.form(), iterate.u, lifting);
       record_residual(l2_norm(loaded(form.residual) + form.directional_derivative));
       Tangent tangent{.solver =
@@ -195,14 +195,14 @@ private:
     bool has_moved = false;
     double damping = 1;
     while (damping >= min_damping_) {
-      const Vector& step = iterate.correction.x;
+      const DofVector& step = iterate.correction.x;
       const std::vector<double> amplitudes =
           entrywise_max(tangent.solver->amplitudes(iterate.u), tangent.solver->amplitudes(iterate.u + step));
       const double step_length = relative_norm(space, step, amplitudes);
       if (step_length <= tolerance)
         return Outcome::converged;
 
-      Vector trial = iterate.u + damping * step;
+      DofVector trial = iterate.u + damping * step;
       // Only the first step holds the lifting, and the loop goes on from it only if it was taken in full.
       const double lacking = has_moved ? 0 : 1 - damping;
       std::optional<DiscreteSolution> next = try_correction_at(tangent, trial, lacking);
@@ -247,9 +247,9 @@ private:
   }
 
   const Discretization& discretization_;
-  Vector start_;
-  Vector start_lifting_;
-  Vector start_residual_;
+  DofVector start_;
+  DofVector start_lifting_;
+  DofVector start_residual_;
   /// Those of the current attempt, which is one run of Newton's method at a fixed load factor.
   double load_factor_ = 1;
   double min_damping_ = min_damping;
@@ -261,7 +261,7 @@ private:
 
 } // namespace
 
-NewtonResult solve_by_newton(const Discretization& discretization, const Vector& start,
+NewtonResult solve_by_newton(const Discretization& discretization, const DofVector& start,
                              Continuation continuation) {
   const forms::VariationalProblem& problem = discretization.problem();
   try {

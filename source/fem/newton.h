@@ -38,7 +38,7 @@ enum class Continuation { allowed, forbidden };
 ///
 /// Throws NoConvergence, and what ConstrainedSolver throws. If the form is not finite at the start, it throws
 /// an InputError for a linear problem, and else a ComputationError.
-NewtonResult solve_by_newton(const Discretization& discretization, const Vector& start,
+NewtonResult solve_by_newton(const Discretization& discretization, const DofVector& start,
                              Continuation continuation);
 
 } // namespace pinncheck::fem

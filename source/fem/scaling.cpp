@@ -83,7 +83,7 @@ BlockScaling make_block_scaling(const std::vector<forms::Block>& blocks, const s
   return {.rows = rows, .columns = columns, .gains = gains_of(blocks, fields, block_sizes)};
 }
 
-std::vector<double> block_norms(const Space& space, const Vector& x) {
+std::vector<double> block_norms(const Space& space, const DofVector& x) {
   const std::span<const double> values = x.values();
   PINNCHECK_ASSERT(count(values) == space.n_owned_dofs(), "{} values for {} DoFs", values.size(),
                    space.n_owned_dofs());
@@ -107,7 +107,7 @@ std::vector<double> block_amplitudes(const Table& gains, std::vector<double> nor
   return norms;
 }
 
-double relative_norm(const Space& space, const Vector& x, const std::vector<double>& amplitudes) {
+double relative_norm(const Space& space, const DofVector& x, const std::vector<double>& amplitudes) {
   const std::vector<double> norms = block_norms(space, x);
   double norm = 0;
   for (int b = 0; b < count(norms); ++b)

@@ -27,7 +27,7 @@ BlockScaling make_block_scaling(const std::vector<forms::Block>& blocks, const s
                                 Table block_sizes, linear_algebra::Symmetry symmetry);
 
 /// Collective. The Euclidean norm of each block of `x`.
-std::vector<double> block_norms(const Space& space, const Vector& x);
+std::vector<double> block_norms(const Space& space, const DofVector& x);
 
 /// The amplitude of each block of a vector with these `norms`: the size that its rounding is relative to.
 /// That is its own norm, or what the other blocks induce in it through `gains` if that is more. So a pressure
@@ -36,6 +36,6 @@ std::vector<double> block_amplitudes(const Table& gains, std::vector<double> nor
 
 /// Collective. The Euclidean norm of `x` with each block divided by its amplitude. Blocks of amplitude zero
 /// do not count.
-double relative_norm(const Space& space, const Vector& x, const std::vector<double>& amplitudes);
+double relative_norm(const Space& space, const DofVector& x, const std::vector<double>& amplitudes);
 
 } // namespace pinncheck::fem

@@ -135,7 +135,7 @@ private:
         MatrixFreeSolver::create(discretization_, triangulation_);
     if (!solver)
       return std::nullopt;
-    const Vector lifting =
+    const DofVector lifting =
         discretization_.distribute_constraints(discretization_.zero(), Inhomogeneity::include);
     std::optional<DiscreteSolution> discrete =
         solver->solve(discretization_.residual(discretization_.form(), lifting), full_accuracy);
@@ -167,7 +167,7 @@ private:
     return solution;
   }
 
-  [[nodiscard]] Vector start() const {
+  [[nodiscard]] DofVector start() const {
     if (formulation_.is_linear)
       return discretization_.zero();
     if (settings_.start)
@@ -180,7 +180,7 @@ private:
     });
   }
 
-  [[nodiscard]] PiecewisePolynomial to_fields(const Vector& u) const {
+  [[nodiscard]] PiecewisePolynomial to_fields(const DofVector& u) const {
     PiecewisePolynomial fields = discretization_.to_piecewise(u);
     for (const int component : formulation_.constant_null_space)
       fix_constant(formulation_, component, fields);
@@ -209,7 +209,7 @@ private:
   }
 
   /// `divisors` has an entry for each block of equations, or none.
-  [[nodiscard]] Vector probe_load(const std::vector<double>& divisors) const {
+  [[nodiscard]] DofVector probe_load(const std::vector<double>& divisors) const {
     Exprs load = irregular_load(formulation_);
     for (int b = 0; b < count(divisors); ++b) {
       const forms::Block& block = formulation_.form.blocks[b];
@@ -220,7 +220,7 @@ private:
   }
 
   /// Solves with the Jacobian at `root`. Throws SingularMatrix if rounding decides the result.
-  [[nodiscard]] Vector probe_response(const NewtonResult& root, const Vector& load) const {
+  [[nodiscard]] DofVector probe_response(const NewtonResult& root, const DofVector& load) const {
     ConstrainedSolver& solver = *root.solver;
     DiscreteSolution response = solver.solve(load, probe_tolerance);
     const double remoteness = mesh::remoteness(formulation_.coarse_mesh().input);
@@ -232,9 +232,9 @@ private:
       // The operator is A x = (F(s x) - F(0)) / s. The factor s keeps the data F(0) from swamping a response
       // that is far smaller than the solution.
       const CompiledForm& form = discretization_.form();
-      const Vector data = discretization_.residual(form, discretization_.zero());
+      const DofVector data = discretization_.residual(form, discretization_.zero());
       const double s = std::max(1.0, l2_norm(root.solution.x) / l2_norm(response.x));
-      solver.correct_defect(response, [&](const Vector& x) {
+      solver.correct_defect(response, [&](const DofVector& x) {
         return 1 / s * (discretization_.residual(form, s * x) - data) - load;
       });
     }

@@ -19,7 +19,7 @@ namespace pinncheck::fem {
 using Dof = linear_algebra::GlobalIndex;
 
 /// Vectors here have one entry for each DoF.
-using linear_algebra::Vector;
+using linear_algebra::DofVector;
 
 /// Which DoFs a matrix couples: those of each cell, or also those of each two cells that share a face.
 enum class Coupling { cells, cells_and_faces };

@@ -38,7 +38,7 @@ constexpr int max_restarts = 3;
 constexpr double absolute_tolerance = 1e-14;
 
 /// The product of a mask with a column of Anasazi's storage.
-Vector masked_column(const Epetra_MultiVector& vectors, int column, Vector mask) {
+DofVector masked_column(const Epetra_MultiVector& vectors, int column, DofVector mask) {
   const std::span<double> values = mask.values();
   std::transform(values.begin(), values.end(), vectors[column], values.begin(), std::multiplies());
   return mask;
@@ -48,12 +48,12 @@ Vector masked_column(const Epetra_MultiVector& vectors, int column, Vector mask)
 /// entries between Anasazi's storage and ours.
 class MaskedOperator : public Epetra_Operator {
 public:
-  MaskedOperator(LinearMap map, double factor, const Vector& mask, const Epetra_Map& layout)
+  MaskedOperator(LinearMap map, double factor, const DofVector& mask, const Epetra_Map& layout)
       : map_(std::move(map)), factor_(factor), mask_(mask), layout_(layout) {}
 
   int Apply(const Epetra_MultiVector& x, Epetra_MultiVector& y) const override {
     for (int column = 0; column < x.NumVectors(); ++column) {
-      const Vector image = map_(masked_column(x, column, mask_));
+      const DofVector image = map_(masked_column(x, column, mask_));
       std::ranges::transform(image.values(), mask_.values(), y[column],
                              [this](double value, double kept) { return factor_ * (value * kept); });
     }
@@ -76,7 +76,7 @@ private:
 
   LinearMap map_;
   double factor_;
-  const Vector& mask_;
+  const DofVector& mask_;
   const Epetra_Map& layout_;
 };
 
@@ -85,8 +85,8 @@ class RayleighMinimizer {
 public:
   explicit RayleighMinimizer(const Eigenproblem& problem)
       : problem_(problem), layout_(sum_of_local_sizes, count(problem.mask.values()), 0, communicator_) {
-    for (const Vector& z : problem.deflated) {
-      const Vector bz = problem.b(z);
+    for (const DofVector& z : problem.deflated) {
+      const DofVector bz = problem.b(z);
       deflation_functionals_.push_back(1 / inner_product(bz, z) * bz);
     }
     best_ = eigenpair_of(start());
@@ -111,31 +111,31 @@ private:
     return problem_.tolerance * std::abs(best_.value) + absolute_tolerance * typical_value_;
   }
 
-  [[nodiscard]] Vector masked(Vector x) const { return entrywise_product(std::move(x), problem_.mask); }
+  [[nodiscard]] DofVector masked(DofVector x) const { return entrywise_product(std::move(x), problem_.mask); }
 
   /// Projects onto the masked vectors that are B-orthogonal to the deflated ones.
-  [[nodiscard]] Vector projected(Vector x) const {
+  [[nodiscard]] DofVector projected(DofVector x) const {
     x = masked(std::move(x));
     for (int k = 0; k < count(deflation_functionals_); ++k)
       x -= inner_product(deflation_functionals_[k], x) * problem_.deflated[k];
     return x;
   }
 
-  [[nodiscard]] Vector normalized(Vector x) const {
+  [[nodiscard]] DofVector normalized(DofVector x) const {
     const double norm = std::sqrt(inner_product(x, problem_.b(x)));
     if (norm > 0)
       x *= 1 / norm;
     return x;
   }
 
-  [[nodiscard]] Vector preconditioned(const Vector& x) const {
+  [[nodiscard]] DofVector preconditioned(const DofVector& x) const {
     return normalized(projected(problem_.preconditioner(masked(x))));
   }
 
   /// A random vector, smoothed by two steps of approximate inverse iteration.
-  [[nodiscard]] Vector start() const {
+  [[nodiscard]] DofVector start() const {
     std::mt19937 random(parallel::rank());
-    Vector x = problem_.mask.zero_like();
+    DofVector x = problem_.mask.zero_like();
     for (double& value : x.values())
       value = std::uniform_real_distribution(-1.0, 1.0)(random);
     x = preconditioned(problem_.b(preconditioned(x)));
@@ -143,7 +143,7 @@ private:
   }
 
   /// The Rayleigh quotient is worked out anew, so that it owes nothing to the iteration's recurrences.
-  [[nodiscard]] Eigenpair eigenpair_of(const Vector& x) const {
+  [[nodiscard]] Eigenpair eigenpair_of(const DofVector& x) const {
     const double squared_norm = inner_product(x, problem_.b(x));
     return {.value = inner_product(x, problem_.a(x)) / squared_norm,
             .vector = 1 / std::sqrt(squared_norm) * x};
@@ -170,7 +170,7 @@ private:
     std::ranges::copy(best_.vector.values(), (*initial)[0]);
     const auto problem =
         rcp(new Anasazi::BasicEigenproblem<double, Epetra_MultiVector, Epetra_Operator>(a, b, initial));
-    problem->setPrec(as_operator([this](const Vector& x) { return preconditioned(x); }, 1));
+    problem->setPrec(as_operator([this](const DofVector& x) { return preconditioned(x); }, 1));
     problem->setHermitian(true);
     problem->setNEV(1);
     problem->setProblem();
@@ -220,23 +220,23 @@ private:
   }
 
   /// (A - lambda B) x, with the best lambda so far.
-  [[nodiscard]] Vector shifted_product(const Vector& x) const {
+  [[nodiscard]] DofVector shifted_product(const DofVector& x) const {
     return problem_.a(x) - best_.value * problem_.b(x);
   }
 
   /// What the quotient falls by in the plane of the best vector x and `direction`. In a B-orthonormal basis
   /// (x, y) of that plane, A - lambda B is [[0, c], [c, 2 d]], whose smaller eigenvalue is d - hypot(d, c).
-  [[nodiscard]] double decrease_along(const Vector& direction) const {
-    const Vector& x = best_.vector;
-    const Vector y = normalized(direction - inner_product(direction, problem_.b(x)) * x);
-    const Vector image = shifted_product(y);
+  [[nodiscard]] double decrease_along(const DofVector& direction) const {
+    const DofVector& x = best_.vector;
+    const DofVector y = normalized(direction - inner_product(direction, problem_.b(x)) * x);
+    const DofVector image = shifted_product(y);
     const double d = inner_product(y, image) / 2;
     return std::hypot(d, inner_product(x, image)) - d;
   }
 
   /// Whether steepest descent gains nothing, with the preconditioner or without it.
   bool is_stationary() {
-    const Vector residual = masked(shifted_product(best_.vector));
+    const DofVector residual = masked(shifted_product(best_.vector));
     best_.slack = decrease_along(preconditioned(residual)) + decrease_along(projected(residual));
     return best_.slack <= tolerance();
   }
@@ -245,7 +245,7 @@ private:
   Epetra_MpiComm communicator_{MPI_COMM_WORLD};
   Epetra_Map layout_;
   /// B z / z^T B z for each deflated vector z.
-  std::vector<Vector> deflation_functionals_;
+  std::vector<DofVector> deflation_functionals_;
   Eigenpair best_;
   double typical_value_ = 0;
 };

@@ -10,7 +10,7 @@
 
 namespace pinncheck::linear_algebra {
 
-using LinearMap = std::function<Vector(const Vector&)>;
+using LinearMap = std::function<DofVector(const DofVector&)>;
 
 /// A x = lambda B x, where A is symmetric, and B and the preconditioner are symmetric positive definite.
 struct Eigenproblem {
@@ -19,9 +19,9 @@ struct Eigenproblem {
   /// At best the inverse of A - lambda B, for a lambda just below the smallest eigenvalue.
   LinearMap preconditioner;
   /// 1 at the entries that take part, and 0 at those where x must vanish, such as constrained DoFs.
-  Vector mask;
+  DofVector mask;
   /// x must be B-orthogonal to these. They must be so to one another, and vanish where the mask does.
-  std::vector<Vector> deflated = {};
+  std::vector<DofVector> deflated = {};
   /// Eigenvalues are known to accumulate from this value up. Convergence is slow there, and the caller knows
   /// the limit already, so the iteration gives up early.
   double cluster_start = HUGE_VAL;
@@ -36,7 +36,7 @@ struct Eigenpair {
   /// A Rayleigh quotient, and so never below the smallest eigenvalue.
   double value = 0;
   /// It has x^T B x = 1.
-  Vector vector = {};
+  DofVector vector = {};
   /// The iteration error: an estimate of what further iterations would take off `value`, with a margin. Where
   /// they converge most slowly, it is twice that amount. It is infinite if they broke down.
   double slack = 0;

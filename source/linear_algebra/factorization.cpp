@@ -62,8 +62,8 @@ Factorization::Factorization(Epetra_CrsMatrix& matrix)
 
 Factorization::~Factorization() = default;
 
-Vector Factorization::solve(const Vector& right_side) {
-  Vector solution = right_side.zero_like();
+DofVector Factorization::solve(const DofVector& right_side) {
+  DofVector solution = right_side.zero_like();
   Epetra_Vector solution_view = epetra_view(matrix_, solution.values());
   Epetra_Vector right_side_view = epetra_view(matrix_, right_side.values());
   problem_->SetLHS(&solution_view);

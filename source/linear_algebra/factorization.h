@@ -20,7 +20,7 @@ public:
   explicit Factorization(Epetra_CrsMatrix& matrix);
   ~Factorization();
 
-  [[nodiscard]] Vector solve(const Vector& right_side);
+  [[nodiscard]] DofVector solve(const DofVector& right_side);
 
 private:
   [[nodiscard]] bool uses_mumps() const;

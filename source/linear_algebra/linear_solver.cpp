@@ -3,7 +3,7 @@
 // A x = b is solved as (R A C) y = R b, and then x = C y.
 namespace pinncheck::linear_algebra {
 
-LinearSolver::LinearSolver(Matrix matrix, const std::vector<Vector>& near_null_space)
+LinearSolver::LinearSolver(Matrix matrix, const std::vector<DofVector>& near_null_space)
     : matrix_(std::move(matrix)) {
   if (near_null_space.empty())
     factorization_.emplace(matrix_.equilibrated());
@@ -11,12 +11,12 @@ LinearSolver::LinearSolver(Matrix matrix, const std::vector<Vector>& near_null_s
     multigrid_.emplace(matrix_, near_null_space);
 }
 
-Vector LinearSolver::solve(const Vector& right_side, double tolerance) {
-  const Vector scaled = entrywise_product(right_side, matrix_.row_scales());
+DofVector LinearSolver::solve(const DofVector& right_side, double tolerance) {
+  const DofVector scaled = entrywise_product(right_side, matrix_.row_scales());
   if (l2_norm(scaled) == 0)
     return right_side;
   if (multigrid_) {
-    if (std::optional<Vector> solution = multigrid_->solve(scaled, tolerance))
+    if (std::optional<DofVector> solution = multigrid_->solve(scaled, tolerance))
       return entrywise_product(std::move(*solution), matrix_.column_scales());
     multigrid_.reset();
     factorization_.emplace(matrix_.equilibrated());
@@ -24,9 +24,9 @@ Vector LinearSolver::solve(const Vector& right_side, double tolerance) {
   return precondition(right_side);
 }
 
-Vector LinearSolver::precondition(const Vector& right_side) {
-  const Vector scaled = entrywise_product(right_side, matrix_.row_scales());
-  Vector solution = multigrid_ ? multigrid_->apply_cycle(scaled) : factorization_.value().solve(scaled);
+DofVector LinearSolver::precondition(const DofVector& right_side) {
+  const DofVector scaled = entrywise_product(right_side, matrix_.row_scales());
+  DofVector solution = multigrid_ ? multigrid_->apply_cycle(scaled) : factorization_.value().solve(scaled);
   return entrywise_product(std::move(solution), matrix_.column_scales());
 }
 

@@ -17,14 +17,14 @@ public:
   /// The near null space holds vectors that the matrix nearly annihilates, such as the constants for a
   /// Laplacian. Six vectors are taken for the rigid motions of a body whose three displacements at a node
   /// have consecutive rows.
-  explicit LinearSolver(Matrix matrix, const std::vector<Vector>& near_null_space = {});
+  explicit LinearSolver(Matrix matrix, const std::vector<DofVector>& near_null_space = {});
   LinearSolver(const LinearSolver&) = delete;
   LinearSolver& operator=(const LinearSolver&) = delete;
 
   /// An iteration stops at the relative residual `tolerance`, measured in the equilibrated system.
-  [[nodiscard]] Vector solve(const Vector& right_side, double tolerance);
+  [[nodiscard]] DofVector solve(const DofVector& right_side, double tolerance);
   /// One cycle of multigrid, or the exact solution if `is_direct`.
-  [[nodiscard]] Vector precondition(const Vector& right_side);
+  [[nodiscard]] DofVector precondition(const DofVector& right_side);
 
   /// Whether it has factorised the matrix. Not collective.
   [[nodiscard]] bool is_direct() const { return factorization_.has_value(); }

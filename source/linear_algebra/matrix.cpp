@@ -13,8 +13,8 @@ namespace {
 
 enum class Transpose { no, yes };
 
-Vector multiply(const Epetra_CrsMatrix& matrix, Transpose transpose, const Vector& x) {
-  Vector product = x.zero_like();
+DofVector multiply(const Epetra_CrsMatrix& matrix, Transpose transpose, const DofVector& x) {
+  DofVector product = x.zero_like();
   Epetra_Vector product_view = epetra_view(matrix, product.values());
   matrix.Multiply(transpose == Transpose::yes, epetra_view(matrix, x.values()), product_view);
   return product;
@@ -22,8 +22,8 @@ Vector multiply(const Epetra_CrsMatrix& matrix, Transpose transpose, const Vecto
 
 } // namespace
 
-Matrix::Matrix(std::shared_ptr<Epetra_CrsMatrix> entries, Symmetry symmetry, Vector row_scales,
-               Vector column_scales)
+Matrix::Matrix(std::shared_ptr<Epetra_CrsMatrix> entries, Symmetry symmetry, DofVector row_scales,
+               DofVector column_scales)
     : entries_(std::move(entries)), symmetry_(symmetry), row_scales_(std::move(row_scales)),
       column_scales_(std::move(column_scales)) {
   const int n_rows = entries_->NumMyRows();
@@ -37,18 +37,18 @@ long long Matrix::n_stored_entries() const {
   return entries_->NumGlobalNonzeros64();
 }
 
-Vector Matrix::operator*(const Vector& x) const {
+DofVector Matrix::operator*(const DofVector& x) const {
   return entrywise_quotient(multiply(*entries_, Transpose::no, entrywise_quotient(x, column_scales_)),
                             row_scales_);
 }
 
-Vector Matrix::transpose_times(const Vector& x) const {
+DofVector Matrix::transpose_times(const DofVector& x) const {
   return entrywise_quotient(multiply(*entries_, Transpose::yes, entrywise_quotient(x, row_scales_)),
                             column_scales_);
 }
 
-Vector Matrix::diagonal() const {
-  Vector scaled = row_scales_.zero_like();
+DofVector Matrix::diagonal() const {
+  DofVector scaled = row_scales_.zero_like();
   Epetra_Vector view = epetra_view(*entries_, scaled.values());
   entries_->ExtractDiagonalCopy(view);
   return entrywise_quotient(entrywise_quotient(std::move(scaled), row_scales_), column_scales_);

@@ -20,16 +20,16 @@ public:
   /// Takes over `entries`, which hold A, and scales them in place. `row_scales` and `column_scales` are the
   /// diagonals of R and C. They should be powers of two, so that scaling rounds nothing, and must be equal
   /// for a symmetric matrix.
-  Matrix(std::shared_ptr<Epetra_CrsMatrix> entries, Symmetry symmetry, Vector row_scales,
-         Vector column_scales);
+  Matrix(std::shared_ptr<Epetra_CrsMatrix> entries, Symmetry symmetry, DofVector row_scales,
+         DofVector column_scales);
 
   [[nodiscard]] bool is_symmetric() const { return symmetry_ == Symmetry::symmetric; }
   /// Over all ranks, stored zeros included.
   [[nodiscard]] long long n_stored_entries() const;
 
-  [[nodiscard]] Vector operator*(const Vector& x) const;
-  [[nodiscard]] Vector transpose_times(const Vector& x) const;
-  [[nodiscard]] Vector diagonal() const;
+  [[nodiscard]] DofVector operator*(const DofVector& x) const;
+  [[nodiscard]] DofVector transpose_times(const DofVector& x) const;
+  [[nodiscard]] DofVector diagonal() const;
   /// A matrix with entries of its own.
   [[nodiscard]] Matrix transposed() const;
 
@@ -40,14 +40,14 @@ public:
 
   /// R A C and its two scales, for the solvers.
   [[nodiscard]] Epetra_CrsMatrix& equilibrated() const { return *entries_; }
-  [[nodiscard]] const Vector& row_scales() const { return row_scales_; }
-  [[nodiscard]] const Vector& column_scales() const { return column_scales_; }
+  [[nodiscard]] const DofVector& row_scales() const { return row_scales_; }
+  [[nodiscard]] const DofVector& column_scales() const { return column_scales_; }
 
 private:
   std::shared_ptr<Epetra_CrsMatrix> entries_;
   Symmetry symmetry_;
-  Vector row_scales_;
-  Vector column_scales_;
+  DofVector row_scales_;
+  DofVector column_scales_;
 };
 
 } // namespace pinncheck::linear_algebra

@@ -78,10 +78,10 @@ Teuchos::ParameterList ml_parameters(const Matrix& matrix) {
 
 } // namespace
 
-Multigrid::Multigrid(const Matrix& matrix, const std::vector<Vector>& near_null_space)
+Multigrid::Multigrid(const Matrix& matrix, const std::vector<DofVector>& near_null_space)
     : matrix_(matrix), preconditioner_(std::make_unique<PreconditionAMG>()) {
-  for (const Vector& mode : near_null_space) {
-    const Vector scaled = entrywise_quotient(mode, matrix.column_scales());
+  for (const DofVector& mode : near_null_space) {
+    const DofVector scaled = entrywise_quotient(mode, matrix.column_scales());
     std::ranges::copy(scaled.values(), std::back_inserter(near_null_space_));
   }
   near_null_space_.push_back(0); // ML needs an address even on a rank with no rows.
@@ -100,20 +100,20 @@ Multigrid::Multigrid(const Matrix& matrix, const std::vector<Vector>& near_null_
 
 Multigrid::~Multigrid() = default;
 
-Vector Multigrid::apply_cycle(const Vector& right_side) const {
-  Vector result = right_side.zero_like();
+DofVector Multigrid::apply_cycle(const DofVector& right_side) const {
+  DofVector result = right_side.zero_like();
   preconditioner_->vmult(result.deal_ii(), right_side.deal_ii());
   return result;
 }
 
-std::optional<Vector> Multigrid::solve(const Vector& right_side, double tolerance) const {
+std::optional<DofVector> Multigrid::solve(const DofVector& right_side, double tolerance) const {
   const Product product{matrix_.equilibrated()};
   const double right_side_norm = l2_norm(right_side);
   dealii::SolverControl control(max_iterations, tolerance * right_side_norm, /*log_history=*/false,
                                 /*log_result=*/false);
   // The default pool would keep the Krylov vectors until the program ends.
   dealii::PrimitiveVectorMemory<DealVector> memory;
-  Vector solution = right_side.zero_like();
+  DofVector solution = right_side.zero_like();
   try {
     if (matrix_.is_symmetric()) {
       dealii::SolverCG<DealVector>(control, memory)
@@ -132,7 +132,7 @@ std::optional<Vector> Multigrid::solve(const Vector& right_side, double toleranc
     // It may have come near enough: the true residual decides.
   }
 
-  Vector image = right_side.zero_like();
+  DofVector image = right_side.zero_like();
   product.vmult(image.deal_ii(), solution.deal_ii());
   const double accepted = std::max(residual_drift * tolerance, residual_floor);
   if (l2_norm(right_side - image) <= accepted * right_side_norm)

@@ -18,14 +18,14 @@ namespace pinncheck::linear_algebra {
 class Multigrid {
 public:
   /// `matrix` must outlive this object. See LinearSolver for `near_null_space`.
-  Multigrid(const Matrix& matrix, const std::vector<Vector>& near_null_space);
+  Multigrid(const Matrix& matrix, const std::vector<DofVector>& near_null_space);
   ~Multigrid();
 
-  [[nodiscard]] Vector apply_cycle(const Vector& right_side) const;
+  [[nodiscard]] DofVector apply_cycle(const DofVector& right_side) const;
 
   /// Iterates to a residual of `tolerance` times `right_side`. Nothing if that fails, as it does for an
   /// indefinite matrix.
-  [[nodiscard]] std::optional<Vector> solve(const Vector& right_side, double tolerance) const;
+  [[nodiscard]] std::optional<DofVector> solve(const DofVector& right_side, double tolerance) const;
 
 private:
   const Matrix& matrix_;

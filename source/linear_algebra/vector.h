@@ -24,19 +24,19 @@ using DealVector = dealii::LinearAlgebra::distributed::Vector<double, dealii::Me
 /// A vector of which each rank owns a contiguous range of entries. It owns a deal.II vector, and copies as a
 /// value does. The operands of an operation must be distributed alike. Only what is marked collective
 /// communicates.
-class Vector {
+class DofVector {
 public:
   /// A vector with no entries.
-  Vector();
+  DofVector();
   /// Collective. Zeros, of which this rank owns `locally_owned_size`.
-  explicit Vector(int locally_owned_size);
-  Vector(const Vector& other);
-  Vector(Vector&& other) noexcept;
-  Vector& operator=(Vector other) noexcept;
-  ~Vector();
+  explicit DofVector(int locally_owned_size);
+  DofVector(const DofVector& other);
+  DofVector(DofVector&& other) noexcept;
+  DofVector& operator=(DofVector other) noexcept;
+  ~DofVector();
 
   /// Zeros, distributed as this vector is.
-  [[nodiscard]] Vector zero_like() const;
+  [[nodiscard]] DofVector zero_like() const;
 
   /// The entries that this rank owns.
   [[nodiscard]] std::span<double> values();
@@ -44,9 +44,9 @@ public:
   /// Collective. One entry, on every rank.
   [[nodiscard]] double entry(GlobalIndex index) const;
 
-  Vector& operator+=(const Vector& other);
-  Vector& operator-=(const Vector& other);
-  Vector& operator*=(double factor);
+  DofVector& operator+=(const DofVector& other);
+  DofVector& operator-=(const DofVector& other);
+  DofVector& operator*=(double factor);
 
   /// The storage, to be handed to deal.II. Its ghost entries must be left zero.
   [[nodiscard]] DealVector& deal_ii() { return *storage_; }
@@ -56,17 +56,17 @@ private:
   std::unique_ptr<DealVector> storage_;
 };
 
-Vector operator+(Vector a, const Vector& b);
-Vector operator-(Vector a, const Vector& b);
-Vector operator-(Vector a);
-Vector operator*(double factor, Vector a);
+DofVector operator+(DofVector a, const DofVector& b);
+DofVector operator-(DofVector a, const DofVector& b);
+DofVector operator-(DofVector a);
+DofVector operator*(double factor, DofVector a);
 
-Vector entrywise_product(Vector a, const Vector& b);
-Vector entrywise_quotient(Vector a, const Vector& b);
+DofVector entrywise_product(DofVector a, const DofVector& b);
+DofVector entrywise_quotient(DofVector a, const DofVector& b);
 
 /// Collective. Each rank sums in the order of its entries, so the number of threads changes no digit.
-double inner_product(const Vector& a, const Vector& b);
+double inner_product(const DofVector& a, const DofVector& b);
 /// Collective.
-double l2_norm(const Vector& a);
+double l2_norm(const DofVector& a);
 
 } // namespace pinncheck::linear_algebra

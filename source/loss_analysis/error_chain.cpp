@@ -15,7 +15,7 @@
 namespace pinncheck::loss_analysis {
 namespace {
 
-using linear_algebra::Vector;
+using linear_algebra::DofVector;
 
 /// A network's error is rougher than the solution, so the reference's space may be too small for its
 /// residual. It is refined uniformly within these sizes, which are empirical: what one cheap factorisation
@@ -71,26 +71,26 @@ WeakResidual measure_weak_residual(const forms::Formulation& formulation, const 
   const fem::Discretization discretization(forms::galerkin_problem(formulation), hp_mesh.triangulation(),
                                            hp_mesh.degree());
   const fem::FieldFunction solution = verifier.solution();
-  const auto as_test_function = [&](const Vector& x) {
+  const auto as_test_function = [&](const DofVector& x) {
     return discretization.distribute_constraints(x, fem::Inhomogeneity::zero);
   };
 
   // z is any function with the error's Dirichlet values, less its orthogonal projection onto the test
   // functions.
-  const Vector error = discretization.approximate([&](const mesh::MappedPoints& points, int order) {
+  const DofVector error = discretization.approximate([&](const mesh::MappedPoints& points, int order) {
     return Jets{points.dim, order, network(points, order).table - solution(points, order).table};
   });
-  const Vector boundary_error = error - as_test_function(error);
+  const DofVector boundary_error = error - as_test_function(error);
   const fem::LinearizedForm gram = discretization.linearize(
       discretization.compile(forms::gram_form(formulation.form.blocks, formulation.dim())),
       discretization.zero(), boundary_error);
   linear_algebra::LinearSolver gram_solver(gram.jacobian.matrix, discretization.near_null_space());
-  const Vector lifting =
+  const DofVector lifting =
       boundary_error - as_test_function(gram_solver.solve(gram.directional_derivative, solver_tolerance));
 
   // A functional's squared dual norm is its value on its Riesz representer.
-  const Vector residual = discretization.residual(discretization.form(), network, lifting);
-  const Vector representer = gram_solver.solve(residual, solver_tolerance);
+  const DofVector residual = discretization.residual(discretization.form(), network, lifting);
+  const DofVector representer = gram_solver.solve(residual, solver_tolerance);
   WeakResidual result{.lifting_norm = natural_norm_of(formulation, discretization.to_piecewise(lifting))};
   for (int b = 0; b < count(formulation.form.blocks); ++b) {
     const bool is_constraint = formulation.form.blocks[b].role == forms::Role::multiplier;
