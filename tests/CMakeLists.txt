@@ -15,6 +15,8 @@ target_compile_definitions(pinncheck_tests PRIVATE ONNX_ML ONNX_NAMESPACE=onnx
   PROJECT_FOLDER="${PROJECT_SOURCE_DIR}" PROGRAM="$<TARGET_FILE:pinncheck_main>" MPIEXEC="${MPIEXEC_EXECUTABLE}")
 target_compile_options(pinncheck_tests PRIVATE $<$<CONFIG:Release>:-O1>)
 pinncheck_precompile_headers(pinncheck_tests <boost/test/unit_test.hpp>)
+# It defines the module before it includes that header.
+set_source_files_properties(main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 pinncheck_enable_warnings(pinncheck_tests)
 target_link_libraries(pinncheck_tests PRIVATE pinncheck Boost::unit_test_framework fmt::fmt hwy::hwy
   nlohmann_json::nlohmann_json ${ONNX_LIBRARY} ${ONNX_PROTO_LIBRARY} protobuf::libprotobuf)
