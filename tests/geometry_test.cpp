@@ -1,3 +1,4 @@
+#include "enclosure/enclosed_geometry.h"
 #include "constants/constants.h"
 #include "fixtures.h"
 #include "program.h"
@@ -86,6 +87,28 @@ BOOST_AUTO_TEST_CASE(shapes_have_their_exact_sizes) {
   BOOST_CHECK_CLOSE(
       integral_over(inclusion, mesh::all_coarse_cells(inclusion.problem.coarse_mesh), "region('core')"),
       pi / 16, rounding_percent);
+}
+
+BOOST_AUTO_TEST_CASE(proofs_reach_the_circle_where_a_sphere_meets_another_surface) {
+  // A cap of the unit ball, and a lens of two. Both have a rim of radius 0.28, around the z axis.
+  constexpr double height = 0.04;
+  const double cap_volume = pi * height * height * (3 - height) / 3;
+  const std::vector<std::pair<std::string, double>> cases{{"box([-1, -1, 0.96], [1, 1, 2])", cap_volume},
+                                                          {"ball([0, 0, 1.92], 1)", 2 * cap_volume}};
+  for (const auto& [second, volume] : cases) {
+    mesh::CoarseMesh coarse_mesh =
+        problem_on(fmt::format("domain = 'ball([0, 0, 0], 1) & {}'", second), poisson()).coarse_mesh();
+    const Interval enclosed = enclosure::volume_of(coarse_mesh);
+    BOOST_TEST(enclosed.contains(volume));
+    BOOST_TEST(enclosed.radius() < 0.01 * volume);
+    // Moved along x, the mappings miss the rim by this much, but the spheres by only 0.28 times as much.
+    constexpr double miss = 1e-6;
+    for (mesh::CoarseCell& cell : coarse_mesh.cells)
+      cell.mapping.coefficients[0][0] += miss;
+    const double bound = enclosure::mapping_error_of(coarse_mesh).position;
+    BOOST_TEST(bound >= miss);
+    BOOST_TEST(std::isfinite(bound));
+  }
 }
 
 BOOST_AUTO_TEST_CASE(a_disk_and_a_ball_converge_at_full_order) {

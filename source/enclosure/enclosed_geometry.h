@@ -1,6 +1,7 @@
 #pragma once
 
 #include "enclosure/enclosed_polynomial.h"
+#include "enclosure/mapping_error.h"
 #include "numerics/vector_algebra.h"
 
 /// The geometry of a subcell or subface as Taylor models: for proofs, what `mesh::MappedPoints` is for
@@ -36,9 +37,8 @@ struct EnclosedGeometry { // NOLINT(bugprone-exception-escape): as for TaylorMod
   [[nodiscard]] TaylorModel measure() const;
 };
 
-/// Encloses the mappings of the exact domain. Those that the coarse cells store are rounded, and can only
-/// approximate a circle or a sphere. So their models are widened by a bound on both errors, which is derived
-/// in enclosed_geometry.cpp. On a circle or a sphere, the normal is the exact one.
+/// Encloses the mappings of the exact domain: it widens the models of the stored ones by their `MappingError`.
+/// On a circle or a sphere, the normal is the exact one.
 ///
 /// ASSUMED: the Jacobian determinant is positive. `mesh::make_coarse_mesh` checks that on a grid of points
 /// only.
@@ -53,15 +53,10 @@ public:
   /// `on` is the whole coarse cell.
   EnclosedGeometry operator()(int coarse_cell, const Frame& frame) const;
 
-  /// A bound on each coordinate of the exact mapping less the stored one, in any cell. It may be infinite.
-  [[nodiscard]] double position_error() const { return position_error_; }
-
 private:
   const mesh::CoarseMesh& coarse_mesh_;
   int order_;
-  double position_error_ = 0;
-  /// Times 2 degree^2, it bounds the same for the derivatives by unit coordinates.
-  double tangent_error_scale_ = 0;
+  MappingError error_;
 };
 
 /// Holds the length, area or volume of the exact domain.

@@ -98,6 +98,16 @@ Frame frame_of(const mesh::CellOrFace& subcell, int dim, const mesh::Subcell& an
   return frame;
 }
 
+Frame frame_between(int from, int to) {
+  Frame frame;
+  for (int axis = 0; axis < 3; ++axis) {
+    const int start = mesh::vertex_coordinate(from, axis);
+    frame.half[axis] = 0.5 * (mesh::vertex_coordinate(to, axis) - start);
+    frame.centre[axis] = start + frame.half[axis];
+  }
+  return frame;
+}
+
 // Row k of the matrix differs from the exact row by at most r_k, the sum of its radii. A pass adds
 // n = degree + 1 products, which is as if each entry were changed by a relative gamma_n <= n 2^-52 (see
 // taylor_model.cpp). So e = max over k of r_k / w_k + (n + 1) 2^-52 will do.

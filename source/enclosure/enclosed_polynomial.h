@@ -22,6 +22,10 @@ struct Frame {
 /// By default that is the coarse cell.
 Frame frame_of(const mesh::CellOrFace& subcell, int dim, const mesh::Subcell& ancestor = {});
 
+/// The frame of the edge between two vertices of the unit cell, given in rising order. If they are the same,
+/// it is that of the vertex.
+Frame frame_between(int from, int to);
+
 /// Taylor models of polynomials, and of their first derivatives, on one frame. Constructing it computes the
 /// change of basis, so use one for all polynomials on that frame.
 class PolynomialEncloser {

@@ -1,6 +1,6 @@
 #include "enclosure/simplices.h"
 
-#include "enclosure/enclosed_geometry.h"
+#include "enclosure/mapping_error.h"
 #include "enclosure/unproven.h"
 #include "mesh/mapped_points.h"
 #include "support/assertions.h"
@@ -62,7 +62,7 @@ void add_cubes(const problem::IntervalPoint& bounding_box, double margin, double
 /// How far the exact domain may reach beyond what is computed from the stored mappings, in any coordinate.
 /// Throws Unproven if that exceeds the grid's spacing, or if the domain is too far from the origin.
 ///
-/// Let e be `GeometryEncloser::position_error`, which is at least 2e-14 of the size of the coordinates. The
+/// Let e be `MappingError::position`, which is at least 2e-14 of the size of the coordinates. The
 /// exact mapping lies within e of the stored one. The few roundings in widening a bounding box, in dividing
 /// by the spacing and in the grid's coordinates are below e too.
 ///
@@ -70,7 +70,7 @@ void add_cubes(const problem::IntervalPoint& bounding_box, double margin, double
 /// a curved cell's polynomial in floating point, and interpolates a straight cell's rounded vertices. Neither
 /// error is bounded here. The three parts add up to 10 e.
 double position_margin(const mesh::CoarseMesh& coarse_mesh, double spacing) {
-  const double margin = 10 * GeometryEncloser(coarse_mesh, 1).position_error();
+  const double margin = 10 * mapping_error_of(coarse_mesh).position;
   // Both limits steer only. A wider margin would spoil the covering, and the grid's indices must fit an int.
   constexpr double max_index = 1e9;
   const auto is_in_range = [&](const Point& node) { return length(node) <= max_index * spacing; };

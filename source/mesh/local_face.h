@@ -3,6 +3,7 @@
 // The numbering of the vertices and faces of the unit cell [0, 1]^dim. It is that of deal.II.
 
 #include <compare>
+#include <utility>
 #include <vector>
 
 namespace pinncheck::mesh {
@@ -41,6 +42,16 @@ inline std::vector<LocalFace> local_faces(int dim) {
   for (int number = 0; number < 2 * dim; ++number)
     faces.push_back({number});
   return faces;
+}
+
+/// The four edges of a face of the unit cube, each as its two vertices in rising order.
+inline std::vector<std::pair<int, int>> edges_of(LocalFace face) {
+  std::vector<std::pair<int, int>> edges;
+  for (int from = 0; from < 8; ++from)
+    for (int axis = 0; axis < 3; ++axis)
+      if (face.has_vertex(from) && axis != face.axis() && vertex_coordinate(from, axis) == 0)
+        edges.emplace_back(from, from + (1 << axis));
+  return edges;
 }
 
 } // namespace pinncheck::mesh

@@ -6,8 +6,6 @@
 
 #include <fmt/format.h>
 
-#include <bit>
-
 namespace pinncheck::proof {
 namespace {
 
@@ -38,24 +36,22 @@ std::map<std::pair<int, int>, std::vector<Subentity>>
 dirichlet_subentities(const forms::Formulation& formulation) {
   const mesh::CoarseMesh& coarse_mesh = formulation.coarse_mesh();
   const int dim = coarse_mesh.dim();
-  const Grid unit_vertices = tensor_grid(dim, {0, 1});
   std::map<std::pair<int, int>, std::vector<Subentity>> subentities;
   for (const mesh::Subface& face : mesh::boundary_faces(coarse_mesh)) {
     if (!is_dirichlet(conditions_on(formulation, face)))
       continue;
     const int cell = face.cell.coarse_cell;
     const std::array<int, 8>& vertices = coarse_mesh.cells[cell].vertices;
-    for (int from = 0; from < 1 << dim; ++from)
-      for (int to = from; to < 1 << dim; ++to) {
-        // The ends of an edge differ in one binary digit. Below 3D, faces meet in vertices only.
-        const bool is_edge = dim == 3 && std::has_single_bit(static_cast<unsigned>(from ^ to));
-        if (!face.face.has_vertex(from) || !face.face.has_vertex(to) || (to != from && !is_edge))
-          continue;
-        const Point start = mesh::grid_point(unit_vertices, from);
-        const Point half = 0.5 * (mesh::grid_point(unit_vertices, to) - start);
-        subentities[std::minmax(vertices[from], vertices[to])].push_back(
-            {cell, {.centre = start + half, .half = half}, formulation.boundary.set_of(coarse_mesh, face)});
-      }
+    std::vector<std::pair<int, int>> ends;
+    for (int vertex = 0; vertex < 1 << dim; ++vertex)
+      if (face.face.has_vertex(vertex))
+        ends.emplace_back(vertex, vertex);
+    // Below 3D, faces meet in vertices only.
+    if (dim == 3)
+      append(ends, mesh::edges_of(face.face));
+    for (const auto& [from, to] : ends)
+      subentities[std::minmax(vertices[from], vertices[to])].push_back(
+          {cell, enclosure::frame_between(from, to), formulation.boundary.set_of(coarse_mesh, face)});
   }
   return subentities;
 }
