@@ -1,5 +1,5 @@
-#include "enclosure/enclosed_geometry.h"
 #include "constants/constants.h"
+#include "enclosure/enclosed_geometry.h"
 #include "fixtures.h"
 #include "program.h"
 

@@ -37,8 +37,8 @@ struct EnclosedGeometry { // NOLINT(bugprone-exception-escape): as for TaylorMod
   [[nodiscard]] TaylorModel measure() const;
 };
 
-/// Encloses the mappings of the exact domain: it widens the models of the stored ones by their `MappingError`.
-/// On a circle or a sphere, the normal is the exact one.
+/// Encloses the mappings of the exact domain: it widens the models of the stored ones by their
+/// `MappingError`. On a circle or a sphere, the normal is the exact one.
 ///
 /// ASSUMED: the Jacobian determinant is positive. `mesh::make_coarse_mesh` checks that on a grid of points
 /// only.

@@ -8,8 +8,8 @@
 
 #include <numeric>
 
-// The exact mapping of a cell is reached from the stored one, of degree p, in three stages. Each uses Markov's
-// inequality: on [0, 1], a polynomial of degree n has |q'| <= 2 n^2 max |q|.
+// The exact mapping of a cell is reached from the stored one, of degree p, in three stages. Each uses
+// Markov's inequality: on [0, 1], a polynomial of degree n has |q'| <= 2 n^2 max |q|.
 //
 // Fitting the neighbours. Let F be the polynomial that does so, as assumed below. It differs from the stored
 // one by at most r in each coordinate, and so by at most 2 p^2 r in each derivative.
@@ -55,9 +55,9 @@ namespace pinncheck::enclosure {
 namespace {
 
 /// ASSUMED: in each coordinate, a stored mapping lies close to a polynomial of the same degree that fits its
-/// neighbours, the exact nodes and the exact planes. Interpolation at Gauss-Lobatto points in exact arithmetic
-/// would give one. `mesh::make_coarse_mesh` interpolates each cell by itself, in floating point, and no bound
-/// on that is derived. The distance is taken to be the sum of two parts.
+/// neighbours, the exact nodes and the exact planes. Interpolation at Gauss-Lobatto points in exact
+/// arithmetic would give one. `mesh::make_coarse_mesh` interpolates each cell by itself, in floating point,
+/// and no bound on that is derived. The distance is taken to be the sum of two parts.
 ///
 /// The first is this fraction of the size of the coordinates: 180 unit roundoffs. It also bounds how far the
 /// mesh's nodes lie from the exact ones, which are on their circles and spheres.
@@ -222,8 +222,9 @@ double distance_from_creases(const mesh::CoarseMesh& coarse_mesh, double r) {
     const Sphere& sphere = on_sphere->sphere.value();
     // Spheres with a common edge and a common centre are one. If a third surface holds the edge, it holds
     // the same circle, so any second one will do.
-    const auto on_other = std::ranges::find_if(
-        copies, [&](const SurfaceEdge& edge) { return !edge.sphere || edge.sphere->centre != sphere.centre; });
+    const auto on_other = std::ranges::find_if(copies, [&](const SurfaceEdge& edge) {
+      return !edge.sphere || edge.sphere->centre != sphere.centre;
+    });
     if (on_other != copies.end())
       tau = std::max(tau, distance_from_circle(coarse_mesh, *on_sphere, sphere, on_other->sphere, r));
   }

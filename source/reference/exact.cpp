@@ -203,4 +203,21 @@ double check_exact(const forms::Formulation& formulation, const measure::Regular
   return ExactCheck(formulation, active_cells).run(regularity);
 }
 
+bool can_show_uniqueness(const forms::Formulation& formulation) {
+  return !formulation.obstacle && formulation.is_linear;
+}
+
+ConfirmedExact confirm_exact(const forms::Formulation& formulation, const measure::Regularity& regularity,
+                             const measure::Seminorms& seminorms, std::optional<ComputedSolution> known) {
+  const double coarse_defect = check_exact(
+      formulation, regularity, parallel::locally_owned(mesh::all_coarse_cells(formulation.coarse_mesh())));
+  if (!can_show_uniqueness(formulation))
+    return {coarse_defect, std::move(known)};
+  if (!known)
+    known = HpLoop(formulation, regularity, seminorms).run(no_goals());
+  // That mesh resolves features of the data that the coarse one may have hidden.
+  const double fine_defect = check_exact(formulation, regularity, known->solution.fields.active_cells);
+  return {std::max(coarse_defect, fine_defect), std::move(known)};
+}
+
 } // namespace pinncheck::reference

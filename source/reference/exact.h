@@ -3,6 +3,7 @@
 // The user's [exact] solution. A wrong one would give false errors, so it is checked before it is used.
 
 #include "measure/regularity.h"
+#include "reference/hp_loop.h"
 
 namespace pinncheck::reference {
 
@@ -14,6 +15,21 @@ problem::Ansatz exact_ansatz(const problem::Problem& problem);
 /// the terms that cancel in it.
 double check_exact(const forms::Formulation& formulation, const measure::Regularity& regularity,
                    const std::vector<mesh::Subcell>& active_cells);
+
+/// Whether a computed solution shows that there is no other.
+bool can_show_uniqueness(const forms::Formulation& formulation);
+
+struct ConfirmedExact {
+  /// The largest that `check_exact` returned.
+  double defect = 0;
+  std::optional<ComputedSolution> computed;
+};
+
+/// Collective. Checks [exact] on the coarse cells. If `can_show_uniqueness`, it also needs a computed
+/// solution: `known`, or else a rough one, whose computation throws a ComputationError if the problem is
+/// singular.
+ConfirmedExact confirm_exact(const forms::Formulation& formulation, const measure::Regularity& regularity,
+                             const measure::Seminorms& seminorms, std::optional<ComputedSolution> known = {});
 
 /// An estimate of how far [exact] is from the solution, relative to its size, given what `check_exact`
 /// returned.

@@ -107,10 +107,7 @@ std::vector<FieldErrors> errors_against_exact(const forms::Formulation& formulat
                                               const Predictions& predictions) {
   const std::vector<mesh::Subcell> cells =
       parallel::locally_owned(mesh::all_coarse_cells(formulation.coarse_mesh()));
-  const double defect = check_exact(formulation, regularity, cells);
-  // This throws unless [exact] is the only solution.
-  if (!formulation.obstacle && formulation.is_linear)
-    HpLoop(formulation, regularity, seminorms).run(no_goals());
+  const double defect = confirm_exact(formulation, regularity, seminorms).defect;
   std::vector<FieldErrors> errors =
       errors_against(formulation, predictions, cells, as_function(exact_ansatz(formulation.problem)));
   for (FieldErrors& field_errors : errors)

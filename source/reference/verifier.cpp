@@ -60,11 +60,6 @@ std::set<measure::SeminormKind> kinds_to_measure(const std::vector<Norm>& norms)
   return kinds;
 }
 
-/// Whether a computed solution shows that there is no other.
-bool can_show_uniqueness(const forms::Formulation& formulation) {
-  return !formulation.obstacle && formulation.is_linear;
-}
-
 std::vector<mesh::Subcell> owned_coarse_cells(const forms::Formulation& formulation) {
   return parallel::locally_owned(mesh::all_coarse_cells(formulation.coarse_mesh()));
 }
@@ -175,14 +170,7 @@ void Verifier::run_loop(const Goals& goals) {
 
 /// Checks [exact], and for a linear problem that it is the only solution.
 void Verifier::adopt_exact() {
-  double defect = check_exact(formulation_, regularity_, owned_coarse_cells(formulation_));
-  std::optional<ComputedSolution> computed = computed_;
-  if (can_show_uniqueness(formulation_)) {
-    if (!computed)
-      computed = HpLoop(formulation_, regularity_, seminorms_).run(no_goals());
-    // That mesh resolves features of the data that the coarse one may have hidden.
-    defect = std::max(defect, check_exact(formulation_, regularity_, computed->solution.fields.active_cells));
-  }
+  auto [defect, computed] = confirm_exact(formulation_, regularity_, seminorms_, computed_);
   exact_ = {make_approximation(formulation_, seminorms_, exact_ansatz(formulation_.problem)), defect};
   computed_ = std::move(computed);
 }
