@@ -9,19 +9,19 @@
 namespace pinncheck::inline expression {
 namespace {
 
-/// The nodes of `roots` that are constants or step functions: comparisons of the coordinates, and whatever is
-/// computed from those and from constants alone.
-ExprSet piecewise_constant_nodes(const Exprs& roots) {
+/// The nodes of `roots` that `is_leaf` accepts, and whatever is computed from those and from constants alone.
+ExprSet nodes_computed_from(const Exprs& roots, bool (*is_leaf)(Expr)) {
   ExprSet found;
-  const auto is_piecewise_constant = [&](Expr node) { return found.contains(node); };
-  for (const Expr& node : nodes_of(roots)) {
-    if (node.op() == Op::symbol)
-      continue;
-    const bool compares_coordinates = compares(node) && is_geometric(node);
-    if (compares_coordinates || std::ranges::all_of(node.arguments(), is_piecewise_constant))
+  const auto is_found = [&](Expr node) { return found.contains(node); };
+  for (const Expr& node : nodes_of(roots))
+    if (is_leaf(node) || (node.op() != Op::symbol && std::ranges::all_of(node.arguments(), is_found)))
       found.insert(node);
-  }
   return found;
+}
+
+/// The nodes of `roots` that are constants or step functions.
+ExprSet piecewise_constant_nodes(const Exprs& roots) {
+  return nodes_computed_from(roots, [](Expr node) { return compares(node) && is_geometric(node); });
 }
 
 /// The nodes that can be reached from `roots` without descending into a piecewise constant one. So the
@@ -81,6 +81,13 @@ bool is_geometric(Expr expression) {
 
 bool is_step(Expr expression) {
   return piecewise_constant_nodes({expression}).contains(expression);
+}
+
+bool changes_only_at_comparisons(Expr expression) {
+  const auto is_comparison_or_region = [](Expr node) {
+    return compares(node) || (node.op() == Op::symbol && node.symbol().kind == Symbol::Kind::region);
+  };
+  return nodes_computed_from({expression}, is_comparison_or_region).contains(expression);
 }
 
 Exprs steps_in(const Exprs& roots) {

@@ -16,6 +16,10 @@ bool is_geometric(Expr expression);
 /// Whether an expression is a step function or a constant.
 bool is_step(Expr expression);
 
+/// Whether an expression is computed from constants, regions and comparisons alone. Unlike those of a step
+/// function, its comparisons may hold anything.
+bool changes_only_at_comparisons(Expr expression);
+
 /// The step functions in `roots` that are not part of a larger one, each once. A comparison of the
 /// coordinates can make `roots` jump only where one of these does. Constants that only shift or scale one are
 /// left off: of `2*if(x > 0 and y > 0, 400, 1)*u`, the result is `x > 0 and y > 0`.

@@ -3,6 +3,7 @@
 #include "expression/calculus.h"
 #include "expression/parser.h"
 #include "expression/scalar_functions.h"
+#include "expression/steps.h"
 #include "support/assertions.h"
 #include "support/containers.h"
 #include "support/text.h"
@@ -230,15 +231,7 @@ Tensor curl(const Tensor& tensor, int dim) {
 /// `condition` as the test of a selection. Whatever looks for jumps, or takes limits on a face, looks for
 /// comparisons. So a test that can change without one, as that of `if(x, 1, 0)` does, is made into one.
 Expr as_test(Expr condition) {
-  ExprSet piecewise_constant;
-  const auto is_known = [&](Expr node) { return piecewise_constant.contains(node); };
-  for (const Expr& node : nodes_of({condition})) {
-    if (node.op() == Op::symbol && node.symbol().kind != Symbol::Kind::region)
-      continue;
-    if (compares(node) || std::ranges::all_of(node.arguments(), is_known))
-      piecewise_constant.insert(node);
-  }
-  return is_known(condition) ? condition : 1.0 - compare(Op::equal, condition, 0.0);
+  return changes_only_at_comparisons(condition) ? condition : 1.0 - compare(Op::equal, condition, 0.0);
 }
 
 Expr one_or_zero(Expr condition) {
