@@ -136,6 +136,20 @@ BOOST_AUTO_TEST_CASE(points_are_uniform_in_measure) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_design_gives_flat_and_curved_faces_points_by_their_areas) {
+  // The disk is a third of the boundary of a half ball. Independent points would miss that by 0.0033 in the
+  // mean, and the bounds on the Jacobians are looser on the sphere by far more.
+  constexpr int n_points = 20000;
+  const forms::Formulation half_ball =
+      laplace_on("domain = 'ball([0, 0, 0], 1) & box([-2, -2, 0], [2, 2, 2])'");
+  const loss::Sampler sampler(half_ball.coarse_mesh(), mesh::boundary_faces(half_ball.coarse_mesh()));
+  loss::Random random(3);
+  double on_disk = 0;
+  sampler.draw(n_points, Design::latin, random,
+               [&](const mesh::MappedPoints& point) { on_disk += std::abs(point.x[0][2]) < 1e-9 ? 1 : 0; });
+  BOOST_TEST(std::abs(on_disk / n_points - 1.0 / 3) < 0.002);
+}
+
 BOOST_AUTO_TEST_CASE(the_spread_falls_as_the_root_of_the_points) {
   // The squared residual is x^2, whose variance is 4/45. 400 draws have a standard error of 3.5%.
   const forms::Formulation formulation = on_interval("u_xx = x", "u = 0");

@@ -39,7 +39,7 @@ TaylorModel EnclosedGeometry::measure() const {
 }
 
 GeometryEncloser::GeometryEncloser(const mesh::CoarseMesh& coarse_mesh, int order)
-    : coarse_mesh_(coarse_mesh), order_(order), error_(mapping_error_of(coarse_mesh)) {}
+    : GeometryEncloser(coarse_mesh, order, mapping_error_of(coarse_mesh)) {}
 
 EnclosedGeometry GeometryEncloser::operator()(int coarse_cell, const Frame& frame) const {
   EnclosedGeometry geometry = enclose_stored_mapping(coarse_mesh_, coarse_cell, frame, order_);

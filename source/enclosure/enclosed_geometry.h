@@ -47,6 +47,9 @@ public:
   /// The models have this order. It encloses every curved face once, so keep it for many subcells. The mesh
   /// must outlive it and its results. Threads may share it.
   GeometryEncloser(const mesh::CoarseMesh& coarse_mesh, int order);
+  /// With a given error. A zero one encloses the stored mappings, and not the exact domain.
+  GeometryEncloser(const mesh::CoarseMesh& coarse_mesh, int order, const MappingError& error)
+      : coarse_mesh_(coarse_mesh), order_(order), error_(error) {}
 
   EnclosedGeometry operator()(const mesh::CellOrFace& subcell) const;
   /// On any frame of a coarse cell, such as an edge or a vertex. It leaves `normal` and `stretch` zero, and

@@ -31,6 +31,19 @@ double jacobian_bound(const enclosure::GeometryEncloser& encloser, const mesh::C
   return bound;
 }
 
+double area_of(const mesh::CoarseMesh& coarse_mesh, const mesh::CellOrFace& face) {
+  // Exact on a flat face with straight edges. On a curved one the element of area is smooth.
+  constexpr int n_gauss_points = 5;
+  const std::vector<double> weights = mesh::mapped_quadrature(coarse_mesh, face, gauss(n_gauss_points)).JxW;
+  return std::accumulate(weights.begin(), weights.end(), 0.0);
+}
+
+/// The first index at which `cumulative` reaches this fraction of its last entry.
+int index_at(const std::vector<double>& cumulative, double fraction) {
+  return static_cast<int>(std::ranges::lower_bound(cumulative, fraction * cumulative.back()) -
+                          cumulative.begin());
+}
+
 /// In the unit cell.
 std::vector<Point> shifted_sobol_points(int n_points, int dim, Random& random) {
   boost::random::sobol sequence(dim);
@@ -115,16 +128,21 @@ Sampler::Sampler(const mesh::CoarseMesh& coarse_mesh, mesh::CellsOrFaces support
     : coarse_mesh_(coarse_mesh), support_(std::move(support)), jacobian_bounds_(support_.size()) {
   // A low order is cheap, and a loose bound only means more rejected points.
   constexpr int taylor_order = 3;
-  const enclosure::GeometryEncloser encloser(coarse_mesh, taylor_order);
+  // The points come from the stored mappings, so their distance from the exact ones does not count.
+  const enclosure::GeometryEncloser encloser(coarse_mesh, taylor_order, enclosure::MappingError{});
   parallel::for_each(count(support_), [&](int k) {
     jacobian_bounds_[k] = jacobian_bound(encloser, support_[k], coarse_mesh.dim());
   });
   std::partial_sum(jacobian_bounds_.begin(), jacobian_bounds_.end(), std::back_inserter(cumulative_bounds_));
+  double area = 0;
+  for (const mesh::CellOrFace& on : support_)
+    if (on.is_face()) {
+      area += area_of(coarse_mesh, on);
+      cumulative_areas_.push_back(area);
+    }
 }
 
-std::optional<mesh::MappedPoints> Sampler::propose(double choice, Random& random) const {
-  const auto k = std::ranges::lower_bound(cumulative_bounds_, choice * cumulative_bounds_.back()) -
-                 cumulative_bounds_.begin();
+std::optional<mesh::MappedPoints> Sampler::propose(int k, Random& random) const {
   const mesh::CellOrFace& on = support_[k];
   Point unit_point;
   for (int axis = 0; axis < coarse_mesh_.dim(); ++axis)
@@ -136,23 +154,35 @@ std::optional<mesh::MappedPoints> Sampler::propose(double choice, Random& random
   return std::nullopt;
 }
 
+/// Each of `n_points` strata of equal area gets one point. A rejected point is drawn again on the same face,
+/// so the bounds on the Jacobians have no say in the choice of the face.
+void Sampler::draw_stratified_on_faces(int n_points, Random& random, const PointConsumer& consume) const {
+  for (int stratum = 0; stratum < n_points; ++stratum) {
+    const int face = index_at(cumulative_areas_, (stratum + uniform_number(random)) / n_points);
+    std::optional<mesh::MappedPoints> point;
+    while (!point)
+      point = propose(face, random);
+    consume(*point);
+  }
+}
+
 void Sampler::draw(int n_points, Design design, Random& random, const PointConsumer& consume) const {
   if (support_.empty())
     return;
-  if (design != Design::random && !support_[0].is_face()) {
+  if (design == Design::random) {
+    int n_accepted = 0;
+    while (n_accepted < n_points) {
+      const int k = index_at(cumulative_bounds_, uniform_number(random));
+      if (const std::optional<mesh::MappedPoints> point = propose(k, random)) {
+        consume(*point);
+        ++n_accepted;
+      }
+    }
+  } else if (support_[0].is_face()) {
+    draw_stratified_on_faces(n_points, random, consume);
+  } else {
     for (const mesh::Location& location : design_in_domain(coarse_mesh_, n_points, design, random))
       consume(mesh::mapped_point(coarse_mesh_, mesh::Subcell{location.coarse_cell}, location.unit));
-    return;
-  }
-  int n_accepted = 0;
-  while (n_accepted < n_points) {
-    double choice = uniform_number(random);
-    if (design != Design::random)
-      choice = (n_accepted + choice) / n_points;
-    if (const std::optional<mesh::MappedPoints> point = propose(choice, random)) {
-      consume(*point);
-      ++n_accepted;
-    }
   }
 }
 

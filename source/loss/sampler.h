@@ -50,14 +50,15 @@ public:
   /// Calls `consume` with each point, one at a time, or never if the support is empty. Random points are
   /// independent and uniform in measure. The other designs fill the domain's bounding box, and keep what
   /// falls inside; they throw a ComputationError if that is too little. On faces they only stratify the
-  /// choice of the face, by the bounds on the Jacobians, so a face with a loose bound gets extra points.
+  /// choice of the face, by area.
   void draw(int n_points, Design design, Random& random, const PointConsumer& consume) const;
 
   [[nodiscard]] const mesh::CellsOrFaces& support() const { return support_; }
 
 private:
-  /// One trial of rejection sampling; empty if it is rejected. `choice`, in [0, 1), chooses the cell or face.
-  [[nodiscard]] std::optional<mesh::MappedPoints> propose(double choice, Random& random) const;
+  /// One trial of rejection sampling on cell or face `k`; empty if it is rejected.
+  [[nodiscard]] std::optional<mesh::MappedPoints> propose(int k, Random& random) const;
+  void draw_stratified_on_faces(int n_points, Random& random, const PointConsumer& consume) const;
 
   const mesh::CoarseMesh& coarse_mesh_;
   mesh::CellsOrFaces support_;
@@ -65,6 +66,8 @@ private:
   /// up to it.
   std::vector<double> jacobian_bounds_;
   std::vector<double> cumulative_bounds_;
+  /// If the support consists of faces: the sum of the areas up to each.
+  std::vector<double> cumulative_areas_;
 };
 
 } // namespace pinncheck::loss
