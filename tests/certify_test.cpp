@@ -228,6 +228,26 @@ BOOST_AUTO_TEST_CASE(a_condition_on_a_part_of_a_face_is_not_passed_over) {
   check_mentions(joined(found.warnings), {"a part of a face"});
 }
 
+BOOST_AUTO_TEST_CASE(a_derivative_within_a_test_is_not_taken_for_zero) {
+  // Each network would be the solution if the tested derivative were zero, and is 1/8 from the true one.
+  const std::vector<std::array<std::string, 3>> cases{{"-u_xx = if(div(u) > 0, 1, 0)", "u = x", "x"},
+                                                      {"-u_xx = if(u_xx, 1, 2)", "u = 0", "x*(1 - x)"},
+                                                      {"-u_xx = 1 + (u_xx == 0)", "u = 0", "x*(1 - x)"},
+                                                      {"-u_xx = atan2(0, div(u))/pi", "u = -x", "-x"}};
+  for (const auto& [equation, condition, network] : cases) {
+    const proof::Certificate found =
+        certified(scalar_problem(equation, {{"all", condition}}), box_mesh(Cells::lines, 2), network);
+    BOOST_TEST(found.uniform_error.upper >= 0.125, equation);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_divergence_within_a_test_obeys_the_product_rule) {
+  // div(x u) = 1 for u = 1.
+  const proof::Certificate found = certified(
+      scalar_problem("-u_xx = if(div(x*u) > 0.5, 1, 0)", {{"all", "u = 1"}}), box_mesh(Cells::lines, 2), "1");
+  check_encloses(found.residual, 1);
+}
+
 BOOST_AUTO_TEST_CASE(a_choice_without_a_comparison_is_a_branch) {
   // The solution is 0. The network is 1 for x >= 0.3 and else 0, so all its residuals vanish.
   const proof::Certificate found =

@@ -1,6 +1,7 @@
 #include "expression/expr.h"
 
 #include "expression/arithmetic.h"
+#include "expression/calculus.h"
 #include "support/assertions.h"
 #include "support/containers.h"
 
@@ -296,7 +297,8 @@ std::size_t count_living_nodes() {
 
 Expr compare(Op op, Expr a, Expr b) {
   PINNCHECK_ASSERT(contains(comparison_ops, op), "operation {} is no comparison", static_cast<int>(op));
-  return with_positions(Expr::make(op, {a, b}), Symbol::Kind::inside);
+  // Positions inside the cell have no derivative, so those that are pending are taken first.
+  return with_positions(Expr::make(op, {expanded(a), expanded(b)}), Symbol::Kind::inside);
 }
 
 bool compares(const Expr& node) {

@@ -229,7 +229,8 @@ inline Expr independent_variable(const Variables& variables, int number) {
   return variables.is_time(number) ? Expr(Symbol{Symbol::Kind::time, number}) : coordinate(number);
 }
 
-/// `a op b` for one of the three comparisons. Its coordinates become those just inside the cell.
+/// `a op b` for one of the three comparisons. Its divergence terms are worked out, and its coordinates become
+/// those just inside the cell.
 Expr compare(Op op, Expr a, Expr b);
 
 /// Whether the operation of this node is one of the three comparisons.

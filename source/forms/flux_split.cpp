@@ -44,16 +44,25 @@ std::vector<DivergenceTerm> as_divergence(Expr node, const SplitOptions& options
   return {{axes[0], 0.5 * field(component, {axes[1]})}, {axes[1], 0.5 * field(component, {axes[0]})}};
 }
 
+/// Whether a term of the flux stands within a comparison or an angle. These jump, and their derivatives do
+/// not show it, so the residual would seem to be linear in that term.
+bool jumps_with_a_flux_term(Expr residual, const SplitOptions& options) {
+  Exprs jumping = nodes_of({residual});
+  std::erase_if(jumping, [](Expr node) { return !compares(node) && node.op() != Op::atan2; });
+  return std::ranges::any_of(nodes_of(jumping),
+                             [&](Expr node) { return !as_divergence(node, options).empty(); });
+}
+
 } // namespace
 
 FluxSplit split_flux(Expr residual, const SplitOptions& options) {
   FluxSplit split{.flux = Exprs(options.dim), .source = expanded(residual)};
   if (!split.source.has(uses::field_hessian))
     return split;
-  if (any_has(branch_tests({split.source}), uses::field_hessian))
+  residual = expand_first_order_terms(residual);
+  if (any_has(branch_tests({split.source}), uses::field_hessian) || jumps_with_a_flux_term(residual, options))
     throw ComputationError("a branch depends on a second derivative, so the equation has no weak form. Write "
                            "its second-order part as div(...).");
-  residual = expand_first_order_terms(residual);
   split.source = fold(residual, [&](Expr node, const Exprs& arguments) {
     return as_divergence(node, options).empty() ? rebuilt(node, arguments) : Expr(0.0);
   });
