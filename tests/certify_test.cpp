@@ -248,6 +248,16 @@ BOOST_AUTO_TEST_CASE(a_divergence_within_a_test_obeys_the_product_rule) {
   check_encloses(found.residual, 1);
 }
 
+BOOST_AUTO_TEST_CASE(an_equation_is_not_divided_by_zero) {
+  // Where the coefficient vanishes the equation says nothing, so there are solutions at any distance.
+  // Sampling finds the first zero. The second lies between its points.
+  for (const std::string k : {"if(x < 0.5, 0, 1)", "if(x < 0.5, max(0, abs(x - 0.3) - 1e-5), 1)"}) {
+    const proof::Certificate found =
+        certified(scalar_problem(k + "*u_xx = 0", {{"all", "u = x"}}), box_mesh(Cells::lines, 2), "x");
+    BOOST_TEST(std::isinf(found.uniform_error.upper), k);
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_choice_without_a_comparison_is_a_branch) {
   // The solution is 0. The network is 1 for x >= 0.3 and else 0, so all its residuals vanish.
   const proof::Certificate found =

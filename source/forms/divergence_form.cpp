@@ -70,6 +70,14 @@ private:
     throw ComputationError(fmt::format("{}: {}", places_[component], reason));
   }
 
+  [[noreturn]] void refuse_as_not_elliptic(int component, const Point& at) const {
+    throw NotElliptic(fmt::format(
+        "{}: the equation of {} is not elliptic at {}: its second-order part vanishes or changes sign "
+        "there. Time-dependent and hyperbolic problems are not supported. Check the signs, and that "
+        "the coefficient is set in every region.",
+        places_[component], component_name(component, problem_.fields()), describe(at, dim_)));
+  }
+
   [[nodiscard]] const Field& field_of(int component) const {
     return *std::ranges::find_if(
         problem_.fields(), [&](const Field& unknown) { return component < unknown.first + unknown.size; });
@@ -116,6 +124,19 @@ private:
     return std::nullopt;
   }
 
+  /// k / k is simplified to 1, so afterwards nothing would show a zero of k.
+  void divide_equation(int component, Expr divisor) {
+    const Tape tape({problem::at_generic_state(divisor)});
+    for (const mesh::MappedPoints& points : sample_points_) {
+      const Table values = problem::evaluate(tape, points);
+      for (int q = 0; q < points.size(); ++q)
+        if (values[0][q] == 0)
+          refuse_as_not_elliptic(component, points.x[q]);
+    }
+    residuals_[component] = residuals_[component] / divisor;
+    form_.divisors.push_back(divisor);
+  }
+
   /// The product rule does not hold for a factor that jumps: k*laplacian(u) is not div(k*grad(u)) less a
   /// source. So the equation is divided by such a factor, which keeps its meaning.
   FluxSplit split_as_written(int component) {
@@ -130,7 +151,7 @@ private:
                     places_[component], field_of(component).name);
     if (!contains(form_.warnings, warning))
       form_.warnings.push_back(warning);
-    residuals_[component] = residuals_[component] / *factor;
+    divide_equation(component, *factor);
     result = split(component, residuals_[component]);
     if (discontinuous_outer_factor(result))
       refuse(component, "coefficients that jump stand outside div, and leave open what holds at the jump. "
@@ -241,11 +262,7 @@ private:
           sign = std::copysign(1.0, eigenvalues.front() + eigenvalues.back());
         const double smallest = *sign > 0 ? eigenvalues[n_zeros] : -eigenvalues[dim_ - 1 - n_zeros];
         if (smallest <= ellipticity_tolerance * (eigenvalues.back() - eigenvalues.front()))
-          throw NotElliptic(fmt::format(
-              "{}: the equation of {} is not elliptic at {}: its second-order part vanishes or changes sign "
-              "there. Time-dependent and hyperbolic problems are not supported. Check the signs, and that "
-              "the coefficient is set in every region.",
-              places_[component], component_name(component, problem_.fields()), describe(points.x[q], dim_)));
+          refuse_as_not_elliptic(component, points.x[q]);
       }
     }
     return sign.value_or(1);

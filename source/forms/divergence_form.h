@@ -47,6 +47,8 @@ struct DivergenceForm {
   /// What multiplied a second derivative from outside its `div`. The flux is right only if these are
   /// continuous. That was checked by sampling, so a proof must check it again.
   Exprs outer_factors = {};
+  /// What equations were divided by. Sampling has seen no zero of these, so a proof must check that again.
+  Exprs divisors = {};
 
   [[nodiscard]] int components() const { return static_cast<int>(source.size()); }
   /// The form must not be empty.

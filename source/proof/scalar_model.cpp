@@ -163,6 +163,12 @@ void check_semilinear(const forms::Formulation& formulation) {
     throw enclosure::Unproven("the problem is nonlinear beyond a continuous term in the solution's value");
 }
 
+/// Whether a coefficient is proven to have no zero on these cells or faces, whatever u is.
+bool never_vanishes(const mesh::CoarseMesh& coarse_mesh, const mesh::CellsOrFaces& on, Expr coefficient) {
+  const Expr margin = call(Op::abs, coefficient) - effort::min_leading_coefficient;
+  return !coefficient.has(uses::field) && enclosure::least_over(coarse_mesh, on, margin).value >= 0;
+}
+
 /// Whether the residual of a condition can be solved, all over its faces, for u if it is a Dirichlet
 /// condition, and else for the normal derivative. The kind itself was found at one point of each face.
 bool keeps_its_kind(const forms::Formulation& formulation, int condition_set, Expr residual) {
@@ -170,11 +176,10 @@ bool keeps_its_kind(const forms::Formulation& formulation, int condition_set, Ex
   const Expr leading = gives_value
                            ? derivative(residual, unknown())
                            : forms::by_normal_derivative(residual, scalar_component, formulation.dim());
-  if (leading.has(uses::field) || (gives_value && residual.has(uses::field_derivative)))
+  if (gives_value && residual.has(uses::field_derivative))
     return false;
-  const Expr margin = call(Op::abs, leading) - effort::min_leading_coefficient;
-  const std::vector<mesh::Subface> faces = enclosure::faces_of_set(formulation, condition_set);
-  return enclosure::least_over(formulation.coarse_mesh(), faces, margin).value >= 0;
+  return never_vanishes(formulation.coarse_mesh(), enclosure::faces_of_set(formulation, condition_set),
+                        leading);
 }
 
 /// Whether the residual of a condition is proven not to depend on u anywhere on the faces of a set.
@@ -249,6 +254,10 @@ ScalarModel scalar_model(const forms::Formulation& formulation) {
   for (const Expr& factor : formulation.form.outer_factors)
     if (factor.has(uses::region) || !enclosure::is_continuous(factor))
       throw enclosure::Unproven("a coefficient that may jump stands outside div");
+  for (const Expr& divisor : formulation.form.divisors)
+    if (!never_vanishes(formulation.coarse_mesh(), mesh::all_coarse_cells(formulation.coarse_mesh()),
+                        divisor))
+      throw enclosure::Unproven("the coefficient of the second derivatives may vanish");
   if (!formulation.coarse_mesh().input.periods.empty())
     throw enclosure::Unproven("the method does not cover periodic parts");
   // `is_linear` is about the expanded equation, from which a step in u inside div has dropped out.
