@@ -258,6 +258,12 @@ BOOST_AUTO_TEST_CASE(an_equation_is_not_divided_by_zero) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_test_of_a_logarithm_changes_where_that_is_undefined) {
+  // It is 1 up to x = 0.53, where both tests fail, and 0 beyond.
+  const std::string step = "if(log(x - 0.53) < 0, 0, if(log(x - 0.53) > -1, 0, 1))";
+  BOOST_TEST(!enclosure::is_continuous(formulas(poisson("0"), {step})));
+}
+
 BOOST_AUTO_TEST_CASE(a_choice_without_a_comparison_is_a_branch) {
   // The solution is 0. The network is 1 for x >= 0.3 and else 0, so all its residuals vanish.
   const proof::Certificate found =

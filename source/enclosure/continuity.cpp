@@ -70,21 +70,28 @@ bool has_jumping_operation(Expr expression) {
                              [](Expr node) { return jump_of(node.op()) != Jump::none; });
 }
 
-/// An inequality fails where an argument is NaN, so it can also change where a root ceases to be defined. No
-/// enclosure shows that place, as it would a pole.
-bool has_doubtful_root(const Exprs& expressions) {
-  return std::ranges::any_of(nodes_of(expressions), may_be_root_of_negative);
+/// An inequality fails where an argument is NaN, so it can also change where a root or a logarithm ceases to
+/// be defined. Its own enclosure is finite there, and so does not show that place.
+bool may_be_undefined(const Exprs& expressions) {
+  return std::ranges::any_of(nodes_of(expressions),
+                             [](Expr node) { return may_be_root_of_negative(node) || node.op() == Op::log; });
 }
 
-/// Whether an inequality reads an output of the network that such a root may leave undefined.
+bool is_partial_function(const Step& step) {
+  constexpr std::array with_partial_domain{Function::log, Function::asin, Function::acos, Function::acosh,
+                                           Function::atanh};
+  if (step.kind != Step::Kind::apply)
+    return false;
+  const bool is_root = step.function == Function::power && step.exponent != std::floor(step.exponent);
+  return is_root || contains(with_partial_domain, step.function);
+}
+
+/// Whether an inequality reads an output of the network that may be undefined.
 bool compares_doubtful_output(const problem::Ansatz& ansatz) {
   const auto compares_output = [](Expr node) { return is_inequality(node) && node.has(uses::output); };
   if (!ansatz.graph || std::ranges::none_of(nodes_of(ansatz.components), compares_output))
     return false;
-  return has_doubtful_root(ansatz.inputs) || std::ranges::any_of(ansatz.graph->steps, [](const Step& step) {
-           return step.kind == Step::Kind::apply && step.function == Function::power &&
-                  step.exponent != std::floor(step.exponent);
-         });
+  return may_be_undefined(ansatz.inputs) || std::ranges::any_of(ansatz.graph->steps, is_partial_function);
 }
 
 /// Whether the outcomes of the inequalities and the region fix the value of `test`: whether every path from
@@ -282,7 +289,7 @@ bool is_continuous(Expr expression) {
     case Jump::none: return true;
     case Jump::inequality:
       return std::ranges::none_of(node.arguments(), has_jumping_operation) &&
-             !has_doubtful_root(node.arguments()) && branches_agree(root, node);
+             !may_be_undefined(node.arguments()) && branches_agree(root, node);
     case Jump::equality: return is_fixed_by_inequalities(node);
     case Jump::choice: return is_fixed_by_inequalities(node.arguments()[0]);
     case Jump::other: break;
