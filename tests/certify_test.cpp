@@ -264,6 +264,29 @@ BOOST_AUTO_TEST_CASE(a_test_of_a_logarithm_changes_where_that_is_undefined) {
   BOOST_TEST(!enclosure::is_continuous(formulas(poisson("0"), {step})));
 }
 
+BOOST_AUTO_TEST_CASE(zero_flux_is_not_demanded_where_a_condition_may_hold) {
+  // The network has a flux only on the narrow piece where the condition holds. With the factor 1e-4 t there,
+  // the residual is 1e-4 t (t - 1), which is largest at t = 1/2.
+  const std::string factor = "max(0, 1e-4 - abs(y - 0.5))";
+  const proof::Certificate found =
+      certified(scalar_problem("laplacian(u) = 0", {{"left", "u = 0"}, {"right", factor + "*(u - 1) = 0"}}),
+                box_mesh(Cells::quadrilaterals, 2), "1e4*x*" + factor);
+  BOOST_TEST((found.boundary.lower <= 2.5e-5 && 2.5e-5 <= found.boundary.upper));
+}
+
+BOOST_AUTO_TEST_CASE(a_condition_is_not_imposed_where_it_says_nothing) {
+  const auto with_factor = [](const std::string& factor, Cells cells) {
+    return problem_of(
+        scalar_problem("laplacian(u) = 0", {{"left", "u = 0"}, {"right", factor + "*(u - 1) = 0"}}),
+        box_mesh(cells, 2));
+  };
+  for (const Cells cells : {Cells::quadrilaterals, Cells::hexahedra})
+    check_mentions(message_of([&] { with_factor("max(0, abs(y - 0.5) - 0.1)", cells); }),
+                   {"says nothing", "'where'"});
+  // A zero on a line has no area.
+  BOOST_CHECK_NO_THROW(with_factor("(1 + y - z)*(y + z - 0.5)", Cells::hexahedra));
+}
+
 BOOST_AUTO_TEST_CASE(a_choice_without_a_comparison_is_a_branch) {
   // The solution is 0. The network is 1 for x >= 0.3 and else 0, so all its residuals vanish.
   const proof::Certificate found =

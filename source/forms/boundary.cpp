@@ -69,29 +69,56 @@ Exprs impose(const std::vector<ConditionRow>& rows, const Classification& classi
   return natural.remainder(essential.remainder(normal_flux)).direction;
 }
 
-/// A condition whose coefficients all vanish at the point where a face is classified is left out on that
-/// face, as `max(0, y - 0.5)*(u - 1) = 0` may be. Throws an InputError if it says something elsewhere on the
-/// face.
-void check_left_out_whole(const problem::Problem& problem, const problem::Condition& condition,
-                          const mesh::MappedPoints& classified_at, const mesh::Subface& face) {
-  Expr weight;
-  for (const Expr& residual : condition.residual)
-    for (const Symbol& symbol : symbols_of({residual}, Symbol::Kind::field))
-      weight = weight + call(Op::abs, derivative(residual, Expr(symbol)));
-  // A weight that follows the normal alone is decided by the normal's rounding.
-  if (condition.is_check || !weight.has(uses::position) || !problem::vanishes(weight, {classified_at}))
-    return;
+/// A point of a face around which `weight` is zero: it is so at all corners of one square of the grid.
+std::optional<Point> zero_patch(Expr weight, const mesh::MappedPoints& grid, int n_per_axis) {
+  const Table values = problem::evaluate(Tape({problem::at_generic_state(weight)}), grid);
+  const int next_row = grid.dim == 3 ? n_per_axis : 0;
+  for (int q = 0; q + next_row + 1 < grid.size(); ++q) {
+    const bool ends_a_row = (q + 1) % n_per_axis == 0;
+    const std::array corners{q, q + 1, q + next_row, q + next_row + 1};
+    if (!ends_a_row && std::ranges::all_of(corners, [&](int corner) { return values[0][corner] == 0; }))
+      return grid.x[q];
+  }
+  return std::nullopt;
+}
+
+/// One point decides whether a row of a condition is imposed on a whole face, or left out. That is wrong if
+/// its coefficients vanish on only a part of the face, as those of `max(0, y - 0.5)*(u - 1) = 0` may. Throws
+/// an InputError then, unless the row is left out in favour of other written ones.
+void check_holds_on_whole_face(const problem::Problem& problem, const problem::Condition& condition,
+                               Expr weight, const mesh::MappedPoints& classified_at,
+                               const mesh::Subface& face, bool has_free_flux) {
   // Along each axis. A narrower piece escapes, as a narrow feature of any other data may.
   const int n_points = problem.dim() == 3 ? 16 : 64;
   Quadrature midpoints{.nodes = {}, .weights = std::vector<double>(n_points, 1.0 / n_points)};
   for (int k = 0; k < n_points; ++k)
     midpoints.nodes.push_back((k + 0.5) / n_points);
-  if (!problem::vanishes(weight, {mesh::mapped_quadrature(problem.coarse_mesh, face, midpoints)}))
+  const mesh::MappedPoints grid = mesh::mapped_quadrature(problem.coarse_mesh, face, midpoints);
+
+  std::optional<Point> silent_at;
+  if (!problem::vanishes(weight, {classified_at}))
+    silent_at = zero_patch(weight, grid, n_points);
+  else if (has_free_flux && !problem::vanishes(weight, {grid}))
+    silent_at = classified_at.x[0];
+  if (silent_at)
     fail_in(
         condition.source,
         fmt::format("this condition says nothing at {}, but it does on a part of that face. Choose the part "
                     "with 'where', and write the condition without the factor that vanishes.",
-                    describe(classified_at.x[0], problem.dim())));
+                    describe(*silent_at, problem.dim())));
+}
+
+/// For each condition: the weights of those rows that could vanish on a part of a face. A weight that follows
+/// the normal alone is left out, since the normal's rounding would decide.
+std::vector<Exprs> varying_weights(const problem::Problem& problem) {
+  std::vector<Exprs> weights;
+  for (const problem::Condition& condition : problem.conditions.all) {
+    Exprs& of_rows = weights.emplace_back();
+    if (!condition.is_check)
+      std::ranges::transform(condition.residual, std::back_inserter(of_rows), weight_of_condition);
+    std::erase_if(of_rows, [](Expr weight) { return !weight.has(uses::position); });
+  }
+  return weights;
 }
 
 class BoundaryBuilder {
@@ -101,6 +128,7 @@ public:
 
   Boundary build() {
     const Quadrature one_point{.nodes = {classification_node}, .weights = {1}};
+    const std::vector<Exprs> weights = varying_weights(problem_);
     // An input face may be split into several coarse faces. It is classified on the first.
     std::map<int, mesh::MappedPoints> classified_at;
     for (const mesh::Subface& face : mesh::boundary_faces(problem_.coarse_mesh)) {
@@ -111,9 +139,10 @@ public:
         classified_at.emplace(input_face, mesh::mapped_quadrature(problem_.coarse_mesh, face, one_point));
         set = find_or_add_set(classified_at.at(input_face), conditions);
       }
-      if (sets_with_free_flux_.contains(set))
-        for (const int index : conditions)
-          check_left_out_whole(problem_, problem_.conditions.all[index], classified_at.at(input_face), face);
+      for (const int index : conditions)
+        for (const Expr& weight : weights[index])
+          check_holds_on_whole_face(problem_, problem_.conditions.all[index], weight,
+                                    classified_at.at(input_face), face, sets_with_free_flux_.contains(set));
     }
     for (const auto& [text, condition] : implied_conditions_)
       describe_implied_condition(text, condition);
@@ -204,11 +233,33 @@ private:
 
 } // namespace
 
+Expr weight_of_condition(Expr residual) {
+  residual = expanded(residual);
+  Expr weight;
+  for (const Symbol& symbol : symbols_of({residual}, Symbol::Kind::field))
+    weight = weight + call(Op::abs, derivative(residual, Expr(symbol)));
+  return weight;
+}
+
 Exprs measured_rows(const BoundaryConditions& conditions) {
   Exprs rows;
   for (const auto& [index, residuals] : conditions.measured)
     append(rows, residuals);
   return rows;
+}
+
+std::optional<Exprs> Boundary::written_beside_zero_flux(int set) const {
+  bool has_implied_flux = false;
+  Exprs written;
+  for (const auto& [index, residuals] : condition_sets[set].measured) {
+    if (conditions[index].source.text == zero_flux)
+      has_implied_flux = true;
+    else if (!conditions[index].is_check)
+      append(written, residuals);
+  }
+  if (!has_implied_flux)
+    return std::nullopt;
+  return written;
 }
 
 std::vector<int> Boundary::input_faces_of(int set) const {

@@ -30,6 +30,10 @@ struct BoundaryConditions {
 /// The residuals of all `measured` conditions, in one list.
 Exprs measured_rows(const BoundaryConditions& conditions);
 
+/// The sum of the sizes of a residual's derivatives by the fields and their derivatives. Where it is zero,
+/// the condition says nothing.
+Expr weight_of_condition(Expr residual);
+
 /// The text of the condition that is implied where none is written.
 constexpr std::string_view zero_flux = "zero flux";
 
@@ -46,6 +50,8 @@ struct Boundary {
   [[nodiscard]] int set_of(const mesh::CoarseMesh& coarse_mesh, const mesh::Subface& face) const {
     return set_of_face[mesh::input_face_of(coarse_mesh, face)];
   }
+  /// If zero flux is implied on a condition set: the residuals of its other conditions, without the checks.
+  [[nodiscard]] std::optional<Exprs> written_beside_zero_flux(int set) const;
   /// The faces of the input mesh that have one condition set, in rising order.
   [[nodiscard]] std::vector<int> input_faces_of(int set) const;
 };

@@ -1,5 +1,6 @@
 #include "proof/residual_bounds.h"
 
+#include "enclosure/coefficient_range.h"
 #include "measure/interfaces.h"
 #include "proof/faces.h"
 #include "proof/scalar_model.h"
@@ -23,6 +24,44 @@ enclosure::Enclosure enclose_on_period(const forms::Formulation& formulation, co
                                      stopping);
 }
 
+/// Whether zero flux may be implied on all of a face, though a written condition holds on a part of it. That
+/// is ruled out if the weight of each such condition is proven to be zero everywhere on the faces, or
+/// nowhere.
+bool may_imply_too_much(const forms::Formulation& formulation, int condition_set) {
+  const std::vector<mesh::Subface> faces = enclosure::faces_of_set(formulation, condition_set);
+  const auto may_hold_in_part = [&](Expr residual) {
+    const Expr weight = forms::weight_of_condition(residual);
+    if (!weight.has(uses::position))
+      return false;
+    if (weight.has(uses::field))
+      return true;
+    return !(enclosure::least_over(formulation.coarse_mesh(), faces, weight).value > 0) &&
+           !(enclosure::least_over(formulation.coarse_mesh(), faces, -weight).value >= 0);
+  };
+  return std::ranges::any_of(formulation.boundary.written_beside_zero_flux(condition_set).value_or(Exprs{}),
+                             may_hold_in_part);
+}
+
+/// Of the conditions and checks. A zero flux that may not be meant everywhere counts for the upper bound
+/// only.
+enclosure::Enclosure enclose_conditions(const forms::Formulation& formulation, const problem::Ansatz& ansatz,
+                                        const enclosure::Stopping& stopping) {
+  const forms::Boundary& boundary = formulation.boundary;
+  enclosure::Enclosure all = enclose_on_boundary(formulation, ansatz, forms::measured_rows, stopping);
+  std::map<const forms::BoundaryConditions*, Exprs> certain_rows;
+  for (int set = 0; set < count(boundary.condition_sets); ++set)
+    if (may_imply_too_much(formulation, set))
+      certain_rows[&boundary.condition_sets[set]] = boundary.written_beside_zero_flux(set).value();
+  if (certain_rows.empty())
+    return all;
+  const auto rows_of = [&](const forms::BoundaryConditions& conditions) {
+    return certain_rows.contains(&conditions) ? certain_rows.at(&conditions)
+                                              : forms::measured_rows(conditions);
+  };
+  all.lower = enclose_on_boundary(formulation, ansatz, rows_of, stopping).lower;
+  return all;
+}
+
 } // namespace
 
 enclosure::Enclosure enclose_residual(const problem::Problem& problem, const problem::Ansatz& ansatz,
@@ -34,8 +73,7 @@ enclosure::Enclosure enclose_residual(const problem::Problem& problem, const pro
 enclosure::Enclosure enclose_boundary(const forms::Formulation& formulation, const problem::Ansatz& ansatz,
                                       const enclosure::Stopping& stopping) {
   const std::vector<mesh::Period>& periods = formulation.coarse_mesh().input.periods;
-  enclosure::Enclosure all =
-      enclose_on_boundary(formulation, ansatz, forms::measured_rows, stopping.part(1 + count(periods)));
+  enclosure::Enclosure all = enclose_conditions(formulation, ansatz, stopping.part(1 + count(periods)));
   for (const mesh::Period& period : periods) {
     const enclosure::Enclosure mismatch =
         enclose_on_period(formulation, ansatz, period, stopping.part(count(periods)));

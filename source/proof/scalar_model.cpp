@@ -184,9 +184,7 @@ bool keeps_its_kind(const forms::Formulation& formulation, int condition_set, Ex
 
 /// Whether the residual of a condition is proven not to depend on u anywhere on the faces of a set.
 bool says_nothing(const forms::Formulation& formulation, int condition_set, Expr residual) {
-  Expr weight = call(Op::abs, derivative(residual, unknown()));
-  for (int axis = 0; axis < formulation.dim(); ++axis)
-    weight = weight + call(Op::abs, derivative(residual, unknown({axis})));
+  const Expr weight = forms::weight_of_condition(residual);
   const std::vector<mesh::Subface> faces = enclosure::faces_of_set(formulation, condition_set);
   return is_affine(residual) && enclosure::least_over(formulation.coarse_mesh(), faces, -weight).value >= 0;
 }
@@ -196,17 +194,9 @@ bool says_nothing(const forms::Formulation& formulation, int condition_set, Expr
 ///
 /// A condition that is left out in favour of another written one does no harm: a solution meets both.
 bool may_hide_a_condition(const forms::Formulation& formulation, int condition_set) {
-  bool has_implied_flux = false;
-  Exprs written;
-  for (const auto& [index, residuals] : formulation.boundary.condition_sets[condition_set].measured) {
-    const problem::Condition& condition = formulation.boundary.conditions[index];
-    if (condition.source.text == forms::zero_flux)
-      has_implied_flux = true;
-    else if (!condition.is_check)
-      append(written, residuals);
-  }
   const auto is_void = [&](Expr residual) { return says_nothing(formulation, condition_set, residual); };
-  return has_implied_flux && !std::ranges::all_of(written, is_void);
+  const std::optional<Exprs> written = formulation.boundary.written_beside_zero_flux(condition_set);
+  return written && !std::ranges::all_of(*written, is_void);
 }
 
 } // namespace
