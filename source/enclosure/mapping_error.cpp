@@ -26,7 +26,8 @@
 //       |e n'| <= m |F'| / (R - m) <= 2 p^2 m k.
 //  3. n and n' are orthogonal. So |d'| <= sqrt(8^2 + 2^2) p^2 m k <= L m,   with L = 8.94 p^2.
 //  4. Extend each component of d to the other vertices by zero, and then to the other edges, the other faces
-//     and the cells in turn. On a flat face, take the two components in its plane, so that it stays there.
+//     and the cells in turn. Extend zero data by zero, and on a flat face take the two components in its
+//     plane, so that it stays there.
 //     Measure distance by the sum of the changes in the unit coordinates. On the boundary of an edge, face or
 //     cell, two points are either joined within the boundary by a path of that length, or are at least 1
 //     apart. So the data there have the Lipschitz constant max(L m, 2 m) = L m. McShane's extension keeps
