@@ -148,6 +148,20 @@ BOOST_AUTO_TEST_CASE(a_narrow_peak_is_found_with_the_maximum_alone) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(squares_beyond_the_range_of_doubles_give_no_false_error) {
+  for (const double amplitude : {1e155, 1e200}) {
+    Reference reference(sine_problem());
+    const Network diverged = sine_network(amplitude);
+    reference.refine_for({diverged});
+    BOOST_TEST(!error_in(reference.verify(diverged), Norm::c0));
+  }
+  Reference reference(sine_problem().with("k", 1e-170));
+  const Network tiny = sine_network(1.1e-170);
+  reference.refine_for({tiny});
+  const NormError error = *error_in(reference.verify(tiny), Norm::c0);
+  BOOST_TEST(std::abs(error.value - 1e-171) <= error.uncertainty);
+}
+
 BOOST_AUTO_TEST_CASE(errors_are_measured_against_exact_in_any_order_of_calls) {
   const auto with_exact = [](const std::string& equation) {
     return Problem::parse(scalar_problem(equation, {{"all", "u = 0"}}) +

@@ -150,6 +150,12 @@ ValueKind classify_value(const PieceFunction& function, const Point& unit_point,
     return ValueKind::bounded;
   const double step = function.probing_step();
   const std::vector<Ray> rays = diagonal_rays(function, unit_point, 3 * step);
+  // Rounding near a 0/0 is infinite at single points at most. This is a square that overflows.
+  const auto is_infinite = [&](const Ray& ray) {
+    return std::isinf(ray.value(step)) && std::isinf(ray.value(2 * step)) && std::isinf(ray.value(3 * step));
+  };
+  if (std::isinf(value) && std::ranges::any_of(rays, is_infinite))
+    return ValueKind::unbounded;
   const auto is_level = [&](const Ray& ray) {
     return agree(ray.value(step), value) && agree(ray.value(2 * step), value) &&
            agree(ray.value(3 * step), value);

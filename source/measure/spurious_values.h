@@ -28,6 +28,7 @@ enum class ValueKind {
   /// They agree with it, or climb to it steadily, as they do at a cusp or a thin layer.
   bounded,
   /// They climb steadily and do not level off. There is a pole, and the value is where rounding stopped it.
+  /// Or they overflow, as the value does.
   unbounded
 };
 

@@ -19,6 +19,8 @@ constexpr double quadrature_tolerance = 4e-4;
 constexpr double quadrature_safety = 2;
 /// Relative. It covers the rounding in a sum over millions of points.
 constexpr double summation_rounding = 1e-12;
+/// Seminorms come from squares, which underflow for numbers below 1.5e-154. So none is known more closely.
+constexpr double underflow_floor = 1e-150;
 /// A solution whose norm is below this fraction of the error counts as zero: it gets no relative error, and
 /// need not be known any better.
 constexpr double negligible_solution = 1e-3;
@@ -133,8 +135,8 @@ std::vector<Expected<NormError>> seminorm_errors(const measure::Seminorms& semin
     const Measurement& size = measurements[seminorms.size() + m];
     const ErrorEstimate& estimate = solution.estimates[m];
     // By the triangle inequality, the reference's error moves both seminorms by at most its own.
-    const double from_reference =
-        estimate.error + solution.relative_defect * size.value + (seminorms[m].order == 0 ? mean_effect : 0);
+    const double from_reference = underflow_floor + estimate.error + solution.relative_defect * size.value +
+                                  (seminorms[m].order == 0 ? mean_effect : 0);
     if (estimate.absence)
       errors.emplace_back(Absence{*estimate.absence});
     else if (const std::optional<std::string> absence = approximation.absence(seminorms[m]))
