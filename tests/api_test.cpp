@@ -55,7 +55,7 @@ BOOST_AUTO_TEST_CASE(a_reference_is_refined_only_when_a_network_needs_it) {
     check_error(error_in(verification, Norm::h1_semi), excess * pi / std::sqrt(2));
     check_error(error_in(verification, Norm::c0), excess);
     // The discrete alpha lies above the true one, and converges fast.
-    BOOST_CHECK_CLOSE(*verification.coercivity.value().alpha, pi * pi / (1 + pi * pi), 1e-3);
+    BOOST_CHECK_CLOSE(*verification.coercivity.value().alpha_upper, pi * pi / (1 + pi * pi), 1e-3);
   };
   BOOST_TEST((n_solves == 0 && !reference.summary()));
   check(0.1);
@@ -83,14 +83,14 @@ BOOST_AUTO_TEST_CASE(a_reference_at_its_limit_does_not_try_again) {
     const Network perfect = sine_network(1);
     reference.refine_for({perfect});
     n_solves = 0;
-    reference.refine_for({perfect});
+    BOOST_TEST(reference.refine_for({perfect}).shortfall.has_value());
     BOOST_TEST(n_solves == 0);
     const Verification verification = reference.verify(perfect);
     BOOST_TEST(error_in(verification, Norm::l2)->value <= error_in(verification, Norm::l2)->uncertainty);
     BOOST_TEST(mentions(verification.warnings, limit.empty() ? "double precision" : "--max-unknowns"));
 
     const Network rough = sine_network(1.1);
-    reference.refine_for({rough});
+    BOOST_TEST(!reference.refine_for({rough}).shortfall);
     BOOST_TEST(!mentions(reference.verify(rough).warnings, "uncertainty"));
   }
 }
@@ -129,6 +129,8 @@ BOOST_AUTO_TEST_CASE(some_norms_alone) {
   check_error(error_in(two, Norm::h1_semi), 1e-8 * pi / std::sqrt(2));
   BOOST_CHECK_CLOSE(two.errors[0].worst_point.at(0), 0.5, 10);
   check_mentions(message_of([&] { partial.refine_for({network}, {Norm::h2}); }), {"h2", "options"});
+  check_mentions(message_of([&] { return whole.verify(network, {.norms = {Norm::hcurl}}); }),
+                 {"hcurl", "no field"});
 }
 
 BOOST_AUTO_TEST_CASE(a_narrow_peak_is_found_with_the_maximum_alone) {
@@ -172,9 +174,11 @@ BOOST_AUTO_TEST_CASE(errors_are_measured_against_exact_in_any_order_of_calls) {
   Reference two_solutions(with_exact("u_xx + pi^2*u + u*(u - sin(pi*x)) = 0"));
   two_solutions.refine_to(1e-6);
   check_mentions(two_solutions.verify(network).failure.value_or(""), {"refine_for"});
+  BOOST_TEST(std::abs(two_solutions.evaluate({0.5}).values.at(0)) < 1e-9);
+  BOOST_TEST(mentions(two_solutions.evaluate({0.5}).warnings, "need not be"));
   two_solutions.refine_for({network});
   check_error(error_in(two_solutions.verify(network), Norm::c0), 0.01);
-  BOOST_TEST(std::abs(two_solutions.evaluate({0.5}).at(0)) < 1e-9);
+  BOOST_TEST(two_solutions.evaluate({0.5}).values.at(0) == 1);
 
   // An equation of first order has no reference.
   Reference unsolvable(with_exact("u_x = pi*cos(pi*x)"));
@@ -182,7 +186,7 @@ BOOST_AUTO_TEST_CASE(errors_are_measured_against_exact_in_any_order_of_calls) {
   unsolvable.refine_for({network});
   BOOST_CHECK_THROW(unsolvable.refine_to(1e-6), ComputationError);
   check_error(error_in(unsolvable.verify(network), Norm::c0), 0.01);
-  BOOST_TEST((unsolvable.evaluate({0.5}).at(0) == 1 && !unsolvable.summary()));
+  BOOST_TEST((unsolvable.evaluate({0.5}).values.at(0) == 1 && !unsolvable.summary()));
 }
 
 BOOST_AUTO_TEST_CASE(a_stop_at_any_time_leaves_the_reference_as_it_was) {
@@ -211,14 +215,27 @@ BOOST_AUTO_TEST_CASE(values_at_points_and_other_parameters) {
   BOOST_TEST((problem.dim() == 1 && problem.component_names() == std::vector<std::string>{"u"}));
   Reference reference(problem);
   check_mentions(message_of<ComputationError>([&] { return reference.evaluate({0.5}); }), {"refine_to"});
-  BOOST_TEST(reference.refine_to(1e-9).empty());
-  const std::vector<double> values = reference.evaluate({0.5, 1.0 / 6});
+  const Refinement refinement = reference.refine_to(1e-9);
+  BOOST_TEST((!refinement.shortfall && refinement.warnings.empty()));
+  const std::vector<double> values = reference.evaluate({0.5, 1.0 / 6}).values;
   BOOST_TEST(values == std::vector({3.0, 1.5}), 1e-6 % boost::test_tools::tolerance()
                                                     << boost::test_tools::per_element());
-  BOOST_TEST(reference.evaluate({}).empty());
+  BOOST_TEST(reference.evaluate({}).values.empty());
   check_mentions(message_of([&] { return reference.evaluate({0.5, 1.5}); }), {"index 1", "outside"});
   check_mentions(message_of([&] { return reference.evaluate({NAN}); }), {"NaN"});
   check_mentions(message_of([&] { return problem.with("kk", 1); }), {"'kk'"});
+  check_mentions(message_of([&] { return problem.with("k", NAN); }), {"'k'", "finite"});
+}
+
+BOOST_AUTO_TEST_CASE(values_are_given_only_where_the_reference_is_accurate) {
+  // The solution is 1, but for layers at both ends that the reference need not resolve.
+  Reference reference(on_unit_interval("-1e-8*u_xx + u = 1", "u = 0"), {.within = "abs(x - 0.5) < 0.1"});
+  reference.refine_to(1e-6);
+  BOOST_CHECK_CLOSE(reference.evaluate({0.5}).values.at(0), 1, 1e-3);
+  check_mentions(message_of([&] {
+                   return reference.evaluate({0.5, 1e-4});
+                 }),
+                 {"index 1", "abs(x - 0.5) < 0.1"});
 }
 
 BOOST_AUTO_TEST_CASE(a_mesh_file_is_read_once) {
@@ -230,7 +247,7 @@ BOOST_AUTO_TEST_CASE(a_mesh_file_is_read_once) {
   std::filesystem::remove(mesh);
   Reference reference(problem.with("k", 2));
   reference.refine_to(1e-6);
-  BOOST_CHECK_CLOSE(reference.evaluate({0.5}).at(0), 2, 1e-9);
+  BOOST_CHECK_CLOSE(reference.evaluate({0.5}).values.at(0), 2, 1e-9);
 }
 
 BOOST_AUTO_TEST_CASE(a_singular_problem_still_has_residuals) {

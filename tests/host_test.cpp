@@ -38,8 +38,8 @@ BOOST_AUTO_TEST_CASE(one_rank_can_stop_all) {
   check_host("stop", 2);
 }
 
-BOOST_AUTO_TEST_CASE(ranks_must_hold_one_network) {
-  check_host("different_networks", 2);
+BOOST_AUTO_TEST_CASE(ranks_must_give_the_same_arguments) {
+  check_host("different_arguments", 2);
 }
 
 BOOST_AUTO_TEST_CASE(a_missing_session_is_named) {

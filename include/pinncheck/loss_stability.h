@@ -34,7 +34,7 @@ struct LossStability {
   std::vector<std::string> warnings = {};
 
   /// For the library's own use: all that the reports show. It holds a reference solution, so reset it to keep
-  /// many results.
+  /// many results. `to_json` needs it.
   struct Details;
   std::shared_ptr<const Details> details = {};
 };

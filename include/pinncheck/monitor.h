@@ -6,7 +6,8 @@
 namespace pinncheck {
 
 /// Follows a long call, and can stop it. Either function may be left empty. Both are called only on the
-/// thread that made the call, and must neither throw nor call the library.
+/// thread that made the call, and must neither throw nor call the library. Each call has copies of them, so
+/// they should capture their state by reference.
 struct Monitor {
   /// Gets a line for people at each step, on the leading rank.
   std::function<void(const std::string&)> on_progress = {};

@@ -6,7 +6,8 @@
 /// A function marked "collective" must be called by all ranks of MPI_COMM_WORLD, in the same order and with
 /// the same arguments. Calls from several threads take turns. An object that has been moved from may only be
 /// assigned to or destroyed. Later versions may add members at the end of a struct, and values at the end of
-/// an enum.
+/// an enum. They may change what is marked "for the library's own use", and the wording of any text for
+/// people.
 
 #include <pinncheck/certificate.h>
 #include <pinncheck/errors.h>

@@ -13,14 +13,14 @@ struct ReferenceOptions {
   /// The norms that errors can be given in; empty for all. With fewer, each step of refinement costs less.
   std::vector<Norm> norms = {};
   /// Whether the entries of [quantities] get errors too.
-  bool has_quantities = true;
+  bool quantities = true;
   /// For all calls of this reference.
   Monitor monitor = {};
 };
 
 /// What to find out about a network.
 struct VerifyRequest {
-  /// Some of the reference's norms; empty for all of them.
+  /// Some of the reference's norms; empty for all of them. One that applies to no field is an InputError.
   std::vector<Norm> norms = {};
   bool residuals = true;
   /// It takes one small eigenvalue problem, whose result is kept.
@@ -28,6 +28,21 @@ struct VerifyRequest {
   /// For a nonlinear problem and a network that is far off: whether to start Newton's method from the
   /// network, and warn if that finds another solution. It costs a solve at each call.
   bool other_solutions = false;
+};
+
+/// How a refinement ended.
+struct Refinement {
+  /// If the goal was not met: what stopped the refinement, as a clause. It may be rounding, or the cap on the
+  /// DoFs.
+  std::optional<std::string> shortfall = {};
+  std::vector<std::string> warnings = {};
+};
+
+/// The solution at some points.
+struct PointValues {
+  /// For each point in turn: one number for each component.
+  std::vector<double> values;
+  std::vector<std::string> warnings = {};
 };
 
 /// The solution of one problem, as accurate as the networks so far have needed. It is a paused adaptive loop:
@@ -50,19 +65,18 @@ public:
   ///
   /// Throws an InputError if a network does not fit the problem. Throws a ComputationError if there is no
   /// unique solution to be had. That is final, but `verify` still gives residuals.
-  void refine_for(const std::vector<Network>& networks, const std::vector<Norm>& norms = {});
+  Refinement refine_for(const std::vector<Network>& networks, const std::vector<Norm>& norms = {});
   /// Likewise, until the estimated error of each field is at most this, in the part of the domain that the
-  /// options name. It computes a solution even if there is [exact]. Returns warnings, which say if the error
-  /// is larger.
-  std::vector<std::string> refine_to(double relative_l2_error);
+  /// options name. It computes a solution even if there is [exact]. The warnings repeat a shortfall.
+  Refinement refine_to(double relative_l2_error);
 
   /// It never refines, and so reports the uncertainty that it has. Before any refinement there are no errors.
   [[nodiscard]] Verification verify(const Network& network, const VerifyRequest& request = {}) const;
 
-  /// The solution at some points: the one that `summary` describes, or [exact] if that is empty.
-  /// `coordinates` has `Problem::dim` numbers for each point, and the result has one for each component.
-  /// Throws an InputError for a point outside the domain, and a ComputationError if there is no solution.
-  [[nodiscard]] std::vector<double> evaluate(const std::vector<double>& coordinates) const;
+  /// The solution at some points: [exact] once `refine_for` has confirmed it, and else the one that `summary`
+  /// describes. `coordinates` has `Problem::dim` numbers for each point. Throws an InputError for a point
+  /// outside the domain or outside `within`, and a ComputationError if there is no solution.
+  [[nodiscard]] PointValues evaluate(const std::vector<double>& coordinates) const;
 
   /// Empty until a finite element solution has been refined.
   [[nodiscard]] std::optional<ReferenceSummary> summary() const;

@@ -67,7 +67,7 @@ struct ReferenceSummary {
   };
   long long n_dofs = 0;
   int degree = 0;
-  /// The largest of any field; estimated.
+  /// The largest of any field, in the part of the domain that `ReferenceOptions::within` names; estimated.
   double relative_l2_error = 0;
   std::vector<Element> elements = {};
 };
@@ -75,7 +75,7 @@ struct ReferenceSummary {
 /// The coercivity constant of one coarse finite element space. The operator's own is at most this.
 struct CoarseCoercivity {
   Norm norm = Norm::h1;
-  Expected<double> alpha = {};
+  Expected<double> alpha_upper = {};
 };
 
 struct Verification {

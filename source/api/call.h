@@ -23,4 +23,8 @@ auto result_of_call(const Monitor& monitor, const Body& body) {
   return std::move(result).value();
 }
 
+/// Collective. Throws an InputError that names `what`, a plural, unless all ranks give one hash. Each rank
+/// works on its own cells, so arguments that differ would give the result for a patchwork.
+void check_same_on_all_ranks(std::size_t hash, std::string_view what);
+
 } // namespace pinncheck::api

@@ -16,16 +16,15 @@
 namespace pinncheck::api {
 namespace {
 
-/// Collective. Each rank evaluates its own copy on its own cells, so copies that differ would give the error
-/// of a patchwork.
-void check_same_on_all_ranks(const network::Network& network) {
+std::size_t hash_of(const network::Graph& graph) {
   std::size_t hash = 0;
-  for (const network::Step& step : network.graph->steps) {
-    boost::hash_range(hash, step.weights.begin(), step.weights.end());
-    boost::hash_range(hash, step.bias.begin(), step.bias.end());
+  for (const network::Step& step : graph.steps) {
+    boost::hash_combine(
+        hash, std::tie(step.kind, step.sources, step.weights, step.bias, step.function, step.exponent));
+    for (const network::Operand& operand : step.operands)
+      boost::hash_combine(hash, std::tie(operand.step, operand.index, operand.constant));
   }
-  if (std::ranges::count(parallel::gather(std::vector{hash}), hash) != parallel::ranks())
-    throw InputError(network.source + ": the ranks hold different weights. Give each the same network.");
+  return hash;
 }
 
 } // namespace
@@ -47,7 +46,7 @@ Network read_network(const std::filesystem::path& path, const std::string& activ
 
 problem::Ansatz ansatz_of(const Problem& problem, const Network& network) {
   if (parallel::ranks() > 1)
-    check_same_on_all_ranks(network.data().network);
+    check_same_on_all_ranks(hash_of(*network.data().network.graph), "networks");
   return forms::checked_ansatz(formulation_of(problem), network.data().network);
 }
 

@@ -5,6 +5,9 @@
 #include "io/problems/problem_reader.h"
 #include "support/parallel.h"
 
+#include <pinncheck/errors.h>
+
+#include <boost/container_hash/hash.hpp>
 #include <fmt/format.h>
 
 namespace pinncheck::api {
@@ -48,18 +51,30 @@ std::string activation_of(const problem::ProblemFile& file) {
 namespace pinncheck {
 
 Problem Problem::read(const ProblemOptions& options) {
-  return api::result_of_call({}, [&] { return api::load_problem(api::read_problem_file(options)); });
+  return api::result_of_call({}, [&] {
+    api::check_same_on_all_ranks(boost::hash_value(options.definitions), "definitions");
+    return api::load_problem(api::read_problem_file(options));
+  });
 }
 
 Problem Problem::parse(std::string_view toml, const std::filesystem::path& folder) {
-  return api::result_of_call(
-      {}, [&] { return api::load_problem(io::parse_problem_file(std::string(toml), folder / "<problem>")); });
+  return api::result_of_call({}, [&] {
+    api::check_same_on_all_ranks(boost::hash_value(toml), "problems");
+    return api::load_problem(io::parse_problem_file(std::string(toml), folder / "<problem>"));
+  });
 }
 
 Problem Problem::with(std::string_view name, double value) const {
-  problem::ProblemFile file = data_->formulation.problem.file;
-  problem::override_definition(file, fmt::format("{}={}", name, value), "Problem::with");
-  return api::result_of_call({}, [&] { return api::load_problem(file, data_->input_mesh); });
+  return api::result_of_call({}, [&] {
+    const std::string definition = fmt::format("{}={}", name, value);
+    api::check_same_on_all_ranks(boost::hash_value(definition), "definitions");
+    if (!std::isfinite(value))
+      throw InputError(
+          fmt::format("Problem::with: {} is no value for '{}'. Give a finite number.", value, name));
+    problem::ProblemFile file = data_->formulation.problem.file;
+    problem::override_definition(file, definition, "Problem::with");
+    return api::load_problem(file, data_->input_mesh);
+  });
 }
 
 int Problem::dim() const {

@@ -5,12 +5,14 @@
 #include "constants/constants.h"
 #include "measure/point_values.h"
 #include "reference/exact.h"
+#include "reference/verification_warnings.h"
 #include "report/verify_report.h"
 #include "support/containers.h"
 #include "support/progress.h"
 
 #include <pinncheck/errors.h>
 
+#include <boost/container_hash/hash.hpp>
 #include <fmt/format.h>
 
 namespace pinncheck::api {
@@ -40,14 +42,20 @@ bool includes(const std::vector<Norm>& norms, const std::vector<Norm>& some) {
 }
 
 /// `wanted`, or all that the reference has if that is empty.
-std::vector<Norm> checked_norms(const ReferenceOptions& options, const std::vector<Norm>& wanted) {
-  if (wanted.empty())
-    return options.norms;
-  for (const Norm norm : wanted)
-    if (!includes(options.norms, {norm}))
+std::vector<Norm> checked_norms(const Reference::Data& data, const std::vector<Norm>& wanted) {
+  std::vector<Norm> norms = wanted.empty() ? data.options.norms : wanted;
+  for (const Norm norm : norms) {
+    if (!includes(data.options.norms, {norm}))
       throw InputError(fmt::format("The reference was made without the norm {}. Add it to its options.",
                                    reference::name_of(norm)));
-  return wanted;
+    const auto has_norm = [](const FieldErrors& quantity) { return !quantity.norms.empty(); };
+    if (std::ranges::none_of(reference::absent_errors(data.verifier.formulation().problem,
+                                                      data.verifier.seminorms(), {norm}, {}),
+                             has_norm))
+      throw InputError(fmt::format("The norm {} applies to no field of this problem. Leave it out.",
+                                   reference::name_of(norm)));
+  }
+  return norms;
 }
 
 /// Where the network stands among those that the reference was last refined for, if it does.
@@ -75,11 +83,11 @@ Reference::Data::KeptCoercivity estimate_coercivity(const reference::Verifier& v
                                                                     constants::Effort::coarse_estimate);
     kept.warnings = found.warnings;
     if (found.levels.empty())
-      kept.coercivity.alpha = Absence{found.alpha.reason()};
+      kept.coercivity.alpha_upper = Absence{found.alpha.reason()};
     else
-      kept.coercivity.alpha = found.levels.back().alpha;
+      kept.coercivity.alpha_upper = found.levels.back().alpha;
   } catch (const ComputationError& error) {
-    kept.coercivity.alpha = Absence{error.what()};
+    kept.coercivity.alpha_upper = Absence{error.what()};
     // Otherwise the reason would stand twice.
     if (!verifier.failure())
       kept.warnings = {fmt::format("There is no coercivity constant: {}", error.what())};
@@ -128,13 +136,41 @@ std::vector<mesh::Location> locate_points(const mesh::CoarseMesh& coarse_mesh,
   return locations;
 }
 
+/// The computed solution may be arbitrarily poor where no error is measured.
+void check_within(const Reference::Data& data, const std::vector<mesh::Location>& locations) {
+  if (data.options.within.empty())
+    return;
+  const mesh::CoarseMesh& coarse_mesh = data.verifier.formulation().coarse_mesh();
+  const Tape window({data.verifier.window()});
+  for (int k = 0; k < count(locations); ++k) {
+    const mesh::MappedPoints point =
+        mesh::mapped_point(coarse_mesh, mesh::Subcell{locations[k].coarse_cell}, locations[k].unit);
+    if (problem::evaluate(window, point)[0][0] == 0)
+      throw InputError(fmt::format(
+          "The point with the index {}, {}, is not where {}. The reference is accurate only there.", k,
+          describe(point.x[0], coarse_mesh.dim()), data.options.within));
+  }
+}
+
+/// What the values at points are those of, if a user could take them for something else.
+std::vector<std::string> warnings_on_values(const reference::Verifier& verifier) {
+  const forms::Formulation& formulation = verifier.formulation();
+  std::vector<std::string> warnings = reference::null_space_warnings(formulation);
+  if (verifier.uses_exact())
+    warnings.emplace_back("The values are those of [exact].");
+  else if (!formulation.problem.exact.empty() && !formulation.is_linear)
+    warnings.emplace_back(
+        "The values are those of a computed solution, which need not be the one that [exact] gives.");
+  return warnings;
+}
+
 } // namespace
 
 Reference::Data::Data(Problem posed, ReferenceOptions given)
     : problem(std::move(posed)), options(std::move(given)),
       verifier(api::formulation_of(problem), api::read_window(api::formulation_of(problem), options.within),
                options.norms,
-               options.has_quantities ? reference::Quantities::all : reference::Quantities::fields) {}
+               options.quantities ? reference::Quantities::all : reference::Quantities::fields) {}
 
 reference::Approximation Reference::Data::approximation_of(const Network& network) const {
   if (const std::optional<int> index = find_network(*this, network))
@@ -143,45 +179,50 @@ reference::Approximation Reference::Data::approximation_of(const Network& networ
 }
 
 Reference::Reference(Problem problem, ReferenceOptions options) {
-  api::run_call({}, [&] { data_ = std::make_unique<Data>(std::move(problem), std::move(options)); });
+  api::run_call({}, [&] {
+    api::check_same_on_all_ranks(boost::hash_value(options.within), "options");
+    data_ = std::make_unique<Data>(std::move(problem), std::move(options));
+  });
 }
 
 Reference::Reference(Reference&& other) noexcept = default;
 Reference& Reference::operator=(Reference&& other) noexcept = default;
 Reference::~Reference() = default;
 
-void Reference::refine_for(const std::vector<Network>& networks, const std::vector<Norm>& norms) {
-  api::run_call(data_->options.monitor, [&] {
-    const std::vector<Norm> wanted = checked_norms(data_->options, norms);
+Refinement Reference::refine_for(const std::vector<Network>& networks, const std::vector<Norm>& norms) {
+  return api::result_of_call(data_->options.monitor, [&] {
+    const std::vector<Norm> wanted = checked_norms(*data_, norms);
     std::vector<reference::Approximation> approximations;
     for (const Network& network : networks)
       approximations.push_back(data_->approximation_of(network));
-    data_->verifier.refine_for(approximations, wanted);
+    Refinement refinement = data_->verifier.refine_for(approximations, wanted);
     data_->networks = networks;
     data_->approximations = std::move(approximations);
     data_->norms = wanted;
     if (const std::optional<std::string>& failure = data_->verifier.failure())
       throw ComputationError(*failure);
+    return refinement;
   });
 }
 
-std::vector<std::string> Reference::refine_to(double relative_l2_error) {
+Refinement Reference::refine_to(double relative_l2_error) {
   api::check_tolerance(relative_l2_error);
   return api::result_of_call(data_->options.monitor, [&] {
-    std::vector<std::string> warnings = data_->verifier.refine_to(relative_l2_error);
+    api::check_same_on_all_ranks(boost::hash_value(relative_l2_error), "tolerances");
+    Refinement refinement = data_->verifier.refine_to(relative_l2_error);
     // The loop now answers to other goals, and no longer says how it met theirs.
     data_->networks.clear();
     data_->approximations.clear();
     if (!data_->options.within.empty())
-      warnings.push_back(fmt::format("The tolerance holds only where {}.", data_->options.within));
-    return warnings;
+      refinement.warnings.push_back(fmt::format("The tolerance holds only where {}.", data_->options.within));
+    return refinement;
   });
 }
 
 Verification Reference::verify(const Network& network, const VerifyRequest& request) const {
   return api::result_of_call(data_->options.monitor, [&] {
     VerifyRequest checked = request;
-    checked.norms = checked_norms(data_->options, request.norms);
+    checked.norms = checked_norms(*data_, request.norms);
     const bool is_refined_for = find_network(*data_, network) && includes(data_->norms, checked.norms);
     Verification verification =
         data_->verifier.verify(data_->approximation_of(network), checked, is_refined_for);
@@ -201,15 +242,17 @@ Verification Reference::verify(const Network& network, const VerifyRequest& requ
   });
 }
 
-std::vector<double> Reference::evaluate(const std::vector<double>& coordinates) const {
+PointValues Reference::evaluate(const std::vector<double>& coordinates) const {
   return api::result_of_call(data_->options.monitor, [&] {
+    api::check_same_on_all_ranks(boost::hash_value(coordinates), "points");
     const reference::Verifier& verifier = data_->verifier;
     const fem::FieldFunction solution = verifier.usable_solution();
     const mesh::CoarseMesh& coarse_mesh = verifier.formulation().coarse_mesh();
-    const Table values =
-        measure::values_at(coarse_mesh, verifier.active_cells(), solution,
-                           verifier.formulation().components(), locate_points(coarse_mesh, coordinates));
-    return std::vector<double>(values[0], values[values.rows()]);
+    const std::vector<mesh::Location> locations = locate_points(coarse_mesh, coordinates);
+    check_within(*data_, locations);
+    const Table values = measure::values_at(coarse_mesh, verifier.active_cells(), solution,
+                                            verifier.formulation().components(), locations);
+    return PointValues{std::vector<double>(values[0], values[values.rows()]), warnings_on_values(verifier)};
   });
 }
 

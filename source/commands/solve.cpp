@@ -55,8 +55,8 @@ void run_solve(const SolveOptions& options, CommandOutput& output) {
   const forms::Formulation& formulation = api::formulation_of(problem);
   const Points points = options.points.empty() ? Points{} : read_points(options.points, formulation, output);
 
-  Reference reference(problem, {.norms = {Norm::l2}, .has_quantities = false});
-  append(output.warnings, reference.refine_to(options.tolerance));
+  Reference reference(problem, {.norms = {Norm::l2}, .quantities = false});
+  append(output.warnings, reference.refine_to(options.tolerance).warnings);
   const ReferenceSummary summary = reference.summary().value();
   output.json["reference"] = report::reference_json(summary);
   output.sections = {report::reference_section(summary)};

@@ -78,7 +78,7 @@ Run make_run(const Problem& problem, const Verification& verification,
              const std::vector<reference::Requirement>& requirements, CommandOutput output) {
   output.json = report::verification_json(verification);
   output.sections = report::verification_sections(verification);
-  if (const CoarseCoercivity& coercivity = verification.coercivity.value(); coercivity.alpha)
+  if (const CoarseCoercivity& coercivity = verification.coercivity.value(); coercivity.alpha_upper)
     output.sections.push_back(report::coarse_coercivity_section(api::formulation_of(problem), coercivity));
   output.summary = report::verification_summary(verification);
   append(output.warnings, verification.warnings);

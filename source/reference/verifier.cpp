@@ -77,9 +77,10 @@ Approximation Verifier::prepare(const problem::Ansatz& ansatz) const {
   return make_approximation(formulation_, seminorms_, ansatz);
 }
 
-void Verifier::refine_for(const std::vector<Approximation>& approximations, const std::vector<Norm>& norms) {
+Refinement Verifier::refine_for(const std::vector<Approximation>& approximations,
+                                const std::vector<Norm>& norms) {
   if (failure_ || exact_)
-    return;
+    return {};
   const measure::Seminorms wanted = seminorms_of(kinds_in(norms));
   const Goals goals = [&](const fem::Solution& solution, const std::vector<ErrorEstimate>& estimates) {
     const ReferenceSolution reference =
@@ -102,9 +103,12 @@ void Verifier::refine_for(const std::vector<Approximation>& approximations, cons
   } catch (const ComputationError& error) {
     failure_ = error.what();
   }
+  if (failure_ || exact_)
+    return {};
+  return {.shortfall = computed_.value().shortfall};
 }
 
-std::vector<std::string> Verifier::refine_to(double tolerance) {
+Refinement Verifier::refine_to(double tolerance) {
   if (const std::optional<std::string>& reason = loop_failure_ ? loop_failure_ : failure_)
     throw ComputationError(*reason);
   if (!formulation_.obstacle && !formulation_.problem.exact.empty() && !computed_)
@@ -128,7 +132,7 @@ std::vector<std::string> Verifier::refine_to(double tolerance) {
     shortfall = cut.value_or("a jump in the data runs close beside the faces of the mesh");
   if (shortfall)
     warnings.push_back(fmt::format("The reference does not meet the tolerance: {}.", *shortfall));
-  return warnings;
+  return {shortfall, warnings};
 }
 
 /// Throws if cut cells make the error of `computed_` so large that its values say nothing, unless `refine_to`
@@ -198,14 +202,13 @@ fem::FieldFunction Verifier::solution() const {
 }
 
 fem::FieldFunction Verifier::usable_solution() const {
-  if (is_refined()) {
-    check_cuts_leave_values();
-    return fem::as_function(computed_.value().solution.fields);
-  }
-  if (!exact_)
+  if (exact_)
+    return solution();
+  if (!is_refined())
     throw ComputationError(loop_failure_.value_or(
         failure_.value_or("The reference has not been computed yet. Call refine_to first.")));
-  return solution();
+  check_cuts_leave_values();
+  return fem::as_function(computed_.value().solution.fields);
 }
 
 std::vector<mesh::Subcell> Verifier::active_cells() const {
@@ -302,7 +305,7 @@ Comparison compare_with_solution(const forms::Formulation& formulation, const pr
 ComputedSolution solve_problem(const forms::Formulation& formulation, double tolerance,
                                std::vector<std::string>& warnings) {
   Verifier verifier(formulation, /*window=*/1.0, {Norm::l2}, Quantities::fields);
-  append(warnings, verifier.refine_to(tolerance));
+  append(warnings, verifier.refine_to(tolerance).warnings);
   return verifier.computed().value();
 }
 

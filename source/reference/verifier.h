@@ -28,10 +28,11 @@ public:
 
   /// Makes the solution good enough for the best of the approximations, in these norms. If there is no
   /// solution to be had, it sets `failure`. Throws an InputError if [exact] is wrong.
-  void refine_for(const std::vector<Approximation>& approximations, const std::vector<Norm>& norms = {});
-  /// Computes a solution with this relative error in L2 in each field, even if there is [exact]. Returns
-  /// warnings. Throws a ComputationError if there is none.
-  std::vector<std::string> refine_to(double tolerance);
+  Refinement refine_for(const std::vector<Approximation>& approximations,
+                        const std::vector<Norm>& norms = {});
+  /// Computes a solution with this relative error in L2 in each field, even if there is [exact]. Throws a
+  /// ComputationError if there is none.
+  Refinement refine_to(double tolerance);
 
   /// It leaves out the coercivity constant. `is_refined_for` says whether `refine_for` was given this
   /// approximation and these norms, which only the wording of a warning depends on.
@@ -40,6 +41,7 @@ public:
 
   [[nodiscard]] const forms::Formulation& formulation() const { return formulation_; }
   [[nodiscard]] const measure::Seminorms& seminorms() const { return seminorms_; }
+  [[nodiscard]] Expr window() const { return window_; }
   /// If set: why errors can never be measured, as a sentence.
   [[nodiscard]] const std::optional<std::string>& failure() const { return failure_; }
   /// The finest finite element solution so far. With [exact], it may only have shown that to be unique.
@@ -56,7 +58,7 @@ public:
   }
   /// What they are measured against, on `active_cells`. It is empty if there is nothing.
   [[nodiscard]] fem::FieldFunction solution() const;
-  /// What to give for the solution's values: `computed` if it is refined, and else [exact]. Throws a
+  /// What to give for the solution's values: [exact] if that is in use, and else `computed`. Throws a
   /// ComputationError if there is neither, or if cut cells leave those values unknown.
   [[nodiscard]] fem::FieldFunction usable_solution() const;
   /// This rank's part of the finest mesh so far.

@@ -157,10 +157,10 @@ std::vector<Section> constants_sections(const forms::Formulation& formulation, c
 }
 
 Section coarse_coercivity_section(const forms::Formulation& formulation, const CoarseCoercivity& coercivity) {
-  return {
-      .title = "Coercivity",
-      .notes = {fmt::format("alpha of {} in {} is at most {:.4g} (measured on a coarse mesh)",
-                            subject(formulation), reference::name_of(coercivity.norm), *coercivity.alpha)}};
+  return {.title = "Coercivity",
+          .notes = {fmt::format("alpha of {} in {} is at most {:.4g} (measured on a coarse mesh)",
+                                subject(formulation), reference::name_of(coercivity.norm),
+                                *coercivity.alpha_upper)}};
 }
 
 std::optional<double> printable_lower(const Constants& constants) {

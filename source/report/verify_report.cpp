@@ -109,7 +109,7 @@ Json verification_json(const Verification& verification) {
   json["reference"] = reference_json(verification.reference);
   if (verification.coercivity)
     json["coercivity"] = {{"norm", reference::name_of(verification.coercivity->norm)},
-                          {"alpha", or_null(verification.coercivity->alpha.optional())}};
+                          {"alpha", or_null(verification.coercivity->alpha_upper.optional())}};
   return json;
 }
 

@@ -117,15 +117,35 @@ void try_stop() {
   reference.refine_for({run.network});
 }
 
-void try_different_networks() {
-  const Session session;
+void require_refusal(const std::function<void()>& call, const std::string& what) {
   try {
-    Reference(linear_problem())
-        .refine_for({Network::from_layers({{2, 1, {Session::is_leader() ? 1.0 : 2.0, 0}}}, "tanh")});
-  } catch (const InputError&) {
-    return;
+    call();
+  } catch (const InputError& error) {
+    if (std::string(error.what()).find("different " + what) != std::string::npos)
+      return;
   }
-  require(false, "ranks with different networks are refused");
+  require(false, "ranks with different " + what + " are refused");
+}
+
+void try_different_arguments() {
+  const Session session;
+  const double number = Session::is_leader() ? 0.25 : 0.5;
+  const char* activation = Session::is_leader() ? "sin" : "tanh";
+  Reference reference(linear_problem());
+  reference.refine_to(1e-3);
+  require_refusal(
+      [&] {
+        reference.refine_for({Network::from_layers({{2, 1, {number, 0}}}, "tanh")});
+      },
+      "networks");
+  require_refusal(
+      [&] {
+        reference.refine_for({Network::from_layers({{2, 1, {1, 0}}, {1, 1, {1}}}, activation)});
+      },
+      "networks");
+  require_refusal([&] { return reference.evaluate({number, 0.5}); }, "points");
+  require_refusal([&] { return reference.problem().with("k", number); }, "definitions");
+  require_refusal([&] { return Problem::parse("# " + std::to_string(number)); }, "problems");
 }
 
 void try_no_session() {
@@ -148,7 +168,7 @@ int main(int argc, char** argv) {
                                                    {"threads", try_threads},
                                                    {"stop", try_stop},
                                                    {"no_session", try_no_session},
-                                                   {"different_networks", try_different_networks}};
+                                                   {"different_arguments", try_different_arguments}};
     trials.at(argc == 2 ? argv[1] : "")();
   } catch (const std::exception& error) {
     std::cerr << error.what() << '\n';
