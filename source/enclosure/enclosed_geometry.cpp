@@ -87,12 +87,16 @@ EnclosedGeometry GeometryEncloser::operator()(const mesh::CellOrFace& subcell) c
 }
 
 Interval volume_of(const mesh::CoarseMesh& coarse_mesh) {
-  // Steers only. The volume enters constants that need a few digits.
+  // The order steers only, and so does halving the curved cells. The volume enters constants that need about
+  // two digits, and whole cells leave that of a ball uncertain by 40%.
   constexpr int order = 4;
   const GeometryEncloser encloser(coarse_mesh, order);
   Interval volume;
-  for (const mesh::Subcell& cell : mesh::all_coarse_cells(coarse_mesh))
-    volume = volume + encloser(cell).measure().mean();
+  for (const mesh::Subcell& cell : mesh::all_coarse_cells(coarse_mesh)) {
+    const bool is_curved = coarse_mesh.cells[cell.coarse_cell].is_curved();
+    for (const mesh::Subcell& part : is_curved ? mesh::children(cell, coarse_mesh.dim()) : std::vector{cell})
+      volume = volume + encloser(part).measure().mean();
+  }
   return volume;
 }
 
