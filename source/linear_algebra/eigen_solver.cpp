@@ -186,7 +186,7 @@ private:
                                     limit, gram_schmidt, parameters);
   }
 
-  /// Improves `best_` by one run of LOBPCG. Returns false if that breaks down.
+  /// Improves `best_` by one run of LOBPCG. Returns false if that breaks down or stalls.
   bool iterate() {
     const auto limit = rcp(new IterationLimit(0));
     const std::unique_ptr<Lobpcg> solver = make_solver(limit);
@@ -203,7 +203,10 @@ private:
       const double decrease = best_.value - next.value;
       if (decrease > 0)
         best_ = std::move(next);
-      if (broke_down || std::isnan(decrease))
+      // Dependent directions need not break it down: what rounding leaves of them may pass for a new one. It
+      // then stalls, which says as little of convergence.
+      const bool has_stalled = !(decrease > absolute_tolerance * typical_value_);
+      if (broke_down || has_stalled)
         return false;
       // In the slowest case, near a cluster, the error after n iterations is c / n^2. It then falls by
       // 2 c / n^3 an iteration, so n times that fall is twice the error.
