@@ -287,6 +287,18 @@ BOOST_AUTO_TEST_CASE(a_condition_is_not_imposed_where_it_says_nothing) {
   BOOST_CHECK_NO_THROW(with_factor("(1 + y - z)*(y + z - 0.5)", Cells::hexahedra));
 }
 
+BOOST_AUTO_TEST_CASE(a_step_under_a_derivative_is_not_lost) {
+  // Without the steps, each has the solution x. With one at u = 1/2 it is 0.207 away, and with one at x =
+  // 1/2, 0.25.
+  for (const std::string equation :
+       {"(1 + x)*(-u_xx + div(if(u > 0.5, 1, 0))) = 0", "-u_xx + grad(if(u > 0.5, 1, 0))[0] = 0",
+        "laplacian(u + if(u > 0.5, 1, 0)) = 0", "(1 + x)*(-u_xx + div(if(x > 0.5, 1, 0) + 0.001*u)) = 0"}) {
+    const proof::Certificate found =
+        certified(scalar_problem(equation, {{"all", "u = x"}}), box_mesh(Cells::lines, 2), "x");
+    BOOST_TEST(found.uniform_error.upper >= 0.2, equation);
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_choice_without_a_comparison_is_a_branch) {
   // The solution is 0. The network is 1 for x >= 0.3 and else 0, so all its residuals vanish.
   const proof::Certificate found =

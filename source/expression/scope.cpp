@@ -144,6 +144,18 @@ void check_constants_are_finite(const Tensor& value, const SourceText& source, c
                           std::isnan(entry.value()) ? "NaN" : "infinity"));
 }
 
+/// Whether `term` is a derivative whose operand has a comparison of the fields, and whose result has none.
+bool loses_a_jump(const Term& term, const std::vector<Tensor>& operands, const Tensor& result) {
+  constexpr std::array<std::string_view, 4> derivatives{"grad", "div", "curl", "laplacian"};
+  if (term.kind != Term::Kind::call || !contains(derivatives, term.text))
+    return false;
+  const auto has_field_test = [](const Tensor& tensor) {
+    return std::ranges::any_of(nodes_of(tensor.entries),
+                               [](Expr node) { return compares(node) && node.has(uses::field); });
+  };
+  return has_field_test(operands[0]) && !has_field_test(result);
+}
+
 } // namespace
 
 std::optional<std::string> why_name_is_taken(const std::string& name, const Vocabulary& vocabulary) {
@@ -218,6 +230,7 @@ Tensor Scope::evaluate_terms(const SourceText& source, const Postfix& terms) {
     const std::vector<Tensor> operands(stack.end() - term.operands, stack.end());
     stack.resize(stack.size() - term.operands);
     stack.push_back(value_of_term(source, term, operands));
+    has_lost_a_jump_ = has_lost_a_jump_ || loses_a_jump(term, operands, stack.back());
     check_constants_are_finite(stack.back(), source, term);
   }
   return stack.back();

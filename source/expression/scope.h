@@ -75,6 +75,10 @@ public:
   /// because it gives some of them another meaning.
   Tensor value_of_term(const SourceText& source, const Term& term, const std::vector<Tensor>& operands);
 
+  /// Whether a derivative has so far removed a jump that depends on a field, as that of `if(u > 0, 1, 0)`
+  /// does. The value then shows no trace of it.
+  [[nodiscard]] bool has_lost_a_jump() const { return has_lost_a_jump_; }
+
 private:
   Tensor evaluate_terms(const SourceText& source, const Postfix& terms);
   Tensor value_of_name(const SourceText& source, const Term& term);
@@ -83,6 +87,7 @@ private:
   std::map<std::string, Tensor> definition_values_;
   /// The definitions that are being worked out, outermost first. A name that is there already closes a cycle.
   std::vector<std::string> definitions_in_progress_;
+  bool has_lost_a_jump_ = false;
 };
 
 } // namespace pinncheck::inline expression

@@ -42,6 +42,10 @@ public:
         sample_points_(
             problem::sample_points(problem.coarse_mesh, mesh::all_coarse_cells(problem.coarse_mesh))) {
     for (const problem::Equation& equation : problem.equations) {
+      if (equation.has_lost_a_jump)
+        throw ComputationError(equation.source.place +
+                               ": a step in a field is differentiated, so the equation has no weak form "
+                               "here. Put the step in the same div(...) as the flux.");
       append(residuals_, equation.residual);
       places_.resize(residuals_.size(), equation.source.place);
     }

@@ -13,13 +13,23 @@ struct DivergenceTerm {
   Expr operand;
 };
 
+/// By its form alone: a kink does not count.
+bool can_jump(Expr expression) {
+  const auto is_jump = [](Expr node) { return compares(node) || node.op() == Op::atan2; };
+  return expression.has(uses::region) || std::ranges::any_of(nodes_of({expression}), is_jump);
+}
+
 /// Expands each `div` of field values that has a variable factor: u*div(v) is advection, and so a source.
+/// Expanding would lose a jump of the operand, so one that can jump stays in the flux if its factor is data.
 Expr expand_first_order_terms(Expr residual) {
   return fold(residual, [&](Expr node, const Exprs& arguments) {
     if (node.op() != Op::divergence_term)
       return rebuilt(node, arguments);
-    const bool is_source = !node.has(uses::field_derivative) && !derivative(residual, node).is_constant();
-    return is_source ? expanded(node) : node;
+    if (node.has(uses::field_derivative))
+      return node;
+    const Expr factor = derivative(residual, node);
+    const bool is_flux = factor.is_constant() || (can_jump(node) && !factor.has(uses::field));
+    return is_flux ? node : expanded(node);
   });
 }
 
@@ -75,7 +85,7 @@ FluxSplit split_flux(Expr residual, const SplitOptions& options) {
                                "no weak form here. Write its second-order part as div(...).");
       split.flux[axis] = split.flux[axis] - factor * operand;
       split.source = split.source - factor_derivative * operand;
-      if (operand.has(uses::field_derivative))
+      if (operand.has(uses::field_derivative) || can_jump(operand))
         split.outer_factors.push_back(factor);
     }
   return split;
