@@ -299,6 +299,14 @@ BOOST_AUTO_TEST_CASE(a_step_under_a_derivative_is_not_lost) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_test_of_a_quotient_changes_where_that_is_undefined) {
+  // The quotient is 0/0 on [0.4, 0.6], so this is 1 there and 0 elsewhere.
+  const std::string step = fmt::format("if({0} < 0, 0, if({0} > -1, 0, 1))",
+                                       "max(0, abs(x - 0.5) - 0.1)/max(0, 2*abs(x - 0.5) - 0.2)");
+  BOOST_TEST(!enclosure::is_continuous(formulas(poisson("0"), {step})));
+  BOOST_TEST(enclosure::is_continuous(formulas(poisson("0"), {"if(x/(1 + y^2) < 0.3, x/(1 + y^2), 0.3)"})));
+}
+
 BOOST_AUTO_TEST_CASE(a_choice_without_a_comparison_is_a_branch) {
   // The solution is 0. The network is 1 for x >= 0.3 and else 0, so all its residuals vanish.
   const proof::Certificate found =

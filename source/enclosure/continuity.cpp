@@ -70,11 +70,31 @@ bool has_jumping_operation(Expr expression) {
                              [](Expr node) { return jump_of(node.op()) != Jump::none; });
 }
 
-/// An inequality fails where an argument is NaN, so it can also change where a root or a logarithm ceases to
-/// be defined. Its own enclosure is finite there, and so does not show that place.
+/// Whether its form alone shows that, as for 1 + x^2.
+bool is_never_zero(Expr node) {
+  const auto is_positive = [](Expr term) {
+    return term.op() == Op::exp || (term.is_constant() && term.value() > 0);
+  };
+  if (node.op() == Op::add)
+    return std::ranges::all_of(node.arguments(), is_never_negative) &&
+           std::ranges::any_of(node.arguments(), is_positive);
+  return is_positive(node) || (node.is_constant() && node.value() < 0);
+}
+
+/// Whether a node may be NaN on a whole piece of the domain, as a root, a logarithm and 0/0 may.
+bool is_partial_operation(Expr node) {
+  const Exprs& arguments = node.arguments();
+  if (node.op() == Op::divide)
+    return !is_never_zero(arguments[1]);
+  const bool may_divide =
+      node.op() == Op::power && !is_never_negative(arguments[1]) && !is_never_zero(arguments[0]);
+  return may_divide || may_be_root_of_negative(node) || node.op() == Op::log;
+}
+
+/// An inequality fails where an argument is NaN, so it can also change where that ceases to be defined. Its
+/// own enclosure is finite there, and so does not show that place.
 bool may_be_undefined(const Exprs& expressions) {
-  return std::ranges::any_of(nodes_of(expressions),
-                             [](Expr node) { return may_be_root_of_negative(node) || node.op() == Op::log; });
+  return std::ranges::any_of(nodes_of(expressions), is_partial_operation);
 }
 
 bool is_partial_function(const Step& step) {
@@ -82,8 +102,9 @@ bool is_partial_function(const Step& step) {
                                            Function::atanh};
   if (step.kind != Step::Kind::apply)
     return false;
-  const bool is_root = step.function == Function::power && step.exponent != std::floor(step.exponent);
-  return is_root || contains(with_partial_domain, step.function);
+  if (step.function == Function::power)
+    return step.exponent < 0 || step.exponent != std::floor(step.exponent);
+  return contains(with_partial_domain, step.function);
 }
 
 /// Whether an inequality reads an output of the network that may be undefined.
