@@ -307,6 +307,13 @@ BOOST_AUTO_TEST_CASE(a_test_of_a_quotient_changes_where_that_is_undefined) {
   BOOST_TEST(enclosure::is_continuous(formulas(poisson("0"), {"if(x/(1 + y^2) < 0.3, x/(1 + y^2), 0.3)"})));
 }
 
+BOOST_AUTO_TEST_CASE(a_row_that_vanishes_with_the_normal_is_no_part_of_a_face) {
+  // On each side, one row is zero but for the rounding in n.
+  const std::string text = "fields = { v = 'vector' }\nequations = { v = '-laplacian(v) + v = [1, 0]' }\n" +
+                           boundaries({{"all", "(1 + x)*(v - dot(v, n)*n) = 0"}});
+  BOOST_CHECK_NO_THROW(problem_of(text, box_mesh(Cells::triangles, 3, 0.2)));
+}
+
 BOOST_AUTO_TEST_CASE(a_choice_without_a_comparison_is_a_branch) {
   // The solution is 0. The network is 1 for x >= 0.3 and else 0, so all its residuals vanish.
   const proof::Certificate found =

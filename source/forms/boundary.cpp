@@ -8,6 +8,7 @@
 
 #include <fmt/format.h>
 
+#include <numeric>
 #include <set>
 
 namespace pinncheck::forms {
@@ -82,11 +83,21 @@ std::optional<Point> zero_patch(Expr weight, const mesh::MappedPoints& grid, int
   return std::nullopt;
 }
 
+/// Whether a row is only what rounding leaves of a zero, as the normal row of cross(n, E) = 0 is on a flat
+/// face.
+bool is_rounding(Expr weight, Expr weight_of_all_rows, const mesh::MappedPoints& grid) {
+  // Far above the rounding in a normal, which grows with the distance from the origin.
+  constexpr double negligible_row = 1e-9;
+  const Table values = problem::evaluate(
+      Tape({problem::at_generic_state(weight), problem::at_generic_state(weight_of_all_rows)}), grid);
+  return *std::max_element(values[0], values[1]) <= negligible_row * *std::max_element(values[1], values[2]);
+}
+
 /// One point decides whether a row of a condition is imposed on a whole face, or left out. That is wrong if
 /// its coefficients vanish on only a part of the face, as those of `max(0, y - 0.5)*(u - 1) = 0` may. Throws
 /// an InputError then, unless the row is left out in favour of other written ones.
 void check_holds_on_whole_face(const problem::Problem& problem, const problem::Condition& condition,
-                               Expr weight, const mesh::MappedPoints& classified_at,
+                               const Exprs& weights, const mesh::MappedPoints& classified_at,
                                const mesh::Subface& face, bool has_free_flux) {
   // Along each axis. A narrower piece escapes, as a narrow feature of any other data may.
   const int n_points = problem.dim() == 3 ? 16 : 64;
@@ -95,17 +106,22 @@ void check_holds_on_whole_face(const problem::Problem& problem, const problem::C
     midpoints.nodes.push_back((k + 0.5) / n_points);
   const mesh::MappedPoints grid = mesh::mapped_quadrature(problem.coarse_mesh, face, midpoints);
 
-  std::optional<Point> silent_at;
-  if (!problem::vanishes(weight, {classified_at}))
-    silent_at = zero_patch(weight, grid, n_points);
-  else if (has_free_flux && !problem::vanishes(weight, {grid}))
-    silent_at = classified_at.x[0];
-  if (silent_at)
-    fail_in(
-        condition.source,
-        fmt::format("this condition says nothing at {}, but it does on a part of that face. Choose the part "
-                    "with 'where', and write the condition without the factor that vanishes.",
-                    describe(*silent_at, problem.dim())));
+  const Expr of_all_rows = std::accumulate(weights.begin(), weights.end(), Expr());
+  for (const Expr& weight : weights) {
+    if (is_rounding(weight, of_all_rows, grid))
+      continue;
+    std::optional<Point> silent_at;
+    if (!problem::vanishes(weight, {classified_at}))
+      silent_at = zero_patch(weight, grid, n_points);
+    else if (has_free_flux && !problem::vanishes(weight, {grid}))
+      silent_at = classified_at.x[0];
+    if (silent_at)
+      fail_in(condition.source,
+              fmt::format(
+                  "this condition says nothing at {}, but it does on a part of that face. Choose the part "
+                  "with 'where', and write the condition without the factor that vanishes.",
+                  describe(*silent_at, problem.dim())));
+  }
 }
 
 /// For each condition: the weights of those rows that could vanish on a part of a face. A weight that follows
@@ -140,8 +156,8 @@ public:
         set = find_or_add_set(classified_at.at(input_face), conditions);
       }
       for (const int index : conditions)
-        for (const Expr& weight : weights[index])
-          check_holds_on_whole_face(problem_, problem_.conditions.all[index], weight,
+        if (!weights[index].empty())
+          check_holds_on_whole_face(problem_, problem_.conditions.all[index], weights[index],
                                     classified_at.at(input_face), face, sets_with_free_flux_.contains(set));
     }
     for (const auto& [text, condition] : implied_conditions_)
