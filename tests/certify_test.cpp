@@ -311,7 +311,8 @@ BOOST_AUTO_TEST_CASE(a_row_that_vanishes_with_the_normal_is_no_part_of_a_face) {
   // On each side, one row is zero but for the rounding in n.
   const std::string text = "fields = { v = 'vector' }\nequations = { v = '-laplacian(v) + v = [1, 0]' }\n" +
                            boundaries({{"all", "(1 + x)*(v - dot(v, n)*n) = 0"}});
-  BOOST_CHECK_NO_THROW(problem_of(text, box_mesh(Cells::triangles, 3, 0.2)));
+  BOOST_CHECK_NO_THROW(forms::load_formulation(
+      io::parse_problem_file(text + "[geometry]\na = 'rectangle([0, 0], [1, 1])'\n", "test.toml")));
 }
 
 BOOST_AUTO_TEST_CASE(a_choice_without_a_comparison_is_a_branch) {

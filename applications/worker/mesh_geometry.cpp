@@ -248,12 +248,22 @@ private:
     gmsh::model::getType(2, surface, type);
     if (type == "Plane")
       return std::nullopt;
+    // So may a shallow cap, if they are all on its rim. The middle of its parameters tells the spheres apart.
+    std::vector<double> lower;
+    std::vector<double> upper;
+    gmsh::model::getParametrizationBounds(2, surface, lower, upper);
+    std::vector<double> middle;
+    gmsh::model::getValue(2, surface, {(lower[0] + upper[0]) / 2, (lower[1] + upper[1]) / 2}, middle);
+    std::vector<Point> points{{middle[0], middle[1], middle[2]}};
+    for (const std::size_t node : nodes) {
+      const auto [x, y, z] = raw.nodes.at(static_cast<long long>(node));
+      points.emplace_back(x, y, z);
+    }
     for (const Sphere& sphere : all_spheres()) {
-      const auto is_on_sphere = [&](std::size_t node) {
-        const auto [x, y, z] = raw.nodes.at(static_cast<long long>(node));
-        return std::abs(length(Point(x, y, z) - sphere.centre) - sphere.radius) < sphere_tolerance;
+      const auto is_on_sphere = [&](const Point& x) {
+        return std::abs(length(x - sphere.centre) - sphere.radius) < sphere_tolerance;
       };
-      if (std::ranges::all_of(nodes, is_on_sphere))
+      if (std::ranges::all_of(points, is_on_sphere))
         return sphere.centre;
     }
     return std::nullopt;

@@ -2,21 +2,29 @@
 
 #include "enclosure/enclosed_polynomial.h"
 #include "expression/taylor_arithmetic.h"
+#include "mesh/cell_shape.h"
+#include "mesh/mapped_points.h"
 #include "numerics/vector_algebra.h"
 #include "support/containers.h"
 #include "support/parallel.h"
 
 #include <numeric>
 
-// The exact mapping of a cell is reached from the stored one, of degree p, in three stages. Each uses
-// Markov's inequality: on [0, 1], a polynomial of degree n has |q'| <= 2 n^2 max |q|.
+// Claim. The exact domain has a continuous mapping that lies within r + m* of the stored one, of degree p, in
+// each coordinate, and within 2 p^2 (r + 4.5 m*) in each derivative by a unit coordinate.
 //
-// Fitting the neighbours. Let F be the polynomial that does so, as assumed below. It differs from the stored
-// one by at most r in each coordinate, and so by at most 2 p^2 r in each derivative.
+// The proof moves the stored mapping in three stages. A node is a vertex of the input mesh; the other
+// vertices of the coarse cells are the midpoints and centroids at which it was split. Two tools recur.
+//  - Markov's inequality: on [0, 1], a polynomial of degree n has |q'| <= 2 n^2 max |q|.
+//  - McShane's extension: if f has the Lipschitz constant L on a set, then min over y of f(y) + L dist(x, y)
+//    extends it with the same constant.
 //
-// Circles and spheres. Let the stored mappings be proven to lie within M of the spheres through the faces'
-// first nodes. Going over to F and to the exact radii adds at most sqrt(3) r each. So with m = M + 4 r, on a
-// face that should lie on the sphere with centre c and radius R,
+// Stage 1: fitting the neighbours. Let F be the polynomial that does so, as assumed below. It differs from
+// the stored one by at most r in each coordinate, and so by at most 2 p^2 r in each derivative.
+//
+// Stage 2: circles and spheres. Let the stored mappings be proven to lie within M of the spheres through the
+// faces' first nodes. Going over to F and to the exact radii adds at most sqrt(3) r each. So with m = M + 4
+// r, on a face that should lie on the sphere with centre c and radius R,
 //   F = c + (R + e) n,   |n| = 1,   |e| <= m <= R / 25.
 // The last inequality is checked. The displacement d = -e n puts the face on the sphere, and is zero at
 // nodes. Let ' be the derivative by a unit coordinate along the face.
@@ -25,26 +33,27 @@
 //  2. Each component of F - c, in any direction, is at most R + m. So |F'| <= 2 p^2 (R + m), and
 //       |e n'| <= m |F'| / (R - m) <= 2 p^2 m k.
 //  3. n and n' are orthogonal. So |d'| <= sqrt(8^2 + 2^2) p^2 m k <= L m,   with L = 8.94 p^2.
-//  4. Extend each component of d to the other vertices by zero, and then to the other edges, the other faces
-//     and the cells in turn. Extend zero data by zero, and on a flat face take the two components in its
-//     plane, so that it stays there.
-//     Measure distance by the sum of the changes in the unit coordinates. On the boundary of an edge, face or
-//     cell, two points are either joined within the boundary by a path of that length, or are at least 1
-//     apart. So the data there have the Lipschitz constant max(L m, 2 m) = L m. McShane's extension keeps
-//     that constant, and cutting it off at -m and m keeps the bound too.
+//  4. Extend each component of d: by zero to the other vertices, linearly to the other edges, and then to the
+//     other faces and the cells in turn. Measure distance by the sum of the changes in the unit coordinates.
+//     On the boundary of a face or cell, two points are either joined within the boundary by a path of that
+//     length, or are at least 1 apart. So the data there have the Lipschitz constant max(L m, 2 m) = L m.
+//     McShane's extension keeps that, and cutting it off at -m and m keeps the bound too. On a flat face,
+//     extend the two components in its plane, so that it stays there. Extend zero data by zero. So a cell
+//     of degree 1, which meets spheres in nodes at most, does not move, and p may be each cell's own degree.
 //
-// Creases. In 3D, an edge may lie on a sphere and on a second surface, a plane or another sphere. It must
-// then go to the circle in which they meet, which is far away if they meet at a small angle.
+// Stage 3: creases. In 3D, an edge may lie on a sphere and on a second surface, a plane or another sphere. It
+// must then go to the circle in which they meet, which is far away if they meet at a small angle.
 //  5. Let t lead from F to the nearest point of that circle. `distance_from_circle` finds a tau with
 //     |t| <= tau and |t'| <= L tau on all such edges. t is zero at nodes.
 //  6. Extend t to the faces on spheres and planes as in step 4. With up to three components,
 //     |t| <= s = sqrt(3) tau and |t'| <= L s there. On a flat face, t is the whole displacement D.
 //  7. On a sphere, let P(x) = c + R (x - c) / |x - c|, and D = P(F + t) - F. On a crease that is t again,
 //     and faces on one sphere agree on their common edges. With d = P(F) - F as before,
-//       D - d = P(F + t) - P(F),   (D - d)' = dP(F + t) t' + (dP(F + t) - dP(F)) F'.
-//     At the distance l from c, dP = R (I - n n^T) / l has the norm R / l. Its derivative in a unit direction
-//     a n + w, with w orthogonal to n, is -R (a (I - n n^T) + w n^T + n w^T) / l^2, of norm at most
-//     (|a| + |w|) R / l^2 <= sqrt(2) R / l^2. It is checked that m + s <= R / 25, so R / l <= 25 / 24. So
+//       D - d = P(F + t) - P(F),   (D - d)' = J(F + t) t' + (J(F + t) - J(F)) F'.
+//     Here J = R (I - n n^T) / l is the Jacobian matrix of P at the distance l from c, of norm R / l.
+//     Its derivative in a unit direction a n + w, with w orthogonal to n, is
+//       -R (a (I - n n^T) + w n^T + n w^T) / l^2,   of norm <= (|a| + |w|) R / l^2 <= sqrt(2) R / l^2.
+//     It is checked that m + s <= R / 25, so R / l <= 25 / 24. So
 //       |D - d| <= (25 / 24) s <= 1.81 tau,
 //       |(D - d)'| <= (25 / 24) L s + sqrt(2) (25 / 24)^2 s 2 p^2 (26 / 25) <= (1.81 + 0.62) L tau.
 //  8. So on all these faces |D| <= m* and |D'| <= L m*, with m* = m + 2.5 tau. Extend D as in step 4.
@@ -89,8 +98,14 @@ std::vector<Point> input_corners(const mesh::CoarseMesh& coarse_mesh, const mesh
   return mesh::positions_of(input, input.faces[mesh::input_face_of(coarse_mesh, face)].nodes);
 }
 
+/// In 3D, also that of a face within a region. It need not be followed, but its cells are no polynomials
+/// either.
 std::optional<Sphere> sphere_of(const mesh::CoarseMesh& coarse_mesh, const mesh::Subface& face) {
   const mesh::SphericalManifold* manifold = mesh::spherical_manifold_of(coarse_mesh, face);
+  const int input_face = mesh::input_face_of(coarse_mesh, face);
+  if (coarse_mesh.dim() == 3 && input_face != mesh::no_input_face)
+    manifold = mesh::find_spherical_manifold(coarse_mesh.input_cell_of(face.cell.coarse_cell),
+                                             coarse_mesh.input.faces[input_face].nodes);
   if (manifold == nullptr)
     return std::nullopt;
   return Sphere{manifold->centre, distance_between(input_corners(coarse_mesh, face)[0], manifold->centre)};
@@ -212,6 +227,17 @@ double distance_from_circle(const mesh::CoarseMesh& coarse_mesh, const SurfaceEd
   return (mu + eta).upper;
 }
 
+/// Whether an edge of a flat face lies in its plane, as F is assumed to. The edge is half of an arc between
+/// two nodes of the face, which either lies in the plane or leaves it by far more than r.
+bool lies_in_its_plane(const mesh::CoarseMesh& coarse_mesh, const SurfaceEdge& edge, double r) {
+  // Times r. The plane is known from three rounded nodes.
+  constexpr double max_height = 100;
+  const std::vector<Point> corners = input_corners(coarse_mesh, edge.face);
+  const Point normal = unit(cross(corners[1] - corners[0], corners[2] - corners[0]));
+  const Point middle = mesh::mapped_point(coarse_mesh, edge.face.cell, edge.frame.centre).x[0];
+  return std::abs(dot(middle - corners[0], normal)) <= max_height * r;
+}
+
 /// tau of step 5: zero if there is no crease.
 double distance_from_creases(const mesh::CoarseMesh& coarse_mesh, double r) {
   double tau = 0;
@@ -226,8 +252,11 @@ double distance_from_creases(const mesh::CoarseMesh& coarse_mesh, double r) {
     const auto on_other = std::ranges::find_if(copies, [&](const SurfaceEdge& edge) {
       return !edge.sphere || edge.sphere->centre != sphere.centre;
     });
-    if (on_other != copies.end())
-      tau = std::max(tau, distance_from_circle(coarse_mesh, *on_sphere, sphere, on_other->sphere, r));
+    if (on_other == copies.end())
+      continue;
+    if (!on_other->sphere && !lies_in_its_plane(coarse_mesh, *on_other, r))
+      return HUGE_VAL;
+    tau = std::max(tau, distance_from_circle(coarse_mesh, *on_sphere, sphere, on_other->sphere, r));
   }
   return tau;
 }
