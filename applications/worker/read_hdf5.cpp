@@ -112,7 +112,7 @@ public:
       return {};
     if (checked(H5Tis_variable_str(type)) > 0) {
       char* text = nullptr;
-      checked(H5Aread(attribute, type, &text));
+      checked(H5Aread(attribute, type, static_cast<void*>(&text)));
       return {text == nullptr ? "" : text};
     }
     if (H5Tget_size(type) > file_size_)

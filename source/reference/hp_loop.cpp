@@ -69,7 +69,7 @@ std::vector<int> nonzero_fields(const forms::Formulation& formulation, const mea
 const forms::Formulation& without_obstacle(const forms::Formulation& formulation) {
   if (formulation.obstacle)
     throw ComputationError(formulation.obstacle->reason);
-  return formulation;
+  return formulation; // NOLINT(bugprone-return-const-ref-from-parameter): it outlives the loop
 }
 
 } // namespace
