@@ -7,11 +7,12 @@
 #include <boost/math/tools/roots.hpp>
 
 #include <algorithm>
+#include <mutex>
 
 namespace pinncheck::inline numerics {
 namespace {
 
-/// The most that any caller asks for. It can be raised at the cost of a slower start.
+/// The most that any caller asks for.
 constexpr int max_points = 33;
 
 /// How far the end nodes of `inset_lobatto` lie inside [0, 1]. A jump that is nearer to the end goes unseen,
@@ -74,23 +75,24 @@ Quadrature make_trapezoidal(int n_points) {
   return quadrature;
 }
 
-/// The quadratures of one kind, for every number of points.
+/// The quadratures of one kind, for every number of points. Each is made when it is first asked for, since
+/// making all would take longer than a small solve.
 class QuadratureFamily {
 public:
-  QuadratureFamily(int min_points, Quadrature (*make)(int)) : min_points_(min_points) {
-    for (int n_points = min_points; n_points <= max_points; ++n_points)
-      quadratures_.push_back(make(n_points));
-  }
+  QuadratureFamily(int min_points, Quadrature (*make)(int)) : min_points_(min_points), make_(make) {}
 
   [[nodiscard]] const Quadrature& with(int n_points) const {
     PINNCHECK_ASSERT(min_points_ <= n_points && n_points <= max_points, "a quadrature of {} points",
                      n_points);
-    return quadratures_[n_points - min_points_];
+    std::call_once(is_made_[n_points], [&] { quadratures_[n_points] = make_(n_points); });
+    return quadratures_[n_points];
   }
 
 private:
   int min_points_;
-  std::vector<Quadrature> quadratures_;
+  Quadrature (*make_)(int);
+  mutable std::array<std::once_flag, max_points + 1> is_made_;
+  mutable std::array<Quadrature, max_points + 1> quadratures_;
 };
 
 } // namespace
