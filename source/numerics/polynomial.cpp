@@ -142,10 +142,11 @@ Polynomial interpolate(int dim, int degree, const Table& values) {
 
 Jets evaluate(const Polynomial& polynomial, const Grid& grid, int order) {
   const int dim = polynomial.dim;
-  // bases[axis][d] takes coefficients along that axis to d-th derivatives at its nodes.
+  // bases[axis][d] takes coefficients along that axis to d-th derivatives at its nodes. Beyond the degree
+  // they are zero.
   std::array<std::vector<Table>, 3> bases;
   for (int axis = 0; axis < dim; ++axis)
-    for (int d = 0; d <= order; ++d)
+    for (int d = 0; d <= std::min(order, polynomial.degree); ++d)
       bases[axis].push_back(legendre_matrix(polynomial.degree, d, grid[axis]));
 
   // In 3D with few points, the pass along axis 0 costs the most. It is made once for each order in x, and
