@@ -4,7 +4,7 @@
 
 #include "linear_algebra/vector.h"
 
-class Epetra_CrsMatrix; // NOLINT(readability-identifier-naming): Trilinos names it
+class Epetra_CrsMatrix;
 
 namespace pinncheck::linear_algebra {
 
