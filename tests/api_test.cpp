@@ -231,7 +231,7 @@ BOOST_AUTO_TEST_CASE(values_are_given_only_where_the_reference_is_accurate) {
   // The solution is 1, but for layers at both ends that the reference need not resolve.
   Reference reference(on_unit_interval("-1e-8*u_xx + u = 1", "u = 0"), {.within = "abs(x - 0.5) < 0.1"});
   reference.refine_to(1e-6);
-  BOOST_CHECK_CLOSE(reference.evaluate({0.5}).values.at(0), 1, 1e-3);
+  BOOST_CHECK_CLOSE(reference.evaluate({0.5}).values.at(0), 1.0, 1e-3);
   check_mentions(message_of([&] {
                    return reference.evaluate({0.5, 1e-4});
                  }),
@@ -247,7 +247,7 @@ BOOST_AUTO_TEST_CASE(a_mesh_file_is_read_once) {
   std::filesystem::remove(mesh);
   Reference reference(problem.with("k", 2));
   reference.refine_to(1e-6);
-  BOOST_CHECK_CLOSE(reference.evaluate({0.5}).values.at(0), 2, 1e-9);
+  BOOST_CHECK_CLOSE(reference.evaluate({0.5}).values.at(0), 2.0, 1e-9);
 }
 
 BOOST_AUTO_TEST_CASE(a_singular_problem_still_has_residuals) {

@@ -46,7 +46,7 @@ BOOST_AUTO_TEST_CASE(the_laplacian) {
       const constants::Constants found = constants_of(clamped("-laplacian(u)"), stored_mesh(mesh));
       check_alpha(found, lambda / (1 + lambda));
       BOOST_CHECK_CLOSE(found.poincare.value().value, 1 / std::sqrt(lambda), 0.005);
-      BOOST_CHECK_CLOSE(found.continuity.value().value, 1, 1e-6);
+      BOOST_CHECK_CLOSE(found.continuity.value().value, 1.0, 1e-6);
       if (embedding > 0)
         BOOST_CHECK_CLOSE(found.embedding.value().value, embedding, 1);
     }
@@ -57,7 +57,7 @@ BOOST_AUTO_TEST_CASE(an_infimum_that_is_not_attained) {
   check_alpha(constants_of(clamped("-laplacian(u) + 2*u"), square()), 1);
   const constants::Constants found = constants_of(clamped("-div((1 + x)*grad(u))"), square(), Norm::h1_semi);
   check_alpha(found, 1);
-  BOOST_CHECK_CLOSE(found.continuity.value().value, 2, 1e-6);
+  BOOST_CHECK_CLOSE(found.continuity.value().value, 2.0, 1e-6);
 }
 
 BOOST_AUTO_TEST_CASE(advection_at_any_scale) {
@@ -201,7 +201,7 @@ BOOST_AUTO_TEST_CASE(systems) {
       constants_of(vector + "div(sym(grad(v)) + 3*div(v)*I) = 0' }\n" + boundaries({{"all", "v = 0"}}),
                    square(), Norm::h1_semi);
   check_alpha(elastic, 0.5, 0);
-  BOOST_CHECK_CLOSE(elastic.continuity.value().value, 4, 0.01);
+  BOOST_CHECK_CLOSE(elastic.continuity.value().value, 4.0, 0.01);
   const std::string walls = boundaries({{"all", "cross(n, v) = 0"}});
   check_alpha(constants_of(vector + "curl(curl(v)) + 0.5*v = 0' }\n" + walls, square(), Norm::hcurl), 0.5, 0);
   // Below the least nonzero eigenvalue of curl curl, inf-sup is (lambda - 1) / (lambda + 1).

@@ -15,6 +15,7 @@ Run run_shell(const std::string& command) {
     return text.str();
   };
   // The test's own MPI session must not pass itself on.
+  // NOLINTNEXTLINE(bugprone-command-processor): the tests run the program as a user does
   const int status = std::system(
       fmt::format(
           "unset $(env | grep -oE '^(OMPI|PMIX|ORTE)_[^=]*'); cd '{0}' && ({1}) >'{2}/out' 2>'{2}/err'",

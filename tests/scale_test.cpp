@@ -96,7 +96,7 @@ BOOST_AUTO_TEST_CASE(iterations_stay_flat_and_ranks_agree) {
   // Without the coarse space, halving the cells would double the count.
   BOOST_TEST((small.iterations > 0 && large.iterations > 0 && large.iterations <= small.iterations + 3));
   // The order is 5. The 30% allow for the coarse mesh, and for sampling the error at a few points.
-  BOOST_CHECK_CLOSE(small.error / large.error, 32, 30);
+  BOOST_CHECK_CLOSE(small.error / large.error, 32.0, 30);
   // The ranks change only the algebraic error, which is below 0.1% of the discretisation's.
   BOOST_CHECK_CLOSE(run_benchmark(110000, 2).error, large.error, 0.1);
 }

@@ -194,7 +194,8 @@ BOOST_AUTO_TEST_CASE(variances_have_their_closed_forms) {
                               loss.support(kind));
   };
   // On a circle of radius 2, x^2 is 2 + 2 cos(2 t). The tolerance is for the polynomials that follow it.
-  BOOST_CHECK_CLOSE(variance(laplace_on("a = 'disk([0, 0], 2)'"), TermKind::boundary, "x").value(), 2, 1e-3);
+  BOOST_CHECK_CLOSE(variance(laplace_on("a = 'disk([0, 0], 2)'"), TermKind::boundary, "x").value(), 2.0,
+                    1e-3);
   // The mean of x^p is 1 / (1 + p) for p > -1, and else infinite. At a pole the quadrature's error is only
   // roughly estimated, so this allows five times its tolerance.
   BOOST_CHECK_CLOSE(variance(on_interval("u_xx = x^(-1/8)", "u = 0"), TermKind::residual, "0").value(),

@@ -113,7 +113,7 @@ BOOST_AUTO_TEST_CASE(results_that_cannot_be_written_are_still_given) {
   const Outcome outcome = certify({.problem = {problem}, .network = network, .out = folder.path()});
   BOOST_TEST((outcome.status == Status::bad_input));
   // The default gap is 2%.
-  BOOST_CHECK_CLOSE(nlohmann::json::parse(outcome.json)["residual_sup"]["upper"].get<double>(), 2, 2);
+  BOOST_CHECK_CLOSE(nlohmann::json::parse(outcome.json)["residual_sup"]["upper"].get<double>(), 2.0, 2);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -89,7 +89,7 @@ BOOST_AUTO_TEST_CASE(an_interface_shows_what_the_residual_misses) {
                         {"x"});
     check_error(error_in(verdict, Norm::c0), 9.0 / 22);
     BOOST_TEST(verdict.residuals.value().interior.max.value() == 0);
-    BOOST_CHECK_CLOSE(verdict.residuals.value().interfaces.at(0).l2.value(), 9, 1e-6);
+    BOOST_CHECK_CLOSE(verdict.residuals.value().interfaces.at(0).l2.value(), 9.0, 1e-6);
     check_mentions(error_in(verdict, Norm::h2).reason(), {"coefficient jumps"});
   }
 }
@@ -102,7 +102,7 @@ BOOST_AUTO_TEST_CASE(an_interface_inside_a_cell) {
   check_error(error_in(verdict, Norm::c0), 0.3 / 0.37 - 0.3);
   check_error(error_in(verdict, Norm::h1_semi),
               std::sqrt(0.3 * std::pow(1 / 0.37 - 1, 2) + 0.7 * std::pow(0.1 / 0.37 - 1, 2)));
-  BOOST_CHECK_CLOSE(verdict.residuals.value().interfaces.at(0).max.value(), 9, 1e-6);
+  BOOST_CHECK_CLOSE(verdict.residuals.value().interfaces.at(0).max.value(), 9.0, 1e-6);
 }
 
 BOOST_AUTO_TEST_CASE(a_factor_that_jumps_outside_div_is_taken_literally) {
