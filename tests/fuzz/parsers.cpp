@@ -15,15 +15,22 @@
 #include <pinncheck/errors.h>
 
 #include <cstdint>
+#include <fstream>
 
 namespace {
 
 using namespace pinncheck;
 
-std::filesystem::path stored(const std::string& name, const std::string& bytes) {
-  static TemporaryFolder folder;
-  return folder.store(name, bytes);
-}
+/// One input, as a file. A temporary folder holds signals back, so a lasting one would keep the fuzzer from
+/// being stopped. Its `store` would wait for the disk.
+struct StoredInput {
+  StoredInput(const std::string& name, const std::string& bytes) : path(folder.path() / name) {
+    std::ofstream(path, std::ios::binary) << bytes;
+  }
+
+  TemporaryFolder folder;
+  std::filesystem::path path;
+};
 
 /// Evaluates the values and one derivative at a few points, unless that would take long.
 void evaluate_briefly(const network::Graph& graph) {
@@ -45,7 +52,7 @@ void expression_text(const std::string& text) {
 }
 
 void problem_text(const std::string& text) {
-  const problem::ProblemFile file = io::read_problem_file(stored("problem.toml", text));
+  const problem::ProblemFile file = io::read_problem_file(StoredInput("problem.toml", text).path);
   if (!file.geometry.empty())
     io::read_geometry(file);
 }
@@ -55,12 +62,12 @@ void table_text(const std::string& text) {
   std::vector<std::string> components;
   if (text.size() % 2 == 1)
     components = {"v[0]", "v[1]", "u"};
-  io::read_points(stored("table.csv", text), 2, components);
+  io::read_points(StoredInput("table.csv", text).path, 2, components);
 }
 
 /// The format is told from the content, so the seeds choose among ONNX, safetensors, Flax and zip archives.
 void network_file(const std::string& bytes) {
-  evaluate_briefly(*io::read_network(stored("network", bytes), "silu").graph);
+  evaluate_briefly(*io::read_network(StoredInput("network", bytes).path, "silu").graph);
 }
 
 // The checksums of a zip archive stop nearly every change to an entry. So the entries are fuzzed apart.
