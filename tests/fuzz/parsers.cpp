@@ -112,6 +112,10 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     target({data, data + size});
   } catch (const InputError&) {
   } catch (const io::GraphError&) {
+  } catch (const ComputationError& error) {
+    // An input that looks like HDF5 goes to that library, in a program which this build lacks.
+    if (std::string_view(error.what()).find("pinncheck-worker is missing") == std::string_view::npos)
+      throw;
   }
   return 0;
 }
