@@ -79,7 +79,7 @@ Expr total_derivative_of_symbol(const Symbol& symbol, int variable) {
 bool may_jump_with_fields(Expr node) {
   if (node.op() == Op::select)
     return node.arguments()[0].has(uses::field);
-  return (compares(node) || node.op() == Op::atan2) && node.has(uses::field);
+  return is_jump_operation(node) && node.has(uses::field);
 }
 
 } // namespace
@@ -159,6 +159,7 @@ Expr magnitude(Expr expression) {
     case Op::multiply: return magnitudes[0] * magnitudes[1];
     // Cancellation in a denominator makes the quotient larger, so it is kept.
     case Op::divide: return magnitudes[0] / call(Op::abs, node.arguments()[1]);
+    case Op::abs:
     case Op::negate: return magnitudes[0];
     case Op::select: return select(node.arguments()[0], magnitudes[1], magnitudes[2]);
     default: return call(Op::abs, node);

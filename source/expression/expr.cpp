@@ -305,6 +305,10 @@ bool compares(const Expr& node) {
   return contains(comparison_ops, node.op());
 }
 
+bool is_jump_operation(const Expr& node) {
+  return compares(node) || node.op() == Op::atan2;
+}
+
 bool is_position(const Symbol& symbol) {
   using Kind = Symbol::Kind;
   return contains(std::array{Kind::coordinate, Kind::limit, Kind::inside, Kind::on_boundary}, symbol.kind);

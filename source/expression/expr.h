@@ -236,6 +236,10 @@ Expr compare(Op op, Expr a, Expr b);
 /// Whether the operation of this node is one of the three comparisons.
 bool compares(const Expr& node);
 
+/// Whether the operation of this node is a comparison or atan2. These jump, and their derivatives do not
+/// show it.
+bool is_jump_operation(const Expr& node);
+
 /// Whether a symbol is one of the four kinds of coordinate.
 bool is_position(const Symbol& symbol);
 

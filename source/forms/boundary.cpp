@@ -2,13 +2,13 @@
 
 #include "expression/calculus.h"
 #include "forms/classification.h"
+#include "mesh/cell_shape.h"
 #include "numerics/linear_conditions.h"
 #include "problem/pointwise.h"
 #include "support/containers.h"
 
 #include <fmt/format.h>
 
-#include <numeric>
 #include <set>
 
 namespace pinncheck::forms {
@@ -83,14 +83,16 @@ std::optional<Point> zero_patch(Expr weight, const mesh::MappedPoints& grid, int
   return std::nullopt;
 }
 
-/// Whether a row is only what rounding leaves of a zero, as the normal row of cross(n, E) = 0 is on a flat
-/// face.
-bool is_rounding(Expr weight, Expr weight_of_all_rows, const mesh::MappedPoints& grid) {
+/// Sets to zero those components of the normals that are only rounding. Then a row that the normal annuls,
+/// as one of cross(n, E) = 0 on a face along the axes, is zero all over the face.
+mesh::MappedPoints with_clean_normals(mesh::MappedPoints points) {
   // Far above the rounding in a normal, which grows with the distance from the origin.
-  constexpr double negligible_row = 1e-9;
-  const Table values = problem::evaluate(
-      Tape({problem::at_generic_state(weight), problem::at_generic_state(weight_of_all_rows)}), grid);
-  return *std::max_element(values[0], values[1]) <= negligible_row * *std::max_element(values[1], values[2]);
+  constexpr double negligible_component = 1e-9;
+  for (Point& normal : points.normal)
+    for (int axis = 0; axis < points.dim; ++axis)
+      if (std::abs(normal[axis]) < negligible_component)
+        normal[axis] = 0;
+  return points;
 }
 
 /// One point decides whether a row of a condition is imposed on a whole face, or left out. That is wrong if
@@ -104,14 +106,12 @@ void check_holds_on_whole_face(const problem::Problem& problem, const problem::C
   Quadrature midpoints{.nodes = {}, .weights = std::vector<double>(n_points, 1.0 / n_points)};
   for (int k = 0; k < n_points; ++k)
     midpoints.nodes.push_back((k + 0.5) / n_points);
-  const mesh::MappedPoints grid = mesh::mapped_quadrature(problem.coarse_mesh, face, midpoints);
+  const mesh::MappedPoints grid =
+      with_clean_normals(mesh::mapped_quadrature(problem.coarse_mesh, face, midpoints));
 
-  const Expr of_all_rows = std::accumulate(weights.begin(), weights.end(), Expr());
   for (const Expr& weight : weights) {
-    if (is_rounding(weight, of_all_rows, grid))
-      continue;
     std::optional<Point> silent_at;
-    if (!problem::vanishes(weight, {classified_at}))
+    if (!problem::vanishes(weight, {with_clean_normals(classified_at)}))
       silent_at = zero_patch(weight, grid, n_points);
     else if (has_free_flux && !problem::vanishes(weight, {grid}))
       silent_at = classified_at.x[0];
@@ -125,14 +125,20 @@ void check_holds_on_whole_face(const problem::Problem& problem, const problem::C
 }
 
 /// For each condition: the weights of those rows that could vanish on a part of a face. A weight that follows
-/// the normal alone is left out, since the normal's rounding would decide.
+/// the normal alone can do so only on a curved face, and only through a branch such as `max`.
 std::vector<Exprs> varying_weights(const problem::Problem& problem) {
+  const bool normal_varies = mesh::has_curved_cells(problem.coarse_mesh.input);
   std::vector<Exprs> weights;
   for (const problem::Condition& condition : problem.conditions.all) {
     Exprs& of_rows = weights.emplace_back();
-    if (!condition.is_check)
-      std::ranges::transform(condition.residual, std::back_inserter(of_rows), weight_of_condition);
-    std::erase_if(of_rows, [](Expr weight) { return !weight.has(uses::position); });
+    if (condition.is_check)
+      continue;
+    for (const Expr& residual : condition.residual) {
+      const Expr weight = weight_of_condition(residual);
+      const bool may_branch_on_normal = weight.has(uses::normal) && residual.has(uses::branch);
+      if (weight.has(uses::position) || (normal_varies && may_branch_on_normal))
+        of_rows.push_back(weight);
+    }
   }
   return weights;
 }
