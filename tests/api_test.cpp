@@ -164,6 +164,30 @@ BOOST_AUTO_TEST_CASE(squares_beyond_the_range_of_doubles_give_no_false_error) {
   BOOST_TEST(std::abs(error.value - 1e-171) <= error.uncertainty);
 }
 
+BOOST_AUTO_TEST_CASE(a_step_under_div_counts_whatever_its_factor) {
+  const auto problem_with = [](const std::string& equation, const std::string& more = "") {
+    return Problem::parse(scalar_problem(equation, {{"all", "u = 0"}}) +
+                          "[geometry]\na = 'interval(0, 1)'\n" + more);
+  };
+  const Network zero = sine_network(0);
+  // The flux u' - H(x - 1/2) is -1/2, so u = |x - 1/2| / 2 - 1/4. The term in u changes that by under 1e-6.
+  for (const std::string equation : {"(1 + u^2)*(-u_xx + div(if(x > 0.5, 1, 0) + 1e-6*u)) = 0",
+                                     "(1 + x)*(-u_xx + div(0.5*abs(x - 0.5)/(x - 0.5) + 1e-6*u)) = 0"}) {
+    Reference reference(problem_with(equation), {.norms = {Norm::c0}});
+    reference.refine_for({zero});
+    BOOST_CHECK_CLOSE(error_in(reference.verify(zero, {.residuals = false}), Norm::c0).value().value, 0.25,
+                      1.0);
+  }
+  // Away from the step, [exact] satisfies this equation.
+  const auto against_exact = [&] {
+    Reference reference(
+        problem_with("-u_xx + grad(if(u > 0.5, 1, 0))[0] = pi^2*sin(pi*x)", "[exact]\nu = 'sin(pi*x)'\n"));
+    reference.refine_for({zero});
+    (void)reference.verify(zero);
+  };
+  check_mentions(message_of<ComputationError>(against_exact), {"[exact] cannot be checked"});
+}
+
 BOOST_AUTO_TEST_CASE(errors_are_measured_against_exact_in_any_order_of_calls) {
   const auto with_exact = [](const std::string& equation) {
     return Problem::parse(scalar_problem(equation, {{"all", "u = 0"}}) +

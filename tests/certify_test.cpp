@@ -292,10 +292,26 @@ BOOST_AUTO_TEST_CASE(a_step_under_a_derivative_is_not_lost) {
   // 1/2, 0.25.
   for (const std::string equation :
        {"(1 + x)*(-u_xx + div(if(u > 0.5, 1, 0))) = 0", "-u_xx + grad(if(u > 0.5, 1, 0))[0] = 0",
-        "laplacian(u + if(u > 0.5, 1, 0)) = 0", "(1 + x)*(-u_xx + div(if(x > 0.5, 1, 0) + 0.001*u)) = 0"}) {
+        "laplacian(u + if(u > 0.5, 1, 0)) = 0", "-u_xx + grad(atan2(0, 0.5 - u))[0]/pi = 0",
+        "laplacian(u + atan2(u - 0.5, 0)/pi) = 0",
+        "(1 + x)*(-u_xx + div(if(x > 0.5, 1, 0) + 0.001*u)) = 0"}) {
     const proof::Certificate found =
         certified(scalar_problem(equation, {{"all", "u = x"}}), box_mesh(Cells::lines, 2), "x");
     BOOST_TEST(found.uniform_error.upper >= 0.2, equation);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(no_error_is_bounded_where_a_jump_may_be_lost) {
+  // Piece by piece, each has the solution x. As a distribution, none has.
+  for (const std::string equation :
+       {"-laplacian(u) + u*div([if(u > 0.5, 1, 0), 0]) = 0",
+        "-laplacian(u) + grad(if(u > 0.5, 1 + 1e-9*y, 0))[0] = 0",
+        "-laplacian(u) + grad(if(u > 0.5, x, 0))[0] - if(u > 0.5, 1, 0) = 0",
+        "-laplacian(u) + grad(atan2(0, u - 0.5) + y/(2 + u^2))[0] - grad(y/(2 + u^2))[0] = 0",
+        "laplacian(u + if(x > 0.5, 1, 0)) = 0", "div(grad(u) + [div([if(u > 0.5, 1, 0), 0]), 0]) = 0"}) {
+    const proof::Certificate found =
+        certified(scalar_problem(equation, {{"all", "u = x"}}), box_mesh(Cells::quadrilaterals, 2), "x");
+    BOOST_TEST((std::isinf(found.energy_error.upper) && std::isinf(found.uniform_error.upper)), equation);
   }
 }
 
@@ -313,6 +329,21 @@ BOOST_AUTO_TEST_CASE(a_row_that_vanishes_with_the_normal_is_no_part_of_a_face) {
                            boundaries({{"all", "(1 + x)*(v - dot(v, n)*n) = 0"}});
   BOOST_CHECK_NO_THROW(forms::load_formulation(
       io::parse_problem_file(text + "[geometry]\na = 'rectangle([0, 0], [1, 1])'\n", "test.toml")));
+}
+
+BOOST_AUTO_TEST_CASE(a_factor_in_the_normal_is_checked_as_any_other) {
+  const std::vector<std::array<std::string, 2>> cases{
+      {"disk([0, 0], 1)", "[max(0, n[0] - 0.9)*(v[0] - 1), v[1]] = 0"},
+      {"disk([0, 0], 1)", "max(0, n[0] + 0.999)*v = 0"},
+      {"rectangle([0, 0], [1, 1])", "max(0, y*n[0] - 0.9)*(v - [1, 1]) = 0"},
+      {"rectangle([0, 0], [1, 1])", "max(0, 0.9 - y*n[0])*(v - [1, 1]) = 0"},
+      {"rectangle([0, 0], [1, 1])", "[2e11*(1 + y)*v[0], max(0, y*n[0] - 0.87)*(v[1] - 1)] = 0"}};
+  for (const auto& [shape, condition] : cases) {
+    const std::string text = "fields = { v = 'vector' }\nequations = { v = '-laplacian(v) + v = 0' }\n" +
+                             boundaries({{"all", condition}}) + "[geometry]\na = '" + shape + "'\n";
+    check_mentions(message_of([&] { forms::load_formulation(io::parse_problem_file(text, "test.toml")); }),
+                   {"says nothing"});
+  }
 }
 
 BOOST_AUTO_TEST_CASE(a_choice_without_a_comparison_is_a_branch) {

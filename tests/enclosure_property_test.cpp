@@ -1,6 +1,7 @@
 #include "enclosure/continuity.h"
 #include "enclosure/simplices.h"
 #include "expression/calculus.h"
+#include "expression/continuity.h"
 #include "fixtures.h"
 #include "forms/built_in_conditions.h"
 #include "network/builder.h"
@@ -157,20 +158,24 @@ BOOST_AUTO_TEST_CASE(a_laplacian_takes_one_channel_inside_any_function) {
 
 BOOST_AUTO_TEST_CASE(a_choice_on_a_varying_test_may_jump) {
   const auto is_continuous = [](const std::string& text) {
-    return enclosure::is_continuous(Scope({.variables = {.space = 2}}).expression({text, ""}).entries[0]);
+    return expression::is_continuous(Scope({.variables = {.space = 2}}).expression({text, ""}).entries[0]);
   };
   // It is 1 where x > 0.5 and y > 0.5, and else 0.
   BOOST_TEST(!is_continuous("if((1 - (x < 0.5))*(x - 0.5)*max(y - 0.5, 0), 1, 0)"));
   BOOST_TEST(is_continuous("if(1 - (x < 0.5), x, 0.5)"));
+  BOOST_TEST(!is_continuous("0.5*abs(x - 0.5)/(x - 0.5)"));
+  BOOST_TEST(!is_continuous("y*x/abs(x)"));
+  BOOST_TEST(is_continuous("x/(1 + abs(x))"));
 }
 
 BOOST_AUTO_TEST_CASE(a_test_of_a_root_may_jump_where_that_ends) {
   const auto is_continuous = [](const std::string& text) {
-    return enclosure::is_continuous(Scope({.variables = {.space = 2}}).expression({text, ""}).entries[0]);
+    return expression::is_continuous(Scope({.variables = {.space = 2}}).expression({text, ""}).entries[0]);
   };
   // Left of 0.25 the power is NaN and the test fails, so the value falls from 1 to 0 there.
   BOOST_TEST(!is_continuous("if((x - 0.25)^2.5 < 1, (x - 0.25)^2.5, 1)"));
   BOOST_TEST(is_continuous("if(sqrt(x^2 + y^2) < 1, sqrt(x^2 + y^2), 1)"));
+  BOOST_TEST(is_continuous("if(x/sqrt(1 + x^2 + y^2) < 0.3, x/sqrt(1 + x^2 + y^2), 0.3)"));
   // The same, with the power in a network. A square is defined everywhere.
   for (const double exponent : {2.5, 2.0}) {
     network::GraphBuilder builder(1);

@@ -67,6 +67,25 @@ BOOST_AUTO_TEST_CASE(parts_without_a_condition_and_jumps_outside_div_are_reporte
       on_square(scalar_problem("-(1 + abs(x - 0.3))*laplacian(u) = 1", {{"all", "u = 0"}})).warnings.empty());
 }
 
+BOOST_AUTO_TEST_CASE(a_piecewise_derivative_of_what_may_jump_is_reported) {
+  const auto with_equation = [](const std::string& equation) {
+    return on_square(scalar_problem(equation, {{"all", "u = 0"}}));
+  };
+  for (const std::string operand : {"if(u > 0.5, 2*u, u)", "u*if(x > 0.5, 2, 1)", "2*u + atan2(u - 0.5, -1)",
+                                    "u + abs(u - 0.5)/(u - 0.5)"})
+    check_mentions(joined(with_equation("-laplacian(u) + grad(" + operand + ")[0] = 1").warnings),
+                   {"piece by piece"});
+  for (const std::string equation :
+       {"-laplacian(u + if(u < 0, u, if(u < 1, 0, u - 1))) = 1", "-div(if(x > 0.5, 2, 1)*grad(u)) = 1",
+        "-laplacian(u) + if(x > 0.7, 1, 0)*div([if(x < 0.3, x, 0.3)*u, 0]) = 1"}) {
+    const forms::Formulation formulation = with_equation(equation);
+    BOOST_TEST((!formulation.obstacle && formulation.warnings.empty()), equation);
+  }
+  // Both factors jump at one place, so their product has no meaning. But the equation is elliptic.
+  const forms::Formulation product = with_equation("-laplacian(u) + (x > 0.5)*div([(x > 0.5)*u, 0]) = 1");
+  BOOST_TEST(product.obstacle.value().is_elliptic);
+}
+
 BOOST_AUTO_TEST_CASE(elements_follow_from_the_equations) {
   const auto roles = [](const std::string& text) { return on_square(text).form.roles; };
   const std::vector<forms::Role> nedelec(2, forms::Role::edge);

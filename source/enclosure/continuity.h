@@ -2,27 +2,11 @@
 
 #include "problem/ansatz.h"
 
-/// Symbolic tests of continuity. The energy estimates integrate by parts, which a jump would spoil.
-///
-/// The tests are one-sided: a function that they cannot show to be continuous may still be so. They do not
-/// look for poles, and so pass 1 / x and abs(x) / x. Every enclosure of such a function is the whole line at
-/// the pole, so a proof must also enclose the function that it tests. Fields and a network's outputs are
-/// taken to be continuous.
 namespace pinncheck::enclosure {
 
-/// Whether an expression holds anything that can jump: a region, a comparison, a choice or atan2. The kinks
-/// of abs, min and max are no jumps.
-bool may_jump(Expr expression);
-
-/// Whether an expression is shown to be continuous within each region. Unlike `may_jump`, it accepts a choice
-/// whose branches become the same formula where its test changes, as in if(x < 1, x, 1).
-///
-/// ASSUMED: the branches are compared after their constants are folded in floating point, and constants that
-/// then agree to 2^-50 of their size are equal. So a jump as small as those roundings goes unseen.
-bool is_continuous(Expr expression);
-
-/// The same for a network between its transforms. Each choice within the network must be between two values
-/// that agree where its test changes, as in ReLU, ELU, abs, min and max.
+/// Whether a network between its transforms is shown to be continuous within each region, in the sense of
+/// expression/continuity.h. Each choice within the network must be between two values that agree where its
+/// test changes, as in ReLU, ELU, abs, min and max.
 bool is_continuous(const problem::Ansatz& ansatz);
 
 } // namespace pinncheck::enclosure

@@ -1,5 +1,6 @@
 #include "enclosure/enclosed_formula.h"
 
+#include "expression/signs.h"
 #include "expression/taylor_arithmetic.h"
 #include "support/assertions.h"
 #include "support/containers.h"
@@ -59,86 +60,7 @@ double fraction_not_positive(const TaylorModel& level) {
   return std::min(1.0, rounding_margin * d * std::pow(1 - std::log(d), 2));
 }
 
-bool is_multiple_of(const Expr& exponent, double divisor) {
-  return exponent.is_constant() && std::fmod(exponent.value(), divisor) == 0;
-}
-
-/// Whether a node can have a finite model although its first argument is partly negative, where it is NaN.
-bool is_root(const Expr& node) {
-  switch (node.op()) {
-  case Op::sqrt: return true;
-  case Op::power: return !is_multiple_of(node.arguments()[1], 1);
-  // These give the whole line outside their domains.
-  case Op::divide:
-  case Op::tan:
-  case Op::log:
-  // These are defined everywhere.
-  case Op::constant:
-  case Op::symbol:
-  case Op::add:
-  case Op::subtract:
-  case Op::multiply:
-  case Op::negate:
-  case Op::sin:
-  case Op::cos:
-  case Op::exp:
-  case Op::abs:
-  case Op::tanh:
-  case Op::sinh:
-  case Op::cosh:
-  case Op::atan:
-  case Op::atan2:
-  case Op::min:
-  case Op::max:
-  case Op::less:
-  case Op::less_equal:
-  case Op::equal:
-  case Op::select:
-  case Op::divergence_term: return false;
-  }
-  return true;
-}
-
 } // namespace
-
-bool is_never_negative(const Expr& node) {
-  const Exprs& arguments = node.arguments();
-  switch (node.op()) {
-  case Op::constant: return node.value() >= 0;
-  case Op::abs:
-  case Op::exp:
-  case Op::sqrt: return true;
-  case Op::power: return is_multiple_of(arguments[1], 2);
-  case Op::multiply: return arguments[0] == arguments[1] || std::ranges::all_of(arguments, is_never_negative);
-  case Op::add:
-  case Op::divide: return std::ranges::all_of(arguments, is_never_negative);
-  // For these, no claim is made.
-  case Op::symbol:
-  case Op::subtract:
-  case Op::negate:
-  case Op::sin:
-  case Op::cos:
-  case Op::tan:
-  case Op::log:
-  case Op::tanh:
-  case Op::sinh:
-  case Op::cosh:
-  case Op::atan:
-  case Op::atan2:
-  case Op::min:
-  case Op::max:
-  case Op::less:
-  case Op::less_equal:
-  case Op::equal:
-  case Op::select:
-  case Op::divergence_term: break;
-  }
-  return false;
-}
-
-bool may_be_root_of_negative(const Expr& node) {
-  return is_root(node) && !is_never_negative(node.arguments()[0]);
-}
 
 /// Computes the models of all nodes for one case.
 class EnclosedFormula::CaseEvaluation {

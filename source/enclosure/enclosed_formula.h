@@ -29,14 +29,6 @@ inline Expr given(int k) {
   return field(-1 - k);
 }
 
-/// Whether its form alone shows that, as in a sum of squares. The model of x^2 + y^2 reaches below zero at
-/// the origin, and yet its root is defined there.
-bool is_never_negative(const Expr& node);
-
-/// Whether a node is a root or a fractional power whose base, by its form alone, may be negative. Such a node
-/// can have a finite model on a subcell where it is NaN at some points. So can those that use it.
-bool may_be_root_of_negative(const Expr& node);
-
 /// What `problem::Formula` is for points: expressions, with the fields replaced by an ansatz. Threads may
 /// share one.
 ///

@@ -1,5 +1,6 @@
 #include "expression/scope.h"
 
+#include "expression/continuity.h"
 #include "support/containers.h"
 #include "support/text.h"
 
@@ -144,16 +145,21 @@ void check_constants_are_finite(const Tensor& value, const SourceText& source, c
                           std::isnan(entry.value()) ? "NaN" : "infinity"));
 }
 
-/// Whether `term` is a derivative whose operand has a comparison of the fields, and whose result has none.
-bool loses_a_jump(const Term& term, const std::vector<Tensor>& operands, const Tensor& result) {
-  constexpr std::array<std::string_view, 4> derivatives{"grad", "div", "curl", "laplacian"};
-  if (term.kind != Term::Kind::call || !contains(derivatives, term.text))
-    return false;
-  const auto has_field_test = [](const Tensor& tensor) {
-    return std::ranges::any_of(nodes_of(tensor.entries),
-                               [](Expr node) { return compares(node) && node.has(uses::field); });
-  };
-  return has_field_test(operands[0]) && !has_field_test(result);
+bool compares_a_field(const Exprs& expressions) {
+  return std::ranges::any_of(nodes_of(expressions),
+                             [](Expr node) { return compares(node) && node.has(uses::field); });
+}
+
+/// What `term` has done to the jumps of its operand. Those of data alone do not count.
+LostJump jump_lost_by(const Term& term, const std::vector<Tensor>& operands, const Tensor& result) {
+  if (term.kind != Term::Kind::call || operands.empty())
+    return LostJump::none;
+  Exprs jumping = differentiated_piecewise(term.text, operands[0]);
+  std::erase_if(jumping, [](Expr part) { return !part.has(uses::field) || is_continuous_everywhere(part); });
+  if (jumping.empty())
+    return LostJump::none;
+  return compares_a_field(jumping) && !compares_a_field(result.entries) ? LostJump::step_in_a_field
+                                                                        : LostJump::possible;
 }
 
 } // namespace
@@ -230,7 +236,7 @@ Tensor Scope::evaluate_terms(const SourceText& source, const Postfix& terms) {
     const std::vector<Tensor> operands(stack.end() - term.operands, stack.end());
     stack.resize(stack.size() - term.operands);
     stack.push_back(value_of_term(source, term, operands));
-    has_lost_a_jump_ = has_lost_a_jump_ || loses_a_jump(term, operands, stack.back());
+    lost_jump_ = std::max(lost_jump_, jump_lost_by(term, operands, stack.back()));
     check_constants_are_finite(stack.back(), source, term);
   }
   return stack.back();

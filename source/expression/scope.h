@@ -56,6 +56,16 @@ struct Vocabulary {
 /// Other definitions are not looked at.
 std::optional<std::string> why_name_is_taken(const std::string& name, const Vocabulary& vocabulary);
 
+/// The chain rule differentiates piece by piece, and so drops the Dirac measure at a jump. This says whether
+/// that has happened to an expression in the fields. A later enumerator is the worse case.
+enum class LostJump {
+  none,
+  /// The expression was not shown to be continuous.
+  possible,
+  /// As in `grad(if(u > 0, 1, 0))`, whose value shows no trace of the step.
+  step_in_a_field
+};
+
 /// Turns texts into tensors of expressions. A mistake in a text, such as an unknown name, shapes that do not
 /// fit, or a constant that is not finite, gives an InputError that points at it.
 /// It caches the values of definitions, so only one thread may use it at a time.
@@ -75,9 +85,8 @@ public:
   /// because it gives some of them another meaning.
   Tensor value_of_term(const SourceText& source, const Term& term, const std::vector<Tensor>& operands);
 
-  /// Whether a derivative has so far removed a jump that depends on a field, as that of `if(u > 0, 1, 0)`
-  /// does. The value then shows no trace of it.
-  [[nodiscard]] bool has_lost_a_jump() const { return has_lost_a_jump_; }
+  /// The worst that a derivative has done so far.
+  [[nodiscard]] LostJump lost_jump() const { return lost_jump_; }
 
 private:
   Tensor evaluate_terms(const SourceText& source, const Postfix& terms);
@@ -87,7 +96,7 @@ private:
   std::map<std::string, Tensor> definition_values_;
   /// The definitions that are being worked out, outermost first. A name that is there already closes a cycle.
   std::vector<std::string> definitions_in_progress_;
-  bool has_lost_a_jump_ = false;
+  LostJump lost_jump_ = LostJump::none;
 };
 
 } // namespace pinncheck::inline expression

@@ -388,4 +388,17 @@ Tensor apply_function(const std::string& name, const std::vector<Tensor>& operan
   return function.apply(operands, dim);
 }
 
+Exprs differentiated_piecewise(const std::string& name, const Tensor& operand) {
+  constexpr std::array<std::string_view, 4> derivatives{"grad", "div", "curl", "laplacian"};
+  if (!contains(derivatives, name))
+    return {};
+  Exprs parts = operand.entries;
+  std::erase_if(parts, [&](Expr entry) { return entry.has(name == "div" ? flux_of_div : flux_of_grad); });
+  // `differentiate` expands the divergence terms within a flux.
+  for (const Expr& node : nodes_of(operand.entries))
+    if (node.op() == Op::divergence_term)
+      parts.push_back(node.arguments()[0]);
+  return parts;
+}
+
 } // namespace pinncheck::inline expression

@@ -51,4 +51,8 @@ std::vector<std::string> function_names();
 /// contracts the last index of its first operand with the first of its second.
 Tensor apply_function(const std::string& name, const std::vector<Tensor>& operands, int dim);
 
+/// The parts of `operand` to which the function `name` applies the chain rule, so that their jumps are lost.
+/// It does not to a flux, which it keeps in a divergence term. Empty unless the function is a derivative.
+Exprs differentiated_piecewise(const std::string& name, const Tensor& operand);
+
 } // namespace pinncheck::inline expression

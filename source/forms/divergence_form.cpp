@@ -42,10 +42,12 @@ public:
         sample_points_(
             problem::sample_points(problem.coarse_mesh, mesh::all_coarse_cells(problem.coarse_mesh))) {
     for (const problem::Equation& equation : problem.equations) {
-      if (equation.has_lost_a_jump)
+      if (equation.lost_jump == LostJump::step_in_a_field)
         throw ComputationError(equation.source.place +
                                ": a step in a field is differentiated, so the equation has no weak form "
                                "here. Put the step in the same div(...) as the flux.");
+      if (equation.lost_jump == LostJump::possible)
+        mark_as_piecewise(equation.source.place);
       append(residuals_, equation.residual);
       places_.resize(residuals_.size(), equation.source.place);
     }
@@ -65,6 +67,9 @@ public:
       form_.source.push_back(sign * splits_[c].source);
       form_.strong.push_back(sign * expanded(residuals_[c]));
       append(form_.outer_factors, splits_[c].outer_factors);
+      append(form_.outer_factors, splits_[c].first_order_factors);
+      if (splits_[c].is_piecewise)
+        mark_as_piecewise(places_[c]);
     }
     return form_;
   }
@@ -80,6 +85,17 @@ private:
         "there. Time-dependent and hyperbolic problems are not supported. Check the signs, and that "
         "the coefficient is set in every region.",
         places_[component], component_name(component, problem_.fields()), describe(at, dim_)));
+  }
+
+  /// Warns once, since equations may share the definition that holds the derivative.
+  void mark_as_piecewise(const std::string& place) {
+    if (!form_.is_piecewise)
+      form_.warnings.push_back(
+          place +
+          ": an expression that holds a field and may jump is differentiated piece by piece. All "
+          "figures are for that equation, in which its jumps count for nothing. If it is continuous, "
+          "write it with min, max or abs. If its jumps count, put it in the same div(...) as the flux.");
+    form_.is_piecewise = true;
   }
 
   [[nodiscard]] const Field& field_of(int component) const {
@@ -121,8 +137,8 @@ private:
     }
   }
 
-  [[nodiscard]] std::optional<Expr> discontinuous_outer_factor(const FluxSplit& equation) const {
-    for (const Expr& factor : equation.outer_factors)
+  [[nodiscard]] std::optional<Expr> first_discontinuous(const Exprs& factors) const {
+    for (const Expr& factor : factors)
       if (is_discontinuous({factor}))
         return factor;
     return std::nullopt;
@@ -145,9 +161,18 @@ private:
   /// source. So the equation is divided by such a factor, which keeps its meaning.
   FluxSplit split_as_written(int component) {
     FluxSplit result = split(component, residuals_[component]);
-    const std::optional<Expr> factor = discontinuous_outer_factor(result);
-    if (!factor)
-      return result;
+    if (const std::optional<Expr> factor = first_discontinuous(result.outer_factors)) {
+      warn_of_jump_outside_div(component);
+      divide_equation(component, *factor);
+      result = split(component, residuals_[component]);
+    }
+    if (first_discontinuous(result.outer_factors) || first_discontinuous(result.first_order_factors))
+      refuse(component, "coefficients that jump stand outside div, and leave open what holds at the jump. "
+                        "Write the second-order part as div(...).");
+    return result;
+  }
+
+  void warn_of_jump_outside_div(int component) {
     const std::string warning =
         fmt::format("{0}: a coefficient that jumps stands outside div. As written, the gradient of {1} is "
                     "continuous across the jump and the flux is not, and the reference solves just that. If "
@@ -155,12 +180,6 @@ private:
                     places_[component], field_of(component).name);
     if (!contains(form_.warnings, warning))
       form_.warnings.push_back(warning);
-    divide_equation(component, *factor);
-    result = split(component, residuals_[component]);
-    if (discontinuous_outer_factor(result))
-      refuse(component, "coefficients that jump stand outside div, and leave open what holds at the jump. "
-                        "Write the second-order part as div(...).");
-    return result;
   }
 
   void find_blocks() {

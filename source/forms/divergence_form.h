@@ -49,6 +49,9 @@ struct DivergenceForm {
   Exprs outer_factors = {};
   /// What equations were divided by. Sampling has seen no zero of these, so a proof must check that again.
   Exprs divisors = {};
+  /// Whether an expression in the fields that may jump was differentiated piece by piece. If it does jump,
+  /// the equations as written hold a Dirac measure that this form lacks.
+  bool is_piecewise = false;
 
   [[nodiscard]] int components() const { return static_cast<int>(source.size()); }
   /// The form must not be empty.

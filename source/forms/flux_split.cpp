@@ -1,6 +1,7 @@
 #include "forms/flux_split.h"
 
 #include "expression/calculus.h"
+#include "expression/continuity.h"
 #include "support/containers.h"
 #include <pinncheck/errors.h>
 
@@ -13,22 +14,19 @@ struct DivergenceTerm {
   Expr operand;
 };
 
-/// By its form alone: a kink does not count.
-bool can_jump(Expr expression) {
-  const auto is_jump = [](Expr node) { return compares(node) || node.op() == Op::atan2; };
-  return expression.has(uses::region) || std::ranges::any_of(nodes_of({expression}), is_jump);
+bool is_div_of_a_jump(Expr node) {
+  return node.op() == Op::divergence_term && !is_continuous_everywhere(node.arguments()[0]);
 }
 
 /// Expands each `div` of field values that has a variable factor: u*div(v) is advection, and so a source.
-/// Expanding would lose a jump of the operand, so one that can jump stays in the flux if its factor is data.
+/// Expanding would lose a jump of the operand, so one that may jump stays in the flux.
 Expr expand_first_order_terms(Expr residual) {
   return fold(residual, [&](Expr node, const Exprs& arguments) {
     if (node.op() != Op::divergence_term)
       return rebuilt(node, arguments);
     if (node.has(uses::field_derivative))
       return node;
-    const Expr factor = derivative(residual, node);
-    const bool is_flux = factor.is_constant() || (can_jump(node) && !factor.has(uses::field));
+    const bool is_flux = derivative(residual, node).is_constant() || is_div_of_a_jump(node);
     return is_flux ? node : expanded(node);
   });
 }
@@ -58,7 +56,7 @@ std::vector<DivergenceTerm> as_divergence(Expr node, const SplitOptions& options
 /// not show it, so the residual would seem to be linear in that term.
 bool jumps_with_a_flux_term(Expr residual, const SplitOptions& options) {
   Exprs jumping = nodes_of({residual});
-  std::erase_if(jumping, [](Expr node) { return !compares(node) && node.op() != Op::atan2; });
+  std::erase_if(jumping, std::not_fn(is_jump_operation));
   return std::ranges::any_of(nodes_of(jumping),
                              [&](Expr node) { return !as_divergence(node, options).empty(); });
 }
@@ -67,8 +65,10 @@ bool jumps_with_a_flux_term(Expr residual, const SplitOptions& options) {
 
 FluxSplit split_flux(Expr residual, const SplitOptions& options) {
   FluxSplit split{.flux = Exprs(options.dim), .source = expanded(residual)};
-  if (!split.source.has(uses::field_hessian))
+  if (!split.source.has(uses::field_hessian)) {
+    split.is_piecewise = std::ranges::any_of(nodes_of({residual}), is_div_of_a_jump);
     return split;
+  }
   residual = expand_first_order_terms(residual);
   if (any_has(branch_tests({split.source}), uses::field_hessian) || jumps_with_a_flux_term(residual, options))
     throw ComputationError("a branch depends on a second derivative, so the equation has no weak form. Write "
@@ -85,8 +85,10 @@ FluxSplit split_flux(Expr residual, const SplitOptions& options) {
                                "no weak form here. Write its second-order part as div(...).");
       split.flux[axis] = split.flux[axis] - factor * operand;
       split.source = split.source - factor_derivative * operand;
-      if (operand.has(uses::field_derivative) || can_jump(operand))
+      if (operand.has(uses::field_derivative))
         split.outer_factors.push_back(factor);
+      else if (is_div_of_a_jump(node))
+        split.first_order_factors.push_back(factor);
     }
   return split;
 }

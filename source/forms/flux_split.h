@@ -15,6 +15,10 @@ struct FluxSplit {
   Expr source;
   /// What multiplied each term of second order from outside its `div`.
   Exprs outer_factors = {};
+  /// The same for each `div` of first order that stays in the flux because its operand may jump.
+  Exprs first_order_factors = {};
+  /// Whether the source holds the piecewise derivative of an operand that may jump.
+  bool is_piecewise = false;
 };
 
 /// The choices that an equation leaves open. They decide what its natural condition is.

@@ -78,7 +78,7 @@ std::vector<Equation> read_equations(const ProblemFile& file, Scope& scope) {
     if (field_order(residual) > max_equation_order)
       fail_in(source,
               "an equation of order above two is not supported. Write it as a system of second order.");
-    equations.push_back({source, residual, scope.has_lost_a_jump()});
+    equations.push_back({source, residual, scope.lost_jump()});
   }
   return equations;
 }

@@ -18,9 +18,8 @@ struct Equation {
   SourceText source;
   /// The left side minus the right side, with one entry for each component of the field.
   Exprs residual;
-  /// Whether a derivative in it, or in an earlier equation, has removed a jump that depends on a field.
-  /// `residual` then holds only away from that jump.
-  bool has_lost_a_jump = false;
+  /// By a derivative in it, or in an earlier equation. `residual` holds only away from such a jump.
+  LostJump lost_jump = LostJump::none;
 };
 
 /// A field, or an expression in the fields such as a stress, whose error is reported.

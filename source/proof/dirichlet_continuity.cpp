@@ -1,6 +1,6 @@
 #include "proof/dirichlet_continuity.h"
 
-#include "enclosure/continuity.h"
+#include "expression/continuity.h"
 #include "proof/faces.h"
 #include "proof/scalar_model.h"
 
@@ -74,8 +74,7 @@ void check_each_formula(const forms::Formulation& formulation) {
   // In 1D each face is a point. Otherwise the normal turns at each corner.
   for (const forms::BoundaryConditions& conditions : formulation.boundary.condition_sets)
     if (is_dirichlet(conditions) && formulation.dim() > 1 &&
-        (!enclosure::is_continuous(dirichlet_value(conditions)) ||
-         dirichlet_value(conditions).has(uses::normal)))
+        (!is_continuous(dirichlet_value(conditions)) || dirichlet_value(conditions).has(uses::normal)))
       throw enclosure::Unproven("the values on the boundary may jump");
 }
 

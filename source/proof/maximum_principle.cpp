@@ -1,8 +1,8 @@
 #include "proof/maximum_principle.h"
 
 #include "enclosure/coefficient_range.h"
-#include "enclosure/continuity.h"
 #include "expression/calculus.h"
+#include "expression/continuity.h"
 
 namespace pinncheck::proof {
 
@@ -14,7 +14,7 @@ enclosure::Hypothesis check_no_interface(const forms::Formulation& formulation,
     throw enclosure::Unproven("the network has branches, so its gradient may jump");
   Exprs diffusion_and_gradient;
   for (const Expr& flux : flux_of(formulation)) {
-    if (enclosure::may_jump(flux))
+    if (may_jump(flux))
       throw enclosure::Unproven(
           "a coefficient may jump, and no residual inside the cells sees the flux across the jump");
     for (int axis = 0; axis < dim; ++axis)

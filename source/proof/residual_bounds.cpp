@@ -38,7 +38,7 @@ bool may_imply_too_much(const forms::Formulation& formulation, int condition_set
     if (weight.has(uses::field))
       return true;
     return !(enclosure::least_over(formulation.coarse_mesh(), faces, weight).value > 0) &&
-           !(enclosure::least_over(formulation.coarse_mesh(), faces, -weight).value >= 0);
+           !says_nothing(formulation, condition_set, residual);
   };
   return std::ranges::any_of(formulation.boundary.written_beside_zero_flux(condition_set).value_or(Exprs{}),
                              may_hold_in_part);

@@ -10,8 +10,8 @@
 
 #include "enclosure/branch_and_bound.h"
 #include "enclosure/coefficient_range.h"
-#include "enclosure/continuity.h"
 #include "expression/calculus.h"
+#include "expression/continuity.h"
 #include "forms/flux_match.h"
 #include "support/containers.h"
 
@@ -182,13 +182,6 @@ bool keeps_its_kind(const forms::Formulation& formulation, int condition_set, Ex
                         leading);
 }
 
-/// Whether the residual of a condition is proven not to depend on u anywhere on the faces of a set.
-bool says_nothing(const forms::Formulation& formulation, int condition_set, Expr residual) {
-  const Expr weight = forms::weight_of_condition(residual);
-  const std::vector<mesh::Subface> faces = enclosure::faces_of_set(formulation, condition_set);
-  return is_affine(residual) && enclosure::least_over(formulation.coarse_mesh(), faces, -weight).value >= 0;
-}
-
 /// Whether zero flux may have taken the place of a written condition. That happens to one whose coefficients
 /// vanish at the point of a face where its kind was found.
 ///
@@ -200,6 +193,12 @@ bool may_hide_a_condition(const forms::Formulation& formulation, int condition_s
 }
 
 } // namespace
+
+bool says_nothing(const forms::Formulation& formulation, int condition_set, Expr residual) {
+  const Expr weight = forms::weight_of_condition(residual);
+  const std::vector<mesh::Subface> faces = enclosure::faces_of_set(formulation, condition_set);
+  return is_affine(residual) && enclosure::least_over(formulation.coarse_mesh(), faces, -weight).value >= 0;
+}
 
 std::vector<mesh::Subface> natural_faces(const forms::Formulation& formulation, const mesh::Subcell& cell) {
   std::vector<mesh::Subface> faces = mesh::boundary_faces(formulation.coarse_mesh(), cell);
@@ -240,9 +239,11 @@ void check_scalar_conditions(const forms::Formulation& formulation) {
 
 ScalarModel scalar_model(const forms::Formulation& formulation) {
   check_scalar_conditions(formulation);
+  if (formulation.form.is_piecewise)
+    throw enclosure::Unproven("an expression in u that may jump is differentiated");
   // The divergence form came from the product rule, with these factors.
   for (const Expr& factor : formulation.form.outer_factors)
-    if (factor.has(uses::region) || !enclosure::is_continuous(factor))
+    if (!is_continuous_everywhere(factor))
       throw enclosure::Unproven("a coefficient that may jump stands outside div");
   for (const Expr& divisor : formulation.form.divisors)
     if (!never_vanishes(formulation.coarse_mesh(), mesh::all_coarse_cells(formulation.coarse_mesh()),
@@ -266,7 +267,7 @@ ScalarModel scalar_model(const forms::Formulation& formulation) {
       model.diffusion.push_back(entry == transposed ? entry : 0.5 * (entry + transposed));
     }
     const Expr velocity = derivative(source, unknown({i})) + derivative(flux[i], unknown()); // q + p
-    if (enclosure::may_jump(velocity))
+    if (may_jump(velocity))
       throw enclosure::Unproven("the advection may jump, which would hide a term on the interface");
     model.sigma = model.sigma - 0.5 * spatial_derivative(velocity, i);
     normal_velocity = normal_velocity + velocity * normal(i);

@@ -55,6 +55,9 @@ inline Expr natural_flux(const forms::BoundaryConditions& conditions) {
   return conditions.flux[scalar_component];
 }
 
+/// Whether the residual of a condition is proven not to depend on u anywhere on the faces of a set.
+bool says_nothing(const forms::Formulation& formulation, int condition_set, Expr residual);
+
 /// The natural faces of a subcell.
 std::vector<mesh::Subface> natural_faces(const forms::Formulation& formulation, const mesh::Subcell& cell);
 

@@ -25,8 +25,8 @@
 #include "proof/symmetrisation.h"
 
 #include "enclosure/coefficient_range.h"
-#include "enclosure/continuity.h"
 #include "expression/calculus.h"
+#include "expression/continuity.h"
 
 #include <fmt/format.h>
 
@@ -115,7 +115,7 @@ Expr nonnegative_reaction(const forms::Formulation& formulation, const ScalarMod
   Expr reaction = model.reaction;
   for (int axis = 0; axis < formulation.dim(); ++axis) {
     const Expr p = conservative_velocity(formulation, axis);
-    if (enclosure::may_jump(p))
+    if (may_jump(p))
       throw enclosure::Unproven("the advection may jump, which would hide a term on the interface");
     reaction = reaction - spatial_derivative(p, axis);
   }

@@ -81,9 +81,14 @@ public:
 
   /// Returns the largest defect.
   double run(const measure::Regularity& regularity) {
-    for (const problem::Equation& equation : formulation_.problem.equations)
+    for (const problem::Equation& equation : formulation_.problem.equations) {
+      if (equation.lost_jump == LostJump::step_in_a_field)
+        throw ComputationError(equation.source.place +
+                               ": a step in a field is differentiated, so [exact] cannot be checked at the "
+                               "step. Put the step in the same div(...) as the flux.");
       check_residuals(equation.residual, active_cells_,
                       fmt::format("'{}' ({})", equation.source.text, equation.source.place));
+    }
     check_conditions();
     if (!formulation_.obstacle)
       check_interfaces(regularity);

@@ -12,7 +12,7 @@ problem::Ansatz exact_ansatz(const problem::Problem& problem);
 
 /// Collective. Throws an InputError unless [exact] satisfies the equations, the conditions and the
 /// interfaces, at Gauss points of this rank's `active_cells`. Returns its largest mean residual, relative to
-/// the terms that cancel in it.
+/// the terms that cancel in it. Throws a ComputationError if values at points cannot show that.
 double check_exact(const forms::Formulation& formulation, const measure::Regularity& regularity,
                    const std::vector<mesh::Subcell>& active_cells);
 
