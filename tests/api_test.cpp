@@ -188,6 +188,22 @@ BOOST_AUTO_TEST_CASE(a_step_under_div_counts_whatever_its_factor) {
   check_mentions(message_of<ComputationError>(against_exact), {"[exact] cannot be checked"});
 }
 
+BOOST_AUTO_TEST_CASE(rounding_in_a_normal_imposes_no_inflow_condition) {
+  // A unit square with a side along b. With s = dot(b, x), the solution is cosh(1 - s) / cosh(1).
+  for (const auto& [b, corners] : std::vector<std::array<std::string, 2>>{
+           {"[1, 0]", "[0, 0], [1, 0], [1, 1], [0, 1]"},
+           {"[0.8, 0.6]", "[0, 0], [0.8, 0.6], [0.2, 1.4], [-0.6, 0.8]"}}) {
+    const std::string inflow = "(2 + y)*min(dot(" + b + ", n), 0)*(u - 1) = 0";
+    Reference reference(Problem::parse(scalar_problem("-laplacian(u) + u = 0", {{"all", inflow}}) +
+                                       "[geometry]\na = 'polygon([" + corners + "])'\n"),
+                        {.norms = {Norm::l2}});
+    const Network zero = Network::from_layers({{2, 1, {0, 0}, {0}}}, "tanh");
+    reference.refine_for({zero});
+    check_error(error_in(reference.verify(zero, {.residuals = false}), Norm::l2),
+                std::sqrt(0.5 + std::sinh(2) / 4) / std::cosh(1));
+  }
+}
+
 BOOST_AUTO_TEST_CASE(errors_are_measured_against_exact_in_any_order_of_calls) {
   const auto with_exact = [](const std::string& equation) {
     return Problem::parse(scalar_problem(equation, {{"all", "u = 0"}}) +

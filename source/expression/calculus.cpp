@@ -162,6 +162,8 @@ Expr magnitude(Expr expression) {
     case Op::abs:
     case Op::negate: return magnitudes[0];
     case Op::select: return select(node.arguments()[0], magnitudes[1], magnitudes[2]);
+    case Op::min: return select(Expr::make(Op::less, node.arguments()), magnitudes[0], magnitudes[1]);
+    case Op::max: return select(Expr::make(Op::less, node.arguments()), magnitudes[1], magnitudes[0]);
     default: return call(Op::abs, node);
     }
   });

@@ -2,7 +2,6 @@
 
 #include "expression/calculus.h"
 #include "forms/classification.h"
-#include "mesh/cell_shape.h"
 #include "numerics/linear_conditions.h"
 #include "problem/pointwise.h"
 #include "support/containers.h"
@@ -111,7 +110,7 @@ void check_holds_on_whole_face(const problem::Problem& problem, const problem::C
 
   for (const Expr& weight : weights) {
     std::optional<Point> silent_at;
-    if (!problem::vanishes(weight, {with_clean_normals(classified_at)}))
+    if (!problem::vanishes(weight, {classified_at}))
       silent_at = zero_patch(weight, grid, n_points);
     else if (has_free_flux && !problem::vanishes(weight, {grid}))
       silent_at = classified_at.x[0];
@@ -125,9 +124,8 @@ void check_holds_on_whole_face(const problem::Problem& problem, const problem::C
 }
 
 /// For each condition: the weights of those rows that could vanish on a part of a face. A weight that follows
-/// the normal alone can do so only on a curved face, and only through a branch such as `max`.
+/// the normal alone can do so only through a branch such as `max`.
 std::vector<Exprs> varying_weights(const problem::Problem& problem) {
-  const bool normal_varies = mesh::has_curved_cells(problem.coarse_mesh.input);
   std::vector<Exprs> weights;
   for (const problem::Condition& condition : problem.conditions.all) {
     Exprs& of_rows = weights.emplace_back();
@@ -136,7 +134,7 @@ std::vector<Exprs> varying_weights(const problem::Problem& problem) {
     for (const Expr& residual : condition.residual) {
       const Expr weight = weight_of_condition(residual);
       const bool may_branch_on_normal = weight.has(uses::normal) && residual.has(uses::branch);
-      if (weight.has(uses::position) || (normal_varies && may_branch_on_normal))
+      if (weight.has(uses::position) || may_branch_on_normal)
         of_rows.push_back(weight);
     }
   }
@@ -158,7 +156,8 @@ public:
       const std::vector<int>& conditions = problem_.conditions.on_face[input_face];
       int& set = boundary_.set_of_face[input_face];
       if (set == no_set) {
-        classified_at.emplace(input_face, mesh::mapped_quadrature(problem_.coarse_mesh, face, one_point));
+        classified_at.emplace(
+            input_face, with_clean_normals(mesh::mapped_quadrature(problem_.coarse_mesh, face, one_point)));
         set = find_or_add_set(classified_at.at(input_face), conditions);
       }
       for (const int index : conditions)

@@ -76,6 +76,8 @@ struct RowCoefficients {
   double derivative_weight = 0;
   /// How much of that weight the normal fluxes account for.
   double flux_weight = 0;
+  /// The size of the terms of the coefficients of the values.
+  double value_magnitude = 0;
 };
 
 /// Its outputs are those that `evaluate_coefficients` reads.
@@ -84,10 +86,12 @@ Tape coefficient_tape(const ConditionRow& row, const DivergenceForm& form) {
   Exprs outputs;
   Expr derivative_weight;
   Expr flux_weight;
+  Expr value_magnitude;
   const auto add_magnitude = [](Expr& sum, Expr term) { sum = sum + call(Op::abs, term); };
   for (int c = 0; c < form.components(); ++c) {
     const Expr by_value = derivative(row.residual, field(c));
     outputs.push_back(by_value);
+    value_magnitude = value_magnitude + magnitude(by_value);
     for (int axis = 0; axis < form.dim(); ++axis)
       add_magnitude(derivative_weight, derivative(row.residual, field(c, {axis})));
     if (form.is_multiplier(c)) {
@@ -99,7 +103,7 @@ Tape coefficient_tape(const ConditionRow& row, const DivergenceForm& form) {
   }
   append(outputs, flux_direction);
   append(outputs, {-at_zero_fields(row.residual), row.as_flux.value, magnitude(row.residual),
-                   derivative_weight, flux_weight});
+                   derivative_weight, flux_weight, value_magnitude});
   return Tape(outputs);
 }
 
@@ -113,7 +117,8 @@ RowCoefficients evaluate_coefficients(const Tape& tape, const mesh::MappedPoints
           .on_fluxes = {{flux_direction, scalars}, scalars[1]},
           .magnitude = scalars[2],
           .derivative_weight = scalars[3],
-          .flux_weight = scalars[4]};
+          .flux_weight = scalars[4],
+          .value_magnitude = scalars[5]};
 }
 
 } // namespace
@@ -147,6 +152,12 @@ public:
 private:
   [[nodiscard]] bool is_essential(int row) const { return coefficients_[row].derivative_weight == 0; }
 
+  /// As min(dot(b, n), 0) does on a wall along b.
+  [[nodiscard]] bool cancels_to_rounding(int row) const {
+    const RowCoefficients& coefficients = coefficients_[row];
+    return norm(coefficients.on_values) < problem::cancellation_tolerance * coefficients.value_magnitude;
+  }
+
   /// Removes and returns the row of `rows` that adds most to the equations `taken` so far. This pivoting
   /// matters where a condition has a spare row, as cross(n, E) = 0 has.
   int pop_most_independent(std::vector<int>& rows, const LinearConditions<double>& taken,
@@ -160,7 +171,7 @@ private:
 
   /// `rows` are those of one condition. Some may vanish here, with a component of the normal.
   void take_essential_rows(std::vector<int> rows) {
-    std::erase_if(rows, [&](int row) { return !is_essential(row); });
+    std::erase_if(rows, [&](int row) { return !is_essential(row) || cancels_to_rounding(row); });
     double largest = 0;
     for (const int row : rows)
       largest = std::max(largest, norm(coefficients_[row].on_values));

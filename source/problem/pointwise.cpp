@@ -150,9 +150,6 @@ std::vector<mesh::MappedPoints> sample_points(const mesh::CoarseMesh& coarse_mes
 }
 
 bool vanishes(Expr expression, const std::vector<mesh::MappedPoints>& samples) {
-  // Relative to the size of the terms that cancel. It leaves five digits for rounding to grow in a long
-  // formula.
-  constexpr double cancellation_tolerance = 1e-11;
   if (samples.empty())
     return true;
   if (expression.is_constant())

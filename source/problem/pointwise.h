@@ -43,6 +43,10 @@ Expr at_generic_state(Expr expression);
 std::vector<mesh::MappedPoints> sample_points(const mesh::CoarseMesh& coarse_mesh,
                                               const mesh::CellsOrFaces& entities);
 
+/// A value this small beside the terms that cancel in it counts as zero. That leaves five digits for rounding
+/// to grow in a long formula.
+constexpr double cancellation_tolerance = 1e-11;
+
 /// Whether `expression`, in the generic state, is zero to rounding at all these points. It is evidence, and
 /// no proof. A point at which it is NaN or infinite does not count against that.
 bool vanishes(Expr expression, const std::vector<mesh::MappedPoints>& samples);

@@ -2,7 +2,6 @@
 
 #include "enclosure/coefficient_range.h"
 #include "measure/interfaces.h"
-#include "mesh/cell_shape.h"
 #include "proof/faces.h"
 #include "proof/scalar_model.h"
 
@@ -30,10 +29,9 @@ enclosure::Enclosure enclose_on_period(const forms::Formulation& formulation, co
 /// nowhere.
 bool may_imply_too_much(const forms::Formulation& formulation, int condition_set) {
   const std::vector<mesh::Subface> faces = enclosure::faces_of_set(formulation, condition_set);
-  const bool normal_varies = mesh::has_curved_cells(formulation.coarse_mesh().input);
   const auto may_hold_in_part = [&](Expr residual) {
     const Expr weight = forms::weight_of_condition(residual);
-    if (!weight.has(uses::position) && !(normal_varies && weight.has(uses::normal)))
+    if (!weight.has(uses::position | uses::normal))
       return false;
     if (weight.has(uses::field))
       return true;
