@@ -1,5 +1,6 @@
 // Reading a problem: mistakes in its file, what follows from its equations, and the generic state.
 
+#include "expression/calculus.h"
 #include "fixtures.h"
 #include "io/tables/csv.h"
 #include "network/builder.h"
@@ -81,9 +82,20 @@ BOOST_AUTO_TEST_CASE(a_piecewise_derivative_of_what_may_jump_is_reported) {
     const forms::Formulation formulation = with_equation(equation);
     BOOST_TEST((!formulation.obstacle && formulation.warnings.empty()), equation);
   }
-  // Both factors jump at one place, so their product has no meaning. But the equation is elliptic.
-  const forms::Formulation product = with_equation("-laplacian(u) + (x > 0.5)*div([(x > 0.5)*u, 0]) = 1");
-  BOOST_TEST(product.obstacle.value().is_elliptic);
+  for (const std::string term : {"(x > 0.5)*div([(x > 0.5)*u, 0])", "(u > 0.5)*div([(x > 0.5) + u, 0])",
+                                 "u_x*div([(x > 0.5)*u, 0])", "div([(u > 0.5) + x, 0])^2"})
+    check_mentions(joined(with_equation("-laplacian(u) + " + term + " = 1").warnings), {"piece by piece"});
+}
+
+BOOST_AUTO_TEST_CASE(the_product_rule_is_not_applied_to_a_factor_that_jumps) {
+  const forms::Formulation divided =
+      on_square(scalar_problem("-if(u > 0.5, 2, 1)*laplacian(u) = 0", {{"all", "u = x"}}));
+  check_mentions(joined(divided.warnings), {"outside div"});
+  BOOST_TEST(std::ranges::all_of(divided.form.all_fluxes(), is_affine));
+  const forms::Formulation two_phases =
+      on_square("fields = { v = 'vector', p = 'scalar' }\n"
+                "equations = { v = 'grad(p)/if(x < 0.5, 1, 4) - laplacian(v) = 0', p = 'div(v) = 0' }");
+  check_mentions(two_phases.obstacle.value().reason, {"outside div", "pressure"});
 }
 
 BOOST_AUTO_TEST_CASE(elements_follow_from_the_equations) {

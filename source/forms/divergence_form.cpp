@@ -1,6 +1,7 @@
 #include "forms/divergence_form.h"
 
 #include "expression/calculus.h"
+#include "expression/continuity.h"
 #include "expression/printer.h"
 #include "forms/flux_split.h"
 #include "numerics/dense.h"
@@ -35,6 +36,12 @@ std::optional<Table> matrix_at(const Table& values, int q, int dim) {
   return matrix;
 }
 
+/// Sampling in space does not see such a jump, as that of `if(u > 0, 2, 1)`.
+bool may_jump_with_the_fields(Expr factor) {
+  const auto tests_a_field = [](Expr node) { return is_jump_operation(node) && node.has(uses::field); };
+  return std::ranges::any_of(nodes_of({factor}), tests_a_field) && !is_continuous(factor);
+}
+
 class DivergenceFormBuilder {
 public:
   explicit DivergenceFormBuilder(const problem::Problem& problem)
@@ -67,7 +74,6 @@ public:
       form_.source.push_back(sign * splits_[c].source);
       form_.strong.push_back(sign * expanded(residuals_[c]));
       append(form_.outer_factors, splits_[c].outer_factors);
-      append(form_.outer_factors, splits_[c].first_order_factors);
       if (splits_[c].is_piecewise)
         mark_as_piecewise(places_[c]);
     }
@@ -139,7 +145,7 @@ private:
 
   [[nodiscard]] std::optional<Expr> first_discontinuous(const Exprs& factors) const {
     for (const Expr& factor : factors)
-      if (is_discontinuous({factor}))
+      if (is_discontinuous({factor}) || may_jump_with_the_fields(factor))
         return factor;
     return std::nullopt;
   }
@@ -166,9 +172,10 @@ private:
       divide_equation(component, *factor);
       result = split(component, residuals_[component]);
     }
-    if (first_discontinuous(result.outer_factors) || first_discontinuous(result.first_order_factors))
-      refuse(component, "coefficients that jump stand outside div, and leave open what holds at the jump. "
-                        "Write the second-order part as div(...).");
+    if (first_discontinuous(result.outer_factors))
+      refuse(component,
+             "coefficients that jump stand outside div, and leave open what holds at the jump. "
+             "Write the second-order part as div(...), and the gradient of a pressure with no such factor.");
     return result;
   }
 

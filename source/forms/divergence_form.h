@@ -44,8 +44,8 @@ struct DivergenceForm {
   /// have the role `edge` unless the user asked for Lagrange elements.
   std::vector<int> curl_components;
   std::vector<std::string> warnings;
-  /// What multiplied a second derivative from outside its `div`. The flux is right only if these are
-  /// continuous. That was checked by sampling, so a proof must check it again.
+  /// The factors that the product rule has moved into the fluxes. That is right only if they are
+  /// continuous. This was checked by sampling, so a proof must check it again.
   Exprs outer_factors = {};
   /// What equations were divided by. Sampling has seen no zero of these, so a proof must check that again.
   Exprs divisors = {};

@@ -18,16 +18,26 @@ bool is_div_of_a_jump(Expr node) {
   return node.op() == Op::divergence_term && !is_continuous_everywhere(node.arguments()[0]);
 }
 
+/// Whether the product rule moves this factor into a `div`, and leaves no second derivative.
+bool can_enter_the_flux(Expr factor) {
+  return !factor.has(uses::field_derivative | uses::divergence_term) && is_continuous_everywhere(factor);
+}
+
 /// Expands each `div` of field values that has a variable factor: u*div(v) is advection, and so a source.
-/// Expanding would lose a jump of the operand, so one that may jump stays in the flux.
-Expr expand_first_order_terms(Expr residual) {
+/// Expanding loses a jump of the operand. So one that may jump stays in the flux if it can, and is otherwise
+/// noted in `split`.
+Expr expand_first_order_terms(Expr residual, FluxSplit& split) {
   return fold(residual, [&](Expr node, const Exprs& arguments) {
     if (node.op() != Op::divergence_term)
       return rebuilt(node, arguments);
     if (node.has(uses::field_derivative))
       return node;
-    const bool is_flux = derivative(residual, node).is_constant() || is_div_of_a_jump(node);
-    return is_flux ? node : expanded(node);
+    const Expr factor = derivative(residual, node);
+    const bool may_jump = is_div_of_a_jump(node);
+    if (factor.is_constant() || (may_jump && can_enter_the_flux(factor)))
+      return node;
+    split.is_piecewise = split.is_piecewise || may_jump;
+    return expanded(node);
   });
 }
 
@@ -69,7 +79,7 @@ FluxSplit split_flux(Expr residual, const SplitOptions& options) {
     split.is_piecewise = std::ranges::any_of(nodes_of({residual}), is_div_of_a_jump);
     return split;
   }
-  residual = expand_first_order_terms(residual);
+  residual = expand_first_order_terms(residual, split);
   if (any_has(branch_tests({split.source}), uses::field_hessian) || jumps_with_a_flux_term(residual, options))
     throw ComputationError("a branch depends on a second derivative, so the equation has no weak form. Write "
                            "its second-order part as div(...).");
@@ -85,10 +95,8 @@ FluxSplit split_flux(Expr residual, const SplitOptions& options) {
                                "no weak form here. Write its second-order part as div(...).");
       split.flux[axis] = split.flux[axis] - factor * operand;
       split.source = split.source - factor_derivative * operand;
-      if (operand.has(uses::field_derivative))
+      if (!factor.is_constant())
         split.outer_factors.push_back(factor);
-      else if (is_div_of_a_jump(node))
-        split.first_order_factors.push_back(factor);
     }
   return split;
 }

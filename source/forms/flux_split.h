@@ -13,10 +13,8 @@ struct FluxSplit {
   /// One entry for each axis.
   Exprs flux;
   Expr source;
-  /// What multiplied each term of second order from outside its `div`.
+  /// The variable factors that the product rule has moved into the flux.
   Exprs outer_factors = {};
-  /// The same for each `div` of first order that stays in the flux because its operand may jump.
-  Exprs first_order_factors = {};
   /// Whether the source holds the piecewise derivative of an operand that may jump.
   bool is_piecewise = false;
 };
