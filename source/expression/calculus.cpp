@@ -74,14 +74,6 @@ Expr total_derivative_of_symbol(const Symbol& symbol, int variable) {
   return 0.0;
 }
 
-/// Whether the operation of `node` can jump as a field changes. Derivatives do not show that: those of
-/// `u > 0` and of `atan2(0, u)` are zero.
-bool may_jump_with_fields(Expr node) {
-  if (node.op() == Op::select)
-    return node.arguments()[0].has(uses::field);
-  return is_jump_operation(node) && node.has(uses::field);
-}
-
 } // namespace
 
 Expr derivative(Expr expression, Expr variable) {
@@ -121,9 +113,17 @@ Expr at_zero_fields(Expr expression) {
   });
 }
 
+bool may_jump_with_fields(Expr expression) {
+  return std::ranges::any_of(nodes_of({expression}), [](Expr node) {
+    if (node.op() == Op::select)
+      return node.arguments()[0].has(uses::field);
+    return is_jump_operation(node) && node.has(uses::field);
+  });
+}
+
 bool is_affine(Expr expression) {
   expression = expanded(expression);
-  if (std::ranges::any_of(nodes_of({expression}), may_jump_with_fields))
+  if (may_jump_with_fields(expression))
     return false;
   return std::ranges::none_of(symbols_of({expression}, Symbol::Kind::field), [&](const Symbol& symbol) {
     return derivative(expression, Expr(symbol)).has(uses::field);

@@ -30,6 +30,10 @@ Expr expanded(Expr expression);
 /// `expression` with all fields and their derivatives set to zero. Of an affine one, that leaves the data.
 Expr at_zero_fields(Expr expression);
 
+/// Whether an expression holds an operation that can jump as a field changes. Derivatives do not show that:
+/// those of `u > 0` and of `atan2(0, u)` are zero.
+bool may_jump_with_fields(Expr expression);
+
 /// Whether `expression` is linear in the fields and their derivatives, but for a term without them.
 /// The test is symbolic: true is certain, but false is also given for u*(u + 1) - u*u.
 bool is_affine(Expr expression);

@@ -52,7 +52,7 @@ std::vector<std::string> function_names();
 Tensor apply_function(const std::string& name, const std::vector<Tensor>& operands, int dim);
 
 /// The parts of `operand` to which the function `name` applies the chain rule, so that their jumps are lost.
-/// It does not to a flux, which it keeps in a divergence term. Empty unless the function is a derivative.
+/// A flux that stays in a divergence term is not among them. Empty unless the function is a derivative.
 Exprs differentiated_piecewise(const std::string& name, const Tensor& operand);
 
 } // namespace pinncheck::inline expression

@@ -36,12 +36,6 @@ std::optional<Table> matrix_at(const Table& values, int q, int dim) {
   return matrix;
 }
 
-/// Sampling in space does not see such a jump, as that of `if(u > 0, 2, 1)`.
-bool may_jump_with_the_fields(Expr factor) {
-  const auto tests_a_field = [](Expr node) { return is_jump_operation(node) && node.has(uses::field); };
-  return std::ranges::any_of(nodes_of({factor}), tests_a_field) && !is_continuous(factor);
-}
-
 class DivergenceFormBuilder {
 public:
   explicit DivergenceFormBuilder(const problem::Problem& problem)
@@ -144,8 +138,9 @@ private:
   }
 
   [[nodiscard]] std::optional<Expr> first_discontinuous(const Exprs& factors) const {
+    // Sampling in space does not see a jump with the fields, as that of `if(u > 0, 2, 1)`.
     for (const Expr& factor : factors)
-      if (is_discontinuous({factor}) || may_jump_with_the_fields(factor))
+      if (is_discontinuous({factor}) || (may_jump_with_fields(factor) && !is_continuous(factor)))
         return factor;
     return std::nullopt;
   }
@@ -167,11 +162,12 @@ private:
   /// source. So the equation is divided by such a factor, which keeps its meaning.
   FluxSplit split_as_written(int component) {
     FluxSplit result = split(component, residuals_[component]);
-    if (const std::optional<Expr> factor = first_discontinuous(result.outer_factors)) {
-      warn_of_jump_outside_div(component);
-      divide_equation(component, *factor);
-      result = split(component, residuals_[component]);
-    }
+    const std::optional<Expr> factor = first_discontinuous(result.outer_factors);
+    if (!factor)
+      return result;
+    warn_of_jump_outside_div(component);
+    divide_equation(component, *factor);
+    result = split(component, residuals_[component]);
     if (first_discontinuous(result.outer_factors))
       refuse(component,
              "coefficients that jump stand outside div, and leave open what holds at the jump. "

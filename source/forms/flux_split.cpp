@@ -33,10 +33,13 @@ Expr expand_first_order_terms(Expr residual, FluxSplit& split) {
     if (node.has(uses::field_derivative))
       return node;
     const Expr factor = derivative(residual, node);
-    const bool may_jump = is_div_of_a_jump(node);
-    if (factor.is_constant() || (may_jump && can_enter_the_flux(factor)))
+    if (factor.is_constant())
       return node;
-    split.is_piecewise = split.is_piecewise || may_jump;
+    if (is_div_of_a_jump(node)) {
+      if (can_enter_the_flux(factor))
+        return node;
+      split.is_piecewise = true;
+    }
     return expanded(node);
   });
 }
