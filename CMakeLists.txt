@@ -7,6 +7,7 @@ option(PINNCHECK_WERROR "Treat compiler warnings as errors" OFF)
 
 include(cmake/compiler.cmake)
 include(cmake/dependencies.cmake)
+include(cmake/stand_ins.cmake)
 
 add_subdirectory(source)
 add_subdirectory(applications)

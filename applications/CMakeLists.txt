@@ -1,6 +1,6 @@
 add_library(pinncheck_front OBJECT front.cpp options.cpp)
 target_include_directories(pinncheck_front PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} PRIVATE ${PROJECT_SOURCE_DIR}/source)
-target_link_libraries(pinncheck_front PUBLIC pinncheck CLI11::CLI11 PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
+target_link_libraries(pinncheck_front PUBLIC pinncheck CLI11::CLI11 PRIVATE fmt::fmt nlohmann_json::nlohmann_json TBB::tbb)
 pinncheck_enable_warnings(pinncheck_front)
 
 function(add_application target folder name)
@@ -52,9 +52,13 @@ endfunction()
 set(gmsh_libraries gmsh TKSTEPBase TKIGES TKMath TKGeomAlgo TKernel TKSTEPAttr TKXSBase TKV3d libalglib.so.3.19 TKGeomBase
                    TKG3d TKTopAlgo crypto TKBool TKBO TKSTEP TKBRep TKService TKShHealing TKLCAF TKFillet TKMesh TKSTEP209
                    TKXCAF TKG2d)
-# deal.II loads Gmsh too, though nothing in this process calls it.
-load_first(pinncheck_main deal.ii libopenblas.so.0 ${gmsh_libraries})
 load_first(pinncheck_worker ${gmsh_libraries})
+load_first(pinncheck_main deal.ii libopenblas.so.0 trilinos_teuchosparameterlist)
+if(CMAKE_BUILD_TYPE STREQUAL "Release")
+  add_stand_ins(stand_ins ${BUSY_deal.ii})
+  target_link_libraries(pinncheck_main PRIVATE -Wl,--push-state,--no-as-needed ${stand_ins} -Wl,--pop-state)
+  set(stand_ins ${stand_ins} PARENT_SCOPE)
+endif()
 # MPI is only for mpi.h, which hdf5.h includes.
 target_link_libraries(pinncheck_worker PRIVATE
   ${GMSH_LIBRARY} ${HDF5_C_LIBRARIES} MPI::MPI_CXX Boost::serialization fmt::fmt Threads::Threads)

@@ -3,6 +3,7 @@
 #include "commands/output_folder.h"
 #include "report/json.h"
 #include "support/containers.h"
+#include "support/parallel.h"
 #include "support/printable.h"
 #include "support/text.h"
 #include <pinncheck/errors.h>
@@ -10,6 +11,7 @@
 #include <pinncheck/session.h>
 
 #include <boost/algorithm/string/replace.hpp>
+#include <tbb/global_control.h>
 
 #include <iostream>
 
@@ -80,8 +82,12 @@ int parse_and_run(const std::vector<std::string>& arguments, CLI::App& app, cons
       folder != nullptr && *folder != '\0' && !std::filesystem::exists(folder, ignored))
     warnings.push_back(std::string("TMPDIR named a folder that did not exist: ") + folder + ".");
   std::optional<Session> session;
+  std::optional<tbb::global_control> thread_limit;
   try {
-    session.emplace(call.threads);
+    if (call.needs_session || parallel::is_launched())
+      session.emplace(call.threads);
+    else if (call.threads > 0)
+      thread_limit.emplace(tbb::global_control::max_allowed_parallelism, call.threads);
   } catch (const InputError& error) {
     return refuse(error.what(), arguments);
   }

@@ -14,6 +14,8 @@ namespace pinncheck {
 struct Call {
   bool json = false;
   int threads = 0;
+  /// False for a command that one rank can run without MPI.
+  bool needs_session = true;
   std::function<Outcome()> run;
 };
 

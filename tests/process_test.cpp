@@ -30,10 +30,32 @@ BOOST_AUTO_TEST_CASE(runs_share_no_session_folder) {
   // A file stands where Open MPI would put the folder that all of a user's processes share.
   const TemporaryFolder folder;
   const Run run = run_shell(fmt::format(
-      "export TMPDIR={}; touch $TMPDIR/ompi.$(hostname -s).$(id -u); for k in 1 2 3 4; do '{}' init "
-      "$TMPDIR/$k.toml >/dev/null & done; wait; rm $TMPDIR/ompi.*; ls -A $TMPDIR",
-      folder.path().string(), PROGRAM));
-  BOOST_TEST(run.out == "1.toml\n2.toml\n3.toml\n4.toml\n", run.err);
+      "export TMPDIR={}; touch $TMPDIR/ompi.$(hostname -s).$(id -u); for k in 1 2 3 4; do '{}' {} "
+      "--out $TMPDIR/$k >/dev/null & done; wait; rm $TMPDIR/ompi.*; ls -A $TMPDIR",
+      folder.path().string(), PROGRAM, solve));
+  BOOST_TEST(run.out == "1\n2\n3\n4\n", run.err);
+}
+
+BOOST_AUTO_TEST_CASE(a_command_loads_only_what_it_uses) {
+  // The loader lists each library that it initialises, in the worker too if that could print.
+  const TemporaryFolder folder;
+  const auto libraries_of = [&](const std::string& arguments) {
+    return run_shell(
+               fmt::format("LD_DEBUG=libs LD_DEBUG_OUTPUT={0}/log '{1}' {2} >/dev/null; grep -h 'calling "
+                           "init' {0}/log.* | grep -v stand-ins; rm {0}/log.*",
+                           folder.path().string(), PROGRAM, arguments))
+        .out;
+  };
+  check_mentions(libraries_of(solve), {"libgmsh", "libTKernel", "mca_pml"});
+#ifdef NDEBUG
+  for (const std::string& arguments :
+       {std::string("--help"), "init " + (folder.path() / "p.toml").string()}) {
+    const std::string libraries = libraries_of(arguments);
+    check_mentions(libraries, {"libpinncheck"});
+    for (const char* name : {"libgmsh", "libTKernel", "mca_pml"})
+      BOOST_TEST(libraries.find(name) == std::string::npos, arguments << " loads " << name);
+  }
+#endif
 }
 
 BOOST_AUTO_TEST_CASE(a_bad_tmpdir_is_named) {
@@ -180,7 +202,7 @@ BOOST_AUTO_TEST_CASE(threads_share_a_worker_that_is_replaced_if_killed_and_leave
   };
   stop_worker();
   const auto n_before = n_descriptors();
-  start_worker();
+  BOOST_TEST(reads_lshape());
   ::kill(workers_of(::getpid()).at(0), SIGKILL);
   std::array<std::future<bool>, 8> reads;
   for (std::future<bool>& read : reads)

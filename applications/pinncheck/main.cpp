@@ -27,7 +27,12 @@ std::pair<CLI::App*, Options*> add_command(CLI::App& app, Call& call, Outcome (*
   CLI::App* command = app.add_subcommand(name, summary)->footer("Examples:\n" + examples);
   add_shared_options(*command, call);
   command->add_option("--out", options->out, "Write the result's files to this folder")->type_name("DIR");
-  command->callback([=, &call] { call.run = [=] { return function(*options); }; });
+  command->callback([=, &call] {
+    call.needs_session = requires {
+      options->problem;
+    };
+    call.run = [=] { return function(*options); };
+  });
   return {command, options.get()};
 }
 

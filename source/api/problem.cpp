@@ -35,8 +35,7 @@ Problem load_problem(const problem::ProblemFile& file, std::shared_ptr<const mes
   parallel::together([&] {
     if (!input_mesh && !file.mesh.empty())
       input_mesh = std::make_shared<const mesh::Mesh>(io::read_mesh(file.mesh));
-    data->formulation = input_mesh ? forms::formulate(problem::make_problem(file, *input_mesh))
-                                   : forms::load_formulation(file);
+    data->formulation = input_mesh ? forms::formulate_on(file, *input_mesh) : forms::load_formulation(file);
   });
   data->input_mesh = input_mesh;
   return Problem(data);

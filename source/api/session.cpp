@@ -38,12 +38,6 @@ private:
   bool is_ours_;
 };
 
-/// Whether mpirun, srun or the like started this process.
-bool is_launched() {
-  return std::getenv("OMPI_COMM_WORLD_SIZE") != nullptr || std::getenv("PMIX_RANK") != nullptr ||
-         std::getenv("PMI_RANK") != nullptr;
-}
-
 /// Starts MPI until the process exits. deal.II's MPI_InitFinalize would end it with a scope, and start PETSc,
 /// which we do not use.
 void start_mpi() {
@@ -73,7 +67,7 @@ void start_mpi_alone() {
 void set_up_process() {
   int was_started = 0;
   MPI_Initialized(&was_started);
-  if (was_started == 0 && is_launched())
+  if (was_started == 0 && parallel::is_launched())
     start_mpi();
   else if (was_started == 0)
     start_mpi_alone();
@@ -105,8 +99,6 @@ struct Session::Data {
 };
 
 Session::Session(int threads) {
-  // First, so that it loads while MPI starts.
-  start_worker();
   static std::once_flag is_set_up;
   std::call_once(is_set_up, set_up_process);
   if (!parallel::is_mpi_running())

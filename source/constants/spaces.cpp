@@ -79,8 +79,8 @@ DofCaps Spaces::caps() const {
 }
 
 void Spaces::grade(const forms::Formulation& formulation, const Poles& poles) {
-  reference::grade_to_corners(hp_mesh_, measure::find_corner_singularities(formulation),
-                              corner_grading(formulation));
+  reference::grade_to_corners(hp_mesh_, formulation.coarse_mesh(),
+                              measure::find_corner_singularities(formulation), corner_grading(formulation));
   const int first_degree = hp_mesh_.limits().first_degree;
   // Convergence is slow at a pole, so there must be room for two more degrees.
   const auto mark_poles = [&] { return cells_to_halve_at_poles(poles, active_cells(), formulation.dim()); };

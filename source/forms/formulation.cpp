@@ -4,6 +4,7 @@
 #include "io/meshes/mesh_file.h"
 #include "io/problems/fitted_mesh.h"
 #include "io/problems/geometry_reader.h"
+#include "problem/lean_mesh.h"
 #include "problem/pointwise.h"
 #include "support/containers.h"
 
@@ -50,10 +51,6 @@ bool has_only_affine_equations(const Formulation& formulation) {
   return std::ranges::all_of(residuals, is_affine);
 }
 
-Formulation formulate_on(const problem::ProblemFile& file, io::FittedMesh fitted) {
-  return formulate(problem::make_problem(file, std::move(fitted.mesh), fitted.followed));
-}
-
 } // namespace
 
 Formulation formulate(problem::Problem posed) {
@@ -78,15 +75,23 @@ Formulation formulate(problem::Problem posed) {
   return formulation;
 }
 
+Formulation formulate_on(const problem::ProblemFile& file, mesh::Mesh mesh, const Exprs& followed_steps) {
+  return formulate(problem::make_problem(file, problem::lean_mesh(file, std::move(mesh)), followed_steps));
+}
+
 Formulation load_formulation(const problem::ProblemFile& file) {
   if (!file.mesh.empty())
-    return formulate(problem::make_problem(file, io::read_mesh(file.mesh)));
+    return formulate_on(file, io::read_mesh(file.mesh));
   const io::Geometry geometry = io::read_geometry(file);
   const mesh::Mesh unfitted = io::mesh_geometry(geometry);
   Scope scope(problem::make_vocabulary(file, unfitted));
+  const auto formulate_with = [&](io::BoundaryFit boundary_fit) {
+    io::FittedMesh fitted = io::fit_mesh(file, geometry, unfitted, scope, boundary_fit);
+    return formulate_on(file, std::move(fitted.mesh), fitted.followed);
+  };
   std::exception_ptr first_error;
   try {
-    return formulate_on(file, io::fit_mesh(file, geometry, unfitted, scope, io::BoundaryFit::data_and_where));
+    return formulate_with(io::BoundaryFit::data_and_where);
   } catch (const InputError&) {
     const auto has_where = [](const problem::BoundaryEntry& entry) { return entry.where.has_value(); };
     if (std::ranges::none_of(file.boundaries, has_where))
@@ -96,7 +101,7 @@ Formulation load_formulation(const problem::ProblemFile& file) {
   // A `where` with wide room for rounding, as in "x > 0.99", reaches round a corner. A mesh that is fitted to
   // it has faces there on which conditions conflict. Without that fit it selects whole faces, with a warning.
   try {
-    return formulate_on(file, io::fit_mesh(file, geometry, unfitted, scope, io::BoundaryFit::data));
+    return formulate_with(io::BoundaryFit::data);
   } catch (const InputError&) {
     std::rethrow_exception(first_error);
   }

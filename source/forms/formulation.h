@@ -39,6 +39,10 @@ struct Formulation {
 /// InputError if the conditions conflict, or cannot be imposed.
 Formulation formulate(problem::Problem posed);
 
+/// Poses and formulates the problem on the `problem::lean_mesh` of `mesh`. For `followed_steps`, see
+/// `problem::make_problem`.
+Formulation formulate_on(const problem::ProblemFile& file, mesh::Mesh mesh, const Exprs& followed_steps = {});
+
 /// Reads the mesh that the file names, or meshes its geometry, and formulates the problem on it.
 Formulation load_formulation(const problem::ProblemFile& file);
 

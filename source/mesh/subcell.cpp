@@ -44,6 +44,12 @@ void assert_face_exists(const CellOrFace& entity, int dim) {
                    entity.face->number);
 }
 
+int points_per_axis(int n_entities, int dim, double n_points) {
+  if (dim == 0 || n_entities == 0)
+    return 2;
+  return 2 * static_cast<int>(std::ceil(std::pow(n_points / n_entities, 1.0 / dim) / 2));
+}
+
 std::vector<Subcell> all_coarse_cells(const CoarseMesh& coarse_mesh) {
   std::vector<Subcell> cells(coarse_mesh.cells.size());
   for (int index = 0; index < count(cells); ++index)

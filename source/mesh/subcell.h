@@ -71,6 +71,10 @@ inline bool is_in_coarse_face(const Subface& subface) {
   return subface.cell.lower[subface.face.axis()] + end * subface.cell.size == end;
 }
 
+/// The least even number of points along each of `dim` axes with which `n_entities` cells or faces have
+/// `n_points` together. It keeps a sampling as dense on a lean mesh as on any other.
+int points_per_axis(int n_entities, int dim, double n_points);
+
 /// Every coarse cell, whole and in order.
 std::vector<Subcell> all_coarse_cells(const CoarseMesh& coarse_mesh);
 

@@ -112,8 +112,12 @@ private:
   /// Nearly uniform nodes on [0, 1]. They keep off the faces, since a test such as `x <= 0` may hold there
   /// and nowhere else in the cell.
   [[nodiscard]] Quadrature grid_nodes(int coarse_cell) const {
-    // Per axis: some 70 points in a cell in 2D and in 3D.
-    const int n_points = coarse_mesh_.dim() == 3 ? 4 : 9;
+    // Per axis: some 70 points in a cell in 2D and in 3D, and more if the whole mesh would have fewer than
+    // these, by dimension.
+    constexpr std::array min_points_in_mesh{60.0, 1e4, 4e4};
+    const int dim = coarse_mesh_.dim();
+    const int n_points = std::max(dim == 3 ? 4 : 9, mesh::points_per_axis(count(coarse_mesh_.cells), dim,
+                                                                          min_points_in_mesh.at(dim - 1)));
     // Any small distortion keeps the nodes off simple fractions such as 1/2, where jumps tend to lie.
     constexpr double distortion = 0.03;
     const double margin = mesh::interface_tolerance(coarse_mesh_, coarse_cell);

@@ -132,12 +132,13 @@ std::vector<mesh::MappedPoints> sample_points(const mesh::CoarseMesh& coarse_mes
                                               const mesh::CellsOrFaces& entities) {
   // All empirical. More points cost time in every symbolic test, and fewer overlook more of a small feature.
   constexpr int max_entities = 3000;
-  constexpr int few_entities = 50;
-  // Per axis: by dimension if the entities are few, and otherwise.
-  constexpr std::array n_points_if_few{6, 4, 2};
-  constexpr int n_points_if_many = 2;
+  constexpr int max_points_per_axis = 8;
+  // In all, by the dimension of the entities.
+  constexpr std::array n_points{1.0, 50.0, 500.0, 3000.0};
+  const bool are_faces = !entities.empty() && entities[0].is_face();
+  const int dim = coarse_mesh.dim() - (are_faces ? 1 : 0);
   const Quadrature& quadrature =
-      gauss(count(entities) < few_entities ? n_points_if_few[coarse_mesh.dim() - 1] : n_points_if_many);
+      gauss(std::min(max_points_per_axis, mesh::points_per_axis(count(entities), dim, n_points.at(dim))));
   const int stride = 1 + count(entities) / max_entities;
   const auto regions_of = [&](int k) -> const std::vector<int>& {
     return coarse_mesh.input_cell_of(entities[k].cell.coarse_cell).groups;

@@ -49,6 +49,8 @@ struct DiscretizationTable {
   std::optional<long long> max_unknowns;
   /// "lagrange" or "nedelec", by field.
   std::vector<NamedText> elements;
+  /// Whether to start from the very cells of the mesh: see lean_mesh.h.
+  bool keeps_mesh = false;
 };
 
 /// One term of a PINN's loss: `weight` times the mean square of a residual over this many points.

@@ -28,8 +28,8 @@ bool try_halve(HpMesh& hp_mesh, const Marks& marks) {
 
 } // namespace
 
-void grade_to_corners(HpMesh& hp_mesh, std::vector<measure::CornerSingularity> corners,
-                      const CornerGrading& grading) {
+void grade_to_corners(HpMesh& hp_mesh, const mesh::CoarseMesh& coarse_mesh,
+                      std::vector<measure::CornerSingularity> corners, const CornerGrading& grading) {
   if (hp_mesh.triangulation().is_uniform())
     return;
   for (int level = 1; level <= grading.max_levels; ++level) {
@@ -37,8 +37,11 @@ void grade_to_corners(HpMesh& hp_mesh, std::vector<measure::CornerSingularity> c
     std::erase_if(corners,
                   [&](const measure::CornerSingularity& corner) { return corner.exponent > max_exponent; });
     Marks marks;
-    for (const std::vector<int>& touched_corners : measure::touching(corners, hp_mesh.active_cells()))
-      marks.push_back(!touched_corners.empty());
+    for (const std::vector<int>& touched_corners : measure::touching(corners, hp_mesh.active_cells())) {
+      const mesh::Subcell& cell = hp_mesh.active_cells()[marks.size()];
+      marks.push_back(!touched_corners.empty() &&
+                      mesh::longest_edge(coarse_mesh, cell) > grading.min_cell_size);
+    }
     if (!try_halve(hp_mesh, marks))
       return;
   }

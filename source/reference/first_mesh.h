@@ -17,11 +17,13 @@ struct CornerGrading {
   /// Whether a corner gets only max_exponent / e levels. That makes the errors h^e about equal at all
   /// corners.
   bool is_proportional = false;
+  /// A cell whose longest edge is shorter is not halved. So a polygon of many short sides gets few levels.
+  double min_cell_size = 0;
 };
 
 /// Halves the cells that touch the corners, or in 3D the edges, level by level.
-void grade_to_corners(HpMesh& hp_mesh, std::vector<measure::CornerSingularity> corners,
-                      const CornerGrading& grading);
+void grade_to_corners(HpMesh& hp_mesh, const mesh::CoarseMesh& coarse_mesh,
+                      std::vector<measure::CornerSingularity> corners, const CornerGrading& grading);
 
 /// Halves the cells about `points` until their edges are at most `cell_size`.
 void grade_to_points(HpMesh& hp_mesh, const mesh::CoarseMesh& coarse_mesh, const std::vector<Point>& points,

@@ -110,6 +110,9 @@ void HpLoop::start_mesh() {
   constexpr double doubtful_exponent = 1.15;
   constexpr double strong_exponent = 0.9;
   constexpr int levels_in_2d = 4;
+  // Cells that are this small beside the domain need no more levels: in 2D at a doubtful corner, and in 3D.
+  constexpr double small_cell_in_2d = 1.0 / 120;
+  constexpr double small_cell_in_3d = 1.0 / 12;
   // Maxima leave out a small disk about a jump in the boundary values. On its edge the reference must have
   // converged.
   constexpr double cells_per_hole_radius = 100;
@@ -117,14 +120,20 @@ void HpLoop::start_mesh() {
   hp_mesh_ = std::make_shared<HpMesh>(formulation_, limits_);
   resolve_data(*hp_mesh_, formulation_);
   const bool is_2d = formulation_.dim() == 2;
-  grade_to_corners(*hp_mesh_, regularity_.corner_singularities,
-                   {.max_exponent = doubtful_exponent, .max_levels = is_2d ? levels_in_2d : 1});
+  const mesh::CoarseMesh& coarse_mesh = formulation_.coarse_mesh();
+  const double small_cell = mesh::diameter(coarse_mesh.input) * (is_2d ? small_cell_in_2d : small_cell_in_3d);
+  grade_to_corners(*hp_mesh_, coarse_mesh, regularity_.corner_singularities,
+                   {.max_exponent = doubtful_exponent,
+                    .max_levels = is_2d ? levels_in_2d : 1,
+                    .min_cell_size = small_cell});
   // With edge elements, rounding grows too fast on small cells.
   if (is_2d && !formulation_.form.has(forms::Role::edge))
-    grade_to_corners(*hp_mesh_, regularity_.corner_singularities,
-                     {.max_exponent = strong_exponent, .max_levels = levels_in_2d});
+    grade_to_corners(*hp_mesh_, coarse_mesh, regularity_.corner_singularities,
+                     {.max_exponent = strong_exponent,
+                      .max_levels = levels_in_2d,
+                      .min_cell_size = small_cell / (1 << levels_in_2d)});
   if (is_2d)
-    grade_to_points(*hp_mesh_, formulation_.coarse_mesh(), regularity_.value_jumps,
+    grade_to_points(*hp_mesh_, coarse_mesh, regularity_.value_jumps,
                     seminorms_.hole_radius() / cells_per_hole_radius);
   hp_mesh_->rebalance();
 }

@@ -7,6 +7,7 @@
 #include <tbb/parallel_for.h>
 
 #include <atomic>
+#include <cstdlib>
 #include <mutex>
 #include <numeric>
 
@@ -20,6 +21,11 @@ std::vector<double> all_reduce(std::vector<double> values, MPI_Op operation) {
 }
 
 } // namespace
+
+bool is_launched() {
+  return std::getenv("OMPI_COMM_WORLD_SIZE") != nullptr || std::getenv("PMIX_RANK") != nullptr ||
+         std::getenv("PMI_RANK") != nullptr;
+}
 
 bool is_mpi_running() {
   int is_initialized = 0;

@@ -13,6 +13,9 @@
 /// alone would leave the others waiting for ever: run any work that may throw in that way inside `together`.
 namespace pinncheck::inline support::parallel {
 
+/// Whether mpirun, srun or the like started this process.
+bool is_launched();
+
 /// Whether MPI has been started, and not ended yet.
 bool is_mpi_running();
 /// The number of this rank, from 0.

@@ -143,14 +143,6 @@ std::shared_ptr<WorkerProcess> running_worker(const WorkerProcess* failed = null
 
 } // namespace
 
-void start_worker() {
-  try {
-    running_worker();
-  } catch (const ComputationError&) {
-    // A command that has no job for the worker must still run.
-  }
-}
-
 void stop_worker() {
   const std::lock_guard lock(current_worker().mutex);
   current_worker().process.reset();

@@ -106,12 +106,14 @@ problem::DiscretizationTable read_discretization(const TomlValue& table,
   constexpr int max_degree = 10;
   // DoFs are counted in an int.
   constexpr long long max_dofs = 2'000'000'000;
-  table.allow_keys({"degree", "element", "max_unknowns"});
+  table.allow_keys({"degree", "element", "keep_mesh", "max_unknowns"});
   problem::DiscretizationTable result;
   if (const auto degree = table.find("degree"))
     result.degree = static_cast<int>(degree->integer(min_degree, max_degree));
   if (const auto max_unknowns = table.find("max_unknowns"))
     result.max_unknowns = max_unknowns->integer(1, max_dofs);
+  if (const auto keep_mesh = table.find("keep_mesh"))
+    result.keeps_mesh = keep_mesh->truth();
   // One family for all fields, or a table of them by field.
   const std::vector<std::string> families{"lagrange", "nedelec"};
   const auto element = table.find("element");

@@ -96,6 +96,12 @@ SourceText TomlValue::text() const {
   return {node_->as_string()->get(), place()};
 }
 
+bool TomlValue::truth() const {
+  if (!node_->is_boolean())
+    fail("must be true or false, without quotes.");
+  return node_->as_boolean()->get();
+}
+
 SourceText TomlValue::one_of(const std::vector<std::string>& words) const {
   const std::string word = lower_case(text().text);
   if (!contains(words, word))

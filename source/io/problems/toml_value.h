@@ -42,6 +42,8 @@ public:
   [[nodiscard]] SourceText one_of(const std::vector<std::string>& words) const;
   /// The text of an expression, from a string, a number, or a list of them, which becomes a vector.
   [[nodiscard]] SourceText expression() const;
+  /// true or false.
+  [[nodiscard]] bool truth() const;
   /// A finite number in [min, max].
   [[nodiscard]] double number(double min, double max) const;
   /// A whole number in [min, max]. It may be written as 1e6.

@@ -1,0 +1,343 @@
+// Three operations are swept over the mesh in turn: a vertex is collapsed into a neighbour, an edge is
+// flipped, and a vertex is moved to the middle of its neighbours. Each replaces the cells about a vertex or
+// an edge, its *star*, by cells that share one apex. If those are all positively oriented, they fill the star
+// exactly once.
+//
+// The outlines, which are the boundary, the interfaces and the faces in parts, are a second complex that gets
+// the same operation. They keep their shape if the apex lies in the plane of each of their faces at the
+// vertex or edge. A *ridge* is where they fold, branch, end or change their parts: an edge in 3D, and a
+// vertex in 2D. So a vertex within a flat outline may go along it, one on a straight ridge may go along that,
+// and a corner stays.
+
+#include "mesh/decimation.h"
+
+#include "mesh/cell_shape.h"
+#include "mesh/remeshed.h"
+#include "mesh/simplicial_complex.h"
+#include "support/containers.h"
+#include "support/progress.h"
+
+#include <algorithm>
+#include <numbers>
+
+namespace pinncheck::mesh {
+namespace {
+
+/// Empirical values of `quality`, in 2D and in 3D. Worse cells slow down the convergence in the degree, and
+/// multigrid; higher demands leave more cells. The first is that of a triangle with the angles 18, 81 and 81
+/// degrees, or 26, 26 and 128. The six tetrahedra of a cube have 0.66.
+constexpr std::array min_quality{0.52, 0.36};
+/// Flips are not tried among cells that are all better than this.
+constexpr std::array good_quality{0.75, 0.5};
+/// A cell that is worse may be inverted for all that rounding can tell.
+constexpr double flat_quality = 1e-9;
+/// Relative. An operation that gains less is left out, so that none can be undone by the next.
+constexpr double min_gain = 0.01;
+/// Sweeps end once one removes less than this fraction of the vertices.
+constexpr double min_removed_fraction = 0.005;
+
+/// The nodes of some simplices but those of `centre`, each once.
+std::vector<int> link_of(const Star& star, const SimplexNodes& centre) {
+  std::vector<int> nodes;
+  for (const LabelledSimplex& simplex : star)
+    for (const int node : simplex.nodes)
+      if (!contains(centre, node) && !contains(nodes, node))
+        nodes.push_back(node);
+  return nodes;
+}
+
+/// How well shaped some cells are.
+struct Shape {
+  /// The least quality.
+  double worst = 1;
+  /// How far they fall short of `min_quality`, together. Unlike the least quality, it does not let one sliver
+  /// excuse others.
+  double deficit = 0;
+};
+
+class Decimator {
+public:
+  Decimator(const Mesh& mesh, double max_edge)
+      : original_(mesh), dim_(mesh.dim), max_edge_(max_edge), tolerance_(flatness_tolerance(mesh)),
+        nodes_(mesh.nodes), is_fixed_(mesh.nodes.size()), cells_(count(mesh.nodes)),
+        outlines_(count(mesh.nodes)) {
+    for (const Cell& cell : mesh.cells)
+      add_cell(cell);
+    for (const Face& face : mesh.faces) {
+      if (is_outline(mesh, face))
+        outlines_.add({{face.nodes.begin(), face.nodes.end()}, label_of(face.groups)});
+      if (face.is_periodic)
+        fix(face.nodes);
+    }
+  }
+
+  Mesh run() {
+    int n_left = count(nodes_);
+    while (true) {
+      throw_if_stop_requested();
+      const int n_removed = collapse_vertices();
+      flip_edges();
+      move_vertices();
+      n_left -= n_removed;
+      if (n_removed <= min_removed_fraction * n_left)
+        return result();
+    }
+  }
+
+private:
+  // ---- The way in and out.
+
+  int label_of(const std::vector<int>& groups) {
+    const auto [entry, is_new] = label_by_groups_.try_emplace(groups, count(groups_by_label_));
+    if (is_new)
+      groups_by_label_.push_back(groups);
+    return entry->second;
+  }
+
+  void fix(const std::vector<int>& nodes) {
+    for (const int node : nodes)
+      is_fixed_[node] = true;
+  }
+
+  void add_cell(const Cell& cell) {
+    const std::vector<int>& nodes = cell.nodes;
+    const auto add_simplex = [&](SimplexNodes corners) {
+      if (quality(corners) < 0)
+        std::swap(corners[0], corners[1]);
+      cells_.add({corners, label_of(cell.groups)});
+    };
+    if (mapping_degree(cell) > 1) {
+      curved_cells_.push_back(cell);
+      fix(nodes);
+    } else if (is_simplex(cell, dim_)) {
+      add_simplex({nodes.begin(), nodes.end()});
+    } else {
+      add_simplex({nodes[0], nodes[1], nodes[3]});
+      add_simplex({nodes[0], nodes[3], nodes[2]});
+    }
+  }
+
+  [[nodiscard]] Mesh result() const {
+    std::vector<Cell> cells = curved_cells_;
+    for (const LabelledSimplex& cell : cells_.all())
+      cells.push_back(
+          {.nodes = {cell.nodes.begin(), cell.nodes.end()}, .groups = groups_by_label_[cell.label]});
+    return remeshed(original_, nodes_, std::move(cells), [&](const std::vector<int>& face) {
+      const Star outline = outlines_.star({face.begin(), face.end()});
+      return outline.empty() ? std::vector<int>() : groups_by_label_[outline[0].label];
+    });
+  }
+
+  // ---- The shapes of cells.
+
+  /// The signed volume over that of a regular simplex whose edges have the same mean square.
+  [[nodiscard]] double quality(const SimplexNodes& cell) const {
+    double squares = 0;
+    for (int i = 0; i < dim_; ++i)
+      for (int j = i + 1; j <= dim_; ++j) {
+        const Point edge = nodes_[cell[j]] - nodes_[cell[i]];
+        squares += dot(edge, edge);
+      }
+    const Point& origin = nodes_[cell[0]];
+    const Point area = cross(nodes_[cell[1]] - origin, nodes_[cell[2]] - origin);
+    if (dim_ == 2)
+      return 2 * std::numbers::sqrt3 * area[2] / squares;
+    return 12 * std::numbers::sqrt3 * dot(area, nodes_[cell[3]] - origin) / (squares * std::sqrt(squares));
+  }
+
+  [[nodiscard]] Shape shape_of(const Star& cells) const {
+    Shape shape;
+    for (const LabelledSimplex& cell : cells) {
+      const double value = quality(cell.nodes);
+      if (!(value > flat_quality))
+        return {.worst = 0, .deficit = HUGE_VAL};
+      shape.worst = std::min(shape.worst, value);
+      shape.deficit += std::max(0.0, min_quality.at(dim_ - 2) / value - 1);
+    }
+    return shape;
+  }
+
+  [[nodiscard]] static bool is_better(const Shape& shape, const Shape& before) {
+    return shape.deficit <= before.deficit && shape.worst > (1 + min_gain) * before.worst;
+  }
+
+  [[nodiscard]] double distance(int a, int b) const { return length(nodes_[a] - nodes_[b]); }
+
+  [[nodiscard]] bool has_short_edges(int apex, const std::vector<int>& link) const {
+    return std::ranges::all_of(link, [&](int node) { return distance(apex, node) <= max_edge_; });
+  }
+
+  // ---- What the outlines allow.
+
+  /// Whether `faces`, which are all of the outlines at this edge in 3D or this vertex in 2D, make it a ridge.
+  [[nodiscard]] bool is_ridge(const SimplexNodes& hinge, const Star& faces) const {
+    if (faces.size() != 2 || faces[0].label != faces[1].label)
+      return true;
+    const std::vector<int> tips = link_of(faces, hinge);
+    const Point& origin = nodes_[hinge[0]];
+    const Point axis = dim_ == 2 ? Point(0, 0, 1) : unit(nodes_[hinge[1]] - origin);
+    // The two faces as arms at right angles to the hinge. Their cross product over their distance is how far
+    // the hinge lies from the straight line between their tips.
+    const Point first = cross(axis, nodes_[tips[0]] - origin);
+    const Point second = cross(axis, nodes_[tips[1]] - origin);
+    return !is_straight(first, second);
+  }
+
+  /// Whether the origin lies on the segment between two points.
+  [[nodiscard]] bool is_straight(const Point& first, const Point& second) const {
+    return dot(first, second) < 0 && length(cross(first, second)) <= tolerance_ * length(first - second);
+  }
+
+  /// The neighbours towards which a vertex may go, or the nodes that may become the apex of a flipped edge.
+  [[nodiscard]] std::vector<int> free_directions(const SimplexNodes& centre, const Star& cells) const {
+    if (std::ranges::all_of(centre, [&](int node) { return is_fixed_[node]; }))
+      return {};
+    const Star faces = outlines_.star(centre);
+    if (faces.empty())
+      return link_of(cells, centre);
+    std::vector<int> link = link_of(faces, centre);
+    if (count(centre) == dim_)
+      return {};
+    if (count(centre) == dim_ - 1)
+      return is_ridge(centre, faces) ? std::vector<int>() : link;
+
+    // A vertex in 3D.
+    const int vertex = centre[0];
+    std::vector<int> ridge_ends = link;
+    std::erase_if(ridge_ends, [&](int end) {
+      return !is_ridge({vertex, end}, outlines_.star({vertex, end}));
+    });
+    if (ridge_ends.empty())
+      return link;
+    const auto arm = [&](int k) { return nodes_[ridge_ends[k]] - nodes_[vertex]; };
+    return ridge_ends.size() == 2 && is_straight(arm(0), arm(1)) ? ridge_ends : std::vector<int>();
+  }
+
+  // ---- The sweeps.
+
+  void reconnect(const SimplexNodes& centre, int apex) {
+    cells_.reconnect(centre, apex);
+    outlines_.reconnect(centre, apex);
+  }
+
+  /// Short edges go first, and the neighbours of a vertex that has gone wait for the next sweep. So cells
+  /// grow evenly. Returns how many have gone.
+  int collapse_vertices() {
+    std::vector<std::pair<double, int>> by_shortest_edge;
+    for (int vertex = 0; vertex < count(nodes_); ++vertex) {
+      double shortest = HUGE_VAL;
+      for (const int neighbour : link_of(cells_.star({vertex}), {vertex}))
+        shortest = std::min(shortest, distance(vertex, neighbour));
+      if (std::isfinite(shortest))
+        by_shortest_edge.emplace_back(shortest, vertex);
+    }
+    std::ranges::sort(by_shortest_edge);
+
+    std::vector<bool> waits(nodes_.size());
+    int n_removed = 0;
+    for (const auto& [shortest, vertex] : by_shortest_edge) {
+      if (waits[vertex])
+        continue;
+      const Star star = cells_.star({vertex});
+      const std::vector<int> link = link_of(star, {vertex});
+      const double deficit = shape_of(star).deficit;
+      std::optional<int> best;
+      double best_quality = 0;
+      for (const int apex : free_directions({vertex}, star)) {
+        if (!has_short_edges(apex, link))
+          continue;
+        const Shape shape = shape_of(reconnected(star, {vertex}, apex));
+        if (shape.deficit <= deficit && shape.worst > best_quality) {
+          best = apex;
+          best_quality = shape.worst;
+        }
+      }
+      if (!best)
+        continue;
+      reconnect({vertex}, *best);
+      ++n_removed;
+      for (const int neighbour : link)
+        waits[neighbour] = true;
+    }
+    return n_removed;
+  }
+
+  /// Returns whether it has flipped the edge.
+  bool try_flip(const SimplexNodes& edge) {
+    const Star star = cells_.star(edge);
+    const std::vector<int> link = link_of(star, edge);
+    Shape best_shape = shape_of(star);
+    std::optional<int> best;
+    for (const int apex : free_directions(edge, star)) {
+      const Star flipped = reconnected(star, edge, apex);
+      const Shape shape = shape_of(flipped);
+      if (!flipped.empty() && is_better(shape, best_shape) && has_short_edges(apex, link)) {
+        best = apex;
+        best_shape = shape;
+      }
+    }
+    if (best)
+      reconnect(edge, *best);
+    return best.has_value();
+  }
+
+  void flip_an_edge_of(const SimplexNodes& cell) {
+    for (int i = 0; i < dim_; ++i)
+      for (int j = i + 1; j <= dim_; ++j)
+        if (try_flip({cell[i], cell[j]}))
+          return;
+  }
+
+  void flip_edges() {
+    for (const LabelledSimplex& cell : cells_.all())
+      if (quality(cell.nodes) < good_quality.at(dim_ - 2) && !cells_.star(cell.nodes).empty())
+        flip_an_edge_of(cell.nodes);
+  }
+
+  void move_vertices() {
+    for (int vertex = 0; vertex < count(nodes_); ++vertex) {
+      const Star star = cells_.star({vertex});
+      const std::vector<int> directions = free_directions({vertex}, star);
+      if (directions.empty())
+        continue;
+      const Shape before = shape_of(star);
+      const Point start = nodes_[vertex];
+      // As a sum of differences, it keeps exactly each coordinate that they all share.
+      Point step;
+      for (const int neighbour : directions)
+        step = step + (1.0 / count(directions)) * (nodes_[neighbour] - start);
+      const auto improves = [&](double fraction) {
+        nodes_[vertex] = start + fraction * step;
+        return is_better(shape_of(star), before);
+      };
+      if (!improves(1) && !improves(0.5))
+        nodes_[vertex] = start;
+    }
+  }
+
+  const Mesh& original_;
+  int dim_;
+  double max_edge_;
+  double tolerance_;
+  std::vector<Point> nodes_;
+  /// The nodes of curved cells and of periodic faces. No edge between two of them is flipped.
+  std::vector<bool> is_fixed_;
+  std::vector<Cell> curved_cells_;
+  /// The straight cells, positively oriented. Their labels stand for regions, and those of the outlines for
+  /// parts.
+  SimplicialComplex cells_;
+  SimplicialComplex outlines_;
+  std::map<std::vector<int>, int> label_by_groups_;
+  std::vector<std::vector<int>> groups_by_label_;
+};
+
+} // namespace
+
+std::optional<Mesh> decimated(const Mesh& mesh, double max_edge) {
+  const auto is_tetrahedron = [](const Cell& cell) { return is_simplex(cell, 3); };
+  if (mesh.dim == 1 || (mesh.dim == 3 && !std::ranges::all_of(mesh.cells, is_tetrahedron)))
+    return std::nullopt;
+  return Decimator(mesh, max_edge).run();
+}
+
+} // namespace pinncheck::mesh

@@ -1,0 +1,17 @@
+#pragma once
+
+// Coarsens a mesh of simplices by local changes, none of which moves a boundary, an interface or the border
+// of a part.
+
+#include "mesh/mesh.h"
+
+#include <optional>
+
+namespace pinncheck::mesh {
+
+/// A mesh with the same domain, regions and parts, whose cells are as large as their shapes allow, up to
+/// edges of `max_edge`. Curved cells and periodic faces stay as they are, and straight quadrilaterals become
+/// triangles. Nothing in 1D, and for hexahedra. No cell of `mesh` may be degenerate or folded.
+std::optional<Mesh> decimated(const Mesh& mesh, double max_edge);
+
+} // namespace pinncheck::mesh
