@@ -24,7 +24,7 @@ measure::Peak peak_of(const std::string& text) {
   const problem::Formula formula(formulas(formulation, {text}), {field(0) * field(0)});
   const auto square = [&](int, const mesh::MappedPoints& points) { return formula(points); };
   const std::vector<measure::Piece> pieces =
-      measure::pieces_of(mesh::all_coarse_cells(formulation.coarse_mesh()), 2);
+      measure::pieces_of(formulation.coarse_mesh(), mesh::all_coarse_cells(formulation.coarse_mesh()));
   measure::Peak peak = measure::maximize(formulation.coarse_mesh(), pieces, square, 1).at(0);
   peak.value = std::sqrt(peak.value);
   return peak;
@@ -39,7 +39,7 @@ BOOST_AUTO_TEST_CASE(any_function_of_the_points_can_be_measured) {
       values[0][q] = points.x[q][0] * std::sin(pi * points.x[q][1]);
     return values;
   };
-  std::vector<measure::Piece> pieces = measure::pieces_of(mesh::all_coarse_cells(coarse_mesh), 2);
+  std::vector<measure::Piece> pieces = measure::pieces_of(coarse_mesh, mesh::all_coarse_cells(coarse_mesh));
   // It is smooth and resolved, so both are exact but for rounding.
   BOOST_TEST(measure::integrate(coarse_mesh, pieces, function, {.floors = {0}}).at(0).value == 1 / pi,
              boost::test_tools::tolerance(1e-12));

@@ -132,7 +132,7 @@ BOOST_AUTO_TEST_CASE(integrals_meet_their_error_or_diverge) {
   const mesh::CoarseMesh coarse_mesh = mesh::make_coarse_mesh(box_mesh(Cells::mixed, 3, 0.2));
   constexpr double requested_tolerance = 1e-4;
   const auto integral_of = [&](const std::string& text) {
-    std::vector<measure::Piece> pieces = measure::pieces_of(mesh::all_coarse_cells(coarse_mesh), 2);
+    std::vector<measure::Piece> pieces = measure::pieces_of(coarse_mesh, mesh::all_coarse_cells(coarse_mesh));
     return measure::integrate(coarse_mesh, pieces, integrand_of(text), {6, requested_tolerance, {0}}).at(0);
   };
   // Over the unit square: an oscillation, a jump along a circle, and a singularity at a corner.
@@ -154,7 +154,8 @@ BOOST_AUTO_TEST_CASE(integrals_meet_their_error_or_diverge) {
 BOOST_AUTO_TEST_CASE(maxima_are_found_or_unbounded) {
   const mesh::CoarseMesh coarse_mesh = mesh::make_coarse_mesh(box_mesh(Cells::triangles, 2));
   const auto maximum_of = [&](const std::string& text) {
-    const std::vector<measure::Piece> pieces = measure::pieces_of(mesh::all_coarse_cells(coarse_mesh), 2);
+    const std::vector<measure::Piece> pieces =
+        measure::pieces_of(coarse_mesh, mesh::all_coarse_cells(coarse_mesh));
     return measure::maximize(coarse_mesh, pieces, integrand_of(text), 1).at(0);
   };
   // At a distance d, the narrow peak is lower by 900 d^2. So these tolerances ask for d of about 1e-6, which

@@ -23,7 +23,7 @@ void check_matrix_free_solver(const std::string& problem_text, int degree) {
       discretization.form(),
       discretization.distribute_constraints(discretization.zero(), fem::Inhomogeneity::include));
 
-  const auto solver = fem::MatrixFreeSolver::create(discretization, triangulation);
+  const auto solver = fem::MatrixFreeSolver::create(discretization, discretization.zero());
   BOOST_REQUIRE(solver != nullptr);
   const fem::DiscreteSolution found =
       solver->solve(right_side, fem::full_accuracy).value_or(fem::DiscreteSolution{});

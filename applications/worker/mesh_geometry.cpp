@@ -205,8 +205,10 @@ private:
     gmsh::option::setNumber("Mesh.MeshSizeFromCurvature", edges_per_turn);
     if (is_one_thin_box(cell_size))
       use_structured_grid(cell_size);
-    if (dim_ == 2)
+    if (dim_ == 2) {
       align_thin_rings(cell_size, edges_per_turn);
+      grade_away_from_short_sides(cell_size);
+    }
   }
 
   /// Whether faces of the mesh must follow an interface that is neither a plane nor a sphere.

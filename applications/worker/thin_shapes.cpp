@@ -67,6 +67,36 @@ void use_structured_grid(double cell_size) {
   }
 }
 
+void grade_away_from_short_sides(double cell_size) {
+  // Fewer sides cost little as it is.
+  constexpr std::size_t many_sides = 100;
+  // Empirical: by how much the size may grow over a unit of distance, if the triangles are to keep their
+  // shape.
+  constexpr double growth = 0.8;
+  struct Side {
+    Point middle;
+    double length = 0;
+  };
+  std::vector<Side> sides;
+  for (const auto& [dim, curve] : all_entities(1)) {
+    Side side{.middle = points_along(curve, {0.5})[0]};
+    gmsh::model::occ::getMass(dim, curve, side.length);
+    if (side.length < cell_size && !circle_centre(curve))
+      sides.push_back(side);
+  }
+  if (sides.size() < many_sides)
+    return;
+  gmsh::option::setNumber("Mesh.MeshSizeExtendFromBoundary", 0);
+  gmsh::model::mesh::setSizeCallback([sides](int /*dim*/, int /*tag*/, double x, double y, double z) {
+    // Above a side's length, so that rounding does not halve it.
+    constexpr double margin = 1.2;
+    double size = HUGE_VAL;
+    for (const Side& side : sides)
+      size = std::min(size, margin * side.length + growth * length(Point(x, y, z) - side.middle));
+    return size;
+  });
+}
+
 void align_thin_rings(double cell_size, double edges_per_turn) {
   const std::vector<Arc> arcs = all_arcs();
   for (const Arc& arc : arcs) {

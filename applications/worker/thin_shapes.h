@@ -13,4 +13,8 @@ void use_structured_grid(double cell_size);
 /// `edges_per_turn` is the number of edges on other circles.
 void align_thin_rings(double cell_size, double edges_per_turn);
 
+/// In 2D, Gmsh spreads the sizes of the boundary's edges over the whole domain. For a polygon of n short
+/// sides that makes n^2 cells. If there are many, this lets the cells grow with the distance from them.
+void grade_away_from_short_sides(double cell_size);
+
 } // namespace pinncheck::worker

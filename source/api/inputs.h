@@ -13,6 +13,8 @@ namespace pinncheck {
 
 struct Problem::Data {
   forms::Formulation formulation;
+  /// The same with layers of stretched cells, if the problem needs them.
+  std::optional<forms::Formulation> layered;
   /// The mesh file as it was read; null for a [geometry].
   std::shared_ptr<const mesh::Mesh> input_mesh;
 };
@@ -46,6 +48,11 @@ std::string activation_of(const problem::ProblemFile& file);
 
 inline const forms::Formulation& formulation_of(const Problem& problem) {
   return problem.data().formulation;
+}
+
+/// The one that a reference is computed for. Its coarse cells may differ from those of `formulation_of`.
+inline const forms::Formulation& reference_formulation_of(const Problem& problem) {
+  return problem.data().layered ? *problem.data().layered : problem.data().formulation;
 }
 
 /// Collective. The fields that the network gives for the problem. Throws an InputError if the two do not fit.

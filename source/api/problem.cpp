@@ -1,6 +1,7 @@
 #include "api/call.h"
 #include "api/inputs.h"
 #include "expression/printer.h"
+#include "forms/boundary_layers.h"
 #include "io/meshes/mesh_file.h"
 #include "io/problems/problem_reader.h"
 #include "support/parallel.h"
@@ -36,6 +37,7 @@ Problem load_problem(const problem::ProblemFile& file, std::shared_ptr<const mes
     if (!input_mesh && !file.mesh.empty())
       input_mesh = std::make_shared<const mesh::Mesh>(io::read_mesh(file.mesh));
     data->formulation = input_mesh ? forms::formulate_on(file, *input_mesh) : forms::load_formulation(file);
+    data->layered = forms::with_boundary_layers(data->formulation);
   });
   data->input_mesh = input_mesh;
   return Problem(data);

@@ -168,8 +168,8 @@ std::vector<std::string> warnings_on_values(const reference::Verifier& verifier)
 
 Reference::Data::Data(Problem posed, ReferenceOptions given)
     : problem(std::move(posed)), options(std::move(given)),
-      verifier(api::formulation_of(problem), api::read_window(api::formulation_of(problem), options.within),
-               options.norms,
+      verifier(api::reference_formulation_of(problem),
+               api::read_window(api::formulation_of(problem), options.within), options.norms,
                options.quantities ? reference::Quantities::all : reference::Quantities::fields) {}
 
 reference::Approximation Reference::Data::approximation_of(const Network& network) const {

@@ -47,7 +47,7 @@ void add_pictures(const Problem& problem, const Network& network, CommandOutput&
   try {
     failure = proof::failure_of([&] {
       const reference::Comparison comparison = reference::compare_with_solution(
-          api::formulation_of(problem), api::finite_ansatz(problem, network));
+          api::reference_formulation_of(problem), api::finite_ansatz(problem, network));
       add_drawing(*comparison.verifier, comparison.approximation, comparison.verification, output);
     });
   } catch (const InputError& error) {

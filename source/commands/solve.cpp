@@ -52,7 +52,7 @@ void add_values(const Reference& reference, const Points& points, CommandOutput&
 void run_solve(const SolveOptions& options, CommandOutput& output) {
   api::check_tolerance(options.tolerance);
   const Problem problem = load_problem(api::read_problem_file(options.problem), output);
-  const forms::Formulation& formulation = api::formulation_of(problem);
+  const forms::Formulation& formulation = api::reference_formulation_of(problem);
   const Points points = options.points.empty() ? Points{} : read_points(options.points, formulation, output);
 
   Reference reference(problem, {.norms = {Norm::l2}, .quantities = false});

@@ -139,7 +139,7 @@ void verify_table(const problem::ProblemFile& file, const VerifyOptions& options
     throw InputError(options.networks[0].string() +
                      ": a table of predictions is checked alone, without --sweep or --confirm.");
   const Problem problem = load_problem(file, output);
-  const forms::Formulation& formulation = api::formulation_of(problem);
+  const forms::Formulation& formulation = api::reference_formulation_of(problem);
   const std::vector<reference::Requirement> requirements =
       parse_requirements(options, problem, Coverage::points);
   const reference::Predictions predictions =

@@ -89,8 +89,8 @@ std::vector<Estimate> maxima_over_domain(const forms::Formulation& formulation,
   };
   std::vector<measure::Peak> peaks(n_rows);
   if (symbol.varies())
-    peaks = measure::maximize(formulation.coarse_mesh(), measure::pieces_of(active_cells, formulation.dim()),
-                              excess, n_rows);
+    peaks = measure::maximize(formulation.coarse_mesh(),
+                              measure::pieces_of(formulation.coarse_mesh(), active_cells), excess, n_rows);
   std::vector<Estimate> maxima;
   for (int row = 0; row < n_rows; ++row)
     maxima.push_back(maximum_from(baselines[row], peaks[row]));

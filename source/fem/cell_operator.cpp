@@ -6,6 +6,8 @@
 #include "support/containers.h"
 #include "support/parallel.h"
 
+#include <numeric>
+
 namespace pinncheck::fem {
 namespace {
 
@@ -60,16 +62,88 @@ double chain_factor(const mesh::MappedPoints& points, int cell_partial, int spac
   return points.inverse_jacobian[(cell_partial - 1) * dim + space_partial - 1][q] / points.on.cell.size;
 }
 
+/// Where node k of a cube of m^3 nodes lies in one of n^3.
+int padded_index(int k, int m, int n) {
+  return k % m + n * (k / m % m + n * (k / m / m));
+}
+
+NodeCube padded(const double* values, int m, int n) {
+  NodeCube cube{};
+  for (int k = 0; k < cubed(m); ++k)
+    cube[padded_index(k, m, n)] = values[k];
+  return cube;
+}
+
+void unpad(const NodeCube& cube, int m, int n, double* values) {
+  for (int k = 0; k < cubed(m); ++k)
+    values[k] = cube[padded_index(k, m, n)];
+}
+
+/// Those of the first block with this role; none if there is none.
+std::vector<double> nodes_of(const Space& space, forms::Role role) {
+  for (const BlockElement& element : space.elements)
+    if (element.block.role == role)
+      return element.nodes;
+  return {};
+}
+
+/// On [0, 1], for n nodes. With as many Gauss points, the mass matrix is B^T W B, where B interpolates from
+/// the nodes to the points and W holds the weights. B^-1 interpolates back.
+AxisMatrix inverse_mass_matrix(const std::vector<double>& nodes, int padded_size) {
+  AxisMatrix inverse(padded_size);
+  if (nodes.empty())
+    return inverse;
+  const Quadrature& quadrature = gauss(count(nodes));
+  const AxisMatrix back = lagrange_matrix(quadrature.nodes, nodes, Evaluate::values);
+  for (int i = 0; i < count(nodes); ++i)
+    for (int j = 0; j < count(nodes); ++j) {
+      double sum = 0;
+      for (int q = 0; q < count(nodes); ++q)
+        sum += back(i, q) * back(j, q) / quadrature.weights[q];
+      inverse.set(i, j, sum);
+    }
+  return inverse;
+}
+
+/// The w for which the Schur complement C - D A^-1 G of a multiplier m is like the mass matrix with the
+/// weight w. On a wave along axis j, G and D are i g_cj and i d_cj, and A is a_cj for component c. So the
+/// complement is C + sum_c d_cj g_cj / a_cj, and this is its mean over the axes. For Stokes flow it is one
+/// over the viscosity.
+Expr schur_weight(Expr integrand, const std::vector<forms::Block>& blocks, int m) {
+  const auto coefficient = [&](int test, const Partial& test_partial, int trial,
+                               const Partial& trial_partial) {
+    return derivative(derivative(integrand, forms::test_function(test, test_partial)),
+                      field(trial, trial_partial));
+  };
+  Expr weight = coefficient(m, {}, m, {});
+  for (const forms::Block& block : blocks) {
+    const int c = block.first;
+    if (block.role == forms::Role::multiplier)
+      continue;
+    for (int j = 0; j < dim; ++j) {
+      const Expr gradient = coefficient(c, {}, m, {j}) - coefficient(c, {j}, m, {});
+      const Expr divergence = coefficient(m, {}, c, {j}) - coefficient(m, {j}, c, {});
+      if (!gradient.is(0) && !divergence.is(0))
+        weight = weight + divergence * gradient / (dim * coefficient(c, {j}, c, {j}));
+    }
+  }
+  return weight;
+}
+
 } // namespace
 
-CellOperator::CellOperator(const Discretization& discretization, const BlockElement& coarse_element)
-    : n_nodes_(discretization.degree() + 1), n_coarse_nodes_(count(coarse_element.nodes)),
-      n_components_(discretization.problem().components()),
+CellOperator::CellOperator(const Discretization& discretization, const FieldFunction& state,
+                           linear_algebra::Symmetry symmetry, const BlockElement& coarse_element)
+    : space_(discretization.space()), n_nodes_(discretization.degree() + 1),
+      n_coarse_nodes_(count(coarse_element.nodes)), n_components_(discretization.problem().components()),
       to_gauss_points_(
-          lagrange_matrix(discretization.space().elements[0].nodes, gauss(n_nodes_).nodes, Evaluate::values)),
+          lagrange_matrix(nodes_of(space_, forms::Role::primal), gauss(n_nodes_).nodes, Evaluate::values)),
+      multiplier_to_gauss_points_(lagrange_matrix(nodes_of(space_, forms::Role::multiplier),
+                                                  gauss(n_nodes_).nodes, Evaluate::values)),
+      inverse_mass_(inverse_mass_matrix(nodes_of(space_, forms::Role::multiplier), n_nodes_)),
       differentiation_(lagrange_matrix(gauss(n_nodes_).nodes, gauss(n_nodes_).nodes, Evaluate::derivatives)),
       prolongation_(
-          lagrange_matrix(coarse_element.nodes, discretization.space().elements[0].nodes, Evaluate::values)),
+          lagrange_matrix(coarse_element.nodes, nodes_of(space_, forms::Role::primal), Evaluate::values)),
       shape_products_(3, AxisMatrix(n_nodes_)) {
   PINNCHECK_ASSERT(n_nodes_ >= min_nodes && n_nodes_ <= max_nodes, "no kernel has {} nodes", n_nodes_);
   for (int q = 0; q < n_nodes_; ++q)
@@ -82,11 +156,12 @@ CellOperator::CellOperator(const Discretization& discretization, const BlockElem
       shape_products_[1].set(q, i, derivative * value);
       shape_products_[2].set(q, i, derivative * derivative);
     }
-  store_coefficients(discretization);
-  store_boundary_entries(discretization);
+  store_coefficients(discretization, state, symmetry);
+  store_boundary_entries(discretization, state);
 }
 
-void CellOperator::store_coefficients(const Discretization& discretization) {
+void CellOperator::store_coefficients(const Discretization& discretization, const FieldFunction& state,
+                                      linear_algebra::Symmetry symmetry) {
   const forms::VariationalProblem& problem = discretization.problem();
   const std::vector<Partial> partials = partials_up_to(dim, 1);
   std::vector<Slot> slots;
@@ -95,9 +170,7 @@ void CellOperator::store_coefficients(const Discretization& discretization) {
       slots.push_back({c, partial});
 
   // The terms of the form, with derivatives in space.
-  Expr integrand;
-  for (const forms::CellIntegral& integral : problem.form.cells)
-    integrand = integrand + integral.integrand;
+  const Expr integrand = forms::unconditional_integrand(problem.form);
   std::vector<Term> space_terms;
   Exprs space_coefficients;
   for (const forms::TestTerm& test : forms::test_terms(integrand))
@@ -115,23 +188,34 @@ void CellOperator::store_coefficients(const Discretization& discretization) {
   };
   std::vector<std::vector<int>> space_terms_of;
   for (const Slot& test : slots)
-    for (const Slot& trial : std::span(slots).first(test.index() + 1)) {
+    for (const Slot& trial : slots) {
+      const bool is_symmetric = symmetry == linear_algebra::Symmetry::symmetric && is_primal({test, trial});
+      if (is_symmetric && trial.index() > test.index())
+        continue;
       std::vector<int> indices;
       for (int k = 0; k < count(space_terms); ++k)
         if (are_mixed(test, space_terms[k].test) && are_mixed(trial, space_terms[k].trial))
           indices.push_back(k);
       if (!indices.empty()) {
-        terms_.push_back({test, trial});
+        terms_.push_back(
+            {.test = test, .trial = trial, .is_mirrored = is_symmetric && trial.index() != test.index()});
         space_terms_of.push_back(indices);
       }
     }
 
+  const int first_schur_row = count(space_coefficients);
+  for (int c = 0; c < n_components_; ++c)
+    space_coefficients.push_back(is_multiplier(c) ? schur_weight(integrand, problem.blocks, c) : Expr(0.0));
   const Tape tape(space_coefficients);
+  schur_integrals_ = Table(space_.n_owned_cells, n_components_);
   coefficients_.resize(discretization.space().n_owned_cells);
   parallel::for_each_together(count(coefficients_), [&](int cell) {
     const mesh::MappedPoints points =
         mesh::mapped_quadrature(problem.coarse_mesh, discretization.space().cells[cell], gauss(n_nodes_));
-    const Table values = problem::evaluate(tape, points);
+    const Table values = problem::evaluate(tape, points, state(points, 1));
+    for (int c = 0; c < n_components_; ++c)
+      schur_integrals_[cell][c] =
+          std::inner_product(points.JxW.begin(), points.JxW.end(), values[first_schur_row + c], 0.0);
     Table coefficients(count(terms_), points.size());
     for (int k = 0; k < count(terms_); ++k)
       for (const int row : space_terms_of[k])
@@ -144,7 +228,7 @@ void CellOperator::store_coefficients(const Discretization& discretization) {
   });
 }
 
-void CellOperator::store_boundary_entries(const Discretization& discretization) {
+void CellOperator::store_boundary_entries(const Discretization& discretization, const FieldFunction& state) {
   const mesh::CoarseMesh& coarse_mesh = discretization.problem().coarse_mesh;
   const Space& space = discretization.space();
   const ShapeTables tables(coarse_mesh, space, gauss(n_nodes_), 1, ShapeTables::On::cells_and_faces);
@@ -153,10 +237,10 @@ void CellOperator::store_boundary_entries(const Discretization& discretization) 
     LocalIntegrals local{.vectors = Table(1, n_dofs), .matrix = Table(n_dofs, n_dofs)};
     const ShapeValues shapes = tables.on_face(cell, face);
     // An integrand that is not finite is reported when the right side is assembled.
-    integrand.add_to(local, shapes, Jets::zero(dim, 1, n_components_, shapes.points.size()));
+    integrand.add_to(local, shapes, state(shapes.points, 1));
     const auto [min, max] = std::minmax_element(local.matrix[0], local.matrix[n_dofs]);
     for (int i = 0; i < n_dofs; ++i)
-      for (int j = 0; j <= i; ++j)
+      for (int j = 0; j < n_dofs; ++j)
         if (std::abs(local.matrix[i][j]) > negligible_entry * (*max - *min))
           boundary_entries_[cell].push_back({i, j, local.matrix[i][j]});
   };
@@ -172,7 +256,7 @@ void CellOperator::store_boundary_entries(const Discretization& discretization) 
 // Evaluates all slots at the Gauss points, multiplies by the coefficients there, and tests by the transpose
 // of the evaluation.
 template <int N>
-void CellOperator::add_cell_integral(int cell, const double* in, double* out) const {
+void CellOperator::add_cell_integral(int cell, Part part, const double* in, double* out) const {
   constexpr int n_points = cubed(N);
   constexpr int component_size = Slot::per_component * n_points;
   thread_local std::vector<double> memory;
@@ -180,58 +264,82 @@ void CellOperator::add_cell_integral(int cell, const double* in, double* out) co
   double* trials = memory.data();
   double* tests = trials + n_components_ * component_size;
   const AxisMatrixView interpolation = to_gauss_points_.view();
+  const AxisMatrixView multiplier_interpolation = multiplier_to_gauss_points_.view();
   const AxisMatrixView differentiation = differentiation_.view();
 
   for (int c = 0; c < n_components_; ++c) {
+    const double* dofs = in + space_.elements[c].first_dof;
     double* values = trials + c * component_size;
-    fem::add_tensor_product<N>(on_all_axes(interpolation), in + c * n_points, values);
+    if (!is_multiplier(c))
+      fem::add_tensor_product<N>(on_all_axes(interpolation), dofs, values);
+    else if (part == Part::whole)
+      fem::add_tensor_product<N>(on_all_axes(multiplier_interpolation), padded(dofs, N - 1, N).data(),
+                                 values);
+    else
+      continue;
     add_along_axis<N, 0>(differentiation, values, values + n_points);
     add_along_axis<N, 1>(differentiation, values, values + 2 * n_points);
     add_along_axis<N, 2>(differentiation, values, values + 3 * n_points);
   }
 
-  const auto add_term = [&](const double* coefficient, int test, int trial) {
-    double* __restrict sum = tests + test * n_points;
+  const auto add_term = [&](const double* coefficient, const Slot& test, const Slot& trial) {
+    double* __restrict sum = tests + test.index() * n_points;
+    const double* factor = trials + trial.index() * n_points;
     for (int q = 0; q < n_points; ++q)
-      sum[q] += coefficient[q] * trials[trial * n_points + q];
+      sum[q] += coefficient[q] * factor[q];
   };
   for (int k = 0; k < count(terms_); ++k) {
-    const int test = terms_[k].test.index();
-    const int trial = terms_[k].trial.index();
-    add_term(coefficients_[cell][k], test, trial);
-    if (test != trial)
-      add_term(coefficients_[cell][k], trial, test);
+    const Term& term = terms_[k];
+    if (part == Part::primal && !is_primal(term))
+      continue;
+    add_term(coefficients_[cell][k], term.test, term.trial);
+    if (term.is_mirrored)
+      add_term(coefficients_[cell][k], term.trial, term.test);
   }
 
   for (int c = 0; c < n_components_; ++c) {
+    if (part == Part::primal && is_multiplier(c))
+      continue;
+    double* dofs = out + space_.elements[c].first_dof;
     double* values = tests + c * component_size;
     add_along_axis<N, 0>(differentiation.transposed(), values + n_points, values);
     add_along_axis<N, 1>(differentiation.transposed(), values + 2 * n_points, values);
     add_along_axis<N, 2>(differentiation.transposed(), values + 3 * n_points, values);
-    fem::add_tensor_product<N>(on_all_axes(interpolation.transposed()), values, out + c * n_points);
+    if (is_multiplier(c)) {
+      NodeCube cube{};
+      fem::add_tensor_product<N>(on_all_axes(multiplier_interpolation.transposed()), values, cube.data());
+      unpad(cube, N - 1, N, dofs);
+    } else {
+      fem::add_tensor_product<N>(on_all_axes(interpolation.transposed()), values, dofs);
+    }
   }
 }
 
-void CellOperator::apply(int cell, const double* in, double* out) const {
+void CellOperator::clear_multipliers(double* values) const {
+  for (const BlockElement& element : space_.elements)
+    if (element.block.role == forms::Role::multiplier)
+      std::fill_n(values + element.first_dof, element.n_dofs, 0.0);
+}
+
+void CellOperator::apply(int cell, Part part, const double* in, double* out) const {
   constexpr std::array kernels{&CellOperator::add_cell_integral<3>, &CellOperator::add_cell_integral<4>,
                                &CellOperator::add_cell_integral<5>, &CellOperator::add_cell_integral<6>,
                                &CellOperator::add_cell_integral<7>};
-  std::fill_n(out, n_components_ * cubed(n_nodes_), 0.0);
-  (this->*kernels.at(n_nodes_ - min_nodes))(cell, in, out);
-  for (const auto& [row, column, value] : boundary_entries_[cell]) {
+  std::fill_n(out, space_.dofs_per_cell(), 0.0);
+  (this->*kernels.at(n_nodes_ - min_nodes))(cell, part, in, out);
+  for (const auto& [row, column, value] : boundary_entries_[cell])
     out[row] += value * in[column];
-    if (row != column)
-      out[column] += value * in[row];
-  }
+  if (part == Part::primal)
+    clear_multipliers(out);
 }
 
 // A term adds sum_q coefficient(q) D v_i(q) D' v_i(q) to entry i. That product of a shape function with
 // itself is a tensor product too.
 void CellOperator::diagonal(int cell, double* out) const {
-  std::fill_n(out, n_components_ * cubed(n_nodes_), 0.0);
+  std::fill_n(out, space_.dofs_per_cell(), 0.0);
   for (int k = 0; k < count(terms_); ++k) {
     const Term& term = terms_[k];
-    if (term.test.component != term.trial.component)
+    if (term.test.component != term.trial.component || !is_primal(term))
       continue;
     TensorProduct products;
     for (int axis = 0; axis < dim; ++axis) {
@@ -239,42 +347,83 @@ void CellOperator::diagonal(int cell, double* out) const {
           (term.test.partial == 1 + axis ? 1 : 0) + (term.trial.partial == 1 + axis ? 1 : 0);
       products[axis] = shape_products_[n_derivatives].view().transposed();
     }
-    const int multiplicity = term.test.partial == term.trial.partial ? 1 : 2;
-    for (int copy = 0; copy < multiplicity; ++copy)
+    for (int copy = 0; copy < (term.is_mirrored ? 2 : 1); ++copy)
       add_tensor_product(n_nodes_, products, coefficients_[cell][k],
-                         out + term.test.component * cubed(n_nodes_));
+                         out + space_.elements[term.test.component].first_dof);
   }
   for (const auto& [row, column, value] : boundary_entries_[cell])
     if (row == column)
       out[row] += value;
+  clear_multipliers(out);
 }
 
-int CellOperator::padded_index(int k) const {
-  const int m = n_coarse_nodes_;
-  return k % m + n_nodes_ * (k / m % m + n_nodes_ * (k / m / m));
+// The weight and the Jacobian determinant are taken as constant on the cell.
+void CellOperator::apply_schur_inverse(int cell, const double* in, double* out) const {
+  std::fill_n(out, space_.dofs_per_cell(), 0.0);
+  for (int c = 0; c < n_components_; ++c) {
+    if (!is_multiplier(c))
+      continue;
+    const int first = space_.elements[c].first_dof;
+    NodeCube cube{};
+    add_tensor_product(n_nodes_, on_all_axes(inverse_mass_.view()),
+                       padded(in + first, n_nodes_ - 1, n_nodes_).data(), cube.data());
+    for (double& value : cube)
+      value /= schur_integrals_[cell][c];
+    unpad(cube, n_nodes_ - 1, n_nodes_, out + first);
+  }
 }
 
 void CellOperator::prolongate(const double* coarse, double* fine) const {
-  const int n_coarse = cubed(n_coarse_nodes_);
-  std::fill_n(fine, n_components_ * cubed(n_nodes_), 0.0);
+  std::fill_n(fine, space_.dofs_per_cell(), 0.0);
   for (int c = 0; c < n_components_; ++c) {
-    NodeCube padded{};
-    for (int k = 0; k < n_coarse; ++k)
-      padded[padded_index(k)] = coarse[c * n_coarse + k];
-    add_tensor_product(n_nodes_, on_all_axes(prolongation_.view()), padded.data(),
-                       fine + c * cubed(n_nodes_));
+    if (is_multiplier(c))
+      continue;
+    add_tensor_product(n_nodes_, on_all_axes(prolongation_.view()),
+                       padded(coarse, n_coarse_nodes_, n_nodes_).data(), fine + space_.elements[c].first_dof);
+    coarse += cubed(n_coarse_nodes_);
   }
 }
 
 void CellOperator::restrict_to_coarse(const double* fine, double* coarse) const {
-  const int n_coarse = cubed(n_coarse_nodes_);
   for (int c = 0; c < n_components_; ++c) {
-    NodeCube padded{};
-    add_tensor_product(n_nodes_, on_all_axes(prolongation_.view().transposed()), fine + c * cubed(n_nodes_),
-                       padded.data());
-    for (int k = 0; k < n_coarse; ++k)
-      coarse[c * n_coarse + k] = padded[padded_index(k)];
+    if (is_multiplier(c))
+      continue;
+    NodeCube cube{};
+    add_tensor_product(n_nodes_, on_all_axes(prolongation_.view().transposed()),
+                       fine + space_.elements[c].first_dof, cube.data());
+    unpad(cube, n_coarse_nodes_, n_nodes_, coarse);
+    coarse += cubed(n_coarse_nodes_);
   }
+}
+
+// A shape function is about 1 at one Gauss point, and each derivative multiplies it by about the number of
+// nodes.
+Table CellOperator::block_sizes() const {
+  std::vector<double> sizes(static_cast<std::size_t>(n_components_) * n_components_);
+  const auto raise = [&](const Slot& test, const Slot& trial, double size) {
+    double& entry = sizes[test.component * n_components_ + trial.component];
+    entry = std::max(entry, size);
+  };
+  for (const Table& coefficients : coefficients_)
+    for (int k = 0; k < count(terms_); ++k) {
+      const Term& term = terms_[k];
+      const auto [min, max] = std::minmax_element(coefficients[k], coefficients[k + 1]);
+      const double size = std::max(-*min, *max) * (term.test.partial > 0 ? n_nodes_ : 1) *
+                          (term.trial.partial > 0 ? n_nodes_ : 1);
+      raise(term.test, term.trial, size);
+      if (term.is_mirrored)
+        raise(term.trial, term.test, size);
+    }
+  Table table(n_components_, n_components_);
+  std::ranges::copy(parallel::max(sizes), table[0]);
+  return table;
+}
+
+double CellOperator::schur_integral(int component) const {
+  double sum = 0;
+  for (int cell = 0; cell < schur_integrals_.rows(); ++cell)
+    sum += schur_integrals_[cell][component];
+  return parallel::sum(sum);
 }
 
 } // namespace pinncheck::fem

@@ -21,6 +21,11 @@ public:
   /// The sum of the cell integrands that apply on an active cell.
   [[nodiscard]] const CompiledIntegrand& on_cell(const mesh::CoarseMesh& coarse_mesh,
                                                  const mesh::Subcell& cell) const;
+  /// Whether a cell integral with a condition is among them.
+  [[nodiscard]] bool has_conditional_terms(const mesh::CoarseMesh& coarse_mesh,
+                                           const mesh::Subcell& cell) const {
+    return &on_cell(coarse_mesh, cell) != cells_.data();
+  }
   /// Those that apply on a face of the boundary, and are not zero.
   [[nodiscard]] std::vector<const CompiledIntegrand*> on_boundary_face(const mesh::CoarseMesh& coarse_mesh,
                                                                        const mesh::Subface& face) const;

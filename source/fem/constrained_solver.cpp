@@ -10,13 +10,6 @@ namespace {
 /// A step of iterative refinement serves to estimate the error, for which one digit is enough.
 constexpr double refinement_tolerance = 0.1;
 
-/// Defect correction repeats its solves, so each need gain only a few digits.
-constexpr double correction_tolerance = 1e-4;
-/// It ends with a relative step of some tens of roundings, or with one that is not at least this much shorter
-/// than the last, and so is rounding too.
-constexpr double negligible_step = 1e-14;
-constexpr double max_contraction = 0.5;
-
 /// Collective. A free DoF of a component, on a largest cell: a pin on a tiny one would hold little.
 Dof choose_pin(const Discretization& discretization, int component) {
   const Space& space = discretization.space();
@@ -67,7 +60,9 @@ DiscreteSolution ConstrainedSolver::solve(const DofVector& right_side, double to
   if (!std::isfinite(l2_norm(x)))
     throw linear_algebra::SingularMatrix();
   const DofVector refinement = solver_.solve(right_side - jacobian_.matrix * x, refinement_tolerance);
-  const double algebraic_error = relative_norm(discretization_.space(), refinement, amplitudes(x));
+  const Space& space = discretization_.space();
+  const double algebraic_error =
+      relative_norm(space, refinement, block_amplitudes(scaling().gains, block_norms(space, x)));
   x += refinement;
   const std::vector<double> defects = remove_incompatible_sources(x);
   return {.x = discretization_.distribute_constraints(std::move(x), Inhomogeneity::zero),
@@ -88,24 +83,6 @@ std::vector<double> ConstrainedSolver::remove_incompatible_sources(DofVector& x)
   for (int k = 0; k < n; ++k)
     x -= sources[k] * responses_[k];
   return sources;
-}
-
-void ConstrainedSolver::correct_defect(DiscreteSolution& solution,
-                                       const std::function<DofVector(const DofVector&)>& residual) {
-  double last_step = 1;
-  while (last_step > negligible_step) {
-    const DiscreteSolution step = solve(-residual(solution.x), correction_tolerance);
-    solution.algebraic_error = relative_norm(discretization_.space(), step.x, amplitudes(solution.x));
-    if (!(solution.algebraic_error < max_contraction * last_step))
-      return;
-    solution.x += step.x;
-    solution.compatibility_defects = step.compatibility_defects;
-    last_step = solution.algebraic_error;
-  }
-}
-
-std::vector<double> ConstrainedSolver::amplitudes(const DofVector& x) const {
-  return block_amplitudes(scaling().gains, block_norms(discretization_.space(), x));
 }
 
 } // namespace pinncheck::fem

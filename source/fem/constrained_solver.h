@@ -37,15 +37,6 @@ public:
   /// of one step of iterative refinement, which it includes.
   DiscreteSolution solve(const DofVector& right_side, double tolerance = full_accuracy);
 
-  /// Reduces the algebraic error of `solution` as far as defect correction can. `residual` must be affine,
-  /// with the matrix as its derivative. Integrated from the weak form, it is far more accurate than a product
-  /// with the matrix: on a flat cell, rounding in the entries for the short direction swamps those for the
-  /// long one.
-  void correct_defect(DiscreteSolution& solution, const std::function<DofVector(const DofVector&)>& residual);
-
-  /// The `block_amplitudes` of `x`.
-  [[nodiscard]] std::vector<double> amplitudes(const DofVector& x) const;
-
   [[nodiscard]] const BlockScaling& scaling() const { return jacobian_.scaling; }
   [[nodiscard]] bool is_direct() const { return solver_.is_direct(); }
 

@@ -29,9 +29,8 @@ Quadrature assembly_quadrature(const forms::VariationalProblem& problem, int deg
 
 Space make_space(const forms::VariationalProblem& problem, const Triangulation& triangulation, int degree) {
   const bool needs_faces = !problem.form.interior_faces.empty();
-  Space space = triangulation.space(degree, needs_faces ? Coupling::cells_and_faces : Coupling::cells);
-  PINNCHECK_ASSERT(space.elements.size() == problem.blocks.size(), "the triangulation has {} blocks, not {}",
-                   space.elements.size(), problem.blocks.size());
+  Space space =
+      triangulation.space(problem.blocks, degree, needs_faces ? Coupling::cells_and_faces : Coupling::cells);
   if (needs_faces)
     space.interior_faces = find_interior_faces(problem.coarse_mesh, space);
   return space;
@@ -46,7 +45,8 @@ Jets zero_state(int /*cell*/, const ShapeValues& shapes) {
 
 Discretization::Discretization(forms::VariationalProblem problem, const Triangulation& triangulation,
                                int degree, QuadratureKind quadrature)
-    : problem_(std::move(problem)), form_(compile(problem_.form)), degree_(degree),
+    : problem_(std::move(problem)), triangulation_(triangulation), quadrature_kind_(quadrature),
+      form_(compile(problem_.form)), degree_(degree),
       assembler_(problem_, make_space(problem_, triangulation, degree)),
       quadrature_(assembly_quadrature(problem_, degree, quadrature)),
       tables_(problem_.coarse_mesh, space(), quadrature_, 1, ShapeTables::On::cells_and_faces) {}
@@ -146,7 +146,8 @@ PiecewisePolynomial Discretization::to_piecewise(const DofVector& u) const {
   const Table cell_values = assembler_.cell_values(u);
   std::vector<Polynomial> pieces(space().n_owned_cells);
   parallel::for_each_together(count(pieces), [&](int cell) {
-    pieces[cell] = interpolate(problem_.dim(), degree, tables.on_cell(cell).fields(cell_values[cell]).table);
+    pieces[cell] =
+        interpolate(problem_.dim(), degree, tables.on_cell_for_vectors(cell).fields(cell_values[cell]).table);
   });
   return {.active_cells = space().owned_cells(), .pieces = std::move(pieces)};
 }
@@ -156,7 +157,11 @@ bool Discretization::suits_multigrid() const {
   if (problem_.dim() < 3 || space().n_dofs < min_dofs_for_multigrid ||
       problem_.has(forms::Role::multiplier) || problem_.has_curl_curl_field)
     return false;
-  return flat_fraction(problem_.coarse_mesh, space().owned_cells()) <= max_flat_fraction_for_multigrid;
+  return !has_flat_cells();
+}
+
+bool Discretization::has_flat_cells() const {
+  return flat_fraction(problem_.coarse_mesh, space().owned_cells()) > max_flat_fraction_for_multigrid;
 }
 
 DofVector Discretization::rotation_about(int axis) const {

@@ -31,7 +31,7 @@ struct LinearizedForm {
 /// cells too.
 class Discretization {
 public:
-  /// `triangulation` must be one for the problem's blocks, and must not change while this object lives.
+  /// `triangulation` must be one for the problem's blocks, and must outlive this object unchanged.
   /// Throws an InputError if a boundary value is not finite.
   Discretization(forms::VariationalProblem problem, const Triangulation& triangulation, int degree,
                  QuadratureKind quadrature = QuadratureKind::gauss);
@@ -41,6 +41,8 @@ public:
   [[nodiscard]] const CompiledForm& form() const { return form_; }
   [[nodiscard]] const Space& space() const { return assembler_.space(); }
   [[nodiscard]] const Assembler& assembler() const { return assembler_; }
+  [[nodiscard]] const Triangulation& triangulation() const { return triangulation_; }
+  [[nodiscard]] QuadratureKind quadrature_kind() const { return quadrature_kind_; }
   [[nodiscard]] int degree() const { return degree_; }
 
   [[nodiscard]] CompiledForm compile(const forms::WeakForm& form) const;
@@ -76,7 +78,9 @@ public:
   /// The function on this rank's cells. `u` must have its constraints distributed.
   [[nodiscard]] PiecewisePolynomial to_piecewise(const DofVector& u) const;
 
-  /// Whether an iteration with multigrid is expected to converge here, and to beat a factorisation.
+  /// Whether so many cells are flat that multigrid would stall.
+  [[nodiscard]] bool has_flat_cells() const;
+  /// Whether an iteration with algebraic multigrid is expected to converge here, and to beat a factorisation.
   [[nodiscard]] bool suits_multigrid() const;
   /// What `linear_algebra::LinearSolver` takes: the constants, and for elasticity the rotations too. Empty,
   /// and so asking for a factorisation, unless `suits_multigrid`.
@@ -88,6 +92,8 @@ private:
   [[nodiscard]] DofVector rotation_about(int axis) const;
 
   forms::VariationalProblem problem_;
+  const Triangulation& triangulation_;
+  QuadratureKind quadrature_kind_;
   CompiledForm form_;
   int degree_;
   Assembler assembler_;

@@ -26,8 +26,11 @@ public:
   LocalIntegrals on_cell(int cell) {
     LocalIntegrals sums = zeros(space_.dofs_per_cell());
     const CompiledIntegrand& in_cell = assembly_.form.on_cell(coarse_mesh_, space_.cells[cell]);
+    const ShapeTables& tables = tables_.of(in_cell);
     if (!in_cell.is_zero())
-      add(in_cell, with_state(cell, tables_.of(in_cell).on_cell(cell)), sums);
+      add(in_cell,
+          with_state(cell, assembly_.with_matrix ? tables.on_cell(cell) : tables.on_cell_for_vectors(cell)),
+          sums);
     for (const mesh::Subface& face : mesh::boundary_faces(coarse_mesh_, space_.cells[cell]))
       for (const CompiledIntegrand* integrand : assembly_.form.on_boundary_face(coarse_mesh_, face))
         add(*integrand, with_state(cell, tables_.of(*integrand).on_face(cell, face.face)), sums);

@@ -74,6 +74,37 @@ void CompiledIntegrand::add_matrix_block(const std::vector<TestCoupling>& coupli
       matrix[tests.first_dof + i][trials.first_dof + j] += product[i][j];
 }
 
+// The partials of one shape function lie side by side. So the f_k are laid out likewise, and each entry is
+// one inner product. If the shape functions are not mapped, the chain rule acts on the f_k instead.
+void CompiledIntegrand::add_residual(const ShapeValues& shapes, const Table& weighted_values,
+                                     double* residual) const {
+  const mesh::MappedPoints& points = shapes.points;
+  const int dim = points.dim;
+  for (int b = 0; b < count(shapes.blocks); ++b) {
+    const BlockShapes& block = shapes.blocks[b];
+    Jets factors = Jets::zero(dim, shapes.order(), block.block.size, points.size());
+    for (int k = 0; k < count(tests_); ++k) {
+      const Derivative& test = tests_[k];
+      if (test.block != b)
+        continue;
+      if (shapes.is_mapped || test.partial == 0) {
+        std::copy_n(weighted_values[k], points.size(), factors.row(test.component, test.partial));
+        continue;
+      }
+      for (int axis = 0; axis < dim; ++axis) {
+        const double* chain_factor = points.inverse_jacobian[axis * dim + test.partial - 1];
+        double* sum = factors.row(test.component, 1 + axis);
+        for (int q = 0; q < points.size(); ++q)
+          sum[q] += weighted_values[k][q] * chain_factor[q] / points.on.cell.size;
+      }
+    }
+    const Table& table = factors.table;
+    for (int i = 0; i < block.n_dofs; ++i)
+      residual[block.first_dof + i] +=
+          std::transform_reduce(table[0], table[table.rows()], block.row(i, 0), 0.0);
+  }
+}
+
 std::optional<Point> CompiledIntegrand::add_to(LocalIntegrals& sums, const ShapeValues& shapes,
                                                const Jets& state) const {
   PINNCHECK_DEBUG_ASSERT(order_ <= shapes.order(), "the shape functions lack derivatives of order {}",
@@ -88,14 +119,8 @@ std::optional<Point> CompiledIntegrand::add_to(LocalIntegrals& sums, const Shape
         return points.x[q];
     }
 
-  double* residual = sums.vectors[0];
-  for (int k = 0; k < count(tests_); ++k) {
-    const Derivative& test = tests_[k];
-    const BlockShapes& block = shapes.blocks[test.block];
-    for (int i = 0; i < block.n_dofs; ++i)
-      residual[block.first_dof + i] += std::inner_product(values[k], values[k] + points.size(),
-                                                          block.row(i, test.component, test.partial), 0.0);
-  }
+  PINNCHECK_DEBUG_ASSERT(shapes.is_mapped || !with_matrix, "a matrix needs mapped shape functions");
+  add_residual(shapes, values, sums.vectors[0]);
   if (with_matrix)
     for (const auto& [blocks, couplings] : couplings_)
       add_matrix_block(couplings, shapes, values, sums.matrix);

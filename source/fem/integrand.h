@@ -55,6 +55,7 @@ private:
     std::vector<TrialTerm> terms = {};
   };
 
+  void add_residual(const ShapeValues& shapes, const Table& weighted_values, double* residual) const;
   static void add_matrix_block(const std::vector<TestCoupling>& couplings, const ShapeValues& shapes,
                                const Table& weighted_values, Table& matrix);
 

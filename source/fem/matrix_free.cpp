@@ -1,26 +1,42 @@
 #include "fem/matrix_free.h"
 
+#include "expression/calculus.h"
+#include "fem/cell_map.h"
 #include "fem/cell_operator.h"
+#include "forms/primal_problem.h"
 #include "support/assertions.h"
 #include "support/containers.h"
 #include "support/parallel.h"
+#include "support/progress.h"
 
-#include <deal.II/lac/affine_constraints.h>
 #include <deal.II/lac/diagonal_matrix.h>
-#include <deal.II/lac/la_parallel_vector.h>
 #include <deal.II/lac/precondition.h>
 #include <deal.II/lac/solver_cg.h>
+#include <deal.II/lac/solver_gmres.h>
+
+#include <random>
 
 namespace pinncheck::fem {
 namespace {
 
-using linear_algebra::DealVector;
+using linear_algebra::Symmetry;
 
-/// A definite problem takes 10 to 30 iterations. Far beyond that, the solver with a matrix is the better try.
-constexpr int max_iterations = 400;
+/// Empirical. A factorisation is faster below this many DoFs, unless the degree is high: then the cell
+/// matrices alone cost more than the iteration. That comes sooner where one solve by conjugate gradients is
+/// all.
+constexpr Dof min_dofs = 12000;
+constexpr int high_degree = 5;
+constexpr int high_degree_if_simple = 4;
+
+/// A definite problem takes 10 to 30 iterations, and Stokes flow 50 to 150. An iteration is given up once it
+/// has had the second number, and is too slow to end within the first.
+constexpr int max_iterations = 600;
+constexpr int min_iterations = 80;
+/// Each step of GMRES up to a restart keeps a vector.
+constexpr int gmres_restart = 60;
 
 /// Empirical. The smoother is Chebyshev's polynomial of this degree in the Jacobi-preconditioned operator. It
-/// damps the eigenvalues from the largest, which some steps of CG estimate, down to this many times less. The
+/// damps the eigenvalues from the largest, which some iterations estimate, down to this many times less. The
 /// coarse space must take care of the rest.
 constexpr int smoother_degree = 3;
 constexpr double smoothing_range = 20;
@@ -35,130 +51,14 @@ constexpr double error_safety_factor = 10;
 constexpr double accepted_error_floor = 1e-6;
 constexpr double accepted_error_factor = 100;
 
-/// A thread takes this many cells at a time, since a single one costs little more than handing it out.
-constexpr int cells_per_task = 16;
-
-/// Moves values between a vector of free DoFs and the cells, through the homogeneous constraints C.
-///
-/// It does what Assembler does, but runs in every iteration. So it resolves all indices once, into positions
-/// in this rank's storage of owned and ghost entries.
-class CellMap {
-public:
-  /// A sum over cells is condensed by C^T. The diagonal of C^T A C takes the weights squared instead, which
-  /// is exact where no two constrained DoFs of a cell follow the same free one.
-  enum class Weights { plain, squared };
-
-  explicit CellMap(const Discretization& discretization)
-      : dofs_per_cell_(discretization.space().dofs_per_cell()),
-        cell_results_(discretization.space().n_owned_cells, dofs_per_cell_),
-        loaded_(discretization.zero().deal_ii()) {
-    const dealii::Utilities::MPI::Partitioner& partitioner = *loaded_.get_partitioner();
-    for (const std::vector<Dof>& dofs : discretization.space().cell_dofs)
-      for (const Dof dof : dofs)
-        positions_.push_back(partitioner.global_to_local(dof));
-    for (const auto& line : discretization.space().constraints->get_lines()) {
-      LocalConstraint constraint{.position = partitioner.global_to_local(line.index), .entries = {}};
-      // Only a constraint that no cell of this rank uses can name a DoF that is not stored here.
-      for (const auto& [other, weight] : line.entries)
-        if (partitioner.in_local_range(other) || partitioner.is_ghost_entry(other))
-          constraint.entries.push_back({partitioner.global_to_local(other), weight});
-      constraints_.push_back(std::move(constraint));
-    }
-  }
-
-  /// Collective. Makes C x the vector that `read` reads.
-  void load(const DealVector& x) {
-    loaded_.copy_locally_owned_data_from(x);
-    loaded_.update_ghost_values();
-    double* values = loaded_.begin();
-    for (const LocalConstraint& constraint : constraints_) {
-      values[constraint.position] = 0;
-      for (const Entry& entry : constraint.entries)
-        values[constraint.position] += entry.weight * values[entry.position];
-    }
-  }
-
-  /// The values of a cell's DoFs, in a buffer that is this thread's until its next call.
-  [[nodiscard]] double* read(int cell) const {
-    thread_local std::vector<double> buffer;
-    buffer.resize(dofs_per_cell_);
-    const unsigned* positions = &positions_[static_cast<std::size_t>(cell) * dofs_per_cell_];
-    const double* values = loaded_.begin();
-    for (int i = 0; i < dofs_per_cell_; ++i)
-      buffer[i] = values[positions[i]];
-    return buffer.data();
-  }
-
-  /// Collective. The transpose of reading: sets `sum` to the sum of what `compute(cell, values)` writes. That
-  /// runs on all threads, and the results are added in the order of the cells.
-  template <class Compute>
-  void sum_over_cells(DealVector& sum, const Compute& compute, Weights weights = Weights::plain) {
-    PINNCHECK_DEBUG_ASSERT(sum.get_partitioner() == loaded_.get_partitioner(), "the sum has other ghosts");
-    const int n_cells = cell_results_.rows();
-    parallel::for_each((n_cells + cells_per_task - 1) / cells_per_task, [&](int task) {
-      const int end = std::min(n_cells, (task + 1) * cells_per_task);
-      for (int cell = task * cells_per_task; cell < end; ++cell)
-        compute(cell, cell_results_[cell]);
-    });
-    sum = 0;
-    double* values = sum.begin();
-    const double* results = cell_results_[0];
-    for (std::size_t k = 0; k < positions_.size(); ++k)
-      values[positions_[k]] += results[k];
-    for (const LocalConstraint& constraint : constraints_) {
-      const double value = std::exchange(values[constraint.position], 0);
-      for (const Entry& entry : constraint.entries)
-        values[entry.position] += (weights == Weights::squared ? entry.weight : 1) * entry.weight * value;
-    }
-    sum.compress(dealii::VectorOperation::add);
-  }
-
-  /// Collective. For each DoF of each cell: one over the number of cells that have it, or zero if it is
-  /// constrained. Single precision is enough for a preconditioner, and halves the memory.
-  [[nodiscard]] std::vector<float> averaging_weights() const {
-    DealVector n_cells(loaded_.get_partitioner());
-    for (const unsigned position : positions_)
-      n_cells.local_element(position) += 1;
-    n_cells.compress(dealii::VectorOperation::add);
-    n_cells.update_ghost_values();
-    double* counts = n_cells.begin();
-    for (const LocalConstraint& constraint : constraints_)
-      counts[constraint.position] = HUGE_VAL;
-    std::vector<float> weights;
-    for (const unsigned position : positions_)
-      weights.push_back(static_cast<float>(1 / counts[position]));
-    return weights;
-  }
-
-private:
-  struct Entry {
-    unsigned position = 0;
-    double weight = 0;
-  };
-  struct LocalConstraint {
-    unsigned position = 0;
-    std::vector<Entry> entries;
-  };
-
-  int dofs_per_cell_;
-  Table cell_results_;
-  DealVector loaded_;
-  /// Of the DoFs of one cell after the other.
-  std::vector<unsigned> positions_;
-  std::vector<LocalConstraint> constraints_;
-};
-
-/// C^T A C, as deal.II's solvers take a matrix.
+/// A linear map, as deal.II's solvers take a matrix or a preconditioner.
 class Operator : public dealii::Subscriptor {
 public:
-  Operator(const CellOperator& cell_operator, CellMap& map, Dof n_dofs)
-      : cell_operator_(cell_operator), map_(map), n_dofs_(n_dofs) {}
+  using Action = std::function<void(DealVector& result, const DealVector& x)>;
 
-  void vmult(DealVector& result, const DealVector& x) const {
-    map_.load(x);
-    map_.sum_over_cells(
-        result, [&](int cell, double* values) { cell_operator_.apply(cell, map_.read(cell), values); });
-  }
+  Operator(Dof n_dofs, Action action) : n_dofs_(n_dofs), action_(std::move(action)) {}
+
+  void vmult(DealVector& result, const DealVector& x) const { action_(result, x); }
   [[nodiscard]] Dof m() const { return n_dofs_; }
   /// The smoother needs this to compile, and calls it only if it is given no diagonal.
   [[nodiscard]] static double el(Dof row, Dof column) {
@@ -167,46 +67,82 @@ public:
   }
 
 private:
-  const CellOperator& cell_operator_;
-  CellMap& map_;
   Dof n_dofs_;
+  Action action_;
+};
+
+class PacedControl : public dealii::SolverControl {
+public:
+  explicit PacedControl(double goal)
+      : SolverControl(max_iterations, goal, /*log_history=*/false, /*log_result=*/false) {}
+
+  State check(unsigned step, double residual) override {
+    parallel::together(throw_if_stop_requested);
+    const State state = SolverControl::check(step, residual);
+    const double progress = std::log(residual / initial_value()) / std::log(tolerance() / initial_value());
+    const bool is_too_slow = step >= min_iterations && progress * max_iterations < step;
+    return state == iterate && is_too_slow ? failure : state;
+  }
+};
+
+/// The term m (weight m . x) that makes the matrix regular where a multiplier is fixed only up to a constant.
+/// With it, A x = b - s m for the uniform source s = weight m . x, as in ConstrainedSolver.
+struct Border {
+  /// m, the load vector of a unit source.
+  DofVector load;
+  /// It makes the term act on a constant as the Schur complement does on other functions.
+  double weight = 0;
+
+  [[nodiscard]] double source(const DealVector& x) const { return weight * (load.deal_ii() * x); }
 };
 
 class TwoLevelSolver : public MatrixFreeSolver {
 public:
-  TwoLevelSolver(const Discretization& fine, const Discretization& coarse, const Jacobian& coarse_jacobian)
-      : fine_(fine), scaling_(coarse_jacobian.scaling), cell_operator_(fine, coarse.space().elements[0]),
+  TwoLevelSolver(const Discretization& fine, const FieldFunction& state, const Discretization& coarse,
+                 const linear_algebra::Matrix& coarse_matrix)
+      : fine_(fine), has_multipliers_(fine.problem().has(forms::Role::multiplier)),
+        symmetry_(coarse_matrix.is_symmetric() ? Symmetry::symmetric : Symmetry::general),
+        cell_operator_(fine, state, symmetry_, coarse.space().elements[0]),
+        scaling_(make_block_scaling(fine.problem().blocks, fine.problem().fields,
+                                    cell_operator_.block_sizes(), symmetry_)),
         fine_map_(fine), coarse_map_(coarse), averaging_weights_(fine_map_.averaging_weights()),
-        operator_(cell_operator_, fine_map_, fine.space().n_dofs),
-        coarse_solver_(coarse_jacobian.matrix, coarse.near_null_space()),
-        fine_scratch_(fine.zero().deal_ii()), coarse_defect_(coarse.zero()) {
-    Smoother::AdditionalData settings(smoother_degree, smoothing_range, eigenvalue_iterations);
-    settings.preconditioner = std::make_shared<dealii::DiagonalMatrix<DealVector>>(fine_scratch_);
-    DealVector& inverse_diagonal = settings.preconditioner->get_vector();
-    fine_map_.sum_over_cells(
-        inverse_diagonal, [&](int cell, double* values) { cell_operator_.diagonal(cell, values); },
-        CellMap::Weights::squared);
-    // Constrained DoFs have the diagonal zero, and so stay zero.
-    for (double& entry : inverse_diagonal)
-      entry = entry == 0 ? 0 : 1 / std::abs(entry);
-    smoother_.initialize(operator_, settings);
+        primal_block_(as_operator([this](DealVector& result, const DealVector& x) {
+          fine_map_.load(x);
+          apply_to_loaded(CellOperator::Part::primal, result);
+        })),
+        coarse_solver_(coarse_matrix, coarse.near_null_space()), fine_scratch_(fine.zero().deal_ii()),
+        coarse_defect_(coarse.zero()) {
+    set_up_smoother();
+    for (const int component : fine.problem().constant_null_space) {
+      DofVector load = fine.unit_load_vector(component);
+      const double volume = inner_product(load, fine.block_indicator(component));
+      borders_.push_back({std::move(load), cell_operator_.schur_integral(component) / (volume * volume)});
+    }
+  }
+
+  DofVector times(const DofVector& direction) override {
+    DofVector product = fine_.zero();
+    fine_map_.load_unconstrained(direction.deal_ii());
+    apply_to_loaded(CellOperator::Part::whole, product.deal_ii());
+    return product;
   }
 
   std::optional<DiscreteSolution> solve(const DofVector& right_side, double tolerance) override {
-    DofVector x = fine_.zero();
-    dealii::SolverControl control(max_iterations, tolerance * right_side.deal_ii().l2_norm(),
-                                  /*log_history=*/false, /*log_result=*/false);
+    DiscreteSolution solution{.x = fine_.zero()};
     try {
-      dealii::SolverCG<DealVector>(control).solve(operator_, x.deal_ii(), right_side.deal_ii(), Cycle{*this});
+      const bool is_definite = symmetry_ == Symmetry::symmetric && !has_multipliers_;
+      solution.iterations = is_definite ? solve_by_cg(solution.x, right_side, tolerance)
+                                        : solve_by_gmres(solution.x, right_side, tolerance);
     } catch (const dealii::ExceptionBase&) {
       return std::nullopt;
     }
-    const double error = algebraic_error(x, right_side);
-    if (!(error < accepted_error_floor + accepted_error_factor * tolerance))
+    solution.algebraic_error = algebraic_error(solution.x, right_side);
+    if (!(solution.algebraic_error < accepted_error_floor + accepted_error_factor * tolerance))
       return std::nullopt;
-    return DiscreteSolution{.x = fine_.distribute_constraints(std::move(x), Inhomogeneity::zero),
-                            .algebraic_error = error,
-                            .iterations = static_cast<int>(control.last_step())};
+    for (const Border& border : borders_)
+      solution.compatibility_defects.push_back(border.source(solution.x.deal_ii()));
+    solution.x = fine_.distribute_constraints(std::move(solution.x), Inhomogeneity::zero);
+    return solution;
   }
 
   [[nodiscard]] const BlockScaling& scaling() const override { return scaling_; }
@@ -214,18 +150,140 @@ public:
 private:
   using Smoother = dealii::PreconditionChebyshev<Operator, DealVector>;
 
-  /// The cycle, as deal.II's solvers take a preconditioner.
-  struct Cycle {
-    TwoLevelSolver& solver;
-    void vmult(DealVector& x, const DealVector& right_side) const { solver.apply_cycle(x, right_side); }
-  };
+  [[nodiscard]] Operator as_operator(Operator::Action action) const {
+    return {fine_.space().n_dofs, std::move(action)};
+  }
 
-  /// Sets `x` to an approximate solution. It smooths before and after, and so is symmetric.
+  void apply_to_loaded(CellOperator::Part part, DealVector& result) {
+    fine_map_.sum_over_cells(result, [&](int cell, double* values) {
+      cell_operator_.apply(cell, part, fine_map_.read(cell), values);
+    });
+  }
+
+  /// C^T A C, with the borders.
+  void multiply(DealVector& result, const DealVector& x) {
+    fine_map_.load(x);
+    apply_to_loaded(CellOperator::Part::whole, result);
+    for (const Border& border : borders_)
+      result.add(border.source(x), border.load.deal_ii());
+  }
+
+  // ---- The iterations. They return their number of steps.
+
+  int solve_by_cg(DofVector& x, const DofVector& right_side, double tolerance) {
+    PacedControl control(tolerance * right_side.deal_ii().l2_norm());
+    dealii::SolverCG<DealVector>(control).solve(
+        primal_block_, x.deal_ii(), right_side.deal_ii(),
+        as_operator(std::bind_front(&TwoLevelSolver::apply_cycle, this)));
+    return static_cast<int>(control.last_step());
+  }
+
+  /// The rows are equilibrated, and it is preconditioned from the right. So it minimises a residual in which
+  /// all equations count, whatever their units.
+  int solve_by_gmres(DofVector& x, const DofVector& right_side, double tolerance) {
+    const DofVector rows = fine_.assembler().blockwise(scaling_.rows);
+    const DofVector inverse_rows = entrywise_quotient(entrywise_quotient(rows, rows), rows);
+    const Operator matrix = as_operator([&](DealVector& result, const DealVector& vector) {
+      multiply(result, vector);
+      result.scale(rows.deal_ii());
+    });
+    const Operator preconditioner = as_operator([&](DealVector& result, const DealVector& vector) {
+      DealVector unscaled = vector;
+      unscaled.scale(inverse_rows.deal_ii());
+      precondition(result, unscaled);
+    });
+    const DofVector scaled = entrywise_product(right_side, rows);
+    PacedControl control(tolerance * l2_norm(scaled));
+    // The default pool would keep the Krylov vectors until the program ends.
+    dealii::PrimitiveVectorMemory<DealVector> memory;
+    const dealii::SolverGMRES<DealVector>::AdditionalData settings(gmres_restart + 2,
+                                                                   /*right_preconditioning=*/true);
+    dealii::SolverGMRES<DealVector>(control, memory, settings)
+        .solve(matrix, x.deal_ii(), scaled.deal_ii(), preconditioner);
+    return static_cast<int>(control.last_step());
+  }
+
+  /// The preconditioner, applied to the residual, gives about the error that is left in `x`.
+  double algebraic_error(const DofVector& x, const DofVector& right_side) {
+    DofVector residual = fine_.zero();
+    multiply(residual.deal_ii(), x.deal_ii());
+    residual.deal_ii().sadd(-1, right_side.deal_ii());
+    DofVector error = fine_.zero();
+    precondition(error.deal_ii(), residual.deal_ii());
+    const std::vector<double> amplitudes = block_amplitudes(scaling_.gains, block_norms(fine_.space(), x));
+    return error_safety_factor * relative_norm(fine_.space(), error, amplitudes);
+  }
+
+  // ---- The preconditioner.
+
+  /// Solves approximately with the upper block triangle (A G; 0 S), where S is the Schur complement: see
+  /// Elman, Silvester and Wathen, Finite Elements and Fast Iterative Solvers (2014), section 9.2.
+  void precondition(DealVector& x, const DealVector& right_side) {
+    if (!has_multipliers_) {
+      apply_cycle(x, right_side);
+      return;
+    }
+    DealVector multipliers(right_side.get_partitioner());
+    fine_map_.load(right_side);
+    fine_map_.sum_over_cells(multipliers, [&](int cell, double* values) {
+      double* residual = fine_map_.read(cell);
+      apply_averaging_weights(cell, residual);
+      cell_operator_.apply_schur_inverse(cell, residual, values);
+      apply_averaging_weights(cell, values);
+    });
+    DealVector defect(right_side.get_partitioner());
+    fine_map_.load(multipliers);
+    apply_to_loaded(CellOperator::Part::whole, defect);
+    defect.sadd(-1, right_side);
+    // It neither reads nor sets the multipliers.
+    apply_cycle(x, defect);
+    x += multipliers;
+  }
+
+  void set_up_smoother() {
+    const bool is_symmetric = symmetry_ == Symmetry::symmetric;
+    // deal.II estimates the largest eigenvalue by conjugate gradients, which needs symmetry.
+    Smoother::AdditionalData settings(smoother_degree, smoothing_range,
+                                      is_symmetric ? eigenvalue_iterations : 0);
+    settings.preconditioner = std::make_shared<dealii::DiagonalMatrix<DealVector>>(fine_scratch_);
+    DealVector& inverse_diagonal = settings.preconditioner->get_vector();
+    fine_map_.sum_over_cells(
+        inverse_diagonal, [&](int cell, double* values) { cell_operator_.diagonal(cell, values); },
+        CellMap::Weights::squared);
+    // Constrained DoFs and multipliers have the diagonal zero, and so stay zero.
+    for (double& entry : inverse_diagonal)
+      entry = entry == 0 ? 0 : 1 / std::abs(entry);
+    if (!is_symmetric)
+      settings.max_eigenvalue = largest_eigenvalue(inverse_diagonal);
+    smoother_.initialize(primal_block_, settings);
+  }
+
+  /// Of the Jacobi-preconditioned primal block, by the power method.
+  double largest_eigenvalue(const DealVector& inverse_diagonal) {
+    // The method converges from below, and slowly.
+    constexpr int n_steps = 2 * eigenvalue_iterations;
+    constexpr double margin = 1.25;
+    DealVector x(inverse_diagonal.get_partitioner());
+    std::minstd_rand random(1 + parallel::rank());
+    for (double& entry : x)
+      entry = std::uniform_real_distribution(-1.0, 1.0)(random);
+    x.scale(inverse_diagonal);
+    for (int step = 0; step < n_steps; ++step) {
+      x *= 1 / x.l2_norm();
+      primal_block_.vmult(fine_scratch_, x);
+      x = fine_scratch_;
+      x.scale(inverse_diagonal);
+    }
+    return margin * x.l2_norm();
+  }
+
+  /// Sets `x` to an approximate solution for the primal block. It smooths before and after, and so is
+  /// symmetric.
   void apply_cycle(DealVector& x, const DealVector& right_side) {
     smoother_.vmult(x, right_side);
 
     DealVector& defect = fine_scratch_;
-    operator_.vmult(defect, x);
+    primal_block_.vmult(defect, x);
     defect.sadd(-1, right_side);
     fine_map_.load(defect);
     coarse_map_.sum_over_cells(coarse_defect_.deal_ii(), [&](int cell, double* coarse_values) {
@@ -252,54 +310,83 @@ private:
     std::transform(values, values + n, weights, values, std::multiplies());
   }
 
-  /// One more cycle, on the residual, gives about the error that is left in `x`.
-  double algebraic_error(const DofVector& x, const DofVector& right_side) {
-    DofVector residual = fine_.zero();
-    operator_.vmult(residual.deal_ii(), x.deal_ii());
-    residual.deal_ii().sadd(-1, right_side.deal_ii());
-    DofVector error = fine_.zero();
-    apply_cycle(error.deal_ii(), residual.deal_ii());
-    const std::vector<double> amplitudes = block_amplitudes(scaling_.gains, block_norms(fine_.space(), x));
-    return error_safety_factor * relative_norm(fine_.space(), error, amplitudes);
-  }
-
   const Discretization& fine_;
-  BlockScaling scaling_;
+  bool has_multipliers_;
+  /// Of the primal block.
+  Symmetry symmetry_;
   CellOperator cell_operator_;
+  BlockScaling scaling_;
   CellMap fine_map_;
   CellMap coarse_map_;
   std::vector<float> averaging_weights_;
-  Operator operator_;
+  Operator primal_block_;
   Smoother smoother_;
   linear_algebra::LinearSolver coarse_solver_;
+  std::vector<Border> borders_;
   DealVector fine_scratch_;
   DofVector coarse_defect_;
 };
 
+/// Whether a coefficient may jump within a cell, which only the quadrature of the residual is meant to see.
+bool has_branching_coefficient(Expr integrand) {
+  return std::ranges::any_of(symbols_of({integrand}, Symbol::Kind::field), [&](const Symbol& symbol) {
+    return derivative(integrand, Expr(symbol)).has(uses::branch);
+  });
+}
+
+/// Collective.
+bool suits_space(const Discretization& discretization) {
+  const forms::VariationalProblem& problem = discretization.problem();
+  const Expr integrand = forms::unconditional_integrand(problem.form);
+  const int degree = discretization.degree();
+  const bool is_simple = problem.is_linear && !problem.has(forms::Role::multiplier);
+  const bool pays = discretization.space().n_dofs >= min_dofs ||
+                    degree >= (is_simple ? high_degree_if_simple : high_degree);
+  if (!pays || degree < CellOperator::min_degree || degree > CellOperator::max_degree ||
+      discretization.compile(forms::cell_form(integrand)).order() > 1)
+    return false;
+  if (discretization.quadrature_kind() != QuadratureKind::gauss && has_branching_coefficient(integrand))
+    return false;
+  const auto is_upwinded = [&](const mesh::Subcell& cell) {
+    return discretization.form().has_conditional_terms(problem.coarse_mesh, cell);
+  };
+  return !parallel::any(std::ranges::any_of(discretization.space().cells, is_upwinded)) &&
+         !discretization.has_flat_cells();
+}
+
 } // namespace
 
 bool MatrixFreeSolver::suits(const forms::VariationalProblem& problem) {
-  const auto is_everywhere = [](const forms::CellIntegral& integral) {
-    return !integral.only_where_positive;
+  const auto is_multiplier = [&](int component) {
+    return problem.blocks[component].role == forms::Role::multiplier;
   };
-  return problem.dim() == 3 && problem.is_linear && problem.constant_null_space.empty() &&
-         !problem.has(forms::Role::multiplier) && !problem.has_curl_curl_field &&
-         problem.form.interior_faces.empty() && std::ranges::all_of(problem.form.cells, is_everywhere);
+  return problem.dim() == 3 && !problem.has_curl_curl_field && problem.form.interior_faces.empty() &&
+         std::ranges::all_of(problem.constant_null_space, is_multiplier);
 }
 
 std::unique_ptr<MatrixFreeSolver> MatrixFreeSolver::create(const Discretization& discretization,
-                                                           const Triangulation& triangulation) {
-  const int degree = discretization.degree();
-  const bool has_kernel = degree >= CellOperator::min_degree && degree <= CellOperator::max_degree &&
-                          discretization.form().order() <= 1;
-  if (!has_kernel || !suits(discretization.problem()) || !discretization.suits_multigrid())
+                                                           const DofVector& u) {
+  const forms::VariationalProblem& problem = discretization.problem();
+  if (!suits(problem) || !suits_space(discretization))
     return nullptr;
-  const Discretization coarse(discretization.problem(), triangulation,
-                              degree < min_degree_for_quadratic_coarse_space ? 1 : 2);
-  const Jacobian coarse_jacobian = coarse.jacobian(coarse.form());
-  if (!coarse_jacobian.matrix.is_symmetric())
-    return nullptr;
-  return std::make_unique<TwoLevelSolver>(discretization, coarse, coarse_jacobian);
+  FieldFunction state = [&](const mesh::MappedPoints& points, int order) {
+    return Jets::zero(points.dim, order, problem.components(), points.size());
+  };
+  if (!problem.is_linear)
+    state = as_function(discretization.to_piecewise(u));
+
+  const forms::PrimalProblem primal = forms::primal_problem(problem);
+  const auto reordered_state = [&](const mesh::MappedPoints& points, int order) {
+    const Jets jets = state(points, order);
+    Jets reordered = jets;
+    for (int c = 0; c < jets.functions(); ++c)
+      std::copy_n(jets.row(primal.original_components[c]), jets.partials() * jets.points(), reordered.row(c));
+    return reordered;
+  };
+  const Discretization coarse(primal.problem, discretization.triangulation(),
+                              discretization.degree() < min_degree_for_quadratic_coarse_space ? 1 : 2);
+  return std::make_unique<TwoLevelSolver>(discretization, state, coarse,
+                                          coarse.jacobian(coarse.form(), reordered_state).matrix);
 }
 
 } // namespace pinncheck::fem

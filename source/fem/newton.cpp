@@ -51,9 +51,8 @@ DofVector lifting_of(const Discretization& discretization, const DofVector& u) {
 
 NewtonResult solve_linear(const Discretization& discretization, const DofVector& start) {
   const DofVector lifting = lifting_of(discretization, start);
-  LinearizedForm form = discretization.linearize(discretization.form(), start, lifting);
-  auto solver = std::make_unique<ConstrainedSolver>(discretization, std::move(form.jacobian));
-  DiscreteSolution solution = solver->solve(-form.residual - form.directional_derivative);
+  auto solver = std::make_unique<JacobianSolver>(discretization, start, lifting);
+  DiscreteSolution solution = solver->solve(-solver->residual() - solver->directional_derivative());
   solution.x += start + lifting;
   if (solution.algebraic_error > (solver->is_direct() ? usual_direct_error : usual_iterative_error))
     solver->correct_defect(
@@ -91,10 +90,10 @@ public:
 private:
   /// The problem for the current load factor, linearised at an iterate.
   struct Tangent {
-    std::unique_ptr<ConstrainedSolver> solver;
-    /// What that iterate lacks of its Dirichlet values, and the Jacobian times that.
+    /// Its direction is the lifting.
+    std::unique_ptr<JacobianSolver> solver;
+    /// What that iterate lacks of its Dirichlet values.
     DofVector lifting;
-    DofVector lifting_image;
   };
 
   /// A state, and the correction that a tangent gives there.
@@ -115,8 +114,8 @@ private:
   ///   J d0 = -(F(u) - (1 - t) F(u0)) - lacking J l.
   [[nodiscard]] DiscreteSolution correction_for(const Tangent& tangent, const DofVector& residual,
                                                 double lacking) const {
-    DiscreteSolution correction =
-        tangent.solver->solve(-loaded(residual) - lacking * tangent.lifting_image, linear_tolerance);
+    DiscreteSolution correction = tangent.solver->solve(
+        -loaded(residual) - lacking * tangent.solver->directional_derivative(), linear_tolerance);
     correction.x += lacking * tangent.lifting;
     return correction;
   }
@@ -150,13 +149,11 @@ private:
     Iterate iterate{.u = start, .correction = {}};
     for (int step = 0; step < max_jacobians_per_load_factor; ++step) {
       const DofVector lifting = lifting_of(discretization_, iterate.u) + (load_factor_ - 1) * start_lifting_;
-      LinearizedForm form = discretization_.linearize(discretization_.form(), iterate.u, lifting);
-      record_residual(l2_norm(loaded(form.residual) + form.directional_derivative));
-      Tangent tangent{.solver =
-                          std::make_unique<ConstrainedSolver>(discretization_, std::move(form.jacobian)),
-                      .lifting = lifting,
-                      .lifting_image = form.directional_derivative};
-      iterate.correction = correction_for(tangent, form.residual, 1);
+      Tangent tangent{.solver = std::make_unique<JacobianSolver>(discretization_, iterate.u, lifting),
+                      .lifting = lifting};
+      const DofVector& residual = tangent.solver->residual();
+      record_residual(l2_norm(loaded(residual) + tangent.solver->directional_derivative()));
+      iterate.correction = correction_for(tangent, residual, 1);
       const Outcome outcome = advance(tangent, iterate);
       if (outcome == Outcome::stalled)
         return std::nullopt;

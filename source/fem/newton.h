@@ -2,7 +2,7 @@
 
 // Newton's method with damping and continuation. A linear problem takes a single step of it.
 
-#include "fem/constrained_solver.h"
+#include "fem/jacobian_solver.h"
 
 namespace pinncheck::fem {
 
@@ -20,7 +20,7 @@ struct NewtonResult {
   /// Its vector has the Dirichlet values.
   DiscreteSolution solution;
   /// It holds the Jacobian at or near the solution.
-  std::unique_ptr<ConstrainedSolver> solver;
+  std::unique_ptr<JacobianSolver> solver;
 };
 
 enum class Continuation { allowed, forbidden };

@@ -1,12 +1,31 @@
 #include "fem/piecewise.h"
 
+#include "numerics/polynomial_at_point.h"
 #include "support/assertions.h"
 #include "support/containers.h"
 #include "support/parallel.h"
 
 namespace pinncheck::fem {
+namespace {
+
+Jets values_at_scattered(const Polynomial& piece, const mesh::Subcell& cell,
+                         const mesh::MappedPoints& points) {
+  Jets jets = Jets::zero(points.dim, 0, piece.coefficients.rows(), points.size());
+  for (int q = 0; q < points.size(); ++q) {
+    const BasisAtPoint basis(piece.dim, piece.degree, (1 / cell.size) * (points.unit_points[q] - cell.lower));
+    for (int function = 0; function < jets.functions(); ++function)
+      jets.row(function)[q] = basis.value(piece, function);
+  }
+  return jets;
+}
+
+} // namespace
 
 Jets PiecewisePolynomial::on(int cell, const mesh::MappedPoints& points, int order) const {
+  if (!points.unit_points.empty()) {
+    PINNCHECK_ASSERT(order == 0, "scattered points have no derivatives");
+    return values_at_scattered(pieces[cell], active_cells[cell], points);
+  }
   const Grid grid = mesh::relative_to(active_cells[cell], points.dim, points.grid);
   return mesh::to_physical(evaluate(pieces[cell], grid, order), points, active_cells[cell].size);
 }
@@ -28,11 +47,17 @@ std::optional<int> ActiveCellIndex::holding(mesh::Subcell subcell) const {
 
 std::optional<int> ActiveCellIndex::holding(int coarse_cell, const Point& unit_point) const {
   // Below the size of any active cell, and large enough that its corners are exact in double precision.
-  constexpr double size = 0x1p-40;
-  mesh::Subcell around_point{.coarse_cell = coarse_cell, .size = size};
-  for (int axis = 0; axis < count(unit_point); ++axis)
-    around_point.lower[axis] = std::min(std::floor(unit_point[axis] / size) * size, 1 - size);
-  return holding(around_point);
+  constexpr double min_size = 0x1p-40;
+  mesh::Subcell around_point{.coarse_cell = coarse_cell};
+  while (around_point.size >= min_size) {
+    const double size = around_point.size;
+    for (int axis = 0; axis < count(unit_point); ++axis)
+      around_point.lower[axis] = std::min(std::floor(unit_point[axis] / size) * size, 1 - size);
+    if (const auto found = indices_.find(around_point); found != indices_.end())
+      return found->second;
+    around_point.size /= 2;
+  }
+  return std::nullopt;
 }
 
 int ActiveCellIndex::at(const mesh::Subcell& subcell) const {

@@ -44,7 +44,7 @@ Jets ShapeValues::fields(const double* dof_values) const {
         to[k] += coefficient * from[k];
     }
   }
-  return sum;
+  return is_mapped ? sum : mesh::to_physical(sum, points, points.on.cell.size);
 }
 
 ShapeTables::ShapeTables(const mesh::CoarseMesh& coarse_mesh, const Space& space, Quadrature quadrature,
@@ -68,12 +68,28 @@ ShapeTables::UnitCellShapes ShapeTables::tabulate(const mesh::CellOrFace& where)
   UnitCellShapes table(space_.elements.size());
   for (int b = 0; b < count(table); ++b)
     if (first_alike_[b] == b && !space_.elements[b].basis_on_cell)
-      table[b] = evaluate(space_.elements[b].basis, grid, order_);
+      table[b] = std::make_shared<const Jets>(evaluate(space_.elements[b].basis, grid, order_));
   return table;
 }
 
 ShapeValues ShapeTables::on_cell(int cell) const {
   return mapped(cell, space_.cells[cell], &cell_table_);
+}
+
+ShapeValues ShapeTables::on_cell_for_vectors(int cell) const {
+  const auto is_edge_element = [](const BlockElement& element) {
+    return element.block.role == forms::Role::edge;
+  };
+  if (order_ > 1 || std::ranges::any_of(space_.elements, is_edge_element))
+    return on_cell(cell);
+  ShapeValues shapes{.points = mesh::mapped_quadrature(coarse_mesh_, space_.cells[cell], quadrature_),
+                     .blocks = {},
+                     .is_mapped = false};
+  for (int b = 0; b < count(space_.elements); ++b) {
+    const BlockElement& element = space_.elements[b];
+    shapes.blocks.push_back({element.block, element.first_dof, element.n_dofs, cell_table_[first_alike_[b]]});
+  }
+  return shapes;
 }
 
 ShapeValues ShapeTables::on_face(int cell, mesh::LocalFace face) const {
@@ -97,7 +113,7 @@ ShapeValues ShapeTables::mapped(int cell, const mesh::CellOrFace& where, const U
   const auto mapped_block = [&](int b) {
     const BlockElement& element = space_.elements[b];
     if (table != nullptr && !element.basis_on_cell)
-      return mesh::to_physical((*table)[b], shapes.points, active_cell.size);
+      return mesh::to_physical(*(*table)[b], shapes.points, active_cell.size);
     // `where`, in the coordinates that make the active cell the unit cell. They are exact.
     mesh::CellOrFace relative = where;
     relative.cell.lower = (1 / active_cell.size) * (where.cell.lower - active_cell.lower);

@@ -29,6 +29,8 @@ struct BlockShapes {
 struct ShapeValues {
   mesh::MappedPoints points;
   std::vector<BlockShapes> blocks;
+  /// False if their derivatives are still those by the coordinates that make the active cell the unit cell.
+  bool is_mapped = true;
 
   /// That of the highest derivatives.
   [[nodiscard]] int order() const { return blocks.front().jets->order; }
@@ -48,6 +50,9 @@ public:
               On on);
 
   [[nodiscard]] ShapeValues on_cell(int cell) const;
+  /// The same, but Lagrange elements of order 1 or less are not mapped. That is enough to assemble vectors,
+  /// and far cheaper: only the sums over the shape functions are mapped.
+  [[nodiscard]] ShapeValues on_cell_for_vectors(int cell) const;
   /// Faces must have been tabulated.
   [[nodiscard]] ShapeValues on_face(int cell, mesh::LocalFace face) const;
   /// Those of the neighbour on an interior face, which may be only a part of the neighbour's own face. The
@@ -56,7 +61,7 @@ public:
 
 private:
   /// Derivatives on the unit cell, by block. Only the first of the blocks with one element has an entry.
-  using UnitCellShapes = std::vector<Jets>;
+  using UnitCellShapes = std::vector<std::shared_ptr<const Jets>>;
 
   [[nodiscard]] UnitCellShapes tabulate(const mesh::CellOrFace& where) const;
   /// `table` is null if the points have none.

@@ -1,7 +1,6 @@
 #include "fem/solution.h"
 
 #include "expression/calculus.h"
-#include "fem/matrix_free.h"
 #include "fem/newton.h"
 #include "problem/pointwise.h"
 #include "support/containers.h"
@@ -20,7 +19,6 @@ constexpr double max_remoteness = 1e4;
 
 /// Probes are compared only to see whether they converge, so a few digits are enough.
 constexpr double probe_tolerance = 1e-5;
-constexpr double matrix_free_probe_tolerance = 1e-4;
 
 /// For each condition set on the boundary: its gauge for component c, if it has one. That is an expression
 /// u_c - value which only fixes the constant in u_c. The list is empty if no set has one.
@@ -111,49 +109,12 @@ class ProblemSolver {
 public:
   ProblemSolver(const forms::Formulation& formulation, const Triangulation& triangulation, int degree,
                 const SolveSettings& settings)
-      : formulation_(formulation), triangulation_(triangulation), settings_(settings),
+      : formulation_(formulation), settings_(settings),
         discretization_(forms::stabilized_problem(formulation, degree), triangulation, degree,
                         settings.uses_gauss_lobatto ? QuadratureKind::gauss_lobatto : QuadratureKind::gauss) {
   }
 
   [[nodiscard]] Solution solve() const {
-    if (!settings_.uses_gauss_lobatto) {
-      try {
-        if (std::optional<Solution> solution = solve_matrix_free())
-          return std::move(*solution);
-      } catch (const ComputationError&) {
-        // The solver with a matrix will say what is wrong.
-      }
-    }
-    return solve_with_matrix();
-  }
-
-private:
-  /// Nothing if that does not suit the problem, or does not converge.
-  [[nodiscard]] std::optional<Solution> solve_matrix_free() const {
-    const std::unique_ptr<MatrixFreeSolver> solver =
-        MatrixFreeSolver::create(discretization_, triangulation_);
-    if (!solver)
-      return std::nullopt;
-    const DofVector lifting =
-        discretization_.distribute_constraints(discretization_.zero(), Inhomogeneity::include);
-    std::optional<DiscreteSolution> discrete =
-        solver->solve(discretization_.residual(discretization_.form(), lifting), full_accuracy);
-    if (!discrete)
-      return std::nullopt;
-    discrete->x = lifting - discrete->x;
-    Solution solution = to_solution(*discrete, solver->scaling());
-    if (!settings_.wants_probe)
-      return solution;
-    solution.probe_divisors = settings_.probe_divisors.value_or(std::vector<double>());
-    const auto response = solver->solve(probe_load(solution.probe_divisors), matrix_free_probe_tolerance);
-    if (!response)
-      return std::nullopt;
-    solution.probe = to_fields(response->x);
-    return solution;
-  }
-
-  [[nodiscard]] Solution solve_with_matrix() const {
     const NewtonResult root = solve_by_newton(
         discretization_, start(), settings_.continuation ? Continuation::allowed : Continuation::forbidden);
     if (!(root.solution.algebraic_error <= singular_error))
@@ -167,6 +128,7 @@ private:
     return solution;
   }
 
+private:
   [[nodiscard]] DofVector start() const {
     if (formulation_.is_linear)
       return discretization_.zero();
@@ -221,7 +183,7 @@ private:
 
   /// Solves with the Jacobian at `root`. Throws SingularMatrix if rounding decides the result.
   [[nodiscard]] DofVector probe_response(const NewtonResult& root, const DofVector& load) const {
-    ConstrainedSolver& solver = *root.solver;
+    JacobianSolver& solver = *root.solver;
     DiscreteSolution response = solver.solve(load, probe_tolerance);
     const double remoteness = mesh::remoteness(formulation_.coarse_mesh().input);
     const double max_error = singular_error / std::clamp(remoteness, 1.0, max_remoteness);
@@ -244,7 +206,6 @@ private:
   }
 
   const forms::Formulation& formulation_;
-  const Triangulation& triangulation_;
   const SolveSettings& settings_;
   Discretization discretization_;
 };

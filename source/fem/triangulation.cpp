@@ -403,8 +403,8 @@ void Triangulation::rebalance() {
   active_cells_ = implementation_->active_cells();
 }
 
-Space Triangulation::space(int degree, Coupling coupling) const {
-  return implementation_->space(blocks_, degree, coupling);
+Space Triangulation::space(const std::vector<forms::Block>& blocks, int degree, Coupling coupling) const {
+  return implementation_->space(blocks, degree, coupling);
 }
 
 } // namespace pinncheck::fem

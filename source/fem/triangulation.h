@@ -37,8 +37,9 @@ public:
   void rebalance();
 
   /// The space of `degree`, in which multipliers get one degree less. Its owned cells are `active_cells`. It
-  /// is valid until the triangulation changes, and does not list its interior faces yet.
-  [[nodiscard]] Space space(int degree, Coupling coupling) const;
+  /// is valid until the triangulation changes, and does not list its interior faces yet. The `blocks` may
+  /// have edge elements only if those of the constructor have.
+  [[nodiscard]] Space space(const std::vector<forms::Block>& blocks, int degree, Coupling coupling) const;
 
   /// The part whose type depends on the dimension.
   class Implementation;

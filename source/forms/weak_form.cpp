@@ -77,6 +77,14 @@ WeakForm cell_form(Expr integrand) {
   return {.cells = {CellIntegral{integrand}}};
 }
 
+Expr unconditional_integrand(const WeakForm& form) {
+  Expr sum;
+  for (const CellIntegral& integral : form.cells)
+    if (!integral.only_where_positive)
+      sum = sum + integral.integrand;
+  return sum;
+}
+
 Expr source_integrand(const Exprs& source) {
   Expr sum;
   for (int c = 0; c < count(source); ++c)

@@ -61,6 +61,9 @@ struct WeakForm {
 /// The integral of one integrand over all cells.
 WeakForm cell_form(Expr integrand);
 
+/// The sum of the cell integrands that apply on all cells.
+Expr unconditional_integrand(const WeakForm& form);
+
 /// sum_c source[c] v_c, for the test functions v.
 Expr source_integrand(const Exprs& source);
 /// sum_c dot(flux[c], grad v_c). `flux` is by component and axis.

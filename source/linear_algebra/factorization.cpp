@@ -5,6 +5,7 @@
 #include "support/containers.h"
 #include "support/memory.h"
 #include "support/parallel.h"
+#include "support/progress.h"
 
 // Before Amesos, whose header opens the namespace Teuchos and so hides names that fmt uses.
 #include <fmt/format.h>
@@ -99,6 +100,7 @@ void Factorization::factorize_with_mumps() {
     // The kernel grants memory that it does not have, and kills the process that then uses it.
     if (predicted_bytes() > available_memory())
       throw_out_of_memory();
+    show_activity();
     if (!failed(solver_->NumericFactorization()))
       return;
     if (!contains(workspace_errors, mumps_info(error_code)))

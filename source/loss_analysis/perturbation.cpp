@@ -75,8 +75,8 @@ PerturbationShape normalized_shape(const problem::Problem& problem, const std::s
   const auto squared_length = [&](int, const mesh::MappedPoints& points) {
     return measure::grouped_squares(formula(points), {count(entries)});
   };
-  const std::vector<measure::Piece> pieces =
-      measure::pieces_of(parallel::locally_owned(mesh::all_coarse_cells(problem.coarse_mesh)), problem.dim());
+  const std::vector<measure::Piece> pieces = measure::pieces_of(
+      problem.coarse_mesh, parallel::locally_owned(mesh::all_coarse_cells(problem.coarse_mesh)));
   const measure::Peak peak = measure::maximize(problem.coarse_mesh, pieces, squared_length, 1)[0];
   if (peak.is_unbounded || !(peak.value > 0))
     throw InputError(fmt::format(

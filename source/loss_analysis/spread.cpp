@@ -35,7 +35,7 @@ std::optional<double> pointwise_variance(const mesh::CoarseMesh& coarse_mesh, co
   const auto squares_at = [&](const mesh::MappedPoints& points) {
     return loss::squared_lengths({formula(loss.as_group(points))});
   };
-  std::vector<measure::Piece> pieces = measure::pieces_of(partition, coarse_mesh.dim());
+  std::vector<measure::Piece> pieces = measure::pieces_of(coarse_mesh, partition);
   const auto integrate = [&](const measure::Integrand& integrand,
                              const std::vector<double>& absolute_tolerances) {
     return measure::integrate(coarse_mesh, pieces, integrand,

@@ -63,7 +63,11 @@ void extrapolate_at_poles(const Estimate& parent, int row, std::vector<Integrate
 struct PieceIntegrator {
   const mesh::CoarseMesh& coarse_mesh;
   const Integrand& integrand;
-  int n_gauss_points = 0;
+  int usual_gauss_points = 0;
+
+  [[nodiscard]] int n_gauss_points(const Piece& piece) const {
+    return piece.n_points(usual_gauss_points, coarse_mesh.dim() == 3 ? 2 : 3);
+  }
 
   /// One sum for each row.
   [[nodiscard]] std::vector<double> apply(const Quadrature& quadrature, const Piece& piece) const {
@@ -90,7 +94,7 @@ struct PieceIntegrator {
     // true layer or pole responds in proportion to the shift, by about 1e-4.
     constexpr double max_response = 0.02;
 
-    Quadrature lobatto = inset_lobatto(n_gauss_points + 1);
+    Quadrature lobatto = inset_lobatto(n_gauss_points(piece) + 1);
     std::vector<double> sums = apply(lobatto, piece);
     std::vector<int> doubtful_rows;
     for (int row = 0; row < count(sums); ++row)
@@ -108,14 +112,14 @@ struct PieceIntegrator {
     if (doubtful_rows.empty())
       return sums;
 
-    const std::vector<double> next_gauss_sums = apply(gauss(n_gauss_points + 1), piece);
+    const std::vector<double> next_gauss_sums = apply(gauss(n_gauss_points(piece) + 1), piece);
     for (const int row : doubtful_rows)
       sums[row] = next_gauss_sums[row];
     return sums;
   }
 
   [[nodiscard]] IntegratedPiece integrate_piece(const Piece& piece) const {
-    const std::vector<double> sums = apply(gauss(n_gauss_points), piece);
+    const std::vector<double> sums = apply(gauss(n_gauss_points(piece)), piece);
     const std::vector<double> comparison = comparison_sums(piece, sums);
     IntegratedPiece result{piece};
     for (int row = 0; row < count(sums); ++row) {
@@ -125,7 +129,10 @@ struct PieceIntegrator {
     return result;
   }
 
-  [[nodiscard]] std::vector<IntegratedPiece> integrate_children(const IntegratedPiece& parent) const {
+  /// The piece with all its points if it had fewer, and otherwise its children.
+  [[nodiscard]] std::vector<IntegratedPiece> refined(const IntegratedPiece& parent) const {
+    if (n_gauss_points(parent.piece) < usual_gauss_points)
+      return {integrate_piece({parent.piece.on, parent.piece.origin})};
     std::vector<IntegratedPiece> children;
     for (const mesh::CellOrFace& child : mesh::children(parent.piece.on, coarse_mesh.dim()))
       children.push_back(integrate_piece({child, parent.piece.origin}));
@@ -238,25 +245,31 @@ double doerfler_threshold(const std::vector<double>& indicators, double fraction
   return largest * std::exp2(-static_cast<double>(last_bin + 1) / bins_per_octave);
 }
 
-std::vector<Piece> pieces_of(const mesh::CellsOrFaces& cells_or_faces, int dim) {
+std::vector<Piece> pieces_of(const mesh::CoarseMesh& coarse_mesh, const mesh::CellsOrFaces& cells_or_faces) {
   // A network can vary on a far finer scale than a mesh of a few cells, and adaptivity refines only what the
-  // first points see. Empirical: fewer pieces miss wider peaks, and more slow down every small problem.
-  constexpr double min_pieces = 200;
+  // first points see. So by the dimension of the pieces: at least the first number of them would span the
+  // domain's diameter, and one gets all its points unless the second number would. Empirical: fewer miss
+  // wider peaks, and more slow down every small problem.
+  constexpr std::array min_pieces_across{0.0, 100.0, 12.0, 5.5};
+  constexpr std::array full_pieces_across{0.0, 200.0, 16.0, 7.5};
+  const double diameter = mesh::diameter(coarse_mesh.input);
 
   std::vector<Piece> pieces;
-  pieces.reserve(cells_or_faces.size());
-  for (int i = 0; i < count(cells_or_faces); ++i)
-    pieces.push_back({cells_or_faces[i], i});
-  double n_before = 0;
-  double n_pieces = parallel::sum(count(pieces));
-  // Halving adds nothing if there are no pieces, or if they are points, as the faces of a 1D mesh are.
-  while (n_pieces < min_pieces && n_pieces > n_before) {
-    std::vector<Piece> children;
-    for (const Piece& piece : pieces)
-      for (const mesh::CellOrFace& child : mesh::children(piece.on, dim))
-        children.push_back({child, piece.origin});
-    pieces = std::move(children);
-    n_before = std::exchange(n_pieces, parallel::sum(count(pieces)));
+  for (int origin = 0; origin < count(cells_or_faces); ++origin) {
+    const int dim = coarse_mesh.dim() - (cells_or_faces[origin].is_face() ? 1 : 0);
+    mesh::CellsOrFaces parts{cells_or_faces[origin]};
+    double relative_size = mesh::longest_edge(coarse_mesh, parts[0]) / diameter;
+    while (relative_size * min_pieces_across.at(dim) > 1) {
+      mesh::CellsOrFaces children;
+      for (const mesh::CellOrFace& part : parts)
+        append(children, mesh::children(part, coarse_mesh.dim()));
+      parts = std::move(children);
+      relative_size /= 2;
+    }
+    for (const mesh::CellOrFace& part : parts)
+      pieces.push_back({.on = part,
+                        .origin = origin,
+                        .point_fraction = std::min(1.0, relative_size * full_pieces_across.at(dim))});
   }
   return pieces;
 }
@@ -282,14 +295,15 @@ std::vector<Integral> integrate(const mesh::CoarseMesh& coarse_mesh, std::vector
     const double n_marked = parallel::sum(static_cast<double>(std::ranges::count_if(indicators, is_marked)));
     if (n_marked == 0)
       break;
-    halvings_left -= n_marked;
     std::vector<std::vector<IntegratedPiece>> replacements(integrated.size());
     parallel::for_each_together(count(integrated), [&](int i) {
       if (is_marked(indicators[i]))
-        replacements[i] = integrator.integrate_children(integrated[i]);
+        replacements[i] = integrator.refined(integrated[i]);
       else
         replacements[i].push_back(std::move(integrated[i]));
     });
+    halvings_left -= parallel::sum(static_cast<double>(std::ranges::count_if(
+        replacements, [](const std::vector<IntegratedPiece>& parts) { return parts.size() > 1; })));
     integrated.clear();
     for (std::vector<IntegratedPiece>& replacement : replacements)
       std::ranges::move(replacement, std::back_inserter(integrated));

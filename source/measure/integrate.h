@@ -2,6 +2,7 @@
 
 #include "mesh/mapped_points.h"
 
+#include <algorithm>
 #include <functional>
 
 /// Adaptive quadrature over subcells or subfaces. It knows the geometry and an `Integrand`, and nothing of
@@ -13,6 +14,12 @@ struct Piece {
   mesh::CellOrFace on;
   /// The index, in the list that `pieces_of` was given, of the cell or face that this piece is a part of.
   int origin = 0;
+  /// The fraction of the usual number of points along an axis that it gets, because it is small.
+  double point_fraction = 1;
+
+  [[nodiscard]] int n_points(int usual, int least) const {
+    return std::min(usual, std::max(least, static_cast<int>(std::ceil(point_fraction * usual))));
+  }
 };
 
 /// Evaluates several functions at a batch of points: entry [i][q] is function i at point q. All points lie in
@@ -20,9 +27,10 @@ struct Piece {
 /// its cell. It is called from several threads at once.
 using Integrand = std::function<Table(int origin, const mesh::MappedPoints&)>;
 
-/// Collective. The pieces that `integrate` and `maximize` start from: this rank's cells, or its faces, halved
-/// uniformly until all ranks together have 200 or more.
-std::vector<Piece> pieces_of(const mesh::CellsOrFaces& cells_or_faces, int dim);
+/// Collective. The pieces that `integrate` and `maximize` start from: this rank's cells or faces, halved
+/// until they are small beside the domain. Smaller ones get fewer points, so that points lie about equally
+/// dense on any mesh.
+std::vector<Piece> pieces_of(const mesh::CoarseMesh& coarse_mesh, const mesh::CellsOrFaces& cells_or_faces);
 
 struct Integral {
   double value = 0;
@@ -37,7 +45,7 @@ struct Integral {
 };
 
 struct IntegrationOptions {
-  /// The number of Gauss points along each axis of a piece.
+  /// The number of Gauss points along each axis of a piece. A small piece gets fewer at first.
   int points = 6;
   /// Relative. The default gives an L2 norm to 1e-4, a hundredth of the 1% that figures are promised to.
   double tolerance = 2e-4;

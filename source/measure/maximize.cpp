@@ -26,10 +26,10 @@ constexpr std::array<Stage, 2> stages{
 /// Along each axis of a window. The next window, of half the size, then reaches the best point's neighbours.
 constexpr int n_window_points = 5;
 
-/// The first grid on a piece, with the piece's faces. It has 81 points in 2D and 125 in 3D.
+/// The first grid on a piece, with the piece's faces. It has up to 81 points in 2D and 125 in 3D.
 const Quadrature& first_grid(const mesh::CoarseMesh& coarse_mesh, const Piece& piece) {
   const bool is_solid = coarse_mesh.dim() == 3 && !piece.on.is_face();
-  return uniform(is_solid ? 5 : 9);
+  return uniform(1 + piece.n_points(is_solid ? 4 : 8, 2));
 }
 
 /// What a finer grid might add to `values[q]`, the largest value on a grid. Along each axis, a parabola

@@ -2,6 +2,7 @@
 
 #include "support/containers.h"
 #include "support/parallel.h"
+#include "support/progress.h"
 #include <pinncheck/errors.h>
 
 #include <fmt/format.h>
@@ -10,11 +11,13 @@ namespace pinncheck::measure {
 
 std::vector<mesh::Location> locate_rows(const mesh::CoarseMesh& coarse_mesh,
                                         const std::vector<io::PointRow>& rows, const std::string& file) {
+  show_progress(fmt::format("Locating the {} points of {}", rows.size(), file));
   std::vector<Point> points(rows.size());
   for (int i = 0; i < count(rows); ++i)
     std::copy_n(rows[i].coordinates.begin(), coarse_mesh.dim(), points[i].begin());
   const std::vector<std::optional<mesh::Location>> found = mesh::locate(coarse_mesh, points);
   std::vector<mesh::Location> locations;
+  locations.reserve(found.size());
   for (int i = 0; i < count(found); ++i) {
     if (!found[i])
       throw InputError(
@@ -27,21 +30,54 @@ std::vector<mesh::Location> locate_rows(const mesh::CoarseMesh& coarse_mesh,
   return locations;
 }
 
+Table local_values_at(const mesh::CoarseMesh& coarse_mesh, const std::vector<mesh::Subcell>& cells,
+                      const PointFunction& function, int n_functions,
+                      const std::vector<mesh::Location>& locations) {
+  // Enough points to spread the cost of a call, and few enough to share a cell among the threads.
+  constexpr std::size_t max_batch_size = 256;
+  struct Batch {
+    int cell = 0;
+    std::vector<int> rows = {};
+  };
+  const fem::ActiveCellIndex index(cells);
+  std::vector<Batch> batches;
+  std::vector<std::optional<int>> last_batch_of_cell(cells.size());
+  for (int i = 0; i < count(locations); ++i) {
+    const std::optional<int> cell = index.holding(locations[i].coarse_cell, locations[i].unit);
+    if (!cell)
+      continue;
+    std::optional<int>& batch = last_batch_of_cell[*cell];
+    if (!batch || batches[*batch].rows.size() == max_batch_size) {
+      batch = count(batches);
+      batches.push_back({.cell = *cell});
+    }
+    batches[*batch].rows.push_back(i);
+  }
+
+  Table table(count(locations), n_functions);
+  parallel::for_each(count(batches), [&](int k) {
+    throw_if_stop_requested();
+    const auto& [cell, rows] = batches[k];
+    std::vector<Point> unit_points;
+    for (const int row : rows)
+      unit_points.push_back(locations[row].unit);
+    const Table values = function(mesh::scattered_points(coarse_mesh, cells[cell], std::move(unit_points)));
+    for (int q = 0; q < count(rows); ++q)
+      for (int c = 0; c < n_functions; ++c)
+        table[rows[q]][c] = values[c][q];
+  });
+  return table;
+}
+
 Table values_at(const mesh::CoarseMesh& coarse_mesh, const std::vector<mesh::Subcell>& active_cells,
                 const fem::FieldFunction& fields, int n_components,
                 const std::vector<mesh::Location>& locations) {
+  const auto values = [&](const mesh::MappedPoints& points) { return fields(points, 0).table; };
+  Table table;
+  parallel::together(
+      [&] { table = local_values_at(coarse_mesh, active_cells, values, n_components, locations); });
   // Exactly one rank holds each point. The others leave zeros, so a sum over the ranks gathers the values.
-  const fem::ActiveCellIndex index(active_cells);
-  std::vector<double> values(locations.size() * n_components);
-  parallel::for_each_together(count(locations), [&](int i) {
-    const std::optional<int> cell = index.holding(locations[i].coarse_cell, locations[i].unit);
-    if (!cell)
-      return;
-    const Jets jets = fields(mesh::mapped_point(coarse_mesh, active_cells[*cell], locations[i].unit), 0);
-    std::copy_n(jets.row(0), n_components, &values[static_cast<std::size_t>(i) * n_components]);
-  });
-  Table table(count(locations), n_components);
-  std::ranges::copy(parallel::sum(values), table[0]);
+  std::ranges::copy(parallel::sum(std::vector(table[0], table[table.rows()])), table[0]);
   return table;
 }
 

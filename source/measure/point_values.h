@@ -12,8 +12,17 @@ namespace pinncheck::measure {
 std::vector<mesh::Location> locate_rows(const mesh::CoarseMesh& coarse_mesh,
                                         const std::vector<io::PointRow>& rows, const std::string& file);
 
-/// Collective. Entry [i][c] is component c of the fields at location i, so unlike most tables this has a row
-/// for each point. Every rank passes all locations and its active cells, and gets all values.
+/// At points within one cell: a row for each function. Several threads call it at once.
+using PointFunction = std::function<Table(const mesh::MappedPoints&)>;
+
+/// Entry [i][c] is function c at location i, so unlike most tables this has a row for each point. It is zero
+/// for a location in none of the `cells`. The function gets `mesh::scattered_points`.
+Table local_values_at(const mesh::CoarseMesh& coarse_mesh, const std::vector<mesh::Subcell>& cells,
+                      const PointFunction& function, int n_functions,
+                      const std::vector<mesh::Location>& locations);
+
+/// Collective. The same for the components of fields. Every rank passes all locations and its active cells,
+/// and gets all values.
 Table values_at(const mesh::CoarseMesh& coarse_mesh, const std::vector<mesh::Subcell>& active_cells,
                 const fem::FieldFunction& fields, int n_components,
                 const std::vector<mesh::Location>& locations);

@@ -52,7 +52,7 @@ GroupNorms measure_groups(const mesh::CoarseMesh& coarse_mesh, const mesh::Cells
   constexpr double absolute_tolerance = 1e-28;
 
   const int n_groups = count(groups);
-  std::vector<Piece> pieces = pieces_of(cells_or_faces, coarse_mesh.dim());
+  std::vector<Piece> pieces = pieces_of(coarse_mesh, cells_or_faces);
   const std::vector<Integral> integrals =
       integrate(coarse_mesh, pieces, squares,
                 {.points = usual_gauss_points(coarse_mesh.dim()),

@@ -4,6 +4,7 @@
 #include "mesh/mapped_points.h"
 #include "mesh/orientation.h"
 #include "support/containers.h"
+#include "support/parallel.h"
 #include <pinncheck/errors.h>
 
 #include <boost/pending/disjoint_sets.hpp>
@@ -122,7 +123,7 @@ public:
           identified.union_set(vertex, copies.back());
         }
         std::ranges::sort(copies);
-        make_neighbours(subface, unmatched_faces_.at(copies));
+        make_neighbours(coarse_mesh_, subface, unmatched_faces_.at(copies));
       }
     std::map<int, int> id_of_set;
     for (int vertex = 0; vertex < count(coarse_mesh_.vertices); ++vertex) {
@@ -144,16 +145,6 @@ private:
     return entry->second;
   }
 
-  void make_neighbours(const Subface& first, const Subface& second) {
-    const auto link = [&](const Subface& from, const Subface& to) {
-      CoarseCell& cell = coarse_mesh_.cells[from.cell.coarse_cell];
-      cell.neighbours[from.face.number] = to.cell.coarse_cell;
-      cell.neighbour_faces[from.face.number] = to.face.number;
-    };
-    link(first, second);
-    link(second, first);
-  }
-
   /// Finds the input face that a face of a new coarse cell lies in, and its neighbour if that exists yet.
   void connect_face(const Subface& subface, const Placement& placement) {
     CoarseCell& cell = coarse_mesh_.cells[subface.cell.coarse_cell];
@@ -170,7 +161,7 @@ private:
     std::ranges::sort(vertices);
     const auto [entry, is_new] = unmatched_faces_.try_emplace(vertices, subface);
     if (!is_new) {
-      make_neighbours(subface, entry->second);
+      make_neighbours(coarse_mesh_, subface, entry->second);
       unmatched_faces_.erase(entry);
     }
   }
@@ -248,7 +239,7 @@ void check_cell(const CoarseMesh& coarse_mesh, const Subcell& cell) {
 
 } // namespace
 
-CoarseMesh make_coarse_mesh(Mesh mesh) {
+CoarseMesh make_coarse_mesh(Mesh mesh, Splitting splitting) {
   CoarseMesh coarse_mesh{.input = std::move(mesh)};
   const Mesh& input = coarse_mesh.input;
   const auto n_simplices =
@@ -256,7 +247,7 @@ CoarseMesh make_coarse_mesh(Mesh mesh) {
   if (input.dim == 3 && n_simplices > 0 && n_simplices < count(input.cells))
     throw InputError(input.source + ": tetrahedra and hexahedra cannot share faces. Mesh with one kind.");
 
-  const bool may_stay_whole = n_simplices == 0 && input.periods.empty();
+  const bool may_stay_whole = splitting == Splitting::if_needed && n_simplices == 0 && input.periods.empty();
   const std::optional<std::vector<int>> origins = may_stay_whole ? consistent_origins(input) : std::nullopt;
   CoarseMeshBuilder builder(coarse_mesh);
   for (int cell = 0; cell < count(input.cells); ++cell) {
@@ -270,8 +261,7 @@ CoarseMesh make_coarse_mesh(Mesh mesh) {
   builder.connect_periodic_faces();
 
   check_periods_are_resolved(coarse_mesh);
-  for (const Subcell& cell : all_coarse_cells(coarse_mesh))
-    check_cell(coarse_mesh, cell);
+  parallel::for_each(count(coarse_mesh.cells), [&](int cell) { check_cell(coarse_mesh, {cell}); });
   return coarse_mesh;
 }
 

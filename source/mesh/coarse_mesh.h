@@ -63,13 +63,15 @@ struct CoarseMesh {
   }
 };
 
-/// Keeps the cells whole if none is a simplex, the mesh is not periodic, and its edges can be oriented
-/// consistently. Otherwise it splits every cell, at the centroids of its edges, its faces and itself, into
-/// one coarse cell for each corner; the edges of such a mesh can always be oriented.
+enum class Splitting { if_needed, always };
+
+/// With `if_needed`, it keeps the cells whole if none is a simplex, the mesh is not periodic, and its edges
+/// can be oriented consistently. Otherwise it splits every cell, at the centroids of its edges, its faces and
+/// itself, into one coarse cell for each corner; the edges of such a mesh can always be oriented.
 ///
 /// Throws an InputError for a cell that is degenerate, folded over its neighbour or as wide as a period, and
 /// for tetrahedra mixed with hexahedra.
-CoarseMesh make_coarse_mesh(Mesh mesh);
+CoarseMesh make_coarse_mesh(Mesh mesh, Splitting splitting = Splitting::if_needed);
 
 /// A measure of distortion: the ratio of the smallest to the largest Jacobian determinant in a curved coarse
 /// cell, sampled on a grid, for the worst such cell. It is 1 if no cell is curved.

@@ -2,6 +2,7 @@
 
 #include "mesh/mapped_points.h"
 #include "mesh/search_tree.h"
+#include "numerics/polynomial_at_point.h"
 #include "support/containers.h"
 #include "support/parallel.h"
 
@@ -33,20 +34,31 @@ struct Approach {
 Approach approach_in_cell(const CoarseMesh& coarse_mesh, int cell, const Point& x) {
   // A step of some tens of roundings means convergence. That takes a few steps, and the cap ends a cycle.
   constexpr double converged_step = 1e-14;
+  constexpr double rounding = 2 * std::numeric_limits<double>::epsilon();
   constexpr int max_steps = 30;
   const int dim = coarse_mesh.dim();
-  Point t = grid_point(tensor_grid(dim, {0.5}), 0);
+  const Polynomial& mapping = coarse_mesh.cells[cell].mapping;
+  Point t;
+  std::fill_n(t.begin(), dim, 0.5);
   for (int step = 0;; ++step) {
-    const MappedPoints image = mapped_point(coarse_mesh, Subcell{cell}, t);
-    const Point residual = x - image.x[0];
+    const BasisAtPoint basis(dim, mapping.degree, t);
+    Point residual;
+    // Unit vectors complete the Jacobian to 3 x 3, for Cramer's rule.
+    std::array<Point, 3> tangents{Point(1, 0, 0), Point(0, 1, 0), Point(0, 0, 1)};
+    for (int i = 0; i < dim; ++i) {
+      residual[i] = x[i] - basis.value(mapping, i);
+      for (int axis = 0; axis < dim; ++axis)
+        tangents[axis][i] = basis.derivative(mapping, i, axis);
+    }
     Point next = t;
     for (int axis = 0; axis < dim; ++axis) {
-      for (int i = 0; i < dim; ++i)
-        next[axis] += image.inverse_jacobian[axis * dim + i][0] * residual[i];
-      next[axis] = std::clamp(next[axis], 0.0, 1.0);
+      const Point cofactors = cross(tangents[(axis + 1) % 3], tangents[(axis + 2) % 3]);
+      next[axis] = std::clamp(t[axis] + dot(cofactors, residual) / dot(cofactors, tangents[axis]), 0.0, 1.0);
     }
-    if (length(next - t) < converged_step || step == max_steps)
-      return {t, length(residual)};
+    // In a thin cell, rounding in the residual makes longer steps than that.
+    const bool is_at_rounding = length(residual) <= rounding * length(x);
+    if (length(next - t) < converged_step || is_at_rounding || step == max_steps)
+      return {next, length(residual)};
     t = next;
   }
 }

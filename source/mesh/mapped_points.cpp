@@ -1,5 +1,6 @@
 #include "mesh/mapped_points.h"
 
+#include "numerics/polynomial_at_point.h"
 #include "support/assertions.h"
 
 #include <algorithm>
@@ -77,6 +78,12 @@ void add_jacobians(MappedPoints& points) {
   }
 }
 
+/// In unit coordinates: how far `MappedPoints::inside` keeps from the faces. Even a tiny subcell keeps its
+/// middle half.
+double inside_margin(const CoarseMesh& coarse_mesh, const Subcell& cell) {
+  return std::min(interface_tolerance(coarse_mesh, cell.coarse_cell), cell.size / 4);
+}
+
 /// Sets `inside`: clamps the unit coordinates to a slightly smaller subcell, and moves `x` along the
 /// tangents.
 void add_inside_points(const CoarseMesh& coarse_mesh, MappedPoints& points) {
@@ -93,8 +100,7 @@ void add_inside_points(const CoarseMesh& coarse_mesh, MappedPoints& points) {
   constexpr double min_move_by_coordinate = 1e-15;
   constexpr double min_move_by_cell_size = 1e-17;
   const double min_move = min_move_by_cell_size * points.longest_edge / cell.size;
-  // Even a tiny subcell keeps its middle half.
-  const double margin = std::min(interface_tolerance(coarse_mesh, cell.coarse_cell), cell.size / 4);
+  const double margin = inside_margin(coarse_mesh, cell);
   const bool stays_on_face = is_boundary_face(coarse_mesh, entity);
   points.inside = points.x;
   for (int q = 0; q < points.size(); ++q) {
@@ -155,6 +161,38 @@ MappedPoints mapped_point(const CoarseMesh& coarse_mesh, const CellOrFace& entit
                           int mapping_order) {
   assert_face_exists(entity, coarse_mesh.dim());
   return map_grid(coarse_mesh, entity, {{{unit_point[0]}, {unit_point[1]}, {unit_point[2]}}}, mapping_order);
+}
+
+MappedPoints scattered_points(const CoarseMesh& coarse_mesh, const Subcell& cell,
+                              std::vector<Point> unit_points) {
+  const int dim = coarse_mesh.dim();
+  const CoarseCell& coarse_cell = coarse_mesh.cells[cell.coarse_cell];
+  MappedPoints points{.dim = dim,
+                      .on = cell,
+                      .unit_points = std::move(unit_points),
+                      .regions = &coarse_mesh.input_cell_of(cell.coarse_cell).groups,
+                      .longest_edge = longest_edge(coarse_mesh, cell)};
+  const double margin = inside_margin(coarse_mesh, cell);
+  for (const Point& t : points.unit_points) {
+    bool is_near_a_face = false;
+    for (int axis = 0; axis < dim; ++axis)
+      if (t[axis] < cell.lower[axis] + margin || t[axis] > cell.lower[axis] + cell.size - margin)
+        is_near_a_face = true;
+    if (is_near_a_face) {
+      // Few are, and only for those do the last digits matter.
+      const MappedPoints single = mapped_point(coarse_mesh, cell, t);
+      points.x.push_back(single.x[0]);
+      points.inside.push_back(single.inside[0]);
+      continue;
+    }
+    const BasisAtPoint basis(dim, coarse_cell.mapping.degree, t);
+    Point x;
+    for (int axis = 0; axis < dim; ++axis)
+      x[axis] = basis.value(coarse_cell.mapping, axis);
+    points.x.push_back(x);
+    points.inside.push_back(x);
+  }
+  return points;
 }
 
 double interface_tolerance(const CoarseMesh& coarse_mesh, int coarse_cell) {

@@ -17,6 +17,8 @@ struct MappedPoints {
   CellOrFace on = {};
   /// The points in the unit coordinates of the coarse cell.
   Grid grid = {};
+  /// In place of `grid`, for `scattered_points`.
+  std::vector<Point> unit_points = {};
   /// The ids of the regions that the cell belongs to.
   const std::vector<int>* regions = nullptr;
   /// The cell size h: see the function of this name.
@@ -75,6 +77,12 @@ MappedPoints mapped_quadrature(const CoarseMesh& coarse_mesh, const CellOrFace& 
 /// One point of `entity`, given in the unit coordinates of the coarse cell. Its JxW holds no weight.
 MappedPoints mapped_point(const CoarseMesh& coarse_mesh, const CellOrFace& entity, const Point& unit_point,
                           int mapping_order = min_mapping_order);
+
+/// Points of a subcell that form no grid, given in the unit coordinates of its coarse cell. They have `x` and
+/// `inside`, and no derivatives of the mapping. So they serve for formulas, and for the values of finite
+/// element functions.
+MappedPoints scattered_points(const CoarseMesh& coarse_mesh, const Subcell& cell,
+                              std::vector<Point> unit_points);
 
 /// Converts derivatives by a subcell's coordinates, in which that subcell is [0, 1]^dim, into derivatives in
 /// physical space. `subcell_size` is its `Subcell::size`. `jets` must be given at `points`, and their order

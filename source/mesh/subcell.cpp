@@ -121,6 +121,16 @@ std::vector<Subface> periodic_faces(const CoarseMesh& coarse_mesh, const Period&
   return faces;
 }
 
+void make_neighbours(CoarseMesh& coarse_mesh, const Subface& first, const Subface& second) {
+  const auto link = [&](const Subface& from, const Subface& to) {
+    CoarseCell& cell = coarse_mesh.cells[from.cell.coarse_cell];
+    cell.neighbours[from.face.number] = to.cell.coarse_cell;
+    cell.neighbour_faces[from.face.number] = to.face.number;
+  };
+  link(first, second);
+  link(second, first);
+}
+
 Subface neighbouring_coarse_face(const CoarseMesh& coarse_mesh, const Subface& subface) {
   assert_face_exists(subface, coarse_mesh.dim());
   const CoarseCell& cell = coarse_mesh.cells[subface.cell.coarse_cell];

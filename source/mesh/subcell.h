@@ -106,6 +106,9 @@ inline int input_face_of(const CoarseMesh& coarse_mesh, const Subface& subface) 
   return coarse_mesh.cells[subface.cell.coarse_cell].input_faces[subface.face.number];
 }
 
+/// Records that two whole faces of coarse cells are one.
+void make_neighbours(CoarseMesh& coarse_mesh, const Subface& first, const Subface& second);
+
 // The next three functions look across a face, periodic ones included. It must not lie on the boundary.
 
 /// The whole face of the coarse cell that has the number of `subface`, seen from the neighbouring coarse

@@ -33,6 +33,19 @@ Point limit_point(const mesh::MappedPoints& points, int q) {
   return off_face(points, q, x);
 }
 
+/// The longest edge, but on a stretched cell a few times its thickness: that limits the derivatives of its
+/// polynomials, and so what a stabilisation may add.
+double cell_size(const mesh::MappedPoints& points) {
+  constexpr double max_aspect_ratio = 4;
+  double size = points.longest_edge;
+  for (int axis = 0; axis < points.dim; ++axis) {
+    const double thickness =
+        points.on.cell.size / length(points.coordinate_gradient(axis, points.size() / 2));
+    size = std::min(size, max_aspect_ratio * thickness);
+  }
+  return size;
+}
+
 } // namespace
 
 Table evaluate(const Tape& tape, const mesh::MappedPoints& points, const Binder& unknowns) {
@@ -54,7 +67,7 @@ Table evaluate(const Tape& tape, const mesh::MappedPoints& points, const Binder&
     case Symbol::Kind::on_boundary: copy_coordinate(points.inside); break;
     case Symbol::Kind::normal: copy_coordinate(points.normal); break;
     case Symbol::Kind::region: std::fill_n(row, n, contains(*points.regions, symbol.index) ? 1 : 0); break;
-    case Symbol::Kind::cell_size: std::fill_n(row, n, points.longest_edge); break;
+    case Symbol::Kind::cell_size: std::fill_n(row, n, cell_size(points)); break;
     case Symbol::Kind::time:
       PINNCHECK_ASSERT(points.time.has_value(), "an expression uses the time, but its points have none");
       std::fill_n(row, n, *points.time);

@@ -5,6 +5,7 @@
 #include "problem/materials.h"
 #include "problem/pointwise.h"
 #include "support/containers.h"
+#include "support/progress.h"
 #include "support/text.h"
 #include <pinncheck/errors.h>
 
@@ -225,6 +226,7 @@ Vocabulary make_vocabulary(const ProblemFile& file, const mesh::Mesh& mesh) {
 }
 
 Problem make_problem(const ProblemFile& file, mesh::Mesh mesh, const Exprs& followed_steps) {
+  show_progress(fmt::format("Posing the problem on {} cells", mesh.cells.size()));
   add_periods(file, mesh);
   Problem problem{.file = file, .coarse_mesh = mesh::make_coarse_mesh(std::move(mesh))};
   problem.warnings = problem.coarse_mesh.input.warnings;

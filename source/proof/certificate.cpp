@@ -18,6 +18,12 @@ namespace effort {
 constexpr int boundary_time_parts = 5;
 constexpr int residual_time_parts = 2;
 constexpr int dirichlet_time_parts = 6;
+/// Searches end at their deadlines, but only after a first pass over all cells. Any stage that is still at
+/// work after this multiple of the time limit is broken off, though not before a small problem has had time
+/// for all its first passes.
+constexpr double overtime = 1.05;
+constexpr double min_seconds = 2;
+
 /// The maximum principle is as a rule several times the error. It is not tried if the bounds have this ratio.
 constexpr double close_enough = 1.5;
 /// For the same reason, the L2 norm of the residual is not enclosed more closely than this.
@@ -186,6 +192,7 @@ private:
 
 Certificate certify_network(const forms::Formulation& formulation, const problem::Ansatz& ansatz, double gap,
                             double seconds) {
+  const TimeLimit limit(enclosure::deadline_in(std::max(effort::overtime * seconds, effort::min_seconds)));
   return Certifier(formulation, ansatz, {.gap = gap, .deadline = enclosure::deadline_in(seconds)}).run();
 }
 

@@ -55,6 +55,11 @@ constexpr double doerfler_fraction = 0.9;
 /// are refined, unless their misfit is below the second fraction of the solution's size.
 constexpr double misfit_fraction = 0.125;
 constexpr double negligible_misfit = 1e-9;
+/// On a mesh of many cells the first step takes a lower degree, so that it is cheap and tells what the next
+/// would cost.
+constexpr double max_first_dofs = 3e4;
+constexpr int min_degree = 2;
+
 /// A step that gains this factor shows a smooth solution, for which a higher degree pays. Beyond this degree
 /// the flux, which has two more, would exceed the highest order of a Taylor model.
 constexpr double smooth_gain = 2.5;
@@ -117,6 +122,10 @@ public:
   ErrorBounds run() {
     reference::HpMesh hp_mesh(formulation_, reference::refinement_limits(formulation_));
     reference::resolve_data(hp_mesh, formulation_);
+    const bool may_choose_degree = !formulation_.problem.file.discretization.degree;
+    while (may_choose_degree && hp_mesh.degree() > effort::min_degree &&
+           hp_mesh.predicted_dofs(hp_mesh.degree()) > effort::max_first_dofs)
+      hp_mesh.set_degree(hp_mesh.degree() - 1);
     const std::optional<std::string> failure = failure_of([&] { adapt(hp_mesh); });
     if (!best_ || !std::isfinite(best_error_.energy))
       throw enclosure::Unproven(failure.value_or("the data may be unbounded"));

@@ -25,7 +25,7 @@ void remove_mean(const problem::Problem& problem, int component, Approximation& 
   problem::Ansatz& ansatz = approximation.ansatz;
   const mesh::CoarseMesh& coarse_mesh = problem.coarse_mesh;
   std::vector<measure::Piece> pieces =
-      measure::pieces_of(parallel::locally_owned(mesh::all_coarse_cells(coarse_mesh)), problem.dim());
+      measure::pieces_of(problem.coarse_mesh, parallel::locally_owned(mesh::all_coarse_cells(coarse_mesh)));
   const double magnitude =
       measure::integrate(coarse_mesh, pieces, integrand_of(ansatz, {call(Op::abs, field(component))}),
                          {.points = 2, .tolerance = 1, .floors = {0}})[0]

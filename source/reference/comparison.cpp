@@ -29,7 +29,12 @@ constexpr double negligible_solution = 1e-3;
 /// solution. Both are zero where `is_skipped`.
 measure::Integrand squares_integrand(const measure::Seminorms& seminorms, const Approximation& approximation,
                                      const ReferenceSolution& solution, const std::vector<bool>& is_skipped) {
-  const problem::Formula formula(approximation.ansatz, seminorms.rows(approximation.ansatz));
+  // The network then carries no derivative that only a skipped seminorm needs.
+  Exprs rows = seminorms.rows(approximation.ansatz);
+  for (int m = 0; m < seminorms.size(); ++m)
+    if (is_skipped[m])
+      std::fill_n(rows.begin() + seminorms[m].first, seminorms[m].size, Expr(0.0));
+  const problem::Formula formula(approximation.ansatz, rows);
   return [&seminorms, &solution, formula, is_skipped](int cell, const mesh::MappedPoints& at) {
     const Table solution_rows = solution.rows(cell, at);
     const Table of_error = seminorms.squares(formula(at) - solution_rows, at);
@@ -90,7 +95,7 @@ std::vector<Measurement> measure_seminorms(const mesh::CoarseMesh& coarse_mesh,
   }
 
   std::vector<Measurement> measurements(2UL * seminorms.size());
-  std::vector<measure::Piece> pieces = measure::pieces_of(solution.active_cells, coarse_mesh.dim());
+  std::vector<measure::Piece> pieces = measure::pieces_of(coarse_mesh, solution.active_cells);
   const std::vector<measure::Integral> integrals =
       measure::integrate(coarse_mesh, pieces, some_rows(squares, integrated_rows), options);
   for (int k = 0; k < count(integrals); ++k)
@@ -99,8 +104,12 @@ std::vector<Measurement> measure_seminorms(const mesh::CoarseMesh& coarse_mesh,
                                         .is_infinite = integrals[k].diverges};
   if (maximized_rows.empty())
     return measurements;
+  for (int m = 0; m < seminorms.size(); ++m)
+    if (seminorms[m].kind != SeminormKind::largest)
+      is_skipped[m] = true;
+  const measure::Integrand maximized = squares_integrand(seminorms, approximation, solution, is_skipped);
   const std::vector<measure::Peak> peaks =
-      measure::maximize(coarse_mesh, pieces, some_rows(squares, maximized_rows), count(maximized_rows));
+      measure::maximize(coarse_mesh, pieces, some_rows(maximized, maximized_rows), count(maximized_rows));
   for (int k = 0; k < count(peaks); ++k) {
     const double value = std::sqrt(peaks[k].value);
     measurements[maximized_rows[k]] = {.value = value,
@@ -180,7 +189,10 @@ std::vector<double> rough_errors(const mesh::CoarseMesh& coarse_mesh, const meas
     is_skipped.push_back(approximation.absence(seminorms[m]) || solution.estimates[m].is_known_absent());
   const measure::Integrand integrand = squares_integrand(seminorms, approximation, solution, is_skipped);
   // A goal needs one digit, and this runs in every cycle.
-  const int max_points = coarse_mesh.dim() == 3 ? 3 : 6;
+  constexpr double wanted_points = 2000;
+  const int n_cells = static_cast<int>(parallel::sum(count(solution.active_cells)));
+  const int max_points = std::min(coarse_mesh.dim() == 3 ? 3 : 6,
+                                  mesh::points_per_axis(n_cells, coarse_mesh.dim(), wanted_points));
   Table squares(seminorms.size(), count(solution.active_cells));
   parallel::for_each_together(count(solution.active_cells), [&](int cell) {
     const mesh::MappedPoints at = mesh::mapped_quadrature(coarse_mesh, solution.active_cells[cell],

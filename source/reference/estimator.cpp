@@ -152,10 +152,12 @@ std::optional<std::string> Estimator::absence_at_corner(int m, const std::vector
                                   min_over_size * total(differences.size, m, seminorm.kind));
 
   // The data may leave a corner's singular function unexcited. It is there if the differences do not fall.
+  // A difference from degree 1 holds nearly all of a Hessian, and so hides whether they do.
+  const bool has_rate = levels.size() == 3 && levels.front().degree >= seminorm.order;
   std::optional<int> worst;
   for (int k = 0; k < count(corners); ++k) {
-    const double threshold =
-        std::max({rough_ratio * std::sqrt(earlier[k]), min_over_rounding * std::sqrt(rounding[k]), floor});
+    const double if_smooth = has_rate ? rough_ratio * std::sqrt(earlier[k]) : 0;
+    const double threshold = std::max({if_smooth, min_over_rounding * std::sqrt(rounding[k]), floor});
     if (std::sqrt(latest[k]) > threshold && (!worst || latest[k] > latest[*worst]))
       worst = k;
   }
@@ -163,8 +165,9 @@ std::optional<std::string> Estimator::absence_at_corner(int m, const std::vector
     return std::nullopt;
   const std::string place = fmt::format("the {} at {}", formulation_.dim() == 2 ? "corner" : "edge",
                                         describe(corners[*worst].at, formulation_.dim()));
-  if (levels.size() < 3)
-    return fmt::format("the solution may be singular at {}, and two degrees cannot tell", place);
+  if (!has_rate)
+    return fmt::format("the solution may be singular at {}, and {} degrees cannot tell", place,
+                       levels.size() < 3 ? "two" : "such low");
   return fmt::format("the solution is singular at {}", place);
 }
 

@@ -39,7 +39,7 @@ std::vector<Magnitude> magnitudes(const mesh::CoarseMesh& coarse_mesh, const mes
   double volume = 0;
   std::vector<double> integrals(n_rows);
   std::vector<Magnitude> result(n_rows);
-  for (const measure::Piece& piece : measure::pieces_of(domain, coarse_mesh.dim())) {
+  for (const measure::Piece& piece : measure::pieces_of(coarse_mesh, domain)) {
     const mesh::MappedPoints at = mesh::mapped_quadrature(coarse_mesh, piece.on, gauss(n_gauss_points));
     const Table values = formula(at);
     for (int q = 0; q < at.size(); ++q) {

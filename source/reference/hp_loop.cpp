@@ -24,6 +24,12 @@ using measure::SeminormKind;
 constexpr int max_cycles = 45;
 /// While each degree gains at least this factor, the next degree is the cheapest way on.
 constexpr double smooth_ratio = 0.35;
+/// The solution is like r^exponent at a corner. Below this one it may not be in H2.
+constexpr double doubtful_exponent = 1.15;
+
+/// A first mesh on which the usual first degree has more DoFs tries one degree less.
+constexpr double many_dofs = 2e4;
+
 /// Differences at the level of rounding give an estimate of up to 19 times that level. This leaves a margin.
 constexpr double rounding_reach = 30;
 /// Errors within this factor of each other count as equal.
@@ -97,6 +103,7 @@ HpLoop::HpLoop(const forms::Formulation& formulation, const measure::Regularity&
       limits_(refinement_limits(formulation)), levels_(formulation),
       estimator_(formulation, regularity, seminorms) {
   start_mesh();
+  choose_first_degree();
   if (formulation.dim() == 1 &&
       parallel::any(!measure::find_cuts(formulation, hp_mesh_->active_cells()).cells.empty()))
     goal_fraction_ = goal_fraction_beside_cuts;
@@ -105,11 +112,10 @@ HpLoop::HpLoop(const forms::Formulation& formulation, const measure::Regularity&
 /// Small cells at a corner show whether the solution is singular there, and save the cycles that would find
 /// it.
 void HpLoop::start_mesh() {
-  // The solution is like r^exponent at a corner. Below the first it may not be in H2. Below the second the
-  // corner is clearly re-entrant, and gets as many levels again.
-  constexpr double doubtful_exponent = 1.15;
+  // Below this exponent a corner is clearly re-entrant, and gets more levels.
   constexpr double strong_exponent = 0.9;
   constexpr int levels_in_2d = 4;
+  constexpr int further_levels = 6;
   // Cells that are this small beside the domain need no more levels: in 2D at a doubtful corner, and in 3D.
   constexpr double small_cell_in_2d = 1.0 / 120;
   constexpr double small_cell_in_3d = 1.0 / 12;
@@ -130,12 +136,25 @@ void HpLoop::start_mesh() {
   if (is_2d && !formulation_.form.has(forms::Role::edge))
     grade_to_corners(*hp_mesh_, coarse_mesh, regularity_.corner_singularities,
                      {.max_exponent = strong_exponent,
-                      .max_levels = levels_in_2d,
-                      .min_cell_size = small_cell / (1 << levels_in_2d)});
+                      .max_levels = further_levels,
+                      .min_cell_size = small_cell / (1 << further_levels)});
   if (is_2d)
     grade_to_points(*hp_mesh_, coarse_mesh, regularity_.value_jumps,
                     seminorms_.hole_radius() / cells_per_hole_radius);
   hp_mesh_->rebalance();
+}
+
+/// Three levels remain. Whether the solution is in H2 at a corner shows only between degrees above 1, since
+/// that has no second derivatives to speak of.
+void HpLoop::choose_first_degree() {
+  const int lower = hp_mesh_->degree() - 1;
+  const bool has_doubtful_corner =
+      std::ranges::any_of(regularity_.corner_singularities, [](const measure::CornerSingularity& corner) {
+        return corner.exponent < doubtful_exponent;
+      });
+  if (!formulation_.problem.file.discretization.degree && lower - 2 >= limits_.lowest_degree &&
+      !has_doubtful_corner && hp_mesh_->predicted_dofs(hp_mesh_->degree()) > many_dofs)
+    hp_mesh_->set_degree(lower);
 }
 
 ComputedSolution HpLoop::run(const Goals& goals) {
@@ -288,6 +307,7 @@ bool HpLoop::try_advance() {
   // Two degrees give no ratio, and uniform refinement costs more than a degree. Halving a flat cell also
   // halves its thickness, which raises the rounding and gains nothing.
   const bool prefers_degree = is_smooth || levels_.solutions().size() < 3 ||
+                              hp_mesh_->degree() < limits_.first_degree ||
                               hp_mesh_->triangulation().is_uniform() || is_thin_domain();
   if (prefers_degree && hp_mesh_->try_raise_degree())
     return true;

@@ -74,6 +74,7 @@ private:
   };
 
   void start_mesh();
+  void choose_first_degree();
   void run_cycles(const Goals& goals);
   std::optional<std::string> solve_levels();
   void estimate(const Goals& goals);

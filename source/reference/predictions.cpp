@@ -22,14 +22,10 @@ constexpr double underflow = 1e-30;
 Table values_of(const problem::Problem& problem, const problem::Ansatz& ansatz,
                 const std::vector<mesh::Location>& places) {
   const problem::Formula formula(ansatz, problem::all_components(problem.components()));
-  Table values(count(places), problem.components());
-  for (int i = 0; i < count(places); ++i) {
-    mesh::MappedPoints at = point_of(problem, places[i]);
-    // On an interface the user's program took the network's own branch, and not that of some cell.
-    at.is_interface = {};
-    std::copy_n(formula(at)[0], problem.components(), values[i]);
-  }
-  return values;
+  // On an interface the user's program took the network's own branch, and so do scattered points.
+  return measure::local_values_at(
+      problem.coarse_mesh, mesh::all_coarse_cells(problem.coarse_mesh),
+      [&](const mesh::MappedPoints& points) { return formula(points); }, problem.components(), places);
 }
 
 } // namespace

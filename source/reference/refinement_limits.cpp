@@ -1,6 +1,7 @@
 #include "reference/refinement_limits.h"
 
 #include "fem/matrix_free.h"
+#include "support/containers.h"
 #include "support/memory.h"
 #include <pinncheck/errors.h>
 
@@ -18,26 +19,41 @@ constexpr double coarse_excess_over_memory = 2;
 /// So few DoFs are always tried.
 constexpr double trifling_dofs = 1e4;
 
-/// Saddle points and curl-curl problems have no multigrid, and a factorisation in 3D grows fast.
+/// Whether its systems in 3D are solved without a matrix. Upwinding may prevent that on any mesh.
+bool is_matrix_free(const forms::Formulation& formulation) {
+  const forms::VariationalProblem problem = forms::stabilized_problem(formulation, 1);
+  return fem::MatrixFreeSolver::suits(problem) && problem.form.cells.size() == 1;
+}
+
+/// A factorisation in 3D grows fast.
 bool needs_factorization(const forms::Formulation& formulation) {
-  return formulation.form.has(forms::Role::multiplier) || !formulation.form.curl_components.empty();
+  return !is_matrix_free(formulation) &&
+         (formulation.form.has(forms::Role::multiplier) || !formulation.form.curl_components.empty());
 }
 
 /// A limit of patience, which --max-unknowns overrides.
 double default_max_dofs(const forms::Formulation& formulation) {
+  // Where a domain's shape takes many cells, so many DoFs are spent to reach degree 3. Two degrees alone give
+  // a far wider uncertainty.
+  constexpr double max_dofs_for_three_degrees = 1.5e6;
+  constexpr double margin = 1.1;
   if (formulation.dim() == 1)
     return 1e5;
   if (formulation.dim() == 2)
     return 4e5;
-  return needs_factorization(formulation) ? 1.2e5 : 3e5;
+  const double usual = needs_factorization(formulation) ? 1.2e5 : 3e5;
+  const RefinementLimits shape{.n_components = formulation.components(), .dim = 3};
+  const double cubic_dofs = margin * shape.predicted_dofs(count(formulation.coarse_mesh().cells), 3);
+  const bool is_affordable = is_matrix_free(formulation) && cubic_dofs <= max_dofs_for_three_degrees;
+  return is_affordable ? std::max(usual, cubic_dofs) : usual;
 }
 
 /// Measured on whole runs at the highest degree, with room to spare.
 double bytes_per_dof(const forms::Formulation& formulation) {
   if (formulation.dim() < 3)
     return 2500.0 * (1 + formulation.components());
-  if (fem::MatrixFreeSolver::suits(forms::stabilized_problem(formulation, 1)))
-    return 2000;
+  if (is_matrix_free(formulation))
+    return formulation.is_linear && !formulation.form.has(forms::Role::multiplier) ? 2000 : 3000;
   return needs_factorization(formulation) ? 6e4 : 1.2e4 * formulation.components();
 }
 

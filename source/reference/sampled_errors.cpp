@@ -2,6 +2,7 @@
 
 #include "expression/printer.h"
 #include "measure/point_values.h"
+#include "problem/pointwise.h"
 #include "reference/approximation.h"
 #include "reference/cut_effects.h"
 #include "reference/exact.h"
@@ -17,11 +18,14 @@
 namespace pinncheck::reference {
 namespace {
 
-Predictions in_window(const problem::Problem& problem, const Predictions& all,
-                      const measure::Seminorms& seminorms) {
+Predictions in_window(const problem::Problem& problem, const Predictions& all, Expr window) {
+  const Tape tape({window});
+  const Table is_seen = measure::local_values_at(
+      problem.coarse_mesh, mesh::all_coarse_cells(problem.coarse_mesh),
+      [&](const mesh::MappedPoints& points) { return problem::evaluate(tape, points); }, 1, all.places);
   std::vector<int> kept;
   for (int i = 0; i < count(all.places); ++i)
-    if (seminorms.sees(point_of(problem, all.places[i])))
+    if (is_seen[i][0] != 0)
       kept.push_back(i);
   if (kept.empty())
     throw InputError(all.source + ": none of its points lies where --within holds. Widen that part.");
@@ -149,7 +153,8 @@ SampledErrors compare_predictions(const forms::Formulation& formulation, const P
   const measure::Regularity regularity =
       formulation.obstacle ? measure::Regularity{} : measure::find_regularity(formulation);
   const measure::Seminorms seminorms(formulation, regularity, window);
-  const Predictions visible = in_window(formulation.problem, predictions, seminorms);
+  const Predictions& visible =
+      window.is(1) ? predictions : in_window(formulation.problem, predictions, window);
   SampledErrors result;
   result.n_points = count(visible.places);
   result.warnings = predictions.notes;

@@ -17,7 +17,7 @@ namespace {
 /// Collective. The L2 distance of the network's first field from that of `fields`, to about 1%.
 double distance_of_first_field(const forms::Formulation& formulation, const fem::FieldFunction& network,
                                const fem::PiecewisePolynomial& fields) {
-  std::vector<measure::Piece> pieces = measure::pieces_of(fields.active_cells, formulation.dim());
+  std::vector<measure::Piece> pieces = measure::pieces_of(formulation.coarse_mesh(), fields.active_cells);
   const measure::Integrand squares = [&](int cell, const mesh::MappedPoints& at) {
     return measure::grouped_squares(network(at, 0).table - fields.on(cell, at, 0).table,
                                     {formulation.fields()[0].size});

@@ -1,11 +1,13 @@
 #include "report/pictures.h"
 
-#include "measure/point_values.h"
+#include "mesh/locate.h"
 #include "problem/enclose.h"
 #include "report/colour_map.h"
 #include "report/plot.h"
+#include "report/raster_values.h"
 #include "report/text_table.h"
 #include "support/containers.h"
+#include "support/parallel.h"
 
 #include <fmt/format.h>
 
@@ -15,8 +17,7 @@ namespace pinncheck::report {
 namespace {
 
 /// The pixels along the longer edge of a raster, in 1D, 2D and 3D. In 2D that is about one for each pixel of
-/// the figure. Each costs a search for its cell and a run of the network, so the three slices in 3D get
-/// fewer.
+/// the figure. The three slices in 3D get fewer, to save time.
 constexpr std::array<int, 3> max_pixels{600, 260, 110};
 /// Along the shorter edge. A thin domain is stretched to this, so that something can be seen.
 constexpr int min_pixels = 24;
@@ -36,43 +37,14 @@ std::vector<Polyline> boundary_points(const mesh::CoarseMesh& coarse_mesh) {
   return faces;
 }
 
-/// All columns of a drawing, at the pixels of a raster.
-struct RasterValues {
-  Raster raster;
-  /// For each pixel, its row of `values`. Empty outside the domain.
-  std::vector<std::optional<int>> row_of_pixel = {};
-  /// In each row, the components of all columns in order.
-  Table values = {};
-};
-
-/// Collective. Chooses the raster's width and height, and evaluates the drawing on it.
-RasterValues evaluate_on(Raster raster, const mesh::CoarseMesh& coarse_mesh, const Drawing& drawing) {
-  const int dim = coarse_mesh.dim();
+/// `raster` with its width and height.
+Raster with_pixels(Raster raster, int dim) {
   const double horizontal_extent = raster.extent(raster.horizontal_axis);
   const double vertical_extent = raster.extent(raster.vertical_axis);
   const double pixels_per_length = max_pixels.at(dim - 1) / std::max(horizontal_extent, vertical_extent);
   raster.width = std::max(min_pixels, static_cast<int>(pixels_per_length * horizontal_extent));
   raster.height = dim == 1 ? 1 : std::max(min_pixels, static_cast<int>(pixels_per_length * vertical_extent));
-
-  std::vector<Point> points;
-  for (int pixel = 0; pixel < raster.width * raster.height; ++pixel)
-    points.push_back(raster.point_of(pixel));
-  RasterValues result{.raster = raster};
-  std::vector<mesh::Location> locations;
-  for (const std::optional<mesh::Location>& location : mesh::locate(coarse_mesh, points)) {
-    result.row_of_pixel.push_back(location ? std::optional(count(locations)) : std::nullopt);
-    if (location)
-      locations.push_back(*location);
-  }
-
-  int n_components = 0;
-  for (const Column& column : drawing.columns)
-    n_components += column.n_components(dim);
-  const auto values = [&](const mesh::MappedPoints& at, int /*order*/) {
-    return Jets{.variables = at.dim, .order = 0, .table = drawing.values(at)};
-  };
-  result.values = measure::values_at(coarse_mesh, drawing.active_cells, values, n_components, locations);
-  return result;
+  return raster;
 }
 
 /// Whether a column is one that should be zero.
@@ -119,12 +91,12 @@ RasterImage image_of(const RasterValues& sampled, const Column& column, int firs
                     .marked_point = column.worst,
                     .scale =
                         is_deviation(column) && has_sign ? ColourScale::diverging : ColourScale::sequential};
-  for (const std::optional<int>& row : sampled.row_of_pixel) {
-    if (!row) {
+  for (int pixel = 0; pixel < sampled.values.rows(); ++pixel) {
+    if (!sampled.is_in_domain[pixel]) {
       image.values.push_back(NAN);
       continue;
     }
-    const std::span<const double> components(sampled.values[*row] + first, n_components);
+    const std::span<const double> components(sampled.values[pixel] + first, n_components);
     const double value =
         component ? components[*component] : std::hypot(components[0], components[1], components[2]);
     image.values.push_back(value);
@@ -181,7 +153,8 @@ std::vector<Figure> whole_domain_pictures(const mesh::CoarseMesh& coarse_mesh, c
                                           const problem::IntervalPoint& bounding_box,
                                           const std::vector<Polyline>& outline) {
   const int dim = coarse_mesh.dim();
-  const RasterValues sampled = evaluate_on({.bounding_box = bounding_box}, coarse_mesh, drawing);
+  const RasterValues sampled =
+      evaluate_on(with_pixels({.bounding_box = bounding_box}, dim), coarse_mesh, drawing);
   const std::vector<Column> fields = fields_of(drawing);
   const bool has_one_kind = fields.size() == drawing.columns.size();
   std::vector<Figure> figures;
@@ -190,9 +163,13 @@ std::vector<Figure> whole_domain_pictures(const mesh::CoarseMesh& coarse_mesh, c
       const std::string name =
           column.is_vector ? fmt::format("{}[{}]", column.field, component) : column.field;
       const std::string group = has_one_kind ? "Fields" : name;
-      for (const RasterImage& image : images_of(sampled, drawing, column.field, component, dim))
-        figures.push_back(dim == 1 ? curve_of(group, sampled.raster, image)
-                                   : colour_map(group, sampled.raster, image, outline));
+      const std::vector<RasterImage> images = images_of(sampled, drawing, column.field, component, dim);
+      const int first = count(figures);
+      figures.resize(first + images.size());
+      parallel::for_each(count(images), [&](int k) {
+        figures[first + k] = dim == 1 ? curve_of(group, sampled.raster, images[k])
+                                      : colour_map(group, sampled.raster, images[k], outline);
+      });
     }
   return figures;
 }
@@ -222,7 +199,7 @@ std::vector<Figure> slice_pictures(const mesh::CoarseMesh& coarse_mesh, const Dr
                          .horizontal_axis = normal_axis == 0 ? 1 : 0,
                          .vertical_axis = normal_axis == 2 ? 1 : 2,
                          .through = through};
-      const RasterValues sampled = evaluate_on(plane, coarse_mesh, drawing);
+      const RasterValues sampled = evaluate_on(with_pixels(plane, 3), coarse_mesh, drawing);
       const std::string group =
           fmt::format("{} on the plane {} = {:.3g}", column.field, "xyz"[normal_axis], through[normal_axis]);
       for (const RasterImage& image : images_of(sampled, drawing, column.field, component, 3))

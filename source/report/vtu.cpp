@@ -13,15 +13,16 @@ namespace {
 
 namespace data_out = dealii::DataOutBase;
 
-/// Collective. Into how many parts each edge of an active cell is cut.
+/// Collective. The degree of the cells: into how many parts their points cut each edge.
 int choose_subdivisions(const Drawing& drawing, int dim) {
-  // About so many points in all keep a file to a few megabytes. On few cells, finer parts than these would
-  // not show.
-  constexpr double wanted_points = 2e5;
-  constexpr int max_subdivisions = 12;
+  // So many points in all cost a small part of what the errors took.
+  constexpr double wanted_points = 6000;
+  // By dimension. Interpolation at equidistant points oscillates beyond such degrees. In 1D the cells are
+  // straight segments.
+  constexpr std::array max_degree{12, 8, 6};
   const double points_per_cell = wanted_points / parallel::sum(count(drawing.active_cells));
   const int points_per_edge = static_cast<int>(std::pow(points_per_cell, 1.0 / dim));
-  return std::clamp(points_per_edge - 1, 1, max_subdivisions);
+  return std::clamp(points_per_edge - 1, 2, max_degree.at(dim - 1));
 }
 
 /// Collective. The data of all ranks' cells, one cell after another. Each has the layout of deal.II's
@@ -80,6 +81,8 @@ std::string vtu_text(const std::vector<Column>& columns, const std::vector<float
   data_out::VtkFlags flags;
   // Equal runs then write equal files.
   flags.print_date_and_time = false;
+  // deal.II writes none in 1D.
+  flags.write_higher_order_cells = Dim > 1;
   flags.compression_level = data_out::VtkFlags::best_speed;
   std::ostringstream stream;
   data_out::write_vtu(to_patches<Dim>(cell_data, component_names.size(), subdivisions), component_names,

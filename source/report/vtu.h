@@ -36,7 +36,7 @@ struct Drawing {
 };
 
 /// Collective. The text of one VTU file for all ranks, on rank 0; the other ranks get an empty one. Each
-/// active cell is subdivided finely enough to look smooth, and has points of its own, so that jumps show.
+/// active cell is one Lagrange cell of high order, and has points of its own, so that jumps show.
 /// Numbers have single precision.
 std::string to_vtu(const mesh::CoarseMesh& coarse_mesh, const Drawing& drawing);
 

@@ -21,6 +21,9 @@ constexpr std::string_view erase_line = "\r\033[K";
 /// The innermost living scope. Only its own thread changes it, and only while no parallel work runs.
 std::atomic<MonitorScope*> current_scope = nullptr;
 
+constexpr auto no_deadline = std::chrono::steady_clock::time_point::max();
+std::atomic<std::chrono::steady_clock::time_point> current_deadline = no_deadline;
+
 } // namespace
 
 MonitorScope::MonitorScope(Monitor monitor) : monitor_(std::move(monitor)), outer_(current_scope) {
@@ -35,10 +38,39 @@ MonitorScope::~MonitorScope() {
   current_scope = outer_;
 }
 
+TimeLimit::TimeLimit(std::chrono::steady_clock::time_point deadline) {
+  current_deadline = deadline;
+}
+
+TimeLimit::~TimeLimit() {
+  current_deadline = no_deadline;
+}
+
+bool TimeLimit::has_passed() {
+  return std::chrono::steady_clock::now() > current_deadline.load();
+}
+
 void show_progress(const std::string& text) {
-  const MonitorScope* scope = current_scope;
-  if (scope != nullptr && scope->monitor_.on_progress && scope->is_on_its_thread() && parallel::rank() == 0)
-    scope->monitor_.on_progress(text);
+  MonitorScope* scope = current_scope;
+  if (scope == nullptr || !scope->monitor_.on_progress || !scope->is_on_its_thread() || parallel::rank() != 0)
+    return;
+  scope->text_ = text;
+  scope->text_time_ = MonitorScope::Clock::now();
+  scope->shown_time_ = scope->text_time_;
+  scope->monitor_.on_progress(text);
+}
+
+void show_activity() {
+  constexpr std::chrono::seconds interval{1};
+  MonitorScope* scope = current_scope;
+  if (scope == nullptr || !scope->is_on_its_thread() || scope->text_.empty())
+    return;
+  const auto now = MonitorScope::Clock::now();
+  if (now - scope->shown_time_ < interval)
+    return;
+  scope->shown_time_ = now;
+  const auto seconds = std::chrono::duration_cast<std::chrono::seconds>(now - scope->text_time_).count();
+  scope->monitor_.on_progress(scope->text_ + " (" + std::to_string(seconds) + " s)");
 }
 
 bool is_stop_requested() {
@@ -53,6 +85,9 @@ bool is_stop_requested() {
 void throw_if_stop_requested() {
   if (is_stop_requested())
     throw Interrupted("the run was interrupted");
+  if (TimeLimit::has_passed())
+    throw Interrupted("the time ran out");
+  show_activity();
 }
 
 void print_status_line(const std::string& text) {

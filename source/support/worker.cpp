@@ -1,6 +1,7 @@
 #include "support/worker.h"
 
 #include "support/interrupt.h"
+#include "support/progress.h"
 #include "support/worker_job.h"
 #include <pinncheck/errors.h>
 
@@ -165,6 +166,7 @@ bool WorkerJob::connect(JobKind kind) {
   channel_.emplace(worker_->open_job(), [this] {
     if (SignalDelay::is_pending() || std::chrono::steady_clock::now() > deadline_)
       throw ChannelClosed();
+    show_activity();
   });
   return communicate(start_time_limit, [&] {
     if (channel_->receive<std::string>() != worker_greeting)

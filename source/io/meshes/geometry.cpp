@@ -10,6 +10,7 @@
 #include "mesh/curved_faces.h"
 #include "mesh/rings.h"
 #include "support/containers.h"
+#include "support/progress.h"
 #include "support/worker_job.h"
 #include <pinncheck/errors.h>
 
@@ -138,6 +139,7 @@ mesh::Mesh mesh_geometry(const Geometry& geometry) {
   const FailureText failure{.what = geometry.source + ": the geometry cannot be meshed",
                             .advice =
                                 "Look for shapes that only touch, and for a polygon that crosses itself."};
+  show_progress("Meshing the shapes");
   for (const Attempt& attempt : attempts) {
     mesh::RawMesh raw = run_gmsh(geometry, attempt, failure);
     move_to_physical(raw, CadCoordinates(geometry));

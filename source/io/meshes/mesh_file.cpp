@@ -2,6 +2,7 @@
 
 #include "io/meshes/readers.h"
 #include "support/files.h"
+#include "support/progress.h"
 #include "support/text.h"
 
 namespace pinncheck::io {
@@ -27,6 +28,7 @@ bool is_mesh_name(const std::filesystem::path& path) {
 
 mesh::Mesh read_mesh(const std::filesystem::path& path) {
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  show_progress("Reading " + path.string());
   std::string bytes = read_file(path, "mesh");
   if (bytes.starts_with(byte_order_mark))
     bytes.erase(0, byte_order_mark.size());

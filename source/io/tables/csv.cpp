@@ -4,6 +4,8 @@
 #include "io/tables/csv_layout.h"
 #include "support/containers.h"
 #include "support/files.h"
+#include "support/parallel.h"
+#include "support/progress.h"
 #include "support/text.h"
 #include <pinncheck/errors.h>
 
@@ -159,10 +161,10 @@ public:
                                    file_name_, counted(wanted_.dim, "coordinate")));
     choose_columns(scanner.preamble(), *first_row);
     report_doubtful_line(scanner.preamble());
-    std::vector<PointRow> rows;
-    for (auto line = first_row; line != lines_.end(); ++line)
-      if (!line->is_comment)
-        rows.push_back(read_row(*line));
+    lines_.erase(lines_.begin(), first_row);
+    std::erase_if(lines_, [](const Line& line) { return line.is_comment; });
+    std::vector<PointRow> rows(lines_.size());
+    parallel::for_each(count(rows), [&](int k) { rows[k] = read_row(lines_[k]); });
     return rows;
   }
 
@@ -303,6 +305,7 @@ private:
     const Cells cells = cells_of(line);
     check_width(line.number, cells);
     PointRow row{.line = line.number, .coordinates = {}};
+    row.coordinates.reserve(wanted_.dim);
     for (const int column : columns_) {
       const std::string cell = column < count(cells) ? cells[column] : "";
       const std::optional<double> number = number_in(cell);
@@ -337,6 +340,7 @@ namespace pinncheck::io {
 std::vector<PointRow> read_points(const std::filesystem::path& path, int dim,
                                   const std::vector<std::string>& value_names,
                                   std::vector<std::string>* notes, ValueKind kind) {
+  show_progress("Reading " + path.string());
   csv::TableReader reader(path, {.dim = dim, .values = value_names, .kind = kind});
   std::vector<PointRow> rows = reader.read();
   if (notes != nullptr)

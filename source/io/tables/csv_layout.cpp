@@ -125,6 +125,8 @@ Cells split_names(const std::string& line, char separator) {
 }
 
 std::optional<double> number_in(std::string cell) {
+  if (const std::optional<double> number = parse_number(cell))
+    return number;
   boost::replace_all(cell, "\u2212", "-");
   boost::replace_first(cell, ",", ".");
   boost::replace_first(cell, "D+", "e+");
