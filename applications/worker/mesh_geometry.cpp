@@ -34,6 +34,10 @@ struct Resolution {
 constexpr Resolution resolution_below_3d{.cells_per_diagonal = 7, .edges_per_turn = 12};
 constexpr Resolution resolution_in_3d{.cells_per_diagonal = 3.5, .edges_per_turn = 7};
 
+/// Where there are more balls than this, their edges decide the size of the mesh, and they get fewer.
+constexpr int many_balls = 16;
+constexpr double edges_per_turn_of_many = 8;
+
 /// A polynomial follows a general curve closely only along a shorter edge than an exact circle needs. This
 /// empirical factor multiplies `edges_per_turn` if there is such a curve.
 constexpr double general_curve_refinement = 1.5;
@@ -196,6 +200,8 @@ private:
 
   void set_cell_sizes() const {
     Resolution resolution = dim_ == 3 ? resolution_in_3d : resolution_below_3d;
+    if (std::ranges::count(geometry_.solids, Solid::Kind::ball, &Solid::kind) > many_balls)
+      resolution.edges_per_turn = std::min(resolution.edges_per_turn, edges_per_turn_of_many);
     if (has_general_curve())
       resolution.edges_per_turn *= general_curve_refinement;
     const double cell_size = model_diagonal() / fineness_ / resolution.cells_per_diagonal;

@@ -77,22 +77,23 @@ void grade_away_from_short_sides(double cell_size) {
     Point middle;
     double length = 0;
   };
-  std::vector<Side> sides;
+  std::map<int, Side> sides;
   for (const auto& [dim, curve] : all_entities(1)) {
     Side side{.middle = points_along(curve, {0.5})[0]};
     gmsh::model::occ::getMass(dim, curve, side.length);
     if (side.length < cell_size && !circle_centre(curve))
-      sides.push_back(side);
+      sides[curve] = side;
   }
   if (sides.size() < many_sides)
     return;
   gmsh::option::setNumber("Mesh.MeshSizeExtendFromBoundary", 0);
-  gmsh::model::mesh::setSizeCallback([sides](int /*dim*/, int /*tag*/, double x, double y, double z) {
-    // Above a side's length, so that rounding does not halve it.
-    constexpr double margin = 1.2;
+  gmsh::model::mesh::setSizeCallback([sides, cell_size](int dim, int tag, double x, double y, double z) {
+    // A short side is one edge. Gmsh would ask hundreds of times along each.
+    if (dim == 0 || (dim == 1 && sides.contains(tag)))
+      return cell_size;
     double size = HUGE_VAL;
-    for (const Side& side : sides)
-      size = std::min(size, margin * side.length + growth * length(Point(x, y, z) - side.middle));
+    for (const auto& [curve, side] : sides)
+      size = std::min(size, side.length + growth * length(Point(x, y, z) - side.middle));
     return size;
   });
 }

@@ -139,7 +139,8 @@ problem::Ansatz checked_ansatz(const Formulation& formulation, const network::Ne
     return ansatz;
   const problem::Ansatz perturbed = with_perturbed_biases(ansatz);
   for (int c = 0; c < formulation.components(); ++c) {
-    if (formulation.form.is_multiplier(c))
+    // A plain formula was not trained, so no condition can be missing from its loss.
+    if (formulation.form.is_multiplier(c) || !ansatz.components[c].has(uses::output))
       continue;
     const std::set<int> faces = faces_with_built_in_value(formulation, ansatz, perturbed, c);
     if (!faces.empty())
