@@ -1,10 +1,12 @@
-# Debian's deal.II is linked to Gmsh, Open CASCADE, Assimp, PETSc and SLEPc, which bring 80 libraries with them.
-# pinncheck calls none of deal.II's wrappers for those, and loading them is more than half of a program's start. The
+# Debian's deal.II is linked to Gmsh, Open CASCADE and Assimp, which bring 60 libraries with them. pinncheck calls
+# none of deal.II's wrappers for those, and loading them is half of a program's start. The
 # loader takes a library as found if one of that name is loaded already. So a program links small stand-ins with
 # those names, which define just the symbols that deal.II imports. Each function among them aborts with a message.
 #
+# PETSc can have none: its headers make each of deal.II's MPI calls pass through its log.
+#
 # This is for our own programs alone. A program that links libpinncheck gets the real libraries, as it may use them.
-set(unused_by_deal_ii "^lib(gmsh|TK[A-Za-z0-9]+|assimp|petsc_real|slepc_real)\\.so")
+set(unused_by_deal_ii "^lib(gmsh|TK[A-Za-z0-9]+|assimp)\\.so")
 
 # The lines "NAME TYPE" of nm, for the dynamic symbols of a library.
 function(dynamic_symbols result library which)

@@ -190,7 +190,9 @@ BOOST_AUTO_TEST_CASE(a_condition_that_is_built_in_is_asked_for) {
   const network::Network plane = random_network({2, 8, 1}, "tanh", 1);
   check_mentions(refusal_of(with_output("x + x*(1 - x)*out[0]", Cells::lines), line),
                  {"no condition on u", "right"});
-  check_mentions(refusal_of(with_output("sin(pi*x) + 0*out[0]", Cells::lines), line), {"right"});
+  check_mentions(refusal_of(with_output("sin(pi*x)*exp(out[0])", Cells::lines), line), {"right"});
+  // A plain formula has no loss from which a condition could be missing.
+  check_mentions(refusal_of(with_output("sin(pi*x) + 0*out[0]", Cells::lines), line), {"nothing was thrown"});
   check_mentions(refusal_of(with_output("3 + y*out[0]", Cells::triangles), plane), {"given on bottom,"});
   check_mentions(refusal_of(with_output("sin(x) + (1 - y)*out[0]", Cells::triangles), plane),
                  {"given on top,"});

@@ -99,7 +99,7 @@ BOOST_AUTO_TEST_CASE(a_full_disk_leaves_the_old_report) {
   TemporaryFolder folder;
   folder.store("report.html", "old");
   // A limit on the size of files stands in for a full disk.
-  const Run run = run_shell(fmt::format("trap '' XFSZ; ulimit -f 1000; '{}' verify {} --out {}", PROGRAM,
+  const Run run = run_shell(fmt::format("trap '' XFSZ; ulimit -f 100; '{}' verify {} --out {}", PROGRAM,
                                         example("lshape"), folder.path().string()));
   BOOST_TEST(run.status == 2);
   check_mentions(run.err, {"cannot write"});

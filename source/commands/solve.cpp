@@ -5,6 +5,7 @@
 #include "report/verify_report.h"
 #include "support/containers.h"
 #include "support/parallel.h"
+#include "support/progress.h"
 
 #include <fmt/format.h>
 
@@ -28,6 +29,7 @@ Points read_points(const std::filesystem::path& path, const forms::Formulation& 
 }
 
 void add_values(const Reference& reference, const Points& points, CommandOutput& output) {
+  show_progress("Evaluating the reference");
   const reference::Verifier& verifier = reference.data().verifier;
   const forms::Formulation& formulation = verifier.formulation();
   const Table values =

@@ -7,8 +7,8 @@ namespace {
 
 /// Defect correction repeats its solves, so each need gain only a few digits.
 constexpr double correction_tolerance = 1e-4;
-/// It ends with a relative step of some tens of roundings, or with one that is not at least this much shorter
-/// than the last, and so is rounding too.
+/// With a factorisation it ends with a relative step of some tens of roundings, or with one that is not at
+/// least this much shorter than the last, and so is rounding too.
 constexpr double negligible_step = 1e-14;
 constexpr double max_contraction = 0.5;
 
@@ -51,7 +51,7 @@ const BlockScaling& JacobianSolver::scaling() const {
 void JacobianSolver::correct_defect(DiscreteSolution& solution,
                                     const std::function<DofVector(const DofVector&)>& residual) {
   double last_step = 1;
-  while (last_step > negligible_step) {
+  while (last_step > (is_direct() ? negligible_step : usual_iterative_error)) {
     const DiscreteSolution step = solve(-residual(solution.x), correction_tolerance);
     solution.algebraic_error = relative_norm(discretization_.space(), step.x, amplitudes(solution.x));
     if (!(solution.algebraic_error < max_contraction * last_step))

@@ -6,6 +6,11 @@
 
 namespace pinncheck::fem {
 
+/// A well-conditioned linear system is solved to these algebraic errors. Only a larger error is worth the
+/// assemblies that defect correction costs.
+constexpr double usual_direct_error = 1e-11;
+constexpr double usual_iterative_error = 1e-8;
+
 /// It iterates without a matrix where MatrixFreeSolver can, and turns to ConstrainedSolver for good if that
 /// does not converge. All methods but the accessors are collective, and throw what ConstrainedSolver throws.
 class JacobianSolver {

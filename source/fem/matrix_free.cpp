@@ -46,8 +46,9 @@ constexpr int min_degree_for_quadratic_coarse_space = 4;
 
 /// A cycle only approximates the inverse, so the error that it shows is taken this many times larger.
 constexpr double error_safety_factor = 10;
-/// A small residual with an error above floor + factor * tolerance means a nearly singular matrix. That is
-/// left to the solver with a matrix. Empirical: well-posed problems stay far below it.
+/// A small residual with an error above floor + factor * tolerance is lowered by that factor once more. If
+/// the error stays, the matrix is nearly singular, which is left to the solver with a matrix. Both are
+/// empirical.
 constexpr double accepted_error_floor = 1e-6;
 constexpr double accepted_error_factor = 100;
 
@@ -129,15 +130,13 @@ public:
 
   std::optional<DiscreteSolution> solve(const DofVector& right_side, double tolerance) override {
     DiscreteSolution solution{.x = fine_.zero()};
-    try {
-      const bool is_definite = symmetry_ == Symmetry::symmetric && !has_multipliers_;
-      solution.iterations = is_definite ? solve_by_cg(solution.x, right_side, tolerance)
-                                        : solve_by_gmres(solution.x, right_side, tolerance);
-    } catch (const dealii::ExceptionBase&) {
+    if (!try_iterate(solution, right_side, tolerance))
       return std::nullopt;
-    }
-    solution.algebraic_error = algebraic_error(solution.x, right_side);
-    if (!(solution.algebraic_error < accepted_error_floor + accepted_error_factor * tolerance))
+    const double accepted_error = accepted_error_floor + accepted_error_factor * tolerance;
+    const double closer_tolerance = tolerance / accepted_error_factor;
+    if (!(solution.algebraic_error < accepted_error) && closer_tolerance > full_accuracy)
+      try_iterate(solution, right_side, closer_tolerance);
+    if (!(solution.algebraic_error < accepted_error))
       return std::nullopt;
     for (const Border& border : borders_)
       solution.compatibility_defects.push_back(border.source(solution.x.deal_ii()));
@@ -168,7 +167,20 @@ private:
       result.add(border.source(x), border.load.deal_ii());
   }
 
-  // ---- The iterations. They return their number of steps.
+  // ---- The iterations. They start from what they are given.
+
+  /// Returns whether it has converged.
+  bool try_iterate(DiscreteSolution& solution, const DofVector& right_side, double tolerance) {
+    const bool is_definite = symmetry_ == Symmetry::symmetric && !has_multipliers_;
+    try {
+      solution.iterations += is_definite ? solve_by_cg(solution.x, right_side, tolerance)
+                                         : solve_by_gmres(solution.x, right_side, tolerance);
+    } catch (const dealii::ExceptionBase&) {
+      return false;
+    }
+    solution.algebraic_error = algebraic_error(solution.x, right_side);
+    return true;
+  }
 
   int solve_by_cg(DofVector& x, const DofVector& right_side, double tolerance) {
     PacedControl control(tolerance * right_side.deal_ii().l2_norm());

@@ -9,11 +9,6 @@
 namespace pinncheck::fem {
 namespace {
 
-/// A well-conditioned linear system is solved to these algebraic errors. Only a larger error is worth the
-/// assemblies that defect correction costs.
-constexpr double usual_direct_error = 1e-11;
-constexpr double usual_iterative_error = 1e-8;
-
 // The next lengths are those of a correction, relative to the solution.
 /// The solution that is returned is taken to some thousand roundings.
 constexpr double final_tolerance = 1e-12;

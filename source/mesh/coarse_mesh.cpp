@@ -100,7 +100,8 @@ public:
   void add_cell(int input_cell, Placement placement) {
     if (has_negative_jacobian(input_, input_cell, placement))
       flip(placement, input_.dim);
-    CoarseCell cell{.input_cell = input_cell, .mapping = interpolate_mapping(input_, input_cell, placement)};
+    CoarseCell cell{.input_cell = input_cell};
+    placements_.push_back(placement);
     for (int vertex = 0; vertex < count(placement); ++vertex)
       cell.vertices[vertex] = vertex_at_centroid(nodes_at(input_.cells[input_cell], placement[vertex]));
     cell.neighbours.fill(no_neighbour);
@@ -108,6 +109,14 @@ public:
     coarse_mesh_.cells.push_back(std::move(cell));
     for (const LocalFace face : local_faces(input_.dim))
       connect_face({added, face}, placement);
+  }
+
+  /// To be called after the last cell.
+  void interpolate_mappings() {
+    parallel::for_each(count(placements_), [&](int k) {
+      CoarseCell& cell = coarse_mesh_.cells[k];
+      cell.mapping = interpolate_mapping(input_, cell.input_cell, placements_[k]);
+    });
   }
 
   /// To be called after the last cell: makes neighbours across periodic faces, and sets the periodic ids.
@@ -168,6 +177,8 @@ private:
 
   CoarseMesh& coarse_mesh_;
   const Mesh& input_;
+  /// Of each coarse cell.
+  std::vector<Placement> placements_;
   // All lists of nodes or vertices below are in rising order.
   std::map<std::vector<int>, int> input_face_by_nodes_;
   std::map<std::vector<int>, int> vertex_by_nodes_;
@@ -258,6 +269,7 @@ CoarseMesh make_coarse_mesh(Mesh mesh, Splitting splitting) {
     for (int corner = 0; corner < count(input.cells[cell].nodes); ++corner)
       builder.add_cell(cell, corner_part(input.cells[cell], input.dim, corner));
   }
+  builder.interpolate_mappings();
   builder.connect_periodic_faces();
 
   check_periods_are_resolved(coarse_mesh);

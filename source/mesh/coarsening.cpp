@@ -1,11 +1,14 @@
 #include "mesh/coarsening.h"
 
 #include "mesh/cell_shape.h"
+#include "mesh/coarse_mesh.h"
 #include "mesh/decimation.h"
 #include "mesh/local_face.h"
 #include "mesh/rectilinear.h"
 #include "mesh/remeshed.h"
 #include "support/containers.h"
+
+#include <pinncheck/errors.h>
 
 #include <algorithm>
 
@@ -94,6 +97,15 @@ bool may_be_replaced(const Mesh& mesh) {
          std::ranges::none_of(mesh.faces, [&](const Face& face) { return is_folded(mesh, face); });
 }
 
+bool is_well_shaped(const Mesh& mesh) {
+  try {
+    return !has_curved_cells(mesh) ||
+           least_jacobian_ratio(make_coarse_mesh(mesh)) > well_shaped_jacobian_ratio;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
 } // namespace
 
 std::optional<Mesh> coarsened(const Mesh& mesh) {
@@ -110,7 +122,8 @@ std::optional<Mesh> coarsened(const Mesh& mesh) {
   if (grid)
     max_cells = max_remaining_fraction * pieces_per_box * count(grid->cells);
   std::optional<Mesh> simplices = decimated(mesh, diameter(mesh) / edges_per_diameter.at(mesh.dim - 1));
-  return simplices && n_coarse_cells(*simplices) <= max_cells ? simplices : grid;
+  return simplices && n_coarse_cells(*simplices) <= max_cells && is_well_shaped(*simplices) ? simplices
+                                                                                            : grid;
 }
 
 } // namespace pinncheck::mesh

@@ -10,6 +10,10 @@
 
 namespace pinncheck::mesh {
 
+/// A mesh whose `least_jacobian_ratio` is lower has a strongly distorted cell, which slows convergence.
+/// Empirical.
+constexpr double well_shaped_jacobian_ratio = 0.03;
+
 /// A mesh of the same domain, regions and parts, up to `flatness_tolerance`, with far fewer coarse cells. It
 /// has no periods, but its periodic faces still match as a rule.
 ///

@@ -12,6 +12,7 @@
 #include "mesh/decimation.h"
 
 #include "mesh/cell_shape.h"
+#include "mesh/curved_entities.h"
 #include "mesh/remeshed.h"
 #include "mesh/simplicial_complex.h"
 #include "support/containers.h"
@@ -61,14 +62,14 @@ public:
       : original_(mesh), dim_(mesh.dim), max_edge_(max_edge), tolerance_(flatness_tolerance(mesh)),
         nodes_(mesh.nodes), is_fixed_(mesh.nodes.size()), cells_(count(mesh.nodes)),
         outlines_(count(mesh.nodes)) {
-    for (const Cell& cell : mesh.cells)
-      add_cell(cell);
     for (const Face& face : mesh.faces) {
       if (is_outline(mesh, face))
         outlines_.add({{face.nodes.begin(), face.nodes.end()}, label_of(face.groups)});
       if (face.is_periodic)
         fix(face.nodes);
     }
+    for (int cell = 0; cell < count(mesh.cells); ++cell)
+      add_cell(cell);
   }
 
   Mesh run() {
@@ -99,17 +100,25 @@ private:
       is_fixed_[node] = true;
   }
 
-  void add_cell(const Cell& cell) {
+  void add_cell(int index) {
+    const Cell& cell = original_.cells[index];
     const std::vector<int>& nodes = cell.nodes;
     const auto add_simplex = [&](SimplexNodes corners) {
-      if (quality(corners) < 0)
+      if (straight_determinant(corners) < 0)
         std::swap(corners[0], corners[1]);
       cells_.add({corners, label_of(cell.groups)});
     };
-    if (mapping_degree(cell) > 1) {
-      curved_cells_.push_back(cell);
+    const std::vector<std::vector<int>> curved = curved_entities_of(cell);
+    const bool is_curved_within = std::ranges::any_of(curved, [&](const std::vector<int>& entity) {
+      return !is_simplex(cell, dim_) || outlines_.star({entity.begin(), entity.end()}).empty();
+    });
+    if (is_curved_within) {
+      kept_cells_.push_back(cell);
       fix(nodes);
     } else if (is_simplex(cell, dim_)) {
+      curved_entities_.add(original_, index);
+      for (const std::vector<int>& entity : curved)
+        fix(entity);
       add_simplex({nodes.begin(), nodes.end()});
     } else {
       add_simplex({nodes[0], nodes[1], nodes[3]});
@@ -118,10 +127,10 @@ private:
   }
 
   [[nodiscard]] Mesh result() const {
-    std::vector<Cell> cells = curved_cells_;
+    std::vector<Cell> cells = kept_cells_;
     for (const LabelledSimplex& cell : cells_.all())
-      cells.push_back(
-          {.nodes = {cell.nodes.begin(), cell.nodes.end()}, .groups = groups_by_label_[cell.label]});
+      curved_entities_.bend(cells.emplace_back(
+          Cell{.nodes = {cell.nodes.begin(), cell.nodes.end()}, .groups = groups_by_label_[cell.label]}));
     return remeshed(original_, nodes_, std::move(cells), [&](const std::vector<int>& face) {
       const Star outline = outlines_.star({face.begin(), face.end()});
       return outline.empty() ? std::vector<int>() : groups_by_label_[outline[0].label];
@@ -130,7 +139,22 @@ private:
 
   // ---- The shapes of cells.
 
-  /// The signed volume over that of a regular simplex whose edges have the same mean square.
+  /// Of the edges from one corner, with the sign of the cell's orientation.
+  template <class Edge>
+  [[nodiscard]] double determinant_at(const SimplexNodes& cell, int corner, const Edge& edge) const {
+    const auto to = [&](int k) { return edge(cell[corner], cell[(corner + k) % (dim_ + 1)]); };
+    if (dim_ == 2)
+      return cross(to(1), to(2))[2];
+    // Each rotation of four corners changes the orientation.
+    return (corner % 2 == 0 ? 1 : -1) * dot(cross(to(1), to(2)), to(3));
+  }
+
+  [[nodiscard]] double straight_determinant(const SimplexNodes& cell) const {
+    return determinant_at(cell, 0, [&](int from, int to) { return nodes_[to] - nodes_[from]; });
+  }
+
+  /// The least Jacobian determinant at a corner, over that of a regular simplex whose edges have the same
+  /// mean square.
   [[nodiscard]] double quality(const SimplexNodes& cell) const {
     double squares = 0;
     for (int i = 0; i < dim_; ++i)
@@ -138,11 +162,17 @@ private:
         const Point edge = nodes_[cell[j]] - nodes_[cell[i]];
         squares += dot(edge, edge);
       }
-    const Point& origin = nodes_[cell[0]];
-    const Point area = cross(nodes_[cell[1]] - origin, nodes_[cell[2]] - origin);
+    double determinant = straight_determinant(cell);
+    const auto tangent = [&](int from, int to) {
+      return is_fixed_[to] ? curved_entities_.tangent(from, to).value_or(nodes_[to] - nodes_[from])
+                           : nodes_[to] - nodes_[from];
+    };
+    for (int corner = 0; corner <= dim_; ++corner)
+      if (is_fixed_[cell[corner]])
+        determinant = std::min(determinant, determinant_at(cell, corner, tangent));
     if (dim_ == 2)
-      return 2 * std::numbers::sqrt3 * area[2] / squares;
-    return 12 * std::numbers::sqrt3 * dot(area, nodes_[cell[3]] - origin) / (squares * std::sqrt(squares));
+      return 2 * std::numbers::sqrt3 * determinant / squares;
+    return 12 * std::numbers::sqrt3 * determinant / (squares * std::sqrt(squares));
   }
 
   [[nodiscard]] Shape shape_of(const Star& cells) const {
@@ -320,10 +350,12 @@ private:
   double max_edge_;
   double tolerance_;
   std::vector<Point> nodes_;
-  /// The nodes of curved cells and of periodic faces. No edge between two of them is flipped.
+  /// The nodes of curved edges, of kept cells and of periodic faces. No edge between two of them is flipped.
   std::vector<bool> is_fixed_;
-  std::vector<Cell> curved_cells_;
-  /// The straight cells, positively oriented. Their labels stand for regions, and those of the outlines for
+  /// Curved quadrilaterals, and cells that are curved other than in an outline.
+  std::vector<Cell> kept_cells_;
+  CurvedEntities curved_entities_;
+  /// The other cells, positively oriented. Their labels stand for regions, and those of the outlines for
   /// parts.
   SimplicialComplex cells_;
   SimplicialComplex outlines_;

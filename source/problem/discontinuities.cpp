@@ -115,9 +115,11 @@ private:
     // Per axis: some 70 points in a cell in 2D and in 3D, and more if the whole mesh would have fewer than
     // these, by dimension.
     constexpr std::array min_points_in_mesh{60.0, 1e4, 4e4};
+    constexpr int max_points = 20;
     const int dim = coarse_mesh_.dim();
-    const int n_points = std::max(dim == 3 ? 4 : 9, mesh::points_per_axis(count(coarse_mesh_.cells), dim,
-                                                                          min_points_in_mesh.at(dim - 1)));
+    const int n_points =
+        std::clamp(mesh::points_per_axis(count(coarse_mesh_.cells), dim, min_points_in_mesh.at(dim - 1)),
+                   dim == 3 ? 4 : 9, max_points);
     // Any small distortion keeps the nodes off simple fractions such as 1/2, where jumps tend to lie.
     constexpr double distortion = 0.03;
     const double margin = mesh::interface_tolerance(coarse_mesh_, coarse_cell);

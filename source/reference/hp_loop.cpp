@@ -201,6 +201,8 @@ void HpLoop::run_cycles(const Goals& goals) {
 std::optional<std::string> HpLoop::solve_levels() {
   constexpr double min_load_gain = 1.1;
   constexpr double min_load_step = 1e-3;
+  // On a mesh of fewer cells, how far it gets says little of a finer one.
+  constexpr double few_cells = 1000;
   const std::string file = formulation_.problem.file.path.string();
   double required_load_factor = 0;
   while (true) {
@@ -218,8 +220,9 @@ std::optional<std::string> HpLoop::solve_levels() {
     } catch (const fem::NoConvergence& failure) {
       const auto n_children =
           static_cast<double>(hp_mesh_->triangulation().n_global_active_cells() << formulation_.dim());
-      if (failure.load_factor < required_load_factor ||
-          limits_.predicted_dofs(n_children, hp_mesh_->degree()) > limits_.max_dofs / 2)
+      const double n_dofs = limits_.predicted_dofs(n_children, hp_mesh_->degree());
+      const bool is_worth_a_try = failure.load_factor >= required_load_factor || n_children <= few_cells;
+      if (!is_worth_a_try || n_dofs > limits_.max_dofs / 2)
         throw ComputationError(fmt::format("{}: {}", file, failure.what()));
       required_load_factor = min_load_gain * failure.load_factor + min_load_step;
       levels_.forget_newton_start();

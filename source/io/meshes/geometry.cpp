@@ -6,7 +6,9 @@
 
 #include "io/meshes/cad_coordinates.h"
 #include "io/meshes/gmsh_jobs.h"
+#include "mesh/cell_shape.h"
 #include "mesh/coarse_mesh.h"
+#include "mesh/coarsening.h"
 #include "mesh/curved_faces.h"
 #include "mesh/rings.h"
 #include "support/containers.h"
@@ -26,9 +28,9 @@ struct Attempt {
   double min_jacobian_ratio = 0;
 };
 
-/// Both are empirical. While a finer mesh is still cheap, a strongly distorted cell, which slows convergence,
-/// is reason to try one. After that any mesh will do whose cells are clearly not folded.
-constexpr double well_shaped = 0.03;
+/// While a finer mesh is still cheap, a strongly distorted cell is reason to try one. After that any mesh
+/// will do whose cells are clearly not folded, by an empirical margin.
+constexpr double well_shaped = mesh::well_shaped_jacobian_ratio;
 constexpr double unfolded = 1e-4;
 
 /// A cell that is large beside a narrow gap folds when its face is curved, so finer meshes are tried, each by
@@ -145,6 +147,12 @@ mesh::Mesh mesh_geometry(const Geometry& geometry) {
     move_to_physical(raw, CadCoordinates(geometry));
     try {
       const std::optional<mesh::Mesh> mesh = connect_and_curve(std::move(raw), geometry);
+      // Coarsening mends the flat cells that Gmsh leaves at a sphere, and so spares a finer attempt. It knows
+      // neither interfaces nor periods here.
+      const bool is_plain = geometry.jumps.interfaces.empty() && geometry.periodic.empty();
+      if (mesh && geometry.dim == 3 && is_plain && mesh::has_curved_cells(*mesh))
+        if (std::optional<mesh::Mesh> lean = mesh::coarsened(*mesh))
+          return std::move(*lean);
       if (mesh && mesh::least_jacobian_ratio(mesh::make_coarse_mesh(*mesh)) > attempt.min_jacobian_ratio)
         return *mesh;
     } catch (const InputError&) {
