@@ -97,6 +97,18 @@ void record_centre(const std::vector<std::size_t>& nodes, int dim, const Point& 
   }
 }
 
+/// The default algorithm works in the plane of a surface's parameters, and leaves angles of 130 degrees on a
+/// coarse sphere. Such a triangle folds when it is curved. This one works in space, and stays near 90.
+void choose_algorithm_for_spheres() {
+  constexpr int mesh_adapt = 1;
+  for (const auto& [dim, surface] : all_entities(2)) {
+    std::string type;
+    gmsh::model::getType(dim, surface, type);
+    if (type == "Sphere")
+      gmsh::model::mesh::setAlgorithm(dim, surface, mesh_adapt);
+  }
+}
+
 class Mesher {
 public:
   /// `pieces` are in the model already.
@@ -116,6 +128,7 @@ public:
       for (const auto& [original, copy] : geometry_.periodic)
         mesh_alike(faces_named(original), faces_named(copy));
     set_cell_sizes();
+    choose_algorithm_for_spheres();
     gmsh::model::mesh::generate(dim_);
 
     mesh::RawMesh raw = current_mesh([&](const Entity& entity) { return groups_[entity]; });

@@ -15,11 +15,10 @@
 namespace pinncheck::mesh {
 namespace {
 
-/// How many cells of a grid span the domain's diameter, and how many edges of simplices, by dimension.
+/// How many cells of a grid span the domain's diameter, by dimension.
 /// Empirical: on larger cells the highest degree does not resolve ordinary solutions, and smaller ones cost
 /// time.
 constexpr std::array boxes_per_diameter{16.0, 8.0, 5.0};
-constexpr std::array edges_per_diameter{16.0, 4.0, 2.0};
 
 /// A mesh is replaced only by one with at most this fraction of its coarse cells. A smaller gain is not worth
 /// the loss of its cells' shapes.
@@ -121,7 +120,7 @@ std::optional<Mesh> coarsened(const Mesh& mesh) {
     return grid;
   if (grid)
     max_cells = max_remaining_fraction * pieces_per_box * count(grid->cells);
-  std::optional<Mesh> simplices = decimated(mesh, diameter(mesh) / edges_per_diameter.at(mesh.dim - 1));
+  std::optional<Mesh> simplices = decimated(mesh);
   return simplices && n_coarse_cells(*simplices) <= max_cells && is_well_shaped(*simplices) ? simplices
                                                                                             : grid;
 }

@@ -24,6 +24,10 @@
 namespace pinncheck::mesh {
 namespace {
 
+/// In 2D and in 3D, at least so many edges span the domain's diameter. Empirical: on larger cells the highest
+/// degree does not resolve ordinary solutions.
+constexpr std::array edges_per_diameter{4.0, 2.0};
+
 /// Empirical values of `quality`, in 2D and in 3D. Worse cells slow down the convergence in the degree, and
 /// multigrid; higher demands leave more cells. The first is that of a triangle with the angles 18, 81 and 81
 /// degrees, or 26, 26 and 128. The six tetrahedra of a cube have 0.66.
@@ -34,7 +38,8 @@ constexpr std::array good_quality{0.75, 0.5};
 constexpr double flat_quality = 1e-9;
 /// Relative. An operation that gains less is left out, so that none can be undone by the next.
 constexpr double min_gain = 0.01;
-/// Sweeps end once one removes less than this fraction of the vertices.
+/// Sweeps end once so many in a row have each removed less than this fraction of the vertices.
+constexpr int max_idle_sweeps = 3;
 constexpr double min_removed_fraction = 0.005;
 
 /// The nodes of some simplices but those of `centre`, each once.
@@ -58,10 +63,10 @@ struct Shape {
 
 class Decimator {
 public:
-  Decimator(const Mesh& mesh, double max_edge)
-      : original_(mesh), dim_(mesh.dim), max_edge_(max_edge), tolerance_(flatness_tolerance(mesh)),
-        nodes_(mesh.nodes), is_fixed_(mesh.nodes.size()), cells_(count(mesh.nodes)),
-        outlines_(count(mesh.nodes)) {
+  explicit Decimator(const Mesh& mesh)
+      : original_(mesh), dim_(mesh.dim), max_edge_(diameter(mesh) / edges_per_diameter.at(dim_ - 2)),
+        tolerance_(flatness_tolerance(mesh)), nodes_(mesh.nodes), is_fixed_(mesh.nodes.size()),
+        cells_(count(mesh.nodes)), outlines_(count(mesh.nodes)) {
     for (const Face& face : mesh.faces) {
       if (is_outline(mesh, face))
         outlines_.add({{face.nodes.begin(), face.nodes.end()}, label_of(face.groups)});
@@ -74,13 +79,15 @@ public:
 
   Mesh run() {
     int n_left = count(nodes_);
+    int n_idle_sweeps = 0;
     while (true) {
       throw_if_stop_requested();
       const int n_removed = collapse_vertices();
       flip_edges();
       move_vertices();
       n_left -= n_removed;
-      if (n_removed <= min_removed_fraction * n_left)
+      n_idle_sweeps = n_removed <= min_removed_fraction * n_left ? n_idle_sweeps + 1 : 0;
+      if (n_idle_sweeps == max_idle_sweeps)
         return result();
     }
   }
@@ -162,17 +169,22 @@ private:
         const Point edge = nodes_[cell[j]] - nodes_[cell[i]];
         squares += dot(edge, edge);
       }
-    double determinant = straight_determinant(cell);
+    const double scale = dim_ == 2 ? 2 * std::numbers::sqrt3 / squares
+                                   : 12 * std::numbers::sqrt3 / (squares * std::sqrt(squares));
+    const double if_straight = scale * straight_determinant(cell);
     const auto tangent = [&](int from, int to) {
-      return is_fixed_[to] ? curved_entities_.tangent(from, to).value_or(nodes_[to] - nodes_[from])
-                           : nodes_[to] - nodes_[from];
+      const Point chord = nodes_[to] - nodes_[from];
+      return is_fixed_[to] ? curved_entities_.tangent(from, to).value_or(chord) : chord;
     };
+    double least = if_straight;
     for (int corner = 0; corner <= dim_; ++corner)
       if (is_fixed_[cell[corner]])
-        determinant = std::min(determinant, determinant_at(cell, corner, tangent));
-    if (dim_ == 2)
-      return 2 * std::numbers::sqrt3 * determinant / squares;
-    return 12 * std::numbers::sqrt3 * determinant / (squares * std::sqrt(squares));
+        least = std::min(least, scale * determinant_at(cell, corner, tangent));
+    // A cell that only its curvature folds gets a small positive value, which still tells how to mend it.
+    constexpr double barely_unfolded = 0.02;
+    if (least < barely_unfolded && if_straight > flat_quality)
+      return std::min(if_straight, barely_unfolded / (2 - least / barely_unfolded));
+    return least;
   }
 
   [[nodiscard]] Shape shape_of(const Star& cells) const {
@@ -365,11 +377,11 @@ private:
 
 } // namespace
 
-std::optional<Mesh> decimated(const Mesh& mesh, double max_edge) {
+std::optional<Mesh> decimated(const Mesh& mesh) {
   const auto is_tetrahedron = [](const Cell& cell) { return is_simplex(cell, 3); };
   if (mesh.dim == 1 || (mesh.dim == 3 && !std::ranges::all_of(mesh.cells, is_tetrahedron)))
     return std::nullopt;
-  return Decimator(mesh, max_edge).run();
+  return Decimator(mesh).run();
 }
 
 } // namespace pinncheck::mesh

@@ -9,10 +9,10 @@
 
 namespace pinncheck::mesh {
 
-/// A mesh with the same domain, regions and parts, whose cells are as large as their shapes allow, up to
-/// edges of `max_edge`. Curved edges and faces, and periodic ones, stay as they are. Straight quadrilaterals
-/// become triangles. The shapes of curved cells are judged at their corners only. Nothing in 1D, and for
-/// hexahedra. No cell of `mesh` may be degenerate or folded.
-std::optional<Mesh> decimated(const Mesh& mesh, double max_edge);
+/// A mesh with the same domain, regions and parts, whose cells are as large as their shapes allow, up to a
+/// fraction of the domain. Curved edges and faces, and periodic ones, stay as they are. Straight
+/// quadrilaterals become triangles. The shapes of curved cells are judged at their corners only. Nothing in
+/// 1D, and for hexahedra. No cell of `mesh` may be folded over its neighbour.
+std::optional<Mesh> decimated(const Mesh& mesh);
 
 } // namespace pinncheck::mesh

@@ -10,6 +10,7 @@
 #include "mesh/coarse_mesh.h"
 #include "mesh/coarsening.h"
 #include "mesh/curved_faces.h"
+#include "mesh/decimation.h"
 #include "mesh/rings.h"
 #include "support/containers.h"
 #include "support/progress.h"
@@ -146,13 +147,12 @@ mesh::Mesh mesh_geometry(const Geometry& geometry) {
     mesh::RawMesh raw = run_gmsh(geometry, attempt, failure);
     move_to_physical(raw, CadCoordinates(geometry));
     try {
-      const std::optional<mesh::Mesh> mesh = connect_and_curve(std::move(raw), geometry);
-      // Coarsening mends the flat cells that Gmsh leaves at a sphere, and so spares a finer attempt. It knows
+      std::optional<mesh::Mesh> mesh = connect_and_curve(std::move(raw), geometry);
+      // Decimation mends the flat cells that Gmsh leaves at a sphere, and so spares a finer attempt. It knows
       // neither interfaces nor periods here.
       const bool is_plain = geometry.jumps.interfaces.empty() && geometry.periodic.empty();
       if (mesh && geometry.dim == 3 && is_plain && mesh::has_curved_cells(*mesh))
-        if (std::optional<mesh::Mesh> lean = mesh::coarsened(*mesh))
-          return std::move(*lean);
+        mesh = mesh::decimated(*mesh);
       if (mesh && mesh::least_jacobian_ratio(mesh::make_coarse_mesh(*mesh)) > attempt.min_jacobian_ratio)
         return *mesh;
     } catch (const InputError&) {
