@@ -16,7 +16,12 @@ import numpy as np
 import torch
 
 Layers = list[tuple[Any, Any]]
-NETWORKS = {"jets": ([50] * 4, "tanh"), "jets_wide": ([512] * 6, "silu"), "jets_small": ([32] * 2, "tanh")}
+NETWORKS = {
+    "jets": ([50] * 4, "tanh"),
+    "jets_medium": ([256] * 6, "tanh"),
+    "jets_wide": ([512] * 6, "silu"),
+    "jets_small": ([32] * 2, "tanh"),
+}
 BATCHES = (256, 2048)
 TRAINING_POINTS = 1024
 RANDOM = np.random.default_rng(0)

@@ -8,10 +8,10 @@ namespace pinncheck {
 /// Times the network's evaluator and the gradient of a loss, on perceptrons with random weights.
 Outcome benchmark_networks();
 
-enum class BenchmarkEquation { poisson, elasticity };
+enum class BenchmarkEquation { poisson, advection, elasticity, stokes, curl };
 
-/// Collective. Solves once on the unit cube, with degree 4 and about `n_dofs` DoFs, and reports the
-/// iterations, the error and the memory. It is timed from outside.
+/// Collective. Solves once on the unit cube, with degree 4, or 3 for edge elements, and about `n_dofs` DoFs,
+/// and reports the iterations, the error and the memory. It is timed from outside.
 Outcome benchmark_solver(long long n_dofs, BenchmarkEquation equation);
 
 } // namespace pinncheck

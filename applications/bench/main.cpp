@@ -17,13 +17,17 @@ void add_options(CLI::App& app, Call& call) {
           ->transform(whole_number())
           ->check(CLI::Range(min_dofs, max_dofs))
           ->option_text("N");
-  const CLI::Option* elasticity =
-      app.add_flag("--elasticity")->description("Solve elasticity there, not Poisson's equation");
+  const auto equation = std::make_shared<BenchmarkEquation>(BenchmarkEquation::poisson);
+  const auto add_equation = [&](const std::string& flag, BenchmarkEquation chosen, const std::string& what) {
+    app.add_flag_callback(
+        flag, [=] { *equation = chosen; }, "Solve " + what + " there, not Poisson's equation");
+  };
+  add_equation("--advection", BenchmarkEquation::advection, "advection and diffusion");
+  add_equation("--elasticity", BenchmarkEquation::elasticity, "elasticity");
+  add_equation("--stokes", BenchmarkEquation::stokes, "Stokes flow");
+  add_equation("--curl", BenchmarkEquation::curl, "a curl-curl problem");
   call.run = [=] {
-    if (solve->count() == 0)
-      return benchmark_networks();
-    return benchmark_solver(*n_dofs, elasticity->count() > 0 ? BenchmarkEquation::elasticity
-                                                             : BenchmarkEquation::poisson);
+    return solve->count() == 0 ? benchmark_networks() : benchmark_solver(*n_dofs, *equation);
   };
 }
 

@@ -121,6 +121,7 @@ Outcome benchmark_networks() {
     constexpr int wide_points = 256;
     const std::vector<int> usual(4, 50);
     const std::vector<int> tenfold(4, 160);
+    const std::vector<int> medium(6, 256);
     const std::vector<int> wide(6, 512);
     const std::vector<int> small(2, 32);
 
@@ -138,6 +139,9 @@ Outcome benchmark_networks() {
     add("peak_gflops", peak / 1e9, "fused multiply-adds alone");
     add("jets", usual_rate, "points a second: value, gradient and Hessian of 4x50 tanh");
     add("jets_share_of_peak", usual_rate * flops_per_point(usual) / peak, "counting the dense layers alone");
+    const double medium_rate = jets_rate(medium, "tanh", jets_points);
+    add("jets_medium", medium_rate, "as jets, of 6x256 tanh");
+    add("jets_medium_share_of_peak", medium_rate * flops_per_point(medium) / peak, "likewise");
     add("training", calls_per_second(training_work(usual, training_points)),
         "loss gradients a second: 4x50 tanh, 1024 points");
     add("jets_wide", jets_rate(wide, "silu", wide_points), "as jets, of 6x512 SiLU");

@@ -28,6 +28,42 @@ w = "[sin(3*x*y), cos(2*z + x), exp(x*z)]"
 stress = "2*sym(grad(v)) + div(v)*I"
 given = "2*sym(grad(w)) + div(w)*I")toml";
 
+constexpr auto advection_problem =
+    R"toml(equations = { u = "-laplacian(u - s) + dot([20, 10*x, 0], grad(u - s)) = 0" }
+define = { s = "sin(pi*x)*sin(pi*y)*sin(pi*z)" }
+boundary = [{ on = "all", conditions = ["u = 0"] }]
+exact = { u = "s" })toml";
+
+/// w has no divergence, and q has the mean zero.
+constexpr auto stokes_problem = R"toml(fields = { v = "vector", p = "scalar" }
+equations = { v = "-laplacian(v - w) + grad(p - q) = 0", p = "div(v) = 0" }
+define = { w = "[sin(3*y)*cos(2*z), sin(3*z)*cos(2*x), sin(3*x)*cos(2*y)]", q = "cos(pi*x)*exp(y*z)" }
+boundary = [{ on = "all", conditions = ["v = w"] }]
+exact = { v = "w", p = "q" })toml";
+
+constexpr auto curl_problem = R"toml(fields = { E = "vector" }
+equations = { E = "curl(curl(E - w)) + E - w = 0" }
+define = { w = "[x*sin(3*y)*cos(2*z), sin(3*z)*cos(2*x), sin(3*x)*cos(2*y)]" }
+boundary = [{ on = "all", conditions = ["cross(n, E - w) = 0"] }]
+exact = { E = "w" })toml";
+
+struct Equation {
+  const char* problem = nullptr;
+  int n_components = 1;
+  int degree = 4;
+};
+
+Equation equation_of(BenchmarkEquation equation) {
+  switch (equation) {
+  case BenchmarkEquation::advection: return {.problem = advection_problem};
+  case BenchmarkEquation::elasticity: return {.problem = elasticity_problem, .n_components = 3};
+  case BenchmarkEquation::stokes: return {.problem = stokes_problem, .n_components = 4};
+  case BenchmarkEquation::curl: return {.problem = curl_problem, .n_components = 3, .degree = 3};
+  case BenchmarkEquation::poisson: break;
+  }
+  return {.problem = poisson_problem};
+}
+
 /// The unit cube, with `n_cells` hexahedra along each axis.
 mesh::Mesh cube_mesh(int n_cells) {
   constexpr int gmsh_hexahedron = 5;
@@ -76,16 +112,14 @@ double peak_megabytes() {
 
 Outcome benchmark_solver(long long n_dofs, BenchmarkEquation equation) {
   return commands::run_command({}, [&](commands::CommandOutput& output) {
-    constexpr int degree = 4;
+    const auto [text, n_components, degree] = equation_of(equation);
     // Every rank holds the whole coarse mesh, so that is kept small, and is halved once.
-    constexpr int nodes_per_coarse_edge = 2 * degree;
+    const int nodes_per_coarse_edge = 2 * degree;
 
-    const bool is_elasticity = equation == BenchmarkEquation::elasticity;
-    const double n_nodes = static_cast<double>(n_dofs) / (is_elasticity ? 3 : 1);
+    const double n_nodes = static_cast<double>(n_dofs) / n_components;
     const int n_cells =
         std::max(1, static_cast<int>(std::lround(std::cbrt(n_nodes) / nodes_per_coarse_edge)));
-    const problem::ProblemFile file =
-        io::parse_problem_file(is_elasticity ? elasticity_problem : poisson_problem, "benchmark");
+    const problem::ProblemFile file = io::parse_problem_file(text, "benchmark");
     const forms::Formulation formulation = forms::formulate(problem::make_problem(file, cube_mesh(n_cells)));
     fem::Triangulation triangulation(formulation.coarse_mesh(), formulation.form.blocks);
     triangulation.refine_all();

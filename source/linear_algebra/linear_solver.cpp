@@ -3,9 +3,12 @@
 // A x = b is solved as (R A C) y = R b, and then x = C y.
 namespace pinncheck::linear_algebra {
 
-LinearSolver::LinearSolver(Matrix matrix, const std::vector<DofVector>& near_null_space)
+LinearSolver::LinearSolver(Matrix matrix, const std::vector<DofVector>& near_null_space,
+                           const std::optional<DofVector>& is_low_order)
     : matrix_(std::move(matrix)) {
-  if (near_null_space.empty())
+  if (is_low_order)
+    multigrid_.emplace(matrix_, *is_low_order);
+  else if (near_null_space.empty())
     factorization_.emplace(matrix_.equilibrated());
   else
     multigrid_.emplace(matrix_, near_null_space);

@@ -17,7 +17,10 @@ public:
   /// The near null space holds vectors that the matrix nearly annihilates, such as the constants for a
   /// Laplacian. Six vectors are taken for the rigid motions of a body whose three displacements at a node
   /// have consecutive rows.
-  explicit LinearSolver(Matrix matrix, const std::vector<DofVector>& near_null_space = {});
+  ///
+  /// With `is_low_order` in its place, it iterates with a LowOrderCorrection.
+  explicit LinearSolver(Matrix matrix, const std::vector<DofVector>& near_null_space = {},
+                        const std::optional<DofVector>& is_low_order = {});
   LinearSolver(const LinearSolver&) = delete;
   LinearSolver& operator=(const LinearSolver&) = delete;
 

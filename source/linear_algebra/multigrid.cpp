@@ -1,7 +1,10 @@
 #include "linear_algebra/multigrid.h"
 
 #include "linear_algebra/epetra_view.h"
+#include "linear_algebra/low_order_correction.h"
 #include "support/containers.h"
+#include "support/parallel.h"
+#include "support/progress.h"
 
 #include <deal.II/lac/la_parallel_vector.h>
 #include <deal.II/lac/solver_cg.h>
@@ -55,6 +58,20 @@ struct DefiniteProduct {
   }
 };
 
+/// `Multigrid::apply_cycle`, as deal.II's solvers take a preconditioner.
+struct Cycle {
+  const Multigrid& multigrid;
+  /// Any vector of the system.
+  const DofVector& right_side;
+
+  void vmult(DealVector& result, const DealVector& x) const {
+    parallel::together(throw_if_stop_requested);
+    DofVector copy = right_side;
+    copy.deal_ii() = x;
+    result = multigrid.apply_cycle(copy).deal_ii();
+  }
+};
+
 /// All but the near null space.
 Teuchos::ParameterList ml_parameters(const Matrix& matrix) {
   PreconditionAMG::AdditionalData settings;
@@ -98,9 +115,14 @@ Multigrid::Multigrid(const Matrix& matrix, const std::vector<DofVector>& near_nu
   preconditioner_->initialize(matrix.equilibrated(), parameters);
 }
 
+Multigrid::Multigrid(const Matrix& matrix, const DofVector& is_low_order)
+    : matrix_(matrix), low_order_correction_(std::make_unique<LowOrderCorrection>(matrix, is_low_order)) {}
+
 Multigrid::~Multigrid() = default;
 
 DofVector Multigrid::apply_cycle(const DofVector& right_side) const {
+  if (low_order_correction_)
+    return low_order_correction_->apply(right_side);
   DofVector result = right_side.zero_like();
   preconditioner_->vmult(result.deal_ii(), right_side.deal_ii());
   return result;
@@ -115,16 +137,17 @@ std::optional<DofVector> Multigrid::solve(const DofVector& right_side, double to
   dealii::PrimitiveVectorMemory<DealVector> memory;
   DofVector solution = right_side.zero_like();
   try {
-    if (matrix_.is_symmetric()) {
+    if (matrix_.is_symmetric() && !low_order_correction_) {
       dealii::SolverCG<DealVector>(control, memory)
-          .solve(DefiniteProduct{product}, solution.deal_ii(), right_side.deal_ii(), *preconditioner_);
+          .solve(DefiniteProduct{product}, solution.deal_ii(), right_side.deal_ii(),
+                 Cycle{*this, right_side});
     } else {
       // deal.II counts two work vectors with the basis. Preconditioning from the right makes it test the
       // residual of the system itself.
       const dealii::SolverGMRES<DealVector>::AdditionalData settings(gmres_restart + 2,
                                                                      /*right_preconditioning=*/true);
       dealii::SolverGMRES<DealVector>(control, memory, settings)
-          .solve(product, solution.deal_ii(), right_side.deal_ii(), *preconditioner_);
+          .solve(product, solution.deal_ii(), right_side.deal_ii(), Cycle{*this, right_side});
     }
   } catch (const IndefiniteMatrix&) {
     return std::nullopt;

@@ -122,9 +122,14 @@ void compose(const Step& step, const std::vector<Summand>& chain_rule, Derivativ
   DerivativeRows derivatives;
   for (int start = 0; start < length; start += chunk_size, in += chunk_size, out += chunk_size) {
     const int n = std::min(chunk_size, length - start);
+    if (pattern.is_usual() && step.function == Function::tanh) {
+      start_tanh(n, in, derivatives);
+      compose_usual<Contents::started_tanh>(pattern, derivatives, n, length, in, out);
+      continue;
+    }
     differentiate(step, order, n, in, derivatives);
     if (pattern.is_usual()) {
-      compose_usual(pattern, derivatives, n, length, in, out);
+      compose_usual<Contents::derivatives>(pattern, derivatives, n, length, in, out);
       continue;
     }
     int target = no_target;

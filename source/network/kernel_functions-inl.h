@@ -64,14 +64,14 @@ HWY_INLINE void fill_values(Function f, double range, const Fast& fast, int n, c
   }
 }
 
-/// Fills row 0 with tanh(x), to a few units in the last place, and uses row 1 as scratch. With t = 2 |x|,
+/// `start_tanh` and `finish_tanh` give tanh(x), to a few units in the last place. With t = 2 |x|,
 ///   tanh(x) = sign(x) e / (e + 2),   where e = exp(t) - 1 is computed without cancellation near t = 0:
 /// 1. Reduce the range: t = k log(2) + r, with an integer k and |r| <= log(2) / 2.
 /// 2. Sum Taylor's series of exp(r) - 1 up to r^13. The next term is at most 1.2e-17 |r|, below the rounding.
 /// 3. Undo the reduction: e = 2^k (exp(r) - 1) + (2^k - 1).
-/// Each stage is a short loop of its own, so that the processor can overlap many iterations. This is several
-/// times faster than Highway's tanh.
-inline void fill_tanh(int n, const double* x, DerivativeRows& derivatives) {
+/// The first two stages are short loops of their own, so that the processor can overlap many iterations. They
+/// leave exp(r) - 1 in row 0, and 2^k in row 1. This is several times faster than Highway's tanh.
+inline void start_tanh(int n, const double* x, DerivativeRows& derivatives) {
   // From here on tanh rounds to 1, as 1 - tanh(20) < 1e-17. Clamping keeps k <= 58. NaN passes through.
   constexpr double saturation = 20;
   // log(2) in two parts, after Cody and Waite. The first has 32 significant bits, so k times it is exact.
@@ -109,11 +109,13 @@ inline void fill_tanh(int n, const double* x, DerivativeRows& derivatives) {
     const Vector high = hn::MulAdd(r2, two_terms(12), two_terms(10));
     derivatives.set(0, i, hn::MulAdd(r2, hn::MulAdd(r4, hn::MulAdd(r4, high, middle), low), r));
   }
-  for (int i = 0; i < n; i += n_lanes) {
-    const Vector e =
-        hn::MulAdd(derivatives.get(1, i), derivatives.get(0, i), derivatives.get(1, i) - splat(1));
-    derivatives.set(0, i, hn::CopySignToAbs(e, hn::Load(tag, x + i)) / (e + splat(2)));
-  }
+}
+
+/// The last stage, for the vector `x` at position i. Its division is slow, so the caller has other work to do
+/// meanwhile.
+HWY_INLINE Vector finish_tanh(const DerivativeRows& started, int i, Vector x) {
+  const Vector e = hn::MulAdd(started.get(1, i), started.get(0, i), started.get(1, i) - splat(1));
+  return hn::CopySignToAbs(e, x) / (e + splat(2));
 }
 
 // Highway documents errors of at most 1 unit in the last place for Exp, 2 for Log1p, and 3 for Sin and Cos.
@@ -238,7 +240,9 @@ inline void differentiate(const Step& step, int order, int n, const double* x, D
   const Function f = step.function;
   switch (f) {
   case Function::tanh:
-    fill_tanh(n, x, derivatives);
+    start_tanh(n, x, derivatives);
+    for (int i = 0; i < n; i += n_lanes)
+      derivatives.set(0, i, finish_tanh(derivatives, i, hn::Load(tag, x + i)));
     riccati_derivatives(/*a=*/1, /*b=*/0, 0, order, n, derivatives);
     return;
   case Function::sigmoid:

@@ -15,13 +15,19 @@
 HWY_BEFORE_NAMESPACE();
 namespace pinncheck::network::kernel::HWY_NAMESPACE {
 
+/// What `derivatives` holds for `compose_pattern`: f, f' and f'', or what `start_tanh` has left.
+enum class Contents { derivatives, started_tanh };
+
 /// y = f,   y_a = f' z_a,   y_ab = f'' z_a z_b + f' z_ab,   laplacian(y) = f'' |grad z|^2 + f' laplacian(z).
-template <int Variables, DerivativePattern::Second Second>
+template <Contents Given, int Variables, DerivativePattern::Second Second>
 void compose_pattern(const DerivativeRows& derivatives, int n, long length, const double* HWY_RESTRICT in,
                      double* HWY_RESTRICT out) {
   for (int i = 0; i < n; i += n_lanes, in += n_lanes, out += n_lanes) {
-    const Vector f1 = derivatives.get(1, i);
-    hn::Store(derivatives.get(0, i), tag, out);
+    constexpr bool is_tanh = Given == Contents::started_tanh;
+    const Vector f = is_tanh ? finish_tanh(derivatives, i, hn::Load(tag, in)) : derivatives.get(0, i);
+    const Vector f1 = is_tanh ? hn::NegMulAdd(f, f, splat(1)) : derivatives.get(1, i);
+    const Vector f2 = is_tanh ? splat(-2) * f * f1 : derivatives.get(2, i);
+    hn::Store(f, tag, out);
     long second_offset = (1 + Variables) * length;
     Vector gradient_squared = splat(0);
 #pragma GCC unroll 3
@@ -32,26 +38,28 @@ void compose_pattern(const DerivativeRows& derivatives, int n, long length, cons
       if constexpr (Second == DerivativePattern::Second::all) {
 #pragma GCC unroll 3
         for (int b = a; b <= Variables; ++b, second_offset += length)
-          hn::Store(hn::MulAdd(derivatives.get(2, i) * z_a, hn::Load(tag, in + b * length),
-                               f1 * hn::Load(tag, in + second_offset)),
-                    tag, out + second_offset);
+          hn::Store(
+              hn::MulAdd(f2 * z_a, hn::Load(tag, in + b * length), f1 * hn::Load(tag, in + second_offset)),
+              tag, out + second_offset);
       }
     }
     if constexpr (Second == DerivativePattern::Second::laplacian)
-      hn::Store(hn::MulAdd(derivatives.get(2, i), gradient_squared, f1 * hn::Load(tag, in + second_offset)),
-                tag, out + second_offset);
+      hn::Store(hn::MulAdd(f2, gradient_squared, f1 * hn::Load(tag, in + second_offset)), tag,
+                out + second_offset);
   }
 }
 
 /// Runs the kernel of `pattern`, which must be a usual one.
-inline void compose_usual(DerivativePattern pattern, const DerivativeRows& derivatives, int n, int length,
-                          const double* in, double* out) {
+template <Contents Given>
+void compose_usual(DerivativePattern pattern, const DerivativeRows& derivatives, int n, int length,
+                   const double* in, double* out) {
   using Second = DerivativePattern::Second;
-  constexpr std::array kernels{compose_pattern<1, Second::none>,      compose_pattern<2, Second::none>,
-                               compose_pattern<3, Second::none>,      compose_pattern<1, Second::laplacian>,
-                               compose_pattern<2, Second::laplacian>, compose_pattern<3, Second::laplacian>,
-                               compose_pattern<1, Second::all>,       compose_pattern<2, Second::all>,
-                               compose_pattern<3, Second::all>};
+  constexpr std::array kernels{
+      compose_pattern<Given, 1, Second::none>,      compose_pattern<Given, 2, Second::none>,
+      compose_pattern<Given, 3, Second::none>,      compose_pattern<Given, 1, Second::laplacian>,
+      compose_pattern<Given, 2, Second::laplacian>, compose_pattern<Given, 3, Second::laplacian>,
+      compose_pattern<Given, 1, Second::all>,       compose_pattern<Given, 2, Second::all>,
+      compose_pattern<Given, 3, Second::all>};
   kernels[DerivativePattern::max_variables * static_cast<int>(pattern.second) + pattern.variables - 1](
       derivatives, n, length, in, out);
 }

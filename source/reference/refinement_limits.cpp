@@ -27,7 +27,8 @@ bool is_matrix_free(const forms::Formulation& formulation) {
 
 /// A factorisation in 3D grows fast.
 bool needs_factorization(const forms::Formulation& formulation) {
-  return !is_matrix_free(formulation) &&
+  const bool has_edges_alone = formulation.form.blocks.size() == 1 && formulation.form.has(forms::Role::edge);
+  return !is_matrix_free(formulation) && !has_edges_alone &&
          (formulation.form.has(forms::Role::multiplier) || !formulation.form.curl_components.empty());
 }
 
@@ -54,7 +55,7 @@ double bytes_per_dof(const forms::Formulation& formulation) {
     return 2500.0 * (1 + formulation.components());
   if (is_matrix_free(formulation))
     return formulation.is_linear && !formulation.form.has(forms::Role::multiplier) ? 2000 : 3000;
-  return needs_factorization(formulation) ? 6e4 : 1.2e4 * formulation.components();
+  return needs_factorization(formulation) ? 6e4 : 1.2e4 * count(formulation.form.blocks);
 }
 
 void set_default_degrees(const forms::Formulation& formulation, RefinementLimits& limits) {
