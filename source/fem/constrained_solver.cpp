@@ -2,6 +2,7 @@
 
 #include "numerics/dense.h"
 #include "support/containers.h"
+#include "support/memory.h"
 #include "support/parallel.h"
 
 namespace pinncheck::fem {
@@ -39,23 +40,21 @@ std::vector<Dof> choose_pins(const Discretization& discretization) {
   return pins;
 }
 
-/// Collective. For a large problem with edge elements alone: 1 at the DoFs of the lowest order.
-std::optional<DofVector> low_order_dofs(const Discretization& discretization) {
-  // Empirical. A factorisation is faster below this size.
-  constexpr Dof min_dofs = 60000;
-  constexpr int n_edges = 12;
+/// Collective. The `lowest_order_dofs`, if the problem has edge elements alone and is too large to factorise.
+std::optional<DofVector> low_order_dofs_if_large(const Discretization& discretization) {
+  // Measured at degree 3. A factorisation is faster below this size, and then takes up to this much memory.
+  constexpr Dof min_dofs = 250000;
+  constexpr double factorization_bytes_per_dof = 2.5e4;
   const Space& space = discretization.space();
   const bool has_edges_alone =
       space.elements.size() == 1 && space.elements[0].block.role == forms::Role::edge;
-  if (!has_edges_alone || discretization.problem().dim() < 3 || discretization.degree() == 1 ||
-      space.n_dofs < min_dofs || discretization.has_flat_cells())
+  if (!has_edges_alone || discretization.problem().dim() < 3 || discretization.degree() == 1)
     return std::nullopt;
-  // FE_NedelecSZ lists the DoFs edge by edge, each by rising order.
-  Table cell_values(space.n_owned_cells, space.dofs_per_cell());
-  for (int cell = 0; cell < space.n_owned_cells; ++cell)
-    for (int edge = 0; edge < n_edges; ++edge)
-      cell_values[cell][edge * discretization.degree()] = 1;
-  return discretization.assembler().average(cell_values);
+  const bool is_large =
+      space.n_dofs >= min_dofs || factorization_bytes_per_dof * space.n_dofs > available_memory();
+  if (!is_large || discretization.has_flat_cells())
+    return std::nullopt;
+  return discretization.lowest_order_dofs();
 }
 
 Jacobian with_springs(Jacobian jacobian, const std::vector<Dof>& pins) {
@@ -69,7 +68,7 @@ Jacobian with_springs(Jacobian jacobian, const std::vector<Dof>& pins) {
 ConstrainedSolver::ConstrainedSolver(const Discretization& discretization, Jacobian jacobian)
     : discretization_(discretization), pins_(choose_pins(discretization)),
       jacobian_(with_springs(std::move(jacobian), pins_)),
-      solver_(jacobian_.matrix, discretization.near_null_space(), low_order_dofs(discretization)) {
+      solver_(jacobian_.matrix, discretization.near_null_space(), low_order_dofs_if_large(discretization)) {
   for (const int component : discretization.problem().constant_null_space)
     responses_.push_back(solver_.solve(discretization.unit_load_vector(component), full_accuracy));
 }

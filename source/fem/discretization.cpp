@@ -192,4 +192,14 @@ std::vector<DofVector> Discretization::near_null_space() const {
   return modes;
 }
 
+DofVector Discretization::lowest_order_dofs() const {
+  constexpr int n_edges = 12;
+  // FE_NedelecSZ lists the DoFs edge by edge, each by rising order.
+  Table cell_values(space().n_owned_cells, space().dofs_per_cell());
+  for (int cell = 0; cell < cell_values.rows(); ++cell)
+    for (int edge = 0; edge < n_edges; ++edge)
+      cell_values[cell][edge * degree_] = 1;
+  return assembler_.average(cell_values);
+}
+
 } // namespace pinncheck::fem

@@ -85,6 +85,8 @@ public:
   /// What `linear_algebra::LinearSolver` takes: the constants, and for elasticity the rotations too. Empty,
   /// and so asking for a factorisation, unless `suits_multigrid`.
   [[nodiscard]] std::vector<DofVector> near_null_space() const;
+  /// For edge elements alone, in 3D: 1 at the DoFs of the lowest order, and 0 at the others.
+  [[nodiscard]] DofVector lowest_order_dofs() const;
 
 private:
   [[nodiscard]] Assembled assemble(const FormAssembly& assembly) const;

@@ -42,7 +42,8 @@ double default_max_dofs(const forms::Formulation& formulation) {
     return 1e5;
   if (formulation.dim() == 2)
     return 4e5;
-  const double usual = needs_factorization(formulation) ? 1.2e5 : 3e5;
+  const bool is_dear = needs_factorization(formulation) || formulation.form.has(forms::Role::edge);
+  const double usual = is_dear ? 1.2e5 : 3e5;
   const RefinementLimits shape{.n_components = formulation.components(), .dim = 3};
   const double cubic_dofs = margin * shape.predicted_dofs(count(formulation.coarse_mesh().cells), 3);
   const bool is_affordable = is_matrix_free(formulation) && cubic_dofs <= max_dofs_for_three_degrees;
