@@ -1,123 +1,163 @@
-"""What a user would write in place of `pinncheck verify`: scikit-fem for the solution, PyTorch for the network.
+"""What an expert would write in place of `pinncheck verify`: FEniCSx for the solution, NumPy for the network.
 
-Usage: by_hand.py lshape|transport|cube LEVEL. Prints the errors and the residual as JSON.
+Usage: by_hand.py lshape|square|cube MESH NETWORK DEGREE GRADINGS. Prints the errors and the residual as JSON.
 
-It solves once, on the mesh of that level, and so has no estimate of its own accuracy: compare.py finds the least
-level that reaches 1%, and times that alone. It leaves out H2, which these elements do not give.
+It solves once, with the degree and the refinements towards the origin that it is told, and so has no estimate of its
+own accuracy: compare.py finds the cheapest that reach 1%, and times those alone. It leaves out H2.
 """
 
 import json
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
+import basix
+import basix.ufl
+import dolfinx
+import dolfinx.fem.petsc
+import meshio
 import numpy as np
 import onnx
-import pyamg
-import skfem
-import torch
-from skfem.helpers import dot, grad
+import ufl
+from mpi4py import MPI
 
-EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
+# The layers' outputs for this many points stay in the cache.
+POINTS_PER_BATCH = 512
 
 
 @dataclass
-class Coefficients:
-    """Of -div(k grad u) + dot(b, grad u) + c u = f, with the values g."""
+class Problem:
+    """-laplacian(u) + reaction u = source, with Dirichlet values. The functions take x, and NumPy or UFL."""
 
-    k: Any = 1
-    grad_k: Any = 0
-    b: Any = 0
-    c: Any = 0
-    f: Any = 1
-    g: Any = 0
+    reaction: float
+    source: Callable[[Any, Any], Any]
+    values: Callable[[Any, Any], Any]
 
 
-def coefficients(case: str, point: Any) -> Coefficients:
-    x, y = point[:2]
-    if case == "transport":
-        k, s = 0.5 + x * y / 4, np.sin(2 * x) * np.exp(-y)
-        f = 3 * k * s + (1 + 0.75 * y) * (2 * np.cos(2 * x) * np.exp(-y) + y) - 0.75 * x * (x - s)
-        return Coefficients(
-            k, np.array([y, x]) / 4, np.array([1 + y, -x / 2]), 1 + x, f + (1 + x) * (s + x * y), s + x * y
-        )
-    if case == "cube":
-        s, product = np.sin(np.pi * x) * np.cos(2 * y) * np.exp(point[2]), x * y * point[2]
-        return Coefficients(c=4, f=(np.pi**2 + 7) * s + 4 * product, g=s + product)
-    return Coefficients(g=0 * x)
+def square_solution(x: Any, math: Any) -> Any:
+    return math.sin(x[0]) * math.cos(2 * x[1])
 
 
-def make_basis(case: str, level: int) -> Any:
-    mesh = skfem.Mesh.load(EXAMPLES / case / "mesh.msh")
-    if case == "cube":
-        return skfem.Basis(mesh.refined(level), skfem.ElementTetP2())
-    if case == "transport":
-        return skfem.Basis(mesh.refined(level), skfem.ElementTriP4())
-    for _ in range(2 * level):
-        mesh = mesh.refined(np.flatnonzero((np.hypot(*mesh.p) < 1e-12)[mesh.t].any(axis=0)))
-    return skfem.Basis(mesh, skfem.ElementTriP4())
+def cube_solution(x: Any, math: Any) -> Any:
+    return math.sin(np.pi * x[0]) * math.cos(2 * x[1]) * math.exp(x[2]) + x[0] * x[1] * x[2]
 
 
-def solve(case: str, basis: Any) -> Any:
-    at = coefficients(case, basis.global_coordinates().value)
-    matrix = skfem.BilinearForm(
-        lambda u, v, _: at.k * dot(grad(u), grad(v)) + ((at.b * grad(u)).sum(axis=0) + at.c * u) * v
-    ).assemble(basis)
-    load = skfem.LinearForm(lambda v, _: at.f * v).assemble(basis)
-    given = basis.get_dofs()
-    if case == "transport":
-        bottom, right = (basis.boundary(side) for side in (lambda x: x[1] < 1e-9, lambda x: x[0] > 2 - 1e-9))
-        x, y = bottom.global_coordinates().value[0], right.global_coordinates().value[1]
-        robin = (1 + y) / 2 * (2 * np.cos(4) * np.exp(-y) + y) + 2 * np.sin(4) * np.exp(-y) + 4 * y
-        matrix += skfem.BilinearForm(lambda u, v, _: 2 * u * v).assemble(right)
-        load += skfem.LinearForm(lambda v, _: robin * v).assemble(right)
-        load += skfem.LinearForm(lambda v, _: (np.sin(2 * x) - x) / 2 * v).assemble(bottom)
-        given = basis.get_dofs(lambda x: (x[0] < 1e-9) | (x[1] > 1 - 1e-9))
-    system = skfem.condense(matrix, load, x=coefficients(case, basis.doflocs).g, D=given)
-    if case == "cube":
-        cycle = pyamg.smoothed_aggregation_solver(system[0]).aspreconditioner()
-        return skfem.solve(*system, solver=skfem.solver_iter_pcg(M=cycle, rtol=1e-8))
-    return skfem.solve(*system)
+def cube_source(x: Any, math: Any) -> Any:
+    return (np.pi**2 + 7) * cube_solution(x, math) - (np.pi**2 + 3) * x[0] * x[1] * x[2]
 
 
-def network_at(case: str, points: Any, order: int) -> Any:
-    """Rows: the value, from order 1 the gradient, and at order 2 the Laplacian."""
-    stored = onnx.load(EXAMPLES / case / "network.onnx").graph.initializer
-    tensors = [torch.tensor(onnx.numpy_helper.to_array(tensor), dtype=torch.float64) for tensor in stored]
-    batches = []
-    for batch in torch.tensor(points.reshape(len(points), -1).T).split(4096):
-        value = x = batch.clone().requires_grad_(order > 0)
-        for index in range(0, len(tensors), 2):
-            value = torch.nn.functional.linear(value.tanh() if index else value, *tensors[index : index + 2])
-        rows = [value[:, 0]]
-        if order > 0:
-            rows += list(torch.autograd.grad(value.sum(), x, create_graph=order > 1)[0].T)
-        if order > 1:
-            second = [torch.autograd.grad(row.sum(), x, retain_graph=True)[0][:, i] for i, row in enumerate(rows[1:])]
-            rows.append(torch.stack(second).sum(dim=0))
-        batches.append(torch.stack(rows).detach())
-    return torch.cat(batches, dim=1).numpy().reshape(-1, *points.shape[1:])
+PROBLEMS = {
+    "lshape": Problem(0, lambda x, _: 1.0, lambda x, _: np.zeros_like(x[0])),
+    "square": Problem(0, lambda x, math: 5 * square_solution(x, math), square_solution),
+    "cube": Problem(4, cube_source, cube_solution),
+}
 
 
-def measure(case: str, level: int) -> dict[str, float]:
-    basis = make_basis(case, level)
-    solution = solve(case, basis)
-    points, field = basis.global_coordinates().value, basis.interpolate(solution)
-    jets = network_at(case, points, 1)
-    nodal = network_at(case, basis.doflocs, 0)[0] - solution
-    # The residual needs no fine mesh.
-    coarse = skfem.Basis(make_basis(case, min(level, 1)).mesh, basis.elem)
-    points = coarse.global_coordinates().value
-    at, jet = coefficients(case, points), network_at(case, points, 2)
-    residual = ((at.b - at.grad_k) * jet[1:-1]).sum(axis=0) - at.k * jet[-1] + at.c * jet[0] - at.f
+def read_mesh(path: str) -> Any:
+    file = meshio.read(path, "gmsh")
+    is_solid = "tetra" in file.cells_dict
+    cells = file.get_cells_type("tetra" if is_solid else "triangle")
+    dim = cells.shape[1] - 1
+    geometry = basix.ufl.element("P", "tetrahedron" if is_solid else "triangle", 1, shape=(dim,))
+    return dolfinx.mesh.create_mesh(MPI.COMM_SELF, cells.astype(np.int64), geometry, file.points[:, :dim])
+
+
+def refined_at_origin(mesh: Any) -> Any:
+    mesh.topology.create_entities(1)
+    touching = np.linalg.norm(mesh.geometry.x, axis=1) == 0
+    ends = dolfinx.mesh.entities_to_geometry(mesh, 1, np.arange(mesh.topology.index_map(1).size_local, dtype=np.int32))
+    return dolfinx.mesh.refine(mesh, np.flatnonzero(touching[ends].any(axis=1)).astype(np.int32))[0]
+
+
+def solve(problem: Problem, mesh: Any, degree: int) -> Any:
+    space = dolfinx.fem.functionspace(mesh, ("P", degree))
+    trial, test = ufl.TrialFunction(space), ufl.TestFunction(space)
+    stiffness = (ufl.dot(ufl.grad(trial), ufl.grad(test)) + problem.reaction * trial * test) * ufl.dx
+    load = problem.source(ufl.SpatialCoordinate(mesh), ufl) * test * ufl.dx
+
+    lifting = dolfinx.fem.Function(space)
+    lifting.interpolate(lambda x: problem.values(x, np))
+    facet_dim = mesh.topology.dim - 1
+    boundary = dolfinx.mesh.locate_entities_boundary(mesh, facet_dim, lambda x: np.full(x.shape[1], True))
+    dirichlet = dolfinx.fem.dirichletbc(lifting, dolfinx.fem.locate_dofs_topological(space, facet_dim, boundary))
+    cholesky = {"ksp_type": "preonly", "pc_type": "cholesky", "pc_factor_mat_solver_type": "mumps"}
+    return dolfinx.fem.petsc.LinearProblem(
+        stiffness, load, bcs=[dirichlet], petsc_options=cholesky, petsc_options_prefix="by_hand_"
+    ).solve()
+
+
+def propagate(operations: list[tuple[str, list[Any]]], points: Any) -> tuple[Any, Any, Any]:
+    """The value, the gradient and the Laplacian of a chain of ONNX operations, in forward mode."""
+    count, dim = points.shape
+    value, gradient, laplacian = points, np.repeat(np.eye(dim)[:, None, :], count, axis=1), np.zeros_like(points)
+    for name, constants in operations:
+        if name == "Gemm":
+            weights, bias = constants[0].T, constants[1]
+            value, gradient, laplacian = value @ weights + bias, gradient @ weights, laplacian @ weights
+        elif name == "Tanh":
+            value = np.tanh(value)
+            derivative = 1 - value * value
+            laplacian = derivative * (laplacian - 2 * value * np.einsum("dpn,dpn->pn", gradient, gradient))
+            gradient *= derivative
+        elif name == "Mul":
+            value, gradient, laplacian = value * constants[0], gradient * constants[0], laplacian * constants[0]
+        elif name == "Add":
+            value = value + constants[0]
+        else:
+            raise ValueError(f"The operation {name} is not one of Gemm, Tanh, Mul and Add.")
+    return value[:, 0], gradient[:, :, 0], laplacian[:, 0]
+
+
+def read_network(path: str) -> Callable[[Any], list[Any]]:
+    graph = onnx.load(path).graph
+    constants = {tensor.name: onnx.numpy_helper.to_array(tensor).astype(np.float64) for tensor in graph.initializer}
+    operations = [(node.op_type, [constants[name] for name in node.input[1:]]) for node in graph.node]
+
+    def network(points: Any) -> list[Any]:
+        starts = range(0, len(points), POINTS_PER_BATCH)
+        batches = [propagate(operations, points[start : start + POINTS_PER_BATCH]) for start in starts]
+        return [np.concatenate(parts, axis=-1) for parts in zip(*batches, strict=True)]
+
+    return network
+
+
+def measure(problem: Problem, solution: Any, degree: int, network: Callable[[Any], list[Any]]) -> dict[str, float]:
+    space = solution.function_space
+    mesh = space.mesh
+    dim = mesh.topology.dim
+    unit_points, unit_weights = basix.make_quadrature(mesh.basix_cell(), 2 * degree + 2)
+    cells = np.arange(len(mesh.geometry.dofmaps[0]), dtype=np.int32)
+
+    def at_quadrature_points(expression: Any) -> Any:
+        values = dolfinx.fem.Expression(expression, unit_points).eval(mesh, cells)
+        return values.reshape(len(cells) * len(unit_points), -1)
+
+    points = at_quadrature_points(ufl.SpatialCoordinate(mesh))
+    determinants = at_quadrature_points(ufl.JacobianDeterminant(mesh)).reshape(len(cells), -1)
+    weights = (np.abs(determinants) * unit_weights).ravel()
+
+    def l2_norm(values: Any) -> float:
+        return float(np.sqrt(np.sum(values**2 * weights)))
+
+    value, gradient, laplacian = network(points)
+    error = value - at_quadrature_points(solution)[:, 0]
+    error_at_nodes = network(space.tabulate_dof_coordinates()[:, :dim])[0] - solution.x.array
     return {
-        "l2": np.sum(basis.dx * (jets[0] - field.value) ** 2) ** 0.5,
-        "h1_semi": np.sum(basis.dx * (jets[1:] - field.grad) ** 2) ** 0.5,
-        "c0": max(np.abs(nodal).max(), np.abs(jets[0] - field.value).max()),
-        "residual": np.sum(coarse.dx * residual**2) ** 0.5,
+        "l2": l2_norm(error),
+        "h1_semi": l2_norm(gradient - at_quadrature_points(ufl.grad(solution)).T),
+        "c0": max(np.abs(error).max(), np.abs(error_at_nodes).max()),
+        "residual": l2_norm(problem.reaction * value - laplacian - problem.source(points.T, np)),
     }
 
 
+def main(name: str, mesh_path: str, network_path: str, degree: str, gradings: str) -> None:
+    mesh = read_mesh(mesh_path)
+    for _ in range(int(gradings)):
+        mesh = refined_at_origin(mesh)
+    solution = solve(PROBLEMS[name], mesh, int(degree))
+    print(json.dumps(measure(PROBLEMS[name], solution, int(degree), read_network(network_path))))
+
+
 if __name__ == "__main__":
-    print(json.dumps(measure(sys.argv[1], int(sys.argv[2]))))
+    main(*sys.argv[1:])
