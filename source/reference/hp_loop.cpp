@@ -119,6 +119,10 @@ void HpLoop::start_mesh() {
   // Cells that are this small beside the domain need no more levels: in 2D at a doubtful corner, and in 3D.
   constexpr double small_cell_in_2d = 1.0 / 120;
   constexpr double small_cell_in_3d = 1.0 / 12;
+  // At a right angle the solution is like r^2 log r for most sources. That holds up the gradient on cells
+  // that are this large beside the domain.
+  constexpr double right_angle_exponent = 2;
+  constexpr double large_cell = 1.0 / 12;
   // Maxima leave out a small disk about a jump in the boundary values. On its edge the reference must have
   // converged.
   constexpr double cells_per_hole_radius = 100;
@@ -138,6 +142,11 @@ void HpLoop::start_mesh() {
                      {.max_exponent = strong_exponent,
                       .max_levels = further_levels,
                       .min_cell_size = small_cell / (1 << further_levels)});
+  if (is_2d)
+    grade_to_corners(*hp_mesh_, coarse_mesh, regularity_.corner_singularities,
+                     {.max_exponent = right_angle_exponent,
+                      .max_levels = 1,
+                      .min_cell_size = mesh::diameter(coarse_mesh.input) * large_cell});
   if (is_2d)
     grade_to_points(*hp_mesh_, coarse_mesh, regularity_.value_jumps,
                     seminorms_.hole_radius() / cells_per_hole_radius);
