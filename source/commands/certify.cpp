@@ -11,6 +11,8 @@
 
 #include <fmt/format.h>
 
+#include <chrono>
+
 namespace pinncheck::commands {
 namespace {
 
@@ -60,10 +62,17 @@ void add_pictures(const Problem& problem, const Network& network, CommandOutput&
     output.warnings.emplace_back("The pictures and fields.vtu are estimates, and no part of the proof.");
 }
 
+/// Reading and meshing count towards the limit. If they have used it up, the proofs still get a little.
+double time_left(double seconds, std::chrono::steady_clock::time_point start) {
+  constexpr double least_fraction = 0.1;
+  const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start;
+  return std::max(seconds - spent.count(), least_fraction * seconds);
+}
+
 void run_certify(const CertifyOptions& options, CommandOutput& output) {
   const Monitor by_signal{.should_stop = InterruptGuard::is_raised};
-  const ProofOptions proof_options{
-      .gap = options.gap, .time_limit = options.time_limit, .monitor = by_signal};
+  const auto start = std::chrono::steady_clock::now();
+  ProofOptions proof_options{.gap = options.gap, .time_limit = options.time_limit, .monitor = by_signal};
   api::check_options(proof_options);
   std::vector<Limit> limits;
   for (const std::string& text : options.requirements)
@@ -72,6 +81,7 @@ void run_certify(const CertifyOptions& options, CommandOutput& output) {
   const Problem problem = load_problem(file, output);
   const Network network = load_network(options.network, options.problem.activation, file, output);
 
+  proof_options.time_limit = time_left(options.time_limit, start);
   const InterruptGuard guard;
   const Certificate certificate = prove_bounds(problem, network, proof_options);
   output.json = report::certificate_json(certificate);
