@@ -49,6 +49,49 @@ BOOST_AUTO_TEST_CASE(the_solver_without_a_matrix_agrees_with_the_one_with) {
       3);
 }
 
+BOOST_AUTO_TEST_CASE(so_it_does_with_advection_and_with_a_pressure) {
+  check_matrix_free_solver(scalar_problem("-laplacian(u) + dot([3, -x, 1], grad(u)) = x",
+                                          {{"left", "u = y"}, {"top", "dot(grad(u), n) + 3*u = 1"}}),
+                           5);
+  const std::string stokes = "fields = { v = 'vector', p = 'scalar' }\n"
+                             "equations = { v = '-laplacian(v) + grad(p) = [0, 1, x]', p = 'div(v) = 0' }\n";
+  // An outflow fixes the pressure's constant. Without one, the two solvers would choose different ones.
+  check_matrix_free_solver(stokes + boundaries({{"left", "v = [y, 0, 0]"}}), 3);
+}
+
+/// The solution lies in the discrete space, so only the algebraic error is left.
+BOOST_AUTO_TEST_CASE(newton_needs_no_matrix_for_navier_stokes) {
+  const forms::Formulation formulation = problem_of(
+      "fields = { v = 'vector', p = 'scalar' }\n"
+      "equations = { v = '-0.2*laplacian(v - w) + dot(grad(v), v) - dot(grad(w), w) + grad(p - q) = 0', "
+      "p = 'div(v) = 0' }\n"
+      "define = { w = '[y^2, z^2, x^2]', q = 'x - y' }\n" +
+          boundaries({{"all", "v = w"}}),
+      box_mesh(Cells::hexahedra, 5));
+  const fem::Triangulation triangulation(formulation.coarse_mesh(), formulation.form.blocks);
+  const fem::Solution solution = fem::solve_on(formulation, triangulation, 3);
+  BOOST_TEST(solution.iterations > 0);
+  for (const int field : {0, 1})
+    BOOST_TEST(l2_distance(formulation, solution.fields, formulas(formulation, {"w", "q"}), field) < 1e-7);
+}
+
+BOOST_AUTO_TEST_CASE(curl_curl_is_solved_by_iteration) {
+  const forms::Formulation formulation =
+      problem_of("fields = { E = 'vector' }\nequations = { E = 'curl(curl(E)) + E = [y, 1, x*z]' }\n" +
+                     boundaries({{"all", "cross(n, E) = 0"}}),
+                 box_mesh(Cells::hexahedra, 8, 0.1));
+  const fem::Triangulation triangulation(formulation.coarse_mesh(), formulation.form.blocks);
+  const fem::Discretization discretization(forms::galerkin_problem(formulation), triangulation, 2);
+  const linear_algebra::Matrix matrix = discretization.matrix(discretization.problem().form);
+  linear_algebra::LinearSolver solver(matrix, discretization.near_null_space(),
+                                      discretization.lowest_order_dofs());
+  const fem::DofVector load = discretization.residual(discretization.form(), discretization.zero());
+  constexpr double tolerance = 1e-8;
+  // The iteration measures the residual of the equilibrated system, whose rows have other weights.
+  BOOST_TEST(l2_norm(matrix * solver.solve(load, tolerance) - load) < 100 * tolerance * l2_norm(load));
+  BOOST_TEST(!solver.is_direct());
+}
+
 /// Whether an equation that is just large enough for multigrid ends up with a factorisation.
 bool needs_factorization(const std::string& equation) {
   const forms::Formulation formulation =
@@ -99,6 +142,15 @@ BOOST_AUTO_TEST_CASE(iterations_stay_flat_and_ranks_agree) {
   BOOST_CHECK_CLOSE(small.error / large.error, 32.0, 30);
   // The ranks change only the algebraic error, which is below 0.1% of the discretisation's.
   BOOST_CHECK_CLOSE(run_benchmark(110000, 2).error, large.error, 0.1);
+}
+
+BOOST_AUTO_TEST_CASE(ranks_agree_on_flows) {
+  for (const std::string flag : {"--advection", "--stokes"}) {
+    const nlohmann::json one = run_program("--json --solve 50000 " + flag, 1, "-bench").json();
+    const nlohmann::json two = run_program("--json --solve 50000 " + flag, 2, "-bench").json();
+    BOOST_TEST(two.at("iterations").get<int>() > 0);
+    BOOST_CHECK_CLOSE(two.at("error").get<double>(), one.at("error").get<double>(), 0.1);
+  }
 }
 
 BOOST_AUTO_TEST_CASE(a_lack_of_memory_widens_the_uncertainty) {

@@ -2,6 +2,8 @@
 
 #include "fixtures.h"
 
+#include <numeric>
+
 namespace pinncheck::testing {
 
 /// A problem on a shape, which is named `s`. `more` holds further tables.
@@ -28,8 +30,7 @@ inline double integral_of(const forms::Formulation& formulation, const std::stri
     const mesh::MappedPoints at =
         mesh::mapped_quadrature(formulation.coarse_mesh(), piece, gauss(formulation.dim() == 3 ? 6 : 9));
     const Table values = problem::evaluate(tape, at);
-    for (int q = 0; q < at.size(); ++q)
-      sum += at.JxW[q] * values[0][q];
+    sum += std::inner_product(at.JxW.begin(), at.JxW.end(), values[0], 0.0);
   }
   return sum;
 }
