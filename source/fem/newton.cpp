@@ -178,12 +178,21 @@ private:
     return take_damped_steps(tangent, iterate, tangent.solver->amplitudes(second->x));
   }
 
+  /// Whether an iterate will do as the start for the next load factor. Each block is measured against its own
+  /// norm: a pressure that is singular on tiny cells can make the velocity's amplitude 1e5 times that. So a
+  /// block that holds nothing but rounding only costs the steps to the final tolerance.
+  [[nodiscard]] bool is_good_start(const Iterate& iterate) const {
+    const Space& space = discretization_.space();
+    const DofVector& step = iterate.correction.x;
+    return load_factor_ < 1 &&
+           relative_norm(space, step, block_norms(space, iterate.u + step)) <= intermediate_tolerance;
+  }
+
   /// One damped step, and then full ones for as long as they contract fast. Corrections are compared block by
   /// block, relative to amplitudes of at least `min_amplitudes`.
   Outcome take_damped_steps(const Tangent& tangent, Iterate& iterate,
                             const std::vector<double>& min_amplitudes) const {
     const Space& space = discretization_.space();
-    const double tolerance = load_factor_ == 1 ? final_tolerance : intermediate_tolerance;
     bool has_moved = false;
     double damping = 1;
     while (damping >= min_damping_) {
@@ -191,7 +200,7 @@ private:
       const std::vector<double> amplitudes =
           entrywise_max(tangent.solver->amplitudes(iterate.u), tangent.solver->amplitudes(iterate.u + step));
       const double step_length = relative_norm(space, step, amplitudes);
-      if (step_length <= tolerance)
+      if (step_length <= final_tolerance || is_good_start(iterate))
         return Outcome::converged;
 
       DofVector trial = iterate.u + damping * step;
