@@ -36,7 +36,7 @@ public:
   Mesh run(Origin origin) {
     if (count(raw_.elements) > limits::cells)
       fail(fmt::format(
-          "it has more than the limit of {} elements. Give a coarse mesh: it is refined as needed.",
+          "it has more than the limit of {} elements. Give a coarser mesh: it is refined as needed.",
           limits::cells));
     mesh_.dim = 0;
     for (const Element& element : raw_.elements)
