@@ -142,6 +142,53 @@ BOOST_AUTO_TEST_CASE(a_jump_in_the_data_that_the_mesh_follows_is_kept) {
   check_error(error_in(verification_of(lean, {"0"}), Norm::h1_semi), flux * std::sqrt(0.3 + 0.7 / 16), 1e-8);
 }
 
+BOOST_AUTO_TEST_CASE(so_is_a_front_that_is_written_without_a_comparison) {
+  for (const std::string k : {"5.5 + 4.5*tanh((x - 0.425)/1e-9)", "5.5 + 9/pi*atan((x - 0.425)/1e-12)"}) {
+    const std::string text =
+        scalar_problem("div((" + k + ")*grad(u)) = 0",
+                       {{"left", "u = 0"}, {"right", "u = 1"}, {"top", "u_y = 0"}, {"bottom", "u_y = 0"}});
+    const forms::Formulation lean = lean_problem(text, box_mesh(Cells::triangles, 40));
+    BOOST_TEST(n_cells(lean) < 200);
+    BOOST_TEST(contains(lean.coarse_mesh().input.nodes, Point(0.425, 0, 0)));
+  }
+}
+
+/// The network solves the problem without the narrow source. That is nearly a line load of the strength q at
+/// x = a, whose response is a hat of the height q a (1 - a).
+BOOST_AUTO_TEST_CASE(a_weak_narrow_source_shows_beside_a_strong_smooth_one) {
+  const std::string text =
+      scalar_problem("-u_xx = 4*pi^2*sin(2*pi*x) + exp(-((x - 0.71)/1e-4)^2)", {{"all", "u = 0"}});
+  const double height = 1e-4 * std::sqrt(pi) * 0.71 * 0.29;
+  check_error(
+      error_in(verification_of(lean_problem(text, box_mesh(Cells::lines, 1000)), {"sin(2*pi*x)"}), Norm::l2),
+      height / std::sqrt(3));
+}
+
+/// A Gaussian of the height h and any width w has the H1 seminorm h sqrt(pi) in 2D. Its Laplacian has the
+/// maximum 4 h / w^2, and the L2 norm 2 h sqrt(pi) / w.
+BOOST_AUTO_TEST_CASE(a_narrow_peak_of_the_network_is_found_by_every_search) {
+  const std::string text = scalar_problem("laplacian(u) = 0", {{"all", "u = 1"}});
+  std::mt19937 random(3);
+  std::uniform_real_distribution<double> uniform(0.1, 0.9);
+  // The finer mesh is to show a peak that the coarser one need not.
+  for (const auto& [n, width] : {std::pair(6, 1.5e-3), std::pair(100, 1e-3)}) {
+    const forms::Formulation lean = lean_problem(text, box_mesh(Cells::quadrilaterals, n));
+    for (int trial = 0; trial < 6; ++trial) {
+      const double x = uniform(random);
+      const double y = uniform(random);
+      // Beside the first term, the far tail of the peak is lost.
+      const std::string network =
+          fmt::format("1 + 1e-5*x^2 + 0.1*exp(-((x - {})^2 + (y - {})^2)/{}^2)", x, y, width);
+      const Verification verification = verification_of(lean, {network});
+      BOOST_CHECK_CLOSE(error_in(verification, Norm::c0)->value, 0.1, 0.1);
+      BOOST_CHECK_CLOSE(error_in(verification, Norm::h1_semi)->value, 0.1 * std::sqrt(pi), 0.1);
+      const ResidualNorms residual = verification.residuals.value_or(Residuals{}).interior;
+      BOOST_CHECK_CLOSE(*residual.max, 0.4 / (width * width), 0.1);
+      BOOST_CHECK_CLOSE(*residual.l2, 0.2 * std::sqrt(pi) / width, 0.1);
+    }
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_where_selects_the_same_piece_of_the_boundary) {
   const std::string text =
       "equations = { u = '-laplacian(u) + u = 1' }\n"

@@ -28,6 +28,28 @@ Exprs varying_data(const Exprs& terms) {
   return data;
 }
 
+/// The smooth terms of all sums in a datum. A weak narrow source hides beside a strong smooth
+/// one, and shows when it is taken alone.
+Exprs terms_of(Expr datum) {
+  // A long series would take longer to search than to solve for.
+  constexpr int max_terms = 100;
+  const auto is_sum = [](Expr node) { return node.op() == Op::add || node.op() == Op::subtract; };
+  // Only these functions make a narrow bump on a flat ground. Powers and waves show at the Gauss points.
+  const auto may_hide = [](Expr term) {
+    return term.has(uses::position) && !term.has(uses::branch) &&
+           std::ranges::any_of(nodes_of({term}), [](Expr node) {
+             return contains(std::array{Op::exp, Op::tanh, Op::cosh, Op::atan, Op::divide}, node.op());
+           });
+  };
+  Exprs terms;
+  for (const Expr& node : nodes_of({datum}))
+    if (is_sum(node))
+      for (const Expr& term : node.arguments())
+        if (!is_sum(term) && may_hide(term) && !contains(terms, term))
+          terms.push_back(term);
+  return count(terms) <= max_terms ? terms : Exprs{};
+}
+
 Interval range_of(const double* values, int n_values) {
   const auto [min, max] = std::minmax_element(values, values + n_values);
   return {*min, *max};
@@ -88,10 +110,15 @@ bool leaves_range(const mesh::CoarseMesh& coarse_mesh, const Tape& datum, const 
   return false;
 }
 
+/// Whether a pole counts as a feature. That of a single term may cancel, or lie in a branch that is not
+/// taken.
+enum class Poles { count, ignore };
+
 /// Collective. Marks the active cells of the areas on which `datum` has a hidden feature: a value that lies
 /// farther outside its range at the Gauss points than that range is wide.
-void mark_features(const mesh::CoarseMesh& coarse_mesh, Expr datum, const std::vector<SearchArea>& areas,
-                   const std::vector<bool>& skip, std::vector<bool>& marked) {
+void mark_features(const mesh::CoarseMesh& coarse_mesh, Expr datum, Poles poles,
+                   const std::vector<SearchArea>& areas, const std::vector<bool>& skip,
+                   std::vector<bool>& marked) {
   // Along each axis: about as many as assembly uses at a low degree.
   constexpr int n_gauss_points = 4;
   // Relative to the datum's largest size in the domain. Without this margin, the far tail of a Gaussian would
@@ -112,6 +139,8 @@ void mark_features(const mesh::CoarseMesh& coarse_mesh, Expr datum, const std::v
   std::vector<char> has_feature(areas.size());
   parallel::for_each_together(count(areas), [&](int i) {
     if (skip[areas[i].active_cell] || !ranges[i].is_finite())
+      return;
+    if (poles == Poles::ignore && !enclosed_range(coarse_mesh, tape, areas[i].on).is_finite())
       return;
     const double margin = ranges[i].upper - ranges[i].lower + negligible_height * scale;
     if (leaves_range(coarse_mesh, tape, areas[i].on, ranges[i] + Interval(-margin, margin)))
@@ -139,15 +168,20 @@ std::vector<bool> hides_features(const forms::Formulation& formulation,
       faces_of_set[boundary.set_of(coarse_mesh, face)].push_back({i, face});
   }
   std::vector<bool> marked(active_cells.size());
-  for (const Expr& datum : varying_data(equation_terms(formulation.form)))
-    mark_features(coarse_mesh, datum, cells, skip, marked);
+  const auto search = [&](const Exprs& expressions, const std::vector<SearchArea>& areas) {
+    for (const Expr& datum : varying_data(expressions)) {
+      mark_features(coarse_mesh, datum, Poles::count, areas, skip, marked);
+      for (const Expr& term : terms_of(datum))
+        mark_features(coarse_mesh, term, Poles::ignore, areas, skip, marked);
+    }
+  };
+  search(equation_terms(formulation.form), cells);
   // A face in 1D is a point, which hides nothing.
   if (formulation.dim() == 1)
     return marked;
   for (int set = 0; set < count(faces_of_set); ++set)
     for (const auto& [condition, residual] : boundary.condition_sets[set].measured)
-      for (const Expr& datum : varying_data(residual))
-        mark_features(coarse_mesh, datum, faces_of_set[set], skip, marked);
+      search(residual, faces_of_set[set]);
   return marked;
 }
 

@@ -3,6 +3,7 @@
 #include "expression/calculus.h"
 #include "measure/interfaces.h"
 #include "measure/maximize.h"
+#include "measure/network_pieces.h"
 #include "support/assertions.h"
 #include "support/containers.h"
 
@@ -44,7 +45,7 @@ std::optional<std::string> warning_for(const ResidualNorms& norms, const Integra
 }
 
 /// Collective. `groups` bring their names, and `squares` has the rows of `grouped_squares` for them.
-GroupNorms measure_groups(const mesh::CoarseMesh& coarse_mesh, const mesh::CellsOrFaces& cells_or_faces,
+GroupNorms measure_groups(const mesh::CoarseMesh& coarse_mesh, std::vector<Piece> pieces,
                           const Integrand& squares, std::vector<ResidualNorms> groups) {
   // Of the squared norm. The norm then has a twentieth of the 1% that it is promised to.
   constexpr double relative_tolerance = 1e-3;
@@ -52,7 +53,6 @@ GroupNorms measure_groups(const mesh::CoarseMesh& coarse_mesh, const mesh::Cells
   constexpr double absolute_tolerance = 1e-28;
 
   const int n_groups = count(groups);
-  std::vector<Piece> pieces = pieces_of(coarse_mesh, cells_or_faces);
   const std::vector<Integral> integrals =
       integrate(coarse_mesh, pieces, squares,
                 {.points = usual_gauss_points(coarse_mesh.dim()),
@@ -92,7 +92,7 @@ Exprs without_rounding(Exprs residuals, const problem::Ansatz& ansatz) {
 }
 
 GroupNorms measure_equations(const problem::Problem& problem, const problem::Ansatz& ansatz,
-                             const std::vector<mesh::Subcell>& active_cells) {
+                             const std::vector<Piece>& pieces) {
   std::vector<ResidualNorms> equations;
   std::vector<int> group_sizes;
   for (int f = 0; f < count(problem.fields()); ++f) {
@@ -104,7 +104,7 @@ GroupNorms measure_equations(const problem::Problem& problem, const problem::Ans
     const auto squares = [&](int, const mesh::MappedPoints& points) {
       return grouped_squares(formula(points), group_sizes);
     };
-    return measure_groups(problem.coarse_mesh, active_cells, squares, equations);
+    return measure_groups(problem.coarse_mesh, pieces, squares, equations);
   };
   GroupNorms norms = norms_of(problem.residuals());
   // A network with a corner's singular function built in has terms that grow without bound, and cancel. Their
@@ -156,7 +156,7 @@ GroupNorms measure_conditions(const forms::Formulation& formulation, const probl
     for (const mesh::Period& period : periods)
       append(faces, mesh::periodic_faces(coarse_mesh, cell, period));
   }
-  return measure_groups(coarse_mesh, faces, squares, groups);
+  return measure_groups(coarse_mesh, pieces_of(coarse_mesh, faces), squares, groups);
 }
 
 } // namespace
@@ -180,8 +180,10 @@ Table grouped_squares(const Table& values, const std::vector<int>& group_sizes) 
 }
 
 Residuals measure_residuals(const forms::Formulation& formulation, const Regularity& regularity,
-                            const problem::Ansatz& ansatz, const std::vector<mesh::Subcell>& active_cells) {
-  const GroupNorms equations = measure_equations(formulation.problem, ansatz, active_cells);
+                            const problem::Ansatz& ansatz, const std::vector<mesh::Subcell>& active_cells,
+                            const std::vector<Point>& narrow_peaks) {
+  const GroupNorms equations = measure_equations(
+      formulation.problem, ansatz, network_pieces(formulation.coarse_mesh(), active_cells, narrow_peaks));
   const GroupNorms conditions = measure_conditions(formulation, ansatz, active_cells);
   Residuals result{.interior = equations.total,
                    .equations = equations.groups,

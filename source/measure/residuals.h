@@ -32,9 +32,11 @@ struct Residuals {
   std::vector<std::string> warnings;
 };
 
-/// Collective. `active_cells` is this rank's part of a mesh that resolves the data.
+/// Collective. `active_cells` is this rank's part of a mesh that resolves the data. For `narrow_peaks`, see
+/// network_pieces.h.
 Residuals measure_residuals(const forms::Formulation& formulation, const Regularity& regularity,
-                            const problem::Ansatz& ansatz, const std::vector<mesh::Subcell>& active_cells);
+                            const problem::Ansatz& ansatz, const std::vector<mesh::Subcell>& active_cells,
+                            const std::vector<Point>& narrow_peaks = {});
 
 /// Row k of the result is the sum of squares of the next `group_sizes[k]` rows of `values`. One more row, the
 /// last, holds the total of all groups.

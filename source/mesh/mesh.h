@@ -1,7 +1,7 @@
 #pragma once
 
-// The input mesh: nodes, cells and faces as they were read or generated, with their groups and periodicity.
-// `connect` in raw_mesh.h builds one. Computing is done on the coarse mesh that is made from it.
+// The input mesh: nodes, cells and faces as they were read, generated or coarsened, with their groups and
+// periodicity. `connect` in raw_mesh.h builds one. Computing is done on the coarse mesh that is made from it.
 
 #include "numerics/point.h"
 
@@ -95,6 +95,9 @@ struct Mesh {
   std::vector<Period> periods = {};
   /// Whole sentences for the user, each starting with `source`.
   std::vector<std::string> warnings = {};
+  /// If this mesh took the place of a finer one: the centroids of that one's cells. A quadrilateral or a
+  /// hexahedron is listed once for each of the 2 or 6 simplices that would fill it.
+  std::vector<Point> former_centroids = {};
 };
 
 /// The diagonal of the nodes' bounding box.

@@ -5,6 +5,7 @@
 
 #include "expression/steps.h"
 #include "expression/tape.h"
+#include "mesh/cell_shape.h"
 #include "mesh/coarsening.h"
 #include "mesh/remeshed.h"
 #include "problem/conditions.h"
@@ -28,6 +29,35 @@ bool has_mixed_test(const Exprs& expressions) {
     constexpr std::array tests{Op::less, Op::less_equal, Op::equal, Op::abs, Op::min, Op::max};
     return contains(tests, node.op()) && node.has(uses::position) && node.has(uses::normal | uses::region);
   });
+}
+
+/// A comparison for each jump that is written without one: the cut of an `atan2`, and the middle of a front,
+/// as in tanh(x / 1e-7) or 1 / (1 + exp(-x / 1e-7)).
+Exprs fronts_in(const Exprs& roots, const mesh::Mesh& mesh) {
+  // If the argument passes this on both sides, the front is some thousand times thinner than the domain.
+  // Halving cells would resolve a wider one at a fair cost.
+  constexpr double steep_argument = 500;
+  const auto is_negative = [](Expr argument) { return Expr::make(Op::less, {argument, 0.0}); };
+  Exprs tests;
+  Exprs arguments;
+  for (const Expr& node : nodes_of(roots)) {
+    if (!is_geometric(node))
+      continue;
+    if (node.op() == Op::atan2)
+      tests.push_back(is_negative(node.arguments()[1]) * (1 + is_negative(node.arguments()[0])));
+    else if (contains(std::array{Op::tanh, Op::atan, Op::exp}, node.op()))
+      arguments.push_back(node.arguments()[0]);
+  }
+  for (const Expr& argument : arguments) {
+    const Table values =
+        Tape({argument}).run<double>(count(mesh.nodes), [&](const Symbol& symbol, double* row) {
+          std::ranges::transform(mesh.nodes, row, [&](const Point& x) { return x[symbol.index]; });
+        });
+    const auto [least, greatest] = std::minmax_element(values[0], values[1]);
+    if (*least<-steep_argument&& * greatest> steep_argument)
+      tests.push_back(is_negative(argument));
+  }
+  return tests;
 }
 
 /// The expressions whose values the mesh must keep.
@@ -55,7 +85,9 @@ std::optional<Tests> tests_of(const ProblemFile& file, const mesh::Mesh& mesh) {
 
   Tests tests{.on_cells = steps_in(equations), .on_boundary = steps_in(conditions)};
   append(tests.on_cells, kinks_in(equations));
+  append(tests.on_cells, fronts_in(equations, mesh));
   append(tests.on_boundary, kinks_in(conditions));
+  append(tests.on_boundary, fronts_in(conditions, mesh));
   append(tests.on_boundary, selections);
   return tests;
 }
@@ -134,6 +166,16 @@ private:
   std::vector<Outcome> outcomes_;
 };
 
+/// See `Mesh::former_centroids`.
+std::vector<Point> centroids_by_simplex(const mesh::Mesh& mesh) {
+  const int simplices_per_box = mesh.dim == 3 ? 6 : 2;
+  std::vector<Point> centroids;
+  for (const mesh::Cell& cell : mesh.cells)
+    centroids.insert(centroids.end(), mesh::is_simplex(cell, mesh.dim) ? 1 : simplices_per_box,
+                     mesh::centroid(mesh, cell.nodes));
+  return centroids;
+}
+
 int take_label(std::vector<int>& groups) {
   const int label = groups.back();
   groups.pop_back();
@@ -167,6 +209,7 @@ std::optional<mesh::Mesh> coarsened_for(const ProblemFile& file, mesh::Mesh mesh
   // Called for its check: the periodic parts must still match.
   mesh::Mesh with_periods = *lean;
   add_periods(file, with_periods);
+  lean->former_centroids = centroids_by_simplex(mesh);
   return lean;
 }
 

@@ -2,6 +2,7 @@
 
 #include "expression/calculus.h"
 #include "measure/maximize.h"
+#include "measure/network_pieces.h"
 #include "reference/exact.h"
 #include "support/containers.h"
 #include "support/parallel.h"
@@ -95,7 +96,8 @@ std::vector<Measurement> measure_seminorms(const mesh::CoarseMesh& coarse_mesh,
   }
 
   std::vector<Measurement> measurements(2UL * seminorms.size());
-  std::vector<measure::Piece> pieces = measure::pieces_of(coarse_mesh, solution.active_cells);
+  std::vector<measure::Piece> pieces =
+      measure::network_pieces(coarse_mesh, solution.active_cells, solution.narrow_peaks);
   const std::vector<measure::Integral> integrals =
       measure::integrate(coarse_mesh, pieces, some_rows(squares, integrated_rows), options);
   for (int k = 0; k < count(integrals); ++k)

@@ -22,6 +22,8 @@ struct ReferenceSolution {
   std::vector<ErrorEstimate> estimates = {};
   /// How far it may be off beyond `estimates`, relative to its size.
   double relative_defect = 0;
+  /// Where the comparison is to look closely: see measure/network_pieces.h.
+  std::vector<Point> narrow_peaks = {};
 };
 
 /// The result refers to `solution`.

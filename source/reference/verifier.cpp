@@ -1,5 +1,6 @@
 #include "reference/verifier.h"
 
+#include "measure/network_pieces.h"
 #include "measure/residuals.h"
 #include "reference/exact.h"
 #include "reference/verification_warnings.h"
@@ -12,6 +13,33 @@
 
 namespace pinncheck::reference {
 namespace {
+
+/// Where a residual or the error of a field has a peak so narrow that another search may have missed it.
+std::vector<Point> narrow_peaks_in(const Verification& verification, const mesh::CoarseMesh& coarse_mesh) {
+  std::vector<Point> peaks;
+  const auto add_if_narrow = [&](double maximum, double l2_norm, std::vector<double> at) {
+    at.resize(3);
+    const Point peak(at[0], at[1], at[2]);
+    // An error and its residual peak together, and one grading serves both.
+    constexpr double relative_distance = 1e-4;
+    const auto is_same = [&](const Point& other) {
+      return length(other - peak) < relative_distance * mesh::diameter(coarse_mesh.input);
+    };
+    if (measure::has_narrow_peak(coarse_mesh, maximum, l2_norm) && std::ranges::none_of(peaks, is_same))
+      peaks.push_back(peak);
+  };
+  if (verification.residuals)
+    for (const ResidualNorms& residual : verification.residuals->equations)
+      if (residual.max && residual.l2)
+        add_if_narrow(*residual.max, *residual.l2, residual.worst_point);
+  for (const FieldErrors& errors : verification.errors) {
+    const auto l2 = errors.norms.find(Norm::l2);
+    const auto c0 = errors.norms.find(Norm::c0);
+    if (errors.is_field && l2 != errors.norms.end() && c0 != errors.norms.end() && l2->second && c0->second)
+      add_if_narrow(c0->second->value, l2->second->value, errors.worst_point);
+  }
+  return peaks;
+}
 
 /// The estimates of `some`, picked from those of `all`.
 std::vector<ErrorEstimate> estimates_of(const measure::Seminorms& some, const measure::Seminorms& all,
@@ -217,6 +245,15 @@ std::vector<mesh::Subcell> Verifier::active_cells() const {
 
 Verification Verifier::verify(const Approximation& approximation, const VerifyRequest& request,
                               bool is_refined_for) const {
+  Verification result = measure_network(approximation, request, is_refined_for, {});
+  const std::vector<Point> peaks = narrow_peaks_in(result, formulation_.coarse_mesh());
+  if (peaks.empty())
+    return result;
+  return measure_network(approximation, request, is_refined_for, peaks);
+}
+
+Verification Verifier::measure_network(const Approximation& approximation, const VerifyRequest& request,
+                                       bool is_refined_for, const std::vector<Point>& narrow_peaks) const {
   const problem::Ansatz& network = approximation.original;
   Verification result;
   result.network = network.name;
@@ -231,13 +268,13 @@ Verification Verifier::verify(const Approximation& approximation, const VerifyRe
     append(warnings, kink_warnings(formulation_.problem, regularity_, approximation.ansatz));
     show_progress("Measuring the residuals of " + network.name);
     const measure::Residuals residuals =
-        measure::measure_residuals(formulation_, regularity_, network, active_cells());
+        measure::measure_residuals(formulation_, regularity_, network, active_cells(), narrow_peaks);
     result.residuals = to_public(residuals, formulation_.dim());
     append(warnings, residuals.warnings);
   }
 
   if (has_solution()) {
-    add_errors(approximation, request, is_refined_for, result);
+    add_errors(approximation, request, is_refined_for, narrow_peaks, result);
   } else {
     result.failure = failure_.value_or("The reference is not ready. Call refine_for first.");
     result.errors = absent_errors(formulation_.problem, seminorms_, request.norms, {"there is no reference"});
@@ -246,7 +283,8 @@ Verification Verifier::verify(const Approximation& approximation, const VerifyRe
 }
 
 void Verifier::add_errors(const Approximation& approximation, const VerifyRequest& request,
-                          bool is_refined_for, Verification& result) const {
+                          bool is_refined_for, const std::vector<Point>& narrow_peaks,
+                          Verification& result) const {
   show_progress("Measuring the errors of " + approximation.original.name);
   // The search for another solution needs the error in L2, asked for or not.
   const bool adds_l2 = !request.norms.empty() && !contains(request.norms, Norm::l2);
@@ -255,6 +293,7 @@ void Verifier::add_errors(const Approximation& approximation, const VerifyReques
     norms.push_back(Norm::l2);
   const measure::Seminorms measured = seminorms_of(kinds_to_measure(norms));
   ReferenceSolution solution = reference_for(measured);
+  solution.narrow_peaks = narrow_peaks;
   for (ErrorEstimate& estimate : solution.estimates)
     if (estimate.is_undecided && !is_refined_for)
       estimate.absence = "it converges slowly, and the reference was not refined for it";

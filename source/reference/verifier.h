@@ -73,8 +73,11 @@ private:
 
   void run_loop(const Goals& goals);
   void check_cuts_leave_values() const;
+  [[nodiscard]] Verification measure_network(const Approximation& approximation, const VerifyRequest& request,
+                                             bool is_refined_for,
+                                             const std::vector<Point>& narrow_peaks) const;
   void add_errors(const Approximation& approximation, const VerifyRequest& request, bool is_refined_for,
-                  Verification& result) const;
+                  const std::vector<Point>& narrow_peaks, Verification& result) const;
   void adopt_exact();
   [[nodiscard]] measure::Seminorms seminorms_of(const std::set<measure::SeminormKind>& kinds) const;
   [[nodiscard]] ReferenceSolution reference_for(const measure::Seminorms& some) const;
