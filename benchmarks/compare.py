@@ -91,11 +91,14 @@ def compare_verify(programs: Path) -> None:
 
 def measure_scale(programs: Path) -> None:
     launcher = "mpirun", "--allow-run-as-root", "--oversubscribe", "--mca", "plm_rsh_agent", "false", "-n"
-    for unknowns, ranks in ((10**5, 1), (10**6, 1), (10**6, 2), (2 * 10**6, 1)):
-        command = programs / "pinncheck-bench", "--json", "--threads", 1, "--solve", unknowns
+    poisson = [([], 10**5, 1), ([], 10**6, 1), ([], 10**6, 2)]
+    others = [([flag], 10**6, 2) for flag in ("--advection", "--elasticity", "--stokes")]
+    for flags, unknowns, ranks in [*poisson, *others, (["--curl"], 3 * 10**5, 2)]:
+        command = programs / "pinncheck-bench", "--json", "--threads", 1, "--solve", unknowns, *flags
         found, seconds, _ = run(*launcher, ranks, *command)
         print(
-            f"{found['unknowns']} unknowns on {ranks} ranks: {seconds:.1f} s, {found['megabytes']:.0f} MB a rank, "
+            f"{''.join(flags) or 'Poisson'}, {found['unknowns']} unknowns on {ranks} ranks: {seconds:.1f} s, "
+            f"{found['megabytes']:.0f} MB a rank, "
             f"{found['iterations']} iterations, largest error {found['error']:.6e}"
         )
 
