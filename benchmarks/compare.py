@@ -91,7 +91,7 @@ def compare_verify(programs: Path) -> None:
 
 def measure_scale(programs: Path) -> None:
     launcher = "mpirun", "--allow-run-as-root", "--oversubscribe", "--mca", "plm_rsh_agent", "false", "-n"
-    poisson = [([], 10**5, 1), ([], 10**6, 1), ([], 10**6, 2)]
+    poisson: list[tuple[list[str], int, int]] = [([], 10**5, 1), ([], 10**6, 1), ([], 10**6, 2)]
     others = [([flag], 10**6, 2) for flag in ("--advection", "--elasticity", "--stokes")]
     for flags, unknowns, ranks in [*poisson, *others, (["--curl"], 3 * 10**5, 2)]:
         command = programs / "pinncheck-bench", "--json", "--threads", 1, "--solve", unknowns, *flags

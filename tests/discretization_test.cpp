@@ -184,11 +184,12 @@ BOOST_AUTO_TEST_CASE(a_copy_of_a_triangulation_is_equal_and_independent) {
     BOOST_TEST(have_same_cells(copy, original));
     copy.refine_all();
     BOOST_TEST(copy.n_global_active_cells() == n_cells << formulation.dim());
-    BOOST_TEST(original.space(formulation.form.blocks, 1, fem::Coupling::cells).n_dofs < copy.space(formulation.form.blocks, 1, fem::Coupling::cells).n_dofs);
+    BOOST_TEST(original.space(formulation.form.blocks, 1, fem::Coupling::cells).n_dofs <
+               copy.space(formulation.form.blocks, 1, fem::Coupling::cells).n_dofs);
     original.refine_all();
     BOOST_TEST(have_same_cells(copy, original));
-    BOOST_TEST(
-        (original.space(formulation.form.blocks, 2, fem::Coupling::cells).cell_dofs == copy.space(formulation.form.blocks, 2, fem::Coupling::cells).cell_dofs));
+    BOOST_TEST((original.space(formulation.form.blocks, 2, fem::Coupling::cells).cell_dofs ==
+                copy.space(formulation.form.blocks, 2, fem::Coupling::cells).cell_dofs));
   }
 }
 

@@ -109,9 +109,8 @@ std::optional<Planes> block_planes(const Mesh& mesh, const std::vector<OutlineFa
   }
   for (std::vector<double>& coordinates : planes) {
     std::ranges::sort(coordinates);
-    const auto repeats =
-        std::ranges::unique(coordinates, [&](double a, double b) { return b - a <= tolerance; });
-    coordinates.erase(repeats.begin(), repeats.end());
+    const auto is_same = [&](double a, double b) { return b - a <= tolerance; };
+    coordinates.erase(std::unique(coordinates.begin(), coordinates.end(), is_same), coordinates.end());
   }
   return planes;
 }
