@@ -120,7 +120,7 @@ BOOST_AUTO_TEST_CASE(mistakes_are_named) {
                                       {"x + [1, 2]", "a scalar and a vector of 2"},
                                       {"[1, 2]*[1, 2]", "dot(a, b)"},
                                       {"z", "no z in this 2D"},
-                                      {"u_t", "time derivative is not supported"},
+                                      {"u_t", "needs a time interval"},
                                       {"log(-1)", "NaN"},
                                       {"[1, 2][2]", "from 0 to 1"},
                                       {"(x", "')'"},

@@ -100,7 +100,8 @@ forms::Formulation problem_of(const std::string& text, mesh::Mesh mesh) {
 
 problem::Ansatz formulas(const forms::Formulation& formulation, const std::vector<std::string>& texts) {
   Scope scope(formulation.problem.vocabulary);
-  problem::Ansatz ansatz{.dim = formulation.dim(), .name = "formula"};
+  problem::Ansatz ansatz{
+      .dim = formulation.dim(), .name = "formula", .has_time = formulation.problem.variables().has_time};
   for (const std::string& text : texts)
     append(ansatz.components, scope.expression({text, "test"}).entries);
   return ansatz;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "io/problems/problem_reader.h"
-#include "reference/verifier.h"
+#include "reference/any_verifier.h"
 #include "support/containers.h"
 #include "support/text.h"
 #include <pinncheck/errors.h>

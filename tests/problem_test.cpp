@@ -136,7 +136,7 @@ BOOST_AUTO_TEST_CASE(an_ansatz_in_space_and_time_is_differentiated_by_both) {
   BOOST_CHECK_THROW(formula(points, {1, 1}), std::logic_error);
   constexpr double t = 0.7;
   constexpr double c = 0.25;
-  points.time = t;
+  points = mesh::at_time(points, t);
   BOOST_CHECK_THROW(formula(points), std::logic_error);
   for (const double a : {1.0, -3.0}) {
     const Table values = formula(points, {a, c});

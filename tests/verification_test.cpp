@@ -280,7 +280,7 @@ BOOST_AUTO_TEST_CASE(the_cavity_converges_unaided_at_reynolds_1000) {
       reference::solve_problem(formulation, 2e-3, warnings).solution.fields;
   const Table values = measure::values_at(
       formulation.coarse_mesh(), fields.active_cells, fem::as_function(fields), 3,
-      measure::locate_rows(formulation.coarse_mesh(), {{1, {0.5, 0.1717}}, {2, {0.1578, 0.5}}}, ""));
+      measure::locate_rows(formulation.problem, {{1, {0.5, 0.1717}}, {2, {0.1578, 0.5}}}, ""));
   // Botella and Peyret, Computers & Fluids 27 (1998): the extreme speeds on the centre lines.
   BOOST_CHECK_CLOSE(values[0][0], -0.3885698, 0.3);
   BOOST_CHECK_CLOSE(values[1][1], 0.3769447, 0.3);

@@ -89,6 +89,9 @@ void add_verify(CLI::App& app, Call& call) {
       ->type_name("NAME=FROM:TO:COUNT");
   command->add_option("--within", options->within, "Measure errors only where this holds")
       ->type_name("COMPARISON");
+  command->add_option("--times", options->times, "With time: list the error at so many times (default: 21)")
+      ->transform(whole_number())
+      ->type_name("N");
   command
       ->add_option("--confirm", options->confirm, "Stop unless the network gives these predictions of yours")
       ->type_name("PREDICTIONS.csv");
@@ -99,6 +102,7 @@ void add_coercivity(CLI::App& app, Call& call) {
   const auto [command, options] =
       add_command(app, call, coercivity, "coercivity", "Compute an operator's constants",
                   "  pinncheck coercivity problem.toml --sweep k=0:10:11\n"
+                  "  pinncheck coercivity heat.toml --set t=0.5    (the spatial operator at that time)\n"
                   "  pinncheck coercivity mesh.msh --norm l2    (the Laplacian's least eigenvalue)");
   add_problem(*command, options->problem);
   command->add_option("--norm", options->norm, "The norm (default: h1, or hcurl for a curl-curl field)")
@@ -173,8 +177,11 @@ void add_train(CLI::App& app, Call& call) {
   add_whole("--points", options->points, "N", "Inside the domain (default: from [loss], or 1000)");
   add_whole("--boundary-points", options->boundary_points, "N",
             "On the boundary (default: from [loss], or 200)");
+  add_whole("--initial-points", options->initial_points, "N",
+            "At the start, with time (default: from [loss], or 200)");
   add("--residual-weight", options->residual_weight, "W", "Of the equations (default: from [loss], or 1)");
   add("--boundary-weight", options->boundary_weight, "W", "Of the conditions (likewise)");
+  add("--initial-weight", options->initial_weight, "W", "Of the initial conditions (likewise)");
   add("--data-weight", options->data_weight, "W", "Of the supervised values (likewise)");
   add("--design", options->design, "NAME", "Of the points: sobol (default), latin, random");
   add_whole("--sobolev-order", options->sobolev_order, "S",
@@ -212,8 +219,10 @@ void add_eval(CLI::App& app, Call& call) {
 }
 
 void add_init(CLI::App& app, Call& call) {
-  const auto [command, options] = add_command(app, call, init, "init", "Write a problem file to start from",
-                                              "  pinncheck init heat.toml");
+  const auto [command, options] =
+      add_command(app, call, init, "init", "Write a problem file to start from",
+                  "  pinncheck init heat.toml\n  pinncheck init burgers.toml --time");
+  command->add_flag("--time", options->time, "Write a problem with time");
   command->add_option("FILE", options->file, "Its name (default: problem.toml)")->type_name("");
 }
 

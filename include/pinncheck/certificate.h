@@ -40,6 +40,8 @@ struct Certificate {
   std::string domain = {};
   bool is_interrupted = false;
   std::vector<std::string> warnings = {};
+  /// With time: the supremum of the misfit of the initial conditions.
+  std::optional<Bounds> initial_sup = {};
 };
 
 /// Collective. If the monitor stops it, it returns the bounds so far. Throws only an InputError.

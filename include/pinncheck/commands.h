@@ -40,6 +40,8 @@ struct VerifyOptions {
   std::string within = {};
   /// A table of the user's own predictions, which the network must reproduce.
   std::filesystem::path confirm = {};
+  /// With time: at how many even times the error is listed; 21 if empty.
+  std::optional<int> times = {};
 };
 
 struct CoercivityOptions {
@@ -101,6 +103,9 @@ struct TrainOptions {
   std::string optimizer = "auto";
   std::optional<int> steps = {};
   std::filesystem::path out = {};
+  /// With time, in place of those under [loss].
+  std::optional<double> initial_weight = {};
+  std::optional<int> initial_points = {};
 };
 
 struct SolveOptions {
@@ -125,6 +130,8 @@ struct InitOptions {
   /// It must not exist yet.
   std::filesystem::path file = "problem.toml";
   std::filesystem::path out = {};
+  /// Whether to write a problem with time.
+  bool time = false;
 };
 
 Outcome verify(const VerifyOptions& options);

@@ -13,6 +13,8 @@ struct ConstantsOptions {
   /// Where a nonlinear problem is linearised, in place of its solution.
   std::optional<Network> at_network = {};
   Monitor monitor = {};
+  /// With time, the constants are those of the spatial operator at this instant; at the start if empty.
+  std::optional<double> time = {};
 };
 
 /// A number that was extrapolated from several finite element spaces, with an estimate of its error.

@@ -19,8 +19,9 @@ public:
   /// [geometry] is meshed again, since that mesh follows the coefficients.
   [[nodiscard]] Problem with(std::string_view name, double value) const;
 
-  /// That of space.
+  /// That of space; 0 for a system of ODEs.
   [[nodiscard]] int dim() const;
+  [[nodiscard]] bool has_time() const;
   /// The scalar components of all fields, in order, such as {"v[0]", "v[1]", "p"}.
   [[nodiscard]] std::vector<std::string> component_names() const;
   /// What the user should know of how the problem was read. Results do not repeat these.

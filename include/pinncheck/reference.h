@@ -16,6 +16,11 @@ struct ReferenceOptions {
   bool quantities = true;
   /// For all calls of this reference.
   Monitor monitor = {};
+  /// With time: the number of moments in `Verification::history`.
+  int n_times = 21;
+  /// With time: the memory in which the steps of the solution are kept for further networks and points. If
+  /// they do not fit, each later call computes them anew, with the same result.
+  double max_kept_bytes = 1e9;
 };
 
 /// What to find out about a network.
@@ -74,8 +79,9 @@ public:
   [[nodiscard]] Verification verify(const Network& network, const VerifyRequest& request = {}) const;
 
   /// The solution at some points: [exact] once `refine_for` has confirmed it, and else the one that `summary`
-  /// describes. `coordinates` has `Problem::dim` numbers for each point. Throws an InputError for a point
-  /// outside the domain or outside `within`, and a ComputationError if there is no solution.
+  /// describes. `coordinates` has `Problem::dim` numbers for each point, and then t if there is time. Throws
+  /// an InputError for a point outside the domain or outside `within`, and a ComputationError if there is no
+  /// solution.
   [[nodiscard]] PointValues evaluate(const std::vector<double>& coordinates) const;
 
   /// Empty until a finite element solution has been refined.

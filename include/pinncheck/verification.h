@@ -9,7 +9,11 @@
 namespace pinncheck {
 
 /// `h1_semi` is the L2 norm of the gradient, and `c0` the maximum of the Euclidean length.
-enum class Norm { l2, h1_semi, h1, h2, hcurl, c0 };
+///
+/// With time, `c0` is the maximum over space and time, and `l2_max` the largest L2 norm in space at any time.
+/// The others are the root of the time integral of their square, and there is no `h2`. Without time there is
+/// no `l2_max`.
+enum class Norm { l2, h1_semi, h1, h2, hcurl, c0, l2_max };
 
 /// The estimated error in one norm.
 struct NormError {
@@ -30,7 +34,7 @@ struct FieldErrors {
   /// The norms that were asked for, as far as they apply: a quantity has only `l2` and `c0`, and only a
   /// curl-curl field has `hcurl`.
   std::map<Norm, Expected<NormError>> norms = {};
-  /// The coordinates at which the error is largest, if `c0` has a value.
+  /// The coordinates at which the error is largest, if `c0` has a value. With time they end in t.
   std::vector<double> worst_point = {};
 };
 
@@ -42,7 +46,7 @@ struct ResidualNorms {
   std::string part = {};
   Expected<double> l2 = {};
   Expected<double> max = {};
-  /// The coordinates at which the residual is largest, if `max` is positive.
+  /// The coordinates at which the residual is largest, if `max` is positive. With time they end in t.
   std::vector<double> worst_point = {};
 };
 
@@ -55,6 +59,9 @@ struct Residuals {
   std::vector<ResidualNorms> conditions;
   /// The jump in the normal flux between materials.
   std::vector<ResidualNorms> interfaces;
+  /// With time: all initial conditions together, and then each alone. The norms above are then over time too.
+  std::optional<ResidualNorms> initial = {};
+  std::vector<ResidualNorms> initial_conditions = {};
 };
 
 /// The finite element solution that errors are measured against.
@@ -70,12 +77,46 @@ struct ReferenceSummary {
   /// The largest of any field, in the part of the domain that `ReferenceOptions::within` names; estimated.
   double relative_l2_error = 0;
   std::vector<Element> elements = {};
+  /// With time: the number of steps, and the degree in time on each. `n_dofs` is then that of the largest
+  /// mesh.
+  long long n_steps = 0;
+  int time_degree = 0;
 };
 
 /// The coercivity constant of one coarse finite element space. The operator's own is at most this.
 struct CoarseCoercivity {
   Norm norm = Norm::h1;
   Expected<double> alpha_upper = {};
+};
+
+/// The errors at one time.
+struct Moment {
+  double time = 0;
+  /// The fields and the quantities, with `Norm::l2` in space alone.
+  std::vector<FieldErrors> errors = {};
+};
+
+/// When the L2 error of a field first passes a fraction of the largest L2 norm that the solution has at any
+/// time. Each is empty if it never does.
+struct FirstPassage {
+  std::string field;
+  std::optional<double> one_percent = {};
+  std::optional<double> ten_percent = {};
+};
+
+/// The error against time.
+struct ErrorHistory {
+  double start = 0;
+  double end = 0;
+  /// All errors are those from `start` to this time. If it is before `end`, `cut_short` says why.
+  double trusted_until = 0;
+  std::optional<std::string> cut_short = {};
+  /// At even times, both ends included.
+  std::vector<Moment> moments = {};
+  /// For each field whose relative error is known.
+  std::vector<FirstPassage> first_passages = {};
+  /// False for a system of ODEs. The norm of a moment is then the absolute value, and there is no boundary.
+  bool has_domain = true;
 };
 
 struct Verification {
@@ -91,6 +132,8 @@ struct Verification {
   std::optional<Residuals> residuals = {};
   std::optional<CoarseCoercivity> coercivity = {};
   std::vector<std::string> warnings = {};
+  /// Set if the problem has time.
+  std::optional<ErrorHistory> history = {};
 };
 
 /// With the keys of `pinncheck verify --json`, less those that were not asked for.

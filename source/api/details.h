@@ -12,6 +12,8 @@ namespace pinncheck {
 
 struct OperatorConstants::Details {
   constants::Constants constants;
+  /// With time: the stationary problem that they are those of.
+  std::optional<forms::Formulation> frozen;
 };
 
 struct LossStability::Details {

@@ -1,8 +1,12 @@
 #include "api/call.h"
 #include "api/details.h"
 #include "api/inputs.h"
+#include "fem/halving.h"
+#include "problem/time.h"
 #include "report/constants_report.h"
 #include "support/containers.h"
+#include <fmt/format.h>
+#include <pinncheck/errors.h>
 
 namespace pinncheck::api {
 namespace {
@@ -11,10 +15,89 @@ namespace {
 /// this error.
 constexpr double linearization_tolerance = 1e-4;
 
-/// Collective. It adds to `warnings`.
+constexpr auto needless_network = "The operator is linear, so --at-network changes nothing.";
+
+/// Throws unless the problem has a spatial operator at that time.
+double checked_instant(const forms::Formulation& formulation, const std::optional<double>& given) {
+  const problem::Problem& problem = formulation.problem;
+  const std::string file = problem.file.path.string();
+  const TimeSpan& span = problem.evolution.value().span;
+  if (!problem.variables().has_domain)
+    throw InputError(
+        file + ": a system of ODEs has no spatial operator. Use 'pinncheck verify' or 'pinncheck certify'.");
+  const double time = given.value_or(span.start);
+  if (!(time >= span.start && time <= span.end))
+    throw InputError(fmt::format("--set t={}: {} has time = [{}, {}]. Choose a time within that.", time, file,
+                                 span.start, span.end));
+  // The stationary problem would not show that its sign is wrong.
+  if (formulation.horizon && time >= formulation.horizon->time)
+    throw ComputationError(fmt::format("{}: there are no constants at t = {:g}, since {}.", file, time,
+                                       formulation.horizon->reason));
+  return time;
+}
+
+fem::FieldFunction frozen_at(const fem::FieldFunction& fields, double time) {
+  return [fields, time](const mesh::MappedPoints& points, int order) {
+    return fields(mesh::at_time(points, time), order);
+  };
+}
+
+/// Collective. The solution at a time after the start.
+reference::Snapshot solve_until(forms::Formulation formulation, double time,
+                                std::vector<std::string>& warnings) {
+  formulation.problem.evolution.value().span.end = time;
+  reference::EvolutionVerifier verifier(formulation,
+                                        {.norms = {Norm::l2}, .quantities = reference::Quantities::fields});
+  const Refinement refinement = verifier.refine_to(linearization_tolerance);
+  if (const std::optional<std::string> reason = verifier.cut_short())
+    throw ComputationError(*reason);
+  append(warnings, refinement.warnings);
+  reference::Snapshot last;
+  verifier.visit_snapshots({time}, [&](const reference::Snapshot& snapshot) { last = snapshot; });
+  return last;
+}
+
+/// Collective. For a problem with time. It adds to `warnings`.
+OperatorConstants::Details compute_at_instant(const Problem& problem, const ConstantsOptions& options,
+                                              constants::Effort effort, std::vector<std::string>& warnings) {
+  const forms::Formulation& formulation = formulation_of(problem);
+  const double time = checked_instant(formulation, options.time);
+  forms::Formulation frozen = forms::formulate(problem::frozen_at(formulation.problem, time));
+  const Norm norm = constants::energy_norm(frozen, options.norm);
+  warnings.push_back(fmt::format("The constants are those of the spatial operator at t = {:g}: the equations "
+                                 "without their time derivatives.",
+                                 time));
+  constants::Linearization at;
+  std::optional<fem::Triangulation> triangulation;
+  if (options.at_network)
+    at.state = frozen_at(reference::as_function(finite_ansatz(problem, *options.at_network)), time);
+  if (frozen.is_linear || frozen.obstacle) {
+    if (options.at_network && !frozen.obstacle)
+      warnings.emplace_back(needless_network);
+    at.state = {};
+  } else if (!options.at_network && time == formulation.problem.evolution.value().span.start) {
+    at.state = frozen_at(
+        reference::as_function(
+            {.dim = formulation.dim(), .components = formulation.problem.initial, .has_time = true}),
+        time);
+  } else if (!options.at_network) {
+    const reference::Snapshot snapshot = solve_until(formulation, time, warnings);
+    mesh::HalvedCells halved;
+    mesh::add_ancestors(snapshot.cells, halved);
+    fem::halve(halved, triangulation.emplace(frozen.coarse_mesh(), frozen.form.blocks));
+    at = {.triangulation = &*triangulation, .state = snapshot.fields};
+  }
+  constants::Constants found = constants::compute_constants(frozen, norm, at, effort);
+  return {std::move(found), std::move(frozen)};
+}
+
+/// Collective. For a stationary problem. It adds to `warnings`.
 constants::Constants compute(const Problem& problem, const ConstantsOptions& options,
                              constants::Effort effort, std::vector<std::string>& warnings) {
   const forms::Formulation& formulation = formulation_of(problem);
+  if (options.time)
+    throw InputError(fmt::format("--set t={}: {} has no time. Leave this out.", *options.time,
+                                 formulation.problem.file.path.string()));
   const Norm norm = constants::energy_norm(formulation, options.norm);
   constants::Linearization at;
   // It owns the triangulation that `at` points to.
@@ -22,7 +105,7 @@ constants::Constants compute(const Problem& problem, const ConstantsOptions& opt
   if (options.at_network) {
     const problem::Ansatz ansatz = finite_ansatz(problem, *options.at_network);
     if (formulation.is_linear)
-      warnings.emplace_back("The operator is linear, so --at-network changes nothing.");
+      warnings.emplace_back(needless_network);
     else
       at.state = reference::as_function(ansatz);
   } else if (!formulation.is_linear) {
@@ -39,7 +122,12 @@ OperatorConstants constants_with_effort(const Problem& problem, const ConstantsO
                                         constants::Effort effort) {
   OperatorConstants result;
   const auto details = std::make_shared<OperatorConstants::Details>();
-  run_call(options.monitor, [&] { details->constants = compute(problem, options, effort, result.warnings); });
+  run_call(options.monitor, [&] {
+    if (problem.has_time())
+      *details = compute_at_instant(problem, options, effort, result.warnings);
+    else
+      details->constants = compute(problem, options, effort, result.warnings);
+  });
   const constants::Constants& found = details->constants;
   result.norm = found.norm;
   result.alpha = found.alpha;

@@ -37,4 +37,11 @@ Number in_range(const std::string& option, Number value, Number least, Number mo
   return value;
 }
 
+/// The number of times in a history of the error.
+inline int checked_times(int n_times) {
+  // Far above real use: each is a quadrature over the domain.
+  constexpr int max_times = 10'000;
+  return in_range("--times", n_times, 2, max_times);
+}
+
 } // namespace pinncheck::api

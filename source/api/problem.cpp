@@ -79,7 +79,11 @@ Problem Problem::with(std::string_view name, double value) const {
 }
 
 int Problem::dim() const {
-  return data_->formulation.dim();
+  return data_->formulation.problem.variables().named_axes();
+}
+
+bool Problem::has_time() const {
+  return data_->formulation.problem.variables().has_time;
 }
 
 std::vector<std::string> Problem::component_names() const {

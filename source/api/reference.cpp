@@ -4,6 +4,7 @@
 #include "api/reference_data.h"
 #include "constants/constants.h"
 #include "measure/point_values.h"
+#include "problem/time.h"
 #include "reference/exact.h"
 #include "reference/verification_warnings.h"
 #include "report/verify_report.h"
@@ -24,7 +25,15 @@ Expr read_window(const forms::Formulation& formulation, const std::string& text)
   const SourceText source{text, "--within"};
   const Expr window = problem::read_tensor(scope, source, {}, uses::field | uses::normal, "the part")[0];
   const mesh::CoarseMesh& coarse_mesh = formulation.coarse_mesh();
-  if (problem::vanishes(window, problem::sample_points(coarse_mesh, mesh::all_coarse_cells(coarse_mesh))))
+  std::vector<mesh::MappedPoints> points =
+      problem::sample_points(formulation.problem, mesh::all_coarse_cells(coarse_mesh));
+  // A short span of time may lie between all of those.
+  if (const std::optional<problem::Evolution>& evolution = formulation.problem.evolution)
+    for (const TimeSpan& span : problem::smooth_spans({window}, evolution->span))
+      append(points,
+             problem::at_time(problem::sample_points(coarse_mesh, mesh::all_coarse_cells(coarse_mesh)),
+                              span.at(0.5)));
+  if (problem::vanishes(window, points))
     fail_in(source, "this holds nowhere in the domain, or only on a sliver. Write a comparison, as in \"x^2 "
                     "+ y^2 > 0.01\".");
   return window;
@@ -97,7 +106,7 @@ Reference::Data::KeptCoercivity estimate_coercivity(const reference::Verifier& v
 
 /// Collective. Returns the warnings on it.
 std::vector<std::string> add_coercivity(const Reference::Data& data, Verification& verification) {
-  const reference::Verifier& verifier = data.verifier;
+  const reference::Verifier& verifier = *data.verifier.stationary;
   const forms::Formulation& formulation = verifier.formulation();
   if (!formulation.is_linear && !verifier.has_solution()) {
     verification.coercivity = {constants::energy_norm(formulation),
@@ -114,23 +123,24 @@ std::vector<std::string> add_coercivity(const Reference::Data& data, Verificatio
   return data.kept_coercivity->warnings;
 }
 
-std::vector<mesh::Location> locate_points(const mesh::CoarseMesh& coarse_mesh,
+std::vector<mesh::Location> locate_points(const problem::Problem& problem,
                                           const std::vector<double>& coordinates) {
-  const int dim = coarse_mesh.dim();
-  if (count(coordinates) % dim != 0)
+  const int size = problem.variables().size() - problem.variables().first_named();
+  if (count(coordinates) % size != 0)
     throw InputError(
-        fmt::format("{} numbers are no list of points. Give {} for each.", coordinates.size(), dim));
-  std::vector<Point> points(coordinates.size() / dim);
+        fmt::format("{} numbers are no list of points. Give {} for each.", coordinates.size(), size));
+  std::vector<std::vector<double>> points(coordinates.size() / size);
   for (int k = 0; k < count(coordinates); ++k) {
     if (!std::isfinite(coordinates[k]))
-      throw InputError(fmt::format("The point with the index {} is NaN or infinite.", k / dim));
-    points[k / dim][k % dim] = coordinates[k];
+      throw InputError(fmt::format("The point with the index {} is NaN or infinite.", k / size));
+    points[k / size].push_back(coordinates[k]);
   }
   std::vector<mesh::Location> locations;
-  for (const std::optional<mesh::Location>& location : mesh::locate(coarse_mesh, points)) {
+  for (const std::optional<mesh::Location>& location : measure::locate(problem, points)) {
     if (!location)
-      throw InputError(fmt::format("The point with the index {}, {}, lies outside the domain.",
-                                   locations.size(), describe(points[locations.size()], dim)));
+      throw InputError(fmt::format("The point with the index {}, ({:.5g}), lies outside the domain{}.",
+                                   locations.size(), fmt::join(points[locations.size()], ", "),
+                                   problem.evolution ? " or the time interval" : ""));
     locations.push_back(*location);
   }
   return locations;
@@ -140,20 +150,19 @@ std::vector<mesh::Location> locate_points(const mesh::CoarseMesh& coarse_mesh,
 void check_within(const Reference::Data& data, const std::vector<mesh::Location>& locations) {
   if (data.options.within.empty())
     return;
-  const mesh::CoarseMesh& coarse_mesh = data.verifier.formulation().coarse_mesh();
+  const problem::Problem& problem = data.verifier.formulation().problem;
   const Tape window({data.verifier.window()});
   for (int k = 0; k < count(locations); ++k) {
-    const mesh::MappedPoints point =
-        mesh::mapped_point(coarse_mesh, mesh::Subcell{locations[k].coarse_cell}, locations[k].unit);
+    const mesh::MappedPoints point = measure::mapped_point_at(problem.coarse_mesh, locations[k]);
     if (problem::evaluate(window, point)[0][0] == 0)
       throw InputError(fmt::format(
           "The point with the index {}, {}, is not where {}. The reference is accurate only there.", k,
-          describe(point.x[0], coarse_mesh.dim()), data.options.within));
+          problem.describe(point, 0), data.options.within));
   }
 }
 
 /// What the values at points are those of, if a user could take them for something else.
-std::vector<std::string> warnings_on_values(const reference::Verifier& verifier) {
+std::vector<std::string> warnings_on_values(const reference::AnyVerifier& verifier) {
   const forms::Formulation& formulation = verifier.formulation();
   std::vector<std::string> warnings = reference::null_space_warnings(formulation);
   if (verifier.uses_exact())
@@ -168,14 +177,18 @@ std::vector<std::string> warnings_on_values(const reference::Verifier& verifier)
 
 Reference::Data::Data(Problem posed, ReferenceOptions given)
     : problem(std::move(posed)), options(std::move(given)),
-      verifier(api::reference_formulation_of(problem),
-               api::read_window(api::formulation_of(problem), options.within), options.norms,
-               options.quantities ? reference::Quantities::all : reference::Quantities::fields) {}
+      verifier(reference::make_verifier(
+          api::reference_formulation_of(problem),
+          {.window = api::read_window(api::formulation_of(problem), options.within),
+           .norms = options.norms,
+           .quantities = options.quantities ? reference::Quantities::all : reference::Quantities::fields,
+           .n_times = api::checked_times(options.n_times),
+           .max_kept_bytes = options.max_kept_bytes})) {}
 
 reference::Approximation Reference::Data::approximation_of(const Network& network) const {
   if (const std::optional<int> index = find_network(*this, network))
     return approximations[*index];
-  return verifier.prepare(api::ansatz_of(problem, network));
+  return verifier.visit([&](auto& one) { return one.prepare(api::ansatz_of(problem, network)); });
 }
 
 Reference::Reference(Problem problem, ReferenceOptions options) {
@@ -195,11 +208,12 @@ Refinement Reference::refine_for(const std::vector<Network>& networks, const std
     std::vector<reference::Approximation> approximations;
     for (const Network& network : networks)
       approximations.push_back(data_->approximation_of(network));
-    Refinement refinement = data_->verifier.refine_for(approximations, wanted);
+    Refinement refinement =
+        data_->verifier.visit([&](auto& one) { return one.refine_for(approximations, wanted); });
     data_->networks = networks;
     data_->approximations = std::move(approximations);
     data_->norms = wanted;
-    if (const std::optional<std::string>& failure = data_->verifier.failure())
+    if (const std::optional<std::string> failure = data_->verifier.failure())
       throw ComputationError(*failure);
     return refinement;
   });
@@ -209,7 +223,8 @@ Refinement Reference::refine_to(double relative_l2_error) {
   api::check_tolerance(relative_l2_error);
   return api::result_of_call(data_->options.monitor, [&] {
     api::check_same_on_all_ranks(boost::hash_value(relative_l2_error), "tolerances");
-    Refinement refinement = data_->verifier.refine_to(relative_l2_error);
+    Refinement refinement =
+        data_->verifier.visit([&](auto& one) { return one.refine_to(relative_l2_error); });
     // The loop now answers to other goals, and no longer says how it met theirs.
     data_->networks.clear();
     data_->approximations.clear();
@@ -223,12 +238,16 @@ Verification Reference::verify(const Network& network, const VerifyRequest& requ
   return api::result_of_call(data_->options.monitor, [&] {
     VerifyRequest checked = request;
     checked.norms = checked_norms(*data_, request.norms);
-    const bool is_refined_for = find_network(*data_, network) && includes(data_->norms, checked.norms);
-    Verification verification =
-        data_->verifier.verify(data_->approximation_of(network), checked, is_refined_for);
+    const std::optional<int> index = find_network(*data_, network);
+    const bool is_refined_for = index && includes(data_->norms, checked.norms);
+    const reference::AnyVerifier& verifier = data_->verifier;
+    const reference::Approximation approximation = data_->approximation_of(network);
+    Verification verification = verifier.stationary
+                                    ? verifier.stationary->verify(approximation, checked, is_refined_for)
+                                    : verifier.in_time->verify(approximation, checked, index, is_refined_for);
 
     std::vector<std::string> warnings;
-    if (request.coercivity)
+    if (request.coercivity && verifier.stationary)
       warnings = add_coercivity(*data_, verification);
     if (data_->verifier.uses_exact())
       warnings.emplace_back(
@@ -245,23 +264,22 @@ Verification Reference::verify(const Network& network, const VerifyRequest& requ
 PointValues Reference::evaluate(const std::vector<double>& coordinates) const {
   return api::result_of_call(data_->options.monitor, [&] {
     api::check_same_on_all_ranks(boost::hash_value(coordinates), "points");
-    const reference::Verifier& verifier = data_->verifier;
-    const fem::FieldFunction solution = verifier.usable_solution();
-    const mesh::CoarseMesh& coarse_mesh = verifier.formulation().coarse_mesh();
-    const std::vector<mesh::Location> locations = locate_points(coarse_mesh, coordinates);
+    const reference::AnyVerifier& verifier = data_->verifier;
+    const std::vector<mesh::Location> locations = locate_points(verifier.formulation().problem, coordinates);
     check_within(*data_, locations);
-    const Table values = measure::values_at(coarse_mesh, verifier.active_cells(), solution,
-                                            verifier.formulation().components(), locations);
+    const Table values = verifier.values_at(locations);
+    if (const std::optional<std::string> cut_short =
+            verifier.in_time ? verifier.in_time->cut_short() : std::nullopt)
+      for (int k = 0; k < count(locations); ++k)
+        if (std::isnan(values[k][0]))
+          throw ComputationError(fmt::format("The point with the index {} has no value. {}", k, *cut_short));
     return PointValues{std::vector<double>(values[0], values[values.rows()]), warnings_on_values(verifier)};
   });
 }
 
 std::optional<ReferenceSummary> Reference::summary() const {
   const std::unique_lock lock = api::take_turn();
-  const reference::Verifier& verifier = data_->verifier;
-  if (!verifier.is_refined())
-    return std::nullopt;
-  return reference::summary_of(verifier.formulation(), verifier.computed().value());
+  return data_->verifier.summary();
 }
 
 Problem Reference::problem() const {
@@ -270,10 +288,10 @@ Problem Reference::problem() const {
 
 std::string to_json(const Verification& verification) {
   std::vector<std::string> warnings = verification.warnings;
-  if (verification.failure)
-    warnings.push_back(*verification.failure);
-  return report::json_text(
-      report::with_messages(report::verification_json(verification), warnings, verification.failure));
+  const std::optional<std::string> error = report::error_of(verification);
+  if (error)
+    warnings.push_back(*error);
+  return report::json_text(report::with_messages(report::verification_json(verification), warnings, error));
 }
 
 } // namespace pinncheck

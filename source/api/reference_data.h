@@ -2,7 +2,7 @@
 
 // What stands behind the public Reference. The commands draw their pictures from it.
 
-#include "reference/verifier.h"
+#include "reference/any_verifier.h"
 
 #include <pinncheck/reference.h>
 
@@ -16,7 +16,7 @@ struct Reference::Data {
 
   Problem problem;
   ReferenceOptions options;
-  reference::Verifier verifier;
+  reference::AnyVerifier verifier;
 
   /// What `refine_for` was last given.
   std::vector<Network> networks;

@@ -75,7 +75,9 @@ std::vector<std::string> loss_warnings(const forms::Formulation& formulation, co
   constexpr double max_overfit = 100;
 
   std::vector<std::string> warnings;
-  const problem::Ansatz zero{.dim = formulation.dim(), .components = Exprs(formulation.components())};
+  const problem::Ansatz zero{.dim = formulation.dim(),
+                             .components = Exprs(formulation.components()),
+                             .has_time = formulation.problem.variables().has_time};
   const loss::ByTerm<double> of_zero = loss::mean_squares(loss, zero, trained.points);
   for (int k = 0; k < count(loss.terms); ++k) {
     const loss::LossTerm& term = loss.terms[k];
@@ -89,7 +91,8 @@ std::vector<std::string> loss_warnings(const forms::Formulation& formulation, co
   const double diameter = mesh::diameter(formulation.coarse_mesh().input);
   const bool has_equal_weights = loss::term_of(loss.terms, loss::TermKind::residual).weight ==
                                  loss::term_of(loss.terms, loss::TermKind::boundary).weight;
-  if (has_equal_weights && (diameter < min_diameter || diameter > max_diameter))
+  if (has_equal_weights && !formulation.problem.evolution &&
+      (diameter < min_diameter || diameter > max_diameter))
     warnings.push_back(fmt::format("The domain is {:.2g} across, which unbalances equal weights. "
                                    "With coefficients near 1, try --residual-weight {:.0e}.",
                                    diameter, std::pow(diameter, 4)));

@@ -23,9 +23,12 @@ struct Limit {
   double value = 0;
 };
 
-Limit parse_limit(const std::string& text) {
+Limit parse_limit(const std::string& text, bool has_time) {
+  Certificate blank;
+  if (has_time)
+    blank.initial_sup.emplace();
   std::vector<std::string> keys;
-  for (const auto& [key, bounds] : report::figures_of(Certificate{}))
+  for (const auto& [key, bounds] : report::figures_of(blank))
     keys.push_back(key);
   const std::string name(trimmed(std::string_view(text).substr(0, text.find('='))));
   if (!contains(keys, name))
@@ -50,7 +53,7 @@ void add_pictures(const Problem& problem, const Network& network, CommandOutput&
     failure = proof::failure_of([&] {
       const reference::Comparison comparison = reference::compare_with_solution(
           api::reference_formulation_of(problem), api::finite_ansatz(problem, network));
-      add_drawing(*comparison.verifier, comparison.approximation, comparison.verification, output);
+      add_drawing(comparison, output);
     });
   } catch (const InputError& error) {
     failure = error.what();
@@ -74,10 +77,10 @@ void run_certify(const CertifyOptions& options, CommandOutput& output) {
   const auto start = std::chrono::steady_clock::now();
   ProofOptions proof_options{.gap = options.gap, .time_limit = options.time_limit, .monitor = by_signal};
   api::check_options(proof_options);
+  const problem::ProblemFile file = api::read_problem_file(options.problem);
   std::vector<Limit> limits;
   for (const std::string& text : options.requirements)
-    limits.push_back(parse_limit(text));
-  const problem::ProblemFile file = api::read_problem_file(options.problem);
+    limits.push_back(parse_limit(text, file.time.has_value()));
   const Problem problem = load_problem(file, output);
   const Network network = load_network(options.network, options.problem.activation, file, output);
 

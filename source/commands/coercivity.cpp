@@ -5,6 +5,7 @@
 #include "report/constants_report.h"
 #include "report/plot.h"
 #include "support/containers.h"
+#include "support/text.h"
 
 #include <pinncheck/errors.h>
 
@@ -21,12 +22,38 @@ on = "all"
 conditions = ["u = 0"]
 )";
 
-problem::ProblemFile operator_file(const ProblemOptions& options) {
-  if (!io::is_mesh_name(options.file))
-    return api::read_problem_file(options);
+/// Takes `t=VALUE` out of the definitions. The last one counts.
+std::optional<double> take_time(std::vector<std::string>& definitions) {
+  std::optional<double> time;
+  std::erase_if(definitions, [&](const std::string& setting) {
+    const std::size_t sign = setting.find('=');
+    if (sign == std::string::npos || trimmed(std::string_view(setting).substr(0, sign)) != "t")
+      return false;
+    time = parse_number(trimmed(std::string_view(setting).substr(sign + 1)));
+    if (!time)
+      throw InputError(fmt::format("--set {}: write the time as a number, as in t=0.5.", setting));
+    return true;
+  });
+  return time;
+}
+
+/// `time` is set if the problem has time, and the options name one.
+problem::ProblemFile operator_file(ProblemOptions options, std::optional<double>& time) {
+  if (!io::is_mesh_name(options.file)) {
+    const problem::ProblemFile file = api::read_problem_file({.file = options.file});
+    if (file.time)
+      time = take_time(options.definitions);
+    return api::with_options(file, options);
+  }
   problem::ProblemFile file = io::parse_problem_file(laplacian, options.file);
   file.mesh = options.file;
   return api::with_options(file, options);
+}
+
+ConstantsOptions swept(ConstantsOptions options, const Sweep& sweep, double value) {
+  if (sweep.is_time)
+    options.time = value;
+  return options;
 }
 
 /// A number that is positive where the operator is, or seems, coercive, and that follows alpha where it can.
@@ -58,8 +85,8 @@ std::optional<double> find_threshold(const problem::ProblemFile& file, const Swe
 
   bool is_known = true;
   const auto margin_at = [&](double value) {
-    const OperatorConstants found = api::constants_with_effort(api::load_problem(swept(file, sweep, value)),
-                                                               options, constants::Effort::alpha);
+    const OperatorConstants found = api::constants_with_effort(
+        api::load_problem(swept(file, sweep, value)), swept(options, sweep, value), constants::Effort::alpha);
     if (!found.alpha && !found.is_coercive.has_value())
       is_known = false;
     // A zero ends the search.
@@ -83,7 +110,8 @@ constants::Constants run_at(const problem::ProblemFile& file, const Sweep& sweep
     run.warnings = options.at_network->warnings();
   constants::Constants constants;
   try {
-    const OperatorConstants found = operator_constants(load_problem(swept(file, sweep, value), run), options);
+    const OperatorConstants found =
+        operator_constants(load_problem(swept(file, sweep, value), run), swept(options, sweep, value));
     append(run.warnings, found.warnings);
     constants = found.details->constants;
   } catch (const ComputationError& error) {
@@ -157,18 +185,19 @@ void add_pictures(const forms::Formulation& formulation, const constants::Consta
 }
 
 void run_coercivity(const CoercivityOptions& options, CommandOutput& output) {
-  const problem::ProblemFile file = operator_file(options.problem);
   ConstantsOptions typed_options;
+  const problem::ProblemFile file = operator_file(options.problem, typed_options.time);
   typed_options.norm = constants::parse_energy_norm(options.norm);
   if (!options.at_network.empty())
     typed_options.at_network = load_network(options.at_network, options.problem.activation, file, output);
   if (!options.sweep.empty()) {
-    run_sweep(file, parse_sweep(options.sweep, file), typed_options, output);
+    run_sweep(file, parse_sweep(options.sweep, file, /*may_be_time=*/true), typed_options, output);
     return;
   }
   const Problem problem = load_problem(file, output);
   const OperatorConstants found = operator_constants(problem, typed_options);
-  const forms::Formulation& formulation = api::formulation_of(problem);
+  const forms::Formulation& formulation =
+      found.details->frozen ? *found.details->frozen : api::formulation_of(problem);
   const constants::Constants& constants = found.details->constants;
   append(output.warnings, found.warnings);
   output.json = report::constants_json(constants);

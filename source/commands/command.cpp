@@ -4,6 +4,7 @@
 #include "commands/output_folder.h"
 #include "report/html.h"
 #include "report/pictures.h"
+#include "report/time_pictures.h"
 #include "report/verify_report.h"
 #include "support/containers.h"
 #include "support/files.h"
@@ -187,12 +188,37 @@ void add_drawing(const forms::Formulation& formulation, const report::Drawing& d
   output.pictures = report::pictures_of(formulation.coarse_mesh(), drawing);
 }
 
-void add_drawing(const reference::Verifier& verifier, const reference::Approximation& approximation,
-                 const Verification& verification, CommandOutput& output) {
-  add_drawing(verifier.formulation(), report::draw_verification(verifier, approximation, verification),
-              output);
-  if (verification.reference)
-    output.plots.push_back(report::convergence_plot(verifier.computed().value()));
+void add_drawing(const forms::Formulation& formulation, const report::Animation& animation,
+                 CommandOutput& output, int n_frames) {
+  const report::TimePictures pictures = report::pictures_in_time(formulation.problem, animation, n_frames);
+  append(output.files, pictures.files);
+  output.pictures = pictures.figures;
+}
+
+void add_drawing(const reference::Comparison& comparison, CommandOutput& output) {
+  const forms::Formulation& formulation = comparison.verifier.formulation();
+  if (const std::optional<ErrorHistory>& history = comparison.verification.history) {
+    add_drawing(formulation, report::animate_comparison(comparison), output,
+                history->moments.empty() ? default_times : count(history->moments));
+    const std::vector<report::Figure> curves = report::error_history_plots(comparison);
+    output.pictures.insert(output.pictures.begin(), curves.begin(), curves.end());
+    return;
+  }
+  add_drawing(formulation, report::draw_comparison(comparison), output);
+  if (comparison.verification.reference)
+    output.plots.push_back(report::convergence_plot(comparison.verifier.stationary->computed().value()));
+}
+
+void set_cut_short(const std::optional<std::string>& cut_short, CommandOutput& output) {
+  if (!cut_short)
+    return;
+  std::erase(output.warnings, *cut_short);
+  if (output.status == Status::requirement_failed) {
+    output.warnings.push_back(*cut_short);
+    return;
+  }
+  output.status = Status::no_answer;
+  output.error = cut_short;
 }
 
 } // namespace pinncheck::commands

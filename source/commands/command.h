@@ -55,8 +55,20 @@ void on_leader(const std::function<void()>& work);
 void add_drawing(const forms::Formulation& formulation, const report::Drawing& drawing,
                  CommandOutput& output);
 
-/// Collective. Those of a network, and the reference's convergence.
-void add_drawing(const reference::Verifier& verifier, const reference::Approximation& approximation,
-                 const Verification& verification, CommandOutput& output);
+/// The default of --times.
+constexpr int default_times = 21;
+/// With time: the memory in which a command keeps the steps of a solution that it will draw, or evaluate.
+/// Beyond that it computes them again.
+constexpr double kept_bytes = 2e8;
+
+/// Collective. The same with time, which adds fields.pvd too.
+void add_drawing(const forms::Formulation& formulation, const report::Animation& animation,
+                 CommandOutput& output, int n_frames = default_times);
+
+/// Collective. Those of a network, with its error against time, and the reference's convergence.
+void add_drawing(const reference::Comparison& comparison, CommandOutput& output);
+
+/// If the errors end early, that is the run's error. Only a failed requirement comes before it.
+void set_cut_short(const std::optional<std::string>& cut_short, CommandOutput& output);
 
 } // namespace pinncheck::commands

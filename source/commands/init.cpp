@@ -44,6 +44,41 @@ conditions = ["dot(k*grad(u), n) + 2*u = 1"]
 # outputs = { u = "(1 - x^2)*(1 - y^2)*out[0]" }       # a condition that is built in
 )toml";
 
+constexpr auto evolution_text =
+    R"toml(# A problem with time for pinncheck. It runs as it is; change it into yours.
+
+time = [0, 1]
+
+# The unknowns, each "scalar" or "vector", and one equation for each, as it stands in your loss.
+# u_t and u_tt are derivatives in time, and dt(...) is that of any expression.
+fields = { u = "scalar" }
+equations = { u = "u_t + u*u_x = nu*u_xx" }
+
+# Shapes: interval, rectangle, box, disk, ball, polygon. In place of [geometry] you may name a mesh.
+# With neither, and no [[boundary]], the equations are ODEs.
+[geometry]
+domain = "interval(-1, 1)"
+
+# Numbers and expressions, which may depend on t. --set nu=0.05 overrides one.
+[define]
+nu = "0.01/pi"
+
+# An equation with u_tt takes u_t here too.
+[initial]
+u = "-sin(pi*x)"
+
+# A part with no condition has zero flux.
+[[boundary]]
+on = "all"
+conditions = ["u = 0"]
+
+# What the network's file does not say.
+[network]
+# activation = "tanh"                                     # for a file of weights alone
+# inputs = ["x", "t"]                                     # their order, and any scaling in your code
+# outputs = { u = "t*(1 - x^2)*out[0] - sin(pi*x)" }      # conditions that are built in
+)toml";
+
 void run_init(const InitOptions& options, CommandOutput& output) {
   const std::string name = options.file.string();
   on_leader([&] {
@@ -52,7 +87,7 @@ void run_init(const InitOptions& options, CommandOutput& output) {
       throw InputError(
           name + ": this file exists already, and is left as it is. Name another: pinncheck init NAME.toml");
     write_files(std::filesystem::absolute(options.file).parent_path(),
-                {{options.file.filename().string(), problem_text}});
+                {{options.file.filename().string(), options.time ? evolution_text : problem_text}});
   });
   output.json["file"] = name;
   output.sections = {{.title = "Wrote " + name,

@@ -18,12 +18,13 @@ constexpr auto aside_name = "pinncheck-previous";
 /// What the first bytes of a result of this name hold. Empty if no result has that name.
 std::string_view signature_of(const fs::path& file) {
   static const std::regex figure("figure-[0-9]{2,4}-[a-z0-9-]{0,60}\\.svg");
+  static const std::regex fields("fields(\\.pvd|(-[0-9]{4})?\\.vtu)");
   const std::string name = file.filename().string();
   if (name == "result.json")
     return "{\n  \"format_version\": ";
   if (name == "report.html")
     return "<title>pinncheck report</title>";
-  if (name == "fields.vtu")
+  if (std::regex_match(name, fields))
     return "<!-- pinncheck fields -->";
   if (std::regex_match(name, figure))
     return R"(role="img" font-family="sans-serif" font-size="12"><title>)";

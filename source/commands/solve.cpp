@@ -22,21 +22,21 @@ Points read_points(const std::filesystem::path& path, const forms::Formulation& 
                    CommandOutput& output) {
   Points points;
   parallel::together([&] {
-    points.rows = io::read_points(path, formulation.dim(), {}, &output.warnings);
-    points.places = measure::locate_rows(formulation.coarse_mesh(), points.rows, path.string());
+    points.rows = io::read_points(path, formulation.problem.variables(), {}, &output.warnings);
+    points.places = measure::locate_rows(formulation.problem, points.rows, path.string());
   });
   return points;
 }
 
 void add_values(const Reference& reference, const Points& points, CommandOutput& output) {
   show_progress("Evaluating the reference");
-  const reference::Verifier& verifier = reference.data().verifier;
+  const reference::AnyVerifier& verifier = reference.data().verifier;
   const forms::Formulation& formulation = verifier.formulation();
-  const Table values =
-      measure::values_at(formulation.coarse_mesh(), verifier.active_cells(), verifier.usable_solution(),
-                         formulation.components(), points.places);
-  std::vector<std::string> heading{"x", "y", "z"};
-  heading.resize(formulation.dim());
+  const Table values = verifier.values_at(points.places);
+  const Variables& variables = formulation.problem.variables();
+  std::vector<std::string> heading;
+  for (int variable = variables.first_named(); variable < variables.size(); ++variable)
+    heading.emplace_back(1, variables.letter(variable));
   append(heading, reference.problem().component_names());
   report::Section section{"Values of the reference", {heading}};
   for (int i = 0; i < count(points.rows); ++i) {
@@ -46,7 +46,7 @@ void add_values(const Reference& reference, const Points& points, CommandOutput&
     append(numbers, components);
     std::vector<std::string>& cells = section.rows.emplace_back();
     for (const double number : numbers)
-      cells.push_back(fmt::format("{:.10g}", number));
+      cells.push_back(std::isnan(number) ? "-" : fmt::format("{:.10g}", number));
   }
   output.sections.push_back(section);
 }
@@ -57,7 +57,10 @@ void run_solve(const SolveOptions& options, CommandOutput& output) {
   const forms::Formulation& formulation = api::reference_formulation_of(problem);
   const Points points = options.points.empty() ? Points{} : read_points(options.points, formulation, output);
 
-  Reference reference(problem, {.norms = {Norm::l2}, .quantities = false});
+  Reference reference(problem,
+                      {.norms = {Norm::l2},
+                       .quantities = false,
+                       .max_kept_bytes = options.out.empty() && points.rows.empty() ? 0 : kept_bytes});
   append(output.warnings, reference.refine_to(options.tolerance).warnings);
   const ReferenceSummary summary = reference.summary().value();
   output.json["reference"] = report::reference_json(summary);
@@ -66,8 +69,15 @@ void run_solve(const SolveOptions& options, CommandOutput& output) {
                                report::figure(summary.relative_l2_error, 2));
   if (!points.rows.empty())
     add_values(reference, points, output);
-  if (!options.out.empty()) {
-    const reference::Verifier& verifier = reference.data().verifier;
+  if (const std::shared_ptr<reference::EvolutionVerifier>& in_time = reference.data().verifier.in_time) {
+    const TimeSpan& whole = formulation.problem.evolution.value().span;
+    output.json["time"] = {
+        {"start", whole.start}, {"end", whole.end}, {"trusted_until", in_time->span().end}};
+    set_cut_short(in_time->cut_short(), output);
+    if (!options.out.empty())
+      add_drawing(formulation, report::animate_solution(*in_time), output);
+  } else if (!options.out.empty()) {
+    const reference::Verifier& verifier = *reference.data().verifier.stationary;
     add_drawing(formulation,
                 report::draw_fields(formulation.problem, verifier.active_cells(), verifier.usable_solution()),
                 output);

@@ -25,8 +25,7 @@ void run_stability(const StabilityOptions& options, CommandOutput& output) {
   output.summary = report::stability_summary(found);
   output.plots = report::stability_plots(found);
   if (!options.out.empty())
-    add_drawing(*found.comparison.verifier, found.comparison.approximation, found.comparison.verification,
-                output);
+    add_drawing(found.comparison, output);
 }
 
 } // namespace

@@ -9,7 +9,7 @@
 
 namespace pinncheck::commands {
 
-Sweep parse_sweep(const std::string& text, const problem::ProblemFile& file) {
+Sweep parse_sweep(const std::string& text, const problem::ProblemFile& file, bool may_be_time) {
   // Far above real use: each value is a whole run.
   constexpr int max_values = 1000;
   const std::string advice = fmt::format(
@@ -24,15 +24,21 @@ Sweep parse_sweep(const std::string& text, const problem::ProblemFile& file) {
   if (!std::isfinite(to - from) || n_values != std::floor(n_values) || n_values < 1 || n_values > max_values)
     throw InputError(advice);
   Sweep sweep{std::string(trimmed(words[0]))};
-  for (int k = 0; k < n_values; ++k)
-    sweep.values.push_back(std::lerp(from, to, k / std::max(1.0, n_values - 1)));
+  // A value that should be zero may decide the kind of the problem.
+  const double rounding = 1e-15 * std::min(std::abs(from), std::abs(to));
+  for (int k = 0; k < n_values; ++k) {
+    const double value = std::lerp(from, to, k / std::max(1.0, n_values - 1));
+    sweep.values.push_back(std::abs(value) < rounding ? 0 : value);
+  }
+  sweep.is_time = may_be_time && file.time && sweep.name == "t";
   // This throws if the file has no such definition.
   swept(file, sweep, from);
   return sweep;
 }
 
 problem::ProblemFile swept(problem::ProblemFile file, const Sweep& sweep, double value) {
-  problem::override_definition(file, fmt::format("{}={}", sweep.name, value), "--sweep");
+  if (!sweep.is_time)
+    problem::override_definition(file, fmt::format("{}={}", sweep.name, value), "--sweep");
   return file;
 }
 

@@ -8,10 +8,12 @@ namespace pinncheck::commands {
 struct Sweep {
   std::string name;
   std::vector<double> values = {};
+  /// Whether they are instants, and no definition changes.
+  bool is_time = false;
 };
 
 /// Reads "NAME=FROM:TO:COUNT". Throws an InputError if it has another form, or `file` does not define NAME.
-Sweep parse_sweep(const std::string& text, const problem::ProblemFile& file);
+Sweep parse_sweep(const std::string& text, const problem::ProblemFile& file, bool may_be_time = false);
 
 /// `file` with the swept definition at one value.
 problem::ProblemFile swept(problem::ProblemFile file, const Sweep& sweep, double value);

@@ -26,6 +26,11 @@ problem::ProblemFile with_loss(problem::ProblemFile file, const TrainOptions& op
   replace_points("--points", options.points, file.loss.residual.points);
   replace_weight("--boundary-weight", options.boundary_weight, file.loss.boundary.weight);
   replace_points("--boundary-points", options.boundary_points, file.loss.boundary.points);
+  if (!file.time && (options.initial_weight || options.initial_points))
+    throw InputError(fmt::format("--initial-{}: {} has no time. Leave this out.",
+                                 options.initial_weight ? "weight" : "points", file.path.string()));
+  replace_weight("--initial-weight", options.initial_weight, file.loss.initial.weight);
+  replace_points("--initial-points", options.initial_points, file.loss.initial.points);
   replace_weight("--data-weight", options.data_weight, file.loss.data_weight);
   return file;
 }
@@ -96,6 +101,10 @@ void run_train(const TrainOptions& options, CommandOutput& output) {
     return;
   const forms::Formulation& formulation = api::formulation_of(problem);
   const problem::Ansatz ansatz = problem::network_ansatz(formulation.problem, run.network.data().network);
+  if (problem.has_time()) {
+    add_drawing(formulation, report::animate_ansatz(formulation.problem, ansatz, "network"), output);
+    return;
+  }
   const std::vector<mesh::Subcell> cells =
       parallel::locally_owned(mesh::all_coarse_cells(formulation.coarse_mesh()));
   add_drawing(formulation,

@@ -1,3 +1,4 @@
+#include "api/option_checks.h"
 #include "api/reference_data.h"
 #include "commands/sweep.h"
 #include "report/constants_report.h"
@@ -78,8 +79,9 @@ Run make_run(const Problem& problem, const Verification& verification,
              const std::vector<reference::Requirement>& requirements, CommandOutput output) {
   output.json = report::verification_json(verification);
   output.sections = report::verification_sections(verification);
-  if (const CoarseCoercivity& coercivity = verification.coercivity.value(); coercivity.alpha_upper)
-    output.sections.push_back(report::coarse_coercivity_section(api::formulation_of(problem), coercivity));
+  if (verification.coercivity && verification.coercivity->alpha_upper)
+    output.sections.push_back(
+        report::coarse_coercivity_section(api::formulation_of(problem), *verification.coercivity));
   output.summary = report::verification_summary(verification);
   append(output.warnings, verification.warnings);
   if (verification.failure) {
@@ -87,7 +89,10 @@ Run make_run(const Problem& problem, const Verification& verification,
     output.status = Status::no_answer;
     output.error = verification.failure;
   } else {
-    add_requirement_checks(reference::check_requirements(requirements, verification.errors), output);
+    const std::optional<std::string> cut_short = report::error_of(verification);
+    add_requirement_checks(
+        reference::check_requirements(requirements, verification.errors, cut_short.has_value()), output);
+    set_cut_short(cut_short, output);
   }
   return {verification.network, verification, std::move(output)};
 }
@@ -101,7 +106,9 @@ std::vector<Run> verify_problem(const problem::ProblemFile& file, const std::vec
   if (!options.confirm.empty())
     confirm_networks(problem, networks, options.confirm, inputs);
 
-  Reference reference(problem, {.within = options.within});
+  Reference reference(problem, {.within = options.within,
+                                .n_times = options.times.value_or(default_times),
+                                .max_kept_bytes = options.out.empty() ? 0 : kept_bytes});
   try {
     reference.refine_for(networks);
   } catch (const ComputationError&) {
@@ -115,8 +122,9 @@ std::vector<Run> verify_problem(const problem::ProblemFile& file, const std::vec
         make_run(problem, reference.verify(network, {.other_solutions = true}), requirements, inputs));
   if (!options.out.empty()) {
     const int shown = shown_run(runs, options);
-    add_drawing(reference.data().verifier, reference.data().approximation_of(networks[shown]),
-                runs[shown].verification, runs[shown].output);
+    add_drawing({reference.data().verifier, reference.data().approximation_of(networks[shown]),
+                 runs[shown].verification, shown},
+                runs[shown].output);
   }
   return runs;
 }
@@ -135,9 +143,9 @@ std::vector<Run> verify_sweep(const problem::ProblemFile& file, const Sweep& swe
 }
 
 void verify_table(const problem::ProblemFile& file, const VerifyOptions& options, CommandOutput& output) {
-  if (options.networks.size() > 1 || !options.sweep.empty() || !options.confirm.empty())
+  if (options.networks.size() > 1 || !options.sweep.empty() || !options.confirm.empty() || options.times)
     throw InputError(options.networks[0].string() +
-                     ": a table of predictions is checked alone, without --sweep or --confirm.");
+                     ": a table of predictions is checked alone, without --sweep, --confirm or --times.");
   const Problem problem = load_problem(file, output);
   const forms::Formulation& formulation = api::reference_formulation_of(problem);
   const std::vector<reference::Requirement> requirements =
@@ -147,13 +155,15 @@ void verify_table(const problem::ProblemFile& file, const VerifyOptions& options
   const reference::SampledErrors sampled =
       reference::compare_predictions(formulation, predictions, api::read_window(formulation, options.within));
 
-  output.summary = report::errors_summary(sampled.errors, Coverage::points);
+  output.summary = report::errors_summary(sampled.errors, Coverage::points, problem.has_time());
   output.json = report::sampled_json(formulation, sampled);
   output.sections = report::sampled_sections(formulation, sampled);
   output.warnings.emplace_back("Predictions alone give errors sampled at their points. There are no norms "
                                "and no residuals: those need the network.");
   append(output.warnings, sampled.warnings);
-  add_requirement_checks(reference::check_requirements(requirements, sampled.errors), output);
+  add_requirement_checks(
+      reference::check_requirements(requirements, sampled.errors, sampled.cut_short.has_value()), output);
+  set_cut_short(sampled.cut_short, output);
   if (!options.out.empty() && sampled.computed) {
     const fem::PiecewisePolynomial& fields = sampled.computed->solution.fields;
     add_drawing(
@@ -172,10 +182,15 @@ void add_comparison_rows(const Run& run, report::Rows& rows) {
   for (const FieldErrors& quantity : run.verification.errors) {
     if (!quantity.is_field)
       continue;
-    rows.push_back({report::one_line(run.label), quantity.name});
+    const std::optional<ErrorHistory>& history = run.verification.history;
+    const std::string until =
+        history && history->cut_short ? fmt::format(" until t = {:g}", history->trusted_until) : "";
+    rows.push_back({report::one_line(run.label), quantity.name + until});
     for (const Norm norm : {Norm::l2, Norm::h1, Norm::c0}) {
-      if (const Expected<NormError>& error = quantity.norms.at(norm))
-        append(rows.back(), {report::figure(error->value), report::percent(error->relative.optional())});
+      const auto entry = quantity.norms.find(norm);
+      if (entry != quantity.norms.end() && entry->second)
+        append(rows.back(),
+               {report::figure(entry->second->value), report::percent(entry->second->relative.optional())});
       else
         append(rows.back(), {"-", "-"});
     }
@@ -211,6 +226,10 @@ void run_verify(const VerifyOptions& options, CommandOutput& output) {
   if (options.networks.empty())
     throw InputError("verify needs a network.");
   const problem::ProblemFile file = api::read_problem_file(options.problem);
+  if (options.times && !file.time)
+    throw InputError(
+        fmt::format("--times {}: {} has no time. Leave this out.", *options.times, file.path.string()));
+  api::checked_times(options.times.value_or(default_times));
   if (reference::is_table_name(options.networks[0])) {
     verify_table(file, options, output);
     return;

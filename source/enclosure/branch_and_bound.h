@@ -17,8 +17,11 @@ struct Enclosure {
   double upper = HUGE_VAL;
   /// The middle of the subcell with the largest upper bound.
   Point at = {};
-  /// This rank's part of the last partition, if `Stopping` asked for it. It is fine near the highest peaks.
+  /// This rank's part of the last partition, if `Stopping` asked for it. It is fine near the highest peaks. A
+  /// search over a span of time leaves it empty.
   mesh::CellsOrFaces cover = {};
+  /// With time: that of `at`.
+  double time = 0;
 };
 
 /// When a search stops. All of this steers only: the bounds hold whenever it does. It also stops at an
@@ -57,6 +60,11 @@ using Enclosing = std::function<Cases(const EnclosedGeometry&)>;
 /// each costs more.
 Enclosure enclose_supremum(const mesh::CoarseMesh& coarse_mesh, const mesh::CellsOrFaces& subcells,
                            const Enclosing& function, const Stopping& stopping, int order = 4);
+
+/// Collective. The same over a closed span of time, which may be a single instant. Throws Unproven for cells
+/// in 3D during more than an instant, since Taylor models have three variables at most.
+Enclosure enclose_supremum(const mesh::CoarseMesh& coarse_mesh, const mesh::CellsOrFaces& subcells,
+                           const TimeSpan& span, const Enclosing& function, const Stopping& stopping);
 
 /// Collective. The L2 norm of v, likewise. The list may mix subcells and subfaces, whose integrals are added,
 /// but those of one kind must not overlap.

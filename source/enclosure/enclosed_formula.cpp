@@ -143,8 +143,8 @@ private:
     // The ansatz has replaced all fields but those of `given`.
     case Symbol::Kind::field: return geometry_.given.at(-1 - symbol.index);
     case Symbol::Kind::output: return output_model(node);
-    // A subcell gives no range for these two.
-    case Symbol::Kind::time:
+    case Symbol::Kind::time: return geometry_.time;
+    // A subcell gives no range for this.
     case Symbol::Kind::parameter:
     // These belong to a discretisation, and not to a problem.
     case Symbol::Kind::test_function:

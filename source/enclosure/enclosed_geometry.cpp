@@ -1,6 +1,7 @@
 #include "enclosure/enclosed_geometry.h"
 
 #include "expression/taylor_arithmetic.h"
+#include "support/assertions.h"
 
 namespace pinncheck::enclosure {
 namespace {
@@ -56,8 +57,33 @@ EnclosedGeometry GeometryEncloser::operator()(int coarse_cell, const Frame& fram
 }
 
 EnclosedGeometry GeometryEncloser::operator()(const mesh::CellOrFace& subcell) const {
+  return on_subcell(subcell, frame_of(subcell, coarse_mesh_.dim()));
+}
+
+// With s the last variable, t = (start + end) / 2 + s (end - start) / 2 maps [-1, 1] onto the span. Both
+// coefficients are enclosed, so the model holds that exact map. In particular s = -1, 0 and 1, at which lower
+// bounds are taken, are times within the span.
+EnclosedGeometry GeometryEncloser::operator()(const mesh::CellOrFace& subcell, const TimeSpan& span) const {
+  Frame frame = frame_of(subcell, coarse_mesh_.dim());
+  frame.has_time = span.end > span.start;
+  PINNCHECK_ASSERT(frame.variables() <= Monomials::max_variables, "models have no {} variables",
+                   frame.variables());
+  EnclosedGeometry geometry = on_subcell(subcell, frame);
+  // An instant is widened, so that a kink or a jump right at it counts with both of its sides.
+  geometry.time =
+      Interval(span.start, std::nextafter(span.start, HUGE_VAL) + std::numeric_limits<double>::min());
+  if (frame.has_time) {
+    const TaylorModel middle = 0.5 * (Interval(span.start) + span.end);
+    const TaylorModel half = 0.5 * (Interval(span.end) - span.start);
+    geometry.time = middle + half * TaylorModel::variable(Monomials::of(frame.variables(), order_),
+                                                          frame.variables() - 1);
+  }
+  return geometry;
+}
+
+EnclosedGeometry GeometryEncloser::on_subcell(const mesh::CellOrFace& subcell, const Frame& frame) const {
   const int dim = coarse_mesh_.dim();
-  EnclosedGeometry geometry = (*this)(subcell.cell.coarse_cell, frame_of(subcell, dim));
+  EnclosedGeometry geometry = (*this)(subcell.cell.coarse_cell, frame);
   geometry.on = subcell;
   const std::array<ModelVector, 3>& tangents = geometry.tangents;
   if (!subcell.is_face()) {

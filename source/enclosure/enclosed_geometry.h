@@ -2,6 +2,7 @@
 
 #include "enclosure/enclosed_polynomial.h"
 #include "enclosure/mapping_error.h"
+#include "numerics/variables.h"
 #include "numerics/vector_algebra.h"
 
 /// The geometry of a subcell or subface as Taylor models: for proofs, what `mesh::MappedPoints` is for
@@ -16,7 +17,8 @@ struct EnclosedGeometry { // NOLINT(bugprone-exception-escape): as for TaylorMod
   mesh::CellOrFace on;
   /// The ids of the regions that the cell belongs to. It points into the mesh.
   const std::vector<int>* regions = nullptr;
-  /// The number of the models' variables: dim on a subcell, and dim - 1 on a subface.
+  /// The number of the models' variables: dim on a subcell, and dim - 1 on a subface. A span of time adds
+  /// one, the last.
   int variables = 0;
   /// The order of the models.
   int order = 0;
@@ -31,9 +33,11 @@ struct EnclosedGeometry { // NOLINT(bugprone-exception-escape): as for TaylorMod
   TaylorModel stretch = {};
   /// Further functions on this subcell, which the caller supplies. A formula reads entry k as `given(k)`.
   std::vector<TaylorModel> given = {};
+  /// If no span is given, nothing is known of it.
+  TaylorModel time = Interval::whole();
 
   /// The weight of integrals: that of f over the subcell or subface is the mean of f * measure() over the
-  /// cube.
+  /// cube. It is not for a span of time.
   [[nodiscard]] TaylorModel measure() const;
 };
 
@@ -52,11 +56,16 @@ public:
       : coarse_mesh_(coarse_mesh), order_(order), error_(error) {}
 
   EnclosedGeometry operator()(const mesh::CellOrFace& subcell) const;
+  /// During a closed span of time, which may be a single instant. The models may have three variables at
+  /// most.
+  EnclosedGeometry operator()(const mesh::CellOrFace& subcell, const TimeSpan& span) const;
   /// On any frame of a coarse cell, such as an edge or a vertex. It leaves `normal` and `stretch` zero, and
   /// `on` is the whole coarse cell.
   EnclosedGeometry operator()(int coarse_cell, const Frame& frame) const;
 
 private:
+  [[nodiscard]] EnclosedGeometry on_subcell(const mesh::CellOrFace& subcell, const Frame& frame) const;
+
   const mesh::CoarseMesh& coarse_mesh_;
   int order_;
   MappingError error_;

@@ -81,7 +81,8 @@ TaylorModel truncated(std::vector<double> coefficients, const Monomials::Exponen
 } // namespace
 
 int Frame::variables() const {
-  return static_cast<int>(std::ranges::count_if(half, [](double width) { return width > 0; }));
+  return static_cast<int>(std::ranges::count_if(half, [](double width) { return width > 0; })) +
+         (has_time ? 1 : 0);
 }
 
 // Sizes are powers of two, and corners are multiples of them in [0, 1]. So nothing here is rounded, as long

@@ -13,8 +13,10 @@ namespace pinncheck::enclosure {
 struct Frame {
   Point centre = {};
   Point half = {};
+  /// Whether the models have one more variable, the last, on which no polynomial of the cell depends.
+  bool has_time = false;
 
-  /// The number of axes along which it extends.
+  /// The number of axes along which it extends, and one for the time.
   [[nodiscard]] int variables() const;
 };
 

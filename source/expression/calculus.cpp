@@ -189,4 +189,21 @@ Exprs branch_tests(const Exprs& roots) {
   return tests;
 }
 
+Expr extract_fixed_terms(Expr expression, unsigned varying, Exprs& fixed_terms) {
+  const auto replace_if_fixed = [&](Expr term) {
+    if (term.is_constant() || term.has(varying))
+      return term;
+    const int k = static_cast<int>(std::ranges::find(fixed_terms, term) - fixed_terms.begin());
+    if (k == count(fixed_terms))
+      fixed_terms.push_back(term);
+    return field(placeholder_index(k));
+  };
+  return replace_if_fixed(fold(expression, [&](Expr node, Exprs arguments) {
+    if (!node.has(varying))
+      return node;
+    std::ranges::transform(arguments, arguments.begin(), replace_if_fixed);
+    return rebuilt(node, arguments);
+  }));
+}
+
 } // namespace pinncheck::inline expression

@@ -45,6 +45,15 @@ int field_order(const Exprs& expressions);
 /// the rows of Jets are laid out. With the dimension of space, those are the spatial ones.
 Exprs with_partials(const Exprs& expressions, int n_variables, int order);
 
+/// `expression` with a placeholder for each largest subexpression that has none of the `uses` bits in
+/// `varying`, so that those can be evaluated once. They join `fixed_terms`, unless they are there already.
+/// Term k becomes the field with the index `placeholder_index(k)`.
+Expr extract_fixed_terms(Expr expression, unsigned varying, Exprs& fixed_terms);
+/// The same formula turns that index back into k. No true field has a negative one.
+constexpr int placeholder_index(int k) {
+  return -1 - k;
+}
+
 /// The sum of a[i] b[i] over the entries of `a`.
 Expr dot(const Exprs& a, const Exprs& b);
 

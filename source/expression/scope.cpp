@@ -1,5 +1,6 @@
 #include "expression/scope.h"
 
+#include "expression/calculus.h"
 #include "expression/continuity.h"
 #include "support/containers.h"
 #include "support/text.h"
@@ -17,11 +18,11 @@ namespace {
 /// stack.
 constexpr int max_definition_depth = 500;
 
-/// One for each variable, at its number: "xy", or "xt".
+/// One for each variable, at its number: "xy", or "xt". One that has no name gets a space.
 std::string letters_of(const Variables& variables) {
   std::string letters;
   for (int variable = 0; variable < variables.size(); ++variable)
-    letters += variables.letter(variable);
+    letters += variable < variables.first_named() ? ' ' : variables.letter(variable);
   return letters;
 }
 
@@ -52,8 +53,35 @@ std::optional<std::string> derivative_subscripts(const std::string& name, const 
   return subscripts;
 }
 
-[[noreturn]] void fail_for_missing_axis(const SourceText& source, const Term& term, char letter, int dim) {
-  fail_at(source, term.offset, fmt::format("there is no {} in this {}D domain.", letter, dim));
+[[noreturn]] void fail_for_missing_domain(const SourceText& source, const Term& term) {
+  fail_at(source, term.offset,
+          fmt::format("'{}' needs a domain, and without one this is a system of ODEs. Add a [geometry], or "
+                      "mesh = \"NAME.msh\" at the top, or pass --mesh.",
+                      term.text));
+}
+
+[[noreturn]] void fail_for_missing_axis(const SourceText& source, const Term& term, char letter,
+                                        const Variables& variables) {
+  if (!variables.has_domain)
+    fail_for_missing_domain(source, term);
+  fail_at(source, term.offset, fmt::format("there is no {} in this {}D domain.", letter, variables.space));
+}
+
+[[noreturn]] void fail_for_missing_time(const SourceText& source, const Term& term) {
+  fail_at(source, term.offset,
+          fmt::format("'{}' needs a time interval. Add one at the top of the file, as in time = [0, 1], and "
+                      "the values at its start in [initial].",
+                      term.text));
+}
+
+/// `dt(...)`. Without time the name is free for the user, so it is not among the `function_names`.
+Tensor time_derivative(const std::vector<Tensor>& operands, const Variables& variables) {
+  if (operands.size() != 1)
+    throw OperandError(fmt::format("takes 1 argument, not {}.", operands.size()));
+  Tensor result = operands[0];
+  for (Expr& entry : result.entries)
+    entry = total_derivative(entry, {variables.space});
+  return result;
 }
 
 /// The variables, pi, the normal n, the identity I, and the network's outputs.
@@ -63,9 +91,9 @@ std::optional<Tensor> built_in_value(const std::string& name, const Vocabulary& 
     return scalar(independent_variable(vocabulary.variables, *variable));
   if (name == "pi")
     return scalar(std::numbers::pi);
-  if (name == "n")
+  if (name == "n" && vocabulary.variables.has_domain)
     return vector_of(tabulated(dim, normal));
-  if (name == "I")
+  if (name == "I" && vocabulary.variables.has_domain)
     return Tensor{{dim, dim}, tabulated(dim * dim, [&](int i) { return i / dim == i % dim ? 1.0 : 0.0; })};
   if (name == "out" && vocabulary.network_outputs > 0) {
     const auto output = [](int i) { return Expr(Symbol{Symbol::Kind::output, i}); };
@@ -84,7 +112,11 @@ std::optional<Tensor> field_value(const SourceText& source, const Term& term, co
     if (!subscripts)
       continue;
     if (contains(*subscripts, 't') && !vocabulary.variables.has_time)
-      fail_at(source, term.offset, "a time derivative is not supported: the problem must be steady.");
+      fail_for_missing_time(source, term);
+    if (unknown.is_vector && contains(*subscripts, 't'))
+      fail_at(source, term.offset,
+              fmt::format("subscripts differentiate scalar fields only. Write dt({0}) or dt(dt({0})).",
+                          unknown.name));
     if (unknown.is_vector)
       fail_at(source, term.offset,
               fmt::format("subscripts differentiate scalar fields only. Write grad({0})[i][j] for a "
@@ -94,7 +126,7 @@ std::optional<Tensor> field_value(const SourceText& source, const Term& term, co
     for (const char letter : *subscripts) {
       const std::optional<int> variable = variable_named({&letter, 1}, vocabulary.variables);
       if (!variable)
-        fail_for_missing_axis(source, term, letter, vocabulary.variables.space);
+        fail_for_missing_axis(source, term, letter, vocabulary.variables);
       partial = with_variable(partial, *variable);
     }
     return scalar(field(unknown.first, partial));
@@ -117,8 +149,13 @@ Tensor region_value(const SourceText& source, const Term& term, const Vocabulary
 [[noreturn]] void fail_for_unknown_name(const SourceText& source, const Term& term,
                                         const Vocabulary& vocabulary) {
   const std::string& name = term.text;
-  if (name == "y" || name == "z")
-    fail_for_missing_axis(source, term, name[0], vocabulary.variables.space);
+  if (name == "x" || name == "y" || name == "z")
+    fail_for_missing_axis(source, term, name[0], vocabulary.variables);
+  if (name == "t")
+    fail_at(
+        source, term.offset,
+        "unknown name 't'. If it is the time, add an interval at the top of the file, as in time = [0, 1]. "
+        "Otherwise give it a value in [define].");
   if (name == "out")
     fail_at(source, term.offset, "'out' stands in [network] outputs only.");
   if (contains(function_names(), name))
@@ -154,7 +191,7 @@ bool compares_a_field(const Exprs& expressions) {
 LostJump jump_lost_by(const Term& term, const std::vector<Tensor>& operands, const Tensor& result) {
   if (term.kind != Term::Kind::call || operands.empty())
     return LostJump::none;
-  Exprs jumping = differentiated_piecewise(term.text, operands[0]);
+  Exprs jumping = term.text == "dt" ? operands[0].entries : differentiated_piecewise(term.text, operands[0]);
   std::erase_if(jumping, [](Expr part) { return !part.has(uses::field) || is_continuous_everywhere(part); });
   if (jumping.empty())
     return LostJump::none;
@@ -168,10 +205,10 @@ std::optional<std::string> why_name_is_taken(const std::string& name, const Voca
   if (!is_name(name))
     return "a name has ASCII letters, digits and '_' only, and does not start with a digit";
   if (variable_named(name, vocabulary.variables))
-    return "it is a coordinate";
-  if (name == "n")
+    return name == "t" ? "it is the time" : "it is a coordinate";
+  if (name == "n" && vocabulary.variables.has_domain)
     return "it is the outward normal";
-  if (name == "I")
+  if (name == "I" && vocabulary.variables.has_domain)
     return "it is the identity matrix";
   if (name == "pi" || name == "out" || contains(function_names(), name))
     return "it is built in";
@@ -223,7 +260,14 @@ Tensor Scope::value_of_term(const SourceText& source, const Term& term, const st
     case Term::Kind::list: return stacked(operands);
     case Term::Kind::call: break;
     }
-    return apply_function(term.text, operands, vocabulary_.variables.space);
+    const Variables& variables = vocabulary_.variables;
+    if (term.text == "dt" && !variables.has_time)
+      fail_for_missing_time(source, term);
+    if (term.text == "dt")
+      return time_derivative(operands, variables);
+    if (!variables.has_domain && is_spatial_derivative(term.text))
+      fail_for_missing_domain(source, term);
+    return apply_function(term.text, operands, variables.space);
   } catch (const OperandError& error) {
     const std::string subject = term.kind == Term::Kind::list ? "[" : term.text;
     fail_at(source, term.offset, fmt::format("'{}' {}", subject, error.what()));

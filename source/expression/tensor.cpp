@@ -388,9 +388,12 @@ Tensor apply_function(const std::string& name, const std::vector<Tensor>& operan
   return function.apply(operands, dim);
 }
 
+bool is_spatial_derivative(const std::string& name) {
+  return contains(std::array<std::string_view, 4>{"grad", "div", "curl", "laplacian"}, name);
+}
+
 Exprs differentiated_piecewise(const std::string& name, const Tensor& operand) {
-  constexpr std::array<std::string_view, 4> derivatives{"grad", "div", "curl", "laplacian"};
-  if (!contains(derivatives, name))
+  if (!is_spatial_derivative(name))
     return {};
   Exprs parts = operand.entries;
   std::erase_if(parts, [&](Expr entry) { return entry.has(name == "div" ? flux_of_div : flux_of_grad); });

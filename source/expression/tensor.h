@@ -51,6 +51,9 @@ std::vector<std::string> function_names();
 /// contracts the last index of its first operand with the first of its second.
 Tensor apply_function(const std::string& name, const std::vector<Tensor>& operands, int dim);
 
+/// Whether the function `name` differentiates in space.
+bool is_spatial_derivative(const std::string& name);
+
 /// The parts of `operand` to which the function `name` applies the chain rule, so that their jumps are lost.
 /// A flux that stays in a divergence term is not among them. Empty unless the function is a derivative.
 Exprs differentiated_piecewise(const std::string& name, const Tensor& operand);

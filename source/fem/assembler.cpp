@@ -124,6 +124,20 @@ void integrate_in_batches(int n, int n_local_dofs, const Integrate& integrate, c
   }
 }
 
+/// Collective. Closes `constraints`, which must hold those of the hanging nodes.
+void add_essential_constraints(const forms::VariationalProblem& problem, const Space& space,
+                               dealii::AffineConstraints<double>& constraints) {
+  const dealii::IndexSet relevant = constraints.get_local_lines();
+  const auto is_relevant = [&](Dof dof) { return relevant.is_element(dof); };
+  for (const Constraint& constraint : essential_constraints(problem, space, is_relevant))
+    if (is_relevant(constraint.dof) && !constraints.is_constrained(constraint.dof)) {
+      constraints.add_line(constraint.dof);
+      constraints.add_entries(constraint.dof, constraint.entries);
+      constraints.set_inhomogeneity(constraint.dof, constraint.inhomogeneity);
+    }
+  constraints.close();
+}
+
 } // namespace
 
 /// How vectors and matrices are distributed.
@@ -131,6 +145,8 @@ struct Assembler::Layout {
   dealii::IndexSet owned;
   /// The DoFs that this rank reads or adds to.
   dealii::IndexSet relevant;
+  /// Kept only for `dirichlet_values`.
+  dealii::AffineConstraints<double> hanging_nodes;
   /// Each is made when it is first needed.
   std::map<Coupling, SparsityPattern> patterns;
 
@@ -161,14 +177,9 @@ Assembler::Assembler(const forms::VariationalProblem& problem, Space space)
   layout_->owned.add_range(space_.first_owned_dof, space_.first_owned_dof + space_.n_owned_dofs());
   layout_->relevant = constraints.get_local_lines();
 
-  const auto is_relevant = [&](Dof dof) { return layout_->relevant.is_element(dof); };
-  for (const Constraint& constraint : essential_constraints(problem, space_, is_relevant))
-    if (is_relevant(constraint.dof) && !constraints.is_constrained(constraint.dof)) {
-      constraints.add_line(constraint.dof);
-      constraints.add_entries(constraint.dof, constraint.entries);
-      constraints.set_inhomogeneity(constraint.dof, constraint.inhomogeneity);
-    }
-  constraints.close();
+  if (problem.has_changing_values)
+    layout_->hanging_nodes.copy_from(constraints);
+  add_essential_constraints(problem, space_, constraints);
 
   // `distribute` cannot leave g out. Taking it off afterwards would leave its rounding in an update that may
   // be far smaller. So g is kept as a vector, and the constraints become homogeneous.
@@ -252,6 +263,15 @@ DofVector Assembler::distribute_constraints(DofVector u, Inhomogeneity inhomogen
   if (inhomogeneity == Inhomogeneity::include)
     u += dirichlet_values_;
   return u;
+}
+
+DofVector Assembler::dirichlet_values(const forms::VariationalProblem& other) const {
+  PINNCHECK_ASSERT(problem_.has_changing_values, "the constraints of the hanging nodes were not kept");
+  dealii::AffineConstraints<double> constraints(layout_->hanging_nodes);
+  add_essential_constraints(other, space_, constraints);
+  DofVector values = zero();
+  constraints.distribute(values.deal_ii());
+  return values;
 }
 
 Table Assembler::cell_values(const DofVector& u) const {

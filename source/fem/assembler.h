@@ -61,6 +61,9 @@ public:
   /// `Inhomogeneity::zero` it vanishes there: use that for a Newton update or an eigenvector.
   [[nodiscard]] DofVector distribute_constraints(DofVector u, Inhomogeneity inhomogeneity) const;
 
+  /// The g of other essential conditions, which must differ from the problem's in their values alone. The
+  /// problem must have `has_changing_values`.
+  [[nodiscard]] DofVector dirichlet_values(const forms::VariationalProblem& other) const;
   /// A row for each of the space's cells, with the values of its DoFs.
   [[nodiscard]] Table cell_values(const DofVector& u) const;
   /// The reverse, from a row for each owned cell: each DoF gets the mean of the values that its cells give

@@ -1,6 +1,6 @@
 #pragma once
 
-// Part of matrix_free.cpp. It includes deal.II, so no other header may include it.
+// Part of matrix_free.cpp and cell_transfer.cpp. It includes deal.II, so no other header may include it.
 
 #include "fem/discretization.h"
 #include "support/assertions.h"
@@ -75,16 +75,20 @@ public:
   /// runs on all threads, and the results are added in the order of the cells.
   template <class Compute>
   void sum_over_cells(DealVector& sum, const Compute& compute, Weights weights = Weights::plain) {
-    PINNCHECK_DEBUG_ASSERT(sum.get_partitioner() == loaded_.get_partitioner(), "the sum has other ghosts");
     const int n_cells = cell_results_.rows();
     parallel::for_each((n_cells + cells_per_task - 1) / cells_per_task, [&](int task) {
       const int end = std::min(n_cells, (task + 1) * cells_per_task);
       for (int cell = task * cells_per_task; cell < end; ++cell)
         compute(cell, cell_results_[cell]);
     });
+    add_up(sum, cell_results_[0], weights);
+  }
+
+  /// Collective. The same for results that are at hand, one cell after the other.
+  void add_up(DealVector& sum, const double* results, Weights weights = Weights::plain) const {
+    PINNCHECK_DEBUG_ASSERT(sum.get_partitioner() == loaded_.get_partitioner(), "the sum has other ghosts");
     sum = 0;
     double* values = sum.begin();
-    const double* results = cell_results_[0];
     for (std::size_t k = 0; k < positions_.size(); ++k)
       values[positions_[k]] += results[k];
     for (const LocalConstraint& constraint : constraints_) {

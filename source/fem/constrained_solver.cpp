@@ -11,28 +11,6 @@ namespace {
 /// A step of iterative refinement serves to estimate the error, for which one digit is enough.
 constexpr double refinement_tolerance = 0.1;
 
-/// Collective. A free DoF of a component, on a largest cell: a pin on a tiny one would hold little.
-Dof choose_pin(const Discretization& discretization, int component) {
-  const Space& space = discretization.space();
-  const BlockElement& element = *std::ranges::find(
-      space.elements, component, [](const BlockElement& other) { return other.block.first; });
-  const auto is_free = [&](Dof dof) { return !discretization.assembler().is_constrained(dof); };
-  double cell_size = 0;
-  Dof pin = 0;
-  for (int cell = 0; cell < space.n_owned_cells; ++cell) {
-    if (space.cells[cell].size <= cell_size)
-      continue;
-    const auto dofs = std::span(space.cell_dofs[cell]).subspan(element.first_dof, element.n_dofs);
-    const auto found = std::ranges::find_if(dofs, is_free);
-    if (found != dofs.end()) {
-      cell_size = space.cells[cell].size;
-      pin = *found;
-    }
-  }
-  const bool is_on_largest_cell = parallel::max(cell_size) == cell_size;
-  return static_cast<Dof>(parallel::max(is_on_largest_cell ? pin : 0.0));
-}
-
 std::vector<Dof> choose_pins(const Discretization& discretization) {
   std::vector<Dof> pins;
   for (const int component : discretization.problem().constant_null_space)
@@ -64,6 +42,27 @@ Jacobian with_springs(Jacobian jacobian, const std::vector<Dof>& pins) {
 }
 
 } // namespace
+
+Dof choose_pin(const Discretization& discretization, int component) {
+  const Space& space = discretization.space();
+  const BlockElement& element = *std::ranges::find(
+      space.elements, component, [](const BlockElement& other) { return other.block.first; });
+  const auto is_free = [&](Dof dof) { return !discretization.assembler().is_constrained(dof); };
+  double cell_size = 0;
+  Dof pin = 0;
+  for (int cell = 0; cell < space.n_owned_cells; ++cell) {
+    if (space.cells[cell].size <= cell_size)
+      continue;
+    const auto dofs = std::span(space.cell_dofs[cell]).subspan(element.first_dof, element.n_dofs);
+    const auto found = std::ranges::find_if(dofs, is_free);
+    if (found != dofs.end()) {
+      cell_size = space.cells[cell].size;
+      pin = *found;
+    }
+  }
+  const bool is_on_largest_cell = parallel::max(cell_size) == cell_size;
+  return static_cast<Dof>(parallel::max(is_on_largest_cell ? pin : 0.0));
+}
 
 ConstrainedSolver::ConstrainedSolver(const Discretization& discretization, Jacobian jacobian)
     : discretization_(discretization), pins_(choose_pins(discretization)),

@@ -23,6 +23,9 @@ struct DiscreteSolution {
   int iterations = 0;
 };
 
+/// Collective. A free DoF of a component, on a largest cell: a pin on a tiny one would hold little.
+Dof choose_pin(const Discretization& discretization, int component);
+
 /// All methods are collective, and throw what `linear_algebra::LinearSolver` throws.
 ///
 /// A component that is fixed only up to a constant makes the matrix A singular. So one of its DoFs is pinned

@@ -141,13 +141,46 @@ DofVector Discretization::approximate(const FieldFunction& function) const {
 }
 
 PiecewisePolynomial Discretization::to_piecewise(const DofVector& u) const {
-  const int degree = degree_ + (problem_.has(forms::Role::edge) ? extra_degrees_for_edges : 0);
-  const ShapeTables tables(problem_.coarse_mesh, space(), gauss(degree + 1), 0, ShapeTables::On::cells);
-  const Table cell_values = assembler_.cell_values(u);
+  const Table by_cell = assembler_.cell_values(u);
+  Table in_one_row(1, space().n_owned_cells * space().dofs_per_cell());
+  std::copy_n(by_cell[0], in_one_row.points(), in_one_row[0]);
+  return to_piecewise(in_one_row);
+}
+
+PiecewisePolynomial Discretization::to_piecewise(const Table& cell_vectors) const {
+  const bool has_edges = problem_.has(forms::Role::edge);
+  const int dim = problem_.dim();
+  const int degree = degree_ + (has_edges ? extra_degrees_for_edges : 0);
+  const int n_components = problem_.components();
+  // A Lagrange function is the same polynomial on every cell. An edge function goes through the mapping.
+  std::vector<Table> legendre_coefficients;
+  for (const BlockElement& element : space().elements)
+    legendre_coefficients.push_back(has_edges ? Table() : with_degree(element.basis, degree).coefficients);
+  std::optional<ShapeTables> tables;
+  if (has_edges)
+    tables.emplace(problem_.coarse_mesh, space(), gauss(degree + 1), 0, ShapeTables::On::cells);
+
   std::vector<Polynomial> pieces(space().n_owned_cells);
   parallel::for_each_together(count(pieces), [&](int cell) {
-    pieces[cell] =
-        interpolate(problem_.dim(), degree, tables.on_cell_for_vectors(cell).fields(cell_values[cell]).table);
+    const int first_dof = cell * space().dofs_per_cell();
+    pieces[cell] = zero_polynomial(dim, degree, cell_vectors.rows() * n_components);
+    Table& coefficients = pieces[cell].coefficients;
+    if (tables) {
+      const ShapeValues shapes = tables->on_cell(cell);
+      for (int k = 0; k < cell_vectors.rows(); ++k) {
+        const Table one =
+            interpolate(dim, degree, shapes.fields(cell_vectors[k] + first_dof).table).coefficients;
+        std::copy(one[0], one[n_components], coefficients[k * n_components]);
+      }
+      return;
+    }
+    for (int c = 0; c < n_components; ++c) {
+      const BlockElement& element = space().elements[c];
+      const Table product = times(columns_of(cell_vectors, first_dof + element.first_dof, element.n_dofs),
+                                  legendre_coefficients[c]);
+      for (int k = 0; k < product.rows(); ++k)
+        std::copy_n(product[k], product.points(), coefficients[k * n_components + c]);
+    }
   });
   return {.active_cells = space().owned_cells(), .pieces = std::move(pieces)};
 }

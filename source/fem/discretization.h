@@ -44,6 +44,8 @@ public:
   [[nodiscard]] const Triangulation& triangulation() const { return triangulation_; }
   [[nodiscard]] QuadratureKind quadrature_kind() const { return quadrature_kind_; }
   [[nodiscard]] int degree() const { return degree_; }
+  /// Those that forms are assembled with, to first derivatives.
+  [[nodiscard]] const ShapeTables& shape_tables() const { return tables_; }
 
   [[nodiscard]] CompiledForm compile(const forms::WeakForm& form) const;
   [[nodiscard]] DofVector zero() const { return assembler_.zero(); }
@@ -77,6 +79,10 @@ public:
   [[nodiscard]] DofVector approximate(const FieldFunction& function) const;
   /// The function on this rank's cells. `u` must have its constraints distributed.
   [[nodiscard]] PiecewisePolynomial to_piecewise(const DofVector& u) const;
+
+  /// The same for several functions, each given as a row of CellTransfer's. With n components, component c of
+  /// row k becomes function k n + c.
+  [[nodiscard]] PiecewisePolynomial to_piecewise(const Table& cell_vectors) const;
 
   /// Whether so many cells are flat that multigrid would stall.
   [[nodiscard]] bool has_flat_cells() const;

@@ -75,18 +75,18 @@ FieldFunction as_function(PiecewisePolynomial fields) {
       };
 }
 
-PiecewisePolynomial gathered(const PiecewisePolynomial& fields, int dim, int degree) {
+PiecewisePolynomial gathered(const PiecewisePolynomial& fields, int dim, int degree, int n_functions) {
   std::vector<double> coefficients;
   for (const Polynomial& piece : fields.pieces) {
-    PINNCHECK_ASSERT(piece.coefficients.rows() == 1 && piece.degree == degree,
+    PINNCHECK_ASSERT(piece.coefficients.rows() == n_functions && piece.degree == degree,
                      "a piece has {} functions of degree {}", piece.coefficients.rows(), piece.degree);
-    coefficients.insert(coefficients.end(), piece.coefficients[0], piece.coefficients[1]);
+    coefficients.insert(coefficients.end(), piece.coefficients[0], piece.coefficients[n_functions]);
   }
   coefficients = parallel::gather(coefficients);
   PiecewisePolynomial all{.active_cells = parallel::gather(fields.active_cells), .pieces = {}};
   const int per_piece = count(coefficients) / count(all.active_cells);
   for (int cell = 0; cell < count(all.active_cells); ++cell) {
-    Polynomial piece{.dim = dim, .degree = degree, .coefficients = Table(1, per_piece)};
+    Polynomial piece = zero_polynomial(dim, degree, n_functions);
     std::copy_n(&coefficients[cell * per_piece], per_piece, piece.coefficients[0]);
     all.pieces.push_back(std::move(piece));
   }

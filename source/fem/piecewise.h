@@ -44,8 +44,8 @@ private:
 /// The result may be asked for points on any of the active cells of `fields`, or on their descendants.
 FieldFunction as_function(PiecewisePolynomial fields);
 
-/// Collective. The pieces of all ranks, in order of rank. Each must be a single function of `dim` variables
+/// Collective. The pieces of all ranks, in order of rank. Each must have `n_functions` of `dim` variables
 /// and of `degree`, which are given since a rank may have no piece.
-PiecewisePolynomial gathered(const PiecewisePolynomial& fields, int dim, int degree);
+PiecewisePolynomial gathered(const PiecewisePolynomial& fields, int dim, int degree, int n_functions = 1);
 
 } // namespace pinncheck::fem

@@ -37,42 +37,6 @@ std::vector<Exprs> gauges_of(const forms::Formulation& formulation, int componen
   return gauges;
 }
 
-/// Collective. Shifts a component of the constant null space so that its gauge has mean zero over the faces
-/// where that holds. With no gauge, the component itself gets mean zero over the domain.
-void fix_constant(const forms::Formulation& formulation, int component, PiecewisePolynomial& fields) {
-  const mesh::CoarseMesh& coarse_mesh = formulation.coarse_mesh();
-  double integral = 0;
-  double measure = 0;
-  const auto integrate = [&](const Tape& tape, int cell, const mesh::CellOrFace& where) {
-    // As in assembly, one point more than a mass matrix needs.
-    const mesh::MappedPoints points =
-        mesh::mapped_quadrature(coarse_mesh, where, gauss(fields.pieces[cell].degree + 2));
-    const Table values = problem::evaluate(tape, points, fields.on(cell, points, 0));
-    for (int q = 0; q < points.size(); ++q) {
-      integral += points.JxW[q] * values[0][q];
-      measure += points.JxW[q];
-    }
-  };
-  const std::vector<Exprs> gauges = gauges_of(formulation, component);
-  const std::vector<Tape> gauge_tapes(gauges.begin(), gauges.end());
-  const Tape value_tape({field(component)});
-  for (int cell = 0; cell < count(fields.active_cells); ++cell) {
-    if (gauges.empty()) {
-      integrate(value_tape, cell, fields.active_cells[cell]);
-      continue;
-    }
-    for (const mesh::Subface& face : mesh::boundary_faces(coarse_mesh, fields.active_cells[cell])) {
-      const int set = formulation.boundary.set_of(coarse_mesh, face);
-      if (!gauges[set].empty())
-        integrate(gauge_tapes[set], cell, face);
-    }
-  }
-  const std::vector<double> totals = parallel::sum(std::vector{integral, measure});
-  // The first Legendre polynomial is the constant 1.
-  for (Polynomial& piece : fields.pieces)
-    piece.coefficients[component][0] -= totals[0] / totals[1];
-}
-
 /// For each component but the multipliers, a sum of plane waves of several lengths and directions, so that no
 /// symmetry hides a null vector from it. It is the same in every call.
 Exprs irregular_load(const forms::Formulation& formulation) {
@@ -144,8 +108,12 @@ private:
 
   [[nodiscard]] PiecewisePolynomial to_fields(const DofVector& u) const {
     PiecewisePolynomial fields = discretization_.to_piecewise(u);
-    for (const int component : formulation_.constant_null_space)
-      fix_constant(formulation_, component, fields);
+    for (const int component : formulation_.constant_null_space) {
+      const double offset = offset_from_gauge(formulation_, component, fields);
+      // The first Legendre polynomial is the constant 1.
+      for (Polynomial& piece : fields.pieces)
+        piece.coefficients[component][0] -= offset;
+    }
     return fields;
   }
 
@@ -215,6 +183,39 @@ private:
 Solution solve_on(const forms::Formulation& formulation, const Triangulation& triangulation, int degree,
                   const SolveSettings& settings) {
   return ProblemSolver(formulation, triangulation, degree, settings).solve();
+}
+
+double offset_from_gauge(const forms::Formulation& formulation, int component,
+                         const PiecewisePolynomial& fields, double time) {
+  const mesh::CoarseMesh& coarse_mesh = formulation.coarse_mesh();
+  double integral = 0;
+  double measure = 0;
+  const auto integrate = [&](const Tape& tape, int cell, const mesh::CellOrFace& where) {
+    // As in assembly, one point more than a mass matrix needs.
+    const mesh::MappedPoints points = mesh::at_time(
+        mesh::mapped_quadrature(coarse_mesh, where, gauss(fields.pieces[cell].degree + 2)), time);
+    const Table values = problem::evaluate(tape, points, fields.on(cell, points, 0));
+    for (int q = 0; q < points.size(); ++q) {
+      integral += points.JxW[q] * values[0][q];
+      measure += points.JxW[q];
+    }
+  };
+  const std::vector<Exprs> gauges = gauges_of(formulation, component);
+  const std::vector<Tape> gauge_tapes(gauges.begin(), gauges.end());
+  const Tape value_tape({field(component)});
+  for (int cell = 0; cell < count(fields.active_cells); ++cell) {
+    if (gauges.empty()) {
+      integrate(value_tape, cell, fields.active_cells[cell]);
+      continue;
+    }
+    for (const mesh::Subface& face : mesh::boundary_faces(coarse_mesh, fields.active_cells[cell])) {
+      const int set = formulation.boundary.set_of(coarse_mesh, face);
+      if (!gauges[set].empty())
+        integrate(gauge_tapes[set], cell, face);
+    }
+  }
+  const std::vector<double> totals = parallel::sum(std::vector{integral, measure});
+  return totals[0] / totals[1];
 }
 
 std::vector<double> largest_means(const problem::Problem& problem, const PiecewisePolynomial& fields) {

@@ -60,6 +60,12 @@ Solution solve_on(const forms::Formulation& formulation, const Triangulation& tr
 /// cell.
 std::vector<double> largest_means(const problem::Problem& problem, const PiecewisePolynomial& fields);
 
+/// Collective. What must be taken off a component of the constant null space for its gauge to have mean zero
+/// over the faces where that holds. With no gauge, it is the component's mean over the domain. A gauge may
+/// depend on the `time`.
+double offset_from_gauge(const forms::Formulation& formulation, int component,
+                         const PiecewisePolynomial& fields, double time = 0);
+
 /// The components of the constant null space whose constant no condition fixes. They are compared without
 /// their mean.
 std::vector<int> mean_free_components(const forms::Formulation& formulation);

@@ -4,6 +4,7 @@
 #include "forms/classification.h"
 #include "numerics/linear_conditions.h"
 #include "problem/pointwise.h"
+#include "problem/time.h"
 #include "support/containers.h"
 
 #include <fmt/format.h>
@@ -106,7 +107,8 @@ void check_holds_on_whole_face(const problem::Problem& problem, const problem::C
   for (int k = 0; k < n_points; ++k)
     midpoints.nodes.push_back((k + 0.5) / n_points);
   const mesh::MappedPoints grid =
-      with_clean_normals(mesh::mapped_quadrature(problem.coarse_mesh, face, midpoints));
+      mesh::at_time(with_clean_normals(mesh::mapped_quadrature(problem.coarse_mesh, face, midpoints)),
+                    classified_at.time(0));
 
   for (const Expr& weight : weights) {
     std::optional<Point> silent_at;
@@ -141,10 +143,31 @@ std::vector<Exprs> varying_weights(const problem::Problem& problem) {
   return weights;
 }
 
+/// A test on both the time and the position has no instants at which it switches, so it gets more samples. A
+/// shorter span escapes.
+std::vector<double> times_to_check(const Exprs& residuals, const TimeSpan& span) {
+  constexpr int n_further_times = 64;
+  std::vector<double> times = problem::sample_times(residuals, span);
+  const auto may_switch = [](Expr residual) {
+    const Expr weight = weight_of_condition(residual);
+    return residual.has(uses::branch) && weight.has(uses::time) && weight.has(uses::position);
+  };
+  if (std::ranges::any_of(residuals, may_switch))
+    for (int k = 0; k < n_further_times; ++k)
+      times.push_back(span.at((k + 0.5) / n_further_times));
+  return times;
+}
+
 class BoundaryBuilder {
 public:
   BoundaryBuilder(const problem::Problem& problem, const DivergenceForm& form)
-      : problem_(problem), form_(form), boundary_(boundary_without_sets(problem)) {}
+      : problem_(problem), form_(form), boundary_(boundary_without_sets(problem)) {
+    Exprs residuals;
+    for (const problem::Condition& condition : problem.conditions.all)
+      append(residuals, condition.residual);
+    if (problem.evolution)
+      sample_times_ = times_to_check(residuals, problem.evolution->span);
+  }
 
   Boundary build() {
     const Quadrature one_point{.nodes = {classification_node}, .weights = {1}};
@@ -156,14 +179,24 @@ public:
       const std::vector<int>& conditions = problem_.conditions.on_face[input_face];
       int& set = boundary_.set_of_face[input_face];
       if (set == no_set) {
-        classified_at.emplace(
-            input_face, with_clean_normals(mesh::mapped_quadrature(problem_.coarse_mesh, face, one_point)));
+        mesh::MappedPoints point =
+            with_clean_normals(mesh::mapped_quadrature(problem_.coarse_mesh, face, one_point));
+        if (!sample_times_.empty())
+          point.times = {sample_times_.front()};
+        classified_at.emplace(input_face, point);
         set = find_or_add_set(classified_at.at(input_face), conditions);
       }
-      for (const int index : conditions)
-        if (!weights[index].empty())
-          check_holds_on_whole_face(problem_, problem_.conditions.all[index], weights[index],
-                                    classified_at.at(input_face), face, sets_with_free_flux_.contains(set));
+      for (const int index : conditions) {
+        const auto check_at = [&](const mesh::MappedPoints& point) {
+          check_holds_on_whole_face(problem_, problem_.conditions.all[index], weights[index], point, face,
+                                    sets_with_free_flux_.contains(set));
+        };
+        if (any_has(weights[index], uses::time))
+          for (const double time : sample_times_)
+            check_at(mesh::at_time(classified_at.at(input_face), time));
+        else if (!weights[index].empty())
+          check_at(classified_at.at(input_face));
+      }
     }
     for (const auto& [text, condition] : implied_conditions_)
       describe_implied_condition(text, condition);
@@ -175,6 +208,8 @@ private:
     const ConditionClassifier& classifier =
         classifiers_.try_emplace(conditions, problem_, form_, conditions).first->second;
     const Classification classification = classifier.classify(point);
+    for (const double time : sample_times_)
+      check_same_kind(classification, classifier.classify(mesh::at_time(point, time)), conditions);
     const auto [entry, is_new] =
         set_indices_.try_emplace({conditions, classification}, count(boundary_.condition_sets));
     if (is_new)
@@ -182,6 +217,19 @@ private:
     if (classification.has_free_flux)
       sets_with_free_flux_.insert(entry->second);
     return entry->second;
+  }
+
+  void check_same_kind(const Classification& a, const Classification& b,
+                       const std::vector<int>& conditions) const {
+    if (std::ranges::is_permutation(a.essential, b.essential) &&
+        std::ranges::is_permutation(a.natural, b.natural))
+      return;
+    for (const int index : conditions)
+      if (any_has(problem_.conditions.all[index].residual, uses::time))
+        fail_in(
+            problem_.conditions.all[index].source,
+            "this condition gives a value at some times, and a flux or nothing at others. Keep to one kind, "
+            "such as a Robin condition whose coefficient changes.");
   }
 
   BoundaryConditions make_set(const std::vector<int>& conditions, const std::vector<ConditionRow>& rows,
@@ -205,10 +253,13 @@ private:
   }
 
   void warn_of_overdetermined(const SourceText& condition) {
+    const std::string_view reason =
+        form_.has(Role::multiplier)
+            ? "with the constraint, the other conditions leave no room for it"
+            : "an equation of first order in space takes no condition on a derivative";
     const std::string warning =
-        fmt::format("{}: '{}' is measured but not wholly imposed: with the constraint, the other conditions "
-                    "leave no room for it. The reference need not satisfy it.",
-                    condition.place, condition.text);
+        fmt::format("{}: '{}' is measured but not wholly imposed: {}. The reference need not satisfy it.",
+                    condition.place, condition.text, reason);
     if (!contains(boundary_.warnings, warning))
       boundary_.warnings.push_back(warning);
   }
@@ -243,6 +294,8 @@ private:
   const problem::Problem& problem_;
   const DivergenceForm& form_;
   Boundary boundary_;
+  /// Empty without time. Conditions are classified at the first, and must be of that kind at all.
+  std::vector<double> sample_times_;
   /// By the conditions that hold on a face.
   std::map<std::vector<int>, ConditionClassifier> classifiers_;
   /// Indices into the boundary's sets, by those conditions and their classification.

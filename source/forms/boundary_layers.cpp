@@ -73,8 +73,8 @@ double relative_thickness(const Tape& decay_rates, const mesh::CoarseMesh& coars
 } // namespace
 
 std::optional<Formulation> with_boundary_layers(const Formulation& formulation) {
-  if (formulation.dim() != 2 || formulation.obstacle || !formulation.form.curl_components.empty() ||
-      formulation.problem.file.discretization.keeps_mesh)
+  if (formulation.dim() != 2 || formulation.obstacle || formulation.problem.evolution ||
+      !formulation.form.curl_components.empty() || formulation.problem.file.discretization.keeps_mesh)
     return std::nullopt;
   const mesh::CoarseMesh& original = formulation.coarse_mesh();
   Exprs rates;

@@ -2,6 +2,7 @@
 
 #include "expression/calculus.h"
 #include "expression/printer.h"
+#include "problem/time.h"
 #include "support/containers.h"
 
 #include <fmt/format.h>
@@ -114,15 +115,19 @@ std::set<int> faces_with_built_in_value(const Formulation& formulation, const pr
   const mesh::CoarseMesh& coarse_mesh = formulation.coarse_mesh();
   const RootMeanSquares in_domain =
       ComponentSampler(ansatz, perturbed, component, formulation.form.flux[component])
-          .over(problem::sample_points(coarse_mesh, mesh::all_coarse_cells(coarse_mesh)));
+          .over(problem::sample_points(formulation.problem, mesh::all_coarse_cells(coarse_mesh)));
   std::set<int> faces;
   for (const auto& [set, fluxes] : implied_zero_fluxes(formulation.boundary)) {
     const ComponentSampler sampler(ansatz, perturbed, component, {fluxes[component]});
     for (const mesh::Subface& face : mesh::boundary_faces(coarse_mesh)) {
       if (formulation.boundary.set_of(coarse_mesh, face) != set)
         continue;
-      const RootMeanSquares on_face =
-          sampler.over({mesh::mapped_quadrature(coarse_mesh, face, gauss(n_face_points))});
+      std::vector<mesh::MappedPoints> points{
+          mesh::mapped_quadrature(coarse_mesh, face, gauss(n_face_points))};
+      // At the start, an initial condition may be what is built in.
+      if (formulation.problem.evolution)
+        points = problem::at_time(points, formulation.problem.evolution->span.at(0.5));
+      const RootMeanSquares on_face = sampler.over(points);
       if (on_face.flux > negligible_flux * in_domain.flux &&
           has_fixed_value(on_face, in_domain, formulation.dim()))
         faces.insert(mesh::input_face_of(coarse_mesh, face));

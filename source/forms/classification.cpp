@@ -4,6 +4,7 @@
 #include "expression/printer.h"
 #include "numerics/linear_conditions.h"
 #include "problem/pointwise.h"
+#include "problem/time.h"
 #include "support/assertions.h"
 #include "support/containers.h"
 #include "support/text.h"
@@ -32,8 +33,22 @@ double norm(const LinearEquation& equation) {
 /// Whether `expression` holds a derivative of exactly this order of a multiplier.
 bool has_multiplier(Expr expression, const DivergenceForm& form, int order) {
   return std::ranges::any_of(symbols_of({expression}, Symbol::Kind::field), [&](const Symbol& symbol) {
-    return form.is_multiplier(symbol.index) && count(symbol.partial) == order;
+    return symbol.index < form.components() && form.is_multiplier(symbol.index) &&
+           count(symbol.partial) == order;
   });
+}
+
+bool holds_a_rate(Expr expression, const DivergenceForm& form) {
+  return std::ranges::any_of(symbols_of({expression}, Symbol::Kind::field),
+                             [&](const Symbol& symbol) { return symbol.index >= form.components(); });
+}
+
+/// Whether some equation has no flux: a constraint, or with time one of first order in space.
+bool has_equation_without_flux(const DivergenceForm& form) {
+  for (int c = 0; c < form.components(); ++c)
+    if (!form.has_flux(c))
+      return true;
+  return false;
 }
 
 /// True for p = 0, and false for a traction.
@@ -107,9 +122,12 @@ Tape coefficient_tape(const ConditionRow& row, const DivergenceForm& form) {
   return Tape(outputs);
 }
 
-RowCoefficients evaluate_coefficients(const Tape& tape, const mesh::MappedPoints& point, int n_components) {
+RowCoefficients evaluate_coefficients(const Tape& tape, const mesh::MappedPoints& point,
+                                      const problem::Problem& problem) {
+  const int n_components = problem.components();
   // At a single point, the table's rows are one array.
-  const Table outputs = problem::evaluate(tape, point, problem::generic_state(point, n_components));
+  const Table outputs =
+      problem::evaluate(tape, point, problem::generic_state(point, problem::components_with_rates(problem)));
   const double* value_direction = outputs[0];
   const double* flux_direction = outputs[n_components];
   const double* scalars = outputs[2 * n_components];
@@ -130,7 +148,7 @@ public:
   AtPoint(const ConditionClassifier& classifier, const mesh::MappedPoints& point)
       : classifier_(classifier), form_(classifier.form_), point_(point) {
     for (const Tape& tape : classifier.tapes_)
-      coefficients_.push_back(evaluate_coefficients(tape, point, form_.components()));
+      coefficients_.push_back(evaluate_coefficients(tape, point, classifier.problem_));
   }
 
   Classification classify() {
@@ -143,7 +161,7 @@ public:
         check_edge_field(block);
     for (int c = 0; c < form_.components(); ++c) {
       const double left_free = norm(natural_.remainder(essential_.remainder(unit_flux(c))));
-      if (!form_.is_multiplier(c) && left_free > free_direction_threshold)
+      if (form_.has_flux(c) && left_free > free_direction_threshold)
         result_.has_free_flux = true;
     }
     return result_;
@@ -171,6 +189,11 @@ private:
 
   /// `rows` are those of one condition. Some may vanish here, with a component of the normal.
   void take_essential_rows(std::vector<int> rows) {
+    for (const int row : rows)
+      if (is_essential(row) && holds_a_rate(classifier_.rows_[row].residual, form_))
+        fail(row,
+             "this condition holds a time derivative and gives no flux, so it cannot be imposed. Write it "
+             "for the field itself, as in \"u = sin(t)\", or list it under 'checks'.");
     std::erase_if(rows, [&](int row) { return !is_essential(row) || cancels_to_rounding(row); });
     double largest = 0;
     for (const int row : rows)
@@ -238,7 +261,7 @@ private:
     // is no error, unless it gives a flux where the values are given.
     if (gives_multiplier_value(residual, form_) && !is_unconstrained)
       result_.gauges.push_back(row);
-    else if (form_.has(Role::multiplier) && (is_unconstrained || !gives_flux))
+    else if (has_equation_without_flux(form_) && (is_unconstrained || !gives_flux))
       result_.overdetermined.push_back(row);
     else if (gives_flux)
       fail_for_conflict(row);
@@ -300,7 +323,8 @@ private:
   [[noreturn]] void fail_for_no_flux(int row) const {
     std::vector<std::string> fluxes;
     for (int c = 0; c < form_.components(); ++c)
-      fluxes.push_back(to_text(form_.normal_flux(c), classifier_.problem_.vocabulary));
+      fluxes.push_back(to_text(problem::with_time_derivatives(form_.normal_flux(c), classifier_.problem_),
+                               classifier_.problem_.vocabulary));
     fail(row,
          fmt::format("the derivatives in this condition are no multiple of the flux through the face, so "
                      "it cannot be imposed. Write it with that flux, which is {}, or list it under 'checks'.",
@@ -332,7 +356,8 @@ ConditionClassifier::ConditionClassifier(const problem::Problem& problem, const 
 
 void ConditionClassifier::add_rows(std::optional<int> condition, const Exprs& residuals) {
   std::vector<int>& indices = rows_by_condition_.emplace_back();
-  for (const Expr& residual : residuals) {
+  for (const Expr& as_written : residuals) {
+    const Expr residual = problem::with_rate_components(as_written, problem_);
     indices.push_back(count(rows_));
     rows_.push_back({condition, residual, match_flux(residual, form_)});
     tapes_.push_back(coefficient_tape(rows_.back(), form_));

@@ -7,6 +7,7 @@
 #include "numerics/dense.h"
 #include "problem/discontinuities.h"
 #include "problem/pointwise.h"
+#include "problem/time.h"
 #include "support/containers.h"
 
 #include <fmt/format.h>
@@ -40,8 +41,7 @@ class DivergenceFormBuilder {
 public:
   explicit DivergenceFormBuilder(const problem::Problem& problem)
       : problem_(problem), dim_(problem.dim()),
-        sample_points_(
-            problem::sample_points(problem.coarse_mesh, mesh::all_coarse_cells(problem.coarse_mesh))) {
+        sample_points_(problem::sample_points(problem, mesh::all_coarse_cells(problem.coarse_mesh))) {
     for (const problem::Equation& equation : problem.equations) {
       if (equation.lost_jump == LostJump::step_in_a_field)
         throw ComputationError(equation.source.place +
@@ -49,19 +49,22 @@ public:
                                "here. Put the step in the same div(...) as the flux.");
       if (equation.lost_jump == LostJump::possible)
         mark_as_piecewise(equation.source.place);
-      append(residuals_, equation.residual);
+      for (const Expr& residual : equation.residual)
+        residuals_.push_back(problem::with_rate_components(residual, problem));
       places_.resize(residuals_.size(), equation.source.place);
     }
     form_.roles.assign(residuals_.size(), Role::primal);
   }
 
   DivergenceForm build() {
+    if (problem_.evolution)
+      pair_equations_with_components();
     find_multipliers();
     for (int c = 0; c < count(residuals_); ++c)
       splits_.push_back(split_as_written(c));
     find_blocks();
     for (int c = 0; c < count(residuals_); ++c) {
-      const double sign = form_.is_multiplier(c) ? 1 : ellipticity_sign(c);
+      const double sign = form_.is_multiplier(c) || problem_.evolution ? 1 : ellipticity_sign(c);
       Exprs& flux = form_.flux.emplace_back();
       for (const Expr& entry : splits_[c].flux)
         flux.push_back(sign * entry);
@@ -82,8 +85,9 @@ private:
   [[noreturn]] void refuse_as_not_elliptic(int component, const Point& at) const {
     throw NotElliptic(fmt::format(
         "{}: the equation of {} is not elliptic at {}: its second-order part vanishes or changes sign "
-        "there. Time-dependent and hyperbolic problems are not supported. Check the signs, and that "
-        "the coefficient is set in every region.",
+        "there. Check the signs, and that the coefficient is set in every region. If a coordinate is the "
+        "time, "
+        "call it t and give its interval, as in time = [0, 1].",
         places_[component], component_name(component, problem_.fields()), describe(at, dim_)));
   }
 
@@ -104,7 +108,52 @@ private:
   }
 
   [[nodiscard]] bool is_discontinuous(const Exprs& expressions) const {
-    return !problem::find_discontinuities(problem_.coarse_mesh, expressions).empty();
+    const auto jump = [&](const Exprs& in_space) {
+      return !problem::find_discontinuities(problem_.coarse_mesh, in_space).empty();
+    };
+    if (!problem_.evolution)
+      return jump(expressions);
+    return std::ranges::any_of(problem::sample_times(expressions, problem_.evolution->span),
+                               [&](double time) { return jump(problem::at_time(expressions, time)); });
+  }
+
+  /// Whether an equation holds a second derivative in space of a component, or of its rates.
+  [[nodiscard]] bool diffuses(int equation, int component) const {
+    return std::ranges::any_of(problem::field_symbols({residuals_[equation]}), [&](const Symbol& symbol) {
+      return symbol.index % count(residuals_) == component && symbol.partial.size() == 2;
+    });
+  }
+
+  [[nodiscard]] bool has_rate(int equation, int component) const {
+    return std::ranges::any_of(problem::field_symbols({residuals_[equation]}), [&](const Symbol& symbol) {
+      return symbol.index > component && symbol.index % count(residuals_) == component;
+    });
+  }
+
+  /// A condition on a component takes away its test functions, or gives the flux that they meet. So each
+  /// equation of second order moves to the component that it diffuses. The others move to that whose rate
+  /// they hold, if it is still free.
+  void pair_equations_with_components() {
+    const int n = count(residuals_);
+    std::vector<bool> is_paired(n);
+    const auto pair_by = [&](const std::function<bool(int equation, int component)>& fits) {
+      for (int c = 0; c < n; ++c)
+        is_paired[c] = is_paired[c] || fits(c, c);
+      for (int c = 0; c < n; ++c)
+        for (int other = 0; other < n; ++other)
+          if (!is_paired[c] && !is_paired[other] && fits(other, c)) {
+            std::swap(residuals_[c], residuals_[other]);
+            std::swap(places_[c], places_[other]);
+            is_paired[c] = true;
+          }
+    };
+    pair_by([&](int equation, int component) { return diffuses(equation, component); });
+    for (int c = 0; c < n; ++c)
+      if (!is_paired[c] && expanded(residuals_[c]).has(uses::field_hessian))
+        refuse(c,
+               "more equations hold second derivatives than there are fields with such a derivative, so "
+               "their conditions are not known. Use one equation to remove that derivative from the other.");
+    pair_by([&](int equation, int component) { return has_rate(equation, component); });
   }
 
   /// An equation with no second derivative must be a constraint, whose component is its multiplier.
@@ -116,6 +165,9 @@ private:
         continue;
       const bool is_constraint = !field_of(c).is_vector && any_has(equations, uses::field_hessian) &&
                                  !has_derivative(equations, c, 2) && !has_derivative({equations[c]}, c, 1);
+      // With time, such an equation may also transport its component, or be an ODE at each point.
+      if (problem_.evolution && (!is_constraint || problem_.evolution->time_orders[c] > 0))
+        continue;
       if (!is_constraint)
         refuse(c, fmt::format(
                       "the equation of {} has no second derivative and is no constraint, such as div(v) = 0. "
@@ -230,6 +282,8 @@ private:
       return std::nullopt;
     if (std::count(form_.roles.begin() + first, form_.roles.begin() + first + dim_, Role::primal) != dim_)
       return std::nullopt;
+    if (!expanded(residuals_[first]).has(uses::field_hessian))
+      return std::nullopt;
     // First as written, and then expanded: grad(div(E)) - laplacian(E) is curl(curl(E)) too. Expanding would
     // lose a jump in a coefficient.
     for (const bool tries_expanded : {false, true}) {
@@ -319,6 +373,10 @@ Exprs DivergenceForm::all_fluxes() const {
   for (const Exprs& row : flux)
     append(all, row);
   return all;
+}
+
+bool DivergenceForm::has_flux(int component) const {
+  return std::ranges::any_of(flux[component], [](const Expr& entry) { return !entry.is(0); });
 }
 
 bool DivergenceForm::has(Role role) const {

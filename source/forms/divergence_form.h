@@ -30,6 +30,10 @@ struct Block {
 
 /// The equations as -div(flux[c]) + source[c] = 0, one for each component c. Each is signed so that its flux
 /// increases with the gradient of its component, as in -div(grad u).
+///
+/// With time they keep their signs, and hold the rate components of problem/time.h. An equation then need
+/// have no flux. One that has a flux stands at the component whose gradient is in it, which in Schrödinger's
+/// equation is not the one whose rate it gives.
 struct DivergenceForm {
   /// By component and axis. Fluxes and sources hold first derivatives of the fields at most.
   std::vector<Exprs> flux;
@@ -61,6 +65,8 @@ struct DivergenceForm {
   /// The entries of `flux` in one list, the axis running fastest.
   [[nodiscard]] Exprs all_fluxes() const;
   [[nodiscard]] bool has(Role role) const;
+  /// Whether its equation has a part of second order in space.
+  [[nodiscard]] bool has_flux(int component) const;
   [[nodiscard]] bool is_multiplier(int component) const { return roles[component] == Role::multiplier; }
 };
 

@@ -69,6 +69,11 @@ FluxMatch match_flux(Expr residual, const DivergenceForm& form) {
     };
     std::ranges::transform(candidates, std::back_inserter(rows[c]), dependence);
     rows[c].push_back(dependence(residual));
+    // No flux holds the gradient of a component that is only transported, so it has no part in the match.
+    if (!form.is_multiplier(c) && rows[c][c].is(0)) {
+      rows[c] = Exprs(n_components + 1);
+      rows[c][c] = 1.0;
+    }
   }
   for (int k = 0; k < count(form.curl_components); k += dim)
     regularize_curl_block(rows, form.curl_components[k], dim);

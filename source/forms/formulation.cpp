@@ -1,12 +1,17 @@
 #include "forms/formulation.h"
 
 #include "expression/calculus.h"
+#include "forms/first_order.h"
+#include "forms/well_posedness.h"
 #include "io/meshes/mesh_file.h"
 #include "io/problems/fitted_mesh.h"
 #include "io/problems/geometry_reader.h"
+#include "mesh/raw_mesh.h"
 #include "problem/lean_mesh.h"
 #include "problem/pointwise.h"
+#include "problem/time.h"
 #include "support/containers.h"
+#include <fmt/format.h>
 
 namespace pinncheck::forms {
 namespace {
@@ -15,8 +20,11 @@ namespace {
 bool is_fixed_up_to_constant(const Formulation& formulation, int component) {
   const mesh::CoarseMesh& coarse_mesh = formulation.coarse_mesh();
   const Boundary& boundary = formulation.boundary;
+  const std::optional<problem::Evolution>& evolution = formulation.problem.evolution;
+  if (evolution && (evolution->time_orders[component] > 0 || !formulation.problem.variables().has_domain))
+    return false;
   const auto are_unchanged = [&](const Exprs& expressions, const mesh::CellsOrFaces& where) {
-    const std::vector<mesh::MappedPoints> points = problem::sample_points(coarse_mesh, where);
+    const std::vector<mesh::MappedPoints> points = problem::sample_points(formulation.problem, where);
     return std::ranges::all_of(expressions, [&](Expr expression) {
       return problem::vanishes(derivative(expression, field(component)), points);
     });
@@ -51,6 +59,20 @@ bool has_only_affine_equations(const Formulation& formulation) {
   return std::ranges::all_of(residuals, is_affine);
 }
 
+/// Where the ODEs of `file` are posed.
+mesh::Mesh unit_interval(const problem::ProblemFile& file) {
+  constexpr int line_element = 1;
+  if (!file.boundaries.empty() || !file.periodic.empty())
+    throw InputError(
+        fmt::format("{}: there is no domain for this to hold on. Add a [geometry] or a mesh. A system "
+                    "of ODEs takes all its conditions in [initial].",
+                    file.boundaries.empty() ? file.periodic[0][0].place : file.boundaries[0].place));
+  const mesh::RawMesh raw{.nodes = {{1, {0, 0, 0}}, {2, {1, 0, 0}}},
+                          .elements = {{.type = line_element, .nodes = {1, 2}}},
+                          .group_names = {}};
+  return mesh::connect(raw, file.path.string());
+}
+
 } // namespace
 
 Formulation formulate(problem::Problem posed) {
@@ -72,6 +94,11 @@ Formulation formulate(problem::Problem posed) {
   formulation.constant_null_space = find_constant_null_space(formulation);
   append(formulation.warnings, formulation.form.warnings);
   append(formulation.warnings, formulation.boundary.warnings);
+  if (formulation.problem.evolution) {
+    check_dirichlet_directions(formulation);
+    append(formulation.warnings, check_inflow_conditions(formulation));
+    formulation.horizon = find_ill_posedness(formulation);
+  }
   return formulation;
 }
 
@@ -80,6 +107,8 @@ Formulation formulate_on(const problem::ProblemFile& file, mesh::Mesh mesh, cons
 }
 
 Formulation load_formulation(const problem::ProblemFile& file) {
+  if (file.is_system_of_odes())
+    return formulate(problem::make_problem(file, unit_interval(file)));
   if (!file.mesh.empty())
     return formulate_on(file, io::read_mesh(file.mesh));
   const io::Geometry geometry = io::read_geometry(file);

@@ -14,6 +14,13 @@ struct Obstacle {
   bool is_elliptic = true;
 };
 
+/// The time up to which a solution can be had, if that is before the end.
+struct Horizon {
+  double time = 0;
+  /// What happens after it, as a clause.
+  std::string reason;
+};
+
 /// A problem, and what the finite element method makes of it: its equations in divergence form, and its
 /// conditions sorted into essential and natural ones.
 struct Formulation {
@@ -26,6 +33,8 @@ struct Formulation {
   bool is_linear = true;
   /// The components that the problem fixes only up to a constant, in rising order. Each is a scalar field.
   std::vector<int> constant_null_space = {};
+  /// With time: set if the coefficients show that the problem becomes ill posed.
+  std::optional<Horizon> horizon = {};
   /// Those of the problem, then those of `form` and of `boundary`.
   std::vector<std::string> warnings = {};
 
@@ -43,7 +52,8 @@ Formulation formulate(problem::Problem posed);
 /// `problem::make_problem`.
 Formulation formulate_on(const problem::ProblemFile& file, mesh::Mesh mesh, const Exprs& followed_steps = {});
 
-/// Reads the mesh that the file names, or meshes its geometry, and formulates the problem on it.
+/// Reads the mesh that the file names, or meshes its geometry, and formulates the problem on it. A system
+/// of ODEs gets the unit interval: see `Variables::has_domain`.
 Formulation load_formulation(const problem::ProblemFile& file);
 
 } // namespace pinncheck::forms

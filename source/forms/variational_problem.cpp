@@ -1,6 +1,7 @@
 #include "forms/variational_problem.h"
 
 #include "expression/calculus.h"
+#include "forms/first_order.h"
 #include "support/assertions.h"
 #include "support/containers.h"
 
@@ -71,6 +72,26 @@ VariationalProblem stabilized_problem(const Formulation& formulation, int degree
   if (formulation.is_linear && formulation.components() == 1)
     if (const std::optional<CellIntegral> upwinding = streamline_upwinding(formulation.form, degree))
       result.form.cells.push_back(*upwinding);
+  return result;
+}
+
+VariationalProblem semidiscrete_problem(const Formulation& formulation, int degree) {
+  VariationalProblem result = galerkin_problem(formulation);
+  const int n = result.components();
+  for (const int c : first_order_components(formulation).transported) {
+    result.form.cells[0].integrand =
+        result.form.cells[0].integrand + streamline_integrand(formulation, c, degree);
+    for (EssentialCondition& condition : result.essential_conditions) {
+      const Expr upwind = upwind_integrand(formulation, c, condition.values[c]);
+      result.form.boundary_faces.push_back({condition.projector[c * n + c] * upwind, condition.input_faces});
+      condition.values[c] = 0.0;
+      for (int k = 0; k < n; ++k) {
+        condition.projector[c * n + k] = 0.0;
+        condition.projector[k * n + c] = 0.0;
+      }
+    }
+  }
+  result.has_changing_values = true;
   return result;
 }
 

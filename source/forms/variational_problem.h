@@ -31,6 +31,8 @@ struct VariationalProblem {
   bool has_curl_curl_field = false;
   /// The components that are fixed only up to a constant.
   std::vector<int> constant_null_space = {};
+  /// Whether the Dirichlet values will be replaced: see `fem::Assembler::dirichlet_values`.
+  bool has_changing_values = false;
   /// The problem file, for messages.
   std::string file = {};
 
@@ -50,5 +52,10 @@ VariationalProblem galerkin_problem(const Formulation& formulation);
 /// advection. That keeps a layer which is not yet resolved from polluting the whole domain. The exact
 /// solution still solves it. Use this to solve, and `galerkin_problem` to study the operator.
 VariationalProblem stabilized_problem(const Formulation& formulation, int degree);
+
+/// For a problem with time: F(t, u, u_t, u_tt; v) = 0, with the rate components of problem/time.h. It is
+/// `galerkin_problem`, but a transported component takes its values by the upwind flux, and gets streamline
+/// upwinding for elements of `degree`.
+VariationalProblem semidiscrete_problem(const Formulation& formulation, int degree);
 
 } // namespace pinncheck::forms

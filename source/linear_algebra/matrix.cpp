@@ -3,9 +3,11 @@
 #include "linear_algebra/epetra_view.h"
 #include "support/assertions.h"
 #include "support/containers.h"
+#include "support/parallel.h"
 
 #include <Epetra_RowMatrixTransposer.h>
 
+#include <algorithm>
 #include <cmath>
 
 namespace pinncheck::linear_algebra {
@@ -52,6 +54,27 @@ DofVector Matrix::diagonal() const {
   Epetra_Vector view = epetra_view(*entries_, scaled.values());
   entries_->ExtractDiagonalCopy(view);
   return entrywise_quotient(entrywise_quotient(std::move(scaled), row_scales_), column_scales_);
+}
+
+std::vector<MatrixEntry> Matrix::local_entries() const {
+  const std::span<const double> owned_scales = column_scales_.values();
+  const std::vector<double> column_scales =
+      parallel::gather(std::vector(owned_scales.begin(), owned_scales.end()));
+  std::vector<MatrixEntry> entries;
+  entries.reserve(entries_->NumMyNonzeros());
+  for (int row = 0; row < entries_->NumMyRows(); ++row) {
+    int n_entries = 0;
+    double* values = nullptr;
+    int* columns = nullptr;
+    entries_->ExtractMyRowView(row, n_entries, values, columns);
+    for (int k = 0; k < n_entries; ++k) {
+      const auto column = static_cast<GlobalIndex>(entries_->GCID(columns[k]));
+      entries.push_back({static_cast<GlobalIndex>(entries_->GRID(row)), column,
+                         values[k] / row_scales_.values()[row] / column_scales[column]});
+    }
+    std::ranges::sort(entries.end() - n_entries, entries.end(), {}, &MatrixEntry::column);
+  }
+  return entries;
 }
 
 Matrix Matrix::transposed() const {

@@ -3,6 +3,7 @@
 // The distributed sparse matrix.
 
 #include "linear_algebra/vector.h"
+#include <vector>
 
 class Epetra_CrsMatrix;
 
@@ -10,11 +11,17 @@ namespace pinncheck::linear_algebra {
 
 enum class Symmetry { symmetric, general };
 
+struct MatrixEntry {
+  GlobalIndex row = 0;
+  GlobalIndex column = 0;
+  double value = 0;
+};
+
 /// A square sparse matrix A, whose rows are distributed as the entries of its vectors are.
 ///
 /// It is stored equilibrated, as R A C with diagonal matrices R and C, since the solvers compare entries with
 /// one another and those of A come in the user's units. Every method but `equilibrated` speaks of A itself.
-/// Copies share their entries. Products and `transposed` are collective.
+/// Copies share their entries. Products, `local_entries` and `transposed` are collective.
 class Matrix {
 public:
   /// Takes over `entries`, which hold A, and scales them in place. `row_scales` and `column_scales` are the
@@ -30,6 +37,8 @@ public:
   [[nodiscard]] DofVector operator*(const DofVector& x) const;
   [[nodiscard]] DofVector transpose_times(const DofVector& x) const;
   [[nodiscard]] DofVector diagonal() const;
+  /// Those of this rank's rows, stored zeros included, by row and then by column.
+  [[nodiscard]] std::vector<MatrixEntry> local_entries() const;
   /// A matrix with entries of its own.
   [[nodiscard]] Matrix transposed() const;
 

@@ -4,6 +4,7 @@
 #include "loss/statistics.h"
 #include "loss/surface_derivatives.h"
 #include "measure/interfaces.h"
+#include "measure/point_values.h"
 #include "reference/predictions.h"
 #include "support/containers.h"
 #include "support/parallel.h"
@@ -20,6 +21,7 @@ void append_point(const mesh::MappedPoints& point, mesh::MappedPoints& points) {
       points.x.empty() ? point.longest_edge : std::min(points.longest_edge, point.longest_edge);
   points.normal_points_inward = point.normal_points_inward;
   append(points.x, point.x);
+  append(points.times, point.times);
   append(points.inside, point.inside);
   append(points.normal, point.normal);
 }
@@ -84,13 +86,21 @@ int row_set_at(const mesh::CoarseMesh& coarse_mesh, const std::map<int, int>& ro
   return points.on.is_face() ? row_set_of_face.at(mesh::input_face_of(coarse_mesh, points.on.as_face())) : 0;
 }
 
+std::optional<TimeSpan> span_of(const problem::Problem& problem) {
+  return problem.evolution ? std::optional(problem.evolution->span) : std::nullopt;
+}
+
 } // namespace
 
 Loss::Loss(const forms::Formulation& formulation, int sobolev_order) : formulation_(formulation) {
   PINNCHECK_ASSERT(sobolev_order >= 0 && sobolev_order <= max_sobolev_order, "Sobolev order {}",
                    sobolev_order);
+  if (sobolev_order > 0 && !formulation.problem.variables().has_domain)
+    throw network::UnknownDerivative("a system of ODEs has no derivatives in space");
   add_residual_term(sobolev_order);
   add_boundary_term(sobolev_order);
+  if (formulation.problem.evolution)
+    add_initial_term(sobolev_order);
   add_data_term();
 }
 
@@ -104,12 +114,15 @@ void Loss::add_residual_term(int sobolev_order) {
                    .points = settings.points,
                    .row_sets = {with_partials(rows, formulation_.dim(), sobolev_order)}});
   const mesh::CoarseMesh& coarse_mesh = formulation_.coarse_mesh();
-  samplers_.try_emplace(TermKind::residual, coarse_mesh, mesh::all_coarse_cells(coarse_mesh));
+  samplers_.try_emplace(TermKind::residual, coarse_mesh, mesh::all_coarse_cells(coarse_mesh),
+                        span_of(formulation_.problem));
 }
 
 void Loss::add_boundary_term(int sobolev_order) {
   const mesh::CoarseMesh& coarse_mesh = formulation_.coarse_mesh();
-  std::vector<mesh::Subface> faces = mesh::boundary_faces(coarse_mesh);
+  std::vector<mesh::Subface> faces;
+  if (formulation_.problem.variables().has_domain)
+    faces = mesh::boundary_faces(coarse_mesh);
   for (const mesh::Period& period : coarse_mesh.input.periods)
     append(faces, mesh::periodic_faces(coarse_mesh, period));
   const problem::LossWeight& settings = formulation_.problem.file.loss.boundary;
@@ -144,7 +157,22 @@ void Loss::add_boundary_term(int sobolev_order) {
     }
   }
   terms.push_back(term);
-  samplers_.try_emplace(TermKind::boundary, coarse_mesh, faces);
+  samplers_.try_emplace(TermKind::boundary, coarse_mesh, faces, span_of(formulation_.problem));
+}
+
+void Loss::add_initial_term(int sobolev_order) {
+  const problem::Problem& problem = formulation_.problem;
+  const problem::Evolution& evolution = problem.evolution.value();
+  Exprs rows = evolution.initial_residuals();
+  std::ranges::transform(rows, rows.begin(), expanded);
+  terms.push_back({.kind = TermKind::initial,
+                   .name = "initial",
+                   .weight = problem.file.loss.initial.weight,
+                   .points = problem.variables().has_domain ? problem.file.loss.initial.points : 1,
+                   .row_sets = {with_partials(rows, formulation_.dim(), sobolev_order)},
+                   .has_fixed_points = !problem.variables().has_domain});
+  samplers_.try_emplace(TermKind::initial, problem.coarse_mesh, mesh::all_coarse_cells(problem.coarse_mesh),
+                        TimeSpan{evolution.span.start, evolution.span.start});
 }
 
 void Loss::add_data_term() {
@@ -153,7 +181,8 @@ void Loss::add_data_term() {
   terms.push_back({.kind = TermKind::data,
                    .name = "data",
                    .weight = settings.data_weight,
-                   .row_sets = {problem::all_components(n_components)}});
+                   .row_sets = {problem::all_components(n_components)},
+                   .has_fixed_points = true});
   if (settings.data.empty())
     return;
   const reference::Predictions table =
@@ -165,9 +194,7 @@ void Loss::add_data_term() {
   PointGrouper grouper;
   std::map<int, std::vector<int>> table_rows_of_group;
   for (int k = 0; k < count(table.places); ++k) {
-    const mesh::Location& location = table.places[k];
-    const mesh::MappedPoints point =
-        mesh::mapped_point(coarse_mesh, mesh::Subcell{location.coarse_cell}, location.unit);
+    const mesh::MappedPoints point = measure::mapped_point_at(coarse_mesh, table.places[k]);
     table_rows_of_group[grouper.add(coarse_mesh, point, 0)].push_back(k);
   }
   data_points_ = std::move(grouper.groups);

@@ -10,12 +10,14 @@
 /// with w_t a weight, R_t a vector of residuals, and the mean taken over the term's collocation points.
 namespace pinncheck::loss {
 
-/// A loss has one term of each kind, even if it has no points for it.
+/// A loss has one term of each kind, even if it has no points for it. Only one with time has `initial`.
 enum class TermKind {
   /// The residuals of the equations, at points in the domain.
   residual,
   /// The residuals of all conditions, imposed or only measured, and the jumps between periodic faces.
   boundary,
+  /// The residuals of the initial conditions, at points in the domain at the start.
+  initial,
   /// The fields less measured values, at the points of a table.
   data
 };
@@ -34,9 +36,11 @@ struct LossTerm {
   /// The entries of R_t, in terms of the fields. The boundary has several sets, since its parts have
   /// different conditions. The other terms have one.
   std::vector<Exprs> row_sets = {};
+  /// As those of a table are, and the start of a system of ODEs.
+  bool has_fixed_points = false;
 
-  /// Whether its points are drawn at random, and not fixed by a table.
-  [[nodiscard]] bool is_sampled() const { return kind != TermKind::data; }
+  /// Whether its points are drawn at random.
+  [[nodiscard]] bool is_sampled() const { return !has_fixed_points; }
   /// Whether it adds to the loss at all.
   [[nodiscard]] bool contributes() const { return weight > 0 && points > 0; }
 };
@@ -69,17 +73,17 @@ class Loss {
 public:
   static constexpr int max_sobolev_order = 2;
 
-  /// A Sobolev order above 0 adds the residuals' derivatives up to that order to the rows; on the boundary,
-  /// those along it. Throws UnknownDerivative if they need the curvature of a face that is no circle or
-  /// sphere, and an InputError if the table of data is faulty.
+  /// A Sobolev order above 0 adds the residuals' derivatives in space up to that order to the rows; on the
+  /// boundary, those along it. Throws UnknownDerivative if they need the curvature of a face that is no
+  /// circle or sphere, and an InputError if the table of data is faulty.
   explicit Loss(const forms::Formulation& formulation, int sobolev_order = 0);
 
-  /// Residual, boundary and data. Points are drawn in this order.
+  /// In the order of TermKind. Points are drawn in this order.
   std::vector<LossTerm> terms;
   /// Sentences for the user on how the table of data was read.
   std::vector<std::string> notes;
 
-  /// New points for one term. A term that is not sampled always gets those of its table, whatever is asked.
+  /// New points for one term. The data term always gets those of its table, whatever is asked.
   [[nodiscard]] PointGroups draw(TermKind kind, int n_points, Design design, Random& random) const;
 
   /// New points for every term, as many as it has.
@@ -96,6 +100,7 @@ public:
 private:
   void add_residual_term(int sobolev_order);
   void add_boundary_term(int sobolev_order);
+  void add_initial_term(int sobolev_order);
   void add_data_term();
 
   const forms::Formulation& formulation_;

@@ -8,6 +8,7 @@
 
 #include <boost/random/sobol.hpp>
 
+#include <numbers>
 #include <numeric>
 
 // Random points come from rejection sampling. Cell k is chosen with a probability in proportion to a bound
@@ -44,11 +45,14 @@ int index_at(const std::vector<double>& cumulative, double fraction) {
                           cumulative.begin());
 }
 
-/// In the unit cell.
-std::vector<Point> shifted_sobol_points(int n_points, int dim, Random& random) {
+/// In the unit cube of up to three axes and the time.
+using UnitPoint = std::array<double, 4>;
+
+std::vector<UnitPoint> shifted_sobol_points(int n_points, int dim, Random& random) {
   boost::random::sobol sequence(dim);
-  const Point shift{uniform_number(random), uniform_number(random), uniform_number(random)};
-  std::vector<Point> points(n_points);
+  const UnitPoint shift{uniform_number(random), uniform_number(random), uniform_number(random),
+                        dim > 3 ? uniform_number(random) : 0};
+  std::vector<UnitPoint> points(n_points);
   for (int k = 0; k < n_points; ++k)
     for (int axis = 0; axis < dim; ++axis) {
       // Boost's sequence gives 64 bits, and leaves out the first point, which is the origin.
@@ -58,9 +62,8 @@ std::vector<Point> shifted_sobol_points(int n_points, int dim, Random& random) {
   return points;
 }
 
-/// In the unit cell.
-std::vector<Point> latin_hypercube(int n_points, int dim, Random& random) {
-  std::vector<Point> points(n_points);
+std::vector<UnitPoint> latin_hypercube(int n_points, int dim, Random& random) {
+  std::vector<UnitPoint> points(n_points);
   std::vector<int> strata(n_points);
   std::iota(strata.begin(), strata.end(), 0);
   for (int axis = 0; axis < dim; ++axis) {
@@ -74,9 +77,9 @@ std::vector<Point> latin_hypercube(int n_points, int dim, Random& random) {
 }
 
 /// The first `n_points` that fall into the domain, of a Latin or Sobol design on its bounding box. The design
-/// is drawn again, larger, until there are enough.
-std::vector<mesh::Location> design_in_domain(const mesh::CoarseMesh& coarse_mesh, int n_points, Design design,
-                                             Random& random) {
+/// is drawn again, larger, until there are enough. With time, each location holds its fraction of the span.
+std::vector<mesh::Location> design_in_domain(const mesh::CoarseMesh& coarse_mesh, bool has_time, int n_points,
+                                             Design design, Random& random) {
   // It gives up on a domain that fills less than about a thousandth of its bounding box, to limit the time.
   const double max_size = 1e3 * n_points + 1e5;
   // The next design aims at slightly more points than are needed, so that it is usually the last. But few
@@ -89,14 +92,17 @@ std::vector<mesh::Location> design_in_domain(const mesh::CoarseMesh& coarse_mesh
   const auto unit_design = design == Design::sobol ? shifted_sobol_points : latin_hypercube;
   double size = n_points;
   while (size < max_size) {
-    std::vector<Point> points = unit_design(static_cast<int>(size), dim, random);
-    for (Point& x : points)
+    const std::vector<UnitPoint> unit_points =
+        unit_design(static_cast<int>(size), has_time ? dim + 1 : dim, random);
+    std::vector<Point> points(unit_points.size());
+    for (int k = 0; k < count(points); ++k)
       for (int axis = 0; axis < dim; ++axis)
-        x[axis] = std::lerp(bounds.lower[axis], bounds.upper[axis], x[axis]);
+        points[k][axis] = std::lerp(bounds.lower[axis], bounds.upper[axis], unit_points[k][axis]);
+    const std::vector<std::optional<mesh::Location>> locations = mesh::locate(coarse_mesh, points);
     std::vector<mesh::Location> inside;
-    for (const std::optional<mesh::Location>& location : mesh::locate(coarse_mesh, points))
-      if (location)
-        inside.push_back(*location);
+    for (int k = 0; k < count(points); ++k)
+      if (const std::optional<mesh::Location>& location = locations[k])
+        inside.emplace_back(*location).time = unit_points[k][dim];
     if (count(inside) >= n_points) {
       inside.resize(n_points);
       return inside;
@@ -124,8 +130,10 @@ Random random_stream(unsigned long long seed, int stream) {
   return Random(words);
 }
 
-Sampler::Sampler(const mesh::CoarseMesh& coarse_mesh, mesh::CellsOrFaces support)
-    : coarse_mesh_(coarse_mesh), support_(std::move(support)), jacobian_bounds_(support_.size()) {
+Sampler::Sampler(const mesh::CoarseMesh& coarse_mesh, mesh::CellsOrFaces support,
+                 const std::optional<TimeSpan>& span)
+    : coarse_mesh_(coarse_mesh), support_(std::move(support)), span_(span),
+      jacobian_bounds_(support_.size()) {
   // A low order is cheap, and a loose bound only means more rejected points.
   constexpr int taylor_order = 3;
   // The points come from the stored mappings, so their distance from the exact ones does not count.
@@ -154,15 +162,23 @@ std::optional<mesh::MappedPoints> Sampler::propose(int k, Random& random) const 
   return std::nullopt;
 }
 
+mesh::MappedPoints Sampler::with_time(mesh::MappedPoints point, double fraction) const {
+  if (span_)
+    point.times = {span_->at(fraction)};
+  return point;
+}
+
 /// Each of `n_points` strata of equal area gets one point. A rejected point is drawn again on the same face,
-/// so the bounds on the Jacobians have no say in the choice of the face.
+/// so the bounds on the Jacobians have no say in the choice of the face. Times advance by the golden ratio,
+/// so any run of strata has them spread evenly.
 void Sampler::draw_stratified_on_faces(int n_points, Random& random, const PointConsumer& consume) const {
+  const double shift = lasts() ? uniform_number(random) : 0;
   for (int stratum = 0; stratum < n_points; ++stratum) {
     const int face = index_at(cumulative_areas_, (stratum + uniform_number(random)) / n_points);
     std::optional<mesh::MappedPoints> point;
     while (!point)
       point = propose(face, random);
-    consume(*point);
+    consume(with_time(*point, std::fmod(shift + stratum * std::numbers::phi, 1.0)));
   }
 }
 
@@ -174,15 +190,16 @@ void Sampler::draw(int n_points, Design design, Random& random, const PointConsu
     while (n_accepted < n_points) {
       const int k = index_at(cumulative_bounds_, uniform_number(random));
       if (const std::optional<mesh::MappedPoints> point = propose(k, random)) {
-        consume(*point);
+        consume(with_time(*point, lasts() ? uniform_number(random) : 0));
         ++n_accepted;
       }
     }
   } else if (support_[0].is_face()) {
     draw_stratified_on_faces(n_points, random, consume);
   } else {
-    for (const mesh::Location& location : design_in_domain(coarse_mesh_, n_points, design, random))
-      consume(mesh::mapped_point(coarse_mesh_, mesh::Subcell{location.coarse_cell}, location.unit));
+    for (const mesh::Location& location : design_in_domain(coarse_mesh_, lasts(), n_points, design, random))
+      consume(with_time(mesh::mapped_point(coarse_mesh_, mesh::Subcell{location.coarse_cell}, location.unit),
+                        location.time.value()));
   }
 }
 

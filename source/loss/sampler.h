@@ -1,6 +1,7 @@
 #pragma once
 
 #include "mesh/mapped_points.h"
+#include "numerics/variables.h"
 
 #include <pinncheck/training_run.h>
 
@@ -44,24 +45,30 @@ class Sampler {
 public:
   using PointConsumer = std::function<void(const mesh::MappedPoints&)>;
 
-  /// `support` is either all coarse cells, or some whole faces of them.
-  Sampler(const mesh::CoarseMesh& coarse_mesh, mesh::CellsOrFaces support);
+  /// `support` is either all coarse cells, or some whole faces of them. With a `span`, which may be one
+  /// instant, each point gets a time in it.
+  Sampler(const mesh::CoarseMesh& coarse_mesh, mesh::CellsOrFaces support,
+          const std::optional<TimeSpan>& span = {});
 
   /// Calls `consume` with each point, one at a time, or never if the support is empty. Random points are
   /// independent and uniform in measure. The other designs fill the domain's bounding box, and keep what
   /// falls inside; they throw a ComputationError if that is too little. On faces they only stratify the
-  /// choice of the face, by area.
+  /// choice of the face, by area, and spread the times evenly.
   void draw(int n_points, Design design, Random& random, const PointConsumer& consume) const;
 
   [[nodiscard]] const mesh::CellsOrFaces& support() const { return support_; }
 
 private:
+  [[nodiscard]] bool lasts() const { return span_ && span_->duration() > 0; }
+  /// `point`, at this fraction of the span if there is one.
+  [[nodiscard]] mesh::MappedPoints with_time(mesh::MappedPoints point, double fraction) const;
   /// One trial of rejection sampling on cell or face `k`; empty if it is rejected.
   [[nodiscard]] std::optional<mesh::MappedPoints> propose(int k, Random& random) const;
   void draw_stratified_on_faces(int n_points, Random& random, const PointConsumer& consume) const;
 
   const mesh::CoarseMesh& coarse_mesh_;
   mesh::CellsOrFaces support_;
+  std::optional<TimeSpan> span_;
   /// For each cell or face: a proven upper bound on its element of volume or area, and the sum of the bounds
   /// up to it.
   std::vector<double> jacobian_bounds_;

@@ -30,6 +30,22 @@ std::string on_the_boundary(double fraction, const std::string& whole) {
                                  "with a second-order optimiser or a larger network.");
 }
 
+/// On the first field whose error passes 1%.
+Advice on_the_growth_of_the_error(const ErrorHistory& history) {
+  for (const FirstPassage& passage : history.first_passages) {
+    if (passage.one_percent == history.start)
+      return fmt::format("The error of {} is above 1% from the start. Raise the weight of the initial term, "
+                         "or build the initial values into "
+                         "[network] outputs.",
+                         passage.field);
+    if (passage.one_percent)
+      return fmt::format("The error of {} passes 1% at t = {:.3g}. Residuals before that time feed it, so "
+                         "add points or weight there.",
+                         passage.field, *passage.one_percent);
+  }
+  return std::nullopt;
+}
+
 /// What the loss cannot see comes first, since no weight mends that.
 Advice on_the_source_of_the_error(const Stability& stability) {
   const reference::Comparison& comparison = stability.comparison;
@@ -39,6 +55,8 @@ Advice on_the_source_of_the_error(const Stability& stability) {
   if (comparison.approximation.ansatz.has_branches())
     return "The network has branches, and the loss sees no jump or kink between them. Use smooth activations "
            "and transforms.";
+  if (const std::optional<ErrorHistory>& history = comparison.verification.history)
+    return on_the_growth_of_the_error(*history);
   const double error = stability.chain_error.value_or(0);
   if (stability.chain && error > 0)
     return on_the_boundary(stability.chain->lifting / error, "the error in " + stability.chain->norm);

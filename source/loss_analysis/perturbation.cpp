@@ -3,8 +3,10 @@
 #include "loss/statistics.h"
 #include "loss_analysis/inequalities.h"
 #include "measure/maximize.h"
+#include "measure/over_time.h"
 #include "measure/residuals.h"
 #include "problem/enclose.h"
+#include "problem/time.h"
 #include "support/containers.h"
 #include "support/parallel.h"
 #include "support/text.h"
@@ -65,19 +67,31 @@ Response admissible_response(const std::function<Response(double delta)>& respon
   throw ComputationError("the loss is NaN or infinite at a random point, with or without a perturbation.");
 }
 
+/// Collective. Of the squared length of the entries, over the domain and all times.
+measure::Peak largest_square(const problem::Problem& problem, const Exprs& entries) {
+  const problem::Formula formula(problem::Ansatz{}, entries);
+  const auto squared_length = [&](int, const mesh::MappedPoints& points) {
+    return measure::grouped_squares(formula(points), {count(entries)});
+  };
+  const std::vector<measure::Piece> pieces =
+      measure::slice_pieces(problem, parallel::locally_owned(mesh::all_coarse_cells(problem.coarse_mesh)));
+  if (!problem.evolution)
+    return measure::maximize(problem.coarse_mesh, pieces, squared_length, 1)[0];
+  measure::SpaceTimeMeasure over_time(problem, problem.evolution->span,
+                                      {{.drives = true, .pointwise = measure::RowGoal::Search::refined}},
+                                      measure::usual_gauss_points(problem.dim()));
+  for (const TimeSpan& span : problem::smooth_spans(entries, problem.evolution->span))
+    over_time.add_span(span, [&](double) { return measure::SliceFunctions{pieces, squared_length}; });
+  return over_time.results()[0].pointwise;
+}
+
 } // namespace
 
 PerturbationShape normalized_shape(const problem::Problem& problem, const std::string& name, Exprs entries) {
   PINNCHECK_ASSERT(count(entries) == 1 || count(entries) == problem.components(),
                    "a shape with {} entries for {} components", entries.size(), problem.components());
   entries.resize(problem.components(), entries[0]);
-  const problem::Formula formula(problem::Ansatz{}, entries);
-  const auto squared_length = [&](int, const mesh::MappedPoints& points) {
-    return measure::grouped_squares(formula(points), {count(entries)});
-  };
-  const std::vector<measure::Piece> pieces = measure::pieces_of(
-      problem.coarse_mesh, parallel::locally_owned(mesh::all_coarse_cells(problem.coarse_mesh)));
-  const measure::Peak peak = measure::maximize(problem.coarse_mesh, pieces, squared_length, 1)[0];
+  const measure::Peak peak = largest_square(problem, entries);
   if (peak.is_unbounded || !(peak.value > 0))
     throw InputError(fmt::format(
         "--shape {}: it is zero or unbounded in the domain. Write a bounded one, as in \"sin(pi*x)\".",
@@ -88,6 +102,13 @@ PerturbationShape normalized_shape(const problem::Problem& problem, const std::s
 }
 
 PerturbationShape sine_shape(const problem::Problem& problem, int half_waves) {
+  if (!problem.variables().has_domain) {
+    const TimeSpan& span = problem.evolution.value().span;
+    const Expr time = independent_variable(problem.variables(), problem.dim());
+    return normalized_shape(
+        problem, "cosine, " + counted(half_waves, "half wave"),
+        {call(Op::cos, half_waves * std::numbers::pi / span.duration() * (time - span.start))});
+  }
   const problem::IntervalPoint bounds = problem::bounding_box(problem.coarse_mesh.input.nodes);
   Expr product = 1.0;
   for (int axis = 0; axis < problem.dim(); ++axis) {

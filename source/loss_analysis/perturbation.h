@@ -10,7 +10,8 @@ namespace pinncheck::loss_analysis {
 struct PerturbationShape {
   /// What to call it in a report.
   std::string name;
-  /// One function of position for each component. The maximum of their Euclidean length is 1, as estimated.
+  /// One function of position and time for each component. The maximum of their Euclidean length is 1, as
+  /// estimated.
   Exprs entries;
 };
 
@@ -19,6 +20,7 @@ struct PerturbationShape {
 PerturbationShape normalized_shape(const problem::Problem& problem, const std::string& name, Exprs entries);
 
 /// Collective. The product of sines with this many half waves along each axis of the domain's bounding box.
+/// For ODEs it is a cosine over the interval of time.
 PerturbationShape sine_shape(const problem::Problem& problem, int half_waves);
 
 /// The change of the loss at one amplitude, beside its bounds.

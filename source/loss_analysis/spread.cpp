@@ -2,11 +2,21 @@
 
 #include "loss/statistics.h"
 #include "measure/integrate.h"
+#include "measure/over_time.h"
+#include "problem/time.h"
 #include "support/containers.h"
 #include "support/parallel.h"
 
 namespace pinncheck::loss_analysis {
 namespace {
+
+/// Relative. The spread is printed with two digits.
+constexpr double quadrature_tolerance = 2e-3;
+/// A variance whose estimated error is a larger fraction of it gives no figure. Its root has half that
+/// error.
+constexpr double max_relative_error = 0.1;
+/// A squared residual that varies by less than this fraction of its mean is constant but for rounding.
+constexpr double rounding = 1e-10;
 
 /// The number of points of `term` when the residual term has `n_points`.
 int scaled_points(const loss::Loss& loss, const loss::LossTerm& term, int n_points) {
@@ -18,22 +28,15 @@ int scaled_points(const loss::Loss& loss, const loss::LossTerm& term, int n_poin
 
 std::optional<double> pointwise_variance(const mesh::CoarseMesh& coarse_mesh, const loss::Loss& loss,
                                          loss::TermKind kind, const problem::Ansatz& ansatz,
-                                         const mesh::CellsOrFaces& partition) {
-  // Relative. The spread is printed with two digits.
-  constexpr double quadrature_tolerance = 2e-3;
-  // A variance whose estimated error is a larger fraction of it gives no figure. Its root has half that
-  // error.
-  constexpr double max_relative_error = 0.1;
-  // A squared residual that varies by less than this fraction of its mean is constant but for rounding.
-  constexpr double rounding = 1e-10;
-
+                                         const mesh::CellsOrFaces& partition,
+                                         const std::optional<double>& time) {
   const loss::LossTerm& term = loss::term_of(loss.terms, kind);
   PINNCHECK_ASSERT(term.is_sampled(), "the {} term has fixed points", term.name);
   if (!term.contributes())
     return 0;
   const loss::TermFormula formula(term, ansatz);
   const auto squares_at = [&](const mesh::MappedPoints& points) {
-    return loss::squared_lengths({formula(loss.as_group(points))});
+    return loss::squared_lengths({formula(loss.as_group(time ? mesh::at_time(points, *time) : points))});
   };
   std::vector<measure::Piece> pieces = measure::pieces_of(coarse_mesh, partition);
   const auto integrate = [&](const measure::Integrand& integrand,
@@ -66,6 +69,58 @@ std::optional<double> pointwise_variance(const mesh::CoarseMesh& coarse_mesh, co
   const double absolute_tolerance = volume * std::pow(rounding * mean, 2);
   const measure::Integral integral = integrate(squared_deviation, {absolute_tolerance})[0];
   if (integral.diverges || integral.error > max_relative_error * integral.value + absolute_tolerance)
+    return std::nullopt;
+  return integral.value / volume;
+}
+
+std::optional<double> variance_over_time(const problem::Problem& problem, const loss::Loss& loss,
+                                         loss::TermKind kind, const problem::Ansatz& ansatz,
+                                         double least_supremum) {
+  // The quadrature has missed a peak if its points do not reach this part of the proven supremum.
+  constexpr double min_seen_fraction = 0.7;
+  const loss::LossTerm& term = loss::term_of(loss.terms, kind);
+  if (!term.contributes())
+    return 0;
+  const loss::TermFormula formula(term, ansatz);
+  const std::vector<measure::Piece> pieces =
+      measure::slice_pieces(problem, parallel::locally_owned(loss.support(kind)));
+  const TimeSpan& whole = problem.evolution.value().span;
+  Exprs formulas = ansatz.formulas();
+  for (const Exprs& rows : term.row_sets)
+    append(formulas, rows);
+
+  // With X = |R_t|^2, the rows are 1, X and (X - shift)^2.
+  const auto integrate = [&](double shift) {
+    const measure::Integrand moments = [&](int, const mesh::MappedPoints& points) {
+      const std::vector<double> squares = loss::squared_lengths({formula(loss.as_group(points))});
+      Table rows(3, points.size());
+      for (int q = 0; q < points.size(); ++q) {
+        rows[0][q] = 1;
+        rows[1][q] = squares[q];
+        rows[2][q] = std::pow(squares[q] - shift, 2);
+      }
+      return rows;
+    };
+    measure::SpaceTimeMeasure over_time(
+        problem, whole,
+        {{},
+         {.drives = true, .pointwise = measure::RowGoal::Search::sampled},
+         {.drives = shift > 0, .floor_terms = {{0, std::pow(rounding * shift, 2)}}}},
+        measure::usual_gauss_points(problem.dim()));
+    for (const TimeSpan& span : problem::smooth_spans(formulas, whole))
+      over_time.add_span(span, [&](double) { return measure::SliceFunctions{pieces, moments}; });
+    return over_time.results();
+  };
+  const std::vector<measure::RowResult> first = integrate(0);
+  if (first[1].integral.diverges)
+    return std::nullopt;
+  const double volume = first[0].integral.value;
+  const double mean = first[1].integral.value / volume;
+  const std::vector<measure::RowResult> second = integrate(mean);
+  const measure::Integral& integral = second[2].integral;
+  if (integral.diverges ||
+      integral.error > max_relative_error * integral.value + volume * std::pow(rounding * mean, 2) ||
+      std::sqrt(second[1].pointwise.value) < min_seen_fraction * least_supremum)
     return std::nullopt;
   return integral.value / volume;
 }

@@ -12,10 +12,17 @@ namespace pinncheck::loss_analysis {
 /// not contribute.
 ///
 /// The term must be sampled. `partition` is this rank's part of a partition of its support, which should
-/// resolve the residual's narrow peaks.
+/// resolve the residual's narrow peaks. The points get `time`, if it is given.
 std::optional<double> pointwise_variance(const mesh::CoarseMesh& coarse_mesh, const loss::Loss& loss,
                                          loss::TermKind kind, const problem::Ansatz& ansatz,
-                                         const mesh::CellsOrFaces& partition);
+                                         const mesh::CellsOrFaces& partition,
+                                         const std::optional<double>& time = {});
+
+/// Collective. The same for a term whose points spread over time too. `least_supremum` is a lower bound on
+/// that of |R_t|. There is no figure if the quadrature meets no such value.
+std::optional<double> variance_over_time(const problem::Problem& problem, const loss::Loss& loss,
+                                         loss::TermKind kind, const problem::Ansatz& ansatz,
+                                         double least_supremum);
 
 /// The spread for independent points, sqrt(sum_t w_t^2 V_t / N_t), from the pointwise variance V_t of each
 /// sampled term that contributes.

@@ -41,6 +41,8 @@ Norm natural_norm(forms::Role role) {
 std::optional<double> combined_error(const Verification& verification, const std::vector<Norm>& norms) {
   double combined = 0;
   for (int f = 0; f < count(norms); ++f) {
+    if (!verification.errors[f].norms.contains(norms[f]))
+      return std::nullopt;
     const Expected<NormError>& error = verification.errors[f].norms.at(norms[f]);
     if (!error)
       return std::nullopt;
@@ -100,14 +102,24 @@ private:
   /// Every sampled term needs a case here.
   void prove_suprema() {
     for (const loss::LossTerm& term : loss_.terms) {
+      if (!term.is_sampled())
+        continue;
       const enclosure::Stopping stopping{.deadline = enclosure::deadline_in(settings_.seconds),
                                          .keeps_cover = true};
       switch (term.kind) {
       case loss::TermKind::residual:
-        suprema_[term.kind] = proof::enclose_residual(formulation_.problem, ansatz_, stopping);
+        try {
+          suprema_[term.kind] = proof::enclose_residual(formulation_.problem, ansatz_, stopping);
+        } catch (const enclosure::Unproven& reason) {
+          suprema_[term.kind] = {};
+          why_unbounded_ = reason.what();
+        }
         break;
       case loss::TermKind::boundary:
         suprema_[term.kind] = proof::enclose_boundary(formulation_, ansatz_, stopping);
+        break;
+      case loss::TermKind::initial:
+        suprema_[term.kind] = proof::enclose_initial(formulation_.problem, ansatz_, stopping);
         break;
       case loss::TermKind::data: break;
       }
@@ -124,8 +136,15 @@ private:
       mesh::CellsOrFaces partition = supremum.cover;
       if (!std::isfinite(supremum.upper))
         partition = parallel::locally_owned(loss_.support(kind));
-      const std::optional<double> variance =
-          pointwise_variance(formulation_.coarse_mesh(), loss_, kind, ansatz_, partition);
+      const std::optional<problem::Evolution>& evolution = formulation_.problem.evolution;
+      std::optional<double> variance;
+      if (!evolution)
+        variance = pointwise_variance(formulation_.coarse_mesh(), loss_, kind, ansatz_, partition);
+      else if (kind == loss::TermKind::initial)
+        variance = pointwise_variance(formulation_.coarse_mesh(), loss_, kind, ansatz_, partition,
+                                      evolution->span.start);
+      else
+        variance = variance_over_time(formulation_.problem, loss_, kind, ansatz_, supremum.lower);
       if (!variance)
         return std::nullopt;
       variances[kind] = *variance;
@@ -189,8 +208,9 @@ private:
       has_all_suprema = has_all_suprema && std::isfinite(supremum.upper);
     }
     if (!has_all_suprema)
-      warn("There is no bound on the loss's deviation: a residual has no proven supremum. There may be a "
-           "pole, or the time ran out.");
+      warn(fmt::format(
+          "There is no bound on the loss's deviation: a residual has no proven supremum, since {}.",
+          why_unbounded_));
     result_.concentration = concentration_bounds(loss_, upper_bounds, squares, settings_.tolerance, failure);
 
     const double supremum = upper_bounds.at(loss::TermKind::residual);
@@ -239,6 +259,8 @@ private:
 
   /// Throws a ComputationError with the reason if there is none.
   void add_chain(const Verification& verification) {
+    if (formulation_.problem.evolution)
+      throw ComputationError("It holds for stationary problems only.");
     if (formulation_.obstacle)
       throw ComputationError(formulation_.obstacle->reason);
     std::vector<Norm> norms;
@@ -247,7 +269,7 @@ private:
     result_.chain_error = combined_error(verification, norms);
     if (!result_.chain_error)
       throw ComputationError("The error has no finite norm of that kind.");
-    result_.chain = follow_chain(formulation_, ansatz_, *result_.comparison.verifier);
+    result_.chain = follow_chain(formulation_, ansatz_, *result_.comparison.verifier.stationary);
     if (result_.chain->bound)
       return;
     // The constant of a pressure does no harm, as the constants are taken without it.
@@ -266,6 +288,8 @@ private:
     try {
       if (verification.failure)
         throw ComputationError(*verification.failure);
+      if (verification.history && verification.history->cut_short)
+        throw ComputationError(*verification.history->cut_short);
       add_errors(verification);
       add_chain(verification);
     } catch (const ComputationError& reason) {
@@ -289,6 +313,7 @@ private:
   loss::ByTerm<loss::PointGroups> points_;
   /// For each sampled term: proven bounds on the supremum of |R_t|.
   loss::ByTerm<enclosure::Enclosure> suprema_;
+  std::string why_unbounded_ = "there may be a pole, or the time ran out";
   Stability result_;
 };
 

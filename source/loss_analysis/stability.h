@@ -5,6 +5,7 @@
 #include "loss_analysis/generalization.h"
 #include "loss_analysis/perturbation.h"
 #include "loss_analysis/spread.h"
+#include "reference/any_verifier.h"
 
 /// Runs every analysis of this folder on one network, for `pinncheck stability`. docs/stability.md describes
 /// the results.

@@ -3,6 +3,7 @@
 #include "measure/problem_data.h"
 #include "problem/enclose.h"
 #include "problem/pointwise.h"
+#include "problem/time.h"
 #include "support/assertions.h"
 #include "support/containers.h"
 #include "support/parallel.h"
@@ -26,28 +27,6 @@ Exprs varying_data(const Exprs& terms) {
       data.push_back(datum);
   });
   return data;
-}
-
-/// The smooth terms of all sums in a datum. A weak narrow source hides beside a strong smooth
-/// one, and shows when it is taken alone.
-Exprs terms_of(Expr datum) {
-  // A long series would take longer to search than to solve for.
-  constexpr int max_terms = 100;
-  const auto is_sum = [](Expr node) { return node.op() == Op::add || node.op() == Op::subtract; };
-  // Only these functions make a narrow bump on a flat ground. Powers and waves show at the Gauss points.
-  const auto may_hide = [](Expr term) {
-    return term.has(uses::position) && !term.has(uses::branch) &&
-           std::ranges::any_of(nodes_of({term}), [](Expr node) {
-             return contains(std::array{Op::exp, Op::tanh, Op::cosh, Op::atan, Op::divide}, node.op());
-           });
-  };
-  Exprs terms;
-  for (const Expr& node : nodes_of({datum}))
-    if (is_sum(node))
-      for (const Expr& term : node.arguments())
-        if (!is_sum(term) && may_hide(term) && !contains(terms, term))
-          terms.push_back(term);
-  return count(terms) <= max_terms ? terms : Exprs{};
 }
 
 Interval range_of(const double* values, int n_values) {
@@ -153,9 +132,30 @@ void mark_features(const mesh::CoarseMesh& coarse_mesh, Expr datum, Poles poles,
 
 } // namespace
 
+bool makes_bumps(const Expr& node) {
+  return contains(std::array{Op::exp, Op::tanh, Op::cosh, Op::atan, Op::divide}, node.op());
+}
+
+Exprs with_narrow_terms(Expr datum) {
+  // A long series would take longer to search than to solve for.
+  constexpr int max_terms = 100;
+  const auto is_sum = [](Expr node) { return node.op() == Op::add || node.op() == Op::subtract; };
+  const auto may_hide = [](Expr term) {
+    return term.has(uses::position | uses::time) && !term.has(uses::branch) &&
+           std::ranges::any_of(nodes_of({term}), makes_bumps);
+  };
+  Exprs terms{datum};
+  for (const Expr& node : nodes_of({datum}))
+    if (is_sum(node))
+      for (const Expr& term : node.arguments())
+        if (!is_sum(term) && may_hide(term) && !contains(terms, term))
+          terms.push_back(term);
+  return count(terms) <= 1 + max_terms ? terms : Exprs{datum};
+}
+
 std::vector<bool> hides_features(const forms::Formulation& formulation,
                                  const std::vector<mesh::Subcell>& active_cells,
-                                 const std::vector<bool>& skip) {
+                                 const std::vector<bool>& skip, std::optional<double> time) {
   PINNCHECK_ASSERT(skip.size() == active_cells.size(), "{} flags for {} cells", skip.size(),
                    active_cells.size());
   const mesh::CoarseMesh& coarse_mesh = formulation.coarse_mesh();
@@ -169,12 +169,13 @@ std::vector<bool> hides_features(const forms::Formulation& formulation,
   }
   std::vector<bool> marked(active_cells.size());
   const auto search = [&](const Exprs& expressions, const std::vector<SearchArea>& areas) {
-    for (const Expr& datum : varying_data(expressions)) {
-      mark_features(coarse_mesh, datum, Poles::count, areas, skip, marked);
-      for (const Expr& term : terms_of(datum))
-        mark_features(coarse_mesh, term, Poles::ignore, areas, skip, marked);
-    }
+    for (const Expr& datum : varying_data(time ? problem::at_time(expressions, *time) : expressions))
+      for (const Expr& term : with_narrow_terms(datum))
+        mark_features(coarse_mesh, term, term == datum ? Poles::count : Poles::ignore, areas, skip, marked);
   };
+  if (const std::optional<problem::Evolution>& evolution = formulation.problem.evolution;
+      evolution && time == evolution->span.start)
+    search(evolution->initial_residuals(), cells);
   search(equation_terms(formulation.form), cells);
   // A face in 1D is a point, which hides nothing.
   if (formulation.dim() == 1)

@@ -204,14 +204,11 @@ std::vector<double> error_indicators(const std::vector<IntegratedPiece>& pieces,
 }
 
 /// Collective. How many pieces all ranks together may halve. `dim` is that of the pieces.
-double max_halvings(int n_local_pieces, int n_gauss_points, int dim) {
-  // Refinement may cost as much as the first pass, and this many evaluations more. That limits the time
-  // spent on an integrand that never converges, such as one that is all rounding.
-  constexpr double extra_evaluations = 2.5e6;
+double max_halvings(int n_local_pieces, const IntegrationOptions& options, int dim) {
   // Setting up mapped points costs about as much as 50 evaluations, and each piece needs two sets.
   constexpr double setup_cost = 100;
-  const double cost_of_piece = 2 * std::pow(n_gauss_points + 1, dim) + setup_cost;
-  return (extra_evaluations / cost_of_piece + parallel::sum(n_local_pieces)) / (1 << dim);
+  const double cost_of_piece = 2 * std::pow(options.points + 1, dim) + setup_cost;
+  return (options.extra_evaluations / cost_of_piece + parallel::sum(n_local_pieces)) / (1 << dim);
 }
 
 } // namespace
@@ -245,13 +242,15 @@ double doerfler_threshold(const std::vector<double>& indicators, double fraction
   return largest * std::exp2(-static_cast<double>(last_bin + 1) / bins_per_octave);
 }
 
-std::vector<Piece> pieces_of(const mesh::CoarseMesh& coarse_mesh, const mesh::CellsOrFaces& cells_or_faces) {
+std::vector<Piece> pieces_of(const mesh::CoarseMesh& coarse_mesh, const mesh::CellsOrFaces& cells_or_faces,
+                             Sampling sampling) {
   // A network can vary on a far finer scale than a mesh of a few cells, and adaptivity refines only what the
   // first points see. So by the dimension of the pieces: at least the first number of them would span the
   // domain's diameter, and one gets all its points unless the second number would. Empirical: fewer miss
   // wider peaks, and more slow down every small problem.
   constexpr std::array min_pieces_across{0.0, 100.0, 12.0, 5.5};
   constexpr std::array full_pieces_across{0.0, 200.0, 16.0, 7.5};
+  constexpr std::array fraction_at_many_times{1.0, 0.48, 0.66, 0.7};
   const double diameter = mesh::diameter(coarse_mesh.input);
 
   std::vector<Piece> pieces;
@@ -259,6 +258,8 @@ std::vector<Piece> pieces_of(const mesh::CoarseMesh& coarse_mesh, const mesh::Ce
     const int dim = coarse_mesh.dim() - (cells_or_faces[origin].is_face() ? 1 : 0);
     mesh::CellsOrFaces parts{cells_or_faces[origin]};
     double relative_size = mesh::longest_edge(coarse_mesh, parts[0]) / diameter;
+    if (sampling == Sampling::at_many_times)
+      relative_size *= fraction_at_many_times.at(dim);
     while (relative_size * min_pieces_across.at(dim) > 1) {
       mesh::CellsOrFaces children;
       for (const mesh::CellOrFace& part : parts)
@@ -286,7 +287,7 @@ std::vector<Integral> integrate(const mesh::CoarseMesh& coarse_mesh, std::vector
                               [&](int i) { integrated[i] = integrator.integrate_piece(pieces[i]); });
   const bool on_faces = parallel::any(!pieces.empty() && pieces[0].on.is_face());
   const int piece_dim = on_faces ? coarse_mesh.dim() - 1 : coarse_mesh.dim();
-  double halvings_left = max_halvings(count(pieces), options.points, piece_dim);
+  double halvings_left = max_halvings(count(pieces), options, piece_dim);
   std::vector<Integral> integrals = sum_over_pieces(integrated, n_rows);
   while (piece_dim > 0 && halvings_left > 0) {
     const std::vector<double> indicators = error_indicators(integrated, integrals, options);

@@ -27,10 +27,14 @@ struct Piece {
 /// its cell. It is called from several threads at once.
 using Integrand = std::function<Table(int origin, const mesh::MappedPoints&)>;
 
+/// A problem with time is integrated at a hundred times or more, and so starts from fewer pieces at each.
+enum class Sampling { once, at_many_times };
+
 /// Collective. The pieces that `integrate` and `maximize` start from: this rank's cells or faces, halved
 /// until they are small beside the domain. Smaller ones get fewer points, so that points lie about equally
 /// dense on any mesh.
-std::vector<Piece> pieces_of(const mesh::CoarseMesh& coarse_mesh, const mesh::CellsOrFaces& cells_or_faces);
+std::vector<Piece> pieces_of(const mesh::CoarseMesh& coarse_mesh, const mesh::CellsOrFaces& cells_or_faces,
+                             Sampling sampling = Sampling::once);
 
 struct Integral {
   double value = 0;
@@ -52,6 +56,9 @@ struct IntegrationOptions {
   /// The absolute tolerance of each row of the integrand, which is added to the relative one. There must be
   /// one for each row that is to be integrated.
   std::vector<double> floors = {};
+  /// Refinement may cost as much as the first pass, and this many evaluations more. That limits the time
+  /// spent on an integrand that never converges, such as one that is all rounding.
+  double extra_evaluations = 2.5e6;
 };
 
 /// A choice of `IntegrationOptions::points` for functions that are no polynomials. It is lower in 3D, where
@@ -61,7 +68,7 @@ constexpr int usual_gauss_points(int dim) {
 }
 
 /// Collective. The integral of each row of `integrand` over the pieces of all ranks, which must be all cells
-/// or all faces. It stops at the tolerances, or after some millions of evaluations: check `Integral::error`.
+/// or all faces. It stops at the tolerances, or at the limit on the evaluations: check `Integral::error`.
 /// On return `pieces` holds the refined partition, which is a good start for `maximize`.
 std::vector<Integral> integrate(const mesh::CoarseMesh& coarse_mesh, std::vector<Piece>& pieces,
                                 const Integrand& integrand, const IntegrationOptions& options);

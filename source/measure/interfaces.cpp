@@ -1,6 +1,7 @@
 #include "measure/interfaces.h"
 
 #include "expression/calculus.h"
+#include "problem/time.h"
 #include "support/containers.h"
 #include "support/text.h"
 
@@ -49,7 +50,8 @@ std::string interface_name(const mesh::Mesh& mesh, const problem::Discontinuity&
 }
 
 /// Adds the whole face between two coarse cells that a discontinuity lies on.
-void add_face(const mesh::CoarseMesh& coarse_mesh, const problem::Formula& fluxes,
+void add_face(const mesh::CoarseMesh& coarse_mesh,
+              const std::function<Table(const mesh::MappedPoints&)>& fluxes,
               const problem::Discontinuity& discontinuity, JumpSums& sums) {
   // Updates the maximum, and adds the quadrature's sum to `integral`.
   const auto visit_points = [&](const Quadrature& quadrature, double integral) {
@@ -114,16 +116,18 @@ bool is_on_periodic_face(const mesh::CoarseMesh& coarse_mesh, const problem::Dis
 } // namespace
 
 std::vector<ResidualNorms> flux_jumps(const forms::Formulation& formulation, const Regularity& regularity,
-                                      const problem::Ansatz& ansatz) {
+                                      const problem::Ansatz& ansatz, std::optional<double> time) {
   if (formulation.obstacle)
     return {};
   const mesh::CoarseMesh& coarse_mesh = formulation.coarse_mesh();
-  const Exprs flux_rows = formulation.form.all_fluxes();
-  const problem::Formula fluxes(ansatz, flux_rows);
+  const Exprs flux_rows = problem::at_time(formulation.form.all_fluxes(), time.value_or(0));
+  const auto fluxes = [&, formula = problem::Formula(ansatz, flux_rows)](const mesh::MappedPoints& points) {
+    return time ? formula(mesh::at_time(points, *time)) : formula(points);
+  };
   // The jumps that the ansatz makes count on faces only, and those of a coefficient everywhere. A jump across
   // a periodic face belongs to the boundary's residual.
   std::vector<problem::Discontinuity> discontinuities =
-      find_discontinuities(coarse_mesh, ansatz, flux_rows, 0);
+      find_discontinuities(coarse_mesh, ansatz, flux_rows, 0, time);
   std::erase_if(discontinuities, [](const problem::Discontinuity& found) { return !found.on_face; });
   append(discontinuities, regularity.flux_discontinuities);
   std::erase_if(discontinuities,
@@ -150,6 +154,38 @@ std::vector<ResidualNorms> flux_jumps(const forms::Formulation& formulation, con
     if (sums.integral)
       norms.back().l2 = std::sqrt(*sums.integral);
   }
+  return norms;
+}
+
+std::vector<ResidualNorms> flux_jumps_over_time(const forms::Formulation& formulation,
+                                                const problem::Ansatz& ansatz) {
+  // On each smooth span. Their outer nodes are as good as its ends, where the maximum often lies.
+  constexpr int n_times = 32;
+  const Exprs fluxes = formulation.form.all_fluxes();
+  if (!any_has(fluxes, uses::branch | uses::region) && !ansatz.has_branches())
+    return {};
+  Exprs formulas = ansatz.formulas();
+  append(formulas, fluxes);
+  const Quadrature& quadrature = inset_lobatto(n_times);
+  std::map<std::string, ResidualNorms> by_name;
+  for (const TimeSpan& span : problem::smooth_spans(formulas, formulation.problem.evolution.value().span))
+    for (int q = 0; q < n_times; ++q) {
+      const double time = span.at(quadrature.nodes[q]);
+      Regularity regularity;
+      regularity.flux_discontinuities =
+          problem::find_discontinuities(formulation.coarse_mesh(), problem::at_time(fluxes, time));
+      for (const ResidualNorms& jump : flux_jumps(formulation, regularity, ansatz, time)) {
+        ResidualNorms& sum = by_name[jump.name];
+        if (jump.max > sum.max)
+          sum = {.name = jump.name, .l2 = sum.l2, .max = jump.max, .at = jump.at, .time = time};
+        if (jump.l2)
+          sum.l2 =
+              std::hypot(sum.l2.value_or(0), std::sqrt(span.duration() * quadrature.weights[q]) * *jump.l2);
+      }
+    }
+  std::vector<ResidualNorms> norms;
+  for (const auto& [name, sum] : by_name)
+    norms.push_back(sum);
   return norms;
 }
 

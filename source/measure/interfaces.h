@@ -11,7 +11,11 @@ namespace pinncheck::measure {
 /// more entry, which has no L2 norm. The list is empty if the problem has no weak form. It is not collective:
 /// every rank measures all jumps.
 std::vector<ResidualNorms> flux_jumps(const forms::Formulation& formulation, const Regularity& regularity,
-                                      const problem::Ansatz& ansatz);
+                                      const problem::Ansatz& ansatz, std::optional<double> time = {});
+
+/// The same for a problem with time, by a fixed quadrature over its interval.
+std::vector<ResidualNorms> flux_jumps_over_time(const forms::Formulation& formulation,
+                                                const problem::Ansatz& ansatz);
 
 /// What must agree between a periodic face and its copy: for each component its value, then its normal flux.
 /// A multiplier's value is left out, since it counts through the others' fluxes. A problem with no weak form

@@ -16,6 +16,8 @@ struct Peak {
   Point at = {};
   /// There seems to be a pole at `at`. Then `value` means nothing.
   bool is_unbounded = false;
+  /// Set by a search over time.
+  double time = 0;
 };
 
 /// Collective. The maximum of each of the first `n_rows` rows of `integrand`, over the closed pieces of all

@@ -9,25 +9,55 @@
 
 namespace pinncheck::measure {
 
-std::vector<mesh::Location> locate_rows(const mesh::CoarseMesh& coarse_mesh,
+std::vector<std::optional<mesh::Location>> locate(const problem::Problem& problem,
+                                                  const std::vector<std::vector<double>>& points) {
+  std::vector<Point> positions(points.size());
+  for (int i = 0; i < count(points); ++i)
+    std::copy_n(points[i].begin(), problem.variables().named_axes(), positions[i].begin());
+  std::vector<std::optional<mesh::Location>> found = mesh::locate(problem.coarse_mesh, positions);
+  if (!problem.evolution)
+    return found;
+  // As in space, a time that misses the interval by the rounding of its digits is moved onto it.
+  const TimeSpan& span = problem.evolution->span;
+  const double margin =
+      mesh::six_digit_rounding * std::max({span.duration(), std::abs(span.start), std::abs(span.end)});
+  for (int i = 0; i < count(points); ++i) {
+    const double time = std::clamp(points[i].back(), span.start, span.end);
+    if (std::abs(time - points[i].back()) > std::min(margin, span.duration() / 100))
+      found[i].reset();
+    else if (found[i])
+      found[i].value().time = time;
+  }
+  return found;
+}
+
+std::vector<mesh::Location> locate_rows(const problem::Problem& problem,
                                         const std::vector<io::PointRow>& rows, const std::string& file) {
   show_progress(fmt::format("Locating the {} points of {}", rows.size(), file));
-  std::vector<Point> points(rows.size());
-  for (int i = 0; i < count(rows); ++i)
-    std::copy_n(rows[i].coordinates.begin(), coarse_mesh.dim(), points[i].begin());
-  const std::vector<std::optional<mesh::Location>> found = mesh::locate(coarse_mesh, points);
+  std::vector<std::vector<double>> points;
+  points.reserve(rows.size());
+  for (const io::PointRow& row : rows)
+    points.push_back(row.coordinates);
+  const std::vector<std::optional<mesh::Location>> found = locate(problem, points);
   std::vector<mesh::Location> locations;
   locations.reserve(found.size());
   for (int i = 0; i < count(found); ++i) {
     if (!found[i])
       throw InputError(
-          fmt::format("{}:{}: the point {} lies outside the domain, as {} of the {} do. Remove such rows, "
+          fmt::format("{}:{}: the point {} lies outside the domain{}, as {} of the {} do. Remove such rows, "
                       "or check the units and the order of the columns.",
-                      file, rows[i].line, describe(points[i], coarse_mesh.dim()),
+                      file, rows[i].line, fmt::format("({:.5g})", fmt::join(points[i], ", ")),
+                      problem.evolution ? " or the time interval" : "",
                       std::count(found.begin(), found.end(), std::nullopt), found.size()));
     locations.push_back(found[i].value());
   }
   return locations;
+}
+
+mesh::MappedPoints mapped_point_at(const mesh::CoarseMesh& coarse_mesh, const mesh::Location& location) {
+  const mesh::MappedPoints point =
+      mesh::mapped_point(coarse_mesh, mesh::Subcell{location.coarse_cell}, location.unit);
+  return location.time ? mesh::at_time(point, *location.time) : point;
 }
 
 Table local_values_at(const mesh::CoarseMesh& coarse_mesh, const std::vector<mesh::Subcell>& cells,
@@ -61,7 +91,11 @@ Table local_values_at(const mesh::CoarseMesh& coarse_mesh, const std::vector<mes
     std::vector<Point> unit_points;
     for (const int row : rows)
       unit_points.push_back(locations[row].unit);
-    const Table values = function(mesh::scattered_points(coarse_mesh, cells[cell], std::move(unit_points)));
+    mesh::MappedPoints points = mesh::scattered_points(coarse_mesh, cells[cell], std::move(unit_points));
+    for (const int row : rows)
+      if (const std::optional<double>& time = locations[row].time)
+        points.times.push_back(*time);
+    const Table values = function(points);
     for (int q = 0; q < count(rows); ++q)
       for (int c = 0; c < n_functions; ++c)
         table[rows[q]][c] = values[c][q];

@@ -3,14 +3,23 @@
 #include "fem/piecewise.h"
 #include "io/tables/csv.h"
 #include "mesh/locate.h"
+#include "problem/problem.h"
 
 /// Evaluates fields at scattered points, such as those of a user's table.
 namespace pinncheck::measure {
 
 /// Where the point of each row lies in the coarse mesh. Throws an InputError that names `file` and the line
-/// of the first point outside the domain.
-std::vector<mesh::Location> locate_rows(const mesh::CoarseMesh& coarse_mesh,
+/// of the first point outside the domain or the time interval.
+std::vector<mesh::Location> locate_rows(const problem::Problem& problem,
                                         const std::vector<io::PointRow>& rows, const std::string& file);
+
+/// The same for points that are given as the coordinates which the user knows, and then t if there is time.
+/// Nothing for a point outside.
+std::vector<std::optional<mesh::Location>> locate(const problem::Problem& problem,
+                                                  const std::vector<std::vector<double>>& points);
+
+/// One location as mapped points, with its time.
+mesh::MappedPoints mapped_point_at(const mesh::CoarseMesh& coarse_mesh, const mesh::Location& location);
 
 /// At points within one cell: a row for each function. Several threads call it at once.
 using PointFunction = std::function<Table(const mesh::MappedPoints&)>;

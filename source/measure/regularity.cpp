@@ -4,6 +4,7 @@
 #include "measure/problem_data.h"
 #include "numerics/linear_conditions.h"
 #include "problem/one_sided_limits.h"
+#include "problem/time.h"
 #include "support/containers.h"
 
 namespace pinncheck::measure {
@@ -228,11 +229,34 @@ double switching_tolerance(const mesh::CoarseMesh& coarse_mesh, const problem::A
   return std::min(tolerance, max_tolerance * mesh::diameter(coarse_mesh.input));
 }
 
+Regularity regularity_with_time(const forms::Formulation& formulation, const FacesBySet& faces) {
+  const TimeSpan& span = formulation.problem.evolution.value().span;
+  const Exprs fluxes = formulation.form.all_fluxes();
+  Regularity regularity;
+  regularity.flux_discontinuities = problem::find_discontinuities(
+      formulation.coarse_mesh(), problem::at_time(fluxes, problem::sample_times(fluxes, span)[0]));
+  Exprs values;
+  for (const forms::BoundaryConditions& set : formulation.boundary.condition_sets)
+    append(values, set.dirichlet_values);
+  forms::Formulation frozen = formulation;
+  for (const double time : problem::sample_times(values, span)) {
+    frozen.boundary = formulation.boundary;
+    for (forms::BoundaryConditions& set : frozen.boundary.condition_sets) {
+      set.dirichlet_values = problem::at_time(set.dirichlet_values, time);
+      set.dirichlet_projector = problem::at_time(set.dirichlet_projector, time);
+    }
+    append(regularity.value_jumps, find_value_jumps(frozen, faces));
+  }
+  return regularity;
+}
+
 } // namespace
 
 Regularity find_regularity(const forms::Formulation& formulation) {
   const mesh::CoarseMesh& coarse_mesh = formulation.coarse_mesh();
   const FacesBySet faces = faces_by_condition_set(formulation, mesh::all_coarse_cells(coarse_mesh));
+  if (formulation.problem.evolution)
+    return regularity_with_time(formulation, faces);
   return {.corner_singularities = find_corner_singularities(formulation),
           .flux_discontinuities = problem::find_discontinuities(coarse_mesh, formulation.form.all_fluxes()),
           .source_discontinuities = problem::find_discontinuities(coarse_mesh, formulation.form.source),
@@ -251,12 +275,15 @@ Exprs partials_of_order(const Exprs& expressions, int dim, int order) {
 
 std::vector<problem::Discontinuity> find_discontinuities(const mesh::CoarseMesh& coarse_mesh,
                                                          const problem::Ansatz& ansatz,
-                                                         const Exprs& expressions, int order) {
+                                                         const Exprs& expressions, int order,
+                                                         std::optional<double> time) {
   if (!ansatz.has_branches())
     return {};
   const int dim = coarse_mesh.dim();
   const problem::Formula formula(ansatz, with_partials(partials_of_order(expressions, dim, order), dim, 1));
-  const auto with_gradients = [&](const mesh::MappedPoints& points) { return Jets{dim, 1, formula(points)}; };
+  const auto with_gradients = [&](const mesh::MappedPoints& points) {
+    return Jets{dim, 1, time ? formula(mesh::at_time(points, *time)) : formula(points)};
+  };
   return problem::find_discontinuities(coarse_mesh, with_gradients, switching_tolerance(coarse_mesh, ansatz));
 }
 

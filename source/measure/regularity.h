@@ -23,7 +23,8 @@ struct Regularity {
   std::vector<Point> value_jumps;
 };
 
-/// The formulation must have a weak form.
+/// The formulation must have a weak form. If it has time, only `flux_discontinuities` and `value_jumps` are
+/// sought, at some instants.
 Regularity find_regularity(const forms::Formulation& formulation);
 
 /// For each expression in turn, its partial derivatives of exactly this order.
@@ -33,6 +34,7 @@ Exprs partials_of_order(const Exprs& expressions, int dim, int order);
 /// `ansatz`. An ansatz without branches is not searched, even if the expressions have some.
 std::vector<problem::Discontinuity> find_discontinuities(const mesh::CoarseMesh& coarse_mesh,
                                                          const problem::Ansatz& ansatz,
-                                                         const Exprs& expressions, int order);
+                                                         const Exprs& expressions, int order,
+                                                         std::optional<double> time = {});
 
 } // namespace pinncheck::measure

@@ -4,8 +4,11 @@
 #include "measure/interfaces.h"
 #include "measure/maximize.h"
 #include "measure/network_pieces.h"
+#include "measure/over_time.h"
+#include "problem/time.h"
 #include "support/assertions.h"
 #include "support/containers.h"
+#include "support/parallel.h"
 
 #include <fmt/format.h>
 
@@ -22,13 +25,15 @@ struct GroupNorms {
 /// `square` and `peak` are the integral and the maximum of the squared residual.
 void set_norms(const Integral& square, const Peak& peak, ResidualNorms& norms) {
   norms.at = peak.at;
+  norms.time = peak.time;
   if (!square.diverges)
     norms.l2 = square.root();
   if (!square.diverges && !peak.is_unbounded)
     norms.max = std::sqrt(peak.value);
 }
 
-std::optional<std::string> warning_for(const ResidualNorms& norms, const Integral& square, int dim) {
+std::optional<std::string> warning_for(const ResidualNorms& norms, const Integral& square,
+                                       const Variables& variables) {
   // The relative accuracy that figures are promised to.
   constexpr double promised_accuracy = 0.01;
   // A smaller norm is taken for the rounding of an exact solution, whose digits interest nobody.
@@ -36,7 +41,8 @@ std::optional<std::string> warning_for(const ResidualNorms& norms, const Integra
 
   if (!norms.l2 || !norms.max)
     return fmt::format("The residual of '{}' has no {}: it is unbounded or NaN near {}.", norms.name,
-                       norms.l2 ? "largest value" : "L2 norm and no largest value", describe(norms.at, dim));
+                       norms.l2 ? "largest value" : "L2 norm and no largest value",
+                       describe(norms.at, norms.time, variables));
   if (square.root_error() > promised_accuracy * *norms.l2 && *norms.l2 > negligible_norm)
     return fmt::format("The L2 norm of the residual of '{}' is known only to {:.0f}%: it varies too fast, or "
                        "is only rounding.",
@@ -44,26 +50,87 @@ std::optional<std::string> warning_for(const ResidualNorms& norms, const Integra
   return std::nullopt;
 }
 
-/// Collective. `groups` bring their names, and `squares` has the rows of `grouped_squares` for them.
-GroupNorms measure_groups(const mesh::CoarseMesh& coarse_mesh, std::vector<Piece> pieces,
-                          const Integrand& squares, std::vector<ResidualNorms> groups) {
-  // Of the squared norm. The norm then has a twentieth of the 1% that it is promised to.
-  constexpr double relative_tolerance = 1e-3;
-  // The square of 1e-14, which is rounding for terms of size 1. No refinement makes that converge.
-  constexpr double absolute_tolerance = 1e-28;
+/// The square of 1e-14, which is rounding for terms of size 1. No refinement makes that converge.
+constexpr double absolute_tolerance = 1e-28;
 
+/// For each row of an integrand.
+struct IntegralsAndPeaks {
+  std::vector<Integral> integrals;
+  std::vector<Peak> peaks = {};
+};
+
+/// Collective. Measures the first so many rows of an integrand on some part of the domain, or of space and
+/// time.
+using Measurer = std::function<IntegralsAndPeaks(const Integrand&, int n_rows)>;
+
+/// The faces of these cells on which conditions hold, the first of two periodic parts included.
+std::vector<mesh::Subface> faces_with_conditions(const mesh::CoarseMesh& coarse_mesh,
+                                                 const std::vector<mesh::Subcell>& cells) {
+  std::vector<mesh::Subface> faces;
+  for (const mesh::Subcell& cell : cells) {
+    append(faces, mesh::boundary_faces(coarse_mesh, cell));
+    for (const mesh::Period& period : coarse_mesh.input.periods)
+      append(faces, mesh::periodic_faces(coarse_mesh, cell, period));
+  }
+  return faces;
+}
+
+Measurer in_space(const mesh::CoarseMesh& coarse_mesh, std::vector<Piece> first_pieces) {
+  return [&coarse_mesh, first_pieces = std::move(first_pieces)](const Integrand& squares, int n_rows) {
+    // Of the squared norm. The norm then has a twentieth of the 1% that it is promised to.
+    constexpr double relative_tolerance = 1e-3;
+    std::vector<Piece> pieces = first_pieces;
+    IntegralsAndPeaks result{integrate(coarse_mesh, pieces, squares,
+                                       {.points = usual_gauss_points(coarse_mesh.dim()),
+                                        .tolerance = relative_tolerance,
+                                        .floors = std::vector(n_rows, absolute_tolerance)})};
+    result.peaks = maximize(coarse_mesh, pieces, squares, n_rows);
+    return result;
+  };
+}
+
+enum class Part { domain, boundary };
+
+/// The result refers to its arguments.
+Measurer over_time(const problem::Problem& problem, const std::vector<TimeSlab>& slabs,
+                   const problem::Ansatz& ansatz, Part part) {
+  return [&, part](const Integrand& squares, int n_rows) {
+    const TimeSpan& whole = problem.evolution.value().span;
+    const RowGoal goal{.drives = true, .pointwise = RowGoal::Search::refined, .floor = absolute_tolerance};
+    // With one group, the total is that group again.
+    const int n_measured = n_rows == 2 ? 1 : n_rows;
+    SpaceTimeMeasure measure(problem, whole, std::vector(n_measured, goal),
+                             usual_gauss_points(problem.dim()));
+    const std::vector<TimeSpan> smooth = problem::smooth_spans(ansatz.formulas(), whole);
+    for (const TimeSlab& slab : slabs) {
+      const std::vector<mesh::Subcell> cells =
+          parallel::locally_owned(mesh::leaves_of(problem.coarse_mesh, slab.least_mesh));
+      SliceFunctions functions{part == Part::domain
+                                   ? slice_pieces(problem, cells)
+                                   : slice_pieces(problem, faces_with_conditions(problem.coarse_mesh, cells)),
+                               squares};
+      for (const TimeSpan& span : intersections(slab.span, smooth))
+        measure.add_span(span, [&](double /*time*/) { return functions; });
+    }
+    IntegralsAndPeaks result;
+    for (int row = 0; row < n_rows; ++row) {
+      result.integrals.push_back(measure.results()[row % n_measured].integral);
+      result.peaks.push_back(measure.results()[row % n_measured].pointwise);
+    }
+    return result;
+  };
+}
+
+/// Collective. `groups` bring their names, and `squares` has the rows of `grouped_squares` for them.
+GroupNorms measure_groups(const problem::Problem& problem, const Measurer& measurer, const Integrand& squares,
+                          std::vector<ResidualNorms> groups) {
   const int n_groups = count(groups);
-  const std::vector<Integral> integrals =
-      integrate(coarse_mesh, pieces, squares,
-                {.points = usual_gauss_points(coarse_mesh.dim()),
-                 .tolerance = relative_tolerance,
-                 .floors = std::vector(n_groups + 1, absolute_tolerance)});
-  const std::vector<Peak> peaks = maximize(coarse_mesh, pieces, squares, n_groups + 1);
+  const auto [integrals, peaks] = measurer(squares, n_groups + 1);
   GroupNorms result{std::move(groups)};
   set_norms(integrals.back(), peaks.back(), result.total);
   for (int k = 0; k < n_groups; ++k) {
     set_norms(integrals[k], peaks[k], result.groups[k]);
-    if (const auto warning = warning_for(result.groups[k], integrals[k], coarse_mesh.dim()))
+    if (const auto warning = warning_for(result.groups[k], integrals[k], problem.variables()))
       result.warnings.push_back(*warning);
   }
   return result;
@@ -92,7 +159,7 @@ Exprs without_rounding(Exprs residuals, const problem::Ansatz& ansatz) {
 }
 
 GroupNorms measure_equations(const problem::Problem& problem, const problem::Ansatz& ansatz,
-                             const std::vector<Piece>& pieces) {
+                             const Measurer& measurer) {
   std::vector<ResidualNorms> equations;
   std::vector<int> group_sizes;
   for (int f = 0; f < count(problem.fields()); ++f) {
@@ -104,7 +171,7 @@ GroupNorms measure_equations(const problem::Problem& problem, const problem::Ans
     const auto squares = [&](int, const mesh::MappedPoints& points) {
       return grouped_squares(formula(points), group_sizes);
     };
-    return measure_groups(problem.coarse_mesh, pieces, squares, equations);
+    return measure_groups(problem, measurer, squares, equations);
   };
   GroupNorms norms = norms_of(problem.residuals());
   // A network with a corner's singular function built in has terms that grow without bound, and cancel. Their
@@ -115,7 +182,7 @@ GroupNorms measure_equations(const problem::Problem& problem, const problem::Ans
 }
 
 GroupNorms measure_conditions(const forms::Formulation& formulation, const problem::Ansatz& ansatz,
-                              const std::vector<mesh::Subcell>& active_cells) {
+                              const Measurer& measurer) {
   const mesh::CoarseMesh& coarse_mesh = formulation.coarse_mesh();
   const forms::Boundary& boundary = formulation.boundary;
   const std::vector<mesh::Period>& periods = coarse_mesh.input.periods;
@@ -150,13 +217,55 @@ GroupNorms measure_conditions(const forms::Formulation& formulation, const probl
     return grouped_squares(formulas[set](points), group_sizes[set]);
   };
 
-  std::vector<mesh::Subface> faces;
-  for (const mesh::Subcell& cell : active_cells) {
-    append(faces, mesh::boundary_faces(coarse_mesh, cell));
-    for (const mesh::Period& period : periods)
-      append(faces, mesh::periodic_faces(coarse_mesh, cell, period));
+  return measure_groups(formulation.problem, measurer, squares, groups);
+}
+
+GroupNorms measure_initial_conditions(const problem::Problem& problem, const problem::Ansatz& ansatz,
+                                      const TimeSlab& start) {
+  const problem::Evolution& evolution = problem.evolution.value();
+  std::vector<ResidualNorms> groups;
+  std::vector<int> group_sizes;
+  for (const problem::Condition& condition : evolution.initial_conditions) {
+    groups.push_back({.name = condition.source.text, .part = condition.part});
+    group_sizes.push_back(count(condition.residual));
   }
-  return measure_groups(coarse_mesh, pieces_of(coarse_mesh, faces), squares, groups);
+  const problem::Formula formula(ansatz, evolution.initial_residuals());
+  // The limit from later times, since an ansatz such as max(0, t) has a kink right at the start.
+  const double just_after =
+      std::nextafter(evolution.span.start, HUGE_VAL) + std::numeric_limits<double>::min();
+  const double time = ansatz.has_branches() ? just_after : evolution.span.start;
+  const auto squares = [&](int, const mesh::MappedPoints& points) {
+    return grouped_squares(formula(mesh::at_time(points, time)), group_sizes);
+  };
+  const std::vector<mesh::Subcell> cells =
+      parallel::locally_owned(mesh::leaves_of(problem.coarse_mesh, start.least_mesh));
+  const Measurer at_start = [&](const Integrand& integrand, int n_rows) {
+    IntegralsAndPeaks result =
+        in_space(problem.coarse_mesh, network_pieces(problem.coarse_mesh, cells, {}))(integrand, n_rows);
+    for (Peak& peak : result.peaks)
+      peak.time = evolution.span.start;
+    return result;
+  };
+  return measure_groups(problem, at_start, squares, groups);
+}
+
+Residuals combined(const problem::Problem& problem, const GroupNorms& equations, const GroupNorms& conditions,
+                   const std::vector<ResidualNorms>& interfaces) {
+  Residuals result{.interior = equations.total,
+                   .equations = equations.groups,
+                   .boundary = conditions.total,
+                   .conditions = conditions.groups,
+                   .interfaces = interfaces,
+                   .warnings = equations.warnings};
+  append(result.warnings, conditions.warnings);
+  for (const ResidualNorms& interface : interfaces)
+    if (!interface.l2)
+      result.warnings.push_back(
+          fmt::format("A coefficient jumps inside a cell, near {}. The jump in flux there has a "
+                      "largest sampled value but no L2 norm. A mesh that follows the interface "
+                      "gives both, and a far better reference.",
+                      describe(interface.at, problem.dim())));
+  return result;
 }
 
 } // namespace
@@ -182,23 +291,29 @@ Table grouped_squares(const Table& values, const std::vector<int>& group_sizes) 
 Residuals measure_residuals(const forms::Formulation& formulation, const Regularity& regularity,
                             const problem::Ansatz& ansatz, const std::vector<mesh::Subcell>& active_cells,
                             const std::vector<Point>& narrow_peaks) {
-  const GroupNorms equations = measure_equations(
-      formulation.problem, ansatz, network_pieces(formulation.coarse_mesh(), active_cells, narrow_peaks));
-  const GroupNorms conditions = measure_conditions(formulation, ansatz, active_cells);
-  Residuals result{.interior = equations.total,
-                   .equations = equations.groups,
-                   .boundary = conditions.total,
-                   .conditions = conditions.groups,
-                   .interfaces = flux_jumps(formulation, regularity, ansatz),
-                   .warnings = equations.warnings};
-  append(result.warnings, conditions.warnings);
-  for (const ResidualNorms& interface : result.interfaces)
-    if (!interface.l2)
-      result.warnings.push_back(
-          fmt::format("A coefficient jumps inside a cell, near {}. The jump in flux there has a "
-                      "largest sampled value but no L2 norm. A mesh that follows the interface "
-                      "gives both, and a far better reference.",
-                      describe(interface.at, formulation.dim())));
+  const mesh::CoarseMesh& coarse_mesh = formulation.coarse_mesh();
+  const GroupNorms equations =
+      measure_equations(formulation.problem, ansatz,
+                        in_space(coarse_mesh, network_pieces(coarse_mesh, active_cells, narrow_peaks)));
+  const GroupNorms conditions = measure_conditions(
+      formulation, ansatz,
+      in_space(coarse_mesh, pieces_of(coarse_mesh, faces_with_conditions(coarse_mesh, active_cells))));
+  return combined(formulation.problem, equations, conditions, flux_jumps(formulation, regularity, ansatz));
+}
+
+Residuals measure_residuals(const forms::Formulation& formulation, const std::vector<TimeSlab>& slabs,
+                            const problem::Ansatz& ansatz) {
+  const problem::Problem& problem = formulation.problem;
+  const GroupNorms equations =
+      measure_equations(problem, ansatz, over_time(problem, slabs, ansatz, Part::domain));
+  GroupNorms conditions;
+  if (problem.variables().has_domain)
+    conditions = measure_conditions(formulation, ansatz, over_time(problem, slabs, ansatz, Part::boundary));
+  Residuals result = combined(problem, equations, conditions, flux_jumps_over_time(formulation, ansatz));
+  const GroupNorms initial = measure_initial_conditions(problem, ansatz, slabs.front());
+  result.initial = initial.total;
+  result.initial_conditions = initial.groups;
+  append(result.warnings, initial.warnings);
   return result;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "measure/regularity.h"
+#include "measure/time_slabs.h"
 
 /// Estimates the norms of the strong residuals of an ansatz: how far it is from satisfying the equations and
 /// the conditions point by point. That needs no solution. For proven bounds, see proof/residual_bounds.h.
@@ -17,6 +18,7 @@ struct ResidualNorms {
   std::optional<double> max = {};
   /// Where the residual is largest.
   Point at = {};
+  double time = 0;
 };
 
 struct Residuals {
@@ -28,6 +30,9 @@ struct Residuals {
   std::vector<ResidualNorms> conditions;
   /// The jump in the normal flux, as `flux_jumps` gives it.
   std::vector<ResidualNorms> interfaces;
+  /// With time: all initial conditions together, and then each alone.
+  std::optional<ResidualNorms> initial = {};
+  std::vector<ResidualNorms> initial_conditions = {};
   /// Sentences for the user on figures that are missing or inaccurate.
   std::vector<std::string> warnings;
 };
@@ -37,6 +42,10 @@ struct Residuals {
 Residuals measure_residuals(const forms::Formulation& formulation, const Regularity& regularity,
                             const problem::Ansatz& ansatz, const std::vector<mesh::Subcell>& active_cells,
                             const std::vector<Point>& narrow_peaks = {});
+
+/// Collective. The same for a problem with time, over its whole interval.
+Residuals measure_residuals(const forms::Formulation& formulation, const std::vector<TimeSlab>& slabs,
+                            const problem::Ansatz& ansatz);
 
 /// Row k of the result is the sum of squares of the next `group_sizes[k]` rows of `values`. One more row, the
 /// last, holds the total of all groups.

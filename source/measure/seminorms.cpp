@@ -40,6 +40,11 @@ int excess_derivatives(const Exprs& rows, SeminormKind kind, const std::vector<f
 
 } // namespace
 
+bool has_gradient_norm(const forms::Formulation& formulation, const Field& unknown) {
+  const bool is_multiplier = !formulation.obstacle && formulation.form.is_multiplier(unknown.first);
+  return !formulation.problem.evolution || (formulation.problem.variables().has_domain && !is_multiplier);
+}
+
 Seminorms::Seminorms(const forms::Formulation& formulation, const Regularity& regularity, Expr window,
                      const SeminormSelection& selection)
     : formulation_(formulation), regularity_(regularity), window_({window}),
@@ -56,9 +61,11 @@ Seminorms::Seminorms(const forms::Formulation& formulation, const Regularity& re
     add_if_selected(quantity, SeminormKind::largest);
     if (quantity >= n_fields)
       continue;
-    add_if_selected(quantity, SeminormKind::gradient);
-    add_if_selected(quantity, SeminormKind::hessian);
     const Field& unknown = formulation.fields()[quantity];
+    if (has_gradient_norm(formulation, unknown))
+      add_if_selected(quantity, SeminormKind::gradient);
+    if (!formulation.problem.evolution)
+      add_if_selected(quantity, SeminormKind::hessian);
     if (unknown.is_vector && contains(formulation.form.curl_components, unknown.first))
       add_if_selected(quantity, SeminormKind::curl);
   }
@@ -78,6 +85,8 @@ void Seminorms::add(int quantity, SeminormKind kind) {
 }
 
 bool Seminorms::sees(const mesh::MappedPoints& points) const {
+  if (points.times.empty() && window_.has(uses::time))
+    return true;
   const Table window = problem::evaluate(window_, points);
   return std::any_of(window[0], window[0] + points.size(), [](double value) { return value != 0; });
 }
@@ -114,7 +123,7 @@ std::optional<std::string> Seminorms::why_absent(const Seminorm& seminorm) const
       return fmt::format(
           "the boundary values jump at {}, so the solution's gradient is not square-integrable",
           describe(*x, dim));
-    if (is_maximum && dim == 3)
+    if (is_maximum && (dim == 3 || formulation_.problem.evolution))
       return fmt::format("the boundary values jump at {}, where no reference converges uniformly",
                          describe(*x, dim));
   }

@@ -32,6 +32,9 @@ struct Seminorm {
   std::optional<std::string> absence = {};
 };
 
+/// With time, a multiplier and the unknown of an ODE have none.
+bool has_gradient_norm(const forms::Formulation& formulation, const Field& unknown);
+
 /// Which seminorms to measure. Each quantity that is measured at all gets its L2 norm.
 struct SeminormSelection {
   std::set<SeminormKind> kinds = {SeminormKind::largest, SeminormKind::gradient, SeminormKind::hessian,
@@ -44,8 +47,8 @@ struct SeminormSelection {
 /// regularity must outlive it.
 class Seminorms {
 public:
-  /// As far as they are selected, every quantity gets its maximum, a field its gradient and its Hessian too,
-  /// and a curl-curl vector its curl. Only points at which `window` is not zero count.
+  /// As far as they are selected, every quantity gets its maximum, a field its gradient and without time its
+  /// Hessian, and a curl-curl vector its curl. Only points at which `window` is not zero count.
   Seminorms(const forms::Formulation& formulation, const Regularity& regularity, Expr window = 1.0,
             const SeminormSelection& selection = {});
 
@@ -65,7 +68,7 @@ public:
   /// From the values of `rows` at some points, one row for each seminorm: the square to integrate or to
   /// maximise. It is zero outside the window.
   [[nodiscard]] Table squares(const Table& values, const mesh::MappedPoints& points) const;
-  /// Whether any of the points lies in the window.
+  /// Whether any of the points lies in the window. Points without a time may, if that depends on it.
   [[nodiscard]] bool sees(const mesh::MappedPoints& points) const;
 
   /// No mesh converges uniformly at a jump of the Dirichlet values. In 2D, maxima leave out the disk of this

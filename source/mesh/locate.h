@@ -14,6 +14,8 @@ struct Location {
   int coarse_cell = 0;
   /// The point in the unit coordinates of that cell.
   Point unit = {};
+  /// In a problem with time. `locate` leaves it empty.
+  std::optional<double> time = {};
 };
 
 /// Where each point lies; nothing for a point outside the domain. One that misses the domain by no more than

@@ -43,10 +43,12 @@ struct MappedPoints {
   /// True for the copy of points on a periodic face: it keeps the normal of the original, which points into
   /// the copy's cell.
   bool normal_points_inward = false;
-  /// The time of all these points. The mesh knows none, so it is the caller who sets it.
-  std::optional<double> time = {};
+  /// Empty in a stationary problem. The mesh knows no time, so it is the caller who sets these.
+  std::vector<double> times = {};
 
-  [[nodiscard]] Variables variables() const { return {.space = dim, .has_time = time.has_value()}; }
+  [[nodiscard]] Variables variables() const { return {.space = dim, .has_time = !times.empty()}; }
+  /// That of point q, for messages and results; zero if there is none.
+  [[nodiscard]] double time(int q) const { return times.empty() ? 0 : times[q]; }
   [[nodiscard]] int size() const { return static_cast<int>(x.size()); }
   /// On a face: the unit normal that points into the cell.
   [[nodiscard]] Point inward_normal(int q) const { return (normal_points_inward ? 1 : -1) * normal[q]; }
@@ -65,6 +67,12 @@ struct MappedPoints {
     return result;
   }
 };
+
+/// The same points, all at one time.
+inline MappedPoints at_time(MappedPoints points, double time) {
+  points.times.assign(points.x.size(), time);
+  return points;
+}
 
 /// Enough for the Hessians that a residual of second order needs.
 constexpr int min_mapping_order = 2;

@@ -141,4 +141,55 @@ std::vector<double> symmetric_eigenvalues(const Table& a) {
   return eigenvalues;
 }
 
+Table times(const Table& a, const Table& b) {
+  PINNCHECK_ASSERT(a.points() == b.rows(), "{} columns times {} rows", a.points(), b.rows());
+  Table product(a.rows(), b.points());
+  as_matrix(product).noalias() += as_matrix(a) * as_matrix(b);
+  return product;
+}
+
+Table inverse(const Table& a) {
+  const int n = order_of_square(a);
+  Table result(n, n);
+  for (int column = 0; column < n; ++column) {
+    std::vector<double> unit_vector(n);
+    unit_vector[column] = 1;
+    const std::vector<double> solution = solve_dense(a, unit_vector);
+    for (int row = 0; row < n; ++row)
+      result[row][column] = solution[row];
+  }
+  return result;
+}
+
+RealEigenbasis real_eigenbasis(const Table& a) {
+  const int n = order_of_square(a);
+  Table entries = a;
+  std::vector<double> real(n);
+  std::vector<double> imaginary(n);
+  RealEigenbasis basis{.eigenvalues = {}, .vectors = Table(n, n)};
+  if (LAPACKE_dgeev(LAPACK_ROW_MAJOR, 'N', 'V', n, entries[0], n, real.data(), imaginary.data(), nullptr, n,
+                    basis.vectors[0], n) != 0)
+    throw ComputationError("the eigenvalues of a small matrix were not found.");
+  for (int k = 0; k < n; ++k)
+    basis.eigenvalues.emplace_back(real[k], imaginary[k]);
+  return basis;
+}
+
+std::vector<std::complex<double>> generalized_eigenvalues(Table a, Table b) {
+  const int n = order_of_square(a);
+  std::vector<double> real(n);
+  std::vector<double> imaginary(n);
+  std::vector<double> divisors(n);
+  std::vector<std::complex<double>> eigenvalues;
+  if (!as_matrix(a).allFinite() || !as_matrix(b).allFinite())
+    return eigenvalues;
+  if (LAPACKE_dggev(LAPACK_COL_MAJOR, 'N', 'N', n, a[0], n, b[0], n, real.data(), imaginary.data(),
+                    divisors.data(), nullptr, 1, nullptr, 1) != 0)
+    throw ComputationError("the eigenvalues of a coefficient matrix were not found.");
+  for (int k = 0; k < n; ++k)
+    if (divisors[k] != 0)
+      eigenvalues.emplace_back(real[k] / divisors[k], imaginary[k] / divisors[k]);
+  return eigenvalues;
+}
+
 } // namespace pinncheck::inline numerics

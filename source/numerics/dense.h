@@ -2,6 +2,7 @@
 
 #include "numerics/table.h"
 
+#include <complex>
 #include <optional>
 
 /// Dense linear algebra on one rank, by BLAS and LAPACK. A matrix is a Table, so entry (i, j) is `a[i][j]`.
@@ -10,6 +11,9 @@ namespace pinncheck::inline numerics {
 /// A B^T, for `a` of m x k and `b` of n x k. Entry (i, j) is the dot product of row i of `a` with row j of
 /// `b`, summed in an order that BLAS chooses.
 Table times_transposed(const Table& a, const Table& b);
+
+/// A B, for `a` of m x k and `b` of k x n.
+Table times(const Table& a, const Table& b);
 
 enum class Transpose { no, yes };
 
@@ -36,6 +40,21 @@ std::vector<double> solve_factored(const Table& factor, std::vector<double> righ
 /// v^T A^-1 v for each column v of `vectors`. `a` is symmetric, and only its lower triangle is read. Throws a
 /// ComputationError if it is not positive definite.
 std::vector<double> inverse_forms(Table a, Table vectors);
+
+/// A = V B V^-1, where B is block diagonal: 1 x 1 for a real eigenvalue, and 2 x 2 for a conjugate pair.
+struct RealEigenbasis {
+  /// Those of a pair follow each other, that with the positive imaginary part first.
+  std::vector<std::complex<double>> eigenvalues;
+  /// V. The two columns of a pair are the real and the imaginary part of the first one's eigenvector.
+  Table vectors;
+};
+RealEigenbasis real_eigenbasis(const Table& a);
+
+/// A^-1. Throws as `solve_dense` does.
+Table inverse(const Table& a);
+
+/// The finite eigenvalues of A x = lambda B x, in no order. There are none if an entry is not finite.
+std::vector<std::complex<double>> generalized_eigenvalues(Table a, Table b);
 
 /// The eigenvalues of (A + A^T) / 2 in rising order. Throws a ComputationError if they are not found.
 ///

@@ -27,4 +27,18 @@ std::string describe(const Point& point, int dim) {
   return fmt::format("({:.5g})", fmt::join(shown.begin(), shown.begin() + dim, ", "));
 }
 
+std::vector<double> coordinates_of(const Point& point, double time, const Variables& variables) {
+  std::vector<double> coordinates = coordinates_of(point, variables.named_axes());
+  if (variables.has_time)
+    coordinates.push_back(time);
+  return coordinates;
+}
+
+std::string describe(const Point& point, double time, const Variables& variables) {
+  if (!variables.has_time)
+    return describe(point, variables.space);
+  const std::string place = variables.has_domain ? describe(point, variables.space) + ", " : "";
+  return fmt::format("{}t = {:.5g}", place, time);
+}
+
 } // namespace pinncheck::inline numerics

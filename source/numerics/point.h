@@ -1,5 +1,6 @@
 #pragma once
 
+#include "numerics/variables.h"
 #include "numerics/vector_algebra.h"
 
 #include <array>
@@ -47,5 +48,10 @@ Point point_at(const std::vector<double>& coordinates);
 
 /// "(0.5, 1)": the first `dim` coordinates to five digits, for messages.
 std::string describe(const Point& point, int dim);
+
+/// The coordinates that the user knows, and then `time` if the variables have one.
+std::vector<double> coordinates_of(const Point& point, double time, const Variables& variables);
+/// "(0.5, 1)", "(0.5, 1), t = 2" or "t = 2".
+std::string describe(const Point& point, double time, const Variables& variables);
 
 } // namespace pinncheck::inline numerics

@@ -184,4 +184,28 @@ double absolute_sum(const Polynomial& polynomial) {
                          [](double sum, double coefficient) { return sum + std::abs(coefficient); });
 }
 
+Polynomial zero_polynomial(int dim, int degree, int n_functions) {
+  int n_terms = 1;
+  for (int axis = 0; axis < dim; ++axis)
+    n_terms *= degree + 1;
+  return {.dim = dim, .degree = degree, .coefficients = Table(n_functions, n_terms)};
+}
+
+std::array<int, 3> degrees_of_term(const Polynomial& polynomial, int column) {
+  const int n = polynomial.degree + 1;
+  return {column % n, column / n % n, column / (n * n)};
+}
+
+Polynomial with_degree(const Polynomial& polynomial, int degree) {
+  PINNCHECK_ASSERT(degree >= polynomial.degree, "degree {} cannot hold degree {}", degree, polynomial.degree);
+  Polynomial result = zero_polynomial(polynomial.dim, degree, polynomial.coefficients.rows());
+  for (int column = 0; column < polynomial.coefficients.points(); ++column) {
+    const auto [i, j, k] = degrees_of_term(polynomial, column);
+    for (int row = 0; row < polynomial.coefficients.rows(); ++row)
+      result.coefficients[row][i + (degree + 1) * (j + (degree + 1) * k)] =
+          polynomial.coefficients[row][column];
+  }
+  return result;
+}
+
 } // namespace pinncheck::inline numerics

@@ -25,6 +25,14 @@ struct Polynomial {
   Table coefficients = {};
 };
 
+Polynomial zero_polynomial(int dim, int degree, int n_functions);
+
+/// The same functions, stored as those of a degree that is no lower.
+Polynomial with_degree(const Polynomial& polynomial, int degree);
+
+/// The degrees (i, j, k) of the term in one column of the coefficients.
+std::array<int, 3> degrees_of_term(const Polynomial& polynomial, int column);
+
 /// The polynomials that take given values on `tensor_grid(dim, gauss(degree + 1).nodes)`. `values` has a row
 /// for each function, and a column for each point of that grid.
 Polynomial interpolate(int dim, int degree, const Table& values);

@@ -2,6 +2,7 @@
 
 #include "support/assertions.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <vector>
 
@@ -47,6 +48,14 @@ private:
 };
 
 using Table = BasicTable<double>;
+
+/// `n` consecutive columns, from `first` on.
+inline Table columns_of(const Table& table, int first, int n) {
+  Table part(table.rows(), n);
+  for (int row = 0; row < table.rows(); ++row)
+    std::copy_n(table[row] + first, n, part[row]);
+  return part;
+}
 
 inline Table operator-(Table a, const Table& b) {
   a -= b;

@@ -2,6 +2,7 @@
 
 #include "expression/calculus.h"
 #include "problem/one_sided_limits.h"
+#include "problem/time.h"
 #include "support/assertions.h"
 #include "support/containers.h"
 #include "support/text.h"
@@ -119,7 +120,8 @@ Expr Ansatz::substituted(Expr expression) const {
     // A negative index is a placeholder that the caller binds.
     if (symbol.kind != Symbol::Kind::field || symbol.index < 0)
       return Expr(symbol);
-    return total_derivative(components[symbol.index], symbol.partial);
+    const Symbol plain = as_time_derivative(symbol, count(components), dim);
+    return total_derivative(components[plain.index], plain.partial);
   });
 }
 
@@ -152,6 +154,14 @@ std::vector<std::string> Ansatz::notes() const {
   return sentences;
 }
 
+Exprs Ansatz::formulas() const {
+  Exprs all = components;
+  append(all, inputs);
+  for (const auto& [quantity, entries] : direct_quantities)
+    append(all, entries);
+  return all;
+}
+
 bool Ansatz::has_branches() const {
   constexpr unsigned piecewise = uses::branch | uses::region;
   return any_has(components, piecewise) || any_has(inputs, piecewise) ||
@@ -161,7 +171,7 @@ bool Ansatz::has_branches() const {
 Exprs network_inputs(const Problem& problem) {
   Exprs inputs;
   if (problem.file.network.inputs.empty())
-    for (int variable = 0; variable < problem.variables().size(); ++variable)
+    for (int variable = problem.variables().first_named(); variable < problem.variables().size(); ++variable)
       inputs.push_back(independent_variable(problem.variables(), variable));
   // An entry of any shape gives as many inputs as it has components.
   Scope scope(problem.vocabulary);

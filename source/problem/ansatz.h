@@ -29,7 +29,7 @@ struct Ansatz {
 
   [[nodiscard]] Variables variables() const { return {.space = dim, .has_time = has_time}; }
   /// `expression` with its divergences worked out, and the fields and their derivatives replaced by their
-  /// formulas.
+  /// formulas. It takes the rate components of time.h too.
   [[nodiscard]] Expr substituted(Expr expression) const;
   /// The entries of a quantity: its direct output if there is one, and else its definition in the fields.
   [[nodiscard]] Exprs entries_of(const Quantity& quantity) const;
@@ -38,6 +38,8 @@ struct Ansatz {
   [[nodiscard]] Exprs input_rows(const network::DerivativeSet& channels) const;
   /// For each direct quantity, a sentence that tells the user that the residuals do not use it.
   [[nodiscard]] std::vector<std::string> notes() const;
+  /// Those of the components, the inputs and the direct quantities together.
+  [[nodiscard]] Exprs formulas() const;
   /// Whether it may have kinks or jumps.
   [[nodiscard]] bool has_branches() const;
 };

@@ -5,6 +5,7 @@
 #include "mesh/periodic.h"
 #include "problem/pointwise.h"
 #include "problem/problem.h"
+#include "problem/time.h"
 #include "support/containers.h"
 #include "support/text.h"
 
@@ -98,7 +99,8 @@ Exprs read_residual(const Condition& condition, Scope& scope, const BoundaryComp
   if (!any_has(residual, uses::field))
     fail_in(condition.source, "this condition holds no field. Name one, as in \"u = 0\".");
   const int max_order = condition.is_check ? max_equation_order : max_equation_order - 1;
-  if (field_order(residual) > max_order)
+  if (time_order(residual, scope.vocabulary().variables) > max_time_order ||
+      space_order(residual, scope.vocabulary().variables) > max_order)
     fail_in(condition.source,
             "a condition with a derivative of this order is not supported. One of second order can be "
             "measured without being imposed: list it under 'checks'.");

@@ -198,6 +198,8 @@ std::set<int> select_faces(const BoundaryEntry& entry, const mesh::CoarseMesh& c
   if (!entry.where)
     return named;
   const Tensor test = scope.expression(*entry.where);
+  if (any_has(test.entries, uses::time))
+    fail_in(*entry.where, "'where' cannot depend on the time. Let the values in the condition depend on it.");
   if (test.rank() != 0 || test.entries[0].has(uses::field))
     fail_in(*entry.where, "'where' must be one comparison of coordinates, as in \"x > 1 - 1e-9\".");
   const Tape where({with_positions(test.entries[0], Symbol::Kind::on_boundary)});

@@ -9,6 +9,7 @@
 #include "mesh/coarsening.h"
 #include "mesh/remeshed.h"
 #include "problem/conditions.h"
+#include "problem/initial_conditions.h"
 #include "problem/problem.h"
 #include "support/containers.h"
 #include "support/progress.h"
@@ -72,6 +73,7 @@ std::optional<Tests> tests_of(const ProblemFile& file, const mesh::Mesh& mesh) {
   Exprs equations;
   for (const NamedText& equation : file.equations)
     append(equations, scope.residual(equation.source).entries);
+  append(equations, initial_data(file, scope));
   Exprs conditions;
   Exprs selections;
   for (const BoundaryEntry& entry : file.boundaries) {
@@ -80,7 +82,8 @@ std::optional<Tests> tests_of(const ProblemFile& file, const mesh::Mesh& mesh) {
     if (entry.where)
       append(selections, scope.expression(*entry.where).entries);
   }
-  if (any_has(selections, uses::field) || has_mixed_test(equations) || has_mixed_test(conditions))
+  if (any_has(selections, uses::field | uses::time) || has_mixed_test(equations) ||
+      has_mixed_test(conditions))
     return std::nullopt;
 
   Tests tests{.on_cells = steps_in(equations), .on_boundary = steps_in(conditions)};

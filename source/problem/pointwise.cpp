@@ -69,8 +69,8 @@ Table evaluate(const Tape& tape, const mesh::MappedPoints& points, const Binder&
     case Symbol::Kind::region: std::fill_n(row, n, contains(*points.regions, symbol.index) ? 1 : 0); break;
     case Symbol::Kind::cell_size: std::fill_n(row, n, cell_size(points)); break;
     case Symbol::Kind::time:
-      PINNCHECK_ASSERT(points.time.has_value(), "an expression uses the time, but its points have none");
-      std::fill_n(row, n, *points.time);
+      PINNCHECK_ASSERT(count(points.times) == n, "an expression uses the time, but its points have none");
+      std::ranges::copy(points.times, row);
       break;
     case Symbol::Kind::parameter:
     case Symbol::Kind::test_function:

@@ -2,8 +2,10 @@
 
 #include "expression/calculus.h"
 #include "expression/steps.h"
+#include "problem/initial_conditions.h"
 #include "problem/materials.h"
 #include "problem/pointwise.h"
+#include "problem/time.h"
 #include "support/containers.h"
 #include "support/progress.h"
 #include "support/text.h"
@@ -76,7 +78,10 @@ std::vector<Equation> read_equations(const ProblemFile& file, Scope& scope) {
                                            "the equation of " + unknown.name);
     if (!any_has(residual, uses::field))
       fail_in(source, "this equation holds no field. Write it for the unknown, as in \"-laplacian(u) = 1\".");
-    if (field_order(residual) > max_equation_order)
+    if (time_order(residual, scope.vocabulary().variables) > max_time_order)
+      fail_in(source,
+              "a time derivative of order above two is not supported. Write the equation as a system.");
+    if (space_order(residual, scope.vocabulary().variables) > max_equation_order)
       fail_in(source,
               "an equation of order above two is not supported. Write it as a system of second order.");
     equations.push_back({source, residual, scope.lost_jump()});
@@ -128,6 +133,8 @@ std::vector<Quantity> read_quantities(const ProblemFile& file, Scope& scope) {
       fail_in(entry.source, fmt::format("'{}' is reported already. Choose another name.", entry.name));
     if (any_has(value.entries, uses::normal) || field_order(value.entries) > max_equation_order)
       fail_in(entry.source, "a quantity cannot use the normal n, nor a derivative of order above two.");
+    if (time_order(value.entries, scope.vocabulary().variables) > 1)
+      fail_in(entry.source, "a quantity cannot use a second derivative in time.");
     quantities.push_back({entry.name, with_material_regions(value.entries, scope.vocabulary())});
   };
   for (const NamedText& entry : file.network.outputs) {
@@ -148,7 +155,7 @@ std::vector<Quantity> read_quantities(const ProblemFile& file, Scope& scope) {
 /// Refuses a residual whose data are NaN or infinite at one of the sample points. A nonlinear residual may be
 /// undefined for some values of the fields, as log(u) is. So it is refused only if it fails both in the
 /// generic state and where the fields vanish.
-void check_finite(const SourceText& source, const Exprs& residual,
+void check_finite(const Problem& problem, const SourceText& source, const Exprs& residual,
                   const std::vector<mesh::MappedPoints>& samples) {
   Exprs rows;
   for (const Expr& entry : residual)
@@ -165,24 +172,27 @@ void check_finite(const SourceText& source, const Exprs& residual,
               source,
               fmt::format("this gives NaN or infinity at {}. Look in it and its definitions for a division "
                           "by zero, or the root or logarithm of a negative number.",
-                          describe(points.x[q], points.dim)));
+                          problem.describe(points, q)));
       }
   }
 }
 
 void check_data_are_finite(const Problem& problem) {
   const mesh::CoarseMesh& coarse_mesh = problem.coarse_mesh;
-  const std::vector<mesh::MappedPoints> samples =
-      sample_points(coarse_mesh, mesh::all_coarse_cells(coarse_mesh));
+  const std::vector<mesh::MappedPoints> samples = sample_points(problem, mesh::all_coarse_cells(coarse_mesh));
   for (const Equation& equation : problem.equations)
-    check_finite(equation.source, equation.residual, samples);
+    check_finite(problem, equation.source, equation.residual, samples);
+  if (problem.evolution)
+    for (const Condition& condition : problem.evolution->initial_conditions)
+      check_finite(problem, condition.source, condition.residual,
+                   at_time(samples, problem.evolution->span.start));
   std::map<int, std::vector<mesh::Subface>> faces_by_condition;
   for (const mesh::Subface& face : mesh::boundary_faces(coarse_mesh))
     for (const int index : problem.conditions.on_face[mesh::input_face_of(coarse_mesh, face)])
       faces_by_condition[index].push_back(face);
   for (const auto& [index, faces] : faces_by_condition) {
     const Condition& condition = problem.conditions.all[index];
-    check_finite(condition.source, condition.residual, sample_points(coarse_mesh, faces));
+    check_finite(problem, condition.source, condition.residual, sample_points(problem, faces));
   }
 }
 
@@ -195,6 +205,13 @@ Exprs Problem::residuals() const {
   return all;
 }
 
+Exprs Evolution::initial_residuals() const {
+  Exprs all;
+  for (const Condition& condition : initial_conditions)
+    append(all, condition.residual);
+  return all;
+}
+
 Exprs read_tensor(Scope& scope, const SourceText& source, const std::vector<int>& shape, unsigned forbidden,
                   const std::string& what) {
   return with_material_regions(checked_entries(scope.expression(source), source, shape, forbidden, what),
@@ -202,11 +219,18 @@ Exprs read_tensor(Scope& scope, const SourceText& source, const std::vector<int>
 }
 
 Vocabulary make_vocabulary(const ProblemFile& file, const mesh::Mesh& mesh) {
-  Vocabulary vocabulary{.variables = {.space = mesh.dim}};
+  Vocabulary vocabulary{.variables = {.space = mesh.dim,
+                                      .has_time = file.time.has_value(),
+                                      .has_domain = !file.is_system_of_odes()}};
   int n_components = 0;
   for (const NamedText& entry : file.fields) {
     check_name(entry, vocabulary);
     const bool is_vector = entry.source.text == "vector";
+    if (is_vector && file.is_system_of_odes())
+      throw InputError(
+          fmt::format("{}: the vector field {} has as many components as the domain has axes, and "
+                      "there is no domain. In a system of ODEs, list each component as a \"scalar\".",
+                      entry.source.place, entry.name));
     const int size = is_vector ? mesh.dim : 1;
     vocabulary.fields.push_back(
         {.name = entry.name, .is_vector = is_vector, .first = n_components, .size = size});
@@ -240,7 +264,10 @@ Problem make_problem(const ProblemFile& file, mesh::Mesh mesh, const Exprs& foll
   if (!file.exact.empty())
     check_one_entry_per_field(file.exact, file, "exact");
   problem.exact = read_field_values(file.exact, file, "exact", scope);
-  problem.initial = read_field_values(file.initial, file, "initial", scope);
+  if (file.time)
+    add_evolution(problem, scope);
+  else
+    problem.initial = read_field_values(file.initial, file, "initial", scope);
   problem.quantities = read_quantities(file, scope);
   problem.conditions = read_conditions(file.boundaries, problem.coarse_mesh, scope, problem.residuals());
   append(problem.warnings, problem.conditions.warnings);

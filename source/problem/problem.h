@@ -3,6 +3,7 @@
 // A boundary value problem in strong form, as the user wrote it. `make_problem` turns the texts of a problem
 // file into expressions on a mesh, and refuses what is malformed. How to solve it is the business of forms/.
 
+#include "mesh/mapped_points.h"
 #include "problem/conditions.h"
 
 namespace pinncheck::problem {
@@ -30,6 +31,23 @@ struct Quantity {
   bool is_field = false;
 };
 
+/// The highest derivative of a field in time.
+constexpr int max_time_order = 2;
+
+/// What a problem with time has besides.
+struct Evolution {
+  TimeSpan span;
+  /// For each component: the order of its highest derivative in time in any equation. It is zero for an
+  /// algebraic one, such as a pressure.
+  std::vector<int> time_orders = {};
+  /// For each component: its time derivative at the start if its order is 2, and else zero.
+  Exprs initial_rates = {};
+  /// The entries of [initial], as equations that hold in the domain at the start.
+  std::vector<Condition> initial_conditions = {};
+
+  [[nodiscard]] Exprs initial_residuals() const;
+};
+
 /// In all its expressions, a step function that the mesh follows has become regions: see materials.h.
 struct Problem {
   ProblemFile file;
@@ -38,10 +56,12 @@ struct Problem {
   /// One for each field, in the order of the fields.
   std::vector<Equation> equations = {};
   Conditions conditions = {};
-  /// The exact solution and the start of Newton's method, in the coordinates. Each has one entry for each
-  /// component, or none if the file does not give it.
+  /// The exact solution, and the initial values or else the start of Newton's method. Each has one entry for
+  /// each component, or none if the file does not give it.
   Exprs exact = {};
   Exprs initial = {};
+  /// Set exactly if the variables have time.
+  std::optional<Evolution> evolution = {};
   /// The fields, then the definitions that [network] outputs names, then [quantities].
   std::vector<Quantity> quantities = {};
   /// For the user: those of the mesh and of the conditions.
@@ -49,13 +69,17 @@ struct Problem {
 
   /// The dimension of space.
   [[nodiscard]] int dim() const { return coarse_mesh.dim(); }
-  /// What the fields depend on. A problem file describes a steady problem, so they have no time.
+  /// What the fields depend on.
   [[nodiscard]] const Variables& variables() const { return vocabulary.variables; }
   [[nodiscard]] const std::vector<Field>& fields() const { return vocabulary.fields; }
   /// The number of components of all fields together.
   [[nodiscard]] int components() const { return fields().back().first + fields().back().size; }
   /// The residuals of all equations, one for each component.
   [[nodiscard]] Exprs residuals() const;
+  /// Point q of some points, with its time, for messages.
+  [[nodiscard]] std::string describe(const mesh::MappedPoints& points, int q) const {
+    return numerics::describe(points.x[q], points.time(q), variables());
+  }
 };
 
 /// The names that the expressions of `file` may use on `mesh`. Throws an InputError if a name is taken.

@@ -15,6 +15,11 @@ void override_definition(ProblemFile& file, const std::string& setting, const st
     throw InputError(fmt::format("{} {}: write NAME=VALUE, as in k=2.", option, setting));
   const std::string name(trimmed(setting.substr(0, equals_sign)));
   const auto definition = std::ranges::find(file.definitions, name, &NamedText::name);
+  if (definition == file.definitions.end() && file.time && name == "t")
+    throw InputError(fmt::format(
+        "{} {}: only 'coercivity' looks at a single time. To measure errors on a part of the interval, write "
+        "--within \"t < 0.5\".",
+        option, setting));
   if (definition == file.definitions.end())
     throw InputError(fmt::format("{} {}: {} has no '{}' in [define].{} Add it there first.", option, setting,
                                  file.path.string(), name, suggestion(name, names_of(file.definitions))));

@@ -63,6 +63,7 @@ struct LossWeight {
 struct LossTable {
   LossWeight residual = {.weight = 1, .points = 1000};
   LossWeight boundary = {.weight = 1, .points = 200};
+  LossWeight initial = {.weight = 1, .points = 200};
   double data_weight = 1;
   /// A table of measured values of the fields. Empty if there is none.
   std::filesystem::path data = {};
@@ -74,6 +75,8 @@ struct ProblemFile {
   /// At most one of `mesh` and `geometry` is given.
   std::filesystem::path mesh = {};
   std::vector<NamedText> geometry = {};
+  /// The start and the end, as expressions. With these and no domain, the problem is a system of ODEs.
+  std::optional<std::array<SourceText, 2>> time = {};
   /// The names of pairs of periodic parts.
   std::vector<std::array<SourceText, 2>> periodic = {};
   /// "scalar" or "vector", by field. Never empty: the default is one scalar `u`.
@@ -83,13 +86,16 @@ struct ProblemFile {
   /// [define]
   std::vector<NamedText> definitions = {};
   std::vector<BoundaryEntry> boundaries = {};
-  /// By field: the exact solution, and the start of Newton's method.
+  /// By field: the exact solution; and the initial conditions, or without `time` the start of Newton's
+  /// method.
   std::vector<NamedText> exact = {};
   std::vector<NamedText> initial = {};
   std::vector<NamedText> quantities = {};
   NetworkTable network = {};
   DiscretizationTable discretization = {};
   LossTable loss = {};
+
+  [[nodiscard]] bool is_system_of_odes() const { return time && mesh.empty() && geometry.empty(); }
 };
 
 /// Replaces a definition by `setting`, which reads "NAME=VALUE". `option` is the command-line option that

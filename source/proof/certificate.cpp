@@ -71,14 +71,23 @@ public:
       : formulation_(formulation), ansatz_(ansatz), stopping_(stopping) {}
 
   Certificate run() {
+    const bool has_time = formulation_.problem.evolution.has_value();
+    if (has_time) {
+      const Expected<ProvenBound> initial = attempt([&] {
+        return ProvenBound{
+            enclose_initial(formulation_.problem, ansatz_, stopping_.part(effort::boundary_time_parts))};
+      });
+      certificate_.initial = conclude("initial_sup", {initial}, stopping_.gap);
+    }
     const Expected<ProvenBound> boundary = attempt([&] {
       return ProvenBound{
           enclose_boundary(formulation_, ansatz_, stopping_.part(effort::boundary_time_parts))};
     });
     certificate_.boundary = conclude("boundary_sup", {boundary}, stopping_.gap);
     const Expected<ProvenBound> residual = attempt([&] {
-      return ProvenBound{
-          enclose_residual(formulation_.problem, ansatz_, stopping_.part(effort::residual_time_parts))};
+      // With time, no search follows it.
+      return ProvenBound{enclose_residual(formulation_.problem, ansatz_,
+                                          stopping_.part(has_time ? 1 : effort::residual_time_parts))};
     });
     certificate_.residual = conclude("residual_sup", {residual}, stopping_.gap);
 
@@ -161,7 +170,7 @@ private:
       reason = "it is near rounding or jumps, or closer bounds would outlast the time limit";
     else
       reason = fmt::format("there may be a pole near {}, or the time ran out",
-                           describe(bounds.at, formulation_.dim()));
+                           describe(bounds.at, bounds.time, formulation_.problem.variables()));
     if (!has_upper) {
       certificate_.why_unbounded[name] = reason;
       certificate_.warnings.push_back(fmt::format("{} has no upper bound: {}.", name, reason));

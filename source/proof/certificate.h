@@ -16,6 +16,7 @@ struct Certificate {
   /// The suprema of residual_bounds.h.
   enclosure::Enclosure residual;
   enclosure::Enclosure boundary;
+  std::optional<enclosure::Enclosure> initial;
   /// sup|e|, and |||e||| in the norm of energy_constants.h.
   enclosure::Enclosure uniform_error;
   enclosure::Enclosure energy_error;

@@ -8,6 +8,23 @@
 namespace pinncheck::proof {
 namespace {
 
+enclosure::Enclosure supremum_over(const problem::Problem& problem, const mesh::CellsOrFaces& subcells,
+                                   const enclosure::Enclosing& function,
+                                   const enclosure::Stopping& stopping) {
+  if (problem.evolution)
+    return enclosure::enclose_supremum(problem.coarse_mesh, subcells, problem.evolution->span, function,
+                                       stopping);
+  return enclosure::enclose_supremum(problem.coarse_mesh, subcells, function, stopping);
+}
+
+/// All coarse cells. Nothing in a system of ODEs depends on the position, so there one end of the interval
+/// stands for it.
+mesh::CellsOrFaces domain_of(const problem::Problem& problem) {
+  if (problem.variables().has_domain)
+    return mesh::all_coarse_cells(problem.coarse_mesh);
+  return std::vector{mesh::boundary_faces(problem.coarse_mesh).front()};
+}
+
 /// Of the values and normal fluxes at x, less those at x + shift, for x on the first of two periodic parts.
 enclosure::Enclosure enclose_on_period(const forms::Formulation& formulation, const problem::Ansatz& ansatz,
                                        const mesh::Period& period, const enclosure::Stopping& stopping) {
@@ -20,8 +37,7 @@ enclosure::Enclosure enclose_on_period(const forms::Formulation& formulation, co
       shifted.x[axis] = shifted.x[axis] + period.shift[axis];
     return enclosure::difference(formula(face), formula(shifted));
   };
-  return enclosure::enclose_supremum(coarse_mesh, mesh::periodic_faces(coarse_mesh, period), mismatch,
-                                     stopping);
+  return supremum_over(formulation.problem, mesh::periodic_faces(coarse_mesh, period), mismatch, stopping);
 }
 
 /// Whether zero flux may be implied on all of a face, though a written condition holds on a part of it. That
@@ -31,9 +47,9 @@ bool may_imply_too_much(const forms::Formulation& formulation, int condition_set
   const std::vector<mesh::Subface> faces = enclosure::faces_of_set(formulation, condition_set);
   const auto may_hold_in_part = [&](Expr residual) {
     const Expr weight = forms::weight_of_condition(residual);
-    if (!weight.has(uses::position | uses::normal))
+    if (!weight.has(uses::position | uses::normal | uses::time))
       return false;
-    if (weight.has(uses::field))
+    if (weight.has(uses::field | uses::time))
       return true;
     return !(enclosure::least_over(formulation.coarse_mesh(), faces, weight).value > 0) &&
            !says_nothing(formulation, condition_set, residual);
@@ -66,19 +82,33 @@ enclosure::Enclosure enclose_conditions(const forms::Formulation& formulation, c
 
 enclosure::Enclosure enclose_residual(const problem::Problem& problem, const problem::Ansatz& ansatz,
                                       const enclosure::Stopping& stopping) {
-  return enclosure::enclose_supremum(problem.coarse_mesh, mesh::all_coarse_cells(problem.coarse_mesh),
-                                     enclosure::EnclosedFormula(ansatz, problem.residuals()), stopping);
+  return supremum_over(problem, domain_of(problem), enclosure::EnclosedFormula(ansatz, problem.residuals()),
+                       stopping);
+}
+
+enclosure::Enclosure enclose_initial(const problem::Problem& problem, const problem::Ansatz& ansatz,
+                                     const enclosure::Stopping& stopping) {
+  const problem::Evolution& evolution = problem.evolution.value();
+  return enclosure::enclose_supremum(
+      problem.coarse_mesh, domain_of(problem), {evolution.span.start, evolution.span.start},
+      enclosure::EnclosedFormula(ansatz, evolution.initial_residuals()), stopping);
 }
 
 enclosure::Enclosure enclose_boundary(const forms::Formulation& formulation, const problem::Ansatz& ansatz,
                                       const enclosure::Stopping& stopping) {
+  if (!formulation.problem.variables().has_domain)
+    return {.lower = 0, .upper = 0};
   const std::vector<mesh::Period>& periods = formulation.coarse_mesh().input.periods;
   enclosure::Enclosure all = enclose_conditions(formulation, ansatz, stopping.part(1 + count(periods)));
   for (const mesh::Period& period : periods) {
     const enclosure::Enclosure mismatch =
         enclose_on_period(formulation, ansatz, period, stopping.part(count(periods)));
     all.lower = std::max(all.lower, mismatch.lower);
-    all.upper = std::max(all.upper, mismatch.upper);
+    if (mismatch.upper > all.upper) {
+      all.upper = mismatch.upper;
+      all.at = mismatch.at;
+      all.time = mismatch.time;
+    }
     append(all.cover, mismatch.cover);
   }
   return all;
@@ -95,7 +125,7 @@ enclose_on_boundary(const forms::Formulation& formulation, const problem::Ansatz
   const auto rows = [&](const enclosure::EnclosedGeometry& face) {
     return formulas[formulation.boundary.set_of(coarse_mesh, face.on.as_face())](face);
   };
-  return enclosure::enclose_supremum(coarse_mesh, mesh::boundary_faces(coarse_mesh), rows, stopping);
+  return supremum_over(formulation.problem, mesh::boundary_faces(coarse_mesh), rows, stopping);
 }
 
 enclosure::Enclosure enclose_dirichlet_residual(const forms::Formulation& formulation,

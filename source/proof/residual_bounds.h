@@ -2,16 +2,21 @@
 
 /// Encloses the suprema of a network's residuals. That needs no theorem beyond branch and bound, so it serves
 /// any problem. Where there are several residuals, their Euclidean length is meant. All functions that return
-/// an enclosure are collective.
+/// an enclosure are collective. With time, a supremum is over the whole interval too.
 
 #include "enclosure/branch_and_bound.h"
 #include "forms/formulation.h"
 
 namespace pinncheck::proof {
 
-/// Of the equations, inside the cells. Jumps of the flux across an interface are no part of it.
+/// Of the equations, inside the cells. Jumps of the flux across an interface, or of a field in time, are no
+/// part of it. Throws Unproven in 3D with time.
 enclosure::Enclosure enclose_residual(const problem::Problem& problem, const problem::Ansatz& ansatz,
                                       const enclosure::Stopping& stopping);
+
+/// Of the initial conditions, at the start. The problem must have time.
+enclosure::Enclosure enclose_initial(const problem::Problem& problem, const problem::Ansatz& ansatz,
+                                     const enclosure::Stopping& stopping);
 
 /// Of the conditions and checks on the boundary, and of the mismatch between periodic parts.
 enclosure::Enclosure enclose_boundary(const forms::Formulation& formulation, const problem::Ansatz& ansatz,

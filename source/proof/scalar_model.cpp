@@ -224,6 +224,8 @@ Exprs ScalarModel::diffusion_factor(int dim) const {
 }
 
 void check_scalar_conditions(const forms::Formulation& formulation) {
+  if (formulation.problem.evolution)
+    throw enclosure::Unproven("the theorems on the error cover stationary problems only");
   if (formulation.obstacle)
     throw enclosure::Unproven("the problem has no weak form");
   if (formulation.components() > 1)

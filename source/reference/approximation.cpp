@@ -3,6 +3,8 @@
 #include "expression/calculus.h"
 #include "fem/solution.h"
 #include "measure/integrate.h"
+#include "measure/over_time.h"
+#include "problem/time.h"
 #include "support/containers.h"
 #include "support/parallel.h"
 #include <pinncheck/errors.h>
@@ -15,30 +17,40 @@ namespace {
 /// Of a mean, relative to the mean magnitude. A large constant must not hide a small error of the network.
 constexpr double mean_tolerance = 1e-11;
 
-measure::Integrand integrand_of(const problem::Ansatz& ansatz, const Exprs& rows) {
-  return
-      [formula = problem::Formula(ansatz, rows)](int, const mesh::MappedPoints& at) { return formula(at); };
-}
+/// The same with time, where it is found at each of some hundred instants.
+constexpr double mean_tolerance_with_time = 1e-8;
 
-/// Collective.
-void remove_mean(const problem::Problem& problem, int component, Approximation& approximation) {
-  problem::Ansatz& ansatz = approximation.ansatz;
+/// Collective. The mean of a component over the domain, and an estimate of its error.
+measure::Integral mean_of(const problem::Problem& problem, const problem::Ansatz& ansatz, int component,
+                          std::optional<double> time = {}) {
   const mesh::CoarseMesh& coarse_mesh = problem.coarse_mesh;
+  const auto integrand_of = [&](const Exprs& rows) -> measure::Integrand {
+    return [&, formula = problem::Formula(ansatz, rows)](int, const mesh::MappedPoints& at) {
+      return time ? formula(mesh::at_time(at, *time)) : formula(at);
+    };
+  };
   std::vector<measure::Piece> pieces =
-      measure::pieces_of(problem.coarse_mesh, parallel::locally_owned(mesh::all_coarse_cells(coarse_mesh)));
+      measure::pieces_of(coarse_mesh, parallel::locally_owned(mesh::all_coarse_cells(coarse_mesh)),
+                         time ? measure::Sampling::at_many_times : measure::Sampling::once);
   const double magnitude =
-      measure::integrate(coarse_mesh, pieces, integrand_of(ansatz, {call(Op::abs, field(component))}),
+      measure::integrate(coarse_mesh, pieces, integrand_of({call(Op::abs, field(component))}),
                          {.points = 2, .tolerance = 1, .floors = {0}})[0]
           .value;
+  measure::IntegrationOptions options{.points = measure::usual_gauss_points(problem.dim()) + 2,
+                                      .tolerance = mean_tolerance};
+  if (time)
+    options = {.points = measure::usual_gauss_points(problem.dim()),
+               .tolerance = mean_tolerance_with_time,
+               .extra_evaluations = 0};
+  options.floors = {options.tolerance * magnitude, 0};
   const std::vector<measure::Integral> integrals =
-      measure::integrate(coarse_mesh, pieces, integrand_of(ansatz, {field(component), 1.0}),
-                         {.points = measure::usual_gauss_points(problem.dim()) + 2,
-                          .tolerance = mean_tolerance,
-                          .floors = {mean_tolerance * magnitude, 0}});
+      measure::integrate(coarse_mesh, pieces, integrand_of({field(component), 1.0}), options);
   const double volume = integrals[1].value;
-  const double mean = integrals[0].value / volume;
+  return {.value = integrals[0].value / volume, .error = integrals[0].error / volume};
+}
+
+void subtract_mean(const problem::Problem& problem, int component, Expr mean, problem::Ansatz& ansatz) {
   ansatz.components[component] = ansatz.components[component] - mean;
-  approximation.mean_error += integrals[0].error / volume;
   // A stress that the network gives as an output of its own holds the same constant.
   for (const problem::Quantity& quantity : problem.quantities) {
     const auto direct = ansatz.direct_quantities.find(quantity.name);
@@ -54,11 +66,12 @@ void remove_mean(const problem::Problem& problem, int component, Approximation& 
 std::map<int, Point> find_jumps(const forms::Formulation& formulation, const measure::Seminorms& seminorms,
                                 const problem::Ansatz& ansatz, int order) {
   std::map<int, Point> points;
-  for (int f = 0; f < count(formulation.fields()); ++f)
-    for (const problem::Discontinuity& jump : measure::find_discontinuities(
-             formulation.coarse_mesh(), ansatz, formulation.problem.quantities[f].entries, order))
-      if (seminorms.sees(jump.near) && seminorms.sees(jump.far))
-        points.try_emplace(f, jump.near.x[0]);
+  for (const std::optional<double>& time : instants_to_sample(formulation.problem, ansatz))
+    for (int f = 0; f < count(formulation.fields()); ++f)
+      for (const problem::Discontinuity& jump : measure::find_discontinuities(
+               formulation.coarse_mesh(), ansatz, formulation.problem.quantities[f].entries, order, time))
+        if (seminorms.sees(jump.near) && seminorms.sees(jump.far))
+          points.try_emplace(f, jump.near.x[0]);
   return points;
 }
 
@@ -79,11 +92,38 @@ std::optional<std::string> Approximation::absence(const measure::Seminorm& semin
 Approximation make_approximation(const forms::Formulation& formulation, const measure::Seminorms& seminorms,
                                  const problem::Ansatz& ansatz) {
   Approximation approximation{.original = ansatz, .ansatz = ansatz};
-  for (const int component : fem::mean_free_components(formulation))
-    remove_mean(formulation.problem, component, approximation);
-  approximation.jumps = find_jumps(formulation, seminorms, approximation.ansatz, 0);
-  approximation.kinks = find_jumps(formulation, seminorms, approximation.ansatz, 1);
+  const std::vector<int> components = fem::mean_free_components(formulation);
+  for (int k = 0; k < count(components); ++k) {
+    Expr mean(Symbol{Symbol::Kind::parameter, k});
+    if (!formulation.problem.evolution) {
+      const measure::Integral found = mean_of(formulation.problem, ansatz, components[k]);
+      mean = found.value;
+      approximation.mean_error += found.error;
+    }
+    subtract_mean(formulation.problem, components[k], mean, approximation.ansatz);
+  }
+  const problem::Ansatz& searched = formulation.problem.evolution ? ansatz : approximation.ansatz;
+  approximation.jumps = find_jumps(formulation, seminorms, searched, 0);
+  approximation.kinks = find_jumps(formulation, seminorms, searched, 1);
   return approximation;
+}
+
+Means means_at(const forms::Formulation& formulation, const Approximation& approximation, double time) {
+  Means means;
+  for (const int component : fem::mean_free_components(formulation)) {
+    const measure::Integral mean = mean_of(formulation.problem, approximation.original, component, time);
+    means.values.push_back(mean.value);
+    means.error += mean.error;
+  }
+  return means;
+}
+
+std::vector<std::optional<double>> instants_to_sample(const problem::Problem& problem,
+                                                      const problem::Ansatz& ansatz) {
+  if (!problem.evolution)
+    return {std::nullopt};
+  const std::vector<double> times = problem::sample_times(ansatz.formulas(), problem.evolution->span);
+  return {times.begin(), times.end()};
 }
 
 fem::FieldFunction as_function(const problem::Ansatz& ansatz) {
@@ -98,14 +138,14 @@ fem::FieldFunction as_function(const problem::Ansatz& ansatz) {
 void check_finite(const problem::Problem& problem, const problem::Ansatz& ansatz) {
   const problem::Formula formula(ansatz, problem::all_components(problem.components()));
   for (const mesh::MappedPoints& at :
-       problem::sample_points(problem.coarse_mesh, mesh::all_coarse_cells(problem.coarse_mesh))) {
+       problem::sample_points(problem, mesh::all_coarse_cells(problem.coarse_mesh))) {
     const Table values = formula(at);
     for (int component = 0; component < values.rows(); ++component)
       for (int q = 0; q < at.size(); ++q)
         if (!std::isfinite(values[component][q]))
           throw InputError(fmt::format("{}: the network gives NaN or infinity at {}. Check that it was "
                                        "trained on this domain, and the inputs and outputs under [network].",
-                                       ansatz.name, describe(at.x[q], at.dim)));
+                                       ansatz.name, problem.describe(at, q)));
   }
 }
 

@@ -10,7 +10,8 @@ namespace pinncheck::reference {
 struct Approximation {
   /// As it was given. Residuals are measured of this one.
   problem::Ansatz original;
-  /// As it is compared: a component that the problem fixes only up to a constant has lost its mean.
+  /// As it is compared: a component that the problem fixes only up to a constant has lost its mean. With
+  /// time that mean is a parameter: see `means_at`.
   problem::Ansatz ansatz;
   /// How far those means may be off, together.
   double mean_error = 0;
@@ -25,6 +26,20 @@ struct Approximation {
 /// Collective. `seminorms` give the window.
 Approximation make_approximation(const forms::Formulation& formulation, const measure::Seminorms& seminorms,
                                  const problem::Ansatz& ansatz);
+
+/// The parameters of `Approximation::ansatz` at one time, and how far they may be off together.
+struct Means {
+  std::vector<double> values = {};
+  double error = 0;
+};
+
+/// Collective.
+Means means_at(const forms::Formulation& formulation, const Approximation& approximation, double time);
+
+/// The times at which to search an ansatz for jumps in space. Without time there is one entry, which is
+/// empty.
+std::vector<std::optional<double>> instants_to_sample(const problem::Problem& problem,
+                                                      const problem::Ansatz& ansatz);
 
 /// The fields of `ansatz`, with derivatives up to order 1.
 fem::FieldFunction as_function(const problem::Ansatz& ansatz);

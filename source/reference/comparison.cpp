@@ -16,16 +16,8 @@ using measure::SeminormKind;
 
 /// Of a squared seminorm. With `quadrature_safety` it uses 4% of the promised uncertainty.
 constexpr double quadrature_tolerance = 4e-4;
-/// The quadrature's own estimate of its error is no bound, so it is doubled.
-constexpr double quadrature_safety = 2;
 /// Relative. It covers the rounding in a sum over millions of points.
 constexpr double summation_rounding = 1e-12;
-/// Seminorms come from squares, which underflow for numbers below 1.5e-154. So none is known more closely.
-constexpr double underflow_floor = 1e-150;
-/// A solution whose norm is below this fraction of the error counts as zero: it gets no relative error, and
-/// need not be known any better.
-constexpr double negligible_solution = 1e-3;
-
 /// With n seminorms, row m is the square of seminorm m's integrand for the error, and row n + m that for the
 /// solution. Both are zero where `is_skipped`.
 measure::Integrand squares_integrand(const measure::Seminorms& seminorms, const Approximation& approximation,
@@ -165,23 +157,6 @@ std::vector<Expected<NormError>> seminorm_errors(const measure::Seminorms& semin
   return errors;
 }
 
-/// The error in a norm, from those in all seminorms. A norm is the Euclidean length of the vector of its
-/// parts, so by the triangle inequality it is off by at most the length of their uncertainties.
-Expected<NormError> norm_error(const measure::Seminorms& seminorms, int quantity, Norm norm,
-                               const std::vector<Expected<NormError>>& by_seminorm) {
-  NormError sum;
-  for (const SeminormKind kind : definition_of(norm).parts) {
-    const Expected<NormError>& part = by_seminorm[seminorms.index_of(quantity, kind)];
-    if (!part)
-      return part;
-    sum.value = std::hypot(sum.value, part->value);
-    sum.uncertainty = std::hypot(sum.uncertainty, part->uncertainty);
-    sum.solution_norm = std::hypot(sum.solution_norm, part->solution_norm);
-    sum.solution_uncertainty = std::hypot(sum.solution_uncertainty, part->solution_uncertainty);
-  }
-  return with_relative(sum);
-}
-
 /// Collective. For each seminorm: that of the error, from one Gauss quadrature on each cell.
 std::vector<double> rough_errors(const mesh::CoarseMesh& coarse_mesh, const measure::Seminorms& seminorms,
                                  const Approximation& approximation, const ReferenceSolution& solution) {
@@ -268,6 +243,23 @@ std::vector<double> allowed_errors(const forms::Formulation& formulation, const 
   return allowed;
 }
 
+// A norm is the Euclidean length of the vector of its parts, so by the triangle inequality it is off by at
+// most the length of their uncertainties.
+Expected<NormError> norm_error(const measure::Seminorms& seminorms, int quantity, Norm norm,
+                               const std::vector<Expected<NormError>>& by_seminorm) {
+  NormError sum;
+  for (const SeminormKind kind : definition_of(norm).parts) {
+    const Expected<NormError>& part = by_seminorm[seminorms.index_of(quantity, kind)];
+    if (!part)
+      return part;
+    sum.value = std::hypot(sum.value, part->value);
+    sum.uncertainty = std::hypot(sum.uncertainty, part->uncertainty);
+    sum.solution_norm = std::hypot(sum.solution_norm, part->solution_norm);
+    sum.solution_uncertainty = std::hypot(sum.solution_uncertainty, part->solution_uncertainty);
+  }
+  return with_relative(sum);
+}
+
 std::vector<FieldErrors> absent_errors(const problem::Problem& problem, const measure::Seminorms& seminorms,
                                        const std::vector<Norm>& norms, const Absence& absence) {
   std::vector<FieldErrors> errors;
@@ -280,6 +272,8 @@ std::vector<FieldErrors> absent_errors(const problem::Problem& problem, const me
     for (const NormDefinition& definition : norm_definitions())
       if ((norms.empty() || contains(norms, definition.norm)) && seminorms.find(q, definition.parts.back()))
         quantity.norms[definition.norm] = absence;
+    if (!has_l2_max(problem))
+      quantity.norms.erase(Norm::l2_max);
   }
   return errors;
 }

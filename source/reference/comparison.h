@@ -10,6 +10,14 @@
 
 namespace pinncheck::reference {
 
+/// The quadrature's own estimate of its error is no bound, so it is doubled.
+constexpr double quadrature_safety = 2;
+/// Seminorms come from squares, which underflow for numbers below 1.5e-154. So none is known more closely.
+constexpr double underflow_floor = 1e-150;
+/// A solution whose norm is below this fraction of the error counts as zero: it gets no relative error, and
+/// need not be known any better.
+constexpr double negligible_solution = 1e-3;
+
 /// The solution that a network is compared with, exact or computed, as seen through one set of seminorms.
 struct ReferenceSolution {
   /// This rank's part of the domain.
@@ -46,7 +54,11 @@ std::vector<FieldErrors> measure_errors(const forms::Formulation& formulation,
                                         const Approximation& approximation,
                                         const ReferenceSolution& solution);
 
-/// The same list without figures: each norm is absent for this reason.
+/// The error of a quantity in a norm, from those in all seminorms.
+Expected<NormError> norm_error(const measure::Seminorms& seminorms, int quantity, Norm norm,
+                               const std::vector<Expected<NormError>>& by_seminorm);
+
+/// The list of `measure_errors` without figures: each norm is absent for this reason.
 std::vector<FieldErrors> absent_errors(const problem::Problem& problem, const measure::Seminorms& seminorms,
                                        const std::vector<Norm>& norms, const Absence& absence);
 

@@ -3,6 +3,8 @@
 #include "expression/calculus.h"
 #include "measure/integrate.h"
 #include "measure/interfaces.h"
+#include "problem/time.h"
+#include "reference/time_warnings.h"
 #include "support/containers.h"
 #include "support/parallel.h"
 #include <pinncheck/errors.h>
@@ -22,6 +24,12 @@ constexpr double typical_fraction = 1e-3;
 /// Along each axis. A wrong formula is wrong nearly everywhere, so a few points show it.
 constexpr int n_gauss_points = 3;
 
+mesh::MappedPoints points_on(const mesh::CoarseMesh& coarse_mesh, const mesh::CellOrFace& on,
+                             std::optional<double> time) {
+  const mesh::MappedPoints points = mesh::mapped_quadrature(coarse_mesh, on, gauss(n_gauss_points));
+  return time ? mesh::at_time(points, *time) : points;
+}
+
 /// The absolute value of one function.
 struct Magnitude {
   /// It forgives the rounding at a singularity, as a maximum would not.
@@ -33,14 +41,16 @@ struct Magnitude {
 /// Collective. One for each of `rows`, for the fields of `ansatz`, over this rank's cells or faces. A NaN
 /// counts as infinite.
 std::vector<Magnitude> magnitudes(const mesh::CoarseMesh& coarse_mesh, const mesh::CellsOrFaces& domain,
-                                  const problem::Ansatz& ansatz, const Exprs& rows) {
+                                  const problem::Ansatz& ansatz, const Exprs& rows,
+                                  std::optional<double> time) {
   const problem::Formula formula(ansatz, rows);
   const int n_rows = count(rows);
   double volume = 0;
   std::vector<double> integrals(n_rows);
   std::vector<Magnitude> result(n_rows);
-  for (const measure::Piece& piece : measure::pieces_of(coarse_mesh, domain)) {
-    const mesh::MappedPoints at = mesh::mapped_quadrature(coarse_mesh, piece.on, gauss(n_gauss_points));
+  for (const measure::Piece& piece : measure::pieces_of(
+           coarse_mesh, domain, time ? measure::Sampling::at_many_times : measure::Sampling::once)) {
+    const mesh::MappedPoints at = points_on(coarse_mesh, piece.on, time);
     const Table values = formula(at);
     for (int q = 0; q < at.size(); ++q) {
       volume += at.JxW[q];
@@ -63,17 +73,19 @@ std::vector<Magnitude> magnitudes(const mesh::CoarseMesh& coarse_mesh, const mes
   return result;
 }
 
-/// All its functions are collective.
+/// All its functions are collective. With time, it checks one instant.
 class ExactCheck {
 public:
-  ExactCheck(const forms::Formulation& formulation, const std::vector<mesh::Subcell>& active_cells)
+  ExactCheck(const forms::Formulation& formulation, const std::vector<mesh::Subcell>& active_cells,
+             std::optional<double> time = {})
       : formulation_(formulation), coarse_mesh_(formulation.coarse_mesh()), active_cells_(active_cells),
-        exact_(exact_ansatz(formulation.problem)), diameter_(mesh::diameter(coarse_mesh_.input)) {
+        time_(time), exact_(exact_ansatz(formulation.problem)),
+        diameter_(mesh::diameter(coarse_mesh_.input)) {
     const Exprs rows = with_partials(problem::all_components(formulation.components()), formulation.dim(), 2);
-    const std::vector<Magnitude> sizes = magnitudes(coarse_mesh_, active_cells, exact_, rows);
+    const std::vector<Magnitude> sizes = magnitudes(coarse_mesh_, active_cells, exact_, rows, time_);
     for (int row = 0; row < count(rows); ++row) {
       if (!std::isfinite(sizes[row].mean))
-        refuse(fmt::format("it is NaN or infinite at {}", describe(sizes[row].max_at, formulation.dim())));
+        refuse(fmt::format("it is NaN or infinite at {}", place(sizes[row].max_at)));
       const Symbol& symbol = rows[row].symbol();
       typical_sizes_[field_of(symbol.index)] += sizes[row].mean * std::pow(diameter_, count(symbol.partial));
     }
@@ -97,7 +109,30 @@ public:
     return defect_;
   }
 
+  /// The initial conditions, against the sizes that [exact] has at this check's time. Returns their defect.
+  double run_at_start() {
+    const problem::Evolution& evolution = formulation_.problem.evolution.value();
+    time_ = evolution.span.start;
+    for (const problem::Condition& condition : evolution.initial_conditions)
+      check_residuals(
+          condition.residual, active_cells_,
+          fmt::format("the initial condition '{}' ({})", condition.source.text, condition.source.place));
+    return defect_;
+  }
+
 private:
+  [[nodiscard]] std::string place(const Point& x) const {
+    return describe(x, time_.value_or(0), formulation_.problem.variables());
+  }
+
+  /// What makes a derivative of a field alike to its values.
+  [[nodiscard]] double natural_length(const Symbol& symbol) const {
+    const std::optional<problem::Evolution>& evolution = formulation_.problem.evolution;
+    const int in_time = problem::time_order(symbol, formulation_.problem.variables());
+    return std::pow(diameter_, count(symbol.partial) - in_time) *
+           (evolution ? std::pow(evolution->span.duration(), in_time) : 1);
+  }
+
   [[noreturn]] void refuse(const std::string& reason) const {
     throw InputError(
         fmt::format("{}: [exact] does not satisfy the problem: {}. Mend one of them, or remove [exact] to "
@@ -114,28 +149,28 @@ private:
   [[nodiscard]] Expr scale_of(const Exprs& residuals) const {
     Expr sum;
     for (const Expr& unexpanded : residuals) {
-      const Expr residual = expanded(unexpanded);
+      const Expr residual = problem::with_time_derivatives(expanded(unexpanded), formulation_.problem);
       sum = sum + magnitude(residual);
       for (const Symbol& symbol : symbols_of({residual}, Symbol::Kind::field))
         sum = sum + call(Op::abs, derivative(residual, Expr(symbol))) * typical_fraction *
-                        typical_sizes_.at(field_of(symbol.index)) /
-                        std::pow(diameter_, count(symbol.partial));
+                        typical_sizes_.at(field_of(symbol.index)) / natural_length(symbol);
     }
     return sum;
   }
 
   [[nodiscard]] double mean_scale_of(const Exprs& expressions) const {
-    return magnitudes(coarse_mesh_, active_cells_, exact_, {scale_of(expressions)})[0].mean;
+    return magnitudes(coarse_mesh_, active_cells_, exact_, {scale_of(expressions)}, time_)[0].mean;
   }
 
   void check_residuals(const Exprs& residuals, const mesh::CellsOrFaces& domain, const std::string& name) {
-    const std::vector<Magnitude> sizes = magnitudes(
-        coarse_mesh_, domain, exact_, {call(Op::sqrt, dot(residuals, residuals)), scale_of(residuals)});
+    const std::vector<Magnitude> sizes =
+        magnitudes(coarse_mesh_, domain, exact_,
+                   {call(Op::sqrt, dot(residuals, residuals)), scale_of(residuals)}, time_);
     const Magnitude& residual = sizes[0];
     const double scale = sizes[1].mean;
     if (!std::isfinite(residual.mean) || !(residual.mean <= max_defect * scale))
       refuse(fmt::format("it misses {} by {:.3g} on average, most at {}", name, residual.mean,
-                         describe(residual.max_at, formulation_.dim())));
+                         place(residual.max_at)));
     if (residual.mean > 0)
       defect_ = std::max(defect_, residual.mean / scale);
   }
@@ -162,8 +197,7 @@ private:
     const measure::PeriodicResidual residual(formulation_, exact_);
     for (const mesh::Subcell& cell : mesh::all_coarse_cells(coarse_mesh_))
       for (const mesh::Subface& face : mesh::periodic_faces(coarse_mesh_, cell, period)) {
-        const Table jumps =
-            residual(period, mesh::mapped_quadrature(coarse_mesh_, face, gauss(n_gauss_points)));
+        const Table jumps = residual(period, points_on(coarse_mesh_, face, time_));
         if (std::any_of(jumps[0], jumps[jumps.rows()], [&](double jump) { return std::abs(jump) > allowed; }))
           refuse("it is not periodic between " + period.name);
       }
@@ -175,12 +209,12 @@ private:
       if (formulation_.form.roles[c] != forms::Role::primal)
         continue;
       const std::vector<problem::Discontinuity> jumps =
-          measure::find_discontinuities(coarse_mesh_, exact_, {field(c)}, 0);
+          measure::find_discontinuities(coarse_mesh_, exact_, {field(c)}, 0, time_);
       if (!jumps.empty())
         refuse(fmt::format("it jumps at {}", describe(jumps[0].near.x[0], formulation_.dim())));
     }
     const double allowed = max_flux_jump * mean_scale_of(formulation_.form.all_fluxes());
-    for (const measure::ResidualNorms& jump : measure::flux_jumps(formulation_, regularity, exact_))
+    for (const measure::ResidualNorms& jump : measure::flux_jumps(formulation_, regularity, exact_, time_))
       if (jump.max.value_or(0) > allowed)
         refuse(fmt::format("its flux jumps by {:.3g} at {}", jump.max.value_or(0),
                            describe(jump.at, formulation_.dim())));
@@ -189,6 +223,7 @@ private:
   const forms::Formulation& formulation_;
   const mesh::CoarseMesh& coarse_mesh_;
   const std::vector<mesh::Subcell>& active_cells_;
+  std::optional<double> time_;
   problem::Ansatz exact_;
   double diameter_;
   /// By field: the mean magnitudes of its derivatives up to order 2, made alike by powers of the diameter,
@@ -200,12 +235,46 @@ private:
 } // namespace
 
 problem::Ansatz exact_ansatz(const problem::Problem& problem) {
-  return {.dim = problem.dim(), .components = problem.exact, .name = "[exact]"};
+  return {.dim = problem.dim(),
+          .components = problem.exact,
+          .name = "[exact]",
+          .has_time = problem.variables().has_time};
 }
 
 double check_exact(const forms::Formulation& formulation, const measure::Regularity& regularity,
                    const std::vector<mesh::Subcell>& active_cells) {
   return ExactCheck(formulation, active_cells).run(regularity);
+}
+
+double check_exact(const forms::Formulation& formulation, const measure::Regularity& regularity,
+                   const std::vector<measure::TimeSlab>& slabs) {
+  // Of many slabs, an even selection is checked.
+  constexpr int max_slabs = 50;
+  const problem::Problem& problem = formulation.problem;
+  const problem::Ansatz exact = exact_ansatz(problem);
+  const auto cells_of = [&](const measure::TimeSlab& slab) {
+    return parallel::locally_owned(mesh::leaves_of(problem.coarse_mesh, slab.least_mesh));
+  };
+  Exprs formulas = problem.residuals();
+  append(formulas, problem.exact);
+  const std::vector<double> times = problem::sample_times(formulas, problem.evolution.value().span);
+  double defect = ExactCheck(formulation, cells_of(slabs.front()), times.front()).run_at_start();
+  for (int k = 1; k < count(slabs); ++k) {
+    const TimeSpan& span = slabs[k].span;
+    std::vector<double> in_slab = times;
+    std::erase_if(in_slab, [&](double time) { return time < span.start || time > span.end; });
+    if (k % (1 + count(slabs) / max_slabs) == 0)
+      in_slab.push_back(span.at(gauss(2).nodes[0]));
+    for (const double time : in_slab)
+      defect = std::max(defect, ExactCheck(formulation, cells_of(slabs[k]), time).run(regularity));
+  }
+  for (const TimeJump& jump : jumps_in_time(problem, exact))
+    if (jump.relative_size > max_flux_jump)
+      throw InputError(fmt::format(
+          "{}: [exact] does not satisfy the problem: its {} jumps by {:.3g} at t = {:.5g}. Mend it, or "
+          "remove [exact] to compare with a computed reference.",
+          problem.file.exact[0].source.place, jump.name, jump.size, jump.time));
+  return defect;
 }
 
 bool can_show_uniqueness(const forms::Formulation& formulation) {

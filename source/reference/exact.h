@@ -3,6 +3,7 @@
 // The user's [exact] solution. A wrong one would give false errors, so it is checked before it is used.
 
 #include "measure/regularity.h"
+#include "measure/time_slabs.h"
 #include "reference/hp_loop.h"
 
 namespace pinncheck::reference {
@@ -15,6 +16,10 @@ problem::Ansatz exact_ansatz(const problem::Problem& problem);
 /// the terms that cancel in it. Throws a ComputationError if values at points cannot show that.
 double check_exact(const forms::Formulation& formulation, const measure::Regularity& regularity,
                    const std::vector<mesh::Subcell>& active_cells);
+
+/// Collective. The same for a problem with time, at some instants, and with its initial conditions.
+double check_exact(const forms::Formulation& formulation, const measure::Regularity& regularity,
+                   const std::vector<measure::TimeSlab>& slabs);
 
 /// Whether a computed solution shows that there is no other.
 bool can_show_uniqueness(const forms::Formulation& formulation);

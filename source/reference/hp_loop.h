@@ -9,6 +9,7 @@ namespace pinncheck::reference {
 
 /// One round of the loop.
 struct RefinementCycle {
+  /// With time, those of the largest mesh at all stages of all steps.
   long long n_dofs = 0;
   int degree = 0;
   /// The largest of any field; estimated.

@@ -12,7 +12,8 @@ const std::vector<NormDefinition>& norm_definitions() {
                                                        {Norm::h1, "h1", {value, gradient}},
                                                        {Norm::h2, "h2", {value, gradient, hessian}},
                                                        {Norm::hcurl, "hcurl", {value, curl}},
-                                                       {Norm::c0, "c0", {largest}}};
+                                                       {Norm::c0, "c0", {largest}},
+                                                       {Norm::l2_max, "l2_max", {value}}};
   return definitions;
 }
 

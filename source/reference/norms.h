@@ -24,6 +24,11 @@ const std::string& name_of(Norm norm);
 /// The seminorms that these norms are made of. An empty list stands for all norms.
 std::set<measure::SeminormKind> kinds_in(const std::vector<Norm>& norms);
 
+/// For an ODE it would be `c0` again.
+inline bool has_l2_max(const problem::Problem& problem) {
+  return problem.evolution && problem.variables().has_domain;
+}
+
 /// How a model was compared with the solution.
 enum class Coverage {
   domain,

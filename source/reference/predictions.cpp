@@ -42,8 +42,8 @@ Predictions read_predictions(const problem::Problem& problem, const std::filesys
   Predictions predictions{path.string()};
   std::vector<io::PointRow> rows;
   parallel::together([&] {
-    rows = io::read_points(path, problem.dim(), names, &predictions.notes, kind);
-    predictions.places = measure::locate_rows(problem.coarse_mesh, rows, path.string());
+    rows = io::read_points(path, problem.variables(), names, &predictions.notes, kind);
+    predictions.places = measure::locate_rows(problem, rows, path.string());
   });
   predictions.values = Table(count(rows), count(names));
   for (const io::PointRow& row : rows) {
@@ -51,10 +51,6 @@ Predictions read_predictions(const problem::Problem& problem, const std::filesys
     predictions.lines.push_back(row.line);
   }
   return predictions;
-}
-
-mesh::MappedPoints point_of(const problem::Problem& problem, const mesh::Location& place) {
-  return mesh::mapped_point(problem.coarse_mesh, mesh::Subcell{place.coarse_cell}, place.unit);
 }
 
 double confirm(const problem::Problem& problem, const problem::Ansatz& ansatz,

@@ -28,9 +28,6 @@ bool is_table_name(const std::filesystem::path& path);
 Predictions read_predictions(const problem::Problem& problem, const std::filesystem::path& path,
                              io::ValueKind kind = io::ValueKind::predicted);
 
-/// One of the places, with the mapping of its coarse cell.
-mesh::MappedPoints point_of(const problem::Problem& problem, const mesh::Location& place);
-
 /// Throws an InputError unless the ansatz gives these values. Returns the largest difference, relative to the
 /// largest value of its field.
 double confirm(const problem::Problem& problem, const problem::Ansatz& ansatz,

@@ -48,10 +48,15 @@ RequirementCheck check_requirement(const Requirement& requirement, const std::st
 std::vector<Norm> norms_of(const forms::Formulation& formulation,
                            const std::optional<std::string>& quantity) {
   std::set<Norm> norms{Norm::l2, Norm::c0};
+  if (has_l2_max(formulation.problem))
+    norms.insert(Norm::l2_max);
   for (const Field& unknown : formulation.fields()) {
     if (quantity && unknown.name != *quantity)
       continue;
-    norms.insert({Norm::h1_semi, Norm::h1, Norm::h2});
+    if (measure::has_gradient_norm(formulation, unknown))
+      norms.insert({Norm::h1_semi, Norm::h1});
+    if (!formulation.problem.evolution)
+      norms.insert(Norm::h2);
     if (unknown.is_vector && contains(formulation.form.curl_components, unknown.first))
       norms.insert(Norm::hcurl);
   }
@@ -107,13 +112,17 @@ Ruling ruling_on(double lower, double upper, double limit) {
 }
 
 std::vector<RequirementCheck> check_requirements(const std::vector<Requirement>& requirements,
-                                                 const std::vector<FieldErrors>& errors) {
+                                                 const std::vector<FieldErrors>& errors, bool end_early) {
   std::vector<RequirementCheck> checks;
   for (const Requirement& requirement : requirements)
     for (const FieldErrors& quantity : errors) {
       const bool is_meant = requirement.quantity ? *requirement.quantity == quantity.name : quantity.is_field;
-      if (is_meant && quantity.norms.contains(requirement.norm))
-        checks.push_back(check_requirement(requirement, quantity.name, quantity.norms.at(requirement.norm)));
+      if (!is_meant || !quantity.norms.contains(requirement.norm))
+        continue;
+      checks.push_back(check_requirement(requirement, quantity.name, quantity.norms.at(requirement.norm)));
+      const bool is_mean = requirement.coverage == Coverage::points && requirement.norm == Norm::l2;
+      if (end_early && (requirement.is_relative || is_mean || checks.back().ruling == Ruling::met))
+        checks.back().ruling = Ruling::undecided;
     }
   return checks;
 }

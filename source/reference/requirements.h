@@ -41,8 +41,10 @@ struct RequirementCheck {
   Ruling ruling = Ruling::undecided;
 };
 
-/// One for each requirement and each field or quantity that it applies to.
+/// One for each requirement and each field or quantity that it applies to. If the errors `end_early`, later
+/// times can only add to them, so a limit on a value can be failed, and nothing else is decided.
 std::vector<RequirementCheck> check_requirements(const std::vector<Requirement>& requirements,
-                                                 const std::vector<FieldErrors>& errors);
+                                                 const std::vector<FieldErrors>& errors,
+                                                 bool end_early = false);
 
 } // namespace pinncheck::reference

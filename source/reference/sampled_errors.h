@@ -13,8 +13,11 @@ struct SampledErrors {
   /// For each field, with the norms of `Coverage::points`.
   std::vector<FieldErrors> errors;
   int n_points = 0;
-  /// Empty with [exact].
+  /// Empty with [exact]. The second is also empty with time.
+  std::optional<ReferenceSummary> reference = {};
   std::optional<ComputedSolution> computed = {};
+  /// With time: set if the solution ends early, so that later points were left out. It is a sentence.
+  std::optional<std::string> cut_short = {};
   std::vector<std::string> warnings = {};
 };
 

@@ -34,7 +34,10 @@ std::vector<std::string> null_space_warnings(const forms::Formulation& formulati
   for (const int component : formulation.constant_null_space) {
     const std::string name = component_name(component, formulation.fields());
     if (contains(mean_free, component))
-      warnings.push_back(name + " is fixed only up to a constant, so its mean is removed.");
+      warnings.push_back(
+          name + (formulation.problem.evolution
+                      ? " is fixed only up to a function of time, so its mean is removed at each time."
+                      : " is fixed only up to a constant, so its mean is removed."));
     else
       warnings.push_back(fmt::format("The condition on {} holds in the mean only: with the velocity given "
                                      "there too, it can only fix the constant.",
@@ -94,7 +97,8 @@ std::vector<std::string> kink_warnings(const problem::Problem& problem, const me
   if (!regularity.flux_discontinuities.empty() && !has_kinked_activation)
     return {};
   for (const problem::Discontinuity& kink : measure::find_discontinuities(
-           problem.coarse_mesh, ansatz, problem::all_components(problem.components()), 1))
+           problem.coarse_mesh, ansatz, problem::all_components(problem.components()), 1,
+           instants_to_sample(problem, ansatz).front()))
     if (!kink.on_face)
       return {fmt::format("The network's gradient jumps, as at {}: an activation such as ReLU has no second "
                           "derivative. The residual misses these kinks, so it says little about the error. "

@@ -3,6 +3,7 @@
 #include "measure/network_pieces.h"
 #include "measure/residuals.h"
 #include "reference/exact.h"
+#include "reference/public_residuals.h"
 #include "reference/verification_warnings.h"
 #include "support/containers.h"
 #include "support/parallel.h"
@@ -48,33 +49,6 @@ std::vector<ErrorEstimate> estimates_of(const measure::Seminorms& some, const me
   for (int m = 0; m < some.size(); ++m)
     picked.push_back(estimates[all.index_of(some[m].quantity, some[m].kind)]);
   return picked;
-}
-
-ResidualNorms to_public(const measure::ResidualNorms& norms, int dim) {
-  const auto if_finite = [](const std::optional<double>& value) -> Expected<double> {
-    if (value)
-      return *value;
-    return Absence{"it is not finite"};
-  };
-  return {.name = norms.name,
-          .part = norms.part,
-          .l2 = if_finite(norms.l2),
-          .max = if_finite(norms.max),
-          .worst_point = norms.max.value_or(0) > 0 ? coordinates_of(norms.at, dim) : std::vector<double>{}};
-}
-
-Residuals to_public(const measure::Residuals& residuals, int dim) {
-  const auto each = [&](const std::vector<measure::ResidualNorms>& list) {
-    std::vector<ResidualNorms> converted;
-    for (const measure::ResidualNorms& norms : list)
-      converted.push_back(to_public(norms, dim));
-    return converted;
-  };
-  return {.interior = to_public(residuals.interior, dim),
-          .equations = each(residuals.equations),
-          .boundary = to_public(residuals.boundary, dim),
-          .conditions = each(residuals.conditions),
-          .interfaces = each(residuals.interfaces)};
 }
 
 /// The seminorms that are integrated to find the errors in `norms`. A narrow peak of the error shows far more
@@ -269,7 +243,7 @@ Verification Verifier::measure_network(const Approximation& approximation, const
     show_progress("Measuring the residuals of " + network.name);
     const measure::Residuals residuals =
         measure::measure_residuals(formulation_, regularity_, network, active_cells(), narrow_peaks);
-    result.residuals = to_public(residuals, formulation_.dim());
+    result.residuals = to_public(residuals, formulation_.problem.variables());
     append(warnings, residuals.warnings);
   }
 
@@ -319,26 +293,22 @@ void Verifier::add_errors(const Approximation& approximation, const VerifyReques
                                                     *first_in_l2, request.other_solutions));
 }
 
-ReferenceSummary summary_of(const forms::Formulation& formulation, const ComputedSolution& computed) {
-  ReferenceSummary summary{.n_dofs = computed.solution.n_dofs,
-                           .degree = computed.solution.degree,
-                           .relative_l2_error = computed.relative_l2_error()};
+std::vector<ReferenceSummary::Element> elements_of(const forms::Formulation& formulation, int degree) {
+  std::vector<ReferenceSummary::Element> elements;
   for (const Field& unknown : formulation.fields()) {
     const forms::Role role = formulation.form.roles[unknown.first];
-    summary.elements.push_back({.field = unknown.name,
-                                .family = role == forms::Role::edge ? "nedelec" : "lagrange",
-                                .degree = summary.degree - (role == forms::Role::multiplier ? 1 : 0)});
+    elements.push_back({.field = unknown.name,
+                        .family = role == forms::Role::edge ? "nedelec" : "lagrange",
+                        .degree = degree - (role == forms::Role::multiplier ? 1 : 0)});
   }
-  return summary;
+  return elements;
 }
 
-Comparison compare_with_solution(const forms::Formulation& formulation, const problem::Ansatz& ansatz,
-                                 Expr window) {
-  const auto verifier = std::make_shared<Verifier>(formulation, window);
-  Approximation approximation = verifier->prepare(ansatz);
-  verifier->refine_for({approximation});
-  Verification verification = verifier->verify(approximation, {.other_solutions = true});
-  return {verifier, std::move(approximation), std::move(verification)};
+ReferenceSummary summary_of(const forms::Formulation& formulation, const ComputedSolution& computed) {
+  return {.n_dofs = computed.solution.n_dofs,
+          .degree = computed.solution.degree,
+          .relative_l2_error = computed.relative_l2_error(),
+          .elements = elements_of(formulation, computed.solution.degree)};
 }
 
 ComputedSolution solve_problem(const forms::Formulation& formulation, double tolerance,

@@ -1,6 +1,6 @@
 #pragma once
 
-// The way into this folder: one solution of a problem, against which any number of networks are measured.
+// One solution of a stationary problem, against which any number of networks are measured.
 
 #include "reference/comparison.h"
 #include "reference/cut_effects.h"
@@ -100,20 +100,11 @@ private:
   std::optional<std::string> loop_failure_;
 };
 
+/// For each field, in a space of this degree.
+std::vector<ReferenceSummary::Element> elements_of(const forms::Formulation& formulation, int degree);
+
 /// The elements, the size and the accuracy of a computed solution.
 ReferenceSummary summary_of(const forms::Formulation& formulation, const ComputedSolution& computed);
-
-/// One ansatz, measured against a solution of its own.
-struct Comparison {
-  std::shared_ptr<const Verifier> verifier;
-  Approximation approximation;
-  Verification verification;
-};
-
-/// Collective. With all norms, the residuals, and the search for other solutions. `formulation` must outlive
-/// the result.
-Comparison compare_with_solution(const forms::Formulation& formulation, const problem::Ansatz& ansatz,
-                                 Expr window = 1.0);
 
 /// Collective. As `Verifier::refine_to`, for a solution that no network is compared with. It adds to
 /// `warnings`.

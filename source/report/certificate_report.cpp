@@ -20,10 +20,13 @@ std::string upper_text(const Bounds& bounds) {
 } // namespace
 
 std::vector<std::pair<std::string, Bounds>> figures_of(const Certificate& certificate) {
-  return {{"residual_sup", certificate.residual_sup},
-          {"boundary_sup", certificate.boundary_sup},
-          {"c0_error", certificate.c0_error},
-          {"energy_error", certificate.energy_error}};
+  std::vector<std::pair<std::string, Bounds>> figures{{"residual_sup", certificate.residual_sup},
+                                                      {"boundary_sup", certificate.boundary_sup}};
+  if (certificate.initial_sup)
+    figures.emplace_back("initial_sup", *certificate.initial_sup);
+  figures.emplace_back("c0_error", certificate.c0_error);
+  figures.emplace_back("energy_error", certificate.energy_error);
+  return figures;
 }
 
 Json certificate_json(const Certificate& certificate) {

@@ -2,16 +2,12 @@
 
 #include "mesh/locate.h"
 #include "problem/enclose.h"
-#include "report/colour_map.h"
+#include "report/column_images.h"
 #include "report/plot.h"
-#include "report/raster_values.h"
-#include "report/text_table.h"
 #include "support/containers.h"
 #include "support/parallel.h"
 
 #include <fmt/format.h>
-
-#include <span>
 
 namespace pinncheck::report {
 namespace {
@@ -47,87 +43,6 @@ Raster with_pixels(Raster raster, int dim) {
   return raster;
 }
 
-/// Whether a column is one that should be zero.
-bool is_deviation(const Column& column) {
-  return column.kind == "error" || column.kind == "residual";
-}
-
-/// The component of a field that a picture shows; 0 for a scalar. Empty for the length of a vector in 3D.
-using Component = std::optional<int>;
-
-std::string title_of(const Column& column, Component component) {
-  std::string title = one_line(column.field);
-  if (column.is_vector)
-    title = component ? fmt::format("{}[{}]", title, *component) : "|" + title + "|";
-  return column.kind.empty() ? title : title + ", " + column.kind;
-}
-
-/// Widens an image's scale to hold a finite value. `components` are all those of its column at that point.
-void widen_scale(RasterImage& image, double value, const Column& column, std::span<const double> components) {
-  if (image.scale == ColourScale::diverging) {
-    image.high = std::max(image.high, std::abs(value));
-    image.low = -image.high;
-    return;
-  }
-  image.high = std::max(image.high, value);
-  if (is_deviation(column)) {
-    image.low = 0;
-    return;
-  }
-  image.low = std::min(image.low, value);
-  // The scale spans at least this fraction of the field's size, which is some ten roundings in single
-  // precision. Otherwise the rounding in a constant field, or in a component that vanishes, would look like a
-  // feature.
-  constexpr double min_relative_span = 1e-6;
-  for (const double component : components)
-    image.high = std::max(image.high, image.low + min_relative_span * std::abs(component));
-}
-
-/// The image of one column, whose `n_components` start at entry `first` of each row of the values.
-RasterImage image_of(const RasterValues& sampled, const Column& column, int first, int n_components,
-                     Component component) {
-  const bool has_sign = component.has_value();
-  RasterImage image{.title = title_of(column, component),
-                    .marked_point = column.worst,
-                    .scale =
-                        is_deviation(column) && has_sign ? ColourScale::diverging : ColourScale::sequential};
-  for (int pixel = 0; pixel < sampled.values.rows(); ++pixel) {
-    if (!sampled.is_in_domain[pixel]) {
-      image.values.push_back(NAN);
-      continue;
-    }
-    const std::span<const double> components(sampled.values[pixel] + first, n_components);
-    const double value =
-        component ? components[*component] : std::hypot(components[0], components[1], components[2]);
-    image.values.push_back(value);
-    if (std::isfinite(value))
-      widen_scale(image, value, column, components);
-  }
-  return image;
-}
-
-/// One image for each column of a field. Those that are no deviations share one scale.
-std::vector<RasterImage> images_of(const RasterValues& sampled, const Drawing& drawing,
-                                   const std::string& field, Component component, int dim) {
-  std::vector<RasterImage> images;
-  std::vector<int> sharing_scale;
-  int first = 0;
-  for (const Column& column : drawing.columns) {
-    if (column.field == field) {
-      if (!is_deviation(column))
-        sharing_scale.push_back(count(images));
-      images.push_back(image_of(sampled, column, first, column.n_components(dim), component));
-    }
-    first += column.n_components(dim);
-  }
-  for (const int k : sharing_scale)
-    for (const int other : sharing_scale) {
-      images[k].low = std::min(images[k].low, images[other].low);
-      images[k].high = std::max(images[k].high, images[other].high);
-    }
-  return images;
-}
-
 /// In 1D: the plot of an image's one row.
 Figure curve_of(const std::string& group, const Raster& raster, const RasterImage& image) {
   Series series{.label = "", .style = Series::Style::line};
@@ -139,14 +54,6 @@ Figure curve_of(const std::string& group, const Raster& raster, const RasterImag
   return to_figure(group, plot);
 }
 
-/// One column for each field: those of the first kind.
-std::vector<Column> fields_of(const Drawing& drawing) {
-  std::vector<Column> fields;
-  std::ranges::copy_if(drawing.columns, std::back_inserter(fields),
-                       [&](const Column& column) { return column.kind == drawing.columns[0].kind; });
-  return fields;
-}
-
 /// Collective. In 1D and 2D: one group of figures for each component of each field, or one for all if each
 /// has a single figure.
 std::vector<Figure> whole_domain_pictures(const mesh::CoarseMesh& coarse_mesh, const Drawing& drawing,
@@ -155,7 +62,7 @@ std::vector<Figure> whole_domain_pictures(const mesh::CoarseMesh& coarse_mesh, c
   const int dim = coarse_mesh.dim();
   const RasterValues sampled =
       evaluate_on(with_pixels({.bounding_box = bounding_box}, dim), coarse_mesh, drawing);
-  const std::vector<Column> fields = fields_of(drawing);
+  const std::vector<Column> fields = fields_of(drawing.columns);
   const bool has_one_kind = fields.size() == drawing.columns.size();
   std::vector<Figure> figures;
   for (const Column& column : fields)
@@ -163,7 +70,8 @@ std::vector<Figure> whole_domain_pictures(const mesh::CoarseMesh& coarse_mesh, c
       const std::string name =
           column.is_vector ? fmt::format("{}[{}]", column.field, component) : column.field;
       const std::string group = has_one_kind ? "Fields" : name;
-      const std::vector<RasterImage> images = images_of(sampled, drawing, column.field, component, dim);
+      const std::vector<RasterImage> images =
+          images_of(sampled, drawing.columns, column.field, component, dim);
       const int first = count(figures);
       figures.resize(first + images.size());
       parallel::for_each(count(images), [&](int k) {
@@ -191,7 +99,7 @@ Point slicing_point(const mesh::CoarseMesh& coarse_mesh, const Drawing& drawing,
 std::vector<Figure> slice_pictures(const mesh::CoarseMesh& coarse_mesh, const Drawing& drawing,
                                    const problem::IntervalPoint& bounding_box) {
   std::vector<Figure> figures;
-  for (const Column& column : fields_of(drawing)) {
+  for (const Column& column : fields_of(drawing.columns)) {
     const Point through = slicing_point(coarse_mesh, drawing, column.field, bounding_box);
     const Component component = column.is_vector ? Component() : Component(0);
     for (const int normal_axis : {2, 1, 0}) {
@@ -202,7 +110,7 @@ std::vector<Figure> slice_pictures(const mesh::CoarseMesh& coarse_mesh, const Dr
       const RasterValues sampled = evaluate_on(with_pixels(plane, 3), coarse_mesh, drawing);
       const std::string group =
           fmt::format("{} on the plane {} = {:.3g}", column.field, "xyz"[normal_axis], through[normal_axis]);
-      for (const RasterImage& image : images_of(sampled, drawing, column.field, component, 3))
+      for (const RasterImage& image : images_of(sampled, drawing.columns, column.field, component, 3))
         figures.push_back(colour_map(group, sampled.raster, image, {}));
     }
   }
@@ -211,15 +119,18 @@ std::vector<Figure> slice_pictures(const mesh::CoarseMesh& coarse_mesh, const Dr
 
 } // namespace
 
-std::vector<Figure> pictures_of(const mesh::CoarseMesh& coarse_mesh, const Drawing& drawing) {
-  const std::vector<Polyline> boundary = boundary_points(coarse_mesh);
+std::array<Interval, 3> bounding_box_of(const mesh::CoarseMesh& coarse_mesh) {
   std::vector<Point> all_points;
-  for (const Polyline& face : boundary)
+  for (const Polyline& face : boundary_points(coarse_mesh))
     append(all_points, face);
-  const problem::IntervalPoint bounding_box = problem::bounding_box(all_points);
+  return problem::bounding_box(all_points);
+}
+
+std::vector<Figure> pictures_of(const mesh::CoarseMesh& coarse_mesh, const Drawing& drawing) {
+  const problem::IntervalPoint bounding_box = bounding_box_of(coarse_mesh);
   if (coarse_mesh.dim() == 3)
     return slice_pictures(coarse_mesh, drawing, bounding_box);
-  return whole_domain_pictures(coarse_mesh, drawing, bounding_box, boundary);
+  return whole_domain_pictures(coarse_mesh, drawing, bounding_box, boundary_points(coarse_mesh));
 }
 
 } // namespace pinncheck::report

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "numerics/interval.h"
 #include "report/figure.h"
 #include "report/vtu.h"
 
@@ -12,5 +13,8 @@ namespace pinncheck::report {
 /// Errors and residuals get a scale of their own that holds zero, and diverges from it if they have a sign.
 /// The other columns of a field share one scale, so that a network can be compared with the reference by eye.
 std::vector<Figure> pictures_of(const mesh::CoarseMesh& coarse_mesh, const Drawing& drawing);
+
+/// What the pictures span.
+std::array<Interval, 3> bounding_box_of(const mesh::CoarseMesh& coarse_mesh);
 
 } // namespace pinncheck::report

@@ -123,7 +123,8 @@ struct Axes {
   Axis horizontal;
   Axis vertical;
 
-  explicit Axes(const Plot& plot) : horizontal(plot.is_logarithmic), vertical(plot.is_logarithmic) {
+  explicit Axes(const Plot& plot)
+      : horizontal(plot.is_logarithmic && !plot.has_linear_x), vertical(plot.is_logarithmic) {
     for (const Series& series : plot.series)
       for (const auto& [x, y] : series.points)
         if (horizontal.can_show(x) && vertical.can_show(y)) {

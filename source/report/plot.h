@@ -36,6 +36,8 @@ struct Plot {
   std::vector<Series> series = {};
   /// An x at which to draw a dotted vertical line.
   std::optional<double> mark = {};
+  /// It leaves `is_logarithmic` to y alone.
+  bool has_linear_x = false;
 };
 
 /// Draws the plot, with axes that hold all its points and a legend below. `group` is that of the figure.

@@ -172,11 +172,20 @@ Section deviation_section(const Stability& stability) {
        {"the same, as published", upper_bound_text(bounds.mcdiarmid_as_published),
         "published form, wasteful"},
        {"empirical Bernstein, whole loss", upper_bound_text(bounds.bernstein), "probabilistic"}}};
+  std::string at_start;
+  if (bounds.suprema.contains(TermKind::initial)) {
+    constexpr int row_after_suprema = 3;
+    section.rows.insert(
+        section.rows.begin() + row_after_suprema,
+        {"supremum at the start", upper_bound_text(bounds.suprema.at(TermKind::initial)), "proven"});
+    at_start = fmt::format(", {:.0f} at the start", bounds.points_needed.at(TermKind::initial));
+  }
   if (std::isfinite(bounds.mcdiarmid))
-    section.notes = {fmt::format("The points needed for a deviation within {:g}: {:.0f} inside and {:.0f} on "
-                                 "the boundary. Each bound holds at that confidence on its own.",
-                                 stability.settings.tolerance, bounds.points_needed.at(TermKind::residual),
-                                 bounds.points_needed.at(TermKind::boundary))};
+    section.notes = {
+        fmt::format("The points needed for a deviation within {:g}: {:.0f} inside{} and {:.0f} on "
+                    "the boundary. Each bound holds at that confidence on its own.",
+                    stability.settings.tolerance, bounds.points_needed.at(TermKind::residual), at_start,
+                    bounds.points_needed.at(TermKind::boundary))};
   return section;
 }
 

@@ -1,6 +1,7 @@
 #include "report/verify_report.h"
 
 #include "reference/verifier.h"
+#include "report/history_report.h"
 #include "report/plot.h"
 #include "support/containers.h"
 #include "support/text.h"
@@ -22,8 +23,14 @@ Json point_json(const std::vector<double>& coordinates) {
   return coordinates.empty() ? Json() : Json(coordinates);
 }
 
-std::string point_text(const std::vector<double>& coordinates) {
-  return coordinates.empty() ? "" : describe(point_at(coordinates), count(coordinates));
+std::string point_text(std::vector<double> coordinates, bool has_time) {
+  if (coordinates.empty())
+    return "";
+  const double time = coordinates.back();
+  if (has_time)
+    coordinates.pop_back();
+  return describe(point_at(coordinates), time,
+                  {.space = count(coordinates), .has_time = has_time, .has_domain = !coordinates.empty()});
 }
 
 std::optional<double> relative_l2(const FieldErrors& errors) {
@@ -45,7 +52,8 @@ Json errors_json(const std::vector<FieldErrors>& errors, Coverage coverage) {
   return json;
 }
 
-Section errors_section(const FieldErrors& quantity, Coverage coverage, const std::string& status) {
+Section errors_section(const FieldErrors& quantity, Coverage coverage, const std::string& status,
+                       bool has_time) {
   Section section{fmt::format("Error of {} ({})", quantity.name, status),
                   {{"norm", "error", "relative", "uncertainty"}}};
   for (const auto& [norm, error] : quantity.norms) {
@@ -56,7 +64,7 @@ Section errors_section(const FieldErrors& quantity, Coverage coverage, const std
     }
     append(row, {figure(error->value), percent(error->relative.optional()), figure(error->uncertainty, 2)});
     if (norm == Norm::c0)
-      row.push_back("at " + point_text(quantity.worst_point));
+      row.push_back("at " + point_text(quantity.worst_point, has_time));
   }
   return section;
 }
@@ -69,10 +77,18 @@ Json residual_json(const ResidualNorms& norms, Json json = Json::object()) {
   return json;
 }
 
-void add_residuals(const Residuals& residuals, Json& json) {
+void add_residuals(const Residuals& residuals, bool has_domain, Json& json) {
   json["residual"] = residual_json(residuals.interior);
   for (const ResidualNorms& equation : residuals.equations)
     json["residual"]["equations"][equation.part] = residual_json(equation);
+  if (residuals.initial) {
+    json["initial"] = residual_json(*residuals.initial);
+    json["initial"]["parts"] = Json::array();
+    for (const ResidualNorms& condition : residuals.initial_conditions)
+      json["initial"]["parts"].push_back(residual_json(condition, {{"condition", condition.name}}));
+  }
+  if (!has_domain)
+    return;
   json["boundary"] = residual_json(residuals.boundary);
   json["boundary"]["parts"] = Json::array();
   for (const ResidualNorms& condition : residuals.conditions)
@@ -87,12 +103,15 @@ Section residuals_section(const Residuals& residuals) {
   Section section{"Residuals of the network (measured)", {{"where", "what", "l2", "max", "at"}}};
   const auto add_row = [&](const std::string& where, const std::string& what, const ResidualNorms& norms) {
     section.rows.push_back({one_line(where), one_line(what), figure(norms.l2.optional()),
-                            figure(norms.max.optional()), point_text(norms.worst_point)});
+                            figure(norms.max.optional()),
+                            point_text(norms.worst_point, residuals.initial.has_value())});
   };
   for (const ResidualNorms& equation : residuals.equations)
     add_row("inside", equation.name, equation);
   for (const ResidualNorms& condition : residuals.conditions)
     add_row(condition.part, condition.name, condition);
+  for (const ResidualNorms& condition : residuals.initial_conditions)
+    add_row("initially", condition.name, condition);
   for (const ResidualNorms& interface : residuals.interfaces)
     add_row(interface.name, "jump in flux", interface);
   return section;
@@ -104,8 +123,10 @@ Json verification_json(const Verification& verification) {
   Json json = result_object();
   json["network"] = verification.network;
   json["errors"] = errors_json(verification.errors, Coverage::domain);
+  if (verification.history)
+    add_history(*verification.history, json);
   if (verification.residuals)
-    add_residuals(*verification.residuals, json);
+    add_residuals(*verification.residuals, !verification.history || verification.history->has_domain, json);
   json["reference"] = reference_json(verification.reference);
   if (verification.coercivity)
     json["coercivity"] = {{"norm", reference::name_of(verification.coercivity->norm)},
@@ -117,7 +138,10 @@ std::vector<Section> verification_sections(const Verification& verification) {
   std::vector<Section> sections;
   if (!verification.failure)
     for (const FieldErrors& quantity : verification.errors)
-      sections.push_back(errors_section(quantity, Coverage::domain, "estimated"));
+      sections.push_back(
+          errors_section(quantity, Coverage::domain, "estimated", verification.history.has_value()));
+  if (verification.history && !verification.failure)
+    sections.push_back(history_section(*verification.history));
   if (verification.residuals)
     sections.push_back(residuals_section(*verification.residuals));
   if (verification.reference)
@@ -135,8 +159,9 @@ Json sampled_json(const forms::Formulation& formulation, const reference::Sample
       blank.errors.back().norms[norm] = Absence{"it needs the network"};
   }
   blank.residuals = Residuals{};
-  if (sampled.computed)
-    blank.reference = reference::summary_of(formulation, *sampled.computed);
+  blank.reference = sampled.reference;
+  if (formulation.problem.evolution)
+    blank.residuals->initial = ResidualNorms{};
   Json json = verification_json(blank);
   json.erase("network");
   json["points"] = sampled.n_points;
@@ -148,10 +173,11 @@ std::vector<Section> sampled_sections(const forms::Formulation& formulation,
                                       const reference::SampledErrors& sampled) {
   std::vector<Section> sections;
   for (const FieldErrors& quantity : sampled.errors)
-    sections.push_back(
-        errors_section(quantity, Coverage::points, "sampled at " + counted(sampled.n_points, "point")));
-  if (sampled.computed)
-    sections.push_back(reference_section(reference::summary_of(formulation, *sampled.computed)));
+    sections.push_back(errors_section(quantity, Coverage::points,
+                                      "sampled at " + counted(sampled.n_points, "point"),
+                                      formulation.problem.evolution.has_value()));
+  if (sampled.reference)
+    sections.push_back(reference_section(*sampled.reference));
   return sections;
 }
 
@@ -162,6 +188,10 @@ Json reference_json(const std::optional<ReferenceSummary>& summary) {
       {"dofs", summary->n_dofs}, {"degree", summary->degree}, {"error_estimate", summary->relative_l2_error}};
   for (const ReferenceSummary::Element& element : summary->elements)
     json["elements"][element.field] = {{"family", element.family}, {"degree", element.degree}};
+  if (summary->n_steps > 0) {
+    json["steps"] = summary->n_steps;
+    json["time_degree"] = summary->time_degree;
+  }
   return json;
 }
 
@@ -170,10 +200,13 @@ Section reference_section(const ReferenceSummary& summary) {
   for (const ReferenceSummary::Element& element : summary.elements)
     elements.push_back(fmt::format("{}: {} elements of degree {}", element.field,
                                    element.family == "nedelec" ? "Nédélec" : "Lagrange", element.degree));
-  return {
-      .title = "Reference",
-      .notes = {joined(elements, "; "), fmt::format("{} unknowns; relative L2 error {} (estimated)",
-                                                    summary.n_dofs, figure(summary.relative_l2_error, 2))}};
+  if (summary.n_steps > 0)
+    elements.push_back(
+        fmt::format("{} Radau IIA steps of degree {} in time", summary.n_steps, summary.time_degree));
+  return {.title = "Reference",
+          .notes = {joined(elements, "; "),
+                    fmt::format("{} unknown{}; relative L2 error {} (estimated)", summary.n_dofs,
+                                summary.n_dofs == 1 ? "" : "s", figure(summary.relative_l2_error, 2))}};
 }
 
 Figure convergence_plot(const reference::ComputedSolution& computed) {
@@ -201,7 +234,7 @@ Section requirements_section(const std::vector<reference::RequirementCheck>& che
   return section;
 }
 
-std::string errors_summary(const std::vector<FieldErrors>& errors, Coverage coverage) {
+std::string errors_summary(const std::vector<FieldErrors>& errors, Coverage coverage, bool has_time) {
   const auto n_fields = std::ranges::count_if(errors, &FieldErrors::is_field);
   const FieldErrors& worst =
       *std::ranges::max_element(errors.begin(), errors.begin() + n_fields, {}, relative_l2);
@@ -215,7 +248,8 @@ std::string errors_summary(const std::vector<FieldErrors>& errors, Coverage cove
                       in_l2->relative ? percent(*in_l2->relative) : figure(in_l2->value, 3),
                       coverage == Coverage::domain ? "L2" : "root mean square");
   if (const Expected<NormError>& largest = worst.norms.at(Norm::c0))
-    text += fmt::format(", and by up to {:.3g} at {}", largest->value, point_text(worst.worst_point));
+    text +=
+        fmt::format(", and by up to {:.3g} at {}", largest->value, point_text(worst.worst_point, has_time));
   for (const FieldErrors& quantity : errors)
     if (!quantity.is_field && relative_l2(quantity) > relative_l2(worst))
       text += fmt::format("; {} is off by {}", quantity.name, percent(relative_l2(quantity)));
@@ -225,7 +259,17 @@ std::string errors_summary(const std::vector<FieldErrors>& errors, Coverage cove
 std::string verification_summary(const Verification& verification) {
   if (verification.failure)
     return "The error is not known, since there is no reference; the residuals are measured below.";
-  return errors_summary(verification.errors, Coverage::domain);
+  const std::optional<ErrorHistory>& history = verification.history;
+  std::string text = errors_summary(verification.errors, Coverage::domain, history.has_value());
+  if (history && history->cut_short)
+    text += fmt::format(" That holds only up to t = {:g}, where the reference ends.", history->trusted_until);
+  return text;
+}
+
+std::optional<std::string> error_of(const Verification& verification) {
+  if (verification.failure || !verification.history)
+    return verification.failure;
+  return verification.history->cut_short;
 }
 
 } // namespace pinncheck::report

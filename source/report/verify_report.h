@@ -28,7 +28,10 @@ Json requirements_json(const std::vector<reference::RequirementCheck>& checks);
 Section requirements_section(const std::vector<reference::RequirementCheck>& checks);
 
 /// One sentence, on the field with the largest relative error. The errors must include `l2` and `c0`.
-std::string errors_summary(const std::vector<FieldErrors>& errors, reference::Coverage coverage);
+std::string errors_summary(const std::vector<FieldErrors>& errors, reference::Coverage coverage,
+                           bool has_time);
 std::string verification_summary(const Verification& verification);
+/// Why the errors are missing, or end early.
+std::optional<std::string> error_of(const Verification& verification);
 
 } // namespace pinncheck::report

@@ -6,6 +6,7 @@
 
 #include <deal.II/base/data_out_base.h>
 
+#include <fmt/format.h>
 #include <sstream>
 
 namespace pinncheck::report {
@@ -103,6 +104,14 @@ std::string to_vtu(const mesh::CoarseMesh& coarse_mesh, const Drawing& drawing) 
     return "";
   constexpr std::array writers{vtu_text<1>, vtu_text<2>, vtu_text<3>};
   return writers.at(coarse_mesh.dim() - 1)(drawing.columns, cell_data, subdivisions);
+}
+
+std::string to_pvd(const std::vector<std::pair<double, std::string>>& frames) {
+  std::string text = "<?xml version=\"1.0\"?>\n<!-- pinncheck fields -->\n<VTKFile type=\"Collection\" "
+                     "version=\"0.1\">\n<Collection>\n";
+  for (const auto& [time, name] : frames)
+    text += fmt::format("<DataSet timestep=\"{:.15g}\" part=\"0\" file=\"{}\"/>\n", time, name);
+  return text + "</Collection>\n</VTKFile>\n";
 }
 
 } // namespace pinncheck::report

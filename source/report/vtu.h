@@ -40,4 +40,7 @@ struct Drawing {
 /// Numbers have single precision.
 std::string to_vtu(const mesh::CoarseMesh& coarse_mesh, const Drawing& drawing);
 
+/// A collection for ParaView: the time and the name of each VTU file.
+std::string to_pvd(const std::vector<std::pair<double, std::string>>& frames);
+
 } // namespace pinncheck::report

@@ -14,31 +14,6 @@
 namespace pinncheck::training {
 namespace {
 
-/// A tape reads fixed term k as the field with this index, and the same formula turns that back into k. No
-/// true field has a negative index.
-constexpr int placeholder_index(int k) {
-  return -1 - k;
-}
-
-/// `row` with a placeholder for each largest subexpression that holds no output of the network. Those join
-/// `fixed_terms`, unless they are there already.
-Expr extract_fixed_terms(Expr row, Exprs& fixed_terms) {
-  const auto replace_if_fixed = [&](Expr term) {
-    if (term.is_constant() || term.has(uses::output))
-      return term;
-    const int k = static_cast<int>(std::ranges::find(fixed_terms, term) - fixed_terms.begin());
-    if (k == count(fixed_terms))
-      fixed_terms.push_back(term);
-    return field(placeholder_index(k));
-  };
-  return replace_if_fixed(fold(row, [&](Expr node, Exprs arguments) {
-    if (!node.has(uses::output))
-      return node;
-    std::ranges::transform(arguments, arguments.begin(), replace_if_fixed);
-    return rebuilt(node, arguments);
-  }));
-}
-
 /// On a face these are the limits from inside, as in the loss that is reported.
 Table values_or_limits(const Tape& tape, const mesh::MappedPoints& points) {
   const auto values_at = [&](const mesh::MappedPoints& at) { return problem::evaluate(tape, at); };
@@ -84,7 +59,7 @@ Objective::CompiledRows Objective::compile(const Exprs& rows, const problem::Ans
     }
   Exprs fixed_terms;
   for (Expr& expression : expressions)
-    expression = extract_fixed_terms(expression, fixed_terms);
+    expression = extract_fixed_terms(expression, uses::output, fixed_terms);
   compiled.fixed_terms = Tape(fixed_terms);
   compiled.rows_and_derivatives = Tape(expressions);
   return compiled;

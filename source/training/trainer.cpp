@@ -3,6 +3,7 @@
 #include "forms/built_in_conditions.h"
 #include "network/builder.h"
 #include "problem/pointwise.h"
+#include "problem/time.h"
 #include "support/containers.h"
 #include "training/optimizers.h"
 #include <pinncheck/errors.h>
@@ -23,7 +24,7 @@ network::Operands scaled_inputs(const problem::Problem& problem, const Exprs& in
   std::vector<double> maxima(inputs.size(), -HUGE_VAL);
   const Tape tape(inputs);
   for (const mesh::MappedPoints& points :
-       problem::sample_points(problem.coarse_mesh, mesh::all_coarse_cells(problem.coarse_mesh))) {
+       problem::sample_points(problem, mesh::all_coarse_cells(problem.coarse_mesh))) {
     const Table values = problem::evaluate(tape, points);
     for (int i = 0; i < count(inputs); ++i) {
       const auto [min, max] = std::minmax_element(values[i], values[i] + points.size());

@@ -4,6 +4,7 @@
 #include "mesh/curved_faces.h"
 #include "mesh/near_coincidence.h"
 #include "problem/conditions.h"
+#include "problem/initial_conditions.h"
 #include "problem/zero_sets.h"
 #include "support/containers.h"
 #include <pinncheck/errors.h>
@@ -221,6 +222,12 @@ FittedMesh fit_mesh(const problem::ProblemFile& file, Geometry geometry, const m
     list.add_step(kink);
     equation_steps.push_back(kink);
   }
+  const Exprs initial = problem::initial_data(file, scope);
+  for (const Exprs& steps : {steps_in(initial), kinks_in(initial)})
+    for (const Expr& step : steps) {
+      list.add_step(step);
+      equation_steps.push_back(step);
+    }
   // In 1D a face is a point, so nothing can change inside one.
   Exprs boundary_steps;
   if (unfitted.dim > 1)

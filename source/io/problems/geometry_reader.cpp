@@ -244,9 +244,9 @@ private:
 
 Geometry read_geometry(const problem::ProblemFile& file) {
   if (file.geometry.empty())
-    throw InputError(
-        file.path.string() +
-        ": there is no domain. Add a [geometry], or mesh = \"NAME.msh\" at the top, or pass --mesh.");
+    throw InputError(file.path.string() +
+                     ": there is no domain. Add a [geometry], or mesh = \"NAME.msh\" at the top, or pass "
+                     "--mesh. A system of ODEs needs none, but a time interval: time = [0, 1].");
   return GeometryReader(file).run();
 }
 

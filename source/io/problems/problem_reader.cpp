@@ -39,6 +39,13 @@ std::array<SourceText, 2> read_periodic_pair(const TomlValue& pair) {
   return {parts[0], parts[1]};
 }
 
+std::array<SourceText, 2> read_time(const TomlValue& interval) {
+  if (interval.is_table() || interval.items().size() != 2)
+    interval.fail("must list the start and the end, as in time = [0, 1].");
+  const std::vector<SourceText> ends = expressions(interval);
+  return {ends[0], ends[1]};
+}
+
 problem::BoundaryEntry read_boundary(const TomlValue& table) {
   table.allow_keys({"on", "where", "conditions", "checks"});
   problem::BoundaryEntry entry{.place = table.place(),
@@ -81,13 +88,18 @@ void read_loss_term(const TomlValue& term, problem::LossWeight& settings) {
     settings.points = static_cast<int>(points->integer(min_points, limits::points));
 }
 
-problem::LossTable read_loss(const TomlValue& table, const std::filesystem::path& folder) {
-  table.allow_keys({"residual", "boundary", "data"});
+problem::LossTable read_loss(const TomlValue& table, const std::filesystem::path& folder, bool has_time) {
+  table.allow_keys({"residual", "boundary", "initial", "data"});
   problem::LossTable loss;
   if (const auto residual = table.find("residual"))
     read_loss_term(*residual, loss.residual);
   if (const auto boundary = table.find("boundary"))
     read_loss_term(*boundary, loss.boundary);
+  if (const auto initial = table.find("initial")) {
+    if (!has_time)
+      initial->fail("is a term of a problem with time. Add time = [0, 1] at the top, or remove the term.");
+    read_loss_term(*initial, loss.initial);
+  }
   if (const auto data = table.find("data")) {
     data->allow_keys({"weight", "file"});
     const auto file = data->find("file");
@@ -137,8 +149,8 @@ problem::ProblemFile read_problem_file(const std::filesystem::path& path) {
 problem::ProblemFile parse_problem_file(const std::string& text, const std::filesystem::path& path) {
   const toml::table table = parse_toml(text, path.string());
   const TomlValue root(table, path.string(), "");
-  root.allow_keys({"mesh", "geometry", "periodic", "fields", "equations", "define", "boundary", "exact",
-                   "initial", "quantities", "network", "discretization", "loss"});
+  root.allow_keys({"mesh", "geometry", "time", "periodic", "fields", "equations", "define", "boundary",
+                   "exact", "initial", "quantities", "network", "discretization", "loss"});
   problem::ProblemFile file{.path = path};
 
   if (const auto mesh = root.find("mesh"))
@@ -147,6 +159,8 @@ problem::ProblemFile parse_problem_file(const std::string& text, const std::file
   if (!file.geometry.empty() && !file.mesh.empty())
     throw InputError(file.geometry[0].source.place +
                      ": the file has both a mesh and a [geometry]. Keep one.");
+  if (const auto time = root.find("time"))
+    file.time = read_time(*time);
   for (const TomlValue& pair : items_of(root.find("periodic")))
     file.periodic.push_back(read_periodic_pair(pair));
 
@@ -167,7 +181,7 @@ problem::ProblemFile parse_problem_file(const std::string& text, const std::file
   if (const auto discretization = root.find("discretization"))
     file.discretization = read_discretization(*discretization, file.fields);
   if (const auto loss = root.find("loss"))
-    file.loss = read_loss(*loss, path.parent_path());
+    file.loss = read_loss(*loss, path.parent_path(), file.time.has_value());
   return file;
 }
 

@@ -130,7 +130,7 @@ private:
   void consider_as_header(const Line& line, const Cells& names) {
     if (is_prose(names))
       return;
-    const WantedColumns coordinates{.dim = wanted_.dim};
+    const WantedColumns coordinates{.dim = wanted_.dim, .ends_in_time = wanted_.ends_in_time};
     if (count(names) < layout_.width && count_known_names(names, coordinates) < wanted_.dim)
       return;
     const int n_known = count_known_names(names, wanted_);
@@ -337,15 +337,32 @@ private:
 
 namespace pinncheck::io {
 
-std::vector<PointRow> read_points(const std::filesystem::path& path, int dim,
-                                  const std::vector<std::string>& value_names,
-                                  std::vector<std::string>* notes, ValueKind kind) {
+namespace {
+
+std::vector<PointRow> read_columns(const std::filesystem::path& path, const csv::WantedColumns& wanted,
+                                   std::vector<std::string>* notes) {
   show_progress("Reading " + path.string());
-  csv::TableReader reader(path, {.dim = dim, .values = value_names, .kind = kind});
+  csv::TableReader reader(path, wanted);
   std::vector<PointRow> rows = reader.read();
   if (notes != nullptr)
     append(*notes, reader.notes());
   return rows;
+}
+
+} // namespace
+
+std::vector<PointRow> read_points(const std::filesystem::path& path, int dim,
+                                  const std::vector<std::string>& value_names,
+                                  std::vector<std::string>* notes, ValueKind kind) {
+  return read_columns(path, {.dim = dim, .values = value_names, .kind = kind}, notes);
+}
+
+std::vector<PointRow> read_points(const std::filesystem::path& path, const Variables& variables,
+                                  const std::vector<std::string>& value_names,
+                                  std::vector<std::string>* notes, ValueKind kind) {
+  const int dim = variables.size() - variables.first_named();
+  return read_columns(
+      path, {.dim = dim, .values = value_names, .kind = kind, .ends_in_time = variables.has_time}, notes);
 }
 
 } // namespace pinncheck::io

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "numerics/variables.h"
 #include <filesystem>
 #include <string>
 #include <vector>
@@ -30,5 +31,10 @@ std::vector<PointRow> read_points(const std::filesystem::path& path, int dim,
                                   const std::vector<std::string>& value_names = {},
                                   std::vector<std::string>* notes = nullptr,
                                   ValueKind kind = ValueKind::predicted);
+
+/// The same for the variables of a problem: the coordinates that it has, and then t if it has time.
+std::vector<PointRow> read_points(const std::filesystem::path& path, const Variables& variables,
+                                  const std::vector<std::string>& value_names,
+                                  std::vector<std::string>* notes, ValueKind kind = ValueKind::predicted);
 
 } // namespace pinncheck::io

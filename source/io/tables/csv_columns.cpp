@@ -105,7 +105,9 @@ struct HeaderNames {
 
   [[nodiscard]] Columns columns_of_axis(int axis) const {
     Words spellings;
-    if (axis < count(axis_letters)) {
+    if (wanted.is_time(axis)) {
+      spellings = {"t", "time"};
+    } else if (axis < count(axis_letters)) {
       const std::string letter(1, axis_letters[axis]);
       for (const std::string word : {"", "coord", "coords", "coordinate", "pos", "position", "points"})
         append(spellings, {word + letter, letter + word});
@@ -305,7 +307,7 @@ private:
     for (int axis = 0; axis < dim_; ++axis) {
       // Bare points may be for a network whose inputs are t, x. The coordinates of a field have fixed names.
       const bool is_misplaced = !named[axis].empty() && named[axis] != Columns{columns[axis]};
-      if (is_misplaced && !parsed_.components.empty())
+      if (is_misplaced && (!parsed_.components.empty() || parsed_.wanted.ends_in_time))
         fail(fmt::format("not all coordinates are named, and the column '{}' is out of its place",
                          header_[named[axis].back()]));
       assign(axis, {columns[axis]});
@@ -383,9 +385,12 @@ private:
 
 std::vector<std::string> WantedColumns::names() const {
   Words all_names;
-  for (int axis = 0; axis < dim; ++axis)
-    all_names.push_back(dim <= count(axis_letters) ? std::string(1, axis_letters[axis])
-                                                   : fmt::format("x{}", axis));
+  const int n_axes = ends_in_time ? dim - 1 : dim;
+  for (int axis = 0; axis < n_axes; ++axis)
+    all_names.push_back(n_axes <= count(axis_letters) ? std::string(1, axis_letters[axis])
+                                                      : fmt::format("x{}", axis));
+  if (ends_in_time)
+    all_names.emplace_back("t");
   append(all_names, values);
   return all_names;
 }

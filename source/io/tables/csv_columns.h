@@ -12,7 +12,10 @@ struct WantedColumns {
   /// The components, as "p" or "v[0]".
   std::vector<std::string> values = {};
   ValueKind kind = ValueKind::predicted;
+  /// Whether the last coordinate is t.
+  bool ends_in_time = false;
 
+  [[nodiscard]] bool is_time(int axis) const { return ends_in_time && axis == dim - 1; }
   /// The coordinates, then the components. Beyond three dimensions the coordinates are x0, x1 and so on.
   [[nodiscard]] std::vector<std::string> names() const;
   [[nodiscard]] int size() const { return dim + static_cast<int>(values.size()); }

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "forms/formulation.h"
+#include "forms/weak_form.h"
+
+// The components of a problem with time whose equations are of first order in space, or of none.
+//
+// Such a component is *transported* if its equation reads m u_t + dot(b, grad u) + ... = 0, and neither holds
+// nor enters the equation of another such component through a gradient. It takes values where the flow
+// b / m enters, and only there. An ODE at each point is the case b = 0. The others form a *hyperbolic
+// system*, whose conditions are essential.
+namespace pinncheck::forms {
+
+struct FirstOrderComponents {
+  std::vector<int> transported;
+  std::vector<int> hyperbolic;
+};
+
+FirstOrderComponents first_order_components(const Formulation& formulation);
+
+/// For a transported component: the speed -dot(b, n) / m at which the flow enters through a face.
+Expr inflow_speed(const Formulation& formulation, int component);
+
+/// The same where `value` is imposed. If the speed depends on the component, it is taken midway between that
+/// and the value, which for Burgers' equation gives the speed of a jump between the two.
+Expr upwind_speed(const Formulation& formulation, int component, Expr value);
+
+/// The boundary integrand that imposes `value` on a transported component by the upwind flux.
+Expr upwind_integrand(const Formulation& formulation, int component, Expr value);
+
+/// The streamline upwinding of a transported component, for elements of `degree`. It is zero if the flow
+/// depends on the fields. The exact solution makes it vanish.
+Expr streamline_integrand(const Formulation& formulation, int component, int degree);
+
+/// Throws an InputError if an inflow lacks a condition, or if a hyperbolic system has too many or too few.
+/// Returns a warning for each condition that stands on an outflow. A flow that depends on the fields is taken
+/// at their initial values.
+std::vector<std::string> check_inflow_conditions(const Formulation& formulation);
+
+/// For a hyperbolic system: whether its speeds are not real, at the start.
+bool has_complex_speeds(const Formulation& formulation);
+
+/// `expression` with the initial values in place of the fields, and zero for their rates.
+Expr at_initial_values(Expr expression, const problem::Problem& problem);
+
+} // namespace pinncheck::forms
