@@ -31,9 +31,12 @@ BOOST_AUTO_TEST_CASE(the_examples_have_their_true_errors) {
                                               expected["tolerance"].get<double>() * value.get<double>()},
                 value, norm == "h2" ? 0.025 : 0.0125);
         }
-      for (const std::string group : {"residual", "boundary"})
-        for (const std::string key : {"l2", "max"})
-          BOOST_CHECK_CLOSE(found[group][key].get<double>(), expected[group][key].get<double>(), 0.2);
+      for (const std::string group : {"residual", "boundary", "initial"}) {
+        BOOST_REQUIRE(found.contains(group) == expected.contains(group));
+        if (found.contains(group))
+          for (const std::string key : {"l2", "max"})
+            BOOST_CHECK_CLOSE(found[group][key].get<double>(), expected[group][key].get<double>(), 0.2);
+      }
     }
 }
 
