@@ -45,9 +45,12 @@ fem::FieldFunction frozen_at(const fem::FieldFunction& fields, double time) {
 /// Collective. The solution at a time after the start.
 reference::Snapshot solve_until(forms::Formulation formulation, double time,
                                 std::vector<std::string>& warnings) {
+  // Steps that do not fit are computed again for the snapshot.
+  constexpr double kept_bytes = 2e8;
   formulation.problem.evolution.value().span.end = time;
-  reference::EvolutionVerifier verifier(formulation,
-                                        {.norms = {Norm::l2}, .quantities = reference::Quantities::fields});
+  reference::EvolutionVerifier verifier(
+      formulation,
+      {.norms = {Norm::l2}, .quantities = reference::Quantities::fields, .max_kept_bytes = kept_bytes});
   const Refinement refinement = verifier.refine_to(linearization_tolerance);
   if (const std::optional<std::string> reason = verifier.cut_short())
     throw ComputationError(*reason);
@@ -69,18 +72,19 @@ OperatorConstants::Details compute_at_instant(const Problem& problem, const Cons
                                  time));
   constants::Linearization at;
   std::optional<fem::Triangulation> triangulation;
-  if (options.at_network)
-    at.state = frozen_at(reference::as_function(finite_ansatz(problem, *options.at_network)), time);
-  if (frozen.is_linear || frozen.obstacle) {
-    if (options.at_network && !frozen.obstacle)
+  const bool needs_state = !frozen.is_linear && !frozen.obstacle;
+  if (options.at_network) {
+    const problem::Ansatz ansatz = finite_ansatz(problem, *options.at_network);
+    if (needs_state)
+      at.state = frozen_at(reference::as_function(ansatz), time);
+    else if (!frozen.obstacle)
       warnings.emplace_back(needless_network);
-    at.state = {};
-  } else if (!options.at_network && time == formulation.problem.evolution.value().span.start) {
+  } else if (needs_state && time == formulation.problem.evolution.value().span.start) {
     at.state = frozen_at(
         reference::as_function(
             {.dim = formulation.dim(), .components = formulation.problem.initial, .has_time = true}),
         time);
-  } else if (!options.at_network) {
+  } else if (needs_state) {
     const reference::Snapshot snapshot = solve_until(formulation, time, warnings);
     mesh::HalvedCells halved;
     mesh::add_ancestors(snapshot.cells, halved);
