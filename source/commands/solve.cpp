@@ -36,7 +36,7 @@ void add_values(const Reference& reference, const Points& points, CommandOutput&
   const Variables& variables = formulation.problem.variables();
   std::vector<std::string> heading;
   for (int variable = variables.first_named(); variable < variables.size(); ++variable)
-    heading.emplace_back(1, variables.letter(variable));
+    heading.push_back(variables.name(variable));
   append(heading, reference.problem().component_names());
   report::Section section{"Values of the reference", {heading}};
   for (int i = 0; i < count(points.rows); ++i) {

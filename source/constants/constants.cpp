@@ -6,6 +6,7 @@
 #include "constants/study.h"
 #include "proof/coercivity_bound.h"
 #include "support/progress.h"
+#include <fmt/format.h>
 
 namespace pinncheck::constants {
 namespace {
@@ -105,6 +106,19 @@ Constants compute_constants(const forms::Formulation& formulation, Norm norm, co
     if (formulation.obstacle->is_elliptic || norm == Norm::l2)
       throw ComputationError(formulation.obstacle->reason);
     return results_without_ellipticity(norm, formulation.obstacle->reason);
+  }
+  if (const std::optional<std::string> reason = forms::why_not_of_second_order(formulation))
+    throw ComputationError(
+        fmt::format("{}: the constants are computed for equations of second order, and {}.",
+                    formulation.problem.file.path.string(), *reason));
+  if (formulation.form.has_moved_equations) {
+    const std::string reason =
+        formulation.problem.file.path.string() +
+        ": an equation is not elliptic in the field that it is listed under, as it holds no "
+        "second derivative of that. List each under the field that it differentiates twice.";
+    if (norm == Norm::l2)
+      throw ComputationError(reason);
+    return results_without_ellipticity(norm, reason);
   }
   const Study study{.formulation = formulation, .norm = norm, .state = at.state, .effort = effort};
   Spaces spaces(formulation, at.triangulation);

@@ -138,7 +138,9 @@ private:
     case Symbol::Kind::limit:
     case Symbol::Kind::on_boundary:
     case Symbol::Kind::inside: return geometry_.x[symbol.index];
-    case Symbol::Kind::normal: return geometry_.normal[symbol.index];
+    // The curvature is not enclosed.
+    case Symbol::Kind::normal:
+      return symbol.partial.empty() ? geometry_.normal[symbol.index] : Interval::whole();
     case Symbol::Kind::region: return contains(*geometry_.regions, symbol.index) ? 1.0 : 0.0;
     // The ansatz has replaced all fields but those of `given`.
     case Symbol::Kind::field: return geometry_.given.at(-1 - symbol.index);

@@ -17,13 +17,6 @@ namespace {
 
 using linear_algebra::PencilEntry;
 
-Exprs integrands_of(const forms::WeakForm& form) {
-  Exprs integrands{forms::unconditional_integrand(form)};
-  for (const forms::BoundaryIntegral& integral : form.boundary_faces)
-    integrands.push_back(integral.integrand);
-  return integrands;
-}
-
 /// The derivative of an integrand by the time derivative of one order, applied to the fields. The state at
 /// which it is taken becomes data: with n components, the time is component n, and those of the state follow.
 Expr linearized(Expr integrand, int order, int n) {
@@ -42,15 +35,13 @@ Expr linearized(Expr integrand, int order, int n) {
 }
 
 forms::WeakForm linearized(const forms::WeakForm& form, int order, int n) {
-  forms::WeakForm result = forms::cell_form(linearized(forms::unconditional_integrand(form), order, n));
-  for (const forms::BoundaryIntegral& integral : form.boundary_faces)
-    result.boundary_faces.push_back({linearized(integral.integrand, order, n), integral.input_faces});
-  return result;
+  return forms::transformed(form, [&](Expr integrand) { return linearized(integrand, order, n); });
 }
 
 /// The problem with no form, and with a time derivative of its Dirichlet values at one time.
 forms::VariationalProblem conditions_at(forms::VariationalProblem problem, double time, int order) {
-  problem.form = forms::cell_form(0.0);
+  // Its integrals still say which DoFs are coupled.
+  problem.form = forms::transformed(problem.form, [](Expr) { return Expr(0.0); });
   for (forms::EssentialCondition& condition : problem.essential_conditions) {
     condition.projector = problem::at_time(condition.projector, time);
     for (Expr& value : condition.values)
@@ -163,7 +154,11 @@ std::vector<PencilEntry> Semidiscretization::assemble(const StageValues& stages,
   Table state(count(stages.derivatives), size());
   for (int order = 0; order < state.rows(); ++order)
     std::copy_n(stages.derivatives[order][stage], size(), state[order]);
-  const fem::FieldFunction fields = fem::as_function(discretization_.to_piecewise(state));
+  fem::PiecewisePolynomial pieces = discretization_.to_piecewise(state);
+  // An interior face may have another rank's cell on one side.
+  if (!problem_.form.interior_faces.empty() && parallel::ranks() > 1)
+    pieces = fem::gathered(pieces, problem_.dim(), discretization_.degree(), state.rows() * n);
+  const fem::FieldFunction fields = fem::as_function(std::move(pieces));
   // In the layout that `linearized` expects.
   const auto as_data = [&](const mesh::MappedPoints& points, int order) {
     const Jets jets = fields(points, order);

@@ -42,8 +42,8 @@ struct Arithmetic {
 /// `op` must not be a constant, a symbol or a divergence term.
 template <class Number>
 void apply(Op op, int n, const Number* a, const Number* b, const Number* c, Number* out) {
-  using std::abs, std::atan, std::atan2, std::cos, std::cosh, std::exp, std::log, std::sin, std::sinh,
-      std::sqrt, std::tan, std::tanh;
+  using std::abs, std::atan, std::atan2, std::cos, std::cosh, std::erf, std::exp, std::log, std::sin,
+      std::sinh, std::sqrt, std::tan, std::tanh;
   using Special = Arithmetic<Number>;
   // The switch stands outside the loop, so that each loop can be vectorised.
   const auto fill = [&](auto formula) {
@@ -68,6 +68,7 @@ void apply(Op op, int n, const Number* a, const Number* b, const Number* c, Numb
   case Op::sinh: fill([&](int i) -> Number { return sinh(a[i]); }); break;
   case Op::cosh: fill([&](int i) -> Number { return cosh(a[i]); }); break;
   case Op::atan: fill([&](int i) -> Number { return atan(a[i]); }); break;
+  case Op::erf: fill([&](int i) -> Number { return erf(a[i]); }); break;
   case Op::atan2: fill([&](int i) -> Number { return atan2(a[i], b[i]); }); break;
   case Op::min: fill([&](int i) { return Special::min(a[i], b[i]); }); break;
   case Op::max: fill([&](int i) { return Special::max(a[i], b[i]); }); break;

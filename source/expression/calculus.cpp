@@ -3,6 +3,7 @@
 #include "support/assertions.h"
 #include "support/containers.h"
 
+#include <numbers>
 #include <numeric>
 
 namespace pinncheck::inline expression {
@@ -37,6 +38,7 @@ Expr chain_rule(Expr f, const Exprs& d) {
   case Op::sinh: return call(Op::cosh, a) * d[0];
   case Op::cosh: return call(Op::sinh, a) * d[0];
   case Op::atan: return d[0] / (1.0 + a * a);
+  case Op::erf: return 2 * std::numbers::inv_sqrtpi * call(Op::exp, -(a * a)) * d[0];
   case Op::atan2: return (b * d[0] - a * d[1]) / (a * a + b * b);
   case Op::min: return select(compare(Op::less, a, b), d[0], d[1]);
   case Op::max: return select(compare(Op::less, a, b), d[1], d[0]);
@@ -105,6 +107,43 @@ Expr expanded(Expr expression) {
     const int axis = static_cast<int>(node.value());
     return spatial_derivative(arguments[0], axis);
   });
+}
+
+Expr divergence_term(Expr operand, int axis) {
+  const Expr kept = fold(operand, [](Expr node, const Exprs& arguments) {
+    if (node.op() != Op::divergence_term || field_order(arguments) >= 2)
+      return rebuilt(node, arguments);
+    return spatial_derivative(arguments[0], static_cast<int>(node.value()));
+  });
+  return Expr::make(Op::divergence_term, {kept}, axis);
+}
+
+// With that derivative alone, u_ij.. is d_i d_j ... times it.
+Expr by_directional_derivative(Expr expression, int component, int order, const Exprs& direction) {
+  Expr sum;
+  for (const Partial& partial : partials_up_to(count(direction), order)) {
+    if (count(partial) < order)
+      continue;
+    Expr term = derivative(expression, field(component, partial));
+    for (const int axis : partial)
+      term = term * direction[axis];
+    sum = sum + term;
+  }
+  return sum;
+}
+
+Exprs normal_vector(int dim) {
+  Exprs components;
+  for (int axis = 0; axis < dim; ++axis)
+    components.push_back(normal(axis));
+  return components;
+}
+
+Expr normal_derivative(Expr expression, int dim) {
+  Expr sum;
+  for (int axis = 0; axis < dim; ++axis)
+    sum = sum + spatial_derivative(expression, axis) * normal(axis);
+  return sum;
 }
 
 Expr at_zero_fields(Expr expression) {

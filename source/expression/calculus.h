@@ -27,6 +27,19 @@ Expr spatial_derivative(Expr expression, int axis);
 /// `expression` with each divergence term replaced by the derivative that it stands for.
 Expr expanded(Expr expression);
 
+/// The derivative of `operand` along `axis`, as a divergence term. Those within the operand are worked out,
+/// unless they differentiate a second derivative: a weak form integrates these by parts too.
+Expr divergence_term(Expr operand, int axis);
+
+/// The derivative of `expression` by the derivative of this `order` of a component along `direction`, with
+/// those across it held fixed. `direction` has length 1.
+Expr by_directional_derivative(Expr expression, int component, int order, const Exprs& direction);
+
+/// The components of the normal.
+Exprs normal_vector(int dim);
+/// The derivative of `expression` along it.
+Expr normal_derivative(Expr expression, int dim);
+
 /// `expression` with all fields and their derivatives set to zero. Of an affine one, that leaves the data.
 Expr at_zero_fields(Expr expression);
 

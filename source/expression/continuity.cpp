@@ -46,6 +46,7 @@ Jump jump_of(Op op) {
   case Op::sinh:
   case Op::cosh:
   case Op::atan:
+  case Op::erf:
   case Op::min:
   case Op::max: return Jump::none;
   case Op::less:
@@ -183,6 +184,10 @@ bool is_continuous(Expr expression) {
 
 bool is_continuous_everywhere(Expr expression) {
   return !expression.has(uses::region) && is_continuous(expression);
+}
+
+bool hides_a_jump(const Expr& node) {
+  return node.op() == Op::divergence_term && !is_continuous_everywhere(node.arguments()[0]);
 }
 
 } // namespace pinncheck::inline expression

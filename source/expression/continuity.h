@@ -24,4 +24,8 @@ bool is_continuous(Expr expression);
 /// The same, and the expression does not depend on the region.
 bool is_continuous_everywhere(Expr expression);
 
+/// Whether a node is a divergence term whose operand is not shown to be so. Working it out would lose a Dirac
+/// measure.
+bool hides_a_jump(const Expr& node);
+
 } // namespace pinncheck::inline expression

@@ -40,11 +40,12 @@ struct Symbol {
     /// Entry `index` of a list of numbers that are given at each evaluation. Unlike a constant it is never
     /// folded, so one tape serves all its values.
     parameter,
-    /// Component `index` of the outward unit normal.
+    /// Component `index` of the outward unit normal. With one axis in `partial`, its derivative along the
+    /// face: an entry of the face's curvature tensor.
     normal,
     /// 1 in the cells of the region whose id is `index`, and 0 elsewhere.
     region,
-    /// The length of the cell's longest edge.
+    /// The length of the cell's longest edge. With the `index` 1, on a face: its thickness across that face.
     cell_size,
     /// Component `index` of the unknown fields, differentiated by `partial`. A negative index is a
     /// placeholder, whose meaning is up to the code that made it.
@@ -56,7 +57,7 @@ struct Symbol {
   };
   Kind kind = Kind::coordinate;
   int index = 0;
-  /// Empty but for fields, outputs and test functions.
+  /// Empty but for fields, outputs, test functions and the normal.
   Partial partial = {};
 
   bool operator==(const Symbol&) const = default;
@@ -83,6 +84,7 @@ enum class Op {
   sinh,
   cosh,
   atan,
+  erf,
   /// Its arguments are y and x, as in C.
   atan2,
   min,
@@ -94,8 +96,8 @@ enum class Op {
   /// The second argument where the first is not zero, else the third.
   select,
   /// The derivative of the argument along the axis `Expr::value()`, not yet worked out. `div(k*grad(u))` is a
-  /// sum of these, so that the weak form can find the flux `k*grad(u)` and integrate by parts. See
-  /// `expanded`.
+  /// sum of these, so that the weak form can find the flux `k*grad(u)` and integrate by parts. A term of
+  /// order three or four may hold others, around a bending moment. See `expanded`.
   divergence_term
 };
 

@@ -45,7 +45,7 @@ bool continues_name(char c) {
 ///   sum           product {("+" | "-") product}
 ///   product       signed_power {("*" | "/" | "&") signed_power}
 ///   signed_power  ("-" | "+") signed_power | indexed [("^" | "**") signed_power]
-///   indexed       primary {"[" disjunction "]"}
+///   indexed       primary {"[" disjunction {"," disjunction} "]" | subscripts}
 ///   primary       number | name | name "(" items ")" | "[" items "]" | "(" disjunction ")"
 ///   items         disjunction {"," disjunction}
 ///
@@ -66,6 +66,13 @@ public:
   Postfix equation() {
     disjunction();
     const std::optional<Token> equals = accept({"="});
+    const bool is_inequality = terms_.back().kind == Term::Kind::call &&
+                               (terms_.back().text.starts_with('<') || terms_.back().text.starts_with('>'));
+    if (!equals && is_at_end() && is_inequality)
+      fail_at(
+          source_, terms_.back().offset,
+          "inequalities, as in an obstacle or a contact problem, are out of scope. This needs both sides, "
+          "joined by one '=': write the penalised equation of your loss.");
     if (!equals && is_at_end())
       fail_at(source_, position_, "this needs both sides, joined by one '=', as in 'u = 0'.");
     if (!equals)
@@ -217,13 +224,27 @@ private:
     }
   }
 
+  /// m[i, j] is m[i][j].
   void indexed() {
     primary();
-    while (const std::optional<Token> bracket = accept({"["})) {
-      nested(&Parser::disjunction);
-      if (!accept({"]"}))
-        fail_expecting("']' (a matrix entry is m[i][j])");
-      emit_call("[]", 2, bracket->offset);
+    while (true) {
+      const int start = position_;
+      if (at(start) == '_') {
+        skip_while(continues_name);
+        terms_.push_back({.kind = Term::Kind::subscripts,
+                          .text = std::string(text_.substr(start + 1, position_ - start - 1)),
+                          .operands = 1,
+                          .offset = start});
+        continue;
+      }
+      const std::optional<Token> bracket = accept({"["});
+      if (!bracket)
+        return;
+      do {
+        nested(&Parser::disjunction);
+        emit_call("[]", 2, bracket->offset);
+      } while (accept({","}));
+      expect("]");
     }
   }
 

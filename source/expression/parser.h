@@ -19,6 +19,8 @@ struct Term {
     region,
     /// A function or an operator. Unary minus is called "unary -", `v[i]` is "[]", and `**` is "^".
     call,
+    /// The "xy" of `v[0]_xy` or `(k*u)_xy`. A plain name such as u_xy keeps its subscripts.
+    subscripts,
     /// `[a, b, ...]`
     list
   };

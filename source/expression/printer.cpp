@@ -31,19 +31,12 @@ struct Printed {
   }
 };
 
-/// "u_xy" for a plain name. A component takes no subscripts, and gives "grad(grad(v[0])[0])[1]".
+/// "u_xy", or "v[0]_xy".
 std::string derivative_text(std::string text, const Partial& partial, const Variables& variables) {
-  const bool takes_subscripts = is_name(text);
-  if (takes_subscripts && !partial.empty())
+  if (!partial.empty())
     text += '_';
-  for (const int variable : partial) {
-    if (takes_subscripts)
-      text += variables.letter(variable);
-    else if (variables.is_time(variable))
-      text += "_t";
-    else
-      text = fmt::format("grad({})[{}]", text, variable);
-  }
+  for (const int variable : partial)
+    text += variables.name(variable);
   return text;
 }
 
@@ -67,11 +60,11 @@ std::string symbol_text(const Symbol& symbol, const Vocabulary& vocabulary) {
   case Symbol::Kind::coordinate:
   case Symbol::Kind::limit:
   case Symbol::Kind::on_boundary:
-  case Symbol::Kind::inside: return {vocabulary.variables.letter(symbol.index)};
+  case Symbol::Kind::inside: return vocabulary.variables.name(symbol.index);
   case Symbol::Kind::time: return "t";
   case Symbol::Kind::parameter: return fmt::format("parameter[{}]", symbol.index);
   case Symbol::Kind::cell_size: return "h";
-  case Symbol::Kind::normal: return fmt::format("n[{}]", symbol.index);
+  case Symbol::Kind::normal: return differentiated(fmt::format("n[{}]", symbol.index));
   case Symbol::Kind::region: return region_text(symbol.index, vocabulary);
   case Symbol::Kind::output: return differentiated(fmt::format("out[{}]", symbol.index));
   case Symbol::Kind::test_function: return differentiated(fmt::format("test[{}]", symbol.index));

@@ -27,6 +27,7 @@ constexpr auto scalar_function_spellings = std::to_array<ScalarFunctionSpelling>
     {"sinh", Op::sinh},
     {"cosh", Op::cosh},
     {"atan", Op::atan},
+    {"erf", Op::erf},
     {"atan2", Op::atan2, 2},
     {"min", Op::min, 2},
     {"max", Op::max, 2},

@@ -2,6 +2,9 @@
 
 #include "expression/calculus.h"
 #include "expression/continuity.h"
+#include "expression/interval_arithmetic.h"
+#include "expression/steps.h"
+#include "expression/tape.h"
 #include "support/containers.h"
 #include "support/text.h"
 
@@ -18,20 +21,22 @@ namespace {
 /// stack.
 constexpr int max_definition_depth = 500;
 
-/// One for each variable, at its number: "xy", or "xt". One that has no name gets a space.
-std::string letters_of(const Variables& variables) {
-  std::string letters;
-  for (int variable = 0; variable < variables.size(); ++variable)
-    letters += variable < variables.first_named() ? ' ' : variables.letter(variable);
-  return letters;
+/// Whether the name of a function is closed to fields and definitions. A call is told by its bracket, so the
+/// others may be both.
+bool is_reserved(std::string_view name) {
+  constexpr auto names = std::to_array<std::string_view>(
+      {"abs", "and",  "atan", "atan2",     "cos", "cosh", "cross", "curl",     "div", "dot",
+       "exp", "grad", "if",   "laplacian", "log", "max",  "min",   "not",      "or",  "region",
+       "sin", "sinh", "sqrt", "sym",       "tan", "tanh", "trace", "transpose"});
+  return contains(names, name);
 }
 
 /// The number of the variable of this name, if there is one.
 std::optional<int> variable_named(std::string_view name, const Variables& variables) {
-  const std::size_t number = letters_of(variables).find(name);
-  if (name.size() != 1 || number == std::string::npos)
-    return std::nullopt;
-  return static_cast<int>(number);
+  for (int variable = variables.first_named(); variable < variables.size(); ++variable)
+    if (variables.name(variable) == name)
+      return variable;
+  return std::nullopt;
 }
 
 /// entry(0), ..., entry(size - 1).
@@ -42,15 +47,31 @@ Exprs tabulated(int size, const std::function<Expr(int)>& entry) {
   return entries;
 }
 
-/// For the name "u_xy" and the field u, "xy". Nothing if the name is not of that form. All of x, y, z and t
-/// are recognised in any dimension, so that a wrong one gets a message of its own.
-std::optional<std::string> derivative_subscripts(const std::string& name, const Field& unknown) {
-  if (!name.starts_with(unknown.name + "_"))
+/// "xy" as {"x", "y"}, and "rtheta" as {"r", "theta"}. Nothing unless `subscripts` consists of such names.
+/// All three axes and t are recognised in any problem, so that a wrong one gets a message of its own.
+std::optional<std::vector<std::string>> split_subscripts(std::string_view subscripts,
+                                                         const Variables& variables) {
+  std::vector<std::string> known(variables.axes.begin(), variables.axes.end());
+  known.emplace_back("t");
+  std::ranges::stable_sort(known, std::greater(), &std::string::size);
+  std::vector<std::string> names;
+  while (!subscripts.empty()) {
+    const auto next = std::ranges::find_if(
+        known, [&](const std::string& name) { return !name.empty() && subscripts.starts_with(name); });
+    if (next == known.end())
+      return std::nullopt;
+    names.push_back(*next);
+    subscripts.remove_prefix(next->size());
+  }
+  return names.empty() ? std::nullopt : std::optional(names);
+}
+
+/// For the name "u_xy" and the stem "u", {"x", "y"}. Nothing if the name is not of that form.
+std::optional<std::vector<std::string>> subscripts_after(const std::string& stem, std::string_view name,
+                                                         const Variables& variables) {
+  if (!name.starts_with(stem + "_"))
     return std::nullopt;
-  std::string subscripts = name.substr(unknown.name.size() + 1);
-  if (subscripts.empty() || subscripts.find_first_not_of("xyzt") != std::string::npos)
-    return std::nullopt;
-  return subscripts;
+  return split_subscripts(name.substr(stem.size() + 1), variables);
 }
 
 [[noreturn]] void fail_for_missing_domain(const SourceText& source, const Term& term) {
@@ -60,11 +81,11 @@ std::optional<std::string> derivative_subscripts(const std::string& name, const 
                       term.text));
 }
 
-[[noreturn]] void fail_for_missing_axis(const SourceText& source, const Term& term, char letter,
+[[noreturn]] void fail_for_missing_axis(const SourceText& source, const Term& term, const std::string& axis,
                                         const Variables& variables) {
   if (!variables.has_domain)
     fail_for_missing_domain(source, term);
-  fail_at(source, term.offset, fmt::format("there is no {} in this {}D domain.", letter, variables.space));
+  fail_at(source, term.offset, fmt::format("there is no {} in this {}D domain.", axis, variables.space));
 }
 
 [[noreturn]] void fail_for_missing_time(const SourceText& source, const Term& term) {
@@ -74,25 +95,84 @@ std::optional<std::string> derivative_subscripts(const std::string& name, const 
                       term.text));
 }
 
+/// The variables that subscripts name, in their order.
+std::vector<int> variables_of(const std::vector<std::string>& subscripts, const SourceText& source,
+                              const Term& term, const Variables& variables) {
+  std::vector<int> numbers;
+  for (const std::string& name : subscripts) {
+    const std::optional<int> variable = variable_named(name, variables);
+    if (!variable && name == "t")
+      fail_for_missing_time(source, term);
+    if (!variable)
+      fail_for_missing_axis(source, term, name, variables);
+    numbers.push_back(*variable);
+  }
+  return numbers;
+}
+
+void check_operand_count(const std::vector<Tensor>& operands, int wanted) {
+  if (count(operands) != wanted)
+    throw OperandError(fmt::format("takes {}, not {}.", counted(wanted, "argument"), operands.size()));
+}
+
+/// The whole part of `a`, as a sum of comparisons. So it is a step function like any other, whose jumps the
+/// mesh and the time steps follow.
+Expr whole_part(Expr a, const std::vector<Interval>& ranges) {
+  // Each costs a comparison at every point, and a surface in the mesh.
+  constexpr int max_jumps = 2000;
+  if (a.is_constant())
+    return std::floor(a.value());
+  const Interval range = Tape({a}).run<Interval>(1, [&](const Symbol& symbol, Interval* value) {
+    const bool is_variable = is_position(symbol) || symbol.kind == Symbol::Kind::time;
+    *value = is_variable && symbol.index < count(ranges) ? ranges[symbol.index] : Interval::whole();
+  })[0][0];
+  const double lowest = std::floor(range.lower);
+  if (!(range.upper - lowest < max_jumps))
+    throw OperandError(
+        fmt::format("would jump more than {} times, or at places that are not known. Apply it to a "
+                    "bounded formula in the coordinates and the time, and to no field.",
+                    max_jumps));
+  Expr sum = lowest;
+  for (int jump = 1; jump <= range.upper - lowest; ++jump)
+    sum = sum + compare(Op::less_equal, lowest + jump, a);
+  return sum;
+}
+
+/// `floor(a)`, or `mod(a, b)`, which has the sign of b as in Python.
+Tensor floor_or_mod(const std::string& name, const std::vector<Tensor>& operands,
+                    const Vocabulary& vocabulary) {
+  check_operand_count(operands, name == "mod" ? 2 : 1);
+  if (operands.front().rank() > 0 || operands.back().rank() > 0)
+    throw OperandError("needs scalars. Pick a component, as in v[0].");
+  const Expr a = operands.front().entries[0];
+  const Expr b = operands.back().entries[0];
+  return scalar(name == "mod" ? a - b * whole_part(a / b, vocabulary.ranges)
+                              : whole_part(a, vocabulary.ranges));
+}
+
+bool holds_dirac(const std::vector<Tensor>& operands) {
+  return std::ranges::any_of(operands,
+                             [](const Tensor& value) { return any_has(value.entries, uses::parameter); });
+}
+
 /// `dt(...)`. Without time the name is free for the user, so it is not among the `function_names`.
 Tensor time_derivative(const std::vector<Tensor>& operands, const Variables& variables) {
-  if (operands.size() != 1)
-    throw OperandError(fmt::format("takes 1 argument, not {}.", operands.size()));
+  check_operand_count(operands, 1);
   Tensor result = operands[0];
   for (Expr& entry : result.entries)
     entry = total_derivative(entry, {variables.space});
   return result;
 }
 
-/// The variables, pi, the normal n, the identity I, and the network's outputs.
+/// The variables, pi, the normal, the identity I, and the network's outputs. A user's own name comes first.
 std::optional<Tensor> built_in_value(const std::string& name, const Vocabulary& vocabulary) {
   const int dim = vocabulary.variables.space;
   if (const std::optional<int> variable = variable_named(name, vocabulary.variables))
     return scalar(independent_variable(vocabulary.variables, *variable));
   if (name == "pi")
     return scalar(std::numbers::pi);
-  if (name == "n" && vocabulary.variables.has_domain)
-    return vector_of(tabulated(dim, normal));
+  if ((name == "n" || name == "normal") && vocabulary.variables.has_domain)
+    return vector_of(normal_vector(dim));
   if (name == "I" && vocabulary.variables.has_domain)
     return Tensor{{dim, dim}, tabulated(dim * dim, [&](int i) { return i / dim == i % dim ? 1.0 : 0.0; })};
   if (name == "out" && vocabulary.network_outputs > 0) {
@@ -108,27 +188,20 @@ std::optional<Tensor> field_value(const SourceText& source, const Term& term, co
   if (named != vocabulary.fields.end())
     return Tensor{named->shape(), tabulated(named->size, [&](int i) { return field(named->first + i); })};
   for (const Field& unknown : vocabulary.fields) {
-    const std::optional<std::string> subscripts = derivative_subscripts(term.text, unknown);
+    const auto subscripts = subscripts_after(unknown.name, term.text, vocabulary.variables);
     if (!subscripts)
       continue;
-    if (contains(*subscripts, 't') && !vocabulary.variables.has_time)
-      fail_for_missing_time(source, term);
-    if (unknown.is_vector && contains(*subscripts, 't'))
+    Partial partial = variables_of(*subscripts, source, term, vocabulary.variables);
+    std::ranges::sort(partial);
+    if (unknown.is_vector && vocabulary.variables.is_time(partial.back()))
       fail_at(source, term.offset,
               fmt::format("subscripts differentiate scalar fields only. Write dt({0}) or dt(dt({0})).",
                           unknown.name));
     if (unknown.is_vector)
       fail_at(source, term.offset,
-              fmt::format("subscripts differentiate scalar fields only. Write grad({0})[i][j] for a "
-                          "derivative, or {0}[i] for a component.",
-                          unknown.name));
-    Partial partial;
-    for (const char letter : *subscripts) {
-      const std::optional<int> variable = variable_named({&letter, 1}, vocabulary.variables);
-      if (!variable)
-        fail_for_missing_axis(source, term, letter, vocabulary.variables);
-      partial = with_variable(partial, *variable);
-    }
+              fmt::format("subscripts differentiate scalar fields only. Write {0}[i] for a component, and "
+                          "{0}[i]_{1} or grad({0})[i][j] for its derivative.",
+                          unknown.name, vocabulary.variables.name(0)));
     return scalar(field(unknown.first, partial));
   }
   return std::nullopt;
@@ -149,8 +222,8 @@ Tensor region_value(const SourceText& source, const Term& term, const Vocabulary
 [[noreturn]] void fail_for_unknown_name(const SourceText& source, const Term& term,
                                         const Vocabulary& vocabulary) {
   const std::string& name = term.text;
-  if (name == "x" || name == "y" || name == "z")
-    fail_for_missing_axis(source, term, name[0], vocabulary.variables);
+  if (contains(vocabulary.variables.axes, name))
+    fail_for_missing_axis(source, term, name, vocabulary.variables);
   if (name == "t")
     fail_at(
         source, term.offset,
@@ -159,13 +232,15 @@ Tensor region_value(const SourceText& source, const Term& term, const Vocabulary
   if (name == "out")
     fail_at(source, term.offset, "'out' stands in [network] outputs only.");
   if (contains(function_names(), name))
-    fail_at(source, term.offset, fmt::format("'{0}' is a function. Write {0}(...).", name));
+    fail_at(source, term.offset,
+            fmt::format("'{0}' is a function. Write {0}(...){1}.", name,
+                        is_reserved(name) ? "" : ", or give the name a value in [define]"));
   std::vector<std::string> known_names;
   for (const auto& [defined_name, text] : vocabulary.definitions)
     known_names.push_back(defined_name);
   for (const Field& unknown : vocabulary.fields)
     known_names.push_back(unknown.name);
-  append(known_names, {"x", "pi", "n", "I"});
+  append(known_names, {vocabulary.variables.name(0), "pi", "n", "I"});
   std::string advice = suggestion(name, known_names);
   if (advice.empty())
     advice = " Give it a value in [define], or list it in 'fields'.";
@@ -205,27 +280,34 @@ std::optional<std::string> why_name_is_taken(const std::string& name, const Voca
   if (!is_name(name))
     return "a name has ASCII letters, digits and '_' only, and does not start with a digit";
   if (variable_named(name, vocabulary.variables))
-    return name == "t" ? "it is the time" : "it is a coordinate";
-  if (name == "n" && vocabulary.variables.has_domain)
-    return "it is the outward normal";
+    return name == "t" && vocabulary.variables.has_time ? "it is the time" : "it is a coordinate";
   if (name == "I" && vocabulary.variables.has_domain)
     return "it is the identity matrix";
-  if (name == "pi" || name == "out" || contains(function_names(), name))
+  if (name == "pi" || name == "out" || is_reserved(name))
     return "it is built in";
   for (const Field& unknown : vocabulary.fields) {
     if (name == unknown.name)
       return "it is a field";
     // A name that is no valid derivative is free, such as u_t in a steady problem, or v_x for a vector field.
-    const std::optional<std::string> subscripts = derivative_subscripts(name, unknown);
-    if (subscripts && !unknown.is_vector &&
-        subscripts->find_first_not_of(letters_of(vocabulary.variables)) == std::string::npos)
+    const auto subscripts = subscripts_after(unknown.name, name, vocabulary.variables);
+    const auto is_variable = [&](const std::string& word) {
+      return variable_named(word, vocabulary.variables).has_value();
+    };
+    if (subscripts && !unknown.is_vector && std::ranges::all_of(*subscripts, is_variable))
       return fmt::format("it is a derivative of {}", unknown.name);
   }
   return std::nullopt;
 }
 
+void refuse_dirac(const Exprs& entries, const SourceText& source) {
+  if (any_has(entries, uses::parameter))
+    fail_in(source, "'dirac' stands in an equation only. A load at a point of the boundary goes there too.");
+}
+
 Tensor Scope::expression(const SourceText& source) {
-  return evaluate_terms(source, parse_expression(source));
+  Tensor value = evaluate_terms(source, parse_expression(source));
+  refuse_dirac(value.entries, source);
+  return value;
 }
 
 Tensor Scope::residual(const SourceText& source) {
@@ -245,7 +327,7 @@ Tensor Scope::definition(const std::string& name) {
     fail_in(source,
             fmt::format("more than {} definitions build on one another. Merge some.", max_definition_depth));
   definitions_in_progress_.push_back(name);
-  Tensor value = expression(source);
+  Tensor value = evaluate_terms(source, parse_expression(source));
   definitions_in_progress_.pop_back();
   definition_values_[name] = value;
   return value;
@@ -258,20 +340,94 @@ Tensor Scope::value_of_term(const SourceText& source, const Term& term, const st
     case Term::Kind::name: return value_of_name(source, term);
     case Term::Kind::region: return region_value(source, term, vocabulary_);
     case Term::Kind::list: return stacked(operands);
+    case Term::Kind::subscripts: return differentiated(source, term, operands[0], term.text);
     case Term::Kind::call: break;
     }
-    const Variables& variables = vocabulary_.variables;
-    if (term.text == "dt" && !variables.has_time)
-      fail_for_missing_time(source, term);
-    if (term.text == "dt")
-      return time_derivative(operands, variables);
-    if (!variables.has_domain && is_spatial_derivative(term.text))
-      fail_for_missing_domain(source, term);
-    return apply_function(term.text, operands, variables.space);
+    return value_of_call(source, term, operands);
   } catch (const OperandError& error) {
     const std::string subject = term.kind == Term::Kind::list ? "[" : term.text;
     fail_at(source, term.offset, fmt::format("'{}' {}", subject, error.what()));
   }
+}
+
+Tensor Scope::value_of_call(const SourceText& source, const Term& term, const std::vector<Tensor>& operands) {
+  constexpr auto linear_operations =
+      std::to_array<std::string_view>({"+", "-", "=", "*", "/", "unary -", "[]", "dot"});
+  const Variables& variables = vocabulary_.variables;
+  if (holds_dirac(operands) && !contains(linear_operations, term.text))
+    throw OperandError("cannot act on a point load. Only multiply 'dirac' by its strength, and add it.");
+  if (term.text == "dt" && !variables.has_time)
+    fail_for_missing_time(source, term);
+  if (term.text == "dt")
+    return time_derivative(operands, variables);
+  if (term.text == "floor" || term.text == "mod")
+    return floor_or_mod(term.text, operands, vocabulary_);
+  if (!variables.has_domain && (is_spatial_derivative(term.text) || term.text == "dirac"))
+    fail_for_missing_domain(source, term);
+  if (term.text == "dirac")
+    return dirac(operands.size() == 1 ? operands[0] : stacked(operands));
+  return apply_function(term.text, operands, variables.space);
+}
+
+/// `place` is a point, or multiples of differences such as x - 0.5.
+Tensor Scope::dirac(const Tensor& place) {
+  const int dim = vocabulary_.variables.space;
+  const bool is_point = std::ranges::all_of(place.entries, &Expr::is_constant);
+  const auto fail = [&] {
+    throw OperandError(
+        fmt::format("needs a fixed point with {}, as in {}.", counted(dim, "coordinate"),
+                    std::array{"dirac(0.5)", "dirac([0.5, 0.5])", "dirac([0.5, 0.5, 0.5])"}.at(dim - 1)));
+  };
+  if (is_point && count(place.entries) != dim)
+    fail();
+  Expr product = 1.0;
+  for (int k = 0; k < count(place.entries); ++k) {
+    const Expr argument = is_point ? coordinate(k) - place.entries[k] : place.entries[k];
+    const std::vector<Symbol> axes = symbols_of({argument}, Symbol::Kind::coordinate);
+    if (axes.size() != 1 || !is_geometric(argument) || argument.has(uses::branch))
+      fail();
+    const Expr slope = derivative(argument, Expr(axes[0]));
+    if (!slope.is_constant() || slope.is(0))
+      fail();
+    const DiracFactor factor{axes[0].index, -values_at(Tape({argument}), Point())[0] / slope.value()};
+    if (!contains(dirac_factors_, factor))
+      dirac_factors_.push_back(factor);
+    const auto index = std::ranges::find(dirac_factors_, factor) - dirac_factors_.begin();
+    product =
+        product * Expr(Symbol{Symbol::Kind::parameter, static_cast<int>(index)}) / std::abs(slope.value());
+  }
+  return scalar(product);
+}
+
+/// Each subscript acts as `grad` or `dt` does.
+Tensor Scope::differentiated(const SourceText& source, const Term& term, Tensor value,
+                             std::string_view subscripts) {
+  const Variables& variables = vocabulary_.variables;
+  const auto names = split_subscripts(subscripts, variables);
+  if (!names)
+    fail_at(source, term.offset,
+            fmt::format("subscripts name the variables to differentiate by, as in _{}.",
+                        variables.name(variables.first_named())));
+  if (value.rank() > 0)
+    fail_at(source, term.offset,
+            "subscripts differentiate scalars only. Pick a component first, as in v[0]_x.");
+  for (const int variable : variables_of(*names, source, term, variables)) {
+    const Term call{
+        .kind = Term::Kind::call, .text = variables.is_time(variable) ? "dt" : "grad", .offset = term.offset};
+    const Tensor all = value_of_term(source, call, {value});
+    lost_jump_ = std::max(lost_jump_, jump_lost_by(call, {value}, all));
+    value = scalar(all.entries[variables.is_time(variable) ? 0 : variable]);
+  }
+  return value;
+}
+
+/// Such as k_x.
+std::optional<Tensor> Scope::derivative_of_definition(const SourceText& source, const Term& term) {
+  const std::size_t underscore = term.text.rfind('_');
+  const std::string stem = term.text.substr(0, underscore);
+  if (!vocabulary_.definitions.contains(stem) || !subscripts_after(stem, term.text, vocabulary_.variables))
+    return std::nullopt;
+  return differentiated(source, term, definition(stem), std::string_view(term.text).substr(underscore + 1));
 }
 
 Tensor Scope::evaluate_terms(const SourceText& source, const Postfix& terms) {
@@ -292,6 +448,8 @@ Tensor Scope::value_of_name(const SourceText& source, const Term& term) {
   if (const std::optional<Tensor> value = field_value(source, term, vocabulary_))
     return *value;
   if (const std::optional<Tensor> value = built_in_value(term.text, vocabulary_))
+    return *value;
+  if (const std::optional<Tensor> value = derivative_of_definition(source, term))
     return *value;
   fail_for_unknown_name(source, term, vocabulary_);
 }

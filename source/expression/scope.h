@@ -2,6 +2,7 @@
 
 #include "expression/parser.h"
 #include "expression/tensor.h"
+#include "numerics/interval.h"
 
 #include <map>
 #include <optional>
@@ -50,6 +51,8 @@ struct Vocabulary {
   /// Step functions that are constant on every cell, each rewritten with the regions of
   /// `materials`. A Scope does not apply these: pass them to `replaced`.
   ExprMap<Expr> cellwise = {};
+  /// By variable: an interval that holds all its values. Without these, `floor` takes constants only.
+  std::vector<Interval> ranges = {};
 };
 
 /// Why `name` cannot be given to a new field or definition, as in "it is a coordinate"; nothing if it can.
@@ -66,6 +69,14 @@ enum class LostJump {
   step_in_a_field
 };
 
+/// A Dirac measure in one coordinate. A point load is the product of one for each axis.
+struct DiracFactor {
+  int axis = 0;
+  double position = 0;
+
+  bool operator==(const DiracFactor&) const = default;
+};
+
 /// Turns texts into tensors of expressions. A mistake in a text, such as an unknown name, shapes that do not
 /// fit, or a constant that is not finite, gives an InputError that points at it.
 /// It caches the values of definitions, so only one thread may use it at a time.
@@ -77,7 +88,7 @@ public:
 
   /// The value of a text without '='.
   Tensor expression(const SourceText& source);
-  /// Of an equation, the left side minus the right side.
+  /// Of an equation, the left side minus the right side. Like a definition, it may hold `dirac_factors`.
   Tensor residual(const SourceText& source);
   /// The value of one of the vocabulary's definitions. It must have one of this name.
   Tensor definition(const std::string& name);
@@ -88,7 +99,15 @@ public:
   /// The worst that a derivative has done so far.
   [[nodiscard]] LostJump lost_jump() const { return lost_jump_; }
 
+  /// Those that have occurred so far. Entry k stands in expressions as parameter k.
+  [[nodiscard]] const std::vector<DiracFactor>& dirac_factors() const { return dirac_factors_; }
+
 private:
+  Tensor value_of_call(const SourceText& source, const Term& term, const std::vector<Tensor>& operands);
+  Tensor differentiated(const SourceText& source, const Term& term, Tensor value,
+                        std::string_view subscripts);
+  std::optional<Tensor> derivative_of_definition(const SourceText& source, const Term& term);
+  Tensor dirac(const Tensor& place);
   Tensor evaluate_terms(const SourceText& source, const Postfix& terms);
   Tensor value_of_name(const SourceText& source, const Term& term);
 
@@ -97,6 +116,10 @@ private:
   /// The definitions that are being worked out, outermost first. A name that is there already closes a cycle.
   std::vector<std::string> definitions_in_progress_;
   LostJump lost_jump_ = LostJump::none;
+  std::vector<DiracFactor> dirac_factors_;
 };
+
+/// Throws an InputError if one of `entries`, which `source` has given, holds a Dirac measure.
+void refuse_dirac(const Exprs& entries, const SourceText& source);
 
 } // namespace pinncheck::inline expression

@@ -37,6 +37,7 @@ bool is_root(const Expr& node) {
   case Op::sinh:
   case Op::cosh:
   case Op::atan:
+  case Op::erf:
   case Op::atan2:
   case Op::min:
   case Op::max:
@@ -99,6 +100,7 @@ bool is_never_negative(const Expr& node) {
   case Op::sinh:
   case Op::cosh:
   case Op::atan:
+  case Op::erf:
   case Op::atan2:
   case Op::min:
   case Op::max:

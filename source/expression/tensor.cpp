@@ -11,6 +11,7 @@
 #include <fmt/format.h>
 
 #include <map>
+#include <numbers>
 #include <numeric>
 
 namespace pinncheck::inline expression {
@@ -166,6 +167,77 @@ Tensor trace(const Tensor& matrix) {
   return scalar(sum);
 }
 
+Tensor inner_product(const Tensor& a, const Tensor& b) {
+  const Exprs products = zip_entries(a, b, std::multiplies()).entries;
+  return scalar(std::accumulate(products.begin(), products.end(), Expr(0.0)));
+}
+
+Tensor outer_product(const Tensor& a, const Tensor& b) {
+  std::vector<int> shape = a.shape;
+  append(shape, b.shape);
+  Tensor result = zeros(shape);
+  for (int k = 0; k < count(result.entries); ++k)
+    result.entries[k] = a.entries[k / count(b.entries)] * b.entries[k % count(b.entries)];
+  return result;
+}
+
+/// That of Euclid, or of Frobenius.
+Tensor euclidean_norm(const Tensor& tensor) {
+  if (tensor.entries.size() == 1)
+    return scalar(call(Op::abs, tensor.entries[0]));
+  return scalar(call(Op::sqrt, dot(tensor.entries, tensor.entries)));
+}
+
+/// Of entry (i, j) of a matrix of up to three rows. Taking the other rows and columns cyclically gives the
+/// sign.
+Expr cofactor(const Tensor& matrix, int i, int j) {
+  const int n = matrix.shape[0];
+  const auto next = [&](int rows, int columns) {
+    return matrix.entries[(i + rows) % n * n + (j + columns) % n];
+  };
+  if (n == 1)
+    return 1.0;
+  if (n == 2)
+    return i == j ? next(1, 1) : -next(1, 1);
+  return next(1, 1) * next(2, 2) - next(1, 2) * next(2, 1);
+}
+
+Tensor determinant(const Tensor& matrix) {
+  check_square(matrix);
+  if (matrix.shape[0] > 3)
+    throw OperandError(fmt::format("needs a matrix of up to three rows, not {}.", shape_of(matrix)));
+  Expr sum;
+  for (int j = 0; j < matrix.shape[0]; ++j)
+    sum = sum + matrix.entries[j] * cofactor(matrix, 0, j);
+  return scalar(sum);
+}
+
+Tensor inverse(const Tensor& matrix) {
+  const Expr divisor = determinant(matrix).entries[0];
+  const int n = matrix.shape[0];
+  Tensor result = matrix;
+  for (int k = 0; k < n * n; ++k)
+    result.entries[k] = cofactor(matrix, k % n, k / n) / divisor;
+  return result;
+}
+
+// Functions of a scalar that are written with others.
+
+Tensor sign(const Tensor& tensor) {
+  const Expr a = as_scalar(tensor);
+  return scalar(compare(Op::less, 0.0, a) - compare(Op::less, a, 0.0));
+}
+
+/// By the half angle, which stays finite at both ends.
+Tensor arc_sine(const Tensor& tensor) {
+  const Expr a = as_scalar(tensor);
+  return scalar(2.0 * call(Op::atan, a / (1.0 + call(Op::sqrt, (1.0 - a) * (1.0 + a)))));
+}
+
+Tensor arc_cosine(const Tensor& tensor) {
+  return scalar(std::numbers::pi / 2 - arc_sine(tensor).entries[0]);
+}
+
 // Differential operators. The weak form integrates an equation's outermost derivative by parts, so that one
 // stays a divergence term, with the flux as its argument. For `div` that is any derivative of a field. For
 // `grad` and `curl` it is one of what already holds a derivative, since grad(u) is simply u_x, u_y.
@@ -179,7 +251,7 @@ Expr differentiate(Expr entry, int axis, unsigned flux_mask) {
   if (entry.has(uses::normal))
     throw OperandError("cannot differentiate the normal n. Take the derivative first, then apply n.");
   if (entry.has(flux_mask))
-    return Expr::make(Op::divergence_term, {expanded(entry)}, axis);
+    return divergence_term(entry, axis);
   return spatial_derivative(entry, axis);
 }
 
@@ -327,10 +399,33 @@ std::map<std::string, Function> make_functions() {
       {"transpose", unary(transpose)},
       {"trace", unary(trace)},
       {"sym", unary(symmetric_part)},
+      {"inner", binary(inner_product)},
+      {"outer", binary(outer_product)},
+      {"norm", unary(euclidean_norm)},
+      {"det", unary(determinant)},
+      {"inv", unary(inverse)},
+      {"pow", single_op(Op::power, 2)},
+      {"sign", unary(sign)},
+      {"asin", unary(arc_sine)},
+      {"acos", unary(arc_cosine)},
   };
   for (const ScalarFunctionSpelling& function : scalar_function_spellings)
     table.emplace(function.name, single_op(function.op, function.n_arguments));
   return table;
+}
+
+/// Names that users try for terms that no finite element reference here can have.
+void refuse_if_out_of_scope(const std::string& name) {
+  const auto starts_with_any = [&](std::initializer_list<std::string_view> stems) {
+    return std::ranges::any_of(stems,
+                               [&](std::string_view stem) { return lower_case(name).starts_with(stem); });
+  };
+  if (name == "int" || starts_with_any({"integra", "quad", "trapz", "conv"}))
+    throw OperandError(
+        "is not a function: integral terms in an equation are out of scope. For the integral of "
+        "the solution as a number, use [functionals].");
+  if (starts_with_any({"frac", "caputo", "riesz", "riemann"}))
+    throw OperandError("is not a function: fractional derivatives are out of scope.");
 }
 
 const std::map<std::string, Function>& functions() {
@@ -364,11 +459,12 @@ Tensor stacked(const std::vector<Tensor>& items) {
 }
 
 std::vector<std::string> function_names() {
-  // `region` takes a string, so the parser and Scope deal with it.
-  std::vector<std::string> names{"region"};
+  // These need to know the problem, so Scope deals with them.
+  std::vector<std::string> names{"dirac", "floor", "mod", "region"};
   for (const auto& [name, function] : functions())
     if (is_name(name))
       names.push_back(name);
+  std::ranges::sort(names);
   return names;
 }
 
@@ -376,6 +472,7 @@ Tensor apply_function(const std::string& name, const std::vector<Tensor>& operan
   if (name == "&")
     throw OperandError("intersects shapes in [geometry] only. To join comparisons, write 'and'.");
   if (!functions().contains(name)) {
+    refuse_if_out_of_scope(name);
     std::string advice = suggestion(name, function_names());
     if (advice.empty())
       advice = " The functions are: " + joined(function_names()) + ".";
@@ -397,9 +494,9 @@ Exprs differentiated_piecewise(const std::string& name, const Tensor& operand) {
     return {};
   Exprs parts = operand.entries;
   std::erase_if(parts, [&](Expr entry) { return entry.has(name == "div" ? flux_of_div : flux_of_grad); });
-  // `differentiate` expands the divergence terms within a flux.
+  // `divergence_term` works out those within a flux that hold no second derivative.
   for (const Expr& node : nodes_of(operand.entries))
-    if (node.op() == Op::divergence_term)
+    if (node.op() == Op::divergence_term && field_order(node.arguments()) < 2)
       parts.push_back(node.arguments()[0]);
   return parts;
 }

@@ -41,7 +41,7 @@ public:
 /// Throws an OperandError if their shapes differ.
 Tensor stacked(const std::vector<Tensor>& items);
 
-/// The words that the language reserves for its functions and for `and`, `or` and `not`.
+/// Those of the language's functions, and `and`, `or` and `not`.
 std::vector<std::string> function_names();
 
 /// Applies a function, or an operator under the name that its Term has, in `dim` space dimensions.

@@ -30,8 +30,8 @@ public:
         cell_results_(discretization.space().n_owned_cells, dofs_per_cell_),
         loaded_(discretization.zero().deal_ii()) {
     const dealii::Utilities::MPI::Partitioner& partitioner = *loaded_.get_partitioner();
-    for (const std::vector<Dof>& dofs : discretization.space().cell_dofs)
-      for (const Dof dof : dofs)
+    for (int cell = 0; cell < cell_results_.rows(); ++cell)
+      for (const Dof dof : discretization.space().cell_dofs[cell])
         positions_.push_back(partitioner.global_to_local(dof));
     for (const auto& line : discretization.space().constraints->get_lines()) {
       LocalConstraint constraint{.position = partitioner.global_to_local(line.index), .entries = {}};

@@ -53,6 +53,8 @@ CompiledForm::CompiledForm(const forms::WeakForm& form, const std::vector<forms:
   }
   std::erase_if(boundary_faces_, [](const OnBoundary& integral) { return integral.integrand.is_zero(); });
 
+  for (const forms::PointIntegral& integral : form.points)
+    points_.push_back({compile(integral.integrand, blocks), integral.at});
   if (!form.interior_faces.empty()) {
     Expr sum;
     for (const forms::InteriorFaceIntegral& integral : form.interior_faces)

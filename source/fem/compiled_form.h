@@ -16,6 +16,11 @@ public:
     Tape neighbour_data;
   };
 
+  struct AtPoint {
+    CompiledIntegrand integrand;
+    mesh::Location at;
+  };
+
   CompiledForm(const forms::WeakForm& form, const std::vector<forms::Block>& blocks, int dim);
 
   /// The sum of the cell integrands that apply on an active cell.
@@ -32,6 +37,7 @@ public:
   /// Nothing if the form has no such integral.
   [[nodiscard]] const std::optional<OnInteriorFaces>& on_interior_faces() const { return interior_faces_; }
 
+  [[nodiscard]] const std::vector<AtPoint>& at_points() const { return points_; }
   /// That of the highest derivative in any integrand.
   [[nodiscard]] int order() const { return order_; }
 
@@ -48,6 +54,7 @@ private:
   std::vector<CompiledIntegrand> cells_;
   std::vector<OnBoundary> boundary_faces_;
   std::optional<OnInteriorFaces> interior_faces_;
+  std::vector<AtPoint> points_;
   int order_ = 0;
 };
 

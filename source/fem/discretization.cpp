@@ -28,10 +28,12 @@ Quadrature assembly_quadrature(const forms::VariationalProblem& problem, int deg
 }
 
 Space make_space(const forms::VariationalProblem& problem, const Triangulation& triangulation, int degree) {
-  const bool needs_faces = !problem.form.interior_faces.empty();
+  const bool needs_faces = !problem.form.interior_faces.empty() || problem.is_collocated;
   Space space =
       triangulation.space(problem.blocks, degree, needs_faces ? Coupling::cells_and_faces : Coupling::cells);
-  if (needs_faces)
+  if (problem.is_collocated)
+    space.interior_faces = CollocationRows(problem, space).couplings();
+  else if (needs_faces)
     space.interior_faces = find_interior_faces(problem.coarse_mesh, space);
   return space;
 }
@@ -49,7 +51,14 @@ Discretization::Discretization(forms::VariationalProblem problem, const Triangul
       form_(compile(problem_.form)), degree_(degree),
       assembler_(problem_, make_space(problem_, triangulation, degree)),
       quadrature_(assembly_quadrature(problem_, degree, quadrature)),
-      tables_(problem_.coarse_mesh, space(), quadrature_, 1, ShapeTables::On::cells_and_faces) {}
+      tables_(problem_.coarse_mesh, space(), quadrature_, 1, ShapeTables::On::cells_and_faces) {
+  if (problem_.is_collocated)
+    collocation_.emplace(problem_, space());
+}
+
+ShapeTables Discretization::shape_tables(int order) const {
+  return {problem_.coarse_mesh, space(), quadrature_, order, ShapeTables::On::cells_and_faces};
+}
 
 CompiledForm Discretization::compile(const forms::WeakForm& form) const {
   return {form, problem_.blocks, problem_.dim()};
@@ -61,12 +70,15 @@ DofVector Discretization::block_indicator(int block) const {
   return assembler_.blockwise(value_of_block);
 }
 
-Assembled Discretization::assemble(const FormAssembly& assembly) const {
-  if (assembly.form.order() <= 1)
+Assembled Discretization::assemble(FormAssembly assembly) const {
+  int order = assembly.form.order();
+  if (collocation_) {
+    assembly.collocation = &*collocation_;
+    order = std::max(order, form_.order());
+  }
+  if (order <= 1)
     return assemble_form(problem_.coarse_mesh, assembler_, {tables_, tables_}, assembly);
-  const ShapeTables higher_tables(problem_.coarse_mesh, space(), quadrature_, assembly.form.order(),
-                                  ShapeTables::On::cells_and_faces);
-  return assemble_form(problem_.coarse_mesh, assembler_, {tables_, higher_tables}, assembly);
+  return assemble_form(problem_.coarse_mesh, assembler_, {tables_, shape_tables(order)}, assembly);
 }
 
 State Discretization::state_of(const DofVector& u) const {
@@ -130,6 +142,8 @@ DofVector Discretization::approximate(const FieldFunction& function) const {
     const ShapeValues on_cell = tables.on_cell(cell);
     const Jets fields = function(on_cell.points, 0);
     for (const BlockShapes& shapes : on_cell.blocks) {
+      if (shapes.n_dofs == 0)
+        continue;
       Table values(shapes.block.size, on_cell.points.size());
       std::copy_n(fields.row(shapes.block.first), values.rows() * values.points(), values[0]);
       const LocalProjection projection = local_projection(on_cell.points, shapes, values);
@@ -155,7 +169,8 @@ PiecewisePolynomial Discretization::to_piecewise(const Table& cell_vectors) cons
   // A Lagrange function is the same polynomial on every cell. An edge function goes through the mapping.
   std::vector<Table> legendre_coefficients;
   for (const BlockElement& element : space().elements)
-    legendre_coefficients.push_back(has_edges ? Table() : with_degree(element.basis, degree).coefficients);
+    legendre_coefficients.push_back(
+        has_edges || element.n_dofs == 0 ? Table() : with_degree(element.basis, degree).coefficients);
   std::optional<ShapeTables> tables;
   if (has_edges)
     tables.emplace(problem_.coarse_mesh, space(), gauss(degree + 1), 0, ShapeTables::On::cells);
@@ -176,6 +191,8 @@ PiecewisePolynomial Discretization::to_piecewise(const Table& cell_vectors) cons
     }
     for (int c = 0; c < n_components; ++c) {
       const BlockElement& element = space().elements[c];
+      if (element.n_dofs == 0)
+        continue;
       const Table product = times(columns_of(cell_vectors, first_dof + element.first_dof, element.n_dofs),
                                   legendre_coefficients[c]);
       for (int k = 0; k < product.rows(); ++k)
@@ -190,7 +207,10 @@ bool Discretization::suits_multigrid() const {
   if (problem_.dim() < 3 || space().n_dofs < min_dofs_for_multigrid ||
       problem_.has(forms::Role::multiplier) || problem_.has_curl_curl_field)
     return false;
-  return !has_flat_cells();
+  const auto is_elliptic = [](const forms::Block& block) {
+    return block.order == 2 || block.role == forms::Role::eliminated;
+  };
+  return std::ranges::all_of(problem_.blocks, is_elliptic) && !has_flat_cells();
 }
 
 bool Discretization::has_flat_cells() const {
@@ -217,9 +237,10 @@ std::vector<DofVector> Discretization::near_null_space() const {
   if (!suits_multigrid())
     return modes;
   for (int block = 0; block < count(problem_.blocks); ++block)
-    modes.push_back(block_indicator(block));
+    if (space().elements[block].n_dofs > 0)
+      modes.push_back(block_indicator(block));
   // Rotations need the three DoFs of a node side by side. deal.II numbers them so only up to degree 2.
-  if (problem_.components() == 3 && degree_ <= 2)
+  if (problem_.components() == 3 && modes.size() == 3 && degree_ <= 2)
     for (int axis = 0; axis < 3; ++axis)
       modes.push_back(rotation_about(axis));
   return modes;

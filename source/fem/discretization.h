@@ -46,6 +46,8 @@ public:
   [[nodiscard]] int degree() const { return degree_; }
   /// Those that forms are assembled with, to first derivatives.
   [[nodiscard]] const ShapeTables& shape_tables() const { return tables_; }
+  /// The same to a higher order.
+  [[nodiscard]] ShapeTables shape_tables(int order) const;
 
   [[nodiscard]] CompiledForm compile(const forms::WeakForm& form) const;
   [[nodiscard]] DofVector zero() const { return assembler_.zero(); }
@@ -77,7 +79,8 @@ public:
   /// A quasi-interpolant: the L2 projection on each cell, averaged at shared DoFs. It reproduces the
   /// functions of the space, but need not meet the constraints.
   [[nodiscard]] DofVector approximate(const FieldFunction& function) const;
-  /// The function on this rank's cells. `u` must have its constraints distributed.
+  /// The function on this rank's cells, with zero for eliminated components. `u` must have its constraints
+  /// distributed.
   [[nodiscard]] PiecewisePolynomial to_piecewise(const DofVector& u) const;
 
   /// The same for several functions, each given as a row of CellTransfer's. With n components, component c of
@@ -95,7 +98,7 @@ public:
   [[nodiscard]] DofVector lowest_order_dofs() const;
 
 private:
-  [[nodiscard]] Assembled assemble(const FormAssembly& assembly) const;
+  [[nodiscard]] Assembled assemble(FormAssembly assembly) const;
   [[nodiscard]] State state_of(const DofVector& u) const;
   [[nodiscard]] DofVector rotation_about(int axis) const;
 
@@ -108,6 +111,7 @@ private:
   Quadrature quadrature_;
   /// With first derivatives, which is all that most forms need.
   ShapeTables tables_;
+  std::optional<CollocationRows> collocation_;
 };
 
 } // namespace pinncheck::fem

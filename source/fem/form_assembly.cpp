@@ -1,6 +1,7 @@
 #include "fem/form_assembly.h"
 
 #include "fem/interior_faces.h"
+#include "fem/piecewise.h"
 #include "problem/pointwise.h"
 #include "support/assertions.h"
 #include "support/parallel.h"
@@ -34,8 +35,33 @@ public:
     for (const mesh::Subface& face : mesh::boundary_faces(coarse_mesh_, space_.cells[cell]))
       for (const CompiledIntegrand* integrand : assembly_.form.on_boundary_face(coarse_mesh_, face))
         add(*integrand, with_state(cell, tables_.of(*integrand).on_face(cell, face.face)), sums);
+    if (assembly_.collocation != nullptr)
+      sums = assembly_.collocation->moments(cell, sums);
+    else
+      for (const CompiledForm::AtPoint& point : assembly_.form.at_points())
+        if (holds(space_.cells[cell], point.at))
+          add_point(cell, point, sums);
     multiply_by_direction({cell}, sums);
     return sums;
+  }
+
+  /// For one of the `CollocationRows::couplings`.
+  LocalIntegrals on_coupling(const InteriorFace& coupling) {
+    const CollocationRows& rows = *assembly_.collocation;
+    const int index = static_cast<int>(&coupling - space_.interior_faces.data());
+    const int condition = index - rows.n_inner_nodes();
+    LocalIntegrals pair = zeros(2 * space_.dofs_per_cell());
+    if (condition < 0) {
+      const ShapeTables& tables = tables_.highest_order;
+      rows.set_continuity(index, with_state(coupling.cell, tables.on_face(coupling.cell, coupling.face)),
+                          with_state(coupling.neighbour, tables.in_neighbour(coupling)), pair);
+    } else if (!assembly_.form.at_points().empty()) {
+      LocalIntegrals at_point = zeros(space_.dofs_per_cell());
+      add_point(coupling.neighbour, assembly_.form.at_points().at(condition), at_point);
+      rows.set_side_condition(condition, at_point, pair);
+    }
+    multiply_by_direction({coupling.cell, coupling.neighbour}, pair);
+    return pair;
   }
 
   LocalIntegrals on_interior_face(const InteriorFace& face) {
@@ -69,6 +95,10 @@ private:
   [[nodiscard]] LocalValues with_state(int cell, ShapeValues shapes) const {
     Jets state = assembly_.state(cell, shapes);
     return {std::move(shapes), std::move(state)};
+  }
+
+  void add_point(int cell, const CompiledForm::AtPoint& point, LocalIntegrals& sums) {
+    add(point.integrand, with_state(cell, tables_.of(point.integrand).at_point(cell, point.at)), sums);
   }
 
   void add(const CompiledIntegrand& integrand, const LocalValues& values, LocalIntegrals& sums) {
@@ -111,7 +141,9 @@ Assembled assemble_form(const mesh::CoarseMesh& coarse_mesh, const Assembler& as
   AssemblyTask task{.n_vectors = integrator.n_vectors(),
                     .with_matrix = assembly.with_matrix,
                     .on_cell = [&](int cell) { return integrator.on_cell(cell); }};
-  if (assembly.form.on_interior_faces())
+  if (assembly.collocation != nullptr)
+    task.on_interior_face = [&](const InteriorFace& coupling) { return integrator.on_coupling(coupling); };
+  else if (assembly.form.on_interior_faces())
     task.on_interior_face = [&](const InteriorFace& face) { return integrator.on_interior_face(face); };
   Assembled result = assembler.assemble(task);
   integrator.throw_if_not_finite();

@@ -4,6 +4,7 @@
 // state.
 
 #include "fem/assembler.h"
+#include "fem/collocation_rows.h"
 #include "fem/compiled_form.h"
 #include <pinncheck/errors.h>
 
@@ -27,6 +28,8 @@ struct FormAssembly {
   /// Unlike a product with the condensed matrix, it sees the entries at constrained DoFs. It needs
   /// `with_matrix`.
   std::optional<Table> direction = {};
+  /// Set for a collocated problem. The tables must then reach the orders of its components.
+  const CollocationRows* collocation = nullptr;
 };
 
 /// Shape tables on cells and faces. Second derivatives are dear, so each integrand gets them only if it has

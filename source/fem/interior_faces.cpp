@@ -1,6 +1,7 @@
 #include "fem/interior_faces.h"
 
 #include "fem/piecewise.h"
+#include "forms/weak_form.h"
 #include "support/assertions.h"
 #include "support/containers.h"
 
@@ -48,7 +49,7 @@ std::vector<InteriorFace> find_interior_faces(const mesh::CoarseMesh& coarse_mes
 LocalValues join_across_face(LocalValues cell, const LocalValues& neighbour, const Table& neighbour_data) {
   // The two cells may run along their common face in any directions.
   const std::vector<int> matches = mesh::matching_points(cell.shapes.points, neighbour.shapes.points);
-  const int n_components = cell.state.functions();
+  const int n_components = cell.shapes.blocks.back().block.end();
   const int n_dofs = cell.shapes.blocks.back().first_dof + cell.shapes.blocks.back().n_dofs;
   for (BlockShapes shapes : neighbour.shapes.blocks) {
     shapes.block.first += n_components;
@@ -57,13 +58,21 @@ LocalValues join_across_face(LocalValues cell, const LocalValues& neighbour, con
     cell.shapes.blocks.push_back(shapes);
   }
 
-  Jets state = Jets::zero(cell.state.variables, cell.state.order, 2 * n_components + neighbour_data.rows(),
-                          count(matches));
-  const int n_values = cell.state.table.rows() * count(matches);
-  std::copy_n(cell.state.row(0), n_values, state.row(0));
-  std::copy_n(reordered(neighbour.state, matches).row(0), n_values, state.row(n_components));
+  using forms::Side;
+  const int n_data = std::max(cell.state.functions() - n_components, neighbour_data.rows());
+  Jets state =
+      Jets::zero(cell.state.variables, cell.state.order,
+                 forms::pair_component(Side::cell, n_components + n_data, n_components), count(matches));
+  const Jets beyond = reordered(neighbour.state, matches);
+  for (int c = 0; c < cell.state.functions(); ++c) {
+    std::copy(cell.state.row(c), cell.state.row(c + 1),
+              state.row(forms::pair_component(Side::cell, c, n_components)));
+    std::copy(beyond.row(c), beyond.row(c + 1),
+              state.row(forms::pair_component(Side::neighbour, c, n_components)));
+  }
   for (int k = 0; k < neighbour_data.rows(); ++k)
-    copy_matched(neighbour_data[k], matches, state.row(2 * n_components + k));
+    copy_matched(neighbour_data[k], matches,
+                 state.row(forms::pair_component(Side::neighbour_data, k, n_components)));
   return {std::move(cell.shapes), std::move(state)};
 }
 

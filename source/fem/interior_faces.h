@@ -18,7 +18,7 @@ struct LocalValues {
 
 /// Joins the two views of an interior face into the one that a `forms::CellPairIntegrand` takes: at the
 /// cell's points, with the neighbour's blocks, components and DoFs after the cell's. `neighbour_data` holds
-/// values at the neighbour's points, whose rows become the last components of the state.
+/// values at the neighbour's points, whose rows join the state.
 LocalValues join_across_face(LocalValues cell, const LocalValues& neighbour, const Table& neighbour_data);
 
 } // namespace pinncheck::fem

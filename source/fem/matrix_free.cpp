@@ -372,7 +372,15 @@ bool MatrixFreeSolver::suits(const forms::VariationalProblem& problem) {
   const auto is_multiplier = [&](int component) {
     return problem.blocks[component].role == forms::Role::multiplier;
   };
+  const auto has_plain_equation = [](const forms::Block& block) {
+    return block.order == 2 || block.role == forms::Role::multiplier;
+  };
+  const auto is_load = [](const forms::PointIntegral& integral) {
+    return !integral.integrand.has(uses::field);
+  };
   return problem.dim() == 3 && !problem.has_curl_curl_field && problem.form.interior_faces.empty() &&
+         std::ranges::all_of(problem.blocks, has_plain_equation) &&
+         std::ranges::all_of(problem.form.points, is_load) &&
          std::ranges::all_of(problem.constant_null_space, is_multiplier);
 }
 

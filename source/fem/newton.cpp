@@ -274,9 +274,8 @@ NewtonResult solve_by_newton(const Discretization& discretization, const DofVect
       throw InputError(
           fmt::format("{}: {}. Look for a division by zero, or the root or logarithm of a negative number.",
                       problem.file, error.what()));
-    throw ComputationError(
-        fmt::format("{}: where Newton's method starts, {}. Give another start in [initial].", problem.file,
-                    error.what()));
+    throw NoConvergence(
+        fmt::format("where Newton's method starts, {}. Give another start in [initial].", error.what()), 0);
   }
 }
 

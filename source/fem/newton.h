@@ -37,7 +37,7 @@ enum class Continuation { allowed, forbidden };
 /// which u0 solves for t = 0. Messages call t the part of the data.
 ///
 /// Throws NoConvergence, and what ConstrainedSolver throws. If the form is not finite at the start, it throws
-/// an InputError for a linear problem, and else a ComputationError.
+/// an InputError for a linear problem.
 NewtonResult solve_by_newton(const Discretization& discretization, const DofVector& start,
                              Continuation continuation);
 

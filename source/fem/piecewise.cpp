@@ -1,6 +1,8 @@
 #include "fem/piecewise.h"
 
+#include "expression/calculus.h"
 #include "numerics/polynomial_at_point.h"
+#include "problem/pointwise.h"
 #include "support/assertions.h"
 #include "support/containers.h"
 #include "support/parallel.h"
@@ -28,6 +30,15 @@ Jets PiecewisePolynomial::on(int cell, const mesh::MappedPoints& points, int ord
   }
   const Grid grid = mesh::relative_to(active_cells[cell], points.dim, points.grid);
   return mesh::to_physical(evaluate(pieces[cell], grid, order), points, active_cells[cell].size);
+}
+
+bool holds(const mesh::Subcell& cell, const mesh::Location& location) {
+  for (int axis = 0; axis < count(location.unit); ++axis) {
+    const double t = std::clamp(location.unit[axis], 0.0, std::nextafter(1.0, 0.0));
+    if (t < cell.lower[axis] || t >= cell.lower[axis] + cell.size)
+      return false;
+  }
+  return cell.coarse_cell == location.coarse_cell;
 }
 
 ActiveCellIndex::ActiveCellIndex(const std::vector<mesh::Subcell>& active_cells) {
@@ -73,6 +84,20 @@ FieldFunction as_function(PiecewisePolynomial fields) {
       [index = std::move(cells), function = std::move(fields)](const mesh::MappedPoints& points, int order) {
         return function.on(index.at(points.on.cell), points, order);
       };
+}
+
+double value_at(const mesh::CoarseMesh& coarse_mesh, const PiecewisePolynomial& fields, Expr expression,
+                const Point& x, double time) {
+  const mesh::Location location = mesh::locate(coarse_mesh, {x})[0].value();
+  const int order = field_order({expression});
+  double value = 0;
+  for (int cell = 0; cell < count(fields.active_cells); ++cell)
+    if (holds(fields.active_cells[cell], location)) {
+      const mesh::MappedPoints point = mesh::at_time(
+          mesh::mapped_point(coarse_mesh, fields.active_cells[cell], location.unit, order), time);
+      value = problem::evaluate(Tape({expression}), point, fields.on(cell, point, order))[0][0];
+    }
+  return parallel::sum(value);
 }
 
 PiecewisePolynomial gathered(const PiecewisePolynomial& fields, int dim, int degree, int n_functions) {

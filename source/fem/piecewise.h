@@ -2,6 +2,8 @@
 
 // Finite element functions, free of their space: this is how solutions leave this folder.
 
+#include "expression/expr.h"
+#include "mesh/locate.h"
 #include "mesh/mapped_points.h"
 
 #include <functional>
@@ -19,10 +21,13 @@ struct PiecewisePolynomial {
   /// unit cell.
   std::vector<Polynomial> pieces;
 
-  /// Piece `cell`, with its derivatives in space up to `order`, which is at most 2. The points must lie in
-  /// that active cell.
+  /// Piece `cell`, with its derivatives in space up to `order`, at most that of the points' mapping. The
+  /// points must lie in that active cell.
   [[nodiscard]] Jets on(int cell, const mesh::MappedPoints& points, int order) const;
 };
+
+/// Whether a point lies in an active cell. One between cells belongs to the upper, so exactly one holds it.
+bool holds(const mesh::Subcell& cell, const mesh::Location& location);
 
 /// Finds, in a list of active cells, the one that contains a subcell or a point.
 class ActiveCellIndex {
@@ -43,6 +48,10 @@ private:
 
 /// The result may be asked for points on any of the active cells of `fields`, or on their descendants.
 FieldFunction as_function(PiecewisePolynomial fields);
+
+/// Collective. The value of an expression in the fields at a point of the domain.
+double value_at(const mesh::CoarseMesh& coarse_mesh, const PiecewisePolynomial& fields, Expr expression,
+                const Point& x, double time = 0);
 
 /// Collective. The pieces of all ranks, in order of rank. Each must have `n_functions` of `dim` variables
 /// and of `degree`, which are given since a rank may have no piece.

@@ -27,6 +27,16 @@ Jets covariant_piola(const Jets& jets, const mesh::MappedPoints& points, double 
   return result;
 }
 
+/// An eliminated block has no shape functions.
+Jets shapes_on(const Grid& grid, const Polynomial& basis, int order) {
+  if (basis.coefficients.rows() > 0)
+    return evaluate(basis, grid, order);
+  int n_points = 1;
+  for (int axis = 0; axis < basis.dim; ++axis)
+    n_points *= count(grid.at(axis));
+  return Jets::zero(basis.dim, order, 0, n_points);
+}
+
 } // namespace
 
 Jets ShapeValues::fields(const double* dof_values) const {
@@ -50,7 +60,6 @@ Jets ShapeValues::fields(const double* dof_values) const {
 ShapeTables::ShapeTables(const mesh::CoarseMesh& coarse_mesh, const Space& space, Quadrature quadrature,
                          int order, On on)
     : coarse_mesh_(coarse_mesh), space_(space), quadrature_(std::move(quadrature)), order_(order) {
-  PINNCHECK_ASSERT(order <= 2, "derivatives of order {} cannot be mapped", order);
   for (const BlockElement& element : space.elements) {
     const auto alike = std::ranges::find(space.elements, element.block.role,
                                          [](const BlockElement& other) { return other.block.role; });
@@ -68,12 +77,12 @@ ShapeTables::UnitCellShapes ShapeTables::tabulate(const mesh::CellOrFace& where)
   UnitCellShapes table(space_.elements.size());
   for (int b = 0; b < count(table); ++b)
     if (first_alike_[b] == b && !space_.elements[b].basis_on_cell)
-      table[b] = std::make_shared<const Jets>(evaluate(space_.elements[b].basis, grid, order_));
+      table[b] = std::make_shared<const Jets>(shapes_on(grid, space_.elements[b].basis, order_));
   return table;
 }
 
 ShapeValues ShapeTables::on_cell(int cell) const {
-  return mapped(cell, space_.cells[cell], &cell_table_);
+  return mapped(cell, points_on(space_.cells[cell]), &cell_table_);
 }
 
 ShapeValues ShapeTables::on_cell_for_vectors(int cell) const {
@@ -94,7 +103,7 @@ ShapeValues ShapeTables::on_cell_for_vectors(int cell) const {
 
 ShapeValues ShapeTables::on_face(int cell, mesh::LocalFace face) const {
   PINNCHECK_ASSERT(face.number < count(face_tables_), "face {} was not tabulated", face.number);
-  return mapped(cell, {space_.cells[cell], face}, &face_tables_[face.number]);
+  return mapped(cell, points_on({space_.cells[cell], face}), &face_tables_[face.number]);
 }
 
 ShapeValues ShapeTables::in_neighbour(const InteriorFace& face) const {
@@ -102,25 +111,31 @@ ShapeValues ShapeTables::in_neighbour(const InteriorFace& face) const {
   const double size_ratio = space_.cells[face.neighbour].size / beyond.cell.size;
   if (size_ratio == 1)
     return on_face(face.neighbour, beyond.face);
-  ShapeValues shapes = mapped(face.neighbour, beyond, nullptr);
+  ShapeValues shapes = mapped(face.neighbour, points_on(beyond), nullptr);
   shapes.points.longest_edge *= size_ratio;
   return shapes;
 }
 
-ShapeValues ShapeTables::mapped(int cell, const mesh::CellOrFace& where, const UnitCellShapes* table) const {
+ShapeValues ShapeTables::at_point(int cell, const mesh::Location& location) const {
+  mesh::MappedPoints point = mesh::mapped_point(coarse_mesh_, space_.cells[cell], location.unit, order_);
+  point.JxW = {1};
+  return mapped(cell, std::move(point), nullptr);
+}
+
+mesh::MappedPoints ShapeTables::points_on(const mesh::CellOrFace& where) const {
+  return mesh::mapped_quadrature(coarse_mesh_, where, quadrature_, order_);
+}
+
+ShapeValues ShapeTables::mapped(int cell, mesh::MappedPoints points, const UnitCellShapes* table) const {
   const mesh::Subcell& active_cell = space_.cells[cell];
-  ShapeValues shapes{.points = mesh::mapped_quadrature(coarse_mesh_, where, quadrature_), .blocks = {}};
+  ShapeValues shapes{.points = std::move(points), .blocks = {}};
   const auto mapped_block = [&](int b) {
     const BlockElement& element = space_.elements[b];
     if (table != nullptr && !element.basis_on_cell)
       return mesh::to_physical(*(*table)[b], shapes.points, active_cell.size);
-    // `where`, in the coordinates that make the active cell the unit cell. They are exact.
-    mesh::CellOrFace relative = where;
-    relative.cell.lower = (1 / active_cell.size) * (where.cell.lower - active_cell.lower);
-    relative.cell.size = where.cell.size / active_cell.size;
     const Polynomial basis = element.basis_on_cell ? element.basis_on_cell(cell) : element.basis;
-    const Grid grid = mesh::grid_on(relative, coarse_mesh_.dim(), quadrature_.nodes);
-    return mesh::to_physical(evaluate(basis, grid, order_), shapes.points, active_cell.size);
+    const Grid grid = mesh::relative_to(active_cell, coarse_mesh_.dim(), shapes.points.grid);
+    return mesh::to_physical(shapes_on(grid, basis, order_), shapes.points, active_cell.size);
   };
   shapes.blocks.reserve(space_.elements.size());
   for (int b = 0; b < count(space_.elements); ++b) {

@@ -3,6 +3,7 @@
 // Shape functions at quadrature points: the part of deal.II's FEValues, on our own geometry.
 
 #include "fem/space.h"
+#include "mesh/locate.h"
 #include "mesh/mapped_points.h"
 
 #include <memory>
@@ -45,7 +46,7 @@ public:
   /// Where they are tabulated.
   enum class On { cells, cells_and_faces };
 
-  /// `order` is that of the highest derivatives, at most 2. The mesh and the space must outlive this object.
+  /// `order` is that of the highest derivatives. The mesh and the space must outlive this object.
   ShapeTables(const mesh::CoarseMesh& coarse_mesh, const Space& space, Quadrature quadrature, int order,
               On on);
 
@@ -58,6 +59,8 @@ public:
   /// Those of the neighbour on an interior face, which may be only a part of the neighbour's own face. The
   /// points are those that the face's cell has, in another order.
   [[nodiscard]] ShapeValues in_neighbour(const InteriorFace& face) const;
+  /// At a point of the cell, with the weight 1.
+  [[nodiscard]] ShapeValues at_point(int cell, const mesh::Location& location) const;
 
 private:
   /// Derivatives on the unit cell, by block. Only the first of the blocks with one element has an entry.
@@ -65,8 +68,8 @@ private:
 
   [[nodiscard]] UnitCellShapes tabulate(const mesh::CellOrFace& where) const;
   /// `table` is null if the points have none.
-  [[nodiscard]] ShapeValues mapped(int cell, const mesh::CellOrFace& where,
-                                   const UnitCellShapes* table) const;
+  [[nodiscard]] ShapeValues mapped(int cell, mesh::MappedPoints points, const UnitCellShapes* table) const;
+  [[nodiscard]] mesh::MappedPoints points_on(const mesh::CellOrFace& where) const;
 
   const mesh::CoarseMesh& coarse_mesh_;
   const Space& space_;

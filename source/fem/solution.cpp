@@ -1,10 +1,14 @@
 #include "fem/solution.h"
 
 #include "expression/calculus.h"
+#include "fem/eliminated_fields.h"
+#include "fem/marching.h"
 #include "fem/newton.h"
+#include "fem/newton_starts.h"
 #include "problem/pointwise.h"
 #include "support/containers.h"
 #include "support/parallel.h"
+#include <fmt/format.h>
 
 namespace pinncheck::fem {
 namespace {
@@ -37,6 +41,12 @@ std::vector<Exprs> gauges_of(const forms::Formulation& formulation, int componen
   return gauges;
 }
 
+const forms::PointConstraint* point_gauge_of(const forms::Formulation& formulation, int component) {
+  const auto found =
+      std::ranges::find(formulation.point_constraints, component, &forms::PointConstraint::component);
+  return found == formulation.point_constraints.end() ? nullptr : &*found;
+}
+
 /// For each component but the multipliers, a sum of plane waves of several lengths and directions, so that no
 /// symmetry hides a null vector from it. It is the same in every call.
 Exprs irregular_load(const forms::Formulation& formulation) {
@@ -54,7 +64,7 @@ Exprs irregular_load(const forms::Formulation& formulation) {
   const Point& origin = formulation.coarse_mesh().vertices[0];
   Exprs load(formulation.components());
   for (int c = 0; c < count(load); ++c) {
-    if (formulation.form.is_multiplier(c))
+    if (formulation.form.is_multiplier(c) || formulation.form.eliminated.contains(c))
       continue;
     for (int wave = 1; wave <= n_waves; ++wave) {
       Expr phase = max_phase * draw_between_minus_one_and_one();
@@ -62,7 +72,7 @@ Exprs irregular_load(const forms::Formulation& formulation) {
         const double wave_number = max_phase * wave * draw_between_minus_one_and_one() / diameter;
         phase = phase + wave_number * (coordinate(axis) - origin[axis]);
       }
-      load[c] = load[c] + call(Op::sin, phase);
+      load[c] = load[c] + formulation.form.weight * call(Op::sin, phase);
     }
   }
   return load;
@@ -79,11 +89,11 @@ public:
   }
 
   [[nodiscard]] Solution solve() const {
-    const NewtonResult root = solve_by_newton(
-        discretization_, start(), settings_.continuation ? Continuation::allowed : Continuation::forbidden);
+    const auto [root, is_from_further_start] = find_root();
     if (!(root.solution.algebraic_error <= singular_error))
       throw linear_algebra::SingularMatrix();
     Solution solution = to_solution(root.solution, root.solver->scaling());
+    solution.is_from_further_start = is_from_further_start;
     if (settings_.wants_probe) {
       // In the equilibrated system, every equation then gets a load of one size.
       solution.probe_divisors = settings_.probe_divisors.value_or(root.solver->scaling().rows);
@@ -93,6 +103,42 @@ public:
   }
 
 private:
+  /// With whether it came from one of the further starts.
+  [[nodiscard]] std::pair<NewtonResult, bool> find_root() const {
+    if (formulation_.is_linear || !settings_.continuation)
+      return {solve_by_newton(discretization_, start(), Continuation::forbidden), false};
+    std::optional<NoConvergence> best;
+    const auto try_from = [&](const DofVector& start,
+                              Continuation continuation) -> std::optional<NewtonResult> {
+      try {
+        return solve_by_newton(discretization_, start, continuation);
+      } catch (const NoConvergence& failure) {
+        if (!best || failure.load_factor > best->load_factor)
+          best = failure;
+        return std::nullopt;
+      }
+    };
+    if (std::optional<NewtonResult> root = try_from(start(), Continuation::allowed))
+      return {std::move(*root), false};
+    std::vector<DofVector> starts{start_from_conditions(formulation_, discretization_)};
+    if (std::optional<DofVector> marched = marched_start(formulation_, discretization_, starts[0]))
+      starts[0] = std::move(*marched);
+    for (const FieldFunction& function : settings_.further_starts)
+      starts.push_back(discretization_.approximate(function));
+    // Continuation is dear, and gets no further than before unless the first start was to blame.
+    constexpr double little_progress = 0.01;
+    const Continuation continuation =
+        best.value().load_factor < little_progress ? Continuation::allowed : Continuation::forbidden;
+    for (int k = 0; k < count(starts); ++k)
+      if (std::optional<NewtonResult> root = try_from(starts[k], continuation))
+        return {std::move(*root), k > 0};
+    const NoConvergence& failure = best.value();
+    throw NoConvergence(fmt::format("{}\nIt was also started from the boundary values{}. {}", failure.what(),
+                                    starts.size() > 1 ? " and from the network" : "",
+                                    likely_cause_of_failure(formulation_, failure.load_factor)),
+                        failure.load_factor);
+  }
+
   [[nodiscard]] DofVector start() const {
     if (formulation_.is_linear)
       return discretization_.zero();
@@ -128,13 +174,26 @@ private:
     // A block's means are raised by the factor by which its amplitude exceeds its norm.
     const std::vector<double> norms = block_norms(discretization_.space(), discrete.x);
     const std::vector<double> amplitudes = block_amplitudes(scaling.gains, norms);
+    complete_eliminated(formulation_, solution.fields);
     solution.amplitudes = largest_means(formulation_.problem, solution.fields);
     for (int b = 0; b < count(norms); ++b) {
       const forms::Block& block = formulation_.form.blocks[b];
+      if (block.role == forms::Role::eliminated)
+        continue;
       const std::span<double> of_block = std::span(solution.amplitudes).subspan(block.first, block.size);
       const double raised = norms[b] > 0 ? std::ranges::max(of_block) * (amplitudes[b] / norms[b]) : 0;
       std::ranges::fill(of_block, raised);
     }
+    raise_eliminated_amplitudes(formulation_, solution.amplitudes);
+    // A support is a stiff spring. What it gives way by is the same at all degrees, so no difference shows
+    // it.
+    for (const forms::PointConstraint& constraint : formulation_.point_constraints)
+      if (constraint.use == forms::PointConstraint::Use::support)
+        solution.algebraic_error =
+            std::fmax(solution.algebraic_error, std::abs(value_at(formulation_.coarse_mesh(), solution.fields,
+                                                                  constraint.misfit(), constraint.at)) /
+                                                    std::max(solution.amplitudes[constraint.component],
+                                                             std::numeric_limits<double>::min()));
     return solution;
   }
 
@@ -188,6 +247,8 @@ Solution solve_on(const forms::Formulation& formulation, const Triangulation& tr
 double offset_from_gauge(const forms::Formulation& formulation, int component,
                          const PiecewisePolynomial& fields, double time) {
   const mesh::CoarseMesh& coarse_mesh = formulation.coarse_mesh();
+  if (const forms::PointConstraint* gauge = point_gauge_of(formulation, component))
+    return value_at(coarse_mesh, fields, gauge->misfit(), gauge->at, time);
   double integral = 0;
   double measure = 0;
   const auto integrate = [&](const Tape& tape, int cell, const mesh::CellOrFace& where) {
@@ -229,7 +290,9 @@ std::vector<double> largest_means(const problem::Problem& problem, const Piecewi
 
 std::vector<int> mean_free_components(const forms::Formulation& formulation) {
   std::vector<int> components = formulation.constant_null_space;
-  std::erase_if(components, [&](int c) { return !gauges_of(formulation, c).empty(); });
+  std::erase_if(components, [&](int c) {
+    return !gauges_of(formulation, c).empty() || point_gauge_of(formulation, c) != nullptr;
+  });
   return components;
 }
 

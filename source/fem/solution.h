@@ -31,6 +31,8 @@ struct Solution {
   std::vector<double> amplitudes = {};
   /// For each block of equations, what the load of `probe` was divided by. Empty if by nothing.
   std::vector<double> probe_divisors = {};
+  /// Whether Newton's method found it only from one of `SolveSettings::further_starts`.
+  bool is_from_further_start = false;
 };
 
 struct SolveSettings {
@@ -46,6 +48,8 @@ struct SolveSettings {
   bool uses_gauss_lobatto = false;
   /// Those of an earlier solution, if the probes are to be compared. Otherwise they are chosen.
   std::optional<std::vector<double>> probe_divisors = {};
+  /// With `continuation`: where it starts if that fails too, after a start that the conditions suggest.
+  std::vector<FieldFunction> further_starts = {};
 };
 
 /// Collective. Solves `forms::stabilized_problem`, so the formulation must have no obstacle. `triangulation`
@@ -61,8 +65,8 @@ Solution solve_on(const forms::Formulation& formulation, const Triangulation& tr
 std::vector<double> largest_means(const problem::Problem& problem, const PiecewisePolynomial& fields);
 
 /// Collective. What must be taken off a component of the constant null space for its gauge to have mean zero
-/// over the faces where that holds. With no gauge, it is the component's mean over the domain. A gauge may
-/// depend on the `time`.
+/// over the faces where that holds, or to vanish at its point. With no gauge, it is the component's mean over
+/// the domain. A gauge may depend on the `time`.
 double offset_from_gauge(const forms::Formulation& formulation, int component,
                          const PiecewisePolynomial& fields, double time = 0);
 

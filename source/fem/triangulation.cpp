@@ -245,6 +245,13 @@ public:
     std::vector<const Element<Dim>*> elements;
     std::vector<const dealii::FiniteElement<Dim>*> deal_elements;
     for (const forms::Block& block : blocks) {
+      if (block.role == forms::Role::eliminated) {
+        space.elements.push_back({.block = block,
+                                  .degree = degree,
+                                  .first_dof = space.elements.empty() ? 0 : space.dofs_per_cell(),
+                                  .basis = zero_polynomial(Dim, degree, 0)});
+        continue;
+      }
       const Element<Dim>& element =
           cached_element(block.role, block.role == forms::Role::multiplier ? degree - 1 : degree);
       BlockElement description = element.description;
@@ -260,10 +267,11 @@ public:
     }
 
     dealii::DoFHandler<Dim> handler(*triangulation_);
-    if (blocks.size() == 1)
+    if (deal_elements.size() == 1)
       handler.distribute_dofs(*deal_elements[0]);
     else
-      handler.distribute_dofs(dealii::FESystem<Dim>(deal_elements, std::vector<unsigned>(blocks.size(), 1)));
+      handler.distribute_dofs(
+          dealii::FESystem<Dim>(deal_elements, std::vector<unsigned>(deal_elements.size(), 1)));
     read_dofs(handler, elements, cells, space);
     read_hanging_nodes(handler, space);
     return space;
@@ -273,7 +281,8 @@ private:
   void partition_by_coarse_cell() {
     for (const auto& cell : triangulation_->active_cell_iterators()) {
       const long coarse_cell = as_subcell<Dim>(cell).coarse_cell;
-      cell->set_subdomain_id(coarse_cell * parallel::ranks() / triangulation_->n_cells(0));
+      // A condition at one end of an interval may take a row at the other, so the first rank owns all of one.
+      cell->set_subdomain_id(Dim == 1 ? 0 : coarse_cell * parallel::ranks() / triangulation_->n_cells(0));
     }
   }
 
@@ -303,10 +312,14 @@ private:
                  const std::vector<Cell<Dim>>& cells, Space& space) const {
     // deal.II orders a cell's DoFs by vertex, edge, face and interior, and we by block.
     const dealii::FiniteElement<Dim>& system = handler.get_fe();
+    std::vector<int> block_of_element;
+    for (int b = 0; b < count(space.elements); ++b)
+      if (space.elements[b].n_dofs > 0)
+        block_of_element.push_back(b);
     std::vector<int> by_block(space.dofs_per_cell());
     for (int i = 0; i < count(by_block); ++i) {
       const auto [base, shape] = system.system_to_base_index(i);
-      by_block[space.elements[base.first].first_dof + shape] = i;
+      by_block[space.elements[block_of_element[base.first]].first_dof + shape] = i;
     }
 
     const dealii::IndexSet& owned = handler.locally_owned_dofs();
@@ -321,8 +334,9 @@ private:
           ->get_dof_indices(deal_dofs);
       std::vector<Dof>& dofs = space.cell_dofs.emplace_back();
       dofs.reserve(deal_dofs.size());
-      for (int b = 0; b < count(elements); ++b)
-        for (const unsigned shape : elements[b]->shape_numbers) {
+      for (int k = 0; k < count(elements); ++k)
+        for (const unsigned shape : elements[k]->shape_numbers) {
+          const int b = block_of_element[k];
           const Dof dof = deal_dofs[by_block[space.elements[b].first_dof + shape]];
           dofs.push_back(dof);
           if (dof >= space.first_owned_dof && dof < end_of_owned)

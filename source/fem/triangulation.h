@@ -36,9 +36,9 @@ public:
   /// Evens out the ranks' numbers of active cells, except in 1D and if `is_uniform`.
   void rebalance();
 
-  /// The space of `degree`, in which multipliers get one degree less. Its owned cells are `active_cells`. It
-  /// is valid until the triangulation changes, and does not list its interior faces yet. The `blocks` may
-  /// have edge elements only if those of the constructor have.
+  /// The space of `degree`, in which multipliers get one degree less, and eliminated components no DoFs. Its
+  /// owned cells are `active_cells`. It is valid until the triangulation changes, and does not list its
+  /// interior faces yet. The `blocks` may have edge elements only if those of the constructor have.
   [[nodiscard]] Space space(const std::vector<forms::Block>& blocks, int degree, Coupling coupling) const;
 
   /// The part whose type depends on the dimension.

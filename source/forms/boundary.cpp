@@ -2,6 +2,7 @@
 
 #include "expression/calculus.h"
 #include "forms/classification.h"
+#include "forms/higher_order_conditions.h"
 #include "numerics/linear_conditions.h"
 #include "problem/pointwise.h"
 #include "problem/time.h"
@@ -16,6 +17,10 @@ namespace {
 
 /// The text of the condition that is implied where only the pressure is given.
 constexpr std::string_view outflow = "no normal derivative of the tangential velocity";
+
+/// Those of the conditions that an equation of order four implies.
+constexpr std::string_view zero_moment = "zero bending moment";
+constexpr std::string_view zero_shear = "zero shear force";
 
 /// A face is classified at this unit coordinate: off its centre, where two formulas are unlikely to agree by
 /// symmetry or by chance.
@@ -66,7 +71,7 @@ Exprs impose(const std::vector<ConditionRow>& rows, const Classification& classi
 
   LinearConditions<Expr>::Row normal_flux;
   for (int c = 0; c < n_components; ++c)
-    normal_flux.direction.push_back(form.normal_flux(c));
+    normal_flux.direction.push_back(form.orders[c] > 2 ? 0.0 : form.normal_flux(c));
   return natural.remainder(essential.remainder(normal_flux)).direction;
 }
 
@@ -160,8 +165,8 @@ std::vector<double> times_to_check(const Exprs& residuals, const TimeSpan& span)
 
 class BoundaryBuilder {
 public:
-  BoundaryBuilder(const problem::Problem& problem, const DivergenceForm& form)
-      : problem_(problem), form_(form), boundary_(boundary_without_sets(problem)) {
+  BoundaryBuilder(const problem::Problem& problem, const DivergenceForm& form, Doubles doubles)
+      : problem_(problem), form_(form), doubles_(doubles), boundary_(boundary_without_sets(problem)) {
     Exprs residuals;
     for (const problem::Condition& condition : problem.conditions.all)
       append(residuals, condition.residual);
@@ -207,7 +212,7 @@ private:
   int find_or_add_set(const mesh::MappedPoints& point, const std::vector<int>& conditions) {
     const ConditionClassifier& classifier =
         classifiers_.try_emplace(conditions, problem_, form_, conditions).first->second;
-    const Classification classification = classifier.classify(point);
+    const Classification classification = classifier.classify(point, doubles_);
     for (const double time : sample_times_)
       check_same_kind(classification, classifier.classify(mesh::at_time(point, time)), conditions);
     const auto [entry, is_new] =
@@ -247,16 +252,54 @@ private:
           outflow_residuals.push_back(row.residual);
       set.measured.emplace_back(find_or_add_implied_condition(outflow), outflow_residuals);
     }
-    for (const int index : classification.overdetermined)
-      warn_of_overdetermined(problem_.conditions.all[rows[index].condition.value()].source);
+    for (const HigherOrderRows& chosen : classification.higher_order)
+      add_higher_order(rows, chosen, set);
+    const auto warn = [&](const std::vector<int>& indices, std::string_view reason) {
+      for (const int index : indices)
+        warn_of_not_imposed(problem_.conditions.all[rows[index].condition.value()].source, reason);
+    };
+    warn(classification.overdetermined,
+         form_.has(Role::multiplier)
+             ? "with the constraint, the other conditions leave no room for it"
+             : "an equation of first order in space takes no condition on a derivative");
+    warn(classification.surplus,
+         "the conditions on the values and on derivatives across the face leave no room for it");
+    boundary_.has_doubled_conditions = boundary_.has_doubled_conditions || !classification.doubled.empty();
+    warn(classification.doubled, "the other conditions on that face leave no room for it");
+    warn(classification.on_axis, "on an axis or at a pole, the solution need only be bounded");
     return set;
   }
 
-  void warn_of_overdetermined(const SourceText& condition) {
-    const std::string_view reason =
-        form_.has(Role::multiplier)
-            ? "with the constraint, the other conditions leave no room for it"
-            : "an equation of first order in space takes no condition on a derivative";
+  void add_higher_order(const std::vector<ConditionRow>& rows, const HigherOrderRows& chosen,
+                        BoundaryConditions& set) {
+    const auto residual_of = [&](const std::optional<int>& row) -> std::optional<Expr> {
+      if (!row)
+        return std::nullopt;
+      set.imposed.push_back(rows[*row].residual);
+      return rows[*row].residual;
+    };
+    const auto imply = [&](std::string_view text, Expr residual) {
+      const int condition = find_or_add_implied_condition(text);
+      if (std::ranges::count(set.measured, condition, &std::pair<int, Exprs>::first) == 0)
+        set.measured.emplace_back(condition, Exprs());
+      std::ranges::find(set.measured, condition, &std::pair<int, Exprs>::first)->second.push_back(residual);
+      set.imposed.push_back(residual);
+    };
+    const int c = chosen.component;
+    set.higher_order.push_back({c, chosen.has_value, residual_of(chosen.slope), residual_of(chosen.second),
+                                residual_of(chosen.third)});
+    const std::string on_corners =
+        "Where a free edge ends at a corner that is not held, the reference has no force "
+        "on that corner. The conditions leave that open, and no residual sees it.";
+    if (form_.dim() > 1 && chosen.third && !chosen.slope && !contains(boundary_.warnings, on_corners))
+      boundary_.warnings.push_back(on_corners);
+    if (form_.orders[c] == 4 && !chosen.slope && !chosen.second)
+      imply(zero_moment, form_.bending_moment(c));
+    if (form_.orders[c] == 4 && !chosen.has_value && !chosen.third)
+      imply(zero_shear, effective_shear_force(problem_, form_, c));
+  }
+
+  void warn_of_not_imposed(const SourceText& condition, std::string_view reason) {
     const std::string warning =
         fmt::format("{}: '{}' is measured but not wholly imposed: {}. The reference need not satisfy it.",
                     condition.place, condition.text, reason);
@@ -281,7 +324,13 @@ private:
     std::ranges::sort(faces);
     const std::string part = problem::describe_faces(faces, problem_.coarse_mesh.input);
     boundary_.conditions[condition].part = part;
-    if (text == zero_flux)
+    boundary_.has_missing_conditions = boundary_.has_missing_conditions || text != outflow;
+    if (text == zero_moment || text == zero_shear)
+      boundary_.warnings.push_back(
+          fmt::format("An equation of order four takes two conditions, and one is missing on "
+                      "{}. There the reference has {}, and the network's counts as boundary misfit.",
+                      part, text));
+    else if (text == zero_flux)
       boundary_.warnings.push_back(
           fmt::format("No condition, or none for some component, holds on {}. There the reference has zero "
                       "flux, and the network's flux counts as boundary misfit.",
@@ -293,6 +342,7 @@ private:
 
   const problem::Problem& problem_;
   const DivergenceForm& form_;
+  Doubles doubles_;
   Boundary boundary_;
   /// Empty without time. Conditions are classified at the first, and must be of that kind at all.
   std::vector<double> sample_times_;
@@ -345,7 +395,11 @@ std::vector<int> Boundary::input_faces_of(int set) const {
 }
 
 Boundary make_boundary(const problem::Problem& problem, const DivergenceForm& form) {
-  return BoundaryBuilder(problem, form).build();
+  Boundary boundary = BoundaryBuilder(problem, form, Doubles::measure).build();
+  // Two conditions in one place and none in another are meant to make up for each other.
+  if (boundary.has_missing_conditions && boundary.has_doubled_conditions)
+    return BoundaryBuilder(problem, form, Doubles::refuse).build();
+  return boundary;
 }
 
 Boundary make_measured_boundary(const problem::Problem& problem) {

@@ -8,6 +8,16 @@
 
 namespace pinncheck::forms {
 
+/// What is imposed on a component of order three or four, besides its value: see higher_order_conditions.h.
+struct HigherOrderConditions {
+  int component = 0;
+  bool has_value = false;
+  /// The residuals of the conditions on its first, second and third normal derivative.
+  std::optional<Expr> slope = {};
+  std::optional<Expr> second = {};
+  std::optional<Expr> third = {};
+};
+
 /// All that holds on a set of boundary faces.
 struct BoundaryConditions {
   /// What is measured on a network there, whether it is imposed or not: an index into `Boundary::conditions`,
@@ -23,8 +33,9 @@ struct BoundaryConditions {
   Exprs flux = {};
   /// The residuals of all that is imposed, whether it was written or is implied.
   Exprs imposed = {};
-  /// Residuals that can only fix the constant in a multiplier, as p = 0 does on a wall.
+  /// Residuals that can only fix the constant in a component, as p = 0 does on a wall.
   Exprs gauges = {};
+  std::vector<HigherOrderConditions> higher_order = {};
 };
 
 /// The residuals of all `measured` conditions, in one list.
@@ -45,6 +56,9 @@ struct Boundary {
   /// For each face of the input mesh: an index into `condition_sets`, or -1 if it is not on the boundary.
   std::vector<int> set_of_face = {};
   std::vector<std::string> warnings = {};
+  /// Whether a condition is implied for want of a written one, and whether a face has more than it takes.
+  bool has_missing_conditions = false;
+  bool has_doubled_conditions = false;
 
   /// The index of the condition set on a subface, which must lie on the boundary.
   [[nodiscard]] int set_of(const mesh::CoarseMesh& coarse_mesh, const mesh::Subface& face) const {

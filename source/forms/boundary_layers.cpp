@@ -74,12 +74,13 @@ double relative_thickness(const Tape& decay_rates, const mesh::CoarseMesh& coars
 
 std::optional<Formulation> with_boundary_layers(const Formulation& formulation) {
   if (formulation.dim() != 2 || formulation.obstacle || formulation.problem.evolution ||
-      !formulation.form.curl_components.empty() || formulation.problem.file.discretization.keeps_mesh)
+      !formulation.form.curl_components.empty() || !formulation.form.axes.empty() ||
+      formulation.problem.file.discretization.keeps_mesh)
     return std::nullopt;
   const mesh::CoarseMesh& original = formulation.coarse_mesh();
   Exprs rates;
   for (int component = 0; component < formulation.components(); ++component)
-    if (!formulation.form.is_multiplier(component))
+    if (formulation.form.orders[component] == 2)
       rates.push_back(decay_rate(formulation.form, component, mesh::diameter(original.input)));
   const Tape tape(rates);
 

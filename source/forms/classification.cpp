@@ -2,6 +2,9 @@
 
 #include "expression/calculus.h"
 #include "expression/printer.h"
+#include "expression/tensor.h"
+#include "forms/axes.h"
+#include "forms/higher_order_conditions.h"
 #include "numerics/linear_conditions.h"
 #include "problem/pointwise.h"
 #include "problem/time.h"
@@ -46,9 +49,18 @@ bool holds_a_rate(Expr expression, const DivergenceForm& form) {
 /// Whether some equation has no flux: a constraint, or with time one of first order in space.
 bool has_equation_without_flux(const DivergenceForm& form) {
   for (int c = 0; c < form.components(); ++c)
-    if (!form.has_flux(c))
+    if (form.orders[c] < 2 && form.roles[c] != Role::eliminated)
       return true;
   return false;
+}
+
+DivergenceForm second_order_part(DivergenceForm form) {
+  for (int c = 0; c < form.components(); ++c)
+    if (form.orders[c] > 2) {
+      form.flux[c] = Exprs(form.dim());
+      form.moment[c].clear();
+    }
+  return form;
 }
 
 /// True for p = 0, and false for a traction.
@@ -67,10 +79,7 @@ Exprs outflow_residuals(const DivergenceForm& form) {
     if (velocity_flux == form.flux.end())
       return {};
     const int velocity = static_cast<int>(velocity_flux - form.flux.begin());
-    Expr sum;
-    for (int j = 0; j < form.dim(); ++j)
-      sum = sum + field(velocity, {j}) * normal(j);
-    normal_derivative.push_back(sum);
+    normal_derivative.push_back(expression::normal_derivative(field(velocity), form.dim()));
     n.push_back(normal(axis));
   }
   Exprs tangential;
@@ -145,8 +154,9 @@ RowCoefficients evaluate_coefficients(const Tape& tape, const mesh::MappedPoints
 /// orthogonal to them. A row that depends on earlier ones must agree with them.
 class ConditionClassifier::AtPoint {
 public:
-  AtPoint(const ConditionClassifier& classifier, const mesh::MappedPoints& point)
-      : classifier_(classifier), form_(classifier.form_), point_(point) {
+  AtPoint(const ConditionClassifier& classifier, const mesh::MappedPoints& point, Doubles doubles)
+      : classifier_(classifier), form_(classifier.form_), point_(point), axis_(axis_at(form_, point)),
+        doubles_(doubles) {
     for (const Tape& tape : classifier.tapes_)
       coefficients_.push_back(evaluate_coefficients(tape, point, classifier.problem_));
   }
@@ -161,13 +171,49 @@ public:
         check_edge_field(block);
     for (int c = 0; c < form_.components(); ++c) {
       const double left_free = norm(natural_.remainder(essential_.remainder(unit_flux(c))));
-      if (form_.has_flux(c) && left_free > free_direction_threshold)
+      if (form_.has_flux(c) && left_free > free_direction_threshold && axis_ == nullptr)
         result_.has_free_flux = true;
+      if (form_.orders[c] > 2)
+        result_.higher_order.push_back({.component = c, .has_value = left_free <= free_direction_threshold});
     }
+    take_other_rows();
     return result_;
   }
 
 private:
+  /// Those that are in no group of `rows_by_condition_`.
+  void take_other_rows() {
+    const std::vector<ConditionRow>& rows = classifier_.rows_;
+    for (int row = 0; row < count(rows); ++row)
+      if (rows[row].is_merged || (!rows[row].higher_order_component && field_order({rows[row].residual}) > 1))
+        (axis_ != nullptr ? result_.on_axis : result_.surplus).push_back(row);
+    const bool lacks_condition =
+        choose_higher_order_rows(classifier_.problem_, classifier_.whole_form_, rows, point_, result_);
+    if (doubles_ == Doubles::refuse && !result_.doubled.empty())
+      fail_for_conflict(result_.doubled.front());
+    // A zero flux that is only implied must not take the place of a condition that was written.
+    if (!result_.surplus.empty() && (result_.has_free_flux || lacks_condition))
+      fail_for_no_flux(result_.surplus.front());
+  }
+
+  /// On an axis, a value can be given only to a component that a term such as v / r^2 holds there.
+  [[nodiscard]] bool is_lost_on_axis(int row) const {
+    if (axis_ == nullptr || classifier_.problem_.evolution)
+      return false;
+    for (int c = 0; c < form_.components(); ++c)
+      if (coefficients_[row].on_values.direction[c] != 0 && form_.has_flux(c) && !contains(axis_->held, c))
+        return true;
+    return false;
+  }
+
+  /// Whether one table gives both this row and a value. They are then meant together.
+  [[nodiscard]] bool stands_beside_a_value(int row) const {
+    const auto part_of = [&](int k) {
+      return classifier_.problem_.conditions.all[classifier_.rows_[k].condition.value()].part;
+    };
+    return std::ranges::any_of(result_.essential, [&](int other) { return part_of(other) == part_of(row); });
+  }
+
   [[nodiscard]] bool is_essential(int row) const { return coefficients_[row].derivative_weight == 0; }
 
   /// As min(dot(b, n), 0) does on a wall along b.
@@ -195,6 +241,13 @@ private:
              "this condition holds a time derivative and gives no flux, so it cannot be imposed. Write it "
              "for the field itself, as in \"u = sin(t)\", or list it under 'checks'.");
     std::erase_if(rows, [&](int row) { return !is_essential(row) || cancels_to_rounding(row); });
+    std::erase_if(rows, [&](int row) {
+      if (!is_lost_on_axis(row))
+        return false;
+      result_.on_axis.push_back(row);
+      result_.gauges.push_back(row);
+      return true;
+    });
     double largest = 0;
     for (const int row : rows)
       largest = std::max(largest, norm(coefficients_[row].on_values));
@@ -209,6 +262,15 @@ private:
 
   void take_natural_rows(std::vector<int> rows) {
     std::erase_if(rows, [&](int row) { return is_essential(row); });
+    if (axis_ != nullptr) {
+      for (const int row : rows) {
+        if (classifier_.rows_[row].condition)
+          result_.on_axis.push_back(row);
+        if (gives_multiplier_value(classifier_.rows_[row].residual, form_))
+          result_.gauges.push_back(row);
+      }
+      return;
+    }
     double largest = 0;
     for (const int row : rows)
       largest = std::max(largest, coefficients_[row].derivative_weight);
@@ -263,10 +325,13 @@ private:
       result_.gauges.push_back(row);
     else if (has_equation_without_flux(form_) && (is_unconstrained || !gives_flux))
       result_.overdetermined.push_back(row);
-    else if (gives_flux)
-      fail_for_conflict(row);
+    else if (!gives_flux)
+      result_.surplus.push_back(row);
+    // All entries of a stress may be given, of which the traction takes only some.
+    else if (is_unconstrained ? !form_.eliminated.empty() : stands_beside_a_value(row))
+      result_.doubled.push_back(row);
     else
-      fail_for_no_flux(row);
+      fail_for_conflict(row);
   }
 
   /// The unit vector of a component. For a curl-curl field it is only the tangential part of that, since its
@@ -309,6 +374,10 @@ private:
   [[noreturn]] void fail_for_conflict(int row) const {
     std::vector<int> imposed = result_.essential;
     append(imposed, result_.natural);
+    for (const HigherOrderRows& rows : result_.higher_order)
+      for (const std::optional<int>& other : {rows.slope, rows.second, rows.third})
+        if (other)
+          imposed.push_back(*other);
     std::vector<std::string> others;
     for (const int other : imposed) {
       const std::string text = fmt::format("'{}' ({})", source_of(other).text, source_of(other).place);
@@ -321,19 +390,29 @@ private:
   }
 
   [[noreturn]] void fail_for_no_flux(int row) const {
+    if (!result_.higher_order.empty())
+      fail(row,
+           "this condition gives no derivative across the face, and a condition that does is missing. An "
+           "equation of order four takes the value or the third normal derivative, and the first or the "
+           "second. Add that, or list this one under 'checks'.");
     std::vector<std::string> fluxes;
     for (int c = 0; c < form_.components(); ++c)
-      fluxes.push_back(to_text(problem::with_time_derivatives(form_.normal_flux(c), classifier_.problem_),
-                               classifier_.problem_.vocabulary));
+      if (form_.roles[c] != Role::eliminated)
+        fluxes.push_back(to_text(problem::with_time_derivatives(form_.normal_flux(c), classifier_.problem_),
+                                 classifier_.problem_.vocabulary));
     fail(row,
          fmt::format("the derivatives in this condition are no multiple of the flux through the face, so "
-                     "it cannot be imposed. Write it with that flux, which is {}, or list it under 'checks'.",
+                     "it cannot be imposed. Write it with that flux, which is {}, give the value beside it, "
+                     "or list it under 'checks'.",
                      joined(fluxes, "; ")));
   }
 
   const ConditionClassifier& classifier_;
   const DivergenceForm& form_;
   const mesh::MappedPoints& point_;
+  /// Null unless the point lies on one.
+  const Axis* axis_;
+  Doubles doubles_;
   std::vector<RowCoefficients> coefficients_;
   /// The equations that were taken so far.
   LinearConditions<double> essential_;
@@ -343,10 +422,13 @@ private:
 
 ConditionClassifier::ConditionClassifier(const problem::Problem& problem, const DivergenceForm& form,
                                          const std::vector<int>& conditions)
-    : problem_(problem), form_(form) {
+    : problem_(problem), whole_form_(form), form_(second_order_part(form)) {
   for (const int index : conditions)
     if (!problem.conditions.all[index].is_check)
       add_rows(index, problem.conditions.all[index].residual);
+  for (int c = 0; c < form.components(); ++c)
+    if (form.has_flux(c) && form.dim() > 1 && !contains(form.curl_components, c))
+      merge_whole_gradient(c);
   const auto gives_pressure = [&](const ConditionRow& row) {
     return gives_multiplier_value(row.residual, form);
   };
@@ -357,17 +439,60 @@ ConditionClassifier::ConditionClassifier(const problem::Problem& problem, const 
 void ConditionClassifier::add_rows(std::optional<int> condition, const Exprs& residuals) {
   std::vector<int>& indices = rows_by_condition_.emplace_back();
   for (const Expr& as_written : residuals) {
-    const Expr residual = problem::with_rate_components(as_written, problem_);
-    indices.push_back(count(rows_));
-    rows_.push_back({condition, residual, match_flux(residual, form_)});
-    tapes_.push_back(coefficient_tape(rows_.back(), form_));
+    const Expr residual =
+        expanded(with_eliminated(problem::with_rate_components(as_written, problem_), form_.eliminated));
+    const std::optional<int> higher = higher_order_component_of(residual, form_);
+    const bool may_give_flux = !higher && field_order({residual}) <= 1;
+    const Expr matched = may_give_flux ? residual : Expr(0.0);
+    const FluxMatch as_flux = match_flux(matched, form_);
+    tapes_.push_back(coefficient_tape({condition, matched, as_flux}, form_));
+    if (may_give_flux)
+      indices.push_back(count(rows_));
+    rows_.push_back({condition, residual, as_flux, higher});
   }
 }
 
-Classification ConditionClassifier::classify(const mesh::MappedPoints& point) const {
+/// On a curved face, neither u_x = a nor u_y = b gives the flux everywhere, but together they do. With the
+/// residuals r and their derivatives J by the gradient, dot(n, inv(J) r) holds the normal derivative alone.
+void ConditionClassifier::merge_whole_gradient(int component) {
+  const int dim = form_.dim();
+  const auto is_foreign = [&](const Symbol& symbol) {
+    const bool is_multiplier = form_.is_multiplier(symbol.index % form_.components());
+    return is_multiplier || (!symbol.partial.empty() && symbol.index != component);
+  };
+  std::vector<int> parts;
+  Tensor jacobian{{dim, dim}, {}};
+  Exprs residuals;
+  for (int row = 0; row < count(rows_); ++row) {
+    const Expr residual = rows_[row].residual;
+    if (field_order({residual}) != 1 || residual.has(uses::normal) ||
+        std::ranges::any_of(symbols_of({residual}, Symbol::Kind::field), is_foreign))
+      continue;
+    parts.push_back(row);
+    residuals.push_back(residual);
+    for (int axis = 0; axis < dim; ++axis)
+      jacobian.entries.push_back(derivative(residual, field(component, {axis})));
+  }
+  // Factors with branches may choose different parts of a face.
+  if (count(parts) != dim || any_has(jacobian.entries, uses::branch) ||
+      apply_function("det", {jacobian}, dim).entries[0].is(0))
+    return;
+  for (const int row : parts) {
+    rows_[row].is_merged = true;
+    rows_[row].higher_order_component.reset();
+    for (std::vector<int>& indices : rows_by_condition_)
+      std::erase(indices, row);
+  }
+  const Tensor misfit =
+      apply_function("dot", {apply_function("inv", {jacobian}, dim), vector_of(residuals)}, dim);
+  add_rows(rows_[parts[0]].condition,
+           {problem::with_time_derivatives(dot(normal_vector(dim), misfit.entries), problem_)});
+}
+
+Classification ConditionClassifier::classify(const mesh::MappedPoints& point, Doubles doubles) const {
   PINNCHECK_ASSERT(point.size() == 1 && point.on.is_face(), "one point of a face is needed, not {}",
                    point.size());
-  return AtPoint(*this, point).classify();
+  return AtPoint(*this, point, doubles).classify();
 }
 
 } // namespace pinncheck::forms

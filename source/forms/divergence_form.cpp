@@ -4,8 +4,10 @@
 #include "expression/continuity.h"
 #include "expression/printer.h"
 #include "forms/flux_split.h"
+#include "forms/moment_split.h"
 #include "numerics/dense.h"
 #include "problem/discontinuities.h"
+#include "problem/point_loads.h"
 #include "problem/pointwise.h"
 #include "problem/time.h"
 #include "support/containers.h"
@@ -39,7 +41,7 @@ std::optional<Table> matrix_at(const Table& values, int q, int dim) {
 
 class DivergenceFormBuilder {
 public:
-  explicit DivergenceFormBuilder(const problem::Problem& problem)
+  DivergenceFormBuilder(const problem::Problem& problem, const System& system)
       : problem_(problem), dim_(problem.dim()),
         sample_points_(problem::sample_points(problem, mesh::all_coarse_cells(problem.coarse_mesh))) {
     for (const problem::Equation& equation : problem.equations) {
@@ -49,42 +51,67 @@ public:
                                "here. Put the step in the same div(...) as the flux.");
       if (equation.lost_jump == LostJump::possible)
         mark_as_piecewise(equation.source.place);
-      for (const Expr& residual : equation.residual)
-        residuals_.push_back(problem::with_rate_components(residual, problem));
-      places_.resize(residuals_.size(), equation.source.place);
+    }
+    for (const ScalarEquation& equation : system.equations) {
+      residuals_.push_back(problem::with_rate_components(equation.residual, problem));
+      places_.push_back(equation.place);
     }
     form_.roles.assign(residuals_.size(), Role::primal);
+    form_.eliminated = system.eliminated;
+    for (const auto& [component, formula] : system.eliminated)
+      form_.roles[component] = Role::eliminated;
   }
 
   DivergenceForm build() {
-    if (problem_.evolution)
-      pair_equations_with_components();
+    pair_equations_with_components();
+    for (const Expr& residual : residuals_)
+      form_.orders.push_back(field_order({residual}));
     find_multipliers();
     for (int c = 0; c < count(residuals_); ++c)
       splits_.push_back(split_as_written(c));
     find_blocks();
-    for (int c = 0; c < count(residuals_); ++c) {
-      const double sign = form_.is_multiplier(c) || problem_.evolution ? 1 : ellipticity_sign(c);
-      Exprs& flux = form_.flux.emplace_back();
-      for (const Expr& entry : splits_[c].flux)
-        flux.push_back(sign * entry);
-      form_.source.push_back(sign * splits_[c].source);
-      form_.strong.push_back(sign * expanded(residuals_[c]));
-      append(form_.outer_factors, splits_[c].outer_factors);
-      if (splits_[c].is_piecewise)
-        mark_as_piecewise(places_[c]);
-    }
+    for (int c = 0; c < count(residuals_); ++c)
+      add_equation(c);
     return form_;
   }
 
 private:
+  void add_equation(int c) {
+    const bool is_elliptic = !problem_.evolution && form_.orders[c] > 0 && form_.orders[c] % 2 == 0;
+    const double sign = is_elliptic ? ellipticity_sign(c) : 1;
+    const auto with_sign = [&](Exprs entries) {
+      for (Expr& entry : entries)
+        entry = sign * entry;
+      return entries;
+    };
+    form_.flux.push_back(with_sign(splits_[c].flux));
+    form_.moment.push_back(with_sign(splits_[c].moment));
+    form_.source.push_back(sign * problem::without_point_loads(splits_[c].source));
+    form_.strong.push_back(sign * problem::without_point_loads(expanded(residuals_[c])));
+    Expr loads;
+    for (const Symbol& load : symbols_of({residuals_[c]}, Symbol::Kind::parameter))
+      loads = loads + sign * expanded(problem::strength_in(residuals_[c], load.index)) * Expr(load);
+    if (!loads.is(0) && (form_.orders[c] < 2 || loads.has(uses::field_derivative)))
+      refuse(
+          c,
+          "a point load needs an equation of second or higher order, and a strength without derivatives of "
+          "the fields.");
+    form_.point_loads.push_back(loads);
+    // Transport carries a jump along, and a multiplier or an edge vector has no gradient.
+    const bool is_rough = form_.roles[c] != Role::primal || (form_.orders[c] < 2 && !problem_.evolution);
+    form_.weak_derivatives.push_back(is_rough ? 0 : std::max(1, form_.orders[c] / 2));
+    append(form_.outer_factors, splits_[c].outer_factors);
+    if (splits_[c].is_piecewise)
+      mark_as_piecewise(places_[c]);
+  }
+
   [[noreturn]] void refuse(int component, const std::string& reason) const {
     throw ComputationError(fmt::format("{}: {}", places_[component], reason));
   }
 
   [[noreturn]] void refuse_as_not_elliptic(int component, const Point& at) const {
     throw NotElliptic(fmt::format(
-        "{}: the equation of {} is not elliptic at {}: its second-order part vanishes or changes sign "
+        "{}: the equation of {} is not elliptic at {}: its leading part vanishes or changes sign "
         "there. Check the signs, and that the coefficient is set in every region. If a coordinate is the "
         "time, "
         "call it t and give its interval, as in time = [0, 1].",
@@ -117,10 +144,10 @@ private:
                                [&](double time) { return jump(problem::at_time(expressions, time)); });
   }
 
-  /// Whether an equation holds a second derivative in space of a component, or of its rates.
-  [[nodiscard]] bool diffuses(int equation, int component) const {
+  /// Whether an equation holds a derivative in space of this order of a component, or of its rates.
+  [[nodiscard]] bool differentiates(int equation, int component, int order) const {
     return std::ranges::any_of(problem::field_symbols({residuals_[equation]}), [&](const Symbol& symbol) {
-      return symbol.index % count(residuals_) == component && symbol.partial.size() == 2;
+      return symbol.index % count(residuals_) == component && count(symbol.partial) == order;
     });
   }
 
@@ -131,11 +158,13 @@ private:
   }
 
   /// A condition on a component takes away its test functions, or gives the flux that they meet. So each
-  /// equation of second order moves to the component that it diffuses. The others move to that whose rate
-  /// they hold, if it is still free.
+  /// equation of second or higher order moves to the component of its highest derivative. The others move to
+  /// that whose rate they hold, if it is still free.
   void pair_equations_with_components() {
     const int n = count(residuals_);
-    std::vector<bool> is_paired(n);
+    std::vector<bool> is_paired;
+    for (const Role role : form_.roles)
+      is_paired.push_back(role == Role::eliminated);
     const auto pair_by = [&](const std::function<bool(int equation, int component)>& fits) {
       for (int c = 0; c < n; ++c)
         is_paired[c] = is_paired[c] || fits(c, c);
@@ -145,37 +174,47 @@ private:
             std::swap(residuals_[c], residuals_[other]);
             std::swap(places_[c], places_[other]);
             is_paired[c] = true;
+            form_.has_moved_equations = true;
           }
     };
-    pair_by([&](int equation, int component) { return diffuses(equation, component); });
-    for (int c = 0; c < n; ++c)
-      if (!is_paired[c] && expanded(residuals_[c]).has(uses::field_hessian))
-        refuse(c,
-               "more equations hold second derivatives than there are fields with such a derivative, so "
-               "their conditions are not known. Use one equation to remove that derivative from the other.");
+    for (int order = problem::max_equation_order; order >= 2; --order) {
+      pair_by([&](int equation, int component) {
+        return field_order({residuals_[equation]}) == order && differentiates(equation, component, order);
+      });
+      // Without time, an equation of second order that is left over is then found not to be elliptic.
+      for (int c = 0; c < n; ++c)
+        if (!is_paired[c] && field_order({residuals_[c]}) == order && (order > 2 || problem_.evolution))
+          refuse(c,
+                 "more equations hold derivatives of their highest order than there are fields with such a "
+                 "derivative, so their conditions are not known. Use one equation to remove that derivative "
+                 "from the other.");
+    }
     pair_by([&](int equation, int component) { return has_rate(equation, component); });
   }
 
-  /// An equation with no second derivative must be a constraint, whose component is its multiplier.
+  /// Without time, an equation with no second derivative must be a constraint, whose component is its
+  /// multiplier, or must transport its component.
   void find_multipliers() {
     Exprs equations;
     std::ranges::transform(residuals_, std::back_inserter(equations), expanded);
     for (int c = 0; c < count(equations); ++c) {
-      if (equations[c].has(uses::field_hessian))
+      if (form_.orders[c] >= 2 || form_.roles[c] == Role::eliminated)
         continue;
-      const bool is_constraint = !field_of(c).is_vector && any_has(equations, uses::field_hessian) &&
+      const bool is_constraint = !field_of(c).is_vector && form_.highest_order() >= 2 &&
                                  !has_derivative(equations, c, 2) && !has_derivative({equations[c]}, c, 1);
-      // With time, such an equation may also transport its component, or be an ODE at each point.
+      // With time, such an equation may also be part of a hyperbolic system, or an ODE at each point.
       if (problem_.evolution && (!is_constraint || problem_.evolution->time_orders[c] > 0))
         continue;
-      if (!is_constraint)
+      if (is_constraint) {
+        form_.roles[c] = Role::multiplier;
+        multipliers_.push_back(c);
+      } else if (!has_derivative({equations[c]}, c, 1)) {
         refuse(c, fmt::format(
-                      "the equation of {} has no second derivative and is no constraint, such as div(v) = 0. "
-                      "Only elliptic problems of second order are solved. If it only names a flux or a "
-                      "stress, move it to [define] and give the network's value in [network] outputs.",
+                      "the equation of {0} holds no derivative of {0}, is no constraint such as div(v) = 0, "
+                      "and does not give a flux or a stress in a way that leaves a problem of second or "
+                      "fourth order. Such a system of first order has no reference here.",
                       field_of(c).name));
-      form_.roles[c] = Role::multiplier;
-      multipliers_.push_back(c);
+      }
     }
   }
 
@@ -183,6 +222,8 @@ private:
   [[nodiscard]] FluxSplit split(int component, Expr residual,
                                 std::optional<int> first_curl_component = {}) const {
     try {
+      if (form_.orders[component] > 2)
+        return split_moment(residual, dim_);
       return split_flux(residual, {dim_, multipliers_, first_curl_component});
     } catch (const ComputationError& error) {
       refuse(component, error.what());
@@ -240,7 +281,8 @@ private:
   void find_blocks() {
     int first = 0;
     while (first < count(residuals_)) {
-      const Block block = block_at(first);
+      Block block = block_at(first);
+      block.order = form_.orders[first];
       std::fill_n(form_.roles.begin() + first, block.size, block.role);
       form_.blocks.push_back(block);
       first = block.end();
@@ -282,7 +324,7 @@ private:
       return std::nullopt;
     if (std::count(form_.roles.begin() + first, form_.roles.begin() + first + dim_, Role::primal) != dim_)
       return std::nullopt;
-    if (!expanded(residuals_[first]).has(uses::field_hessian))
+    if (form_.orders[first] != 2 || form_.highest_order() > 2)
       return std::nullopt;
     // First as written, and then expanded: grad(div(E)) - laplacian(E) is curl(curl(E)) too. Expanding would
     // lose a jump in a coefficient.
@@ -320,13 +362,27 @@ private:
     return true;
   }
 
-  /// 1 if the derivative of a component's flux by its own gradient is a positive definite matrix at all
-  /// sample points, and -1 if it is negative definite. Otherwise throws NotElliptic.
-  [[nodiscard]] double ellipticity_sign(int component) const {
+  /// The derivative of a component's flux by its own gradient. For order four it is a diagonal matrix, with
+  /// the coefficients of u_xxxx, u_yyyy and u_zzzz.
+  [[nodiscard]] Exprs leading_matrix(int component) const {
+    const FluxSplit& equation = splits_[component];
     Exprs entries;
-    for (const Expr& flux : splits_[component].flux)
-      for (int axis = 0; axis < dim_; ++axis)
-        entries.push_back(problem::at_generic_state(derivative(flux, field(component, {axis}))));
+    for (int i = 0; i < dim_; ++i)
+      for (int j = 0; j < dim_; ++j) {
+        if (equation.moment.empty())
+          entries.push_back(derivative(equation.flux[i], field(component, {j})));
+        else
+          entries.push_back(i == j ? derivative(equation.moment[i * dim_ + i], field(component, {i, i}))
+                                   : 0.0);
+      }
+    return entries;
+  }
+
+  /// 1 if the `leading_matrix` is positive definite at all sample points, and -1 if it is negative definite.
+  /// Otherwise throws NotElliptic.
+  [[nodiscard]] double ellipticity_sign(int component) const {
+    Exprs entries = leading_matrix(component);
+    std::ranges::transform(entries, entries.begin(), problem::at_generic_state);
     const Tape tape(entries);
     // A curl does not hold the derivative of a component along its own axis, so one eigenvalue is zero.
     const int n_zeros = contains(form_.curl_components, component) ? 1 : 0;
@@ -368,6 +424,27 @@ Expr DivergenceForm::normal_flux(int component) const {
   return sum;
 }
 
+Expr DivergenceForm::shear_force(int component) const {
+  Expr sum = -normal_flux(component);
+  for (int entry = 0; entry < count(moment[component]); ++entry)
+    sum = sum + normal(entry / dim()) * spatial_derivative(moment[component][entry], entry % dim());
+  return sum;
+}
+
+Expr DivergenceForm::bending_moment(int component) const {
+  Expr sum;
+  for (int entry = 0; entry < count(moment[component]); ++entry)
+    sum = sum + normal(entry / dim()) * moment[component][entry] * normal(entry % dim());
+  return sum;
+}
+
+Exprs DivergenceForm::fluxes_and_moments() const {
+  Exprs all = all_fluxes();
+  for (const Exprs& entries : moment)
+    append(all, entries);
+  return all;
+}
+
 Exprs DivergenceForm::all_fluxes() const {
   Exprs all;
   for (const Exprs& row : flux)
@@ -376,15 +453,39 @@ Exprs DivergenceForm::all_fluxes() const {
 }
 
 bool DivergenceForm::has_flux(int component) const {
-  return std::ranges::any_of(flux[component], [](const Expr& entry) { return !entry.is(0); });
+  return !moment[component].empty() ||
+         std::ranges::any_of(flux[component], [](const Expr& entry) { return !entry.is(0); });
 }
 
 bool DivergenceForm::has(Role role) const {
   return contains(roles, role);
 }
 
-DivergenceForm make_divergence_form(const problem::Problem& problem) {
-  return DivergenceFormBuilder(problem).build();
+System typed_system(const problem::Problem& problem) {
+  System system;
+  for (const problem::Equation& equation : problem.equations)
+    for (int k = 0; k < count(equation.residual); ++k)
+      system.equations.push_back({equation.residual[k] + equation.point_loads[k], equation.source.place});
+  return system;
+}
+
+Expr with_eliminated(Expr expression, const std::map<int, Expr>& eliminated) {
+  if (eliminated.empty())
+    return expression;
+  return fold(expression, [&](Expr node, const Exprs& arguments) {
+    if (node.op() == Op::divergence_term)
+      return divergence_term(arguments[0], static_cast<int>(node.value()));
+    if (node.op() != Op::symbol || !node.has(uses::field) || !eliminated.contains(node.symbol().index))
+      return rebuilt(node, arguments);
+    Expr formula = eliminated.at(node.symbol().index);
+    for (const int axis : node.symbol().partial)
+      formula = formula.has(uses::field) ? divergence_term(formula, axis) : spatial_derivative(formula, axis);
+    return formula;
+  });
+}
+
+DivergenceForm make_divergence_form(const problem::Problem& problem, const System& system) {
+  return DivergenceFormBuilder(problem, system).build();
 }
 
 } // namespace pinncheck::forms

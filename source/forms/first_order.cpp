@@ -14,6 +14,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace pinncheck::forms {
 namespace {
@@ -23,8 +24,10 @@ namespace {
 constexpr double negligible_speed = 1e-5;
 
 /// The coefficient of the rate of `component` in an equation.
-Expr mass_coefficient(const DivergenceForm& form, int equation, int component) {
-  return derivative(form.source[equation], field(form.components() + component));
+Expr mass_coefficient(const Formulation& formulation, int equation, int component) {
+  if (!formulation.problem.evolution)
+    return equation == component ? 1.0 : 0.0;
+  return derivative(formulation.form.source[equation], field(formulation.components() + component));
 }
 
 /// That of its derivative in a direction.
@@ -35,19 +38,13 @@ Expr advection_along(const Exprs& direction, const DivergenceForm& form, int equ
   return sum;
 }
 
-Exprs normal_vector(int dim) {
-  Exprs n;
-  for (int axis = 0; axis < dim; ++axis)
-    n.push_back(normal(axis));
-  return n;
-}
-
 /// b / m
-Exprs velocity_of(const DivergenceForm& form, int component) {
+Exprs velocity_of(const Formulation& formulation, int component) {
+  const DivergenceForm& form = formulation.form;
   Exprs velocity;
   for (int axis = 0; axis < form.dim(); ++axis)
     velocity.push_back(derivative(form.source[component], field(component, {axis})) /
-                       mass_coefficient(form, component, component));
+                       mass_coefficient(formulation, component, component));
   return velocity;
 }
 
@@ -60,7 +57,7 @@ Tape symbol_tape(const Formulation& formulation, const std::vector<int>& compone
       rows.push_back(advection_along(direction, formulation.form, equation, component));
   for (const int equation : components)
     for (const int component : components)
-      rows.push_back(mass_coefficient(formulation.form, equation, component));
+      rows.push_back(mass_coefficient(formulation, equation, component));
   append(rows, more);
   for (Expr& row : rows)
     row = at_initial_values(row, formulation.problem);
@@ -117,7 +114,7 @@ std::vector<SampledSet> sampled_sets(const Formulation& formulation) {
 }
 
 double largest_speed(const Formulation& formulation, int component) {
-  const Exprs velocity = velocity_of(formulation.form, component);
+  const Exprs velocity = velocity_of(formulation, component);
   const Tape tape({at_initial_values(call(Op::sqrt, dot(velocity, velocity)), formulation.problem)});
   double largest = 0;
   for (const mesh::MappedPoints& points :
@@ -151,11 +148,60 @@ void check_transported(const SampledSet& set, int component, std::vector<std::st
     }
   }
   if (has_unused_value)
-    warnings.push_back(fmt::format("The equation of {0} has no second derivative in space, so its value on "
-                                   "{1} is imposed only where and "
-                                   "while the flow enters. On an outflow it is measured and not imposed: the "
-                                   "reference need not have it.",
-                                   name, set.part()));
+    warnings.push_back(fmt::format(
+        "The equation of {0} has no second derivative in space, so its value on "
+        "{1} is imposed only where{2} the flow enters. On an outflow it is measured and not imposed: the "
+        "reference need not have it.",
+        name, set.part(), problem.evolution ? " and while" : ""));
+}
+
+/// What is wrong with the inflow of a stationary component whose flow holds no field; nothing if all is well.
+std::optional<std::string> inflow_fault(const Formulation& formulation, int component,
+                                        std::vector<std::string>& warnings) {
+  try {
+    for (const SampledSet& set : sampled_sets(formulation))
+      check_transported(set, component, warnings);
+  } catch (const InputError& error) {
+    return error.what();
+  }
+  return std::nullopt;
+}
+
+/// The sum of an expression over sample points of the domain, in the generic state.
+double sampled_sum(const Formulation& formulation, Expr expression) {
+  const Tape tape({problem::at_generic_state(expression)});
+  double sum = 0;
+  for (const mesh::MappedPoints& points :
+       problem::sample_points(formulation.problem, mesh::all_coarse_cells(formulation.coarse_mesh()))) {
+    const Table values = problem::evaluate(tape, points);
+    sum = std::accumulate(values[0], values[1], sum);
+  }
+  return sum;
+}
+
+void orient_component(Formulation& formulation, int c) {
+  const auto reverse = [&] {
+    formulation.form.source[c] = -formulation.form.source[c];
+    formulation.form.strong[c] = -formulation.form.strong[c];
+  };
+  const Exprs velocity = velocity_of(formulation, c);
+  // Its own fields are positive in the generic state, so dot(v, grad T) then carries T along v.
+  if (any_has(velocity, uses::field)) {
+    if (sampled_sum(formulation, std::accumulate(velocity.begin(), velocity.end(), Expr(0.0))) < 0)
+      reverse();
+    return;
+  }
+  // If both signs will do, the solution should decay along the flow.
+  if (sampled_sum(formulation, derivative(formulation.form.source[c], field(c))) < 0)
+    reverse();
+  std::vector<std::string> warnings;
+  if (const std::optional<std::string> fault = inflow_fault(formulation, c, warnings)) {
+    reverse();
+    warnings.clear();
+    if (inflow_fault(formulation, c, warnings))
+      throw ComputationError(*fault);
+  }
+  append(formulation.warnings, warnings);
 }
 
 /// Each wave that enters takes one condition.
@@ -192,14 +238,17 @@ void check_hyperbolic(const SampledSet& set, const std::vector<int>& components)
 } // namespace
 
 Expr at_initial_values(Expr expression, const problem::Problem& problem) {
+  if (!expression.has(uses::field))
+    return expression;
   return problem::Ansatz{.dim = problem.dim(), .components = problem.initial}.substituted(expression);
 }
 
 FirstOrderComponents first_order_components(const Formulation& formulation) {
   const DivergenceForm& form = formulation.form;
+  const std::optional<problem::Evolution>& evolution = formulation.problem.evolution;
   std::vector<int> without_flux;
   for (int c = 0; c < form.components(); ++c)
-    if (!form.has_flux(c) && !form.is_multiplier(c))
+    if (!form.has_flux(c) && !form.is_multiplier(c) && form.roles[c] != Role::eliminated)
       without_flux.push_back(c);
   const auto holds_gradient = [&](int equation, int component) {
     return !advection_along(normal_vector(form.dim()), form, equation, component).is(0);
@@ -210,7 +259,7 @@ FirstOrderComponents first_order_components(const Formulation& formulation) {
       return other != c && (holds_gradient(c, other) || holds_gradient(other, c));
     });
     const bool is_first_order_in_time =
-        formulation.problem.evolution.value().time_orders[c] == 1 && !mass_coefficient(form, c, c).is(0);
+        (!evolution || evolution->time_orders[c] == 1) && !mass_coefficient(formulation, c, c).is(0);
     if (!is_coupled && is_first_order_in_time)
       result.transported.push_back(c);
     else if (is_coupled || holds_gradient(c, c))
@@ -220,7 +269,7 @@ FirstOrderComponents first_order_components(const Formulation& formulation) {
 }
 
 Expr inflow_speed(const Formulation& formulation, int component) {
-  return -dot(velocity_of(formulation.form, component), normal_vector(formulation.dim()));
+  return -dot(velocity_of(formulation, component), normal_vector(formulation.dim()));
 }
 
 Expr upwind_speed(const Formulation& formulation, int component, Expr value) {
@@ -234,15 +283,15 @@ Expr upwind_speed(const Formulation& formulation, int component, Expr value) {
 // norm at an inflow. The term m max(speed, 0) (u - value) v outweighs that.
 Expr upwind_integrand(const Formulation& formulation, int component, Expr value) {
   const Expr inflow = Expr::make(Op::max, {upwind_speed(formulation, component, value), 0.0});
-  return mass_coefficient(formulation.form, component, component) * inflow * (field(component) - value) *
+  return mass_coefficient(formulation, component, component) * inflow * (field(component) - value) *
          test_function(component);
 }
 
 // The residual is tested with h / (2 p) times the derivative along the flow, as in the stationary case.
 Expr streamline_integrand(const Formulation& formulation, int component, int degree) {
-  const Exprs velocity = velocity_of(formulation.form, component);
+  const Exprs velocity = velocity_of(formulation, component);
   const Expr speed = call(Op::sqrt, dot(velocity, velocity));
-  if (speed.is(0) || speed.has(uses::field))
+  if (speed.is(0) || (speed.has(uses::field) && formulation.problem.evolution))
     return 0.0;
   Expr along_flow;
   for (int axis = 0; axis < formulation.dim(); ++axis)
@@ -263,6 +312,27 @@ std::vector<std::string> check_inflow_conditions(const Formulation& formulation)
       check_hyperbolic(set, components.hyperbolic);
   }
   return warnings;
+}
+
+void orient_steady_transport(Formulation& formulation) {
+  const std::string file = formulation.problem.file.path.string();
+  const FirstOrderComponents components = first_order_components(formulation);
+  if (!components.hyperbolic.empty())
+    throw ComputationError(file +
+                           ": stationary equations of first order that are coupled through their gradients "
+                           "have no reference here, unless they give a flux or a stress.");
+  for (const int c : components.transported) {
+    const auto is_own_derivative = [&](const Symbol& symbol) {
+      return symbol.index == c && !symbol.partial.empty();
+    };
+    if (std::ranges::any_of(symbols_of(velocity_of(formulation, c), Symbol::Kind::field), is_own_derivative))
+      throw ComputationError(
+          fmt::format("{}: the equation of {} is not linear in its gradient, as an eikonal equation is not. "
+                      "It then has many "
+                      "weak solutions, and no reference here. A small term of second order selects one.",
+                      file, component_name(c, formulation.fields())));
+    orient_component(formulation, c);
+  }
 }
 
 bool has_complex_speeds(const Formulation& formulation) {

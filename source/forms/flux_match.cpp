@@ -37,10 +37,7 @@ void regularize_curl_block(std::vector<Exprs>& rows, int first, int dim) {
 } // namespace
 
 Expr by_normal_derivative(Expr expression, int component, int dim) {
-  Expr sum;
-  for (int axis = 0; axis < dim; ++axis)
-    sum = sum + derivative(expression, field(component, {axis})) * normal(axis);
-  return sum;
+  return by_directional_derivative(expression, component, 1, normal_vector(dim));
 }
 
 FluxMatch match_flux(Expr residual, const DivergenceForm& form) {

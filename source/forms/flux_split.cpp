@@ -14,10 +14,6 @@ struct DivergenceTerm {
   Expr operand;
 };
 
-bool is_div_of_a_jump(Expr node) {
-  return node.op() == Op::divergence_term && !is_continuous_everywhere(node.arguments()[0]);
-}
-
 /// Whether the product rule moves this factor into a `div`, and leaves no second derivative.
 bool can_enter_the_flux(Expr factor) {
   return !factor.has(uses::field_derivative | uses::divergence_term) && is_continuous_everywhere(factor);
@@ -35,7 +31,7 @@ Expr expand_first_order_terms(Expr residual, FluxSplit& split) {
     const Expr factor = derivative(residual, node);
     if (factor.is_constant())
       return node;
-    if (is_div_of_a_jump(node)) {
+    if (hides_a_jump(node)) {
       if (can_enter_the_flux(factor))
         return node;
       split.is_piecewise = true;
@@ -79,7 +75,7 @@ bool jumps_with_a_flux_term(Expr residual, const SplitOptions& options) {
 FluxSplit split_flux(Expr residual, const SplitOptions& options) {
   FluxSplit split{.flux = Exprs(options.dim), .source = expanded(residual)};
   if (!split.source.has(uses::field_hessian)) {
-    split.is_piecewise = std::ranges::any_of(nodes_of({residual}), is_div_of_a_jump);
+    split.is_piecewise = std::ranges::any_of(nodes_of({residual}), hides_a_jump);
     return split;
   }
   residual = expand_first_order_terms(residual, split);

@@ -17,6 +17,8 @@ struct FluxSplit {
   Exprs outer_factors = {};
   /// Whether the source holds the piecewise derivative of an operand that may jump.
   bool is_piecewise = false;
+  /// From `split_moment` alone.
+  Exprs moment = {};
 };
 
 /// The choices that an equation leaves open. They decide what its natural condition is.

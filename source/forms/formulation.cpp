@@ -1,7 +1,14 @@
 #include "forms/formulation.h"
 
 #include "expression/calculus.h"
+#include "expression/printer.h"
+#include "forms/axes.h"
+#include "forms/elimination.h"
 #include "forms/first_order.h"
+#include "forms/higher_order_conditions.h"
+#include "forms/point_constraints.h"
+#include "forms/side_conditions.h"
+#include "forms/variational_problem.h"
 #include "forms/well_posedness.h"
 #include "io/meshes/mesh_file.h"
 #include "io/problems/fitted_mesh.h"
@@ -38,8 +45,11 @@ bool is_fixed_up_to_constant(const Formulation& formulation, int component) {
   // The fluxes count too, since they must be continuous across interfaces. A constant in a pressure shifts
   // the flux alike everywhere.
   Exprs in_cells = formulation.form.strong;
+  for (const Expr& loads : formulation.form.point_loads)
+    if (contains(nodes_of({loads}), field(component)))
+      return false;
   if (!formulation.form.is_multiplier(component))
-    append(in_cells, formulation.form.all_fluxes());
+    append(in_cells, formulation.form.fluxes_and_moments());
   return are_unchanged(in_cells, mesh::all_coarse_cells(coarse_mesh));
 }
 
@@ -47,6 +57,7 @@ std::vector<int> find_constant_null_space(const Formulation& formulation) {
   std::vector<int> components;
   for (const Field& unknown : formulation.fields())
     if (!unknown.is_vector && formulation.form.roles[unknown.first] != Role::edge &&
+        formulation.form.roles[unknown.first] != Role::eliminated &&
         is_fixed_up_to_constant(formulation, unknown.first))
       components.push_back(unknown.first);
   return components;
@@ -56,12 +67,18 @@ bool has_only_affine_equations(const Formulation& formulation) {
   Exprs residuals = formulation.form.strong;
   for (const BoundaryConditions& set : formulation.boundary.condition_sets)
     append(residuals, set.imposed);
+  append(residuals, formulation.form.point_loads);
+  for (const SideCondition& condition : formulation.side_conditions)
+    residuals.push_back(condition.residual);
   return std::ranges::all_of(residuals, is_affine);
 }
 
 /// Where the ODEs of `file` are posed.
 mesh::Mesh unit_interval(const problem::ProblemFile& file) {
   constexpr int line_element = 1;
+  if (!file.points.empty())
+    fail_in(file.points[0].at,
+            "there is no domain for this point. A system of ODEs takes all its conditions in [initial].");
   if (!file.boundaries.empty() || !file.periodic.empty())
     throw InputError(
         fmt::format("{}: there is no domain for this to hold on. Add a [geometry] or a mesh. A system "
@@ -73,31 +90,138 @@ mesh::Mesh unit_interval(const problem::ProblemFile& file) {
   return mesh::connect(raw, file.path.string());
 }
 
-} // namespace
+/// Throws a ComputationError for the equations that collocation serves better, or that have no stable weak
+/// form.
+void check_suits_galerkin(const problem::Problem& problem, const DivergenceForm& form) {
+  if (problem.evolution)
+    return;
+  const bool is_on_interval = problem.dim() == 1 && problem.coarse_mesh.input.periods.empty();
+  for (int c = 0; c < form.components(); ++c) {
+    const bool is_odd = form.roles[c] == Role::primal && form.orders[c] % 2 == 1;
+    if (is_on_interval && (is_odd || (form.orders[c] == 4 && is_singular_at_an_end(problem, form, c))))
+      throw ComputationError(
+          fmt::format("{}: on an interval, an equation of odd order, or of order four with an axis, needs as "
+                      "many independent "
+                      "conditions as its order, no point load, and no jump within a derivative.",
+                      problem.file.path.string()));
+    if (is_odd && form.orders[c] == 3 && problem.dim() > 1)
+      throw ComputationError(problem.file.path.string() +
+                             ": a stationary equation of order three has a reference on an interval only.");
+  }
+}
 
-Formulation formulate(problem::Problem posed) {
-  Formulation formulation{.problem = std::move(posed)};
-  formulation.warnings = formulation.problem.warnings;
-  try {
-    formulation.form = make_divergence_form(formulation.problem);
-  } catch (const NotElliptic& error) {
-    formulation.obstacle = Obstacle{.reason = error.what(), .is_elliptic = false};
-  } catch (const ComputationError& error) {
-    formulation.obstacle = Obstacle{.reason = error.what()};
-  }
-  if (formulation.obstacle) {
-    formulation.boundary = make_measured_boundary(formulation.problem);
-    return formulation;
-  }
-  formulation.boundary = make_boundary(formulation.problem, formulation.form);
-  formulation.is_linear = has_only_affine_equations(formulation);
-  formulation.constant_null_space = find_constant_null_space(formulation);
+/// Sets all that follows from the problem for a Galerkin method on `system`. Throws a ComputationError if
+/// there is no weak form, and an InputError if the conditions do not fit it.
+void set_weak_form(const System& system, Formulation& formulation) {
+  const problem::Problem& problem = formulation.problem;
+  formulation.form = make_divergence_form(problem, system);
+  check_suits_galerkin(problem, formulation.form);
+  add_axes(problem, formulation.form);
+  adopt_poisson_ratio(problem, formulation.form);
+  formulation.boundary = make_boundary(problem, formulation.form);
+  formulation.warnings = problem.warnings;
   append(formulation.warnings, formulation.form.warnings);
   append(formulation.warnings, formulation.boundary.warnings);
-  if (formulation.problem.evolution) {
+  if (problem.evolution) {
     check_dirichlet_directions(formulation);
     append(formulation.warnings, check_inflow_conditions(formulation));
     formulation.horizon = find_ill_posedness(formulation);
+  } else {
+    orient_steady_transport(formulation);
+  }
+  // Called for its check of the conditions on third derivatives.
+  if (formulation.form.highest_order() > 2)
+    galerkin_problem(formulation);
+}
+
+bool try_weak_form(const System& system, Formulation& formulation) {
+  try {
+    set_weak_form(system, formulation);
+    return true;
+  } catch (const InputError&) {
+    return false;
+  } catch (const ComputationError&) {
+    return false;
+  }
+}
+
+/// For a stationary problem that has no weak form as it is typed. Returns whether one of the other ways
+/// serves.
+bool try_other_forms(Formulation& formulation) {
+  if (formulation.problem.evolution)
+    return false;
+  formulation.warnings = formulation.problem.warnings;
+  return try_collocation(formulation) ||
+         std::ranges::any_of(eliminations(formulation.problem),
+                             [&](const System& system) { return try_weak_form(system, formulation); });
+}
+
+/// Why a problem has no form at all, given why it has none as it is typed. What is wrong after an elimination
+/// tells a user more.
+Obstacle obstacle_of(Formulation& formulation, const ComputationError& as_typed) {
+  Obstacle obstacle{.reason = as_typed.what(),
+                    .is_elliptic = dynamic_cast<const NotElliptic*>(&as_typed) == nullptr};
+  if (formulation.problem.evolution || !obstacle.is_elliptic)
+    return obstacle;
+  if (const std::string miscount = miscount_of_conditions(formulation.problem); !miscount.empty())
+    return {.reason = miscount};
+  for (const System& system : eliminations(formulation.problem)) {
+    try {
+      set_weak_form(system, formulation);
+    } catch (const InputError& error) {
+      return {.reason = error.what()};
+    } catch (const ComputationError&) {
+      continue;
+    }
+  }
+  return obstacle;
+}
+
+} // namespace
+
+Expr PointConstraint::misfit() const {
+  return residual / derivative(residual, field(component));
+}
+
+std::optional<std::string> why_not_of_second_order(const Formulation& formulation) {
+  const DivergenceForm& form = formulation.form;
+  if (!formulation.side_conditions.empty())
+    return "with these orders and conditions the problem is collocated, and has no bilinear form";
+  if (!form.eliminated.empty())
+    return fmt::format(
+        "{} is a field of its own. Make it a definition, and give the network's value in [network] outputs",
+        component_name(form.eliminated.begin()->first, formulation.fields()));
+  for (int c = 0; c < form.components(); ++c)
+    if (form.orders[c] != 2 && !form.is_multiplier(c))
+      return fmt::format("the equation of {} is not of second order",
+                         component_name(c, formulation.fields()));
+  return std::nullopt;
+}
+
+Formulation formulate(problem::Problem posed) {
+  Formulation formulation{.problem = std::move(posed)};
+  const problem::Problem& problem = formulation.problem;
+  try {
+    set_weak_form(typed_system(problem), formulation);
+    // On an interval, conditions at points make up for those that the ends lack.
+    if (formulation.boundary.has_missing_conditions && try_collocation(formulation))
+      formulation.warnings = problem.warnings;
+  } catch (const InputError&) {
+    if (!try_other_forms(formulation))
+      throw;
+  } catch (const ComputationError& error) {
+    if (!try_other_forms(formulation)) {
+      formulation.obstacle = obstacle_of(formulation, error);
+      formulation.form = {};
+      formulation.boundary = make_measured_boundary(problem);
+      formulation.warnings = problem.warnings;
+      return formulation;
+    }
+  }
+  formulation.is_linear = has_only_affine_equations(formulation);
+  if (formulation.side_conditions.empty()) {
+    formulation.constant_null_space = find_constant_null_space(formulation);
+    add_point_constraints(formulation);
   }
   return formulation;
 }

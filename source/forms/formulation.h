@@ -21,6 +21,33 @@ struct Horizon {
   std::string reason;
 };
 
+/// A condition at a point that a Galerkin method imposes: see point_constraints.h.
+struct PointConstraint {
+  enum class Use {
+    /// It fixes the constant in a component of the constant null space.
+    gauge,
+    /// It takes away a rigid motion, and must carry no force.
+    pin,
+    /// It holds a beam or a plate.
+    support
+  };
+  Use use = Use::gauge;
+  Point at;
+  /// It is affine in the values of `component` and perhaps of others.
+  Expr residual;
+  int component = 0;
+  SourceText source;
+
+  /// By how much `component` is too large.
+  [[nodiscard]] Expr misfit() const;
+};
+
+/// One of the conditions of a system of ODEs on an interval: see side_conditions.h.
+struct SideCondition {
+  Point at;
+  Expr residual;
+};
+
 /// A problem, and what the finite element method makes of it: its equations in divergence form, and its
 /// conditions sorted into essential and natural ones.
 struct Formulation {
@@ -37,6 +64,9 @@ struct Formulation {
   std::optional<Horizon> horizon = {};
   /// Those of the problem, then those of `form` and of `boundary`.
   std::vector<std::string> warnings = {};
+  std::vector<PointConstraint> point_constraints = {};
+  /// If there are any, the problem is collocated, and `boundary` only says what to measure.
+  std::vector<SideCondition> side_conditions = {};
 
   [[nodiscard]] const mesh::CoarseMesh& coarse_mesh() const { return problem.coarse_mesh; }
   [[nodiscard]] int dim() const { return problem.dim(); }
@@ -44,6 +74,13 @@ struct Formulation {
   [[nodiscard]] int components() const { return problem.components(); }
 };
 
+/// Why a stationary problem is more than a system of second order in H1, H(curl) and L2, as a clause; nothing
+/// if it is no more. The constants and the bounds that rest on them are for such systems.
+std::optional<std::string> why_not_of_second_order(const Formulation& formulation);
+
+/// The equations are taken as they are typed if that gives a weak form with these conditions. Otherwise they
+/// are collocated, on an interval, or components are eliminated.
+///
 /// Equations with no weak form give an `obstacle`, since their residuals can still be measured. Throws an
 /// InputError if the conditions conflict, or cannot be imposed.
 Formulation formulate(problem::Problem posed);

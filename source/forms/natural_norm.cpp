@@ -19,11 +19,12 @@ Exprs values_of(const Block& block) {
 Exprs derivatives_of(const Block& block, int dim) {
   if (block.role == Role::edge)
     return apply_function("curl", {vector_of(values_of(block))}, dim).entries;
-  Exprs gradient;
+  Exprs derivatives;
   if (block.role == Role::primal)
-    for (int axis = 0; axis < dim; ++axis)
-      gradient.push_back(field(block.first, {axis}));
-  return gradient;
+    for (const Partial& partial : partials_up_to(dim, 2))
+      if (count(partial) == (block.order == 4 ? 2 : 1))
+        derivatives.push_back(field(block.first, partial));
+  return derivatives;
 }
 
 /// The sum of weight * t(u) t(v) over the terms t.
@@ -85,7 +86,7 @@ Exprs norm_terms(const Block& block, int dim, const NaturalNorm& norm) {
   Exprs terms;
   if (norm.parts != NaturalNorm::Parts::derivatives)
     for (const Expr& value : values_of(block))
-      terms.push_back(value / norm.length);
+      terms.push_back(value / std::pow(norm.length, block.order == 4 ? 2 : 1));
   if (norm.parts != NaturalNorm::Parts::values)
     append(terms, derivatives_of(block, dim));
   return terms;

@@ -10,6 +10,8 @@ namespace pinncheck::forms {
 /// The norm of H1 for a primal block, of H(curl) for an edge block, and of L2 for a multiplier:
 ///
 ///   |u|^2 = integral of |u / length|^2 + |D u|^2,   where D is the gradient, the curl or nothing.
+///
+/// For an equation of order four, D is the Hessian and the length is squared.
 struct NaturalNorm {
   enum class Parts { both, values, derivatives };
   /// `values` leaves the L2 norm, and `derivatives` the seminorm.

@@ -35,6 +35,10 @@ struct VariationalProblem {
   bool has_changing_values = false;
   /// The problem file, for messages.
   std::string file = {};
+  /// Whether the problem is collocated: see side_conditions.h. The form's cell integrand then holds the
+  /// strong equations, and each of its point integrals is one condition, times the test function of some
+  /// component.
+  bool is_collocated = false;
 
   [[nodiscard]] int dim() const { return coarse_mesh.dim(); }
   [[nodiscard]] int components() const { return blocks.back().end(); }
@@ -45,17 +49,19 @@ struct VariationalProblem {
 ///
 ///   sum_c (flux[c], grad v_c) + (source[c], v_c) - (given normal flux of c, v_c) on the boundary.
 ///
-/// The formulation must have no obstacle, and must outlive the result.
-VariationalProblem galerkin_problem(const Formulation& formulation);
+/// It has the point loads, and the springs of the conditions at points. Equations of order three and four get
+/// their interior penalty for elements of `degree`. The formulation must have no obstacle, and must outlive
+/// the result.
+VariationalProblem galerkin_problem(const Formulation& formulation, int degree = 2);
 
-/// The same, with streamline upwinding for elements of `degree` if the problem is linear, scalar and has
-/// advection. That keeps a layer which is not yet resolved from polluting the whole domain. The exact
-/// solution still solves it. Use this to solve, and `galerkin_problem` to study the operator.
+/// The same, with the form's weight, and with streamline upwinding if the problem is linear, scalar and has
+/// advection. That keeps a layer which is not yet resolved from polluting the whole domain. A transported
+/// component gets it too, and takes its values by the upwind flux. The exact solution still solves it. Use
+/// this to solve, and `galerkin_problem` to study the operator.
 VariationalProblem stabilized_problem(const Formulation& formulation, int degree);
 
 /// For a problem with time: F(t, u, u_t, u_tt; v) = 0, with the rate components of problem/time.h. It is
-/// `galerkin_problem`, but a transported component takes its values by the upwind flux, and gets streamline
-/// upwinding for elements of `degree`.
+/// `stabilized_problem`, but only transported components get streamline upwinding.
 VariationalProblem semidiscrete_problem(const Formulation& formulation, int degree);
 
 } // namespace pinncheck::forms

@@ -77,6 +77,37 @@ WeakForm cell_form(Expr integrand) {
   return {.cells = {CellIntegral{integrand}}};
 }
 
+WeakForm transformed(WeakForm form, const std::function<Expr(Expr)>& change) {
+  const auto change_all = [&](auto& integrals) {
+    for (auto& integral : integrals)
+      integral.integrand = change(integral.integrand);
+  };
+  change_all(form.cells);
+  change_all(form.boundary_faces);
+  change_all(form.interior_faces);
+  change_all(form.points);
+  return form;
+}
+
+Exprs integrands_of(const WeakForm& form) {
+  Exprs integrands;
+  transformed(form, [&](Expr integrand) { return integrands.emplace_back(integrand); });
+  return integrands;
+}
+
+WeakForm with_weight(const WeakForm& form, Expr weight) {
+  if (weight.is(1))
+    return form;
+  PINNCHECK_ASSERT(form.interior_faces.empty(), "a neighbour's test function cannot be weighted");
+  return transformed(form, [&](Expr integrand) {
+    return substitute(integrand, [&](const Symbol& symbol) {
+      if (!is_test_function(symbol))
+        return Expr(symbol);
+      return total_derivative(weight * test_function(symbol.index), symbol.partial);
+    });
+  });
+}
+
 Expr unconditional_integrand(const WeakForm& form) {
   Expr sum;
   for (const CellIntegral& integral : form.cells)
@@ -119,13 +150,15 @@ std::vector<TestTerm> test_terms(Expr integrand) {
 CellPairIntegrand on_cell_pair(Expr integrand, int n_components) {
   Exprs neighbour_data;
   const Expr renumbered = substitute(expanded(integrand), [&](Symbol symbol) {
-    if (!is_from_neighbour(symbol))
-      return Expr(symbol);
-    symbol.partial.pop_back();
+    const Side side = is_from_neighbour(symbol) ? Side::neighbour : Side::cell;
+    if (side == Side::neighbour)
+      symbol.partial.pop_back();
     if (symbol.kind == Symbol::Kind::field || is_test_function(symbol))
-      return Expr(Symbol{symbol.kind, n_components + symbol.index, symbol.partial});
+      return Expr(Symbol{symbol.kind, pair_component(side, symbol.index, n_components), symbol.partial});
+    if (side == Side::cell)
+      return Expr(symbol);
     neighbour_data.emplace_back(symbol);
-    return field(2 * n_components + count(neighbour_data) - 1);
+    return field(pair_component(Side::neighbour_data, count(neighbour_data) - 1, n_components));
   });
   return {renumbered, neighbour_data};
 }

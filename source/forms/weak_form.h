@@ -12,6 +12,7 @@
 //   jump(du_dn) * jump(with_test_functions(du_dn))
 
 #include "expression/expr.h"
+#include "mesh/locate.h"
 
 #include <optional>
 
@@ -51,12 +52,26 @@ struct InteriorFaceIntegral {
   Expr integrand;
 };
 
-/// The sum of its integrals. Fields and test functions may have up to two derivatives.
+/// The value of an integrand at one point, as a Dirac measure gives it.
+struct PointIntegral {
+  Expr integrand;
+  mesh::Location at;
+};
+
+/// The sum of its integrals.
 struct WeakForm {
   std::vector<CellIntegral> cells = {};
   std::vector<BoundaryIntegral> boundary_faces = {};
   std::vector<InteriorFaceIntegral> interior_faces = {};
+  std::vector<PointIntegral> points = {};
 };
+
+/// `form` with each integrand replaced by `change` of it.
+WeakForm transformed(WeakForm form, const std::function<Expr(Expr)>& change);
+Exprs integrands_of(const WeakForm& form);
+
+/// `form` with `weight` times v in place of each test function v. It must have no interior-face integral.
+WeakForm with_weight(const WeakForm& form, Expr weight);
 
 /// The integral of one integrand over all cells.
 WeakForm cell_form(Expr integrand);
@@ -83,12 +98,33 @@ struct TestTerm {
 std::vector<TestTerm> test_terms(Expr integrand);
 
 /// An interior-face integrand, written as if the two cells were one with twice the components. With n
-/// components, the neighbour's component c is component n + c, in fields and test functions alike.
+/// components, the neighbour's component c is component n + c, in fields and test functions alike. Data
+/// follow, as `pair_component` numbers them.
 struct CellPairIntegrand {
   Expr integrand;
-  /// Component 2 n + k stands for entry k of these, evaluated in the neighbour. They hold no field.
+  /// They hold no field, and are evaluated in the neighbour.
   Exprs neighbour_data;
 };
+
+enum class Side { cell, neighbour, neighbour_data };
+
+/// The number in a CellPairIntegrand of a component of one of the cells, or of an entry of `neighbour_data`.
+/// Components from n on are data, such as rates.
+constexpr int pair_component(Side side, int index, int n_components) {
+  const int offset = static_cast<int>(side);
+  if (side == Side::neighbour_data)
+    return 2 * n_components + 3 * index + offset;
+  return index < n_components ? offset * n_components + index
+                              : 2 * n_components + 3 * (index - n_components) + offset;
+}
+
+/// The reverse.
+constexpr std::pair<Side, int> side_and_index(int component, int n_components) {
+  if (component < 2 * n_components)
+    return {static_cast<Side>(component / n_components), component % n_components};
+  const auto side = static_cast<Side>((component - 2 * n_components) % 3);
+  return {side, (component - 2 * n_components) / 3 + (side == Side::neighbour_data ? 0 : n_components)};
+}
 
 CellPairIntegrand on_cell_pair(Expr integrand, int n_components);
 

@@ -28,7 +28,14 @@ Exprs diffusivity(const Formulation& formulation, int component, int order) {
   const int highest = formulation.problem.evolution.value().time_orders[component];
   const Expr mass = derivative(form.source[component], field(highest * n + component));
   Exprs entries;
-  if (!mass.is(0))
+  // At order four the moment rules the short waves. Those along the axes are tried.
+  if (!mass.is(0) && form.orders[component] == 4) {
+    const int dim = form.dim();
+    entries.resize(form.moment[component].size());
+    for (int i = 0; i < dim; ++i)
+      entries[i * dim + i] =
+          derivative(form.moment[component][i * dim + i], field(order * n + component, {i, i})) / mass;
+  } else if (!mass.is(0))
     for (const Expr& flux : form.flux[component])
       for (int axis = 0; axis < form.dim(); ++axis)
         entries.push_back(derivative(flux, field(order * n + component, {axis})) / mass);
@@ -144,7 +151,7 @@ std::string PrincipalPart::ill_posedness(const problem::Problem& problem, const 
   std::vector<std::string> names;
   for (const int c : components)
     names.push_back(component_name(c, problem.fields()));
-  return fmt::format("the problem is ill posed: at {} the second-order part of the equation of {} has the "
+  return fmt::format("the problem is ill posed: at {} the leading part of the equation of {} has the "
                      "sign of heat that flows backwards, "
                      "so the shortest waves grow fastest. Check the signs",
                      place, joined(names));
@@ -166,10 +173,26 @@ std::vector<PrincipalPart> principal_parts(const Formulation& formulation) {
     }
     // Through an algebraic component, a term of fourth order may rule the short waves. So does a flux that
     // holds the rate.
+    const auto is_of_order_four = [&](const Symbol& symbol) {
+      return form.orders[symbol.index % form.components()] == 4;
+    };
     if (orders[c] == 0 || has_higher_order)
       continue;
+    // Those of order four are judged only if they stand alone, and have no rate within a derivative.
+    if (std::ranges::any_of(symbols_of({form.strong[c]}, Symbol::Kind::field), is_of_order_four)) {
+      const auto is_foreign = [&](const Symbol& symbol) {
+        return symbol.index != c && symbol.partial.size() >= 2;
+      };
+      const Exprs entries = diffusivity(formulation, c, 0);
+      if (!entries.empty() && field_order(entries) <= 1 &&
+          std::ranges::none_of(symbols_of({form.strong[c]}, Symbol::Kind::field), is_foreign))
+        parts.push_back({{c}, entries});
+      continue;
+    }
     const Exprs of_value = diffusivity(formulation, c, 0);
     const Exprs of_rate = diffusivity(formulation, c, 1);
+    if (field_order(of_value) > 1 || field_order(of_rate) > 1)
+      continue;
     if (!are_zero(of_rate))
       parts.push_back({{c}, of_rate});
     else if (orders[c] == 1 && is_coupled)
@@ -199,7 +222,8 @@ std::optional<Horizon> find_ill_posedness(const Formulation& formulation) {
 
 bool is_parabolic(const Formulation& formulation, int component) {
   const int order = formulation.problem.evolution.value().time_orders[component];
-  if (order != 1 || formulation.form.roles[component] != Role::primal)
+  if (order != 1 || formulation.form.roles[component] != Role::primal ||
+      formulation.form.orders[component] == 3)
     return false;
   // A flux that holds the rate, as that of u_t - u_xxt = u_xx does, slows down the short waves.
   return !are_zero(diffusivity(formulation, component, 0)) &&

@@ -142,7 +142,7 @@ void Loss::add_boundary_term(int sobolev_order) {
     const Exprs rows =
         face_class.condition_set
             ? forms::measured_rows(formulation_.boundary.condition_sets[*face_class.condition_set])
-            : measure::periodic_rows(formulation_);
+            : measure::periodic_rows(formulation_, coarse_mesh.input.periods[face_class.period.value()]);
     // The surface gradient holds the normal, so the surface Hessian always differentiates it.
     const bool differentiates_normal =
         sobolev_order > 1 || (sobolev_order == 1 && any_has(rows, uses::normal));

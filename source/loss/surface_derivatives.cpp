@@ -55,7 +55,10 @@ Exprs with_surface_derivatives(const Exprs& rows, const Exprs& unit_normal, int 
   if (order == 0 || count(unit_normal) == 1)
     return all_rows;
   const auto with_normal_field = [&](const Symbol& symbol) {
-    return symbol.kind == Symbol::Kind::normal ? unit_normal[symbol.index] : Expr(symbol);
+    if (symbol.kind != Symbol::Kind::normal)
+      return Expr(symbol);
+    const Expr component = unit_normal[symbol.index];
+    return symbol.partial.empty() ? component : surface_gradient(component, unit_normal)[symbol.partial[0]];
   };
   for (const Expr& row : rows) {
     const Exprs gradient = surface_gradient(substitute(expanded(row), with_normal_field), unit_normal);

@@ -31,7 +31,8 @@ Norm natural_norm(forms::Role role) {
   switch (role) {
   case forms::Role::primal: return Norm::h1;
   case forms::Role::edge: return Norm::hcurl;
-  case forms::Role::multiplier: break;
+  case forms::Role::multiplier:
+  case forms::Role::eliminated: break;
   }
   return Norm::l2;
 }
@@ -263,6 +264,11 @@ private:
       throw ComputationError("It holds for stationary problems only.");
     if (formulation_.obstacle)
       throw ComputationError(formulation_.obstacle->reason);
+    if (const std::optional<std::string> reason = forms::why_not_of_second_order(formulation_))
+      throw ComputationError(fmt::format("It holds for equations of second order, and {}.", *reason));
+    if (!formulation_.form.axes.empty() || !formulation_.point_constraints.empty() ||
+        !formulation_.problem.loaded_points.empty())
+      throw ComputationError("It does not cover axes, point loads and conditions at points.");
     std::vector<Norm> norms;
     for (const Field& unknown : formulation_.fields())
       norms.push_back(natural_norm(formulation_.form.roles[unknown.first]));

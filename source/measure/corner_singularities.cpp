@@ -97,25 +97,50 @@ bool is_one_material(const std::vector<Sector>& sectors) {
 Exprs diffusion_matrix(const forms::Formulation& formulation) {
   const int dim = formulation.dim();
   const std::vector<forms::Role>& roles = formulation.form.roles;
-  const auto leading =
-      std::ranges::find_if(roles, [](forms::Role role) { return role != forms::Role::multiplier; });
+  const auto leading = std::ranges::find_if(
+      roles, [](forms::Role role) { return role == forms::Role::primal || role == forms::Role::edge; });
   PINNCHECK_ASSERT(leading != roles.end(), "corner singularities need a weak form");
   const int component = static_cast<int>(leading - roles.begin());
   Exprs matrix;
   Expr trace;
   for (int i = 0; i < dim; ++i)
     for (int j = 0; j < dim; ++j) {
-      const Expr entry = derivative(formulation.form.flux[component][i], field(component, {j}));
+      const Exprs& moment = formulation.form.moment[component];
+      // A plate is taken to be isotropic.
+      const Expr entry = moment.empty()
+                             ? derivative(formulation.form.flux[component][i], field(component, {j}))
+                             : (i == j ? 1.0 : 0.0) * derivative(moment[0], field(component, {0, 0}));
       matrix.push_back(problem::at_generic_state(entry));
       if (i == j)
         trace = trace + matrix.back();
     }
-  if (formulation.components() > 1) {
+  if (formulation.form.solved_components() > 1) {
     std::ranges::fill(matrix, Expr(0.0));
     for (int i = 0; i < dim; ++i)
       matrix[i * dim + i] = trace;
   }
   return matrix;
+}
+
+/// A cautious guess at the exponent of the gradient of a plate's deflection. Between clamped edges it is 2.74
+/// at a right angle, 1 at a straight one and 0.5 at a crack. Between simply supported ones, r^(pi / angle)
+/// and its kin give one that tends to zero as the corner straightens. A change of condition on a straight
+/// edge gives 0.5.
+double plate_exponent(double angle, const forms::BoundaryConditions& first,
+                      const forms::BoundaryConditions& last) {
+  constexpr double min_exponent = 0.05;
+  constexpr double reentrant_factor = 0.8;
+  const auto kind_of = [](const forms::BoundaryConditions& conditions) {
+    const forms::HigherOrderConditions& given = conditions.higher_order.at(0);
+    return std::pair(given.has_value, given.slope.has_value());
+  };
+  const double of_laplacian = std::min(max_exponent, std::numbers::pi / angle);
+  if (kind_of(first) != kind_of(last))
+    return of_laplacian / 2;
+  const auto [has_value, has_slope] = kind_of(first);
+  if (has_value == has_slope)
+    return angle > std::numbers::pi ? reentrant_factor * of_laplacian : of_laplacian;
+  return std::max(min_exponent, std::min(std::abs(of_laplacian - 1), std::abs(2 * of_laplacian - 1)));
 }
 
 class CornerFinder {
@@ -164,7 +189,7 @@ private:
         position == Position::boundary ? exponent_on_boundary(wedges, sectors) : exponent_inside(sectors);
     if (!exponent)
       return;
-    const double factor = formulation_.components() > 1 ? system_factor : 1;
+    const double factor = formulation_.form.solved_components() > 1 ? system_factor : 1;
     singularities_.push_back({corner_point(wedges[0]).x[0], *exponent * factor, wedges});
   }
 
@@ -258,8 +283,10 @@ private:
         std::abs(angle - std::numbers::pi) < (is_curved ? curved_tolerance : straight_tolerance);
     if (is_straight && is_one_material(sectors) && first.measured == last.measured)
       return std::nullopt;
+    if (formulation_.form.highest_order() == 4)
+      return plate_exponent(angle, first, last);
     // Essential conditions on different components act as a change of kind.
-    if (formulation_.components() > 1 && first.dirichlet_projector != last.dirichlet_projector)
+    if (formulation_.form.solved_components() > 1 && first.dirichlet_projector != last.dirichlet_projector)
       return boundary_exponent(sectors, ConditionKind::essential, ConditionKind::natural);
     const auto kind_of = [](const forms::BoundaryConditions& conditions) {
       return conditions.dirichlet_values.empty() ? ConditionKind::natural : ConditionKind::essential;

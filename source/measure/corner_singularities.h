@@ -17,7 +17,8 @@ struct Wedge {
   auto operator<=>(const Wedge&) const = default; // NOLINT(modernize-use-nullptr)
 };
 
-/// A corner near which the solution may behave like r^exponent, with r the distance from it.
+/// A corner near which the solution may behave like r^exponent, with r the distance from it. For an
+/// equation of order four, its gradient may.
 struct CornerSingularity {
   /// The vertex, or the middle of the edge.
   Point at;

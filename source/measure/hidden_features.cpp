@@ -133,7 +133,7 @@ void mark_features(const mesh::CoarseMesh& coarse_mesh, Expr datum, Poles poles,
 } // namespace
 
 bool makes_bumps(const Expr& node) {
-  return contains(std::array{Op::exp, Op::tanh, Op::cosh, Op::atan, Op::divide}, node.op());
+  return contains(std::array{Op::exp, Op::tanh, Op::cosh, Op::atan, Op::erf, Op::divide}, node.op());
 }
 
 Exprs with_narrow_terms(Expr datum) {
@@ -167,11 +167,14 @@ std::vector<bool> hides_features(const forms::Formulation& formulation,
     for (const mesh::Subface& face : mesh::boundary_faces(coarse_mesh, active_cells[i]))
       faces_of_set[boundary.set_of(coarse_mesh, face)].push_back({i, face});
   }
+  // On an axis the coefficients have poles, and the solution is smooth.
+  const bool expects_poles = !formulation.form.axes.empty() || !formulation.side_conditions.empty();
   std::vector<bool> marked(active_cells.size());
   const auto search = [&](const Exprs& expressions, const std::vector<SearchArea>& areas) {
     for (const Expr& datum : varying_data(time ? problem::at_time(expressions, *time) : expressions))
       for (const Expr& term : with_narrow_terms(datum))
-        mark_features(coarse_mesh, term, term == datum ? Poles::count : Poles::ignore, areas, skip, marked);
+        mark_features(coarse_mesh, term, term == datum && !expects_poles ? Poles::count : Poles::ignore,
+                      areas, skip, marked);
   };
   if (const std::optional<problem::Evolution>& evolution = formulation.problem.evolution;
       evolution && time == evolution->span.start)

@@ -24,6 +24,24 @@ double squared_jump(const Table& near, int near_q, const Table& far, int far_q, 
   return sum;
 }
 
+/// Vectors whose normal parts a solution keeps continuous, one after the other. For an equation of order
+/// three or four that is the gradient. On an interval its moment and its shear force count too.
+Exprs continuous_vectors(const forms::DivergenceForm& form) {
+  Exprs rows;
+  for (int c = 0; c < form.components(); ++c) {
+    if (form.orders[c] <= 2) {
+      append(rows, form.flux[c]);
+      continue;
+    }
+    append(rows, partials_of_order({field(c)}, form.dim(), 1));
+    if (form.dim() > 1)
+      continue;
+    const Expr moment = form.moment[c].empty() ? 0.0 : form.moment[c][0];
+    append(rows, {moment, spatial_derivative(moment, 0) - form.flux[c][0]});
+  }
+  return rows;
+}
+
 /// What has been gathered of the jump at one interface.
 struct JumpSums {
   /// The integral of the squared jump. Empty if no face was integrated over.
@@ -120,7 +138,7 @@ std::vector<ResidualNorms> flux_jumps(const forms::Formulation& formulation, con
   if (formulation.obstacle)
     return {};
   const mesh::CoarseMesh& coarse_mesh = formulation.coarse_mesh();
-  const Exprs flux_rows = problem::at_time(formulation.form.all_fluxes(), time.value_or(0));
+  const Exprs flux_rows = problem::at_time(continuous_vectors(formulation.form), time.value_or(0));
   const auto fluxes = [&, formula = problem::Formula(ansatz, flux_rows)](const mesh::MappedPoints& points) {
     return time ? formula(mesh::at_time(points, *time)) : formula(points);
   };
@@ -161,7 +179,7 @@ std::vector<ResidualNorms> flux_jumps_over_time(const forms::Formulation& formul
                                                 const problem::Ansatz& ansatz) {
   // On each smooth span. Their outer nodes are as good as its ends, where the maximum often lies.
   constexpr int n_times = 32;
-  const Exprs fluxes = formulation.form.all_fluxes();
+  const Exprs fluxes = formulation.form.fluxes_and_moments();
   if (!any_has(fluxes, uses::branch | uses::region) && !ansatz.has_branches())
     return {};
   Exprs formulas = ansatz.formulas();
@@ -191,13 +209,36 @@ std::vector<ResidualNorms> flux_jumps_over_time(const forms::Formulation& formul
 
 Exprs periodic_rows(const forms::Formulation& formulation) {
   const forms::DivergenceForm& form = formulation.form;
-  if (form.roles.empty())
-    return problem::all_components(formulation.components());
-  Exprs rows;
-  for (int c = 0; c < formulation.components(); ++c) {
+  Exprs rows = form.roles.empty() ? problem::all_components(formulation.components()) : Exprs();
+  for (int c = 0; c < form.components(); ++c) {
     if (form.roles[c] != forms::Role::multiplier)
       rows.push_back(field(c));
-    rows.push_back(form.normal_flux(c));
+    if (form.orders[c] <= 2)
+      rows.push_back(form.normal_flux(c));
+    else
+      for (int order = 1; order < form.orders[c]; ++order)
+        rows.push_back(normal_derivative(rows.back(), form.dim()));
+  }
+  return rows;
+}
+
+Exprs periodic_rows(const forms::Formulation& formulation, const mesh::Period& period) {
+  Exprs rows = periodic_rows(formulation);
+  for (const problem::PeriodicCondition& typed : formulation.problem.conditions.on_periods) {
+    if (&formulation.coarse_mesh().input.periods[typed.period] != &period)
+      continue;
+    Expr offset;
+    for (int axis = 0; axis < formulation.dim(); ++axis)
+      offset =
+          offset + (coordinate(axis) - typed.at[axis]) * period.shift[axis] / dot(period.shift, period.shift);
+    const Expr is_on_part =
+        typed.is_on_first_part ? compare(Op::less, offset, 0.5) : compare(Op::less, -0.5, offset);
+    // Both parts are evaluated with the normal of the first.
+    const auto with_own_normal = [&](const Symbol& symbol) {
+      return symbol.kind == Symbol::Kind::normal && !typed.is_on_first_part ? -Expr(symbol) : Expr(symbol);
+    };
+    for (const Expr& residual : typed.condition.residual)
+      rows.push_back(select(is_on_part, substitute(residual, with_own_normal), 0.0));
   }
   return rows;
 }
@@ -226,10 +267,14 @@ mesh::MappedPoints periodic_copy(const mesh::CoarseMesh& coarse_mesh, const mesh
 }
 
 PeriodicResidual::PeriodicResidual(const forms::Formulation& formulation, const problem::Ansatz& ansatz)
-    : coarse_mesh_(formulation.coarse_mesh()), formula_(ansatz, periodic_rows(formulation)) {}
+    : coarse_mesh_(formulation.coarse_mesh()) {
+  for (const mesh::Period& period : coarse_mesh_.input.periods)
+    formulas_.emplace_back(ansatz, periodic_rows(formulation, period));
+}
 
 Table PeriodicResidual::operator()(const mesh::Period& period, const mesh::MappedPoints& points) const {
-  return formula_(points) - formula_(periodic_copy(coarse_mesh_, period, points));
+  const problem::Formula& formula = formulas_.at(&period - coarse_mesh_.input.periods.data());
+  return formula(points) - formula(periodic_copy(coarse_mesh_, period, points));
 }
 
 } // namespace pinncheck::measure

@@ -17,10 +17,12 @@ std::vector<ResidualNorms> flux_jumps(const forms::Formulation& formulation, con
 std::vector<ResidualNorms> flux_jumps_over_time(const forms::Formulation& formulation,
                                                 const problem::Ansatz& ansatz);
 
-/// What must agree between a periodic face and its copy: for each component its value, then its normal flux.
-/// A multiplier's value is left out, since it counts through the others' fluxes. A problem with no weak form
-/// has values only.
+/// What must agree between a face of a period and its copy: for each component its value, then its normal
+/// flux, or for an equation of order three or four its lower normal derivatives. A multiplier's value is left
+/// out, since it counts through the others' fluxes. A problem with no weak form has values only.
 Exprs periodic_rows(const forms::Formulation& formulation);
+/// Those, and then the conditions that were typed for either part, each as a row that vanishes on the other.
+Exprs periodic_rows(const forms::Formulation& formulation, const mesh::Period& period);
 
 /// The index in `Mesh::periods` of the period on whose first part `face` lies, if there is one. The face must
 /// lie in a face of its coarse cell.
@@ -41,7 +43,8 @@ public:
 
 private:
   const mesh::CoarseMesh& coarse_mesh_;
-  problem::Formula formula_;
+  /// For each period.
+  std::vector<problem::Formula> formulas_;
 };
 
 } // namespace pinncheck::measure

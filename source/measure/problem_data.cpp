@@ -7,7 +7,7 @@
 namespace pinncheck::measure {
 
 Exprs equation_terms(const forms::DivergenceForm& form) {
-  Exprs terms = form.all_fluxes();
+  Exprs terms = form.fluxes_and_moments();
   append(terms, form.source);
   return terms;
 }

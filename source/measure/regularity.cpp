@@ -84,12 +84,20 @@ double add_or_contradict(const PointConditions::Row& condition, PointConditions&
   return 0;
 }
 
-/// Where faces that meet ask for Dirichlet values that differ by more than `tolerance`. Each face imposes
-/// projector * u = values, perhaps on some directions only, so the test is whether all of that is solvable.
-std::vector<Point> value_jumps_between_faces(const forms::Formulation& formulation, const FacesBySet& faces,
-                                             double tolerance) {
-  const mesh::CoarseMesh& coarse_mesh = formulation.coarse_mesh();
-  const int n_components = formulation.components();
+/// What the faces of one set give of some unknowns u, as projector * u = values. Both are empty if they give
+/// nothing.
+struct GivenValues {
+  Exprs values = {};
+  Exprs projector = {};
+};
+
+/// Where faces that meet ask for values that differ by more than `tolerance`. Each may give some directions
+/// only, so the test is whether all of that is solvable. Only the rows for which `counts` holds are looked
+/// at.
+std::vector<Point> jumps_between_faces(const mesh::CoarseMesh& coarse_mesh, const FacesBySet& faces,
+                                       const std::vector<GivenValues>& given, const std::vector<bool>& counts,
+                                       double tolerance) {
+  const int n = count(counts);
   std::map<EdgePoint, PointConditions> conditions;
   std::map<EdgePoint, Point> jumps;
   const auto add_face = [&](const mesh::Subface& face, const Tape& values_then_projector) {
@@ -101,22 +109,22 @@ std::vector<Point> value_jumps_between_faces(const forms::Formulation& formulati
           as_edge_point(coarse_mesh, face.cell.coarse_cell, mesh::grid_point(points.grid, q));
       if (!point)
         continue;
-      for (int c = 0; c < n_components; ++c) {
-        if (formulation.form.roles[c] != forms::Role::primal)
+      for (int c = 0; c < n; ++c) {
+        if (!counts[c])
           continue;
         PointConditions::Row condition{.direction = {}, .value = table[c][q]};
-        for (int k = 0; k < n_components; ++k)
-          condition.direction.push_back(table[n_components * (1 + c) + k][q]);
+        for (int k = 0; k < n; ++k)
+          condition.direction.push_back(table[n * (1 + c) + k][q]);
         if (add_or_contradict(condition, conditions[*point]) > tolerance)
           jumps[*point] = points.x[q];
       }
     }
   };
   for (int set = 0; set < count(faces); ++set) {
-    Exprs rows = formulation.boundary.condition_sets[set].dirichlet_values;
+    Exprs rows = given[set].values;
     if (rows.empty())
       continue;
-    append(rows, formulation.boundary.condition_sets[set].dirichlet_projector);
+    append(rows, given[set].projector);
     const Tape tape(rows);
     for (const mesh::Subface& face : faces[set])
       add_face(face, tape);
@@ -127,23 +135,91 @@ std::vector<Point> value_jumps_between_faces(const forms::Formulation& formulati
   return points;
 }
 
-/// Where the Dirichlet values jump: first within faces, then between them.
-std::vector<Point> find_value_jumps(const forms::Formulation& formulation, const FacesBySet& faces) {
-  const mesh::CoarseMesh& coarse_mesh = formulation.coarse_mesh();
+/// Where given values jump: first within faces, then between them. Their size counts as at least `size`.
+std::vector<Point> jumps_of(const mesh::CoarseMesh& coarse_mesh, const FacesBySet& faces,
+                            const std::vector<GivenValues>& given, const std::vector<bool>& counts,
+                            double size = 0) {
   std::vector<Point> points;
-  double size = 0;
   for (int set = 0; set < count(faces); ++set) {
-    const Exprs& values = formulation.boundary.condition_sets[set].dirichlet_values;
+    const Exprs& values = given[set].values;
     if (values.empty())
       continue;
-    const problem::Differentiable data = problem::differentiable(values, formulation.dim());
+    const problem::Differentiable data = problem::differentiable(values, coarse_mesh.dim());
     size = std::max(size, size_of_data(coarse_mesh, faces[set], data));
-    if (any_has(values, uses::branch) && formulation.form.has(forms::Role::primal))
+    if (any_has(values, uses::branch) && contains(counts, true))
       for (const problem::Discontinuity& jump :
            problem::discontinuities_within(coarse_mesh, faces[set], data))
         points.push_back(jump.near.x[0]);
   }
-  append(points, value_jumps_between_faces(formulation, faces, negligible_jump * size));
+  append(points, jumps_between_faces(coarse_mesh, faces, given, counts, negligible_jump * size));
+  return points;
+}
+
+/// Where the Dirichlet values jump, at one time.
+std::vector<Point> find_value_jumps(const forms::Formulation& formulation, const FacesBySet& faces,
+                                    double time = 0) {
+  std::vector<GivenValues> given;
+  for (const forms::BoundaryConditions& set : formulation.boundary.condition_sets)
+    given.push_back(
+        {problem::at_time(set.dirichlet_values, time), problem::at_time(set.dirichlet_projector, time)});
+  std::vector<bool> is_primal;
+  for (const forms::Role role : formulation.form.roles)
+    is_primal.push_back(role == forms::Role::primal);
+  return jumps_of(formulation.coarse_mesh(), faces, given, is_primal);
+}
+
+/// The tangential part of a component's gradient from its value, and the normal part from a slope that holds
+/// no other unknown.
+GivenValues given_gradient(const forms::BoundaryConditions& set, const forms::HigherOrderConditions& given,
+                           int dim) {
+  const Exprs n = normal_vector(dim);
+  const int c = given.component;
+  const Expr value = given.has_value ? set.dirichlet_values[c] : 0.0;
+  const bool has_slope = given.slope && !given.slope->has(uses::field_value) && is_affine(*given.slope);
+  Exprs tangential;
+  for (int axis = 0; axis < dim; ++axis)
+    tangential.push_back(spatial_derivative(value, axis) - normal_derivative(value, dim) * n[axis]);
+  Expr slope;
+  if (has_slope)
+    slope = -substitute(*given.slope, [&](const Symbol& symbol) {
+      if (symbol.kind != Symbol::Kind::field)
+        return Expr(symbol);
+      return symbol.index == c ? tangential[symbol.partial.at(0)] : Expr(0.0);
+    }) / by_directional_derivative(*given.slope, c, 1, n);
+  GivenValues gradient;
+  for (int i = 0; i < dim; ++i) {
+    gradient.values.push_back(tangential[i] + slope * n[i]);
+    for (int j = 0; j < dim; ++j)
+      gradient.projector.push_back((given.has_value ? 1.0 : 0.0) * ((i == j ? 1.0 : 0.0) - n[i] * n[j]) +
+                                   (has_slope ? 1.0 : 0.0) * n[i] * n[j]);
+  }
+  return gradient;
+}
+
+/// Where the gradients that the components of order four are given jump, at one time.
+std::vector<Point> find_slope_jumps(const forms::Formulation& formulation, const FacesBySet& faces,
+                                    double time = 0) {
+  const mesh::CoarseMesh& coarse_mesh = formulation.coarse_mesh();
+  const int dim = formulation.dim();
+  std::vector<Point> points;
+  for (int c = 0; c < formulation.components(); ++c) {
+    if (dim == 1 || formulation.form.orders[c] != 4)
+      continue;
+    std::vector<GivenValues> given;
+    // The gradient of a value such as sin(pi x) sin(pi y) may be rounding all along the boundary.
+    double size = 0;
+    for (const forms::BoundaryConditions& set : formulation.boundary.condition_sets) {
+      const GivenValues gradient = given_gradient(
+          set, *std::ranges::find(set.higher_order, c, &forms::HigherOrderConditions::component), dim);
+      if (!set.dirichlet_values.empty())
+        size = std::max(
+            size, size_of_data(coarse_mesh, faces[given.size()],
+                               problem::differentiable(problem::at_time(set.dirichlet_values, time), dim)));
+      given.push_back({problem::at_time(gradient.values, time), gradient.projector});
+    }
+    append(points, jumps_of(coarse_mesh, faces, given, std::vector(dim, true),
+                            size / mesh::diameter(coarse_mesh.input)));
+  }
   return points;
 }
 
@@ -231,21 +307,19 @@ double switching_tolerance(const mesh::CoarseMesh& coarse_mesh, const problem::A
 
 Regularity regularity_with_time(const forms::Formulation& formulation, const FacesBySet& faces) {
   const TimeSpan& span = formulation.problem.evolution.value().span;
-  const Exprs fluxes = formulation.form.all_fluxes();
+  const Exprs fluxes = formulation.form.fluxes_and_moments();
   Regularity regularity;
   regularity.flux_discontinuities = problem::find_discontinuities(
       formulation.coarse_mesh(), problem::at_time(fluxes, problem::sample_times(fluxes, span)[0]));
   Exprs values;
-  for (const forms::BoundaryConditions& set : formulation.boundary.condition_sets)
+  for (const forms::BoundaryConditions& set : formulation.boundary.condition_sets) {
     append(values, set.dirichlet_values);
-  forms::Formulation frozen = formulation;
+    for (const forms::HigherOrderConditions& given : set.higher_order)
+      values.push_back(given.slope.value_or(0.0));
+  }
   for (const double time : problem::sample_times(values, span)) {
-    frozen.boundary = formulation.boundary;
-    for (forms::BoundaryConditions& set : frozen.boundary.condition_sets) {
-      set.dirichlet_values = problem::at_time(set.dirichlet_values, time);
-      set.dirichlet_projector = problem::at_time(set.dirichlet_projector, time);
-    }
-    append(regularity.value_jumps, find_value_jumps(frozen, faces));
+    append(regularity.value_jumps, find_value_jumps(formulation, faces, time));
+    append(regularity.slope_jumps, find_slope_jumps(formulation, faces, time));
   }
   return regularity;
 }
@@ -258,10 +332,12 @@ Regularity find_regularity(const forms::Formulation& formulation) {
   if (formulation.problem.evolution)
     return regularity_with_time(formulation, faces);
   return {.corner_singularities = find_corner_singularities(formulation),
-          .flux_discontinuities = problem::find_discontinuities(coarse_mesh, formulation.form.all_fluxes()),
+          .flux_discontinuities =
+              problem::find_discontinuities(coarse_mesh, formulation.form.fluxes_and_moments()),
           .source_discontinuities = problem::find_discontinuities(coarse_mesh, formulation.form.source),
           .given_flux_discontinuities = find_neumann_jumps(formulation, faces),
-          .value_jumps = find_value_jumps(formulation, faces)};
+          .value_jumps = find_value_jumps(formulation, faces),
+          .slope_jumps = find_slope_jumps(formulation, faces)};
 }
 
 Exprs partials_of_order(const Exprs& expressions, int dim, int order) {

@@ -21,10 +21,19 @@ struct Regularity {
   std::vector<problem::Discontinuity> given_flux_discontinuities;
   /// Where Dirichlet values jump. Then the solution is not in H1.
   std::vector<Point> value_jumps;
+  /// Where the gradient that an equation of order four is given jumps, as at the lid of a cavity. Then the
+  /// solution is not in H2.
+  std::vector<Point> slope_jumps = {};
+
+  [[nodiscard]] std::vector<Point> value_and_slope_jumps() const {
+    std::vector<Point> all = value_jumps;
+    all.insert(all.end(), slope_jumps.begin(), slope_jumps.end());
+    return all;
+  }
 };
 
-/// The formulation must have a weak form. If it has time, only `flux_discontinuities` and `value_jumps` are
-/// sought, at some instants.
+/// The formulation must have a weak form. If it has time, only `flux_discontinuities` and the jumps in values
+/// and slopes are sought, at some instants.
 Regularity find_regularity(const forms::Formulation& formulation);
 
 /// For each expression in turn, its partial derivatives of exactly this order.

@@ -5,6 +5,7 @@
 #include "measure/maximize.h"
 #include "measure/network_pieces.h"
 #include "measure/over_time.h"
+#include "measure/point_values.h"
 #include "problem/time.h"
 #include "support/assertions.h"
 #include "support/containers.h"
@@ -189,8 +190,12 @@ GroupNorms measure_conditions(const forms::Formulation& formulation, const probl
   std::vector<ResidualNorms> groups;
   for (const problem::Condition& condition : boundary.conditions)
     groups.push_back({.name = condition.source.text, .part = condition.part});
-  for (const mesh::Period& period : periods)
-    groups.push_back({.name = "periodic value and flux", .part = period.name});
+  for (int period = 0; period < count(periods); ++period) {
+    groups.push_back({.name = "periodic value and flux", .part = periods[period].name});
+    for (const problem::PeriodicCondition& typed : formulation.problem.conditions.on_periods)
+      if (typed.period == period)
+        groups.back().name += fmt::format("; {} on {}", typed.condition.source.text, typed.condition.part);
+  }
 
   // For each condition set: its residuals in the order of the groups. A group that does not hold has no rows.
   std::vector<problem::Formula> formulas;
@@ -218,6 +223,45 @@ GroupNorms measure_conditions(const forms::Formulation& formulation, const probl
   };
 
   return measure_groups(formulation.problem, measurer, squares, groups);
+}
+
+/// A point has no measure, so `l2` is the length of the residual there, or with time its L2 norm over that.
+std::vector<ResidualNorms> measure_point_conditions(const problem::Problem& problem,
+                                                    const problem::Ansatz& ansatz) {
+  // The quadrature is not adaptive, so it is generous.
+  constexpr int n_pieces = 64;
+  const Quadrature& quadrature = inset_lobatto(8);
+  std::vector<std::pair<std::optional<double>, double>> times_and_weights{{std::nullopt, 1}};
+  if (problem.evolution) {
+    times_and_weights.clear();
+    const TimeSpan& span = problem.evolution->span;
+    for (int piece = 0; piece < n_pieces; ++piece)
+      for (int q = 0; q < count(quadrature.nodes); ++q)
+        times_and_weights.emplace_back(span.at((piece + quadrature.nodes[q]) / n_pieces),
+                                       span.duration() / n_pieces * quadrature.weights[q]);
+  }
+  std::vector<ResidualNorms> all;
+  for (const auto& [condition, at] : problem.conditions.at_points) {
+    const problem::Formula square(ansatz, {dot(condition.residual, condition.residual)});
+    mesh::Location location = mesh::locate(problem.coarse_mesh, {at})[0].value();
+    ResidualNorms norms{.name = condition.source.text, .part = condition.part, .at = at};
+    double integral = 0;
+    for (const auto& [time, weight] : times_and_weights) {
+      location.time = time;
+      const double value = square(mapped_point_at(problem.coarse_mesh, location))[0][0];
+      integral += weight * value;
+      if (std::sqrt(value) > norms.max) {
+        norms.max = std::sqrt(value);
+        norms.time = time.value_or(0);
+      }
+    }
+    if (std::isfinite(integral))
+      norms.l2 = std::sqrt(integral);
+    else
+      norms.max.reset();
+    all.push_back(norms);
+  }
+  return all;
 }
 
 GroupNorms measure_initial_conditions(const problem::Problem& problem, const problem::Ansatz& ansatz,
@@ -249,7 +293,8 @@ GroupNorms measure_initial_conditions(const problem::Problem& problem, const pro
   return measure_groups(problem, at_start, squares, groups);
 }
 
-Residuals combined(const problem::Problem& problem, const GroupNorms& equations, const GroupNorms& conditions,
+Residuals combined(const problem::Problem& problem, const problem::Ansatz& ansatz,
+                   const GroupNorms& equations, const GroupNorms& conditions,
                    const std::vector<ResidualNorms>& interfaces) {
   Residuals result{.interior = equations.total,
                    .equations = equations.groups,
@@ -257,6 +302,7 @@ Residuals combined(const problem::Problem& problem, const GroupNorms& equations,
                    .conditions = conditions.groups,
                    .interfaces = interfaces,
                    .warnings = equations.warnings};
+  append(result.conditions, measure_point_conditions(problem, ansatz));
   append(result.warnings, conditions.warnings);
   for (const ResidualNorms& interface : interfaces)
     if (!interface.l2)
@@ -298,7 +344,8 @@ Residuals measure_residuals(const forms::Formulation& formulation, const Regular
   const GroupNorms conditions = measure_conditions(
       formulation, ansatz,
       in_space(coarse_mesh, pieces_of(coarse_mesh, faces_with_conditions(coarse_mesh, active_cells))));
-  return combined(formulation.problem, equations, conditions, flux_jumps(formulation, regularity, ansatz));
+  return combined(formulation.problem, ansatz, equations, conditions,
+                  flux_jumps(formulation, regularity, ansatz));
 }
 
 Residuals measure_residuals(const forms::Formulation& formulation, const std::vector<TimeSlab>& slabs,
@@ -309,7 +356,8 @@ Residuals measure_residuals(const forms::Formulation& formulation, const std::ve
   GroupNorms conditions;
   if (problem.variables().has_domain)
     conditions = measure_conditions(formulation, ansatz, over_time(problem, slabs, ansatz, Part::boundary));
-  Residuals result = combined(problem, equations, conditions, flux_jumps_over_time(formulation, ansatz));
+  Residuals result =
+      combined(problem, ansatz, equations, conditions, flux_jumps_over_time(formulation, ansatz));
   const GroupNorms initial = measure_initial_conditions(problem, ansatz, slabs.front());
   result.initial = initial.total;
   result.initial_conditions = initial.groups;

@@ -25,7 +25,8 @@ struct Residuals {
   /// All equations together, and then each alone, in the order of the fields.
   ResidualNorms interior;
   std::vector<ResidualNorms> equations;
-  /// All conditions together, and then each alone: those of `Boundary::conditions`, then the periods.
+  /// All conditions together, and then each alone: those of `Boundary::conditions`, then the periods. Those
+  /// at points come last, and are no part of the total.
   ResidualNorms boundary;
   std::vector<ResidualNorms> conditions;
   /// The jump in the normal flux, as `flux_jumps` gives it.

@@ -26,16 +26,15 @@ Exprs rows_of(const Exprs& entries, SeminormKind kind, int dim) {
   return partials_of_order(entries, dim, 0);
 }
 
-/// `Seminorm::excess` of these rows. A primal component has one derivative in L2, a multiplier none, and an
-/// edge vector only its curl.
-int excess_derivatives(const Exprs& rows, SeminormKind kind, const std::vector<forms::Role>& roles) {
-  int excess = -1;
+/// `Seminorm::excess` of these rows. An edge vector has its curl, but no other derivative.
+int excess_derivatives(const Exprs& rows, SeminormKind kind, const forms::DivergenceForm& form) {
+  std::optional<int> excess;
   for (const Symbol& symbol : symbols_of(rows, Symbol::Kind::field)) {
-    const bool is_in_h1 = roles.empty() || roles[symbol.index] == forms::Role::primal;
-    const int available = is_in_h1 || kind == SeminormKind::curl ? 1 : 0;
-    excess = std::max(excess, count(symbol.partial) - available);
+    const int available =
+        form.roles.empty() || kind == SeminormKind::curl ? 1 : form.weak_derivatives[symbol.index];
+    excess = std::max(excess, std::optional(count(symbol.partial) - available));
   }
-  return kind == SeminormKind::largest ? excess + 1 : excess;
+  return excess.value_or(-1) + (kind == SeminormKind::largest ? 1 : 0);
 }
 
 } // namespace
@@ -48,7 +47,8 @@ bool has_gradient_norm(const forms::Formulation& formulation, const Field& unkno
 Seminorms::Seminorms(const forms::Formulation& formulation, const Regularity& regularity, Expr window,
                      const SeminormSelection& selection)
     : formulation_(formulation), regularity_(regularity), window_({window}),
-      hole_radius_(relative_hole_radius * mesh::diameter(formulation.coarse_mesh().input)) {
+      hole_radius_(relative_hole_radius * mesh::diameter(formulation.coarse_mesh().input)),
+      holes_(regularity.value_and_slope_jumps()) {
   const auto add_if_selected = [&](int quantity, SeminormKind kind) {
     if (selection.kinds.contains(kind))
       add(quantity, kind);
@@ -74,12 +74,16 @@ Seminorms::Seminorms(const forms::Formulation& formulation, const Regularity& re
 void Seminorms::add(int quantity, SeminormKind kind) {
   Exprs rows = rows_of(formulation_.problem.quantities[quantity].entries, kind, formulation_.dim());
   std::ranges::transform(rows, rows.begin(), expanded);
+  Exprs solved_rows;
+  for (const Expr& row : rows)
+    solved_rows.push_back(expanded(forms::with_eliminated(row, formulation_.form.eliminated)));
   Seminorm seminorm{.quantity = quantity,
                     .kind = kind,
                     .first = seminorms_.empty() ? 0 : seminorms_.back().first + seminorms_.back().size,
                     .size = count(rows),
-                    .excess = excess_derivatives(rows, kind, formulation_.form.roles),
-                    .order = field_order(rows)};
+                    .excess = excess_derivatives(solved_rows, kind, formulation_.form),
+                    .order = field_order(rows),
+                    .solved_order = field_order(solved_rows)};
   seminorm.absence = why_absent(seminorm);
   seminorms_.push_back(seminorm);
 }
@@ -111,6 +115,30 @@ std::optional<Point> Seminorms::first_in_window(const std::vector<problem::Disco
   return std::nullopt;
 }
 
+/// At the distance r from a point load in d dimensions, the solution of an equation of order m is like r^(m -
+/// d), with a logarithm where that power is even and d is. So a derivative of order k is square-integrable if
+/// k < m - d / 2. It is bounded if k < m - d, and in 1D also if k = m - 1.
+std::optional<std::string> Seminorms::why_lost_to_a_point_load(const Seminorm& seminorm) const {
+  const forms::DivergenceForm& form = formulation_.form;
+  const int dim = formulation_.dim();
+  const bool is_maximum = seminorm.kind == SeminormKind::largest;
+  // k - m / 2
+  const int excess = is_maximum ? seminorm.excess - 1 : seminorm.excess;
+  for (int c = 0; c < form.components(); ++c) {
+    const int half_order = form.weak_derivatives[c];
+    const bool is_lost =
+        is_maximum ? excess >= half_order - (dim == 1 ? 0 : dim) : 2 * excess >= 2 * half_order - dim;
+    for (const Symbol& load : symbols_of({form.point_loads[c]}, Symbol::Kind::parameter))
+      if (const std::optional<Point> x = first_in_window({formulation_.problem.loaded_points[load.index]});
+          x && is_lost)
+        return fmt::format(
+            "the point load at {} makes that infinite for the solution. With --within, errors can be "
+            "measured away from it",
+            describe(*x, dim));
+  }
+  return std::nullopt;
+}
+
 /// Only jumps in the data are judged here. Whether a corner is singular shows in the computed solutions.
 std::optional<std::string> Seminorms::why_absent(const Seminorm& seminorm) const {
   const int dim = formulation_.dim();
@@ -118,8 +146,23 @@ std::optional<std::string> Seminorms::why_absent(const Seminorm& seminorm) const
   // Of the derivatives themselves, without what a maximum adds: a jump in them leaves them bounded.
   const int excess = is_maximum ? seminorm.excess - 1 : seminorm.excess;
 
+  // Each derivative costs the reference a power of the cell size, and doubles the exponent of its rounding.
+  constexpr int max_solved_order = 3;
+  if (seminorm.solved_order > max_solved_order)
+    return "the reference would have to be differentiated four times for it";
+  if (std::optional<std::string> reason = why_lost_to_a_point_load(seminorm))
+    return reason;
+  if (const std::optional<Point> x = first_in_window(regularity_.slope_jumps))
+    if (seminorm.solved_order >= 2 ||
+        (seminorm.solved_order == 1 && is_maximum && (dim == 3 || formulation_.problem.evolution)))
+      return fmt::format(
+          "the gradient that the conditions give jumps at {}, so the solution's second derivatives are not "
+          "square-integrable",
+          describe(*x, dim));
   if (const std::optional<Point> x = first_in_window(regularity_.value_jumps)) {
-    if (excess >= 0)
+    // Transport carries a jump along, and keeps the values square-integrable.
+    const bool has_flux = formulation_.form.highest_order() >= 2 || formulation_.problem.evolution;
+    if ((excess >= 0 && has_flux) || seminorm.solved_order >= 1)
       return fmt::format(
           "the boundary values jump at {}, so the solution's gradient is not square-integrable",
           describe(*x, dim));
@@ -192,7 +235,7 @@ Table Seminorms::squares(const Table& values, const mesh::MappedPoints& points) 
         sum[q] += window[0][q] != 0 ? values[row][q] * values[row][q] : 0;
     if (seminorm.kind != SeminormKind::largest || points.dim != 2)
       continue;
-    for (const Point& jump : regularity_.value_jumps)
+    for (const Point& jump : holes_)
       for (int q = 0; q < points.size(); ++q)
         if (length(points.x[q] - jump) < hole_radius_)
           sum[q] = 0;

@@ -28,6 +28,8 @@ struct Seminorm {
   int excess = 0;
   /// The highest order of the fields' derivatives in it.
   int order = 0;
+  /// The same once eliminated components have become their formulas: what the reference must differentiate.
+  int solved_order = 0;
   /// If set: why the solution has no such seminorm, as a clause for a message.
   std::optional<std::string> absence = {};
 };
@@ -71,13 +73,14 @@ public:
   /// Whether any of the points lies in the window. Points without a time may, if that depends on it.
   [[nodiscard]] bool sees(const mesh::MappedPoints& points) const;
 
-  /// No mesh converges uniformly at a jump of the Dirichlet values. In 2D, maxima leave out the disk of this
-  /// radius about each.
+  /// No mesh converges uniformly at a jump of the Dirichlet values or slopes. In 2D, maxima leave out the
+  /// disk of this radius about each.
   [[nodiscard]] double hole_radius() const { return hole_radius_; }
 
 private:
   void add(int quantity, SeminormKind kind);
   [[nodiscard]] std::optional<std::string> why_absent(const Seminorm& seminorm) const;
+  [[nodiscard]] std::optional<std::string> why_lost_to_a_point_load(const Seminorm& seminorm) const;
   /// The first of the points, or of the discontinuities, that lies in the window.
   [[nodiscard]] std::optional<Point> first_in_window(const std::vector<Point>& points) const;
   [[nodiscard]] std::optional<Point> first_in_window(const std::vector<problem::Discontinuity>& jumps) const;
@@ -86,6 +89,7 @@ private:
   const Regularity& regularity_;
   Tape window_;
   double hole_radius_;
+  std::vector<Point> holes_;
   std::vector<Seminorm> seminorms_;
 };
 

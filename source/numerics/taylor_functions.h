@@ -38,6 +38,9 @@ inline TaylorModel tanh(const TaylorModel& x) {
 inline TaylorModel atan(const TaylorModel& x) {
   return composed(Elementary::Kind::atan, x);
 }
+inline TaylorModel erf(const TaylorModel& x) {
+  return composed(Elementary::Kind::erf, x);
+}
 /// A model of sqrt(max(x, 0)), unless x is surely negative.
 inline TaylorModel sqrt(const TaylorModel& x) {
   return composed(Elementary::Kind::power, x, 0.5);

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <array>
+#include <string>
+
 /// What the functions of a problem depend on.
 namespace pinncheck::inline numerics {
 
@@ -14,16 +17,15 @@ struct Variables {
   /// False for a system of ODEs. That is posed on the unit interval, so that all code for a domain serves it
   /// too. Nothing depends on that axis, it has no name, and no result shows it.
   bool has_domain = true;
+  /// What the user calls the axes of space.
+  std::array<std::string, 3> axes = {"x", "y", "z"};
 
-  [[nodiscard]] constexpr int size() const { return has_time ? space + 1 : space; }
-  [[nodiscard]] constexpr bool is_time(int variable) const { return has_time && variable == space; }
+  [[nodiscard]] int size() const { return has_time ? space + 1 : space; }
+  [[nodiscard]] bool is_time(int variable) const { return has_time && variable == space; }
   /// The number of coordinates that the user knows, and the first variable that has a name.
-  [[nodiscard]] constexpr int named_axes() const { return has_domain ? space : 0; }
-  [[nodiscard]] constexpr int first_named() const { return space - named_axes(); }
-  /// 'x', 'y', 'z' or 't'.
-  [[nodiscard]] constexpr char letter(int variable) const {
-    return is_time(variable) ? 't' : static_cast<char>('x' + variable);
-  }
+  [[nodiscard]] int named_axes() const { return has_domain ? space : 0; }
+  [[nodiscard]] int first_named() const { return space - named_axes(); }
+  [[nodiscard]] std::string name(int variable) const { return is_time(variable) ? "t" : axes.at(variable); }
 };
 
 /// A closed interval of time.

@@ -28,8 +28,8 @@ Exprs read_inputs(const Problem& problem, const network::Network& network) {
 Exprs read_output(Scope& scope, const NamedText& entry, const std::vector<int>& shape) {
   Exprs entries =
       read_tensor(scope, entry.source, shape, uses::field | uses::normal, "the output " + entry.name);
-  // The equations differentiate the formula further.
-  constexpr int max_order = network::highest_order - max_equation_order;
+  // The equations and the norms differentiate the formula further.
+  constexpr int max_order = network::highest_order - max_quantity_order;
   for (const Symbol& symbol : symbols_of(entries, Symbol::Kind::output))
     if (count(symbol.partial) > max_order)
       fail_in(entry.source, "an output may use derivatives of 'out' up to order two.");
@@ -54,6 +54,16 @@ Exprs default_outputs(const Problem& problem, const network::Network& network, c
   for (int k = 0; k < unknown.size; ++k)
     outputs.emplace_back(Symbol{Symbol::Kind::output, unknown.first + k});
   return outputs;
+}
+
+/// Throws an InputError if a residual needs more derivatives than a network has.
+void check_order(const SourceText& source, const Exprs& residuals, const Ansatz& ansatz) {
+  for (const Symbol& in_field : field_symbols(residuals))
+    for (const Symbol& in_output : symbols_of({ansatz.components[in_field.index]}, Symbol::Kind::output))
+      if (count(in_field.partial) + count(in_output.partial) > network::highest_order)
+        fail_in(source,
+                "this needs a derivative of the network of order above four, in space and time together, "
+                "which is not supported.");
 }
 
 bool is_second_derivative_of_output(const Symbol& symbol) {
@@ -200,6 +210,12 @@ Ansatz network_ansatz(const Problem& problem, const network::Network& network) {
   for (const NamedText& entry : outputs)
     if (vocabulary.definitions.contains(entry.name))
       ansatz.direct_quantities[entry.name] = read_output(scope, entry, scope.definition(entry.name).shape);
+  for (const Equation& equation : problem.equations)
+    check_order(equation.source, equation.residual, ansatz);
+  for (const Condition& condition : problem.conditions.all)
+    check_order(condition.source, condition.residual, ansatz);
+  for (const PointCondition& point : problem.conditions.at_points)
+    check_order(point.condition.source, point.condition.residual, ansatz);
   return ansatz;
 }
 

@@ -2,6 +2,7 @@
 
 #include "expression/calculus.h"
 #include "expression/steps.h"
+#include "mesh/locate.h"
 #include "mesh/periodic.h"
 #include "problem/pointwise.h"
 #include "problem/problem.h"
@@ -77,33 +78,36 @@ private:
   Exprs nodes_in_equations_;
 };
 
-/// The conditions and checks of one [[boundary]] table, without their residuals.
-std::vector<Condition> list_conditions(const BoundaryEntry& entry) {
+/// The conditions and checks of one table, without their residuals.
+template <class Entry>
+std::vector<Condition> list_conditions(const Entry& entry, const std::string& part) {
+  std::vector<Condition> conditions;
+  for (const SourceText& source : entry.conditions)
+    conditions.push_back({.source = source, .part = part, .residual = {}});
+  for (const SourceText& source : entry.checks)
+    conditions.push_back({.source = source, .part = part, .residual = {}, .is_check = true});
+  return conditions;
+}
+
+std::string part_of(const BoundaryEntry& entry) {
   std::vector<std::string> words;
   for (const SourceText& name : entry.on)
     words.push_back(name.text);
   if (entry.where)
     words.push_back("where " + entry.where->text);
-  std::vector<Condition> conditions;
-  for (const SourceText& source : entry.conditions)
-    conditions.push_back({.source = source, .part = joined(words), .residual = {}});
-  for (const SourceText& source : entry.checks)
-    conditions.push_back({.source = source, .part = joined(words), .residual = {}, .is_check = true});
-  return conditions;
+  return joined(words);
 }
 
 Exprs read_residual(const Condition& condition, Scope& scope, const BoundaryComparisons& comparisons) {
   Exprs residual = scope.residual(condition.source).entries;
+  refuse_dirac(residual, condition.source);
   for (Expr& entry : residual)
     entry = comparisons.with_selectors_on_boundary(replaced(expanded(entry), scope.vocabulary().cellwise));
   if (!any_has(residual, uses::field))
     fail_in(condition.source, "this condition holds no field. Name one, as in \"u = 0\".");
-  const int max_order = condition.is_check ? max_equation_order : max_equation_order - 1;
   if (time_order(residual, scope.vocabulary().variables) > max_time_order ||
-      space_order(residual, scope.vocabulary().variables) > max_order)
-    fail_in(condition.source,
-            "a condition with a derivative of this order is not supported. One of second order can be "
-            "measured without being imposed: list it under 'checks'.");
+      space_order(residual, scope.vocabulary().variables) > max_equation_order)
+    fail_in(condition.source, "a derivative of order above four in space, or two in time, is not supported.");
   return residual;
 }
 
@@ -119,17 +123,49 @@ void add_condition(const Condition& condition, const std::set<int>& faces, Condi
   conditions.all.push_back(condition);
 }
 
+/// Lists the table's conditions for each periodic part that it names, and takes those names out of it.
+void take_periodic_parts(BoundaryEntry& entry, const mesh::Mesh& mesh,
+                         const std::function<Exprs(const Condition&)>& residual_of, Conditions& conditions) {
+  std::erase_if(entry.on, [&](const SourceText& name) {
+    const std::optional<PeriodicPart> part = entry.where ? std::nullopt : periodic_part_named(name, mesh);
+    if (!part)
+      return false;
+    for (Condition& condition : list_conditions(entry, name.text)) {
+      condition.residual = residual_of(condition);
+      conditions.on_periods.push_back({condition, part->period, part->is_first, part->at});
+    }
+    return true;
+  });
+}
+
+/// The face of the input mesh that is the point `x`, if that is an end of an interval.
+std::optional<int> end_at(const Point& x, const mesh::Mesh& mesh) {
+  for (int index = 0; index < count(mesh.faces); ++index) {
+    const mesh::Face& face = mesh.faces[index];
+    if (mesh.dim == 1 && face.on_boundary() &&
+        length(mesh.nodes[face.nodes[0]] - x) <= mesh::six_digit_rounding * mesh::diameter(mesh))
+      return index;
+  }
+  return std::nullopt;
+}
+
 } // namespace
 
-Conditions read_conditions(const std::vector<BoundaryEntry>& entries, const mesh::CoarseMesh& coarse_mesh,
-                           Scope& scope, const Exprs& equations) {
+Conditions read_conditions(const ProblemFile& file, const mesh::CoarseMesh& coarse_mesh, Scope& scope,
+                           const Exprs& equations) {
   Conditions conditions;
   conditions.on_face.resize(coarse_mesh.input.faces.size());
   const BoundaryComparisons comparisons(coarse_mesh, equations);
-  for (const BoundaryEntry& entry : entries) {
+  const auto residual_of = [&](const Condition& condition) {
+    return read_residual(condition, scope, comparisons);
+  };
+  for (BoundaryEntry entry : file.boundaries) {
+    take_periodic_parts(entry, coarse_mesh.input, residual_of, conditions);
+    if (entry.on.empty() && !entry.where)
+      continue;
     const std::set<int> faces = select_faces(entry, coarse_mesh, scope, conditions.warnings);
-    for (Condition& condition : list_conditions(entry)) {
-      condition.residual = read_residual(condition, scope, comparisons);
+    for (Condition& condition : list_conditions(entry, part_of(entry))) {
+      condition.residual = residual_of(condition);
       if (comparisons.is_ambiguous(condition.residual, faces))
         conditions.warnings.push_back(fmt::format(
             "{}: a test in '{}' changes right on the boundary, and counts there as it does just inside the "
@@ -138,7 +174,31 @@ Conditions read_conditions(const std::vector<BoundaryEntry>& entries, const mesh
       add_condition(condition, faces, conditions);
     }
   }
+  for (const PointEntry& entry : file.points) {
+    const Point at = read_point(entry.at, coarse_mesh, scope);
+    for (Condition& condition : list_conditions(entry, "the point " + describe(at, coarse_mesh.dim()))) {
+      condition.residual = residual_of(condition);
+      if (const std::optional<int> face = end_at(at, coarse_mesh.input))
+        add_condition(condition, {*face}, conditions);
+      else if (any_has(condition.residual, uses::normal))
+        fail_in(condition.source, "a point has no normal. Write the direction, as in u_x or v[0].");
+      else
+        conditions.at_points.push_back({condition, at});
+    }
+  }
   return conditions;
+}
+
+Point read_point(const SourceText& source, const mesh::CoarseMesh& coarse_mesh, Scope& scope) {
+  const Exprs coordinates = scope.expression(source).entries;
+  if (count(coordinates) != coarse_mesh.dim() || !std::ranges::all_of(coordinates, &Expr::is_constant))
+    fail_in(source, fmt::format("'at' must list {} in space, as numbers or constants.",
+                                counted(coarse_mesh.dim(), "coordinate")));
+  Point at;
+  std::ranges::transform(coordinates, at.begin(), &Expr::value);
+  if (!mesh::locate(coarse_mesh, {at})[0])
+    fail_in(source, "this point lies outside the domain. Check its coordinates and their units.");
+  return at;
 }
 
 void add_periods(const ProblemFile& file, mesh::Mesh& mesh) {

@@ -21,22 +21,43 @@ struct Condition {
   bool is_check = false;
 };
 
+struct PointCondition {
+  Condition condition;
+  Point at;
+};
+
+/// A condition on the whole of a periodic part.
+struct PeriodicCondition {
+  Condition condition;
+  /// An index into the mesh's periods.
+  int period = 0;
+  bool is_on_first_part = true;
+  /// A point of that part.
+  Point at;
+};
+
 struct Conditions {
   /// In the order of the file; within one table, the checks come last.
   std::vector<Condition> all;
   /// For each face of the input mesh: the indices into `all` of those that hold there. Of equal conditions
   /// only the first is listed.
   std::vector<std::vector<int>> on_face;
+  /// Without those at an end of an interval, which are among the others.
+  std::vector<PointCondition> at_points = {};
+  std::vector<PeriodicCondition> on_periods = {};
   std::vector<std::string> warnings = {};
 };
 
-/// Reads the [[boundary]] tables, and throws an InputError for a mistake in one. `equations` are the
-/// residuals of the equations: a comparison that occurs in them means the same in a condition.
-Conditions read_conditions(const std::vector<BoundaryEntry>& entries, const mesh::CoarseMesh& coarse_mesh,
-                           Scope& scope, const Exprs& equations);
+/// Reads the [[boundary]] and [[point]] tables, and throws an InputError for a mistake in one. `equations`
+/// are the residuals of the equations: a comparison that occurs in them means the same in a condition.
+Conditions read_conditions(const ProblemFile& file, const mesh::CoarseMesh& coarse_mesh, Scope& scope,
+                           const Exprs& equations);
 
 /// Makes `mesh` periodic in the pairs of parts that the file lists. Throws an InputError if a pair does not
 /// match.
 void add_periods(const ProblemFile& file, mesh::Mesh& mesh);
+
+/// The point that a list of constants names. Throws an InputError unless it lies in the domain.
+Point read_point(const SourceText& source, const mesh::CoarseMesh& coarse_mesh, Scope& scope);
 
 } // namespace pinncheck::problem

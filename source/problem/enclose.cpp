@@ -23,7 +23,9 @@ std::vector<Interval> enclose(const Tape& tape, const IntervalPoint& x, const In
     case Symbol::Kind::limit:
     case Symbol::Kind::on_boundary:
     case Symbol::Kind::inside: *value = x[symbol.index]; break;
-    case Symbol::Kind::normal: *value = normal[symbol.index]; break;
+    case Symbol::Kind::normal:
+      *value = symbol.partial.empty() ? normal[symbol.index] : Interval::whole();
+      break;
     case Symbol::Kind::region: *value = contains(regions, symbol.index) ? 1.0 : 0.0; break;
     case Symbol::Kind::time:
     case Symbol::Kind::parameter:

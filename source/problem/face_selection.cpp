@@ -169,9 +169,10 @@ std::vector<int> faces_named(const SourceText& name, const mesh::Mesh& mesh) {
     const mesh::Face& face = mesh.faces[index];
     const bool is_in_part = std::ranges::find_first_of(ids, face.groups) != ids.end();
     if (is_in_part && face.is_periodic)
-      throw InputError(fmt::format("{}: part '{}' is periodic at {}, and so takes no other condition. Name "
-                                   "the other sides one by one.",
-                                   name.place, name.text, describe_centre(face, mesh)));
+      throw InputError(
+          fmt::format("{}: part '{}' is periodic at {}. Name its sides one by one, and a periodic one "
+                      "whole, without 'where'.",
+                      name.place, name.text, describe_centre(face, mesh)));
     if (is_in_part && !face.on_boundary())
       throw InputError(
           fmt::format("{}: part '{}' lies inside the domain, at {}. Conditions hold on the boundary "
@@ -181,6 +182,25 @@ std::vector<int> faces_named(const SourceText& name, const mesh::Mesh& mesh) {
       faces.push_back(index);
   }
   return faces;
+}
+
+std::optional<PeriodicPart> periodic_part_named(const SourceText& name, const mesh::Mesh& mesh) {
+  const std::vector<int> ids = part_ids_named(name.text, mesh);
+  std::set<std::vector<int>> named;
+  for (const mesh::Face& face : mesh.faces)
+    if (std::ranges::find_first_of(ids, face.groups) != ids.end())
+      named.insert(face.nodes);
+  for (int period = 0; period < count(mesh.periods); ++period) {
+    std::set<std::vector<int>> first;
+    std::set<std::vector<int>> second;
+    for (const int face : mesh.periods[period].faces) {
+      first.insert(mesh.faces[face].nodes);
+      second.insert(mesh.periods[period].shifted(mesh.faces[face].nodes));
+    }
+    if (named == first || named == second)
+      return PeriodicPart{period, named == first, mesh::centroid(mesh, *named.begin())};
+  }
+  return std::nullopt;
 }
 
 std::set<int> faces_on(const BoundaryEntry& entry, const mesh::Mesh& mesh) {
@@ -220,8 +240,7 @@ std::set<int> select_faces(const BoundaryEntry& entry, const mesh::CoarseMesh& c
   if (selected.empty())
     fail_in(*entry.where,
             "this selects no face of the boundary. It is tested at the centres of faces: allow for "
-            "rounding, as in \"x > 1 - 1e-9\". A condition at a single point is not supported; a "
-            "pressure needs none.");
+            "rounding, as in \"x > 1 - 1e-9\". A condition at a single point goes in a [[point]] table.");
   if (!error.is_zero())
     warnings.push_back(error.warning(*entry.where, selected));
   return selected;

@@ -15,6 +15,17 @@ namespace pinncheck::problem {
 /// periodic.
 std::vector<int> faces_named(const SourceText& name, const mesh::Mesh& mesh);
 
+/// One of the two parts of a period.
+struct PeriodicPart {
+  int period = 0;
+  bool is_first = true;
+  /// The centroid of one of its faces.
+  Point at;
+};
+
+/// Nothing unless `name` stands for just such a part.
+std::optional<PeriodicPart> periodic_part_named(const SourceText& name, const mesh::Mesh& mesh);
+
 /// The faces that the table's `on` names; all of the boundary if it has none.
 std::set<int> faces_on(const BoundaryEntry& entry, const mesh::Mesh& mesh);
 

@@ -20,27 +20,6 @@ double read_instant(Scope& scope, const SourceText& source) {
   return value.entries[0].value();
 }
 
-TimeSpan read_span(const std::array<SourceText, 2>& ends, Scope& scope) {
-  // Relative to the times themselves. A shorter interval leaves its steps too few digits.
-  constexpr double min_relative_duration = 1e-7;
-  // Squares of rates, and their integrals, stay within the range of a double between these.
-  constexpr double min_duration = 1e-30;
-  constexpr double max_duration = 1e30;
-  const TimeSpan span{read_instant(scope, ends[0]), read_instant(scope, ends[1])};
-  if (!(span.end > span.start))
-    throw InputError(fmt::format("{}: 'time' ends at {:g}, which is not after its start at {:g}. Write the "
-                                 "start first, as in time = [0, 1].",
-                                 ends[0].place, span.end, span.start));
-  if (span.duration() < min_relative_duration * std::abs(span.start))
-    throw InputError(fmt::format("{}: 'time' is too short to be resolved beside its start at {:g}. Count the "
-                                 "time from that start.",
-                                 ends[0].place, span.start));
-  if (span.duration() < min_duration || span.duration() > max_duration)
-    throw InputError(fmt::format("{}: 'time' must last from {:g} to {:g}. Choose another unit of time.",
-                                 ends[0].place, min_duration, max_duration));
-  return span;
-}
-
 /// The key in [initial] of a field's time derivative of this order: "u", or "u_t".
 std::string key_of(const Field& unknown, int order) {
   return order == 0 ? unknown.name : unknown.name + "_" + std::string(order, 't');
@@ -92,6 +71,27 @@ Exprs add_initial_condition(const Field& unknown, int order, const Problem& prob
 }
 
 } // namespace
+
+TimeSpan read_span(const std::array<SourceText, 2>& ends, Scope& scope) {
+  // Relative to the times themselves. A shorter interval leaves its steps too few digits.
+  constexpr double min_relative_duration = 1e-7;
+  // Squares of rates, and their integrals, stay within the range of a double between these.
+  constexpr double min_duration = 1e-30;
+  constexpr double max_duration = 1e30;
+  const TimeSpan span{read_instant(scope, ends[0]), read_instant(scope, ends[1])};
+  if (!(span.end > span.start))
+    throw InputError(fmt::format("{}: 'time' ends at {:g}, which is not after its start at {:g}. Write the "
+                                 "start first, as in time = [0, 1].",
+                                 ends[0].place, span.end, span.start));
+  if (span.duration() < min_relative_duration * std::abs(span.start))
+    throw InputError(fmt::format("{}: 'time' is too short to be resolved beside its start at {:g}. Count the "
+                                 "time from that start.",
+                                 ends[0].place, span.start));
+  if (span.duration() < min_duration || span.duration() > max_duration)
+    throw InputError(fmt::format("{}: 'time' must last from {:g} to {:g}. Choose another unit of time.",
+                                 ends[0].place, min_duration, max_duration));
+  return span;
+}
 
 void add_evolution(Problem& problem, Scope& scope) {
   Evolution evolution{.span = read_span(problem.file.time.value(), scope)};

@@ -12,4 +12,7 @@ void add_evolution(Problem& problem, Scope& scope);
 /// All expressions in [initial], for a mesh to follow their jumps. Empty if the problem has no time.
 Exprs initial_data(const ProblemFile& file, Scope& scope);
 
+/// The interval that `time` gives. Throws an InputError if it is none.
+TimeSpan read_span(const std::array<SourceText, 2>& ends, Scope& scope);
+
 } // namespace pinncheck::problem

@@ -46,7 +46,7 @@ Exprs fronts_in(const Exprs& roots, const mesh::Mesh& mesh) {
       continue;
     if (node.op() == Op::atan2)
       tests.push_back(is_negative(node.arguments()[1]) * (1 + is_negative(node.arguments()[0])));
-    else if (contains(std::array{Op::tanh, Op::atan, Op::exp}, node.op()))
+    else if (contains(std::array{Op::tanh, Op::atan, Op::erf, Op::exp}, node.op()))
       arguments.push_back(node.arguments()[0]);
   }
   for (const Expr& argument : arguments) {

@@ -96,7 +96,7 @@ bool is_entire_node(Expr node) {
     return !node.has(uses::output);
   constexpr std::array continuous{Op::constant, Op::symbol, Op::add, Op::subtract, Op::multiply, Op::negate,
                                   Op::sin,      Op::cos,    Op::exp, Op::tanh,     Op::sinh,     Op::cosh,
-                                  Op::atan,     Op::abs,    Op::min, Op::max,      Op::select};
+                                  Op::atan,     Op::erf,    Op::abs, Op::min,      Op::max,      Op::select};
   return contains(continuous, node.op());
 }
 

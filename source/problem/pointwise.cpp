@@ -46,6 +46,29 @@ double cell_size(const mesh::MappedPoints& points) {
   return size;
 }
 
+/// That of the cell across a face, at point q.
+double thickness(const mesh::MappedPoints& face, int q) {
+  return face.on.cell.size / length(face.coordinate_gradient(face.on.as_face().face.axis(), q));
+}
+
+/// The derivative along a face of component i of its normal n, by x_j. The tangents x_a are orthogonal to n,
+/// so dot(n_a, x_b) = -dot(n, x_ab). The tangential parts of the unit coordinates' gradients are dual to
+/// them.
+double curvature(const mesh::MappedPoints& face, int q, int i, int j) {
+  const Point& n = face.normal[q];
+  const auto dual = [&](int a) {
+    const Point gradient = face.coordinate_gradient(a, q);
+    return gradient - dot(gradient, n) * n;
+  };
+  double sum = 0;
+  for (int a = 0; a < face.dim; ++a)
+    for (int b = 0; b < face.dim; ++b)
+      for (int k = 0; k < face.dim; ++k)
+        sum -= n[k] * face.mapping.row(k, partial_position(face.dim, with_variable({a}, b)))[q] * dual(a)[i] *
+               dual(b)[j];
+  return sum;
+}
+
 } // namespace
 
 Table evaluate(const Tape& tape, const mesh::MappedPoints& points, const Binder& unknowns) {
@@ -65,9 +88,19 @@ Table evaluate(const Tape& tape, const mesh::MappedPoints& points, const Binder&
         row[q] = off_face(points, q, points.inside[q])[symbol.index];
       break;
     case Symbol::Kind::on_boundary: copy_coordinate(points.inside); break;
-    case Symbol::Kind::normal: copy_coordinate(points.normal); break;
+    case Symbol::Kind::normal:
+      for (int q = 0; q < n; ++q)
+        row[q] = symbol.partial.empty() ? points.normal[q][symbol.index]
+                                        : curvature(points, q, symbol.index, symbol.partial[0]);
+      break;
     case Symbol::Kind::region: std::fill_n(row, n, contains(*points.regions, symbol.index) ? 1 : 0); break;
-    case Symbol::Kind::cell_size: std::fill_n(row, n, cell_size(points)); break;
+    case Symbol::Kind::cell_size:
+      if (symbol.index == 0)
+        std::fill_n(row, n, cell_size(points));
+      else
+        for (int q = 0; q < n; ++q)
+          row[q] = thickness(points, q);
+      break;
     case Symbol::Kind::time:
       PINNCHECK_ASSERT(count(points.times) == n, "an expression uses the time, but its points have none");
       std::ranges::copy(points.times, row);
@@ -111,7 +144,8 @@ Table evaluate_limits(const Tape& tape, const mesh::MappedPoints& points, const 
 
 double generic_value(int component, const Partial& partial) {
   // Among the most variables that a problem can have, so that one numbering serves all.
-  const int position = partial_position(Variables{.space = 3, .has_time = true}.size(), partial);
+  constexpr int max_variables = 4;
+  const int position = partial_position(max_variables, partial);
   const std::uint64_t number =
       static_cast<std::uint64_t>(component) << 32U | static_cast<std::uint64_t>(position);
   // The output of this number of the generator SplitMix64. Unlike those of <random>, it needs no costly

@@ -2,8 +2,12 @@
 
 #include "expression/calculus.h"
 #include "expression/steps.h"
+#include "mesh/bounding_box.h"
+#include "mesh/cell_shape.h"
+#include "mesh/locate.h"
 #include "problem/initial_conditions.h"
 #include "problem/materials.h"
+#include "problem/point_loads.h"
 #include "problem/pointwise.h"
 #include "problem/time.h"
 #include "support/containers.h"
@@ -69,7 +73,8 @@ Exprs with_material_regions(Exprs expressions, const Vocabulary& vocabulary) {
   return expressions;
 }
 
-std::vector<Equation> read_equations(const ProblemFile& file, Scope& scope) {
+std::vector<Equation> read_equations(const ProblemFile& file, Scope& scope,
+                                     std::vector<Point>& loaded_points) {
   check_one_entry_per_field(file.equations, file, "equations");
   std::vector<Equation> equations;
   for (const Field& unknown : scope.vocabulary().fields) {
@@ -82,9 +87,10 @@ std::vector<Equation> read_equations(const ProblemFile& file, Scope& scope) {
       fail_in(source,
               "a time derivative of order above two is not supported. Write the equation as a system.");
     if (space_order(residual, scope.vocabulary().variables) > max_equation_order)
-      fail_in(source,
-              "an equation of order above two is not supported. Write it as a system of second order.");
+      fail_in(source, "an equation of order above four is not supported. Write it as a system.");
     equations.push_back({source, residual, scope.lost_jump()});
+    separate_point_loads(scope.dirac_factors(), scope.vocabulary().variables.space, equations.back(),
+                         loaded_points);
   }
   return equations;
 }
@@ -93,7 +99,7 @@ std::vector<Equation> read_equations(const ProblemFile& file, Scope& scope) {
 /// changes the vocabulary, so it comes before all else is read.
 void add_equations_and_materials(Problem& problem, Exprs followed_steps) {
   Scope scope(problem.vocabulary);
-  problem.equations = read_equations(problem.file, scope);
+  problem.equations = read_equations(problem.file, scope, problem.loaded_points);
   Exprs other_steps = steps_in(problem.residuals());
   std::erase_if(other_steps, [&](Expr step) { return contains(followed_steps, step); });
   append(followed_steps, steps_followed_by(problem.coarse_mesh, other_steps));
@@ -131,7 +137,8 @@ std::vector<Quantity> read_quantities(const ProblemFile& file, Scope& scope) {
   const auto add = [&](const NamedText& entry, const Tensor& value) {
     if (std::ranges::count(quantities, entry.name, &Quantity::name) > 0)
       fail_in(entry.source, fmt::format("'{}' is reported already. Choose another name.", entry.name));
-    if (any_has(value.entries, uses::normal) || field_order(value.entries) > max_equation_order)
+    refuse_dirac(value.entries, entry.source);
+    if (any_has(value.entries, uses::normal) || field_order(value.entries) > max_quantity_order)
       fail_in(entry.source, "a quantity cannot use the normal n, nor a derivative of order above two.");
     if (time_order(value.entries, scope.vocabulary().variables) > 1)
       fail_in(entry.source, "a quantity cannot use a second derivative in time.");
@@ -196,6 +203,63 @@ void check_data_are_finite(const Problem& problem) {
   }
 }
 
+void check_point_loads(Problem& problem) {
+  const std::vector<std::optional<mesh::Location>> found =
+      mesh::locate(problem.coarse_mesh, problem.loaded_points);
+  for (const Equation& equation : problem.equations)
+    for (const Symbol& load : symbols_of(equation.point_loads, Symbol::Kind::parameter)) {
+      const std::string place = describe(problem.loaded_points[load.index], problem.dim());
+      if (!found[load.index])
+        fail_in(equation.source, fmt::format("the point load at {} lies outside the domain.", place));
+      problem.warnings.push_back(fmt::format("{}: the point load at {} acts on the reference. The residual "
+                                             "is that of the equation away from it, so "
+                                             "it does not show whether the network carries that load.",
+                                             equation.source.place, place));
+    }
+  if (!std::exchange(problem.exact, {}).empty())
+    problem.warnings.push_back(problem.file.exact[0].source.place +
+                               ": [exact] is not used, since it cannot be checked against a point load. The "
+                               "errors are measured against a computed reference.");
+}
+
+/// Gives the axes the names that the file lists.
+void rename_axes(const std::vector<SourceText>& names, Vocabulary& vocabulary) {
+  Variables& variables = vocabulary.variables;
+  if (names.size() > variables.axes.size())
+    throw InputError(names[0].place +
+                     ": more than three dimensions of space are out of scope. A parameter of the "
+                     "network goes in [define], and the time in 'time'.");
+  if (count(names) != variables.named_axes())
+    throw InputError(
+        fmt::format("{}: 'coordinates' must list {}, one for each axis of space. The time is always t.",
+                    names[0].place, counted(variables.named_axes(), "name")));
+  variables.axes = {};
+  for (int axis = 0; axis < count(names); ++axis) {
+    check_name({names[axis].text, names[axis]}, vocabulary);
+    if (contains(names[axis].text, '_'))
+      fail_in(names[axis], "a coordinate is also a subscript, so its name cannot hold '_'. Choose another.");
+    variables.axes[axis] = names[axis].text;
+  }
+}
+
+/// For `Vocabulary::ranges`.
+std::vector<Interval> ranges_of(const ProblemFile& file, const mesh::Mesh& mesh,
+                                const Vocabulary& vocabulary) {
+  // Relative. A curved face reaches less far than this beyond the nodes.
+  constexpr double padding = 0.15;
+  const mesh::BoundingBox bounds =
+      mesh::bounding_box_of(mesh.nodes).padded(mesh::has_curved_cells(mesh) ? padding : 0);
+  std::vector<Interval> ranges;
+  for (int axis = 0; axis < mesh.dim; ++axis)
+    ranges.emplace_back(bounds.lower[axis], bounds.upper[axis]);
+  if (file.time) {
+    Scope scope(vocabulary);
+    const TimeSpan span = read_span(*file.time, scope);
+    ranges.emplace_back(span.start, span.end);
+  }
+  return ranges;
+}
+
 } // namespace
 
 Exprs Problem::residuals() const {
@@ -222,6 +286,8 @@ Vocabulary make_vocabulary(const ProblemFile& file, const mesh::Mesh& mesh) {
   Vocabulary vocabulary{.variables = {.space = mesh.dim,
                                       .has_time = file.time.has_value(),
                                       .has_domain = !file.is_system_of_odes()}};
+  if (!file.coordinates.empty())
+    rename_axes(file.coordinates, vocabulary);
   int n_components = 0;
   for (const NamedText& entry : file.fields) {
     check_name(entry, vocabulary);
@@ -246,6 +312,7 @@ Vocabulary make_vocabulary(const ProblemFile& file, const mesh::Mesh& mesh) {
     if (!name.empty())
       vocabulary.regions[name] = id;
   }
+  vocabulary.ranges = ranges_of(file, mesh, vocabulary);
   return vocabulary;
 }
 
@@ -269,9 +336,11 @@ Problem make_problem(const ProblemFile& file, mesh::Mesh mesh, const Exprs& foll
   else
     problem.initial = read_field_values(file.initial, file, "initial", scope);
   problem.quantities = read_quantities(file, scope);
-  problem.conditions = read_conditions(file.boundaries, problem.coarse_mesh, scope, problem.residuals());
+  problem.conditions = read_conditions(file, problem.coarse_mesh, scope, problem.residuals());
   append(problem.warnings, problem.conditions.warnings);
   check_data_are_finite(problem);
+  if (!problem.loaded_points.empty())
+    check_point_loads(problem);
   return problem;
 }
 

@@ -8,11 +8,10 @@
 
 namespace pinncheck::problem {
 
-/// The highest derivative of a field that an equation, a check or a quantity may hold. An imposed condition
-/// may hold one order less. The limit comes from the weak forms, which integrate by parts once: mapped
-/// points, the generic state and networks all reach order 4. The messages that refuse more spell this number
-/// out.
-constexpr int max_equation_order = 2;
+/// The highest derivative of a field, in space, that an equation or a condition may hold, and that a quantity
+/// may hold. The messages that refuse more spell these numbers out.
+constexpr int max_equation_order = 4;
+constexpr int max_quantity_order = 2;
 
 /// The equation that one field was given.
 struct Equation {
@@ -21,6 +20,9 @@ struct Equation {
   Exprs residual;
   /// By a derivative in it, or in an earlier equation. `residual` holds only away from such a jump.
   LostJump lost_jump = LostJump::none;
+  /// For each entry of `residual`: the terms with `dirac` that it leaves out. Parameter k stands for the
+  /// Dirac measure at entry k of `Problem::loaded_points`.
+  Exprs point_loads = {};
 };
 
 /// A field, or an expression in the fields such as a stress, whose error is reported.
@@ -55,6 +57,7 @@ struct Problem {
   Vocabulary vocabulary = {};
   /// One for each field, in the order of the fields.
   std::vector<Equation> equations = {};
+  std::vector<Point> loaded_points = {};
   Conditions conditions = {};
   /// The exact solution, and the initial values or else the start of Newton's method. Each has one entry for
   /// each component, or none if the file does not give it.

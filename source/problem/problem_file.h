@@ -32,6 +32,14 @@ struct BoundaryEntry {
   std::vector<SourceText> checks = {};
 };
 
+/// One [[point]] table.
+struct PointEntry {
+  SourceText at;
+  /// As in a BoundaryEntry.
+  std::vector<SourceText> conditions = {};
+  std::vector<SourceText> checks = {};
+};
+
 /// [network]: how a network is fed and read.
 struct NetworkTable {
   /// Expressions in the coordinates. Empty means the coordinates themselves.
@@ -75,6 +83,8 @@ struct ProblemFile {
   /// At most one of `mesh` and `geometry` is given.
   std::filesystem::path mesh = {};
   std::vector<NamedText> geometry = {};
+  /// Names for the axes, in place of x, y and z. Empty for those.
+  std::vector<SourceText> coordinates = {};
   /// The start and the end, as expressions. With these and no domain, the problem is a system of ODEs.
   std::optional<std::array<SourceText, 2>> time = {};
   /// The names of pairs of periodic parts.
@@ -86,6 +96,7 @@ struct ProblemFile {
   /// [define]
   std::vector<NamedText> definitions = {};
   std::vector<BoundaryEntry> boundaries = {};
+  std::vector<PointEntry> points = {};
   /// By field: the exact solution; and the initial conditions, or without `time` the start of Newton's
   /// method.
   std::vector<NamedText> exact = {};

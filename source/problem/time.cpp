@@ -169,8 +169,14 @@ Problem frozen_at(Problem problem, double time) {
         return is_rate ? Expr(0.0) : Expr(symbol);
       });
   };
-  for (Equation& equation : problem.equations)
+  for (Equation& equation : problem.equations) {
     freeze(equation.residual);
+    freeze(equation.point_loads);
+  }
+  for (PointCondition& point : problem.conditions.at_points)
+    freeze(point.condition.residual);
+  for (PeriodicCondition& on_period : problem.conditions.on_periods)
+    freeze(on_period.condition.residual);
   for (Condition& condition : problem.conditions.all)
     freeze(condition.residual);
   for (Quantity& quantity : problem.quantities)

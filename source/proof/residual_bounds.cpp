@@ -29,7 +29,7 @@ mesh::CellsOrFaces domain_of(const problem::Problem& problem) {
 enclosure::Enclosure enclose_on_period(const forms::Formulation& formulation, const problem::Ansatz& ansatz,
                                        const mesh::Period& period, const enclosure::Stopping& stopping) {
   const mesh::CoarseMesh& coarse_mesh = formulation.coarse_mesh();
-  const enclosure::EnclosedFormula formula(ansatz, measure::periodic_rows(formulation));
+  const enclosure::EnclosedFormula formula(ansatz, measure::periodic_rows(formulation, period));
   const auto mismatch = [&](const enclosure::EnclosedGeometry& face) {
     enclosure::EnclosedGeometry shifted = face;
     shifted.regions = &regions_beyond(coarse_mesh, face.on.as_face());

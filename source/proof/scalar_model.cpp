@@ -98,6 +98,7 @@ bool may_be_singular_in_u(Expr node) {
   case Op::sinh:
   case Op::cosh:
   case Op::atan:
+  case Op::erf:
   case Op::min:
   case Op::max:
   case Op::divergence_term: return false;
@@ -230,6 +231,12 @@ void check_scalar_conditions(const forms::Formulation& formulation) {
     throw enclosure::Unproven("the problem has no weak form");
   if (formulation.components() > 1)
     throw enclosure::Unproven("the method covers scalar problems only");
+  if (const std::optional<std::string> reason = forms::why_not_of_second_order(formulation))
+    throw enclosure::Unproven(*reason);
+  if (!formulation.form.axes.empty())
+    throw enclosure::Unproven("the equation degenerates on an axis");
+  if (!formulation.problem.loaded_points.empty() || !formulation.point_constraints.empty())
+    throw enclosure::Unproven("the method does not cover point loads and conditions at points");
   for (int set = 0; set < count(formulation.boundary.condition_sets); ++set) {
     for (const Expr& residual : formulation.boundary.condition_sets[set].imposed)
       if (!keeps_its_kind(formulation, set, expanded(residual)))

@@ -49,7 +49,11 @@ measure::Integral mean_of(const problem::Problem& problem, const problem::Ansatz
   return {.value = integrals[0].value / volume, .error = integrals[0].error / volume};
 }
 
-void subtract_mean(const problem::Problem& problem, int component, Expr mean, problem::Ansatz& ansatz) {
+void subtract_mean(const forms::Formulation& formulation, int component, Expr mean, problem::Ansatz& ansatz) {
+  const problem::Problem& problem = formulation.problem;
+  for (const auto& [stress, formula] : formulation.form.eliminated)
+    ansatz.components[stress] =
+        ansatz.components[stress] - mean * derivative(expanded(formula), field(component));
   ansatz.components[component] = ansatz.components[component] - mean;
   // A stress that the network gives as an output of its own holds the same constant.
   for (const problem::Quantity& quantity : problem.quantities) {
@@ -100,7 +104,7 @@ Approximation make_approximation(const forms::Formulation& formulation, const me
       mean = found.value;
       approximation.mean_error += found.error;
     }
-    subtract_mean(formulation.problem, components[k], mean, approximation.ansatz);
+    subtract_mean(formulation, components[k], mean, approximation.ansatz);
   }
   const problem::Ansatz& searched = formulation.problem.evolution ? ansatz : approximation.ansatz;
   approximation.jumps = find_jumps(formulation, seminorms, searched, 0);

@@ -34,7 +34,8 @@ std::vector<Exprs> natural_norms(const forms::Formulation& formulation, Energy e
   std::vector<Exprs> norms;
   for (const forms::Block& block : formulation.form.blocks) {
     forms::NaturalNorm norm{.length = mesh::diameter(formulation.coarse_mesh().input)};
-    if (energy == Energy::infinite && block.role == forms::Role::multiplier)
+    if (block.role == forms::Role::eliminated ||
+        (energy == Energy::infinite && block.role == forms::Role::multiplier))
       continue;
     if (energy == Energy::infinite && block.role == forms::Role::primal)
       norm.parts = forms::NaturalNorm::Parts::values;
@@ -45,8 +46,11 @@ std::vector<Exprs> natural_norms(const forms::Formulation& formulation, Energy e
 
 /// `jets` of `solution`, disturbed as rounding would. Each derivative amplifies the noise by the resolution
 /// along its axis, which across a flat cell is far higher than along it.
-Jets disturbed(Jets jets, const fem::Solution& solution, const mesh::MappedPoints& at,
-               double relative_noise) {
+///
+/// An eliminated component holds the noise of the derivatives in its formula, whose orders are
+/// `hidden_orders`.
+Jets disturbed(Jets jets, const fem::Solution& solution, const mesh::MappedPoints& at, double relative_noise,
+               const std::vector<int>& hidden_orders, double diameter) {
   const std::vector<Partial> partials = partials_up_to(jets.variables, jets.order);
   // Markov's inequality bounds a polynomial's derivative by the square of its degree.
   const double markov_factor = solution.degree * solution.degree / at.on.cell.size;
@@ -58,6 +62,8 @@ Jets disturbed(Jets jets, const fem::Solution& solution, const mesh::MappedPoint
     }
     for (int row = 0; row < jets.table.rows(); ++row) {
       double noise = relative_noise * solution.amplitudes[row / jets.partials()];
+      if (const int hidden = hidden_orders[row / jets.partials()]; hidden > 0)
+        noise *= std::pow(diameter * std::ranges::max(resolution), hidden);
       for (const int axis : partials[row % jets.partials()])
         noise *= resolution[axis];
       // The signs are irregular, so that the noise does not cancel in a curl or a strain.
@@ -84,6 +90,10 @@ Differences compare_levels(const forms::Formulation& formulation, const measure:
   const int order = field_order(rows);
   const double noise = nodal_rounding_on(formulation.coarse_mesh());
 
+  const double diameter = mesh::diameter(formulation.coarse_mesh().input);
+  std::vector<int> hidden_orders(formulation.components());
+  for (const auto& [component, formula] : formulation.form.eliminated)
+    hidden_orders[component] = field_order({formula});
   const fem::Solution& best = levels.back();
   const int n_cells = count(best.fields.active_cells);
   const Table zeros(seminorms.size(), n_cells);
@@ -109,7 +119,8 @@ Differences compare_levels(const forms::Formulation& formulation, const measure:
     record(latest, result.latest);
     if (levels.size() > 2)
       record(middle - below_best(2), result.earlier);
-    record(problem::evaluate(tape, at, disturbed(jets, best, at, noise)) - highest, result.rounding);
+    record(problem::evaluate(tape, at, disturbed(jets, best, at, noise, hidden_orders, diameter)) - highest,
+           result.rounding);
     for (int block = 0; block < by_block.rows(); ++block)
       by_block[block][cell] = squared_norm(latest, block_starts[block], block_starts[block + 1], at);
   });

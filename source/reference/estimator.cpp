@@ -64,9 +64,14 @@ double expected_difference(const Totals& totals, double rounding, int degree, in
 }
 
 /// At a corner r^e, the error falls only as degree^(-2e), however fast the first differences do. This is the
-/// ratio that follows for the strongest corner. A jump in the boundary values counts as e = 1.
-double corner_ratio(const measure::Regularity& regularity, int degree) {
-  double exponent = regularity.value_jumps.empty() ? HUGE_VAL : 1;
+/// ratio that follows for the strongest corner. A jump in the boundary values counts as e = 1, and so does a
+/// point load in 2D. In 3D the square of that is barely integrable.
+double corner_ratio(const forms::Formulation& formulation, const measure::Regularity& regularity,
+                    int degree) {
+  constexpr std::array load_exponents{HUGE_VAL, 1.0, 0.25};
+  double exponent = regularity.value_and_slope_jumps().empty() ? HUGE_VAL : 1;
+  if (!formulation.problem.loaded_points.empty())
+    exponent = std::min(exponent, load_exponents.at(formulation.dim() - 1));
   for (const measure::CornerSingularity& corner : regularity.corner_singularities)
     exponent = std::min(exponent, corner.exponent);
   return std::pow((degree - 1.0) / degree, 2 * exponent);
@@ -77,15 +82,15 @@ ErrorEstimate extrapolate(const measure::Seminorm& seminorm, const Totals& total
                           const std::vector<fem::Solution>& levels, double min_ratio) {
   ErrorEstimate estimate{
       .size = totals.size, .worst_rounding = worst_rounding(totals, levels), .absence = seminorm.absence};
-  const double rounding =
-      seminorm.order == 2 ? observed_rounding(estimate.worst_rounding, totals) : estimate.worst_rounding;
+  const double rounding = seminorm.solved_order >= 2 ? observed_rounding(estimate.worst_rounding, totals)
+                                                     : estimate.worst_rounding;
   estimate.error = rounding;
   estimate.is_at_rounding = std::max(totals.latest, totals.earlier) <= rounding;
   if (estimate.is_at_rounding)
     return estimate;
   estimate.ratio = levels.size() < 3 ? unknown_ratio : totals.latest / std::max(totals.earlier, rounding);
-  const double difference =
-      std::max(totals.latest, expected_difference(totals, rounding, levels.back().degree, seminorm.order));
+  const double difference = std::max(
+      totals.latest, expected_difference(totals, rounding, levels.back().degree, seminorm.solved_order));
   estimate.error += difference * tail_factor(std::max(std::min(estimate.ratio, max_ratio), min_ratio));
   estimate.is_at_rounding = difference <= rounding;
   return estimate;
@@ -118,8 +123,8 @@ std::vector<ErrorEstimate> Estimator::estimate(const std::vector<fem::Solution>&
                         .earlier = total(differences.earlier, m, seminorm.kind),
                         .rounding = total(differences.rounding, m, seminorm.kind)};
     const bool may_be_infinite = seminorm.excess > 0;
-    ErrorEstimate estimate =
-        extrapolate(seminorm, totals, levels, may_be_infinite ? 0 : corner_ratio(regularity_, degree));
+    ErrorEstimate estimate = extrapolate(
+        seminorm, totals, levels, may_be_infinite ? 0 : corner_ratio(formulation_, regularity_, degree));
     if (may_be_infinite && !estimate.absence)
       estimate.absence = absence_at_corner(m, levels, differences);
     if (may_be_infinite && !estimate.absence && !estimate.is_at_rounding && estimate.ratio > rough_ratio)
@@ -153,7 +158,7 @@ std::optional<std::string> Estimator::absence_at_corner(int m, const std::vector
 
   // The data may leave a corner's singular function unexcited. It is there if the differences do not fall.
   // A difference from degree 1 holds nearly all of a Hessian, and so hides whether they do.
-  const bool has_rate = levels.size() == 3 && levels.front().degree >= seminorm.order;
+  const bool has_rate = levels.size() == 3 && levels.front().degree >= seminorm.solved_order;
   std::optional<int> worst;
   for (int k = 0; k < count(corners); ++k) {
     const double if_smooth = has_rate ? rough_ratio * std::sqrt(earlier[k]) : 0;

@@ -3,6 +3,7 @@
 #include "expression/calculus.h"
 #include "measure/integrate.h"
 #include "measure/interfaces.h"
+#include "measure/point_values.h"
 #include "problem/time.h"
 #include "reference/time_warnings.h"
 #include "support/containers.h"
@@ -102,6 +103,7 @@ public:
                       fmt::format("'{}' ({})", equation.source.text, equation.source.place));
     }
     check_conditions();
+    check_points();
     if (!formulation_.obstacle)
       check_interfaces(regularity);
     for (const mesh::Period& period : coarse_mesh_.input.periods)
@@ -190,15 +192,37 @@ private:
       }
   }
 
+  /// Those that are only measured are left out, since the reference need not meet them either.
+  void check_points() const {
+    std::vector<forms::SideCondition> conditions = formulation_.side_conditions;
+    for (const forms::PointConstraint& constraint : formulation_.point_constraints)
+      conditions.push_back({constraint.at, constraint.residual});
+    for (const auto& [at, residual] : conditions) {
+      mesh::Location location = mesh::locate(coarse_mesh_, {at})[0].value();
+      location.time = time_;
+      const Table values = problem::Formula(exact_, {residual, scale_of({residual})})(
+          measure::mapped_point_at(coarse_mesh_, location));
+      if (std::abs(values[0][0]) > max_defect * values[1][0])
+        refuse(fmt::format("it misses the condition at {} by {:.3g}", place(at), std::abs(values[0][0])));
+    }
+  }
+
+  /// The fields and their fluxes, or their derivatives below the order of their equations.
+  [[nodiscard]] Exprs values_and_fluxes() const {
+    const int order = formulation_.form.highest_order() > 2 ? formulation_.form.highest_order() - 1 : 0;
+    Exprs rows = with_partials(problem::all_components(formulation_.components()), formulation_.dim(), order);
+    append(rows, formulation_.form.all_fluxes());
+    return rows;
+  }
+
   void check_period(const mesh::Period& period) const {
-    Exprs values_and_fluxes = problem::all_components(formulation_.components());
-    append(values_and_fluxes, formulation_.form.all_fluxes());
-    const double allowed = max_defect * mean_scale_of(values_and_fluxes);
+    const double allowed = max_defect * mean_scale_of(values_and_fluxes());
+    const int n_own_rows = count(measure::periodic_rows(formulation_));
     const measure::PeriodicResidual residual(formulation_, exact_);
     for (const mesh::Subcell& cell : mesh::all_coarse_cells(coarse_mesh_))
       for (const mesh::Subface& face : mesh::periodic_faces(coarse_mesh_, cell, period)) {
         const Table jumps = residual(period, points_on(coarse_mesh_, face, time_));
-        if (std::any_of(jumps[0], jumps[jumps.rows()], [&](double jump) { return std::abs(jump) > allowed; }))
+        if (std::any_of(jumps[0], jumps[n_own_rows], [&](double jump) { return std::abs(jump) > allowed; }))
           refuse("it is not periodic between " + period.name);
       }
   }
@@ -213,7 +237,13 @@ private:
       if (!jumps.empty())
         refuse(fmt::format("it jumps at {}", describe(jumps[0].near.x[0], formulation_.dim())));
     }
-    const double allowed = max_flux_jump * mean_scale_of(formulation_.form.all_fluxes());
+    // The shear force jumps at a support.
+    if (std::ranges::count(formulation_.point_constraints, forms::PointConstraint::Use::support,
+                           &forms::PointConstraint::use) > 0)
+      return;
+    const double allowed =
+        max_flux_jump * mean_scale_of(formulation_.form.highest_order() > 2 ? values_and_fluxes()
+                                                                            : formulation_.form.all_fluxes());
     for (const measure::ResidualNorms& jump : measure::flux_jumps(formulation_, regularity, exact_, time_))
       if (jump.max.value_or(0) > allowed)
         refuse(fmt::format("its flux jumps by {:.3g} at {}", jump.max.value_or(0),

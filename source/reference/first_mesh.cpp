@@ -68,7 +68,9 @@ void grade_to_points(HpMesh& hp_mesh, const mesh::CoarseMesh& coarse_mesh, const
 }
 
 void resolve_data(HpMesh& hp_mesh, const forms::Formulation& formulation) {
-  while (hp_mesh.triangulation().n_global_active_cells() < min_cells)
+  // The rounding of a beam grows with the fourth power of that number.
+  const bool is_beam = formulation.dim() == 1 && formulation.form.highest_order() > 2;
+  while (hp_mesh.triangulation().n_global_active_cells() < (is_beam ? min_cells / 3 : min_cells))
     if (!try_halve(hp_mesh, hp_mesh.all_marks()))
       break;
   std::set<mesh::Subcell> searched_cells;

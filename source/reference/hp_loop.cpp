@@ -72,6 +72,21 @@ std::vector<int> nonzero_fields(const forms::Formulation& formulation, const mea
   return indices;
 }
 
+std::vector<Point> points_with_forces(const forms::Formulation& formulation) {
+  std::vector<Point> points = formulation.problem.loaded_points;
+  for (const forms::PointConstraint& constraint : formulation.point_constraints)
+    if (constraint.use == forms::PointConstraint::Use::support)
+      points.push_back(constraint.at);
+  return points;
+}
+
+/// Whether the solution has a finite natural norm.
+Energy energy_of(const forms::Formulation& formulation, const measure::Regularity& regularity) {
+  const bool has_strong_load =
+      !formulation.problem.loaded_points.empty() && formulation.dim() >= formulation.form.highest_order();
+  return regularity.value_and_slope_jumps().empty() && !has_strong_load ? Energy::finite : Energy::infinite;
+}
+
 const forms::Formulation& without_obstacle(const forms::Formulation& formulation) {
   if (formulation.obstacle)
     throw ComputationError(formulation.obstacle->reason);
@@ -148,8 +163,13 @@ void HpLoop::start_mesh() {
                       .max_levels = 1,
                       .min_cell_size = mesh::diameter(coarse_mesh.input) * large_cell});
   if (is_2d)
-    grade_to_points(*hp_mesh_, coarse_mesh, regularity_.value_jumps,
+    grade_to_points(*hp_mesh_, coarse_mesh, regularity_.value_and_slope_jumps(),
                     seminorms_.hole_radius() / cells_per_hole_radius);
+  // Relative to the domain. Finer cells follow where a norm needs them.
+  constexpr std::array cell_at_point_load{1.0, 1e-3, 1e-2};
+  if (formulation_.dim() > 1)
+    grade_to_points(*hp_mesh_, coarse_mesh, points_with_forces(formulation_),
+                    cell_at_point_load.at(formulation_.dim() - 1) * mesh::diameter(coarse_mesh.input));
   hp_mesh_->rebalance();
 }
 
@@ -243,8 +263,9 @@ std::optional<std::string> HpLoop::solve_levels() {
 void HpLoop::estimate(const Goals& goals) {
   hp_mesh_->calibrate(solution().n_dofs);
   check_compatibility(formulation_, levels_.solutions());
-  differences_ = compare_levels(formulation_, seminorms_, levels_.solutions(),
-                                regularity_.value_jumps.empty() ? Energy::finite : Energy::infinite);
+  check_pins(formulation_, levels_.solutions());
+  differences_ =
+      compare_levels(formulation_, seminorms_, levels_.solutions(), energy_of(formulation_, regularity_));
   estimates_ = estimator_.estimate(levels_.solutions(), differences_);
   set_allowed_errors(goals);
 }
@@ -277,7 +298,7 @@ const fem::Solution& HpLoop::solution() const {
 /// Whether a seminorm of second derivatives is near its rounding, while rounding already keeps the values or
 /// the gradient of its field from their goals. Finer references then only trade one error for the other.
 bool HpLoop::is_past_precision(int m) const {
-  if (seminorms_[m].order < 2 || estimates_[m].error > estimates_[m].worst_rounding)
+  if (seminorms_[m].solved_order < 2 || estimates_[m].error > estimates_[m].worst_rounding)
     return false;
   for (int other = 0; other < seminorms_.size(); ++other)
     if (seminorms_[other].quantity == seminorms_[m].quantity && estimates_[other].is_at_rounding &&
@@ -383,7 +404,7 @@ double HpLoop::loss_to_rounding(const Checkpoint& checkpoint, bool of_second_der
   for (int m = 0; m < seminorms_.size(); ++m) {
     const double before = std::max(checkpoint.estimates[m].error, allowed_errors_[m]);
     const bool has_goal = std::isnormal(before) && !estimates_[m].is_known_absent();
-    if (!has_goal || (seminorms_[m].order == 2) != of_second_derivatives)
+    if (!has_goal || (seminorms_[m].solved_order >= 2) != of_second_derivatives)
       continue;
     const double growth = std::max(estimates_[m].error, allowed_errors_[m]) / before;
     if (growth > same_error && !is_explained_by_rounding(estimates_[m]))
@@ -402,7 +423,7 @@ bool HpLoop::is_setback() const {
   if (loss > same_error)
     return true;
   const bool others_are_met =
-      std::ranges::all_of(unmet_seminorms(), [&](int m) { return seminorms_[m].order == 2; });
+      std::ranges::all_of(unmet_seminorms(), [&](int m) { return seminorms_[m].solved_order >= 2; });
   return loss > 1 / same_error && others_are_met &&
          loss_to_rounding(*checkpoint_, /*of_second_derivatives=*/true) > same_error;
 }
@@ -461,7 +482,8 @@ ComputedSolution HpLoop::result() const {
                             .solution = solution(),
                             .estimates = estimates_,
                             .history = history_,
-                            .shortfall = shortfall()};
+                            .shortfall = shortfall(),
+                            .is_from_further_start = levels_.has_used_further_start()};
   check_convergence(dead_end_ ? dead_end_ : computed.shortfall);
   for (int m = 0; m < seminorms_.size(); ++m) {
     ErrorEstimate& estimate = computed.estimates[m];
@@ -473,7 +495,7 @@ ComputedSolution HpLoop::result() const {
       continue;
     if (!estimate.is_at_rounding && !is_past_precision(m))
       estimate.absence = "the reference does not resolve it within the cap on the unknowns";
-    else if (seminorms_[m].order == 2 && is_thin_domain())
+    else if (seminorms_[m].solved_order >= 2 && is_thin_domain())
       estimate.absence = "rounding swamps the reference's second derivatives across so thin a domain";
   }
   return computed;

@@ -26,6 +26,8 @@ struct ComputedSolution {
   std::vector<RefinementCycle> history = {};
   /// If the goals were not all met: why refinement stopped, as a clause.
   std::optional<std::string> shortfall = {};
+  /// See `HpLoop::set_further_starts`.
+  bool is_from_further_start = false;
 
   [[nodiscard]] double relative_l2_error() const { return history.back().relative_l2_error; }
 };
@@ -58,6 +60,11 @@ public:
   /// earlier solution, it never refines again. Throws a ComputationError if the problem is singular or
   /// nothing converges. After any exception the loop is of no more use.
   ComputedSolution run(const Goals& goals);
+
+  /// Where Newton's method starts if it fails from all else.
+  void set_further_starts(std::vector<fem::FieldFunction> starts) {
+    levels_.set_further_starts(std::move(starts));
+  }
 
 private:
   /// A solution that the loop may have to return to.

@@ -54,8 +54,10 @@ fem::Solution Levels::solve(const HpMesh& hp_mesh, int degree) {
   const fem::SolveSettings settings{.start = newton_start_,
                                     .wants_probe = needs_probes && degree >= hp_mesh.degree() - 1,
                                     .uses_gauss_lobatto = has_piecewise_data_ && degree % 2 == 1,
-                                    .probe_divisors = probe_divisors_};
+                                    .probe_divisors = probe_divisors_,
+                                    .further_starts = further_starts_};
   fem::Solution solution = fem::solve_on(formulation_, hp_mesh.triangulation(), degree, settings);
+  has_used_further_start_ = has_used_further_start_ || solution.is_from_further_start;
   if (solution.probe)
     probe_divisors_ = solution.probe_divisors;
   return solution;

@@ -20,6 +20,10 @@ public:
   /// Lets Newton's method begin anew, from [initial] or from zero.
   void forget_newton_start() { newton_start_ = {}; }
 
+  /// See `fem::SolveSettings`.
+  void set_further_starts(std::vector<fem::FieldFunction> starts) { further_starts_ = std::move(starts); }
+  [[nodiscard]] bool has_used_further_start() const { return has_used_further_start_; }
+
   /// By rising degree.
   [[nodiscard]] const std::vector<fem::Solution>& solutions() const { return solutions_; }
   /// Between the probes of the two highest degrees, when they were last computed.
@@ -36,6 +40,8 @@ private:
   bool has_piecewise_data_;
   std::vector<fem::Solution> solutions_;
   fem::FieldFunction newton_start_;
+  std::vector<fem::FieldFunction> further_starts_;
+  bool has_used_further_start_ = false;
   std::optional<std::vector<double>> probe_divisors_;
   FieldDistance probe_distance_;
   bool is_well_posed_ = false;

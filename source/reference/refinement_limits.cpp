@@ -29,7 +29,8 @@ bool is_matrix_free(const forms::Formulation& formulation) {
 bool needs_factorization(const forms::Formulation& formulation) {
   const bool has_edges_alone = formulation.form.blocks.size() == 1 && formulation.form.has(forms::Role::edge);
   return !is_matrix_free(formulation) && !has_edges_alone &&
-         (formulation.form.has(forms::Role::multiplier) || !formulation.form.curl_components.empty());
+         (formulation.form.has(forms::Role::multiplier) || !formulation.form.curl_components.empty() ||
+          formulation.form.highest_order() != 2);
 }
 
 /// A limit of patience, which --max-unknowns overrides.
@@ -40,8 +41,9 @@ double default_max_dofs(const forms::Formulation& formulation) {
   constexpr double margin = 1.1;
   if (formulation.dim() == 1)
     return 1e5;
+  // With interior faces, a factorisation has about three times the entries.
   if (formulation.dim() == 2)
-    return 4e5;
+    return formulation.form.highest_order() > 2 ? 1.5e5 : 4e5;
   const bool is_dear = needs_factorization(formulation) || formulation.form.has(forms::Role::edge);
   const double usual = is_dear ? 1.2e5 : 3e5;
   const RefinementLimits shape{.n_components = formulation.components(), .dim = 3};
@@ -53,7 +55,8 @@ double default_max_dofs(const forms::Formulation& formulation) {
 /// Measured on whole runs at the highest degree, with room to spare.
 double bytes_per_dof(const forms::Formulation& formulation) {
   if (formulation.dim() < 3)
-    return 2500.0 * (1 + formulation.components());
+    return 2500.0 * (1 + formulation.form.solved_components()) *
+           (formulation.form.highest_order() > 2 ? 4 : 1);
   if (is_matrix_free(formulation))
     return formulation.is_linear && !formulation.form.has(forms::Role::multiplier) ? 2000 : 3000;
   return needs_factorization(formulation) ? 6e4 : 1.2e4 * count(formulation.form.blocks);
@@ -62,6 +65,12 @@ double bytes_per_dof(const forms::Formulation& formulation) {
 void set_default_degrees(const forms::Formulation& formulation, RefinementLimits& limits) {
   if (formulation.form.has(forms::Role::multiplier))
     limits.lowest_degree = 2;
+  // Interior penalty converges slowly at degree 2, and collocation needs a moment to test.
+  if (const int order = formulation.form.highest_order(); order > 2 || !formulation.side_conditions.empty())
+    limits.lowest_degree = formulation.side_conditions.empty() ? 3 : std::max(order, 2);
+  if (!formulation.form.eliminated.empty())
+    limits.lowest_degree = std::max(limits.lowest_degree, 2);
+  limits.first_degree = std::max(limits.first_degree, limits.lowest_degree + 2);
   if (formulation.dim() < 3)
     return;
   // A cell's matrix has degree^6 entries in 3D. Edge elements have three components, and are factorised.
@@ -88,7 +97,7 @@ RefinementLimits refinement_limits(const forms::Formulation& formulation) {
   const double dofs_in_memory = available_memory() / bytes_per_dof(formulation);
   RefinementLimits limits{.max_dofs = std::min(cap, dofs_in_memory),
                           .is_set_by_memory = dofs_in_memory < cap,
-                          .n_components = formulation.components(),
+                          .n_components = formulation.form.solved_components(),
                           .dim = formulation.dim()};
   set_default_degrees(formulation, limits);
 

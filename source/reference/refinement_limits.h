@@ -6,7 +6,7 @@ namespace pinncheck::reference {
 
 /// The degrees and the size that a finite element space may have.
 struct RefinementLimits {
-  /// 2 if there is a multiplier, whose degree is one less, and otherwise 1.
+  /// 2 if there is a multiplier, whose degree is one less, and more for equations of higher order.
   int lowest_degree = 1;
   /// Where a refinement loop starts.
   int first_degree = 4;

@@ -2,6 +2,7 @@
 
 #include "expression/calculus.h"
 #include "expression/printer.h"
+#include "problem/point_loads.h"
 #include "problem/pointwise.h"
 #include "support/containers.h"
 #include "support/parallel.h"
@@ -30,13 +31,20 @@ BalanceScales balance_scales(const forms::Formulation& formulation, const fem::P
                              int component) {
   const Tape source({magnitude(formulation.form.source[component])});
   const Tape flux({call(Op::abs, formulation.form.normal_flux(component))});
+  const int order = formulation.form.orders[component] > 2 ? 2 : 1;
   const Tape one({1.0});
   BalanceScales scales;
+  // Each rank adds them, which a scale can bear.
+  const std::vector<Point>& loaded = formulation.problem.loaded_points;
+  for (int k = 0; k < count(loaded); ++k)
+    scales.terms +=
+        std::abs(fem::value_at(formulation.coarse_mesh(), fields,
+                               problem::strength_in(formulation.form.point_loads[component], k), loaded[k]));
   for (int cell = 0; cell < count(fields.active_cells); ++cell) {
     const auto integral = [&](const Tape& integrand, const mesh::CellOrFace& domain) {
       // A scale needs one digit.
       const mesh::MappedPoints at = mesh::mapped_quadrature(formulation.coarse_mesh(), domain, gauss(3));
-      const Table values = problem::evaluate(integrand, at, fields.on(cell, at, 1));
+      const Table values = problem::evaluate(integrand, at, fields.on(cell, at, order));
       return std::inner_product(at.JxW.begin(), at.JxW.end(), values[0], 0.0);
     };
     for (const mesh::Subface& face :
@@ -86,6 +94,25 @@ void check_compatibility(const forms::Formulation& formulation, const std::vecto
                                          formulation.form.is_multiplier(component)
                                              ? "the flow an outlet"
                                              : "its value on part of the boundary"));
+  }
+}
+
+void check_pins(const forms::Formulation& formulation, const std::vector<fem::Solution>& levels) {
+  for (const forms::PointConstraint& pin : formulation.point_constraints) {
+    if (pin.use != forms::PointConstraint::Use::pin)
+      continue;
+    const auto stretch_in = [&](const fem::Solution& level) {
+      return fem::value_at(formulation.coarse_mesh(), level.fields, pin.misfit(), pin.at);
+    };
+    const double latest = stretch_in(levels.back());
+    const double change = std::abs(latest - stretch_in(levels[count(levels) - 2]));
+    if (std::abs(latest) > min_defect_over_change * change &&
+        std::abs(latest) > negligible_defect * levels.back().amplitudes[pin.component])
+      throw ComputationError(
+          fmt::format("{}: the problem has no solution. Only '{}' holds the body against a rigid "
+                      "motion, and a point can take no force. Make the loads balance, or hold a part "
+                      "of the boundary.",
+                      pin.source.place, pin.source.text));
   }
 }
 

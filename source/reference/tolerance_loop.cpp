@@ -48,8 +48,9 @@ constexpr std::array<Method, 4> methods{
 int choose_degree(const forms::Formulation& formulation, const Method& method, double n_cells,
                   double max_dofs) {
   constexpr double room = 3;
-  // The coarse solution has one degree less, and a multiplier another.
-  const int lowest = formulation.form.has(forms::Role::multiplier) ? 3 : 2;
+  // The coarse solution has one degree less, and a multiplier another. Interior penalty needs degree 2.
+  const int lowest =
+      formulation.form.has(forms::Role::multiplier) || formulation.form.highest_order() > 2 ? 3 : 2;
   const std::optional<int>& given = formulation.problem.file.discretization.degree;
   if (given && *given < lowest)
     throw InputError(

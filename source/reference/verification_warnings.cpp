@@ -3,6 +3,7 @@
 #include "expression/printer.h"
 #include "measure/integrate.h"
 #include "measure/residuals.h"
+#include "problem/time.h"
 #include "reference/approximation.h"
 #include "reference/norms.h"
 #include "support/containers.h"
@@ -38,7 +39,9 @@ std::vector<std::string> null_space_warnings(const forms::Formulation& formulati
           name + (formulation.problem.evolution
                       ? " is fixed only up to a function of time, so its mean is removed at each time."
                       : " is fixed only up to a constant, so its mean is removed."));
-    else
+    else if (formulation.form.is_multiplier(component) &&
+             std::ranges::count(formulation.point_constraints, component,
+                                &forms::PointConstraint::component) == 0)
       warnings.push_back(fmt::format("The condition on {} holds in the mean only: with the velocity given "
                                      "there too, it can only fix the constant.",
                                      name));
@@ -95,6 +98,8 @@ std::vector<std::string> kink_warnings(const problem::Problem& problem, const me
   // Where a coefficient jumps, a kink that the transforms put there is meant.
   const bool has_kinked_activation = ansatz.graph && network::has_branches(*ansatz.graph);
   if (!regularity.flux_discontinuities.empty() && !has_kinked_activation)
+    return {};
+  if (problem::space_order(problem.residuals(), problem.variables()) < 2 && !problem.evolution)
     return {};
   for (const problem::Discontinuity& kink : measure::find_discontinuities(
            problem.coarse_mesh, ansatz, problem::all_components(problem.components()), 1,

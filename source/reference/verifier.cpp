@@ -99,7 +99,7 @@ Refinement Verifier::refine_for(const std::vector<Approximation>& approximations
   };
   try {
     if (formulation_.problem.exact.empty())
-      run_loop(goals);
+      run_loop(goals, approximations);
     else
       adopt_exact();
   } catch (const ComputationError& error) {
@@ -150,11 +150,14 @@ void Verifier::check_cuts_leave_values() const {
 /// Sets `computed_` and `cut_effects_`. A ComputationError discredits the earlier solution too, since a finer
 /// mesh may be the first to show that the problem is singular. After any other exception, that solution
 /// stays.
-void Verifier::run_loop(const Goals& goals) {
+void Verifier::run_loop(const Goals& goals, const std::vector<Approximation>& further_starts) {
   try {
     // The work is done on a copy, so that an exception cannot leave the loop in mid-step.
     auto loop = loop_ ? std::make_unique<HpLoop>(*loop_)
                       : std::make_unique<HpLoop>(formulation_, regularity_, seminorms_);
+    // Of a series of checkpoints, the last is the likeliest to be near a solution.
+    if (!formulation_.is_linear && !further_starts.empty())
+      loop->set_further_starts({as_function(further_starts.back().original)});
     ComputedSolution computed = loop->run(goals);
     // In one loop, the same number of cycles means the same solution.
     if (!loop_ || computed.history.size() != computed_.value().history.size())
@@ -281,6 +284,10 @@ void Verifier::add_errors(const Approximation& approximation, const VerifyReques
   if (!exact_) {
     withhold_doubtful_errors(cut_effects_.value(), result.errors);
     result.reference = summary_of(formulation_, computed_.value());
+    if (computed_.value().is_from_further_start)
+      result.warnings.emplace_back(
+          "Newton's method converged only when it was started from the network. The reference is "
+          "the solution that it found from there, and there may be others.");
     shortfall = computed_.value().shortfall;
     if (!shortfall && !is_refined_for)
       shortfall = "it was not refined for this network";
@@ -297,9 +304,10 @@ std::vector<ReferenceSummary::Element> elements_of(const forms::Formulation& for
   std::vector<ReferenceSummary::Element> elements;
   for (const Field& unknown : formulation.fields()) {
     const forms::Role role = formulation.form.roles[unknown.first];
-    elements.push_back({.field = unknown.name,
-                        .family = role == forms::Role::edge ? "nedelec" : "lagrange",
-                        .degree = degree - (role == forms::Role::multiplier ? 1 : 0)});
+    if (role != forms::Role::eliminated)
+      elements.push_back({.field = unknown.name,
+                          .family = role == forms::Role::edge ? "nedelec" : "lagrange",
+                          .degree = degree - (role == forms::Role::multiplier ? 1 : 0)});
   }
   return elements;
 }

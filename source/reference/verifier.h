@@ -71,7 +71,7 @@ private:
     double defect = 0;
   };
 
-  void run_loop(const Goals& goals);
+  void run_loop(const Goals& goals, const std::vector<Approximation>& further_starts = {});
   void check_cuts_leave_values() const;
   [[nodiscard]] Verification measure_network(const Approximation& approximation, const VerifyRequest& request,
                                              bool is_refined_for,

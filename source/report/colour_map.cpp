@@ -95,7 +95,7 @@ std::string svg_axis_labels(const Raster& raster, const Rectangle& frame) {
   const auto label = [&](int axis, double x) {
     return fmt::format("{:.3g}", std::abs(x) < relative_zero * raster.extent(axis) ? 0 : x);
   };
-  const auto name = [&](int axis) { return std::string(1, raster.axis_names[axis]); };
+  const auto name = [&](int axis) { return raster.axis_names.at(axis); };
   const auto below_frame = [&](double x, const std::string& text) {
     return svg_text(x, frame.bottom() + 17, text);
   };

@@ -2,6 +2,7 @@
 
 #include "numerics/interval.h"
 #include "numerics/point.h"
+#include "numerics/variables.h"
 #include "report/colours.h"
 #include "report/figure.h"
 
@@ -22,8 +23,8 @@ struct Raster {
   Point through = {};
   int width = 1;
   int height = 1;
-  /// The axes' letters. In an x-t picture, time takes the place of y.
-  std::string_view axis_names = "xyz";
+  /// In an x-t picture, time takes the place of y.
+  std::array<std::string, 3> axis_names = Variables().axes;
 
   [[nodiscard]] int normal_axis() const { return 3 - horizontal_axis - vertical_axis; }
   [[nodiscard]] double extent(int axis) const { return bounding_box[axis].upper - bounding_box[axis].lower; }

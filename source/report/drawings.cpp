@@ -99,7 +99,10 @@ Drawing at_time(Drawing drawing, double time) {
 
 Drawing draw_fields(const problem::Problem& problem, const std::vector<mesh::Subcell>& active_cells,
                     const fem::FieldFunction& fields, const std::string& kind) {
-  Drawing drawing{active_cells, {}, [fields](const mesh::MappedPoints& at) { return fields(at, 0).table; }};
+  Drawing drawing{active_cells,
+                  {},
+                  [fields](const mesh::MappedPoints& at) { return fields(at, 0).table; },
+                  problem.variables().axes};
   add_columns(problem, kind, drawing);
   return drawing;
 }
@@ -109,7 +112,8 @@ Drawing draw_comparison(const reference::Comparison& comparison) {
   return {.active_cells = verifier.active_cells(),
           .columns = columns_of(comparison, verifier.has_solution()).columns,
           .values = [values = ComparedValues(comparison), solution = verifier.solution()](
-                        const mesh::MappedPoints& at) { return values(at, solution); }};
+                        const mesh::MappedPoints& at) { return values(at, solution); },
+          .axis_names = verifier.formulation().problem.variables().axes};
 }
 
 Animation animate_solution(const reference::EvolutionVerifier& verifier) {
@@ -138,8 +142,9 @@ Animation animate_comparison(const reference::Comparison& comparison) {
       const std::vector<double> means =
           reference::means_at(verifier.formulation(), comparison.approximation, snapshot.time).values;
       const auto at_points = [&](const mesh::MappedPoints& at) { return values(at, snapshot.fields, means); };
-      visit(snapshot.time,
-            at_time({parallel::locally_owned(snapshot.cells), columns, at_points}, snapshot.time));
+      visit(snapshot.time, at_time({parallel::locally_owned(snapshot.cells), columns, at_points,
+                                    verifier.formulation().problem.variables().axes},
+                                   snapshot.time));
     };
     if (verifier.has_solution()) {
       verifier.visit_snapshots(times, show);

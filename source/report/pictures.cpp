@@ -48,7 +48,8 @@ Figure curve_of(const std::string& group, const Raster& raster, const RasterImag
   Series series{.label = "", .style = Series::Style::line};
   for (int pixel = 0; pixel < raster.width; ++pixel)
     series.points.emplace_back(raster.point_of(pixel)[0], image.values[pixel]);
-  Plot plot{.title = image.title, .x_label = "x", .is_logarithmic = false, .series = {series}};
+  Plot plot{
+      .title = image.title, .x_label = raster.axis_names[0], .is_logarithmic = false, .series = {series}};
   if (image.marked_point)
     plot.mark = (*image.marked_point)[0];
   return to_figure(group, plot);
@@ -61,7 +62,8 @@ std::vector<Figure> whole_domain_pictures(const mesh::CoarseMesh& coarse_mesh, c
                                           const std::vector<Polyline>& outline) {
   const int dim = coarse_mesh.dim();
   const RasterValues sampled =
-      evaluate_on(with_pixels({.bounding_box = bounding_box}, dim), coarse_mesh, drawing);
+      evaluate_on(with_pixels({.bounding_box = bounding_box, .axis_names = drawing.axis_names}, dim),
+                  coarse_mesh, drawing);
   const std::vector<Column> fields = fields_of(drawing.columns);
   const bool has_one_kind = fields.size() == drawing.columns.size();
   std::vector<Figure> figures;
@@ -106,10 +108,11 @@ std::vector<Figure> slice_pictures(const mesh::CoarseMesh& coarse_mesh, const Dr
       const Raster plane{.bounding_box = bounding_box,
                          .horizontal_axis = normal_axis == 0 ? 1 : 0,
                          .vertical_axis = normal_axis == 2 ? 1 : 2,
-                         .through = through};
+                         .through = through,
+                         .axis_names = drawing.axis_names};
       const RasterValues sampled = evaluate_on(with_pixels(plane, 3), coarse_mesh, drawing);
-      const std::string group =
-          fmt::format("{} on the plane {} = {:.3g}", column.field, "xyz"[normal_axis], through[normal_axis]);
+      const std::string group = fmt::format("{} on the plane {} = {:.3g}", column.field,
+                                            drawing.axis_names.at(normal_axis), through[normal_axis]);
       for (const RasterImage& image : images_of(sampled, drawing.columns, column.field, component, 3))
         figures.push_back(colour_map(group, sampled.raster, image, {}));
     }

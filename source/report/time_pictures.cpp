@@ -61,7 +61,7 @@ RasterValues side_by_side(const std::vector<RasterValues>& lines, const TimeSpan
                  .vertical_axis = 0,
                  .width = count(lines),
                  .height = line.width,
-                 .axis_names = "xt "}};
+                 .axis_names = {line.axis_names[0], "t", ""}}};
   all.values = Table(all.raster.width * all.raster.height, lines.front().values.points());
   for (int pixel = 0; pixel < all.values.rows(); ++pixel) {
     const RasterValues& from = lines[pixel % all.raster.width];
@@ -132,7 +132,9 @@ TimePictures pictures_in_time(const problem::Problem& problem, const Animation& 
 
   TimePictures result;
   std::vector<std::pair<double, std::string>> frames;
-  const Raster line{.bounding_box = bounding_box_of(coarse_mesh), .width = n_axes == 1 ? pixels_in_space : 2};
+  const Raster line{.bounding_box = bounding_box_of(coarse_mesh),
+                    .width = n_axes == 1 ? pixels_in_space : 2,
+                    .axis_names = problem.variables().axes};
   std::vector<RasterValues> lines;
   animation.play({times.begin(), times.end()}, [&](double time, const Drawing& drawing) {
     show_progress("Drawing");

@@ -33,6 +33,7 @@ struct Drawing {
   /// At points within one active cell: one row for each component of each column, in order. Several threads
   /// call it at once.
   std::function<Table(const mesh::MappedPoints&)> values;
+  std::array<std::string, 3> axis_names = Variables().axes;
 };
 
 /// Collective. The text of one VTU file for all ranks, on rank 0; the other ranks get an empty one. Each

@@ -188,6 +188,20 @@ Exprs add_where_steps(const problem::BoundaryEntry& entry, const mesh::Mesh& unf
   return steps;
 }
 
+/// In 1D: a step at each point load that `scope` has met, and at each point with a condition. With a node
+/// there, the solution is smooth on every cell.
+Exprs steps_at_points(const problem::ProblemFile& file, Scope& scope) {
+  if (scope.vocabulary().variables.space > 1)
+    return {};
+  Exprs steps;
+  for (const DiracFactor& factor : scope.dirac_factors())
+    steps.push_back(compare(Op::less, coordinate(0), factor.position));
+  for (const problem::PointEntry& entry : file.points)
+    if (const Expr at = scope.expression(entry.at).entries[0]; at.is_constant())
+      steps.push_back(compare(Op::less, coordinate(0), at));
+  return steps;
+}
+
 /// Throws an InputError if the periodic parts of `mesh` do not match.
 std::vector<Point> periodic_shifts(const problem::ProblemFile& file, mesh::Mesh mesh) {
   problem::add_periods(file, mesh);
@@ -223,6 +237,10 @@ FittedMesh fit_mesh(const problem::ProblemFile& file, Geometry geometry, const m
     equation_steps.push_back(kink);
   }
   const Exprs initial = problem::initial_data(file, scope);
+  for (const Expr& step : steps_at_points(file, scope)) {
+    list.add_step(step);
+    equation_steps.push_back(step);
+  }
   for (const Exprs& steps : {steps_in(initial), kinks_in(initial)})
     for (const Expr& step : steps) {
       list.add_step(step);

@@ -61,6 +61,19 @@ problem::BoundaryEntry read_boundary(const TomlValue& table) {
   return entry;
 }
 
+problem::PointEntry read_point(const TomlValue& table) {
+  table.allow_keys({"at", "conditions", "checks"});
+  const auto at = table.find("at");
+  if (!at)
+    table.fail("says not where it holds. Add its coordinates, as in at = [0, 0].");
+  problem::PointEntry entry{.at = at.value().expression(),
+                            .conditions = expressions(table.find("conditions")),
+                            .checks = expressions(table.find("checks"))};
+  if (entry.conditions.empty() && entry.checks.empty())
+    table.fail(R"(has no condition. Add one, as in conditions = ["p = 0"].)");
+  return entry;
+}
+
 problem::NetworkTable read_network_table(const TomlValue& table) {
   table.allow_keys({"inputs", "outputs", "activation"});
   problem::NetworkTable network;
@@ -149,8 +162,9 @@ problem::ProblemFile read_problem_file(const std::filesystem::path& path) {
 problem::ProblemFile parse_problem_file(const std::string& text, const std::filesystem::path& path) {
   const toml::table table = parse_toml(text, path.string());
   const TomlValue root(table, path.string(), "");
-  root.allow_keys({"mesh", "geometry", "time", "periodic", "fields", "equations", "define", "boundary",
-                   "exact", "initial", "quantities", "network", "discretization", "loss"});
+  root.allow_keys({"mesh", "geometry", "coordinates", "time", "periodic", "fields", "equations", "define",
+                   "boundary", "point", "exact", "initial", "quantities", "network", "discretization",
+                   "loss"});
   problem::ProblemFile file{.path = path};
 
   if (const auto mesh = root.find("mesh"))
@@ -159,6 +173,8 @@ problem::ProblemFile parse_problem_file(const std::string& text, const std::file
   if (!file.geometry.empty() && !file.mesh.empty())
     throw InputError(file.geometry[0].source.place +
                      ": the file has both a mesh and a [geometry]. Keep one.");
+  for (const TomlValue& name : items_of(root.find("coordinates")))
+    file.coordinates.push_back(name.text());
   if (const auto time = root.find("time"))
     file.time = read_time(*time);
   for (const TomlValue& pair : items_of(root.find("periodic")))
@@ -176,6 +192,8 @@ problem::ProblemFile parse_problem_file(const std::string& text, const std::file
   for (const TomlValue& boundary : items_of(root.find("boundary")))
     file.boundaries.push_back(read_boundary(boundary));
 
+  for (const TomlValue& point : items_of(root.find("point")))
+    file.points.push_back(read_point(point));
   if (const auto network = root.find("network"))
     file.network = read_network_table(*network);
   if (const auto discretization = root.find("discretization"))

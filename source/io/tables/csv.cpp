@@ -361,8 +361,13 @@ std::vector<PointRow> read_points(const std::filesystem::path& path, const Varia
                                   const std::vector<std::string>& value_names,
                                   std::vector<std::string>* notes, ValueKind kind) {
   const int dim = variables.size() - variables.first_named();
-  return read_columns(
-      path, {.dim = dim, .values = value_names, .kind = kind, .ends_in_time = variables.has_time}, notes);
+  return read_columns(path,
+                      {.dim = dim,
+                       .values = value_names,
+                       .kind = kind,
+                       .ends_in_time = variables.has_time,
+                       .axes = variables.axes},
+                      notes);
 }
 
 } // namespace pinncheck::io

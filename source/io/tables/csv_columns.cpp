@@ -107,8 +107,8 @@ struct HeaderNames {
     Words spellings;
     if (wanted.is_time(axis)) {
       spellings = {"t", "time"};
-    } else if (axis < count(axis_letters)) {
-      const std::string letter(1, axis_letters[axis]);
+    } else if (axis < count(wanted.axes)) {
+      const std::string letter = key_of(wanted.axes[axis]);
       for (const std::string word : {"", "coord", "coords", "coordinate", "pos", "position", "points"})
         append(spellings, {word + letter, letter + word});
     }
@@ -387,8 +387,7 @@ std::vector<std::string> WantedColumns::names() const {
   Words all_names;
   const int n_axes = ends_in_time ? dim - 1 : dim;
   for (int axis = 0; axis < n_axes; ++axis)
-    all_names.push_back(n_axes <= count(axis_letters) ? std::string(1, axis_letters[axis])
-                                                      : fmt::format("x{}", axis));
+    all_names.push_back(n_axes <= count(axis_letters) ? axes[axis] : fmt::format("x{}", axis));
   if (ends_in_time)
     all_names.emplace_back("t");
   append(all_names, values);

@@ -14,6 +14,7 @@ struct WantedColumns {
   ValueKind kind = ValueKind::predicted;
   /// Whether the last coordinate is t.
   bool ends_in_time = false;
+  std::array<std::string, 3> axes = Variables().axes;
 
   [[nodiscard]] bool is_time(int axis) const { return ends_in_time && axis == dim - 1; }
   /// The coordinates, then the components. Beyond three dimensions the coordinates are x0, x1 and so on.
