@@ -11,7 +11,7 @@ target_link_libraries(pinncheck PRIVATE
   pinncheck_deal MPI::MPI_CXX TBB::tbb LAPACK::LAPACK Eigen3::Eigen Boost::serialization fmt::fmt hwy::hwy
   ${ONNX_PROTO_LIBRARY} protobuf::libprotobuf tomlplusplus::tomlplusplus nlohmann_json::nlohmann_json
   ${LAPACKE_LIBRARY} ${CHOLMOD_LIBRARY} ${UMFPACK_LIBRARY} ${ZIP_LIBRARY} pugixml::pugixml ZLIB::ZLIB
-  PNG::PNG OpenSSL::Crypto ${LBFGS_LIBRARY} ${CMAKE_DL_LIBS})
+  PNG::PNG OpenSSL::Crypto ${LBFGS_LIBRARY} ${QHULL_LIBRARY} ${CMAKE_DL_LIBS})
 set_source_files_properties(api/session.cpp PROPERTIES
   COMPILE_DEFINITIONS PINNCHECK_VERSION="${PROJECT_VERSION}")
 if(CMAKE_BUILD_TYPE STREQUAL "Sanitize")

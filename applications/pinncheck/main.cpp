@@ -9,6 +9,7 @@ constexpr const char* overview = R"(Examples:
   pinncheck verify problem.toml network.onnx
   pinncheck verify problem.toml network.onnx --require l2.relative=1e-3
   pinncheck solve problem.toml --at points.csv --out results
+  pinncheck fit problem.toml
   pinncheck coercivity problem.toml
   pinncheck certify problem.toml network.onnx
   pinncheck stability problem.toml network.onnx
@@ -40,7 +41,7 @@ void add_problem(CLI::App& command, ProblemOptions& options) {
   command.add_option("PROBLEM", options.file, "The problem file (TOML)")->required()->type_name("");
   command.add_option("--mesh", options.mesh, "Use this mesh in place of the file's domain")
       ->type_name("FILE");
-  command.add_option("--set", options.definitions, "Override an entry of [define]; repeatable")
+  command.add_option("--set", options.definitions, "Override an entry of [define] or [unknown]; repeatable")
       ->type_name("NAME=VALUE")
       ->allow_extra_args(false);
   command.add_option("--max-unknowns", options.max_unknowns, "Cap the size of the reference")
@@ -59,7 +60,7 @@ void add_activation(CLI::App& command, std::string& activation) {
 constexpr auto network_formats = "ONNX, .keras, or weights (.pt, .safetensors, .npz, .msgpack, .weights.h5)";
 
 void add_network(CLI::App& command, std::filesystem::path& network) {
-  command.add_option("NETWORK", network, network_formats)->required()->type_name("");
+  command.add_option("NETWORK", network, network_formats)->type_name("");
 }
 
 void add_seed(CLI::App& command, unsigned long long& seed) {
@@ -77,12 +78,12 @@ void add_verify(CLI::App& app, Call& call) {
   add_problem(*command, options->problem);
   command
       ->add_option("NETWORK", options->networks,
-                   std::string(network_formats) + "; several are ranked. Or a table of predictions")
-      ->required()
+                   std::string(network_formats) + "; several are ranked. Or a table of predictions. With "
+                                                  "[network] parts: their folder, or nothing")
       ->type_name("");
   command
       ->add_option("--require", options->requirements,
-                   "Exit 1 unless this holds, as in l2.relative=1e-3; repeatable")
+                   "Exit 1 unless this holds, as in l2.relative=1e-3 or drag.relative=0.01; repeatable")
       ->type_name("[FIELD.]NORM.value|relative=LIMIT")
       ->allow_extra_args(false);
   command->add_option("--sweep", options->sweep, "Repeat over values of a definition, and name the worst")
@@ -95,6 +96,11 @@ void add_verify(CLI::App& app, Call& call) {
   command
       ->add_option("--confirm", options->confirm, "Stop unless the network gives these predictions of yours")
       ->type_name("PREDICTIONS.csv");
+  command
+      ->add_option("--learned", options->learned,
+                   "Solve the reference with the network's own coefficient; repeatable")
+      ->type_name("NAME")
+      ->allow_extra_args(false);
   add_activation(*command, options->problem.activation);
 }
 
@@ -198,9 +204,20 @@ void add_solve(CLI::App& app, Call& call) {
       add_command(app, call, solve, "solve", "Compute the finite element reference alone",
                   "  pinncheck solve problem.toml --at points.csv --tolerance 1e-8");
   add_problem(*command, options->problem);
-  command->add_option("--at", options->points, "Give the solution at these points, one a row")
+  command->add_option("--at", options->points, "Give values, gradients and quantities at these points")
       ->type_name("POINTS.csv");
   command->add_option("--tolerance", options->tolerance, "The relative error in L2 (default: 1e-5)")
+      ->type_name("T");
+}
+
+void add_fit(CLI::App& app, Call& call) {
+  const auto [command, options] = add_command(
+      app, call, fit, "fit", "Find the [unknown] constants from the [loss] data",
+      "  pinncheck fit problem.toml\n  pinncheck fit problem.toml --set k=0.1    (another start)");
+  add_problem(*command, options->problem);
+  command
+      ->add_option("--tolerance", options->tolerance,
+                   "The relative error that the mesh may add (default: 1e-4)")
       ->type_name("T");
 }
 
@@ -230,6 +247,7 @@ void describe(CLI::App& app, Call& call) {
   app.footer(overview)->require_subcommand(0, 1);
   add_verify(app, call);
   add_solve(app, call);
+  add_fit(app, call);
   add_coercivity(app, call);
   add_certify(app, call);
   add_stability(app, call);

@@ -66,10 +66,27 @@ int add_ball(const Point& centre, double radius, int dim) {
   return occ::addSphere(centre[0], centre[1], centre[2], radius);
 }
 
+/// `vertex` is an end of its longer axis.
+int add_ellipse(const Point& centre, const Point& vertex, double shorter_radius) {
+  const Point axis = vertex - centre;
+  const int ellipse = occ::addDisk(centre[0], centre[1], 0, length(axis), shorter_radius);
+  occ::rotate({{2, ellipse}}, centre[0], centre[1], 0, 0, 0, 1, std::atan2(axis[1], axis[0]));
+  return ellipse;
+}
+
+int add_cylinder(const Point& start, const Point& end, double radius) {
+  const Point axis = end - start;
+  return occ::addCylinder(start[0], start[1], start[2], axis[0], axis[1], axis[2], radius);
+}
+
 int add_primitive(const Solid& solid, int dim, const CadCoordinates& coordinates) {
   const std::vector<Point> points = to_kernel(solid.points, coordinates);
   if (solid.kind == Solid::Kind::ball)
     return add_ball(points[0], solid.radius / coordinates.scale(), dim);
+  if (solid.kind == Solid::Kind::ellipse)
+    return add_ellipse(points[0], points[1], solid.radius / coordinates.scale());
+  if (solid.kind == Solid::Kind::cylinder)
+    return add_cylinder(points[0], points[1], solid.radius / coordinates.scale());
   if (solid.kind == Solid::Kind::polygon)
     return add_polygon(points);
   return add_box(points[0], points[1], dim);
@@ -191,6 +208,7 @@ Entity add_interface(const mesh::Interface& interface, const Point& centre, cons
       tag = add_extrusion(tag, interface.axis, half_width);
     break;
   case Kind::sheet: tag = add_spline_surface(to_kernel(interface.points, coordinates)); break;
+  case Kind::outline: break;
   }
   return {dim - 1, tag};
 }
@@ -264,6 +282,12 @@ Point centre_of_mass(const Entity& entity) {
   Point centre;
   occ::getCenterOfMass(dim, tag, centre[0], centre[1], centre[2]);
   return centre;
+}
+
+bool is_plane(int surface) {
+  std::string type;
+  gmsh::model::getType(2, surface, type);
+  return type == "Plane";
 }
 
 std::vector<Point> points_along(int curve, const std::vector<double>& fractions) {

@@ -37,6 +37,8 @@ std::vector<int> boundary_of(const Entity& entity);
 
 Point centre_of_mass(const Entity& entity);
 
+bool is_plane(int surface);
+
 /// The points of a curve at these fractions of its parameter's range.
 std::vector<Point> points_along(int curve, const std::vector<double>& fractions);
 

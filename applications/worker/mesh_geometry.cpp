@@ -123,6 +123,7 @@ public:
       throw InputError(geometry_.source +
                        ": the domain is empty. Check the order of the shapes about '-', and their sizes.");
     add_named_groups();
+    mark_fitted_sides();
     remove_outer_fragments();
     if (dim_ > 1)
       for (const auto& [original, copy] : geometry_.periodic)
@@ -171,7 +172,7 @@ private:
     const std::set<int> domain_boundary = fragments_.boundary_faces(geometry_.domain);
     for (const auto& [name, index] : geometry_.names) {
       const Solid& solid = geometry_.solids[index];
-      if (curves_interior_ || index == geometry_.domain || !involves_ball(solid))
+      if (curves_interior_ || index == geometry_.domain || !is_curved(solid))
         for (const int fragment : fragments_.of_solid[index])
           add_to_group(name, {dim_, fragment});
       for (const int face : fragments_.boundary_faces(index)) {
@@ -180,7 +181,28 @@ private:
         add_to_group(name, {dim_ - 1, face});
         if (solid.kind == Solid::Kind::box)
           add_to_box_faces(name, solid, {dim_ - 1, face});
+        if (solid.kind == Solid::Kind::cylinder)
+          add_to_group(fmt::format("{}.{}", name, cylinder_face_name(solid, face)), {2, face});
       }
+    }
+  }
+
+  [[nodiscard]] std::string_view cylinder_face_name(const Solid& cylinder, int face) const {
+    if (!is_plane(face))
+      return "side";
+    const Point middle = coordinates_.to_kernel(0.5 * (cylinder.points[0] + cylinder.points[1]));
+    return dot(centre_of_mass({2, face}) - middle, cylinder.points[1] - cylinder.points[0]) < 0 ? "bottom"
+                                                                                                : "top";
+  }
+
+  void mark_fitted_sides() {
+    const std::set<int> domain_boundary = fragments_.boundary_faces(geometry_.domain);
+    for (int index = 0; index < count(geometry_.solids); ++index) {
+      if (!geometry_.solids[index].has_fitted_side())
+        continue;
+      for (const int face : fragments_.boundary_faces(index))
+        if ((dim_ == 2 || !is_plane(face)) && (curves_interior_ || domain_boundary.contains(face)))
+          groups_[{dim_ - 1, face}].push_back(io::interface_group(count(geometry_.jumps.interfaces) + index));
     }
   }
 
@@ -194,11 +216,11 @@ private:
     }
   }
 
-  [[nodiscard]] bool involves_ball(const Solid& solid) const {
+  [[nodiscard]] bool is_curved(const Solid& solid) const {
     if (solid.is_primitive())
-      return solid.kind == Solid::Kind::ball;
+      return solid.kind == Solid::Kind::ball || solid.has_fitted_side();
     return std::ranges::any_of(solid.operands,
-                               [&](int operand) { return involves_ball(geometry_.solids[operand]); });
+                               [&](int operand) { return is_curved(geometry_.solids[operand]); });
   }
 
   [[nodiscard]] std::vector<Entity> faces_named(const std::string& name) const {
@@ -232,6 +254,8 @@ private:
 
   /// Whether faces of the mesh must follow an interface that is neither a plane nor a sphere.
   [[nodiscard]] bool has_general_curve() const {
+    if (std::ranges::any_of(geometry_.solids, &Solid::has_fitted_side))
+      return true;
     return std::ranges::any_of(pieces_, [&](const InterfacePiece& piece) {
       const bool is_face = piece.entity.first == dim_ - 1;
       return is_face && piece.interface && !geometry_.jumps.interfaces[*piece.interface].is_exact();
@@ -265,9 +289,7 @@ private:
   [[nodiscard]] std::optional<Point> sphere_centre(int surface, const std::vector<std::size_t>& nodes,
                                                    const mesh::RawMesh& raw) const {
     // A flat disk may have all its nodes on the sphere that cut it out.
-    std::string type;
-    gmsh::model::getType(2, surface, type);
-    if (type == "Plane")
+    if (is_plane(surface))
       return std::nullopt;
     // So may a shallow cap, if they are all on its rim. The middle of its parameters tells the spheres apart.
     std::vector<double> lower;

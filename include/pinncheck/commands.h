@@ -28,7 +28,7 @@ struct Outcome {
 
 struct VerifyOptions {
   ProblemOptions problem;
-  /// Or one table of predictions.
+  /// Or one table of predictions. It may be empty if the problem file names the network's parts.
   std::vector<std::filesystem::path> networks;
   /// Such as "l2.relative=1e-3".
   std::vector<std::string> requirements = {};
@@ -42,6 +42,8 @@ struct VerifyOptions {
   std::filesystem::path confirm = {};
   /// With time: at how many even times the error is listed; 21 if empty.
   std::optional<int> times = {};
+  /// Definitions for which the reference takes the network's own output.
+  std::vector<std::string> learned = {};
 };
 
 struct CoercivityOptions {
@@ -117,6 +119,13 @@ struct SolveOptions {
   std::filesystem::path out = {};
 };
 
+struct FitOptions {
+  ProblemOptions problem;
+  /// Relative: how far the discretisation may move a constant, unless its standard error is far larger.
+  double tolerance = 1e-4;
+  std::filesystem::path out = {};
+};
+
 struct EvalOptions {
   std::filesystem::path network;
   std::filesystem::path points;
@@ -142,6 +151,7 @@ Outcome stability(const StabilityOptions& options);
 /// While it runs, SIGINT and SIGTERM end the training and keep the best network, beside an earlier file.
 Outcome train(const TrainOptions& options);
 Outcome solve(const SolveOptions& options);
+Outcome fit(const FitOptions& options);
 Outcome eval(const EvalOptions& options);
 Outcome init(const InitOptions& options);
 

@@ -26,7 +26,8 @@ class Network {
 public:
   /// Collective. From a file of any format. Weights alone need an `activation`.
   static Network read(const std::filesystem::path& file, std::string_view activation = {});
-  /// The same, with the activation that the problem's [network] or its options name, if any.
+  /// The same, with the activation that the problem's [network] or its options name, if any. If that table
+  /// has parts, they are read too, and `file` may be their folder, or empty.
   static Network read(const std::filesystem::path& file, const Problem& problem);
   /// From the bytes of an ONNX model without external data.
   static Network from_onnx(std::string_view bytes);

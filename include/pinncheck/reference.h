@@ -21,6 +21,8 @@ struct ReferenceOptions {
   /// With time: the memory in which the steps of the solution are kept for further networks and points. If
   /// they do not fit, each later call computes them anew, with the same result.
   double max_kept_bytes = 1e9;
+  /// Whether the entries of [functionals] are given, and refined for.
+  bool functionals = true;
 };
 
 /// What to find out about a network.

@@ -36,6 +36,22 @@ struct FieldErrors {
   std::map<Norm, Expected<NormError>> norms = {};
   /// The coordinates at which the error is largest, if `c0` has a value. With time they end in t.
   std::vector<double> worst_point = {};
+  /// If the network jumps, as one of several parts does, it has no error in `h1_semi` and `h1`. These are
+  /// those two with the gradient taken piece by piece.
+  std::map<Norm, Expected<NormError>> broken_norms = {};
+};
+
+/// The estimated figures of one entry of [functionals].
+struct FunctionalValue {
+  std::string name;
+  Expected<double> reference = {};
+  Expected<double> network = {};
+  /// The network's value less the reference's.
+  Expected<double> error = {};
+  /// How far each of those may be off.
+  double uncertainty = 0;
+  /// Of a maximum or a minimum: where the reference has it.
+  std::vector<double> at = {};
 };
 
 /// The measured norms of one residual. That of a vector or of a system is its Euclidean length.
@@ -62,6 +78,13 @@ struct Residuals {
   /// With time: all initial conditions together, and then each alone. The norms above are then over time too.
   std::optional<ResidualNorms> initial = {};
   std::vector<ResidualNorms> initial_conditions = {};
+  /// Where the network's values jump: between regions, or at an instant.
+  std::vector<ResidualNorms> value_jumps = {};
+  /// If the network gives a definition as an output of its own: the equations and the conditions that hold
+  /// it, with that output in its place. The equations end in the differences of those outputs from their
+  /// definitions.
+  std::vector<ResidualNorms> own_equations = {};
+  std::vector<ResidualNorms> own_conditions = {};
 };
 
 /// The finite element solution that errors are measured against.
@@ -94,6 +117,7 @@ struct Moment {
   double time = 0;
   /// The fields and the quantities, with `Norm::l2` in space alone.
   std::vector<FieldErrors> errors = {};
+  std::vector<FunctionalValue> functionals = {};
 };
 
 /// When the L2 error of a field first passes a fraction of the largest L2 norm that the solution has at any
@@ -134,6 +158,8 @@ struct Verification {
   std::vector<std::string> warnings = {};
   /// Set if the problem has time.
   std::optional<ErrorHistory> history = {};
+  /// With time, they are taken at the end.
+  std::vector<FunctionalValue> functionals = {};
 };
 
 /// With the keys of `pinncheck verify --json`, less those that were not asked for.

@@ -38,10 +38,14 @@ problem::ProblemFile read_problem_file(const ProblemOptions& options);
 Problem load_problem(const problem::ProblemFile& file,
                      std::shared_ptr<const mesh::Mesh> input_mesh = nullptr);
 
-/// Collective. As `Network::read`. Weights alone take `default_activation` if `activation` is empty. Other
-/// files pass over that one in silence, since a problem file may serve networks of both kinds.
+/// Collective. As `Network::read`. Weights alone take the activation of `file` if `activation` is empty.
+/// Other files pass over that one in silence, since a problem file may serve networks of both kinds.
 Network read_network(const std::filesystem::path& path, const std::string& activation,
-                     const std::string& default_activation);
+                     const problem::ProblemFile& file);
+
+/// `file` with the numbers that the network has learned in place of the definitions that [network] binds to
+/// them, unless an option has set those.
+problem::ProblemFile with_learned_scalars(problem::ProblemFile file, const Network& network);
 
 /// The activation that a problem file names; empty if none.
 std::string activation_of(const problem::ProblemFile& file);

@@ -1,7 +1,7 @@
 #include "api/call.h"
 #include "api/inputs.h"
 #include "forms/built_in_conditions.h"
-#include "io/networks/network_file.h"
+#include "io/networks/model_reader.h"
 #include "io/networks/onnx_reader.h"
 #include "network/dense_layers.h"
 #include "reference/approximation.h"
@@ -30,18 +30,19 @@ std::size_t hash_of(const network::Graph& graph) {
 } // namespace
 
 Network read_network(const std::filesystem::path& path, const std::string& activation,
-                     const std::string& default_activation) {
+                     const problem::ProblemFile& file) {
   const auto data = std::make_shared<Network::Data>();
-  network::Network& network = data->network;
-  parallel::together(
-      [&] { network = io::read_network(path, activation.empty() ? default_activation : activation); });
-  if (!network.inferred.empty())
-    data->warnings.push_back(
-        fmt::format("{} holds weights alone. They are read as a plain multilayer perceptron: {}.",
-                    network.source, network.inferred));
-  else if (!activation.empty())
-    data->warnings.push_back(network.source + " holds its own activations, so --activation changes nothing.");
+  parallel::together([&] { data->network = io::read_model(path, activation, file, data->warnings); });
   return Network(data);
+}
+
+problem::ProblemFile with_learned_scalars(problem::ProblemFile file, const Network& network) {
+  for (const problem::NamedText& scalar : file.network.scalars)
+    if (!file.overridden.contains(scalar.name))
+      problem::override_definition(
+          file, fmt::format("{}={}", scalar.name, network.data().network.scalars.at(scalar.source.text)),
+          "the learned");
+  return file;
 }
 
 problem::Ansatz ansatz_of(const Problem& problem, const Network& network) {
@@ -71,12 +72,12 @@ Network from_graph(const std::string& source, network::Graph graph) {
 } // namespace
 
 Network Network::read(const std::filesystem::path& file, std::string_view activation) {
-  return api::result_of_call({}, [&] { return api::read_network(file, std::string(activation), ""); });
+  return api::result_of_call({}, [&] { return api::read_network(file, std::string(activation), {}); });
 }
 
 Network Network::read(const std::filesystem::path& file, const Problem& problem) {
-  const std::string activation = api::activation_of(api::formulation_of(problem).problem.file);
-  return api::result_of_call({}, [&] { return api::read_network(file, "", activation); });
+  return api::result_of_call(
+      {}, [&] { return api::read_network(file, "", api::formulation_of(problem).problem.file); });
 }
 
 Network Network::from_onnx(std::string_view bytes) {

@@ -183,7 +183,9 @@ Reference::Data::Data(Problem posed, ReferenceOptions given)
            .norms = options.norms,
            .quantities = options.quantities ? reference::Quantities::all : reference::Quantities::fields,
            .n_times = api::checked_times(options.n_times),
-           .max_kept_bytes = options.max_kept_bytes})) {}
+           .max_kept_bytes = options.max_kept_bytes,
+           .functionals =
+               options.functionals ? reference::Functionals::all : reference::Functionals::none})) {}
 
 reference::Approximation Reference::Data::approximation_of(const Network& network) const {
   if (const std::optional<int> index = find_network(*this, network))

@@ -81,8 +81,8 @@ void run_certify(const CertifyOptions& options, CommandOutput& output) {
   std::vector<Limit> limits;
   for (const std::string& text : options.requirements)
     limits.push_back(parse_limit(text, file.time.has_value()));
-  const Problem problem = load_problem(file, output);
   const Network network = load_network(options.network, options.problem.activation, file, output);
+  const Problem problem = load_problem(api::with_learned_scalars(file, network), output);
 
   proof_options.time_limit = time_left(options.time_limit, start);
   const InterruptGuard guard;

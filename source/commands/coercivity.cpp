@@ -186,10 +186,12 @@ void add_pictures(const forms::Formulation& formulation, const constants::Consta
 
 void run_coercivity(const CoercivityOptions& options, CommandOutput& output) {
   ConstantsOptions typed_options;
-  const problem::ProblemFile file = operator_file(options.problem, typed_options.time);
+  problem::ProblemFile file = operator_file(options.problem, typed_options.time);
   typed_options.norm = constants::parse_energy_norm(options.norm);
-  if (!options.at_network.empty())
+  if (!options.at_network.empty()) {
     typed_options.at_network = load_network(options.at_network, options.problem.activation, file, output);
+    file = api::with_learned_scalars(file, *typed_options.at_network);
+  }
   if (!options.sweep.empty()) {
     run_sweep(file, parse_sweep(options.sweep, file, /*may_be_time=*/true), typed_options, output);
     return;

@@ -169,8 +169,13 @@ Problem load_problem(const problem::ProblemFile& file, CommandOutput& output) {
 
 Network load_network(const std::filesystem::path& path, const std::string& activation,
                      const problem::ProblemFile& file, CommandOutput& output) {
-  Network network = api::read_network(path, activation, api::activation_of(file));
+  Network network = api::read_network(path, activation, file);
   append(output.warnings, network.warnings());
+  for (const problem::NamedText& scalar : file.network.scalars)
+    if (!file.overridden.contains(scalar.name))
+      output.warnings.push_back(fmt::format("{} is {:.9g}, which {} has as '{}'.", scalar.name,
+                                            network.data().network.scalars.at(scalar.source.text),
+                                            network.data().network.source, scalar.source.text));
   return network;
 }
 

@@ -1,61 +1,42 @@
 #include "api/option_checks.h"
 #include "api/reference_data.h"
-#include "commands/command.h"
-#include "measure/point_values.h"
+#include "commands/values_at_points.h"
+#include "report/functionals_report.h"
 #include "report/verify_report.h"
 #include "support/containers.h"
-#include "support/parallel.h"
-#include "support/progress.h"
 
 #include <fmt/format.h>
 
 namespace pinncheck::commands {
 namespace {
 
-/// The points of --at. They are located before the solve, so that a mistake in them shows at once.
-struct Points {
-  std::vector<io::PointRow> rows;
-  std::vector<mesh::Location> places;
-};
-
-Points read_points(const std::filesystem::path& path, const forms::Formulation& formulation,
-                   CommandOutput& output) {
-  Points points;
-  parallel::together([&] {
-    points.rows = io::read_points(path, formulation.problem.variables(), {}, &output.warnings);
-    points.places = measure::locate_rows(formulation.problem, points.rows, path.string());
-  });
-  return points;
-}
-
-void add_values(const Reference& reference, const Points& points, CommandOutput& output) {
-  show_progress("Evaluating the reference");
-  const reference::AnyVerifier& verifier = reference.data().verifier;
-  const forms::Formulation& formulation = verifier.formulation();
-  const Table values = verifier.values_at(points.places);
-  const Variables& variables = formulation.problem.variables();
-  std::vector<std::string> heading;
-  for (int variable = variables.first_named(); variable < variables.size(); ++variable)
-    heading.push_back(variables.name(variable));
-  append(heading, reference.problem().component_names());
-  report::Section section{"Values of the reference", {heading}};
-  for (int i = 0; i < count(points.rows); ++i) {
-    const std::vector<double> components(values[i], values[i] + formulation.components());
-    output.json["values"].push_back(components);
-    std::vector<double> numbers = points.rows[i].coordinates;
-    append(numbers, components);
-    std::vector<std::string>& cells = section.rows.emplace_back();
-    for (const double number : numbers)
-      cells.push_back(std::isnan(number) ? "-" : fmt::format("{:.10g}", number));
+/// With time, they are taken at the end, and in a history too.
+void add_functionals(const reference::AnyVerifier& verifier, CommandOutput& output) {
+  const problem::Problem& problem = verifier.formulation().problem;
+  if (problem.functionals.empty())
+    return;
+  const std::vector<std::vector<reference::FunctionalEstimate>> moments =
+      verifier.in_time ? verifier.in_time->functionals() : std::vector(1, verifier.stationary->functionals());
+  const std::vector<double> times = verifier.in_time ? verifier.in_time->times() : std::vector<double>();
+  const std::vector<FunctionalValue> last = reference::functional_values(problem, moments.back());
+  report::add_functionals(last, report::Columns::reference, output.json);
+  output.sections.push_back(report::functionals_section(
+      last, report::Columns::reference, times.empty() ? std::nullopt : std::optional(times.back())));
+  append(output.warnings, reference::functional_warnings(last, /*has_network=*/false));
+  for (int k = 0; k < count(times); ++k) {
+    report::Json moment{{"t", times[k]}};
+    report::add_functionals(reference::functional_values(problem, moments[k]), report::Columns::reference,
+                            moment);
+    output.json["history"].push_back(moment);
   }
-  output.sections.push_back(section);
 }
 
 void run_solve(const SolveOptions& options, CommandOutput& output) {
   api::check_tolerance(options.tolerance);
   const Problem problem = load_problem(api::read_problem_file(options.problem), output);
   const forms::Formulation& formulation = api::reference_formulation_of(problem);
-  const Points points = options.points.empty() ? Points{} : read_points(options.points, formulation, output);
+  const Points points =
+      options.points.empty() ? Points{} : read_points(options.points, formulation.problem, output);
 
   Reference reference(problem,
                       {.norms = {Norm::l2},
@@ -67,8 +48,9 @@ void run_solve(const SolveOptions& options, CommandOutput& output) {
   output.sections = {report::reference_section(summary)};
   output.summary = fmt::format("The reference has a relative L2 error of {} (estimated).",
                                report::figure(summary.relative_l2_error, 2));
+  add_functionals(reference.data().verifier, output);
   if (!points.rows.empty())
-    add_values(reference, points, output);
+    add_values(reference.data().verifier, points, output);
   if (const std::shared_ptr<reference::EvolutionVerifier>& in_time = reference.data().verifier.in_time) {
     const TimeSpan& whole = formulation.problem.evolution.value().span;
     output.json["time"] = {

@@ -15,8 +15,8 @@ void run_stability(const StabilityOptions& options, CommandOutput& output) {
                                            .time_limit = options.time_limit};
   api::check_options(typed_options);
   const problem::ProblemFile file = api::read_problem_file(options.problem);
-  const Problem problem = load_problem(file, output);
   const Network network = load_network(options.network, options.problem.activation, file, output);
+  const Problem problem = load_problem(api::with_learned_scalars(file, network), output);
   const LossStability result = analyze_loss(problem, network, typed_options);
   const loss_analysis::Stability& found = result.details->stability;
   append(output.warnings, result.warnings);

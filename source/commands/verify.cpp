@@ -1,6 +1,8 @@
 #include "api/option_checks.h"
 #include "api/reference_data.h"
+#include "commands/fit.h"
 #include "commands/sweep.h"
+#include "problem/learned_fields.h"
 #include "report/constants_report.h"
 #include "report/verify_report.h"
 #include "support/containers.h"
@@ -90,8 +92,9 @@ Run make_run(const Problem& problem, const Verification& verification,
     output.error = verification.failure;
   } else {
     const std::optional<std::string> cut_short = report::error_of(verification);
-    add_requirement_checks(
-        reference::check_requirements(requirements, verification.errors, cut_short.has_value()), output);
+    add_requirement_checks(reference::check_requirements(requirements, verification.errors,
+                                                         cut_short.has_value(), verification.functionals),
+                           output);
     set_cut_short(cut_short, output);
   }
   return {verification.network, verification, std::move(output)};
@@ -129,12 +132,51 @@ std::vector<Run> verify_problem(const problem::ProblemFile& file, const std::vec
   return runs;
 }
 
+/// `file` with what one network has learned: its scalars, and the fields that --learned names.
+problem::ProblemFile as_learned(const problem::ProblemFile& file, const Network& network,
+                                const VerifyOptions& options, CommandOutput& output) {
+  problem::ProblemFile learned = api::with_learned_scalars(file, network);
+  if (options.learned.empty())
+    return learned;
+  const Problem typed = api::load_problem(learned);
+  const problem::Ansatz ansatz = api::finite_ansatz(typed, network);
+  for (const std::string& name : options.learned) {
+    learned.learned_fields[name] = problem::learned_field(api::formulation_of(typed).problem, ansatz, name);
+    output.warnings.push_back(
+        fmt::format("The reference and the residuals have the network's own {0}. So the errors say how well "
+                    "the network solves its equations, and nothing of whether {0} is right.",
+                    name));
+  }
+  // It is the solution for the typed fields.
+  learned.exact.clear();
+  return learned;
+}
+
+/// Networks that have learned a part of the problem each need a reference of their own.
+std::vector<Run> verify_networks(const problem::ProblemFile& file, const std::vector<Network>& networks,
+                                 const VerifyOptions& options, const CommandOutput& inputs) {
+  const auto with_fit = [&](const problem::ProblemFile& posed, std::vector<Run> runs) {
+    if (options.sweep.empty())
+      add_fit_beside(posed, runs[shown_run(runs, options)].output);
+    return runs;
+  };
+  if (file.network.scalars.empty() && options.learned.empty())
+    return with_fit(file, verify_problem(file, networks, options, inputs));
+  std::vector<Run> runs;
+  for (const Network& network : networks) {
+    CommandOutput output = inputs;
+    const problem::ProblemFile learned = as_learned(file, network, options, output);
+    append(runs, with_fit(learned, verify_problem(learned, {network}, options, output)));
+  }
+  return runs;
+}
+
 std::vector<Run> verify_sweep(const problem::ProblemFile& file, const Sweep& sweep,
                               const std::vector<Network>& networks, const VerifyOptions& options,
                               const CommandOutput& inputs) {
   std::vector<Run> runs;
   for (const double value : sweep.values)
-    for (Run& run : verify_problem(swept(file, sweep, value), networks, options, inputs)) {
+    for (Run& run : verify_networks(swept(file, sweep, value), networks, options, inputs)) {
       run.label = fmt::format("{} = {:g}{}", sweep.name, value, networks.size() > 1 ? ", " + run.label : "");
       run.output.json["set"] = {{sweep.name, value}};
       runs.push_back(std::move(run));
@@ -143,9 +185,11 @@ std::vector<Run> verify_sweep(const problem::ProblemFile& file, const Sweep& swe
 }
 
 void verify_table(const problem::ProblemFile& file, const VerifyOptions& options, CommandOutput& output) {
-  if (options.networks.size() > 1 || !options.sweep.empty() || !options.confirm.empty() || options.times)
-    throw InputError(options.networks[0].string() +
-                     ": a table of predictions is checked alone, without --sweep, --confirm or --times.");
+  if (options.networks.size() > 1 || !options.sweep.empty() || !options.confirm.empty() || options.times ||
+      !options.learned.empty())
+    throw InputError(
+        options.networks[0].string() +
+        ": a table of predictions is checked alone, without --sweep, --confirm, --times or --learned.");
   const Problem problem = load_problem(file, output);
   const forms::Formulation& formulation = api::reference_formulation_of(problem);
   const std::vector<reference::Requirement> requirements =
@@ -161,6 +205,10 @@ void verify_table(const problem::ProblemFile& file, const VerifyOptions& options
   output.warnings.emplace_back("Predictions alone give errors sampled at their points. There are no norms "
                                "and no residuals: those need the network.");
   append(output.warnings, sampled.warnings);
+  if (!file.functionals.empty())
+    output.warnings.emplace_back(
+        "The functionals need the network too. 'pinncheck solve' gives those of the reference.");
+  add_fit_beside(file, output);
   add_requirement_checks(
       reference::check_requirements(requirements, sampled.errors, sampled.cut_short.has_value()), output);
   set_cut_short(sampled.cut_short, output);
@@ -223,20 +271,19 @@ void combine(const std::vector<Run>& runs, const VerifyOptions& options, Command
 }
 
 void run_verify(const VerifyOptions& options, CommandOutput& output) {
-  if (options.networks.empty())
-    throw InputError("verify needs a network.");
   const problem::ProblemFile file = api::read_problem_file(options.problem);
   if (options.times && !file.time)
     throw InputError(
         fmt::format("--times {}: {} has no time. Leave this out.", *options.times, file.path.string()));
   api::checked_times(options.times.value_or(default_times));
-  if (reference::is_table_name(options.networks[0])) {
+  if (!options.networks.empty() && reference::is_table_name(options.networks[0])) {
     verify_table(file, options, output);
     return;
   }
   CommandOutput inputs;
   std::vector<Network> networks;
-  for (const std::filesystem::path& path : options.networks)
+  for (const std::filesystem::path& path :
+       options.networks.empty() ? std::vector<std::filesystem::path>(1) : options.networks)
     networks.push_back(load_network(path, options.problem.activation, file, inputs));
 
   if (!options.sweep.empty()) {
@@ -244,9 +291,9 @@ void run_verify(const VerifyOptions& options, CommandOutput& output) {
     output.json["sweep"] = {{"name", sweep.name}, {"values", sweep.values}};
     combine(verify_sweep(file, sweep, networks, options, inputs), options, output);
   } else if (networks.size() > 1) {
-    combine(verify_problem(file, networks, options, inputs), options, output);
+    combine(verify_networks(file, networks, options, inputs), options, output);
   } else {
-    output = std::move(verify_problem(file, networks, options, inputs)[0].output);
+    output = std::move(verify_networks(file, networks, options, inputs)[0].output);
   }
 }
 

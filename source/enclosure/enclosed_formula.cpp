@@ -99,7 +99,10 @@ private:
     for (int k = 0; k < count(arguments); ++k)
       operands[k] = &models_.at(arguments[k].id());
     TaylorModel model;
-    apply(node.op(), 1, operands[0], operands[1], operands[2], &model);
+    if (node.op() == Op::given)
+      apply_given(node, 1, operands, &model);
+    else
+      apply(node.op(), 1, operands[0], operands[1], operands[2], &model);
 
     if (compares(node)) {
       // The models say nothing of the points at which an argument is NaN.

@@ -1,10 +1,13 @@
 #pragma once
 
 #include "expression/expr.h"
+#include "expression/given_function.h"
 #include "support/assertions.h"
 
+#include <algorithm>
 #include <cmath>
 #include <stdexcept>
+#include <type_traits>
 
 /// The numerical meaning of each Op, written once for all number types: double, Interval and TaylorModel.
 namespace pinncheck::inline expression {
@@ -39,7 +42,7 @@ struct Arithmetic {
 };
 
 /// out[i] = op(a[i], b[i], c[i]) for i < n. The arrays of arguments that `op` does not take are not read.
-/// `op` must not be a constant, a symbol or a divergence term.
+/// `op` must not be a constant, a symbol, a given function or a divergence term.
 template <class Number>
 void apply(Op op, int n, const Number* a, const Number* b, const Number* c, Number* out) {
   using std::abs, std::atan, std::atan2, std::cos, std::cosh, std::erf, std::exp, std::log, std::sin,
@@ -78,7 +81,32 @@ void apply(Op op, int n, const Number* a, const Number* b, const Number* c, Numb
   case Op::select: fill([&](int i) { return Special::select(a[i], b[i], c[i]); }); break;
   case Op::constant:
   case Op::symbol:
+  case Op::given:
   case Op::divergence_term: PINNCHECK_ASSERT(false, "operation {} has no formula", static_cast<int>(op));
+  }
+}
+
+/// The same for a node of Op::given. Of the derivatives there is no enclosure but the whole line.
+template <class Number>
+void apply_given(const Expr& node, int n, const std::array<const Number*, 3>& arguments, Number* out) {
+  const GivenFunction& function = *node.function();
+  const Partial& partial = node.symbol().partial;
+  const int n_arguments = static_cast<int>(node.arguments().size());
+  if constexpr (std::is_floating_point_v<Number>) {
+    std::vector<Point> points(n);
+    for (int k = 0; k < n_arguments; ++k)
+      for (int i = 0; i < n; ++i)
+        points[i][k] = arguments[k][i];
+    std::ranges::copy(function.values(partial, points), out);
+  } else {
+    for (int i = 0; i < n; ++i) {
+      std::array<Interval, 3> box{};
+      for (int k = 0; k < n_arguments; ++k)
+        box[k] = Arithmetic<Number>::range(arguments[k][i]);
+      const bool is_known =
+          function.range && partial.empty() && std::ranges::all_of(box, &Interval::is_finite);
+      out[i] = is_known ? function.range(box) : Interval::whole();
+    }
   }
 }
 

@@ -1,5 +1,6 @@
 #include "expression/calculus.h"
 
+#include "expression/given_function.h"
 #include "support/assertions.h"
 #include "support/containers.h"
 
@@ -8,6 +9,13 @@
 
 namespace pinncheck::inline expression {
 namespace {
+
+Expr chain_rule_of_given(const Expr& f, const Exprs& d) {
+  Expr sum;
+  for (int k = 0; k < count(d); ++k)
+    sum = sum + Expr::given(f.function(), f.arguments(), with_variable(f.symbol().partial, k)) * d[k];
+  return sum;
+}
 
 /// The derivative of the node f, where d[k] is that of its argument k. Below, a is its first argument and b
 /// its last.
@@ -43,6 +51,7 @@ Expr chain_rule(Expr f, const Exprs& d) {
   case Op::min: return select(compare(Op::less, a, b), d[0], d[1]);
   case Op::max: return select(compare(Op::less, a, b), d[1], d[0]);
   case Op::select: return select(a, d[1], d[2]);
+  case Op::given: return chain_rule_of_given(f, d);
   // Comparisons are piecewise constant. The rest are variables that are held fixed.
   case Op::less:
   case Op::less_equal:
@@ -208,23 +217,29 @@ Expr magnitude(Expr expression) {
   });
 }
 
-std::optional<Expr> branch_test_of_node(Expr node) {
+Exprs branch_tests_of_node(Expr node) {
   switch (node.op()) {
   case Op::less:
-  case Op::less_equal: return node;
+  case Op::less_equal: return {node};
   case Op::abs:
-  case Op::atan2: return compare(Op::less, node.arguments()[0], 0.0);
+  case Op::atan2: return {compare(Op::less, node.arguments()[0], 0.0)};
   case Op::min:
-  case Op::max: return compare(Op::less, node.arguments()[0], node.arguments()[1]);
-  default: return std::nullopt;
+  case Op::max: return {compare(Op::less, node.arguments()[0], node.arguments()[1])};
+  case Op::given: break;
+  default: return {};
   }
+  Exprs tests;
+  for (int k = 0; k < count(node.arguments()); ++k)
+    for (const double kink : node.function()->kinks.at(k))
+      if (!node.arguments()[k].is_constant())
+        tests.push_back(compare(Op::less, node.arguments()[k], kink));
+  return tests;
 }
 
 Exprs branch_tests(const Exprs& roots) {
   Exprs tests;
   for (const Expr& node : nodes_of(roots))
-    if (const std::optional<Expr> test = branch_test_of_node(node))
-      tests.push_back(*test);
+    append(tests, branch_tests_of_node(node));
   return tests;
 }
 

@@ -76,7 +76,8 @@ Expr magnitude(Expr expression);
 
 /// If the operation of `node` is an inequality, abs, min, max or atan2: a comparison that changes between 0
 /// and 1 wherever the node changes its branch. That of atan2(y, x) is y < 0, which also changes for x > 0.
-std::optional<Expr> branch_test_of_node(Expr node);
+/// A given function has one for each of its listed kinks.
+Exprs branch_tests_of_node(Expr node);
 
 /// Those comparisons for all nodes of `roots`. Some may be equal.
 Exprs branch_tests(const Exprs& roots);

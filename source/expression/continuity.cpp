@@ -25,8 +25,8 @@ enum class Jump {
   other
 };
 
-Jump jump_of(Op op) {
-  switch (op) {
+Jump jump_of(const Expr& node) {
+  switch (node.op()) {
   case Op::constant:
   case Op::symbol:
   case Op::add:
@@ -53,6 +53,7 @@ Jump jump_of(Op op) {
   case Op::less_equal: return Jump::inequality;
   case Op::equal: return Jump::equality;
   case Op::select: return Jump::choice;
+  case Op::given: return node.symbol().partial.empty() ? Jump::none : Jump::other;
   // atan2 jumps on the negative x axis, and a derivative jumps at a kink. Callers work out derivatives first.
   case Op::atan2:
   case Op::divergence_term: break;
@@ -61,12 +62,11 @@ Jump jump_of(Op op) {
 }
 
 bool is_inequality(Expr node) {
-  return jump_of(node.op()) == Jump::inequality;
+  return jump_of(node) == Jump::inequality;
 }
 
 bool has_jumping_operation(Expr expression) {
-  return std::ranges::any_of(nodes_of({expression}),
-                             [](Expr node) { return jump_of(node.op()) != Jump::none; });
+  return std::ranges::any_of(nodes_of({expression}), [](Expr node) { return jump_of(node) != Jump::none; });
 }
 
 /// Whether a node may be abs(a) / a or a / abs(a), with any factors. That is how people write the sign of a.
@@ -169,7 +169,7 @@ bool is_continuous(Expr expression) {
   // itself.
   const Expr root = with_positions(expanded(expression), Symbol::Kind::coordinate);
   return std::ranges::all_of(nodes_of({root}), [&](Expr node) {
-    switch (jump_of(node.op())) {
+    switch (jump_of(node)) {
     case Jump::none: return !is_sign_function(node);
     case Jump::inequality:
       return std::ranges::none_of(node.arguments(), has_jumping_operation) &&

@@ -2,6 +2,7 @@
 
 #include "expression/arithmetic.h"
 #include "expression/calculus.h"
+#include "expression/given_function.h"
 #include "support/assertions.h"
 #include "support/containers.h"
 
@@ -20,6 +21,7 @@ struct Expr::Node {
   double value = 0;
   Symbol symbol = {};
   Exprs arguments = {};
+  std::shared_ptr<const GivenFunction> function = {};
   /// The `uses` bits of this node and of all below it.
   unsigned uses = 0;
   Id id = {};
@@ -54,7 +56,7 @@ struct StructureHash {
 struct SameStructure {
   bool operator()(const Node* a, const Node* b) const {
     return a->op == b->op && value_bits(*a) == value_bits(*b) && a->symbol == b->symbol &&
-           a->arguments == b->arguments;
+           a->arguments == b->arguments && a->function == b->function;
   }
 };
 
@@ -138,6 +140,7 @@ unsigned uses_of(const Symbol& symbol) {
 unsigned uses_of(Op op) {
   switch (op) {
   case Op::abs:
+  case Op::given:
   case Op::atan2:
   case Op::min:
   case Op::max:
@@ -272,6 +275,22 @@ Expr Expr::make(Op op, Exprs arguments, double value) {
   return Expr(Node{.op = op, .value = value, .arguments = std::move(arguments), .uses = uses_of(op)});
 }
 
+Expr Expr::given(std::shared_ptr<const GivenFunction> function, Exprs arguments, Partial partial) {
+  if (std::ranges::all_of(arguments, &Expr::is_constant)) {
+    Point at;
+    std::ranges::transform(arguments, at.begin(), &Expr::value);
+    return function->values(partial, {at})[0];
+  }
+  return Expr(Node{.op = Op::given,
+                   .symbol = {.partial = std::move(partial)},
+                   .arguments = std::move(arguments),
+                   .function = std::move(function),
+                   .uses = uses_of(Op::given)});
+}
+
+const std::shared_ptr<const GivenFunction>& Expr::function() const& {
+  return node_->function;
+}
 Op Expr::op() const {
   return node_->op;
 }
@@ -306,7 +325,8 @@ bool compares(const Expr& node) {
 }
 
 bool is_jump_operation(const Expr& node) {
-  return compares(node) || node.op() == Op::atan2;
+  return compares(node) || node.op() == Op::atan2 ||
+         (node.op() == Op::given && !node.symbol().partial.empty());
 }
 
 bool is_position(const Symbol& symbol) {
@@ -367,7 +387,10 @@ Expr fold(Expr root, const std::function<Expr(Expr, const Exprs&)>& transform) {
 }
 
 Expr rebuilt(Expr node, const Exprs& arguments) {
-  return arguments == node.arguments() ? node : Expr::make(node.op(), arguments, node.value());
+  if (arguments == node.arguments())
+    return node;
+  return node.op() == Op::given ? Expr::given(node.function(), arguments, node.symbol().partial)
+                                : Expr::make(node.op(), arguments, node.value());
 }
 
 Expr substitute(Expr root, const std::function<Expr(const Symbol&)>& replacement) {

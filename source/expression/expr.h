@@ -18,6 +18,8 @@
 /// tape.h evaluates them at many points.
 namespace pinncheck::inline expression {
 
+struct GivenFunction;
+
 /// A free variable of an expression. Whoever evaluates the expression supplies its values.
 ///
 /// Four kinds are coordinates. They have the same value in exact arithmetic, and differ only in which branch
@@ -95,6 +97,8 @@ enum class Op {
   equal,
   /// The second argument where the first is not zero, else the third.
   select,
+  /// `Expr::function()` of the arguments, differentiated by those that `Expr::symbol().partial` lists.
+  given,
   /// The derivative of the argument along the axis `Expr::value()`, not yet worked out. `div(k*grad(u))` is a
   /// sum of these, so that the weak form can find the flux `k*grad(u)` and integrate by parts. A term of
   /// order three or four may hold others, around a bending moment. See `expanded`.
@@ -114,7 +118,7 @@ constexpr unsigned field_gradient = 1U << 4U;
 constexpr unsigned field_hessian = 1U << 5U;
 constexpr unsigned field_higher = 1U << 6U;
 constexpr unsigned output = 1U << 7U;
-/// A comparison, a function with a kink (abs, min, max), or one with a branch cut (atan2).
+/// A comparison, a function with a kink (abs, min, max, a given one), or one with a branch cut (atan2).
 constexpr unsigned branch = 1U << 8U;
 constexpr unsigned divergence_term = 1U << 9U;
 constexpr unsigned time = 1U << 10U;
@@ -148,10 +152,17 @@ public:
   /// not a is finite. So the result may have another operation than `op`.
   static Expr make(Op op, std::vector<Expr> arguments, double value = 0);
 
+  /// A node of Op::given. It is a constant if the arguments are.
+  static Expr given(std::shared_ptr<const GivenFunction> function, std::vector<Expr> arguments,
+                    Partial partial = {});
+
   [[nodiscard]] Op op() const;
+  /// Null but for Op::given.
+  [[nodiscard]] const std::shared_ptr<const GivenFunction>& function() const&;
+  void function() const&& = delete;
   /// The number of a constant, or the axis of a divergence term.
   [[nodiscard]] double value() const;
-  /// Meaningful for Op::symbol only.
+  /// Meaningful for Op::symbol and Op::given only.
   [[nodiscard]] const Symbol& symbol() const&;
   [[nodiscard]] const std::vector<Expr>& arguments() const&;
   /// Those two refer into the node, which a temporary may take with it.
@@ -238,8 +249,8 @@ Expr compare(Op op, Expr a, Expr b);
 /// Whether the operation of this node is one of the three comparisons.
 bool compares(const Expr& node);
 
-/// Whether the operation of this node is a comparison or atan2. These jump, and their derivatives do not
-/// show it.
+/// Whether the operation of this node is a comparison, atan2, or the derivative of a given function. These
+/// jump, and their derivatives do not show it.
 bool is_jump_operation(const Expr& node);
 
 /// Whether a symbol is one of the four kinds of coordinate.

@@ -29,6 +29,7 @@ struct Arithmetic<Interval> {
   static Interval min(const Interval& a, const Interval& b) { return numerics::min(a, b); }
   static Interval max(const Interval& a, const Interval& b) { return numerics::max(a, b); }
   static Interval power(const Interval& base, const Interval& exponent) { return pow(base, exponent); }
+  static Interval range(const Interval& a) { return a; }
 
 private:
   static Interval outcomes(bool always_holds, bool may_hold) {

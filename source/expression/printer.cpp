@@ -1,6 +1,7 @@
 #include "expression/printer.h"
 
 #include "expression/calculus.h"
+#include "expression/given_function.h"
 #include "expression/scalar_functions.h"
 #include "support/assertions.h"
 #include "support/containers.h"
@@ -99,6 +100,8 @@ Printed printed_node(Expr node, const std::vector<Printed>& arguments, const Voc
   case Op::equal: return infix(" == ", P::comparison, P::sum, P::sum);
   case Op::negate: return {"-" + arguments[0].as_operand(P::product), P::product};
   case Op::select: return function_call("if", arguments);
+  case Op::given:
+    return function_call(node.function()->name + std::string(node.symbol().partial.size(), '\''), arguments);
   default: break;
   }
   const auto function = std::ranges::find(scalar_function_spellings, node.op(), &ScalarFunctionSpelling::op);

@@ -164,7 +164,7 @@ Tensor time_derivative(const std::vector<Tensor>& operands, const Variables& var
   return result;
 }
 
-/// The variables, pi, the normal, the identity I, and the network's outputs. A user's own name comes first.
+/// The variables, pi, the normal and the identity I. A user's own name comes first.
 std::optional<Tensor> built_in_value(const std::string& name, const Vocabulary& vocabulary) {
   const int dim = vocabulary.variables.space;
   if (const std::optional<int> variable = variable_named(name, vocabulary.variables))
@@ -175,10 +175,6 @@ std::optional<Tensor> built_in_value(const std::string& name, const Vocabulary& 
     return vector_of(normal_vector(dim));
   if (name == "I" && vocabulary.variables.has_domain)
     return Tensor{{dim, dim}, tabulated(dim * dim, [&](int i) { return i / dim == i % dim ? 1.0 : 0.0; })};
-  if (name == "out" && vocabulary.network_outputs > 0) {
-    const auto output = [](int i) { return Expr(Symbol{Symbol::Kind::output, i}); };
-    return vector_of(tabulated(vocabulary.network_outputs, output));
-  }
   return std::nullopt;
 }
 
@@ -230,7 +226,8 @@ Tensor region_value(const SourceText& source, const Term& term, const Vocabulary
         "unknown name 't'. If it is the time, add an interval at the top of the file, as in time = [0, 1]. "
         "Otherwise give it a value in [define].");
   if (name == "out")
-    fail_at(source, term.offset, "'out' stands in [network] outputs only.");
+    fail_at(source, term.offset,
+            "'out' stands in [network] outputs only, for a network that is not one of its parts.");
   if (contains(function_names(), name))
     fail_at(source, term.offset,
             fmt::format("'{0}' is a function. Write {0}(...){1}.", name,
@@ -315,6 +312,8 @@ Tensor Scope::residual(const SourceText& source) {
 }
 
 Tensor Scope::definition(const std::string& name) {
+  if (vocabulary_.values.contains(name))
+    return vocabulary_.values.at(name);
   if (definition_values_.contains(name))
     return definition_values_.at(name);
   const SourceText& source = vocabulary_.definitions.at(name);
@@ -443,7 +442,7 @@ Tensor Scope::evaluate_terms(const SourceText& source, const Postfix& terms) {
 }
 
 Tensor Scope::value_of_name(const SourceText& source, const Term& term) {
-  if (vocabulary_.definitions.contains(term.text))
+  if (vocabulary_.definitions.contains(term.text) || vocabulary_.values.contains(term.text))
     return definition(term.text);
   if (const std::optional<Tensor> value = field_value(source, term, vocabulary_))
     return *value;

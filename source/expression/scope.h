@@ -45,14 +45,15 @@ struct Vocabulary {
   std::map<std::string, SourceText> definitions = {};
   /// The id of each of the mesh's regions, under each text that `region(...)` accepts: its name, and its id.
   std::map<std::string, int> regions = {};
-  /// The length of the vector `out`. It is zero where `out` may not be used.
-  int network_outputs = 0;
   std::vector<Material> materials = {};
   /// Step functions that are constant on every cell, each rewritten with the regions of
   /// `materials`. A Scope does not apply these: pass them to `replaced`.
   ExprMap<Expr> cellwise = {};
   /// By variable: an interval that holds all its values. Without these, `floor` takes constants only.
   std::vector<Interval> ranges = {};
+  /// Names whose values come from no text, as those of tables and a network's outputs do. They prevail over
+  /// all other names.
+  std::map<std::string, Tensor> values = {};
 };
 
 /// Why `name` cannot be given to a new field or definition, as in "it is a coordinate"; nothing if it can.

@@ -45,6 +45,7 @@ bool is_root(const Expr& node) {
   case Op::less_equal:
   case Op::equal:
   case Op::select:
+  case Op::given:
   case Op::divergence_term: return false;
   }
   return true;
@@ -108,6 +109,7 @@ bool is_never_negative(const Expr& node) {
   case Op::less_equal:
   case Op::equal:
   case Op::select:
+  case Op::given:
   case Op::divergence_term: break;
   }
   return false;

@@ -105,9 +105,12 @@ Exprs kinks_in(const Exprs& roots) {
   const ExprSet piecewise_constant = piecewise_constant_nodes(expressions);
   Exprs tests;
   for (const Expr& node : nodes_outside_steps(expressions, piecewise_constant)) {
-    const bool has_kink = contains(std::array{Op::abs, Op::min, Op::max}, node.op());
-    if (has_kink && is_geometric(node) && !piecewise_constant.contains(node))
-      add_once(branch_test_of_node(node).value(), tests);
+    const bool has_kink = contains(std::array{Op::abs, Op::min, Op::max, Op::given}, node.op());
+    if (!has_kink || piecewise_constant.contains(node))
+      continue;
+    for (const Expr& test : branch_tests_of_node(node))
+      if (is_geometric(test))
+        add_once(test, tests);
   }
   return tests;
 }

@@ -25,8 +25,8 @@ bool changes_only_at_comparisons(Expr expression);
 /// left off: of `2*if(x > 0 and y > 0, 400, 1)*u`, the result is `x > 0 and y > 0`.
 Exprs steps_in(const Exprs& roots);
 
-/// For each `abs`, `min` and `max` that depends on position alone, and is not within a step function: a
-/// comparison that changes at its kink. Each is listed once.
+/// For each kink of an `abs`, `min`, `max` or a table that depends on position alone, and is not within a
+/// step function: a comparison that changes at its kink. Each is listed once.
 Exprs kinks_in(const Exprs& roots);
 
 /// `root` with each subexpression that is a key of `replacements` replaced by that key's value.

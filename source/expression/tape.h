@@ -35,6 +35,8 @@ public:
         std::fill_n(out, n_points, Number(instruction.node.value()));
       else if (instruction.op == Op::symbol)
         bind(instruction.node.symbol(), out);
+      else if (instruction.op == Op::given)
+        apply_given<Number>(instruction.node, n_points, {registers[a], registers[b], registers[c]}, out);
       else
         apply(instruction.op, n_points, registers[a], registers[b], registers[c], out);
     }

@@ -25,6 +25,7 @@ struct Arithmetic<TaylorModel> {
       return no;
     return test.range().contains(0) ? hull(yes, no) : yes;
   }
+  static Interval range(const TaylorModel& a) { return a.range(); }
   static TaylorModel min(const TaylorModel& a, const TaylorModel& b) { return 0.5 * (a + b - abs(a - b)); }
   static TaylorModel max(const TaylorModel& a, const TaylorModel& b) { return 0.5 * (a + b + abs(a - b)); }
   /// Unless the exponent is an exact constant, the base must be positive, or the result is the whole line.

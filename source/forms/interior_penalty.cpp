@@ -1,18 +1,17 @@
 // Integrate div(div(M)) - div(F) + S = 0 by parts on each cell, against a continuous v. With the shear force
 // Q = dot(div(M) - F, n), that gives
 //
-//   the integral of M : grad(grad v) + dot(F, grad v) + S v,   plus that of Q v - dot(M n, grad v) on its
-//   faces.
+//   the integral of M : grad(grad v) + dot(F, grad v) + S v,
+//   plus that of Q v - dot(M n, grad v) on its faces.
 //
 // Between two cells, only -{M_nn} [v_n] is left of the second, with the mean { } and the jump [ ]. Two terms
 // are added that vanish for the exact solution, whose slope is continuous:
 //
 // - The Hessian of a function with a kink has the part -[u_n] n n^T on the face, and the cell integrand is
-// applied
-//   to that too. For order four this makes the form symmetric. For order three it is the central flux of u_n.
+//   applied to that too. For order four this makes the form symmetric. For order three it is the central
+//   flux of u_n.
 // - A penalty [u_n] [v_n]. For order four it outweighs the face terms, by an inverse inequality. For order
-// three it
-//   turns the central flux into the upwind one.
+//   three it turns the central flux into the upwind one.
 //
 // A given slope enters in the same way, in place of the neighbour's: that is Nitsche's method.
 
@@ -73,7 +72,8 @@ public:
     return sum + mean(upwind_penalty()) * jump(normal_derivative(field(c_), dim_)) * jump(v_n_);
   }
 
-  [[nodiscard]] Expr on_boundary(const HigherOrderConditions& given, const std::vector<int>& faces) const {
+  [[nodiscard]] Expr on_boundary(const BoundaryConditions& set, const HigherOrderConditions& given,
+                                 const std::vector<int>& faces) const {
     if (form_.orders[c_] == 3)
       return on_boundary_of_third_order(given);
     const Expr moment = form_.bending_moment(c_);
@@ -84,11 +84,16 @@ public:
         sum = sum +
               misfit * (2.0 * penalty_ * by_normal(moment, k, 2) * v_n_ - by_normal(whole_integrand_, k, 2));
     } else if (given.second) {
-      sum = -as_given(moment, *given.second, 2) * v_n_;
+      const Expr known = as_given(moment, *given.second, 2);
+      sum = -(given.has_value ? with_given_value(known, set.dirichlet_values[c_]) : known) * v_n_;
     }
-    return given.third
-               ? sum + shear_integrand(as_given(form_.shear_force(c_), *given.third, 3), given.slope, faces)
-               : sum;
+    if (!given.third)
+      return sum;
+    Expr shear = as_given(form_.shear_force(c_), *given.third, 3);
+    // That of a tapered beam holds the curvature too, which a condition knows better than the elements do.
+    if (dim_ == 1 && given.second)
+      shear = as_given(shear, *given.second, 2);
+    return sum + shear_integrand(shear, given.slope, faces);
   }
 
 private:
@@ -239,20 +244,39 @@ private:
     return sum;
   }
 
+  /// `expression` with the second derivatives along the face taken from the given `value`. Those of its
+  /// interpolant would lack their jumps from cell to cell, which costs two orders of convergence.
+  [[nodiscard]] Expr with_given_value(Expr expression, Expr value) const {
+    // Its second derivative would need that of the curvature.
+    if (value.has(uses::normal))
+      return expression;
+    const mesh::CoarseMesh& coarse_mesh = formulation_.coarse_mesh();
+    Expr result = expression;
+    for (int a = 0; a < dim_; ++a)
+      for (int b = 0; b < dim_; ++b)
+        result = result - by_hessian(expression, tangent(a), tangent(b)) / 2.0 *
+                              surface_derivative(surface_derivative(field(c_) - value, a, coarse_mesh), b,
+                                                 coarse_mesh);
+    return result;
+  }
+
+  /// The derivative of `expression` by the multiple of a b^T + b a^T in the Hessian.
+  [[nodiscard]] Expr by_hessian(Expr expression, const Exprs& a, const Exprs& b) const {
+    Expr sum;
+    for (int i = 0; i < dim_; ++i)
+      for (int j = i; j < dim_; ++j)
+        sum = sum + derivative(expression, field(c_, {i, j})) * (a[i] * b[j] + b[i] * a[j]);
+    return sum;
+  }
+
   /// `expression` with the derivative of u_n along the face taken from the condition. That of the finite
   /// element function would lack its jumps from cell to cell, and no penalty makes up for that.
   [[nodiscard]] Expr with_given_slope(Expr expression, Expr slope) const {
     const Expr misfit = misfits(slope, 1).at(c_);
     Expr result = expression;
-    for (int axis = 0; axis < dim_; ++axis) {
-      // By the Hessian n t^T + t n^T, whose mixed entry is 1.
-      const Exprs t = tangent(axis);
-      Expr by_mixed;
-      for (int i = 0; i < dim_; ++i)
-        for (int j = i; j < dim_; ++j)
-          by_mixed = by_mixed + derivative(expression, field(c_, {i, j})) * (n_[i] * t[j] + t[i] * n_[j]);
-      result = result - by_mixed * surface_derivative(misfit, axis, formulation_.coarse_mesh());
-    }
+    for (int axis = 0; axis < dim_; ++axis)
+      result = result - by_hessian(expression, n_, tangent(axis)) *
+                            surface_derivative(misfit, axis, formulation_.coarse_mesh());
     return result;
   }
 
@@ -281,7 +305,8 @@ void add_interior_penalty(const Formulation& formulation, int component, int deg
     for (const HigherOrderConditions& given : boundary.condition_sets[set].higher_order)
       if (given.component == component)
         form.boundary_faces.push_back(
-            {terms.on_boundary(given, boundary.input_faces_of(set)), boundary.input_faces_of(set)});
+            {terms.on_boundary(boundary.condition_sets[set], given, boundary.input_faces_of(set)),
+             boundary.input_faces_of(set)});
 }
 
 } // namespace pinncheck::forms

@@ -189,7 +189,7 @@ void add_point_constraints(Formulation& formulation) {
 PointIntegral spring_of(const PointConstraint& constraint, const Formulation& formulation) {
   // Relative to the body. A support then gives way by this fraction of a deflection, and the matrix keeps
   // enough digits for defect correction.
-  constexpr double support_stiffness = 1e10;
+  constexpr double support_stiffness = 1e12;
   const DivergenceForm& form = formulation.form;
   const int c = constraint.component;
   const Expr leading = form.orders[c] == 4 ? derivative(form.moment[c][0], field(c, {0, 0}))

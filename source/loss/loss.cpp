@@ -102,6 +102,12 @@ Loss::Loss(const forms::Formulation& formulation, int sobolev_order) : formulati
   if (formulation.problem.evolution)
     add_initial_term(sobolev_order);
   add_data_term();
+  if (!formulation.problem.conditions.at_points.empty())
+    notes.emplace_back(
+        "The loss has no term for the conditions at points. Give their values as [loss] data.");
+  if (!formulation.problem.loaded_points.empty())
+    notes.emplace_back("The loss does not see the point loads, since no collocation point meets one. To "
+                       "train with a load, give it a width.");
 }
 
 void Loss::add_residual_term(int sobolev_order) {
@@ -187,7 +193,11 @@ void Loss::add_data_term() {
     return;
   const reference::Predictions table =
       reference::read_predictions(formulation_.problem, settings.data, io::ValueKind::measured);
-  notes = table.notes;
+  append(notes, table.notes);
+  Exprs& rows = terms.back().row_sets[0];
+  rows.clear();
+  for (const int c : table.components)
+    rows.push_back(field(c));
   terms.back().points = count(table.places);
 
   const mesh::CoarseMesh& coarse_mesh = formulation_.coarse_mesh();
@@ -200,10 +210,10 @@ void Loss::add_data_term() {
   data_points_ = std::move(grouper.groups);
   for (const auto& [group, table_rows] : table_rows_of_group) {
     Table& targets = data_points_[group].targets;
-    targets = Table(n_components, count(table_rows));
+    targets = Table(count(rows), count(table_rows));
     for (int q = 0; q < count(table_rows); ++q)
-      for (int c = 0; c < n_components; ++c)
-        targets[c][q] = table.values[table_rows[q]][c];
+      for (int k = 0; k < count(rows); ++k)
+        targets[k][q] = table.values[table_rows[q]][table.components[k]];
   }
 }
 

@@ -80,7 +80,7 @@ public:
 
   /// In the order of TermKind. Points are drawn in this order.
   std::vector<LossTerm> terms;
-  /// Sentences for the user on how the table of data was read.
+  /// Sentences for the user on how the table of data was read, and on what the loss leaves out.
   std::vector<std::string> notes;
 
   /// New points for one term. The data term always gets those of its table, whatever is asked.

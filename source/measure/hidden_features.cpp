@@ -93,6 +93,17 @@ bool leaves_range(const mesh::CoarseMesh& coarse_mesh, const Tape& datum, const 
 /// taken.
 enum class Poles { count, ignore };
 
+/// `scale` is the size of the datum elsewhere.
+bool has_pole(const mesh::CoarseMesh& coarse_mesh, const Tape& datum, const mesh::CellOrFace& on,
+              double scale) {
+  // Relative. With pi rounded, 1 / sin(x) has a finite value at its pole, but one far above this.
+  constexpr double pole_height = 1e10;
+  if (!enclosed_range(coarse_mesh, datum, on).is_finite())
+    return true;
+  const Table at_vertices = problem::evaluate(datum, mesh::mapped_quadrature(coarse_mesh, on, uniform(2)));
+  return range_of(at_vertices[0], at_vertices.points()).magnitude() > pole_height * scale;
+}
+
 /// Collective. Marks the active cells of the areas on which `datum` has a hidden feature: a value that lies
 /// farther outside its range at the Gauss points than that range is wide.
 void mark_features(const mesh::CoarseMesh& coarse_mesh, Expr datum, Poles poles,
@@ -119,7 +130,7 @@ void mark_features(const mesh::CoarseMesh& coarse_mesh, Expr datum, Poles poles,
   parallel::for_each_together(count(areas), [&](int i) {
     if (skip[areas[i].active_cell] || !ranges[i].is_finite())
       return;
-    if (poles == Poles::ignore && !enclosed_range(coarse_mesh, tape, areas[i].on).is_finite())
+    if (poles == Poles::ignore && has_pole(coarse_mesh, tape, areas[i].on, scale))
       return;
     const double margin = ranges[i].upper - ranges[i].lower + negligible_height * scale;
     if (leaves_range(coarse_mesh, tape, areas[i].on, ranges[i] + Interval(-margin, margin)))

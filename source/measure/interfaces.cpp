@@ -11,14 +11,17 @@ namespace pinncheck::measure {
 namespace {
 
 /// The squared jump of the normal flux at one point, summed over the components. The tables hold the flux of
-/// component c along axis i in row c * dim + i, and the point in the columns `near_q` and `far_q`.
-double squared_jump(const Table& near, int near_q, const Table& far, int far_q, const Point& normal,
-                    int dim) {
+/// component c along axis i in row c * dim + i, and the point in the columns `near_q` and `far_q`. Without a
+/// normal, each row is a value.
+double squared_jump(const Table& near, int near_q, const Table& far, int far_q,
+                    const std::optional<Point>& normal, int dim) {
+  const Point weights = normal.value_or(Point(1, 0, 0));
+  const int size = normal ? dim : 1;
   double sum = 0;
-  for (int row = 0; row < near.rows(); row += dim) {
+  for (int row = 0; row < near.rows(); row += size) {
     double jump = 0;
-    for (int axis = 0; axis < dim; ++axis)
-      jump += (near[row + axis][near_q] - far[row + axis][far_q]) * normal[axis];
+    for (int axis = 0; axis < size; ++axis)
+      jump += (near[row + axis][near_q] - far[row + axis][far_q]) * weights[axis];
     sum += jump * jump;
   }
   return sum;
@@ -67,9 +70,11 @@ std::string interface_name(const mesh::Mesh& mesh, const problem::Discontinuity&
   return names.empty() ? "between cells" : joined({names.begin(), names.end()}, " | ");
 }
 
+enum class Rows { fluxes, values };
+
 /// Adds the whole face between two coarse cells that a discontinuity lies on.
 void add_face(const mesh::CoarseMesh& coarse_mesh,
-              const std::function<Table(const mesh::MappedPoints&)>& fluxes,
+              const std::function<Table(const mesh::MappedPoints&)>& evaluate, Rows rows,
               const problem::Discontinuity& discontinuity, JumpSums& sums) {
   // Updates the maximum, and adds the quadrature's sum to `integral`.
   const auto visit_points = [&](const Quadrature& quadrature, double integral) {
@@ -79,11 +84,12 @@ void add_face(const mesh::CoarseMesh& coarse_mesh,
     // A network may branch on the coordinates itself, so each cell's points move slightly into it.
     near.x = near.inside;
     far.x = far.inside;
-    const Table near_flux = fluxes(near);
-    const Table far_flux = fluxes(far);
+    const Table near_rows = evaluate(near);
+    const Table far_rows = evaluate(far);
     for (int q = 0; q < near.size(); ++q) {
-      const double square =
-          squared_jump(near_flux, q, far_flux, matches[q], near.normal[q], coarse_mesh.dim());
+      const double square = squared_jump(near_rows, q, far_rows, matches[q],
+                                         rows == Rows::fluxes ? std::optional(near.normal[q]) : std::nullopt,
+                                         coarse_mesh.dim());
       sums.update_max(square, near.x[q]);
       integral += near.JxW[q] * square;
     }
@@ -131,6 +137,41 @@ bool is_on_periodic_face(const mesh::CoarseMesh& coarse_mesh, const problem::Dis
   return input_face != mesh::no_input_face && coarse_mesh.input.faces[input_face].is_periodic;
 }
 
+std::vector<ResidualNorms> as_norms(const std::map<std::string, JumpSums>& sums_by_name) {
+  std::vector<ResidualNorms> norms;
+  for (const auto& [name, sums] : sums_by_name) {
+    norms.push_back({.name = name, .max = sums.max, .at = sums.max_at});
+    if (sums.integral)
+      norms.back().l2 = std::sqrt(*sums.integral);
+  }
+  return norms;
+}
+
+/// `formulas` are all whose branches may change with the time.
+std::vector<ResidualNorms> over_time(const problem::Problem& problem, const Exprs& formulas,
+                                     const std::function<std::vector<ResidualNorms>(double)>& jumps_at) {
+  // On each smooth span. Their outer nodes are as good as its ends, where the maximum often lies.
+  constexpr int n_times = 32;
+  const Quadrature& quadrature = inset_lobatto(n_times);
+  std::map<std::string, ResidualNorms> by_name;
+  for (const TimeSpan& span : problem::smooth_spans(formulas, problem.evolution.value().span))
+    for (int q = 0; q < n_times; ++q) {
+      const double time = span.at(quadrature.nodes[q]);
+      for (const ResidualNorms& jump : jumps_at(time)) {
+        ResidualNorms& sum = by_name[jump.name];
+        if (jump.max > sum.max)
+          sum = {.name = jump.name, .l2 = sum.l2, .max = jump.max, .at = jump.at, .time = time};
+        if (jump.l2)
+          sum.l2 =
+              std::hypot(sum.l2.value_or(0), std::sqrt(span.duration() * quadrature.weights[q]) * *jump.l2);
+      }
+    }
+  std::vector<ResidualNorms> norms;
+  for (const auto& [name, sum] : by_name)
+    norms.push_back(sum);
+  return norms;
+}
+
 } // namespace
 
 std::vector<ResidualNorms> flux_jumps(const forms::Formulation& formulation, const Regularity& regularity,
@@ -158,7 +199,7 @@ std::vector<ResidualNorms> flux_jumps(const forms::Formulation& formulation, con
     if (discontinuity.on_face) {
       const bool is_new = visited_faces.insert(discontinuity.near.on).second;
       if (is_new)
-        add_face(coarse_mesh, fluxes, discontinuity,
+        add_face(coarse_mesh, fluxes, Rows::fluxes, discontinuity,
                  sums_by_name[interface_name(coarse_mesh.input, discontinuity)]);
     } else if (const std::optional<Point> normal = interface_normal(discontinuity, comparisons)) {
       const double square = squared_jump(fluxes(discontinuity.near), 0, fluxes(discontinuity.far), 0, *normal,
@@ -166,45 +207,50 @@ std::vector<ResidualNorms> flux_jumps(const forms::Formulation& formulation, con
       sums_by_name["inside cells"].update_max(square, discontinuity.near.x[0]);
     }
   }
-  std::vector<ResidualNorms> norms;
-  for (const auto& [name, sums] : sums_by_name) {
-    norms.push_back({.name = name, .max = sums.max, .at = sums.max_at});
-    if (sums.integral)
-      norms.back().l2 = std::sqrt(*sums.integral);
+  return as_norms(sums_by_name);
+}
+
+std::vector<ResidualNorms> value_jumps(const problem::Problem& problem, const problem::Ansatz& ansatz,
+                                       std::optional<double> time) {
+  const mesh::CoarseMesh& coarse_mesh = problem.coarse_mesh;
+  const Exprs components = problem::all_components(problem.components());
+  const auto values = [&, formula = problem::Formula(ansatz, components)](const mesh::MappedPoints& points) {
+    return time ? formula(mesh::at_time(points, *time)) : formula(points);
+  };
+  std::map<std::string, JumpSums> sums_by_name;
+  std::set<mesh::CellOrFace> visited_faces;
+  for (const problem::Discontinuity& found : find_discontinuities(coarse_mesh, ansatz, components, 0, time)) {
+    if (!found.on_face)
+      sums_by_name["inside cells"].update_max(
+          squared_jump(values(found.near), 0, values(found.far), 0, std::nullopt, 1), found.near.x[0]);
+    else if (!is_on_periodic_face(coarse_mesh, found) && visited_faces.insert(found.near.on).second)
+      add_face(coarse_mesh, values, Rows::values, found,
+               sums_by_name[interface_name(coarse_mesh.input, found)]);
   }
-  return norms;
+  return as_norms(sums_by_name);
 }
 
 std::vector<ResidualNorms> flux_jumps_over_time(const forms::Formulation& formulation,
                                                 const problem::Ansatz& ansatz) {
-  // On each smooth span. Their outer nodes are as good as its ends, where the maximum often lies.
-  constexpr int n_times = 32;
   const Exprs fluxes = formulation.form.fluxes_and_moments();
   if (!any_has(fluxes, uses::branch | uses::region) && !ansatz.has_branches())
     return {};
   Exprs formulas = ansatz.formulas();
   append(formulas, fluxes);
-  const Quadrature& quadrature = inset_lobatto(n_times);
-  std::map<std::string, ResidualNorms> by_name;
-  for (const TimeSpan& span : problem::smooth_spans(formulas, formulation.problem.evolution.value().span))
-    for (int q = 0; q < n_times; ++q) {
-      const double time = span.at(quadrature.nodes[q]);
-      Regularity regularity;
-      regularity.flux_discontinuities =
-          problem::find_discontinuities(formulation.coarse_mesh(), problem::at_time(fluxes, time));
-      for (const ResidualNorms& jump : flux_jumps(formulation, regularity, ansatz, time)) {
-        ResidualNorms& sum = by_name[jump.name];
-        if (jump.max > sum.max)
-          sum = {.name = jump.name, .l2 = sum.l2, .max = jump.max, .at = jump.at, .time = time};
-        if (jump.l2)
-          sum.l2 =
-              std::hypot(sum.l2.value_or(0), std::sqrt(span.duration() * quadrature.weights[q]) * *jump.l2);
-      }
-    }
-  std::vector<ResidualNorms> norms;
-  for (const auto& [name, sum] : by_name)
-    norms.push_back(sum);
-  return norms;
+  return over_time(formulation.problem, formulas, [&](double time) {
+    Regularity regularity;
+    regularity.flux_discontinuities =
+        problem::find_discontinuities(formulation.coarse_mesh(), problem::at_time(fluxes, time));
+    return flux_jumps(formulation, regularity, ansatz, time);
+  });
+}
+
+std::vector<ResidualNorms> value_jumps_over_time(const problem::Problem& problem,
+                                                 const problem::Ansatz& ansatz) {
+  if (!ansatz.has_branches() || !problem.variables().has_domain)
+    return {};
+  return over_time(problem, ansatz.formulas(),
+                   [&](double time) { return value_jumps(problem, ansatz, time); });
 }
 
 Exprs periodic_rows(const forms::Formulation& formulation) {

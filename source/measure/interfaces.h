@@ -13,9 +13,15 @@ namespace pinncheck::measure {
 std::vector<ResidualNorms> flux_jumps(const forms::Formulation& formulation, const Regularity& regularity,
                                       const problem::Ansatz& ansatz, std::optional<double> time = {});
 
-/// The same for a problem with time, by a fixed quadrature over its interval.
+/// Likewise for the jump in its values, which a model of several networks has.
+std::vector<ResidualNorms> value_jumps(const problem::Problem& problem, const problem::Ansatz& ansatz,
+                                       std::optional<double> time = {});
+
+/// The same two for a problem with time, by a fixed quadrature over its interval.
 std::vector<ResidualNorms> flux_jumps_over_time(const forms::Formulation& formulation,
                                                 const problem::Ansatz& ansatz);
+std::vector<ResidualNorms> value_jumps_over_time(const problem::Problem& problem,
+                                                 const problem::Ansatz& ansatz);
 
 /// What must agree between a face of a period and its copy: for each component its value, then its normal
 /// flux, or for an equation of order three or four its lower normal derivatives. A multiplier's value is left

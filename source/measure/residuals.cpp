@@ -159,31 +159,71 @@ Exprs without_rounding(Exprs residuals, const problem::Ansatz& ansatz) {
   return residuals;
 }
 
-GroupNorms measure_equations(const problem::Problem& problem, const problem::Ansatz& ansatz,
-                             const Measurer& measurer) {
-  std::vector<ResidualNorms> equations;
-  std::vector<int> group_sizes;
-  for (int f = 0; f < count(problem.fields()); ++f) {
-    equations.push_back({.name = problem.equations[f].source.text, .part = problem.fields()[f].name});
-    group_sizes.push_back(problem.fields()[f].size);
+/// Residuals in the domain, in groups.
+struct NamedRows {
+  std::vector<ResidualNorms> groups = {};
+  std::vector<int> sizes = {};
+  Exprs rows = {};
+
+  void add(const std::string& name, const std::string& part, const Exprs& entries) {
+    groups.push_back({.name = name, .part = part});
+    sizes.push_back(count(entries));
+    append(rows, entries);
   }
+};
+
+NamedRows equation_rows(const problem::Problem& problem) {
+  NamedRows equations;
+  for (int f = 0; f < count(problem.fields()); ++f)
+    equations.add(problem.equations[f].source.text, problem.fields()[f].name, problem.equations[f].residual);
+  return equations;
+}
+
+/// See `Residuals::own_equations`. A coefficient's difference from its definition is an error, and no
+/// residual.
+NamedRows own_equation_rows(const problem::Problem& problem, const problem::Ansatz& ansatz) {
+  NamedRows equations;
+  if (ansatz.direct_quantities.empty())
+    return equations;
+  for (int f = 0; f < count(problem.fields()); ++f)
+    if (!problem.equations[f].own_residual.empty())
+      equations.add(problem.equations[f].source.text, problem.fields()[f].name,
+                    problem.equations[f].own_residual);
+  for (const problem::Quantity& quantity : problem.quantities) {
+    if (!ansatz.direct_quantities.contains(quantity.name) || !any_has(quantity.entries, uses::field))
+      continue;
+    Exprs differences = ansatz.entries_of(quantity);
+    for (int k = 0; k < count(differences); ++k)
+      differences[k] = differences[k] - quantity.entries[k];
+    equations.add(
+        fmt::format("{} = {}", quantity.name, problem.vocabulary.definitions.at(quantity.name).text),
+        quantity.name, differences);
+  }
+  return equations;
+}
+
+GroupNorms measure_equations(const problem::Problem& problem, const problem::Ansatz& ansatz,
+                             const NamedRows& equations, const Measurer& measurer) {
   const auto norms_of = [&](const Exprs& residuals) {
     const problem::Formula formula(ansatz, residuals);
     const auto squares = [&](int, const mesh::MappedPoints& points) {
-      return grouped_squares(formula(points), group_sizes);
+      return grouped_squares(formula(points), equations.sizes);
     };
-    return measure_groups(problem, measurer, squares, equations);
+    return measure_groups(problem, measurer, squares, equations.groups);
   };
-  GroupNorms norms = norms_of(problem.residuals());
+  GroupNorms norms = norms_of(equations.rows);
   // A network with a corner's singular function built in has terms that grow without bound, and cancel. Their
   // rounding looks like a pole.
   if (!norms.total.max)
-    norms = norms_of(without_rounding(problem.residuals(), ansatz));
+    norms = norms_of(without_rounding(equations.rows, ansatz));
   return norms;
 }
 
+/// Which residuals of the conditions are meant: see own_outputs.h.
+enum class Outputs { defined, own };
+
 GroupNorms measure_conditions(const forms::Formulation& formulation, const problem::Ansatz& ansatz,
-                              const Measurer& measurer) {
+                              const Measurer& measurer, Outputs outputs = Outputs::defined) {
   const mesh::CoarseMesh& coarse_mesh = formulation.coarse_mesh();
   const forms::Boundary& boundary = formulation.boundary;
   const std::vector<mesh::Period>& periods = coarse_mesh.input.periods;
@@ -205,8 +245,9 @@ GroupNorms measure_conditions(const forms::Formulation& formulation, const probl
     std::vector<int>& sizes = group_sizes.emplace_back(groups.size());
     for (const auto& [condition, residual] :
          std::map(conditions.measured.begin(), conditions.measured.end())) {
-      append(rows, residual);
-      sizes[condition] = count(residual);
+      const Exprs& meant = outputs == Outputs::own ? boundary.conditions[condition].own_residual : residual;
+      append(rows, meant);
+      sizes[condition] = count(meant);
     }
     formulas.emplace_back(ansatz, rows);
   }
@@ -223,6 +264,24 @@ GroupNorms measure_conditions(const forms::Formulation& formulation, const probl
   };
 
   return measure_groups(formulation.problem, measurer, squares, groups);
+}
+
+/// Collective.
+void add_own_residuals(const forms::Formulation& formulation, const problem::Ansatz& ansatz,
+                       const Measurer& in_domain, const Measurer& on_boundary, Residuals& result) {
+  if (const NamedRows equations = own_equation_rows(formulation.problem, ansatz); !equations.groups.empty()) {
+    const GroupNorms norms = measure_equations(formulation.problem, ansatz, equations, in_domain);
+    result.own_equations = norms.groups;
+    append(result.warnings, norms.warnings);
+  }
+  const std::vector<problem::Condition>& conditions = formulation.boundary.conditions;
+  const auto is_plain = [](const problem::Condition& condition) { return condition.own_residual.empty(); };
+  if (ansatz.direct_quantities.empty() || std::ranges::all_of(conditions, is_plain))
+    return;
+  const GroupNorms norms = measure_conditions(formulation, ansatz, on_boundary, Outputs::own);
+  for (int k = 0; k < count(conditions); ++k)
+    if (!is_plain(conditions[k]))
+      result.own_conditions.push_back(norms.groups[k]);
 }
 
 /// A point has no measure, so `l2` is the length of the residual there, or with time its L2 norm over that.
@@ -264,6 +323,44 @@ std::vector<ResidualNorms> measure_point_conditions(const problem::Problem& prob
   return all;
 }
 
+/// In the domain at one time. The result refers to `problem`.
+Measurer at_instant(const problem::Problem& problem, const TimeSlab& slab, double time) {
+  const std::vector<mesh::Subcell> cells =
+      parallel::locally_owned(mesh::leaves_of(problem.coarse_mesh, slab.least_mesh));
+  return [time, measurer = in_space(problem.coarse_mesh, network_pieces(problem.coarse_mesh, cells, {}))](
+             const Integrand& integrand, int n_rows) {
+    IntegralsAndPeaks result = measurer(integrand, n_rows);
+    for (Peak& peak : result.peaks)
+      peak.time = time;
+    return result;
+  };
+}
+
+/// Collective. Those of the values, where one window of time gives way to the next.
+std::vector<ResidualNorms> measure_jumps_in_time(const problem::Problem& problem,
+                                                 const problem::Ansatz& ansatz, const TimeSlab& slab) {
+  // Relative to the values. Below this, a jump is the rounding of branches that agree.
+  constexpr double rounding = 1e-9;
+  const std::vector<TimeSpan> spans =
+      problem::smooth_spans(ansatz.formulas(), problem.evolution.value().span);
+  const problem::Formula values(ansatz, problem::all_components(problem.components()));
+  std::vector<ResidualNorms> jumps;
+  for (int k = 1; k < count(spans); ++k) {
+    const auto squares = [&](int, const mesh::MappedPoints& points) {
+      const Table later = values(mesh::at_time(points, spans[k].start));
+      Table sums = grouped_squares(later - values(mesh::at_time(points, spans[k - 1].end)), {later.rows()});
+      std::copy_n(grouped_squares(later, {later.rows()})[0], points.size(), sums[1]);
+      return sums;
+    };
+    // The place of the total is taken by the size of the values.
+    const GroupNorms norms = measure_groups(problem, at_instant(problem, slab, spans[k].start), squares,
+                                            {{.name = fmt::format("t = {:.6g}", spans[k].start)}});
+    if (norms.groups[0].l2.value_or(HUGE_VAL) > rounding * norms.total.l2.value_or(0))
+      jumps.push_back(norms.groups[0]);
+  }
+  return jumps;
+}
+
 GroupNorms measure_initial_conditions(const problem::Problem& problem, const problem::Ansatz& ansatz,
                                       const TimeSlab& start) {
   const problem::Evolution& evolution = problem.evolution.value();
@@ -281,16 +378,7 @@ GroupNorms measure_initial_conditions(const problem::Problem& problem, const pro
   const auto squares = [&](int, const mesh::MappedPoints& points) {
     return grouped_squares(formula(mesh::at_time(points, time)), group_sizes);
   };
-  const std::vector<mesh::Subcell> cells =
-      parallel::locally_owned(mesh::leaves_of(problem.coarse_mesh, start.least_mesh));
-  const Measurer at_start = [&](const Integrand& integrand, int n_rows) {
-    IntegralsAndPeaks result =
-        in_space(problem.coarse_mesh, network_pieces(problem.coarse_mesh, cells, {}))(integrand, n_rows);
-    for (Peak& peak : result.peaks)
-      peak.time = evolution.span.start;
-    return result;
-  };
-  return measure_groups(problem, at_start, squares, groups);
+  return measure_groups(problem, at_instant(problem, start, evolution.span.start), squares, groups);
 }
 
 Residuals combined(const problem::Problem& problem, const problem::Ansatz& ansatz,
@@ -338,30 +426,37 @@ Residuals measure_residuals(const forms::Formulation& formulation, const Regular
                             const problem::Ansatz& ansatz, const std::vector<mesh::Subcell>& active_cells,
                             const std::vector<Point>& narrow_peaks) {
   const mesh::CoarseMesh& coarse_mesh = formulation.coarse_mesh();
-  const GroupNorms equations =
-      measure_equations(formulation.problem, ansatz,
-                        in_space(coarse_mesh, network_pieces(coarse_mesh, active_cells, narrow_peaks)));
-  const GroupNorms conditions = measure_conditions(
-      formulation, ansatz,
-      in_space(coarse_mesh, pieces_of(coarse_mesh, faces_with_conditions(coarse_mesh, active_cells))));
-  return combined(formulation.problem, ansatz, equations, conditions,
-                  flux_jumps(formulation, regularity, ansatz));
+  const problem::Problem& problem = formulation.problem;
+  const Measurer in_domain = in_space(coarse_mesh, network_pieces(coarse_mesh, active_cells, narrow_peaks));
+  const Measurer on_boundary =
+      in_space(coarse_mesh, pieces_of(coarse_mesh, faces_with_conditions(coarse_mesh, active_cells)));
+  const GroupNorms equations = measure_equations(problem, ansatz, equation_rows(problem), in_domain);
+  const GroupNorms conditions = measure_conditions(formulation, ansatz, on_boundary);
+  Residuals result =
+      combined(problem, ansatz, equations, conditions, flux_jumps(formulation, regularity, ansatz));
+  result.value_jumps = value_jumps(problem, ansatz);
+  add_own_residuals(formulation, ansatz, in_domain, on_boundary, result);
+  return result;
 }
 
 Residuals measure_residuals(const forms::Formulation& formulation, const std::vector<TimeSlab>& slabs,
                             const problem::Ansatz& ansatz) {
   const problem::Problem& problem = formulation.problem;
-  const GroupNorms equations =
-      measure_equations(problem, ansatz, over_time(problem, slabs, ansatz, Part::domain));
+  const Measurer in_domain = over_time(problem, slabs, ansatz, Part::domain);
+  const Measurer on_boundary = over_time(problem, slabs, ansatz, Part::boundary);
+  const GroupNorms equations = measure_equations(problem, ansatz, equation_rows(problem), in_domain);
   GroupNorms conditions;
   if (problem.variables().has_domain)
-    conditions = measure_conditions(formulation, ansatz, over_time(problem, slabs, ansatz, Part::boundary));
+    conditions = measure_conditions(formulation, ansatz, on_boundary);
   Residuals result =
       combined(problem, ansatz, equations, conditions, flux_jumps_over_time(formulation, ansatz));
   const GroupNorms initial = measure_initial_conditions(problem, ansatz, slabs.front());
   result.initial = initial.total;
   result.initial_conditions = initial.groups;
   append(result.warnings, initial.warnings);
+  result.value_jumps = value_jumps_over_time(problem, ansatz);
+  append(result.value_jumps, measure_jumps_in_time(problem, ansatz, slabs.front()));
+  add_own_residuals(formulation, ansatz, in_domain, on_boundary, result);
   return result;
 }
 

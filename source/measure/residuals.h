@@ -34,6 +34,10 @@ struct Residuals {
   /// With time: all initial conditions together, and then each alone.
   std::optional<ResidualNorms> initial = {};
   std::vector<ResidualNorms> initial_conditions = {};
+  /// As in the public Residuals.
+  std::vector<ResidualNorms> value_jumps = {};
+  std::vector<ResidualNorms> own_equations = {};
+  std::vector<ResidualNorms> own_conditions = {};
   /// Sentences for the user on figures that are missing or inaccurate.
   std::vector<std::string> warnings;
 };

@@ -21,6 +21,7 @@ Exprs rows_of(const Exprs& entries, SeminormKind kind, int dim) {
   case SeminormKind::hessian: return partials_of_order(entries, dim, 2);
   case SeminormKind::gradient: return partials_of_order(entries, dim, 1);
   case SeminormKind::value:
+  case SeminormKind::integral:
   case SeminormKind::largest: break;
   }
   return partials_of_order(entries, dim, 0);
@@ -48,7 +49,7 @@ Seminorms::Seminorms(const forms::Formulation& formulation, const Regularity& re
                      const SeminormSelection& selection)
     : formulation_(formulation), regularity_(regularity), window_({window}),
       hole_radius_(relative_hole_radius * mesh::diameter(formulation.coarse_mesh().input)),
-      holes_(regularity.value_and_slope_jumps()) {
+      holes_(formulation.dim() == 2 ? regularity.value_and_slope_jumps() : std::vector<Point>()) {
   const auto add_if_selected = [&](int quantity, SeminormKind kind) {
     if (selection.kinds.contains(kind))
       add(quantity, kind);
@@ -69,23 +70,48 @@ Seminorms::Seminorms(const forms::Formulation& formulation, const Regularity& re
     if (unknown.is_vector && contains(formulation.form.curl_components, unknown.first))
       add_if_selected(quantity, SeminormKind::curl);
   }
+  if (selection.has_functionals)
+    for (int functional = 0; functional < count(formulation.problem.functionals); ++functional)
+      add_functional(functional);
 }
 
 void Seminorms::add(int quantity, SeminormKind kind) {
   Exprs rows = rows_of(formulation_.problem.quantities[quantity].entries, kind, formulation_.dim());
   std::ranges::transform(rows, rows.begin(), expanded);
+  add({.quantity = quantity, .kind = kind, .size = count(rows)}, rows);
+}
+
+void Seminorms::add_functional(int functional) {
+  const problem::Functional& it = formulation_.problem.functionals[functional];
+  const bool is_integral = it.kind == problem::Functional::Kind::integral;
+  // A rate is as smooth in space as its field.
+  const Expr in_space = substitute(it.expression, [&](Symbol symbol) {
+    std::erase_if(symbol.partial,
+                  [&](int variable) { return formulation_.problem.variables().is_time(variable); });
+    return Expr(symbol);
+  });
+  of_functionals_.push_back(size());
+  add({.quantity = -1,
+       .kind = is_integral ? SeminormKind::integral : SeminormKind::largest,
+       .functional = functional},
+      {in_space});
+}
+
+/// Fills in what follows from its `rows`.
+void Seminorms::add(Seminorm seminorm, const Exprs& rows) {
   Exprs solved_rows;
   for (const Expr& row : rows)
     solved_rows.push_back(expanded(forms::with_eliminated(row, formulation_.form.eliminated)));
-  Seminorm seminorm{.quantity = quantity,
-                    .kind = kind,
-                    .first = seminorms_.empty() ? 0 : seminorms_.back().first + seminorms_.back().size,
-                    .size = count(rows),
-                    .excess = excess_derivatives(solved_rows, kind, formulation_.form),
-                    .order = field_order(rows),
-                    .solved_order = field_order(solved_rows)};
+  seminorm.first = seminorms_.empty() ? 0 : seminorms_.back().first + seminorms_.back().size;
+  seminorm.excess = excess_derivatives(solved_rows, seminorm.kind, formulation_.form);
+  seminorm.order = field_order(rows);
+  seminorm.solved_order = field_order(solved_rows);
   seminorm.absence = why_absent(seminorm);
   seminorms_.push_back(seminorm);
+}
+
+bool Seminorms::is_in_hole(const Point& x) const {
+  return std::ranges::any_of(holes_, [&](const Point& jump) { return length(x - jump) < hole_radius_; });
 }
 
 bool Seminorms::sees(const mesh::MappedPoints& points) const {
@@ -95,8 +121,13 @@ bool Seminorms::sees(const mesh::MappedPoints& points) const {
   return std::any_of(window[0], window[0] + points.size(), [](double value) { return value != 0; });
 }
 
-std::optional<Point> Seminorms::first_in_window(const std::vector<Point>& points) const {
+std::optional<Point> Seminorms::first_seen(const Seminorm& seminorm, const std::vector<Point>& points) const {
   const mesh::CoarseMesh& coarse_mesh = formulation_.coarse_mesh();
+  if (seminorm.functional) {
+    const Support support(formulation_.problem, formulation_.problem.functionals[*seminorm.functional]);
+    const auto found = std::ranges::find_if(points, [&](const Point& x) { return support.touches(x); });
+    return found == points.end() ? std::nullopt : std::optional(*found);
+  }
   for (const Point& x : points) {
     if (window_.expressions()[0].is_constant())
       return x;
@@ -108,11 +139,15 @@ std::optional<Point> Seminorms::first_in_window(const std::vector<Point>& points
   return std::nullopt;
 }
 
-std::optional<Point> Seminorms::first_in_window(const std::vector<problem::Discontinuity>& jumps) const {
+std::optional<Point> Seminorms::first_seen(const Seminorm& seminorm,
+                                           const std::vector<problem::Discontinuity>& jumps) const {
+  std::vector<Point> points;
   for (const problem::Discontinuity& jump : jumps)
-    if (sees(jump.near) && sees(jump.far))
-      return jump.near.x[0];
-  return std::nullopt;
+    if (seminorm.functional || (sees(jump.near) && sees(jump.far)))
+      points.push_back(jump.near.x[0]);
+  if (seminorm.functional)
+    return first_seen(seminorm, points);
+  return points.empty() ? std::nullopt : std::optional(points[0]);
 }
 
 /// At the distance r from a point load in d dimensions, the solution of an equation of order m is like r^(m -
@@ -129,12 +164,11 @@ std::optional<std::string> Seminorms::why_lost_to_a_point_load(const Seminorm& s
     const bool is_lost =
         is_maximum ? excess >= half_order - (dim == 1 ? 0 : dim) : 2 * excess >= 2 * half_order - dim;
     for (const Symbol& load : symbols_of({form.point_loads[c]}, Symbol::Kind::parameter))
-      if (const std::optional<Point> x = first_in_window({formulation_.problem.loaded_points[load.index]});
+      if (const std::optional<Point> x =
+              first_seen(seminorm, {formulation_.problem.loaded_points[load.index]});
           x && is_lost)
-        return fmt::format(
-            "the point load at {} makes that infinite for the solution. With --within, errors can be "
-            "measured away from it",
-            describe(*x, dim));
+        return fmt::format("the point load at {} makes that infinite for the solution{}", describe(*x, dim),
+                           seminorm.functional ? "" : ". With --within, errors can be measured away from it");
   }
   return std::nullopt;
 }
@@ -152,35 +186,38 @@ std::optional<std::string> Seminorms::why_absent(const Seminorm& seminorm) const
     return "the reference would have to be differentiated four times for it";
   if (std::optional<std::string> reason = why_lost_to_a_point_load(seminorm))
     return reason;
-  if (const std::optional<Point> x = first_in_window(regularity_.slope_jumps))
+  if (const std::optional<Point> x = first_seen(seminorm, regularity_.slope_jumps))
     if (seminorm.solved_order >= 2 ||
         (seminorm.solved_order == 1 && is_maximum && (dim == 3 || formulation_.problem.evolution)))
       return fmt::format(
           "the gradient that the conditions give jumps at {}, so the solution's second derivatives are not "
           "square-integrable",
           describe(*x, dim));
-  if (const std::optional<Point> x = first_in_window(regularity_.value_jumps)) {
+  if (const std::optional<Point> x = first_seen(seminorm, regularity_.value_jumps)) {
     // Transport carries a jump along, and keeps the values square-integrable.
     const bool has_flux = formulation_.form.highest_order() >= 2 || formulation_.problem.evolution;
     if ((excess >= 0 && has_flux) || seminorm.solved_order >= 1)
       return fmt::format(
           "the boundary values jump at {}, so the solution's gradient is not square-integrable",
           describe(*x, dim));
-    if (is_maximum && (dim == 3 || formulation_.problem.evolution))
+    const bool is_value =
+        seminorm.functional &&
+        formulation_.problem.functionals[*seminorm.functional].kind == problem::Functional::Kind::value;
+    if (is_maximum && (dim == 3 || formulation_.problem.evolution || is_value))
       return fmt::format("the boundary values jump at {}, where no reference converges uniformly",
                          describe(*x, dim));
   }
-  const std::optional<Point> kink = first_in_window(regularity_.flux_discontinuities);
+  const std::optional<Point> kink = first_seen(seminorm, regularity_.flux_discontinuities);
   if (kink && !is_maximum && excess >= 1)
     return fmt::format("a coefficient jumps at {}, so the solution has a kink there", describe(*kink, dim));
   // The gradient of r log r is unbounded, so here the maximum of a gradient is lost too.
-  const std::optional<Point> neumann_jump = first_in_window(regularity_.given_flux_discontinuities);
+  const std::optional<Point> neumann_jump = first_seen(seminorm, regularity_.given_flux_discontinuities);
   if (neumann_jump && seminorm.excess >= 1)
     return fmt::format("the flux on the boundary jumps at {}, so the solution is not smooth there",
                        describe(*neumann_jump, dim));
   // A field in H1 gains two derivatives on its source. The normal part of an edge vector jumps with it.
   const int lost_excess = formulation_.form.has(forms::Role::edge) ? 1 : 2;
-  const std::optional<Point> source_jump = first_in_window(regularity_.source_discontinuities);
+  const std::optional<Point> source_jump = first_seen(seminorm, regularity_.source_discontinuities);
   if (source_jump && !is_maximum && excess >= lost_excess)
     return fmt::format("the data jump at {}, so the solution is not smooth there",
                        describe(*source_jump, dim));
@@ -202,12 +239,15 @@ int Seminorms::index_of(int quantity, SeminormKind kind) const {
 
 std::string Seminorms::name(int index) const {
   const Seminorm& seminorm = seminorms_.at(index);
+  if (seminorm.functional)
+    return formulation_.problem.functionals[*seminorm.functional].name;
   const std::string& quantity = formulation_.problem.quantities[seminorm.quantity].name;
   switch (seminorm.kind) {
   case SeminormKind::gradient: return "the gradient of " + quantity;
   case SeminormKind::hessian: return "the Hessian of " + quantity;
   case SeminormKind::curl: return "the curl of " + quantity;
   case SeminormKind::largest: return "the largest " + quantity;
+  case SeminormKind::integral:
   case SeminormKind::value: break;
   }
   return quantity;
@@ -216,6 +256,8 @@ std::string Seminorms::name(int index) const {
 Exprs Seminorms::rows(const problem::Ansatz& ansatz) const {
   Exprs all_rows;
   for (const Seminorm& seminorm : seminorms_) {
+    if (seminorm.functional)
+      continue;
     const Exprs entries = ansatz.entries_of(formulation_.problem.quantities[seminorm.quantity]);
     append(all_rows, rows_of(entries, seminorm.kind, formulation_.dim()));
   }
@@ -233,12 +275,11 @@ Table Seminorms::squares(const Table& values, const mesh::MappedPoints& points) 
     for (int row = seminorm.first; row < seminorm.first + seminorm.size; ++row)
       for (int q = 0; q < points.size(); ++q)
         sum[q] += window[0][q] != 0 ? values[row][q] * values[row][q] : 0;
-    if (seminorm.kind != SeminormKind::largest || points.dim != 2)
+    if (seminorm.kind != SeminormKind::largest || holes_.empty())
       continue;
-    for (const Point& jump : holes_)
-      for (int q = 0; q < points.size(); ++q)
-        if (length(points.x[q] - jump) < hole_radius_)
-          sum[q] = 0;
+    for (int q = 0; q < points.size(); ++q)
+      if (is_in_hole(points.x[q]))
+        sum[q] = 0;
   }
   return sums;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "measure/functionals.h"
 #include "measure/regularity.h"
 
 #include <set>
@@ -10,12 +11,14 @@
 namespace pinncheck::measure {
 
 /// The L2 norm of a quantity, of its gradient, of its second partials (each mixed one once) or of its curl;
-/// or the maximum of its Euclidean length.
-enum class SeminormKind { value, gradient, hessian, curl, largest };
+/// or the maximum of its Euclidean length. The last is for a functional: the magnitudes of its integrals over
+/// single cells, added up.
+enum class SeminormKind { value, gradient, hessian, curl, largest, integral };
 
-/// One seminorm of one quantity.
+/// One seminorm of one quantity; or the one, on a functional's support, that bounds how that functional
+/// changes.
 struct Seminorm {
-  /// An index into `Problem::quantities`.
+  /// An index into `Problem::quantities`. It is negative for a functional.
   int quantity = 0;
   SeminormKind kind = SeminormKind::value;
   /// Its first row in `Seminorms::rows`, and the number of its rows.
@@ -32,6 +35,8 @@ struct Seminorm {
   int solved_order = 0;
   /// If set: why the solution has no such seminorm, as a clause for a message.
   std::optional<std::string> absence = {};
+  /// An index into `Problem::functionals`. Such a seminorm has no rows.
+  std::optional<int> functional = {};
 };
 
 /// With time, a multiplier and the unknown of an ODE have none.
@@ -43,6 +48,7 @@ struct SeminormSelection {
                                   SeminormKind::curl};
   /// False for the fields alone.
   bool has_all_quantities = true;
+  bool has_functionals = false;
 };
 
 /// The seminorms that are measured of a problem's solution and of a network's error. The formulation and the
@@ -61,6 +67,9 @@ public:
   /// The same for one that must be measured.
   [[nodiscard]] int index_of(int quantity, SeminormKind kind) const;
 
+  /// The indices of those of the functionals, in their order. It is empty unless they were selected.
+  [[nodiscard]] const std::vector<int>& of_functionals() const { return of_functionals_; }
+
   /// For messages, as "the gradient of u".
   [[nodiscard]] std::string name(int index) const;
 
@@ -76,14 +85,21 @@ public:
   /// No mesh converges uniformly at a jump of the Dirichlet values or slopes. In 2D, maxima leave out the
   /// disk of this radius about each.
   [[nodiscard]] double hole_radius() const { return hole_radius_; }
+  /// Their centres, and whether one of them holds a point.
+  [[nodiscard]] const std::vector<Point>& holes() const { return holes_; }
+  [[nodiscard]] bool is_in_hole(const Point& x) const;
 
 private:
   void add(int quantity, SeminormKind kind);
+  void add_functional(int functional);
+  void add(Seminorm seminorm, const Exprs& rows);
   [[nodiscard]] std::optional<std::string> why_absent(const Seminorm& seminorm) const;
   [[nodiscard]] std::optional<std::string> why_lost_to_a_point_load(const Seminorm& seminorm) const;
-  /// The first of the points, or of the discontinuities, that lies in the window.
-  [[nodiscard]] std::optional<Point> first_in_window(const std::vector<Point>& points) const;
-  [[nodiscard]] std::optional<Point> first_in_window(const std::vector<problem::Discontinuity>& jumps) const;
+  /// The first of the points, or of the discontinuities, that lies where a seminorm is taken.
+  [[nodiscard]] std::optional<Point> first_seen(const Seminorm& seminorm,
+                                                const std::vector<Point>& points) const;
+  [[nodiscard]] std::optional<Point> first_seen(const Seminorm& seminorm,
+                                                const std::vector<problem::Discontinuity>& jumps) const;
 
   const forms::Formulation& formulation_;
   const Regularity& regularity_;
@@ -91,6 +107,7 @@ private:
   double hole_radius_;
   std::vector<Point> holes_;
   std::vector<Seminorm> seminorms_;
+  std::vector<int> of_functionals_;
 };
 
 } // namespace pinncheck::measure

@@ -147,7 +147,7 @@ Exprs changing_narrow_data(const Exprs& terms, unsigned narrow_in) {
   const auto is_narrow = [&](const Expr& node) {
     if (node.op() == Op::divide)
       return node.arguments()[1].has(narrow_in);
-    return node.has(narrow_in) && (makes_bumps(node) || branch_test_of_node(node));
+    return node.has(narrow_in) && (makes_bumps(node) || !branch_tests_of_node(node).empty());
   };
   Exprs data;
   for_each_datum(terms, [&](Expr datum, DatumKind) {

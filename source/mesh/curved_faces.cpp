@@ -66,9 +66,14 @@ public:
         cells_at_node_[node].push_back(cell);
     // The boundary and the regions come first, so that they prevail over an interface that is tangent to
     // them.
+    std::map<Entity, LevelSet> outlines;
+    for (const Facet& facet : facets)
+      if (interfaces[facet.interface].kind == Interface::Kind::outline)
+        outlines.try_emplace(facet.nodes, interfaces[facet.interface].level);
     for (const Face& face : mesh.faces)
       if (bounds_a_region(mesh, face))
-        add_constraint({face.nodes, surface_of(mesh, face).level});
+        add_constraint({face.nodes, outlines.contains(face.nodes) ? outlines.at(face.nodes)
+                                                                  : surface_of(mesh, face).level});
     for (const Facet& facet : facets) {
       add_constraint({facet.nodes, interfaces[facet.interface].level});
       if (!interfaces[facet.interface].is_exact())

@@ -50,7 +50,9 @@ struct Interface {
     /// Through the `points`; closed if the last repeats the first. In 3D it is swept along `axis`.
     curve,
     /// A graph over the coordinate plane normal to `axis`, through a square grid of `points`, row by row.
-    sheet
+    sheet,
+    /// The curved side of a shape, which the generator has drawn already. Only `level` applies.
+    outline
   };
   Kind kind = Kind::plane;
   LevelSet level = {};

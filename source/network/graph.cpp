@@ -76,4 +76,30 @@ Graph pruned(const Graph& graph, int output) {
   return result;
 }
 
+Graph side_by_side(const std::vector<Graph>& graphs) {
+  Graph all{{Step{.kind = Step::Kind::input}}};
+  Step outputs{.kind = Step::Kind::gather};
+  for (const Graph& graph : graphs) {
+    // Its input becomes a step that picks its share of all inputs.
+    const int offset = count(all.steps);
+    Step share{.kind = Step::Kind::gather, .width = graph.inputs(), .sources = {0}};
+    for (int k = 0; k < graph.inputs(); ++k)
+      share.operands.push_back({.step = 0, .index = all.steps[0].width++});
+    all.steps.push_back(share);
+    for (int index = 1; index < count(graph.steps); ++index) {
+      Step& step = all.steps.emplace_back(graph.steps[index]);
+      for (int& source : step.sources)
+        source += offset;
+      for (Operand& operand : step.operands)
+        operand.step += operand.is_constant() ? 0 : offset;
+    }
+    outputs.sources.push_back(count(all.steps) - 1);
+    for (int k = 0; k < graph.outputs(); ++k)
+      outputs.operands.push_back({.step = outputs.sources.back(), .index = k});
+  }
+  outputs.width = count(outputs.operands);
+  all.steps.push_back(outputs);
+  return all;
+}
+
 } // namespace pinncheck::network

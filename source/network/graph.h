@@ -107,4 +107,7 @@ bool has_branches(const Graph& graph);
 /// always stays.
 Graph pruned(const Graph& graph, int output);
 
+/// One graph whose inputs are those of all `graphs` in turn, and likewise its outputs.
+Graph side_by_side(const std::vector<Graph>& graphs);
+
 } // namespace pinncheck::network

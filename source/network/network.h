@@ -4,6 +4,7 @@
 
 #include "network/graph.h"
 
+#include <map>
 #include <memory>
 #include <string>
 
@@ -17,6 +18,18 @@ struct Network {
   /// For a file of weights alone: the architecture that was inferred, in words. Empty if the file itself says
   /// what the network computes.
   std::string inferred = {};
+  /// By name: the learned numbers that were asked of its file.
+  std::map<std::string, double> scalars = {};
+
+  struct Part {
+    std::string name;
+    std::string source;
+    int n_inputs = 0;
+    int n_outputs = 0;
+  };
+  /// If `graph` is several networks `side_by_side`: those, in order. One that the problem does not name is
+  /// "out".
+  std::vector<Part> parts = {};
 };
 
 } // namespace pinncheck::network

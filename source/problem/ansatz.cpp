@@ -5,66 +5,11 @@
 #include "problem/time.h"
 #include "support/assertions.h"
 #include "support/containers.h"
-#include "support/text.h"
-#include <pinncheck/errors.h>
 
 #include <fmt/format.h>
 
 namespace pinncheck::problem {
 namespace {
-
-Exprs read_inputs(const Problem& problem, const network::Network& network) {
-  Exprs inputs = network_inputs(problem);
-  const std::vector<SourceText>& sources = problem.file.network.inputs;
-  if (count(inputs) != network.graph->inputs())
-    throw InputError(
-        fmt::format("{}: the network takes {}, but {} gives it {}. List them in order under [network], "
-                    "as in inputs = [\"x\", \"y\", \"k\"].",
-                    network.source, counted(network.graph->inputs(), "input"),
-                    sources.empty() ? problem.file.path.string() : sources[0].place, inputs.size()));
-  return inputs;
-}
-
-Exprs read_output(Scope& scope, const NamedText& entry, const std::vector<int>& shape) {
-  Exprs entries =
-      read_tensor(scope, entry.source, shape, uses::field | uses::normal, "the output " + entry.name);
-  // The equations and the norms differentiate the formula further.
-  constexpr int max_order = network::highest_order - max_quantity_order;
-  for (const Symbol& symbol : symbols_of(entries, Symbol::Kind::output))
-    if (count(symbol.partial) > max_order)
-      fail_in(entry.source, "an output may use derivatives of 'out' up to order two.");
-  return entries;
-}
-
-/// The formulas of a field that [network] outputs does not list: the outputs with the numbers of its
-/// components.
-Exprs default_outputs(const Problem& problem, const network::Network& network, const Field& unknown) {
-  const int n_outputs = network.graph->outputs();
-  // Without any such table, spare outputs are more likely a mistake than meant.
-  const bool has_table = !problem.file.network.outputs.empty();
-  const bool fits = has_table ? n_outputs >= unknown.first + unknown.size : n_outputs == problem.components();
-  if (!fits)
-    throw InputError(
-        fmt::format("{}: the network has {}, but the fields of {} have {}. Say under [network] which "
-                    "is which, as in outputs = {{ {} = \"{}\" }}.",
-                    network.source, counted(n_outputs, "output"), problem.file.path.string(),
-                    counted(problem.components(), "component"), unknown.name,
-                    unknown.is_vector ? "[out[0], out[1]]" : "out[0]"));
-  Exprs outputs;
-  for (int k = 0; k < unknown.size; ++k)
-    outputs.emplace_back(Symbol{Symbol::Kind::output, unknown.first + k});
-  return outputs;
-}
-
-/// Throws an InputError if a residual needs more derivatives than a network has.
-void check_order(const SourceText& source, const Exprs& residuals, const Ansatz& ansatz) {
-  for (const Symbol& in_field : field_symbols(residuals))
-    for (const Symbol& in_output : symbols_of({ansatz.components[in_field.index]}, Symbol::Kind::output))
-      if (count(in_field.partial) + count(in_output.partial) > network::highest_order)
-        fail_in(source,
-                "this needs a derivative of the network of order above four, in space and time together, "
-                "which is not supported.");
-}
 
 bool is_second_derivative_of_output(const Symbol& symbol) {
   return symbol.kind == Symbol::Kind::output && symbol.partial.size() == 2;
@@ -126,7 +71,12 @@ Exprs all_components(int n_components) {
 }
 
 Expr Ansatz::substituted(Expr expression) const {
+  Exprs own_outputs;
+  for (const auto& [quantity, entries] : direct_quantities)
+    append(own_outputs, entries);
   return substitute(expanded(expression), [&](const Symbol& symbol) {
+    if (symbol.kind == Symbol::Kind::output && symbol.index < 0)
+      return total_derivative(own_outputs.at(placeholder_index(symbol.index)), symbol.partial);
     // A negative index is a placeholder that the caller binds.
     if (symbol.kind != Symbol::Kind::field || symbol.index < 0)
       return Expr(symbol);
@@ -137,7 +87,14 @@ Expr Ansatz::substituted(Expr expression) const {
 
 Exprs Ansatz::entries_of(const Quantity& quantity) const {
   const auto found = direct_quantities.find(quantity.name);
-  return found == direct_quantities.end() ? quantity.entries : found->second;
+  if (found != direct_quantities.end())
+    return found->second;
+  return direct_quantities.empty() || quantity.own_entries.empty() ? quantity.entries : quantity.own_entries;
+}
+
+Expr Ansatz::expression_of(const Functional& functional) const {
+  return direct_quantities.empty() ? functional.expression
+                                   : functional.own_expression.value_or(functional.expression);
 }
 
 Exprs Ansatz::input_rows(const network::DerivativeSet& channels) const {
@@ -158,9 +115,10 @@ Exprs Ansatz::input_rows(const network::DerivativeSet& channels) const {
 std::vector<std::string> Ansatz::notes() const {
   std::vector<std::string> sentences;
   for (const auto& [quantity, entries] : direct_quantities)
-    sentences.push_back(fmt::format("The residuals take {0} from its definition in the fields, not from the "
-                                    "network's own {0}. Only the error of {0} in verify judges that.",
-                                    quantity));
+    sentences.push_back(
+        fmt::format("The residuals take {0} from its definition in the fields, not from the "
+                    "network's own {0}. With that, verify gives them a second time, beside the error of {0}.",
+                    quantity));
   return sentences;
 }
 
@@ -176,47 +134,6 @@ bool Ansatz::has_branches() const {
   constexpr unsigned piecewise = uses::branch | uses::region;
   return any_has(components, piecewise) || any_has(inputs, piecewise) ||
          (graph && network::has_branches(*graph));
-}
-
-Exprs network_inputs(const Problem& problem) {
-  Exprs inputs;
-  if (problem.file.network.inputs.empty())
-    for (int variable = problem.variables().first_named(); variable < problem.variables().size(); ++variable)
-      inputs.push_back(independent_variable(problem.variables(), variable));
-  // An entry of any shape gives as many inputs as it has components.
-  Scope scope(problem.vocabulary);
-  for (const SourceText& source : problem.file.network.inputs)
-    append(inputs, read_tensor(scope, source, scope.expression(source).shape, uses::field | uses::normal,
-                               "an input"));
-  return inputs;
-}
-
-Ansatz network_ansatz(const Problem& problem, const network::Network& network) {
-  Ansatz ansatz{.dim = problem.dim(),
-                .graph = network.graph,
-                .inputs = read_inputs(problem, network),
-                .name = network.source,
-                .has_time = problem.variables().has_time};
-  Vocabulary vocabulary = problem.vocabulary;
-  vocabulary.network_outputs = network.graph->outputs();
-  Scope scope(vocabulary);
-  const std::vector<NamedText>& outputs = problem.file.network.outputs;
-  for (const Field& unknown : problem.fields()) {
-    if (const NamedText* entry = find_named(outputs, unknown.name))
-      append(ansatz.components, read_output(scope, *entry, unknown.shape()));
-    else
-      append(ansatz.components, default_outputs(problem, network, unknown));
-  }
-  for (const NamedText& entry : outputs)
-    if (vocabulary.definitions.contains(entry.name))
-      ansatz.direct_quantities[entry.name] = read_output(scope, entry, scope.definition(entry.name).shape);
-  for (const Equation& equation : problem.equations)
-    check_order(equation.source, equation.residual, ansatz);
-  for (const Condition& condition : problem.conditions.all)
-    check_order(condition.source, condition.residual, ansatz);
-  for (const PointCondition& point : problem.conditions.at_points)
-    check_order(point.condition.source, point.condition.residual, ansatz);
-  return ansatz;
 }
 
 network::DerivativeSet derivatives_needed(const Exprs& expressions) {

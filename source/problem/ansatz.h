@@ -29,14 +29,15 @@ struct Ansatz {
 
   [[nodiscard]] Variables variables() const { return {.space = dim, .has_time = has_time}; }
   /// `expression` with its divergences worked out, and the fields and their derivatives replaced by their
-  /// formulas. It takes the rate components of time.h too.
+  /// formulas. It takes the rate components of time.h too, and the placeholders of own_outputs.h.
   [[nodiscard]] Expr substituted(Expr expression) const;
   /// The entries of a quantity: its direct output if there is one, and else its definition in the fields.
   [[nodiscard]] Exprs entries_of(const Quantity& quantity) const;
+  [[nodiscard]] Expr expression_of(const Functional& functional) const;
   /// The inputs with their derivatives, in the rows that an Evaluator takes: row i * channels.size() + k is
   /// channel k of input i.
   [[nodiscard]] Exprs input_rows(const network::DerivativeSet& channels) const;
-  /// For each direct quantity, a sentence that tells the user that the residuals do not use it.
+  /// For each direct quantity, a sentence that tells the user that the usual residuals do not use it.
   [[nodiscard]] std::vector<std::string> notes() const;
   /// Those of the components, the inputs and the direct quantities together.
   [[nodiscard]] Exprs formulas() const;

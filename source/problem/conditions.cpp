@@ -4,6 +4,7 @@
 #include "expression/steps.h"
 #include "mesh/locate.h"
 #include "mesh/periodic.h"
+#include "problem/own_outputs.h"
 #include "problem/pointwise.h"
 #include "problem/problem.h"
 #include "problem/time.h"
@@ -152,7 +153,7 @@ std::optional<int> end_at(const Point& x, const mesh::Mesh& mesh) {
 } // namespace
 
 Conditions read_conditions(const ProblemFile& file, const mesh::CoarseMesh& coarse_mesh, Scope& scope,
-                           const Exprs& equations) {
+                           Scope& own, const Exprs& equations) {
   Conditions conditions;
   conditions.on_face.resize(coarse_mesh.input.faces.size());
   const BoundaryComparisons comparisons(coarse_mesh, equations);
@@ -166,6 +167,8 @@ Conditions read_conditions(const ProblemFile& file, const mesh::CoarseMesh& coar
     const std::set<int> faces = select_faces(entry, coarse_mesh, scope, conditions.warnings);
     for (Condition& condition : list_conditions(entry, part_of(entry))) {
       condition.residual = residual_of(condition);
+      for (const Expr& row : own_entries(own, own.residual(condition.source)))
+        condition.own_residual.push_back(comparisons.with_selectors_on_boundary(row));
       if (comparisons.is_ambiguous(condition.residual, faces))
         conditions.warnings.push_back(fmt::format(
             "{}: a test in '{}' changes right on the boundary, and counts there as it does just inside the "

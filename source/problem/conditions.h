@@ -19,6 +19,8 @@ struct Condition {
   Exprs residual;
   /// Whether it is only measured on the network, and not imposed on the reference solution.
   bool is_check = false;
+  /// See own_outputs.h. Empty unless it differs from `residual`.
+  Exprs own_residual = {};
 };
 
 struct PointCondition {
@@ -49,9 +51,10 @@ struct Conditions {
 };
 
 /// Reads the [[boundary]] and [[point]] tables, and throws an InputError for a mistake in one. `equations`
-/// are the residuals of the equations: a comparison that occurs in them means the same in a condition.
+/// are the residuals of the equations: a comparison that occurs in them means the same in a condition. `own`
+/// is the `own_scope` of own_outputs.h.
 Conditions read_conditions(const ProblemFile& file, const mesh::CoarseMesh& coarse_mesh, Scope& scope,
-                           const Exprs& equations);
+                           Scope& own, const Exprs& equations);
 
 /// Makes `mesh` periodic in the pairs of parts that the file lists. Throws an InputError if a pair does not
 /// match.

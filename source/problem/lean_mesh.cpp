@@ -10,6 +10,7 @@
 #include "mesh/remeshed.h"
 #include "problem/conditions.h"
 #include "problem/initial_conditions.h"
+#include "problem/output_steps.h"
 #include "problem/problem.h"
 #include "support/containers.h"
 #include "support/progress.h"
@@ -74,6 +75,7 @@ std::optional<Tests> tests_of(const ProblemFile& file, const mesh::Mesh& mesh) {
   for (const NamedText& equation : file.equations)
     append(equations, scope.residual(equation.source).entries);
   append(equations, initial_data(file, scope));
+  append(equations, steps_between_networks(file, scope));
   Exprs conditions;
   Exprs selections;
   for (const BoundaryEntry& entry : file.boundaries) {

@@ -93,6 +93,10 @@ void add_regions_of_step(Expr step, const SampledStep& sampled, mesh::Mesh& mesh
   std::set<double> values;
   for (const std::optional<double>& value : sampled.values)
     values.insert(value.value());
+  // Each costs a choice at every evaluation. Beyond this many, the step function itself is far cheaper.
+  constexpr int max_regions = 200;
+  if (count(values) > max_regions)
+    return;
   const bool is_indicator = values == std::set{0.0, 1.0};
   // The lowest value needs no region: it holds wherever no other does.
   Expr by_regions = *values.begin();

@@ -5,10 +5,13 @@
 #include "mesh/bounding_box.h"
 #include "mesh/cell_shape.h"
 #include "mesh/locate.h"
+#include "problem/functionals.h"
 #include "problem/initial_conditions.h"
 #include "problem/materials.h"
+#include "problem/own_outputs.h"
 #include "problem/point_loads.h"
 #include "problem/pointwise.h"
+#include "problem/table_values.h"
 #include "problem/time.h"
 #include "support/containers.h"
 #include "support/progress.h"
@@ -126,7 +129,7 @@ Exprs read_field_values(const std::vector<NamedText>& entries, const ProblemFile
   return components;
 }
 
-std::vector<Quantity> read_quantities(const ProblemFile& file, Scope& scope) {
+std::vector<Quantity> read_quantities(const ProblemFile& file, Scope& scope, Scope& own) {
   std::vector<Quantity> quantities;
   for (const Field& unknown : scope.vocabulary().fields) {
     Exprs entries;
@@ -145,9 +148,9 @@ std::vector<Quantity> read_quantities(const ProblemFile& file, Scope& scope) {
     quantities.push_back({entry.name, with_material_regions(value.entries, scope.vocabulary())});
   };
   for (const NamedText& entry : file.network.outputs) {
-    if (find_named(file.definitions, entry.name) != nullptr)
+    if (is_own_output(entry, file))
       add(entry, scope.definition(entry.name));
-    else
+    else if (!file.learned_fields.contains(entry.name))
       check_entries_are_fields({entry}, file, "outputs");
   }
   for (const NamedText& entry : file.quantities) {
@@ -156,31 +159,42 @@ std::vector<Quantity> read_quantities(const ProblemFile& file, Scope& scope) {
       check_name(entry, scope.vocabulary());
     add(entry, scope.expression(entry.source));
   }
+  for (const NamedText& entry : file.quantities) {
+    Quantity copy = *std::ranges::find(quantities, entry.name, &Quantity::name);
+    copy.name += own_suffix;
+    copy.own_entries = own_entries(own, own.expression(entry.source));
+    if (!copy.own_entries.empty() && std::ranges::count(quantities, copy.name, &Quantity::name) == 0)
+      quantities.push_back(copy);
+  }
   return quantities;
 }
 
 /// Refuses a residual whose data are NaN or infinite at one of the sample points. A nonlinear residual may be
-/// undefined for some values of the fields, as log(u) is. So it is refused only if it fails both in the
-/// generic state and where the fields vanish.
+/// undefined for some values of the fields, as log(u) and sqrt(u - 273) are. So it is refused only if it
+/// fails in each of several multiples of the generic state.
 void check_finite(const Problem& problem, const SourceText& source, const Exprs& residual,
                   const std::vector<mesh::MappedPoints>& samples) {
-  Exprs rows;
-  for (const Expr& entry : residual)
-    append(rows, {at_zero_fields(expanded(entry)), at_generic_state(entry)});
-  const Tape tape(rows);
-  for (const mesh::MappedPoints& points : samples) {
-    const Table values = evaluate(tape, points);
-    for (int k = 0; k < count(residual); ++k)
+  for (const Expr& entry : residual) {
+    Exprs rows;
+    for (const double factor : is_affine(entry) ? std::vector{1.0} : std::vector{1.0, 0.0, -1.0, 1e2, 1e4})
+      rows.push_back(at_generic_state(substitute(expanded(entry), [&](const Symbol& symbol) {
+        return symbol.kind == Symbol::Kind::field ? factor * Expr(symbol) : Expr(symbol);
+      })));
+    const Tape tape(rows);
+    for (const mesh::MappedPoints& points : samples) {
+      const Table values = evaluate(tape, points);
       for (int q = 0; q < points.size(); ++q) {
-        const bool fails_at_zero = !std::isfinite(values[2 * k][q]);
-        const bool fails_generically = !std::isfinite(values[2 * k + 1][q]);
-        if (fails_generically && (fails_at_zero || is_affine(residual[k])))
+        bool is_finite = false;
+        for (int state = 0; state < values.rows(); ++state)
+          is_finite = is_finite || std::isfinite(values[state][q]);
+        if (!is_finite)
           fail_in(
               source,
               fmt::format("this gives NaN or infinity at {}. Look in it and its definitions for a division "
                           "by zero, or the root or logarithm of a negative number.",
                           problem.describe(points, q)));
       }
+    }
   }
 }
 
@@ -242,15 +256,11 @@ void rename_axes(const std::vector<SourceText>& names, Vocabulary& vocabulary) {
   }
 }
 
-/// For `Vocabulary::ranges`.
-std::vector<Interval> ranges_of(const ProblemFile& file, const mesh::Mesh& mesh,
+/// Of each variable, for a domain within `bounds`.
+std::vector<Interval> ranges_of(const ProblemFile& file, const mesh::BoundingBox& bounds,
                                 const Vocabulary& vocabulary) {
-  // Relative. A curved face reaches less far than this beyond the nodes.
-  constexpr double padding = 0.15;
-  const mesh::BoundingBox bounds =
-      mesh::bounding_box_of(mesh.nodes).padded(mesh::has_curved_cells(mesh) ? padding : 0);
   std::vector<Interval> ranges;
-  for (int axis = 0; axis < mesh.dim; ++axis)
+  for (int axis = 0; axis < vocabulary.variables.space; ++axis)
     ranges.emplace_back(bounds.lower[axis], bounds.upper[axis]);
   if (file.time) {
     Scope scope(vocabulary);
@@ -258,6 +268,26 @@ std::vector<Interval> ranges_of(const ProblemFile& file, const mesh::Mesh& mesh,
     ranges.emplace_back(span.start, span.end);
   }
   return ranges;
+}
+
+void check_tables_and_unknowns(Problem& problem, Scope& scope) {
+  const ProblemFile& file = problem.file;
+  for (const TableEntry& table : file.tables)
+    append(problem.warnings, table_warnings(table, problem.variables(),
+                                            ranges_of(file, mesh::domain_bounding_box(problem.coarse_mesh),
+                                                      problem.vocabulary)));
+  for (const std::string& name : file.unknowns) {
+    const SourceText& source = find_named(file.definitions, name)->source;
+    const Tensor value = scope.definition(name);
+    if (value.rank() > 0 || !value.entries[0].is_constant())
+      fail_in(source, "an unknown is one constant. Give a number to start from. A learned field goes in "
+                      "[network] outputs.");
+    if (!file.overridden.contains(name))
+      problem.warnings.push_back(
+          fmt::format("{0}: the unknown {1} keeps its starting value, {2:g}. Give the learned one "
+                      "with --set {1}=VALUE, or under [network] scalars.",
+                      source.place, name, value.entries[0].value()));
+  }
 }
 
 } // namespace
@@ -312,7 +342,13 @@ Vocabulary make_vocabulary(const ProblemFile& file, const mesh::Mesh& mesh) {
     if (!name.empty())
       vocabulary.regions[name] = id;
   }
-  vocabulary.ranges = ranges_of(file, mesh, vocabulary);
+  vocabulary.values = file.learned_fields;
+  for (const TableEntry& table : file.tables)
+    vocabulary.values.try_emplace(table.name, scalar(value_of_table(table, vocabulary.variables)));
+  // Relative. A curved face reaches less far than this beyond the nodes.
+  constexpr double padding = 0.15;
+  vocabulary.ranges = ranges_of(
+      file, mesh::bounding_box_of(mesh.nodes).padded(mesh::has_curved_cells(mesh) ? padding : 0), vocabulary);
   return vocabulary;
 }
 
@@ -328,6 +364,7 @@ Problem make_problem(const ProblemFile& file, mesh::Mesh mesh, const Exprs& foll
   // A mistake in a definition is reported even if nothing uses it.
   for (const NamedText& definition : file.definitions)
     scope.definition(definition.name);
+  check_tables_and_unknowns(problem, scope);
   if (!file.exact.empty())
     check_one_entry_per_field(file.exact, file, "exact");
   problem.exact = read_field_values(file.exact, file, "exact", scope);
@@ -335,8 +372,12 @@ Problem make_problem(const ProblemFile& file, mesh::Mesh mesh, const Exprs& foll
     add_evolution(problem, scope);
   else
     problem.initial = read_field_values(file.initial, file, "initial", scope);
-  problem.quantities = read_quantities(file, scope);
-  problem.conditions = read_conditions(file, problem.coarse_mesh, scope, problem.residuals());
+  Scope own = own_scope(file, scope);
+  for (Equation& equation : problem.equations)
+    equation.own_residual = own_entries(own, own.residual(equation.source));
+  problem.quantities = read_quantities(file, scope, own);
+  problem.functionals = read_functionals(file, problem.coarse_mesh, scope, own);
+  problem.conditions = read_conditions(file, problem.coarse_mesh, scope, own, problem.residuals());
   append(problem.warnings, problem.conditions.warnings);
   check_data_are_finite(problem);
   if (!problem.loaded_points.empty())

@@ -23,6 +23,8 @@ struct Equation {
   /// For each entry of `residual`: the terms with `dirac` that it leaves out. Parameter k stands for the
   /// Dirac measure at entry k of `Problem::loaded_points`.
   Exprs point_loads = {};
+  /// See own_outputs.h. Empty unless it differs from `residual`.
+  Exprs own_residual = {};
 };
 
 /// A field, or an expression in the fields such as a stress, whose error is reported.
@@ -31,6 +33,23 @@ struct Quantity {
   /// The entries of its scalar, vector or matrix, with the last index running fastest.
   Exprs entries;
   bool is_field = false;
+  /// If not empty: what a network is to give in place of `entries`. See own_outputs.h.
+  Exprs own_entries = {};
+};
+
+/// One number that is taken of the fields.
+struct Functional {
+  using Kind = FunctionalEntry::Kind;
+  std::string name;
+  Kind kind = Kind::integral;
+  Expr expression = {};
+  /// As `Quantity::own_entries`.
+  std::optional<Expr> own_expression = {};
+  /// Where it is taken: a value at this point; another on these faces of the input mesh, or else in these
+  /// regions, or else in the whole domain.
+  Point at = {};
+  std::set<int> faces = {};
+  std::vector<int> regions = {};
 };
 
 /// The highest derivative of a field in time.
@@ -67,6 +86,7 @@ struct Problem {
   std::optional<Evolution> evolution = {};
   /// The fields, then the definitions that [network] outputs names, then [quantities].
   std::vector<Quantity> quantities = {};
+  std::vector<Functional> functionals = {};
   /// For the user: those of the mesh and of the conditions.
   std::vector<std::string> warnings = {};
 

@@ -24,6 +24,8 @@ void override_definition(ProblemFile& file, const std::string& setting, const st
     throw InputError(fmt::format("{} {}: {} has no '{}' in [define].{} Add it there first.", option, setting,
                                  file.path.string(), name, suggestion(name, names_of(file.definitions))));
   definition->source = {.text = setting.substr(equals_sign + 1), .place = option + " " + name};
+  std::erase_if(file.tables, [&](const TableEntry& table) { return table.name == name; });
+  file.overridden.insert(name);
 }
 
 const NamedText* find_named(const std::vector<NamedText>& entries, const std::string& name) {

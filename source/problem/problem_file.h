@@ -4,10 +4,15 @@
 // expressions are still text. docs/problem-file.md describes each table for users.
 
 #include "expression/source_text.h"
+#include "expression/tensor.h"
+#include "mesh/bounding_box.h"
+#include "problem/tabulated.h"
 
 #include <array>
 #include <filesystem>
+#include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 namespace pinncheck::problem {
@@ -40,6 +45,48 @@ struct PointEntry {
   std::vector<SourceText> checks = {};
 };
 
+/// An entry of [define] that a table gives.
+struct TableEntry {
+  std::string name;
+  /// Its text is the table's file.
+  SourceText source;
+  /// The names of its coordinates. They are empty texts if it has no header that names them.
+  std::vector<std::string> coordinates = {};
+  /// Of its points, in those coordinates. And the same, widened by the distance between neighbours.
+  mesh::BoundingBox bounds = {};
+  mesh::BoundingBox reach = {};
+  /// It takes the coordinates along which `bounds` has a width.
+  Interpolant interpolant = {};
+  /// On how it was read.
+  std::vector<std::string> notes = {};
+};
+
+/// One entry of [functionals].
+struct FunctionalEntry {
+  enum class Kind { integral, value, max, min };
+  std::string name;
+  Kind kind = Kind::integral;
+  SourceText expression;
+  /// At most one of these three is given: parts of the boundary, regions, or the point of a value.
+  std::vector<SourceText> on = {};
+  std::vector<SourceText> in = {};
+  std::optional<SourceText> at = {};
+};
+
+/// One of several networks that make up a model.
+struct NetworkPart {
+  /// What [network] outputs calls its outputs.
+  std::string name;
+  std::string place;
+  /// As it was written. If empty, the part lies in the file that the command is given.
+  std::filesystem::path file = {};
+  /// How the names of its tensors start, if that file holds others too.
+  std::string prefix = {};
+  /// If given, in place of those of the whole table.
+  std::vector<SourceText> inputs = {};
+  std::optional<SourceText> activation = {};
+};
+
 /// [network]: how a network is fed and read.
 struct NetworkTable {
   /// Expressions in the coordinates. Empty means the coordinates themselves.
@@ -48,6 +95,9 @@ struct NetworkTable {
   std::vector<NamedText> outputs;
   /// For a file of weights that does not name it.
   std::optional<SourceText> activation;
+  std::vector<NetworkPart> parts = {};
+  /// By definition: the name of the number in the network's file that is its learned value.
+  std::vector<NamedText> scalars = {};
 };
 
 /// [discretization]: what the user fixes of the reference solution. The rest is chosen automatically.
@@ -93,8 +143,15 @@ struct ProblemFile {
   std::vector<NamedText> fields = {};
   /// By field.
   std::vector<NamedText> equations = {};
-  /// [define]
+  /// [define], and then [unknown]. The text of one that has an entry in `tables` is not an expression.
   std::vector<NamedText> definitions = {};
+  std::vector<TableEntry> tables = {};
+  /// The names in [unknown].
+  std::vector<std::string> unknowns = {};
+  /// The definitions that `override_definition` has replaced.
+  std::set<std::string> overridden = {};
+  /// By definition: the field that a network has learned, which takes its place. See learned_fields.h.
+  std::map<std::string, Tensor> learned_fields = {};
   std::vector<BoundaryEntry> boundaries = {};
   std::vector<PointEntry> points = {};
   /// By field: the exact solution; and the initial conditions, or without `time` the start of Newton's
@@ -102,6 +159,7 @@ struct ProblemFile {
   std::vector<NamedText> exact = {};
   std::vector<NamedText> initial = {};
   std::vector<NamedText> quantities = {};
+  std::vector<FunctionalEntry> functionals = {};
   NetworkTable network = {};
   DiscretizationTable discretization = {};
   LossTable loss = {};

@@ -83,6 +83,7 @@ bool may_be_singular_in_u(Expr node) {
   case Op::tan:
   case Op::log:
   case Op::sqrt:
+  case Op::given:
   case Op::atan2: return true;
   case Op::constant:
   case Op::symbol:

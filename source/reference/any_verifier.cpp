@@ -43,8 +43,8 @@ Table AnyVerifier::values_at(const std::vector<mesh::Location>& locations) const
 AnyVerifier make_verifier(const forms::Formulation& formulation, const EvolutionVerifier::Options& options) {
   if (formulation.problem.evolution)
     return {.stationary = nullptr, .in_time = std::make_shared<EvolutionVerifier>(formulation, options)};
-  return {.stationary =
-              std::make_shared<Verifier>(formulation, options.window, options.norms, options.quantities),
+  return {.stationary = std::make_shared<Verifier>(formulation, options.window, options.norms,
+                                                   options.quantities, options.functionals),
           .in_time = nullptr};
 }
 

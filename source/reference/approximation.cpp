@@ -10,6 +10,7 @@
 #include <pinncheck/errors.h>
 
 #include <fmt/format.h>
+#include <utility>
 
 namespace pinncheck::reference {
 namespace {
@@ -85,6 +86,8 @@ std::optional<std::string> Approximation::absence(const measure::Seminorm& semin
   // The normal part of an exact curl-curl field jumps between materials, and it has a curl all the same.
   if (seminorm.kind == measure::SeminormKind::curl && !ansatz.graph)
     return std::nullopt;
+  if (seminorm.kind == measure::SeminormKind::gradient && ansatz.graph)
+    return std::nullopt;
   const std::string subject = ansatz.graph ? "the network" : "the solution";
   if (seminorm.order >= 1 && jumps.contains(seminorm.quantity))
     return fmt::format("{} jumps at {}", subject, describe(jumps.at(seminorm.quantity), ansatz.dim));
@@ -93,8 +96,18 @@ std::optional<std::string> Approximation::absence(const measure::Seminorm& semin
   return std::nullopt;
 }
 
+void Approximation::mark_broken_norms(std::vector<FieldErrors>& errors) const {
+  for (const auto& [field, x] : jumps)
+    for (auto& [norm, error] : errors[field].norms)
+      if (error && (norm == Norm::h1_semi || norm == Norm::h1))
+        errors[field].broken_norms[norm] = std::exchange(
+            error,
+            Absence{fmt::format("the network jumps at {}. The broken norms take its gradient piece by piece",
+                                describe(x, ansatz.dim))});
+}
+
 Approximation make_approximation(const forms::Formulation& formulation, const measure::Seminorms& seminorms,
-                                 const problem::Ansatz& ansatz) {
+                                 const problem::Ansatz& ansatz, const std::vector<double>& times) {
   Approximation approximation{.original = ansatz, .ansatz = ansatz};
   const std::vector<int> components = fem::mean_free_components(formulation);
   for (int k = 0; k < count(components); ++k) {
@@ -109,6 +122,13 @@ Approximation make_approximation(const forms::Formulation& formulation, const me
   const problem::Ansatz& searched = formulation.problem.evolution ? ansatz : approximation.ansatz;
   approximation.jumps = find_jumps(formulation, seminorms, searched, 0);
   approximation.kinks = find_jumps(formulation, seminorms, searched, 1);
+  if (!formulation.problem.evolution)
+    approximation.functionals = {functionals_of(formulation.problem, seminorms, approximation.ansatz)};
+  else if (!seminorms.of_functionals().empty())
+    for (const double time : times)
+      approximation.functionals.push_back(functionals_of(formulation.problem, seminorms, approximation.ansatz,
+                                                         time,
+                                                         means_at(formulation, approximation, time).values));
   return approximation;
 }
 

@@ -3,7 +3,7 @@
 // A network, or any other ansatz, made ready to be compared with a solution.
 
 #include "fem/piecewise.h"
-#include "measure/seminorms.h"
+#include "reference/functional_figures.h"
 
 namespace pinncheck::reference {
 
@@ -18,14 +18,19 @@ struct Approximation {
   /// By field: a point in the window where its values jump, and one where its gradient does.
   std::map<int, Point> jumps = {};
   std::map<int, Point> kinks = {};
+  /// Its functionals: with time at each time of the history, and else once.
+  std::vector<std::vector<FunctionalEstimate>> functionals = {};
 
-  /// Why it has no such seminorm, as a clause; nothing if it has.
+  /// Why it has no such seminorm, as a clause; nothing if it has. The gradient of a network that jumps is
+  /// taken piece by piece.
   [[nodiscard]] std::optional<std::string> absence(const measure::Seminorm& seminorm) const;
+  /// Moves the errors that were measured so to `FieldErrors::broken_norms`.
+  void mark_broken_norms(std::vector<FieldErrors>& errors) const;
 };
 
-/// Collective. `seminorms` give the window.
+/// Collective. `seminorms` give the window and the functionals, which with time are taken at `times`.
 Approximation make_approximation(const forms::Formulation& formulation, const measure::Seminorms& seminorms,
-                                 const problem::Ansatz& ansatz);
+                                 const problem::Ansatz& ansatz, const std::vector<double>& times = {});
 
 /// The parameters of `Approximation::ansatz` at one time, and how far they may be off together.
 struct Means {

@@ -74,6 +74,86 @@ Jets disturbed(Jets jets, const fem::Solution& solution, const mesh::MappedPoint
   return jets;
 }
 
+/// The values of a tape on the solution of highest degree, and what the other tables of `Differences` are of.
+struct LevelValues {
+  Table highest;
+  Table latest = {};
+  Table earlier = {};
+  Table rounding = {};
+};
+
+/// Evaluates expressions on all levels. Its arguments must outlive it.
+class LevelEvaluator {
+public:
+  LevelEvaluator(const forms::Formulation& formulation, const std::vector<fem::Solution>& levels,
+                 const Exprs& rows)
+      : levels_(levels), tape_(rows), order_(field_order(rows)),
+        noise_(nodal_rounding_on(formulation.coarse_mesh())),
+        diameter_(mesh::diameter(formulation.coarse_mesh().input)), hidden_orders_(formulation.components()) {
+    for (const auto& [component, formula] : formulation.form.eliminated)
+      hidden_orders_[component] = field_order({formula});
+  }
+
+  LevelValues operator()(int cell, const mesh::MappedPoints& at) const {
+    const auto below_best = [&](int n_degrees) {
+      return problem::evaluate(tape_, at,
+                               levels_[count(levels_) - 1 - n_degrees].fields.on(cell, at, order_));
+    };
+    const fem::Solution& best = levels_.back();
+    const Jets jets = best.fields.on(cell, at, order_);
+    LevelValues values{problem::evaluate(tape_, at, jets)};
+    const Table middle = below_best(1);
+    values.latest = values.highest - middle;
+    values.earlier = levels_.size() > 2 ? middle - below_best(2) : Table(middle.rows(), middle.points());
+    values.rounding =
+        problem::evaluate(tape_, at, disturbed(jets, best, at, noise_, hidden_orders_, diameter_)) -
+        values.highest;
+    return values;
+  }
+
+private:
+  const std::vector<fem::Solution>& levels_;
+  Tape tape_;
+  int order_;
+  double noise_;
+  double diameter_;
+  std::vector<int> hidden_orders_;
+};
+
+/// Collective. Fills in row `m`, which is that of a functional. Within a cell an error oscillates, and an
+/// integral loses most of it. Between cells no such luck is counted on.
+void compare_functional(const forms::Formulation& formulation, const measure::Seminorms& seminorms, int m,
+                        const std::vector<fem::Solution>& levels, Differences& result) {
+  const mesh::CoarseMesh& coarse_mesh = formulation.coarse_mesh();
+  const problem::Functional& functional = formulation.problem.functionals[seminorms[m].functional.value()];
+  const fem::Solution& best = levels.back();
+  const measure::Support support(formulation.problem, functional);
+  const LevelEvaluator evaluate(
+      formulation, levels,
+      measure::with_size(functional.expression, best.amplitudes, mesh::diameter(coarse_mesh.input)));
+  const bool is_integral = seminorms[m].kind == measure::SeminormKind::integral;
+  const Quadrature& quadrature = is_integral ? gauss(best.degree + 2) : inset_lobatto(best.degree + 2);
+  parallel::for_each_together(count(best.fields.active_cells), [&](int cell) {
+    const std::array entries{&result.size[m][cell], &result.latest[m][cell], &result.earlier[m][cell],
+                             &result.rounding[m][cell]};
+    for (const mesh::CellOrFace& part : support.within(best.fields.active_cells[cell])) {
+      const mesh::MappedPoints at = mesh::mapped_quadrature(coarse_mesh, part, quadrature);
+      const LevelValues values = evaluate(cell, at);
+      for (int q = 0; q < at.size(); ++q) {
+        const std::array at_point{values.highest[1][q], values.latest[0][q], values.earlier[0][q],
+                                  std::abs(values.rounding[0][q])};
+        for (int k = 0; k < count(entries); ++k)
+          if (is_integral)
+            *entries[k] += at.JxW[q] * at_point[k];
+          else if (!seminorms.is_in_hole(at.x[q]))
+            *entries[k] = std::fmax(*entries[k], std::abs(at_point[k]));
+      }
+    }
+    for (double* entry : entries)
+      *entry *= *entry;
+  });
+}
+
 } // namespace
 
 Differences compare_levels(const forms::Formulation& formulation, const measure::Seminorms& seminorms,
@@ -86,14 +166,7 @@ Differences compare_levels(const forms::Formulation& formulation, const measure:
     append(rows, terms);
     block_starts.push_back(count(rows));
   }
-  const Tape tape(rows);
-  const int order = field_order(rows);
-  const double noise = nodal_rounding_on(formulation.coarse_mesh());
-
-  const double diameter = mesh::diameter(formulation.coarse_mesh().input);
-  std::vector<int> hidden_orders(formulation.components());
-  for (const auto& [component, formula] : formulation.form.eliminated)
-    hidden_orders[component] = field_order({formula});
+  const LevelEvaluator evaluate(formulation, levels, rows);
   const fem::Solution& best = levels.back();
   const int n_cells = count(best.fields.active_cells);
   const Table zeros(seminorms.size(), n_cells);
@@ -108,22 +181,16 @@ Differences compare_levels(const forms::Formulation& formulation, const measure:
       for (int m = 0; m < seminorms.size(); ++m)
         table[m][cell] = square_on_cell(squares[m], at, seminorms[m].kind);
     };
-    const auto below_best = [&](int n_degrees) {
-      return problem::evaluate(tape, at, levels[count(levels) - 1 - n_degrees].fields.on(cell, at, order));
-    };
-    const Jets jets = best.fields.on(cell, at, order);
-    const Table highest = problem::evaluate(tape, at, jets);
-    const Table middle = below_best(1);
-    const Table latest = highest - middle;
-    record(highest, result.size);
-    record(latest, result.latest);
-    if (levels.size() > 2)
-      record(middle - below_best(2), result.earlier);
-    record(problem::evaluate(tape, at, disturbed(jets, best, at, noise, hidden_orders, diameter)) - highest,
-           result.rounding);
+    const LevelValues values = evaluate(cell, at);
+    record(values.highest, result.size);
+    record(values.latest, result.latest);
+    record(values.earlier, result.earlier);
+    record(values.rounding, result.rounding);
     for (int block = 0; block < by_block.rows(); ++block)
-      by_block[block][cell] = squared_norm(latest, block_starts[block], block_starts[block + 1], at);
+      by_block[block][cell] = squared_norm(values.latest, block_starts[block], block_starts[block + 1], at);
   });
+  for (const int m : seminorms.of_functionals())
+    compare_functional(formulation, seminorms, m, levels, result);
   // Blocks may have different units, so each is taken relative to its own sum.
   for (int block = 0; block < by_block.rows(); ++block) {
     const double sum = std::pow(total(by_block, block, measure::SeminormKind::value), 2);
@@ -146,6 +213,9 @@ double total(const Table& squares, int row, measure::SeminormKind kind) {
   const double* last = first + squares.points();
   if (kind == measure::SeminormKind::largest)
     return std::sqrt(parallel::max(first == last ? 0 : *std::max_element(first, last)));
+  if (kind == measure::SeminormKind::integral)
+    return parallel::sum(
+        std::accumulate(first, last, 0.0, [](double sum, double square) { return sum + std::sqrt(square); }));
   return std::sqrt(parallel::sum(std::accumulate(first, last, 0.0)));
 }
 

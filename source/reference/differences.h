@@ -9,7 +9,7 @@
 namespace pinncheck::reference {
 
 /// Each table has a row for each seminorm and a column for each of this rank's active cells. It holds
-/// squares: of the L2 norm on the cell, or of the maximum.
+/// squares: of the L2 norm on the cell, of the maximum, or of a functional's integral.
 struct Differences {
   /// Of the solution of highest degree.
   Table size;

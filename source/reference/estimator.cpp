@@ -149,6 +149,12 @@ std::optional<std::string> Estimator::absence_at_corner(int m, const std::vector
   std::erase_if(corners, [&](const measure::CornerSingularity& corner) {
     return corner.exponent > seminorm.excess + exponent_margin;
   });
+  if (seminorm.functional) {
+    const measure::Support support(formulation_.problem,
+                                   formulation_.problem.functionals[*seminorm.functional]);
+    std::erase_if(corners,
+                  [&](const measure::CornerSingularity& corner) { return !support.touches(corner.at); });
+  }
   const std::vector<std::vector<int>> touched = measure::touching(corners, levels.back().fields.active_cells);
   const std::vector<double> latest = sums_at_corners(differences.latest[m], touched, count(corners));
   const std::vector<double> earlier = sums_at_corners(differences.earlier[m], touched, count(corners));

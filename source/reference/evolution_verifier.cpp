@@ -1,5 +1,6 @@
 #include "reference/evolution_verifier.h"
 
+#include "expression/calculus.h"
 #include "measure/point_values.h"
 #include "measure/residuals.h"
 #include "numerics/polynomial_at_point.h"
@@ -49,12 +50,19 @@ void evaluate_step(const evolution::Step& step, const mesh::Location& location, 
     values[c] = basis.value(fields, c);
 }
 
-/// Whether a time belongs to this stretch, or to an earlier one. The last takes what rounding leaves of the
-/// span.
-bool is_due(double time, const evolution::Stretch& stretch, const TimeSpan& span) {
-  constexpr double rounding = 1e-11;
-  return time <=
-         stretch.span.end + rounding * std::max({span.duration(), std::abs(span.start), std::abs(span.end)});
+/// Collective. Calls `visit(i, stretch)` on all threads for each location i that a stretch of the pass holds.
+void visit_locations(const Replay& replay, const TimeSpan& span, const std::vector<mesh::Location>& locations,
+                     const std::function<void(int, const evolution::Stretch&)>& visit) {
+  std::vector<int> by_time(locations.size());
+  std::iota(by_time.begin(), by_time.end(), 0);
+  std::ranges::stable_sort(by_time, {}, [&](int i) { return locations[i].time; });
+  auto next = by_time.begin();
+  replay([&](const evolution::Stretch& stretch) {
+    const auto end = std::find_if(next, by_time.end(),
+                                  [&](int i) { return !is_due(locations[i].time.value(), stretch, span); });
+    parallel::for_each_together(static_cast<int>(end - next), [&](int k) { visit(next[k], stretch); });
+    next = end;
+  });
 }
 
 } // namespace
@@ -63,18 +71,27 @@ EvolutionVerifier::EvolutionVerifier(const forms::Formulation& formulation, Opti
     : formulation_(formulation), options_(std::move(options)),
       regularity_(formulation.obstacle ? measure::Regularity{} : measure::find_regularity(formulation)),
       seminorms_(formulation, regularity_, options_.window, selection_for(options_)),
+      with_functionals_(formulation, regularity_, options_.window,
+                        {.kinds = {},
+                         .has_all_quantities = false,
+                         .has_functionals = options_.functionals == Functionals::all}),
       schedule_(evolution::make_schedule(formulation)),
       wanted_span_(span_of_window(options_.window, formulation.problem.evolution.value().span)) {}
 
 Approximation EvolutionVerifier::prepare(const problem::Ansatz& ansatz) const {
   check_finite(formulation_.problem, ansatz);
-  return make_approximation(formulation_, seminorms_, ansatz);
+  return make_approximation(formulation_, with_functionals_, ansatz, times());
+}
+
+std::vector<double> EvolutionVerifier::times() const {
+  std::vector<double> all;
+  for (int k = 0; k < options_.n_times; ++k)
+    all.push_back(formulation_.problem.evolution.value().span.at(k / (options_.n_times - 1.0)));
+  return all;
 }
 
 ComparisonSetting EvolutionVerifier::setting() const {
-  ComparisonSetting setting{formulation_, schedule_, seminorms_, options_.window, {}};
-  for (int k = 0; k < options_.n_times; ++k)
-    setting.times.push_back(formulation_.problem.evolution.value().span.at(k / (options_.n_times - 1.0)));
+  ComparisonSetting setting{formulation_, schedule_, seminorms_, options_.window, times()};
   if (exact_) {
     setting.exact = &*exact_;
     setting.relative_defect = exact_defect_;
@@ -102,9 +119,54 @@ void EvolutionVerifier::refine(const Assessor& assess) {
   }
 }
 
+/// As `refine`, with the functionals taken in each pass, and demands on them too.
+void EvolutionVerifier::refine_with_functionals(const Assessor& assess,
+                                                const FunctionalHistory::Allowance& allowed) {
+  std::optional<FunctionalHistory> latest;
+  refine([&](const Replay& replay, const TimeSpan& span) {
+    FunctionalHistory history(formulation_, schedule_, with_functionals_, times(), span);
+    const Replay watched = [&](const evolution::StretchVisitor& visit) {
+      return replay([&](const evolution::Stretch& stretch) {
+        history.add(stretch);
+        visit(stretch);
+      });
+    };
+    Assessment assessment = assess(watched, span);
+    append(assessment.demands, history.demands(allowed));
+    latest.emplace(history);
+    return assessment;
+  });
+  functionals_ = latest.value().estimates(*loop_);
+}
+
+std::vector<std::vector<FunctionalEstimate>> EvolutionVerifier::functionals() const {
+  const std::vector<FunctionalEstimate> absent(with_functionals_.of_functionals().size(),
+                                               Absence{"there is no reference"});
+  std::vector all(options_.n_times, absent);
+  if (!exact_)
+    return loop_ && !functionals_.empty() ? functionals_ : all;
+  for (int moment = 0; moment < count(exact_->functionals); ++moment)
+    all[moment] = functionals_of_exact(exact_->functionals[moment], exact_defect_);
+  return all;
+}
+
+void EvolutionVerifier::add_functionals(const Approximation& approximation, Verification& result) const {
+  if (approximation.functionals.empty())
+    return;
+  const std::vector<std::vector<FunctionalEstimate>> of_solution = functionals();
+  std::vector<Moment>& moments = result.history.value().moments;
+  for (int k = 0; k < count(moments); ++k)
+    moments[k].functionals =
+        functional_values(formulation_.problem, of_solution[k], approximation.functionals[k]);
+  result.functionals =
+      functional_values(formulation_.problem, of_solution.back(), approximation.functionals.back());
+  if (!result.failure)
+    append(result.warnings, functional_warnings(result.functionals, /*has_network=*/true));
+}
+
 void EvolutionVerifier::adopt_exact() {
   exact_defect_ = relative_error_of_exact(check_exact(formulation_, regularity_, schedule_.slabs));
-  exact_ = make_approximation(formulation_, seminorms_, exact_ansatz(formulation_.problem));
+  exact_ = make_approximation(formulation_, with_functionals_, exact_ansatz(formulation_.problem), times());
 }
 
 Refinement EvolutionVerifier::refine_for(const std::vector<Approximation>& approximations,
@@ -140,7 +202,12 @@ Refinement EvolutionVerifier::refine_for(const std::vector<Approximation>& appro
       comparisons_ = latest;
       return {};
     }
-    refine(assess);
+    refine_with_functionals(assess, [&](int moment, int k, const FunctionalEstimate& value) {
+      double least = HUGE_VAL;
+      for (const Approximation& approximation : approximations)
+        least = std::min(least, allowed_uncertainty(value, approximation.functionals[moment][k]));
+      return least;
+    });
   } catch (const ComputationError& error) {
     failure_ = error.what();
     return {};
@@ -156,7 +223,7 @@ Refinement EvolutionVerifier::refine_to(double tolerance) {
   constexpr int first_kind = 1'000'000;
   if (!formulation_.problem.exact.empty() && !exact_)
     check_exact(formulation_, regularity_, schedule_.slabs);
-  refine([&](const Replay& replay, const TimeSpan&) {
+  const Assessor assess = [&](const Replay& replay, const TimeSpan&) {
     const evolution::PairStatistics statistics = replay([](const evolution::Stretch&) {});
     Assessment assessment{.demands = {}, .wanted_tolerance = tolerance};
     for (int f = 0; f < count(statistics.sizes); ++f) {
@@ -169,6 +236,9 @@ Refinement EvolutionVerifier::refine_to(double tolerance) {
            .is_essential = !formulation_.form.is_multiplier(formulation_.fields()[f].first)});
     }
     return assessment;
+  };
+  refine_with_functionals(assess, [&](int /*moment*/, int /*k*/, const FunctionalEstimate& value) {
+    return allowed_uncertainty(value, tolerance);
   });
   Refinement refinement{.shortfall = loop_->shortfall(), .warnings = null_space_warnings(formulation_)};
   append(refinement.warnings, schedule_.warnings);
@@ -254,20 +324,23 @@ Verification EvolutionVerifier::verify(const Approximation& approximation, const
     append(result.warnings, residuals.warnings);
   }
   if (const std::shared_ptr<const EvolutionComparison> comparison = compare(approximation, index)) {
-    add_errors(*comparison, request.norms, is_refined_for, result);
+    add_errors(*comparison, approximation, request.norms, is_refined_for, result);
   } else {
     result.failure = failure_.value_or("The reference is not ready. Call refine_for first.");
     result.errors = absent_errors(problem, seminorms_, request.norms, {"there is no reference"});
   }
+  add_functionals(approximation, result);
   return result;
 }
 
-void EvolutionVerifier::add_errors(const EvolutionComparison& comparison, const std::vector<Norm>& norms,
-                                   bool is_refined_for, Verification& result) const {
+void EvolutionVerifier::add_errors(const EvolutionComparison& comparison, const Approximation& approximation,
+                                   const std::vector<Norm>& norms, bool is_refined_for,
+                                   Verification& result) const {
   const ConvergenceOf convergence = [&](int kind) {
     return exact_ ? Convergence{} : loop_->convergence(kind);
   };
   result.errors = comparison.errors(norms, convergence);
+  approximation.mark_broken_norms(result.errors);
   ErrorHistory& history = result.history.value();
   history.cut_short = cut_short();
   history.trusted_until = history.cut_short ? span().end : history.end;
@@ -337,23 +410,13 @@ void EvolutionVerifier::visit_snapshots(const std::vector<double>& times,
 ValuesInTime EvolutionVerifier::values_in_pass(const Replay& replay, const TimeSpan& span,
                                                const std::vector<mesh::Location>& locations) const {
   const problem::Problem& problem = formulation_.problem;
-  std::vector<int> by_time(locations.size());
-  std::iota(by_time.begin(), by_time.end(), 0);
-  std::ranges::stable_sort(by_time, {}, [&](int i) { return locations[i].time; });
   ValuesInTime values{Table(count(locations), problem.components()), {}};
   std::fill(values.fine[0], values.fine[count(locations)], NAN);
   values.coarse = values.fine;
-  auto next = by_time.begin();
-  replay([&](const evolution::Stretch& stretch) {
-    const auto end = std::find_if(next, by_time.end(),
-                                  [&](int i) { return !is_due(locations[i].time.value(), stretch, span); });
-    parallel::for_each_together(static_cast<int>(end - next), [&](int k) {
-      const mesh::Location& location = locations[next[k]];
-      evaluate_step(evolution::step_at(stretch.fine, location.time.value()), location, values.fine[next[k]]);
-      evaluate_step(evolution::step_at(stretch.coarse, location.time.value()), location,
-                    values.coarse[next[k]]);
-    });
-    next = end;
+  visit_locations(replay, span, locations, [&](int i, const evolution::Stretch& stretch) {
+    evaluate_step(evolution::step_at(stretch.fine, locations[i].time.value()), locations[i], values.fine[i]);
+    evaluate_step(evolution::step_at(stretch.coarse, locations[i].time.value()), locations[i],
+                  values.coarse[i]);
   });
 
   // At the start, the steps have only the projection of the initial values.
@@ -379,6 +442,32 @@ Table EvolutionVerifier::values_at(const std::vector<mesh::Location>& locations)
       formulation_.coarse_mesh(), mesh::all_coarse_cells(formulation_.coarse_mesh()),
       [&](const mesh::MappedPoints& points) { return formula(points); }, formulation_.components(),
       locations);
+}
+
+Table EvolutionVerifier::expressions_at(const Exprs& expressions,
+                                        const std::vector<mesh::Location>& locations) const {
+  throw_unless_solved();
+  const problem::Problem& problem = formulation_.problem;
+  Exprs rows;
+  for (const Expr& expression : expressions)
+    rows.push_back(problem::with_rate_components(expanded(expression), problem));
+  const Tape tape(rows);
+  const int order = field_order(rows);
+  Table values(count(locations), count(rows));
+  std::fill(values[0], values[count(locations)], NAN);
+  visit_locations(
+      std::bind_front(&ToleranceLoop::replay, loop_.get()), span(), locations,
+      [&](int i, const evolution::Stretch& stretch) {
+        const mesh::Location& location = locations[i];
+        const double time = location.time.value();
+        const evolution::Step& step = evolution::step_at(stretch.fine, time);
+        const int cell = step.mesh->index.holding(location.coarse_cell, location.unit).value();
+        const fem::PiecewisePolynomial piece{{step.mesh->cells[cell]}, {step.on_cell(cell, time, 1)}};
+        const mesh::MappedPoints at = mesh::at_time(
+            mesh::mapped_point(problem.coarse_mesh, piece.active_cells[0], location.unit), time);
+        std::copy_n(problem::evaluate(tape, at, piece.on(0, at, order))[0], count(rows), values[i]);
+      });
+  return values;
 }
 
 } // namespace pinncheck::reference

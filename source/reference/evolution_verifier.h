@@ -3,6 +3,7 @@
 #include "measure/regularity.h"
 #include "mesh/locate.h"
 #include "reference/evolution_comparison.h"
+#include "reference/functional_history.h"
 #include "reference/verifier.h"
 
 // What Verifier is for a stationary problem, for one with time.
@@ -32,6 +33,7 @@ public:
     /// As in ReferenceOptions.
     int n_times = 21;
     double max_kept_bytes = 0;
+    Functionals functionals = Functionals::none;
   };
 
   /// `formulation` must outlive it.
@@ -62,12 +64,20 @@ public:
                        const std::function<void(const Snapshot&)>& visit) const;
   /// Likewise at some locations within `span`, with a row for each.
   [[nodiscard]] Table values_at(const std::vector<mesh::Location>& locations) const;
-  /// The same in a pass of the loop. Locations beyond its span get NaN.
+  /// The same for expressions in the fields and their derivatives, of the computed solution.
+  [[nodiscard]] Table expressions_at(const Exprs& expressions,
+                                     const std::vector<mesh::Location>& locations) const;
+  /// For each of `times`, as far as they were asked for: the functionals of the solution.
+  [[nodiscard]] std::vector<std::vector<FunctionalEstimate>> functionals() const;
+  /// Those of the history.
+  [[nodiscard]] std::vector<double> times() const;
+  /// As `values_at`, in a pass of the loop. Locations beyond its span get NaN.
   [[nodiscard]] ValuesInTime values_in_pass(const Replay& replay, const TimeSpan& span,
                                             const std::vector<mesh::Location>& locations) const;
 
   [[nodiscard]] const forms::Formulation& formulation() const { return formulation_; }
   [[nodiscard]] const measure::Seminorms& seminorms() const { return seminorms_; }
+  [[nodiscard]] const measure::Regularity& regularity() const { return regularity_; }
   [[nodiscard]] const evolution::Schedule& schedule() const { return schedule_; }
   [[nodiscard]] Expr window() const { return options_.window; }
   [[nodiscard]] const std::optional<std::string>& failure() const { return failure_; }
@@ -88,14 +98,18 @@ private:
   [[nodiscard]] ComparisonSetting setting() const;
   [[nodiscard]] std::shared_ptr<const EvolutionComparison>
   compare_with_exact(const Approximation& approximation) const;
+  void refine_with_functionals(const Assessor& assess, const FunctionalHistory::Allowance& allowed);
   void throw_unless_solved() const;
-  void add_errors(const EvolutionComparison& comparison, const std::vector<Norm>& norms, bool is_refined_for,
-                  Verification& result) const;
+  void add_functionals(const Approximation& approximation, Verification& result) const;
+  void add_errors(const EvolutionComparison& comparison, const Approximation& approximation,
+                  const std::vector<Norm>& norms, bool is_refined_for, Verification& result) const;
 
   const forms::Formulation& formulation_;
   Options options_;
   measure::Regularity regularity_;
   measure::Seminorms seminorms_;
+  /// Those that tell of the functionals.
+  measure::Seminorms with_functionals_;
   evolution::Schedule schedule_;
   /// The problem's interval, less what follows the last time at which the window holds.
   TimeSpan wanted_span_;
@@ -103,6 +117,7 @@ private:
   std::unique_ptr<ToleranceLoop> loop_;
   /// Of the approximations that `refine_for` was last given.
   std::vector<std::shared_ptr<const EvolutionComparison>> comparisons_;
+  std::vector<std::vector<FunctionalEstimate>> functionals_;
   std::optional<Approximation> exact_;
   double exact_defect_ = 0;
   std::optional<std::string> failure_;

@@ -21,6 +21,9 @@ const std::vector<NormDefinition>& norm_definitions();
 const NormDefinition& definition_of(Norm norm);
 const std::string& name_of(Norm norm);
 
+/// What the name of a broken norm ends in.
+constexpr auto broken_suffix = "_broken";
+
 /// The seminorms that these norms are made of. An empty list stands for all norms.
 std::set<measure::SeminormKind> kinds_in(const std::vector<Norm>& norms);
 

@@ -1,6 +1,7 @@
 #include "reference/predictions.h"
 
 #include "expression/printer.h"
+#include "fem/solution.h"
 #include "measure/point_values.h"
 #include "support/containers.h"
 #include "support/parallel.h"
@@ -8,6 +9,7 @@
 #include <pinncheck/errors.h>
 
 #include <fmt/format.h>
+#include <numeric>
 
 namespace pinncheck::reference {
 namespace {
@@ -28,6 +30,29 @@ Table values_of(const problem::Problem& problem, const problem::Ansatz& ansatz,
       [&](const mesh::MappedPoints& points) { return formula(points); }, problem.components(), places);
 }
 
+/// Sets the components and the notes of `table`. Measured data that do not give all components give those
+/// that their header names.
+std::vector<io::PointRow> read_rows(const std::filesystem::path& path, const Variables& variables,
+                                    const std::vector<std::string>& names, io::ValueKind kind,
+                                    Predictions& table) {
+  try {
+    table.components.resize(names.size());
+    std::iota(table.components.begin(), table.components.end(), 0);
+    return io::read_points(path, variables, names, &table.notes, kind);
+  } catch (const InputError&) {
+    if (kind != io::ValueKind::measured)
+      throw;
+    table.components = io::outline_of(path, variables, names).values;
+    if (table.components.empty() || table.components.size() == names.size())
+      throw;
+  }
+  std::vector<std::string> named;
+  for (const int c : table.components)
+    named.push_back(names[c]);
+  table.notes.push_back(fmt::format("{} has data for {} only.", path.string(), joined(named)));
+  return io::read_points(path, variables, named, &table.notes, kind);
+}
+
 } // namespace
 
 bool is_table_name(const std::filesystem::path& path) {
@@ -42,12 +67,13 @@ Predictions read_predictions(const problem::Problem& problem, const std::filesys
   Predictions predictions{path.string()};
   std::vector<io::PointRow> rows;
   parallel::together([&] {
-    rows = io::read_points(path, problem.variables(), names, &predictions.notes, kind);
+    rows = read_rows(path, problem.variables(), names, kind, predictions);
     predictions.places = measure::locate_rows(problem, rows, path.string());
   });
   predictions.values = Table(count(rows), count(names));
   for (const io::PointRow& row : rows) {
-    std::ranges::copy(row.values, predictions.values[count(predictions.lines)]);
+    for (int k = 0; k < count(row.values); ++k)
+      predictions.values[count(predictions.lines)][predictions.components[k]] = row.values[k];
     predictions.lines.push_back(row.line);
   }
   return predictions;
@@ -78,6 +104,25 @@ double confirm(const problem::Problem& problem, const problem::Ansatz& ansatz,
       }
   }
   return largest;
+}
+
+std::map<std::optional<double>, std::vector<int>> groups_by_time(const std::vector<mesh::Location>& places) {
+  std::map<std::optional<double>, std::vector<int>> groups;
+  for (int i = 0; i < count(places); ++i)
+    groups[places[i].time].push_back(i);
+  return groups;
+}
+
+void remove_means(const forms::Formulation& formulation, const std::vector<mesh::Location>& places,
+                  Table& values) {
+  for (const int c : fem::mean_free_components(formulation))
+    for (const auto& [time, group] : groups_by_time(places)) {
+      double mean = 0;
+      for (const int i : group)
+        mean += values[i][c] / count(group);
+      for (const int i : group)
+        values[i][c] -= mean;
+    }
 }
 
 } // namespace pinncheck::reference

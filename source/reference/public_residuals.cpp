@@ -30,7 +30,10 @@ Residuals to_public(const measure::Residuals& residuals, const Variables& variab
                    .boundary = {.name = "", .l2 = 0.0, .max = 0.0},
                    .conditions = each(residuals.conditions),
                    .interfaces = each(residuals.interfaces),
-                   .initial_conditions = each(residuals.initial_conditions)};
+                   .initial_conditions = each(residuals.initial_conditions),
+                   .value_jumps = each(residuals.value_jumps),
+                   .own_equations = each(residuals.own_equations),
+                   .own_conditions = each(residuals.own_conditions)};
   if (variables.has_domain)
     result.boundary = to_public(residuals.boundary, variables);
   if (residuals.initial)

@@ -25,8 +25,10 @@ int find_word(const std::string& word, const std::vector<std::string>& words, co
 
 RequirementCheck check_requirement(const Requirement& requirement, const std::string& name,
                                    const Expected<NormError>& error) {
-  RequirementCheck check{.key = fmt::format("{}.{}.{}", name, name_of(requirement.norm, requirement.coverage),
-                                            requirement.is_relative ? "relative" : "value"),
+  RequirementCheck check{.key =
+                             fmt::format("{}.{}{}.{}", name, name_of(requirement.norm, requirement.coverage),
+                                         requirement.is_broken ? broken_suffix : "",
+                                         requirement.is_relative ? "relative" : "value"),
                          .limit = requirement.limit};
   if (!error || (requirement.is_relative && !error->relative))
     return check;
@@ -41,6 +43,46 @@ RequirementCheck check_requirement(const Requirement& requirement, const std::st
   }
   check.ruling = ruling_on(lower, upper, requirement.limit);
   return check;
+}
+
+RequirementCheck check_functional(const Requirement& requirement, const FunctionalValue& functional) {
+  RequirementCheck check{
+      .key = fmt::format("{}.{}", functional.name, requirement.is_relative ? "relative" : "error"),
+      .limit = requirement.limit};
+  if (!functional.error ||
+      (requirement.is_relative && std::abs(*functional.reference) <= functional.uncertainty))
+    return check;
+  const double error = std::abs(*functional.error);
+  const double divisor = requirement.is_relative ? std::abs(*functional.reference) : 1;
+  const double of_divisor = requirement.is_relative ? functional.uncertainty : 0;
+  check.value = error / divisor;
+  check.ruling = ruling_on((error - functional.uncertainty) / (divisor + of_divisor),
+                           (error + functional.uncertainty) / (divisor - of_divisor), requirement.limit);
+  return check;
+}
+
+/// Nothing unless the `words` of `text` name a functional. A norm of the same name comes first.
+std::optional<Requirement> parse_functional_requirement(const std::string& text,
+                                                        std::vector<std::string> words,
+                                                        const problem::Problem& problem, Coverage coverage) {
+  const bool is_marked = words.size() == 3 && words[0] == "functionals" &&
+                         std::ranges::count(problem.quantities, words[0], &problem::Quantity::name) == 0;
+  if (is_marked)
+    words.erase(words.begin());
+  std::vector<std::string> names;
+  for (const problem::Functional& functional : problem.functionals)
+    names.push_back(functional.name);
+  const bool is_norm = std::ranges::count(norm_definitions(), words[0], &NormDefinition::name) > 0 ||
+                       coverage == Coverage::points;
+  if (words.size() != 2 || (!is_marked && (is_norm || !contains(names, words[0]))))
+    return std::nullopt;
+  if (coverage == Coverage::points)
+    refuse(text, "a functional needs the network, and a table of predictions gives none.");
+  return Requirement{.quantity = std::nullopt,
+                     .is_relative =
+                         find_word(words[1], {"error", "relative"}, "a figure of a functional", text) == 1,
+                     .limit = limit_of(text),
+                     .functional = names[find_word(words[0], names, "a functional", text)]};
 }
 
 } // namespace
@@ -78,10 +120,13 @@ Requirement parse_requirement(const std::string& text, const forms::Formulation&
   std::vector<std::string> words;
   boost::split(words, trimmed(std::string_view(text).substr(0, text.find('='))),
                [](char c) { return c == '.'; });
+  if (const auto on_functional = parse_functional_requirement(text, words, formulation.problem, coverage))
+    return *on_functional;
   if (words.size() == 2)
     words.insert(words.begin(), "");
   if (words.size() != 3)
-    refuse(text, "write NORM.value=LIMIT or NORM.relative=LIMIT, as in l2.relative=1e-3 or p.c0.value=0.01.");
+    refuse(text, "write NORM.value=LIMIT or NORM.relative=LIMIT, as in l2.relative=1e-3 or p.c0.value=0.01. "
+                 "For a functional, write NAME.error=LIMIT or NAME.relative=LIMIT.");
   Requirement requirement{.quantity = std::nullopt, .coverage = coverage};
 
   if (!words[0].empty()) {
@@ -98,6 +143,9 @@ Requirement parse_requirement(const std::string& text, const forms::Formulation&
   for (const Norm norm : norms)
     norm_names.push_back(name_of(norm, coverage));
   boost::replace_all(words[1], "-", "_");
+  requirement.is_broken = words[1].starts_with("h1") && words[1].ends_with(broken_suffix);
+  if (requirement.is_broken)
+    boost::erase_last(words[1], broken_suffix);
   requirement.norm = norms[find_word(words[1], norm_names, "a norm here", text)];
 
   requirement.is_relative = find_word(words[2], {"value", "relative"}, "a figure", text) == 1;
@@ -112,18 +160,28 @@ Ruling ruling_on(double lower, double upper, double limit) {
 }
 
 std::vector<RequirementCheck> check_requirements(const std::vector<Requirement>& requirements,
-                                                 const std::vector<FieldErrors>& errors, bool end_early) {
+                                                 const std::vector<FieldErrors>& errors, bool end_early,
+                                                 const std::vector<FunctionalValue>& functionals) {
   std::vector<RequirementCheck> checks;
-  for (const Requirement& requirement : requirements)
+  for (const Requirement& requirement : requirements) {
+    if (requirement.functional) {
+      checks.push_back(check_functional(
+          requirement, *std::ranges::find(functionals, *requirement.functional, &FunctionalValue::name)));
+      continue;
+    }
     for (const FieldErrors& quantity : errors) {
       const bool is_meant = requirement.quantity ? *requirement.quantity == quantity.name : quantity.is_field;
       if (!is_meant || !quantity.norms.contains(requirement.norm))
         continue;
-      checks.push_back(check_requirement(requirement, quantity.name, quantity.norms.at(requirement.norm)));
+      const auto& norms = requirement.is_broken && quantity.broken_norms.contains(requirement.norm)
+                              ? quantity.broken_norms
+                              : quantity.norms;
+      checks.push_back(check_requirement(requirement, quantity.name, norms.at(requirement.norm)));
       const bool is_mean = requirement.coverage == Coverage::points && requirement.norm == Norm::l2;
       if (end_early && (requirement.is_relative || is_mean || checks.back().ruling == Ruling::met))
         checks.back().ruling = Ruling::undecided;
     }
+  }
   return checks;
 }
 

@@ -6,7 +6,8 @@
 
 namespace pinncheck::reference {
 
-/// A limit on an error: `[FIELD.]NORM.value=LIMIT` or `[FIELD.]NORM.relative=LIMIT`.
+/// A limit on an error: `[FIELD.]NORM.value=LIMIT` or `[FIELD.]NORM.relative=LIMIT`; or on that of a
+/// functional, `NAME.error=LIMIT` or `NAME.relative=LIMIT`.
 struct Requirement {
   /// The name of a field or a quantity. Nothing for every field.
   std::optional<std::string> quantity;
@@ -14,6 +15,10 @@ struct Requirement {
   Coverage coverage = Coverage::domain;
   bool is_relative = false;
   double limit = 0;
+  /// Whether the norm is the broken one. Where the network does not jump, that is the norm itself.
+  bool is_broken = false;
+  /// If set, only `is_relative` and `limit` apply besides.
+  std::optional<std::string> functional = {};
 };
 
 /// The norms that a field or a quantity has. Without a name, those that any field has.
@@ -45,6 +50,7 @@ struct RequirementCheck {
 /// times can only add to them, so a limit on a value can be failed, and nothing else is decided.
 std::vector<RequirementCheck> check_requirements(const std::vector<Requirement>& requirements,
                                                  const std::vector<FieldErrors>& errors,
-                                                 bool end_early = false);
+                                                 bool end_early = false,
+                                                 const std::vector<FunctionalValue>& functionals = {});
 
 } // namespace pinncheck::reference

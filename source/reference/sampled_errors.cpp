@@ -49,27 +49,6 @@ Predictions in_window(const problem::Problem& problem, const Predictions& all, E
   return some_points(all, kept);
 }
 
-/// The indices of the places that share each time. Without time there is one group.
-std::map<std::optional<double>, std::vector<int>> groups_by_time(const std::vector<mesh::Location>& places) {
-  std::map<std::optional<double>, std::vector<int>> groups;
-  for (int i = 0; i < count(places); ++i)
-    groups[places[i].time].push_back(i);
-  return groups;
-}
-
-/// `values` has a row for each place.
-void remove_means(const forms::Formulation& formulation, const std::vector<mesh::Location>& places,
-                  Table& values) {
-  for (const int c : fem::mean_free_components(formulation))
-    for (const auto& [time, group] : groups_by_time(places)) {
-      double mean = 0;
-      for (const int i : group)
-        mean += values[i][c] / count(group);
-      for (const int i : group)
-        values[i][c] -= mean;
-    }
-}
-
 /// Of the Euclidean length of one field, over the points.
 struct PointNorms {
   double rms = 0;

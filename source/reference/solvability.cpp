@@ -59,7 +59,8 @@ BalanceScales balance_scales(const forms::Formulation& formulation, const fem::P
 } // namespace
 
 ComputationError singular_problem(const forms::Formulation& formulation) {
-  std::string cause = "A coefficient may lie at an eigenvalue (resonance), or a condition may be missing.";
+  std::string cause = "A coefficient may lie at an eigenvalue (resonance), or a condition may be missing. "
+                      "Eigenvalue problems are out of scope.";
   if (const int pieces = mesh::count_pieces(formulation.coarse_mesh().input); pieces > 1)
     cause = fmt::format("The mesh has {} separate pieces: give each a condition on the values.", pieces);
   else if (!formulation.form.curl_components.empty())

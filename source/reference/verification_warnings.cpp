@@ -147,4 +147,24 @@ std::vector<std::string> other_solution_warnings(const forms::Formulation& formu
                   error.value)};
 }
 
+std::vector<std::string> trivial_solution_warnings(const std::vector<FieldErrors>& errors) {
+  // Of the error.
+  constexpr double zero = 1e-10;
+  bool is_trivial = false;
+  for (const FieldErrors& quantity : errors) {
+    if (!quantity.is_field)
+      continue;
+    const auto error = quantity.norms.find(Norm::l2);
+    if (error == quantity.norms.end() || !error->second ||
+        error->second->solution_norm > zero * error->second->value)
+      return {};
+    is_trivial = is_trivial || error->second->value > error->second->uncertainty;
+  }
+  if (!is_trivial)
+    return {};
+  return {
+      "The solution is zero, and the network is not. If it was trained to find an eigenfunction: eigenvalue "
+      "problems are out of scope, and only the residuals say something of it."};
+}
+
 } // namespace pinncheck::reference

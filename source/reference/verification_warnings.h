@@ -30,4 +30,7 @@ std::vector<std::string> other_solution_warnings(const forms::Formulation& formu
                                                  const problem::Ansatz& ansatz, const NormError& error,
                                                  bool may_solve);
 
+/// If the solution is zero and the network is not: the hint that an eigenfunction may have been meant.
+std::vector<std::string> trivial_solution_warnings(const std::vector<FieldErrors>& errors);
+
 } // namespace pinncheck::reference

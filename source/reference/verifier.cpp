@@ -69,10 +69,11 @@ std::vector<mesh::Subcell> owned_coarse_cells(const forms::Formulation& formulat
 } // namespace
 
 Verifier::Verifier(const forms::Formulation& formulation, Expr window, const std::vector<Norm>& norms,
-                   Quantities quantities)
+                   Quantities quantities, Functionals functionals)
     : formulation_(formulation),
       regularity_(formulation.obstacle ? measure::Regularity{} : measure::find_regularity(formulation)),
-      window_(window), quantities_(quantities), seminorms_(seminorms_of(kinds_to_measure(norms))) {}
+      window_(window), quantities_(quantities),
+      seminorms_(seminorms_of(kinds_to_measure(norms), functionals)) {}
 
 Approximation Verifier::prepare(const problem::Ansatz& ansatz) const {
   check_finite(formulation_.problem, ansatz);
@@ -88,7 +89,12 @@ Refinement Verifier::refine_for(const std::vector<Approximation>& approximations
     const ReferenceSolution reference =
         reference_of(wanted, solution, formulation_.dim(), estimates_of(wanted, seminorms_, estimates));
     std::vector<double> smallest(seminorms_.size(), HUGE_VAL);
+    const std::vector<FunctionalEstimate> functionals = functionals_of(solution);
     for (const Approximation& approximation : approximations) {
+      for (int k = 0; k < count(functionals); ++k) {
+        double& goal = smallest[seminorms_.of_functionals()[k]];
+        goal = std::fmin(goal, allowed_uncertainty(functionals[k], approximation.functionals[0][k]));
+      }
       const std::vector<double> allowed = allowed_errors(formulation_, wanted, approximation, reference);
       for (int m = 0; m < wanted.size(); ++m) {
         double& goal = smallest[seminorms_.index_of(wanted[m].quantity, wanted[m].kind)];
@@ -115,7 +121,13 @@ Refinement Verifier::refine_to(double tolerance) {
     throw ComputationError(*reason);
   if (!formulation_.obstacle && !formulation_.problem.exact.empty() && !computed_)
     check_exact(formulation_, regularity_, owned_coarse_cells(formulation_));
-  run_loop(relative_goals(formulation_, seminorms_, tolerance));
+  run_loop([&](const fem::Solution& solution, const std::vector<ErrorEstimate>& estimates) {
+    std::vector<double> allowed = relative_goals(formulation_, seminorms_, tolerance)(solution, estimates);
+    const std::vector<FunctionalEstimate> functionals = functionals_of(solution);
+    for (int k = 0; k < count(functionals); ++k)
+      allowed[seminorms_.of_functionals()[k]] = allowed_uncertainty(functionals[k], tolerance);
+    return allowed;
+  });
   tolerance_ = tolerance;
   check_cuts_leave_values();
 
@@ -184,11 +196,37 @@ void Verifier::adopt_exact() {
   computed_ = std::move(computed);
 }
 
-measure::Seminorms Verifier::seminorms_of(const std::set<measure::SeminormKind>& kinds) const {
+measure::Seminorms Verifier::seminorms_of(const std::set<measure::SeminormKind>& kinds,
+                                          Functionals functionals) const {
   return {formulation_,
           regularity_,
           window_,
-          {.kinds = kinds, .has_all_quantities = quantities_ == Quantities::all}};
+          {.kinds = kinds,
+           .has_all_quantities = quantities_ == Quantities::all,
+           .has_functionals = functionals == Functionals::all}};
+}
+
+std::vector<FunctionalEstimate> Verifier::functionals_of(const fem::Solution& solution) const {
+  return reference::functionals_of(formulation_.problem, seminorms_, solution.fields, solution.degree,
+                                   solution.amplitudes);
+}
+
+std::vector<FunctionalEstimate> Verifier::functionals() const {
+  if (exact_)
+    return functionals_of_exact(exact_->approximation.functionals[0],
+                                relative_error_of_exact(exact_->defect));
+  if (!is_refined() || failure_) {
+    std::vector<FunctionalEstimate> absent(seminorms_.of_functionals().size(),
+                                           Absence{"there is no reference"});
+    return absent;
+  }
+  std::vector<FunctionalEstimate> functionals = functionals_of(computed_.value().solution);
+  for (int k = 0; k < count(functionals); ++k) {
+    const ErrorEstimate& estimate = computed_.value().estimates[seminorms_.of_functionals()[k]];
+    functionals[k] =
+        estimate.absence ? Absence{*estimate.absence} : with_uncertainty(functionals[k], estimate.error);
+  }
+  return functionals;
 }
 
 ReferenceSolution Verifier::reference_for(const measure::Seminorms& some) const {
@@ -256,6 +294,9 @@ Verification Verifier::measure_network(const Approximation& approximation, const
     result.failure = failure_.value_or("The reference is not ready. Call refine_for first.");
     result.errors = absent_errors(formulation_.problem, seminorms_, request.norms, {"there is no reference"});
   }
+  result.functionals = functional_values(formulation_.problem, functionals(), approximation.functionals[0]);
+  if (has_solution())
+    append(warnings, functional_warnings(result.functionals, /*has_network=*/true));
   return result;
 }
 
@@ -275,6 +316,7 @@ void Verifier::add_errors(const Approximation& approximation, const VerifyReques
     if (estimate.is_undecided && !is_refined_for)
       estimate.absence = "it converges slowly, and the reference was not refined for it";
   result.errors = measure_errors(formulation_, measured, norms, approximation, solution);
+  approximation.mark_broken_norms(result.errors);
   const Expected<NormError> first_in_l2 = result.errors[0].norms.at(Norm::l2);
   if (adds_l2)
     for (FieldErrors& quantity : result.errors)
@@ -292,6 +334,7 @@ void Verifier::add_errors(const Approximation& approximation, const VerifyReques
     if (!shortfall && !is_refined_for)
       shortfall = "it was not refined for this network";
   }
+  append(result.warnings, trivial_solution_warnings(result.errors));
   append(result.warnings, null_space_warnings(formulation_));
   append(result.warnings, absence_warnings(result.errors));
   append(result.warnings, uncertainty_warnings(result.errors, shortfall));

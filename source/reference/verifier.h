@@ -11,6 +11,7 @@ namespace pinncheck::reference {
 
 /// Which get errors.
 enum class Quantities { fields, all };
+enum class Functionals { none, all };
 
 /// It is behind the public `Reference`, whose description holds for it too. All that is not a plain accessor
 /// is collective.
@@ -19,7 +20,8 @@ public:
   /// `formulation` must outlive it. Errors are measured where `window` is not zero, and residuals everywhere.
   /// An empty list of norms stands for all, here and below.
   explicit Verifier(const forms::Formulation& formulation, Expr window = 1.0,
-                    const std::vector<Norm>& norms = {}, Quantities quantities = Quantities::all);
+                    const std::vector<Norm>& norms = {}, Quantities quantities = Quantities::all,
+                    Functionals functionals = Functionals::none);
   Verifier(const Verifier&) = delete;
   Verifier& operator=(const Verifier&) = delete;
 
@@ -61,6 +63,9 @@ public:
   /// What to give for the solution's values: [exact] if that is in use, and else `computed`. Throws a
   /// ComputationError if there is neither, or if cut cells leave those values unknown.
   [[nodiscard]] fem::FieldFunction usable_solution() const;
+  /// Those of `usable_solution`, as far as they were asked for.
+  [[nodiscard]] std::vector<FunctionalEstimate> functionals() const;
+  [[nodiscard]] const measure::Regularity& regularity() const { return regularity_; }
   /// This rank's part of the finest mesh so far.
   [[nodiscard]] std::vector<mesh::Subcell> active_cells() const;
 
@@ -79,7 +84,9 @@ private:
   void add_errors(const Approximation& approximation, const VerifyRequest& request, bool is_refined_for,
                   const std::vector<Point>& narrow_peaks, Verification& result) const;
   void adopt_exact();
-  [[nodiscard]] measure::Seminorms seminorms_of(const std::set<measure::SeminormKind>& kinds) const;
+  [[nodiscard]] measure::Seminorms seminorms_of(const std::set<measure::SeminormKind>& kinds,
+                                                Functionals functionals = Functionals::none) const;
+  [[nodiscard]] std::vector<FunctionalEstimate> functionals_of(const fem::Solution& solution) const;
   [[nodiscard]] ReferenceSolution reference_for(const measure::Seminorms& some) const;
 
   const forms::Formulation& formulation_;

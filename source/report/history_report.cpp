@@ -1,5 +1,6 @@
 #include "report/history_report.h"
 
+#include "report/functionals_report.h"
 #include "support/containers.h"
 
 #include <fmt/format.h>
@@ -36,6 +37,7 @@ void add_history(const ErrorHistory& history, Json& json) {
           {"relative", error ? or_null(error->relative.optional()) : Json()},
           {"uncertainty", error ? Json(error->uncertainty) : Json()}};
     }
+    add_functionals(moment.functionals, Columns::with_network, entry);
     json["history"].push_back(entry);
   }
 }

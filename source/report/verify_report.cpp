@@ -1,6 +1,7 @@
 #include "report/verify_report.h"
 
 #include "reference/verifier.h"
+#include "report/functionals_report.h"
 #include "report/history_report.h"
 #include "report/plot.h"
 #include "support/containers.h"
@@ -38,11 +39,27 @@ std::optional<double> relative_l2(const FieldErrors& errors) {
   return error ? error->relative.optional() : std::nullopt;
 }
 
+struct NamedError {
+  Norm norm = Norm::l2;
+  std::string name;
+  Expected<NormError> error;
+};
+
+/// The norms, and then the broken ones.
+std::vector<NamedError> all_errors(const FieldErrors& quantity, Coverage coverage) {
+  std::vector<NamedError> all;
+  for (const auto& [norm, error] : quantity.norms)
+    all.push_back({norm, reference::name_of(norm, coverage), error});
+  for (const auto& [norm, error] : quantity.broken_norms)
+    all.push_back({norm, reference::name_of(norm) + reference::broken_suffix, error});
+  return all;
+}
+
 Json errors_json(const std::vector<FieldErrors>& errors, Coverage coverage) {
   Json json = Json::object();
   for (const FieldErrors& quantity : errors)
-    for (const auto& [norm, error] : quantity.norms) {
-      Json& entry = json[quantity.name][reference::name_of(norm, coverage)];
+    for (const auto& [norm, name, error] : all_errors(quantity, coverage)) {
+      Json& entry = json[quantity.name][name];
       entry["value"] = error ? Json(error->value) : Json();
       entry["relative"] = error ? or_null(error->relative.optional()) : Json();
       entry["uncertainty"] = error ? Json(error->uncertainty) : Json();
@@ -56,8 +73,8 @@ Section errors_section(const FieldErrors& quantity, Coverage coverage, const std
                        bool has_time) {
   Section section{fmt::format("Error of {} ({})", quantity.name, status),
                   {{"norm", "error", "relative", "uncertainty"}}};
-  for (const auto& [norm, error] : quantity.norms) {
-    std::vector<std::string>& row = section.rows.emplace_back(1, reference::name_of(norm, coverage));
+  for (const auto& [norm, name, error] : all_errors(quantity, coverage)) {
+    std::vector<std::string>& row = section.rows.emplace_back(1, name);
     if (!error) {
       append(row, {"-", "-", "-"});
       continue;
@@ -87,6 +104,13 @@ void add_residuals(const Residuals& residuals, bool has_domain, Json& json) {
     for (const ResidualNorms& condition : residuals.initial_conditions)
       json["initial"]["parts"].push_back(residual_json(condition, {{"condition", condition.name}}));
   }
+  for (const ResidualNorms& jump : residuals.value_jumps)
+    json["value_jumps"].push_back(residual_json(jump, {{"between", jump.name}}));
+  for (const ResidualNorms& equation : residuals.own_equations)
+    json["own_residuals"]["equations"][equation.part] = residual_json(equation);
+  for (const ResidualNorms& condition : residuals.own_conditions)
+    json["own_residuals"]["boundary"].push_back(
+        residual_json(condition, {{"on", condition.part}, {"condition", condition.name}}));
   if (!has_domain)
     return;
   json["boundary"] = residual_json(residuals.boundary);
@@ -114,6 +138,12 @@ Section residuals_section(const Residuals& residuals) {
     add_row("initially", condition.name, condition);
   for (const ResidualNorms& interface : residuals.interfaces)
     add_row(interface.name, "jump in flux", interface);
+  for (const ResidualNorms& jump : residuals.value_jumps)
+    add_row(jump.name, "jump in value", jump);
+  for (const ResidualNorms& equation : residuals.own_equations)
+    add_row("inside, own outputs", equation.name, equation);
+  for (const ResidualNorms& condition : residuals.own_conditions)
+    add_row(condition.part + ", own outputs", condition.name, condition);
   return section;
 }
 
@@ -123,6 +153,7 @@ Json verification_json(const Verification& verification) {
   Json json = result_object();
   json["network"] = verification.network;
   json["errors"] = errors_json(verification.errors, Coverage::domain);
+  add_functionals(verification.functionals, Columns::with_network, json);
   if (verification.history)
     add_history(*verification.history, json);
   if (verification.residuals)
@@ -140,6 +171,10 @@ std::vector<Section> verification_sections(const Verification& verification) {
     for (const FieldErrors& quantity : verification.errors)
       sections.push_back(
           errors_section(quantity, Coverage::domain, "estimated", verification.history.has_value()));
+  if (!verification.functionals.empty())
+    sections.push_back(
+        functionals_section(verification.functionals, Columns::with_network,
+                            verification.history ? std::optional(verification.history->end) : std::nullopt));
   if (verification.history && !verification.failure)
     sections.push_back(history_section(*verification.history));
   if (verification.residuals)

@@ -19,7 +19,7 @@ list(FILTER sources EXCLUDE REGEX "numerics/(dense|sparse)\\.cpp")
 add_library(readers STATIC ${sources})
 target_include_directories(readers PUBLIC ${root} ${root}/../include)
 target_link_libraries(readers PUBLIC MPI::MPI_CXX tomlplusplus::tomlplusplus boost_serialization fmt hwy onnx_proto protobuf pugixml
-                                     tbb z zip ${CMAKE_DL_LIBS})
+                                     qhull_r tbb z zip ${CMAKE_DL_LIBS})
 
 add_executable(fuzz_parsers parsers.cpp)
 target_link_libraries(fuzz_parsers PRIVATE readers)

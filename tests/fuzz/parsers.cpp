@@ -46,7 +46,8 @@ void expression_text(const std::string& text) {
                .fields = {{"u"}, {"v", true, 1, 2}},
                .definitions = {{"k", {"1 + x", ""}}},
                .regions = {{"steel", 1}},
-               .network_outputs = 2});
+               .values = {{"out", vector_of({Expr(Symbol{Symbol::Kind::output, 0}),
+                                             Expr(Symbol{Symbol::Kind::output, 1})})}}});
   for (const Expr& entry : scope.expression({text, ""}).entries)
     spatial_derivative(entry, 0);
 }

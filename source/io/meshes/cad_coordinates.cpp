@@ -22,6 +22,18 @@ double size_of(const Geometry& geometry) {
   return std::exp2(std::round(std::log2(size)));
 }
 
+mesh::LevelSet side_of(const Solid& solid) {
+  const Point axis = unit(solid.points[1] - solid.points[0]);
+  const double axial_weight =
+      solid.kind == Solid::Kind::ellipse ? std::pow(length(solid.points[1] - solid.points[0]), -2) : 0;
+  return [=, origin = solid.points[0], radial_weight = std::pow(solid.radius, -2)](const Point& x) {
+    const Point along = dot(x - origin, axis) * axis;
+    const Point weighted = axial_weight * along + radial_weight * (x - origin - along);
+    const double size = std::sqrt(dot(weighted, x - origin));
+    return mesh::LevelSetValue{size - 1, (1 / size) * weighted};
+  };
+}
+
 CadCoordinates::CadCoordinates(const Geometry& geometry) : scale_(size_of(geometry)) {
   for (int axis = 0; axis < geometry.dim; ++axis) {
     const double distance = std::round(geometry.solids[0].points[0][axis] / scale_);

@@ -111,6 +111,16 @@ std::vector<InterfaceElement> take_interface_elements(mesh::RawMesh& raw) {
   return elements;
 }
 
+/// Those of the jumps, and then one for each solid, as `interface_group` numbers them.
+std::vector<mesh::Interface> interfaces_and_sides(const Geometry& geometry) {
+  std::vector<mesh::Interface> all = geometry.jumps.interfaces;
+  for (const Solid& solid : geometry.solids)
+    all.push_back(solid.has_fitted_side()
+                      ? mesh::Interface{.kind = mesh::Interface::Kind::outline, .level = side_of(solid)}
+                      : mesh::Interface());
+  return all;
+}
+
 /// Connects a mesh, and curves it to follow the interfaces. Nothing if it is too coarse for them.
 std::optional<mesh::Mesh> connect_and_curve(mesh::RawMesh raw, const Geometry& geometry) {
   const std::vector<InterfaceElement> interface_elements = take_interface_elements(raw);
@@ -130,7 +140,7 @@ std::optional<mesh::Mesh> connect_and_curve(mesh::RawMesh raw, const Geometry& g
     }
     std::ranges::sort(facet.nodes);
   }
-  if (mesh.dim != geometry.dim || !mesh::bend_to_interfaces(mesh, facets, geometry.jumps.interfaces))
+  if (mesh.dim != geometry.dim || !mesh::bend_to_interfaces(mesh, facets, interfaces_and_sides(geometry)))
     return std::nullopt;
   mesh::bend_within_rings(mesh, facets);
   return mesh;
@@ -149,8 +159,9 @@ mesh::Mesh mesh_geometry(const Geometry& geometry) {
     try {
       std::optional<mesh::Mesh> mesh = connect_and_curve(std::move(raw), geometry);
       // Decimation mends the flat cells that Gmsh leaves at a sphere, and so spares a finer attempt. It knows
-      // neither interfaces nor periods here.
-      const bool is_plain = geometry.jumps.interfaces.empty() && geometry.periodic.empty();
+      // neither interfaces, fitted sides nor periods here.
+      const bool is_plain = geometry.jumps.interfaces.empty() && geometry.periodic.empty() &&
+                            std::ranges::none_of(geometry.solids, &Solid::has_fitted_side);
       if (mesh && geometry.dim == 3 && is_plain && mesh::has_curved_cells(*mesh))
         mesh = mesh::decimated(*mesh);
       if (mesh && mesh::least_jacobian_ratio(mesh::make_coarse_mesh(*mesh)) > attempt.min_jacobian_ratio)

@@ -41,7 +41,8 @@ struct MeshingRequest {
   CurvedFaces curved_faces = CurvedFaces::all;
 };
 
-/// The group of the elements on an interface. It is negative, and so no solid's.
+/// The group of the elements on an interface. It is negative, and so no solid's. After the interfaces of the
+/// jumps comes one for each solid, which is its fitted side.
 constexpr int interface_group(int interface) {
   return -1 - interface;
 }

@@ -37,15 +37,67 @@ Format format_of(const std::string& bytes, const std::filesystem::path& path) {
   return Format::onnx;
 }
 
+/// Takes the numbers of these names out of `file`.
+std::map<std::string, double> take_scalars(const std::vector<std::string>& names, WeightFile& file) {
+  std::map<std::string, double> scalars;
+  for (const std::string& name : names) {
+    const auto tensor = std::ranges::find(file.tensors, name, &NamedTensor::name);
+    if (tensor != file.tensors.end()) {
+      if (tensor->array.elements.size() != 1)
+        throw GraphError(fmt::format("'{}' holds {} numbers. Under [network] scalars, name a single one",
+                                     name, tensor->array.elements.size()));
+      scalars[name] = tensor->array.elements[0].constant;
+      file.tensors.erase(tensor);
+    } else if (file.unread_scalars.contains(name)) {
+      scalars[name] = file.unread_scalars.at(name);
+      std::erase(file.unread, name);
+    }
+  }
+  return scalars;
+}
+
+/// Leaves the tensors of one network in `file`. The prefix "net1" is that of "net1.0.bias", and not of
+/// "net10.0.bias".
+void keep_selected(const WeightSelection& selection, WeightFile& file) {
+  if (selection.prefix.empty())
+    return;
+  std::vector<NamedTensor> kept;
+  for (NamedTensor& tensor : file.tensors) {
+    const auto is_prefix = [&](const std::string& prefix) {
+      const auto is_in_word = [&](std::size_t k) {
+        return k < tensor.name.size() && std::isalnum(static_cast<unsigned char>(tensor.name[k])) != 0;
+      };
+      return tensor.name.starts_with(prefix) && !(is_in_word(prefix.size() - 1) && is_in_word(prefix.size()));
+    };
+    if (is_prefix(selection.prefix))
+      kept.push_back(std::move(tensor));
+    else if (std::ranges::none_of(selection.other_prefixes, is_prefix))
+      file.unread.push_back(tensor.name);
+  }
+  if (kept.empty())
+    throw GraphError(fmt::format(
+        "no tensor's name starts with '{}'. Mend that prefix under [network] parts{}", selection.prefix,
+        file.unread.empty()
+            ? ""
+            : fmt::format("; one name is '{}'", file.unread.back().substr(0, max_quoted_length))));
+  file.tensors = std::move(kept);
+}
+
 network::Network read_by_format(const std::string& bytes, const std::filesystem::path& path,
-                                const std::string& activation) {
+                                const std::string& activation, const WeightSelection& selection) {
   const std::string source = path.string();
-  const auto from_graph = [&](network::Graph graph, const std::string& inferred = "") {
-    return network::Network{source, std::make_shared<const network::Graph>(std::move(graph)), inferred};
+  const auto from_graph = [&](network::Graph graph) {
+    if (!selection.prefix.empty())
+      throw GraphError(
+          "it holds one whole model, and a prefix is for a file of weights alone. Leave the prefix out");
+    return network::Network{source, std::make_shared<const network::Graph>(std::move(graph))};
   };
-  const auto from_weights = [&](const WeightFile& file) {
+  const auto from_weights = [&](WeightFile file) {
+    const std::map<std::string, double> scalars = take_scalars(selection.scalars, file);
+    keep_selected(selection, file);
     InferredPerceptron perceptron = to_perceptron(file, activation);
-    return from_graph(std::move(perceptron.graph), perceptron.description);
+    return network::Network{source, std::make_shared<const network::Graph>(std::move(perceptron.graph)),
+                            perceptron.description, scalars};
   };
   switch (format_of(bytes, path)) {
   case Format::zip: {
@@ -53,7 +105,8 @@ network::Network read_by_format(const std::string& bytes, const std::filesystem:
     if (contains(archive.names(), "config.json"))
       return from_graph(
           read_keras_model(archive.read("config.json"), archive.read("model.weights.h5"), source));
-    if (const std::optional<WeightFile> state_dict = read_pytorch_archive(archive))
+    if (const std::optional<WeightFile> state_dict =
+            read_pytorch_archive(archive, selection.prefix.empty() ? StateDicts::one : StateDicts::several))
       return from_weights(*state_dict);
     return from_weights(read_npz(archive));
   }
@@ -71,10 +124,11 @@ network::Network read_by_format(const std::string& bytes, const std::filesystem:
 
 } // namespace
 
-network::Network read_network(const std::filesystem::path& path, const std::string& activation) {
+network::Network read_network(const std::filesystem::path& path, const std::string& activation,
+                              const WeightSelection& selection) {
   const std::string bytes = read_file(path, "network");
   try {
-    return read_by_format(bytes, path, activation);
+    return read_by_format(bytes, path, activation, selection);
   } catch (const GraphError& error) {
     throw InputError(fmt::format("{}: {}.", path.string(), error.what()));
   }

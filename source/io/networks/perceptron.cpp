@@ -80,7 +80,10 @@ std::vector<StoredLayer> group_into_layers(const std::vector<NamedTensor>& tenso
         name_endings, [&](const NameEnding& known) { return tensor.name.ends_with(known.text); });
     if (ending == name_endings.end() || tensor.array.elements.empty())
       refuse_as_no_perceptron(
-          fmt::format("'{}' is not named as a layer's weight, kernel or bias", tensor.name));
+          fmt::format("'{}' is not named as a layer's weight, kernel or bias{}", tensor.name,
+                      tensor.array.elements.size() == 1
+                          ? ". If it is a learned constant of the equations, name it under [network] scalars"
+                          : ""));
     check_finite(tensor);
     std::string name = tensor.name.substr(0, tensor.name.size() - ending->text.size());
     if (!name.empty())

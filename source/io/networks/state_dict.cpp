@@ -31,14 +31,17 @@ public:
   StateDictReader(const Pickle& pickle, const StorageReader& read_storage)
       : pickle_(pickle), read_storage_(read_storage) {}
 
-  WeightFile read() {
-    const int state_dict = only_state_dict();
-    for (const auto& [key, value] : at(state_dict).entries)
-      if (const PickleValue* arguments = tensor_arguments(at(value)))
-        file_.tensors.push_back({at(key).text, read_tensor(*arguments)});
-      else
-        add_unread(name_of(key), value);
-    for (int inner = state_dict; inner != pickle_.root; inner = parents_.at(inner))
+  WeightFile read(StateDicts allowed) {
+    state_dicts_ = checked_state_dicts(allowed);
+    for (const auto& [state_dict, name] : state_dicts_)
+      for (const auto& [key, value] : at(state_dict).entries) {
+        if (const PickleValue* arguments = tensor_arguments(at(value)))
+          file_.tensors.push_back(
+              {(state_dicts_.size() > 1 ? name + "." : "") + at(key).text, read_tensor(*arguments)});
+        else
+          add_unread(name_of(key), value);
+      }
+    for (int inner = state_dicts_.begin()->first; inner != pickle_.root; inner = parents_.at(inner))
       add_unread_siblings(inner);
     return std::move(file_);
   }
@@ -113,20 +116,21 @@ private:
     return found;
   }
 
-  int only_state_dict() {
-    const std::map<int, std::string> found = find_state_dicts();
+  std::map<int, std::string> checked_state_dicts(StateDicts allowed) {
+    std::map<int, std::string> found = find_state_dicts();
     if (found.empty())
       throw GraphError(
           "it holds no state dict. A whole pickled module cannot be read, since its forward method is code. "
           "Save model.state_dict() if the model is a plain multilayer perceptron. " +
           pytorch_export_advice());
-    if (found.size() == 1)
-      return found.begin()->first;
+    if (found.size() == 1 || allowed == StateDicts::several)
+      return found;
     std::vector<std::string> keys;
     for (const auto& [index, key] : found)
       keys.push_back(key);
-    throw GraphError(
-        fmt::format("it holds several state dicts ({}). Save the one to be checked alone", joined(keys)));
+    throw GraphError(fmt::format("it holds several state dicts ({}). Save the one to be checked alone, or "
+                                 "name each by its prefix under [network] parts",
+                                 joined(keys)));
   }
 
   /// The state of an optimiser, or of its scheduler, is told by its keys.
@@ -142,8 +146,21 @@ private:
   }
 
   void add_unread(const std::string& name, int value) {
-    if (!is_optimiser_state(at(value)) && !is_training_record(name))
-      file_.unread.push_back(name);
+    if (is_optimiser_state(at(value)) || is_training_record(name) || state_dicts_.contains(value))
+      return;
+    file_.unread.push_back(name);
+    if (at(value).kind == Kind::number)
+      file_.unread_scalars[name] = at(value).number;
+    const PickleValue* arguments = tensor_arguments(at(value));
+    if (arguments != nullptr && is_one_real_number(*arguments))
+      file_.unread_scalars[name] = read_tensor(*arguments).elements.at(0).constant;
+  }
+
+  [[nodiscard]] bool is_one_real_number(const PickleValue& arguments) const {
+    const PickleValue& id = item(item(arguments, storage_argument), 0);
+    return number_type(item(id, type_in_id).text) &&
+           std::ranges::all_of(item(arguments, shape_argument).items,
+                               [&](int size) { return at(size).number == 1; });
   }
 
   /// All else in the container that holds `inner`.
@@ -202,6 +219,8 @@ private:
   const Pickle& pickle_;
   const StorageReader& read_storage_;
   WeightFile file_{.order = TensorOrder::as_defined};
+  /// With the key that leads to each.
+  std::map<int, std::string> state_dicts_;
   /// The container in which each value was first found.
   std::map<int, int> parents_;
   std::map<std::string, SymbolicArray> storages_;
@@ -210,11 +229,11 @@ private:
 
 } // namespace
 
-WeightFile read_state_dict(const Pickle& pickle, const StorageReader& read_storage) {
-  return StateDictReader(pickle, read_storage).read();
+WeightFile read_state_dict(const Pickle& pickle, const StorageReader& read_storage, StateDicts allowed) {
+  return StateDictReader(pickle, read_storage).read(allowed);
 }
 
-std::optional<WeightFile> read_pytorch_archive(ZipArchive& archive) {
+std::optional<WeightFile> read_pytorch_archive(ZipArchive& archive, StateDicts allowed) {
   if (archive.name_ending("/constants.pkl"))
     throw GraphError("it is a TorchScript archive, which holds code. " + pytorch_export_advice());
   const std::optional<std::string> pickle = archive.name_ending("/data.pkl");
@@ -224,8 +243,9 @@ std::optional<WeightFile> read_pytorch_archive(ZipArchive& archive) {
   if (byte_order && archive.read(*byte_order) != "little")
     throw GraphError("its numbers are big-endian. Load and save it on a little-endian machine");
   const std::string storage_folder = pickle->substr(0, pickle->rfind('.')) + "/";
-  return read_state_dict(read_pickle(archive.read(*pickle)),
-                         [&](const std::string& key) { return archive.read(storage_folder + key); });
+  return read_state_dict(
+      read_pickle(archive.read(*pickle)),
+      [&](const std::string& key) { return archive.read(storage_folder + key); }, allowed);
 }
 
 } // namespace pinncheck::io

@@ -14,10 +14,14 @@ namespace pinncheck::io {
 /// Gives the bytes of the storage with a key.
 using StorageReader = std::function<std::string(const std::string& key)>;
 
-/// The tensors of the one state dict in the pickle. Throws GraphError if there is none, or several.
-WeightFile read_state_dict(const Pickle& pickle, const StorageReader& read_storage);
+/// Whether a checkpoint may hold several. The names of their tensors then start with their keys and a dot.
+enum class StateDicts { one, several };
+
+/// The tensors of the state dicts in the pickle. Throws GraphError if there is none, or too many.
+WeightFile read_state_dict(const Pickle& pickle, const StorageReader& read_storage,
+                           StateDicts allowed = StateDicts::one);
 
 /// The same from a whole archive; nothing if PyTorch did not write it.
-std::optional<WeightFile> read_pytorch_archive(ZipArchive& archive);
+std::optional<WeightFile> read_pytorch_archive(ZipArchive& archive, StateDicts allowed = StateDicts::one);
 
 } // namespace pinncheck::io

@@ -6,6 +6,7 @@
 #include "io/networks/symbolic_array.h"
 #include "io/stored_numbers.h"
 
+#include <map>
 #include <optional>
 #include <string>
 
@@ -29,6 +30,8 @@ struct WeightFile {
   TensorOrder order = TensorOrder::arbitrary;
   /// The names of what else the file holds that the model may use, for a warning.
   std::vector<std::string> unread = {};
+  /// Those of them that are single numbers.
+  std::map<std::string, double> unread_scalars = {};
 };
 
 /// Far above the number of tensors of any physics-informed network. Some searches are quadratic in it.

@@ -1,10 +1,13 @@
 #include "io/problems/fitted_mesh.h"
 
 #include "expression/steps.h"
+#include "io/meshes/box_grid.h"
+#include "mesh/cell_shape.h"
 #include "mesh/curved_faces.h"
 #include "mesh/near_coincidence.h"
 #include "problem/conditions.h"
 #include "problem/initial_conditions.h"
+#include "problem/output_steps.h"
 #include "problem/zero_sets.h"
 #include "support/containers.h"
 #include <pinncheck/errors.h>
@@ -120,10 +123,9 @@ private:
     return interface;
   }
 
-  /// Whether all of the domain lies on one side of a plane. The nodes show that only if no outline is a
-  /// sphere.
+  /// Whether all of the domain lies on one side of a plane. The nodes show that only if no cell is curved.
   [[nodiscard]] bool misses_domain(const mesh::Interface& plane) const {
-    if (std::ranges::count(outlines_, Kind::sphere, &mesh::Interface::kind) > 0)
+    if (mesh::has_curved_cells(unfitted_))
       return false;
     const auto is_above = [&](const Point& node) { return plane.level(node).value > rounding_; };
     const auto is_below = [&](const Point& node) { return plane.level(node).value < -rounding_; };
@@ -237,11 +239,8 @@ FittedMesh fit_mesh(const problem::ProblemFile& file, Geometry geometry, const m
     equation_steps.push_back(kink);
   }
   const Exprs initial = problem::initial_data(file, scope);
-  for (const Expr& step : steps_at_points(file, scope)) {
-    list.add_step(step);
-    equation_steps.push_back(step);
-  }
-  for (const Exprs& steps : {steps_in(initial), kinks_in(initial)})
+  for (const Exprs& steps : {steps_at_points(file, scope), steps_in(initial), kinks_in(initial),
+                             problem::steps_between_networks(file, scope)})
     for (const Expr& step : steps) {
       list.add_step(step);
       equation_steps.push_back(step);
@@ -261,6 +260,8 @@ FittedMesh fit_mesh(const problem::ProblemFile& file, Geometry geometry, const m
     return fall_back_on(unfitted,
                         fmt::format("they lie on more than {} surfaces", max_interfaces(unfitted.dim)));
 
+  if (std::optional<mesh::Mesh> grid = box_grid(geometry, unfitted, list.interfaces()))
+    return {std::move(*grid), followed_steps};
   geometry.jumps = {.interfaces = list.interfaces(),
                     .material = [tape = Tape(equation_steps)](const Point& x) { return values_at(tape, x); },
                     .condition = [tape = Tape(boundary_steps)](const Point& x) { return values_at(tape, x); },

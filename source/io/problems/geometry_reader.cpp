@@ -29,6 +29,8 @@ const Primitive* find_primitive(const std::string& name) {
       {"box", {3, Kind::box, "box([0, 0, 0], [2, 1, 1])"}},
       {"disk", {2, Kind::ball, "disk([0, 0], 1)"}},
       {"ball", {3, Kind::ball, "ball([0, 0, 0], 1)"}},
+      {"ellipse", {2, Kind::ellipse, "ellipse([0, 0], [2, 1]), with the semi-axes and perhaps an angle"}},
+      {"cylinder", {3, Kind::cylinder, "cylinder([0, 0, 0], [0, 0, 2], 1), with the ends of the axis"}},
       {"polygon", {2, Kind::polygon, "polygon([[0, 0], [1, 0], [0, 1]])"}}};
   const auto found = primitives.find(name);
   return found == primitives.end() ? nullptr : &found->second;
@@ -72,24 +74,45 @@ std::optional<std::vector<double>> constant_entries(const std::vector<Tensor>& a
   return numbers;
 }
 
-/// A polygon takes any number of points or lists of points. The others take a point, and then a point or a
-/// radius.
+/// A polygon takes any number of points or lists of points. A cylinder takes two points and a radius. An
+/// ellipse takes a point and two or three numbers. The others take a point, and then a point or a radius.
 bool has_right_shapes(const Primitive& primitive, const std::vector<Tensor>& arguments) {
   if (primitive.kind == Kind::polygon)
     return std::ranges::all_of(
         arguments, [](const Tensor& argument) { return argument.rank() > 0 && argument.shape.back() == 2; });
+  std::vector<int> sizes;
+  for (const Tensor& argument : arguments)
+    sizes.push_back(count(argument.entries));
+  if (primitive.kind == Kind::cylinder)
+    return sizes == std::vector{3, 3, 1};
+  if (primitive.kind == Kind::ellipse)
+    return contains(std::vector<std::vector<int>>{{2, 2}, {2, 2, 1}, {2, 1, 1}, {2, 1, 1, 1}}, sizes);
   const int second_size = primitive.kind == Kind::box ? primitive.dim : 1;
-  return arguments.size() == 2 && count(arguments[0].entries) == primitive.dim &&
-         count(arguments[1].entries) == second_size;
+  return sizes == std::vector{primitive.dim, second_size};
 }
 
 bool has_interior(const Solid& solid, int dim) {
   if (solid.kind == Kind::ball)
     return solid.radius > 0;
+  if (solid.has_fitted_side())
+    return solid.radius > 0 && solid.points[0] != solid.points[1];
   if (solid.kind == Kind::polygon)
     return solid.points.size() > 2 && !crosses_itself(solid.points);
   const Point widths = solid.points[1] - solid.points[0];
   return std::all_of(widths.begin(), widths.begin() + dim, [](double width) { return width > 0; });
+}
+
+/// From its centre, its two semi-axes, and perhaps the angle from the x axis to the first of them.
+Solid make_ellipse(const std::vector<double>& numbers) {
+  const Point centre(numbers[0], numbers[1], 0);
+  const double first = numbers[2];
+  const double second = numbers[3];
+  if (first == second)
+    return {.kind = Kind::ball, .points = {centre}, .radius = first};
+  const double angle = numbers.size() > 4 ? numbers[4] : 0;
+  const Point longer_axis = first > second ? first * Point(std::cos(angle), std::sin(angle), 0)
+                                           : second * Point(-std::sin(angle), std::cos(angle), 0);
+  return {.kind = Kind::ellipse, .points = {centre, centre + longer_axis}, .radius = std::min(first, second)};
 }
 
 /// Nothing if the arguments describe no such solid.
@@ -101,8 +124,10 @@ std::optional<Solid> make_primitive(const Primitive& primitive, const std::vecto
   Solid solid{.kind = primitive.kind, .points = std::vector<Point>(count(*numbers) / dim)};
   for (int k = 0; k < count(solid.points); ++k)
     std::copy_n(numbers->begin() + k * dim, dim, solid.points[k].begin());
-  if (solid.kind == Kind::ball)
+  if (solid.kind == Kind::ball || solid.kind == Kind::cylinder)
     solid.radius = numbers->back();
+  if (solid.kind == Kind::ellipse)
+    solid = make_ellipse(*numbers);
   if (solid.kind == Kind::polygon)
     drop_repeated_corners(solid.points);
   if (!has_interior(solid, dim))
@@ -115,6 +140,9 @@ Vocabulary vocabulary_of(const problem::ProblemFile& file) {
   Vocabulary vocabulary{.variables = {.space = 3}};
   for (const problem::NamedText& definition : file.definitions)
     vocabulary.definitions[definition.name] = definition.source;
+  // Any value that is no constant is refused in a shape.
+  for (const problem::TableEntry& table : file.tables)
+    vocabulary.values[table.name] = scalar(coordinate(0));
   return vocabulary;
 }
 
@@ -204,6 +232,10 @@ private:
   Value add_primitive(const SourceText& source, const Term& term, const Primitive& primitive,
                       const std::vector<Tensor>& arguments) {
     const std::optional<Solid> solid = make_primitive(primitive, arguments);
+    if (primitive.kind != Kind::polygon && !arguments.empty() && arguments[0].entries.size() > Point().size())
+      fail_at(source, term.offset,
+              "more than three dimensions of space are out of scope. A parameter of the network goes "
+              "in [define], and the time in 'time'.");
     if (!solid)
       fail_at(source, term.offset,
               fmt::format("these numbers give no {}. Write it as in {}: the lower corner first, a positive "
@@ -229,7 +261,8 @@ private:
     }
     if (term.kind == Term::Kind::call && is_name(term.text) && !contains(function_names(), term.text))
       fail_at(source, term.offset,
-              fmt::format("'{}' is no shape. The shapes are: interval, rectangle, box, disk, ball, polygon.",
+              fmt::format("'{}' is no shape. The shapes are: interval, rectangle, box, disk, ball, polygon, "
+                          "ellipse, cylinder.",
                           term.text));
   }
 

@@ -1,6 +1,8 @@
 #include "io/problems/problem_reader.h"
 
+#include "io/problems/table_reader.h"
 #include "io/problems/toml_value.h"
+#include "support/containers.h"
 #include "support/files.h"
 #include "support/limits.h"
 #include <pinncheck/errors.h>
@@ -74,13 +76,95 @@ problem::PointEntry read_point(const TomlValue& table) {
   return entry;
 }
 
-problem::NetworkTable read_network_table(const TomlValue& table) {
-  table.allow_keys({"inputs", "outputs", "activation"});
+/// Those of [define], and then those of [unknown].
+void read_definitions(const TomlValue& root, problem::ProblemFile& file) {
+  for (const TomlValue& entry : entries_of(root.find("define"))) {
+    if (entry.is_table())
+      file.tables.push_back(read_table_entry(entry, file));
+    file.definitions.push_back(
+        {entry.key(), entry.is_table() ? file.tables.back().source : entry.expression()});
+  }
+  for (const TomlValue& entry : entries_of(root.find("unknown"))) {
+    if (problem::find_named(file.definitions, entry.key()) != nullptr)
+      entry.fail("stands in [define] too. Keep one.");
+    file.unknowns.push_back(entry.key());
+    file.definitions.push_back({entry.key(), entry.expression()});
+  }
+}
+
+problem::FunctionalEntry read_functional(const TomlValue& table) {
+  using Kind = problem::FunctionalEntry::Kind;
+  const std::map<std::string, Kind> kinds{
+      {"integral", Kind::integral}, {"value", Kind::value}, {"max", Kind::max}, {"min", Kind::min}};
+  const std::string advice =
+      R"(needs exactly one of 'integral', 'value', 'max' and 'min', as in { integral = "u" }.)";
+  if (!table.is_table())
+    table.fail(advice);
+  table.allow_keys({"integral", "value", "max", "min", "on", "in", "at"});
+  std::vector<TomlValue> given = table.entries();
+  std::erase_if(given, [&](const TomlValue& entry) { return !kinds.contains(entry.key()); });
+  if (given.size() != 1)
+    table.fail(advice);
+  problem::FunctionalEntry entry{.name = table.key(),
+                                 .kind = kinds.at(given[0].key()),
+                                 .expression = given[0].expression(),
+                                 .on = expressions(table.find("on")),
+                                 .in = expressions(table.find("in"))};
+  if (const auto at = table.find("at"))
+    entry.at = at->expression();
+  if (entry.at.has_value() && entry.kind != Kind::value)
+    table.fail("is taken at a point. Write 'value' for it, or leave 'at' out.");
+  if ((table.find("on") && entry.on.empty()) || (table.find("in") && entry.in.empty()))
+    table.fail("has an empty list of places. Name one, or leave the list out.");
+  if (!(entry.on.empty() && entry.in.empty()) && entry.kind == Kind::value)
+    table.fail("is a value, and so takes a point, as in at = [1, 0.5], and neither 'on' nor 'in'.");
+  if (!entry.on.empty() && !entry.in.empty())
+    table.fail("has both 'on' and 'in'. Keep one, and multiply by region(\"NAME\") if need be.");
+  return entry;
+}
+
+/// A file's name, or a table.
+problem::NetworkPart read_network_part(const TomlValue& entry) {
+  problem::NetworkPart part{.name = entry.key(), .place = entry.place()};
+  if (!entry.is_table()) {
+    part.file = entry.text().text;
+    return part;
+  }
+  entry.allow_keys({"file", "prefix", "inputs", "activation"});
+  if (const auto file = entry.find("file"))
+    part.file = file->text().text;
+  if (const auto prefix = entry.find("prefix"))
+    part.prefix = prefix->text().text;
+  if (part.file.empty() && part.prefix.empty())
+    entry.fail(R"(needs a 'file', or the 'prefix' of its tensors in the file that the command is given.)");
+  part.inputs = expressions(entry.find("inputs"));
+  if (const auto activation = entry.find("activation"))
+    part.activation = activation->text();
+  return part;
+}
+
+/// `file` must have its fields and definitions.
+problem::NetworkTable read_network_table(const TomlValue& table, const problem::ProblemFile& file) {
+  table.allow_keys({"inputs", "outputs", "activation", "parts", "scalars"});
   problem::NetworkTable network;
   network.inputs = expressions(table.find("inputs"));
   network.outputs = named_expressions(table.find("outputs"));
   if (const auto activation = table.find("activation"))
     network.activation = activation->text();
+  for (const TomlValue& entry : entries_of(table.find("parts"))) {
+    network.parts.push_back(read_network_part(entry));
+    // A part that is called as a field or a definition gives that.
+    const auto is_in = [&](const std::vector<problem::NamedText>& list) {
+      return problem::find_named(list, entry.key()) != nullptr;
+    };
+    if ((is_in(file.fields) || is_in(file.definitions)) && !is_in(network.outputs))
+      network.outputs.push_back({entry.key(), {.text = entry.key(), .place = entry.place()}});
+  }
+  for (const TomlValue& entry : entries_of(table.find("scalars"))) {
+    if (problem::find_named(file.definitions, entry.key()) == nullptr)
+      entry.fail("is neither in [define] nor in [unknown]. Add it there, with any value.");
+    network.scalars.push_back({entry.key(), entry.text()});
+  }
   return network;
 }
 
@@ -163,8 +247,8 @@ problem::ProblemFile parse_problem_file(const std::string& text, const std::file
   const toml::table table = parse_toml(text, path.string());
   const TomlValue root(table, path.string(), "");
   root.allow_keys({"mesh", "geometry", "coordinates", "time", "periodic", "fields", "equations", "define",
-                   "boundary", "point", "exact", "initial", "quantities", "network", "discretization",
-                   "loss"});
+                   "boundary", "point", "exact", "initial", "quantities", "network", "discretization", "loss",
+                   "functionals", "unknown"});
   problem::ProblemFile file{.path = path};
 
   if (const auto mesh = root.find("mesh"))
@@ -185,17 +269,19 @@ problem::ProblemFile parse_problem_file(const std::string& text, const std::file
   if (file.fields.empty())
     file.fields.push_back({.name = "u", .source = {.text = "scalar", .place = path.string()}});
   file.equations = named_expressions(root.find("equations"));
-  file.definitions = named_expressions(root.find("define"));
+  read_definitions(root, file);
   file.exact = named_expressions(root.find("exact"));
   file.initial = named_expressions(root.find("initial"));
   file.quantities = named_expressions(root.find("quantities"));
+  for (const TomlValue& entry : entries_of(root.find("functionals")))
+    file.functionals.push_back(read_functional(entry));
   for (const TomlValue& boundary : items_of(root.find("boundary")))
     file.boundaries.push_back(read_boundary(boundary));
 
   for (const TomlValue& point : items_of(root.find("point")))
     file.points.push_back(read_point(point));
   if (const auto network = root.find("network"))
-    file.network = read_network_table(*network);
+    file.network = read_network_table(*network, file);
   if (const auto discretization = root.find("discretization"))
     file.discretization = read_discretization(*discretization, file.fields);
   if (const auto loss = root.find("loss"))

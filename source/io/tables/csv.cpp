@@ -147,9 +147,24 @@ private:
 
 class TableReader {
 public:
-  TableReader(const std::filesystem::path& path, WantedColumns wanted)
+  /// The rows should have `min_width` numbers or more.
+  TableReader(const std::filesystem::path& path, WantedColumns wanted, int min_width)
       : file_name_(path.string()), wanted_(std::move(wanted)),
-        lines_(content_lines(read_text_file(path, "table"))), layout_(detect_layout(lines_, wanted_.size())) {
+        lines_(content_lines(read_text_file(path, "table"))), layout_(detect_layout(lines_, min_width)) {}
+
+  [[nodiscard]] TableOutline outline() const {
+    PreambleScanner scanner(wanted_, layout_);
+    for (const Line& line : lines_)
+      if (!scanner.consume(line))
+        break;
+    TableOutline found{.width = layout_.width};
+    for (const int entry : named_entries(scanner.preamble().header.value_or(Header()).names, wanted_)) {
+      if (entry < wanted_.dim)
+        found.coordinates.push_back(wanted_.names()[entry]);
+      else
+        found.values.push_back(entry - wanted_.dim);
+    }
+    return found;
   }
 
   std::vector<PointRow> read() {
@@ -342,14 +357,31 @@ namespace {
 std::vector<PointRow> read_columns(const std::filesystem::path& path, const csv::WantedColumns& wanted,
                                    std::vector<std::string>* notes) {
   show_progress("Reading " + path.string());
-  csv::TableReader reader(path, wanted);
+  csv::TableReader reader(path, wanted, wanted.size());
   std::vector<PointRow> rows = reader.read();
   if (notes != nullptr)
     append(*notes, reader.notes());
   return rows;
 }
 
+csv::WantedColumns columns_for(const Variables& variables, const std::vector<std::string>& value_names,
+                               ValueKind kind) {
+  return {.dim = variables.size() - variables.first_named(),
+          .values = value_names,
+          .kind = kind,
+          .ends_in_time = variables.has_time,
+          .axes = variables.axes};
+}
+
 } // namespace
+
+TableOutline outline_of(const std::filesystem::path& path, const Variables& variables,
+                        const std::vector<std::string>& value_names) {
+  // A coordinate and a value.
+  constexpr int min_width = 2;
+  return csv::TableReader(path, columns_for(variables, value_names, ValueKind::measured), min_width)
+      .outline();
+}
 
 std::vector<PointRow> read_points(const std::filesystem::path& path, int dim,
                                   const std::vector<std::string>& value_names,
@@ -360,14 +392,7 @@ std::vector<PointRow> read_points(const std::filesystem::path& path, int dim,
 std::vector<PointRow> read_points(const std::filesystem::path& path, const Variables& variables,
                                   const std::vector<std::string>& value_names,
                                   std::vector<std::string>* notes, ValueKind kind) {
-  const int dim = variables.size() - variables.first_named();
-  return read_columns(path,
-                      {.dim = dim,
-                       .values = value_names,
-                       .kind = kind,
-                       .ends_in_time = variables.has_time,
-                       .axes = variables.axes},
-                      notes);
+  return read_columns(path, columns_for(variables, value_names, kind), notes);
 }
 
 } // namespace pinncheck::io

@@ -37,4 +37,15 @@ std::vector<PointRow> read_points(const std::filesystem::path& path, const Varia
                                   const std::vector<std::string>& value_names,
                                   std::vector<std::string>* notes, ValueKind kind = ValueKind::predicted);
 
+/// What a table offers, for a caller that takes some of the columns as well as all.
+struct TableOutline {
+  /// How many numbers its rows have.
+  int width = 0;
+  /// The variables that its header names, and the indices of the values that it names.
+  std::vector<std::string> coordinates = {};
+  std::vector<int> values = {};
+};
+TableOutline outline_of(const std::filesystem::path& path, const Variables& variables,
+                        const std::vector<std::string>& value_names);
+
 } // namespace pinncheck::io

@@ -394,16 +394,20 @@ std::vector<std::string> WantedColumns::names() const {
   return all_names;
 }
 
-int count_known_names(const std::vector<std::string>& cells, const WantedColumns& wanted) {
+std::vector<int> named_entries(const std::vector<std::string>& cells, const WantedColumns& wanted) {
   const HeaderNames header(cells, wanted);
-  int n_known = 0;
+  std::vector<int> entries;
   for (int axis = 0; axis < wanted.dim; ++axis)
     if (!header.columns_of_axis(axis).empty())
-      ++n_known;
-  for (const Component& component : header.components)
-    if (!header.columns_of(component).empty())
-      ++n_known;
-  return n_known;
+      entries.push_back(axis);
+  for (int k = 0; k < count(header.components); ++k)
+    if (!header.columns_of(header.components[k]).empty())
+      entries.push_back(wanted.dim + k);
+  return entries;
+}
+
+int count_known_names(const std::vector<std::string>& cells, const WantedColumns& wanted) {
+  return count(named_entries(cells, wanted));
 }
 
 std::vector<int> match_columns(const std::vector<std::string>& header, const WantedColumns& wanted,

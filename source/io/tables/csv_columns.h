@@ -22,6 +22,9 @@ struct WantedColumns {
   [[nodiscard]] int size() const { return dim + static_cast<int>(values.size()); }
 };
 
+/// The indices in `wanted.names()` of the columns that are named in `cells`.
+std::vector<int> named_entries(const std::vector<std::string>& cells, const WantedColumns& wanted);
+
 /// How many of the wanted columns are named in `cells`. This tells a header from a title or a row of units.
 int count_known_names(const std::vector<std::string>& cells, const WantedColumns& wanted);
 

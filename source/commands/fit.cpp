@@ -1,0 +1,60 @@
+#include "commands/fit.h"
+
+#include "api/option_checks.h"
+#include "report/fit_report.h"
+#include "support/containers.h"
+
+#include <pinncheck/errors.h>
+
+namespace pinncheck::commands {
+namespace {
+
+/// Collective.
+void add_fit(const problem::ProblemFile& file, double tolerance, report::FitStart start,
+             CommandOutput& output) {
+  std::shared_ptr<const mesh::Mesh> input_mesh;
+  const inverse::Loader load = [&](const problem::ProblemFile& with_constants) {
+    const auto problem = std::make_shared<const Problem>(api::load_problem(with_constants, input_mesh));
+    input_mesh = problem->data().input_mesh;
+    return std::shared_ptr<const forms::Formulation>(problem, &api::reference_formulation_of(*problem));
+  };
+  const inverse::ConstantFit fit = inverse::fit_constants(file, load, tolerance);
+  report::add_fit(fit, start, output.json);
+  output.sections.push_back(report::fit_section(fit, start));
+  output.summary += (output.summary.empty() ? "" : " ") + report::fit_summary(fit, start);
+  for (const std::string& warning : fit.warnings)
+    if (!contains(output.warnings, warning))
+      output.warnings.push_back(warning);
+}
+
+void run_fit(const FitOptions& options, CommandOutput& output) {
+  api::check_tolerance(options.tolerance);
+  add_fit(api::read_problem_file(options.problem), options.tolerance, report::FitStart::guessed, output);
+}
+
+} // namespace
+
+void add_fit_beside(const problem::ProblemFile& file, CommandOutput& output) {
+  if (file.unknowns.empty())
+    return;
+  std::string failure = "the problem has no [loss] data.";
+  try {
+    if (!file.loss.data.empty()) {
+      const bool are_learned = std::ranges::all_of(
+          file.unknowns, [&](const std::string& name) { return file.overridden.contains(name); });
+      add_fit(file, FitOptions().tolerance,
+              are_learned ? report::FitStart::learned : report::FitStart::guessed, output);
+      return;
+    }
+  } catch (const ComputationError& error) {
+    failure = error.what();
+  }
+  output.json["fit"] = nullptr;
+  output.warnings.push_back("There is no fit to compare the learned values with: " + failure);
+}
+
+} // namespace pinncheck::commands
+
+pinncheck::Outcome pinncheck::fit(const FitOptions& options) {
+  return commands::run_command(options.out, std::bind_front(commands::run_fit, options));
+}

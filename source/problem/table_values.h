@@ -1,0 +1,18 @@
+#pragma once
+
+// Puts the tables of a problem file onto the problem's variables.
+
+#include "expression/scope.h"
+#include "problem/problem_file.h"
+
+namespace pinncheck::problem {
+
+/// The definition that a table gives. Throws an InputError if its coordinates are not the problem's.
+Expr value_of_table(const TableEntry& table, const Variables& variables);
+
+/// How the table was read, and whether the domain or the time interval reaches beyond it. `ranges` are those
+/// of the variables.
+std::vector<std::string> table_warnings(const TableEntry& table, const Variables& variables,
+                                        const std::vector<Interval>& ranges);
+
+} // namespace pinncheck::problem
