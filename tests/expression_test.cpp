@@ -70,6 +70,35 @@ BOOST_AUTO_TEST_CASE(texts_have_their_usual_values) {
     BOOST_TEST(value_at(parsed(text), 2, 3) == value, text);
 }
 
+BOOST_AUTO_TEST_CASE(further_functions_and_subscripts_have_their_values) {
+  Scope scope({.variables = {.space = 2},
+               .definitions = {{"k", {"x^2*y", "f:1"}}, {"m", {"[[x, 1], [y, 4]]", "f:2"}}},
+               .ranges = {{0, 5}, {0, 5}}});
+  // At x = 2 and y = 3.
+  const std::vector<std::pair<std::string, double>> cases{{"k_x + k_xxy", 14},
+                                                          {"m[1, 0]_y + (x*k)_x", 37},
+                                                          {"inner(m, m)", 30},
+                                                          {"outer([x, 1], [1, y])[0, 1]", 6},
+                                                          {"norm([x + 2, y])", 5},
+                                                          {"det(m)", 5},
+                                                          {"inv(m)[1, 0]", -0.6},
+                                                          {"pow(x, y)", 8},
+                                                          {"sign(x - y) + 2*sign(y)", 1},
+                                                          {"floor(x - y/2) + floor(-y/2)", -2},
+                                                          {"mod(-x, 0.75)", 0.25},
+                                                          {"erf(x/4)", 0.5204998778130465},
+                                                          {"asin(x/4)", pi / 6},
+                                                          {"acos(-x/4)", 2 * pi / 3},
+                                                          {"asin(x/4)_x", 1 / std::sqrt(12)}};
+  for (const auto& [text, value] : cases)
+    BOOST_TEST(std::abs(value_at(scope.expression({text, "f:9"}).entries.at(0), 2, 3) - value) < 1e-14, text);
+}
+
+BOOST_AUTO_TEST_CASE(what_is_out_of_scope_is_named) {
+  for (const std::string text : {"integral(u)", "caputo(u, 0.5)"})
+    check_mentions(message_of([&] { parsed(text); }), {"out of scope"});
+}
+
 BOOST_AUTO_TEST_CASE(derivatives_match_differences) {
   // A central difference is off by h^2 f''' / 6 + epsilon f / h. This h makes both terms about 1e-11, and the
   // tolerance leaves room for the third derivatives of nested functions.

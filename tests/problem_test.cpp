@@ -28,7 +28,7 @@ BOOST_AUTO_TEST_CASE(bad_files_name_the_line_and_the_mend) {
       {"a" + joined(std::vector<std::string>(300), ".a") + " = 1", {"test.toml:1", "nested"}},
       {scalar_problem("-laplacian(u)", {}), {"test.toml:1", "'='"}},
       {scalar_problem("grad(u) = 0", {}), {"must be a scalar"}},
-      {scalar_problem("laplacian(laplacian(u)) = 1", {}), {"above two is not supported"}},
+      {scalar_problem("laplacian(laplacian(u_x)) = 1", {}), {"above four is not supported"}},
       {scalar_problem("-laplacian(u) = sqrt(x - 0.5)", {}), {"test.toml:1", "NaN"}},
       {scalar_problem(poisson, {}, "k = nan"), {"test.toml:3", "NaN"}},
       {scalar_problem(poisson, {}, "x = 1"), {"test.toml:3", "coordinate"}},
@@ -54,9 +54,8 @@ BOOST_AUTO_TEST_CASE(the_same_condition_may_stand_twice) {
 }
 
 BOOST_AUTO_TEST_CASE(what_is_not_elliptic_has_an_obstacle) {
-  for (const std::string equation :
-       {"u_y = u_xx", "u_xx = u_yy", "u_x + u = 1", "-div((x - 0.4)*grad(u)) = 1", "u_xx*u_yy = 1",
-        "-div(region(\"soft\")*grad(u)) = 1"})
+  for (const std::string equation : {"u_y = u_xx", "u_xx = u_yy", "-div((x - 0.4)*grad(u)) = 1",
+                                     "u_xx*u_yy = 1", "-div(region(\"soft\")*grad(u)) = 1"})
     BOOST_TEST(on_square(scalar_problem(equation, {{"all", "u = 0"}})).obstacle.has_value(), equation);
 }
 

@@ -9,11 +9,18 @@
 using namespace pinncheck;
 using namespace pinncheck::testing;
 
-BOOST_AUTO_TEST_SUITE(taylor_model_test)
-
 /// 50 digits, against which the rounding of doubles shows.
 using Exact =
     boost::multiprecision::number<boost::multiprecision::cpp_bin_float<50>, boost::multiprecision::et_off>;
+
+/// A table has no values of so many digits, and no formula here holds one.
+template <>
+void expression::apply_given<Exact>(const Expr& /*node*/, int /*n*/,
+                                    const std::array<const Exact*, 3>& /*arguments*/, Exact* /*out*/) {
+  BOOST_FAIL("a given function cannot be evaluated with 50 digits");
+}
+
+BOOST_AUTO_TEST_SUITE(taylor_model_test)
 
 Exact polynomial_at(const TaylorModel& model, const Exact& s, const Exact& t) {
   Exact sum = model.coefficients[0];

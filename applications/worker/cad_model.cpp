@@ -193,7 +193,11 @@ Entity add_interface(const mesh::Interface& interface, const Point& centre, cons
   const Point radii = (1 / coordinates.scale()) * interface.radii;
   int tag = 0;
   switch (interface.kind) {
-  case Kind::plane: tag = add_plane(kernel_centre, interface.normal, half_width, dim); break;
+  case Kind::plane:
+    tag = interface.points.empty() ? add_plane(kernel_centre, interface.normal, half_width, dim)
+                                   : add_line(coordinates.to_kernel(interface.points[0]),
+                                              coordinates.to_kernel(interface.points[1]));
+    break;
   case Kind::sphere:
   case Kind::ellipsoid:
     tag = dim == 2 ? add_circle(kernel_centre, radii[0], 2) : add_ellipsoid(kernel_centre, radii);

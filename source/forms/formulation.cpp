@@ -3,6 +3,7 @@
 #include "expression/calculus.h"
 #include "expression/printer.h"
 #include "forms/axes.h"
+#include "forms/crossed_equations.h"
 #include "forms/elimination.h"
 #include "forms/first_order.h"
 #include "forms/higher_order_conditions.h"
@@ -118,7 +119,8 @@ void set_weak_form(const System& system, Formulation& formulation) {
   check_suits_galerkin(problem, formulation.form);
   add_axes(problem, formulation.form);
   adopt_poisson_ratio(problem, formulation.form);
-  formulation.boundary = make_boundary(problem, formulation.form);
+  if (!problem.evolution || !try_crossed_boundary(formulation))
+    formulation.boundary = make_boundary(problem, formulation.form);
   formulation.warnings = problem.warnings;
   append(formulation.warnings, formulation.form.warnings);
   append(formulation.warnings, formulation.boundary.warnings);

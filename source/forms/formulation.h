@@ -67,6 +67,8 @@ struct Formulation {
   std::vector<PointConstraint> point_constraints = {};
   /// If there are any, the problem is collocated, and `boundary` only says what to measure.
   std::vector<SideCondition> side_conditions = {};
+  /// If set: two components whose equations have each other's test functions. See crossed_equations.h.
+  std::optional<std::array<int, 2>> crossed = {};
 
   [[nodiscard]] const mesh::CoarseMesh& coarse_mesh() const { return problem.coarse_mesh; }
   [[nodiscard]] int dim() const { return problem.dim(); }

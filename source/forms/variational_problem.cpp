@@ -131,6 +131,14 @@ VariationalProblem semidiscrete_problem(const Formulation& formulation, int degr
   VariationalProblem result = galerkin_problem(formulation, degree);
   add_transport(formulation, degree, result);
   result.form = with_weight(result.form, formulation.form.weight);
+  if (formulation.crossed) {
+    const auto crossed = [pair = *formulation.crossed](Symbol symbol) {
+      if (symbol.kind == Symbol::Kind::test_function && contains(pair, symbol.index))
+        symbol.index = symbol.index == pair[0] ? pair[1] : pair[0];
+      return Expr(symbol);
+    };
+    result.form = transformed(result.form, [&](Expr integrand) { return substitute(integrand, crossed); });
+  }
   result.has_changing_values = true;
   return result;
 }

@@ -1,6 +1,7 @@
 #include "measure/seminorms.h"
 
 #include "expression/calculus.h"
+#include "expression/given_function.h"
 #include "mesh/locate.h"
 #include "support/assertions.h"
 #include "support/containers.h"
@@ -36,6 +37,15 @@ int excess_derivatives(const Exprs& rows, SeminormKind kind, const forms::Diverg
     excess = std::max(excess, std::optional(count(symbol.partial) - available));
   }
   return excess.value_or(-1) + (kind == SeminormKind::largest ? 1 : 0);
+}
+
+/// The name of a table in a flux that is interpolated between scattered points. Only those have no enclosure.
+std::optional<std::string> scattered_coefficient(const forms::Formulation& formulation) {
+  for (const problem::TableEntry& table : formulation.problem.file.tables)
+    for (const Expr& node : nodes_of(formulation.form.fluxes_and_moments()))
+      if (node.op() == Op::given && node.function()->name == table.name && !node.function()->range)
+        return table.name;
+  return std::nullopt;
 }
 
 } // namespace
@@ -210,6 +220,9 @@ std::optional<std::string> Seminorms::why_absent(const Seminorm& seminorm) const
   const std::optional<Point> kink = first_seen(seminorm, regularity_.flux_discontinuities);
   if (kink && !is_maximum && excess >= 1)
     return fmt::format("a coefficient jumps at {}, so the solution has a kink there", describe(*kink, dim));
+  if (const std::optional<std::string> table = scattered_coefficient(formulation_); table && excess >= 1)
+    return fmt::format("{} is steep on the thin simplices between scattered points, which no mesh follows",
+                       *table);
   // The gradient of r log r is unbounded, so here the maximum of a gradient is lost too.
   const std::optional<Point> neumann_jump = first_seen(seminorm, regularity_.given_flux_discontinuities);
   if (neumann_jump && seminorm.excess >= 1)

@@ -5,6 +5,7 @@
 #include "support/containers.h"
 
 #include <bit>
+#include <fmt/format.h>
 #include <numbers>
 
 namespace pinncheck::mesh {
@@ -90,6 +91,9 @@ public:
           return false;
     return true;
   }
+
+  /// The farthest that a fitted edge or face was seen to lie from its surfaces.
+  [[nodiscard]] double largest_gap() const { return largest_gap_; }
 
 private:
   /// An entity that must lie on a surface, together with its edges and vertices.
@@ -206,8 +210,12 @@ private:
     const std::vector<Point> test_points =
         interpolation_points(first, mesh_.dim, corners_at(first, entity), curved_degree + 1);
     const double tolerance = max_fitting_error * shortest_edge(cells);
-    return std::ranges::all_of(gaps_at(cells[0], entity, test_points),
-                               [&](const Point& gap) { return length(gap) <= tolerance; });
+    for (const Point& gap : gaps_at(cells[0], entity, test_points)) {
+      if (!(length(gap) <= tolerance))
+        return false;
+      largest_gap_ = std::max(largest_gap_, length(gap));
+    }
+    return true;
   }
 
   Mesh& mesh_;
@@ -215,6 +223,7 @@ private:
   std::vector<std::vector<Constraint>> constraints_at_node_;
   /// By dimension: the vertices, edges and faces that lie on interfaces that are not exact.
   std::array<std::set<Entity>, 3> to_fit_;
+  double largest_gap_ = 0;
 };
 
 } // namespace
@@ -239,7 +248,18 @@ bool bend_to_interfaces(Mesh& mesh, const std::vector<Facet>& facets,
   const auto is_exact = [&](const Facet& facet) { return interfaces[facet.interface].is_exact(); };
   if (std::ranges::all_of(facets, is_exact))
     return true;
-  return InterfaceFitter(mesh, facets, interfaces).run();
+  InterfaceFitter fitter(mesh, facets, interfaces);
+  if (!fitter.run())
+    return false;
+  const auto is_on_outline = [&](const Facet& facet) {
+    return interfaces[facet.interface].kind == Interface::Kind::outline;
+  };
+  if (std::ranges::any_of(facets, is_on_outline))
+    mesh.warnings.push_back(
+        fmt::format("{}: the cells follow the side of an ellipse or a cylinder to {:.0e} (measured). All "
+                    "figures are for the domain that they fill.",
+                    mesh.source, fitter.largest_gap()));
+  return true;
 }
 
 } // namespace pinncheck::mesh

@@ -39,7 +39,8 @@ Point project(const std::vector<LevelSet>& surfaces, Point x);
 /// after `level` apply.
 struct Interface {
   enum class Kind {
-    /// Through `point`, with the unit `normal`. In 2D a line, and in 1D a point.
+    /// Through `point`, with the unit `normal`. In 2D a line, or its segment between two `points`. In 1D a
+    /// point.
     plane,
     /// About `point`, with equal `radii`. In 2D a circle, whose third radius is zero.
     sphere,

@@ -76,19 +76,20 @@ Vocabulary with_outputs(const Problem& problem, const std::vector<network::Netwo
   return vocabulary;
 }
 
-/// Throws an InputError for one of several networks of which `formulas` use no output.
-void check_parts_are_used(const network::Network& network, const Vocabulary& vocabulary,
-                          const Exprs& formulas) {
-  Exprs used;
-  for (const Symbol& symbol : symbols_of(formulas, Symbol::Kind::output))
-    used.emplace_back(Symbol{Symbol::Kind::output, symbol.index});
-  for (const network::Network::Part& part : network.parts) {
-    const Exprs& outputs = vocabulary.values.at(part.name).entries;
-    if (std::ranges::find_first_of(outputs, used) == outputs.end())
+/// Throws an InputError for one of several networks that gives nothing.
+void check_parts_are_used(const network::Network& network, const ProblemFile& file) {
+  std::set<std::string> names;
+  for (const NamedText& output : file.network.outputs)
+    for (const Term& term : parse_expression(output.source))
+      names.insert(term.text);
+  for (const NamedText& unknown : file.fields)
+    if (find_named(file.network.outputs, unknown.name) == nullptr)
+      names.insert("out");
+  for (const network::Network::Part& part : network.parts)
+    if (!names.contains(part.name))
       throw InputError(fmt::format(
           "{}: [network] outputs does not use this network, which is '{}' there. Use it, or leave it out.",
           part.source, part.name));
-  }
 }
 
 void check_scalars_are_set(const ProblemFile& file, const network::Network& network) {
@@ -177,9 +178,7 @@ Ansatz network_ansatz(const Problem& problem, const network::Network& network) {
   for (const NamedText& entry : outputs)
     if (is_own_output(entry, problem.file))
       ansatz.direct_quantities[entry.name] = read_output(scope, entry, plain.definition(entry.name).shape);
-  // The part that gave a learned field has been used for that.
-  if (problem.file.learned_fields.empty())
-    check_parts_are_used(network, scope.vocabulary(), ansatz.formulas());
+  check_parts_are_used(network, problem.file);
   for (const Equation& equation : problem.equations) {
     check_order(equation.source, equation.residual, ansatz);
     check_order(equation.source, equation.own_residual, ansatz);

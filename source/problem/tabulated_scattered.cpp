@@ -151,8 +151,8 @@ Expr is_nearer(const Samples& samples, int i, int j, const Exprs& coordinates) {
 /// A point's Voronoi cell is where it is nearer than each of its Delaunay neighbours. So the result is a step
 /// function like any other. The far corners change the neighbours only far away.
 Interpolant nearest_interpolant(const Samples& samples) {
-  // Each costs some comparisons at every evaluation.
-  constexpr int max_points = 500;
+  // Each costs some comparisons at every evaluation, and about three lines that the mesh must follow.
+  constexpr int max_points = 130;
   const int n_points = count(samples.points);
   if (n_points > max_points)
     throw InputError(

@@ -58,10 +58,15 @@ std::vector<int> nonzero_fields(const forms::Formulation& formulation, const mea
   constexpr double negligible_amplitude = 1e-3;
   constexpr double unresolved_error = 0.1;
   const std::vector<double> means = fem::largest_means(formulation.problem, solution.fields);
+  // The amplitudes hold what each field induces in the others. One that is not square-integrable, as the
+  // pressure of a driven cavity, would make all others look negligible.
+  bool are_all_finite = true;
+  for (int f = 0; f < count(formulation.fields()); ++f)
+    are_all_finite = are_all_finite && !estimates[seminorms.index_of(f, SeminormKind::value)].absence;
   std::vector<int> indices;
   for (int f = 0; f < count(formulation.fields()); ++f) {
     const Field& unknown = formulation.fields()[f];
-    bool is_negligible = true;
+    bool is_negligible = are_all_finite;
     for (int c = unknown.first; c < unknown.first + unknown.size; ++c)
       is_negligible = is_negligible && means[c] <= negligible_amplitude * solution.amplitudes[c];
     const int m = seminorms.index_of(f, SeminormKind::value);

@@ -124,10 +124,11 @@ std::vector<std::string> time_warnings(const problem::Problem& problem, const pr
   std::erase_if(jumps, [](const TimeJump& jump) { return jump.relative_size < rounding; });
   if (!jumps.empty()) {
     const TimeJump& largest = *std::ranges::max_element(jumps, {}, &TimeJump::relative_size);
-    warnings.push_back(fmt::format(
-        "The network jumps in time: its {} by about {:.2g} at t = {:.5g}{}. No residual sees that.",
-        largest.name, largest.size, largest.time,
-        jumps.size() > 1 ? fmt::format(", the largest of {} jumps", jumps.size()) : ""));
+    warnings.push_back(
+        fmt::format("The network jumps in time: its {} by about {:.2g} at t = {:.5g}{}. The equations' "
+                    "residuals do not see that.",
+                    largest.name, largest.size, largest.time,
+                    jumps.size() > 1 ? fmt::format(", the largest of {} jumps", jumps.size()) : ""));
   }
   return warnings;
 }

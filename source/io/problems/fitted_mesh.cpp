@@ -2,6 +2,7 @@
 
 #include "expression/steps.h"
 #include "io/meshes/box_grid.h"
+#include "io/problems/segments.h"
 #include "mesh/cell_shape.h"
 #include "mesh/curved_faces.h"
 #include "mesh/near_coincidence.h"
@@ -24,6 +25,11 @@ int max_interfaces(int dim) {
   constexpr std::array by_dimension{5000, 400, 60};
   return by_dimension.at(dim - 1);
 }
+
+/// The mesh generator cuts each plane with all that are not parallel to it. More such pairs take it minutes.
+constexpr int max_crossings = 4000;
+/// Below this, clipping lines to segments gains nothing.
+constexpr int few_crossings = 300;
 
 /// About the largest distance between two interfaces within `bounds`; infinite if they are of different
 /// kinds, or are different curves.
@@ -262,7 +268,17 @@ FittedMesh fit_mesh(const problem::ProblemFile& file, Geometry geometry, const m
 
   if (std::optional<mesh::Mesh> grid = box_grid(geometry, unfitted, list.interfaces()))
     return {std::move(*grid), followed_steps};
-  geometry.jumps = {.interfaces = list.interfaces(),
+  std::vector<mesh::Interface> interfaces = list.interfaces();
+  if (unfitted.dim == 2 &&
+      std::ranges::count(interfaces, Kind::plane, &mesh::Interface::kind) == count(interfaces) &&
+      count_crossings(interfaces) > few_crossings) {
+    Exprs steps = equation_steps;
+    append(steps, boundary_steps);
+    interfaces = clipped_to_changes(interfaces, Tape(steps), mesh::bounding_box_of(unfitted.nodes));
+  }
+  if (count_crossings(interfaces) > max_crossings)
+    return fall_back_on(unfitted, "they cross each other too often");
+  geometry.jumps = {.interfaces = interfaces,
                     .material = [tape = Tape(equation_steps)](const Point& x) { return values_at(tape, x); },
                     .condition = [tape = Tape(boundary_steps)](const Point& x) { return values_at(tape, x); },
                     .bounding_box = mesh::bounding_box_of(unfitted.nodes),

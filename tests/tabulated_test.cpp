@@ -1,0 +1,171 @@
+// Definitions that tables give.
+
+#include "expression/calculus.h"
+#include "expression/interval_arithmetic.h"
+#include "expression/steps.h"
+#include "problem/tabulated.h"
+#include "problem_folder.h"
+
+using namespace pinncheck;
+using namespace pinncheck::testing;
+using boost::test_tools::tolerance;
+using nlohmann::json;
+
+BOOST_FIXTURE_TEST_SUITE(tabulated_test, ProblemFolder)
+
+using problem::Interpolation;
+
+Expr in_coordinates(const problem::Interpolant& interpolant, int dim) {
+  Exprs coordinates;
+  for (int axis = 0; axis < dim; ++axis)
+    coordinates.push_back(coordinate(axis));
+  return interpolant(coordinates);
+}
+
+Point random_point(std::mt19937& random, int dim, double from = 0, double to = 1) {
+  Point x;
+  for (int axis = 0; axis < dim; ++axis)
+    x[axis] = std::uniform_real_distribution(from, to)(random);
+  return x;
+}
+
+/// On an uneven grid, in no order, or else scattered. The corners of the unit cube are among them.
+problem::Samples samples_of(const std::function<double(const Point&)>& function, int dim, bool is_grid,
+                            std::mt19937& random) {
+  problem::Samples samples{.name = "k", .source = "k.csv", .dim = dim};
+  const std::vector<double> knots = is_grid ? std::vector{0.0, 0.2, 0.7, 1.0} : std::vector{0.0, 1.0};
+  for (int k = 0; k < std::pow(count(knots), dim); ++k) {
+    Point& x = samples.points.emplace_back();
+    for (int axis = 0, rest = k; axis < dim; ++axis, rest /= count(knots))
+      x[axis] = knots[rest % count(knots)];
+  }
+  for (int k = 0; k < (is_grid ? 0 : 30); ++k)
+    samples.points.push_back(random_point(random, dim, 0.05, 0.95));
+  std::ranges::shuffle(samples.points, random);
+  std::ranges::transform(samples.points, std::back_inserter(samples.values), function);
+  return samples;
+}
+
+Expr interpolated(const problem::Samples& samples, Interpolation interpolation) {
+  const problem::Interpolant on_grid = problem::interpolant_on_grid(samples, interpolation);
+  return in_coordinates(on_grid ? on_grid : problem::scattered_interpolant(samples, interpolation),
+                        samples.dim);
+}
+
+BOOST_AUTO_TEST_CASE(linear_functions_are_reproduced_with_their_slopes) {
+  std::mt19937 random(1);
+  const auto linear = [](const Point& x) { return 5 + dot(x, Point(1, -2, 3)); };
+  for (const auto& [dim, is_grid] : {std::pair{1, true}, {2, true}, {3, true}, {2, false}, {3, false}}) {
+    const Expr k = interpolated(samples_of(linear, dim, is_grid, random), Interpolation::linear);
+    for (int trial = 0; trial < 50; ++trial) {
+      const Point x = random_point(random, dim, 0.05, 0.95);
+      const std::vector<double> found = values_at(Tape({k, spatial_derivative(k, 0)}), x);
+      BOOST_TEST(found[0] == linear(x), tolerance(1e-12));
+      BOOST_TEST(found[1] == 1, tolerance(1e-10));
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(nearest_is_what_a_search_finds) {
+  std::mt19937 random(2);
+  const auto rough = [](const Point& x) { return std::sin(dot(x, Point(31, 47, 59))); };
+  for (const auto& [dim, is_grid] : {std::pair{1, true}, {3, true}, {2, false}, {3, false}}) {
+    const problem::Samples samples = samples_of(rough, dim, is_grid, random);
+    const Expr k = interpolated(samples, Interpolation::nearest);
+    BOOST_TEST(is_step(k));
+    for (int trial = 0; trial < 200; ++trial) {
+      const Point x = random_point(random, dim, -0.5, 1.5);
+      const Point nearest =
+          std::ranges::min(samples.points, {}, [&](const Point& other) { return length(other - x); });
+      BOOST_TEST(values_at(Tape({k}), x)[0] == rough(nearest));
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(an_enclosure_holds_every_value) {
+  std::mt19937 random(3);
+  const auto rough = [](const Point& x) { return std::sin(dot(x, Point(31, 47, 59))); };
+  for (const Interpolation interpolation : {Interpolation::linear, Interpolation::nearest}) {
+    const Tape k({interpolated(samples_of(rough, 2, true, random), interpolation)});
+    for (int trial = 0; trial < 200; ++trial) {
+      const Point corner = random_point(random, 2, -0.2, 1);
+      const Point sides = random_point(random, 2, 0, 0.6);
+      const Interval range = k.run<Interval>(1, [&](const Symbol& symbol, Interval* value) {
+        *value = {corner[symbol.index], (corner + sides)[symbol.index]};
+      })[0][0];
+      BOOST_TEST(range.magnitude() < 1.001);
+      for (int point = 0; point < 10; ++point) {
+        const Point fraction = random_point(random, 2);
+        BOOST_TEST(range.contains(
+            values_at(k, corner + Point(fraction[0] * sides[0], fraction[1] * sides[1], 0))[0]));
+      }
+    }
+  }
+}
+
+std::string conduction(const std::string& interpolation) {
+  return equations({{"u", "div(k*grad(u)) = 0"}}) + on("s.left", {"u = 0"}) + on("s.right", {"u = 1"}) +
+         fmt::format("[define]\nk = {{ table = 'k.csv', interpolate = '{}' }}\n", interpolation) +
+         "[functionals]\nheat = { integral = 'k*u_x', on = 's.right' }\n";
+}
+
+BOOST_AUTO_TEST_CASE(layers_conduct_with_their_harmonic_mean) {
+  // The second has so many layers that the mesh is a tensor grid. The header names x alone.
+  for (const int n : {4, 40}) {
+    std::string table = "k;x\n";
+    double resistance = 0;
+    for (int layer = 0; layer < n; ++layer) {
+      table += fmt::format("{};{}\n", 1 + layer % 3, (layer + 0.5) / n);
+      resistance += 1.0 / (1 + layer % 3) / n;
+    }
+    store("k.csv", table);
+    check_functional(result("solve", unit_square, conduction("nearest"))["functionals"]["heat"],
+                     1 / resistance, 1e-8);
+  }
+  store("k.csv", "x,k\n0,1\n0.3,4\n1,4\n");
+  check_functional(result("solve", unit_square, conduction("linear"))["functionals"]["heat"],
+                   1 / (0.1 * std::log(4) + 0.175), 4e-4);
+}
+
+BOOST_AUTO_TEST_CASE(the_mesh_follows_voronoi_cells) {
+  std::mt19937 random(4);
+  std::string table = "x,y,f\n";
+  // Each point's mirror image has the opposite value, so the source has the mean 1.
+  for (int k = 0; k < 15; ++k) {
+    const Point x = random_point(random, 2, 0.02, 0.98);
+    table += fmt::format("{},{},{}\n{},{},{}\n", x[0], x[1], 1 + k, 1 - x[0], 1 - x[1], 1 - k);
+  }
+  store("f.csv", table);
+  const json found = result("solve", unit_square,
+                            equations({{"u", "u - laplacian(u) = f"}}) +
+                                "[define]\nf = { table = 'f.csv', interpolate = 'nearest' "
+                                "}\n[functionals]\nmean = { integral = 'u' }",
+                            "--tolerance 1e-3");
+  BOOST_TEST(found["functionals"]["mean"]["reference"].get<double>() == 1, tolerance(1e-10));
+}
+
+BOOST_AUTO_TEST_CASE(a_time_series_drives_an_ode) {
+  store("f.csv", "time,power\n0,0\n1,2\n1.01,50\n1.02,2\n3,2\n");
+  const json found =
+      result("solve", "",
+             "time = [0, 4]\n" + equations({{"u", "u_t = f"}}) +
+                 "[define]\nf = { table = 'f.csv' }\n[initial]\nu = 0\n[functionals]\nend = { value = 'u' }");
+  check_functional(found["functionals"]["end"], 1 + 0.48 + 6, 1e-6);
+  check_mentions(warnings_of(found), {"runs from 0 to 3", "keeps the value at its edge"});
+}
+
+BOOST_AUTO_TEST_CASE(faulty_tables_name_their_mend) {
+  const std::vector<std::pair<std::string, std::string>> faults{
+      {"x,k\n0,1\n0,2\n", "another value on line 2"},
+      {"x,z,k\n0,0,1\n1,1,2\n0,1,3\n1,0,1\n", "a column z"},
+      {"0.0,1\n1.0,2\n", "1 coordinate"},
+      {"x,k\n0,1\n1,nan\n", "not a finite number"}};
+  for (const auto& [table, words] : faults) {
+    store("k.csv", table);
+    const Run refused = run("solve", unit_square, conduction("linear"));
+    BOOST_TEST(refused.status == 2);
+    check_mentions(refused.err, {"k.csv", words});
+  }
+}
+
+BOOST_AUTO_TEST_SUITE_END()
