@@ -26,6 +26,9 @@ std::optional<CellIntegral> streamline_upwinding(const DivergenceForm& form, int
   for (int axis = 0; axis < form.dim(); ++axis) {
     // Advection may stand in the source as dot(b, grad u), or in the flux as -b u.
     velocity.push_back(derivative(form.source[c], field(c, {axis})) - derivative(flux[axis], field(c)));
+    // A term such as u_r / r belongs to the weighted diffusion, and is no flow.
+    velocity.back() = velocity.back() + derivative(flux[axis], field(c, {axis})) *
+                                            spatial_derivative(form.weight, axis) / form.weight;
     diffusion = diffusion + derivative(flux[axis], field(c, {axis})) / form.dim();
   }
   const Expr speed = call(Op::sqrt, dot(velocity, velocity));
