@@ -126,4 +126,20 @@ BOOST_AUTO_TEST_CASE(a_failure_names_its_likely_cause) {
   check_mentions(fem::likely_cause_of_failure(fast, 0.1), {"Reynolds number", "1.4e+05"});
 }
 
+BOOST_AUTO_TEST_CASE(a_source_on_an_axis_is_not_dropped) {
+  const auto well = [](const std::string& condition) {
+    return on_shape(unit_interval, equations({{"u", "u_xx + u_x/x = -1"}}) + on("s.left", {condition}) +
+                                       on("s.right", {"u = 0"}));
+  };
+  check_mentions(obstacle_of(well("2*pi*x*u_x = -1")), {"a source on an axis"});
+  BOOST_TEST(solved_at(well("x*u_x = 0"), {0.5, 0, 0}) == 0.1875, tolerance(1e-7));
+}
+
+BOOST_AUTO_TEST_CASE(all_of_a_periodic_domain_means_its_periodic_parts) {
+  const auto ring =
+      on_shape(unit_interval, "periodic = [['s.left', 's.right']]\n" +
+                                  equations({{"u", "-u_xx = 4*pi^2*cos(2*pi*x)"}}) + on("all", {"u = 3"}));
+  BOOST_TEST(solved_at(ring, {0.5, 0, 0}) == 1.0, tolerance(1e-5));
+}
+
 BOOST_AUTO_TEST_SUITE_END()

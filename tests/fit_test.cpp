@@ -64,7 +64,8 @@ BOOST_AUTO_TEST_CASE(what_the_data_leave_open_gets_no_value) {
   for (const std::string name : {"k", "f", "idle"})
     BOOST_TEST(found["fit"][name]["value"].is_null(), name);
   BOOST_TEST(std::abs(found["fit"]["g"]["value"].get<double>()) < 4 * found["fit"]["g"]["std"].get<double>());
-  check_mentions(warnings_of(found), {"do not determine k: a change in f", "idle: it does not change"});
+  check_mentions(warnings_of(found),
+                 {"do not determine k: a change in f", "idle: near 3 it does not change"});
 }
 
 BOOST_AUTO_TEST_CASE(an_unknown_may_move_an_interface) {
@@ -134,6 +135,37 @@ BOOST_AUTO_TEST_CASE(the_example_has_the_fit_of_its_closed_form) {
   // SciPy's curve_fit.
   BOOST_TEST(found["fit"]["k"]["value"].get<double>() == 0.2060448, tolerance(1e-4));
   BOOST_TEST(found["fit"]["k"]["std"].get<double>() == 0.002112, tolerance(1e-2));
+}
+
+BOOST_AUTO_TEST_CASE(an_offset_in_a_constant_changes_nothing) {
+  // The slope is exp(c - offset), so c has the relative error of the slope as its own.
+  const Parabola data(5);
+  store("data.csv", data.table);
+  for (const double offset : {0.0, 300.0, 2000.0}) {
+    const json c = result(
+        "fit", unit_interval,
+        rod(fmt::format("-u_xx = 2*exp(c - {})", offset), fmt::format("c = {}", offset + 0.1)))["fit"]["c"];
+    BOOST_TEST(c["value"].get<double>() - offset == std::log(data.slope), tolerance(1e-4));
+    BOOST_TEST(c["std"].get<double>() == data.standard_error / data.slope, tolerance(2e-3));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(exact_data_give_the_constant_within_its_uncertainty) {
+  std::string table = "x,u\n";
+  for (const double x : {0.1, 0.3, 0.5, 0.8})
+    table += fmt::format("{},{}\n", x, x * (1 - x) / 0.37);
+  store("data.csv", table);
+  const json k = result("fit", unit_interval, rod("-k*u_xx = 2", "k = 1"))["fit"]["k"];
+  BOOST_TEST(std::abs(k["value"].get<double>() - 0.37) <= k["uncertainty"].get<double>() + 1e-12);
+  BOOST_TEST(k["uncertainty"].get<double>() < 1e-6);
+}
+
+BOOST_AUTO_TEST_CASE(a_stationary_start_asks_for_another) {
+  store("data.csv", "x,u\n0.1,300.09\n0.3,300.21\n0.5,300.25\n");
+  const json found =
+      result("fit", unit_interval,
+             equations({{"u", "-u_xx = 2*m^2"}}) + on("all", {"u = 300"}) + with_data + "[unknown]\nm = 0");
+  check_mentions(warnings_of(found), {"near 0 it does not change", "of their variation"});
 }
 
 BOOST_AUTO_TEST_SUITE_END()

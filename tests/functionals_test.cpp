@@ -158,4 +158,29 @@ BOOST_AUTO_TEST_CASE(the_cylinder_has_its_drag) {
   check_functional(done.json()["functionals"]["lift"], 0.010618948146, 0.01);
 }
 
+BOOST_AUTO_TEST_CASE(a_maximum_finds_a_narrow_bump_in_its_data) {
+  const json found =
+      result("solve", unit_square,
+             equations({{"u", "-laplacian(u) + u = 1"}}) +
+                 "[functionals]\npeak = { max = 'u + exp(-((x - 0.31)^2 + (y - 0.43)^2)/1e-6)' }");
+  check_functional(found["functionals"]["peak"], 2, 1e-4);
+}
+
+BOOST_AUTO_TEST_CASE(a_thin_layer_of_a_beam_stays_within_the_uncertainty) {
+  for (const double width : {1e-3, 1e-4, 4.5e-5, 1e-5}) {
+    const json found =
+        result("solve", unit_interval,
+               equations({{"u", fmt::format("{}*u_xxxx - u_xx = 1", width * width)}}) +
+                   on("all", {"u = 0", "u_x = 0"}) + "[functionals]\nmiddle = { value = 'u', at = [0.5] }");
+    check_functional(found["functionals"]["middle"], 0.125 - width / 2 * std::tanh(0.25 / width), 1e-4);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_flux_has_no_value_where_the_start_jumps) {
+  const json found = result("solve", unit_interval,
+                            "time = [0, 0.1]\n" + equations({{"u", "u_t = u_xx"}}) + on("all", {"u = 0"}) +
+                                "[initial]\nu = 1\n[functionals]\nflux = { value = 'u_x', at = [0] }");
+  BOOST_TEST(found["history"][0]["functionals"]["flux"]["reference"].is_null());
+}
+
 BOOST_AUTO_TEST_SUITE_END()

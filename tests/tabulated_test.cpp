@@ -168,4 +168,33 @@ BOOST_AUTO_TEST_CASE(faulty_tables_name_their_mend) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_long_time_series_keeps_its_pulses) {
+  // On a flat ground the pulse has the only kinks. A curved one has too many to follow.
+  constexpr int n = 1500;
+  for (const double curvature : {0.0, 1e-9}) {
+    std::string table = "t,f\n";
+    double trapezoids = 0;
+    for (int k = 0; k <= n; ++k) {
+      const double value = curvature * k * k + (k == 617 ? 1 : 0);
+      table += fmt::format("{},{}\n", k, value);
+      trapezoids += k % n == 0 ? value / 2 : value;
+    }
+    store("f.csv", table);
+    const json found = result(
+        "solve", "",
+        fmt::format("time = [0, {}]\n", n) + equations({{"u", "u_t = f"}}) +
+            "[define]\nf = { table = 'f.csv' }\n[initial]\nu = 0\n[functionals]\nend = { value = 'u' }");
+    BOOST_TEST(found["functionals"]["end"]["reference"].get<double>() == trapezoids, tolerance(1e-3));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(the_peak_of_a_table_comes_with_a_warning) {
+  store("k.csv", "x,y,k\n0,0,1\n1,0,1\n0,1,1\n1,1,1\n0.3,0.4,2\n");
+  const json found = result("solve", unit_square,
+                            equations({{"u", "-laplacian(u) + u = 1"}}) +
+                                "[define]\nk = { table = 'k.csv' }\n[functionals]\npeak = { max = 'k*u' }");
+  BOOST_TEST(found["functionals"]["peak"]["reference"].get<double>() == 2.0, tolerance(1e-2));
+  check_mentions(warnings_of(found), {"may miss the peak"});
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -106,8 +106,9 @@ BOOST_AUTO_TEST_CASE(tables_have_a_column_of_times) {
   BOOST_CHECK_CLOSE(number(test.run_alone("verify", table), "/sampled/u/max/value"), 0.01, 1);
   BOOST_CHECK_CLOSE(number(test.run_alone("solve", "--at " + table), "/values/0/0"), at_point, 1e-3);
   static_cast<void>(test.run("verify", "--confirm " + table));
-  check_mentions(test.run_alone("solve", "--at " + test.store("late.csv", "0.5,1.5\n"), 2).at("error"),
-                 {"late.csv:1"});
+  const json late = test.run_alone("solve", "--at " + test.store("late.csv", "0.5,1.5\n"));
+  BOOST_TEST(late.at("values").at(0).at(0).is_null());
+  check_mentions(late.at("warnings").dump(), {"1 of the 1 points lie outside"});
 }
 
 BOOST_AUTO_TEST_CASE(a_solution_that_ends_early_has_status_three) {

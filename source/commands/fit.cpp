@@ -13,12 +13,12 @@ namespace {
 void add_fit(const problem::ProblemFile& file, double tolerance, report::FitStart start,
              CommandOutput& output) {
   std::shared_ptr<const mesh::Mesh> input_mesh;
-  const inverse::Loader load = [&](const problem::ProblemFile& with_constants) {
+  const fitting::Loader load = [&](const problem::ProblemFile& with_constants) {
     const auto problem = std::make_shared<const Problem>(api::load_problem(with_constants, input_mesh));
     input_mesh = problem->data().input_mesh;
     return std::shared_ptr<const forms::Formulation>(problem, &api::reference_formulation_of(*problem));
   };
-  const inverse::ConstantFit fit = inverse::fit_constants(file, load, tolerance);
+  const fitting::ConstantFit fit = fitting::fit_constants(file, load, tolerance);
   report::add_fit(fit, start, output.json);
   output.sections.push_back(report::fit_section(fit, start));
   output.summary += (output.summary.empty() ? "" : " ") + report::fit_summary(fit, start);

@@ -1,6 +1,7 @@
 #include "forms/axes.h"
 
 #include "expression/calculus.h"
+#include "forms/boundary.h"
 #include "mesh/bounding_box.h"
 #include "problem/pointwise.h"
 #include "problem/time.h"
@@ -114,6 +115,17 @@ void add_if_axis(const Approach& approach, int coordinate, DivergenceForm& form)
       form.weight * power(approach.inward() * (expression::coordinate(coordinate) - axis.position), whole);
 }
 
+/// Whether the value or the derivative that a row of a condition gives at a point is infinite at some time.
+bool gives_infinity(const problem::Problem& problem, Expr row, const mesh::MappedPoints& point) {
+  const Tape tape({at_zero_fields(row), problem::at_generic_state(weight_of_condition(row))});
+  const std::vector<double> times =
+      problem.evolution ? problem::sample_times({row}, problem.evolution->span) : std::vector{0.0};
+  return std::ranges::any_of(times, [&](double time) {
+    const Table values = problem::evaluate(tape, mesh::at_time(point, time));
+    return std::isnormal(values[0][0]) && values[1][0] == 0;
+  });
+}
+
 } // namespace
 
 void add_axes(const problem::Problem& problem, DivergenceForm& form) {
@@ -141,6 +153,27 @@ const Axis* axis_at(const DivergenceForm& form, const mesh::MappedPoints& point)
         std::abs(point.x[0][axis.coordinate] - axis.position) < tolerance * point.longest_edge)
       return &axis;
   return nullptr;
+}
+
+std::optional<std::string> source_on_an_axis(const problem::Problem& problem, const DivergenceForm& form) {
+  if (form.axes.empty())
+    return std::nullopt;
+  for (const mesh::Subface& face : mesh::boundary_faces(problem.coarse_mesh)) {
+    mesh::MappedPoints point = mesh::mapped_quadrature(problem.coarse_mesh, face, gauss(1));
+    const Axis* axis = axis_at(form, point);
+    if (axis == nullptr)
+      continue;
+    point.x[0][axis->coordinate] = axis->position;
+    for (const int index : problem.conditions.on_face[mesh::input_face_of(problem.coarse_mesh, face)]) {
+      const problem::Condition& condition = problem.conditions.all[index];
+      const auto is_source = [&](Expr row) { return gives_infinity(problem, row, point); };
+      if (!condition.is_check && std::ranges::any_of(condition.residual, is_source))
+        return fmt::format("{}: '{}' puts a source on an axis, where the solution is then unbounded. Let the "
+                           "domain start at the radius of the well or the wire.",
+                           condition.source.place, condition.source.text);
+    }
+  }
+  return std::nullopt;
 }
 
 bool is_singular_at_an_end(const problem::Problem& problem, const DivergenceForm& form, int component) {

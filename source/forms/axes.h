@@ -18,6 +18,10 @@ void add_axes(const problem::Problem& problem, DivergenceForm& form);
 /// The axis on which a point of a boundary face lies, or null.
 const Axis* axis_at(const DivergenceForm& form, const mesh::MappedPoints& point);
 
+/// Why there is no reference, if a condition on an axis asks for an unbounded solution, as 2 pi r u_r = -1
+/// does.
+std::optional<std::string> source_on_an_axis(const problem::Problem& problem, const DivergenceForm& form);
+
 /// Whether a coefficient of a component's equation is not finite at an end of an interval, or its leading one
 /// vanishes there.
 bool is_singular_at_an_end(const problem::Problem& problem, const DivergenceForm& form, int component);

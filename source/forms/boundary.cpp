@@ -326,10 +326,11 @@ private:
     boundary_.conditions[condition].part = part;
     boundary_.has_missing_conditions = boundary_.has_missing_conditions || text != outflow;
     if (text == zero_moment || text == zero_shear)
-      boundary_.warnings.push_back(
-          fmt::format("An equation of order four takes two conditions, and one is missing on "
-                      "{}. There the reference has {}, and the network's counts as boundary misfit.",
-                      part, text));
+      boundary_.warnings.push_back(fmt::format(
+          "An equation of order four takes two conditions, and one is missing on "
+          "{}. There the reference has {}, and the network's counts as boundary misfit. "
+          "In 2D and 3D that goes by the spelling of the equation, so type both conditions of a plate.",
+          part, text));
     else if (text == zero_flux)
       boundary_.warnings.push_back(
           fmt::format("No condition, or none for some component, holds on {}. There the reference has zero "

@@ -70,7 +70,33 @@ double relative_thickness(const Tape& decay_rates, const mesh::CoarseMesh& coars
   return largest;
 }
 
+/// On an interval, exp(-k s) solves a_4 u_xxxx + ... + a_0 u = 0 only if |k| is at most twice the largest
+/// |a_j / a_4|^(1 / (4 - j)): Fujiwara's bound on the roots of a polynomial.
+Exprs decay_rates_of_beams(const DivergenceForm& form) {
+  Exprs rates;
+  for (int c = 0; c < form.components(); ++c)
+    for (int j = 0; j < 4 && form.orders[c] == 4; ++j) {
+      const Expr ratio = derivative(form.strong[c], field(c, Partial(j, 0))) /
+                         derivative(form.strong[c], field(c, Partial(4, 0)));
+      rates.push_back(problem::at_generic_state(power(call(Op::abs, ratio), 1.0 / (4 - j))));
+    }
+  return rates;
+}
+
 } // namespace
+
+std::vector<bool> hides_layer_of_beam(const Formulation& formulation,
+                                      const std::vector<mesh::Subcell>& cells) {
+  const Tape rates(decay_rates_of_beams(formulation.form));
+  const mesh::CoarseMesh& coarse_mesh = formulation.coarse_mesh();
+  std::vector<bool> hides;
+  for (const mesh::Subcell& cell : cells)
+    hides.push_back(
+        std::ranges::any_of(mesh::boundary_faces(coarse_mesh, cell), [&](const mesh::Subface& face) {
+          return relative_thickness(rates, coarse_mesh, face) > 2 * final_thickness;
+        }));
+  return hides;
+}
 
 std::optional<Formulation> with_boundary_layers(const Formulation& formulation) {
   if (formulation.dim() != 2 || formulation.obstacle || formulation.problem.evolution ||

@@ -10,4 +10,10 @@ namespace pinncheck::forms {
 /// is not in 2D, has time, or is to keep its mesh.
 std::optional<Formulation> with_boundary_layers(const Formulation& formulation);
 
+/// For each of some cells of an interval: whether it lies at an end, and is several times as long as a layer
+/// of an equation of order four there. Such a layer shifts the whole solution by about its width, and
+/// solutions that miss it may agree with each other far better.
+std::vector<bool> hides_layer_of_beam(const Formulation& formulation,
+                                      const std::vector<mesh::Subcell>& cells);
+
 } // namespace pinncheck::forms

@@ -384,17 +384,23 @@ private:
       if (!contains(others, text))
         others.push_back(text);
     }
+    const bool is_value_and_slope = form_.dim() == 1 && !is_essential(row) && !result_.essential.empty();
     fail(row, fmt::format("this condition conflicts with {}. Narrow 'on' or 'where' so that one holds there, "
-                          "or list one under 'checks'.",
-                          joined(others, " and ")));
+                          "or list one under 'checks'.{}",
+                          joined(others, " and "),
+                          is_value_and_slope ? " A value and a slope at one end need an equation that "
+                                               "is typed with order four, or else a stationary one with no "
+                                               "point load and no jump within a derivative."
+                                             : ""));
   }
 
   [[noreturn]] void fail_for_no_flux(int row) const {
     if (!result_.higher_order.empty())
-      fail(row,
-           "this condition gives no derivative across the face, and a condition that does is missing. An "
-           "equation of order four takes the value or the third normal derivative, and the first or the "
-           "second. Add that, or list this one under 'checks'.");
+      fail(row, "this condition gives no derivative across the face, so it cannot stand in for the one that "
+                "is missing. An "
+                "equation of order four takes the value or the third normal derivative, and the first or the "
+                "second. Add that. A stream function needs its value: the integral of the inflow along the "
+                "boundary.");
     std::vector<std::string> fluxes;
     for (int c = 0; c < form_.components(); ++c)
       if (form_.roles[c] != Role::eliminated)

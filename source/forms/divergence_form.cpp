@@ -125,7 +125,8 @@ private:
           place +
           ": an expression that holds a field and may jump is differentiated piece by piece. All "
           "figures are for that equation, in which its jumps count for nothing. If it is continuous, "
-          "write it with min, max or abs. If its jumps count, put it in the same div(...) as the flux.");
+          "write it with min, max or abs. If its jumps count, put it in the same div(...) as the flux. "
+          "In an equation of first order, make the flux the field instead.");
     form_.is_piecewise = true;
   }
 

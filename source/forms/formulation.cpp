@@ -179,6 +179,15 @@ Obstacle obstacle_of(Formulation& formulation, const ComputationError& as_typed)
   return obstacle;
 }
 
+/// Only the residuals can be measured then.
+Formulation with_obstacle(Formulation formulation, const Obstacle& obstacle) {
+  formulation.obstacle = obstacle;
+  formulation.form = {};
+  formulation.boundary = make_measured_boundary(formulation.problem);
+  formulation.warnings = formulation.problem.warnings;
+  return formulation;
+}
+
 } // namespace
 
 Expr PointConstraint::misfit() const {
@@ -213,13 +222,12 @@ Formulation formulate(problem::Problem posed) {
       throw;
   } catch (const ComputationError& error) {
     if (!try_other_forms(formulation)) {
-      formulation.obstacle = obstacle_of(formulation, error);
-      formulation.form = {};
-      formulation.boundary = make_measured_boundary(problem);
-      formulation.warnings = problem.warnings;
-      return formulation;
+      const Obstacle obstacle = obstacle_of(formulation, error);
+      return with_obstacle(std::move(formulation), obstacle);
     }
   }
+  if (const std::optional<std::string> reason = source_on_an_axis(problem, formulation.form))
+    return with_obstacle(std::move(formulation), {.reason = *reason});
   formulation.is_linear = has_only_affine_equations(formulation);
   if (formulation.side_conditions.empty()) {
     formulation.constant_null_space = find_constant_null_space(formulation);

@@ -165,7 +165,8 @@ std::string miscount_of_conditions(const problem::Problem& problem) {
       "{}: the orders of the equations add up to {}, so on an interval they take {}, at its ends or at "
       "points. The file gives {}. {}",
       problem.file.path.string(), n_wanted, counted(n_wanted, "condition"), n_given,
-      n_given < n_wanted ? "Add the others." : "List the others under 'checks'.");
+      n_given < n_wanted ? "Add the others. On an axis, the odd derivatives vanish."
+                         : "List the others under 'checks'.");
 }
 
 } // namespace pinncheck::forms

@@ -3,6 +3,7 @@
 #include "expression/calculus.h"
 #include "expression/steps.h"
 #include "fem/piecewise.h"
+#include "measure/hidden_features.h"
 #include "measure/maximize.h"
 #include "support/containers.h"
 #include "support/parallel.h"
@@ -160,6 +161,7 @@ Taken take_functional(const problem::Problem& problem, const problem::Functional
   // The fields are polynomials of full degree on the smallest cell too.
   for (Piece& piece : pieces)
     piece.point_fraction = 1;
+  resolve_bumps(coarse_mesh, functional.expression, pieces);
   const auto [size, measure] = size_and_measure(coarse_mesh, pieces, rows);
   if (functional.kind != Kind::integral) {
     const double scale = size > 0 ? size / measure : 1;

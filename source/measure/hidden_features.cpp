@@ -144,7 +144,8 @@ void mark_features(const mesh::CoarseMesh& coarse_mesh, Expr datum, Poles poles,
 } // namespace
 
 bool makes_bumps(const Expr& node) {
-  return contains(std::array{Op::exp, Op::tanh, Op::cosh, Op::atan, Op::erf, Op::divide}, node.op());
+  return contains(std::array{Op::exp, Op::tanh, Op::cosh, Op::atan, Op::erf, Op::divide, Op::given},
+                  node.op());
 }
 
 Exprs with_narrow_terms(Expr datum) {
@@ -162,6 +163,41 @@ Exprs with_narrow_terms(Expr datum) {
         if (!is_sum(term) && may_hide(term) && !contains(terms, term))
           terms.push_back(term);
   return count(terms) <= 1 + max_terms ? terms : Exprs{datum};
+}
+
+void resolve_bumps(const mesh::CoarseMesh& coarse_mesh, Expr expression, std::vector<Piece>& pieces) {
+  // Down to 2^-16 of a piece, as for the data of the equations. Data with more bumps are rough all over.
+  constexpr int max_levels = 16;
+  constexpr int max_halved_pieces = 2000;
+  Exprs terms;
+  for (const Expr& datum : varying_data({expression}))
+    for (const Expr& term : with_narrow_terms(datum))
+      if (!term.has(uses::time | uses::parameter) && std::ranges::any_of(nodes_of({term}), makes_bumps))
+        terms.push_back(term);
+  std::vector<bool> was_searched(pieces.size());
+  double n_halved = 0;
+  for (int level = 0; level < max_levels && n_halved < max_halved_pieces; ++level) {
+    std::vector<SearchArea> areas;
+    for (const Piece& piece : pieces)
+      areas.push_back({count(areas), piece.on});
+    std::vector<bool> marked(pieces.size());
+    for (const Expr& term : terms)
+      mark_features(coarse_mesh, term, Poles::ignore, areas, was_searched, marked);
+    const double n_marked =
+        parallel::sum(static_cast<double>(std::count(marked.begin(), marked.end(), true)));
+    if (n_marked == 0)
+      return;
+    n_halved += n_marked;
+    std::vector<Piece> next;
+    was_searched.clear();
+    for (int i = 0; i < count(pieces); ++i)
+      for (const mesh::CellOrFace& part :
+           marked[i] ? mesh::children(pieces[i].on, coarse_mesh.dim()) : std::vector{pieces[i].on}) {
+        next.push_back({part, pieces[i].origin, pieces[i].point_fraction});
+        was_searched.push_back(!marked[i]);
+      }
+    pieces = std::move(next);
+  }
 }
 
 std::vector<bool> hides_features(const forms::Formulation& formulation,

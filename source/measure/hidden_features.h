@@ -1,6 +1,7 @@
 #pragma once
 
 #include "forms/formulation.h"
+#include "measure/integrate.h"
 #include <optional>
 
 /// Finds features of the data, such as a narrow source, that fall between the quadrature points of a cell. A
@@ -15,6 +16,10 @@ namespace pinncheck::measure {
 std::vector<bool> hides_features(const forms::Formulation& formulation,
                                  const std::vector<mesh::Subcell>& active_cells,
                                  const std::vector<bool>& skip, std::optional<double> time = {});
+
+/// Collective. Halves those of this rank's `pieces` on which a narrow bump in the data of `expression` hides,
+/// until it shows. Data that change with the time are not searched.
+void resolve_bumps(const mesh::CoarseMesh& coarse_mesh, Expr expression, std::vector<Piece>& pieces);
 
 /// A datum, and then the smooth terms of its sums that could be narrow bumps. A weak narrow source hides
 /// beside a strong smooth one, and shows when it is taken alone.

@@ -124,6 +124,16 @@ void add_condition(const Condition& condition, const std::set<int>& faces, Condi
   conditions.all.push_back(condition);
 }
 
+/// Where the whole boundary is periodic, "all" can only mean the periodic parts.
+void name_periodic_parts(const ProblemFile& file, BoundaryEntry& entry) {
+  const auto is_all = [](const SourceText& name) { return name.text == "all"; };
+  if (entry.where || file.periodic.empty() || std::ranges::none_of(entry.on, is_all))
+    return;
+  entry.on.clear();
+  for (const auto& [first, second] : file.periodic)
+    append(entry.on, {first, second});
+}
+
 /// Lists the table's conditions for each periodic part that it names, and takes those names out of it.
 void take_periodic_parts(BoundaryEntry& entry, const mesh::Mesh& mesh,
                          const std::function<Exprs(const Condition&)>& residual_of, Conditions& conditions) {
@@ -161,10 +171,17 @@ Conditions read_conditions(const ProblemFile& file, const mesh::CoarseMesh& coar
     return read_residual(condition, scope, comparisons);
   };
   for (BoundaryEntry entry : file.boundaries) {
+    if (mesh::boundary_faces(coarse_mesh).empty())
+      name_periodic_parts(file, entry);
     take_periodic_parts(entry, coarse_mesh.input, residual_of, conditions);
     if (entry.on.empty() && !entry.where)
       continue;
     const std::set<int> faces = select_faces(entry, coarse_mesh, scope, conditions.warnings);
+    if (faces.empty()) {
+      conditions.warnings.push_back(entry.place +
+                                    ": this table holds on no face, so it is neither imposed nor measured.");
+      continue;
+    }
     for (Condition& condition : list_conditions(entry, part_of(entry))) {
       condition.residual = residual_of(condition);
       for (const Expr& row : own_entries(own, own.residual(condition.source)))

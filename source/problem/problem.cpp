@@ -290,6 +290,18 @@ void check_tables_and_unknowns(Problem& problem, Scope& scope) {
   }
 }
 
+/// The search for a maximum expects a function that is smooth on the scale of its grids, and may stall on a
+/// ridge.
+void warn_of_peaks_of_tables(Problem& problem) {
+  const auto is_linear_table = [](const Expr& node) { return node.op() == Op::given && !is_step(node); };
+  for (const Functional& functional : problem.functionals)
+    if ((functional.kind == Functional::Kind::max || functional.kind == Functional::Kind::min) &&
+        std::ranges::any_of(nodes_of({functional.expression}), is_linear_table))
+      problem.warnings.push_back(fmt::format("{} holds a table. The search may miss the peak at one of its "
+                                             "points, and the uncertainty does not cover that.",
+                                             functional.name));
+}
+
 } // namespace
 
 Exprs Problem::residuals() const {
@@ -377,6 +389,7 @@ Problem make_problem(const ProblemFile& file, mesh::Mesh mesh, const Exprs& foll
     equation.own_residual = own_entries(own, own.residual(equation.source));
   problem.quantities = read_quantities(file, scope, own);
   problem.functionals = read_functionals(file, problem.coarse_mesh, scope, own);
+  warn_of_peaks_of_tables(problem);
   problem.conditions = read_conditions(file, problem.coarse_mesh, scope, own, problem.residuals());
   append(problem.warnings, problem.conditions.warnings);
   check_data_are_finite(problem);

@@ -129,12 +129,37 @@ GivenFunction as_function(const std::string& name, const GridValues& grid) {
                        const std::array<Interval, 3>& box) { return range_on(*shared, box, largest); }};
 }
 
+/// Along one axis: the knots at which some slope changes. Beyond the grid the slope is zero.
+std::vector<double> kinks_along(const GridValues& grid, int axis) {
+  const std::vector<double>& knots = grid.knots[axis];
+  std::set<double> kinks;
+  for_each_index(grid.sizes(), [&](const Index& index) {
+    const auto slope_towards = [&](int side) {
+      Index next = index;
+      next[axis] += side;
+      if (next[axis] < 0 || next[axis] == count(knots))
+        return 0.0;
+      return (grid.values[grid.position(next)] - grid.values[grid.position(index)]) /
+             (knots[next[axis]] - knots[index[axis]]);
+    };
+    if (slope_towards(-1) != slope_towards(1))
+      kinks.insert(knots[index[axis]]);
+  });
+  return {kinks.begin(), kinks.end()};
+}
+
 Interpolant linear_interpolant(const std::string& name, const GridValues& grid) {
-  // A finer grid would make a dear coarse mesh. Its kinks are weak, and refinement copes with them.
+  // More would make a dear coarse mesh. Narrow features are then found by their range, as those of a formula
+  // are.
   constexpr int max_followed_nodes = 1100;
   GivenFunction function = as_function(name, grid);
-  if (count(grid.values) <= max_followed_nodes)
-    function.kinks = grid.knots;
+  double n_nodes = 1;
+  for (int axis = 0; axis < 3; ++axis) {
+    function.kinks[axis] = kinks_along(grid, axis);
+    n_nodes *= std::max(1, count(function.kinks[axis]));
+  }
+  if (n_nodes > max_followed_nodes)
+    function.kinks = {};
   return [shared = std::make_shared<const GivenFunction>(function)](const Exprs& coordinates) {
     return Expr::given(shared, coordinates);
   };

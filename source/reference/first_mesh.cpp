@@ -1,5 +1,6 @@
 #include "reference/first_mesh.h"
 
+#include "forms/boundary_layers.h"
 #include "measure/hidden_features.h"
 #include "mesh/mapped_points.h"
 
@@ -72,6 +73,9 @@ void resolve_data(HpMesh& hp_mesh, const forms::Formulation& formulation) {
   const bool is_beam = formulation.dim() == 1 && formulation.form.highest_order() > 2;
   while (hp_mesh.triangulation().n_global_active_cells() < (is_beam ? min_cells / 3 : min_cells))
     if (!try_halve(hp_mesh, hp_mesh.all_marks()))
+      break;
+  for (int level = 0; is_beam && formulation.side_conditions.empty() && level < max_feature_levels; ++level)
+    if (!try_halve(hp_mesh, forms::hides_layer_of_beam(formulation, hp_mesh.active_cells())))
       break;
   std::set<mesh::Subcell> searched_cells;
   for (int level = 0; level < max_feature_levels; ++level) {

@@ -84,7 +84,8 @@ std::optional<std::string> FunctionalHistory::absence(int moment, int k) const {
   const problem::Functional& functional = problem.functionals[k];
   const bool feels_jumps = seminorm.kind == measure::SeminormKind::largest || seminorm.order > 0 ||
                            problem::time_order({functional.expression}, problem.variables()) > 0;
-  if (moment == 0 && is_known_initially(k))
+  // The slope of the initial values is not the limit of the solution's if that jumps at the start.
+  if (moment == 0 && is_known_initially(k) && seminorm.order == 0)
     return std::nullopt;
   if (feels_jumps && schedule_.time_since_jump(times_[moment]) <= schedule_.blind_duration)
     return "the solution has just jumped, and no mesh resolves that";

@@ -146,7 +146,13 @@ Requirement parse_requirement(const std::string& text, const forms::Formulation&
   requirement.is_broken = words[1].starts_with("h1") && words[1].ends_with(broken_suffix);
   if (requirement.is_broken)
     boost::erase_last(words[1], broken_suffix);
-  requirement.norm = norms[find_word(words[1], norm_names, "a norm here", text)];
+  std::vector<std::string> functionals;
+  for (const problem::Functional& functional : formulation.problem.functionals)
+    functionals.push_back(functional.name);
+  const std::string what = functionals.empty()
+                               ? "a norm here"
+                               : fmt::format("a functional ({}) or a norm here", joined(functionals));
+  requirement.norm = norms[find_word(words[1], norm_names, what, text)];
 
   requirement.is_relative = find_word(words[2], {"value", "relative"}, "a figure", text) == 1;
   requirement.limit = limit_of(text);

@@ -12,13 +12,13 @@ constexpr int digits = 7;
 
 /// The learned value less the fitted one, in standard errors. There is none if those are no larger than what
 /// the discretisation leaves open, as with data that have no noise.
-std::optional<double> deviation_of(const inverse::FittedConstant& constant) {
+std::optional<double> deviation_of(const fitting::FittedConstant& constant) {
   if (!constant.standard_error || !(*constant.standard_error > constant.uncertainty))
     return std::nullopt;
   return (constant.start - *constant.value) / *constant.standard_error;
 }
 
-std::string verdict_on(const inverse::FittedConstant& constant) {
+std::string verdict_on(const fitting::FittedConstant& constant) {
   if (!constant.value)
     return fmt::format("the data do not determine {}", constant.name);
   const std::optional<double> deviation = deviation_of(constant);
@@ -29,8 +29,8 @@ std::string verdict_on(const inverse::FittedConstant& constant) {
 
 } // namespace
 
-void add_fit(const inverse::ConstantFit& fit, FitStart start, Json& json) {
-  for (const inverse::FittedConstant& constant : fit.constants) {
+void add_fit(const fitting::ConstantFit& fit, FitStart start, Json& json) {
+  for (const fitting::FittedConstant& constant : fit.constants) {
     Json& entry = json["fit"][constant.name];
     entry = {{"value", or_null(constant.value.optional())},
              {"std", or_null(constant.standard_error.optional())},
@@ -43,11 +43,11 @@ void add_fit(const inverse::ConstantFit& fit, FitStart start, Json& json) {
   json["data"] = {{"values", fit.n_values}, {"rms", fit.misfit}};
 }
 
-Section fit_section(const inverse::ConstantFit& fit, FitStart start) {
+Section fit_section(const fitting::ConstantFit& fit, FitStart start) {
   Section section{"Best fit of the finite element model to the data (estimated)",
                   {{"constant", start == FitStart::learned ? "learned" : "start", "best fit",
                     "standard error", "uncertainty"}}};
-  for (const inverse::FittedConstant& constant : fit.constants)
+  for (const fitting::FittedConstant& constant : fit.constants)
     section.rows.push_back({constant.name, figure(constant.start, digits),
                             figure(constant.value.optional(), digits),
                             figure(constant.standard_error.optional(), 3),
@@ -55,16 +55,16 @@ Section fit_section(const inverse::ConstantFit& fit, FitStart start) {
   section.notes = {fmt::format("The model misses the {} by {} in root mean square.",
                                counted(fit.n_values, "value"), figure(fit.misfit, 3)),
                    "The standard error is probabilistic: it takes the errors of the data as independent. The "
-                   "uncertainty is the mesh's."};
+                   "uncertainty is that of the computation."};
   if (start == FitStart::learned)
     section.notes.emplace_back("The errors above are against the solution for the learned values. This table "
                                "says whether those are right.");
   return section;
 }
 
-std::string fit_summary(const inverse::ConstantFit& fit, FitStart start) {
+std::string fit_summary(const fitting::ConstantFit& fit, FitStart start) {
   std::vector<std::string> clauses;
-  for (const inverse::FittedConstant& constant : fit.constants) {
+  for (const fitting::FittedConstant& constant : fit.constants) {
     if (start == FitStart::learned || !constant.value)
       clauses.push_back(verdict_on(constant));
     else

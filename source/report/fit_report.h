@@ -1,6 +1,6 @@
 #pragma once
 
-#include "inverse/constant_fit.h"
+#include "fitting/constant_fit.h"
 #include "report/json.h"
 #include "report/text_table.h"
 
@@ -10,8 +10,8 @@ namespace pinncheck::report {
 enum class FitStart { guessed, learned };
 
 /// Adds the keys "fit" and "data".
-void add_fit(const inverse::ConstantFit& fit, FitStart start, Json& json);
-Section fit_section(const inverse::ConstantFit& fit, FitStart start);
-std::string fit_summary(const inverse::ConstantFit& fit, FitStart start);
+void add_fit(const fitting::ConstantFit& fit, FitStart start, Json& json);
+Section fit_section(const fitting::ConstantFit& fit, FitStart start);
+std::string fit_summary(const fitting::ConstantFit& fit, FitStart start);
 
 } // namespace pinncheck::report

@@ -1,4 +1,4 @@
-#include "inverse/least_squares.h"
+#include "fitting/least_squares.h"
 
 #include "numerics/dense.h"
 #include "support/containers.h"
@@ -8,7 +8,7 @@
 #include <cmath>
 #include <numeric>
 
-namespace pinncheck::inverse {
+namespace pinncheck::fitting {
 namespace {
 
 double inner(const Vector& a, const Vector& b) {
@@ -28,8 +28,16 @@ struct Column {
   double noise = 0;
 };
 
+/// A difference quotient, and how far the model is from linear over its step.
+struct Quotient {
+  Column column;
+  double step = 0;
+  /// The length of the second difference, scaled as the column is. It is zero for a one-sided quotient.
+  double bend = 0;
+};
+
 /// Central if the model has a solution on both sides.
-Column difference_quotient(const Minimum& at, int j, double step) {
+Quotient difference_quotient(const Minimum& at, int j, double step) {
   // Relative to the model's values: what its solvers leave.
   constexpr double rounding = 1e-11;
   // Two adaptive solutions for nearly the same constants have nearly the same error. Empirical: this much
@@ -48,24 +56,41 @@ Column difference_quotient(const Minimum& at, int j, double step) {
     throw ComputationError("the model has no solution for constants on either side of those reached.");
   const double noise =
       rounding * at.misfit.size + (at.misfit.is_smooth ? 0 : scattered_fraction * at.misfit.model_error);
-  return {plus(Vector(ends[0].size()), 1 / width, plus(ends[1], -1, ends[0])), noise / width};
+  const Vector second_difference = plus(plus(ends[0], 1, ends[1]), -2, at.misfit.residuals);
+  return {.column = {plus(Vector(ends[0].size()), 1 / width, plus(ends[1], -1, ends[0])), noise / width},
+          .step = step,
+          .bend = width > step ? length_of(second_difference) / width : 0};
 }
 
 /// The step is a fraction of the constant. If that moves the model too little, it is that fraction of its
-/// scale.
-Column column_of(const Minimum& at, int j, double scale) {
+/// scale. It shrinks while the model bends over it, as it does for a temperature in kelvin or a year.
+Quotient derivative_by(const Minimum& at, int j, double scale) {
   // Their squares are the relative errors of the quotients. The noise of an adaptive model needs the larger
   // one.
   constexpr double smooth_fraction = 1e-3;
   constexpr double adaptive_fraction = 1e-2;
   constexpr double clear_signal = 100;
+  // Relative to the column. If the model changes over a length L, the bend is about step / (2 L), and the
+  // error of the quotient (step / L)^2 / 6, which is less than the square of the bend.
+  constexpr double max_bend = 0.02;
+  // A bend below this many times the noise may be noise.
+  constexpr double clear_bend = 30;
+  constexpr double shrinking = 5;
+  constexpr int max_shrinkings = 8;
   const double fraction = at.misfit.is_smooth ? smooth_fraction : adaptive_fraction;
   const double size = std::abs(at.constants[j]);
-  Column column = difference_quotient(at, j, fraction * (size > 0 ? size : scale));
-  if (size > 0 && size < scale / 2 && length_of(column.values) < clear_signal * column.noise)
-    column = difference_quotient(at, j, fraction * scale);
-  column.noise += fraction * fraction * length_of(column.values);
-  return column;
+  Quotient found = difference_quotient(at, j, fraction * (size > 0 ? size : scale));
+  const auto bends = [&] {
+    return found.bend > std::max(max_bend * length_of(found.column.values), clear_bend * found.column.noise);
+  };
+  if (size > 0 && size < scale / 2 && !bends() &&
+      length_of(found.column.values) < clear_signal * found.column.noise)
+    found = difference_quotient(at, j, fraction * scale);
+  for (int k = 0; k < max_shrinkings && bends(); ++k)
+    found = difference_quotient(at, j, found.step / shrinking);
+  found.column.noise += std::max(fraction * fraction * length_of(found.column.values),
+                                 max_bend * std::min(found.bend, max_bend * length_of(found.column.values)));
+  return found;
 }
 
 /// Gram-Schmidt, which leaves out a column that the earlier ones give to within the noise.
@@ -156,16 +181,31 @@ Vector bounded_step(Vector step, const Vector& constants, const Vector& scales) 
   return plus(Vector(step.size()), fraction, step);
 }
 
-/// Whether the undamped step is not worth taking. It changes the residuals by `change`, and so moves no
-/// constant by more than `change` / sigma standard errors.
-bool is_negligible(const Minimum& at, const Vector& step, double tolerance) {
-  constexpr double fraction_of_standard_error = 0.003;
+/// Of the residuals, in the linearised model.
+Vector change_by(const Minimum& at, const Vector& step) {
   Vector change(at.misfit.residuals.size());
-  bool is_within_tolerance = true;
-  for (int j = 0; j < count(step); ++j) {
+  for (int j = 0; j < count(step); ++j)
     change = plus(change, step[j], at.sensitivities[j].column);
-    is_within_tolerance = is_within_tolerance && std::abs(step[j]) <= tolerance * std::abs(at.constants[j]);
-  }
+  return change;
+}
+
+/// The last step is so short that the linearised model serves for it.
+Minimum after_last_step(Minimum at, const Vector& step) {
+  at.constants = plus(at.constants, 1, step);
+  at.misfit.residuals = plus(at.misfit.residuals, 1, change_by(at, step));
+  at.last_step = step;
+  at.has_converged = true;
+  return at;
+}
+
+/// Whether the undamped step is not worth a solve. It changes the residuals by `change`, and so moves no
+/// constant by more than `change` / sigma standard errors.
+bool is_negligible(const Minimum& at, const Vector& step, const Vector& allowed_steps) {
+  constexpr double fraction_of_standard_error = 0.003;
+  const Vector change = change_by(at, step);
+  bool is_within_tolerance = true;
+  for (int j = 0; j < count(step); ++j)
+    is_within_tolerance = is_within_tolerance && std::abs(step[j]) <= allowed_steps[j];
   const double sigma = length_of(at.misfit.residuals) / std::sqrt(count(change));
   return is_within_tolerance ||
          length_of(change) <= std::max(fraction_of_standard_error * sigma, at.misfit.model_error / 10);
@@ -183,19 +223,27 @@ Minimum minimize(const Model& model, Minimum start, const Vector& scales, double
   constexpr double first_damping = 1e-3;
   // With more, a step is too short to show a gain above the model's noise.
   constexpr double max_damping = 1e4;
+  // Of the step of a difference quotient. Over this much, the model is as good as linear.
+  constexpr double linear_fraction = 0.01;
   Minimum at = std::move(start);
   at.has_converged = false;
   double damping = 0;
   for (int iteration = 0;; ++iteration) {
     std::vector<Column> columns;
-    for (int j = 0; j < count(scales); ++j)
-      columns.push_back(column_of(at, j, scales[j]));
+    Vector allowed_steps;
+    for (int j = 0; j < count(scales); ++j) {
+      const Quotient quotient = derivative_by(at, j, scales[j]);
+      columns.push_back(quotient.column);
+      allowed_steps.push_back(
+          std::min(tolerance * std::abs(at.constants[j]), linear_fraction * quotient.step));
+    }
     add_sensitivities(columns, at);
     // Where columns depend on each other, noise must not steer the step along the valley.
     const double least_damping = at.rank < count(columns) ? 1e-4 : 1e-14;
     const Vector whole_step = damped_step(at, least_damping);
-    at.has_converged = is_negligible(at, whole_step, tolerance);
-    if (at.has_converged || iteration == max_iterations)
+    if (is_negligible(at, whole_step, allowed_steps))
+      return after_last_step(at, bounded_step(whole_step, at.constants, scales));
+    if (iteration == max_iterations)
       return at;
     while (true) {
       const Vector constants =
@@ -217,4 +265,4 @@ Minimum minimize(const Model& model, Minimum start, const Vector& scales, double
   }
 }
 
-} // namespace pinncheck::inverse
+} // namespace pinncheck::fitting

@@ -3,11 +3,11 @@
 // Finds the constants of [unknown] that bring the finite element solution nearest to the data, in least
 // squares.
 
-#include "inverse/forward_model.h"
+#include "fitting/forward_model.h"
 
 #include <pinncheck/expected.h>
 
-namespace pinncheck::inverse {
+namespace pinncheck::fitting {
 
 struct FittedConstant {
   std::string name;
@@ -33,4 +33,4 @@ struct ConstantFit {
 /// and a ComputationError if no minimum is found.
 ConstantFit fit_constants(const problem::ProblemFile& file, const Loader& load, double tolerance);
 
-} // namespace pinncheck::inverse
+} // namespace pinncheck::fitting

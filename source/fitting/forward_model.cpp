@@ -1,4 +1,4 @@
-#include "inverse/forward_model.h"
+#include "fitting/forward_model.h"
 
 #include "expression/printer.h"
 #include "measure/point_values.h"
@@ -9,7 +9,7 @@
 
 #include <fmt/format.h>
 
-namespace pinncheck::inverse {
+namespace pinncheck::fitting {
 namespace {
 
 /// Whether a triangulation of one serves the other.
@@ -146,8 +146,21 @@ Misfit ForwardModel::solve(const Vector& constants, double tolerance) const {
   return misfit;
 }
 
+double ForwardModel::variation() const {
+  Vector deviations;
+  for (const int c : data_.components) {
+    // Differences from the first value are exactly zero if all are alike.
+    double mean = 0;
+    for (int i = 0; i < data_.values.rows(); ++i)
+      mean += (data_.values[i][c] - data_.values[0][c]) / data_.values.rows();
+    for (int i = 0; i < data_.values.rows(); ++i)
+      deviations.push_back(data_.values[i][c] - data_.values[0][c] - mean);
+  }
+  return length_of(deviations);
+}
+
 std::optional<Misfit> ForwardModel::try_solve(const Vector& constants, double tolerance) const {
   return if_solvable([&] { return solve(constants, tolerance); });
 }
 
-} // namespace pinncheck::inverse
+} // namespace pinncheck::fitting

@@ -1,4 +1,4 @@
-#include "inverse/constant_fit.h"
+#include "fitting/constant_fit.h"
 
 #include "support/containers.h"
 #include "support/progress.h"
@@ -7,7 +7,7 @@
 
 #include <fmt/format.h>
 
-namespace pinncheck::inverse {
+namespace pinncheck::fitting {
 namespace {
 
 /// Of the reference, relative in L2. The way to the minimum is found with the first. Below the last, a
@@ -51,7 +51,10 @@ FittedConstant constant_at(const Minimum& minimum, int j, const ForwardModel& mo
       partners.push_back(names[other]);
     constant.value = Absence{
         partners.empty()
-            ? "it does not change the model at their points, as far as the reference can tell"
+            ? fmt::format("near {:.6g} it does not change the model at their points, as far as the reference "
+                          "can tell. "
+                          "If it should, try another start with --set",
+                          minimum.constants[j])
             : fmt::format(
                   "a change in {} makes up for one in it. Fix one of them in [define], or measure more",
                   joined(partners))};
@@ -61,6 +64,10 @@ FittedConstant constant_at(const Minimum& minimum, int j, const ForwardModel& mo
   const double size = length_of(sensitivity.own_part);
   constant.value = minimum.constants[j];
   constant.uncertainty = minimum.misfit.model_error / size;
+  // Near a minimum, each step of Gauss and Newton is a small part of the one before.
+  constexpr double contraction = 0.1;
+  if (minimum.has_converged)
+    constant.uncertainty += contraction * std::abs(minimum.last_step[j]);
   if (count(minimum.misfit.residuals) <= minimum.rank) {
     constant.standard_error = Absence{"there are no more data than constants, so none shows their scatter"};
     return constant;
@@ -85,9 +92,9 @@ double excess_of(const std::vector<FittedConstant>& constants, double tolerance)
   return excess;
 }
 
-std::vector<std::string> warnings_on(const std::vector<FittedConstant>& constants, const Misfit& misfit,
+std::vector<std::string> warnings_on(const std::vector<FittedConstant>& constants, double relative_misfit,
                                      double tolerance) {
-  // Relative to the model's values. Measurements are seldom as noisy.
+  // Relative to the variation of the data. Measurements are seldom as noisy.
   constexpr double large_misfit = 0.2;
   std::vector<std::string> warnings;
   for (const FittedConstant& constant : constants) {
@@ -106,11 +113,12 @@ std::vector<std::string> warnings_on(const std::vector<FittedConstant>& constant
       warnings.push_back(fmt::format(
           "The reference is not as accurate as {} would need: see its uncertainty.", constant.name));
   }
-  if (length_of(misfit.residuals) > large_misfit * misfit.size)
-    warnings.push_back(fmt::format("The fitted model misses the data by {:.0f}% of its size. Unless they are "
-                                   "that noisy, the model is wrong, or this is "
-                                   "only a local minimum: try another start with --set.",
-                                   100 * length_of(misfit.residuals) / misfit.size));
+  if (relative_misfit > large_misfit)
+    warnings.push_back(
+        fmt::format("The fitted model misses the data by {:.3g}% of their variation. Unless they are "
+                    "that noisy, the model is wrong, or this is "
+                    "only a local minimum: try another start with --set.",
+                    100 * relative_misfit));
   return warnings;
 }
 
@@ -170,8 +178,10 @@ ConstantFit fit_constants(const problem::ProblemFile& file, const Loader& load, 
                                        "solution. Try another start with --set.",
                                        file.path.string(), describe_constants(file, minimum.constants),
                                        fit.misfit));
-  append(fit.warnings, warnings_on(fit.constants, minimum.misfit, tolerance));
+  const double variation = model.variation() > 0 ? model.variation() : minimum.misfit.size;
+  append(fit.warnings,
+         warnings_on(fit.constants, length_of(minimum.misfit.residuals) / variation, tolerance));
   return fit;
 }
 
-} // namespace pinncheck::inverse
+} // namespace pinncheck::fitting

@@ -2,10 +2,10 @@
 
 // The finite element solution at the points of the data, as a function of the unknown constants.
 
-#include "inverse/least_squares.h"
+#include "fitting/least_squares.h"
 #include "reference/predictions.h"
 
-namespace pinncheck::inverse {
+namespace pinncheck::fitting {
 
 /// Collective. Gives the formulation that a reference is computed for.
 using Loader = std::function<std::shared_ptr<const forms::Formulation>(const problem::ProblemFile&)>;
@@ -30,6 +30,8 @@ public:
   [[nodiscard]] Misfit solve(const Vector& constants, double tolerance) const;
   /// The same, but nothing in place of those two.
   [[nodiscard]] std::optional<Misfit> try_solve(const Vector& constants, double tolerance) const;
+  /// The Euclidean length of the data less the mean of each component.
+  [[nodiscard]] double variation() const;
 
 private:
   [[nodiscard]] std::shared_ptr<const forms::Formulation> formulation_for(const Vector& constants) const;
@@ -46,4 +48,4 @@ private:
   std::vector<std::string> warnings_;
 };
 
-} // namespace pinncheck::inverse
+} // namespace pinncheck::fitting

@@ -6,7 +6,7 @@
 
 /// Nonlinear least squares for a few constants and a model that is dear, and only approximate. It knows no
 /// problem.
-namespace pinncheck::inverse {
+namespace pinncheck::fitting {
 
 using Vector = std::vector<double>;
 
@@ -45,6 +45,8 @@ struct Minimum {
   /// The number of independent columns.
   int rank = 0;
   bool has_converged = false;
+  /// If it has: the last step. `misfit.residuals` follow it in the linearised model.
+  Vector last_step = {};
 };
 
 /// The method of Levenberg and Marquardt from `start`, with central differences. `scales` are sizes for
@@ -54,4 +56,4 @@ Minimum minimize(const Model& model, Minimum start, const Vector& scales, double
 
 double length_of(const Vector& vector);
 
-} // namespace pinncheck::inverse
+} // namespace pinncheck::fitting
