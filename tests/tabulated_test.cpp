@@ -103,6 +103,23 @@ BOOST_AUTO_TEST_CASE(an_enclosure_holds_every_value) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(an_enclosure_of_scattered_points_holds_every_value) {
+  std::mt19937 random(4);
+  const auto rough = [](const Point& x) { return std::sin(dot(x, Point(31, 47, 59))); };
+  for (const int dim : {2, 3}) {
+    const Tape k({interpolated(samples_of(rough, dim, false, random), Interpolation::linear)});
+    for (int trial = 0; trial < 500; ++trial) {
+      const Point x = random_point(random, dim, -0.2, 1.2);
+      const Point reach = random_point(random, dim, 0, 0.05);
+      const Interval range = k.run<Interval>(1, [&](const Symbol& symbol, Interval* value) {
+        *value = {x[symbol.index], (x + reach)[symbol.index]};
+      })[0][0];
+      BOOST_TEST(range.magnitude() <= 1);
+      BOOST_TEST(range.contains(values_at(k, x + 0.5 * reach)[0]));
+    }
+  }
+}
+
 std::string conduction(const std::string& interpolation) {
   return equations({{"u", "div(k*grad(u)) = 0"}}) + on("s.left", {"u = 0"}) + on("s.right", {"u = 1"}) +
          fmt::format("[define]\nk = {{ table = 'k.csv', interpolate = '{}' }}\n", interpolation) +
@@ -186,6 +203,17 @@ BOOST_AUTO_TEST_CASE(a_long_time_series_keeps_its_pulses) {
             "[define]\nf = { table = 'f.csv' }\n[initial]\nu = 0\n[functionals]\nend = { value = 'u' }");
     BOOST_TEST(found["functionals"]["end"]["reference"].get<double>() == trapezoids, tolerance(1e-3));
   }
+}
+
+BOOST_AUTO_TEST_CASE(a_scattered_source_keeps_its_spike) {
+  // A pyramid of height 1 on a square with the half diagonal 0.002, whose volume is a third of that square.
+  store("f.csv", "x,y,f\n0,0,0\n1,0,0\n0,1,0\n1,1,0\n0.3,0.62,1\n0.298,0.62,0\n0.302,0.62,0\n0.3,0.618,0\n0."
+                 "3,0.622,0\n");
+  const json found = result("solve", unit_square,
+                            equations({{"u", "-laplacian(u) + u = f"}}) +
+                                "[define]\nf = { table = 'f.csv' }\n[functionals]\nheat = { integral = 'u' }",
+                            "--tolerance 1e-3");
+  BOOST_TEST(found["functionals"]["heat"]["reference"].get<double>() == 8e-6 / 3, tolerance(1e-2));
 }
 
 BOOST_AUTO_TEST_CASE(the_peak_of_a_table_comes_with_a_warning) {

@@ -53,6 +53,8 @@ Jump jump_of(const Expr& node) {
   case Op::less_equal: return Jump::inequality;
   case Op::equal: return Jump::equality;
   case Op::select: return Jump::choice;
+  // In 3D a scattered table may jump where five points lie on a sphere. No proof rests on that: each that
+  // needs its continuity also needs its derivative, which has no enclosure.
   case Op::given: return node.symbol().partial.empty() ? Jump::none : Jump::other;
   // atan2 jumps on the negative x axis, and a derivative jumps at a kink. Callers work out derivatives first.
   case Op::atan2:

@@ -22,6 +22,8 @@ struct GivenFunction {
   std::function<Interval(const std::array<Interval, 3>&)> range = {};
   /// By argument: values at which it has a kink that a mesh should follow. It may have others.
   std::array<std::vector<double>, 3> kinks = {};
+  /// Whether it is interpolated between scattered points, and so has kinks in all directions.
+  bool is_scattered = false;
 };
 
 } // namespace pinncheck::inline expression

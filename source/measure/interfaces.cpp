@@ -202,7 +202,7 @@ std::vector<ResidualNorms> flux_jumps(const forms::Formulation& formulation, con
         add_face(coarse_mesh, fluxes, Rows::fluxes, discontinuity,
                  sums_by_name[interface_name(coarse_mesh.input, discontinuity)]);
     } else if (const std::optional<Point> normal = interface_normal(discontinuity, comparisons)) {
-      const double square = squared_jump(fluxes(discontinuity.near), 0, fluxes(discontinuity.far), 0, *normal,
+      const double square = squared_jump(fluxes(discontinuity.near), 0, fluxes(discontinuity.far), 0, normal,
                                          formulation.dim());
       sums_by_name["inside cells"].update_max(square, discontinuity.near.x[0]);
     }

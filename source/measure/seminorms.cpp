@@ -39,11 +39,11 @@ int excess_derivatives(const Exprs& rows, SeminormKind kind, const forms::Diverg
   return excess.value_or(-1) + (kind == SeminormKind::largest ? 1 : 0);
 }
 
-/// The name of a table in a flux that is interpolated between scattered points. Only those have no enclosure.
+/// The name of a table in a flux that is interpolated between scattered points.
 std::optional<std::string> scattered_coefficient(const forms::Formulation& formulation) {
   for (const problem::TableEntry& table : formulation.problem.file.tables)
     for (const Expr& node : nodes_of(formulation.form.fluxes_and_moments()))
-      if (node.op() == Op::given && node.function()->name == table.name && !node.function()->range)
+      if (node.op() == Op::given && node.function()->name == table.name && node.function()->is_scattered)
         return table.name;
   return std::nullopt;
 }

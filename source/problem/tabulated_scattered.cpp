@@ -60,6 +60,8 @@ struct LinearPiece {
   Point gradient = {};
   /// Those of the barycentric coordinates of the corners other than `origin`.
   std::vector<Point> barycentric_gradients = {};
+  /// Of the values at the corners.
+  Interval range = {};
 
   /// The least barycentric coordinate, which is negative outside.
   [[nodiscard]] double depth(const Point& x) const {
@@ -103,27 +105,60 @@ struct PiecewiseLinear {
     if (near.empty())
       return NAN;
     const LinearPiece& piece = pieces[std::ranges::max(near, {}, [&](int k) { return pieces[k].depth(x); })];
+    // Within a flat simplex this extrapolates, and must still keep to the enclosure.
     if (partial.empty())
-      return piece.value + dot(piece.gradient, x - piece.origin);
+      return std::clamp(piece.value + dot(piece.gradient, x - piece.origin), piece.range.lower,
+                        piece.range.upper);
     return partial.size() == 1 ? piece.gradient[partial[0]] : 0;
   }
 };
 
-/// It has no `range`: in 3D, where five points lie on a sphere, its simplices need not meet face to face. So
-/// nothing is proven of it.
+/// Encloses the interpolant on a box. On a simplex it is a convex combination of the values at the corners,
+/// whether or not the simplices meet face to face. They fill the box of the far corners, so each point of a
+/// box within that lies in a simplex whose bounding box meets it. This takes no arithmetic, but narrows only
+/// down to the size of a simplex.
+struct CornerValues {
+  mesh::BoundingBox filled;
+  /// For each simplex, flat ones too.
+  std::vector<Interval> ranges;
+  mesh::SearchTree tree;
+
+  [[nodiscard]] Interval on(const std::array<Interval, 3>& sides) const {
+    const mesh::BoundingBox box{{sides[0].lower, sides[1].lower, sides[2].lower},
+                                {sides[0].upper, sides[1].upper, sides[2].upper}};
+    const std::vector<int> near = tree.intersecting(box);
+    if (near.empty() || !filled.holds(box.lower) || !filled.holds(box.upper))
+      return Interval::whole();
+    Interval range = ranges[near[0]];
+    for (const int k : near)
+      range = {std::min(range.lower, ranges[k].lower), std::max(range.upper, ranges[k].upper)};
+    return range;
+  }
+};
+
+/// `samples` have their far corners.
 Interpolant linear_interpolant(const Samples& samples) {
   std::vector<LinearPiece> pieces;
   std::vector<mesh::BoundingBox> boxes;
+  std::vector<mesh::BoundingBox> all_boxes;
+  std::vector<Interval> ranges;
   for (const std::vector<int>& corners : triangulated(samples)) {
-    const std::optional<LinearPiece> piece = linear_piece(samples, corners);
-    if (!piece)
-      continue;
-    pieces.push_back(*piece);
     std::vector<Point> positions;
-    for (const int corner : corners)
+    std::vector<double> values;
+    for (const int corner : corners) {
       positions.push_back(samples.points[corner]);
-    boxes.push_back(mesh::bounding_box_of(positions));
+      values.push_back(samples.values[corner]);
+    }
+    all_boxes.push_back(mesh::bounding_box_of(positions));
+    ranges.emplace_back(std::ranges::min(values), std::ranges::max(values));
+    if (const std::optional<LinearPiece> piece = linear_piece(samples, corners)) {
+      pieces.push_back(*piece);
+      pieces.back().range = ranges.back();
+      boxes.push_back(all_boxes.back());
+    }
   }
+  const auto corner_values = std::make_shared<const CornerValues>(
+      CornerValues{mesh::bounding_box_of(samples.points), ranges, mesh::SearchTree(all_boxes)});
   const auto shared =
       std::make_shared<const PiecewiseLinear>(PiecewiseLinear{pieces, mesh::SearchTree(boxes)});
   const auto values = [shared](const Partial& partial, const std::vector<Point>& points) {
@@ -133,8 +168,12 @@ Interpolant linear_interpolant(const Samples& samples) {
       found.push_back(shared->at(partial, x));
     return found;
   };
-  return [function = std::make_shared<const GivenFunction>(GivenFunction{samples.name, values})](
-             const Exprs& coordinates) { return Expr::given(function, coordinates); };
+  const auto function = std::make_shared<const GivenFunction>(GivenFunction{
+      .name = samples.name,
+      .values = values,
+      .range = [corner_values](const std::array<Interval, 3>& box) { return corner_values->on(box); },
+      .is_scattered = true});
+  return [function](const Exprs& coordinates) { return Expr::given(function, coordinates); };
 }
 
 /// 1 where `coordinates` lie nearer to point i than to point j. It is one comparison for both orders.

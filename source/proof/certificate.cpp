@@ -169,8 +169,7 @@ private:
     else if (has_upper)
       reason = "it is near rounding or jumps, or closer bounds would outlast the time limit";
     else if (!formulation_.problem.file.tables.empty())
-      reason = "a scattered table and the derivative of any table have no enclosure; or there is a pole, or "
-               "the time ran out";
+      reason = "a table is differentiated, which has no enclosure; or there is a pole, or the time ran out";
     else
       reason = fmt::format("there may be a pole near {}, or the time ran out",
                            describe(bounds.at, bounds.time, formulation_.problem.variables()));

@@ -128,7 +128,7 @@ public:
       hp_mesh.set_degree(hp_mesh.degree() - 1);
     const std::optional<std::string> failure = failure_of([&] { adapt(hp_mesh); });
     if (!best_ || !std::isfinite(best_error_.energy))
-      throw enclosure::Unproven(failure.value_or("the data may be unbounded, or hold a scattered table"));
+      throw enclosure::Unproven(failure.value_or("the data may be unbounded"));
     // The tolerance must come from the reconstruction that is used. If that is far larger than the solution,
     // then so is E.
     dirichlet_continuity_ = check_dirichlet_continuity(formulation_, best_->scale());
