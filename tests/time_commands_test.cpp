@@ -107,7 +107,7 @@ BOOST_AUTO_TEST_CASE(tables_have_a_column_of_times) {
   BOOST_CHECK_CLOSE(number(test.run_alone("solve", "--at " + table), "/values/0/0"), at_point, 1e-3);
   static_cast<void>(test.run("verify", "--confirm " + table));
   const json late = test.run_alone("solve", "--at " + test.store("late.csv", "0.5,1.5\n"));
-  BOOST_TEST(late.at("values").at(0).at(0).is_null());
+  BOOST_TEST(late.at("values").at(0).is_null());
   check_mentions(late.at("warnings").dump(), {"1 of the 1 points lie outside"});
 }
 
