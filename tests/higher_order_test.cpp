@@ -43,12 +43,12 @@ BOOST_AUTO_TEST_CASE(two_lines_of_symmetry_meet_in_a_twisted_corner) {
 }
 
 BOOST_AUTO_TEST_CASE(any_spelling_of_the_operator_converges) {
+  constexpr auto stream_function = "laplacian(laplacian(e)) - u_y*laplacian(u)_x + u_x*laplacian(u)_y + "
+                                   "g_y*laplacian(g)_x - g_x*laplacian(g)_y";
   for (const std::string typed :
        {"e_xxxx + 2*e_xxyy + e_yyyy", "-(2 + x*y)*(u_xxxx + 2*u_xxyy + u_yyyy - g_xxxx - 2*g_xxyy - g_yyyy)",
         "div(div((1 + x)*grad(grad(e)))) - 3*laplacian(e) + e",
-        "laplacian(laplacian(e)) + e_xxx + u_x*u_yy - g_x*g_yy",
-        "laplacian(laplacian(e))-u_y*laplacian(u)_x+u_x*laplacian(u)_y+g_y*laplacian(g)_x-g_x*laplacian(g)_"
-        "y"})
+        "laplacian(laplacian(e)) + e_xxx + u_x*u_yy - g_x*g_yy", stream_function})
     check_rate(plate(typed) + on("all", clamped), box_mesh(Cells::quadrilaterals, 4, 0.1), typed);
 }
 
