@@ -126,4 +126,52 @@ BOOST_AUTO_TEST_CASE(what_has_no_weak_form_says_why) {
                  {"above four"});
 }
 
+const std::vector<std::string> both_velocities{"e_x = 0", "e_y = 0"};
+
+BOOST_AUTO_TEST_CASE(the_derivative_along_a_wall_stands_for_the_value) {
+  const std::map<std::string, std::string> cases{
+      {"one closed wall", on("all", both_velocities) + at("0, 0", {"e = 0"})},
+      {"a gauge inside", on("all", both_velocities) + at("0.3, 0.6", {"e = 0"})},
+      {"walls beside values", on("left", clamped) + on("right", clamped) + on("top", both_velocities) +
+                                  on("bottom", {"e_x = 0", "e_yy = 0"})}};
+  for (const auto& [name, conditions] : cases)
+    for (const Cells cells : {Cells::quadrilaterals, Cells::triangles})
+      check_rate(plate() + conditions, box_mesh(cells, 4, 0.1), name);
+}
+
+BOOST_AUTO_TEST_CASE(velocities_alone_leave_a_constant) {
+  const auto flow = on_shape(unit_disk, plate() + on("all", both_velocities));
+  BOOST_TEST(!mentions(flow.warnings, "not wholly imposed"));
+  // Over the disk, x has the mean 0 and the square integral pi / 4.
+  check_error(error_in(verification_of(flow, {"g + 7 + 1e-3*x"}), Norm::l2), 1e-3 * std::sqrt(pi / 4));
+}
+
+BOOST_AUTO_TEST_CASE(each_wall_needs_its_constant) {
+  // Couette flow between cylinders.
+  const std::string annulus = "disk([0, 0], 2) - disk([0, 0], 1)";
+  const std::string flow = equations({{"u", "laplacian(laplacian(u)) = 0"}}) +
+                           "[define]\ne = 'u - x^2 - y^2 + 4*log(x^2 + y^2)'\n" + on("all", both_velocities) +
+                           at("0.6, 0.8", {"e = 0"});
+  check_mentions(obstacle_of(on_shape(annulus, flow)), {"not unique", "[[point]]"});
+  BOOST_TEST(solved_at(on_shape(annulus, flow + at("0, -2", {"e = 0"})), {1.5, 0, 0}) ==
+                 2.25 - 4 * std::log(2.25),
+             tolerance(1e-5));
+}
+
+BOOST_AUTO_TEST_CASE(the_flow_through_a_wall_must_balance) {
+  const auto failure = [](const std::string& conditions) {
+    return message_of<ComputationError>([&] {
+      solved_at(on_shape(unit_square, equations({{"u", "laplacian(laplacian(u)) = 0"}}) + conditions),
+                {0, 0, 0});
+    });
+  };
+  // The inflow is 1, and the outflow 1.01.
+  check_mentions(failure(on("all", {"u_x = 0", "u_y = 6*y*(1 - y)*(1 + 0.01*x)"})),
+                 {"single-valued", "by 0.01."});
+  const std::vector<std::string> ends{"u_x = 0", "u_y = 6*y*(1 - y)"};
+  check_mentions(failure(on("s.left", ends) + on("s.right", ends) + on("s.bottom", {"u = 0", "u_y = 0"}) +
+                         on("s.top", {"u = 1.5", "u_y = 0"})),
+                 {"single-valued", "by 1."});
+}
+
 BOOST_AUTO_TEST_SUITE_END()

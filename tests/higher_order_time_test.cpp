@@ -91,4 +91,45 @@ BOOST_AUTO_TEST_CASE(two_ranks_share_interior_faces_and_collocation) {
                    1e-4);
 }
 
+BOOST_AUTO_TEST_CASE(a_stream_function_takes_the_two_velocities) {
+  const auto flow = [](const std::string& outflow) {
+    return "time = [0, 1]\n" + equations({{"psi", "dt(laplacian(psi)) = 0.1*laplacian(laplacian(psi))"}}) +
+           on("all", {"psi_x = g_x", "psi_y = g_y + " + outflow}) + R"toml([define]
+      g = "sin(x + 0.3)*sin(y + 0.2)*exp(-0.2*t)"
+      [initial]
+      psi = "g + 3"
+      [functionals]
+      speed = { value = "psi_y", at = [0.7, 0.8] }
+      mean = { integral = "psi" })toml";
+  };
+  const json found = result("solve", unit_square, flow("0"))["functionals"];
+  check_functional(found["speed"], std::sin(1) * std::cos(1) * std::exp(-0.2), 1e-4);
+  check_functional(found["mean"], 0, 1e-4);
+  check_mentions(run("solve", unit_square, flow("t*x")).err, {"single-valued"});
+}
+
+// The solution of eps^2 u_xxxx - u_xx = 1 with clamped ends is x (1 - x) / 2 - eps / 2 between its layers.
+const std::string thin_layers = "[define]\neps = 1e-4\n";
+constexpr double between_thin_layers = 0.125 - 0.5e-4;
+
+BOOST_AUTO_TEST_CASE(thin_layers_shift_a_beam_with_time) {
+  const std::string text = "time = [0, 3]\n" + equations({{"u", "u_t + eps^2*u_xxxx - u_xx = 1"}}) +
+                           thin_layers + on("all", {"u = 0", "u_x = 0"}) +
+                           "[initial]\nu = 0\n[functionals]\nmiddle = { value = 'u', at = 0.5 }";
+  check_functional(result("solve", unit_interval, text)["functionals"]["middle"], between_thin_layers, 2e-5);
+}
+
+BOOST_AUTO_TEST_CASE(thin_layers_shift_a_plate) {
+  const std::string conditions = thin_layers + on("s.left", {"u = 0", "u_x = 0"}) +
+                                 on("s.right", {"u = 0", "u_x = 0"}) + on("s.top", {"u_y = 0", "u_yyy = 0"}) +
+                                 on("s.bottom", {"u_y = 0", "u_yyy = 0"});
+  const std::string plate = "eps^2*laplacian(laplacian(u)) - laplacian(u) = 1";
+  const json found = result("solve", unit_square,
+                            equations({{"u", plate}}) + conditions +
+                                "[functionals]\nmiddle = { value = 'u', at = [0.5, 0.5] }");
+  check_functional(found["functionals"]["middle"], between_thin_layers, 2e-5);
+  const std::string with_time = "time = [0, 1]\ninitial = { u = 0 }\n" + equations({{"u", "u_t + " + plate}});
+  BOOST_TEST(mentions(on_shape(unit_square, with_time + conditions).warnings, "may miss that layer"));
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -216,13 +216,33 @@ BOOST_AUTO_TEST_CASE(a_scattered_source_keeps_its_spike) {
   BOOST_TEST(found["functionals"]["heat"]["reference"].get<double>() == 8e-6 / 3, tolerance(1e-2));
 }
 
-BOOST_AUTO_TEST_CASE(the_peak_of_a_table_comes_with_a_warning) {
+BOOST_AUTO_TEST_CASE(the_peak_of_a_table_is_found_or_comes_with_a_warning) {
   store("k.csv", "x,y,k\n0,0,1\n1,0,1\n0,1,1\n1,1,1\n0.3,0.4,2\n");
   const json found = result("solve", unit_square,
                             equations({{"u", "-laplacian(u) + u = 1"}}) +
                                 "[define]\nk = { table = 'k.csv' }\n[functionals]\npeak = { max = 'k*u' }");
-  BOOST_TEST(found["functionals"]["peak"]["reference"].get<double>() == 2.0, tolerance(1e-2));
-  check_mentions(warnings_of(found), {"may miss the peak"});
+  check_functional(found["functionals"]["peak"], 2, 1e-9);
+  const json with_time =
+      result("solve", unit_square,
+             "time = [0, 1]\ninitial = { u = 1 }\n" + equations({{"u", "u_t = laplacian(u)"}}) +
+                 "[define]\nk = { table = 'k.csv' }");
+  check_mentions(warnings_of(with_time), {"may miss a peak"});
+}
+
+BOOST_AUTO_TEST_CASE(a_maximum_is_sought_at_each_point) {
+  // One point of a noisy image stands out. The mesh does not follow so many.
+  constexpr int n = 101;
+  std::mt19937 random(5);
+  std::string image = "x,y,f\n";
+  for (int k = 0; k < n * n; ++k)
+    image += fmt::format("{},{},{}\n", k % n / (n - 1.0), static_cast<int>(k / n) / (n - 1.0),
+                         k == 43 * n + 31 ? 3 : random_point(random, 1, 1, 2)[0]);
+  store("image.csv", image);
+  const json found =
+      result("solve", unit_square,
+             equations({{"u", "-laplacian(u) + u = 1"}}) +
+                 "[define]\nf = { table = 'image.csv' }\n[functionals]\npeak = { max = 'u*f' }");
+  check_functional(found["functionals"]["peak"], 3, 1e-6);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

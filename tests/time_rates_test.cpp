@@ -1,6 +1,7 @@
 // The orders of the space-time discretisation, with fixed steps and meshes, for manufactured solutions.
 
 #include "evolution/collocation.h"
+#include "evolution/stepper.h"
 #include "problem/time.h"
 #include "time_problems.h"
 
@@ -176,6 +177,21 @@ BOOST_AUTO_TEST_CASE(an_ode_has_the_classical_order) {
     const double rate = std::log2(error(8) / error(16));
     BOOST_TEST(std::abs(rate - (2 * stages - 1)) < 0.3, stages << " stages: " << rate);
   }
+}
+
+BOOST_AUTO_TEST_CASE(a_source_that_sets_in_late_is_measured_against_what_it_brings) {
+  // Its kinks move, so no slab begins with it. Steps that had to resolve its onset would shrink to nothing.
+  const forms::Formulation formulation =
+      problem_of("mesh = 'box.msh'\ntime = [0, 1]\ninitial = { u = 0 }\n"
+                 "equations = { u = 'u_t = u_xx + max(0, 1 - 100*abs(x - 0.3) - 100*abs(t - 0.62))' }",
+                 box_mesh(Cells::lines, 4));
+  const evolution::Schedule schedule = evolution::make_schedule(formulation);
+  evolution::Stepper stepper(
+      formulation, schedule, 1,
+      {.tolerance = 1e-3, .degree = 4, .stages = 3, .max_dofs = 1e4, .expected_amplitudes = {3e-4}});
+  while (stepper.time() < 0.6)
+    stepper.advance();
+  BOOST_TEST(stepper.statistics().amplitudes[0] > 1e-4);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -145,4 +145,45 @@ BOOST_AUTO_TEST_CASE(a_value_on_a_periodic_part_fixes_the_constant) {
   BOOST_TEST(*found.residuals.value().boundary.max == 0.25, tolerance(1e-9));
 }
 
+/// A flow with the stream function g and the pressure x y.
+const std::string manufactured_flow =
+    "[define]\ng = 'sin(2*x + 1)*exp(y)'\nf = '[y, x] - laplacian(curl(g))'\n";
+
+BOOST_AUTO_TEST_CASE(a_flow_with_its_vorticity_converges) {
+  const std::string conditions = on("left", {"v = curl(g)"}) + on("right", {"v = curl(g)"}) +
+                                 on("top", {"v = curl(g)"}) +
+                                 on("bottom", {"v[1] = -g_x", "curl(v) = -laplacian(g)"});
+  const auto with_vorticity =
+      problem_of(equations({{"v[]", "curl(w) + grad(p) = f"}, {"p", "div(v) = 0"}, {"w", "w = curl(v)"}}) +
+                     manufactured_flow + conditions,
+                 box_mesh(Cells::quadrilaterals, 4, 0.1));
+  check_order(convergence_rate(with_vorticity, {"curl(g)", "x*y", "-laplacian(g)"}, 2, 0), 3);
+  check_order(convergence_rate(with_vorticity, {"curl(g)", "x*y", "-laplacian(g)"}, 2, 2), 2);
+  const auto rotational =
+      problem_of(equations({{"v[]", "curl(curl(v)) + grad(p) = f"}, {"p", "div(v) = 0"}}) +
+                     manufactured_flow + conditions,
+                 box_mesh(Cells::triangles, 4, 0.1));
+  check_order(convergence_rate(rotational, {"curl(g)", "x*y"}, 2, 0), 3);
+}
+
+BOOST_AUTO_TEST_CASE(the_trace_of_the_stress_is_the_constraint) {
+  // Poiseuille flow.
+  const auto channel =
+      on_shape(unit_square, equations({{"u", "u*u_x + v*u_y = a_x + c_y"},
+                                       {"v", "u*v_x + v*v_y = c_x + b_y"},
+                                       {"p", "p = -(a + b)/2"},
+                                       {"a", "a = 2*u_x - p"},
+                                       {"b", "b = 2*v_y - p"},
+                                       {"c", "c = u_y + v_x"}}) +
+                                on("s.left", {"u = y*(1 - y)", "v = 0"}) + on("s.top", {"u = 0", "v = 0"}) +
+                                on("s.bottom", {"u = 0", "v = 0"}) + on("s.right", {"p = 0"}));
+  BOOST_TEST(solved_at(channel, {0.25, 0.5, 0}, 2) == 1.5, tolerance(1e-7));
+}
+
+BOOST_AUTO_TEST_CASE(a_stream_function_beside_the_pressure_gets_advice) {
+  check_mentions(obstacle_of(on_shape(unit_square, equations({{"psi", "p_x = laplacian(psi_y)"},
+                                                              {"p", "p_y = -laplacian(psi_x)"}}))),
+                 {"make the velocity the field", "curl(out[0])"});
+}
+
 BOOST_AUTO_TEST_SUITE_END()

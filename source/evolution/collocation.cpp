@@ -228,8 +228,8 @@ Step CollocationSolver::make_step(const StageValues& stages, const TimeSpan& spa
   std::copy_n(start.values[0], system_.size(), nodal[0]);
   std::copy(stages.derivatives[0][0], stages.derivatives[0][method_.stages()], nodal[1]);
   if (!formulation.constant_null_space.empty())
-    for (int stage = 0; stage < method_.stages(); ++stage)
-      system_.fix_constants(nodal[1 + stage], stages.times[stage]);
+    for (int node = 0; node < n_nodes; ++node)
+      system_.fix_constants(nodal[node], node == 0 ? span.start : stages.times[node - 1]);
 
   Table modes = times(method_.to_legendre, nodal);
   if (contains(orders, 0)) {

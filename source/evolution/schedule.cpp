@@ -3,6 +3,7 @@
 #include "evolution/collocation.h"
 #include "expression/calculus.h"
 #include "expression/printer.h"
+#include "forms/boundary_layers.h"
 #include "forms/first_order.h"
 #include "forms/well_posedness.h"
 #include "measure/interfaces.h"
@@ -195,6 +196,21 @@ private:
   std::vector<std::vector<mesh::Subface>> faces_;
 };
 
+void resolve_layers_of_beam(const forms::Formulation& formulation, std::vector<measure::TimeSlab>& slabs) {
+  // Rounding grows with the fourth power of the number of cells that would fill the domain.
+  constexpr int max_levels = 16;
+  mesh::HalvedCells halved;
+  for (int level = 0; level < max_levels; ++level) {
+    const std::vector<mesh::Subcell> cells = mesh::leaves_of(formulation.coarse_mesh(), halved);
+    const std::vector<bool> hides = forms::hides_layer_of_beam(formulation, cells);
+    for (int cell = 0; cell < count(cells); ++cell)
+      if (hides[cell])
+        halved.insert(cells[cell]);
+  }
+  for (measure::TimeSlab& slab : slabs)
+    slab.least_mesh.insert(halved.begin(), halved.end());
+}
+
 } // namespace
 
 double Schedule::time_since_jump(double time) const {
@@ -232,6 +248,8 @@ Schedule make_schedule(const forms::Formulation& formulation) {
       blind_fraction.at(formulation.dim() - 1) * formulation.problem.evolution.value().span.duration();
   if (!formulation.obstacle)
     JumpFinder(formulation, schedule).run();
+  if (formulation.dim() == 1 && formulation.form.highest_order() == 4)
+    resolve_layers_of_beam(formulation, schedule.slabs);
   return schedule;
 }
 

@@ -136,7 +136,7 @@ void Semidiscretization::fix_constants(double* cell_vector, double time) const {
   Table row(1, size());
   std::copy_n(cell_vector, size(), row[0]);
   const fem::PiecewisePolynomial fields = discretization_.to_piecewise(row);
-  for (const int component : problem_.constant_null_space) {
+  for (const int component : formulation_.constant_null_space) {
     const double offset = fem::offset_from_gauge(formulation_, component, fields, time);
     for (int i = 0; i < size(); ++i)
       if (component_of_entry_[i] == component)

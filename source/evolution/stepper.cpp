@@ -3,6 +3,7 @@
 #include "expression/calculus.h"
 #include "expression/printer.h"
 #include "fem/halving.h"
+#include "fem/wall_balance.h"
 #include "numerics/interval.h"
 #include "problem/pointwise.h"
 #include "support/containers.h"
@@ -300,15 +301,17 @@ void Stepper::accept(Collocation solved, double time_error) {
 }
 
 /// A field that starts from nothing has no size that its first steps could be measured against. It takes that
-/// of the first attempt, even if this is rejected. Such an attempt may be wild, so it counts up to what is
-/// expected only.
+/// of the first attempt in which it moves, even if this is rejected. Such an attempt may be wild, so it
+/// counts up to what is expected only.
 void Stepper::look_ahead(const Collocation& attempt) {
   for (int c = 0; c < count(attempt.amplitudes); ++c) {
     double& amplitude = statistics_.amplitudes[c];
+    const double expected = settings_.expected_amplitudes.empty() ? 0 : settings_.expected_amplitudes[c];
+    const bool is_dormant = amplitude <= settings_.tolerance * expected;
     if (amplitude == 0)
       amplitude = attempt.amplitudes[c];
-    else if (is_first_attempt_ && !settings_.expected_amplitudes.empty())
-      amplitude = std::max(amplitude, std::min(attempt.amplitudes[c], settings_.expected_amplitudes[c]));
+    else if (is_first_attempt_ || is_dormant)
+      amplitude = std::max(amplitude, std::min(attempt.amplitudes[c], expected));
   }
   is_first_attempt_ = false;
 }
@@ -388,8 +391,21 @@ void Stepper::check_compatibility(const Collocation& solved) const {
   const double diameter = mesh::diameter(formulation_.coarse_mesh().input);
   const mesh::MappedPoints point =
       mesh::at_time(mesh::mapped_quadrature(formulation_.coarse_mesh(), mesh::Subcell{}, gauss(1)), time_);
+  const double end = solved.step.span.end;
+  const double allowed_fraction = std::max(max_defect, 10 * tolerance_at(end));
+  for (int c = 0; c < formulation_.components(); ++c) {
+    if (formulation_.dim() != 2 || formulation_.form.orders[c] != 4)
+      continue;
+    const fem::WallBalance balance = fem::wall_balance(
+        formulation_, restricted_to(system_->discretization().space().owned_cells(), solved.step.at(end)), c,
+        end);
+    if (balance.defect > allowed_fraction * std::max(balance.speed, solved.amplitudes[c]))
+      throw Breakdown(Breakdown::Kind::collapse,
+                      {time_, fmt::format("near t = {:.4g} the problem has no solution: {}", time_,
+                                          fem::describe_imbalance(formulation_, c, balance.defect))});
+  }
   for (int k = 0; k < count(solved.compatibility_defects); ++k) {
-    const int component = formulation_.constant_null_space[k];
+    const int component = formulation_.singular_components()[k];
     const Expr equation = formulation_.form.strong[component];
     Expr size;
     for (const Symbol& symbol : symbols_of({equation}, Symbol::Kind::field)) {
@@ -397,8 +413,7 @@ void Stepper::check_compatibility(const Collocation& solved) const {
       size = size + call(Op::abs, problem::at_generic_state(derivative(equation, Expr(symbol)))) *
                         solved.amplitudes[c] / std::pow(diameter, count(symbol.partial));
     }
-    const double allowed = std::max(max_defect, 10 * tolerance_at(solved.step.span.end)) *
-                           problem::evaluate(Tape({size}), point)[0][0];
+    const double allowed = allowed_fraction * problem::evaluate(Tape({size}), point)[0][0];
     if (std::abs(solved.compatibility_defects[k]) > allowed)
       throw Breakdown(
           Breakdown::Kind::collapse,

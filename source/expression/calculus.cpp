@@ -148,6 +148,10 @@ Exprs normal_vector(int dim) {
   return components;
 }
 
+Exprs plane_tangent() {
+  return {-normal(1), normal(0)};
+}
+
 Expr normal_derivative(Expr expression, int dim) {
   Expr sum;
   for (int axis = 0; axis < dim; ++axis)

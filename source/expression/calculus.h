@@ -37,7 +37,9 @@ Expr by_directional_derivative(Expr expression, int component, int order, const 
 
 /// The components of the normal.
 Exprs normal_vector(int dim);
-/// The derivative of `expression` along it.
+/// In 2D: the tangent that has the domain on its left.
+Exprs plane_tangent();
+/// The derivative of `expression` along the normal.
 Expr normal_derivative(Expr expression, int dim);
 
 /// `expression` with all fields and their derivatives set to zero. Of an affine one, that leaves the data.

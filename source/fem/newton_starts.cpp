@@ -108,7 +108,8 @@ double reynolds_number(const forms::Formulation& formulation) {
           formulation.boundary.condition_sets[formulation.boundary.set_of(coarse_mesh, face)];
       Exprs speeds = order == 2 ? set.dirichlet_values : Exprs();
       for (const forms::HigherOrderConditions& given : set.higher_order)
-        speeds.push_back(at_zero_fields(given.slope.value_or(0.0)));
+        append(speeds,
+               {at_zero_fields(given.slope.value_or(0.0)), given.tangential_derivative.value_or(0.0)});
       largest_speed =
           std::max(largest_speed, largest_magnitude(call(Op::sqrt, dot(speeds, speeds)),
                                                     {mesh::mapped_quadrature(coarse_mesh, face, gauss(2))}));

@@ -41,12 +41,6 @@ std::vector<Exprs> gauges_of(const forms::Formulation& formulation, int componen
   return gauges;
 }
 
-const forms::PointConstraint* point_gauge_of(const forms::Formulation& formulation, int component) {
-  const auto found =
-      std::ranges::find(formulation.point_constraints, component, &forms::PointConstraint::component);
-  return found == formulation.point_constraints.end() ? nullptr : &*found;
-}
-
 /// For each component but the multipliers, a sum of plane waves of several lengths and directions, so that no
 /// symmetry hides a null vector from it. It is the same in every call.
 Exprs irregular_load(const forms::Formulation& formulation) {
@@ -247,7 +241,8 @@ Solution solve_on(const forms::Formulation& formulation, const Triangulation& tr
 double offset_from_gauge(const forms::Formulation& formulation, int component,
                          const PiecewisePolynomial& fields, double time) {
   const mesh::CoarseMesh& coarse_mesh = formulation.coarse_mesh();
-  if (const forms::PointConstraint* gauge = point_gauge_of(formulation, component))
+  if (const forms::PointConstraint* gauge =
+          formulation.find_constraint(component, forms::PointConstraint::Use::gauge))
     return value_at(coarse_mesh, fields, gauge->misfit(), gauge->at, time);
   double integral = 0;
   double measure = 0;
@@ -291,7 +286,8 @@ std::vector<double> largest_means(const problem::Problem& problem, const Piecewi
 std::vector<int> mean_free_components(const forms::Formulation& formulation) {
   std::vector<int> components = formulation.constant_null_space;
   std::erase_if(components, [&](int c) {
-    return !gauges_of(formulation, c).empty() || point_gauge_of(formulation, c) != nullptr;
+    return !gauges_of(formulation, c).empty() ||
+           formulation.find_constraint(c, forms::PointConstraint::Use::gauge) != nullptr;
   });
   return components;
 }

@@ -18,7 +18,7 @@ struct Solution {
   long long n_dofs = 0;
   /// An estimate of the relative error that solving left in the DoFs.
   double algebraic_error = 0;
-  /// For each component of the constant null space: the uniform source by which its data miss being
+  /// For each of the formulation's `singular_components`: the uniform source by which its data miss being
   /// compatible.
   std::vector<double> compatibility_defects = {};
   /// If asked for: the linearised problem's response to a fixed irregular load. It converges under refinement

@@ -288,6 +288,9 @@ private:
     const int c = chosen.component;
     set.higher_order.push_back({c, chosen.has_value, residual_of(chosen.slope), residual_of(chosen.second),
                                 residual_of(chosen.third)});
+    if (const std::optional<Expr> residual = residual_of(chosen.tangential))
+      set.higher_order.back().tangential_derivative =
+          -at_zero_fields(*residual) / by_directional_derivative(*residual, c, 1, plane_tangent());
     const std::string on_corners =
         "Where a free edge ends at a corner that is not held, the reference has no force "
         "on that corner. The conditions leave that open, and no residual sees it.";
@@ -295,7 +298,7 @@ private:
       boundary_.warnings.push_back(on_corners);
     if (form_.orders[c] == 4 && !chosen.slope && !chosen.second)
       imply(zero_moment, form_.bending_moment(c));
-    if (form_.orders[c] == 4 && !chosen.has_value && !chosen.third)
+    if (form_.orders[c] == 4 && !set.higher_order.back().is_held() && !chosen.third)
       imply(zero_shear, effective_shear_force(problem_, form_, c));
   }
 
@@ -357,6 +360,10 @@ private:
 };
 
 } // namespace
+
+Expr HigherOrderConditions::tangential_misfit() const {
+  return dot(plane_tangent(), {field(component, {0}), field(component, {1})}) - tangential_derivative.value();
+}
 
 Expr weight_of_condition(Expr residual) {
   residual = expanded(residual);

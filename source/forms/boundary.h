@@ -16,6 +16,13 @@ struct HigherOrderConditions {
   std::optional<Expr> slope = {};
   std::optional<Expr> second = {};
   std::optional<Expr> third = {};
+  /// On a wall of walls.h: what its derivative along the `plane_tangent` is to be.
+  std::optional<Expr> tangential_derivative = {};
+
+  /// Whether its values are given, at least up to a constant.
+  [[nodiscard]] bool is_held() const { return has_value || tangential_derivative; }
+  /// The derivative along a wall, less what it is to be.
+  [[nodiscard]] Expr tangential_misfit() const;
 };
 
 /// All that holds on a set of boundary faces.

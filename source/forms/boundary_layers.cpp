@@ -14,6 +14,7 @@
 #include "expression/calculus.h"
 #include "mesh/layers.h"
 #include "problem/pointwise.h"
+#include "problem/time.h"
 
 #include <algorithm>
 
@@ -27,8 +28,8 @@ constexpr double final_thickness = 2;
 
 /// The k of the formula above.
 Expr decay_rate(const DivergenceForm& form, int component, double diameter) {
-  const std::array normal{Expr(Symbol{Symbol::Kind::normal, 0}), Expr(Symbol{Symbol::Kind::normal, 1})};
-  const std::array tangent{-normal[1], normal[0]};
+  const Exprs normal = normal_vector(2);
+  const Exprs tangent = plane_tangent();
   const Exprs& flux = form.flux[component];
   Expr across;
   Expr along;
@@ -70,41 +71,84 @@ double relative_thickness(const Tape& decay_rates, const mesh::CoarseMesh& coars
   return largest;
 }
 
-/// On an interval, exp(-k s) solves a_4 u_xxxx + ... + a_0 u = 0 only if |k| is at most twice the largest
-/// |a_j / a_4|^(1 / (4 - j)): Fujiwara's bound on the roots of a polynomial.
-Exprs decay_rates_of_beams(const DivergenceForm& form) {
+/// With the coefficient a_j of the normal derivative of order j, exp(-k s) solves an equation of order four
+/// only if |k| is at most twice the largest |a_j / a_4|^(1 / (4 - j)): Fujiwara's bound on the roots of a
+/// polynomial.
+Exprs decay_rates_of_order_four(const DivergenceForm& form) {
   Exprs rates;
   for (int c = 0; c < form.components(); ++c)
     for (int j = 0; j < 4 && form.orders[c] == 4; ++j) {
-      const Expr ratio = derivative(form.strong[c], field(c, Partial(j, 0))) /
-                         derivative(form.strong[c], field(c, Partial(4, 0)));
-      rates.push_back(problem::at_generic_state(power(call(Op::abs, ratio), 1.0 / (4 - j))));
+      const auto coefficient = [&](int order) {
+        return by_directional_derivative(form.strong[c], c, order, normal_vector(form.dim()));
+      };
+      const Expr ratio = (j == 0 ? derivative(form.strong[c], field(c)) : coefficient(j)) / coefficient(4);
+      // The advection of vorticity depends on the solution, which is not known yet.
+      if (form.dim() == 1 || !ratio.has(uses::field_derivative))
+        rates.push_back(problem::at_generic_state(power(call(Op::abs, ratio), 1.0 / (4 - j))));
     }
   return rates;
+}
+
+/// Whether a face is clamped, and its cell is more than so many widths thick. Under other conditions, a layer
+/// changes the solution by the square of its width or less.
+bool is_clamped_and_thick(double n_widths, const Tape& rates, const Formulation& formulation,
+                          const mesh::Subface& face) {
+  const mesh::CoarseMesh& coarse_mesh = formulation.coarse_mesh();
+  const Boundary& boundary = formulation.boundary;
+  const auto is_clamped = [](const HigherOrderConditions& given) { return given.is_held() && given.slope; };
+  return std::ranges::any_of(boundary.condition_sets[boundary.set_of(coarse_mesh, face)].higher_order,
+                             is_clamped) &&
+         relative_thickness(rates, coarse_mesh, face) > n_widths;
+}
+
+Tape rates_at_start(const Formulation& formulation) {
+  const std::optional<problem::Evolution>& evolution = formulation.problem.evolution;
+  return Tape(
+      problem::at_time(decay_rates_of_order_four(formulation.form), evolution ? evolution->span.start : 0));
+}
+
+bool can_have_layers_of_cells(const Formulation& formulation) {
+  return formulation.dim() == 2 && !formulation.obstacle && !formulation.problem.evolution &&
+         formulation.form.curl_components.empty() && formulation.form.axes.empty() &&
+         !formulation.problem.file.discretization.keeps_mesh;
 }
 
 } // namespace
 
 std::vector<bool> hides_layer_of_beam(const Formulation& formulation,
                                       const std::vector<mesh::Subcell>& cells) {
-  const Tape rates(decay_rates_of_beams(formulation.form));
+  constexpr double max_thickness = 2 * final_thickness;
+  const Tape rates = rates_at_start(formulation);
   const mesh::CoarseMesh& coarse_mesh = formulation.coarse_mesh();
   std::vector<bool> hides;
   for (const mesh::Subcell& cell : cells)
     hides.push_back(
         std::ranges::any_of(mesh::boundary_faces(coarse_mesh, cell), [&](const mesh::Subface& face) {
-          return relative_thickness(rates, coarse_mesh, face) > 2 * final_thickness;
+          // Small cells cost a problem with time far more.
+          return formulation.problem.evolution ? is_clamped_and_thick(max_thickness, rates, formulation, face)
+                                               : relative_thickness(rates, coarse_mesh, face) > max_thickness;
         }));
   return hides;
 }
 
+std::vector<std::string> hidden_layer_warnings(const Formulation& formulation) {
+  if (formulation.dim() == 1 || formulation.form.highest_order() < 4 || can_have_layers_of_cells(formulation))
+    return {};
+  const Tape rates = rates_at_start(formulation);
+  for (const mesh::Subface& face : mesh::boundary_faces(formulation.coarse_mesh()))
+    if (is_clamped_and_thick(resolvable_thickness, rates, formulation, face))
+      return {
+          "The term of order four is so small that it makes a layer far thinner than the cells. The "
+          "reference may miss that layer, and is then off by about its width times the slope, whatever the "
+          "uncertainty says."};
+  return {};
+}
+
 std::optional<Formulation> with_boundary_layers(const Formulation& formulation) {
-  if (formulation.dim() != 2 || formulation.obstacle || formulation.problem.evolution ||
-      !formulation.form.curl_components.empty() || !formulation.form.axes.empty() ||
-      formulation.problem.file.discretization.keeps_mesh)
+  if (!can_have_layers_of_cells(formulation))
     return std::nullopt;
   const mesh::CoarseMesh& original = formulation.coarse_mesh();
-  Exprs rates;
+  Exprs rates = decay_rates_of_order_four(formulation.form);
   for (int component = 0; component < formulation.components(); ++component)
     if (formulation.form.orders[component] == 2)
       rates.push_back(decay_rate(formulation.form, component, mesh::diameter(original.input)));

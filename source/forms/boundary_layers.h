@@ -16,4 +16,7 @@ std::optional<Formulation> with_boundary_layers(const Formulation& formulation);
 std::vector<bool> hides_layer_of_beam(const Formulation& formulation,
                                       const std::vector<mesh::Subcell>& cells);
 
+/// Of such a layer in 2D or 3D, where `with_boundary_layers` cannot resolve it.
+std::vector<std::string> hidden_layer_warnings(const Formulation& formulation);
+
 } // namespace pinncheck::forms

@@ -189,6 +189,13 @@ private:
         (axis_ != nullptr ? result_.on_axis : result_.surplus).push_back(row);
     const bool lacks_condition =
         choose_higher_order_rows(classifier_.problem_, classifier_.whole_form_, rows, point_, result_);
+    // A whole gradient is imposed if both of its parts are.
+    for (const HigherOrderRows& chosen : result_.higher_order)
+      if (chosen.slope && chosen.tangential)
+        std::erase_if(result_.surplus, [&](int row) {
+          return rows[row].is_merged &&
+                 higher_order_component_of(rows[row].residual, form_) == chosen.component;
+        });
     if (doubles_ == Doubles::refuse && !result_.doubled.empty())
       fail_for_conflict(result_.doubled.front());
     // A zero flux that is only implied must not take the place of a condition that was written.
@@ -375,7 +382,7 @@ private:
     std::vector<int> imposed = result_.essential;
     append(imposed, result_.natural);
     for (const HigherOrderRows& rows : result_.higher_order)
-      for (const std::optional<int>& other : {rows.slope, rows.second, rows.third})
+      for (const std::optional<int>& other : {rows.slope, rows.second, rows.third, rows.tangential})
         if (other)
           imposed.push_back(*other);
     std::vector<std::string> others;
@@ -396,11 +403,10 @@ private:
 
   [[noreturn]] void fail_for_no_flux(int row) const {
     if (!result_.higher_order.empty())
-      fail(row, "this condition gives no derivative across the face, so it cannot stand in for the one that "
-                "is missing. An "
-                "equation of order four takes the value or the third normal derivative, and the first or the "
-                "second. Add that. A stream function needs its value: the integral of the inflow along the "
-                "boundary.");
+      fail(row,
+           "this condition cannot stand in for the one that is missing. An equation of order four takes "
+           "the first or the second normal derivative, and the value or the third. In 2D, the derivative "
+           "along the face may stand for the value.");
     std::vector<std::string> fluxes;
     for (int c = 0; c < form_.components(); ++c)
       if (form_.roles[c] != Role::eliminated)
@@ -491,8 +497,12 @@ void ConditionClassifier::merge_whole_gradient(int component) {
   }
   const Tensor misfit =
       apply_function("dot", {apply_function("inv", {jacobian}, dim), vector_of(residuals)}, dim);
-  add_rows(rows_[parts[0]].condition,
-           {problem::with_time_derivatives(dot(normal_vector(dim), misfit.entries), problem_)});
+  std::vector<Exprs> directions{normal_vector(dim)};
+  if (dim == 2 && form_.orders[component] == 4)
+    directions.push_back(plane_tangent());
+  for (const Exprs& direction : directions)
+    add_rows(rows_[parts[0]].condition,
+             {problem::with_time_derivatives(dot(direction, misfit.entries), problem_)});
 }
 
 Classification ConditionClassifier::classify(const mesh::MappedPoints& point, Doubles doubles) const {

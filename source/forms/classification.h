@@ -18,7 +18,7 @@ struct ConditionRow {
   FluxMatch as_flux;
   /// Set if it is a condition on the derivatives of this component, whose equation is of order three or four.
   std::optional<int> higher_order_component = {};
-  /// Whether it is one of the rows that give a whole gradient. Another row then stands for the normal part.
+  /// Whether it is one of the rows that give a whole gradient. Other rows then stand for its parts.
   bool is_merged = false;
 };
 
@@ -30,6 +30,8 @@ struct HigherOrderRows {
   std::optional<int> slope = {};
   std::optional<int> second = {};
   std::optional<int> third = {};
+  /// The row that gives its derivative along the face, if that takes the place of its value.
+  std::optional<int> tangential = {};
 
   auto operator<=>(const HigherOrderRows&) const = default; // NOLINT(modernize-use-nullptr)
 };

@@ -188,7 +188,8 @@ private:
           refuse(c,
                  "more equations hold derivatives of their highest order than there are fields with such a "
                  "derivative, so their conditions are not known. Use one equation to remove that derivative "
-                 "from the other.");
+                 "from the other. For a stream function beside the pressure, make the velocity the field "
+                 "instead, with div(v) = 0, and write v = \"curl(out[0])\" in [network] outputs.");
     }
     pair_by([&](int equation, int component) { return has_rate(equation, component); });
   }

@@ -14,6 +14,8 @@ namespace {
 
 /// An equation that gives a component. The least is the likeliest to be meant as its definition.
 struct Candidate {
+  /// One without derivatives comes last: p = -(s11 + s22) / 2 is the constraint, once the stresses are gone.
+  bool is_algebraic = false;
   /// The number of components that it differentiates: q = -grad(u) comes before u = f - div(q).
   int n_differentiated = 0;
   bool is_of_another_field = false;
@@ -61,7 +63,8 @@ private:
         differentiated.insert(symbol.index);
     for (const Symbol& symbol : symbols)
       if (!differentiated.contains(symbol.index) && can_solve_for(expanded(residual), symbol.index))
-        candidates.insert({.n_differentiated = count(differentiated),
+        candidates.insert({.is_algebraic = differentiated.empty(),
+                           .n_differentiated = count(differentiated),
                            .is_of_another_field = symbol.index != equation,
                            .n_given_values = count_given_values(symbol.index),
                            .component = symbol.index,
@@ -118,6 +121,49 @@ private:
   std::vector<int> typed_orders_;
 };
 
+/// The components v_i if an equation is a constant multiple of div(v) = 0, but for terms without derivatives.
+std::optional<std::vector<int>> velocity_of(Expr constraint, int dim) {
+  std::map<int, int> by_axis;
+  ExprSet factors;
+  for (const Symbol& symbol : symbols_of({constraint}, Symbol::Kind::field)) {
+    if (symbol.partial.empty())
+      continue;
+    factors.insert(derivative(constraint, Expr(symbol)));
+    if (symbol.partial.size() > 1 || !by_axis.emplace(symbol.partial[0], symbol.index).second)
+      return std::nullopt;
+  }
+  if (count(by_axis) != dim || factors.size() != 1 || !factors.begin()->is_constant())
+    return std::nullopt;
+  std::vector<int> velocity;
+  for (const auto& [axis, component] : by_axis)
+    velocity.push_back(component);
+  return velocity;
+}
+
+/// curl(curl(v)), which a vorticity leaves, is not elliptic. Less the gradient of the constraint div(v) = 0,
+/// it is the Laplacian. Nothing if the system is not of this kind.
+std::optional<System> with_gradient_of_constraint(System system, int dim) {
+  bool is_changed = false;
+  for (const ScalarEquation& typed : std::vector(system.equations)) {
+    const Expr constraint = expanded(typed.residual);
+    const std::optional<std::vector<int>> velocity = velocity_of(constraint, dim);
+    for (int axis = 0; velocity && dim > 1 && axis < dim; ++axis) {
+      const int c = velocity.value()[axis];
+      const int other_axis = (axis + 1) % dim;
+      const Expr divergence = constraint / derivative(constraint, field(c, {axis}));
+      for (ScalarEquation& equation : system.equations) {
+        const Expr along = derivative(expanded(equation.residual), field(c, {axis, axis}));
+        const Expr across = derivative(expanded(equation.residual), field(c, {other_axis, other_axis}));
+        if (!along.is(0) || across.is(0))
+          continue;
+        equation.residual = equation.residual + across * divergence_term(divergence, axis);
+        is_changed = true;
+      }
+    }
+  }
+  return is_changed ? std::optional(system) : std::nullopt;
+}
+
 } // namespace
 
 std::vector<System> eliminations(const problem::Problem& problem) {
@@ -131,8 +177,11 @@ std::vector<System> eliminations(const problem::Problem& problem) {
       return field_order({equation.residual}) > problem::max_equation_order;
     };
     if (has_eliminated && std::ranges::none_of(eliminator.system().equations, is_too_high))
-      systems.push_back(eliminator.system());
+      systems.push_back(
+          with_gradient_of_constraint(eliminator.system(), problem.dim()).value_or(eliminator.system()));
   }
+  if (const std::optional<System> system = with_gradient_of_constraint(typed_system(problem), problem.dim()))
+    systems.push_back(*system);
   return systems;
 }
 

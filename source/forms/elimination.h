@@ -9,7 +9,8 @@
 namespace pinncheck::forms {
 
 /// The systems to try in turn for a stationary problem: with all components eliminated that equations of
-/// first order give, and then also those that equations of second order give. Each eliminates at least one.
+/// first order give, and then also those that equations of second order give. Each differs from the typed
+/// one. In a flow, the gradient of the constraint is added where that makes the viscous term elliptic.
 std::vector<System> eliminations(const problem::Problem& problem);
 
 } // namespace pinncheck::forms

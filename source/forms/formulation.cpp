@@ -3,6 +3,7 @@
 #include "expression/calculus.h"
 #include "expression/printer.h"
 #include "forms/axes.h"
+#include "forms/boundary_layers.h"
 #include "forms/crossed_equations.h"
 #include "forms/elimination.h"
 #include "forms/first_order.h"
@@ -10,6 +11,7 @@
 #include "forms/point_constraints.h"
 #include "forms/side_conditions.h"
 #include "forms/variational_problem.h"
+#include "forms/walls.h"
 #include "forms/well_posedness.h"
 #include "io/meshes/mesh_file.h"
 #include "io/problems/fitted_mesh.h"
@@ -29,13 +31,17 @@ bool is_fixed_up_to_constant(const Formulation& formulation, int component) {
   const mesh::CoarseMesh& coarse_mesh = formulation.coarse_mesh();
   const Boundary& boundary = formulation.boundary;
   const std::optional<problem::Evolution>& evolution = formulation.problem.evolution;
-  if (evolution && (evolution->time_orders[component] > 0 || !formulation.problem.variables().has_domain))
+  if (evolution && !formulation.problem.variables().has_domain)
     return false;
   const auto are_unchanged = [&](const Exprs& expressions, const mesh::CellsOrFaces& where) {
     const std::vector<mesh::MappedPoints> points = problem::sample_points(formulation.problem, where);
-    return std::ranges::all_of(expressions, [&](Expr expression) {
-      return problem::vanishes(derivative(expression, field(component)), points);
-    });
+    // With time, the constant may change from instant to instant.
+    for (int k = component; k < problem::components_with_rates(formulation.problem);
+         k += formulation.components())
+      for (const Expr& expression : expressions)
+        if (!problem::vanishes(derivative(expression, field(k)), points))
+          return false;
+    return true;
   };
   std::vector<std::vector<mesh::Subface>> faces_by_set(boundary.condition_sets.size());
   for (const mesh::Subface& face : mesh::boundary_faces(coarse_mesh))
@@ -183,6 +189,8 @@ Obstacle obstacle_of(Formulation& formulation, const ComputationError& as_typed)
 Formulation with_obstacle(Formulation formulation, const Obstacle& obstacle) {
   formulation.obstacle = obstacle;
   formulation.form = {};
+  formulation.constant_null_space.clear();
+  formulation.point_constraints.clear();
   formulation.boundary = make_measured_boundary(formulation.problem);
   formulation.warnings = formulation.problem.warnings;
   return formulation;
@@ -192,6 +200,20 @@ Formulation with_obstacle(Formulation formulation, const Obstacle& obstacle) {
 
 Expr PointConstraint::misfit() const {
   return residual / derivative(residual, field(component));
+}
+
+std::vector<int> Formulation::singular_components() const {
+  std::vector<int> components = constant_null_space;
+  std::erase_if(components,
+                [&](int c) { return find_constraint(c, PointConstraint::Use::anchor) != nullptr; });
+  return components;
+}
+
+const PointConstraint* Formulation::find_constraint(int component, PointConstraint::Use use) const {
+  const auto found = std::ranges::find_if(point_constraints, [&](const PointConstraint& constraint) {
+    return constraint.component == component && constraint.use == use;
+  });
+  return found == point_constraints.end() ? nullptr : &*found;
 }
 
 std::optional<std::string> why_not_of_second_order(const Formulation& formulation) {
@@ -231,7 +253,10 @@ Formulation formulate(problem::Problem posed) {
   formulation.is_linear = has_only_affine_equations(formulation);
   if (formulation.side_conditions.empty()) {
     formulation.constant_null_space = find_constant_null_space(formulation);
+    if (const std::optional<std::string> reason = anchor_walls(formulation))
+      return with_obstacle(std::move(formulation), {.reason = *reason});
     add_point_constraints(formulation);
+    append(formulation.warnings, hidden_layer_warnings(formulation));
   }
   return formulation;
 }

@@ -29,7 +29,9 @@ struct PointConstraint {
     /// It takes away a rigid motion, and must carry no force.
     pin,
     /// It holds a beam or a plate.
-    support
+    support,
+    /// It fixes the constant on a wall of walls.h. Beside a gauge, it only makes the matrix regular.
+    anchor
   };
   Use use = Use::gauge;
   Point at;
@@ -74,6 +76,9 @@ struct Formulation {
   [[nodiscard]] int dim() const { return problem.dim(); }
   [[nodiscard]] const std::vector<Field>& fields() const { return problem.fields(); }
   [[nodiscard]] int components() const { return problem.components(); }
+  /// Those of `constant_null_space` that have no anchor, and so make the matrix singular.
+  [[nodiscard]] std::vector<int> singular_components() const;
+  [[nodiscard]] const PointConstraint* find_constraint(int component, PointConstraint::Use use) const;
 };
 
 /// Why a stationary problem is more than a system of second order in H1, H(curl) and L2, as a clause; nothing

@@ -37,6 +37,25 @@ std::optional<int> normal_order(Expr residual, int component, const mesh::Mapped
   return std::nullopt;
 }
 
+/// Moves to `chosen` the first surplus row that gives the component's derivative along the face, and holds no
+/// other unknown.
+void choose_tangential_row(const std::vector<ConditionRow>& rows, const mesh::MappedPoints& point,
+                           HigherOrderRows& chosen, std::vector<int>& surplus) {
+  const auto is_first_derivative = [&](const Symbol& symbol) {
+    return symbol.index == chosen.component && symbol.partial.size() == 1;
+  };
+  const auto found = std::ranges::find_if(surplus, [&](int row) {
+    const Expr residual = rows[row].residual;
+    return rows[row].higher_order_component == chosen.component && is_affine(residual) &&
+           std::ranges::all_of(symbols_of({residual}, Symbol::Kind::field), is_first_derivative) &&
+           value_at(by_directional_derivative(residual, chosen.component, 1, plane_tangent()), point) != 0;
+  });
+  if (found == surplus.end())
+    return;
+  chosen.tangential = *found;
+  surplus.erase(found);
+}
+
 void move_row(std::optional<int>& row, std::vector<int>& list) {
   if (row)
     list.push_back(*row);
@@ -132,10 +151,12 @@ bool choose_higher_order_rows(const problem::Problem& problem, const DivergenceF
     }
     if (chosen.has_value)
       move_row(chosen.third, classification.doubled);
+    else if (!chosen.third && form.dim() == 2)
+      choose_tangential_row(rows, point, chosen, classification.surplus);
     if (chosen.slope)
       move_row(chosen.second, classification.doubled);
-    lacks_condition =
-        lacks_condition || !(chosen.has_value || chosen.third) || !(chosen.slope || chosen.second);
+    lacks_condition = lacks_condition || !(chosen.has_value || chosen.tangential || chosen.third) ||
+                      !(chosen.slope || chosen.second);
   }
   return lacks_condition;
 }
@@ -181,7 +202,7 @@ void adopt_poisson_ratio(const problem::Problem& problem, DivergenceForm& form) 
   if (form.dim() != 2)
     return;
   const Exprs across = normal_vector(2);
-  const Exprs along{-normal(1), normal(0)};
+  const Exprs along = plane_tangent();
   for (int c = 0; c < form.components(); ++c) {
     const auto edge = form.orders[c] == 4 ? find_free_edge(problem, form, c) : std::nullopt;
     if (!edge)

@@ -5,7 +5,7 @@
 // Order four takes two on a face: the value or the shear force, and the slope or the bending moment. A
 // condition goes by its highest normal derivative. So a clamped edge has the orders 0 and 1, a simply
 // supported one 0 and 2, a free one 2 and 3, and a line of symmetry 1 and 3. Where one of a pair is missing,
-// that force or moment is zero.
+// that force or moment is zero. In 2D, the derivative along the face may stand for the value: see walls.h.
 //
 // Order three takes the value or the second derivative on each face, and the slope too where its short waves
 // enter.

@@ -20,6 +20,7 @@
 #include "expression/calculus.h"
 #include "expression/printer.h"
 #include "forms/higher_order_conditions.h"
+#include "forms/walls.h"
 #include "problem/pointwise.h"
 #include "problem/time.h"
 #include "support/containers.h"
@@ -84,9 +85,15 @@ public:
         sum = sum +
               misfit * (2.0 * penalty_ * by_normal(moment, k, 2) * v_n_ - by_normal(whole_integrand_, k, 2));
     } else if (given.second) {
-      const Expr known = as_given(moment, *given.second, 2);
-      sum = -(given.has_value ? with_given_value(known, set.dirichlet_values[c_]) : known) * v_n_;
+      Expr known = as_given(moment, *given.second, 2);
+      if (given.has_value)
+        known = with_given_value(known, set.dirichlet_values[c_]);
+      else if (given.tangential_derivative)
+        known = with_given_tangential_derivative(known, given.tangential_misfit());
+      sum = -known * v_n_;
     }
+    if (given.tangential_derivative)
+      sum = sum + wall_integrand(formulation_, given);
     if (!given.third)
       return sum;
     Expr shear = as_given(form_.shear_force(c_), *given.third, 3);
@@ -258,6 +265,16 @@ private:
                               surface_derivative(surface_derivative(field(c_) - value, a, coarse_mesh), b,
                                                  coarse_mesh);
     return result;
+  }
+
+  /// The same on a wall, where the derivative along it has this `misfit`.
+  [[nodiscard]] Expr with_given_tangential_derivative(Expr expression, Expr misfit) const {
+    const Exprs along = plane_tangent();
+    Expr derivative_along;
+    for (int axis = 0; axis < dim_; ++axis)
+      derivative_along =
+          derivative_along + along[axis] * surface_derivative(misfit, axis, formulation_.coarse_mesh());
+    return expression - by_hessian(expression, along, along) / 2.0 * derivative_along;
   }
 
   /// The derivative of `expression` by the multiple of a b^T + b a^T in the Hessian.

@@ -98,6 +98,15 @@ std::optional<int> given_component(Expr residual) {
   return std::nullopt;
 }
 
+/// About the force that moves a point of the body by 1.
+Expr body_stiffness(const Formulation& formulation, int c) {
+  const DivergenceForm& form = formulation.form;
+  const Expr leading = form.orders[c] == 4 ? derivative(form.moment[c][0], field(c, {0, 0}))
+                                           : derivative(form.flux[c][0], field(c, {0}));
+  return problem::at_generic_state(leading) *
+         std::pow(mesh::diameter(formulation.coarse_mesh().input), formulation.dim() - form.orders[c]);
+}
+
 class ConstraintFinder {
 public:
   explicit ConstraintFinder(Formulation& formulation) : formulation_(formulation) {
@@ -106,7 +115,11 @@ public:
   }
 
   void add(const problem::Condition& condition, const Point& at, bool is_on_period) {
-    if (condition.is_check)
+    const auto is_its_anchor = [&](const PointConstraint& constraint) {
+      return constraint.at == at && condition.residual == Exprs{constraint.residual} &&
+             !constraint.source.text.empty();
+    };
+    if (condition.is_check || std::ranges::any_of(formulation_.point_constraints, is_its_anchor))
       return;
     const mesh::Location location = mesh::locate(formulation_.coarse_mesh(), {at})[0].value();
     bool is_imposed = true;
@@ -136,14 +149,15 @@ private:
     const mesh::MappedPoints point =
         mesh::mapped_point(formulation_.coarse_mesh(), mesh::Subcell{location.coarse_cell}, location.unit);
     const bool fixes_a_mode = modes_ && modes_->add(residual, {point});
-    if (formulation_.form.orders[component] == 4 && !is_on_period)
+    const bool has_anchor = formulation_.find_constraint(component, PointConstraint::Use::anchor) != nullptr;
+    if (formulation_.form.orders[component] == 4 && !is_on_period && !has_anchor)
       return PointConstraint::Use::support;
-    const bool is_first =
-        std::ranges::count(formulation_.point_constraints, component, &PointConstraint::component) == 0;
+    const bool is_first = std::ranges::count(formulation_.point_constraints, component,
+                                             &PointConstraint::component) == (has_anchor ? 1 : 0);
     const bool holds_one_component = symbols_of({residual}, Symbol::Kind::field).size() == 1;
     if (contains(formulation_.constant_null_space, component) && is_first && holds_one_component)
       return PointConstraint::Use::gauge;
-    if (fixes_a_mode && formulation_.form.has_flux(component))
+    if (fixes_a_mode && formulation_.form.has_flux(component) && !has_anchor)
       return PointConstraint::Use::pin;
     return std::nullopt;
   }
@@ -175,10 +189,15 @@ void add_point_constraints(Formulation& formulation) {
   const auto is_gauge = [](const PointConstraint& constraint) {
     return constraint.use == PointConstraint::Use::gauge;
   };
-  if (std::ranges::all_of(formulation.point_constraints, is_gauge))
+  const auto is_anchored = [&](const PointConstraint& constraint) {
+    return formulation.find_constraint(constraint.component, PointConstraint::Use::anchor) != nullptr;
+  };
+  if (std::ranges::all_of(formulation.point_constraints, [&](const PointConstraint& constraint) {
+        return is_gauge(constraint) || is_anchored(constraint);
+      }))
     return;
   for (PointConstraint& constraint : formulation.point_constraints) {
-    if (formulation.form.is_multiplier(constraint.component))
+    if (formulation.form.is_multiplier(constraint.component) || is_anchored(constraint))
       continue;
     if (is_gauge(constraint))
       constraint.use = PointConstraint::Use::pin;
@@ -186,19 +205,18 @@ void add_point_constraints(Formulation& formulation) {
   }
 }
 
+Expr support_stiffness(const Formulation& formulation, int component) {
+  // A support then gives way by this fraction of a deflection, and the matrix keeps enough digits for defect
+  // correction.
+  constexpr double relative_stiffness = 1e12;
+  return relative_stiffness * body_stiffness(formulation, component);
+}
+
 PointIntegral spring_of(const PointConstraint& constraint, const Formulation& formulation) {
-  // Relative to the body. A support then gives way by this fraction of a deflection, and the matrix keeps
-  // enough digits for defect correction.
-  constexpr double support_stiffness = 1e12;
   const DivergenceForm& form = formulation.form;
-  const int c = constraint.component;
-  const Expr leading = form.orders[c] == 4 ? derivative(form.moment[c][0], field(c, {0, 0}))
-                                           : derivative(form.flux[c][0], field(c, {0}));
-  Expr stiffness =
-      problem::at_generic_state(leading) *
-      std::pow(mesh::diameter(formulation.coarse_mesh().input), formulation.dim() - form.orders[c]);
-  if (constraint.use == PointConstraint::Use::support)
-    stiffness = support_stiffness * stiffness;
+  const Expr stiffness = constraint.use == PointConstraint::Use::pin
+                             ? body_stiffness(formulation, constraint.component)
+                             : support_stiffness(formulation, constraint.component);
   Exprs direction;
   for (int k = 0; k < form.components(); ++k)
     direction.push_back(derivative(constraint.residual, field(k)));

@@ -10,12 +10,15 @@
 
 namespace pinncheck::forms {
 
-/// Sets the `point_constraints` of a formulation that has its null space, and warns of the conditions that
-/// are left over. A component that a pin holds leaves that null space.
+/// Adds to the `point_constraints` of a formulation that has its null space and its anchors, and warns of the
+/// conditions that are left over. A component that a pin holds leaves that null space.
 void add_point_constraints(Formulation& formulation);
 
-/// The spring that imposes a pin or a support. That of a pin is as soft as the whole body: it carries no
-/// force if the loads balance, and else its stretch shows that they do not.
+/// Of a spring at a point, beside which the body is soft.
+Expr support_stiffness(const Formulation& formulation, int component);
+
+/// The spring that imposes any constraint but a gauge. That of a pin is as soft as the whole body: it carries
+/// no force if the loads balance, and else its stretch shows that they do not.
 PointIntegral spring_of(const PointConstraint& constraint, const Formulation& formulation);
 
 } // namespace pinncheck::forms

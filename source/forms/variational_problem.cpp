@@ -95,7 +95,7 @@ VariationalProblem galerkin_problem(const Formulation& formulation, int degree) 
       .form = cell_form(flux_integrand(equations.flux) + source_integrand(equations.source)),
       .is_linear = formulation.is_linear,
       .has_curl_curl_field = !equations.curl_components.empty(),
-      .constant_null_space = formulation.constant_null_space,
+      .constant_null_space = formulation.singular_components(),
       .file = formulation.problem.file.path.string(),
       .is_collocated = !formulation.side_conditions.empty()};
   result.form.points = point_integrals(formulation);

@@ -132,7 +132,7 @@ double plate_exponent(double angle, const forms::BoundaryConditions& first,
   constexpr double reentrant_factor = 0.8;
   const auto kind_of = [](const forms::BoundaryConditions& conditions) {
     const forms::HigherOrderConditions& given = conditions.higher_order.at(0);
-    return std::pair(given.has_value, given.slope.has_value());
+    return std::pair(given.is_held(), given.slope.has_value());
   };
   const double of_laplacian = std::min(max_exponent, std::numbers::pi / angle);
   if (kind_of(first) != kind_of(last))

@@ -47,8 +47,8 @@ std::pair<double, double> size_and_measure(const mesh::CoarseMesh& coarse_mesh,
 
 /// Collective. `maximize` takes a positive function, and knows a pole by the growth of a square. With the
 /// `scale` s, exp(2 asinh(f / s)) is one that rises with f, and like f^2 where that is large.
-Taken take_extreme(const mesh::CoarseMesh& coarse_mesh, const std::vector<Piece>& pieces,
-                   const Integrand& rows, const FunctionalInput& input, double signed_scale) {
+Taken take_extreme(const problem::Problem& problem, const std::vector<Piece>& pieces, const Integrand& rows,
+                   const FunctionalInput& input, double signed_scale) {
   const Integrand rising = [&](int origin, const mesh::MappedPoints& points) {
     Table values = rows(origin, points);
     for (int q = 0; q < points.size(); ++q) {
@@ -62,7 +62,7 @@ Taken take_extreme(const mesh::CoarseMesh& coarse_mesh, const std::vector<Piece>
     return values;
   };
   const auto original = [&](double value) { return signed_scale * std::sinh(std::log(value) / 2); };
-  const Peak peak = maximize(coarse_mesh, pieces, rising, 1)[0];
+  const Peak peak = maximize(problem.coarse_mesh, pieces, rising, 1, problem.table_points)[0];
   const double value = original(peak.value);
   return {.value = value,
           .error = std::abs(original(peak.value + peak.error) - value),
@@ -165,7 +165,7 @@ Taken take_functional(const problem::Problem& problem, const problem::Functional
   const auto [size, measure] = size_and_measure(coarse_mesh, pieces, rows);
   if (functional.kind != Kind::integral) {
     const double scale = size > 0 ? size / measure : 1;
-    return take_extreme(coarse_mesh, pieces, rows, input, functional.kind == Kind::max ? scale : -scale);
+    return take_extreme(problem, pieces, rows, input, functional.kind == Kind::max ? scale : -scale);
   }
   const Integral integral = integrate(coarse_mesh, pieces, rows,
                                       {.points = input.n_points,

@@ -1,6 +1,7 @@
 #include "measure/maximize.h"
 
 #include "measure/spurious_values.h"
+#include "mesh/locate.h"
 #include "support/assertions.h"
 #include "support/containers.h"
 #include "support/parallel.h"
@@ -53,6 +54,40 @@ double estimate_gain(const mesh::MappedPoints& points, const double* values, int
   }
   return gain;
 }
+
+/// Some points of the domain, in the unit coordinates of their coarse cells.
+class PointsInCells {
+public:
+  PointsInCells(const mesh::CoarseMesh& coarse_mesh, const std::vector<Point>& points) {
+    if (points.empty())
+      return;
+    for (const std::optional<mesh::Location>& location : mesh::locate(coarse_mesh, points))
+      if (location)
+        sorted_.emplace(std::pair(location->coarse_cell, location->unit[0]), location->unit);
+  }
+
+  [[nodiscard]] std::vector<Point> on(const mesh::CellOrFace& part) const {
+    // Of the unit coordinates that `mesh::locate` finds.
+    constexpr double rounding = 1e-9;
+    const mesh::Subcell& cell = part.cell;
+    std::vector<Point> found;
+    const auto end = sorted_.upper_bound({cell.coarse_cell, cell.lower[0] + cell.size});
+    for (auto entry = sorted_.lower_bound({cell.coarse_cell, cell.lower[0]}); entry != end; ++entry) {
+      const Point offset = entry->second - cell.lower;
+      const bool is_in_cell =
+          offset[1] >= 0 && offset[1] <= cell.size && offset[2] >= 0 && offset[2] <= cell.size;
+      const bool is_on_face =
+          !part.face || std::abs(offset[part.face->axis()] - cell.size * part.face->coordinate()) <= rounding;
+      if (is_in_cell && is_on_face)
+        found.push_back(entry->second);
+    }
+    return found;
+  }
+
+private:
+  /// By the coarse cell and the first coordinate.
+  std::multimap<std::pair<int, double>, Point> sorted_;
+};
 
 /// The state of the search within one piece.
 struct LocalSearch {
@@ -210,23 +245,27 @@ private:
 } // namespace
 
 std::vector<Peak> maximize(const mesh::CoarseMesh& coarse_mesh, const std::vector<Piece>& pieces,
-                           const Integrand& integrand, int n_rows) {
+                           const Integrand& integrand, int n_rows, const std::vector<Point>& kinks) {
   // A search that still gains this fraction at its end is climbing a pole. It is twice the 1% that figures
   // are promised to, since the values are squares.
   constexpr double max_final_gain = 0.02;
 
   std::vector<std::vector<LocalSearch>> searches(n_rows, std::vector<LocalSearch>(pieces.size()));
+  const PointsInCells kinks_in_cells(coarse_mesh, kinks);
   std::vector<Peak> peaks;
   parallel::together([&] {
     parallel::for_each(count(pieces), [&](int i) {
-      const mesh::MappedPoints points =
-          mesh::mapped_quadrature(coarse_mesh, pieces[i].on, first_grid(coarse_mesh, pieces[i]));
-      const Table values = integrand(pieces[i].origin, points);
-      PINNCHECK_DEBUG_ASSERT(values.rows() >= n_rows, "{} maxima of {} rows", n_rows, values.rows());
-      for (int row = 0; row < n_rows; ++row) {
-        searches[row][i].piece = i;
-        searches[row][i].update(points, values[row]);
-      }
+      const auto look_at = [&](const mesh::MappedPoints& points) {
+        const Table values = integrand(pieces[i].origin, points);
+        PINNCHECK_DEBUG_ASSERT(values.rows() >= n_rows, "{} maxima of {} rows", n_rows, values.rows());
+        for (int row = 0; row < n_rows; ++row) {
+          searches[row][i].piece = i;
+          searches[row][i].update(points, values[row]);
+        }
+      };
+      for (const Point& unit_point : kinks_in_cells.on(pieces[i].on))
+        look_at(mesh::mapped_point(coarse_mesh, pieces[i].on, unit_point));
+      look_at(mesh::mapped_quadrature(coarse_mesh, pieces[i].on, first_grid(coarse_mesh, pieces[i])));
     });
     for (int row = 0; row < n_rows; ++row)
       peaks.push_back(RowSearch(coarse_mesh, pieces, integrand, row).run(searches[row]));

@@ -22,11 +22,11 @@ struct Peak {
 
 /// Collective. The maximum of each of the first `n_rows` rows of `integrand`, over the closed pieces of all
 /// ranks. No row may be negative: pass squares. It evaluates a grid on each piece, then zooms in on the best
-/// points, so it misses a narrow peak that no grid comes near.
+/// points, so it misses a narrow peak that no grid comes near, unless that is at one of the `kinks`.
 ///
 /// NaN is passed over, as it may stand for a removable singularity. So is a value that those close by do not
 /// lead up to: see spurious_values.h. A row with no value at all has the maximum 0.
 std::vector<Peak> maximize(const mesh::CoarseMesh& coarse_mesh, const std::vector<Piece>& pieces,
-                           const Integrand& integrand, int n_rows);
+                           const Integrand& integrand, int n_rows, const std::vector<Point>& kinks = {});
 
 } // namespace pinncheck::measure

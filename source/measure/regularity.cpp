@@ -168,8 +168,8 @@ std::vector<Point> find_value_jumps(const forms::Formulation& formulation, const
   return jumps_of(formulation.coarse_mesh(), faces, given, is_primal);
 }
 
-/// The tangential part of a component's gradient from its value, and the normal part from a slope that holds
-/// no other unknown.
+/// The tangential part of a component's gradient, which its value may give, and the normal part from a slope
+/// that holds no other unknown.
 GivenValues given_gradient(const forms::BoundaryConditions& set, const forms::HigherOrderConditions& given,
                            int dim) {
   const Exprs n = normal_vector(dim);
@@ -178,7 +178,9 @@ GivenValues given_gradient(const forms::BoundaryConditions& set, const forms::Hi
   const bool has_slope = given.slope && !given.slope->has(uses::field_value) && is_affine(*given.slope);
   Exprs tangential;
   for (int axis = 0; axis < dim; ++axis)
-    tangential.push_back(spatial_derivative(value, axis) - normal_derivative(value, dim) * n[axis]);
+    tangential.push_back(given.tangential_derivative
+                             ? *given.tangential_derivative * plane_tangent()[axis]
+                             : spatial_derivative(value, axis) - normal_derivative(value, dim) * n[axis]);
   Expr slope;
   if (has_slope)
     slope = -substitute(*given.slope, [&](const Symbol& symbol) {
@@ -190,7 +192,7 @@ GivenValues given_gradient(const forms::BoundaryConditions& set, const forms::Hi
   for (int i = 0; i < dim; ++i) {
     gradient.values.push_back(tangential[i] + slope * n[i]);
     for (int j = 0; j < dim; ++j)
-      gradient.projector.push_back((given.has_value ? 1.0 : 0.0) * ((i == j ? 1.0 : 0.0) - n[i] * n[j]) +
+      gradient.projector.push_back((given.is_held() ? 1.0 : 0.0) * ((i == j ? 1.0 : 0.0) - n[i] * n[j]) +
                                    (has_slope ? 1.0 : 0.0) * n[i] * n[j]);
   }
   return gradient;
@@ -315,7 +317,7 @@ Regularity regularity_with_time(const forms::Formulation& formulation, const Fac
   for (const forms::BoundaryConditions& set : formulation.boundary.condition_sets) {
     append(values, set.dirichlet_values);
     for (const forms::HigherOrderConditions& given : set.higher_order)
-      values.push_back(given.slope.value_or(0.0));
+      append(values, {given.slope.value_or(0.0), given.tangential_derivative.value_or(0.0)});
   }
   for (const double time : problem::sample_times(values, span)) {
     append(regularity.value_jumps, find_value_jumps(formulation, faces, time));

@@ -76,8 +76,9 @@ std::vector<mesh::Subface> faces_with_conditions(const mesh::CoarseMesh& coarse_
   return faces;
 }
 
-Measurer in_space(const mesh::CoarseMesh& coarse_mesh, std::vector<Piece> first_pieces) {
-  return [&coarse_mesh, first_pieces = std::move(first_pieces)](const Integrand& squares, int n_rows) {
+Measurer in_space(const problem::Problem& problem, std::vector<Piece> first_pieces) {
+  return [&problem, first_pieces = std::move(first_pieces)](const Integrand& squares, int n_rows) {
+    const mesh::CoarseMesh& coarse_mesh = problem.coarse_mesh;
     // Of the squared norm. The norm then has a twentieth of the 1% that it is promised to.
     constexpr double relative_tolerance = 1e-3;
     std::vector<Piece> pieces = first_pieces;
@@ -85,7 +86,7 @@ Measurer in_space(const mesh::CoarseMesh& coarse_mesh, std::vector<Piece> first_
                                        {.points = usual_gauss_points(coarse_mesh.dim()),
                                         .tolerance = relative_tolerance,
                                         .floors = std::vector(n_rows, absolute_tolerance)})};
-    result.peaks = maximize(coarse_mesh, pieces, squares, n_rows);
+    result.peaks = maximize(coarse_mesh, pieces, squares, n_rows, problem.table_points);
     return result;
   };
 }
@@ -327,7 +328,7 @@ std::vector<ResidualNorms> measure_point_conditions(const problem::Problem& prob
 Measurer at_instant(const problem::Problem& problem, const TimeSlab& slab, double time) {
   const std::vector<mesh::Subcell> cells =
       parallel::locally_owned(mesh::leaves_of(problem.coarse_mesh, slab.least_mesh));
-  return [time, measurer = in_space(problem.coarse_mesh, network_pieces(problem.coarse_mesh, cells, {}))](
+  return [time, measurer = in_space(problem, network_pieces(problem.coarse_mesh, cells, {}))](
              const Integrand& integrand, int n_rows) {
     IntegralsAndPeaks result = measurer(integrand, n_rows);
     for (Peak& peak : result.peaks)
@@ -427,9 +428,10 @@ Residuals measure_residuals(const forms::Formulation& formulation, const Regular
                             const std::vector<Point>& narrow_peaks) {
   const mesh::CoarseMesh& coarse_mesh = formulation.coarse_mesh();
   const problem::Problem& problem = formulation.problem;
-  const Measurer in_domain = in_space(coarse_mesh, network_pieces(coarse_mesh, active_cells, narrow_peaks));
+  const Measurer in_domain =
+      in_space(formulation.problem, network_pieces(coarse_mesh, active_cells, narrow_peaks));
   const Measurer on_boundary =
-      in_space(coarse_mesh, pieces_of(coarse_mesh, faces_with_conditions(coarse_mesh, active_cells)));
+      in_space(formulation.problem, pieces_of(coarse_mesh, faces_with_conditions(coarse_mesh, active_cells)));
   const GroupNorms equations = measure_equations(problem, ansatz, equation_rows(problem), in_domain);
   const GroupNorms conditions = measure_conditions(formulation, ansatz, on_boundary);
   Residuals result =

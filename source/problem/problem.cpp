@@ -272,10 +272,13 @@ std::vector<Interval> ranges_of(const ProblemFile& file, const mesh::BoundingBox
 
 void check_tables_and_unknowns(Problem& problem, Scope& scope) {
   const ProblemFile& file = problem.file;
-  for (const TableEntry& table : file.tables)
+  for (const TableEntry& table : file.tables) {
     append(problem.warnings, table_warnings(table, problem.variables(),
                                             ranges_of(file, mesh::domain_bounding_box(problem.coarse_mesh),
                                                       problem.vocabulary)));
+    if (!problem.variables().has_time)
+      append(problem.table_points, points_in_space(table, problem.variables(), problem.dim()));
+  }
   for (const std::string& name : file.unknowns) {
     const SourceText& source = find_named(file.definitions, name)->source;
     const Tensor value = scope.definition(name);
@@ -291,15 +294,14 @@ void check_tables_and_unknowns(Problem& problem, Scope& scope) {
 }
 
 /// The search for a maximum expects a function that is smooth on the scale of its grids, and may stall on a
-/// ridge.
+/// ridge. With time it does not look at the `table_points`.
 void warn_of_peaks_of_tables(Problem& problem) {
-  const auto is_linear_table = [](const Expr& node) { return node.op() == Op::given && !is_step(node); };
-  for (const Functional& functional : problem.functionals)
-    if ((functional.kind == Functional::Kind::max || functional.kind == Functional::Kind::min) &&
-        std::ranges::any_of(nodes_of({functional.expression}), is_linear_table))
-      problem.warnings.push_back(fmt::format("{} holds a table. The search may miss the peak at one of its "
-                                             "points, and the uncertainty does not cover that.",
-                                             functional.name));
+  for (const TableEntry& table : problem.file.tables)
+    if (problem.evolution && !table.kinks.empty())
+      problem.warnings.push_back(
+          fmt::format("With time, the search for a maximum may miss a peak at a point of the "
+                      "table {}, and the uncertainty does not cover that.",
+                      table.name));
 }
 
 } // namespace

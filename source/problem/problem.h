@@ -77,6 +77,8 @@ struct Problem {
   /// One for each field, in the order of the fields.
   std::vector<Equation> equations = {};
   std::vector<Point> loaded_points = {};
+  /// The points of the linear tables. A maximum may lie at one, where no search would find it.
+  std::vector<Point> table_points = {};
   Conditions conditions = {};
   /// The exact solution, and the initial values or else the start of Newton's method. Each has one entry for
   /// each component, or none if the file does not give it.

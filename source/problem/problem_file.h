@@ -57,6 +57,8 @@ struct TableEntry {
   mesh::BoundingBox reach = {};
   /// It takes the coordinates along which `bounds` has a width.
   Interpolant interpolant = {};
+  /// Its points, if it is linear between them.
+  std::vector<Point> kinks = {};
   /// On how it was read.
   std::vector<std::string> notes = {};
 };

@@ -5,6 +5,7 @@
 #include <pinncheck/errors.h>
 
 #include <fmt/format.h>
+#include <set>
 
 namespace pinncheck::problem {
 namespace {
@@ -56,6 +57,21 @@ std::vector<std::string> table_warnings(const TableEntry& table, const Variables
                       table.bounds.upper[column], range.lower, range.upper, table.name));
   }
   return warnings;
+}
+
+std::vector<Point> points_in_space(const TableEntry& table, const Variables& variables, int dim) {
+  std::map<int, int> axis_of_column = variables_of_columns(table, variables);
+  std::erase_if(axis_of_column, [&](const auto& entry) { return variables.is_time(entry.second); });
+  if (count(axis_of_column) < dim)
+    return {};
+  std::set<Point> points;
+  for (const Point& row : table.kinks) {
+    Point x;
+    for (const auto& [column, axis] : axis_of_column)
+      x[axis] = row[column];
+    points.insert(x);
+  }
+  return {points.begin(), points.end()};
 }
 
 } // namespace pinncheck::problem

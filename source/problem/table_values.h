@@ -15,4 +15,7 @@ Expr value_of_table(const TableEntry& table, const Variables& variables);
 std::vector<std::string> table_warnings(const TableEntry& table, const Variables& variables,
                                         const std::vector<Interval>& ranges);
 
+/// Where in space a linear table has its points. Empty unless it depends on each coordinate.
+std::vector<Point> points_in_space(const TableEntry& table, const Variables& variables, int dim);
+
 } // namespace pinncheck::problem

@@ -64,10 +64,11 @@ struct Measurement {
 };
 
 /// Collective. One for each row of `squares_integrand`.
-std::vector<Measurement> measure_seminorms(const mesh::CoarseMesh& coarse_mesh,
+std::vector<Measurement> measure_seminorms(const problem::Problem& problem,
                                            const measure::Seminorms& seminorms,
                                            const Approximation& approximation,
                                            const ReferenceSolution& solution) {
+  const mesh::CoarseMesh& coarse_mesh = problem.coarse_mesh;
   std::vector<bool> is_skipped;
   for (int m = 0; m < seminorms.size(); ++m)
     is_skipped.push_back(approximation.absence(seminorms[m]) || solution.estimates[m].absence);
@@ -102,8 +103,8 @@ std::vector<Measurement> measure_seminorms(const mesh::CoarseMesh& coarse_mesh,
     if (seminorms[m].kind != SeminormKind::largest)
       is_skipped[m] = true;
   const measure::Integrand maximized = squares_integrand(seminorms, approximation, solution, is_skipped);
-  const std::vector<measure::Peak> peaks =
-      measure::maximize(coarse_mesh, pieces, some_rows(maximized, maximized_rows), count(maximized_rows));
+  const std::vector<measure::Peak> peaks = measure::maximize(
+      coarse_mesh, pieces, some_rows(maximized, maximized_rows), count(maximized_rows), problem.table_points);
   for (int k = 0; k < count(peaks); ++k) {
     const double value = std::sqrt(peaks[k].value);
     measurements[maximized_rows[k]] = {.value = value,
@@ -284,7 +285,7 @@ std::vector<FieldErrors> measure_errors(const forms::Formulation& formulation,
                                         const ReferenceSolution& solution) {
   const mesh::CoarseMesh& coarse_mesh = formulation.coarse_mesh();
   const std::vector<Measurement> measurements =
-      measure_seminorms(coarse_mesh, seminorms, approximation, solution);
+      measure_seminorms(formulation.problem, seminorms, approximation, solution);
   const std::vector<Expected<NormError>> by_seminorm = seminorm_errors(
       seminorms, approximation, solution, measurements, effect_of_means(coarse_mesh, approximation));
   std::vector<FieldErrors> errors = absent_errors(formulation.problem, seminorms, norms, {});

@@ -268,6 +268,7 @@ std::optional<std::string> HpLoop::solve_levels() {
 void HpLoop::estimate(const Goals& goals) {
   hp_mesh_->calibrate(solution().n_dofs);
   check_compatibility(formulation_, levels_.solutions());
+  check_walls(formulation_, levels_.solutions());
   check_pins(formulation_, levels_.solutions());
   differences_ =
       compare_levels(formulation_, seminorms_, levels_.solutions(), energy_of(formulation_, regularity_));

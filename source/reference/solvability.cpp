@@ -2,6 +2,7 @@
 
 #include "expression/calculus.h"
 #include "expression/printer.h"
+#include "fem/wall_balance.h"
 #include "problem/point_loads.h"
 #include "problem/pointwise.h"
 #include "support/containers.h"
@@ -76,8 +77,9 @@ ComputationError singular_problem(const forms::Formulation& formulation) {
 }
 
 void check_compatibility(const forms::Formulation& formulation, const std::vector<fem::Solution>& levels) {
-  for (int k = 0; k < count(formulation.constant_null_space); ++k) {
-    const int component = formulation.constant_null_space[k];
+  const std::vector<int> components = formulation.singular_components();
+  for (int k = 0; k < count(components); ++k) {
+    const int component = components[k];
     const double defect = levels.back().compatibility_defects[k];
     const double change = std::abs(defect - levels[count(levels) - 2].compatibility_defects[k]);
     if (!(std::abs(defect) > min_defect_over_change * change))
@@ -95,6 +97,20 @@ void check_compatibility(const forms::Formulation& formulation, const std::vecto
                                          formulation.form.is_multiplier(component)
                                              ? "the flow an outlet"
                                              : "its value on part of the boundary"));
+  }
+}
+
+void check_walls(const forms::Formulation& formulation, const std::vector<fem::Solution>& levels) {
+  for (int c = 0; c < formulation.components(); ++c) {
+    const fem::WallBalance latest = fem::wall_balance(formulation, levels.back().fields, c);
+    const double change =
+        std::abs(latest.defect - fem::wall_balance(formulation, levels[count(levels) - 2].fields, c).defect);
+    // Where the walls are at rest, their speed is only the error of the method.
+    const double scale = std::max(latest.speed, levels.back().amplitudes[c]);
+    if (latest.defect > min_defect_over_change * change && latest.defect > negligible_defect * scale)
+      throw ComputationError(fmt::format("{}: the problem has no solution: {}.",
+                                         formulation.problem.file.path.string(),
+                                         fem::describe_imbalance(formulation, c, latest.defect)));
   }
 }
 

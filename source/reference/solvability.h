@@ -15,6 +15,10 @@ ComputationError singular_problem(const forms::Formulation& formulation);
 /// by rising degree.
 void check_compatibility(const forms::Formulation& formulation, const std::vector<fem::Solution>& levels);
 
+/// Collective. Throws a ComputationError if the flow through the walls of a stream function does not balance.
+/// `levels` are as above.
+void check_walls(const forms::Formulation& formulation, const std::vector<fem::Solution>& levels);
+
 /// Collective. Throws a ComputationError if a pin carries a force, since the loads do not balance. `levels`
 /// are as above.
 void check_pins(const forms::Formulation& formulation, const std::vector<fem::Solution>& levels);

@@ -102,6 +102,8 @@ problem::TableEntry read_table_entry(const TomlValue& entry, const problem::Prob
   table.bounds = mesh::bounding_box_of(points);
   const problem::Samples samples = samples_of(rows, table);
   table.reach = reach_of(points, table.bounds, samples.dim);
+  if (interpolation == problem::Interpolation::linear)
+    table.kinks = points;
   table.interpolant = problem::interpolant_on_grid(samples, interpolation);
   if (table.interpolant)
     return table;
