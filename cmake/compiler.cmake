@@ -26,9 +26,10 @@ elseif(CMAKE_BUILD_TYPE STREQUAL "Sanitize")
   add_link_options(-fsanitize=address,undefined)
 endif()
 
-# It shortens the Sanitize build. Other builds do without, so that they notice a missing include.
+# It shortens a build from cold, but hides a missing include, and ccache keeps nothing of it.
+option(PINNCHECK_PRECOMPILE "Precompile the common headers" OFF)
 function(pinncheck_precompile_headers target)
-  if(CMAKE_BUILD_TYPE STREQUAL "Sanitize")
+  if(PINNCHECK_PRECOMPILE OR CMAKE_BUILD_TYPE STREQUAL "Sanitize")
     target_precompile_headers(${target} PRIVATE <algorithm> <filesystem> <functional> <map> <memory> <numeric> <optional> <set>
                                                 <fmt/format.h> <boost/numeric/interval.hpp> ${ARGN})
   endif()

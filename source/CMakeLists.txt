@@ -14,7 +14,8 @@ target_link_libraries(pinncheck PRIVATE
   PNG::PNG OpenSSL::Crypto ${LBFGS_LIBRARY} ${QHULL_LIBRARY} ${CMAKE_DL_LIBS})
 set_source_files_properties(api/session.cpp PROPERTIES
   COMPILE_DEFINITIONS PINNCHECK_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(network/kernel.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 if(CMAKE_BUILD_TYPE STREQUAL "Sanitize")
   # Some of Highway's intrinsics compile only with optimisation.
-  set_source_files_properties(network/kernel.cpp PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
+  set_source_files_properties(network/kernel.cpp PROPERTIES COMPILE_OPTIONS -O1)
 endif()

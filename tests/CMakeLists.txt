@@ -20,7 +20,10 @@ set_source_files_properties(main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 pinncheck_enable_warnings(pinncheck_tests)
 target_link_libraries(pinncheck_tests PRIVATE pinncheck Boost::unit_test_framework fmt::fmt hwy::hwy
   nlohmann_json::nlohmann_json ${ONNX_LIBRARY} ${ONNX_PROTO_LIBRARY} protobuf::libprotobuf)
-add_dependencies(pinncheck_tests pinncheck_main pinncheck_paper pinncheck_bench)
+add_dependencies(pinncheck_tests pinncheck_main)
+if(NOT CMAKE_BUILD_TYPE STREQUAL "Sanitize")
+  add_dependencies(pinncheck_tests pinncheck_paper pinncheck_bench)
+endif()
 
 foreach(file ${suites})
   cmake_path(GET file STEM suite)

@@ -174,4 +174,17 @@ BOOST_AUTO_TEST_CASE(the_flow_through_a_wall_must_balance) {
                  {"single-valued", "by 1."});
 }
 
+BOOST_AUTO_TEST_CASE(a_held_edge_has_no_room_for_a_support) {
+  const auto held = on_shape(unit_square, plate() + on("all", clamped) + at("0.4, 0", {"e = 0.3"}));
+  BOOST_TEST(mentions(held.warnings, "measured but not wholly imposed"));
+  BOOST_TEST(solved_at(held, {0.4, 0, 0}) == std::exp(0.4) * std::sin(1), tolerance(1e-5));
+}
+
+BOOST_AUTO_TEST_CASE(the_walls_of_a_long_channel_bear_its_pressure) {
+  const auto channel = on_shape("rectangle([0, 0], [300, 1])",
+                                equations({{"u", "laplacian(laplacian(u)) = 0"}}) +
+                                    on("all", {"u_x = 0", "u_y = 6*y*(1 - y)"}) + at("0, 0", {"u = 0"}));
+  BOOST_TEST(solved_at(channel, {150, 1, 0}) == 1.0, tolerance(1e-8));
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -245,4 +245,18 @@ BOOST_AUTO_TEST_CASE(a_maximum_is_sought_at_each_point) {
   check_functional(found["functionals"]["peak"], 3, 1e-6);
 }
 
+BOOST_AUTO_TEST_CASE(a_maximum_is_sought_along_each_line_of_a_profile) {
+  constexpr int n = 1001;
+  std::mt19937 random(6);
+  std::string profile = "x,k\n";
+  for (int k = 0; k < n; ++k)
+    profile += fmt::format("{},{}\n", k / (n - 1.0), k == 391 ? 5 : random_point(random, 1)[0]);
+  store("k.csv", profile);
+  const std::string text =
+      equations({{"u", "-laplacian(u) + u = 1"}}) +
+      "[define]\nk = { table = 'k.csv' }\n[functionals]\npeak = { max = 'u*k*cos(y - 0.2345)' }";
+  for (const std::string shape : {unit_square, "polygon([[0, 0], [1, 0.1], [0.2, 1]])"})
+    check_functional(result("solve", shape, text)["functionals"]["peak"], 5, 1e-5);
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -194,4 +194,20 @@ BOOST_AUTO_TEST_CASE(a_source_that_sets_in_late_is_measured_against_what_it_brin
   BOOST_TEST(stepper.statistics().amplitudes[0] > 1e-4);
 }
 
+BOOST_AUTO_TEST_CASE(a_velocity_that_is_typed_as_scalars_has_one_size) {
+  // Otherwise the mesh would be refined for the rounding in v.
+  const forms::Formulation shear = problem_of(R"toml(mesh = "box.msh"
+      time = [0, 1]
+      fields = { u = "scalar", v = "scalar", p = "scalar" }
+      equations = { u = "u_t + p_x = laplacian(u)", v = "v_t + p_y = laplacian(v)", p = "u_x + v_y = 0" }
+      initial = { u = "cos(y)", v = 0 }
+      boundary = [{ on = "all", conditions = ["u = exp(-t)*cos(y)", "v = 0"] }])toml",
+                                              box_mesh(Cells::quadrilaterals, 2));
+  const evolution::Schedule schedule = evolution::make_schedule(shear);
+  evolution::Stepper stepper(shear, schedule, 1,
+                             {.tolerance = 1e-3, .degree = 4, .stages = 3, .max_dofs = 1e4});
+  stepper.advance();
+  BOOST_TEST(stepper.statistics().amplitudes[1] == 1.0, boost::test_tools::tolerance(0.05));
+}
+
 BOOST_AUTO_TEST_SUITE_END()

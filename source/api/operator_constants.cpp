@@ -45,12 +45,10 @@ fem::FieldFunction frozen_at(const fem::FieldFunction& fields, double time) {
 /// Collective. The solution at a time after the start.
 reference::Snapshot solve_until(forms::Formulation formulation, double time,
                                 std::vector<std::string>& warnings) {
-  // Steps that do not fit are computed again for the snapshot.
-  constexpr double kept_bytes = 2e8;
   formulation.problem.evolution.value().span.end = time;
-  reference::EvolutionVerifier verifier(
-      formulation,
-      {.norms = {Norm::l2}, .quantities = reference::Quantities::fields, .max_kept_bytes = kept_bytes});
+  reference::EvolutionVerifier verifier(formulation, {.norms = {Norm::l2},
+                                                      .quantities = reference::Quantities::fields,
+                                                      .max_kept_bytes = reference::usual_kept_bytes});
   const Refinement refinement = verifier.refine_to(linearization_tolerance);
   if (const std::optional<std::string> reason = verifier.cut_short())
     throw ComputationError(*reason);

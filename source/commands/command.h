@@ -57,9 +57,6 @@ void add_drawing(const forms::Formulation& formulation, const report::Drawing& d
 
 /// The default of --times.
 constexpr int default_times = 21;
-/// With time: the memory in which a command keeps the steps of a solution that it will draw, or evaluate.
-/// Beyond that it computes them again.
-constexpr double kept_bytes = 2e8;
 
 /// Collective. The same with time, which adds fields.pvd too.
 void add_drawing(const forms::Formulation& formulation, const report::Animation& animation,

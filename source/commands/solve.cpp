@@ -38,10 +38,11 @@ void run_solve(const SolveOptions& options, CommandOutput& output) {
   const Points points =
       options.points.empty() ? Points{} : read_points(options.points, formulation.problem, output);
 
-  Reference reference(problem,
-                      {.norms = {Norm::l2},
-                       .quantities = false,
-                       .max_kept_bytes = options.out.empty() && points.rows.empty() ? 0 : kept_bytes});
+  Reference reference(
+      problem,
+      {.norms = {Norm::l2},
+       .quantities = false,
+       .max_kept_bytes = options.out.empty() && points.rows.empty() ? 0 : reference::usual_kept_bytes});
   append(output.warnings, reference.refine_to(options.tolerance).warnings);
   const ReferenceSummary summary = reference.summary().value();
   output.json["reference"] = report::reference_json(summary);

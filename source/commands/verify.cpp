@@ -111,7 +111,7 @@ std::vector<Run> verify_problem(const problem::ProblemFile& file, const std::vec
 
   Reference reference(problem, {.within = options.within,
                                 .n_times = options.times.value_or(default_times),
-                                .max_kept_bytes = options.out.empty() ? 0 : kept_bytes});
+                                .max_kept_bytes = options.out.empty() ? 0 : reference::usual_kept_bytes});
   try {
     reference.refine_for(networks);
   } catch (const ComputationError&) {

@@ -1,6 +1,7 @@
 #include "evolution/collocation.h"
 
 #include "fem/solution.h"
+#include "forms/incompressibility.h"
 #include "linear_algebra/solver_errors.h"
 #include "numerics/dense.h"
 #include "support/containers.h"
@@ -8,6 +9,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 // The unknowns are the values U at the stages. With the step h and the differentiation matrix D,
 //
@@ -32,6 +34,20 @@ Table last_row(const Table& table) {
   return row;
 }
 
+/// The components of each vector field, and of a velocity that is typed as scalars.
+std::vector<std::vector<int>> vectors_of(const forms::Formulation& formulation) {
+  std::vector<std::vector<int>> vectors;
+  for (const Field& unknown : formulation.fields()) {
+    std::vector<int>& components = vectors.emplace_back(unknown.size);
+    std::iota(components.begin(), components.end(), unknown.first);
+    if (!formulation.form.is_multiplier(unknown.first))
+      continue;
+    if (const auto velocity = forms::velocity_of(formulation.form.strong[unknown.first], formulation.dim()))
+      vectors.push_back(*velocity);
+  }
+  return vectors;
+}
+
 } // namespace
 
 std::vector<bool> index_two_multipliers(const forms::Formulation& formulation) {
@@ -50,7 +66,8 @@ std::vector<bool> index_two_multipliers(const forms::Formulation& formulation) {
 }
 
 CollocationSolver::CollocationSolver(Semidiscretization& system, const RadauMethod& method)
-    : system_(system), method_(method), is_index_two_(index_two_multipliers(system.formulation())) {}
+    : system_(system), method_(method), is_index_two_(index_two_multipliers(system.formulation())),
+      vectors_(vectors_of(system.formulation())) {}
 
 StageValues CollocationSolver::stages_of(const TimeSpan& span, const State& start,
                                          const Table& values) const {
@@ -119,7 +136,7 @@ void CollocationSolver::project(const TimeSpan& span, State& start) {
       start.values[0][i] -= correction[0][i];
 }
 
-/// The components of a field all get the largest of any. A NaN counts as infinite.
+/// The components of a vector all get the largest of any. A NaN counts as infinite.
 std::vector<double> CollocationSolver::largest_by_component(const Table& cell_vectors) const {
   std::vector<double> largest(system_.formulation().components());
   for (int row = 0; row < cell_vectors.rows(); ++row)
@@ -128,9 +145,10 @@ std::vector<double> CollocationSolver::largest_by_component(const Table& cell_ve
       entry = std::isnan(cell_vectors[row][i]) ? HUGE_VAL : std::max(entry, std::abs(cell_vectors[row][i]));
     }
   largest = parallel::max(largest);
-  for (const Field& unknown : system_.formulation().fields()) {
-    const std::span<double> of_field = std::span(largest).subspan(unknown.first, unknown.size);
-    std::ranges::fill(of_field, std::ranges::max(of_field));
+  for (const std::vector<int>& components : vectors_) {
+    const double of_vector = largest[std::ranges::max(components, {}, [&](int c) { return largest[c]; })];
+    for (const int c : components)
+      largest[c] = of_vector;
   }
   return largest;
 }

@@ -68,6 +68,8 @@ private:
   Semidiscretization& system_;
   const RadauMethod& method_;
   std::vector<bool> is_index_two_;
+  /// Components whose errors are measured against one size.
+  std::vector<std::vector<int>> vectors_;
   /// The length of the step that the factorisation is for; zero if there is none.
   double factorized_step_ = 0;
   /// The factor by which the last iteration shrank the correction.

@@ -98,7 +98,10 @@ Printed printed_node(Expr node, const std::vector<Printed>& arguments, const Voc
   case Op::less: return infix(" < ", P::comparison, P::sum, P::sum);
   case Op::less_equal: return infix(" <= ", P::comparison, P::sum, P::sum);
   case Op::equal: return infix(" == ", P::comparison, P::sum, P::sum);
-  case Op::negate: return {"-" + arguments[0].as_operand(P::product), P::product};
+  case Op::negate:
+    if (arguments[0].precedence >= P::product && arguments[0].text.starts_with('-'))
+      return {arguments[0].text.substr(1), P::product};
+    return {"-" + arguments[0].as_operand(P::product), P::product};
   case Op::select: return function_call("if", arguments);
   case Op::given:
     return function_call(node.function()->name + std::string(node.symbol().partial.size(), '\''), arguments);

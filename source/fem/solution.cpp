@@ -5,6 +5,7 @@
 #include "fem/marching.h"
 #include "fem/newton.h"
 #include "fem/newton_starts.h"
+#include "fem/wall_balance.h"
 #include "problem/pointwise.h"
 #include "support/containers.h"
 #include "support/parallel.h"
@@ -70,6 +71,29 @@ Exprs irregular_load(const forms::Formulation& formulation) {
     }
   }
   return load;
+}
+
+/// Collective. Supports and walls are stiff springs. What they give way by is the same at all degrees, so no
+/// difference shows it. It is relative to the amplitudes.
+double give_of_springs(const forms::Formulation& formulation, const Solution& solution) {
+  // More is the error of quadrature on two walls, or an imbalance. Refinement must go on for those.
+  constexpr double max_give_of_walls = 1e-6;
+  using Use = forms::PointConstraint::Use;
+  const auto relative = [&](double give, int component) {
+    return std::abs(give) / std::max(solution.amplitudes[component], std::numeric_limits<double>::min());
+  };
+  double largest = 0;
+  for (int c = 0; c < formulation.components(); ++c)
+    largest = std::max(largest, std::min(relative(wall_balance(formulation, solution.fields, c).give, c),
+                                         max_give_of_walls));
+  for (const forms::PointConstraint& spring : formulation.point_constraints) {
+    const bool is_shifted = contains(formulation.constant_null_space, spring.component);
+    if (spring.use == Use::support || (spring.use == Use::anchor && !is_shifted))
+      largest = std::fmax(
+          largest, relative(value_at(formulation.coarse_mesh(), solution.fields, spring.misfit(), spring.at),
+                            spring.component));
+  }
+  return largest;
 }
 
 /// One call of `solve_on`. All methods are collective.
@@ -179,15 +203,7 @@ private:
       std::ranges::fill(of_block, raised);
     }
     raise_eliminated_amplitudes(formulation_, solution.amplitudes);
-    // A support is a stiff spring. What it gives way by is the same at all degrees, so no difference shows
-    // it.
-    for (const forms::PointConstraint& constraint : formulation_.point_constraints)
-      if (constraint.use == forms::PointConstraint::Use::support)
-        solution.algebraic_error =
-            std::fmax(solution.algebraic_error, std::abs(value_at(formulation_.coarse_mesh(), solution.fields,
-                                                                  constraint.misfit(), constraint.at)) /
-                                                    std::max(solution.amplitudes[constraint.component],
-                                                             std::numeric_limits<double>::min()));
+    solution.algebraic_error = std::fmax(solution.algebraic_error, give_of_springs(formulation_, solution));
     return solution;
   }
 

@@ -23,7 +23,10 @@ WallBalance wall_balance(const forms::Formulation& formulation, const PiecewiseP
         tapes_by_set.emplace(set, Exprs{given.tangential_misfit(), call(Op::sqrt, dot(gradient, gradient))});
   if (tapes_by_set.empty())
     return {};
-  std::vector<double> totals(2);
+  WallBalance balance;
+  double wall_length = 0;
+  double least_mean = HUGE_VAL;
+  double greatest_mean = -HUGE_VAL;
   for (int cell = 0; cell < count(fields.active_cells); ++cell)
     for (const mesh::Subface& face : mesh::boundary_faces(coarse_mesh, fields.active_cells[cell])) {
       const auto tape = tapes_by_set.find(formulation.boundary.set_of(coarse_mesh, face));
@@ -33,11 +36,17 @@ WallBalance wall_balance(const forms::Formulation& formulation, const PiecewiseP
       const mesh::MappedPoints points = mesh::at_time(
           mesh::mapped_quadrature(coarse_mesh, face, gauss(fields.pieces[cell].degree + 2)), time);
       const Table values = problem::evaluate(tape->second, points, fields.on(cell, points, 1));
-      for (int row = 0; row < count(totals); ++row)
-        totals[row] += std::abs(std::inner_product(points.JxW.begin(), points.JxW.end(), values[row], 0.0));
+      const double misfit = std::inner_product(points.JxW.begin(), points.JxW.end(), values[0], 0.0);
+      const double face_length = std::accumulate(points.JxW.begin(), points.JxW.end(), 0.0);
+      balance.defect += std::abs(misfit);
+      balance.speed += std::inner_product(points.JxW.begin(), points.JxW.end(), values[1], 0.0);
+      wall_length += face_length;
+      least_mean = std::min(least_mean, misfit / face_length);
+      greatest_mean = std::max(greatest_mean, misfit / face_length);
     }
-  totals = parallel::sum(totals);
-  return {.defect = totals[0], .speed = totals[1]};
+  return {.defect = parallel::sum(balance.defect),
+          .speed = parallel::sum(balance.speed),
+          .give = (parallel::max(greatest_mean) + parallel::max(-least_mean)) * parallel::sum(wall_length)};
 }
 
 std::string describe_imbalance(const forms::Formulation& formulation, int component, double defect) {

@@ -14,6 +14,9 @@ struct WallBalance {
   double defect = 0;
   /// The size of the gradient.
   double speed = 0;
+  /// About how far the penalty gives way: how much the misfit varies from face to face, times the length. An
+  /// imbalance adds nothing to that.
+  double give = 0;
 };
 
 /// Collective. Zero for a component that has no wall.

@@ -100,11 +100,11 @@ Misfit ForwardModel::solve(const Vector& constants, double tolerance) const {
   // The error at the points of the data may be larger than that over the domain, which is the one that is
   // estimated.
   constexpr double pointwise_margin = 3;
-  constexpr double kept_bytes = 2e8;
   const std::shared_ptr<const forms::Formulation> formulation = formulation_for(constants);
-  const reference::AnyVerifier verifier = reference::make_verifier(
-      *formulation,
-      {.norms = {Norm::l2}, .quantities = reference::Quantities::fields, .max_kept_bytes = kept_bytes});
+  const reference::AnyVerifier verifier =
+      reference::make_verifier(*formulation, {.norms = {Norm::l2},
+                                              .quantities = reference::Quantities::fields,
+                                              .max_kept_bytes = reference::usual_kept_bytes});
   verifier.visit([&](auto& one) { return one.refine_to(tolerance); });
   const std::vector<mesh::Location> places = places_in(formulation->problem);
   Table values = verifier.values_at(places);

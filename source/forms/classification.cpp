@@ -406,7 +406,8 @@ private:
       fail(row,
            "this condition cannot stand in for the one that is missing. An equation of order four takes "
            "the first or the second normal derivative, and the value or the third. In 2D, the derivative "
-           "along the face may stand for the value.");
+           "along the face may stand for the value. An outlet of a stream function across x takes psi_x = 0 "
+           "and psi_xxx = 0, say.");
     std::vector<std::string> fluxes;
     for (int c = 0; c < form_.components(); ++c)
       if (form_.roles[c] != Role::eliminated)

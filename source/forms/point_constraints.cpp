@@ -1,6 +1,7 @@
 #include "forms/point_constraints.h"
 
 #include "expression/calculus.h"
+#include "forms/walls.h"
 #include "numerics/linear_conditions.h"
 #include "problem/pointwise.h"
 #include "problem/time.h"
@@ -107,6 +108,17 @@ Expr body_stiffness(const Formulation& formulation, int c) {
          std::pow(mesh::diameter(formulation.coarse_mesh().input), formulation.dim() - form.orders[c]);
 }
 
+/// In 2D, the length of the domain over its mean width, and else 1. The stiffness across a strip, which is
+/// the resistance of a channel, grows with the cube of that.
+double slenderness(const mesh::CoarseMesh& coarse_mesh) {
+  if (coarse_mesh.dim() != 2)
+    return 1;
+  double area = 0;
+  for (const mesh::Subcell& cell : mesh::all_coarse_cells(coarse_mesh))
+    area += mesh::mapped_quadrature(coarse_mesh, cell, gauss(1)).JxW[0];
+  return std::pow(mesh::diameter(coarse_mesh.input), 2) / area;
+}
+
 class ConstraintFinder {
 public:
   explicit ConstraintFinder(Formulation& formulation) : formulation_(formulation) {
@@ -150,8 +162,11 @@ private:
         mesh::mapped_point(formulation_.coarse_mesh(), mesh::Subcell{location.coarse_cell}, location.unit);
     const bool fixes_a_mode = modes_ && modes_->add(residual, {point});
     const bool has_anchor = formulation_.find_constraint(component, PointConstraint::Use::anchor) != nullptr;
-    if (formulation_.form.orders[component] == 4 && !is_on_period && !has_anchor)
+    if (formulation_.form.orders[component] == 4 && !is_on_period && !has_anchor) {
+      if (is_held_at(formulation_, component, point.x[0]))
+        return std::nullopt;
       return PointConstraint::Use::support;
+    }
     const bool is_first = std::ranges::count(formulation_.point_constraints, component,
                                              &PointConstraint::component) == (has_anchor ? 1 : 0);
     const bool holds_one_component = symbols_of({residual}, Symbol::Kind::field).size() == 1;
@@ -209,7 +224,8 @@ Expr support_stiffness(const Formulation& formulation, int component) {
   // A support then gives way by this fraction of a deflection, and the matrix keeps enough digits for defect
   // correction.
   constexpr double relative_stiffness = 1e12;
-  return relative_stiffness * body_stiffness(formulation, component);
+  return relative_stiffness * std::pow(slenderness(formulation.coarse_mesh()), 3) *
+         body_stiffness(formulation, component);
 }
 
 PointIntegral spring_of(const PointConstraint& constraint, const Formulation& formulation) {

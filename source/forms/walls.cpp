@@ -15,29 +15,34 @@ namespace {
 /// Faces of the input mesh, in rising order.
 using Wall = std::vector<int>;
 
+const HigherOrderConditions& conditions_on(const Boundary& boundary, int face, int component) {
+  return *std::ranges::find(boundary.condition_sets[boundary.set_of_face[face]].higher_order, component,
+                            &HigherOrderConditions::component);
+}
+
+/// Those with a value too.
+Wall held_faces(const Boundary& boundary, int component) {
+  Wall faces;
+  for (int face = 0; face < count(boundary.set_of_face); ++face)
+    if (boundary.set_of_face[face] >= 0 && conditions_on(boundary, face, component).is_held())
+      faces.push_back(face);
+  return faces;
+}
+
 /// The walls of a component that adjoin no face with a value.
 std::vector<Wall> loose_walls(const Formulation& formulation, int component) {
   const mesh::CoarseMesh& coarse_mesh = formulation.coarse_mesh();
-  const Boundary& boundary = formulation.boundary;
   const auto end_of = [&](int face, int end) {
     return coarse_mesh.periodic_ids[coarse_mesh.input.faces[face].nodes[end]];
   };
   // One more vertex stands for all that have a value.
   const int ground = count(coarse_mesh.vertices);
   boost::disjoint_sets_with_storage<> joined(ground + 1);
-  std::vector<int> faces;
-  for (int face = 0; face < count(boundary.set_of_face); ++face) {
-    if (boundary.set_of_face[face] < 0)
-      continue;
-    for (const HigherOrderConditions& given :
-         boundary.condition_sets[boundary.set_of_face[face]].higher_order) {
-      if (given.component != component || !given.is_held())
-        continue;
-      joined.union_set(end_of(face, 0), end_of(face, 1));
-      if (given.has_value)
-        joined.union_set(end_of(face, 0), ground);
-      faces.push_back(face);
-    }
+  const Wall faces = held_faces(formulation.boundary, component);
+  for (const int face : faces) {
+    joined.union_set(end_of(face, 0), end_of(face, 1));
+    if (conditions_on(formulation.boundary, face, component).has_value)
+      joined.union_set(end_of(face, 0), ground);
   }
   std::map<std::size_t, Wall> by_root;
   for (const int face : faces)
@@ -51,7 +56,9 @@ std::vector<Wall> loose_walls(const Formulation& formulation, int component) {
 
 bool lies_on(const Wall& wall, const Point& x, const mesh::CoarseMesh& coarse_mesh) {
   const mesh::Mesh& input = coarse_mesh.input;
-  const double tolerance = mesh::six_digit_rounding * mesh::diameter(input);
+  // A point of a curved wall is typed with few digits. One that misses it by this much holds it as well.
+  constexpr double relative_tolerance = 1e-4;
+  const double tolerance = relative_tolerance * mesh::diameter(input);
   // The cell that holds a node need not have a face on the boundary.
   for (const int face : wall)
     for (const int node : input.faces[face].nodes)
@@ -82,6 +89,10 @@ std::optional<PointConstraint> typed_anchor(const Formulation& formulation, int 
 }
 
 } // namespace
+
+bool is_held_at(const Formulation& formulation, int component, const Point& x) {
+  return lies_on(held_faces(formulation.boundary, component), x, formulation.coarse_mesh());
+}
 
 std::optional<std::string> anchor_walls(Formulation& formulation) {
   const mesh::Mesh& input = formulation.coarse_mesh().input;

@@ -242,6 +242,35 @@ private:
   int row_;
 };
 
+/// A grid table has ridges along the axes, which the windows of a search leave unless the cells follow those.
+/// So this tries points along each axis, ever closer to the peak.
+void follow_ridges(const mesh::CoarseMesh& coarse_mesh, const std::vector<Piece>& pieces,
+                   const Integrand& integrand, int row, Peak& peak) {
+  // The last points are 2e-6 of the domain apart.
+  constexpr int n_rounds = 6;
+  constexpr int points_per_side = 8;
+  double spacing = mesh::diameter(coarse_mesh.input) / 2;
+  for (int round = 0; round < n_rounds; ++round) {
+    spacing /= points_per_side;
+    std::vector<Point> nearby;
+    for (int axis = 0; axis < coarse_mesh.dim(); ++axis)
+      for (int k = -points_per_side; k <= points_per_side; ++k) {
+        nearby.push_back(peak.at);
+        nearby.back()[axis] += k * spacing;
+      }
+    const PointsInCells in_cells(coarse_mesh, nearby);
+    for (const Piece& piece : pieces)
+      for (const Point& unit_point : in_cells.on(piece.on)) {
+        const mesh::MappedPoints point = mesh::mapped_point(coarse_mesh, piece.on, unit_point);
+        const double value = integrand(piece.origin, point)[row][0];
+        if (value > peak.value && std::isfinite(value)) {
+          peak.value = value;
+          peak.at = point.x[0];
+        }
+      }
+  }
+}
+
 } // namespace
 
 std::vector<Peak> maximize(const mesh::CoarseMesh& coarse_mesh, const std::vector<Piece>& pieces,
@@ -267,8 +296,11 @@ std::vector<Peak> maximize(const mesh::CoarseMesh& coarse_mesh, const std::vecto
         look_at(mesh::mapped_point(coarse_mesh, pieces[i].on, unit_point));
       look_at(mesh::mapped_quadrature(coarse_mesh, pieces[i].on, first_grid(coarse_mesh, pieces[i])));
     });
-    for (int row = 0; row < n_rows; ++row)
-      peaks.push_back(RowSearch(coarse_mesh, pieces, integrand, row).run(searches[row]));
+    for (int row = 0; row < n_rows; ++row) {
+      Peak& peak = peaks.emplace_back(RowSearch(coarse_mesh, pieces, integrand, row).run(searches[row]));
+      if (!kinks.empty() && peak.value > 0 && !peak.is_unbounded)
+        follow_ridges(coarse_mesh, pieces, integrand, row, peak);
+    }
   });
   // Of equal values the first rank's wins, so that all ranks name the same point.
   const std::vector<Peak> peaks_of_ranks = parallel::gather(peaks);

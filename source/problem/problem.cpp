@@ -273,11 +273,11 @@ std::vector<Interval> ranges_of(const ProblemFile& file, const mesh::BoundingBox
 void check_tables_and_unknowns(Problem& problem, Scope& scope) {
   const ProblemFile& file = problem.file;
   for (const TableEntry& table : file.tables) {
-    append(problem.warnings, table_warnings(table, problem.variables(),
-                                            ranges_of(file, mesh::domain_bounding_box(problem.coarse_mesh),
-                                                      problem.vocabulary)));
+    const mesh::BoundingBox domain = mesh::domain_bounding_box(problem.coarse_mesh);
+    append(problem.warnings,
+           table_warnings(table, problem.variables(), ranges_of(file, domain, problem.vocabulary)));
     if (!problem.variables().has_time)
-      append(problem.table_points, points_in_space(table, problem.variables(), problem.dim()));
+      append(problem.table_points, points_in_space(table, problem.variables(), domain));
   }
   for (const std::string& name : file.unknowns) {
     const SourceText& source = find_named(file.definitions, name)->source;
@@ -293,15 +293,26 @@ void check_tables_and_unknowns(Problem& problem, Scope& scope) {
   }
 }
 
-/// The search for a maximum expects a function that is smooth on the scale of its grids, and may stall on a
-/// ridge. With time it does not look at the `table_points`.
+/// The search for a maximum expects a function that is smooth on the scale of its grids, but for the
+/// `table_points`. There are none with time, and a boundary may pass between them.
 void warn_of_peaks_of_tables(Problem& problem) {
   for (const TableEntry& table : problem.file.tables)
-    if (problem.evolution && !table.kinks.empty())
+    if (problem.evolution && problem.variables().has_domain && !table.kinks.empty())
       problem.warnings.push_back(
           fmt::format("With time, the search for a maximum may miss a peak at a point of the "
                       "table {}, and the uncertainty does not cover that.",
                       table.name));
+  const auto is_linear_table = [](const Expr& node) { return node.op() == Op::given && !is_step(node); };
+  for (const Functional& functional : problem.functionals) {
+    const bool is_extreme =
+        functional.kind == Functional::Kind::max || functional.kind == Functional::Kind::min;
+    if (is_extreme && (!functional.faces.empty() || problem.evolution) &&
+        std::ranges::any_of(nodes_of({functional.expression}), is_linear_table))
+      problem.warnings.push_back(
+          fmt::format("{} holds a table. The search may miss a peak of it that is narrower than "
+                      "the cells, and the uncertainty does not cover that.",
+                      functional.name));
+  }
 }
 
 } // namespace

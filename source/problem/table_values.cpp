@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 #include <set>
+#include <utility>
 
 namespace pinncheck::problem {
 namespace {
@@ -59,19 +60,35 @@ std::vector<std::string> table_warnings(const TableEntry& table, const Variables
   return warnings;
 }
 
-std::vector<Point> points_in_space(const TableEntry& table, const Variables& variables, int dim) {
-  std::map<int, int> axis_of_column = variables_of_columns(table, variables);
-  std::erase_if(axis_of_column, [&](const auto& entry) { return variables.is_time(entry.second); });
-  if (count(axis_of_column) < dim)
-    return {};
-  std::set<Point> points;
+std::vector<Point> points_in_space(const TableEntry& table, const Variables& variables,
+                                   const mesh::BoundingBox& domain) {
+  // The copies of a profile: about so many points in all, and between these numbers along each axis.
+  constexpr double n_points = 3e4;
+  constexpr double min_copies = 5;
+  constexpr double max_copies = 65;
+  const std::map<int, int> axis_of_column = variables_of_columns(table, variables);
+  std::set<int> other_axes;
+  for (int axis = 0; axis < variables.space; ++axis)
+    other_axes.insert(axis);
+  for (const auto& [column, axis] : axis_of_column)
+    other_axes.erase(axis);
+  std::vector<Point> points;
   for (const Point& row : table.kinks) {
-    Point x;
+    Point& x = points.emplace_back();
     for (const auto& [column, axis] : axis_of_column)
       x[axis] = row[column];
-    points.insert(x);
   }
-  return {points.begin(), points.end()};
+  if (other_axes.empty() || points.empty())
+    return points;
+  const auto n_copies = static_cast<int>(
+      std::clamp(std::pow(n_points / count(points), 1.0 / count(other_axes)), min_copies, max_copies));
+  for (const int axis : other_axes)
+    for (Point x : std::exchange(points, {}))
+      for (int copy = 0; copy < n_copies; ++copy) {
+        x[axis] = std::lerp(domain.lower[axis], domain.upper[axis], copy / (n_copies - 1.0));
+        points.push_back(x);
+      }
+  return points;
 }
 
 } // namespace pinncheck::problem

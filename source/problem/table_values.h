@@ -15,7 +15,9 @@ Expr value_of_table(const TableEntry& table, const Variables& variables);
 std::vector<std::string> table_warnings(const TableEntry& table, const Variables& variables,
                                         const std::vector<Interval>& ranges);
 
-/// Where in space a linear table has its points. Empty unless it depends on each coordinate.
-std::vector<Point> points_in_space(const TableEntry& table, const Variables& variables, int dim);
+/// Where a linear table has its points, in a problem without time. A profile is repeated across the `domain`,
+/// along the axes that it lacks.
+std::vector<Point> points_in_space(const TableEntry& table, const Variables& variables,
+                                   const mesh::BoundingBox& domain);
 
 } // namespace pinncheck::problem

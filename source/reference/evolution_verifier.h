@@ -23,6 +23,10 @@ struct ValuesInTime {
   Table coarse;
 };
 
+/// The memory for the steps of a solution that is to be drawn, or evaluated. Those that do not fit are
+/// computed again.
+constexpr double usual_kept_bytes = 2e8;
+
 /// All that is not a plain accessor is collective.
 class EvolutionVerifier {
 public:

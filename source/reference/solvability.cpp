@@ -57,6 +57,14 @@ BalanceScales balance_scales(const forms::Formulation& formulation, const fem::P
   return {.volume = parallel::sum(scales.volume), .terms = parallel::sum(scales.terms)};
 }
 
+bool has_walls(const forms::Formulation& formulation) {
+  for (const forms::BoundaryConditions& set : formulation.boundary.condition_sets)
+    for (const forms::HigherOrderConditions& given : set.higher_order)
+      if (given.tangential_derivative)
+        return true;
+  return false;
+}
+
 } // namespace
 
 ComputationError singular_problem(const forms::Formulation& formulation) {
@@ -66,10 +74,17 @@ ComputationError singular_problem(const forms::Formulation& formulation) {
     cause = fmt::format("The mesh has {} separate pieces: give each a condition on the values.", pieces);
   else if (!formulation.form.curl_components.empty())
     cause = "curl(curl(E)) does not see gradients: it needs a term such as c*E, with c at no eigenvalue.";
+  else if (formulation.boundary.has_missing_conditions &&
+           (formulation.form.has(forms::Role::multiplier) || formulation.form.highest_order() > 2))
+    cause = "A part of the boundary lacks a condition, and the one that is implied there may fix too little. "
+            "Type all, such as the pressure or the traction at an outlet, or two on each edge of a plate.";
+  else if (has_walls(formulation))
+    cause = "The flow through a wall may not balance, so that the stream function is not single-valued.";
   else if (std::ranges::count(formulation.form.roles, forms::Role::primal) > 1)
     cause =
         "The conditions may leave a rigid motion free, a shift or a rotation: fix the displacement or the "
-        "velocity on more of the boundary. Otherwise a coefficient may lie at an eigenvalue.";
+        "velocity on more of the boundary. Otherwise the conditions at an outlet may not fix the flow, or a "
+        "coefficient may lie at an eigenvalue.";
   return ComputationError(
       fmt::format("{}: the problem is singular, or too nearly so: it has no unique solution to "
                   "compare with. {}",
