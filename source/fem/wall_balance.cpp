@@ -24,9 +24,7 @@ WallBalance wall_balance(const forms::Formulation& formulation, const PiecewiseP
   if (tapes_by_set.empty())
     return {};
   WallBalance balance;
-  double wall_length = 0;
-  double least_mean = HUGE_VAL;
-  double greatest_mean = -HUGE_VAL;
+  double net_misfit = 0;
   for (int cell = 0; cell < count(fields.active_cells); ++cell)
     for (const mesh::Subface& face : mesh::boundary_faces(coarse_mesh, fields.active_cells[cell])) {
       const auto tape = tapes_by_set.find(formulation.boundary.set_of(coarse_mesh, face));
@@ -37,16 +35,14 @@ WallBalance wall_balance(const forms::Formulation& formulation, const PiecewiseP
           mesh::mapped_quadrature(coarse_mesh, face, gauss(fields.pieces[cell].degree + 2)), time);
       const Table values = problem::evaluate(tape->second, points, fields.on(cell, points, 1));
       const double misfit = std::inner_product(points.JxW.begin(), points.JxW.end(), values[0], 0.0);
-      const double face_length = std::accumulate(points.JxW.begin(), points.JxW.end(), 0.0);
       balance.defect += std::abs(misfit);
       balance.speed += std::inner_product(points.JxW.begin(), points.JxW.end(), values[1], 0.0);
-      wall_length += face_length;
-      least_mean = std::min(least_mean, misfit / face_length);
-      greatest_mean = std::max(greatest_mean, misfit / face_length);
+      net_misfit += misfit;
     }
-  return {.defect = parallel::sum(balance.defect),
+  const double defect = parallel::sum(balance.defect);
+  return {.defect = defect,
           .speed = parallel::sum(balance.speed),
-          .give = (parallel::max(greatest_mean) + parallel::max(-least_mean)) * parallel::sum(wall_length)};
+          .give = defect - std::abs(parallel::sum(net_misfit))};
 }
 
 std::string describe_imbalance(const forms::Formulation& formulation, int component, double defect) {

@@ -14,8 +14,8 @@ struct WallBalance {
   double defect = 0;
   /// The size of the gradient.
   double speed = 0;
-  /// About how far the penalty gives way: how much the misfit varies from face to face, times the length. An
-  /// imbalance adds nothing to that.
+  /// About how far the penalty gives way: the part of `defect` that cancels along the walls. An imbalance has
+  /// one sign.
   double give = 0;
 };
 
