@@ -178,6 +178,7 @@ BOOST_AUTO_TEST_CASE(time_is_the_variable_after_space) {
   BOOST_CHECK(in_x_and_t("u_tx") == field(0, {0, 1}));
   BOOST_CHECK(in_x_and_t("laplacian(u)") == field(0, {0, 0}));
   BOOST_TEST(to_text(total_derivative(in_x_and_t("t*u_x"), {1}), vocabulary) == "u_x + t*u_xt");
+  BOOST_TEST(to_text(-(-0.1 * field(0)), vocabulary) == "0.1*u");
   BOOST_TEST(!is_step(in_x_and_t("x < t")));
   check_mentions(message_of([&] { in_x_and_t("u_y"); }), {"no y in this 1D"});
   check_mentions(message_of([&] { parsed("t"); }), {"unknown name 't'"});
