@@ -4,6 +4,7 @@
 #include "expression/printer.h"
 #include "fem/halving.h"
 #include "fem/wall_balance.h"
+#include "forms/walls.h"
 #include "numerics/interval.h"
 #include "problem/pointwise.h"
 #include "support/containers.h"
@@ -393,9 +394,7 @@ void Stepper::check_compatibility(const Collocation& solved) const {
       mesh::at_time(mesh::mapped_quadrature(formulation_.coarse_mesh(), mesh::Subcell{}, gauss(1)), time_);
   const double end = solved.step.span.end;
   const double allowed_fraction = std::max(max_defect, 10 * tolerance_at(end));
-  for (int c = 0; c < formulation_.components(); ++c) {
-    if (formulation_.dim() != 2 || formulation_.form.orders[c] != 4)
-      continue;
+  for (const int c : forms::components_with_walls(formulation_)) {
     const fem::WallBalance balance = fem::wall_balance(
         formulation_, restricted_to(system_->discretization().space().owned_cells(), solved.step.at(end)), c,
         end);

@@ -6,6 +6,7 @@
 #include "fem/newton.h"
 #include "fem/newton_starts.h"
 #include "fem/wall_balance.h"
+#include "forms/walls.h"
 #include "problem/pointwise.h"
 #include "support/containers.h"
 #include "support/parallel.h"
@@ -83,7 +84,7 @@ double give_of_springs(const forms::Formulation& formulation, const Solution& so
     return std::abs(give) / std::max(solution.amplitudes[component], std::numeric_limits<double>::min());
   };
   double largest = 0;
-  for (int c = 0; c < formulation.components(); ++c)
+  for (const int c : forms::components_with_walls(formulation))
     largest = std::max(largest, std::min(relative(wall_balance(formulation, solution.fields, c).give, c),
                                          max_give_of_walls));
   for (const forms::PointConstraint& spring : formulation.point_constraints) {

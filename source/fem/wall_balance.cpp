@@ -21,8 +21,6 @@ WallBalance wall_balance(const forms::Formulation& formulation, const PiecewiseP
     for (const forms::HigherOrderConditions& given : formulation.boundary.condition_sets[set].higher_order)
       if (given.component == component && given.tangential_derivative)
         tapes_by_set.emplace(set, Exprs{given.tangential_misfit(), call(Op::sqrt, dot(gradient, gradient))});
-  if (tapes_by_set.empty())
-    return {};
   WallBalance balance;
   double net_misfit = 0;
   for (int cell = 0; cell < count(fields.active_cells); ++cell)

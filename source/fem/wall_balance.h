@@ -19,7 +19,7 @@ struct WallBalance {
   double give = 0;
 };
 
-/// Collective. Zero for a component that has no wall.
+/// Collective.
 WallBalance wall_balance(const forms::Formulation& formulation, const PiecewisePolynomial& fields,
                          int component, double time = 0);
 

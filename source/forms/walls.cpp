@@ -90,15 +90,22 @@ std::optional<PointConstraint> typed_anchor(const Formulation& formulation, int 
 
 } // namespace
 
+std::set<int> components_with_walls(const Formulation& formulation) {
+  std::set<int> components;
+  for (const BoundaryConditions& set : formulation.boundary.condition_sets)
+    for (const HigherOrderConditions& given : set.higher_order)
+      if (given.tangential_derivative)
+        components.insert(given.component);
+  return components;
+}
+
 bool is_held_at(const Formulation& formulation, int component, const Point& x) {
   return lies_on(held_faces(formulation.boundary, component), x, formulation.coarse_mesh());
 }
 
 std::optional<std::string> anchor_walls(Formulation& formulation) {
   const mesh::Mesh& input = formulation.coarse_mesh().input;
-  for (int c = 0; c < formulation.components(); ++c) {
-    if (formulation.dim() != 2 || formulation.form.orders[c] != 4)
-      continue;
+  for (const int c : components_with_walls(formulation)) {
     const std::vector<Wall> walls = loose_walls(formulation, c);
     for (const Wall& wall : walls) {
       if (const std::optional<PointConstraint> anchor = typed_anchor(formulation, c, wall)) {
@@ -110,10 +117,9 @@ std::optional<std::string> anchor_walls(Formulation& formulation) {
       } else {
         return fmt::format(
             "{0}: the solution is not unique. On {1}, the derivatives of {2} leave a constant in it open, "
-            "and "
-            "each choice gives another solution. For a stream function, it sets the flow between two walls. "
-            "Give "
-            "the value of {2} there, or in a [[point]] table at one point of each wall, such as {3}.",
+            "and each choice gives another solution. For a stream function, it sets the flow between two "
+            "walls. Give the value of {2} there, or in a [[point]] table at one point of each wall, such as "
+            "{3}.",
             formulation.problem.file.path.string(), problem::describe_faces(wall, input),
             component_name(c, formulation.fields()), describe(input.nodes[input.faces[wall[0]].nodes[0]], 2));
       }

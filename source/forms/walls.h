@@ -16,6 +16,8 @@ namespace pinncheck::forms {
 /// there is no unique solution, if a wall's constant is open.
 std::optional<std::string> anchor_walls(Formulation& formulation);
 
+std::set<int> components_with_walls(const Formulation& formulation);
+
 /// Whether a point lies on a wall of a component of order four, or on a face with its value.
 bool is_held_at(const Formulation& formulation, int component, const Point& x);
 

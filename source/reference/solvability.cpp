@@ -3,6 +3,7 @@
 #include "expression/calculus.h"
 #include "expression/printer.h"
 #include "fem/wall_balance.h"
+#include "forms/walls.h"
 #include "problem/point_loads.h"
 #include "problem/pointwise.h"
 #include "support/containers.h"
@@ -57,14 +58,6 @@ BalanceScales balance_scales(const forms::Formulation& formulation, const fem::P
   return {.volume = parallel::sum(scales.volume), .terms = parallel::sum(scales.terms)};
 }
 
-bool has_walls(const forms::Formulation& formulation) {
-  for (const forms::BoundaryConditions& set : formulation.boundary.condition_sets)
-    for (const forms::HigherOrderConditions& given : set.higher_order)
-      if (given.tangential_derivative)
-        return true;
-  return false;
-}
-
 } // namespace
 
 ComputationError singular_problem(const forms::Formulation& formulation) {
@@ -78,7 +71,7 @@ ComputationError singular_problem(const forms::Formulation& formulation) {
            (formulation.form.has(forms::Role::multiplier) || formulation.form.highest_order() > 2))
     cause = "A part of the boundary lacks a condition, and the one that is implied there may fix too little. "
             "Type all, such as the pressure or the traction at an outlet, or two on each edge of a plate.";
-  else if (has_walls(formulation))
+  else if (!forms::components_with_walls(formulation).empty())
     cause = "The flow through a wall may not balance, so that the stream function is not single-valued.";
   else if (std::ranges::count(formulation.form.roles, forms::Role::primal) > 1)
     cause =
@@ -116,7 +109,7 @@ void check_compatibility(const forms::Formulation& formulation, const std::vecto
 }
 
 void check_walls(const forms::Formulation& formulation, const std::vector<fem::Solution>& levels) {
-  for (int c = 0; c < formulation.components(); ++c) {
+  for (const int c : forms::components_with_walls(formulation)) {
     const fem::WallBalance latest = fem::wall_balance(formulation, levels.back().fields, c);
     const double change =
         std::abs(latest.defect - fem::wall_balance(formulation, levels[count(levels) - 2].fields, c).defect);
