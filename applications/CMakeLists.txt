@@ -15,6 +15,8 @@ add_application(pinncheck_main pinncheck pinncheck)
 add_application(pinncheck_paper paper pinncheck-paper)
 add_application(pinncheck_bench bench pinncheck-bench)
 
+target_include_directories(pinncheck_main PRIVATE ${PROJECT_SOURCE_DIR}/source)
+
 # These two are no part of the installed interface.
 foreach(target pinncheck_paper pinncheck_bench)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/source)

@@ -65,13 +65,19 @@ int refuse(const std::string& message, const std::vector<std::string>& arguments
                contains(arguments, "--json"), arguments);
 }
 
+/// Parsing fills in `call`. `warnings` must outlive `app`.
+void parse(const std::vector<std::string>& arguments, CLI::App& app, const Call& call,
+           std::vector<std::string>& warnings) {
+  guard_empty_values(app, warnings);
+  app.parse(std::vector<std::string>(arguments.rbegin(), arguments.rend()));
+  if (!call.run)
+    throw CLI::RequiredError("A command");
+}
+
 int parse_and_run(const std::vector<std::string>& arguments, CLI::App& app, const Call& call) {
   std::vector<std::string> warnings;
-  guard_empty_values(app, warnings);
   try {
-    app.parse(std::vector<std::string>(arguments.rbegin(), arguments.rend()));
-    if (!call.run)
-      throw CLI::RequiredError("A command");
+    parse(arguments, app, call, warnings);
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
@@ -104,8 +110,23 @@ void add_shared_options(CLI::App& command, Call& call) {
       ->option_text("N");
 }
 
-int run_program(int argc, char** argv, const char* name, const char* summary,
-                void (*describe)(CLI::App&, Call&)) {
+Outcome run_arguments(const std::vector<std::string>& arguments, Describe describe) {
+  std::vector<std::string> warnings;
+  CLI::App app;
+  Call call;
+  describe(app, call);
+  try {
+    parse(arguments, app, call, warnings);
+  } catch (const CLI::ParseError& error) {
+    return {Status::bad_input, "", "", warnings, error.what() + std::string(". See 'pinncheck --help'.")};
+  }
+  std::optional<tbb::global_control> thread_limit;
+  if (call.threads > 0)
+    thread_limit.emplace(tbb::global_control::max_allowed_parallelism, call.threads);
+  return with_warnings(call.run(), warnings);
+}
+
+int run_program(int argc, char** argv, const char* name, const char* summary, Describe describe) {
   try {
     CLI::App app(summary, name);
     app.set_version_flag("--version", name + (" " + version()));

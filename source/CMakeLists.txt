@@ -8,7 +8,7 @@ target_include_directories(pinncheck SYSTEM PRIVATE ${CHOLMOD_FOLDER})
 target_compile_definitions(pinncheck PRIVATE ONNX_ML ONNX_NAMESPACE=onnx BOOST_ALLOW_DEPRECATED_HEADERS)
 target_compile_options(pinncheck PRIVATE -fno-semantic-interposition)
 target_link_libraries(pinncheck PRIVATE
-  pinncheck_deal MPI::MPI_CXX TBB::tbb LAPACK::LAPACK Eigen3::Eigen Boost::serialization fmt::fmt hwy::hwy
+  pinncheck_deal MPI::MPI_CXX TBB::tbb LAPACK::LAPACK Eigen3::Eigen Boost::context Boost::serialization fmt::fmt hwy::hwy
   ${ONNX_PROTO_LIBRARY} protobuf::libprotobuf tomlplusplus::tomlplusplus nlohmann_json::nlohmann_json
   ${LAPACKE_LIBRARY} ${CHOLMOD_LIBRARY} ${UMFPACK_LIBRARY} ${ZIP_LIBRARY} pugixml::pugixml ZLIB::ZLIB
   PNG::PNG OpenSSL::Crypto ${LBFGS_LIBRARY} ${QHULL_LIBRARY} ${CMAKE_DL_LIBS})

@@ -1,5 +1,7 @@
 #include "front.h"
 
+#include "serve/server.h"
+
 namespace {
 
 using namespace pinncheck;
@@ -243,7 +245,8 @@ void add_init(CLI::App& app, Call& call) {
   command->add_option("FILE", options->file, "Its name (default: problem.toml)")->type_name("");
 }
 
-void describe(CLI::App& app, Call& call) {
+/// All but `serve`, which runs these for its client.
+void add_commands(CLI::App& app, Call& call) {
   app.footer(overview)->require_subcommand(0, 1);
   add_verify(app, call);
   add_solve(app, call);
@@ -254,6 +257,19 @@ void describe(CLI::App& app, Call& call) {
   add_train(app, call);
   add_eval(app, call);
   add_init(app, call);
+}
+
+void describe(CLI::App& app, Call& call) {
+  add_commands(app, call);
+  app.add_subcommand("serve", "Answer requests on standard input and output, as for the Python package")
+      ->footer("The manual's serve.md describes the requests.")
+      ->callback([&call] {
+        serve::leave_launcher();
+        call.run = [] {
+          return serve::run_server(
+              [](const auto& arguments) { return run_arguments(arguments, add_commands); });
+        };
+      });
 }
 
 } // namespace

@@ -5,6 +5,7 @@
 #include "api/call.h"
 #include "api/inputs.h"
 #include "api/option_checks.h"
+#include "network/external.h"
 #include "proof/certificate.h"
 #include "reference/time_warnings.h"
 #include "report/certificate_report.h"
@@ -60,6 +61,11 @@ Certificate prove_bounds(const Problem& problem, const Network& network, const P
       throw InputError(formulation.problem.file.path.string() +
                        ": proofs cover up to two dimensions plus time, and this has three. 'pinncheck "
                        "verify' measures its residuals.");
+    if (const auto& external = network.data().network.graph->external)
+      throw ComputationError(fmt::format("{}: nothing can be proven. A proof needs the network's graph, and "
+                                         "{}. Write the model without that, "
+                                         "or let verify estimate its error.",
+                                         network.data().network.source, external->reason));
     const problem::Ansatz ansatz = api::finite_ansatz(problem, network);
     std::vector<std::string> warnings = ansatz.notes();
     if (problem.has_time())

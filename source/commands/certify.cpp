@@ -1,6 +1,5 @@
 #include "api/option_checks.h"
 #include "commands/command.h"
-#include "proof/attempt.h"
 #include "report/certificate_report.h"
 #include "support/containers.h"
 #include "support/interrupt.h"
@@ -46,23 +45,12 @@ reference::RequirementCheck check_limit(const Limit& limit, const Certificate& c
           .ruling = reference::ruling_on(bounds.lower, upper.value_or(HUGE_VAL), limit.value)};
 }
 
-/// They need the reference, which the proof does not. So nothing that goes wrong here touches the bounds.
-void add_pictures(const Problem& problem, const Network& network, CommandOutput& output) {
-  std::optional<std::string> failure;
-  try {
-    failure = proof::failure_of([&] {
-      const reference::Comparison comparison = reference::compare_with_solution(
-          api::reference_formulation_of(problem), api::finite_ansatz(problem, network));
-      add_drawing(comparison, output);
-    });
-  } catch (const InputError& error) {
-    failure = error.what();
-  }
-  if (failure)
-    output.warnings.push_back("The report has no pictures: " + *failure +
-                              (failure->ends_with('.') ? "" : "."));
-  else
-    output.warnings.emplace_back("The pictures and fields.vtu are estimates, and no part of the proof.");
+/// It needs the reference, which the proof does not.
+Scene scene_beside_proof(const Problem& problem, const Network& network) {
+  Scene scene = scene_of(reference::compare_with_solution(api::reference_formulation_of(problem),
+                                                          api::finite_ansatz(problem, network)));
+  scene.notes.emplace_back("The pictures and fields.vtu are estimates, and no part of the proof.");
+  return scene;
 }
 
 /// Reading and meshing count towards the limit. If they have used it up, the proofs still get a little.
@@ -95,9 +83,10 @@ void run_certify(const CertifyOptions& options, CommandOutput& output) {
   for (const Limit& limit : limits)
     checks.push_back(check_limit(limit, certificate));
   add_requirement_checks(checks, output);
+  output.scene = std::bind_front(scene_beside_proof, problem, network);
   if (!options.out.empty()) {
     const MonitorScope scope(by_signal);
-    add_pictures(problem, network, output);
+    try_to_draw_scene(output);
   }
 }
 

@@ -169,13 +169,19 @@ void run_sweep(const problem::ProblemFile& file, const Sweep& sweep, const Const
   output.plots = {report::to_figure("Sweep", plot)};
 }
 
-/// The function that minimises the Rayleigh quotient, and the convergence of alpha.
-void add_pictures(const forms::Formulation& formulation, const constants::Constants& constants,
-                  CommandOutput& output) {
-  add_drawing(formulation,
-              report::draw_fields(formulation.problem, constants.mode.active_cells,
-                                  fem::as_function(constants.mode), "mode"),
-              output);
+const forms::Formulation& operator_of(const Problem& problem, const OperatorConstants& found) {
+  return found.details->frozen ? *found.details->frozen : api::formulation_of(problem);
+}
+
+/// The function that minimises the Rayleigh quotient.
+Scene scene_of_mode(const Problem& problem, const OperatorConstants& found) {
+  const forms::Formulation& formulation = operator_of(problem, found);
+  const fem::PiecewisePolynomial& mode = found.details->constants.mode;
+  return {formulation,
+          report::draw_fields(formulation.problem, mode.active_cells, fem::as_function(mode), "mode")};
+}
+
+void add_convergence_plot(const constants::Constants& constants, CommandOutput& output) {
   if (!constants.alpha)
     return;
   report::Plot plot{"Convergence of alpha", "unknowns", true, {{"discrete less estimated alpha"}}};
@@ -198,15 +204,16 @@ void run_coercivity(const CoercivityOptions& options, CommandOutput& output) {
   }
   const Problem problem = load_problem(file, output);
   const OperatorConstants found = operator_constants(problem, typed_options);
-  const forms::Formulation& formulation =
-      found.details->frozen ? *found.details->frozen : api::formulation_of(problem);
+  const forms::Formulation& formulation = operator_of(problem, found);
   const constants::Constants& constants = found.details->constants;
   append(output.warnings, found.warnings);
   output.json = report::constants_json(constants);
   output.sections = report::constants_sections(formulation, constants);
   output.summary = report::constants_summary(formulation, constants);
-  if (!options.out.empty() && !constants.levels.empty())
-    add_pictures(formulation, constants, output);
+  if (constants.levels.empty())
+    return;
+  output.scene = std::bind_front(scene_of_mode, problem, found);
+  add_convergence_plot(constants, output);
 }
 
 } // namespace

@@ -1,10 +1,9 @@
 #include "commands/command.h"
 
 #include "api/call.h"
+#include "commands/host.h"
 #include "commands/output_folder.h"
-#include "report/html.h"
-#include "report/pictures.h"
-#include "report/time_pictures.h"
+#include "io/networks/model_reader.h"
 #include "report/verify_report.h"
 #include "support/containers.h"
 #include "support/files.h"
@@ -31,8 +30,10 @@ std::string quoted(const std::string& word) {
   return "'" + boost::replace_all_copy(word, "'", R"('\'')") + "'";
 }
 
-/// The one that started this process.
+/// The one that started this process, or what a host gives in its place.
 std::string command_line() {
+  if (const Host* host = Host::current())
+    return host->command_line;
   std::ifstream stream("/proc/self/cmdline");
   std::vector<std::string> words;
   for (std::string word; std::getline(stream, word, '\0');)
@@ -45,18 +46,6 @@ std::vector<std::filesystem::path> paths_of(const std::vector<report::InputFile>
   for (const report::InputFile& input : inputs)
     paths.push_back(input.path);
   return paths;
-}
-
-std::vector<std::pair<std::string, std::string>> result_files(const CommandOutput& output,
-                                                              const std::vector<report::InputFile>& inputs) {
-  const report::Json json = complete_json(output);
-  std::vector<std::pair<std::string, std::string>> files = output.files;
-  files.emplace_back("result.json", report::json_text(json));
-  if (!output.summary.empty())
-    append(files, report::report_files({output.summary, output.pictures, output.plots, output.sections,
-                                        json["warnings"].get<std::vector<std::string>>(), inputs, version(),
-                                        command_line()}));
-  return files;
 }
 
 void write_results(const std::filesystem::path& out, const std::vector<report::InputFile>& inputs,
@@ -85,7 +74,7 @@ bool succeeds(const std::function<void()>& work, CommandOutput& output) {
     return false;
   };
   try {
-    api::run_call({.on_progress = print_status_line}, work);
+    api::run_call(Host::current() == nullptr ? Monitor{.on_progress = print_status_line} : Monitor{}, work);
     return true;
   } catch (const InputError& error) {
     return fail(Status::bad_input, error.what());
@@ -108,6 +97,18 @@ report::Json complete_json(const CommandOutput& output) {
   return report::with_messages(output.json, warnings, output.error);
 }
 
+std::vector<std::pair<std::string, std::string>> result_files(const CommandOutput& output,
+                                                              const std::vector<report::InputFile>& inputs) {
+  const report::Json json = complete_json(output);
+  std::vector<std::pair<std::string, std::string>> files = output.files;
+  files.emplace_back("result.json", report::json_text(json));
+  if (!output.summary.empty())
+    append(files, report::report_files({output.summary, output.pictures, output.plots, output.sections,
+                                        json["warnings"].get<std::vector<std::string>>(), inputs, version(),
+                                        command_line()}));
+  return files;
+}
+
 void add_requirement_checks(const std::vector<reference::RequirementCheck>& checks, CommandOutput& output) {
   output.json["requirements"] = report::requirements_json(checks);
   if (!checks.empty())
@@ -126,18 +127,28 @@ void add_requirement_checks(const std::vector<reference::RequirementCheck>& chec
 
 Outcome run_command(const std::filesystem::path& out, const std::function<void(CommandOutput&)>& work) {
   CommandOutput output;
-  std::vector<report::InputFile> inputs;
+  Host* const host = Host::current();
+  std::vector inputs = host == nullptr ? std::vector<report::InputFile>() : host->earlier_inputs;
   const ReadWatcher watcher([&](const std::filesystem::path& path, std::string_view bytes) {
-    if (out.empty())
+    if (out.empty() && host == nullptr)
       return;
     if (const report::InputFile input = report::input_file(path, bytes); !contains(inputs, input))
       inputs.push_back(input);
-    check_not_replaced(path, out);
+    if (!out.empty())
+      check_not_replaced(path, out);
   });
   const auto compute = [&] {
     if (!out.empty())
-      on_leader([&] { begin_results(out); });
+      on_leader([&] {
+        for (const report::InputFile& input : inputs)
+          check_not_replaced(input.path, out);
+        begin_results(out);
+      });
     work(output);
+    if (!out.empty())
+      draw_scene(output);
+    if (host != nullptr)
+      host->finished = {output, inputs, host->command_line};
   };
   const auto write = [&] { on_leader([&] { write_results(out, inputs, output); }); };
 
@@ -147,10 +158,13 @@ Outcome run_command(const std::filesystem::path& out, const std::function<void(C
     output = {.warnings = output.warnings, .status = output.status, .error = output.error};
   if (!out.empty()) {
     const bool is_written = is_computed && succeeds(write, output);
+    if (host != nullptr)
+      host->is_written = is_written;
     if (!is_written && parallel::rank() == 0)
       append(output.warnings, abandon_results(out, paths_of(inputs)));
   }
-  print_status_line("");
+  if (host == nullptr)
+    print_status_line("");
   const std::string heading = output.summary.empty() ? "" : printable(output.summary) + "\n\n";
   return {.status = output.status,
           .json = report::json_text(complete_json(output)),
@@ -169,7 +183,10 @@ Problem load_problem(const problem::ProblemFile& file, CommandOutput& output) {
 
 Network load_network(const std::filesystem::path& path, const std::string& activation,
                      const problem::ProblemFile& file, CommandOutput& output) {
-  Network network = api::read_network(path, activation, file);
+  const Host* host = Host::current();
+  const bool is_held = host != nullptr && host->networks.contains(path);
+  Network network = is_held ? host->networks.at(path) : api::read_network(path, activation, file);
+  io::check_has_scalars(network.data().network, file);
   append(output.warnings, network.warnings());
   for (const problem::NamedText& scalar : file.network.scalars)
     if (!file.overridden.contains(scalar.name))
@@ -184,34 +201,6 @@ void on_leader(const std::function<void()>& work) {
     if (parallel::rank() == 0)
       work();
   });
-}
-
-void add_drawing(const forms::Formulation& formulation, const report::Drawing& drawing,
-                 CommandOutput& output) {
-  show_progress("Drawing");
-  output.files.emplace_back("fields.vtu", report::to_vtu(formulation.coarse_mesh(), drawing));
-  output.pictures = report::pictures_of(formulation.coarse_mesh(), drawing);
-}
-
-void add_drawing(const forms::Formulation& formulation, const report::Animation& animation,
-                 CommandOutput& output, int n_frames) {
-  const report::TimePictures pictures = report::pictures_in_time(formulation.problem, animation, n_frames);
-  append(output.files, pictures.files);
-  output.pictures = pictures.figures;
-}
-
-void add_drawing(const reference::Comparison& comparison, CommandOutput& output) {
-  const forms::Formulation& formulation = comparison.verifier.formulation();
-  if (const std::optional<ErrorHistory>& history = comparison.verification.history) {
-    add_drawing(formulation, report::animate_comparison(comparison), output,
-                history->moments.empty() ? default_times : count(history->moments));
-    const std::vector<report::Figure> curves = report::error_history_plots(comparison);
-    output.pictures.insert(output.pictures.begin(), curves.begin(), curves.end());
-    return;
-  }
-  add_drawing(formulation, report::draw_comparison(comparison), output);
-  if (comparison.verification.reference)
-    output.plots.push_back(report::convergence_plot(comparison.verifier.stationary->computed().value()));
 }
 
 void set_cut_short(const std::optional<std::string>& cut_short, CommandOutput& output) {

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "api/inputs.h"
+#include "commands/scene.h"
 #include "reference/requirements.h"
-#include "report/drawings.h"
-#include "report/figure.h"
+#include "report/html.h"
 #include "report/json.h"
 #include "report/text_table.h"
 
@@ -30,11 +30,14 @@ struct CommandOutput {
   std::string summary = {};
   std::vector<report::Figure> pictures = {};
   std::vector<report::Figure> plots = {};
+  /// It may be empty. Drawing it adds files, pictures and plots.
+  SceneMaker scene = {};
+  bool is_drawn = false;
 };
 
-/// Collective. Checks that `out` can be written, runs `work` with its progress on standard error, and writes
-/// the files. An exception becomes the outcome. The report lists every file that `work` reads, and none of
-/// them is overwritten.
+/// Collective. Checks that `out` can be written, runs `work` with its progress on standard error, draws
+/// its scene, and writes the files. An exception becomes the outcome. The report lists every file that `work`
+/// reads, and none of them is overwritten.
 Outcome run_command(const std::filesystem::path& out, const std::function<void(CommandOutput&)>& work);
 
 /// The object with its warnings, and its error if it has one.
@@ -51,19 +54,9 @@ void add_requirement_checks(const std::vector<reference::RequirementCheck>& chec
 /// Collective. Runs `work` on one rank. If it throws, all ranks do.
 void on_leader(const std::function<void()>& work);
 
-/// Collective. Adds fields.vtu and the pictures.
-void add_drawing(const forms::Formulation& formulation, const report::Drawing& drawing,
-                 CommandOutput& output);
-
-/// The default of --times.
-constexpr int default_times = 21;
-
-/// Collective. The same with time, which adds fields.pvd too.
-void add_drawing(const forms::Formulation& formulation, const report::Animation& animation,
-                 CommandOutput& output, int n_frames = default_times);
-
-/// Collective. Those of a network, with its error against time, and the reference's convergence.
-void add_drawing(const reference::Comparison& comparison, CommandOutput& output);
+/// What --out writes: (name, content).
+std::vector<std::pair<std::string, std::string>> result_files(const CommandOutput& output,
+                                                              const std::vector<report::InputFile>& inputs);
 
 /// If the errors end early, that is the run's error. Only a failed requirement comes before it.
 void set_cut_short(const std::optional<std::string>& cut_short, CommandOutput& output);

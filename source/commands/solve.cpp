@@ -31,6 +31,15 @@ void add_functionals(const reference::AnyVerifier& verifier, CommandOutput& outp
   }
 }
 
+Scene scene_of_solution(const std::shared_ptr<const Reference>& reference) {
+  const reference::AnyVerifier& verifier = reference->data().verifier;
+  const forms::Formulation& formulation = verifier.formulation();
+  if (verifier.in_time)
+    return {formulation, report::animate_solution(*verifier.in_time)};
+  return {formulation, report::draw_fields(formulation.problem, verifier.stationary->active_cells(),
+                                           verifier.stationary->usable_solution())};
+}
+
 void run_solve(const SolveOptions& options, CommandOutput& output) {
   api::check_tolerance(options.tolerance);
   const Problem problem = load_problem(api::read_problem_file(options.problem), output);
@@ -57,15 +66,10 @@ void run_solve(const SolveOptions& options, CommandOutput& output) {
     output.json["time"] = {
         {"start", whole.start}, {"end", whole.end}, {"trusted_until", in_time->span().end}};
     set_cut_short(in_time->cut_short(), output);
-    if (!options.out.empty())
-      add_drawing(formulation, report::animate_solution(*in_time), output);
-  } else if (!options.out.empty()) {
-    const reference::Verifier& verifier = *reference.data().verifier.stationary;
-    add_drawing(formulation,
-                report::draw_fields(formulation.problem, verifier.active_cells(), verifier.usable_solution()),
-                output);
-    output.plots = {report::convergence_plot(verifier.computed().value())};
+  } else {
+    output.plots = {report::convergence_plot(reference.data().verifier.stationary->computed().value())};
   }
+  output.scene = std::bind_front(scene_of_solution, std::make_shared<const Reference>(std::move(reference)));
 }
 
 } // namespace

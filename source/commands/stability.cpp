@@ -24,8 +24,7 @@ void run_stability(const StabilityOptions& options, CommandOutput& output) {
   output.sections = report::stability_sections(found);
   output.summary = report::stability_summary(found);
   output.plots = report::stability_plots(found);
-  if (!options.out.empty())
-    add_drawing(found.comparison, output);
+  output.scene = [details = result.details] { return scene_of(details->stability.comparison); };
 }
 
 } // namespace

@@ -72,6 +72,17 @@ void write_network(const std::filesystem::path& path, const TrainingRun& run, Co
     output.warnings.push_back(fmt::format("The earlier {} is kept as {}.", path.string(), backup.string()));
 }
 
+Scene scene_of_network(const Problem& problem, const Network& network) {
+  const forms::Formulation& formulation = api::formulation_of(problem);
+  const problem::Ansatz ansatz = problem::network_ansatz(formulation.problem, network.data().network);
+  if (problem.has_time())
+    return {formulation, report::animate_ansatz(formulation.problem, ansatz, "network")};
+  const std::vector<mesh::Subcell> cells =
+      parallel::locally_owned(mesh::all_coarse_cells(formulation.coarse_mesh()));
+  return {formulation,
+          report::draw_fields(formulation.problem, cells, reference::as_function(ansatz), "network")};
+}
+
 void run_train(const TrainOptions& options, CommandOutput& output) {
   if (lower_case(options.network.extension().string()) != ".onnx")
     throw InputError(fmt::format("-o {}: the network is written as ONNX. End its name with .onnx.",
@@ -97,19 +108,7 @@ void run_train(const TrainOptions& options, CommandOutput& output) {
   append(output.warnings, run.warnings);
   if (run.is_interrupted)
     output.warnings.emplace_back("The training was interrupted. The file holds the best network so far.");
-  if (options.out.empty())
-    return;
-  const forms::Formulation& formulation = api::formulation_of(problem);
-  const problem::Ansatz ansatz = problem::network_ansatz(formulation.problem, run.network.data().network);
-  if (problem.has_time()) {
-    add_drawing(formulation, report::animate_ansatz(formulation.problem, ansatz, "network"), output);
-    return;
-  }
-  const std::vector<mesh::Subcell> cells =
-      parallel::locally_owned(mesh::all_coarse_cells(formulation.coarse_mesh()));
-  add_drawing(formulation,
-              report::draw_fields(formulation.problem, cells, reference::as_function(ansatz), "network"),
-              output);
+  output.scene = std::bind_front(scene_of_network, problem, run.network);
 }
 
 } // namespace

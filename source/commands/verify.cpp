@@ -1,9 +1,10 @@
+#include "api/error_tracker.h"
 #include "api/option_checks.h"
 #include "api/reference_data.h"
 #include "commands/fit.h"
 #include "commands/sweep.h"
+#include "commands/verification_output.h"
 #include "problem/learned_fields.h"
-#include "report/constants_report.h"
 #include "report/verify_report.h"
 #include "support/containers.h"
 
@@ -54,12 +55,12 @@ int shown_run(const std::vector<Run>& runs, const VerifyOptions& options) {
   return options.sweep.empty() ? ranking(runs).front() : ranking(runs).back();
 }
 
-std::vector<reference::Requirement> parse_requirements(const VerifyOptions& options, const Problem& problem,
-                                                       Coverage coverage) {
-  std::vector<reference::Requirement> requirements;
-  for (const std::string& text : options.requirements)
-    requirements.push_back(reference::parse_requirement(text, api::formulation_of(problem), coverage));
-  return requirements;
+/// A scene holds its reference, and only that of the shown run is drawn.
+void drop_other_scenes(std::vector<Run>& runs, const VerifyOptions& options) {
+  const int shown = shown_run(runs, options);
+  for (int k = 0; k < count(runs); ++k)
+    if (k != shown)
+      runs[k].output.scene = nullptr;
 }
 
 /// Throws an InputError unless each network gives the predictions in `table`.
@@ -76,59 +77,27 @@ void confirm_networks(const Problem& problem, const std::vector<Network>& networ
   }
 }
 
-/// `output` holds the warnings on the inputs.
-Run make_run(const Problem& problem, const Verification& verification,
-             const std::vector<reference::Requirement>& requirements, CommandOutput output) {
-  output.json = report::verification_json(verification);
-  output.sections = report::verification_sections(verification);
-  if (verification.coercivity && verification.coercivity->alpha_upper)
-    output.sections.push_back(
-        report::coarse_coercivity_section(api::formulation_of(problem), *verification.coercivity));
-  output.summary = report::verification_summary(verification);
-  append(output.warnings, verification.warnings);
-  if (verification.failure) {
-    add_requirement_checks({}, output);
-    output.status = Status::no_answer;
-    output.error = verification.failure;
-  } else {
-    const std::optional<std::string> cut_short = report::error_of(verification);
-    add_requirement_checks(reference::check_requirements(requirements, verification.errors,
-                                                         cut_short.has_value(), verification.functionals),
-                           output);
-    set_cut_short(cut_short, output);
-  }
-  return {verification.network, verification, std::move(output)};
-}
-
 /// One run for each network, all against one reference. `inputs` holds the warnings on the networks.
 std::vector<Run> verify_problem(const problem::ProblemFile& file, const std::vector<Network>& networks,
                                 const VerifyOptions& options, CommandOutput inputs) {
   const Problem problem = load_problem(file, inputs);
-  const std::vector<reference::Requirement> requirements =
-      parse_requirements(options, problem, Coverage::domain);
+  const std::vector<reference::Requirement> requirements = parse_requirements(options.requirements, problem);
   if (!options.confirm.empty())
     confirm_networks(problem, networks, options.confirm, inputs);
 
   Reference reference(problem, {.within = options.within,
                                 .n_times = options.times.value_or(default_times),
                                 .max_kept_bytes = options.out.empty() ? 0 : reference::usual_kept_bytes});
-  try {
-    reference.refine_for(networks);
-  } catch (const ComputationError&) {
-    // If there is no solution, the residuals are still worth having. The verifications give the reason.
-    if (!reference.data().verifier.failure())
-      throw;
-  }
+  api::refine_if_solvable(reference, networks);
   std::vector<Run> runs;
-  for (const Network& network : networks)
-    runs.push_back(
-        make_run(problem, reference.verify(network, {.other_solutions = true}), requirements, inputs));
-  if (!options.out.empty()) {
-    const int shown = shown_run(runs, options);
-    add_drawing({reference.data().verifier, reference.data().approximation_of(networks[shown]),
-                 runs[shown].verification, shown},
-                runs[shown].output);
+  for (const Network& network : networks) {
+    const Verification verification = reference.verify(network, {.other_solutions = true});
+    runs.push_back({verification.network, verification, inputs});
+    add_verification(problem, verification, requirements, runs.back().output);
   }
+  const int shown = shown_run(runs, options);
+  runs[shown].output.scene =
+      scene_of_verification(reference, networks[shown], runs[shown].verification, shown);
   return runs;
 }
 
@@ -167,6 +136,7 @@ std::vector<Run> verify_networks(const problem::ProblemFile& file, const std::ve
     CommandOutput output = inputs;
     const problem::ProblemFile learned = as_learned(file, network, options, output);
     append(runs, with_fit(learned, verify_problem(learned, {network}, options, output)));
+    drop_other_scenes(runs, options);
   }
   return runs;
 }
@@ -175,12 +145,14 @@ std::vector<Run> verify_sweep(const problem::ProblemFile& file, const Sweep& swe
                               const std::vector<Network>& networks, const VerifyOptions& options,
                               const CommandOutput& inputs) {
   std::vector<Run> runs;
-  for (const double value : sweep.values)
+  for (const double value : sweep.values) {
     for (Run& run : verify_networks(swept(file, sweep, value), networks, options, inputs)) {
       run.label = fmt::format("{} = {:g}{}", sweep.name, value, networks.size() > 1 ? ", " + run.label : "");
       run.output.json["set"] = {{sweep.name, value}};
       runs.push_back(std::move(run));
     }
+    drop_other_scenes(runs, options);
+  }
   return runs;
 }
 
@@ -193,7 +165,7 @@ void verify_table(const problem::ProblemFile& file, const VerifyOptions& options
   const Problem problem = load_problem(file, output);
   const forms::Formulation& formulation = api::reference_formulation_of(problem);
   const std::vector<reference::Requirement> requirements =
-      parse_requirements(options, problem, Coverage::points);
+      parse_requirements(options.requirements, problem, Coverage::points);
   const reference::Predictions predictions =
       reference::read_predictions(formulation.problem, options.networks[0]);
   const reference::SampledErrors sampled =
@@ -212,13 +184,12 @@ void verify_table(const problem::ProblemFile& file, const VerifyOptions& options
   add_requirement_checks(
       reference::check_requirements(requirements, sampled.errors, sampled.cut_short.has_value()), output);
   set_cut_short(sampled.cut_short, output);
-  if (!options.out.empty() && sampled.computed) {
-    const fem::PiecewisePolynomial& fields = sampled.computed->solution.fields;
-    add_drawing(
-        formulation,
-        report::draw_fields(formulation.problem, fields.active_cells, fem::as_function(fields), "reference"),
-        output);
-  }
+  if (sampled.computed)
+    output.scene = [problem, fields = sampled.computed->solution.fields] {
+      const forms::Formulation& posed = api::reference_formulation_of(problem);
+      return Scene{posed, report::draw_fields(posed.problem, fields.active_cells, fem::as_function(fields),
+                                              "reference")};
+    };
 }
 
 /// A row for each field of the run.
@@ -265,9 +236,7 @@ void combine(const std::vector<Run>& runs, const VerifyOptions& options, Command
   append(output.sections, shown.output.sections);
   output.summary = fmt::format("{}, the {} of {}: {}", shown.label, is_sweep ? "worst" : "best", runs.size(),
                                shown.output.summary);
-  output.files = shown.output.files;
-  output.pictures = shown.output.pictures;
-  output.plots = shown.output.plots;
+  output.scene = shown.output.scene;
 }
 
 void run_verify(const VerifyOptions& options, CommandOutput& output) {

@@ -1,6 +1,8 @@
 #include "enclosure/enclosed_network.h"
 
+#include "enclosure/unproven.h"
 #include "expression/taylor_arithmetic.h"
+#include "network/external.h"
 #include "numerics/dense.h"
 #include "support/assertions.h"
 #include "support/containers.h"
@@ -183,6 +185,8 @@ EnclosedNetwork::EnclosedNetwork(std::shared_ptr<const network::Graph> graph,
       chain_rule_(network::chain_summands(derivatives_)),
       product_rule_(network::product_summands(derivatives_)) {
   PINNCHECK_ASSERT(graph_ != nullptr, "there is no network to enclose");
+  if (graph_->external)
+    throw Unproven("a proof needs the network's graph, and " + graph_->external->reason);
 }
 
 Models EnclosedNetwork::multiply(const Models& left, const Models& right) const {

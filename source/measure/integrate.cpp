@@ -276,7 +276,8 @@ std::vector<Piece> pieces_of(const mesh::CoarseMesh& coarse_mesh, const mesh::Ce
 }
 
 std::vector<Integral> integrate(const mesh::CoarseMesh& coarse_mesh, std::vector<Piece>& pieces,
-                                const Integrand& integrand, const IntegrationOptions& options) {
+                                const Integrand& integrand, const IntegrationOptions& options,
+                                Table* by_piece) {
   // Of Dörfler marking. Empirical: a lower one takes more passes, and a higher one halves needlessly.
   constexpr double marking_fraction = 0.8;
 
@@ -312,6 +313,12 @@ std::vector<Integral> integrate(const mesh::CoarseMesh& coarse_mesh, std::vector
   }
   pieces.clear();
   std::ranges::transform(integrated, std::back_inserter(pieces), &IntegratedPiece::piece);
+  if (by_piece != nullptr) {
+    *by_piece = Table(count(pieces), n_rows);
+    for (int i = 0; i < count(pieces); ++i)
+      for (int row = 0; row < n_rows; ++row)
+        (*by_piece)[i][row] = integrated[i].estimates[row].value;
+  }
   return integrals;
 }
 

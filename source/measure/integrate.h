@@ -69,9 +69,21 @@ constexpr int usual_gauss_points(int dim) {
 
 /// Collective. The integral of each row of `integrand` over the pieces of all ranks, which must be all cells
 /// or all faces. It stops at the tolerances, or at the limit on the evaluations: check `Integral::error`.
-/// On return `pieces` holds the refined partition, which is a good start for `maximize`.
+/// On return `pieces` holds the refined partition, which is a good start for `maximize`. If `by_piece` is
+/// given, its entry [i][row] becomes the integral over piece i.
 std::vector<Integral> integrate(const mesh::CoarseMesh& coarse_mesh, std::vector<Piece>& pieces,
-                                const Integrand& integrand, const IntegrationOptions& options);
+                                const Integrand& integrand, const IntegrationOptions& options,
+                                Table* by_piece = nullptr);
+
+/// Where the integrals over the domain come from, as the quadrature has found it.
+struct Partition {
+  /// This rank's, and entry [i][row] for the integral over piece i.
+  std::vector<Piece> pieces = {};
+  Table integrals = {};
+  /// With time: one node of the quadrature in time, and its weight.
+  std::optional<double> time = {};
+  double weight = 1;
+};
 
 /// Collective. The threshold of Dörfler marking: the indicators of all ranks that reach it make up at least
 /// `fraction` of their sum. It comes from a histogram, so it does not depend on which rank holds which

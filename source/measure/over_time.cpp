@@ -310,6 +310,25 @@ private:
     }
     for (const Panel& panel : panels_)
       add_to_results(panel);
+    if (measure_.visit_partition_)
+      hand_over_partitions();
+  }
+
+  /// The weight of a node is the integral of the polynomial that is 1 there, and 0 at the others.
+  void hand_over_partitions() const {
+    std::map<double, double> weights;
+    for (int j = 0; j <= panel_degree; ++j) {
+      std::vector<double> values(panel_degree + 1);
+      values[j] = 1;
+      const double mean = mean_of(chebyshev_coefficients(values));
+      for (const Panel& panel : panels_)
+        weights[panel_node(panel.span, j)] += panel.span.duration() * mean;
+    }
+    for (const auto& [time, weight] : weights) {
+      Partition partition = slices_.at(time).partition;
+      partition.weight = weight;
+      measure_.visit_partition_(partition);
+    }
   }
 
   void add_to_results(const Panel& panel) {
@@ -465,7 +484,11 @@ Slice SpaceTimeMeasure::measure_slice(double time, const Slicer& slicer) {
     options.floors.push_back(goal.drives ? floor : HUGE_VAL);
   }
   WatchedIntegrand watched(functions.integrand, time, goals_);
-  Slice slice{integrate(problem_.coarse_mesh, functions.pieces, std::ref(watched), options)};
+  Table by_piece;
+  Slice slice{integrate(problem_.coarse_mesh, functions.pieces, std::ref(watched), options,
+                        visit_partition_ ? &by_piece : nullptr)};
+  if (visit_partition_)
+    slice.partition = {.pieces = functions.pieces, .integrals = std::move(by_piece), .time = time};
   // The quadrature has not followed the poles of the other rows, so it cannot judge them.
   for (int row = 0; row < count(goals_); ++row)
     if (!goals_[row].drives)

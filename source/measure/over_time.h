@@ -49,6 +49,8 @@ struct Slice {
   std::vector<Peak> sampled_peaks = {};
   /// For each row with a refined search: this rank's few pieces with the highest values.
   std::vector<std::vector<Piece>> highest_pieces = {};
+  /// Empty unless `SpaceTimeMeasure::visit_partitions` asks for it. It has no weight yet.
+  Partition partition = {};
 };
 
 /// A function of time, as Chebyshev series on consecutive spans.
@@ -90,6 +92,9 @@ public:
   /// Lets a value that was found elsewhere count for the pointwise maximum of a row.
   void offer_peak(int row, const Peak& peak);
 
+  /// From now on, `visit` gets the slice at each node of the final quadrature in time, in order.
+  void visit_partitions(std::function<void(const Partition&)> visit) { visit_partition_ = std::move(visit); }
+
   [[nodiscard]] const std::vector<RowResult>& results() const { return results_; }
 
 private:
@@ -106,6 +111,7 @@ private:
   /// Those of the latest slice. They give the floors of the next.
   std::vector<Integral> latest_integrals_;
   std::vector<RowResult> results_;
+  std::function<void(const Partition&)> visit_partition_;
 };
 
 /// The `pieces_of` some cells or faces for a slice. The unit interval of a system of ODEs stays whole.

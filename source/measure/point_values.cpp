@@ -103,6 +103,14 @@ Table local_values_at(const mesh::CoarseMesh& coarse_mesh, const std::vector<mes
   return table;
 }
 
+Table formulas_at(const mesh::CoarseMesh& coarse_mesh, const problem::Ansatz& ansatz,
+                  const Exprs& expressions, const std::vector<mesh::Location>& locations) {
+  const problem::Formula formula(ansatz, expressions);
+  return local_values_at(
+      coarse_mesh, mesh::all_coarse_cells(coarse_mesh),
+      [&](const mesh::MappedPoints& points) { return formula(points); }, count(expressions), locations);
+}
+
 Table values_at(const mesh::CoarseMesh& coarse_mesh, const std::vector<mesh::Subcell>& active_cells,
                 const fem::FieldFunction& fields, int n_components,
                 const std::vector<mesh::Location>& locations) {

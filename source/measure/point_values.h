@@ -3,7 +3,7 @@
 #include "fem/piecewise.h"
 #include "io/tables/csv.h"
 #include "mesh/locate.h"
-#include "problem/problem.h"
+#include "problem/ansatz.h"
 
 /// Evaluates fields at scattered points, such as those of a user's table.
 namespace pinncheck::measure {
@@ -29,6 +29,10 @@ using PointFunction = std::function<Table(const mesh::MappedPoints&)>;
 Table local_values_at(const mesh::CoarseMesh& coarse_mesh, const std::vector<mesh::Subcell>& cells,
                       const PointFunction& function, int n_functions,
                       const std::vector<mesh::Location>& locations);
+
+/// The same for expressions in the fields of an ansatz that has no parameters, on the whole domain.
+Table formulas_at(const mesh::CoarseMesh& coarse_mesh, const problem::Ansatz& ansatz,
+                  const Exprs& expressions, const std::vector<mesh::Location>& locations);
 
 /// Collective. The same for the components of fields. Every rank passes all locations and its active cells,
 /// and gets all values.

@@ -2,6 +2,7 @@
 
 #include "expression/calculus.h"
 #include "measure/problem_data.h"
+#include "measure/rounding.h"
 #include "numerics/linear_conditions.h"
 #include "problem/one_sided_limits.h"
 #include "problem/time.h"
@@ -358,11 +359,16 @@ std::vector<problem::Discontinuity> find_discontinuities(const mesh::CoarseMesh&
   if (!ansatz.has_branches())
     return {};
   const int dim = coarse_mesh.dim();
-  const problem::Formula formula(ansatz, with_partials(partials_of_order(expressions, dim, order), dim, 1));
+  const Exprs searched = partials_of_order(expressions, dim, order);
+  const problem::Formula formula(ansatz, with_partials(searched, dim, 1));
   const auto with_gradients = [&](const mesh::MappedPoints& points) {
     return Jets{dim, 1, time ? formula(mesh::at_time(points, *time)) : formula(points)};
   };
-  return problem::find_discontinuities(coarse_mesh, with_gradients, switching_tolerance(coarse_mesh, ansatz));
+  problem::Blur blur{.position = switching_tolerance(coarse_mesh, ansatz)};
+  for (const double rounding : rounding_in(coarse_mesh, ansatz, searched,
+                                           time ? std::optional(TimeSpan{*time, *time}) : std::nullopt))
+    blur.value = std::max(blur.value, rounding);
+  return problem::find_discontinuities(coarse_mesh, with_gradients, blur);
 }
 
 } // namespace pinncheck::measure

@@ -1,5 +1,6 @@
 #include "network/evaluator.h"
 
+#include "network/external.h"
 #include "network/kernel.h"
 #include "support/assertions.h"
 #include "support/containers.h"
@@ -159,6 +160,8 @@ void Evaluator::copy_outputs(const Batch& batch, int first_point, Table& outputs
 }
 
 Table Evaluator::operator()(const Table& inputs) const {
+  if (graph_->external)
+    return evaluate_external(*graph_, channels_, product_rule_, inputs);
   thread_local AlignedNumbers memory;
   Batch batch = make_batch(memory);
   Table outputs(graph_->outputs() * channels_.size(), inputs.points());

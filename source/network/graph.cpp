@@ -46,10 +46,10 @@ bool is_piecewise_constant(Function function) {
 }
 
 bool has_branches(const Graph& graph) {
-  return std::ranges::any_of(graph.steps, [](const Step& step) {
-    return step.kind == Step::Kind::choose ||
-           (step.kind == Step::Kind::apply && is_piecewise_constant(step.function));
-  });
+  return graph.external || std::ranges::any_of(graph.steps, [](const Step& step) {
+           return step.kind == Step::Kind::choose ||
+                  (step.kind == Step::Kind::apply && is_piecewise_constant(step.function));
+         });
 }
 
 Graph pruned(const Graph& graph, int output) {

@@ -4,6 +4,7 @@
 
 #pragma once
 
+#include <memory>
 #include <vector>
 
 namespace pinncheck::network {
@@ -91,16 +92,22 @@ struct Step {
   bool operator==(const Step&) const = default;
 };
 
+struct ExternalFunction;
+
 /// A network, as a function of one point. The first step is its input, and the last its output.
 struct Graph {
   std::vector<Step> steps;
+  /// If set, this computes the network, and the steps give only the numbers of inputs and outputs: see
+  /// external.h.
+  std::shared_ptr<const ExternalFunction> external = {};
 
   /// The numbers of inputs and of outputs.
   [[nodiscard]] int inputs() const { return steps.front().width; }
   [[nodiscard]] int outputs() const { return steps.back().width; }
 };
 
-/// Whether the network chooses between branches, as ReLU does, and so may have kinks or jumps.
+/// Whether the network chooses between branches, as ReLU does, and so may have kinks or jumps. An external
+/// one may.
 bool has_branches(const Graph& graph);
 
 /// `graph` with step `output` as its last, and without the steps that this does not depend on. The input

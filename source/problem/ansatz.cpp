@@ -1,6 +1,7 @@
 #include "problem/ansatz.h"
 
 #include "expression/calculus.h"
+#include "network/external.h"
 #include "problem/one_sided_limits.h"
 #include "problem/time.h"
 #include "support/assertions.h"
@@ -119,6 +120,10 @@ std::vector<std::string> Ansatz::notes() const {
         fmt::format("The residuals take {0} from its definition in the fields, not from the "
                     "network's own {0}. With that, verify gives them a second time, beside the error of {0}.",
                     quantity));
+  if (graph && graph->external)
+    sentences.push_back(fmt::format("{} is evaluated by its own framework, since {}. Its rounding is in the "
+                                    "uncertainty of the errors, and is a part of the residuals.",
+                                    name, graph->external->reason));
   return sentences;
 }
 

@@ -37,7 +37,8 @@ struct Ansatz {
   /// The inputs with their derivatives, in the rows that an Evaluator takes: row i * channels.size() + k is
   /// channel k of input i.
   [[nodiscard]] Exprs input_rows(const network::DerivativeSet& channels) const;
-  /// For each direct quantity, a sentence that tells the user that the usual residuals do not use it.
+  /// Sentences for the user: on each direct quantity, that the usual residuals do not use it; and on an
+  /// external network.
   [[nodiscard]] std::vector<std::string> notes() const;
   /// Those of the components, the inputs and the direct quantities together.
   [[nodiscard]] Exprs formulas() const;

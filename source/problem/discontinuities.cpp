@@ -7,6 +7,7 @@
 
 #include "expression/calculus.h"
 #include "support/containers.h"
+#include "support/parallel.h"
 
 namespace pinncheck::problem {
 namespace {
@@ -63,26 +64,41 @@ struct Segment {
   Point to;
 };
 
+/// What `search` finds for each index, in order.
+std::vector<Discontinuity> jumps_among(int n_searches,
+                                       const std::function<std::optional<Discontinuity>(int)>& search) {
+  std::vector<std::vector<Discontinuity>> found(n_searches);
+  parallel::for_each(n_searches, [&](int k) {
+    if (std::optional<Discontinuity> jump = search(k))
+      found[k].push_back(std::move(*jump));
+  });
+  std::vector<Discontinuity> jumps;
+  for (const std::vector<Discontinuity>& some : found)
+    append(jumps, some);
+  return jumps;
+}
+
 /// The constructor samples the functions on a grid in each entity, which also gives their scale.
 class JumpSearch {
 public:
   JumpSearch(const mesh::CoarseMesh& coarse_mesh, const mesh::CellsOrFaces& entities,
-             const Differentiable& functions, double position_error)
-      : coarse_mesh_(coarse_mesh), functions_(functions), position_error_(position_error) {
-    for (const mesh::CellOrFace& entity : entities) {
-      add_segments(entity);
-      if (count(segments_) > max_stored_segments)
-        keep_largest_defects();
+             const Differentiable& functions, const Blur& blur)
+      : coarse_mesh_(coarse_mesh), functions_(functions), blur_(blur) {
+    for (int first = 0; first < count(entities); first += entities_per_round) {
+      std::vector<Evaluation> evaluations(std::min(entities_per_round, count(entities) - first));
+      parallel::for_each(count(evaluations), [&](int k) {
+        const mesh::CellOrFace& entity = entities[first + k];
+        evaluations[k] = evaluate_at(
+            mesh::mapped_quadrature(coarse_mesh_, entity, grid_nodes(entity.cell.coarse_cell)), functions_);
+      });
+      for (const Evaluation& evaluation : evaluations)
+        add_segments(evaluation);
+      keep_largest_defects();
     }
-    keep_largest_defects();
   }
 
   [[nodiscard]] std::vector<Discontinuity> jumps_within_entities() const {
-    std::vector<Discontinuity> jumps;
-    for (const Segment& segment : segments_)
-      if (std::optional<Discontinuity> jump = bisect(segment))
-        jumps.push_back(std::move(*jump));
-    return jumps;
+    return jumps_among(count(segments_), [&](int k) { return bisect(segments_[k]); });
   }
 
   /// `face` must be a whole face of a coarse cell, with a neighbour.
@@ -107,7 +123,7 @@ private:
   /// parts of a function crowd out its jumps.
   static constexpr int max_segments = 400;
   /// Bounds the memory between two sorts.
-  static constexpr int max_stored_segments = 10 * max_segments;
+  static constexpr int entities_per_round = 128;
 
   /// Nearly uniform nodes on [0, 1]. They keep off the faces, since a test such as `x <= 0` may hold there
   /// and nowhere else in the cell.
@@ -129,9 +145,8 @@ private:
     return quadrature;
   }
 
-  void add_segments(const mesh::CellOrFace& entity) {
-    const Evaluation evaluation = evaluate_at(
-        mesh::mapped_quadrature(coarse_mesh_, entity, grid_nodes(entity.cell.coarse_cell)), functions_);
+  void add_segments(const Evaluation& evaluation) {
+    const mesh::CellOrFace& entity = evaluation.points.on;
     const Grid& grid = evaluation.points.grid;
     const std::array strides{1, count(grid[0]), count(grid[0]) * count(grid[1])};
     for (int q = 0; q < evaluation.points.size(); ++q) {
@@ -154,14 +169,17 @@ private:
     segments_.resize(std::min(count(segments_), max_segments));
   }
 
+  /// Both ends are rounded, and rounding is only estimated.
+  [[nodiscard]] double least_jump() const { return std::max(negligible_jump * scale_, 4 * blur_.value); }
+
   /// Whether a function differs at two nearby points by more than its gradient explains.
   [[nodiscard]] bool is_jump(const End& a, const End& b) const {
     // Empirical. At a cusp the gradient between the ends exceeds that at both, and yet there is no jump.
     constexpr double gradient_margin = 10;
-    const double distance = gradient_margin * length(b.x() - a.x()) + 2 * position_error_;
+    const double distance = gradient_margin * length(b.x() - a.x()) + 2 * blur_.position;
     for (int k = 0; k < a.n_functions(); ++k) {
       const double max_gradient = std::max(length(a.gradient(k)), length(b.gradient(k)));
-      if (std::abs(b.value(k) - a.value(k)) > negligible_jump * scale_ + max_gradient * distance)
+      if (std::abs(b.value(k) - a.value(k)) > least_jump() + max_gradient * distance)
         return true;
     }
     return false;
@@ -179,7 +197,7 @@ private:
     const End a{at_a};
     const End b{at_b};
     while (length(b.unit_point() - a.unit_point()) > final_length) {
-      if (trapezoid_defect(a, b) <= negligible_jump * scale_)
+      if (trapezoid_defect(a, b) <= least_jump())
         return std::nullopt;
       Evaluation at_middle = at(0.5 * (a.unit_point() + b.unit_point()));
       if (trapezoid_defect(a, {at_middle}) > trapezoid_defect({at_middle}, b))
@@ -204,7 +222,7 @@ private:
 
   const mesh::CoarseMesh& coarse_mesh_;
   const Differentiable& functions_;
-  double position_error_;
+  Blur blur_;
   /// The largest finite absolute value that was sampled.
   double scale_ = 0;
   std::vector<Segment> segments_;
@@ -215,21 +233,19 @@ private:
 std::vector<Discontinuity> discontinuities_within(const mesh::CoarseMesh& coarse_mesh,
                                                   const mesh::CellsOrFaces& entities,
                                                   const Differentiable& functions) {
-  return JumpSearch(coarse_mesh, entities, functions, 0).jumps_within_entities();
+  return JumpSearch(coarse_mesh, entities, functions, {}).jumps_within_entities();
 }
 
 std::vector<Discontinuity> find_discontinuities(const mesh::CoarseMesh& coarse_mesh,
-                                                const Differentiable& functions, double position_error) {
-  const JumpSearch search(coarse_mesh, mesh::all_coarse_cells(coarse_mesh), functions, position_error);
+                                                const Differentiable& functions, const Blur& blur) {
+  const JumpSearch search(coarse_mesh, mesh::all_coarse_cells(coarse_mesh), functions, blur);
+  std::vector<mesh::Subface> faces = mesh::all_coarse_faces(coarse_mesh);
+  // This skips the boundary, and takes each other face once.
+  std::erase_if(faces, [&](const mesh::Subface& face) {
+    return coarse_mesh.cells[face.cell.coarse_cell].neighbours[face.face.number] <= face.cell.coarse_cell;
+  });
   std::vector<Discontinuity> jumps = search.jumps_within_entities();
-  for (const mesh::Subface& face : mesh::all_coarse_faces(coarse_mesh)) {
-    // This skips the boundary, and takes each other face once.
-    const int cell = face.cell.coarse_cell;
-    if (coarse_mesh.cells[cell].neighbours[face.face.number] <= cell)
-      continue;
-    if (std::optional<Discontinuity> jump = search.jump_across(face))
-      jumps.push_back(std::move(*jump));
-  }
+  append(jumps, jumps_among(count(faces), [&](int k) { return search.jump_across(faces[k]); }));
   return jumps;
 }
 

@@ -25,10 +25,16 @@ std::vector<Discontinuity> discontinuities_within(const mesh::CoarseMesh& coarse
                                                   const mesh::CellsOrFaces& entities,
                                                   const Differentiable& functions);
 
+/// What rounding does to some functions.
+struct Blur {
+  /// How far from a given point they may really be evaluated, and how far their values may be off.
+  double position = 0;
+  double value = 0;
+};
+
 /// The same in all coarse cells, and one point on each face between two of them across which there is a jump.
-/// `position_error` says how far from a given point `functions` may really be evaluated.
 std::vector<Discontinuity> find_discontinuities(const mesh::CoarseMesh& coarse_mesh,
-                                                const Differentiable& functions, double position_error = 0);
+                                                const Differentiable& functions, const Blur& blur = {});
 
 /// The same for expressions, with the fields in the generic state.
 std::vector<Discontinuity> find_discontinuities(const mesh::CoarseMesh& coarse_mesh,

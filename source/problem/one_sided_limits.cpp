@@ -118,7 +118,7 @@ bool is_entire(const Exprs& expressions) {
 }
 
 bool is_entire(const network::Graph& graph) {
-  return std::ranges::all_of(graph.steps, is_entire_step);
+  return !graph.external && std::ranges::all_of(graph.steps, is_entire_step);
 }
 
 Table limits_on_face(const mesh::MappedPoints& points,

@@ -36,8 +36,8 @@ struct Comparison {
   AnyVerifier verifier;
   Approximation approximation;
   Verification verification;
-  /// Its place among those that the solution was refined for.
-  int index = 0;
+  /// Its place among those that the solution was last refined for, unless it may be refined for others yet.
+  std::optional<int> index = 0;
 };
 
 /// Collective. Against a solution of its own, with all norms, the residuals, and the search for other

@@ -161,8 +161,10 @@ fem::FieldFunction as_function(const problem::Ansatz& ansatz) {
 
 void check_finite(const problem::Problem& problem, const problem::Ansatz& ansatz) {
   const problem::Formula formula(ansatz, problem::all_components(problem.components()));
-  for (const mesh::MappedPoints& at :
-       problem::sample_points(problem, mesh::all_coarse_cells(problem.coarse_mesh))) {
+  const std::vector<mesh::MappedPoints> samples =
+      problem::sample_points(problem, mesh::all_coarse_cells(problem.coarse_mesh));
+  parallel::for_each(count(samples), [&](int k) {
+    const mesh::MappedPoints& at = samples[k];
     const Table values = formula(at);
     for (int component = 0; component < values.rows(); ++component)
       for (int q = 0; q < at.size(); ++q)
@@ -170,7 +172,7 @@ void check_finite(const problem::Problem& problem, const problem::Ansatz& ansatz
           throw InputError(fmt::format("{}: the network gives NaN or infinity at {}. Check that it was "
                                        "trained on this domain, and the inputs and outputs under [network].",
                                        ansatz.name, problem.describe(at, q)));
-  }
+  });
 }
 
 } // namespace pinncheck::reference

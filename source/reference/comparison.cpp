@@ -3,6 +3,7 @@
 #include "expression/calculus.h"
 #include "measure/maximize.h"
 #include "measure/network_pieces.h"
+#include "measure/rounding.h"
 #include "reference/exact.h"
 #include "support/containers.h"
 #include "support/parallel.h"
@@ -63,15 +64,46 @@ struct Measurement {
   Point at = {};
 };
 
-/// Collective. One for each row of `squares_integrand`.
+/// For each seminorm: how far the rounding in an external network, and the error in the removed means, can
+/// move it. A function that is at most c has an L2 norm of at most c sqrt(volume).
+std::vector<double> own_uncertainties(const problem::Problem& problem, const measure::Seminorms& seminorms,
+                                      const Approximation& approximation) {
+  std::vector<double> uncertainties = measure::rounding_by_seminorm(problem, approximation.ansatz, seminorms);
+  if (approximation.mean_error == 0 && std::ranges::max(uncertainties) == 0)
+    return uncertainties;
+  double volume = 0;
+  for (const mesh::Subcell& cell : mesh::all_coarse_cells(problem.coarse_mesh))
+    for (const double weight : mesh::mapped_quadrature(problem.coarse_mesh, cell, gauss(2)).JxW)
+      volume += weight;
+  for (int m = 0; m < seminorms.size(); ++m) {
+    uncertainties[m] += seminorms[m].order == 0 ? approximation.mean_error : 0;
+    uncertainties[m] *= seminorms[m].kind == SeminormKind::largest ? 1 : std::sqrt(volume);
+  }
+  return uncertainties;
+}
+
+/// The seminorms that the approximation or the solution does not have.
+std::vector<bool> absent_seminorms(const measure::Seminorms& seminorms, const Approximation& approximation,
+                                   const ReferenceSolution& solution) {
+  std::vector<bool> is_absent;
+  for (int m = 0; m < seminorms.size(); ++m)
+    is_absent.push_back(approximation.absence(seminorms[m]) || solution.estimates[m].absence);
+  return is_absent;
+}
+
+/// Nothing is gained by integrating a square more closely than half of what is uncertain anyway.
+double floor_of_square(const ErrorEstimate& of_reference, double own_uncertainty) {
+  return std::pow((of_reference.error + own_uncertainty) / 2, 2);
+}
+
+/// Collective. One for each row of `squares_integrand`. `own` holds the `own_uncertainties`.
 std::vector<Measurement> measure_seminorms(const problem::Problem& problem,
                                            const measure::Seminorms& seminorms,
                                            const Approximation& approximation,
-                                           const ReferenceSolution& solution) {
+                                           const ReferenceSolution& solution,
+                                           const std::vector<double>& own) {
   const mesh::CoarseMesh& coarse_mesh = problem.coarse_mesh;
-  std::vector<bool> is_skipped;
-  for (int m = 0; m < seminorms.size(); ++m)
-    is_skipped.push_back(approximation.absence(seminorms[m]) || solution.estimates[m].absence);
+  std::vector<bool> is_skipped = absent_seminorms(seminorms, approximation, solution);
   const measure::Integrand squares = squares_integrand(seminorms, approximation, solution, is_skipped);
 
   std::vector<int> integrated_rows;
@@ -83,8 +115,7 @@ std::vector<Measurement> measure_seminorms(const problem::Problem& problem,
       maximized_rows.push_back(row);
     } else {
       integrated_rows.push_back(row);
-      // Nothing is gained by integrating more closely than half of the reference's own error.
-      options.floors.push_back(std::pow(solution.estimates[m].error / 2, 2));
+      options.floors.push_back(floor_of_square(solution.estimates[m], own[m]));
     }
   }
 
@@ -115,32 +146,20 @@ std::vector<Measurement> measure_seminorms(const problem::Problem& problem,
   return measurements;
 }
 
-/// How far the error in the removed means can move a seminorm of the values. A constant c has the maximum
-/// |c|, and the L2 norm |c| sqrt(volume).
-double effect_of_means(const mesh::CoarseMesh& coarse_mesh, const Approximation& approximation) {
-  if (approximation.mean_error == 0)
-    return 0;
-  double volume = 0;
-  for (const mesh::Subcell& cell : mesh::all_coarse_cells(coarse_mesh))
-    for (const double weight : mesh::mapped_quadrature(coarse_mesh, cell, gauss(2)).JxW)
-      volume += weight;
-  return approximation.mean_error * std::max(1.0, std::sqrt(volume));
-}
-
 /// For each seminorm: the error in it alone.
 std::vector<Expected<NormError>> seminorm_errors(const measure::Seminorms& seminorms,
                                                  const Approximation& approximation,
                                                  const ReferenceSolution& solution,
                                                  const std::vector<Measurement>& measurements,
-                                                 double mean_effect) {
+                                                 const std::vector<double>& own) {
   std::vector<Expected<NormError>> errors;
   for (int m = 0; m < seminorms.size(); ++m) {
     const Measurement& error = measurements[m];
     const Measurement& size = measurements[seminorms.size() + m];
     const ErrorEstimate& estimate = solution.estimates[m];
     // By the triangle inequality, the reference's error moves both seminorms by at most its own.
-    const double from_reference = underflow_floor + estimate.error + solution.relative_defect * size.value +
-                                  (seminorms[m].order == 0 ? mean_effect : 0);
+    const double from_reference =
+        underflow_floor + estimate.error + solution.relative_defect * size.value + own[m];
     if (estimate.absence)
       errors.emplace_back(Absence{*estimate.absence});
     else if (const std::optional<std::string> absence = approximation.absence(seminorms[m]))
@@ -283,11 +302,11 @@ std::vector<FieldErrors> measure_errors(const forms::Formulation& formulation,
                                         const measure::Seminorms& seminorms, const std::vector<Norm>& norms,
                                         const Approximation& approximation,
                                         const ReferenceSolution& solution) {
-  const mesh::CoarseMesh& coarse_mesh = formulation.coarse_mesh();
+  const std::vector<double> own = own_uncertainties(formulation.problem, seminorms, approximation);
   const std::vector<Measurement> measurements =
-      measure_seminorms(formulation.problem, seminorms, approximation, solution);
-  const std::vector<Expected<NormError>> by_seminorm = seminorm_errors(
-      seminorms, approximation, solution, measurements, effect_of_means(coarse_mesh, approximation));
+      measure_seminorms(formulation.problem, seminorms, approximation, solution, own);
+  const std::vector<Expected<NormError>> by_seminorm =
+      seminorm_errors(seminorms, approximation, solution, measurements, own);
   std::vector<FieldErrors> errors = absent_errors(formulation.problem, seminorms, norms, {});
   for (int q = 0; q < count(errors); ++q)
     for (auto& [norm, error] : errors[q].norms) {
@@ -297,6 +316,21 @@ std::vector<FieldErrors> measure_errors(const forms::Formulation& formulation,
             coordinates_of(measurements[seminorms.index_of(q, SeminormKind::largest)].at, formulation.dim());
     }
   return errors;
+}
+
+measure::Partition partition_of_errors(const problem::Problem& problem, const measure::Seminorms& seminorms,
+                                       const Approximation& approximation,
+                                       const ReferenceSolution& solution) {
+  const std::vector<double> own = own_uncertainties(problem, seminorms, approximation);
+  measure::IntegrationOptions options{.points = solution.n_points, .tolerance = quadrature_tolerance};
+  for (int m = 0; m < seminorms.size(); ++m)
+    options.floors.push_back(floor_of_square(solution.estimates[m], own[m]));
+  measure::Partition partition{measure::network_pieces(problem.coarse_mesh, solution.active_cells, {})};
+  measure::integrate(problem.coarse_mesh, partition.pieces,
+                     squares_integrand(seminorms, approximation, solution,
+                                       absent_seminorms(seminorms, approximation, solution)),
+                     options, &partition.integrals);
+  return partition;
 }
 
 } // namespace pinncheck::reference

@@ -54,6 +54,11 @@ std::vector<FieldErrors> measure_errors(const forms::Formulation& formulation,
                                         const Approximation& approximation,
                                         const ReferenceSolution& solution);
 
+/// Collective. Where the errors lie: row m is the square of the error in seminorm m, which must be no
+/// maximum.
+measure::Partition partition_of_errors(const problem::Problem& problem, const measure::Seminorms& seminorms,
+                                       const Approximation& approximation, const ReferenceSolution& solution);
+
 /// The error of a quantity in a norm, from those in all seminorms.
 Expected<NormError> norm_error(const measure::Seminorms& seminorms, int quantity, Norm norm,
                                const std::vector<Expected<NormError>>& by_seminorm);

@@ -1,6 +1,7 @@
 #include "reference/evolution_comparison.h"
 
 #include "expression/calculus.h"
+#include "measure/rounding.h"
 #include "problem/pointwise.h"
 #include "problem/time.h"
 #include "support/containers.h"
@@ -58,6 +59,7 @@ std::vector<measure::RowGoal> EvolutionComparison::row_goals(const EvolutionComp
   constexpr double part_of_difference = 0.05;
   const double squared_rounding = relative_rounding * relative_rounding;
   std::vector<measure::RowGoal> goals(volume_row() + 1);
+  goals[volume_row()].pointwise = Search::sampled;
   for (int m = 0; m < setting_.seminorms.size(); ++m) {
     const SeminormKind kind = setting_.seminorms[m].kind;
     measure::RowGoal& error = goals[row(Row::error, m)];
@@ -67,7 +69,8 @@ std::vector<measure::RowGoal> EvolutionComparison::row_goals(const EvolutionComp
     if (kind == SeminormKind::largest) {
       error.pointwise = solution.pointwise = Search::refined;
       difference.pointwise = Search::sampled;
-      error.floor_terms = {{row(Row::solution, m), std::pow(amplified_rounding, 2)}};
+      error.floor_terms = {{row(Row::solution, m), std::pow(amplified_rounding, 2)},
+                           {volume_row(), std::pow(network_rounding_[m], 2)}};
       continue;
     }
     for (const Row driving : {Row::error, Row::solution}) {
@@ -75,6 +78,7 @@ std::vector<measure::RowGoal> EvolutionComparison::row_goals(const EvolutionComp
       goal.drives = true;
       goal.floor_terms = {{row(Row::difference, m), part_of_difference},
                           {row(Row::solution, m), squared_rounding}};
+      goal.floor_terms.emplace_back(volume_row(), std::pow(network_rounding_[m] / 2, 2));
       goal.expected_integral = earlier != nullptr ? earlier->result(driving, m).integral.value : 0;
     }
     if (kind == SeminormKind::value) {
@@ -91,6 +95,8 @@ EvolutionComparison::EvolutionComparison(const ComparisonSetting& setting, Appro
     : setting_(setting), approximation_(std::move(approximation)), span_(span),
       network_rows_(approximation_.ansatz, wanted_rows(approximation_.ansatz)), window_({setting.window}),
       smooth_spans_(smooth_spans_of(setting, approximation_, span)),
+      network_rounding_(measure::rounding_by_seminorm(setting.formulation.problem, approximation_.ansatz,
+                                                      setting.seminorms)),
       // With fewer points, the error of the coarse solution would vanish at all of them.
       measure_(setting.formulation.problem, span, row_goals(earlier),
                std::max(degree + 1, measure::usual_gauss_points(setting.formulation.dim()))) {

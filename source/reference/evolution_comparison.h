@@ -37,6 +37,14 @@ public:
   /// Stretches must come in order. With an exact solution they need no steps.
   void add(const evolution::Stretch& stretch);
 
+  /// Has later calls of `add` show where the errors lie. Row m is the square of the error in seminorm m.
+  void visit_partitions(std::function<void(const measure::Partition&)> visit) {
+    measure_.visit_partitions(std::move(visit));
+  }
+  /// For each seminorm: how far the solution may be off, which bounds what it adds to the uncertainty of any
+  /// network's error.
+  [[nodiscard]] std::vector<double> errors_of_solution(const ConvergenceOf& convergence) const;
+
   /// What the solution must meet for these norms; an empty list stands for all.
   [[nodiscard]] Assessment assess(const std::vector<Norm>& norms) const;
 
@@ -112,6 +120,9 @@ private:
   Tape window_;
   /// Where no formula of the approximation, the quantities or the window changes its branch.
   std::vector<TimeSpan> smooth_spans_;
+
+  /// As `measure::rounding_by_seminorm` gives it.
+  std::vector<double> network_rounding_;
 
   measure::SpaceTimeMeasure measure_;
   std::optional<evolution::Overlay> overlay_;

@@ -187,12 +187,14 @@ Assessment EvolutionComparison::assess(const std::vector<Norm>& norms) const {
 /// `of_error` and `of_solution` are what the computed solution adds to the two uncertainties.
 NormError EvolutionComparison::with_uncertainties(int seminorm, const Size& error, const Size& solution,
                                                   double of_error, double of_solution) const {
-  // The error of a mean moves a maximum by itself, and an L2 norm by the root of the volume times that.
+  // The error of a mean, and rounding, move a maximum by themselves, and an L2 norm by the root of the volume
+  // times that.
   const double volume = measure_.results()[volume_row()].integral.value * std::max(1.0, 1 / span_.duration());
-  const double of_means =
-      setting_.seminorms[seminorm].order == 0 ? mean_error_ * std::max(1.0, std::sqrt(volume)) : 0;
+  const double at_a_point =
+      network_rounding_[seminorm] + (setting_.seminorms[seminorm].order == 0 ? mean_error_ : 0);
   const double rounding = setting_.exact != nullptr ? setting_.relative_defect : relative_rounding;
-  const double common = underflow_floor + rounding * solution.value + of_means;
+  const double common =
+      underflow_floor + rounding * solution.value + at_a_point * std::max(1.0, std::sqrt(volume));
   // Two solutions that agree to more digits than this may still share a loss, as at the gap of a switch.
   constexpr double min_relative_uncertainty = 1e-5;
   return {.value = error.value,
@@ -245,6 +247,13 @@ Expected<NormError> EvolutionComparison::seminorm_error(int seminorm, bool is_la
   return with_uncertainties(seminorm, error, solution, of_error,
                             is_largest_in_time ? by_triangle
                                                : from_either(by_triangle, by_change, solution.value));
+}
+
+std::vector<double> EvolutionComparison::errors_of_solution(const ConvergenceOf& convergence) const {
+  std::vector<double> errors;
+  for (int m = 0; m < setting_.seminorms.size(); ++m)
+    errors.push_back(convergence(kind_of(Figure::difference, m)).factor * size_of(Row::difference, m).value);
+  return errors;
 }
 
 std::vector<FieldErrors> EvolutionComparison::errors(const std::vector<Norm>& norms,

@@ -198,7 +198,7 @@ Refinement EvolutionVerifier::refine_for(const std::vector<Approximation>& appro
       if (!exact_)
         adopt_exact();
       for (const Approximation& approximation : approximations)
-        latest.push_back(compare_with_exact(approximation));
+        latest.push_back(compare_anew(approximation));
       comparisons_ = latest;
       return {};
     }
@@ -282,13 +282,42 @@ std::optional<ReferenceSummary> EvolutionVerifier::summary() const {
 }
 
 std::shared_ptr<const EvolutionComparison>
-EvolutionVerifier::compare_with_exact(const Approximation& approximation) const {
-  const auto comparison =
-      std::make_shared<EvolutionComparison>(setting(), approximation, wanted_span_, 0, nullptr);
+EvolutionVerifier::compare_anew(const Approximation& approximation,
+                                const std::function<void(const measure::Partition&)>& visit_partition) const {
+  const auto comparison = std::make_shared<EvolutionComparison>(
+      setting(), approximation, span(), exact_ ? 0 : loop_->fine_settings().degree, nullptr);
+  comparison->visit_partitions(visit_partition);
+  if (!exact_) {
+    loop_->replay([&](const evolution::Stretch& stretch) { comparison->add(stretch); });
+    return comparison;
+  }
   for (const measure::TimeSlab& slab : schedule_.slabs)
     for (const TimeSpan& span : measure::intersections(slab.span, {wanted_span_}))
       comparison->add({.span = span, .fine = {}, .coarse = {}});
   return comparison;
+}
+
+ConvergenceOf EvolutionVerifier::convergence_of() const {
+  return [this](int kind) { return exact_ ? Convergence{} : loop_->convergence(kind); };
+}
+
+ErrorLayout EvolutionVerifier::layout_of(const Approximation& approximation,
+                                         const std::vector<Norm>& /*norms*/) const {
+  // Some 300 MB.
+  constexpr long long max_pieces = 2'000'000;
+  ErrorLayout layout{seminorms_};
+  long long n_pieces = 0;
+  const auto keep = [&](const measure::Partition& partition) {
+    n_pieces += count(partition.pieces);
+    if (n_pieces > max_pieces) {
+      layout.partitions.clear();
+      return;
+    }
+    layout.partitions.push_back(partition);
+    layout.partitions.back().integrals = columns_of(partition.integrals, 0, seminorms_.size());
+  };
+  layout.errors_of_solution = compare_anew(approximation, keep)->errors_of_solution(convergence_of());
+  return layout;
 }
 
 std::shared_ptr<const EvolutionComparison> EvolutionVerifier::compare(const Approximation& approximation,
@@ -297,12 +326,7 @@ std::shared_ptr<const EvolutionComparison> EvolutionVerifier::compare(const Appr
     return nullptr;
   if (index && *index < count(comparisons_))
     return comparisons_[*index];
-  if (exact_)
-    return compare_with_exact(approximation);
-  const auto comparison = std::make_shared<EvolutionComparison>(setting(), approximation, span(),
-                                                                loop_->fine_settings().degree, nullptr);
-  loop_->replay([&](const evolution::Stretch& stretch) { comparison->add(stretch); });
-  return comparison;
+  return compare_anew(approximation);
 }
 
 Verification EvolutionVerifier::verify(const Approximation& approximation, const VerifyRequest& request,
@@ -336,9 +360,7 @@ Verification EvolutionVerifier::verify(const Approximation& approximation, const
 void EvolutionVerifier::add_errors(const EvolutionComparison& comparison, const Approximation& approximation,
                                    const std::vector<Norm>& norms, bool is_refined_for,
                                    Verification& result) const {
-  const ConvergenceOf convergence = [&](int kind) {
-    return exact_ ? Convergence{} : loop_->convergence(kind);
-  };
+  const ConvergenceOf convergence = convergence_of();
   result.errors = comparison.errors(norms, convergence);
   approximation.mark_broken_norms(result.errors);
   ErrorHistory& history = result.history.value();
@@ -437,17 +459,15 @@ Table EvolutionVerifier::values_at(const std::vector<mesh::Location>& locations)
   throw_unless_solved();
   if (!exact_)
     return values_in_pass(std::bind_front(&ToleranceLoop::replay, loop_.get()), span(), locations).fine;
-  const problem::Formula formula(exact_->original, problem::all_components(formulation_.components()));
-  return measure::local_values_at(
-      formulation_.coarse_mesh(), mesh::all_coarse_cells(formulation_.coarse_mesh()),
-      [&](const mesh::MappedPoints& points) { return formula(points); }, formulation_.components(),
-      locations);
+  return expressions_at(problem::all_components(formulation_.components()), locations);
 }
 
 Table EvolutionVerifier::expressions_at(const Exprs& expressions,
                                         const std::vector<mesh::Location>& locations) const {
   throw_unless_solved();
   const problem::Problem& problem = formulation_.problem;
+  if (exact_)
+    return measure::formulas_at(problem.coarse_mesh, exact_->original, expressions, locations);
   Exprs rows;
   for (const Expr& expression : expressions)
     rows.push_back(problem::with_rate_components(expanded(expression), problem));

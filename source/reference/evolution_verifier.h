@@ -62,13 +62,17 @@ public:
   [[nodiscard]] Verification verify(const Approximation& approximation, const VerifyRequest& request,
                                     std::optional<int> index, bool is_refined_for = true) const;
 
+  /// As in Verifier.
+  [[nodiscard]] ErrorLayout layout_of(const Approximation& approximation,
+                                      const std::vector<Norm>& norms) const;
+
   /// For each of `times`, which must rise within `span`. It shows [exact] if that is in use. Throws a
   /// ComputationError if there is no solution.
   void visit_snapshots(const std::vector<double>& times,
                        const std::function<void(const Snapshot&)>& visit) const;
   /// Likewise at some locations within `span`, with a row for each.
   [[nodiscard]] Table values_at(const std::vector<mesh::Location>& locations) const;
-  /// The same for expressions in the fields and their derivatives, of the computed solution.
+  /// The same for expressions in the fields and their derivatives.
   [[nodiscard]] Table expressions_at(const Exprs& expressions,
                                      const std::vector<mesh::Location>& locations) const;
   /// For each of `times`, as far as they were asked for: the functionals of the solution.
@@ -101,7 +105,9 @@ public:
 private:
   [[nodiscard]] ComparisonSetting setting() const;
   [[nodiscard]] std::shared_ptr<const EvolutionComparison>
-  compare_with_exact(const Approximation& approximation) const;
+  compare_anew(const Approximation& approximation,
+               const std::function<void(const measure::Partition&)>& visit_partition = {}) const;
+  [[nodiscard]] ConvergenceOf convergence_of() const;
   void refine_with_functionals(const Assessor& assess, const FunctionalHistory::Allowance& allowed);
   void throw_unless_solved() const;
   void add_functionals(const Approximation& approximation, Verification& result) const;

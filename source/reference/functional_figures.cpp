@@ -1,6 +1,7 @@
 #include "reference/functional_figures.h"
 
 #include "expression/calculus.h"
+#include "measure/rounding.h"
 #include "problem/time.h"
 #include "reference/comparison.h"
 #include "support/containers.h"
@@ -30,6 +31,23 @@ FunctionalEstimate estimate_of(const problem::Problem& problem, const problem::F
   return taken;
 }
 
+/// How far the rounding in an external network can move one of its functionals.
+double rounding_of(const problem::Problem& problem, const problem::Functional& functional,
+                   const problem::Ansatz& ansatz, std::optional<double> time) {
+  const double rounding =
+      measure::rounding_in(problem.coarse_mesh, ansatz, {ansatz.expression_of(functional)},
+                           time ? std::optional(TimeSpan{*time, *time}) : std::nullopt)[0];
+  if (rounding == 0 || functional.kind != problem::Functional::Kind::integral)
+    return rounding;
+  const measure::Support support(problem, functional);
+  double extent = 0;
+  for (const mesh::Subcell& cell : mesh::all_coarse_cells(problem.coarse_mesh))
+    for (const mesh::CellOrFace& part : support.within(cell))
+      for (const double weight : mesh::mapped_quadrature(problem.coarse_mesh, part, gauss(2)).JxW)
+        extent += weight;
+  return rounding * extent;
+}
+
 } // namespace
 
 std::vector<FunctionalEstimate> functionals_of(const problem::Problem& problem,
@@ -46,6 +64,8 @@ std::vector<FunctionalEstimate> functionals_of(const problem::Problem& problem,
                      .rows = [&](int, const mesh::MappedPoints& at) { return formula(at, parameters); },
                      .n_points = measure::usual_gauss_points(problem.dim()) + 1},
                     time));
+    if (estimates.back())
+      estimates.back()->error += rounding_of(problem, functional, ansatz, time);
   }
   return estimates;
 }

@@ -9,27 +9,6 @@
 namespace pinncheck::reference {
 namespace {
 
-/// Collective.
-Table stationary_values(const Verifier& verifier, const Exprs& expressions,
-                        const std::vector<mesh::Location>& locations) {
-  const fem::PiecewisePolynomial& fields = verifier.computed().value().solution.fields;
-  const fem::ActiveCellIndex index(fields.active_cells);
-  const Tape tape(expressions);
-  const int order = field_order(expressions);
-  Table values(count(locations), count(expressions));
-  parallel::for_each_together(count(locations), [&](int i) {
-    const std::optional<int> cell = index.holding(locations[i].coarse_cell, locations[i].unit);
-    if (!cell)
-      return;
-    const mesh::MappedPoints at = mesh::mapped_point(verifier.formulation().coarse_mesh(),
-                                                     fields.active_cells[*cell], locations[i].unit);
-    std::copy_n(problem::evaluate(tape, at, fields.on(*cell, at, order))[0], count(expressions), values[i]);
-  });
-  // Exactly one rank holds each point.
-  std::ranges::copy(parallel::sum(std::vector(values[0], values[values.rows()])), values[0]);
-  return values;
-}
-
 /// A point at which the derivatives of the solution from some order on are not bounded, or not continuous.
 struct RoughPoint {
   Point at;
@@ -81,8 +60,7 @@ void mask(const forms::Formulation& formulation, const std::vector<RoughPoint>& 
 
 Table expressions_at(const AnyVerifier& verifier, const Exprs& expressions,
                      const std::vector<mesh::Location>& locations) {
-  Table values = verifier.stationary ? stationary_values(*verifier.stationary, expressions, locations)
-                                     : verifier.in_time->expressions_at(expressions, locations);
+  Table values = verifier.visit([&](const auto& one) { return one.expressions_at(expressions, locations); });
   const measure::Regularity& regularity =
       verifier.stationary ? verifier.stationary->regularity() : verifier.in_time->regularity();
   mask(verifier.formulation(), rough_points(verifier.formulation(), regularity), expressions, locations,

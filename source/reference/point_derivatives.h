@@ -4,9 +4,9 @@
 
 namespace pinncheck::reference {
 
-/// Collective. Entry [i][k] is expression k of the computed solution at location i. It is NaN where the
+/// Collective. Entry [i][k] is expression k of the solution at location i. It is NaN where the
 /// solution may have no such value: at a point load, and for a derivative at a singular corner or where the
-/// boundary values jump. The verifier must have been refined to a tolerance.
+/// boundary values jump. The verifier must have a solution.
 Table expressions_at(const AnyVerifier& verifier, const Exprs& expressions,
                      const std::vector<mesh::Location>& locations);
 

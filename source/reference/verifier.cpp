@@ -1,6 +1,8 @@
 #include "reference/verifier.h"
 
+#include "expression/calculus.h"
 #include "measure/network_pieces.h"
+#include "measure/point_values.h"
 #include "measure/residuals.h"
 #include "reference/exact.h"
 #include "reference/public_residuals.h"
@@ -256,6 +258,37 @@ fem::FieldFunction Verifier::usable_solution() const {
 
 std::vector<mesh::Subcell> Verifier::active_cells() const {
   return computed_ ? computed_->solution.fields.active_cells : owned_coarse_cells(formulation_);
+}
+
+Table Verifier::expressions_at(const Exprs& expressions, const std::vector<mesh::Location>& locations) const {
+  if (exact_)
+    return measure::formulas_at(formulation_.coarse_mesh(), exact_->approximation.ansatz, expressions,
+                                locations);
+  const fem::PiecewisePolynomial& fields = computed_.value().solution.fields;
+  const fem::ActiveCellIndex index(fields.active_cells);
+  const Tape tape(expressions);
+  const int order = field_order(expressions);
+  Table values(count(locations), count(expressions));
+  parallel::for_each_together(count(locations), [&](int i) {
+    const std::optional<int> cell = index.holding(locations[i].coarse_cell, locations[i].unit);
+    if (!cell)
+      return;
+    const mesh::MappedPoints at =
+        mesh::mapped_point(formulation_.coarse_mesh(), fields.active_cells[*cell], locations[i].unit);
+    std::copy_n(problem::evaluate(tape, at, fields.on(*cell, at, order))[0], count(expressions), values[i]);
+  });
+  // Exactly one rank holds each point.
+  std::ranges::copy(parallel::sum(std::vector(values[0], values[values.rows()])), values[0]);
+  return values;
+}
+
+ErrorLayout Verifier::layout_of(const Approximation& approximation, const std::vector<Norm>& norms) const {
+  ErrorLayout layout{seminorms_of(kinds_to_measure(norms))};
+  const ReferenceSolution solution = reference_for(layout.seminorms);
+  layout.partitions = {partition_of_errors(formulation_.problem, layout.seminorms, approximation, solution)};
+  for (const ErrorEstimate& estimate : solution.estimates)
+    layout.errors_of_solution.push_back(estimate.error);
+  return layout;
 }
 
 Verification Verifier::verify(const Approximation& approximation, const VerifyRequest& request,

@@ -2,6 +2,7 @@
 
 // One solution of a stationary problem, against which any number of networks are measured.
 
+#include "mesh/locate.h"
 #include "reference/comparison.h"
 #include "reference/cut_effects.h"
 
@@ -12,6 +13,16 @@ namespace pinncheck::reference {
 /// Which get errors.
 enum class Quantities { fields, all };
 enum class Functionals { none, all };
+
+/// Where the errors of one approximation lie, as the quadrature has found it.
+struct ErrorLayout {
+  /// The rows of the partitions are the squares of the errors in these.
+  measure::Seminorms seminorms;
+  /// One, or one for each node in time. There are none if they would take too much memory.
+  std::vector<measure::Partition> partitions = {};
+  /// For each seminorm: how far the solution may be off.
+  std::vector<double> errors_of_solution = {};
+};
 
 /// It is behind the public `Reference`, whose description holds for it too. All that is not a plain accessor
 /// is collective.
@@ -40,6 +51,13 @@ public:
   /// approximation and these norms, which only the wording of a warning depends on.
   [[nodiscard]] Verification verify(const Approximation& approximation, const VerifyRequest& request,
                                     bool is_refined_for = true) const;
+
+  /// There must be a solution. None of the norms may be a maximum.
+  [[nodiscard]] ErrorLayout layout_of(const Approximation& approximation,
+                                      const std::vector<Norm>& norms) const;
+  /// Entry [i][k] is expression k of `solution` at location i, or of `computed` if that is empty.
+  [[nodiscard]] Table expressions_at(const Exprs& expressions,
+                                     const std::vector<mesh::Location>& locations) const;
 
   [[nodiscard]] const forms::Formulation& formulation() const { return formulation_; }
   [[nodiscard]] const measure::Seminorms& seminorms() const { return seminorms_; }

@@ -54,7 +54,9 @@ ComparedColumns columns_of(const reference::Comparison& comparison, bool has_sol
     add("reference", {});
     add("error", [&](int f) { return comparison.verification.errors[f].worst_point; });
   }
-  add("residual", [&](int f) { return comparison.verification.residuals.value().equations[f].worst_point; });
+  const std::optional<Residuals>& residuals = comparison.verification.residuals;
+  add("residual",
+      [&](int f) { return residuals ? residuals->equations[f].worst_point : std::vector<double>(); });
   return all;
 }
 

@@ -11,7 +11,7 @@ Drawing draw_fields(const problem::Problem& problem, const std::vector<mesh::Sub
                     const fem::FieldFunction& fields, const std::string& kind = "");
 
 /// For each field: NAME_network, NAME_residual and, if there is a solution, NAME_reference and NAME_error.
-/// The problem must be stationary, and the verification must have its residuals.
+/// The problem must be stationary.
 Drawing draw_comparison(const reference::Comparison& comparison);
 
 /// A drawing for each time of a span.

@@ -167,7 +167,7 @@ std::vector<Figure> error_history_plots(const reference::Comparison& comparison)
   std::vector<Figure> figures;
   for (int f = 0; measured && f < count(verifier.formulation().fields()); ++f) {
     const FieldErrors& errors = comparison.verification.errors[f];
-    if (!errors.norms.at(Norm::l2))
+    if (!errors.norms.contains(Norm::l2) || !errors.norms.at(Norm::l2))
       continue;
     const bool has_domain = verifier.formulation().problem.variables().has_domain;
     Series curve{.label = "", .style = Series::Style::line};
@@ -179,7 +179,9 @@ std::vector<Figure> error_history_plots(const reference::Comparison& comparison)
               .series = {curve},
               .has_linear_x = true};
     // The levels of the first passages, as far as the error comes near them.
-    const Expected<NormError>& largest = errors.norms.at(has_domain ? Norm::l2_max : Norm::c0);
+    const Norm over_time = has_domain ? Norm::l2_max : Norm::c0;
+    const Expected<NormError> largest =
+        errors.norms.contains(over_time) ? errors.norms.at(over_time) : Absence{"it was not asked for"};
     for (const double percent : {1.0, 10.0}) {
       if (!largest || !largest->relative || 1000 * *largest->relative < percent)
         break;

@@ -34,8 +34,11 @@ std::string point_text(std::vector<double> coordinates, bool has_time) {
                   {.space = count(coordinates), .has_time = has_time, .has_domain = !coordinates.empty()});
 }
 
-std::optional<double> relative_l2(const FieldErrors& errors) {
-  const Expected<NormError>& error = errors.norms.at(Norm::l2);
+/// That in L2, or else in the first of the norms that were asked for.
+std::optional<double> first_relative_error(const FieldErrors& errors) {
+  if (errors.norms.empty())
+    return std::nullopt;
+  const Expected<NormError>& error = errors.norms.begin()->second;
   return error ? error->relative.optional() : std::nullopt;
 }
 
@@ -169,8 +172,9 @@ std::vector<Section> verification_sections(const Verification& verification) {
   std::vector<Section> sections;
   if (!verification.failure)
     for (const FieldErrors& quantity : verification.errors)
-      sections.push_back(
-          errors_section(quantity, Coverage::domain, "estimated", verification.history.has_value()));
+      if (!quantity.norms.empty())
+        sections.push_back(
+            errors_section(quantity, Coverage::domain, "estimated", verification.history.has_value()));
   if (!verification.functionals.empty())
     sections.push_back(
         functionals_section(verification.functionals, Columns::with_network,
@@ -271,23 +275,26 @@ Section requirements_section(const std::vector<reference::RequirementCheck>& che
 
 std::string errors_summary(const std::vector<FieldErrors>& errors, Coverage coverage, bool has_time) {
   const auto n_fields = std::ranges::count_if(errors, &FieldErrors::is_field);
-  const FieldErrors& worst =
-      *std::ranges::max_element(errors.begin(), errors.begin() + n_fields, {}, relative_l2);
-  const Expected<NormError>& in_l2 = worst.norms.at(Norm::l2);
-  if (!in_l2)
-    return fmt::format("The error of {} is not known: {}.", worst.name, in_l2.reason());
+  const auto rank = [](const FieldErrors& field) {
+    return std::pair(!field.norms.empty(), first_relative_error(field));
+  };
+  const FieldErrors& worst = *std::ranges::max_element(errors.begin(), errors.begin() + n_fields, {}, rank);
+  const auto& [norm, error] = *worst.norms.begin();
+  if (!error)
+    return fmt::format("The error of {} is not known: {}.", worst.name, error.reason());
 
   std::string text = n_fields > 1 ? fmt::format("Of the fields, the worst is {}, which", worst.name)
                                   : "The network's " + worst.name;
+  const std::string name_of_l2 = coverage == Coverage::domain ? "L2" : "root mean square";
   text += fmt::format(" is off by {} in {}",
-                      in_l2->relative ? percent(*in_l2->relative) : figure(in_l2->value, 3),
-                      coverage == Coverage::domain ? "L2" : "root mean square");
-  if (const Expected<NormError>& largest = worst.norms.at(Norm::c0))
-    text +=
-        fmt::format(", and by up to {:.3g} at {}", largest->value, point_text(worst.worst_point, has_time));
+                      error->relative ? percent(*error->relative) : figure(error->value, 3),
+                      norm == Norm::l2 ? name_of_l2 : reference::name_of(norm));
+  if (const auto largest = worst.norms.find(Norm::c0); largest != worst.norms.end() && largest->second)
+    text += fmt::format(", and by up to {:.3g} at {}", largest->second->value,
+                        point_text(worst.worst_point, has_time));
   for (const FieldErrors& quantity : errors)
-    if (!quantity.is_field && relative_l2(quantity) > relative_l2(worst))
-      text += fmt::format("; {} is off by {}", quantity.name, percent(relative_l2(quantity)));
+    if (!quantity.is_field && first_relative_error(quantity) > first_relative_error(worst))
+      text += fmt::format("; {} is off by {}", quantity.name, percent(first_relative_error(quantity)));
   return text + (coverage == Coverage::domain ? " (estimated)." : " (sampled).");
 }
 

@@ -27,7 +27,7 @@ Figure convergence_plot(const reference::ComputedSolution& computed);
 Json requirements_json(const std::vector<reference::RequirementCheck>& checks);
 Section requirements_section(const std::vector<reference::RequirementCheck>& checks);
 
-/// One sentence, on the field with the largest relative error. The errors must include `l2` and `c0`.
+/// One sentence, on the field with the largest relative error. Some field must have a norm.
 std::string errors_summary(const std::vector<FieldErrors>& errors, reference::Coverage coverage,
                            bool has_time);
 std::string verification_summary(const Verification& verification);

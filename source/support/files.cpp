@@ -26,6 +26,7 @@ constexpr mode_t new_file_permissions = 0666;
 
 /// Those of this thread's living ReadWatchers.
 thread_local std::vector<const ReadWatcher::Callback*> read_callbacks;
+thread_local std::map<fs::path, std::string> files_in_memory;
 
 std::string errno_message() {
   return std::generic_category().message(errno);
@@ -52,9 +53,7 @@ bool write_and_sync(int descriptor, std::string_view content) {
   return ::fsync(descriptor) == 0;
 }
 
-} // namespace
-
-std::string read_file(const fs::path& path, std::string_view role, long long max_bytes) {
+std::string read_from_disk(const fs::path& path, std::string_view role, long long max_bytes) {
   const auto check_size = [&](std::uintmax_t size) {
     if (size > static_cast<std::uintmax_t>(max_bytes))
       fail_to_read(path, role,
@@ -86,6 +85,22 @@ std::string read_file(const fs::path& path, std::string_view role, long long max
   }
   if (stream.bad())
     fail_to_read(path, role, fmt::format("cannot be read to its end: {}. Copy it again.", errno_message()));
+  return bytes;
+}
+
+} // namespace
+
+FilesInMemory::FilesInMemory(std::map<fs::path, std::string> contents) {
+  files_in_memory = std::move(contents);
+}
+
+FilesInMemory::~FilesInMemory() {
+  files_in_memory.clear();
+}
+
+std::string read_file(const fs::path& path, std::string_view role, long long max_bytes) {
+  std::string bytes =
+      files_in_memory.contains(path) ? files_in_memory.at(path) : read_from_disk(path, role, max_bytes);
   if (bytes.empty())
     fail_to_read(path, role, "is empty. Save it again.");
 

@@ -5,6 +5,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -38,6 +39,16 @@ public:
 
 private:
   Callback callback_;
+};
+
+/// While it lives, `read_file` on the same thread takes these paths for files with these contents. One may
+/// live at a time.
+class FilesInMemory {
+public:
+  explicit FilesInMemory(std::map<std::filesystem::path, std::string> contents);
+  ~FilesInMemory();
+  FilesInMemory(const FilesInMemory&) = delete;
+  FilesInMemory& operator=(const FilesInMemory&) = delete;
 };
 
 /// Whether both paths lead to one existing file, directly or through symbolic or hard links.

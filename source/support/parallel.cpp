@@ -1,6 +1,7 @@
 #include "support/parallel.h"
 
 #include "support/containers.h"
+#include "support/interleaving.h"
 #include "support/progress.h"
 
 #include <mpi.h>
@@ -54,7 +55,7 @@ void for_each(int n_items, const std::function<void(int)>& body) {
   std::mutex failure_mutex;
   std::atomic<int> lowest_failed_item = n_items;
   std::exception_ptr error;
-  tbb::parallel_for(0, n_items, [&](int i) {
+  const auto run_item = [&](int i) {
     if (i > lowest_failed_item)
       return;
     try {
@@ -66,7 +67,11 @@ void for_each(int n_items, const std::function<void(int)>& body) {
         error = std::current_exception();
       }
     }
-  });
+  };
+  if (Interleaving::is_on())
+    run_interleaved(n_items, run_item);
+  else
+    tbb::parallel_for(0, n_items, run_item);
   if (error)
     std::rethrow_exception(error);
 }

@@ -29,8 +29,10 @@ std::atomic<std::chrono::steady_clock::time_point> current_deadline = no_deadlin
 MonitorScope::MonitorScope(Monitor monitor) : monitor_(std::move(monitor)), outer_(current_scope) {
   if (outer_ != nullptr && !monitor_.on_progress)
     monitor_.on_progress = outer_->monitor_.on_progress;
-  if (outer_ != nullptr && !monitor_.should_stop)
-    monitor_.should_stop = outer_->monitor_.should_stop;
+  if (outer_ != nullptr && outer_->monitor_.should_stop)
+    monitor_.should_stop = [own = monitor_.should_stop, &outer = outer_->monitor_.should_stop] {
+      return (own && own()) || outer();
+    };
   current_scope = this;
 }
 

@@ -10,8 +10,8 @@
 /// through every function on the way.
 namespace pinncheck::inline support {
 
-/// While it lives, the functions below use its monitor. Scopes nest, on one thread. A function that the
-/// monitor lacks is taken from the enclosing scope.
+/// While it lives, the functions below use its monitor. Scopes nest, on one thread. Progress goes to the
+/// innermost monitor that takes it, and any of them can stop the work.
 class MonitorScope {
 public:
   explicit MonitorScope(Monitor monitor);

@@ -80,14 +80,18 @@ network::Network read_model(const std::filesystem::path& path, const std::string
   whole.source = joined(sources, " + ");
   whole.graph = std::make_shared<const network::Graph>(graphs.size() == 1 ? std::move(graphs[0])
                                                                           : network::side_by_side(graphs));
+  check_has_scalars(whole, file);
+  return whole;
+}
+
+void check_has_scalars(const network::Network& network, const problem::ProblemFile& file) {
   for (const problem::NamedText& scalar : file.network.scalars)
-    if (!whole.scalars.contains(scalar.source.text) && !file.overridden.contains(scalar.name))
+    if (!network.scalars.contains(scalar.source.text) && !file.overridden.contains(scalar.name))
       fail_in(
           scalar.source,
           fmt::format("{} holds no number of this name. Such numbers are read from files of weights, such "
                       "as a state dict. Mend the name, or pass --set {}=VALUE.",
-                      whole.source, scalar.name));
-  return whole;
+                      network.source, scalar.name));
 }
 
 } // namespace pinncheck::io

@@ -14,4 +14,7 @@ namespace pinncheck::io {
 network::Network read_model(const std::filesystem::path& path, const std::string& activation,
                             const problem::ProblemFile& file, std::vector<std::string>& warnings);
 
+/// Throws an InputError unless the network, or an option, gives each number that [network] scalars names.
+void check_has_scalars(const network::Network& network, const problem::ProblemFile& file);
+
 } // namespace pinncheck::io

@@ -1,0 +1,113 @@
+#include "api/error_tracker.h"
+
+#include "api/inputs.h"
+#include "support/containers.h"
+
+#include <pinncheck/errors.h>
+
+namespace pinncheck::api {
+namespace {
+
+/// Another architecture may jump where this one does not, and so have other norms.
+bool differ_in_weights_only(const network::Network& first, const network::Network& second) {
+  const auto structure = [](const network::Step& step) {
+    return std::tie(step.kind, step.width, step.sources, step.function);
+  };
+  if (first.graph->external || second.graph->external)
+    return first.graph->external && second.graph->external && first.source == second.source;
+  return std::ranges::equal(first.graph->steps, second.graph->steps, {}, structure, structure);
+}
+
+/// Pairs of one figure in two lists of errors that have the same figures.
+std::vector<std::pair<NormError, NormError>> paired_figures(const std::vector<FieldErrors>& first,
+                                                            const std::vector<FieldErrors>& second) {
+  std::vector<std::pair<NormError, NormError>> pairs;
+  for (int field = 0; field < count(first); ++field)
+    for (const auto norms : {&FieldErrors::norms, &FieldErrors::broken_norms})
+      for (const auto& [norm, error] : first[field].*norms)
+        if (error)
+          pairs.emplace_back(*error, *(second[field].*norms).at(norm));
+  return pairs;
+}
+
+/// Whether a sample gives the errors that it was drawn for.
+bool agrees(const reference::SampledFigures& sampled, const std::vector<FieldErrors>& measured) {
+  return std::ranges::all_of(paired_figures(sampled.errors, measured), [](const auto& pair) {
+    return std::abs(pair.first.value - pair.second.value) <= pair.first.uncertainty;
+  });
+}
+
+/// Whether the errors have moved away from the points, or have fallen so far that the reference or the points
+/// may be too coarse. Each fall is by a fixed factor, so a training has few of them.
+bool is_outdated(const reference::SampledFigures& now, const reference::SampledFigures& at_first,
+                 const std::vector<FieldErrors>& measured) {
+  // Below this a new draw would gain little, and cost a hundred calls.
+  constexpr double max_scatter = 0.03;
+  // The first holds if the uncertainty of the full measurement has passed the promised 1%. It stays below 2%.
+  constexpr double fall_for_reference = 2;
+  constexpr double fall_for_points = 5;
+  if (now.scatter > std::max(max_scatter, 2 * at_first.scatter))
+    return true;
+  return std::ranges::any_of(paired_figures(now.errors, measured), [](const auto& pair) {
+    const auto& [latest, earlier] = pair;
+    const bool needs_finer_reference =
+        earlier.uncertainty > reference::promised_uncertainty(Norm::l2) * latest.value;
+    return earlier.value > (needs_finer_reference ? fall_for_reference : fall_for_points) * latest.value;
+  });
+}
+
+} // namespace
+
+void refine_if_solvable(Reference& reference, const std::vector<Network>& networks,
+                        const std::vector<Norm>& norms) {
+  try {
+    reference.refine_for(networks, norms);
+  } catch (const ComputationError&) {
+    if (!reference.data().verifier.failure())
+      throw;
+  }
+}
+
+ErrorTracker::ErrorTracker(std::shared_ptr<Reference> reference, std::vector<Norm> norms)
+    : reference_(std::move(reference)), norms_(std::move(norms)) {}
+
+Verification ErrorTracker::measure_in_full(const Network& network) {
+  kept_.reset();
+  reference_->refine_for({network}, norms_);
+  Verification verification =
+      reference_->verify(network, {.norms = norms_, .residuals = false, .coercivity = false});
+  const reference::AnyVerifier& verifier = reference_->data().verifier;
+  if (!reference::can_be_sampled(verifier, norms_) ||
+      (verification.history && verification.history->cut_short))
+    return verification;
+
+  verification.errors.resize(verifier.formulation().fields().size());
+  verification.functionals.clear();
+  verification.history.reset();
+  const reference::Approximation approximation = reference_->data().approximation_of(network);
+  const reference::ErrorLayout layout =
+      verifier.visit([&](const auto& one) { return one.layout_of(approximation, norms_); });
+  if (layout.partitions.empty())
+    return verification;
+  Kept kept{network, verification, {verifier, layout, verification.errors}};
+  kept.figures = kept.sample(approximation.original);
+  if (std::isfinite(kept.figures.scatter) && agrees(kept.figures, verification.errors))
+    kept_.emplace(std::move(kept));
+  return verification;
+}
+
+ErrorTracker::Tracked ErrorTracker::operator()(const Network& network) {
+  if (kept_ && differ_in_weights_only(kept_->network.data().network, network.data().network)) {
+    reference::SampledFigures figures = kept_->sample(
+        problem::network_ansatz(formulation_of(reference_->problem()).problem, network.data().network));
+    if (!is_outdated(figures, kept_->figures, kept_->verification.errors)) {
+      Tracked tracked{kept_->verification, figures.n_points};
+      tracked.verification.network = network.data().network.source;
+      tracked.verification.errors = std::move(figures.errors);
+      return tracked;
+    }
+  }
+  return {measure_in_full(network)};
+}
+
+} // namespace pinncheck::api

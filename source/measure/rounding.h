@@ -1,0 +1,19 @@
+#pragma once
+
+// The rounding in a network that its framework evaluates, often in single precision. Our own evaluator's is
+// negligible, and counts as zero here.
+
+#include "measure/seminorms.h"
+
+namespace pinncheck::measure {
+
+/// For each expression in the fields: how far rounding may move its value at a point; estimated. A normal
+/// counts as 1 in each component. With time, `span` says when.
+std::vector<double> rounding_in(const mesh::CoarseMesh& coarse_mesh, const problem::Ansatz& ansatz,
+                                const Exprs& expressions, const std::optional<TimeSpan>& span);
+
+/// For each seminorm: the same for the Euclidean length of its rows.
+std::vector<double> rounding_by_seminorm(const problem::Problem& problem, const problem::Ansatz& ansatz,
+                                         const Seminorms& seminorms);
+
+} // namespace pinncheck::measure
