@@ -144,6 +144,8 @@ bool is_continuous(const problem::Ansatz& ansatz) {
   append(transforms, ansatz.inputs);
   if (!std::ranges::all_of(transforms, [](Expr transform) { return expression::is_continuous(transform); }))
     return false;
+  if (ansatz.graph && ansatz.graph->external)
+    return false;
   return !ansatz.graph || std::ranges::all_of(ansatz.graph->steps, [&](const Step& step) {
     return is_continuous(*ansatz.graph, step);
   });

@@ -101,28 +101,27 @@ private:
   }
 
   /// Every sampled term needs a case here.
+  [[nodiscard]] enclosure::Enclosure supremum_of(loss::TermKind kind) const {
+    const enclosure::Stopping stopping{.deadline = enclosure::deadline_in(settings_.seconds),
+                                       .keeps_cover = true};
+    switch (kind) {
+    case loss::TermKind::residual: return proof::enclose_residual(formulation_.problem, ansatz_, stopping);
+    case loss::TermKind::boundary: return proof::enclose_boundary(formulation_, ansatz_, stopping);
+    case loss::TermKind::initial: return proof::enclose_initial(formulation_.problem, ansatz_, stopping);
+    case loss::TermKind::data: break;
+    }
+    return {};
+  }
+
   void prove_suprema() {
     for (const loss::LossTerm& term : loss_.terms) {
       if (!term.is_sampled())
         continue;
-      const enclosure::Stopping stopping{.deadline = enclosure::deadline_in(settings_.seconds),
-                                         .keeps_cover = true};
-      switch (term.kind) {
-      case loss::TermKind::residual:
-        try {
-          suprema_[term.kind] = proof::enclose_residual(formulation_.problem, ansatz_, stopping);
-        } catch (const enclosure::Unproven& reason) {
-          suprema_[term.kind] = {};
-          why_unbounded_ = reason.what();
-        }
-        break;
-      case loss::TermKind::boundary:
-        suprema_[term.kind] = proof::enclose_boundary(formulation_, ansatz_, stopping);
-        break;
-      case loss::TermKind::initial:
-        suprema_[term.kind] = proof::enclose_initial(formulation_.problem, ansatz_, stopping);
-        break;
-      case loss::TermKind::data: break;
+      try {
+        suprema_[term.kind] = supremum_of(term.kind);
+      } catch (const enclosure::Unproven& reason) {
+        suprema_[term.kind] = {};
+        why_unbounded_ = reason.what();
       }
     }
   }

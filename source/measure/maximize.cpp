@@ -12,6 +12,10 @@ namespace {
 /// Below every value of the function, so that the first one replaces it.
 constexpr double below_all_values = -1;
 
+/// A search that still gains this fraction at its end is climbing a pole. It is twice the 1% that figures
+/// are promised to, since the values are squares.
+constexpr double max_final_gain = 0.02;
+
 /// Each stage keeps some of the local searches, and halves their windows some times.
 struct Stage {
   int n_searches = 0;
@@ -161,6 +165,9 @@ private:
     if (kind == ValueKind::spurious)
       return std::nullopt;
     peak.is_unbounded = kind == ValueKind::unbounded;
+    // Its last gains were chance, and no sign of a pole.
+    if (kind == ValueKind::noisy)
+      peak.error = std::min(peak.error, max_final_gain * peak.value);
     return peak;
   }
 
@@ -275,9 +282,6 @@ void follow_ridges(const mesh::CoarseMesh& coarse_mesh, const std::vector<Piece>
 
 std::vector<Peak> maximize(const mesh::CoarseMesh& coarse_mesh, const std::vector<Piece>& pieces,
                            const Integrand& integrand, int n_rows, const std::vector<Point>& kinks) {
-  // A search that still gains this fraction at its end is climbing a pole. It is twice the 1% that figures
-  // are promised to, since the values are squares.
-  constexpr double max_final_gain = 0.02;
 
   std::vector<std::vector<LocalSearch>> searches(n_rows, std::vector<LocalSearch>(pieces.size()));
   const PointsInCells kinks_in_cells(coarse_mesh, kinks);

@@ -19,7 +19,6 @@ namespace pinncheck::measure {
 namespace {
 
 constexpr int n_lines = 32;
-constexpr int points_per_line = 16;
 constexpr int difference_order = 6;
 /// Relative to the domain. The step is a thousand roundings of a coordinate in single precision, and the
 /// difference leaves 1e-12 of a sine with a hundred radians across the domain.
@@ -41,15 +40,15 @@ std::vector<mesh::MappedPoints> short_lines(const mesh::CoarseMesh& coarse_mesh,
     Point start;
     for (double& coordinate : start)
       coordinate = 0.25 + 0.5 * next_fraction();
-    const double step = std::min(0.25 / points_per_line, relative_step * mesh::diameter(coarse_mesh.input) /
-                                                             mesh::longest_edge(coarse_mesh, cell));
-    std::vector<Point> unit_points(points_per_line);
-    for (int q = 0; q < points_per_line; ++q)
+    const double step = std::min(0.25 / noise_points, relative_step * mesh::diameter(coarse_mesh.input) /
+                                                          mesh::longest_edge(coarse_mesh, cell));
+    std::vector<Point> unit_points(noise_points);
+    for (int q = 0; q < noise_points; ++q)
       for (int axis = 0; axis < coarse_mesh.dim(); ++axis)
         unit_points[q][axis] = start[axis] + q * step / std::sqrt(axis + 1);
     mesh::MappedPoints& line = lines.emplace_back(mesh::scattered_points(coarse_mesh, cell, unit_points));
     if (span)
-      for (int q = 0; q < points_per_line; ++q)
+      for (int q = 0; q < noise_points; ++q)
         line.times.push_back(span->at(0.99 * start_time + q * relative_step));
   }
   return lines;
@@ -58,7 +57,14 @@ std::vector<mesh::MappedPoints> short_lines(const mesh::CoarseMesh& coarse_mesh,
 /// A function that changes by less than its last digit along the line shows no noise. So the result is no
 /// less than one rounding of its value.
 double rounding_along_line(const double* values, double epsilon) {
-  std::vector<double> differences(values, values + points_per_line);
+  const double rounding = std::max(n_deviations * deviation_of_noise(values), epsilon * std::abs(values[0]));
+  return std::isfinite(rounding) ? rounding : 0;
+}
+
+} // namespace
+
+double deviation_of_noise(const double* values) {
+  std::vector<double> differences(values, values + noise_points);
   for (int order = 0; order < difference_order; ++order) {
     std::adjacent_difference(differences.begin(), differences.end(), differences.begin());
     differences.erase(differences.begin());
@@ -66,11 +72,8 @@ double rounding_along_line(const double* values, double epsilon) {
   const double variance =
       std::inner_product(differences.begin(), differences.end(), differences.begin(), 0.0) /
       count(differences) / boost::math::binomial_coefficient<double>(2 * difference_order, difference_order);
-  const double rounding = std::max(n_deviations * std::sqrt(variance), epsilon * std::abs(values[0]));
-  return std::isfinite(rounding) ? rounding : 0;
+  return std::sqrt(variance);
 }
-
-} // namespace
 
 std::vector<double> rounding_in(const mesh::CoarseMesh& coarse_mesh, const problem::Ansatz& ansatz,
                                 const Exprs& expressions, const std::optional<TimeSpan>& span) {

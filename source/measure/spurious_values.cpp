@@ -1,5 +1,6 @@
 #include "measure/spurious_values.h"
 
+#include "measure/rounding.h"
 #include "support/containers.h"
 
 namespace pinncheck::measure {
@@ -126,6 +127,24 @@ bool falls_steadily(const Ray& ray, double value_at_origin, double final_fractio
   return is_gradual && (fall > clear_fall * first || agree(first, value_at_origin));
 }
 
+/// Whether the function is rough all along the ray, and `value` is no more than the highest that such
+/// roughness gives. Rounding near a 0/0, or a wrong branch, leaves the function smooth a little way off.
+bool is_top_of_noise(const Ray& ray, double value) {
+  // In probing steps. The points are then many roundings of single precision apart.
+  constexpr double usual_spacing = 20;
+  // The search has seen some million values, and the deviation of a root is known only roughly.
+  constexpr double n_deviations = 12;
+  const double spacing =
+      std::min(usual_spacing * ray.function.probing_step(), ray.max_distance() / noise_points);
+  std::array<double, noise_points> roots{};
+  for (int k = 0; k < noise_points; ++k)
+    roots[k] = std::sqrt(ray.value((k + 1) * spacing));
+  const double scatter = n_deviations * deviation_of_noise(roots.data());
+  const double slope = std::abs(roots.front() - roots.back()) / (noise_points - 1);
+  return std::isfinite(scatter) && scatter > agreement / 2 * std::sqrt(value) &&
+         std::sqrt(value) <= std::ranges::max(roots) + slope + scatter;
+}
+
 } // namespace
 
 double PieceFunction::probing_step() const {
@@ -172,7 +191,8 @@ ValueKind classify_value(const PieceFunction& function, const Point& unit_point,
     if (is_within_limit && falls_steadily(ray, value, end_of_layer))
       return ValueKind::bounded;
   }
-  return ValueKind::spurious;
+  const auto is_noisy = [&](const Ray& ray) { return is_top_of_noise(ray, value); };
+  return std::ranges::any_of(rays, is_noisy) ? ValueKind::noisy : ValueKind::spurious;
 }
 
 bool is_steep(const PieceFunction& function, const Point& unit_point, double value) {

@@ -27,6 +27,8 @@ enum class ValueKind {
   spurious,
   /// They agree with it, or climb to it steadily, as they do at a cusp or a thin layer.
   bounded,
+  /// They scatter as widely as it stands out from them, as the rounding of single precision makes them.
+  noisy,
   /// They climb steadily and do not level off. There is a pole, and the value is where rounding stopped it.
   /// Or they overflow, as the value does.
   unbounded

@@ -23,6 +23,8 @@ _STEPS = (1e-2, 1e-3, 1e-4)
 #: quantile over the probes, since some may lie at a kink.
 _SAFETY = 20
 _QUANTILE = 0.75
+#: Relative. Frameworks have the derivatives of some special functions to nine digits only.
+_LEAST_MISS = 1e-8
 
 
 def agree(first: Array, second: Array, epsilon: float) -> bool:
@@ -39,9 +41,9 @@ class Evaluated:
         self._values = live.values(probes)
         self.n_outputs = self._values.shape[1]
         # The same points in other company and order. A model may hold single precision within double.
-        some = np.argsort(probes[:, 0])[::-1][: len(probes) // 2 - 1]
-        epsilon = max(live.epsilon, float(np.finfo(np.float32).eps))
-        if not agree(np.vstack([live.values(probes[some]), self._values]), self._values[[*some, *range(len(probes))]], epsilon):
+        order = np.argsort(-probes[:, 0])
+        in_parts = np.vstack([live.values(probes[part]) for part in np.array_split(order, 3)])
+        if not agree(in_parts, self._values[order], max(live.epsilon, float(np.finfo(np.float32).eps))):
             raise InputError(
                 f"{name}: its value at a point is random, or depends on the other points of the batch, so it is no "
                 "function of a point. Switch off dropout, and store statistics such as x.mean(0) as constants."
@@ -90,7 +92,8 @@ class Evaluated:
             own_errors = typical(fine - coarse) + self._live.epsilon * typical(lower[3]) / steps
             misses = typical(fine - derivative)
         # A step too long for a fast wave misses it, and one too short for the precision sees a constant.
-        tolerances = _SAFETY * own_errors + _ROUNDINGS * self._live.epsilon * typical(derivative)
+        size = typical(derivative) + typical(lower[3]) / np.ptp(probes[:, variable])
+        tolerances = _SAFETY * own_errors + _LEAST_MISS * size
         is_telling = own_errors <= _SAFETY * own_errors.min(axis=1, keepdims=True)
         if not ((misses <= tolerances) & is_telling).any(axis=1).all():
             raise InputError(

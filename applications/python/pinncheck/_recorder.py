@@ -7,6 +7,7 @@ does not depend on the input is computed by the framework, and becomes a weight.
 
 from __future__ import annotations
 
+import bisect
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -132,11 +133,11 @@ class Recorder:
             self._weights.append(np.array(operand, dtype=np.float64))
             return f"w{len(self._weights) - 1}"
         ids = operand.ids
+        source = bisect.bisect_right(self._starts, ids.flat[0]) - 1 if ids.size else 0
+        if ids.shape == self._shapes[source] and (ids.ravel() == np.arange(*self._starts[source : source + 2])).all():
+            return self._names[source]
         source_of_id = np.searchsorted(self._starts, ids, side="right") - 1
         sources = np.unique(source_of_id).tolist()
-        if len(sources) == 1 and ids.shape == self._shapes[sources[0]]:
-            if np.array_equal(ids.ravel(), np.arange(*self._starts[sources[0] : sources[0] + 2])):
-                return self._names[sources[0]]
         # Gather from the arrays that these numbers come from, laid end to end.
         flat = [self._node("Reshape", [self._names[source], self._integer_array([-1])]) for source in sources]
         starts = np.array(self._starts)

@@ -13,8 +13,8 @@ from ._recorder import NotCopyable, Operand, Recorder, Symbols, moved, shape_of
 
 #: They take only the shape of a tensor, or are views that do not say so.
 LEAVE_THE_NUMBERS = {
-    *("empty_like", "full_like", "ones_like", "zeros_like", "is_same_size"),
-    *("new_empty", "new_empty_strided", "new_full", "new_ones", "new_zeros"),
+    *("full_like", "ones_like", "zeros_like", "is_same_size"),
+    *("new_full", "new_ones", "new_zeros"),
     *("_unsafe_view", "unsafe_split", "unsafe_split_with_sizes", "as_strided", "detach"),
     *("squeeze", "unsqueeze", "t", "transpose"),
 }
@@ -61,6 +61,10 @@ def _divide(g: Recorder, x: Operand, y: Operand, rounding_mode: str | None = Non
     return g.map("Floor", quotient) if rounding_mode == "floor" else g.truncate(quotient)
 
 
+def _add_product(g: Recorder, bias: Operand, a: Operand, b: Operand, beta: float = 1, alpha: float = 1) -> Operand:
+    return _times(alpha, g.matmul(a, b)) + _times(beta, bias)
+
+
 def _softplus(g: Recorder, x: Symbols, beta: float = 1, threshold: float = 20) -> Operand:
     # PyTorch's own threshold only guards against overflow: the two branches differ by 2e-9 there.
     smooth = _times(1 / beta, g.map("Softplus", _times(beta, x)))
@@ -104,7 +108,7 @@ def _batch_norm(g: Recorder, x: Symbols, *options: Any) -> tuple[Any, ...]:
     along_features = (-1,) + (1,) * (len(x.shape) - 2)
     weight, bias, mean, variance = (it if it is None else np.reshape(it, along_features) for it in by_feature)
     # The statistics of the batch are not computed.
-    return _affine((x - mean) / np.sqrt(variance + eps), weight, bias), math.nan, math.nan
+    return _affine((x - mean) / np.sqrt(variance + eps), weight, bias), 0, 0
 
 
 def _column(x: Operand) -> Operand:
@@ -147,8 +151,8 @@ FORMULAS: dict[str, Formula] = COMMON | {
     "mm": Recorder.matmul,
     "bmm": Recorder.matmul,
     "mv": lambda g, a, v: moved(g.matmul(a, _column(v)), lambda entries: entries[:, 0]),
-    "addmm": lambda g, bias, a, b, beta=1, alpha=1: _times(alpha, g.matmul(a, b)) + _times(beta, bias),
-    "baddbmm": lambda g, bias, a, b, beta=1, alpha=1: _times(alpha, g.matmul(a, b)) + _times(beta, bias),
+    "addmm": _add_product,
+    "baddbmm": _add_product,
     # Activations.
     "silu": lambda g, x: x * g.map("Sigmoid", x),
     "gelu": lambda g, x, approximate="none": g.map("Gelu", x, approximate=approximate),

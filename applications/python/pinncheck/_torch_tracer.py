@@ -6,12 +6,12 @@ alias.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_flatten, tree_map
 
 from . import _torch_operations as operations
 from ._formulas import converted
@@ -26,8 +26,22 @@ def to_numpy(tensor: Any) -> Array:
     return np.array(tensor.detach().cpu().to(torch.float64).numpy())
 
 
+def _among(arguments: Any, kind: type) -> list[Any]:
+    """An argument of an operation may be a list."""
+    if isinstance(arguments, list | tuple):
+        return [found for argument in arguments for found in _among(argument, kind)]
+    return [arguments] if isinstance(arguments, kind) else []
+
+
 def _tensors_in(arguments: Any) -> list[Any]:
-    return [leaf for leaf in tree_flatten(arguments)[0] if isinstance(leaf, torch.Tensor)]
+    return _among(arguments, torch.Tensor)
+
+
+def _replaced(arguments: Any, replace: Callable[[Any], Any]) -> Any:
+    """The same with each tensor replaced."""
+    if isinstance(arguments, list | tuple):
+        return [_replaced(argument, replace) for argument in arguments]
+    return replace(arguments) if isinstance(arguments, torch.Tensor) else arguments
 
 
 def _memory_of(tensor: Any) -> int:
@@ -80,9 +94,12 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
 
     def __torch_dispatch__(self, function: Any, types: Any, arguments: Any = (), keywords: Any = None) -> Any:
         keywords = keywords or {}
-        if self.failure is not None or not any(map(self._is_followed, _tensors_in((arguments, keywords)))):
-            return function(*arguments, **keywords)
         name = function._schema.name.removeprefix("aten::").removesuffix("_")
+        if "empty" in name:
+            # What the memory held before might be NaN, and must not become a weight.
+            return function(*arguments, **keywords).zero_()
+        if self.failure is not None or not any(map(self._is_followed, _tensors_in([*arguments, *keywords.values()]))):
+            return function(*arguments, **keywords)
         if name in operations.LEAVE_THE_NUMBERS or _is_view(function):
             return function(*arguments, **keywords)
         # The operation may overwrite its operands, so it runs last.
@@ -103,15 +120,9 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
         """An operand for each result."""
         if name in operations.MOVED_ARGUMENTS and not operations.adds_as_it_moves(name, arguments):
             return self._move(name, function, arguments, keywords)
-
-        def operand_of(value: Any) -> Any:
-            return self.read(value) if isinstance(value, torch.Tensor) else value
-
-        operands, options = tree_map(operand_of, (arguments, keywords))
-        options.pop("out", None)
-        if name == "fill" and not isinstance(operands[1], Symbols):
-            return None
-        if not any(isinstance(leaf, Symbols) for leaf in tree_flatten((operands, options))[0]):
+        operands = _replaced(arguments, self.read)
+        options = {key: _replaced(value, self.read) for key, value in keywords.items() if key != "out"}
+        if not _among([*operands, *options.values()], Symbols):
             return None
         if name not in operations.FORMULAS:
             raise operations.refusal(name)
@@ -132,7 +143,7 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
         indices = _tensors_in([argument for k, argument in enumerate(arguments) if k not in moved])
         if any(isinstance(self.read(index), Symbols) for index in indices):
             raise NotCopyable("it indexes by a mask or a number that depends on the point (torch.where does not)")
-        on_ids = [tree_map(ids_of, argument) if k in moved else argument for k, argument in enumerate(arguments)]
+        on_ids = [_replaced(argument, ids_of) if k in moved else argument for k, argument in enumerate(arguments)]
         if "out" in keywords:
             keywords = {**keywords, "out": torch.empty_like(keywords["out"], dtype=torch.int64)}
         return Symbols(self._recorder, function(*on_ids, **keywords).cpu().numpy())
