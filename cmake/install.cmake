@@ -20,6 +20,19 @@ install(DIRECTORY examples meshes DESTINATION ${CMAKE_INSTALL_DATADIR}/pinncheck
 install(DIRECTORY docs TYPE DOC)
 install(FILES README.md TYPE DOC)
 
+# Debian's Python looks there under /usr. Under /usr/local it looks in a folder of its version, which gets a pointer.
+# pinncheck/_program.py finds the program from there.
+install(DIRECTORY applications/python/pinncheck DESTINATION lib/python3/dist-packages PATTERN __pycache__ EXCLUDE)
+find_program(SYSTEM_PYTHON python3 PATHS /usr/bin NO_DEFAULT_PATH)
+if(SYSTEM_PYTHON)
+  execute_process(COMMAND ${SYSTEM_PYTHON} -c "import sysconfig; print(sysconfig.get_python_version(), end='')"
+                  OUTPUT_VARIABLE python_version)
+  file(WRITE ${PROJECT_BINARY_DIR}/pinncheck.pth "../../python3/dist-packages\n")
+  install(CODE "if(CMAKE_INSTALL_PREFIX STREQUAL /usr/local)
+    file(INSTALL \"${PROJECT_BINARY_DIR}/pinncheck.pth\" DESTINATION /usr/local/lib/python${python_version}/dist-packages)
+  endif()")
+endif()
+
 set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/pinncheck)
 write_basic_package_version_file(pinncheck-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(EXPORT pinncheck NAMESPACE pinncheck:: FILE pinncheck-targets.cmake DESTINATION ${config_folder})
@@ -37,5 +50,6 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "It compares the network with a finite element reference, and proves bounds on its error.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "libopenblas0-pthread, openmpi-bin")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libopenblas0-pthread, openmpi-bin, python3-numpy")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS python3-matplotlib)
 include(CPack)

@@ -47,11 +47,24 @@ foreach(way tree package clone)
   add_test(NAME install_${way} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install.sh ${way} ${PROJECT_BINARY_DIR})
 endforeach()
 
+# The Python package, with Debian's NumPy and PyTorch. Each test_NAME.py is one test of ctest.
+file(GLOB python_suites CONFIGURE_DEPENDS python/test_*.py)
+foreach(file ${python_suites})
+  cmake_path(GET file STEM suite)
+  add_test(NAME python_${suite} COMMAND /usr/bin/python3 -m pytest -q ${file})
+  list(APPEND python_tests python_${suite})
+endforeach()
+add_test(NAME python_pip COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/python/pip.sh)
+add_test(NAME python_frameworks COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/python/frameworks.sh ${PROJECT_BINARY_DIR}/frameworks)
+set_tests_properties(${python_tests} python_pip python_frameworks PROPERTIES
+  ENVIRONMENT "PINNCHECK_PROGRAM=$<TARGET_FILE:pinncheck_main>;OMP_NUM_THREADS=1;PYTHONDONTWRITEBYTECODE=1")
+
 add_test(NAME fuzz COMMAND ${PROJECT_SOURCE_DIR}/scripts/fuzz)
 add_test(NAME onnx_runtime
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/onnx_runtime.sh $<TARGET_FILE:pinncheck_main> ${PROJECT_BINARY_DIR}/onnxruntime)
 add_test(NAME debug COMMAND ${PROJECT_SOURCE_DIR}/scripts/test-checked Debug)
-set_tests_properties(debug fuzz onnx_runtime install_package install_clone PROPERTIES LABELS slow TIMEOUT 7200)
+set_tests_properties(debug fuzz onnx_runtime install_package install_clone python_frameworks
+                     PROPERTIES LABELS slow TIMEOUT 7200)
 
 # Never built here, but listed so that clang-tidy knows how to read them.
 add_library(other_sources OBJECT EXCLUDE_FROM_ALL fuzz/parsers.cpp consumer/main.cpp

@@ -12,7 +12,7 @@ case $1 in
 tree) cmake --install "$2" --prefix "$prefix" >/dev/null ;;
 package)
   cpack --config "$2/CPackConfig.cmake" -B "$work"
-  for needed in libdeal.ii libgmsh libhdf5 libboost-serialization liblbfgs libopenblas openmpi-bin; do
+  for needed in libdeal.ii libgmsh libhdf5 libboost-serialization liblbfgs libopenblas openmpi-bin python3-numpy; do
     dpkg-deb --field pinncheck_*.deb Depends | grep -qF "$needed"
   done
   apt-get install --simulate ./pinncheck_*.deb >/dev/null
@@ -39,6 +39,8 @@ if grep -e libpinncheck -e libdeal.ii libraries; then exit 1; fi
 examples=$prefix/share/pinncheck/examples
 ldd "$prefix/bin/pinncheck" | grep libpinncheck | grep -qF "$prefix"
 "$prefix/bin/pinncheck" verify "$examples/lshape/problem.toml" "$examples/lshape/network.onnx" | grep -F '18.1%'
+PYTHONPATH=$prefix/lib/python3/dist-packages /usr/bin/python3 -c "import pinncheck
+print(pinncheck.verify('$examples/lshape/problem.toml', '$examples/lshape/network.onnx'))" | grep -F '18.1%'
 grep -q '^.SH CERTIFY' "$prefix/share/man/man1/pinncheck.1"
 cp -r "$root/tests/consumer" .
 cmake -S consumer -B consumer/build -G Ninja -DCMAKE_PREFIX_PATH="$prefix" -DEXAMPLE="$examples/poisson1d"

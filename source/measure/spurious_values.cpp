@@ -130,12 +130,14 @@ bool falls_steadily(const Ray& ray, double value_at_origin, double final_fractio
 /// Whether the function is rough all along the ray, and `value` is no more than the highest that such
 /// roughness gives. Rounding near a 0/0, or a wrong branch, leaves the function smooth a little way off.
 bool is_top_of_noise(const Ray& ray, double value) {
-  // In probing steps. The points are then many roundings of single precision apart.
-  constexpr double usual_spacing = 20;
+  // The points are then many roundings of single precision apart, and beyond the reach of a 0/0.
+  constexpr double usual_spacing = 2e-5;
+  constexpr double min_spacing = 1e-6;
   // The search has seen some million values, and the deviation of a root is known only roughly.
   constexpr double n_deviations = 12;
-  const double spacing =
-      std::min(usual_spacing * ray.function.probing_step(), ray.max_distance() / noise_points);
+  const double spacing = std::min(usual_spacing, ray.max_distance() / noise_points);
+  if (spacing < min_spacing)
+    return false;
   std::array<double, noise_points> roots{};
   for (int k = 0; k < noise_points; ++k)
     roots[k] = std::sqrt(ray.value((k + 1) * spacing));
@@ -181,6 +183,8 @@ ValueKind classify_value(const PieceFunction& function, const Point& unit_point,
   };
   if (std::ranges::any_of(rays, is_level))
     return ValueKind::bounded;
+  if (std::ranges::any_of(rays, [&](const Ray& ray) { return is_top_of_noise(ray, value); }))
+    return ValueKind::noisy;
   for (const Ray& ray : rays) {
     const double limit = limit_along(ray);
     // Where a numerator has been rounded to zero, a 0/0 looks like a pole. So a pole must fall all the way
@@ -191,8 +195,7 @@ ValueKind classify_value(const PieceFunction& function, const Point& unit_point,
     if (is_within_limit && falls_steadily(ray, value, end_of_layer))
       return ValueKind::bounded;
   }
-  const auto is_noisy = [&](const Ray& ray) { return is_top_of_noise(ray, value); };
-  return std::ranges::any_of(rays, is_noisy) ? ValueKind::noisy : ValueKind::spurious;
+  return ValueKind::spurious;
 }
 
 bool is_steep(const PieceFunction& function, const Point& unit_point, double value) {

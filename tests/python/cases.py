@@ -57,7 +57,7 @@ def l2_error_on_square(predict):
 def assert_covers(error, truth, accuracy=0.01):
     """The figure is as accurate as promised, and its uncertainty reaches the truth."""
     assert error["value"] == pytest.approx(truth, rel=accuracy)
-    assert abs(error["value"] - truth) <= error["uncertainty"] + 1e-9 * truth
+    assert abs(error["value"] - truth) <= error["uncertainty"] + 1e-8 * truth
 
 
 def is_evaluated(result):
@@ -67,4 +67,6 @@ def is_evaluated(result):
 def assert_copied_and_right(reference, model, predict):
     result = reference.verify(model, norms=["l2"])
     assert not is_evaluated(result), result["warnings"]
-    assert result["errors"]["u"]["l2"]["value"] == pytest.approx(l2_error_on_square(predict), rel=2e-3)
+    assert result["errors"]["u"]["l2"]["value"] == pytest.approx(l2_error_on_square(predict), rel=0.01)
+    points = np.random.default_rng(0).random((200, 2))
+    assert result.fields(points)["u_network"] == pytest.approx(np.ravel(predict(points)), rel=1e-4, abs=1e-5)

@@ -47,7 +47,9 @@ def test_single_precision_is_in_the_uncertainty(square, is_hidden):
 @pytest.mark.parametrize("size", [1e-3, 1e-4, 1e-5, 1e-6])
 def test_maxima_through_the_noise_of_single_precision(square, size):
     """The error peaks inside, where the rounding of the solution is largest."""
-    model = pinncheck.torch(lambda x: mode(x.float()) + size * mode(x.float(), 3) + 0 * torch.lgamma(x[:, :1].float() + 1))
+    model = pinncheck.torch(
+        lambda x: mode(x.float()) + size * mode(x.float(), 3) + 0 * torch.lgamma(x[:, :1].float() + 1)
+    )
     result = square.verify(model, norms=["c0"], residuals=True)
     error = result["errors"]["u"]["c0"]
     assert is_evaluated(result) and abs(error["value"] - size) <= error["uncertainty"] <= 0.02 * size + 1e-6

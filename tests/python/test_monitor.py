@@ -79,7 +79,7 @@ def test_a_pressure_loses_its_mean(has_time):
     def model(size):
         def fields(points):
             x, y = points[:, 0], points[:, 1]
-            shift = 50 * size * (1 + points[:, 2] if has_time else 1)
+            shift = 70 * size * (1 + points[:, 2] if has_time else 1)
             return y * (1 - y), size * x * y, -2 * x + shift + size * y
 
         return fields

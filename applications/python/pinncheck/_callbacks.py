@@ -83,7 +83,9 @@ def for_lightning(monitor: Monitor, model: Any) -> Any:
     """Lightning goes by two names, each with a base class of its own."""
     packages = [sys.modules[name] for name in ("lightning.pytorch", "pytorch_lightning") if name in sys.modules]
     if not packages:
-        raise InputError("Import lightning or pytorch_lightning first, so that the callback can be one of that package.")
+        raise InputError(
+            "Import lightning or pytorch_lightning first, so that the callback can be one of that package."
+        )
     bases = dict.fromkeys(package.Callback for package in packages)
     return type("MonitorCallback", (_LightningHooks, *bases), {})(monitor, model)
 

@@ -31,7 +31,8 @@ Evaluate = Callable[[Array, Sequence[Sequence[int]]], Array]
 _TIME_TO_START = 120
 #: In seconds: for the files that it may be writing.
 _TIME_TO_END = 2
-_BYTES_OF_LAST_WORDS = 2000
+#: Enough for the stack that a crash prints.
+_BYTES_OF_LAST_WORDS = 4000
 
 _log = logging.getLogger("pinncheck")
 

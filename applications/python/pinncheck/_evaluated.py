@@ -55,7 +55,7 @@ class Evaluated:
 
     def __call__(self, points: Array, partials: Sequence[Sequence[int]]) -> Array:
         try:
-            for partial in map(tuple, partials):
+            for partial in [tuple(listed) for listed in partials]:
                 if partial not in self._checked:
                     self._check(partial)
                     self._checked.add(partial)
@@ -69,7 +69,7 @@ class Evaluated:
             ) from error
 
     def _check(self, partial: tuple[int, ...]) -> None:
-        """Compares one derivative with differences of the one below. `detach` and NumPy lose a part of it in silence."""
+        """Compares one derivative with differences of the one below. `detach` loses a part of it in silence."""
         probes, variable = self._probes, partial[-1]
         steps = np.ptp(probes[:, variable]) * np.array(_STEPS)
         if not steps.all():

@@ -6,7 +6,9 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from ._recorder import NotCopyable, Operand, Recorder, Symbols
+import numpy as np
+
+from ._recorder import NotCopyable, Operand, Recorder, Symbols, moved, shape_of
 
 Formula = Callable[..., Any]
 
@@ -24,6 +26,14 @@ def _atan2(g: Recorder, y: Operand, x: Operand) -> Symbols:
     angle = g.map("Atan", g.map("Div", y, x))
     half_turn = g.map("Where", g.test("Less", y, 0), -math.pi, math.pi)
     return g.map("Where", g.test("Less", x, 0), angle + half_turn, angle)
+
+
+def _where(g: Recorder, test: Operand, if_true: Operand, otherwise: Operand) -> Operand:
+    """A branch that is never taken is left out, since it may be NaN."""
+    if isinstance(test, Symbols) or np.any(test) != np.all(test):
+        return g.map("Where", test, if_true, otherwise)
+    shape = np.broadcast_shapes(*map(shape_of, (test, if_true, otherwise)))
+    return moved(if_true if np.all(test) else otherwise, lambda entries: np.broadcast_to(entries, shape))
 
 
 def clamp(g: Recorder, x: Operand, lower: Operand = None, upper: Operand = None) -> Operand:
@@ -45,7 +55,9 @@ def converted(g: Recorder, x: Operand, kind: str) -> Operand:
     return g.truncate(x) if kind in "iu" else x
 
 
-_AS_IN_ONNX = "abs acos acosh add asin asinh atan atanh ceil cos cosh div erf exp floor log mul neg pow reciprocal relu "
+_AS_IN_ONNX = (
+    "abs acos acosh add asin asinh atan atanh ceil cos cosh div erf exp floor log mul neg pow reciprocal relu "
+)
 _AS_IN_ONNX += "round sigmoid sign sin sinh softplus sqrt sub tan tanh"
 
 #: By the names that most frameworks use.
@@ -59,7 +71,7 @@ COMMON: dict[str, Formula] = {name: operator(name.capitalize()) for name in _AS_
     "square": lambda g, x: x**2,
     "maximum": operator("Max"),
     "minimum": operator("Min"),
-    "where": operator("Where"),
+    "where": _where,
     "eq": comparison("Equal"),
     "ne": lambda g, x, y: 1 - g.test("Equal", x, y),
     "gt": comparison("Greater"),

@@ -69,7 +69,7 @@ class JaxModel:
         filled = np.pad(points, [(0, -len(points) % _POINTS_PER_BATCH), (0, 0)], mode="edge").astype(self._dtype)
         batches = [jnp.asarray(batch) for batch in np.split(filled, len(filled) // _POINTS_PER_BATCH)]
         tables = []
-        for partial in map(tuple, partials):
+        for partial in [tuple(listed) for listed in partials]:
             if partial not in self._derivatives:
                 function = self._derivative(partial)
                 self._derivatives[partial] = jax.jit(function) if self._can_be_compiled else function

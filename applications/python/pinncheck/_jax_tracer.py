@@ -64,7 +64,7 @@ _FORMULAS: dict[str, Formula] = COMMON | {
     "rem": lambda g, x, y: x - y * g.truncate(g.map("Div", x, y)),
     "round": _round,
     "clamp": lambda g, lower, x, upper: clamp(g, x, lower, upper),
-    "select_n": lambda g, test, otherwise, if_true: g.map("Where", test, if_true, otherwise),
+    "select_n": lambda g, test, otherwise, if_true: COMMON["where"](g, test, if_true, otherwise),
     "copy": lambda g, x: x,
     "copy_p": lambda g, x: x,
     "device_put": lambda g, x, **_: x,

@@ -31,7 +31,9 @@ def _marked(framework: str, function: Callable[..., Any], arguments: Sequence[An
     if not callable(function):
         raise InputError(f"pinncheck.{framework} takes a function, and this is a {type(function).__name__}.")
     name = getattr(function, "__name__", type(function).__name__).replace("<lambda>", "the function")
-    return Function(framework, functools.partial(function, *arguments) if arguments else function, name)
+    if arguments:
+        return Function(framework, functools.partial(function, *arguments), name)
+    return Function(framework, function, name)
 
 
 def torch(function: Callable[..., Any]) -> Function:
@@ -103,7 +105,9 @@ def _keras_model(model: Any, posed: Posed) -> Recognised:
     columns = [slice(start, end) for start, end in zip([0, *ends], ends, strict=False)]
     signature = Signature(model.name, lambda *x: model(list(x) if len(x) > 1 else x[0], training=False), columns)
     is_keras_3 = _is_instance(model, "keras", "Layer")
-    found = _in_framework(sys.modules["keras"].backend.backend() if is_keras_3 else "tensorflow", signature, posed, model)
+    found = _in_framework(
+        sys.modules["keras"].backend.backend() if is_keras_3 else "tensorflow", signature, posed, model
+    )
     found.scalars = {it.name: np.asarray(it.numpy()).item() for it in model.weights if np.prod(it.shape) == 1}
     return found
 

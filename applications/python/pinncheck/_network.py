@@ -56,7 +56,9 @@ def _send_copy(child: Child, posed: Posed, model: Recognised, header: dict[str, 
     if error := reply.header.get("error"):
         if "batch" in error:
             raise NotCopyable("a part of it leaves its framework, or depends on other points of the batch")
-        raise NotCopyable(f"its copy cannot be read ({error.removeprefix('The ONNX model: ').split('. ')[0].rstrip('.')})")
+        raise NotCopyable(
+            f"its copy cannot be read ({error.removeprefix('The ONNX model: ').split('. ')[0].rstrip('.')})"
+        )
     if not agree(reply.arrays["values"], model.live.values(probes), max(recording.epsilon, model.live.epsilon)):
         raise NotCopyable("a copy of it gave other values than the model")
 

@@ -52,7 +52,12 @@ class Reference:
         threads: int | None = None,
     ) -> None:
         self._source = Source(problem)
-        self._of_problem = {"set": assignments(set), "mesh": mesh, "activation": activation, "max_unknowns": max_unknowns}
+        self._of_problem = {
+            "set": assignments(set),
+            "mesh": mesh,
+            "activation": activation,
+            "max_unknowns": max_unknowns,
+        }
         self._of_reference = {"tolerance": float(tolerance), "within": within, "times": times}
         self._threads = threads
         self._opened: Opened | None = None

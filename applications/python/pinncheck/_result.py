@@ -75,7 +75,9 @@ class Result(Mapping[str, Any]):
             raise NoAnswer("A monitor's result, or a pickled one, has only its figures. Call verify for the rest.")
         with turn() as child:
             if child is not self._kept.handle.child:
-                raise NoAnswer("The process that held this result's report and fields has ended. Check the model again.")
+                raise NoAnswer(
+                    "The process that held this result's report and fields has ended. Check the model again."
+                )
             if any(evaluated.has_changed() for evaluated in self._kept.evaluators.values()):
                 if header["request"] == "fields":
                     raise NoAnswer("There are no fields: " + _MODEL_HAS_CHANGED)

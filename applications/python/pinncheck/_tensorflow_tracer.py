@@ -82,7 +82,8 @@ def trace(g: Recorder, function: Callable[[Any], Sequence[Any]], points: Any) ->
     def note(name: str, inputs: Any, attributes: Any, outputs: Any, op_name: Any = None, graph: Any = None) -> None:
         if graph is None:
             pairs = attributes or ()
-            operations.append((name, list(inputs), dict(zip(pairs[::2], pairs[1::2], strict=True)), list(outputs)))
+            by_name = dict(zip(pairs[::2], pairs[1::2], strict=True))
+            operations.append((tf.compat.as_str(name), list(inputs), by_name, list(outputs)))
 
     op_callbacks.add_op_callback(note)
     try:

@@ -50,8 +50,12 @@ def _as_in_inference(device: Any, module: Any) -> Iterator[None]:
                 modes.setdefault(part, part.training)
                 part.training = False
 
+    def restore_modes() -> None:
+        for part, mode in modes.items():
+            part.training = mode
+
     with contextlib.ExitStack() as stack:
-        stack.callback(lambda: [setattr(part, "training", mode) for part, mode in modes.items()])
+        stack.callback(restore_modes)
         if module is None:
             stack.enter_context(torch.nn.modules.module.register_module_forward_pre_hook(leave_training))
         else:

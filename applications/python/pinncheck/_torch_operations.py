@@ -20,7 +20,7 @@ LEAVE_THE_NUMBERS = {
 }
 
 #: They only move numbers about: those of the arguments at these positions.
-MOVED_ARGUMENTS = {
+MOVED_ARGUMENTS: dict[str, tuple[int, ...]] = {
     **dict.fromkeys(("cat", "stack", "flip", "roll", "repeat", "tril", "triu", "diag_embed", "constant_pad_nd"), (0,)),
     **dict.fromkeys(("index", "index_select", "gather", "select_backward", "slice_backward"), (0,)),
     "index_put": (0, 2),
