@@ -1,7 +1,5 @@
 """Times a call of `pinncheck.Monitor` against a training step on 1000 points, and checks its sample.
 
-    PYTHONPATH=applications/python python3 benchmarks/monitor.py
-
 Each network is fitted to the reference, so that its error has a trained network's ripples. A row gives the medians over
 that training, and the largest distance of a sampled figure from a whole measurement.
 """
