@@ -154,14 +154,17 @@ BOOST_AUTO_TEST_CASE(so_is_a_front_that_is_written_without_a_comparison) {
 }
 
 /// The network solves the problem without the narrow source. That is nearly a line load of the strength q at
-/// x = a, whose response is a hat of the height q a (1 - a).
+/// x = a, whose response is a hat of the height h = q a (1 - a). The width w rounds its tip, which takes the
+/// area q w^2 / 4 from it. So the squared norm is h^2 / 3 - h q w^2 / 2, up to 1e-10 of itself.
 BOOST_AUTO_TEST_CASE(a_weak_narrow_source_shows_beside_a_strong_smooth_one) {
   const std::string text =
       scalar_problem("-u_xx = 4*pi^2*sin(2*pi*x) + exp(-((x - 0.71)/1e-4)^2)", {{"all", "u = 0"}});
-  const double height = 1e-4 * std::sqrt(pi) * 0.71 * 0.29;
+  const double width = 1e-4;
+  const double strength = width * std::sqrt(pi);
+  const double height = strength * 0.71 * 0.29;
   check_error(
       error_in(verification_of(lean_problem(text, box_mesh(Cells::lines, 1000)), {"sin(2*pi*x)"}), Norm::l2),
-      height / std::sqrt(3));
+      std::sqrt(height * height / 3 - height * strength * width * width / 2));
 }
 
 /// A Gaussian of the height h and any width w has the H1 seminorm h sqrt(pi) in 2D. Its Laplacian has the
