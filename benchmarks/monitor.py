@@ -51,7 +51,7 @@ def run(example: str, depth: int, width: int) -> str:
         problem["mesh"] = EXAMPLES / example / problem["mesh"]
     reference = pinncheck.Reference(problem, tolerance=1e-3)
     monitor = pinncheck.Monitor(reference, every=1)
-    points = torch.tensor(reference.sample(1000)).float()
+    points = torch.tensor(reference.sample(1000, seed=0)).float()
     values = torch.tensor(reference(points)).float()
     model = perceptron(points.shape[1], depth, width)
     optimizer = torch.optim.LBFGS(model.parameters(), max_iter=10, line_search_fn="strong_wolfe")

@@ -9,8 +9,8 @@ import pinncheck
 reference = pinncheck.Reference(Path(__file__).with_name("problem.toml"))
 monitor = pinncheck.Monitor(reference, every=20, until=0.01)
 
-inside = torch.tensor(reference.sample(1000, design="sobol"), requires_grad=True)
-boundary = torch.tensor(reference.sample_boundary(300, design="sobol")[0])
+inside = torch.tensor(reference.sample(1000, seed=0, design="sobol"), requires_grad=True)
+boundary = torch.tensor(reference.sample_boundary(300, seed=0, design="sobol")[0])
 
 torch.manual_seed(0)
 layers = [torch.nn.Linear(2, 20), torch.nn.Tanh(), torch.nn.Linear(20, 20), torch.nn.Tanh(), torch.nn.Linear(20, 1)]

@@ -1,6 +1,7 @@
 #include "api/error_tracker.h"
 
 #include "api/inputs.h"
+#include "enclosure/continuity.h"
 #include "support/containers.h"
 
 #include <pinncheck/errors.h>
@@ -56,6 +57,31 @@ bool is_outdated(const reference::SampledFigures& now, const reference::SampledF
   });
 }
 
+/// Two parts of a network that start equal may part later.
+bool has_new_jump(const reference::AnyVerifier& verifier, const problem::Ansatz& ansatz,
+                  const std::map<int, Point>& known) {
+  const bool all_jump = known.size() == verifier.formulation().fields().size();
+  // For an external network, the search would cost several times the sample.
+  if (all_jump || ansatz.graph->external || enclosure::is_continuous(ansatz))
+    return false;
+  return reference::find_jumps(verifier.formulation(), verifier.seminorms(), ansatz, 0).size() > known.size();
+}
+
+bool are_met(const std::vector<reference::Requirement>& limits, const Verification& verification) {
+  const bool ends_early = verification.history && verification.history->cut_short;
+  return std::ranges::all_of(
+      reference::check_requirements(limits, verification.errors, ends_early, verification.functionals),
+      [](const reference::RequirementCheck& check) { return check.ruling == reference::Ruling::met; });
+}
+
+/// What a sample gives.
+Verification of_fields(Verification verification) {
+  std::erase_if(verification.errors, [](const FieldErrors& quantity) { return !quantity.is_field; });
+  verification.functionals.clear();
+  verification.history.reset();
+  return verification;
+}
+
 } // namespace
 
 void refine_if_solvable(Reference& reference, const std::vector<Network>& networks,
@@ -71,43 +97,61 @@ void refine_if_solvable(Reference& reference, const std::vector<Network>& networ
 ErrorTracker::ErrorTracker(std::shared_ptr<Reference> reference, std::vector<Norm> norms)
     : reference_(std::move(reference)), norms_(std::move(norms)) {}
 
-Verification ErrorTracker::measure_in_full(const Network& network) {
-  kept_.reset();
-  reference_->refine_for({network}, norms_);
-  Verification verification =
-      reference_->verify(network, {.norms = norms_, .residuals = false, .coercivity = false});
+void ErrorTracker::draw_sample(const Network& network, const Verification& verification) {
   const reference::AnyVerifier& verifier = reference_->data().verifier;
-  if (!reference::can_be_sampled(verifier, norms_) ||
-      (verification.history && verification.history->cut_short))
-    return verification;
-
-  verification.errors.resize(verifier.formulation().fields().size());
-  verification.functionals.clear();
-  verification.history.reset();
   const reference::Approximation approximation = reference_->data().approximation_of(network);
   const reference::ErrorLayout layout =
       verifier.visit([&](const auto& one) { return one.layout_of(approximation, norms_); });
   if (layout.partitions.empty())
-    return verification;
-  Kept kept{network, verification, {verifier, layout, verification.errors}};
+    return;
+  Kept kept{network, verification, approximation.jumps, {verifier, layout, verification.errors}};
   kept.figures = kept.sample(approximation.original);
   if (std::isfinite(kept.figures.scatter) && agrees(kept.figures, verification.errors))
     kept_.emplace(std::move(kept));
-  return verification;
 }
 
-ErrorTracker::Tracked ErrorTracker::operator()(const Network& network) {
-  if (kept_ && differ_in_weights_only(kept_->network.data().network, network.data().network)) {
-    reference::SampledFigures figures = kept_->sample(
-        problem::network_ansatz(formulation_of(reference_->problem()).problem, network.data().network));
-    if (!is_outdated(figures, kept_->figures, kept_->verification.errors)) {
-      Tracked tracked{kept_->verification, figures.n_points};
-      tracked.verification.network = network.data().network.source;
-      tracked.verification.errors = std::move(figures.errors);
-      return tracked;
-    }
-  }
-  return {measure_in_full(network)};
+std::optional<ErrorTracker::Tracked> ErrorTracker::from_sample(const Network& network) const {
+  if (!kept_ || !differ_in_weights_only(kept_->network.data().network, network.data().network))
+    return std::nullopt;
+  const reference::AnyVerifier& verifier = reference_->data().verifier;
+  const problem::Ansatz ansatz =
+      problem::network_ansatz(verifier.formulation().problem, network.data().network);
+  reference::SampledFigures figures = kept_->sample(ansatz);
+  if (is_outdated(figures, kept_->figures, kept_->verification.errors) ||
+      has_new_jump(verifier, ansatz, kept_->jumps))
+    return std::nullopt;
+  Tracked tracked{kept_->verification, figures.n_points};
+  tracked.verification.network = ansatz.name;
+  tracked.verification.errors = std::move(figures.errors);
+  return tracked;
+}
+
+ErrorTracker::Tracked ErrorTracker::operator()(const Network& network,
+                                               const std::vector<reference::Requirement>& limits) {
+  const reference::AnyVerifier& verifier = reference_->data().verifier;
+  const std::vector<Field>& fields = verifier.formulation().fields();
+  std::vector<reference::Requirement> on_fields = limits;
+  std::erase_if(on_fields, [&](const reference::Requirement& limit) {
+    return limit.functional ||
+           (limit.quantity && std::ranges::count(fields, *limit.quantity, &Field::name) == 0);
+  });
+  const std::optional<Tracked> sampled = from_sample(network);
+  if (sampled && (limits.empty() || !are_met(on_fields, sampled->verification)))
+    return *sampled;
+
+  if (!sampled)
+    kept_.reset();
+  reference_->refine_for({network}, norms_);
+  Tracked tracked{reference_->verify(network, {.norms = norms_, .residuals = false, .coercivity = false})};
+  tracked.is_within_limits = !limits.empty() && are_met(limits, tracked.verification);
+  const std::optional<ErrorHistory>& history = tracked.verification.history;
+  if (!reference::can_be_sampled(verifier, norms_) || (history && history->cut_short))
+    return tracked;
+  if (!sampled)
+    draw_sample(network, of_fields(tracked.verification));
+  if (on_fields.size() == limits.size())
+    tracked.verification = of_fields(tracked.verification);
+  return tracked;
 }
 
 } // namespace pinncheck::api

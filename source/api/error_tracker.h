@@ -4,6 +4,7 @@
 
 #include "api/reference_data.h"
 #include "reference/error_sample.h"
+#include "reference/requirements.h"
 
 namespace pinncheck::api {
 
@@ -15,15 +16,15 @@ public:
   ErrorTracker(std::shared_ptr<Reference> reference, std::vector<Norm> norms);
 
   struct Tracked {
-    /// With a sample, or if one could serve, it has the errors of the fields and no other figures.
+    /// If a sample could serve, it has only the errors of the fields, unless a limit is on another figure.
     Verification verification;
     /// Empty if the errors were measured in full.
     std::optional<int> n_sample_points = {};
+    /// Whether there are limits, and all are met. A training may end on this, so it never rests on a sample.
+    bool is_within_limits = false;
   };
 
-  Tracked operator()(const Network& network);
-  /// Has the next call measure in full.
-  void start_anew() { kept_.reset(); }
+  Tracked operator()(const Network& network, const std::vector<reference::Requirement>& limits);
 
   [[nodiscard]] const Reference& reference() const { return *reference_; }
 
@@ -32,12 +33,15 @@ private:
   struct Kept {
     Network network;
     Verification verification;
+    std::map<int, Point> jumps;
     reference::ErrorSample sample;
     /// The sample's figures for that network.
     reference::SampledFigures figures = {};
   };
 
-  Verification measure_in_full(const Network& network);
+  /// Nothing if the sample does not serve this network.
+  [[nodiscard]] std::optional<Tracked> from_sample(const Network& network) const;
+  void draw_sample(const Network& network, const Verification& verification);
 
   std::shared_ptr<Reference> reference_;
   std::vector<Norm> norms_;

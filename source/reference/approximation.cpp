@@ -67,7 +67,8 @@ void subtract_mean(const forms::Formulation& formulation, int component, Expr me
   }
 }
 
-/// By field: the first point in the window where its derivatives of this order jump.
+} // namespace
+
 std::map<int, Point> find_jumps(const forms::Formulation& formulation, const measure::Seminorms& seminorms,
                                 const problem::Ansatz& ansatz, int order) {
   std::map<int, Point> points;
@@ -79,8 +80,6 @@ std::map<int, Point> find_jumps(const forms::Formulation& formulation, const mea
           points.try_emplace(f, jump.near.x[0]);
   return points;
 }
-
-} // namespace
 
 std::optional<std::string> Approximation::absence(const measure::Seminorm& seminorm) const {
   // The normal part of an exact curl-curl field jumps between materials, and it has a curl all the same.

@@ -32,6 +32,10 @@ struct Approximation {
 Approximation make_approximation(const forms::Formulation& formulation, const measure::Seminorms& seminorms,
                                  const problem::Ansatz& ansatz, const std::vector<double>& times = {});
 
+/// By field: the first point in the window where its derivatives of this order jump.
+std::map<int, Point> find_jumps(const forms::Formulation& formulation, const measure::Seminorms& seminorms,
+                                const problem::Ansatz& ansatz, int order);
+
 /// The parameters of `Approximation::ansatz` at one time, and how far they may be off together.
 struct Means {
   std::vector<double> values = {};

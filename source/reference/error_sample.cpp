@@ -54,7 +54,6 @@ ErrorSample::ErrorSample(const AnyVerifier& verifier, const ErrorLayout& layout,
     : formulation_(verifier.formulation()), seminorms_(layout.seminorms), is_needed_(seminorms_.size()),
       measured_(std::move(measured)), errors_of_solution_(layout.errors_of_solution),
       n_partitions_(count(layout.partitions)) {
-  measured_.resize(formulation_.fields().size());
   visit_figures(measured_, [&](int field, Norm norm, const NormError&) {
     for (const measure::SeminormKind kind : definition_of(norm).parts)
       is_needed_[seminorms_.index_of(field, kind)] = true;

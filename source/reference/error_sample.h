@@ -24,8 +24,8 @@ struct SampledFigures {
 
 class ErrorSample {
 public:
-  /// `layout` must have partitions. `measured` holds the errors of the same approximation in full. Later
-  /// figures take from them which norms exist, those of the solution, and the least uncertainty. The
+  /// `layout` must have partitions. `measured` holds the fields' errors of the same approximation in full.
+  /// Later figures take from them which norms exist, those of the solution, and the least uncertainty. The
   /// verifier's formulation must outlive the sample.
   ErrorSample(const AnyVerifier& verifier, const ErrorLayout& layout, std::vector<FieldErrors> measured);
 

@@ -90,8 +90,9 @@ Json describe(const problem::Problem& problem) {
 }
 
 Table network_inputs_somewhere(const problem::Problem& problem) {
-  // Enough to meet each part of a model that has one for each region, and too few to cost anything.
-  constexpr int n_points = 64;
+  // A client checks its copies there. They meet any part of a hundredth of the domain, and cost a tenth of a
+  // training step.
+  constexpr int n_points = 1024;
   const Tape inputs(problem::network_inputs(problem));
   const loss::Sampler sampler(problem.coarse_mesh, mesh::all_coarse_cells(problem.coarse_mesh),
                               problem.evolution ? std::optional(problem.evolution->span) : std::nullopt);

@@ -11,7 +11,7 @@ namespace pinncheck::serve {
 /// The names of its variables, components and parts, and its bounding box.
 Json describe(const problem::Problem& problem);
 
-/// A few points of the domain, as the inputs that the problem gives a network there.
+/// Some points of the domain, as the inputs that the problem gives a network there.
 Table network_inputs_somewhere(const problem::Problem& problem);
 
 /// The request "sample". It adds to `warnings`.

@@ -296,19 +296,8 @@ void Requests::track(Exchange& exchange, CommandOutput& output) {
   const Network& network = object<Network>(request, "network");
   const Problem problem = tracker.reference().problem();
   const std::vector<reference::Requirement> requirements = requirements_in(request, problem, {});
-  const auto are_met = [&](const Verification& verification) {
-    const std::vector<reference::RequirementCheck> checks =
-        reference::check_requirements(requirements, verification.errors);
-    return !checks.empty() && std::ranges::count(checks, reference::Ruling::met,
-                                                 &reference::RequirementCheck::ruling) == count(checks);
-  };
   io::check_has_scalars(network.data().network, posed(problem).file);
-  api::ErrorTracker::Tracked tracked = tracker(network);
-  // A training may end on this, so it does not rest on a sample.
-  if (tracked.n_sample_points && are_met(tracked.verification)) {
-    tracker.start_anew();
-    tracked = tracker(network);
-  }
+  const api::ErrorTracker::Tracked tracked = tracker(network, requirements);
   output.warnings = network.warnings();
   append(output.warnings, problem.warnings());
   commands::add_verification(problem, tracked.verification, {}, output);
@@ -316,7 +305,7 @@ void Requests::track(Exchange& exchange, CommandOutput& output) {
   if (tracked.n_sample_points)
     output.sections[0].notes.push_back(fmt::format(
         "From a sample of {} points, whose scatter is in the uncertainty.", *tracked.n_sample_points));
-  exchange.reply.header["reached"] = are_met(tracked.verification);
+  exchange.reply.header["reached"] = tracked.is_within_limits;
 }
 
 void Requests::give_values(Exchange& exchange, CommandOutput& output) {

@@ -146,7 +146,10 @@ def test_mistakes_name_their_place_in_the_dict(change, message):
         pinncheck.verify(SQUARE | change, Perturbed(0.1))
 
 
-@pytest.mark.parametrize("model, message", [(mode, "pinncheck.torch"), ({}, "is a dict"), ("none.onnx", "none.onnx")])
+@pytest.mark.parametrize(
+    "model, message",
+    [(mode, "pinncheck.torch"), ({}, "is a dict"), (torch.nn.LazyLinear(1), "lazy"), ("none.onnx", "none.onnx")],
+)
 def test_what_is_no_model(model, message):
     with pytest.raises(pinncheck.InputError, match=message):
         pinncheck.verify(SQUARE, model)

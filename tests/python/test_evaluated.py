@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 import torch
-from cases import CHANNEL, HEAT, PI, SQUARE, assert_covers, is_evaluated
+from cases import CHANNEL, HEAT, PI, SQUARE, assert_covers, is_evaluated, l2_error_on_square
 from torch_models import log_by_gamma, mode, perceptron
 
 import pinncheck
@@ -124,19 +124,52 @@ def through_numpy(x):
     return torch.from_numpy(np.sin(x.detach().numpy()[:, :1]))
 
 
+def small_bump(x, radius):
+    return (1 - ((x - 0.4) ** 2).sum(1, keepdim=True) / radius**2).clamp_min(0) ** 4
+
+
+@pytest.mark.parametrize("export", [lambda x: x.numpy(), np.asarray, lambda x: x.tolist()])
+def test_a_detour_is_no_constant_though_no_probe_shows_it(export):
+    def model(x):
+        return mode(x) + small_bump(torch.tensor(export(x.detach())), 1e-3)
+
+    with pytest.raises(pinncheck.NoAnswer, match="takes numbers out of PyTorch"):
+        pinncheck.certify(SQUARE, pinncheck.torch(model))
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_many_kinks_are_no_wrong_derivative(square, dtype):
+    net = perceptron(2, 64, 64, 64, 1, activation=torch.nn.ReLU).to(dtype)
+    hidden = pinncheck.torch(lambda x: net(x) + 0 * log_by_gamma(x[:, :1]))
+    copied, evaluated = (square.verify(model, norms="h2")["errors"]["u"]["h2"] for model in (net, hidden))
+    assert copied["value"] is None and evaluated["value"] is None
+
+
+def test_half_precision_is_a_part_of_the_model(square):
+    def model(x):
+        return mode(x).bfloat16().double()
+
+    result = square.verify(pinncheck.torch(model), norms="l2")
+    assert "half precision" in str(result)
+    truth = l2_error_on_square(lambda points: model(torch.tensor(points)).numpy())
+    assert_covers(result["errors"]["u"]["l2"], truth, accuracy=0.05)
+
+
 REFUSED = {
     "is not that of its values": [
         lambda x: mode(x) + 1e-5 * through_numpy(x),
+        lambda x: mode(x) + small_bump(x, 0.06).detach() + 0 * log_by_gamma(x[:, :1]),
         lambda x: mode(x.float()) + 0.01 * log_by_gamma(x[:, :1].float()).detach(),
     ],
     "no function of a point": [
         lambda x: mode(x - x.mean(0)),
         lambda x: mode(x / x.max()),
         lambda x: mode(x) / len(x),
+        lambda x: mode(x) * (1 + 0.1 * torch.randn(1)),
         lambda x: torch.dropout(mode(x), 0.5, True),
     ],
     "cannot be evaluated with its derivatives": [lambda x: torch.from_numpy(np.sin(x.numpy()[:, :1]))],
-    "returns the shape": [lambda x: x[0] * x[1], lambda x: x.sum()],
+    "returns the shape": [lambda x: x[0] * x[1], lambda x: x.sum(), lambda x: x[:, 0] * x[:, 1:]],
     "returns a dict": [lambda x: {"u": x}],
     "complex numbers": [lambda x: 1j * x[:, 0]],
     "fails on 64 points with 2 inputs": [perceptron(3, 4, 1)],

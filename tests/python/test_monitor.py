@@ -148,6 +148,24 @@ def test_reaching_a_limit_rests_on_a_whole_measurement(square):
         pinncheck.Monitor(square, until="c0.value=0.1")
 
 
+@pytest.mark.parametrize("limit", ["twice.l2.value=0.075", "middle.error=0.075"])
+def test_a_limit_on_a_quantity_or_a_functional(limit):
+    """Both errors are the model's size."""
+    problem = SQUARE | {"quantities": {"twice": "2*u"}, "functionals": {"middle": {"value": "u", "at": [0.5, 0.5]}}}
+    monitor = pinncheck.Monitor(problem, every=1, until=["u.l2.relative=0.095", limit])
+    for size, reached in [(0.11, False), (0.1, False), (0.08, False), (0.07, True)]:
+        monitor(Perturbed(size))
+        assert monitor.reached == reached
+
+
+def test_two_parts_that_start_equal_and_then_part(square):
+    monitor = pinncheck.Monitor(square, every=1)
+    for sizes, has_h1 in [((0.1, 0.1), True), ((0.11, 0.11), True), ((0.1, 0.12), False)]:
+        left, right = map(Perturbed, sizes)
+        result = monitor(pinncheck.torch(lambda x, a=left, b=right: torch.where(x[:, :1] < 0.5, a(x), b(x))))
+        assert (result["errors"]["u"]["h1_semi"]["value"] is not None) == has_h1
+
+
 class DeepXDEModel:
     """What the package uses of a `deepxde.Model`. Each step of its training halves the error."""
 

@@ -41,7 +41,7 @@ def test_values_and_gradients_in_time(exact):
     reference = pinncheck.Reference(HEAT | exact, tolerance=1e-7)
     assert reference.variables == ["x", "t"]
     result = reference.verify(Perturbed(0.1), norms="h1_semi")
-    points = reference.sample(50)
+    points = reference.sample(50, seed=0)
     x, t = points.T
     assert reference(points)[:, 0] == pytest.approx(np.exp(-t) * np.sin(PI * x), abs=1e-6)
     gradient = np.exp(-t)[:, None] * np.stack([PI * np.cos(PI * x), -np.sin(PI * x)], axis=1)
@@ -73,21 +73,23 @@ def test_samples_are_uniform_and_on_their_parts():
     reference = pinncheck.Reference(ring)
     n = 20000
     for design in ("random", "latin", "sobol"):
-        x, y, t = reference.sample(n, design=design).T
+        x, y, t = reference.sample(n, seed=0, design=design).T
         # The square of the radius is uniform on [1, 4].
         for uniform in ((x**2 + y**2 - 1) / 3, t, np.arctan2(y, x) / (2 * PI) + 0.5):
             assert np.abs(np.sort(uniform) - np.arange(n) / n).max() < 2 / math.sqrt(n)
-    points, normals = reference.sample_boundary(100, "hole")
+    points, normals = reference.sample_boundary(100, "hole", seed=0)
     assert normals == pytest.approx(-points[:, :2], abs=1e-6)
-    assert (reference.sample_boundary(100, where="x^2 + y^2 > 2")[1] != 0).any()
+    points, normals = reference.sample_boundary(100, where="x^2 + y^2 > 2", seed=0)
+    assert normals == pytest.approx(points[:, :2] / 2, abs=1e-6)
     assert (reference.sample_initial(10)[:, 2] == 0).all()
     assert (reference.sample(5, seed=1) == reference.sample(5, seed=1)).all()
     assert (reference.sample(5, seed=1) != reference.sample(5, seed=2)).all()
+    assert (reference.sample(5) != reference.sample(5)).any()
     assert "hole" in reference.parts
 
 
 def test_the_boundary_has_values_in_single_precision(square):
-    points, _ = square.sample_boundary(200)
+    points, _ = square.sample_boundary(200, seed=0)
     assert square(points.astype(np.float32)) == pytest.approx(0, abs=1e-6)
 
 

@@ -65,6 +65,7 @@ FUNCTIONS = {
     "stack": lambda x: NET(torch.stack(x.unbind(1)[::-1], 1)).flip(1).chunk(2, 1)[0],
     "where": lambda x: torch.where((x[:, 0] < 0.5) & ~(x[:, 1] >= 2), NET(x)[:, 0], 0.5 * NET(x)[:, 1]),
     "mask": lambda x: (x[:, 0] > 0.5).float() / 3 + NET(x)[:, 0].masked_fill(x[:, 1] > 0.5, 2.0),
+    "union": lambda x: ((x[:, 0] < 0.5) + (x[:, 1] < 0.5)) * 0.5 + NET(x)[:, 0],
     "polar": lambda x: torch.atan2(x[:, 1] + 0.1, x[:, 0] - 0.5) * torch.linalg.norm(x + 1, dim=1) ** (2 / 3),
     "einsum": lambda x: torch.einsum("ni,ij,nj->n", NET(x), B, torch.exp(-x @ B)),
     "vector": lambda x: NET(x) @ B[:, 0] + F.pad(x, (1, 0)).roll(1, 1).cumsum(1)[:, 1] / (1 + x).mean(-1),
@@ -147,7 +148,7 @@ def test_later_calls_send_only_weights(square, monkeypatch):
     monkeypatch.setattr(pinncheck._messages, "encode", lambda *it: requests.append(it[0]["request"]) or encode(*it))
     net[0].weight.data += 1
     assert_copied(square, net, net)
-    assert requests == ["network", "verify"]
+    assert requests[:2] == ["network", "verify"] and "graph" not in requests
 
 
 def test_a_wrong_copy_is_not_used(square, monkeypatch):

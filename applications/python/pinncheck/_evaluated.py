@@ -7,31 +7,18 @@ from collections.abc import Sequence
 import numpy as np
 
 from ._errors import InputError
-from ._live import LiveModel
+from ._live import SINGLE_PRECISION, LiveModel, agree, no_function_of_a_point
 from ._messages import Array
-
-#: In machine epsilons of the largest value. A deep network, or one with fast sines, amplifies its rounding some
-#: hundred times.
-_ROUNDINGS = 1000
-#: For half precision, in which a thousand roundings would excuse anything.
-_LOOSEST_AGREEMENT = 0.05
 
 #: The steps of the differences, relative to the spread of the probes. The first suits single precision, the last a
 #: function with many kinks.
 _STEPS = (1e-2, 1e-3, 1e-4)
-#: A derivative may miss its difference quotient by so many times that quotient's own error. Both are taken at this
-#: quantile over the probes, since some may lie at a kink.
+#: A derivative may miss its difference quotient by so many times that quotient's own error.
 _SAFETY = 20
-_QUANTILE = 0.75
+#: At so many probes it may miss by chance.
+_CHANCE_MISSES = 1
 #: Relative. Frameworks have the derivatives of some special functions to nine digits only.
 _LEAST_MISS = 1e-8
-
-
-def agree(first: Array, second: Array, epsilon: float) -> bool:
-    """Whether two tables [point, output] differ by rounding alone, in each output."""
-    sizes = np.where(np.isfinite(second), np.abs(second), 0).max(axis=0)
-    tolerances = min(_ROUNDINGS * epsilon, _LOOSEST_AGREEMENT) * sizes
-    return first.shape == second.shape and bool(np.isclose(first, second, 0, tolerances, equal_nan=True).all())
 
 
 class Evaluated:
@@ -42,12 +29,14 @@ class Evaluated:
         self.n_outputs = self._values.shape[1]
         # The same points in other company and order. A model may hold single precision within double.
         order = np.argsort(-probes[:, 0])
-        in_parts = np.vstack([live.values(probes[part]) for part in np.array_split(order, 3)])
-        if not agree(in_parts, self._values[order], max(live.epsilon, float(np.finfo(np.float32).eps))):
+        parts = [live.values(probes[part]) for part in np.array_split(order, 3)]
+        if parts[0].shape[1] != self.n_outputs:
             raise InputError(
-                f"{name}: its value at a point is random, or depends on the other points of the batch, so it is no "
-                "function of a point. Switch off dropout, and store statistics such as x.mean(0) as constants."
+                f"{name} returns the shape {self._values.shape} for {len(probes)} points. Does it multiply a column "
+                "x[:, :1] by a row x[:, 0]?"
             )
+        if not agree(np.vstack(parts), self._values[order], max(live.epsilon, SINGLE_PRECISION)):
+            raise no_function_of_a_point(name)
 
     def has_changed(self) -> bool:
         """As by further training."""
@@ -74,28 +63,32 @@ class Evaluated:
         steps = np.ptp(probes[:, variable]) * np.array(_STEPS)
         if not steps.all():
             return
-        # The points are [step, offset, probe, input], and `lower` is [offset, output, step, probe].
         offsets = np.array([-2, -1, -0.5, 0.5, 1, 2])
-        points = np.tile(probes, (len(steps), len(offsets), 1, 1))
-        points[..., variable] += np.outer(steps, offsets)[..., None]
+        points = np.tile(probes, (len(offsets), len(steps), 1, 1))
+        points[..., variable] += np.outer(offsets, steps)[..., None]
         flat = self._live.derivatives(points.reshape(-1, probes.shape[1]), [partial[:-1]])
-        lower = flat.reshape(-1, *points.shape[:3]).transpose(2, 0, 1, 3)
+        # From here on, the axes are [output, step, probe], after the offset in `f`.
+        f = flat.reshape(-1, *points.shape[:3]).swapaxes(0, 1)
         derivative = self._live.derivatives(probes, [partial])
+        h = steps[:, None]
 
         def typical(table: Array) -> Array:
-            return np.asarray(np.quantile(np.where(np.isfinite(table), np.abs(table), 0), _QUANTILE, axis=-1))
+            return np.asarray(np.quantile(np.where(np.isfinite(table), np.abs(table), 0), 0.75, axis=-1, keepdims=True))
 
         with np.errstate(invalid="ignore"):
             # Central differences of order four, with the whole step and with half of it.
-            coarse = (8 * (lower[4] - lower[1]) - (lower[5] - lower[0])) / (12 * steps[:, None])
-            fine = (8 * (lower[3] - lower[2]) - (lower[4] - lower[1])) / (6 * steps[:, None])
-            own_errors = typical(fine - coarse) + self._live.epsilon * typical(lower[3]) / steps
-            misses = typical(fine - derivative)
-        # A step too long for a fast wave misses it, and one too short for the precision sees a constant.
-        size = typical(derivative) + typical(lower[3]) / np.ptp(probes[:, variable])
-        tolerances = _SAFETY * own_errors + _LEAST_MISS * size
-        is_telling = own_errors <= _SAFETY * own_errors.min(axis=1, keepdims=True)
-        if not ((misses <= tolerances) & is_telling).any(axis=1).all():
+            coarse = (8 * (f[4] - f[1]) - (f[5] - f[0])) / (12 * h)
+            fine = (8 * (f[3] - f[2]) - (f[4] - f[1])) / (6 * h)
+            # Those agree about a kink at the probe. This vanishes on cubics, and is the jump in slope at such a kink.
+            kink = (f[0] + f[5] - 5 * (f[1] + f[4]) + 4 * (f[2] + f[3])) / h
+            own_errors = np.abs(fine - coarse) + np.abs(kink)
+            own_errors += typical(own_errors) + self._live.epsilon * (np.abs(f[3]) + typical(f[3])) / h
+            size = np.abs(derivative) + typical(derivative) + typical(f[3]) / np.ptp(probes[:, variable])
+            is_missed = np.abs(fine - derivative) > _SAFETY * own_errors + _LEAST_MISS * size
+            # Only the best steps count: one that is too long for a wave, or too short for the precision, excuses all.
+            is_telling = own_errors <= _SAFETY * own_errors.min(axis=1, keepdims=True)
+        is_wrong = is_telling.any(axis=1) & (is_missed | ~is_telling).all(axis=1)
+        if is_wrong.sum(axis=1).max() > _CHANCE_MISSES:
             raise InputError(
                 f"{self._name}: its framework's derivative of order {len(partial)} by input {variable} is not that of "
                 "its values. Remove what cuts the gradient, such as detach, stop_gradient or a detour through NumPy."

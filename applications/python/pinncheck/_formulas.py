@@ -36,6 +36,13 @@ def _where(g: Recorder, test: Operand, if_true: Operand, otherwise: Operand) -> 
     return moved(if_true if np.all(test) else otherwise, lambda entries: np.broadcast_to(entries, shape))
 
 
+def _equal(g: Recorder, x: Operand, y: Operand) -> Operand:
+    """Guards against overflow compare with infinity, which no graph holds and no finite number equals."""
+    if not isinstance(y, Symbols) and np.all(np.isinf(y)):
+        return np.zeros(np.broadcast_shapes(shape_of(x), shape_of(y)), dtype=bool)
+    return g.test("Equal", x, y)
+
+
 def clamp(g: Recorder, x: Operand, lower: Operand = None, upper: Operand = None) -> Operand:
     raised = x if lower is None else g.map("Max", x, lower)
     return raised if upper is None else g.map("Min", raised, upper)
@@ -72,7 +79,7 @@ COMMON: dict[str, Formula] = {name: operator(name.capitalize()) for name in _AS_
     "maximum": operator("Max"),
     "minimum": operator("Min"),
     "where": _where,
-    "eq": comparison("Equal"),
+    "eq": _equal,
     "ne": lambda g, x, y: 1 - g.test("Equal", x, y),
     "gt": comparison("Greater"),
     "ge": comparison("GreaterOrEqual"),

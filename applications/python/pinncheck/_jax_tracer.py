@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 
@@ -79,6 +81,12 @@ _FORMULAS: dict[str, Formula] = COMMON | {
 }
 
 
+@functools.lru_cache
+def _softplus_of_jax(shape: tuple[int, ...], dtype: Any) -> str:
+    """The text of its jaxpr, to tell it from a user's function of that name."""
+    return str(jax.make_jaxpr(jax.nn.softplus)(jnp.zeros(shape, dtype)).eqns[0].params.get("jaxpr"))
+
+
 def _bind(equation: Any, operands: Sequence[Any]) -> list[Any]:
     result = equation.primitive.bind(*operands, **equation.params)
     return list(result) if equation.primitive.multiple_results else [result]
@@ -99,11 +107,13 @@ def _move(g: Recorder, equation: Any, operands: list[Operand]) -> list[Operand]:
 def _run_equation(g: Recorder, equation: Any, operands: list[Operand]) -> list[Operand]:
     name, parameters = equation.primitive.name, equation.params
     is_constant = not any(isinstance(operand, Symbols) for operand in operands)
-    # JAX writes it with branches, which would keep proofs from seeing that it is smooth.
-    if name in _CALLS and parameters.get("name") == "softplus" and len(operands) == 1 and not is_constant:
-        return [g.map("Softplus", *operands)]
     if name in _CALLS:
         inner = next(parameters[key] for key in ("jaxpr", "call_jaxpr", "fun_jaxpr") if key in parameters)
+        # JAX writes it with branches, which would keep proofs from seeing that it is smooth.
+        if parameters.get("name") == "softplus" and not is_constant:
+            argument = equation.invars[0].aval
+            if str(inner) == _softplus_of_jax(argument.shape, argument.dtype):
+                return [g.map("Softplus", *operands)]
         return run_jaxpr(g, inner, operands)
     if is_constant:
         return _bind(equation, operands)

@@ -13,6 +13,14 @@ from ._errors import InputError
 from ._messages import Array
 from ._recorder import Recording
 
+SINGLE_PRECISION = float(np.finfo(np.float32).eps)
+
+#: In machine epsilons of the largest value. A deep network, or one with fast sines, amplifies its rounding some
+#: hundred times.
+_ROUNDINGS = 1000
+#: For half precision, in which a thousand roundings would excuse anything.
+_LOOSEST_AGREEMENT = 0.05
+
 
 @dataclass(frozen=True)
 class Signature:
@@ -29,7 +37,7 @@ class Signature:
 class LiveModel(Protocol):
     """A model for the time of one call. Points are [point, input]."""
 
-    #: The machine epsilon of the numbers that it takes or gives, whichever are coarser.
+    #: The machine epsilon of the coarsest numbers that it is known to compute with.
     epsilon: float
 
     def rounded(self, points: Array) -> Array:
@@ -75,8 +83,11 @@ def columns_for(name: str, arguments: Sequence[str], variables: Sequence[str] | 
 
 def output_arrays(name: str, output: Any, n_points: int) -> list[Any]:
     """The arrays that a model has returned, in order. Each has a row for each point."""
-    if isinstance(output, Mapping):
-        raise InputError(f"{name} returns a dict. Wrap it in a function that returns the fields in their order.")
+    if isinstance(output, Mapping) or hasattr(output, "_fields"):
+        raise InputError(
+            f"{name} returns a dict or a named tuple, whose names would be ignored. Wrap it in a function that returns "
+            "the fields in their order."
+        )
     arrays = list(output) if isinstance(output, list | tuple) else [output]
     for array in arrays or [None]:
         if not hasattr(array, "shape"):
@@ -94,6 +105,20 @@ def output_arrays(name: str, output: Any, n_points: int) -> list[Any]:
 def as_table(arrays: Sequence[Any]) -> Array:
     """The `output_arrays`, side by side."""
     return np.hstack([np.asarray(array, dtype=np.float64).reshape(array.shape[0], -1) for array in arrays])
+
+
+def agree(first: Array, second: Array, epsilon: float) -> bool:
+    """Whether two tables [point, output] differ by rounding alone, in each output."""
+    sizes = np.where(np.isfinite(second), np.abs(second), 0).max(axis=0)
+    tolerances = min(_ROUNDINGS * epsilon, _LOOSEST_AGREEMENT) * sizes
+    return first.shape == second.shape and bool(np.isclose(first, second, 0, tolerances, equal_nan=True).all())
+
+
+def no_function_of_a_point(name: str) -> InputError:
+    return InputError(
+        f"{name}: its value at a point is random, or depends on the other points of the batch, so it is no function of "
+        "a point. Switch off dropout and sampled weights, and store statistics such as x.mean(0) as constants."
+    )
 
 
 def failure_to_run(name: str, probes: Array, error: Exception) -> InputError:

@@ -14,6 +14,9 @@ from ._errors import InputError
 from ._live import LiveModel, Signature, columns_for, required_arguments
 from ._problem import Posed
 
+#: For the first call, which finds out how the model wants its input.
+_FIRST_POINTS = 64
+
 
 @dataclass(frozen=True)
 class Function:
@@ -76,17 +79,17 @@ def _in_framework(framework: str, signature: Signature, posed: Posed, owner: Any
     if framework == "torch":
         from ._torch import TorchModel, scalars_of
 
-        scalars = {} if owner is None else scalars_of(owner)
-        return Recognised(signature.name, TorchModel(signature, owner, posed.probes), scalars)
+        live = TorchModel(signature, owner, posed.probes[:_FIRST_POINTS])
+        return Recognised(signature.name, live, {} if owner is None else scalars_of(owner))
     if framework == "jax":
         from ._jax import JaxModel
 
-        return Recognised(signature.name, JaxModel(signature, posed.probes))
+        return Recognised(signature.name, JaxModel(signature, posed.probes[:_FIRST_POINTS]))
     if framework == "tensorflow":
         from ._tensorflow import TensorFlowModel
 
         dtypes = ["float64", "float32"] if owner is None else [owner.dtype]
-        return Recognised(signature.name, TensorFlowModel(signature, dtypes, posed.probes))
+        return Recognised(signature.name, TensorFlowModel(signature, dtypes, posed.probes[:_FIRST_POINTS]))
     raise InputError(f"{signature.name} runs on {framework}, which has no derivatives. Save it as a .keras file.")
 
 

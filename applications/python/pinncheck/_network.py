@@ -10,13 +10,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from ._child import Child, Handle
-from ._evaluated import Evaluated, agree
+from ._evaluated import Evaluated
+from ._live import SINGLE_PRECISION, agree
 from ._models import Recognised, recognise
 from ._problem import Posed
 from ._recorder import NotCopyable
 
-#: The reader compares the first point of a batch with the last, and a few cost no more than two.
-_TRACED_POINTS = 5
+#: The reader compares the first point of a batch with the last, and a few cost no more than two. No usual
+#: layer has this width.
+_TRACED_POINTS = 7
 #: More than the models that a program checks in turn.
 _MAX_KEPT_GRAPHS = 16
 
@@ -51,9 +53,14 @@ def _send_copy(child: Child, posed: Posed, model: Recognised, header: dict[str, 
     """The model is traced at each call, so that a change to anything but its weights is seen too."""
     probes = model.live.rounded(posed.probes)
     recording = model.live.record(probes[:_TRACED_POINTS])
+    if recording.epsilon > SINGLE_PRECISION:
+        model.live.epsilon = recording.epsilon
+        raise NotCopyable("it computes in half precision, whose rounding a copy would not have")
     graph = _graph_handle(child, posed, recording.graph)
     reply = child.request(header | {"graph": graph.number}, {"weights": recording.weights, "points": probes})
     if error := reply.header.get("error"):
+        if "NaN or infinity" in error:
+            raise NotCopyable("NaN or infinity is among the numbers that it computes with")
         if "batch" in error:
             raise NotCopyable("a part of it leaves its framework, or depends on other points of the batch")
         raise NotCopyable(

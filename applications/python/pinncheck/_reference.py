@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import operator
+import secrets
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -156,11 +157,14 @@ class Reference:
         header = {"request": "values", "gradients": True}
         return self._arrays(header, {"points": as_points(points, self.variables)}).arrays["gradients"]
 
-    def sample(self, count: int, *, seed: int = 0, design: str = "random") -> Array:
-        """Points [point, variable], uniform in the domain and in time. `design` may be "latin" or "sobol" too."""
+    def sample(self, count: int, *, seed: int | None = None, design: str = "random") -> Array:
+        """Points [point, variable], uniform in the domain and in time. `design` may be "latin" or "sobol" too.
+
+        Without a `seed`, each call gives other points.
+        """
         return self._arrays(_sample_request("domain", count, seed, design)).arrays["points"]
 
-    def sample_initial(self, count: int, *, seed: int = 0, design: str = "random") -> Array:
+    def sample_initial(self, count: int, *, seed: int | None = None, design: str = "random") -> Array:
         """The same at the first time."""
         return self._arrays(_sample_request("initial", count, seed, design)).arrays["points"]
 
@@ -170,7 +174,7 @@ class Reference:
         on: Sequence[str] | str = "all",
         *,
         where: str | None = None,
-        seed: int = 0,
+        seed: int | None = None,
         design: str = "random",
     ) -> tuple[Array, Array]:
         """Points on the boundary, and the outward unit normals [point, axis] there.
@@ -182,6 +186,6 @@ class Reference:
         return arrays["points"], arrays["normals"]
 
 
-def _sample_request(place: str, count: int, seed: int, design: str) -> dict[str, Any]:
-    numbers = {"count": operator.index(count), "seed": operator.index(seed)}
+def _sample_request(place: str, count: int, seed: int | None, design: str) -> dict[str, Any]:
+    numbers = {"count": int(count), "seed": secrets.randbits(63) if seed is None else operator.index(seed)}
     return {"request": "sample", "place": place, "design": design, **numbers}

@@ -93,6 +93,12 @@ def trace(g: Recorder, function: Callable[[Any], Sequence[Any]], points: Any) ->
 
     symbols: dict[int, Operand] = {id(points): g.input}
 
+    computed = {id(points), *(id(output) for *_, outputs in operations for output in outputs)}
+    for tensor in [*results, *(tensor for _, inputs, *_ in operations for tensor in inputs)]:
+        # No operation shows a detour, but what comes back from one has a row for each point.
+        if id(tensor) not in computed and tuple(getattr(tensor, "shape", ()))[:1] == (len(points),):
+            raise NotCopyable("it takes numbers out of TensorFlow, as to NumPy")
+
     def operand_of(tensor: Any) -> Operand:
         return symbols[id(tensor)] if id(tensor) in symbols else np.asarray(tensor)
 

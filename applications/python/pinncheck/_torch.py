@@ -12,10 +12,10 @@ import numpy as np
 import torch
 
 from ._errors import InputError
-from ._live import Signature, as_table, failure_to_run, output_arrays
+from ._live import SINGLE_PRECISION, Signature, agree, as_table, failure_to_run, no_function_of_a_point, output_arrays
 from ._messages import Array
 from ._recorder import Recorder, Recording
-from ._torch_tracer import Tracer, to_numpy
+from ._torch_tracer import ExportWatcher, Tracer, to_numpy
 
 #: Enough to hide the cost of a call, and few enough for the memory of fourth derivatives.
 _POINTS_PER_BATCH = 4096
@@ -85,11 +85,13 @@ class TorchModel:
 
     def __init__(self, signature: Signature, module: Any, probes: Array) -> None:
         self._signature, self._module = signature, module
+        if module is not None and any(map(torch.nn.parameter.is_lazy, module.parameters())):
+            raise InputError(f"{signature.name} has lazy layers that have no weights yet. Call it once first.")
         errors = []
         for self._device, self._dtype, self._requires_grad in _ways_to_call(module):  # noqa: B020
             try:
                 with _as_in_inference(self._device, module):
-                    outputs = self._call(self._inputs(probes, self._requires_grad))
+                    outputs = self._call_unless_random(probes)
                 break
             except InputError:
                 raise
@@ -114,6 +116,16 @@ class TorchModel:
             raise InputError(f"{self._signature.name} returns no tensor. Write it in PyTorch to its end.")
         return outputs
 
+    def _call_unless_random(self, points: Array) -> list[Any]:
+        """All later calls start from the same random state, and so could not tell."""
+        state = torch.get_rng_state()
+        outputs = self._call(self._inputs(points, self._requires_grad))
+        if self._device.type != "cpu" or not torch.equal(state, torch.get_rng_state()):
+            again = self._call(self._inputs(points, self._requires_grad))
+            if not agree(*(as_table([to_numpy(output) for output in it]) for it in (outputs, again)), SINGLE_PRECISION):
+                raise no_function_of_a_point(self._signature.name)
+        return outputs
+
     def rounded(self, points: Array) -> Array:
         return to_numpy(torch.tensor(points, dtype=self._dtype, device="cpu"))
 
@@ -128,9 +140,10 @@ class TorchModel:
             inputs = self._inputs(points, self._requires_grad)
             for tensor, columns in zip(inputs, self._signature.columns, strict=True):
                 tracer.write(tensor, recorder.input.ids[:, columns])
-            with tracer:
+            with ExportWatcher(tracer), tracer:
                 outputs = self._call(inputs)
         if tracer.failure is not None:
+            self.epsilon = max(self.epsilon, recorder.epsilon)
             raise tracer.failure
         return recorder.finish([tracer.read(output) for output in outputs])
 

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from . import _torch_operations as operations
@@ -54,6 +55,7 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
         #: The first reason why there is no graph. It is not raised within the model, which might catch it.
         self.failure: NotCopyable | None = None
         self._recorder = recorder
+        self._is_at_work = False
         #: For each block of memory: the ids of its numbers, and a tensor that keeps its address from being used again.
         self._ids: dict[int, Ids] = {}
         self._keepers: dict[int, Any] = {}
@@ -92,8 +94,19 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
             ids[is_constant] = self._recorder.symbols_of(to_numpy(tensor)[is_constant]).ids
         return Symbols(self._recorder, ids)
 
+    def note_export(self, tensor: Any) -> None:
+        """What comes back from outside would pass for a constant."""
+        if self.failure is None and not self._is_at_work and self._is_followed(tensor):
+            self.failure = NotCopyable("it takes numbers out of PyTorch, as to NumPy")
+
     def __torch_dispatch__(self, function: Any, types: Any, arguments: Any = (), keywords: Any = None) -> Any:
-        keywords = keywords or {}
+        self._is_at_work = True
+        try:
+            return self._run(function, arguments, keywords or {})
+        finally:
+            self._is_at_work = False
+
+    def _run(self, function: Any, arguments: Any, keywords: Any) -> Any:
         name = function._schema.name.removeprefix("aten::").removesuffix("_")
         if "empty" in name:
             # What the memory held before might be NaN, and must not become a weight.
@@ -158,9 +171,23 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
         if len(operands) != len(tensors):
             raise operations.refusal(name)
         for tensor, operand in zip(tensors, operands, strict=True):
-            if name in ("_to_copy", "copy") or tensor.is_complex():
+            # The sum of two masks is their union.
+            if name in ("_to_copy", "copy") or tensor.is_complex() or (name == "add" and tensor.dtype == torch.bool):
                 operand = converted(self._recorder, operand, operations.kind_of(tensor.dtype))
             self.write(tensor, self._recorder.symbols_of(operand).ids)
+
+
+class ExportWatcher(TorchFunctionMode):  # type: ignore[misc]
+    """Sees the methods that hand out a tensor's numbers, and dispatch no operation."""
+
+    def __init__(self, tracer: Tracer) -> None:
+        super().__init__()
+        self._tracer = tracer
+
+    def __torch_function__(self, function: Any, types: Any, arguments: Any = (), keywords: Any = None) -> Any:
+        if getattr(function, "__name__", "") in ("numpy", "tolist", "__array__", "__dlpack__", "data_ptr"):
+            self._tracer.note_export(arguments[0])
+        return function(*arguments, **(keywords or {}))
 
 
 def _is_view(function: Any) -> bool:

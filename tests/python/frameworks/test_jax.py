@@ -36,6 +36,7 @@ FUNCTIONS = {
     "jit": jax.jit(lambda x: net(x)[:, 1:] * jnp.prod(x * (1 - x), axis=1, keepdims=True)),
     "vmap": jax.vmap(lambda p: LAYERS[1][0][:, 0] @ jnp.sin(LAYERS[0][0].T @ p) + p[0] ** 2.5),
     "grad": jax.vmap(lambda p: jax.grad(lambda q: net(q)[0])(p)[1]),
+    "grad of softplus": jax.vmap(lambda p: jax.grad(lambda q: net(q, jax.nn.softplus)[0])(p)[1]),
     "set": lambda x: net(x.at[:, 0].set(2 * x[:, 1]))[:, jnp.array([1])],
     "stack": lambda x: net(jnp.stack(jnp.split(x, 2, axis=1)[::-1], axis=1)[..., 0]).sum(1),
     "where": lambda x: jnp.where((x[:, 0] < 0.5) | (x[:, 1] > 2), jnp.clip(x[:, 1], 0.2, 0.7), jnp.round(3 * x[:, 0])),
@@ -56,6 +57,14 @@ def test_new_parameters_are_seen(square):
     for size[0] in jnp.array([0.1, 0.2]):
         for model in (closure, pinncheck.jax(lambda factor, x: (1 + factor) * mode(x), size[0])):
             assert_covers(square.verify(model, norms="l2")["errors"]["u"]["l2"], float(size[0]) / 2)
+
+
+def test_another_function_called_softplus(square):
+    @jax.jit
+    def softplus(x):
+        return x**2
+
+    assert_copied(square, lambda x: softplus(x[:, 0]))
 
 
 def test_a_proof_with_softplus():

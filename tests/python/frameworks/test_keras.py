@@ -52,7 +52,7 @@ def test_the_callback_stops_a_fit(square):
     keras.utils.set_random_seed(0)
     model = keras.Sequential([keras.Input((2,)), layers.Rescaling(4, -2), layers.Dense(20, "tanh"), layers.Dense(1)])
     model.compile(keras.optimizers.Adam(0.02), "mse")
-    points = square.sample(256)
+    points = square.sample(256, seed=0)
     monitor = pinncheck.Monitor(square, every=20, until=0.3)
     values = np.prod(np.sin(PI * points), axis=1)
     model.fit(points, values, batch_size=32, epochs=200, verbose=0, callbacks=[monitor.keras_callback()])
