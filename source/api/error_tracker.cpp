@@ -4,8 +4,6 @@
 #include "enclosure/continuity.h"
 #include "support/containers.h"
 
-#include <pinncheck/errors.h>
-
 namespace pinncheck::api {
 namespace {
 
@@ -83,16 +81,6 @@ Verification of_fields(Verification verification) {
 }
 
 } // namespace
-
-void refine_if_solvable(Reference& reference, const std::vector<Network>& networks,
-                        const std::vector<Norm>& norms) {
-  try {
-    reference.refine_for(networks, norms);
-  } catch (const ComputationError&) {
-    if (!reference.data().verifier.failure())
-      throw;
-  }
-}
 
 ErrorTracker::ErrorTracker(std::shared_ptr<Reference> reference, std::vector<Norm> norms)
     : reference_(std::move(reference)), norms_(std::move(norms)) {}

@@ -48,9 +48,4 @@ private:
   std::optional<Kept> kept_;
 };
 
-/// Collective. `Reference::refine_for`, but if there is no solution it leaves the reason to the
-/// verifications: their residuals are still worth having.
-void refine_if_solvable(Reference& reference, const std::vector<Network>& networks,
-                        const std::vector<Norm>& norms = {});
-
 } // namespace pinncheck::api

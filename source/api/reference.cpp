@@ -39,6 +39,16 @@ Expr read_window(const forms::Formulation& formulation, const std::string& text)
   return window;
 }
 
+void refine_if_solvable(Reference& reference, const std::vector<Network>& networks,
+                        const std::vector<Norm>& norms) {
+  try {
+    reference.refine_for(networks, norms);
+  } catch (const ComputationError&) {
+    if (!reference.data().verifier.failure())
+      throw;
+  }
+}
+
 } // namespace pinncheck::api
 
 namespace pinncheck {

@@ -41,4 +41,9 @@ namespace pinncheck::api {
 /// InputError unless it is a scalar in the coordinates that holds somewhere.
 Expr read_window(const forms::Formulation& formulation, const std::string& text);
 
+/// Collective. `Reference::refine_for`, but if there is no solution it leaves the reason to the
+/// verifications: their residuals are still worth having.
+void refine_if_solvable(Reference& reference, const std::vector<Network>& networks,
+                        const std::vector<Norm>& norms = {});
+
 } // namespace pinncheck::api

@@ -1,4 +1,3 @@
-#include "api/error_tracker.h"
 #include "api/option_checks.h"
 #include "api/reference_data.h"
 #include "commands/fit.h"

@@ -282,7 +282,6 @@ void follow_ridges(const mesh::CoarseMesh& coarse_mesh, const std::vector<Piece>
 
 std::vector<Peak> maximize(const mesh::CoarseMesh& coarse_mesh, const std::vector<Piece>& pieces,
                            const Integrand& integrand, int n_rows, const std::vector<Point>& kinks) {
-
   std::vector<std::vector<LocalSearch>> searches(n_rows, std::vector<LocalSearch>(pieces.size()));
   const PointsInCells kinks_in_cells(coarse_mesh, kinks);
   std::vector<Peak> peaks;
