@@ -118,7 +118,10 @@ BOOST_AUTO_TEST_CASE(a_wrong_request_is_refused_and_the_next_is_answered) {
       {R"("request": "release", "folder": "/no/such/folder")", "cannot work in this folder"},
       {R"("request": "command", "arguments": ["serve"])", "--help"},
       {R"("request": "network", "as": 1, "evaluated": {"inputs": 0, "outputs": 1, "epsilon": 0})",
-       "inputs 0"}};
+       "inputs 0"},
+      {R"("request": "network", "as": 1, "evaluated": {"inputs": 1, "outputs": 1, "epsilon": 0, )"
+       R"("lost": {"sizes": [1], "lengths": []}})",
+       "'lost' does not fit"}};
   std::string input;
   for (int k = 0; k < count(cases); ++k)
     input += fmt::format("{{\"id\": {}, {}}}\n", k + 1, cases[k].first);

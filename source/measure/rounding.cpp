@@ -85,7 +85,9 @@ std::vector<double> rounding_in(const mesh::CoarseMesh& coarse_mesh, const probl
     rows.push_back(substitute(expanded(expression), [](const Symbol& symbol) {
       return symbol.kind == Symbol::Kind::normal ? Expr(1.0) : Expr(symbol);
     }));
-  const problem::Formula formula(ansatz, rows);
+  problem::Ansatz noisy = ansatz;
+  noisy.graph = std::make_shared<const network::Graph>(network::with_lost_part_as_noise(*ansatz.graph));
+  const problem::Formula formula(noisy, rows);
   // The parameters of an ansatz are means, which shift its values and leave their rounding.
   const std::vector<double> means(ansatz.components.size());
   const std::vector<mesh::MappedPoints> lines = short_lines(coarse_mesh, span);

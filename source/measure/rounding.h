@@ -1,7 +1,7 @@
 #pragma once
 
 // The rounding in a network that its framework evaluates, often in single precision. Our own evaluator's is
-// negligible, and counts as zero here.
+// negligible, and counts as zero here. What a cut gradient may have lost counts as rounding too.
 
 #include "measure/seminorms.h"
 

@@ -12,7 +12,10 @@
 #include "support/containers.h"
 #include "support/interleaving.h"
 
+#include <boost/container_hash/hash.hpp>
+
 #include <exception>
+#include <random>
 
 namespace pinncheck::network {
 namespace {
@@ -118,7 +121,37 @@ std::vector<Power> nonzero_powers(int n_inputs, const DerivativeSet& channels,
   return powers;
 }
 
+/// The signs depend on the point alone, and not on the batch that it comes in.
+void add_noise(const LostPart& lost, const std::vector<Partial>& partials, const Table& points,
+               Table& values) {
+  for (int q = 0; q < points.points(); ++q) {
+    std::size_t seed = 0;
+    for (int input = 0; input < points.rows(); ++input)
+      boost::hash_combine(seed, points[input][q]);
+    std::mt19937_64 random(seed);
+    for (int row = 0; row < values.rows(); ++row) {
+      const Partial& partial = partials[row % count(partials)];
+      double size = partial.empty() ? 0 : lost.sizes[row / count(partials)];
+      for (const int input : partial)
+        size /= lost.lengths[input];
+      values[row][q] += random() % 2 == 0 ? size : -size;
+    }
+  }
+}
+
 } // namespace
+
+Graph with_lost_part_as_noise(const Graph& graph) {
+  if (graph.external->lost.sizes.empty())
+    return graph;
+  ExternalFunction noisy = *graph.external;
+  noisy.evaluate = [plain = graph.external](const std::vector<Partial>& partials, const Table& points) {
+    Table values = plain->evaluate(partials, points);
+    add_noise(plain->lost, partials, points, values);
+    return values;
+  };
+  return external_graph(graph.inputs(), graph.outputs(), std::move(noisy));
+}
 
 Graph external_graph(int n_inputs, int n_outputs, ExternalFunction function) {
   return {.steps = {{.width = n_inputs}, {.width = n_outputs}},

@@ -95,10 +95,12 @@ void check_parts_are_used(const network::Network& network, const ProblemFile& fi
 void check_scalars_are_set(const ProblemFile& file, const network::Network& network) {
   for (const NamedText& scalar : file.network.scalars)
     if (network.scalars.contains(scalar.source.text) && !file.overridden.contains(scalar.name))
-      fail_in(scalar.source,
-              fmt::format("the problem does not have this learned value yet. Give {0} the value {1}, with "
-                          "--set or Problem::with.",
-                          scalar.name, network.scalars.at(scalar.source.text)));
+      fail_in(
+          scalar.source,
+          fmt::format(
+              "the problem does not have this learned value yet. Give {0} the value {1}, or "
+              "the true one: with --set, with set= for a Reference in Python, or with Problem::with in C++.",
+              scalar.name, network.scalars.at(scalar.source.text)));
 }
 
 Exprs read_output(Scope& scope, const NamedText& entry, const std::vector<int>& shape) {

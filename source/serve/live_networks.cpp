@@ -50,6 +50,18 @@ onnx::TensorProto& add_tensor(const std::string& name, const std::vector<int>& s
   return tensor;
 }
 
+network::LostPart lost_part(const Json& description, int n_inputs, int n_outputs) {
+  if (!description.contains("lost"))
+    return {};
+  network::LostPart lost{.sizes = description["lost"].at("sizes").get<std::vector<double>>(),
+                         .lengths = description["lost"].at("lengths").get<std::vector<double>>()};
+  if (count(lost.sizes) != n_outputs || count(lost.lengths) != n_inputs ||
+      std::ranges::min(lost.lengths) <= 0)
+    throw InputError("'lost' does not fit the network. Give a size for each output, and a positive length "
+                     "for each input.");
+  return lost;
+}
+
 } // namespace
 
 ListedGraph listed_graph(const Json& request) {
@@ -117,7 +129,8 @@ network::Graph evaluated_graph(const Json& description, long long handle, Connec
       n_inputs, n_outputs,
       {.evaluate = evaluate,
        .epsilon = api::in_range("epsilon", description.at("epsilon").get<double>(), 0.0, 1.0),
-       .reason = description.value("reason", "its graph was not sent")});
+       .reason = description.value("reason", "its graph was not sent"),
+       .lost = lost_part(description, n_inputs, n_outputs)});
 }
 
 } // namespace pinncheck::serve

@@ -137,6 +137,65 @@ def test_a_detour_is_no_constant_though_no_probe_shows_it(export):
         pinncheck.certify(SQUARE, pinncheck.torch(model))
 
 
+def without_grad(x):
+    with torch.no_grad():
+        return torch.sin(x[:, :1])
+
+
+class SineWithoutSlope(torch.autograd.Function):
+    forward = staticmethod(lambda _, x: torch.sin(x))
+    backward = staticmethod(lambda _, adjoint: 0 * adjoint)
+
+
+CUT_SINES = {
+    "numpy": through_numpy,
+    "detach": lambda x: torch.sin(x[:, :1]).detach(),
+    "data": lambda x: torch.sin(x.data[:, :1]),
+    "no_grad": without_grad,
+    "function": lambda x: SineWithoutSlope.apply(x[:, :1]),
+}
+
+
+@pytest.mark.parametrize(
+    "cut, size, offset",
+    [*((cut, 1e-3, 0) for cut in CUT_SINES), ("numpy", 1e-4, 0), ("numpy", 1e-5, 0), ("numpy", 0.1, 300)],
+)
+def test_a_cut_that_single_precision_hides_is_in_the_uncertainty(cut, size, offset):
+    """The error is size * sin(x), of which the framework's derivatives hold nothing."""
+
+    def model(points):
+        x = points.float()
+        return offset + mode(x) + size * CUT_SINES[cut](x) + 0 * log_by_gamma(x[:, :1])
+
+    problem = SQUARE | {"boundary": [{"on": "all", "conditions": [f"u = {offset}"]}]}
+    result = pinncheck.Reference(problem).verify(pinncheck.torch(model), norms=["h1_semi", "h2"])
+    of_cosine, of_sine = 1 / 2 + math.sin(2) / 4, 1 / 2 - math.sin(2) / 4
+    for norm, square in {"h1_semi": of_cosine, "h2": of_cosine + 2 * of_sine}.items():
+        error = result["errors"]["u"][norm]
+        assert abs(error["value"] - size * math.sqrt(square)) <= error["uncertainty"]
+    assert "may lack a part" in str(result)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_a_harmless_detour_costs_little(square, dtype):
+    def model(points):
+        x = points.to(dtype)
+        is_right = torch.from_numpy(x.detach().numpy()[:, :1] > 0.5)
+        return mode(x) + 0.1 * torch.where(is_right, (x[:, :1] - 0.5) ** 2, 0)
+
+    error = square.verify(pinncheck.torch(model), norms="h1_semi")["errors"]["u"]["h1_semi"]
+    assert_covers(error, 0.1 / math.sqrt(6))
+    assert error["uncertainty"] <= 0.01 * error["value"]
+
+
+def test_constants_shaped_like_the_input_are_no_cut(square):
+    def model(x):
+        return mode(x * torch.ones_like(x) + x.new_zeros(2)) + torch.tensor(0.01).type_as(x) * log_by_gamma(x[:, :1])
+
+    result = square.verify(pinncheck.torch(model), norms="l2")
+    assert is_evaluated(result) and "may lack a part" not in str(result)
+
+
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
 def test_many_kinks_are_no_wrong_derivative(square, dtype):
     net = perceptron(2, 64, 64, 64, 1, activation=torch.nn.ReLU).to(dtype)
@@ -167,6 +226,9 @@ REFUSED = {
         lambda x: mode(x) / len(x),
         lambda x: mode(x) * (1 + 0.1 * torch.randn(1)),
         lambda x: torch.dropout(mode(x), 0.5, True),
+        lambda x: torch.dropout(mode(x), 1e-6, True),
+        lambda x: mode(x) * (2 if torch.rand(1).item() < 1e-6 else 1),
+        lambda x: mode(x) * (1 + 1e-9 * np.random.default_rng().normal()),
     ],
     "cannot be evaluated with its derivatives": [lambda x: torch.from_numpy(np.sin(x.numpy()[:, :1]))],
     "returns the shape": [lambda x: x[0] * x[1], lambda x: x.sum(), lambda x: x[:, 0] * x[:, 1:]],
@@ -183,6 +245,17 @@ def test_what_is_refused(square, message, function):
     with pytest.raises(pinncheck.InputError, match=message):
         square.verify(pinncheck.torch(function), norms="h1")
     assert square([[0.5, 0.5]])[0, 0] == pytest.approx(1, abs=1e-4)
+
+
+def test_draws_that_leave_the_values_alone(square):
+    def seeded(x):
+        torch.manual_seed(0)
+        return mode(x) * (1 + torch.rand(1, dtype=torch.float64))
+
+    torch.manual_seed(0)
+    drawn = torch.rand(1, dtype=torch.float64).item()
+    for model, truth in [(seeded, drawn / 2), (lambda x: 1.1 * mode(x + 0 * torch.randn(2)), 0.05)]:
+        assert_covers(square.verify(pinncheck.torch(model), norms="l2")["errors"]["u"]["l2"], truth)
 
 
 def test_no_pictures_of_a_model_that_has_changed(square, tmp_path):

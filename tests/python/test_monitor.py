@@ -110,12 +110,17 @@ def test_a_maximum_is_measured_in_full(square):
         assert_covers(result["errors"]["u"]["c0"], size)
 
 
-def test_a_diverged_model_is_refused(square):
-    monitor = pinncheck.Monitor(square, every=1)
-    monitor(Perturbed(0.1))
+def test_a_diverged_model_has_a_row_without_figures(square, tmp_path):
+    monitor = pinncheck.Monitor(square, every=1, until=1e-3)
     with pytest.raises(pinncheck.InputError, match="NaN"):
-        monitor(Perturbed(math.nan))
+        monitor(Perturbed(math.nan), step=0)
+    monitor(Perturbed(0.1))
+    row = monitor(Perturbed(math.nan), loss=math.nan)
+    assert row["errors"]["u"]["l2"]["value"] is None and not monitor.reached
+    assert "At step 2 the model gives NaN" in str(monitor.history)
     assert_covers(monitor(Perturbed(0.1))["errors"]["u"]["l2"], 0.05)
+    assert np.isnan(monitor.history.table()["u.l2.value"]).tolist() == [False, True, False]
+    monitor.plot(tmp_path / "errors.png")
 
 
 def test_steps_losses_table_and_plot(square, tmp_path):

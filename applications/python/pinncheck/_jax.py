@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -47,16 +48,25 @@ class JaxModel:
     def values(self, points: Array) -> Array:
         return as_table(self._call(jnp.asarray(points, self._dtype)))
 
+    def _trace(self, points: Array) -> Any:
+        # JAX keeps its traces by the function, so each needs a new one.
+        return jax.make_jaxpr(lambda x: self._call(x))(jnp.asarray(points, self._dtype))
+
     def record(self, points: Array) -> Recording:
         try:
-            # JAX keeps its traces by the function, so each needs a new one.
-            traced = jax.make_jaxpr(lambda x: self._call(x))(jnp.asarray(points, self._dtype))
+            traced = self._trace(points)
         except Exception as error:
             self._can_be_compiled = False
             raise NotCopyable(f"JAX cannot trace it ({type(error).__name__})") from None
         recorder = Recorder(points.shape)
         recorder.note_precision(self.epsilon)
         return recorder.finish(run_jaxpr(recorder, traced, [recorder.input]))
+
+    def gradient_cut(self, points: Array) -> str | None:
+        if not self._can_be_compiled:
+            return "JAX cannot trace it"
+        found = re.search(r"stop_gradient|custom_jvp|custom_vjp", str(self._trace(points)))
+        return None if found is None else f"it uses {found[0]}"
 
     def _derivative(self, partial: Sequence[int]) -> Callable[[Any], Any]:
         """Each row depends on its own point alone, so one tangent for all rows gives each row's derivative."""

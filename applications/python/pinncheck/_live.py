@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -51,6 +52,9 @@ class LiveModel(Protocol):
 
     def record(self, points: Array) -> Recording:
         """Raises NotCopyable if there is no graph for it."""
+
+    def gradient_cut(self, points: Array) -> str | None:
+        """Why its derivatives may not be those of its values, as a clause. None if the chain rule gives all."""
 
 
 def required_arguments(function: Callable[..., Any]) -> list[str]:
@@ -121,8 +125,13 @@ def no_function_of_a_point(name: str) -> InputError:
     )
 
 
+def describe(error: Exception) -> str:
+    """Keras styles its messages for a terminal."""
+    return re.sub(r"\x1b\[[0-9;]*m", "", f"{type(error).__name__}: {error}")
+
+
 def failure_to_run(name: str, probes: Array, error: Exception) -> InputError:
     return InputError(
-        f"{name} fails on {len(probes)} points with {probes.shape[1]} inputs each: {type(error).__name__}: {error}\n"
+        f"{name} fails on {len(probes)} points with {probes.shape[1]} inputs each: {describe(error)}\n"
         "It gets the coordinates and then t, unless the problem lists other inputs under [network]."
     )

@@ -82,8 +82,19 @@ class Monitor:
             return None
 
         figures = {"step": step, "loss": _number_of(loss)}
+        try:
+            result = self._track(model, figures)
+        except InputError as error:
+            # At the first call, a wrong input or transform is the likelier cause.
+            if not self.history or "gives NaN or infinity" not in str(error):
+                raise
+            result = _without_figures(self.history[-1], figures)
+        self.history.append(result)
+        return result
+
+    def _track(self, model: Any, figures: dict[str, Any]) -> Result:
         with self.reference._turn() as opened:
-            network = send(opened.child, opened.posed, model)
+            network = send(opened.child, opened.posed, model, is_known=bool(self.history))
             header = {
                 "request": "track",
                 "monitor": self._open(opened).number,
@@ -92,7 +103,6 @@ class Monitor:
             }
             reply = opened.child.request(header | dict(opened.common), evaluators=evaluators_of(network))
         result = result_of(reply, opened.posed.source, None, **figures)
-        self.history.append(result)
         self.reached = self.reached or reply.header["reached"]
         return result
 
@@ -111,6 +121,15 @@ class Monitor:
     def keras_callback(self) -> Any:
         """For `model.fit(callbacks=[...])`."""
         return _callbacks.for_keras(self)
+
+
+def _without_figures(last: Result, figures: dict[str, Any]) -> Result:
+    """The row of a model that has diverged. The training may recover, and is not the monitor's to end."""
+    errors = {
+        field: {norm: dict.fromkeys(error) for norm, error in norms.items()} for field, norms in last["errors"].items()
+    }
+    note = f"At step {figures['step']} the model gives NaN or infinity, so it has no error: the training has diverged."
+    return Result({"errors": errors, "sample_points": None, "warnings": [note], **figures}, "The error is not known.")
 
 
 def _number_of(loss: Any) -> float | None:

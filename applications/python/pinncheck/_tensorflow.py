@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -23,23 +24,30 @@ class TensorFlowModel:
 
     def __init__(self, signature: Signature, dtypes: Sequence[str], probes: Array) -> None:
         self._signature = signature
-        for dtype in dtypes:
+        errors = []
+        # tf.gradients, which DeepXDE differentiates with, runs only in compiled code.
+        for is_compiled, dtype in itertools.product([False, True], dtypes):
             self._dtype = tf.as_dtype(dtype)
+            self._function = signature.function
+            if is_compiled:
+                self._function = tf.function(signature.function, autograph=False, reduce_retracing=True)
             try:
                 outputs = self._call(tf.constant(probes, self._dtype))
                 break
             except InputError:
                 raise
             except Exception as error:
-                if dtype == dtypes[-1]:
-                    raise failure_to_run(signature.name, probes, error) from error
+                errors.append(error)
+        else:
+            telling = errors[len(dtypes) - 1]
+            raise failure_to_run(signature.name, probes, telling) from telling
         floats = [self._dtype, *(output.dtype for output in outputs if output.dtype.is_floating)]
         self.epsilon = max(float(tf.experimental.numpy.finfo(it.as_numpy_dtype).eps) for it in floats)
 
     def _call(self, points: Any) -> list[Any]:
         columns = self._signature.columns
         inputs = [points] if len(columns) == 1 else [points[:, some] for some in columns]
-        return output_arrays(self._signature.name, self._signature.function(*inputs), len(points))
+        return output_arrays(self._signature.name, self._function(*inputs), len(points))
 
     def rounded(self, points: Array) -> Array:
         return points.astype(self._dtype.as_numpy_dtype).astype(np.float64)
@@ -51,6 +59,9 @@ class TensorFlowModel:
         recorder = Recorder(points.shape)
         recorder.note_precision(self.epsilon)
         return recorder.finish(trace(recorder, self._call, tf.constant(points, self._dtype)))
+
+    def gradient_cut(self, points: Array) -> str | None:
+        return "TensorFlow does not show where a gradient is cut"
 
     def _derivative(self, x: Any, partial: Sequence[int]) -> Any:
         """Each row depends on its own point alone, so the gradient of a column's sum holds each row's gradient."""

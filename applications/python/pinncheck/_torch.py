@@ -12,10 +12,11 @@ import numpy as np
 import torch
 
 from ._errors import InputError
-from ._live import SINGLE_PRECISION, Signature, agree, as_table, failure_to_run, no_function_of_a_point, output_arrays
+from ._live import Signature, as_table, failure_to_run, no_function_of_a_point, output_arrays
 from ._messages import Array
 from ._recorder import Recorder, Recording
 from ._torch_tracer import ExportWatcher, Tracer, to_numpy
+from ._torch_watchers import CutWatcher, RiggedDraws, random_state
 
 #: Enough to hide the cost of a call, and few enough for the memory of fourth derivatives.
 _POINTS_PER_BATCH = 4096
@@ -118,13 +119,25 @@ class TorchModel:
 
     def _call_unless_random(self, points: Array) -> list[Any]:
         """All later calls start from the same random state, and so could not tell."""
-        state = torch.get_rng_state()
+        before = random_state(self._device)
         outputs = self._call(self._inputs(points, self._requires_grad))
-        if self._device.type != "cpu" or not torch.equal(state, torch.get_rng_state()):
-            again = self._call(self._inputs(points, self._requires_grad))
-            if not agree(*(as_table([to_numpy(output) for output in it]) for it in (outputs, again)), SINGLE_PRECISION):
-                raise no_function_of_a_point(self._signature.name)
+        after = random_state(self._device)
+        if torch.equal(before, after):
+            return outputs
+        # A model that sets a seed, or keeps what it has drawn once, ends in the same state again.
+        self._call(self._inputs(points, self._requires_grad))
+        if not torch.equal(after, random_state(self._device)) and self._uses_its_draws(points):
+            raise no_function_of_a_point(self._signature.name)
         return outputs
+
+    def _uses_its_draws(self, points: Array) -> bool:
+        """Two honest draws would mostly miss a rare event, such as a slight dropout."""
+        tables = []
+        for value in (0, 1):
+            with RiggedDraws(self._device, value):
+                outputs = self._call(self._inputs(points, self._requires_grad))
+            tables.append(as_table([to_numpy(output) for output in outputs]))
+        return not np.array_equal(tables[0], tables[1], equal_nan=True)
 
     def rounded(self, points: Array) -> Array:
         return to_numpy(torch.tensor(points, dtype=self._dtype, device="cpu"))
@@ -146,6 +159,18 @@ class TorchModel:
             self.epsilon = max(self.epsilon, recorder.epsilon)
             raise tracer.failure
         return recorder.finish([tracer.read(output) for output in outputs])
+
+    def gradient_cut(self, points: Array) -> str | None:
+        parts = [self._signature.function] if self._module is None else self._module.modules()
+        if any(isinstance(part, torch.jit.ScriptModule | torch.jit.ScriptFunction) for part in parts):
+            return "TorchScript does not show where a gradient is cut"
+        with _as_in_inference(self._device, self._module):
+            inputs = self._inputs(points, requires_grad=True)
+            watcher = CutWatcher(inputs)
+            # If it cannot run in this way, the check of its derivatives says so.
+            with contextlib.suppress(RuntimeError), watcher:
+                self._call(inputs)
+        return watcher.cut
 
     def derivatives(self, points: Array, partials: Sequence[Sequence[int]]) -> Array:
         with _as_in_inference(self._device, self._module):

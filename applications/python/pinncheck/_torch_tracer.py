@@ -27,15 +27,15 @@ def to_numpy(tensor: Any) -> Array:
     return np.array(tensor.detach().cpu().to(torch.float64).numpy())
 
 
-def _among(arguments: Any, kind: type) -> list[Any]:
+def among(arguments: Any, kind: type) -> list[Any]:
     """An argument of an operation may be a list."""
     if isinstance(arguments, list | tuple):
-        return [found for argument in arguments for found in _among(argument, kind)]
+        return [found for argument in arguments for found in among(argument, kind)]
     return [arguments] if isinstance(arguments, kind) else []
 
 
-def _tensors_in(arguments: Any) -> list[Any]:
-    return _among(arguments, torch.Tensor)
+def tensors_in(arguments: Any) -> list[Any]:
+    return among(arguments, torch.Tensor)
 
 
 def _replaced(arguments: Any, replace: Callable[[Any], Any]) -> Any:
@@ -111,7 +111,7 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
         if "empty" in name:
             # What the memory held before might be NaN, and must not become a weight.
             return function(*arguments, **keywords).zero_()
-        if self.failure is not None or not any(map(self._is_followed, _tensors_in([*arguments, *keywords.values()]))):
+        if self.failure is not None or not any(map(self._is_followed, tensors_in([*arguments, *keywords.values()]))):
             return function(*arguments, **keywords)
         if name in operations.LEAVE_THE_NUMBERS or _is_view(function):
             return function(*arguments, **keywords)
@@ -135,11 +135,11 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
             return self._move(name, function, arguments, keywords)
         operands = _replaced(arguments, self.read)
         options = {key: _replaced(value, self.read) for key, value in keywords.items() if key != "out"}
-        if not _among([*operands, *options.values()], Symbols):
+        if not among([*operands, *options.values()], Symbols):
             return None
         if name not in operations.FORMULAS:
             raise operations.refusal(name)
-        if name.startswith("bitwise") and any(tensor.dtype != torch.bool for tensor in _tensors_in(arguments)):
+        if name.startswith("bitwise") and any(tensor.dtype != torch.bool for tensor in tensors_in(arguments)):
             raise operations.refusal(name)
         try:
             return operations.FORMULAS[name](self._recorder, *operands, **options)
@@ -153,7 +153,7 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
             return torch.tensor(self._recorder.symbols_of(self.read(tensor)).ids, device=tensor.device)
 
         moved = operations.MOVED_ARGUMENTS[name]
-        indices = _tensors_in([argument for k, argument in enumerate(arguments) if k not in moved])
+        indices = tensors_in([argument for k, argument in enumerate(arguments) if k not in moved])
         if any(isinstance(self.read(index), Symbols) for index in indices):
             raise NotCopyable("it indexes by a mask or a number that depends on the point (torch.where does not)")
         on_ids = [_replaced(argument, ids_of) if k in moved else argument for k, argument in enumerate(arguments)]
@@ -162,7 +162,7 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
         return Symbols(self._recorder, function(*on_ids, **keywords).cpu().numpy())
 
     def _store(self, name: str, result: Any, found: Any) -> None:
-        tensors = _tensors_in(result)
+        tensors = tensors_in(result)
         if found is None:
             for tensor in filter(self._is_followed, tensors):
                 self.write(tensor, _CONSTANT)

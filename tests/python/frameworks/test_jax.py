@@ -87,6 +87,15 @@ def test_a_function_that_jax_evaluates(x64):
     assert result["residual"]["l2"] == pytest.approx(0.01 * math.sqrt(7 / 24), rel=0.01)
 
 
+def test_a_stopped_gradient_is_in_the_uncertainty(square):
+    def model(x):
+        return mode(x) + 1e-4 * jax.lax.stop_gradient(jax.lax.lgamma(x[:, 0] + 2) - jax.lax.lgamma(x[:, 0] + 1))
+
+    result = square.verify(pinncheck.jax(model), norms="h1_semi")
+    error = result["errors"]["u"]["h1_semi"]
+    assert "stop_gradient" in str(result) and abs(error["value"] - 1e-4 * math.sqrt(0.5)) <= error["uncertainty"]
+
+
 def test_a_function_of_one_point_is_refused(square):
     with pytest.raises(pinncheck.InputError, match="vmap"):
         square.verify(pinncheck.jax(lambda p: p[0] * p[1]))

@@ -3,7 +3,7 @@
 import keras
 import numpy as np
 import pytest
-from cases import PI, assert_copied_and_right, is_evaluated, l2_error_on_square
+from cases import PI, assert_copied_and_right, assert_covers, is_evaluated, l2_error_on_square
 from keras import layers, ops
 
 import pinncheck
@@ -46,6 +46,19 @@ def test_a_model_that_its_backend_evaluates(square):
     truth = l2_error_on_square(predictor(model))
     result = square.verify(model)
     assert is_evaluated(result) and result["errors"]["u"]["l2"]["value"] == pytest.approx(truth, rel=2e-3)
+
+
+@pytest.mark.skipif(keras.backend.backend() != "tensorflow", reason="it is written in TensorFlow")
+def test_a_function_that_runs_only_compiled(square):
+    import tensorflow as tf
+
+    def model(x):
+        stream_function = 1.1 * tf.sin(PI * x[:, 0]) * tf.cos(PI * x[:, 1]) / PI
+        return -tf.gradients(stream_function, x)[0][:, 1]
+
+    errors = square.verify(pinncheck.tensorflow(model), norms=["l2", "h1_semi"])["errors"]["u"]
+    assert_covers(errors["l2"], 0.05)
+    assert_covers(errors["h1_semi"], 0.1 * PI / np.sqrt(2))
 
 
 def test_the_callback_stops_a_fit(square):
