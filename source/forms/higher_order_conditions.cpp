@@ -14,7 +14,7 @@ namespace {
 
 /// A normal derivative whose coefficient is this small beside the others of its order is not given. A mesh's
 /// normals are seldom more accurate.
-constexpr double tolerance = 1e-7;
+constexpr double order_tolerance = 1e-7;
 
 double value_at(Expr expression, const mesh::MappedPoints& point) {
   return problem::evaluate(Tape({problem::at_generic_state(expression)}), point)[0][0];
@@ -32,7 +32,7 @@ std::optional<int> normal_order(Expr residual, int component, const mesh::Mapped
     if (size == 0)
       continue;
     const Expr across = by_directional_derivative(residual, component, order, normal_vector(point.dim));
-    return std::abs(value_at(across, point)) > tolerance * size ? std::optional(order) : std::nullopt;
+    return std::abs(value_at(across, point)) > order_tolerance * size ? std::optional(order) : std::nullopt;
   }
   return std::nullopt;
 }

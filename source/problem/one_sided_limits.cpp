@@ -68,7 +68,7 @@ double limit_of(const Profile& profile, double shallow_value) {
 
 /// The thickness of the coarse cell across the face, at point q. Collocation points that were gathered from
 /// several cells carry no Jacobian, and use their cell size.
-double thickness(const mesh::MappedPoints& points, int q) {
+double coarse_thickness(const mesh::MappedPoints& points, int q) {
   if (points.inverse_jacobian.rows() == 0)
     return points.longest_edge;
   return 1 / length(points.coordinate_gradient(points.on.face->axis(), q));
@@ -77,7 +77,7 @@ double thickness(const mesh::MappedPoints& points, int q) {
 /// Only `x` moves. Comparisons are still decided where they were, so that a condition keeps its branch.
 mesh::MappedPoints moved_inward(mesh::MappedPoints points, double depth) {
   for (int q = 0; q < points.size(); ++q)
-    points.x[q] = points.x[q] + depth * thickness(points, q) * points.inward_normal(q);
+    points.x[q] = points.x[q] + depth * coarse_thickness(points, q) * points.inward_normal(q);
   return points;
 }
 

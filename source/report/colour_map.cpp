@@ -10,7 +10,7 @@
 namespace pinncheck::report {
 namespace {
 
-constexpr int figure_width = 320;
+constexpr int map_width = 320;
 /// The image's longer edge has this length, and so has the colour bar.
 constexpr double full_length = 250;
 /// Room for the labels of the vertical axis, and for the title.
@@ -156,7 +156,7 @@ Figure colour_map(const std::string& group, const Raster& raster, const RasterIm
     body += svg_ring(figure_x(raster, frame, *mark), figure_y(raster, frame, *mark));
   body += svg_axis_labels(raster, frame) + svg_colour_bar(image, frame.bottom() + colour_bar_offset);
   const int height = static_cast<int>(frame.bottom()) + bottom_margin;
-  return {.group = group, .title = image.title, .svg = svg_document(figure_width, height, image.title, body)};
+  return {.group = group, .title = image.title, .svg = svg_document(map_width, height, image.title, body)};
 }
 
 } // namespace pinncheck::report
