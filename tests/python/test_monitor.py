@@ -123,6 +123,15 @@ def test_a_diverged_model_has_a_row_without_figures(square, tmp_path):
     monitor.plot(tmp_path / "errors.png")
 
 
+def test_nan_in_the_problem_is_not_blamed_on_the_training():
+    """The source is undefined in a disk so small that only the refined reference meets it."""
+    hole = " + 1e-30*sqrt((x - 0.3137)^2 + (y - 0.6171)^2 - 0.003^2)"
+    monitor = pinncheck.Monitor(SQUARE | {"equations": {"u": SQUARE["equations"]["u"] + hole}}, every=1)
+    assert_covers(monitor(pinncheck.torch(lambda x: 1.5 * mode(x)))["errors"]["u"]["l2"], 0.25)
+    with pytest.raises(pinncheck.InputError, match="an equation or a condition gives NaN"):
+        monitor(pinncheck.torch(lambda x: 1.001 * mode(x)))
+
+
 def test_steps_losses_table_and_plot(square, tmp_path):
     monitor, model = pinncheck.Monitor(square, every=10), Perturbed(0.1)
     for step in (1, 9, 10, 11, 27, 30):

@@ -86,7 +86,7 @@ class Monitor:
             result = self._track(model, figures)
         except InputError as error:
             # At the first call, a wrong input or transform is the likelier cause.
-            if not self.history or "gives NaN or infinity" not in str(error):
+            if not self.history or "the network gives NaN or infinity" not in str(error):
                 raise
             result = _without_figures(self.history[-1], figures)
         self.history.append(result)
