@@ -1,6 +1,7 @@
 # find_package(pinncheck) gives the library pinncheck::pinncheck, the executable pinncheck::program, and
 #
 #   pinncheck_add_test(NAME name PROBLEM file NETWORK file REQUIRE limit... [COMMAND certify] [OPTIONS word...])
+#   pinncheck_add_test(NAME name COMMAND coercivity PROBLEM file REQUIRE limit... [OPTIONS word...])
 #
 # which adds a test that passes only if every limit is met. Paths are relative to the current source folder.
 include(${CMAKE_CURRENT_LIST_DIR}/pinncheck-targets.cmake)
@@ -10,7 +11,13 @@ function(pinncheck_add_test)
   if(given_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "pinncheck_add_test does not know: ${given_UNPARSED_ARGUMENTS}")
   endif()
-  foreach(key NAME PROBLEM NETWORK REQUIRE)
+  set(needed NAME PROBLEM NETWORK REQUIRE)
+  if("${given_COMMAND}" STREQUAL "coercivity")
+    # A network is then where a nonlinear operator is linearised.
+    list(REMOVE_ITEM needed NETWORK)
+    list(TRANSFORM given_NETWORK PREPEND "--at-network=")
+  endif()
+  foreach(key ${needed})
     if(NOT DEFINED given_${key})
       message(FATAL_ERROR "pinncheck_add_test needs ${key}, as in NAME a PROBLEM a.toml NETWORK a.onnx REQUIRE l2.relative=1e-3")
     endif()

@@ -10,7 +10,7 @@ target_compile_options(pinncheck PRIVATE -fno-semantic-interposition)
 target_link_libraries(pinncheck PRIVATE
   pinncheck_deal MPI::MPI_CXX TBB::tbb LAPACK::LAPACK Eigen3::Eigen Boost::context Boost::serialization fmt::fmt hwy::hwy
   ${ONNX_PROTO_LIBRARY} protobuf::libprotobuf tomlplusplus::tomlplusplus nlohmann_json::nlohmann_json
-  ${LAPACKE_LIBRARY} ${CHOLMOD_LIBRARY} ${UMFPACK_LIBRARY} ${ZIP_LIBRARY} pugixml::pugixml ZLIB::ZLIB
+  ${LAPACKE_LIBRARY} ${CHOLMOD_LIBRARY} ${MUMPS_LIBRARY} ${UMFPACK_LIBRARY} ${ZIP_LIBRARY} pugixml::pugixml ZLIB::ZLIB
   PNG::PNG OpenSSL::Crypto ${LBFGS_LIBRARY} ${QHULL_LIBRARY} ${CMAKE_DL_LIBS})
 set_source_files_properties(api/session.cpp PROPERTIES
   COMPILE_DEFINITIONS PINNCHECK_VERSION="${PROJECT_VERSION}")
@@ -21,7 +21,7 @@ if(CMAKE_BUILD_TYPE STREQUAL "Sanitize")
   # The files of a folder instantiate the same templates, so as one unit they compile about four times as fast.
   # In these folders, no two files may therefore define the same name in their unnamed namespaces.
   set_target_properties(pinncheck PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-  foreach(folder api commands constants evolution fem forms loss_analysis measure mesh problem reference report serve)
+  foreach(folder api commands constants discrete evolution fem forms loss_analysis measure mesh problem reference report serve spectra)
     file(GLOB files ${folder}/*.cpp)
     set_source_files_properties(${files} PROPERTIES UNITY_GROUP ${folder})
   endforeach()

@@ -180,7 +180,6 @@ BOOST_AUTO_TEST_CASE(natural_conditions) {
   BOOST_TEST(!free.is_coercive.value());
   BOOST_TEST(!free.is_well_posed.value());
   BOOST_CHECK_CLOSE(free.poincare.value().value, 1 / pi, 0.001);
-  BOOST_TEST(!constants_of(scalar_problem("-laplacian(u) + u = 0", {}), square(), Norm::h1_semi).alpha);
   BOOST_TEST(!constants_of(scalar_problem("-u_xx = 0", {{"left", "u = 0"}, {"right", "u_x = u/2"}}),
                            box_mesh(Cells::lines, 3))
                   .alpha_lower);

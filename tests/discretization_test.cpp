@@ -42,7 +42,7 @@ Expr normal_derivative(int dim) {
 
 Expr gradient_jump_penalty(int dim) {
   const Expr jump = forms::jump(normal_derivative(dim));
-  return jump * forms::with_test_functions(jump);
+  return jump * with_test_functions(jump);
 }
 
 fem::Discretization with_face_integral(const forms::Formulation& formulation,
@@ -110,7 +110,7 @@ BOOST_AUTO_TEST_CASE(each_face_counts_once_with_the_data_of_both_cells) {
   triangulation.refine(marked);
   const auto integral_of = [&](Expr integrand) {
     const fem::Discretization discretization =
-        with_face_integral(formulation, triangulation, 1, integrand * forms::mean(forms::test_function(0)));
+        with_face_integral(formulation, triangulation, 1, integrand * forms::mean(test_function(0)));
     const fem::DofVector residual = discretization.residual(discretization.form(), discretization.zero());
     return inner_product(residual, discretization.block_indicator(0));
   };
@@ -143,14 +143,14 @@ BOOST_AUTO_TEST_CASE(interior_penalty_solves_the_simply_supported_plate) {
   const auto laplacian = [](Expr u) { return total_derivative(u, {0, 0}) + total_derivative(u, {1, 1}); };
   const Expr moment = laplacian(field(0));
   const Expr kink = forms::jump(normal_derivative(2));
-  const Expr test_moment = forms::with_test_functions(moment);
-  const Expr test_kink = forms::with_test_functions(kink);
+  const Expr test_moment = with_test_functions(moment);
+  const Expr test_kink = with_test_functions(kink);
   // The method is stable once the penalty exceeds some multiple of degree^2 / h.
   const Expr penalty = 200.0 / forms::mean(Expr(Symbol{Symbol::Kind::cell_size}));
 
   forms::VariationalProblem plate = forms::galerkin_problem(formulation);
-  plate.form = forms::cell_form(moment * test_moment -
-                                laplacian(laplacian(exact.components[0])) * forms::test_function(0));
+  plate.form =
+      forms::cell_form(moment * test_moment - laplacian(laplacian(exact.components[0])) * test_function(0));
   plate.form.interior_faces = {
       {penalty * kink * test_kink - forms::mean(moment) * test_kink - forms::mean(test_moment) * kink}};
   fem::Triangulation triangulation(formulation.coarse_mesh(), formulation.form.blocks);
@@ -163,7 +163,7 @@ BOOST_AUTO_TEST_CASE(interior_penalty_solves_the_simply_supported_plate) {
 }
 
 BOOST_AUTO_TEST_CASE(an_integrand_must_be_linear_in_the_test_functions) {
-  const Expr v = forms::test_function(0);
+  const Expr v = test_function(0);
   BOOST_CHECK_THROW(forms::test_terms(v * v), std::logic_error);
   BOOST_CHECK_THROW(forms::test_terms(v + field(0)), std::logic_error);
   BOOST_CHECK_THROW(forms::test_terms(forms::jump(v)), std::logic_error);

@@ -41,7 +41,7 @@ Matrix mass_matrix(Cells cells, int n, int degree, Expr weight = 1.0) {
       problem_of(scalar_problem("-laplacian(u) = 0", {{"left", "u = 0"}}), box_mesh(cells, n));
   const fem::Triangulation triangulation(formulation.coarse_mesh(), formulation.form.blocks);
   return fem::Discretization(forms::galerkin_problem(formulation), triangulation, degree)
-      .matrix(forms::cell_form(weight * field(0) * forms::test_function(0)));
+      .matrix(forms::cell_form(weight * field(0) * test_function(0)));
 }
 
 BOOST_AUTO_TEST_CASE(a_factorisation_out_of_memory_is_not_singular) {

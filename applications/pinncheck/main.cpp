@@ -110,17 +110,41 @@ void add_coercivity(CLI::App& app, Call& call) {
   const auto [command, options] =
       add_command(app, call, coercivity, "coercivity", "Compute an operator's constants",
                   "  pinncheck coercivity problem.toml --sweep k=0:10:11\n"
+                  "  pinncheck coercivity problem.toml --norm weighted --require alpha=0.1\n"
+                  "  pinncheck coercivity stokes.toml --discrete v=2,p=1 --refine 2\n"
                   "  pinncheck coercivity heat.toml --set t=0.5    (the spatial operator at that time)\n"
                   "  pinncheck coercivity mesh.msh --norm l2    (the Laplacian's least eigenvalue)");
   add_problem(*command, options->problem);
-  command->add_option("--norm", options->norm, "The norm (default: h1, or hcurl for a curl-curl field)")
-      ->type_name("h1|h1_semi|l2|hcurl");
+  command
+      ->add_option("--norm", options->norm,
+                   "h1, h1_semi, l2, h2, hcurl, or a name in [norms] (default: the operator's own)")
+      ->type_name("NAME");
   command->add_option("--at-network", options->at_network, "Linearise at this network, not at the reference")
       ->type_name("NETWORK");
   add_activation(*command, options->problem.activation);
   command
-      ->add_option("--sweep", options->sweep, "Tabulate over a definition, and find where coercivity is lost")
-      ->type_name("NAME=FROM:TO:COUNT");
+      ->add_option("--sweep", options->further_sweeps,
+                   "Tabulate over a definition, and find where coercivity is lost; twice for a map")
+      ->type_name("NAME=FROM:TO:COUNT")
+      ->allow_extra_args(false);
+  command
+      ->add_option("--discrete", options->discrete,
+                   "The constants of one space on the mesh as given: 2, dg1, or by field as v=2,p=1")
+      ->type_name("DEGREE");
+  command->add_option("--refine", options->refine, "With --discrete: halve all cells so many times")
+      ->transform(whole_number())
+      ->type_name("N");
+  command
+      ->add_option("--modes", options->modes,
+                   "List so many of the least eigenvalues, and draw their functions")
+      ->transform(whole_number())
+      ->type_name("N");
+  command->add_option("--at", options->points, "Give the minimiser at these points")->type_name("POINTS.csv");
+  command
+      ->add_option("--require", options->requirements,
+                   "Exit 1 unless this holds, as in alpha=0.1 for at least that; repeatable")
+      ->type_name("CONSTANT=LIMIT")
+      ->allow_extra_args(false);
 }
 
 void add_certify(CLI::App& app, Call& call) {

@@ -49,12 +49,24 @@ struct VerifyOptions {
 struct CoercivityOptions {
   /// Its file may be a mesh, which stands for the Laplacian with u = 0 on the boundary.
   ProblemOptions problem;
-  /// "h1", "h1_semi", "l2" or "hcurl"; empty for the problem's own.
+  /// "h1", "h1_semi", "l2", "h2", "hcurl" or a name in [norms]; empty for the problem's own.
   std::string norm = {};
   /// Where a nonlinear problem is linearised, in place of the reference.
   std::filesystem::path at_network = {};
   std::string sweep = {};
   std::filesystem::path out = {};
+  /// They follow `sweep`. Two in all give a map.
+  std::vector<std::string> further_sweeps = {};
+  /// Such as "alpha=0.1".
+  std::vector<std::string> requirements = {};
+  /// For the constants of one space on the mesh as it is given: "2", "dg1" or "v=2,p=1".
+  std::string discrete = {};
+  /// How often that mesh is refined evenly.
+  std::optional<int> refine = {};
+  /// How many of the least eigenvalues to list.
+  std::optional<int> modes = {};
+  /// A table of points to give the minimiser at.
+  std::filesystem::path points = {};
 };
 
 struct CertifyOptions {

@@ -8,13 +8,15 @@
 namespace pinncheck {
 
 struct ConstantsOptions {
-  /// `h1`, `h1_semi`, `l2` or `hcurl`; empty for the problem's own.
+  /// `h1`, `h1_semi`, `l2`, `h2` or `hcurl`; empty for the problem's own.
   std::optional<Norm> norm = {};
   /// Where a nonlinear problem is linearised, in place of its solution.
   std::optional<Network> at_network = {};
   Monitor monitor = {};
   /// With time, the constants are those of the spatial operator at this instant; at the start if empty.
   std::optional<double> time = {};
+  /// If not empty: the name of an entry of [norms], in place of `norm`.
+  std::string own_norm = {};
 };
 
 /// A number that was extrapolated from several finite element spaces, with an estimate of its error.
@@ -25,6 +27,7 @@ struct Estimate {
 
 /// What `pinncheck coercivity` computes. Only `alpha_lower` is proven.
 struct OperatorConstants {
+  /// It means nothing if the options had an `own_norm`.
   Norm norm = Norm::h1;
   /// The coercivity constant, and a lower bound on it.
   Expected<Estimate> alpha = {};

@@ -12,7 +12,7 @@ struct ReferenceOptions {
   std::string within = {};
   /// The norms that errors can be given in; empty for all. With fewer, each step of refinement costs less.
   std::vector<Norm> norms = {};
-  /// Whether the entries of [quantities] get errors too.
+  /// Whether the entries of [quantities] and of [norms] get errors too.
   bool quantities = true;
   /// For all calls of this reference.
   Monitor monitor = {};

@@ -41,6 +41,13 @@ struct FieldErrors {
   std::map<Norm, Expected<NormError>> broken_norms = {};
 };
 
+/// That in one entry of [norms], of all fields together. With time it is the root of the time integral of its
+/// square.
+struct OwnNormError {
+  std::string name;
+  Expected<NormError> error = {};
+};
+
 /// The estimated figures of one entry of [functionals].
 struct FunctionalValue {
   std::string name;
@@ -66,6 +73,15 @@ struct ResidualNorms {
   std::vector<double> worst_point = {};
 };
 
+/// Of the residual of a weak form: its largest value for a test function of norm 1. It is estimated, from
+/// below.
+struct DualNorm {
+  /// That of the test functions. A multiplier's counts in L2.
+  Norm norm = Norm::h1;
+  Expected<double> value = {};
+  double uncertainty = 0;
+};
+
 struct Residuals {
   /// All equations together, and then each alone.
   ResidualNorms interior;
@@ -85,6 +101,9 @@ struct Residuals {
   /// definitions.
   std::vector<ResidualNorms> own_equations = {};
   std::vector<ResidualNorms> own_conditions = {};
+  /// Set if the problem is a weak form. The equations and the natural conditions are then those that follow
+  /// from it.
+  std::optional<DualNorm> weak = {};
 };
 
 /// The finite element solution that errors are measured against.
@@ -160,6 +179,7 @@ struct Verification {
   std::optional<ErrorHistory> history = {};
   /// With time, they are taken at the end.
   std::vector<FunctionalValue> functionals = {};
+  std::vector<OwnNormError> own_norms = {};
 };
 
 /// With the keys of `pinncheck verify --json`, less those that were not asked for.

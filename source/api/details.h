@@ -26,8 +26,17 @@ struct LossStability::Details {
 
 namespace pinncheck::api {
 
-/// Collective. `operator_constants`, which is this with `Effort::all`.
-OperatorConstants constants_with_effort(const Problem& problem, const ConstantsOptions& options,
-                                        constants::Effort effort);
+/// All that the command can ask. The rest is as in CoercivityOptions.
+struct ConstantsRequest {
+  ConstantsOptions options = {};
+  constants::Effort effort = constants::Effort::all;
+  /// If not empty, the problem must have kept its mesh.
+  std::string elements = {};
+  int n_refinements = 0;
+  std::optional<int> n_modes = {};
+};
+
+/// Collective. `operator_constants` is this with the defaults.
+OperatorConstants requested_constants(const Problem& problem, const ConstantsRequest& request);
 
 } // namespace pinncheck::api

@@ -68,7 +68,8 @@ bool has_new_jump(const reference::AnyVerifier& verifier, const problem::Ansatz&
 bool are_met(const std::vector<reference::Requirement>& limits, const Verification& verification) {
   const bool ends_early = verification.history && verification.history->cut_short;
   return std::ranges::all_of(
-      reference::check_requirements(limits, verification.errors, ends_early, verification.functionals),
+      reference::check_requirements(limits, verification.errors, ends_early, verification.functionals,
+                                    verification.own_norms),
       [](const reference::RequirementCheck& check) { return check.ruling == reference::Ruling::met; });
 }
 
@@ -120,7 +121,7 @@ ErrorTracker::Tracked ErrorTracker::operator()(const Network& network,
   const std::vector<Field>& fields = verifier.formulation().fields();
   std::vector<reference::Requirement> on_fields = limits;
   std::erase_if(on_fields, [&](const reference::Requirement& limit) {
-    return limit.functional ||
+    return !limit.is_on_built_in_norm() ||
            (limit.quantity && std::ranges::count(fields, *limit.quantity, &Field::name) == 0);
   });
   const std::optional<Tracked> sampled = from_sample(network);

@@ -2,12 +2,13 @@
 #include "api/inputs.h"
 #include "api/option_checks.h"
 #include "api/reference_data.h"
-#include "constants/constants.h"
 #include "measure/point_values.h"
 #include "problem/time.h"
 #include "reference/exact.h"
 #include "reference/verification_warnings.h"
+#include "reference/weak_residual.h"
 #include "report/verify_report.h"
+#include "spectra/constants.h"
 #include "support/containers.h"
 #include "support/progress.h"
 
@@ -91,15 +92,18 @@ Reference::Data::KeptCoercivity estimate_coercivity(const reference::Verifier& v
   show_progress("Estimating the coercivity constant");
   constants::Linearization at;
   if (!formulation.is_linear && verifier.uses_exact())
-    at.state = reference::as_function(reference::exact_ansatz(formulation.problem));
+    at.state =
+        reference::as_function(reference::exact_ansatz(formulation.problem), problem::max_equation_order - 1);
   else if (!formulation.is_linear)
     at = {.triangulation = verifier.computed().value().triangulation.get(), .state = verifier.solution()};
 
   Reference::Data::KeptCoercivity kept;
   kept.coercivity.norm = constants::energy_norm(formulation);
   try {
-    const constants::Constants found = constants::compute_constants(formulation, kept.coercivity.norm, at,
-                                                                    constants::Effort::coarse_estimate);
+    const constants::Constants found = spectra::constants_for({.formulation = formulation,
+                                                               .norm = kept.coercivity.norm,
+                                                               .at = at,
+                                                               .effort = constants::Effort::coarse_estimate});
     kept.warnings = found.warnings;
     if (found.levels.empty())
       kept.coercivity.alpha_upper = Absence{found.alpha.reason()};
@@ -131,6 +135,20 @@ std::vector<std::string> add_coercivity(const Reference::Data& data, Verificatio
   }
   verification.coercivity = data.kept_coercivity->coercivity;
   return data.kept_coercivity->warnings;
+}
+
+/// Collective. `verification` must have its residuals.
+void add_weak_residual(const forms::Formulation& formulation, const problem::Ansatz& network,
+                       Verification& verification) {
+  DualNorm& dual = verification.residuals.value().weak.emplace();
+  try {
+    dual = reference::dual_norm_of_residual(formulation, network);
+  } catch (const ComputationError& error) {
+    dual.value = Absence{error.what()};
+  }
+  if (!dual.value)
+    verification.warnings.push_back(
+        fmt::format("The weak residual has no dual norm: {}.", dual.value.reason()));
 }
 
 std::vector<mesh::Location> locate_points(const problem::Problem& problem,
@@ -261,6 +279,8 @@ Verification Reference::verify(const Network& network, const VerifyRequest& requ
     std::vector<std::string> warnings;
     if (request.coercivity && verifier.stationary)
       warnings = add_coercivity(*data_, verification);
+    if (verification.residuals && verifier.formulation().problem.typed_form)
+      add_weak_residual(api::formulation_of(data_->problem), approximation.original, verification);
     if (data_->verifier.uses_exact())
       warnings.emplace_back(
           "The errors are measured against [exact], so the reference has no unknowns and no degree.");

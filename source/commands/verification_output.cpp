@@ -30,7 +30,8 @@ void add_verification(const Problem& problem, const Verification& verification,
   } else {
     const std::optional<std::string> cut_short = report::error_of(verification);
     add_requirement_checks(reference::check_requirements(requirements, verification.errors,
-                                                         cut_short.has_value(), verification.functionals),
+                                                         cut_short.has_value(), verification.functionals,
+                                                         verification.own_norms),
                            output);
     set_cut_short(cut_short, output);
   }

@@ -176,6 +176,8 @@ void verify_table(const problem::ProblemFile& file, const VerifyOptions& options
   output.warnings.emplace_back("Predictions alone give errors sampled at their points. There are no norms "
                                "and no residuals: those need the network.");
   append(output.warnings, sampled.warnings);
+  if (!file.norms.empty())
+    output.warnings.emplace_back("The entries of [norms] need the network too.");
   if (!file.functionals.empty())
     output.warnings.emplace_back(
         "The functionals need the network too. 'pinncheck solve' gives those of the reference.");

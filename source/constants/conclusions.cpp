@@ -299,6 +299,10 @@ double alpha_rounding(const Evidence& evidence) {
   return solver_zero * evidence.alpha_terms + evidence.alphas.last().rounding;
 }
 
+bool is_alpha_attained(const Evidence& evidence) {
+  return !alpha_ceiling(evidence).is_alpha;
+}
+
 Conclusion conclude_inf_sup(const Evidence& evidence, const Conclusion& alpha) {
   if (evidence.is_saddle)
     return conclude_constraint(evidence);

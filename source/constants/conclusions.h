@@ -34,6 +34,8 @@ struct OperatorConclusions {
 Conclusion conclude_alpha(const Evidence& evidence);
 /// A smaller alpha is zero to rounding and the eigensolver's accuracy.
 double alpha_rounding(const Evidence& evidence);
+/// Whether alpha is an eigenvalue below the limits that no space attains.
+bool is_alpha_attained(const Evidence& evidence);
 /// At a saddle point it is that of the constraint.
 Conclusion conclude_inf_sup(const Evidence& evidence, const Conclusion& alpha);
 

@@ -5,6 +5,7 @@
 #include "constants/results.h"
 #include "constants/study.h"
 #include "proof/coercivity_bound.h"
+#include "support/parallel.h"
 #include "support/progress.h"
 #include <fmt/format.h>
 
@@ -33,9 +34,7 @@ OperatorConclusions conclude_filled(const Study& study, const Poles& poles, cons
   try {
     Evidence prior = prior_evidence(filled_study, spaces.active_cells());
     prior.poles = poles;
-    if (const std::optional<Evidence> evidence = gather_evidence(filled_study, std::move(prior), spaces))
-      return conclude_operator(*evidence, study.effort);
-    return {};
+    return conclude_operator(gather_evidence(filled_study, std::move(prior), spaces), study.effort);
   } catch (const ComputationError&) {
     return {};
   }
@@ -58,10 +57,7 @@ Constants coarse_estimate(const Study& study, Spaces& spaces) {
   Evidence prior = prior_evidence(study, spaces.active_cells());
   if (!study.state)
     spaces.rebalance();
-  const std::optional<Evidence> evidence = gather_evidence(study, std::move(prior), spaces);
-  if (!evidence)
-    return results_without_norm();
-  return {.norm = study.norm, .levels = evidence->levels};
+  return {.norm = study.norm, .levels = gather_evidence(study, std::move(prior), spaces).levels};
 }
 
 Constants converged_constants(const Study& study, Spaces& spaces) {
@@ -76,29 +72,46 @@ Constants converged_constants(const Study& study, Spaces& spaces) {
   if (cuts.example)
     spaces.keep_cells(formulation);
 
-  std::optional<Evidence> evidence = gather_evidence(study, std::move(prior), spaces);
-  if (!evidence)
-    return results_without_norm();
+  Evidence evidence = gather_evidence(study, std::move(prior), spaces);
   if (study.effort == Effort::all)
-    evidence->alpha_lower = prove_alpha_lower(formulation, *evidence);
+    evidence.alpha_lower = prove_alpha_lower(formulation, evidence);
 
-  OperatorConclusions found = conclude_operator(*evidence, study.effort);
+  OperatorConclusions found = conclude_operator(evidence, study.effort);
   if (cuts.example) {
     const OperatorConclusions lowest =
-        conclude_filled(study, evidence->poles, cuts, measure::Filling::lowest, spaces);
+        conclude_filled(study, evidence.poles, cuts, measure::Filling::lowest, spaces);
     const OperatorConclusions highest =
-        conclude_filled(study, evidence->poles, cuts, measure::Filling::highest, spaces);
+        conclude_filled(study, evidence.poles, cuts, measure::Filling::highest, spaces);
     found = allowing_for_cuts(found, {lowest, highest}, describe(*cuts.example, formulation.dim()));
   }
   found = allowing_for_offset(found, cuts.local.relative_offset);
 
   if (study.effort == Effort::alpha)
-    return alpha_results(*evidence, found.alpha);
-  return all_results(*evidence, found, conclude_poincare(*evidence),
-                     conclude_embedding(embedding_constant(formulation.coarse_mesh())));
+    return alpha_results(evidence, found.alpha);
+  Constants results = all_results(evidence, found, conclude_poincare(evidence),
+                                  conclude_embedding(embedding_constant(formulation.coarse_mesh())));
+  if (evidence.symbol.least_stiffness == 0 && results.is_coercive.optional() != true)
+    results.warnings.push_back(
+        fmt::format("A coefficient of second order vanishes somewhere, as it does on an axis. So {} asks too "
+                    "much of the operator. "
+                    "Give a norm with that weight under [norms], and name it with --norm.",
+                    name_of(study.norm)));
+  return results;
 }
 
 } // namespace
+
+double largest_cell_size(const mesh::CoarseMesh& coarse_mesh,
+                         const std::vector<mesh::Subcell>& active_cells) {
+  double largest = 0;
+  for (const mesh::Subcell& cell : active_cells)
+    largest = std::max(largest, mesh::longest_edge(coarse_mesh, cell));
+  return parallel::max(largest);
+}
+
+Mode mode_of(const fem::PiecewisePolynomial& function) {
+  return {.active_cells = function.active_cells, .function = fem::as_function(function)};
+}
 
 Constants compute_constants(const forms::Formulation& formulation, Norm norm, const Linearization& at,
                             Effort effort) {
@@ -108,9 +121,9 @@ Constants compute_constants(const forms::Formulation& formulation, Norm norm, co
     return results_without_ellipticity(norm, formulation.obstacle->reason);
   }
   if (const std::optional<std::string> reason = forms::why_not_of_second_order(formulation))
-    throw ComputationError(
-        fmt::format("{}: the constants are computed for equations of second order, and {}.",
-                    formulation.problem.file.path.string(), *reason));
+    throw ComputationError(fmt::format("{}: the constants are computed for equations of order two and four, "
+                                       "and {}. Or type the bilinear form that you mean, as 'form'.",
+                                       formulation.problem.file.path.string(), *reason));
   if (formulation.form.has_moved_equations) {
     const std::string reason =
         formulation.problem.file.path.string() +

@@ -17,6 +17,8 @@
 #include "fem/triangulation.h"
 #include <pinncheck/expected.h>
 
+#include <complex>
+
 namespace pinncheck::constants {
 
 /// Where a nonlinear problem is linearised. For a linear one, leave both empty.
@@ -31,7 +33,56 @@ struct Linearization {
 struct Level {
   long long n_dofs = 0;
   int degree = 0;
+  /// NaN if it has none.
   double alpha = 0;
+  /// The longest edge of any cell.
+  double cell_size = 0;
+  /// Only in a space of the user's choice.
+  std::optional<double> inf_sup = {};
+};
+
+/// Collective. `Level::cell_size`.
+double largest_cell_size(const mesh::CoarseMesh& coarse_mesh, const std::vector<mesh::Subcell>& active_cells);
+
+/// An eigenvalue of the form's symmetric part, with its function in the finest space. That has the norm 1.
+struct Mode {
+  Expected<Estimate> value = {};
+  double discrete = 0;
+  /// This rank's.
+  std::vector<mesh::Subcell> active_cells = {};
+  fem::FieldFunction function = {};
+};
+
+/// With no value yet.
+Mode mode_of(const fem::PiecewisePolynomial& function);
+
+/// Functions on which a seminorm vanishes: see spectra/kernel.h.
+struct KernelSummary {
+  /// "constants", "rigid motions" or "linear functions".
+  std::string name;
+  int dimension = 0;
+  bool is_left_out = false;
+};
+
+/// Of a sesquilinear form: see spectra/numerical_range.h.
+struct NumericalRange {
+  /// Its point nearest to zero. The form is coercive after a turn by minus the angle of that.
+  std::complex<double> nearest = {};
+  /// Points of it, counterclockwise, and directions in which it runs to infinity.
+  std::vector<std::complex<double>> outline = {};
+  std::vector<std::complex<double>> rays = {};
+  /// Whether a mode times i is one too.
+  bool is_free_in_phase = false;
+};
+
+/// A space of the user's choice.
+struct GivenSpace {
+  /// The name of each field, and of its element.
+  std::vector<std::pair<std::string, std::string>> elements = {};
+  int n_refinements = 0;
+  /// At a saddle point: how many multipliers no primal function feels, and the inf-sup constant without them.
+  int n_spurious_modes = 0;
+  std::optional<double> reduced_inf_sup = {};
 };
 
 /// A figure is absent if the constant does not exist or did not converge, and a verdict if zero lies within
@@ -58,9 +109,25 @@ struct Constants {
   Expected<Estimate> poincare = {};
   /// See embedding.h.
   Expected<Estimate> embedding = {};
-  /// The function that minimises a(v, v) / |v|^2 in the last of `levels`. Only with `Effort::all`.
-  fem::PiecewisePolynomial mode = {};
+  /// The first minimises a(v, v) / |v|^2 in the last of `levels`. Only with `Effort::all`.
+  std::vector<Mode> modes = {};
+  /// False if alpha is the limit of ever shorter waves, or at a pole. No function need then attain it.
+  bool is_attained = true;
   std::vector<std::string> warnings = {};
+
+  /// If not empty, the name of the norm, in place of `norm`.
+  std::string own_norm = {};
+  bool is_saddle = false;
+  /// Whether `modes` were asked for, and so are part of the result.
+  bool lists_modes = false;
+  /// Whether the spaces were only nearly conforming, so that no level need bound alpha from above.
+  bool has_penalty = false;
+  std::optional<KernelSummary> kernel = {};
+  std::optional<NumericalRange> range = {};
+  /// If set, the figures and verdicts are those of that space, and measured.
+  std::optional<GivenSpace> given_space = {};
+
+  [[nodiscard]] std::string norm_name() const { return own_norm.empty() ? name_of(norm) : own_norm; }
 };
 
 enum class Effort {
@@ -71,8 +138,8 @@ enum class Effort {
   all
 };
 
-/// Collective. Throws a ComputationError if the problem has no weak form, unless that itself shows it not to
-/// be coercive, or if even the first space cannot be computed in.
+/// Collective. The norm must have no kernel. Throws a ComputationError if the problem has no weak form,
+/// unless that itself shows it not to be coercive, or if even the first space cannot be computed in.
 Constants compute_constants(const forms::Formulation& formulation, Norm norm, const Linearization& at,
                             Effort effort);
 

@@ -75,4 +75,15 @@ Estimate Sequence::limit() const {
   return {last().value + remainder, error + algebraic_error};
 }
 
+std::optional<double> observed_order(const std::array<Sequence::Term, 3>& terms, double noise) {
+  const auto& [first, second, third] = terms;
+  const double step_ratio = (third.value - second.value) / (second.value - first.value);
+  if (!(step_ratio > 0) || !(std::abs(third.value - second.value) > noise))
+    return std::nullopt;
+  const double order = convergence_order(step_ratio, second.resolution / first.resolution,
+                                         third.resolution / second.resolution);
+  // At an end of its range, the bisection has found no root.
+  return order > 2 * min_order && order < max_order - min_order ? std::optional(order) : std::nullopt;
+}
+
 } // namespace pinncheck::constants

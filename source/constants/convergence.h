@@ -4,6 +4,8 @@
 
 #include "constants/range.h"
 
+#include <array>
+#include <optional>
 #include <vector>
 
 namespace pinncheck::constants {
@@ -37,5 +39,9 @@ public:
 private:
   std::vector<Term> terms_;
 };
+
+/// The s for which the error of three successive values falls as resolution^-s. Nothing unless they converge
+/// from one side, by steps above `noise`.
+std::optional<double> observed_order(const std::array<Sequence::Term, 3>& terms, double noise);
 
 } // namespace pinncheck::constants

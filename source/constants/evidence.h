@@ -1,7 +1,7 @@
 #pragma once
 
 // What study.h finds out about an operator, and conclusions.h reads. It is the same on all ranks, but for
-// `mode`.
+// `modes`.
 
 #include "constants/constants.h"
 #include "constants/convergence.h"
@@ -38,9 +38,9 @@ struct Evidence {
   // The values in the spaces. A sequence ends once its constant is settled, so their lengths differ.
 
   Sequence alphas = {};
-  /// The spaces of `alphas`, and the eigenfunction in the last.
+  /// The spaces of `alphas`, and the eigenfunctions in the last.
   std::vector<Level> levels = {};
-  fem::PiecewisePolynomial mode = {};
+  std::vector<Mode> modes = {};
   /// The size of the terms that cancel in alpha, against which it may count as zero.
   double alpha_terms = 0;
   /// `truncation_excess` of the poles in the last space of `alphas`.

@@ -314,7 +314,8 @@ DiscreteConstant OperatorSpectrum::inf_sup() {
 DiscreteConstant OperatorSpectrum::laplacian() const {
   const Matrix stiffness = gram_matrix(Norm::h1_semi);
   const Matrix mass = gram_matrix(Norm::l2);
-  const Matrix definite = admits_constants() ? gram_matrix(Norm::h1, std::pow(diameter_, -2)) : stiffness;
+  const Matrix definite =
+      constant_functions_.empty() ? stiffness : gram_matrix(Norm::h1, std::pow(diameter_, -2));
   const Eigenpair pair =
       linear_algebra::smallest_eigenpair({.a = product_with(stiffness),
                                           .b = product_with(mass),

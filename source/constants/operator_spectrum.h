@@ -32,8 +32,6 @@ public:
                    Norm norm, const fem::FieldFunction& state, const SymbolRange& symbol);
 
   [[nodiscard]] bool is_symmetric() const { return operator_.is_symmetric(); }
-  /// Whether a constant in some primal component meets the essential conditions.
-  [[nodiscard]] bool admits_constants() const { return !constant_functions_.empty(); }
 
   /// At a saddle point it is that of the block without the multipliers. `min_reaction`, the smallest
   /// coefficient of order zero, only speeds up the iteration.

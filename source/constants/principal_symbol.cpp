@@ -14,23 +14,6 @@ namespace {
 constexpr int directions_if_constant = 400;
 constexpr int directions_if_varying = 4;
 
-/// The axes, and then `n_spread` unit vectors spread evenly over a half circle or a half sphere. The other
-/// half gives the same waves. On the sphere they form a Fibonacci spiral: equal steps in height, and turns by
-/// the golden angle.
-std::vector<Point> wave_directions(int dim, int n_spread) {
-  std::vector<Point> directions{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}};
-  directions.resize(dim);
-  if (dim == 1)
-    return directions;
-  for (int k = 0; k < n_spread; ++k) {
-    const double height = dim == 2 ? 0 : (k + 0.5) / n_spread;
-    const double angle = std::numbers::pi * k * (dim == 2 ? 1.0 / n_spread : 3 - std::sqrt(5));
-    directions.push_back(std::sqrt(1 - height * height) * Point(std::cos(angle), std::sin(angle), 0) +
-                         Point(0, 0, height));
-  }
-  return directions;
-}
-
 bool is_finite(const Table& matrix) {
   return std::all_of(matrix[0], matrix[matrix.rows()], [](double x) { return std::isfinite(x); });
 }
@@ -47,6 +30,20 @@ std::vector<double> singular_values_of(const Table& matrix) {
 }
 
 } // namespace
+
+std::vector<Point> wave_directions(int dim, int n_spread) {
+  std::vector<Point> directions{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}};
+  directions.resize(dim);
+  if (dim == 1)
+    return directions;
+  for (int k = 0; k < n_spread; ++k) {
+    const double height = dim == 2 ? 0 : (k + 0.5) / n_spread;
+    const double angle = std::numbers::pi * k * (dim == 2 ? 1.0 / n_spread : 3 - std::sqrt(5));
+    directions.push_back(std::sqrt(1 - height * height) * Point(std::cos(angle), std::sin(angle), 0) +
+                         Point(0, 0, height));
+  }
+  return directions;
+}
 
 PrincipalSymbol::PrincipalSymbol(const forms::Formulation& formulation) : dim_(formulation.dim()) {
   const forms::DivergenceForm& form = formulation.form;

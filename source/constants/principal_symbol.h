@@ -32,6 +32,11 @@ struct WaveRanges {
   Range singular_values = {};
 };
 
+/// The axes, and then `n_spread` unit vectors spread evenly over a half circle or a half sphere. The other
+/// half gives the same waves. On the sphere they form a Fibonacci spiral: equal steps in height, and turns by
+/// the golden angle.
+std::vector<Point> wave_directions(int dim, int n_spread);
+
 class PrincipalSymbol {
 public:
   explicit PrincipalSymbol(const forms::Formulation& formulation);

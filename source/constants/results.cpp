@@ -59,7 +59,12 @@ Constants with_alpha(const Evidence& evidence, const Conclusion& alpha) {
                     .rounding = alpha_rounding(evidence),
                     .alpha_guess = alpha.estimate.value,
                     .is_coercive = coercivity_verdict(alpha, evidence.alpha_lower),
-                    .alpha_lower = evidence.alpha_lower};
+                    .alpha_lower = evidence.alpha_lower,
+                    .modes = evidence.modes,
+                    .is_attained = is_alpha_attained(evidence),
+                    .is_saddle = evidence.is_saddle};
+  if (!results.modes.empty())
+    results.modes[0].value = results.alpha;
   if (evidence.memory_shortage)
     results.warnings.push_back("Refinement stopped early: " + *evidence.memory_shortage);
   return results;
@@ -86,7 +91,6 @@ Constants all_results(const Evidence& evidence, const OperatorConclusions& found
   results.is_well_posed = well_posedness_verdict(found.inf_sup, evidence.is_saddle, results.is_coercive);
   results.poincare = figure_of(poincare);
   results.embedding = figure_of(embedding);
-  results.mode = evidence.mode;
 
   warn_if_absent(results.alpha_lower, "No lower bound on alpha is proven", results.warnings);
   warn_of_alpha(results);
@@ -96,12 +100,6 @@ Constants all_results(const Evidence& evidence, const OperatorConclusions& found
   warn_if_absent(results.poincare, "There is no Poincare constant", results.warnings);
   warn_if_absent(results.embedding, "There is no embedding constant", results.warnings);
   return results;
-}
-
-Constants results_without_norm() {
-  return without_figures(
-      Norm::h1_semi, {"with no condition on the values, h1_semi is no norm"},
-      "There are no constants in h1_semi: with no condition on the values it is no norm. Use --norm h1.");
 }
 
 Constants results_without_ellipticity(Norm norm, const std::string& reason) {

@@ -14,9 +14,6 @@ Constants alpha_results(const Evidence& evidence, const Conclusion& alpha);
 Constants all_results(const Evidence& evidence, const OperatorConclusions& found, const Conclusion& poincare,
                       const Conclusion& embedding);
 
-/// For h1_semi, where a constant function meets the essential conditions.
-Constants results_without_norm();
-
 /// For an operator that is not elliptic. `reason` is a sentence.
 Constants results_without_ellipticity(Norm norm, const std::string& reason);
 

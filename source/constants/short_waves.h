@@ -29,6 +29,9 @@ struct CellCoefficients {
   double wave_reaction = 0;
 };
 
+/// Empirical. A space with a larger relative dispersion error says nothing of the inf-sup constant.
+constexpr double max_useful_dispersion = 0.05;
+
 class ShortWaves {
 public:
   /// Collective. A nonlinear problem is linearised at `state`.

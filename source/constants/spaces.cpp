@@ -9,11 +9,11 @@ namespace {
 using reference::HpMesh;
 using reference::Marks;
 
-/// They only limit the time. --max-unknowns replaces `usual` and `short_waves`.
+/// They only limit the time. --max-unknowns replaces all but `more_digits`.
 DofCaps default_caps(int dim) {
   if (dim == 3)
-    return {.usual = 6e4, .more_digits = 1.5e4, .short_waves = 6e4};
-  return {.usual = 8e4, .more_digits = 4e4, .short_waves = 1.6e5};
+    return {.usual = 6e4, .more_digits = 1.5e4, .short_waves = 6e4, .factorized = 2.5e4};
+  return {.usual = 8e4, .more_digits = 4e4, .short_waves = 1.6e5, .factorized = 6e4};
 }
 
 bool has_given_cap(const forms::Formulation& formulation) {
@@ -58,12 +58,14 @@ void grade_while_affordable(HpMesh& hp_mesh, const std::function<Marks()>& mark,
 } // namespace
 
 Spaces::Spaces(const forms::Formulation& formulation, const fem::Triangulation* given)
-    : hp_mesh_(initial_mesh(formulation, given)), max_dofs_for_waves_(hp_mesh_.limits().max_dofs) {
+    : hp_mesh_(initial_mesh(formulation, given)), max_dofs_for_waves_(hp_mesh_.limits().max_dofs),
+      max_factorized_dofs_(max_dofs_for_waves_) {
   reference::RefinementLimits& limits = hp_mesh_.limits();
   if (!has_given_cap(formulation)) {
     const DofCaps defaults = default_caps(limits.dim);
     limits.max_dofs = std::min(limits.max_dofs, defaults.usual);
     max_dofs_for_waves_ = std::min(max_dofs_for_waves_, defaults.short_waves);
+    max_factorized_dofs_ = std::min(max_factorized_dofs_, defaults.factorized);
   }
   // The mesh is sized for this degree. A sequence reaches it with its third space.
   limits.first_degree = std::min(limits.first_degree, limits.dim == 3 ? 3 : 4);
@@ -75,12 +77,15 @@ Spaces::Spaces(const forms::Formulation& formulation, const fem::Triangulation* 
 DofCaps Spaces::caps() const {
   return {.usual = hp_mesh_.limits().max_dofs,
           .more_digits = default_caps(hp_mesh_.limits().dim).more_digits,
-          .short_waves = max_dofs_for_waves_};
+          .short_waves = max_dofs_for_waves_,
+          .factorized = max_factorized_dofs_};
 }
 
-void Spaces::grade(const forms::Formulation& formulation, const Poles& poles) {
+void Spaces::grade(const forms::Formulation& formulation, const Poles& poles, std::optional<int> max_levels) {
+  reference::CornerGrading grading = corner_grading(formulation);
+  grading.max_levels = std::min(grading.max_levels, max_levels.value_or(grading.max_levels));
   reference::grade_to_corners(hp_mesh_, formulation.coarse_mesh(),
-                              measure::find_corner_singularities(formulation), corner_grading(formulation));
+                              measure::find_corner_singularities(formulation), grading);
   const int first_degree = hp_mesh_.limits().first_degree;
   // Convergence is slow at a pole, so there must be room for two more degrees.
   const auto mark_poles = [&] { return cells_to_halve_at_poles(poles, active_cells(), formulation.dim()); };

@@ -18,6 +18,8 @@ struct DofCaps {
   double more_digits = 0;
   /// For an inf-sup constant that short waves decide.
   double short_waves = 0;
+  /// For a figure of a constant that needs several factorisations.
+  double factorized = 0;
 };
 
 /// The present space, and the way on to the next. All that changes it or counts its DoFs is collective.
@@ -37,8 +39,8 @@ public:
 
   // These three prepare the mesh, before a sequence starts.
 
-  /// Refines towards corners, poles, and jumps inside cells.
-  void grade(const forms::Formulation& formulation, const Poles& poles);
+  /// Refines towards corners, poles, and jumps inside cells. A corner gets `max_levels` at most.
+  void grade(const forms::Formulation& formulation, const Poles& poles, std::optional<int> max_levels = {});
   void rebalance() { hp_mesh_.rebalance(); }
   /// From now on only the degree changes, and the default cap is lower. That is for a mesh with cut cells.
   void keep_cells(const forms::Formulation& formulation);
@@ -56,6 +58,7 @@ public:
 private:
   reference::HpMesh hp_mesh_;
   double max_dofs_for_waves_;
+  double max_factorized_dofs_;
   bool keeps_cells_ = false;
   int n_halvings_ = 0;
 };

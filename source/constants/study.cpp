@@ -10,8 +10,6 @@
 namespace pinncheck::constants {
 namespace {
 
-/// Empirical. A space with a larger relative dispersion error says nothing of the inf-sup constant.
-constexpr double max_useful_dispersion = 0.05;
 /// A constant has no error estimate before it has two values, so that many spaces may pass any cap.
 constexpr int n_uncapped_spaces = 2;
 
@@ -61,8 +59,8 @@ public:
   Gatherer(const Study& study, Spaces& spaces, Evidence& evidence)
       : study_(study), spaces_(spaces), evidence_(evidence), waves_(read_waves()) {}
 
-  /// Computes what is wanted in the present space. Returns false if the norm is none.
-  bool add_space() {
+  /// Computes what is wanted in the present space.
+  void add_space() {
     const forms::Formulation& formulation = study_.formulation;
     show_progress(fmt::format("Constants with degree {} on {} cells", spaces_.degree(),
                               spaces_.triangulation().n_global_active_cells()));
@@ -70,8 +68,6 @@ public:
     const fem::Discretization discretization(forms::galerkin_problem(formulation), spaces_.triangulation(),
                                              spaces_.degree());
     OperatorSpectrum spectrum(formulation, discretization, study_.norm, study_.state, evidence_.symbol);
-    if (study_.norm == Norm::h1_semi && spectrum.admits_constants())
-      return false;
     evidence_.is_symmetric = spectrum.is_symmetric();
     evidence_.only_absorbs = waves_.only_absorbs() && !has_primal_null_space(formulation);
     evidence_.alpha_is_symbol_minimum = alpha_is_symbol_minimum(study_, evidence_.symbol, waves_);
@@ -89,7 +85,6 @@ public:
     if (tasks.poincare)
       evidence_.laplacians.add(term_of(spectrum.laplacian()));
     ++n_spaces_;
-    return true;
   }
 
   /// Goes to the next space. Returns false if nothing is worth computing in any.
@@ -141,10 +136,15 @@ private:
     evidence_.pole_truncation = truncation_excess(evidence_.poles, study_.formulation.coarse_mesh(),
                                                   spaces_.active_cells(), spaces_.degree());
     evidence_.levels.push_back(
-        {.n_dofs = discretization.space().n_dofs, .degree = spaces_.degree(), .alpha = found.value});
-    if (study_.effort == Effort::all && !study_.is_filled)
-      evidence_.mode = discretization.to_piecewise(
-          discretization.distribute_constraints(found.vector, fem::Inhomogeneity::zero));
+        {.n_dofs = discretization.space().n_dofs,
+         .degree = spaces_.degree(),
+         .alpha = found.value,
+         .cell_size = largest_cell_size(study_.formulation.coarse_mesh(), spaces_.active_cells())});
+    if (study_.effort != Effort::all || study_.is_filled)
+      return;
+    evidence_.modes = {mode_of(discretization.to_piecewise(
+        discretization.distribute_constraints(found.vector, fem::Inhomogeneity::zero)))};
+    evidence_.modes[0].discrete = found.value;
   }
 
   void add_inf_sup(OperatorSpectrum& spectrum) {
@@ -191,21 +191,19 @@ Evidence prior_evidence(const Study& study, const std::vector<mesh::Subcell>& ac
   return evidence;
 }
 
-std::optional<Evidence> gather_evidence(const Study& study, Evidence prior, Spaces& spaces) {
+Evidence gather_evidence(const Study& study, Evidence prior, Spaces& spaces) {
   if (study.effort == Effort::coarse_estimate)
     spaces.choose_coarse_space();
   else
     spaces.start_sequence();
   Evidence evidence = std::move(prior);
   Gatherer gatherer(study, spaces, evidence);
-  if (!gatherer.add_space())
-    return std::nullopt;
+  gatherer.add_space();
   if (study.effort == Effort::coarse_estimate)
     return evidence;
   try {
     while (gatherer.advance())
-      if (!gatherer.add_space())
-        return std::nullopt;
+      gatherer.add_space();
   } catch (const linear_algebra::OutOfMemory& error) {
     evidence.memory_shortage = error.what();
   }

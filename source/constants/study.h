@@ -24,8 +24,7 @@ struct Study {
 Evidence prior_evidence(const Study& study, const std::vector<mesh::Subcell>& active_cells);
 
 /// Collective. Adds to `prior` the values in a sequence of spaces that starts on the present cells. For
-/// `Effort::coarse_estimate` that is one space. Returns nothing if the norm is h1_semi and a constant
-/// function meets the essential conditions, so that it is no norm.
-std::optional<Evidence> gather_evidence(const Study& study, Evidence prior, Spaces& spaces);
+/// `Effort::coarse_estimate` that is one space.
+Evidence gather_evidence(const Study& study, Evidence prior, Spaces& spaces);
 
 } // namespace pinncheck::constants

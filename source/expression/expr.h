@@ -47,7 +47,7 @@ struct Symbol {
     normal,
     /// 1 in the cells of the region whose id is `index`, and 0 elsewhere.
     region,
-    /// The length of the cell's longest edge. With the `index` 1, on a face: its thickness across that face.
+    /// A length of the cell. `index` is one of `cell_sizes`.
     cell_size,
     /// Component `index` of the unknown fields, differentiated by `partial`. A negative index is a
     /// placeholder, whose meaning is up to the code that made it.
@@ -64,6 +64,16 @@ struct Symbol {
 
   bool operator==(const Symbol&) const = default;
 };
+
+namespace cell_sizes {
+/// The longest edge, but on a stretched cell a few times its thickness.
+constexpr int for_upwinding = 0;
+/// On a face: the thickness across it.
+constexpr int thickness = 1;
+constexpr int longest_edge = 2;
+/// See `typed_cell_size`.
+constexpr int typed = 3;
+} // namespace cell_sizes
 
 /// What a node of an expression computes.
 enum class Op {

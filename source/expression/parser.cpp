@@ -292,7 +292,11 @@ private:
     const std::optional<double> value = parse_number(text_.substr(start, position_ - start));
     if (!value)
       fail_at(source_, start, "this is not a number that double precision can hold.");
-    terms_.push_back({.kind = Term::Kind::number, .number = *value, .offset = start});
+    const bool is_imaginary = at(position_) == 'j' && !continues_name(at(position_ + 1));
+    if (is_imaginary)
+      ++position_;
+    const Term::Kind kind = is_imaginary ? Term::Kind::imaginary_number : Term::Kind::number;
+    terms_.push_back({.kind = kind, .number = *value, .offset = start});
   }
 
   void name_or_call() {

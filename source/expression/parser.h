@@ -14,6 +14,8 @@ namespace pinncheck::inline expression {
 struct Term {
   enum class Kind {
     number,
+    /// `number` times the imaginary unit, as in `2j`.
+    imaginary_number,
     name,
     /// `region("text")`, the one place where a string may stand. It has no operands.
     region,

@@ -134,6 +134,8 @@ std::string component_name(int component, const std::vector<Field>& fields) {
   const auto owner = std::ranges::find_if(
       fields, [&](const Field& unknown) { return component < unknown.first + unknown.size; });
   PINNCHECK_ASSERT(owner != fields.end(), "no field has the component {}", component);
+  if (owner->is_complex)
+    return fmt::format("{}({})", component == owner->first ? "real" : "imag", owner->name);
   return owner->is_vector ? fmt::format("{}[{}]", owner->name, component - owner->first) : owner->name;
 }
 

@@ -1,10 +1,12 @@
 #include "expression/scope.h"
 
 #include "expression/calculus.h"
+#include "expression/complex.h"
 #include "expression/continuity.h"
 #include "expression/interval_arithmetic.h"
 #include "expression/steps.h"
 #include "expression/tape.h"
+#include "expression/test_functions.h"
 #include "support/containers.h"
 #include "support/text.h"
 
@@ -164,13 +166,42 @@ Tensor time_derivative(const std::vector<Tensor>& operands, const Variables& var
   return result;
 }
 
-/// The variables, pi, the normal and the identity I. A user's own name comes first.
+/// `test(...)`. That of a complex field stands conjugated.
+Tensor test_functions_of(const std::vector<Tensor>& operands) {
+  check_operand_count(operands, 1);
+  Tensor result = operands[0];
+  const auto is_linear = [](Expr entry) {
+    return !entry.has(uses::test_function) && is_affine(entry) && at_zero_fields(expanded(entry)).is(0);
+  };
+  if (!any_has(result.entries, uses::field) || !std::ranges::all_of(result.entries, is_linear))
+    throw OperandError("needs a field, as in test(u), or an expression that is linear in the fields.");
+  for (Expr& entry : result.entries)
+    entry = with_test_functions(expanded(entry));
+  return conjugate(result);
+}
+
+/// `jump(...)` or `mean(...)`.
+Tensor across_face(const std::string& name, const std::vector<Tensor>& operands) {
+  check_operand_count(operands, 1);
+  Tensor result = operands[0];
+  if (has_neighbour(result.entries))
+    throw OperandError("cannot act on another jump or mean.");
+  for (Expr& entry : result.entries) {
+    const Expr own = with_own_cell_size(expanded(entry));
+    entry = name == "jump" ? own - from_neighbour(own) : 0.5 * (own + from_neighbour(own));
+  }
+  return result;
+}
+
+/// The variables, pi, the normal, the identity I and the cell size h. A user's own name comes first.
 std::optional<Tensor> built_in_value(const std::string& name, const Vocabulary& vocabulary) {
   const int dim = vocabulary.variables.space;
   if (const std::optional<int> variable = variable_named(name, vocabulary.variables))
     return scalar(independent_variable(vocabulary.variables, *variable));
   if (name == "pi")
     return scalar(std::numbers::pi);
+  if (name == "h" && vocabulary.has_integrands)
+    return scalar(typed_cell_size());
   if ((name == "n" || name == "normal") && vocabulary.variables.has_domain)
     return vector_of(normal_vector(dim));
   if (name == "I" && vocabulary.variables.has_domain)
@@ -178,11 +209,16 @@ std::optional<Tensor> built_in_value(const std::string& name, const Vocabulary& 
   return std::nullopt;
 }
 
+Tensor value_of(const Field& unknown, const Partial& partial) {
+  return {unknown.shape(), tabulated(unknown.size, [&](int i) { return field(unknown.first + i, partial); }),
+          unknown.is_complex};
+}
+
 /// A field such as u, or a derivative such as u_xy.
 std::optional<Tensor> field_value(const SourceText& source, const Term& term, const Vocabulary& vocabulary) {
   const auto named = std::ranges::find(vocabulary.fields, term.text, &Field::name);
   if (named != vocabulary.fields.end())
-    return Tensor{named->shape(), tabulated(named->size, [&](int i) { return field(named->first + i); })};
+    return value_of(*named, {});
   for (const Field& unknown : vocabulary.fields) {
     const auto subscripts = subscripts_after(unknown.name, term.text, vocabulary.variables);
     if (!subscripts)
@@ -198,7 +234,7 @@ std::optional<Tensor> field_value(const SourceText& source, const Term& term, co
               fmt::format("subscripts differentiate scalar fields only. Write {0}[i] for a component, and "
                           "{0}[i]_{1} or grad({0})[i][j] for its derivative.",
                           unknown.name, vocabulary.variables.name(0)));
-    return scalar(field(unknown.first, partial));
+    return value_of(unknown, partial);
   }
   return std::nullopt;
 }
@@ -298,17 +334,33 @@ std::optional<std::string> why_name_is_taken(const std::string& name, const Voca
 
 void refuse_dirac(const Exprs& entries, const SourceText& source) {
   if (any_has(entries, uses::parameter))
-    fail_in(source, "'dirac' stands in an equation only. A load at a point of the boundary goes there too.");
+    fail_in(source,
+            "'dirac' stands in an equation only, or in the 'load' beside a 'form'. A load at a point of "
+            "the boundary goes there too.");
+}
+
+void refuse_terms_of_forms(const Exprs& entries, const SourceText& source) {
+  if (any_has(entries, uses::test_function) || depends_on_mesh(entries))
+    fail_in(source,
+            "test(...), jump(...), mean(...) and the cell size h stand in a weak form or a norm only. "
+            "If h is a constant of yours, give it a value in [define].");
 }
 
 Tensor Scope::expression(const SourceText& source) {
   Tensor value = evaluate_terms(source, parse_expression(source));
   refuse_dirac(value.entries, source);
+  refuse_terms_of_forms(value.entries, source);
   return value;
 }
 
 Tensor Scope::residual(const SourceText& source) {
-  return evaluate_terms(source, parse_equation(source));
+  Tensor value = evaluate_terms(source, parse_equation(source));
+  refuse_terms_of_forms(value.entries, source);
+  return value;
+}
+
+Tensor Scope::integrand(const SourceText& source) {
+  return evaluate_terms(source, parse_expression(source));
 }
 
 Tensor Scope::definition(const std::string& name) {
@@ -336,9 +388,10 @@ Tensor Scope::value_of_term(const SourceText& source, const Term& term, const st
   try {
     switch (term.kind) {
     case Term::Kind::number: return scalar(term.number);
+    case Term::Kind::imaginary_number: return complex_of(scalar(0.0), scalar(term.number));
     case Term::Kind::name: return value_of_name(source, term);
     case Term::Kind::region: return region_value(source, term, vocabulary_);
-    case Term::Kind::list: return stacked(operands);
+    case Term::Kind::list: return by_parts(operands, stacked);
     case Term::Kind::subscripts: return differentiated(source, term, operands[0], term.text);
     case Term::Kind::call: break;
     }
@@ -359,12 +412,18 @@ Tensor Scope::value_of_call(const SourceText& source, const Term& term, const st
     fail_for_missing_time(source, term);
   if (term.text == "dt")
     return time_derivative(operands, variables);
+  if (term.text == "test")
+    return test_functions_of(operands);
+  if (term.text == "jump" || term.text == "mean")
+    return across_face(term.text, operands);
   if (term.text == "floor" || term.text == "mod")
     return floor_or_mod(term.text, operands, vocabulary_);
   if (!variables.has_domain && (is_spatial_derivative(term.text) || term.text == "dirac"))
     fail_for_missing_domain(source, term);
   if (term.text == "dirac")
     return dirac(operands.size() == 1 ? operands[0] : stacked(operands));
+  if (needs_complex_arithmetic(term.text, operands))
+    return apply_complex_function(term.text, operands, variables.space);
   return apply_function(term.text, operands, variables.space);
 }
 
@@ -407,6 +466,9 @@ Tensor Scope::differentiated(const SourceText& source, const Term& term, Tensor 
     fail_at(source, term.offset,
             fmt::format("subscripts name the variables to differentiate by, as in _{}.",
                         variables.name(variables.first_named())));
+  if (value.is_complex)
+    return complex_of(differentiated(source, term, real_part(value), subscripts),
+                      differentiated(source, term, imaginary_part(value), subscripts));
   if (value.rank() > 0)
     fail_at(source, term.offset,
             "subscripts differentiate scalars only. Pick a component first, as in v[0]_x.");

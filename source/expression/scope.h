@@ -22,9 +22,13 @@ struct Field {
   int first = 0;
   /// How many components it has.
   int size = 1;
+  /// A complex scalar has two components, the real part first.
+  bool is_complex = false;
 
   /// Its shape as a Tensor.
-  [[nodiscard]] std::vector<int> shape() const { return is_vector ? std::vector{size} : std::vector<int>{}; }
+  [[nodiscard]] std::vector<int> shape() const {
+    return is_vector || is_complex ? std::vector{size} : std::vector<int>{};
+  }
 };
 
 /// A region that the problem defines by a formula, such as `x < 0.5`, and not the mesh by a group of cells.
@@ -54,6 +58,8 @@ struct Vocabulary {
   /// Names whose values come from no text, as those of tables and a network's outputs do. They prevail over
   /// all other names.
   std::map<std::string, Tensor> values = {};
+  /// Whether the problem has a weak form or a norm of its own. Only then is `h` a name.
+  bool has_integrands = false;
 };
 
 /// Why `name` cannot be given to a new field or definition, as in "it is a coordinate"; nothing if it can.
@@ -91,6 +97,8 @@ public:
   Tensor expression(const SourceText& source);
   /// Of an equation, the left side minus the right side. Like a definition, it may hold `dirac_factors`.
   Tensor residual(const SourceText& source);
+  /// That of a weak form or a norm. Unlike those two it may hold what test_functions.h has.
+  Tensor integrand(const SourceText& source);
   /// The value of one of the vocabulary's definitions. It must have one of this name.
   Tensor definition(const std::string& name);
   /// The value of a single term of `source` on its operands. It is for a caller that walks the terms itself,
@@ -122,5 +130,7 @@ private:
 
 /// Throws an InputError if one of `entries`, which `source` has given, holds a Dirac measure.
 void refuse_dirac(const Exprs& entries, const SourceText& source);
+/// The same for what only `Scope::integrand` may hold.
+void refuse_terms_of_forms(const Exprs& entries, const SourceText& source);
 
 } // namespace pinncheck::inline expression

@@ -370,6 +370,26 @@ Function single_op(Op op, int n_operands) {
   return {n_operands, apply};
 }
 
+/// As the square of a modulus or of a length is.
+bool is_sum_of_squares(Expr sum) {
+  const auto is_square = [](const Expr& term) {
+    return term.op() == Op::multiply && term.arguments()[0] == term.arguments()[1];
+  };
+  while (sum.op() == Op::add && is_square(sum.arguments()[1]))
+    sum = Expr(sum.arguments()[0]);
+  return is_square(sum);
+}
+
+/// An even power of a modulus is a polynomial. Written as one, it has derivatives at zero.
+Expr power_without_modulus(Expr base, Expr exponent) {
+  const bool is_even = exponent.is_constant() && exponent.value() > 0 && std::fmod(exponent.value(), 2) == 0;
+  if (is_even && base.op() == Op::abs)
+    return power(base.arguments()[0], exponent);
+  if (is_even && base.op() == Op::sqrt && is_sum_of_squares(base.arguments()[0]))
+    return power(base.arguments()[0], exponent.value() / 2);
+  return power(base, exponent);
+}
+
 std::map<std::string, Function> make_functions() {
   std::map<std::string, Function> table{
       {"+", entrywise(std::plus())},
@@ -377,7 +397,7 @@ std::map<std::string, Function> make_functions() {
       {"=", entrywise(std::minus())},
       {"*", binary(product)},
       {"/", binary(quotient)},
-      {"^", single_op(Op::power, 2)},
+      {"^", of_two_scalars(power_without_modulus)},
       {"unary -", unary(negative)},
       {"[]", binary(component)},
       {"<", of_two_scalars([](Expr a, Expr b) { return compare(Op::less, a, b); })},
@@ -404,11 +424,14 @@ std::map<std::string, Function> make_functions() {
       {"norm", unary(euclidean_norm)},
       {"det", unary(determinant)},
       {"inv", unary(inverse)},
-      {"pow", single_op(Op::power, 2)},
+      {"pow", of_two_scalars(power_without_modulus)},
       {"sign", unary(sign)},
       {"asin", unary(arc_sine)},
       {"acos", unary(arc_cosine)},
   };
+  // complex.h works these out, for real operands too.
+  for (const char* name : {"real", "imag", "conj", "arg"})
+    table.emplace(name, Function{.n_operands = 1, .apply = {}});
   for (const ScalarFunctionSpelling& function : scalar_function_spellings)
     table.emplace(function.name, single_op(function.op, function.n_arguments));
   return table;
@@ -443,6 +466,12 @@ std::string describe_shape(const std::vector<int>& shape) {
   return fmt::format("a {} {}", fmt::join(shape, "x"), shape.size() == 2 ? "matrix" : "tensor");
 }
 
+std::string describe_value(const Tensor& tensor) {
+  if (!tensor.is_complex)
+    return describe_shape(tensor.shape);
+  return describe_shape({tensor.shape.begin() + 1, tensor.shape.end()}).insert(1, " complex");
+}
+
 Tensor stacked(const std::vector<Tensor>& items) {
   PINNCHECK_ASSERT(!items.empty(), "a list without items has no shape");
   std::vector<int> shape{count(items)};
@@ -460,7 +489,7 @@ Tensor stacked(const std::vector<Tensor>& items) {
 
 std::vector<std::string> function_names() {
   // These need to know the problem, so Scope deals with them.
-  std::vector<std::string> names{"dirac", "floor", "mod", "region"};
+  std::vector<std::string> names{"dirac", "floor", "jump", "mean", "mod", "region", "test"};
   for (const auto& [name, function] : functions())
     if (is_name(name))
       names.push_back(name);
@@ -468,7 +497,7 @@ std::vector<std::string> function_names() {
   return names;
 }
 
-Tensor apply_function(const std::string& name, const std::vector<Tensor>& operands, int dim) {
+void check_call(const std::string& name, int n_operands) {
   if (name == "&")
     throw OperandError("intersects shapes in [geometry] only. To join comparisons, write 'and'.");
   if (!functions().contains(name)) {
@@ -478,11 +507,14 @@ Tensor apply_function(const std::string& name, const std::vector<Tensor>& operan
       advice = " The functions are: " + joined(function_names()) + ".";
     throw OperandError("is not a function." + advice);
   }
-  const Function& function = functions().at(name);
-  if (count(operands) != function.n_operands)
-    throw OperandError(
-        fmt::format("takes {}, not {}.", counted(function.n_operands, "argument"), operands.size()));
-  return function.apply(operands, dim);
+  const int wanted = functions().at(name).n_operands;
+  if (n_operands != wanted)
+    throw OperandError(fmt::format("takes {}, not {}.", counted(wanted, "argument"), n_operands));
+}
+
+Tensor apply_function(const std::string& name, const std::vector<Tensor>& operands, int dim) {
+  check_call(name, count(operands));
+  return functions().at(name).apply(operands, dim);
 }
 
 bool is_spatial_derivative(const std::string& name) {

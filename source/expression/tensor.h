@@ -16,6 +16,9 @@ struct Tensor {
   std::vector<int> shape;
   /// The last index runs fastest.
   Exprs entries;
+  /// If so, it has a further first index: 0 for the real part, and 1 for the imaginary part. So code that
+  /// knows nothing of complex.h sees more entries, and loses none.
+  bool is_complex = false;
 
   [[nodiscard]] int rank() const { return static_cast<int>(shape.size()); }
 };
@@ -29,6 +32,8 @@ inline Tensor vector_of(const Exprs& entries) {
 
 /// "a scalar", "a vector of 2", "a 2x2 matrix".
 std::string describe_shape(const std::vector<int>& shape);
+/// The same, or "a complex scalar".
+std::string describe_value(const Tensor& tensor);
 
 /// Operands do not fit a function. The message continues a sentence that starts with the function's name, as
 /// in "needs a matrix, not a scalar." The caller knows the name and the place, and makes an InputError of it.
@@ -44,7 +49,10 @@ Tensor stacked(const std::vector<Tensor>& items);
 /// Those of the language's functions, and `and`, `or` and `not`.
 std::vector<std::string> function_names();
 
-/// Applies a function, or an operator under the name that its Term has, in `dim` space dimensions.
+/// Throws an OperandError unless there is a function of this name that takes so many operands.
+void check_call(const std::string& name, int n_operands);
+
+/// Applies a function, or an operator under the name that its Term has, to real operands in `dim` dimensions.
 /// Throws an OperandError if there is none of that name, or if the operands do not fit it.
 ///
 /// `grad` adds a last index, so grad(v)[i][j] = d v_i / d x_j, and `div` contracts the last index. `dot`

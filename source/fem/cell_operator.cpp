@@ -112,8 +112,7 @@ AxisMatrix inverse_mass_matrix(const std::vector<double>& nodes, int padded_size
 Expr schur_weight(Expr integrand, const std::vector<forms::Block>& blocks, int m) {
   const auto coefficient = [&](int test, const Partial& test_partial, int trial,
                                const Partial& trial_partial) {
-    return derivative(derivative(integrand, forms::test_function(test, test_partial)),
-                      field(trial, trial_partial));
+    return derivative(derivative(integrand, test_function(test, test_partial)), field(trial, trial_partial));
   };
   Expr weight = coefficient(m, {}, m, {});
   for (const forms::Block& block : blocks) {

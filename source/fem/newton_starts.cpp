@@ -147,9 +147,9 @@ DofVector start_from_conditions(const forms::Formulation& formulation, const Dis
             has_given_values(problem, c) ? 1 : balancing_constant(discretization, constants, b).value_or(1);
       const double target =
           is_primal && !means[b] && has_given_values(problem, c) ? bump_source : constants[b];
-      integrand = integrand + (field(c) - target) / squared_length * forms::test_function(c);
+      integrand = integrand + (field(c) - target) / squared_length * test_function(c);
       for (int axis = 0; axis < (is_primal ? problem.dim() : 0); ++axis)
-        integrand = integrand + field(c, {axis}) * forms::test_function(c, {axis});
+        integrand = integrand + field(c, {axis}) * test_function(c, {axis});
     }
   const DofVector lifting =
       discretization.distribute_constraints(discretization.zero(), Inhomogeneity::include);

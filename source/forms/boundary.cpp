@@ -256,7 +256,8 @@ private:
       add_higher_order(rows, chosen, set);
     const auto warn = [&](const std::vector<int>& indices, std::string_view reason) {
       for (const int index : indices)
-        warn_of_not_imposed(problem_.conditions.all[rows[index].condition.value()].source, reason);
+        if (!problem_.conditions.all[rows[index].condition.value()].is_natural_of_form)
+          warn_of_not_imposed(problem_.conditions.all[rows[index].condition.value()].source, reason);
     };
     warn(classification.overdetermined,
          form_.has(Role::multiplier)
@@ -265,6 +266,9 @@ private:
     warn(classification.surplus,
          "the conditions on the values and on derivatives across the face leave no room for it");
     boundary_.has_doubled_conditions = boundary_.has_doubled_conditions || !classification.doubled.empty();
+    if (!classification.overdetermined.empty() || !classification.surplus.empty() ||
+        !classification.doubled.empty())
+      boundary_.has_unimposed_conditions = true;
     warn(classification.doubled, "the other conditions on that face leave no room for it");
     warn(classification.on_axis, "on an axis or at a pole, the solution need only be bounded");
     return set;
@@ -294,7 +298,8 @@ private:
     const std::string on_corners =
         "Where a free edge ends at a corner that is not held, the reference has no force "
         "on that corner. The conditions leave that open, and no residual sees it.";
-    if (form_.dim() > 1 && chosen.third && !chosen.slope && !contains(boundary_.warnings, on_corners))
+    if (form_.dim() > 1 && chosen.third && !chosen.slope && !problem_.typed_form &&
+        !contains(boundary_.warnings, on_corners))
       boundary_.warnings.push_back(on_corners);
     if (form_.orders[c] == 4 && !chosen.slope && !chosen.second)
       imply(zero_moment, form_.bending_moment(c));
@@ -328,6 +333,9 @@ private:
     const std::string part = problem::describe_faces(faces, problem_.coarse_mesh.input);
     boundary_.conditions[condition].part = part;
     boundary_.has_missing_conditions = boundary_.has_missing_conditions || text != outflow;
+    // These are natural conditions of a typed weak form, and so are meant.
+    if (problem_.typed_form)
+      return;
     if (text == zero_moment || text == zero_shear)
       boundary_.warnings.push_back(fmt::format(
           "An equation of order four takes two conditions, and one is missing on "

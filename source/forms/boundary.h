@@ -66,6 +66,8 @@ struct Boundary {
   /// Whether a condition is implied for want of a written one, and whether a face has more than it takes.
   bool has_missing_conditions = false;
   bool has_doubled_conditions = false;
+  /// Whether a written one is measured and not imposed, other than on an axis.
+  bool has_unimposed_conditions = false;
 
   /// The index of the condition set on a subface, which must lie on the boundary.
   [[nodiscard]] int set_of(const mesh::CoarseMesh& coarse_mesh, const mesh::Subface& face) const {

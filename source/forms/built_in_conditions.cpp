@@ -139,6 +139,8 @@ std::set<int> faces_with_built_in_value(const Formulation& formulation, const pr
 } // namespace
 
 problem::Ansatz checked_ansatz(const Formulation& formulation, const network::Network& network) {
+  if (formulation.obstacle && !formulation.obstacle->has_strong_form)
+    throw InputError(formulation.obstacle->reason);
   problem::Ansatz ansatz = problem::network_ansatz(formulation.problem, network);
   if (implied_zero_fluxes(formulation.boundary).empty())
     return ansatz;

@@ -10,6 +10,7 @@
 #include "forms/higher_order_conditions.h"
 #include "forms/point_constraints.h"
 #include "forms/side_conditions.h"
+#include "forms/typed_boundary.h"
 #include "forms/variational_problem.h"
 #include "forms/walls.h"
 #include "forms/well_posedness.h"
@@ -63,10 +64,10 @@ bool is_fixed_up_to_constant(const Formulation& formulation, int component) {
 std::vector<int> find_constant_null_space(const Formulation& formulation) {
   std::vector<int> components;
   for (const Field& unknown : formulation.fields())
-    if (!unknown.is_vector && formulation.form.roles[unknown.first] != Role::edge &&
-        formulation.form.roles[unknown.first] != Role::eliminated &&
-        is_fixed_up_to_constant(formulation, unknown.first))
-      components.push_back(unknown.first);
+    for (int c = unknown.first; c < unknown.first + unknown.size; ++c)
+      if (!unknown.is_vector && formulation.form.roles[c] != Role::edge &&
+          formulation.form.roles[c] != Role::eliminated && is_fixed_up_to_constant(formulation, c))
+        components.push_back(c);
   return components;
 }
 
@@ -117,6 +118,20 @@ void check_suits_galerkin(const problem::Problem& problem, const DivergenceForm&
   }
 }
 
+/// Throws a ComputationError unless the natural conditions of a typed weak form are imposed, and no others.
+void check_conditions_are_the_forms(const Formulation& formulation) {
+  const Boundary& boundary = formulation.boundary;
+  const auto is_zero_flux = [](const problem::Condition& condition) {
+    return condition.source.text == zero_flux;
+  };
+  if (boundary.has_unimposed_conditions || std::ranges::any_of(boundary.conditions, is_zero_flux))
+    throw ComputationError(
+        formulation.problem.file.weak.form.value().place +
+        ": the conditions that this form implies do not suit its equations, so there is no "
+        "reference. Integrate each second derivative, and the gradient of a pressure, by parts, "
+        "as in \"dot(grad(u), grad(test(u))) - p*div(test(u))\".");
+}
+
 /// Sets all that follows from the problem for a Galerkin method on `system`. Throws a ComputationError if
 /// there is no weak form, and an InputError if the conditions do not fit it.
 void set_weak_form(const System& system, Formulation& formulation) {
@@ -127,6 +142,8 @@ void set_weak_form(const System& system, Formulation& formulation) {
   adopt_poisson_ratio(problem, formulation.form);
   if (!problem.evolution || !try_crossed_boundary(formulation))
     formulation.boundary = make_boundary(problem, formulation.form);
+  if (problem.typed_form)
+    check_conditions_are_the_forms(formulation);
   formulation.warnings = problem.warnings;
   append(formulation.warnings, formulation.form.warnings);
   append(formulation.warnings, formulation.boundary.warnings);
@@ -234,14 +251,24 @@ std::optional<std::string> why_not_of_second_order(const Formulation& formulatio
 Formulation formulate(problem::Problem posed) {
   Formulation formulation{.problem = std::move(posed)};
   const problem::Problem& problem = formulation.problem;
+  if (problem.typed_form) {
+    formulation.is_linear = std::ranges::all_of(problem.typed_integrands(), is_affine);
+    if (const std::optional<std::string> reason = why_no_strong_form(problem))
+      return with_obstacle(std::move(formulation), {.reason = *reason, .has_strong_form = false});
+    add_natural_conditions(formulation.problem);
+  }
   try {
     set_weak_form(typed_system(problem), formulation);
     // On an interval, conditions at points make up for those that the ends lack.
     if (formulation.boundary.has_missing_conditions && try_collocation(formulation))
       formulation.warnings = problem.warnings;
-  } catch (const InputError&) {
-    if (!try_other_forms(formulation))
-      throw;
+  } catch (const InputError& error) {
+    if (!try_other_forms(formulation)) {
+      if (!problem.typed_form)
+        throw;
+      // Its written conditions are sound, so the form keeps its constants.
+      return with_obstacle(std::move(formulation), {.reason = error.what()});
+    }
   } catch (const ComputationError& error) {
     if (!try_other_forms(formulation)) {
       const Obstacle obstacle = obstacle_of(formulation, error);

@@ -12,6 +12,8 @@ struct Obstacle {
   std::string reason;
   /// False if the reason is that an equation is not elliptic.
   bool is_elliptic = true;
+  /// False for a typed weak form that has no residuals to measure either.
+  bool has_strong_form = true;
 };
 
 /// The time up to which a solution can be had, if that is before the end.
@@ -60,7 +62,7 @@ struct Formulation {
   Boundary boundary = {};
   /// Whether the equations and all imposed conditions are affine in the fields.
   bool is_linear = true;
-  /// The components that the problem fixes only up to a constant, in rising order. Each is a scalar field.
+  /// The components that the problem fixes only up to a constant, in rising order. None belongs to a vector.
   std::vector<int> constant_null_space = {};
   /// With time: set if the coefficients show that the problem becomes ill posed.
   std::optional<Horizon> horizon = {};

@@ -47,7 +47,8 @@ public:
       : formulation_(formulation), form_(formulation.form), c_(component), dim_(formulation.dim()),
         n_(normal_vector(dim_)), v_(test_function(c_)),
         v_n_(with_test_functions(normal_derivative(field(c_), dim_))),
-        penalty_(penalty_margin * std::pow(degree + 1, 2) / Expr(Symbol{Symbol::Kind::cell_size, 1})) {
+        penalty_(penalty_margin * std::pow(degree + 1, 2) /
+                 Expr(Symbol{Symbol::Kind::cell_size, cell_sizes::thickness})) {
     whole_integrand_ = moment_integrand() + form_.source[c_] * v_;
     for (int axis = 0; axis < dim_; ++axis)
       whole_integrand_ = whole_integrand_ + form_.flux[c_][axis] * test_function(c_, {axis});

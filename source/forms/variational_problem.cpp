@@ -85,6 +85,10 @@ bool VariationalProblem::has(Role role) const {
   return std::ranges::any_of(blocks, [&](const Block& block) { return block.role == role; });
 }
 
+bool VariationalProblem::is_multiplier(int component) const {
+  return std::ranges::upper_bound(blocks, component, {}, &Block::end)->role == Role::multiplier;
+}
+
 VariationalProblem galerkin_problem(const Formulation& formulation, int degree) {
   PINNCHECK_ASSERT(!formulation.obstacle, "the problem has no weak form");
   const DivergenceForm& equations = formulation.form;

@@ -43,6 +43,7 @@ struct VariationalProblem {
   [[nodiscard]] int dim() const { return coarse_mesh.dim(); }
   [[nodiscard]] int components() const { return blocks.back().end(); }
   [[nodiscard]] bool has(Role role) const;
+  [[nodiscard]] bool is_multiplier(int component) const;
 };
 
 /// The plain Galerkin problem, whose form is

@@ -4,27 +4,13 @@
 #include "support/assertions.h"
 #include "support/containers.h"
 
-#include <array>
 #include <cmath>
 
 namespace pinncheck::forms {
-
-Expr test_function(int component, Partial partial) {
-  return Expr(Symbol{Symbol::Kind::test_function, component, std::move(partial)});
-}
-
 namespace {
 
 bool is_test_function(const Symbol& symbol) {
   return symbol.kind == Symbol::Kind::test_function;
-}
-
-/// A symbol belongs to the neighbour if its `partial` ends in this. It is above every variable, so it stays
-/// at the end when the symbol is differentiated.
-constexpr int neighbour_mark = 1000;
-
-bool is_from_neighbour(const Symbol& symbol) {
-  return contains(symbol.partial, neighbour_mark);
 }
 
 /// The test functions in `expression`, each with the factor 1.
@@ -41,29 +27,12 @@ std::vector<TestTerm> test_functions_in(Expr expression) {
 }
 
 bool vanishes_with_test_functions(Expr integrand) {
-  const Expr rest = substitute(
-      integrand, [](const Symbol& symbol) { return is_test_function(symbol) ? Expr(0.0) : Expr(symbol); });
+  const Expr rest = at_zero_test_functions(integrand);
   // A constant that is not finite leaves NaN. That is the user's mistake, which assembly reports.
   return rest.is(0) || (rest.is_constant() && std::isnan(rest.value()));
 }
 
 } // namespace
-
-Expr with_test_functions(Expr expression) {
-  return substitute(expression, [](const Symbol& symbol) {
-    PINNCHECK_ASSERT(!is_test_function(symbol), "the expression holds a test function already");
-    return symbol.kind == Symbol::Kind::field ? test_function(symbol.index, symbol.partial) : Expr(symbol);
-  });
-}
-
-Expr from_neighbour(Expr expression) {
-  return substitute(expression, [](Symbol symbol) {
-    PINNCHECK_ASSERT(!is_from_neighbour(symbol), "a face has no neighbour of a neighbour");
-    if (!contains(std::array{Symbol::Kind::normal, Symbol::Kind::time, Symbol::Kind::parameter}, symbol.kind))
-      symbol.partial.push_back(neighbour_mark);
-    return Expr(symbol);
-  });
-}
 
 Expr jump(Expr expression) {
   return expression - from_neighbour(expression);
@@ -151,8 +120,7 @@ CellPairIntegrand on_cell_pair(Expr integrand, int n_components) {
   Exprs neighbour_data;
   const Expr renumbered = substitute(expanded(integrand), [&](Symbol symbol) {
     const Side side = is_from_neighbour(symbol) ? Side::neighbour : Side::cell;
-    if (side == Side::neighbour)
-      symbol.partial.pop_back();
+    symbol = in_own_cell(symbol);
     if (symbol.kind == Symbol::Kind::field || is_test_function(symbol))
       return Expr(Symbol{symbol.kind, pair_component(side, symbol.index, n_components), symbol.partial});
     if (side == Side::cell)

@@ -11,24 +11,14 @@
 //
 //   jump(du_dn) * jump(with_test_functions(du_dn))
 
-#include "expression/expr.h"
+#include "expression/test_functions.h"
 #include "mesh/locate.h"
 
 #include <optional>
 
 namespace pinncheck::forms {
 
-/// The test function that belongs to a component, or a derivative of it.
-Expr test_function(int component, Partial partial = {});
-
-/// `expression` with each field replaced by its test function.
-Expr with_test_functions(Expr expression);
-
-/// On an interior face: the limit of `expression` from the neighbouring cell. That goes for fields, test
-/// functions, regions, coordinates and the cell's size. The time and the parameters stay, and so does the
-/// normal: it points from the cell into its neighbour.
-Expr from_neighbour(Expr expression);
-/// The cell's value less the neighbour's.
+/// On an interior face: the cell's value less the neighbour's.
 Expr jump(Expr expression);
 /// The mean of those two values.
 Expr mean(Expr expression);

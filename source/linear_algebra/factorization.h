@@ -28,9 +28,6 @@ private:
   void factorize_with_mumps();
   /// INFOG(`number`), which all ranks share. MUMPS counts from 1.
   [[nodiscard]] int mumps_info(int number) const;
-  /// Of the factors' entries on all ranks, as MUMPS's analysis predicts them. Its workspace is not counted.
-  [[nodiscard]] double predicted_bytes() const;
-  [[noreturn]] void throw_out_of_memory() const;
   [[noreturn]] void throw_failure() const;
 
   const Epetra_CrsMatrix& matrix_;

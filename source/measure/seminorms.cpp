@@ -2,6 +2,7 @@
 
 #include "expression/calculus.h"
 #include "expression/given_function.h"
+#include "expression/test_functions.h"
 #include "mesh/locate.h"
 #include "support/assertions.h"
 #include "support/containers.h"
@@ -59,7 +60,8 @@ Seminorms::Seminorms(const forms::Formulation& formulation, const Regularity& re
                      const SeminormSelection& selection)
     : formulation_(formulation), regularity_(regularity), window_({window}),
       hole_radius_(relative_hole_radius * mesh::diameter(formulation.coarse_mesh().input)),
-      holes_(formulation.dim() == 2 ? regularity.value_and_slope_jumps() : std::vector<Point>()) {
+      holes_(formulation.dim() == 2 ? regularity.value_and_slope_jumps() : std::vector<Point>()),
+      has_own_norms_(selection.has_own_norms) {
   const auto add_if_selected = [&](int quantity, SeminormKind kind) {
     if (selection.kinds.contains(kind))
       add(quantity, kind);
@@ -80,6 +82,8 @@ Seminorms::Seminorms(const forms::Formulation& formulation, const Regularity& re
     if (unknown.is_vector && contains(formulation.form.curl_components, unknown.first))
       add_if_selected(quantity, SeminormKind::curl);
   }
+  for (int norm = 0; has_own_norms_ && norm < count(formulation.problem.own_norms); ++norm)
+    add_own_norm(norm);
   if (selection.has_functionals)
     for (int functional = 0; functional < count(formulation.problem.functionals); ++functional)
       add_functional(functional);
@@ -107,6 +111,52 @@ void Seminorms::add_functional(int functional) {
       {in_space});
 }
 
+void Seminorms::add_own_norm(int norm) {
+  const problem::Problem& problem = formulation_.problem;
+  if (depends_on_mesh(problem.own_norms[norm].integrands()))
+    return;
+  for (const bool is_on_boundary : {false, true}) {
+    Seminorm part{.quantity = count(problem.quantities) + 2 * norm + (is_on_boundary ? 1 : 0),
+                  .own_norm = norm,
+                  .is_on_boundary = is_on_boundary};
+    const Exprs rows = rows_of_own_norm(part);
+    part.size = count(rows);
+    if (any_has(rows, uses::field) && !(is_on_boundary && problem.evolution))
+      add(part, rows);
+  }
+}
+
+Exprs Seminorms::rows_of_own_norm(const Seminorm& seminorm) const {
+  const problem::OwnNorm& norm = formulation_.problem.own_norms[seminorm.own_norm.value()];
+  return problem::square_roots_of(seminorm.is_on_boundary ? norm.on_boundary : norm.in_cells);
+}
+
+std::vector<int> Seminorms::parts_of_own_norm(int norm) const {
+  std::vector<int> parts;
+  for (int index = 0; index < size(); ++index)
+    if (seminorms_[index].own_norm == norm)
+      parts.push_back(index);
+  return parts;
+}
+
+bool Seminorms::is_taken_on(const Seminorm& seminorm, const mesh::CellOrFace& where) const {
+  if (!seminorm.is_on_boundary)
+    return true;
+  return where.is_face() &&
+         std::ranges::binary_search(formulation_.problem.own_norms[seminorm.own_norm.value()].input_faces,
+                                    mesh::input_face_of(formulation_.coarse_mesh(), where.as_face()));
+}
+
+std::vector<mesh::Subface> Seminorms::measured_faces(const mesh::Subcell& cell) const {
+  std::vector<mesh::Subface> faces = mesh::boundary_faces(formulation_.coarse_mesh(), cell);
+  std::erase_if(faces, [&](const mesh::Subface& face) {
+    return std::ranges::none_of(seminorms_, [&](const Seminorm& seminorm) {
+      return seminorm.is_on_boundary && is_taken_on(seminorm, face);
+    });
+  });
+  return faces;
+}
+
 /// Fills in what follows from its `rows`.
 void Seminorms::add(Seminorm seminorm, const Exprs& rows) {
   Exprs solved_rows;
@@ -114,6 +164,9 @@ void Seminorms::add(Seminorm seminorm, const Exprs& rows) {
     solved_rows.push_back(expanded(forms::with_eliminated(row, formulation_.form.eliminated)));
   seminorm.first = seminorms_.empty() ? 0 : seminorms_.back().first + seminorms_.back().size;
   seminorm.excess = excess_derivatives(solved_rows, seminorm.kind, formulation_.form);
+  // A trace takes half a derivative more.
+  if (seminorm.is_on_boundary)
+    ++seminorm.excess;
   seminorm.order = field_order(rows);
   seminorm.solved_order = field_order(solved_rows);
   seminorm.absence = why_absent(seminorm);
@@ -168,7 +221,7 @@ std::optional<std::string> Seminorms::why_lost_to_a_point_load(const Seminorm& s
   const int dim = formulation_.dim();
   const bool is_maximum = seminorm.kind == SeminormKind::largest;
   // k - m / 2
-  const int excess = is_maximum ? seminorm.excess - 1 : seminorm.excess;
+  const int excess = is_maximum || seminorm.is_on_boundary ? seminorm.excess - 1 : seminorm.excess;
   for (int c = 0; c < form.components(); ++c) {
     const int half_order = form.weak_derivatives[c];
     const bool is_lost =
@@ -188,7 +241,7 @@ std::optional<std::string> Seminorms::why_absent(const Seminorm& seminorm) const
   const int dim = formulation_.dim();
   const bool is_maximum = seminorm.kind == SeminormKind::largest;
   // Of the derivatives themselves, without what a maximum adds: a jump in them leaves them bounded.
-  const int excess = is_maximum ? seminorm.excess - 1 : seminorm.excess;
+  const int excess = is_maximum || seminorm.is_on_boundary ? seminorm.excess - 1 : seminorm.excess;
 
   // Each derivative costs the reference a power of the cell size, and doubles the exponent of its rounding.
   constexpr int max_solved_order = 3;
@@ -254,6 +307,8 @@ std::string Seminorms::name(int index) const {
   const Seminorm& seminorm = seminorms_.at(index);
   if (seminorm.functional)
     return formulation_.problem.functionals[*seminorm.functional].name;
+  if (seminorm.own_norm)
+    return "the norm " + formulation_.problem.own_norms[*seminorm.own_norm].name;
   const std::string& quantity = formulation_.problem.quantities[seminorm.quantity].name;
   switch (seminorm.kind) {
   case SeminormKind::gradient: return "the gradient of " + quantity;
@@ -266,11 +321,16 @@ std::string Seminorms::name(int index) const {
   return quantity;
 }
 
-Exprs Seminorms::rows(const problem::Ansatz& ansatz) const {
+Exprs Seminorms::rows(const problem::Ansatz& ansatz, RowsFor where) const {
   Exprs all_rows;
   for (const Seminorm& seminorm : seminorms_) {
     if (seminorm.functional)
       continue;
+    if (seminorm.own_norm) {
+      append(all_rows, seminorm.is_on_boundary && where == RowsFor::cells ? Exprs(seminorm.size)
+                                                                          : rows_of_own_norm(seminorm));
+      continue;
+    }
     const Exprs entries = ansatz.entries_of(formulation_.problem.quantities[seminorm.quantity]);
     append(all_rows, rows_of(entries, seminorm.kind, formulation_.dim()));
   }
@@ -284,6 +344,8 @@ Table Seminorms::squares(const Table& values, const mesh::MappedPoints& points) 
   Table sums(size(), points.size());
   for (int index = 0; index < size(); ++index) {
     const Seminorm& seminorm = seminorms_[index];
+    if (!is_taken_on(seminorm, points.on))
+      continue;
     double* sum = sums[index];
     for (int row = seminorm.first; row < seminorm.first + seminorm.size; ++row)
       for (int q = 0; q < points.size(); ++q)

@@ -18,7 +18,7 @@ enum class SeminormKind { value, gradient, hessian, curl, largest, integral };
 /// One seminorm of one quantity; or the one, on a functional's support, that bounds how that functional
 /// changes.
 struct Seminorm {
-  /// An index into `Problem::quantities`. It is negative for a functional.
+  /// An index into `Problem::quantities`. It is negative for a functional, and beyond them for a norm's part.
   int quantity = 0;
   SeminormKind kind = SeminormKind::value;
   /// Its first row in `Seminorms::rows`, and the number of its rows.
@@ -37,6 +37,10 @@ struct Seminorm {
   std::optional<std::string> absence = {};
   /// An index into `Problem::functionals`. Such a seminorm has no rows.
   std::optional<int> functional = {};
+  /// An index into `Problem::own_norms`, of which this is the part over the domain, or that over the
+  /// boundary.
+  std::optional<int> own_norm = {};
+  bool is_on_boundary = false;
 };
 
 /// With time, a multiplier and the unknown of an ODE have none.
@@ -49,7 +53,12 @@ struct SeminormSelection {
   /// False for the fields alone.
   bool has_all_quantities = true;
   bool has_functionals = false;
+  /// With time, their parts on the boundary are left out.
+  bool has_own_norms = false;
 };
+
+/// Where rows are evaluated. In cells, those of the seminorms on the boundary are zero.
+enum class RowsFor { cells, boundary_faces };
 
 /// The seminorms that are measured of a problem's solution and of a network's error. The formulation and the
 /// regularity must outlive it.
@@ -70,14 +79,20 @@ public:
   /// The indices of those of the functionals, in their order. It is empty unless they were selected.
   [[nodiscard]] const std::vector<int>& of_functionals() const { return of_functionals_; }
 
+  [[nodiscard]] bool has_own_norms() const { return has_own_norms_; }
+  /// The indices of those that make up one of them.
+  [[nodiscard]] std::vector<int> parts_of_own_norm(int norm) const;
+  /// The faces of an active cell that any seminorm on the boundary is taken on.
+  [[nodiscard]] std::vector<mesh::Subface> measured_faces(const mesh::Subcell& cell) const;
+
   /// For messages, as "the gradient of u".
   [[nodiscard]] std::string name(int index) const;
 
   /// For each seminorm in turn, the expressions whose squares add up to its integrand. They are in terms of
   /// the fields, but for the quantities that `ansatz` gives directly.
-  [[nodiscard]] Exprs rows(const problem::Ansatz& ansatz = {}) const;
+  [[nodiscard]] Exprs rows(const problem::Ansatz& ansatz = {}, RowsFor where = RowsFor::cells) const;
   /// From the values of `rows` at some points, one row for each seminorm: the square to integrate or to
-  /// maximise. It is zero outside the window.
+  /// maximise. It is zero outside the window, and that of a seminorm on the boundary is zero off its faces.
   [[nodiscard]] Table squares(const Table& values, const mesh::MappedPoints& points) const;
   /// Whether any of the points lies in the window. Points without a time may, if that depends on it.
   [[nodiscard]] bool sees(const mesh::MappedPoints& points) const;
@@ -92,6 +107,9 @@ public:
 private:
   void add(int quantity, SeminormKind kind);
   void add_functional(int functional);
+  void add_own_norm(int norm);
+  [[nodiscard]] Exprs rows_of_own_norm(const Seminorm& seminorm) const;
+  [[nodiscard]] bool is_taken_on(const Seminorm& seminorm, const mesh::CellOrFace& where) const;
   void add(Seminorm seminorm, const Exprs& rows);
   [[nodiscard]] std::optional<std::string> why_absent(const Seminorm& seminorm) const;
   [[nodiscard]] std::optional<std::string> why_lost_to_a_point_load(const Seminorm& seminorm) const;
@@ -108,6 +126,7 @@ private:
   std::vector<Point> holes_;
   std::vector<Seminorm> seminorms_;
   std::vector<int> of_functionals_;
+  bool has_own_norms_;
 };
 
 } // namespace pinncheck::measure

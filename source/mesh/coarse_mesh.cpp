@@ -68,15 +68,22 @@ bool has_negative_jacobian(const Mesh& mesh, int cell, const Placement& placemen
   return dot(cross(edges[0], edges[1]), edges[2]) < 0;
 }
 
+/// The points of a grid in a coarse cell, in the reference cell of its input cell.
+std::vector<Point> reference_points(const Mesh& mesh, const CoarseCell& cell, const Grid& grid) {
+  std::array<Point, 8> vertices;
+  for (int vertex = 0; vertex < 1 << mesh.dim; ++vertex)
+    vertices[vertex] = reference_centroid(mesh.cells[cell.input_cell], mesh.dim, cell.placement[vertex]);
+  return multilinear(vertices, mesh.dim, grid);
+}
+
 /// Interpolates, at Gauss points, the multilinear map of the unit cell into the reference cell followed by
 /// the input cell's mapping.
-Polynomial interpolate_mapping(const Mesh& mesh, int cell, const Placement& placement) {
+Polynomial interpolate_mapping(const Mesh& mesh, const CoarseCell& coarse_cell) {
   const int dim = mesh.dim;
-  std::array<Point, 8> vertices;
-  for (int vertex = 0; vertex < count(placement); ++vertex)
-    vertices[vertex] = reference_centroid(mesh.cells[cell], dim, placement[vertex]);
+  const int cell = coarse_cell.input_cell;
   const int degree = mapping_degree(mesh.cells[cell]);
-  const std::vector<Point> references = multilinear(vertices, dim, tensor_grid(dim, gauss(degree + 1).nodes));
+  const std::vector<Point> references =
+      reference_points(mesh, coarse_cell, tensor_grid(dim, gauss(degree + 1).nodes));
   Table values(dim, count(references));
   for (int q = 0; q < count(references); ++q) {
     const Point x = position(mesh, cell, references[q]);
@@ -101,7 +108,7 @@ public:
     if (has_negative_jacobian(input_, input_cell, placement))
       flip(placement, input_.dim);
     CoarseCell cell{.input_cell = input_cell};
-    placements_.push_back(placement);
+    std::ranges::copy(placement, cell.placement.begin());
     for (int vertex = 0; vertex < count(placement); ++vertex)
       cell.vertices[vertex] = vertex_at_centroid(nodes_at(input_.cells[input_cell], placement[vertex]));
     cell.neighbours.fill(no_neighbour);
@@ -113,9 +120,9 @@ public:
 
   /// To be called after the last cell.
   void interpolate_mappings() {
-    parallel::for_each(count(placements_), [&](int k) {
+    parallel::for_each(count(coarse_mesh_.cells), [&](int k) {
       CoarseCell& cell = coarse_mesh_.cells[k];
-      cell.mapping = interpolate_mapping(input_, cell.input_cell, placements_[k]);
+      cell.mapping = interpolate_mapping(input_, cell);
     });
   }
 
@@ -177,8 +184,6 @@ private:
 
   CoarseMesh& coarse_mesh_;
   const Mesh& input_;
-  /// Of each coarse cell.
-  std::vector<Placement> placements_;
   // All lists of nodes or vertices below are in rising order.
   std::map<std::vector<int>, int> input_face_by_nodes_;
   std::map<std::vector<int>, int> vertex_by_nodes_;
@@ -275,6 +280,11 @@ CoarseMesh make_coarse_mesh(Mesh mesh, Splitting splitting) {
   check_periods_are_resolved(coarse_mesh);
   parallel::for_each(count(coarse_mesh.cells), [&](int cell) { check_cell(coarse_mesh, {cell}); });
   return coarse_mesh;
+}
+
+Point reference_point(const CoarseMesh& coarse_mesh, int coarse_cell, const Point& unit_point) {
+  return reference_points(coarse_mesh.input, coarse_mesh.cells[coarse_cell],
+                          {{{unit_point[0]}, {unit_point[1]}, {unit_point[2]}}})[0];
 }
 
 double least_jacobian_ratio(const CoarseMesh& coarse_mesh) {

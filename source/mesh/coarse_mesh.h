@@ -23,6 +23,8 @@ struct CoarseCell {
   int input_cell = 0;
   /// Indices into `CoarseMesh::vertices`.
   std::array<int, 8> vertices = {};
+  /// For each vertex: the corners of the input cell that it is the centroid of. A mesh with layers has none.
+  std::array<Corners, 8> placement = {};
   /// For each face: the face of the input mesh that it lies in, or `no_input_face`.
   std::array<int, 6> input_faces = {};
   /// For each face: the coarse cell across it, or `no_neighbour`. A periodic face has a neighbour.
@@ -72,6 +74,10 @@ enum class Splitting { if_needed, always };
 /// Throws an InputError for a cell that is degenerate, folded over its neighbour or as wide as a period, and
 /// for tetrahedra mixed with hexahedra.
 CoarseMesh make_coarse_mesh(Mesh mesh, Splitting splitting = Splitting::if_needed);
+
+/// Where a point of a coarse cell, given in its unit coordinates, lies in the reference cell of its input
+/// cell.
+Point reference_point(const CoarseMesh& coarse_mesh, int coarse_cell, const Point& unit_point);
 
 /// A measure of distortion: the ratio of the smallest to the largest Jacobian determinant in a curved coarse
 /// cell, sampled on a grid, for the worst such cell. It is 1 if no cell is curved.

@@ -84,17 +84,20 @@ std::optional<Location> nearest_location(const CoarseMesh& coarse_mesh, const st
 
 } // namespace
 
-std::vector<std::optional<Location>> locate(const CoarseMesh& coarse_mesh, const std::vector<Point>& points) {
+Locator locator_of(const CoarseMesh& coarse_mesh) {
   const double tolerance = six_digit_rounding * diameter(coarse_mesh.input);
   std::vector<BoundingBox> bounds;
   for (const Subcell& cell : all_coarse_cells(coarse_mesh))
     bounds.push_back(search_bounds(coarse_mesh, cell, tolerance));
-  const SearchTree tree(bounds);
+  return [&coarse_mesh, tolerance, tree = std::make_shared<const SearchTree>(bounds)](const Point& x) {
+    return nearest_location(coarse_mesh, tree->intersecting({x, x}), x, tolerance);
+  };
+}
+
+std::vector<std::optional<Location>> locate(const CoarseMesh& coarse_mesh, const std::vector<Point>& points) {
+  const Locator location_of = locator_of(coarse_mesh);
   std::vector<std::optional<Location>> locations(points.size());
-  parallel::for_each(count(points), [&](int k) {
-    const Point& x = points[k];
-    locations[k] = nearest_location(coarse_mesh, tree.intersecting({x, x}), x, tolerance);
-  });
+  parallel::for_each(count(points), [&](int k) { locations[k] = location_of(points[k]); });
   return locations;
 }
 

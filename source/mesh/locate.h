@@ -5,6 +5,7 @@
 #include "mesh/bounding_box.h"
 #include "mesh/subcell.h"
 
+#include <functional>
 #include <optional>
 
 namespace pinncheck::mesh {
@@ -24,6 +25,10 @@ struct Location {
 ///
 /// Each call builds a search tree and then runs on all threads, so pass many points at once.
 std::vector<std::optional<Location>> locate(const CoarseMesh& coarse_mesh, const std::vector<Point>& points);
+
+/// The same for one point at a time, with a search tree that is built once. The mesh must outlive it.
+using Locator = std::function<std::optional<Location>(const Point&)>;
+Locator locator_of(const CoarseMesh& coarse_mesh);
 
 /// The bounding box of the nodes, and of a few points on each curved outer face, periodic ones included. It
 /// is exact for straight cells. A curved face may reach slightly beyond it, so it is no enclosure for a

@@ -41,6 +41,18 @@ int order_of_square(const Table& a) {
   return a.rows();
 }
 
+/// LAPACK's `job` is 'V' for the vectors too, and 'N' for the values alone.
+SymmetricEigenbasis diagonalized(const Table& a, char job) {
+  const int n = order_of_square(a);
+  SymmetricEigenbasis basis{std::vector<double>(n), Table(n, n)};
+  as_matrix(basis.vectors) = (as_matrix(a) + as_matrix(a).transpose()) / 2;
+  std::vector<double> workspace(3 * n); // dsyev needs 3 n - 1.
+  if (n > 0 && LAPACKE_dsyev_work(LAPACK_COL_MAJOR, job, 'U', n, basis.vectors[0], n, basis.values.data(),
+                                  workspace.data(), count(workspace)) != 0)
+    throw ComputationError("the eigenvalues of a coefficient matrix were not found.");
+  return basis;
+}
+
 /// `Matrix` is a view of a table or of its transpose, here and below.
 template <class Matrix>
 std::vector<double> matrix_times_vector(const Matrix& a, const std::vector<double>& x) {
@@ -131,14 +143,11 @@ std::vector<double> inverse_forms(Table a, Table vectors) {
 }
 
 std::vector<double> symmetric_eigenvalues(const Table& a) {
-  const int n = order_of_square(a);
-  RowMajorMatrix symmetric_part = (as_matrix(a) + as_matrix(a).transpose()) / 2;
-  std::vector<double> eigenvalues(n);
-  std::vector<double> workspace(3 * n); // dsyev needs 3 n - 1.
-  if (LAPACKE_dsyev_work(LAPACK_COL_MAJOR, 'N', 'U', n, symmetric_part.data(), n, eigenvalues.data(),
-                         workspace.data(), count(workspace)) != 0)
-    throw ComputationError("the eigenvalues of a coefficient matrix were not found.");
-  return eigenvalues;
+  return diagonalized(a, 'N').values;
+}
+
+SymmetricEigenbasis symmetric_eigenbasis(const Table& a) {
+  return diagonalized(a, 'V');
 }
 
 Table times(const Table& a, const Table& b) {

@@ -62,4 +62,13 @@ std::vector<std::complex<double>> generalized_eigenvalues(Table a, Table b);
 /// most a modest multiple of the machine epsilon times the largest eigenvalue in magnitude.
 std::vector<double> symmetric_eigenvalues(const Table& a);
 
+struct SymmetricEigenbasis {
+  /// In rising order.
+  std::vector<double> values;
+  /// A row for each. They are orthonormal.
+  Table vectors;
+};
+/// The same with eigenvectors.
+SymmetricEigenbasis symmetric_eigenbasis(const Table& a);
+
 } // namespace pinncheck::inline numerics

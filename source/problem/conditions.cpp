@@ -1,6 +1,7 @@
 #include "problem/conditions.h"
 
 #include "expression/calculus.h"
+#include "expression/complex.h"
 #include "expression/steps.h"
 #include "mesh/locate.h"
 #include "mesh/periodic.h"
@@ -100,7 +101,10 @@ std::string part_of(const BoundaryEntry& entry) {
 }
 
 Exprs read_residual(const Condition& condition, Scope& scope, const BoundaryComparisons& comparisons) {
-  Exprs residual = scope.residual(condition.source).entries;
+  const Tensor value = scope.residual(condition.source);
+  if (value.is_complex && !any_has(imaginary_part(value).entries, uses::field))
+    fail_in(condition.source, "this asks a complex value of what is real. Declare the field as \"complex\".");
+  Exprs residual = value.entries;
   refuse_dirac(residual, condition.source);
   for (Expr& entry : residual)
     entry = comparisons.with_selectors_on_boundary(replaced(expanded(entry), scope.vocabulary().cellwise));
@@ -171,9 +175,12 @@ Conditions read_conditions(const ProblemFile& file, const mesh::CoarseMesh& coar
     return read_residual(condition, scope, comparisons);
   };
   for (BoundaryEntry entry : file.boundaries) {
-    if (mesh::boundary_faces(coarse_mesh).empty())
-      name_periodic_parts(file, entry);
-    take_periodic_parts(entry, coarse_mesh.input, residual_of, conditions);
+    // A term of a weak form has no place on a periodic part, which `select_faces` will say.
+    if (entry.weak.is_empty()) {
+      if (mesh::boundary_faces(coarse_mesh).empty())
+        name_periodic_parts(file, entry);
+      take_periodic_parts(entry, coarse_mesh.input, residual_of, conditions);
+    }
     if (entry.on.empty() && !entry.where)
       continue;
     const std::set<int> faces = select_faces(entry, coarse_mesh, scope, conditions.warnings);
@@ -181,6 +188,13 @@ Conditions read_conditions(const ProblemFile& file, const mesh::CoarseMesh& coar
       conditions.warnings.push_back(entry.place +
                                     ": this table holds on no face, so it is neither imposed nor measured.");
       continue;
+    }
+    if (!entry.weak.is_empty()) {
+      const Expr integrand = read_integrand(entry.weak, Place::boundary, coarse_mesh, scope).first;
+      conditions.weak_terms.push_back(
+          {entry.weak.form ? *entry.weak.form : entry.weak.load.value(),
+           comparisons.with_selectors_on_boundary(replaced(integrand, scope.vocabulary().cellwise)),
+           {faces.begin(), faces.end()}});
     }
     for (Condition& condition : list_conditions(entry, part_of(entry))) {
       condition.residual = residual_of(condition);

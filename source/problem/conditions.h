@@ -21,6 +21,8 @@ struct Condition {
   bool is_check = false;
   /// See own_outputs.h. Empty unless it differs from `residual`.
   Exprs own_residual = {};
+  /// Whether it was derived from a typed weak form: see forms/typed_boundary.h.
+  bool is_natural_of_form = false;
 };
 
 struct PointCondition {
@@ -38,6 +40,14 @@ struct PeriodicCondition {
   Point at;
 };
 
+/// What one [[boundary]] table adds to a typed weak form: see typed_form.h.
+struct BoundaryTerm {
+  SourceText source;
+  Expr integrand;
+  /// In rising order.
+  std::vector<int> input_faces;
+};
+
 struct Conditions {
   /// In the order of the file; within one table, the checks come last.
   std::vector<Condition> all;
@@ -48,6 +58,7 @@ struct Conditions {
   std::vector<PointCondition> at_points = {};
   std::vector<PeriodicCondition> on_periods = {};
   std::vector<std::string> warnings = {};
+  std::vector<BoundaryTerm> weak_terms = {};
 };
 
 /// Reads the [[boundary]] and [[point]] tables, and throws an InputError for a mistake in one. `equations`

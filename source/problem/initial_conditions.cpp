@@ -59,8 +59,7 @@ Exprs add_initial_condition(const Field& unknown, int order, const Problem& prob
     throw InputError(fmt::format("{0}: the initial condition on {1} is missing: an equation holds {2}. Add "
                                  "{1} = \"...\" to [initial].",
                                  problem.file.time.value()[0].place, key, key_of(unknown, order + 1)));
-  const Exprs values =
-      read_tensor(scope, entry->source, unknown.shape(), uses::normal | uses::field, "the initial " + key);
+  const Exprs values = read_components(scope, entry->source, unknown, "the initial " + key);
   Condition condition{
       .source = {key + " = " + entry->source.text, entry->source.place}, .part = key, .residual = {}};
   for (int k = 0; k < unknown.size; ++k)

@@ -71,16 +71,13 @@ struct Tests {
 /// Nothing if they cannot all be told.
 std::optional<Tests> tests_of(const ProblemFile& file, const mesh::Mesh& mesh) {
   Scope scope(make_vocabulary(file, mesh));
-  Exprs equations;
-  for (const NamedText& equation : file.equations)
-    append(equations, scope.residual(equation.source).entries);
+  Exprs equations = expressions_in_cells(file, scope);
   append(equations, initial_data(file, scope));
   append(equations, steps_between_networks(file, scope));
   Exprs conditions;
   Exprs selections;
   for (const BoundaryEntry& entry : file.boundaries) {
-    for (const SourceText& condition : entry.conditions)
-      append(conditions, scope.residual(condition).entries);
+    append(conditions, expressions_on_faces(entry, scope));
     if (entry.where)
       append(selections, scope.expression(*entry.where).entries);
   }

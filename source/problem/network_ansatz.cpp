@@ -103,9 +103,7 @@ void check_scalars_are_set(const ProblemFile& file, const network::Network& netw
               scalar.name, network.scalars.at(scalar.source.text)));
 }
 
-Exprs read_output(Scope& scope, const NamedText& entry, const std::vector<int>& shape) {
-  Exprs entries =
-      read_tensor(scope, entry.source, shape, uses::field | uses::normal, "the output " + entry.name);
+Exprs checked_output(const NamedText& entry, const Exprs& entries) {
   // The equations and the norms differentiate the formula further.
   constexpr int max_order = network::highest_order - max_quantity_order;
   for (const Symbol& symbol : symbols_of(entries, Symbol::Kind::output))
@@ -132,7 +130,7 @@ Exprs default_outputs(const Problem& problem, const network::Network& network, c
                     "is which, as in outputs = {{ {} = \"{}\" }}.",
                     network.source, counted(n_outputs, "output"), problem.file.path.string(),
                     counted(problem.components(), "component"), unknown.name,
-                    unknown.is_vector ? "[out[0], out[1]]" : "out[0]"));
+                    unknown.size > 1 ? "[out[0], out[1]]" : "out[0]"));
   Exprs outputs;
   for (int k = 0; k < unknown.size; ++k)
     outputs.emplace_back(Symbol{Symbol::Kind::output, unknown.first + k});
@@ -173,13 +171,16 @@ Ansatz network_ansatz(const Problem& problem, const network::Network& network) {
   const std::vector<NamedText>& outputs = problem.file.network.outputs;
   for (const Field& unknown : problem.fields()) {
     if (const NamedText* entry = find_named(outputs, unknown.name))
-      append(ansatz.components, read_output(scope, *entry, unknown.shape()));
+      append(ansatz.components, checked_output(*entry, read_components(scope, entry->source, unknown,
+                                                                       "the output " + entry->name)));
     else
       append(ansatz.components, default_outputs(problem, network, unknown));
   }
   for (const NamedText& entry : outputs)
     if (is_own_output(entry, problem.file))
-      ansatz.direct_quantities[entry.name] = read_output(scope, entry, plain.definition(entry.name).shape);
+      ansatz.direct_quantities[entry.name] =
+          checked_output(entry, read_tensor(scope, entry.source, plain.definition(entry.name).shape,
+                                            uses::field | uses::normal, "the output " + entry.name));
   check_parts_are_used(network, problem.file);
   for (const Equation& equation : problem.equations) {
     check_order(equation.source, equation.residual, ansatz);

@@ -95,11 +95,12 @@ Table evaluate(const Tape& tape, const mesh::MappedPoints& points, const Binder&
       break;
     case Symbol::Kind::region: std::fill_n(row, n, contains(*points.regions, symbol.index) ? 1 : 0); break;
     case Symbol::Kind::cell_size:
-      if (symbol.index == 0)
-        std::fill_n(row, n, cell_size(points));
-      else
+      if (symbol.index == cell_sizes::thickness)
         for (int q = 0; q < n; ++q)
           row[q] = thickness(points, q);
+      else
+        std::fill_n(row, n,
+                    symbol.index == cell_sizes::for_upwinding ? cell_size(points) : points.longest_edge);
       break;
     case Symbol::Kind::time:
       PINNCHECK_ASSERT(count(points.times) == n, "an expression uses the time, but its points have none");

@@ -5,11 +5,10 @@
 #include "mesh/bounding_box.h"
 #include "mesh/cell_shape.h"
 #include "mesh/locate.h"
+#include "problem/equations.h"
 #include "problem/functionals.h"
 #include "problem/initial_conditions.h"
-#include "problem/materials.h"
 #include "problem/own_outputs.h"
-#include "problem/point_loads.h"
 #include "problem/pointwise.h"
 #include "problem/table_values.h"
 #include "problem/time.h"
@@ -20,8 +19,6 @@
 
 #include <fmt/format.h>
 
-#include <numeric>
-
 namespace pinncheck::problem {
 namespace {
 
@@ -29,86 +26,6 @@ void check_name(const NamedText& entry, const Vocabulary& vocabulary) {
   if (const std::optional<std::string> reason = why_name_is_taken(entry.name, vocabulary))
     throw InputError(fmt::format("{}: the name '{}' cannot be used: {}. Choose another.", entry.source.place,
                                  entry.name, *reason));
-}
-
-/// `table` is the name of the table that `entries` stand in.
-void check_entries_are_fields(const std::vector<NamedText>& entries, const ProblemFile& file,
-                              const std::string& table) {
-  const std::vector<std::string> names = names_of(file.fields);
-  for (const NamedText& entry : entries)
-    if (!contains(names, entry.name))
-      throw InputError(
-          fmt::format("{0}: '{1}' in {2} is no field; the fields are {3}.{4} To add it, write fields = "
-                      "{{ {1} = \"scalar\" }}.",
-                      entry.source.place, entry.name, table, joined(names), suggestion(entry.name, names)));
-}
-
-void check_one_entry_per_field(const std::vector<NamedText>& entries, const ProblemFile& file,
-                               const std::string& table) {
-  check_entries_are_fields(entries, file, table);
-  for (const NamedText& unknown : file.fields)
-    if (find_named(entries, unknown.name) == nullptr)
-      throw InputError(
-          fmt::format("{0}: {1} has no entry for the field {2}. Add one, as in {1} = {{ {2} = \"...\" }}.",
-                      entries.empty() ? file.path.string() : entries[0].source.place, table, unknown.name));
-}
-
-/// The checks of `read_tensor`.
-Exprs checked_entries(const Tensor& tensor, const SourceText& source, const std::vector<int>& shape,
-                      unsigned forbidden, const std::string& what) {
-  const int size = std::accumulate(shape.begin(), shape.end(), 1, std::multiplies<>());
-  const bool is_zero = tensor.rank() == 0 && tensor.entries[0].is(0);
-  // In 1D a vector or a matrix may be written as its one entry.
-  const bool is_single_entry = size == 1 && tensor.entries.size() == 1;
-  if (tensor.shape != shape && !is_zero && !is_single_entry)
-    fail_in(source, fmt::format("{} must be {}, but this is {}.", what, describe_shape(shape),
-                                describe_shape(tensor.shape)));
-  if (any_has(tensor.entries, forbidden & uses::normal))
-    fail_in(source, fmt::format("{} cannot use the normal n, which exists on the boundary only.", what));
-  if (any_has(tensor.entries, forbidden))
-    fail_in(source, fmt::format("{} cannot depend on the fields. Write it with the coordinates.", what));
-  return is_zero ? Exprs(size) : tensor.entries;
-}
-
-Exprs with_material_regions(Exprs expressions, const Vocabulary& vocabulary) {
-  for (Expr& expression : expressions)
-    expression = replaced(expression, vocabulary.cellwise);
-  return expressions;
-}
-
-std::vector<Equation> read_equations(const ProblemFile& file, Scope& scope,
-                                     std::vector<Point>& loaded_points) {
-  check_one_entry_per_field(file.equations, file, "equations");
-  std::vector<Equation> equations;
-  for (const Field& unknown : scope.vocabulary().fields) {
-    const SourceText& source = find_named(file.equations, unknown.name)->source;
-    const Exprs residual = checked_entries(scope.residual(source), source, unknown.shape(), uses::normal,
-                                           "the equation of " + unknown.name);
-    if (!any_has(residual, uses::field))
-      fail_in(source, "this equation holds no field. Write it for the unknown, as in \"-laplacian(u) = 1\".");
-    if (time_order(residual, scope.vocabulary().variables) > max_time_order)
-      fail_in(source,
-              "a time derivative of order above two is not supported. Write the equation as a system.");
-    if (space_order(residual, scope.vocabulary().variables) > max_equation_order)
-      fail_in(source, "an equation of order above four is not supported. Write it as a system.");
-    equations.push_back({source, residual, scope.lost_jump()});
-    separate_point_loads(scope.dirac_factors(), scope.vocabulary().variables.space, equations.back(),
-                         loaded_points);
-  }
-  return equations;
-}
-
-/// Reads the equations, and makes materials of those of their step functions that the mesh follows. This
-/// changes the vocabulary, so it comes before all else is read.
-void add_equations_and_materials(Problem& problem, Exprs followed_steps) {
-  Scope scope(problem.vocabulary);
-  problem.equations = read_equations(problem.file, scope, problem.loaded_points);
-  Exprs other_steps = steps_in(problem.residuals());
-  std::erase_if(other_steps, [&](Expr step) { return contains(followed_steps, step); });
-  append(followed_steps, steps_followed_by(problem.coarse_mesh, other_steps));
-  add_materials(followed_steps, problem.coarse_mesh, problem.vocabulary);
-  for (Equation& equation : problem.equations)
-    equation.residual = with_material_regions(equation.residual, problem.vocabulary);
 }
 
 /// A table of formulas by field, as one expression for each component. A field that it leaves out is zero. An
@@ -121,8 +38,8 @@ Exprs read_field_values(const std::vector<NamedText>& entries, const ProblemFile
   Exprs components;
   for (const Field& unknown : scope.vocabulary().fields) {
     if (const NamedText* entry = find_named(entries, unknown.name))
-      append(components, read_tensor(scope, entry->source, unknown.shape(), uses::normal | uses::field,
-                                     fmt::format("the {} {}", table, unknown.name)));
+      append(components,
+             read_components(scope, entry->source, unknown, fmt::format("the {} {}", table, unknown.name)));
     else
       append(components, Exprs(unknown.size));
   }
@@ -141,6 +58,7 @@ std::vector<Quantity> read_quantities(const ProblemFile& file, Scope& scope, Sco
     if (std::ranges::count(quantities, entry.name, &Quantity::name) > 0)
       fail_in(entry.source, fmt::format("'{}' is reported already. Choose another name.", entry.name));
     refuse_dirac(value.entries, entry.source);
+    refuse_terms_of_forms(value.entries, entry.source);
     if (any_has(value.entries, uses::normal) || field_order(value.entries) > max_quantity_order)
       fail_in(entry.source, "a quantity cannot use the normal n, nor a derivative of order above two.");
     if (time_order(value.entries, scope.vocabulary().variables) > 1)
@@ -324,6 +242,15 @@ Exprs Problem::residuals() const {
   return all;
 }
 
+Exprs Problem::typed_integrands() const {
+  if (!typed_form)
+    return {};
+  Exprs all{typed_form->in_cells, typed_form->on_interior_faces};
+  for (const BoundaryTerm& term : conditions.weak_terms)
+    all.push_back(term.integrand);
+  return all;
+}
+
 Exprs Evolution::initial_residuals() const {
   Exprs all;
   for (const Condition& condition : initial_conditions)
@@ -331,16 +258,11 @@ Exprs Evolution::initial_residuals() const {
   return all;
 }
 
-Exprs read_tensor(Scope& scope, const SourceText& source, const std::vector<int>& shape, unsigned forbidden,
-                  const std::string& what) {
-  return with_material_regions(checked_entries(scope.expression(source), source, shape, forbidden, what),
-                               scope.vocabulary());
-}
-
 Vocabulary make_vocabulary(const ProblemFile& file, const mesh::Mesh& mesh) {
   Vocabulary vocabulary{.variables = {.space = mesh.dim,
                                       .has_time = file.time.has_value(),
-                                      .has_domain = !file.is_system_of_odes()}};
+                                      .has_domain = !file.is_system_of_odes()},
+                        .has_integrands = file.weak.form || !file.norms.empty()};
   if (!file.coordinates.empty())
     rename_axes(file.coordinates, vocabulary);
   int n_components = 0;
@@ -352,10 +274,15 @@ Vocabulary make_vocabulary(const ProblemFile& file, const mesh::Mesh& mesh) {
           fmt::format("{}: the vector field {} has as many components as the domain has axes, and "
                       "there is no domain. In a system of ODEs, list each component as a \"scalar\".",
                       entry.source.place, entry.name));
-    const int size = is_vector ? mesh.dim : 1;
-    vocabulary.fields.push_back(
-        {.name = entry.name, .is_vector = is_vector, .first = n_components, .size = size});
-    n_components += size;
+    Field unknown{.name = entry.name,
+                  .is_vector = is_vector,
+                  .first = n_components,
+                  .size = is_vector ? mesh.dim : 1,
+                  .is_complex = entry.source.text == "complex"};
+    if (unknown.is_complex)
+      unknown.size = 2;
+    vocabulary.fields.push_back(unknown);
+    n_components += unknown.size;
   }
   for (const NamedText& entry : file.definitions) {
     check_name(entry, vocabulary);
@@ -398,13 +325,17 @@ Problem make_problem(const ProblemFile& file, mesh::Mesh mesh, const Exprs& foll
   else
     problem.initial = read_field_values(file.initial, file, "initial", scope);
   Scope own = own_scope(file, scope);
-  for (Equation& equation : problem.equations)
-    equation.own_residual = own_entries(own, own.residual(equation.source));
+  if (!problem.typed_form)
+    for (Equation& equation : problem.equations)
+      equation.own_residual = own_entries(own, own.residual(equation.source));
   problem.quantities = read_quantities(file, scope, own);
   problem.functionals = read_functionals(file, problem.coarse_mesh, scope, own);
   warn_of_peaks_of_tables(problem);
   problem.conditions = read_conditions(file, problem.coarse_mesh, scope, own, problem.residuals());
   append(problem.warnings, problem.conditions.warnings);
+  check_form_holds_all_fields(problem);
+  problem.own_norms =
+      read_own_norms(file, problem.coarse_mesh, scope, problem.evolution ? problem.evolution->span.end : 0);
   check_data_are_finite(problem);
   if (!problem.loaded_points.empty())
     check_point_loads(problem);

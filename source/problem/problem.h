@@ -4,7 +4,10 @@
 // file into expressions on a mesh, and refuses what is malformed. How to solve it is the business of forms/.
 
 #include "mesh/mapped_points.h"
+#include "problem/checked_values.h"
 #include "problem/conditions.h"
+#include "problem/own_norms.h"
+#include "problem/typed_form.h"
 
 namespace pinncheck::problem {
 
@@ -91,6 +94,9 @@ struct Problem {
   std::vector<Functional> functionals = {};
   /// For the user: those of the mesh and of the conditions.
   std::vector<std::string> warnings = {};
+  /// If set, `equations` were derived from it.
+  std::optional<TypedForm> typed_form = {};
+  std::vector<OwnNorm> own_norms = {};
 
   /// The dimension of space.
   [[nodiscard]] int dim() const { return coarse_mesh.dim(); }
@@ -101,6 +107,8 @@ struct Problem {
   [[nodiscard]] int components() const { return fields().back().first + fields().back().size; }
   /// The residuals of all equations, one for each component.
   [[nodiscard]] Exprs residuals() const;
+  /// Those of `typed_form` and of its terms on the boundary; none if equations were typed.
+  [[nodiscard]] Exprs typed_integrands() const;
   /// Point q of some points, with its time, for messages.
   [[nodiscard]] std::string describe(const mesh::MappedPoints& points, int q) const {
     return numerics::describe(points.x[q], points.time(q), variables());
@@ -113,11 +121,5 @@ Vocabulary make_vocabulary(const ProblemFile& file, const mesh::Mesh& mesh);
 /// Throws an InputError for any mistake in the file or the mesh. `followed_steps` are step functions that
 /// `mesh` was generated to follow, so that they are known to be constant on each cell.
 Problem make_problem(const ProblemFile& file, mesh::Mesh mesh, const Exprs& followed_steps = {});
-
-/// The entries of the expression `source`, with materials as regions. Throws an InputError, which calls it
-/// `what`, unless it has this `shape` and uses nothing in `forbidden`. That may hold `uses::normal` and
-/// `uses::field`. A plain 0 fits any shape.
-Exprs read_tensor(Scope& scope, const SourceText& source, const std::vector<int>& shape, unsigned forbidden,
-                  const std::string& what);
 
 } // namespace pinncheck::problem

@@ -23,7 +23,15 @@ struct NamedText {
   SourceText source;
 };
 
-/// One [[boundary]] table. It has `on` or `where`, and `conditions` or `checks`.
+/// The integrands of a weak form, form(u, v) = load(v), in one place.
+struct WeakTexts {
+  std::optional<SourceText> form = {};
+  std::optional<SourceText> load = {};
+
+  [[nodiscard]] bool is_empty() const { return !form && !load; }
+};
+
+/// One [[boundary]] table. It has `on` or `where`, and one of the other keys at least.
 struct BoundaryEntry {
   /// "problem.toml:12"
   std::string place;
@@ -35,6 +43,18 @@ struct BoundaryEntry {
   std::vector<SourceText> conditions = {};
   /// Equations that are only measured.
   std::vector<SourceText> checks = {};
+  WeakTexts weak = {};
+};
+
+/// One entry of [norms]: the integrands of its square.
+struct NormEntry {
+  std::string name;
+  std::string place;
+  std::optional<SourceText> domain = {};
+  std::optional<SourceText> boundary = {};
+  /// The parts that `boundary` is taken on. Empty means all.
+  std::vector<SourceText> on = {};
+  std::optional<SourceText> interior = {};
 };
 
 /// One [[point]] table.
@@ -141,10 +161,14 @@ struct ProblemFile {
   std::optional<std::array<SourceText, 2>> time = {};
   /// The names of pairs of periodic parts.
   std::vector<std::array<SourceText, 2>> periodic = {};
-  /// "scalar" or "vector", by field. Never empty: the default is one scalar `u`.
+  /// "scalar", "vector" or "complex", by field. Never empty: the default is one scalar `u`.
   std::vector<NamedText> fields = {};
   /// By field.
   std::vector<NamedText> equations = {};
+  /// In place of those: a weak form in the cells, and on interior faces.
+  WeakTexts weak = {};
+  std::vector<SourceText> interior_forms = {};
+  std::vector<NormEntry> norms = {};
   /// [define], and then [unknown]. The text of one that has an entry in `tables` is not an expression.
   std::vector<NamedText> definitions = {};
   std::vector<TableEntry> tables = {};

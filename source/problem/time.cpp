@@ -162,12 +162,14 @@ std::vector<mesh::MappedPoints> sample_points(const Problem& problem, const mesh
 
 Problem frozen_at(Problem problem, double time) {
   const Variables variables = problem.variables();
+  const auto frozen = [&](Expr expression) {
+    return substitute(at_time(expression, time), [&](const Symbol& symbol) {
+      const bool is_rate = symbol.kind == Symbol::Kind::field && time_order(symbol, variables) > 0;
+      return is_rate ? Expr(0.0) : Expr(symbol);
+    });
+  };
   const auto freeze = [&](Exprs& expressions) {
-    for (Expr& expression : expressions)
-      expression = substitute(at_time(expression, time), [&](const Symbol& symbol) {
-        const bool is_rate = symbol.kind == Symbol::Kind::field && time_order(symbol, variables) > 0;
-        return is_rate ? Expr(0.0) : Expr(symbol);
-      });
+    std::ranges::transform(expressions, expressions.begin(), frozen);
   };
   for (Equation& equation : problem.equations) {
     freeze(equation.residual);
@@ -181,6 +183,15 @@ Problem frozen_at(Problem problem, double time) {
     freeze(condition.residual);
   for (Quantity& quantity : problem.quantities)
     freeze(quantity.entries);
+  if (problem.typed_form) {
+    problem.typed_form->in_cells = frozen(problem.typed_form->in_cells);
+    problem.typed_form->on_interior_faces = frozen(problem.typed_form->on_interior_faces);
+  }
+  for (BoundaryTerm& term : problem.conditions.weak_terms)
+    term.integrand = frozen(term.integrand);
+  for (OwnNorm& norm : problem.own_norms)
+    for (Expr* integrand : {&norm.in_cells, &norm.on_boundary, &norm.on_interior_faces})
+      *integrand = frozen(*integrand);
   problem.exact.clear();
   problem.evolution.reset();
   problem.vocabulary.variables.has_time = false;

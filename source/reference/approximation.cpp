@@ -88,10 +88,13 @@ std::optional<std::string> Approximation::absence(const measure::Seminorm& semin
   if (seminorm.kind == measure::SeminormKind::gradient && ansatz.graph)
     return std::nullopt;
   const std::string subject = ansatz.graph ? "the network" : "the solution";
-  if (seminorm.order >= 1 && jumps.contains(seminorm.quantity))
-    return fmt::format("{} jumps at {}", subject, describe(jumps.at(seminorm.quantity), ansatz.dim));
-  if (seminorm.order >= 2 && kinks.contains(seminorm.quantity))
-    return fmt::format("{} has a kink at {}", subject, describe(kinks.at(seminorm.quantity), ansatz.dim));
+  // A norm of the user's own may hold any field.
+  const auto jump = seminorm.own_norm ? jumps.begin() : jumps.find(seminorm.quantity);
+  const auto kink = seminorm.own_norm ? kinks.begin() : kinks.find(seminorm.quantity);
+  if (seminorm.order >= 1 && jump != jumps.end())
+    return fmt::format("{} jumps at {}", subject, describe(jump->second, ansatz.dim));
+  if (seminorm.order >= 2 && kink != kinks.end())
+    return fmt::format("{} has a kink at {}", subject, describe(kink->second, ansatz.dim));
   return std::nullopt;
 }
 
@@ -149,10 +152,11 @@ std::vector<std::optional<double>> instants_to_sample(const problem::Problem& pr
   return {times.begin(), times.end()};
 }
 
-fem::FieldFunction as_function(const problem::Ansatz& ansatz) {
+fem::FieldFunction as_function(const problem::Ansatz& ansatz, int max_order) {
   const Exprs fields = problem::all_components(count(ansatz.components));
-  const std::array by_order{problem::Formula(ansatz, fields),
-                            problem::Formula(ansatz, with_partials(fields, ansatz.dim, 1))};
+  std::vector<problem::Formula> by_order;
+  for (int order = 0; order <= max_order; ++order)
+    by_order.emplace_back(ansatz, with_partials(fields, ansatz.dim, order));
   return [by_order](const mesh::MappedPoints& at, int order) {
     return Jets{at.dim, order, by_order.at(order)(at)};
   };

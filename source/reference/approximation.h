@@ -50,8 +50,8 @@ Means means_at(const forms::Formulation& formulation, const Approximation& appro
 std::vector<std::optional<double>> instants_to_sample(const problem::Problem& problem,
                                                       const problem::Ansatz& ansatz);
 
-/// The fields of `ansatz`, with derivatives up to order 1.
-fem::FieldFunction as_function(const problem::Ansatz& ansatz);
+/// The fields of `ansatz`, with derivatives up to `max_order`.
+fem::FieldFunction as_function(const problem::Ansatz& ansatz, int max_order = 1);
 
 /// Throws an InputError if the ansatz is NaN or infinite at a sample point of the domain.
 void check_finite(const problem::Problem& problem, const problem::Ansatz& ansatz);

@@ -5,14 +5,18 @@
 #include "measure/network_pieces.h"
 #include "measure/rounding.h"
 #include "reference/exact.h"
+#include "reference/own_norm_errors.h"
 #include "support/containers.h"
 #include "support/parallel.h"
 
 #include <fmt/format.h>
 
+#include <numbers>
+
 namespace pinncheck::reference {
 namespace {
 
+using measure::RowsFor;
 using measure::SeminormKind;
 
 /// Of a squared seminorm. With `quadrature_safety` it uses 4% of the promised uncertainty.
@@ -22,15 +26,18 @@ constexpr double summation_rounding = 1e-12;
 /// With n seminorms, row m is the square of seminorm m's integrand for the error, and row n + m that for the
 /// solution. Both are zero where `is_skipped`.
 measure::Integrand squares_integrand(const measure::Seminorms& seminorms, const Approximation& approximation,
-                                     const ReferenceSolution& solution, const std::vector<bool>& is_skipped) {
+                                     const ReferenceSolution& solution, const std::vector<bool>& is_skipped,
+                                     RowsFor where = RowsFor::cells) {
   // The network then carries no derivative that only a skipped seminorm needs.
-  Exprs rows = seminorms.rows(approximation.ansatz);
+  Exprs rows = seminorms.rows(approximation.ansatz, where);
   for (int m = 0; m < seminorms.size(); ++m)
     if (is_skipped[m])
       std::fill_n(rows.begin() + seminorms[m].first, seminorms[m].size, Expr(0.0));
   const problem::Formula formula(approximation.ansatz, rows);
-  return [&seminorms, &solution, formula, is_skipped](int cell, const mesh::MappedPoints& at) {
-    const Table solution_rows = solution.rows(cell, at);
+  const measure::Integrand& of_solution_at =
+      where == RowsFor::cells ? solution.rows : solution.rows_on_boundary;
+  return [&seminorms, &of_solution_at, formula, is_skipped](int cell, const mesh::MappedPoints& at) {
+    const Table solution_rows = of_solution_at(cell, at);
     const Table of_error = seminorms.squares(formula(at) - solution_rows, at);
     const Table of_solution = seminorms.squares(solution_rows, at);
     Table both(2 * seminorms.size(), at.size());
@@ -96,6 +103,40 @@ double floor_of_square(const ErrorEstimate& of_reference, double own_uncertainty
   return std::pow((of_reference.error + own_uncertainty) / 2, 2);
 }
 
+/// Collective. The integrals of the rows of `squares_integrand` over the faces of the seminorms on the
+/// boundary. The list is empty if there are none such.
+std::vector<measure::Integral> integrals_on_boundary(const mesh::CoarseMesh& coarse_mesh,
+                                                     const measure::Seminorms& seminorms,
+                                                     const Approximation& approximation,
+                                                     const ReferenceSolution& solution,
+                                                     std::vector<bool> is_skipped) {
+  measure::IntegrationOptions options{.points = solution.n_points, .tolerance = quadrature_tolerance};
+  for (int m = 0; m < seminorms.size(); ++m)
+    is_skipped[m] = is_skipped[m] || !seminorms[m].is_on_boundary;
+  if (!contains(is_skipped, false))
+    return {};
+  for (int row = 0; row < 2 * seminorms.size(); ++row)
+    options.floors.push_back(floor_of_square(solution.estimates[row % seminorms.size()], 0));
+  mesh::CellsOrFaces faces;
+  std::vector<int> cell_of_face;
+  for (int cell = 0; cell < count(solution.active_cells); ++cell) {
+    append(faces, mesh::CellsOrFaces(seminorms.measured_faces(solution.active_cells[cell])));
+    cell_of_face.resize(faces.size(), cell);
+  }
+  const measure::Integrand squares =
+      squares_integrand(seminorms, approximation, solution, is_skipped, RowsFor::boundary_faces);
+  std::vector<measure::Piece> pieces = measure::pieces_of(coarse_mesh, faces);
+  return measure::integrate(
+      coarse_mesh, pieces,
+      [&](int face, const mesh::MappedPoints& at) { return squares(cell_of_face[face], at); }, options);
+}
+
+Measurement measurement_of(const measure::Integral& integral) {
+  return {.value = integral.root(),
+          .uncertainty = quadrature_safety * integral.root_error(),
+          .is_infinite = integral.diverges};
+}
+
 /// Collective. One for each row of `squares_integrand`. `own` holds the `own_uncertainties`.
 std::vector<Measurement> measure_seminorms(const problem::Problem& problem,
                                            const measure::Seminorms& seminorms,
@@ -125,9 +166,12 @@ std::vector<Measurement> measure_seminorms(const problem::Problem& problem,
   const std::vector<measure::Integral> integrals =
       measure::integrate(coarse_mesh, pieces, some_rows(squares, integrated_rows), options);
   for (int k = 0; k < count(integrals); ++k)
-    measurements[integrated_rows[k]] = {.value = integrals[k].root(),
-                                        .uncertainty = quadrature_safety * integrals[k].root_error(),
-                                        .is_infinite = integrals[k].diverges};
+    measurements[integrated_rows[k]] = measurement_of(integrals[k]);
+  const std::vector<measure::Integral> on_boundary =
+      integrals_on_boundary(coarse_mesh, seminorms, approximation, solution, is_skipped);
+  for (int row = 0; row < count(on_boundary); ++row)
+    if (seminorms[row % seminorms.size()].is_on_boundary)
+      measurements[row] = measurement_of(on_boundary[row]);
   if (maximized_rows.empty())
     return measurements;
   for (int m = 0; m < seminorms.size(); ++m)
@@ -198,9 +242,13 @@ std::vector<double> rough_errors(const mesh::CoarseMesh& coarse_mesh, const meas
     for (int m = 0; m < seminorms.size(); ++m)
       squares[m][cell] = square_on_cell(values[m], at, seminorms[m].kind);
   });
+  const std::vector<measure::Integral> on_boundary =
+      integrals_on_boundary(coarse_mesh, seminorms, approximation, solution, is_skipped);
   std::vector<double> errors;
-  for (int m = 0; m < seminorms.size(); ++m)
-    errors.push_back(total(squares, m, seminorms[m].kind));
+  for (int m = 0; m < seminorms.size(); ++m) {
+    const bool is_on_boundary = seminorms[m].is_on_boundary && !on_boundary.empty();
+    errors.push_back(is_on_boundary ? on_boundary[m].root() : total(squares, m, seminorms[m].kind));
+  }
   return errors;
 }
 
@@ -216,23 +264,29 @@ Norm smallest_norm_with(SeminormKind kind) {
 
 ReferenceSolution reference_of(const measure::Seminorms& seminorms, const fem::Solution& solution, int dim,
                                std::vector<ErrorEstimate> estimates) {
-  const Exprs rows = seminorms.rows();
-  const auto evaluate = [&solution, tape = Tape(rows),
-                         order = field_order(rows)](int cell, const mesh::MappedPoints& at) {
-    return problem::evaluate(tape, at, solution.fields.on(cell, at, order));
+  const auto evaluator = [&](RowsFor where) -> measure::Integrand {
+    const Exprs rows = seminorms.rows({}, where);
+    return [&solution, tape = Tape(rows), order = field_order(rows)](int cell, const mesh::MappedPoints& at) {
+      return problem::evaluate(tape, at, solution.fields.on(cell, at, order));
+    };
   };
   // degree + 1 points integrate its square exactly on an affine cell. One more is cheap, but for 3D.
   return {.active_cells = solution.fields.active_cells,
-          .rows = evaluate,
+          .rows = evaluator(RowsFor::cells),
+          .rows_on_boundary = evaluator(RowsFor::boundary_faces),
           .n_points = solution.degree + (dim == 3 ? 1 : 2),
           .estimates = std::move(estimates)};
 }
 
 ReferenceSolution reference_of(const measure::Seminorms& seminorms, const Approximation& exact,
                                std::vector<mesh::Subcell> active_cells, double defect) {
-  const problem::Formula formula(exact.ansatz, seminorms.rows());
+  const auto evaluator = [&](RowsFor where) -> measure::Integrand {
+    const problem::Formula formula(exact.ansatz, seminorms.rows({}, where));
+    return [formula](int, const mesh::MappedPoints& at) { return formula(at); };
+  };
   ReferenceSolution solution{.active_cells = std::move(active_cells),
-                             .rows = [formula](int, const mesh::MappedPoints& at) { return formula(at); },
+                             .rows = evaluator(RowsFor::cells),
+                             .rows_on_boundary = evaluator(RowsFor::boundary_faces),
                              .n_points = measure::usual_gauss_points(exact.ansatz.dim) + 1,
                              .relative_defect = relative_error_of_exact(defect)};
   for (int m = 0; m < seminorms.size(); ++m)
@@ -255,6 +309,10 @@ std::vector<double> allowed_errors(const forms::Formulation& formulation, const 
     double scale = 0;
     for (const SeminormKind part : definition_of(norm).parts)
       scale = std::hypot(scale, scales[seminorms.index_of(seminorms[m].quantity, part)]);
+    // So is a part of a norm of the user's own, which may share its goal with one other.
+    if (const std::optional<int>& own = seminorms[m].own_norm)
+      for (const int part : seminorms.parts_of_own_norm(*own))
+        scale = std::max(scale, scales[part] / std::numbers::sqrt2);
     if (approximation.absence(seminorms[m]))
       allowed.push_back(HUGE_VAL);
     else
@@ -263,21 +321,12 @@ std::vector<double> allowed_errors(const forms::Formulation& formulation, const 
   return allowed;
 }
 
-// A norm is the Euclidean length of the vector of its parts, so by the triangle inequality it is off by at
-// most the length of their uncertainties.
 Expected<NormError> norm_error(const measure::Seminorms& seminorms, int quantity, Norm norm,
                                const std::vector<Expected<NormError>>& by_seminorm) {
-  NormError sum;
-  for (const SeminormKind kind : definition_of(norm).parts) {
-    const Expected<NormError>& part = by_seminorm[seminorms.index_of(quantity, kind)];
-    if (!part)
-      return part;
-    sum.value = std::hypot(sum.value, part->value);
-    sum.uncertainty = std::hypot(sum.uncertainty, part->uncertainty);
-    sum.solution_norm = std::hypot(sum.solution_norm, part->solution_norm);
-    sum.solution_uncertainty = std::hypot(sum.solution_uncertainty, part->solution_uncertainty);
-  }
-  return with_relative(sum);
+  std::vector<Expected<NormError>> parts;
+  for (const SeminormKind kind : definition_of(norm).parts)
+    parts.push_back(by_seminorm[seminorms.index_of(quantity, kind)]);
+  return joined_error(parts);
 }
 
 std::vector<FieldErrors> absent_errors(const problem::Problem& problem, const measure::Seminorms& seminorms,
@@ -298,10 +347,9 @@ std::vector<FieldErrors> absent_errors(const problem::Problem& problem, const me
   return errors;
 }
 
-std::vector<FieldErrors> measure_errors(const forms::Formulation& formulation,
-                                        const measure::Seminorms& seminorms, const std::vector<Norm>& norms,
-                                        const Approximation& approximation,
-                                        const ReferenceSolution& solution) {
+MeasuredErrors measure_errors(const forms::Formulation& formulation, const measure::Seminorms& seminorms,
+                              const std::vector<Norm>& norms, const Approximation& approximation,
+                              const ReferenceSolution& solution) {
   const std::vector<double> own = own_uncertainties(formulation.problem, seminorms, approximation);
   const std::vector<Measurement> measurements =
       measure_seminorms(formulation.problem, seminorms, approximation, solution, own);
@@ -315,7 +363,7 @@ std::vector<FieldErrors> measure_errors(const forms::Formulation& formulation,
         errors[q].worst_point =
             coordinates_of(measurements[seminorms.index_of(q, SeminormKind::largest)].at, formulation.dim());
     }
-  return errors;
+  return {errors, own_norm_errors(formulation.problem, seminorms, by_seminorm)};
 }
 
 measure::Partition partition_of_errors(const problem::Problem& problem, const measure::Seminorms& seminorms,

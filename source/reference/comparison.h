@@ -24,6 +24,8 @@ struct ReferenceSolution {
   std::vector<mesh::Subcell> active_cells;
   /// `Seminorms::rows` of the solution, on one of those cells.
   measure::Integrand rows;
+  /// The same on a face of one, with those of the seminorms on the boundary.
+  measure::Integrand rows_on_boundary;
   /// Enough Gauss points along an axis for a function like it.
   int n_points = 0;
   /// One for each seminorm.
@@ -47,12 +49,16 @@ ReferenceSolution reference_of(const measure::Seminorms& seminorms, const Approx
 std::vector<double> allowed_errors(const forms::Formulation& formulation, const measure::Seminorms& seminorms,
                                    const Approximation& approximation, const ReferenceSolution& solution);
 
+struct MeasuredErrors {
+  std::vector<FieldErrors> quantities;
+  std::vector<OwnNormError> own_norms;
+};
+
 /// Collective. For each quantity of `seminorms`: the errors in those of `norms` that it has. An empty list
 /// stands for all.
-std::vector<FieldErrors> measure_errors(const forms::Formulation& formulation,
-                                        const measure::Seminorms& seminorms, const std::vector<Norm>& norms,
-                                        const Approximation& approximation,
-                                        const ReferenceSolution& solution);
+MeasuredErrors measure_errors(const forms::Formulation& formulation, const measure::Seminorms& seminorms,
+                              const std::vector<Norm>& norms, const Approximation& approximation,
+                              const ReferenceSolution& solution);
 
 /// Collective. Where the errors lie: row m is the square of the error in seminorm m, which must be no
 /// maximum.

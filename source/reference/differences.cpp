@@ -154,6 +154,30 @@ void compare_functional(const forms::Formulation& formulation, const measure::Se
   });
 }
 
+/// Collective. Fills in the rows of the seminorms on the boundary.
+void compare_on_boundary(const forms::Formulation& formulation, const measure::Seminorms& seminorms,
+                         const std::vector<fem::Solution>& levels, Differences& result) {
+  const fem::Solution& best = levels.back();
+  const LevelEvaluator evaluate(formulation, levels, seminorms.rows({}, measure::RowsFor::boundary_faces));
+  parallel::for_each_together(count(best.fields.active_cells), [&](int cell) {
+    for (const mesh::Subface& face : seminorms.measured_faces(best.fields.active_cells[cell])) {
+      const mesh::MappedPoints at =
+          mesh::mapped_quadrature(formulation.coarse_mesh(), face, gauss(best.degree + 2));
+      const auto record = [&](const Table& values, Table& table) {
+        const Table squares = seminorms.squares(values, at);
+        for (int m = 0; m < seminorms.size(); ++m)
+          if (seminorms[m].is_on_boundary)
+            table[m][cell] += square_on_cell(squares[m], at, seminorms[m].kind);
+      };
+      const LevelValues values = evaluate(cell, at);
+      record(values.highest, result.size);
+      record(values.latest, result.latest);
+      record(values.earlier, result.earlier);
+      record(values.rounding, result.rounding);
+    }
+  });
+}
+
 } // namespace
 
 Differences compare_levels(const forms::Formulation& formulation, const measure::Seminorms& seminorms,
@@ -189,6 +213,7 @@ Differences compare_levels(const forms::Formulation& formulation, const measure:
     for (int block = 0; block < by_block.rows(); ++block)
       by_block[block][cell] = squared_norm(values.latest, block_starts[block], block_starts[block + 1], at);
   });
+  compare_on_boundary(formulation, seminorms, levels, result);
   for (const int m : seminorms.of_functionals())
     compare_functional(formulation, seminorms, m, levels, result);
   // Blocks may have different units, so each is taken relative to its own sum.

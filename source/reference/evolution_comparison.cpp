@@ -84,7 +84,7 @@ std::vector<measure::RowGoal> EvolutionComparison::row_goals(const EvolutionComp
     if (kind == SeminormKind::value) {
       error.of_slices = solution.of_slices = Search::refined;
       difference.of_slices = goals[row(Row::change, m)].of_slices = Search::sampled;
-      error.keeps_curve = setting_.formulation.problem.quantities[setting_.seminorms[m].quantity].is_field;
+      error.keeps_curve = setting_.seminorms[m].quantity < count(setting_.formulation.fields());
     }
   }
   return goals;

@@ -48,6 +48,7 @@ public:
   /// What the solution must meet for these norms; an empty list stands for all.
   [[nodiscard]] Assessment assess(const std::vector<Norm>& norms) const;
 
+  [[nodiscard]] std::vector<Expected<NormError>> errors_by_seminorm(const ConvergenceOf& convergence) const;
   [[nodiscard]] std::vector<FieldErrors> errors(const std::vector<Norm>& norms,
                                                 const ConvergenceOf& convergence) const;
   /// Those at times beyond the span have no figures.

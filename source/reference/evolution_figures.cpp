@@ -172,7 +172,7 @@ Assessment EvolutionComparison::assess(const std::vector<Norm>& norms) const {
            solution);
     // This is only watched, for its rate.
     demand(Figure::difference, size_of(Row::difference, m).value, HUGE_VAL, 0);
-    if (is_value) {
+    if (is_value && !seminorm.own_norm) {
       demand(Figure::largest_in_time, change_of_error(m, true), size_of(Row::error, m, true).value,
              size_of(Row::solution, m, true).value);
       demand(Figure::history, change_of_history(m), 1, 0);
@@ -256,13 +256,19 @@ std::vector<double> EvolutionComparison::errors_of_solution(const ConvergenceOf&
   return errors;
 }
 
+std::vector<Expected<NormError>>
+EvolutionComparison::errors_by_seminorm(const ConvergenceOf& convergence) const {
+  std::vector<Expected<NormError>> errors;
+  for (int m = 0; m < setting_.seminorms.size(); ++m)
+    errors.push_back(seminorm_error(m, false, convergence));
+  return errors;
+}
+
 std::vector<FieldErrors> EvolutionComparison::errors(const std::vector<Norm>& norms,
                                                      const ConvergenceOf& convergence) const {
   const measure::Seminorms& seminorms = setting_.seminorms;
   const problem::Problem& problem = setting_.formulation.problem;
-  std::vector<Expected<NormError>> by_seminorm;
-  for (int m = 0; m < seminorms.size(); ++m)
-    by_seminorm.push_back(seminorm_error(m, false, convergence));
+  const std::vector<Expected<NormError>> by_seminorm = errors_by_seminorm(convergence);
   std::vector<FieldErrors> errors = absent_errors(problem, seminorms, norms, {});
   for (int q = 0; q < count(errors); ++q)
     for (auto& [norm, error] : errors[q].norms) {

@@ -9,6 +9,7 @@
 #include "reference/comparison.h"
 #include "reference/exact.h"
 #include "reference/norms.h"
+#include "reference/own_norm_errors.h"
 #include "reference/public_residuals.h"
 #include "reference/time_warnings.h"
 #include "reference/verification_warnings.h"
@@ -29,7 +30,8 @@ measure::SeminormSelection selection_for(const EvolutionVerifier::Options& optio
   // The gradient leads the quadrature to narrow peaks.
   std::set<measure::SeminormKind> kinds = kinds_in(options.norms);
   kinds.insert(measure::SeminormKind::gradient);
-  return {.kinds = kinds, .has_all_quantities = options.quantities == Quantities::all};
+  const bool wants_all = options.quantities == Quantities::all;
+  return {.kinds = kinds, .has_all_quantities = wants_all, .has_own_norms = wants_all};
 }
 
 TimeSpan span_of_window(Expr window, TimeSpan span) {
@@ -352,6 +354,7 @@ Verification EvolutionVerifier::verify(const Approximation& approximation, const
   } else {
     result.failure = failure_.value_or("The reference is not ready. Call refine_for first.");
     result.errors = absent_errors(problem, seminorms_, request.norms, {"there is no reference"});
+    result.own_norms = absent_own_norms(problem, seminorms_, {"there is no reference"});
   }
   add_functionals(approximation, result);
   return result;
@@ -363,6 +366,9 @@ void EvolutionVerifier::add_errors(const EvolutionComparison& comparison, const 
   const ConvergenceOf convergence = convergence_of();
   result.errors = comparison.errors(norms, convergence);
   approximation.mark_broken_norms(result.errors);
+  result.own_norms =
+      own_norm_errors(formulation_.problem, seminorms_, comparison.errors_by_seminorm(convergence));
+  append(result.warnings, own_norm_warnings(result.own_norms));
   ErrorHistory& history = result.history.value();
   history.cut_short = cut_short();
   history.trusted_until = history.cut_short ? span().end : history.end;

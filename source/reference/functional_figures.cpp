@@ -164,8 +164,6 @@ std::vector<FunctionalValue> functional_values(const problem::Problem& problem,
 }
 
 std::vector<std::string> functional_warnings(const std::vector<FunctionalValue>& values, bool has_network) {
-  // The uncertainty is itself an estimate, so a slight excess earns no warning.
-  constexpr double warning_margin = 1.25;
   std::vector<std::string> warnings;
   for (const FunctionalValue& value : values) {
     if (!value.reference)

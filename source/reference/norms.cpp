@@ -40,6 +40,21 @@ std::string name_of(Norm norm, Coverage coverage) {
   return norm == Norm::l2 ? "rms" : "max";
 }
 
+// A norm is the Euclidean length of the vector of its parts, so by the triangle inequality it is off by at
+// most the length of their uncertainties.
+Expected<NormError> joined_error(const std::vector<Expected<NormError>>& parts) {
+  NormError sum;
+  for (const Expected<NormError>& part : parts) {
+    if (!part)
+      return part;
+    sum.value = std::hypot(sum.value, part->value);
+    sum.uncertainty = std::hypot(sum.uncertainty, part->uncertainty);
+    sum.solution_norm = std::hypot(sum.solution_norm, part->solution_norm);
+    sum.solution_uncertainty = std::hypot(sum.solution_uncertainty, part->solution_uncertainty);
+  }
+  return with_relative(sum);
+}
+
 NormError with_relative(NormError error) {
   // Closer to zero than this many uncertainties, the quotient could be off by more than a factor of two.
   constexpr double min_significance = 2;

@@ -49,6 +49,12 @@ constexpr double promised_uncertainty(Norm norm) {
 /// The part of that promise which the reference may use. The rest is left for the quadrature.
 constexpr double reference_fraction = 0.8;
 
+/// The uncertainty is itself an estimate, so an excess by this factor earns no warning.
+constexpr double warning_margin = 1.25;
+
+/// The error in a norm whose square is the sum of those of `parts`. It is absent if one of them is.
+Expected<NormError> joined_error(const std::vector<Expected<NormError>>& parts);
+
 /// `error` with its `relative` filled in.
 NormError with_relative(NormError error);
 

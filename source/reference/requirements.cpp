@@ -23,12 +23,10 @@ int find_word(const std::string& word, const std::vector<std::string>& words, co
   return static_cast<int>(std::ranges::find(words, word) - words.begin());
 }
 
+/// `name` is that of the error, as "u.l2".
 RequirementCheck check_requirement(const Requirement& requirement, const std::string& name,
                                    const Expected<NormError>& error) {
-  RequirementCheck check{.key =
-                             fmt::format("{}.{}{}.{}", name, name_of(requirement.norm, requirement.coverage),
-                                         requirement.is_broken ? broken_suffix : "",
-                                         requirement.is_relative ? "relative" : "value"),
+  RequirementCheck check{.key = name + (requirement.is_relative ? ".relative" : ".value"),
                          .limit = requirement.limit};
   if (!error || (requirement.is_relative && !error->relative))
     return check;
@@ -85,6 +83,21 @@ std::optional<Requirement> parse_functional_requirement(const std::string& text,
                      .functional = names[find_word(words[0], names, "a functional", text)]};
 }
 
+/// Nothing unless the `words` of `text` name an entry of [norms]. A functional of the same name comes first.
+std::optional<Requirement> parse_own_norm_requirement(const std::string& text, std::vector<std::string> words,
+                                                      const problem::Problem& problem, Coverage coverage) {
+  if (words.size() == 3 && words[0] == "norms")
+    words.erase(words.begin());
+  if (words.size() != 2 || std::ranges::count(problem.own_norms, words[0], &problem::OwnNorm::name) == 0)
+    return std::nullopt;
+  if (coverage == Coverage::points)
+    refuse(text, "a norm needs the network, and a table of predictions gives none.");
+  return Requirement{.quantity = std::nullopt,
+                     .is_relative = find_word(words[1], {"value", "relative"}, "a figure", text) == 1,
+                     .limit = limit_of(text),
+                     .own_norm = words[0]};
+}
+
 } // namespace
 
 std::vector<Norm> norms_of(const forms::Formulation& formulation,
@@ -122,6 +135,8 @@ Requirement parse_requirement(const std::string& text, const forms::Formulation&
                [](char c) { return c == '.'; });
   if (const auto on_functional = parse_functional_requirement(text, words, formulation.problem, coverage))
     return *on_functional;
+  if (const auto on_own_norm = parse_own_norm_requirement(text, words, formulation.problem, coverage))
+    return *on_own_norm;
   if (words.size() == 2)
     words.insert(words.begin(), "");
   if (words.size() != 3)
@@ -167,12 +182,25 @@ Ruling ruling_on(double lower, double upper, double limit) {
 
 std::vector<RequirementCheck> check_requirements(const std::vector<Requirement>& requirements,
                                                  const std::vector<FieldErrors>& errors, bool end_early,
-                                                 const std::vector<FunctionalValue>& functionals) {
+                                                 const std::vector<FunctionalValue>& functionals,
+                                                 const std::vector<OwnNormError>& own_norms) {
   std::vector<RequirementCheck> checks;
   for (const Requirement& requirement : requirements) {
     if (requirement.functional) {
       checks.push_back(check_functional(
           requirement, *std::ranges::find(functionals, *requirement.functional, &FunctionalValue::name)));
+      continue;
+    }
+    const auto add_check = [&](const std::string& name, const Expected<NormError>& error) {
+      checks.push_back(check_requirement(requirement, name, error));
+      const bool is_mean = requirement.coverage == Coverage::points && requirement.norm == Norm::l2;
+      if (end_early && (requirement.is_relative || is_mean || checks.back().ruling == Ruling::met))
+        checks.back().ruling = Ruling::undecided;
+    };
+    if (requirement.own_norm) {
+      const auto found = std::ranges::find(own_norms, *requirement.own_norm, &OwnNormError::name);
+      add_check("norms." + *requirement.own_norm,
+                found == own_norms.end() ? Expected<NormError>() : found->error);
       continue;
     }
     for (const FieldErrors& quantity : errors) {
@@ -182,10 +210,9 @@ std::vector<RequirementCheck> check_requirements(const std::vector<Requirement>&
       const auto& norms = requirement.is_broken && quantity.broken_norms.contains(requirement.norm)
                               ? quantity.broken_norms
                               : quantity.norms;
-      checks.push_back(check_requirement(requirement, quantity.name, norms.at(requirement.norm)));
-      const bool is_mean = requirement.coverage == Coverage::points && requirement.norm == Norm::l2;
-      if (end_early && (requirement.is_relative || is_mean || checks.back().ruling == Ruling::met))
-        checks.back().ruling = Ruling::undecided;
+      add_check(fmt::format("{}.{}{}", quantity.name, name_of(requirement.norm, requirement.coverage),
+                            requirement.is_broken ? broken_suffix : ""),
+                norms.at(requirement.norm));
     }
   }
   return checks;

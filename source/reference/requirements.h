@@ -7,7 +7,7 @@
 namespace pinncheck::reference {
 
 /// A limit on an error: `[FIELD.]NORM.value=LIMIT` or `[FIELD.]NORM.relative=LIMIT`; or on that of a
-/// functional, `NAME.error=LIMIT` or `NAME.relative=LIMIT`.
+/// functional, `NAME.error=LIMIT` or `NAME.relative=LIMIT`. NORM may be a name in [norms], without a field.
 struct Requirement {
   /// The name of a field or a quantity. Nothing for every field.
   std::optional<std::string> quantity;
@@ -19,6 +19,10 @@ struct Requirement {
   bool is_broken = false;
   /// If set, only `is_relative` and `limit` apply besides.
   std::optional<std::string> functional = {};
+  /// The same for an entry of [norms].
+  std::optional<std::string> own_norm = {};
+
+  [[nodiscard]] bool is_on_built_in_norm() const { return !functional && !own_norm; }
 };
 
 /// The norms that a field or a quantity has. Without a name, those that any field has.
@@ -51,6 +55,7 @@ struct RequirementCheck {
 std::vector<RequirementCheck> check_requirements(const std::vector<Requirement>& requirements,
                                                  const std::vector<FieldErrors>& errors,
                                                  bool end_early = false,
-                                                 const std::vector<FunctionalValue>& functionals = {});
+                                                 const std::vector<FunctionalValue>& functionals = {},
+                                                 const std::vector<OwnNormError>& own_norms = {});
 
 } // namespace pinncheck::reference

@@ -72,8 +72,6 @@ std::vector<std::string> absence_warnings(const std::vector<FieldErrors>& errors
 
 std::vector<std::string> uncertainty_warnings(const std::vector<FieldErrors>& errors,
                                               const std::optional<std::string>& shortfall) {
-  // The uncertainty is itself an estimate, so a slight excess earns no warning.
-  constexpr double warning_margin = 1.25;
   std::vector<std::string> figures;
   for (const FieldErrors& quantity : errors)
     for (const auto& [norm, error] : quantity.norms) {

@@ -5,6 +5,7 @@
 #include "measure/point_values.h"
 #include "measure/residuals.h"
 #include "reference/exact.h"
+#include "reference/own_norm_errors.h"
 #include "reference/public_residuals.h"
 #include "reference/verification_warnings.h"
 #include "support/containers.h"
@@ -205,7 +206,8 @@ measure::Seminorms Verifier::seminorms_of(const std::set<measure::SeminormKind>&
           window_,
           {.kinds = kinds,
            .has_all_quantities = quantities_ == Quantities::all,
-           .has_functionals = functionals == Functionals::all}};
+           .has_functionals = functionals == Functionals::all,
+           .has_own_norms = quantities_ == Quantities::all}};
 }
 
 std::vector<FunctionalEstimate> Verifier::functionals_of(const fem::Solution& solution) const {
@@ -326,6 +328,7 @@ Verification Verifier::measure_network(const Approximation& approximation, const
   } else {
     result.failure = failure_.value_or("The reference is not ready. Call refine_for first.");
     result.errors = absent_errors(formulation_.problem, seminorms_, request.norms, {"there is no reference"});
+    result.own_norms = absent_own_norms(formulation_.problem, seminorms_, {"there is no reference"});
   }
   result.functionals = functional_values(formulation_.problem, functionals(), approximation.functionals[0]);
   if (has_solution())
@@ -348,7 +351,9 @@ void Verifier::add_errors(const Approximation& approximation, const VerifyReques
   for (ErrorEstimate& estimate : solution.estimates)
     if (estimate.is_undecided && !is_refined_for)
       estimate.absence = "it converges slowly, and the reference was not refined for it";
-  result.errors = measure_errors(formulation_, measured, norms, approximation, solution);
+  const MeasuredErrors errors = measure_errors(formulation_, measured, norms, approximation, solution);
+  result.errors = errors.quantities;
+  result.own_norms = errors.own_norms;
   approximation.mark_broken_norms(result.errors);
   const Expected<NormError> first_in_l2 = result.errors[0].norms.at(Norm::l2);
   if (adds_l2)
@@ -371,6 +376,7 @@ void Verifier::add_errors(const Approximation& approximation, const VerifyReques
   append(result.warnings, null_space_warnings(formulation_));
   append(result.warnings, absence_warnings(result.errors));
   append(result.warnings, uncertainty_warnings(result.errors, shortfall));
+  append(result.warnings, own_norm_warnings(result.own_norms));
   if (!exact_ && !formulation_.is_linear && first_in_l2)
     append(result.warnings, other_solution_warnings(formulation_, computed_.value(), approximation.ansatz,
                                                     *first_in_l2, request.other_solutions));

@@ -16,9 +16,8 @@ bool is_deviation(const Column& column) {
 }
 
 std::string title_of(const Column& column, Component component) {
-  std::string title = one_line(column.field);
-  if (column.is_vector)
-    title = component ? fmt::format("{}[{}]", title, *component) : "|" + title + "|";
+  const std::string title =
+      one_line(component ? column.name_of_component(*component) : "|" + column.field + "|");
   return column.kind.empty() ? title : title + ", " + column.kind;
 }
 
@@ -57,8 +56,8 @@ RasterImage image_of(const RasterValues& sampled, const Column& column, int firs
       continue;
     }
     const std::span<const double> components(sampled.values[pixel] + first, n_components);
-    const double value =
-        component ? components[*component] : std::hypot(components[0], components[1], components[2]);
+    const double third = n_components > 2 ? components[2] : 0;
+    const double value = component ? components[*component] : std::hypot(components[0], components[1], third);
     image.values.push_back(value);
     if (std::isfinite(value))
       widen_scale(image, value, column, components);

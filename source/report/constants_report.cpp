@@ -1,40 +1,27 @@
 #include "report/constants_report.h"
 
-#include "support/assertions.h"
+#include "report/constants_words.h"
+#include "report/levels_report.h"
 #include "support/containers.h"
+#include "support/text.h"
 
 #include <fmt/format.h>
+
+#include <numbers>
 
 namespace pinncheck::report {
 namespace {
 
 using constants::Constants;
-using constants::Level;
 
 /// Of the figures in the table of the constants.
 constexpr int significant_digits = 7;
 
 /// That of the finest space.
 std::optional<double> discrete_alpha(const Constants& constants) {
-  if (constants.levels.empty())
+  if (constants.levels.empty() || std::isnan(constants.levels.back().alpha))
     return std::nullopt;
   return constants.levels.back().alpha;
-}
-
-/// The s for which the error of alpha falls as DoFs^-s, seen from level k. The step from one level to the
-/// next is about the error of the coarser one, so the last two steps belong to the levels k - 2 and k - 1.
-/// Nothing unless alpha falls in both, and in the last by more than rounding.
-std::optional<double> convergence_rate(const Constants& constants, int k) {
-  if (k < 2)
-    return std::nullopt;
-  const Level& first = constants.levels[k - 2];
-  const Level& second = constants.levels[k - 1];
-  const double first_step = first.alpha - second.alpha;
-  const double second_step = second.alpha - constants.levels[k].alpha;
-  if (first_step <= 0 || second_step <= constants.rounding)
-    return std::nullopt;
-  return std::log(first_step / second_step) /
-         std::log(static_cast<double>(second.n_dofs) / static_cast<double>(first.n_dofs));
 }
 
 Json uncertainty_json(const Expected<Estimate>& constant) {
@@ -45,43 +32,6 @@ Json verdict_json(const Expected<bool>& verdict) {
   return verdict.has_value() ? Json(*verdict) : Json();
 }
 
-/// What alpha belongs to.
-std::string subject(const forms::Formulation& formulation) {
-  return fmt::format("{}{}", formulation.form.has(forms::Role::multiplier) ? "the leading block of " : "",
-                     formulation.is_linear ? "the operator" : "the linearised operator");
-}
-
-std::string coercive_summary(const forms::Formulation& formulation, const Constants& constants) {
-  std::string size;
-  if (constants.alpha)
-    size = fmt::format(", with alpha about {:.4g} in {},", constants.alpha->value,
-                       reference::name_of(constants.norm));
-  const bool is_proven = constants.alpha_lower && *constants.alpha_lower > 0;
-  return fmt::format("Coercivity of {}{} is {}.", subject(formulation), size,
-                     is_proven ? "proven" : "estimated, not proven");
-}
-
-/// With a space in front, or empty if there is no verdict.
-std::string well_posedness_sentence(const Expected<bool>& is_well_posed) {
-  if (!is_well_posed.has_value())
-    return "";
-  return *is_well_posed ? " The problem is still well posed: inf-sup is positive."
-                        : " The problem is not well posed: inf-sup is zero.";
-}
-
-Section refinement_section(const Constants& constants) {
-  // Enough to show the last steps, which are near the goal of 2e-6.
-  constexpr int alpha_digits = 10;
-  Section section{"Refinement", {{"unknowns", "degree", "alpha", "rate"}}};
-  for (int k = 0; k < count(constants.levels); ++k) {
-    const Level& level = constants.levels[k];
-    const std::optional<double> rate = convergence_rate(constants, k);
-    section.rows.push_back({std::to_string(level.n_dofs), std::to_string(level.degree),
-                            figure(level.alpha, alpha_digits), rate ? fmt::format("{:.1f}", *rate) : "-"});
-  }
-  return section;
-}
-
 /// The entry of the column "kind".
 std::string kind_of(const Expected<Estimate>& constant) {
   if (!constant)
@@ -89,9 +39,40 @@ std::string kind_of(const Expected<Estimate>& constant) {
   return constant->uncertainty > 0 ? "estimated, to " + figure(constant->uncertainty, 1) : "estimated";
 }
 
+std::optional<double> angle_of(const Constants& constants) {
+  if (!constants.range || constants.is_coercive.optional() != true)
+    return std::nullopt;
+  return std::arg(constants.range->nearest);
+}
+
+std::string name_of_inf_sup(const Constants& constants) {
+  return constants.is_saddle ? "inf-sup of the constraint" : "inf-sup";
+}
+
+std::vector<std::string> notes_on(const Constants& constants) {
+  std::vector<std::string> notes;
+  if (const std::optional<constants::KernelSummary>& kernel = constants.kernel)
+    notes.push_back(
+        kernel->is_left_out
+            ? fmt::format("{} is a seminorm here. The {} are left out, a space of dimension {}.",
+                          constants.norm_name(), kernel->name, kernel->dimension)
+            : fmt::format("{} is a seminorm here: it vanishes on the {}. The form is positive on them, so "
+                          "a(v, v) >= alpha |v|^2 holds for all v.",
+                          constants.norm_name(), kernel->name));
+  if (const std::optional<double> angle = angle_of(constants))
+    notes.push_back(
+        fmt::format("alpha is the distance of the numerical range from zero: Re(exp(-i angle) a(v, v)) >= "
+                    "alpha |v|^2 for the angle {:.6g}, which is {:.4g} degrees.",
+                    *angle, *angle * 180 / std::numbers::pi));
+  else if (constants.range && constants.is_coercive.has_value())
+    notes.emplace_back(
+        "Zero lies in the closure of the numerical range, so no angle makes the form coercive.");
+  return notes;
+}
+
 Section values_section(const forms::Formulation& formulation, const Constants& constants) {
-  Section section{fmt::format("Constants in {}", reference::name_of(constants.norm)),
-                  {{"constant", "value", "kind"}}};
+  Section section{
+      "Constants in " + constants.norm_name(), {{"constant", "value", "kind"}}, notes_on(constants)};
   const auto add_row = [&](const std::string& name, const std::optional<double>& value,
                            const std::string& kind) {
     section.rows.push_back({name, figure(value, significant_digits), kind});
@@ -100,12 +81,12 @@ Section values_section(const forms::Formulation& formulation, const Constants& c
     add_row(name, value_of(constant), kind_of(constant));
   };
   add_row("alpha, discrete", discrete_alpha(constants),
-          "measured: an upper bound, which proves nothing if positive");
+          constants.has_penalty ? "measured, with a penalty on the elements' kinks"
+                                : "measured: an upper bound, which proves nothing if positive");
   add_estimate("alpha, estimate", constants.alpha);
   add_row("alpha, lower", printable_lower(constants), constants.alpha_lower ? "proven" : "");
   add_estimate("continuity", constants.continuity);
-  add_estimate(formulation.form.has(forms::Role::multiplier) ? "inf-sup of the constraint" : "inf-sup",
-               constants.inf_sup);
+  add_estimate(name_of_inf_sup(constants), constants.inf_sup);
   add_estimate("Poincare", constants.poincare);
   if (formulation.dim() == 1)
     add_row("embedding of H1 in C0", value_of(constants.embedding), "closed form");
@@ -114,29 +95,89 @@ Section values_section(const forms::Formulation& formulation, const Constants& c
   return section;
 }
 
-} // namespace
-
-std::string constants_summary(const forms::Formulation& formulation, const Constants& constants) {
-  const Expected<bool>& is_coercive = constants.is_coercive;
-  if (!is_coercive.has_value() && constants.levels.empty())
-    return "Coercivity is not defined in this norm.";
-  const std::string well_posedness = well_posedness_sentence(constants.is_well_posed);
-  if (!is_coercive.has_value())
-    return fmt::format("Undecided: alpha of {} cannot be told from zero.{}", subject(formulation),
-                       well_posedness);
-  if (is_coercive.value())
-    return coercive_summary(formulation, constants);
-  return fmt::format("Not coercive: alpha of {} is not positive.{}", subject(formulation), well_posedness);
+Section given_space_section(const Constants& constants, const constants::GivenSpace& space) {
+  // Enough to compare with another code.
+  constexpr int digits = 10;
+  std::vector<std::string> elements;
+  for (const auto& [field, element] : space.elements)
+    elements.push_back(fmt::format("{} in {}", field, element));
+  Section section{fmt::format("Constants in {}, for {} (measured)", constants.norm_name(), joined(elements)),
+                  {{"constant", "value"},
+                   {"alpha, discrete", figure(value_of(constants.alpha), digits)},
+                   {"continuity", figure(value_of(constants.continuity), digits)},
+                   {name_of_inf_sup(constants), figure(value_of(constants.inf_sup), digits)},
+                   {"Poincare", figure(value_of(constants.poincare), digits)}},
+                  notes_on(constants)};
+  if (space.n_spurious_modes > 0)
+    section.notes.push_back(
+        fmt::format("The multipliers have {}, which no other function feels. Without those, inf-sup is {}.",
+                    counted(space.n_spurious_modes, "spurious mode"), figure(space.reduced_inf_sup, digits)));
+  return section;
 }
+
+Section modes_section(const Constants& constants) {
+  Section section{constants.range ? "Least eigenvalues of the real part, after the turn"
+                                  : "Least eigenvalues of the symmetric part",
+                  {{"mode", "value", "kind"}}};
+  for (const constants::Mode& mode : constants.modes)
+    section.rows.push_back({std::to_string(section.rows.size()),
+                            figure(value_of(mode.value), significant_digits),
+                            constants.given_space ? "measured" : kind_of(mode.value)});
+  return section;
+}
+
+Json complex_json(const std::vector<std::complex<double>>& numbers) {
+  Json json = Json::array();
+  for (const std::complex<double> w : numbers)
+    json.push_back({w.real(), w.imag()});
+  return json;
+}
+
+/// The keys that only some operators and options have.
+void add_particulars(const Constants& constants, Json& json) {
+  if (constants.kernel)
+    json["kernel"] = {{"name", constants.kernel->name},
+                      {"dimension", constants.kernel->dimension},
+                      {"left_out", constants.kernel->is_left_out}};
+  if (constants.range) {
+    json["alpha"]["angle"] = or_null(angle_of(constants));
+    json["numerical_range"] = {{"nearest", complex_json({constants.range->nearest})[0]},
+                               {"outline", complex_json(constants.range->outline)},
+                               {"rays", complex_json(constants.range->rays)}};
+  }
+  if (const std::optional<constants::GivenSpace>& space = constants.given_space) {
+    for (const auto& [field, element] : space->elements)
+      json["space"]["elements"][field] = element;
+    json["space"]["refine"] = space->n_refinements;
+    if (constants.is_saddle) {
+      json["space"]["spurious_modes"] = space->n_spurious_modes;
+      json["space"]["reduced_inf_sup"] =
+          or_null(space->n_spurious_modes > 0 ? space->reduced_inf_sup : value_of(constants.inf_sup));
+    }
+  }
+  if (constants.lists_modes)
+    json["modes"] = Json::array();
+  for (const constants::Mode& mode :
+       constants.lists_modes ? constants.modes : std::vector<constants::Mode>()) {
+    const Expected<Estimate> limit = constants.given_space ? Expected<Estimate>() : mode.value;
+    json["modes"].push_back({{"discrete", mode.discrete},
+                             {"estimate", or_null(value_of(limit))},
+                             {"uncertainty", uncertainty_json(limit)}});
+  }
+}
+
+} // namespace
 
 Json constants_json(const Constants& constants) {
   Json json = result_object();
-  json["norm"] = reference::name_of(constants.norm);
+  // One space gives no estimate of the limit.
+  const Expected<Estimate> limit = constants.given_space ? Expected<Estimate>() : constants.alpha;
+  json["norm"] = constants.norm_name();
   json["coercive"] = verdict_json(constants.is_coercive);
   json["well_posed"] = verdict_json(constants.is_well_posed);
   json["alpha"] = {{"discrete", or_null(discrete_alpha(constants))},
-                   {"estimate", or_null(value_of(constants.alpha))},
-                   {"uncertainty", uncertainty_json(constants.alpha)},
+                   {"estimate", or_null(value_of(limit))},
+                   {"uncertainty", uncertainty_json(limit)},
                    {"lower", or_null(constants.alpha_lower.optional())}};
   json["continuity"] = or_null(value_of(constants.continuity));
   json["inf_sup"] = or_null(value_of(constants.inf_sup));
@@ -146,21 +187,27 @@ Json constants_json(const Constants& constants) {
                          {"inf_sup", uncertainty_json(constants.inf_sup)},
                          {"poincare", uncertainty_json(constants.poincare)},
                          {"embedding", uncertainty_json(constants.embedding)}};
-  json["levels"] = Json::array();
-  for (const Level& level : constants.levels)
-    json["levels"].push_back({{"dofs", level.n_dofs}, {"degree", level.degree}, {"alpha", level.alpha}});
+  json["levels"] = levels_json(constants);
+  add_particulars(constants, json);
   return json;
 }
 
 std::vector<Section> constants_sections(const forms::Formulation& formulation, const Constants& constants) {
-  return {refinement_section(constants), values_section(formulation, constants)};
+  std::vector<Section> sections = levels_sections(constants);
+  sections.push_back(constants.given_space ? given_space_section(constants, *constants.given_space)
+                                           : values_section(formulation, constants));
+  if (constants.lists_modes && !constants.modes.empty())
+    sections.push_back(modes_section(constants));
+  if (Section meaning = meaning_section(formulation, constants); !meaning.notes.empty())
+    sections.push_back(meaning);
+  return sections;
 }
 
 Section coarse_coercivity_section(const forms::Formulation& formulation, const CoarseCoercivity& coercivity) {
   return {.title = "Coercivity",
           .notes = {fmt::format("alpha of {} in {} is at most {:.4g} (measured on a coarse mesh)",
-                                subject(formulation), reference::name_of(coercivity.norm),
-                                *coercivity.alpha_upper)}};
+                                subject_of_alpha(formulation, formulation.form.has(forms::Role::multiplier)),
+                                reference::name_of(coercivity.norm), *coercivity.alpha_upper)}};
 }
 
 std::optional<double> printable_lower(const Constants& constants) {

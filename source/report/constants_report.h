@@ -1,6 +1,6 @@
 #pragma once
 
-// An operator's constants as a sentence, as JSON and as tables. docs/commands.md lists the keys.
+// An operator's constants as JSON and as tables. docs/commands.md lists the keys.
 
 #include "constants/constants.h"
 #include "report/json.h"
@@ -8,11 +8,9 @@
 
 namespace pinncheck::report {
 
-/// One or two sentences: whether the operator is coercive, and if not, whether the problem is well posed.
-std::string constants_summary(const forms::Formulation& formulation, const constants::Constants& constants);
 /// A whole result. What is absent is null.
 Json constants_json(const constants::Constants& constants);
-/// The refinement table, and the table of the constants.
+/// The tables of the levels, of the constants and of the modes, and what they mean for a network.
 std::vector<Section> constants_sections(const forms::Formulation& formulation,
                                         const constants::Constants& constants);
 

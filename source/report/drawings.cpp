@@ -8,7 +8,10 @@ namespace {
 
 void add_columns(const problem::Problem& problem, const std::string& kind, Drawing& drawing) {
   for (const Field& unknown : problem.fields())
-    drawing.columns.push_back({.field = unknown.name, .kind = kind, .is_vector = unknown.is_vector});
+    drawing.columns.push_back({.field = unknown.name,
+                               .kind = kind,
+                               .is_vector = unknown.is_vector,
+                               .is_complex = unknown.is_complex});
 }
 
 /// The rows of all tables, one below the other.
@@ -36,8 +39,10 @@ ComparedColumns columns_of(const reference::Comparison& comparison, bool has_sol
                        const std::function<std::vector<double>(int field)>& worst_point) {
     for (int f = 0; f < count(problem.fields()); ++f) {
       const Field& unknown = problem.fields()[f];
-      Column& column = all.columns.emplace_back(
-          Column{.field = unknown.name, .kind = kind, .is_vector = unknown.is_vector});
+      Column& column = all.columns.emplace_back(Column{.field = unknown.name,
+                                                       .kind = kind,
+                                                       .is_vector = unknown.is_vector,
+                                                       .is_complex = unknown.is_complex});
       std::optional<double>& time = all.worst_times.emplace_back();
       std::vector<double> coordinates = worst_point ? worst_point(f) : std::vector<double>();
       if (coordinates.empty())
@@ -107,6 +112,19 @@ Drawing draw_fields(const problem::Problem& problem, const std::vector<mesh::Sub
                   problem.variables().axes};
   add_columns(problem, kind, drawing);
   return drawing;
+}
+
+Drawing side_by_side(const std::vector<Drawing>& drawings) {
+  Drawing all = drawings.at(0);
+  for (int k = 1; k < count(drawings); ++k)
+    append(all.columns, drawings[k].columns);
+  all.values = [drawings](const mesh::MappedPoints& at) {
+    std::vector<Table> tables;
+    for (const Drawing& drawing : drawings)
+      tables.push_back(drawing.values(at));
+    return stacked(tables);
+  };
+  return all;
 }
 
 Drawing draw_comparison(const reference::Comparison& comparison) {

@@ -10,6 +10,9 @@ namespace pinncheck::report {
 Drawing draw_fields(const problem::Problem& problem, const std::vector<mesh::Subcell>& active_cells,
                     const fem::FieldFunction& fields, const std::string& kind = "");
 
+/// The columns of several drawings, which must have the same cells.
+Drawing side_by_side(const std::vector<Drawing>& drawings);
+
 /// For each field: NAME_network, NAME_residual and, if there is a solution, NAME_reference and NAME_error.
 /// The problem must be stationary.
 Drawing draw_comparison(const reference::Comparison& comparison);

@@ -69,8 +69,7 @@ std::vector<Figure> whole_domain_pictures(const mesh::CoarseMesh& coarse_mesh, c
   std::vector<Figure> figures;
   for (const Column& column : fields)
     for (int component = 0; component < column.n_components(dim); ++component) {
-      const std::string name =
-          column.is_vector ? fmt::format("{}[{}]", column.field, component) : column.field;
+      const std::string name = column.name_of_component(component);
       const std::string group = has_one_kind ? "Fields" : name;
       const std::vector<RasterImage> images =
           images_of(sampled, drawing.columns, column.field, component, dim);
@@ -103,7 +102,7 @@ std::vector<Figure> slice_pictures(const mesh::CoarseMesh& coarse_mesh, const Dr
   std::vector<Figure> figures;
   for (const Column& column : fields_of(drawing.columns)) {
     const Point through = slicing_point(coarse_mesh, drawing, column.field, bounding_box);
-    const Component component = column.is_vector ? Component() : Component(0);
+    const Component component = column.is_real_scalar() ? Component(0) : Component();
     for (const int normal_axis : {2, 1, 0}) {
       const Raster plane{.bounding_box = bounding_box,
                          .horizontal_axis = normal_axis == 0 ? 1 : 0,

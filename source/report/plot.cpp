@@ -92,6 +92,14 @@ public:
     high_ += margin;
   }
 
+  [[nodiscard]] double span() const { return high_ - low_; }
+  /// Widens it about its middle, unless it is that long already.
+  void widen_to(double span) {
+    const double margin = std::max(0.0, span - (high_ - low_)) / 2;
+    low_ -= margin;
+    high_ += margin;
+  }
+
   /// The values that get a grid line and a label.
   [[nodiscard]] std::vector<double> ticks() const {
     // A shorter axis may hold fewer than two of the multiples 1, 2 and 5.
@@ -133,6 +141,11 @@ struct Axes {
         }
     horizontal.add_margins();
     vertical.add_margins();
+    if (plot.has_equal_scales) {
+      constexpr double aspect_ratio = (frame_right - frame_left) / (frame_bottom - frame_top);
+      horizontal.widen_to(vertical.span() * aspect_ratio);
+      vertical.widen_to(horizontal.span() / aspect_ratio);
+    }
   }
 
   [[nodiscard]] double pixel_x(double x) const {

@@ -38,6 +38,8 @@ struct Plot {
   std::optional<double> mark = {};
   /// It leaves `is_logarithmic` to y alone.
   bool has_linear_x = false;
+  /// Whether a unit is equally long on both axes, which must be linear.
+  bool has_equal_scales = false;
 };
 
 /// Draws the plot, with axes that hold all its points and a legend below. `group` is that of the figure.

@@ -58,14 +58,31 @@ std::vector<NamedError> all_errors(const FieldErrors& quantity, Coverage coverag
   return all;
 }
 
+Json error_json(const Expected<NormError>& error) {
+  return {{"value", error ? Json(error->value) : Json()},
+          {"relative", error ? or_null(error->relative.optional()) : Json()},
+          {"uncertainty", error ? Json(error->uncertainty) : Json()}};
+}
+
+std::vector<std::string> error_row(const std::string& name, const Expected<NormError>& error) {
+  if (!error)
+    return {name, "-", "-", "-"};
+  return {name, figure(error->value), percent(error->relative.optional()), figure(error->uncertainty, 2)};
+}
+
+Section own_norms_section(const std::vector<OwnNormError>& errors) {
+  Section section{"Error in the norms of [norms] (estimated)",
+                  {{"norm", "error", "relative", "uncertainty"}}};
+  for (const auto& [name, error] : errors)
+    section.rows.push_back(error_row(name, error));
+  return section;
+}
+
 Json errors_json(const std::vector<FieldErrors>& errors, Coverage coverage) {
   Json json = Json::object();
   for (const FieldErrors& quantity : errors)
     for (const auto& [norm, name, error] : all_errors(quantity, coverage)) {
-      Json& entry = json[quantity.name][name];
-      entry["value"] = error ? Json(error->value) : Json();
-      entry["relative"] = error ? or_null(error->relative.optional()) : Json();
-      entry["uncertainty"] = error ? Json(error->uncertainty) : Json();
+      Json& entry = json[quantity.name][name] = error_json(error);
       if (norm == Norm::c0)
         entry["at"] = point_json(quantity.worst_point);
     }
@@ -77,13 +94,8 @@ Section errors_section(const FieldErrors& quantity, Coverage coverage, const std
   Section section{fmt::format("Error of {} ({})", quantity.name, status),
                   {{"norm", "error", "relative", "uncertainty"}}};
   for (const auto& [norm, name, error] : all_errors(quantity, coverage)) {
-    std::vector<std::string>& row = section.rows.emplace_back(1, name);
-    if (!error) {
-      append(row, {"-", "-", "-"});
-      continue;
-    }
-    append(row, {figure(error->value), percent(error->relative.optional()), figure(error->uncertainty, 2)});
-    if (norm == Norm::c0)
+    std::vector<std::string>& row = section.rows.emplace_back(error_row(name, error));
+    if (norm == Norm::c0 && error)
       row.push_back("at " + point_text(quantity.worst_point, has_time));
   }
   return section;
@@ -101,6 +113,10 @@ void add_residuals(const Residuals& residuals, bool has_domain, Json& json) {
   json["residual"] = residual_json(residuals.interior);
   for (const ResidualNorms& equation : residuals.equations)
     json["residual"]["equations"][equation.part] = residual_json(equation);
+  if (const std::optional<DualNorm>& dual = residuals.weak)
+    json["residual"]["dual"] = {{"value", or_null(dual->value.optional())},
+                                {"uncertainty", dual->value ? Json(dual->uncertainty) : Json()},
+                                {"norm", reference::name_of(dual->norm)}};
   if (residuals.initial) {
     json["initial"] = residual_json(*residuals.initial);
     json["initial"]["parts"] = Json::array();
@@ -147,6 +163,10 @@ Section residuals_section(const Residuals& residuals) {
     add_row("inside, own outputs", equation.name, equation);
   for (const ResidualNorms& condition : residuals.own_conditions)
     add_row(condition.part + ", own outputs", condition.name, condition);
+  if (const std::optional<DualNorm>& dual = residuals.weak; dual && dual->value)
+    section.notes.push_back(fmt::format(
+        "The weak residual, for test functions in {}, has the dual norm {} (estimated from below, to {}).",
+        reference::name_of(dual->norm), figure(*dual->value), figure(dual->uncertainty, 1)));
   return section;
 }
 
@@ -156,6 +176,8 @@ Json verification_json(const Verification& verification) {
   Json json = result_object();
   json["network"] = verification.network;
   json["errors"] = errors_json(verification.errors, Coverage::domain);
+  for (const auto& [name, error] : verification.own_norms)
+    json["norms"][name] = error_json(error);
   add_functionals(verification.functionals, Columns::with_network, json);
   if (verification.history)
     add_history(*verification.history, json);
@@ -175,6 +197,8 @@ std::vector<Section> verification_sections(const Verification& verification) {
       if (!quantity.norms.empty())
         sections.push_back(
             errors_section(quantity, Coverage::domain, "estimated", verification.history.has_value()));
+  if (!verification.own_norms.empty() && !verification.failure)
+    sections.push_back(own_norms_section(verification.own_norms));
   if (!verification.functionals.empty())
     sections.push_back(
         functionals_section(verification.functionals, Columns::with_network,

@@ -77,7 +77,10 @@ std::string vtu_text(const std::vector<Column>& columns, const std::vector<float
     if (column.is_vector)
       vectors.emplace_back(component_names.size(), component_names.size() + Dim - 1, column.name(),
                            interpretation::component_is_part_of_vector);
-    component_names.insert(component_names.end(), column.n_components(Dim), column.name());
+    if (column.is_complex)
+      component_names.insert(component_names.end(), {column.name() + "_real", column.name() + "_imag"});
+    else
+      component_names.insert(component_names.end(), column.n_components(Dim), column.name());
   }
   data_out::VtkFlags flags;
   // Equal runs then write equal files.

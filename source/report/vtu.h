@@ -9,19 +9,31 @@
 /// same ones.
 namespace pinncheck::report {
 
-/// One function to show: a scalar, or a vector with one component for each dimension.
+/// One function to show: a real or a complex scalar, or a vector with one component for each dimension.
 struct Column {
   /// The name of the problem's field that it belongs to.
   std::string field;
   /// What it is of that field: "network", "reference", "error" or "residual". It may be empty.
   std::string kind;
   bool is_vector = false;
+  bool is_complex = false;
   /// Where an error or a residual is largest. Pictures mark that point, and in 3D slice through it.
   std::optional<Point> worst = {};
 
   /// Its name in a VTU file, such as u_error.
   [[nodiscard]] std::string name() const { return kind.empty() ? field : field + "_" + kind; }
-  [[nodiscard]] int n_components(int dim) const { return is_vector ? dim : 1; }
+  [[nodiscard]] bool is_real_scalar() const { return !is_vector && !is_complex; }
+  [[nodiscard]] int n_components(int dim) const {
+    if (is_complex)
+      return 2;
+    return is_vector ? dim : 1;
+  }
+  /// "u", "v[0]" or "real(u)".
+  [[nodiscard]] std::string name_of_component(int component) const {
+    if (is_complex)
+      return (component == 0 ? "real(" : "imag(") + field + ")";
+    return is_vector ? field + "[" + std::to_string(component) + "]" : field;
+  }
 };
 
 /// The functions to show, and how to evaluate them.

@@ -158,8 +158,8 @@ std::map<std::string, Array> fields_at(const commands::Scene& scene,
        std::visit([](const auto& shown) { return shown.columns; }, scene.fields)) {
     fields[column.name()] = {{count(points)},
                              std::vector<double>(points.size() * column.n_components(problem.dim()), NAN)};
-    if (column.is_vector)
-      fields[column.name()].shape.push_back(problem.dim());
+    if (!column.is_real_scalar())
+      fields[column.name()].shape.push_back(column.n_components(problem.dim()));
   }
   const std::vector<std::optional<mesh::Location>> locations = measure::locate(problem, points);
   std::map<double, std::vector<int>> rows_by_time;

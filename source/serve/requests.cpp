@@ -40,7 +40,7 @@ std::vector<reference::Requirement> requirements_in(const Json& request, const P
   const std::vector<std::string> typed = texts(request, "require");
   std::vector<reference::Requirement> requirements = commands::parse_requirements(typed, problem);
   for (int k = 0; k < count(typed); ++k)
-    if (!norms.empty() && !requirements[k].functional && !contains(norms, requirements[k].norm))
+    if (!norms.empty() && requirements[k].is_on_built_in_norm() && !contains(norms, requirements[k].norm))
       throw InputError(fmt::format("{}: {} is not among the norms that are measured. Add it to them.",
                                    typed[k], reference::name_of(requirements[k].norm)));
   return requirements;

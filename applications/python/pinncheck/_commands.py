@@ -22,7 +22,9 @@ def _flags(options: Mapping[str, Any]) -> list[str]:
     flags = []
     for name, value in options.items():
         flag = "--" + name.replace("_", "-")
-        texts = assignments(value) if name in ("set", "require") else as_list(value)
+        texts = assignments(value) if name in ("set", "require", "discrete") else as_list(value)
+        if name == "discrete" and texts:
+            texts = [",".join(texts)]
         for text in texts:
             flags += [f"{flag}={text}"] if text else [flag, ""]
     return flags
@@ -102,8 +104,9 @@ def stability(problem: Problem, model: Any = None, **options: Any) -> Result:
 
 
 def coercivity(problem: Problem, *, at_network: Any = None, **options: Any) -> Result:
-    """Computes an operator's constants. Its further options are `norm` and `sweep`.
+    """Computes an operator's constants.
 
+    Its further options are `norm`, `discrete`, `refine`, `modes`, `at`, `require`, and `sweep`, of which two give a map.
     A nonlinear operator is linearised at the reference, or at the model `at_network`.
     """
     return _run("coercivity", problem, [] if at_network is None else [at_network], options)

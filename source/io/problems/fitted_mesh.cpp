@@ -9,6 +9,7 @@
 #include "problem/conditions.h"
 #include "problem/initial_conditions.h"
 #include "problem/output_steps.h"
+#include "problem/typed_form.h"
 #include "problem/zero_sets.h"
 #include "support/containers.h"
 #include <pinncheck/errors.h>
@@ -175,9 +176,7 @@ private:
 /// Adds the interfaces of the conditions in one [[boundary]] table, and gives the step functions that change
 /// on them.
 Exprs add_condition_steps(const problem::BoundaryEntry& entry, Scope& scope, InterfaceList& list) {
-  Exprs residuals;
-  for (const SourceText& condition : entry.conditions)
-    append(residuals, scope.residual(condition).entries);
+  const Exprs residuals = problem::expressions_on_faces(entry, scope);
   Exprs steps = steps_in(residuals);
   append(steps, kinks_in(residuals));
   for (const Expr& step : steps)
@@ -230,9 +229,7 @@ FittedMesh fall_back_on(mesh::Mesh unfitted, const std::string& reason) {
 
 FittedMesh fit_mesh(const problem::ProblemFile& file, Geometry geometry, const mesh::Mesh& unfitted,
                     Scope& scope, BoundaryFit boundary_fit) {
-  Exprs residuals;
-  for (const problem::NamedText& equation : file.equations)
-    append(residuals, scope.residual(equation.source).entries);
+  const Exprs residuals = problem::expressions_in_cells(file, scope);
 
   InterfaceList list(geometry, unfitted);
   Exprs equation_steps = steps_in(residuals);

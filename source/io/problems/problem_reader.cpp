@@ -48,17 +48,70 @@ std::array<SourceText, 2> read_time(const TomlValue& interval) {
   return {ends[0], ends[1]};
 }
 
+std::optional<SourceText> optional_expression(const TomlValue& table, const std::string& key) {
+  const std::optional<TomlValue> value = table.find(key);
+  return value ? std::optional(value->expression()) : std::nullopt;
+}
+
+problem::WeakTexts read_weak_texts(const TomlValue& table) {
+  return {.form = optional_expression(table, "form"), .load = optional_expression(table, "load")};
+}
+
+/// The weak form but for its terms on the boundary. `file` must have those, and its equations.
+void read_weak_form(const TomlValue& root, problem::ProblemFile& file) {
+  file.weak = read_weak_texts(root);
+  for (const TomlValue& table : items_of(root.find("interior"))) {
+    table.allow_keys({"form"});
+    if (!table.find("form"))
+      table.fail(R"(has no form. Add one, as in form = "jump(u)*jump(test(u))/h".)");
+    file.interior_forms.push_back(optional_expression(table, "form").value());
+  }
+  if (file.weak.form && root.find("equations"))
+    fail_in(*file.weak.form, "the file has both a 'form' and 'equations'. Keep one.");
+  if (file.weak.form)
+    return;
+  std::vector<std::optional<SourceText>> terms{file.weak.load};
+  terms.insert(terms.end(), file.interior_forms.begin(), file.interior_forms.end());
+  for (const problem::BoundaryEntry& entry : file.boundaries)
+    append(terms, {entry.weak.form, entry.weak.load});
+  for (const std::optional<SourceText>& term : terms)
+    if (term)
+      fail_in(*term,
+              "this is a term of a weak form, and there is no 'form' above the first table. Add one in "
+              "place of 'equations', or write this in strong form too.");
+}
+
+/// An integrand over the domain, or a table.
+problem::NormEntry read_norm(const TomlValue& entry) {
+  problem::NormEntry norm{.name = entry.key(), .place = entry.place()};
+  if (!entry.is_table()) {
+    norm.domain = entry.expression();
+    return norm;
+  }
+  entry.allow_keys({"domain", "boundary", "on", "interior"});
+  norm.domain = optional_expression(entry, "domain");
+  norm.boundary = optional_expression(entry, "boundary");
+  norm.interior = optional_expression(entry, "interior");
+  norm.on = expressions(entry.find("on"));
+  if (entry.find("on") && (norm.on.empty() || !norm.boundary))
+    entry.fail(
+        "has 'on', which names the parts that its 'boundary' is taken on. Give both, or leave 'on' out. "
+        "For a region, multiply by region(\"NAME\").");
+  return norm;
+}
+
 problem::BoundaryEntry read_boundary(const TomlValue& table) {
-  table.allow_keys({"on", "where", "conditions", "checks"});
+  table.allow_keys({"on", "where", "conditions", "checks", "form", "load"});
   problem::BoundaryEntry entry{.place = table.place(),
                                .on = expressions(table.find("on")),
                                .conditions = expressions(table.find("conditions")),
-                               .checks = expressions(table.find("checks"))};
+                               .checks = expressions(table.find("checks")),
+                               .weak = read_weak_texts(table)};
   if (const auto where = table.find("where"))
     entry.where = where->text();
   if (entry.on.empty() && !entry.where)
     table.fail(R"(says not where it holds. Add on = "all", a part's name, or where = "x < 0".)");
-  if (entry.conditions.empty() && entry.checks.empty())
+  if (entry.conditions.empty() && entry.checks.empty() && entry.weak.is_empty())
     table.fail(R"(has no condition. Add one, as in conditions = ["u = 0"].)");
   return entry;
 }
@@ -246,9 +299,10 @@ problem::ProblemFile read_problem_file(const std::filesystem::path& path) {
 problem::ProblemFile parse_problem_file(const std::string& text, const std::filesystem::path& path) {
   const toml::table table = parse_toml(text, path.string());
   const TomlValue root(table, path.string(), "");
-  root.allow_keys({"mesh", "geometry", "coordinates", "time", "periodic", "fields", "equations", "define",
-                   "boundary", "point", "exact", "initial", "quantities", "network", "discretization", "loss",
-                   "functionals", "unknown"});
+  root.allow_keys({"mesh",       "geometry", "coordinates",    "time",  "periodic",    "fields",
+                   "equations",  "define",   "boundary",       "point", "exact",       "initial",
+                   "quantities", "network",  "discretization", "loss",  "functionals", "unknown",
+                   "form",       "load",     "interior",       "norms"});
   problem::ProblemFile file{.path = path};
 
   if (const auto mesh = root.find("mesh"))
@@ -265,7 +319,7 @@ problem::ProblemFile parse_problem_file(const std::string& text, const std::file
     file.periodic.push_back(read_periodic_pair(pair));
 
   for (const TomlValue& entry : entries_of(root.find("fields")))
-    file.fields.push_back({entry.key(), entry.one_of({"scalar", "vector"})});
+    file.fields.push_back({entry.key(), entry.one_of({"scalar", "vector", "complex"})});
   if (file.fields.empty())
     file.fields.push_back({.name = "u", .source = {.text = "scalar", .place = path.string()}});
   file.equations = named_expressions(root.find("equations"));
@@ -277,6 +331,9 @@ problem::ProblemFile parse_problem_file(const std::string& text, const std::file
     file.functionals.push_back(read_functional(entry));
   for (const TomlValue& boundary : items_of(root.find("boundary")))
     file.boundaries.push_back(read_boundary(boundary));
+  read_weak_form(root, file);
+  for (const TomlValue& entry : entries_of(root.find("norms")))
+    file.norms.push_back(read_norm(entry));
 
   for (const TomlValue& point : items_of(root.find("point")))
     file.points.push_back(read_point(point));

@@ -38,14 +38,16 @@ std::array<Role, 4> preferred_roles(ValueKind kind) {
 }
 
 /// Drops a unit or a list of arguments: "u [m/s]", "u / K" and "u(x)" give "u". An index stays, as in "v[0]",
-/// "v[:, 0]" and "v[x]".
+/// "v[:, 0]" and "v[x]", and so does the u of "real(u)".
 std::string without_unit(std::string name) {
   const std::size_t open = name.find_last_of("([");
   if (open != std::string::npos && open > 0 && (name.back() == ')' || name.back() == ']')) {
     const std::string inside = name.substr(open + 1, name.size() - open - 2);
     const bool is_number = inside.find_first_not_of(":, 0123456789") == std::string::npos;
     const bool is_axis = name.back() == ']' && (inside == "x" || inside == "y" || inside == "z");
-    if (!is_number && !is_axis)
+    const bool is_complex_part =
+        contains(std::array{"re", "real", "im", "imag"}, lower_case(name.substr(0, open)));
+    if (!is_number && !is_axis && !is_complex_part)
       name.erase(open);
   }
   return std::string(trimmed(name.substr(0, name.find(" / "))));
@@ -81,9 +83,15 @@ struct Component {
   std::string field;
   /// Empty for a scalar field.
   std::optional<int> index = {};
+  /// Whether it is "real(u)", of the index 0, or "imag(u)".
+  bool is_complex_part = false;
 };
 
 Component parse_component(const std::string& name) {
+  if (name.ends_with(')')) {
+    const std::size_t start = name.find('(') + 1;
+    return {name, name.substr(start, name.size() - start - 1), name.starts_with("real") ? 0 : 1, true};
+  }
   const std::size_t open = name.find('[');
   if (open == std::string::npos)
     return {.name = name, .field = name};
@@ -195,6 +203,11 @@ private:
     const int index = *component.index;
     const auto size = static_cast<int>(std::ranges::count(components, component.field, &Component::field));
     Words spellings{numbered_spelling(stem, index, size)};
+    if (component.is_complex_part) {
+      for (const std::string& part : index == 0 ? Words{"real", "re", "r"} : Words{"imag", "im", "i"})
+        append(spellings, {stem + part, part + stem});
+      return spellings;
+    }
     if (index < count(axis_letters))
       spellings.push_back(stem + axis_letters[index]);
     if (size == 1)

@@ -1,0 +1,20 @@
+#pragma once
+
+// What a pole in a form or in the weight of a norm does to alpha, as in Hardy's inequality.
+//
+// alpha is the largest t for which a - t N is not negative. constants/poles.h gives the least quotient q(t)
+// of that form against the squared gradient, among functions that concentrate at its poles. So the root of q
+// is a ceiling for alpha, which a mesh of size h nears only as 1 / log(h)^2.
+
+#include "constants/poles.h"
+#include "spectra/wave_limits.h"
+
+namespace pinncheck::spectra {
+
+/// Collective. `guide` must have the operator's essential conditions. The `least_quotient` of the result is
+/// in the norm. It is left infinite where the theory does not apply: for a form that is complex or of order
+/// four, or whose diffusion vanishes or is unbounded somewhere. The poles are then only listed, for a mesh to
+/// be graded to.
+constants::Poles pole_limits(forms::Formulation guide, const WaveSetting& setting, bool is_sesquilinear);
+
+} // namespace pinncheck::spectra
