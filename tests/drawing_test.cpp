@@ -1,6 +1,7 @@
 // Functions at scattered points, at the pixels of a picture, and in a VTU file.
 
 #include "measure/point_values.h"
+#include "report/plot.h"
 #include "report/raster_values.h"
 #include "shapes.h"
 
@@ -86,6 +87,16 @@ BOOST_AUTO_TEST_CASE(a_vtu_file_has_one_cell_for_each_active_cell) {
     check_mentions(report::to_vtu(formulation.coarse_mesh(), drawing),
                    {fmt::format("NumberOfCells=\"{}\"", cells == Cells::hexahedra ? 27 : 9)});
   }
+}
+
+BOOST_AUTO_TEST_CASE(a_missing_value_leaves_a_gap_in_a_plot) {
+  const report::Plot plot{
+      "y", "x", false, {{"", report::Series::Style::marked, {{0, 1}, {1, NAN}, {NAN, NAN}, {2, 3}}}}};
+  const std::string svg = report::to_figure("", plot).svg;
+  int n_dots = 0;
+  for (std::size_t at = svg.find("<circle"); at != std::string::npos; at = svg.find("<circle", at + 1))
+    ++n_dots;
+  BOOST_TEST(n_dots == 2);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -183,7 +183,11 @@ Conclusion conclude_constraint(const Evidence& evidence) {
   const Sequence& values = evidence.inf_sups;
   if (values.size() < 2)
     return too_few_values(values);
+  // Empirical: on a disk, Taylor and Hood's elements of degree 3 and 4 fall short by 10 to 20%.
+  constexpr double dependence_on_elements = 0.25;
   Conclusion found{.estimate = values.limit(), .is_settled = true};
+  found.estimate.uncertainty =
+      std::max(found.estimate.uncertainty, dependence_on_elements * found.estimate.value);
   const double zero = rounded_zero * evidence.inf_sup_terms;
   if (found.estimate.value > found.estimate.uncertainty + zero)
     found.is_positive = true;

@@ -90,12 +90,12 @@ Constants converged_constants(const Study& study, Spaces& spaces) {
     return alpha_results(evidence, found.alpha);
   Constants results = all_results(evidence, found, conclude_poincare(evidence),
                                   conclude_embedding(embedding_constant(formulation.coarse_mesh())));
-  if (evidence.symbol.least_stiffness == 0 && results.is_coercive.optional() != true)
-    results.warnings.push_back(
-        fmt::format("A coefficient of second order vanishes somewhere, as it does on an axis. So {} asks too "
-                    "much of the operator. "
-                    "Give a norm with that weight under [norms], and name it with --norm.",
-                    name_of(study.norm)));
+  const bool may_have_axis = evidence.symbol.least_stiffness == 0 || !formulation.form.weight.is(1);
+  if (may_have_axis && results.is_coercive.optional() != true)
+    results.warnings.push_back(fmt::format(
+        "The operator degenerates somewhere, as it does on an axis, so {} may ask too much of it. "
+        "Give a weighted norm under [norms], and name it with --norm.",
+        name_of(study.norm)));
   return results;
 }
 

@@ -112,8 +112,11 @@ Section meaning_section(const forms::Formulation& formulation, const Constants& 
           "alpha and inf-sup. 'pinncheck stability' works that out for a network.");
     return section;
   }
+  // A smaller gain from inf-sup is not worth a sentence.
+  constexpr double notable_gain = 1.1;
   const std::optional<double> alpha = positive_lower_end(constants.alpha);
-  const std::optional<double> constant = alpha ? alpha : positive_lower_end(constants.inf_sup);
+  const std::optional<double> inf_sup = positive_lower_end(constants.inf_sup);
+  const std::optional<double> constant = alpha ? alpha : inf_sup;
   if (!constant)
     return section;
   notes.push_back(
@@ -123,6 +126,8 @@ Section meaning_section(const forms::Formulation& formulation, const Constants& 
                   formulation.is_linear ? "" : ", and only to first order in that error"));
   if (constants.alpha_lower && *constants.alpha_lower > 0)
     notes.push_back(fmt::format("The factor {} is proven.", inverse_text(*constants.alpha_lower)));
+  if (alpha && inf_sup && *inf_sup > notable_gain * *alpha)
+    notes.push_back(fmt::format("inf-sup gives the better factor {} (estimated).", inverse_text(*inf_sup)));
   notes.push_back(
       fmt::format("Here r is the dual norm of its residual: the largest weak residual for a test function of "
                   "norm 1 in {}.",

@@ -135,7 +135,7 @@ struct Axes {
       : horizontal(plot.is_logarithmic && !plot.has_linear_x), vertical(plot.is_logarithmic) {
     for (const Series& series : plot.series)
       for (const auto& [x, y] : series.points)
-        if (horizontal.can_show(x) && vertical.can_show(y)) {
+        if (can_show(x, y)) {
           horizontal.include(x);
           vertical.include(y);
         }
@@ -148,6 +148,9 @@ struct Axes {
     }
   }
 
+  [[nodiscard]] bool can_show(double x, double y) const {
+    return horizontal.can_show(x) && vertical.can_show(y);
+  }
   [[nodiscard]] double pixel_x(double x) const {
     return std::lerp(frame_left, frame_right, horizontal.fraction(x));
   }
@@ -227,7 +230,7 @@ Figure to_figure(const std::string& group, const Plot& plot) {
     const char* colour = series_colours[k % series_colours.size()];
     std::vector<Pixel> pixels;
     for (const auto& [x, y] : series.points)
-      pixels.push_back({axes.pixel_x(x), axes.pixel_y(y)});
+      pixels.push_back(axes.can_show(x, y) ? Pixel{axes.pixel_x(x), axes.pixel_y(y)} : Pixel{NAN, NAN});
     body += svg_curve(pixels, series.style, colour);
     if (!series.label.empty()) {
       baseline += line_height;

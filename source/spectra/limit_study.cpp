@@ -200,10 +200,13 @@ private:
   }
 
   [[nodiscard]] Sequence::Term term_of(const PencilPair& pair) const {
+    // No count of pivots can narrow a bracket beyond this many roundings. Finer spaces only widen that part.
+    constexpr double roundings_in_bracket = 16;
+    const double by_rounding = std::min(pair.slack, roundings_in_bracket * pair.rounding);
     return {.resolution = spaces_.resolution(),
             .value = pair.value,
-            .slack = pair.slack,
-            .rounding = pair.rounding};
+            .slack = pair.slack - by_rounding,
+            .rounding = pair.rounding + by_rounding};
   }
 
   [[nodiscard]] static std::optional<double> last_of(const Sequence& values) {

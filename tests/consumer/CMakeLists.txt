@@ -13,4 +13,6 @@ pinncheck_add_test(NAME met PROBLEM ${EXAMPLE}/problem.toml NETWORK ${EXAMPLE}/n
 pinncheck_add_test(NAME proven COMMAND certify PROBLEM ${EXAMPLE}/problem.toml NETWORK ${EXAMPLE}/network.onnx
                    REQUIRE c0_error=1e-4 OPTIONS --gap 1.1)
 pinncheck_add_test(NAME missed PROBLEM ${EXAMPLE}/problem.toml NETWORK ${EXAMPLE}/network.onnx REQUIRE l2.relative=1e-5)
-set_tests_properties(missed PROPERTIES WILL_FAIL ON)
+pinncheck_add_test(NAME coercive COMMAND coercivity PROBLEM ${EXAMPLE}/problem.toml REQUIRE alpha=0.99 OPTIONS --norm h1_semi)
+pinncheck_add_test(NAME too_weak COMMAND coercivity PROBLEM ${EXAMPLE}/problem.toml REQUIRE alpha=1.01 OPTIONS --norm h1_semi)
+set_tests_properties(missed too_weak PROPERTIES WILL_FAIL ON)

@@ -86,6 +86,19 @@ def test_solve_at_an_array_and_coercivity():
     assert at_two["alpha"]["estimate"] == pytest.approx(2 * PI**2 + 12, rel=1e-4)
 
 
+def test_the_constants_of_one_space_and_a_map():
+    bar = {
+        "form": "a*u_x*grad(test(u))[0] - c*u*test(u)",
+        "define": {"a": 1, "c": 0},
+        "geometry": {"bar": "interval(0, 1)"},
+        "boundary": [{"on": "all", "conditions": ["u = 0"]}],
+    }
+    one_space = pinncheck.coercivity(bar, norm="l2", discrete={"u": 10}, require={"alpha": 9})
+    assert one_space["alpha"]["discrete"] == pytest.approx(PI**2, rel=1e-8)
+    edge = pinncheck.coercivity(bar, sweep=["a=1:2:2", "c=0:30:2"])["map"]["edge"]
+    assert [c / a for a, c in edge] == pytest.approx([PI**2] * 2, rel=1e-3)
+
+
 def test_several_models_are_ranked():
     result = pinncheck.verify(SQUARE, [Perturbed(0.1), Perturbed(0.01)], require={"l2.value": 0.06})
     assert result["ranking"] == [1, 0] and result["runs"][1]["network"] == "Perturbed 2" and result.passed
