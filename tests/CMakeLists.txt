@@ -18,7 +18,7 @@ pinncheck_precompile_headers(pinncheck_tests <boost/test/unit_test.hpp>)
 # It defines the module before it includes that header.
 set_source_files_properties(main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 pinncheck_enable_warnings(pinncheck_tests)
-target_link_libraries(pinncheck_tests PRIVATE pinncheck Boost::unit_test_framework fmt::fmt hwy::hwy
+target_link_libraries(pinncheck_tests PRIVATE pinncheck Boost::unit_test_framework Eigen3::Eigen fmt::fmt hwy::hwy
   nlohmann_json::nlohmann_json ${ONNX_LIBRARY} ${ONNX_PROTO_LIBRARY} protobuf::libprotobuf)
 add_dependencies(pinncheck_tests pinncheck_main)
 if(NOT CMAKE_BUILD_TYPE STREQUAL "Sanitize")

@@ -4,7 +4,6 @@
 
 #include <complex>
 #include <filesystem>
-#include <fstream>
 
 using namespace pinncheck;
 using namespace pinncheck::testing;
@@ -89,7 +88,7 @@ BOOST_AUTO_TEST_CASE(a_network_has_two_outputs_in_every_command) {
   check_close(found["errors"]["u"]["c0"]["value"], largest, 0.01);
   check_close(found["norms"]["end"]["value"], largest, 0.01);
   check_close(found["residual"]["max"], 9 * largest, 1e-6);
-  check_mentions(run_shell("cat " + folder + "/fields.vtu").out, {"u_real", "u_imag"});
+  check_mentions(run_shell("grep Name= " + folder + "/fields.vtu").out, {"u_error_real", "u_error_imag"});
 
   const json proven = result("certify", unit_interval, text, network)["residual_sup"];
   BOOST_TEST((proven["lower"] <= 9 * largest * (1 + 1e-12) && proven["upper"] >= 9 * largest), proven);
@@ -98,9 +97,9 @@ BOOST_AUTO_TEST_CASE(a_network_has_two_outputs_in_every_command) {
               27 * largest * largest, 0.1);
 
   const std::string trained = std::filesystem::path(network).parent_path() / "trained.onnx";
-  result("train", unit_interval, outgoing_wave(), "-o " + trained + " --layers 12,12 --steps 600");
-  BOOST_TEST(result("verify", unit_interval, outgoing_wave(), trained)["errors"]["u"]["l2"]["relative"] <
-             0.01);
+  result("train", unit_interval, outgoing_wave(), "-o " + trained + " --widths 12,12 --steps 60");
+  BOOST_TEST(result("verify", unit_interval, outgoing_wave(), trained)["errors"]["u"]["l2"]["relative"]
+                 .get<double>() < 0.01);
 }
 
 BOOST_AUTO_TEST_CASE(tables_name_the_two_parts) {
@@ -108,7 +107,8 @@ BOOST_AUTO_TEST_CASE(tables_name_the_two_parts) {
   for (const double x : {0.1, 0.4, 0.7, 0.9})
     table += fmt::format("{},{},{}\n", x, std::sin(3 * x), std::cos(3 * x));
   BOOST_TEST(result("verify", unit_interval, outgoing_wave(),
-                    store("table.csv", table))["sampled"]["u"]["max"] < 1e-4);
+                    store("table.csv", table))["sampled"]["u"]["max"]["value"]
+                 .get<double>() < 1e-4);
   const std::string inverse = complex_equation("-u_xx - k^2*u = 0") + on("s.left", {"u = 1"}) +
                               on("s.right", {"u_x - 1j*k*u = 0"}) +
                               "[unknown]\nk = 2.5\n[loss]\ndata = { file = 'table.csv' }";

@@ -100,11 +100,11 @@ BOOST_AUTO_TEST_CASE(constants_are_left_out_of_a_seminorm_unless_the_form_sees_t
 }
 
 BOOST_AUTO_TEST_CASE(order_four) {
-  // A cantilever: cos k cosh k = -1.
+  // A cantilever: cos k cosh k = -1. It is so soft that rounding sets the uncertainty.
   const std::string clamp = on("s.left", {"u = 0", "u_x = 0"});
   check_estimate(
       result("coercivity", unit_interval, form("u_xx*laplacian(test(u))") + clamp, "--norm l2")["alpha"],
-      std::pow(1.875104068711961, 4));
+      std::pow(1.875104068711961, 4), /*relative_uncertainty=*/5e-4);
   // A simply supported plate, whose least mode is sin(pi x) sin(pi y). u_xy counts once in h2.
   const std::string plate = form("laplacian(u)*laplacian(test(u))") + held_at_zero();
   check_estimate(result("coercivity", unit_square, plate, "--norm l2")["alpha"], 4 * std::pow(pi, 4));

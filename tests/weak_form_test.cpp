@@ -24,8 +24,8 @@ BOOST_AUTO_TEST_CASE(terms_on_the_boundary_are_natural_conditions) {
 
 BOOST_AUTO_TEST_CASE(a_coefficient_may_go_by_region) {
   // The flux is 1.6 on both sides.
-  const std::string text =
-      form("(1 + 3*region(\"hard\"))*u_x*grad(test(u))[0]") + on("left", {"u = 0"}) + on("right", {"u = 1"});
+  const std::string text = form("(1 + 3*region(\"hard\"))*dot(grad(u), grad(test(u)))") +
+                           on("left", {"u = 0"}) + on("right", {"u = 1"});
   check_close(solved_at(problem_of(text, box_mesh(Cells::triangles, 2)), Point(0.5, 0.3, 0)), 0.8, 1e-8);
 }
 
