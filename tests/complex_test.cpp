@@ -49,6 +49,8 @@ BOOST_AUTO_TEST_CASE(functions_agree_with_the_standard_librarys) {
         {"sinh(a) + cosh(b) + tanh(b)", std::sinh(a) + std::cosh(b) + std::tanh(b)},
         {"abs(a) + 2j*arg(b) + conj(a)*real(b) + imag(a)",
          std::abs(a) + 2.0 * i * std::arg(b) + std::conj(a) * b.real() + a.imag()},
+        {"tanh(400 + a) + tan(400j + b)", 1.0 + i},
+        {"sqrt(-4 + 0j) + log(1j*1j) + 1j*sqrt(abs(3j))", (2 + pi + std::sqrt(3)) * i},
         {"dot([a, b], [b, 1])", a * b + b}};
     for (const auto& [text, exact] : cases) {
       const Exprs parts = formulas(formulation, {text}).components;
@@ -109,6 +111,10 @@ BOOST_AUTO_TEST_CASE(tables_name_the_two_parts) {
   BOOST_TEST(result("verify", unit_interval, outgoing_wave(),
                     store("table.csv", table))["sampled"]["u"]["max"]["value"]
                  .get<double>() < 1e-4);
+  for (const std::string header : {"x,imag,real", "x,u_abs,u_phase"})
+    BOOST_TEST(
+        run("verify", unit_interval, outgoing_wave(), store("other.csv", header + "\n0.5,1,1\n")).status == 2,
+        header);
   const std::string inverse = complex_equation("-u_xx - k^2*u = 0") + on("s.left", {"u = 1"}) +
                               on("s.right", {"u_x - 1j*k*u = 0"}) +
                               "[unknown]\nk = 2.5\n[loss]\ndata = { file = 'table.csv' }";
@@ -140,6 +146,17 @@ BOOST_AUTO_TEST_CASE(short_waves_close_the_numerical_range) {
   check_estimate(result("coercivity", unit_interval, text, "--norm h1_semi --out " + folder)["alpha"],
                  distance, 1e-3);
   check_mentions(run_shell("cat " + folder + "/report.html").out, {"umerical range"});
+}
+
+BOOST_AUTO_TEST_CASE(short_waves_in_one_direction_set_inf_sup) {
+  // At x = 1 the symbol runs along the segment from 1 / s to s, for s = 1 + 3 i. No point of the range is
+  // nearer to zero.
+  const Complex s(1, 3);
+  const json found =
+      result("coercivity", unit_square,
+             complex_form("u_x*test(u)_x/(1 + 3j*x^2) + (1 + 3j*x^2)*u_y*test(u)_y") + on("all", {"u = 0"}),
+             "--norm h1_semi --max-unknowns 5000");
+  check_close(found["inf_sup"], std::abs((s * s / std::norm(s)).imag()) / std::abs(s - 1.0 / s), 2e-3);
 }
 
 BOOST_AUTO_TEST_CASE(without_absorption_the_range_holds_zero) {

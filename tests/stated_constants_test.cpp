@@ -123,6 +123,78 @@ BOOST_AUTO_TEST_CASE(a_saddle_point_has_the_inf_sup_constant_of_its_constraint) 
               1 / std::sqrt(2), 1e-5);
 }
 
+BOOST_AUTO_TEST_CASE(a_saddle_points_verdict_heeds_all_its_blocks) {
+  const auto with_terms = [&](const std::string& terms) {
+    return result("coercivity", unit_square,
+                  "fields = { v = 'vector', p = 'scalar' }\n" +
+                      form("inner(grad(v), grad(test(v)))" + terms) + on("all", {"v = 0"}),
+                  "--norm h1_semi")["well_posed"];
+  };
+  // Eliminating p leaves Lame's operator.
+  BOOST_TEST(with_terms(" - p*div(test(v)) - test(p)*div(v) - 0.1*p*test(p)") == true);
+  BOOST_TEST(with_terms(" + dot(grad(p), test(v)) + 3*test(p)*div(v)") == true);
+  // With this sign, that operator has a kernel.
+  BOOST_TEST(with_terms(" - p*div(test(v)) - test(p)*div(v) + p*test(p)") != true);
+  // The kernels hold each p(y), and the gradients of clamped functions.
+  BOOST_TEST(with_terms(" - p*test(v)[0]_x - test(p)*div(v)") == false);
+  BOOST_TEST(with_terms(" - p*div(test(v)) - test(p)*curl(v)") != true);
+}
+
+BOOST_AUTO_TEST_CASE(the_wave_operator_is_not_well_posed) {
+  for (const std::string fields : {"", "fields = { u = 'complex' }\n"})
+    BOOST_TEST(result("coercivity", unit_square,
+                      fields + form("u_x*test(u)_x - 2*u_y*test(u)_y") + held_at_zero(),
+                      "--norm h1_semi --max-unknowns 5000")["well_posed"] == false,
+               fields);
+}
+
+BOOST_AUTO_TEST_CASE(what_no_space_shows_is_not_called_coercive) {
+  const std::string complex = "fields = { u = 'complex' }\n";
+  const std::string in_h1 = dirichlet_form(" + u*test(u)");
+  // In each of these, alpha is zero or less.
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {in_h1 + form_on("s.right", "-1e-4*u_x*test(u)"), "h1"},
+      {in_h1 + form_on("s.right", "-1e-9*u_x*test(u)_x"), "h1"},
+      {in_h1 + "[norms]\nw = { domain = 'u^2', boundary = '1e-9*u_x^2' }", "w"},
+      {dirichlet_form() + held_at_zero() + "[norms]\nw = 'u_x^2*(1 - log(x))'", "w"},
+      // Hardy's constant is 1/4, and Rellich's 9/16.
+      {complex + dirichlet_form(" - 0.26*u*test(u)/x^2") + held_at_zero(), "h1_semi"},
+      {form("u_xx*test(u)_xx - 0.57*u*test(u)/x^4") + on("all", {"u = 0", "u_x = 0"}), "h2"}};
+  for (const auto& [text, norm] : cases) {
+    const json found = result("coercivity", unit_interval, text, "--norm " + norm);
+    BOOST_TEST(found["coercive"] != true, text);
+    BOOST_TEST((found["alpha"]["estimate"].is_null() || found["alpha"]["estimate"] == 0), text);
+  }
+  check_mentions(run("coercivity", unit_interval, dirichlet_form(" - 0.5*u_xx*test(u)")).err,
+                 {"Integrate it by parts"});
+}
+
+BOOST_AUTO_TEST_CASE(tangential_derivatives_on_the_boundary_keep_their_figure) {
+  // The constants are the minimisers, and the oblique term drops out of a(v, v) around the disk.
+  for (const std::string term : {"cross(n, grad(u))*cross(n, grad(test(u)))", "cross(n, grad(u))*test(u)"})
+    check_estimate(result("coercivity", unit_disk, dirichlet_form(" + 2*u*test(u)") + form_on("all", term),
+                          "--norm l2")["alpha"],
+                   2);
+}
+
+BOOST_AUTO_TEST_CASE(a_near_pole_is_followed_to_the_smallest_cells) {
+  check_estimate(result("coercivity", unit_interval,
+                        dirichlet_form() + held_at_zero() + "[norms]\nw = 'u^2/(x + 1e-8)^2'",
+                        "--norm w")["alpha"],
+                 0.25 + std::pow(pi / std::log(1 + 1e8), 2), 0.02);
+}
+
+BOOST_AUTO_TEST_CASE(a_free_plate_is_not_coercive) {
+  BOOST_TEST(result("coercivity", unit_square, form("inner(grad(grad(u)), grad(grad(test(u))))"),
+                    "--norm l2")["coercive"] == false);
+}
+
+BOOST_AUTO_TEST_CASE(a_point_holds_a_bar) {
+  const std::string text = dirichlet_form() + at("0.5", {"u = 0"}) + "[norms]\nw = 'u^2'";
+  for (const std::string norm : {"l2", "w"})
+    check_estimate(result("coercivity", unit_interval, text, "--norm " + norm)["alpha"], pi * pi, 0.02);
+}
+
 BOOST_AUTO_TEST_CASE(modes_and_the_minimisers_values) {
   const json found = result("coercivity", "interval(0, pi)", dirichlet_form() + held_at_zero(),
                             "--norm l2 --modes 3 --at " + store("points.csv", "x\n0.5\n2\n9\n"));

@@ -109,6 +109,9 @@ BOOST_AUTO_TEST_CASE(a_soliton_as_two_fields) {
 
 BOOST_AUTO_TEST_CASE(no_step_passes_over_a_pulse_or_a_switch) {
   check_offset(ode("u_t = 1e5*(1 - tanh(1e5*(t - 0.63))^2)", "u = -1", "0, 1"), "tanh(1e5*(t - 0.63))", 1e-3);
+  const double on_a_node = gauss(4).nodes[1];
+  check_offset(ode(fmt::format("u_t = 1e5*(1 - tanh(1e5*(t - {}))^2)", on_a_node), "u = -1", "0, 1"),
+               fmt::format("tanh(1e5*(t - {}))", on_a_node), 1e-3);
   check_offset(ode("u_t = if(t > 0.4 and t < 0.4001, 1e4, 0)", "u = 0", "0, 1"),
                "min(1, max(0, 1e4*(t - 0.4)))", 1e-3);
 }

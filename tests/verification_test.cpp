@@ -1,6 +1,6 @@
-#include "fixtures.h"
 #include "forms/built_in_conditions.h"
 #include "measure/point_values.h"
+#include "typed_problems.h"
 
 using namespace pinncheck;
 using namespace pinncheck::testing;
@@ -127,6 +127,18 @@ BOOST_AUTO_TEST_CASE(jumping_boundary_values_void_h1) {
   }
   BOOST_CHECK_CLOSE(error_in(verdict, Norm::l2)->value, std::sqrt(sum), 0.01);
   check_mentions(error_in(verdict, Norm::h1).reason(), {"jump at (0, 0)"});
+}
+
+BOOST_AUTO_TEST_CASE(a_narrow_source_on_a_gauss_point_is_not_taken_for_resolved) {
+  // Far from the source, u is its integral times Green's function.
+  for (const double node : {gauss(4).nodes[1], gauss(5).nodes[1]}) {
+    const double centre = (13 + node) / 32;
+    const forms::Formulation formulation =
+        problem_of(scalar_problem(fmt::format("-u_xx + u = exp(-((x - {})/2e-5)^2)/2e-5", centre), {}),
+                   box_mesh(Cells::lines, 1));
+    BOOST_CHECK_CLOSE(solved_at(formulation, Point(0, 0, 0)),
+                      std::sqrt(pi) * std::cosh(1 - centre) / std::sinh(1), 0.1);
+  }
 }
 
 BOOST_AUTO_TEST_CASE(thin_layers_and_narrow_sources_are_resolved) {

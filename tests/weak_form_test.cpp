@@ -94,6 +94,47 @@ BOOST_AUTO_TEST_CASE(a_network_with_kinks_has_a_weak_residual) {
   BOOST_TEST(dual >= 1 / std::sqrt(48 * (1 + 1 / (4 * pi * pi))));
 }
 
+BOOST_AUTO_TEST_CASE(an_infinite_residual_and_an_unseen_norm_get_no_figure) {
+  const std::string network = store_weights("n.safetensors", {{"0.weight", {{1}}}});
+  const auto with_output = [](const std::string& output) {
+    return on("all", {"u = 0"}) + "[network]\nactivation = 'tanh'\noutputs = { u = '" + output + "' }\n";
+  };
+  for (const auto& [text, words] :
+       {std::pair{dirichlet_form() + with_output("if(x < 0.5, out[0], x - 1)"), "jumps"},
+        {form("u_xx*test(u)_xx") + with_output("min(out[0], 1 - x)"), "has a kink"}}) {
+    const json found = result("verify", unit_interval, text, network);
+    BOOST_TEST(found["residual"]["dual"]["value"].is_null());
+    check_mentions(warnings_of(found), {std::string("no dual norm: the network ") + words});
+  }
+  const std::string at_the_end =
+      dirichlet_form() + with_output("out[0]") + "[norms]\nend = { boundary = 'u^2', on = 's.right' }";
+  BOOST_TEST(
+      run("verify", unit_interval, at_the_end, network + " --within 'x < 0.3' --require end.value=1e-3")
+          .status == 3);
+  const std::string loaded =
+      dirichlet_form() + "load = 'dirac([x - 0.5, y - 0.5])*test(u)'\n" + with_output("out[0]");
+  check_mentions(warnings_of(result("verify", unit_square, loaded,
+                                    store_weights("m.safetensors", {{"0.weight", {{1, 0}}}}))),
+                 {"no dual norm: a point load"});
+}
+
+BOOST_AUTO_TEST_CASE(an_outflow_needs_no_condition) {
+  const std::string text = form("u*test(u) - u*test(u)_x") + form_on("s.right", "u*test(u)") +
+                           "[[boundary]]\non = 's.left'\nload = 'test(u)'";
+  check_close(result("solve", unit_interval, text, "--at " + store("at.csv", "1"))["values"][0][0],
+              std::exp(-1), 1e-5);
+}
+
+BOOST_AUTO_TEST_CASE(a_misplaced_load_is_pointed_out) {
+  check_mentions(warnings_of(result("solve", unit_interval,
+                                    dirichlet_form() + on("all", {"u = 0"}) + "load = 'test(u)'")),
+                 {"has no effect", "above the first table"});
+  check_mentions(
+      run("solve", unit_interval, dirichlet_form() + "[define]\nload = 'test(u)'\n" + on("all", {"u = 0"}))
+          .err,
+      {"above the first table"});
+}
+
 BOOST_AUTO_TEST_CASE(with_time_an_own_norm_is_integrated_over_it) {
   const std::string text =
       "time = [0, 0.25]\n" + equations({{"u", "u_t = u_xx"}}) + on("all", {"u = 0"}) + R"toml([initial]
@@ -103,10 +144,12 @@ BOOST_AUTO_TEST_CASE(with_time_an_own_norm_is_integrated_over_it) {
       outputs = { u = "exp(-pi^2*t)*sin(pi*x) + 0.01*out[0]" }
       [norms]
       weighted = "x*u^2"
+      pulse = "(1 + 1e4*exp(-((t - 0.153)/1e-4)^2))*u^2"
       ends = { boundary = "u^2" })toml";
   const json found =
       result("verify", unit_interval, text, store_weights("n.safetensors", {{"0.weight", {{1, 0}}}}));
   check_close(found["norms"]["weighted"]["value"], 0.01 / 4, 0.01);
+  check_close(found["norms"]["pulse"]["value"], 0.01 * std::sqrt((0.25 + std::sqrt(pi)) / 3), 0.01);
   BOOST_TEST(found["norms"]["ends"]["value"].is_null());
   check_mentions(warnings_of(found), {"no error in the norm ends"});
 }

@@ -77,6 +77,7 @@ bool are_met(const std::vector<reference::Requirement>& limits, const Verificati
 Verification of_fields(Verification verification) {
   std::erase_if(verification.errors, [](const FieldErrors& quantity) { return !quantity.is_field; });
   verification.functionals.clear();
+  verification.own_norms.clear();
   verification.history.reset();
   return verification;
 }

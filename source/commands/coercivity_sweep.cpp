@@ -117,7 +117,12 @@ std::optional<double> find_threshold(OperatorStudy study, const Sweep& sweep, De
   };
   const auto [from, to] = boost::math::tools::toms748_solve(margin_at, low.value, high.value, margin_of(low),
                                                             margin_of(high), is_narrow, max_steps);
-  return is_known ? std::optional((from + to) / 2) : std::nullopt;
+  const double threshold = (from + to) / 2;
+  // Where alpha is linear in the value, a secant hits zero so closely that there is no verdict.
+  const double offset = tolerance * (high.value - low.value);
+  if (!is_known && !(margin_at(threshold - offset) * margin_at(threshold + offset) < 0))
+    return std::nullopt;
+  return threshold;
 }
 
 std::string count_of_coercive(const OperatorStudy& study,
@@ -302,9 +307,9 @@ void run_coercivity_sweep(const OperatorStudy& study, const Sweep& sweep, Comman
       const bool holds_above = decision->is_coercive == (decision->value > previous->value);
       if (const std::optional<double> value = find_threshold(study, sweep, *previous, *decision, tolerance)) {
         thresholds.push_back(*value);
-        table.notes.push_back(fmt::format("Coercivity is lost at {} = {:.6g} ({}). It holds {} that.",
-                                          sweep.name, *value, kind_of_figures(study),
-                                          holds_above ? "above" : "below"));
+        table.notes.push_back(fmt::format("Coercivity is lost at {} = {:.{}g} ({}). It holds {} that.",
+                                          sweep.name, *value, study.request.elements.empty() ? 5 : 6,
+                                          kind_of_figures(study), holds_above ? "above" : "below"));
       } else {
         output.warnings.push_back(fmt::format("Coercivity is lost between {} = {:g} and {:g}, but alpha does "
                                               "not converge well enough to say where.",

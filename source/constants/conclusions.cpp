@@ -84,9 +84,11 @@ bool refutes_symbol_minimum(const Evidence& evidence) {
 }
 
 AlphaCeiling alpha_ceiling(const Evidence& evidence) {
+  // Relative. A pole's strength is read numerically.
+  constexpr double reading_error = 1e-6;
   AlphaCeiling ceiling{.level = evidence.symbol.least};
   if (const double at_pole = pole_quotient(evidence).upper; at_pole < ceiling.level.value)
-    ceiling = {.kind = AlphaCeiling::Kind::pole, .level = {at_pole, 0}};
+    ceiling = {.kind = AlphaCeiling::Kind::pole, .level = {at_pole, reading_error * std::abs(at_pole)}};
   else if (evidence.alpha_is_symbol_minimum && !refutes_symbol_minimum(evidence))
     ceiling.kind = AlphaCeiling::Kind::exact;
   const Sequence::Term& last = evidence.alphas.last();

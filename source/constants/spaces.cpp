@@ -117,7 +117,9 @@ Spaces::Step Spaces::advance(const std::function<bool(double)>& is_wanted, bool 
     hp_mesh_.set_degree(degree() + 1);
     return Step::degree_raised;
   }
-  if (keeps_cells_)
+  // If the smallest cells stayed as they are, an unchanged value would pass for a converged one.
+  if (keeps_cells_ ||
+      hp_mesh_.n_marked(hp_mesh_.all_marks()) < static_cast<double>(triangulation().n_global_active_cells()))
     return Step::none;
   // From degree 8, the highest by default, even 6 on halved cells raises the resolution: 2 * 6^2 > 8^2.
   const int lowest_degree = is_for_short_waves && degree() == 8 ? 6 : degree();

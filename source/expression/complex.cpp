@@ -1,7 +1,6 @@
 #include "expression/complex.h"
 
 #include "expression/calculus.h"
-#include "expression/parser.h"
 #include "support/containers.h"
 
 #include <array>
@@ -105,12 +104,20 @@ ComplexScalar hyperbolic_cosine(const ComplexScalar& z) {
   return {call(Op::cosh, z.re) * call(Op::cos, z.im), call(Op::sinh, z.re) * call(Op::sin, z.im)};
 }
 
-ComplexScalar tangent(const ComplexScalar& z) {
-  return sine(z) * reciprocal(cosine(z));
+// tanh(a + i b) = (sinh a cosh a + i sin b cos b) / (sinh^2 a + cos^2 b). Dividing both by cosh^2 a avoids
+// overflow.
+ComplexScalar hyperbolic_tangent(const ComplexScalar& z) {
+  const Expr tanh_a = call(Op::tanh, z.re);
+  const Expr sech_squared = 1.0 - tanh_a * tanh_a;
+  const Expr cos_b = call(Op::cos, z.im);
+  const Expr divisor = tanh_a * tanh_a + sech_squared * cos_b * cos_b;
+  return {tanh_a / divisor, sech_squared * call(Op::sin, z.im) * cos_b / divisor};
 }
 
-ComplexScalar hyperbolic_tangent(const ComplexScalar& z) {
-  return hyperbolic_sine(z) * reciprocal(hyperbolic_cosine(z));
+// tan z = -i tanh(i z)
+ComplexScalar tangent(const ComplexScalar& z) {
+  const ComplexScalar turned = hyperbolic_tangent({-z.im, z.re});
+  return {turned.im, -turned.re};
 }
 
 const std::map<std::string, ComplexScalar (*)(const ComplexScalar&)>& scalar_functions() {
@@ -197,8 +204,19 @@ Tensor by_parts(const std::vector<Tensor>& operands,
 }
 
 bool needs_complex_arithmetic(const std::string& name, const std::vector<Tensor>& operands) {
+  if (is_among(name, {"sqrt", "log", "^", "pow"}) && !operands.empty() && operands[0].has_complex_origin)
+    return true;
   return is_among(name, {"real", "imag", "conj", "arg"}) ||
          std::ranges::any_of(operands, &Tensor::is_complex);
+}
+
+bool has_complex_origin(const Term& term, const std::vector<Tensor>& operands, const Tensor& value) {
+  if (operands.empty())
+    return term.kind == Term::Kind::imaginary_number || value.has_complex_origin;
+  // What holds a field and is real, as u*conj(u) is, was meant to be real.
+  if (any_has(value.entries, uses::field) || is_among(term.text, {"real", "imag", "abs", "arg", "norm"}))
+    return false;
+  return std::ranges::any_of(operands, &Tensor::has_complex_origin);
 }
 
 Tensor apply_complex_function(const std::string& name, const std::vector<Tensor>& operands, int dim) {
@@ -208,8 +226,12 @@ Tensor apply_complex_function(const std::string& name, const std::vector<Tensor>
                     [&](const std::vector<Tensor>& parts) { return apply_function(name, parts, dim); });
   if (is_among(name, {"*", "dot", "inner", "outer", "cross"}))
     return bilinear(name, operands[0], operands[1], dim);
+  // In this order an overflow gives NaN, and not zero.
   if (name == "/" && operands[1].is_complex)
-    return bilinear("*", operands[0], as_tensor(reciprocal(complex_scalar(operands[1]))), dim);
+    return apply_complex_function("/",
+                                  {bilinear("*", operands[0], conjugate(operands[1]), dim),
+                                   scalar(squared_modulus(complex_scalar(operands[1])))},
+                                  dim);
   if (const std::optional<int> fixed = real_operand_of(name); fixed && !operands[*fixed].is_complex)
     return by_parts(operands, [&](std::vector<Tensor> parts) {
       parts[*fixed] = operands[*fixed];

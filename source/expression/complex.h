@@ -1,5 +1,6 @@
 #pragma once
 
+#include "expression/parser.h"
 #include "expression/tensor.h"
 
 #include <functional>
@@ -22,6 +23,9 @@ Tensor by_parts(const std::vector<Tensor>& operands,
 
 /// Whether `apply_complex_function` must take the place of `apply_function`.
 bool needs_complex_arithmetic(const std::string& name, const std::vector<Tensor>& operands);
+
+/// What `Tensor::has_complex_origin` must be for the value of a term.
+bool has_complex_origin(const Term& term, const std::vector<Tensor>& operands, const Tensor& value);
 
 /// As `apply_function`. No product conjugates a factor. Logarithms and powers take their principal values.
 Tensor apply_complex_function(const std::string& name, const std::vector<Tensor>& operands, int dim);

@@ -497,6 +497,7 @@ Tensor Scope::evaluate_terms(const SourceText& source, const Postfix& terms) {
     const std::vector<Tensor> operands(stack.end() - term.operands, stack.end());
     stack.resize(stack.size() - term.operands);
     stack.push_back(value_of_term(source, term, operands));
+    stack.back().has_complex_origin = has_complex_origin(term, operands, stack.back());
     lost_jump_ = std::max(lost_jump_, jump_lost_by(term, operands, stack.back()));
     check_constants_are_finite(stack.back(), source, term);
   }

@@ -19,6 +19,9 @@ struct Tensor {
   /// If so, it has a further first index: 0 for the real part, and 1 for the imaginary part. So code that
   /// knows nothing of complex.h sees more entries, and loses none.
   bool is_complex = false;
+  /// Whether it was computed from an imaginary number, as -4 + 0j is. Even if real, it then has complex
+  /// roots.
+  bool has_complex_origin = false;
 
   [[nodiscard]] int rank() const { return static_cast<int>(shape.size()); }
 };

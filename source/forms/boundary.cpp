@@ -296,10 +296,12 @@ private:
       set.higher_order.back().tangential_derivative =
           -at_zero_fields(*residual) / by_directional_derivative(*residual, c, 1, plane_tangent());
     const std::string on_corners =
-        "Where a free edge ends at a corner that is not held, the reference has no force "
-        "on that corner. The conditions leave that open, and no residual sees it.";
-    if (form_.dim() > 1 && chosen.third && !chosen.slope && !problem_.typed_form &&
-        !contains(boundary_.warnings, on_corners))
+        std::string("Where a free edge ends at a corner that is not held, the reference has no force on that "
+                    "corner. ") +
+        (problem_.typed_form
+             ? "Of the residuals, only the dual norm sees one, and [exact] is not checked for it."
+             : "The conditions leave that open, and no residual sees it.");
+    if (form_.dim() > 1 && chosen.third && !chosen.slope && !contains(boundary_.warnings, on_corners))
       boundary_.warnings.push_back(on_corners);
     if (form_.orders[c] == 4 && !chosen.slope && !chosen.second)
       imply(zero_moment, form_.bending_moment(c));

@@ -253,6 +253,9 @@ Formulation formulate(problem::Problem posed) {
   const problem::Problem& problem = formulation.problem;
   if (problem.typed_form) {
     formulation.is_linear = std::ranges::all_of(problem.typed_integrands(), is_affine);
+    for (const std::string& warning : idle_term_warnings(problem))
+      if (!contains(problem.warnings, warning))
+        formulation.problem.warnings.push_back(warning);
     if (const std::optional<std::string> reason = why_no_strong_form(problem))
       return with_obstacle(std::move(formulation), {.reason = *reason, .has_strong_form = false});
     add_natural_conditions(formulation.problem);

@@ -154,8 +154,14 @@ StatedOperator stated_operator(const Formulation& formulation, int degree) {
       problem.typed_form ? typed_operator(formulation) : strong_operator(formulation, degree);
   if (!std::ranges::all_of(problem.fields(), &Field::is_complex))
     stated.is_sesquilinear = false;
+  // Where the reference only measures a condition, an error need not vanish either.
+  const auto is_imposed = [&](const problem::PointCondition& point) {
+    const auto is_there = [&](const PointConstraint& constraint) { return constraint.at == point.at; };
+    return !point.condition.is_check &&
+           (!has_stated_blocks(formulation) || std::ranges::any_of(formulation.point_constraints, is_there));
+  };
   for (const problem::PointCondition& point : problem.conditions.at_points)
-    if (!point.condition.is_check)
+    if (is_imposed(point))
       for (const Expr& residual : point.condition.residual)
         stated.point_conditions.push_back(
             {with_test_functions(linear_part(residual)), location_of(problem, point.at)});
@@ -168,13 +174,26 @@ bool is_galerkin_form_as_stated(const Formulation& formulation) {
     return true;
   if (!has_stated_blocks(formulation) || why_not_of_second_order(formulation))
     return false;
-  // An equation may have been turned round, or divided. The natural conditions are those of the form.
+  // The equations keep neither a second derivative as it was typed, nor a flux that a term on the boundary
+  // takes off.
+  if (has_second_derivatives(problem.typed_form->in_cells))
+    return false;
+  for (const problem::BoundaryTerm& term : problem.conditions.weak_terms)
+    if (term.integrand.has(uses::field_derivative))
+      return false;
+  // An equation may have been turned round or divided, and a term may have moved into its flux.
   const std::vector<mesh::MappedPoints> samples =
       problem::sample_points(problem, mesh::all_coarse_cells(problem.coarse_mesh));
   const Exprs residuals = problem.residuals();
-  for (int c = 0; c < problem.components(); ++c)
-    if (!problem::vanishes(formulation.form.strong[c] - expanded(residuals[c]), samples))
+  for (int c = 0; c < problem.components(); ++c) {
+    Exprs differences{formulation.form.strong[c] - expanded(residuals[c])};
+    for (int axis = 0; axis < problem.dim(); ++axis)
+      differences.push_back(formulation.form.flux[c][axis] -
+                            derivative(problem.typed_form->in_cells, test_function(c, {axis})));
+    if (!std::ranges::all_of(differences,
+                             [&](Expr difference) { return problem::vanishes(difference, samples); }))
       return false;
+  }
   return true;
 }
 

@@ -166,6 +166,10 @@ std::vector<NaturalFaces> natural_faces(const Problem& problem) {
   return groups;
 }
 
+std::vector<mesh::MappedPoints> samples_on(const Problem& problem, const std::vector<int>& input_faces) {
+  return problem::sample_points(problem, mesh::boundary_faces_among(problem.coarse_mesh, input_faces));
+}
+
 /// The natural conditions of the components without a moment, in the directions that are not held.
 Exprs flux_conditions(const Problem& problem, const NaturalFaces& faces) {
   const int n = problem.components();
@@ -181,7 +185,10 @@ Exprs flux_conditions(const Problem& problem, const NaturalFaces& faces) {
     for (int k = 0; k < n; ++k)
       rows[c] = rows[c] + ((k == c ? 1.0 : 0.0) - faces.held.projector[c * n + k]) * fluxes[k];
   }
-  std::erase_if(rows, [](Expr row) { return row.is(0); });
+  // At an outflow, the term on the boundary cancels the flux.
+  const std::vector<mesh::MappedPoints> samples = samples_on(problem, faces.held.input_faces);
+  std::erase_if(
+      rows, [&](Expr row) { return row.is(0) || (row.has(uses::field) && problem::vanishes(row, samples)); });
   return rows;
 }
 
@@ -209,10 +216,6 @@ Exprs plate_conditions(const Problem& problem, const NaturalFaces& faces) {
 
 /// Whether a term on the boundary holds no derivative of a test function but a plate's normal one.
 bool has_plain_test_functions(const Problem& problem, const problem::BoundaryTerm& term) {
-  std::vector<mesh::Subface> faces = mesh::boundary_faces(problem.coarse_mesh);
-  std::erase_if(faces, [&](const mesh::Subface& face) {
-    return !std::ranges::binary_search(term.input_faces, mesh::input_face_of(problem.coarse_mesh, face));
-  });
   const Exprs n = normal_vector(problem.dim());
   return std::ranges::all_of(
       symbols_of({term.integrand}, Symbol::Kind::test_function), [&](const Symbol& symbol) {
@@ -222,7 +225,7 @@ bool has_plain_test_functions(const Problem& problem, const problem::BoundaryTer
           return false;
         const Exprs factors = gradient_factors(term.integrand, symbol.index, problem.dim());
         return problem::vanishes(dot(factors, factors) - dot(factors, n) * dot(factors, n),
-                                 problem::sample_points(problem, faces));
+                                 samples_on(problem, term.input_faces));
       });
 }
 
@@ -287,6 +290,27 @@ std::optional<std::string> why_no_strong_form(const Problem& problem) {
     if (std::ranges::any_of(flux_conditions(problem, faces), [](Expr row) { return !row.has(uses::field); }))
       return refusal(place, "a load on the boundary meets no flux of its field");
   return std::nullopt;
+}
+
+std::vector<std::string> idle_term_warnings(const Problem& problem) {
+  const std::vector<NaturalFaces> groups = natural_faces(problem);
+  std::vector<std::string> warnings;
+  for (const problem::BoundaryTerm& term : problem.conditions.weak_terms) {
+    const std::vector<Symbol> tests = symbols_of({term.integrand}, Symbol::Kind::test_function);
+    const auto acts_on = [&](const NaturalFaces& faces) {
+      const auto is_free = [&](const Symbol& test) {
+        return !test.partial.empty() || !faces.holds_value(test.index);
+      };
+      const auto has_term = [&](int face) { return std::ranges::binary_search(term.input_faces, face); };
+      return std::ranges::any_of(faces.held.input_faces, has_term) && std::ranges::any_of(tests, is_free);
+    };
+    if (!tests.empty() && std::ranges::none_of(groups, acts_on))
+      warnings.push_back(
+          term.source.place +
+          ": this term has no effect, since a condition makes the test function zero on all its faces. "
+          "A term over the domain stands above the first table.");
+  }
+  return warnings;
 }
 
 void add_natural_conditions(Problem& problem) {

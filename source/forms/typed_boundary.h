@@ -24,6 +24,9 @@ std::vector<HeldFaces> essential_conditions_of(const problem::Problem& problem);
 /// Why the form is not that of any equations and conditions, as a sentence; nothing if it is.
 std::optional<std::string> why_no_strong_form(const problem::Problem& problem);
 
+/// On terms that stand where all their test functions vanish.
+std::vector<std::string> idle_term_warnings(const problem::Problem& problem);
+
 /// For a problem that has a strong form. A bending moment or a shear force that is zero is left to be
 /// implied.
 void add_natural_conditions(problem::Problem& problem);

@@ -26,7 +26,8 @@ std::string on_the_boundary(double fraction, const std::string& whole) {
   return fmt::format("The misfit on the boundary accounts for {:.0f}% of {}. {}",
                      100 * std::min(fraction, 1.0), whole,
                      dominates ? "Raise its weight, or build the boundary values into [network] outputs."
-                               : "The rest comes from the residuals: raise their weight, or train longer, "
+                               : "The rest comes from the residuals, with those of conditions on the flux: "
+                                 "raise their weight, or train longer, "
                                  "with a second-order optimiser or a larger network.");
 }
 

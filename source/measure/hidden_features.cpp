@@ -109,7 +109,8 @@ bool has_pole(const mesh::CoarseMesh& coarse_mesh, const Tape& datum, const mesh
 void mark_features(const mesh::CoarseMesh& coarse_mesh, Expr datum, Poles poles,
                    const std::vector<SearchArea>& areas, const std::vector<bool>& skip,
                    std::vector<bool>& marked) {
-  // Along each axis: about as many as assembly uses at a low degree.
+  // Along each axis: about as many as assembly uses at a low degree. One rule may hit a narrow peak by
+  // chance, which the others then miss. So the narrower of the ranges of two rules counts.
   constexpr int n_gauss_points = 4;
   // Relative to the datum's largest size in the domain. Without this margin, the far tail of a Gaussian would
   // count as a feature. Empirical: a larger one overlooks weak sources.
@@ -119,6 +120,11 @@ void mark_features(const mesh::CoarseMesh& coarse_mesh, Expr datum, Poles poles,
   std::vector<Interval> ranges(areas.size());
   parallel::for_each_together(count(areas), [&](int i) {
     ranges[i] = range_at_gauss_points(coarse_mesh, tape, areas[i].on, n_gauss_points);
+    if (skip[areas[i].active_cell] || ranges[i].lower == ranges[i].upper)
+      return;
+    const Interval other = range_at_gauss_points(coarse_mesh, tape, areas[i].on, n_gauss_points + 1);
+    if (other.upper - other.lower < ranges[i].upper - ranges[i].lower)
+      ranges[i] = other;
   });
   double scale = 0;
   for (const Interval& range : ranges)

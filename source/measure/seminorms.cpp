@@ -170,6 +170,10 @@ void Seminorms::add(Seminorm seminorm, const Exprs& rows) {
   seminorm.order = field_order(rows);
   seminorm.solved_order = field_order(solved_rows);
   seminorm.absence = why_absent(seminorm);
+  // Its weight, or its faces, may keep clear of the fault.
+  if (seminorm.absence && seminorm.own_norm)
+    seminorm.absence =
+        "it may not exist. For derivatives of its order in the whole domain, " + *seminorm.absence;
   seminorms_.push_back(seminorm);
 }
 

@@ -103,7 +103,13 @@ public:
   }
 
   /// Whether at some place the datum takes a value far beyond those that it has there at the Gauss points.
+  /// One rule may hit a pulse by chance, so two are asked.
   [[nodiscard]] bool is_hidden_in(const TimeSpan& span) const {
+    return is_hidden_from(gauss(n_gauss_points), span) || is_hidden_from(gauss(n_gauss_points + 1), span);
+  }
+
+private:
+  [[nodiscard]] bool is_hidden_from(const Quadrature& rule, const TimeSpan& span) const {
     // Relative to the datum's largest size, as for a feature in space.
     constexpr double negligible_height = 0.02;
     for (const double sign : {1.0, -1.0}) {
@@ -111,7 +117,7 @@ public:
       const double extreme = sign * datum_.at(event);
       double lowest = HUGE_VAL;
       double highest = -HUGE_VAL;
-      for (const double node : gauss(n_gauss_points).nodes) {
+      for (const double node : rule.nodes) {
         event[time_axis] = span.at(node);
         lowest = std::min(lowest, sign * datum_.at(event));
         highest = std::max(highest, sign * datum_.at(event));
@@ -122,7 +128,6 @@ public:
     return false;
   }
 
-private:
   [[nodiscard]] SpaceTimeBox box_over(const TimeSpan& span) const {
     return {Interval(bounds_.lower[0], bounds_.upper[0]), Interval(bounds_.lower[1], bounds_.upper[1]),
             Interval(bounds_.lower[2], bounds_.upper[2]), Interval(span.start, span.end)};
@@ -213,6 +218,14 @@ void resolve_features(const forms::Formulation& formulation, double time, mesh::
   }
 }
 
+std::vector<PulseSearch> pulse_searches(const problem::Problem& problem, const Exprs& terms) {
+  std::vector<PulseSearch> searches;
+  for (const Expr& datum : changing_narrow_data(terms, uses::time))
+    searches.emplace_back(datum, mesh::domain_bounding_box(problem.coarse_mesh),
+                          problem.evolution.value().span);
+  return searches;
+}
+
 /// A mesh of very few cells is halved evenly, so that its polynomials show where it is too coarse.
 mesh::HalvedCells even_mesh(const problem::Problem& problem) {
   constexpr int min_cells = 8;
@@ -231,9 +244,7 @@ std::vector<TimeSlab> find_time_slabs(const forms::Formulation& formulation) {
   const problem::Problem& problem = formulation.problem;
   const TimeSpan& whole = problem.evolution.value().span;
   const Exprs terms = all_terms(formulation);
-  std::vector<PulseSearch> searches;
-  for (const Expr& datum : changing_narrow_data(terms, uses::time))
-    searches.emplace_back(datum, mesh::domain_bounding_box(problem.coarse_mesh), whole);
+  const std::vector<PulseSearch> searches = pulse_searches(problem, terms);
 
   std::vector<TimeSlab> slabs;
   for (const TimeSpan& smooth : problem::smooth_spans(terms, whole))
@@ -256,6 +267,15 @@ std::vector<TimeSlab> find_time_slabs(const forms::Formulation& formulation) {
   resolve_features(formulation, whole.start, start.least_mesh);
   slabs.insert(slabs.begin(), start);
   return slabs;
+}
+
+std::vector<TimeSpan> split_at_pulses(const problem::Problem& problem, const Exprs& terms,
+                                      const std::vector<TimeSpan>& spans) {
+  const std::vector<PulseSearch> searches = pulse_searches(problem, terms);
+  std::vector<TimeSpan> pieces;
+  for (const TimeSpan& span : spans)
+    append(pieces, resolve_pulses(span, searches));
+  return pieces;
 }
 
 std::vector<TimeSpan> intersections(const TimeSpan& span, const std::vector<TimeSpan>& spans) {

@@ -20,6 +20,10 @@ struct TimeSlab {
 /// interval.
 std::vector<TimeSlab> find_time_slabs(const forms::Formulation& formulation);
 
+/// `spans`, halved until none hides a pulse in the coefficients of `terms`.
+std::vector<TimeSpan> split_at_pulses(const problem::Problem& problem, const Exprs& terms,
+                                      const std::vector<TimeSpan>& spans);
+
 /// The parts of `span` within each of `spans`, which must be in order.
 std::vector<TimeSpan> intersections(const TimeSpan& span, const std::vector<TimeSpan>& spans);
 

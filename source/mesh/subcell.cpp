@@ -107,6 +107,15 @@ std::vector<Subface> boundary_faces(const CoarseMesh& coarse_mesh) {
   return faces;
 }
 
+std::vector<Subface> boundary_faces_among(const CoarseMesh& coarse_mesh,
+                                          const std::vector<int>& input_faces) {
+  std::vector<Subface> faces = boundary_faces(coarse_mesh);
+  std::erase_if(faces, [&](const Subface& face) {
+    return !std::ranges::binary_search(input_faces, input_face_of(coarse_mesh, face));
+  });
+  return faces;
+}
+
 std::vector<Subface> periodic_faces(const CoarseMesh& coarse_mesh, const Subcell& cell,
                                     const Period& period) {
   return faces_in_coarse_faces(cell, coarse_mesh.dim(), [&](const Subface& subface) {

@@ -94,6 +94,8 @@ Subcell parent(const Subcell& cell);
 std::vector<Subface> boundary_faces(const CoarseMesh& coarse_mesh, const Subcell& cell);
 /// The same for all coarse cells, in their order.
 std::vector<Subface> boundary_faces(const CoarseMesh& coarse_mesh);
+/// Those of them that lie in one of `input_faces`, which must be sorted.
+std::vector<Subface> boundary_faces_among(const CoarseMesh& coarse_mesh, const std::vector<int>& input_faces);
 
 /// The faces of a subcell that lie on the first of the two parts of `period`.
 std::vector<Subface> periodic_faces(const CoarseMesh& coarse_mesh, const Subcell& cell, const Period& period);

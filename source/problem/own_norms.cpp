@@ -46,13 +46,10 @@ public:
       norm.on_interior_faces = read_integrand(*entry.interior, Place::interior_faces, {});
     if (entry.boundary) {
       const std::set<int> chosen = faces_on({.place = entry.place, .on = entry.on}, coarse_mesh_.input);
-      std::vector<mesh::Subface> faces = mesh::boundary_faces(coarse_mesh_);
-      std::erase_if(faces, [&](const mesh::Subface& face) {
-        return !chosen.contains(mesh::input_face_of(coarse_mesh_, face));
-      });
+      norm.input_faces.assign(chosen.begin(), chosen.end());
+      const std::vector<mesh::Subface> faces = mesh::boundary_faces_among(coarse_mesh_, norm.input_faces);
       if (faces.empty())
         fail_in(*entry.boundary, "there is no face of the boundary to integrate this over. Check 'on'.");
-      norm.input_faces.assign(chosen.begin(), chosen.end());
       norm.on_boundary = read_integrand(*entry.boundary, Place::boundary, faces);
     }
     if (!any_has(norm.integrands(), uses::field))

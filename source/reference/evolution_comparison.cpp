@@ -27,7 +27,9 @@ std::vector<TimeSpan> smooth_spans_of(const ComparisonSetting& setting, const Ap
   append(formulas, setting.seminorms.rows());
   append(formulas, setting.formulation.problem.exact);
   formulas.push_back(setting.window);
-  return problem::smooth_spans(formulas, span);
+  // The weight of a norm may have a pulse that the solution knows nothing of.
+  return measure::split_at_pulses(setting.formulation.problem, setting.seminorms.rows(),
+                                  problem::smooth_spans(formulas, span));
 }
 
 } // namespace

@@ -1,12 +1,25 @@
 #include "reference/own_norm_errors.h"
 
 #include "expression/test_functions.h"
+#include "problem/time.h"
 #include "reference/norms.h"
 #include "support/containers.h"
 
 #include <fmt/format.h>
 
 namespace pinncheck::reference {
+namespace {
+
+/// By samples of its faces.
+bool lies_outside_window(const problem::Problem& problem, const measure::Seminorms& seminorms,
+                         const problem::OwnNorm& norm) {
+  return norm.in_cells.is(0) &&
+         std::ranges::none_of(problem::sample_points(
+                                  problem, mesh::boundary_faces_among(problem.coarse_mesh, norm.input_faces)),
+                              [&](const mesh::MappedPoints& points) { return seminorms.sees(points); });
+}
+
+} // namespace
 
 std::vector<OwnNormError> own_norm_errors(const problem::Problem& problem,
                                           const measure::Seminorms& seminorms,
@@ -23,6 +36,8 @@ std::vector<OwnNormError> own_norm_errors(const problem::Problem& problem,
       errors[k].error = Absence{"with time, only norms over the domain are measured"};
     else
       errors[k].error = joined_error(parts);
+    if (errors[k].error && errors[k].error->value == 0 && lies_outside_window(problem, seminorms, norm))
+      errors[k].error = Absence{"its faces lie outside --within"};
   }
   return errors;
 }

@@ -4,6 +4,7 @@
 #include "fem/discretization.h"
 #include "forms/stated_operator.h"
 #include "linear_algebra/linear_solver.h"
+#include "measure/regularity.h"
 #include "reference/approximation.h"
 #include "reference/first_mesh.h"
 #include "support/containers.h"
@@ -54,6 +55,25 @@ double dual_norm_in(const forms::StatedOperator& stated, Norm norm, const HpMesh
       std::abs(linear_algebra::inner_product(residual, solver.solve(residual, solver_tolerance))));
 }
 
+/// Collective. Why the residual is no bounded functional of the test functions; nothing if it is one.
+std::optional<std::string> why_unbounded(const forms::Formulation& formulation,
+                                         const problem::Ansatz& network) {
+  const int dim = formulation.dim();
+  for (int c = 0; c < formulation.components(); ++c) {
+    const int order = formulation.form.weak_derivatives[c];
+    if (!formulation.form.point_loads[c].is(0) && 2 * order <= dim)
+      return "a point load makes it infinite";
+    for (int k = 0; k < order && formulation.form.roles[c] == forms::Role::primal; ++k) {
+      const std::vector<problem::Discontinuity> jumps =
+          measure::find_discontinuities(formulation.coarse_mesh(), network, {field(c)}, k);
+      if (!jumps.empty())
+        return fmt::format("the network {} at {}, which makes it infinite", k == 0 ? "jumps" : "has a kink",
+                           describe(jumps[0].near.x[0], dim));
+    }
+  }
+  return std::nullopt;
+}
+
 } // namespace
 
 DualNorm dual_norm_of_residual(const forms::Formulation& formulation, const problem::Ansatz& network) {
@@ -71,6 +91,10 @@ DualNorm dual_norm_of_residual(const forms::Formulation& formulation, const prob
   if (formulation.obstacle || formulation.problem.evolution) {
     dual.value =
         Absence{formulation.obstacle ? "the problem has no reference" : "it is not measured with time"};
+    return dual;
+  }
+  if (const std::optional<std::string> reason = why_unbounded(formulation, network)) {
+    dual.value = Absence{*reason};
     return dual;
   }
   show_progress("Measuring the weak residual of " + network.name);
@@ -99,8 +123,9 @@ DualNorm dual_norm_of_residual(const forms::Formulation& formulation, const prob
     change = std::abs(finer - std::exchange(value, finer));
     n_small_changes = change <= settled * value ? n_small_changes + 1 : 0;
   }
-  // With kinks in the network, what is left is about as large as the last change.
-  dual.uncertainty = 2 * change;
+  // With kinks in the network, what is left is about as large as the last change. A kink beside a node shows
+  // in none.
+  dual.uncertainty = std::max(2 * change, settled * value);
   // A residual that is all quadrature error falls with each halving.
   if (change <= max_relative_change * value)
     dual.value = value;

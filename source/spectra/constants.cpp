@@ -20,10 +20,20 @@ bool is_usual(const Request& request) {
   if (request.norm == Norm::h2 || !forms::is_galerkin_form_as_stated(formulation) ||
       forms::why_not_of_second_order(formulation))
     return false;
+  // The usual way takes every saddle point for Stokes's, and a condition at a point for a spring.
+  const bool holds_point = formulation.dim() == 1 && !formulation.point_constraints.empty();
+  const bool needs_inf_sup =
+      request.effort == constants::Effort::all && formulation.form.has(forms::Role::multiplier);
+  // The eigenvalues of a form such as Korn's cluster, which slows LOBPCG tenfold and more.
+  const bool is_typed_system = formulation.problem.typed_form && formulation.components() > 1 &&
+                               !formulation.form.has(forms::Role::edge) &&
+                               request.effort != constants::Effort::coarse_estimate;
+  if (holds_point || needs_inf_sup || is_typed_system)
+    return false;
   if (request.norm != Norm::h1_semi)
     return true;
   forms::StatedOperator stated = forms::stated_operator(formulation, 2);
-  // The usual way holds a point by a spring, which is no constraint.
+  // Beyond 1D, a point holds nothing.
   stated.point_conditions.clear();
   return !find_kernel(stated, request.inner_product(stated.problem.blocks), request.at).summary;
 }

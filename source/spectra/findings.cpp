@@ -43,6 +43,19 @@ constants::NumericalRange range_of(const Coercivity& coercivity, std::vector<Com
   return {.nearest = nearest, .outline = extreme_points(points), .rays = limits.rays};
 }
 
+void qualify_verdict(const InfSup& inf_sup, constants::Constants& results) {
+  if (!results.is_well_posed.has_value() ||
+      (*results.is_well_posed ? inf_sup.is_sufficient : inf_sup.is_necessary))
+    return;
+  results.is_well_posed =
+      Absence{*results.is_well_posed
+                  ? "Brezzi's theorem needs two blocks of constraints that are transposes, and no term "
+                    "between the multipliers but a penalty"
+                  : "the constraint is unstable, but the term between the multipliers may make up for that"};
+  results.warnings.push_back(
+      fmt::format("Whether the problem is well posed is left open: {}.", results.is_well_posed.reason()));
+}
+
 void describe_statement(const Request& request, const forms::StatedOperator& stated, const Kernel& kernel,
                         constants::Constants& results) {
   const problem::Problem& problem = request.formulation.problem;

@@ -23,6 +23,9 @@ std::vector<constants::Mode> modes_of(const Coercivity& coercivity, const Galerk
 constants::NumericalRange range_of(const Coercivity& coercivity, std::vector<Complex> points,
                                    const RangeLimits& limits);
 
+/// Takes back a verdict on well-posedness that the constraint's constant does not bear out.
+void qualify_verdict(const InfSup& inf_sup, constants::Constants& results);
+
 /// Adds to `results` what they are the constants of, with warnings on it.
 void describe_statement(const Request& request, const forms::StatedOperator& stated, const Kernel& kernel,
                         constants::Constants& results);

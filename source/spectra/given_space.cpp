@@ -168,6 +168,7 @@ void set_inf_sup(const std::optional<InfSup>& inf_sup, Constants& results) {
     results.warnings.emplace_back(
         "Whether the problem is well posed is left open: the constraint is stable, but the "
         "leading block is not coercive.");
+  qualify_verdict(*inf_sup, results);
   results.given_space.value().n_spurious_modes = inf_sup->n_spurious;
   results.given_space.value().reduced_inf_sup = inf_sup->reduced;
 }

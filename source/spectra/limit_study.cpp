@@ -7,6 +7,7 @@
 #include "constants/short_waves.h"
 #include "constants/spaces.h"
 #include "linear_algebra/solver_errors.h"
+#include "spectra/boundary_terms.h"
 #include "spectra/findings.h"
 #include "spectra/mesh_guide.h"
 #include "spectra/pole_limits.h"
@@ -134,13 +135,25 @@ private:
     is_unbounded_ = std::isinf(evidence_.symbol.largest.value);
     if (request_.effort == Effort::coarse_estimate)
       return;
-    evidence_.poles = pole_limits(guide_, wave_setting(form), first_.stated.is_sesquilinear);
+    if (first_.stated.is_sesquilinear) {
+      // What they do depends on the angle, which is not known yet.
+      evidence_.poles.all = pole_limits(guide_, wave_setting(form)).all;
+      append(evidence_.poles.all,
+             pole_limits(guide_, wave_setting(problem::imaginary_integrand(form, problem().fields))).all);
+    } else {
+      evidence_.poles = pole_limits(guide_, wave_setting(form));
+    }
     spaces_.grade(guide_, evidence_.poles,
                   has_penalty_ ? std::optional(max_levels_with_penalty) : std::nullopt);
     // A state may be known on this rank's cells only.
     if (!request_.at.state)
       spaces_.rebalance();
     cuts_ = constants::find_operator_cuts(guide_, spaces_.active_cells());
+    why_no_limit_ = why_traces_are_unbounded(formulation_.problem, problem(), first_.norm);
+    if (cuts_.example)
+      why_no_limit_ =
+          fmt::format("a coefficient jumps inside a cell, as near {}. Give a mesh that follows the jump",
+                      describe(*cuts_.example, formulation_.dim()));
   }
 
   [[nodiscard]] Conclusion continuity() const {
@@ -176,7 +189,7 @@ private:
     const constants::DofCaps caps = spaces_.caps();
     const double for_figure = caps.factorized;
     const auto is_wanted = [&](const Conclusion& found, double cap) {
-      return !found.is_settled &&
+      return !found.is_settled && (!why_no_limit_ || n_spaces_ < constants::min_values) &&
              (n_dofs <= (found.absence ? for_figure : std::min(for_figure, cap)) || n_spaces_ < 2);
     };
     const Conclusion alpha = constants::conclude_alpha(evidence_);
@@ -258,7 +271,12 @@ private:
     if (!found)
       return false;
     last_ = *found;
-    evidence_.alphas.add(term_of(found->alpha));
+    // Each space holds the earlier ones, so a rise shows the error of quadrature, which counts as rounding
+    // does.
+    Sequence::Term alpha = term_of(found->alpha);
+    alpha.rounding += std::max(0.0, alpha.value - alpha.slack - alpha.rounding - least_alpha_);
+    least_alpha_ = std::min(least_alpha_, alpha.value);
+    evidence_.alphas.add(alpha);
     evidence_.alpha_terms = found->terms;
     evidence_.pole_truncation = constants::truncation_excess(evidence_.poles, formulation_.coarse_mesh(),
                                                              spaces_.active_cells(), spaces_.degree());
@@ -307,6 +325,7 @@ private:
       return;
     evidence_.inf_sups.add(term_of(found->pair));
     evidence_.inf_sup_terms = found->terms;
+    last_inf_sup_ = *found;
   }
 
   [[nodiscard]] constants::Constants described(constants::Constants found) const {
@@ -328,14 +347,22 @@ private:
     return described(constants::results_without_ellipticity(request_.norm, "In this norm, " + reason + "."));
   }
 
-  /// Waves were only sampled for the numerical range. A search at the final angle may find nearer ones.
-  void allow_for_waves(Conclusion& alpha, double angle) const {
+  /// Waves were only sampled for the numerical range, and poles not at all. At the final angle, either may
+  /// lie nearer.
+  void allow_for_limits(Conclusion& alpha, double angle) const {
     const Expr real = cell_integrand(problem().form);
     const Expr rotated =
         std::cos(angle) * real + std::sin(angle) * problem::imaginary_integrand(real, problem().fields);
     const Estimate least = wave_range(wave_setting(rotated)).least;
     if (std::isfinite(least.value) && least.value < alpha.estimate.value)
       alpha.estimate.uncertainty += alpha.estimate.value - least.value + least.uncertainty;
+    if (!evidence_.poles.all.empty()) {
+      const double at_pole = pole_limits(guide_, wave_setting(rotated)).least_quotient.lower;
+      if (at_pole < alpha.estimate.value - alpha.estimate.uncertainty) {
+        alpha.estimate.uncertainty = alpha.estimate.value - at_pole;
+        alpha.absence = "no mesh can tell how far a coefficient's pole lowers it";
+      }
+    }
     if (alpha.is_positive == true && alpha.estimate.uncertainty >= alpha.estimate.value)
       alpha.is_positive.reset();
     if (!alpha.absence && !constants::has_figure(alpha.estimate))
@@ -347,17 +374,26 @@ private:
       return described({.norm = request_.norm, .levels = evidence_.levels});
     constants::OperatorConclusions found{.alpha = constants::conclude_alpha(evidence_)};
     if (last_.range && last_.range->nearest != 0.0)
-      allow_for_waves(found.alpha, std::arg(last_.range->nearest));
+      allow_for_limits(found.alpha, std::arg(last_.range->nearest));
     if (request_.effort == Effort::all) {
       found.continuity = continuity();
       found.inf_sup = constants::conclude_inf_sup(evidence_, found.alpha);
     }
-    std::optional<std::string> cut;
-    if (cuts_.example) {
-      cut = fmt::format("a coefficient jumps inside a cell, as near {}. Give a mesh that follows the jump",
-                        describe(*cuts_.example, formulation_.dim()));
-      found = {.alpha = {.absence = cut}, .continuity = {.absence = cut}, .inf_sup = {.absence = cut}};
+    if (last_.range && !evidence_.poles.all.empty() && request_.effort == Effort::all)
+      found.inf_sup = {.absence = "a coefficient has a pole",
+                       .is_positive = found.alpha.is_positive == true ? std::optional(true) : std::nullopt};
+    if (why_no_limit_) {
+      const bool is_refuted = !cuts_.example && last_.alpha.value < -constants::alpha_rounding(evidence_);
+      found = {.alpha = {.absence = why_no_limit_},
+               .continuity = {.absence = why_no_limit_},
+               .inf_sup = {.absence = why_no_limit_}};
+      if (is_refuted)
+        found.alpha = {
+            .estimate = {last_.alpha.value, HUGE_VAL}, .absence = why_no_limit_, .is_positive = false};
     }
+    // A function that the form annihilates shows it, whatever rounding does to the discrete values.
+    if (kernel_.null_space_of_form && !last_.range && !found.alpha.is_positive)
+      found.alpha.is_positive = false;
     found = constants::allowing_for_offset(found, cuts_.local.relative_offset);
 
     constants::Constants results =
@@ -368,9 +404,10 @@ private:
                   constants::conclude_embedding(constants::embedding_constant(formulation_.coarse_mesh())));
     for (int k = last_.range ? 0 : 1; k < count(results.modes); ++k) {
       const Conclusion mode = further_mode(k);
-      const std::optional<std::string> absence = cut ? cut : mode.absence;
+      const std::optional<std::string> absence = why_no_limit_ ? why_no_limit_ : mode.absence;
       results.modes[k].value = absence ? Expected<Estimate>(Absence{*absence}) : mode.estimate;
     }
+    qualify_verdict(last_inf_sup_, results);
     if (last_.range)
       results.range = range_of(last_, range_points_, range_limits_);
     return described(results);
@@ -386,11 +423,15 @@ private:
   bool has_penalty_;
   Evidence evidence_;
   constants::OperatorCuts cuts_;
+  /// Set if the discrete values tell nothing of the limit but an upper bound on alpha: why.
+  std::optional<std::string> why_no_limit_;
   bool is_unbounded_ = false;
   /// The values of each eigenvalue that is wanted.
   std::vector<Sequence> modes_;
   /// In the last space that alpha was computed in.
   Coercivity last_;
+  double least_alpha_ = HUGE_VAL;
+  InfSup last_inf_sup_;
   RangeLimits range_limits_;
   std::vector<Complex> range_points_;
   int n_spaces_ = 0;

@@ -28,6 +28,16 @@ Expr terms_of_order(Expr integrand, int order) {
   return sum;
 }
 
+/// The terms of order zero that couple a component to itself, where they are negative.
+Expr negative_potential(Expr integrand) {
+  Expr sum;
+  for (const auto& [trial, test, coefficient] : forms::bilinear_terms(terms_of_order(integrand, 0)))
+    if (trial.index == test.index)
+      sum =
+          sum + select(Expr::make(Op::less, {coefficient, 0.0}), coefficient, 0.0) * Expr(trial) * Expr(test);
+  return sum;
+}
+
 Poles with_quotient(Poles poles, Range quotient) {
   poles.least_quotient = quotient;
   return poles;
@@ -64,21 +74,33 @@ Poles at_root(const std::function<Poles(double)>& at, double t, double other) {
 
 } // namespace
 
-Poles pole_limits(forms::Formulation guide, const WaveSetting& setting, bool is_sesquilinear) {
+Poles pole_limits(forms::Formulation guide, const WaveSetting& setting) {
   // A pole of the form with a positive kappa is outweighed within so many tenfold steps, or counts as
   // stronger.
   constexpr int max_tenfold_steps = 8;
   const Expr diffusion = terms_of_order(setting.form, 2);
+  const std::vector<constants::Pole> in_norm =
+      poles_of(guide, diffusion - terms_of_order(setting.norm, 0), 0).all;
   Poles listed = {.all = poles_of(guide, setting.form, 0).all};
-  append(listed.all, poles_of(guide, diffusion - terms_of_order(setting.norm, 0), 0).all);
-  if (listed.all.empty() || is_sesquilinear || forms::has_second_derivatives(setting.form + setting.norm))
+  append(listed.all, in_norm);
+  if (listed.all.empty())
     return listed;
+  // Without Hardy's inequality, only a positive pole of the form is known to be harmless.
+  const std::vector<constants::Pole> negative =
+      poles_of(guide, diffusion + negative_potential(setting.form), 0).all;
+  Poles without_theory = listed;
+  if (!in_norm.empty() || !negative.empty()) {
+    without_theory.least_quotient.lower = -HUGE_VAL;
+    without_theory.worst = in_norm.empty() ? negative[0] : in_norm[0];
+  }
+  if (forms::has_second_derivatives(setting.form + setting.norm))
+    return without_theory;
   const Expr gradients = forms::unconditional_integrand(
       forms::inner_product_form(setting.problem.blocks, guide.dim(), Norm::h1_semi));
   const constants::SymbolRange stiffness =
       wave_range({setting.problem, diffusion, gradients, setting.active_cells, setting.state});
   if (!(stiffness.least.value > stiffness.least.uncertainty) || std::isinf(stiffness.largest.value))
-    return listed;
+    return without_theory;
 
   // In a system, a norm with gradients takes an unknown part of the least stiffness away.
   const double least_stiffness = terms_of_order(setting.norm, 2).is(0) ? stiffness.least.value : 0;
@@ -96,14 +118,14 @@ Poles pole_limits(forms::Formulation guide, const WaveSetting& setting, bool is_
   unknown.all = listed.all;
   // Some functions of finite energy have an infinite norm, unless the form has as strong a pole itself.
   if (of_norm.least_quotient.upper == -HUGE_VAL)
-    return poles_of(guide, setting.form, 0).all.empty() ? with_quotient(unknown, {0, 0}) : listed;
+    return poles_of(guide, setting.form, 0).all.empty() ? with_quotient(unknown, {0, 0}) : without_theory;
   if (std::isinf(of_norm.least_quotient.lower) || std::isinf(of_norm.least_quotient.upper))
     return unknown;
   double t = stiffness.least.value * of_norm.hardy / -of_norm.kappa;
   for (int step = 0; step < max_tenfold_steps; ++step, t *= 10)
     if (const Poles poles = at(t); poles.least_quotient.upper < HUGE_VAL)
       return std::isinf(poles.least_quotient.upper) ? poles : at_root(at, t, 2 * t);
-  return listed;
+  return without_theory;
 }
 
 } // namespace pinncheck::spectra

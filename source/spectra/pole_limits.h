@@ -12,9 +12,8 @@
 namespace pinncheck::spectra {
 
 /// Collective. `guide` must have the operator's essential conditions. The `least_quotient` of the result is
-/// in the norm. It is left infinite where the theory does not apply: for a form that is complex or of order
-/// four, or whose diffusion vanishes or is unbounded somewhere. The poles are then only listed, for a mesh to
-/// be graded to.
-constants::Poles pole_limits(forms::Formulation guide, const WaveSetting& setting, bool is_sesquilinear);
+/// in the norm. The theory does not apply to a form of order four, or one whose diffusion vanishes or is
+/// unbounded somewhere. That quotient is then unknown, unless all poles are positive ones of the form.
+constants::Poles pole_limits(forms::Formulation guide, const WaveSetting& setting);
 
 } // namespace pinncheck::spectra

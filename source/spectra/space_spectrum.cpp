@@ -247,7 +247,7 @@ std::optional<InfSup> SpaceSpectrum::inf_sup(const PencilSearch& search, const C
   constexpr double below_zero = 1e-9;
   constexpr double beyond_rounding = 100;
   if (multipliers_.cols() > 0)
-    return constraint_inf_sup(search);
+    return saddle_inf_sup(search);
   PencilPair alpha = coercivity.alpha;
   if (is_symmetric_ && !coercivity.range && alpha.value >= -alpha.rounding) {
     alpha.value = std::max(0.0, alpha.value);
@@ -286,13 +286,41 @@ std::vector<LocalVector> SpaceSpectrum::constants_of_multipliers(const LocalMatr
   return integrals;
 }
 
+std::optional<InfSup> SpaceSpectrum::saddle_inf_sup(const PencilSearch& search) const {
+  // Relative. Integrating by parts on curved cells leaves far less.
+  constexpr double same_block = 1e-6;
+  const LocalMatrix of_multipliers = multipliers_.transpose();
+  const LocalMatrix constraint = of_multipliers * LocalMatrix(form_ * primal_);
+  const LocalMatrix gradient = of_multipliers * LocalMatrix(LocalMatrix(form_.transpose()) * primal_);
+  const LocalVector ones = LocalVector::Ones(constraint.cols());
+  const LocalVector squares = gradient.cwiseAbs2() * ones;
+  const LocalVector factors =
+      (squares.array() > 0).select((constraint.cwiseProduct(gradient) * ones).cwiseQuotient(squares), 0);
+  const bool is_multiple =
+      (constraint - LocalMatrix(factors.asDiagonal() * gradient)).norm() <= same_block * constraint.norm();
+
+  std::optional<InfSup> found = constraint_inf_sup(constraint, search);
+  if (found && !is_multiple)
+    if (const std::optional<InfSup> other = constraint_inf_sup(gradient, search);
+        other && other->pair.value < found->pair.value)
+      found = other;
+  if (found) {
+    const LocalMatrix penalty = restricted(form_, multipliers_);
+    found->is_necessary = penalty.norm() == 0;
+    const bool has_sign_of_penalty =
+        !statement_.stated.is_sesquilinear && factors.cwiseProduct(penalty.diagonal()).maxCoeff() <= 0;
+    found->is_sufficient = is_multiple && (found->is_necessary || has_sign_of_penalty);
+  }
+  return found;
+}
+
 // B N^-1 B^T q = beta^2 M q, for the block B of the constraint and the two blocks N and M of the norm. With
 // u = N^-1 B^T q as an unknown too, the matrices stay sparse.
-std::optional<InfSup> SpaceSpectrum::constraint_inf_sup(const PencilSearch& search) const {
+std::optional<InfSup> SpaceSpectrum::constraint_inf_sup(const LocalMatrix& b,
+                                                        const PencilSearch& search) const {
   // Of beta^2, relative to the quotient of a single multiplier. Below it, that is zero but for rounding.
   constexpr double zero = 1e-11;
   constexpr double below_zero = 1e-6;
-  const LocalMatrix b = LocalMatrix(multipliers_.transpose()) * LocalMatrix(form_ * primal_);
   const LocalMatrix n = restricted(norm_ + norm_penalty_, primal_);
   const LocalMatrix m = restricted(norm_, multipliers_);
   const LocalVector of_n = n.diagonal();

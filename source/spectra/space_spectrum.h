@@ -42,6 +42,11 @@ struct InfSup {
   /// them.
   int n_spurious = 0;
   std::optional<double> reduced = {};
+  /// At a saddle point: whether Brezzi's theorem applies. Its two blocks of constraints must be multiples of
+  /// each other, row by row, and a block between the multipliers must have the sign of a penalty.
+  bool is_sufficient = true;
+  /// False if there is such a block, which may make up for an unstable constraint.
+  bool is_necessary = true;
 };
 
 /// All its methods are collective. They throw `linear_algebra::OutOfMemory` if a factorisation does not fit.
@@ -73,7 +78,9 @@ private:
   /// Its eigenvalues are the singular values of a matrix in a norm, and their negatives.
   [[nodiscard]] linear_algebra::Pencil singular_value_pencil(const LocalMatrix& matrix,
                                                              const LocalMatrix& norm) const;
-  [[nodiscard]] std::optional<InfSup> constraint_inf_sup(const PencilSearch& search) const;
+  [[nodiscard]] std::optional<InfSup> saddle_inf_sup(const PencilSearch& search) const;
+  [[nodiscard]] std::optional<InfSup> constraint_inf_sup(const LocalMatrix& b,
+                                                         const PencilSearch& search) const;
   [[nodiscard]] std::vector<LocalVector> constants_of_multipliers(const LocalMatrix& constraint) const;
   [[nodiscard]] LocalMatrix matrix_of(const forms::WeakForm& form) const;
 

@@ -8,6 +8,9 @@
 #include "support/containers.h"
 #include "support/parallel.h"
 
+#include <atomic>
+#include <numbers>
+
 namespace pinncheck::spectra {
 namespace {
 
@@ -78,6 +81,10 @@ Table doubled(const Table& matrix, bool is_off_diagonal) {
   return both;
 }
 
+int total_order(const forms::BilinearTerm& term) {
+  return count(term.trial.partial) + count(term.test.partial);
+}
+
 /// The search finds maxima only, so lower ends are negated.
 enum Row { minus_least, minus_nearest_zero, largest, n_rows };
 
@@ -85,16 +92,11 @@ enum Row { minus_least, minus_nearest_zero, largest, n_rows };
 class Symbols {
 public:
   Symbols(const WaveSetting& setting, const Exprs& integrands)
-      : setting_(setting), n_components_(setting.problem.components()), orders_(n_components_) {
-    const auto total_order = [](const forms::BilinearTerm& term) {
-      return count(term.trial.partial) + count(term.test.partial);
-    };
+      : setting_(setting), n_components_(setting.problem.components()),
+        orders_(orders_of_components(n_components_, integrands)) {
     std::vector<forms::BilinearTerm> all;
     for (const Expr& integrand : integrands)
       append(all, forms::bilinear_terms(integrand));
-    for (const forms::BilinearTerm& term : all)
-      if (term.trial.index == term.test.index)
-        orders_[term.test.index] = std::max(orders_[term.test.index], (total_order(term) + 1) / 2);
     const auto excess = [&](const forms::BilinearTerm& term) {
       return total_order(term) - orders_[term.trial.index] - orders_[term.test.index];
     };
@@ -149,6 +151,14 @@ public:
         diffusion[i][j] = (along(i, j) - along(i, i) / 4 - along(j, j) / 4) / 2;
     return diffusion;
   }
+  /// Whether at point q a coefficient of this integrand is infinite.
+  [[nodiscard]] bool is_infinite(int integrand, const Table& coefficients, int q) const {
+    for (int row = 0; row < count(terms_); ++row)
+      if (terms_[row].first == integrand && std::isinf(coefficients[row][q]))
+        return true;
+    return false;
+  }
+
   [[nodiscard]] bool is_diffusion() const { return orders_ == std::vector{1}; }
 
 private:
@@ -160,15 +170,26 @@ private:
   Tape tape_;
 };
 
-/// Raises the rows at point q by the quotients of two matrices. alpha is that of the `primal` rows.
-void add_quotients(const Table& a, const Table& n, const std::vector<int>& primal, int q, Table& rows) {
+using Quotients = std::array<double, n_rows>;
+constexpr Quotients no_quotients{-HUGE_VAL, -HUGE_VAL, -HUGE_VAL};
+
+/// Raises `rows` by the quotients of two matrices. alpha is that of the `primal` rows. If `a` is symmetric,
+/// it returns how many of the quotients are negative.
+std::optional<long> add_quotients(const Table& a, const Table& n, const std::vector<int>& primal,
+                                  Quotients& rows) {
+  // Relative: some hundred roundings.
+  constexpr double symmetry_tolerance = 1e-13;
   if (std::isinf(largest_entry(a) + largest_entry(n)))
-    return;
-  const auto raise = [&](Row row, double value) { rows[row][q] = std::max(rows[row][q], value); };
+    return std::nullopt;
+  const auto raise = [&](Row row, double value) { rows.at(row) = std::max(rows.at(row), value); };
   Table symmetric = submatrix(a, primal, primal);
+  bool is_symmetric = count(primal) == a.rows();
   for (int i = 0; i < symmetric.rows(); ++i)
-    for (int j = 0; j < i; ++j)
+    for (int j = 0; j < i; ++j) {
+      is_symmetric = is_symmetric &&
+                     std::abs(symmetric[i][j] - symmetric[j][i]) <= symmetry_tolerance * largest_entry(a);
       symmetric[i][j] = symmetric[j][i] = (symmetric[i][j] + symmetric[j][i]) / 2;
+    }
   const auto eigenvalues = finite_eigenvalues(symmetric, submatrix(n, primal, primal));
   if (!eigenvalues || !eigenvalues->empty())
     raise(minus_least, eigenvalues ? -eigenvalues->front() : HUGE_VAL);
@@ -180,9 +201,99 @@ void add_quotients(const Table& a, const Table& n, const std::vector<int>& prima
     raise(largest, singular_values->back());
     raise(minus_nearest_zero, -(*singular_values)[singular_values->size() / 2]);
   }
+  if (!is_symmetric)
+    return std::nullopt;
+  const double zero = symmetry_tolerance * largest_entry(a);
+  return std::ranges::count_if(symmetric_eigenvalues(symmetric), [&](double value) { return value < -zero; });
+}
+
+/// A compass search for the direction in which one row is largest, from `xi`, where it has the `value`.
+/// Returns that largest value. `step` is about the distance between the directions that were tried.
+double climbed(const std::function<double(const Point&)>& row_at, int dim, Point xi, double value,
+               double step) {
+  constexpr int n_halvings = 5;
+  const auto along_xi = std::max_element(xi.begin(), xi.begin() + dim,
+                                         [](double a, double b) { return std::abs(a) < std::abs(b); }) -
+                        xi.begin();
+  for (int halving = 0; halving < n_halvings; ++halving) {
+    step /= 2;
+    for (int axis = 0; axis < dim; ++axis)
+      for (const double sign : {-1, 1}) {
+        if (axis == along_xi)
+          continue;
+        Point tried = xi;
+        tried[axis] += sign * step;
+        tried = 1 / length(tried) * tried;
+        if (const double there = row_at(tried); there > value) {
+          value = there;
+          xi = tried;
+        }
+      }
+  }
+  return value;
+}
+
+// In both of these, an eigenvalue that changes its sign with the direction is zero in between, as for the
+// wave operator.
+
+/// The extreme quotients of the waves at point q, for one component of order 1.
+Quotients quotients_of_diffusion(const Symbols& symbols, const Table& coefficients, int q, int dim) {
+  std::vector<int> axes{0, 1, 2};
+  axes.resize(dim);
+  Quotients rows = no_quotients;
+  const std::optional<long> n_negative =
+      add_quotients(symbols.diffusion(0, coefficients, q), symbols.diffusion(1, coefficients, q), axes, rows);
+  if (n_negative > 0 && n_negative < dim)
+    rows[minus_nearest_zero] = 0;
+  return rows;
+}
+
+/// The same for any form.
+Quotients quotients_of_system(const Symbols& symbols, const Table& coefficients, int q,
+                              const std::vector<Point>& directions,
+                              const forms::VariationalProblem& problem) {
+  // Relative. A row that varies less with the direction needs no search.
+  constexpr double isotropy = 1e-9;
+  const int dim = problem.dim();
+  std::vector<int> primal;
+  for (int c = 0; c < problem.components(); ++c)
+    if (!problem.is_multiplier(c))
+      primal.push_back(c);
+  std::set<long> counts_of_negative;
+  const auto along = [&](const Point& xi) {
+    Quotients rows = no_quotients;
+    if (const std::optional<long> n_negative = add_quotients(
+            symbols.matrix(0, coefficients, q, xi), symbols.matrix(1, coefficients, q, xi), primal, rows))
+      counts_of_negative.insert(*n_negative);
+    return rows;
+  };
+  std::vector<Quotients> tried;
+  std::ranges::transform(directions, std::back_inserter(tried), along);
+  const double step = std::numbers::pi / (dim == 3 ? std::sqrt(count(directions)) : count(directions));
+  Quotients rows = no_quotients;
+  for (int row = 0; row < n_rows; ++row) {
+    const auto [worst, best] =
+        std::ranges::minmax_element(tried, {}, [&](const Quotients& of) { return of.at(row); });
+    rows.at(row) = best->at(row);
+    if (best->at(row) - worst->at(row) > isotropy * std::abs(best->at(row)))
+      rows.at(row) = climbed([&](const Point& xi) { return along(xi).at(row); }, dim,
+                             directions[best - tried.begin()], best->at(row), step);
+  }
+  if (counts_of_negative.size() > 1)
+    rows[minus_nearest_zero] = 0;
+  return rows;
 }
 
 } // namespace
+
+std::vector<int> orders_of_components(int n_components, const Exprs& integrands) {
+  std::vector<int> orders(n_components);
+  for (const Expr& integrand : integrands)
+    for (const forms::BilinearTerm& term : forms::bilinear_terms(integrand))
+      if (term.trial.index == term.test.index)
+        orders[term.test.index] = std::max(orders[term.test.index], (total_order(term) + 1) / 2);
+  return orders;
+}
 
 constants::SymbolRange wave_range(const WaveSetting& setting) {
   // For each dimension of space. Coefficients that vary are looked at in thousands of points.
@@ -192,29 +303,33 @@ constants::SymbolRange wave_range(const WaveSetting& setting) {
   const Symbols symbols(setting, {setting.form, setting.norm});
   const std::vector<Point> directions = constants::wave_directions(
       dim, dim * (symbols.varies() ? directions_if_varying : directions_if_constant));
-  std::vector<int> primal;
-  for (const forms::Block& block : setting.problem.blocks)
-    for (int c = block.first; c < block.end() && block.role != forms::Role::multiplier; ++c)
-      primal.push_back(c);
-  std::vector<int> axes{0, 1, 2};
-  axes.resize(dim);
-
+  std::atomic<bool> has_infinite_norm = false;
   const auto rows_at = [&](const mesh::MappedPoints& points) {
     const Table coefficients = symbols.coefficients_at(points);
     Table rows(n_rows, points.size());
-    std::fill(rows[0], rows[n_rows], -HUGE_VAL);
-    for (int q = 0; q < points.size(); ++q)
-      if (symbols.is_diffusion())
-        add_quotients(symbols.diffusion(0, coefficients, q), symbols.diffusion(1, coefficients, q), axes, q,
-                      rows);
-      else
-        for (const Point& xi : directions)
-          add_quotients(symbols.matrix(0, coefficients, q, xi), symbols.matrix(1, coefficients, q, xi),
-                        primal, q, rows);
+    for (int q = 0; q < points.size(); ++q) {
+      if (symbols.is_infinite(1, coefficients, q) && !symbols.is_infinite(0, coefficients, q))
+        has_infinite_norm = true;
+      const Quotients quotients =
+          symbols.is_diffusion() ? quotients_of_diffusion(symbols, coefficients, q, dim)
+                                 : quotients_of_system(symbols, coefficients, q, directions, setting.problem);
+      for (int row = 0; row < n_rows; ++row)
+        rows[row][q] = quotients.at(row);
+    }
     return rows;
   };
-  const std::vector<Estimate> maxima = constants::maxima_over_domain(
+  std::vector<Estimate> maxima = constants::maxima_over_domain(
       setting.problem.coarse_mesh, setting.active_cells, rows_at, n_rows, symbols.varies());
+  // Empirical: what the search for a direction leaves, from few of them.
+  constexpr double error_of_direction = 2e-3;
+  for (Estimate& maximum : maxima)
+    if (symbols.varies() && !symbols.is_diffusion() && dim > 1 && std::isfinite(maximum.value))
+      maximum.uncertainty += error_of_direction * std::abs(maximum.value);
+  // Near such a point the quotients tend to zero, however slowly.
+  if (parallel::any(has_infinite_norm))
+    for (const Row row : {minus_least, minus_nearest_zero})
+      if (maxima[row].value < 0)
+        maxima[row] = {0, 0};
   return {.least = constants::negated(maxima[minus_least]),
           .nearest_zero = constants::negated(maxima[minus_nearest_zero]),
           .largest = {std::max(0.0, maxima[largest].value), maxima[largest].uncertainty}};

@@ -22,6 +22,9 @@ struct WaveSetting {
   fem::FieldFunction state = {};
 };
 
+/// For each component, the m of the space H^m that these cell integrands need.
+std::vector<int> orders_of_components(int n_components, const Exprs& integrands);
+
 /// Collective. Only `least`, `nearest_zero` and `largest` are set. The first is minus infinity if the form
 /// has no lower bound. It samples points and directions, and does not see waves along the boundary.
 constants::SymbolRange wave_range(const WaveSetting& setting);

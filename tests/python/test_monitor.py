@@ -26,6 +26,13 @@ def test_it_follows_an_error_over_six_digits():
     assert sum(row["sample_points"] is None for row in monitor.history) <= 20
 
 
+def test_a_sampled_row_repeats_no_norm_of_ones_own():
+    monitor = pinncheck.Monitor(SQUARE | {"norms": {"doubled": "4*u^2"}}, every=1)
+    whole, sampled = monitor(Perturbed(0.1)), monitor(Perturbed(0.08))
+    assert whole["norms"]["doubled"]["value"] == pytest.approx(0.1, rel=0.01)
+    assert sampled["sample_points"] and "norms" not in sampled
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_the_uncertainty_covers_an_error_that_has_moved(square, seed):
     """Each is a Gaussian, elsewhere than the one that the points were drawn for."""

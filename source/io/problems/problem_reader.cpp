@@ -66,6 +66,12 @@ void read_weak_form(const TomlValue& root, problem::ProblemFile& file) {
       table.fail(R"(has no form. Add one, as in form = "jump(u)*jump(test(u))/h".)");
     file.interior_forms.push_back(optional_expression(table, "form").value());
   }
+  const problem::NamedText* defined_load = problem::find_named(file.definitions, "load");
+  if (defined_load != nullptr && !file.weak.load &&
+      defined_load->source.text.find("test(") != std::string::npos)
+    fail_in(defined_load->source,
+            "under [define], this is a mere name. Move 'load' above the first table, or "
+            "call the definition something else.");
   if (file.weak.form && root.find("equations"))
     fail_in(*file.weak.form, "the file has both a 'form' and 'equations'. Keep one.");
   if (file.weak.form)

@@ -146,6 +146,15 @@ struct HeaderNames {
   /// the field p does, and "vel_y" ends as the second component of a vector does.
   [[nodiscard]] bool hints_at_other_component(int column, const Component& component) const {
     const std::string& key = keys[column];
+    if (component.is_complex_part) {
+      const std::string other_part = component.index == 0 ? "im" : "re";
+      const auto holds = [&](const std::string& word) { return key.find(word) != std::string::npos; };
+      if (key.starts_with(other_part) || key.ends_with(other_part) ||
+          std::ranges::any_of(Words{component.index == 0 ? "imag" : "real", "abs", "mod", "amp", "magn",
+                                    "phase", "arg", "angle"},
+                              holds))
+        return true;
+    }
     const auto starts_as = [&](const Component& other) { return key.starts_with(key_of(other.field)); };
     // "prediction", "value" and "output" say nothing of fields called p, v or o.
     const bool is_generic = key.starts_with("pred") || key.starts_with("val") || key.starts_with("out");
