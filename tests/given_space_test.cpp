@@ -103,6 +103,26 @@ BOOST_AUTO_TEST_CASE(high_degrees_reach_the_limit_on_quadrilaterals_and_hexahedr
               30, agreement);
 }
 
+BOOST_AUTO_TEST_CASE(triangles_and_quadrilaterals_join_without_a_jump) {
+  const std::string mesh =
+      store("mixed.mesh", "MeshVersionFormatted 2\nDimension 2\nVertices\n6\n"
+                          "0 0 0\n0.5 0 0\n1 0 0\n0 1 0\n0.5 1 0\n1 1 0\n"
+                          "Quadrilaterals\n1\n1 2 5 4 0\nTriangles\n2\n2 3 6 0\n2 6 5 0\nEnd\n");
+  check_close(result("coercivity", "", "mesh = '" + mesh + "'\n" + dirichlet_form() + on("all", {"u = 0"}),
+                     "--norm l2 --discrete 7 --refine 1")["alpha"]["discrete"],
+              2 * pi * pi, agreement);
+}
+
+BOOST_AUTO_TEST_CASE(stabilisation_mends_equal_orders) {
+  const std::string text = on_mesh("triangles") + "fields = { v = 'vector', p = 'scalar' }\n" +
+                           form("inner(grad(v), grad(test(v))) - p*div(test(v)) + test(p)*div(v) + "
+                                "h^2*dot(grad(p), grad(test(p)))") +
+                           on("all", {"v = 0"}) + "[norms]\nusual = 'inner(grad(v), grad(v)) + p^2'";
+  const json found = result("coercivity", "", text, "--norm usual --discrete 1 --refine 1");
+  BOOST_TEST(found["well_posed"] == true);
+  check_mentions(warnings_of(found), {"p is held to the mean zero"});
+}
+
 BOOST_AUTO_TEST_CASE(taylor_hood_is_stable_and_equal_orders_are_not) {
   const json expected = of_scikit_fem()["stokes"];
   for (const auto& [degree, values] : expected.items()) {

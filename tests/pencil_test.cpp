@@ -58,7 +58,7 @@ BOOST_AUTO_TEST_CASE(those_above_a_shift_come_with_the_count_of_the_rest) {
   std::mt19937 random(13);
   const PairsAbove found = eigenpairs_above(pencil_of({-4, -1, 0.5, 2, 7}, {}, random), 1, {});
   BOOST_TEST(found.n_negative == 3);
-  BOOST_CHECK_CLOSE(found.pairs.at(0).value, 2, 1e-8);
+  BOOST_TEST(found.pairs.at(0).value == 2.0, boost::test_tools::tolerance(1e-10));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

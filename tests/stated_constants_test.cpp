@@ -39,10 +39,31 @@ BOOST_AUTO_TEST_CASE(korns_constants) {
   // With zero on the boundary, 2 |sym grad v|^2 = |grad v|^2 + |div v|^2.
   check_estimate(result("coercivity", unit_square, strain_form() + held_at_zero(), "--norm h1_semi")["alpha"],
                  0.5);
-  // Payne and Weinberger, Arch. Rational Mech. Anal. 8 (1961).
+  // On a plane domain this is half the square of Stokes's inf-sup constant, which is 1 / sqrt(2) for a disk.
   const json free = result("coercivity", unit_disk, strain_form(), "--norm h1_semi");
   check_estimate(free["alpha"], 0.25, 1e-3);
   BOOST_TEST(free["kernel"] == json({{"name", "rigid motions"}, {"dimension", 3}, {"left_out", true}}));
+}
+
+BOOST_AUTO_TEST_CASE(nearly_incompressible_elasticity_has_stokess_eigenvalue) {
+  // On a disk that is the square of the first zero of J1, for a swirl.
+  const json found =
+      result("coercivity", unit_disk,
+             equations({{"u[]", "-div(2*sym(grad(u)) + 1e6*div(u)*I) = 0"}}) + held_at_zero(), "--norm l2");
+  check_estimate(found["alpha"], std::pow(3.831705970207512, 2), 1e-2);
+}
+
+BOOST_AUTO_TEST_CASE(a_very_thin_beam_is_not_called_singular) {
+  const Run done =
+      run_program("coercivity examples/korn/problem.toml --norm h1_semi --set length=1000 --json");
+  BOOST_TEST(done.json()["coercive"] != false);
+  BOOST_TEST(done.json()["well_posed"] != false);
+}
+
+BOOST_AUTO_TEST_CASE(a_pole_that_the_form_shares_with_the_norm_is_harmless) {
+  const std::string text =
+      form("2*(x*u_x*test(u)_x + u*test(u)/x)") + held_at_zero() + "[norms]\nswirl = 'x*u_x^2 + u^2/x'";
+  check_estimate(result("coercivity", unit_interval, text, "--norm swirl")["alpha"], 2);
 }
 
 BOOST_AUTO_TEST_CASE(hardys_constant_is_attained_by_no_function) {

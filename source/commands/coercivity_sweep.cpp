@@ -223,10 +223,10 @@ private:
     const std::optional<double> value = find_threshold(at_value(study_, sweeps_[1 - axis], point[1 - axis]),
                                                        sweeps_[axis], *from, *to, tolerance);
     if (!value) {
-      output.warnings.push_back(
-          fmt::format("At {} = {:g}, coercivity is lost between {} = {:g} and {:g}, but alpha does "
-                      "not converge well enough to say where.",
-                      sweeps_[1 - axis].name, point[1 - axis], sweeps_[axis].name, from->value, to->value));
+      output.warnings.push_back(fmt::format("At {} = {:g}, coercivity is lost between {} = {:g} and {:g}, "
+                                            "but alpha does not converge well enough to say where.",
+                                            sweeps_[1 - axis].name, point[1 - axis], sweeps_[axis].name,
+                                            from->value, to->value));
       return;
     }
     point[axis] = *value;

@@ -66,8 +66,8 @@ void add_mode_values(const forms::Formulation& formulation, const constants::Con
   }
   if (!constants.is_attained)
     output.warnings.emplace_back(
-        "alpha is the limit of ever shorter waves, or of functions that gather at a pole. The "
-        "values are those of the finest space's minimiser, and need not converge.");
+        "alpha is the limit of ever shorter waves, or of functions that gather at a pole. The values are "
+        "those of the finest space's minimiser, and need not converge.");
   const problem::Problem& problem = formulation.problem;
   report::Section section{"Values of the minimiser, with the norm 1 (measured in the finest space)", {{}}};
   for (int axis = 0; axis < problem.dim(); ++axis)

@@ -92,10 +92,7 @@ Constants converged_constants(const Study& study, Spaces& spaces) {
                                   conclude_embedding(embedding_constant(formulation.coarse_mesh())));
   const bool may_have_axis = evidence.symbol.least_stiffness == 0 || !formulation.form.weight.is(1);
   if (may_have_axis && results.is_coercive.optional() != true)
-    results.warnings.push_back(fmt::format(
-        "The operator degenerates somewhere, as it does on an axis, so {} may ask too much of it. "
-        "Give a weighted norm under [norms], and name it with --norm.",
-        name_of(study.norm)));
+    results.warnings.push_back(hint_at_weighted_norm(study.norm));
   return results;
 }
 

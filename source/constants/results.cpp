@@ -102,6 +102,12 @@ Constants all_results(const Evidence& evidence, const OperatorConclusions& found
   return results;
 }
 
+std::string hint_at_weighted_norm(Norm norm) {
+  return fmt::format("The operator degenerates somewhere, as it does on an axis, so {} may ask too much of "
+                     "it. Give a weighted norm under [norms], and name it with --norm.",
+                     name_of(norm));
+}
+
 Constants results_without_ellipticity(Norm norm, const std::string& reason) {
   Constants results =
       without_figures(norm, {reason}, "The operator is not coercive, and has no constants. " + reason);

@@ -14,6 +14,9 @@ Constants alpha_results(const Evidence& evidence, const Conclusion& alpha);
 Constants all_results(const Evidence& evidence, const OperatorConclusions& found, const Conclusion& poincare,
                       const Conclusion& embedding);
 
+/// A warning for an operator that degenerates, and is not seen to be coercive in a built-in norm.
+std::string hint_at_weighted_norm(Norm norm);
+
 /// For an operator that is not elliptic. `reason` is a sentence.
 Constants results_without_ellipticity(Norm norm, const std::string& reason);
 

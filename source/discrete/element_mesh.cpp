@@ -149,10 +149,17 @@ int ElementMesh::element_at(int input_cell, const Point& reference) const {
   return static_cast<int>(std::ranges::max_element(first, first + per_cell, {}, depth) - elements.begin());
 }
 
+bool has_simplices(const mesh::Mesh& mesh) {
+  return std::ranges::any_of(mesh.cells,
+                             [&](const mesh::Cell& cell) { return mesh::is_simplex(cell, mesh.dim); });
+}
+
 ElementMesh make_element_mesh(const mesh::Mesh& input, int n_refinements) {
   ElementMesh mesh{.input = input, .n_refinements = n_refinements};
+  const bool meets_simplices = has_simplices(input);
   for (int cell = 0; cell < count(input.cells); ++cell)
-    mesh.elements.push_back({cell, {input.dim, mesh::is_simplex(input.cells[cell], input.dim)}});
+    mesh.elements.push_back(
+        {cell, {input.dim, mesh::is_simplex(input.cells[cell], input.dim), meets_simplices}});
   for (int level = 0; level < n_refinements; ++level) {
     std::vector<Element> finer;
     for (const Element& element : mesh.elements)

@@ -52,6 +52,9 @@ struct ElementMesh {
   [[nodiscard]] int element_at(int input_cell, const Point& reference) const;
 };
 
+/// Triangles or tetrahedra.
+bool has_simplices(const mesh::Mesh& mesh);
+
 ElementMesh make_element_mesh(const mesh::Mesh& input, int n_refinements);
 
 /// Names a point as a weighted mean of the input mesh's nodes: pairs of a node and a whole weight, in lowest

@@ -9,7 +9,8 @@ namespace {
 std::vector<double> nodes_on_line(const Shape& shape, int degree) {
   if (degree == 0)
     return {shape.is_simplex ? 1.0 / (shape.dim + 1) : 0.5};
-  std::vector<double> nodes = (shape.is_simplex ? uniform(degree + 1) : inset_lobatto(degree + 1)).nodes;
+  std::vector<double> nodes =
+      (shape.is_simplex || shape.meets_simplices ? uniform(degree + 1) : inset_lobatto(degree + 1)).nodes;
   nodes.front() = 0;
   nodes.back() = 1;
   return nodes;

@@ -14,6 +14,8 @@ struct Shape {
   /// It is zero for the face of an interval.
   int dim = 1;
   bool is_simplex = false;
+  /// Whether its mesh has simplices, whose nodes it must then share on their common faces.
+  bool meets_simplices = false;
 };
 
 using NodeIndex = std::array<int, 3>;
@@ -22,8 +24,8 @@ using NodeIndex = std::array<int, 3>;
 /// those of degree 1 are the corners in their order.
 std::vector<NodeIndex> node_indices(const Shape& shape, int degree);
 
-/// Where those nodes lie: evenly on a simplex, and else at Gauss-Lobatto points, which keep a high degree
-/// well conditioned. The one node of degree 0 is the centroid.
+/// Where those nodes lie: evenly in a mesh with simplices, and else at Gauss-Lobatto points, which keep a
+/// high degree well conditioned. The one node of degree 0 is the centroid.
 std::vector<Point> node_positions(const Shape& shape, int degree);
 
 /// The shape function of each node at some points, with derivatives to `order`, which is at most 2.

@@ -86,10 +86,9 @@ void check_has_bilinear_form(const Formulation& formulation) {
     throw ComputationError(formulation.obstacle->reason);
   const DivergenceForm& form = formulation.form;
   const auto refuse = [&](const std::string& reason) {
-    throw ComputationError(
-        fmt::format("{}: the constants are computed for equations of order two and four, and "
-                    "{}. Or type the bilinear form that you mean, as 'form'.",
-                    formulation.problem.file.path.string(), reason));
+    throw ComputationError(fmt::format("{}: the constants are computed for equations of order two and four, "
+                                       "and {}. Or type the bilinear form that you mean, as 'form'.",
+                                       formulation.problem.file.path.string(), reason));
   };
   const bool has_even_orders = std::ranges::all_of(form.blocks, [](const Block& block) {
     return block.role == Role::multiplier || block.order == 2 || block.order == 4;
@@ -254,12 +253,12 @@ WeakForm inner_product_form(const std::vector<Block>& blocks, int dim, Norm norm
   return cell_form(problem::polarized(dot(terms, terms)));
 }
 
-WeakForm inner_product_form(const std::vector<Block>& blocks, const problem::OwnNorm& norm) {
+WeakForm inner_product_form(const std::vector<Block>& blocks, const problem::OwnNorm& norm, Expr weight) {
   const std::vector<Symbol> held = symbols_of(norm.integrands(), Symbol::Kind::field);
   Expr in_cells = norm.in_cells;
   for (const Block& block : blocks)
     if (block.role == Role::multiplier && std::ranges::count(held, block.first, &Symbol::index) == 0)
-      in_cells = in_cells + field(block.first) * field(block.first);
+      in_cells = in_cells + weight * field(block.first) * field(block.first);
   WeakForm form = cell_form(problem::polarized(in_cells));
   if (!norm.on_boundary.is(0))
     form.boundary_faces.push_back({problem::polarized(norm.on_boundary), norm.input_faces});

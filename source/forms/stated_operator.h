@@ -50,8 +50,8 @@ bool has_second_derivatives(Expr integrand);
 
 /// The inner product of a built-in norm. A multiplier counts in L2.
 WeakForm inner_product_form(const std::vector<Block>& blocks, int dim, Norm norm);
-/// That of a norm of the user's own. A multiplier that it does not hold counts in L2.
-WeakForm inner_product_form(const std::vector<Block>& blocks, const problem::OwnNorm& norm);
+/// That of a norm of the user's own. A multiplier that it does not hold counts in L2, with this weight.
+WeakForm inner_product_form(const std::vector<Block>& blocks, const problem::OwnNorm& norm, Expr weight);
 
 /// Continuous elements have kinks, and so lie in no space with second derivatives. This penalty on the kinks,
 /// and on what the `slopes` miss, makes them nearly conforming. It is sized for elements of `degree` and for

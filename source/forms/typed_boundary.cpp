@@ -62,11 +62,9 @@ WrittenRows written_rows(const Problem& problem, const std::vector<int>& conditi
     for (const Expr& residual : condition.is_check ? Exprs() : condition.residual) {
       if (!is_affine(residual) ||
           !std::ranges::all_of(symbols_of({residual}, Symbol::Kind::field), is_slope_of_plate))
-        fail_in(condition.source,
-                "beside a 'form', a condition is essential: it is linear, and gives a value, or in a form of "
-                "order "
-                "four a slope. Write a natural one as a term, such as form = \"2*u*test(u)\" or load = "
-                "\"g*test(u)\".");
+        fail_in(condition.source, "beside a 'form', a condition is essential: it is linear, and gives a "
+                                  "value, or in a form of order four a slope. Write a natural one as a term, "
+                                  "such as form = \"2*u*test(u)\" or load = \"g*test(u)\".");
       if (residual.has(uses::field_derivative)) {
         rows.slopes.push_back(residual);
         continue;
@@ -111,10 +109,9 @@ std::vector<int> independent_rows(const WrittenRows& rows, int n_components,
   }
   for (int k = 0; k < count(open); ++k)
     if (std::abs(taken.remainder(open[k]).value) > same_direction * largest_value)
-      fail_in(rows.sources[k],
-              fmt::format("on the face at {}, this condition conflicts with another. Narrow 'on' "
-                          "or 'where' so that one holds there.",
-                          describe(point.x[0], point.dim)));
+      fail_in(rows.sources[k], fmt::format("on the face at {}, this condition conflicts with another. Narrow "
+                                           "'on' or 'where' so that one holds there.",
+                                           describe(point.x[0], point.dim)));
   return chosen;
 }
 
@@ -267,10 +264,9 @@ std::optional<std::string> why_no_strong_form(const Problem& problem) {
     return std::nullopt;
   const std::string& place = problem.file.weak.form.value().place;
   if (depends_on_mesh(problem.typed_integrands()))
-    return place +
-           ": with h or interior faces this form is a finite element method, and has a meaning in one space "
-           "only. Use 'pinncheck coercivity --discrete P' for it. To solve or to check a network, leave "
-           "those terms out, and give boundary values as conditions.";
+    return place + ": with h or interior faces this form is a finite element method, and has a meaning in "
+                   "one space only. Use 'pinncheck coercivity --discrete P' for it. To solve or to check a "
+                   "network, leave those terms out, and give boundary values as conditions.";
   const auto refusal = [](const std::string& where, std::string_view reason) {
     return fmt::format("{}: this form has constants, but no strong form to solve or to measure, since {}.",
                        where, reason);
@@ -305,10 +301,9 @@ std::vector<std::string> idle_term_warnings(const Problem& problem) {
       return std::ranges::any_of(faces.held.input_faces, has_term) && std::ranges::any_of(tests, is_free);
     };
     if (!tests.empty() && std::ranges::none_of(groups, acts_on))
-      warnings.push_back(
-          term.source.place +
-          ": this term has no effect, since a condition makes the test function zero on all its faces. "
-          "A term over the domain stands above the first table.");
+      warnings.push_back(term.source.place +
+                         ": this term has no effect, since a condition makes the test function zero on all "
+                         "its faces. A term over the domain stands above the first table.");
   }
   return warnings;
 }

@@ -17,10 +17,10 @@ void check_entries_are_fields(const std::vector<NamedText>& entries, const Probl
   const std::vector<std::string> names = names_of(file.fields);
   for (const NamedText& entry : entries)
     if (!contains(names, entry.name))
-      throw InputError(
-          fmt::format("{0}: '{1}' in {2} is no field; the fields are {3}.{4} To add it, write fields = "
-                      "{{ {1} = \"scalar\" }}.",
-                      entry.source.place, entry.name, table, joined(names), suggestion(entry.name, names)));
+      throw InputError(fmt::format("{0}: '{1}' in {2} is no field; the fields are {3}.{4} To add it, write "
+                                   "fields = {{ {1} = \"scalar\" }}.",
+                                   entry.source.place, entry.name, table, joined(names),
+                                   suggestion(entry.name, names)));
 }
 
 void check_one_entry_per_field(const std::vector<NamedText>& entries, const ProblemFile& file,
@@ -40,10 +40,9 @@ Exprs checked_entries(const Tensor& tensor, const SourceText& source, const std:
   // In 1D a vector or a matrix may be written as its one entry.
   const bool is_single_entry = size == 1 && tensor.entries.size() == 1;
   if (tensor.is_complex)
-    fail_in(source,
-            fmt::format("{} must be real, but this is {}. Take real(...), imag(...) or abs(...) of it, "
-                        "or declare its field as \"complex\".",
-                        what, describe_value(tensor)));
+    fail_in(source, fmt::format("{} must be real, but this is {}. Take real(...), imag(...) or abs(...) of "
+                                "it, or declare its field as \"complex\".",
+                                what, describe_value(tensor)));
   if (tensor.shape != shape && !is_zero && !is_single_entry)
     fail_in(source, fmt::format("{} must be {}, but this is {}.", what, describe_shape(shape),
                                 describe_shape(tensor.shape)));

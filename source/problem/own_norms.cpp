@@ -35,10 +35,9 @@ public:
   OwnNorm read(const NormEntry& entry) {
     constexpr std::array built_in{"l2", "h1", "h1_semi", "h2", "hcurl", "c0", "l2_max"};
     if (!is_name(entry.name) || contains(built_in, entry.name))
-      throw InputError(
-          fmt::format("{}: '{}' cannot be the name of a norm. Use ASCII letters, digits and '_', "
-                      "and none of {}.",
-                      entry.place, entry.name, fmt::join(built_in, ", ")));
+      throw InputError(fmt::format(
+          "{}: '{}' cannot be the name of a norm. Use ASCII letters, digits and '_', and none of {}.",
+          entry.place, entry.name, fmt::join(built_in, ", ")));
     OwnNorm norm{.name = entry.name};
     if (entry.domain)
       norm.in_cells = read_integrand(*entry.domain, Place::cells, mesh::all_coarse_cells(coarse_mesh_));
@@ -70,18 +69,16 @@ private:
     Expr integrand = replaced(expanded(value.entries[0]), scope_.vocabulary().cellwise);
     if (integrand.has(uses::test_function) || !is_quadratic(integrand) ||
         time_order({integrand}, variables) > 0)
-      fail_in(source,
-              "the integrand of a squared norm must be quadratic in the fields and their derivatives in "
-              "space, as \"u^2 + dot(grad(u), grad(u))\" is. Take no root, and no test function.");
+      fail_in(source, "the integrand of a squared norm must be quadratic in the fields and their derivatives "
+                      "in space, as \"u^2 + dot(grad(u), grad(u))\" is. Take no root, and no test function.");
     integrand = checked_for_place(integrand, source, place, coarse_mesh_, variables);
     const std::vector<mesh::MappedPoints> samples = at_time(sample_points(coarse_mesh_, where), time_);
     if (!vanishes(imaginary_part(value).entries[0], samples))
       fail_in(source, "this is complex. Write abs(u)^2 or u*conj(u), and norm(grad(u))^2.");
     const Exprs roots = square_roots_of(integrand);
     if (!vanishes(integrand - dot(roots, roots), samples))
-      fail_in(source,
-              "this is negative for some values of the fields, so it is no norm. Check the signs, and "
-              "that each weight is positive in the whole domain.");
+      fail_in(source, "this is negative for some values of the fields, so it is no norm. Check the signs, "
+                      "and that each weight is positive in the whole domain.");
     return integrand;
   }
 

@@ -114,17 +114,17 @@ Expr checked_for_place(Expr integrand, const SourceText& source, Place place,
       if (count(in_own_cell(symbol).partial) - in_time > max_form_order)
         fail_in(source, "an integrand takes derivatives up to order two. Integrate by parts once more.");
       if (kind == Kind::test_function && in_time > 0)
-        fail_in(source, "a test function does not depend on the time. Differentiate the field, as in "
-                        "\"u_t*test(u)\".");
+        fail_in(
+            source,
+            "a test function does not depend on the time. Differentiate the field, as in \"u_t*test(u)\".");
     }
   if (place != Place::interior_faces)
     return integrand;
   integrand = with_mean_cell_size(integrand);
   if (!vanishes_generically(integrand - seen_from_neighbour(integrand), coarse_mesh))
-    fail_in(source,
-            "this changes if the two cells of a face swap places. Put each field, and each coefficient "
-            "that goes by region, in jump(...) or mean(...). A jump changes its sign, and so does n: "
-            "pair them, as in dot(mean(grad(u)), n)*jump(test(u)).");
+    fail_in(source, "this changes if the two cells of a face swap places. Put each field, and each "
+                    "coefficient that goes by region, in jump(...) or mean(...). A jump changes its sign, "
+                    "and so does n: pair them, as in dot(mean(grad(u)), n)*jump(test(u)).");
   return integrand;
 }
 

@@ -65,10 +65,9 @@ std::optional<std::string> strong_residual_sentence(const Constants& constants) 
       is_seminorm
           ? inverse_text(1 / (constants.poincare->value + constants.poincare->uncertainty)) + " times "
           : "";
-  return fmt::format(
-      "If it meets the natural conditions too, r is at most {}the L2 norm of its strong residual, which is "
-      "about sqrt(volume * mean squared residual).",
-      factor);
+  return fmt::format("If it meets the natural conditions too, r is at most {}the L2 norm of its strong "
+                     "residual, which is about sqrt(volume * mean squared residual).",
+                     factor);
 }
 
 } // namespace
@@ -95,9 +94,8 @@ Section meaning_section(const forms::Formulation& formulation, const Constants& 
   std::vector<std::string>& notes = section.notes;
   const std::string norm = constants.norm_name();
   if (constants.given_space) {
-    notes.emplace_back(
-        "A network is no function of this space. These constants bound the error of a Galerkin solution "
-        "in it by its residual.");
+    notes.emplace_back("A network is no function of this space. These constants bound the error of a "
+                       "Galerkin solution in it by its residual.");
     return section;
   }
   if (constants.is_well_posed.optional() == false) {
@@ -119,19 +117,17 @@ Section meaning_section(const forms::Formulation& formulation, const Constants& 
   const std::optional<double> constant = alpha ? alpha : inf_sup;
   if (!constant)
     return section;
-  notes.push_back(
-      fmt::format("If a network meets the essential conditions, its error {} is at most r / {} = {} r "
-                  "(estimated{}).",
-                  setting_of(constants), alpha ? "alpha" : "inf-sup", inverse_text(*constant),
-                  formulation.is_linear ? "" : ", and only to first order in that error"));
+  notes.push_back(fmt::format(
+      "If a network meets the essential conditions, its error {} is at most r / {} = {} r (estimated{}).",
+      setting_of(constants), alpha ? "alpha" : "inf-sup", inverse_text(*constant),
+      formulation.is_linear ? "" : ", and only to first order in that error"));
   if (constants.alpha_lower && *constants.alpha_lower > 0)
     notes.push_back(fmt::format("The factor {} is proven.", inverse_text(*constants.alpha_lower)));
   if (alpha && inf_sup && *inf_sup > notable_gain * *alpha)
     notes.push_back(fmt::format("inf-sup gives the better factor {} (estimated).", inverse_text(*inf_sup)));
-  notes.push_back(
-      fmt::format("Here r is the dual norm of its residual: the largest weak residual for a test function of "
-                  "norm 1 in {}.",
-                  norm));
+  notes.push_back(fmt::format("Here r is the dual norm of its residual: the largest weak residual for a test "
+                              "function of norm 1 in {}.",
+                              norm));
   if (const std::optional<std::string> sentence = strong_residual_sentence(constants))
     notes.push_back(*sentence);
   return section;

@@ -69,8 +69,7 @@ std::optional<std::string> why_traces_are_unbounded(const problem::Problem& prob
     // The natural conditions of equations were checked when they were read.
     if (problem.typed_form && (traces.has_unbounded_term || !traces.is_energy_positive))
       return "a term on the boundary holds a derivative that the terms over the domain do not bound. For "
-             "Nitsche's "
-             "method, name a space with --discrete";
+             "Nitsche's method, name a space with --discrete";
     has_surface_energy = has_surface_energy || !traces.energy.is(0);
   }
   for (const forms::BoundaryIntegral& integral : norm.boundary_faces)

@@ -1,5 +1,6 @@
 #include "spectra/findings.h"
 
+#include "constants/results.h"
 #include "expression/printer.h"
 #include "support/containers.h"
 
@@ -67,17 +68,18 @@ void describe_statement(const Request& request, const forms::StatedOperator& sta
         fmt::format("The equations have an axis, so they are integrated with the weight {}.",
                     to_text(request.formulation.form.weight, problem.vocabulary)));
   if (kernel.null_space_of_form && !results.range && request.n_modes == 1 &&
-      results.is_coercive.optional() == false)
-    results.warnings.push_back(
-        fmt::format("a(v, v) vanishes for {}, whose norm does not. With --modes, the next "
-                    "eigenvalue is the constant without them.",
-                    *kernel.null_space_of_form));
+      results.is_coercive.optional() == false && results.alpha_guess >= -results.rounding)
+    results.warnings.push_back(fmt::format("a(v, v) vanishes for {}, whose norm does not. With --modes, the "
+                                           "next eigenvalue is the constant without them.",
+                                           *kernel.null_space_of_form));
+  if (request.own_norm == nullptr && !request.formulation.form.weight.is(1) &&
+      results.is_coercive.optional() != true)
+    results.warnings.push_back(constants::hint_at_weighted_norm(request.norm));
   if (results.range)
     results.range->is_free_in_phase = forms::is_complex_linear(request.formulation.problem);
   if (!stated.is_sesquilinear && std::ranges::any_of(problem.fields(), &Field::is_complex))
-    results.warnings.emplace_back(
-        "alpha is that of the real part of the form. A numerical range needs a complex form "
-        "whose fields are all complex.");
+    results.warnings.emplace_back("alpha is that of the real part of the form. A numerical range needs a "
+                                  "complex form whose fields are all complex.");
 }
 
 } // namespace pinncheck::spectra

@@ -83,6 +83,13 @@ std::vector<mesh::Subcell> cells_to_draw(const discrete::LagrangeSpace& space) {
 
 } // namespace
 
+LocalVector GalerkinSpace::constant_of(int component) const {
+  LocalVector constant(count(components));
+  for (int i = 0; i < constant.size(); ++i)
+    constant[i] = components[i] == component ? 1 : 0;
+  return constant;
+}
+
 GalerkinSpace space_on(const fem::Triangulation& triangulation, int degree, forms::VariationalProblem problem,
                        bool needs_faces, const fem::FieldFunction& state) {
   const double cell_size = constants::largest_cell_size(problem.coarse_mesh, triangulation.active_cells());
@@ -99,7 +106,7 @@ GalerkinSpace space_on(const fem::Triangulation& triangulation, int degree, form
           .mode = [gathered](const LocalVector& free) { return gathered->mode(free); }};
 }
 
-GalerkinSpace space_of(std::shared_ptr<const discrete::LagrangeSpace> space,
+GalerkinSpace space_of(const std::shared_ptr<const discrete::LagrangeSpace>& space,
                        const fem::FieldFunction& state) {
   double cell_size = 0;
   for (const discrete::Element& element : space->mesh.elements)

@@ -25,6 +25,9 @@ struct GalerkinSpace {
   std::function<LocalVector(const forms::WeakForm&)> vector;
   /// Only its cells and its function are set.
   std::function<constants::Mode(const LocalVector&)> mode;
+
+  /// 1 at each free DoF of the block that starts at this component, and 0 at the others.
+  [[nodiscard]] LocalVector constant_of(int component) const;
 };
 
 /// Collective. That of a reference, on a triangulation that must outlive it. With `needs_faces`, forms may
@@ -33,6 +36,7 @@ GalerkinSpace space_on(const fem::Triangulation& triangulation, int degree, form
                        bool needs_faces, const fem::FieldFunction& state);
 
 /// That of the user's choice.
-GalerkinSpace space_of(std::shared_ptr<const discrete::LagrangeSpace> space, const fem::FieldFunction& state);
+GalerkinSpace space_of(const std::shared_ptr<const discrete::LagrangeSpace>& space,
+                       const fem::FieldFunction& state);
 
 } // namespace pinncheck::spectra

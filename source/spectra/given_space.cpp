@@ -1,6 +1,6 @@
 #include "spectra/given_space.h"
 
-#include "mesh/cell_shape.h"
+#include "expression/test_functions.h"
 #include "spectra/findings.h"
 #include "support/containers.h"
 #include "support/parallel.h"
@@ -15,14 +15,10 @@ namespace {
 
 using constants::Constants;
 using discrete::ElementChoice;
+using discrete::has_simplices;
 
 /// Relative, of each constant.
 constexpr double discrete_tolerance = 1e-10;
-
-bool has_simplices(const mesh::Mesh& mesh) {
-  return std::ranges::any_of(mesh.cells,
-                             [&](const mesh::Cell& cell) { return mesh::is_simplex(cell, mesh.dim); });
-}
 
 [[noreturn]] void refuse_elements(const std::string& text, const std::string& reason) {
   throw InputError(fmt::format("--discrete {}: {}", text, reason));
@@ -38,10 +34,9 @@ ElementChoice parse_choice(std::string word, const std::string& text, const mesh
     word.erase(0, is_discontinuous ? 2 : 1);
   const double degree = parse_number(word).value_or(NAN);
   if (degree != std::floor(degree) || degree < (is_discontinuous ? 0 : 1) || degree > max_degree)
-    refuse_elements(
-        text, fmt::format("write a degree from 1 to {0}, or dg0 to dg{0} for discontinuous elements. Or "
-                          "list them by field, as in v=2,p=1.",
-                          max_degree));
+    refuse_elements(text, fmt::format("write a degree from 1 to {0}, or dg0 to dg{0} for discontinuous "
+                                      "elements. Or list them by field, as in v=2,p=1.",
+                                      max_degree));
   return {static_cast<int>(degree), is_discontinuous};
 }
 
@@ -91,10 +86,9 @@ void check_size(const problem::Problem& problem, const std::vector<ElementChoice
   const double n_dofs =
       per_cell * count(mesh.cells) * std::pow(2.0, static_cast<double>(mesh.dim) * n_refinements);
   if (n_dofs > cap)
-    throw InputError(
-        fmt::format("--discrete: on {} cells, refined {}, that space has about {:.2g} unknowns. Lower the "
-                    "degree or --refine, or raise --max-unknowns.",
-                    mesh.cells.size(), counted(n_refinements, "time"), n_dofs));
+    throw InputError(fmt::format("--discrete: on {} cells, refined {}, that space has about {:.2g} unknowns. "
+                                 "Lower the degree or --refine, or raise --max-unknowns.",
+                                 mesh.cells.size(), counted(n_refinements, "time"), n_dofs));
 }
 
 void check_suits_elements(const Request& request, const forms::StatedOperator& stated,
@@ -105,8 +99,7 @@ void check_suits_elements(const Request& request, const forms::StatedOperator& s
   };
   if (!problem.typed_form && request.formulation.form.highest_order() > 2)
     refuse("an equation of order four needs a method, since Lagrange elements have kinks. Type one as "
-           "'form', with its "
-           "penalty under [interior].");
+           "'form', with its penalty under [interior].");
   if (!stated.slopes.empty())
     refuse("Lagrange elements cannot impose a slope. Impose it by terms of the form on that part, as "
            "Nitsche's method does.");
@@ -128,6 +121,26 @@ std::string name_of_element(const ElementChoice& choice, const mesh::Mesh& mesh)
   if (std::ranges::all_of(mesh.cells, is_simplex))
     return fmt::format("P{}", choice.degree);
   return fmt::format(fmt::runtime(has_simplices(mesh) ? "P{0}+Q{0}" : "Q{0}"), choice.degree);
+}
+
+/// A stabilised pressure is no multiplier, but may be fixed up to a constant all the same. These are the
+/// scalar fields of such a method whose constant its matrix annihilates, from both sides.
+std::vector<Field> fields_with_free_constant(const problem::Problem& problem,
+                                             const forms::VariationalProblem& stated,
+                                             const GalerkinSpace& space) {
+  // Relative: rounding, and quadrature on curved cells.
+  constexpr double annihilated = 1e-9;
+  if (problem.fields().size() == 1 || !depends_on_mesh(problem.typed_integrands()))
+    return {};
+  const LocalMatrix matrix = space.matrix(stated.form);
+  std::vector<Field> fields = problem.fields();
+  std::erase_if(fields, [&](const Field& unknown) {
+    const LocalVector ones = space.constant_of(unknown.first);
+    const double terms = (LocalMatrix(matrix.cwiseAbs()) * ones).norm();
+    return unknown.size > 1 || stated.is_multiplier(unknown.first) ||
+           !((matrix * ones).norm() + (matrix.transpose() * ones).norm() < annihilated * terms);
+  });
+  return fields;
 }
 
 Estimate figure_of(const PencilPair& pair) {
@@ -165,9 +178,8 @@ void set_inf_sup(const std::optional<InfSup>& inf_sup, Constants& results) {
   if (!is_positive(inf_sup->pair) || !results.is_saddle || results.is_coercive.optional() == true)
     results.is_well_posed = is_positive(inf_sup->pair);
   else
-    results.warnings.emplace_back(
-        "Whether the problem is well posed is left open: the constraint is stable, but the "
-        "leading block is not coercive.");
+    results.warnings.emplace_back("Whether the problem is well posed is left open: the constraint is stable, "
+                                  "but the leading block is not coercive.");
   qualify_verdict(*inf_sup, results);
   results.given_space.value().n_spurious_modes = inf_sup->n_spurious;
   results.given_space.value().reduced_inf_sup = inf_sup->reduced;
@@ -208,7 +220,6 @@ Constants given_space_constants(const Request& request, const std::string& eleme
     stated.form = forms::with_weight(stated.form, request.formulation.form.weight);
   statement.norm = request.inner_product(stated.blocks);
   const Kernel kernel = find_kernel(statement.stated, statement.norm, request.at);
-  statement.constraints = kernel.constraints;
 
   Constants results{.norm = request.norm, .is_saddle = stated.has(forms::Role::multiplier)};
   results.given_space = {.n_refinements = n_refinements};
@@ -232,6 +243,14 @@ Constants given_space_constants(const Request& request, const std::string& eleme
     // A coarse mesh may have all its nodes on the boundary.
     if (!is_finest && std::ranges::all_of(space.components, [&](int c) { return stated.is_multiplier(c); }))
       continue;
+    statement.constraints = kernel.constraints;
+    for (const Field& unknown : kernel.constraints.empty() ? fields_with_free_constant(problem, stated, space)
+                                                           : std::vector<Field>()) {
+      statement.constraints.push_back(forms::cell_form(test_function(unknown.first)));
+      if (is_finest)
+        results.warnings.push_back(fmt::format(
+            "The form does not see a constant in {0}, so {0} is held to the mean zero.", unknown.name));
+    }
     const SpaceSpectrum spectrum(statement, space);
     const std::optional<Coercivity> coercivity =
         spectrum.coercivity({.n_wanted = is_finest ? request.n_modes : 1, .tolerance = discrete_tolerance});
@@ -256,15 +275,13 @@ Constants given_space_constants(const Request& request, const std::string& eleme
     set_inf_sup(inf_sup, results);
     set_further_constants(request, statement, space, spectrum, is_continuous, results);
   }
-  results.warnings.emplace_back(
-      "These are the constants of one space. For estimates of their limits, a proven bound and "
-      "the embedding constant, leave out --discrete.");
+  results.warnings.emplace_back("These are the constants of one space. For estimates of their limits, a "
+                                "proven bound and the embedding constant, leave out --discrete.");
   const bool is_broken =
       !is_continuous || forms::has_second_derivatives(forms::unconditional_integrand(statement.norm));
   if (is_broken)
-    results.warnings.emplace_back(
-        "Derivatives are taken cell by cell, in the norm too. Jumps count only where a term on "
-        "interior faces holds them.");
+    results.warnings.emplace_back("Derivatives are taken cell by cell, in the norm too. Jumps count only "
+                                  "where a term on interior faces holds them.");
   describe_statement(request, statement.stated, kernel, results);
   return results;
 }

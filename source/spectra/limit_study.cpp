@@ -50,10 +50,9 @@ Statement statement_for(const Request& request, int degree) {
   const bool is_smooth = !form_penalty.interior_faces.empty() || !norm_penalty.interior_faces.empty();
   const bool needs_smoothness = forms::has_second_derivatives(cell_integrand(form));
   if (needs_smoothness && form_penalty.interior_faces.empty())
-    throw ComputationError(
-        stated.problem.file +
-        ": a second derivative in the form meets no other, so continuous elements would miss its "
-        "jumps. Integrate it by parts.");
+    throw ComputationError(stated.problem.file +
+                           ": a second derivative in the form meets no other, so continuous elements would "
+                           "miss its jumps. Integrate it by parts.");
   // Otherwise a point has no capacity, and holds nothing.
   if (formulation.dim() > 1 && !is_smooth)
     stated.point_conditions.clear();
@@ -142,6 +141,8 @@ private:
              pole_limits(guide_, wave_setting(problem::imaginary_integrand(form, problem().fields))).all);
     } else {
       evidence_.poles = pole_limits(guide_, wave_setting(form));
+      are_poles_unknown_ = evidence_.poles.least_quotient.lower == -HUGE_VAL &&
+                           evidence_.poles.least_quotient.upper == HUGE_VAL;
     }
     spaces_.grade(guide_, evidence_.poles,
                   has_penalty_ ? std::optional(max_levels_with_penalty) : std::nullopt);
@@ -278,6 +279,12 @@ private:
     least_alpha_ = std::min(least_alpha_, alpha.value);
     evidence_.alphas.add(alpha);
     evidence_.alpha_terms = found->terms;
+    if (are_poles_unknown_) {
+      const double below_alpha =
+          alpha.value - alpha.slack - alpha.rounding - eigenvalue_tolerance * std::abs(alpha.value);
+      const Expr shifted = cell_integrand(problem().form) - below_alpha * cell_integrand(first_.norm);
+      evidence_.poles.least_quotient.lower = has_negative_pole(guide_, shifted) ? -HUGE_VAL : HUGE_VAL;
+    }
     evidence_.pole_truncation = constants::truncation_excess(evidence_.poles, formulation_.coarse_mesh(),
                                                              spaces_.active_cells(), spaces_.degree());
     evidence_.levels.push_back({.n_dofs = space.n_dofs,
@@ -342,8 +349,8 @@ private:
   [[nodiscard]] constants::Constants unbounded_below(const std::string& reason) const {
     if (first_.stated.is_sesquilinear)
       throw ComputationError(problem().file +
-                             ": the numerical range is unbounded where the norm vanishes, and its "
-                             "distance from zero was not found. Add a term over the domain to the norm.");
+                             ": the numerical range is unbounded where the norm vanishes, and its distance "
+                             "from zero was not found. Add a term over the domain to the norm.");
     return described(constants::results_without_ellipticity(request_.norm, "In this norm, " + reason + "."));
   }
 
@@ -369,10 +376,21 @@ private:
       alpha.absence = constants::why_not_converged(evidence_.alphas, alpha.estimate);
   }
 
+  /// Then a small positive alpha, as of a thin beam, cannot be told from zero.
+  [[nodiscard]] bool is_blurred_by_rounding() const {
+    // Relative to the terms that cancel in alpha.
+    constexpr double sharp_zero = 1e-9;
+    const Sequence::Term& last = evidence_.alphas.last();
+    return std::abs(last.value) <= last.rounding && last.rounding > sharp_zero * evidence_.alpha_terms &&
+           std::min(evidence_.symbol.least.value, evidence_.poles.least_quotient.upper) > 0;
+  }
+
   [[nodiscard]] constants::Constants results() const {
     if (request_.effort == Effort::coarse_estimate)
       return described({.norm = request_.norm, .levels = evidence_.levels});
     constants::OperatorConclusions found{.alpha = constants::conclude_alpha(evidence_)};
+    if (is_blurred_by_rounding())
+      found.alpha.is_positive.reset();
     if (last_.range && last_.range->nearest != 0.0)
       allow_for_limits(found.alpha, std::arg(last_.range->nearest));
     if (request_.effort == Effort::all) {
@@ -426,6 +444,8 @@ private:
   /// Set if the discrete values tell nothing of the limit but an upper bound on alpha: why.
   std::optional<std::string> why_no_limit_;
   bool is_unbounded_ = false;
+  /// Whether no theory bounds what the poles do to alpha.
+  bool are_poles_unknown_ = false;
   /// The values of each eigenvalue that is wanted.
   std::vector<Sequence> modes_;
   /// In the last space that alpha was computed in.

@@ -74,6 +74,10 @@ Poles at_root(const std::function<Poles(double)>& at, double t, double other) {
 
 } // namespace
 
+bool has_negative_pole(forms::Formulation guide, Expr integrand) {
+  return !poles_of(guide, terms_of_order(integrand, 2) + negative_potential(integrand), 0).all.empty();
+}
+
 Poles pole_limits(forms::Formulation guide, const WaveSetting& setting) {
   // A pole of the form with a positive kappa is outweighed within so many tenfold steps, or counts as
   // stronger.

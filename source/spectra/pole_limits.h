@@ -16,4 +16,8 @@ namespace pinncheck::spectra {
 /// unbounded somewhere. That quotient is then unknown, unless all poles are positive ones of the form.
 constants::Poles pole_limits(forms::Formulation guide, const WaveSetting& setting);
 
+/// Whether a coefficient of order zero falls to minus infinity somewhere. If that of a - t N does not, no
+/// pole takes alpha below t.
+bool has_negative_pole(forms::Formulation guide, Expr integrand);
+
 } // namespace pinncheck::spectra

@@ -7,8 +7,9 @@
 //   kernel.h          finds what a seminorm does not see;
 //   galerkin_space.h  gives the matrices of one space: the program's choice, or the user's;
 //   space_spectrum.h  computes the constants in it, with numerical_range.h for a sesquilinear form;
-//   limit_study.h     follows them to their limits, with wave_limits.h and pole_limits.h for what no space
-//   attains; given_space.h     reports those of the user's space.
+//   limit_study.h     follows them to their limits;
+//   wave_limits.h, pole_limits.h and boundary_terms.h tell it what no space shows;
+//   given_space.h     reports those of the user's space.
 
 #include "constants/constants.h"
 #include "forms/stated_operator.h"
@@ -27,8 +28,10 @@ struct Request {
   int n_modes = 1;
 
   [[nodiscard]] forms::WeakForm inner_product(const std::vector<forms::Block>& blocks) const {
-    return own_norm != nullptr ? forms::inner_product_form(blocks, *own_norm)
-                               : forms::inner_product_form(blocks, formulation.dim(), norm);
+    return own_norm != nullptr
+               ? forms::inner_product_form(blocks, *own_norm,
+                                           formulation.problem.typed_form ? 1.0 : formulation.form.weight)
+               : forms::inner_product_form(blocks, formulation.dim(), norm);
   }
 };
 

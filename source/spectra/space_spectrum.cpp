@@ -274,9 +274,7 @@ std::vector<LocalVector> SpaceSpectrum::constants_of_multipliers(const LocalMatr
   for (const forms::Block& block : problem.blocks) {
     if (block.role != forms::Role::multiplier)
       continue;
-    LocalVector constant(count(space_.components));
-    for (int i = 0; i < constant.size(); ++i)
-      constant[i] = space_.components[i] == block.first ? 1 : 0;
+    const LocalVector constant = space_.constant_of(block.first);
     const LocalVector ones = multipliers_.transpose() * constant;
     const LocalVector sizes = LocalMatrix(constraint.cwiseAbs()).transpose() * ones;
     if ((constraint.transpose() * ones).norm() <= unfelt * sizes.norm() ||
