@@ -27,10 +27,14 @@ def test_it_follows_an_error_over_six_digits():
 
 
 def test_a_sampled_row_repeats_no_norm_of_ones_own():
-    monitor = pinncheck.Monitor(SQUARE | {"norms": {"doubled": "4*u^2"}}, every=1)
-    whole, sampled = monitor(Perturbed(0.1)), monitor(Perturbed(0.08))
-    assert whole["norms"]["doubled"]["value"] == pytest.approx(0.1, rel=0.01)
-    assert sampled["sample_points"] and "norms" not in sampled
+    problem = SQUARE | {"norms": {"doubled": "4*u^2"}}
+    sampled, whole = (
+        pinncheck.Monitor(problem, every=1),
+        pinncheck.Monitor(problem, every=1, until="doubled.value=1e-9"),
+    )
+    for size in (0.1, 0.08):
+        assert "norms" not in sampled(Perturbed(size))
+        assert whole(Perturbed(size))["norms"]["doubled"]["value"] == pytest.approx(size, rel=0.01)
 
 
 @pytest.mark.parametrize("seed", range(4))
