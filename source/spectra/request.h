@@ -7,7 +7,7 @@
 //   kernel.h          finds what a seminorm does not see;
 //   galerkin_space.h  gives the matrices of one space: the program's choice, or the user's;
 //   space_spectrum.h  computes the constants in it, with numerical_range.h for a sesquilinear form;
-//   limit_study.h     follows them to their limits;
+//   limit_study.h     follows them to their limits, which limit_results.h turns into figures;
 //   wave_limits.h, pole_limits.h and boundary_terms.h tell it what no space shows;
 //   given_space.h     reports those of the user's space.
 

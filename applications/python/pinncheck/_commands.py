@@ -106,7 +106,7 @@ def stability(problem: Problem, model: Any = None, **options: Any) -> Result:
 def coercivity(problem: Problem, *, at_network: Any = None, **options: Any) -> Result:
     """Computes an operator's constants.
 
-    Its further options are `norm`, `discrete`, `refine`, `modes`, `at`, `require`, and `sweep`, of which two give a map.
+    Its further options are `norm`, `discrete`, `refine`, `modes`, `at`, `require` and `sweep`; two sweeps give a map.
     A nonlinear operator is linearised at the reference, or at the model `at_network`.
     """
     return _run("coercivity", problem, [] if at_network is None else [at_network], options)
