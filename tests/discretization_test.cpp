@@ -41,8 +41,8 @@ Expr normal_derivative(int dim) {
 }
 
 Expr gradient_jump_penalty(int dim) {
-  const Expr jump = forms::jump(normal_derivative(dim));
-  return jump * with_test_functions(jump);
+  const Expr kink = jump(normal_derivative(dim));
+  return kink * with_test_functions(kink);
 }
 
 fem::Discretization with_face_integral(const forms::Formulation& formulation,
@@ -110,17 +110,17 @@ BOOST_AUTO_TEST_CASE(each_face_counts_once_with_the_data_of_both_cells) {
   triangulation.refine(marked);
   const auto integral_of = [&](Expr integrand) {
     const fem::Discretization discretization =
-        with_face_integral(formulation, triangulation, 1, integrand * forms::mean(test_function(0)));
+        with_face_integral(formulation, triangulation, 1, integrand * mean(test_function(0)));
     const fem::DofVector residual = discretization.residual(discretization.form(), discretization.zero());
     return inner_product(residual, discretization.block_indicator(0));
   };
   // Two lines cross the square, and two of half the length cross its refined quarter.
   BOOST_TEST(std::abs(integral_of(1.0) - 3) < rounding);
   const Expr coefficient = select(compare(Op::less, coordinate(0), 0.5), 1.0, 10.0);
-  BOOST_TEST(std::abs(integral_of(power(forms::jump(coefficient), 2.0)) - 81) < rounding);
+  BOOST_TEST(std::abs(integral_of(power(jump(coefficient), 2.0)) - 81) < rounding);
   // Cells of the sizes 1/4 and 1/2 meet along two sides of that quarter.
   const Expr cell_size(Symbol{Symbol::Kind::cell_size});
-  BOOST_TEST(std::abs(integral_of(power(forms::jump(cell_size), 2.0)) - 1.0 / 16) < rounding);
+  BOOST_TEST(std::abs(integral_of(power(jump(cell_size), 2.0)) - 1.0 / 16) < rounding);
 }
 
 BOOST_AUTO_TEST_CASE(only_a_face_integral_couples_neighbours) {
@@ -142,17 +142,17 @@ BOOST_AUTO_TEST_CASE(interior_penalty_solves_the_simply_supported_plate) {
   const problem::Ansatz exact = formulas(formulation, {solution});
   const auto laplacian = [](Expr u) { return total_derivative(u, {0, 0}) + total_derivative(u, {1, 1}); };
   const Expr moment = laplacian(field(0));
-  const Expr kink = forms::jump(normal_derivative(2));
+  const Expr kink = jump(normal_derivative(2));
   const Expr test_moment = with_test_functions(moment);
   const Expr test_kink = with_test_functions(kink);
   // The method is stable once the penalty exceeds some multiple of degree^2 / h.
-  const Expr penalty = 200.0 / forms::mean(Expr(Symbol{Symbol::Kind::cell_size}));
+  const Expr penalty = 200.0 / mean(Expr(Symbol{Symbol::Kind::cell_size}));
 
   forms::VariationalProblem plate = forms::galerkin_problem(formulation);
   plate.form =
       forms::cell_form(moment * test_moment - laplacian(laplacian(exact.components[0])) * test_function(0));
   plate.form.interior_faces = {
-      {penalty * kink * test_kink - forms::mean(moment) * test_kink - forms::mean(test_moment) * kink}};
+      {penalty * kink * test_kink - mean(moment) * test_kink - mean(test_moment) * kink}};
   fem::Triangulation triangulation(formulation.coarse_mesh(), formulation.form.blocks);
   refine_irregularly(triangulation);
   // The solution lies in the space of degree 4, and the method is consistent.
@@ -166,7 +166,7 @@ BOOST_AUTO_TEST_CASE(an_integrand_must_be_linear_in_the_test_functions) {
   const Expr v = test_function(0);
   BOOST_CHECK_THROW(forms::test_terms(v * v), std::logic_error);
   BOOST_CHECK_THROW(forms::test_terms(v + field(0)), std::logic_error);
-  BOOST_CHECK_THROW(forms::test_terms(forms::jump(v)), std::logic_error);
+  BOOST_CHECK_THROW(forms::test_terms(jump(v)), std::logic_error);
 }
 
 bool have_same_cells(const fem::Triangulation& a, const fem::Triangulation& b) {

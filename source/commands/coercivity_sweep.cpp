@@ -195,8 +195,7 @@ private:
         norm_.note(constants);
         decisions_.push_back(decision_at(0, constants));
         table.rows.back().push_back(report::figure(report::value_of(constants.alpha)));
-        verdicts.back().push_back(constants.is_coercive.has_value() ? report::Json(*constants.is_coercive)
-                                                                    : report::Json());
+        verdicts.back().push_back(report::verdict_json(constants.is_coercive));
       }
     }
     table.title = fmt::format("alpha{} ({})", norm_.text, kind_of_figures(study_));

@@ -14,13 +14,11 @@ using Complex = std::complex<double>;
 
 /// Collective. Of its values at one point of each cell, the largest. It is real unless `is_complex`.
 Complex largest_value(const forms::Formulation& formulation, const constants::Mode& mode, bool is_complex) {
-  // Off the centre of a cell, so that no symmetry makes two values equally large.
-  const Quadrature one_point{.nodes = {0.4384}, .weights = {1}};
   const auto size = [](Complex value) { return std::abs(value); };
   std::vector<Complex> values{0};
   for (const mesh::Subcell& cell : mode.active_cells) {
     const Table at =
-        mode.function(mesh::mapped_quadrature(formulation.coarse_mesh(), cell, one_point), 0).table;
+        mode.function(mesh::mapped_quadrature(formulation.coarse_mesh(), cell, off_centre()), 0).table;
     for (int c = 0; c < at.rows(); c += is_complex ? 2 : 1)
       values.emplace_back(at[c][0], is_complex ? at[c + 1][0] : 0);
   }

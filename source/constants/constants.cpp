@@ -4,6 +4,7 @@
 #include "constants/operator_cuts.h"
 #include "constants/results.h"
 #include "constants/study.h"
+#include "forms/stated_operator.h"
 #include "proof/coercivity_bound.h"
 #include "support/parallel.h"
 #include "support/progress.h"
@@ -118,9 +119,7 @@ Constants compute_constants(const forms::Formulation& formulation, Norm norm, co
     return results_without_ellipticity(norm, formulation.obstacle->reason);
   }
   if (const std::optional<std::string> reason = forms::why_not_of_second_order(formulation))
-    throw ComputationError(fmt::format("{}: the constants are computed for equations of order two and four, "
-                                       "and {}. Or type the bilinear form that you mean, as 'form'.",
-                                       formulation.problem.file.path.string(), *reason));
+    forms::refuse_constants(formulation, *reason);
   if (formulation.form.has_moved_equations) {
     const std::string reason =
         formulation.problem.file.path.string() +

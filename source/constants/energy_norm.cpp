@@ -17,8 +17,7 @@ bool is_of_order_four(const forms::Formulation& formulation) {
     return formulation.form.highest_order() == 4;
   return std::ranges::any_of(forms::bilinear_terms(formulation.problem.typed_form->in_cells),
                              [](const forms::BilinearTerm& term) {
-                               return count(term.trial.partial) + count(term.test.partial) == 4 &&
-                                      !depends_on_mesh({term.coefficient});
+                               return term.order() == 4 && !depends_on_mesh({term.coefficient});
                              });
 }
 

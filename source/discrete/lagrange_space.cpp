@@ -2,6 +2,7 @@
 
 #include "discrete/element_points.h"
 #include "expression/printer.h"
+#include "fem/essential.h"
 #include "mesh/cell_shape.h"
 #include "numerics/linear_conditions.h"
 #include "problem/pointwise.h"
@@ -15,10 +16,6 @@ namespace pinncheck::discrete {
 namespace {
 
 using Conditions = LinearConditions<double>;
-
-double size_of(const Conditions::Row& row) {
-  return std::sqrt(Conditions::inner(row, row));
-}
 
 /// The components that have one element, and so the same nodes. Node k has the DoFs from first_dof + k n on,
 /// for their number n.
@@ -55,9 +52,9 @@ void hold_nodes(const forms::VariationalProblem& problem, const ElementMesh& mes
                 const BoundaryFace& boundary, const Tape& projector, NodeFamily& family) {
   // Nodes and entries of a projector are of the size 1, so less than this is rounding.
   constexpr double negligible = 1e-9;
-  // As in fem/essential.cpp: the normals of curved cells turn a little from face to face.
   const Element& element = mesh.elements[boundary.face.element];
-  const double same_direction = geometry_degree(mesh, element) > 1 ? 0.1 : 1e-6;
+  const double same_direction = geometry_degree(mesh, element) > 1 ? fem::same_direction_when_curved
+                                                                   : fem::same_direction_when_straight;
   const std::vector<Point> positions = node_positions(element.shape, family.choice.degree);
   const Point normal = reference_normal(element.shape, boundary.face);
   std::vector<int> nodes;
@@ -88,7 +85,7 @@ void hold_nodes(const forms::VariationalProblem& problem, const ElementMesh& mes
                         "more, and the same for all its fields. Or impose it by terms of the form.",
                         problem.file, component_name(c, problem.fields)));
       Conditions& held = family.held[nodes[q]];
-      if (size_of(held.remainder(row)) > same_direction * size_of(row))
+      if (Conditions::length(held.remainder(row)) > same_direction * Conditions::length(row))
         held.add(row);
     }
 }
@@ -104,7 +101,7 @@ void add_free_functions(const NodeFamily& family, linear_algebra::LocalEntries& 
     Conditions basis = family.held.contains(node) ? family.held.at(node) : Conditions();
     while (count(basis.rows) < n) {
       const auto axis = std::ranges::max_element(
-          axes, {}, [&](const Conditions::Row& row) { return size_of(basis.remainder(row)); });
+          axes, {}, [&](const Conditions::Row& row) { return Conditions::length(basis.remainder(row)); });
       basis.add(*axis);
       for (int k = 0; k < n; ++k)
         entries.emplace_back(family.dof(node, k), count(space.component_of_free),

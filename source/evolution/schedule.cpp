@@ -76,8 +76,7 @@ public:
 private:
   /// Of the initial and the Dirichlet values of a component's field.
   [[nodiscard]] double size_of_data(int component) const {
-    const Field& unknown = *std::ranges::find_if(
-        problem_.fields(), [&](const Field& f) { return component < f.first + f.size; });
+    const Field& unknown = field_of(component, problem_.fields());
     Largest size;
     for (int c = unknown.first; c < unknown.first + unknown.size; ++c) {
       size.include(problem_.initial[c], in_domain_);

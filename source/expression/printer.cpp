@@ -131,12 +131,10 @@ std::string to_text(Expr expression, const Vocabulary& vocabulary) {
 }
 
 std::string component_name(int component, const std::vector<Field>& fields) {
-  const auto owner = std::ranges::find_if(
-      fields, [&](const Field& unknown) { return component < unknown.first + unknown.size; });
-  PINNCHECK_ASSERT(owner != fields.end(), "no field has the component {}", component);
-  if (owner->is_complex)
-    return fmt::format("{}({})", component == owner->first ? "real" : "imag", owner->name);
-  return owner->is_vector ? fmt::format("{}[{}]", owner->name, component - owner->first) : owner->name;
+  const Field& owner = field_of(component, fields);
+  if (owner.is_complex)
+    return fmt::format("{}({})", component == owner.first ? "real" : "imag", owner.name);
+  return owner.is_vector ? fmt::format("{}[{}]", owner.name, component - owner.first) : owner.name;
 }
 
 } // namespace pinncheck::inline expression

@@ -7,6 +7,7 @@
 #include "expression/steps.h"
 #include "expression/tape.h"
 #include "expression/test_functions.h"
+#include "support/assertions.h"
 #include "support/containers.h"
 #include "support/text.h"
 
@@ -188,7 +189,7 @@ Tensor across_face(const std::string& name, const std::vector<Tensor>& operands)
     throw OperandError("cannot act on another jump or mean.");
   for (Expr& entry : result.entries) {
     const Expr own = with_own_cell_size(expanded(entry));
-    entry = name == "jump" ? own - from_neighbour(own) : 0.5 * (own + from_neighbour(own));
+    entry = name == "jump" ? jump(own) : mean(own);
   }
   return result;
 }
@@ -330,6 +331,13 @@ std::optional<std::string> why_name_is_taken(const std::string& name, const Voca
       return fmt::format("it is a derivative of {}", unknown.name);
   }
   return std::nullopt;
+}
+
+const Field& field_of(int component, const std::vector<Field>& fields) {
+  const auto owner =
+      std::ranges::find_if(fields, [&](const Field& unknown) { return unknown.has_component(component); });
+  PINNCHECK_ASSERT(owner != fields.end(), "no field has the component {}", component);
+  return *owner;
 }
 
 void refuse_dirac(const Exprs& entries, const SourceText& source) {

@@ -29,7 +29,13 @@ struct Field {
   [[nodiscard]] std::vector<int> shape() const {
     return is_vector || is_complex ? std::vector{size} : std::vector<int>{};
   }
+  [[nodiscard]] bool has_component(int component) const {
+    return component >= first && component < first + size;
+  }
 };
+
+/// The one of `fields` that has this component.
+const Field& field_of(int component, const std::vector<Field>& fields);
 
 /// A region that the problem defines by a formula, such as `x < 0.5`, and not the mesh by a group of cells.
 /// It is made where the formula is constant on every cell.

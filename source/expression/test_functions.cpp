@@ -51,6 +51,14 @@ Expr from_neighbour(Expr expression) {
   });
 }
 
+Expr jump(Expr expression) {
+  return expression - from_neighbour(expression);
+}
+
+Expr mean(Expr expression) {
+  return 0.5 * (expression + from_neighbour(expression));
+}
+
 bool is_from_neighbour(const Symbol& symbol) {
   return contains(symbol.partial, neighbour_mark);
 }
@@ -75,7 +83,7 @@ Expr with_own_cell_size(Expr expression) {
 }
 
 Expr with_mean_cell_size(Expr integrand) {
-  return with_cell_size(integrand, 0.5 * (own_cell_size() + from_neighbour(own_cell_size())));
+  return with_cell_size(integrand, mean(own_cell_size()));
 }
 
 bool depends_on_mesh(const Exprs& expressions) {

@@ -19,6 +19,10 @@ Expr at_zero_test_functions(Expr expression);
 /// functions, regions, coordinates and the cell's size. The time and the parameters stay, and so does the
 /// normal: it points from the cell into its neighbour.
 Expr from_neighbour(Expr expression);
+/// The cell's value less the neighbour's.
+Expr jump(Expr expression);
+/// The mean of those two values.
+Expr mean(Expr expression);
 
 bool is_from_neighbour(const Symbol& symbol);
 /// The cell's own symbol in place of one that may be from the neighbour.

@@ -7,6 +7,13 @@
 
 namespace pinncheck::fem {
 
+/// Two equations of unit length at one node count as one if the sine of their angle is below this. On
+/// straight cells that allows for the digits of a mesh file. The normals of curved cells turn a little from
+/// face to face where the shape has no corner, and taking both would lock a slip wall; 0.1 is about 6
+/// degrees.
+constexpr double same_direction_when_straight = 1e-6;
+constexpr double same_direction_when_curved = 0.1;
+
 /// dof = inhomogeneity + the sum of weight * other DoF
 struct Constraint {
   Dof dof = 0;

@@ -49,10 +49,7 @@ double nearest_power_of_16(double x) {
 
 Table gains_of(const std::vector<forms::Block>& blocks, const std::vector<Field>& fields,
                const Table& sizes) {
-  const auto field_of = [&](int b) {
-    return std::ranges::find_if(
-        fields, [&](const Field& unknown) { return blocks[b].first < unknown.first + unknown.size; });
-  };
+  const auto owner_of = [&](int b) { return &field_of(blocks[b].first, fields); };
   Table gains(count(blocks), count(blocks));
   for (int a = 0; a < count(blocks); ++a)
     for (int b = 0; b < count(blocks); ++b) {
@@ -62,7 +59,7 @@ Table gains_of(const std::vector<forms::Block>& blocks, const std::vector<Field>
       // get the same divisor, which makes their product at most 1.
       const double limited_gain = gain / std::max(1.0, std::sqrt(gain * reverse_gain));
       // A vector's components have one unit, and boundary conditions may mix them where no equation does.
-      gains[a][b] = field_of(a) == field_of(b) ? 1 : limited_gain;
+      gains[a][b] = owner_of(a) == owner_of(b) ? 1 : limited_gain;
     }
   return gains;
 }

@@ -74,12 +74,10 @@ private:
 /// A point of a face on which a coordinate has its least or its greatest value, if there is such a face.
 std::optional<mesh::MappedPoints> extreme_face(const mesh::CoarseMesh& coarse_mesh, int coordinate,
                                                bool is_upper) {
-  // Off the centre, where a coefficient might vanish by symmetry.
-  const Quadrature one_point{.nodes = {0.4384}, .weights = {1}};
   const mesh::BoundingBox bounds = mesh::bounding_box_of(coarse_mesh.input.nodes);
   const double extreme = is_upper ? bounds.upper[coordinate] : bounds.lower[coordinate];
   for (const mesh::Subface& face : mesh::boundary_faces(coarse_mesh)) {
-    mesh::MappedPoints point = mesh::mapped_quadrature(coarse_mesh, face, one_point);
+    mesh::MappedPoints point = mesh::mapped_quadrature(coarse_mesh, face, off_centre());
     if (is_normal_along(point, coordinate) && std::abs(point.x[0][coordinate] - extreme) <= bounds.rounding())
       return point;
   }

@@ -22,10 +22,6 @@ constexpr std::string_view outflow = "no normal derivative of the tangential vel
 constexpr std::string_view zero_moment = "zero bending moment";
 constexpr std::string_view zero_shear = "zero shear force";
 
-/// A face is classified at this unit coordinate: off its centre, where two formulas are unlikely to agree by
-/// symmetry or by chance.
-constexpr double classification_node = 0.4384;
-
 constexpr int no_set = -1;
 
 Boundary boundary_without_sets(const problem::Problem& problem) {
@@ -175,7 +171,6 @@ public:
   }
 
   Boundary build() {
-    const Quadrature one_point{.nodes = {classification_node}, .weights = {1}};
     const std::vector<Exprs> weights = varying_weights(problem_);
     // An input face may be split into several coarse faces. It is classified on the first.
     std::map<int, mesh::MappedPoints> classified_at;
@@ -185,7 +180,7 @@ public:
       int& set = boundary_.set_of_face[input_face];
       if (set == no_set) {
         mesh::MappedPoints point =
-            with_clean_normals(mesh::mapped_quadrature(problem_.coarse_mesh, face, one_point));
+            with_clean_normals(mesh::mapped_quadrature(problem_.coarse_mesh, face, off_centre()));
         if (!sample_times_.empty())
           point.times = {sample_times_.front()};
         classified_at.emplace(input_face, point);

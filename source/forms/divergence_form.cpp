@@ -131,8 +131,7 @@ private:
   }
 
   [[nodiscard]] const Field& field_of(int component) const {
-    return *std::ranges::find_if(
-        problem_.fields(), [&](const Field& unknown) { return component < unknown.first + unknown.size; });
+    return expression::field_of(component, problem_.fields());
   }
 
   [[nodiscard]] bool is_discontinuous(const Exprs& expressions) const {

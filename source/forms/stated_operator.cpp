@@ -16,14 +16,11 @@ namespace {
 /// The highest order of a derivative in the terms that couple a field to its own test functions: that of the
 /// trial and the test function together. Nothing if there are none.
 std::optional<int> diagonal_order(const Exprs& integrands, const Field& unknown) {
-  const auto is_own = [&](const Symbol& symbol) {
-    return symbol.index >= unknown.first && symbol.index < unknown.first + unknown.size;
-  };
   std::optional<int> order;
   for (const Expr& integrand : integrands)
     for (const BilinearTerm& term : bilinear_terms(integrand))
-      if (is_own(term.trial) && is_own(term.test))
-        order = std::max(order.value_or(0), count(term.trial.partial) + count(term.test.partial));
+      if (unknown.has_component(term.trial.index) && unknown.has_component(term.test.index))
+        order = std::max(order.value_or(0), term.order());
   return order;
 }
 
@@ -85,23 +82,19 @@ void check_has_bilinear_form(const Formulation& formulation) {
   if (formulation.obstacle)
     throw ComputationError(formulation.obstacle->reason);
   const DivergenceForm& form = formulation.form;
-  const auto refuse = [&](const std::string& reason) {
-    throw ComputationError(fmt::format("{}: the constants are computed for equations of order two and four, "
-                                       "and {}. Or type the bilinear form that you mean, as 'form'.",
-                                       formulation.problem.file.path.string(), reason));
-  };
   const bool has_even_orders = std::ranges::all_of(form.blocks, [](const Block& block) {
     return block.role == Role::multiplier || block.order == 2 || block.order == 4;
   });
   if (!has_even_orders || !formulation.side_conditions.empty() || !form.eliminated.empty())
-    refuse(why_not_of_second_order(formulation).value());
+    refuse_constants(formulation, why_not_of_second_order(formulation).value());
   // For a complex equation, that is a product with i.
   if (form.has_moved_equations && !std::ranges::all_of(formulation.fields(), &Field::is_complex))
-    refuse("an equation holds no highest derivative of the field that it is listed under");
+    refuse_constants(formulation,
+                     "an equation holds no highest derivative of the field that it is listed under");
   for (const BoundaryConditions& set : formulation.boundary.condition_sets)
     for (const HigherOrderConditions& given : set.higher_order)
       if (given.tangential_derivative)
-        refuse("a wall has only the derivative along it. Give the value there");
+        refuse_constants(formulation, "a wall has only the derivative along it. Give the value there");
 }
 
 StatedOperator strong_operator(const Formulation& formulation, int degree) {
@@ -141,6 +134,12 @@ NormalStiffness normal_stiffness(Expr cell_integrand) {
 }
 
 } // namespace
+
+void refuse_constants(const Formulation& formulation, const std::string& reason) {
+  throw ComputationError(fmt::format("{}: the constants are computed for equations of order two and four, "
+                                     "and {}. Or type the bilinear form that you mean, as 'form'.",
+                                     formulation.problem.file.path.string(), reason));
+}
 
 bool has_stated_blocks(const Formulation& formulation) {
   return !formulation.obstacle && formulation.form.eliminated.empty() &&

@@ -24,6 +24,9 @@ struct StatedOperator {
 /// must outlive the result. Throws a ComputationError if strong equations have no such form.
 StatedOperator stated_operator(const Formulation& formulation, int degree);
 
+/// Throws that error. `reason` is a clause.
+[[noreturn]] void refuse_constants(const Formulation& formulation, const std::string& reason);
+
 /// Whether the formulation has a weak form in which each equation stands at its own field, with elements for
 /// all.
 bool has_stated_blocks(const Formulation& formulation);
@@ -40,6 +43,9 @@ struct BilinearTerm {
   Symbol trial;
   Symbol test;
   Expr coefficient;
+
+  /// The number of derivatives of both functions together.
+  [[nodiscard]] int order() const { return static_cast<int>(trial.partial.size() + test.partial.size()); }
 };
 
 /// The terms of an integrand's Jacobian.

@@ -86,7 +86,6 @@ std::vector<int> independent_rows(const WrittenRows& rows, int n_components,
   // Directions this close count as the same. A mesh's normals are seldom more accurate.
   constexpr double same_direction = 1e-7;
   using Conditions = LinearConditions<double>;
-  const auto size_of = [](const Conditions::Row& row) { return std::sqrt(Conditions::inner(row, row)); };
   const Table table = problem::evaluate(rows.coefficients, point);
   std::vector<Conditions::Row> open;
   double largest = 0;
@@ -94,15 +93,18 @@ std::vector<int> independent_rows(const WrittenRows& rows, int n_components,
   for (int k = 0; k < count(rows.values); ++k) {
     const double* first = table[k * (n_components + 1)];
     open.push_back({{first, first + n_components}, first[n_components]});
-    largest = std::max(largest, size_of(open.back()));
+    largest = std::max(largest, Conditions::length(open.back()));
     largest_value = std::max(largest_value, std::abs(open.back().value));
   }
   Conditions taken;
   std::vector<int> chosen;
-  const auto what_it_adds = [&](const Conditions::Row& row) { return size_of(taken.remainder(row)); };
+  const auto what_it_adds = [&](const Conditions::Row& row) {
+    return Conditions::length(taken.remainder(row));
+  };
   while (!open.empty()) {
     const auto best = std::ranges::max_element(open, {}, what_it_adds);
-    if (!(what_it_adds(*best) > same_direction * std::max(size_of(*best), same_direction * largest)))
+    if (!(what_it_adds(*best) >
+          same_direction * std::max(Conditions::length(*best), same_direction * largest)))
       break;
     taken.add(*best);
     chosen.push_back(static_cast<int>(best - open.begin()));
@@ -229,9 +231,7 @@ bool has_plain_test_functions(const Problem& problem, const problem::BoundaryTer
 } // namespace
 
 std::vector<HeldFaces> essential_conditions_of(const Problem& problem) {
-  // Off the centre of a face, where two formulas are unlikely to agree by symmetry.
-  const Quadrature one_point{.nodes = {0.4384}, .weights = {1}};
-  const double time = problem.evolution ? problem.evolution->span.at(one_point.nodes[0]) : 0;
+  const double time = problem.evolution ? problem.evolution->span.at(off_centre().nodes[0]) : 0;
   std::map<std::vector<int>, WrittenRows> rows_by_conditions;
   std::map<std::pair<std::vector<int>, std::vector<int>>, HeldFaces> groups;
   std::set<int> seen;
@@ -244,9 +244,9 @@ std::vector<HeldFaces> essential_conditions_of(const Problem& problem) {
     if (!rows_by_conditions.contains(conditions))
       rows_by_conditions[conditions] = written_rows(problem, conditions);
     const WrittenRows& rows = rows_by_conditions.at(conditions);
-    const std::vector<int> chosen =
-        independent_rows(rows, problem.components(),
-                         mesh::at_time(mesh::mapped_quadrature(problem.coarse_mesh, face, one_point), time));
+    const std::vector<int> chosen = independent_rows(
+        rows, problem.components(),
+        mesh::at_time(mesh::mapped_quadrature(problem.coarse_mesh, face, off_centre()), time));
     if (!groups.contains({conditions, chosen}))
       groups[{conditions, chosen}] = held_by(rows, chosen, problem.components());
     groups.at({conditions, chosen}).input_faces.push_back(input_face);

@@ -34,14 +34,6 @@ bool vanishes_with_test_functions(Expr integrand) {
 
 } // namespace
 
-Expr jump(Expr expression) {
-  return expression - from_neighbour(expression);
-}
-
-Expr mean(Expr expression) {
-  return 0.5 * (expression + from_neighbour(expression));
-}
-
 WeakForm cell_form(Expr integrand) {
   return {.cells = {CellIntegral{integrand}}};
 }

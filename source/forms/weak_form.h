@@ -18,11 +18,6 @@
 
 namespace pinncheck::forms {
 
-/// On an interior face: the cell's value less the neighbour's.
-Expr jump(Expr expression);
-/// The mean of those two values.
-Expr mean(Expr expression);
-
 struct CellIntegral {
   Expr integrand;
   /// If set, the integral is only over the cells in which this is positive at one of the 2^dim Gauss points.

@@ -31,6 +31,8 @@ struct PencilPair {
   double slack = 0;
   /// What rounding in the matrices may move it by.
   double rounding = 0;
+
+  [[nodiscard]] double uncertainty() const { return slack + rounding; }
 };
 
 struct PencilSearch {

@@ -139,6 +139,10 @@ std::vector<int> Seminorms::parts_of_own_norm(int norm) const {
   return parts;
 }
 
+bool Seminorms::has_parts_on_boundary() const {
+  return std::ranges::any_of(seminorms_, &Seminorm::is_on_boundary);
+}
+
 bool Seminorms::is_taken_on(const Seminorm& seminorm, const mesh::CellOrFace& where) const {
   if (!seminorm.is_on_boundary)
     return true;
@@ -225,7 +229,7 @@ std::optional<std::string> Seminorms::why_lost_to_a_point_load(const Seminorm& s
   const int dim = formulation_.dim();
   const bool is_maximum = seminorm.kind == SeminormKind::largest;
   // k - m / 2
-  const int excess = is_maximum || seminorm.is_on_boundary ? seminorm.excess - 1 : seminorm.excess;
+  const int excess = seminorm.excess_of_derivatives();
   for (int c = 0; c < form.components(); ++c) {
     const int half_order = form.weak_derivatives[c];
     const bool is_lost =
@@ -244,8 +248,8 @@ std::optional<std::string> Seminorms::why_lost_to_a_point_load(const Seminorm& s
 std::optional<std::string> Seminorms::why_absent(const Seminorm& seminorm) const {
   const int dim = formulation_.dim();
   const bool is_maximum = seminorm.kind == SeminormKind::largest;
-  // Of the derivatives themselves, without what a maximum adds: a jump in them leaves them bounded.
-  const int excess = is_maximum || seminorm.is_on_boundary ? seminorm.excess - 1 : seminorm.excess;
+  // A jump in the derivatives themselves leaves them bounded.
+  const int excess = seminorm.excess_of_derivatives();
 
   // Each derivative costs the reference a power of the cell size, and doubles the exponent of its rounding.
   constexpr int max_solved_order = 3;

@@ -41,6 +41,11 @@ struct Seminorm {
   /// boundary.
   std::optional<int> own_norm = {};
   bool is_on_boundary = false;
+
+  /// That of the derivatives themselves, without what a maximum or a trace adds.
+  [[nodiscard]] int excess_of_derivatives() const {
+    return kind == SeminormKind::largest || is_on_boundary ? excess - 1 : excess;
+  }
 };
 
 /// With time, a multiplier and the unknown of an ODE have none.
@@ -82,6 +87,7 @@ public:
   [[nodiscard]] bool has_own_norms() const { return has_own_norms_; }
   /// The indices of those that make up one of them.
   [[nodiscard]] std::vector<int> parts_of_own_norm(int norm) const;
+  [[nodiscard]] bool has_parts_on_boundary() const;
   /// The faces of an active cell that any seminorm on the boundary is taken on.
   [[nodiscard]] std::vector<mesh::Subface> measured_faces(const mesh::Subcell& cell) const;
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <vector>
 
 /// Gram-Schmidt orthogonalisation of a few linear equations. Boundary conditions on a vector field are such
@@ -25,6 +26,9 @@ struct LinearConditions {
       sum = sum + a.direction[i] * b.direction[i];
     return sum;
   }
+
+  /// That of the direction. For numbers only.
+  static Number length(const Row& row) { return std::sqrt(inner(row, row)); }
 
   /// `row` less its projection onto the rows so far: what it says beyond them. If the direction comes out as
   /// zero, `row` depends on them, and contradicts them unless the value is zero too.

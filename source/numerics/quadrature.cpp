@@ -112,6 +112,11 @@ const Quadrature& uniform(int n_points) {
   return family.with(n_points);
 }
 
+const Quadrature& off_centre() {
+  static const Quadrature one_point{.nodes = {0.4384}, .weights = {1}};
+  return one_point;
+}
+
 std::vector<double> legendre(int degree, int derivative_order, double t, std::vector<double> storage) {
   std::vector<double> p = std::move(storage);
   p.assign(degree + 1, 1.0);

@@ -26,6 +26,10 @@ const Quadrature& inset_lobatto(int n_points);
 /// callers want only its nodes.
 const Quadrature& uniform(int n_points);
 
+/// One point off the centre, where two formulas are unlikely to agree, or one to vanish, by symmetry or by
+/// chance.
+const Quadrature& off_centre();
+
 /// The Legendre polynomials P_0, ..., P_degree of the interval [0, 1] at `t`, each differentiated
 /// `derivative_order` times by t. They are scaled so that P_k(1) = 1. Then |P_k| <= 1 on the interval, and
 /// the integral of P_k^2 is 1 / (2k + 1).

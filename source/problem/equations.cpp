@@ -99,9 +99,8 @@ void check_form_holds_all_fields(const Problem& problem) {
     return;
   for (const Field& unknown : problem.fields()) {
     const auto occurs_as = [&](Symbol::Kind kind) {
-      return std::ranges::any_of(symbols_of(problem.typed_integrands(), kind), [&](const Symbol& symbol) {
-        return symbol.index >= unknown.first && symbol.index < unknown.first + unknown.size;
-      });
+      return std::ranges::any_of(symbols_of(problem.typed_integrands(), kind),
+                                 [&](const Symbol& symbol) { return unknown.has_component(symbol.index); });
     };
     if (!occurs_as(Symbol::Kind::field) || !occurs_as(Symbol::Kind::test_function))
       fail_in(

@@ -28,7 +28,7 @@ std::string key_of(const Field& unknown, int order) {
 int time_order_of(const Field& unknown, const Problem& problem) {
   int order = 0;
   for (const Symbol& symbol : field_symbols(problem.residuals()))
-    if (symbol.index >= unknown.first && symbol.index < unknown.first + unknown.size)
+    if (unknown.has_component(symbol.index))
       order = std::max(order, time_order(symbol, problem.variables()));
   return order;
 }

@@ -16,7 +16,7 @@ constexpr int max_form_order = 2;
 
 /// The integrands of F but for those on the boundary, which are among the Conditions.
 struct TypedForm {
-  /// It may hold point loads, as `Equation::point_loads` does.
+  /// Without its point loads, which are those of the equations.
   Expr in_cells;
   Expr on_interior_faces = 0.0;
   /// Whether it has an imaginary part, and so a numerical range.

@@ -273,7 +273,8 @@ ReferenceSolution reference_of(const measure::Seminorms& seminorms, const fem::S
   // degree + 1 points integrate its square exactly on an affine cell. One more is cheap, but for 3D.
   return {.active_cells = solution.fields.active_cells,
           .rows = evaluator(RowsFor::cells),
-          .rows_on_boundary = evaluator(RowsFor::boundary_faces),
+          .rows_on_boundary =
+              seminorms.has_parts_on_boundary() ? evaluator(RowsFor::boundary_faces) : nullptr,
           .n_points = solution.degree + (dim == 3 ? 1 : 2),
           .estimates = std::move(estimates)};
 }
@@ -284,11 +285,12 @@ ReferenceSolution reference_of(const measure::Seminorms& seminorms, const Approx
     const problem::Formula formula(exact.ansatz, seminorms.rows({}, where));
     return [formula](int, const mesh::MappedPoints& at) { return formula(at); };
   };
-  ReferenceSolution solution{.active_cells = std::move(active_cells),
-                             .rows = evaluator(RowsFor::cells),
-                             .rows_on_boundary = evaluator(RowsFor::boundary_faces),
-                             .n_points = measure::usual_gauss_points(exact.ansatz.dim) + 1,
-                             .relative_defect = relative_error_of_exact(defect)};
+  ReferenceSolution solution{
+      .active_cells = std::move(active_cells),
+      .rows = evaluator(RowsFor::cells),
+      .rows_on_boundary = seminorms.has_parts_on_boundary() ? evaluator(RowsFor::boundary_faces) : nullptr,
+      .n_points = measure::usual_gauss_points(exact.ansatz.dim) + 1,
+      .relative_defect = relative_error_of_exact(defect)};
   for (int m = 0; m < seminorms.size(); ++m)
     solution.estimates.push_back(
         {.error = seminorms[m].order == 0 ? exact.mean_error : 0, .absence = exact.absence(seminorms[m])});

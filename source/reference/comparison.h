@@ -24,7 +24,7 @@ struct ReferenceSolution {
   std::vector<mesh::Subcell> active_cells;
   /// `Seminorms::rows` of the solution, on one of those cells.
   measure::Integrand rows;
-  /// The same on a face of one, with those of the seminorms on the boundary.
+  /// The same on a face of one, with those of the seminorms on the boundary. It is empty if there are none.
   measure::Integrand rows_on_boundary;
   /// Enough Gauss points along an axis for a function like it.
   int n_points = 0;

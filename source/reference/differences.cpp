@@ -213,7 +213,8 @@ Differences compare_levels(const forms::Formulation& formulation, const measure:
     for (int block = 0; block < by_block.rows(); ++block)
       by_block[block][cell] = squared_norm(values.latest, block_starts[block], block_starts[block + 1], at);
   });
-  compare_on_boundary(formulation, seminorms, levels, result);
+  if (seminorms.has_parts_on_boundary())
+    compare_on_boundary(formulation, seminorms, levels, result);
   for (const int m : seminorms.of_functionals())
     compare_functional(formulation, seminorms, m, levels, result);
   // Blocks may have different units, so each is taken relative to its own sum.

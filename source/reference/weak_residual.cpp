@@ -28,7 +28,7 @@ void add_consistency_terms(forms::StatedOperator& stated) {
     if (moment.is(0))
       continue;
     const Expr slope = normal_derivative(test_function(c), dim);
-    form.interior_faces.push_back({-forms::mean(moment) * forms::jump(slope)});
+    form.interior_faces.push_back({-mean(moment) * jump(slope)});
     std::set<int> clamped;
     for (const forms::BoundaryIntegral& held : stated.slopes)
       if (!by_directional_derivative(held.integrand, c, 1, normal_vector(dim)).is(0))

@@ -28,10 +28,6 @@ Json uncertainty_json(const Expected<Estimate>& constant) {
   return constant ? Json(constant->uncertainty) : Json();
 }
 
-Json verdict_json(const Expected<bool>& verdict) {
-  return verdict.has_value() ? Json(*verdict) : Json();
-}
-
 /// The entry of the column "kind".
 std::string kind_of(const Expected<Estimate>& constant) {
   if (!constant)
@@ -167,6 +163,10 @@ void add_particulars(const Constants& constants, Json& json) {
 }
 
 } // namespace
+
+Json verdict_json(const Expected<bool>& verdict) {
+  return verdict.has_value() ? Json(*verdict) : Json();
+}
 
 Json constants_json(const Constants& constants) {
   Json json = result_object();

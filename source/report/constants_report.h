@@ -8,6 +8,8 @@
 
 namespace pinncheck::report {
 
+/// true, false or null.
+Json verdict_json(const Expected<bool>& verdict);
 /// A whole result. What is absent is null.
 Json constants_json(const constants::Constants& constants);
 /// The tables of the levels, of the constants and of the modes, and what they mean for a network.

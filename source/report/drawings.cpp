@@ -6,12 +6,14 @@
 namespace pinncheck::report {
 namespace {
 
+Column column_of(const Field& unknown, const std::string& kind) {
+  return {
+      .field = unknown.name, .kind = kind, .is_vector = unknown.is_vector, .is_complex = unknown.is_complex};
+}
+
 void add_columns(const problem::Problem& problem, const std::string& kind, Drawing& drawing) {
   for (const Field& unknown : problem.fields())
-    drawing.columns.push_back({.field = unknown.name,
-                               .kind = kind,
-                               .is_vector = unknown.is_vector,
-                               .is_complex = unknown.is_complex});
+    drawing.columns.push_back(column_of(unknown, kind));
 }
 
 /// The rows of all tables, one below the other.
@@ -38,11 +40,7 @@ ComparedColumns columns_of(const reference::Comparison& comparison, bool has_sol
   const auto add = [&](const std::string& kind,
                        const std::function<std::vector<double>(int field)>& worst_point) {
     for (int f = 0; f < count(problem.fields()); ++f) {
-      const Field& unknown = problem.fields()[f];
-      Column& column = all.columns.emplace_back(Column{.field = unknown.name,
-                                                       .kind = kind,
-                                                       .is_vector = unknown.is_vector,
-                                                       .is_complex = unknown.is_complex});
+      Column& column = all.columns.emplace_back(column_of(problem.fields()[f], kind));
       std::optional<double>& time = all.worst_times.emplace_back();
       std::vector<double> coordinates = worst_point ? worst_point(f) : std::vector<double>();
       if (coordinates.empty())

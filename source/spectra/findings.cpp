@@ -31,7 +31,7 @@ std::vector<constants::Mode> modes_of(const Coercivity& coercivity, const Galerk
   for (const PencilPair& pair : coercivity.pairs) {
     constants::Mode& mode = modes.emplace_back(space.mode(pair.vector));
     mode.discrete = pair.value;
-    mode.value = Estimate{pair.value, pair.slack + pair.rounding};
+    mode.value = Estimate{pair.value, pair.uncertainty()};
   }
   return modes;
 }

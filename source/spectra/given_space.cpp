@@ -144,7 +144,7 @@ std::vector<Field> fields_with_free_constant(const problem::Problem& problem,
 }
 
 Estimate figure_of(const PencilPair& pair) {
-  return {pair.value, pair.slack + pair.rounding};
+  return {pair.value, pair.uncertainty()};
 }
 
 /// Beyond what rounding can explain.
@@ -201,7 +201,7 @@ void set_further_constants(const Request& request, const Statement& statement, c
       laplacian_eigenvalue(statement.stated, space, request.at, {.tolerance = discrete_tolerance});
   if (is_positive(least))
     results.poincare =
-        Estimate{1 / std::sqrt(least.value), figure_of(least).uncertainty / 2 * std::pow(least.value, -1.5)};
+        Estimate{1 / std::sqrt(least.value), least.uncertainty() / 2 * std::pow(least.value, -1.5)};
   else
     results.warnings.emplace_back(
         "There is no Poincare constant: a piece of the domain has no condition on the values.");

@@ -22,7 +22,7 @@ constexpr double further_mode_goal = 1e-4;
 constants::Constants described(const Request& request, const LimitEvidence& seen,
                                constants::Constants found) {
   describe_statement(request, seen.statement.stated, seen.kernel, found);
-  found.has_penalty = seen.has_penalty;
+  found.has_penalty = seen.statement.has_penalty();
   const bool ignores_points = seen.statement.stated.point_conditions.empty() &&
                               !forms::stated_operator(request.formulation, 2).point_conditions.empty();
   if (ignores_points)

@@ -12,7 +12,6 @@ struct LimitEvidence {
   /// For elements of some degree: only the penalties depend on that.
   Statement statement;
   Kernel kernel;
-  bool has_penalty = false;
   /// What the usual case has too.
   constants::Evidence evidence = {};
   constants::OperatorCuts cuts = {};

@@ -26,10 +26,6 @@ using constants::Sequence;
 constexpr double eigenvalue_tolerance = 1e-8;
 constexpr double singular_value_tolerance = 1e-6;
 
-Expr cell_integrand(const forms::WeakForm& form) {
-  return forms::unconditional_integrand(form);
-}
-
 /// The statement of the request for elements of one degree.
 Statement statement_for(const Request& request, int degree) {
   const forms::Formulation& formulation = request.formulation;
@@ -38,28 +34,27 @@ Statement statement_for(const Request& request, int degree) {
   if (is_weighted(request))
     form = forms::with_weight(form, formulation.form.weight);
   const forms::WeakForm norm = request.inner_product(stated.problem.blocks);
-  const forms::WeakForm form_penalty =
-      forms::conformity_penalty(cell_integrand(form), stated.slopes, formulation.dim(), degree);
-  const forms::WeakForm norm_penalty =
-      forms::conformity_penalty(cell_integrand(norm), stated.slopes, formulation.dim(), degree);
-  const bool is_smooth = !form_penalty.interior_faces.empty() || !norm_penalty.interior_faces.empty();
-  const bool needs_smoothness = forms::has_second_derivatives(cell_integrand(form));
+  const forms::WeakForm form_penalty = forms::conformity_penalty(forms::unconditional_integrand(form),
+                                                                 stated.slopes, formulation.dim(), degree);
+  const forms::WeakForm norm_penalty = forms::conformity_penalty(forms::unconditional_integrand(norm),
+                                                                 stated.slopes, formulation.dim(), degree);
+  const bool needs_smoothness = forms::has_second_derivatives(forms::unconditional_integrand(form));
   if (needs_smoothness && form_penalty.interior_faces.empty())
     throw ComputationError(stated.problem.file +
                            ": a second derivative in the form meets no other, so continuous elements would "
                            "miss its jumps. Integrate it by parts.");
-  // Otherwise a point has no capacity, and holds nothing.
-  if (formulation.dim() > 1 && !is_smooth)
-    stated.point_conditions.clear();
-  return {.stated = stated, .norm = norm, .form_penalty = form_penalty, .norm_penalty = norm_penalty};
+  Statement statement{
+      .stated = stated, .norm = norm, .form_penalty = form_penalty, .norm_penalty = norm_penalty};
+  // Without second derivatives, a point has no capacity beyond 1D, and holds nothing.
+  if (formulation.dim() > 1 && !statement.has_penalty())
+    statement.stated.point_conditions.clear();
+  return statement;
 }
 
 LimitEvidence before_any_space(const Request& request) {
   const Statement statement = statement_for(request, 2);
   return {.statement = statement,
           .kernel = find_kernel(statement.stated, statement.norm, request.at),
-          .has_penalty = !statement.form_penalty.interior_faces.empty() ||
-                         !statement.norm_penalty.interior_faces.empty(),
           .modes = std::vector<Sequence>(request.n_modes)};
 }
 
@@ -104,7 +99,8 @@ private:
 
   [[nodiscard]] const forms::VariationalProblem& problem() const { return seen_.statement.stated.problem; }
   [[nodiscard]] WaveSetting wave_setting(Expr form) const {
-    return {problem(), form, cell_integrand(seen_.statement.norm), spaces_.active_cells(), request_.at.state};
+    return {problem(), form, forms::unconditional_integrand(seen_.statement.norm), spaces_.active_cells(),
+            request_.at.state};
   }
 
   void choose_coarse_space() {
@@ -120,7 +116,7 @@ private:
     const double goal = formulation_.dim() == 3 ? 1e-4 : 1e-5;
     // With second derivatives, each level multiplies the rounding by 4 or more.
     constexpr int max_levels_with_penalty = 5;
-    const Expr form = cell_integrand(problem().form);
+    const Expr form = forms::unconditional_integrand(problem().form);
     seen_.evidence.norm = request_.norm;
     seen_.evidence.dim = formulation_.dim();
     seen_.evidence.diameter = mesh::diameter(formulation_.coarse_mesh().input);
@@ -148,7 +144,7 @@ private:
                            seen_.evidence.poles.least_quotient.upper == HUGE_VAL;
     }
     spaces_.grade(guide_, seen_.evidence.poles,
-                  seen_.has_penalty ? std::optional(max_levels_with_penalty) : std::nullopt);
+                  seen_.statement.has_penalty() ? std::optional(max_levels_with_penalty) : std::nullopt);
     // A state may be known on this rank's cells only.
     if (!request_.at.state)
       spaces_.rebalance();
@@ -212,7 +208,7 @@ private:
     Statement statement = statement_for(request_, spaces_.degree());
     statement.constraints = seen_.kernel.constraints;
     const GalerkinSpace space = space_on(spaces_.triangulation(), spaces_.degree(), statement.stated.problem,
-                                         seen_.has_penalty, request_.at.state);
+                                         seen_.statement.has_penalty(), request_.at.state);
     const SpaceSpectrum spectrum(statement, space);
     seen_.evidence.is_symmetric = spectrum.is_symmetric() && !statement.stated.is_sesquilinear;
     // alpha comes first, as its new value may settle inf-sup too.
@@ -259,8 +255,8 @@ private:
     if (are_poles_unknown_) {
       const double below_alpha =
           alpha.value - alpha.slack - alpha.rounding - eigenvalue_tolerance * std::abs(alpha.value);
-      const Expr shifted =
-          cell_integrand(problem().form) - below_alpha * cell_integrand(seen_.statement.norm);
+      const Expr shifted = forms::unconditional_integrand(problem().form) -
+                           below_alpha * forms::unconditional_integrand(seen_.statement.norm);
       seen_.evidence.poles.least_quotient.lower = has_negative_pole(guide_, shifted) ? -HUGE_VAL : HUGE_VAL;
     }
     seen_.evidence.pole_truncation = constants::truncation_excess(

@@ -22,9 +22,9 @@ Poles poles_of(forms::Formulation& guide, Expr integrand, double stiffness) {
 /// Those of its terms that have this many derivatives in all.
 Expr terms_of_order(Expr integrand, int order) {
   Expr sum;
-  for (const auto& [trial, test, coefficient] : forms::bilinear_terms(integrand))
-    if (count(trial.partial) + count(test.partial) == order)
-      sum = sum + coefficient * Expr(trial) * Expr(test);
+  for (const forms::BilinearTerm& term : forms::bilinear_terms(integrand))
+    if (term.order() == order)
+      sum = sum + term.coefficient * Expr(term.trial) * Expr(term.test);
   return sum;
 }
 
@@ -85,7 +85,8 @@ Poles pole_limits(forms::Formulation guide, const WaveSetting& setting) {
   const Expr diffusion = terms_of_order(setting.form, 2);
   const std::vector<constants::Pole> in_norm =
       poles_of(guide, diffusion - terms_of_order(setting.norm, 0), 0).all;
-  Poles listed = {.all = poles_of(guide, setting.form, 0).all};
+  const std::vector<constants::Pole> in_form = poles_of(guide, setting.form, 0).all;
+  Poles listed = {.all = in_form};
   append(listed.all, in_norm);
   if (listed.all.empty())
     return listed;
@@ -122,7 +123,7 @@ Poles pole_limits(forms::Formulation guide, const WaveSetting& setting) {
   unknown.all = listed.all;
   // Some functions of finite energy have an infinite norm, unless the form has as strong a pole itself.
   if (of_norm.least_quotient.upper == -HUGE_VAL)
-    return poles_of(guide, setting.form, 0).all.empty() ? with_quotient(unknown, {0, 0}) : without_theory;
+    return in_form.empty() ? with_quotient(unknown, {0, 0}) : without_theory;
   if (std::isinf(of_norm.least_quotient.lower) || std::isinf(of_norm.least_quotient.upper))
     return unknown;
   double t = stiffness.least.value * of_norm.hardy / -of_norm.kappa;

@@ -67,7 +67,7 @@ std::vector<PencilPair> without_twins(const std::vector<PencilPair>& pairs, int 
   std::vector<PencilPair> kept;
   for (int k = 0; k + 1 < count(pairs); k += 2) {
     const PencilPair& next = pairs[k + 1];
-    if (next.value - pairs[k].value > 2 * (next.slack + next.rounding + pairs[k].rounding))
+    if (next.value - pairs[k].value > 2 * (next.uncertainty() + pairs[k].rounding))
       return {pairs.begin(), pairs.begin() + std::min(n_wanted, count(pairs))};
     kept.push_back(pairs[k]);
   }
@@ -153,7 +153,7 @@ SupportPoint SpaceSpectrum::support_point(const PencilPair& pair) const {
   const LocalVector& x = pair.vector;
   return {{quadratic_form(form_, x) + 2 * quadratic_form(form_penalty_, x),
            quadratic_form(imaginary_form_, x) + 2 * quadratic_form(imaginary_penalty_, x)},
-          pair.slack + pair.rounding};
+          pair.uncertainty()};
 }
 
 std::optional<Coercivity> SpaceSpectrum::coercivity(const PencilSearch& search, const RangeLimits& limits,

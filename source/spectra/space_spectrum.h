@@ -20,6 +20,10 @@ struct Statement {
   /// See `forms::conformity_penalty`. They are empty in a space of the user's choice.
   forms::WeakForm form_penalty = {};
   forms::WeakForm norm_penalty = {};
+
+  [[nodiscard]] bool has_penalty() const {
+    return !form_penalty.interior_faces.empty() || !norm_penalty.interior_faces.empty();
+  }
 };
 
 /// The least eigenvalues of the form's symmetric part, without the multipliers.

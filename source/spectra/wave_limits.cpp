@@ -81,10 +81,6 @@ Table doubled(const Table& matrix, bool is_off_diagonal) {
   return both;
 }
 
-int total_order(const forms::BilinearTerm& term) {
-  return count(term.trial.partial) + count(term.test.partial);
-}
-
 /// The search finds maxima only, so lower ends are negated.
 enum Row { minus_least, minus_nearest_zero, largest, n_rows };
 
@@ -98,7 +94,7 @@ public:
     for (const Expr& integrand : integrands)
       append(all, forms::bilinear_terms(integrand));
     const auto excess = [&](const forms::BilinearTerm& term) {
-      return total_order(term) - orders_[term.trial.index] - orders_[term.test.index];
+      return term.order() - orders_[term.trial.index] - orders_[term.test.index];
     };
     // A coupling of higher order would outgrow the rest, so nothing is claimed.
     if (std::ranges::any_of(all, [&](const forms::BilinearTerm& term) { return excess(term) > 0; }))
@@ -223,7 +219,7 @@ double climbed(const std::function<double(const Point&)>& row_at, int dim, Point
           continue;
         Point tried = xi;
         tried[axis] += sign * step;
-        tried = 1 / length(tried) * tried;
+        tried = unit(tried);
         if (const double there = row_at(tried); there > value) {
           value = there;
           xi = tried;
@@ -291,7 +287,7 @@ std::vector<int> orders_of_components(int n_components, const Exprs& integrands)
   for (const Expr& integrand : integrands)
     for (const forms::BilinearTerm& term : forms::bilinear_terms(integrand))
       if (term.trial.index == term.test.index)
-        orders[term.test.index] = std::max(orders[term.test.index], (total_order(term) + 1) / 2);
+        orders[term.test.index] = std::max(orders[term.test.index], (term.order() + 1) / 2);
   return orders;
 }
 
