@@ -6,13 +6,13 @@
 #include "measure/residuals.h"
 #include "network/builder.h"
 #include "program.h"
-#include "proof/barrier.h"
 #include "proof/certificate.h"
-#include "proof/coercivity_bound.h"
-#include "proof/conforming_correction.h"
-#include "proof/face_jumps.h"
-#include "proof/lifting.h"
-#include "proof/maximum_principle.h"
+#include "proof/inequalities/barrier.h"
+#include "proof/inequalities/coercivity_bound.h"
+#include "proof/reconstruction/conforming_correction.h"
+#include "proof/reconstruction/face_jumps.h"
+#include "proof/reconstruction/lifting.h"
+#include "proof/stationary/maximum_principle.h"
 
 using namespace pinncheck;
 using namespace pinncheck::testing;

@@ -4,7 +4,7 @@
 #include "fixtures.h"
 #include "mesh/raw_mesh.h"
 #include "program.h"
-#include "proof/coercivity_bound.h"
+#include "proof/inequalities/coercivity_bound.h"
 
 using namespace pinncheck;
 using namespace pinncheck::testing;

@@ -3,7 +3,7 @@
 #include "enclosure/simplices.h"
 #include "measure/cut_cells.h"
 #include "proof/certificate.h"
-#include "proof/coercivity_bound.h"
+#include "proof/inequalities/coercivity_bound.h"
 #include "shapes.h"
 
 using namespace pinncheck;

@@ -1,7 +1,7 @@
 #include "forms/built_in_conditions.h"
 #include "measure/maximize.h"
 #include "network/builder.h"
-#include "proof/coercivity_bound.h"
+#include "proof/inequalities/coercivity_bound.h"
 #include "shapes.h"
 
 // Values that exist only as limits: at a 0/0, on the cut of an angle, and on a face where a formula changes

@@ -1,7 +1,7 @@
 #include "fixtures.h"
 #include "program.h"
-#include "proof/attempt.h"
-#include "proof/error_bounds.h"
+#include "proof/common/attempt.h"
+#include "proof/stationary/error_bounds.h"
 #include "support/interrupt.h"
 #include "support/progress.h"
 

@@ -4,6 +4,7 @@
 #include <pinncheck/monitor.h>
 #include <pinncheck/network.h>
 #include <pinncheck/problem.h>
+#include <pinncheck/verification.h>
 
 namespace pinncheck {
 
@@ -31,7 +32,7 @@ struct Certificate {
   /// The suprema of the residuals of the equations, and of the conditions.
   Bounds residual_sup;
   Bounds boundary_sup;
-  /// The largest error, and the error in the operator's energy norm.
+  /// The largest error of any field, and the error in the operator's energy norm.
   Bounds c0_error;
   Bounds energy_error;
   /// Those of the bounds on the errors.
@@ -42,6 +43,15 @@ struct Certificate {
   std::vector<std::string> warnings = {};
   /// With time: the supremum of the misfit of the initial conditions.
   std::optional<Bounds> initial_sup = {};
+
+  /// The error in one field, in one of the norms of `Verification`.
+  struct Error {
+    std::string field;
+    Norm norm = Norm::l2;
+    Bounds bounds;
+  };
+  /// For each field: `l2`, `h1_semi` and `c0`, and `hcurl` and `l2_max` where a verification has them.
+  std::vector<Error> errors = {};
 };
 
 /// Collective. If the monitor stops it, it returns the bounds so far. Throws only an InputError.

@@ -45,6 +45,8 @@ Certificate to_public(const proof::Certificate& proven) {
     certificate.initial_sup = bounds_of(*proven.initial, "initial_sup");
   certificate.c0_error = bounds_of(proven.uniform_error, "c0_error");
   certificate.energy_error = bounds_of(proven.energy_error, "energy_error");
+  for (const auto& [figure, bounds] : proven.errors)
+    certificate.errors.push_back({figure.field.name, figure.norm, bounds_of(bounds, figure.key())});
   for (const auto& [claim, evidence] : proven.hypotheses)
     certificate.hypotheses.push_back({claim, evidence});
   certificate.is_interrupted = proven.is_interrupted;

@@ -1,5 +1,6 @@
 #include "api/option_checks.h"
 #include "commands/command.h"
+#include "proof/common/figures.h"
 #include "report/certificate_report.h"
 #include "support/containers.h"
 #include "support/interrupt.h"
@@ -15,31 +16,49 @@
 namespace pinncheck::commands {
 namespace {
 
-/// FIGURE=LIMIT
+/// FIGURE=LIMIT or [FIELD.]NORM=LIMIT, for one figure.
 struct Limit {
-  /// An index into `report::figures_of`.
-  int figure = 0;
+  std::string key;
   double value = 0;
 };
 
-Limit parse_limit(const std::string& text, bool has_time) {
+/// A norm without a field stands for each field that has it.
+std::vector<Limit> parse_limits(const std::string& text, const forms::Formulation& formulation) {
   Certificate blank;
-  if (has_time)
+  if (formulation.problem.evolution)
     blank.initial_sup.emplace();
-  std::vector<std::string> keys;
-  for (const auto& [key, bounds] : report::figures_of(blank))
-    keys.push_back(key);
   const std::string name(trimmed(std::string_view(text).substr(0, text.find('='))));
-  if (!contains(keys, name))
+  std::vector<std::string> names;
+  std::vector<std::string> keys;
+  const auto offer = [&](const std::string& spelling, const std::string& key) {
+    if (!contains(names, spelling))
+      names.push_back(spelling);
+    if (spelling == name)
+      keys.push_back(key);
+  };
+  for (const auto& [key, bounds] : report::figures_of(blank))
+    offer(key, key);
+  for (const proof::Figure& figure : proof::figures_of(formulation)) {
+    offer(reference::name_of(figure.norm), figure.key());
+    offer(figure.key(), figure.key());
+  }
+  if (keys.empty())
     throw InputError(fmt::format("--require {}: '{}' is no figure here.{} Write one of: {}.", text, name,
-                                 suggestion(name, keys), joined(keys)));
-  return {static_cast<int>(std::ranges::find(keys, name) - keys.begin()), reference::limit_of(text)};
+                                 suggestion(name, names), joined(names)));
+  std::vector<Limit> limits;
+  for (const std::string& key : keys)
+    limits.push_back({key, reference::limit_of(text)});
+  return limits;
 }
 
 reference::RequirementCheck check_limit(const Limit& limit, const Certificate& certificate) {
-  const auto [key, bounds] = report::figures_of(certificate)[limit.figure];
+  std::vector<std::pair<std::string, Bounds>> figures = report::figures_of(certificate);
+  for (const Certificate::Error& error : certificate.errors)
+    figures.emplace_back(report::key_of(error), error.bounds);
+  const Bounds& bounds =
+      std::ranges::find(figures, limit.key, &std::pair<std::string, Bounds>::first)->second;
   const std::optional<double>& upper = bounds.upper.optional();
-  return {.key = key,
+  return {.key = limit.key,
           .limit = limit.value,
           .value = upper,
           .ruling = reference::ruling_on(bounds.lower, upper.value_or(HUGE_VAL), limit.value)};
@@ -66,11 +85,11 @@ void run_certify(const CertifyOptions& options, CommandOutput& output) {
   ProofOptions proof_options{.gap = options.gap, .time_limit = options.time_limit, .monitor = by_signal};
   api::check_options(proof_options);
   const problem::ProblemFile file = api::read_problem_file(options.problem);
-  std::vector<Limit> limits;
-  for (const std::string& text : options.requirements)
-    limits.push_back(parse_limit(text, file.time.has_value()));
   const Network network = load_network(options.network, options.problem.activation, file, output);
   const Problem problem = load_problem(api::with_learned_scalars(file, network), output);
+  std::vector<Limit> limits;
+  for (const std::string& text : options.requirements)
+    append(limits, parse_limits(text, api::formulation_of(problem)));
 
   proof_options.time_limit = time_left(options.time_limit, start);
   const InterruptGuard guard;

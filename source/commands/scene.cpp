@@ -1,7 +1,7 @@
 #include "commands/scene.h"
 
 #include "commands/command.h"
-#include "proof/attempt.h"
+#include "proof/common/attempt.h"
 #include "report/pictures.h"
 #include "report/time_pictures.h"
 #include "report/verify_report.h"

@@ -5,7 +5,8 @@
 #include "constants/results.h"
 #include "constants/study.h"
 #include "forms/stated_operator.h"
-#include "proof/coercivity_bound.h"
+#include "proof/inequalities/coercivity_bound.h"
+#include "proof/inequalities/system_constants.h"
 #include "support/parallel.h"
 #include "support/progress.h"
 #include <fmt/format.h>
@@ -38,19 +39,6 @@ OperatorConclusions conclude_filled(const Study& study, const Poles& poles, cons
     return conclude_operator(gather_evidence(filled_study, std::move(prior), spaces), study.effort);
   } catch (const ComputationError&) {
     return {};
-  }
-}
-
-Expected<double> prove_alpha_lower(const forms::Formulation& formulation, const Evidence& evidence) {
-  show_progress("Proving a lower bound");
-  const proof::NormParts parts{.gradient = evidence.norm != Norm::l2,
-                               .value = evidence.norm != Norm::h1_semi};
-  // It only tells the search where to start, so the proof does not rest on it.
-  const double ceiling = std::min(evidence.alphas.last().value, evidence.symbol.least.value);
-  try {
-    return proof::prove_coercivity(formulation, parts, ceiling);
-  } catch (const enclosure::Unproven& reason) {
-    return Absence{reason.what()};
   }
 }
 
@@ -98,6 +86,21 @@ Constants converged_constants(const Study& study, Spaces& spaces) {
 }
 
 } // namespace
+
+Expected<double> prove_alpha_lower(const forms::Formulation& formulation, const Evidence& evidence) {
+  show_progress("Proving a lower bound");
+  const proof::NormParts parts{.gradient = evidence.norm != Norm::l2,
+                               .value = evidence.norm != Norm::h1_semi};
+  // It only tells the search where to start, so the proof does not rest on it.
+  const double ceiling = std::min(evidence.alphas.last().value, evidence.symbol.least.value);
+  try {
+    if (formulation.components() > 1)
+      return proof::prove_system_coercivity(formulation, parts);
+    return proof::prove_coercivity(formulation, parts, ceiling);
+  } catch (const enclosure::Unproven& reason) {
+    return Absence{reason.what()};
+  }
+}
 
 double largest_cell_size(const mesh::CoarseMesh& coarse_mesh,
                          const std::vector<mesh::Subcell>& active_cells) {

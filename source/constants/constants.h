@@ -9,7 +9,7 @@
 //   conclusions.h   makes an estimate, an error and a sign for each constant out of that evidence;
 //   results.h       turns those into figures, verdicts and warnings.
 //
-// Only `Constants::alpha_lower` is proven, by proof/coercivity_bound.h. All else is an estimate.
+// Only `Constants::alpha_lower` is proven, by the theorems in proof/inequalities. All else is an estimate.
 
 #include "constants/energy_norm.h"
 #include "constants/range.h"
@@ -137,6 +137,12 @@ enum class Effort {
   alpha,
   all
 };
+
+struct Evidence;
+
+/// Collective. A proven lower bound on alpha in the norm of `evidence`, which must be l2, h1 or h1_semi and
+/// have a value of alpha.
+Expected<double> prove_alpha_lower(const forms::Formulation& formulation, const Evidence& evidence);
 
 /// Collective. The norm must have no kernel. Throws a ComputationError if the problem has no weak form,
 /// unless that itself shows it not to be coercive, or if even the first space cannot be computed in.

@@ -1,7 +1,7 @@
 #pragma once
 
 // The constant of the Sobolev embedding into the continuous functions. It depends on the domain alone. For a
-// proven bound, see proof/embedding_bound.h.
+// proven bound, see proof/stationary/embedding_bound.h.
 
 #include "constants/range.h"
 #include "mesh/coarse_mesh.h"

@@ -51,24 +51,28 @@ inline std::chrono::steady_clock::time_point deadline_in(double seconds) {
   return std::chrono::steady_clock::now() + std::chrono::milliseconds(std::llround(1000 * seconds));
 }
 
-/// A vector function v, given by the models of its rows on any subcell or subface. An `EnclosedFormula` is
+/// A vector function v, given by the models of its rows on any prism. An `EnclosedFormula` is
 /// one. Several threads call it at once.
 using Enclosing = std::function<Cases(const EnclosedGeometry&)>;
 
-/// Collective. The supremum of the Euclidean length of v over `subcells`, of which every rank gives the whole
-/// list. It is zero if that is empty. The models' order steers only: a higher one needs fewer subcells, but
-/// each costs more.
-Enclosure enclose_supremum(const mesh::CoarseMesh& coarse_mesh, const mesh::CellsOrFaces& subcells,
-                           const Enclosing& function, const Stopping& stopping, int order = 4);
+/// Steers only. An integral needs narrow models on all prisms, and a supremum only near the peaks. So a
+/// higher order pays.
+constexpr int integral_order = 6;
 
-/// Collective. The same over a closed span of time, which may be a single instant. Throws Unproven for cells
-/// in 3D during more than an instant, since Taylor models have three variables at most.
-Enclosure enclose_supremum(const mesh::CoarseMesh& coarse_mesh, const mesh::CellsOrFaces& subcells,
-                           const TimeSpan& span, const Enclosing& function, const Stopping& stopping);
+/// Collective. The supremum of the Euclidean length of v over `prisms`, of which every rank gives the whole
+/// list. It is zero if that is empty. The models' order steers only: a higher one needs fewer prisms, but
+/// each costs more. Throws Unproven for cells in 3D during more than an instant, since Taylor models have
+/// three variables at most.
+Enclosure enclose_supremum(const mesh::CoarseMesh& coarse_mesh, const Prisms& prisms,
+                           const Enclosing& function, const Stopping& stopping, int order = 4);
 
 /// Collective. The L2 norm of v, likewise. The list may mix subcells and subfaces, whose integrals are added,
 /// but those of one kind must not overlap.
-Enclosure enclose_l2(const mesh::CoarseMesh& coarse_mesh, const mesh::CellsOrFaces& subcells,
-                     const Enclosing& function, const Stopping& stopping);
+Enclosure enclose_l2(const mesh::CoarseMesh& coarse_mesh, const Prisms& prisms, const Enclosing& function,
+                     const Stopping& stopping);
+
+/// Collective. The integral of a v with one row, likewise. The wanted width is the slack of `stopping`.
+Interval enclose_integral(const mesh::CoarseMesh& coarse_mesh, const Prisms& prisms,
+                          const Enclosing& function, const Stopping& stopping);
 
 } // namespace pinncheck::enclosure

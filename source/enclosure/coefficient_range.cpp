@@ -1,9 +1,7 @@
 #include "enclosure/coefficient_range.h"
 
-#include "enclosure/enclosed_geometry.h"
 #include "enclosure/unproven.h"
 #include "numerics/dense.h"
-#include "problem/enclose.h"
 #include "support/assertions.h"
 #include "support/containers.h"
 #include "support/parallel.h"
@@ -22,10 +20,16 @@ double min_subcell_size(int dim) {
   return std::exp2(dim - 6);
 }
 
-/// The ranges of the coordinates on a subcell.
-///
-/// A model of x is a little wider than the subcell, so it cannot prove x >= 0 up to the face x = 0. But each
-/// point of a straight cell is a convex combination of its nodes, and so lies in their bounding box, exactly.
+} // namespace
+
+Arguments::Arguments(const problem::Problem& problem, std::vector<Interval> values)
+    : coarse_mesh(problem.coarse_mesh), further{.values = std::move(values)} {
+  if (problem.evolution)
+    further.time = {problem.evolution->span.start, problem.evolution->span.end};
+}
+
+// A model of x is a little wider than the subcell, so it cannot prove x >= 0 up to the face x = 0. But each
+// point of a straight cell is a convex combination of its nodes, and so lies in their bounding box, exactly.
 problem::IntervalPoint coordinate_ranges(const mesh::CoarseMesh& coarse_mesh,
                                          const EnclosedGeometry& geometry) {
   const mesh::CoarseCell& cell = coarse_mesh.cells[geometry.on.cell.coarse_cell];
@@ -43,11 +47,37 @@ problem::IntervalPoint coordinate_ranges(const mesh::CoarseMesh& coarse_mesh,
   return x;
 }
 
-} // namespace
+// Likewise a face of a straight cell lies in any plane that holds its nodes. The cell lies on the side of its
+// centroid.
+std::optional<Point> axis_normal(const mesh::CoarseMesh& coarse_mesh, const mesh::Subface& face) {
+  const mesh::CoarseCell& cell = coarse_mesh.cells[face.cell.coarse_cell];
+  if (cell.is_curved() || !mesh::is_in_coarse_face(face) || !cell.at_boundary(face.face))
+    return std::nullopt;
+  const mesh::Mesh& input = coarse_mesh.input;
+  const problem::IntervalPoint box = problem::bounding_box(
+      mesh::positions_of(input, input.faces[mesh::input_face_of(coarse_mesh, face)].nodes));
+  const Point centroid = mesh::centroid(input, input.cells[cell.input_cell].nodes);
+  for (int axis = 0; axis < coarse_mesh.dim(); ++axis)
+    if (box[axis].lower == box[axis].upper) {
+      Point normal;
+      normal[axis] = box[axis].lower > centroid[axis] ? 1 : -1;
+      return normal;
+    }
+  return std::nullopt;
+}
 
-Least least_over(const mesh::CoarseMesh& coarse_mesh, const mesh::CellsOrFaces& subcells,
-                 const Exprs& expressions,
+problem::IntervalPoint normal_ranges(const mesh::CoarseMesh& coarse_mesh, const EnclosedGeometry& geometry) {
+  if (geometry.on.is_face())
+    if (const std::optional<Point> exact = axis_normal(coarse_mesh, geometry.on.as_face()))
+      return problem::bounding_box({*exact});
+  problem::IntervalPoint normal;
+  std::ranges::transform(geometry.normal, normal.begin(), &TaylorModel::range);
+  return normal;
+}
+
+Least least_over(const Arguments& arguments, const mesh::CellsOrFaces& subcells, const Exprs& expressions,
                  const std::function<double(const std::vector<Interval>&)>& lower_bound) {
+  const mesh::CoarseMesh& coarse_mesh = arguments.coarse_mesh;
   const GeometryEncloser encloser(coarse_mesh, geometry_order);
   const Tape tape(expressions);
   const bool varies_within_cells = tape.has(uses::position | uses::normal);
@@ -56,9 +86,8 @@ Least least_over(const mesh::CoarseMesh& coarse_mesh, const mesh::CellsOrFaces& 
   const auto bound_without_halving = [&](const mesh::CellOrFace& subcell) {
     const EnclosedGeometry geometry = encloser(subcell);
     const problem::IntervalPoint x = coordinate_ranges(coarse_mesh, geometry);
-    problem::IntervalPoint normal;
-    std::ranges::transform(geometry.normal, normal.begin(), &TaylorModel::range);
-    const std::vector<Interval> ranges = problem::enclose(tape, x, normal, *geometry.regions);
+    const std::vector<Interval> ranges =
+        problem::enclose(tape, x, normal_ranges(coarse_mesh, geometry), *geometry.regions, arguments.further);
     const double value = std::ranges::all_of(ranges, &Interval::is_finite) ? lower_bound(ranges) : -HUGE_VAL;
     // A minimum would pass over a NaN.
     return Least{.value = std::isnan(value) ? -HUGE_VAL : value,
@@ -79,21 +108,38 @@ Least least_over(const mesh::CoarseMesh& coarse_mesh, const mesh::CellsOrFaces& 
   return bounds.empty() ? Least() : std::ranges::min(bounds, {}, &Least::value);
 }
 
-Least least_over(const mesh::CoarseMesh& coarse_mesh, const mesh::CellsOrFaces& subcells, Expr expression) {
-  return least_over(coarse_mesh, subcells, {expression},
+Least least_over(const Arguments& arguments, const mesh::CellsOrFaces& subcells, Expr expression) {
+  return least_over(arguments, subcells, {expression},
                     [](const std::vector<Interval>& ranges) { return ranges[0].lower; });
 }
 
-double least_diffusion(const mesh::CoarseMesh& coarse_mesh, const Exprs& matrix) {
-  const int dim = coarse_mesh.dim();
-  // Steers only. It makes a bound of exactly zero negative, so that its subcell is halved.
-  constexpr double just_above_zero = 1e-300;
-  const auto min_eigenvalue = [&](const std::vector<Interval>& ranges) {
-    return least_eigenvalue(matrix_below(ranges, dim)) - just_above_zero;
+Least least_in_domain(const Arguments& arguments, Expr expression) {
+  return least_over(arguments, mesh::all_coarse_cells(arguments.coarse_mesh), expression);
+}
+
+double greatest_length(const Arguments& arguments, const mesh::CellsOrFaces& subcells,
+                       const Exprs& expressions) {
+  const auto negated_length = [](const std::vector<Interval>& ranges) {
+    Interval sum;
+    for (const Interval& range : ranges)
+      sum = sum + square(range);
+    return sum.upper == 0 ? 0 : -sqrt(max(sum, 0.0)).upper;
   };
-  const Least bound = least_over(coarse_mesh, mesh::all_coarse_cells(coarse_mesh), matrix, min_eigenvalue);
+  return std::max(0.0, -least_over(arguments, subcells, expressions, negated_length).value);
+}
+
+Least least_eigenvalue_of(const Arguments& arguments, const Exprs& matrix) {
+  const int size = static_cast<int>(std::lround(std::sqrt(matrix.size())));
+  return least_over(
+      arguments, mesh::all_coarse_cells(arguments.coarse_mesh), matrix,
+      [&](const std::vector<Interval>& ranges) { return least_eigenvalue(matrix_below(ranges, size)); });
+}
+
+double least_diffusion(const Arguments& arguments, const Exprs& matrix) {
+  const Least bound = least_eigenvalue_of(arguments, matrix);
   if (!(bound.value > 0))
-    throw Unproven(fmt::format("the diffusion may vanish or be unbounded near {}", describe(bound.at, dim)));
+    throw Unproven(fmt::format("the diffusion may vanish or be unbounded near {}",
+                               describe(bound.at, arguments.coarse_mesh.dim())));
   return bound.value;
 }
 
@@ -118,17 +164,33 @@ Table matrix_below(const std::vector<Interval>& ranges, int dim) {
   return matrix;
 }
 
-// LAPACK's symmetric eigensolver is backward stable: it gives the eigenvalues of A + E, with |E| <= p(n) u
-// |A| in the 2-norm, where u = 2^-53. By Weyl's inequality each is then off by at most |E|, and |A| is the
-// largest eigenvalue in size. LAPACK says of p only that it grows modestly with the number of rows n.
-//
-// ASSUMED: p(n) <= 890 for n <= 3. The margin is 900 u, and the rest of it covers the last line's own
-// rounding.
+// LAPACK only proposes the eigenvectors, as the rows of V, and the least eigenvalue l. For s a little below
+// l, intervals then show that V (A - s I) V^T is strictly diagonally dominant with a positive diagonal, and
+// so positive definite. Then V is regular, and A - s I is positive definite too.
 double least_eigenvalue(const Table& matrix) {
-  PINNCHECK_ASSERT(matrix.rows() >= 1 && matrix.rows() <= 3, "no margin is set for {} rows", matrix.rows());
+  const int n = matrix.rows();
+  const SymmetricEigenbasis basis = symmetric_eigenbasis(matrix);
+  // These steer only. The second keeps the test strict for a matrix of zeros.
   constexpr double relative_margin = 1e-13;
-  const std::vector<double> eigenvalues = symmetric_eigenvalues(matrix);
-  return eigenvalues.front() - relative_margin * std::max(-eigenvalues.front(), eigenvalues.back());
+  constexpr double absolute_margin = 1e-290;
+  const double shift = basis.values.front() - absolute_margin -
+                       n * relative_margin * std::max(-basis.values.front(), basis.values.back());
+  for (int a = 0; a < n; ++a) {
+    std::vector<Interval> image(n);
+    for (int j = 0; j < n; ++j)
+      for (int i = 0; i < n; ++i)
+        image[j] = image[j] + basis.vectors[a][i] * (Interval(matrix[i][j]) - (i == j ? shift : 0.0));
+    Interval dominance;
+    for (int b = 0; b < n; ++b) {
+      Interval entry;
+      for (int j = 0; j < n; ++j)
+        entry = entry + image[j] * basis.vectors[b][j];
+      dominance = dominance + (a == b ? entry : -abs(entry));
+    }
+    if (!(dominance.lower > 0))
+      return -HUGE_VAL;
+  }
+  return shift;
 }
 
 std::vector<mesh::Subface> faces_of_set(const forms::Formulation& formulation, int set) {

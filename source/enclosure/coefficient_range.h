@@ -1,7 +1,8 @@
 #pragma once
 
+#include "enclosure/enclosed_geometry.h"
 #include "forms/formulation.h"
-#include "numerics/interval.h"
+#include "problem/enclose.h"
 
 /// Proven lower bounds on a problem's coefficients, for hypotheses such as c >= 0 and ellipticity. They come
 /// from plain intervals: cheap, and enough to prove a sign, but not sharp. No function here is collective.
@@ -15,27 +16,55 @@ struct Least {
   Point at = {};
 };
 
-/// A lower bound, over `subcells`, on a function of some expressions without fields. `lower_bound` is given
-/// their ranges on one subcell, all finite, and must bound the function there. Several threads call it at
-/// once. A subcell is halved only while its bound is negative, and a few times at most.
-Least least_over(const mesh::CoarseMesh& coarse_mesh, const mesh::CellsOrFaces& subcells,
-                 const Exprs& expressions,
+/// What the arguments of a coefficient range over. A mesh or a problem converts to it.
+struct Arguments {
+  Arguments(const mesh::CoarseMesh& mesh) : coarse_mesh(mesh) {}
+  /// With all times of the problem, and with these ranges for the values of its first components.
+  Arguments(const problem::Problem& problem, std::vector<Interval> values = {});
+
+  const mesh::CoarseMesh& coarse_mesh;
+  problem::FurtherRanges further;
+};
+
+/// A lower bound, over `subcells`, on a function of some expressions. `lower_bound` is given their ranges on
+/// one subcell, all finite, and must bound the function there. Several threads call it at once. A subcell is
+/// halved only while its bound is negative, and a few times at most.
+Least least_over(const Arguments& arguments, const mesh::CellsOrFaces& subcells, const Exprs& expressions,
                  const std::function<double(const std::vector<Interval>&)>& lower_bound);
 
 /// The same, on one expression itself.
-Least least_over(const mesh::CoarseMesh& coarse_mesh, const mesh::CellsOrFaces& subcells, Expr expression);
+Least least_over(const Arguments& arguments, const mesh::CellsOrFaces& subcells, Expr expression);
 
-/// A positive lower bound, all over the domain, on the eigenvalues of a symmetric matrix of dim * dim
-/// expressions, given row by row. Throws Unproven if it finds none.
-double least_diffusion(const mesh::CoarseMesh& coarse_mesh, const Exprs& matrix);
+/// The same over the whole domain.
+Least least_in_domain(const Arguments& arguments, Expr expression);
+
+/// An upper bound on the Euclidean length of the vector of `expressions`. It may be infinite.
+double greatest_length(const Arguments& arguments, const mesh::CellsOrFaces& subcells,
+                       const Exprs& expressions);
+
+/// A lower bound, all over the domain, on the eigenvalues of a symmetric matrix of expressions, given row by
+/// row.
+Least least_eigenvalue_of(const Arguments& arguments, const Exprs& matrix);
+
+/// The same for a diffusion. Throws Unproven unless the bound is positive.
+double least_diffusion(const Arguments& arguments, const Exprs& matrix);
+
+/// The ranges of the coordinates on the subcell or subface of `geometry`.
+problem::IntervalPoint coordinate_ranges(const mesh::CoarseMesh& coarse_mesh,
+                                         const EnclosedGeometry& geometry);
+
+/// Those of the normal. They are exact on a face of the boundary that has an `axis_normal`.
+problem::IntervalPoint normal_ranges(const mesh::CoarseMesh& coarse_mesh, const EnclosedGeometry& geometry);
+
+/// The outward normal of a face on the boundary, if that is exactly normal to an axis.
+std::optional<Point> axis_normal(const mesh::CoarseMesh& coarse_mesh, const mesh::Subface& face);
 
 /// A symmetric matrix M such that A - M is positive semidefinite for every symmetric A with entries in
 /// `ranges`. The first dim * dim ranges are the matrix, row by row, and must be finite. Only its upper
 /// triangle is read.
 Table matrix_below(const std::vector<Interval>& ranges, int dim);
 
-/// A lower bound on the eigenvalues of a symmetric matrix with at most three rows. It trusts LAPACK's
-/// accuracy.
+/// A lower bound on the eigenvalues of a small symmetric matrix.
 double least_eigenvalue(const Table& matrix);
 
 /// The coarse faces on the boundary on which entry `set` of `formulation.boundary.condition_sets` holds.

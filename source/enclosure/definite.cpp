@@ -11,12 +11,12 @@
 namespace pinncheck::enclosure {
 namespace {
 
-/// The largest row sum of |L| |L^T| for a supernodal factor; infinite if one is not finite.
+/// The row sums of |L| |L^T| for a supernodal factor.
 ///
 /// Row i has the sum over j of |L_ij| c_j, where c_j is the sum of column j of |L|. A supernode is a run of
 /// columns with the same row indices, stored as a dense block, column by column. Only its part on and below
 /// the diagonal belongs to L.
-double max_row_sum(const cholmod_factor& factor) {
+std::vector<double> supernodal_row_sums(const cholmod_factor& factor) {
   const auto* first_columns = static_cast<const int*>(factor.super);
   const auto* row_starts = static_cast<const int*>(factor.pi);
   const auto* value_starts = static_cast<const int*>(factor.px);
@@ -35,22 +35,53 @@ double max_row_sum(const cholmod_factor& factor) {
         row_sums[rows[i]] += std::abs(column[i]) * column_sum;
     }
   }
+  return row_sums;
+}
+
+/// Those of |L| |D| |L^T| for a simplicial factor. Each column starts with its entry of D, in place of the
+/// one on the diagonal of L.
+std::vector<double> simplicial_row_sums(const cholmod_factor& factor) {
+  std::vector<double> row_sums(factor.n);
+  for (std::size_t j = 0; j < factor.n; ++j) {
+    const int start = static_cast<const int*>(factor.p)[j];
+    const int height = static_cast<const int*>(factor.nz)[j];
+    const int* rows = static_cast<const int*>(factor.i) + start;
+    const double* column = static_cast<const double*>(factor.x) + start;
+    double column_sum = 1;
+    for (int i = 1; i < height; ++i)
+      column_sum += std::abs(column[i]);
+    for (int i = 0; i < height; ++i)
+      row_sums[rows[i]] += (i == 0 ? 1 : std::abs(column[i])) * std::abs(column[0]) * column_sum;
+  }
+  return row_sums;
+}
+
+/// Infinite if one is not finite.
+double max_row_sum(const cholmod_factor& factor) {
   double maximum = 0;
-  for (const double sum : row_sums)
+  for (const double sum : factor.is_super != 0 ? supernodal_row_sums(factor) : simplicial_row_sums(factor))
     maximum = std::isfinite(sum) ? std::max(maximum, sum) : HUGE_VAL;
   return maximum;
+}
+
+/// The entries of D that are not positive. A supernodal factor has D = I.
+int count_pivots_not_positive(const cholmod_factor& factor) {
+  int n_pivots = 0;
+  for (std::size_t j = 0; j < factor.n && factor.is_super == 0; ++j)
+    if (!(static_cast<const double*>(factor.x)[static_cast<const int*>(factor.p)[j]] > 0))
+      ++n_pivots;
+  return n_pivots;
 }
 
 } // namespace
 
 /// Owns CHOLMOD's workspace, the lower triangle of the matrix, and its factor.
 struct DefinitenessTest::Cholmod {
-  Cholmod() {
+  explicit Cholmod(Factors factors) {
     cholmod_start(&common);
     common.print = 0;
-    // A supernodal factor is always L L^T, which fails on an indefinite matrix. A simplicial L D L^T would
-    // not.
-    common.supernodal = CHOLMOD_SUPERNODAL;
+    // A supernodal factor is always L L^T, which fails on an indefinite matrix. A simplicial one is L D L^T.
+    common.supernodal = factors == Factors::llt ? CHOLMOD_SUPERNODAL : CHOLMOD_SIMPLICIAL;
     common.quick_return_if_not_posdef = 1;
   }
   ~Cholmod() {
@@ -66,8 +97,8 @@ struct DefinitenessTest::Cholmod {
   cholmod_factor* factor = nullptr;
 };
 
-DefinitenessTest::DefinitenessTest(int size, const std::vector<std::pair<int, int>>& entries)
-    : size_(size), cholmod_(std::make_unique<Cholmod>()) {
+DefinitenessTest::DefinitenessTest(int size, const std::vector<std::pair<int, int>>& entries, Factors factors)
+    : size_(size), cholmod_(std::make_unique<Cholmod>(factors)) {
   for (const auto& [row, column] : entries) {
     PINNCHECK_ASSERT(0 <= column && column <= row && row < size, "({}, {}) is not in the lower triangle", row,
                      column);
@@ -118,43 +149,45 @@ double DefinitenessTest::factor_norm(const std::vector<double>& entries, double 
 // Let A be any of the matrices, with n rows, and u = 2^-53. The 2-norm of a symmetric matrix is at most the
 // largest row sum of any bound on the sizes of its entries. CHOLMOD's permutation changes none of what
 // follows.
-//  1. Scale: S = D A D, with any positive diagonal D, is definite exactly if A is. With a diagonal near 1,
-//     one shift suits all rows.
-//  2. Let M be the midpoints of the enclosure of S, and r the largest row sum of its radii. Then S >= M - r
-//     I.
-//  3. Factorise N = M - C, where C is diagonal and C >= c I. If that runs to its end, the computed factor
-//     obeys
-//       L L^T = N + E,   |E| <= gamma_(n+1) |L| |L^T|,   gamma_k = k u / (1 - k u),
-//     for any order of summation (Higham, Accuracy and Stability of Numerical Algorithms, theorem 10.3; its
-//     proof does not use that N is definite). Multiplying by a pivot's reciprocal, in place of dividing,
-//     makes that gamma_(n+2). So with v the largest row sum of |L| |L^T|, we have N >= L L^T - gamma_(n+2) v
-//     I >= -gamma_(n+2) v I.
-//  4. Together, S >= (c - r - gamma_(n+2) v) I. So c > r + gamma_(n+2) v proves the claim.
+//  1. Scale: S = T A T, with any positive diagonal T, has eigenvalues of the same signs as A, by Sylvester's
+//     law of inertia. With a diagonal near 1 in size, one shift suits all rows.
+//  2. Let M be the midpoints of the enclosure of S, and r the largest row sum of its radii. Then
+//     S >= M - r I.
+//  3. Factorise N = M - C, where C is diagonal and C >= c I. If that runs to its end, the computed factors
+//     obey
+//       L D L^T = N + E,   |E| <= gamma_(n+1) |L| |D| |L^T|,   gamma_k = k u / (1 - k u),
+//     for any order of summation (Higham, Accuracy and Stability of Numerical Algorithms, theorems 10.3 and
+//     11.3; their proofs do not use that N is definite). Multiplying by a pivot's reciprocal, in place of
+//     dividing, makes that gamma_(n+2). So with v the largest row sum of |L| |D| |L^T|, we have
+//     N >= L D L^T - gamma_(n+2) v I.
+//  4. Together, S >= L D L^T + (c - r - gamma_(n+2) v) I. If c > r + gamma_(n+2) v, each eigenvalue of S is
+//  so
+//     above the matching one of L D L^T, which has the signs of D.
 // The code asks for c > 2 r + 4 (n + 2) u v. As n < 2^31, gamma_(n+2) is below 1.001 (n + 2) u, and the at
 // most 2 n roundings in v change it by less than a millionth. The factors 2 and 4 cover those, and the
 // roundings of the test itself. They also cover underflow, as the diagonal is near 1.
 //
 // ASSUMED: BLAS and LAPACK form sums of products, and solve triangular systems by substitution.
-bool DefinitenessTest::proves(const std::vector<Interval>& values) {
+std::optional<int> DefinitenessTest::count_not_positive(const std::vector<Interval>& values) {
   PINNCHECK_ASSERT(values.size() == position_of_entry_.size(), "{} values for {} entries", values.size(),
                    position_of_entry_.size());
   std::vector<Interval> entries(positions_.size());
   for (int k = 0; k < count(values); ++k)
     entries[position_of_entry_[k]] = entries[position_of_entry_[k]] + values[k];
 
-  // If a diagonal entry may not be positive, its scale is not finite, and the test fails below.
+  // If a diagonal entry is zero, its scale is not finite, and the test fails below.
   std::vector<double> scales(size_);
   for (int k = 0; k < count(positions_); ++k)
     if (positions_[k].row == positions_[k].column)
-      scales[positions_[k].row] = 1 / std::sqrt(entries[k].lower);
+      scales[positions_[k].row] = 1 / std::sqrt(entries[k].magnitude());
 
   std::vector<double> midpoints(positions_.size());
   std::vector<Interval> row_radii(size_);
   for (int k = 0; k < count(positions_); ++k) {
     const auto [column, row] = positions_[k];
     const Interval scaled = entries[k] * scales[row] * scales[column];
-    if (!scaled.is_finite())
-      return false;
+    if (!scaled.is_finite() || !(scales[row] > 0))
+      return std::nullopt;
     midpoints[k] = scaled.middle();
     row_radii[row] = row_radii[row] + scaled.radius();
     if (row != column)
@@ -173,10 +206,10 @@ bool DefinitenessTest::proves(const std::vector<Interval>& values) {
   constexpr double headroom = 1.5;
   const double first_shift = 2 * radius + guessed_factor_norm * gamma;
   const double needed = needed_shift(first_shift);
-  if (needed < first_shift)
-    return true;
   const double second_shift = headroom * needed;
-  return std::isfinite(second_shift) && needed_shift(second_shift) < second_shift;
+  if (needed < first_shift || (std::isfinite(second_shift) && needed_shift(second_shift) < second_shift))
+    return count_pivots_not_positive(*cholmod_->factor);
+  return std::nullopt;
 }
 
 } // namespace pinncheck::enclosure

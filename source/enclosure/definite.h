@@ -3,9 +3,10 @@
 #include "numerics/interval.h"
 
 #include <memory>
+#include <optional>
 #include <vector>
 
-/// A proof that a sparse matrix is positive definite, from a Cholesky factorisation in plain floating point.
+/// Proofs about the signs of a sparse matrix's eigenvalues, from a factorisation in plain floating point.
 namespace pinncheck::enclosure {
 
 /// Tests symmetric interval matrices of one sparsity pattern, which CHOLMOD analyses once. So a bisection on
@@ -16,16 +17,22 @@ namespace pinncheck::enclosure {
 /// all rounding errors, then the matrix is definite. definite.cpp has the derivation.
 class DefinitenessTest {
 public:
+  /// The factorisation L L^T is the faster. L D L^T can also count negative eigenvalues.
+  enum class Factors { llt, ldlt };
+
   /// The matrix has `size` rows. `entries` are (row, column), with row >= column. They may repeat, as in an
   /// assembly, and must include the whole diagonal. Throws Unproven if the memory runs out.
-  DefinitenessTest(int size, const std::vector<std::pair<int, int>>& entries);
+  DefinitenessTest(int size, const std::vector<std::pair<int, int>>& entries, Factors factors = Factors::llt);
   ~DefinitenessTest();
   DefinitenessTest(const DefinitenessTest&) = delete;
   DefinitenessTest& operator=(const DefinitenessTest&) = delete;
 
   /// `values` has one interval for each of `entries`; those at one position add up. True proves that every
   /// symmetric matrix with such entries is positive definite. False proves nothing.
-  bool proves(const std::vector<Interval>& values);
+  bool proves(const std::vector<Interval>& values) { return count_not_positive(values) == 0; }
+
+  /// Likewise, an upper bound on the number of eigenvalues that are negative or zero, if one is found.
+  std::optional<int> count_not_positive(const std::vector<Interval>& values);
 
 private:
   struct Position {
@@ -37,7 +44,7 @@ private:
   struct Cholmod;
 
   /// Factorises the matrix with these entries at `positions_`, less at least `shift` on the diagonal. Returns
-  /// the largest row sum of |L| |L^T| for its factor L, or infinity if the factorisation breaks down.
+  /// the largest row sum of |L| |D| |L^T| for its factors, or infinity if the factorisation breaks down.
   double factor_norm(const std::vector<double>& entries, double shift);
 
   int size_;

@@ -195,6 +195,8 @@ EnclosedFormula::EnclosedFormula(const problem::Ansatz& ansatz, const Exprs& exp
   Exprs roots = inputs_;
   append(roots, rows_);
   nodes_ = nodes_of(roots);
+  for (const Symbol& symbol : symbols_of(rows_, Symbol::Kind::field))
+    given_entries_.push_back(-1 - symbol.index);
 }
 
 // The outcomes form a binary tree, since one of them can decide which comparisons are undecided after it.
@@ -211,6 +213,14 @@ Cases EnclosedFormula::operator()(const EnclosedGeometry& geometry) const {
       return cases;
     outcomes.back() = true;
   }
+}
+
+std::vector<TaylorModel> hull_of(const Cases& cases) {
+  std::vector<TaylorModel> hulls = cases.at(0).rows;
+  for (int k = 1; k < count(cases); ++k)
+    for (int row = 0; row < count(hulls); ++row)
+      hulls[row] = hull(cases[k].rows[row], hulls[row]);
+  return hulls;
 }
 
 Cases difference(const Cases& a, const Cases& b) {

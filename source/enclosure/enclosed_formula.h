@@ -42,6 +42,9 @@ public:
   /// At most 8 cases. The network is run anew for each.
   [[nodiscard]] Cases operator()(const EnclosedGeometry& geometry) const;
 
+  /// The entries of `EnclosedGeometry::given` that it reads.
+  [[nodiscard]] const std::vector<int>& given_entries() const { return given_entries_; }
+
 private:
   class CaseEvaluation;
 
@@ -52,7 +55,11 @@ private:
   /// The nodes of both, each after its arguments. Those of the inputs come first.
   Exprs nodes_;
   std::optional<EnclosedNetwork> network_;
+  std::vector<int> given_entries_;
 };
+
+/// For each row, one model that holds in all cases.
+std::vector<TaylorModel> hull_of(const Cases& cases);
 
 /// The rows of `a` less those of `b`, for each pair of cases. Both must be on one subcell, with as many rows.
 Cases difference(const Cases& a, const Cases& b);

@@ -32,9 +32,16 @@ EnclosedGeometry enclose_stored_mapping(const mesh::CoarseMesh& coarse_mesh, int
 } // namespace
 
 TaylorModel EnclosedGeometry::measure() const {
+  if (!during || during->is_instant())
+    return measure_in_space();
+  return during->size * (Interval(during->whole.end) - during->whole.start) * measure_in_space();
+}
+
+TaylorModel EnclosedGeometry::measure_in_space() const {
+  const int n_axes = during && !during->is_instant() ? variables - 1 : variables;
   // A power of two, and so exact.
   double unit_volume = 1;
-  for (int k = 0; k < variables; ++k)
+  for (int k = 0; k < n_axes; ++k)
     unit_volume *= on.cell.size;
   return unit_volume * stretch;
 }
@@ -60,23 +67,28 @@ EnclosedGeometry GeometryEncloser::operator()(const mesh::CellOrFace& subcell) c
   return on_subcell(subcell, frame_of(subcell, coarse_mesh_.dim()));
 }
 
-// With s the last variable, t = (start + end) / 2 + s (end - start) / 2 maps [-1, 1] onto the span. Both
-// coefficients are enclosed, so the model holds that exact map. In particular s = -1, 0 and 1, at which lower
-// bounds are taken, are times within the span.
-EnclosedGeometry GeometryEncloser::operator()(const mesh::CellOrFace& subcell, const TimeSpan& span) const {
-  Frame frame = frame_of(subcell, coarse_mesh_.dim());
-  frame.has_time = span.end > span.start;
+// With s the last variable, t = start + (end - start) (lower + size (1 + s) / 2) maps [-1, 1] onto the
+// subspan. Both coefficients are enclosed, so the model holds that exact map. In particular s = -1, 0 and 1,
+// at which lower bounds are taken, are times within the subspan.
+EnclosedGeometry GeometryEncloser::operator()(const Prism& prism) const {
+  Frame frame = frame_of(prism.on, coarse_mesh_.dim());
+  frame.has_time = prism.lasts();
   PINNCHECK_ASSERT(frame.variables() <= Monomials::max_variables, "models have no {} variables",
                    frame.variables());
-  EnclosedGeometry geometry = on_subcell(subcell, frame);
+  EnclosedGeometry geometry = on_subcell(prism.on, frame);
+  geometry.during = prism.during;
+  if (!prism.during)
+    return geometry;
+  const Subspan& during = *prism.during;
+  const Interval duration = Interval(during.whole.end) - during.whole.start;
+  const Interval middle = during.whole.start + duration * (during.lower + during.size / 2);
   // An instant is widened, so that a kink or a jump right at it counts with both of its sides.
   geometry.time =
-      Interval(span.start, std::nextafter(span.start, HUGE_VAL) + std::numeric_limits<double>::min());
+      Interval(middle.lower, std::nextafter(middle.upper, HUGE_VAL) + std::numeric_limits<double>::min());
   if (frame.has_time) {
-    const TaylorModel middle = 0.5 * (Interval(span.start) + span.end);
-    const TaylorModel half = 0.5 * (Interval(span.end) - span.start);
-    geometry.time = middle + half * TaylorModel::variable(Monomials::of(frame.variables(), order_),
-                                                          frame.variables() - 1);
+    const TaylorModel s =
+        TaylorModel::variable(Monomials::of(frame.variables(), order_), frame.variables() - 1);
+    geometry.time = TaylorModel(middle) + TaylorModel(during.size / 2 * duration) * s;
   }
   return geometry;
 }

@@ -2,7 +2,7 @@
 
 #include "enclosure/enclosed_polynomial.h"
 #include "enclosure/mapping_error.h"
-#include "numerics/variables.h"
+#include "enclosure/prism.h"
 #include "numerics/vector_algebra.h"
 
 /// The geometry of a subcell or subface as Taylor models: for proofs, what `mesh::MappedPoints` is for
@@ -35,10 +35,13 @@ struct EnclosedGeometry { // NOLINT(bugprone-exception-escape): as for TaylorMod
   std::vector<TaylorModel> given = {};
   /// If no span is given, nothing is known of it.
   TaylorModel time = Interval::whole();
+  std::optional<Subspan> during = {};
 
-  /// The weight of integrals: that of f over the subcell or subface is the mean of f * measure() over the
-  /// cube. It is not for a span of time.
+  /// The weight of integrals: that of f over the prism is the mean of f * measure() over the cube. At an
+  /// instant it is an integral in space alone.
   [[nodiscard]] TaylorModel measure() const;
+  /// The same without the factor for the duration.
+  [[nodiscard]] TaylorModel measure_in_space() const;
 };
 
 /// Encloses the mappings of the exact domain: it widens the models of the stored ones by their
@@ -56,9 +59,8 @@ public:
       : coarse_mesh_(coarse_mesh), order_(order), error_(error) {}
 
   EnclosedGeometry operator()(const mesh::CellOrFace& subcell) const;
-  /// During a closed span of time, which may be a single instant. The models may have three variables at
-  /// most.
-  EnclosedGeometry operator()(const mesh::CellOrFace& subcell, const TimeSpan& span) const;
+  /// The models may have three variables at most.
+  EnclosedGeometry operator()(const Prism& prism) const;
   /// On any frame of a coarse cell, such as an edge or a vertex. It leaves `normal` and `stretch` zero, and
   /// `on` is the whole coarse cell.
   EnclosedGeometry operator()(int coarse_cell, const Frame& frame) const;

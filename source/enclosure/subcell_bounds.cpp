@@ -44,14 +44,19 @@ Interval norm_from_square(const Interval& square) {
   return square.is_finite() ? sqrt(max(square, 0.0)) : Interval(0, HUGE_VAL);
 }
 
+double largest_on(const Cases& cases, int first, int end) {
+  double largest = 0;
+  for (const Case& one_case : cases)
+    largest = std::max(largest, max_length(rows_of(one_case, first, end)));
+  return largest;
+}
+
 // The supremum is at least the value at any one point. The points that are tried are the vertices, and the
 // middles of the edges, of the faces and of the subcell. Which case holds there is not known, so the smallest
 // counts.
 Interval supremum_on(const EnclosedGeometry& geometry, const Cases& cases, int first, int end) {
   PINNCHECK_ASSERT(!cases.empty(), "there is no case");
-  Interval bounds;
-  for (const Case& one_case : cases)
-    bounds.upper = std::max(bounds.upper, max_length(rows_of(one_case, first, end)));
+  Interval bounds(0, largest_on(cases, first, end));
   const Grid points = tensor_grid(geometry.variables, {-1, 0, 1});
   const int n_points = count(points[0]) * count(points[1]) * count(points[2]);
   for (int k = 0; k < n_points; ++k) {

@@ -11,7 +11,10 @@ namespace pinncheck::enclosure {
 /// zero, as it does in the models.
 Interval supremum_on(const EnclosedGeometry& geometry, const Cases& cases, int first, int end);
 
-/// Holds the integral of |v|^2, in space.
+/// Its upper end alone, at less cost.
+double largest_on(const Cases& cases, int first, int end);
+
+/// Holds the integral of |v|^2.
 Interval integral_on(const EnclosedGeometry& geometry, const Cases& cases, int first, int end);
 
 /// Holds the root of a number that is not negative and lies in `square`. [0, infinity] if that is not finite.

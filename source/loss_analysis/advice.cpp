@@ -79,6 +79,20 @@ Advice on_peaks(const Stability& stability) {
       ratio);
 }
 
+Advice on_the_points_needed(const Stability& stability) {
+  // Far more than fit in the memory of any accelerator.
+  constexpr double max_trainable_points = 1e9;
+  double points = 0;
+  for (const auto& [kind, needed] : stability.concentration.points_needed)
+    points += needed;
+  if (!(std::isfinite(points) && points > max_trainable_points))
+    return std::nullopt;
+  return fmt::format("The {:.1e} points needed are beyond any training: that bound takes every point to be "
+                     "as bad as the worst. Go by the "
+                     "measured spread, or let 'pinncheck certify' bound the error itself.",
+                     points);
+}
+
 Advice on_sobol_points(const Stability& stability) {
   // Well above what chance does to a measured spread, and worth four times the random points.
   constexpr double notable_gain = 2;
@@ -100,7 +114,8 @@ Advice on_sobol_points(const Stability& stability) {
 
 std::vector<std::string> advice_from(const Stability& stability) {
   std::vector<std::string> sentences;
-  for (const auto topic : {on_the_largest_term, on_the_source_of_the_error, on_peaks, on_sobol_points})
+  for (const auto topic :
+       {on_the_largest_term, on_the_source_of_the_error, on_peaks, on_the_points_needed, on_sobol_points})
     if (const Advice advice = topic(stability))
       sentences.push_back(*advice);
   return sentences;

@@ -1,7 +1,8 @@
 #include "loss_analysis/generalization.h"
 
-#include "proof/embedding_bound.h"
-#include "proof/residual_bounds.h"
+#include "proof/common/attempt.h"
+#include "proof/common/residual_bounds.h"
+#include "proof/stationary/embedding_bound.h"
 #include "support/containers.h"
 
 namespace pinncheck::loss_analysis {
@@ -10,12 +11,20 @@ namespace {
 /// The two searches on the boundary, and the search for a barrier, share the time equally.
 constexpr int n_searches = 3;
 
-/// Symmetrisation is preferred. Where it fails on an interval, the embedding needs less than a barrier does.
-UniformBound first_that_holds(const forms::Formulation& formulation, const proof::ScalarModel& model,
-                              const proof::ResidualSizes& sizes, const enclosure::Stopping& stopping) {
-  if (proof::is_linear_on_an_interval(formulation) && !proof::ball_constants(formulation, model))
-    return proof::bound_by_embedding(formulation, sizes);
-  return proof::bound_by_residuals(proof::prove_maximum_principle(formulation, model, stopping), sizes);
+/// On an interval the embedding holds too, and may be the better.
+UniformBound best_that_holds(const forms::Formulation& formulation, const proof::ScalarModel& model,
+                             const proof::ResidualSizes& sizes, const enclosure::Stopping& stopping) {
+  Expected<UniformBound> best =
+      proof::attempt([&] { return proof::bound_by_residuals(formulation, model, sizes, stopping); });
+  if (proof::is_linear_on_an_interval(formulation)) {
+    const Expected<UniformBound> by_embedding =
+        proof::attempt([&] { return proof::bound_by_embedding(formulation, sizes); });
+    if (!best || (by_embedding && by_embedding->value() < best->value()))
+      best = by_embedding;
+  }
+  if (!best)
+    throw enclosure::Unproven(best.reason());
+  return *best;
 }
 
 } // namespace
@@ -32,7 +41,7 @@ UniformBound uniform_bound(const forms::Formulation& formulation, const problem:
       .natural = proof::enclose_natural_residual(formulation, ansatz, stopping.part(n_searches - 1)).upper};
   if (!std::isfinite(sizes.l2 + sizes.dirichlet + sizes.natural))
     throw enclosure::Unproven("a residual has no proven supremum");
-  UniformBound bound = first_that_holds(formulation, model, sizes, stopping);
+  UniformBound bound = best_that_holds(formulation, model, sizes, stopping);
   append(bound.constants, {{"sup|m|", sizes.dirichlet}, {"|r|_2", sizes.l2}, {"sup|r|", sizes.supremum}});
   return bound;
 }

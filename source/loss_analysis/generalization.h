@@ -5,7 +5,7 @@
 
 #include "enclosure/branch_and_bound.h"
 #include "forms/formulation.h"
-#include "proof/maximum_principle.h"
+#include "proof/stationary/maximum_principle.h"
 
 namespace pinncheck::loss_analysis {
 

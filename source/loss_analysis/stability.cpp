@@ -1,7 +1,7 @@
 #include "loss_analysis/stability.h"
 
-#include "proof/attempt.h"
-#include "proof/residual_bounds.h"
+#include "proof/common/attempt.h"
+#include "proof/common/residual_bounds.h"
 #include "support/containers.h"
 #include "support/parallel.h"
 #include "support/progress.h"

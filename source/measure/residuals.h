@@ -4,7 +4,8 @@
 #include "measure/time_slabs.h"
 
 /// Estimates the norms of the strong residuals of an ansatz: how far it is from satisfying the equations and
-/// the conditions point by point. That needs no solution. For proven bounds, see proof/residual_bounds.h.
+/// the conditions point by point. That needs no solution. For proven bounds, see
+/// proof/common/residual_bounds.h.
 namespace pinncheck::measure {
 
 /// The norms of one residual. That of a vector or of a system is measured by its Euclidean length.

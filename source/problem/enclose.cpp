@@ -15,7 +15,7 @@ IntervalPoint bounding_box(const std::vector<Point>& points) {
 }
 
 std::vector<Interval> enclose(const Tape& tape, const IntervalPoint& x, const IntervalPoint& normal,
-                              const std::vector<int>& regions) {
+                              const std::vector<int>& regions, const FurtherRanges& further) {
   const BasicTable<Interval> values = tape.run<Interval>(1, [&](const Symbol& symbol, Interval* value) {
     *value = Interval::whole();
     switch (symbol.kind) {
@@ -27,10 +27,13 @@ std::vector<Interval> enclose(const Tape& tape, const IntervalPoint& x, const In
       *value = symbol.partial.empty() ? normal[symbol.index] : Interval::whole();
       break;
     case Symbol::Kind::region: *value = contains(regions, symbol.index) ? 1.0 : 0.0; break;
-    case Symbol::Kind::time:
+    case Symbol::Kind::time: *value = further.time; break;
+    case Symbol::Kind::field:
+      if (symbol.partial.empty() && symbol.index >= 0 && symbol.index < count(further.values))
+        *value = further.values[symbol.index];
+      break;
     case Symbol::Kind::parameter:
     case Symbol::Kind::cell_size:
-    case Symbol::Kind::field:
     case Symbol::Kind::output:
     case Symbol::Kind::test_function: break;
     }

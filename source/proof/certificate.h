@@ -1,13 +1,12 @@
 #pragma once
 
 /// All that `pinncheck certify` proves of a network: it runs each theorem that applies, and intersects their
-/// bounds. theorem.h says how to add one.
+/// bounds. common/theorem.h says how to add one.
 
 #include "forms/formulation.h"
 #include "problem/ansatz.h"
-#include "proof/residual_bounds.h"
-#include "proof/scalar_model.h"
-#include "proof/theorem.h"
+#include "proof/common/figures.h"
+#include "proof/common/residual_bounds.h"
 
 namespace pinncheck::proof {
 
@@ -17,7 +16,9 @@ struct Certificate {
   enclosure::Enclosure residual;
   enclosure::Enclosure boundary;
   std::optional<enclosure::Enclosure> initial;
-  /// sup|e|, and |||e||| in the norm of energy_constants.h.
+  /// One for each of `figures_of`.
+  std::vector<std::pair<Figure, enclosure::Enclosure>> errors;
+  /// The largest sup|e| of any field, and |||e||| in the norm of energy_constants.h.
   enclosure::Enclosure uniform_error;
   enclosure::Enclosure energy_error;
   /// Those of the bounds on the errors, each once.
@@ -26,6 +27,9 @@ struct Certificate {
   std::map<std::string, std::string> why_unbounded;
   std::vector<std::string> warnings;
   bool is_interrupted = false;
+
+  /// That of the figure with this key, which must exist.
+  [[nodiscard]] const enclosure::Enclosure& error(const std::string& key) const;
 };
 
 /// Collective. `gap` > 1 is the wanted ratio of each pair of bounds. After `seconds`, searches stop with the

@@ -1,5 +1,7 @@
 #include "report/certificate_report.h"
 
+#include "reference/norms.h"
+
 #include <fmt/format.h>
 
 namespace pinncheck::report {
@@ -17,7 +19,15 @@ std::string upper_text(const Bounds& bounds) {
   return bounds.upper ? figure(if_finite(*bounds.upper * (1 + printing_margin)), printed_digits) : "-";
 }
 
+Json bounds_json(const Bounds& bounds) {
+  return {{"lower", bounds.lower}, {"upper", or_null(bounds.upper.optional())}};
+}
+
 } // namespace
+
+std::string key_of(const Certificate::Error& error) {
+  return error.field + "." + reference::name_of(error.norm);
+}
 
 std::vector<std::pair<std::string, Bounds>> figures_of(const Certificate& certificate) {
   std::vector<std::pair<std::string, Bounds>> figures{{"residual_sup", certificate.residual_sup},
@@ -32,7 +42,10 @@ std::vector<std::pair<std::string, Bounds>> figures_of(const Certificate& certif
 Json certificate_json(const Certificate& certificate) {
   Json json = result_object();
   for (const auto& [key, bounds] : figures_of(certificate))
-    json[key] = {{"lower", bounds.lower}, {"upper", or_null(bounds.upper.optional())}};
+    json[key] = bounds_json(bounds);
+  json["errors"] = Json::object();
+  for (const auto& [field, norm, bounds] : certificate.errors)
+    json["errors"][field][reference::name_of(norm)] = bounds_json(bounds);
   json["domain"] = certificate.domain;
   json["hypotheses"] = Json::array();
   for (const auto& [claim, evidence] : certificate.hypotheses)
@@ -47,6 +60,8 @@ std::vector<Section> certificate_sections(const Certificate& certificate) {
                   .notes = {"They are about " + certificate.domain + "."}};
   for (const auto& [key, bounds] : figures_of(certificate))
     figures.rows.push_back({key, lower_text(bounds), upper_text(bounds)});
+  for (const Certificate::Error& error : certificate.errors)
+    figures.rows.push_back({key_of(error), lower_text(error.bounds), upper_text(error.bounds)});
   if (certificate.hypotheses.empty())
     return {figures};
   Section hypotheses{"Hypotheses of the bounds on the error", {{"hypothesis", "established by"}}};
@@ -64,6 +79,10 @@ std::string certificate_summary(const Certificate& certificate) {
     return sentence("largest error", certificate.c0_error);
   if (certificate.energy_error.upper)
     return sentence("error in the energy norm", certificate.energy_error);
+  for (const Certificate::Error& error : certificate.errors)
+    if (error.bounds.upper)
+      return sentence(fmt::format("error of {} in {}", error.field, reference::name_of(error.norm)),
+                      error.bounds);
   if (certificate.residual_sup.upper)
     return sentence("error has no proven bound; the largest residual", certificate.residual_sup);
   return "Neither the error nor the residual has a proven upper bound.";

@@ -11,6 +11,9 @@ namespace pinncheck::report {
 /// A certificate's four figures, each with its key in JSON and in --require.
 std::vector<std::pair<std::string, Bounds>> figures_of(const Certificate& certificate);
 
+/// Such as "u.l2".
+std::string key_of(const Certificate::Error& error);
+
 /// With the keys that docs/commands.md lists, but for the warnings and the requirements.
 Json certificate_json(const Certificate& certificate);
 std::vector<Section> certificate_sections(const Certificate& certificate);

@@ -3,6 +3,7 @@
 #include "constants/acceptance.h"
 #include "constants/short_waves.h"
 #include "constants/spaces.h"
+#include "forms/stated_operator.h"
 #include "linear_algebra/solver_errors.h"
 #include "spectra/boundary_terms.h"
 #include "spectra/findings.h"
@@ -86,6 +87,8 @@ public:
     } catch (const linear_algebra::OutOfMemory& error) {
       seen_.evidence.memory_shortage = error.what();
     }
+    if (request_.effort == Effort::all && is_provable())
+      seen_.evidence.alpha_lower = constants::prove_alpha_lower(formulation_, seen_.evidence);
     return limit_results(request_, seen_, guide_, spaces_.active_cells());
   }
 
@@ -101,6 +104,16 @@ private:
   [[nodiscard]] WaveSetting wave_setting(Expr form) const {
     return {problem(), form, forms::unconditional_integrand(seen_.statement.norm), spaces_.active_cells(),
             request_.at.state};
+  }
+
+  /// Whether the form and the norm are those that the proofs know.
+  [[nodiscard]] bool is_provable() const {
+    return request_.own_norm == nullptr &&
+           contains(std::array{Norm::l2, Norm::h1, Norm::h1_semi}, request_.norm) &&
+           !seen_.statement.stated.is_sesquilinear && !seen_.statement.has_penalty() &&
+           formulation_.point_constraints.empty() && !formulation_.obstacle &&
+           forms::has_stated_blocks(formulation_) && forms::is_galerkin_form_as_stated(formulation_) &&
+           seen_.evidence.alphas.size() > 0;
   }
 
   void choose_coarse_space() {
@@ -124,8 +137,8 @@ private:
     seen_.evidence.has_edge_elements = problem().has(forms::Role::edge);
     seen_.evidence.goal = goal;
     seen_.evidence.symbol = wave_range(wave_setting(form));
-    seen_.evidence.alpha_lower = Absence{
-        "the proof covers real scalar operators of second order in h1, l2, and h1_semi where that is a norm"};
+    seen_.evidence.alpha_lower =
+        Absence{"the proof covers real operators of second order in h1, l2 and h1_semi"};
     if (seen_.statement.stated.is_sesquilinear) {
       seen_.range_limits = wave_limits_of_range(wave_setting(form));
       seen_.evidence.symbol.least = {HUGE_VAL, 0};

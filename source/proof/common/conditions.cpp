@@ -1,0 +1,133 @@
+#include "proof/common/conditions.h"
+
+#include "enclosure/branch_and_bound.h"
+#include "enclosure/coefficient_range.h"
+#include "expression/calculus.h"
+#include "expression/continuity.h"
+#include "forms/flux_match.h"
+#include "proof/common/faces.h"
+#include "support/containers.h"
+
+namespace pinncheck::proof {
+namespace {
+
+namespace assumed {
+/// ASSUMPTION: a coefficient on a face is zero if it is proven to be below this fraction of the leading one.
+/// Such coefficients cancel by |n| = 1, or as a flow runs along a wall, which no enclosure shows exactly. Nor
+/// can their terms be bounded by their size: a function in H1 has no gradient on a face, and one in L2 has no
+/// values there. The tolerance lies well above the error to which normals are enclosed.
+constexpr double max_cancelled_coefficient = 1e-9;
+} // namespace assumed
+
+namespace effort {
+/// The search for that coefficient's supremum ends at `gap` times a lower bound plus `slack`. So it ends
+/// below the tolerance if the coefficient is zero. It must resolve nine digits, and takes the highest order.
+constexpr double gap = 2;
+constexpr double slack = 3e-10;
+constexpr int taylor_order = 8;
+constexpr double seconds = 20;
+/// Turns "positive" into "not negative", which is what `least_over` works for.
+constexpr double min_leading_coefficient = 1e-100;
+static_assert(min_leading_coefficient > 0);
+} // namespace effort
+
+/// For a scalar problem: whether the residual of a condition can be solved, all over its faces, for u if it
+/// is a Dirichlet condition, and else for the normal derivative. The kind itself was found at one point of
+/// each face.
+bool keeps_its_kind(const forms::Formulation& formulation, int condition_set, Expr residual) {
+  const bool gives_value = !formulation.boundary.condition_sets[condition_set].dirichlet_values.empty();
+  const Expr leading = gives_value ? derivative(residual, field(0))
+                                   : forms::by_normal_derivative(residual, 0, formulation.dim());
+  if (gives_value && residual.has(uses::field_derivative))
+    return false;
+  return never_vanishes(formulation.problem, enclosure::faces_of_set(formulation, condition_set), leading);
+}
+
+/// Whether zero flux may have taken the place of a written condition. That happens to one whose coefficients
+/// vanish at the point of a face where its kind was found. In a system, zero flux rightly stands beside
+/// conditions on other directions; those are the same all over the face if their coefficients are.
+///
+/// A condition that is left out in favour of another written one does no harm: a solution meets both.
+bool may_hide_a_condition(const forms::Formulation& formulation, int condition_set) {
+  const auto is_harmless = [&](Expr residual) {
+    if (formulation.components() > 1)
+      return !forms::weight_of_condition(residual).has(uses::position | uses::time | uses::region);
+    return says_nothing(formulation, condition_set, residual);
+  };
+  const std::optional<Exprs> written = formulation.boundary.written_beside_zero_flux(condition_set);
+  return written && !std::ranges::all_of(*written, is_harmless);
+}
+
+} // namespace
+
+bool never_vanishes(const problem::Problem& problem, const mesh::CellsOrFaces& on, Expr coefficient) {
+  const Expr margin = call(Op::abs, coefficient) - effort::min_leading_coefficient;
+  return !coefficient.has(uses::field) && enclosure::least_over(problem, on, margin).value >= 0;
+}
+
+bool vanishes_on(const problem::Problem& problem, const mesh::CellsOrFaces& faces, const Exprs& ratios) {
+  if (std::ranges::all_of(ratios, [](Expr ratio) { return ratio.is(0); }))
+    return true;
+  if (any_has(ratios, uses::field))
+    return false;
+  const enclosure::Enclosure size = enclosure::enclose_supremum(
+      problem.coarse_mesh, at_all_times(problem, faces), enclosure::EnclosedFormula({}, ratios),
+      {.gap = effort::gap, .deadline = enclosure::deadline_in(effort::seconds), .slack = effort::slack},
+      effort::taylor_order);
+  return is_cancelled(size.upper);
+}
+
+bool is_cancelled(double size) {
+  return size < assumed::max_cancelled_coefficient;
+}
+
+bool says_nothing(const forms::Formulation& formulation, int condition_set, Expr residual) {
+  const Expr weight = forms::weight_of_condition(residual);
+  const std::vector<mesh::Subface> faces = enclosure::faces_of_set(formulation, condition_set);
+  return is_affine(residual) && enclosure::least_over(formulation.problem, faces, -weight).value >= 0;
+}
+
+void check_divergence_form(const forms::Formulation& formulation) {
+  const forms::DivergenceForm& form = formulation.form;
+  if (formulation.obstacle)
+    throw enclosure::Unproven("the problem has no weak form");
+  if (form.highest_order() > 2)
+    throw enclosure::Unproven("an equation is of order three or four");
+  if (!form.eliminated.empty() || form.has_moved_equations || formulation.crossed ||
+      !formulation.side_conditions.empty())
+    throw enclosure::Unproven("the equations are in mixed form, or do not each belong to their own field");
+  if (!form.axes.empty())
+    throw enclosure::Unproven("the equation degenerates on an axis");
+  const auto is_gauge = [](const forms::PointConstraint& constraint) {
+    return constraint.use == forms::PointConstraint::Use::gauge;
+  };
+  if (!formulation.problem.loaded_points.empty() ||
+      !std::ranges::all_of(formulation.point_constraints, is_gauge))
+    throw enclosure::Unproven("the method does not cover point loads and conditions at points");
+  if (form.is_piecewise)
+    throw enclosure::Unproven("an expression in u that may jump is differentiated");
+  // The divergence form came from the product rule, with these factors.
+  for (const Expr& factor : form.outer_factors)
+    if (!is_continuous_everywhere(factor))
+      throw enclosure::Unproven("a coefficient that may jump stands outside div");
+  for (const Expr& divisor : form.divisors)
+    if (!never_vanishes(formulation.problem, mesh::all_coarse_cells(formulation.coarse_mesh()), divisor))
+      throw enclosure::Unproven("the coefficient of the second derivatives may vanish");
+}
+
+void check_conditions(const forms::Formulation& formulation) {
+  for (int set = 0; set < count(formulation.boundary.condition_sets); ++set) {
+    const forms::BoundaryConditions& conditions = formulation.boundary.condition_sets[set];
+    // A zero flux that is implied is as linear as the flux.
+    if (!std::ranges::all_of(conditions.imposed, is_affine))
+      throw enclosure::Unproven("a condition or a flux is nonlinear");
+    // In a system, a condition that lost its kind would leave a pole in the values or fluxes that it gives.
+    for (const Expr& residual : conditions.imposed)
+      if (formulation.components() == 1 && !keeps_its_kind(formulation, set, expanded(residual)))
+        throw enclosure::Unproven("a condition may change its kind within a face");
+    if (may_hide_a_condition(formulation, set))
+      throw enclosure::Unproven("a condition may hold on only a part of a face");
+  }
+}
+
+} // namespace pinncheck::proof

@@ -1,0 +1,37 @@
+#pragma once
+
+/// What all theorems in this folder have in common.
+///
+/// A theorem's header states it, with its hypotheses; its source file starts with the proof. u is the
+/// solution, U the network, e = U - u the error, |v| an L2 norm, sup|v| a supremum, and d the dimension.
+///
+/// Three kinds of numbers stand in these files:
+///  - Those in a `namespace effort` steer the work. Any value is sound, unless a static_assert limits it: it
+///    only makes a bound wider or closer, a run faster or slower, or a proof give up. Unless a comment
+///    derives one, it is empirical.
+///  - Those in a `namespace assumed` are tolerances below which a deviation is taken as rounding, without
+///    proof. Each says ASSUMPTION, as does any other step that is not proven, and docs/proofs.md lists them.
+///  - A bound rests on all others. Each has its derivation beside it, or at the top of its file.
+///
+/// Rounding is controlled by `Interval`, or by `rounded_up` for a short formula in positive numbers.
+///
+/// Each subfolder includes only those before it in the order common, reconstruction, inequalities,
+/// stationary, time. To add a class of problems, write a function that returns a `Majorant` or a
+/// `TimeMajorant`, and throws enclosure::Unproven where a hypothesis fails. Then name it in
+/// stationary/classes.cpp or time/classes.cpp.
+
+#include "enclosure/branch_and_bound.h"
+#include "enclosure/unproven.h"
+
+#include <pinncheck/expected.h>
+
+namespace pinncheck::proof {
+
+/// Bounds on one norm of the error, and the hypotheses that were verified for them. A theorem that bounds
+/// from one side only leaves the other at zero or infinity.
+struct ProvenBound {
+  enclosure::Enclosure bounds;
+  std::vector<enclosure::Hypothesis> hypotheses = {};
+};
+
+} // namespace pinncheck::proof

@@ -1,0 +1,100 @@
+// Proof. With sigma- = max(-sigma, 0) <= S, we have |||v|||^2 = a+(v, v) + int sigma- v^2.
+//
+// C_F:    |||v|||^2 >= a+(v, v) >= lambda |v|^2.
+// C_T:    |v|_N^2 <= c0 |v|^2 + 2 c1 |v| |grad v| by trace.h, and k |grad v|^2 <= |||v|||^2.
+// theta:  |||v|||^2 <= a+(v, v) + S |v|^2 <= (1 + S / lambda) a+(v, v), and
+//         a(v, v) >= a+(v, v) - B |v|_N^2 >= a+(v, v) - B C_T^2 |||v|||^2.
+//
+// lambda is the better of two bounds. One is k mu + inf sigma, where |grad v|^2 >= mu |v|^2 on V; mu = 0
+// always does. The other is that of coercivity_bound.h. Functions of mean zero are orthogonal to the first
+// eigenfunction of the diffusion alone, which is constant; so its second eigenvalue plus inf sigma will do.
+
+#include "proof/inequalities/energy_constants.h"
+
+#include "enclosure/coefficient_range.h"
+#include "proof/inequalities/coercivity_bound.h"
+#include "proof/inequalities/trace.h"
+
+#include <fmt/format.h>
+
+namespace pinncheck::proof {
+namespace {
+
+/// lambda, and where it comes from.
+struct EigenvalueBound {
+  double value = 0;
+  std::string evidence;
+};
+
+constexpr auto by_elements = "Crouzeix-Raviart elements and a factorisation";
+
+EigenvalueBound bound_eigenvalue(QuadraticForm form, double min_diffusion, double min_sigma) {
+  for (std::optional<Expr>& beta : form.beta)
+    if (beta)
+      beta = Expr::make(Op::max, {*beta, 0.0});
+  const bool is_held = form.is_held_all_round();
+  const double mu = is_held ? eigenvalue_of_bounding_box(form.coarse_mesh()) : 0;
+  EigenvalueBound best{(Interval(min_diffusion) * mu + min_sigma).lower,
+                       is_held ? "the box round the domain" : "intervals on every cell"};
+  // That bound is good enough here, and a better one is not worth the factorisations.
+  if (is_held && best.value >= min_diffusion * mu / 2)
+    return best;
+  try {
+    const double eigenvalue = prove_least_eigenvalue(form);
+    if (eigenvalue > best.value)
+      best = {eigenvalue, by_elements};
+  } catch (const enclosure::Unproven&) {
+    if (!(best.value > 0))
+      throw;
+  }
+  return best;
+}
+
+EigenvalueBound bound_mean_free_eigenvalue(QuadraticForm form, double min_sigma) {
+  form.sigma = 0.0;
+  for (std::optional<Expr>& beta : form.beta)
+    beta = 0.0;
+  const double eigenvalue = (Interval(prove_least_eigenvalue(form, 1)) + min_sigma).lower;
+  if (!(eigenvalue > 0))
+    throw enclosure::Unproven("the operator is not proven to be coercive");
+  return {eigenvalue, by_elements};
+}
+
+} // namespace
+
+EnergyConstants constants_from(const QuadraticForm& form, double diffusion, double friedrichs) {
+  const mesh::CoarseMesh& coarse_mesh = form.coarse_mesh();
+  const Interval gradient = 1.0 / sqrt(Interval(diffusion));
+  const TraceFactors on_open_faces =
+      trace_factors(coarse_mesh, std::bind_front(&QuadraticForm::is_open, &form));
+  EnergyConstants constants{
+      .diffusion = diffusion, .friedrichs = friedrichs, .trace = on_open_faces.bound(friedrichs, gradient)};
+  if (coarse_mesh.dim() == 1)
+    constants.embedding = embedding_factors(coarse_mesh).bound(friedrichs, gradient);
+  constants.hypotheses = {
+      {fmt::format("the diffusion is at least about {:.3g}", diffusion), "intervals on every cell"}};
+  return constants;
+}
+
+EnergyConstants energy_constants(const ScalarModel& model, Functions functions) {
+  const double diffusion = enclosure::least_diffusion(*model.problem, model.diffusion);
+  const double min_sigma = enclosure::least_in_domain(*model.problem, model.sigma).value;
+  const EigenvalueBound eigenvalue = functions == Functions::all
+                                         ? bound_eigenvalue(model, diffusion, min_sigma)
+                                         : bound_mean_free_eigenvalue(model, min_sigma);
+  const Interval lambda = eigenvalue.value;
+  EnergyConstants constants = constants_from(model, diffusion, (1.0 / sqrt(lambda)).upper);
+  const Interval theta = 1.0 / (1.0 - std::min(min_sigma, 0.0) / lambda) -
+                         model.negative_part_of_beta() * square(Interval(constants.trace));
+  if (!(theta.lower > 0))
+    throw enclosure::Unproven(
+        "the boundary term beta + dot(b, n)/2 is too negative for coercivity to be proven");
+  constants.coercivity = theta.lower;
+  constants.hypotheses.push_back(
+      {fmt::format("the operator is coercive{}: its least eigenvalue is at least about {:.3g}",
+                   functions == Functions::all ? "" : " on functions of mean zero", eigenvalue.value),
+       eigenvalue.evidence});
+  return constants;
+}
+
+} // namespace pinncheck::proof

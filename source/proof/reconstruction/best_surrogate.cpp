@@ -1,0 +1,84 @@
+#include "proof/reconstruction/best_surrogate.h"
+
+#include "proof/common/attempt.h"
+#include "proof/reconstruction/dirichlet_continuity.h"
+#include "support/parallel.h"
+#include "support/progress.h"
+
+#include <fmt/format.h>
+
+namespace pinncheck::proof {
+namespace {
+
+namespace effort {
+/// The terms are enclosed to their goal divided by this.
+constexpr double precision_factor = 3;
+/// The shortfall that is assumed if a hypothesis fails, or a bound is infinite.
+constexpr double blind_shortfall = 100;
+/// Refinement ends after this many steps in a row that each gain less than this factor, or after this many on
+/// which a hypothesis has failed.
+constexpr int max_idle_steps = 3;
+constexpr double min_gain = 1.15;
+constexpr int max_failed_steps = 5;
+} // namespace effort
+
+} // namespace
+
+void BestSurrogate::judge(const Surrogate& surrogate, const Assessment& assessment) {
+  shortfall_ = effort::blind_shortfall;
+  if (assessment.errors && std::isfinite(assessment.size))
+    shortfall_ = shortfall_of(surrogate, *assessment.errors, distances_, ansatz_, stopping_.gap);
+  precision_ = assessment.size / shortfall_ / effort::precision_factor;
+}
+
+void BestSurrogate::consider(Surrogate surrogate, const Assess& assess, const std::string& label) {
+  // The first time, the Dirichlet values are checked so as to give up early, and there is no precision to go
+  // by yet.
+  const bool is_first = best_.empty();
+  if (is_first)
+    check_dirichlet_continuity(surrogate[0].system(), scale_of(surrogate));
+  Assessment assessment = assess(surrogate, precision_);
+  judge(surrogate, assessment);
+  if (is_first && shortfall_ > 1) {
+    assessment = assess(surrogate, precision_);
+    judge(surrogate, assessment);
+  }
+  show_progress(assessment.errors ? fmt::format("Reconstruction {}: its error is {:.2g} times what is wanted",
+                                                label, shortfall_)
+                                  : fmt::format("Reconstruction {}: {}", label, assessment.errors.reason()));
+  gain_ = parallel::max(last_size_ / assessment.size);
+  last_size_ = assessment.size;
+  n_idle_ = gain_ > effort::min_gain ? 0 : n_idle_ + 1;
+  n_failed_ += assessment.errors ? 0 : 1;
+  const auto rank_of = [](const Assessment& of) { return std::pair(!of.errors, of.size); };
+  if (parallel::any(is_first || rank_of(assessment) < rank_of(best_assessment_))) {
+    best_ = std::move(surrogate);
+    best_assessment_ = assessment;
+  }
+}
+
+bool BestSurrogate::is_done() const {
+  return parallel::any(shortfall_ <= 1 || n_idle_ >= effort::max_idle_steps ||
+                       n_failed_ >= effort::max_failed_steps);
+}
+
+ErrorBounds BestSurrogate::bounds(const std::optional<std::string>& failure) const {
+  if (best_.empty())
+    throw enclosure::Unproven(failure.value_or("no auxiliary solution was found"));
+  if (!best_assessment_.errors)
+    throw enclosure::Unproven(best_assessment_.errors.reason());
+  SurrogateErrors errors = *best_assessment_.errors;
+  // The tolerance must come from the surrogate that is used. If that is far larger than the solution, then so
+  // is E.
+  const DivergenceSystem& system = best_[0].system();
+  const auto has_values = [](const BoundaryPart& part) {
+    return std::ranges::any_of(part.values, &std::optional<Expr>::has_value);
+  };
+  if (std::ranges::any_of(system.parts, has_values))
+    errors.hypotheses.push_back(check_dirichlet_continuity(system, scale_of(best_)));
+  ErrorBounds bounds = enclose_errors(best_, errors, distances_, ansatz_, stopping_);
+  bounds.refinement_failure = failure;
+  return bounds;
+}
+
+} // namespace pinncheck::proof

@@ -1,0 +1,149 @@
+#include "proof/time/transport.h"
+
+#include "enclosure/coefficient_range.h"
+#include "expression/calculus.h"
+#include "proof/common/conditions.h"
+#include "proof/common/residual_bounds.h"
+#include "proof/common/scalar_model.h"
+#include "proof/common/slope_bound.h"
+
+#include <fmt/format.h>
+
+namespace pinncheck::proof {
+namespace {
+
+namespace effort {
+/// As in parabolic.cpp.
+constexpr double relative_radius = 0.02;
+constexpr double min_scale = 1e-6;
+} // namespace effort
+
+/// The misfit on the inflow, times the root of |b . n| and as it is.
+enum TransportTerm { residual_term, weighted_inflow_term, inflow_term };
+
+struct Transport {
+  const problem::Problem* problem = nullptr;
+  /// The left side, with a unit mass.
+  Expr equation;
+  Exprs velocity = {};
+  Expr divergence = {};
+};
+
+Transport recognise(const forms::Formulation& formulation) {
+  const Expr typed = expanded(formulation.form.source[0]);
+  const Expr mass = derivative(typed, field(1));
+  if (!never_vanishes(formulation.problem, mesh::all_coarse_cells(formulation.coarse_mesh()), mass))
+    throw enclosure::Unproven(
+        "the coefficient of the time derivative may vanish, or depends on the solution");
+  Transport transport{.problem = &formulation.problem, .equation = typed / mass};
+  for (int axis = 0; axis < formulation.dim(); ++axis)
+    transport.velocity.push_back(derivative(typed, field(0, {axis})) / mass);
+  const auto is_rate_of_gradient = [](const Symbol& symbol) {
+    return symbol.index > 0 && !symbol.partial.empty();
+  };
+  if (any_has(transport.velocity, uses::field) || may_jump_with_fields(typed) ||
+      std::ranges::any_of(symbols_of({typed}, Symbol::Kind::field), is_rate_of_gradient))
+    throw enclosure::Unproven("the flow depends on the solution, so shocks may form");
+  transport.divergence = divergence_of(transport.velocity);
+  return transport;
+}
+
+/// Collective. Throws Unproven if the flow may enter where no values are given, or may not be periodic.
+void check_inflow(const forms::Formulation& formulation, const DivergenceSystem& system,
+                  const Transport& transport) {
+  const problem::Problem& problem = formulation.problem;
+  const double speed =
+      enclosure::greatest_length(problem, mesh::all_coarse_cells(problem.coarse_mesh), transport.velocity);
+  if (speed == 0)
+    return;
+  const Expr outflow = dot(transport.velocity, normal_vector(problem.dim())) / speed;
+  for (const BoundaryPart& part : system.parts) {
+    const bool has_values = !formulation.boundary.condition_sets[part.condition_set].dirichlet_values.empty();
+    if (!has_values && !(enclosure::least_over(problem, part.faces, outflow).value >= 0) &&
+        !vanishes_on(problem, part.faces, {Expr::make(Op::min, {outflow, 0.0})}))
+      throw enclosure::Unproven("the flow may enter where no values are given");
+  }
+  if (!std::isfinite(speed) || !is_cancelled(bound_periodic_mismatch(problem, {outflow})))
+    throw enclosure::Unproven("the flow may be unbounded, or differ between periodic faces");
+}
+
+SurrogateErrors errors_of(const Transport& transport, Expr reaction, const std::vector<StepSizes>& steps) {
+  const auto rate_below = [&](Expr damping) {
+    return Interval(std::max(0.0, -enclosure::least_in_domain(*transport.problem, damping).value));
+  };
+  const Interval mu = rate_below(reaction - 0.5 * transport.divergence);
+  const Interval pointwise_mu = rate_below(reaction);
+  if (!mu.is_finite())
+    throw enclosure::Unproven("the reaction, or the divergence of the flow, may be unbounded");
+  Interval error;
+  Interval largest;
+  NormsOverTime norms;
+  for (const StepSizes& step : steps) {
+    const Interval entered = enclosure::norm_from_square(square(error + step.at_start[0].l2()) +
+                                                         step.during[weighted_inflow_term].squared);
+    error = (exp(mu * step.duration) * (entered + step.integral_of_norm(residual_term))).upper;
+    norms.add_step(error, step.duration);
+    largest = (exp(pointwise_mu * step.duration) *
+               (max(largest + step.at_start[0].largest, step.during[inflow_term].largest) +
+                step.duration * step.during[residual_term].largest))
+                  .upper;
+  }
+  const Field& field = transport.problem->fields()[0];
+  SurrogateErrors errors{
+      .hypotheses = {
+          {fmt::format("the equation transports the solution, which is given wherever the flow enters; "
+                       "errors grow at a rate of at most about {:.3g}",
+                       mu.upper),
+           "the equation, and intervals on every cell and face"}}};
+  errors.set(field, Norm::l2, norms.l2());
+  errors.set(field, Norm::l2_max, norms.largest());
+  errors.set(field, Norm::c0, largest.upper);
+  errors.set(field, Norm::h1_semi, Absence{"transport does not control the gradient"});
+  return errors;
+}
+
+SurrogateErrors errors_in_tube(const Transport& transport, const Surrogate& surrogate,
+                               const std::vector<StepSizes>& steps) {
+  const double radius = effort::relative_radius * std::max(scale_of(surrogate), effort::min_scale);
+  const Interval values = range_of(surrogate, 0) + Interval(-radius, radius);
+  SurrogateErrors errors =
+      errors_of(transport, slope_bound_on(*transport.problem, transport.equation, values), steps);
+  if (!(*errors.bounds.at(Figure{transport.problem->fields()[0], Norm::c0}.key()) < radius))
+    throw enclosure::Unproven(
+        "the nonlinear term may let errors grow faster than a finite element solution can make up for");
+  errors.hypotheses.push_back(tube_hypothesis(radius));
+  return errors;
+}
+
+} // namespace
+
+TimeMajorant transport_majorant(const forms::Formulation& formulation) {
+  check_divergence_form(formulation);
+  check_conditions(formulation);
+  const Transport transport = recognise(formulation);
+  const DivergenceSystem system = empty_system(formulation, 1);
+  check_inflow(formulation, system, transport);
+  TimeMajorant majorant = scalar_time_majorant(formulation, system);
+  majorant.terms = {{.in_cells = {at_surrogate(system, transport.equation)},
+                     .weight = std::sqrt(formulation.problem.evolution.value().span.duration())},
+                    {.weight = 1},
+                    {}};
+  const Expr inflow = -dot(transport.velocity, normal_vector(system.dim()));
+  for (const BoundaryPart& part : system.parts) {
+    const Exprs& values = formulation.boundary.condition_sets[part.condition_set].dirichlet_values;
+    Exprs& weighted = majorant.terms[weighted_inflow_term].on_parts.emplace_back();
+    Exprs& plain = majorant.terms[inflow_term].on_parts.emplace_back();
+    if (values.empty())
+      continue;
+    const Expr misfit = values[0] - at_surrogate(system, field(0));
+    weighted = {call(Op::sqrt, Expr::make(Op::max, {inflow, 0.0})) * misfit};
+    plain = {select(compare(Op::less, inflow, 0.0), 0.0, misfit)};
+  }
+  const std::optional<Expr> reaction = global_slope_bound(formulation.problem, transport.equation);
+  majorant.conclude = [=](const Surrogate& surrogate, const std::vector<StepSizes>& steps) {
+    return reaction ? errors_of(transport, *reaction, steps) : errors_in_tube(transport, surrogate, steps);
+  };
+  return majorant;
+}
+
+} // namespace pinncheck::proof
