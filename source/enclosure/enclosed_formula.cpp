@@ -1,5 +1,6 @@
 #include "enclosure/enclosed_formula.h"
 
+#include "enclosure/vanishing_orders.h"
 #include "expression/signs.h"
 #include "expression/taylor_arithmetic.h"
 #include "support/assertions.h"
@@ -74,10 +75,28 @@ public:
   Case run() {
     for (const Expr& node : formula_.nodes_)
       models_.emplace(node.id(), model_of(node));
+    const auto is_bounded = [&](const Expr& row) { return models_.at(row.id()).range().is_finite(); };
+    const mesh::CoarseMesh* coarse_mesh = formula_.mesh_for_quotients_;
+    if (coarse_mesh != nullptr && !std::ranges::all_of(formula_.rows_, is_bounded) &&
+        is_small_and_at_boundary(*coarse_mesh, geometry_.on.cell))
+      bound_quotients(*coarse_mesh);
     return {.rows = models_of(formula_.rows_), .fraction = fraction_};
   }
 
 private:
+  /// Mends the models that are not finite, where it can. A comparison always has a finite one.
+  void bound_quotients(const mesh::CoarseMesh& coarse_mesh) {
+    VanishingOrders orders(coarse_mesh, geometry_.on.cell);
+    for (const Expr& node : formula_.nodes_) {
+      TaylorModel& model = models_.at(node.id());
+      if (!model.range().is_finite() && !compares(node))
+        model = model_of(node);
+      const Interval range = orders.add(node, model.range());
+      if (!model.range().is_finite())
+        model = range;
+    }
+  }
+
   [[nodiscard]] std::vector<TaylorModel> models_of(const Exprs& nodes) const {
     std::vector<TaylorModel> models;
     for (const Expr& node : nodes)

@@ -39,6 +39,11 @@ public:
   /// The ansatz may be empty if the expressions use no field.
   EnclosedFormula(const problem::Ansatz& ansatz, const Exprs& expressions);
 
+  /// From now on, quotients such as 0 / 0 in a corner get the bounds of vanishing_orders.h. A finite model
+  /// then no longer shows that a formula is defined and continuous, so this is for the norms of a network
+  /// alone. The mesh must outlive the formula.
+  void allow_bounded_quotients(const mesh::CoarseMesh& coarse_mesh) { mesh_for_quotients_ = &coarse_mesh; }
+
   /// At most 8 cases. The network is run anew for each.
   [[nodiscard]] Cases operator()(const EnclosedGeometry& geometry) const;
 
@@ -56,6 +61,7 @@ private:
   Exprs nodes_;
   std::optional<EnclosedNetwork> network_;
   std::vector<int> given_entries_;
+  const mesh::CoarseMesh* mesh_for_quotients_ = nullptr;
 };
 
 /// For each row, one model that holds in all cases.

@@ -179,6 +179,26 @@ Subface neighbouring_face(const CoarseMesh& coarse_mesh, const Subface& subface)
   return neighbour;
 }
 
+// A period is at least two coarse cells wide, so no subcell holds two copies of a point.
+std::vector<PointInCell> copies_of(const CoarseMesh& coarse_mesh, const PointInCell& start) {
+  std::set<Subcell> found{start.cell};
+  std::vector<PointInCell> copies{start};
+  for (int k = 0; k < count(copies); ++k) {
+    const auto [cell, unit] = copies[k];
+    for (const LocalFace local : local_faces(coarse_mesh.dim())) {
+      const Subface face{cell, local};
+      const bool holds_point =
+          unit[local.axis()] == cell.lower[local.axis()] + local.coordinate() * cell.size;
+      if (!holds_point || (is_in_coarse_face(face) && coarse_mesh.cells[cell.coarse_cell].at_boundary(local)))
+        continue;
+      const Subcell beyond = neighbouring_face(coarse_mesh, face).cell;
+      if (found.insert(beyond).second)
+        copies.push_back({beyond, point_in_neighbour(coarse_mesh, face, unit)});
+    }
+  }
+  return copies;
+}
+
 Grid grid_on(const CellOrFace& entity, int dim, const std::vector<double>& nodes) {
   assert_face_exists(entity, dim);
   Grid grid = tensor_grid(dim, nodes);

@@ -122,6 +122,16 @@ Point point_in_neighbour(const CoarseMesh& coarse_mesh, const Subface& subface, 
 /// The same subface, seen from the neighbouring subcell of the same size.
 Subface neighbouring_face(const CoarseMesh& coarse_mesh, const Subface& subface);
 
+/// A point of a subcell, in the unit coordinates of its coarse cell.
+struct PointInCell {
+  Subcell cell;
+  Point unit;
+};
+
+/// The same point in each subcell of that size that a chain of faces through the point leads to. The first is
+/// `start`.
+std::vector<PointInCell> copies_of(const CoarseMesh& coarse_mesh, const PointInCell& start);
+
 /// The tensor grid that has `nodes`, given on [0, 1], along each axis of `entity`. The result is in the unit
 /// coordinates of the coarse cell.
 Grid grid_on(const CellOrFace& entity, int dim, const std::vector<double>& nodes);

@@ -32,26 +32,6 @@ mesh::CellsOrFaces as_domain(const problem::Problem& problem, const std::vector<
   return {};
 }
 
-// A period is at least two coarse cells wide, so no subcell holds two copies of a point.
-std::vector<PointInCell> copies_of(const mesh::CoarseMesh& coarse_mesh, const PointInCell& start) {
-  std::set<mesh::Subcell> found{start.cell};
-  std::vector<PointInCell> copies{start};
-  for (int k = 0; k < count(copies); ++k) {
-    const auto [cell, unit] = copies[k];
-    for (const mesh::LocalFace local : mesh::local_faces(coarse_mesh.dim())) {
-      const mesh::Subface face{cell, local};
-      const bool holds_point =
-          unit[local.axis()] == cell.lower[local.axis()] + local.coordinate() * cell.size;
-      if (!holds_point || is_on_boundary(coarse_mesh, face))
-        continue;
-      const mesh::Subcell beyond = mesh::neighbouring_face(coarse_mesh, face).cell;
-      if (found.insert(beyond).second)
-        copies.push_back({beyond, mesh::point_in_neighbour(coarse_mesh, face, unit)});
-    }
-  }
-  return copies;
-}
-
 const std::vector<int>& regions_of(const mesh::CoarseMesh& coarse_mesh, int coarse_cell) {
   return coarse_mesh.input.cells[coarse_mesh.cells[coarse_cell].input_cell].groups;
 }

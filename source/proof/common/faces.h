@@ -21,16 +21,6 @@ enclosure::Prisms at_all_times(const problem::Problem& problem, const mesh::Cell
 /// position, so there it is the left end of the unit interval; otherwise it is the cells themselves.
 mesh::CellsOrFaces as_domain(const problem::Problem& problem, const std::vector<mesh::Subcell>& cells);
 
-/// A point of a subcell, in the unit coordinates of its coarse cell.
-struct PointInCell {
-  mesh::Subcell cell;
-  Point unit;
-};
-
-/// The same point in each subcell of that size that a chain of faces through the point leads to. The first is
-/// `start`.
-std::vector<PointInCell> copies_of(const mesh::CoarseMesh& coarse_mesh, const PointInCell& start);
-
 /// The ids of the regions that a coarse cell belongs to.
 const std::vector<int>& regions_of(const mesh::CoarseMesh& coarse_mesh, int coarse_cell);
 /// Those of the coarse cell beyond `face`, which must lie in an interior or periodic face of its coarse cell.

@@ -1,6 +1,7 @@
 #include "proof/common/residual_bounds.h"
 
 #include "enclosure/coefficient_range.h"
+#include "enclosure/inlined_quotients.h"
 #include "measure/interfaces.h"
 #include "proof/common/conditions.h"
 #include "proof/common/faces.h"
@@ -150,7 +151,8 @@ enclose_on_boundary(const forms::Formulation& formulation, const problem::Ansatz
   const mesh::CoarseMesh& coarse_mesh = formulation.coarse_mesh();
   std::vector<enclosure::EnclosedFormula> formulas;
   for (const forms::BoundaryConditions& conditions : formulation.boundary.condition_sets)
-    formulas.emplace_back(ansatz, rows_of(conditions));
+    formulas.emplace_back(enclosure::with_inlined_quotients(ansatz), rows_of(conditions))
+        .allow_bounded_quotients(coarse_mesh);
   const auto rows = [&](const enclosure::EnclosedGeometry& face) {
     return formulas[formulation.boundary.set_of(coarse_mesh, face.on.as_face())](face);
   };

@@ -171,7 +171,7 @@ private:
       for (int corner = 0; corner < 1 << dim_; ++corner) {
         const Point unit = mesh::grid_point(mesh::grid_on(subcell, dim_, {0, 1}), corner);
         if (!numbers.contains({subcell.coarse_cell, unit})) {
-          for (const PointInCell& copy : copies_of(form_.coarse_mesh(), {subcell, unit}))
+          for (const mesh::PointInCell& copy : mesh::copies_of(form_.coarse_mesh(), {subcell, unit}))
             numbers[{copy.cell.coarse_cell, copy.unit}] = n_vertices;
           ++n_vertices;
         }

@@ -47,10 +47,10 @@ int max_cells_at_a_point(const mesh::CoarseMesh& coarse_mesh, const std::vector<
   parallel::for_each(count(cells), [&](int k) {
     const Grid vertices = mesh::grid_on(cells[k], dim, {0, 1});
     for (int vertex = 0; vertex < 1 << dim; ++vertex) {
-      const std::vector<PointInCell> around =
-          copies_of(coarse_mesh, {cells[k], mesh::grid_point(vertices, vertex)});
+      const std::vector<mesh::PointInCell> around =
+          mesh::copies_of(coarse_mesh, {cells[k], mesh::grid_point(vertices, vertex)});
       counts[k] = std::max(counts[k], count(around));
-      for (const PointInCell& copy : around) {
+      for (const mesh::PointInCell& copy : around) {
         const std::optional<int> neighbour = index.holding(copy.cell);
         if (dim > 1 && neighbour && cells[*neighbour].size > 2 * cells[k].size)
           throw enclosure::Unproven("cells of the auxiliary mesh that meet differ by more than one level");

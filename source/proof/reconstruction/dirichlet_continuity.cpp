@@ -69,7 +69,7 @@ public:
     bool meets_another = false;
     for (const Point& unit : rim_of(face, system_.dim())) {
       const mesh::MappedPoints here = mesh::mapped_point(coarse_mesh, face, unit);
-      for (const PointInCell& copy : copies_of(coarse_mesh, {face.cell, unit}))
+      for (const mesh::PointInCell& copy : mesh::copies_of(coarse_mesh, {face.cell, unit}))
         for (const mesh::Subface& other : mesh::boundary_faces(coarse_mesh, copy.cell)) {
           if (copy.unit[other.face.axis()] != other.face.coordinate() || !system_.is_held(function_, other))
             continue;

@@ -1,5 +1,6 @@
 #include "proof/reconstruction/distances.h"
 
+#include "enclosure/inlined_quotients.h"
 #include "enclosure/largest_l2.h"
 #include "proof/common/attempt.h"
 #include "proof/reconstruction/network_continuity.h"
@@ -15,10 +16,10 @@ namespace effort {
 /// x times the second, relative to the network's error. E counts on both sides. With three variables each
 /// halving costs eight times the work, so less is asked.
 constexpr double distance_width(int n_variables) {
-  return n_variables == 3 ? 4 : 0.5;
+  return n_variables == 3 ? 2 : 0.5;
 }
 constexpr double reconstruction_width(int n_variables) {
-  return n_variables == 3 ? 2 : 0.5;
+  return n_variables == 3 ? 1 : 0.5;
 }
 /// A distance is estimated at this many random points, by models on prisms that are halved this many times.
 constexpr int n_samples = 200;
@@ -52,6 +53,14 @@ enclosure::Prisms cells_of(const Surrogate& surrogate) {
     append(prisms,
            enclosure::prisms_over(as_domain(*step.system().problem, step.active_cells()), step.during()));
   return prisms;
+}
+
+/// For some rows of a distance, in a network that may hold a distance function.
+enclosure::EnclosedFormula formula_of(const DivergenceSystem& system, const problem::Ansatz& ansatz,
+                                      const Exprs& rows) {
+  enclosure::EnclosedFormula formula(enclosure::with_inlined_quotients(ansatz), rows);
+  formula.allow_bounded_quotients(system.coarse_mesh());
+  return formula;
 }
 
 /// What sampling says of a distance.
@@ -120,10 +129,10 @@ enclosure::Enclosure enclose_plain(const Surrogate& surrogate, const Distance& d
                                    const std::vector<W1InfinityBound>& corrections,
                                    const enclosure::Stopping& stopping) {
   const DivergenceSystem& system = system_of(surrogate);
-  const enclosure::EnclosedFormula in_cells(ansatz, distance.in_cells);
+  const enclosure::EnclosedFormula in_cells = formula_of(system, ansatz, distance.in_cells);
   std::vector<enclosure::EnclosedFormula> on_parts;
   for (const Exprs& rows : distance.on_parts)
-    on_parts.emplace_back(ansatz, rows);
+    on_parts.push_back(formula_of(system, ansatz, rows));
   enclosure::Prisms prisms = cells_of(surrogate);
   for (const enclosure::Prism& cell : on_parts.empty() ? enclosure::Prisms() : cells_of(surrogate))
     for (const mesh::Subface& face : mesh::boundary_faces(system.coarse_mesh(), cell.on.cell))
@@ -155,7 +164,8 @@ enclosure::Enclosure enclose_mean_free(const Surrogate& surrogate, Distance dist
       effort::mean_fraction * estimate.measure * ((stopping.gap - 1) * typical_value + stopping.slack);
   // Taking off the estimate first keeps the uncertainty of the volume from counting with the whole mean.
   const double guess = parallel::max(estimate.mean);
-  const enclosure::EnclosedFormula formula(ansatz, {distance.in_cells.at(0) - guess});
+  const enclosure::EnclosedFormula formula =
+      formula_of(system_of(surrogate), ansatz, {distance.in_cells.at(0) - guess});
   const auto row = [&](const enclosure::EnclosedGeometry& cell) {
     return surrogate[0].enclose(formula, cell);
   };
@@ -173,11 +183,11 @@ enclosure::Enclosure enclose_mean_free(const Surrogate& surrogate, Distance dist
 ProvenBound enclose_error(const Surrogate& surrogate, const Distance& distance, double error,
                           const problem::Ansatz& ansatz, const enclosure::Stopping& time) {
   const DivergenceSystem& system = system_of(surrogate);
-  // The distance need not be known more closely than the 2 E that the triangle inequality adds.
+  // The distance need not be known much more closely than the E that the triangle inequality adds.
   const enclosure::Stopping stopping{.gap = 1 + (time.gap - 1) *
                                                     effort::distance_width(count_variables(surrogate)),
                                      .deadline = time.deadline,
-                                     .slack = 2 * error + time.slack};
+                                     .slack = error + time.slack};
   if (distance.is_mean_free)
     return {widened(enclose_mean_free(surrogate, distance, ansatz, stopping), error)};
   ProvenBound bound;

@@ -21,6 +21,7 @@
 #include "proof/reconstruction/network_continuity.h"
 
 #include "enclosure/continuity.h"
+#include "enclosure/inlined_quotients.h"
 #include "expression/calculus.h"
 #include "proof/common/faces.h"
 
@@ -83,6 +84,23 @@ enclosure::Cases tangential_derivatives(enclosure::Cases cases, const enclosure:
   return cases;
 }
 
+/// Collective. A jump by way of a pole, as that of atan(y / x), leaves the gradient bounded, but not the
+/// models of the values.
+///
+/// ASSUMPTION: a network is continuous on a small subcell at the boundary if vanishing_orders.h bounds both
+/// its values and its gradient there.
+void check_bounded(const problem::Problem& problem, const problem::Ansatz& ansatz, const Exprs& components,
+                   const enclosure::Stopping& stopping) {
+  enclosure::EnclosedFormula values(enclosure::with_inlined_quotients(ansatz), components);
+  values.allow_bounded_quotients(problem.coarse_mesh);
+  const enclosure::Enclosure size = enclosure::enclose_supremum(
+      problem.coarse_mesh, at_all_times(problem, mesh::all_coarse_cells(problem.coarse_mesh)), values,
+      {.deadline = stopping.deadline, .slack = std::numeric_limits<double>::max()});
+  if (!std::isfinite(size.upper))
+    throw enclosure::Unproven("the network may have a pole or a jump near " +
+                              describe(size.at, problem.dim()));
+}
+
 } // namespace
 
 NetworkContinuity prove_network_continuity(const problem::Problem& problem, const problem::Ansatz& ansatz,
@@ -91,6 +109,8 @@ NetworkContinuity prove_network_continuity(const problem::Problem& problem, cons
   const mesh::CoarseMesh& coarse_mesh = problem.coarse_mesh;
   if (!enclosure::is_continuous(ansatz))
     throw enclosure::Unproven("the network may jump where one of its choices turns");
+  if (enclosure::has_quotients(ansatz))
+    check_bounded(problem, ansatz, components, stopping.part(2));
   if (!any_has(ansatz.components, uses::region) && !any_has(ansatz.inputs, uses::region)) {
     const char* evidence = ansatz.has_branches() ? "its branches agree where they meet" : "it has no branch";
     return {.correction = {}, .hypothesis = {"the network is continuous", evidence}};

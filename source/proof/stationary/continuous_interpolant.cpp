@@ -64,8 +64,8 @@ public:
     const mesh::Subcell& subcell = result_.active_cells[cell];
     const Grid grid = mesh::grid_on(subcell, system_.dim(), nodes);
     for (int q = 0; q < values.points(); ++q) {
-      const std::vector<PointInCell> copies =
-          copies_of(system_.coarse_mesh(), {subcell, mesh::grid_point(grid, q)});
+      const std::vector<mesh::PointInCell> copies =
+          mesh::copies_of(system_.coarse_mesh(), {subcell, mesh::grid_point(grid, q)});
       if (!take_from_earlier_cell(copies, values, q))
         take_dirichlet_values(copies, values, q);
     }
@@ -75,7 +75,7 @@ public:
   [[nodiscard]] const fem::PiecewisePolynomial& result() const { return result_; }
 
 private:
-  bool take_from_earlier_cell(const std::vector<PointInCell>& copies, Table& values, int q) const {
+  bool take_from_earlier_cell(const std::vector<mesh::PointInCell>& copies, Table& values, int q) const {
     for (const auto& [subcell, unit] : copies) {
       const std::optional<int> cell = index_.holding(subcell);
       if (!cell || result_.pieces[*cell].coefficients.rows() == 0)
@@ -90,7 +90,7 @@ private:
     return false;
   }
 
-  void take_dirichlet_values(const std::vector<PointInCell>& copies, Table& values, int q) const {
+  void take_dirichlet_values(const std::vector<mesh::PointInCell>& copies, Table& values, int q) const {
     for (const auto& [subcell, unit] : copies)
       for (const mesh::Subface& face : mesh::boundary_faces(system_.coarse_mesh(), subcell)) {
         if (unit[face.face.axis()] != face.face.coordinate())
