@@ -3,13 +3,15 @@ find_library(ONNX_LIBRARY onnx REQUIRED)
 
 # Each NAME_test.cpp holds the suite NAME_test, and is one test of ctest.
 file(GLOB suites CONFIGURE_DEPENDS *_test.cpp)
+set(helpers fixtures.cpp program.cpp known_errors.cpp)
 if(CMAKE_BUILD_TYPE STREQUAL "Sanitize")
+  list(REMOVE_ITEM helpers known_errors.cpp)
   # Unoptimised and instrumented, the other suites would take hours. These cover the code that does not call deal.II.
   set(suites conformity enclosure_property evaluator expression hdf5 mesh mesh_formats mesh_groups numerics onnx problem
              stages table taylor_model weights)
   list(TRANSFORM suites APPEND _test.cpp)
 endif()
-add_executable(pinncheck_tests main.cpp fixtures.cpp program.cpp ${suites})
+add_executable(pinncheck_tests main.cpp ${helpers} ${suites})
 target_include_directories(pinncheck_tests PRIVATE ${PROJECT_SOURCE_DIR}/source)
 target_compile_definitions(pinncheck_tests PRIVATE ONNX_ML ONNX_NAMESPACE=onnx
   PROJECT_FOLDER="${PROJECT_SOURCE_DIR}" PROGRAM="$<TARGET_FILE:pinncheck_main>" MPIEXEC="${MPIEXEC_EXECUTABLE}")

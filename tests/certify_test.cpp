@@ -63,10 +63,11 @@ BOOST_AUTO_TEST_CASE(a_deep_network_with_a_steep_front) {
   const measure::Residuals sampled =
       measure::measure_residuals(formulation, {}, ansatz, mesh::all_coarse_cells(formulation.coarse_mesh()));
   const enclosure::EnclosedFormula formula(ansatz, formulation.problem.residuals());
-  check_encloses(enclosure::enclose_supremum(formulation.coarse_mesh(),
-                                             mesh::all_coarse_cells(formulation.coarse_mesh()), formula,
-                                             {1.05}),
-                 sampled.interior.max.value());
+  check_encloses(
+      enclosure::enclose_supremum(formulation.coarse_mesh(),
+                                  enclosure::prisms_over(mesh::all_coarse_cells(formulation.coarse_mesh())),
+                                  formula, {1.05}),
+      sampled.interior.max.value());
 }
 
 BOOST_AUTO_TEST_CASE(circles_are_exact) {
@@ -116,8 +117,7 @@ BOOST_AUTO_TEST_CASE(natural_conditions_and_advection_enter_the_energy) {
       scalar_problem("-laplacian(u) + u_x = 0", {{"left", "u = 1"}, {"right", "u_x + 2*u = 3*exp(1)"}}),
       box_mesh(Cells::quadrilaterals, 4), "exp(x) + x/100");
   check_encloses(found.energy_error, std::sqrt(1 + 2.5) / 100);
-  BOOST_TEST((found.uniform_error.lower <= 0.01 && found.uniform_error.upper >= 0.01 &&
-              std::isfinite(found.uniform_error.upper)));
+  check_encloses(found.uniform_error, 0.01, 1.1);
 }
 
 BOOST_AUTO_TEST_CASE(a_barrier_covers_natural_parts) {
@@ -163,7 +163,7 @@ BOOST_AUTO_TEST_CASE(a_rising_nonlinear_term_is_allowed) {
 
 BOOST_AUTO_TEST_CASE(a_failed_hypothesis_gives_no_figure) {
   const std::vector<std::array<std::string, 4>> cases{
-      {"u_xx + exp(u) = 0", "0", "0", "several solutions"},
+      {"u_xx + exp(u) = 0", "0", "0", "no energy norm"},
       {"-u_xx - 12*u = 1", "0", "0", "coercive"},
       {"-u_xx + if(x < 0.5, -20, 20)*u_x = 1", "0", "0", "advection may jump"},
       {"u_xx = 0", "x", "x + if(x < 0.3, 0, 1)", "may jump"},
@@ -186,7 +186,7 @@ BOOST_AUTO_TEST_CASE(no_proof_rests_on_sampling) {
   const std::vector<std::array<std::string, 3>> cases{
       {"-if(abs(x - 0.3) < 1e-4, 0.01, 1)*laplacian(u) = 0", "u = 0", "outside div"},
       {"laplacian(u) = 0", "if(abs(y - 0.52) < 0.02, u_x, u) = 0", "change its kind"},
-      {"-laplacian(u) + 100*tan(u) = 0", "u = 0", "continuous term"},
+      {"-laplacian(u) + 100*atan2(u, -1) = 0", "u = 0", "continuous term"},
       {"-laplacian(u) + 8*(u_xx < 0) = 16", "u = 0", "no weak form"},
       {"laplacian(u) = 0", "u_x + 50*max(0, 1 - ((y - 0.52)/0.001)^2)*u_y = 1", "tangential"}};
   for (const auto& [equation, condition, reason] : cases) {
@@ -400,6 +400,8 @@ BOOST_AUTO_TEST_CASE(the_examples_are_enclosed) {
     const auto& energy = found.at("energy_error");
     if (name == std::string("maxwell")) {
       BOOST_TEST((error.at("upper").is_null() && energy.at("upper").is_null()));
+      const auto& hcurl = found.at("errors").at("E").at("hcurl");
+      check_encloses({hcurl.at("lower"), hcurl.at("upper")}, known.at(name).at("errors").at("E").at("hcurl"));
       continue;
     }
     check_encloses({error.at("lower").get<double>() * (1 - tolerance), error.at("upper")},
@@ -407,8 +409,13 @@ BOOST_AUTO_TEST_CASE(the_examples_are_enclosed) {
     check_encloses({energy.at("lower"), energy.at("upper")}, known.at(name).at("energy"), 1.1);
   }
   // Proven, disproven, between the two bounds, and no figure of this command.
-  for (const auto& [requirement, status] :
-       {std::pair{"c0_error=1", 0}, {"residual_sup=1e-9", 1}, {"c0_error=6.775e-5", 3}, {"l2=1", 2}})
+  for (const auto& [requirement, status] : {std::pair{"c0_error=1", 0},
+                                            {"residual_sup=1e-9", 1},
+                                            {"c0_error=6.775e-5", 3},
+                                            {"l2=1", 0},
+                                            {"u.h1_semi=1e-5", 1},
+                                            {"hcurl=1", 2},
+                                            {"v.l2=1", 2}})
     BOOST_TEST(
         run_program(fmt::format("certify {} --require {}", example("poisson1d"), requirement)).status ==
         status);
@@ -417,10 +424,11 @@ BOOST_AUTO_TEST_CASE(the_examples_are_enclosed) {
 BOOST_AUTO_TEST_CASE(the_constants_of_a_ball_are_attained) {
   // With -u'' = 1 on (0, 1), sup u = 1/8. Green's function at the centre has the L2 norm 1 / sqrt(48).
   const forms::Formulation formulation = poisson("1", Cells::lines);
-  const proof::MaximumPrinciple principle =
-      proof::prove_maximum_principle(formulation, proof::scalar_model(formulation), {});
-  const double by_supremum = proof::bound_by_residuals(principle, {.supremum = 1, .dirichlet = 0}).value();
-  const double by_l2 = proof::bound_by_residuals(principle, {.l2 = 1, .dirichlet = 2}).value() - 2;
+  const proof::ScalarModel model = proof::scalar_model(formulation);
+  const double by_supremum =
+      proof::bound_by_residuals(formulation, model, {.supremum = 1, .dirichlet = 0}, {}).value();
+  const double by_l2 =
+      proof::bound_by_residuals(formulation, model, {.l2 = 1, .dirichlet = 2}, {}).value() - 2;
   // Only the enclosure of the domain's length, to 1e-13, comes between.
   BOOST_TEST((by_supremum >= 0.125 && by_supremum < 0.125 + 1e-11));
   BOOST_TEST((by_l2 >= 1 / std::sqrt(48) && by_l2 < 1 / std::sqrt(48) + 1e-11));
@@ -577,8 +585,9 @@ BOOST_AUTO_TEST_CASE(jumps_are_bounded_across_hanging_nodes_and_turned_cells) {
     const std::vector<proof::InteriorFace> faces =
         proof::interior_faces(coarse_mesh, cells, std::vector<double>(cells.size()));
     const auto correction_of = [&](const fem::PiecewisePolynomial& function, bool has_zero_faces) {
-      return proof::bound_conforming_correction(coarse_mesh, function, faces,
-                                                [&](const mesh::Subface&) { return has_zero_faces; });
+      return proof::conforming_factor(coarse_mesh, function) *
+             proof::bound_jumps(coarse_mesh, function, 0, faces,
+                                [&](const mesh::Subface&) { return has_zero_faces; });
     };
     const fem::PiecewisePolynomial continuous = cubic_on(coarse_mesh, cells);
     // Rounding of 1e-14, times a factor of up to 1e3 in 3D.
@@ -595,7 +604,8 @@ BOOST_AUTO_TEST_CASE(jumps_are_bounded_across_hanging_nodes_and_turned_cells) {
     for (const proof::InteriorFace& face : faces) {
       const bool jumps = face.cell == changed || face.neighbour == changed;
       n_jumps += jumps ? 1 : 0;
-      BOOST_TEST(std::abs(proof::bound_value_jump(coarse_mesh, broken, face) - (jumps ? jump : 0)) < 1e-12);
+      BOOST_TEST(std::abs(proof::bound_value_jump(coarse_mesh, broken, 0, face) - (jumps ? jump : 0)) <
+                 1e-12);
     }
     BOOST_TEST(n_jumps == 2 * dim);
     // Every continuous function is off by half the jump on one side.
@@ -607,10 +617,7 @@ BOOST_AUTO_TEST_CASE(a_mesh_with_two_levels_at_a_point_has_no_conforming_correct
   const mesh::CoarseMesh coarse_mesh = mesh::make_coarse_mesh(box_mesh(Cells::triangles, 2));
   const std::vector<mesh::Subcell> once = with_halved(mesh::all_coarse_cells(coarse_mesh), 0, 2);
   const std::vector<mesh::Subcell> twice = with_halved(once, count(once) - 1, 2);
-  const auto correction = [&] {
-    proof::bound_conforming_correction(coarse_mesh, cubic_on(coarse_mesh, twice), {},
-                                       [](const mesh::Subface&) { return false; });
-  };
+  const auto correction = [&] { proof::conforming_factor(coarse_mesh, cubic_on(coarse_mesh, twice)); };
   check_mentions(message_of<enclosure::Unproven>(correction), {"more than one level"});
 }
 

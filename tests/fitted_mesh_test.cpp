@@ -3,6 +3,7 @@
 #include "enclosure/simplices.h"
 #include "measure/cut_cells.h"
 #include "proof/certificate.h"
+#include "proof/common/scalar_model.h"
 #include "proof/inequalities/coercivity_bound.h"
 #include "shapes.h"
 
@@ -373,7 +374,7 @@ BOOST_AUTO_TEST_CASE(coercivity_is_proven_with_a_circular_inclusion) {
   const double quotient = integral_of(formulation, k + "*(pi/2*cos(pi*x/2))^2",
                                       mesh::all_coarse_cells(formulation.coarse_mesh())) /
                           0.5;
-  const double proven = proof::prove_least_eigenvalue(formulation, proof::scalar_model(formulation));
+  const double proven = proof::prove_least_eigenvalue(proof::scalar_model(formulation));
   BOOST_TEST((0.9 * pi * pi / 4 / 1.2 < proven && proven <= quotient), proven);
   BOOST_TEST(
       !enclosure::may_be_straightened(with_material("disk([0, 0], 1)", "x > 0").problem.coarse_mesh.input));

@@ -1,6 +1,7 @@
 #include "forms/built_in_conditions.h"
 #include "measure/maximize.h"
 #include "network/builder.h"
+#include "proof/common/scalar_model.h"
 #include "proof/inequalities/coercivity_bound.h"
 #include "shapes.h"
 
@@ -145,7 +146,7 @@ BOOST_AUTO_TEST_CASE(the_proof_of_coercivity_takes_limits_too) {
       on_shape("polygon([[0, 0], [1, 0], [1, 0.5], [0.5, 0.5], [0.5, 1], [0, 1]])",
                scalar_problem("-laplacian(u) = 1",
                               {{"all", "dot(grad(u), n) + if(y >= 0.5 and x >= 0.5, 100, 0.01)*u = 0"}}));
-  const double proven = proof::prove_least_eigenvalue(formulation, proof::scalar_model(formulation));
+  const double proven = proof::prove_least_eigenvalue(proof::scalar_model(formulation));
   BOOST_TEST((0.04 < proven && proven <= 0.04 / 0.75), proven);
 }
 

@@ -25,19 +25,17 @@ BOOST_AUTO_TEST_CASE(a_failed_factorisation_leaves_the_coarser_reconstruction) {
                                                  std::make_exception_ptr(std::bad_alloc())};
   for (const std::exception_ptr& failure : failures) {
     int solved = 0;
-    const auto solver = [&](const forms::Formulation& same, const fem::Triangulation& triangulation,
-                            int degree) {
+    const auto solver = [&](const fem::Triangulation& triangulation, int degree) {
       if (++solved > 1)
         std::rethrow_exception(failure);
-      return proof::auxiliary_solution(same, triangulation, degree);
+      return proof::auxiliary_solver(formulation, ansatz)(triangulation, degree);
     };
-    const proof::ErrorBounds bounds =
-        proof::bound_errors(formulation, proof::scalar_model(formulation), ansatz, {1.00001}, solver);
+    const proof::ErrorBounds bounds = proof::bound_stationary_errors(formulation, ansatz, {1.00001}, solver);
     BOOST_TEST((solved == 2 && bounds.refinement_failure.has_value()));
     // The first reconstruction is coarse, so the upper bounds need only be finite and of a sensible size.
     const double energy = pi / std::sqrt(200.0);
-    const enclosure::Enclosure& in_energy = bounds.energy.value().bounds;
-    const enclosure::Enclosure& in_value = bounds.uniform.value().bounds;
+    const enclosure::Enclosure in_energy = bounds.at(proof::energy_key).value().bounds;
+    const enclosure::Enclosure in_value = bounds.at("u.c0").value().bounds;
     BOOST_TEST((in_energy.lower <= energy && energy <= in_energy.upper && in_energy.upper < 10));
     BOOST_TEST((in_value.lower <= 0.1 && 0.1 <= in_value.upper && in_value.upper < 10));
   }
@@ -48,22 +46,21 @@ BOOST_AUTO_TEST_CASE(a_wild_solution_does_not_excuse_a_jump_of_the_values) {
   const forms::Formulation formulation =
       problem_of(scalar_problem("laplacian(u) = 0", {{"top", "u = 1"}, {"left", "u = 2"}}),
                  box_mesh(Cells::quadrilaterals, 2));
+  const problem::Ansatz ansatz = formulas(formulation, {"0"});
   int solved = 0;
-  const auto solver = [&](const forms::Formulation& same, const fem::Triangulation& triangulation,
-                          int degree) {
+  const auto solver = [&](const fem::Triangulation& triangulation, int degree) {
     if (++solved > 2)
       throw ComputationError("a zero pivot");
-    fem::PiecewisePolynomial solution = proof::auxiliary_solution(same, triangulation, degree);
+    fem::PiecewisePolynomial solution = proof::auxiliary_solver(formulation, ansatz)(triangulation, degree);
     // The first is off by a constant, beside which the jump looks like rounding.
     if (solved == 1)
       for (Polynomial& piece : solution.pieces)
         piece.coefficients[0][0] += 1e12;
     return solution;
   };
-  const proof::ErrorBounds bounds = proof::bound_errors(formulation, proof::scalar_model(formulation),
-                                                        formulas(formulation, {"0"}), {}, solver);
-  BOOST_REQUIRE(!bounds.energy);
-  check_mentions(bounds.energy.reason(), {"no finite energy"});
+  const proof::ErrorBounds bounds = proof::bound_stationary_errors(formulation, ansatz, {}, solver);
+  BOOST_REQUIRE(!bounds.at(proof::energy_key));
+  check_mentions(bounds.at(proof::energy_key).reason(), {"no finite energy"});
 }
 
 BOOST_AUTO_TEST_CASE(an_interrupted_search_keeps_valid_bounds) {
@@ -80,8 +77,8 @@ BOOST_AUTO_TEST_CASE(an_interrupted_search_keeps_valid_bounds) {
     return residual(subcell);
   };
   const enclosure::Enclosure found = enclosure::enclose_supremum(
-      formulation.coarse_mesh(), mesh::all_coarse_cells(formulation.coarse_mesh()), rows,
-      {.gap = 1, .slack = -1});
+      formulation.coarse_mesh(), enclosure::prisms_over(mesh::all_coarse_cells(formulation.coarse_mesh())),
+      rows, {.gap = 1, .slack = -1});
   BOOST_TEST((0.9 < found.lower && found.lower <= 1 && 1 <= found.upper && found.upper < 1.1));
   // The search ends with the batch of subcells that it has begun.
   BOOST_TEST((n_subcells >= 7 && n_subcells < 50));

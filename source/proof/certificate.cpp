@@ -107,10 +107,9 @@ private:
         return bound_by_misfits(formulation_, ansatz_, field, stopping_.part(effort::misfit_time_parts));
       })};
     const ErrorBounds by_reconstruction =
-        formulation_.problem.evolution
-            ? bound_errors_in_time(formulation_, ansatz_, stopping_, evolution_solver(formulation_))
-            : bound_stationary_errors(formulation_, ansatz_, stopping_,
-                                      auxiliary_solver(formulation_, ansatz_));
+        formulation_.problem.evolution ? bound_errors_in_time(formulation_, ansatz_, stopping_)
+                                       : bound_stationary_errors(formulation_, ansatz_, stopping_,
+                                                                 auxiliary_solver(formulation_, ansatz_));
     if (!is_interrupted() && by_reconstruction.refinement_failure)
       certificate_.warnings.push_back(
           fmt::format("The bounds on the error hold, but come from a coarser mesh than was wanted: {}.",

@@ -34,17 +34,13 @@ constexpr int cost_growth = 3;
 } // namespace effort
 
 /// Collective. The refinement loop. It keeps `best` up to date, so that a step may fail.
-void refine(const TimeMajorant& majorant, const EvolutionSolver& solver,
+void refine(const forms::Formulation& formulation, const TimeMajorant& majorant,
             std::chrono::steady_clock::time_point deadline, BestSurrogate& best) {
+  const evolution::Schedule schedule = evolution::make_schedule(formulation);
   double tolerance = effort::first_tolerance;
   while (true) {
     const auto start = std::chrono::steady_clock::now();
-    evolution::Steps steps;
-    try {
-      steps = solver(tolerance);
-    } catch (const ComputationError& error) {
-      throw enclosure::Unproven(fmt::format("no auxiliary solution was found ({})", error.what()));
-    }
+    const evolution::Steps steps = auxiliary_steps(formulation, schedule, tolerance);
     best.consider(reconstruct(majorant, drafts_of(majorant, steps)),
                   std::bind_front(assess, std::cref(majorant)),
                   fmt::format("in {} steps, with the tolerance {:.0e}", steps.size(), tolerance));
@@ -60,30 +56,31 @@ void refine(const TimeMajorant& majorant, const EvolutionSolver& solver,
 
 } // namespace
 
-EvolutionSolver evolution_solver(const forms::Formulation& formulation) {
-  return [&formulation, schedule = std::optional<evolution::Schedule>()](double tolerance) mutable {
-    if (!schedule)
-      schedule = evolution::make_schedule(formulation);
-    if (schedule->horizon)
-      throw enclosure::Unproven(schedule->horizon->reason);
-    evolution::StepperSettings settings = effort::method_for(formulation.problem.variables());
-    settings.tolerance = tolerance;
-    evolution::Stepper stepper(formulation, *schedule, formulation.problem.evolution.value().span.end,
+evolution::Steps auxiliary_steps(const forms::Formulation& formulation, const evolution::Schedule& schedule,
+                                 double tolerance) {
+  if (schedule.horizon)
+    throw enclosure::Unproven(schedule.horizon->reason);
+  evolution::StepperSettings settings = effort::method_for(formulation.problem.variables());
+  settings.tolerance = tolerance;
+  evolution::Steps steps;
+  try {
+    evolution::Stepper stepper(formulation, schedule, formulation.problem.evolution.value().span.end,
                                settings);
-    evolution::Steps steps;
     while (!stepper.is_done())
       steps.push_back(stepper.advance());
-    return steps;
-  };
+  } catch (const ComputationError& error) {
+    throw enclosure::Unproven(fmt::format("no auxiliary solution was found ({})", error.what()));
+  }
+  return steps;
 }
 
 ErrorBounds bound_errors_in_time(const forms::Formulation& formulation, const problem::Ansatz& ansatz,
-                                 const enclosure::Stopping& stopping, const EvolutionSolver& solver) {
+                                 const enclosure::Stopping& stopping) {
   const Expected<ErrorBounds> bounds = attempt([&] {
     const TimeMajorant majorant = time_majorant(formulation);
     BestSurrogate best(majorant.distances, ansatz, stopping);
     const auto deadline = stopping.part(effort::refinement_time_parts).deadline;
-    return best.bounds(failure_of([&] { refine(majorant, solver, deadline, best); }));
+    return best.bounds(failure_of([&] { refine(formulation, majorant, deadline, best); }));
   });
   return bounds ? *bounds : ErrorBounds{.why_no_other = bounds.reason()};
 }

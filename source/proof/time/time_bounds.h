@@ -4,20 +4,19 @@
 /// until the error of the reconstruction is small beside that of the network. distances.h then encloses the
 /// latter.
 
+#include "evolution/schedule.h"
 #include "proof/time/time_majorant.h"
 
 namespace pinncheck::proof {
 
-/// Collective. Gives a solution for the whole interval, from which a reconstruction is made. No bound relies
-/// on its being right. Tests put a wrong solver in the place of the real one.
-using EvolutionSolver = std::function<evolution::Steps(double tolerance)>;
-
-/// The real one. The formulation must outlive it.
-EvolutionSolver evolution_solver(const forms::Formulation& formulation);
+/// Collective. A solution for the whole interval, from which a reconstruction is made. No bound relies on its
+/// being right. Throws Unproven if there is none.
+evolution::Steps auxiliary_steps(const forms::Formulation& formulation, const evolution::Schedule& schedule,
+                                 double tolerance);
 
 /// Collective. Refines until the bounds can come near the gap of `stopping`, or the time runs out. Throws
 /// only an InputError: any other failure becomes the reason why a bound is absent.
 ErrorBounds bound_errors_in_time(const forms::Formulation& formulation, const problem::Ansatz& ansatz,
-                                 const enclosure::Stopping& stopping, const EvolutionSolver& solver);
+                                 const enclosure::Stopping& stopping);
 
 } // namespace pinncheck::proof
