@@ -20,8 +20,17 @@ Manufactured plate() {
 }
 
 BOOST_AUTO_TEST_CASE(quotients_and_r_functions_are_enclosed) {
-  for (const std::string function : {"a*b/(a + b)", "a + b - sqrt(a^2 + b^2)", "a*b/sqrt(a^2 + b^2)*exp(x)"})
+  for (const std::string function : {"a*b/(a + b)", "a + b - sqrt(a^2 + b^2)", "a*b/sqrt(a^2 + b^2)*exp(x)",
+                                     "sin(pi*x)*sin(pi*y)/(sin(pi*x) + sin(pi*y))"})
     check_known_error(plate(), {function}, 1.05);
+}
+
+BOOST_AUTO_TEST_CASE(three_slanted_walls) {
+  Manufactured triangle = plate();
+  triangle.cells.reset();
+  triangle.shape = "polygon([[0, 0], [1, 0], [0, 1]])";
+  triangle.definitions = "b = '1 - x - y'";
+  check_known_error(triangle, {"x*y*b/(x*y + x*b + y*b)"}, 1.05);
 }
 
 BOOST_AUTO_TEST_CASE(a_distance_function_within_the_graph_is_seen) {
@@ -50,10 +59,12 @@ BOOST_AUTO_TEST_CASE(what_is_unbounded_stays_so) {
   const forms::Formulation formulation = plate().formulation();
   // A denominator that changes sign, a true pole, a gradient like 1 / r, and a jump whose gradient is
   // bounded.
-  const std::vector<std::pair<std::string, std::string>> cases{{"a*b/(a - b/3)", "u.c0"},
-                                                               {"a/(a + b)^2", "u.c0"},
-                                                               {"a/(a + b)", "u.h1_semi"},
-                                                               {"atan(1/(x - 0.3))", "u.h1_semi"}};
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"a*b/(a - b/3)", "u.c0"},
+      {"a/(a + b)^2", "u.c0"},
+      {"a/(a + b)", "u.h1_semi"},
+      {"atan(1/(x - 0.3))", "u.h1_semi"},
+      {"atan(1/(x - 0.001))/(1 + atan(1/(x - 0.001))^2)", "u.h1_semi"}};
   for (const auto& [function, key] : cases)
     BOOST_TEST(std::isinf(proof::certify_network(formulation, formulas(formulation, {function}), 1.1, 600)
                               .error(key)

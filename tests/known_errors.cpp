@@ -170,7 +170,7 @@ std::string equation_of(const std::string& left_side) {
 }
 
 forms::Formulation Manufactured::formulation(const std::vector<std::string>& changes) const {
-  std::string text = head + "\n[define]\n" + definitions + "\n";
+  std::string text = (cells ? "mesh = 'box.msh'\n" : "") + head + "\n[define]\n" + definitions + "\n";
   for (int k = 0; k < count(solution); ++k)
     text += fmt::format("s{} = '{}{}'\n", solution[k].first, solution[k].second,
                         changes.empty() ? "" : " + (" + changes[k] + ")");
@@ -258,7 +258,7 @@ void check_unproven(const Manufactured& problem, const std::string& key, const s
   const forms::Formulation formulation = problem.formulation();
   std::vector<std::string> solutions;
   for (const auto& [field, formula] : problem.solution)
-    solutions.push_back("s" + field);
+    solutions.push_back("2*s" + field); // A residual of zero would take long to enclose.
   const proof::Certificate found =
       proof::certify_network(formulation, formulas(formulation, solutions), 2, no_time_limit);
   BOOST_TEST_CONTEXT(problem.head) {

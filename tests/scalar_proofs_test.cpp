@@ -2,6 +2,7 @@
 // that fail.
 
 #include "known_errors.h"
+#include "proof/inequalities/coercivity_bound.h"
 #include "proof/stationary/maximum_principle.h"
 
 using namespace pinncheck;
@@ -41,6 +42,15 @@ BOOST_AUTO_TEST_CASE(each_residual_alone_is_covered) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_boundary_term_that_feeds_the_solution) {
+  // With u = 0 on the left, the form is coercive down to beta = -1, for which x has no energy.
+  const Manufactured problem = scalar("-laplacian(@)", {{"left", "@"}, {"right", "@_x - 0.8*@"}}, "x^2");
+  check_known_error(problem, {"x*y/100"});
+  check_spoiled_surrogate(problem, {"x/100"});
+  check_unproven(scalar("-laplacian(@)", {{"left", "@"}, {"right", "@_x - 1.001*@"}}, "x^2"), "u.l2",
+                 "negative");
+}
+
 BOOST_AUTO_TEST_CASE(natural_conditions_in_3d) {
   const Manufactured problem =
       scalar("-laplacian(@)", {{"left", "@"}, {"right", "@_x + @"}}, "x^2 + cos(pi*y)/5", Cells::hexahedra);
@@ -70,6 +80,16 @@ BOOST_AUTO_TEST_CASE(a_curved_domain_with_a_natural_condition) {
   problem.shape = "disk([0.5, 0.5], 0.5)";
   check_kinds_of_error(problem, 4);
   check_spoiled_surrogate(problem, {"1/100"});
+}
+
+BOOST_AUTO_TEST_CASE(the_least_eigenvalue_of_a_ball_with_a_natural_condition) {
+  // sin(k r) / r with k = pi / 2 has u_r + u = 0 at r = 1.
+  Manufactured problem = scalar("-laplacian(@)", {{"all", "dot(grad(@), n) + @"}}, "x");
+  problem.cells.reset();
+  problem.shape = "ball([0, 0, 0], 1)";
+  const forms::Formulation formulation = problem.formulation();
+  const double eigenvalue = proof::prove_least_eigenvalue(proof::scalar_model(formulation));
+  BOOST_TEST((eigenvalue <= pi * pi / 4 && eigenvalue > 0.05), eigenvalue);
 }
 
 BOOST_AUTO_TEST_CASE(materials) {

@@ -90,7 +90,8 @@ BOOST_AUTO_TEST_CASE(stokes_flow_with_its_pressure) {
   check_spoiled_surrogate(stokes(), {"[x*(1 - x)*y*(1 - y), 0]/10", "0*x"});
   Manufactured with_hole = stokes("-div(2*sym(grad(@))) + @");
   with_hole.cells.reset();
-  with_hole.shape = "rectangle([0, 0], [1, 1]) - disk([0.5, 0.5], 0.2)";
+  with_hole.proven = {"u.l2", "u.h1_semi"};
+  with_hole.shape = "rectangle([0, 0], [1, 1]) - rectangle([0.25, 0.25], [0.5, 0.5])";
   check_known_error(with_hole, {"[x, y^2]/20", "x*y"});
 }
 

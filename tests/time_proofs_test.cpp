@@ -48,7 +48,7 @@ BOOST_AUTO_TEST_CASE(parabolic_equations) {
   const Manufactured problem = evolving("div((1 + t*x)*grad(@)) - (2 + x)*@_t - @_x - @^3 + 2*@",
                                         {{"left", "@"}, {"right", "@_x + @"}}, "sin(2*x - 3*t)", all_norms());
   check_kinds_of_error(problem, 1);
-  for (const std::string change : {"x*t/1000", "sin(pi*x/2)/1000", "t/1000"})
+  for (const std::string change : {"x*t/1e6", "sin(pi*x/2)/1e6", "t/1e6"})
     check_spoiled_surrogate(problem, {change});
 }
 
@@ -79,9 +79,15 @@ BOOST_AUTO_TEST_CASE(heat_in_two_dimensions) {
 
 BOOST_AUTO_TEST_CASE(a_source_that_is_switched_on) {
   Manufactured problem = typed("u_t - u_xx = if(t < 0.25, 0, 1)", "u = '0'", {{"all", "u_x = 0"}});
-  problem.solution = {{"u", "max(0, t - 0.25)"}};
+  problem.solution = {{"u", "if(t < 0.25, 0, t - 0.25)"}};
   problem.proven = {"u.l2", "u.l2_max", "u.h1_semi", "u.c0"};
   check_known_error(problem, {"x*t/100"});
+}
+
+BOOST_AUTO_TEST_CASE(coefficients_that_vary_in_time) {
+  check_known_error(
+      evolving("@_t - (1 + t - t^2)*@_xx + if(t < 0.5, 1, 2)*@_x", {{"all", "@"}}, "x^2*t", all_norms()),
+      {"x*t/100"});
 }
 
 BOOST_AUTO_TEST_CASE(burgers_equation) {
@@ -141,6 +147,12 @@ BOOST_AUTO_TEST_CASE(odes) {
       .solution = {{"u", "cos(30*t)"}, {"v", "sin(30*t)"}},
       .proven = {"u.l2", "u.c0", "v.l2", "v.c0"}};
   check_known_error(coupled, {"t/1000", "sin(5*t)/100"});
+  const Manufactured stiff{
+      .head = "time = [0, 1]\nfields = { u = 'scalar', v = 'scalar' }\ninitial = { u = '1', v = '1' }\n"
+              "equations = { u = 'u_t = -1e5*(u - cos(t)) - sin(t)', v = 'v_t = -v' }",
+      .solution = {{"u", "cos(t)"}, {"v", "exp(-t)"}},
+      .proven = coupled.proven};
+  check_known_error(stiff, {"t/1000", "sin(5*t)/100"});
 }
 
 BOOST_AUTO_TEST_CASE(an_ellipsoid_turns_without_growing) {
@@ -178,7 +190,7 @@ BOOST_AUTO_TEST_CASE(a_failed_hypothesis_is_named) {
   check_unproven(typed("u_tt = (1 + t)*u_xx", at_rest, held), "u.l2", "constant in time");
   check_unproven(typed("u_tt + u_t^3 = u_xx", at_rest, held), "u.l2", "damping");
   for (const auto& [equation, words] :
-       {std::pair{"u_t = if(u < 1, 2, 1)", "may jump"}, {"u_t = sqrt(abs(u))", "grow faster"}}) {
+       {std::pair{"u_t = if(u < 1, 2, 1)", "may jump"}, {"u_t = 800*sin(u)", "grow faster"}}) {
     Manufactured ode = typed(equation, "u = '0'", {});
     ode.cells.reset();
     check_unproven(ode, "u.l2", words);

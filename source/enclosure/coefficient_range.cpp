@@ -20,7 +20,21 @@ double min_subcell_size(int dim) {
   return std::exp2(dim - 6);
 }
 
+/// Steers only.
+constexpr int n_time_pieces = 16;
+
 } // namespace
+
+std::vector<Interval> pieces_of(const Interval& range, int n_pieces) {
+  std::vector<Interval> pieces;
+  double from = range.lower;
+  for (int k = 1; k < n_pieces && range.is_finite(); ++k) {
+    const double to = std::clamp(std::lerp(range.lower, range.upper, 1.0 * k / n_pieces), from, range.upper);
+    pieces.emplace_back(std::exchange(from, to), to);
+  }
+  pieces.emplace_back(from, range.upper);
+  return pieces;
+}
 
 Arguments::Arguments(const problem::Problem& problem, std::vector<Interval> values)
     : coarse_mesh(problem.coarse_mesh), further{.values = std::move(values)} {
@@ -80,18 +94,25 @@ Least least_over(const Arguments& arguments, const mesh::CellsOrFaces& subcells,
   const mesh::CoarseMesh& coarse_mesh = arguments.coarse_mesh;
   const GeometryEncloser encloser(coarse_mesh, geometry_order);
   const Tape tape(expressions);
+  const std::vector<Interval> times =
+      pieces_of(arguments.further.time, tape.has(uses::time) ? n_time_pieces : 1);
   const bool varies_within_cells = tape.has(uses::position | uses::normal);
   const double min_size = varies_within_cells ? min_subcell_size(coarse_mesh.dim()) : 1;
 
   const auto bound_without_halving = [&](const mesh::CellOrFace& subcell) {
     const EnclosedGeometry geometry = encloser(subcell);
     const problem::IntervalPoint x = coordinate_ranges(coarse_mesh, geometry);
-    const std::vector<Interval> ranges =
-        problem::enclose(tape, x, normal_ranges(coarse_mesh, geometry), *geometry.regions, arguments.further);
-    const double value = std::ranges::all_of(ranges, &Interval::is_finite) ? lower_bound(ranges) : -HUGE_VAL;
-    // A minimum would pass over a NaN.
-    return Least{.value = std::isnan(value) ? -HUGE_VAL : value,
-                 .at = {x[0].middle(), x[1].middle(), x[2].middle()}};
+    const problem::IntervalPoint normal = normal_ranges(coarse_mesh, geometry);
+    Least least{.at = {x[0].middle(), x[1].middle(), x[2].middle()}};
+    for (const Interval& time : times) {
+      const std::vector<Interval> ranges =
+          problem::enclose(tape, x, normal, *geometry.regions, {time, arguments.further.values});
+      const double value =
+          std::ranges::all_of(ranges, &Interval::is_finite) ? lower_bound(ranges) : -HUGE_VAL;
+      // A minimum would pass over a NaN.
+      least.value = std::isnan(value) ? -HUGE_VAL : std::min(least.value, value);
+    }
+    return least;
   };
   const std::function<Least(const mesh::CellOrFace&)> bound_on = [&](const mesh::CellOrFace& subcell) {
     const Least bound = bound_without_halving(subcell);

@@ -26,6 +26,9 @@ struct Arguments {
   problem::FurtherRanges further;
 };
 
+/// About equal intervals that cover `range`.
+std::vector<Interval> pieces_of(const Interval& range, int n_pieces);
+
 /// A lower bound, over `subcells`, on a function of some expressions. `lower_bound` is given their ranges on
 /// one subcell, all finite, and must bound the function there. Several threads call it at once. A subcell is
 /// halved only while its bound is negative, and a few times at most.

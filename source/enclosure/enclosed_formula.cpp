@@ -211,7 +211,13 @@ EnclosedFormula::EnclosedFormula(const problem::Ansatz& ansatz, const Exprs& exp
     network_.emplace(ansatz.graph, derivatives);
     inputs_ = ansatz.input_rows(derivatives);
   }
+  // What the rows share with the fields' values comes before their derivatives, as vanishing_orders.cpp
+  // works best with the numerators last.
+  const Exprs needed = nodes_of(rows_);
+  const ExprSet is_needed(needed.begin(), needed.end());
   Exprs roots = inputs_;
+  std::ranges::copy_if(nodes_of(ansatz.components), std::back_inserter(roots),
+                       [&](const Expr& node) { return is_needed.contains(node); });
   append(roots, rows_);
   nodes_ = nodes_of(roots);
   for (const Symbol& symbol : symbols_of(rows_, Symbol::Kind::field))

@@ -29,6 +29,20 @@ EnclosedGeometry enclose_stored_mapping(const mesh::CoarseMesh& coarse_mesh, int
   return geometry;
 }
 
+/// With s the last of the models' variables, t = start + (end - start) (lower + size (1 + s) / 2) maps [-1,
+/// 1] onto the subspan. Both coefficients are enclosed, so the model holds that exact map. In particular s =
+/// -1, 0 and 1, at which lower bounds are taken, are times within the subspan.
+TaylorModel time_model(const Subspan& during, int variables, int order) {
+  const Interval duration = Interval(during.whole.end) - during.whole.start;
+  const Interval middle = during.whole.start + duration * (during.lower + during.size / 2);
+  // An instant takes in the times just after it, so that a kink or a jump right at it counts both ways.
+  if (during.is_instant())
+    return Interval(middle.lower,
+                    std::nextafter(middle.upper, HUGE_VAL) + std::numeric_limits<double>::min());
+  const TaylorModel s = TaylorModel::variable(Monomials::of(variables, order), variables - 1);
+  return TaylorModel(middle) + TaylorModel(during.size / 2 * duration) * s;
+}
+
 } // namespace
 
 TaylorModel EnclosedGeometry::measure() const {
@@ -49,8 +63,15 @@ TaylorModel EnclosedGeometry::measure_in_space() const {
 GeometryEncloser::GeometryEncloser(const mesh::CoarseMesh& coarse_mesh, int order)
     : GeometryEncloser(coarse_mesh, order, mapping_error_of(coarse_mesh)) {}
 
-EnclosedGeometry GeometryEncloser::operator()(int coarse_cell, const Frame& frame) const {
+EnclosedGeometry GeometryEncloser::operator()(int coarse_cell, Frame frame,
+                                              const std::optional<Subspan>& during) const {
+  frame.has_time = during && !during->is_instant();
+  PINNCHECK_ASSERT(frame.variables() <= Monomials::max_variables, "models have no {} variables",
+                   frame.variables());
   EnclosedGeometry geometry = enclose_stored_mapping(coarse_mesh_, coarse_cell, frame, order_);
+  geometry.during = during;
+  if (during)
+    geometry.time = time_model(*during, frame.variables(), order_);
   const int degree = coarse_mesh_.cells[coarse_cell].mapping.degree;
   const TaylorModel position_error = Interval(-error_.position, error_.position);
   const TaylorModel tangent_error =
@@ -64,38 +85,17 @@ EnclosedGeometry GeometryEncloser::operator()(int coarse_cell, const Frame& fram
 }
 
 EnclosedGeometry GeometryEncloser::operator()(const mesh::CellOrFace& subcell) const {
-  return on_subcell(subcell, frame_of(subcell, coarse_mesh_.dim()));
+  return (*this)(Prism{subcell});
 }
 
-// With s the last variable, t = start + (end - start) (lower + size (1 + s) / 2) maps [-1, 1] onto the
-// subspan. Both coefficients are enclosed, so the model holds that exact map. In particular s = -1, 0 and 1,
-// at which lower bounds are taken, are times within the subspan.
 EnclosedGeometry GeometryEncloser::operator()(const Prism& prism) const {
-  Frame frame = frame_of(prism.on, coarse_mesh_.dim());
-  frame.has_time = prism.lasts();
-  PINNCHECK_ASSERT(frame.variables() <= Monomials::max_variables, "models have no {} variables",
-                   frame.variables());
-  EnclosedGeometry geometry = on_subcell(prism.on, frame);
-  geometry.during = prism.during;
-  if (!prism.during)
-    return geometry;
-  const Subspan& during = *prism.during;
-  const Interval duration = Interval(during.whole.end) - during.whole.start;
-  const Interval middle = during.whole.start + duration * (during.lower + during.size / 2);
-  // An instant is widened, so that a kink or a jump right at it counts with both of its sides.
-  geometry.time =
-      Interval(middle.lower, std::nextafter(middle.upper, HUGE_VAL) + std::numeric_limits<double>::min());
-  if (frame.has_time) {
-    const TaylorModel s =
-        TaylorModel::variable(Monomials::of(frame.variables(), order_), frame.variables() - 1);
-    geometry.time = TaylorModel(middle) + TaylorModel(during.size / 2 * duration) * s;
-  }
-  return geometry;
+  return on_subcell(prism.on,
+                    (*this)(prism.on.cell.coarse_cell, frame_of(prism.on, coarse_mesh_.dim()), prism.during));
 }
 
-EnclosedGeometry GeometryEncloser::on_subcell(const mesh::CellOrFace& subcell, const Frame& frame) const {
+EnclosedGeometry GeometryEncloser::on_subcell(const mesh::CellOrFace& subcell,
+                                              EnclosedGeometry geometry) const {
   const int dim = coarse_mesh_.dim();
-  EnclosedGeometry geometry = (*this)(subcell.cell.coarse_cell, frame);
   geometry.on = subcell;
   const std::array<ModelVector, 3>& tangents = geometry.tangents;
   if (!subcell.is_face()) {

@@ -63,10 +63,11 @@ public:
   EnclosedGeometry operator()(const Prism& prism) const;
   /// On any frame of a coarse cell, such as an edge or a vertex. It leaves `normal` and `stretch` zero, and
   /// `on` is the whole coarse cell.
-  EnclosedGeometry operator()(int coarse_cell, const Frame& frame) const;
+  EnclosedGeometry operator()(int coarse_cell, Frame frame, const std::optional<Subspan>& during = {}) const;
 
 private:
-  [[nodiscard]] EnclosedGeometry on_subcell(const mesh::CellOrFace& subcell, const Frame& frame) const;
+  /// Completes the models on the frame of `subcell`.
+  [[nodiscard]] EnclosedGeometry on_subcell(const mesh::CellOrFace& subcell, EnclosedGeometry geometry) const;
 
   const mesh::CoarseMesh& coarse_mesh_;
   int order_;

@@ -53,7 +53,8 @@ public:
     }
     if (!is_inlined_.back())
       return;
-    // What the quotients are made of must be seen too, and so must the numerators.
+    // What the quotients are made of must be seen too, and so must the numerators: all narrow steps that
+    // follow no activation of a dense layer.
     std::vector<bool> is_elementary;
     for (const network::Step& step : steps_) {
       const bool is_hidden_layer = step.kind == Kind::apply && step.function != network::Function::power &&

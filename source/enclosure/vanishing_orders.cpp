@@ -5,13 +5,13 @@
 namespace pinncheck::enclosure {
 namespace {
 
-/// These steer only: the steps of one search, the grain in which it shares out a power, and the largest
+/// These steer only: the steps of one search, the step in the q of `search`, and the largest
 /// subcell that is tried.
 constexpr int max_search_steps = 500;
 constexpr double share_of_power = 0.25;
 constexpr double max_subcell_size = 0x1p-6;
 
-/// Sums and products of two such numbers are exact.
+/// Whether a power has so few bits that sums and products with other such powers are exact.
 bool is_short(double power) {
   constexpr double grain = 0x1p-12;
   constexpr double max_power = 64;
@@ -70,8 +70,8 @@ VanishingOrders::Order VanishingOrders::raised(Order base, double exponent) {
   return base;
 }
 
-VanishingOrders::Curvature VanishingOrders::curvature_of(const Expr& node) const {
-  Curvature result;
+VanishingOrders::Convexity VanishingOrders::convexity_of(const Expr& node) const {
+  Convexity result;
   const auto fill = [&](bool is_concave, bool is_convex, const std::function<Interval(int)>& value_at) {
     result = {is_concave, is_convex};
     for (int k = 0; k < count(cell_nodes_) && (is_concave || is_convex); ++k)
@@ -85,9 +85,9 @@ VanishingOrders::Curvature VanishingOrders::curvature_of(const Expr& node) const
     return result;
   const Expr& left = node.arguments().front();
   const Expr& right = node.arguments().back();
-  const Curvature& a = known_.at(left.id()).curvature;
-  const Curvature& b = known_.at(right.id()).curvature;
-  const auto scale = [&](const Curvature& by, double factor, const std::function<Interval(int)>& value_at) {
+  const Convexity& a = known_.at(left.id()).convexity;
+  const Convexity& b = known_.at(right.id()).convexity;
+  const auto scale = [&](const Convexity& by, double factor, const std::function<Interval(int)>& value_at) {
     fill(factor > 0 ? by.is_concave : by.is_convex, factor > 0 ? by.is_convex : by.is_concave, value_at);
   };
   const bool is_square =
@@ -163,28 +163,42 @@ std::optional<VanishingOrders::Order> VanishingOrders::from_arguments(const Expr
   return std::nullopt;
 }
 
+bool VanishingOrders::is_within_first_arch(const Convexity& argument) {
+  const auto is_within = [](const Interval& value) {
+    return value.lower >= 0 && value.upper <= pi_interval().lower;
+  };
+  return argument.is_concave && argument.is_convex && !argument.values.empty() &&
+         std::ranges::all_of(argument.values, is_within);
+}
+
 Interval VanishingOrders::add(const Expr& node, const Interval& range) {
   Known known{.order = {.factor = abs(range), .sign = sign_of(range)},
               .range = range,
-              .curvature = curvature_of(node)};
+              .convexity = convexity_of(node)};
+  for (const Expr& argument : node.arguments())
+    known.may_jump = known.may_jump || known_.at(argument.id()).may_jump;
   if (!range.is_finite() || (range.contains(0) && range.magnitude() > 0)) {
     const std::optional<Order> order = from_arguments(node, range);
+    known.may_jump = known.may_jump || (!range.is_finite() && !order);
     known.order =
         order && order->factor.is_finite() ? *order : new_atom({range.magnitude()}, order ? order->sign : 0);
   }
-  const Curvature& curvature = known.curvature;
+  const Convexity& convexity = known.convexity;
   const auto has_sign = [&](int sign) {
-    return !curvature.values.empty() && std::ranges::all_of(curvature.values, [&](const Interval& value) {
+    return !convexity.values.empty() && std::ranges::all_of(convexity.values, [&](const Interval& value) {
       return (sign > 0 ? value : -value).lower >= 0;
     });
   };
   if (known.order.sign == 0)
     known.order.sign = sign_of(range);
-  if (known.order.sign == 0 && curvature.is_concave && has_sign(1))
+  if (known.order.sign == 0 && convexity.is_concave && has_sign(1))
     known.order.sign = 1;
-  if (known.order.sign == 0 && curvature.is_convex && has_sign(-1))
+  if (known.order.sign == 0 && convexity.is_convex && has_sign(-1))
     known.order.sign = -1;
-  if (!range.is_finite())
+  if (known.order.sign == 0 && node.op() == Op::sin &&
+      is_within_first_arch(known_.at(node.arguments()[0].id()).convexity))
+    known.order.sign = 1;
+  if (!range.is_finite() && !known.may_jump)
     if (const double size = bound(known.order); std::isfinite(size))
       known.range = {known.order.sign > 0 ? 0 : -size, known.order.sign < 0 ? 0 : size};
   return known_.emplace(node.id(), known).first->second.range;
@@ -195,9 +209,9 @@ double VanishingOrders::bound(const Order& order) {
   return search(order);
 }
 
-// Takes out the latest atom, whose terms hold earlier ones only. To a power p > 0, it is at most its largest
-// value, and at most twice the larger of its terms. To a power -p < 0, if its terms a and b have one sign, it
-// is at most |a|^-q |b|^(q-p) for any q from 0 to p.
+// Takes out the latest atom, whose terms hold earlier ones only. If it is s = |a + b|, then
+//   s^p <= (largest s)^p,      s^p <= (2 max(|a|, |b|))^p,      for p > 0;
+//   s^-p <= |a|^-q |b|^(q-p),      for 0 <= q <= p, if a and b have one sign.
 double VanishingOrders::search(Order order) {
   if (order.powers.empty() || !order.factor.is_finite() || --budget_ < 0)
     return order.powers.empty() ? order.factor.magnitude() : HUGE_VAL;

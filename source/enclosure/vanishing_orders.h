@@ -9,7 +9,7 @@
 ///
 /// The idea: write each node of a formula as a bounded factor times powers of *atoms*, which are the sizes of
 /// nodes that may vanish. A sum of two terms of one sign is at least either of them, so it cancels their
-/// powers where it stands in a denominator.
+/// powers where it stands in a denominator: a b / (a + b) <= a b / a = b.
 ///
 /// The bounds hold wherever the formula is defined.
 namespace pinncheck::enclosure {
@@ -37,23 +37,28 @@ private:
     /// Empty, or the two terms whose sum it is the size of.
     std::vector<Order> terms = {};
   };
-  /// A node that is concave or convex in the position takes its least or its largest value at a node of a
-  /// straight cell.
-  struct Curvature {
+  /// What is concave or convex in the position takes its least or its largest value at a corner of a straight
+  /// cell.
+  struct Convexity {
     bool is_concave = false;
     bool is_convex = false;
-    /// At the nodes of the input cell.
+    /// At the corners of the input cell.
     std::vector<Interval> values = {};
   };
   struct Known {
     Order order;
     Interval range;
-    Curvature curvature;
+    Convexity convexity;
+    /// Whether it holds a function of what may be unbounded, such as atan(1 / x). That may jump, and gets no
+    /// bound.
+    bool may_jump = false;
   };
 
+  /// Whether it is affine, and lies from 0 to pi on the whole cell.
+  static bool is_within_first_arch(const Convexity& argument);
   static Order product(Order a, const Order& b);
   static Order raised(Order base, double exponent);
-  [[nodiscard]] Curvature curvature_of(const Expr& node) const;
+  [[nodiscard]] Convexity convexity_of(const Expr& node) const;
   std::optional<Order> from_arguments(const Expr& node, const Interval& range);
   Order sum_of(const Order& a, const Order& b, const Interval& range);
   Order new_atom(Atom atom, int sign);

@@ -61,6 +61,8 @@ Exprs impose(const std::vector<ConditionRow>& rows, const Classification& classi
     set.imposed.push_back(rows[index].residual);
   }
   set.flux = natural.shortest_solution(n_components);
+  set.n_essential = count(classification.essential);
+  set.n_natural = count(classification.natural);
 
   for (const int index : classification.gauges)
     set.gauges.push_back(rows[index].residual);

@@ -40,6 +40,9 @@ struct BoundaryConditions {
   Exprs flux = {};
   /// The residuals of all that is imposed, whether it was written or is implied.
   Exprs imposed = {};
+  /// The first so many of those are essential, and the next so many natural.
+  int n_essential = 0;
+  int n_natural = 0;
   /// Residuals that can only fix the constant in a component, as p = 0 does on a wall.
   Exprs gauges = {};
   std::vector<HigherOrderConditions> higher_order = {};

@@ -39,9 +39,13 @@ bool is_fixed_up_to_constant(const Formulation& formulation, int component) {
     // With time, the constant may change from instant to instant.
     for (int k = component; k < problem::components_with_rates(formulation.problem);
          k += formulation.components())
-      for (const Expr& expression : expressions)
-        if (!problem::vanishes(derivative(expression, field(k)), points))
+      for (const Expr& expression : expressions) {
+        // A slope that holds the value itself may vanish in the generic state alone, as that of tanh(50 u)
+        // does.
+        const Expr slope = derivative(expression, field(k));
+        if (contains(nodes_of({slope}), field(k)) || !problem::vanishes(slope, points))
           return false;
+      }
     return true;
   };
   std::vector<std::vector<mesh::Subface>> faces_by_set(boundary.condition_sets.size());

@@ -43,6 +43,9 @@ using Results = std::vector<Expected<ProvenBound>>;
 /// All bounds hold, so their intersection does.
 enclosure::Enclosure intersection(const Results& results) {
   enclosure::Enclosure all = results.front() ? results.front()->bounds : enclosure::Enclosure{};
+  // From these ends, the comparisons below pass over a NaN.
+  all.lower = 0;
+  all.upper = HUGE_VAL;
   for (const Expected<ProvenBound>& result : results)
     if (result) {
       all.lower = std::max(all.lower, result->bounds.lower);
@@ -114,6 +117,7 @@ private:
       certificate_.warnings.push_back(
           fmt::format("The bounds on the error hold, but come from a coarser mesh than was wanted: {}.",
                       *by_reconstruction.refinement_failure));
+    append(certificate_.warnings, by_reconstruction.notes);
     for (const Figure& figure : figures) {
       Results& all = results[figure.key()];
       all.insert(all.begin(), by_reconstruction.at(figure.key()));
@@ -155,7 +159,7 @@ private:
           ProvenBound{.bounds = {.lower = std::max(0.0, (l2->bounds.lower / sqrt(measure)).lower)}});
     }
     const enclosure::Enclosure so_far = intersection(results);
-    if (!enclosure::Stopping{effort::close_enough}.is_met(so_far.lower, so_far.upper) &&
+    if (parallel::any(!enclosure::Stopping{effort::close_enough}.is_met(so_far.lower, so_far.upper)) &&
         formulation_.components() == 1 && !formulation_.problem.evolution &&
         formulation_.constant_null_space.empty())
       results.push_back(attempt([&] { return by_maximum_principle(); }));

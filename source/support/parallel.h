@@ -60,6 +60,14 @@ std::vector<Item> gather(const std::vector<Item>& items) {
   return all_items;
 }
 
+/// Collective. The `items` of rank 0, on every rank.
+template <class Item>
+std::vector<Item> of_first_rank(std::vector<Item> items) {
+  if (rank() > 0)
+    items.clear();
+  return gather(items);
+}
+
 /// This rank's part of a list that is the same on all ranks. Item i goes to rank i modulo `ranks()`.
 template <class Item>
 std::vector<Item> locally_owned(const std::vector<Item>& items) {

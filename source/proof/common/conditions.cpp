@@ -4,8 +4,11 @@
 #include "enclosure/coefficient_range.h"
 #include "expression/calculus.h"
 #include "expression/continuity.h"
+#include "fem/solution.h"
 #include "forms/flux_match.h"
+#include "numerics/linear_conditions.h"
 #include "proof/common/faces.h"
+#include "proof/common/residual_bounds.h"
 #include "support/containers.h"
 
 namespace pinncheck::proof {
@@ -26,6 +29,8 @@ constexpr double gap = 2;
 constexpr double slack = 3e-10;
 constexpr int taylor_order = 8;
 constexpr double seconds = 20;
+/// For the size of data, of which the order of magnitude will do.
+constexpr double size_seconds = 1;
 /// Turns "positive" into "not negative", which is what `least_over` works for.
 constexpr double min_leading_coefficient = 1e-100;
 static_assert(min_leading_coefficient > 0);
@@ -43,19 +48,74 @@ bool keeps_its_kind(const forms::Formulation& formulation, int condition_set, Ex
   return never_vanishes(formulation.problem, enclosure::faces_of_set(formulation, condition_set), leading);
 }
 
-/// Whether zero flux may have taken the place of a written condition. That happens to one whose coefficients
-/// vanish at the point of a face where its kind was found. In a system, zero flux rightly stands beside
-/// conditions on other directions; those are the same all over the face if their coefficients are.
+/// For a scalar problem: whether zero flux may have taken the place of a written condition. That happens to
+/// one whose coefficients vanish at the point of a face where its kind was found.
 ///
 /// A condition that is left out in favour of another written one does no harm: a solution meets both.
 bool may_hide_a_condition(const forms::Formulation& formulation, int condition_set) {
-  const auto is_harmless = [&](Expr residual) {
-    if (formulation.components() > 1)
-      return !forms::weight_of_condition(residual).has(uses::position | uses::time | uses::region);
-    return says_nothing(formulation, condition_set, residual);
-  };
+  const auto is_void = [&](Expr residual) { return says_nothing(formulation, condition_set, residual); };
   const std::optional<Exprs> written = formulation.boundary.written_beside_zero_flux(condition_set);
-  return written && !std::ranges::all_of(*written, is_harmless);
+  return written && !std::ranges::all_of(*written, is_void);
+}
+
+void check_scalar_set(const forms::Formulation& formulation, int set) {
+  for (const Expr& residual : formulation.boundary.condition_sets[set].imposed)
+    if (!keeps_its_kind(formulation, set, expanded(residual)))
+      throw enclosure::Unproven("a condition may change its kind within a face");
+  if (may_hide_a_condition(formulation, set))
+    throw enclosure::Unproven("a condition may hold on only a part of a face");
+}
+
+/// The combination of values, or else of normal fluxes, that a row of a condition gives.
+LinearConditions<Expr>::Row direction_of(const forms::Formulation& formulation, Expr residual) {
+  if (expanded(residual).has(uses::field_derivative))
+    return {forms::match_flux(residual, formulation.form).direction};
+  LinearConditions<Expr>::Row row;
+  for (int c = 0; c < formulation.components(); ++c)
+    row.direction.push_back(derivative(expanded(residual), field(c)));
+  return row;
+}
+
+/// The written rows that are imposed were found to be independent at one point of each face, and all others
+/// to depend on them. Both must be so everywhere. The second matters only where zero flux takes the rest.
+void check_system_set(const forms::Formulation& formulation, int set) {
+  const problem::Problem& problem = formulation.problem;
+  const forms::BoundaryConditions& conditions = formulation.boundary.condition_sets[set];
+  const std::vector<mesh::Subface> faces = enclosure::faces_of_set(formulation, set);
+  LinearConditions<Expr> essential;
+  LinearConditions<Expr> natural;
+  Exprs inverse_lengths;
+  for (int k = 0; k < conditions.n_essential + conditions.n_natural; ++k) {
+    if (k < conditions.n_essential && expanded(conditions.imposed[k]).has(uses::field_derivative))
+      throw enclosure::Unproven("a condition may change its kind within a face");
+    LinearConditions<Expr>& taken = k < conditions.n_essential ? essential : natural;
+    taken.add(direction_of(formulation, conditions.imposed[k]));
+    inverse_lengths.push_back(1.0 / LinearConditions<Expr>::inner(taken.rows.back(), taken.rows.back()));
+  }
+  const enclosure::Stopping until_finite{.deadline = enclosure::deadline_in(effort::seconds),
+                                         .slack = std::numeric_limits<double>::max()};
+  if (any_has(inverse_lengths, uses::field) ||
+      !std::isfinite(enclosure::enclose_supremum(problem.coarse_mesh, at_all_times(problem, faces),
+                                                 enclosure::EnclosedFormula({}, inverse_lengths),
+                                                 until_finite)
+                         .upper))
+    throw enclosure::Unproven("a condition may change its kind within a face");
+  for (const Expr& residual : formulation.boundary.written_beside_zero_flux(set).value_or(Exprs{})) {
+    const LinearConditions<Expr>& taken =
+        expanded(residual).has(uses::field_derivative) ? natural : essential;
+    if (!contains(conditions.imposed, residual) &&
+        !vanishes_on(problem, faces, taken.remainder(direction_of(formulation, residual)).direction))
+      throw enclosure::Unproven("a condition may hold on only a part of a face, or is not imposed");
+  }
+}
+
+/// Throws Unproven if a written condition may fix a constant that is taken to be free.
+void check_free_constants(const forms::Formulation& formulation) {
+  for (const int c : fem::mean_free_components(formulation))
+    for (const problem::Condition& condition : formulation.problem.conditions.all)
+      for (const Expr& residual : condition.residual)
+        if (!condition.is_check && !derivative(expanded(residual), field(c)).is(0))
+          throw enclosure::Unproven("a condition that is not imposed may fix the solution's constant");
 }
 
 } // namespace
@@ -79,6 +139,30 @@ bool vanishes_on(const problem::Problem& problem, const mesh::CellsOrFaces& face
 
 bool is_cancelled(double size) {
   return size < assumed::max_cancelled_coefficient;
+}
+
+double proven_size(const problem::Problem& problem, const Exprs& data) {
+  const enclosure::Enclosure size = enclosure::enclose_supremum(
+      problem.coarse_mesh, at_all_times(problem, mesh::all_coarse_cells(problem.coarse_mesh)),
+      enclosure::EnclosedFormula({}, data),
+      {.gap = effort::gap, .deadline = enclosure::deadline_in(effort::size_seconds)});
+  return std::max(size.lower, effort::min_leading_coefficient);
+}
+
+bool is_periodic_datum(const problem::Problem& problem, Expr datum) {
+  if (problem.coarse_mesh.input.periods.empty() || !datum.has(uses::position | uses::region))
+    return true;
+  return !datum.has(uses::field) &&
+         is_cancelled(bound_periodic_mismatch(problem, {datum / proven_size(problem, {datum})}));
+}
+
+bool may_jump_in_space(Expr coefficient) {
+  const Expr at_one_time = fold(coefficient, [](Expr node, const Exprs& arguments) {
+    const bool is_of_time_alone =
+        node.has(uses::time) && !node.has(uses::position | uses::region | uses::field);
+    return is_of_time_alone ? Expr(Symbol{Symbol::Kind::parameter}) : rebuilt(node, arguments);
+  });
+  return may_jump(at_one_time) && !is_continuous_everywhere(coefficient);
 }
 
 bool says_nothing(const forms::Formulation& formulation, int condition_set, Expr residual) {
@@ -108,7 +192,7 @@ void check_divergence_form(const forms::Formulation& formulation) {
     throw enclosure::Unproven("an expression in u that may jump is differentiated");
   // The divergence form came from the product rule, with these factors.
   for (const Expr& factor : form.outer_factors)
-    if (!is_continuous_everywhere(factor))
+    if (may_jump_in_space(factor) || !is_periodic_datum(formulation.problem, factor))
       throw enclosure::Unproven("a coefficient that may jump stands outside div");
   for (const Expr& divisor : form.divisors)
     if (!never_vanishes(formulation.problem, mesh::all_coarse_cells(formulation.coarse_mesh()), divisor))
@@ -121,13 +205,12 @@ void check_conditions(const forms::Formulation& formulation) {
     // A zero flux that is implied is as linear as the flux.
     if (!std::ranges::all_of(conditions.imposed, is_affine))
       throw enclosure::Unproven("a condition or a flux is nonlinear");
-    // In a system, a condition that lost its kind would leave a pole in the values or fluxes that it gives.
-    for (const Expr& residual : conditions.imposed)
-      if (formulation.components() == 1 && !keeps_its_kind(formulation, set, expanded(residual)))
-        throw enclosure::Unproven("a condition may change its kind within a face");
-    if (may_hide_a_condition(formulation, set))
-      throw enclosure::Unproven("a condition may hold on only a part of a face");
+    if (formulation.components() == 1)
+      check_scalar_set(formulation, set);
+    else
+      check_system_set(formulation, set);
   }
+  check_free_constants(formulation);
 }
 
 } // namespace pinncheck::proof

@@ -24,6 +24,16 @@ bool vanishes_on(const problem::Problem& problem, const mesh::CellsOrFaces& face
 /// The same, given an upper bound on the length of that vector.
 bool is_cancelled(double size);
 
+/// Collective. A size to judge rounding by: a proven lower bound on the largest length of a vector of data in
+/// the domain, or a tiny number if that is zero.
+double proven_size(const problem::Problem& problem, const Exprs& data);
+
+/// Collective. Whether a datum has the same values on periodic faces, but for rounding.
+bool is_periodic_datum(const problem::Problem& problem, Expr datum);
+
+/// Whether a coefficient may jump from place to place. A jump in time alone leaves no term on an interface.
+bool may_jump_in_space(Expr coefficient);
+
 /// Whether the residual of a condition is proven not to depend on the fields anywhere on the faces of a set.
 bool says_nothing(const forms::Formulation& formulation, int condition_set, Expr residual);
 

@@ -53,15 +53,14 @@ void check_natural_conditions(const forms::Formulation& formulation, const Diver
   if (n == 1)
     return;
   Exprs held_directions;
-  for (const Expr& residual : formulation.boundary.condition_sets[part.condition_set].imposed) {
-    if (!expanded(residual).has(uses::field_derivative))
-      continue;
-    const Exprs direction = forms::match_flux(residual, formulation.form).direction;
+  const forms::BoundaryConditions& conditions = formulation.boundary.condition_sets[part.condition_set];
+  for (int k = conditions.n_essential; k < conditions.n_essential + conditions.n_natural; ++k) {
+    const Exprs direction = forms::match_flux(conditions.imposed[k], formulation.form).direction;
     for (int c = 0; c < n; ++c)
       if (part.values[c])
-        held_directions.push_back(part.with_normal(direction[c]));
+        held_directions.push_back(part.with_normal(direction[c] / call(Op::sqrt, dot(direction, direction))));
   }
-  if (!std::ranges::all_of(held_directions, [](Expr entry) { return entry.is(0); }))
+  if (!vanishes_on(formulation.problem, part.faces, held_directions))
     throw enclosure::Unproven("a natural condition involves the flux of a component whose value is given");
 }
 

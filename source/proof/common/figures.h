@@ -32,6 +32,8 @@ bool is_mean_free(const forms::Formulation& formulation, const Field& field);
 struct SurrogateErrors {
   std::map<std::string, Expected<double>> bounds = {};
   std::vector<enclosure::Hypothesis> hypotheses = {};
+  /// Sentences that the user must not miss.
+  std::vector<std::string> notes = {};
 
   void set(const Field& field, Norm norm, Expected<double> bound) {
     bounds[Figure{field, norm}.key()] = std::move(bound);
@@ -45,6 +47,8 @@ struct ErrorBounds {
   std::string why_no_other = "no theorem bounds this norm for such a problem";
   /// Why a finer reconstruction failed, if one did. The bounds then come from the best before it.
   std::optional<std::string> refinement_failure = {};
+  /// Those of the `SurrogateErrors`.
+  std::vector<std::string> notes = {};
 
   [[nodiscard]] Expected<ProvenBound> at(const std::string& key) const {
     return figures.contains(key) ? figures.at(key) : Absence{why_no_other};

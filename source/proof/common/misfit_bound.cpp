@@ -1,25 +1,25 @@
 #include "proof/common/misfit_bound.h"
 
 #include "expression/calculus.h"
-#include "proof/common/faces.h"
+#include "forms/flux_match.h"
+#include "proof/common/conditions.h"
 #include "proof/common/residual_bounds.h"
 #include "support/containers.h"
 
 namespace pinncheck::proof {
 namespace {
 
-/// The vector of the residuals / |a|, for those `residuals` that are conditions on the values of `field`. A
-/// component of it bounds |e| from below. So does its length if no two of them share a component of u, as the
-/// vectors a / |a| are then orthonormal; one that shares a component with an earlier one is left out.
-Exprs scaled_misfits(const Exprs& residuals, const Field& field) {
+/// For those `residuals` that are conditions on the values of `components`: each, divided by its |a|. Any one
+/// bounds |e| from below. So does the length of their vector if no two share a component of u, as the vectors
+/// a / |a| are then orthonormal. One that shares a component with an earlier one is left out.
+Exprs scaled_misfits(const Exprs& residuals, const std::set<int>& components) {
   Exprs misfits;
   std::set<int> used;
   for (const Expr& typed : residuals) {
     const Expr residual = expanded(typed);
     const std::vector<Symbol> symbols = symbols_of({residual}, Symbol::Kind::field);
     const auto is_unused_value = [&](const Symbol& symbol) {
-      return symbol.partial.empty() && symbol.index >= field.first &&
-             symbol.index < field.first + field.size && !used.contains(symbol.index);
+      return symbol.partial.empty() && components.contains(symbol.index) && !used.contains(symbol.index);
     };
     if (symbols.empty() || !is_affine(residual) || !std::ranges::all_of(symbols, is_unused_value))
       continue;
@@ -34,12 +34,18 @@ Exprs scaled_misfits(const Exprs& residuals, const Field& field) {
   return misfits;
 }
 
-/// Whether the solution takes the values that are imposed on the boundary, at all their points.
-bool takes_imposed_values(const forms::Formulation& formulation, const Field& field) {
+/// Whether the solution takes the values that are imposed on a component, at all their points. It does not
+/// where no diffusion acts across the boundary, and a field in H(curl) takes only their tangential part.
+bool takes_imposed_values(const forms::Formulation& formulation, int component) {
+  const forms::DivergenceForm& form = formulation.form;
   if (formulation.obstacle || !formulation.side_conditions.empty() ||
-      !formulation.problem.variables().has_domain)
+      !formulation.problem.variables().has_domain || !form.has_flux(component) ||
+      form.is_multiplier(component) || contains(form.curl_components, component))
     return false;
-  return formulation.form.has_flux(field.first) && !formulation.form.is_multiplier(field.first);
+  const Expr across =
+      forms::by_normal_derivative(expanded(form.normal_flux(component)), component, formulation.dim());
+  return form.orders[component] > 2 || across.has(uses::field) ||
+         never_vanishes(formulation.problem, mesh::boundary_faces(formulation.coarse_mesh()), across);
 }
 
 } // namespace
@@ -50,15 +56,22 @@ ProvenBound bound_by_misfits(const forms::Formulation& formulation, const proble
   ProvenBound bound;
   if (is_mean_free(formulation, field))
     return bound;
-  if (takes_imposed_values(formulation, field)) {
-    const auto rows_of = [&](const forms::BoundaryConditions& conditions) {
-      return scaled_misfits(conditions.imposed, field);
-    };
-    bound.bounds.lower = enclose_on_boundary(formulation, ansatz, rows_of, stopping.part(2)).lower;
+  std::set<int> held;
+  std::set<int> started;
+  for (int c = field.first; c < field.first + field.size; ++c) {
+    if (takes_imposed_values(formulation, c))
+      held.insert(c);
+    // An initial value of an algebraic component is only a first guess.
+    if (problem.evolution && problem.evolution->time_orders[c] > 0)
+      started.insert(c);
   }
-  // An initial value of an algebraic component is only a first guess.
-  if (problem.evolution && problem.evolution->time_orders[field.first] > 0) {
-    const Exprs misfits = scaled_misfits(problem.evolution->initial_residuals(), field);
+  const auto rows_of = [&](const forms::BoundaryConditions& conditions) {
+    return scaled_misfits(conditions.imposed, held);
+  };
+  if (!held.empty())
+    bound.bounds.lower = enclose_on_boundary(formulation, ansatz, rows_of, stopping.part(2)).lower;
+  if (!started.empty()) {
+    const Exprs misfits = scaled_misfits(problem.evolution.value().initial_residuals(), started);
     bound.bounds.lower =
         std::max(bound.bounds.lower, enclose_at_start(problem, ansatz, misfits, stopping).lower);
   }

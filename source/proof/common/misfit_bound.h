@@ -2,8 +2,8 @@
 
 /// A lower bound on the largest error, for any problem.
 ///
-/// Theorem. Suppose that at some point a condition reads a . u + g = 0, where a and g hold no field and u is
-/// one field. Then the network's residual there is a . e, and so sup|e| >= |a . U + g| / |a|.
+/// Theorem. Suppose that at some point a condition reads a . u + g = 0, where u is one field, a and g hold no
+/// field, and a is not zero. Then the network's residual there is a . e, and so sup|e| >= |a . U + g| / |a|.
 
 #include "problem/ansatz.h"
 #include "proof/common/figures.h"

@@ -11,7 +11,7 @@
 
 #include "enclosure/coefficient_range.h"
 #include "expression/calculus.h"
-#include "expression/continuity.h"
+#include "proof/common/conditions.h"
 #include "proof/common/residual_bounds.h"
 #include "proof/common/slope_bound.h"
 #include "support/containers.h"
@@ -34,7 +34,7 @@ void check_semilinear(const DivergenceSystem& system) {
 Expr divergence_of(const Exprs& velocity) {
   Expr sum;
   for (int axis = 0; axis < count(velocity); ++axis) {
-    if (may_jump(velocity[axis]))
+    if (may_jump_in_space(velocity[axis]))
       throw enclosure::Unproven("the advection may jump, which would hide a term on the interface");
     sum = sum + spatial_derivative(velocity[axis], axis);
   }

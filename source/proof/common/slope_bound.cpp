@@ -129,15 +129,8 @@ Expr slope_bound_on(const problem::Problem& problem, Expr source, const Interval
   for (const Expr& summand : slope.with_u)
     rest = rest + summand;
   double least = HUGE_VAL;
-  double from = values.lower;
-  for (int piece = 1; piece <= n_pieces; ++piece) {
-    const double to =
-        piece == n_pieces
-            ? values.upper
-            : std::clamp(std::lerp(values.lower, values.upper, 1.0 * piece / n_pieces), from, values.upper);
-    least = std::min(least, enclosure::least_in_domain({problem, {Interval(from, to)}}, rest).value);
-    from = to;
-  }
+  for (const Interval& piece : enclosure::pieces_of(values, n_pieces))
+    least = std::min(least, enclosure::least_in_domain({problem, {piece}}, rest).value);
   if (!std::isfinite(least))
     throw enclosure::Unproven(
         fmt::format("the nonlinear term may have no bounded slope for values from {:.3g} to {:.3g}",

@@ -18,6 +18,7 @@
 #include "problem/enclose.h"
 #include "problem/pointwise.h"
 #include "proof/common/residual_bounds.h"
+#include "support/parallel.h"
 
 #include <fmt/format.h>
 
@@ -123,7 +124,8 @@ Expr least_squares_fit(const mesh::CoarseMesh& coarse_mesh, const std::vector<Le
   }
   for (int i = 0; i < n; ++i)
     matrix[i][i] = matrix[i][i] * (1 + effort::relative_regularisation) + effort::absolute_regularisation;
-  const std::vector<double> coefficients = solve_dense(matrix, right_side);
+  // Each rank checks psi on its own cells only, so all must mean the same.
+  const std::vector<double> coefficients = parallel::of_first_rank(solve_dense(matrix, right_side));
   return dot(Exprs(coefficients.begin(), coefficients.end()), basis);
 }
 

@@ -7,6 +7,11 @@
 // which is the minimum over r. On a natural face, the mean of v^2 is at least (mean of v)^2. Adding up shows
 // that a(v, v) - t ||v||^2 is at least the discrete form at v_h. That is not negative if v_h is orthogonal to
 // j eigenvectors, which are j linear conditions on v.
+// If b_F < 0, the variance of v on F must be bounded too. It is at most the mean of f = (v - m)^2 on F, where
+// m is the mean of v on K. By the divergence theorem, that is the mean on K of f + (x - x_i) . grad f / d,
+// with x_i the opposite vertex. As |v - m| <= h / pi |grad v| (Payne and Weinberger), it is at most
+//   (1 / pi^2 + 2 / (pi d)) h^2 |grad v|^2 / volume(K).
+// This term, times |b_F|, is taken off A_K.
 //
 // All this stays true if A_K, k_K, P_K, Q_K, b_F or P Q / (P + Q) is lowered, so each is rounded down.
 // The matrix is assembled in intervals, and enclosure/definite.h proves it definite.
@@ -22,6 +27,25 @@
 #include "support/parallel.h"
 
 namespace pinncheck::proof {
+namespace {
+
+/// A_K, less the term for the faces with a negative b_F.
+Table lower_diffusion(const FormSimplex& simplex, int dim) {
+  Table diffusion = enclosure::matrix_below(simplex.diffusion, dim);
+  if (enclosure::least_eigenvalue(diffusion) < simplex.least_diffusion / 2) {
+    diffusion = Table(dim, dim);
+    for (int i = 0; i < dim; ++i)
+      diffusion[i][i] = simplex.least_diffusion;
+  }
+  const Interval variance = simplex.geometry.squared_diameter / simplex.geometry.volume *
+                            (1.0 / square(pi_interval()) + 2.0 / (pi_interval() * Interval(dim)));
+  for (const Interval& term : simplex.face_terms)
+    for (int i = 0; i < dim && term.lower < 0; ++i)
+      diffusion[i][i] = (diffusion[i][i] + term.lower * variance).lower;
+  return diffusion;
+}
+
+} // namespace
 
 CrouzeixRaviartTest::CrouzeixRaviartTest(const FormMesh& mesh, NormParts norm,
                                          enclosure::DefinitenessTest::Factors factors)
@@ -70,7 +94,7 @@ void CrouzeixRaviartTest::for_each_entry(const SimplexData& cell,
 }
 
 CrouzeixRaviartTest::SimplexData CrouzeixRaviartTest::assemble(const FormSimplex& simplex) const {
-  const Table diffusion = enclosure::matrix_below(simplex.diffusion, dim_);
+  const Table diffusion = lower_diffusion(simplex, dim_);
   const enclosure::SimplexGeometry& geometry = simplex.geometry;
   const Interval kappa = interpolation_constants.at(dim_ - 1);
   SimplexData data{.dofs = simplex.faces,

@@ -12,6 +12,7 @@
 #include "proof/inequalities/energy_constants.h"
 
 #include "enclosure/coefficient_range.h"
+#include "proof/common/attempt.h"
 #include "proof/inequalities/coercivity_bound.h"
 #include "proof/inequalities/trace.h"
 
@@ -19,6 +20,11 @@
 
 namespace pinncheck::proof {
 namespace {
+
+namespace effort {
+/// The values of 1 / (1 - theta) that are tried.
+constexpr std::array negative_part_factors{2.0, 1.0625};
+} // namespace effort
 
 /// lambda, and where it comes from.
 struct EigenvalueBound {
@@ -60,6 +66,24 @@ EigenvalueBound bound_mean_free_eigenvalue(QuadraticForm form, double min_sigma)
   return {eigenvalue, by_elements};
 }
 
+/// A theta for the form without its terms on periodic faces, or zero. With n(v) the integrals of the negative
+/// parts of sigma and beta, a(v, v) - theta |||v|||^2 = (1 - theta) (|||v|||^2 - n(v) / (1 - theta)).
+double coercivity_by_elements(const QuadraticForm& form) {
+  for (const double factor : effort::negative_part_factors) {
+    const auto amplified = [&](Expr coefficient) {
+      return Expr::make(Op::max, {coefficient, 0.0}) + factor * Expr::make(Op::min, {coefficient, 0.0});
+    };
+    QuadraticForm harder = form;
+    harder.sigma = amplified(form.sigma);
+    for (std::optional<Expr>& beta : harder.beta)
+      if (beta)
+        beta = amplified(*beta);
+    if (attempt([&] { return prove_least_eigenvalue(harder); }))
+      return (1.0 - 1.0 / Interval(factor)).lower;
+  }
+  return 0;
+}
+
 } // namespace
 
 EnergyConstants constants_from(const QuadraticForm& form, double diffusion, double friedrichs) {
@@ -84,8 +108,13 @@ EnergyConstants energy_constants(const ScalarModel& model, Functions functions) 
                                          : bound_mean_free_eigenvalue(model, min_sigma);
   const Interval lambda = eigenvalue.value;
   EnergyConstants constants = constants_from(model, diffusion, (1.0 / sqrt(lambda)).upper);
-  const Interval theta = 1.0 / (1.0 - std::min(min_sigma, 0.0) / lambda) -
-                         model.negative_part_of_beta() * square(Interval(constants.trace));
+  if (!std::isfinite(constants.trace))
+    throw enclosure::Unproven("a cell at the boundary is too distorted for the trace inequality");
+  const Interval squared_trace = square(Interval(constants.trace));
+  Interval theta =
+      1.0 / (1.0 - std::min(min_sigma, 0.0) / lambda) - model.negative_part_of_beta() * squared_trace;
+  if (!(theta.lower > 0) && functions == Functions::all)
+    theta = coercivity_by_elements(model) - model.periodic_mismatch * squared_trace;
   if (!(theta.lower > 0))
     throw enclosure::Unproven(
         "the boundary term beta + dot(b, n)/2 is too negative for coercivity to be proven");

@@ -21,6 +21,10 @@ namespace effort {
 constexpr int covering_factor = 2;
 /// The geometry's models are reduced to their ranges on small subcells.
 constexpr int geometry_order = 2;
+/// A subcell is halved, so many times at most, unless its ranges show this fraction of the least eigenvalue
+/// of A.
+constexpr int max_depth = 3;
+constexpr double min_definiteness = 0.05;
 } // namespace effort
 
 std::string describe_middle(const problem::IntervalPoint& x, int dim) {
@@ -58,9 +62,9 @@ public:
       for (Interval& range : x)
         range = {std::nextafter(range.lower, -HUGE_VAL), std::nextafter(range.upper, HUGE_VAL)};
     const Interval range = problem::enclose(betas_[part], x, normal, regions)[0];
-    if (!(range.lower >= 0))
-      throw enclosure::Unproven(fmt::format("the boundary term beta + dot(b, n)/2 may be negative near {}",
-                                            describe_middle(x, dim_)));
+    if (!range.is_finite())
+      throw enclosure::Unproven(
+          fmt::format("a coefficient may be unbounded near {}", describe_middle(x, dim_)));
     return range;
   }
 
@@ -160,6 +164,7 @@ public:
 
 private:
   using Path = std::array<int, 3>;
+  using Edges = std::array<problem::IntervalPoint, 3>;
 
   /// For each subcell and corner.
   [[nodiscard]] std::vector<std::array<int, 8>> number_corners() const {
@@ -181,8 +186,8 @@ private:
     return corners;
   }
 
-  /// The face of the subcell that a face of a simplex lies in. Without its first vertex, a path has taken its
-  /// first step; without the last, it has not taken the last.
+  /// The face of the subcell that a face of a simplex lies in. All vertices but the first lie on the upper
+  /// face along the first axis of the path, and all but the last on the lower face along its last axis.
   [[nodiscard]] std::optional<mesh::Subface> outer_face(const mesh::Subcell& subcell, const Path& path,
                                                         int face) const {
     if (face == 0)
@@ -197,55 +202,109 @@ private:
     const mesh::CoarseMesh& coarse_mesh = form_.coarse_mesh();
     if (!is_on_boundary(coarse_mesh, face) || !form_.is_open(face))
       return 0.0;
-    const enclosure::EnclosedGeometry geometry = encloser_(face);
-    const Interval beta =
-        coefficients_.beta(form_.part_of(face), enclosure::coordinate_ranges(coarse_mesh, geometry),
-                           enclosure::normal_ranges(coarse_mesh, geometry), *geometry.regions);
-    return max(beta * geometry.measure().range() / (dim_ == 3 ? 2.0 : 1.0), 0.0);
+    std::optional<Interval> density;
+    for (const mesh::Subface& part : mesh::children(face, dim_)) {
+      const enclosure::EnclosedGeometry geometry = encloser_(part);
+      const Interval on_part =
+          max(geometry.stretch.range(), 0.0) *
+          coefficients_.beta(form_.part_of(face), enclosure::coordinate_ranges(coarse_mesh, geometry),
+                             enclosure::normal_ranges(coarse_mesh, geometry), *geometry.regions);
+      density = hull(density.value_or(on_part), on_part);
+    }
+    return density.value() * std::pow(face.cell.size, dim_ - 1) / (dim_ == 3 ? 2.0 : 1.0);
   }
 
-  /// A, sigma and omega, which all simplices of a subcell share. Entry a of `edges` is column a of B.
+  /// A, sigma and omega, on a subcell or a part of it. Entry a of `edges` is column a of B.
   [[nodiscard]] FormSimplex with_coefficients(const enclosure::EnclosedGeometry& geometry,
-                                              const std::array<problem::IntervalPoint, 3>& edges) const {
+                                              const Edges& edges) const {
     FormSimplex in_x;
     problem::FurtherRanges further;
     if (values_on_)
       further.values = {values_on_(geometry.on.cell)};
     coefficients_.fill(in_x, enclosure::coordinate_ranges(form_.coarse_mesh(), geometry), *geometry.regions,
                        further);
-    // The rows of G^-1 are cross products of the tangents, over det G.
-    std::array<problem::IntervalPoint, 3> change;
-    std::array<enclosure::ModelVector, 3> adjugate;
-    for (int a = 0; a < dim_; ++a)
-      adjugate[a] = cross(geometry.tangents[(a + 1) % 3], geometry.tangents[(a + 2) % 3]);
+    // C = B adjugate(G), whose rows are sums of cross products of the tangents. A becomes C A C^T / (det B
+    // det G).
+    std::array<enclosure::ModelVector, 3> change;
+    for (int a = 0; a < dim_; ++a) {
+      const enclosure::ModelVector row =
+          cross(geometry.tangents[(a + 1) % 3], geometry.tangents[(a + 2) % 3]);
+      for (int i = 0; i < dim_; ++i)
+        for (int j = 0; j < dim_; ++j)
+          change[i][j] = change[i][j] + TaylorModel(edges[a][i]) * row[j];
+    }
+    const Interval determinant = dot(edges[0], cross(edges[1], edges[2]));
+    const TaylorModel scale = 1.0 / (TaylorModel(determinant) * geometry.stretch);
+    FormSimplex in_y{.weight = geometry.stretch.range() / determinant};
+    in_y.sigma = in_x.sigma * in_y.weight;
+    for (int entry = 0; entry < dim_ * dim_; ++entry) {
+      TaylorModel sum;
+      for (int k = 0; k < dim_ * dim_; ++k)
+        if (in_x.diffusion[k].magnitude() > 0)
+          sum = sum + change[entry / dim_][k / dim_] * TaylorModel(in_x.diffusion[k]) *
+                          change[entry % dim_][k % dim_];
+      in_y.diffusion.push_back((scale * sum).range());
+    }
+    // B G^-1 shortens no vector by more than the Frobenius norm of its inverse. This bound has no
+    // cancellation.
+    TaylorModel squared_norm;
     for (int i = 0; i < dim_; ++i)
       for (int j = 0; j < dim_; ++j) {
         TaylorModel entry;
         for (int a = 0; a < dim_; ++a)
-          entry = entry + TaylorModel(edges[a][i]) * adjugate[a][j];
-        change[i][j] = (entry / geometry.stretch).range();
+          entry = entry + geometry.tangents[a][i] *
+                              TaylorModel(cross(edges[(a + 1) % 3], edges[(a + 2) % 3])[j] / determinant);
+        squared_norm = squared_norm + entry * entry;
       }
-    FormSimplex in_y{.diffusion = std::vector<Interval>(in_x.diffusion.size()),
-                     .weight = geometry.stretch.range() / dot(edges[0], cross(edges[1], edges[2]))};
-    in_y.sigma = in_x.sigma * in_y.weight;
-    for (int entry = 0; entry < dim_ * dim_; ++entry)
-      for (int k = 0; k < dim_ * dim_; ++k)
-        in_y.diffusion[entry] = in_y.diffusion[entry] + in_y.weight * change[entry / dim_][k / dim_] *
-                                                            in_x.diffusion[k] *
-                                                            change[entry % dim_][k % dim_];
-    if (!(in_y.weight.lower > 0) || !std::ranges::all_of(in_y.diffusion, &Interval::is_finite))
-      throw enclosure::Unproven("a cell is too distorted for the simplices that the proof can afford");
+    const double least_in_x = enclosure::least_eigenvalue(enclosure::matrix_below(in_x.diffusion, dim_));
+    if (least_in_x > 0)
+      in_y.least_diffusion = (least_in_x * in_y.weight / Interval(squared_norm.range().upper)).lower;
     return in_y;
+  }
+
+  /// Those on a subcell. On a distorted cell the ranges are wide, and do not show that A is definite. They
+  /// are then narrowed, and its least eigenvalue bounded, on the parts of the subcell.
+  [[nodiscard]] FormSimplex coefficients_on(const mesh::Subcell& subcell, const Edges& edges,
+                                            int depth) const {
+    FormSimplex simplex = with_coefficients(encloser_(subcell), edges);
+    if (std::ranges::all_of(simplex.diffusion, &Interval::is_finite)) {
+      simplex.least_diffusion =
+          std::max(simplex.least_diffusion,
+                   enclosure::least_eigenvalue(enclosure::matrix_below(simplex.diffusion, dim_)));
+      std::vector<Interval> middles;
+      for (const Interval& range : simplex.diffusion)
+        middles.emplace_back(range.middle());
+      if (simplex.least_diffusion > effort::min_definiteness *
+                                        enclosure::least_eigenvalue(enclosure::matrix_below(middles, dim_)) &&
+          simplex.least_diffusion > 0)
+        return simplex;
+    }
+    if (depth == effort::max_depth)
+      return simplex;
+    const std::vector<mesh::Subcell> parts = mesh::children(subcell, dim_);
+    simplex = coefficients_on(parts[0], edges, depth + 1);
+    for (int k = 1; k < count(parts); ++k) {
+      const FormSimplex part = coefficients_on(parts[k], edges, depth + 1);
+      std::ranges::transform(simplex.diffusion, part.diffusion, simplex.diffusion.begin(),
+                             [](const Interval& a, const Interval& b) { return hull(a, b); });
+      simplex.sigma = hull(simplex.sigma, part.sigma);
+      simplex.weight = hull(simplex.weight, part.weight);
+      simplex.least_diffusion = std::min(simplex.least_diffusion, part.least_diffusion);
+    }
+    return simplex;
   }
 
   [[nodiscard]] std::vector<FormSimplex> simplices_of(const mesh::Subcell& subcell,
                                                       const std::array<int, 8>& corners) const {
     const enclosure::EnclosedGeometry geometry = encloser_(subcell);
-    std::array<problem::IntervalPoint, 3> edges;
+    Edges edges;
     for (int a = 0; a < 3; ++a)
       for (int i = 0; i < 3; ++i)
         edges[a][i] = geometry.tangents[a][i].coefficients[0];
-    std::vector<FormSimplex> simplices(paths_.size(), with_coefficients(geometry, edges));
+    std::vector<FormSimplex> simplices(paths_.size(), coefficients_on(subcell, edges, 0));
+    if (!std::ranges::all_of(simplices[0].diffusion, &Interval::is_finite) ||
+        !simplices[0].sigma.is_finite() || !(dot(edges[0], cross(edges[1], edges[2])).lower > 0))
+      throw enclosure::Unproven("a cell is too distorted for the simplices that the proof can afford");
     for (int k = 0; k < count(paths_); ++k) {
       enclosure::Simplices alone{.dim = dim_, .vertices = {problem::IntervalPoint{}}};
       int corner = 0;
@@ -327,8 +386,7 @@ FormMesh straight_form_mesh(const QuadraticForm& form, int max_simplices) {
     const Interval beta = coefficients.beta(part, enclosure::bounds_of(simplices, simplex, face),
                                             {-inward[0] / size, -inward[1] / size, -inward[2] / size},
                                             input.cells[simplex.cell].groups);
-    mesh.cells[cell].face_terms[face] =
-        max(beta * size * geometry.volume * static_cast<double>(mesh.dim), 0.0);
+    mesh.cells[cell].face_terms[face] = beta * size * geometry.volume * static_cast<double>(mesh.dim);
     return true;
   });
   return mesh;

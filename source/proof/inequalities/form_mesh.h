@@ -22,10 +22,12 @@ struct FormSimplex {
   std::vector<Interval> diffusion = {};
   Interval sigma = {};
   Interval weight = 1.0;
+  /// A lower bound on the eigenvalues of A, if one was sought beyond what its ranges show.
+  double least_diffusion = -HUGE_VAL;
   /// For each face: its number among the interior and natural faces. A Dirichlet face has none.
   std::array<std::optional<int>, 4> faces = {};
   /// For each natural face: the integral of beta v^2 over it is the mean of v^2 in y, times a number in this
-  /// range. The range is not negative.
+  /// range.
   std::array<Interval, 4> face_terms = {};
 };
 
@@ -38,13 +40,12 @@ struct FormMesh {
 /// The product of a small matrix and a vector.
 problem::IntervalPoint times(const Table& matrix, const problem::IntervalPoint& vector);
 
-/// Whether `straight_form_mesh` takes the form: the mesh is not periodic, and either straight or held all
-/// round.
+/// Whether `straight_form_mesh` takes the form: the mesh is not periodic, and is either straight or has
+/// Dirichlet values on the whole boundary.
 bool has_straight_form_mesh(const QuadraticForm& form);
 
 /// About `max_simplices` simplices with y = x. They fill the domain or, if it is curved, a larger one; then
-/// only lower bounds on the eigenvalues carry over. Throws Unproven if a coefficient may be unbounded, or
-/// beta negative.
+/// only lower bounds on the eigenvalues carry over. Throws Unproven if a coefficient may be unbounded.
 FormMesh straight_form_mesh(const QuadraticForm& form, int max_simplices);
 
 /// Holds the values of the field that `sigma` may depend on, on a subcell.

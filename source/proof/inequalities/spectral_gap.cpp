@@ -111,6 +111,9 @@ EnergyConstants constants_from_spectral_gap(const ScalarModel& model, const Valu
                                             const Interval& all_values) {
   if (!model.is_symmetric)
     throw enclosure::Unproven("the operator is not proven to be coercive, and is not symmetric");
+  if (model.negative_part_of_beta() > 0)
+    throw enclosure::Unproven(
+        "the operator is not proven to be coercive, and its boundary term beta may be negative");
   const double diffusion = enclosure::least_diffusion(*model.problem, model.diffusion);
   const double shift = -2 * enclosure::least_in_domain({*model.problem, {all_values}}, model.sigma).value;
   if (!(shift > 0 && std::isfinite(shift)))

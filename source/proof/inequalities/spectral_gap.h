@@ -5,7 +5,7 @@
 /// Theorem. Let the form a of quadratic_form.h have beta >= 0, and take m > 0 with sigma >= -m / 2. Then
 ///   |||v|||^2 = a(v, v) + m |v|^2 >= int A grad v . grad v + m |v|^2 / 2
 /// is a norm. Suppose that for some j and delta > 0, at least j eigenvalues of a against L2 lie below -delta,
-/// and at most j lie below delta. Then for each v in V there is a z in V with
+/// and at most j lie below delta. Then for each v in V there is a z in V of the same norm with
 ///   a(v, z) >= theta |||v||| |||z|||,      theta = delta / (m + delta).
 /// If sigma is known only to lie in some ranges, this holds for each such sigma.
 

@@ -17,7 +17,33 @@ namespace {
 namespace effort {
 /// Only the ranges of the Jacobian matter, and the mappings are smooth.
 constexpr int geometry_taylor_order = 4;
+/// A cell is halved once, and then up to so many times in all while the range of its Jacobian determinant is
+/// wider than this ratio.
+constexpr int max_depth = 3;
+constexpr double max_determinant_ratio = 8;
 } // namespace effort
+
+/// A lower bound on the Jacobian determinant, and an upper bound on |dx/dt| for one unit coordinate t.
+struct Extent {
+  double min_determinant = HUGE_VAL;
+  double height = 0;
+};
+
+Extent extent_of(const enclosure::GeometryEncloser& encloser, const mesh::Subcell& cell, int dim, int axis,
+                 int depth) {
+  if (depth > 0) {
+    const enclosure::EnclosedGeometry geometry = encloser(cell);
+    const Interval determinant = geometry.stretch.range();
+    if (depth == effort::max_depth || effort::max_determinant_ratio * determinant.lower > determinant.upper)
+      return {determinant.lower, sqrt(dot(geometry.tangents[axis], geometry.tangents[axis])).range().upper};
+  }
+  Extent extent;
+  for (const mesh::Subcell& child : mesh::children(cell, dim)) {
+    const Extent part = extent_of(encloser, child, dim, axis, depth + 1);
+    extent = {std::min(extent.min_determinant, part.min_determinant), std::max(extent.height, part.height)};
+  }
+  return extent;
+}
 
 } // namespace
 
@@ -35,15 +61,10 @@ TraceFactors trace_factors(const mesh::CoarseMesh& coarse_mesh,
     for (const mesh::LocalFace face : mesh::local_faces(coarse_mesh.dim())) {
       if (!is_chosen({cell, face}))
         continue;
-      double min_determinant = HUGE_VAL;
-      double height = 0;
-      for (const mesh::Subcell& child : mesh::children(cell, coarse_mesh.dim())) {
-        const enclosure::EnclosedGeometry geometry = encloser(child);
-        const enclosure::ModelVector& across = geometry.tangents[face.axis()];
-        min_determinant = std::min(min_determinant, geometry.stretch.range().lower);
-        height = std::max(height, sqrt(dot(across, across)).range().upper);
-      }
-      const Interval max_area_element = encloser(mesh::Subface{cell, face}).stretch.range().upper;
+      const auto [min_determinant, height] = extent_of(encloser, cell, coarse_mesh.dim(), face.axis(), 0);
+      Interval max_area_element;
+      for (const mesh::Subface& part : mesh::children(mesh::Subface{cell, face}, coarse_mesh.dim()))
+        max_area_element = max(max_area_element, encloser(part).stretch.range().upper);
       const Interval ratio = min_determinant > 0 ? max_area_element / min_determinant : Interval::whole();
       value_sum = value_sum + ratio;
       gradient_sum = gradient_sum + ratio * height;

@@ -19,7 +19,7 @@ constexpr double blind_shortfall = 100;
 /// which a hypothesis has failed.
 constexpr int max_idle_steps = 3;
 constexpr double min_gain = 1.15;
-constexpr int max_failed_steps = 5;
+constexpr int max_failed_steps = 7;
 } // namespace effort
 
 } // namespace
@@ -28,7 +28,7 @@ void BestSurrogate::judge(const Surrogate& surrogate, const Assessment& assessme
   shortfall_ = effort::blind_shortfall;
   if (assessment.errors && std::isfinite(assessment.size))
     shortfall_ = shortfall_of(surrogate, *assessment.errors, distances_, ansatz_, stopping_.gap);
-  precision_ = assessment.size / shortfall_ / effort::precision_factor;
+  precision_ = std::isfinite(assessment.size) ? assessment.size / shortfall_ / effort::precision_factor : 0;
 }
 
 void BestSurrogate::consider(Surrogate surrogate, const Assess& assess, const std::string& label) {
@@ -36,7 +36,7 @@ void BestSurrogate::consider(Surrogate surrogate, const Assess& assess, const st
   // by yet.
   const bool is_first = best_.empty();
   if (is_first)
-    check_dirichlet_continuity(surrogate[0].system(), scale_of(surrogate));
+    check_dirichlet_continuity(surrogate[0].system(), scales_of(surrogate));
   Assessment assessment = assess(surrogate, precision_);
   judge(surrogate, assessment);
   if (is_first && shortfall_ > 1) {
@@ -46,10 +46,12 @@ void BestSurrogate::consider(Surrogate surrogate, const Assess& assess, const st
   show_progress(assessment.errors ? fmt::format("Reconstruction {}: its error is {:.2g} times what is wanted",
                                                 label, shortfall_)
                                   : fmt::format("Reconstruction {}: {}", label, assessment.errors.reason()));
-  gain_ = parallel::max(last_size_ / assessment.size);
+  gain_ = parallel::max(std::isfinite(assessment.size) ? last_size_ / assessment.size : 0);
   last_size_ = assessment.size;
-  n_idle_ = gain_ > effort::min_gain ? 0 : n_idle_ + 1;
-  n_failed_ += assessment.errors ? 0 : 1;
+  // Infinite terms may only mean that the models need smaller cells.
+  const bool is_finite = std::isfinite(assessment.size);
+  n_idle_ = gain_ > effort::min_gain || !is_finite ? 0 : n_idle_ + 1;
+  n_failed_ += assessment.errors && is_finite ? 0 : 1;
   const auto rank_of = [](const Assessment& of) { return std::pair(!of.errors, of.size); };
   if (parallel::any(is_first || rank_of(assessment) < rank_of(best_assessment_))) {
     best_ = std::move(surrogate);
@@ -68,16 +70,17 @@ ErrorBounds BestSurrogate::bounds(const std::optional<std::string>& failure) con
   if (!best_assessment_.errors)
     throw enclosure::Unproven(best_assessment_.errors.reason());
   SurrogateErrors errors = *best_assessment_.errors;
-  // The tolerance must come from the surrogate that is used. If that is far larger than the solution, then so
-  // is E.
+  // What jump counts as rounding must come from the surrogate that is used. If that is far larger than the
+  // solution, then so is E.
   const DivergenceSystem& system = best_[0].system();
   const auto has_values = [](const BoundaryPart& part) {
     return std::ranges::any_of(part.values, &std::optional<Expr>::has_value);
   };
   if (std::ranges::any_of(system.parts, has_values))
-    errors.hypotheses.push_back(check_dirichlet_continuity(system, scale_of(best_)));
+    errors.hypotheses.push_back(check_dirichlet_continuity(system, scales_of(best_)));
   ErrorBounds bounds = enclose_errors(best_, errors, distances_, ansatz_, stopping_);
   bounds.refinement_failure = failure;
+  bounds.notes = errors.notes;
   return bounds;
 }
 

@@ -1,9 +1,8 @@
 #include "proof/reconstruction/dirichlet_continuity.h"
 
 #include "expression/continuity.h"
+#include "mesh/cell_shape.h"
 #include "mesh/mapped_points.h"
-#include "problem/pointwise.h"
-#include "problem/time.h"
 #include "proof/common/faces.h"
 #include "support/containers.h"
 
@@ -13,11 +12,15 @@ namespace pinncheck::proof {
 namespace {
 
 namespace effort {
-/// Beyond this fraction of the solution's size a jump is taken to be meant. It lies well above rounding, to
-/// leave room for steep formulas. A jump that the samples miss enters the lifting, and makes the bounds wide.
-constexpr double max_relative_jump = 1e-10;
-/// Where an edge is sampled, in 3D. Below 3D, faces meet in vertices only.
-constexpr std::array places_on_edge{0.0, 0.125, 0.375, 0.5, 0.75, 1.0};
+/// A larger jump, relative to the function's size, is taken to be meant, and gets no bounds. The value lies
+/// well above the 2e-14 to which points are enclosed, to leave room for steep formulas.
+constexpr double max_relative_jump = 1e-11;
+/// No function's size counts as less than this fraction of the largest.
+constexpr double min_relative_scale = 1e-2;
+/// The highest order, as the difference must be resolved to eleven digits.
+constexpr int taylor_order = 8;
+/// An edge, or the interval of time, is halved so many times at most; then the check fails.
+constexpr int max_depth = 14;
 } // namespace effort
 
 void check_each_formula(const DivergenceSystem& system) {
@@ -30,96 +33,121 @@ void check_each_formula(const DivergenceSystem& system) {
     }
 }
 
-/// Points on the edge of a face of a coarse cell.
-std::vector<Point> rim_of(const mesh::Subface& face, int dim) {
-  const std::vector<double> nodes =
-      dim == 3 ? std::vector(effort::places_on_edge.begin(), effort::places_on_edge.end())
-               : std::vector{0.0, 1.0};
-  const Grid grid = mesh::grid_on(face, dim, nodes);
-  std::vector<Point> points;
-  for (int q = 0; q < count(grid[0]) * count(grid[1]) * count(grid[2]); ++q) {
-    const Point point = mesh::grid_point(grid, q);
-    for (int axis = 0; axis < dim; ++axis)
-      if (axis != face.face.axis() && (point[axis] == 0 || point[axis] == 1)) {
-        points.push_back(point);
-        break;
-      }
-  }
-  return points;
+/// The vertices of a face of a coarse cell, and in 3D its edges. In 1D no two faces meet.
+std::vector<enclosure::Frame> rim_of(mesh::LocalFace face, int dim) {
+  std::vector<enclosure::Frame> frames;
+  for (int vertex = 0; vertex < 1 << dim && dim > 1; ++vertex)
+    if (face.has_vertex(vertex))
+      frames.push_back(enclosure::frame_between(vertex, vertex));
+  if (dim == 3)
+    for (const auto& [from, to] : mesh::edges_of(face))
+      frames.push_back(enclosure::frame_between(from, to));
+  return frames;
 }
 
 /// Compares the formulas for one function.
 class FormulaComparison {
 public:
-  FormulaComparison(const DivergenceSystem& system, int function) : system_(system), function_(function) {
-    Exprs values;
-    for (const BoundaryPart& part : system.parts) {
-      values.push_back(part.values[function].value_or(0.0));
-      tapes_.emplace_back(Exprs{values.back()});
-    }
-    if (system.problem->evolution)
-      times_ = problem::sample_times(values, system.problem->evolution->span);
+  FormulaComparison(const DivergenceSystem& system, int function, double limit)
+      : system_(system), coarse_mesh_(system.coarse_mesh()), function_(function), limit_(limit),
+        encloser_(coarse_mesh_, effort::taylor_order, system.mapping_error) {
+    for (const BoundaryPart& part : system.parts)
+      formulas_.emplace_back(problem::Ansatz{}, Exprs{part.values[function].value_or(0.0)});
   }
 
-  /// Returns whether different formulas meet on the rim of a Dirichlet face. Throws Unproven if they differ
-  /// by more than `limit`.
-  [[nodiscard]] bool check_rim(const mesh::Subface& face, double limit) const {
-    const mesh::CoarseMesh& coarse_mesh = system_.coarse_mesh();
-    const Expr formula = system_.part_of(face).values[function_].value();
-    bool meets_another = false;
-    for (const Point& unit : rim_of(face, system_.dim())) {
-      const mesh::MappedPoints here = mesh::mapped_point(coarse_mesh, face, unit);
-      for (const mesh::PointInCell& copy : mesh::copies_of(coarse_mesh, {face.cell, unit}))
-        for (const mesh::Subface& other : mesh::boundary_faces(coarse_mesh, copy.cell)) {
-          if (copy.unit[other.face.axis()] != other.face.coordinate() || !system_.is_held(function_, other))
-            continue;
-          if (system_.part_of(other).values[function_] == formula && !formula.has(uses::region) &&
-              (coarse_mesh.input.periods.empty() || !formula.has(uses::position)))
-            continue;
-          meets_another = true;
-          if (!(largest_difference(here, mesh::mapped_point(coarse_mesh, other, copy.unit)) <= limit))
-            throw enclosure::Unproven(
-                fmt::format("the values on the boundary jump near {}, so the solution has no finite energy",
-                            describe(here.x[0], system_.dim())));
-        }
-    }
-    return meets_another;
-  }
-
-private:
-  [[nodiscard]] double largest_difference(const mesh::MappedPoints& a, const mesh::MappedPoints& b) const {
-    const auto value_at = [&](const mesh::MappedPoints& point, double time) {
-      return problem::evaluate(tapes_[system_.index_of_part(point.on.as_face())],
-                               mesh::at_time(point, time))[0][0];
-    };
+  /// At least the jump between a Dirichlet face and any other. Throws Unproven if it may exceed the limit.
+  [[nodiscard]] double largest_jump(const mesh::Subface& face) const {
     double largest = 0;
-    for (const double time : times_)
-      largest = std::max(largest, std::abs(value_at(a, time) - value_at(b, time)));
+    for (const enclosure::Frame& frame : rim_of(face.face, system_.dim()))
+      for (const mesh::PointInCell& copy : mesh::copies_of(coarse_mesh_, {face.cell, frame.centre}))
+        for (const mesh::Subface& other : mesh::boundary_faces(coarse_mesh_, copy.cell))
+          if (copy.unit[other.face.axis()] == other.face.coordinate() && system_.is_held(function_, other))
+            largest = std::max(largest, jump_between(face, frame, other, copy.unit));
     return largest;
   }
 
+private:
+  /// On a frame of `face`, whose centre is the point `unit` of `other`.
+  [[nodiscard]] double jump_between(const mesh::Subface& face, const enclosure::Frame& frame,
+                                    const mesh::Subface& other, const Point& unit) const {
+    const Expr formula = system_.part_of(face).values[function_].value();
+    const bool is_same = system_.part_of(other).values[function_] == formula && !formula.has(uses::region);
+    if (is_same && (coarse_mesh_.input.periods.empty() || !formula.has(uses::position)))
+      return 0;
+    // Unless a period lies between the two, the points differ by rounding alone.
+    constexpr double min_relative_period = 1e-9;
+    const Point x = mesh::mapped_point(coarse_mesh_, face, frame.centre).x[0];
+    Point shift = mesh::mapped_point(coarse_mesh_, other, unit).x[0] - x;
+    if (coarse_mesh_.input.periods.empty() ||
+        length(shift) < min_relative_period * mesh::diameter(coarse_mesh_.input))
+      shift = {};
+    if (is_same && length(shift) == 0)
+      return 0;
+    const auto difference = [&](const enclosure::EnclosedGeometry& geometry) {
+      enclosure::EnclosedGeometry in_other = geometry;
+      in_other.regions = &regions_of(coarse_mesh_, other.cell.coarse_cell);
+      for (int axis = 0; axis < system_.dim(); ++axis)
+        in_other.x[axis] = in_other.x[axis] + shift[axis];
+      return enclosure::difference(formulas_[system_.index_of_part(face)](geometry),
+                                   formulas_[system_.index_of_part(other)](in_other));
+    };
+    const double jump = bound(difference, frame, at_all_times(*system_.problem, {face})[0], 0);
+    if (!(jump <= limit_))
+      throw enclosure::Unproven(
+          fmt::format("the values on the boundary jump near {}, so the solution has no finite energy",
+                      describe(x, system_.dim())));
+    return jump;
+  }
+
+  /// An upper bound on the one row of `rows`, on a frame of the prism's coarse cell during its subspan. The
+  /// search ends as soon as that is within the limit, or cannot be.
+  [[nodiscard]] double bound(const enclosure::Enclosing& rows, const enclosure::Frame& frame,
+                             const enclosure::Prism& prism, int depth) const {
+    const enclosure::EnclosedGeometry geometry = encloser_(prism.on.cell.coarse_cell, frame, prism.during);
+    const Interval supremum = enclosure::supremum_on(geometry, rows(geometry), 0, 1);
+    if (supremum.upper <= limit_ || supremum.lower > limit_ || depth == effort::max_depth ||
+        geometry.variables == 0)
+      return supremum.upper;
+    // With time, the space has two dimensions at most, and so the frame is a vertex.
+    const Point half = 0.5 * frame.half;
+    const enclosure::Prisms spans = enclosure::halves_in_time(prism);
+    const double first = bound(rows, {frame.centre - half, half}, spans.front(), depth + 1);
+    return first <= limit_
+               ? std::max(first, bound(rows, {frame.centre + half, half}, spans.back(), depth + 1))
+               : HUGE_VAL;
+  }
+
   const DivergenceSystem& system_;
+  const mesh::CoarseMesh& coarse_mesh_;
   int function_;
+  double limit_;
+  enclosure::GeometryEncloser encloser_;
   /// For each part.
-  std::vector<Tape> tapes_;
-  std::vector<double> times_ = {0};
+  std::vector<enclosure::EnclosedFormula> formulas_;
 };
 
 } // namespace
 
-enclosure::Hypothesis check_dirichlet_continuity(const DivergenceSystem& system, double solution_scale) {
+enclosure::Hypothesis check_dirichlet_continuity(const DivergenceSystem& system,
+                                                 const std::vector<double>& scales) {
   check_each_formula(system);
-  bool do_formulas_meet = false;
+  double jump = 0;
   for (int function = 0; function < system.n_functions; ++function) {
-    const FormulaComparison comparison(system, function);
+    const double scale =
+        std::max({scales[function], effort::min_relative_scale * std::ranges::max(scales), 1e-100});
+    const FormulaComparison comparison(system, function, effort::max_relative_jump * scale);
     for (const mesh::Subface& face : mesh::boundary_faces(system.coarse_mesh()))
-      if (system.is_held(function, face) &&
-          comparison.check_rim(face, effort::max_relative_jump * solution_scale))
-        do_formulas_meet = true;
+      if (system.is_held(function, face))
+        jump = std::max(jump, comparison.largest_jump(face));
   }
-  return {"the values on the boundary are continuous",
-          do_formulas_meet ? "their formulas; a jump where two of them meet is enclosed with the misfit"
-                           : "their formulas"};
+  if (jump == 0)
+    return {"the values on the boundary are continuous", "their formulas"};
+  // Rounding to one digit moves a number by less than half.
+  return {fmt::format("where formulas for the values on the boundary meet, they differ by at most {:.0e}; "
+                      "the bounds hold for "
+                      "continuous values that near to them",
+                      2 * jump),
+          "Taylor models on every such vertex and edge"};
 }
 
 } // namespace pinncheck::proof

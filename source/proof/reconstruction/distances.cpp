@@ -246,11 +246,16 @@ std::vector<Distance> distances_of(const forms::Formulation& formulation, const 
   return distances;
 }
 
-double scale_of(const Surrogate& surrogate) {
-  double scale = 0;
+std::vector<double> scales_of(const Surrogate& surrogate) {
+  std::vector<double> scales(system_of(surrogate).n_functions);
   for (const Reconstruction& step : surrogate)
-    scale = std::max(scale, step.scale());
-  return scale;
+    for (int c = 0; c < count(scales); ++c)
+      scales[c] = std::max(scales[c], step.scale(c));
+  return scales;
+}
+
+double scale_of(const Surrogate& surrogate) {
+  return std::ranges::max(scales_of(surrogate));
 }
 
 double shortfall_of(const Surrogate& surrogate, const SurrogateErrors& errors,

@@ -39,7 +39,8 @@ std::vector<Distance> distances_of(const forms::Formulation& formulation, const 
 /// One reconstruction, or one for each step of time. The steps are numbered in order, and fill the interval.
 using Surrogate = std::vector<Reconstruction>;
 
-/// About sup|w|.
+/// About the largest value of each function, and of any.
+std::vector<double> scales_of(const Surrogate& surrogate);
 double scale_of(const Surrogate& surrogate);
 
 /// Collective. The largest ratio of an E to its goal, which is a fraction of the distance as estimated at

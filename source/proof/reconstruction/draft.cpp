@@ -6,20 +6,12 @@
 namespace pinncheck::proof {
 namespace {
 
-/// Collective. The `items` of rank 0, on every rank.
-template <class Item>
-std::vector<Item> of_first_rank(std::vector<Item> items) {
-  if (parallel::rank() > 0)
-    items.clear();
-  return parallel::gather(items);
-}
-
 /// Collective. Gives the pieces the coefficients that they have on rank 0.
 void take_from_first_rank(std::vector<Polynomial>& pieces) {
   std::vector<double> entries;
   for (const Polynomial& piece : pieces)
     entries.insert(entries.end(), piece.coefficients[0], piece.coefficients[piece.coefficients.rows()]);
-  entries = of_first_rank(std::move(entries));
+  entries = parallel::of_first_rank(std::move(entries));
   const double* next = entries.data();
   for (Polynomial& piece : pieces) {
     const int size = piece.coefficients.rows() * piece.coefficients.points();
@@ -33,7 +25,7 @@ Draft agreed(Draft draft) {
   if (parallel::ranks() > 1) {
     take_from_first_rank(draft.functions.pieces);
     take_from_first_rank(draft.flux.pulled_back.pieces);
-    draft.flux.faces = of_first_rank(std::move(draft.flux.faces));
+    draft.flux.faces = parallel::of_first_rank(std::move(draft.flux.faces));
   }
   return draft;
 }

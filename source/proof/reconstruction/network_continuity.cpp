@@ -84,11 +84,11 @@ enclosure::Cases tangential_derivatives(enclosure::Cases cases, const enclosure:
   return cases;
 }
 
-/// Collective. A jump by way of a pole, as that of atan(y / x), leaves the gradient bounded, but not the
-/// models of the values.
+/// Collective. Throws Unproven unless the values have finite models everywhere. A formula such as atan(y / x)
+/// jumps at a pole of its argument, which its gradient does not show.
 ///
-/// ASSUMPTION: a network is continuous on a small subcell at the boundary if vanishing_orders.h bounds both
-/// its values and its gradient there.
+/// ASSUMPTION: on a small subcell at the boundary, a quotient of sums, products and powers is continuous if
+/// vanishing_orders.h bounds both it and the derivatives that the norm needs.
 void check_bounded(const problem::Problem& problem, const problem::Ansatz& ansatz, const Exprs& components,
                    const enclosure::Stopping& stopping) {
   enclosure::EnclosedFormula values(enclosure::with_inlined_quotients(ansatz), components);

@@ -11,20 +11,20 @@
 //   div y = (sum over a of dY_a/dt_a) / J,       y . n dS = +-Y_a dt on a face that is normal to t_a.
 // J is positive (enclosed_geometry.h), so the sign is that of the outward direction in unit coordinates.
 // Neighbours parametrise a shared face alike, up to symmetries of the square. So y lies in H(div) if the
-// outward components of Y cancel on each interior face. Those of y_h leave a jump, at most j on the faces
-// that a cell is listed with (face_jumps.h). Subtract from Y_a, in that cell, the jump times the linear
-// function of t_a that is 1 on the face and 0 on the opposite one. That changes no other normal flux. The two
-// such functions along an axis add up to 1, and each has the derivative +-1 / s. So Y_a changes by at most j,
-// and dY_a/dt_a by at most 2 j / s.
+// outward components of Y cancel on each interior face. Those of y_h leave a jump, which face_jumps.h bounds.
+// Each interior face is assigned to one of its cells, and j bounds the jumps on those of a cell. Subtract
+// from Y_a, in that cell, the jump times the linear function of t_a that is 1 on the face and 0 on the
+// opposite one. That changes no other normal flux. The two such functions along an axis add up to 1, and each
+// has the derivative +-1 / s. So Y_a changes by at most j, and dY_a/dt_a by at most 2 j / s.
 //
 // If y is to meet the natural conditions exactly, the misfit of Y_a on a natural face is taken away likewise.
 //
 // With time, all this is done at each instant. c, and the corrections of y for its jumps, are linear in u_h
 // and y_h, and so polynomials in time, to which Markov's inequality applies too. z is linear in m, so its
 // time derivative is the lifting of that of m.
-//
-// Other Dirichlet values that are as near to the formulas have at most twice the misfit. In 1D, where no two
-// formulas meet, there is no need for them.
+// Other Dirichlet values within twice the bounds on m have a misfit within three times those bounds. Where
+// two formulas differ by J, the continuous u_h + c misses one by J / 2, so all values within J are among
+// them. In 1D no two formulas meet, and there is no need for this.
 //
 // Each rank encloses w and y on some cells only, so all must mean the same pair. That is fixed by the draft,
 // and by the lifting's width, on which the ranks agree.
@@ -50,8 +50,8 @@ namespace effort {
 constexpr double max_relative_correction = 1e-6;
 /// The highest order, since the misfit is a small difference of g_D and its interpolant.
 constexpr int misfit_taylor_order = 8;
-/// The lifting's width is this times M / D. A wider one would hardly be less steep, as the term in D remains,
-/// and a narrower one spoils fewer cells.
+/// The lifting's width is this times the M / D of lifting.h. A wider one would hardly be less steep, as the
+/// term in D remains, and a narrower one spoils fewer cells.
 constexpr double width_factor = 2;
 /// If the lifting covers less than this fraction of a cell, that part is enclosed as a case of its own.
 constexpr double thin_layer = 1e-3;
@@ -87,7 +87,7 @@ std::vector<bool> dirichlet_vertices(const DivergenceSystem& system) {
   return is_dirichlet_vertex;
 }
 
-/// A datum on the boundary, its time derivative, and its gradient if the faces have a direction.
+/// A datum on the boundary, its time derivative, and its gradient beyond 1D.
 enclosure::EnclosedFormula with_derivatives(const DivergenceSystem& system, Expr datum) {
   Exprs rows{datum, system.problem->evolution ? total_derivative(datum, {system.dim()}) : 0.0};
   for (int axis = 0; axis < system.dim() && system.dim() > 1; ++axis)
@@ -344,7 +344,8 @@ W1InfinityBound Reconstruction::bound_misfit(int function) {
     misfit = larger(misfit, on_cell);
   if (!std::isfinite(misfit.value + misfit.derivative + misfit.rate))
     throw enclosure::Unproven("the values on the boundary, or their derivative, may be unbounded");
-  return system_->dim() > 1 ? misfit + misfit : misfit;
+  // This allows for the other Dirichlet values of the theorem.
+  return system_->dim() > 1 ? misfit + misfit + misfit : misfit;
 }
 
 void Reconstruction::lift_misfits() {

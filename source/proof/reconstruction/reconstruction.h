@@ -6,9 +6,9 @@
 /// be continuous. Then there are functions w in H1 with w = g_D on the Dirichlet faces, and fluxes y in
 /// H(div), that lie within the Taylor models of `Reconstruction::enclose`. Both are periodic where the mesh
 /// is. With time, this is about one step, within which w and y are Lipschitz in time.
-///
-/// The same holds, with other w, for all continuous Dirichlet values that lie as near to the formulas of g_D
-/// as the bounds on the misfit of u_h allow. That covers formulas which disagree by rounding where they meet.
+/// The same holds, with other w, for all continuous Dirichlet values that differ from the formulas of g_D by
+/// at most twice the bounds on the misfit of u_h: in value, along the boundary and in time. That covers
+/// formulas which disagree by rounding where they meet.
 ///
 /// w and y are never computed: they are u_h and y_h plus corrections of which only bounds are known. So no
 /// proof depends on how well the finite element problem was solved.

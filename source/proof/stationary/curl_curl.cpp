@@ -55,7 +55,8 @@ CurlCurl recognise(const forms::Formulation& formulation) {
   const forms::DivergenceForm& form = formulation.form;
   const int dim = formulation.dim();
   constexpr auto other_form = "the equation is not curl(a curl(E)) + c E = f, with scalar a and c";
-  if (formulation.components() != dim || dim == 1)
+  if (formulation.fields().size() != 1 || !formulation.fields()[0].is_vector ||
+      formulation.components() != dim || dim == 1)
     throw enclosure::Unproven(other_form);
   CurlCurl equation{.a = derivative(expanded(form.flux[0][1]), field(0, {1})),
                     .c = derivative(expanded(form.source[0]), field(0))};

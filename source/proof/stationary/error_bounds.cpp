@@ -48,7 +48,8 @@ reference::Marks mark_cells(const reference::HpMesh& hp_mesh, const Reconstructi
     const double misfit = reconstruction.derivative_misfits()[index.at(cell)];
     marks.push_back(misfit > effort::misfit_fraction * max_misfit &&
                     misfit * cell.size > effort::negligible_misfit * reconstruction.scale());
-    indicators.push_back(std::pow(weighted_size(terms, sizes[index.at(cell)]), 2));
+    constexpr double huge_size = 1e100;
+    indicators.push_back(std::pow(std::min(weighted_size(terms, sizes[index.at(cell)]), huge_size), 2));
   }
   hp_mesh.mark_largest(indicators, effort::doerfler_fraction, marks);
   return marks;

@@ -13,6 +13,7 @@
 
 #include "proof/stationary/scalar_majorant.h"
 
+#include "enclosure/coefficient_range.h"
 #include "expression/calculus.h"
 #include "proof/common/attempt.h"
 #include "proof/inequalities/spectral_gap.h"
@@ -112,6 +113,9 @@ Majorant pure_neumann_majorant(const forms::Formulation& formulation, const Dive
         (Interval(sizes[source_term].absolute) + sizes[natural_term].absolute) / sqrt(volume);
     sizes[source_term].squared = square(sizes[source_term].l2() + uniform_source).upper;
     SurrogateErrors errors = scalar_errors(field, sizes, constants, comparison);
+    errors.hypotheses.push_back({"the source and the flux through the boundary balance; if they just miss "
+                                 "that, a uniform source makes up for it",
+                                 "their integrals are not proven to differ by a millionth"});
     if (!is_free)
       for (const Norm norm : {Norm::l2, Norm::c0})
         errors.set(
@@ -177,7 +181,8 @@ Majorant scalar_majorant(const forms::Formulation& formulation, const Divergence
   }
   const bool is_linear = is_affine(model.source);
   const Expected<EnergyConstants> coercive = attempt([&] { return energy_constants(model); });
-  if (!coercive && !(is_linear && model.is_symmetric))
+  if (!coercive && !(is_linear && model.is_symmetric &&
+                     enclosure::least_in_domain(formulation.problem, model.sigma).value < 0))
     throw enclosure::Unproven(coercive.reason());
   EnergyConstants constants = coercive ? *coercive : constants_from_spectral_gap(model);
   constants.hypotheses.insert(constants.hypotheses.begin(),

@@ -45,6 +45,8 @@ SurrogateErrors errors_in_tube(const ScalarModel& model, const Reconstruction& r
   SurrogateErrors errors = scalar_errors(model.problem->fields()[0], sizes, *constants,
                                          attempt([&] { return symmetrisation(from_below); }));
   errors.bounds[energy_key] = Absence{no_energy_norm};
+  errors.notes = {"The problem may have several solutions. The bounds are for the one that Newton's method "
+                  "finds from [initial], or else from zero."};
   errors.hypotheses.insert(errors.hypotheses.begin(),
                            {fmt::format("a solution exists, and is the only one within about {:.2g} of the "
                                         "finite element solution; the bounds "
@@ -80,6 +82,8 @@ SurrogateErrors close_tube(const ScalarModel& model, const Reconstruction& recon
 
 Majorant semilinear_majorant(const forms::Formulation& formulation, const DivergenceSystem& system,
                              const ScalarModel& model) {
+  if (!formulation.constant_null_space.empty())
+    throw enclosure::Unproven("the nonlinear term seems to leave the solution a free constant");
   const double diffusion = enclosure::least_diffusion(formulation.problem, model.diffusion);
   const double typical_friedrichs =
       mesh::diameter(system.coarse_mesh().input) / std::numbers::pi / std::sqrt(diffusion);

@@ -101,6 +101,9 @@ Majorant stokes_majorant(const forms::Formulation& formulation, const Divergence
     errors.hypotheses.push_back(
         {fmt::format("the divergence has an inf-sup constant of at least about {:.3g}", beta.lower),
          "star-shaped cells, and a factorisation"});
+    errors.hypotheses.push_back({"the flow through the boundary matches the divergence; if it does not, a "
+                                 "uniform divergence makes up for it",
+                                 "assumed: there is no solution otherwise"});
     errors.set(velocity, Norm::h1_semi, gradient.upper);
     errors.set(velocity, Norm::l2, (poincare * gradient).upper);
     if (is_free)

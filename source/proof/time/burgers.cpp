@@ -19,6 +19,7 @@
 
 #include "expression/calculus.h"
 #include "expression/continuity.h"
+#include "proof/common/conditions.h"
 
 #include <fmt/format.h>
 
@@ -53,6 +54,8 @@ Burgers recognise(DivergenceSystem& system) {
       may_jump(system.flux[0][0]) || may_jump_with_fields(strong))
     throw enclosure::Unproven("the equation is nonlinear in the gradient, and not Burgers' equation in 1D "
                               "with constant coefficients");
+  if (!is_periodic_datum(*system.problem, at_zero_fields(system.flux[0][0])))
+    throw enclosure::Unproven("a term of the flux differs between periodic faces");
   if (!(viscosity.value() > 0))
     throw enclosure::Unproven("the viscosity is not positive");
   const auto is_held = [](const BoundaryPart& part) { return part.values[0].has_value(); };

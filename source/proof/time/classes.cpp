@@ -16,6 +16,8 @@ TimeMajorant time_majorant(const forms::Formulation& formulation) {
     throw enclosure::Unproven("the problem has no weak form");
   if (formulation.horizon)
     throw enclosure::Unproven(formulation.horizon->reason);
+  if (formulation.form.is_piecewise)
+    throw enclosure::Unproven("an expression in u that may jump is differentiated");
   if (!problem.variables().has_domain)
     return ode_majorant(formulation);
   check_divergence_form(formulation);

@@ -83,12 +83,13 @@ double Ellipsoid::radius() const {
   Interval trace;
   for (int i = 0; i < shape_.rows(); ++i)
     trace = trace + shape_[i][i];
-  return enclosure::norm_from_square(trace).upper;
+  return std::min(length_, enclosure::norm_from_square(trace).upper);
 }
 
 void Ellipsoid::widen(double by) {
   BasicTable<Interval> shape(shape_.rows(), shape_.rows());
   std::copy(shape_[0], shape_[shape_.rows()], shape[0]);
+  length_ = rounded_up(radius() + by);
   assign(shape, by);
 }
 
@@ -120,6 +121,7 @@ double Ellipsoid::advance(const ModelMatrix& jacobian, const Interval& duration,
     const double after =
         (exp(logarithmic_norm(jacobian, n) * duration) * (before + duration * residual)).upper;
     assign(BasicTable<Interval>(n, n), after);
+    length_ = after;
     return after;
   }
   const BasicTable<Interval> fundamental = picard_sum(jacobian, n, duration);
@@ -142,7 +144,9 @@ double Ellipsoid::advance(const ModelMatrix& jacobian, const Interval& duration,
   assign(turned,
          ((enclosure::norm_from_square(squared_radii) + rest) * before + exp(reach) * duration * residual)
              .upper);
-  return (exp(reach) * (before + duration * residual)).upper;
+  length_ =
+      (exp(min(reach, logarithmic_norm(jacobian, n) * duration)) * (before + duration * residual)).upper;
+  return length_;
 }
 
 } // namespace pinncheck::proof

@@ -42,6 +42,8 @@ private:
 
   /// Q. It is symmetric and positive semidefinite, or not finite.
   Table shape_;
+  /// Another bound on |e|. After a step by the second claim, it is less than the root of the trace.
+  double length_ = 0;
 };
 
 } // namespace pinncheck::proof

@@ -20,8 +20,8 @@ constexpr double max_reach = 0.5;
 constexpr int max_depth = 9;
 } // namespace effort
 
-/// The highest derivatives, from equations that are affine in them, by Gauss-Jordan elimination. A pivot that
-/// vanishes somewhere would leave a pole, which no enclosure passes over.
+/// The highest derivatives, from equations that are affine in them, by Gauss-Jordan elimination. The inverses
+/// of the pivots follow them in the result, for the caller to prove finite.
 Exprs solved_for(Exprs equations, const Exprs& unknowns) {
   const int n = count(unknowns);
   const auto without_unknowns = [&](Expr expression) {
@@ -40,9 +40,11 @@ Exprs solved_for(Exprs equations, const Exprs& unknowns) {
     row.push_back(-without_unknowns(equation));
   }
   for (int column = 0; column < n; ++column) {
-    const auto pivot =
-        std::find_if(rows.begin() + column, rows.end(), [&](const Exprs& row) { return !row[column].is(0); });
-    if (pivot == rows.end())
+    // Constants are folded in floating point, so the largest is the safest.
+    const auto pivot = std::ranges::max_element(rows.begin() + column, rows.end(), {}, [&](const Exprs& row) {
+      return row[column].is_constant() ? std::abs(row[column].value()) : 1;
+    });
+    if ((*pivot)[column].is(0))
       throw enclosure::Unproven("the equations cannot be solved for the highest derivatives");
     std::iter_swap(rows.begin() + column, pivot);
     for (int row = 0; row < n; ++row) {
@@ -51,7 +53,7 @@ Exprs solved_for(Exprs equations, const Exprs& unknowns) {
         rows[row][k] = rows[row][k] - factor * rows[column][k];
     }
   }
-  // The pivots come last, for the caller to enclose.
+
   for (int row = 0; row < n; ++row)
     equations[row] = rows[row][n] / rows[row][row];
   for (int row = 0; row < n; ++row)
@@ -185,12 +187,10 @@ private:
 };
 
 std::vector<double> amplitudes_of(const Surrogate& surrogate) {
-  std::vector amplitudes(
-      surrogate[0].system().n_functions,
-      std::max(effort::min_relative_amplitude * scale_of(surrogate), effort::min_amplitude));
-  for (const Reconstruction& step : surrogate)
-    for (int c = 0; c < count(amplitudes); ++c)
-      amplitudes[c] = std::max(amplitudes[c], step.scale(c));
+  std::vector<double> amplitudes = scales_of(surrogate);
+  for (double& amplitude : amplitudes)
+    amplitude =
+        std::max({amplitude, effort::min_relative_amplitude * scale_of(surrogate), effort::min_amplitude});
   return amplitudes;
 }
 

@@ -105,7 +105,7 @@ SurrogateErrors errors_of(const ScalarModel& model, const Constants& constants,
           {fmt::format(
                "the problem is scalar and parabolic; its diffusion is at least about {:.3g}, and errors grow "
                "at a rate of at most about {:.3g}",
-               constants.diffusion.lower, mu.upper),
+               constants.diffusion.lower, mu.magnitude()),
            "the equation, and intervals on every cell"}}};
   errors.set(field, Norm::l2, norms.l2());
   errors.set(field, Norm::l2_max, norms.largest());

@@ -1,6 +1,7 @@
 #include "proof/time/steps.h"
 
 #include "proof/common/attempt.h"
+#include "support/parallel.h"
 
 namespace pinncheck::proof {
 namespace {
@@ -40,7 +41,9 @@ std::vector<Draft> drafts_of(const TimeMajorant& majorant, const evolution::Step
   const TimeSpan whole = majorant.system.problem->evolution.value().span;
   std::vector<Draft> drafts;
   double reached = whole.start;
-  const auto add = [&](Draft draft, const TimeSpan& span) {
+  const auto add = [&](Draft draft, const TimeSpan& own_span) {
+    // All ranks must mean the same step.
+    const TimeSpan span = parallel::of_first_rank(std::vector{own_span})[0];
     if (!(span.start == reached && span.start < span.end && span.end <= whole.end))
       throw enclosure::Unproven("the steps of the auxiliary solution do not fill the interval");
     draft.during = enclosure::Subspan{span, count(drafts)};
@@ -51,7 +54,8 @@ std::vector<Draft> drafts_of(const TimeMajorant& majorant, const evolution::Step
     TimeSpan span = steps[k]->span;
     const double clearance = std::min(
         effort::clearance * std::max(std::abs(whole.start), std::abs(whole.end)), span.duration() / 4);
-    // An error in the flux counts with its time derivative in a wave, and else as it is.
+    // For `equilibrate`: how much more a defect in the flux costs than one in the source. In a wave it counts
+    // with its time derivative.
     const double eigenvalue =
         majorant.differentiated.empty() ? 1 / whole.duration() : std::pow(span.duration(), -2);
     const Draft draft =

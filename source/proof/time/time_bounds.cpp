@@ -40,7 +40,11 @@ void refine(const forms::Formulation& formulation, const TimeMajorant& majorant,
   double tolerance = effort::first_tolerance;
   while (true) {
     const auto start = std::chrono::steady_clock::now();
-    const evolution::Steps steps = auxiliary_steps(formulation, schedule, tolerance);
+    // The first solution may take all the time, as there are no bounds without it.
+    const enclosure::Stopping limit = tolerance == effort::first_tolerance
+                                          ? enclosure::Stopping{}
+                                          : enclosure::Stopping{.deadline = deadline};
+    const evolution::Steps steps = auxiliary_steps(formulation, schedule, tolerance, limit);
     best.consider(reconstruct(majorant, drafts_of(majorant, steps)),
                   std::bind_front(assess, std::cref(majorant)),
                   fmt::format("in {} steps, with the tolerance {:.0e}", steps.size(), tolerance));
@@ -57,7 +61,7 @@ void refine(const forms::Formulation& formulation, const TimeMajorant& majorant,
 } // namespace
 
 evolution::Steps auxiliary_steps(const forms::Formulation& formulation, const evolution::Schedule& schedule,
-                                 double tolerance) {
+                                 double tolerance, const enclosure::Stopping& stopping) {
   if (schedule.horizon)
     throw enclosure::Unproven(schedule.horizon->reason);
   evolution::StepperSettings settings = effort::method_for(formulation.problem.variables());
@@ -66,8 +70,11 @@ evolution::Steps auxiliary_steps(const forms::Formulation& formulation, const ev
   try {
     evolution::Stepper stepper(formulation, schedule, formulation.problem.evolution.value().span.end,
                                settings);
-    while (!stepper.is_done())
+    while (!stepper.is_done()) {
+      if (parallel::any(stopping.is_late()))
+        throw enclosure::Unproven("the time ran out");
       steps.push_back(stepper.advance());
+    }
   } catch (const ComputationError& error) {
     throw enclosure::Unproven(fmt::format("no auxiliary solution was found ({})", error.what()));
   }

@@ -10,9 +10,9 @@
 namespace pinncheck::proof {
 
 /// Collective. A solution for the whole interval, from which a reconstruction is made. No bound relies on its
-/// being right. Throws Unproven if there is none.
+/// being right. Throws Unproven if there is none by the deadline of `stopping`.
 evolution::Steps auxiliary_steps(const forms::Formulation& formulation, const evolution::Schedule& schedule,
-                                 double tolerance);
+                                 double tolerance, const enclosure::Stopping& stopping = {});
 
 /// Collective. Refines until the bounds can come near the gap of `stopping`, or the time runs out. Throws
 /// only an InputError: any other failure becomes the reason why a bound is absent.

@@ -52,10 +52,7 @@ Transport recognise(const forms::Formulation& formulation) {
 void check_inflow(const forms::Formulation& formulation, const DivergenceSystem& system,
                   const Transport& transport) {
   const problem::Problem& problem = formulation.problem;
-  const double speed =
-      enclosure::greatest_length(problem, mesh::all_coarse_cells(problem.coarse_mesh), transport.velocity);
-  if (speed == 0)
-    return;
+  const double speed = proven_size(problem, transport.velocity);
   const Expr outflow = dot(transport.velocity, normal_vector(problem.dim())) / speed;
   for (const BoundaryPart& part : system.parts) {
     const bool has_values = !formulation.boundary.condition_sets[part.condition_set].dirichlet_values.empty();
@@ -63,8 +60,8 @@ void check_inflow(const forms::Formulation& formulation, const DivergenceSystem&
         !vanishes_on(problem, part.faces, {Expr::make(Op::min, {outflow, 0.0})}))
       throw enclosure::Unproven("the flow may enter where no values are given");
   }
-  if (!std::isfinite(speed) || !is_cancelled(bound_periodic_mismatch(problem, {outflow})))
-    throw enclosure::Unproven("the flow may be unbounded, or differ between periodic faces");
+  if (!is_cancelled(bound_periodic_mismatch(problem, {outflow})))
+    throw enclosure::Unproven("the flow may differ between periodic faces");
 }
 
 SurrogateErrors errors_of(const Transport& transport, Expr reaction, const std::vector<StepSizes>& steps) {
@@ -93,7 +90,7 @@ SurrogateErrors errors_of(const Transport& transport, Expr reaction, const std::
       .hypotheses = {
           {fmt::format("the equation transports the solution, which is given wherever the flow enters; "
                        "errors grow at a rate of at most about {:.3g}",
-                       mu.upper),
+                       mu.magnitude()),
            "the equation, and intervals on every cell and face"}}};
   errors.set(field, Norm::l2, norms.l2());
   errors.set(field, Norm::l2_max, norms.largest());

@@ -106,9 +106,10 @@ void check_initial_values(const DivergenceSystem& system, Expr initial) {
       "the initial values may jump, or miss the conditions on the boundary, so the wave has no finite energy";
   if (!is_continuous_everywhere(initial))
     throw enclosure::Unproven(jumps);
-  // Any size is sound, as the bounds allow for the mismatch.
-  double size = enclosure::greatest_length(problem, mesh::all_coarse_cells(problem.coarse_mesh), {initial});
-  size = size > 0 && std::isfinite(size) ? size : 1;
+  Exprs data{initial};
+  for (const BoundaryPart& part : system.parts)
+    data.push_back(part.values[value].value_or(0.0));
+  const double size = proven_size(problem, initial.is(0) ? data : Exprs{initial});
   for (const BoundaryPart& part : system.parts)
     if (const std::optional<Expr>& held = part.values[value])
       if (!vanishes_on(problem, part.faces,
@@ -161,7 +162,7 @@ SurrogateErrors errors_of(const Wave& wave, const Interval& lipschitz, const std
       .hypotheses = {
           {fmt::format(
                "the equation is a wave equation, in which errors grow at a rate of at most about {:.3g}",
-               mu.upper),
+               mu.magnitude()),
            "the equation, and intervals on every cell"},
           {"the wave starts with a finite energy",
            "the initial values are continuous; by what they miss the conditions is enclosed"}}};
