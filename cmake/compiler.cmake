@@ -35,6 +35,15 @@ function(pinncheck_precompile_headers target)
   endif()
 endfunction()
 
+# Files that instantiate the same templates compile about four times as fast as one unit. No two of them may then
+# define the same name in their unnamed namespaces. An edit rebuilds the whole unit, so this too is for a build from cold.
+option(PINNCHECK_UNITY "Compile the files of a folder as one unit" OFF)
+function(pinncheck_join_sources target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON ${ARGN})
+  # The joining alone lets a name shadow one of another file, and a class hold a member of a private type.
+  target_compile_options(${target} PRIVATE -Wno-shadow $<$<CXX_COMPILER_ID:GNU>:-Wshadow=local -Wno-subobject-linkage>)
+endfunction()
+
 function(pinncheck_enable_warnings target)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow
                                            $<$<BOOL:${PINNCHECK_WERROR}>:-Werror>)

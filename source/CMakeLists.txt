@@ -18,13 +18,16 @@ set_source_files_properties(network/kernel.cpp PROPERTIES SKIP_PRECOMPILE_HEADER
 if(CMAKE_BUILD_TYPE STREQUAL "Sanitize")
   # Some of Highway's intrinsics compile only with optimisation.
   set_source_files_properties(network/kernel.cpp PROPERTIES COMPILE_OPTIONS -O1)
-  # The files of a folder instantiate the same templates, so as one unit they compile about four times as fast.
-  # In these folders, no two files may therefore define the same name in their unnamed namespaces.
-  set_target_properties(pinncheck PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-  foreach(folder api commands constants discrete evolution fem forms loss_analysis measure mesh problem reference report serve spectra)
+endif()
+if(PINNCHECK_UNITY OR CMAKE_BUILD_TYPE STREQUAL "Sanitize")
+  pinncheck_join_sources(pinncheck UNITY_BUILD_MODE GROUP)
+  set(folders api commands constants discrete evolution fem forms loss_analysis measure problem reference report serve spectra)
+  # With optimisation, GCC 12 warns falsely of this one as a unit.
+  if(CMAKE_BUILD_TYPE STREQUAL "Sanitize")
+    list(APPEND folders mesh)
+  endif()
+  foreach(folder ${folders})
     file(GLOB files ${folder}/*.cpp)
     set_source_files_properties(${files} PROPERTIES UNITY_GROUP ${folder})
   endforeach()
-  # These arise from the joining alone. The other build types keep them.
-  target_compile_options(pinncheck PRIVATE -Wno-shadow -Wno-subobject-linkage)
 endif()

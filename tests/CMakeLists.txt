@@ -18,8 +18,11 @@ target_compile_definitions(pinncheck_tests PRIVATE ONNX_ML ONNX_NAMESPACE=onnx
 target_compile_options(pinncheck_tests PRIVATE $<$<CONFIG:Release>:-O1>)
 pinncheck_precompile_headers(pinncheck_tests <boost/test/unit_test.hpp>)
 # It defines the module before it includes that header.
-set_source_files_properties(main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
 pinncheck_enable_warnings(pinncheck_tests)
+if(PINNCHECK_UNITY)
+  pinncheck_join_sources(pinncheck_tests UNITY_BUILD_BATCH_SIZE 8)
+endif()
 target_link_libraries(pinncheck_tests PRIVATE pinncheck Boost::unit_test_framework Eigen3::Eigen fmt::fmt hwy::hwy
   nlohmann_json::nlohmann_json ${ONNX_LIBRARY} ${ONNX_PROTO_LIBRARY} protobuf::libprotobuf)
 add_dependencies(pinncheck_tests pinncheck_main)

@@ -348,11 +348,13 @@ BOOST_AUTO_TEST_CASE(a_factor_in_the_normal_is_checked_as_any_other) {
 
 BOOST_AUTO_TEST_CASE(a_choice_without_a_comparison_is_a_branch) {
   // The solution is 0. The network is 1 for x >= 0.3 and else 0, so all its residuals vanish.
-  const proof::Certificate found =
-      certified(scalar_problem("laplacian(u) = 0", {{"left", "u = 0"}}), box_mesh(Cells::quadrilaterals, 2),
-                "if(sqrt((x - 0.3)^2) - (x - 0.3), 0, 1)");
-  BOOST_TEST(found.uniform_error.upper >= 1);
-  check_mentions(joined(found.warnings), {"has branches"});
+  const forms::Formulation formulation =
+      problem_of(scalar_problem("laplacian(u) = 0", {{"left", "u = 0"}}), box_mesh(Cells::quadrilaterals, 2));
+  const problem::Ansatz network = formulas(formulation, {"if(sqrt((x - 0.3)^2) - (x - 0.3), 0, 1)"});
+  // The choice is never decided, so the searches would go on for as long as they may.
+  BOOST_TEST(proof::certify_network(formulation, network, 2, 1).uniform_error.upper >= 1);
+  check_mentions(message_of<enclosure::Unproven>([&] { proof::check_no_interface(formulation, network); }),
+                 {"has branches"});
 }
 
 BOOST_AUTO_TEST_CASE(branches_that_meet_are_continuous) {

@@ -180,9 +180,11 @@ BOOST_AUTO_TEST_CASE(natural_conditions) {
   BOOST_TEST(!free.is_coercive.value());
   BOOST_TEST(!free.is_well_posed.value());
   BOOST_CHECK_CLOSE(free.poincare.value().value, 1 / pi, 0.001);
-  BOOST_TEST(!constants_of(scalar_problem("-u_xx = 0", {{"left", "u = 0"}, {"right", "u_x = u/2"}}),
-                           box_mesh(Cells::lines, 3))
-                  .alpha_lower);
+  // The boundary term takes half of the energy of x, and no more of any other function.
+  const double fed = constants_of(scalar_problem("-u_xx = 0", {{"left", "u = 0"}, {"right", "u_x = u/2"}}),
+                                  box_mesh(Cells::lines, 3), Norm::h1_semi)
+                         .alpha_lower.value();
+  BOOST_TEST((fed <= 0.5 && fed > 0.49));
 }
 
 BOOST_AUTO_TEST_CASE(advection_that_jumps_is_not_proven_coercive) {

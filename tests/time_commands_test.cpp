@@ -151,7 +151,7 @@ BOOST_AUTO_TEST_CASE(certify_encloses_three_residuals) {
   check_encloses(found.at("residual_sup"), 10);
   check_encloses(found.at("boundary_sup"), 0.3 + 2e-6);
   check_encloses(found.at("initial_sup"), 0.3);
-  BOOST_TEST(found.at("c0_error").at("upper").is_null());
+  check_encloses(found.at("c0_error"), 0.3 + 2e-6);
 
   const TimeProblem wave{.equations = "u = 'u_tt = laplacian(u)'",
                          .initial = "u = 0, u_t = 0",

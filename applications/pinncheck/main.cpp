@@ -150,7 +150,7 @@ void add_coercivity(CLI::App& app, Call& call) {
 void add_certify(CLI::App& app, Call& call) {
   const auto [command, options] =
       add_command(app, call, certify, "certify", "Prove bounds on a network's residuals and error",
-                  "  pinncheck certify problem.toml network.onnx --require c0_error=1e-2");
+                  "  pinncheck certify problem.toml network.onnx --require u.l2=1e-2");
   add_problem(*command, options->problem);
   add_network(*command, options->network);
   command->add_option("--gap", options->gap, "The wanted ratio of upper to lower bounds (default: 1.02)")

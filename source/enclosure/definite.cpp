@@ -156,13 +156,12 @@ double DefinitenessTest::factor_norm(const std::vector<double>& entries, double 
 //  3. Factorise N = M - C, where C is diagonal and C >= c I. If that runs to its end, the computed factors
 //     obey
 //       L D L^T = N + E,   |E| <= gamma_(n+1) |L| |D| |L^T|,   gamma_k = k u / (1 - k u),
-//     for any order of summation (Higham, Accuracy and Stability of Numerical Algorithms, theorems 10.3 and
-//     11.3; their proofs do not use that N is definite). Multiplying by a pivot's reciprocal, in place of
+//     for any order of summation (Higham, Accuracy and Stability of Numerical Algorithms, theorem 10.3; its
+//     proof uses neither that N is definite nor that D = I). Multiplying by a pivot's reciprocal, in place of
 //     dividing, makes that gamma_(n+2). So with v the largest row sum of |L| |D| |L^T|, we have
 //     N >= L D L^T - gamma_(n+2) v I.
-//  4. Together, S >= L D L^T + (c - r - gamma_(n+2) v) I. If c > r + gamma_(n+2) v, each eigenvalue of S is
-//  so
-//     above the matching one of L D L^T, which has the signs of D.
+//  4. Together, S >= L D L^T + (c - r - gamma_(n+2) v) I. If c > r + gamma_(n+2) v, each
+//     eigenvalue of S lies above the matching one of L D L^T, which has the signs of D.
 // The code asks for c > 2 r + 4 (n + 2) u v. As n < 2^31, gamma_(n+2) is below 1.001 (n + 2) u, and the at
 // most 2 n roundings in v change it by less than a millionth. The factors 2 and 4 cover those, and the
 // roundings of the test itself. They also cover underflow, as the diagonal is near 1.

@@ -4,6 +4,10 @@
 ///
 /// A theorem's header states it, with its hypotheses; its source file starts with the proof. u is the
 /// solution, U the network, e = U - u the error, |v| an L2 norm, sup|v| a supremum, and d the dimension.
+/// A function is *held* on a face where it has Dirichlet values; the natural and the periodic faces are
+/// *open*. A *draft* is a finite element solution with a flux, a *reconstruction* w is its correction to
+/// exact continuity and boundary values, and a *surrogate* has one reconstruction for each step of time. A
+/// *tube* is the set of functions within some distance of w at every point.
 ///
 /// Three kinds of numbers stand in these files:
 ///  - Those in a `namespace effort` steer the work. Any value is sound, unless a static_assert limits it: it

@@ -11,7 +11,7 @@
 ///   |v| <= C_F |||v|||,                 C_F = 1 / sqrt(lambda),
 ///   |v|_N <= C_T |||v|||,               C_T^2 = c0 C_F^2 + 2 c1 C_F / sqrt(k),
 ///   a(v, v) >= theta |||v|||^2,         theta = 1 / (1 + S / lambda) - B C_T^2,
-/// where |v|_N is the L2 norm on the natural faces, and c0 and c1 depend on the coarse mesh alone. In 1D,
+/// where |v|_N is the L2 norm on the natural faces, and c0 and c1 are the factors of trace.h. In 1D,
 /// sup|v| has a bound of the same form as |v|_N. Periodic faces count as natural in C_T. If that theta is not
 /// positive, a test by crouzeix_raviart.h may give one. All this also holds for the functions of mean zero
 /// alone, if lambda does.

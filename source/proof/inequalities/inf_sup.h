@@ -4,9 +4,9 @@
 /// is the divergence of a field v that vanishes on the boundary and has |grad v| <= |p| / beta.
 ///
 /// Theorem. Let b be the least of the constants b_T of plane_cells.h. Give each interior face F between the
-/// cells T and T' the conductance L_F^2 / (6 (D_T + D_T')), where L_F is the flux of the bubble below, about
-/// the face's length. Let the second eigenvalue of the graph's Laplacian, with the areas as masses, be at
-/// least t. Then
+/// cells T and T' the conductance L_F^2 / (6 (D_T + D_T')), where L_F is the flux of its bubble function,
+/// about the face's length. Let the second eigenvalue of the graph's Laplacian, with the areas as masses, be
+/// at least t. Then
 ///   1 / beta^2 = 1 / b^2 + (1 + sqrt(2) / b)^2 / t
 /// will do. If the whole domain is star-shaped, so will its own constant from plane_cells.h.
 

@@ -1,30 +1,33 @@
-// Proof. If v vanishes on the boundary, integrating by parts twice gives 2 |eps(v)|^2 = |grad v|^2 + |div
-// v|^2.
-//
+// Proof. If v vanishes on the boundary, integrating by parts twice gives
+//   2 |eps(v)|^2 = |grad v|^2 + |div v|^2.
 // Otherwise let r, on each cell T, be the rigid motion for which z = v - r has a rotation curl z of mean
 // zero, and itself has mean zero in unit coordinates.
 //
-// 1. |grad z|_T^2 = |eps|_T^2 + |curl z|_T^2 / 2. Take a field y that vanishes on the boundary of T, with div
-// y = curl z
-//    and |grad y| <= |curl z| / b. The matrix Y with the rows (dy_i/dx_2, -dy_i/dx_1) has rows without
-//    divergence or normal part, so int grad z : Y = 0. Its skew part has the norm |div y| / sqrt(2), and
-//      |curl z|^2 / 2 = |int eps : Y| <= |eps| sqrt(|grad y|^2 - |div y|^2 / 2) <= |eps| |curl z| sqrt(1 /
-//      b^2 - 1 / 2).
-//    So |curl z|^2 / 2 <= (2 / b^2 - 1) |eps|^2, and |grad z|_T^2 <= K_T^2 |eps|_T^2.
-// 2. On [0, 1], with m the mean of f, (f(0) + f(1)) / 2 = m + int (t - 1/2) f'. Hence
-//      f(0)^2 + f(1)^2 <= 2 (|m| + |f'| / sqrt(12))^2 + |f'|^2 / 2 <= 4 m^2 + (5/6) |f'|^2.
-//    Integrate this along the other axis of the unit square. If the overall mean is zero, the integral of m^2
-//    is at most 1 / pi^2 times that of the squared derivative along that axis. As 5/6 + 4 / pi^2 < 4/3, the
-//    means of |z|^2 on the four faces add up to at most (4/3) D_T |grad z|_T^2 <= c_T |eps|_T^2.
-// 3. v is continuous, so r jumps as z does, and |z - z'|^2 / (c + c') <= |z|^2 / c + |z'|^2 / c'. Where a
-// component of v is
-//    held, that of r is -z. So j(r) <= |eps|^2. Leaving out the periodic faces only lowers j.
-// 4. grad r is constant and skew on T, and so orthogonal to grad z. Hence |grad v|^2 = |grad z|^2 + |grad
-// r|^2.
+// Step 1. |grad z|_T^2 = |eps|_T^2 + |curl z|_T^2 / 2. Take a field y that is zero round T, with
+//   div y = curl z,      |grad y| <= |curl z| / b.
+// The matrix Y with the rows (dy_i/dx_2, -dy_i/dx_1) has rows without divergence or normal part, so the
+// integral of grad z : Y is zero. Its skew part has the norm |div y| / sqrt(2). Hence
+//   |curl z|^2 / 2 = |int eps : Y| <= |eps| |curl z| sqrt(1 / b^2 - 1 / 2).
+// So |curl z|^2 / 2 <= (2 / b^2 - 1) |eps|^2, and |grad z|_T^2 <= K_T^2 |eps|_T^2.
+//
+// Step 2. On [0, 1], with m the mean of f, (f(0) + f(1)) / 2 = m + int (t - 1/2) f'. Hence
+//   f(0)^2 + f(1)^2 <= 2 (|m| + |f'| / sqrt(12))^2 + |f'|^2 / 2 <= 4 m^2 + (5/6) |f'|^2.
+// On the unit square, m is a function of the other coordinate; integrate along that. If m has mean zero, the
+// integral of m^2 is at most 1 / pi^2 times that of its squared derivative. As 5/6 + 4 / pi^2 < 4/3, the
+// averages of |z|^2 on the four faces add up to at most
+//   (4/3) D_T |grad z|_T^2 <= c_T |eps|_T^2.
+//
+// Step 3. v is continuous, so r jumps as z does, and
+//   |z - z'|^2 / (c + c') <= |z|^2 / c + |z'|^2 / c'.
+// Where a component of v is held, that of r is -z. So j(r) <= |eps|^2. Leaving out the periodic faces only
+// lowers j.
+//
+// Step 4. grad r is constant and skew on T, and so orthogonal to grad z. Hence
+//   |grad v|^2 = |grad z|^2 + |grad r|^2.
 //
 // On a cell with the centre c, r = (a_0 - w (x_1 - c_1), a_1 + w (x_0 - c_0)), and |grad r|^2 = 2 w^2 area.
-// The mean square of a component on a face is its square at the mean of x, plus w^2 times the variance of the
-// other coordinate.
+// The average square of a component on a face is its square at the average of x, plus w^2 times the variance
+// of the other coordinate.
 
 #include "proof/inequalities/korn.h"
 

@@ -8,8 +8,8 @@
 /// K_T^2 / 3. For a field r that is a rigid motion on each cell, let
 ///   j(r) = sum over interior faces of  mean|jump of r|^2 / (c_T + c_T')
 ///        + sum over faces of the boundary of  mean|held components of r|^2 / c_T,
-/// with means by the unit coordinate. If j(r) >= t |grad r|^2 for all such r, then K^2 = max K_T^2 + 1 / t
-/// will do.
+/// where a mean is the average along the face in its unit coordinate. If j(r) >= t |grad r|^2 for all such r,
+/// then K^2 = max K_T^2 + 1 / t will do.
 
 #include "proof/common/divergence_system.h"
 

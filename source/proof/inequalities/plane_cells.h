@@ -1,14 +1,12 @@
 #pragma once
 
-/// The constants of single coarse cells in 2D, from which those of Korn and of the divergence are put
-/// together.
+/// The constants of single coarse cells in 2D, from which those of Korn and of the divergence are built.
 ///
-/// Theorem (Costabel and Dauge, On the inequalities of Babuska-Aziz, Friedrichs and Horgan-Payne, Arch.
-/// Ration. Mech. Anal. 217 (2015), theorem 2.3). Let a plane domain lie within the distance R of a point c,
-/// and be star-shaped with respect to the disc of radius rho about c. Then each p of mean zero is the
-/// divergence of a field v that vanishes on the boundary and has |grad v| <= |p| / b, where, with r = rho /
-/// R,
-///   b = r / sqrt(2 (1 + sqrt(1 - r^2))).
+/// Theorem (Costabel and Dauge, On the inequalities of Babuska-Aziz, Friedrichs and Horgan-Payne,
+/// arXiv:1303.6141). Let a plane domain lie within the distance R of a point c, and be star-shaped with
+/// respect to the disc of radius rho about c. Then each p of mean zero is the divergence of a field v that
+/// vanishes on the boundary and has |grad v| <= |p| / b, where
+///   b = r / sqrt(2 (1 + sqrt(1 - r^2))),      r = rho / R.
 /// The domain is so star-shaped if (x - c) . n >= rho all over its boundary.
 
 #include "enclosure/enclosed_geometry.h"

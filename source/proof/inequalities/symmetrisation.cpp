@@ -14,8 +14,8 @@
 // within the domain. The trace inequality for its indicator function, and the isoperimetric inequality, give
 //   a <= c0' S R / d + c1' I,      S <= I + a;      so      S <= kappa I,      a <= (kappa - 1) I.
 // By the coarea formula, and Cauchy and Schwarz,
-//   I = -d/dt int |grad v| <= sqrt(D S |x'|),      so      1 / D <= kappa^2 |x'| / S,      I / D <= kappa
-//   |x'|.
+//   I = -d/dt int |grad v| <= sqrt(D S |x'|),
+//   1 / D <= kappa^2 |x'| / S,      I / D <= kappa |x'|.
 // Divide (1) by D, and integrate from l to sup v, over which x falls from at most R to 0:
 //   k (sup v - l) <= kappa^2 int_0^R Q / S dx + kappa (kappa - 1) R W + kappa int sqrt(P |x'| / S) dt. (2)
 // Let G(x) = int_x^R 1 / S, which is Green's function of the ball with its pole at the centre.

@@ -2,23 +2,24 @@
 
 /// Talenti's symmetrisation: bounds on the supremum of a solution, by comparison with a ball.
 ///
-/// Let v be the difference of two functions in the problem of scalar_model.h, whose residuals differ by
-///   R(u1; z) - R(u2; z) = int F . grad z + r z + int_N r_N z      for all z in V.
+/// Let v be the difference of two functions in the problem of scalar_model.h, whose residuals, tested with
+/// any z in V, differ by
+///   int F . grad z + r z + int_N r_N z.
 ///
-/// Theorem. Let p and q be continuous, and let k > 0 be a lower bound on the eigenvalues of A. Take C, B >= 0
-/// with
-///   c0 - div p >= -C,  c0 - div q >= -C;      p . n - dg_N/du >= -B,  q . n - dg_N/du >= -B on the natural
-///   faces,
-/// where B also bounds the mismatch of p . n and q . n between periodic faces. Let c0' and c1' be the factors
-/// of trace.h for the natural and periodic faces. Take a level l that is at least |v| on the Dirichlet faces,
-/// and a radius R < d / c0', such that the set where |v| > l is no larger than a ball of that radius. Then
-/// for each s in (0, R], with kappa = (1 + c1') / (1 - c0' R / d),
+/// Theorem. Let p and q be continuous, and let k > 0 be a lower bound on the eigenvalues of A. Take numbers
+/// C, B >= 0 such that, both for b = p and for b = q,
+///   c0 - div b >= -C in the domain,      b . n - dg_N/du >= -B on the natural faces,
+/// and B bounds the mismatch of b . n between periodic faces. Let c0' and c1' be the factors of trace.h for
+/// the open faces. Take a level l that is at least |v| on the Dirichlet faces, and a radius R < d / c0', such
+/// that the set where |v| > l is no larger than a ball of that radius. Then for each s in (0, R],
 ///   k (sup|v| - l) <= kappa^2 K (|r| + C |v|) + kappa (s sup|F| + sqrt(G(s)) |F|)
-///                     + kappa (kappa - 1) R (sup|r_N| + B sup|v|).
-/// If C = 0, then R^2 sup|r| / (2 d) may take the place of K |r|. Here
+///                     + kappa (kappa - 1) R (sup|r_N| + B sup|v|),
+/// where kappa = (1 + c1') / (1 - c0' R / d), and
 ///                 d = 1          d = 2                   d = 3
 ///   K^2           R^3 / 6        R^2 / (8 pi)            R / (12 pi)
 ///   G(s)          (R - s) / 2    log(R / s) / (2 pi)     (1 / s - 1 / R) / (4 pi)
+/// If C = 0, then R^2 sup|r| / (2 d) may take the place of K |r|.
+///
 /// With values on the whole boundary, kappa = 1, and R may be the radius of a ball with the domain's volume.
 /// For any R, the level |v| / sqrt(volume of the ball) will do, by Chebyshev's inequality.
 

@@ -12,8 +12,8 @@ namespace pinncheck::proof {
 namespace {
 
 namespace effort {
-/// With a wanted ratio of 1 + x, the distance is enclosed to 1 + x times the first of these, and E should be
-/// x times the second, relative to the network's error. E counts on both sides. With three variables each
+/// With a wanted ratio of 1 + x, the distance is enclosed to 1 + a x, where a is the first of these. E should
+/// be x times the second, relative to the network's error. E counts on both sides. With three variables each
 /// halving costs eight times the work, so less is asked.
 constexpr double distance_width(int n_variables) {
   return n_variables == 3 ? 2 : 0.5;

@@ -1,11 +1,13 @@
 // Proof. With z = H - Y, the two residuals are a curl e - z and curl z + c e. Squaring them gives
-//   M^2 = int a |curl e|^2 + c |e|^2 + int |z|^2 / a + |curl z|^2 / c - 2 int (z . curl e - e . curl z).
-// The last integral is one over the boundary, of a product of the tangential parts of e and z. One of them
-// vanishes on each face. In 2D it is at most |rho_N| C_T N, where N^2 is the integral in z, and 2 |rho_N| C_T
-// N - N^2 <= C_T^2 |rho_N|^2.
+//   M^2 = int a |curl e|^2 + c |e|^2 + N^2 - 2 int (z . curl e - e . curl z),
+//   N^2 = int |z|^2 / a + |curl z|^2 / c.
+// The last integral in M^2 is one over the boundary, of a product of the tangential parts of e and z. One of
+// them vanishes on each face. In 2D it is at most |rho_N| C_T N, and
+//   2 |rho_N| C_T N - N^2 <= C_T^2 |rho_N|^2.
 //
-// In 3D, w and Y are six functions in H1. In 2D, Y is one, and w is a flux y = (w_1, -w_0), turned by a right
-// angle: then div y = curl w, and y . n is the tangential part of w. They are the pair of the scalar problem
+// In 3D, w and Y are six functions in H1. In 2D the roles of the reconstruction are exchanged: its one
+// function is Y, and its flux is y = (w_1, -w_0). Then div y = curl w, and y . n is the tangential part of w.
+// They belong to the scalar problem
 //   -div((grad H + (f_1, -f_0)) / c) + H / a = 0,
 // whose residuals (symbols.h) give M^2 = int a rho^2 + c |F|^2.
 

@@ -8,8 +8,8 @@
 // spectral_gap.h. Here A is the symmetric part; with A = L L^T, |A^(-1/2) F| = |L^(-1) F|.
 //
 // If constants solve the homogeneous problem, take v less its mean. A uniform source g drops out when it is
-// tested with that. It does enter the bound on the supremum; z = 1 shows that |g| volume <= int |rho| + int_N
-// |rho_N|.
+// tested with that. It does enter the bound on the supremum; z = 1 shows that
+//   |g| volume <= int |rho| + int_N |rho_N|.
 
 #include "proof/stationary/scalar_majorant.h"
 

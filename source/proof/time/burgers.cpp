@@ -1,17 +1,19 @@
-// Proof. The error solves e_t + (kappa w e + kappa e^2 / 2 + b e)_x - nu e_xx = rho - F_x, and is zero at the
-// ends or periodic.
+// Proof. The error is zero at the ends or periodic, and solves
+//   e_t + (kappa w e + kappa e^2 / 2 + b e)_x - nu e_xx = rho - F_x.
 //
-// L1. Let phi(0) = 0 and phi'(e) = e / eps, cut off at +-1. Then |e| - eps / 2 <= phi <= |e|, and phi'' <= 1
-// / eps. Test with phi'(e). The terms in e alone integrate to zero. With psi(e) the integral of s phi''(s)
-// from 0 to e, so that 0 <= psi <= eps / 2,
+// L1. Let phi(0) = 0, and let phi'(e) be e / eps, cut off at +-1. Then
+//   |e| - eps / 2 <= phi <= |e|,      phi'' <= 1 / eps.
+// Test with phi'(e). The terms in e alone integrate to zero. Let psi(e) be the integral of s phi''(s) from 0
+// to e, which lies between 0 and eps / 2. Then
 //   d/dt int phi = -int kappa w_x psi(e) + int phi'' (F e_x - nu e_x^2) + int rho phi'
 //               <= eps int |kappa w_x| / 2 + |F|^2 / (4 nu eps) + int |rho|.
 //
 // L2. Testing with e gives
-//   d/dt |e|^2 <= 2 mu |e|^2 - nu |e_x|^2 + |F|^2 / nu + 2 |rho| |e|, (1)
+//   d/dt |e|^2 <= 2 mu |e|^2 - nu |e_x|^2 + |F|^2 / nu + 2 |rho| |e|,                                    (1)
 // which yields the last claim. Somewhere |e(x)| <= M / l. Going from there to the peak, and on to a zero or
-// round the period, gives sup e^2 <= (M / l)^2 + |e| |e_x|. Also |e|^2 <= M sup|e|. If |e| > B, then M^2 /
-// |e|^2 < l, and so
+// round the period, gives
+//   sup e^2 <= (M / l)^2 + |e| |e_x|;      also      |e|^2 <= M sup|e|.
+// If |e| > B, then M^2 < l |e|^2, and so
 //   |e_x| / |e| >= |e|^2 / M^2 - M^2 / (l^2 |e|^2) > sqrt(2 mu / nu).
 // So the first two terms of (1) have a negative sum whenever |e| > B, and X is a supersolution of the rest.
 

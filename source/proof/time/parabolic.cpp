@@ -7,8 +7,8 @@
 // with t for h, is a supersolution of this.
 //
 // For the tube, continue s linearly outside it. The changed problem has one solution, for which all bounds
-// hold. It stays in the tube, and so solves the true problem. A bounded solution of that cannot leave the
-// tube before it does, and so is the same.
+// hold. It stays in the tube, and so solves the true problem. Any bounded solution of the true problem agrees
+// with it while it is in the tube, and so always.
 
 #include "proof/time/parabolic.h"
 

@@ -9,8 +9,8 @@
 // Let a(l) be the measure of {z > 0} in space and time. Then m max|z|^2 and k int |grad z|^2 dt are at most
 // G^2 a(l) / k.
 //
-// Extend z^2 by zero. By the trace inequality, its total variation is at most T = |z| (2 (1 + c1') |grad z| +
-// c0' |z|), and
+// Extend z^2 by zero. By the trace inequality, its total variation is at most
+//   T = |z| (2 (1 + c1') |grad z| + c0' |z|),      with
 //   int T^2 dt <= max|z|^2 D^2 G^2 a(l) / k.
 // In 2D, Sobolev's inequality gives int z^4 <= T^2 / (4 pi). In 1D, sup z^2 <= T / 2, and so int z^6 <= |z|^2
 // T^2 / 4. For l' > l, z exceeds l' - l on a set of measure a(l'). Hence (l' - l)^p a(l') <= K a(l)^q, with

@@ -7,9 +7,7 @@
 //   |e|' <= N / sqrt(m) + |v - w_t|.
 // So Z' <= mu Z + r.
 //
-// Typed initial values miss the Dirichlet values by rounding, as sin(pi x) does at x = 1. The bounds hold for
-// all admissible ones that are as near to them as w is at the start, in L2 and in energy. That adds these two
-// distances once more.
+// Other initial values add their two distances from the typed ones, which are at most those of w.
 
 #include "proof/time/waves.h"
 
