@@ -51,9 +51,11 @@ VanishingOrders::VanishingOrders(const mesh::CoarseMesh& coarse_mesh, const mesh
 VanishingOrders::Order VanishingOrders::product(Order a, const Order& b) {
   a.factor = a.factor * b.factor;
   a.sign *= b.sign;
-  for (const auto& [atom, power] : b.powers)
-    if ((a.powers[atom] += power) == 0)
+  for (const auto& [atom, power] : b.powers) {
+    a.powers[atom] += power;
+    if (a.powers[atom] == 0)
       a.powers.erase(atom);
+  }
   return a;
 }
 

@@ -72,8 +72,8 @@ Majorant stokes_majorant(const forms::Formulation& formulation, const Divergence
   if (fields.size() != 2 || system.n_equations() != dim || system.n_functions != dim + 1)
     throw enclosure::Unproven(not_stokes);
   const bool is_pressure_first = formulation.form.is_multiplier(0);
-  const Field pressure = fields[is_pressure_first ? 0 : 1];
-  const Field velocity = fields[is_pressure_first ? 1 : 0];
+  const Field& pressure = fields[is_pressure_first ? 0 : 1];
+  const Field& velocity = fields[is_pressure_first ? 1 : 0];
   if (!velocity.is_vector || !formulation.form.is_multiplier(pressure.first))
     throw enclosure::Unproven(not_stokes);
   const SystemConstants constants = system_constants(system);
