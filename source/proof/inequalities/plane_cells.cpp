@@ -1,3 +1,18 @@
+// Proof. Let Gamma be the best constant in Friedrichs' inequality |h|^2 <= Gamma |g|^2, for conjugate
+// harmonic functions h and g of which h has mean zero. Then 1 / b^2 = Gamma + 1 will do (Horgan and Payne;
+// Costabel and Dauge prove it for any bounded domain). The mean is the constant that makes |h| least, so it
+// is enough to treat an h with h(c) = 0.
+//
+// Scale to R = 1, and let the boundary be s = f(theta) <= 1 in polar coordinates about c. The functions
+// P = h^2 - g^2 and Q = 2 h g are conjugate too, so dP/ds = (dQ/dtheta) / s. Integrate that along the rays
+// from c, where P <= 0, then over the domain with the weight 1 / f^2, and by parts in theta:
+//   int (h^2 - g^2) / f^2 <= int 2 |h g f'| / f^3.
+// For 0 < a < 1, Young's inequality bounds the last integrand by
+//   (1 / f^2 - a) h^2 + f'^2 / (f^4 (1 - a f^2)) g^2.
+// On the boundary, (x - c) . n = f^2 / sqrt(f^2 + f'^2) >= r, so f'^2 <= f^4 / r^2 - f^2. That leaves
+//   a |h|^2 <= (1 / r^2 - a) / (1 - a) |g|^2.
+// The best a gives Gamma <= (1 + sqrt(1 - r^2))^2 / r^2.
+
 #include "proof/inequalities/plane_cells.h"
 
 #include "enclosure/definite.h"
