@@ -665,7 +665,7 @@ public:
     // A multiple of the squared sum over each outer edge. It vanishes on the functions that count, so any
     // multiple is sound; a large one loses little.
     values.resize(pattern_.size(), 1e6);
-    return test_->proves(values);
+    return test_->count_not_positive(values) == 0;
   }
 
 private:

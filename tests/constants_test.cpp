@@ -271,11 +271,11 @@ BOOST_AUTO_TEST_CASE(the_proven_bound_is_below_the_discrete_one_on_random_polygo
 
 BOOST_AUTO_TEST_CASE(definiteness_is_proven_only_with_room_for_rounding) {
   enclosure::DefinitenessTest test(2, {{0, 0}, {1, 0}, {1, 1}});
-  BOOST_TEST(test.proves({1.0, 1.0, 1 + 1e-9}));
-  BOOST_TEST(!test.proves({1.0, 1.0, 1.0}));
-  BOOST_TEST(!test.proves({0.1, 0.3, 0.3 * 0.3 / 0.1}));
-  BOOST_TEST(!test.proves({1.0, Interval(0, 1.01), 1.0}));
-  BOOST_TEST(!test.proves({-1.0, 0.0, 1.0}));
+  BOOST_TEST((test.count_not_positive({1.0, 1.0, 1 + 1e-9}) == 0));
+  BOOST_TEST((test.count_not_positive({1.0, 1.0, 1.0}) != 0));
+  BOOST_TEST((test.count_not_positive({0.1, 0.3, 0.3 * 0.3 / 0.1}) != 0));
+  BOOST_TEST((test.count_not_positive({1.0, Interval(0, 1.01), 1.0}) != 0));
+  BOOST_TEST((test.count_not_positive({-1.0, 0.0, 1.0}) != 0));
 }
 
 BOOST_AUTO_TEST_CASE(a_sweep_finds_where_coercivity_is_lost) {

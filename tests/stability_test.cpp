@@ -348,6 +348,16 @@ BOOST_AUTO_TEST_CASE(what_the_loss_cannot_see_is_named) {
   check_mentions(joined(advice_from(stability)), {"jump"});
 }
 
+BOOST_AUTO_TEST_CASE(more_points_than_any_training_has_get_advice) {
+  // McDiarmid's bound needs sup|r|^4 log(1 / delta) / (2 tolerance^2) points or more, and sup|r| = 2 a.
+  const forms::Formulation formulation = on_interval("u_xx = 0", "u = 0");
+  const auto advice_for = [&](double a) {
+    return advice_from(stability_of(formulation, formulas(formulation, {fmt::format("{}*x*(1 - x)", a)})));
+  };
+  BOOST_TEST(mentions(advice_for(1e4), "beyond any training"));
+  BOOST_TEST(!mentions(advice_for(1e-2), "beyond any training"));
+}
+
 /// Runs the command on an example that is a system, and returns its chain. `at` throws for a missing key.
 nlohmann::json chain_of_system(const std::string& name, const std::string& shape, int n_ranks) {
   const nlohmann::json result =

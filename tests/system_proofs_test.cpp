@@ -121,8 +121,8 @@ BOOST_AUTO_TEST_CASE(curl_curl_in_3d) {
 }
 
 BOOST_AUTO_TEST_CASE(korns_constant_is_not_too_small) {
-  // Bending a beam of length l and height 1: v = (-x (2 y - 1), x^2) has |eps|^2 = l / 3, and |grad v|^2 = l
-  // / 3 + 8 l^3 / 3.
+  // Bending a beam of length l and height 1: v = (-x (2 y - 1), x^2) has
+  //   |eps|^2 = l / 3,      |grad v|^2 = l / 3 + 8 l^3 / 3.
   for (const double length : {1, 4, 20}) {
     Manufactured beam = elasticity({{"g.left", "@"}});
     beam.cells.reset();

@@ -138,6 +138,10 @@ Least least_in_domain(const Arguments& arguments, Expr expression) {
   return least_over(arguments, mesh::all_coarse_cells(arguments.coarse_mesh), expression);
 }
 
+double greatest_negative_part(const Arguments& arguments, Expr expression) {
+  return std::max(0.0, -least_in_domain(arguments, expression).value);
+}
+
 double greatest_length(const Arguments& arguments, const mesh::CellsOrFaces& subcells,
                        const Exprs& expressions) {
   const auto negated_length = [](const std::vector<Interval>& ranges) {

@@ -41,6 +41,9 @@ Least least_over(const Arguments& arguments, const mesh::CellsOrFaces& subcells,
 /// The same over the whole domain.
 Least least_in_domain(const Arguments& arguments, Expr expression);
 
+/// An upper bound on max(0, -expression) over the whole domain. It may be infinite.
+double greatest_negative_part(const Arguments& arguments, Expr expression);
+
 /// An upper bound on the Euclidean length of the vector of `expressions`. It may be infinite.
 double greatest_length(const Arguments& arguments, const mesh::CellsOrFaces& subcells,
                        const Exprs& expressions);

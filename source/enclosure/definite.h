@@ -27,11 +27,9 @@ public:
   DefinitenessTest(const DefinitenessTest&) = delete;
   DefinitenessTest& operator=(const DefinitenessTest&) = delete;
 
-  /// `values` has one interval for each of `entries`; those at one position add up. True proves that every
-  /// symmetric matrix with such entries is positive definite. False proves nothing.
-  bool proves(const std::vector<Interval>& values) { return count_not_positive(values) == 0; }
-
-  /// Likewise, an upper bound on the number of eigenvalues that are negative or zero, if one is found.
+  /// `values` has one interval for each of `entries`; those at one position add up. Returns an upper bound,
+  /// if one is found, on the number of eigenvalues that are negative or zero in any symmetric matrix with
+  /// such entries. So 0 proves that they are all positive definite.
   std::optional<int> count_not_positive(const std::vector<Interval>& values);
 
 private:

@@ -87,10 +87,10 @@ Advice on_the_points_needed(const Stability& stability) {
     points += needed;
   if (!(std::isfinite(points) && points > max_trainable_points))
     return std::nullopt;
-  return fmt::format("The {:.1e} points needed are beyond any training: that bound takes every point to be "
-                     "as bad as the worst. Go by the "
-                     "measured spread, or let 'pinncheck certify' bound the error itself.",
-                     points);
+  return fmt::format(
+      "The {:.1e} points needed are beyond any training: that bound takes every point to be "
+      "as bad as the worst. Go by the measured spread, or let 'pinncheck certify' bound the error itself.",
+      points);
 }
 
 Advice on_sobol_points(const Stability& stability) {

@@ -42,10 +42,12 @@ using Results = std::vector<Expected<ProvenBound>>;
 
 /// All bounds hold, so their intersection does.
 enclosure::Enclosure intersection(const Results& results) {
-  enclosure::Enclosure all = results.front() ? results.front()->bounds : enclosure::Enclosure{};
-  // From these ends, the comparisons below pass over a NaN.
-  all.lower = 0;
-  all.upper = HUGE_VAL;
+  // From the default ends, 0 and infinity, the comparisons below pass over a NaN.
+  enclosure::Enclosure all;
+  if (results.front()) {
+    all.at = results.front()->bounds.at;
+    all.time = results.front()->bounds.time;
+  }
   for (const Expected<ProvenBound>& result : results)
     if (result) {
       all.lower = std::max(all.lower, result->bounds.lower);

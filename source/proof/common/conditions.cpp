@@ -171,10 +171,16 @@ bool says_nothing(const forms::Formulation& formulation, int condition_set, Expr
   return is_affine(residual) && enclosure::least_over(formulation.problem, faces, -weight).value >= 0;
 }
 
-void check_divergence_form(const forms::Formulation& formulation) {
-  const forms::DivergenceForm& form = formulation.form;
+void check_weak_form(const forms::Formulation& formulation) {
   if (formulation.obstacle)
     throw enclosure::Unproven("the problem has no weak form");
+  if (formulation.form.is_piecewise)
+    throw enclosure::Unproven("an expression in u that may jump is differentiated");
+}
+
+void check_divergence_form(const forms::Formulation& formulation) {
+  check_weak_form(formulation);
+  const forms::DivergenceForm& form = formulation.form;
   if (form.highest_order() > 2)
     throw enclosure::Unproven("an equation is of order three or four");
   if (!form.eliminated.empty() || form.has_moved_equations || formulation.crossed ||
@@ -188,8 +194,6 @@ void check_divergence_form(const forms::Formulation& formulation) {
   if (!formulation.problem.loaded_points.empty() ||
       !std::ranges::all_of(formulation.point_constraints, is_gauge))
     throw enclosure::Unproven("the method does not cover point loads and conditions at points");
-  if (form.is_piecewise)
-    throw enclosure::Unproven("an expression in u that may jump is differentiated");
   // The divergence form came from the product rule, with these factors.
   for (const Expr& factor : form.outer_factors)
     if (may_jump_in_space(factor) || !is_periodic_datum(formulation.problem, factor))

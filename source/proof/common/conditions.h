@@ -8,7 +8,11 @@
 
 namespace pinncheck::proof {
 
-/// The equations are of second order at most, and their divergence form is the same as what was typed.
+/// There is a weak form, and no derivative in it hides a jump.
+void check_weak_form(const forms::Formulation& formulation);
+
+/// That holds, the equations are of second order at most, and their divergence form is the same as what was
+/// typed.
 void check_divergence_form(const forms::Formulation& formulation);
 
 /// The conditions are affine, and each is of one kind at all points of its faces.

@@ -38,6 +38,9 @@ struct SurrogateErrors {
   void set(const Field& field, Norm norm, Expected<double> bound) {
     bounds[Figure{field, norm}.key()] = std::move(bound);
   }
+  [[nodiscard]] const Expected<double>& at(const Field& field, Norm norm) const {
+    return bounds.at(Figure{field, norm}.key());
+  }
 };
 
 /// Bounds on the error of the network, by key.

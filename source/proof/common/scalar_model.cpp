@@ -3,9 +3,9 @@
 // Only the symmetric part of A counts in the first term. In the second, grad v v = grad(v^2) / 2, so that
 //   int (p + q) . grad v v = int_N (p + q) . n v^2 / 2 - int div(p + q) v^2 / 2.
 // On periodic faces the two sides cancel, but for the mismatch of (p + q) . n. If p + q jumped, this would
-// leave a term on the interface, which no symbolic divergence shows. A jump by way of a pole, as in abs(x) /
-// x, passes the check here. It leaves a pole in sigma, which every theorem that uses the divergence must
-// enclose.
+// leave a term on the interface, which no symbolic divergence shows. A jump by way of a pole, such as that of
+// abs(x) / x, passes the check here. It leaves a pole in sigma, which every theorem that uses the divergence
+// must enclose.
 
 #include "proof/common/scalar_model.h"
 

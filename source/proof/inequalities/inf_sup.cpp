@@ -10,8 +10,9 @@
 // the potential flow on the graph. It is at most |p0|^2 / t.
 //
 // p - div v0 then has mean zero on each cell, and a norm of at most |p1| + sqrt(2) |grad v0|. It is the
-// divergence of a field that vanishes on all faces. In all, |grad v| <= |p1| / b + (1 + sqrt(2) / b) |p0| /
-// sqrt(t). Cauchy and Schwarz finish the proof, as |p|^2 = |p0|^2 + |p1|^2.
+// divergence of a field that vanishes on all faces. In all,
+//   |grad v| <= |p1| / b + (1 + sqrt(2) / b) |p0| / sqrt(t).
+// Cauchy and Schwarz finish the proof, as |p|^2 = |p0|^2 + |p1|^2.
 
 #include "proof/inequalities/inf_sup.h"
 

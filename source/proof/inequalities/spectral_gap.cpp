@@ -4,9 +4,10 @@
 //
 // crouzeix_raviart.h shows that at most j eigenvalues lie below delta. At least j lie below -delta if
 // a(v, v) + delta |v|^2 is negative on j dimensions of the continuous functions that are linear on each
-// simplex. The matrix of that form is at most the one with a constant matrix above A, and the largest sigma +
-// delta omega, on each simplex. On a natural face, v^2 is convex, so its mean is at most that of its values
-// at the vertices. With l_i the barycentric coordinates, mean(l_i l_j) = (1 + [i = j]) / ((d + 1) (d + 2)).
+// simplex. The matrix of that form is at most the one that has, on each simplex, a constant matrix above A
+// and the largest value of sigma + delta omega. On a natural face, v^2 is convex, so its mean is at most that
+// of its values at the vertices. With l_i the barycentric coordinates,
+//   mean(l_i l_j) = (1 + [i = j]) / ((d + 1) (d + 2)).
 
 #include "proof/inequalities/spectral_gap.h"
 

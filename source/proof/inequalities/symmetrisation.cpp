@@ -98,7 +98,7 @@ LowerOrderTerms lower_order_terms(const ScalarModel& model) {
   for (const Exprs& velocity : {model.p, model.q}) {
     terms.in_cells =
         std::max(terms.in_cells,
-                 -enclosure::least_in_domain(arguments, model.reaction - divergence_of(velocity)).value);
+                 enclosure::greatest_negative_part(arguments, model.reaction - divergence_of(velocity)));
     for (int part = 0; part < count(model.beta); ++part) {
       const Expr on_face = dot(velocity, normal_vector(model.dim())) + model.robin[part];
       if (model.beta[part])
@@ -126,7 +126,7 @@ Symmetrisation symmetrisation(const ScalarModel& model) {
   const double radius =
       pow(enclosure::volume_of(model.coarse_mesh()).upper / unit_ball_volume(dim), 1.0 / Interval(dim)).upper;
   Symmetrisation result{
-      .negative_reaction = terms.in_cells,
+      .lower_order = terms,
       .hypotheses = {{"the advection is continuous, and the terms of lower order are bounded below",
                       "intervals on every cell"}}};
   for (int halvings = 0; halvings < effort::n_radii; ++halvings)

@@ -60,8 +60,7 @@ struct SupremumFactors {
 };
 
 struct Symmetrisation {
-  /// C.
-  double negative_reaction = 0;
+  LowerOrderTerms lower_order = {};
   /// For radii that fall from that of the domain. There is at least one.
   std::vector<SupremumFactors> by_radius = {};
   std::vector<enclosure::Hypothesis> hypotheses = {};

@@ -1,8 +1,8 @@
 // Proof. Let t be the unit coordinate across a face F of a cell K. For any t0 and t1 in [0, 1],
 // |f(t0)| <= |f(t1)| + int |df/dt| dt. Averaging over t1 gives |f(t0)| <= int |f| + |df/dt| dt. Take t0 on F,
 // and integrate over the other unit coordinates. The element of area is at most r_F times that of volume,
-// with r_F = (largest element of area on F) / (smallest Jacobian determinant on K), and |df/dt| <= h_F |grad
-// f|, with h_F = sup|dx/dt|. So
+// with r_F = (largest element of area on F) / (smallest Jacobian determinant on K). With h_F = sup|dx/dt|, we
+// have |df/dt| <= h_F |grad f|. So
 //   int_F |f| <= r_F int_K |f| + r_F h_F int_K |grad f|.
 // Sum over the faces of each cell, and take the largest sums.
 

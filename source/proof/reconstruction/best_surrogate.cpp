@@ -20,9 +20,18 @@ constexpr double blind_shortfall = 100;
 constexpr int max_idle_steps = 3;
 constexpr double min_gain = 1.15;
 constexpr int max_failed_steps = 7;
+/// The part of the remaining time that goes to refinement.
+constexpr int refinement_time_parts = 2;
+/// A step of refinement is not begun unless there is time for this many times the last one.
+constexpr int cost_growth = 3;
 } // namespace effort
 
 } // namespace
+
+BestSurrogate::BestSurrogate(const std::vector<Distance>& distances, const problem::Ansatz& ansatz,
+                             const enclosure::Stopping& stopping)
+    : distances_(distances), ansatz_(ansatz), stopping_(stopping),
+      deadline_(stopping.part(effort::refinement_time_parts).deadline) {}
 
 void BestSurrogate::judge(const Surrogate& surrogate, const Assessment& assessment) {
   shortfall_ = effort::blind_shortfall;
@@ -59,8 +68,10 @@ void BestSurrogate::consider(Surrogate surrogate, const Assess& assess, const st
   }
 }
 
-bool BestSurrogate::is_done() const {
-  return parallel::any(shortfall_ <= 1 || n_idle_ >= effort::max_idle_steps ||
+bool BestSurrogate::is_done(std::chrono::steady_clock::time_point start) const {
+  const auto now = std::chrono::steady_clock::now();
+  const bool is_late = now + effort::cost_growth * (now - start) > deadline_;
+  return parallel::any(is_late || shortfall_ <= 1 || n_idle_ >= effort::max_idle_steps ||
                        n_failed_ >= effort::max_failed_steps);
 }
 

@@ -19,8 +19,10 @@ class BestSurrogate {
 public:
   /// The arguments must outlive it.
   BestSurrogate(const std::vector<Distance>& distances, const problem::Ansatz& ansatz,
-                const enclosure::Stopping& stopping)
-      : distances_(distances), ansatz_(ansatz), stopping_(stopping) {}
+                const enclosure::Stopping& stopping);
+
+  /// When refinement must end, so as to leave time for the distances.
+  [[nodiscard]] std::chrono::steady_clock::time_point deadline() const { return deadline_; }
 
   /// Encloses the terms of a surrogate to a precision, as `sizes_by_cell` does, and applies the theorem.
   using Assess = std::function<Assessment(const Surrogate&, double precision)>;
@@ -31,8 +33,9 @@ public:
   /// Of the last surrogate: by what factor its errors should fall, and by what factor its terms have fallen.
   [[nodiscard]] double shortfall() const { return shortfall_; }
   [[nodiscard]] double gain() const { return gain_; }
-  /// Whether it met its goals, or several in a row have gained little or had a hypothesis fail.
-  [[nodiscard]] bool is_done() const;
+  /// Whether it met its goals, or several in a row have gained little or had a hypothesis fail; or whether
+  /// there is no time for another. The work on the last one began at `start`.
+  [[nodiscard]] bool is_done(std::chrono::steady_clock::time_point start) const;
 
   /// The bounds from the best one. `failure` is what ended the refinement early, if anything did.
   [[nodiscard]] ErrorBounds bounds(const std::optional<std::string>& failure) const;
@@ -44,6 +47,7 @@ private:
   const std::vector<Distance>& distances_;
   const problem::Ansatz& ansatz_;
   enclosure::Stopping stopping_;
+  std::chrono::steady_clock::time_point deadline_;
   Surrogate best_;
   Assessment best_assessment_;
   double precision_ = HUGE_VAL;

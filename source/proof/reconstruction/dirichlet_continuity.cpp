@@ -144,8 +144,7 @@ enclosure::Hypothesis check_dirichlet_continuity(const DivergenceSystem& system,
     return {"the values on the boundary are continuous", "their formulas"};
   // Rounding to one digit moves a number by less than half.
   return {fmt::format("where formulas for the values on the boundary meet, they differ by at most {:.0e}; "
-                      "the bounds hold for "
-                      "continuous values that near to them",
+                      "the bounds hold for continuous values that near to them",
                       2 * jump),
           "Taylor models on every such vertex and edge"};
 }

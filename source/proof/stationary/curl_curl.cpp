@@ -84,7 +84,7 @@ struct TangentialCondition {
   Expr datum;
 };
 
-TangentialCondition condition_along(const forms::Formulation& formulation, const BoundaryPart& part,
+TangentialCondition condition_along(const forms::Formulation& formulation, Expr a, const BoundaryPart& part,
                                     const Exprs& tangent) {
   const forms::BoundaryConditions& conditions = formulation.boundary.condition_sets[part.condition_set];
   const int dim = formulation.dim();
@@ -100,7 +100,6 @@ TangentialCondition condition_along(const forms::Formulation& formulation, const
     return {true, part.with_normal(dot(conditions.dirichlet_values, tangent))};
   }
   const Expr flux = part.with_normal(expanded(dot(conditions.flux, tangent)));
-  const Expr a = recognise(formulation).a;
   Exprs ratios;
   for (const Symbol& symbol : symbols_of({flux}, Symbol::Kind::field)) {
     const Expr coefficient = derivative(flux, Expr(symbol));
@@ -134,7 +133,7 @@ Majorant plane_majorant(const forms::Formulation& formulation, const CurlCurl& e
   system.source = {field(0) / a};
   system.unknowns = {0};
   for (BoundaryPart& part : system.parts) {
-    const auto [gives_value, datum] = condition_along(formulation, part, {-normal(1), normal(0)});
+    const auto [gives_value, datum] = condition_along(formulation, a, part, {-normal(1), normal(0)});
     part.normal_fluxes.emplace_back();
     (gives_value ? part.normal_fluxes[0] : part.values[0]) = datum;
   }
@@ -163,11 +162,13 @@ Majorant spatial_majorant(const forms::Formulation& formulation, const CurlCurl&
       throw enclosure::Unproven(
           "in 3D, the theorem on curl-curl problems needs faces that are normal to the axes");
     const Point normal = *part.normal;
-    const int j = normal[0] != 0 ? 0 : (normal[1] != 0 ? 1 : 2);
+    int j = 0;
+    while (normal[j] == 0)
+      ++j;
     for (const int i : {(j + 1) % 3, (j + 2) % 3}) {
       Exprs tangent(3);
       tangent[i] = 1.0;
-      const auto [gives_value, datum] = condition_along(formulation, part, tangent);
+      const auto [gives_value, datum] = condition_along(formulation, a, part, tangent);
       const int k = 3 - i - j;
       if (gives_value)
         part.values[i] = datum;

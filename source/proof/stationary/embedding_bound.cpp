@@ -24,8 +24,7 @@ Interval continuity_constant(const forms::Formulation& formulation, const Interv
   const mesh::CoarseMesh& coarse_mesh = formulation.coarse_mesh();
   const std::vector<mesh::Subcell> cells = mesh::all_coarse_cells(coarse_mesh);
   const auto max_coefficient = [&](const mesh::CellsOrFaces& pieces, Expr term, Expr variable) {
-    const Expr size = call(Op::abs, derivative(expanded(term), variable));
-    return std::max(0.0, -enclosure::least_over(coarse_mesh, pieces, -size).value);
+    return enclosure::greatest_length(coarse_mesh, pieces, {derivative(expanded(term), variable)});
   };
   Interval sum;
   for (const Expr& term : {flux_of(formulation)[0], source_of(formulation)})

@@ -14,11 +14,6 @@ namespace pinncheck::proof {
 namespace {
 
 namespace effort {
-/// The part of the remaining time that goes to refinement.
-constexpr int refinement_time_parts = 2;
-/// A step of refinement is not begun unless there is time for this many times the last one.
-constexpr int cost_growth = 3;
-
 /// Dörfler's fraction of the squared majorant. It is high, since each step encloses all cells anew.
 constexpr double doerfler_fraction = 0.9;
 /// The lifting depends on the largest misfit of the Dirichlet values, so all cells with this fraction of that
@@ -88,7 +83,7 @@ Reconstruction reconstruct(const Majorant& majorant, const AuxiliarySolver& solv
 
 /// Collective. The refinement loop. It keeps `best` up to date, so that a step may fail.
 void refine(const forms::Formulation& formulation, const Majorant& majorant, const AuxiliarySolver& solver,
-            std::chrono::steady_clock::time_point deadline, BestSurrogate& best) {
+            BestSurrogate& best) {
   reference::HpMesh hp_mesh(formulation, reference::refinement_limits(formulation));
   reference::resolve_data(hp_mesh, formulation);
   const bool may_choose_degree = !formulation.problem.file.discretization.degree;
@@ -110,9 +105,7 @@ void refine(const forms::Formulation& formulation, const Majorant& majorant, con
     const std::string label =
         fmt::format("of degree {} on {} cells", hp_mesh.degree(), surrogate[0].active_cells().size());
     best.consider(std::move(surrogate), assess, label);
-    const auto now = std::chrono::steady_clock::now();
-    if (best.is_done() || parallel::any(now + effort::cost_growth * (now - start) > deadline) ||
-        !try_refine(hp_mesh, marks, best.gain()))
+    if (best.is_done(start) || !try_refine(hp_mesh, marks, best.gain()))
       return;
   }
 }
@@ -132,8 +125,7 @@ ErrorBounds bound_stationary_errors(const forms::Formulation& formulation, const
   const Expected<ErrorBounds> bounds = attempt([&] {
     const Majorant majorant = stationary_majorant(formulation);
     BestSurrogate best(majorant.distances, ansatz, stopping);
-    const auto deadline = stopping.part(effort::refinement_time_parts).deadline;
-    return best.bounds(failure_of([&] { refine(formulation, majorant, solver, deadline, best); }));
+    return best.bounds(failure_of([&] { refine(formulation, majorant, solver, best); }));
   });
   return bounds ? *bounds : ErrorBounds{.why_no_other = bounds.reason()};
 }

@@ -37,11 +37,11 @@ ResidualBound bound_on_ball(const Symmetrisation& comparison, const ResidualSize
 /// For the best radius.
 ResidualBound bound_by_symmetrisation(const ScalarModel& model, const ResidualSizes& sizes) {
   const Symmetrisation comparison = symmetrisation(model);
-  const Interval reaction = comparison.negative_reaction;
-  if (model.is_held_all_round() && comparison.negative_reaction == 0)
+  const LowerOrderTerms& terms = comparison.lower_order;
+  const Interval reaction = terms.in_cells;
+  if (model.is_held_all_round() && terms.in_cells == 0)
     return bound_on_ball(comparison, sizes);
   const EnergyConstants energy = energy_constants(model);
-  const LowerOrderTerms terms = lower_order_terms(model);
   const Interval root_of_volume = sqrt(enclosure::volume_of(model.coarse_mesh()));
   // The trace inequality for a constant bounds the area.
   const Interval root_of_area = terms.trace.bound(root_of_volume, 0.0);

@@ -56,7 +56,7 @@ Distance energy_distance(const DivergenceSystem& system, const ScalarModel& mode
 
 /// The best over all radii. `l2` bounds |u - w|.
 double bound_supremum(const Symmetrisation& comparison, const Sizes& sizes, double l2) {
-  const Interval source = sizes[source_term].l2() + Interval(comparison.negative_reaction) * l2;
+  const Interval source = sizes[source_term].l2() + Interval(comparison.lower_order.in_cells) * l2;
   double best = HUGE_VAL;
   for (const SupremumFactors& factors : comparison.by_radius) {
     const Interval bound = Interval(factors.of_level) * factors.level_from_l2 * l2 +

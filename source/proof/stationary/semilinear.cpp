@@ -47,12 +47,12 @@ SurrogateErrors errors_in_tube(const ScalarModel& model, const Reconstruction& r
   errors.bounds[energy_key] = Absence{no_energy_norm};
   errors.notes = {"The problem may have several solutions. The bounds are for the one that Newton's method "
                   "finds from [initial], or else from zero."};
-  errors.hypotheses.insert(errors.hypotheses.begin(),
-                           {fmt::format("a solution exists, and is the only one within about {:.2g} of the "
-                                        "finite element solution; the bounds "
-                                        "are for it, and others may lie elsewhere",
-                                        radius),
-                            "the bound on the largest error stays within that tube"});
+  errors.hypotheses.insert(
+      errors.hypotheses.begin(),
+      {fmt::format("a solution exists, and is the only one within about {:.2g} of the "
+                   "finite element solution; the bounds are for it, and others may lie elsewhere",
+                   radius),
+       "the bound on the largest error stays within that tube"});
   return errors;
 }
 
@@ -68,7 +68,7 @@ SurrogateErrors close_tube(const ScalarModel& model, const Reconstruction& recon
       failure = "near the solution, " + errors.reason();
       continue;
     }
-    const Expected<double>& largest = errors->bounds.at(Figure{model.problem->fields()[0], Norm::c0}.key());
+    const Expected<double>& largest = errors->at(model.problem->fields()[0], Norm::c0);
     if (largest && *largest <= radius)
       return *errors;
     throw enclosure::Unproven(

@@ -12,12 +12,9 @@ namespace pinncheck::proof {
 
 TimeMajorant time_majorant(const forms::Formulation& formulation) {
   const problem::Problem& problem = formulation.problem;
-  if (formulation.obstacle)
-    throw enclosure::Unproven("the problem has no weak form");
+  check_weak_form(formulation);
   if (formulation.horizon)
     throw enclosure::Unproven(formulation.horizon->reason);
-  if (formulation.form.is_piecewise)
-    throw enclosure::Unproven("an expression in u that may jump is differentiated");
   if (!problem.variables().has_domain)
     return ode_majorant(formulation);
   check_divergence_form(formulation);

@@ -5,10 +5,6 @@
 //   B |e|_N^2 <= (B a0 + 4 B^2 a1^2) X^2 + D^2 / 4,      |e|_N <= sqrt(a0 + a1^2 / tau^2) X + tau D.
 // With f D <= f^2 + D^2 / 4 and X <= Y, that leaves (Y^2)' <= 2 mu Y^2 + 2 f^2 + 2 r Y. The claimed bound,
 // with t for h, is a supersolution of this.
-//
-// For the tube, continue s linearly outside it. The changed problem has one solution, for which all bounds
-// hold. It stays in the tube, and so solves the true problem. Any bounded solution of the true problem agrees
-// with it while it is in the tube, and so always.
 
 #include "proof/time/parabolic.h"
 
@@ -17,17 +13,12 @@
 #include "proof/common/attempt.h"
 #include "proof/common/slope_bound.h"
 #include "proof/time/parabolic_supremum.h"
+#include "proof/time/tube.h"
 
 #include <fmt/format.h>
 
 namespace pinncheck::proof {
 namespace {
-
-namespace effort {
-/// The radius of a tube, relative to the size of w, or to the second number if that is larger.
-constexpr double relative_radius = 0.02;
-constexpr double min_scale = 1e-6;
-} // namespace effort
 
 enum ParabolicTerm { flux_term, source_term, natural_term };
 /// The state is e, and then sqrt(m(x)) e.
@@ -80,8 +71,7 @@ Expected<double> bound_supremum(const ScalarModel& model, const Constants& const
 /// Collective. For a model with a c0.
 SurrogateErrors errors_of(const ScalarModel& model, const Constants& constants,
                           const std::vector<StepSizes>& steps) {
-  const Interval negative_sigma =
-      std::max(0.0, -enclosure::least_in_domain(*model.problem, model.sigma).value);
+  const Interval negative_sigma = enclosure::greatest_negative_part(*model.problem, model.sigma);
   const Interval negative_beta = model.negative_part_of_beta();
   const Interval mu = negative_sigma / constants.mass + negative_beta * constants.a0 +
                       square(2.0 * negative_beta * constants.a1);
@@ -114,23 +104,6 @@ SurrogateErrors errors_of(const ScalarModel& model, const Constants& constants,
   return errors;
 }
 
-/// Collective. For a model whose slope is bounded on bounded sets only.
-SurrogateErrors errors_in_tube(const ScalarModel& model, const Constants& constants,
-                               const Surrogate& surrogate, const std::vector<StepSizes>& steps) {
-  const double radius = effort::relative_radius * std::max(scale_of(surrogate), effort::min_scale);
-  const Interval values = range_of(surrogate, scalar_component) + Interval(-radius, radius);
-  SurrogateErrors errors =
-      errors_of(model.with_reaction(slope_bound_on(*model.problem, model.source, values)), constants, steps);
-  const Expected<double>& largest = errors.bounds.at(Figure{model.problem->fields()[0], Norm::c0}.key());
-  if (!largest)
-    throw enclosure::Unproven(largest.reason());
-  if (!(*largest < radius))
-    throw enclosure::Unproven(
-        "the nonlinear term may let errors grow faster than a finite element solution can make up for");
-  errors.hypotheses.push_back(tube_hypothesis(radius));
-  return errors;
-}
-
 } // namespace
 
 TimeMajorant parabolic_majorant(const forms::Formulation& formulation, const DivergenceSystem& system,
@@ -148,8 +121,12 @@ TimeMajorant parabolic_majorant(const forms::Formulation& formulation, const Div
     state->push_back({.in_cells = {call(Op::sqrt, mass.coefficient) * state->front().in_cells[0]}});
   const std::optional<Expr> reaction = global_slope_bound(formulation.problem, model.source);
   majorant.conclude = [=](const Surrogate& surrogate, const std::vector<StepSizes>& steps) {
-    return reaction ? errors_of(model.with_reaction(*reaction), constants, steps)
-                    : errors_in_tube(model, constants, surrogate, steps);
+    if (reaction)
+      return errors_of(model.with_reaction(*reaction), constants, steps);
+    return errors_in_tube(surrogate, [&](const Interval& values) {
+      const Expr slope = slope_bound_on(*model.problem, model.source, values);
+      return errors_of(model.with_reaction(slope), constants, steps);
+    });
   };
   return majorant;
 }

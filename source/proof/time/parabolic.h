@@ -13,8 +13,7 @@
 ///   Y <= exp(mu h) (sqrt(Y0^2 + 2 int f^2 dt) + int r dt),
 /// where Y0 is its value at the start.
 ///
-/// If ds/du is bounded below only on a tube round w, this holds as long as u stays in it. It does so for all
-/// time if the bound of parabolic_supremum.h is below the tube's radius.
+/// If ds/du is bounded below only near w, the bound of parabolic_supremum.h closes a tube (tube.h).
 
 #include "proof/time/time_majorant.h"
 

@@ -12,8 +12,9 @@
 // Extend z^2 by zero. By the trace inequality, its total variation is at most
 //   T = |z| (2 (1 + c1') |grad z| + c0' |z|),      with
 //   int T^2 dt <= max|z|^2 D^2 G^2 a(l) / k.
-// In 2D, Sobolev's inequality gives int z^4 <= T^2 / (4 pi). In 1D, sup z^2 <= T / 2, and so int z^6 <= |z|^2
-// T^2 / 4. For l' > l, z exceeds l' - l on a set of measure a(l'). Hence (l' - l)^p a(l') <= K a(l)^q, with
+// Sobolev's inequality in 2D, and sup z^2 <= T / 2 in 1D, give
+//   int z^4 <= T^2 / (4 pi)  in 2D;      int z^6 <= |z|^2 T^2 / 4  in 1D.
+// For l' > l, z exceeds l' - l on a set of measure a(l'). Hence (l' - l)^p a(l') <= K a(l)^q, with
 //   p = 4, q = 2, K = G^4 D^2 / (4 pi m k^2)  in 2D;      p = 6, q = 3, K = G^6 D^2 / (4 m^2 k^3)  in 1D.
 // By Stampacchia's lemma a(S0 + s) = 0, where s^p = K a(S0)^(q-1) 2^(p q / (q-1)). As a(S0) <= V h, s is at
 // most L G.

@@ -27,15 +27,10 @@ constexpr double overshoot = 3;
 constexpr double min_reduction = 5;
 constexpr double max_reduction = 1e3;
 constexpr double min_tolerance = 1e-13;
-/// The part of the remaining time that goes to refinement. A solution is not begun unless there is time for
-/// this many times the last one.
-constexpr int refinement_time_parts = 2;
-constexpr int cost_growth = 3;
 } // namespace effort
 
 /// Collective. The refinement loop. It keeps `best` up to date, so that a step may fail.
-void refine(const forms::Formulation& formulation, const TimeMajorant& majorant,
-            std::chrono::steady_clock::time_point deadline, BestSurrogate& best) {
+void refine(const forms::Formulation& formulation, const TimeMajorant& majorant, BestSurrogate& best) {
   const evolution::Schedule schedule = evolution::make_schedule(formulation);
   double tolerance = effort::first_tolerance;
   while (true) {
@@ -43,14 +38,12 @@ void refine(const forms::Formulation& formulation, const TimeMajorant& majorant,
     // The first solution may take all the time, as there are no bounds without it.
     const enclosure::Stopping limit = tolerance == effort::first_tolerance
                                           ? enclosure::Stopping{}
-                                          : enclosure::Stopping{.deadline = deadline};
+                                          : enclosure::Stopping{.deadline = best.deadline()};
     const evolution::Steps steps = auxiliary_steps(formulation, schedule, tolerance, limit);
     best.consider(reconstruct(majorant, drafts_of(majorant, steps)),
                   std::bind_front(assess, std::cref(majorant)),
                   fmt::format("in {} steps, with the tolerance {:.0e}", steps.size(), tolerance));
-    const auto now = std::chrono::steady_clock::now();
-    if (best.is_done() || tolerance == effort::min_tolerance ||
-        parallel::any(now + effort::cost_growth * (now - start) > deadline))
+    if (best.is_done(start) || tolerance == effort::min_tolerance)
       return;
     const double reduction =
         std::clamp(effort::overshoot * best.shortfall(), effort::min_reduction, effort::max_reduction);
@@ -86,8 +79,7 @@ ErrorBounds bound_errors_in_time(const forms::Formulation& formulation, const pr
   const Expected<ErrorBounds> bounds = attempt([&] {
     const TimeMajorant majorant = time_majorant(formulation);
     BestSurrogate best(majorant.distances, ansatz, stopping);
-    const auto deadline = stopping.part(effort::refinement_time_parts).deadline;
-    return best.bounds(failure_of([&] { refine(formulation, majorant, deadline, best); }));
+    return best.bounds(failure_of([&] { refine(formulation, majorant, best); }));
   });
   return bounds ? *bounds : ErrorBounds{.why_no_other = bounds.reason()};
 }

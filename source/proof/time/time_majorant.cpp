@@ -3,8 +3,6 @@
 #include "enclosure/coefficient_range.h"
 #include "expression/calculus.h"
 
-#include <fmt/format.h>
-
 namespace pinncheck::proof {
 
 TimeMajorant scalar_time_majorant(const forms::Formulation& formulation, DivergenceSystem system) {
@@ -19,11 +17,8 @@ TimeMajorant scalar_time_majorant(const forms::Formulation& formulation, Diverge
 
 Mass with_positive_mass(DivergenceSystem& system, Expr rate) {
   const auto is_rate = [](const Symbol& symbol) { return symbol.index > 0; };
-  const auto is_rate_of_gradient = [](const Symbol& symbol) {
-    return symbol.index > 0 && !symbol.partial.empty();
-  };
   if (std::ranges::any_of(symbols_of(system.flux[0], Symbol::Kind::field), is_rate) ||
-      std::ranges::any_of(symbols_of(system.source, Symbol::Kind::field), is_rate_of_gradient))
+      has_mixed_derivative(system.source[0]))
     throw enclosure::Unproven("the equation has a mixed derivative in space and time");
   const Expr mass = derivative(system.source[0], rate);
   if (mass.has(uses::field | uses::time))
@@ -42,19 +37,10 @@ Mass with_positive_mass(DivergenceSystem& system, Expr rate) {
   return {-mass, least};
 }
 
-Interval range_of(const Surrogate& surrogate, int function) {
-  Interval values = surrogate[0].range(function);
-  for (const Reconstruction& step : surrogate)
-    values = hull(values, step.range(function));
-  return values;
-}
-
-enclosure::Hypothesis tube_hypothesis(double radius) {
-  return {fmt::format("the solution stays within about {:.2g} of the finite element solution, where the "
-                      "nonlinear term has "
-                      "a bounded slope",
-                      radius),
-          "the bound on the largest error stays within that tube"};
+bool has_mixed_derivative(Expr expression) {
+  return std::ranges::any_of(symbols_of({expression}, Symbol::Kind::field), [](const Symbol& symbol) {
+    return symbol.index > 0 && !symbol.partial.empty();
+  });
 }
 
 } // namespace pinncheck::proof

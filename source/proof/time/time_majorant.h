@@ -71,10 +71,7 @@ struct Mass {
 };
 Mass with_positive_mass(DivergenceSystem& system, Expr rate);
 
-/// Holds the values of a function at all times.
-Interval range_of(const Surrogate& surrogate, int function);
-
-/// The hypothesis of a theorem that has closed a tube.
-enclosure::Hypothesis tube_hypothesis(double radius);
+/// Whether an expression holds a derivative in both space and time. The problem has one component.
+bool has_mixed_derivative(Expr expression);
 
 } // namespace pinncheck::proof

@@ -6,17 +6,12 @@
 #include "proof/common/residual_bounds.h"
 #include "proof/common/scalar_model.h"
 #include "proof/common/slope_bound.h"
+#include "proof/time/tube.h"
 
 #include <fmt/format.h>
 
 namespace pinncheck::proof {
 namespace {
-
-namespace effort {
-/// As in parabolic.cpp.
-constexpr double relative_radius = 0.02;
-constexpr double min_scale = 1e-6;
-} // namespace effort
 
 /// The misfit on the inflow, times the root of |b . n| and as it is.
 enum TransportTerm { residual_term, weighted_inflow_term, inflow_term };
@@ -38,11 +33,7 @@ Transport recognise(const forms::Formulation& formulation) {
   Transport transport{.problem = &formulation.problem, .equation = typed / mass};
   for (int axis = 0; axis < formulation.dim(); ++axis)
     transport.velocity.push_back(derivative(typed, field(0, {axis})) / mass);
-  const auto is_rate_of_gradient = [](const Symbol& symbol) {
-    return symbol.index > 0 && !symbol.partial.empty();
-  };
-  if (any_has(transport.velocity, uses::field) || may_jump_with_fields(typed) ||
-      std::ranges::any_of(symbols_of({typed}, Symbol::Kind::field), is_rate_of_gradient))
+  if (any_has(transport.velocity, uses::field) || may_jump_with_fields(typed) || has_mixed_derivative(typed))
     throw enclosure::Unproven("the flow depends on the solution, so shocks may form");
   transport.divergence = divergence_of(transport.velocity);
   return transport;
@@ -65,11 +56,9 @@ void check_inflow(const forms::Formulation& formulation, const DivergenceSystem&
 }
 
 SurrogateErrors errors_of(const Transport& transport, Expr reaction, const std::vector<StepSizes>& steps) {
-  const auto rate_below = [&](Expr damping) {
-    return Interval(std::max(0.0, -enclosure::least_in_domain(*transport.problem, damping).value));
-  };
-  const Interval mu = rate_below(reaction - 0.5 * transport.divergence);
-  const Interval pointwise_mu = rate_below(reaction);
+  const Interval mu =
+      enclosure::greatest_negative_part(*transport.problem, reaction - 0.5 * transport.divergence);
+  const Interval pointwise_mu = enclosure::greatest_negative_part(*transport.problem, reaction);
   if (!mu.is_finite())
     throw enclosure::Unproven("the reaction, or the divergence of the flow, may be unbounded");
   Interval error;
@@ -99,23 +88,9 @@ SurrogateErrors errors_of(const Transport& transport, Expr reaction, const std::
   return errors;
 }
 
-SurrogateErrors errors_in_tube(const Transport& transport, const Surrogate& surrogate,
-                               const std::vector<StepSizes>& steps) {
-  const double radius = effort::relative_radius * std::max(scale_of(surrogate), effort::min_scale);
-  const Interval values = range_of(surrogate, 0) + Interval(-radius, radius);
-  SurrogateErrors errors =
-      errors_of(transport, slope_bound_on(*transport.problem, transport.equation, values), steps);
-  if (!(*errors.bounds.at(Figure{transport.problem->fields()[0], Norm::c0}.key()) < radius))
-    throw enclosure::Unproven(
-        "the nonlinear term may let errors grow faster than a finite element solution can make up for");
-  errors.hypotheses.push_back(tube_hypothesis(radius));
-  return errors;
-}
-
 } // namespace
 
 TimeMajorant transport_majorant(const forms::Formulation& formulation) {
-  check_divergence_form(formulation);
   check_conditions(formulation);
   const Transport transport = recognise(formulation);
   const DivergenceSystem system = empty_system(formulation, 1);
@@ -138,7 +113,11 @@ TimeMajorant transport_majorant(const forms::Formulation& formulation) {
   }
   const std::optional<Expr> reaction = global_slope_bound(formulation.problem, transport.equation);
   majorant.conclude = [=](const Surrogate& surrogate, const std::vector<StepSizes>& steps) {
-    return reaction ? errors_of(transport, *reaction, steps) : errors_in_tube(transport, surrogate, steps);
+    if (reaction)
+      return errors_of(transport, *reaction, steps);
+    return errors_in_tube(surrogate, [&](const Interval& values) {
+      return errors_of(transport, slope_bound_on(*transport.problem, transport.equation, values), steps);
+    });
   };
   return majorant;
 }

@@ -10,13 +10,14 @@
 ///
 /// Proof. Testing with e gives d/dt |e|^2 <= 2 mu |e|^2 + 2 |R| |e| - int b . n e^2, the last over the
 /// boundary. The outflow only takes away. Testing with |e|^(p-2) e in the same way, and letting p grow, gives
-/// the second claim. A tube is closed as in parabolic.cpp.
+/// the second claim. That closes a tube for a nonlinear s (tube.h).
 
 #include "proof/time/time_majorant.h"
 
 namespace pinncheck::proof {
 
-/// Collective. For one equation of first order. Throws Unproven unless the problem has this form.
+/// Collective. For one equation of first order, which has passed `check_divergence_form`. Throws Unproven
+/// unless the problem has this form.
 TimeMajorant transport_majorant(const forms::Formulation& formulation);
 
 } // namespace pinncheck::proof

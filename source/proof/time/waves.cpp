@@ -1,8 +1,8 @@
 // Proof. With z = u_t - v and Y = A grad u - y,
 //   m z_t - div Y = rho - d z - q . grad e - (s(u) - s(w)),      Y_t - A grad z = A grad v - y_t.
 // Test these with z and A^-1 Y, and add. z vanishes on the Dirichlet faces, and Y . n on the natural ones, so
-// the terms with a derivative in space cancel. (A solution of finite energy is a limit of smooth ones.) A
-// grad e = Y + F gives the bound on |grad e|, and
+// the terms with a derivative in space cancel. (A solution of finite energy is a limit of smooth ones.)
+// The bound on |grad e| follows from A grad e = Y + F. With it,
 //   N' <= |rho| / sqrt(m) + |A grad v - y_t| / sqrt(k) + D N / m + (Q |grad e| + L |e|) / sqrt(m),
 //   |e|' <= N / sqrt(m) + |v - w_t|.
 // So Z' <= mu Z + r.
@@ -20,17 +20,12 @@
 #include "proof/common/scalar_model.h"
 #include "proof/common/slope_bound.h"
 #include "proof/inequalities/trace.h"
+#include "proof/time/tube.h"
 
 #include <fmt/format.h>
 
 namespace pinncheck::proof {
 namespace {
-
-namespace effort {
-/// As in parabolic.cpp.
-constexpr double relative_radius = 0.02;
-constexpr double min_scale = 1e-6;
-} // namespace effort
 
 /// rho, A grad v - y_t, v - w_t and F.
 enum WaveTerm { source_term, flux_rate_term, velocity_term, flux_term };
@@ -94,7 +89,7 @@ Wave recognise(const DivergenceSystem& system, const Mass& mass) {
           .diffusion = enclosure::least_diffusion(problem, model.diffusion),
           .convection =
               enclosure::greatest_length(problem, mesh::all_coarse_cells(problem.coarse_mesh), model.q),
-          .negative_damping = std::max(0.0, -enclosure::least_in_domain(problem, damping).value)};
+          .negative_damping = enclosure::greatest_negative_part(problem, damping)};
 }
 
 /// Collective. Throws Unproven if the initial values may jump, or miss the conditions by more than rounding.
@@ -120,9 +115,9 @@ void check_initial_values(const DivergenceSystem& system, Expr initial) {
 /// L, while u stays within `values`.
 Interval lipschitz_constant(const Wave& wave, const Interval& values) {
   const auto negative_part = [&](Expr source) {
-    return -enclosure::least_in_domain(*wave.problem, slope_bound_on(*wave.problem, source, values)).value;
+    return enclosure::greatest_negative_part(*wave.problem, slope_bound_on(*wave.problem, source, values));
   };
-  return std::max({0.0, negative_part(wave.source), negative_part(-wave.source)});
+  return std::max(negative_part(wave.source), negative_part(-wave.source));
 }
 
 SurrogateErrors errors_of(const Wave& wave, const Interval& lipschitz, const std::vector<StepSizes>& steps) {
@@ -173,19 +168,6 @@ SurrogateErrors errors_of(const Wave& wave, const Interval& lipschitz, const std
   return errors;
 }
 
-SurrogateErrors errors_in_tube(const Wave& wave, const Surrogate& surrogate,
-                               const std::vector<StepSizes>& steps) {
-  const Interval values = range_of(surrogate, value);
-  const double radius = effort::relative_radius * std::max(values.magnitude(), effort::min_scale);
-  SurrogateErrors errors =
-      errors_of(wave, lipschitz_constant(wave, values + Interval(-radius, radius)), steps);
-  if (!(*errors.bounds.at(Figure{wave.problem->fields()[0], Norm::c0}.key()) < radius))
-    throw enclosure::Unproven(
-        "the nonlinear term may let errors grow faster than a finite element solution can make up for");
-  errors.hypotheses.push_back(tube_hypothesis(radius));
-  return errors;
-}
-
 /// The flux, with another function in place of u.
 Exprs flux_of(const DivergenceSystem& system, Expr function) {
   Exprs flux;
@@ -210,16 +192,17 @@ TimeMajorant wave_majorant(const forms::Formulation& formulation) {
   const Expr initial = expanded(formulation.problem.initial.at(0));
   check_initial_values(system, initial);
 
+  const Exprs flux_of_velocity = flux_of(system, field(velocity));
+  const Exprs initial_flux = flux_of(system, initial);
   Exprs flux;
   Exprs flux_rate_defect;
   Exprs flux_misfit;
   Exprs misfit_of_gradient;
   for (int axis = 0; axis < system.dim(); ++axis) {
     flux.push_back(surrogate_flux(0, axis));
-    flux_rate_defect.push_back(at_surrogate(system, flux_of(system, field(velocity))[axis]) -
-                               surrogate_flux_rate(0, axis));
-    flux_misfit.push_back(flux_of(system, initial)[axis] - flux.back());
-    misfit_of_gradient.push_back(flux_of(system, initial)[axis] - at_surrogate(system, system.flux[0][axis]));
+    flux_rate_defect.push_back(at_surrogate(system, flux_of_velocity[axis]) - surrogate_flux_rate(0, axis));
+    flux_misfit.push_back(initial_flux[axis] - flux.back());
+    misfit_of_gradient.push_back(initial_flux[axis] - at_surrogate(system, system.flux[0][axis]));
   }
   const double duration = evolution.span.duration();
   const double of_flux = 1 / std::sqrt(wave.diffusion.lower);
@@ -243,8 +226,10 @@ TimeMajorant wave_majorant(const forms::Formulation& formulation) {
           .distances = distances_of(formulation, system),
           .conclude =
               [=](const Surrogate& surrogate, const std::vector<StepSizes>& steps) {
-                return is_linear ? errors_of(wave, lipschitz_constant(wave, 0.0), steps)
-                                 : errors_in_tube(wave, surrogate, steps);
+                const auto errors_within = [&](const Interval& values) {
+                  return errors_of(wave, lipschitz_constant(wave, values), steps);
+                };
+                return is_linear ? errors_within(0.0) : errors_in_tube(surrogate, errors_within);
               },
           .differentiated = {0}};
 }

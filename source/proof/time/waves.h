@@ -14,7 +14,7 @@
 /// where rho has v for u_t. Then all through a step, Z = N + sqrt(L) |e| obeys
 ///   Z <= exp(mu h) (Z at its start + int r dt),
 ///   |e| <= |e| at its start + h max Z / sqrt(m) + int |v - w_t| dt,      |grad e| <= Z / sqrt(k) + |F| / k.
-/// In 1D the last two bound sup|e|, which closes a tube for a nonlinear s as in parabolic.cpp.
+/// In 1D the last two bound sup|e|, which closes a tube for a nonlinear s (tube.h).
 ///
 /// Typed initial values miss the Dirichlet values by rounding, as sin(pi x) does at x = 1. The bounds hold
 /// for all that meet the conditions, and are as near to the typed ones as w is, in L2 and in energy.
