@@ -42,6 +42,15 @@ BOOST_AUTO_TEST_CASE(a_jump_by_rounding_is_reported) {
   }));
 }
 
+BOOST_AUTO_TEST_CASE(the_largest_error_allows_for_a_tiny_jump) {
+  // The network solves the problem with the continuous values 1.
+  const forms::Formulation formulation =
+      posed(laplace, {{"left", "u = 1"}, {"bottom", "u = 1 + 5e-12"}}, {{"u", "1 + 0*x"}}).formulation();
+  const enclosure::Enclosure largest =
+      proof::certify_network(formulation, formulas(formulation, {"su"}), 2, 10).error("u.c0");
+  BOOST_TEST((largest.lower == 0 && largest.upper >= 1e-11));
+}
+
 BOOST_AUTO_TEST_CASE(a_constant_that_only_seems_free) {
   // The one solution is 0.
   Manufactured saturated = posed("equations = { u = '-u_xx + tanh(50*u) = 0' }", {{"all", "u_x = 0"}},
@@ -81,6 +90,21 @@ BOOST_AUTO_TEST_CASE(conditions_of_a_system_that_change_within_a_face) {
       posed("fields = { u = 'vector' }\nequations = { u = '-div(dot([[1e8, 0], [0, 1]], grad(u))) + u = 0' }",
             {{"all", "dot(dot([[1e8, 0], [0, 1]], grad(u)), n) = [0, 1]"}}, {{"u", "[0*x, 0]"}}),
       "u.l2", "not imposed");
+}
+
+BOOST_AUTO_TEST_CASE(a_row_that_repeats_another_at_the_sample_point_only) {
+  // Each second row holds v near y = 0.95, where the proof would give it zero flux.
+  const std::string bump = "exp(-((y - 0.95)/0.005)^2)";
+  const std::vector<std::array<std::string, 3>> cases{{"1", "u_x = 0", "u_x + " + bump + "*(v - 1) = 0"},
+                                                      {"2e11", "u_x = 0", "u_x + " + bump + "*(v_x - 1) = 0"},
+                                                      {"1", "u = 0", "1e-10*(u + " + bump + "*(v - 1)) = 0"}};
+  for (const auto& [stiffness, first, second] : cases)
+    check_unproven(
+        posed(fmt::format("{0}equations = {{ u = 'div({1}*grad(u)) = 0', v = 'div({1}*grad(v)) = 0' }}",
+                          two_scalars, stiffness),
+              {{"left", "u = 0"}, {"left", "v = 0"}, {"right", first}, {"right", second}},
+              {{"u", "x^2"}, {"v", "0*x"}}),
+        "v.l2", "not imposed");
 }
 
 BOOST_AUTO_TEST_CASE(curl_curl_for_two_scalars) {

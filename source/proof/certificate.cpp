@@ -107,10 +107,11 @@ private:
     const std::vector<Figure> figures = figures_of(formulation_);
     std::map<std::string, Results> results;
     // These are quick, so they come first.
+    std::map<std::string, Expected<ProvenBound>> by_misfits;
     for (const Field& field : formulation_.fields())
-      results[Figure{field, Norm::c0}.key()] = {attempt([&] {
+      by_misfits[field.name] = attempt([&] {
         return bound_by_misfits(formulation_, ansatz_, field, stopping_.part(effort::misfit_time_parts));
-      })};
+      });
     const ErrorBounds by_reconstruction =
         formulation_.problem.evolution ? bound_errors_in_time(formulation_, ansatz_, stopping_)
                                        : bound_stationary_errors(formulation_, ansatz_, stopping_,
@@ -122,9 +123,10 @@ private:
     append(certificate_.warnings, by_reconstruction.notes);
     for (const Figure& figure : figures) {
       Results& all = results[figure.key()];
-      all.insert(all.begin(), by_reconstruction.at(figure.key()));
+      all.push_back(by_reconstruction.at(figure.key()));
       if (figure.norm == Norm::c0)
-        add_further_bounds_on_supremum(by_reconstruction.at(Figure{figure.field, Norm::l2}.key()), all);
+        add_further_bounds_on_supremum(figure.field, by_reconstruction, by_misfits.at(figure.field.name),
+                                       all);
     }
 
     const double gap =
@@ -152,8 +154,14 @@ private:
 
   /// |e| is at most sup|e| times the root of the measure of space and time. The maximum principle may serve
   /// where a reconstruction does not.
-  void add_further_bounds_on_supremum(const Expected<ProvenBound>& l2, Results& results) const {
-    if (l2) {
+  void add_further_bounds_on_supremum(const Field& field, const ErrorBounds& by_reconstruction,
+                                      Expected<ProvenBound> by_misfits, Results& results) const {
+    const double jump = by_reconstruction.dirichlet_jump;
+    if (by_misfits && jump > 0)
+      by_misfits = ProvenBound{
+          .bounds = {.lower = std::max(0.0, (by_misfits->bounds.lower - Interval(field.size) * jump).lower)}};
+    results.push_back(by_misfits);
+    if (const Expected<ProvenBound> l2 = by_reconstruction.at(Figure{field, Norm::l2}.key())) {
       Interval measure = enclosure::volume_of(formulation_.coarse_mesh());
       if (const std::optional<problem::Evolution>& evolution = formulation_.problem.evolution)
         measure = measure * (Interval(evolution->span.end) - evolution->span.start);
@@ -164,10 +172,10 @@ private:
     if (parallel::any(!enclosure::Stopping{effort::close_enough}.is_met(so_far.lower, so_far.upper)) &&
         formulation_.components() == 1 && !formulation_.problem.evolution &&
         formulation_.constant_null_space.empty())
-      results.push_back(attempt([&] { return by_maximum_principle(); }));
+      results.push_back(attempt([&] { return by_maximum_principle(jump); }));
   }
 
-  [[nodiscard]] ProvenBound by_maximum_principle() const {
+  [[nodiscard]] ProvenBound by_maximum_principle(double dirichlet_jump) const {
     const ScalarModel model = scalar_model(formulation_);
     const enclosure::Hypothesis no_interface = check_no_interface(formulation_, ansatz_);
     const mesh::CoarseMesh& coarse_mesh = formulation_.coarse_mesh();
@@ -178,7 +186,8 @@ private:
         .l2 = enclosure::enclose_l2(coarse_mesh, enclosure::prisms_over(mesh::all_coarse_cells(coarse_mesh)),
                                     residual, rough.part(2))
                   .upper,
-        .dirichlet = enclose_dirichlet_residual(formulation_, ansatz_, stopping_.part(2)).upper,
+        .dirichlet = rounded_up(enclose_dirichlet_residual(formulation_, ansatz_, stopping_.part(2)).upper +
+                                dirichlet_jump),
         .natural = enclose_natural_residual(formulation_, ansatz_, stopping_.part(2)).upper};
     const ResidualBound found = bound_by_residuals(formulation_, model, sizes, stopping_);
     ProvenBound bound;

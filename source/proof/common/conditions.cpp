@@ -48,22 +48,23 @@ bool keeps_its_kind(const forms::Formulation& formulation, int condition_set, Ex
   return never_vanishes(formulation.problem, enclosure::faces_of_set(formulation, condition_set), leading);
 }
 
-/// For a scalar problem: whether zero flux may have taken the place of a written condition. That happens to
-/// one whose coefficients vanish at the point of a face where its kind was found.
+/// Zero flux takes the place of what the imposed rows leave open. That is wrong if a written row was left out
+/// because it says nothing new at one point of a face, and does say something at another. So where there is
+/// zero flux, each written row must be imposed, or be proven to say nothing at all.
 ///
-/// A condition that is left out in favour of another written one does no harm: a solution meets both.
-bool may_hide_a_condition(const forms::Formulation& formulation, int condition_set) {
-  const auto is_void = [&](Expr residual) { return says_nothing(formulation, condition_set, residual); };
-  const std::optional<Exprs> written = formulation.boundary.written_beside_zero_flux(condition_set);
-  return written && !std::ranges::all_of(*written, is_void);
+/// A row that is left out in favour of other written ones does no harm: a solution meets them all.
+void check_no_hidden_condition(const forms::Formulation& formulation, int set) {
+  for (const Expr& residual : formulation.boundary.written_beside_zero_flux(set).value_or(Exprs{}))
+    if (!contains(formulation.boundary.condition_sets[set].imposed, residual) &&
+        !says_nothing(formulation, set, residual))
+      throw enclosure::Unproven("a condition may hold on only a part of a face, or is not imposed where zero "
+                                "flux is; write one condition for each component there");
 }
 
 void check_scalar_set(const forms::Formulation& formulation, int set) {
   for (const Expr& residual : formulation.boundary.condition_sets[set].imposed)
     if (!keeps_its_kind(formulation, set, expanded(residual)))
       throw enclosure::Unproven("a condition may change its kind within a face");
-  if (may_hide_a_condition(formulation, set))
-    throw enclosure::Unproven("a condition may hold on only a part of a face");
 }
 
 /// The combination of values, or else of normal fluxes, that a row of a condition gives.
@@ -76,8 +77,8 @@ LinearConditions<Expr>::Row direction_of(const forms::Formulation& formulation, 
   return row;
 }
 
-/// The written rows that are imposed were found to be independent at one point of each face, and all others
-/// to depend on them. Both must be so everywhere. The second matters only where zero flux takes the rest.
+/// The written rows that are imposed were found to be independent at one point of each face. They must be so
+/// everywhere.
 void check_system_set(const forms::Formulation& formulation, int set) {
   const problem::Problem& problem = formulation.problem;
   const forms::BoundaryConditions& conditions = formulation.boundary.condition_sets[set];
@@ -100,13 +101,6 @@ void check_system_set(const forms::Formulation& formulation, int set) {
                                                  until_finite)
                          .upper))
     throw enclosure::Unproven("a condition may change its kind within a face");
-  for (const Expr& residual : formulation.boundary.written_beside_zero_flux(set).value_or(Exprs{})) {
-    const LinearConditions<Expr>& taken =
-        expanded(residual).has(uses::field_derivative) ? natural : essential;
-    if (!contains(conditions.imposed, residual) &&
-        !vanishes_on(problem, faces, taken.remainder(direction_of(formulation, residual)).direction))
-      throw enclosure::Unproven("a condition may hold on only a part of a face, or is not imposed");
-  }
 }
 
 /// Throws Unproven if a written condition may fix a constant that is taken to be free.
@@ -213,6 +207,7 @@ void check_conditions(const forms::Formulation& formulation) {
       check_scalar_set(formulation, set);
     else
       check_system_set(formulation, set);
+    check_no_hidden_condition(formulation, set);
   }
   check_free_constants(formulation);
 }

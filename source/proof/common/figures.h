@@ -50,6 +50,9 @@ struct ErrorBounds {
   std::string why_no_other = "no theorem bounds this norm for such a problem";
   /// Why a finer reconstruction failed, if one did. The bounds then come from the best before it.
   std::optional<std::string> refinement_failure = {};
+  /// The bounds are for Dirichlet values of which each component may lie this far from its formula
+  /// (dirichlet_continuity.h). Any bound that is to stand beside them must allow for that.
+  double dirichlet_jump = 0;
   /// Those of the `SurrogateErrors`.
   std::vector<std::string> notes = {};
 

@@ -5,10 +5,12 @@
 ///
 /// Theorem. Take the norm ||v||^2 = g |grad v|^2 + z |v|^2, with g and z each 0 or 1, a number t, and a
 /// form mesh (form_mesh.h) of simplices K with diameters h_K and weights omega. If g = 1, let its coordinates
-/// be x. On each K, let a constant matrix A_K lie below A and have eigenvalues of at least k_K, and set
+/// be x. On each natural face F, let the integral of beta v^2 be at least b_F times the mean of v^2. On each
+/// K, let A_K be a constant matrix below A, less
+///   |b_F| (1 / pi^2 + 2 / (pi d)) h_K^2 / volume(K)  times I,  for each of its faces with b_F < 0.
+/// Let that A_K have eigenvalues of at least k_K, and set
 ///   P_K = (k_K - g t) / (kappa h_K)^2,      Q_K = inf (sigma - z t omega).
-/// On each natural face F, let the integral of beta v^2 be at least b_F times the mean of v^2; a negative b_F
-/// lowers A_K as the proof says. Suppose that P_K > 0 and P_K + Q_K > 0, and that
+/// Suppose that P_K > 0 and P_K + Q_K > 0, and that
 ///   sum over K of  int_K (A_K - g t I) grad v . grad v + P_K Q_K / (P_K + Q_K) v^2
 ///     + sum over F of  b_F (mean of v on F)^2
 /// has at most j eigenvalues that are not positive, on the Crouzeix-Raviart functions with mean zero on each

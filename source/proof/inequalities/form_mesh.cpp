@@ -223,8 +223,8 @@ private:
       further.values = {values_on_(geometry.on.cell)};
     coefficients_.fill(in_x, enclosure::coordinate_ranges(form_.coarse_mesh(), geometry), *geometry.regions,
                        further);
-    // C = B adjugate(G), whose rows are sums of cross products of the tangents. A becomes C A C^T / (det B
-    // det G).
+    // The rows of adjugate(G) are cross products of the tangents. With C = B adjugate(G), A becomes
+    //   C A C^T / (det B det G).
     std::array<enclosure::ModelVector, 3> change;
     for (int a = 0; a < dim_; ++a) {
       const enclosure::ModelVector row =
@@ -245,7 +245,8 @@ private:
                           change[entry % dim_][k % dim_];
       in_y.diffusion.push_back((scale * sum).range());
     }
-    // B G^-1 shortens no vector by more than the Frobenius norm of its inverse. This bound has no
+    // (B G^-1)^T shortens no vector by more than the Frobenius norm of its inverse. So if A has eigenvalues
+    // of at least k, the new matrix has ones of at least k omega / |G B^-1|^2. This bound has no
     // cancellation.
     TaylorModel squared_norm;
     for (int i = 0; i < dim_; ++i)

@@ -3,9 +3,11 @@
 // Costabel and Dauge prove it for any bounded domain). The mean is the constant that makes |h| least, so it
 // is enough to treat an h with h(c) = 0.
 //
-// Scale to R = 1, and let the boundary be s = f(theta) <= 1 in polar coordinates about c. The functions
-// P = h^2 - g^2 and Q = 2 h g are conjugate too, so dP/ds = (dQ/dtheta) / s. Integrate that along the rays
-// from c, where P <= 0, then over the domain with the weight 1 / f^2, and by parts in theta:
+// Scale to R = 1, and let the boundary be s = f(theta) <= 1 in polar coordinates about c. Shrinking the
+// domain a little about c makes h and g smooth up to it. P = h^2 - g^2 and Q = 2 h g are conjugate too, so
+// dP/ds = (dQ/dtheta) / s. Integrate that along the rays from c, where P <= 0, and then over the domain:
+//   int P / f^2 <= int int (dQ/dtheta) (1 - s^2 / f^2) / (2 s) ds dtheta.
+// The weight vanishes on the boundary, so integrating by parts in theta leaves
 //   int (h^2 - g^2) / f^2 <= int 2 |h g f'| / f^3.
 // For 0 < a < 1, Young's inequality bounds the last integrand by
 //   (1 / f^2 - a) h^2 + f'^2 / (f^4 (1 - a f^2)) g^2.

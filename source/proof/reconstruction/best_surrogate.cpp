@@ -45,7 +45,7 @@ void BestSurrogate::consider(Surrogate surrogate, const Assess& assess, const st
   // by yet.
   const bool is_first = best_.empty();
   if (is_first)
-    check_dirichlet_continuity(surrogate[0].system(), scales_of(surrogate));
+    bound_dirichlet_jump(surrogate[0].system(), scales_of(surrogate));
   Assessment assessment = assess(surrogate, precision_);
   judge(surrogate, assessment);
   if (is_first && shortfall_ > 1) {
@@ -87,10 +87,12 @@ ErrorBounds BestSurrogate::bounds(const std::optional<std::string>& failure) con
   const auto has_values = [](const BoundaryPart& part) {
     return std::ranges::any_of(part.values, &std::optional<Expr>::has_value);
   };
+  const double jump = bound_dirichlet_jump(system, scales_of(best_));
   if (std::ranges::any_of(system.parts, has_values))
-    errors.hypotheses.push_back(check_dirichlet_continuity(system, scales_of(best_)));
+    errors.hypotheses.push_back(continuity_hypothesis(jump));
   ErrorBounds bounds = enclose_errors(best_, errors, distances_, ansatz_, stopping_);
   bounds.refinement_failure = failure;
+  bounds.dirichlet_jump = jump;
   bounds.notes = errors.notes;
   return bounds;
 }

@@ -128,8 +128,7 @@ private:
 
 } // namespace
 
-enclosure::Hypothesis check_dirichlet_continuity(const DivergenceSystem& system,
-                                                 const std::vector<double>& scales) {
+double bound_dirichlet_jump(const DivergenceSystem& system, const std::vector<double>& scales) {
   check_each_formula(system);
   double jump = 0;
   for (int function = 0; function < system.n_functions; ++function) {
@@ -140,11 +139,16 @@ enclosure::Hypothesis check_dirichlet_continuity(const DivergenceSystem& system,
       if (system.is_held(function, face))
         jump = std::max(jump, comparison.largest_jump(face));
   }
+  return jump;
+}
+
+enclosure::Hypothesis continuity_hypothesis(double jump) {
   if (jump == 0)
     return {"the values on the boundary are continuous", "their formulas"};
   // Rounding to one digit moves a number by less than half.
   return {fmt::format("where formulas for the values on the boundary meet, they differ by at most {:.0e}; "
-                      "the bounds hold for continuous values that near to them",
+                      "the bounds hold for continuous values that make up for the difference, with slopes as "
+                      "near to theirs as the finite element solution's",
                       2 * jump),
           "Taylor models on every such vertex and edge"};
 }

@@ -23,8 +23,8 @@
 // and y_h, and so polynomials in time, to which Markov's inequality applies too. z is linear in m, so its
 // time derivative is the lifting of that of m.
 // Other Dirichlet values within twice the bounds on m have a misfit within three times those bounds. Where
-// two formulas differ by J, the continuous u_h + c misses one by J / 2, so all values within J are among
-// them. In 1D no two formulas meet, and there is no need for this.
+// two formulas differ by J, the continuous u_h + c misses one by J / 2, so J is at most twice the bound on
+// the value of m. In 1D no two formulas meet, and there is no need for this.
 //
 // Each rank encloses w and y on some cells only, so all must mean the same pair. That is fixed by the draft,
 // and by the lifting's width, on which the ranks agree.

@@ -1,6 +1,6 @@
 // Proof. By variation of constants, e ends at P e(0) plus a vector no longer than delta. An ellipsoid's
 // support function in the direction x is sqrt(x . Q x), and (a + b)^2 <= (1 + 1 / p) a^2 + (1 + p) b^2. Any
-// larger Q gives a larger ellipsoid.
+// larger Q gives a larger ellipsoid. The second claim is Gronwall's inequality for |e|' <= mu |e| + r.
 //
 // The fundamental matrix is the series of Peano and Baker, which Picard's iteration sums. After n iterations
 // the rest has a norm of at most exp(L h) (L h)^(n+1) / (n+1)!.

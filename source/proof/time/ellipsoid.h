@@ -4,11 +4,12 @@
 /// size. A bound by the norm of J would grow exponentially even for an oscillator; an ellipsoid turns with
 /// the solutions.
 ///
-/// Theorem. Let e start a span of length h in the ellipsoid {Q^(1/2) x : |x| <= 1}, and let |J| <= L and |R|
-/// <= r. Let the fundamental matrix over the span lie within eta of a matrix P. Then |e| <= exp(L h)
-/// (sqrt(trace Q) + h r) all through it, and for any p > 0, e ends in the ellipsoid of
-///   (1 + 1 / p) P Q P^T + (1 + p) delta^2 I,      delta = eta sqrt(trace Q) + exp(L h) h r.
-/// If the symmetric part of J is at most mu >= 0, then also |e| <= exp(mu h) (sqrt(trace Q) + h r).
+/// Theorem. Let e start a span of length h in the ellipsoid {Q^(1/2) x : |x| <= 1}, with |e| <= l; the root
+/// of the trace of Q is such an l. Let |J| <= L and |R| <= r, and let the fundamental matrix over the span
+/// lie within eta of a matrix P. Then for any p > 0, e ends in the ellipsoid of
+///   (1 + 1 / p) P Q P^T + (1 + p) delta^2 I,      delta = eta l + exp(L h) h r.
+/// If the symmetric part of J is at most mu >= 0, as it is for mu = L, then all through the span
+///   |e| <= exp(mu h) (l + h r).
 
 #include "numerics/table.h"
 #include "numerics/taylor_model.h"
@@ -32,8 +33,8 @@ public:
   /// Adds a ball.
   void widen(double by);
 
-  /// Moves over one span, by the first claim if L h <= 1, and else by the second. Returns a bound on |e|
-  /// during it.
+  /// Moves over one span, and returns the second claim's bound. If L h > 1, the ellipsoid becomes the ball of
+  /// that radius.
   double advance(const ModelMatrix& jacobian, const Interval& duration, double residual);
 
 private:
@@ -42,7 +43,7 @@ private:
 
   /// Q. It is symmetric and positive semidefinite, or not finite.
   Table shape_;
-  /// Another bound on |e|. After a step by the second claim, it is less than the root of the trace.
+  /// The bound on |e| by the second claim. It may be less than the root of the trace.
   double length_ = 0;
 };
 
