@@ -130,37 +130,79 @@ problem::Ansatz network_of(const Manufactured& problem, const forms::Formulation
   return formulas(formulation, texts);
 }
 
-/// The fluxes are equilibrated for `of_fluxes`.
-proof::ErrorBounds spoiled_stationary_bounds(const forms::Formulation& formulation,
-                                             const forms::Formulation& spoiled,
-                                             const forms::Formulation& of_fluxes,
+proof::Draft scaled(proof::Draft draft, const Excess& excess) {
+  const auto scale = [](Polynomial& piece, int row, double by) {
+    for (int k = 0; k < piece.coefficients.points(); ++k)
+      piece.coefficients[row][k] *= 1 + by;
+  };
+  for (Polynomial& piece : draft.functions.pieces)
+    for (int row = 0; row < count(excess.of_functions); ++row)
+      scale(piece, row, excess.of_functions[row]);
+  for (Polynomial& piece : draft.flux.pulled_back.pieces)
+    for (int row = 0; row < piece.coefficients.rows(); ++row)
+      scale(piece, row, excess.of_fluxes);
+  return draft;
+}
+
+/// How a surrogate is made: it solves one problem, has its fluxes equilibrated for one, and is then scaled.
+struct Spoiling {
+  const forms::Formulation& solved;
+  const forms::Formulation& of_fluxes;
+  Excess excess = {};
+};
+
+proof::ErrorBounds spoiled_stationary_bounds(const forms::Formulation& formulation, const Spoiling& spoiling,
                                              const problem::Ansatz& network) {
   const proof::Majorant majorant = proof::stationary_majorant(formulation);
-  const proof::Majorant for_draft = proof::stationary_majorant(of_fluxes);
+  const proof::Majorant for_draft = proof::stationary_majorant(spoiling.of_fluxes);
   const int degree = formulation.dim() == 3 ? 4 : 6;
-  fem::PiecewisePolynomial solution = proof::auxiliary_solver(spoiled, network)(
-      fem::Triangulation(spoiled.coarse_mesh(), spoiled.form.blocks), degree);
+  fem::PiecewisePolynomial solution = proof::auxiliary_solver(spoiling.solved, network)(
+      fem::Triangulation(spoiling.solved.coarse_mesh(), spoiling.solved.form.blocks), degree);
   if (for_draft.functions_of)
     solution = for_draft.functions_of(for_draft.system, solution);
   proof::Surrogate surrogate;
-  surrogate.emplace_back(majorant.system, proof::draft_of(for_draft.system, solution, for_draft.eigenvalue));
+  surrogate.emplace_back(
+      majorant.system,
+      scaled(proof::draft_of(for_draft.system, solution, for_draft.eigenvalue), spoiling.excess));
   const proof::Sizes sizes = proof::sum_of(proof::sizes_by_cell(surrogate[0], majorant.terms, 0));
   return proof::enclose_errors(surrogate, majorant.conclude(surrogate[0], sizes), majorant.distances, network,
                                {.gap = 1.1});
 }
 
-proof::ErrorBounds spoiled_bounds_in_time(const forms::Formulation& formulation,
-                                          const forms::Formulation& spoiled,
-                                          const forms::Formulation& of_fluxes,
+proof::ErrorBounds spoiled_bounds_in_time(const forms::Formulation& formulation, const Spoiling& spoiling,
                                           const problem::Ansatz& network) {
   constexpr double tolerance = 1e-7;
   const proof::TimeMajorant majorant = proof::time_majorant(formulation);
   const evolution::Steps steps =
-      proof::auxiliary_steps(spoiled, evolution::make_schedule(spoiled), tolerance);
-  const proof::Surrogate surrogate =
-      proof::reconstruct(majorant, proof::drafts_of(proof::time_majorant(of_fluxes), steps));
+      proof::auxiliary_steps(spoiling.solved, evolution::make_schedule(spoiling.solved), tolerance);
+  std::vector<proof::Draft> drafts = proof::drafts_of(proof::time_majorant(spoiling.of_fluxes), steps);
+  for (proof::Draft& draft : drafts)
+    draft = scaled(draft, spoiling.excess);
+  const proof::Surrogate surrogate = proof::reconstruct(majorant, drafts);
   return proof::enclose_errors(surrogate, proof::assess(majorant, surrogate, tolerance).errors.value(),
                                majorant.distances, network, {.gap = 1.1});
+}
+
+/// The surrogate is about the solution plus `changes`.
+void check_covered(const Manufactured& problem, const forms::Formulation& formulation,
+                   const Spoiling& spoiling, const std::vector<std::string>& changes) {
+  const problem::Ansatz network = network_of(problem, formulation, changes);
+  const TrueNorms true_norm(formulation, changes);
+  const proof::ErrorBounds bounds = formulation.problem.evolution
+                                        ? spoiled_bounds_in_time(formulation, spoiling, network)
+                                        : spoiled_stationary_bounds(formulation, spoiling, network);
+  BOOST_TEST_CONTEXT(problem.head << " spoiled by " << joined(changes)) {
+    for (const proof::Figure& figure : proof::figures_of(formulation)) {
+      if (!contains(problem.proven, figure.key()))
+        continue;
+      const Expected<proof::ProvenBound> found = bounds.at(figure.key());
+      BOOST_TEST_REQUIRE((found && std::isfinite(found->bounds.upper)), figure.key()
+                                                                            << ": " << found.reason());
+      BOOST_TEST_MESSAGE(figure.key()
+                         << " is bounded by " << found->bounds.upper / true_norm(figure) << " times itself");
+      check_holds(found->bounds, figure, true_norm(figure));
+    }
+  }
 }
 
 } // namespace
@@ -177,8 +219,9 @@ forms::Formulation Manufactured::formulation(const std::vector<std::string>& cha
   text += boundaries(conditions);
   if (cells)
     return problem_of(text, box_mesh(*cells, 2, *cells == Cells::mixed ? 0.2 : 0));
-  return forms::load_formulation(
-      io::parse_problem_file(shape.empty() ? text : text + "\n[geometry]\ng = '" + shape + "'", "test.toml"));
+  if (!shape.empty())
+    text += "\n[geometry]\n" + (mentions({shape}, "=") ? shape : "g = '" + shape + "'");
+  return forms::load_formulation(io::parse_problem_file(text, "test.toml"));
 }
 
 proof::Certificate check_known_error(const Manufactured& problem, const std::vector<std::string>& errors,
@@ -233,25 +276,16 @@ void check_kinds_of_error(const Manufactured& problem, unsigned seed, double rat
 void check_spoiled_surrogate(const Manufactured& problem, const std::vector<std::string>& changes) {
   const forms::Formulation formulation = problem.formulation();
   const forms::Formulation spoiled = problem.formulation(changes);
-  const problem::Ansatz network = network_of(problem, formulation, changes);
-  const TrueNorms true_norm(formulation, changes);
-  for (const forms::Formulation* of_fluxes : {&formulation, &spoiled}) {
-    const proof::ErrorBounds bounds =
-        formulation.problem.evolution ? spoiled_bounds_in_time(formulation, spoiled, *of_fluxes, network)
-                                      : spoiled_stationary_bounds(formulation, spoiled, *of_fluxes, network);
-    BOOST_TEST_CONTEXT(problem.head << " spoiled by " << joined(changes)) {
-      for (const proof::Figure& figure : proof::figures_of(formulation)) {
-        if (!contains(problem.proven, figure.key()))
-          continue;
-        const Expected<proof::ProvenBound> found = bounds.at(figure.key());
-        BOOST_TEST_REQUIRE((found && std::isfinite(found->bounds.upper)), figure.key()
-                                                                              << ": " << found.reason());
-        BOOST_TEST_MESSAGE(figure.key() << " is bounded by " << found->bounds.upper / true_norm(figure)
-                                        << " times itself");
-        check_holds(found->bounds, figure, true_norm(figure));
-      }
-    }
-  }
+  check_covered(problem, formulation, {spoiled, formulation}, changes);
+  check_covered(problem, formulation, {spoiled, spoiled}, changes);
+}
+
+void check_scaled_surrogate(const Manufactured& problem, const Excess& excess) {
+  const forms::Formulation formulation = problem.formulation();
+  std::vector<std::string> changes;
+  for (const Field& field : formulation.fields())
+    changes.push_back(fmt::format("{}*s{}", excess.of_functions.at(field.first), field.name));
+  check_covered(problem, formulation, {formulation, formulation, excess}, changes);
 }
 
 void check_unproven(const Manufactured& problem, const std::string& key, const std::string& words) {

@@ -18,7 +18,8 @@ struct Manufactured {
   std::vector<std::pair<std::string, std::string>> conditions = {};
   /// (field, formula). The field u's solution is defined as `su`.
   std::vector<std::pair<std::string, std::string>> solution = {};
-  /// The domain: a shape, or else the box of these cells, or else none.
+  /// The domain: one shape, which is named g, or the lines of [geometry]; or else the box of these cells, or
+  /// else none.
   std::string shape = {};
   std::optional<Cells> cells = {};
   /// The keys that must have both bounds.
@@ -43,6 +44,16 @@ void check_kinds_of_error(const Manufactured& problem, unsigned seed, double rat
 /// that solution as the network. Their distance is then about zero, so E alone must cover the error. It is
 /// tried with the fluxes of either problem, which puts the defect into different terms.
 void check_spoiled_surrogate(const Manufactured& problem, const std::vector<std::string>& changes);
+
+/// By what fraction each function of a surrogate grows, and its fluxes.
+struct Excess {
+  std::vector<double> of_functions;
+  double of_fluxes = 0;
+};
+
+/// The same with the problem's own finite element solution and fluxes, scaled. That can leave the whole
+/// defect in a term that equilibration would relieve. The Dirichlet values should be zero.
+void check_scaled_surrogate(const Manufactured& problem, const Excess& excess);
 
 /// Checks that the figure has no upper bound, for a reason with these words.
 void check_unproven(const Manufactured& problem, const std::string& key, const std::string& words);

@@ -39,6 +39,8 @@ BOOST_AUTO_TEST_CASE(each_residual_alone_is_covered) {
     const Manufactured problem = scalar("-laplacian(@)", {{"left", "@"}, {"right", "@_x"}}, "x^2", cells);
     check_spoiled_surrogate(problem, {"sin(pi*x/2)/100"});
     check_spoiled_surrogate(problem, {"x/100"});
+    // With the true flux, only F is left.
+    check_scaled_surrogate(problem, {{0.01}});
   }
 }
 
@@ -90,6 +92,16 @@ BOOST_AUTO_TEST_CASE(the_least_eigenvalue_of_a_ball_with_a_natural_condition) {
   const forms::Formulation formulation = problem.formulation();
   const double eigenvalue = proof::prove_least_eigenvalue(proof::scalar_model(formulation));
   BOOST_TEST((eigenvalue <= pi * pi / 4 && eigenvalue > 0.05), eigenvalue);
+}
+
+BOOST_AUTO_TEST_CASE(the_flat_face_of_a_half_ball_has_an_exact_normal) {
+  // Otherwise u_z would seem to have a tangential part there.
+  Manufactured problem = scalar("-laplacian(@)", {{"flat.front", "@_z"}, {"round", "@"}}, "x");
+  problem.cells.reset();
+  problem.shape =
+      "round = 'ball([0, 0, 0], 1)'\nflat = 'box([-2, -2, -2], [2, 2, 0])'\ndomain = 'round - flat'";
+  const forms::Formulation formulation = problem.formulation();
+  BOOST_TEST(proof::scalar_model(formulation).has_natural_part());
 }
 
 BOOST_AUTO_TEST_CASE(materials) {

@@ -70,6 +70,22 @@ BOOST_AUTO_TEST_CASE(elasticity_that_is_clamped_or_slides) {
   check_known_error(solid, {"[x, y^2, sin(z)]/100"}, 1.2);
 }
 
+BOOST_AUTO_TEST_CASE(a_quarter_plate_with_a_hole_slides_on_its_planes_of_symmetry) {
+  const std::string shear = fmt::format("{}[0][1]", stress);
+  const std::string traction = fmt::format("dot({}, n)", stress);
+  Manufactured plate = elasticity({{"g.left", "dot(@, n)"},
+                                   {"g.left", shear},
+                                   {"g.bottom", "dot(@, n)"},
+                                   {"g.bottom", shear},
+                                   {"g.right", traction},
+                                   {"g.top", traction},
+                                   {"hole", traction}});
+  plate.cells.reset();
+  plate.shape = "g = 'rectangle([0, 0], [1, 1])'\nhole = 'disk([0, 0], 0.4)'\ndomain = 'g - hole'";
+  // Korn's constant magnifies the rounding of the curved cells to about 3e-3, so the error is large.
+  check_known_error(plate, {"[x, y^2]/5"});
+}
+
 BOOST_AUTO_TEST_CASE(a_coupled_system_on_an_interval) {
   const Manufactured problem{
       .head = "fields = { u = 'scalar', v = 'scalar' }\nequations = { u = '-u_xx + v = -su_xx + sv', "
@@ -88,6 +104,15 @@ BOOST_AUTO_TEST_CASE(stokes_flow_with_its_pressure) {
   // One change in the pressure alone, and one in the divergence.
   check_spoiled_surrogate(stokes(), {"[0*x, 0]", "cos(pi*x)/100"});
   check_spoiled_surrogate(stokes(), {"[x*(1 - x)*y*(1 - y), 0]/10", "0*x"});
+  // This change solves the momentum equation, so only the divergence sees it.
+  const std::string potential = "(x*(1 - x)*y*(1 - y))^2";
+  check_spoiled_surrogate(stokes(), {"grad(" + potential + ")", "laplacian(" + potential + ")/2"});
+  // Only F sees a vortex that is scaled while its flux stays.
+  Manufactured vortex = stokes();
+  vortex.conditions = {{"all", "u = [0, 0]"}};
+  vortex.solution = {{"u", "curl(" + potential + ")"}, {"p", "x*y^2"}};
+  vortex.proven = {"u.l2", "u.h1_semi"};
+  check_scaled_surrogate(vortex, {{0.01, 0.01, 0}});
   Manufactured with_hole = stokes("-div(2*sym(grad(@))) + @");
   with_hole.cells.reset();
   with_hole.proven = {"u.l2", "u.h1_semi"};

@@ -59,6 +59,8 @@ BOOST_AUTO_TEST_CASE(each_parabolic_residual_alone_is_covered) {
   check_spoiled_surrogate(evolving("@_t - @_xx", insulated, "x^2*t", all_norms()), {"t/100"});
   check_spoiled_surrogate(evolving("@_t - @_xx", insulated, "x^2*t", all_norms()), {"(t + x^2/2)/100"});
   check_spoiled_surrogate(evolving("@_t - @_xx - 3*@", insulated, "x^2*t", all_norms()), {"exp(3*t)/1000"});
+  // With a large diffusion, only F can cover the gradient.
+  check_scaled_surrogate(evolving("@_t - 100*@_xx", {{"all", "@"}}, "t*x*(1 - x)", all_norms()), {{0.01}});
 }
 
 BOOST_AUTO_TEST_CASE(a_reaction_that_is_bounded_on_a_tube_only) {
@@ -103,6 +105,15 @@ BOOST_AUTO_TEST_CASE(burgers_equation) {
     check_spoiled_surrogate(smooth, {change});
 }
 
+BOOST_AUTO_TEST_CASE(each_term_for_burgers_alone_is_covered) {
+  const std::vector<std::string> norms{"l2", "l2_max", "h1_semi"};
+  // F; the initial misfit; and a bump that the flow compresses, so that its L2 norm grows.
+  check_scaled_surrogate(evolving("@_t + @*@_x - 100*@_xx", {{"all", "@"}}, "t*x*(1 - x)", norms), {{0.01}});
+  check_spoiled_surrogate(periodic(evolving("@_t + @*@_x - @_xx", {}, "t", {"l2", "l2_max"})), {"1/1000"});
+  check_spoiled_surrogate(evolving("@_t + @*@_x - 1e-4*@_xx", {{"all", "@"}}, "(0.5 - x)/(1.4 - t)", norms),
+                          {"exp(-((x - 0.5)/(0.1*(1.4 - t)))^2)/(1.4 - t)/300"});
+}
+
 BOOST_AUTO_TEST_CASE(transport) {
   const std::vector<std::string> norms{"l2", "l2_max", "c0"};
   const Manufactured problem = evolving("@_t + (1 + x)*@_x - @", {{"left", "@"}}, "sin(2*x - 3*t)", norms);
@@ -120,9 +131,10 @@ BOOST_AUTO_TEST_CASE(waves) {
   const Manufactured problem = evolving("(1 + x)*@_tt - div((2 - x)*grad(@)) + @_t/2 + 3*@",
                                         {{"left", "@"}, {"right", "@_x"}}, "sin(2*x - 3*t)", all_norms());
   check_kinds_of_error(problem, 4);
-  // The source, the initial velocity, the initial values, and the flux through the boundary.
+  // The source, the initial velocity, the initial values twice, and the flux through the boundary.
   const Manufactured string = evolving("@_tt - @_xx", {{"all", "@_x"}}, "x^3*t", all_norms());
-  for (const std::string change : {"t^2/100", "t/100", "cos(pi*x)*cos(pi*t)/100", "exp(5*(x + t - 2))/100"})
+  for (const std::string change :
+       {"t^2/100", "t/100", "1/100", "cos(pi*x)*cos(pi*t)/100", "exp(5*(x + t - 2))/100"})
     check_spoiled_surrogate(string, {change});
   check_known_error(periodic(evolving("@_tt - @_xx + sin(@)", {}, "sin(2*pi*x - t)", all_norms())),
                     {"x*t/100"});
@@ -130,6 +142,14 @@ BOOST_AUTO_TEST_CASE(waves) {
       evolving("@_tt - laplacian(@)", {{"all", "@"}}, "x*y*t^2 + x^3", {"l2", "l2_max", "h1_semi"});
   membrane.cells = Cells::quadrilaterals;
   check_known_error(membrane, {"sin(x + y + t)/50"}, 1.2);
+}
+
+BOOST_AUTO_TEST_CASE(each_defect_of_a_wave_alone_is_covered) {
+  const Manufactured string = evolving("@_tt - @_xx", {{"all", "@"}}, "sin(pi*x)*sin(10*t)", all_norms());
+  // With the true v and y, only v - w_t sees the error in the values, and only F that in the gradient.
+  check_scaled_surrogate(string, {{0.01, 0}});
+  // These factors leave F and rho zero, so that A grad v - y_t must cover the gradient.
+  check_scaled_surrogate(string, {{0.01, 0.01 * pi * pi / 100}, 0.01});
 }
 
 BOOST_AUTO_TEST_CASE(odes) {

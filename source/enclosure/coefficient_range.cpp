@@ -63,23 +63,6 @@ problem::IntervalPoint coordinate_ranges(const mesh::CoarseMesh& coarse_mesh,
 
 // Likewise a face of a straight cell lies in any plane that holds its nodes. The cell lies on the side of its
 // centroid.
-std::optional<Point> axis_normal(const mesh::CoarseMesh& coarse_mesh, const mesh::Subface& face) {
-  const mesh::CoarseCell& cell = coarse_mesh.cells[face.cell.coarse_cell];
-  if (cell.is_curved() || !mesh::is_in_coarse_face(face) || !cell.at_boundary(face.face))
-    return std::nullopt;
-  const mesh::Mesh& input = coarse_mesh.input;
-  const problem::IntervalPoint box = problem::bounding_box(
-      mesh::positions_of(input, input.faces[mesh::input_face_of(coarse_mesh, face)].nodes));
-  const Point centroid = mesh::centroid(input, input.cells[cell.input_cell].nodes);
-  for (int axis = 0; axis < coarse_mesh.dim(); ++axis)
-    if (box[axis].lower == box[axis].upper) {
-      Point normal;
-      normal[axis] = box[axis].lower > centroid[axis] ? 1 : -1;
-      return normal;
-    }
-  return std::nullopt;
-}
-
 problem::IntervalPoint normal_ranges(const mesh::CoarseMesh& coarse_mesh, const EnclosedGeometry& geometry) {
   if (geometry.on.is_face())
     if (const std::optional<Point> exact = axis_normal(coarse_mesh, geometry.on.as_face()))

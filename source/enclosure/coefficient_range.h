@@ -62,9 +62,6 @@ problem::IntervalPoint coordinate_ranges(const mesh::CoarseMesh& coarse_mesh,
 /// Those of the normal. They are exact on a face of the boundary that has an `axis_normal`.
 problem::IntervalPoint normal_ranges(const mesh::CoarseMesh& coarse_mesh, const EnclosedGeometry& geometry);
 
-/// The outward normal of a face on the boundary, if that is exactly normal to an axis.
-std::optional<Point> axis_normal(const mesh::CoarseMesh& coarse_mesh, const mesh::Subface& face);
-
 /// A symmetric matrix M such that A - M is positive semidefinite for every symmetric A with entries in
 /// `ranges`. The first dim * dim ranges are the matrix, row by row, and must be finite. Only its upper
 /// triangle is read.

@@ -1,6 +1,7 @@
 #include "enclosure/enclosed_geometry.h"
 
 #include "expression/taylor_arithmetic.h"
+#include "mesh/mapped_points.h"
 #include "support/assertions.h"
 
 namespace pinncheck::enclosure {
@@ -29,9 +30,10 @@ EnclosedGeometry enclose_stored_mapping(const mesh::CoarseMesh& coarse_mesh, int
   return geometry;
 }
 
-/// With s the last of the models' variables, t = start + (end - start) (lower + size (1 + s) / 2) maps [-1,
-/// 1] onto the subspan. Both coefficients are enclosed, so the model holds that exact map. In particular s =
-/// -1, 0 and 1, at which lower bounds are taken, are times within the subspan.
+/// With s the last of the models' variables, the subspan is the image of [-1, 1] under
+///   t = start + (end - start) (lower + size (1 + s) / 2).
+/// Both coefficients are enclosed, so the model holds that exact map. In particular the ends and the middle,
+/// at which lower bounds are taken, are times within the subspan.
 TaylorModel time_model(const Subspan& during, int variables, int order) {
   const Interval duration = Interval(during.whole.end) - during.whole.start;
   const Interval middle = during.whole.start + duration * (during.lower + during.size / 2);
@@ -109,6 +111,10 @@ EnclosedGeometry GeometryEncloser::on_subcell(const mesh::CellOrFace& subcell,
   const int axis = subface.face.axis();
   ModelVector direction = cross(tangents[(axis + 1) % 3], tangents[(axis + 2) % 3]);
   geometry.stretch = sqrt(dot(direction, direction));
+  if (const std::optional<Point> exact = axis_normal(coarse_mesh_, subface)) {
+    geometry.normal = {(*exact)[0], (*exact)[1], (*exact)[2]};
+    return geometry;
+  }
   Interval sign = subface.face.outward_sign();
   if (const mesh::SphericalManifold* sphere = mesh::spherical_manifold_of(coarse_mesh_, subface)) {
     // The ray from the centre is parallel to that direction, and has a narrower model. Neither vanishes, so
@@ -122,6 +128,26 @@ EnclosedGeometry GeometryEncloser::on_subcell(const mesh::CellOrFace& subcell,
   for (int i = 0; i < dim; ++i)
     geometry.normal[i] = scale * direction[i];
   return geometry;
+}
+
+// An edge of a flat face may be an arc. Unless that lies in the face's plane, the mapping's error is
+// infinite.
+std::optional<Point> axis_normal(const mesh::CoarseMesh& coarse_mesh, const mesh::Subface& face) {
+  const int cell = face.cell.coarse_cell;
+  if (!mesh::is_in_coarse_face(face) || !coarse_mesh.cells[cell].at_boundary(face.face) ||
+      !coarse_mesh.input_cell_of(cell).node_offsets.empty() ||
+      mesh::spherical_manifold_of(coarse_mesh, face) != nullptr)
+    return std::nullopt;
+  const mesh::Mesh& input = coarse_mesh.input;
+  const std::vector<Point> corners =
+      mesh::positions_of(input, input.faces[mesh::input_face_of(coarse_mesh, face)].nodes);
+  for (int axis = 0; axis < coarse_mesh.dim(); ++axis)
+    if (std::ranges::all_of(corners, [&](const Point& corner) { return corner[axis] == corners[0][axis]; })) {
+      Point normal;
+      normal[axis] = std::copysign(1.0, mesh::mapped_quadrature(coarse_mesh, face, gauss(1)).normal[0][axis]);
+      return normal;
+    }
+  return std::nullopt;
 }
 
 Interval volume_of(const mesh::CoarseMesh& coarse_mesh) {

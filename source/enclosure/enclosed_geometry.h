@@ -45,7 +45,7 @@ struct EnclosedGeometry { // NOLINT(bugprone-exception-escape): as for TaylorMod
 };
 
 /// Encloses the mappings of the exact domain: it widens the models of the stored ones by their
-/// `MappingError`. On a circle or a sphere, the normal is the exact one.
+/// `MappingError`. On a circle, a sphere or a face with an `axis_normal`, the normal is the exact one.
 ///
 /// ASSUMED: the Jacobian determinant is positive. `mesh::make_coarse_mesh` checks that on a grid of points
 /// only.
@@ -73,6 +73,9 @@ private:
   int order_;
   MappingError error_;
 };
+
+/// The outward normal of a face on the boundary, if that is flat and exactly normal to an axis.
+std::optional<Point> axis_normal(const mesh::CoarseMesh& coarse_mesh, const mesh::Subface& face);
 
 /// Holds the length, area or volume of the exact domain.
 Interval volume_of(const mesh::CoarseMesh& coarse_mesh);

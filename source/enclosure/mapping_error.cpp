@@ -72,10 +72,10 @@ namespace {
 /// The first is this fraction of the size of the coordinates: 180 unit roundoffs. It also bounds how far the
 /// mesh's nodes lie from the exact ones, which are on their circles and spheres.
 constexpr double relative_mapping_rounding = 2e-14;
-/// The second is this fraction of the largest proven distance from a circle or sphere. A cell at one is no
+/// The second is this fraction of the `rough_distance` from a circle or sphere. A cell at one is no
 /// polynomial, so the interpolants of neighbours differ by more than rounding. The fraction is empirical: on
-/// the unit sphere, with edges of 45 to 75 degrees, they differ by 1e-13 to 2e-10, and the proven distance is
-/// over 4000 times that.
+/// the unit sphere, with edges of 45 to 75 degrees, they differ by 1e-13 to 2e-10, and that distance is over
+/// 4000 times as large.
 constexpr double relative_interpolation_error = 1e-3;
 
 /// The circle or sphere that a face lies on.
@@ -125,12 +125,15 @@ double distance_from(const Sphere& sphere, const Polynomial& mapping, const Fram
 struct SphereFit {
   /// M of the derivation.
   double distance = 0;
+  /// A cruder M, from faces that were halved once only. On a sphere it is mostly the models' own remainder.
+  double rough_distance = 0;
   /// A lower bound on the radii. It is infinite if none of the faces is meant to lie on a circle or sphere.
   double radius = HUGE_VAL;
 };
 
 SphereFit joined(const SphereFit& a, const SphereFit& b) {
-  return {std::max(a.distance, b.distance), std::min(a.radius, b.radius)};
+  return {std::max(a.distance, b.distance), std::max(a.rough_distance, b.rough_distance),
+          std::min(a.radius, b.radius)};
 }
 
 SphereFit sphere_fit(const mesh::CoarseMesh& coarse_mesh) {
@@ -142,10 +145,15 @@ SphereFit sphere_fit(const mesh::CoarseMesh& coarse_mesh) {
       const std::optional<Sphere> sphere = sphere_of(coarse_mesh, face);
       if (!sphere)
         continue;
-      // One halving steers only, as the order does.
+      const auto distance_on = [&](const mesh::Subface& part) {
+        return distance_from(*sphere, coarse_mesh.cells[cell].mapping, frame_of(part, dim));
+      };
       for (const mesh::Subface& child : mesh::children(face, dim)) {
-        const double distance = distance_from(*sphere, coarse_mesh.cells[cell].mapping, frame_of(child, dim));
-        fits[cell] = joined(fits[cell], {distance, sphere->radius.lower});
+        SphereFit fit{.rough_distance = distance_on(child), .radius = sphere->radius.lower};
+        // The second halving gains a factor of 400 on the unit sphere.
+        for (const mesh::Subface& grandchild : mesh::children(child, dim))
+          fit.distance = std::max(fit.distance, distance_on(grandchild));
+        fits[cell] = joined(fits[cell], fit);
       }
     }
   });
@@ -269,7 +277,7 @@ MappingError mapping_error_of(const mesh::CoarseMesh& coarse_mesh) {
     farthest_node = std::max(farthest_node, length(node));
   const double rounding = relative_mapping_rounding * (farthest_node + mesh::diameter(coarse_mesh.input));
   const SphereFit fit = sphere_fit(coarse_mesh);
-  const double r = rounding + relative_interpolation_error * fit.distance;
+  const double r = rounding + relative_interpolation_error * fit.rough_distance;
   if (fit.radius == HUGE_VAL)
     return {.position = r, .tangent_scale = r};
 

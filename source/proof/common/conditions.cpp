@@ -26,7 +26,7 @@ namespace effort {
 /// The search for that coefficient's supremum ends at `gap` times a lower bound plus `slack`. So it ends
 /// below the tolerance if the coefficient is zero. It must resolve nine digits, and takes the highest order.
 constexpr double gap = 2;
-constexpr double slack = 3e-10;
+constexpr double slack = 9e-10;
 constexpr int taylor_order = 8;
 constexpr double seconds = 20;
 /// For the size of data, of which the order of magnitude will do.

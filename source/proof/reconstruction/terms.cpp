@@ -17,9 +17,11 @@ constexpr double remainder_fraction = 0.3;
 /// A prism is not halved once its upper bound is within this factor of its lower bound.
 constexpr double close_enough = 2;
 /// Halving goes on only where it has just gained this factor, and for this many levels at most. Beyond that,
-/// refining the triangulation gains more.
+/// refining the triangulation gains more. A face is far cheaper to halve, and on a sphere its
+/// element of area has a poor model.
 constexpr double min_gain = 4;
 constexpr int max_depth = 2;
+constexpr int max_face_depth = 4;
 } // namespace effort
 
 void add_to(Sizes& sum, const Sizes& more) {
@@ -107,7 +109,7 @@ private:
   [[nodiscard]] Sizes tightened(const enclosure::Prism& prism, const Bounds& whole, double negligible,
                                 int depth) const {
     const double upper = weighted_size(terms_, whole.upper);
-    if (depth == effort::max_depth ||
+    if (depth == (prism.on.is_face() && !prism.lasts() ? effort::max_face_depth : effort::max_depth) ||
         upper <= effort::close_enough * weighted_size(terms_, whole.lower) + negligible)
       return whole.upper;
     const enclosure::Prisms children = enclosure::children(prism, system_.dim());
