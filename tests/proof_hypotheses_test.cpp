@@ -64,9 +64,15 @@ BOOST_AUTO_TEST_CASE(a_constant_that_only_seems_free) {
 
 BOOST_AUTO_TEST_CASE(coefficients_that_jump_across_a_period) {
   const std::string period = "periodic = [['left', 'right']]\n";
+  // This difference is too small for sampling to call it one.
   check_unproven(
-      posed(period + "equations = { u = '-(1 + x)*u_xx + u = x' }", {}, {{"u", "0*x"}}, Cells::lines), "u.c0",
-      "outside div");
+      posed(period + "equations = { u = '-(1 + 5e-8*x)*u_xx + u = x' }", {}, {{"u", "0*x"}}, Cells::lines),
+      "u.c0", "outside div");
+  // This one is divided out, so that u_x is periodic.
+  Manufactured divided = posed(period + "equations = { u = '-(1 + x)*u_xx + u = -(1 + x)*su_xx + su' }", {},
+                               {{"u", "sin(2*pi*x)"}}, Cells::lines);
+  divided.proven = {"u.l2", "u.h1_semi", "u.c0"};
+  check_known_error(divided, {"x/100"});
   check_unproven(
       posed(
           period +
@@ -80,7 +86,7 @@ BOOST_AUTO_TEST_CASE(conditions_of_a_system_that_change_within_a_face) {
   const std::vector<std::pair<std::string, std::string>> zeros{{"u", "0*x"}, {"v", "0*x"}};
   check_unproven(
       posed(head,
-            {{"all", "u = max(0, 0.01 - abs(y - 0.05))*dot(grad(v), n)"}, {"all", "dot(grad(v), n) = 1"}},
+            {{"all", "u = max(0, 1e-4 - abs(y - 0.0501))*dot(grad(v), n)"}, {"all", "dot(grad(v), n) = 1"}},
             zeros),
       "u.l2", "its kind");
   check_unproven(

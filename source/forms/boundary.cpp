@@ -3,6 +3,7 @@
 #include "expression/calculus.h"
 #include "forms/classification.h"
 #include "forms/higher_order_conditions.h"
+#include "forms/whole_faces.h"
 #include "numerics/linear_conditions.h"
 #include "problem/pointwise.h"
 #include "problem/time.h"
@@ -73,79 +74,6 @@ Exprs impose(const std::vector<ConditionRow>& rows, const Classification& classi
   return natural.remainder(essential.remainder(normal_flux)).direction;
 }
 
-/// A point of a face around which `weight` is zero: it is so at all corners of one square of the grid.
-std::optional<Point> zero_patch(Expr weight, const mesh::MappedPoints& grid, int n_per_axis) {
-  const Table values = problem::evaluate(Tape({problem::at_generic_state(weight)}), grid);
-  const int next_row = grid.dim == 3 ? n_per_axis : 0;
-  for (int q = 0; q + next_row + 1 < grid.size(); ++q) {
-    const bool ends_a_row = (q + 1) % n_per_axis == 0;
-    const std::array corners{q, q + 1, q + next_row, q + next_row + 1};
-    if (!ends_a_row && std::ranges::all_of(corners, [&](int corner) { return values[0][corner] == 0; }))
-      return grid.x[q];
-  }
-  return std::nullopt;
-}
-
-/// Sets to zero those components of the normals that are only rounding. Then a row that the normal annuls,
-/// as one of cross(n, E) = 0 on a face along the axes, is zero all over the face.
-mesh::MappedPoints with_clean_normals(mesh::MappedPoints points) {
-  // Far above the rounding in a normal, which grows with the distance from the origin.
-  constexpr double negligible_component = 1e-9;
-  for (Point& normal : points.normal)
-    for (int axis = 0; axis < points.dim; ++axis)
-      if (std::abs(normal[axis]) < negligible_component)
-        normal[axis] = 0;
-  return points;
-}
-
-/// One point decides whether a row of a condition is imposed on a whole face, or left out. That is wrong if
-/// its coefficients vanish on only a part of the face, as those of `max(0, y - 0.5)*(u - 1) = 0` may. Throws
-/// an InputError then, unless the row is left out in favour of other written ones.
-void check_holds_on_whole_face(const problem::Problem& problem, const problem::Condition& condition,
-                               const Exprs& weights, const mesh::MappedPoints& classified_at,
-                               const mesh::Subface& face, bool has_free_flux) {
-  // Along each axis. A narrower piece escapes, as a narrow feature of any other data may.
-  const int n_points = problem.dim() == 3 ? 16 : 64;
-  Quadrature midpoints{.nodes = {}, .weights = std::vector<double>(n_points, 1.0 / n_points)};
-  for (int k = 0; k < n_points; ++k)
-    midpoints.nodes.push_back((k + 0.5) / n_points);
-  const mesh::MappedPoints grid =
-      mesh::at_time(with_clean_normals(mesh::mapped_quadrature(problem.coarse_mesh, face, midpoints)),
-                    classified_at.time(0));
-
-  for (const Expr& weight : weights) {
-    std::optional<Point> silent_at;
-    if (!problem::vanishes(weight, {classified_at}))
-      silent_at = zero_patch(weight, grid, n_points);
-    else if (has_free_flux && !problem::vanishes(weight, {grid}))
-      silent_at = classified_at.x[0];
-    if (silent_at)
-      fail_in(condition.source,
-              fmt::format(
-                  "this condition says nothing at {}, but it does on a part of that face. Choose the part "
-                  "with 'where', and write the condition without the factor that vanishes.",
-                  describe(*silent_at, problem.dim())));
-  }
-}
-
-/// For each condition: the weights of those rows that could vanish on a part of a face. A weight that follows
-/// the normal alone can do so only through a branch such as `max`.
-std::vector<Exprs> varying_weights(const problem::Problem& problem) {
-  std::vector<Exprs> weights;
-  for (const problem::Condition& condition : problem.conditions.all) {
-    Exprs& of_rows = weights.emplace_back();
-    if (condition.is_check)
-      continue;
-    for (const Expr& residual : condition.residual) {
-      const Expr weight = weight_of_condition(residual);
-      const bool may_branch_on_normal = weight.has(uses::normal) && residual.has(uses::branch);
-      if (weight.has(uses::position) || may_branch_on_normal)
-        of_rows.push_back(weight);
-    }
-  }
-  return weights;
-}
-
 /// A test on both the time and the position has no instants at which it switches, so it gets more samples. A
 /// shorter span escapes.
 std::vector<double> times_to_check(const Exprs& residuals, const TimeSpan& span) {
@@ -189,6 +117,9 @@ public:
         set = find_or_add_set(classified_at.at(input_face), conditions);
       }
       for (const int index : conditions) {
+        check_gives_values_on_whole_face(problem_, problem_.conditions.all[index],
+                                         boundary_.condition_sets[set], face,
+                                         classified_at.at(input_face).time(0));
         const auto check_at = [&](const mesh::MappedPoints& point) {
           check_holds_on_whole_face(problem_, problem_.conditions.all[index], weights[index], point, face,
                                     sets_with_free_flux_.contains(set));

@@ -385,6 +385,9 @@ private:
       for (const std::optional<int>& other : {rows.slope, rows.second, rows.third, rows.tangential})
         if (other)
           imposed.push_back(*other);
+    if (imposed.empty())
+      fail(row, "the coefficient of the derivative in this condition is too small to solve for. Choose the "
+                "part on which it vanishes with 'where', and give the value there.");
     std::vector<std::string> others;
     for (const int other : imposed) {
       const std::string text = fmt::format("'{}' ({})", source_of(other).text, source_of(other).place);

@@ -134,14 +134,25 @@ private:
     return expression::field_of(component, problem_.fields());
   }
 
-  [[nodiscard]] bool is_discontinuous(const Exprs& expressions) const {
-    const auto jump = [&](const Exprs& in_space) {
-      return !problem::find_discontinuities(problem_.coarse_mesh, in_space).empty();
-    };
+  /// Whether `test` holds for the expressions, with time at one of a few instants.
+  [[nodiscard]] bool at_some_time(const Exprs& expressions,
+                                  const std::function<bool(const Exprs&)>& test) const {
     if (!problem_.evolution)
-      return jump(expressions);
+      return test(expressions);
     return std::ranges::any_of(problem::sample_times(expressions, problem_.evolution->span),
-                               [&](double time) { return jump(problem::at_time(expressions, time)); });
+                               [&](double time) { return test(problem::at_time(expressions, time)); });
+  }
+
+  [[nodiscard]] bool is_discontinuous(const Exprs& expressions) const {
+    return at_some_time(expressions, [&](const Exprs& in_space) {
+      return !problem::find_discontinuities(problem_.coarse_mesh, in_space).empty();
+    });
+  }
+
+  [[nodiscard]] bool differs_across_a_period(Expr factor) const {
+    return at_some_time({factor}, [&](const Exprs& in_space) {
+      return problem::differs_across_a_period(problem_.coarse_mesh, in_space[0]);
+    });
   }
 
   /// Whether an equation holds a derivative in space of this order of a component, or of its rates.
@@ -234,7 +245,8 @@ private:
   [[nodiscard]] std::optional<Expr> first_discontinuous(const Exprs& factors) const {
     // Sampling in space does not see a jump with the fields, as that of `if(u > 0, 2, 1)`.
     for (const Expr& factor : factors)
-      if (is_discontinuous({factor}) || (may_jump_with_fields(factor) && !is_continuous(factor)))
+      if (is_discontinuous({factor}) || differs_across_a_period(factor) ||
+          (may_jump_with_fields(factor) && !is_continuous(factor)))
         return factor;
     return std::nullopt;
   }
@@ -271,10 +283,11 @@ private:
 
   void warn_of_jump_outside_div(int component) {
     const std::string warning =
-        fmt::format("{0}: a coefficient that jumps stands outside div. As written, the gradient of {1} is "
+        fmt::format("{0}: a coefficient that jumps{2} stands outside div. As written, the gradient of {1} is "
                     "continuous across the jump and the flux is not, and the reference solves just that. If "
                     "the flux is conserved, write div(k*grad({1})), not k*laplacian({1}).",
-                    places_[component], field_of(component).name);
+                    places_[component], field_of(component).name,
+                    problem_.coarse_mesh.input.periods.empty() ? "" : ", or is not periodic,");
     if (!contains(form_.warnings, warning))
       form_.warnings.push_back(warning);
   }

@@ -256,6 +256,33 @@ std::vector<Discontinuity> find_discontinuities(const mesh::CoarseMesh& coarse_m
   return find_discontinuities(coarse_mesh, differentiable(expressions, coarse_mesh.dim()));
 }
 
+bool differs_across_a_period(const mesh::CoarseMesh& coarse_mesh, Expr expression) {
+  if (coarse_mesh.input.periods.empty() || !expression.has(uses::position | uses::region))
+    return false;
+  const Tape tape({at_generic_state(expression)});
+  // Per axis. More than one, since the difference may vanish at a point of the face.
+  constexpr int n_points = 3;
+  double scale = 0;
+  double difference = 0;
+  for (const mesh::Subface& face : mesh::all_coarse_faces(coarse_mesh)) {
+    const int input_face = mesh::input_face_of(coarse_mesh, face);
+    if (input_face == mesh::no_input_face || !coarse_mesh.input.faces[input_face].is_periodic)
+      continue;
+    // Inside the cell, since the expression may vanish on both faces.
+    const Table inside = evaluate(tape, mesh::mapped_quadrature(coarse_mesh, face.cell, gauss(1)));
+    scale = std::fmax(scale, std::abs(inside[0][0]));
+    const mesh::MappedPoints points = mesh::mapped_quadrature(coarse_mesh, face, gauss(n_points));
+    const Table here = evaluate(tape, points);
+    for (int q = 0; q < points.size(); ++q) {
+      const Point unit = mesh::point_in_neighbour(coarse_mesh, face, mesh::grid_point(points.grid, q));
+      const Table there = evaluate(
+          tape, mesh::mapped_point(coarse_mesh, mesh::neighbouring_coarse_face(coarse_mesh, face), unit));
+      difference = std::fmax(difference, std::abs(here[0][q] - there[0][0]));
+    }
+  }
+  return difference > negligible_jump * scale;
+}
+
 Differentiable differentiable(const Exprs& expressions, int dim) {
   Exprs of_position;
   for (const Expr& expression : expressions)

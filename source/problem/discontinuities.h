@@ -40,6 +40,9 @@ std::vector<Discontinuity> find_discontinuities(const mesh::CoarseMesh& coarse_m
 std::vector<Discontinuity> find_discontinuities(const mesh::CoarseMesh& coarse_mesh,
                                                 const Exprs& expressions);
 
+/// Whether an expression, with the fields in the generic state, differs between a periodic face and its copy.
+bool differs_across_a_period(const mesh::CoarseMesh& coarse_mesh, Expr expression);
+
 /// Compiles `expressions`, with the fields in the generic state, together with their gradients.
 Differentiable differentiable(const Exprs& expressions, int dim);
 
