@@ -51,6 +51,17 @@ BOOST_AUTO_TEST_CASE(the_largest_error_allows_for_a_tiny_jump) {
   BOOST_TEST((largest.lower == 0 && largest.upper >= 1e-11));
 }
 
+BOOST_AUTO_TEST_CASE(the_largest_error_allows_for_mended_initial_values) {
+  // The network solves the problem that starts from x (1 - x).
+  const forms::Formulation formulation =
+      posed("time = [0, 1]\nequations = { u = 'u_tt = u_xx + 2' }\ninitial = { u = 'su + 1e-10', u_t = '0' }",
+            {{"all", "u = 0"}}, {{"u", "x*(1 - x)"}}, Cells::lines)
+          .formulation();
+  const enclosure::Enclosure largest =
+      proof::certify_network(formulation, formulas(formulation, {"su"}), 2, 10).error("u.c0");
+  BOOST_TEST((largest.lower == 0 && std::isfinite(largest.upper)));
+}
+
 BOOST_AUTO_TEST_CASE(a_constant_that_only_seems_free) {
   // The one solution is 0.
   Manufactured saturated = posed("equations = { u = '-u_xx + tanh(50*u) = 0' }", {{"all", "u_x = 0"}},

@@ -61,8 +61,6 @@ problem::IntervalPoint coordinate_ranges(const mesh::CoarseMesh& coarse_mesh,
   return x;
 }
 
-// Likewise a face of a straight cell lies in any plane that holds its nodes. The cell lies on the side of its
-// centroid.
 problem::IntervalPoint normal_ranges(const mesh::CoarseMesh& coarse_mesh, const EnclosedGeometry& geometry) {
   if (geometry.on.is_face())
     if (const std::optional<Point> exact = axis_normal(coarse_mesh, geometry.on.as_face()))

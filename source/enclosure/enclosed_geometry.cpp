@@ -130,8 +130,7 @@ EnclosedGeometry GeometryEncloser::on_subcell(const mesh::CellOrFace& subcell,
   return geometry;
 }
 
-// An edge of a flat face may be an arc. Unless that lies in the face's plane, the mapping's error is
-// infinite.
+// In the exact domain, a face of the boundary that has neither a sphere nor node offsets is flat.
 std::optional<Point> axis_normal(const mesh::CoarseMesh& coarse_mesh, const mesh::Subface& face) {
   const int cell = face.cell.coarse_cell;
   if (!mesh::is_in_coarse_face(face) || !coarse_mesh.cells[cell].at_boundary(face.face) ||

@@ -156,10 +156,11 @@ private:
   /// where a reconstruction does not.
   void add_further_bounds_on_supremum(const Field& field, const ErrorBounds& by_reconstruction,
                                       Expected<ProvenBound> by_misfits, Results& results) const {
-    const double jump = by_reconstruction.dirichlet_jump;
-    if (by_misfits && jump > 0)
+    const double mending = by_reconstruction.mending;
+    if (by_misfits && mending > 0)
       by_misfits = ProvenBound{
-          .bounds = {.lower = std::max(0.0, (by_misfits->bounds.lower - Interval(field.size) * jump).lower)}};
+          .bounds = {.lower =
+                         std::max(0.0, (by_misfits->bounds.lower - Interval(field.size) * mending).lower)}};
     results.push_back(by_misfits);
     if (const Expected<ProvenBound> l2 = by_reconstruction.at(Figure{field, Norm::l2}.key())) {
       Interval measure = enclosure::volume_of(formulation_.coarse_mesh());
@@ -172,10 +173,10 @@ private:
     if (parallel::any(!enclosure::Stopping{effort::close_enough}.is_met(so_far.lower, so_far.upper)) &&
         formulation_.components() == 1 && !formulation_.problem.evolution &&
         formulation_.constant_null_space.empty())
-      results.push_back(attempt([&] { return by_maximum_principle(jump); }));
+      results.push_back(attempt([&] { return by_maximum_principle(mending); }));
   }
 
-  [[nodiscard]] ProvenBound by_maximum_principle(double dirichlet_jump) const {
+  [[nodiscard]] ProvenBound by_maximum_principle(double mending) const {
     const ScalarModel model = scalar_model(formulation_);
     const enclosure::Hypothesis no_interface = check_no_interface(formulation_, ansatz_);
     const mesh::CoarseMesh& coarse_mesh = formulation_.coarse_mesh();
@@ -186,8 +187,8 @@ private:
         .l2 = enclosure::enclose_l2(coarse_mesh, enclosure::prisms_over(mesh::all_coarse_cells(coarse_mesh)),
                                     residual, rough.part(2))
                   .upper,
-        .dirichlet = rounded_up(enclose_dirichlet_residual(formulation_, ansatz_, stopping_.part(2)).upper +
-                                dirichlet_jump),
+        .dirichlet =
+            rounded_up(enclose_dirichlet_residual(formulation_, ansatz_, stopping_.part(2)).upper + mending),
         .natural = enclose_natural_residual(formulation_, ansatz_, stopping_.part(2)).upper};
     const ResidualBound found = bound_by_residuals(formulation_, model, sizes, stopping_);
     ProvenBound bound;

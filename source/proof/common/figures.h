@@ -50,9 +50,10 @@ struct ErrorBounds {
   std::string why_no_other = "no theorem bounds this norm for such a problem";
   /// Why a finer reconstruction failed, if one did. The bounds then come from the best before it.
   std::optional<std::string> refinement_failure = {};
-  /// The bounds are for Dirichlet values of which each component may lie this far from its formula
-  /// (dirichlet_continuity.h). Any bound that is to stand beside them must allow for that.
-  double dirichlet_jump = 0;
+  /// The bounds are for Dirichlet and initial values that may have been mended so as to fit together
+  /// (dirichlet_continuity.h, waves.h). No component of those lies farther than this from its formula. Any
+  /// bound that is to stand beside them must allow for that.
+  double mending = 0;
   /// Those of the `SurrogateErrors`.
   std::vector<std::string> notes = {};
 

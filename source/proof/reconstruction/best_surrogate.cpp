@@ -92,7 +92,7 @@ ErrorBounds BestSurrogate::bounds(const std::optional<std::string>& failure) con
     errors.hypotheses.push_back(continuity_hypothesis(jump));
   ErrorBounds bounds = enclose_errors(best_, errors, distances_, ansatz_, stopping_);
   bounds.refinement_failure = failure;
-  bounds.dirichlet_jump = jump;
+  bounds.mending = jump;
   bounds.notes = errors.notes;
   return bounds;
 }

@@ -147,8 +147,8 @@ enclosure::Hypothesis continuity_hypothesis(double jump) {
     return {"the values on the boundary are continuous", "their formulas"};
   // Rounding to one digit moves a number by less than half.
   return {fmt::format("where formulas for the values on the boundary meet, they differ by at most {:.0e}; "
-                      "the bounds hold for continuous values that make up for the difference, with slopes as "
-                      "near to theirs as the finite element solution's",
+                      "the bounds hold for continuous values as near to the formulas as those are to each "
+                      "other, with slopes as near as the finite element solution's",
                       2 * jump),
           "Taylor models on every such vertex and edge"};
 }

@@ -9,8 +9,8 @@
 ///
 /// It is seldom zero: in double precision sin(pi) is 1.2e-16, so `u = sin(pi*x)` beside `u = 0` jumps, by
 /// some J. The bounds are then about continuous values within J of the formulas, whose derivatives along the
-/// boundary and in time are as near to the formulas' as those of the finite element solution are. They hold
-/// for all such values, since the lifting allows for them (reconstruction.h).
+/// boundary and in time differ from the formulas' by no more than those of the finite element solution do at
+/// their worst. They hold for all such values, since the lifting allows for them (reconstruction.h).
 
 #include "proof/common/divergence_system.h"
 #include "proof/common/theorem.h"

@@ -79,7 +79,9 @@ ErrorBounds bound_errors_in_time(const forms::Formulation& formulation, const pr
   const Expected<ErrorBounds> bounds = attempt([&] {
     const TimeMajorant majorant = time_majorant(formulation);
     BestSurrogate best(majorant.distances, ansatz, stopping);
-    return best.bounds(failure_of([&] { refine(formulation, majorant, best); }));
+    ErrorBounds found = best.bounds(failure_of([&] { refine(formulation, majorant, best); }));
+    found.mending = std::max(found.mending, majorant.initial_mending);
+    return found;
   });
   return bounds ? *bounds : ErrorBounds{.why_no_other = bounds.reason()};
 }

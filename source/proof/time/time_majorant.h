@@ -42,6 +42,8 @@ struct TimeMajorant {
   std::function<SurrogateErrors(const Surrogate&, const std::vector<StepSizes>&)> conclude = {};
   /// The system's first functions are the problem's components. The time derivatives of these follow them.
   std::vector<int> differentiated = {};
+  /// By how much the initial values may have to be mended, so as to meet the conditions on the boundary.
+  double initial_mending = 0;
 };
 
 /// The norms in space and time, from bounds on the norm in space during each step.

@@ -1,10 +1,10 @@
 #pragma once
 
-/// Nonlinear terms s(x, t, u) whose slope ds/du is bounded on bounded sets only, such as u^2 or exp(u).
+/// Nonlinear terms s(x, t, u) whose slope ds/du is bounded on some intervals only, such as u^2 or log(u).
 ///
-/// Theorem. Take an interval I that holds all values within a radius of those of w. Suppose that the bounds
-/// of a theorem, with the range of ds/du on I, give sup|e| < that radius. Then the problem has one bounded
-/// solution, and all those bounds hold for it.
+/// Theorem. Let w be the reconstruction, and let the interval I contain [min w - r, max w + r]. Suppose that
+/// the bounds of a theorem, with the range of ds/du on I, give sup|u - w| < r. Then the problem has one
+/// bounded solution, and all those bounds hold for it.
 ///
 /// Proof. Continue s linearly outside I. The changed problem has one solution, for which the bounds hold. It
 /// stays in I, and so solves the true problem. Any bounded solution of the true problem agrees with it while
@@ -14,8 +14,8 @@
 
 namespace pinncheck::proof {
 
-/// Collective. For a scalar problem whose solution is the first function of the surrogate. `errors_within`
-/// gives the bounds for an interval I. Throws Unproven unless they stay within the radius.
+/// Collective. It chooses r. For a scalar problem whose solution is the first function of the surrogate.
+/// `errors_within` gives the bounds for an interval I. Throws Unproven unless they stay within r.
 SurrogateErrors errors_in_tube(const Surrogate& surrogate,
                                const std::function<SurrogateErrors(const Interval&)>& errors_within);
 

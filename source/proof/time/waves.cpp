@@ -93,7 +93,8 @@ Wave recognise(const DivergenceSystem& system, const Mass& mass) {
 }
 
 /// Collective. Throws Unproven if the initial values may jump, or miss the conditions by more than rounding.
-void check_initial_values(const DivergenceSystem& system, Expr initial) {
+/// Returns a bound on what they may miss them by.
+double check_initial_values(const DivergenceSystem& system, Expr initial) {
   const problem::Problem& problem = *system.problem;
   constexpr auto jumps =
       "the initial values may jump, or miss the conditions on the boundary, so the wave has no finite energy";
@@ -110,6 +111,7 @@ void check_initial_values(const DivergenceSystem& system, Expr initial) {
         throw enclosure::Unproven(jumps);
   if (!is_cancelled(bound_periodic_mismatch(problem, {initial / size})))
     throw enclosure::Unproven(jumps);
+  return rounded_up(assumed::max_cancelled_coefficient * size);
 }
 
 /// L, while u stays within `values`.
@@ -190,7 +192,7 @@ TimeMajorant wave_majorant(const forms::Formulation& formulation) {
   if (!is_linear && system.dim() > 1)
     throw enclosure::Unproven("beyond 1D, the theorem on waves covers linear equations only");
   const Expr initial = expanded(formulation.problem.initial.at(0));
-  check_initial_values(system, initial);
+  const double mending = check_initial_values(system, initial);
 
   const Exprs flux_of_velocity = flux_of(system, field(velocity));
   const Exprs initial_flux = flux_of(system, initial);
@@ -231,7 +233,8 @@ TimeMajorant wave_majorant(const forms::Formulation& formulation) {
                 };
                 return is_linear ? errors_within(0.0) : errors_in_tube(surrogate, errors_within);
               },
-          .differentiated = {0}};
+          .differentiated = {0},
+          .initial_mending = mending};
 }
 
 } // namespace pinncheck::proof

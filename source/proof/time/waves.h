@@ -16,8 +16,9 @@
 ///   |e| <= |e| at its start + h max Z / sqrt(m) + int |v - w_t| dt,      |grad e| <= Z / sqrt(k) + |F| / k.
 /// In 1D the last two bound sup|e|, which closes a tube for a nonlinear s (tube.h).
 ///
-/// Typed initial values miss the Dirichlet values by rounding, as sin(pi x) does at x = 1. The bounds hold
-/// for all that meet the conditions, and are as near to the typed ones as w is, in L2 and in energy.
+/// Typed initial values miss the Dirichlet values by rounding, as sin(pi x) does at x = 1. Up to 1e-9 of
+/// their size counts as that. The bounds hold for all that meet the conditions, lie that near to the typed
+/// ones, and are as near to them as w is, in L2 and in energy.
 
 #include "proof/time/time_majorant.h"
 
