@@ -237,16 +237,16 @@ BOOST_AUTO_TEST_CASE(a_condition_holds_on_whole_faces) {
   BOOST_TEST(mentions(load("max(0, y - 0.5)").warnings, "No condition"));
 }
 
-BOOST_AUTO_TEST_CASE(a_condition_that_changes_its_kind_within_a_face_is_refused) {
-  const auto message_for = [](const std::string& coefficient) {
-    return message_of([&] {
-      problem_of(scalar_problem("laplacian(u) = 0", {{"right", "u + " + coefficient + "*u_x = 1"}}),
-                 box_mesh(Cells::quadrilaterals, 1));
-    });
+BOOST_AUTO_TEST_CASE(a_condition_that_changes_its_kind_within_a_face_gets_no_reference) {
+  const auto posed_with = [](const std::string& coefficient) {
+    return problem_of(scalar_problem("laplacian(u) = 0", {{"right", "u + " + coefficient + "*u_x = 1"}}),
+                      box_mesh(Cells::quadrilaterals, 1));
   };
-  check_mentions(message_for("max(0, 0.01 - (y - sin(y) - 0.1)^2*100)"),
+  // No mesh follows these kinks.
+  check_mentions(posed_with("max(0, y - sin(y) - 0.14)").obstacle.value().reason,
                  {"holds a derivative on another", "where"});
-  check_mentions(message_for("(1e-200 + max(0, y - sin(y) - 0.14))"), {"too small to solve for", "where"});
+  check_mentions(message_of([&] { posed_with("(1e-200 + max(0, y - sin(y) - 0.14))"); }),
+                 {"too small to solve for", "where"});
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -2,6 +2,7 @@
 // bound.
 
 #include "known_errors.h"
+#include "proof/time/time_bounds.h"
 
 using namespace pinncheck;
 using namespace pinncheck::testing;
@@ -47,19 +48,18 @@ BOOST_AUTO_TEST_CASE(the_largest_error_allows_for_a_tiny_jump) {
   const forms::Formulation formulation =
       posed(laplace, {{"left", "u = 1"}, {"bottom", "u = 1 + 5e-12"}}, {{"u", "1 + 0*x"}}).formulation();
   const enclosure::Enclosure largest =
-      proof::certify_network(formulation, formulas(formulation, {"su"}), 2, 10).error("u.c0");
+      proof::certify_network(formulation, formulas(formulation, {"su"}), 2, 600).error("u.c0");
   BOOST_TEST((largest.lower == 0 && largest.upper >= 1e-11));
 }
 
-BOOST_AUTO_TEST_CASE(the_largest_error_allows_for_mended_initial_values) {
-  // The network solves the problem that starts from x (1 - x).
+BOOST_AUTO_TEST_CASE(the_bounds_for_a_wave_tell_how_far_its_initial_values_are_mended) {
   const forms::Formulation formulation =
       posed("time = [0, 1]\nequations = { u = 'u_tt = u_xx + 2' }\ninitial = { u = 'su + 1e-10', u_t = '0' }",
             {{"all", "u = 0"}}, {{"u", "x*(1 - x)"}}, Cells::lines)
           .formulation();
-  const enclosure::Enclosure largest =
-      proof::certify_network(formulation, formulas(formulation, {"su"}), 2, 10).error("u.c0");
-  BOOST_TEST((largest.lower == 0 && std::isfinite(largest.upper)));
+  const proof::ErrorBounds bounds =
+      proof::bound_errors_in_time(formulation, formulas(formulation, {"su + x*t/100"}), {});
+  BOOST_TEST((bounds.at("u.c0").has_value() && bounds.mending >= 1e-10 && bounds.mending < 1e-9));
 }
 
 BOOST_AUTO_TEST_CASE(a_constant_that_only_seems_free) {

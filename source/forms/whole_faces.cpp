@@ -102,11 +102,10 @@ void check_gives_values_on_whole_face(const problem::Problem& problem, const pro
       continue;
     const mesh::MappedPoints grid = fine_grid_on(problem, face, time);
     if (!problem::vanishes(weight, {grid}))
-      fail_in(
-          condition.source,
-          fmt::format("this condition gives a value on one part of the face at {}, and holds a derivative on "
-                      "another. Choose the parts with 'where', and write a condition for each.",
-                      describe(grid.x[grid.size() / 2], problem.dim())));
+      throw ComputationError(
+          fmt::format("{}: this condition gives a value on one part of the face at {}, and holds a "
+                      "derivative on another. Choose the parts with 'where', and write a condition for each.",
+                      condition.source.place, describe(grid.x[grid.size() / 2], problem.dim())));
   }
 }
 
