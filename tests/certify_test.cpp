@@ -185,6 +185,7 @@ BOOST_AUTO_TEST_CASE(a_failed_hypothesis_gives_no_figure) {
 BOOST_AUTO_TEST_CASE(no_proof_rests_on_sampling) {
   const std::vector<std::array<std::string, 3>> cases{
       {"-if(abs(x - 0.3) < 1e-4, 0.01, 1)*laplacian(u) = 0", "u = 0", "outside div"},
+      {"laplacian(u) = 0", "if(abs(y - 0.52) < 0.02, u_x, u) = 0", "no weak form"},
       {"laplacian(u) = 0", "if(abs(y - 0.52) < 1e-4, u_x, u) = 0", "change its kind"},
       {"-laplacian(u) + 100*atan2(u, -1) = 0", "u = 0", "continuous term"},
       {"-laplacian(u) + 8*(u_xx < 0) = 16", "u = 0", "no weak form"},

@@ -23,8 +23,8 @@ void check_holds_on_whole_face(const problem::Problem& problem, const problem::C
                                const mesh::Subface& face, bool has_free_flux);
 
 /// One point decides whether a row gives a value. Throws a ComputationError, so that there is no weak form,
-/// if such a row of this condition holds a derivative on another part of the face, as `u = max(0, y -
-/// 0.5)*v_x` may.
+/// if such a row of this condition holds a derivative on another part of the face. That may be so of
+///   u = max(0, y - 0.5)*v_x.
 void check_gives_values_on_whole_face(const problem::Problem& problem, const problem::Condition& condition,
                                       const BoundaryConditions& set, const mesh::Subface& face, double time);
 

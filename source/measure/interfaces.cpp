@@ -131,10 +131,7 @@ std::optional<Point> interface_normal(const problem::Discontinuity& discontinuit
 }
 
 bool is_on_periodic_face(const mesh::CoarseMesh& coarse_mesh, const problem::Discontinuity& discontinuity) {
-  if (!discontinuity.on_face)
-    return false;
-  const int input_face = mesh::input_face_of(coarse_mesh, discontinuity.near.on.as_face());
-  return input_face != mesh::no_input_face && coarse_mesh.input.faces[input_face].is_periodic;
+  return discontinuity.on_face && mesh::is_periodic(coarse_mesh, discontinuity.near.on.as_face());
 }
 
 std::vector<ResidualNorms> as_norms(const std::map<std::string, JumpSums>& sums_by_name) {

@@ -130,6 +130,13 @@ std::vector<Subface> periodic_faces(const CoarseMesh& coarse_mesh, const Period&
   return faces;
 }
 
+bool is_periodic(const CoarseMesh& coarse_mesh, const Subface& subface) {
+  if (!is_in_coarse_face(subface))
+    return false;
+  const int face = input_face_of(coarse_mesh, subface);
+  return face != no_input_face && coarse_mesh.input.faces[face].is_periodic;
+}
+
 void make_neighbours(CoarseMesh& coarse_mesh, const Subface& first, const Subface& second) {
   const auto link = [&](const Subface& from, const Subface& to) {
     CoarseCell& cell = coarse_mesh.cells[from.cell.coarse_cell];

@@ -108,6 +108,9 @@ inline int input_face_of(const CoarseMesh& coarse_mesh, const Subface& subface) 
   return coarse_mesh.cells[subface.cell.coarse_cell].input_faces[subface.face.number];
 }
 
+/// Whether a subface lies on either part of a period.
+bool is_periodic(const CoarseMesh& coarse_mesh, const Subface& subface);
+
 /// Records that two whole faces of coarse cells are one.
 void make_neighbours(CoarseMesh& coarse_mesh, const Subface& first, const Subface& second);
 

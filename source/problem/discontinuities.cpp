@@ -265,20 +265,19 @@ bool differs_across_a_period(const mesh::CoarseMesh& coarse_mesh, Expr expressio
   double scale = 0;
   double difference = 0;
   for (const mesh::Subface& face : mesh::all_coarse_faces(coarse_mesh)) {
-    const int input_face = mesh::input_face_of(coarse_mesh, face);
-    if (input_face == mesh::no_input_face || !coarse_mesh.input.faces[input_face].is_periodic)
+    if (!mesh::is_periodic(coarse_mesh, face))
       continue;
     // Inside the cell, since the expression may vanish on both faces.
     const Table inside = evaluate(tape, mesh::mapped_quadrature(coarse_mesh, face.cell, gauss(1)));
     scale = std::fmax(scale, std::abs(inside[0][0]));
     const mesh::MappedPoints points = mesh::mapped_quadrature(coarse_mesh, face, gauss(n_points));
+    const mesh::MappedPoints copies = mesh::mapped_quadrature(
+        coarse_mesh, mesh::neighbouring_coarse_face(coarse_mesh, face), gauss(n_points));
+    const std::vector<int> matches = mesh::matching_points(points, copies);
     const Table here = evaluate(tape, points);
-    for (int q = 0; q < points.size(); ++q) {
-      const Point unit = mesh::point_in_neighbour(coarse_mesh, face, mesh::grid_point(points.grid, q));
-      const Table there = evaluate(
-          tape, mesh::mapped_point(coarse_mesh, mesh::neighbouring_coarse_face(coarse_mesh, face), unit));
-      difference = std::fmax(difference, std::abs(here[0][q] - there[0][0]));
-    }
+    const Table there = evaluate(tape, copies);
+    for (int q = 0; q < points.size(); ++q)
+      difference = std::fmax(difference, std::abs(here[0][q] - there[0][matches[q]]));
   }
   return difference > negligible_jump * scale;
 }

@@ -15,7 +15,7 @@ namespace pinncheck::proof {
 namespace {
 
 namespace effort {
-/// The search for that coefficient's supremum ends at `gap` times a lower bound plus `slack`. So it ends
+/// The search in `vanishes_on` ends at `gap` times a lower bound plus `slack`. So it ends
 /// below the tolerance if the coefficient is zero. It must resolve nine digits, and takes the highest order.
 constexpr double gap = 2;
 constexpr double slack = 9e-10;

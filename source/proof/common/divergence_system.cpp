@@ -81,7 +81,8 @@ bool DivergenceSystem::is_held(int function, const mesh::Subface& face) const {
 }
 
 bool DivergenceSystem::is_open(int function, const mesh::Subface& face) const {
-  return is_on_boundary(coarse_mesh(), face) ? !is_held(function, face) : is_periodic(coarse_mesh(), face);
+  return is_on_boundary(coarse_mesh(), face) ? !is_held(function, face)
+                                             : mesh::is_periodic(coarse_mesh(), face);
 }
 
 bool DivergenceSystem::is_held_all_round(int function) const {

@@ -9,13 +9,6 @@ bool is_on_boundary(const mesh::CoarseMesh& coarse_mesh, const mesh::Subface& fa
   return mesh::is_in_coarse_face(face) && coarse_mesh.cells[face.cell.coarse_cell].at_boundary(face.face);
 }
 
-bool is_periodic(const mesh::CoarseMesh& coarse_mesh, const mesh::Subface& face) {
-  if (!mesh::is_in_coarse_face(face))
-    return false;
-  const int input_face = mesh::input_face_of(coarse_mesh, face);
-  return input_face != mesh::no_input_face && coarse_mesh.input.faces[input_face].is_periodic;
-}
-
 enclosure::Prisms at_all_times(const problem::Problem& problem, const mesh::CellsOrFaces& subcells) {
   if (!problem.evolution)
     return enclosure::prisms_over(subcells);

@@ -11,9 +11,6 @@ namespace pinncheck::proof {
 /// Whether a face of a subcell lies on the boundary of the domain.
 bool is_on_boundary(const mesh::CoarseMesh& coarse_mesh, const mesh::Subface& face);
 
-/// Whether it lies on either part of a period.
-bool is_periodic(const mesh::CoarseMesh& coarse_mesh, const mesh::Subface& face);
-
 /// The subcells or subfaces, during the whole interval if the problem has time.
 enclosure::Prisms at_all_times(const problem::Problem& problem, const mesh::CellsOrFaces& subcells);
 

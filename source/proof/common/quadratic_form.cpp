@@ -16,7 +16,7 @@ bool QuadraticForm::has_natural_part() const {
 
 bool QuadraticForm::is_open(const mesh::Subface& face) const {
   return is_on_boundary(coarse_mesh(), face) ? beta[part_of(face)].has_value()
-                                             : is_periodic(coarse_mesh(), face);
+                                             : mesh::is_periodic(coarse_mesh(), face);
 }
 
 bool QuadraticForm::is_held_all_round() const {

@@ -124,7 +124,7 @@ double squared_korn_constant(const DivergenceSystem& system, int first) {
     for (int component = 0; component < 2; ++component)
       if (system.is_held(first + component, face))
         jumps.add(face, std::nullopt, component);
-      else if (neighbour > face.cell.coarse_cell && !is_periodic(coarse_mesh, face))
+      else if (neighbour > face.cell.coarse_cell && !mesh::is_periodic(coarse_mesh, face))
         jumps.add(face, neighbour, component);
   }
   const std::optional<double> eigenvalue = jumps.least_eigenvalue();

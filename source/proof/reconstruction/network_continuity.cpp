@@ -46,7 +46,7 @@ std::vector<mesh::Subface> material_interfaces(const mesh::CoarseMesh& coarse_me
   for (const mesh::Subface& face : mesh::all_coarse_faces(coarse_mesh)) {
     const int cell = face.cell.coarse_cell;
     const int neighbour = coarse_mesh.cells[cell].neighbours[face.face.number];
-    if (neighbour > cell && !is_periodic(coarse_mesh, face) &&
+    if (neighbour > cell && !mesh::is_periodic(coarse_mesh, face) &&
         regions_of(coarse_mesh, neighbour) != regions_of(coarse_mesh, cell))
       interfaces.push_back(face);
   }
