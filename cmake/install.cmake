@@ -40,7 +40,9 @@ install(FILES cmake/pinncheck-config.cmake ${PROJECT_BINARY_DIR}/pinncheck-confi
 
 add_custom_command(OUTPUT pinncheck.1 DEPENDS pinncheck_main cmake/manual.cmake
   COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:pinncheck_main> -DVERSION=${PROJECT_VERSION} -P ${PROJECT_SOURCE_DIR}/cmake/manual.cmake)
-add_custom_target(manual ALL DEPENDS pinncheck.1)
+# All that is installed, without the tests. scripts/run builds this.
+add_custom_target(product ALL DEPENDS pinncheck.1)
+add_dependencies(product ${programs})
 install(FILES ${PROJECT_BINARY_DIR}/pinncheck.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 
 set(CPACK_GENERATOR DEB)

@@ -51,6 +51,7 @@ endif()
 foreach(way tree package clone)
   add_test(NAME install_${way} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install.sh ${way} ${PROJECT_BINARY_DIR})
 endforeach()
+add_test(NAME install_debian COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/fresh_debian.sh ${PROJECT_BINARY_DIR})
 
 # The Python package, with Debian's NumPy and PyTorch. Each test_NAME.py is one test of ctest.
 file(GLOB python_suites CONFIGURE_DEPENDS python/test_*.py)
@@ -68,7 +69,7 @@ add_test(NAME fuzz COMMAND ${PROJECT_SOURCE_DIR}/scripts/fuzz)
 add_test(NAME onnx_runtime
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/onnx_runtime.sh $<TARGET_FILE:pinncheck_main> ${PROJECT_BINARY_DIR}/onnxruntime)
 add_test(NAME debug COMMAND ${PROJECT_SOURCE_DIR}/scripts/test-checked Debug)
-set_tests_properties(debug fuzz onnx_runtime install_package install_clone python_frameworks
+set_tests_properties(debug fuzz onnx_runtime install_package install_clone install_debian python_frameworks
                      PROPERTIES LABELS slow TIMEOUT 7200)
 
 # Never built here, but listed so that clang-tidy knows how to read them.

@@ -20,8 +20,7 @@ package)
   ;;
 clone)
   git clone --quiet "file://$root" clone
-  cmake -S clone -B clone/build -G Ninja -DBUILD_TESTING=OFF
-  cmake --build clone/build --parallel "$(nproc)"
+  clone/scripts/run --version
   cmake --install clone/build --prefix "$prefix" >/dev/null
   rm -rf clone
   ;;
