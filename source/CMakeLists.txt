@@ -21,7 +21,7 @@ if(CMAKE_BUILD_TYPE STREQUAL "Sanitize")
 endif()
 if(PINNCHECK_UNITY OR CMAKE_BUILD_TYPE STREQUAL "Sanitize")
   pinncheck_join_sources(pinncheck UNITY_BUILD_MODE GROUP)
-  set(folders api commands constants discrete evolution fem forms loss_analysis measure problem reference report serve spectra)
+  set(folders api commands constants discrete evolution fem forms loss_analysis measure plotting problem reference report serve spectra)
   # With optimisation, GCC 12 warns falsely of this one as a unit.
   if(CMAKE_BUILD_TYPE STREQUAL "Sanitize")
     list(APPEND folders mesh)

@@ -1,7 +1,7 @@
 // Functions at scattered points, at the pixels of a picture, and in a VTU file.
 
 #include "measure/point_values.h"
-#include "report/plot.h"
+#include "plotting/plot.h"
 #include "report/raster_values.h"
 #include "shapes.h"
 
@@ -90,9 +90,9 @@ BOOST_AUTO_TEST_CASE(a_vtu_file_has_one_cell_for_each_active_cell) {
 }
 
 BOOST_AUTO_TEST_CASE(a_missing_value_leaves_a_gap_in_a_plot) {
-  const report::Plot plot{
-      "y", "x", false, {{"", report::Series::Style::marked, {{0, 1}, {1, NAN}, {NAN, NAN}, {2, 3}}}}};
-  const std::string svg = report::to_figure("", plot).svg;
+  const plotting::Plot plot{
+      "y", "x", false, {{"", plotting::Series::Style::marked, {{0, 1}, {1, NAN}, {NAN, NAN}, {2, 3}}}}};
+  const std::string svg = plotting::to_figure("", plot).svg;
   int n_dots = 0;
   for (std::size_t at = svg.find("<circle"); at != std::string::npos; at = svg.find("<circle", at + 1))
     ++n_dots;

@@ -1,7 +1,7 @@
 #include "fixtures.h"
+#include "plotting/colours.h"
+#include "plotting/figure.h"
 #include "program.h"
-#include "report/colours.h"
-#include "report/figure.h"
 
 #include <regex>
 #include <unistd.h>
@@ -71,9 +71,9 @@ BOOST_AUTO_TEST_CASE(a_browser_shows_the_error_on_the_true_domain) {
   BOOST_TEST(seen.at("rings").get<int>() > 0);
   // The hole is transparent, the negative error on the left is blue, and the positive one on the right is
   // red.
-  const auto hole = seen.at("hole").get<report::Colour>();
-  const auto left = seen.at("left").get<report::Colour>();
-  const auto right = seen.at("right").get<report::Colour>();
+  const auto hole = seen.at("hole").get<plotting::Colour>();
+  const auto left = seen.at("left").get<plotting::Colour>();
+  const auto right = seen.at("right").get<plotting::Colour>();
   BOOST_TEST((hole[3] == 0 && left[2] > left[0] && right[0] > right[2]));
   // The file's name has not become markup, and the page fits its window and loads nothing.
   BOOST_TEST(seen.at("injected").get<int>() == 0);
@@ -108,20 +108,21 @@ BOOST_AUTO_TEST_CASE(a_full_disk_leaves_the_old_report) {
 }
 
 BOOST_AUTO_TEST_CASE(text_stays_text) {
-  BOOST_TEST(report::escaped("<a b=\"c\">&'\x01\xff") == "&#60;a b=&#34;c&#34;&#62;&#38;&#39; \xEF\xBF\xBD");
-  BOOST_TEST(report::base64("pinn") == "cGlubg==");
-  BOOST_TEST(report::base64("pin") == "cGlu");
+  BOOST_TEST(plotting::escaped("<a b=\"c\">&'\x01\xff") ==
+             "&#60;a b=&#34;c&#34;&#62;&#38;&#39; \xEF\xBF\xBD");
+  BOOST_TEST(plotting::base64("pinn") == "cGlubg==");
+  BOOST_TEST(plotting::base64("pin") == "cGlu");
 }
 
 BOOST_AUTO_TEST_CASE(colours_are_even_in_lightness) {
   // CIE's L*, which the scales were not built from. It runs from 0 to 100.
-  const auto lightness = [](double position, report::ColourScale scale) {
-    const report::Colour c = report::colour_at(position, scale);
+  const auto lightness = [](double position, plotting::ColourScale scale) {
+    const plotting::Colour c = plotting::colour_at(position, scale);
     return 116 * std::cbrt(0.2126 * std::pow(c[0] / 255.0, 2.2) + 0.7152 * std::pow(c[1] / 255.0, 2.2) +
                            0.0722 * std::pow(c[2] / 255.0, 2.2)) -
            16;
   };
-  using enum report::ColourScale;
+  using enum plotting::ColourScale;
   // Both tolerances are empirical. L* and Oklab's lightness weigh hues differently, so they agree only
   // roughly.
   constexpr double step_tolerance_in_percent = 30;

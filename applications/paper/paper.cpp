@@ -2,8 +2,8 @@
 
 #include "commands/command.h"
 #include "io/problems/problem_reader.h"
+#include "plotting/plot.h"
 #include "reference/exact.h"
-#include "report/plot.h"
 #include "report/stability_report.h"
 #include "support/containers.h"
 #include "support/parallel.h"
@@ -165,8 +165,9 @@ void study_spread(const forms::Formulation& formulation, const std::vector<Trial
   loss::Loss loss(formulation);
   // The paper's two boundary points are not random, and so add no spread.
   loss::term_of(loss.terms, loss::TermKind::boundary).weight = 0;
-  report::Plot plot{.title = fmt::format("Standard deviation of the loss, {} draws", n_draws),
-                    .x_label = "N_f"};
+  plotting::Plot plot{.title = fmt::format("Standard deviation of the loss, {} draws", n_draws),
+                      .x_label = "N_f",
+                      .y_label = "standard deviation"};
   TableRow few_row{"std_20", "standard deviation of the loss, N_f = 20", "0.024"};
   TableRow many_row{"std_200", "the same, N_f = 200", "0.006"};
   TableRow ratio_row{"std_ratio", "their ratio (3.16 in theory)", "4"};
@@ -184,7 +185,7 @@ void study_spread(const forms::Formulation& formulation, const std::vector<Trial
   }
   for (const TableRow& row : {few_row, many_row, ratio_row})
     add_row(row, output);
-  output.plots.push_back(report::to_figure(plot_group, plot));
+  output.plots.push_back(plotting::to_figure(plot_group, plot));
 }
 
 /// The slope of the least-squares line through the logarithms of some points (x, y).
@@ -208,7 +209,8 @@ void study_error_against_loss(const std::vector<Trial>& trials, commands::Comman
   const std::vector<LossKind> kinds{{"training", "training loss", &Trial::training_loss},
                                     {"fresh", "loss on fresh points", &Trial::fresh_loss},
                                     {"sobolev", "Sobolev loss of order 1", &Trial::sobolev_loss}};
-  report::Plot plot{.title = "Largest error against the loss", .x_label = "loss"};
+  plotting::Plot plot{
+      .title = "Largest error against the loss", .x_label = "loss", .y_label = "largest error"};
   for (const LossKind& kind : kinds) {
     std::vector<std::pair<double, double>> pooled;
     std::map<int, std::vector<std::pair<double, double>>> by_seed;
@@ -223,9 +225,9 @@ void study_error_against_loss(const std::vector<Trial>& trials, commands::Comman
     const double pooled_slope = log_log_slope(pooled);
     add_row({"pooled_slope_" + kind.key, "the same, all seeds pooled", "0.51", {pooled_slope}}, output);
     plot.series.push_back(
-        {fmt::format("{}: slope {:.2f}", kind.name, pooled_slope), report::Series::Style::dots, pooled});
+        {fmt::format("{}: slope {:.2f}", kind.name, pooled_slope), plotting::Series::Style::dots, pooled});
   }
-  output.plots.push_back(report::to_figure(plot_group, plot));
+  output.plots.push_back(plotting::to_figure(plot_group, plot));
 }
 
 /// The geometric mean of the errors over the seeds, against N_f, for each N_d. `trials` are as `run_trials`
@@ -233,7 +235,7 @@ void study_error_against_loss(const std::vector<Trial>& trials, commands::Comman
 void study_error_against_points(const std::string& key, const std::string& title,
                                 const std::vector<Trial>& trials, int n_seeds,
                                 commands::CommandOutput& output) {
-  report::Plot plot{.title = title, .x_label = "N_f"};
+  plotting::Plot plot{.title = title, .x_label = "N_f", .y_label = "largest error"};
   report::Section table{title + " (sampled; geometric mean over the seeds)", {{"N_f", "N_d", "error"}}};
   for (int first = 0; first < count(trials); first += n_seeds) {
     double error = 1;
@@ -248,7 +250,7 @@ void study_error_against_points(const std::string& key, const std::string& title
     output.json[key].push_back({{"N_f", n_f}, {"N_d", n_d}, {"error", error}});
   }
   output.sections.push_back(table);
-  output.plots.push_back(report::to_figure(plot_group, plot));
+  output.plots.push_back(plotting::to_figure(plot_group, plot));
 }
 
 } // namespace

@@ -72,6 +72,27 @@ void add_seed(CLI::App& command, unsigned long long& seed) {
       ->option_text("N");
 }
 
+void add_sweep(CLI::App& command, std::vector<std::string>& sweeps, const std::string& help) {
+  command
+      .add_option("--sweep", sweeps, help + ". VALUES are FROM:TO:COUNT, FROM:TO:COUNT:log, or a list A,B,C")
+      ->type_name("NAME=VALUES")
+      ->allow_extra_args(false);
+}
+
+void add_figures(CLI::App& command, FigureOptions& figures) {
+  command
+      .add_option(
+          "--line", figures.lines,
+          "With --out: draw curves along a line, such as y=0.5 or t=1, or from point to point as 0,0:1,1; "
+          "repeatable")
+      ->type_name("LINE")
+      ->allow_extra_args(false);
+  command
+      .add_option("--slice", figures.slices, "With --out, in 3D: draw on a plane, such as z=0.5; repeatable")
+      ->type_name("PLANE")
+      ->allow_extra_args(false);
+}
+
 void add_verify(CLI::App& app, Call& call) {
   const auto [command, options] =
       add_command(app, call, verify, "verify", "Measure how far a network is from the solution",
@@ -88,8 +109,17 @@ void add_verify(CLI::App& app, Call& call) {
                    "Exit 1 unless this holds, as in l2.relative=1e-3 or drag.relative=0.01; repeatable")
       ->type_name("[FIELD.]NORM.value|relative=LIMIT")
       ->allow_extra_args(false);
-  command->add_option("--sweep", options->sweep, "Repeat over values of a definition, and name the worst")
-      ->type_name("NAME=FROM:TO:COUNT");
+  add_sweep(
+      *command, options->further_sweeps,
+      "Repeat for each value of an entry of [define], and give the mean and the worst case; repeatable, "
+      "for a grid");
+  command
+      ->add_option(
+          "--group", options->group,
+          "Give the mean and the spread of each group of networks, such as the seeds of one method. The "
+          "part of a path in parentheses names its group")
+      ->type_name("REGEX");
+  add_figures(*command, options->figures);
   command->add_option("--within", options->within, "Measure errors only where this holds")
       ->type_name("COMPARISON");
   command->add_option("--times", options->times, "With time: list the error at so many times (default: 21)")
@@ -122,11 +152,10 @@ void add_coercivity(CLI::App& app, Call& call) {
   command->add_option("--at-network", options->at_network, "Linearise at this network, not at the reference")
       ->type_name("NETWORK");
   add_activation(*command, options->problem.activation);
-  command
-      ->add_option("--sweep", options->further_sweeps,
-                   "Tabulate over a definition, and find where coercivity is lost; twice for a map")
-      ->type_name("NAME=FROM:TO:COUNT")
-      ->allow_extra_args(false);
+  add_sweep(
+      *command, options->further_sweeps,
+      "Repeat for each value of an entry of [define], and find where coercivity is lost; twice for a map");
+  add_figures(*command, options->figures);
   command
       ->add_option("--discrete", options->discrete,
                    "The constants of one space on the mesh as given: 2, dg1, or by field as v=2,p=1")
@@ -232,6 +261,7 @@ void add_solve(CLI::App& app, Call& call) {
   add_problem(*command, options->problem);
   command->add_option("--at", options->points, "Give values, gradients and quantities at these points")
       ->type_name("POINTS.csv");
+  add_figures(*command, options->figures);
   command->add_option("--tolerance", options->tolerance, "The relative error in L2 (default: 1e-5)")
       ->type_name("T");
 }

@@ -26,6 +26,14 @@ struct Outcome {
   std::string error;
 };
 
+/// Where the figures in `out` show the fields.
+struct FigureOptions {
+  /// Such as "y=0.5" or "0,0:1,1": curves along each of these lines.
+  std::vector<std::string> lines = {};
+  /// In 3D, such as "z=0.5": these planes in place of the default ones.
+  std::vector<std::string> slices = {};
+};
+
 struct VerifyOptions {
   ProblemOptions problem;
   /// Or one table of predictions. It may be empty if the problem file names the network's parts.
@@ -34,7 +42,8 @@ struct VerifyOptions {
   std::vector<std::string> requirements = {};
   /// The folder for the result's files.
   std::filesystem::path out = {};
-  /// "NAME=FROM:TO:COUNT": one run for each value of a definition.
+  /// "NAME=FROM:TO:COUNT", the same with ":log", or "NAME=VALUE,VALUE,...": one run for each value of a
+  /// definition.
   std::string sweep = {};
   /// A comparison of coordinates: errors are measured only where it holds.
   std::string within = {};
@@ -44,6 +53,11 @@ struct VerifyOptions {
   std::optional<int> times = {};
   /// Definitions for which the reference takes the network's own output.
   std::vector<std::string> learned = {};
+  /// They follow `sweep`, and make a grid with it.
+  std::vector<std::string> further_sweeps = {};
+  /// A regular expression, whose first capture in a network's path names its group.
+  std::string group = {};
+  FigureOptions figures = {};
 };
 
 struct CoercivityOptions {
@@ -67,6 +81,7 @@ struct CoercivityOptions {
   std::optional<int> modes = {};
   /// A table of points to give the minimiser at.
   std::filesystem::path points = {};
+  FigureOptions figures = {};
 };
 
 struct CertifyOptions {
@@ -129,6 +144,7 @@ struct SolveOptions {
   /// Relative, in L2.
   double tolerance = 1e-5;
   std::filesystem::path out = {};
+  FigureOptions figures = {};
 };
 
 struct FitOptions {

@@ -56,7 +56,7 @@ reference::Snapshot solve_until(forms::Formulation formulation, double time,
     throw ComputationError(*reason);
   append(warnings, refinement.warnings);
   reference::Snapshot last;
-  verifier.visit_snapshots({time}, [&](const reference::Snapshot& snapshot) { last = snapshot; });
+  verifier.visit_snapshots({time}, {}, [&](const reference::Snapshot& snapshot) { last = snapshot; });
   return last;
 }
 

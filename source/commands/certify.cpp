@@ -97,6 +97,7 @@ void run_certify(const CertifyOptions& options, CommandOutput& output) {
   output.json = report::certificate_json(certificate);
   output.sections = report::certificate_sections(certificate);
   output.summary = report::certificate_summary(certificate);
+  output.explanation = report::explain_certificate(certificate);
   append(output.warnings, certificate.warnings);
   std::vector<reference::RequirementCheck> checks;
   for (const Limit& limit : limits)

@@ -3,10 +3,10 @@
 #include "commands/mode_output.h"
 #include "io/meshes/mesh_file.h"
 #include "io/problems/problem_reader.h"
+#include "plotting/plot.h"
 #include "problem/time.h"
 #include "report/constants_report.h"
 #include "report/constants_words.h"
-#include "report/plot.h"
 #include "report/range_plot.h"
 #include "support/containers.h"
 #include "support/text.h"
@@ -67,10 +67,13 @@ void add_plots(const constants::Constants& constants, CommandOutput& output) {
     output.plots.push_back(report::numerical_range_plot(*constants.range));
   if (!constants.alpha || constants.given_space)
     return;
-  report::Plot plot{"Convergence of alpha", "unknowns", true, {{"discrete less estimated alpha"}}};
+  plotting::Plot plot{.title = "Convergence of alpha",
+                      .x_label = "unknowns",
+                      .y_label = "discrete less estimated alpha",
+                      .series = {{""}}};
   for (const constants::Level& level : constants.levels)
     plot.series[0].points.emplace_back(level.n_dofs, level.alpha - constants.alpha->value);
-  output.plots.push_back(report::to_figure("Refinement", plot));
+  output.plots.push_back(plotting::to_figure("Refinement", plot));
 }
 
 OperatorStudy study_of(const CoercivityOptions& options, CommandOutput& output) {
@@ -104,39 +107,36 @@ OperatorStudy study_of(const CoercivityOptions& options, CommandOutput& output) 
 }
 
 void run_sweeps(const CoercivityOptions& options, const OperatorStudy& study, CommandOutput& output) {
-  // Each point is a whole run.
-  constexpr int max_points = 2500;
-  std::vector<Sweep> sweeps;
-  if (!options.sweep.empty())
-    sweeps.push_back(parse_sweep(options.sweep, study.file, /*may_be_time=*/true));
-  for (const std::string& text : options.further_sweeps)
-    sweeps.push_back(parse_sweep(text, study.file, /*may_be_time=*/true));
+  std::vector<Sweep> sweeps =
+      parse_sweeps(options.sweep, options.further_sweeps, study.file, /*may_be_time=*/true, output.warnings);
+  // A threshold is sought between neighbours.
+  for (Sweep& sweep : sweeps)
+    if (!std::ranges::is_sorted(sweep.values, std::greater()))
+      std::ranges::sort(sweep.values);
+  if (!options.figures.lines.empty() || !options.figures.slices.empty())
+    throw InputError("--line and --slice show the minimiser of one operator. Use --set in place of --sweep.");
   if (!options.points.empty())
     throw InputError("--at gives the minimiser of one operator. Use --set in place of --sweep.");
   if (sweeps.size() == 1) {
     run_coercivity_sweep(study, sweeps[0], output);
     return;
   }
-  if (sweeps.size() > 2 || sweeps[0].name == sweeps[1].name ||
-      count(sweeps[0].values) * count(sweeps[1].values) > max_points)
-    throw InputError(fmt::format(
-        "--sweep: a map takes two different definitions, and {} points at most. Fix any other with --set.",
-        max_points));
+  if (sweeps.size() > 2)
+    throw InputError("--sweep: a map takes two definitions. Fix any other with --set.");
   if (options.modes)
     throw InputError("--modes: a map shows alpha alone. Leave this out, or give one --sweep.");
   run_coercivity_map(study, {sweeps[0], sweeps[1]}, output);
 }
 
-/// The operator has no time, so neither have its points.
-Points read_points_in_space(const std::filesystem::path& path, const Problem& problem,
-                            CommandOutput& output) {
+/// The operator has no time, so neither have its points and its lines.
+problem::Problem in_space(const Problem& problem) {
   const problem::Problem& posed = api::formulation_of(problem).problem;
-  return read_points(path, posed.evolution ? problem::frozen_at(posed, posed.evolution->span.start) : posed,
-                     output);
+  return posed.evolution ? problem::frozen_at(posed, posed.evolution->span.start) : posed;
 }
 
 void run_coercivity(const CoercivityOptions& options, CommandOutput& output) {
   const OperatorStudy study = study_of(options, output);
+  output.explanation = report::explain_constants(!options.discrete.empty());
   if (!options.sweep.empty() || !options.further_sweeps.empty()) {
     run_sweeps(options, study, output);
     return;
@@ -144,7 +144,9 @@ void run_coercivity(const CoercivityOptions& options, CommandOutput& output) {
   const Problem problem = load_problem(study.file, output);
   std::optional<Points> points;
   if (!options.points.empty())
-    points = read_points_in_space(options.points, problem, output);
+    points = read_points(options.points, in_space(problem), output);
+  if (!options.figures.lines.empty() || !options.figures.slices.empty())
+    set_cuts(in_space(problem), options.figures, options.out, output);
   const OperatorConstants found = api::requested_constants(problem, study.request);
   const forms::Formulation& formulation = operator_of(problem, found);
   const constants::Constants& constants = found.details->constants;

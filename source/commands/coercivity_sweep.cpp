@@ -1,7 +1,9 @@
 #include "commands/coercivity_sweep.h"
 
+#include "commands/runs.h"
+#include "plotting/plot.h"
+#include "report/constants_latex.h"
 #include "report/constants_report.h"
-#include "report/plot.h"
 #include "support/containers.h"
 #include "support/text.h"
 
@@ -36,8 +38,8 @@ std::string_view kind_of_figures(const OperatorStudy& study) {
   return study.request.elements.empty() ? "estimated" : "measured in the given space";
 }
 
-/// Adds one run to `output`. If it fails, the constants are all absent.
-Constants add_run_of(const OperatorStudy& study, const report::Json& values, CommandOutput& output) {
+/// Adds one run. If it fails, the constants are all absent.
+Constants add_run_of(const OperatorStudy& study, const report::Json& values, std::vector<LabelledRun>& runs) {
   CommandOutput run;
   if (study.request.options.at_network)
     run.warnings = study.request.options.at_network->warnings();
@@ -57,10 +59,18 @@ Constants add_run_of(const OperatorStudy& study, const report::Json& values, Com
   std::vector<std::string> label;
   for (const auto& [name, value] : values.items())
     label.push_back(fmt::format("{} = {:g}", name, value.get<double>()));
-  add_run(run, joined(label), output);
-  if (run.status == Status::requirement_failed)
-    output.warnings.push_back(joined(label) + ": a requirement fails.");
+  runs.push_back({joined(label), run});
   return constants;
+}
+
+void finish_sweep(const OperatorStudy& study, const std::vector<LabelledRun>& runs, CommandOutput& output) {
+  add_runs(runs, {}, output);
+  output.files.emplace_back("table.tex",
+                            report::constants_latex(output.json["runs"], !study.request.elements.empty()));
+  output.problem_statement = runs.front().output.problem_statement;
+  if (output.problem_statement)
+    output.problem_statement->notes.push_back(
+        fmt::format("This is that of the first run: {}.", runs.front().label));
 }
 
 /// A number that is positive where the operator is, or seems, coercive, and that follows alpha. Nothing where
@@ -172,7 +182,7 @@ public:
           "A map has alpha and its verdict alone. For the other constants, give one --sweep.");
     output.summary =
         count_of_coercive(study_, decisions_, norm_, sweeps_[0].name + " and " + sweeps_[1].name);
-    output.plots = {report::to_figure("Map", plot())};
+    output.plots = {plotting::to_figure("Map", plot())};
   }
 
 private:
@@ -185,19 +195,21 @@ private:
     for (const double value : sweeps_[1].values)
       table.rows[0].push_back(fmt::format("{:g}", value));
     report::Json verdicts = report::Json::array();
+    std::vector<LabelledRun> runs;
     for (const double first : sweeps_[0].values) {
       table.rows.push_back({fmt::format("{:g}", first)});
       verdicts.push_back(report::Json::array());
       for (const double second : sweeps_[1].values) {
         const Constants constants =
             add_run_of(at_value(at_value(study_, sweeps_[0], first), sweeps_[1], second),
-                       {{sweeps_[0].name, first}, {sweeps_[1].name, second}}, output);
+                       {{sweeps_[0].name, first}, {sweeps_[1].name, second}}, runs);
         norm_.note(constants);
         decisions_.push_back(decision_at(0, constants));
         table.rows.back().push_back(report::figure(report::value_of(constants.alpha)));
         verdicts.back().push_back(report::verdict_json(constants.is_coercive));
       }
     }
+    finish_sweep(study_, runs, output);
     table.title = fmt::format("alpha{} ({})", norm_.text, kind_of_figures(study_));
     output.sections = {table};
     output.json["map"] = {{"names", report::Json::array({sweeps_[0].name, sweeps_[1].name})},
@@ -233,11 +245,11 @@ private:
   }
 
   /// The edge joins the two crossings of each cell of the grid that has just two.
-  [[nodiscard]] report::Plot plot() const {
-    using Style = report::Series::Style;
-    report::Series coercive{"coercive", Style::dots};
-    report::Series not_coercive{"not coercive", Style::dots};
-    report::Series edge{"the edge", Style::marked};
+  [[nodiscard]] plotting::Plot plot() const {
+    using Style = plotting::Series::Style;
+    plotting::Series coercive{"coercive", Style::dots};
+    plotting::Series not_coercive{"not coercive", Style::dots};
+    plotting::Series edge{"the edge", Style::marked};
     for (int node = 0; node < count(decisions_); ++node) {
       if (const std::optional<Decision>& decision = decisions_[node])
         (decision->is_coercive ? coercive : not_coercive)
@@ -253,10 +265,12 @@ private:
           edge.points.emplace_back(NAN, NAN);
       }
     }
-    return {fmt::format("Coercivity{}: {}", norm_.text, sweeps_[1].name),
-            sweeps_[0].name,
-            false,
-            {coercive, not_coercive, edge}};
+    return {.title = "Coercivity" + norm_.text,
+            .x_label = sweeps_[0].name,
+            .y_label = sweeps_[1].name,
+            .x_scale = plotting::Scale::by_spacing,
+            .y_scale = plotting::Scale::by_spacing,
+            .series = {coercive, not_coercive, edge}};
   }
 
   OperatorStudy study_;
@@ -277,15 +291,18 @@ void run_coercivity_sweep(const OperatorStudy& study, const Sweep& sweep, Comman
   report::Section table{study.request.elements.empty() ? "Sweep (estimated, but for the proven lower bound)"
                                                        : "Sweep (measured in the given space)",
                         {{sweep.name, "alpha", "lower", "continuity", "inf-sup", "coercive"}}};
-  report::Plot plot{"Constants over the sweep",
-                    sweep.name,
-                    false,
-                    {{fmt::format("alpha ({})", kind_of_figures(study))},
-                     {fmt::format("inf-sup ({})", kind_of_figures(study))}}};
+  plotting::Plot plot{.title = "Constants over the sweep",
+                      .x_label = sweep.name,
+                      .y_label = "constant",
+                      .x_scale = plotting::Scale::by_spacing,
+                      .y_scale = plotting::Scale::automatic,
+                      .series = {{fmt::format("alpha ({})", kind_of_figures(study))},
+                                 {fmt::format("inf-sup ({})", kind_of_figures(study))}}};
   NormOfRuns norm;
   std::vector<std::optional<Decision>> decisions;
+  std::vector<LabelledRun> runs;
   for (const double value : sweep.values) {
-    const Constants constants = add_run_of(at_value(study, sweep, value), {{sweep.name, value}}, output);
+    const Constants constants = add_run_of(at_value(study, sweep, value), {{sweep.name, value}}, runs);
     norm.note(constants);
     plot.series[0].points.emplace_back(value, report::value_of(constants.alpha).value_or(NAN));
     plot.series[1].points.emplace_back(value, report::value_of(constants.inf_sup).value_or(NAN));
@@ -296,6 +313,7 @@ void run_coercivity_sweep(const OperatorStudy& study, const Sweep& sweep, Comman
                           report::answer(constants.is_coercive)});
     decisions.push_back(decision_at(value, constants));
   }
+  finish_sweep(study, runs, output);
 
   std::vector<double> thresholds;
   std::optional<Decision> previous;
@@ -320,7 +338,7 @@ void run_coercivity_sweep(const OperatorStudy& study, const Sweep& sweep, Comman
   output.json["sweep"] = {{"name", sweep.name}, {"values", sweep.values}, {"coercivity_lost_at", thresholds}};
   output.summary = count_of_coercive(study, decisions, norm, sweep.name);
   output.sections = {table};
-  output.plots = {report::to_figure("Sweep", plot)};
+  output.plots = {plotting::to_figure("Sweep", plot)};
 }
 
 void run_coercivity_map(const OperatorStudy& study, const std::array<Sweep, 2>& sweeps,

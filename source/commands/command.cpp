@@ -4,6 +4,7 @@
 #include "commands/host.h"
 #include "commands/output_folder.h"
 #include "io/networks/model_reader.h"
+#include "report/statement.h"
 #include "report/verify_report.h"
 #include "support/containers.h"
 #include "support/files.h"
@@ -25,7 +26,7 @@ namespace {
 
 /// As a shell would need it.
 std::string quoted(const std::string& word) {
-  if (!word.empty() && word.find_first_of(" \t\"'$&*;<>()[]|\\") == std::string::npos)
+  if (!word.empty() && word.find_first_of(" \t\n\"'`$&*?;<>()[]{}|\\#~!") == std::string::npos)
     return word;
   return "'" + boost::replace_all_copy(word, "'", R"('\'')") + "'";
 }
@@ -38,6 +39,9 @@ std::string command_line() {
   std::vector<std::string> words;
   for (std::string word; std::getline(stream, word, '\0');)
     words.push_back(commands::quoted(word));
+  // A co-author has the program elsewhere.
+  if (!words.empty() && words[0].ends_with("/pinncheck"))
+    words[0] = "pinncheck";
   return joined(words, " ");
 }
 
@@ -52,10 +56,14 @@ void write_results(const std::filesystem::path& out, const std::vector<report::I
                    CommandOutput& output) {
   std::vector<std::pair<std::string, std::string>> files = result_files(output, inputs);
   std::vector<std::string> warnings;
-  for (const auto& file : files)
-    if (const std::filesystem::path path = out / file.first; is_other_file(path))
+  for (const auto& file : files) {
+    const std::filesystem::path path = out / file.first;
+    for (const report::InputFile& input : inputs)
+      check_not_replaced(input.path, out, path);
+    if (is_other_file(path))
       warnings.push_back(fmt::format("{} was not known as a result of pinncheck. It is kept as {}.",
                                      path.string(), backup_path(path).string()));
+  }
   // The files themselves hold the warnings.
   if (!warnings.empty()) {
     CommandOutput warned = output;
@@ -102,10 +110,22 @@ std::vector<std::pair<std::string, std::string>> result_files(const CommandOutpu
   const report::Json json = complete_json(output);
   std::vector<std::pair<std::string, std::string>> files = output.files;
   files.emplace_back("result.json", report::json_text(json));
-  if (!output.summary.empty())
-    append(files, report::report_files({output.summary, output.pictures, output.plots, output.sections,
-                                        json["warnings"].get<std::vector<std::string>>(), inputs, version(),
-                                        command_line()}));
+  if (output.summary.empty())
+    return files;
+  report::Page page{.summary = output.summary,
+                    .sections = output.sections,
+                    .warnings = json["warnings"].get<std::vector<std::string>>(),
+                    .figures = output.pictures,
+                    .statements = {},
+                    .explanation = output.explanation,
+                    .inputs = inputs,
+                    .version = version(),
+                    .command = command_line()};
+  append(page.figures, output.plots);
+  for (const std::optional<report::Section>& statement : {output.problem_statement, output.network_statement})
+    if (statement)
+      page.statements.push_back(*statement);
+  append(files, report::report_files(page));
   return files;
 }
 
@@ -178,6 +198,7 @@ Problem load_problem(const problem::ProblemFile& file, CommandOutput& output) {
   for (const std::string& warning : problem.warnings())
     if (!contains(output.warnings, warning))
       output.warnings.push_back(warning);
+  output.problem_statement = report::problem_statement(api::formulation_of(problem).problem);
   return problem;
 }
 
@@ -193,7 +214,17 @@ Network load_network(const std::filesystem::path& path, const std::string& activ
       output.warnings.push_back(fmt::format("{} is {:.9g}, which {} has as '{}'.", scalar.name,
                                             network.data().network.scalars.at(scalar.source.text),
                                             network.data().network.source, scalar.source.text));
+  output.network_statement = report::network_statement(network.data().network, file);
   return network;
+}
+
+void set_cuts(const problem::Problem& problem, const FigureOptions& options, const std::filesystem::path& out,
+              CommandOutput& output) {
+  // A host may draw a result later.
+  if (out.empty() && Host::current() == nullptr && !(options.lines.empty() && options.slices.empty()))
+    throw InputError(fmt::format("--{} asks for figures. Name a folder for them, as in --out results.",
+                                 options.lines.empty() ? "slice" : "line"));
+  output.cuts = report::parse_cuts(problem, options.lines, options.slices);
 }
 
 void on_leader(const std::function<void()>& work) {

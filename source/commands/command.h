@@ -3,6 +3,7 @@
 #include "api/inputs.h"
 #include "commands/scene.h"
 #include "reference/requirements.h"
+#include "report/cuts.h"
 #include "report/html.h"
 #include "report/json.h"
 #include "report/text_table.h"
@@ -28,10 +29,14 @@ struct CommandOutput {
   std::vector<std::pair<std::string, std::string>> files = {};
   /// The result in one sentence, and what else the report shows. Without a summary there is no report.
   std::string summary = {};
-  std::vector<report::Figure> pictures = {};
-  std::vector<report::Figure> plots = {};
+  std::vector<plotting::Figure> pictures = {};
+  std::vector<plotting::Figure> plots = {};
+  std::optional<report::Section> problem_statement = {};
+  std::optional<report::Section> network_statement = {};
+  report::Explanation explanation = {};
   /// It may be empty. Drawing it adds files, pictures and plots.
   SceneMaker scene = {};
+  report::Cuts cuts = {};
   bool is_drawn = false;
 };
 
@@ -43,10 +48,15 @@ Outcome run_command(const std::filesystem::path& out, const std::function<void(C
 /// The object with its warnings, and its error if it has one.
 report::Json complete_json(const CommandOutput& output);
 
-/// Collective. These two add their warnings to `output`. `activation` is that of the command line.
+/// Collective. These two add their warnings and their statement to `output`. `activation` is that of the
+/// command line.
 Problem load_problem(const problem::ProblemFile& file, CommandOutput& output);
 Network load_network(const std::filesystem::path& path, const std::string& activation,
                      const problem::ProblemFile& file, CommandOutput& output);
+
+/// Sets the cuts of `output`. Throws an InputError if they do not fit the problem, or could never be drawn.
+void set_cuts(const problem::Problem& problem, const FigureOptions& options, const std::filesystem::path& out,
+              CommandOutput& output);
 
 /// Adds them to the results, and sets the status by them.
 void add_requirement_checks(const std::vector<reference::RequirementCheck>& checks, CommandOutput& output);

@@ -2,6 +2,7 @@
 
 #include "api/option_checks.h"
 #include "report/fit_report.h"
+#include "report/statement.h"
 #include "support/containers.h"
 
 #include <pinncheck/errors.h>
@@ -16,12 +17,17 @@ void add_fit(const problem::ProblemFile& file, double tolerance, report::FitStar
   const fitting::Loader load = [&](const problem::ProblemFile& with_constants) {
     const auto problem = std::make_shared<const Problem>(api::load_problem(with_constants, input_mesh));
     input_mesh = problem->data().input_mesh;
+    if (!output.problem_statement)
+      output.problem_statement = report::problem_statement(api::formulation_of(*problem).problem);
     return std::shared_ptr<const forms::Formulation>(problem, &api::reference_formulation_of(*problem));
   };
   const fitting::ConstantFit fit = fitting::fit_constants(file, load, tolerance);
   report::add_fit(fit, start, output.json);
   output.sections.push_back(report::fit_section(fit, start));
   output.summary += (output.summary.empty() ? "" : " ") + report::fit_summary(fit, start);
+  const report::Explanation explanation = report::explain_fit();
+  append(output.explanation.terms, explanation.terms);
+  output.explanation.method += (output.explanation.method.empty() ? "" : " ") + explanation.method;
   for (const std::string& warning : fit.warnings)
     if (!contains(output.warnings, warning))
       output.warnings.push_back(warning);

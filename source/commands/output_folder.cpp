@@ -24,6 +24,10 @@ std::string_view signature_of(const fs::path& file) {
     return "{\n  \"format_version\": ";
   if (name == "report.html")
     return "<title>pinncheck report</title>";
+  if (name == "runs.csv")
+    return "run,status,";
+  if (name == "table.tex")
+    return "% pinncheck table.";
   if (std::regex_match(name, fields))
     return "<!-- pinncheck fields -->";
   if (std::regex_match(name, figure))
@@ -33,8 +37,10 @@ std::string_view signature_of(const fs::path& file) {
 
 bool is_result(const fs::path& file) {
   constexpr int head_bytes = 1000;
-  const std::string_view signature = signature_of(file);
   std::error_code ignored;
+  if (file.filename().string().starts_with("figure-") && file.extension() == ".csv")
+    return fs::is_regular_file(file, ignored) && is_result(fs::path(file).replace_extension(".svg"));
+  const std::string_view signature = signature_of(file);
   if (signature.empty() || !fs::is_regular_file(file, ignored))
     return false;
   std::string head(head_bytes, '\0');
@@ -77,9 +83,14 @@ void set_aside(const fs::path& out, const std::vector<fs::path>& spared) {
 
 void check_not_replaced(const fs::path& input, const fs::path& out) {
   for (const fs::path& file : files_in(out))
-    if (!signature_of(file).empty() && is_same_file(file, input))
-      throw InputError(fmt::format("{}: this input is where --out {} keeps its {}. Choose another folder.",
-                                   input.string(), out.string(), file.filename().string()));
+    if (!signature_of(file).empty() && file.extension() != ".csv")
+      check_not_replaced(input, out, file);
+}
+
+void check_not_replaced(const fs::path& input, const fs::path& out, const fs::path& result) {
+  if (is_same_file(result, input))
+    throw InputError(fmt::format("{}: this input is where --out {} keeps its {}. Choose another folder.",
+                                 input.string(), out.string(), result.filename().string()));
 }
 
 void begin_results(const fs::path& out) {

@@ -8,12 +8,17 @@
 /// The folder of --out holds the results of one run, and whatever else the user keeps there.
 ///
 /// A file counts as a result only if both its name and its first bytes are those that pinncheck gives one.
-/// No other file is removed. A run sets earlier results aside when it starts, so that they do not read as its
-/// own if it fails or is killed, and removes them once its own are on disk.
+/// The table of a figure counts if the figure does. No other file is removed. A run sets earlier results
+/// aside when it starts, so that they do not read as its own if it fails or is killed, and removes them once
+/// its own are on disk.
 namespace pinncheck::commands {
 
 /// Throws an InputError if a result in `out` would take the place of `input`, through links too.
 void check_not_replaced(const std::filesystem::path& input, const std::filesystem::path& out);
+/// The same for one result that is about to be written. Tables are checked only so, since most runs write
+/// none of their names, and an input may well be called runs.csv.
+void check_not_replaced(const std::filesystem::path& input, const std::filesystem::path& out,
+                        const std::filesystem::path& result);
 
 /// Sets the earlier results aside, but for fields.vtu: it may yet turn out to be this run's mesh.
 void begin_results(const std::filesystem::path& out);

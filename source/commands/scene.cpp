@@ -5,6 +5,7 @@
 #include "report/pictures.h"
 #include "report/time_pictures.h"
 #include "report/verify_report.h"
+#include "report/vtu.h"
 #include "support/containers.h"
 #include "support/progress.h"
 
@@ -15,9 +16,8 @@ namespace {
 
 void add_stationary(const Scene& scene, const report::Drawing& drawing, CommandOutput& output) {
   show_progress("Drawing");
-  const mesh::CoarseMesh& coarse_mesh = scene.formulation.coarse_mesh();
-  output.files.emplace_back("fields.vtu", report::to_vtu(coarse_mesh, drawing));
-  output.pictures = report::pictures_of(coarse_mesh, drawing);
+  output.files.emplace_back("fields.vtu", report::to_vtu(scene.formulation.coarse_mesh(), drawing));
+  append(output.pictures, report::pictures_of(scene.formulation.problem, drawing, output.cuts));
   if (scene.comparison && scene.comparison->verification.reference)
     output.plots.push_back(
         report::convergence_plot(scene.comparison->verifier.stationary->computed().value()));
@@ -26,14 +26,15 @@ void add_stationary(const Scene& scene, const report::Drawing& drawing, CommandO
 void add_in_time(const Scene& scene, const report::Animation& animation, CommandOutput& output) {
   int n_frames = default_times;
   if (scene.comparison) {
-    output.pictures = report::error_history_plots(*scene.comparison);
+    append(output.pictures, report::error_history_plots(*scene.comparison));
     const std::vector<Moment>& moments = scene.comparison->verification.history.value().moments;
     n_frames = moments.empty() ? default_times : count(moments);
   }
   const report::TimePictures pictures =
-      report::pictures_in_time(scene.formulation.problem, animation, n_frames);
+      report::pictures_in_time(scene.formulation.problem, animation, output.cuts, n_frames);
   append(output.files, pictures.files);
   append(output.pictures, pictures.figures);
+  append(output.warnings, pictures.warnings);
 }
 
 } // namespace

@@ -36,14 +36,14 @@ Scene scene_of_solution(const std::shared_ptr<const Reference>& reference) {
   const forms::Formulation& formulation = verifier.formulation();
   if (verifier.in_time)
     return {formulation, report::animate_solution(*verifier.in_time)};
-  return {formulation, report::draw_fields(formulation.problem, verifier.stationary->active_cells(),
-                                           verifier.stationary->usable_solution())};
+  return {formulation, report::draw_solution(*verifier.stationary)};
 }
 
 void run_solve(const SolveOptions& options, CommandOutput& output) {
   api::check_tolerance(options.tolerance);
   const Problem problem = load_problem(api::read_problem_file(options.problem), output);
   const forms::Formulation& formulation = api::reference_formulation_of(problem);
+  set_cuts(formulation.problem, options.figures, options.out, output);
   const Points points =
       options.points.empty() ? Points{} : read_points(options.points, formulation.problem, output);
 
@@ -58,6 +58,7 @@ void run_solve(const SolveOptions& options, CommandOutput& output) {
   output.sections = {report::reference_section(summary)};
   output.summary = fmt::format("The reference has a relative L2 error of {} (estimated).",
                                report::figure(summary.relative_l2_error, 2));
+  output.explanation = report::explain_solution(summary);
   add_functionals(reference.data().verifier, output);
   if (!points.rows.empty())
     add_values(reference.data().verifier, points, output);

@@ -23,6 +23,7 @@ void run_stability(const StabilityOptions& options, CommandOutput& output) {
   output.json = report::stability_json(found);
   output.sections = report::stability_sections(found);
   output.summary = report::stability_summary(found);
+  output.explanation = report::explain_stability();
   output.plots = report::stability_plots(found);
   output.scene = [details = result.details] { return scene_of(details->stability.comparison); };
 }

@@ -4,7 +4,7 @@
 
 namespace pinncheck::commands {
 
-/// Equally spaced values of one definition.
+/// The values that one definition runs through.
 struct Sweep {
   std::string name;
   std::vector<double> values = {};
@@ -12,13 +12,17 @@ struct Sweep {
   bool is_time = false;
 };
 
-/// Reads "NAME=FROM:TO:COUNT". Throws an InputError if it has another form, or `file` does not define NAME.
-Sweep parse_sweep(const std::string& text, const problem::ProblemFile& file, bool may_be_time = false);
+/// Reads `first`, unless it is empty, and then `further`. Each is "NAME=FROM:TO:COUNT", the same with ":log",
+/// or "NAME=VALUE,VALUE,...". Throws an InputError if one has another form, if `file` does not define its
+/// NAME, or if two have the same.
+std::vector<Sweep> parse_sweeps(const std::string& first, const std::vector<std::string>& further,
+                                const problem::ProblemFile& file, bool may_be_time,
+                                std::vector<std::string>& warnings);
+
+/// All combinations of their values. The last sweep runs fastest.
+std::vector<std::vector<double>> grid_of(const std::vector<Sweep>& sweeps);
 
 /// `file` with the swept definition at one value.
 problem::ProblemFile swept(problem::ProblemFile file, const Sweep& sweep, double value);
-
-/// Adds one run's object to `runs` in `all`, with its warnings under `label`, and keeps the worse status.
-void add_run(const CommandOutput& run, const std::string& label, CommandOutput& all);
 
 } // namespace pinncheck::commands

@@ -1,6 +1,7 @@
 #include "api/option_checks.h"
 #include "commands/command.h"
 #include "loss/sampler.h"
+#include "report/statement.h"
 #include "report/training_report.h"
 #include "support/files.h"
 #include "support/interrupt.h"
@@ -104,6 +105,8 @@ void run_train(const TrainOptions& options, CommandOutput& output) {
   output.json = report::training_json(run);
   output.sections = {report::training_section(run)};
   output.summary = report::training_summary(run);
+  output.explanation = report::explain_training();
+  output.network_statement = report::network_statement(run.network.data().network, file);
   output.plots = {report::training_plot(run)};
   append(output.warnings, run.warnings);
   if (run.is_interrupted)

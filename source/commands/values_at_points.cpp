@@ -13,12 +13,9 @@
 namespace pinncheck::commands {
 namespace {
 
-/// Those that the reference has a value for: a copy with a network's own outputs is the same for it.
 std::vector<problem::Quantity> derived_quantities(const problem::Problem& problem) {
-  std::vector<problem::Quantity> quantities = problem.quantities;
-  std::erase_if(quantities, [](const problem::Quantity& quantity) {
-    return quantity.is_field || !quantity.own_entries.empty();
-  });
+  std::vector<problem::Quantity> quantities = problem.quantities_of_solution();
+  std::erase_if(quantities, [](const problem::Quantity& quantity) { return quantity.is_field; });
   return quantities;
 }
 

@@ -15,13 +15,15 @@ std::vector<reference::Requirement> parse_requirements(const std::vector<std::st
 }
 
 void add_verification(const Problem& problem, const Verification& verification,
-                      const std::vector<reference::Requirement>& requirements, CommandOutput& output) {
+                      const std::vector<reference::Requirement>& requirements, const std::string& within,
+                      CommandOutput& output) {
   output.json = report::verification_json(verification);
   output.sections = report::verification_sections(verification);
   if (verification.coercivity && verification.coercivity->alpha_upper)
     output.sections.push_back(
         report::coarse_coercivity_section(api::formulation_of(problem), *verification.coercivity));
   output.summary = report::verification_summary(verification);
+  output.explanation = report::explain_verification(verification, within);
   append(output.warnings, verification.warnings);
   if (verification.failure) {
     add_requirement_checks({}, output);

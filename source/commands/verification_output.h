@@ -11,9 +11,10 @@ std::vector<reference::Requirement>
 parse_requirements(const std::vector<std::string>& texts, const Problem& problem,
                    reference::Coverage coverage = reference::Coverage::domain);
 
-/// Sets the figures, the summary and the status.
+/// Sets the figures, the summary and the status. `within` is the text of that option.
 void add_verification(const Problem& problem, const Verification& verification,
-                      const std::vector<reference::Requirement>& requirements, CommandOutput& output);
+                      const std::vector<reference::Requirement>& requirements, const std::string& within,
+                      CommandOutput& output);
 
 /// `index` is as in `reference::Comparison`. The result keeps the solution alive.
 SceneMaker scene_of_verification(const Reference& reference, const Network& network,

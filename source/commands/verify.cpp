@@ -1,9 +1,13 @@
 #include "api/option_checks.h"
 #include "api/reference_data.h"
 #include "commands/fit.h"
+#include "commands/runs.h"
 #include "commands/sweep.h"
 #include "commands/verification_output.h"
 #include "problem/learned_fields.h"
+#include "report/study_latex.h"
+#include "report/study_plots.h"
+#include "report/study_report.h"
 #include "report/verify_report.h"
 #include "support/containers.h"
 
@@ -11,47 +15,37 @@
 
 #include <fmt/format.h>
 
-#include <numeric>
-
 namespace pinncheck::commands {
 namespace {
 
 using reference::Coverage;
 
+/// A network, with its warnings and its statement.
+struct LoadedNetwork {
+  Network network;
+  CommandOutput output = {};
+};
+
 /// One network on one problem.
 struct Run {
-  std::string label;
   Verification verification;
   CommandOutput output;
 };
 
-/// What runs are ranked by: first the number of fields whose L2 error is not known, and then the largest
-/// relative L2 error of the others, or the error itself where there is no relative one.
-std::pair<int, double> badness(const Run& run) {
-  int n_unknown = 0;
-  double largest = 0;
-  for (const FieldErrors& quantity : run.verification.errors) {
-    if (!quantity.is_field)
-      continue;
-    if (const Expected<NormError>& error = quantity.norms.at(Norm::l2))
-      largest = std::max(largest, error->relative.optional().value_or(error->value));
-    else
-      ++n_unknown;
-  }
-  return {n_unknown, largest};
+bool is_swept(const VerifyOptions& options) {
+  return !options.sweep.empty() || !options.further_sweeps.empty();
 }
 
-/// The indices of the runs, the best first. Equal ones keep their order.
-std::vector<int> ranking(const std::vector<Run>& runs) {
-  std::vector<int> indices(runs.size());
-  std::iota(indices.begin(), indices.end(), 0);
-  std::ranges::stable_sort(indices, {}, [&](int k) { return badness(runs[k]); });
-  return indices;
-}
-
-/// Only one run is shown in full: the worst of a sweep, or else the best.
+/// Only one run is shown in full: the worst of a sweep, or else the best. Among equals it is the one at that
+/// end of the ranking.
 int shown_run(const std::vector<Run>& runs, const VerifyOptions& options) {
-  return options.sweep.empty() ? ranking(runs).front() : ranking(runs).back();
+  int shown = 0;
+  for (int k = 1; k < count(runs); ++k) {
+    const bool is_better = study::badness(runs[k].verification) < study::badness(runs[shown].verification);
+    if (is_better != is_swept(options))
+      shown = k;
+  }
+  return shown;
 }
 
 /// A scene holds its reference, and only that of the shown run is drawn.
@@ -63,36 +57,44 @@ void drop_other_scenes(std::vector<Run>& runs, const VerifyOptions& options) {
 }
 
 /// Throws an InputError unless each network gives the predictions in `table`.
-void confirm_networks(const Problem& problem, const std::vector<Network>& networks,
-                      const std::filesystem::path& table, CommandOutput& output) {
+void confirm_networks(const Problem& problem, std::vector<LoadedNetwork>& networks,
+                      const std::filesystem::path& table) {
   const problem::Problem& posed = api::formulation_of(problem).problem;
   const reference::Predictions predictions = reference::read_predictions(posed, table);
-  append(output.warnings, predictions.notes);
-  for (const Network& network : networks) {
+  for (auto& [network, output] : networks) {
     const problem::Ansatz ansatz = api::finite_ansatz(problem, network);
+    append(output.warnings, predictions.notes);
     output.warnings.push_back(fmt::format("{} gives the predictions in {}, to {:.0e} of their size.",
                                           ansatz.name, predictions.source,
                                           reference::confirm(posed, ansatz, predictions)));
   }
 }
 
-/// One run for each network, all against one reference. `inputs` holds the warnings on the networks.
-std::vector<Run> verify_problem(const problem::ProblemFile& file, const std::vector<Network>& networks,
-                                const VerifyOptions& options, CommandOutput inputs) {
-  const Problem problem = load_problem(file, inputs);
+/// One run for each network, all against one reference.
+std::vector<Run> verify_problem(const problem::ProblemFile& file, std::vector<LoadedNetwork> loaded,
+                                const VerifyOptions& options) {
+  CommandOutput shared;
+  const Problem problem = load_problem(file, shared);
+  set_cuts(api::formulation_of(problem).problem, options.figures, options.out, shared);
   const std::vector<reference::Requirement> requirements = parse_requirements(options.requirements, problem);
+  std::vector<Network> networks;
+  for (auto& [network, output] : loaded) {
+    networks.push_back(network);
+    append(output.warnings, shared.warnings);
+    output.problem_statement = shared.problem_statement;
+    output.cuts = shared.cuts;
+  }
   if (!options.confirm.empty())
-    confirm_networks(problem, networks, options.confirm, inputs);
+    confirm_networks(problem, loaded, options.confirm);
 
   Reference reference(problem, {.within = options.within,
                                 .n_times = options.times.value_or(default_times),
                                 .max_kept_bytes = options.out.empty() ? 0 : reference::usual_kept_bytes});
   api::refine_if_solvable(reference, networks);
   std::vector<Run> runs;
-  for (const Network& network : networks) {
-    const Verification verification = reference.verify(network, {.other_solutions = true});
-    runs.push_back({verification.network, verification, inputs});
-    add_verification(problem, verification, requirements, runs.back().output);
+  for (const auto& [network, output] : loaded) {
+    runs.push_back({reference.verify(network, {.other_solutions = true}), output});
+    add_verification(problem, runs.back().verification, requirements, options.within, runs.back().output);
   }
   const int shown = shown_run(runs, options);
   runs[shown].output.scene =
@@ -121,33 +123,35 @@ problem::ProblemFile as_learned(const problem::ProblemFile& file, const Network&
 }
 
 /// Networks that have learned a part of the problem each need a reference of their own.
-std::vector<Run> verify_networks(const problem::ProblemFile& file, const std::vector<Network>& networks,
-                                 const VerifyOptions& options, const CommandOutput& inputs) {
+std::vector<Run> verify_networks(const problem::ProblemFile& file, const std::vector<LoadedNetwork>& networks,
+                                 const VerifyOptions& options) {
   const auto with_fit = [&](const problem::ProblemFile& posed, std::vector<Run> runs) {
-    if (options.sweep.empty())
+    if (!is_swept(options))
       add_fit_beside(posed, runs[shown_run(runs, options)].output);
     return runs;
   };
   if (file.network.scalars.empty() && options.learned.empty())
-    return with_fit(file, verify_problem(file, networks, options, inputs));
+    return with_fit(file, verify_problem(file, networks, options));
   std::vector<Run> runs;
-  for (const Network& network : networks) {
-    CommandOutput output = inputs;
-    const problem::ProblemFile learned = as_learned(file, network, options, output);
-    append(runs, with_fit(learned, verify_problem(learned, {network}, options, output)));
+  for (LoadedNetwork loaded : networks) {
+    const problem::ProblemFile learned = as_learned(file, loaded.network, options, loaded.output);
+    append(runs, with_fit(learned, verify_problem(learned, {loaded}, options)));
     drop_other_scenes(runs, options);
   }
   return runs;
 }
 
-std::vector<Run> verify_sweep(const problem::ProblemFile& file, const Sweep& sweep,
-                              const std::vector<Network>& networks, const VerifyOptions& options,
-                              const CommandOutput& inputs) {
+/// All networks at the first point of the grid, then all at the second, and so on.
+std::vector<Run> verify_grid(const problem::ProblemFile& file, const std::vector<Sweep>& sweeps,
+                             const std::vector<LoadedNetwork>& networks, const VerifyOptions& options) {
   std::vector<Run> runs;
-  for (const double value : sweep.values) {
-    for (Run& run : verify_networks(swept(file, sweep, value), networks, options, inputs)) {
-      run.label = fmt::format("{} = {:g}{}", sweep.name, value, networks.size() > 1 ? ", " + run.label : "");
-      run.output.json["set"] = {{sweep.name, value}};
+  for (const std::vector<double>& point : grid_of(sweeps)) {
+    problem::ProblemFile at_point = file;
+    for (int k = 0; k < count(sweeps); ++k)
+      at_point = swept(at_point, sweeps[k], point[k]);
+    for (Run& run : verify_networks(at_point, networks, options)) {
+      for (int k = 0; k < count(sweeps); ++k)
+        run.output.json["set"][sweeps[k].name] = point[k];
       runs.push_back(std::move(run));
     }
     drop_other_scenes(runs, options);
@@ -156,11 +160,15 @@ std::vector<Run> verify_sweep(const problem::ProblemFile& file, const Sweep& swe
 }
 
 void verify_table(const problem::ProblemFile& file, const VerifyOptions& options, CommandOutput& output) {
-  if (options.networks.size() > 1 || !options.sweep.empty() || !options.confirm.empty() || options.times ||
-      !options.learned.empty())
+  if (options.networks.size() > 1 || is_swept(options) || !options.group.empty() ||
+      !options.confirm.empty() || options.times || !options.learned.empty())
+    throw InputError(options.networks[0].string() +
+                     ": a table of predictions is checked alone, without --sweep, "
+                     "--group, --confirm, --times or --learned.");
+  if (!options.figures.lines.empty() || !options.figures.slices.empty())
     throw InputError(
         options.networks[0].string() +
-        ": a table of predictions is checked alone, without --sweep, --confirm, --times or --learned.");
+        ": --line and --slice need the network. For the reference alone, use 'pinncheck solve'.");
   const Problem problem = load_problem(file, output);
   const forms::Formulation& formulation = api::reference_formulation_of(problem);
   const std::vector<reference::Requirement> requirements =
@@ -173,6 +181,7 @@ void verify_table(const problem::ProblemFile& file, const VerifyOptions& options
   output.summary = report::errors_summary(sampled.errors, Coverage::points, problem.has_time());
   output.json = report::sampled_json(formulation, sampled);
   output.sections = report::sampled_sections(formulation, sampled);
+  output.explanation = report::explain_sampled_errors(sampled.reference);
   output.warnings.emplace_back("Predictions alone give errors sampled at their points. There are no norms "
                                "and no residuals: those need the network.");
   append(output.warnings, sampled.warnings);
@@ -193,51 +202,47 @@ void verify_table(const problem::ProblemFile& file, const VerifyOptions& options
     };
 }
 
-/// A row for each field of the run.
-void add_comparison_rows(const Run& run, report::Rows& rows) {
-  if (run.verification.failure) {
-    rows.push_back({report::one_line(run.label), "no reference"});
-    return;
-  }
-  for (const FieldErrors& quantity : run.verification.errors) {
-    if (!quantity.is_field)
-      continue;
-    const std::optional<ErrorHistory>& history = run.verification.history;
-    const std::string until =
-        history && history->cut_short ? fmt::format(" until t = {:g}", history->trusted_until) : "";
-    rows.push_back({report::one_line(run.label), quantity.name + until});
-    for (const Norm norm : {Norm::l2, Norm::h1, Norm::c0}) {
-      const auto entry = quantity.norms.find(norm);
-      if (entry != quantity.norms.end() && entry->second)
-        append(rows.back(),
-               {report::figure(entry->second->value), report::percent(entry->second->relative.optional())});
-      else
-        append(rows.back(), {"-", "-"});
-    }
-  }
+/// `runs` are those of `verify_grid`.
+study::Study study_of(const study::Members& members, const std::vector<Sweep>& sweeps,
+                      const std::vector<Run>& runs) {
+  study::Study study{.members = members, .points = grid_of(sweeps)};
+  for (const Sweep& sweep : sweeps)
+    study.parameters.push_back(sweep.name);
+  for (int k = 0; k < count(runs); ++k)
+    study.runs.push_back({k % count(members.all), k / count(members.all), runs[k].verification});
+  return study;
 }
 
-/// Several runs: all in a table, and then one in full.
-void combine(const std::vector<Run>& runs, const VerifyOptions& options, CommandOutput& output) {
-  for (const Run& run : runs)
-    add_run(run.output, run.label, output);
-  const std::vector<int> ranked = ranking(runs);
-  output.json["ranking"] = ranked;
+/// Several runs: all in tables and plots, and then one in full.
+void add_study(const study::Study& study, const std::vector<Run>& runs, int shown, CommandOutput& output) {
+  std::vector<LabelledRun> labelled;
+  for (int k = 0; k < count(runs); ++k) {
+    labelled.push_back({study.label_of(k), runs[k].output});
+    report::add_member(study.members.all[study.runs[k].member], labelled.back().output.json);
+  }
+  add_runs(labelled, study::natural_order(study), output);
+  report::add_study(study, output.json);
+  append(output.warnings, report::study_warnings(study));
+  output.files.emplace_back("table.tex", report::study_latex(study));
+  output.pictures = report::study_plots(study);
 
-  const bool is_sweep = !options.sweep.empty();
-  const Run& shown = runs[shown_run(runs, options)];
-  report::Section table{.title = is_sweep ? "Errors over the sweep (estimated)"
-                                          : "Errors, the best network first (estimated)",
-                        .rows = {{"run", "of", "l2", "relative", "h1", "relative", "c0", "relative"}},
-                        .notes = {fmt::format("The {} in relative L2 is {}. Its figures follow.",
-                                              is_sweep ? "worst case" : "best", shown.label)}};
-  for (int k = 0; k < count(runs); ++k)
-    add_comparison_rows(runs[is_sweep ? k : ranked[k]], table.rows);
-  output.sections = {table};
-  append(output.sections, shown.output.sections);
-  output.summary = fmt::format("{}, the {} of {}: {}", shown.label, is_sweep ? "worst" : "best", runs.size(),
-                               shown.output.summary);
-  output.scene = shown.output.scene;
+  const auto& [label, in_full] = labelled[shown];
+  const std::string rank = study.parameters.empty() ? "best" : "worst";
+  output.summary = fmt::format("{}, the {} of {}: {}", label, rank, runs.size(), in_full.summary);
+  output.sections = report::study_sections(study);
+  output.sections.back().notes.push_back(
+      fmt::format("The {} run in relative L2 is {}. Its figures follow.", rank, label));
+  append(output.sections, in_full.sections);
+  output.problem_statement = in_full.problem_statement;
+  output.network_statement = in_full.network_statement;
+  for (std::optional<report::Section>* statement : {&output.problem_statement, &output.network_statement})
+    statement->value().notes.push_back(fmt::format("This is that of the {} run: {}.", rank, label));
+  output.explanation = in_full.explanation;
+  output.explanation.method += fmt::format(
+      " All {} runs were checked in this way. What is said of the reference is that of the {} run.",
+      runs.size(), rank);
+  output.scene = in_full.scene;
+  output.cuts = in_full.cuts;
 }
 
 void run_verify(const VerifyOptions& options, CommandOutput& output) {
@@ -250,21 +255,29 @@ void run_verify(const VerifyOptions& options, CommandOutput& output) {
     verify_table(file, options, output);
     return;
   }
-  CommandOutput inputs;
-  std::vector<Network> networks;
+  const std::vector<Sweep> sweeps =
+      parse_sweeps(options.sweep, options.further_sweeps, file, /*may_be_time=*/false, output.warnings);
+  std::vector<LoadedNetwork> networks;
+  std::vector<std::string> names;
   for (const std::filesystem::path& path :
-       options.networks.empty() ? std::vector<std::filesystem::path>(1) : options.networks)
-    networks.push_back(load_network(path, options.problem.activation, file, inputs));
-
-  if (!options.sweep.empty()) {
-    const Sweep sweep = parse_sweep(options.sweep, file);
-    output.json["sweep"] = {{"name", sweep.name}, {"values", sweep.values}};
-    combine(verify_sweep(file, sweep, networks, options, inputs), options, output);
-  } else if (networks.size() > 1) {
-    combine(verify_networks(file, networks, options, inputs), options, output);
-  } else {
-    output = std::move(verify_networks(file, networks, options, inputs)[0].output);
+       options.networks.empty() ? std::vector<std::filesystem::path>(1) : options.networks) {
+    CommandOutput notes;
+    const Network network = load_network(path, options.problem.activation, file, notes);
+    networks.push_back({network, notes});
+    names.push_back(path.empty() ? network.data().network.source : path.string());
   }
+  const study::Members members = study::members_of(names, options.group);
+
+  std::vector<Run> runs = verify_grid(file, sweeps, networks, options);
+  if (sweeps.empty() && networks.size() == 1 && options.group.empty()) {
+    output = std::move(runs[0].output);
+    return;
+  }
+  if (sweeps.size() == 1)
+    output.json["sweep"] = {{"name", sweeps[0].name}, {"values", sweeps[0].values}};
+  for (const Sweep& sweep : sweeps)
+    output.json["sweep"]["parameters"].push_back({{"name", sweep.name}, {"values", sweep.values}});
+  add_study(study_of(members, sweeps, runs), runs, shown_run(runs, options), output);
 }
 
 } // namespace

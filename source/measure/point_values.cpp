@@ -112,15 +112,41 @@ Table formulas_at(const mesh::CoarseMesh& coarse_mesh, const problem::Ansatz& an
 }
 
 Table values_at(const mesh::CoarseMesh& coarse_mesh, const std::vector<mesh::Subcell>& active_cells,
-                const fem::FieldFunction& fields, int n_components,
+                const PointFunction& function, int n_functions,
                 const std::vector<mesh::Location>& locations) {
-  const auto values = [&](const mesh::MappedPoints& points) { return fields(points, 0).table; };
   Table table;
   parallel::together(
-      [&] { table = local_values_at(coarse_mesh, active_cells, values, n_components, locations); });
+      [&] { table = local_values_at(coarse_mesh, active_cells, function, n_functions, locations); });
   // Exactly one rank holds each point. The others leave zeros, so a sum over the ranks gathers the values.
   std::ranges::copy(parallel::sum(std::vector(table[0], table[table.rows()])), table[0]);
   return table;
+}
+
+Table values_at(const mesh::CoarseMesh& coarse_mesh, const std::vector<mesh::Subcell>& active_cells,
+                const fem::FieldFunction& fields, int n_components,
+                const std::vector<mesh::Location>& locations) {
+  const auto values = [&](const mesh::MappedPoints& points) { return fields(points, 0).table; };
+  return values_at(coarse_mesh, active_cells, values, n_components, locations);
+}
+
+PointFunction function_of(const mesh::CoarseMesh& coarse_mesh, fem::FieldFunction fields,
+                          const Exprs& expressions) {
+  return [&coarse_mesh, fields = std::move(fields), tape = Tape(expressions),
+          order = field_order(expressions), n_rows = count(expressions)](const mesh::MappedPoints& points) {
+    if (order == 0 || points.unit_points.empty())
+      return problem::evaluate(tape, points, fields(points, order));
+    // Scattered points lack the derivatives of the mapping, so each is mapped alone.
+    Table table(n_rows, points.size());
+    for (int q = 0; q < points.size(); ++q) {
+      mesh::MappedPoints point = mesh::mapped_point(coarse_mesh, points.on, points.unit_points[q]);
+      if (!points.times.empty())
+        point.times = {points.times[q]};
+      const Table values = problem::evaluate(tape, point, fields(point, order));
+      for (int row = 0; row < n_rows; ++row)
+        table[row][q] = values[row][0];
+    }
+    return table;
+  };
 }
 
 } // namespace pinncheck::measure

@@ -34,10 +34,18 @@ Table local_values_at(const mesh::CoarseMesh& coarse_mesh, const std::vector<mes
 Table formulas_at(const mesh::CoarseMesh& coarse_mesh, const problem::Ansatz& ansatz,
                   const Exprs& expressions, const std::vector<mesh::Location>& locations);
 
-/// Collective. The same for the components of fields. Every rank passes all locations and its active cells,
-/// and gets all values.
+/// Collective. The same on all ranks together. Every rank passes all locations and its active cells, and gets
+/// all values.
+Table values_at(const mesh::CoarseMesh& coarse_mesh, const std::vector<mesh::Subcell>& active_cells,
+                const PointFunction& function, int n_functions, const std::vector<mesh::Location>& locations);
+/// Collective. The same for the components of fields.
 Table values_at(const mesh::CoarseMesh& coarse_mesh, const std::vector<mesh::Subcell>& active_cells,
                 const fem::FieldFunction& fields, int n_components,
                 const std::vector<mesh::Location>& locations);
+
+/// Expressions in finite element fields and their derivatives. It takes scattered points too, and refers to
+/// the mesh.
+PointFunction function_of(const mesh::CoarseMesh& coarse_mesh, fem::FieldFunction fields,
+                          const Exprs& expressions);
 
 } // namespace pinncheck::measure

@@ -52,7 +52,12 @@ std::vector<Quantity> read_quantities(const ProblemFile& file, Scope& scope, Sco
     Exprs entries;
     for (int k = 0; k < unknown.size; ++k)
       entries.push_back(field(unknown.first + k));
-    quantities.push_back({.name = unknown.name, .entries = entries, .is_field = true});
+    quantities.push_back(
+        {.name = unknown.name,
+         .entries = entries,
+         .is_field = true,
+         .shape = unknown.is_vector || unknown.is_complex ? std::vector{unknown.size} : std::vector<int>(),
+         .is_complex = unknown.is_complex});
   }
   const auto add = [&](const NamedText& entry, const Tensor& value) {
     if (std::ranges::count(quantities, entry.name, &Quantity::name) > 0)
@@ -63,7 +68,10 @@ std::vector<Quantity> read_quantities(const ProblemFile& file, Scope& scope, Sco
       fail_in(entry.source, "a quantity cannot use the normal n, nor a derivative of order above two.");
     if (time_order(value.entries, scope.vocabulary().variables) > 1)
       fail_in(entry.source, "a quantity cannot use a second derivative in time.");
-    quantities.push_back({entry.name, with_material_regions(value.entries, scope.vocabulary())});
+    quantities.push_back({.name = entry.name,
+                          .entries = with_material_regions(value.entries, scope.vocabulary()),
+                          .shape = value.shape,
+                          .is_complex = value.is_complex});
   };
   for (const NamedText& entry : file.network.outputs) {
     if (is_own_output(entry, file))
@@ -240,6 +248,12 @@ Exprs Problem::residuals() const {
   for (const Equation& equation : equations)
     append(all, equation.residual);
   return all;
+}
+
+std::vector<Quantity> Problem::quantities_of_solution() const {
+  std::vector<Quantity> kept = quantities;
+  std::erase_if(kept, [](const Quantity& quantity) { return !quantity.own_entries.empty(); });
+  return kept;
 }
 
 Exprs Problem::typed_integrands() const {

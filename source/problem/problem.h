@@ -38,6 +38,9 @@ struct Quantity {
   bool is_field = false;
   /// If not empty: what a network is to give in place of `entries`. See own_outputs.h.
   Exprs own_entries = {};
+  /// As those of a Tensor.
+  std::vector<int> shape = {};
+  bool is_complex = false;
 };
 
 /// One number that is taken of the fields.
@@ -107,6 +110,8 @@ struct Problem {
   [[nodiscard]] int components() const { return fields().back().first + fields().back().size; }
   /// The residuals of all equations, one for each component.
   [[nodiscard]] Exprs residuals() const;
+  /// `quantities` without the copies that have a network's own outputs, which are the same for a solution.
+  [[nodiscard]] std::vector<Quantity> quantities_of_solution() const;
   /// Those of `typed_form` and of its terms on the boundary; none if equations were typed.
   [[nodiscard]] Exprs typed_integrands() const;
   /// Point q of some points, with its time, for messages.

@@ -67,6 +67,14 @@ void visit_locations(const Replay& replay, const TimeSpan& span, const std::vect
   });
 }
 
+/// As a step evaluates them: with their divergences worked out, and rate components for derivatives in time.
+Exprs with_rates(const Exprs& expressions, const problem::Problem& problem) {
+  Exprs rows;
+  for (const Expr& expression : expressions)
+    rows.push_back(problem::with_rate_components(expanded(expression), problem));
+  return rows;
+}
+
 } // namespace
 
 EvolutionVerifier::EvolutionVerifier(const forms::Formulation& formulation, Options options)
@@ -410,26 +418,29 @@ void EvolutionVerifier::throw_unless_solved() const {
         failure_.value_or("The reference has not been computed yet. Call refine_to first."));
 }
 
-void EvolutionVerifier::visit_snapshots(const std::vector<double>& times,
+void EvolutionVerifier::visit_snapshots(const std::vector<double>& times, const Exprs& expressions,
                                         const std::function<void(const Snapshot&)>& visit) const {
   throw_unless_solved();
   if (exact_) {
-    const problem::Formula formula(exact_->ansatz, problem::all_components(formulation_.components()));
+    const problem::Formula formula(exact_->ansatz, expressions);
     const std::vector<mesh::Subcell> cells =
         mesh::leaves_of(formulation_.coarse_mesh(), schedule_.slabs.front().least_mesh);
     for (const double time : times)
-      visit({time, cells,
-             [&, means = means_at(formulation_, *exact_, time)](const mesh::MappedPoints& points,
-                                                                int /*order*/) {
-               return Jets{points.dim, 0, formula(points, means.values)};
-             }});
+      visit(
+          {time, cells, [&, means = means_at(formulation_, *exact_, time)](const mesh::MappedPoints& points) {
+             return formula(points, means.values);
+           }});
     return;
   }
+  const Exprs rows = with_rates(expressions, formulation_.problem);
+  const int time_order = problem::time_order(expressions, formulation_.problem.variables());
   auto next = times.begin();
   loop_->replay([&](const evolution::Stretch& stretch) {
     while (next != times.end() && is_due(*next, stretch, span())) {
       const evolution::Step& step = evolution::step_at(stretch.fine, *next);
-      visit({*next, step.mesh->cells, fem::as_function(step.at(*next))});
+      const fem::FieldFunction fields = fem::as_function(step.at(*next, time_order));
+      visit(
+          {*next, step.mesh->cells, measure::function_of(formulation_.coarse_mesh(), fields, rows), fields});
       ++next;
     }
   });
@@ -474,9 +485,7 @@ Table EvolutionVerifier::expressions_at(const Exprs& expressions,
   const problem::Problem& problem = formulation_.problem;
   if (exact_)
     return measure::formulas_at(problem.coarse_mesh, exact_->original, expressions, locations);
-  Exprs rows;
-  for (const Expr& expression : expressions)
-    rows.push_back(problem::with_rate_components(expanded(expression), problem));
+  const Exprs rows = with_rates(expressions, problem);
   const Tape tape(rows);
   const int order = field_order(rows);
   Table values(count(locations), count(rows));

@@ -13,8 +13,10 @@ namespace pinncheck::reference {
 struct Snapshot {
   double time = 0;
   std::vector<mesh::Subcell> cells;
-  /// Its points must have that time.
-  fem::FieldFunction fields;
+  /// The expressions that were asked for. Its points must have that time.
+  measure::PointFunction values;
+  /// The finite element solution. It is empty if [exact] is in use.
+  fem::FieldFunction fields = {};
 };
 
 /// Entry [i][c] of each is component c at location i.
@@ -68,7 +70,7 @@ public:
 
   /// For each of `times`, which must rise within `span`. It shows [exact] if that is in use. Throws a
   /// ComputationError if there is no solution.
-  void visit_snapshots(const std::vector<double>& times,
+  void visit_snapshots(const std::vector<double>& times, const Exprs& expressions,
                        const std::function<void(const Snapshot&)>& visit) const;
   /// Likewise at some locations within `span`, with a row for each.
   [[nodiscard]] Table values_at(const std::vector<mesh::Location>& locations) const;

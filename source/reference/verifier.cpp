@@ -248,40 +248,37 @@ fem::FieldFunction Verifier::solution() const {
   return {};
 }
 
-fem::FieldFunction Verifier::usable_solution() const {
+void Verifier::check_has_values() const {
   if (exact_)
-    return solution();
+    return;
   if (!is_refined())
     throw ComputationError(loop_failure_.value_or(
         failure_.value_or("The reference has not been computed yet. Call refine_to first.")));
   check_cuts_leave_values();
-  return fem::as_function(computed_.value().solution.fields);
+}
+
+fem::FieldFunction Verifier::usable_solution() const {
+  check_has_values();
+  return exact_ ? solution() : fem::as_function(computed_.value().solution.fields);
 }
 
 std::vector<mesh::Subcell> Verifier::active_cells() const {
   return computed_ ? computed_->solution.fields.active_cells : owned_coarse_cells(formulation_);
 }
 
-Table Verifier::expressions_at(const Exprs& expressions, const std::vector<mesh::Location>& locations) const {
+measure::PointFunction Verifier::function_of(const Exprs& expressions) const {
   if (exact_)
-    return measure::formulas_at(formulation_.coarse_mesh(), exact_->approximation.ansatz, expressions,
-                                locations);
-  const fem::PiecewisePolynomial& fields = computed_.value().solution.fields;
-  const fem::ActiveCellIndex index(fields.active_cells);
-  const Tape tape(expressions);
-  const int order = field_order(expressions);
-  Table values(count(locations), count(expressions));
-  parallel::for_each_together(count(locations), [&](int i) {
-    const std::optional<int> cell = index.holding(locations[i].coarse_cell, locations[i].unit);
-    if (!cell)
-      return;
-    const mesh::MappedPoints at =
-        mesh::mapped_point(formulation_.coarse_mesh(), fields.active_cells[*cell], locations[i].unit);
-    std::copy_n(problem::evaluate(tape, at, fields.on(*cell, at, order))[0], count(expressions), values[i]);
-  });
-  // Exactly one rank holds each point.
-  std::ranges::copy(parallel::sum(std::vector(values[0], values[values.rows()])), values[0]);
-  return values;
+    return problem::Formula(exact_->approximation.ansatz, expressions);
+  Exprs rows;
+  for (const Expr& expression : expressions)
+    rows.push_back(expanded(expression));
+  return measure::function_of(formulation_.coarse_mesh(), fem::as_function(computed_.value().solution.fields),
+                              rows);
+}
+
+Table Verifier::expressions_at(const Exprs& expressions, const std::vector<mesh::Location>& locations) const {
+  return measure::values_at(formulation_.coarse_mesh(), active_cells(), function_of(expressions),
+                            count(expressions), locations);
 }
 
 ErrorLayout Verifier::layout_of(const Approximation& approximation, const std::vector<Norm>& norms) const {

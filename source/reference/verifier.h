@@ -2,7 +2,7 @@
 
 // One solution of a stationary problem, against which any number of networks are measured.
 
-#include "mesh/locate.h"
+#include "measure/point_values.h"
 #include "reference/comparison.h"
 #include "reference/cut_effects.h"
 
@@ -55,7 +55,9 @@ public:
   /// There must be a solution. None of the norms may be a maximum.
   [[nodiscard]] ErrorLayout layout_of(const Approximation& approximation,
                                       const std::vector<Norm>& norms) const;
-  /// Entry [i][k] is expression k of `solution` at location i, or of `computed` if that is empty.
+  /// Expressions in `solution`, or in `computed` if that is empty, on `active_cells`.
+  [[nodiscard]] measure::PointFunction function_of(const Exprs& expressions) const;
+  /// Collective. Entry [i][k] is expression k of those at location i.
   [[nodiscard]] Table expressions_at(const Exprs& expressions,
                                      const std::vector<mesh::Location>& locations) const;
 
@@ -78,8 +80,11 @@ public:
   }
   /// What they are measured against, on `active_cells`. It is empty if there is nothing.
   [[nodiscard]] fem::FieldFunction solution() const;
-  /// What to give for the solution's values: [exact] if that is in use, and else `computed`. Throws a
-  /// ComputationError if there is neither, or if cut cells leave those values unknown.
+  /// Throws a ComputationError if there is neither [exact] nor `computed`, or if cut cells leave the values
+  /// unknown.
+  void check_has_values() const;
+  /// After that check, what to give for the solution's values: [exact] if that is in use, and else
+  /// `computed`.
   [[nodiscard]] fem::FieldFunction usable_solution() const;
   /// Those of `usable_solution`, as far as they were asked for.
   [[nodiscard]] std::vector<FunctionalEstimate> functionals() const;

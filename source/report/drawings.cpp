@@ -3,17 +3,30 @@
 #include "support/containers.h"
 #include "support/parallel.h"
 
+#include <span>
+
 namespace pinncheck::report {
 namespace {
 
-Column column_of(const Field& unknown, const std::string& kind) {
-  return {
-      .field = unknown.name, .kind = kind, .is_vector = unknown.is_vector, .is_complex = unknown.is_complex};
+using Quantities = std::span<const problem::Quantity>;
+
+Quantities fields_of(const problem::Problem& problem) {
+  return Quantities(problem.quantities).first(problem.fields().size());
 }
 
-void add_columns(const problem::Problem& problem, const std::string& kind, Drawing& drawing) {
-  for (const Field& unknown : problem.fields())
-    drawing.columns.push_back(column_of(unknown, kind));
+std::vector<Column> columns_of(Quantities quantities, const std::string& kind) {
+  std::vector<Column> columns;
+  for (const problem::Quantity& quantity : quantities)
+    columns.push_back({quantity.name, kind, quantity.shape, quantity.is_complex});
+  return columns;
+}
+
+/// `ansatz` may give some of them directly.
+Exprs entries_of(Quantities quantities, const problem::Ansatz& ansatz = {}) {
+  Exprs entries;
+  for (const problem::Quantity& quantity : quantities)
+    append(entries, ansatz.entries_of(quantity));
+  return entries;
 }
 
 /// The rows of all tables, one below the other.
@@ -28,55 +41,50 @@ Table stacked(const std::vector<Table>& tables) {
   return all;
 }
 
-/// The columns of a comparison, and the coordinates at which each is worst.
-struct ComparedColumns {
-  std::vector<Column> columns;
-  std::vector<std::optional<double>> worst_times;
-};
-
-ComparedColumns columns_of(const reference::Comparison& comparison, bool has_solution) {
-  const problem::Problem& problem = comparison.verifier.formulation().problem;
-  ComparedColumns all;
-  const auto add = [&](const std::string& kind,
-                       const std::function<std::vector<double>(int field)>& worst_point) {
-    for (int f = 0; f < count(problem.fields()); ++f) {
-      Column& column = all.columns.emplace_back(column_of(problem.fields()[f], kind));
-      std::optional<double>& time = all.worst_times.emplace_back();
-      std::vector<double> coordinates = worst_point ? worst_point(f) : std::vector<double>();
-      if (coordinates.empty())
-        continue;
-      if (problem.evolution) {
-        time = coordinates.back();
-        coordinates.pop_back();
-      }
-      column.worst = point_at(coordinates);
-    }
-  };
-  add("network", {});
-  if (has_solution) {
-    add("reference", {});
-    add("error", [&](int f) { return comparison.verification.errors[f].worst_point; });
+/// `coordinates` may be empty. With time they end in t.
+void set_worst(Column& column, std::vector<double> coordinates, bool has_time) {
+  if (coordinates.empty())
+    return;
+  if (has_time) {
+    column.worst_time = coordinates.back();
+    coordinates.pop_back();
   }
-  const std::optional<Residuals>& residuals = comparison.verification.residuals;
-  add("residual",
-      [&](int f) { return residuals ? residuals->equations[f].worst_point : std::vector<double>(); });
-  return all;
+  column.worst = point_at(coordinates);
+}
+
+std::vector<Column> compared_columns(const reference::Comparison& comparison, bool has_solution) {
+  const problem::Problem& problem = comparison.verifier.formulation().problem;
+  const Verification& verification = comparison.verification;
+  std::vector<Column> columns = columns_of(problem.quantities, "network");
+  if (has_solution) {
+    append(columns, columns_of(problem.quantities, "reference"));
+    std::vector<Column> errors = columns_of(problem.quantities, "error");
+    for (int q = 0; q < count(verification.errors); ++q)
+      set_worst(errors[q], verification.errors[q].worst_point, problem.evolution.has_value());
+    append(columns, errors);
+  }
+  std::vector<Column> residuals = columns_of(fields_of(problem), "residual");
+  if (verification.residuals)
+    for (int f = 0; f < count(residuals); ++f)
+      set_worst(residuals[f], verification.residuals->equations[f].worst_point,
+                problem.evolution.has_value());
+  append(columns, residuals);
+  return columns;
 }
 
 /// The rows for those columns.
 class ComparedValues {
 public:
-  explicit ComparedValues(const reference::Comparison& comparison)
-      : network_(comparison.approximation.ansatz,
-                 problem::all_components(comparison.verifier.formulation().components())),
-        residual_(comparison.approximation.original, comparison.verifier.formulation().problem.residuals()) {}
+  ComparedValues(const problem::Problem& problem, const reference::Approximation& approximation)
+      : network_(approximation.ansatz, entries_of(problem.quantities, approximation.ansatz)),
+        residual_(approximation.original, problem.residuals()) {}
 
-  /// `solution` may be empty. `means` are the parameters of the ansatz.
-  Table operator()(const mesh::MappedPoints& at, const fem::FieldFunction& solution,
+  /// `solution` gives all quantities, or is empty. `means` are the parameters of the ansatz.
+  Table operator()(const mesh::MappedPoints& at, const measure::PointFunction& solution,
                    const std::vector<double>& means = {}) const {
     std::vector<Table> tables{network_(at, means)};
     if (solution) {
-      tables.push_back(solution(at, 0).table);
+      tables.push_back(solution(at));
       tables.push_back(tables[0] - tables[1]);
     }
     tables.push_back(residual_(at));
@@ -104,12 +112,8 @@ Drawing at_time(Drawing drawing, double time) {
 
 Drawing draw_fields(const problem::Problem& problem, const std::vector<mesh::Subcell>& active_cells,
                     const fem::FieldFunction& fields, const std::string& kind) {
-  Drawing drawing{active_cells,
-                  {},
-                  [fields](const mesh::MappedPoints& at) { return fields(at, 0).table; },
-                  problem.variables().axes};
-  add_columns(problem, kind, drawing);
-  return drawing;
+  return {active_cells, columns_of(fields_of(problem), kind),
+          [fields](const mesh::MappedPoints& at) { return fields(at, 0).table; }};
 }
 
 Drawing side_by_side(const std::vector<Drawing>& drawings) {
@@ -125,55 +129,58 @@ Drawing side_by_side(const std::vector<Drawing>& drawings) {
   return all;
 }
 
+Drawing draw_solution(const reference::Verifier& verifier) {
+  const std::vector<problem::Quantity> quantities = verifier.formulation().problem.quantities_of_solution();
+  verifier.check_has_values();
+  return {verifier.active_cells(), columns_of(quantities, ""), verifier.function_of(entries_of(quantities))};
+}
+
 Drawing draw_comparison(const reference::Comparison& comparison) {
   const reference::Verifier& verifier = *comparison.verifier.stationary;
+  const problem::Problem& problem = verifier.formulation().problem;
+  measure::PointFunction solution;
+  if (verifier.has_solution())
+    solution = verifier.function_of(entries_of(problem.quantities));
   return {.active_cells = verifier.active_cells(),
-          .columns = columns_of(comparison, verifier.has_solution()).columns,
-          .values = [values = ComparedValues(comparison), solution = verifier.solution()](
-                        const mesh::MappedPoints& at) { return values(at, solution); },
-          .axis_names = verifier.formulation().problem.variables().axes};
+          .columns = compared_columns(comparison, verifier.has_solution()),
+          .values = [values = ComparedValues(problem, comparison.approximation),
+                     solution](const mesh::MappedPoints& at) { return values(at, solution); }};
 }
 
 Animation animate_solution(const reference::EvolutionVerifier& verifier) {
-  const problem::Problem& problem = verifier.formulation().problem;
-  Animation animation{.span = verifier.span(), .play = {}, .columns = draw_fields(problem, {}, {}).columns};
-  animation.worst_times.resize(animation.columns.size());
-  animation.play = [&](const std::vector<double>& times, const Animation::Visitor& visit) {
-    verifier.visit_snapshots(times, [&](const reference::Snapshot& snapshot) {
+  const std::vector<problem::Quantity> quantities = verifier.formulation().problem.quantities_of_solution();
+  const std::vector<Column> columns = columns_of(quantities, "");
+  const auto play = [&verifier, columns, entries = entries_of(quantities)](const std::vector<double>& times,
+                                                                           const Animation::Visitor& visit) {
+    verifier.visit_snapshots(times, entries, [&](const reference::Snapshot& snapshot) {
       visit(snapshot.time,
-            at_time(draw_fields(problem, parallel::locally_owned(snapshot.cells), snapshot.fields),
-                    snapshot.time));
+            at_time({parallel::locally_owned(snapshot.cells), columns, snapshot.values}, snapshot.time));
     });
   };
-  return animation;
+  return {verifier.span(), play, columns};
 }
 
 Animation animate_comparison(const reference::Comparison& comparison) {
   const reference::EvolutionVerifier& verifier = *comparison.verifier.in_time;
-  const ComparedColumns all = columns_of(comparison, verifier.has_solution());
-  Animation animation{
-      .span = verifier.span(), .play = {}, .columns = all.columns, .worst_times = all.worst_times};
-  animation.play = [&, columns = all.columns](const std::vector<double>& times,
-                                              const Animation::Visitor& visit) {
-    const ComparedValues values(comparison);
+  const std::vector<Column> columns = compared_columns(comparison, verifier.has_solution());
+  const auto play = [&, columns](const std::vector<double>& times, const Animation::Visitor& visit) {
+    const problem::Problem& problem = verifier.formulation().problem;
+    const ComparedValues values(problem, comparison.approximation);
     const auto show = [&](const reference::Snapshot& snapshot) {
       const std::vector<double> means =
           reference::means_at(verifier.formulation(), comparison.approximation, snapshot.time).values;
-      const auto at_points = [&](const mesh::MappedPoints& at) { return values(at, snapshot.fields, means); };
-      visit(snapshot.time, at_time({parallel::locally_owned(snapshot.cells), columns, at_points,
-                                    verifier.formulation().problem.variables().axes},
-                                   snapshot.time));
+      const auto at_points = [&](const mesh::MappedPoints& at) { return values(at, snapshot.values, means); };
+      visit(snapshot.time,
+            at_time({parallel::locally_owned(snapshot.cells), columns, at_points}, snapshot.time));
     };
     if (verifier.has_solution()) {
-      verifier.visit_snapshots(times, show);
+      verifier.visit_snapshots(times, entries_of(problem.quantities), show);
       return;
     }
     for (const double time : times)
-      show({.time = time,
-            .cells = mesh::all_coarse_cells(verifier.formulation().coarse_mesh()),
-            .fields = {}});
+      show({.time = time, .cells = mesh::all_coarse_cells(problem.coarse_mesh), .values = {}});
   };
-  return animation;
+  return {verifier.span(), play, columns};
 }
 
 Animation animate_ansatz(const problem::Problem& problem, const problem::Ansatz& ansatz,
@@ -184,10 +191,7 @@ Animation animate_ansatz(const problem::Problem& problem, const problem::Ansatz&
     for (const double time : times)
       visit(time, at_time(drawing, time));
   };
-  return {.span = problem.evolution.value().span,
-          .play = play,
-          .columns = drawing.columns,
-          .worst_times = std::vector<std::optional<double>>(drawing.columns.size())};
+  return {problem.evolution.value().span, play, drawing.columns};
 }
 
 } // namespace pinncheck::report

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "report/figure.h"
+#include "plotting/figure.h"
+#include "report/explanations.h"
 #include "report/text_table.h"
 
 #include <filesystem>
@@ -24,12 +25,12 @@ InputFile input_file(const std::filesystem::path& path, std::string_view bytes);
 struct Page {
   /// One sentence: the page's heading.
   std::string summary;
-  /// The fields on the domain. They stand before the tables.
-  std::vector<Figure> pictures;
-  /// They stand after the tables.
-  std::vector<Figure> plots;
   std::vector<Section> sections;
   std::vector<std::string> warnings;
+  std::vector<plotting::Figure> figures;
+  /// Of the problem and the network. Their rows have a name and a text, and no heading.
+  std::vector<Section> statements;
+  Explanation explanation;
   std::vector<InputFile> inputs;
   /// The program's version, and the command line that was run.
   std::string version;
@@ -37,7 +38,7 @@ struct Page {
 };
 
 /// The name and the content of each file to write. First comes report.html, which needs no other file and
-/// runs no script. Then comes each figure on its own, as figure-01-TITLE.svg and so on.
+/// runs no script. Then come each figure and its numbers, as figure-01-TITLE.svg and figure-01-TITLE.csv.
 std::vector<std::pair<std::string, std::string>> report_files(const Page& page);
 
 } // namespace pinncheck::report

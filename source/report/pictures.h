@@ -1,20 +1,21 @@
 #pragma once
 
-#include "numerics/interval.h"
-#include "report/figure.h"
-#include "report/vtu.h"
+#include "plotting/figure.h"
+#include "report/cuts.h"
+#include "report/drawing.h"
 
-/// The pictures of fields, errors and residuals in a report.
+/// The pictures of fields, errors and residuals in a report. Both functions are collective, and every rank
+/// gets all figures.
 namespace pinncheck::report {
 
-/// Collective; every rank gets all figures. Each column becomes a curve in 1D, a colour map in 2D, and three
-/// of those on slices in 3D. A vector is shown by component, but in 3D by its length.
-///
-/// Errors and residuals get a scale of their own that holds zero, and diverges from it if they have a sign.
-/// The other columns of a field share one scale, so that a network can be compared with the reference by eye.
-std::vector<Figure> pictures_of(const mesh::CoarseMesh& coarse_mesh, const Drawing& drawing);
+/// Of a stationary problem: curves in 1D, and else `maps_on_planes`. Then come the curves along the lines of
+/// `cuts`.
+std::vector<plotting::Figure> pictures_of(const problem::Problem& problem, const Drawing& drawing,
+                                          const Cuts& cuts);
 
-/// What the pictures span.
-std::array<Interval, 3> bounding_box_of(const mesh::CoarseMesh& coarse_mesh);
+/// Colour maps of the whole domain in 2D. In 3D they are on `slices`, or if there are none, on three planes
+/// through the inside. `time` is for the titles.
+std::vector<plotting::Figure> maps_on_planes(const problem::Problem& problem, const Drawing& drawing,
+                                             std::vector<Slice> slices, std::optional<double> time = {});
 
 } // namespace pinncheck::report

@@ -1,6 +1,6 @@
 #include "report/range_plot.h"
 
-#include "report/plot.h"
+#include "plotting/plot.h"
 #include "spectra/numerical_range.h"
 #include "support/containers.h"
 
@@ -26,7 +26,7 @@ std::vector<Complex> clipped(const std::vector<Complex>& polygon, Complex outwar
 
 } // namespace
 
-Figure numerical_range_plot(const constants::NumericalRange& range) {
+plotting::Figure numerical_range_plot(const constants::NumericalRange& range) {
   // A matter of taste: the window reaches this many times as far as the second nearest corner.
   constexpr double window_factor = 4;
   constexpr double beyond_the_window = 100;
@@ -46,17 +46,20 @@ Figure numerical_range_plot(const constants::NumericalRange& range) {
   for (const Complex outward : {Complex(1, 0), Complex(0, 1), Complex(-1, 0), Complex(0, -1)})
     polygon = is_cut ? clipped(polygon, outward, reach) : polygon;
 
-  Series outline{is_cut ? "the range, cut off far from zero" : "the range", Series::Style::line};
+  plotting::Series outline{is_cut ? "the range, cut off far from zero" : "the range",
+                           plotting::Series::Style::line};
   for (int k = 0; k <= count(polygon) && !polygon.empty(); ++k)
     outline.points.emplace_back(polygon[k % count(polygon)].real(), polygon[k % count(polygon)].imag());
-  const Series distance{"from zero to its nearest point: alpha",
-                        Series::Style::marked,
-                        {{0, 0}, {range.nearest.real(), range.nearest.imag()}}};
-  return to_figure("Numerical range", {.title = "Numerical range: imaginary part",
-                                       .x_label = "real part",
-                                       .is_logarithmic = false,
-                                       .series = {outline, distance},
-                                       .has_equal_scales = true});
+  const plotting::Series distance{"from zero to its nearest point: alpha",
+                                  plotting::Series::Style::marked,
+                                  {{0, 0}, {range.nearest.real(), range.nearest.imag()}}};
+  return plotting::to_figure("Numerical range", {.title = "Numerical range",
+                                                 .x_label = "real part",
+                                                 .y_label = "imaginary part",
+                                                 .x_scale = plotting::Scale::linear,
+                                                 .y_scale = plotting::Scale::linear,
+                                                 .series = {outline, distance},
+                                                 .has_equal_scales = true});
 }
 
 } // namespace pinncheck::report

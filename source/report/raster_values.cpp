@@ -1,8 +1,8 @@
 #include "report/raster_values.h"
 
-#include "measure/point_values.h"
-#include "mesh/locate.h"
+#include "report/scales.h"
 #include "support/containers.h"
+#include "support/parallel.h"
 
 #include <algorithm>
 #include <utility>
@@ -10,141 +10,178 @@
 namespace pinncheck::report {
 namespace {
 
-/// By dimension: every so many pixels along each axis are evaluated. A line has few, and a slice's are large.
-constexpr std::array first_strides{1, 4, 2};
-/// Relative to the range of a component: one of 256 shades.
-constexpr double shade = 1.0 / 256;
+/// One shade of a colour scale: relative to the range on a linear one, and to the value on a logarithmic one.
+constexpr double linear_shade = 1.0 / 256;
+constexpr double logarithmic_shade = 0.05;
+/// The most pixels that one pass evaluates because the function is rough there. A front or an interface
+/// across the picture takes a tenth of this.
+constexpr int max_rough_pixels = 30000;
 
 class RasterFiller {
 public:
-  RasterFiller(const Raster& raster, const mesh::CoarseMesh& coarse_mesh, const Drawing& drawing)
-      : coarse_mesh_(coarse_mesh), drawing_(drawing),
-        first_stride_(first_strides.at(coarse_mesh.dim() - 1)), result_{.raster = raster} {
-    std::vector<Point> points;
-    for (int pixel = 0; pixel < raster.width * raster.height; ++pixel)
-      points.push_back(raster.point_of(pixel));
-    locations_ = mesh::locate(coarse_mesh, points);
-    for (const std::optional<mesh::Location>& location : locations_)
-      result_.is_in_domain.push_back(location.has_value());
-    int n_components = 0;
+  RasterFiller(const Raster& raster, const mesh::CoarseMesh& coarse_mesh, const mesh::Locator& locate,
+               const Drawing& drawing)
+      : raster_(raster), coarse_mesh_(coarse_mesh), locate_(locate), drawing_(drawing),
+        width_(raster.horizontal.n_pixels), height_(raster.vertical.n_pixels),
+        values_(raster.size(), n_components(drawing.columns)), is_in_domain_(raster.size()) {
+    std::fill(values_[0], values_[values_.rows()], NAN);
     for (const Column& column : drawing.columns)
-      n_components += column.n_components(coarse_mesh.dim());
-    result_.values = Table(count(points), n_components);
+      if (column.worst)
+        marks_.push_back(*column.worst);
   }
 
-  RasterValues run() {
-    const Raster& raster = result_.raster;
+  Table run() {
     std::vector<int> first;
-    for (int row = 0; row < raster.height; row += first_stride_)
-      for (int column = 0; column < raster.width; column += first_stride_)
-        first.push_back(row * raster.width + column);
+    for (int row = 0; row < height_; row += raster_.stride)
+      for (int column = 0; column < width_; column += raster_.stride)
+        first.push_back(row * width_ + column);
     evaluate(first);
-    set_tolerances(first);
+    set_ranges(first);
 
-    for (int stride = first_stride_ / 2; stride > 0; stride /= 2) {
+    for (int stride = raster_.stride / 2; stride > 0; stride /= 2) {
       // First between the known pixels of a row, and then between those rows.
-      std::vector<int> rough;
-      for (int row = 0; row < raster.height; row += 2 * stride)
-        for (int column = stride; column < raster.width; column += 2 * stride)
-          interpolate_or_list(row, column, {.along_rows = 0, .along_columns = stride}, rough);
-      evaluate(std::exchange(rough, {}));
-      for (int row = stride; row < raster.height; row += 2 * stride)
-        for (int column = 0; column < raster.width; column += stride)
-          interpolate_or_list(row, column, {.along_rows = stride, .along_columns = 0}, rough);
-      evaluate(rough);
+      for (int row = 0; row < height_; row += 2 * stride)
+        for (int column = stride; column < width_; column += 2 * stride)
+          interpolate_or_list(row * width_ + column, stride, has_room(column, stride, width_));
+      evaluate_listed();
+      for (int row = stride; row < height_; row += 2 * stride)
+        for (int column = 0; column < width_; column += stride)
+          interpolate_or_list(row * width_ + column, stride * width_, has_room(row, stride, height_));
+      evaluate_listed();
     }
-    return std::move(result_);
+    return std::move(values_);
   }
 
 private:
-  /// From a pixel to the nearest known one.
-  struct Step {
-    int along_rows = 0;
-    int along_columns = 0;
-  };
-
-  /// Collective.
-  void evaluate(std::vector<int> pixels) {
-    std::erase_if(pixels, [&](int pixel) { return !locations_[pixel]; });
-    std::vector<mesh::Location> locations;
-    for (const int pixel : pixels)
-      locations.push_back(locations_[pixel].value());
-    const auto as_jets = [&](const mesh::MappedPoints& at, int /*order*/) {
-      return Jets{.variables = at.dim, .order = 0, .table = drawing_.values(at)};
-    };
-    const int n_components = result_.values.points();
-    const Table values =
-        measure::values_at(coarse_mesh_, drawing_.active_cells, as_jets, n_components, locations);
-    for (int k = 0; k < count(pixels); ++k)
-      std::copy_n(values[k], n_components, result_.values[pixels[k]]);
+  /// Whether there are two known pixels on either side.
+  static bool has_room(int index, int stride, int n_pixels) {
+    return index >= 3 * stride && index + 3 * stride < n_pixels;
   }
 
-  void set_tolerances(const std::vector<int>& known_pixels) {
-    for (int c = 0; c < result_.values.points(); ++c) {
+  /// Collective.
+  void evaluate(const std::vector<int>& pixels) {
+    std::vector<std::optional<mesh::Location>> found(pixels.size());
+    parallel::for_each(count(pixels), [&](int k) { found[k] = locate_(raster_.point_of(pixels[k])); });
+    std::vector<mesh::Location> locations;
+    for (const std::optional<mesh::Location>& location : found)
+      if (location)
+        locations.push_back(*location);
+    const Table values =
+        measure::values_at(coarse_mesh_, drawing_.active_cells, drawing_.values, values_.points(), locations);
+    int next = 0;
+    for (int k = 0; k < count(pixels); ++k) {
+      is_in_domain_[pixels[k]] = found[k].has_value();
+      if (found[k])
+        std::copy_n(values[next++], values_.points(), values_[pixels[k]]);
+      else
+        std::fill_n(values_[pixels[k]], values_.points(), NAN);
+    }
+  }
+
+  /// Collective.
+  void evaluate_listed() {
+    if (count(rough_) <= max_rough_pixels)
+      append(unknown_, rough_);
+    rough_.clear();
+    evaluate(std::exchange(unknown_, {}));
+  }
+
+  void set_ranges(const std::vector<int>& known_pixels) {
+    for (int c = 0; c < values_.points(); ++c) {
       double low = HUGE_VAL;
       double high = -HUGE_VAL;
       for (const int pixel : known_pixels)
-        if (locations_[pixel] && std::isfinite(result_.values[pixel][c])) {
-          low = std::min(low, result_.values[pixel][c]);
-          high = std::max(high, result_.values[pixel][c]);
+        if (std::isfinite(values_[pixel][c])) {
+          low = std::min(low, values_[pixel][c]);
+          high = std::max(high, values_[pixel][c]);
         }
-      tolerances_.push_back(shade * (high - low));
+      ranges_.push_back(high - low);
     }
   }
 
   /// A peak there may be too narrow for the first pixels to show it.
   [[nodiscard]] bool is_near_a_mark(int pixel) const {
-    const Raster& raster = result_.raster;
-    const double reach = 2 * first_stride_ *
-                         std::max(raster.extent(raster.horizontal_axis) / raster.width,
-                                  raster.extent(raster.vertical_axis) / raster.height);
-    return std::ranges::any_of(drawing_.columns, [&](const Column& column) {
-      return column.worst && length(*column.worst - raster.point_of(pixel)) < reach;
+    const Point x = raster_.point_of(pixel);
+    const auto is_near_along = [&](const RasterAxis& edge, const Point& mark) {
+      return std::abs(mark[edge.axis] - x[edge.axis]) * edge.n_pixels <=
+             2 * raster_.stride * (edge.to - edge.from);
+    };
+    return std::ranges::any_of(marks_, [&](const Point& mark) {
+      return is_near_along(raster_.horizontal, mark) && is_near_along(raster_.vertical, mark);
     });
   }
 
-  /// Takes the cubic through the two known pixels on either side. Its distance from the parabolas through
-  /// three of them is a sixteenth of their third difference, and estimates the error.
-  void interpolate_or_list(int row, int column, const Step& step, std::vector<int>& rough) {
-    const Raster& raster = result_.raster;
-    const int pixel = row * raster.width + column;
-    if (!locations_[pixel])
+  /// `offset` leads to the nearest known pixel.
+  void interpolate_or_list(int pixel, int offset, bool has_room) {
+    if (!has_room) {
+      unknown_.push_back(pixel);
       return;
-    const int offset = step.along_rows * raster.width + step.along_columns;
+    }
     const std::array known{pixel - 3 * offset, pixel - offset, pixel + offset, pixel + 3 * offset};
-    const bool has_room = row >= 3 * step.along_rows && row + 3 * step.along_rows < raster.height &&
-                          column >= 3 * step.along_columns && column + 3 * step.along_columns < raster.width;
-    if (!has_room || !std::ranges::all_of(known, [&](int other) { return result_.is_in_domain[other]; }) ||
-        is_near_a_mark(pixel)) {
-      rough.push_back(pixel);
+    const auto n_inside = std::ranges::count_if(known, [&](int other) { return is_in_domain_[other]; });
+    if (n_inside == 0)
       return;
-    }
-    Table& values = result_.values;
-    for (int c = 0; c < values.points(); ++c) {
-      const double outer_left = values[known[0]][c];
-      const double left = values[known[1]][c];
-      const double right = values[known[2]][c];
-      const double outer_right = values[known[3]][c];
-      if (!(std::abs(outer_right - outer_left - 3 * (right - left)) <= 16 * tolerances_[c])) {
-        rough.push_back(pixel);
-        return;
-      }
-      values[pixel][c] = (9 * (left + right) - outer_left - outer_right) / 16;
-    }
+    if (n_inside < count(known) || is_near_a_mark(pixel))
+      unknown_.push_back(pixel);
+    else if (!interpolate(pixel, known))
+      rough_.push_back(pixel);
   }
 
+  /// Takes the cubic through the two known pixels on either side. Its distance from the parabolas through
+  /// three of them is a sixteenth of their third difference, and estimates the error. If that is too large
+  /// for a component, it takes the neighbour's value and returns false.
+  bool interpolate(int pixel, const std::array<int, 4>& known) {
+    is_in_domain_[pixel] = true;
+    bool is_smooth = true;
+    for (int c = 0; c < values_.points(); ++c) {
+      const double outer_left = values_[known[0]][c];
+      const double left = values_[known[1]][c];
+      const double right = values_[known[2]][c];
+      const double outer_right = values_[known[3]][c];
+      const double size = std::max({std::abs(left), std::abs(right), least_fraction_shown * ranges_[c]});
+      const double tolerance = std::min(linear_shade * ranges_[c], logarithmic_shade * size);
+      if (std::abs(outer_right - outer_left - 3 * (right - left)) <= 16 * tolerance) {
+        values_[pixel][c] = (9 * (left + right) - outer_left - outer_right) / 16;
+      } else {
+        values_[pixel][c] = left;
+        is_smooth = false;
+      }
+    }
+    return is_smooth;
+  }
+
+  const Raster& raster_;
   const mesh::CoarseMesh& coarse_mesh_;
+  const mesh::Locator& locate_;
   const Drawing& drawing_;
-  int first_stride_;
-  RasterValues result_;
-  std::vector<std::optional<mesh::Location>> locations_;
-  std::vector<double> tolerances_;
+  int width_;
+  int height_;
+  Table values_;
+  std::vector<bool> is_in_domain_;
+  std::vector<Point> marks_;
+  /// For each component: its largest value less its least.
+  std::vector<double> ranges_;
+  /// The pixels of this pass that must be evaluated, and those that should be.
+  std::vector<int> unknown_;
+  std::vector<int> rough_;
 };
 
 } // namespace
 
-RasterValues evaluate_on(const Raster& raster, const mesh::CoarseMesh& coarse_mesh, const Drawing& drawing) {
-  return RasterFiller(raster, coarse_mesh, drawing).run();
+double RasterAxis::at(int pixel) const {
+  return std::lerp(from, to, shows_ends ? pixel / (n_pixels - 1.0) : (pixel + 0.5) / n_pixels);
+}
+
+Point Raster::point_of(int pixel) const {
+  Point x = through;
+  x[horizontal.axis] = horizontal.at(pixel % horizontal.n_pixels);
+  x[vertical.axis] = vertical.at(pixel / horizontal.n_pixels);
+  return x;
+}
+
+Table evaluate_on(const Raster& raster, const mesh::CoarseMesh& coarse_mesh, const mesh::Locator& locate,
+                  const Drawing& drawing) {
+  return RasterFiller(raster, coarse_mesh, locate, drawing).run();
 }
 
 } // namespace pinncheck::report

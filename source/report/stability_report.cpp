@@ -2,8 +2,8 @@
 
 #include "loss_analysis/advice.h"
 #include "loss_analysis/inequalities.h"
+#include "plotting/plot.h"
 #include "report/constants_report.h"
-#include "report/plot.h"
 #include "support/containers.h"
 
 #include <fmt/format.h>
@@ -242,17 +242,18 @@ Section chain_section(const loss_analysis::ErrorChain& chain, const std::optiona
           .notes = chain.notes};
 }
 
-Plot spread_plot(const Stability& stability) {
-  Plot plot{.title = "Spread of the loss", .x_label = "points inside"};
+plotting::Plot spread_plot(const Stability& stability) {
+  plotting::Plot plot{
+      .title = "Spread of the loss", .x_label = "collocation points", .y_label = "deviation of the loss"};
   for (const auto& [design, spreads] : stability.spreads) {
-    Series series{loss::name_of(design) + ": standard deviation"};
+    plotting::Series series{loss::name_of(design) + ": standard deviation"};
     for (const Spread& spread : spreads)
       series.points.emplace_back(spread.n_points, spread.deviation.value_or(NAN));
     plot.series.push_back(series);
   }
   // The bound was found for the loss's usual number of points, and falls with the root of that number.
   const double usual_points = loss::term_of(stability.terms, TermKind::residual).points;
-  Series bound{"McDiarmid's bound, for random", Series::Style::dashed};
+  plotting::Series bound{"McDiarmid's bound, for random", plotting::Series::Style::dashed};
   for (const Spread& spread : stability.spreads.at(loss::Design::random))
     bound.points.emplace_back(spread.n_points,
                               stability.concentration.mcdiarmid * std::sqrt(usual_points / spread.n_points));
@@ -294,24 +295,27 @@ std::vector<Section> stability_sections(const Stability& stability) {
   return sections;
 }
 
-Figure response_plot(const std::string& group, const Perturbation& perturbation) {
-  Series change{"change in the loss (measured)"};
-  Series bound{"bound", Series::Style::line};
-  Series rms_bound{"rms bound", Series::Style::dashed};
+plotting::Figure response_plot(const std::string& group, const Perturbation& perturbation) {
+  plotting::Series change{"change in the loss (measured)"};
+  plotting::Series bound{"bound", plotting::Series::Style::line};
+  plotting::Series rms_bound{"rms bound", plotting::Series::Style::dashed};
   for (const Response& response : perturbation.responses) {
     change.points.emplace_back(response.delta, response.change);
     bound.points.emplace_back(response.delta, response.bound());
     rms_bound.points.emplace_back(response.delta, response.rms_bound);
   }
-  return to_figure(group, Plot{.title = "Response to " + one_line(perturbation.shape_name),
-                               .x_label = "amplitude",
-                               .series = {change, bound, rms_bound}});
+  return plotting::to_figure(group,
+                             plotting::Plot{.title = "Response to " + one_line(perturbation.shape_name),
+                                            .x_label = "amplitude delta",
+                                            .y_label = "change of the loss",
+                                            .series = {change, bound, rms_bound}});
 }
 
-std::vector<Figure> stability_plots(const Stability& stability) {
+std::vector<plotting::Figure> stability_plots(const Stability& stability) {
   const std::string group = "Stability";
   return {response_plot(group, stability.perturbations.front()),
-          response_plot(group, stability.perturbations.back()), to_figure(group, spread_plot(stability))};
+          response_plot(group, stability.perturbations.back()),
+          plotting::to_figure(group, spread_plot(stability))};
 }
 
 std::string stability_summary(const Stability& stability) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "loss_analysis/stability.h"
-#include "report/figure.h"
+#include "plotting/figure.h"
 #include "report/json.h"
 #include "report/text_table.h"
 
@@ -16,12 +16,12 @@ Json stability_json(const loss_analysis::Stability& stability);
 std::vector<Section> stability_sections(const loss_analysis::Stability& stability);
 
 /// The responses to the first and the last shape, and the spread of the loss against the number of points.
-std::vector<Figure> stability_plots(const loss_analysis::Stability& stability);
+std::vector<plotting::Figure> stability_plots(const loss_analysis::Stability& stability);
 
 /// The loss, the largest error and its bound, in one sentence.
 std::string stability_summary(const loss_analysis::Stability& stability);
 
 /// The measured change of the loss beside its bounds. `group` is the heading that the plot stands under.
-Figure response_plot(const std::string& group, const loss_analysis::Perturbation& perturbation);
+plotting::Figure response_plot(const std::string& group, const loss_analysis::Perturbation& perturbation);
 
 } // namespace pinncheck::report

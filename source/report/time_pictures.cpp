@@ -1,9 +1,12 @@
 #include "report/time_pictures.h"
 
-#include "report/column_images.h"
+#include "plotting/plot.h"
+#include "report/curves.h"
+#include "report/field_maps.h"
 #include "report/pictures.h"
-#include "report/plot.h"
+#include "report/point_sampler.h"
 #include "report/text_table.h"
+#include "report/vtu.h"
 #include "support/containers.h"
 #include "support/progress.h"
 
@@ -13,11 +16,6 @@
 
 namespace pinncheck::report {
 namespace {
-
-/// The pixels of an x-t picture, and the points of a curve: about one for each pixel of the figure.
-constexpr int pixels_in_space = 201;
-constexpr int pixels_in_time = 250;
-constexpr int points_of_curve = 500;
 
 std::vector<double> even_times(const TimeSpan& span, int n_times) {
   std::vector<double> times;
@@ -30,154 +28,157 @@ std::vector<double> even_times(const TimeSpan& span, int n_times) {
 /// place. In 3D a snapshot has twelve pictures, so the start is left out.
 std::vector<double> snapshot_times(const Animation& animation, int dim) {
   const TimeSpan& span = animation.span;
-  double between = span.at(0.5);
-  const auto worst =
-      std::ranges::find_if(animation.worst_times, [](const auto& time) { return time.has_value(); });
-  if (worst != animation.worst_times.end() && worst->value() > span.start && worst->value() < span.end)
-    between = worst->value();
+  const auto marked = std::ranges::find_if(
+      animation.columns, [](const Column& column) { return column.worst_time.has_value(); });
+  const double worst = marked == animation.columns.end() ? span.start : marked->worst_time.value();
+  const double between = worst > span.start && worst < span.end ? worst : span.at(0.5);
   if (dim == 3)
     return {between, span.end};
   return {span.start, between, span.end};
 }
 
-/// Collective. A worst point is marked only at its own time.
-std::vector<Figure> snapshot(const mesh::CoarseMesh& coarse_mesh, const Animation& animation, Drawing drawing,
-                             double time) {
-  for (int k = 0; k < count(drawing.columns); ++k)
-    if (animation.worst_times[k] != time)
-      drawing.columns[k].worst.reset();
-  std::vector<Figure> figures = pictures_of(coarse_mesh, drawing);
-  for (Figure& figure : figures)
-    figure.group += fmt::format(" at t = {:.4g}", time);
-  return figures;
+/// A worst point is marked only at its own time.
+Drawing with_marks_at(double time, Drawing drawing) {
+  for (Column& column : drawing.columns)
+    if (column.worst_time != time)
+      column.worst.reset();
+  return drawing;
 }
 
-/// Lines in space, one for each time, as one raster in which time runs to the right and x upward.
-RasterValues side_by_side(const std::vector<RasterValues>& lines, const TimeSpan& span) {
-  const Raster& line = lines.front().raster;
-  RasterValues all{
-      .raster = {.bounding_box = {line.bounding_box[0], Interval(span.start, span.end), Interval(0.0)},
-                 .horizontal_axis = 1,
-                 .vertical_axis = 0,
-                 .width = count(lines),
-                 .height = line.width,
-                 .axis_names = {line.axis_names[0], "t", ""}}};
-  all.values = Table(all.raster.width * all.raster.height, lines.front().values.points());
-  for (int pixel = 0; pixel < all.values.rows(); ++pixel) {
-    const RasterValues& from = lines[pixel % all.raster.width];
-    const int along_x = all.raster.height - 1 - pixel / all.raster.width;
-    all.is_in_domain.push_back(from.is_in_domain[along_x]);
-    std::copy_n(from.values[along_x], all.values.points(), all.values[pixel]);
+/// For ODEs the whole span, and in 1D the whole interval at the times of the snapshots.
+std::vector<Line> default_lines(const problem::Problem& problem, const Animation& animation) {
+  if (!problem.variables().has_domain)
+    return {{"", {animation.span.start}, {animation.span.end}}};
+  std::vector<Line> lines;
+  if (problem.dim() == 1)
+    for (const double time : snapshot_times(animation, 1))
+      lines.push_back(line_along(problem, 0, {0, time}));
+  return lines;
+}
+
+/// The pictures of a problem in 1D, in which time runs to the right and x upward. Each time gives a column of
+/// pixels.
+class SpaceTimePicture {
+public:
+  SpaceTimePicture(const problem::Problem& problem, const Animation& animation)
+      : coarse_mesh_(problem.coarse_mesh), locate_(mesh::locator_of(coarse_mesh_)),
+        times_(even_times(animation.span, plotting::print_pixels)) {
+    // Three quarters of the width, and one more than a multiple of the raster's stride.
+    constexpr int pixels_in_space = 601;
+    const mesh::BoundingBox box = mesh::domain_bounding_box(coarse_mesh_);
+    const TimeSpan& span = animation.span;
+    plane_.raster = {
+        .horizontal = {1, "t", span.start, span.end, count(times_), true},
+        .vertical = {0, problem.variables().name(0), box.lower[0], box.upper[0], pixels_in_space, true}};
+    plane_.values = Table(plane_.raster.size(), n_components(animation.columns));
+    plane_.columns = animation.columns;
+    plane_.dim = 1;
+    for (Column& column : plane_.columns)
+      if (column.worst)
+        (*column.worst)[1] = column.worst_time.value();
   }
-  return all;
-}
 
-std::vector<Figure> x_t_pictures(const RasterValues& sampled, const Animation& animation) {
-  std::vector<Column> columns = animation.columns;
-  for (int k = 0; k < count(columns); ++k)
-    if (std::optional<Point>& worst = columns[k].worst)
-      (*worst)[1] = animation.worst_times[k].value();
-  const std::vector<Column> fields = fields_of(columns);
-  std::vector<Figure> figures;
-  for (const Column& field : fields)
-    for (const RasterImage& image : images_of(sampled, columns, field.field, 0, 1))
-      figures.push_back(
-          colour_map(fields.size() == columns.size() ? "Fields" : field.field, sampled.raster, image, {}));
-  return figures;
-}
+  [[nodiscard]] const std::vector<double>& times() const { return times_; }
+  [[nodiscard]] const PlaneValues& plane() const { return plane_; }
 
-/// For ODEs. The network and the reference share a plot.
-std::vector<Figure> curves(const RasterValues& sampled, const std::vector<double>& times,
-                           const Animation& animation) {
-  const bool has_one_kind = fields_of(animation.columns).size() == animation.columns.size();
-  std::vector<Figure> figures;
-  for (const Column& field : fields_of(animation.columns)) {
-    std::vector<Plot> plots;
-    for (int k = 0; k < count(animation.columns); ++k) {
-      const Column& column = animation.columns[k];
-      if (column.field != field.field)
-        continue;
-      const bool is_value = column.kind != "error" && column.kind != "residual";
-      if (column.kind != "reference")
-        plots.push_back({.title = one_line(column.field) + (is_value ? "" : ", " + column.kind),
-                         .x_label = "t",
-                         .is_logarithmic = false,
-                         .mark = animation.worst_times[k]});
-      Series& series = plots.back().series.emplace_back(
-          Series{.label = is_value ? column.kind : "",
-                 .style = column.kind == "reference" ? Series::Style::dashed : Series::Style::line});
-      for (int i = 0; i < count(times); ++i)
-        series.points.emplace_back(times[i], sampled.values[i][k]);
-    }
-    for (const Plot& plot : plots)
-      figures.push_back(to_figure(has_one_kind ? "Fields" : field.field, plot));
+  /// Collective. It does nothing unless `time` is among `times`.
+  void take(double time, const Drawing& drawing) {
+    const auto [first, end] = std::ranges::equal_range(times_, time);
+    if (first == end)
+      return;
+    const Raster line{.horizontal = plane_.raster.vertical, .vertical = {.axis = 1, .name = ""}};
+    const Table values = evaluate_on(line, coarse_mesh_, locate_, drawing);
+    for (auto column = first - times_.begin(); column < end - times_.begin(); ++column)
+      for (int row = 0; row < values.rows(); ++row)
+        std::copy_n(values[row], values.points(),
+                    plane_.values[row * count(times_) + static_cast<int>(column)]);
   }
-  return figures;
-}
+
+private:
+  const mesh::CoarseMesh& coarse_mesh_;
+  mesh::Locator locate_;
+  std::vector<double> times_;
+  PlaneValues plane_;
+};
 
 } // namespace
 
-TimePictures pictures_in_time(const problem::Problem& problem, const Animation& animation, int n_frames) {
+TimePictures pictures_in_time(const problem::Problem& problem, const Animation& animation, const Cuts& cuts,
+                              int n_frames) {
   // All frames are held in memory until they are written.
   constexpr int max_frames = 101;
-  const mesh::CoarseMesh& coarse_mesh = problem.coarse_mesh;
   const int n_axes = problem.variables().named_axes();
   const std::vector<double> frame_times =
-      n_axes > 0 ? even_times(animation.span, std::min(n_frames, max_frames)) : std::vector<double>();
-  const std::vector<double> picture_times =
-      n_axes > 1 ? snapshot_times(animation, n_axes)
-                 : even_times(animation.span, n_axes == 1 ? pixels_in_time : points_of_curve);
-  std::set<double> times(frame_times.begin(), frame_times.end());
-  times.insert(picture_times.begin(), picture_times.end());
+      even_times(animation.span, n_axes > 0 ? std::min(n_frames, max_frames) : 0);
+  const std::vector<double> map_times =
+      n_axes > 1 ? snapshot_times(animation, n_axes) : std::vector<double>();
+  std::optional<SpaceTimePicture> space_time;
+  if (n_axes == 1)
+    space_time.emplace(problem, animation);
+  const std::vector<Line> lines = cuts.lines.empty() ? default_lines(problem, animation) : cuts.lines;
+  std::vector<PointSampler> samplers;
+  for (const Line& line : lines)
+    samplers.emplace_back(problem, line.points(), animation.columns);
+
+  std::vector<double> times = frame_times;
+  append(times, space_time ? space_time->times() : map_times);
+  for (const PointSampler& sampler : samplers)
+    append(times, sampler.times_until(animation.span.end));
+  const std::set<double> distinct_times(times.begin(), times.end());
 
   TimePictures result;
   std::vector<std::pair<double, std::string>> frames;
-  const Raster line{.bounding_box = bounding_box_of(coarse_mesh),
-                    .width = n_axes == 1 ? pixels_in_space : 2,
-                    .axis_names = problem.variables().axes};
-  std::vector<RasterValues> lines;
-  animation.play({times.begin(), times.end()}, [&](double time, const Drawing& drawing) {
+  animation.play({distinct_times.begin(), distinct_times.end()}, [&](double time, const Drawing& drawing) {
     show_progress("Drawing");
     if (contains(frame_times, time)) {
       frames.emplace_back(time, fmt::format("fields-{:04}.vtu", frames.size()));
-      result.files.emplace_back(frames.back().second, to_vtu(coarse_mesh, drawing));
+      result.files.emplace_back(frames.back().second, to_vtu(problem.coarse_mesh, drawing));
     }
-    if (contains(picture_times, time) && n_axes > 1)
-      append(result.figures, snapshot(coarse_mesh, animation, drawing, time));
-    else if (contains(picture_times, time))
-      lines.push_back(evaluate_on(line, coarse_mesh, drawing));
+    if (contains(map_times, time))
+      append(result.figures, maps_on_planes(problem, with_marks_at(time, drawing), cuts.slices, time));
+    if (space_time)
+      space_time->take(time, drawing);
+    for (PointSampler& sampler : samplers)
+      sampler.take(time, drawing);
   });
 
-  if (n_axes == 0) {
-    result.figures = curves(side_by_side(lines, animation.span), picture_times, animation);
-    return result;
+  if (space_time)
+    result.figures = maps_of(space_time->plane());
+  for (int k = 0; k < count(lines); ++k) {
+    append(result.figures,
+           curves_along(lines[k], samplers[k].values(), animation.columns, problem.variables()));
+    if (std::max(lines[k].from.back(), lines[k].to.back()) > animation.span.end)
+      result.warnings.push_back(
+          fmt::format("The curves {} have no values after t = {:g}, where the reference ends.", lines[k].name,
+                      animation.span.end));
   }
-  if (n_axes == 1)
-    result.figures = x_t_pictures(side_by_side(lines, animation.span), animation);
+  if (frames.empty())
+    return result;
   std::string last_frame = result.files.back().second;
   result.files.emplace_back("fields.vtu", std::move(last_frame));
   result.files.emplace_back("fields.pvd", to_pvd(frames));
   return result;
 }
 
-std::vector<Figure> error_history_plots(const reference::Comparison& comparison) {
+std::vector<plotting::Figure> error_history_plots(const reference::Comparison& comparison) {
   const reference::EvolutionVerifier& verifier = *comparison.verifier.in_time;
   const std::shared_ptr<const reference::EvolutionComparison> measured =
       verifier.compare(comparison.approximation, comparison.index);
-  std::vector<Figure> figures;
+  std::vector<plotting::Figure> figures;
   for (int f = 0; measured && f < count(verifier.formulation().fields()); ++f) {
     const FieldErrors& errors = comparison.verification.errors[f];
     if (!errors.norms.contains(Norm::l2) || !errors.norms.at(Norm::l2))
       continue;
     const bool has_domain = verifier.formulation().problem.variables().has_domain;
-    Series curve{.label = "", .style = Series::Style::line};
-    for (const double time : even_times(verifier.span(), points_of_curve))
+    plotting::Series curve{.label = "", .style = plotting::Series::Style::line};
+    for (const double time : even_times(verifier.span(), plotting::print_pixels))
       curve.points.emplace_back(time, std::sqrt(measured->squared_error_curve(f).at(time)));
-    Plot plot{.title =
-                  fmt::format("{}rror of {} (estimated)", has_domain ? "L2 e" : "E", one_line(errors.name)),
-              .x_label = "t",
-              .series = {curve},
-              .has_linear_x = true};
+    plotting::Plot plot{
+        .title = fmt::format("{}rror of {} (estimated)", has_domain ? "L2 e" : "E", one_line(errors.name)),
+        .x_label = "t",
+        .y_label = has_domain ? "L2 error" : "|error|",
+        .x_scale = plotting::Scale::linear,
+        .series = {curve}};
     // The levels of the first passages, as far as the error comes near them.
     const Norm over_time = has_domain ? Norm::l2_max : Norm::c0;
     const Expected<NormError> largest =
@@ -187,10 +188,10 @@ std::vector<Figure> error_history_plots(const reference::Comparison& comparison)
         break;
       const double level = percent / 100 * largest->solution_norm;
       plot.series.push_back({fmt::format("{}% of the solution's largest norm", percent),
-                             Series::Style::dashed,
+                             plotting::Series::Style::dashed,
                              {{verifier.span().start, level}, {verifier.span().end, level}}});
     }
-    figures.push_back(to_figure("Error against time", plot));
+    figures.push_back(plotting::to_figure("Error against time", plot));
   }
   return figures;
 }

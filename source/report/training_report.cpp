@@ -1,6 +1,6 @@
 #include "report/training_report.h"
 
-#include "report/plot.h"
+#include "plotting/plot.h"
 #include "support/containers.h"
 #include "support/text.h"
 
@@ -57,13 +57,14 @@ std::string training_summary(const TrainingRun& run) {
       counted(n_steps(run), "step"), optimizer_of(run), figure(run.loss, 2));
 }
 
-Figure training_plot(const TrainingRun& run) {
+plotting::Figure training_plot(const TrainingRun& run) {
   // The axis is logarithmic, so later steps are thinned out, to about this many for each factor of e.
   constexpr int density = 500;
-  Plot plot{"Loss", "step", true, {{"", Series::Style::line}}};
+  plotting::Plot plot{
+      .title = "Loss", .x_label = "step", .y_label = "loss", .series = {{"", plotting::Series::Style::line}}};
   for (int step = 1; step < count(run.history); step += 1 + step / density)
     plot.series[0].points.emplace_back(step, run.history[step]);
-  return to_figure("Training", plot);
+  return plotting::to_figure("Training", plot);
 }
 
 } // namespace pinncheck::report

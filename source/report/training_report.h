@@ -1,6 +1,6 @@
 #pragma once
 
-#include "report/figure.h"
+#include "plotting/figure.h"
 #include "report/json.h"
 #include "report/text_table.h"
 
@@ -17,6 +17,6 @@ Json training_json(const TrainingRun& run);
 Section training_section(const TrainingRun& run);
 std::string training_summary(const TrainingRun& run);
 /// The loss against the step.
-Figure training_plot(const TrainingRun& run);
+plotting::Figure training_plot(const TrainingRun& run);
 
 } // namespace pinncheck::report

@@ -1,9 +1,9 @@
 #include "report/verify_report.h"
 
+#include "plotting/plot.h"
 #include "reference/verifier.h"
 #include "report/functionals_report.h"
 #include "report/history_report.h"
-#include "report/plot.h"
 #include "support/containers.h"
 #include "support/text.h"
 
@@ -272,11 +272,14 @@ Section reference_section(const ReferenceSummary& summary) {
                                 summary.n_dofs == 1 ? "" : "s", figure(summary.relative_l2_error, 2))}};
 }
 
-Figure convergence_plot(const reference::ComputedSolution& computed) {
-  Plot plot{"Convergence of the reference", "unknowns", true, {{"relative L2 error (estimated)"}}};
+plotting::Figure convergence_plot(const reference::ComputedSolution& computed) {
+  plotting::Plot plot{.title = "Convergence of the reference",
+                      .x_label = "unknowns",
+                      .y_label = "relative L2 error (estimated)",
+                      .series = {{""}}};
   for (const reference::RefinementCycle& cycle : computed.history)
     plot.series[0].points.emplace_back(cycle.n_dofs, cycle.relative_l2_error);
-  return to_figure("Convergence", plot);
+  return plotting::to_figure("Convergence", plot);
 }
 
 Json requirements_json(const std::vector<reference::RequirementCheck>& checks) {

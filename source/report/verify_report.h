@@ -1,8 +1,8 @@
 #pragma once
 
+#include "plotting/figure.h"
 #include "reference/requirements.h"
 #include "reference/sampled_errors.h"
-#include "report/figure.h"
 #include "report/json.h"
 #include "report/text_table.h"
 
@@ -22,7 +22,7 @@ std::vector<Section> sampled_sections(const forms::Formulation& formulation,
 Json reference_json(const std::optional<ReferenceSummary>& summary);
 Section reference_section(const ReferenceSummary& summary);
 /// The estimated error of each cycle against its number of DoFs.
-Figure convergence_plot(const reference::ComputedSolution& computed);
+plotting::Figure convergence_plot(const reference::ComputedSolution& computed);
 
 Json requirements_json(const std::vector<reference::RequirementCheck>& checks);
 Section requirements_section(const std::vector<reference::RequirementCheck>& checks);

@@ -65,22 +65,31 @@ std::vector<data_out::Patch<Dim, Dim>> to_patches(const std::vector<float>& cell
   return patches;
 }
 
+/// For each component, in case it is an array of its own: "u", "u_real" or "q_2".
+std::vector<std::string> array_names(const Column& column) {
+  const int n_entries = column.n_components() / (column.is_complex ? 2 : 1);
+  std::vector<std::string> names;
+  for (const std::string part : column.is_complex ? std::vector{"_real", "_imag"} : std::vector{""})
+    for (int entry = 0; entry < n_entries; ++entry)
+      names.push_back(column.name() + (n_entries > 1 ? fmt::format("_{}", entry) : "") + part);
+  return names;
+}
+
 template <int Dim>
 std::string vtu_text(const std::vector<Column>& columns, const std::vector<float>& cell_data,
                      int subdivisions) {
   namespace interpretation = dealii::DataComponentInterpretation;
   std::vector<std::string> component_names;
-  // For each vector: its first and its last component, and its name.
+  // For each vector and each matrix: its first and its last component, and its name.
   std::vector<std::tuple<unsigned, unsigned, std::string, interpretation::DataComponentInterpretation>>
-      vectors;
+      tensors;
   for (const Column& column : columns) {
-    if (column.is_vector)
-      vectors.emplace_back(component_names.size(), component_names.size() + Dim - 1, column.name(),
-                           interpretation::component_is_part_of_vector);
-    if (column.is_complex)
-      component_names.insert(component_names.end(), {column.name() + "_real", column.name() + "_imag"});
-    else
-      component_names.insert(component_names.end(), column.n_components(Dim), column.name());
+    if (column.is_vector(Dim) || column.is_matrix(Dim))
+      tensors.emplace_back(component_names.size(), component_names.size() + column.n_components() - 1,
+                           column.name(),
+                           column.is_matrix(Dim) && Dim > 1 ? interpretation::component_is_part_of_tensor
+                                                            : interpretation::component_is_part_of_vector);
+    append(component_names, array_names(column));
   }
   data_out::VtkFlags flags;
   // Equal runs then write equal files.
@@ -90,7 +99,7 @@ std::string vtu_text(const std::vector<Column>& columns, const std::vector<float
   flags.compression_level = data_out::VtkFlags::best_speed;
   std::ostringstream stream;
   data_out::write_vtu(to_patches<Dim>(cell_data, component_names.size(), subdivisions), component_names,
-                      vectors, flags, stream);
+                      tensors, flags, stream);
   // By this mark after the XML declaration, a later run knows that it may replace the file: see
   // commands/output_folder.cpp.
   std::string text = std::move(stream).str();

@@ -6,6 +6,7 @@
 #include "measure/point_values.h"
 #include "problem/face_selection.h"
 #include "reference/point_derivatives.h"
+#include "report/point_sampler.h"
 
 namespace pinncheck::serve {
 namespace {
@@ -39,27 +40,6 @@ std::string one_of(const Json& request, const std::string& key, const std::vecto
     throw InputError(fmt::format("{} cannot be '{}'.{} Write one of: {}.", key, word, suggestion(word, words),
                                  joined(words)));
   return word;
-}
-
-/// Copies the drawing's values at those of the `locations` that `rows` lists.
-void fill_rows(const mesh::CoarseMesh& coarse_mesh, const report::Drawing& drawing,
-               const std::vector<std::optional<mesh::Location>>& locations, const std::vector<int>& rows,
-               std::map<std::string, Array>& fields) {
-  std::vector<mesh::Location> places;
-  for (const int row : rows)
-    places.push_back(locations[row].value());
-  int n_functions = 0;
-  for (const report::Column& column : drawing.columns)
-    n_functions += column.n_components(coarse_mesh.dim());
-  const Table values =
-      measure::local_values_at(coarse_mesh, drawing.active_cells, drawing.values, n_functions, places);
-  int first = 0;
-  for (const report::Column& column : drawing.columns) {
-    const int size = column.n_components(coarse_mesh.dim());
-    for (int i = 0; i < count(rows); ++i)
-      std::copy_n(values[i] + first, size, &fields[column.name()].numbers[rows[i] * size]);
-    first += size;
-  }
 }
 
 } // namespace
@@ -152,32 +132,24 @@ Array gradients_at(const reference::AnyVerifier& verifier, const std::vector<std
 
 std::map<std::string, Array> fields_at(const commands::Scene& scene,
                                        const std::vector<std::vector<double>>& points) {
-  const problem::Problem& problem = scene.formulation.problem;
+  const std::vector<report::Column> columns =
+      std::visit([](const auto& shown) { return shown.columns; }, scene.fields);
+  report::PointSampler sampler(scene.formulation.problem, points, columns);
+  if (const auto* animation = std::get_if<report::Animation>(&scene.fields))
+    animation->play(sampler.times_until(animation->span.end),
+                    std::bind_front(&report::PointSampler::take, &sampler));
+  else
+    sampler.take(0, std::get<report::Drawing>(scene.fields));
+
   std::map<std::string, Array> fields;
-  for (const report::Column& column :
-       std::visit([](const auto& shown) { return shown.columns; }, scene.fields)) {
-    fields[column.name()] = {{count(points)},
-                             std::vector<double>(points.size() * column.n_components(problem.dim()), NAN)};
-    if (!column.is_real_scalar())
-      fields[column.name()].shape.push_back(column.n_components(problem.dim()));
+  int first = 0;
+  for (const report::Column& column : columns) {
+    Array& array = fields[column.name()] =
+        array_of(columns_of(sampler.values(), first, column.n_components()));
+    array.shape.resize(1);
+    array.shape.insert(array.shape.end(), column.shape.begin(), column.shape.end());
+    first += column.n_components();
   }
-  const std::vector<std::optional<mesh::Location>> locations = measure::locate(problem, points);
-  std::map<double, std::vector<int>> rows_by_time;
-  for (int row = 0; row < count(locations); ++row)
-    if (const std::optional<mesh::Location>& location = locations[row])
-      rows_by_time[location->time.value_or(0)].push_back(row);
-  if (const auto* drawing = std::get_if<report::Drawing>(&scene.fields)) {
-    fill_rows(problem.coarse_mesh, *drawing, locations, rows_by_time[0], fields);
-    return fields;
-  }
-  const auto& animation = std::get<report::Animation>(scene.fields);
-  std::vector<double> times;
-  for (const auto& [time, rows] : rows_by_time)
-    if (time <= animation.span.end)
-      times.push_back(time);
-  animation.play(times, [&](double time, const report::Drawing& drawing) {
-    fill_rows(problem.coarse_mesh, drawing, locations, rows_by_time.at(time), fields);
-  });
   return fields;
 }
 

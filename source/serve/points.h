@@ -22,8 +22,8 @@ std::map<std::string, Array> sample(const problem::Problem& problem, const Json&
 /// the solution has values.
 Array gradients_at(const reference::AnyVerifier& verifier, const std::vector<std::vector<double>>& points);
 
-/// By its name in fields.vtu, each function of the scene: [point], or [point, axis] for a vector. It is NaN
-/// where there is no value.
+/// By its name in fields.vtu, each function of the scene: [point], with further indices for a vector or a
+/// matrix. It is NaN where there is no value.
 std::map<std::string, Array> fields_at(const commands::Scene& scene,
                                        const std::vector<std::vector<double>>& points);
 

@@ -4,6 +4,7 @@
 #include "commands/verification_output.h"
 #include "io/networks/model_reader.h"
 #include "network/evaluator.h"
+#include "report/statement.h"
 #include "serve/points.h"
 #include "support/files.h"
 #include "support/interleaving.h"
@@ -229,7 +230,7 @@ void Requests::make_reference(Exchange& exchange, CommandOutput& /*output*/) {
                                  .n_times = request.value("times", commands::default_times)};
   keep(exchange,
        KeptReference{std::make_shared<Reference>(object<KeptProblem>(request, "problem").problem, options),
-                     tolerance});
+                     options.within, tolerance});
 }
 
 void Requests::make_graph(Exchange& exchange, CommandOutput& /*output*/) {
@@ -271,7 +272,8 @@ void Requests::make_monitor(Exchange& exchange, CommandOutput& /*output*/) {
 
 void Requests::verify(Exchange& exchange, CommandOutput& output) {
   const Json& request = exchange.request.header;
-  Reference& reference = *object<KeptReference>(request, "reference").reference;
+  const KeptReference& kept = object<KeptReference>(request, "reference");
+  Reference& reference = *kept.reference;
   const Network& network = object<Network>(request, "network");
   const std::vector<Norm> norms = norms_in(request);
   const std::vector<reference::Requirement> requirements =
@@ -286,7 +288,10 @@ void Requests::verify(Exchange& exchange, CommandOutput& output) {
                                  .residuals = request.value("residuals", norms.empty()),
                                  .coercivity = norms.empty(),
                                  .other_solutions = norms.empty()});
-  commands::add_verification(reference.problem(), verification, requirements, output);
+  commands::add_verification(reference.problem(), verification, requirements, kept.within, output);
+  output.problem_statement = report::problem_statement(posed(reference.problem()));
+  output.network_statement =
+      report::network_statement(network.data().network, posed(reference.problem()).file);
   output.scene = commands::scene_of_verification(reference, network, verification, std::nullopt);
 }
 
@@ -300,7 +305,7 @@ void Requests::track(Exchange& exchange, CommandOutput& output) {
   const api::ErrorTracker::Tracked tracked = tracker(network, requirements);
   output.warnings = network.warnings();
   append(output.warnings, problem.warnings());
-  commands::add_verification(problem, tracked.verification, {}, output);
+  commands::add_verification(problem, tracked.verification, {}, "", output);
   output.json["sample_points"] = tracked.n_sample_points ? Json(*tracked.n_sample_points) : Json();
   if (tracked.n_sample_points)
     output.sections[0].notes.push_back(fmt::format(

@@ -22,6 +22,7 @@ public:
 private:
   struct KeptReference {
     std::shared_ptr<Reference> reference;
+    std::string within;
     /// Of values at points, and whether the solution has been refined to that.
     double tolerance = 0;
     bool gives_values = false;

@@ -2,8 +2,10 @@
 
 #include "support/containers.h"
 
+#include <boost/algorithm/string/split.hpp>
 #include <boost/algorithm/string/trim.hpp>
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 
 #include <charconv>
 #include <cmath>
@@ -52,8 +54,19 @@ std::string lower_case(std::string_view text) {
   return result;
 }
 
+std::string valid_utf8(std::string_view text) {
+  using nlohmann::json;
+  return json::parse(json(text).dump(-1, ' ', /*ensure_ascii=*/false, json::error_handler_t::replace));
+}
+
 std::string joined(const std::vector<std::string>& words, std::string_view separator) {
   return fmt::to_string(fmt::join(words, separator));
+}
+
+std::vector<std::string> split_at(char separator, std::string_view text) {
+  std::vector<std::string> pieces;
+  boost::split(pieces, text, [&](char c) { return c == separator; });
+  return pieces;
 }
 
 std::string counted(long long number, std::string_view noun) {

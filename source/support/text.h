@@ -16,8 +16,14 @@ std::string_view trimmed(std::string_view text);
 /// Only A to Z change, so UTF-8 stays valid.
 std::string lower_case(std::string_view text);
 
+/// `text` with U+FFFD for each byte that is not UTF-8.
+std::string valid_utf8(std::string_view text);
+
 /// "a, b, c".
 std::string joined(const std::vector<std::string>& words, std::string_view separator = ", ");
+
+/// The pieces between the separators, empty ones included. There is at least one.
+std::vector<std::string> split_at(char separator, std::string_view text);
 
 /// "1 input", "2 inputs". The noun must form its plural with "s".
 std::string counted(long long number, std::string_view noun);

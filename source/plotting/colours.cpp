@@ -1,4 +1,4 @@
-#include "report/colours.h"
+#include "plotting/colours.h"
 
 #include "support/assertions.h"
 #include <pinncheck/errors.h>
@@ -9,7 +9,7 @@
 #include <cmath>
 #include <numbers>
 
-namespace pinncheck::report {
+namespace pinncheck::plotting {
 namespace {
 
 /// A colour in the polar coordinates of the perceptual space Oklab.
@@ -60,21 +60,27 @@ Colour colour_at(double position, ColourScale scale) {
                   .hue_in_degrees = t < 0.5 ? blue : red});
 }
 
-std::string to_png(const std::vector<Colour>& pixels, int width) {
+Shade shade_at(double position) {
+  return static_cast<Shade>(1 + std::lround((n_shades - 1) * std::clamp(position, 0.0, 1.0)));
+}
+
+std::string to_png(const std::vector<Shade>& pixels, int width, ColourScale scale) {
   PINNCHECK_ASSERT(width > 0 && pixels.size() % width == 0, "{} pixels in rows of {}", pixels.size(), width);
+  std::array<Colour, n_shades + 1> palette{};
+  for (int shade = 1; shade <= n_shades; ++shade)
+    palette[shade] = colour_at((shade - 1.0) / (n_shades - 1), scale);
   png_image image{};
   image.version = PNG_IMAGE_VERSION;
-  image.format = PNG_FORMAT_RGBA;
-  // Four times as fast, for files that are half as large again.
-  image.flags = PNG_IMAGE_FLAG_FAST;
+  image.format = PNG_FORMAT_RGBA_COLORMAP;
+  image.colormap_entries = palette.size();
   image.width = width;
   image.height = pixels.size() / width;
   png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
   std::string bytes(size, '\0');
-  if (png_image_write_to_memory(&image, bytes.data(), &size, 0, pixels.data(), 0, nullptr) == 0)
+  if (png_image_write_to_memory(&image, bytes.data(), &size, 0, pixels.data(), 0, palette.data()) == 0)
     throw ComputationError("a picture could not be encoded.");
   bytes.resize(size);
   return bytes;
 }
 
-} // namespace pinncheck::report
+} // namespace pinncheck::plotting

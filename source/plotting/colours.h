@@ -5,7 +5,7 @@
 #include <vector>
 
 /// The colour scales of the pictures, and PNG images.
-namespace pinncheck::report {
+namespace pinncheck::plotting {
 
 /// Red, green and blue in sRGB, and opacity, each from 0 to 255. All zeros is transparent.
 using Colour = std::array<unsigned char, 4>;
@@ -21,8 +21,16 @@ enum class ColourScale {
 /// The opaque colour at `position`, which runs from 0 to 1 along the scale and is clamped to that.
 Colour colour_at(double position, ColourScale scale);
 
-/// The bytes of a PNG file. `pixels` holds rows of `width` colours, the top one first. Throws a
-/// ComputationError if libpng fails.
-std::string to_png(const std::vector<Colour>& pixels, int width);
+/// One of `n_shades` colours at even distances along a scale, counted from 1; or `transparent`.
+using Shade = unsigned char;
+constexpr int n_shades = 255;
+constexpr Shade transparent = 0;
 
-} // namespace pinncheck::report
+/// The one nearest to `position`, which is clamped likewise.
+Shade shade_at(double position);
+
+/// The bytes of a PNG file. `pixels` holds rows of `width` shades, the top one first. Throws a
+/// ComputationError if libpng fails.
+std::string to_png(const std::vector<Shade>& pixels, int width, ColourScale scale);
+
+} // namespace pinncheck::plotting

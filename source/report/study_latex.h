@@ -1,0 +1,11 @@
+#pragma once
+
+#include "study/study.h"
+
+namespace pinncheck::report {
+
+/// table.tex: the relative errors of each group or else each network, at each point of the sweep, and then
+/// their mean and their worst case over it.
+std::string study_latex(const study::Study& study);
+
+} // namespace pinncheck::report
