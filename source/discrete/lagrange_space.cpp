@@ -81,8 +81,8 @@ void hold_nodes(const forms::VariationalProblem& problem, const ElementMesh& mes
         continue;
       if (family.choice.degree == 0 || Conditions::inner(row, row) < (1 - negligible) * squared_length)
         throw InputError(
-            fmt::format("{}: a condition on {} cannot be imposed at nodes. It needs elements of degree 1 or "
-                        "more, and the same for all its fields. Or impose it by terms of the form.",
+            fmt::format("{}: a condition on {} cannot be imposed at nodes. Give all the fields in it the "
+                        "same element, of degree 1 or more, or impose it weakly by terms of the form.",
                         problem.file, component_name(c, problem.fields)));
       Conditions& held = family.held[nodes[q]];
       if (Conditions::length(held.remainder(row)) > same_direction * Conditions::length(row))

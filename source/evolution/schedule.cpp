@@ -155,9 +155,8 @@ private:
       schedule_.lasting_jump = what;
     if (contains(shock_forming_components(formulation_), component) &&
         (!schedule_.horizon || time < schedule_.horizon->time))
-      schedule_.horizon = {
-          time, what + ". Without viscosity that starts a shock or a fan, which the reference does "
-                       "not follow. Add a small second-order term"};
+      schedule_.horizon = {time, what + ". Without viscosity that starts a shock or a rarefaction fan, which "
+                                        "the reference does not follow. Add a small second-order term"};
   }
 
   void add_jump_time(double time) {
@@ -179,10 +178,10 @@ private:
       if (!(defect.value > negligible_jump * scale.value))
         continue;
       add_jump_time(span_.start);
-      schedule_.warnings.push_back(fmt::format("The initial values miss the equation of {} by {:.3g}. The "
-                                               "reference jumps at once to the nearest values "
-                                               "that meet it. Check [initial].",
-                                               component_name(c, problem_.fields()), defect.value));
+      schedule_.warnings.push_back(
+          fmt::format("The initial values miss the equation of {} by {:.3g}. The reference jumps at once to "
+                      "the nearest values that meet it. Check [initial].",
+                      component_name(c, problem_.fields()), defect.value));
     }
   }
 

@@ -336,12 +336,10 @@ void Stepper::check_effort() {
     work_at_check_ = statistics_.work;
   }
   if (is_too_slow)
-    throw Breakdown(
-        Breakdown::Kind::effort,
-        {time_,
-         fmt::format("near t = {:.4g}, steps of {:.2g} on {} unknowns would take too long to reach the "
-                     "end. A larger --max-unknowns allows more work too",
-                     time_, step_length_, system_->n_dofs())});
+    throw Breakdown(Breakdown::Kind::effort,
+                    {time_, fmt::format("near t = {:.4g}, time steps of {:.2g} on {} unknowns would take too "
+                                        "long to reach the end. A larger --max-unknowns allows more work too",
+                                        time_, step_length_, system_->n_dofs())});
 }
 
 /// The gradient before a shock grows as 1 / (t* - t). So a front that is 30 times steeper than a sine across
@@ -418,8 +416,8 @@ void Stepper::check_compatibility(const Collocation& solved) const {
           Breakdown::Kind::collapse,
           {time_,
            fmt::format(
-               "near t = {:.4g} the problem has no solution: the data do not balance in the equation of "
-               "{}, as when more flows in than out. They miss by a source of {:.3g}",
+               "near t = {:.4g} the problem has no solution: the sources and boundary values do not balance "
+               "in the equation of {}, as when more flows in than out. They miss by a source of {:.3g}",
                time_, component_name(component, formulation_.fields()), solved.compatibility_defects[k])});
   }
 }
@@ -457,7 +455,7 @@ std::shared_ptr<const Step> Stepper::advance() {
     const double time_error = tails_.in_time(solved->step, statistics_.allowed_errors);
     if (!(time_error <= 1)) {
       shorten_step(span, std::max(max_reduction, step_safety * std::pow(time_error, -1.0 / method_.stages())),
-                   "the solution blows up, or its rate does");
+                   "the solution blows up, or its time derivative does");
       continue;
     }
     if (mesh::HalvedCells halved = halved_; mark_cells(solved->step, statistics_.allowed_errors, halved)) {

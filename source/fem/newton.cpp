@@ -241,10 +241,10 @@ private:
       lines.erase(lines.begin() + n_shown, lines.end() - n_shown);
       lines.insert(lines.begin() + n_shown, "...");
     }
-    return fmt::format(
-        "Newton's method did not converge with {} unknowns; it reached {:.3g}% of the data. The problem "
-        "may have no solution; if it has, give a start near it in [initial]. History of the residual\n  {}",
-        discretization_.space().n_dofs, 100 * reached, joined(lines, "\n  "));
+    return fmt::format("Newton's method did not converge with {} unknowns; it reached {:.3g}% of the data "
+                       "(the sources and boundary values). The problem may have no solution; if it has, give "
+                       "a start near it in [initial]. History of the residual\n  {}",
+                       discretization_.space().n_dofs, 100 * reached, joined(lines, "\n  "));
   }
 
   const Discretization& discretization_;

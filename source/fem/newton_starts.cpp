@@ -172,7 +172,7 @@ std::string likely_cause_of_failure(const forms::Formulation& formulation, doubl
     return "The likely cause is that the equations degenerate, or cannot be evaluated, at each start that "
            "was tried.";
   return "The likely cause is a turning point, as in thermal runaway or buckling: no solution may exist for "
-         "larger data.";
+         "larger sources or boundary values.";
 }
 
 } // namespace pinncheck::fem

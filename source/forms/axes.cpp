@@ -137,10 +137,10 @@ void add_axes(const problem::Problem& problem, DivergenceForm& form) {
   for (const Axis& axis : form.axes)
     for (const Point& x : problem.loaded_points)
       if (std::abs(x[axis.coordinate] - axis.position) < rounding)
-        throw ComputationError(
-            fmt::format("{}: the point load at {} lies on an axis, where it has no weight. Give "
-                        "it a width, or pose the problem in Cartesian coordinates.",
-                        problem.file.path.string(), describe(x, problem.dim())));
+        throw ComputationError(fmt::format(
+            "{}: the point load at {} lies on an axis, where the volume element of the coordinates is zero. "
+            "Spread it over a small region, or pose the problem in Cartesian coordinates.",
+            problem.file.path.string(), describe(x, problem.dim())));
 }
 
 const Axis* axis_at(const DivergenceForm& form, const mesh::MappedPoints& point) {

@@ -189,7 +189,7 @@ private:
     };
     warn(classification.overdetermined,
          form_.has(Role::multiplier)
-             ? "with the constraint, the other conditions leave no room for it"
+             ? "together with the constraint, such as div(v) = 0, the other conditions leave no room for it"
              : "an equation of first order in space takes no condition on a derivative");
     warn(classification.surplus,
          "the conditions on the values and on derivatives across the face leave no room for it");
@@ -224,11 +224,12 @@ private:
       set.higher_order.back().tangential_derivative =
           -at_zero_fields(*residual) / by_directional_derivative(*residual, c, 1, plane_tangent());
     const std::string on_corners =
-        std::string("Where a free edge ends at a corner that is not held, the reference has no force on that "
-                    "corner. ") +
+        std::string("Where a free edge ends at a corner that has no support, the reference has no force on "
+                    "that corner. ") +
         (problem_.typed_form
-             ? "Of the residuals, only the dual norm sees one, and [exact] is not checked for it."
-             : "The conditions leave that open, and no residual sees it.");
+             ? "Of the residuals, only the dual norm would show such a force, and [exact] is not checked for "
+               "it."
+             : "The conditions do not say whether there is such a force, and no residual would show one.");
     if (form_.dim() > 1 && chosen.third && !chosen.slope && !contains(boundary_.warnings, on_corners))
       boundary_.warnings.push_back(on_corners);
     if (form_.orders[c] == 4 && !chosen.slope && !chosen.second)
@@ -268,9 +269,9 @@ private:
       return;
     if (text == zero_moment || text == zero_shear)
       boundary_.warnings.push_back(fmt::format(
-          "An equation of order four takes two conditions, and one is missing on "
-          "{}. There the reference has {}, and the network's counts as boundary misfit. "
-          "In 2D and 3D that goes by the spelling of the equation, so type both conditions of a plate.",
+          "An equation of order four takes two conditions, and one is missing on {}. There the reference has "
+          "{}, and the network's counts as boundary misfit. In 2D and 3D, what that means depends on how the "
+          "equation is written, so give both conditions of a plate.",
           part, text));
     else if (text == zero_flux)
       boundary_.warnings.push_back(

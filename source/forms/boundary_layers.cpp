@@ -137,10 +137,9 @@ std::vector<std::string> hidden_layer_warnings(const Formulation& formulation) {
   const Tape rates = rates_at_start(formulation);
   for (const mesh::Subface& face : mesh::boundary_faces(formulation.coarse_mesh()))
     if (is_clamped_and_thick(resolvable_thickness, rates, formulation, face))
-      return {
-          "The term of order four is so small that it makes a layer far thinner than the cells. The "
-          "reference may miss that layer, and is then off by about its width times the slope, whatever the "
-          "uncertainty says."};
+      return {"The term of order four is so small that it makes a boundary layer far thinner than the cells. "
+              "The reference may miss that layer, and is then off by about its width times the slope, "
+              "whatever the uncertainty says. Give a mesh with thin cells along the clamped boundary."};
   return {};
 }
 

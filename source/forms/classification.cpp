@@ -365,8 +365,8 @@ private:
     for (const int row : result_.essential)
       for (int c = block.first; c < block.end(); ++c)
         if (left_free > tolerance && coefficients_[row].on_values.direction[c] != 0)
-          fail(row, "a curl-curl field takes its whole tangential part as a condition, and no other value. "
-                    "Write cross(n, E) = ..., and list the rest under 'checks'.");
+          fail(row, "a curl-curl field takes its whole tangential part as a Dirichlet condition, and no "
+                    "other value. Write cross(n, E) = ..., and list the rest under 'checks'.");
   }
 
   /// Outflow rows have no source. They are taken last and never fail, so no message names one.
@@ -395,32 +395,35 @@ private:
         others.push_back(text);
     }
     const bool is_value_and_slope = form_.dim() == 1 && !is_essential(row) && !result_.essential.empty();
-    fail(row, fmt::format("this condition conflicts with {}. Narrow 'on' or 'where' so that one holds there, "
-                          "or list one under 'checks'.{}",
-                          joined(others, " and "),
-                          is_value_and_slope ? " A value and a slope at one end need an equation that "
-                                               "is typed with order four, or else a stationary one with no "
-                                               "point load and no jump within a derivative."
-                                             : ""));
+    fail(
+        row,
+        fmt::format(
+            "this condition conflicts with {}. Narrow 'on' or 'where' so that one holds there, or list one "
+            "under 'checks'.{}",
+            joined(others, " and "),
+            is_value_and_slope
+                ? " A value and a slope at one end need an equation that is written with fourth derivatives, "
+                  "or else a stationary one that has no point load and differentiates nothing that jumps."
+                : ""));
   }
 
   [[noreturn]] void fail_for_no_flux(int row) const {
     if (!result_.higher_order.empty())
-      fail(row,
-           "this condition cannot stand in for the one that is missing. An equation of order four takes "
-           "the first or the second normal derivative, and the value or the third. In 2D, the derivative "
-           "along the face may stand for the value. An outlet of a stream function across x takes psi_x = 0 "
-           "and psi_xxx = 0, say.");
+      fail(
+          row,
+          "this condition cannot stand in for the one that is missing. An equation of order four takes two "
+          "conditions on each face: one on the first or the second normal derivative, and one on the value "
+          "or the third normal derivative. In 2D, the derivative along the face may stand for the value. For "
+          "example, a stream function takes psi_x = 0 and psi_xxx = 0 at an outlet that is normal to x.");
     std::vector<std::string> fluxes;
     for (int c = 0; c < form_.components(); ++c)
       if (form_.roles[c] != Role::eliminated)
         fluxes.push_back(to_text(problem::with_time_derivatives(form_.normal_flux(c), classifier_.problem_),
                                  classifier_.problem_.vocabulary));
-    fail(row,
-         fmt::format("the derivatives in this condition are no multiple of the flux through the face, so "
-                     "it cannot be imposed. Write it with that flux, which is {}, give the value beside it, "
-                     "or list it under 'checks'.",
-                     joined(fluxes, "; ")));
+    fail(row, fmt::format("the derivatives in this condition are no multiple of the flux through the face, "
+                          "so it cannot be imposed. Write it with that flux, which is {}, add a Dirichlet "
+                          "condition on that face, or list it under 'checks'.",
+                          joined(fluxes, "; ")));
   }
 
   const ConditionClassifier& classifier_;

@@ -46,9 +46,10 @@ public:
         sample_points_(problem::sample_points(problem, mesh::all_coarse_cells(problem.coarse_mesh))) {
     for (const problem::Equation& equation : problem.equations) {
       if (equation.lost_jump == LostJump::step_in_a_field)
-        throw ComputationError(equation.source.place +
-                               ": a step in a field is differentiated, so the equation has no weak form "
-                               "here. Put the step in the same div(...) as the flux.");
+        throw ComputationError(
+            equation.source.place +
+            ": a step in a field is differentiated, as in the derivative of if(u > 0, 1, 0), so the equation "
+            "has no weak form here. Put the step in the same div(...) as the flux.");
       if (equation.lost_jump == LostJump::possible)
         mark_as_piecewise(equation.source.place);
     }
@@ -92,10 +93,8 @@ private:
     for (const Symbol& load : symbols_of({residuals_[c]}, Symbol::Kind::parameter))
       loads = loads + sign * expanded(problem::strength_in(residuals_[c], load.index)) * Expr(load);
     if (!loads.is(0) && (form_.orders[c] < 2 || loads.has(uses::field_derivative)))
-      refuse(
-          c,
-          "a point load needs an equation of second or higher order, and a strength without derivatives of "
-          "the fields.");
+      refuse(c, "a point load needs an equation of second or higher order, and its strength must hold no "
+                "derivative of a field.");
     form_.point_loads.push_back(loads);
     // Transport carries a jump along, and a multiplier or an edge vector has no gradient.
     const bool is_rough = form_.roles[c] != Role::primal || (form_.orders[c] < 2 && !problem_.evolution);
@@ -111,10 +110,9 @@ private:
 
   [[noreturn]] void refuse_as_not_elliptic(int component, const Point& at) const {
     throw NotElliptic(fmt::format(
-        "{}: the equation of {} is not elliptic at {}: its leading part vanishes or changes sign "
-        "there. Check the signs, and that the coefficient is set in every region. If a coordinate is the "
-        "time, "
-        "call it t and give its interval, as in time = [0, 1].",
+        "{}: the equation of {} is not elliptic at {}: its part with the highest derivatives vanishes or "
+        "changes sign there. Check the signs, and that the coefficient is set in every region. If a "
+        "coordinate is the time, call it t and give its interval, as in time = [0, 1].",
         places_[component], component_name(component, problem_.fields()), describe(at, dim_)));
   }
 
@@ -195,11 +193,11 @@ private:
       // Without time, an equation of second order that is left over is then found not to be elliptic.
       for (int c = 0; c < n; ++c)
         if (!is_paired[c] && field_order({residuals_[c]}) == order && (order > 2 || problem_.evolution))
-          refuse(c,
-                 "more equations hold derivatives of their highest order than there are fields with such a "
-                 "derivative, so their conditions are not known. Use one equation to remove that derivative "
-                 "from the other. For a stream function beside the pressure, make the velocity the field "
-                 "instead, with div(v) = 0, and write v = \"curl(out[0])\" in [network] outputs.");
+          refuse(c, "more equations hold derivatives of their highest order than there are fields with such "
+                    "a derivative, so it is not known which boundary conditions they take. Use one equation "
+                    "to remove that derivative from the other. If the fields are a stream function and the "
+                    "pressure, make the velocity the field instead, with div(v) = 0, and write v = "
+                    "\"curl(out[0])\" in [network] outputs.");
     }
     pair_by([&](int equation, int component) { return has_rate(equation, component); });
   }
@@ -275,9 +273,9 @@ private:
     divide_equation(component, *factor);
     result = split(component, residuals_[component]);
     if (first_discontinuous(result.outer_factors))
-      refuse(component,
-             "coefficients that jump stand outside div, and leave open what holds at the jump. "
-             "Write the second-order part as div(...), and the gradient of a pressure with no such factor.");
+      refuse(component, "coefficients that jump stand outside div, so the equation does not say what is "
+                        "continuous across the jump. Write the second-order part as div(...), and the "
+                        "gradient of a pressure with no such factor.");
     return result;
   }
 

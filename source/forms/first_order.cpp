@@ -139,11 +139,10 @@ void check_transported(const SampledSet& set, int component, std::vector<std::st
       const bool enters = values[0][q] > threshold;
       const bool is_given = values[1][q] > 0.5;
       if (enters && !is_given)
-        throw InputError(
-            fmt::format("{0}: the flow carries {1} into the domain at {2}, and no condition gives its value "
-                        "there. Add one "
-                        "on that part of {3}, as in conditions = [\"{1} = 0\"], or make it periodic.",
-                        problem.file.path.string(), name, problem.describe(points, q), set.part()));
+        throw InputError(fmt::format(
+            "{0}: the flow carries {1} into the domain at {2}, and no condition gives its value there. Add "
+            "one on that part of {3}, as in conditions = [\"{1} = 0\"], or make it periodic.",
+            problem.file.path.string(), name, problem.describe(points, q), set.part()));
       has_unused_value = has_unused_value || (is_given && !enters);
     }
   }
@@ -225,9 +224,8 @@ void check_hyperbolic(const SampledSet& set, const std::vector<int>& components)
       const long n_values = std::lround(values[2 * n * n][q]);
       if (n_values != n_entering)
         throw InputError(fmt::format(
-            "{}: on {}, the equations of first order in space take as many values as waves enter the domain. "
-            "At "
-            "{} that is {}, and the conditions give {}. {}",
+            "{}: on {}, the equations of first order in space take as many Dirichlet values as there are "
+            "waves that enter the domain. At {} that is {}, and the conditions give {}. {}",
             problem.file.path.string(), set.part(), problem.describe(points, q), n_entering, n_values,
             n_values > n_entering ? "List the others under 'checks', which are measured and not imposed."
                                   : "Add a condition on a value there, or make the domain periodic."));
@@ -326,11 +324,10 @@ void orient_steady_transport(Formulation& formulation) {
       return symbol.index == c && !symbol.partial.empty();
     };
     if (std::ranges::any_of(symbols_of(velocity_of(formulation, c), Symbol::Kind::field), is_own_derivative))
-      throw ComputationError(
-          fmt::format("{}: the equation of {} is not linear in its gradient, as an eikonal equation is not. "
-                      "It then has many "
-                      "weak solutions, and no reference here. A small term of second order selects one.",
-                      file, component_name(c, formulation.fields())));
+      throw ComputationError(fmt::format(
+          "{}: the equation of {} is not linear in its gradient, like an eikonal equation. It then has many "
+          "weak solutions, and no reference here. Add a small term of second order, which selects one.",
+          file, component_name(c, formulation.fields())));
     orient_component(formulation, c);
   }
 }

@@ -80,8 +80,8 @@ FluxSplit split_flux(Expr residual, const SplitOptions& options) {
   }
   residual = expand_first_order_terms(residual, split);
   if (any_has(branch_tests({split.source}), uses::field_hessian) || jumps_with_a_flux_term(residual, options))
-    throw ComputationError("a branch depends on a second derivative, so the equation has no weak form. Write "
-                           "its second-order part as div(...).");
+    throw ComputationError("a branch depends on a second derivative, as in max(u_xx, 0), so the equation has "
+                           "no weak form. Write its second-order part as div(...).");
   split.source = fold(residual, [&](Expr node, const Exprs& arguments) {
     return as_divergence(node, options).empty() ? rebuilt(node, arguments) : Expr(0.0);
   });

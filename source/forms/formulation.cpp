@@ -93,7 +93,7 @@ mesh::Mesh unit_interval(const problem::ProblemFile& file) {
             "there is no domain for this point. A system of ODEs takes all its conditions in [initial].");
   if (!file.boundaries.empty() || !file.periodic.empty())
     throw InputError(
-        fmt::format("{}: there is no domain for this to hold on. Add a [geometry] or a mesh. A system "
+        fmt::format("{}: there is no domain for this table to apply to. Add a [geometry] or a mesh. A system "
                     "of ODEs takes all its conditions in [initial].",
                     file.boundaries.empty() ? file.periodic[0][0].place : file.boundaries[0].place));
   const mesh::RawMesh raw{.nodes = {{1, {0, 0, 0}}, {2, {1, 0, 0}}},
@@ -112,9 +112,9 @@ void check_suits_galerkin(const problem::Problem& problem, const DivergenceForm&
     const bool is_odd = form.roles[c] == Role::primal && form.orders[c] % 2 == 1;
     if (is_on_interval && (is_odd || (form.orders[c] == 4 && is_singular_at_an_end(problem, form, c))))
       throw ComputationError(
-          fmt::format("{}: on an interval, an equation of odd order, or of order four with an axis, needs as "
-                      "many independent "
-                      "conditions as its order, no point load, and no jump within a derivative.",
+          fmt::format("{}: on an interval, an equation of odd order, or one of order four that is singular "
+                      "at an end, needs as many independent conditions as its order. It must have no point "
+                      "load, and must differentiate nothing that jumps.",
                       problem.file.path.string()));
     if (is_odd && form.orders[c] == 3 && problem.dim() > 1)
       throw ComputationError(problem.file.path.string() +
@@ -131,9 +131,9 @@ void check_conditions_are_the_forms(const Formulation& formulation) {
   if (boundary.has_unimposed_conditions || std::ranges::any_of(boundary.conditions, is_zero_flux))
     throw ComputationError(
         formulation.problem.file.weak.form.value().place +
-        ": the conditions that this form implies do not suit its equations, so there is no "
-        "reference. Integrate each second derivative, and the gradient of a pressure, by parts, "
-        "as in \"dot(grad(u), grad(test(u))) - p*div(test(u))\".");
+        ": the natural boundary conditions that this form implies do not suit its equations, so there is no "
+        "reference. Integrate each second derivative, and the gradient of a pressure, by parts, as in "
+        "\"dot(grad(u), grad(test(u))) - p*div(test(u))\".");
 }
 
 /// Sets all that follows from the problem for a Galerkin method on `system`. Throws a ComputationError if
@@ -240,11 +240,12 @@ const PointConstraint* Formulation::find_constraint(int component, PointConstrai
 std::optional<std::string> why_not_of_second_order(const Formulation& formulation) {
   const DivergenceForm& form = formulation.form;
   if (!formulation.side_conditions.empty())
-    return "with these orders and conditions the problem is collocated, and has no bilinear form";
+    return "with these orders and conditions the reference is computed by collocation, and there is no "
+           "bilinear form";
   if (!form.eliminated.empty())
-    return fmt::format(
-        "{} is a field of its own. Make it a definition, and give the network's value in [network] outputs",
-        component_name(form.eliminated.begin()->first, formulation.fields()));
+    return fmt::format("{} is a field of its own, which an equation gives in terms of the others. Make it a "
+                       "definition, and give the network's value in [network] outputs",
+                       component_name(form.eliminated.begin()->first, formulation.fields()));
   for (int c = 0; c < form.components(); ++c)
     if (form.orders[c] != 2 && !form.is_multiplier(c))
       return fmt::format("the equation of {} is not of second order",

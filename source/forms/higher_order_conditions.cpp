@@ -77,14 +77,12 @@ void choose_for_third_order(const problem::Problem& problem, const DivergenceFor
   const bool lacks_slope = needs_slope && !chosen.slope;
   if (!lacks_slope && (chosen.has_value || chosen.second))
     return;
-  throw ComputationError(fmt::format("{}: the equation of {} is of order three, and lacks a condition at {}. "
-                                     "It takes the value or the second "
-                                     "normal derivative on every face, and the slope too where its short "
-                                     "waves enter{}. Add that, or make the "
-                                     "domain periodic.",
-                                     problem.file.path.string(), component_name(c, problem.fields()),
-                                     describe(point.x[0], point.dim),
-                                     needs_slope ? ", as they do there" : ""));
+  throw ComputationError(
+      fmt::format("{}: the equation of {} is of order three, and lacks a condition at {}. It takes the value "
+                  "or the second normal derivative on every face, and also the first normal derivative where "
+                  "its short waves enter the domain{}. Add that, or make the domain periodic.",
+                  problem.file.path.string(), component_name(c, problem.fields()),
+                  describe(point.x[0], point.dim), needs_slope ? ", as they do there" : ""));
 }
 
 /// The first condition on the second derivatives of a component that holds beside one on the third, with a

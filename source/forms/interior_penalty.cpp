@@ -123,10 +123,9 @@ private:
     const int n = form_.components();
     const Expr coefficient = by_normal(residual, c_, order);
     if (coefficient.is(0))
-      throw ComputationError(
-          fmt::format("{}: a condition on {} gives only the rate of a derivative. Write it for the "
-                      "derivative itself.",
-                      problem.file.path.string(), component_name(c_, problem.fields())));
+      throw ComputationError(fmt::format("{}: a condition on {} gives only the rate at which a normal "
+                                         "derivative changes in time. Write it for that derivative itself.",
+                                         problem.file.path.string(), component_name(c_, problem.fields())));
     std::map<int, Expr> by_component{{c_, residual / coefficient}};
     if (!problem.evolution || problem::with_time_derivatives(residual, problem) != residual)
       return by_component;
@@ -231,7 +230,7 @@ private:
     const problem::Problem& problem = formulation_.problem;
     throw ComputationError(fmt::format(
         "{}: a condition on the third derivatives of {} is no multiple of the shear force, which is {}. "
-        "Write it so.",
+        "Write the condition with that force.",
         problem.file.path.string(), component_name(c_, problem.fields()),
         to_text(problem::with_time_derivatives(form_.shear_force(c_), problem), problem.vocabulary)));
   }

@@ -143,7 +143,8 @@ public:
         formulation_.point_constraints.push_back({*use, at, residual, component.value(), condition.source});
       is_imposed = is_imposed && use;
       if (use == PointConstraint::Use::support)
-        warn(condition, "is imposed as a support, which takes up whatever force that needs");
+        warn(condition,
+             "is imposed as a support: the reference has whatever point force is needed there to meet it");
     }
     if (!is_imposed)
       warn(condition,

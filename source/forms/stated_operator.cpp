@@ -94,7 +94,9 @@ void check_has_bilinear_form(const Formulation& formulation) {
   for (const BoundaryConditions& set : formulation.boundary.condition_sets)
     for (const HigherOrderConditions& given : set.higher_order)
       if (given.tangential_derivative)
-        refuse_constants(formulation, "a wall has only the derivative along it. Give the value there");
+        refuse_constants(
+            formulation,
+            "on a wall the conditions give the derivative along it, and not the value. Give the value there");
 }
 
 StatedOperator strong_operator(const Formulation& formulation, int degree) {

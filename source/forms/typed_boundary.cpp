@@ -62,9 +62,10 @@ WrittenRows written_rows(const Problem& problem, const std::vector<int>& conditi
     for (const Expr& residual : condition.is_check ? Exprs() : condition.residual) {
       if (!is_affine(residual) ||
           !std::ranges::all_of(symbols_of({residual}, Symbol::Kind::field), is_slope_of_plate))
-        fail_in(condition.source, "beside a 'form', a condition is essential: it is linear, and gives a "
-                                  "value, or in a form of order four a slope. Write a natural one as a term, "
-                                  "such as form = \"2*u*test(u)\" or load = \"g*test(u)\".");
+        fail_in(condition.source,
+                "in a file with a 'form', each condition is essential: it must be linear and give a value, "
+                "or a slope if the form is of order four. Neumann and Robin conditions are natural. Write a "
+                "natural one as a term, such as form = \"2*u*test(u)\" or load = \"g*test(u)\".");
       if (residual.has(uses::field_derivative)) {
         rows.slopes.push_back(residual);
         continue;
@@ -268,13 +269,16 @@ std::optional<std::string> why_no_strong_form(const Problem& problem) {
                    "one space only. Use 'pinncheck coercivity --discrete P' for it. To solve or to check a "
                    "network, leave those terms out, and give boundary values as conditions.";
   const auto refusal = [](const std::string& where, std::string_view reason) {
-    return fmt::format("{}: this form has constants, but no strong form to solve or to measure, since {}.",
+    return fmt::format("{}: this form has constants that 'pinncheck coercivity' can compute, but no strong "
+                       "form to solve or to measure, since {}.",
                        where, reason);
   };
   for (int c = 0; c < problem.components(); ++c) {
     const Exprs moment = moment_of(problem, c);
     if (!moment.empty() && !any_has(moment, uses::field_hessian))
-      return refusal(place, "second derivatives of a test function meet none of a field. Integrate by parts");
+      return refusal(
+          place,
+          "second derivatives of a test function are not multiplied by those of a field. Integrate by parts");
     for (const Expr& flux : gradient_factors(problem.typed_form->in_cells, c, problem.dim()))
       if (!flux.has(uses::field) && !is_continuous_everywhere(flux))
         return refusal(place, "a load that jumps multiplies a derivative of a test function");
@@ -284,7 +288,7 @@ std::optional<std::string> why_no_strong_form(const Problem& problem) {
       return refusal(term.source.place, "a term on the boundary differentiates a test function");
   for (const NaturalFaces& faces : natural_faces(problem))
     if (std::ranges::any_of(flux_conditions(problem, faces), [](Expr row) { return !row.has(uses::field); }))
-      return refusal(place, "a load on the boundary meets no flux of its field");
+      return refusal(place, "a load on the boundary acts on a field that has no flux there");
   return std::nullopt;
 }
 
@@ -301,9 +305,10 @@ std::vector<std::string> idle_term_warnings(const Problem& problem) {
       return std::ranges::any_of(faces.held.input_faces, has_term) && std::ranges::any_of(tests, is_free);
     };
     if (!tests.empty() && std::ranges::none_of(groups, acts_on))
-      warnings.push_back(term.source.place +
-                         ": this term has no effect, since a condition makes the test function zero on all "
-                         "its faces. A term over the domain stands above the first table.");
+      warnings.push_back(
+          term.source.place +
+          ": this term has no effect, since a condition makes the test function zero on all its faces. If it "
+          "is meant as a term over the domain, move it above the first table of the file.");
   }
   return warnings;
 }

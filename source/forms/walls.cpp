@@ -115,13 +115,13 @@ std::optional<std::string> anchor_walls(Formulation& formulation) {
         const Point& node = input.nodes[input.faces[wall[0]].nodes[0]];
         formulation.point_constraints.push_back({PointConstraint::Use::anchor, node, field(c), c, {}});
       } else {
-        return fmt::format(
-            "{0}: the solution is not unique. On {1}, the derivatives of {2} leave a constant in it open, "
-            "and each choice gives another solution. For a stream function, it sets the flow between two "
-            "walls. Give the value of {2} there, or in a [[point]] table at one point of each wall, such as "
-            "{3}.",
-            formulation.problem.file.path.string(), problem::describe_faces(wall, input),
-            component_name(c, formulation.fields()), describe(input.nodes[input.faces[wall[0]].nodes[0]], 2));
+        return fmt::format("{0}: the solution is not unique. On {1}, the conditions give only derivatives of "
+                           "{2}, which leave a constant in it open, and each choice gives another solution. "
+                           "For a stream function, it sets the flow between two walls. Give the value of {2} "
+                           "there, or in a [[point]] table at one point of each wall, such as {3}.",
+                           formulation.problem.file.path.string(), problem::describe_faces(wall, input),
+                           component_name(c, formulation.fields()),
+                           describe(input.nodes[input.faces[wall[0]].nodes[0]], 2));
       }
     }
   }

@@ -151,9 +151,8 @@ std::string PrincipalPart::ill_posedness(const problem::Problem& problem, const 
   std::vector<std::string> names;
   for (const int c : components)
     names.push_back(component_name(c, problem.fields()));
-  return fmt::format("the problem is ill posed: at {} the leading part of the equation of {} has the "
-                     "sign of heat that flows backwards, "
-                     "so the shortest waves grow fastest. Check the signs",
+  return fmt::format("the problem is ill posed: at {} the highest derivatives in the equation of {} have the "
+                     "sign of heat that flows backwards, so the shortest waves grow fastest. Check the signs",
                      place, joined(names));
 }
 

@@ -80,10 +80,10 @@ void check_holds_on_whole_face(const problem::Problem& problem, const problem::C
       silent_at = classified_at.x[0];
     if (silent_at)
       fail_in(condition.source,
-              fmt::format(
-                  "this condition says nothing at {}, but it does on a part of that face. Choose the part "
-                  "with 'where', and write the condition without the factor that vanishes.",
-                  describe(*silent_at, problem.dim())));
+              fmt::format("this condition says nothing at {}, where a factor in it is zero, but it does "
+                          "apply on a part of that face. Choose the part with 'where', and write the "
+                          "condition without the factor that vanishes.",
+                          describe(*silent_at, problem.dim())));
   }
 }
 

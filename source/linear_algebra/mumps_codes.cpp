@@ -27,12 +27,12 @@ void throw_failure(int code, int detail, int n_unknowns) {
     throw_out_of_memory(n_unknowns);
   if (contains(workspace_errors, code))
     throw ComputationError(
-        fmt::format("MUMPS ran out of workspace on a system with {} unknowns, as most of its pivots are too "
-                    "small. Check that no coefficient vanishes where it should not.",
+        fmt::format("the linear solver MUMPS ran out of workspace on a system with {} unknowns, as most of "
+                    "its pivots are too small. Check that no coefficient vanishes where it should not.",
                     n_unknowns));
-  throw ComputationError(
-      fmt::format("MUMPS failed on a system with {} unknowns, with INFOG(1) = {} and INFOG(2) = {}.",
-                  n_unknowns, code, detail));
+  throw ComputationError(fmt::format(
+      "the linear solver MUMPS failed on a system with {} unknowns, with INFOG(1) = {} and INFOG(2) = {}.",
+      n_unknowns, code, detail));
 }
 
 } // namespace pinncheck::linear_algebra::mumps

@@ -199,9 +199,9 @@ void check_periods_are_resolved(const CoarseMesh& coarse_mesh) {
     for (const int node : cell.nodes)
       distinct_ids.insert(coarse_mesh.periodic_ids[node]);
     if (distinct_ids.size() < cell.nodes.size())
-      throw InputError(
-          fmt::format("{}: element {} spans a whole period. Mesh with at least two cells across it.",
-                      coarse_mesh.input.source, cell.number));
+      throw InputError(fmt::format(
+          "{}: element {} spans a whole period. Mesh with at least two cells between the periodic sides.",
+          coarse_mesh.input.source, cell.number));
   }
 }
 

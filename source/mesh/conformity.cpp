@@ -239,8 +239,8 @@ private:
         continue;
       if (!warning_)
         warning_ = fmt::format("elements {} and {} touch, or nearly so, at {}, but share no face there. So a "
-                               "wall lies between them. If none is meant, make them share their nodes (in "
-                               "Gmsh: BooleanFragments).",
+                               "boundary lies between them, like a wall. If none is meant, make them share "
+                               "their nodes (in Gmsh: BooleanFragments).",
                                cell.number, mesh_.cells[*nearby].number,
                                describe(position(mesh_, face.cell, reference), mesh_.dim));
       if (const std::optional<int> touched =
@@ -276,8 +276,8 @@ private:
       const Point x = position(mesh_, face.cell, reference_centroid(cell, mesh_.dim, face.corners));
       throw InputError(fmt::format(
           "{}: elements {} and {} touch at {}, but their faces do not match, as at a hanging node. The "
-          "contact would pass for a wall. Mesh so that neighbours share whole faces and their nodes (in "
-          "Gmsh: BooleanFragments). If a slit is meant, mesh its two sides alike.",
+          "contact would be taken for a boundary. Mesh so that neighbours share whole faces and their nodes "
+          "(in Gmsh: BooleanFragments). If a slit is meant, mesh its two sides alike.",
           mesh_.source, cell.number, mesh_.cells[touched_cell].number, describe(x, mesh_.dim)));
     }
   }

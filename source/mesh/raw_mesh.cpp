@@ -215,11 +215,11 @@ private:
       return;
     constexpr std::array kinds{"point", "line", "face"};
     const Element& first = *stray_faces_[0];
-    mesh_.warnings.push_back(fmt::format(
-        "{}: the mesh has {} on the boundary of no cell, such as element {} at {}. These are left "
-        "out, of their groups too. Check that all cells were saved.",
-        mesh_.source, counted(count(stray_faces_), kinds.at(mesh_.dim - 1)), first.number,
-        describe(node_position(first, 0), mesh_.dim)));
+    mesh_.warnings.push_back(
+        fmt::format("{}: the mesh has {} on the boundary of no cell, such as element {} at {}. These are "
+                    "ignored, so no condition holds on them. Check that all cells were saved.",
+                    mesh_.source, counted(count(stray_faces_), kinds.at(mesh_.dim - 1)), first.number,
+                    describe(node_position(first, 0), mesh_.dim)));
   }
 
   void add_node_set(int id, const NodeSet& node_set) {
