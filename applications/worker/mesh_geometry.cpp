@@ -120,8 +120,9 @@ public:
   mesh::RawMesh run() {
     cut_into_fragments();
     if (fragments_.of_solid[geometry_.domain].empty())
-      throw InputError(geometry_.source +
-                       ": the domain is empty. Check the order of the shapes about '-', and their sizes.");
+      throw InputError(
+          geometry_.source +
+          ": the domain is empty. Check the sizes of the shapes, and their order: a - b removes b from a.");
     add_named_groups();
     mark_fitted_sides();
     remove_outer_fragments();

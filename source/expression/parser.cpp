@@ -272,7 +272,8 @@ private:
     } else if (accept({"("})) {
       if (items_until(")") != 1)
         fail_at(source_, start,
-                "a vector needs square brackets, as in [1, 2], and a number a decimal point.");
+                "these round brackets contain a comma. A vector needs square brackets, as in [1, 2], and a "
+                "number needs a decimal point, as in 1.5.");
     } else {
       fail_expecting("a number, a name or a bracket");
     }

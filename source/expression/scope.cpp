@@ -264,7 +264,8 @@ Tensor region_value(const SourceText& source, const Term& term, const Vocabulary
         "Otherwise give it a value in [define].");
   if (name == "out")
     fail_at(source, term.offset,
-            "'out' stands in [network] outputs only, for a network that is not one of its parts.");
+            "'out' stands in [network] outputs only, where it means the network's outputs. A network that is "
+            "listed under [network] parts goes by its own name there, in place of 'out'.");
   if (contains(function_names(), name))
     fail_at(source, term.offset,
             fmt::format("'{0}' is a function. Write {0}(...){1}.", name,
@@ -342,9 +343,8 @@ const Field& field_of(int component, const std::vector<Field>& fields) {
 
 void refuse_dirac(const Exprs& entries, const SourceText& source) {
   if (any_has(entries, uses::parameter))
-    fail_in(source,
-            "'dirac' stands in an equation only, or in the 'load' beside a 'form'. A load at a point of "
-            "the boundary goes there too.");
+    fail_in(source, "'dirac' stands in an equation only, or in the top-level 'load' of a weak form. Write a "
+                    "point load there even if its point lies on the boundary.");
 }
 
 void refuse_terms_of_forms(const Exprs& entries, const SourceText& source) {

@@ -116,14 +116,15 @@ Exprs Ansatz::input_rows(const network::DerivativeSet& channels) const {
 std::vector<std::string> Ansatz::notes() const {
   std::vector<std::string> sentences;
   for (const auto& [quantity, entries] : direct_quantities)
-    sentences.push_back(
-        fmt::format("The residuals take {0} from its definition in the fields, not from the "
-                    "network's own {0}. With that, verify gives them a second time, beside the error of {0}.",
-                    quantity));
+    sentences.push_back(fmt::format(
+        "The residuals take {0} from its definition in the fields, not from the network's own {0}. The "
+        "command verify also reports the residuals that use the network's own {0}, and the error of {0}.",
+        quantity));
   if (graph && graph->external)
-    sentences.push_back(fmt::format("{} is evaluated by its own framework, since {}. Its rounding is in the "
-                                    "uncertainty of the errors, and is a part of the residuals.",
-                                    name, graph->external->reason));
+    sentences.push_back(
+        fmt::format("{} is evaluated by its own framework, since {}. The framework's rounding error is "
+                    "included in the uncertainty of the errors, and adds to the residuals.",
+                    name, graph->external->reason));
   return sentences;
 }
 

@@ -103,7 +103,9 @@ std::string part_of(const BoundaryEntry& entry) {
 Exprs read_residual(const Condition& condition, Scope& scope, const BoundaryComparisons& comparisons) {
   const Tensor value = scope.residual(condition.source);
   if (value.is_complex && !any_has(imaginary_part(value).entries, uses::field))
-    fail_in(condition.source, "this asks a complex value of what is real. Declare the field as \"complex\".");
+    fail_in(
+        condition.source,
+        "this condition sets a real expression equal to a complex value. Declare the field as \"complex\".");
   Exprs residual = value.entries;
   refuse_dirac(residual, condition.source);
   for (Expr& entry : residual)
@@ -185,8 +187,9 @@ Conditions read_conditions(const ProblemFile& file, const mesh::CoarseMesh& coar
       continue;
     const std::set<int> faces = select_faces(entry, coarse_mesh, scope, conditions.warnings);
     if (faces.empty()) {
-      conditions.warnings.push_back(entry.place +
-                                    ": this table holds on no face, so it is neither imposed nor measured.");
+      conditions.warnings.push_back(
+          entry.place + ": this [[boundary]] table holds on no face of the boundary, so it is neither "
+                        "imposed on the reference solution nor measured on the network. Check its 'on'.");
       continue;
     }
     if (!entry.weak.is_empty()) {
@@ -202,8 +205,8 @@ Conditions read_conditions(const ProblemFile& file, const mesh::CoarseMesh& coar
         condition.own_residual.push_back(comparisons.with_selectors_on_boundary(row));
       if (comparisons.is_ambiguous(condition.residual, faces))
         conditions.warnings.push_back(fmt::format(
-            "{}: a test in '{}' changes right on the boundary, and counts there as it does just inside the "
-            "domain. To select that part of the boundary, use 'on' or 'where'.",
+            "{}: a comparison in '{}' changes right on the boundary. It is given the value that it has just "
+            "inside the domain. To select that part of the boundary, use 'on' or 'where'.",
             condition.source.place, condition.source.text));
       add_condition(condition, faces, conditions);
     }

@@ -42,7 +42,7 @@ TypedForm read_typed_form(const Problem& problem, Scope& scope) {
   for (const Symbol& symbol : symbols_of({form.in_cells}, Symbol::Kind::test_function))
     if (!symbol.partial.empty() && derivative(form.in_cells, Expr(symbol)).has(uses::parameter))
       fail_in(file.weak.load.value_or(file.weak.form.value()),
-              "'dirac' multiplies the value of a test function, and none of its derivatives.");
+              "'dirac' may multiply the value of a test function, but none of its derivatives.");
   return form;
 }
 

@@ -117,10 +117,11 @@ public:
     const mesh::BoundingBox bounds = mesh::bounding_box_of(nodes);
     const int dim = input.dim;
     return fmt::format(
-        "{}: where = \"{}\" changes inside {} of the mesh, and a face goes whole, by its centre. The "
-        "conditions hold on {}, which reach from {} to {}. That takes {} of {:.2g} on which the test fails, "
-        "and leaves {:.2g} on which it holds; it is up to {:.2g} off the test, near {}. All figures are for "
-        "these faces, and no uncertainty covers the difference. Give a mesh with {} where the test changes.",
+        "{}: where = \"{}\" changes inside {} of the mesh, and each face is taken or left out whole, by the "
+        "test at its centre. The conditions hold on {}, which reach from {} to {}. That includes {} of "
+        "{:.2g} on which the test fails, and leaves out {:.2g} on which it holds. The edge of the selection "
+        "is up to {:.2g} off its true place, near {}. All figures are for these faces, and no uncertainty "
+        "covers the difference. Give a mesh with {} where the test changes.",
         where.place, where.text, counted(n_cut_faces_, "face"), counted(count(selected), "face"),
         describe(bounds.lower, dim), describe(bounds.upper, dim), dim == 2 ? "a length" : "an area",
         wrongly_selected_, wrongly_omitted_, max_distance_, describe(farthest_point_, dim),
@@ -170,8 +171,8 @@ std::vector<int> faces_named(const SourceText& name, const mesh::Mesh& mesh) {
     const bool is_in_part = std::ranges::find_first_of(ids, face.groups) != ids.end();
     if (is_in_part && face.is_periodic)
       throw InputError(
-          fmt::format("{}: part '{}' is periodic at {}. Name its sides one by one, and a periodic one "
-                      "whole, without 'where'.",
+          fmt::format("{}: part '{}' is periodic at {}. In 'on', name each side by itself in place of this "
+                      "part. A periodic side takes a condition only as a whole, without 'where'.",
                       name.place, name.text, describe_centre(face, mesh)));
     if (is_in_part && !face.on_boundary())
       throw InputError(

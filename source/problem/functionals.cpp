@@ -25,9 +25,10 @@ void read_place(const FunctionalEntry& entry, const mesh::CoarseMesh& coarse_mes
                 Functional& functional) {
   if (!scope.vocabulary().variables.has_domain) {
     if (entry.kind != Functional::Kind::value || entry.at)
-      fail_in(entry.expression,
-              "there is no domain, and a functional is taken at the end of the time. Write { value "
-              "= \"...\" } alone. For an integral over time, add a field whose rate is the integrand.");
+      fail_in(
+          entry.expression,
+          "a system of ODEs has no domain, so a functional is a value at the final time. Write { value = "
+          "\"...\" } alone. For an integral over time, add a field whose time derivative is the integrand.");
     return;
   }
   if (entry.kind == Functional::Kind::value && !entry.at)
@@ -77,8 +78,8 @@ std::vector<Functional> read_functionals(const ProblemFile& file, const mesh::Co
     functional.name += own_suffix;
     if (std::ranges::count(file.functionals, functional.name, &FunctionalEntry::name) > 0)
       fail_in(entry.expression,
-              fmt::format("with the network's own outputs this is called {}. Rename the other "
-                          "functional of that name.",
+              fmt::format("this uses a definition that the network also gives as an output, so it is "
+                          "reported a second time, as {}. Rename the other functional of that name.",
                           functional.name));
     functional.own_expression = with_own_outputs[0];
     functionals.push_back(functional);

@@ -83,12 +83,13 @@ TimeSpan read_span(const std::array<SourceText, 2>& ends, Scope& scope) {
                                  "start first, as in time = [0, 1].",
                                  ends[0].place, span.end, span.start));
   if (span.duration() < min_relative_duration * std::abs(span.start))
-    throw InputError(fmt::format("{}: 'time' is too short to be resolved beside its start at {:g}. Count the "
-                                 "time from that start.",
+    throw InputError(fmt::format("{}: 'time' is too short to be resolved in double precision, given that it "
+                                 "starts at {:g}. Shift the time so that it starts at 0.",
                                  ends[0].place, span.start));
   if (span.duration() < min_duration || span.duration() > max_duration)
-    throw InputError(fmt::format("{}: 'time' must last from {:g} to {:g}. Choose another unit of time.",
-                                 ends[0].place, min_duration, max_duration));
+    throw InputError(fmt::format(
+        "{}: the length of the interval 'time' must lie between {:g} and {:g}. Choose another unit of time.",
+        ends[0].place, min_duration, max_duration));
   return span;
 }
 

@@ -23,7 +23,8 @@ std::shared_ptr<const GivenFunction> output_function(const Ansatz& ansatz, const
   }
   const auto values = [formulas, variables](const Partial& partial, const std::vector<Point>& arguments) {
     if (!formulas.contains(partial))
-      throw ComputationError("the learned field would have to be differentiated more than four times.");
+      throw ComputationError("the field of --learned would have to be differentiated more than four times, "
+                             "which is not supported.");
     mesh::MappedPoints points{.dim = variables.space, .x = std::vector<Point>(arguments.size())};
     for (int q = 0; q < points.size(); ++q) {
       std::copy_n(arguments[q].begin(), variables.named_axes(), points.x[q].begin());
@@ -57,7 +58,8 @@ Tensor learned_field(const Problem& problem, const Ansatz& ansatz, const std::st
   for (int variable = variables.first_named(); variable < variables.size(); ++variable)
     arguments.push_back(independent_variable(variables, variable));
   if (arguments.size() > Point().size() || any_has(ansatz.inputs, uses::region))
-    refuse("this takes a network of at most three variables, whose inputs hold no region.");
+    refuse("this option needs a problem with at most three variables, space and time together, and no "
+           "region(...) in [network] inputs.");
 
   std::map<int, std::shared_ptr<const GivenFunction>> functions;
   const auto as_given = [&](Symbol symbol) {

@@ -33,9 +33,9 @@ std::vector<network::Network::Part> parts_of(const network::Network& network, co
   if (!network.parts.empty())
     return network.parts;
   if (!file.network.parts.empty())
-    throw InputError(
-        fmt::format("{}: the model has parts, and {} is one network. Remove 'parts' to train or check that.",
-                    file.network.parts[0].place, network.source));
+    throw InputError(fmt::format("{}: [network] parts describes a model of several networks, but {} is one "
+                                 "network. Remove 'parts' to train or check it.",
+                                 file.network.parts[0].place, network.source));
   return {{"out", network.source, network.graph->inputs(), network.graph->outputs()}};
 }
 
@@ -117,8 +117,8 @@ Exprs checked_output(const NamedText& entry, const Exprs& entries) {
 Exprs default_outputs(const Problem& problem, const network::Network& network, const Field& unknown) {
   if (!network.parts.empty() && network.parts[0].name != "out")
     throw InputError(
-        fmt::format("{0}: no part gives {1}. Call one so, or write under [network] which does, as in "
-                    "outputs = {{ {1} = \"{2}[0]\" }}.",
+        fmt::format("{0}: no part gives {1}. Name one of the [network] parts {1}, or write under [network] "
+                    "which output is {1}, as in outputs = {{ {1} = \"{2}[0]\" }}.",
                     problem.file.network.parts[0].place, unknown.name, network.parts[0].name));
   const int n_outputs = network.parts.empty() ? network.graph->outputs() : network.parts[0].n_outputs;
   // Without any such table, spare outputs are more likely a mistake than meant.

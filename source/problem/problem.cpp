@@ -61,7 +61,10 @@ std::vector<Quantity> read_quantities(const ProblemFile& file, Scope& scope, Sco
   }
   const auto add = [&](const NamedText& entry, const Tensor& value) {
     if (std::ranges::count(quantities, entry.name, &Quantity::name) > 0)
-      fail_in(entry.source, fmt::format("'{}' is reported already. Choose another name.", entry.name));
+      fail_in(entry.source,
+              fmt::format(
+                  "'{}' is reported already, as a field or as an output of the network. Choose another name.",
+                  entry.name));
     refuse_dirac(value.entries, entry.source);
     refuse_terms_of_forms(value.entries, entry.source);
     if (any_has(value.entries, uses::normal) || field_order(value.entries) > max_quantity_order)
@@ -151,10 +154,10 @@ void check_point_loads(Problem& problem) {
       const std::string place = describe(problem.loaded_points[load.index], problem.dim());
       if (!found[load.index])
         fail_in(equation.source, fmt::format("the point load at {} lies outside the domain.", place));
-      problem.warnings.push_back(fmt::format("{}: the point load at {} acts on the reference. The residual "
-                                             "is that of the equation away from it, so "
-                                             "it does not show whether the network carries that load.",
-                                             equation.source.place, place));
+      problem.warnings.push_back(
+          fmt::format("{}: the point load at {} acts on the reference solution. The network's residual "
+                      "leaves that load out, so it does not show whether the network carries that load.",
+                      equation.source.place, place));
     }
   if (!std::exchange(problem.exact, {}).empty())
     problem.warnings.push_back(problem.file.exact[0].source.place +
@@ -209,8 +212,9 @@ void check_tables_and_unknowns(Problem& problem, Scope& scope) {
     const SourceText& source = find_named(file.definitions, name)->source;
     const Tensor value = scope.definition(name);
     if (value.rank() > 0 || !value.entries[0].is_constant())
-      fail_in(source, "an unknown is one constant. Give a number to start from. A learned field goes in "
-                      "[network] outputs.");
+      fail_in(source,
+              "an entry of [unknown] must be one constant. Give a number to start from. A coefficient that "
+              "the network learns as a function goes in [define] and in [network] outputs.");
     if (!file.overridden.contains(name))
       problem.warnings.push_back(
           fmt::format("{0}: the unknown {1} keeps its starting value, {2:g}. Give the learned one "
@@ -225,7 +229,7 @@ void warn_of_peaks_of_tables(Problem& problem) {
   for (const TableEntry& table : problem.file.tables)
     if (problem.evolution && problem.variables().has_domain && !table.kinks.empty())
       problem.warnings.push_back(
-          fmt::format("With time, the search for a maximum may miss a peak at a point of the "
+          fmt::format("In a problem with time, the search for a maximum may miss a peak at a point of the "
                       "table {}, and the uncertainty does not cover that.",
                       table.name));
   const auto is_linear_table = [](const Expr& node) { return node.op() == Op::given && !is_step(node); };
@@ -234,10 +238,10 @@ void warn_of_peaks_of_tables(Problem& problem) {
         functional.kind == Functional::Kind::max || functional.kind == Functional::Kind::min;
     if (is_extreme && (!functional.faces.empty() || problem.evolution) &&
         std::ranges::any_of(nodes_of({functional.expression}), is_linear_table))
-      problem.warnings.push_back(
-          fmt::format("{} holds a table. The search may miss a peak of it that is narrower than "
-                      "the cells, and the uncertainty does not cover that.",
-                      functional.name));
+      problem.warnings.push_back(fmt::format(
+          "The functional {} uses a table from [define]. The search for its extreme value may miss a peak of "
+          "the table that is narrower than the cells of the mesh, and the uncertainty does not cover that.",
+          functional.name));
   }
 }
 

@@ -113,9 +113,9 @@ void check_ranks_read_same_files(const std::vector<std::string>& paths,
     for (int k = 0; k < count(hashes); ++k)
       for (const FileHashes& other : of_all_ranks)
         if (other.path == hashes[k].path && other.content != hashes[k].content)
-          throw InputError(
-              paths[k] +
-              ": the ranks read different contents from this file. Give each the same regular file.");
+          throw InputError(paths[k] +
+                           ": the ranks read different contents from this file. Give each MPI process the "
+                           "same regular file, not a pipe or a copy that differs between machines.");
   }));
 }
 

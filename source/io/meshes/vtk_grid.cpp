@@ -85,10 +85,9 @@ const CellData* find_group_array(const std::vector<CellData>& arrays, int n_elem
     }
   }
   if (integer_arrays.size() > 1)
-    warnings.push_back(
-        fmt::format("{}: of the cell data {}, the first gives the parts and regions. To use another, "
-                    "name it cell_tags.",
-                    source, joined(names)));
+    warnings.push_back(fmt::format("{}: of the cell data {}, the first gives the parts of the boundary and "
+                                   "the regions. To use another, name it cell_tags.",
+                                   source, joined(names)));
   return integer_arrays.empty() ? nullptr : integer_arrays[0];
 }
 

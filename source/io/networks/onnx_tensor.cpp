@@ -80,7 +80,7 @@ std::string_view OnnxTensorReader::external_bytes(const Tensor& tensor, long lon
     if (!std::filesystem::is_regular_file(path, ignored))
       throw GraphError(
           fmt::format("its weights lie in {}, which is missing. Copy that file beside it", path.string()));
-    files_[path] = read_file(path, "file of weights", bytes_left_);
+    files_[path] = read_file(path, "network's external data", bytes_left_);
     bytes_left_ -= count(files_[path]);
   }
   const std::string_view bytes = files_.at(path);

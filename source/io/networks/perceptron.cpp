@@ -142,8 +142,8 @@ std::string unread_warning(const std::vector<std::string>& names) {
   if (count(names) > max_listed)
     quoted.push_back(fmt::format("{} more", count(names) - max_listed));
   return fmt::format(
-      "The file also holds what is not used here: {}. If the model scales its inputs, outputs or "
-      "activations by that, write so under [network], or export it as ONNX",
+      "The file also holds what is not used here: {}. If the model uses that to scale its inputs or outputs, "
+      "write the scaling in [network] inputs or outputs. If it scales its activations, export it as ONNX",
       joined(quoted));
 }
 

@@ -30,7 +30,7 @@ SymbolicArray scalar_array(double value, ArrayType type) {
 
 SymbolicArray constant_array(const ArrayShape& shape, const std::vector<double>& values, ArrayType type) {
   if (n_elements(shape) != count(values))
-    throw GraphError("a tensor is truncated: it has other numbers than its shape needs. Save it again");
+    throw GraphError("a tensor is truncated: the count of its numbers does not fit its shape. Save it again");
   return {shape, network::constant_operands(values), type};
 }
 
@@ -40,9 +40,8 @@ SymbolicArray integer_array(const IntegerList& values) {
 
 std::vector<double> known_values(const SymbolicArray& array) {
   if (!array.is_constant())
-    throw GraphError(
-        "a shape, an index or a condition depends on the input, which is not supported. In place "
-        "of a mask as an index or of an if, use torch.where");
+    throw GraphError("a shape, an index or a condition depends on the input, which is not supported. In "
+                     "place of x[mask], or of an 'if' on a tensor, use torch.where");
   return network::constant_values(array.elements);
 }
 

@@ -219,9 +219,10 @@ std::vector<Point> periodic_shifts(const problem::ProblemFile& file, mesh::Mesh 
 }
 
 FittedMesh fall_back_on(mesh::Mesh unfitted, const std::string& reason) {
-  unfitted.warnings.push_back(
-      fmt::format("{}: the mesh of this shape does not follow the jumps in the data, since {}.",
-                  unfitted.source, reason));
+  unfitted.warnings.push_back(fmt::format(
+      "{}: the mesh of this shape does not follow the jumps in the data, since {}. The reference solution "
+      "may then converge slowly. To avoid that, give a mesh file whose cells end at the jumps.",
+      unfitted.source, reason));
   return {.mesh = unfitted};
 }
 

@@ -70,8 +70,8 @@ void read_weak_form(const TomlValue& root, problem::ProblemFile& file) {
   if (defined_load != nullptr && !file.weak.load &&
       defined_load->source.text.find("test(") != std::string::npos)
     fail_in(defined_load->source,
-            "under [define], this is a mere name. Move 'load' above the first table, or "
-            "call the definition something else.");
+            "under [define], this is a mere name, and not the load of the weak form. Move 'load' above the "
+            "first table of the file, or call the definition something else.");
   if (file.weak.form && root.find("equations"))
     fail_in(*file.weak.form, "the file has both a 'form' and 'equations'. Keep one.");
   if (file.weak.form)
@@ -116,7 +116,7 @@ problem::BoundaryEntry read_boundary(const TomlValue& table) {
   if (const auto where = table.find("where"))
     entry.where = where->text();
   if (entry.on.empty() && !entry.where)
-    table.fail(R"(says not where it holds. Add on = "all", a part's name, or where = "x < 0".)");
+    table.fail(R"(does not say where it holds. Add on = "all", a part's name, or where = "x < 0".)");
   if (entry.conditions.empty() && entry.checks.empty() && entry.weak.is_empty())
     table.fail(R"(has no condition. Add one, as in conditions = ["u = 0"].)");
   return entry;
@@ -126,7 +126,7 @@ problem::PointEntry read_point(const TomlValue& table) {
   table.allow_keys({"at", "conditions", "checks"});
   const auto at = table.find("at");
   if (!at)
-    table.fail("says not where it holds. Add its coordinates, as in at = [0, 0].");
+    table.fail("does not say where it holds. Add its coordinates, as in at = [0, 0].");
   problem::PointEntry entry{.at = at.value().expression(),
                             .conditions = expressions(table.find("conditions")),
                             .checks = expressions(table.find("checks"))};
@@ -172,7 +172,8 @@ problem::FunctionalEntry read_functional(const TomlValue& table) {
   if (const auto at = table.find("at"))
     entry.at = at->expression();
   if (entry.at.has_value() && entry.kind != Kind::value)
-    table.fail("is taken at a point. Write 'value' for it, or leave 'at' out.");
+    table.fail("has 'at', so it is taken at a point. Write 'value' in place of 'integral', 'max' or 'min', "
+               "or leave 'at' out.");
   if ((table.find("on") && entry.on.empty()) || (table.find("in") && entry.in.empty()))
     table.fail("has an empty list of places. Name one, or leave the list out.");
   if (!(entry.on.empty() && entry.in.empty()) && entry.kind == Kind::value)

@@ -111,7 +111,7 @@ problem::TableEntry read_table_entry(const TomlValue& entry, const problem::Prob
   if (interpolation == problem::Interpolation::linear)
     table.notes.push_back(
         fmt::format("{}: its points form no full grid, so {} is linear on their Delaunay triangulation. "
-                    "Outside their convex hull it keeps about the values on that.",
+                    "Outside their convex hull it stays close to the values at the edge of the hull.",
                     path.string(), table.name));
   return table;
 }
