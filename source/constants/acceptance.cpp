@@ -37,10 +37,10 @@ std::string why_not_converged(const Sequence& values, const Estimate& estimate) 
   if (values.size() > 0 && values.last().rounding > notable_fraction * estimate.uncertainty)
     return "rounding swamps it";
   if (!(estimate.uncertainty < std::abs(estimate.value)))
-    return "it did not converge within the cap on the unknowns";
-  return fmt::format(
-      "it did not converge within the cap on the unknowns, and is only known to be {:.2g}, to {:.0f}%",
-      estimate.value, 100 * estimate.uncertainty / std::abs(estimate.value));
+    return "it did not converge within the cap on the unknowns (--max-unknowns)";
+  return fmt::format("it did not converge within the cap on the unknowns (--max-unknowns), and is only known "
+                     "to be {:.2g}, to within {:.0f}%",
+                     estimate.value, 100 * estimate.uncertainty / std::abs(estimate.value));
 }
 
 } // namespace pinncheck::constants

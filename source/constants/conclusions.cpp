@@ -244,7 +244,7 @@ std::string why_no_inf_sup(const Evidence& evidence, const Estimate& inf_sup) {
   const bool is_mostly_dispersion =
       evidence.inf_sups.size() < 2 || evidence.dispersion >= inf_sup.uncertainty / 2;
   if (evidence.dispersion > 0 && is_mostly_dispersion)
-    return "its waves are too short for the cap on the unknowns";
+    return "the operator's waves are too short for the cap on the unknowns (--max-unknowns)";
   return why_not_converged(evidence.inf_sups, inf_sup);
 }
 
@@ -367,7 +367,7 @@ Conclusion conclude_poincare(const Evidence& evidence) {
   const double zero = 10 * solver_zero / squared_diameter;
   if (values.size() > 0 && values.last().value <= zero + values.last().rounding &&
       values.last().rounding <= rounded_zero / squared_diameter)
-    return settled_absence("a piece of the domain has no condition on the values");
+    return settled_absence("a piece of the domain has no condition on the values (no Dirichlet condition)");
 
   const Estimate lambda = values.limit();
   Conclusion found{.is_settled = is_settled(values, lambda, evidence.goal)};

@@ -126,8 +126,8 @@ Constants compute_constants(const forms::Formulation& formulation, Norm norm, co
   if (formulation.form.has_moved_equations) {
     const std::string reason =
         formulation.problem.file.path.string() +
-        ": an equation is not elliptic in the field that it is listed under, as it holds no "
-        "second derivative of that. List each under the field that it differentiates twice.";
+        ": an equation is not elliptic in the field that it is listed under, as it contains no second "
+        "derivative of that field. List each equation under the field that it differentiates twice.";
     if (norm == Norm::l2)
       throw ComputationError(reason);
     return results_without_ellipticity(norm, reason);

@@ -38,9 +38,10 @@ Expected<bool> coercivity_verdict(const Conclusion& alpha, const Expected<double
 Expected<bool> well_posedness_verdict(const Conclusion& inf_sup, bool is_saddle,
                                       const Expected<bool>& is_coercive) {
   if (!inf_sup.is_positive)
-    return Absence{"inf-sup is not known to be positive, or zero"};
+    return Absence{"the inf-sup constant is not known to be positive, nor to be zero"};
   if (is_saddle && *inf_sup.is_positive && is_coercive.optional() != true)
-    return Absence{"the constraint is stable, but the leading block is not seen to be coercive"};
+    return Absence{"the constraint is stable, but the leading block (the form without the pressure or other "
+                   "multipliers) is not seen to be coercive"};
   return *inf_sup.is_positive;
 }
 
@@ -103,8 +104,8 @@ Constants all_results(const Evidence& evidence, const OperatorConclusions& found
 }
 
 std::string hint_at_weighted_norm(Norm norm) {
-  return fmt::format("The operator degenerates somewhere, as it does on an axis, so {} may ask too much of "
-                     "it. Give a weighted norm under [norms], and name it with --norm.",
+  return fmt::format("The operator degenerates somewhere, as it does on an axis, so it may not be coercive "
+                     "in {}. Give a weighted norm under [norms], and name it with --norm.",
                      name_of(norm));
 }
 

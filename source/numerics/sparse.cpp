@@ -31,7 +31,8 @@ std::vector<double> solve_definite(const std::vector<SparseEntry>& entries,
   // Eigen does not look at CHOLMOD's status, and would go on without a factor if memory ran out.
   const auto check_success = [&] {
     if (solver.info() != Eigen::Success || solver.cholmod().status < CHOLMOD_OK)
-      throw ComputationError("a sparse matrix is not positive definite.");
+      throw ComputationError(
+          "a sparse matrix is not positive definite, or the memory ran out in factorising it.");
   };
   solver.analyzePattern(matrix);
   check_success();

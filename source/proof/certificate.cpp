@@ -222,9 +222,11 @@ private:
     else if (!results.front())
       reason = (has_upper ? "they come from the residual alone, since " : "") + reasons_of(results);
     else if (has_upper)
-      reason = "it is near rounding or jumps, or closer bounds would outlast the time limit";
+      reason = "the quantity is near rounding error or jumps, or closer bounds would outlast the time limit "
+               "(--time-limit)";
     else if (!formulation_.problem.file.tables.empty())
-      reason = "a table is differentiated, which has no enclosure; or there is a pole, or the time ran out";
+      reason = "a table is differentiated, and its derivative has no proven bounds; or there is a pole, or "
+               "the time ran out";
     else
       reason = fmt::format("there may be a pole near {}, or the time ran out",
                            describe(bounds.at, bounds.time, formulation_.problem.variables()));

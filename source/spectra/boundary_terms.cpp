@@ -68,13 +68,14 @@ std::optional<std::string> why_traces_are_unbounded(const problem::Problem& prob
     const Traces traces = traces_in(integral, stated, orders);
     // The natural conditions of equations were checked when they were read.
     if (problem.typed_form && (traces.has_unbounded_term || !traces.is_energy_positive))
-      return "a term on the boundary holds a derivative that the terms over the domain do not bound. For "
+      return "a term on the boundary contains a derivative that the terms over the domain do not bound. For "
              "Nitsche's method, name a space with --discrete";
     has_surface_energy = has_surface_energy || !traces.energy.is(0);
   }
   for (const forms::BoundaryIntegral& integral : norm.boundary_faces)
     if (!has_surface_energy && !traces_in(integral, stated, orders).energy.is(0))
-      return "on the boundary, the norm holds a trace that the form does not bound";
+      return "on the boundary, the norm contains a value or a derivative (a trace) that the form does not "
+             "bound";
   return std::nullopt;
 }
 

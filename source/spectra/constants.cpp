@@ -53,10 +53,10 @@ void check_needs_no_mesh(const Request& request) {
   const problem::Problem& problem = request.formulation.problem;
   const bool of_norm = request.own_norm != nullptr && depends_on_mesh(request.own_norm->integrands());
   if (of_norm || depends_on_mesh(problem.typed_integrands()))
-    throw InputError(
-        fmt::format("{}: the {} holds h or interior faces, so it has constants in one space only. Name that, "
-                    "as in --discrete 1, or --discrete dg1 for discontinuous elements.",
-                    problem.file.path.string(), of_norm ? "norm" : "form"));
+    throw InputError(fmt::format(
+        "{}: the {} uses the cell size h or interior faces, so it has constants in one space only. Name that "
+        "finite element space, as in --discrete 1, or --discrete dg1 for discontinuous elements.",
+        problem.file.path.string(), of_norm ? "norm" : "form"));
 }
 
 } // namespace

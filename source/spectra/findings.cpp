@@ -70,7 +70,7 @@ void describe_statement(const Request& request, const forms::StatedOperator& sta
   if (kernel.null_space_of_form && !results.range && request.n_modes == 1 &&
       results.is_coercive.optional() == false && results.alpha_guess >= -results.rounding)
     results.warnings.push_back(fmt::format("a(v, v) vanishes for {}, whose norm does not. With --modes, the "
-                                           "next eigenvalue is the constant without them.",
+                                           "next eigenvalue is the coercivity constant without them.",
                                            *kernel.null_space_of_form));
   if (request.own_norm == nullptr && !request.formulation.form.weight.is(1) &&
       results.is_coercive.optional() != true)

@@ -178,8 +178,9 @@ void set_inf_sup(const std::optional<InfSup>& inf_sup, Constants& results) {
   if (!is_positive(inf_sup->pair) || !results.is_saddle || results.is_coercive.optional() == true)
     results.is_well_posed = is_positive(inf_sup->pair);
   else
-    results.warnings.emplace_back("Whether the problem is well posed is left open: the constraint is stable, "
-                                  "but the leading block is not coercive.");
+    results.warnings.emplace_back(
+        "Whether the problem is well posed is left open: the constraint is stable, but the leading block "
+        "(the form without the pressure or other multipliers) is not coercive.");
   qualify_verdict(*inf_sup, results);
   results.given_space.value().n_spurious_modes = inf_sup->n_spurious;
   results.given_space.value().reduced_inf_sup = inf_sup->reduced;
@@ -203,8 +204,8 @@ void set_further_constants(const Request& request, const Statement& statement, c
     results.poincare =
         Estimate{1 / std::sqrt(least.value), least.uncertainty() / 2 * std::pow(least.value, -1.5)};
   else
-    results.warnings.emplace_back(
-        "There is no Poincare constant: a piece of the domain has no condition on the values.");
+    results.warnings.emplace_back("There is no Poincare constant: a piece of the domain has no condition on "
+                                  "the values (no Dirichlet condition).");
 }
 
 } // namespace
@@ -275,13 +276,13 @@ Constants given_space_constants(const Request& request, const std::string& eleme
     set_inf_sup(inf_sup, results);
     set_further_constants(request, statement, space, spectrum, is_continuous, results);
   }
-  results.warnings.emplace_back("These are the constants of one space. For estimates of their limits, a "
-                                "proven bound and the embedding constant, leave out --discrete.");
+  results.warnings.emplace_back("These are the constants of one finite element space. For estimates of their "
+                                "limits, a proven bound and the embedding constant, leave out --discrete.");
   const bool is_broken =
       !is_continuous || forms::has_second_derivatives(forms::unconditional_integrand(statement.norm));
   if (is_broken)
     results.warnings.emplace_back("Derivatives are taken cell by cell, in the norm too. Jumps count only "
-                                  "where a term on interior faces holds them.");
+                                  "where a term on interior faces contains them.");
   describe_statement(request, statement.stated, kernel, results);
   return results;
 }

@@ -79,8 +79,11 @@ Conclusion conclude_mode(const LimitEvidence& seen, int k) {
   if (values.size() == 0)
     return {.absence = "there are no more", .is_settled = true};
   if (values.last().value + values.last().rounding >= ceiling)
-    return {.absence = fmt::format("no space shows one below {:.6g}, where they accumulate", ceiling),
-            .is_settled = values.size() >= constants::min_values};
+    return {
+        .absence = fmt::format(
+            "no finite element space has a further eigenvalue below {:.6g}, where the eigenvalues accumulate",
+            ceiling),
+        .is_settled = values.size() >= constants::min_values};
   const double zero = constants::solver_zero * seen.evidence.alpha_terms;
   Conclusion found{.estimate = values.limit()};
   found.is_settled = constants::is_settled(values, found.estimate, further_mode_goal, zero);

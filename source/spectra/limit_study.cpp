@@ -42,8 +42,8 @@ Statement statement_for(const Request& request, int degree) {
   const bool needs_smoothness = forms::has_second_derivatives(forms::unconditional_integrand(form));
   if (needs_smoothness && form_penalty.interior_faces.empty())
     throw ComputationError(stated.problem.file +
-                           ": a second derivative in the form meets no other, so continuous elements would "
-                           "miss its jumps. Integrate it by parts.");
+                           ": a second derivative in the form is not multiplied by another one, so "
+                           "continuous elements would miss its jumps. Integrate it by parts.");
   Statement statement{
       .stated = stated, .norm = norm, .form_penalty = form_penalty, .norm_penalty = norm_penalty};
   // Without second derivatives, a point has no capacity beyond 1D, and holds nothing.
@@ -119,8 +119,8 @@ private:
   void choose_coarse_space() {
     spaces_.choose_coarse_space();
     if (spaces_.predicted_dofs() > spaces_.caps().more_digits)
-      throw ComputationError(
-          "even the coarsest space is too large to factorise in passing. Use 'pinncheck coercivity'.");
+      throw ComputationError("even the coarsest space is too large for a quick estimate of the coercivity "
+                             "constant. Use 'pinncheck coercivity'.");
   }
 
   /// All that is known before a matrix is assembled. It prepares the mesh too.

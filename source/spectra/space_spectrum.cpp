@@ -134,9 +134,10 @@ std::optional<std::vector<PencilPair>> SpaceSpectrum::rotated_pairs(double angle
   if (!pairs)
     return std::nullopt;
   if (pairs->empty())
-    throw ComputationError(statement_.stated.problem.file +
-                           ": no function of the space has a norm, so there are no constants. The essential "
-                           "conditions may hold all that the norm sees, or the mesh has no free node.");
+    throw ComputationError(
+        statement_.stated.problem.file +
+        ": every function of the finite element space has the norm zero, so there are no constants. The "
+        "Dirichlet conditions may fix all that the norm measures, or the mesh has no free node.");
   for (PencilPair& pair : *pairs) {
     pair.vector = primal_ * LocalVector(pair.vector);
     const double correction =

@@ -56,7 +56,8 @@ void check_no_hidden_condition(const forms::Formulation& formulation, int set) {
 void check_scalar_set(const forms::Formulation& formulation, int set) {
   for (const Expr& residual : formulation.boundary.condition_sets[set].imposed)
     if (!keeps_its_kind(formulation, set, expanded(residual)))
-      throw enclosure::Unproven("a condition may change its kind within a face");
+      throw enclosure::Unproven("a condition may change its kind within a face of the mesh, as from "
+                                "Dirichlet to Neumann; give each kind its own part of the boundary");
 }
 
 /// The combination of values, or else of normal fluxes, that a row of a condition gives.
@@ -80,7 +81,8 @@ void check_system_set(const forms::Formulation& formulation, int set) {
   Exprs inverse_lengths;
   for (int k = 0; k < conditions.n_essential + conditions.n_natural; ++k) {
     if (k < conditions.n_essential && expanded(conditions.imposed[k]).has(uses::field_derivative))
-      throw enclosure::Unproven("a condition may change its kind within a face");
+      throw enclosure::Unproven("a condition may change its kind within a face of the mesh, as from "
+                                "Dirichlet to Neumann; give each kind its own part of the boundary");
     LinearConditions<Expr>& taken = k < conditions.n_essential ? essential : natural;
     taken.add(direction_of(formulation, conditions.imposed[k]));
     inverse_lengths.push_back(1.0 / LinearConditions<Expr>::inner(taken.rows.back(), taken.rows.back()));
@@ -92,7 +94,8 @@ void check_system_set(const forms::Formulation& formulation, int set) {
                                                  enclosure::EnclosedFormula({}, inverse_lengths),
                                                  until_finite)
                          .upper))
-    throw enclosure::Unproven("a condition may change its kind within a face");
+    throw enclosure::Unproven("a condition may change its kind within a face of the mesh, as from Dirichlet "
+                              "to Neumann; give each kind its own part of the boundary");
 }
 
 /// Throws Unproven if a written condition may fix a constant that is taken to be free.
@@ -101,7 +104,9 @@ void check_free_constants(const forms::Formulation& formulation) {
     for (const problem::Condition& condition : formulation.problem.conditions.all)
       for (const Expr& residual : condition.residual)
         if (!condition.is_check && !derivative(expanded(residual), field(c)).is(0))
-          throw enclosure::Unproven("a condition that is not imposed may fix the solution's constant");
+          throw enclosure::Unproven(
+              "the solution seems to be unique only up to a constant, but a condition that is not imposed on "
+              "the finite element solution may fix that constant");
 }
 
 } // namespace
@@ -168,12 +173,15 @@ void check_divergence_form(const forms::Formulation& formulation) {
   check_weak_form(formulation);
   const forms::DivergenceForm& form = formulation.form;
   if (form.highest_order() > 2)
-    throw enclosure::Unproven("an equation is of order three or four");
+    throw enclosure::Unproven(
+        "an equation is of order three or four, and the proofs cover second order at most");
   if (!form.eliminated.empty() || form.has_moved_equations || formulation.crossed ||
       !formulation.side_conditions.empty())
-    throw enclosure::Unproven("the equations are in mixed form, or do not each belong to their own field");
+    throw enclosure::Unproven(
+        "the equations are in mixed form, or an equation is not listed under the field that it determines");
   if (!form.axes.empty())
-    throw enclosure::Unproven("the equation degenerates on an axis");
+    throw enclosure::Unproven(
+        "the equation degenerates on an axis of symmetry, which the proofs do not cover");
   const auto is_gauge = [](const forms::PointConstraint& constraint) {
     return constraint.use == forms::PointConstraint::Use::gauge;
   };
@@ -194,7 +202,7 @@ void check_conditions(const forms::Formulation& formulation) {
     const forms::BoundaryConditions& conditions = formulation.boundary.condition_sets[set];
     // A zero flux that is implied is as linear as the flux.
     if (!std::ranges::all_of(conditions.imposed, is_affine))
-      throw enclosure::Unproven("a condition or a flux is nonlinear");
+      throw enclosure::Unproven("a boundary condition or a flux is nonlinear");
     if (formulation.components() == 1)
       check_scalar_set(formulation, set);
     else

@@ -42,14 +42,14 @@ void check_natural_conditions(const forms::Formulation& formulation, const Diver
     const Expr diffusion = derivative(system.flux[k][0], field(system.unknowns[k], {0}));
     for (const Symbol& symbol : symbols_of({*given}, Symbol::Kind::field)) {
       if (symbol.index >= n)
-        throw enclosure::Unproven("a natural condition has a time derivative");
+        throw enclosure::Unproven("a Neumann or Robin condition has a time derivative");
       // For one function in 1D the only derivative is the normal one, which the flux has taken up.
       if (!symbol.partial.empty() && n * system.dim() > 1)
         ratios.push_back(derivative(*given, Expr(symbol)) / diffusion);
     }
   }
   if (!vanishes_on(formulation.problem, part.faces, ratios))
-    throw enclosure::Unproven("a natural condition may have a tangential derivative");
+    throw enclosure::Unproven("a Neumann or Robin condition may have a tangential derivative");
   if (n == 1)
     return;
   Exprs held_directions;
@@ -61,7 +61,8 @@ void check_natural_conditions(const forms::Formulation& formulation, const Diver
         held_directions.push_back(part.with_normal(direction[c] / call(Op::sqrt, dot(direction, direction))));
   }
   if (!vanishes_on(formulation.problem, part.faces, held_directions))
-    throw enclosure::Unproven("a natural condition involves the flux of a component whose value is given");
+    throw enclosure::Unproven(
+        "a Neumann or Robin condition involves the flux of a component that has a Dirichlet condition there");
 }
 
 } // namespace

@@ -26,7 +26,8 @@ void check_semilinear(const DivergenceSystem& system) {
   for (int axis = 0; axis < system.dim(); ++axis)
     must_be_affine.push_back(derivative(system.source[0], unknown({axis})) * unknown());
   if (!std::ranges::all_of(must_be_affine, is_affine) || may_jump_with_fields(system.source[0]))
-    throw enclosure::Unproven("the problem is nonlinear beyond a continuous term in the solution's value");
+    throw enclosure::Unproven("the problem is nonlinear beyond a continuous term in the solution itself, "
+                              "such as u^3, which is all that the theorem allows");
 }
 
 } // namespace
@@ -99,7 +100,7 @@ ScalarModel scalar_model(const forms::Formulation& formulation) {
   const std::optional<Expr> reaction = global_slope_bound(formulation.problem, model.source);
   if (!reaction)
     throw enclosure::Unproven(
-        "the nonlinear term is not seen to rise with the solution, so there may be several solutions");
+        "the nonlinear term is not proven to increase with the solution, so there may be several solutions");
   return model.with_reaction(*reaction);
 }
 

@@ -65,7 +65,8 @@ Expr nonnegative_reaction(const ScalarModel& model) {
   const Expr reaction = model.reaction - divergence_of(model.p);
   const enclosure::Least minimum = enclosure::least_in_domain(model.coarse_mesh(), reaction);
   if (!(minimum.value >= 0))
-    throw enclosure::Unproven("c may be negative near " + describe(minimum.at, model.dim()));
+    throw enclosure::Unproven("the reaction coefficient c (that of the term c u) may be negative near " +
+                              describe(minimum.at, model.dim()));
   return reaction;
 }
 
@@ -187,14 +188,18 @@ Barrier find_barrier(const forms::Formulation& formulation, const ScalarModel& m
     const double centre = std::max(supremum_of(unknown() / height), effort::min_relative_height) / 2;
     const Interval radius = supremum_of(unknown() / height - centre);
     const Interval top = height * (radius + max(radius, centre));
-    return {.from_residual = (top / (1.0 - Interval(cell_misfit))).upper,
-            .from_flux = (top / (length * (1.0 - Interval(face_misfit)))).upper,
-            .hypotheses = {{"c >= 0, and so is the coefficient of each Robin condition",
-                            "intervals on every cell and face"},
-                           {fmt::format("a polynomial of degree {} is a barrier", degree),
-                            "Taylor models on every cell and face"}}};
+    return {
+        .from_residual = (top / (1.0 - Interval(cell_misfit))).upper,
+        .from_flux = (top / (length * (1.0 - Interval(face_misfit)))).upper,
+        .hypotheses = {
+            {"the reaction coefficient is not negative, nor is the coefficient of any Robin condition",
+             "intervals on every cell and face"},
+            {fmt::format("a polynomial of degree {} is a barrier (a supersolution) for the maximum principle",
+                         degree),
+             "Taylor models on every cell and face"}}};
   }
-  throw enclosure::Unproven("no polynomial barrier was found for the natural conditions");
+  throw enclosure::Unproven("no polynomial barrier (a supersolution for the maximum principle) was found for "
+                            "these boundary conditions");
 }
 
 } // namespace pinncheck::proof

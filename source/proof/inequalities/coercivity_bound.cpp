@@ -99,8 +99,8 @@ double prove_coercivity(const forms::Formulation& formulation, NormParts norm, d
   const ScalarModel model = scalar_model(formulation);
   if (norm.gradient && !has_straight_form_mesh(model))
     throw enclosure::Unproven(
-        "on a curved or periodic domain, the proof of coercivity in this norm needs values on "
-        "the whole boundary, and coefficients without region");
+        "on a curved or periodic domain, the proof of coercivity in this norm needs Dirichlet values on the "
+        "whole boundary, and coefficients that do not use 'region'");
   if (model.periodic_mismatch > 0)
     throw enclosure::Unproven("the advection may differ between periodic faces");
   const int max_simplices = effort::max_simplices.at(formulation.dim() - 1);
@@ -108,8 +108,8 @@ double prove_coercivity(const forms::Formulation& formulation, NormParts norm, d
   if (ceiling > 0 && std::isfinite(ceiling) && !(best > ceiling / 2))
     best = std::max(best, search_down(model, norm, ceiling, max_simplices / effort::thinning));
   if (!best)
-    throw enclosure::Unproven(
-        "the coefficients vary too fast, or come too near to zero, for the simplices that it can afford");
+    throw enclosure::Unproven("the coefficients vary too fast, or come too near to zero, for the finest mesh "
+                              "that the proof can afford");
   return *best;
 }
 

@@ -41,7 +41,7 @@ EigenvalueBound bound_eigenvalue(QuadraticForm form, double min_diffusion, doubl
   const bool is_held = form.is_held_all_round();
   const double mu = is_held ? eigenvalue_of_bounding_box(form.coarse_mesh()) : 0;
   EigenvalueBound best{(Interval(min_diffusion) * mu + min_sigma).lower,
-                       is_held ? "the box round the domain" : "intervals on every cell"};
+                       is_held ? "the bounding box of the domain" : "intervals on every cell"};
   // That bound is good enough here, and a better one is not worth the factorisations.
   if (is_held && best.value >= min_diffusion * mu / 2)
     return best;
@@ -116,8 +116,8 @@ EnergyConstants energy_constants(const ScalarModel& model, Functions functions) 
   if (!(theta.lower > 0) && functions == Functions::all)
     theta = coercivity_by_elements(model) - model.periodic_mismatch * squared_trace;
   if (!(theta.lower > 0))
-    throw enclosure::Unproven(
-        "the boundary term beta + dot(b, n)/2 is too negative for coercivity to be proven");
+    throw enclosure::Unproven("the boundary term beta + dot(b, n)/2, with the Robin coefficient beta and the "
+                              "advection b, is too negative for coercivity to be proven");
   constants.coercivity = theta.lower;
   constants.hypotheses.push_back(
       {fmt::format("the operator is coercive{}: its least eigenvalue is at least about {:.3g}",

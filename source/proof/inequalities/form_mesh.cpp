@@ -305,7 +305,7 @@ private:
     std::vector<FormSimplex> simplices(paths_.size(), coefficients_on(subcell, edges, 0));
     if (!std::ranges::all_of(simplices[0].diffusion, &Interval::is_finite) ||
         !simplices[0].sigma.is_finite() || !(dot(edges[0], cross(edges[1], edges[2])).lower > 0))
-      throw enclosure::Unproven("a cell is too distorted for the simplices that the proof can afford");
+      throw enclosure::Unproven("a cell is too distorted for the finest mesh that the proof can afford");
     for (int k = 0; k < count(paths_); ++k) {
       enclosure::Simplices alone{.dim = dim_, .vertices = {problem::IntervalPoint{}}};
       int corner = 0;

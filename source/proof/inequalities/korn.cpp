@@ -129,7 +129,7 @@ double squared_korn_constant(const DivergenceSystem& system, int first) {
   }
   const std::optional<double> eigenvalue = jumps.least_eigenvalue();
   if (!eigenvalue)
-    throw enclosure::Unproven("the body is not proven to be held against every rigid motion");
+    throw enclosure::Unproven("the Dirichlet conditions are not proven to rule out every rigid motion");
   return (JumpForm::squared_constant(std::ranges::min(cells, {}, &PlaneCell::inf_sup)) +
           1.0 / Interval(*eigenvalue))
       .upper;

@@ -114,7 +114,7 @@ EnergyConstants constants_from_spectral_gap(const ScalarModel& model, const Valu
     throw enclosure::Unproven("the operator is not proven to be coercive, and is not symmetric");
   if (model.negative_part_of_beta() > 0)
     throw enclosure::Unproven(
-        "the operator is not proven to be coercive, and its boundary term beta may be negative");
+        "the operator is not proven to be coercive, and a Robin coefficient beta may be negative");
   const double diffusion = enclosure::least_diffusion(*model.problem, model.diffusion);
   const double shift = -2 * enclosure::least_in_domain({*model.problem, {all_values}}, model.sigma).value;
   if (!(shift > 0 && std::isfinite(shift)))
@@ -129,7 +129,7 @@ EnergyConstants constants_from_spectral_gap(const ScalarModel& model, const Valu
     constants.hypotheses.push_back({fmt::format("the operator is symmetric; {} of its eigenvalues are "
                                                 "negative, and none lies within about {:.3g} of zero",
                                                 gap->n_negative, gap->delta),
-                                    "the inertia of linear and of Crouzeix-Raviart elements"});
+                                    "counts of eigenvalues with linear and with Crouzeix-Raviart elements"});
     return constants;
   }
   throw enclosure::Unproven(

@@ -81,8 +81,8 @@ public:
           std::max(constants.of_gradient, (r1.lower >= 0 ? a0 - s : a0 - s + r1 / mu).lower);
     }
     if (!(constants.of_value > 0 && constants.of_gradient > 0))
-      throw enclosure::Unproven("the system is not proven to be coercive: it is not held, or its terms of "
-                                "lower order are too large");
+      throw enclosure::Unproven("the system is not proven to be coercive: it lacks Dirichlet conditions, or "
+                                "its terms of lower order are too large");
     constants.trace =
         trace.bound(1.0 / sqrt(Interval(constants.of_value)), 1.0 / sqrt(Interval(constants.of_gradient)));
     if (trace.value == 0)

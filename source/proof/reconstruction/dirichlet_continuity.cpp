@@ -29,7 +29,7 @@ void check_each_formula(const DivergenceSystem& system) {
       // In 1D each face is a point. Otherwise the normal turns at each corner.
       const bool can_vary = value && (system.dim() > 1 || value->has(uses::time));
       if (can_vary && (!is_continuous(*value) || (system.dim() > 1 && value->has(uses::normal))))
-        throw enclosure::Unproven("the values on the boundary may jump");
+        throw enclosure::Unproven("the Dirichlet values on the boundary may jump");
     }
 }
 

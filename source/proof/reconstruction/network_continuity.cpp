@@ -108,7 +108,8 @@ NetworkContinuity prove_network_continuity(const problem::Problem& problem, cons
                                            const enclosure::Stopping& stopping) {
   const mesh::CoarseMesh& coarse_mesh = problem.coarse_mesh;
   if (!enclosure::is_continuous(ansatz))
-    throw enclosure::Unproven("the network may jump where one of its choices turns");
+    throw enclosure::Unproven(
+        "the network may jump where it switches between branches, as at an if or a step function");
   if (enclosure::has_quotients(ansatz))
     check_bounded(problem, ansatz, components, stopping.part(2));
   if (!any_has(ansatz.components, uses::region) && !any_has(ansatz.inputs, uses::region)) {

@@ -104,7 +104,8 @@ TangentialCondition condition_along(const forms::Formulation& formulation, Expr 
   for (const Symbol& symbol : symbols_of({flux}, Symbol::Kind::field)) {
     const Expr coefficient = derivative(flux, Expr(symbol));
     if (symbol.partial.empty() && !coefficient.is(0))
-      throw enclosure::Unproven("a natural condition holds the field itself, as an impedance does");
+      throw enclosure::Unproven(
+          "a natural condition contains the field itself, as an impedance condition does");
     ratios.push_back(coefficient / a);
   }
   if (!vanishes_on(formulation.problem, part.faces, ratios))

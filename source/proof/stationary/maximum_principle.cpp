@@ -88,7 +88,7 @@ enclosure::Hypothesis check_no_interface(const forms::Formulation& formulation,
   if (!coarse_mesh.input.periods.empty())
     throw enclosure::Unproven("the bounds from the residuals alone do not cover periodic parts");
   if (ansatz.has_branches())
-    throw enclosure::Unproven("the network has branches, so its gradient may jump");
+    throw enclosure::Unproven("the network has branches, as a ReLU does, so its gradient may jump");
   Exprs diffusion_and_gradient;
   for (const Expr& flux : flux_of(formulation)) {
     if (may_jump(flux))

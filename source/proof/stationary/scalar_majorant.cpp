@@ -74,7 +74,8 @@ void check_pure_neumann(const DivergenceSystem& system, const ScalarModel& model
   const auto is_zero = [](Expr entry) { return entry.is(0); };
   if (!model.is_symmetric || model.source.has(uses::field) || !std::ranges::all_of(model.robin, is_zero) ||
       !std::ranges::all_of(model.beta, &std::optional<Expr>::has_value))
-    throw enclosure::Unproven("the solution has a free constant, and the equation more than a diffusion");
+    throw enclosure::Unproven("the solution has a free constant (it is unique only up to one), and the proof "
+                              "for that case covers pure diffusion only");
   const mesh::CoarseMesh& coarse_mesh = system.coarse_mesh();
   const enclosure::EnclosedFormula source({}, {model.source});
   std::vector<enclosure::EnclosedFormula> fluxes;
@@ -118,9 +119,9 @@ Majorant pure_neumann_majorant(const forms::Formulation& formulation, const Dive
                                  "their integrals are not proven to differ by a millionth"});
     if (!is_free)
       for (const Norm norm : {Norm::l2, Norm::c0})
-        errors.set(
-            field, norm,
-            Absence{"a condition fixes the solution's constant, and the theorem holds without the mean"});
+        errors.set(field, norm,
+                   Absence{"a condition fixes the solution's constant, but the theorem bounds only the error "
+                           "minus its mean"});
     return errors;
   };
   return majorant;

@@ -52,7 +52,7 @@ SurrogateErrors errors_in_tube(const ScalarModel& model, const Reconstruction& r
       {fmt::format("a solution exists, and is the only one within about {:.2g} of the "
                    "finite element solution; the bounds are for it, and others may lie elsewhere",
                    radius),
-       "the bound on the largest error stays within that tube"});
+       "the bound on the finite element solution's largest error is below that distance"});
   return errors;
 }
 
@@ -83,7 +83,8 @@ SurrogateErrors close_tube(const ScalarModel& model, const Reconstruction& recon
 Majorant semilinear_majorant(const forms::Formulation& formulation, const DivergenceSystem& system,
                              const ScalarModel& model) {
   if (!formulation.constant_null_space.empty())
-    throw enclosure::Unproven("the nonlinear term seems to leave the solution a free constant");
+    throw enclosure::Unproven("the solution seems to have a free constant (to be unique only up to one), "
+                              "which the proof for nonlinear problems does not cover");
   const double diffusion = enclosure::least_diffusion(formulation.problem, model.diffusion);
   const double typical_friedrichs =
       mesh::diameter(system.coarse_mesh().input) / std::numbers::pi / std::sqrt(diffusion);

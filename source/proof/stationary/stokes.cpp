@@ -20,8 +20,8 @@ namespace {
 
 enum StokesTerm { flux_term, source_term, natural_term, divergence_term };
 
-constexpr auto not_stokes =
-    "the equations with a multiplier are not those of a linear flow with a constant density";
+constexpr auto not_stokes = "the equations have a pressure or another multiplier, but are not those of a "
+                            "linear flow with a constant density, such as Stokes flow";
 
 /// The constant c, if the derivatives `entry(i, j)` are c times the identity.
 double multiple_of_identity(int dim, const std::function<Expr(int, int)>& entry) {
@@ -109,9 +109,9 @@ Majorant stokes_majorant(const forms::Formulation& formulation, const Divergence
     if (is_free)
       errors.set(pressure, Norm::l2, ((constants.continuity * gradient + momentum) / (kappa * beta)).upper);
     else
-      errors.set(
-          pressure, Norm::l2,
-          Absence{"a condition fixes the pressure's constant, and the theorem holds without the mean"});
+      errors.set(pressure, Norm::l2,
+                 Absence{"a condition fixes the pressure's constant, but the theorem bounds only the error "
+                         "minus its mean"});
     return errors;
   };
   return majorant;

@@ -62,8 +62,8 @@ Burgers recognise(DivergenceSystem& system) {
     throw enclosure::Unproven("the viscosity is not positive");
   const auto is_held = [](const BoundaryPart& part) { return part.values[0].has_value(); };
   if (!std::ranges::all_of(system.parts, is_held) || mesh::count_pieces(system.coarse_mesh().input) != 1)
-    throw enclosure::Unproven(
-        "the theorem on Burgers' equation needs one interval, with values at both ends or periodic");
+    throw enclosure::Unproven("the theorem on Burgers' equation needs one interval, with Dirichlet values at "
+                              "both ends or periodic conditions");
   system.flux[0] = {viscosity * slope};
   system.source[0] = field(1) + speed * slope + without_derivatives / mass;
   return {viscosity.value(), steepening.value()};

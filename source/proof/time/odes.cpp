@@ -203,11 +203,10 @@ SurrogateErrors errors_of(const FirstOrderSystem& equations, const Surrogate& su
     const NormsOverTime norms = Propagation(equations, surrogate, amplitudes, radius).run(steps);
     if (!(norms.largest() < (is_linear ? HUGE_VAL : radius)))
       continue;
-    SurrogateErrors errors{
-        .hypotheses = {{is_linear ? "the ODEs are linear"
-                                  : "the solution of the ODEs exists, and stays in a tube round the "
-                                    "computed one, in which their Jacobian is bounded",
-                        "an enclosure of the fundamental matrix, step by step"}}};
+    SurrogateErrors errors{.hypotheses = {{is_linear ? "the ODEs are linear"
+                                                     : "the solution of the ODEs exists, and stays so close "
+                                                       "to the computed one that their Jacobian is bounded",
+                                           "an enclosure of the fundamental matrix, step by step"}}};
     for (const Field& field : surrogate[0].system().problem->fields()) {
       const Interval amplitude =
           *std::max_element(amplitudes.begin() + field.first, amplitudes.begin() + field.first + field.size);

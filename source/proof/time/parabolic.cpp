@@ -63,7 +63,7 @@ Expected<double> bound_supremum(const ScalarModel& model, const Constants& const
            step.during[natural_term].largest});
     if (!std::isfinite(largest))
       throw enclosure::Unproven(
-          "a coefficient may be unbounded, or a natural condition feeds the solution too strongly");
+          "a coefficient may be unbounded, or a Robin condition amplifies the solution too strongly");
     return largest;
   });
 }

@@ -49,7 +49,7 @@ void check_inflow(const forms::Formulation& formulation, const DivergenceSystem&
     const bool has_values = !formulation.boundary.condition_sets[part.condition_set].dirichlet_values.empty();
     if (!has_values && !(enclosure::least_over(problem, part.faces, outflow).value >= 0) &&
         !vanishes_on(problem, part.faces, {Expr::make(Op::min, {outflow, 0.0})}))
-      throw enclosure::Unproven("the flow may enter where no values are given");
+      throw enclosure::Unproven("the flow may enter where no Dirichlet values are given");
   }
   if (!is_cancelled(bound_periodic_mismatch(problem, {outflow})))
     throw enclosure::Unproven("the flow may differ between periodic faces");
@@ -84,7 +84,7 @@ SurrogateErrors errors_of(const Transport& transport, Expr reaction, const std::
   errors.set(field, Norm::l2, norms.l2());
   errors.set(field, Norm::l2_max, norms.largest());
   errors.set(field, Norm::c0, largest.upper);
-  errors.set(field, Norm::h1_semi, Absence{"transport does not control the gradient"});
+  errors.set(field, Norm::h1_semi, Absence{"the theorem on transport equations does not bound the gradient"});
   return errors;
 }
 

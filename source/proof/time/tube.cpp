@@ -34,10 +34,11 @@ SurrogateErrors errors_in_tube(const Surrogate& surrogate,
   if (!(*largest < radius))
     throw enclosure::Unproven(
         "the nonlinear term may let errors grow faster than a finite element solution can make up for");
-  errors.hypotheses.push_back({fmt::format("the solution stays within about {:.2g} of the finite element "
-                                           "solution, where the nonlinear term has a bounded slope",
-                                           radius),
-                               "the bound on the largest error stays within that tube"});
+  errors.hypotheses.push_back(
+      {fmt::format("the solution stays within about {:.2g} of the finite element "
+                   "solution, where the nonlinear term has a bounded slope",
+                   radius),
+       "the bound on the finite element solution's largest error is below that distance"});
   return errors;
 }
 

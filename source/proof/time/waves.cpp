@@ -160,7 +160,7 @@ SurrogateErrors errors_of(const Wave& wave, const Interval& lipschitz, const std
                mu.magnitude()),
            "the equation, and intervals on every cell"},
           {"the wave starts with a finite energy",
-           "the initial values are continuous; by what they miss the conditions is enclosed"}}};
+           "the initial values are continuous, and meet the boundary conditions up to rounding"}}};
   errors.set(field, Norm::l2, norms.l2());
   errors.set(field, Norm::l2_max, norms.largest());
   errors.set(field, Norm::h1_semi, enclosure::norm_from_square(squared_gradient).upper);
