@@ -151,7 +151,7 @@ constants::Constants compute(const Problem& problem, const ConstantsRequest& giv
   const ConstantsOptions& options = given.options;
   const forms::Formulation& formulation = formulation_of(problem);
   if (options.time)
-    throw InputError(fmt::format("--set t={}: {} has no time. Leave this out.", *options.time,
+    throw InputError(fmt::format("--set t={}: {} is not time-dependent. Leave this out.", *options.time,
                                  formulation.problem.file.path.string()));
   spectra::Request request = request_for(formulation, given);
   constants::Linearization& at = request.at;

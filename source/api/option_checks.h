@@ -24,8 +24,8 @@ void check_options(const TrainingRecipe& options);
 inline int training_choice(const std::string& option, const std::string& word,
                            const std::vector<std::string>& words) {
   if (!contains(words, word))
-    throw InputError(fmt::format("{} {}: it cannot be trained with.{} Write one of: {}.", option, word,
-                                 suggestion(word, words), joined(words)));
+    throw InputError(fmt::format("{} {}: training does not support this choice.{} Write one of: {}.", option,
+                                 word, suggestion(word, words), joined(words)));
   return static_cast<int>(std::ranges::find(words, word) - words.begin());
 }
 

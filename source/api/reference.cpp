@@ -156,7 +156,8 @@ std::vector<mesh::Location> locate_points(const problem::Problem& problem,
   const int size = problem.variables().size() - problem.variables().first_named();
   if (count(coordinates) % size != 0)
     throw InputError(
-        fmt::format("{} numbers are no list of points. Give {} for each.", coordinates.size(), size));
+        fmt::format("{} numbers do not make a list of points. Give {} for each point.",
+                    coordinates.size(), size));
   std::vector<std::vector<double>> points(coordinates.size() / size);
   for (int k = 0; k < count(coordinates); ++k) {
     if (!std::isfinite(coordinates[k]))
@@ -183,9 +184,9 @@ void check_within(const Reference::Data& data, const std::vector<mesh::Location>
   for (int k = 0; k < count(locations); ++k) {
     const mesh::MappedPoints point = measure::mapped_point_at(problem.coarse_mesh, locations[k]);
     if (problem::evaluate(window, point)[0][0] == 0)
-      throw InputError(fmt::format(
-          "The point with the index {}, {}, is not where {}. The reference is accurate only there.", k,
-          problem.describe(point, 0), data.options.within));
+      throw InputError(fmt::format("The point with the index {}, {}, lies outside the part where {}. The "
+                                   "reference is accurate only there.",
+                                   k, problem.describe(point, 0), data.options.within));
   }
 }
 

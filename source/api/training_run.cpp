@@ -93,9 +93,10 @@ std::vector<std::string> loss_warnings(const forms::Formulation& formulation, co
                                  loss::term_of(loss.terms, loss::TermKind::boundary).weight;
   if (has_equal_weights && !formulation.problem.evolution &&
       (diameter < min_diameter || diameter > max_diameter))
-    warnings.push_back(fmt::format("The domain is {:.2g} across, which unbalances equal weights. "
-                                   "With coefficients near 1, try --residual-weight {:.0e}.",
-                                   diameter, std::pow(diameter, 4)));
+    warnings.push_back(
+        fmt::format("The domain is {:.2g} across, so equal weights do not balance the residual term against "
+                    "the boundary term. With coefficients near 1, try --residual-weight {:.0e}.",
+                    diameter, std::pow(diameter, 4)));
   if (run.fresh_loss > max_overfit * run.loss)
     warnings.push_back(
         fmt::format("The loss is over {} times larger on fresh points. Train on more points.", max_overfit));

@@ -51,13 +51,12 @@ FittedConstant constant_at(const Minimum& minimum, int j, const ForwardModel& mo
       partners.push_back(names[other]);
     constant.value = Absence{
         partners.empty()
-            ? fmt::format("near {:.6g} it does not change the model at their points, as far as the reference "
-                          "can tell. "
-                          "If it should, try another start with --set",
+            ? fmt::format("near {:.6g} it does not change the solution at the data points, as far as the "
+                          "reference can tell. If it should, try another starting value with --set",
                           minimum.constants[j])
-            : fmt::format(
-                  "a change in {} makes up for one in it. Fix one of them in [define], or measure more",
-                  joined(partners))};
+            : fmt::format("a change in {} makes up for one in it. Fix one of them in [define], or add other "
+                          "measurements",
+                          joined(partners))};
     constant.standard_error = constant.value;
     return constant;
   }
@@ -69,7 +68,8 @@ FittedConstant constant_at(const Minimum& minimum, int j, const ForwardModel& mo
   if (minimum.has_converged)
     constant.uncertainty += contraction * std::abs(minimum.last_step[j]);
   if (count(minimum.misfit.residuals) <= minimum.rank) {
-    constant.standard_error = Absence{"there are no more data than constants, so none shows their scatter"};
+    constant.standard_error =
+        Absence{"there are no more data than constants, so their noise cannot be estimated"};
     return constant;
   }
   const Vector variances = variances_of(minimum, model.components());
@@ -107,18 +107,17 @@ std::vector<std::string> warnings_on(const std::vector<FittedConstant>& constant
     else if (*constant.standard_error > std::abs(*constant.value) / 2)
       warnings.push_back(fmt::format(
           "The data hardly determine {}, or it is near zero: its standard error is over half of its value. "
-          "That error is for a model that is linear over such a range.",
+          "That standard error assumes that the solution depends linearly on the constant over such a range.",
           constant.name));
     if (excess_of({constant}, tolerance) > 2)
       warnings.push_back(fmt::format(
           "The reference is not as accurate as {} would need: see its uncertainty.", constant.name));
   }
   if (relative_misfit > large_misfit)
-    warnings.push_back(
-        fmt::format("The fitted model misses the data by {:.3g}% of their variation. Unless they are "
-                    "that noisy, the model is wrong, or this is "
-                    "only a local minimum: try another start with --set.",
-                    100 * relative_misfit));
+    warnings.push_back(fmt::format(
+        "The fitted model misses the data by {:.3g}% of their variation. Unless they are that noisy, the "
+        "model is wrong, or this is only a local minimum: try other starting values with --set.",
+        100 * relative_misfit));
   return warnings;
 }
 
@@ -172,12 +171,11 @@ ConstantFit fit_constants(const problem::ProblemFile& file, const Loader& load, 
   }
   fit.misfit = length_of(minimum.misfit.residuals) / std::sqrt(fit.n_values);
   if (!minimum.has_converged)
-    throw ComputationError(fmt::format("{}: the fit found no minimum. It ended at {}, where the model misses "
-                                       "the data by {:.3g} in root mean square. "
-                                       "The best value may be infinite, or one for which there is no "
-                                       "solution. Try another start with --set.",
-                                       file.path.string(), describe_constants(file, minimum.constants),
-                                       fit.misfit));
+    throw ComputationError(
+        fmt::format("{}: the fit found no minimum. It ended at {}, where the model misses the data by {:.3g} "
+                    "in root mean square. The best value may be infinite, or one for which there is no "
+                    "solution. Try other starting values with --set.",
+                    file.path.string(), describe_constants(file, minimum.constants), fit.misfit));
   const double variation = model.variation() > 0 ? model.variation() : minimum.misfit.size;
   append(fit.warnings,
          warnings_on(fit.constants, length_of(minimum.misfit.residuals) / variation, tolerance));

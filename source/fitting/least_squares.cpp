@@ -53,7 +53,8 @@ Quotient difference_quotient(const Minimum& at, int j, double step) {
     width += residuals ? step : 0;
   }
   if (width == 0)
-    throw ComputationError("the model has no solution for constants on either side of those reached.");
+    throw ComputationError("the fit cannot go on: the problem has no solution if a constant is raised or "
+                           "lowered slightly. Try other starting values with --set.");
   const double noise =
       rounding * at.misfit.size + (at.misfit.is_smooth ? 0 : scattered_fraction * at.misfit.model_error);
   const Vector second_difference = plus(plus(ends[0], 1, ends[1]), -2, at.misfit.residuals);

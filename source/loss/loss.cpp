@@ -107,7 +107,7 @@ Loss::Loss(const forms::Formulation& formulation, int sobolev_order) : formulati
         "The loss has no term for the conditions at points. Give their values as [loss] data.");
   if (!formulation.problem.loaded_points.empty())
     notes.emplace_back("The loss does not see the point loads, since no collocation point meets one. To "
-                       "train with a load, give it a width.");
+                       "train with such a load, write it as a narrow source, such as a Gaussian.");
 }
 
 void Loss::add_residual_term(int sobolev_order) {

@@ -110,7 +110,7 @@ std::vector<mesh::Location> design_in_domain(const mesh::CoarseMesh& coarse_mesh
     size = std::ceil(size * std::min(max_growth, target / count(inside)));
   }
   throw ComputationError(
-      "the domain fills too little of its bounding box for this design. Use random points.");
+      "the domain fills too little of its bounding box for Latin or Sobol points. Use random points.");
 }
 
 } // namespace

@@ -14,21 +14,20 @@ Advice on_the_largest_term(const Stability& stability) {
     return term.weight * stability.mean_squares.at(term.kind);
   };
   const loss::LossTerm& largest = *std::ranges::max_element(stability.terms, {}, weighted);
-  return fmt::format(
-      "The {} term makes up {:.0f}% of the loss on fresh points. If your training loss was far "
-      "below {:.1e}, the network fits its own points only: train on more.",
-      largest.name, 100 * weighted(largest) / stability.total_loss, stability.total_loss);
+  return fmt::format("The {} term makes up {:.0f}% of the loss on fresh points. If your training loss was "
+                     "far below {:.1e}, the network is overfitted to its collocation points: train on more.",
+                     largest.name, 100 * weighted(largest) / stability.total_loss, stability.total_loss);
 }
 
 /// `fraction` is the part of `whole` that comes from the boundary.
 std::string on_the_boundary(double fraction, const std::string& whole) {
   const bool dominates = fraction > 0.5;
-  return fmt::format("The misfit on the boundary accounts for {:.0f}% of {}. {}",
-                     100 * std::min(fraction, 1.0), whole,
-                     dominates ? "Raise its weight, or build the boundary values into [network] outputs."
-                               : "The rest comes from the residuals, with those of conditions on the flux: "
-                                 "raise their weight, or train longer, "
-                                 "with a second-order optimiser or a larger network.");
+  return fmt::format(
+      "The misfit on the boundary accounts for {:.0f}% of {}. {}", 100 * std::min(fraction, 1.0), whole,
+      dominates
+          ? "Raise its weight, or build the boundary values into [network] outputs as a hard constraint."
+          : "The rest comes from the residuals, including those of Neumann and Robin conditions: raise their "
+            "weight, or train longer, with a second-order optimiser or a larger network.");
 }
 
 /// On the first field whose error passes 1%.
@@ -36,8 +35,7 @@ Advice on_the_growth_of_the_error(const ErrorHistory& history) {
   for (const FirstPassage& passage : history.first_passages) {
     if (passage.one_percent == history.start)
       return fmt::format("The error of {} is above 1% from the start. Raise the weight of the initial term, "
-                         "or build the initial values into "
-                         "[network] outputs.",
+                         "or build the initial values into [network] outputs as a hard constraint.",
                          passage.field);
     if (passage.one_percent)
       return fmt::format("The error of {} passes 1% at t = {:.3g}. Residuals before that time feed it, so "
@@ -54,8 +52,8 @@ Advice on_the_source_of_the_error(const Stability& stability) {
     return "The loss does not see the jump in flux at an interface. Add that jump to it, or the error can "
            "stay large while the loss falls.";
   if (comparison.approximation.ansatz.has_branches())
-    return "The network has branches, and the loss sees no jump or kink between them. Use smooth activations "
-           "and transforms.";
+    return "The network has branches, as ReLU or an if(...) has, and the loss sees no jump or kink between "
+           "them. Use smooth activations and transforms.";
   if (const std::optional<ErrorHistory>& history = comparison.verification.history)
     return on_the_growth_of_the_error(*history);
   const double error = stability.chain_error.value_or(0);
@@ -88,8 +86,8 @@ Advice on_the_points_needed(const Stability& stability) {
   if (!(std::isfinite(points) && points > max_trainable_points))
     return std::nullopt;
   return fmt::format(
-      "The {:.1e} points needed are beyond any training: that bound takes every point to be "
-      "as bad as the worst. Go by the measured spread, or let 'pinncheck certify' bound the error itself.",
+      "The {:.1e} points needed are beyond any training: that bound takes every point to be as bad as the "
+      "worst. Go by the measured spread of the loss, or let 'pinncheck certify' bound the error itself.",
       points);
 }
 

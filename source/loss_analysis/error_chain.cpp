@@ -140,9 +140,10 @@ ErrorChain follow_chain(const forms::Formulation& formulation, const problem::An
   if (const std::optional<double> bound = stability_bound(formulation, chain.constants, residual))
     chain.bound = chain.lifting + *bound;
   if (!formulation.is_linear)
-    chain.notes.emplace_back("The constants are those at the network, and so only an indication.");
+    chain.notes.emplace_back("The problem is nonlinear, so the constants are those of its linearisation at "
+                             "the network, and the bound is only an indication.");
   if (formulation.form.has(forms::Role::multiplier))
-    chain.notes.emplace_back("A pressure counts in l2.");
+    chain.notes.emplace_back("The error of a pressure is measured in l2.");
   return chain;
 }
 

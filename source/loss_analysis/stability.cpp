@@ -97,7 +97,7 @@ private:
     for (const int half_waves : {1, 2, 4})
       add(sine_shape(formulation_.problem, half_waves));
     if (result_.perturbations[0].admissible.q == 0)
-      warn("There is no admissible amplitude: the loss does not see this shape at all.");
+      warn("There is no admissible amplitude: a perturbation of this shape does not change the loss at all.");
   }
 
   /// Every sampled term needs a case here.
@@ -185,14 +185,12 @@ private:
         result_.spreads[design].push_back(spread);
       }
     if (!variances)
-      warn(
-          "The loss has no figure for its spread: a residual has a pole that makes the variance infinite, or "
-          "varies too fast for quadrature, as rounding does.");
+      warn("The spread of the loss between draws of the points cannot be given: a residual has a pole that "
+           "makes the variance infinite, or varies too fast for quadrature, as rounding does.");
     else if (!has_all_figures)
-      warn(fmt::format(
-          "Some spreads for Latin and Sobol points have no figure: the residual has peaks that {} "
-          "draws meet too seldom to measure them.",
-          n_draws));
+      warn(fmt::format("Some spreads for Latin and Sobol points cannot be given: the residual has peaks that "
+                       "{} draws meet too seldom to measure them.",
+                       n_draws));
   }
 
   /// On the deviation of the loss, and on the largest error.
@@ -229,7 +227,7 @@ private:
     if (order == 0)
       return result_.total_loss;
     if (ansatz_.has_branches())
-      throw ComputationError("the network has branches, so its residual may jump");
+      throw ComputationError("the network has branches, as ReLU or an if(...) has, so its residual may jump");
     const double value = loss::fresh_loss(loss::Loss(formulation_, order), ansatz_, settings_.seed);
     if (!std::isfinite(value))
       throw ComputationError("a derivative of the residual is not finite");
@@ -267,13 +265,13 @@ private:
       throw ComputationError(fmt::format("It holds for equations of second order, and {}.", *reason));
     if (!formulation_.form.axes.empty() || !formulation_.point_constraints.empty() ||
         !formulation_.problem.loaded_points.empty())
-      throw ComputationError("It does not cover axes, point loads and conditions at points.");
+      throw ComputationError("It does not cover axes of symmetry, point loads and conditions at points.");
     std::vector<Norm> norms;
     for (const Field& unknown : formulation_.fields())
       norms.push_back(natural_norm(formulation_.form.roles[unknown.first]));
     result_.chain_error = combined_error(verification, norms);
     if (!result_.chain_error)
-      throw ComputationError("The error has no finite norm of that kind.");
+      throw ComputationError("It bounds the error in h1 or hcurl, and that error cannot be given here.");
     result_.chain = follow_chain(formulation_, ansatz_, *result_.comparison.verifier.stationary);
     if (result_.chain->bound)
       return;
@@ -281,8 +279,9 @@ private:
     const bool has_free_constant =
         !formulation_.constant_null_space.empty() && !formulation_.form.has(forms::Role::multiplier);
     warn(fmt::format("The weak residual gives no bound on the error: {}.",
-                     has_free_constant ? "a field is fixed only up to a constant, for which alpha is zero"
-                                       : "the operator's constants do not show it to be well posed"));
+                     has_free_constant
+                         ? "a field is fixed only up to a constant, so the coercivity constant alpha is zero"
+                         : "the operator's constants do not show it to be well posed"));
   }
 
   /// The earlier results need no reference solution, so a failure here is only a warning.

@@ -43,12 +43,11 @@ std::vector<mesh::Location> locate_rows(const problem::Problem& problem,
   locations.reserve(found.size());
   for (int i = 0; i < count(found); ++i) {
     if (!found[i])
-      throw InputError(
-          fmt::format("{}:{}: the point {} lies outside the domain{}, as {} of the {} do. Remove such rows, "
-                      "or check the units and the order of the columns.",
-                      file, rows[i].line, fmt::format("({:.5g})", fmt::join(points[i], ", ")),
-                      problem.evolution ? " or the time interval" : "",
-                      std::count(found.begin(), found.end(), std::nullopt), found.size()));
+      throw InputError(fmt::format("{}:{}: the point {} lies outside the domain{}, as {} of the {} points "
+                                   "do. Remove such rows, or check the units and the order of the columns.",
+                                   file, rows[i].line, fmt::format("({:.5g})", fmt::join(points[i], ", ")),
+                                   problem.evolution ? " or the time interval" : "",
+                                   std::count(found.begin(), found.end(), std::nullopt), found.size()));
     locations.push_back(found[i].value());
   }
   return locations;

@@ -260,10 +260,9 @@ std::optional<std::string> Seminorms::why_absent(const Seminorm& seminorm) const
   if (const std::optional<Point> x = first_seen(seminorm, regularity_.slope_jumps))
     if (seminorm.solved_order >= 2 ||
         (seminorm.solved_order == 1 && is_maximum && (dim == 3 || formulation_.problem.evolution)))
-      return fmt::format(
-          "the gradient that the conditions give jumps at {}, so the solution's second derivatives are not "
-          "square-integrable",
-          describe(*x, dim));
+      return fmt::format("the gradient that the boundary conditions prescribe jumps at {}, so the solution's "
+                         "second derivatives are not square-integrable",
+                         describe(*x, dim));
   if (const std::optional<Point> x = first_seen(seminorm, regularity_.value_jumps)) {
     // Transport carries a jump along, and keeps the values square-integrable.
     const bool has_flux = formulation_.form.highest_order() >= 2 || formulation_.problem.evolution;
@@ -282,7 +281,8 @@ std::optional<std::string> Seminorms::why_absent(const Seminorm& seminorm) const
   if (kink && !is_maximum && excess >= 1)
     return fmt::format("a coefficient jumps at {}, so the solution has a kink there", describe(*kink, dim));
   if (const std::optional<std::string> table = scattered_coefficient(formulation_); table && excess >= 1)
-    return fmt::format("{} is steep on the thin simplices between scattered points, which no mesh follows",
+    return fmt::format("the table {} is interpolated between scattered points, and is steep there on thin "
+                       "simplices, which no mesh follows",
                        *table);
   // The gradient of r log r is unbounded, so here the maximum of a gradient is lost too.
   const std::optional<Point> neumann_jump = first_seen(seminorm, regularity_.given_flux_discontinuities);

@@ -102,10 +102,10 @@ void Approximation::mark_broken_norms(std::vector<FieldErrors>& errors) const {
   for (const auto& [field, x] : jumps)
     for (auto& [norm, error] : errors[field].norms)
       if (error && (norm == Norm::h1_semi || norm == Norm::h1))
-        errors[field].broken_norms[norm] = std::exchange(
-            error,
-            Absence{fmt::format("the network jumps at {}. The broken norms take its gradient piece by piece",
-                                describe(x, ansatz.dim))});
+        errors[field].broken_norms[norm] =
+            std::exchange(error, Absence{fmt::format("the network jumps at {}. The broken norms are given "
+                                                     "instead, which take its gradient piece by piece",
+                                                     describe(x, ansatz.dim))});
 }
 
 Approximation make_approximation(const forms::Formulation& formulation, const measure::Seminorms& seminorms,

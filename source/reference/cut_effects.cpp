@@ -74,7 +74,7 @@ CutEffects find_cut_effects(const forms::Formulation& formulation, const measure
     return effects;
   effects.clause = fmt::format("the data jump inside a cell, as near {}. Give a mesh that follows the jump",
                                describe(*place, formulation.dim()));
-  show_progress("Reference: solving with the cut cells filled");
+  show_progress("Reference: solving again, for the effect of jumps inside cells");
   const bool are_all_mild = !parallel::any(!std::ranges::all_of(cuts.cells, &measure::CutCell::is_mild));
   for (const measure::Filling filling : {measure::Filling::lowest, measure::Filling::highest}) {
     const std::vector<double> changes = changes_by_filling(

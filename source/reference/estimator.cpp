@@ -177,7 +177,7 @@ std::optional<std::string> Estimator::absence_at_corner(int m, const std::vector
   const std::string place = fmt::format("the {} at {}", formulation_.dim() == 2 ? "corner" : "edge",
                                         describe(corners[*worst].at, formulation_.dim()));
   if (!has_rate)
-    return fmt::format("the solution may be singular at {}, and {} degrees cannot tell", place,
+    return fmt::format("the solution may be singular at {}, and {} polynomial degrees cannot tell", place,
                        levels.size() < 3 ? "two" : "such low");
   return fmt::format("the solution is singular at {}", place);
 }
@@ -210,7 +210,8 @@ void Estimator::follow_hotspot(int m, const std::vector<mesh::Subcell>& active_c
   const std::string place = describe(now.centre, formulation_.dim());
   if (coarser == history.rend()) {
     estimate.is_undecided = true;
-    estimate.absence = fmt::format("it did not settle near {} within the cap on the unknowns", place);
+    estimate.absence =
+        fmt::format("it did not settle near {} within the cap on the unknowns (--max-unknowns)", place);
   } else if (now.difference > required_gain * coarser->difference) {
     estimate.is_undecided = now.cell_size > thinnest_layer * mesh::diameter(formulation_.coarse_mesh().input);
     estimate.absence =

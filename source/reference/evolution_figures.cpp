@@ -37,7 +37,7 @@ double from_either(double by_triangle, double by_change, double norm) {
 }
 
 std::string unbounded_after_jump(const evolution::Schedule& schedule) {
-  return fmt::format("it holds a derivative, which is unbounded where the solution jumps at t = {:g}",
+  return fmt::format("it contains a derivative, which is unbounded where the solution jumps at t = {:g}",
                      schedule.jump_times.front());
 }
 

@@ -136,10 +136,9 @@ private:
   }
 
   [[noreturn]] void refuse(const std::string& reason) const {
-    throw InputError(
-        fmt::format("{}: [exact] does not satisfy the problem: {}. Mend one of them, or remove [exact] to "
-                    "compare with a computed reference.",
-                    formulation_.problem.file.exact[0].source.place, reason));
+    throw InputError(fmt::format("{}: [exact] does not satisfy the problem: {}. Correct [exact] or the "
+                                 "problem, or remove [exact] to compare with a computed reference.",
+                                 formulation_.problem.file.exact[0].source.place, reason));
   }
 
   [[nodiscard]] int field_of(int component) const {
@@ -300,10 +299,10 @@ double check_exact(const forms::Formulation& formulation, const measure::Regular
   }
   for (const TimeJump& jump : jumps_in_time(problem, exact))
     if (jump.relative_size > max_flux_jump)
-      throw InputError(fmt::format(
-          "{}: [exact] does not satisfy the problem: its {} jumps by {:.3g} at t = {:.5g}. Mend it, or "
-          "remove [exact] to compare with a computed reference.",
-          problem.file.exact[0].source.place, jump.name, jump.size, jump.time));
+      throw InputError(
+          fmt::format("{}: [exact] does not satisfy the problem: its {} jumps by {:.3g} at t = {:.5g}. "
+                      "Correct it, or remove [exact] to compare with a computed reference.",
+                      problem.file.exact[0].source.place, jump.name, jump.size, jump.time));
   return defect;
 }
 

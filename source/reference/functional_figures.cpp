@@ -167,9 +167,11 @@ std::vector<std::string> functional_warnings(const std::vector<FunctionalValue>&
   std::vector<std::string> warnings;
   for (const FunctionalValue& value : values) {
     if (!value.reference)
-      warnings.push_back(fmt::format("The reference has no {}: {}.", value.name, value.reference.reason()));
+      warnings.push_back(
+          fmt::format("The reference has no value for {}: {}.", value.name, value.reference.reason()));
     if (has_network && !value.network)
-      warnings.push_back(fmt::format("The network has no {}: {}.", value.name, value.network.reason()));
+      warnings.push_back(
+          fmt::format("The network has no value for {}: {}.", value.name, value.network.reason()));
     if (value.error &&
         value.uncertainty > warning_margin * promised_uncertainty(Norm::l2) * std::abs(*value.error))
       warnings.push_back(fmt::format("The uncertainty of {} is above 1% of its error.", value.name));

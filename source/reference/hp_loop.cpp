@@ -470,8 +470,9 @@ void HpLoop::check_convergence(const std::optional<std::string>& shortfall) cons
   const bool is_well_posed = dead_end_ || levels_.is_well_posed();
   const FieldDistance& probes = levels_.probe_distance();
   if (!is_well_posed && formulation_.is_linear && probes.distance > probe_divergence * probes.size)
-    throw ComputationError(fmt::format("{} Or its waves are too short for {} unknowns.",
-                                       singular_problem(formulation_).what(), solution().n_dofs));
+    throw ComputationError(fmt::format(
+        "{} Or the solution's waves are too short for a reference of {} unknowns: raise --max-unknowns.",
+        singular_problem(formulation_).what(), solution().n_dofs));
   if (!shortfall)
     return;
   const std::vector<int> fields = nonzero_fields(formulation_, seminorms_, solution(), estimates_);
@@ -500,7 +501,7 @@ ComputedSolution HpLoop::result() const {
     if (estimate.error <= estimate.size || estimate.error <= useless_excess * allowed_errors_[m])
       continue;
     if (!estimate.is_at_rounding && !is_past_precision(m))
-      estimate.absence = "the reference does not resolve it within the cap on the unknowns";
+      estimate.absence = "the reference does not resolve it within the cap on the unknowns (--max-unknowns)";
     else if (seminorms_[m].solved_order >= 2 && is_thin_domain())
       estimate.absence = "rounding swamps the reference's second derivatives across so thin a domain";
   }

@@ -31,13 +31,14 @@ std::vector<OwnNormError> own_norm_errors(const problem::Problem& problem,
     for (const int m : seminorms.parts_of_own_norm(k))
       parts.push_back(by_seminorm[m]);
     if (depends_on_mesh(norm.integrands()))
-      errors[k].error = Absence{"it holds h or interior faces, which a network does not have"};
+      errors[k].error = Absence{"it uses the cell size h or interior faces, and a network has no mesh"};
     else if (problem.evolution && !norm.on_boundary.is(0))
-      errors[k].error = Absence{"with time, only norms over the domain are measured"};
+      errors[k].error = Absence{"it has a term on the boundary, and in a time-dependent problem only norms "
+                                "over the domain are measured"};
     else
       errors[k].error = joined_error(parts);
     if (errors[k].error && errors[k].error->value == 0 && lies_outside_window(problem, seminorms, norm))
-      errors[k].error = Absence{"its faces lie outside --within"};
+      errors[k].error = Absence{"its part of the boundary lies outside --within"};
   }
   return errors;
 }

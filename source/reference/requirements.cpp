@@ -76,11 +76,11 @@ std::optional<Requirement> parse_functional_requirement(const std::string& text,
     return std::nullopt;
   if (coverage == Coverage::points)
     refuse(text, "a functional needs the network, and a table of predictions gives none.");
-  return Requirement{.quantity = std::nullopt,
-                     .is_relative =
-                         find_word(words[1], {"error", "relative"}, "a figure of a functional", text) == 1,
-                     .limit = limit_of(text),
-                     .functional = names[find_word(words[0], names, "a functional", text)]};
+  return Requirement{
+      .quantity = std::nullopt,
+      .is_relative = find_word(words[1], {"error", "relative"}, "a kind of limit on a functional", text) == 1,
+      .limit = limit_of(text),
+      .functional = names[find_word(words[0], names, "a functional", text)]};
 }
 
 /// Nothing unless the `words` of `text` name an entry of [norms]. A functional of the same name comes first.
@@ -93,7 +93,7 @@ std::optional<Requirement> parse_own_norm_requirement(const std::string& text, s
   if (coverage == Coverage::points)
     refuse(text, "a norm needs the network, and a table of predictions gives none.");
   return Requirement{.quantity = std::nullopt,
-                     .is_relative = find_word(words[1], {"value", "relative"}, "a figure", text) == 1,
+                     .is_relative = find_word(words[1], {"value", "relative"}, "a kind of limit", text) == 1,
                      .limit = limit_of(text),
                      .own_norm = words[0]};
 }
@@ -169,7 +169,7 @@ Requirement parse_requirement(const std::string& text, const forms::Formulation&
                                : fmt::format("a functional ({}) or a norm here", joined(functionals));
   requirement.norm = norms[find_word(words[1], norm_names, what, text)];
 
-  requirement.is_relative = find_word(words[2], {"value", "relative"}, "a figure", text) == 1;
+  requirement.is_relative = find_word(words[2], {"value", "relative"}, "a kind of limit", text) == 1;
   requirement.limit = limit_of(text);
   return requirement;
 }

@@ -45,7 +45,7 @@ Predictions in_window(const problem::Problem& problem, const Predictions& all, E
     if (is_seen[i][0] != 0)
       kept.push_back(i);
   if (kept.empty())
-    throw InputError(all.source + ": none of its points lies where --within holds. Widen that part.");
+    throw InputError(all.source + ": none of its points lies where --within holds. Loosen that condition.");
   return some_points(all, kept);
 }
 

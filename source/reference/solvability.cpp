@@ -64,13 +64,14 @@ ComputationError singular_problem(const forms::Formulation& formulation) {
   std::string cause = "A coefficient may lie at an eigenvalue (resonance), or a condition may be missing. "
                       "Eigenvalue problems are out of scope.";
   if (const int pieces = mesh::count_pieces(formulation.coarse_mesh().input); pieces > 1)
-    cause = fmt::format("The mesh has {} separate pieces: give each a condition on the values.", pieces);
+    cause = fmt::format("The mesh has {} separate pieces: give each a Dirichlet condition.", pieces);
   else if (!formulation.form.curl_components.empty())
     cause = "curl(curl(E)) does not see gradients: it needs a term such as c*E, with c at no eigenvalue.";
   else if (formulation.boundary.has_missing_conditions &&
            (formulation.form.has(forms::Role::multiplier) || formulation.form.highest_order() > 2))
     cause = "A part of the boundary lacks a condition, and the one that is implied there may fix too little. "
-            "Type all, such as the pressure or the traction at an outlet, or two on each edge of a plate.";
+            "Write out all conditions, such as the pressure or the traction at an outlet, or two on each "
+            "edge of a plate.";
   else if (!forms::components_with_walls(formulation).empty())
     cause = "The flow through a wall may not balance, so that the stream function is not single-valued.";
   else if (std::ranges::count(formulation.form.roles, forms::Role::primal) > 1)
@@ -95,16 +96,14 @@ void check_compatibility(const forms::Formulation& formulation, const std::vecto
     const BalanceScales scales = balance_scales(formulation, levels.back().fields, component);
     const double total_defect = std::abs(defect) * scales.volume;
     if (scales.terms > 0 && total_defect > negligible_defect * scales.terms)
-      throw ComputationError(fmt::format("{}: the problem is singular and has no solution. {} is fixed only "
-                                         "up to a constant, so the sources "
-                                         "in its equation must balance what crosses the boundary; they miss "
-                                         "by {:.3g}. Mend the data, or give "
-                                         "{}.",
-                                         formulation.problem.file.path.string(),
-                                         component_name(component, formulation.fields()), total_defect,
-                                         formulation.form.is_multiplier(component)
-                                             ? "the flow an outlet"
-                                             : "its value on part of the boundary"));
+      throw ComputationError(
+          fmt::format("{}: the problem is singular and has no solution. {} is fixed only up to a constant, "
+                      "so the sources in its equation must balance what crosses the boundary; they miss by "
+                      "{:.3g}. Correct the source or the boundary conditions, or give {}.",
+                      formulation.problem.file.path.string(), component_name(component, formulation.fields()),
+                      total_defect,
+                      formulation.form.is_multiplier(component) ? "the flow an outlet"
+                                                                : "its value on part of the boundary"));
   }
 }
 
@@ -133,11 +132,10 @@ void check_pins(const forms::Formulation& formulation, const std::vector<fem::So
     const double change = std::abs(latest - stretch_in(levels[count(levels) - 2]));
     if (std::abs(latest) > min_defect_over_change * change &&
         std::abs(latest) > negligible_defect * levels.back().amplitudes[pin.component])
-      throw ComputationError(
-          fmt::format("{}: the problem has no solution. Only '{}' holds the body against a rigid "
-                      "motion, and a point can take no force. Make the loads balance, or hold a part "
-                      "of the boundary.",
-                      pin.source.place, pin.source.text));
+      throw ComputationError(fmt::format(
+          "{}: the problem has no solution. Only '{}' holds the body against a rigid motion, and a point can "
+          "take no force. Make the loads balance, or give a Dirichlet condition on a part of the boundary.",
+          pin.source.place, pin.source.text));
   }
 }
 

@@ -137,12 +137,11 @@ std::vector<std::string> other_solution_warnings(const forms::Formulation& formu
   const FieldDistance apart = compare_fields(formulation, other.fields, computed.solution.fields);
   if (apart.distance <= (same_solution + error_margin * computed.relative_l2_error()) * apart.size)
     return {};
-  return {
-      fmt::format("The problem has another solution: Newton's method finds it when started from the "
-                  "network. In L2 the network's {} is about {:.3g} from it, and {:.3g} from the reference. "
-                  "To compare with that solution, give a start near it in [initial].",
-                  formulation.fields()[0].name, distance_of_first_field(formulation, network, other.fields),
-                  error.value)};
+  return {fmt::format("The problem has another solution: Newton's method finds it when started from the "
+                      "network. In L2 the network's {} is about {:.3g} from it, and {:.3g} from the "
+                      "reference. To compare with that solution, give a starting guess near it in [initial].",
+                      formulation.fields()[0].name,
+                      distance_of_first_field(formulation, network, other.fields), error.value)};
 }
 
 std::vector<std::string> trivial_solution_warnings(const std::vector<FieldErrors>& errors) {

@@ -89,8 +89,8 @@ DualNorm dual_norm_of_residual(const forms::Formulation& formulation, const prob
   if (formulation.form.has(forms::Role::edge))
     dual.norm = Norm::hcurl;
   if (formulation.obstacle || formulation.problem.evolution) {
-    dual.value =
-        Absence{formulation.obstacle ? "the problem has no reference" : "it is not measured with time"};
+    dual.value = Absence{formulation.obstacle ? "the problem has no reference"
+                                              : "it is not measured for time-dependent problems"};
     return dual;
   }
   if (const std::optional<std::string> reason = why_unbounded(formulation, network)) {

@@ -155,7 +155,8 @@ Trained train_network(const forms::Formulation& formulation, const Recipe& recip
   result.points = draw_training_points(loss, recipe);
   Objective objective(loss.terms, result.points, result.ansatz);
   if (objective.n_residuals() == 0)
-    throw InputError("every weight of the loss is zero. Raise one, by its option or under [loss].");
+    throw InputError("every weight of the loss is zero. Raise one, under [loss] or by an option such as "
+                     "--residual-weight.");
   std::vector<double> best_parameters = network::parameters_of(*result.ansatz.graph);
   result.optimizer = choose_optimizer(recipe.optimizer, objective.n_residuals(), count(best_parameters));
 

@@ -147,7 +147,7 @@ def _without_notes(model: Any, posed: Posed) -> Recognised:
     if hasattr(model, "net") and hasattr(model, "train_state"):
         return _deepxde_model(model, posed)
     if callable(model):
-        raise InputError("Say what the function is written in: give pinncheck.torch(f) or pinncheck.jax(f).")
+        raise InputError("Say which framework the function is written in: give pinncheck.torch(f) or pinncheck.jax(f).")
     raise InputError(
         f"The model is a {type(model).__name__}. Give a file, a torch.nn.Module, a model of DeepXDE or Keras, "
         "pinncheck.torch(f) or pinncheck.jax(f)."
@@ -160,7 +160,7 @@ def recognise(model: Any, posed: Posed) -> Recognised:
     for side in ("input", "output"):
         if posed.description[f"sets_{side}s"] and getattr(model, f"_{side}_transform", None) is not None:
             found.notes.append(
-                f"{found.name} has an {side} transform of its own, and [network] {side}s applies besides. If that was "
-                "written for a checkpoint, which lacks the transform, remove it."
+                f"{found.name} has an {side} transform of its own, and [network] {side}s is applied as well. If "
+                "that entry was written for a checkpoint, which lacks the transform, remove it."
             )
     return found

@@ -128,7 +128,10 @@ def _without_figures(last: Result, figures: dict[str, Any]) -> Result:
     errors = {
         field: {norm: dict.fromkeys(error) for norm, error in norms.items()} for field, norms in last["errors"].items()
     }
-    note = f"At step {figures['step']} the model gives NaN or infinity, so it has no error: the training has diverged."
+    note = (
+        f"At step {figures['step']} the model gives NaN or infinity, so its error cannot be measured: the training has "
+        "diverged."
+    )
     return Result({"errors": errors, "sample_points": None, "warnings": [note], **figures}, "The error is not known.")
 
 
@@ -137,4 +140,4 @@ def _number_of(loss: Any) -> float | None:
     try:
         return None if loss is None else float(loss.item() if hasattr(loss, "item") else loss)
     except (TypeError, ValueError, RuntimeError):
-        raise InputError(f"The loss is a {type(loss).__name__} that is no single number. Give its sum.") from None
+        raise InputError(f"The loss is a {type(loss).__name__} that is not a single number. Give its sum.") from None

@@ -113,7 +113,7 @@ def send(child: Child, posed: Posed, model: Any, label: str = "", *, is_known: b
         found.notes.append(
             f"The derivatives of {name} may lack a part, since {cut}. So they count as no more accurate than the "
             "differences that confirm them, which widens the uncertainty of the errors. The residuals would lack such "
-            "a part, and one within a hundredth of the domain can escape."
+            "a part, and one that is confined to a hundredth of the domain can go unnoticed."
         )
     posed.source.checked(child.request(header))
     return Network(handle, name, evaluated)

@@ -173,7 +173,7 @@ def as_points(points: Any, variables: list[str] | None = None) -> Array:
     try:
         array = np.asarray(points, dtype=np.float64)
     except (TypeError, ValueError) as error:
-        raise InputError(f"The points are no array of numbers: {error}.") from None
+        raise InputError(f"The points are not an array of numbers: {error}.") from None
     if array.ndim == 1 and (variables is None or len(variables) == 1):
         array = array[:, None]
     if array.ndim != 2 or (variables is not None and array.shape[1] != len(variables)):

@@ -114,7 +114,7 @@ class TorchModel:
     def _call(self, inputs: list[Any]) -> list[Any]:
         outputs = output_arrays(self._signature.name, self._signature.function(*inputs), len(inputs[0]))
         if not all(isinstance(output, torch.Tensor) for output in outputs):
-            raise InputError(f"{self._signature.name} returns no tensor. Write it in PyTorch to its end.")
+            raise InputError(f"{self._signature.name} returns no tensor. Use PyTorch operations throughout.")
         return outputs
 
     def _call_unless_random(self, points: Array) -> list[Any]:
