@@ -129,10 +129,6 @@ public:
   }
 
 private:
-  /// Relative to the domain: a `where` that changes this close to the edge of a face counts as changing on
-  /// it. That covers the tolerances that users write into it, up to the 1e-5 of NumPy's `isclose`.
-  static constexpr double relative_edge_margin = 2e-5;
-
   /// A composite midpoint quadrature that keeps `edge_margin_` from the edges of the piece.
   [[nodiscard]] Quadrature fine_quadrature(const mesh::Subface& piece) const {
     // Some 500 points on a piece in either dimension: the warning prints two digits.

@@ -10,6 +10,11 @@
 
 namespace pinncheck::problem {
 
+/// Relative to the domain: a test such as a `where` that changes this close to the edge of a face or a cell
+/// counts as changing on that edge. That covers the tolerances that users write into it, up to the 1e-5 of
+/// NumPy's `isclose`.
+constexpr double relative_edge_margin = 2e-5;
+
 /// The faces, in rising order, that `name` stands for. It is tried as the name of a part, then as an id, then
 /// as "all". Throws an InputError if it is none of these, or if the part has a face that is interior or
 /// periodic.

@@ -9,6 +9,7 @@
 #include "mesh/coarsening.h"
 #include "mesh/remeshed.h"
 #include "problem/conditions.h"
+#include "problem/face_selection.h"
 #include "problem/initial_conditions.h"
 #include "problem/output_steps.h"
 #include "problem/problem.h"
@@ -56,7 +57,7 @@ Exprs fronts_in(const Exprs& roots, const mesh::Mesh& mesh) {
           std::ranges::transform(mesh.nodes, row, [&](const Point& x) { return x[symbol.index]; });
         });
     const auto [least, greatest] = std::minmax_element(values[0], values[1]);
-    if (*least<-steep_argument&& * greatest> steep_argument)
+    if (-*least > steep_argument && *greatest > steep_argument)
       tests.push_back(is_negative(argument));
   }
   return tests;
@@ -106,7 +107,7 @@ struct Outcome {
 class Labeller {
 public:
   Labeller(const Exprs& tests, const mesh::Mesh& mesh)
-      : tape_(tests), margin_(relative_margin * mesh::diameter(mesh)) {}
+      : tape_(tests), margin_(relative_edge_margin * mesh::diameter(mesh)) {}
 
   /// `nodes` are those of `cell`, or of one of its faces.
   [[nodiscard]] Outcome outcome(const mesh::Mesh& mesh, int cell, const std::vector<int>& nodes) const {
@@ -152,10 +153,6 @@ public:
   }
 
 private:
-  /// Relative to the domain: a test that changes this close to a corner counts as changing there. It is that
-  /// of the warning on a `where` that cuts a face.
-  static constexpr double relative_margin = 2e-5;
-
   static Point outward_normal(const mesh::Mesh& mesh, int cell, const std::vector<int>& face) {
     const Point normal = unit(mesh::normal_through(mesh::positions_of(mesh, face), mesh.dim));
     const Point outward = mesh.nodes[face[0]] - mesh::centroid(mesh, mesh.cells[cell].nodes);

@@ -2,6 +2,7 @@
 
 #include "expression/calculus.h"
 #include "expression/steps.h"
+#include "problem/point_loads.h"
 
 namespace pinncheck::problem {
 
@@ -27,12 +28,9 @@ Scope own_scope(const ProblemFile& file, Scope& scope) {
 Exprs own_entries(const Scope& own, const Tensor& value) {
   if (!any_has(value.entries, uses::output))
     return {};
-  const auto without_load = [](const Symbol& symbol) {
-    return symbol.kind == Symbol::Kind::parameter ? Expr(0.0) : Expr(symbol);
-  };
   Exprs entries;
   for (const Expr& entry : value.entries)
-    entries.push_back(replaced(expanded(substitute(entry, without_load)), own.vocabulary().cellwise));
+    entries.push_back(replaced(expanded(without_point_loads(entry)), own.vocabulary().cellwise));
   return entries;
 }
 

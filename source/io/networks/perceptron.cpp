@@ -26,7 +26,7 @@ network::Activation checked_activation(const std::string& name) {
       name.empty() ? "the activation is never guessed." : "there is no activation '" + name + "'.";
   throw GraphError(fmt::format(
       "the file holds weights alone, and {}{} Give it as --activation, or as activation under [network]: {}",
-      fault, suggestion(name, activation_names()), joined(activation_names())));
+      fault, suggestion(name, network::activation_names()), joined(network::activation_names())));
 }
 
 /// The tensors whose names differ in their ending alone.
@@ -148,10 +148,6 @@ std::string unread_warning(const std::vector<std::string>& names) {
 }
 
 } // namespace
-
-const std::vector<std::string>& activation_names() {
-  return network::activation_names();
-}
 
 InferredPerceptron to_perceptron(const WeightFile& file, const std::string& activation_name) {
   const network::Activation activation = checked_activation(activation_name);

@@ -14,9 +14,6 @@ struct InferredPerceptron {
   std::string description;
 };
 
-/// The names of the activations that weights alone can be given.
-const std::vector<std::string>& activation_names();
-
 /// Groups the tensors into layers by their names, and orders those as layer_order.h says. `activation_name`
 /// is as the user typed it. Throws GraphError if it is empty or unknown, or if the weights are not those of a
 /// plain perceptron.
