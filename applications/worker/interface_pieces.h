@@ -23,8 +23,7 @@ using AskAboutJumps = std::function<io::JumpAnswers(const io::JumpQuestions&)>;
 ///  - the pieces of the interfaces across which the data jump;
 ///  - the copies of their traces on the opposite periodic parts;
 ///  - the traces of the other pieces, where the boundary conditions change. So a test in a boundary condition
-///  puts
-///    no face inside the domain.
+///    puts no face inside the domain.
 /// Calls `ask` once if the geometry has interfaces, and otherwise not at all.
 std::vector<InterfacePiece> add_interface_pieces(const io::MeshingRequest& request, const AskAboutJumps& ask);
 

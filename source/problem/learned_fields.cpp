@@ -2,7 +2,6 @@
 
 #include "expression/given_function.h"
 #include "problem/materials.h"
-#include "support/containers.h"
 #include <pinncheck/errors.h>
 
 #include <fmt/format.h>

@@ -10,7 +10,6 @@
 #include "mesh/element_types.h"
 #include "support/containers.h"
 #include "support/limits.h"
-#include "support/text.h"
 #include <pinncheck/errors.h>
 
 #include <fmt/format.h>

@@ -1,7 +1,8 @@
 #pragma once
 
 // Reads a problem file, in the TOML format of docs/problem-file.md. It checks keys and types, and throws an
-// InputError for a mistake in them. It parses no expression, and opens no file that the problem names.
+// InputError for a mistake in them. It parses no expression. Of the files that the problem names, it opens
+// only the tables of [define].
 
 #include "problem/problem_file.h"
 
