@@ -89,8 +89,7 @@ double coercivity_by_elements(const QuadraticForm& form) {
 EnergyConstants constants_from(const QuadraticForm& form, double diffusion, double friedrichs) {
   const mesh::CoarseMesh& coarse_mesh = form.coarse_mesh();
   const Interval gradient = 1.0 / sqrt(Interval(diffusion));
-  const TraceFactors on_open_faces =
-      trace_factors(coarse_mesh, std::bind_front(&QuadraticForm::is_open, &form));
+  const TraceFactors on_open_faces = factors_of_open_faces(form);
   EnergyConstants constants{
       .diffusion = diffusion, .friedrichs = friedrichs, .trace = on_open_faces.bound(friedrichs, gradient)};
   if (coarse_mesh.dim() == 1)

@@ -90,11 +90,9 @@ std::optional<SupremumFactors> factors_for(int dim, double radius, double diffus
 
 } // namespace
 
-LowerOrderTerms lower_order_terms(const ScalarModel& model) {
+LowerOrderTerms lower_order_terms(const ScalarModel& model, const TraceFactors& trace) {
   const enclosure::Arguments arguments(*model.problem);
-  LowerOrderTerms terms{
-      .on_faces = model.periodic_mismatch,
-      .trace = trace_factors(model.coarse_mesh(), std::bind_front(&QuadraticForm::is_open, &model))};
+  LowerOrderTerms terms{.on_faces = model.periodic_mismatch, .trace = trace};
   for (const Exprs& velocity : {model.p, model.q}) {
     terms.in_cells =
         std::max(terms.in_cells,
@@ -121,7 +119,7 @@ double SupremumFactors::of_flux(double supremum, double l2) const {
 
 Symmetrisation symmetrisation(const ScalarModel& model) {
   const int dim = model.dim();
-  const LowerOrderTerms terms = lower_order_terms(model);
+  const LowerOrderTerms terms = lower_order_terms(model, factors_of_open_faces(model));
   const double diffusion = enclosure::least_diffusion(*model.problem, model.diffusion);
   const double radius =
       pow(enclosure::volume_of(model.coarse_mesh()).upper / unit_ball_volume(dim), 1.0 / Interval(dim)).upper;

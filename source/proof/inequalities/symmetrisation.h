@@ -38,8 +38,8 @@ struct LowerOrderTerms {
   TraceFactors trace = {};
 };
 
-/// Throws Unproven if p or q may jump.
-LowerOrderTerms lower_order_terms(const ScalarModel& model);
+/// `trace` must be the `factors_of_open_faces` of the model. Throws Unproven if p or q may jump.
+LowerOrderTerms lower_order_terms(const ScalarModel& model, const TraceFactors& trace);
 
 /// For one radius: sup|v| <= of_level l + of_source (|r| + C |v|) + of_natural sup|r_N| + `of_flux`.
 struct SupremumFactors {

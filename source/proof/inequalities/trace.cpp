@@ -74,6 +74,10 @@ TraceFactors trace_factors(const mesh::CoarseMesh& coarse_mesh,
   return factors;
 }
 
+TraceFactors factors_of_open_faces(const QuadraticForm& form) {
+  return trace_factors(form.coarse_mesh(), std::bind_front(&QuadraticForm::is_open, &form));
+}
+
 // In 1D the element of area is 1 at every t0, so the bound for one face holds at any point of its cell.
 TraceFactors embedding_factors(const mesh::CoarseMesh& coarse_mesh) {
   return trace_factors(coarse_mesh, [](const mesh::Subface& face) { return !face.face.is_upper(); });

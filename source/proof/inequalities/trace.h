@@ -9,6 +9,7 @@
 
 #include "mesh/subcell.h"
 #include "numerics/interval.h"
+#include "proof/common/quadratic_form.h"
 
 #include <functional>
 
@@ -25,6 +26,8 @@ struct TraceFactors {
 
 TraceFactors trace_factors(const mesh::CoarseMesh& coarse_mesh,
                            const std::function<bool(const mesh::Subface&)>& is_chosen);
+/// Those for the natural and the periodic faces of a form.
+TraceFactors factors_of_open_faces(const QuadraticForm& form);
 
 /// In 1D: factors whose bound holds for the value of v at any one point.
 TraceFactors embedding_factors(const mesh::CoarseMesh& coarse_mesh);

@@ -28,6 +28,8 @@ enum StateTerm { value_state, weighted_state };
 struct Constants {
   Interval mass;
   Interval diffusion;
+  /// c0 and c1.
+  TraceFactors trace;
   Interval a0;
   Interval a1;
   Interval tau;
@@ -38,12 +40,11 @@ struct Constants {
 
 Constants constants_of(const ScalarModel& model, const Mass& mass) {
   const Interval k = enclosure::least_diffusion(*model.problem, model.diffusion);
-  const TraceFactors trace =
-      trace_factors(model.coarse_mesh(), std::bind_front(&QuadraticForm::is_open, &model));
+  const TraceFactors trace = factors_of_open_faces(model);
   const Interval a1 = trace.gradient / sqrt(mass.least * k);
   // This tau balances the two terms in rho_N.
   const double tau = std::sqrt(a1.upper * std::sqrt(model.problem->evolution.value().span.duration()));
-  return {mass.least, k, trace.value / Interval(mass.least), a1, trace.gradient > 0 ? tau : 1};
+  return {mass.least, k, trace, trace.value / Interval(mass.least), a1, trace.gradient > 0 ? tau : 1};
 }
 
 /// Collective.
@@ -54,7 +55,7 @@ Expected<double> bound_supremum(const ScalarModel& model, const Constants& const
                                          .mass = constants.mass.lower,
                                          .diffusion = constants.diffusion.lower,
                                          .volume = enclosure::volume_of(model.coarse_mesh()).upper,
-                                         .lower_order = lower_order_terms(model)};
+                                         .lower_order = lower_order_terms(model, constants.trace)};
     double largest = 0;
     for (const StepSizes& step : steps)
       largest = bound_parabolic_supremum(
