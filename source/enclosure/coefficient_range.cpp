@@ -61,10 +61,7 @@ problem::IntervalPoint coordinate_ranges(const mesh::CoarseMesh& coarse_mesh,
   return x;
 }
 
-problem::IntervalPoint normal_ranges(const mesh::CoarseMesh& coarse_mesh, const EnclosedGeometry& geometry) {
-  if (geometry.on.is_face())
-    if (const std::optional<Point> exact = axis_normal(coarse_mesh, geometry.on.as_face()))
-      return problem::bounding_box({*exact});
+problem::IntervalPoint normal_ranges(const EnclosedGeometry& geometry) {
   problem::IntervalPoint normal;
   std::ranges::transform(geometry.normal, normal.begin(), &TaylorModel::range);
   return normal;
@@ -83,7 +80,7 @@ Least least_over(const Arguments& arguments, const mesh::CellsOrFaces& subcells,
   const auto bound_without_halving = [&](const mesh::CellOrFace& subcell) {
     const EnclosedGeometry geometry = encloser(subcell);
     const problem::IntervalPoint x = coordinate_ranges(coarse_mesh, geometry);
-    const problem::IntervalPoint normal = normal_ranges(coarse_mesh, geometry);
+    const problem::IntervalPoint normal = normal_ranges(geometry);
     Least least{.at = {x[0].middle(), x[1].middle(), x[2].middle()}};
     for (const Interval& time : times) {
       const std::vector<Interval> ranges =

@@ -60,7 +60,7 @@ problem::IntervalPoint coordinate_ranges(const mesh::CoarseMesh& coarse_mesh,
                                          const EnclosedGeometry& geometry);
 
 /// Those of the normal. They are exact on a face of the boundary that has an `axis_normal`.
-problem::IntervalPoint normal_ranges(const mesh::CoarseMesh& coarse_mesh, const EnclosedGeometry& geometry);
+problem::IntervalPoint normal_ranges(const EnclosedGeometry& geometry);
 
 /// A symmetric matrix M such that A - M is positive semidefinite for every symmetric A with entries in
 /// `ranges`. The first dim * dim ranges are the matrix, row by row, and must be finite. Only its upper

@@ -208,7 +208,7 @@ private:
       const Interval on_part =
           max(geometry.stretch.range(), 0.0) *
           coefficients_.beta(form_.part_of(face), enclosure::coordinate_ranges(coarse_mesh, geometry),
-                             enclosure::normal_ranges(coarse_mesh, geometry), *geometry.regions);
+                             enclosure::normal_ranges(geometry), *geometry.regions);
       density = hull(density.value_or(on_part), on_part);
     }
     return density.value() * std::pow(face.cell.size, dim_ - 1) / (dim_ == 3 ? 2.0 : 1.0);
