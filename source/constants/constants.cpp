@@ -9,7 +9,6 @@
 #include "proof/inequalities/system_constants.h"
 #include "support/parallel.h"
 #include "support/progress.h"
-#include <fmt/format.h>
 
 namespace pinncheck::constants {
 namespace {

@@ -58,8 +58,9 @@ std::vector<std::complex<double>> generalized_eigenvalues(Table a, Table b);
 
 /// The eigenvalues of (A + A^T) / 2 in rising order. Throws a ComputationError if they are not found.
 ///
-/// Proofs rely on their accuracy. They come from LAPACK's dsyev, which is backward stable: each is off by at
-/// most a modest multiple of the machine epsilon times the largest eigenvalue in magnitude.
+/// They come from LAPACK's dsyev, which is backward stable: each is off by at most a modest multiple of the
+/// machine epsilon times the largest eigenvalue in magnitude. For a proven bound, use
+/// `enclosure::least_eigenvalue`.
 std::vector<double> symmetric_eigenvalues(const Table& a);
 
 struct SymmetricEigenbasis {

@@ -3,7 +3,7 @@
 #include <vector>
 
 /// A direct solver for sparse symmetric systems that one rank holds whole. Those of the finite element method
-/// are distributed, and have their solvers in fem/.
+/// are distributed, and have their solvers in linear_algebra/.
 namespace pinncheck::inline numerics {
 
 /// An entry in the lower triangle of a symmetric matrix: row >= column. Entries at one place add up.

@@ -68,6 +68,7 @@ public:
         spaces_(guide_, request.at.triangulation) {}
 
   constants::Constants run() {
+    constexpr auto too_negative = "the form is negative beyond any multiple of the squared norm";
     find_limits();
     if (seen_.evidence.symbol.least.value == -HUGE_VAL)
       return unbounded_below(
@@ -78,12 +79,11 @@ public:
     else
       spaces_.start_sequence();
     if (!add_space())
-      return unbounded_below(request_, seen_, "the form is negative beyond any multiple of the squared norm");
+      return unbounded_below(request_, seen_, too_negative);
     try {
       while (request_.effort != Effort::coarse_estimate && advance())
         if (!add_space())
-          return unbounded_below(request_, seen_,
-                                 "the form is negative beyond any multiple of the squared norm");
+          return unbounded_below(request_, seen_, too_negative);
     } catch (const linear_algebra::OutOfMemory& error) {
       seen_.evidence.memory_shortage = error.what();
     }

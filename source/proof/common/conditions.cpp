@@ -28,6 +28,9 @@ constexpr double min_leading_coefficient = 1e-100;
 static_assert(min_leading_coefficient > 0);
 } // namespace effort
 
+constexpr auto changes_its_kind = "a condition may change its kind within a face of the mesh, as from "
+                                  "Dirichlet to Neumann; give each kind its own part of the boundary";
+
 /// For a scalar problem: whether the residual of a condition can be solved, all over its faces, for u if it
 /// is a Dirichlet condition, and else for the normal derivative. The kind itself was found at one point of
 /// each face.
@@ -56,8 +59,7 @@ void check_no_hidden_condition(const forms::Formulation& formulation, int set) {
 void check_scalar_set(const forms::Formulation& formulation, int set) {
   for (const Expr& residual : formulation.boundary.condition_sets[set].imposed)
     if (!keeps_its_kind(formulation, set, expanded(residual)))
-      throw enclosure::Unproven("a condition may change its kind within a face of the mesh, as from "
-                                "Dirichlet to Neumann; give each kind its own part of the boundary");
+      throw enclosure::Unproven(changes_its_kind);
 }
 
 /// The combination of values, or else of normal fluxes, that a row of a condition gives.
@@ -81,8 +83,7 @@ void check_system_set(const forms::Formulation& formulation, int set) {
   Exprs inverse_lengths;
   for (int k = 0; k < conditions.n_essential + conditions.n_natural; ++k) {
     if (k < conditions.n_essential && expanded(conditions.imposed[k]).has(uses::field_derivative))
-      throw enclosure::Unproven("a condition may change its kind within a face of the mesh, as from "
-                                "Dirichlet to Neumann; give each kind its own part of the boundary");
+      throw enclosure::Unproven(changes_its_kind);
     LinearConditions<Expr>& taken = k < conditions.n_essential ? essential : natural;
     taken.add(direction_of(formulation, conditions.imposed[k]));
     inverse_lengths.push_back(1.0 / LinearConditions<Expr>::inner(taken.rows.back(), taken.rows.back()));
@@ -94,8 +95,7 @@ void check_system_set(const forms::Formulation& formulation, int set) {
                                                  enclosure::EnclosedFormula({}, inverse_lengths),
                                                  until_finite)
                          .upper))
-    throw enclosure::Unproven("a condition may change its kind within a face of the mesh, as from Dirichlet "
-                              "to Neumann; give each kind its own part of the boundary");
+    throw enclosure::Unproven(changes_its_kind);
 }
 
 /// Throws Unproven if a written condition may fix a constant that is taken to be free.
