@@ -5,6 +5,7 @@
 #include "expression/tensor.h"
 #include "forms/axes.h"
 #include "forms/higher_order_conditions.h"
+#include "forms/row_coefficients.h"
 #include "numerics/linear_conditions.h"
 #include "problem/pointwise.h"
 #include "problem/time.h"
@@ -17,9 +18,6 @@
 namespace pinncheck::forms {
 namespace {
 
-/// dot(direction, unknowns) = value, where the unknowns are the components' values or their normal fluxes.
-using LinearEquation = LinearConditions<double>::Row;
-
 /// Directions this close count as the same, and terms this small beside others as zero. A mesh's normals are
 /// seldom more accurate.
 constexpr double tolerance = 1e-7;
@@ -30,7 +28,7 @@ constexpr double row_rounding = tolerance * tolerance;
 constexpr double free_direction_threshold = 1e-4;
 
 double norm(const LinearEquation& equation) {
-  return std::sqrt(LinearConditions<double>::inner(equation, equation));
+  return LinearConditions<double>::length(equation);
 }
 
 /// Whether `expression` holds a derivative of exactly this order of a multiplier.
@@ -86,66 +84,6 @@ Exprs outflow_residuals(const DivergenceForm& form) {
   for (int axis = 0; axis < form.dim(); ++axis)
     tangential.push_back(normal_derivative[axis] - n[axis] * dot(normal_derivative, n));
   return tangential;
-}
-
-/// The coefficients of a row at one point, in the generic state.
-struct RowCoefficients {
-  /// The row as an essential condition, and as a natural one.
-  LinearEquation on_values;
-  LinearEquation on_fluxes;
-  /// The size of the terms of its residual, to which a mismatch in a right side is relative.
-  double magnitude = 0;
-  /// The sum of the magnitudes of the coefficients of all derivatives and multipliers. It is zero exactly for
-  /// an essential row.
-  double derivative_weight = 0;
-  /// How much of that weight the normal fluxes account for.
-  double flux_weight = 0;
-  /// The size of the terms of the coefficients of the values.
-  double value_magnitude = 0;
-};
-
-/// Its outputs are those that `evaluate_coefficients` reads.
-Tape coefficient_tape(const ConditionRow& row, const DivergenceForm& form) {
-  const Exprs& flux_direction = row.as_flux.direction;
-  Exprs outputs;
-  Expr derivative_weight;
-  Expr flux_weight;
-  Expr value_magnitude;
-  const auto add_magnitude = [](Expr& sum, Expr term) { sum = sum + call(Op::abs, term); };
-  for (int c = 0; c < form.components(); ++c) {
-    const Expr by_value = derivative(row.residual, field(c));
-    outputs.push_back(by_value);
-    value_magnitude = value_magnitude + magnitude(by_value);
-    for (int axis = 0; axis < form.dim(); ++axis)
-      add_magnitude(derivative_weight, derivative(row.residual, field(c, {axis})));
-    if (form.is_multiplier(c)) {
-      add_magnitude(derivative_weight, by_value);
-      for (int k = 0; k < form.components(); ++k)
-        add_magnitude(flux_weight, flux_direction[k] * derivative(form.normal_flux(k), field(c)));
-    }
-    add_magnitude(flux_weight, flux_direction[c] * by_normal_derivative(form.normal_flux(c), c, form.dim()));
-  }
-  append(outputs, flux_direction);
-  append(outputs, {-at_zero_fields(row.residual), row.as_flux.value, magnitude(row.residual),
-                   derivative_weight, flux_weight, value_magnitude});
-  return Tape(outputs);
-}
-
-RowCoefficients evaluate_coefficients(const Tape& tape, const mesh::MappedPoints& point,
-                                      const problem::Problem& problem) {
-  const int n_components = problem.components();
-  // At a single point, the table's rows are one array.
-  const Table outputs =
-      problem::evaluate(tape, point, problem::generic_state(point, problem::components_with_rates(problem)));
-  const double* value_direction = outputs[0];
-  const double* flux_direction = outputs[n_components];
-  const double* scalars = outputs[2 * n_components];
-  return {.on_values = {{value_direction, flux_direction}, scalars[0]},
-          .on_fluxes = {{flux_direction, scalars}, scalars[1]},
-          .magnitude = scalars[2],
-          .derivative_weight = scalars[3],
-          .flux_weight = scalars[4],
-          .value_magnitude = scalars[5]};
 }
 
 } // namespace
@@ -395,16 +333,12 @@ private:
         others.push_back(text);
     }
     const bool is_value_and_slope = form_.dim() == 1 && !is_essential(row) && !result_.essential.empty();
-    fail(
-        row,
-        fmt::format(
-            "this condition conflicts with {}. Narrow 'on' or 'where' so that one holds there, or list one "
-            "under 'checks'.{}",
-            joined(others, " and "),
-            is_value_and_slope
-                ? " A value and a slope at one end need an equation that is written with fourth derivatives, "
-                  "or else a stationary one that has no point load and differentiates nothing that jumps."
-                : ""));
+    const std::string_view on_slopes =
+        " A value and a slope at one end need an equation that is written with fourth derivatives, or else a "
+        "stationary one that has no point load and differentiates nothing that jumps.";
+    fail(row, fmt::format("this condition conflicts with {}. Narrow 'on' or 'where' so that one holds there, "
+                          "or list one under 'checks'.{}",
+                          joined(others, " and "), is_value_and_slope ? on_slopes : ""));
   }
 
   [[noreturn]] void fail_for_no_flux(int row) const {
@@ -464,7 +398,7 @@ void ConditionClassifier::add_rows(std::optional<int> condition, const Exprs& re
     const bool may_give_flux = !higher && field_order({residual}) <= 1;
     const Expr matched = may_give_flux ? residual : Expr(0.0);
     const FluxMatch as_flux = match_flux(matched, form_);
-    tapes_.push_back(coefficient_tape({condition, matched, as_flux}, form_));
+    tapes_.push_back(coefficient_tape(matched, as_flux, form_));
     if (may_give_flux)
       indices.push_back(count(rows_));
     rows_.push_back({condition, residual, as_flux, higher});

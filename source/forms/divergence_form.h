@@ -2,6 +2,7 @@
 
 // The equations in divergence form, and the kind of finite element that each component needs.
 
+#include "forms/system.h"
 #include "problem/problem.h"
 #include <algorithm>
 #include <pinncheck/errors.h>
@@ -33,28 +34,6 @@ struct Block {
   /// One past its last component.
   [[nodiscard]] int end() const { return first + size; }
 };
-
-/// An equation for one component, with its point loads as `problem::Equation` has them.
-struct ScalarEquation {
-  Expr residual;
-  /// Where it stands in the problem file.
-  std::string place;
-};
-
-/// The equations that are to be solved, one for each component.
-struct System {
-  /// That of an eliminated component is zero.
-  std::vector<ScalarEquation> equations;
-  /// By component: its formula in those that are not eliminated.
-  std::map<int, Expr> eliminated = {};
-};
-
-/// The equations as they were typed.
-System typed_system(const problem::Problem& problem);
-
-/// `expression` with formulas in place of the `eliminated` components. Their derivatives are divergence
-/// terms.
-Expr with_eliminated(Expr expression, const std::map<int, Expr>& eliminated);
 
 /// A face on which the equations degenerate, as on the axis of cylindrical coordinates: see axes.h.
 struct Axis {
