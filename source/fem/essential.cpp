@@ -118,7 +118,7 @@ private:
     const Quadrature at_nodes{.nodes = nodes, .weights = std::vector<double>(nodes.size())};
     const mesh::MappedPoints points = mesh::mapped_quadrature(problem_.coarse_mesh, face, at_nodes);
     const DirichletData data = evaluate_data(tape, points);
-    const bool is_curved = problem_.coarse_mesh.cells[face.cell.coarse_cell].mapping.degree > 1;
+    const bool is_curved = problem_.coarse_mesh.cells[face.cell.coarse_cell].is_curved();
     const double tolerance = is_curved ? same_direction_when_curved : same_direction_when_straight;
     const int n_terms = count(nodal_elements_);
     for (int q = 0; q < points.size(); ++q) {
@@ -202,7 +202,7 @@ Rows independent_rows(std::vector<Equation> equations) {
     for (const EquationTerm& term : equation)
       row.direction.push_back(term.weight);
     const auto remainder = taken.remainder(row);
-    if (std::sqrt(LinearConditions<double>::inner(remainder, remainder)) > equation[0].tolerance)
+    if (LinearConditions<double>::length(remainder) > equation[0].tolerance)
       taken.add(row);
   }
   return taken.rows;

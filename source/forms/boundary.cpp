@@ -341,6 +341,13 @@ std::vector<int> Boundary::input_faces_of(int set) const {
   return faces;
 }
 
+std::vector<std::vector<mesh::Subface>> Boundary::faces_by_set(const mesh::CoarseMesh& coarse_mesh) const {
+  std::vector<std::vector<mesh::Subface>> faces(condition_sets.size());
+  for (const mesh::Subface& face : mesh::boundary_faces(coarse_mesh))
+    faces[set_of(coarse_mesh, face)].push_back(face);
+  return faces;
+}
+
 Boundary make_boundary(const problem::Problem& problem, const DivergenceForm& form) {
   Boundary boundary = BoundaryBuilder(problem, form, Doubles::measure).build();
   // Two conditions in one place and none in another are meant to make up for each other.

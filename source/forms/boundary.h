@@ -80,6 +80,9 @@ struct Boundary {
   [[nodiscard]] std::optional<Exprs> written_beside_zero_flux(int set) const;
   /// The faces of the input mesh that have one condition set, in rising order.
   [[nodiscard]] std::vector<int> input_faces_of(int set) const;
+  /// For each condition set, the faces of the coarse cells that have it.
+  [[nodiscard]] std::vector<std::vector<mesh::Subface>>
+  faces_by_set(const mesh::CoarseMesh& coarse_mesh) const;
 };
 
 /// Sorts the problem's conditions into essential and natural ones, and implies zero flux for what they leave

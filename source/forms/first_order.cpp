@@ -103,10 +103,8 @@ struct SampledSet {
 };
 
 std::vector<SampledSet> sampled_sets(const Formulation& formulation) {
-  const mesh::CoarseMesh& coarse_mesh = formulation.coarse_mesh();
-  std::vector<std::vector<mesh::Subface>> faces(formulation.boundary.condition_sets.size());
-  for (const mesh::Subface& face : mesh::boundary_faces(coarse_mesh))
-    faces[formulation.boundary.set_of(coarse_mesh, face)].push_back(face);
+  const std::vector<std::vector<mesh::Subface>> faces =
+      formulation.boundary.faces_by_set(formulation.coarse_mesh());
   std::vector<SampledSet> sets;
   for (int set = 0; set < count(faces); ++set)
     sets.push_back({formulation, set, problem::sample_points(formulation.problem, faces[set])});

@@ -48,9 +48,7 @@ bool is_fixed_up_to_constant(const Formulation& formulation, int component) {
       }
     return true;
   };
-  std::vector<std::vector<mesh::Subface>> faces_by_set(boundary.condition_sets.size());
-  for (const mesh::Subface& face : mesh::boundary_faces(coarse_mesh))
-    faces_by_set[boundary.set_of(coarse_mesh, face)].push_back(face);
+  const std::vector<std::vector<mesh::Subface>> faces_by_set = boundary.faces_by_set(coarse_mesh);
   for (int set = 0; set < count(faces_by_set); ++set)
     if (!are_unchanged(boundary.condition_sets[set].imposed, faces_by_set[set]))
       return false;

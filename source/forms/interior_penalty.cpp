@@ -177,10 +177,7 @@ private:
     // The curvature of a straight face is rounding. Relative to the domain, this is far above that.
     constexpr double least_curvature = 1e-6;
     const problem::Problem& problem = formulation_.problem;
-    std::vector<mesh::Subface> faces = mesh::boundary_faces(problem.coarse_mesh);
-    std::erase_if(faces, [&](const mesh::Subface& face) {
-      return !std::ranges::binary_search(input_faces, mesh::input_face_of(problem.coarse_mesh, face));
-    });
+    const std::vector<mesh::Subface> faces = mesh::boundary_faces_among(problem.coarse_mesh, input_faces);
     Expr curvature;
     for (int axis = 0; axis < dim_; ++axis)
       curvature = curvature + call(Op::abs, surface_derivative(n_[axis], axis, problem.coarse_mesh));

@@ -27,12 +27,10 @@ public:
         add(entry, {mesh::mapped_quadrature(coarse_mesh, mesh::Subcell{}, gauss(1))});
     for (const Expr& equation : formulation.form.strong)
       add(equation, problem::sample_points(coarse_mesh, mesh::all_coarse_cells(coarse_mesh)));
-    std::map<int, std::vector<mesh::Subface>> faces_by_set;
-    for (const mesh::Subface& face : mesh::boundary_faces(coarse_mesh))
-      faces_by_set[formulation.boundary.set_of(coarse_mesh, face)].push_back(face);
-    for (const auto& [set, faces] : faces_by_set)
+    const std::vector<std::vector<mesh::Subface>> faces = formulation.boundary.faces_by_set(coarse_mesh);
+    for (int set = 0; set < count(faces); ++set)
       for (const Expr& residual : formulation.boundary.condition_sets[set].imposed)
-        add(residual, problem::sample_points(coarse_mesh, faces));
+        add(residual, problem::sample_points(coarse_mesh, faces[set]));
     for (const mesh::Period& period : coarse_mesh.input.periods)
       for (int c = 0; c < formulation.components(); ++c) {
         Expr change;
