@@ -42,7 +42,7 @@ Factorization::Factorization(Epetra_CrsMatrix& matrix)
     // The other ranks cannot be told of this, so only a single rank may recover from it.
     if (parallel::ranks() > 1)
       throw;
-    mumps::throw_out_of_memory(matrix_.NumGlobalRows());
+    throw_out_of_memory(matrix_.NumGlobalRows());
   }
 }
 
@@ -84,7 +84,7 @@ void Factorization::factorize_with_mumps() {
       throw_failure();
     // The kernel grants memory that it does not have, and kills the process that then uses it.
     if (mumps::factor_bytes(mumps_info(mumps::predicted_factor_entries)) > available_memory())
-      mumps::throw_out_of_memory(matrix_.NumGlobalRows());
+      throw_out_of_memory(matrix_.NumGlobalRows());
     show_activity();
     if (!failed(solver_->NumericFactorization()))
       return;

@@ -13,12 +13,6 @@ double factor_bytes(int entries) {
   return sizeof(double) * (entries < 0 ? -million * entries : entries);
 }
 
-void throw_out_of_memory(int n_unknowns) {
-  throw OutOfMemory(fmt::format("the factorisation of a system with {} unknowns does not fit in the memory. "
-                                "Lower --max-unknowns, or give a coarser mesh or more memory.",
-                                n_unknowns));
-}
-
 void throw_failure(int code, int detail, int n_unknowns) {
   constexpr std::array allocation_errors{-5, -7, -13, -19};
   if (contains(singular_errors, code))

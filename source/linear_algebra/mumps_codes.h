@@ -22,7 +22,6 @@ inline constexpr std::array spare_workspace_percents{50, 400, 2000};
 /// From the entry `predicted_factor_entries`.
 double factor_bytes(int entries);
 
-[[noreturn]] void throw_out_of_memory(int n_unknowns);
 /// Throws SingularMatrix, OutOfMemory or a ComputationError.
 [[noreturn]] void throw_failure(int code, int detail, int n_unknowns);
 

@@ -4,7 +4,6 @@
 #include "support/containers.h"
 #include "support/parallel.h"
 
-#include <fmt/format.h>
 #include <umfpack.h>
 
 #include <algorithm>
@@ -102,10 +101,7 @@ std::vector<Complex> values_at(const std::vector<PencilEntry>& entries, const Pa
 /// Collective. `status` is the one of largest magnitude that UMFPACK has given this rank.
 void throw_if_failed(long status, long n_rows) {
   if (parallel::any(status == UMFPACK_ERROR_out_of_memory))
-    throw OutOfMemory(
-        fmt::format("the factorisation of a system with {} unknowns does not fit in the memory. "
-                    "Lower --max-unknowns, or give a coarser mesh or more memory.",
-                    n_rows));
+    throw_out_of_memory(n_rows);
   if (parallel::any(status < 0 || status == UMFPACK_WARNING_singular_matrix))
     throw SingularMatrix();
 }

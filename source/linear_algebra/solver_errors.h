@@ -18,4 +18,7 @@ public:
   using ComputationError::ComputationError;
 };
 
+/// Throws that error, with the advice for the user.
+[[noreturn]] void throw_out_of_memory(long n_unknowns);
+
 } // namespace pinncheck::linear_algebra

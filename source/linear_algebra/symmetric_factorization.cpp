@@ -75,7 +75,7 @@ SymmetricFactorization::SymmetricFactorization(int size, std::vector<int> rows, 
     mumps_->fail();
   if (mumps::factor_bytes(mumps_->info(mumps::predicted_factor_entries)) >
       available_memory() / parallel::ranks())
-    mumps::throw_out_of_memory(size);
+    throw_out_of_memory(size);
 }
 
 SymmetricFactorization::~SymmetricFactorization() = default;
