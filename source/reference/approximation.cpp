@@ -3,7 +3,6 @@
 #include "expression/calculus.h"
 #include "fem/solution.h"
 #include "measure/integrate.h"
-#include "measure/over_time.h"
 #include "problem/time.h"
 #include "support/containers.h"
 #include "support/parallel.h"
@@ -171,6 +170,7 @@ void check_finite(const problem::Problem& problem, const problem::Ansatz& ansatz
     const Table values = formula(at);
     for (int component = 0; component < values.rows(); ++component)
       for (int q = 0; q < at.size(); ++q)
+        // The Python package's monitor tells a diverged training by the first words of this message.
         if (!std::isfinite(values[component][q]))
           throw InputError(fmt::format("{}: the network gives NaN or infinity at {}. Check that it was "
                                        "trained on this domain, and the inputs and outputs under [network].",

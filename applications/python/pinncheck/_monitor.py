@@ -15,6 +15,9 @@ from ._problem import Problem, as_list
 from ._reference import Opened, Reference
 from ._result import Result, result_of
 
+#: The protocol has no status for a model that has diverged. These are the words of `reference::check_finite`.
+_NOT_FINITE = "the network gives NaN or infinity"
+
 
 class Monitor:
     """Call it at each step of a training. It measures the model's errors at every `every`-th.
@@ -86,7 +89,7 @@ class Monitor:
             result = self._track(model, figures)
         except InputError as error:
             # At the first call, a wrong input or transform is the likelier cause.
-            if not self.history or "the network gives NaN or infinity" not in str(error):
+            if not self.history or _NOT_FINITE not in str(error):
                 raise
             result = _without_figures(self.history[-1], figures)
         self.history.append(result)
