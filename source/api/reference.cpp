@@ -155,9 +155,8 @@ std::vector<mesh::Location> locate_points(const problem::Problem& problem,
                                           const std::vector<double>& coordinates) {
   const int size = problem.variables().size() - problem.variables().first_named();
   if (count(coordinates) % size != 0)
-    throw InputError(
-        fmt::format("{} numbers do not make a list of points. Give {} for each point.",
-                    coordinates.size(), size));
+    throw InputError(fmt::format("{} numbers do not make a list of points. Give {} for each point.",
+                                 coordinates.size(), size));
   std::vector<std::vector<double>> points(coordinates.size() / size);
   for (int k = 0; k < count(coordinates); ++k) {
     if (!std::isfinite(coordinates[k]))

@@ -21,7 +21,6 @@ public:
   [[nodiscard]] const Vector& start() const { return start_; }
   /// For each residual: the component that it is of.
   [[nodiscard]] const std::vector<int>& components() const { return components_; }
-  [[nodiscard]] const reference::Predictions& data() const { return data_; }
   /// The problem's, and those on how the data are read and compared.
   [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
 

@@ -5,7 +5,7 @@
 #include "forms/natural_norm.h"
 #include "linear_algebra/linear_solver.h"
 #include "problem/pointwise.h"
-#include "reference/first_mesh.h"
+#include "reference/hp_mesh.h"
 #include "support/containers.h"
 #include "support/parallel.h"
 #include "support/progress.h"

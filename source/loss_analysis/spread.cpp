@@ -18,6 +18,19 @@ constexpr double max_relative_error = 0.1;
 /// A squared residual that varies by less than this fraction of its mean is constant but for rounding.
 constexpr double rounding = 1e-10;
 
+/// What rounding alone adds to the integral of (X - mean)^2.
+double rounding_in_variance(double volume, double mean) {
+  return volume * std::pow(rounding * mean, 2);
+}
+
+/// The variance of X, from the `integral` of (X - mean)^2. It is empty if that diverges or has not settled.
+std::optional<double> settled_variance(const measure::Integral& integral, double volume, double mean) {
+  if (integral.diverges ||
+      integral.error > max_relative_error * integral.value + rounding_in_variance(volume, mean))
+    return std::nullopt;
+  return integral.value / volume;
+}
+
 /// The number of points of `term` when the residual term has `n_points`.
 int scaled_points(const loss::Loss& loss, const loss::LossTerm& term, int n_points) {
   const int usual_points = loss::term_of(loss.terms, loss::TermKind::residual).points;
@@ -66,11 +79,8 @@ std::optional<double> pointwise_variance(const mesh::CoarseMesh& coarse_mesh, co
                            [&](double square) { return std::pow(square - mean, 2); });
     return rows;
   };
-  const double absolute_tolerance = volume * std::pow(rounding * mean, 2);
-  const measure::Integral integral = integrate(squared_deviation, {absolute_tolerance})[0];
-  if (integral.diverges || integral.error > max_relative_error * integral.value + absolute_tolerance)
-    return std::nullopt;
-  return integral.value / volume;
+  const measure::Integral integral = integrate(squared_deviation, {rounding_in_variance(volume, mean)})[0];
+  return settled_variance(integral, volume, mean);
 }
 
 std::optional<double> variance_over_time(const problem::Problem& problem, const loss::Loss& loss,
@@ -117,12 +127,9 @@ std::optional<double> variance_over_time(const problem::Problem& problem, const 
   const double volume = first[0].integral.value;
   const double mean = first[1].integral.value / volume;
   const std::vector<measure::RowResult> second = integrate(mean);
-  const measure::Integral& integral = second[2].integral;
-  if (integral.diverges ||
-      integral.error > max_relative_error * integral.value + volume * std::pow(rounding * mean, 2) ||
-      std::sqrt(second[1].pointwise.value) < min_seen_fraction * least_supremum)
+  if (std::sqrt(second[1].pointwise.value) < min_seen_fraction * least_supremum)
     return std::nullopt;
-  return integral.value / volume;
+  return settled_variance(second[2].integral, volume, mean);
 }
 
 double independent_spread(const loss::Loss& loss, const loss::ByTerm<double>& variances, int n_points) {

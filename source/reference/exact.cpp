@@ -4,6 +4,7 @@
 #include "measure/integrate.h"
 #include "measure/interfaces.h"
 #include "measure/point_values.h"
+#include "measure/problem_data.h"
 #include "problem/time.h"
 #include "reference/time_warnings.h"
 #include "support/containers.h"
@@ -178,10 +179,8 @@ private:
 
   void check_conditions() {
     const forms::Boundary& boundary = formulation_.boundary;
-    std::vector<std::vector<mesh::Subface>> faces_by_set(boundary.condition_sets.size());
-    for (const mesh::Subcell& cell : active_cells_)
-      for (const mesh::Subface& face : mesh::boundary_faces(coarse_mesh_, cell))
-        faces_by_set[boundary.set_of(coarse_mesh_, face)].push_back(face);
+    const std::vector<std::vector<mesh::Subface>> faces_by_set =
+        measure::faces_by_condition_set(formulation_, active_cells_);
     for (int set = 0; set < count(faces_by_set); ++set)
       for (const auto& [index, residuals] : boundary.condition_sets[set].measured) {
         const problem::Condition& condition = boundary.conditions[index];

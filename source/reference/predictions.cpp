@@ -20,16 +20,6 @@ constexpr double confirmation_tolerance = 1e-3;
 /// Absolute, for a field that is zero in the table. Single precision underflows near here.
 constexpr double underflow = 1e-30;
 
-/// The values of the ansatz at the places, in the layout of `Predictions::values`.
-Table values_of(const problem::Problem& problem, const problem::Ansatz& ansatz,
-                const std::vector<mesh::Location>& places) {
-  const problem::Formula formula(ansatz, problem::all_components(problem.components()));
-  // On an interface the user's program took the network's own branch, and so do scattered points.
-  return measure::local_values_at(
-      problem.coarse_mesh, mesh::all_coarse_cells(problem.coarse_mesh),
-      [&](const mesh::MappedPoints& points) { return formula(points); }, problem.components(), places);
-}
-
 /// Sets the components and the notes of `table`. Measured data that do not give all components give those
 /// that their header names.
 std::vector<io::PointRow> read_rows(const std::filesystem::path& path, const Variables& variables,
@@ -82,7 +72,9 @@ Predictions read_predictions(const problem::Problem& problem, const std::filesys
 double confirm(const problem::Problem& problem, const problem::Ansatz& ansatz,
                const Predictions& predictions) {
   const Table& given = predictions.values;
-  const Table computed = values_of(problem, ansatz, predictions.places);
+  // On an interface the user's program took the network's own branch, and so do scattered points.
+  const Table computed = measure::formulas_at(
+      problem.coarse_mesh, ansatz, problem::all_components(problem.components()), predictions.places);
   double largest = 0;
   for (const Field& unknown : problem.fields()) {
     const int end = unknown.first + unknown.size;

@@ -8,7 +8,6 @@
 #include "reference/evolution_verifier.h"
 #include "reference/exact.h"
 #include "reference/norms.h"
-#include "reference/verification_warnings.h"
 #include "support/containers.h"
 #include "support/parallel.h"
 #include <pinncheck/errors.h>

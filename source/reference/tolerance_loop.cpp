@@ -30,6 +30,9 @@ constexpr double trifling_work = 5e8;
 /// A leap is broken off at this many times the work that was expected of it.
 constexpr double max_surprise = 2;
 
+constexpr auto out_of_patience =
+    "a finer one would take too long; a larger --max-unknowns allows more work too";
+
 /// By the number of axes. The degrees are empirical: higher ones pay for longer in fewer dimensions. An even
 /// number of stages has as many shifts as the odd one below it.
 struct Method {
@@ -378,7 +381,7 @@ std::optional<double> ToleranceLoop::next_tolerance(double wanted_tolerance, boo
   if (statistics_.coarse.is_capped)
     shortfall_ = "it has reached the cap on the unknowns, which --max-unknowns raises";
   else if (affordable > last_tolerance)
-    shortfall_ = "a finer one would take too long; a larger --max-unknowns allows more work too";
+    shortfall_ = out_of_patience;
   else
     shortfall_ = "it has reached the rounding of double precision";
   return std::nullopt;
@@ -396,7 +399,7 @@ std::optional<double> ToleranceLoop::after_breakdown(const Breakdown& breakdown,
       has_failed_leap_ = true;
       return std::sqrt(tolerance * passes_.back().used_tolerance);
     }
-    shortfall_ = "a finer one would take too long; a larger --max-unknowns allows more work too";
+    shortfall_ = out_of_patience;
     return std::nullopt;
   }
   const bool may_get_further =
