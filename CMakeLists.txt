@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(pinncheck VERSION 0.1.0 LANGUAGES C CXX
+project(pinncheck VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "Measures how wrong a physics-informed neural network is")
 
 option(BUILD_TESTING "Build the tests" ON)

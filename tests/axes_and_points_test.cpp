@@ -1,6 +1,7 @@
 // Axes and poles, point loads, conditions at points, and the starts of Newton's method.
 
 #include "fem/newton_starts.h"
+#include "problem_folder.h"
 #include "typed_problems.h"
 
 using namespace pinncheck;
@@ -140,6 +141,15 @@ BOOST_AUTO_TEST_CASE(all_of_a_periodic_domain_means_its_periodic_parts) {
       on_shape(unit_interval, "periodic = [['s.left', 's.right']]\n" +
                                   equations({{"u", "-u_xx = 4*pi^2*cos(2*pi*x)"}}) + on("all", {"u = 3"}));
   BOOST_TEST(solved_at(ring, {0.5, 0, 0}) == 1.0, tolerance(1e-5));
+}
+
+BOOST_AUTO_TEST_CASE(a_short_header_may_name_renamed_axes_in_another_order) {
+  ProblemFolder folder;
+  const std::string points = folder.store("points.csv", "z,r\n0.1,0.7,5\n");
+  const nlohmann::json found = folder.result(
+      "solve", "rectangle([0, 0], [1, 1])",
+      "coordinates = ['r', 'z']\n" + scalar_problem("u_rr + u_zz = 0", {{"all", "u = r"}}), "--at " + points);
+  BOOST_CHECK_CLOSE(found["values"][0][0].get<double>(), 0.7, 1e-6);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

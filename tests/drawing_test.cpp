@@ -3,6 +3,7 @@
 #include "measure/point_values.h"
 #include "plotting/plot.h"
 #include "report/raster_values.h"
+#include "report/vtu.h"
 #include "shapes.h"
 
 #include <atomic>
@@ -69,14 +70,14 @@ BOOST_AUTO_TEST_CASE(interpolated_pixels_are_right_to_a_shade_and_a_jump_stays_s
     ++n_evaluations;
     return function(x);
   });
-  const report::Raster raster{.bounding_box = {{{0, 1}, {0, 1}, {0, 0}}}, .width = 257, .height = 250};
-  const report::RasterValues pixels = report::evaluate_on(raster, formulation.coarse_mesh(), drawing);
+  const report::Raster raster{.horizontal = {0, "x", 0, 1, 257}, .vertical = {1, "y", 0, 1, 250}};
+  const Table pixels = report::evaluate_on(raster, formulation.coarse_mesh(),
+                                           mesh::locator_of(formulation.coarse_mesh()), drawing);
   double largest_error = 0;
-  for (int pixel = 0; pixel < raster.width * raster.height; ++pixel)
-    largest_error =
-        std::max(largest_error, std::abs(pixels.values[pixel][0] - function(raster.point_of(pixel))));
+  for (int pixel = 0; pixel < raster.size(); ++pixel)
+    largest_error = std::max(largest_error, std::abs(pixels[pixel][0] - function(raster.point_of(pixel))));
   BOOST_TEST(largest_error < 3.0 / 256);
-  BOOST_TEST(4 * n_evaluations < raster.width * raster.height);
+  BOOST_TEST(4 * n_evaluations < raster.size());
 }
 
 BOOST_AUTO_TEST_CASE(a_vtu_file_has_one_cell_for_each_active_cell) {
@@ -91,7 +92,11 @@ BOOST_AUTO_TEST_CASE(a_vtu_file_has_one_cell_for_each_active_cell) {
 
 BOOST_AUTO_TEST_CASE(a_missing_value_leaves_a_gap_in_a_plot) {
   const plotting::Plot plot{
-      "y", "x", false, {{"", plotting::Series::Style::marked, {{0, 1}, {1, NAN}, {NAN, NAN}, {2, 3}}}}};
+      .title = "",
+      .x_label = "x",
+      .y_label = "y",
+      .x_scale = plotting::Scale::linear,
+      .series = {{"", plotting::Series::Style::marked, {{0, 1}, {1, NAN}, {NAN, NAN}, {2, 3}}}}};
   const std::string svg = plotting::to_figure("", plot).svg;
   int n_dots = 0;
   for (std::size_t at = svg.find("<circle"); at != std::string::npos; at = svg.find("<circle", at + 1))

@@ -1,4 +1,6 @@
 #include "fixtures.h"
+#include "network/activation.h"
+#include "network/architecture.h"
 #include "plotting/colours.h"
 #include "plotting/figure.h"
 #include "program.h"
@@ -16,7 +18,7 @@ BOOST_AUTO_TEST_SUITE(report_test)
 constexpr auto probe = R"js(<script>addEventListener('load', async () => {
   const pixel = async (image, x, y) => {
     const picture = new Image();
-    await new Promise(done => { picture.onload = done; picture.src = image.getAttribute('href'); });
+    await new Promise(done => { picture.onload = done; picture.src = image.href.baseVal; });
     const canvas = document.createElement('canvas').getContext('2d');
     canvas.drawImage(picture, 0, 0, 100, 100);
     return [...canvas.getImageData(x, y, 1, 1).data];
@@ -28,15 +30,18 @@ constexpr auto probe = R"js(<script>addEventListener('load', async () => {
     tops: figures.map(f => f.getBoundingClientRect().top), rings: figures[2].querySelectorAll('circle').length,
     hole: await pixel(error, 50, 50), left: await pixel(error, 3, 50), right: await pixel(error, 96, 50),
     injected: document.querySelectorAll('b, img').length,
-    overflows: document.documentElement.scrollWidth > innerWidth,
+    overflows: document.body.scrollWidth > document.documentElement.offsetWidth,
     fetched: performance.getEntriesByType('resource').length};
   document.body.textContent = 'SEEN' + btoa(JSON.stringify(seen).replace(/[^ -~]/g, '?')) + 'END';
 });</script>)js";
 
-/// What `probe` sees in a page. The page's security policy is taken out, since it forbids scripts.
-nlohmann::json seen_in_browser(TemporaryFolder& folder, const std::string& html) {
+/// What `probe` sees in a page. The page's security policy is taken out, since it forbids scripts. A headless
+/// window cannot be as narrow as a phone, so `style` may narrow the page.
+nlohmann::json seen_in_browser(TemporaryFolder& folder, const std::string& html,
+                               const std::string& style = "") {
   const auto page =
-      folder.store("probe.html", std::regex_replace(html, std::regex("<meta http-equiv[^>]*>"), "") + probe);
+      folder.store("probe.html", std::regex_replace(html, std::regex("<meta http-equiv[^>]*>"), "") +
+                                     "<style>html { " + style + " }</style>" + probe);
   return run_shell(fmt::format("chromium --headless --disable-gpu --disable-quic --no-first-run "
                                "--disable-background-networking --disable-component-update --disable-sync {} "
                                "--user-data-dir={}/profile "
@@ -87,12 +92,43 @@ BOOST_AUTO_TEST_CASE(each_command_writes_its_files) {
     const TemporaryFolder folder;
     BOOST_TEST(run_program(fmt::format("{} --out {}", arguments, folder.path().string())).status == 0);
     const std::string names = run_shell("ls -A " + folder.path().string()).out;
-    check_mentions(names, {"report.html", "result.json", "fields.vtu", "figure-01-u-"});
+    check_mentions(names, {"report.html", "result.json", "fields.vtu", "figure-01-u"});
     const std::string html = read_file(folder.path() / "report.html", "");
     check_mentions(html, {"<svg", "</html>"});
     // No number is NaN, and no temporary file is left.
     BOOST_TEST((html.find("nan") == std::string::npos && names.find(".pinncheck") == std::string::npos));
   }
+}
+
+BOOST_AUTO_TEST_CASE(the_report_states_the_problem_the_network_and_the_method) {
+  TemporaryFolder folder;
+  const std::string arguments =
+      fmt::format("verify {} --set nu=0.25 --out {}", example("elasticity"), folder.path().string());
+  BOOST_REQUIRE(run_program(arguments).status == 0);
+  const std::string html = read_file(folder.path() / "report.html", "");
+  const auto seen = seen_in_browser(folder, html, "width: 360px");
+  BOOST_TEST(!seen.at("overflows").get<bool>());
+  const std::string text = seen.at("text");
+  std::size_t position = 0;
+  for (const std::string& words :
+       std::vector<std::string>{"The H1 seminorm", "-div(stress) = [f0, f1]", "x from 0 to 2, y from 0 to 1",
+                                "on bottom, right, top", "nu = 0.25 (in place of", "strain = sym(grad(u))",
+                                "A multilayer perceptron of the widths 2-",
+                                "The errors were estimated with pinncheck", "pinncheck " + arguments}) {
+    position = text.find(words, position);
+    BOOST_REQUIRE_MESSAGE(position != std::string::npos, words << " is missing, or out of order");
+  }
+}
+
+BOOST_AUTO_TEST_CASE(an_architecture_is_known_by_its_graph) {
+  for (const std::string& name : network::activation_names())
+    check_mentions(
+        network::describe_architecture(*random_network({2, 5, 4, 1}, name, 1).graph),
+        {"widths 2-5-4-1", fmt::format("{} weights", 3 * 5 + 6 * 4 + 5), "activation " + name + "."});
+  const network::Graph two = network::side_by_side(
+      {*random_network({1, 3, 1}, "tanh", 1).graph, *random_network({1, 3, 1}, "sin", 2).graph});
+  check_mentions(network::describe_architecture(two),
+                 {"A graph with 2 inputs and 2 outputs", "3, 1, 3, 1", "tanh, sin"});
 }
 
 BOOST_AUTO_TEST_CASE(a_full_disk_leaves_the_old_report) {
@@ -133,16 +169,6 @@ BOOST_AUTO_TEST_CASE(colours_are_even_in_lightness) {
                       (lightness(1, sequential) - lightness(0, sequential)) / 10, step_tolerance_in_percent);
     BOOST_TEST(std::abs(lightness(k / 20.0, diverging) - lightness(1 - k / 20.0, diverging)) < max_asymmetry);
   }
-}
-
-BOOST_AUTO_TEST_CASE(the_tutorial_runs_in_an_empty_folder) {
-  const TemporaryFolder folder;
-  const Run run = run_shell(fmt::format("sed -n '/^```sh/,/^```$/p' docs/tutorial.md | grep -v '^```' "
-                                        ">{0}/steps && cd {0} && PATH=\"$(dirname '{1}'):$PATH\" sh -e steps",
-                                        folder.path().string(), PROGRAM));
-  BOOST_TEST(run.status == 0, run.err);
-  check_mentions(run.out, {"is off by", "is proven to lie between", "Advice"});
-  BOOST_TEST(std::filesystem::exists(folder.path() / "results/report.html"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

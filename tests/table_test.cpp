@@ -169,7 +169,7 @@ BOOST_AUTO_TEST_CASE(the_uncertainty_of_predictions_covers_cut_cells) {
   BOOST_REQUIRE(film.errors.at(0).norms.size() == 2); // rms and max
   for (const auto& [norm, error] : film.errors[0].norms)
     check_mentions(error.reason(), {"inside a cell"});
-  check_mentions(joined(film.warnings), {"no sampled error in rms", "no sampled error in max"});
+  check_mentions(joined(film.warnings), {"in rms cannot be given", "in max cannot be given"});
   // Left of the source, u = (1 + 10 * 0.63^2) x.
   const reference::SampledErrors source =
       errors_on_cut_cells("-laplacian(u) = if(x > 0.37, 20, 0)", "0.2,0.5,2\n");

@@ -1,5 +1,6 @@
 // Systems of first order, conditions that count for a whole system, and problems on an interval.
 
+#include "problem_folder.h"
 #include "typed_problems.h"
 
 using namespace pinncheck;
@@ -148,6 +149,27 @@ BOOST_AUTO_TEST_CASE(a_value_on_a_periodic_part_fixes_the_constant) {
 /// A flow with the stream function g and the pressure x y.
 const std::string manufactured_flow =
     "[define]\ng = 'sin(2*x + 1)*exp(y)'\nf = '[y, x] - laplacian(curl(g))'\n";
+
+BOOST_AUTO_TEST_CASE(a_curl_curl_field_with_a_multiplier_has_no_reference_at_a_reentrant_corner) {
+  const auto solve = [](const std::string& shape, const std::string& conditions) {
+    return ProblemFolder().run(
+        "solve", shape,
+        "fields = { E = 'vector', p = 'scalar' }\n"
+        "equations = { E = 'curl(curl(E)) + E + grad(p) = [1, 0]', p = 'div(E) = 0' }\n"
+        "[[boundary]]\non = 'all'\nconditions = " +
+            conditions,
+        "--tolerance 1e-2");
+  };
+  const std::string square = "rectangle([-1, -1], [1, 1])";
+  const std::string l_shape = square + " - rectangle([0, -1], [1, 0])";
+  const std::string conductor = "['cross(n, E) = 0', 'p = 0']";
+  const Run refused = solve(l_shape, conductor);
+  BOOST_TEST(refused.status == 3);
+  check_mentions(refused.err, {"no reference at the corner at (0, 0)"});
+  // In these two, the solution lies in H1.
+  BOOST_TEST(solve(square, conductor).status == 0);
+  BOOST_TEST(solve(l_shape, "['E = 0']").status == 0);
+}
 
 BOOST_AUTO_TEST_CASE(a_flow_with_its_vorticity_converges) {
   const std::string conditions = on("left", {"v = curl(g)"}) + on("right", {"v = curl(g)"}) +

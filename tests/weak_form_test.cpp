@@ -151,7 +151,7 @@ BOOST_AUTO_TEST_CASE(with_time_an_own_norm_is_integrated_over_it) {
   check_close(found["norms"]["weighted"]["value"], 0.01 / 4, 0.01);
   check_close(found["norms"]["pulse"]["value"], 0.01 * std::sqrt((0.25 + std::sqrt(pi)) / 3), 0.01);
   BOOST_TEST(found["norms"]["ends"]["value"].is_null());
-  check_mentions(warnings_of(found), {"no error in the norm ends"});
+  check_mentions(warnings_of(found), {"error in the norm ends cannot be given"});
 }
 
 BOOST_AUTO_TEST_SUITE_END()

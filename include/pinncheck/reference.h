@@ -83,7 +83,7 @@ public:
   /// The solution at some points: [exact] once `refine_for` has confirmed it, and else the one that `summary`
   /// describes. `coordinates` has `Problem::dim` numbers for each point, and then t if there is time. Throws
   /// an InputError for a point outside the domain or outside `within`, and a ComputationError if there is no
-  /// solution.
+  /// solution. A value that a point load makes infinite is NaN.
   [[nodiscard]] PointValues evaluate(const std::vector<double>& coordinates) const;
 
   /// Empty until a finite element solution has been refined.

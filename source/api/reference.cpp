@@ -5,6 +5,7 @@
 #include "measure/point_values.h"
 #include "problem/time.h"
 #include "reference/exact.h"
+#include "reference/point_derivatives.h"
 #include "reference/verification_warnings.h"
 #include "reference/weak_residual.h"
 #include "report/verify_report.h"
@@ -299,13 +300,17 @@ PointValues Reference::evaluate(const std::vector<double>& coordinates) const {
     const reference::AnyVerifier& verifier = data_->verifier;
     const std::vector<mesh::Location> locations = locate_points(verifier.formulation().problem, coordinates);
     check_within(*data_, locations);
-    const Table values = verifier.values_at(locations);
+    Table values = verifier.values_at(locations);
     if (const std::optional<std::string> cut_short =
             verifier.in_time ? verifier.in_time->cut_short() : std::nullopt)
       for (int k = 0; k < count(locations); ++k)
         if (std::isnan(values[k][0]))
           throw ComputationError(fmt::format("The point with the index {} has no value. {}", k, *cut_short));
-    return PointValues{std::vector<double>(values[0], values[values.rows()]), warnings_on_values(verifier)};
+    reference::mask_infinite_values(verifier.formulation(), locations, values);
+    PointValues found{std::vector<double>(values[0], values[values.rows()]), warnings_on_values(verifier)};
+    if (std::ranges::any_of(found.values, [](double value) { return std::isnan(value); }))
+      found.warnings.emplace_back("The solution is infinite at a point load, so its value there is NaN.");
+    return found;
   });
 }
 

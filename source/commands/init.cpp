@@ -28,20 +28,20 @@ radius = 0.3
 k = "1 + x^2"
 f = 1
 
-# A part with no condition has zero flux.
+# A part with no condition has zero flux, which is a homogeneous Neumann condition.
 [[boundary]]
 on = "plate"
-conditions = ["u = 0"]
+conditions = ["u = 0"]                          # Dirichlet
 
 [[boundary]]
 on = "hole"
-conditions = ["dot(k*grad(u), n) + 2*u = 1"]
+conditions = ["dot(k*grad(u), n) + 2*u = 1"]    # Robin; n is the outward normal
 
 # What the network's file does not say.
 [network]
 # activation = "tanh"                                  # for a file of weights alone
 # inputs = ["x", "y"]                                  # scale them here if your code does
-# outputs = { u = "(1 - x^2)*(1 - y^2)*out[0]" }       # a condition that is built in
+# outputs = { u = "(1 - x^2)*(1 - y^2)*out[0]" }       # a hard constraint
 )toml";
 
 constexpr auto evolution_text =
@@ -67,7 +67,7 @@ nu = "0.01/pi"
 [initial]
 u = "-sin(pi*x)"
 
-# A part with no condition has zero flux.
+# A part with no condition has zero flux, which is a homogeneous Neumann condition.
 [[boundary]]
 on = "all"
 conditions = ["u = 0"]
@@ -76,7 +76,7 @@ conditions = ["u = 0"]
 [network]
 # activation = "tanh"                                     # for a file of weights alone
 # inputs = ["x", "t"]                                     # their order, and any scaling in your code
-# outputs = { u = "t*(1 - x^2)*out[0] - sin(pi*x)" }      # conditions that are built in
+# outputs = { u = "t*(1 - x^2)*out[0] - sin(pi*x)" }      # hard constraints
 )toml";
 
 void run_init(const InitOptions& options, CommandOutput& output) {

@@ -198,7 +198,8 @@ private:
         !classification.doubled.empty())
       boundary_.has_unimposed_conditions = true;
     warn(classification.doubled, "the other conditions on that face leave no room for it");
-    warn(classification.on_axis, "on an axis or at a pole, the solution need only be bounded");
+    warn(classification.on_axis,
+         "on an axis or at a pole, the solution need only be bounded, and its symmetry follows from that");
     return set;
   }
 

@@ -59,6 +59,7 @@ public:
     }
     form_.roles.assign(residuals_.size(), Role::primal);
     form_.eliminated = system.eliminated;
+    form_.former_curl_components = system.former_curl_components;
     for (const auto& [component, formula] : system.eliminated)
       form_.roles[component] = Role::eliminated;
   }

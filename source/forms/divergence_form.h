@@ -82,8 +82,9 @@ struct DivergenceForm {
   /// in any weak solution.
   std::vector<int> orders = {};
   std::vector<int> weak_derivatives = {};
-  /// As in System.
+  /// These two are as in System.
   std::map<int, Expr> eliminated = {};
+  std::vector<int> former_curl_components = {};
   /// Whether an equation stands at another component than the one that it was typed for.
   bool has_moved_equations = false;
   std::vector<Axis> axes = {};

@@ -24,7 +24,6 @@ std::optional<std::vector<int>> velocity_of(Expr constraint, int dim) {
 }
 
 std::optional<System> with_gradient_of_constraint(System system, int dim) {
-  bool is_changed = false;
   for (const ScalarEquation& typed : std::vector(system.equations)) {
     const Expr constraint = expanded(typed.residual);
     const std::optional<std::vector<int>> velocity = velocity_of(constraint, dim);
@@ -38,11 +37,11 @@ std::optional<System> with_gradient_of_constraint(System system, int dim) {
         if (!along.is(0) || across.is(0))
           continue;
         equation.residual = equation.residual + across * divergence_term(divergence, axis);
-        is_changed = true;
+        system.former_curl_components.push_back(c);
       }
     }
   }
-  return is_changed ? std::optional(system) : std::nullopt;
+  return system.former_curl_components.empty() ? std::nullopt : std::optional(system);
 }
 
 } // namespace pinncheck::forms

@@ -184,7 +184,11 @@ private:
     const Expr is_curved =
         compare(Op::less, least_curvature / mesh::diameter(problem.coarse_mesh.input), curvature);
     if (!problem::vanishes(is_curved * squared_potential, problem::sample_points(problem, faces)))
-      refuse_condition();
+      throw ComputationError(fmt::format("{}: on a curved face, a slope of {} cannot be given together with "
+                                         "this condition on its third derivatives. "
+                                         "Write the latter with the shear force, which is {}.",
+                                         problem.file.path.string(), component_name(c_, problem.fields()),
+                                         shear_force_text()));
   }
 
   /// That w. Write each derivative as its tangential part t plus its normal part. The symmetric tensor T of
@@ -223,13 +227,17 @@ private:
       refuse_condition();
   }
 
+  [[nodiscard]] std::string shear_force_text() const {
+    const problem::Problem& problem = formulation_.problem;
+    return to_text(problem::with_time_derivatives(form_.shear_force(c_), problem), problem.vocabulary);
+  }
+
   [[noreturn]] void refuse_condition() const {
     const problem::Problem& problem = formulation_.problem;
     throw ComputationError(fmt::format(
         "{}: a condition on the third derivatives of {} is no multiple of the shear force, which is {}. "
         "Write the condition with that force.",
-        problem.file.path.string(), component_name(c_, problem.fields()),
-        to_text(problem::with_time_derivatives(form_.shear_force(c_), problem), problem.vocabulary)));
+        problem.file.path.string(), component_name(c_, problem.fields()), shear_force_text()));
   }
 
   /// The tangential part of the unit vector along an axis.

@@ -20,6 +20,8 @@ struct System {
   std::vector<ScalarEquation> equations;
   /// By component: its formula in those that are not eliminated.
   std::map<int, Expr> eliminated = {};
+  /// The components of a vector whose curl(curl(v)) has become a Laplacian: see incompressibility.h.
+  std::vector<int> former_curl_components = {};
 };
 
 /// The equations as they were typed.

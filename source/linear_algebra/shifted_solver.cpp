@@ -150,7 +150,9 @@ ShiftedSolver::ShiftedSolver(const std::vector<PencilEntry>& entries, const std:
   long worst_status = UMFPACK_OK;
   for (const int k : owned) {
     const std::array<double, UMFPACK_INFO>& info = factors_[k]->info;
-    if (info[UMFPACK_STATUS] < 0 || info[UMFPACK_STATUS] == UMFPACK_WARNING_singular_matrix)
+    // Errors are negative, and come before the warning.
+    if (worst_status >= 0 &&
+        (info[UMFPACK_STATUS] < 0 || info[UMFPACK_STATUS] == UMFPACK_WARNING_singular_matrix))
       worst_status = static_cast<long>(info[UMFPACK_STATUS]);
     factorization_flops_ += info[UMFPACK_FLOPS];
     factor_entries_ += info[UMFPACK_LNZ] + info[UMFPACK_UNZ];

@@ -103,6 +103,10 @@ Advice on_sobol_points(const Stability& stability) {
   const double gain = *random / *sobol;
   if (!(gain > notable_gain && std::isfinite(gain)))
     return std::nullopt;
+  // Even points integrate a sine exactly. The spread that is left is rounding, and its digits say nothing.
+  constexpr double largest_meaningful_gain = 1e6;
+  if (gain > largest_meaningful_gain)
+    return "Sobol points made the loss far steadier than random ones, though no bound covers them.";
   return fmt::format(
       "Sobol points made the loss {:.2g} times steadier than random ones, though no bound covers them.",
       gain);

@@ -190,7 +190,26 @@ private:
     if (!exponent)
       return;
     const double factor = formulation_.form.solved_components() > 1 ? system_factor : 1;
-    singularities_.push_back({corner_point(wedges[0]).x[0], *exponent * factor, wedges});
+    // The exponent 1 may be rounded down by one step.
+    const bool parts_curl_from_laplacian =
+        position == Position::boundary && *exponent < 1 - 1.5 * exponent_step &&
+        leaves_former_curl_field_free(wedges.front(), wedges.front().entry) &&
+        leaves_former_curl_field_free(wedges.back(), wedges.back().exit);
+    singularities_.push_back(
+        {corner_point(wedges[0]).x[0], *exponent * factor, wedges, parts_curl_from_laplacian});
+  }
+
+  /// Whether there is such a vector, and the conditions on this face do not give the whole of it.
+  [[nodiscard]] bool leaves_former_curl_field_free(const Wedge& wedge, mesh::LocalFace face) const {
+    const std::vector<int>& components = formulation_.form.former_curl_components;
+    const Exprs& projector = conditions_on(wedge.coarse_cell, face).dirichlet_projector;
+    if (components.empty() || projector.empty())
+      return !components.empty();
+    // The trace of a projector is its rank.
+    Expr rank;
+    for (const int c : components)
+      rank = rank + projector[c * formulation_.components() + c];
+    return problem::evaluate(Tape({rank}), corner_point(wedge, face))[0][0] < count(components) - 0.5;
   }
 
   /// The vertices of the wedge's corner. A vertex and its periodic copies count as one.

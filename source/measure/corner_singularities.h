@@ -27,6 +27,11 @@ struct CornerSingularity {
   double exponent = 1;
   /// The cells about the corner, in the order of a walk.
   std::vector<Wedge> wedges = {};
+  /// Set if curl(curl(v)) is solved as a Laplacian, and the solution in H(curl) need not lie in H1 here. It
+  /// may hold the gradient of a harmonic function r^e sin(e theta) with e < 1, which has no curl and no
+  /// divergence. That meets a condition on the tangential or the normal part of v, but none on the whole of
+  /// v.
+  bool parts_curl_from_laplacian = false;
 };
 
 /// The corners of the boundary, the places on it where the condition or the material changes, and the corners

@@ -12,7 +12,7 @@
 namespace pinncheck::plotting {
 namespace {
 
-/// The image's longer edge has this length, and so has the colour bar.
+/// That of `print_pixels` pixels. Neither the image's longer edge nor the colour bar is shorter.
 constexpr double full_length = 250;
 
 std::string svg_image(const Frame& frame, const std::vector<Shade>& pixels, int n_columns,
@@ -96,13 +96,13 @@ std::string to_svg(const ColourMap& map) {
   PINNCHECK_ASSERT(count(map.values) % map.n_columns == 0, "{} values in rows of {}", map.values.size(),
                    map.n_columns);
   const int n_rows = count(map.values) / map.n_columns;
-  const double pixel_size = full_length / std::max(map.n_columns, n_rows);
+  const double pixel_size = full_length / std::min(std::max(map.n_columns, n_rows), print_pixels);
   Axes axes(map.horizontal, map.vertical, pixel_size * map.n_columns, pixel_size * n_rows);
   const Frame bar{.left = axes.frame.left,
                   .top = axes.frame.bottom() + room_below_frame + 6,
-                  .width = full_length,
+                  .width = std::max(full_length, axes.frame.width),
                   .height = 9};
-  const double room_beside = full_length - axes.frame.width;
+  const double room_beside = bar.width - axes.frame.width;
   axes.frame.left += room_beside / 2;
 
   std::string body = svg_image(axes.frame, shades_of(map, n_rows), map.n_columns, map.scale) +

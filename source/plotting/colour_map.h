@@ -9,7 +9,7 @@
 /// Draws one scalar function on a rectangle as a coloured image, with labelled axes and a colour bar.
 namespace pinncheck::plotting {
 
-/// So many pixels along the longer edge of an image give 300 to the inch.
+/// So many pixels along the longer edge of an image give 300 to the inch. One with more is drawn larger.
 constexpr int print_pixels = 801;
 
 /// A point or a vector, by its coordinates along the horizontal and the vertical axis.
@@ -21,7 +21,7 @@ struct Arrow {
   Pair vector = {};
 };
 
-/// How many arrows fit along the longer edge of an image.
+/// How many arrows fit along that many pixels.
 constexpr int arrows_along_edge = 16;
 
 struct ColourMap {

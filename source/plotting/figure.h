@@ -17,6 +17,8 @@ struct Figure {
   std::string svg;
   /// The numbers that it shows.
   std::string csv;
+  /// Whether it is as wide as two columns.
+  bool is_wide = false;
 };
 
 /// A position in a figure.

@@ -92,9 +92,20 @@ Energy energy_of(const forms::Formulation& formulation, const measure::Regularit
   return regularity.value_and_slope_jumps().empty() && !has_strong_load ? Energy::finite : Energy::infinite;
 }
 
-const forms::Formulation& without_obstacle(const forms::Formulation& formulation) {
+const forms::Formulation& without_obstacle(const forms::Formulation& formulation,
+                                           const measure::Regularity& regularity) {
   if (formulation.obstacle)
     throw ComputationError(formulation.obstacle->reason);
+  for (const measure::CornerSingularity& corner : regularity.corner_singularities)
+    if (corner.parts_curl_from_laplacian)
+      throw ComputationError(fmt::format("{}: a curl-curl field with a multiplier, such as a pressure, has "
+                                         "no reference at the corner at {}. Its "
+                                         "gradient may not be square integrable there, and the elements for "
+                                         "such a pair would converge to another "
+                                         "solution. If the multiplier is zero, leave it out; for a flow, "
+                                         "write the viscous term as a Laplacian.",
+                                         formulation.problem.file.path.string(),
+                                         describe(corner.at, 0, formulation.problem.variables())));
   return formulation; // NOLINT(bugprone-return-const-ref-from-parameter): it outlives the loop
 }
 
@@ -119,7 +130,7 @@ Goals relative_goals(const forms::Formulation& formulation, const measure::Semin
 
 HpLoop::HpLoop(const forms::Formulation& formulation, const measure::Regularity& regularity,
                const measure::Seminorms& seminorms)
-    : formulation_(without_obstacle(formulation)), regularity_(regularity), seminorms_(seminorms),
+    : formulation_(without_obstacle(formulation, regularity)), regularity_(regularity), seminorms_(seminorms),
       limits_(refinement_limits(formulation)), levels_(formulation),
       estimator_(formulation, regularity, seminorms) {
   start_mesh();

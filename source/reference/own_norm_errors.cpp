@@ -56,12 +56,12 @@ std::vector<std::string> own_norm_warnings(const std::vector<OwnNormError>& erro
   std::vector<std::string> warnings;
   for (const auto& [name, error] : errors) {
     if (!error) {
-      warnings.push_back(fmt::format("There is no error in the norm {}: {}.", name, error.reason()));
+      warnings.push_back(fmt::format("The error in the norm {} cannot be given: {}.", name, error.reason()));
       continue;
     }
     if (!error->relative)
-      warnings.push_back(
-          fmt::format("There is no relative error in the norm {}: {}.", name, error->relative.reason()));
+      warnings.push_back(fmt::format("The relative error in the norm {} cannot be given: {}.", name,
+                                     error->relative.reason()));
     if (error->uncertainty > warning_margin * promised_uncertainty(Norm::l2) * error->value)
       warnings.push_back(fmt::format("The uncertainty is above 1% of the error in the norm {}.", name));
   }

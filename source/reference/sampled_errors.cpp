@@ -259,8 +259,9 @@ SampledErrors compare_predictions(const forms::Formulation& formulation, const P
   for (const FieldErrors& field_errors : result.errors)
     for (const auto& [norm, error] : field_errors.norms)
       if (!error)
-        result.warnings.push_back(fmt::format("{} has no sampled error in {}: {}.{}", field_errors.name,
-                                              name_of(norm, Coverage::points), error.reason(),
+        result.warnings.push_back(fmt::format("The sampled error of {} in {} cannot be given: {}.{}",
+                                              field_errors.name, name_of(norm, Coverage::points),
+                                              error.reason(),
                                               window_helps ? " Keep away from there with --within." : ""));
   for (const int c : fem::mean_free_components(formulation))
     result.warnings.push_back(fmt::format(

@@ -80,7 +80,8 @@ std::optional<std::string> input_order_warning(const problem::Problem& problem,
     quoted.push_back("\"" + to_text(input, problem.vocabulary) + "\"");
   return fmt::format(
       "The inputs of {} seem to be swapped: it misses the initial values by {:.2g} in the mean, but only by "
-      "{:.2g} with inputs = [{}]. If it was trained so, write that under [network].",
+      "{:.2g} with inputs = [{}]. If it was trained so, write that under [network]. If not, an output "
+      "transform may be missing there.",
       ansatz.name, given_misfit, best_misfit, joined(quoted));
 }
 

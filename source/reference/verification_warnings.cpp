@@ -62,10 +62,11 @@ std::vector<std::string> absence_warnings(const std::vector<FieldErrors>& errors
         without_relative[error->relative.reason()].push_back(name_of(norm));
     }
     for (const auto& [reason, norms] : without_value)
-      warnings.push_back(fmt::format("{} has no error in {}: {}.", quantity.name, joined(norms), reason));
-    for (const auto& [reason, norms] : without_relative)
       warnings.push_back(
-          fmt::format("{} has no relative error in {}: {}.", quantity.name, joined(norms), reason));
+          fmt::format("The error of {} in {} cannot be given: {}.", quantity.name, joined(norms), reason));
+    for (const auto& [reason, norms] : without_relative)
+      warnings.push_back(fmt::format("The relative error of {} in {} cannot be given: {}.", quantity.name,
+                                     joined(norms), reason));
   }
   return warnings;
 }

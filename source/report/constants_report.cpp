@@ -204,10 +204,17 @@ std::vector<Section> constants_sections(const forms::Formulation& formulation, c
 }
 
 Section coarse_coercivity_section(const forms::Formulation& formulation, const CoarseCoercivity& coercivity) {
-  return {.title = "Coercivity",
-          .notes = {fmt::format("alpha of {} in {} is at most {:.4g} (measured on a coarse mesh)",
-                                subject_of_alpha(formulation, formulation.form.has(forms::Role::multiplier)),
-                                reference::name_of(coercivity.norm), *coercivity.alpha_upper)}};
+  Section section{
+      .title = "Coercivity",
+      .notes = {fmt::format("alpha of {} in {} is at most {:.4g} (measured on a coarse mesh)",
+                            subject_of_alpha(formulation, formulation.form.has(forms::Role::multiplier)),
+                            reference::name_of(coercivity.norm), *coercivity.alpha_upper)}};
+  if (*coercivity.alpha_upper < 0)
+    section.notes.push_back(fmt::format(
+        "So it is not coercive in that norm{}. The problem may still be well posed, and the errors above "
+        "do not rest on alpha.",
+        formulation.form.axes.empty() ? "" : ", which has no weight for the distance from the axis"));
+  return section;
 }
 
 std::optional<double> printable_lower(const Constants& constants) {

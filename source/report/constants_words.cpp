@@ -65,9 +65,10 @@ std::optional<std::string> strong_residual_sentence(const Constants& constants) 
       is_seminorm
           ? inverse_text(1 / (constants.poincare->value + constants.poincare->uncertainty)) + " times "
           : "";
-  return fmt::format("If it meets the natural conditions too, r is at most {}the L2 norm of its strong "
-                     "residual, which is about sqrt(volume * mean squared residual).",
-                     factor);
+  return fmt::format(
+      "If it meets the Neumann and Robin conditions too, r is at most {}the L2 norm of its strong "
+      "residual, which is about sqrt(volume * mean squared residual).",
+      factor);
 }
 
 } // namespace
@@ -118,7 +119,7 @@ Section meaning_section(const forms::Formulation& formulation, const Constants& 
   if (!constant)
     return section;
   notes.push_back(fmt::format(
-      "If a network meets the essential conditions, its error {} is at most r / {} = {} r (estimated{}).",
+      "If a network meets the Dirichlet conditions, its error {} is at most r / {} = {} r (estimated{}).",
       setting_of(constants), alpha ? "alpha" : "inf-sup", inverse_text(*constant),
       formulation.is_linear ? "" : ", and only to first order in that error"));
   if (constants.alpha_lower && *constants.alpha_lower > 0)

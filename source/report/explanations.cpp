@@ -70,7 +70,7 @@ std::string reference_words(const std::optional<ReferenceSummary>& summary) {
 Explanation explain_verification(const Verification& verification, const std::string& within) {
   Explanation explanation;
   Rows& terms = explanation.terms;
-  terms.push_back({"error", "The network less the solution of the problem."});
+  terms.push_back({"error", "The network minus the solution of the problem."});
   std::set<Norm> norms;
   bool has_broken_norms = false;
   for (const FieldErrors& quantity : verification.errors) {
@@ -86,7 +86,7 @@ Explanation explain_verification(const Verification& verification, const std::st
     terms.push_back({"functional", "One number of the solution, as the problem below defines it."});
   if (verification.residuals)
     terms.push_back({"residual",
-                     "The left side of an equation or a condition less its right side, for the network. "
+                     "The left side of an equation or a condition minus its right side, for the network. "
                      "Its l2 is the root of an integral, and not of a mean as in a loss."});
   if (verification.coercivity)
     terms.push_back({"alpha",
@@ -108,7 +108,7 @@ Explanation explain_verification(const Verification& verification, const std::st
       "found "
       "by sampling and a local search. The uncertainty of each error covers the estimated errors of the "
       "reference "
-      "and of the quadrature. These figures are estimates, and no proven bounds.",
+      "and of the quadrature. These figures are estimates, not proven bounds.",
       version(), reference_words(verification.reference), within.empty() ? "" : " where " + within);
   if (verification.history && verification.history->cut_short)
     explanation.method += fmt::format(" They hold up to t = {:g} only.", verification.history->trusted_until);

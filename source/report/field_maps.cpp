@@ -92,7 +92,8 @@ void set_scale_of_deviation(ColourMap& map, const Column& column, bool has_sign)
 std::vector<plotting::Arrow> arrows_of(const PlaneValues& plane, const PlacedColumn& placed, double longest) {
   const RasterAxis& horizontal = plane.raster.horizontal;
   const RasterAxis& vertical = plane.raster.vertical;
-  const int spacing = std::max(horizontal.n_pixels, vertical.n_pixels) / plotting::arrows_along_edge;
+  const int spacing = std::min(std::max(horizontal.n_pixels, vertical.n_pixels), plotting::print_pixels) /
+                      plotting::arrows_along_edge;
   const auto first_of = [&](const RasterAxis& edge) { return (edge.n_pixels % spacing + spacing) / 2; };
   std::vector<plotting::Arrow> arrows;
   for (int row = first_of(vertical); row < vertical.n_pixels; row += spacing)
@@ -149,7 +150,9 @@ ColourMap map_of(const PlaneValues& plane, const PlacedColumn& placed, Component
   const Raster& raster = plane.raster;
   const Column& column = placed.column;
   const std::string name = component ? column.name_of_component(*component) : "|" + column.field + "|";
-  ColourMap map{.title = title_of(name, column.kind, plane.place),
+  const bool is_length_of_deviation = !component && column.is_deviation();
+  ColourMap map{.title = is_length_of_deviation ? title_of(column.field, "|" + column.kind + "|", plane.place)
+                                                : title_of(name, column.kind, plane.place),
                 .horizontal = {raster.horizontal.name, raster.horizontal.from, raster.horizontal.to},
                 .vertical = {raster.vertical.name, raster.vertical.from, raster.vertical.to},
                 .n_columns = raster.horizontal.n_pixels,
@@ -191,7 +194,8 @@ std::vector<plotting::Figure> maps_of(const PlaneValues& plane) {
       figures.resize(first + field.size());
       parallel::for_each(count(field), [&](int k) {
         const ColourMap map = map_of(plane, field[k], component, range);
-        figures[first + k] = {group, map.title, plotting::to_svg(map), table_of(plane, field[k], component)};
+        figures[first + k] = {group, map.title, plotting::to_svg(map), table_of(plane, field[k], component),
+                              map.n_columns > plotting::print_pixels};
       });
     }
   return figures;

@@ -12,7 +12,8 @@ namespace pinncheck::report {
 namespace {
 
 /// The security policy forbids scripts and all requests, in case a user's text should ever get past
-/// `escaped`. A row of four figures holds a field's network, reference, error and residual.
+/// `escaped`. A shadow at the right edge of a table shows that it scrolls. A row of four figures holds a
+/// field's network, reference, error and residual.
 constexpr auto page_head = R"(<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
@@ -30,11 +31,13 @@ nav a { display: inline-block; margin: 0 1em 0.3em 0; color: #0059a8; }
 figure { margin: 0 0 0.8em; break-inside: avoid; }
 figcaption { font-size: 0.7em; color: #666; text-align: center; }
 svg { display: block; width: 100%; max-width: 420px; height: auto; margin: auto; }
-.table { overflow-x: auto; }
+@media (min-width: 640px) { .wide { grid-column: span 2; } .wide svg { max-width: 740px; } }
+.table { overflow-x: auto; background: linear-gradient(to left, white 50%, transparent) right / 3em 100% no-repeat local,
+  linear-gradient(to left, #0005, transparent) right / 1em 100% no-repeat; }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
 th, td { text-align: left; vertical-align: top; padding: 0.15em 1.4em 0.15em 0; border-bottom: 1px solid #ddd; white-space: nowrap; }
 th { border-color: #555; }
-td.long { white-space: normal; min-width: 12em; overflow-wrap: anywhere; }
+td.long { white-space: normal; min-width: 9em; overflow-wrap: anywhere; }
 tr { break-inside: avoid; }
 dl { display: grid; grid-template-columns: fit-content(35%) 1fr; gap: 0.2em 1em; }
 dt { color: #555; }
@@ -47,7 +50,8 @@ pre { white-space: pre-wrap; background: #f3f3f3; padding: 0.6em; }
   nav { display: none; }
   .figures { display: block; }
   figure { display: inline-block; width: 49%; vertical-align: top; }
-  .table { overflow: visible; }
+  figure.wide { width: 100%; }
+  .table { overflow: visible; background: none; }
   table { font-size: 8.5pt; }
   th, td { white-space: normal; padding-right: 0.8em; }
 }
@@ -83,7 +87,7 @@ std::string element(const std::string& tag, const std::string& text) {
 
 std::string table_html(const Rows& rows) {
   // A longer cell may be broken into lines.
-  constexpr std::size_t longest_whole_cell = 32;
+  constexpr std::size_t longest_whole_cell = 20;
   if (rows.empty())
     return "";
   std::string html = "<div class=\"table\"><table>\n<thead><tr>";
@@ -126,16 +130,16 @@ std::string figures_html(const std::vector<plotting::Figure>& figures) {
   if (figures.empty())
     return "";
   std::string html = element(
-      "p",
-      "Pictures of fields are sampled, so a very narrow peak may look lower than it is. A ring, or a dotted "
-      "line, marks the worst point. The name under a figure is that of its files: .svg for print, and .csv "
-      "for its numbers.");
+      "p", "Pictures of fields are sampled, so a very narrow peak may look lower than it is. Where an error "
+           "is far below its peak, it may be the reference's own. A ring, or a dotted line, marks the worst "
+           "point. The name under a figure is that of its files: .svg for print, and .csv for its numbers.");
   for (int k = 0; k < count(figures); ++k) {
     const bool starts_group = k == 0 || figures[k].group != figures[k - 1].group;
     const bool ends_group = k + 1 == count(figures) || figures[k].group != figures[k + 1].group;
     if (starts_group)
       html += element("h3", figures[k].group) + "<div class=\"figures\">\n";
-    html += "<figure>" + figures[k].svg + element("figcaption", file_stem(figures[k], k)) + "</figure>";
+    html += (figures[k].is_wide ? "<figure class=\"wide\">" : "<figure>") + figures[k].svg +
+            element("figcaption", file_stem(figures[k], k)) + "</figure>";
     if (ends_group)
       html += "</div>\n";
   }

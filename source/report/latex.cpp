@@ -121,7 +121,7 @@ std::string latex_spread(double mean, double deviation, double uncertainty) {
 
 std::string latex_file(const LatexTable& table) {
   // So many fit a page of the class article, below the caption.
-  constexpr int rows_on_page = 36;
+  constexpr int rows_on_page = 32;
   const std::vector<std::string>& heading = table.rows.front();
   const std::string columns =
       std::string(table.n_labels, 'l') + std::string(count(heading) - table.n_labels, 'r');
@@ -136,8 +136,13 @@ std::string latex_file(const LatexTable& table) {
     // LaTeX holds only so many floats back.
     if (first > 1)
       latex += "\\clearpage\n";
-    latex += fmt::format("\\begin{{table}}\n\\centering\\small\n\\caption{{{}}}\n\\begin{{tabular}}{{{}}}"
-                         "\n\\hline\n{}\\hline\n",
+    latex += fmt::format(R"(\begin{{table}}
+\centering\small\renewcommand{{\arraystretch}}{{1.25}}
+\caption{{{}}}\smallskip
+\begin{{tabular}}{{{}}}
+\hline
+{}\hline
+)",
                          first == 1 ? table.caption : "Continued.", columns, latex_row(heading));
     for (int k = first; k < std::min(first + rows_on_page, count(table.rows)); ++k)
       latex += latex_row(table.rows[k]);

@@ -33,6 +33,8 @@ std::vector<std::vector<plotting::Pair>> outline_of(const mesh::CoarseMesh& coar
 Raster raster_on(const problem::Problem& problem, const Slice& slice, int n_functions) {
   // A thin domain is stretched to this fraction of its length, so that something can be seen.
   constexpr double least_aspect_ratio = 0.15;
+  // One that is flatter than this gets a figure of twice the width.
+  constexpr double aspect_ratio_of_wide = 0.4;
   // 400 MB. Only dozens of modes need more, and they get fewer pixels.
   constexpr double max_numbers = 5e7;
   const mesh::BoundingBox box = mesh::domain_bounding_box(problem.coarse_mesh);
@@ -41,7 +43,9 @@ Raster raster_on(const problem::Problem& problem, const Slice& slice, int n_func
   const int vertical = slice.axis == 2 ? 1 : 2;
   // A point costs more in 3D, and there are three planes.
   const int stride = problem.dim() == 3 ? 8 : 4;
-  const double most_pixels = std::min<double>(plotting::print_pixels, std::sqrt(max_numbers / n_functions));
+  const bool is_wide = extents[vertical] < aspect_ratio_of_wide * extents[horizontal];
+  const double most_pixels =
+      (is_wide ? 2 : 1) * std::min<double>(plotting::print_pixels, std::sqrt(max_numbers / n_functions));
   const auto edge_along = [&](int axis) {
     const double ratio = extents[axis] / std::max(extents[horizontal], extents[vertical]);
     const int n_strides =

@@ -80,6 +80,8 @@ Plot plot_of_curves(const Study& study, const std::vector<CurveOfRuns>& curves, 
       if (contains(study::kinds_of(study, field), kind))
         plot.series.push_back(mean_series(study, {kind.name(), curves[0].runs}, field, kind));
   }
+  if (!plot.series[0].deviations.empty())
+    plot.y_label += " (mean ± std)";
   return plot;
 }
 

@@ -160,10 +160,9 @@ std::vector<std::string> study_warnings(const Study& study) {
     }
   std::vector<std::string> warnings;
   if (!keys.empty())
-    warnings.push_back(
-        fmt::format("Some runs have no relative error in {}, or not over the whole time. So there is "
-                    "no mean and no worst case that would include one of those.",
-                    joined(keys)));
+    warnings.push_back(fmt::format("Some runs give no figure for {}, or none for the whole time. So there is "
+                                   "no mean and no worst case that would include one of those.",
+                                   joined(keys)));
   for (const Subject& subject : study::subjects_of(study))
     if (study.is_grouped() && subject.members.size() == 1)
       warnings.push_back(

@@ -308,6 +308,7 @@ private:
         !seen_.evidence.is_saddle)
       dispersion = constants::ShortWaves(formulation_, Norm::h1, spaces_.active_cells(), request_.at.state)
                        .dispersion(spaces_.degree());
+    seen_.evidence.previous_dispersion = std::exchange(seen_.evidence.dispersion, dispersion.absolute);
     if (dispersion.relative > constants::max_useful_dispersion)
       return;
     // Of a symmetric form that is not negative, the spectrum takes alpha for it. That must be of this space.

@@ -90,9 +90,9 @@ Members with_trailing_steps(Members members) {
     // The 5 of .h5 is none.
     std::erase_if(numbers, [&](const Number& number) {
       const bool is_extension = member.name.ends_with(".h5") && number.start + 1 == member.name.size();
-      return number.is_fraction || number.word == "seed" || is_extension;
+      return number.is_fraction || is_extension;
     });
-    if (!numbers.empty())
+    if (!numbers.empty() && numbers.back().word != "seed" && numbers.back().word != "s")
       take_step(member, {numbers.back()});
   }
   if (longest_training(members.all) >= 2)

@@ -30,7 +30,7 @@ struct Members {
 };
 
 /// A step is the last number after a word such as "step" or "epoch". If no name has one, it is the last whole
-/// number in the name that is no seed, provided that two names differ in it alone.
+/// number in the name, provided that this is no seed and that two names differ in it alone.
 ///
 /// `grouping` is empty, or a regular expression whose first capture is a path's group. Throws an InputError
 /// if it is malformed, has no capture, or misses a path.

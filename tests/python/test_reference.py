@@ -108,3 +108,10 @@ def test_the_boundary_has_values_in_single_precision(square):
 def test_bad_options(square, call, message):
     with pytest.raises(pinncheck.InputError, match=message):
         call(square)
+
+
+def test_there_is_no_value_at_a_point_load():
+    problem = SQUARE | {"equations": {"u": "-laplacian(u) = dirac([0.5, 0.5])"}}
+    with pinncheck.Reference(problem, tolerance=1e-2) as reference, pytest.warns(pinncheck.Note, match="infinite"):
+        at_load, beside = reference([[0.5, 0.5], [0.25, 0.25]])[:, 0]
+    assert np.isnan(at_load) and beside > 0

@@ -78,7 +78,8 @@ def verify(problem: Problem, model: Any = None, **options: Any) -> Result:
     out if the problem names the network's parts.
 
     The options are the command's, with underscores: `set={"k": 2}`, `within="x > 0"`, `require="l2.relative=1e-3"`,
-    `sweep`, `times`, `learned`, `confirm`, `mesh`, `activation`, `max_unknowns`, `threads` and `out`.
+    `sweep`, `group`, `line`, `slice`, `times`, `learned`, `confirm`, `mesh`, `activation`, `max_unknowns`, `threads`
+    and `out`. One that may be repeated takes a list, as in `sweep=["k=1,2,5", "eps=1e-3:1:4:log"]`.
 
     Raises InputError for bad input, and NoAnswer if the problem has no reference or a limit is undecided.
     """

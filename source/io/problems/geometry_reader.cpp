@@ -179,7 +179,11 @@ private:
   int solid_of(const problem::NamedText& entry) {
     if (geometry_.names.contains(entry.name))
       return geometry_.names.at(entry.name);
-    if (contains(in_progress_, entry.name) || count(in_progress_) > limits::nesting)
+    if (count(in_progress_) > limits::nesting)
+      fail_in(entry.source, fmt::format("more than {} shapes are each defined by the next. Join them in one "
+                                        "expression, as in a + b + c.",
+                                        limits::nesting));
+    if (contains(in_progress_, entry.name))
       fail_in(entry.source,
               fmt::format("the shapes form a cycle: {} -> {}. Write one of them without the others.",
                           joined(in_progress_, " -> "), entry.name));

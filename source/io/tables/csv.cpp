@@ -130,7 +130,8 @@ private:
   void consider_as_header(const Line& line, const Cells& names) {
     if (is_prose(names))
       return;
-    const WantedColumns coordinates{.dim = wanted_.dim, .ends_in_time = wanted_.ends_in_time};
+    const WantedColumns coordinates{
+        .dim = wanted_.dim, .ends_in_time = wanted_.ends_in_time, .axes = wanted_.axes};
     if (count(names) < layout_.width && count_known_names(names, coordinates) < wanted_.dim)
       return;
     const int n_known = count_known_names(names, wanted_);

@@ -9,7 +9,7 @@
 namespace pinncheck::proof {
 
 namespace assumed {
-/// ASSUMPTION: a coefficient on a face is zero if it is proven to be below this fraction of the leading one.
+/// ASSUMED: a coefficient on a face is zero if it is proven to be below this fraction of the leading one.
 /// Such coefficients cancel by |n| = 1, or as a flow runs along a wall, which no enclosure shows exactly. Nor
 /// can their terms be bounded by their size: a function in H1 has no gradient on a face, and one in L2 has no
 /// values there. The tolerance lies well above the error to which normals are enclosed.

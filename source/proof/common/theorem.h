@@ -14,7 +14,8 @@
 ///    only makes a bound wider or closer, a run faster or slower, or a proof give up. Unless a comment
 ///    derives one, it is empirical.
 ///  - Those in a `namespace assumed` are tolerances below which a deviation is taken as rounding, without
-///    proof. Each says ASSUMPTION, as does any other step that is not proven, and docs/proofs.md lists them.
+///    proof. Each says ASSUMED, as does any other step that is not proven, in any folder.
+///    docs/assumptions.md lists them.
 ///  - A bound rests on all others. Each has its derivation beside it, or at the top of its file.
 ///
 /// Rounding is controlled by `Interval`, or by `rounded_up` for a short formula in positive numbers.

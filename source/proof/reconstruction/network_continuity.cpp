@@ -87,7 +87,7 @@ enclosure::Cases tangential_derivatives(enclosure::Cases cases, const enclosure:
 /// Collective. Throws Unproven unless the values have finite models everywhere. A formula such as atan(y / x)
 /// jumps at a pole of its argument, which its gradient does not show.
 ///
-/// ASSUMPTION: on a small subcell at the boundary, a quotient of sums, products and powers is continuous if
+/// ASSUMED: on a small subcell at the boundary, a quotient of sums, products and powers is continuous if
 /// vanishing_orders.h bounds both it and the derivatives that the norm needs.
 void check_bounded(const problem::Problem& problem, const problem::Ansatz& ansatz, const Exprs& components,
                    const enclosure::Stopping& stopping) {
