@@ -122,6 +122,16 @@ BOOST_FIXTURE_TEST_CASE(with_time_a_line_may_fix_a_place_or_an_instant, Figures)
   check_table("u-error-at-x-0-25", "t,error", [](double t, double) { return t / 10; });
 }
 
+BOOST_FIXTURE_TEST_CASE(far_from_the_origin_positions_keep_their_digits, Figures) {
+  const std::string text = scalar_problem("laplacian(u) = 0", {{"all", "u = y - 2020"}});
+  BOOST_REQUIRE(verify("rectangle([0, 2020], [1, 2021])", text, "u = 'log10(1000)*(y - 2020) + out[0]'",
+                       "--line y=2020.25")
+                    .status == 0);
+  check_table(
+      "u-error", "x,y,u_error", [](double, double y) { return 2 * (y - 2020); }, 1e-6);
+  check_table("u-error-at-y-2020-25", "x,error", [](double, double) { return 0.5; });
+}
+
 BOOST_FIXTURE_TEST_CASE(a_bad_cut_is_refused_with_its_mend, Figures) {
   const std::string text = scalar_problem("laplacian(u) = 0", {{"all", "u = 0"}});
   for (const auto& [options, words] :

@@ -183,4 +183,16 @@ BOOST_AUTO_TEST_CASE(a_flux_has_no_value_where_the_start_jumps) {
   BOOST_TEST(found["history"][0]["functionals"]["flux"]["reference"].is_null());
 }
 
+BOOST_AUTO_TEST_CASE(the_noise_of_the_solver_is_no_singularity) {
+  // Uniform tension, for which the elements are exact.
+  const nlohmann::json found = ProblemFolder().result("solve", "box([0, 0, 0], [2, 1, 1])", R"toml(
+    fields = { u = "vector" }
+    equations = { u = "div(stress) = 0" }
+    define = { stress = "sym(grad(u)) + 0.75*div(u)*I" }
+    boundary = [{ on = ["s.left", "s.back", "s.bottom"], conditions = ["dot(u, n) = 0"] },
+                { on = "s.right", conditions = ["dot(stress, n) = [5, 0, 0]"] }]
+    functionals = { peak = { max = "norm(stress)" } })toml");
+  check_functional(found["functionals"]["peak"], 5, 1e-5);
+}
+
 BOOST_AUTO_TEST_SUITE_END()

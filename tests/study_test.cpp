@@ -81,13 +81,28 @@ BOOST_FIXTURE_TEST_CASE(seeds_have_a_mean_and_a_spread, ScaledSine) {
   BOOST_TEST((group["count"] == 3 && group["runs"] == json({0, 2, 3})));
   check_near(group["errors"]["u"]["c0"]["mean"], 0.3);
   check_near(group["errors"]["u"]["c0"]["std"], std::sqrt((0.04 + 0.01 + 0.09) / 2));
-  check_mentions(written("table.tex"), {R"(w10 & 3 & $(3.0\pm2.6)\times10^{-1}$)"});
+  check_mentions(written("table.tex"), {R"(w10 & 3 & $(3.0\pm2.6){\times}10^{-1}$)"});
   BOOST_TEST(!found["runs"][0].contains("step"));
 
   // Each network is first averaged over the sweep, so the spread is still that between seeds.
   const json swept = run(networks + " --group '(w[0-9]+)_seed' --sweep a=1,3").json()["groups"][1];
   check_near(swept["errors"]["u"]["l2"]["std"], 2 * std::sqrt(0.07));
   check_near(swept["points"][1]["errors"]["u"]["l2"]["mean"], 0.9);
+}
+
+BOOST_FIXTURE_TEST_CASE(a_caption_says_what_the_errors_are_of, ScaledSine) {
+  const json found = run(network("m_step1", 0.1) + network("m_step2", 0.2) +
+                         " --group '(m)_step' --within 'x < 0.5' --set b=2 --sweep a=1.000001,1.000002")
+                         .json();
+  check_mentions(warnings_of(found), {"pool several checkpoints"});
+  check_mentions(written("table.tex"), {R"(only where x \textless{} 0.5.)", "They are for b = 2.",
+                                        "pool several checkpoints", "$1.000001$", "$1.000002$"});
+}
+
+BOOST_AUTO_TEST_CASE(networks_that_learn_constants_stand_beside_the_fit) {
+  const Run done = run_program(
+      "verify examples/inverse/problem.toml examples/inverse/network.pt examples/inverse/network.pt");
+  check_mentions(done.out, {"standard errors apart", "for its own learned k"});
 }
 
 BOOST_FIXTURE_TEST_CASE(a_run_without_a_figure_leaves_no_mean, ScaledSine) {
@@ -166,14 +181,15 @@ BOOST_AUTO_TEST_CASE(a_long_table_compiles) {
 }
 
 BOOST_AUTO_TEST_CASE(figures_are_rounded_to_their_uncertainty) {
-  BOOST_TEST(report::latex_figure(2.8149e-3, 2.1e-5) == R"($2.81(3)\times10^{-3}$)");
-  BOOST_TEST(report::latex_figure(2.8149e-3, 1e-9) == R"($2.815(1)\times10^{-3}$)");
-  BOOST_TEST(report::latex_figure(0.09996, 0.00095) == R"($1.00(1)\times10^{-1}$)");
+  BOOST_TEST(report::latex_figure(2.8149e-3, 2.1e-5) == R"($2.81(3){\times}10^{-3}$)");
+  BOOST_TEST(report::latex_figure(2.8149e-3, 1e-9) == R"($2.815(1){\times}10^{-3}$)");
+  BOOST_TEST(report::latex_figure(0.09996, 0.00095) == R"($1.00(1){\times}10^{-1}$)");
+  BOOST_TEST(report::latex_figure(0.999999, 1e-9) == "$1.000(1)$");
   BOOST_TEST(report::latex_figure(-1.26, 0.2) == "$-1.3(2)$");
-  BOOST_TEST(report::latex_figure(2e-10, 3e-9) == R"($0(3)\times10^{-9}$)");
-  BOOST_TEST(report::latex_spread(0.012345, 0.00067, 1e-7) == R"($(1.235\pm0.067)\times10^{-2}$)");
-  BOOST_TEST(report::latex_spread(0.012345, 0.00067, 2e-4) == R"($(1.23\pm0.07)\times10^{-2}$)");
-  BOOST_TEST(report::latex_number(1e-5) == R"($1\times10^{-5}$)");
+  BOOST_TEST(report::latex_figure(2e-10, 3e-9) == R"($0(3){\times}10^{-9}$)");
+  BOOST_TEST(report::latex_spread(0.012345, 0.00067, 1e-7) == R"($(1.235\pm0.067){\times}10^{-2}$)");
+  BOOST_TEST(report::latex_spread(0.012345, 0.00067, 2e-4) == R"($(1.23\pm0.07){\times}10^{-2}$)");
+  BOOST_TEST(report::latex_number(1e-5) == R"($1{\times}10^{-5}$)");
 }
 
 BOOST_FIXTURE_TEST_CASE(a_bad_study_is_refused_with_its_mend, ScaledSine) {
@@ -204,6 +220,10 @@ BOOST_FIXTURE_TEST_CASE(tables_are_results_unless_they_are_the_users, ScaledSine
   BOOST_TEST((names.find("runs") == std::string::npos && names.find("against") == std::string::npos &&
               names.find("table.tex") == std::string::npos),
              names);
+
+  out.store("figure-01-u.csv", "edited");
+  BOOST_TEST(run(path).status == 0);
+  BOOST_TEST(written("figure-01-u.previous.csv") == "edited");
 
   // An input of that name is in the way only of a run that writes one.
   const std::string confirm = " --confirm " + out.store("runs.csv", "x,u\n0.5,1.1\n").string();

@@ -110,7 +110,7 @@ void add_verify(CLI::App& app, Call& call) {
       "  pinncheck verify problem.toml network.onnx --out results\n"
       "  pinncheck verify problem.toml network.onnx --set k=2 --require p.c0.value=0.01\n"
       "  pinncheck verify problem.toml network.onnx --sweep eps=1e-3:1:4:log --sweep k=1,2,5\n"
-      "  pinncheck verify problem.toml runs/*/seed*.onnx --group 'runs/(.*)/' --out results\n"
+      "  pinncheck verify problem.toml runs/*/seed*.onnx --group 'runs/([^/]+)/' --out results\n"
       "  pinncheck verify problem.toml network.onnx --line y=0.5 --out results");
   add_problem(*command, options->problem);
   command

@@ -4,6 +4,7 @@
 #include "plotting/plot.h"
 #include "report/constants_latex.h"
 #include "report/constants_report.h"
+#include "study/study.h"
 #include "support/containers.h"
 #include "support/text.h"
 
@@ -58,7 +59,7 @@ Constants add_run_of(const OperatorStudy& study, const report::Json& values, std
   run.json["set"] = values;
   std::vector<std::string> label;
   for (const auto& [name, value] : values.items())
-    label.push_back(fmt::format("{} = {:g}", name, value.get<double>()));
+    label.push_back(name + " = " + study::value_text(value.get<double>()));
   runs.push_back({joined(label), run});
   return constants;
 }

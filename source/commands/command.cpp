@@ -152,7 +152,7 @@ Outcome run_command(const std::filesystem::path& out, const std::function<void(C
   const ReadWatcher watcher([&](const std::filesystem::path& path, std::string_view bytes) {
     if (out.empty() && host == nullptr)
       return;
-    if (const report::InputFile input = report::input_file(path, bytes); !contains(inputs, input))
+    if (const report::InputFile input{path, report::sha256_of(bytes)}; !contains(inputs, input))
       inputs.push_back(input);
     if (!out.empty())
       check_not_replaced(path, out);
@@ -195,9 +195,7 @@ Outcome run_command(const std::filesystem::path& out, const std::function<void(C
 
 Problem load_problem(const problem::ProblemFile& file, CommandOutput& output) {
   Problem problem = api::load_problem(file);
-  for (const std::string& warning : problem.warnings())
-    if (!contains(output.warnings, warning))
-      output.warnings.push_back(warning);
+  append_new(output.warnings, problem.warnings());
   output.problem_statement = report::problem_statement(api::formulation_of(problem).problem);
   return problem;
 }

@@ -28,9 +28,7 @@ void add_fit(const problem::ProblemFile& file, double tolerance, report::FitStar
   const report::Explanation explanation = report::explain_fit();
   append(output.explanation.terms, explanation.terms);
   output.explanation.method += (output.explanation.method.empty() ? "" : " ") + explanation.method;
-  for (const std::string& warning : fit.warnings)
-    if (!contains(output.warnings, warning))
-      output.warnings.push_back(warning);
+  append_new(output.warnings, fit.warnings);
 }
 
 void run_fit(const FitOptions& options, CommandOutput& output) {
@@ -43,11 +41,13 @@ void run_fit(const FitOptions& options, CommandOutput& output) {
 void add_fit_beside(const problem::ProblemFile& file, CommandOutput& output) {
   if (file.unknowns.empty())
     return;
+  const bool are_learned = std::ranges::all_of(
+      file.unknowns, [&](const std::string& name) { return file.overridden.contains(name); });
+  if (!are_learned)
+    output.summary += " That is for starting values under [unknown]; give the learned ones with --set.";
   std::string failure = "the problem has no [loss] data.";
   try {
     if (!file.loss.data.empty()) {
-      const bool are_learned = std::ranges::all_of(
-          file.unknowns, [&](const std::string& name) { return file.overridden.contains(name); });
       add_fit(file, FitOptions().tolerance,
               are_learned ? report::FitStart::learned : report::FitStart::guessed, output);
       return;

@@ -1,5 +1,6 @@
 #include "commands/output_folder.h"
 
+#include "report/html.h"
 #include "support/files.h"
 #include <pinncheck/errors.h>
 
@@ -7,6 +8,7 @@
 
 #include <fstream>
 #include <regex>
+#include <sstream>
 
 namespace pinncheck::commands {
 namespace fs = std::filesystem;
@@ -35,17 +37,27 @@ std::string_view signature_of(const fs::path& file) {
   return {};
 }
 
-bool is_result(const fs::path& file) {
+/// Whether it is a regular file, and its first bytes hold `signature`.
+bool starts_with_signature(const fs::path& file, std::string_view signature) {
   constexpr int head_bytes = 1000;
   std::error_code ignored;
-  if (file.filename().string().starts_with("figure-") && file.extension() == ".csv")
-    return fs::is_regular_file(file, ignored) && is_result(fs::path(file).replace_extension(".svg"));
-  const std::string_view signature = signature_of(file);
   if (signature.empty() || !fs::is_regular_file(file, ignored))
     return false;
   std::string head(head_bytes, '\0');
   std::ifstream(file, std::ios::binary).read(head.data(), head_bytes);
   return head.find(signature) != std::string::npos;
+}
+
+bool is_result(const fs::path& file) {
+  if (!file.filename().string().starts_with("figure-") || file.extension() != ".csv")
+    return starts_with_signature(file, signature_of(file));
+  const fs::path figure = fs::path(file).replace_extension(".svg");
+  std::error_code ignored;
+  if (!fs::is_regular_file(file, ignored) || !is_result(figure))
+    return false;
+  std::ostringstream table;
+  table << std::ifstream(file, std::ios::binary).rdbuf();
+  return starts_with_signature(figure, report::sha256_of(table.view()));
 }
 
 /// Nothing if there is no such folder.

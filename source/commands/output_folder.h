@@ -8,9 +8,9 @@
 /// The folder of --out holds the results of one run, and whatever else the user keeps there.
 ///
 /// A file counts as a result only if both its name and its first bytes are those that pinncheck gives one.
-/// The table of a figure counts if the figure does. No other file is removed. A run sets earlier results
-/// aside when it starts, so that they do not read as its own if it fails or is killed, and removes them once
-/// its own are on disk.
+/// The table of a figure has no room for a mark, and counts if the figure holds its checksum. No other file
+/// is removed. A run sets earlier results aside when it starts, so that they do not read as its own if it
+/// fails or is killed, and removes them once its own are on disk.
 namespace pinncheck::commands {
 
 /// Throws an InputError if a result in `out` would take the place of `input`, through links too.

@@ -19,8 +19,8 @@ void add_stationary(const Scene& scene, const report::Drawing& drawing, CommandO
   output.files.emplace_back("fields.vtu", report::to_vtu(scene.formulation.coarse_mesh(), drawing));
   append(output.pictures, report::pictures_of(scene.formulation.problem, drawing, output.cuts));
   if (scene.comparison && scene.comparison->verification.reference)
-    output.plots.push_back(
-        report::convergence_plot(scene.comparison->verifier.stationary->computed().value()));
+    append(output.plots,
+           report::convergence_plots(scene.comparison->verifier.stationary->computed().value()));
 }
 
 void add_in_time(const Scene& scene, const report::Animation& animation, CommandOutput& output) {

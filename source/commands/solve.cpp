@@ -68,7 +68,7 @@ void run_solve(const SolveOptions& options, CommandOutput& output) {
         {"start", whole.start}, {"end", whole.end}, {"trusted_until", in_time->span().end}};
     set_cut_short(in_time->cut_short(), output);
   } else {
-    output.plots = {report::convergence_plot(reference.data().verifier.stationary->computed().value())};
+    output.plots = report::convergence_plots(reference.data().verifier.stationary->computed().value());
   }
   output.scene = std::bind_front(scene_of_solution, std::make_shared<const Reference>(std::move(reference)));
 }

@@ -4,6 +4,8 @@
 #include "report/verify_report.h"
 #include "support/containers.h"
 
+#include <fmt/format.h>
+
 namespace pinncheck::commands {
 
 std::vector<reference::Requirement> parse_requirements(const std::vector<std::string>& texts,
@@ -23,7 +25,10 @@ void add_verification(const Problem& problem, const Verification& verification,
     output.sections.push_back(
         report::coarse_coercivity_section(api::formulation_of(problem), *verification.coercivity));
   output.summary = report::verification_summary(verification);
-  output.explanation = report::explain_verification(verification, within);
+  if (!within.empty() && !verification.failure)
+    output.summary += fmt::format(" That is only where {}.", within);
+  output.explanation =
+      report::explain_verification(verification, report::provisos_of(api::formulation_of(problem), within));
   append(output.warnings, verification.warnings);
   if (verification.failure) {
     add_requirement_checks({}, output);

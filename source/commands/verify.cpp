@@ -30,6 +30,8 @@ struct LoadedNetwork {
 struct Run {
   Verification verification;
   CommandOutput output;
+  /// For the caption of a study's table.
+  std::vector<std::string> provisos = {};
 };
 
 bool is_swept(const VerifyOptions& options) {
@@ -91,9 +93,10 @@ std::vector<Run> verify_problem(const problem::ProblemFile& file, std::vector<Lo
                                 .n_times = options.times.value_or(default_times),
                                 .max_kept_bytes = options.out.empty() ? 0 : reference::usual_kept_bytes});
   api::refine_if_solvable(reference, networks);
+  const std::vector<std::string> provisos = report::provisos_of(api::formulation_of(problem), options.within);
   std::vector<Run> runs;
   for (const auto& [network, output] : loaded) {
-    runs.push_back({reference.verify(network, {.other_solutions = true}), output});
+    runs.push_back({reference.verify(network, {.other_solutions = true}), output, provisos});
     add_verification(problem, runs.back().verification, requirements, options.within, runs.back().output);
   }
   const int shown = shown_run(runs, options);
@@ -141,15 +144,29 @@ std::vector<Run> verify_networks(const problem::ProblemFile& file, const std::ve
   return runs;
 }
 
+/// At one point of the grid of `sweeps`, which may be empty.
+std::vector<Run> verify_at(const std::vector<double>& point, const std::vector<Sweep>& sweeps,
+                           problem::ProblemFile file, const std::vector<LoadedNetwork>& networks,
+                           const VerifyOptions& options) {
+  std::string setting;
+  for (int k = 0; k < count(sweeps); ++k) {
+    file = swept(file, sweeps[k], point[k]);
+    setting += fmt::format("{} {} = {}", k == 0 ? "\nThat is in the run with" : ",", sweeps[k].name,
+                           study::value_text(point[k]));
+  }
+  try {
+    return verify_networks(file, networks, options);
+  } catch (const InputError& error) {
+    throw InputError(error.what() + setting + (setting.empty() ? "" : "."));
+  }
+}
+
 /// All networks at the first point of the grid, then all at the second, and so on.
 std::vector<Run> verify_grid(const problem::ProblemFile& file, const std::vector<Sweep>& sweeps,
                              const std::vector<LoadedNetwork>& networks, const VerifyOptions& options) {
   std::vector<Run> runs;
   for (const std::vector<double>& point : grid_of(sweeps)) {
-    problem::ProblemFile at_point = file;
-    for (int k = 0; k < count(sweeps); ++k)
-      at_point = swept(at_point, sweeps[k], point[k]);
-    for (Run& run : verify_networks(at_point, networks, options)) {
+    for (Run& run : verify_at(point, sweeps, file, networks, options)) {
       for (int k = 0; k < count(sweeps); ++k)
         run.output.json["set"][sweeps[k].name] = point[k];
       runs.push_back(std::move(run));
@@ -223,13 +240,23 @@ void add_study(const study::Study& study, const std::vector<Run>& runs, int show
   add_runs(labelled, study::natural_order(study), output);
   report::add_study(study, output.json);
   append(output.warnings, report::study_warnings(study));
-  output.files.emplace_back("table.tex", report::study_latex(study));
+  std::vector<std::string> provisos = runs[shown].provisos;
+  if (const std::optional<std::string> pooling = report::pooling_warning(study)) {
+    provisos.push_back(*pooling);
+    output.warnings.push_back(*pooling +
+                              " For the spread between seeds, give the last checkpoint of each only.");
+  }
+  output.files.emplace_back("table.tex", report::study_latex(study, provisos));
   output.pictures = report::study_plots(study);
 
   const auto& [label, in_full] = labelled[shown];
   const std::string rank = study.parameters.empty() ? "best" : "worst";
   output.summary = fmt::format("{}, the {} of {}: {}", label, rank, runs.size(), in_full.summary);
   output.sections = report::study_sections(study);
+  if (const std::optional<report::Section> constants =
+          report::learned_constants_section(study, output.json["runs"]))
+    output.sections.push_back(*constants);
+  append(output.sections.back().notes, runs[shown].provisos);
   output.sections.back().notes.push_back(
       fmt::format("The {} run in relative L2 is {}. Its figures follow.", rank, label));
   append(output.sections, in_full.sections);

@@ -238,6 +238,10 @@ Tensor arc_cosine(const Tensor& tensor) {
   return scalar(std::numbers::pi / 2 - arc_sine(tensor).entries[0]);
 }
 
+Tensor common_logarithm(const Tensor& tensor) {
+  return scalar(call(Op::log, as_scalar(tensor)) / std::numbers::ln10);
+}
+
 // Differential operators. The weak form integrates an equation's outermost derivative by parts, so that one
 // stays a divergence term, with the flux as its argument. For `div` that is any derivative of a field. For
 // `grad` and `curl` it is one of what already holds a derivative, since grad(u) is simply u_x, u_y.
@@ -428,6 +432,7 @@ std::map<std::string, Function> make_functions() {
       {"sign", unary(sign)},
       {"asin", unary(arc_sine)},
       {"acos", unary(arc_cosine)},
+      {"log10", unary(common_logarithm)},
   };
   // complex.h works these out, for real operands too.
   for (const char* name : {"real", "imag", "conj", "arg"})

@@ -92,10 +92,11 @@ double excess_of(const std::vector<FittedConstant>& constants, double tolerance)
   return excess;
 }
 
+/// Relative to the variation of the data. Measurements are seldom as noisy.
+constexpr double large_misfit = 0.2;
+
 std::vector<std::string> warnings_on(const std::vector<FittedConstant>& constants, double relative_misfit,
                                      double tolerance) {
-  // Relative to the variation of the data. Measurements are seldom as noisy.
-  constexpr double large_misfit = 0.2;
   std::vector<std::string> warnings;
   for (const FittedConstant& constant : constants) {
     if (!constant.value)
@@ -177,8 +178,9 @@ ConstantFit fit_constants(const problem::ProblemFile& file, const Loader& load, 
                     "solution. Try other starting values with --set.",
                     file.path.string(), describe_constants(file, minimum.constants), fit.misfit));
   const double variation = model.variation() > 0 ? model.variation() : minimum.misfit.size;
-  append(fit.warnings,
-         warnings_on(fit.constants, length_of(minimum.misfit.residuals) / variation, tolerance));
+  const double relative_misfit = length_of(minimum.misfit.residuals) / variation;
+  fit.misses_data = relative_misfit > large_misfit;
+  append(fit.warnings, warnings_on(fit.constants, relative_misfit, tolerance));
   return fit;
 }
 

@@ -27,6 +27,8 @@ struct ConstantFit {
   /// The root mean square of the model less the data.
   double misfit = 0;
   std::vector<std::string> warnings = {};
+  /// Whether that is more than noise explains. A warning says so too.
+  bool misses_data = false;
 };
 
 /// Collective. `tolerance` is as in FitOptions. Throws an InputError if the file has no unknowns or no data,

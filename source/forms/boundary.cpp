@@ -243,8 +243,7 @@ private:
     const std::string warning =
         fmt::format("{}: '{}' is measured but not wholly imposed: {}. The reference need not satisfy it.",
                     condition.place, condition.text, reason);
-    if (!contains(boundary_.warnings, warning))
-      boundary_.warnings.push_back(warning);
+    append_new(boundary_.warnings, {warning});
   }
 
   int find_or_add_implied_condition(std::string_view text) {

@@ -287,8 +287,7 @@ private:
                     "the flux is conserved, write div(k*grad({1})), not k*laplacian({1}).",
                     places_[component], field_of(component).name,
                     problem_.coarse_mesh.input.periods.empty() ? "" : ", or is not periodic,");
-    if (!contains(form_.warnings, warning))
-      form_.warnings.push_back(warning);
+    append_new(form_.warnings, {warning});
   }
 
   void find_blocks() {

@@ -179,8 +179,7 @@ private:
   void warn(const problem::Condition& condition, const std::string& what) {
     const std::string warning = fmt::format("{}: '{}' on {} {}.", condition.source.place,
                                             condition.source.text, condition.part, what);
-    if (!contains(formulation_.warnings, warning))
-      formulation_.warnings.push_back(warning);
+    append_new(formulation_.warnings, {warning});
   }
 
   Formulation& formulation_;

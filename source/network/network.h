@@ -26,6 +26,8 @@ struct Network {
     std::string source;
     int n_inputs = 0;
     int n_outputs = 0;
+    /// As `describe_architecture` gives it.
+    std::string architecture = {};
   };
   /// If `graph` is several networks `side_by_side`: those, in order. One that the problem does not name is
   /// "out".

@@ -190,7 +190,9 @@ std::string Axes::svg_grid() const {
 
 double Axes::figure_width() const {
   // For half of the last label.
-  constexpr double right_margin = 24;
+  double right_margin = 24;
+  for (const Tick& tick : ticks_of(horizontal, frame.width, Direction::horizontal).labelled)
+    right_margin = std::max(right_margin, tick.width() / 2);
   return frame.right() + right_margin;
 }
 

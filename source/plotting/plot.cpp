@@ -22,15 +22,20 @@ constexpr std::array<const char*, max_series> series_colours{"#0072b2", "#d55e00
                                                              "#e69f00", "#56b4e9", "#000000", "#999999"};
 
 bool is_logarithmic(Scale scale, std::vector<double> values) {
-  constexpr double least_ratio = 15;
   if (scale == Scale::linear || scale == Scale::logarithmic || values.empty())
     return scale == Scale::logarithmic;
   std::ranges::sort(values);
-  if (values.front() <= 0 || values.back() < least_ratio * values.front())
+  values.erase(std::ranges::unique(values).begin(), values.end());
+  const double least = values.front();
+  const double largest = values.back();
+  if (least <= 0)
     return false;
-  // In even steps, the median lies halfway.
-  constexpr double largest_median = 0.3;
-  return scale == Scale::automatic || values[(values.size() - 1) / 2] < largest_median * values.back();
+  if (scale == Scale::automatic || count(values) < 3)
+    return largest > 15 * least;
+  // Even steps have their median at the arithmetic mean of the ends, and logarithmic ones at the geometric
+  // mean.
+  const double median = (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+  return largest > 4 * least && median < (std::sqrt(least * largest) + (least + largest) / 2) / 2;
 }
 
 /// It keeps the values off the frame, and has a length even if they are all alike or there are none.
@@ -139,8 +144,8 @@ std::string svg_legend_entry(const Series& series, const char* colour, double ba
          svg_text({label_start, baseline}, escaped(series.label), TextAnchor::start);
 }
 
-/// Enough to tell apart the points of any curve that can be seen.
-constexpr int plot_digits = 10;
+/// Enough to tell apart the points of any curve that can be seen, even far from the origin.
+constexpr int plot_digits = 12;
 
 std::string csv_by_columns(const Plot& plot) {
   std::vector<std::string> cells{csv_text(plot.x_label)};

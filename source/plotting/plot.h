@@ -34,7 +34,7 @@ enum class Scale {
   logarithmic,
   /// Logarithmic if all values are positive and span more than a decade.
   automatic,
-  /// The same, if they are also spaced more evenly on that scale, as those of a logarithmic sweep are.
+  /// Logarithmic if they are spaced more evenly on that scale, as those of a logarithmic sweep are.
   by_spacing
 };
 

@@ -16,6 +16,9 @@ constexpr double rough_ratio = 0.7;
 /// The ratio that is assumed if there are only two degrees, and the largest that is extrapolated with.
 constexpr double unknown_ratio = 0.5;
 constexpr double max_ratio = 0.9;
+/// Relative to its size. In 3D the iterative solver leaves up to 1e-8 in the maximum of a gradient, and that
+/// does not fall with the degree. So in a maximum or a functional, a difference below this is no sign of a singularity.
+constexpr double noise_in_maximum = 1e-7;
 
 /// The sum of all further differences relative to the latest, doubled, if each is `ratio` times the last.
 double tail_factor(double ratio) {
@@ -125,9 +128,12 @@ std::vector<ErrorEstimate> Estimator::estimate(const std::vector<fem::Solution>&
     const bool may_be_infinite = seminorm.excess > 0;
     ErrorEstimate estimate = extrapolate(
         seminorm, totals, levels, may_be_infinite ? 0 : corner_ratio(formulation_, regularity_, degree));
-    if (may_be_infinite && !estimate.absence)
+    const bool is_noise = (seminorm.functional || seminorm.kind == measure::SeminormKind::largest) &&
+                          totals.latest < noise_in_maximum * totals.size;
+    const bool may_show_it = may_be_infinite && !is_noise;
+    if (may_show_it && !estimate.absence)
       estimate.absence = absence_at_corner(m, levels, differences);
-    if (may_be_infinite && !estimate.absence && !estimate.is_at_rounding && estimate.ratio > rough_ratio)
+    if (may_show_it && !estimate.absence && !estimate.is_at_rounding && estimate.ratio > rough_ratio)
       follow_hotspot(m, levels.back().fields.active_cells, differences, estimate);
     estimates.push_back(estimate);
   }

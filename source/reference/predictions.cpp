@@ -88,7 +88,8 @@ double confirm(const problem::Problem& problem, const problem::Ansatz& ansatz,
         if (!(difference <= confirmation_tolerance * scale + underflow))
           throw InputError(fmt::format(
               "{}:{}: you predict {} = {:.6g}, but {} gives {:.6g} there. Its file may lack a transform "
-              "of the inputs or the outputs: add that under [network], and check the activation.",
+              "of the inputs or the outputs: add that under [network], and check the activation. If the "
+              "network takes parameters, give the values of the predictions with --set.",
               predictions.source, predictions.lines[i], component_name(c, problem.fields()), given[i][c],
               ansatz.name, computed[i][c]));
         if (scale > 0)

@@ -61,7 +61,7 @@ std::optional<std::string> input_order_warning(const problem::Problem& problem,
     return std::nullopt;
 
   double best_misfit = far_better * given_misfit;
-  Exprs best_inputs;
+  std::vector<int> best_order;
   std::vector<int> order(ansatz.inputs.size());
   std::iota(order.begin(), order.end(), 0);
   while (std::ranges::next_permutation(order).found) {
@@ -70,14 +70,18 @@ std::optional<std::string> input_order_warning(const problem::Problem& problem,
       candidate.inputs[k] = ansatz.inputs[order[k]];
     if (const double misfit = misfit_of(candidate); misfit < best_misfit) {
       best_misfit = misfit;
-      best_inputs = candidate.inputs;
+      best_order = order;
     }
   }
-  if (best_inputs.empty())
+  if (best_order.empty())
     return std::nullopt;
   std::vector<std::string> quoted;
-  for (const Expr& input : best_inputs)
-    quoted.push_back("\"" + to_text(input, problem.vocabulary) + "\"");
+  // As they were typed, so that a definition does not turn into its present value.
+  const std::vector<SourceText>& typed = problem.file.network.inputs;
+  for (const int k : best_order)
+    quoted.push_back(fmt::format("\"{}\"", typed.size() == order.size()
+                                               ? typed[k].text
+                                               : to_text(ansatz.inputs[k], problem.vocabulary)));
   return fmt::format(
       "The inputs of {} seem to be swapped: it misses the initial values by {:.2g} in the mean, but only by "
       "{:.2g} with inputs = [{}]. If it was trained so, write that under [network]. If not, an output "

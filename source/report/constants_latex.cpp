@@ -34,9 +34,8 @@ std::string constants_latex(const Json& runs, bool is_given_space) {
     if (!run.at("levels").empty())
       norm = " in the norm " + latex_text(run.at("norm").get<std::string>());
   }
-  table.caption =
-      fmt::format("The constants of the operator{}, {} by pinncheck. {}", norm,
-                  is_given_space ? "measured in one finite element space" : "estimated", latex_legend);
+  table.caption = fmt::format("The constants of the operator{}, {} by pinncheck.", norm,
+                              is_given_space ? "measured in one finite element space" : "estimated");
   return latex_file(table);
 }
 

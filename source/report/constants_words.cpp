@@ -34,10 +34,11 @@ std::string coercive_summary(const forms::Formulation& formulation, const Consta
 }
 
 /// With a space in front, or empty if there is no verdict.
-std::string well_posedness_sentence(const Constants& constants) {
+std::string well_posedness_sentence(const forms::Formulation& formulation, const Constants& constants) {
   if (!constants.is_well_posed.has_value())
     return "";
-  return fmt::format(" The problem is {} well posed in {}: inf-sup is {}.",
+  return fmt::format(" The problem{} is {} well posed in {}: inf-sup is {}.",
+                     formulation.problem.file.time ? " without its time derivatives" : "",
                      *constants.is_well_posed ? "still" : "not", constants.norm_name(),
                      *constants.is_well_posed ? "positive" : "zero");
 }
@@ -82,12 +83,13 @@ std::string constants_summary(const forms::Formulation& formulation, const Const
   const std::string subject = subject_of_alpha(formulation, constants.is_saddle);
   if (!constants.is_coercive.has_value())
     return fmt::format("Undecided {}: alpha of {} cannot be told from zero.{}", setting_of(constants),
-                       subject, well_posedness_sentence(constants));
+                       subject, well_posedness_sentence(formulation, constants));
   if (!constants.is_coercive.value())
     return fmt::format("Not coercive {}: alpha of {} is not positive.{}", setting_of(constants), subject,
-                       well_posedness_sentence(constants));
+                       well_posedness_sentence(formulation, constants));
   const bool is_unstable = constants.is_well_posed.optional() == false;
-  return coercive_summary(formulation, constants) + (is_unstable ? well_posedness_sentence(constants) : "");
+  return coercive_summary(formulation, constants) +
+         (is_unstable ? well_posedness_sentence(formulation, constants) : "");
 }
 
 Section meaning_section(const forms::Formulation& formulation, const Constants& constants) {

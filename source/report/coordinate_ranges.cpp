@@ -1,6 +1,7 @@
 #include "report/coordinate_ranges.h"
 
 #include "mesh/locate.h"
+#include "report/text_table.h"
 #include "support/containers.h"
 #include "support/text.h"
 
@@ -18,14 +19,19 @@ CoordinateRanges::CoordinateRanges(const problem::Problem& problem) {
   upper = coordinates_of(box.upper, span.end, variables);
 }
 
+std::string CoordinateRanges::text_of(int coordinate, double value, int digits) const {
+  return position_text(value, upper[coordinate] - lower[coordinate], digits);
+}
+
+std::string CoordinateRanges::setting(int coordinate, double value) const {
+  return names[coordinate] + " = " + text_of(coordinate, value, 4);
+}
+
 std::string CoordinateRanges::text() const {
   std::vector<std::string> ranges;
-  for (int k = 0; k < count(names); ++k) {
-    // A coordinate that is so small beside the width is the rounding of a zero.
-    const double rounding = 1e-9 * (upper[k] - lower[k]);
-    const auto tidy = [&](double value) { return std::abs(value) < rounding ? 0 : value; };
-    ranges.push_back(fmt::format("{} from {:g} to {:g}", names[k], tidy(lower[k]), tidy(upper[k])));
-  }
+  for (int k = 0; k < count(names); ++k)
+    ranges.push_back(
+        fmt::format("{} from {} to {}", names[k], text_of(k, lower[k], 6), text_of(k, upper[k], 6)));
   return joined(ranges);
 }
 

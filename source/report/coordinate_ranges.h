@@ -8,6 +8,10 @@ namespace pinncheck::report {
 struct CoordinateRanges {
   explicit CoordinateRanges(const problem::Problem& problem);
 
+  /// With so many digits of its range.
+  [[nodiscard]] std::string text_of(int coordinate, double value, int digits) const;
+  /// "x = 0.5"
+  [[nodiscard]] std::string setting(int coordinate, double value) const;
   /// "x from 0 to 1, y from 0 to 2"
   [[nodiscard]] std::string text() const;
 

@@ -54,10 +54,10 @@ std::optional<Line> segment(const problem::Problem& problem, const CoordinateRan
   }
   if (ends.size() != 2 || ends[0].size() != ends[1].size() || ends[0] == ends[1])
     return std::nullopt;
-  Line line{fmt::format("from ({:g}) to ({:g})", fmt::join(ends[0], ", "), fmt::join(ends[1], ", ")), ends[0],
+  Line line{fmt::format("from ({}) to ({})", fmt::join(ends[0], ", "), fmt::join(ends[1], ", ")), ends[0],
             ends[1]};
   if (problem.evolution && line.from.size() + 1 == ranges.names.size()) {
-    line.name += fmt::format(", t = {:g}", ranges.upper.back());
+    line.name += ", " + ranges.setting(count(line.from), ranges.upper.back());
     line.from.push_back(ranges.upper.back());
     line.to.push_back(ranges.upper.back());
   }
@@ -65,6 +65,8 @@ std::optional<Line> segment(const problem::Problem& problem, const CoordinateRan
 }
 
 Line parse_line(const problem::Problem& problem, const CoordinateRanges& ranges, const std::string& text) {
+  if (ranges.names.empty())
+    throw InputError(fmt::format("--line {}: the operator of an ODE has no domain to draw a line in.", text));
   const std::optional<Line> line =
       contains(text, '=') ? parallel_line(problem, ranges, text) : segment(problem, ranges, text);
   if (!line) {
@@ -145,7 +147,7 @@ Line line_along(const problem::Problem& problem, int coordinate, const std::vect
   std::vector<std::string> settings;
   for (int k = 0; k < count(point); ++k)
     if (k != coordinate)
-      settings.push_back(fmt::format("{} = {:.4g}", ranges.names[k], point[k]));
+      settings.push_back(ranges.setting(k, point[k]));
   Line line{settings.empty() ? "" : "at " + joined(settings), point, point};
   line.from[coordinate] = ranges.lower[coordinate];
   line.to[coordinate] = ranges.upper[coordinate];

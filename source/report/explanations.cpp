@@ -1,5 +1,8 @@
 #include "report/explanations.h"
 
+#include "expression/parser.h"
+#include "expression/printer.h"
+#include "fem/solution.h"
 #include "reference/norms.h"
 #include "support/containers.h"
 #include "support/text.h"
@@ -67,7 +70,40 @@ std::string reference_words(const std::optional<ReferenceSummary>& summary) {
 
 } // namespace
 
-Explanation explain_verification(const Verification& verification, const std::string& within) {
+std::vector<std::string> provisos_of(const forms::Formulation& formulation, const std::string& within) {
+  const problem::ProblemFile& file = formulation.problem.file;
+  std::vector<std::string> settings;
+  std::vector<std::string> learned;
+  for (const auto& [name, source] : file.definitions) {
+    const bool is_input = std::ranges::any_of(file.network.inputs, [&name = name](const SourceText& input) {
+      return std::ranges::count(parse_expression(input), name, &Term::text) > 0;
+    });
+    // Unless an option has set it.
+    const bool is_learned_scalar =
+        problem::find_named(file.network.scalars, name) != nullptr && !source.place.starts_with("--");
+    if (file.learned_fields.contains(name) || is_learned_scalar)
+      learned.push_back(name);
+    else if ((is_input || file.overridden.contains(name)) && parse_number(source.text) &&
+             !source.place.starts_with("--sweep"))
+      settings.push_back(name + " = " + source.text);
+  }
+  std::vector<std::string> provisos;
+  if (!within.empty())
+    provisos.push_back(fmt::format("The errors are measured only where {}.", within));
+  if (!settings.empty())
+    provisos.push_back(fmt::format("They are for {}.", joined(settings)));
+  if (!learned.empty())
+    provisos.push_back(
+        fmt::format("A network is compared with the solution for its own learned {}, so its errors do "
+                    "not show whether that is right.",
+                    joined(learned, " and ")));
+  for (const int component : fem::mean_free_components(formulation))
+    provisos.push_back(
+        fmt::format("{} is compared without its mean.", component_name(component, formulation.fields())));
+  return provisos;
+}
+
+Explanation explain_verification(const Verification& verification, const std::vector<std::string>& provisos) {
   Explanation explanation;
   Rows& terms = explanation.terms;
   terms.push_back({"error", "The network minus the solution of the problem."});
@@ -84,6 +120,10 @@ Explanation explain_verification(const Verification& verification, const std::st
   append(terms, {relative, uncertainty});
   if (!verification.functionals.empty())
     terms.push_back({"functional", "One number of the solution, as the problem below defines it."});
+  if (verification.residuals && !verification.residuals->own_equations.empty())
+    terms.push_back({"own outputs, _own", "Taken with the network's own output for a definition, such as a "
+                                          "stress, and not with that definition's formula in the fields. The "
+                                          "error of the definition itself is that of the own output."});
   if (verification.residuals)
     terms.push_back({"residual",
                      "The left side of an equation or a condition minus its right side, for the network. "
@@ -104,12 +144,14 @@ Explanation explain_verification(const Verification& verification, const std::st
   }
   explanation.method = fmt::format(
       "The errors were estimated with pinncheck {}. The network, with its derivatives from automatic "
-      "differentiation, was compared with {} Norms were integrated by adaptive quadrature{}, and maxima were "
+      "differentiation, was compared with {} Norms were integrated by adaptive quadrature, and maxima were "
       "found "
       "by sampling and a local search. The uncertainty of each error covers the estimated errors of the "
       "reference "
       "and of the quadrature. These figures are estimates, not proven bounds.",
-      version(), reference_words(verification.reference), within.empty() ? "" : " where " + within);
+      version(), reference_words(verification.reference));
+  for (const std::string& proviso : provisos)
+    explanation.method += " " + proviso;
   if (verification.history && verification.history->cut_short)
     explanation.method += fmt::format(" They hold up to t = {:g} only.", verification.history->trusted_until);
   return explanation;

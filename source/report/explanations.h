@@ -1,5 +1,6 @@
 #pragma once
 
+#include "forms/formulation.h"
 #include "report/text_table.h"
 
 #include <pinncheck/certificate.h>
@@ -15,8 +16,12 @@ struct Explanation {
   std::string method = {};
 };
 
-/// `within` is the part of the domain that the errors are measured in; empty for all.
-Explanation explain_verification(const Verification& verification, const std::string& within = "");
+/// Sentences without which the errors of a network would be misread: where they are measured, which means are
+/// removed, and which values were set or learned. `within` is the text of that option. Swept values are left
+/// out.
+std::vector<std::string> provisos_of(const forms::Formulation& formulation, const std::string& within);
+
+Explanation explain_verification(const Verification& verification, const std::vector<std::string>& provisos);
 /// Of a table of predictions.
 Explanation explain_sampled_errors(const std::optional<ReferenceSummary>& reference);
 Explanation explain_solution(const ReferenceSummary& reference);

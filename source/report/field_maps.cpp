@@ -2,6 +2,7 @@
 
 #include "plotting/csv.h"
 #include "report/scales.h"
+#include "report/text_table.h"
 #include "support/containers.h"
 #include "support/parallel.h"
 
@@ -110,9 +111,11 @@ std::vector<plotting::Arrow> arrows_of(const PlaneValues& plane, const PlacedCol
 /// has empty cells. A length has its components beside it, and an error keeps its sign.
 std::string table_of(const PlaneValues& plane, const PlacedColumn& placed, Component component) {
   using plotting::csv_number;
-  // A network in single precision has no more digits. Coordinates may lie far from the origin.
+  // A network in single precision has no more digits.
   constexpr int value_digits = 7;
-  constexpr int coordinate_digits = 9;
+  const auto coordinate_cell = [](const RasterAxis& edge, int pixel) {
+    return csv_number(edge.at(pixel), digits_for(edge.at(pixel), edge.to - edge.from, value_digits));
+  };
   const Raster& raster = plane.raster;
   const Column& column = placed.column;
   const int first = component.value_or(0);
@@ -127,10 +130,10 @@ std::string table_of(const PlaneValues& plane, const PlacedColumn& placed, Compo
 
   std::vector<std::string> abscissas;
   for (int i = 0; i < raster.horizontal.n_pixels; i += raster.stride)
-    abscissas.push_back(csv_number(raster.horizontal.at(i), coordinate_digits) + ",");
+    abscissas.push_back(coordinate_cell(raster.horizontal, i) + ",");
   std::string csv = plotting::csv_row(heading);
   for (int row = 0; row < raster.vertical.n_pixels; row += raster.stride) {
-    const std::string ordinate = csv_number(raster.vertical.at(row), coordinate_digits);
+    const std::string ordinate = coordinate_cell(raster.vertical, row);
     for (int i = 0; i < count(abscissas); ++i) {
       const std::span<const double> components =
           components_at(plane, placed, row * raster.horizontal.n_pixels + i * raster.stride);

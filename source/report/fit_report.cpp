@@ -73,7 +73,8 @@ std::string fit_summary(const fitting::ConstantFit& fit, FitStart start) {
           constant.standard_error ? fmt::format(" with a standard error of {:.2g}", *constant.standard_error)
                                   : ""));
   }
-  return fmt::format("By the data: {} (estimated).", joined(clauses, "; "));
+  return fmt::format("By the data: {} (estimated).{}", joined(clauses, "; "),
+                     fit.misses_data ? " But that fit misses the data widely: see the notes." : "");
 }
 
 } // namespace pinncheck::report

@@ -6,6 +6,12 @@
 
 namespace pinncheck::report {
 
+std::optional<double> relative_error_of(const FunctionalValue& functional) {
+  if (!functional.error || !(std::abs(*functional.reference) > functional.uncertainty))
+    return std::nullopt;
+  return std::abs(*functional.error / *functional.reference);
+}
+
 void add_functionals(const std::vector<FunctionalValue>& functionals, Columns columns, Json& json) {
   for (const FunctionalValue& functional : functionals) {
     Json& entry = json["functionals"][functional.name];
@@ -30,13 +36,14 @@ Section functionals_section(const std::vector<FunctionalValue>& functionals, Col
   section.rows[0].emplace_back("uncertainty");
   for (const FunctionalValue& functional : functionals) {
     std::vector<std::string> row{functional.name, figure(functional.reference.optional(), digits)};
-    const bool has_relative = functional.error && std::abs(*functional.reference) > functional.uncertainty;
     if (columns == Columns::with_network)
       append(row, {figure(functional.network.optional(), digits), figure(functional.error.optional()),
-                   has_relative ? percent(std::abs(*functional.error / *functional.reference)) : "-"});
+                   percent(relative_error_of(functional))});
     row.push_back(functional.reference ? figure(functional.uncertainty, 2) : "-");
     if (!functional.at.empty())
-      row.push_back(fmt::format("at ({:.5g})", fmt::join(functional.at, ", ")));
+      row.push_back(fmt::format("{}at ({:.5g})",
+                                columns == Columns::with_network ? "the reference's lies " : "",
+                                fmt::join(functional.at, ", ")));
     section.rows.push_back(row);
   }
   return section;

@@ -8,15 +8,16 @@
 namespace pinncheck::report {
 namespace {
 
-std::string passage_note(const FirstPassage& passage, bool has_domain) {
-  const std::string size = has_domain ? "its largest norm" : "its largest value";
+std::string passage_note(const FirstPassage& passage, const ErrorHistory& history) {
+  const std::string size = history.has_domain ? "its largest norm" : "its largest value";
+  const auto time_text = [&](double time) { return position_text(time, history.end - history.start, 3); };
   const std::string name = one_line(passage.field);
   if (!passage.one_percent)
     return fmt::format("The error of {} stays below 1% of {}.", name, size);
   const std::string further =
-      passage.ten_percent ? fmt::format("10% at t = {:.3g}", *passage.ten_percent) : "stays below 10%";
-  return fmt::format("The error of {} first passes 1% of {} at t = {:.3g}, and {}.", name, size,
-                     *passage.one_percent, further);
+      passage.ten_percent ? fmt::format("10% at t = {}", time_text(*passage.ten_percent)) : "stays below 10%";
+  return fmt::format("The error of {} first passes 1% of {} at t = {}, and {}.", name, size,
+                     time_text(*passage.one_percent), further);
 }
 
 } // namespace
@@ -30,13 +31,8 @@ void add_history(const ErrorHistory& history, Json& json) {
   json["history"] = Json::array();
   for (const Moment& moment : history.moments) {
     Json entry{{"t", moment.time}};
-    for (const FieldErrors& quantity : moment.errors) {
-      const Expected<NormError>& error = quantity.norms.at(Norm::l2);
-      entry["errors"][quantity.name]["l2"] = {
-          {"value", error ? Json(error->value) : Json()},
-          {"relative", error ? or_null(error->relative.optional()) : Json()},
-          {"uncertainty", error ? Json(error->uncertainty) : Json()}};
-    }
+    for (const FieldErrors& quantity : moment.errors)
+      entry["errors"][quantity.name]["l2"] = error_json(quantity.norms.at(Norm::l2));
     add_functionals(moment.functionals, Columns::with_network, entry);
     json["history"].push_back(entry);
   }
@@ -48,9 +44,10 @@ Section history_section(const ErrorHistory& history) {
                   {{"t"}}};
   for (const FieldErrors& quantity : history.moments.front().errors)
     if (quantity.is_field)
-      append(section.rows[0], {one_line(quantity.name), "relative"});
+      append(section.rows[0], {one_line(quantity.name), "relative then"});
   for (const Moment& moment : history.moments) {
-    std::vector<std::string>& row = section.rows.emplace_back(1, fmt::format("{:.6g}", moment.time));
+    std::vector<std::string>& row =
+        section.rows.emplace_back(1, position_text(moment.time, history.end - history.start, 6));
     for (const FieldErrors& quantity : moment.errors) {
       if (!quantity.is_field)
         continue;
@@ -61,7 +58,7 @@ Section history_section(const ErrorHistory& history) {
     }
   }
   for (const FirstPassage& passage : history.first_passages)
-    section.notes.push_back(passage_note(passage, history.has_domain));
+    section.notes.push_back(passage_note(passage, history));
   return section;
 }
 

@@ -187,16 +187,18 @@ std::string page_html(const Page& page) {
 
 } // namespace
 
-InputFile input_file(const std::filesystem::path& path, std::string_view bytes) {
+std::string sha256_of(std::string_view bytes) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
   SHA256(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), digest.data());
-  return {.path = path, .sha256 = fmt::format("{:02x}", fmt::join(digest, ""))};
+  return fmt::format("{:02x}", fmt::join(digest, ""));
 }
 
 std::vector<std::pair<std::string, std::string>> report_files(const Page& page) {
   std::vector<std::pair<std::string, std::string>> files{{"report.html", page_html(page)}};
   for (int k = 0; k < count(page.figures); ++k) {
-    files.emplace_back(file_stem(page.figures[k], k) + ".svg", page.figures[k].svg);
+    files.emplace_back(file_stem(page.figures[k], k) + ".svg",
+                       fmt::format("<!-- The SHA-256 of its table: {} -->\n{}",
+                                   sha256_of(page.figures[k].csv), page.figures[k].svg));
     files.emplace_back(file_stem(page.figures[k], k) + ".csv", page.figures[k].csv);
   }
   return files;

@@ -12,14 +12,14 @@ namespace pinncheck::report {
 /// A file that a run read.
 struct InputFile {
   std::filesystem::path path;
-  /// The checksum of the bytes that were read, in hexadecimal, as sha256sum prints it.
+  /// The checksum of the bytes that were read.
   std::string sha256;
 
   bool operator==(const InputFile&) const = default;
 };
 
-/// `bytes` is the file's content. The file is not opened again.
-InputFile input_file(const std::filesystem::path& path, std::string_view bytes);
+/// In hexadecimal, as sha256sum prints it.
+std::string sha256_of(std::string_view bytes);
 
 /// What the page shows. Texts are plain, and are escaped when it is written.
 struct Page {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <pinncheck/verification.h>
+
 #include <nlohmann/json.hpp>
 
 #include <cmath>
@@ -21,6 +23,12 @@ inline Json result_object() {
 /// The number, or null if there is none.
 inline Json or_null(const std::optional<double>& value) {
   return value ? Json(*value) : Json();
+}
+
+inline Json error_json(const Expected<NormError>& error) {
+  return {{"value", error ? Json(error->value) : Json()},
+          {"relative", error ? or_null(error->relative.optional()) : Json()},
+          {"uncertainty", error ? Json(error->uncertainty) : Json()}};
 }
 
 /// Empty if the value is infinite or NaN, which JSON cannot hold.

@@ -1,5 +1,6 @@
 #include "report/latex.h"
 
+#include "study/study.h"
 #include "support/containers.h"
 #include "support/text.h"
 
@@ -63,7 +64,9 @@ LastDigit last_digit_of(double value, double uncertainty) {
   constexpr int max_digits = 4;
   // 0.002 / 0.001 may come out a rounding above 2.
   constexpr double rounding = 1e-9;
-  const int place = std::max(place_of(uncertainty), place_of(value) - max_digits + 1);
+  // 0.99996 is shown as 1.000.
+  constexpr double carry = 1.00005;
+  const int place = std::max(place_of(uncertainty), place_of(carry * value) - max_digits + 1);
   const int units = static_cast<int>(std::ceil(uncertainty / std::pow(10.0, place) - rounding));
   return units < 10 ? LastDigit{place, std::max(units, 1)} : LastDigit{place + 1, 1};
 }
@@ -79,7 +82,28 @@ std::string mantissa_of(double value, int exponent, int place) {
 }
 
 std::string times_power(int exponent) {
-  return exponent == 0 ? "" : fmt::format(R"(\times10^{{{}}})", exponent);
+  return exponent == 0 ? "" : fmt::format(R"({{\times}}10^{{{}}})", exponent);
+}
+
+/// Sentences on the notation of its figures, as far as the table has it. Each starts with a space.
+std::string legend_of(const LatexTable& table) {
+  const auto has = [&](std::string_view start, std::string_view part) {
+    return std::any_of(table.rows.begin() + 1, table.rows.end(), [&](const std::vector<std::string>& row) {
+      return std::any_of(
+          row.begin() + std::min(table.n_labels, count(row)), row.end(), [&](const std::string& cell) {
+            return cell.starts_with(start) && cell.find(part, start.size() + 1) != std::string::npos;
+          });
+    });
+  };
+  const bool has_gaps =
+      std::ranges::any_of(table.rows, [](const auto& row) { return contains(row, latex_no_figure); });
+  return fmt::format(
+      "{}{}{}",
+      has("$(", "\\pm")
+          ? R"( Figures with $\pm$ are the mean and the sample standard deviation of $n$ networks.)"
+          : "",
+      has("$", "(") ? " A digit in parentheses is the uncertainty of the digit before it." : "",
+      has_gaps ? " A dash stands for no figure." : "");
 }
 
 std::string latex_row(const std::vector<std::string>& cells) {
@@ -96,7 +120,7 @@ std::string latex_text(const std::string& text) {
 }
 
 std::string latex_number(double value) {
-  const std::string text = fmt::format("{:g}", value);
+  const std::string text = study::value_text(value);
   const std::size_t e = text.find('e');
   if (e == std::string::npos)
     return "$" + text + "$";
@@ -136,17 +160,19 @@ std::string latex_file(const LatexTable& table) {
     // LaTeX holds only so many floats back.
     if (first > 1)
       latex += "\\clearpage\n";
-    latex += fmt::format(R"(\begin{{table}}
-\centering\small\renewcommand{{\arraystretch}}{{1.25}}
-\caption{{{}}}\smallskip
-\begin{{tabular}}{{{}}}
+    latex += fmt::format(R"(\begin{{table*}}
+\small\renewcommand{{\arraystretch}}{{1.25}}\setlength{{\tabcolsep}}{{4pt}}
+\caption{}\smallskip
+\makebox[\textwidth]{{\begin{{tabular}}{{{}}}
 \hline
 {}\hline
 )",
-                         first == 1 ? table.caption : "Continued.", columns, latex_row(heading));
+                         first == 1 ? "{" + table.caption + legend_of(table) + "}\\label{tab:pinncheck}"
+                                    : "{Continued.}",
+                         columns, latex_row(heading));
     for (int k = first; k < std::min(first + rows_on_page, count(table.rows)); ++k)
       latex += latex_row(table.rows[k]);
-    latex += "\\hline\n\\end{tabular}\n\\end{table}\n";
+    latex += "\\hline\n\\end{tabular}}\n\\end{table*}\n";
   }
   return latex + "\\csname pinncheckend\\endcsname\n";
 }

@@ -23,12 +23,8 @@ std::string latex_spread(double mean, double deviation, double uncertainty);
 /// For a cell without a figure.
 constexpr auto latex_no_figure = "--";
 
-/// For the end of a caption.
-constexpr auto latex_legend =
-    "A digit in parentheses is the uncertainty of the digit before it, and a dash stands for no figure.";
-
 struct LatexTable {
-  /// These two are LaTeX already. A row without cells is a rule.
+  /// These two are LaTeX already. A row without cells is a rule. The caption gets a legend of the notation.
   std::string caption;
   Rows rows;
   /// So many columns name a row, and are set flush left. The rest are set flush right.

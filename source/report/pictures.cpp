@@ -1,13 +1,12 @@
 #include "report/pictures.h"
 
+#include "report/coordinate_ranges.h"
 #include "report/curves.h"
 #include "report/field_maps.h"
 #include "report/point_sampler.h"
 #include "support/containers.h"
 #include "support/progress.h"
 #include "support/text.h"
-
-#include <fmt/format.h>
 
 namespace pinncheck::report {
 namespace {
@@ -91,6 +90,7 @@ std::vector<plotting::Figure> maps_on_planes(const problem::Problem& problem, co
     slices = {{.axis = 2, .position = 0}};
   else if (slices.empty())
     slices = slices_through_inside(coarse_mesh, first_worst_point(drawing.columns));
+  const CoordinateRanges ranges(problem);
   const mesh::Locator locate = mesh::locator_of(coarse_mesh);
   std::vector<plotting::Figure> figures;
   for (const Slice& slice : slices) {
@@ -102,9 +102,9 @@ std::vector<plotting::Figure> maps_on_planes(const problem::Problem& problem, co
     if (problem.dim() == 2)
       plane.outline = outline_of(coarse_mesh);
     else
-      settings.push_back(fmt::format("{} = {:.4g}", problem.variables().name(slice.axis), slice.position));
+      settings.push_back(ranges.setting(slice.axis, slice.position));
     if (time)
-      settings.push_back(fmt::format("t = {:.4g}", *time));
+      settings.push_back(ranges.setting(problem.dim(), *time));
     plane.place = settings.empty() ? "" : "at " + joined(settings);
     append(figures, maps_of(plane));
   }

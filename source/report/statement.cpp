@@ -149,14 +149,15 @@ Section problem_statement(const problem::Problem& problem) {
 }
 
 Section network_statement(const network::Network& network, const ProblemFile& file) {
-  Rows rows{{"source", network.source}, {"architecture", network::describe_architecture(*network.graph)}};
+  Rows rows{{"source", network.source}};
+  if (network.parts.empty())
+    rows.push_back({"architecture", network::describe_architecture(*network.graph)});
   for (const network::Network::Part& part : network.parts) {
     const auto typed = std::ranges::find(file.network.parts, part.name, &problem::NetworkPart::name);
     const bool has_inputs = typed != file.network.parts.end() && !typed->inputs.empty();
-    rows.push_back({"part", fmt::format("{} from {}, with {} and {}", part.name, part.source,
-                                        has_inputs ? "the inputs " + listed(typed->inputs)
-                                                   : counted(part.n_inputs, "input"),
-                                        counted(part.n_outputs, "output"))});
+    rows.push_back({"part " + part.name,
+                    fmt::format("From {}. {}{}", part.source, part.architecture,
+                                has_inputs ? " Its inputs are " + listed(typed->inputs) + "." : "")});
   }
   const std::string variables = file.time ? "the coordinates, and then t" : "the coordinates";
   rows.push_back({"inputs", file.network.inputs.empty() ? variables : listed(file.network.inputs)});

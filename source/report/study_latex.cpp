@@ -66,19 +66,19 @@ private:
   std::vector<ErrorKind> kinds_;
 };
 
-std::string caption_of(const Study& study) {
+std::string caption_of(const Study& study, const std::vector<std::string>& provisos) {
   const Verification& first = study.runs.front().verification;
-  std::string caption = fmt::format("Relative errors{}{}, estimated by pinncheck. ",
+  std::string caption = fmt::format("Relative errors{}{}, estimated by pinncheck.",
                                     first.errors.size() == 1 ? " of " + latex_text(first.errors[0].name) : "",
                                     first.history ? " over the whole time" : "");
-  if (study.is_grouped())
-    caption += R"(A group of $n>1$ networks has its mean $\pm$ its sample standard deviation. )";
-  return caption + latex_legend;
+  for (const std::string& proviso : provisos)
+    caption += " " + latex_text(proviso);
+  return caption;
 }
 
 } // namespace
 
-std::string study_latex(const Study& study) {
+std::string study_latex(const Study& study, const std::vector<std::string>& provisos) {
   const LatexRows rows(study);
   const bool names_subjects = study.is_grouped() || study.members.all.size() > 1;
   std::vector<std::string> labels;
@@ -87,7 +87,7 @@ std::string study_latex(const Study& study) {
         study.is_grouped() ? std::vector<std::string>{"group", "$n$"} : std::vector<std::string>{"network"};
   for (const std::string& parameter : study.parameters)
     labels.push_back(latex_text(parameter));
-  LatexTable table{caption_of(study), {rows.heading(labels)}};
+  LatexTable table{caption_of(study, provisos), {rows.heading(labels)}};
   table.n_labels = count(table.rows[0]) - rows.n_figures();
 
   for (const Subject& subject : study::subjects_of(study)) {

@@ -19,6 +19,8 @@ using RunsByAbscissa = std::map<double, std::vector<int>>;
 struct CurveOfRuns {
   std::string label;
   RunsByAbscissa runs = {};
+  /// The part of the label that names a group or a network.
+  std::string networks = {};
 };
 
 /// The label is made of those of two texts that are not empty.
@@ -26,7 +28,9 @@ void add_to_curve(std::vector<CurveOfRuns>& curves, const std::string& networks,
                   double x, int run) {
   const std::string label = networks + (networks.empty() || setting.empty() ? "" : ", ") + setting;
   const auto known = std::ranges::find(curves, label, &CurveOfRuns::label);
-  (known == curves.end() ? curves.emplace_back(CurveOfRuns{label}) : *known).runs[x].push_back(run);
+  (known == curves.end() ? curves.emplace_back(CurveOfRuns{label, {}, networks}) : *known)
+      .runs[x]
+      .push_back(run);
 }
 
 Series mean_series(const Study& study, const CurveOfRuns& curve, int field, study::ErrorKind kind) {
@@ -38,6 +42,16 @@ Series mean_series(const Study& study, const CurveOfRuns& curve, int field, stud
       series.deviations.push_back(found ? found->deviation.value_or(NAN) : NAN);
   }
   return series;
+}
+
+/// One curve for each group or network, whatever the other parameters are.
+std::vector<CurveOfRuns> by_networks_alone(const std::vector<CurveOfRuns>& curves) {
+  std::vector<CurveOfRuns> merged;
+  for (const CurveOfRuns& curve : curves)
+    for (const auto& [x, runs] : curve.runs)
+      for (const int run : runs)
+        add_to_curve(merged, curve.networks, "mean over the sweep", x, run);
+  return merged;
 }
 
 /// In place of more curves than colours tell apart.
@@ -66,9 +80,12 @@ Plot empty_plot(const Study& study, int field, const std::string& x_label) {
 }
 
 /// A single curve is drawn in each of the main norms, and several in L2.
-Plot plot_of_curves(const Study& study, const std::vector<CurveOfRuns>& curves, int field,
+Plot plot_of_curves(const Study& study, std::vector<CurveOfRuns> curves, int field,
                     const std::string& x_label) {
   Plot plot = empty_plot(study, field, x_label);
+  if (const std::vector<CurveOfRuns> merged = by_networks_alone(curves);
+      count(curves) > plotting::max_series && count(merged) > 1)
+    curves = merged;
   if (count(curves) > plotting::max_series) {
     plot.series = mean_and_worst(study, curves, field);
   } else if (count(curves) > 1) {

@@ -5,6 +5,8 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 namespace pinncheck::report {
 namespace {
 
@@ -143,6 +145,37 @@ std::vector<Section> study_sections(const Study& study) {
   if (study.is_grouped() || !study.parameters.empty())
     sections.push_back(statistics_section(study, kinds));
   return sections;
+}
+
+std::optional<std::string> pooling_warning(const Study& study) {
+  // A bare number in a name may as well be a seed.
+  const bool has_checkpoints = study.members.step_name != study::unnamed_step;
+  std::set<std::pair<std::string, std::string>> trainings;
+  for (const study::Member& member : study.members.all)
+    if (member.group &&
+        !trainings.emplace(*member.group, has_checkpoints ? member.training : member.name).second)
+      return "The statistics of a group pool several checkpoints of the same training.";
+  return std::nullopt;
+}
+
+std::optional<Section> learned_constants_section(const Study& study, const Json& runs) {
+  Section section{"Learned constants, beside the best fit to the data (estimated)",
+                  {{"run", "constant", "learned", "best fit", "standard errors apart"}}};
+  const auto number_in = [](const Json& value) {
+    return value.is_null() ? std::nullopt : std::optional(value.get<double>());
+  };
+  for (const int k : study::natural_order(study)) {
+    const Json fit = runs.at(k).value("fit", Json());
+    for (const auto& [name, constant] : fit.items()) {
+      if (!constant.contains("learned"))
+        continue;
+      const std::optional<double> deviation = number_in(constant["deviation"]);
+      section.rows.push_back({study.label_of(k), name, figure(number_in(constant["learned"])),
+                              figure(number_in(constant["value"])),
+                              deviation ? fmt::format("{:.1f}", std::abs(*deviation)) : "-"});
+    }
+  }
+  return section.rows.size() > 1 ? std::optional(section) : std::nullopt;
 }
 
 std::vector<std::string> study_warnings(const Study& study) {

@@ -16,6 +16,12 @@ void add_study(const study::Study& study, Json& json);
 /// The errors of each run, and then the statistics of the sweep and of the groups.
 std::vector<Section> study_sections(const study::Study& study);
 
+/// A sentence, if a group holds several checkpoints of one training, or one network twice.
+std::optional<std::string> pooling_warning(const study::Study& study);
+
+/// If the runs have learned constants and a fit: each beside its best fit. `runs` are their objects.
+std::optional<Section> learned_constants_section(const study::Study& study, const Json& runs);
+
 /// On statistics that are missing although some runs have the figure.
 std::vector<std::string> study_warnings(const study::Study& study);
 

@@ -6,6 +6,8 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 namespace pinncheck::report {
 namespace {
 
@@ -64,6 +66,20 @@ std::string percent(const std::optional<double>& fraction) {
   // With three digits, what rounds to 1000% would be printed as 1e+03%.
   constexpr double three_digit_limit = 9.99;
   return fmt::format("{:.{}g}%", 100 * *fraction, *fraction < three_digit_limit ? 3 : 4);
+}
+
+int digits_for(double coordinate, double extent, int digits) {
+  constexpr int all_digits = 15;
+  const double further =
+      std::abs(coordinate) > 2 * extent ? std::ceil(std::log10(std::abs(coordinate) / extent)) : 0;
+  return static_cast<int>(std::min<double>(digits + further, all_digits));
+}
+
+std::string position_text(double coordinate, double extent, int digits) {
+  // A coordinate that is so small beside the extent is the rounding of a zero.
+  constexpr double relative_zero = 1e-9;
+  return fmt::format("{:.{}g}", std::abs(coordinate) < relative_zero * extent ? 0 : coordinate,
+                     digits_for(coordinate, extent, digits));
 }
 
 std::string one_line(const std::string& text) {

@@ -28,6 +28,12 @@ std::string figure(const std::optional<double>& value, int digits = 4);
 /// A fraction as a percentage with three significant digits: 0.01234 is "1.23%". No number is "-".
 std::string percent(const std::optional<double>& fraction);
 
+/// How many significant digits a coordinate needs to be told to `digits` of the domain's `extent`. Far from
+/// the origin, as in a year or on a map, that is more than `digits`.
+int digits_for(double coordinate, double extent, int digits);
+/// The coordinate with so many.
+std::string position_text(double coordinate, double extent, int digits = 4);
+
 /// A user's text for a cell or a title: trimmed, with spaces for control characters, and cut short with "..."
 /// if it is long.
 std::string one_line(const std::string& text);

@@ -25,14 +25,14 @@ std::vector<double> even_times(const TimeSpan& span, int n_times) {
 }
 
 /// The start, the end, and the time of the first worst point. If that is one of them, the middle takes its
-/// place. In 3D a snapshot has twelve pictures, so the start is left out.
+/// place. In 3D a snapshot has twelve pictures, so the start is left out unless it is the worst.
 std::vector<double> snapshot_times(const Animation& animation, int dim) {
   const TimeSpan& span = animation.span;
   const auto marked = std::ranges::find_if(
       animation.columns, [](const Column& column) { return column.worst_time.has_value(); });
   const double worst = marked == animation.columns.end() ? span.start : marked->worst_time.value();
   const double between = worst > span.start && worst < span.end ? worst : span.at(0.5);
-  if (dim == 3)
+  if (dim == 3 && (marked == animation.columns.end() || worst > span.start))
     return {between, span.end};
   return {span.start, between, span.end};
 }

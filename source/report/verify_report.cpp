@@ -58,12 +58,6 @@ std::vector<NamedError> all_errors(const FieldErrors& quantity, Coverage coverag
   return all;
 }
 
-Json error_json(const Expected<NormError>& error) {
-  return {{"value", error ? Json(error->value) : Json()},
-          {"relative", error ? or_null(error->relative.optional()) : Json()},
-          {"uncertainty", error ? Json(error->uncertainty) : Json()}};
-}
-
 std::vector<std::string> error_row(const std::string& name, const Expected<NormError>& error) {
   if (!error)
     return {name, "-", "-", "-"};
@@ -272,14 +266,16 @@ Section reference_section(const ReferenceSummary& summary) {
                                 summary.n_dofs == 1 ? "" : "s", figure(summary.relative_l2_error, 2))}};
 }
 
-plotting::Figure convergence_plot(const reference::ComputedSolution& computed) {
+std::vector<plotting::Figure> convergence_plots(const reference::ComputedSolution& computed) {
+  if (computed.history.size() < 2)
+    return {};
   plotting::Plot plot{.title = "Convergence of the reference",
                       .x_label = "unknowns",
                       .y_label = "relative L2 error (estimated)",
                       .series = {{""}}};
   for (const reference::RefinementCycle& cycle : computed.history)
     plot.series[0].points.emplace_back(cycle.n_dofs, cycle.relative_l2_error);
-  return plotting::to_figure("Convergence", plot);
+  return {plotting::to_figure("Convergence", plot)};
 }
 
 Json requirements_json(const std::vector<reference::RequirementCheck>& checks) {
@@ -330,6 +326,12 @@ std::string verification_summary(const Verification& verification) {
     return "The error is not known, since there is no reference; the residuals are measured below.";
   const std::optional<ErrorHistory>& history = verification.history;
   std::string text = errors_summary(verification.errors, Coverage::domain, history.has_value());
+  std::vector<std::string> functionals;
+  for (const FunctionalValue& functional : verification.functionals)
+    if (const std::optional<double> relative = relative_error_of(functional))
+      functionals.push_back(fmt::format("{} by {}", functional.name, percent(relative)));
+  if (!functionals.empty())
+    text += fmt::format(" Of the functionals, it misses {}.", joined(functionals));
   if (history && history->cut_short)
     text += fmt::format(" That holds only up to t = {:g}, where the reference ends.", history->trusted_until);
   return text;

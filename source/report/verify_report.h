@@ -21,8 +21,8 @@ std::vector<Section> sampled_sections(const forms::Formulation& formulation,
 
 Json reference_json(const std::optional<ReferenceSummary>& summary);
 Section reference_section(const ReferenceSummary& summary);
-/// The estimated error of each cycle against its number of DoFs.
-plotting::Figure convergence_plot(const reference::ComputedSolution& computed);
+/// The estimated error of each cycle against its number of DoFs. There is no plot of a single cycle.
+std::vector<plotting::Figure> convergence_plots(const reference::ComputedSolution& computed);
 
 Json requirements_json(const std::vector<reference::RequirementCheck>& checks);
 Section requirements_section(const std::vector<reference::RequirementCheck>& checks);

@@ -322,9 +322,7 @@ void Requests::give_values(Exchange& exchange, CommandOutput& output) {
   kept.gives_values = true;
   const PointValues found = kept.reference->evaluate(exchange.request.array("points").numbers);
   output.warnings = kept.refinement_warnings;
-  for (const std::string& warning : found.warnings)
-    if (!contains(output.warnings, warning))
-      output.warnings.push_back(warning);
+  append_new(output.warnings, found.warnings);
   exchange.reply.arrays["values"] = {{count(points), problem.components()}, found.values};
   if (exchange.request.header.value("gradients", false))
     exchange.reply.arrays["gradients"] = gradients_at(kept.reference->data().verifier, points);

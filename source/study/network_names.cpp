@@ -76,10 +76,14 @@ Members with_named_steps(Members members) {
   }
   if (steps.size() < 2)
     members.step_name.clear();
-  // Names that also hold the loss, or the time, all differ. Then the folder tells the training.
+  // Names that also hold the loss, or the time, all differ. Then none of their numbers tells the training.
   if (longest_training(members.all) < 2)
-    for (Member& member : members.all)
-      member.training = (std::filesystem::path(member.name).parent_path() / "*").string();
+    for (Member& member : members.all) {
+      const std::filesystem::path name(member.name);
+      member.training = (name.parent_path() /
+                         std::regex_replace(name.filename().string(), std::regex("[0-9][0-9.e-]*"), "N"))
+                            .string();
+    }
   return members;
 }
 
@@ -96,7 +100,7 @@ Members with_trailing_steps(Members members) {
       take_step(member, {numbers.back()});
   }
   if (longest_training(members.all) >= 2)
-    members.step_name = "number in the name";
+    members.step_name = unnamed_step;
   return members;
 }
 

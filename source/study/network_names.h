@@ -22,6 +22,9 @@ struct Member {
   std::optional<std::string> group = {};
 };
 
+/// What steps count if no word in the names says so.
+constexpr auto unnamed_step = "number in the name";
+
 struct Members {
   /// In the order in which they were given.
   std::vector<Member> all;

@@ -34,11 +34,16 @@ double uncertainty_of_relative(const NormError& error) {
 
 } // namespace
 
+std::string value_text(double value) {
+  const std::string typed = fmt::format("{:.10g}", value);
+  return parse_number(typed) == value ? typed : fmt::format("{:g}", value);
+}
+
 std::string Study::setting_of(int point, std::optional<int> but) const {
   std::vector<std::string> settings;
   for (int k = 0; k < count(parameters); ++k)
     if (k != but)
-      settings.push_back(fmt::format("{} = {:g}", parameters[k], points[point][k]));
+      settings.push_back(parameters[k] + " = " + value_text(points[point][k]));
   return joined(settings);
 }
 
@@ -50,7 +55,7 @@ std::string Study::label_of(int run) const {
 }
 
 std::pair<int, double> badness(const Verification& verification) {
-  int n_unknown = 0;
+  int n_unknown = verification.history && verification.history->cut_short ? 1 : 0;
   double largest = 0;
   for (const FieldErrors& quantity : verification.errors) {
     if (!quantity.is_field)

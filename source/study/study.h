@@ -8,6 +8,9 @@
 /// statistics.
 namespace pinncheck::study {
 
+/// The value of a parameter: as it was typed, or if it has more digits than people type, with six.
+std::string value_text(double value);
+
 struct Run {
   /// Indices into `Study::members.all` and `Study::points`.
   int member = 0;
@@ -34,8 +37,9 @@ struct Study {
   [[nodiscard]] std::string label_of(int run) const;
 };
 
-/// What runs are ranked by: first the number of fields whose L2 error is not known, and then the largest
-/// relative L2 error of the others, or the error itself where there is no relative one.
+/// What runs are ranked by: first the number of fields whose L2 error is not known, with one more if the
+/// reference ends early, and then the largest relative L2 error of the others, or the error itself where
+/// there is no relative one.
 std::pair<int, double> badness(const Verification& verification);
 
 /// The indices of the runs, the best first. Equal ones keep their order.

@@ -24,4 +24,12 @@ void append(std::vector<Item>& items, const std::vector<Item>& more) {
   items.insert(items.end(), more.begin(), more.end());
 }
 
+/// Appends those of `more` that are not among the items yet.
+template <class Item>
+void append_new(std::vector<Item>& items, const std::vector<Item>& more) {
+  for (const Item& item : more)
+    if (!contains(items, item))
+      items.push_back(item);
+}
+
 } // namespace pinncheck::inline support

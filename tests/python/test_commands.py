@@ -96,7 +96,7 @@ def test_the_constants_of_one_space_and_a_map():
     }
     one_space = pinncheck.coercivity(bar, norm="l2", discrete={"u": 10}, require={"alpha": 9})
     assert one_space["alpha"]["discrete"] == pytest.approx(PI**2, rel=1e-8)
-    edge = pinncheck.coercivity(bar, sweep=["a=1:2:2", "c=0:30:2"])["map"]["edge"]
+    edge = pinncheck.coercivity(bar, sweep={"a": [1, 2], "c": "0:30:2"})["map"]["edge"]
     assert [c / a for a, c in edge] == pytest.approx([PI**2] * 2, rel=1e-3)
 
 

@@ -22,6 +22,8 @@ def _flags(options: Mapping[str, Any]) -> list[str]:
     flags = []
     for name, value in options.items():
         flag = "--" + name.replace("_", "-")
+        if name == "sweep" and isinstance(value, Mapping):
+            value = [f"{key}={it if isinstance(it, str) else ','.join(map(str, it))}" for key, it in value.items()]
         texts = assignments(value) if name in ("set", "require", "discrete") else as_list(value)
         if name == "discrete" and texts:
             texts = [",".join(texts)]
@@ -79,7 +81,7 @@ def verify(problem: Problem, model: Any = None, **options: Any) -> Result:
 
     The options are the command's, with underscores: `set={"k": 2}`, `within="x > 0"`, `require="l2.relative=1e-3"`,
     `sweep`, `group`, `line`, `slice`, `times`, `learned`, `confirm`, `mesh`, `activation`, `max_unknowns`, `threads`
-    and `out`. One that may be repeated takes a list, as in `sweep=["k=1,2,5", "eps=1e-3:1:4:log"]`.
+    and `out`. One that may be repeated takes a list. A sweep may be a dict: `{"k": [1, 2], "eps": "1e-3:1:4:log"}`.
 
     Raises InputError for bad input, and NoAnswer if the problem has no reference or a limit is undecided.
     """

@@ -81,7 +81,8 @@ def columns_for(name: str, arguments: Sequence[str], variables: Sequence[str] | 
     given = f"{n_inputs} inputs" if variables is None else f"({', '.join(variables)})"
     raise InputError(
         f"{name} takes ({', '.join(arguments)}), and the problem gives it {given}. Wrap it in a function of one array "
-        "[point, input], as in pinncheck.torch(lambda p: model(p[:, :1], p[:, 1:]))."
+        "[point, input], as in pinncheck.torch(lambda p: model(p[:, :1], p[:, 1:])). If it takes parameters too, list "
+        "all its arguments under [network] inputs."
     )
 
 

@@ -1,6 +1,7 @@
 #include "io/networks/model_reader.h"
 
 #include "io/networks/network_file.h"
+#include "network/architecture.h"
 #include "support/containers.h"
 #include "support/text.h"
 #include <pinncheck/errors.h>
@@ -75,7 +76,8 @@ network::Network read_model(const std::filesystem::path& path, const std::string
     if (!contains(sources, network.source))
       sources.push_back(network.source);
     if (!file.network.parts.empty())
-      whole.parts.push_back({part.name, network.source, network.graph->inputs(), network.graph->outputs()});
+      whole.parts.push_back({part.name, network.source, network.graph->inputs(), network.graph->outputs(),
+                             network::describe_architecture(*network.graph)});
   }
   whole.source = joined(sources, " + ");
   whole.graph = std::make_shared<const network::Graph>(graphs.size() == 1 ? std::move(graphs[0])

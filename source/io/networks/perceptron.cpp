@@ -15,8 +15,9 @@ namespace pinncheck::io {
 namespace {
 
 [[noreturn]] void refuse_as_no_perceptron(const std::string& reason) {
-  throw GraphError(fmt::format("these are not the weights of a plain multilayer perceptron: {}. {}", reason,
-                               pytorch_export_advice()));
+  throw GraphError(fmt::format("these are not the weights of a plain multilayer perceptron: {}. If the file "
+                               "holds several networks, name each under [network.parts]. {}",
+                               reason, pytorch_export_advice()));
 }
 
 network::Activation checked_activation(const std::string& name) {

@@ -222,7 +222,8 @@ problem::NetworkTable read_network_table(const TomlValue& table, const problem::
   }
   for (const TomlValue& entry : entries_of(table.find("scalars"))) {
     if (problem::find_named(file.definitions, entry.key()) == nullptr)
-      entry.fail("is neither in [define] nor in [unknown]. Add it there, with any value.");
+      entry.fail("is neither in [define] nor in [unknown]. Add it there, with any value. Its name in the "
+                 "network's file stands on the right, as in k = \"lambda_1\".");
     network.scalars.push_back({entry.key(), entry.text()});
   }
   return network;
