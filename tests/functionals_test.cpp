@@ -56,7 +56,7 @@ BOOST_AUTO_TEST_CASE(what_is_infinite_gets_no_figure) {
   BOOST_TEST(corner["functionals"]["peak"]["reference"].is_null());
   BOOST_TEST(corner["functionals"]["there"]["reference"].is_null());
   check_functional(corner["functionals"]["away"], 0, 1e-4);
-  check_mentions(warnings_of(corner), {"no peak", "singular at the corner"});
+  check_mentions(warnings_of(corner), {"no value for peak", "singular at the corner"});
 
   const json lid =
       result("solve", unit_square,

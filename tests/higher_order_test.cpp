@@ -119,7 +119,7 @@ BOOST_AUTO_TEST_CASE(what_has_no_weak_form_says_why) {
                  {"take 3 conditions", "gives 2"});
   check_mentions(reason(unit_interval, "time = [0, 1]\ninitial = { u = 0 }\n" +
                                            equations({{"u", "u_t + u_xxx = 1"}}) + on("all", {"u = 0"})),
-                 {"order three", "(1)", "slope"});
+                 {"order three", "(1)", "first normal derivative"});
   check_mentions(message_of([] {
                    on_shape(unit_interval, equations({{"u", "u_xxxxx = 1"}}));
                  }),

@@ -17,7 +17,8 @@ constexpr double rough_ratio = 0.7;
 constexpr double unknown_ratio = 0.5;
 constexpr double max_ratio = 0.9;
 /// Relative to its size. In 3D the iterative solver leaves up to 1e-8 in the maximum of a gradient, and that
-/// does not fall with the degree. So in a maximum or a functional, a difference below this is no sign of a singularity.
+/// does not fall with the degree. So in a maximum or a functional, a difference below this is no sign of a
+/// singularity.
 constexpr double noise_in_maximum = 1e-7;
 
 /// The sum of all further differences relative to the latest, doubled, if each is `ratio` times the last.

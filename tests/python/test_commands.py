@@ -21,7 +21,7 @@ def test_a_result_reads_and_prints_like_the_command(tmp_path):
     result = pinncheck.verify(LSHAPE / "problem.toml", LSHAPE / "network.onnx", out=tmp_path / "at once")
     for norm in ("l2", "h1_semi", "c0"):
         assert result["errors"]["u"][norm]["value"] == pytest.approx(true_errors("lshape")["u"][norm], rel=0.01)
-    assert str(result).startswith("The network's u is off by 18.1%") 
+    assert str(result).startswith("The network's u is off by 18.1%")
     assert "\nnote: The error of u in h2 cannot be given" in str(result)
     result.save(tmp_path / "later")
     for folder in ("at once", "later"):

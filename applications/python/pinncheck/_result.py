@@ -99,8 +99,8 @@ class Result(Mapping[str, Any]):
 
         The coordinates stand beside them under their names. With `points` [point, variable], each array has an entry
         for each point. Otherwise they cover a grid over the domain and the time, with `resolution` points along each
-        axis, as in `plt.pcolormesh(f["x"], f["y"], f["u_error"])`. A vector has one more axis, and a matrix two. Outside
-        the domain all values are NaN.
+        axis, as in `plt.pcolormesh(f["x"], f["y"], f["u_error"])`. A vector has one more axis, and a matrix two.
+        Outside the domain all values are NaN.
         """
         description = self._ask({"request": "fields"}).header
         variables = description["variables"]
