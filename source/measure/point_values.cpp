@@ -1,5 +1,6 @@
 #include "measure/point_values.h"
 
+#include "expression/calculus.h"
 #include "support/containers.h"
 #include "support/parallel.h"
 #include "support/progress.h"

@@ -11,7 +11,7 @@ namespace pinncheck::plotting {
 
 std::string csv_text(const std::string& text) {
   const bool looks_like_formula = trimmed(text).find_first_of("=+-@") == 0;
-  const std::string cell = (looks_like_formula ? "'" : "") + valid_utf8(text);
+  std::string cell = (looks_like_formula ? "'" : "") + valid_utf8(text);
   // In some languages, a spreadsheet splits at semicolons or tabs.
   if (cell.find_first_of(",;\t\"\r\n") == std::string::npos)
     return cell;

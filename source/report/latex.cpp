@@ -7,6 +7,7 @@
 #include <boost/locale/encoding_utf.hpp>
 #include <fmt/format.h>
 
+#include <array>
 #include <cmath>
 #include <map>
 

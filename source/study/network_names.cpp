@@ -7,7 +7,9 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <regex>
 #include <set>
@@ -46,8 +48,9 @@ void take_step(Member& member, const std::vector<Number>& numbers) {
   if (numbers.empty())
     return;
   member.step = parse_number(numbers.back().digits);
-  for (auto number = numbers.rbegin(); number != numbers.rend(); ++number)
-    member.training.replace(number->start, number->digits.size(), "N");
+  // From the end, so that the earlier ones keep their places.
+  for (int k = count(numbers) - 1; k >= 0; --k)
+    member.training.replace(numbers[k].start, numbers[k].digits.size(), "N");
 }
 
 /// How many different steps the longest training has.
